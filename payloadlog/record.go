@@ -1,0 +1,99 @@
+package payloadlog
+
+import (
+	"context"
+	"time"
+)
+
+// A Record is the audit trail of one authenticated call, refused or not.
+type Record struct {
+	// ExecutionID identifies the call. It is also in the result's provenance.
+	ExecutionID string `json:"executionId"`
+	// CorrelationID is the caller's own ID for the call, if it sent one.
+	CorrelationID string    `json:"correlationId,omitempty"`
+	Time          time.Time `json:"time"`
+	Tenant        string    `json:"tenant"`
+	Client        string    `json:"client"`
+	// KeyID identifies the API key. It is empty if the host authenticated the caller.
+	KeyID string `json:"keyId,omitempty"`
+	// Subject is the user or service that the host said was calling.
+	Subject string `json:"subject,omitempty"`
+	// Tool is the tool's name or, if there is no such tool, the name asked for.
+	Tool   string `json:"tool"`
+	ToolID string `json:"toolId,omitempty"`
+	// PublisherID identifies the toolset or exposure that publishes the tool.
+	PublisherID string  `json:"publisherId,omitempty"`
+	Outcome     Outcome `json:"outcome"`
+	// Reason explains any outcome but OutcomeOK to an operator. It is redacted.
+	Reason string `json:"reason,omitempty"`
+	// Status is the downstream's HTTP status, or zero if there was none.
+	Status   int           `json:"status,omitempty"`
+	Duration time.Duration `json:"durationNs"`
+	// Revision is the revision of the tenant's configuration that decided the call.
+	Revision int64 `json:"revision"`
+	// Request and Response are the arguments and the result, where capture is on.
+	Request  *Payload `json:"request,omitempty"`
+	Response *Payload `json:"response,omitempty"`
+}
+
+// A Payload is a captured request or response: redacted first, and then cut.
+type Payload struct {
+	Text string `json:"text"`
+	// Size is the payload's original length in bytes.
+	Size int `json:"size"`
+	// Truncated reports that Text is only the beginning.
+	Truncated bool `json:"truncated,omitempty"`
+}
+
+// An Outcome is how a call ended.
+type Outcome string
+
+// The ways in which a call can end.
+const (
+	OutcomeOK          Outcome = "ok"
+	OutcomeUnknownTool Outcome = "unknown-tool" // no tool has that name
+	OutcomeDenied      Outcome = "denied"       // the caller may not use the tool
+	OutcomeQuarantined Outcome = "quarantined"  // Security has set the tool offline
+	OutcomeInvalid     Outcome = "invalid"      // the arguments were rejected and nothing was sent
+	OutcomeFailed      Outcome = "failed"       // the downstream failed, or could not be reached
+	OutcomeCanceled    Outcome = "canceled"     // the caller hung up
+)
+
+// A Store keeps audit records. It is safe for concurrent use. Package storetest
+// proves an implementation.
+type Store interface {
+	// Append stores all of the records or none. It skips a record whose tenant
+	// and execution ID it already holds, so a batch can safely be sent again.
+	Append(ctx context.Context, records []Record) error
+
+	// Query returns the matching records, newest first, and the cursor of the
+	// next page, which is empty on the last. It fails with a problem.List for
+	// a cursor that it did not issue.
+	Query(ctx context.Context, q Query) (records []Record, next string, err error)
+
+	// Prune deletes the records of every tenant that are older than before, and
+	// returns how many there were.
+	Prune(ctx context.Context, before time.Time) (int, error)
+}
+
+// A Query selects records of one tenant. A record must match every field that
+// is set.
+type Query struct {
+	Tenant string
+	// Since and Until bound the record's time: Since <= Time < Until.
+	Since, Until time.Time
+	// Tool is a tool's name or its UUID.
+	Tool          string
+	Client        string
+	Outcome       Outcome
+	ExecutionID   string
+	CorrelationID string
+	// PublisherIDs, if not nil, are the only publishers whose records match. An
+	// empty slice matches nothing.
+	PublisherIDs []string
+
+	// After is the cursor returned with the previous page.
+	After string
+	// Limit is the most records to return. Zero means no limit.
+	Limit int
+}

@@ -1,0 +1,86 @@
+package access
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// A Caller is a client application that lists and calls tools. It comes from an
+// API key, or from a host that does its own authentication.
+type Caller struct {
+	Tenant string
+	// Client is the name of the client application.
+	Client string
+	// KeyID is set when the caller came from an API key. The key's state and
+	// claims are then read afresh for each request, so keeping a Caller does
+	// not outlast a revocation.
+	KeyID string
+	// Subject is the user or service behind the call, for the audit record.
+	Subject string
+	Claims  Claims
+}
+
+// Claims are what policies know of a caller.
+type Claims struct {
+	Roles  []string          `json:"roles,omitempty"`
+	Scopes []string          `json:"scopes,omitempty"`
+	Groups []string          `json:"groups,omitempty"`
+	Custom map[string]Values `json:"claims,omitempty"`
+}
+
+// Validate returns a [problem.List] if a claim is blank.
+func (c Claims) Validate() error {
+	var problems problem.List
+	noBlanks := func(path string, values []string) {
+		if i := slices.Index(values, ""); i >= 0 {
+			problems.Addf(fmt.Sprintf("%s[%d]", path, i), "is empty; give a value or remove it")
+		}
+	}
+	noBlanks("roles", c.Roles)
+	noBlanks("scopes", c.Scopes)
+	noBlanks("groups", c.Groups)
+	for _, name := range slices.Sorted(maps.Keys(c.Custom)) {
+		switch values := c.Custom[name]; {
+		case name == "":
+			problems.Addf("claims", "a claim needs a name")
+		case len(values) == 0:
+			problems.Addf("claims."+name, "has no value; give one or remove the claim")
+		default:
+			noBlanks("claims."+name, values)
+		}
+	}
+	return problems.Err()
+}
+
+// Values are the values of one custom claim. They are compared as text.
+type Values []string
+
+// UnmarshalJSON reads a string, number or boolean, or a list of them.
+func (v *Values) UnmarshalJSON(data []byte) error {
+	var value any
+	dec := json.NewDecoder(bytes.NewReader(data))
+	dec.UseNumber()
+	if err := dec.Decode(&value); err != nil {
+		return err
+	}
+	list, isList := value.([]any)
+	if !isList && value != nil {
+		list = []any{value}
+	}
+	*v = make(Values, len(list))
+	for i, item := range list {
+		switch item.(type) {
+		case string, json.Number, bool:
+			(*v)[i] = fmt.Sprint(item)
+		default:
+			return errors.New("a claim is a string, number or boolean, or a list of them")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,72 @@
+package mapping
+
+import "encoding/json"
+
+// An API is what an importer reads from a description, still under the API's
+// own names. Treat one as read-only once it is made.
+type API struct {
+	// Source is the description itself, kept so that it can be exported.
+	Source    Source     `json:"source,omitzero"`
+	Title     string     `json:"title,omitempty"`
+	Endpoints []Endpoint `json:"endpoints"`
+	// Definitions are the JSON Schemas that endpoints share. Any schema of the
+	// API refers to one as {"$ref": "#/$defs/Name"}, and to nothing else. Their
+	// names need no escaping in such a reference.
+	Definitions map[string]json.RawMessage `json:"definitions,omitempty"`
+	// Skipped are the operations that could not be imported.
+	Skipped []Note `json:"skipped,omitempty"`
+	// Flagged are the endpoints that were imported but may not work as a tool,
+	// such as one that streams without end.
+	Flagged []Note `json:"flagged,omitempty"`
+}
+
+// A Source is an API's description, as it was imported.
+type Source struct {
+	Type SourceType `json:"type"`
+	Text string     `json:"text,omitempty"`
+}
+
+// A SourceType is a format of description.
+type SourceType string
+
+// OpenAPI is the format that package openapi imports.
+const OpenAPI SourceType = "openapi"
+
+// A Note is an importer's remark on one operation.
+type Note struct {
+	Key    string `json:"key"`
+	Reason string `json:"reason"`
+	// Position is where the operation stands in the description, as "line 12"
+	// or "paths.yaml, line 12".
+	Position string `json:"position,omitempty"`
+}
+
+// An Endpoint is one operation of an API.
+type Endpoint struct {
+	// Key identifies the endpoint across versions of the API. For OpenAPI it
+	// is the operationId or, where that is missing or repeated, "GET /path".
+	Key         string `json:"key"`
+	Title       string `json:"title,omitempty"`
+	Description string `json:"description,omitempty"`
+	Hints       Hints  `json:"hints,omitzero"`
+
+	// Input is the JSON Schema (2020-12) of the arguments. Its root is a plain
+	// object: type, properties, required, and additionalProperties only if
+	// arguments beyond the properties are accepted.
+	Input json.RawMessage `json:"input"`
+	// Aliases maps an argument to the name that the description gives it, where
+	// that name was illegal or taken. A field rule may use either.
+	Aliases map[string]string `json:"aliases,omitempty"`
+	// Output is the JSON Schema of a successful response, if it is described.
+	Output json.RawMessage `json:"output,omitempty"`
+
+	// REST says how the arguments become a request.
+	REST *REST `json:"rest,omitempty"`
+}
+
+// Hints tell a client how careful to be with a tool. They are MCP's tool annotations.
+type Hints struct {
+	ReadOnly    bool `json:"readOnly,omitempty"`
+	Destructive bool `json:"destructive,omitempty"`
+	Idempotent  bool `json:"idempotent,omitempty"`
+}

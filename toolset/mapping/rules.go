@@ -1,0 +1,53 @@
+package mapping
+
+import "encoding/json"
+
+// Rules say how one endpoint looks to a model. The zero value shows it as the
+// API describes it.
+//
+// Fields are addressed by source path: names joined by dots, with [] for the
+// items of an array, as in "addr.zip_cd", "orders[].ord_no" or "[].id". A path
+// that matches nothing in the description refuses the publish, so that a field
+// which the API has renamed cannot start to leak.
+type Rules struct {
+	// Name is the endpoint's external name. The default is made from its key.
+	Name        string `json:"name,omitempty"`
+	Title       string `json:"title,omitempty"`
+	Description string `json:"description,omitempty"`
+	// ContentType chooses among the media types that the request body may have.
+	ContentType string `json:"contentType,omitempty"`
+
+	Request  map[string]Field `json:"request,omitempty"`
+	Response map[string]Field `json:"response,omitempty"`
+	// Keep, if not empty, lists the only response fields that a model sees.
+	Keep       []string   `json:"keep,omitempty"`
+	Provenance Provenance `json:"provenance,omitzero"`
+}
+
+// A Field is the rule for one field. At most one of As, Hide, Fixed and
+// FromClaim is set.
+type Field struct {
+	// As is the name that the model sees.
+	As string `json:"as,omitempty"`
+	// Description replaces the API's own description of the field.
+	Description string `json:"description,omitempty"`
+	// Hide removes the field: it is not accepted in a request, and it is taken
+	// out of a response.
+	Hide bool `json:"hide,omitempty"`
+	// Fixed is a JSON value that a request always carries, hidden from the model.
+	Fixed json.RawMessage `json:"fixed,omitempty"`
+	// FromClaim names the caller's custom claim that fills this request field,
+	// hidden from the model. A caller without the claim is denied.
+	FromClaim string `json:"fromClaim,omitempty"`
+}
+
+// Provenance says where a response tells how fresh and how complete it is.
+type Provenance struct {
+	// LastUpdated is the source path of the time when the data last changed.
+	LastUpdated string `json:"lastUpdated,omitempty"`
+	// More is the source path of a field that signals a further page, by being
+	// anything but absent, null, false, zero or empty.
+	More string `json:"more,omitempty"`
+	// Complete declares that the endpoint always returns everything.
+	Complete bool `json:"complete,omitempty"`
+}
