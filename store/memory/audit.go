@@ -1,0 +1,144 @@
+package memory
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store/internal/cursor"
+)
+
+// A Store holds at most this many audit records, with at most this much text in
+// them, over all tenants. Past either bound it drops those appended first.
+const (
+	MaxAuditRecords = 50_000
+	MaxAuditBytes   = 64 << 20
+)
+
+type auditLog struct {
+	mu      sync.Mutex
+	records []*payloadlog.Record // in the order appended; a record is never modified
+	held    map[recordKey]struct{}
+	bytes   int
+}
+
+type recordKey struct {
+	tenant, executionID string
+}
+
+// Append implements [payloadlog.Store].
+func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	l := &s.audit
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, r := range records {
+		key := recordKey{r.Tenant, r.ExecutionID}
+		if _, ok := l.held[key]; ok {
+			continue
+		}
+		l.held[key] = struct{}{}
+		l.records = append(l.records, new(clone(r)))
+		l.bytes += size(&r)
+	}
+	for len(l.records) > MaxAuditRecords || l.bytes > MaxAuditBytes {
+		l.forget(l.records[0])
+		l.records[0] = nil
+		l.records = l.records[1:]
+	}
+	return nil
+}
+
+func (l *auditLog) forget(r *payloadlog.Record) {
+	delete(l.held, recordKey{r.Tenant, r.ExecutionID})
+	l.bytes -= size(r)
+}
+
+// Query implements [payloadlog.Store]. It looks at every record held.
+func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloadlog.Record, next string, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, "", err
+	}
+	var after cursor.Position
+	if q.After != "" {
+		if after, err = cursor.Parse(q.After); err != nil {
+			return nil, "", err
+		}
+	}
+
+	// Search a copy, so that calls do not wait for an operator's query.
+	s.audit.mu.Lock()
+	found := slices.Clone(s.audit.records)
+	s.audit.mu.Unlock()
+
+	found = slices.DeleteFunc(found, func(r *payloadlog.Record) bool {
+		return !matches(&q, r) || q.After != "" && cursor.Of(r).Compare(after) >= 0
+	})
+	slices.SortFunc(found, func(a, b *payloadlog.Record) int { return cursor.Of(b).Compare(cursor.Of(a)) })
+	if q.Limit > 0 && len(found) > q.Limit {
+		found = found[:q.Limit]
+		next = cursor.Of(found[q.Limit-1]).String()
+	}
+	for _, r := range found {
+		records = append(records, clone(*r))
+	}
+	return records, next, nil
+}
+
+// Prune implements [payloadlog.Store].
+func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
+	if err := ctx.Err(); err != nil {
+		return 0, err
+	}
+	l := &s.audit
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	had := len(l.records)
+	l.records = slices.DeleteFunc(l.records, func(r *payloadlog.Record) bool {
+		old := r.Time.Before(before)
+		if old {
+			l.forget(r)
+		}
+		return old
+	})
+	return had - len(l.records), nil
+}
+
+func matches(q *payloadlog.Query, r *payloadlog.Record) bool {
+	return r.Tenant == q.Tenant &&
+		(q.Since.IsZero() || !r.Time.Before(q.Since)) &&
+		(q.Until.IsZero() || r.Time.Before(q.Until)) &&
+		(q.Tool == "" || r.Tool == q.Tool || r.ToolID == q.Tool) &&
+		(q.Client == "" || r.Client == q.Client) &&
+		(q.Outcome == "" || r.Outcome == q.Outcome) &&
+		(q.ExecutionID == "" || r.ExecutionID == q.ExecutionID) &&
+		(q.CorrelationID == "" || r.CorrelationID == q.CorrelationID) &&
+		(q.PublisherIDs == nil || slices.Contains(q.PublisherIDs, r.PublisherID))
+}
+
+func clone(r payloadlog.Record) payloadlog.Record {
+	r.Time = r.Time.UTC() // without its monotonic reading, which would disagree with cursors
+	if r.Request != nil {
+		r.Request = new(*r.Request)
+	}
+	if r.Response != nil {
+		r.Response = new(*r.Response)
+	}
+	return r
+}
+
+// size counts the text whose length a caller or a downstream decides.
+func size(r *payloadlog.Record) int {
+	n := len(r.CorrelationID) + len(r.Subject) + len(r.Tool) + len(r.Reason)
+	if r.Request != nil {
+		n += len(r.Request.Text)
+	}
+	if r.Response != nil {
+		n += len(r.Response.Text)
+	}
+	return n
+}
