@@ -1,0 +1,189 @@
+package mcpfront
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"slices"
+	"sync"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+)
+
+// Dispatcher names the one tool, and the one prompt, that stand for all governed
+// ones inside an mcp-go server. Clients never see it. A host's tool and prompt
+// filters do: one that removes it removes everything governed, from lists and calls
+// alike. It begins with the last code point so that it sorts onto the last page.
+const Dispatcher = "\U0010FFFFmcpgov"
+
+// An adapter puts a caller's view into an mcp-go server, through its hooks.
+type adapter struct {
+	server *server.MCPServer
+	open   func(context.Context) (View, error)
+	logger *slog.Logger
+
+	// taskTools holds the names of the host's task tools that have been seen in a
+	// list. mcp-go has no way to ask for them, and none to remove one.
+	taskTools sync.Map
+	// sessions maps each registered server.ClientSession to its *sessionWatch.
+	sessions sync.Map
+	filtered sync.Once
+}
+
+// Attach adds governed tools, prompts and instructions to a host's server, on any
+// transport. Call it once, before the server serves. open is given a request's
+// context; if it returns [ErrUnauthenticated], the caller has only what is the host's.
+//
+// The host's tools and prompts win a clash of names, and its instructions come first.
+// Its call hooks see a governed call under its real name, and so does middleware
+// added after Attach. mcp-go runs earlier middleware outside ours, where the name is
+// [Dispatcher] and the real one is in _meta, under "mcpgov/name".
+func Attach(s *server.MCPServer, open func(ctx context.Context) (View, error), logger *slog.Logger) {
+	hooks := s.GetHooks()
+	if hooks == nil {
+		hooks = &server.Hooks{}
+		server.WithHooks(hooks)(s)
+	}
+	a := &adapter{server: s, open: open, logger: cmp.Or(logger, slog.Default())}
+	hooks.AddOnRequestInitialization(a.refuseIfUnavailable)
+	a.addInstructions(hooks)
+	a.addPrompts(hooks)
+	a.addTools(hooks)
+	a.addWatches(hooks)
+}
+
+// serves reports whether a hook is running for our server: several may share one Hooks.
+func (a *adapter) serves(ctx context.Context) bool {
+	return server.ServerFromContext(ctx) == a.server
+}
+
+// view opens the caller's view. Its only error is [ErrUnavailable], which is fit for a client.
+func (a *adapter) view(ctx context.Context) (View, error) {
+	view, err := a.open(ctx)
+	switch {
+	case errors.Is(err, ErrUnauthenticated):
+		return noView{}, nil
+	case err != nil:
+		logFailure(ctx, a.logger, err)
+		return noView{}, ErrUnavailable
+	}
+	return view, nil
+}
+
+// viewOrNone is for the hooks that cannot fail. They are reached with a failing
+// store only if it failed after refuseIfUnavailable asked.
+func (a *adapter) viewOrNone(ctx context.Context) View {
+	view, _ := a.view(ctx)
+	return view
+}
+
+// refuseIfUnavailable stops the requests that would otherwise be answered as if
+// nothing were governed. The view cannot be kept for them: mcp-go gives a hook
+// nowhere to put it, and callers without a session may share a request ID.
+func (a *adapter) refuseIfUnavailable(ctx context.Context, _, message any) error {
+	body, _ := message.(json.RawMessage)
+	if !a.serves(ctx) {
+		return nil
+	}
+	switch scanMessage(body).method {
+	case mcp.MethodInitialize, mcp.MethodServerDiscover, mcp.MethodToolsList, mcp.MethodPromptsList, mcp.MethodSubscriptionsListen:
+		_, err := a.view(ctx)
+		return err
+	default:
+		return nil
+	}
+}
+
+func (a *adapter) addInstructions(hooks *server.Hooks) {
+	add := func(ctx context.Context, instructions *string) {
+		governed := a.viewOrNone(ctx).Instructions()
+		if *instructions != "" && governed != "" {
+			*instructions += "\n\n"
+		}
+		*instructions += governed
+	}
+	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, result *mcp.InitializeResult) {
+		if a.serves(ctx) {
+			add(ctx, &result.Instructions)
+		}
+	})
+	hooks.AddAfterDiscover(func(ctx context.Context, _ any, _ *mcp.DiscoverRequest, result *mcp.DiscoverResult) {
+		if a.serves(ctx) {
+			add(ctx, &result.Instructions)
+			keepPrivate(ctx, &result.CacheableResult)
+		}
+	})
+}
+
+// keepPrivate overrides the host's cache hints: the result now depends on who asks and when.
+func keepPrivate(ctx context.Context, result *mcp.CacheableResult) {
+	if server.IsModernRequest(ctx) {
+		result.SetCacheHints(0, mcp.CacheScopePrivate)
+	}
+}
+
+// takeDispatcher removes the dispatcher from a page, and reports whether it was
+// there. If so, this is the last page, and the governed entries go in its place.
+func takeDispatcher[T mcp.Named](ctx context.Context, a *adapter, page *mcp.PaginatedResult, entries *[]T) bool {
+	keepPrivate(ctx, &page.CacheableResult)
+	at := slices.IndexFunc(*entries, func(entry T) bool { return entry.GetName() == Dispatcher })
+	if at >= 0 {
+		*entries = slices.Delete(slices.Clone(*entries), at, at+1)
+		page.NextCursor = ""
+	} else if page.NextCursor == "" {
+		a.filtered.Do(func() {
+			a.logger.WarnContext(ctx, "a filter on the MCP server hid all governed tools or prompts from a caller; "+
+				"to show them, let it pass the dispatcher", "dispatcher", Dispatcher)
+		})
+	}
+	return at >= 0
+}
+
+// A routedName is the name that a client asked for, on its way to the dispatcher in
+// the request's _meta. No client can write a value of this type.
+type routedName string
+
+const routedNameKey = "mcpgov/name"
+
+// reroute points a request at the dispatcher.
+func reroute(name *string, meta **mcp.Meta) {
+	if *meta == nil {
+		*meta = &mcp.Meta{}
+	}
+	(*meta).SetMetaField(routedNameKey, routedName(*name))
+	*name = Dispatcher
+}
+
+// realName returns the name that the client asked for.
+func realName(name string, meta *mcp.Meta) string {
+	if routed, ok := meta.GetMetaField(routedNameKey).(routedName); ok {
+		return string(routed)
+	}
+	return name
+}
+
+// notFound is the error that mcp-go gives for a tool or prompt that it does not have.
+func notFound(kind, name string, sentinel error) error {
+	return server.NewHandlerError(invalidParams{fmt.Errorf("%s '%s' not found: %w", kind, name, sentinel)})
+}
+
+type invalidParams struct{ error }
+
+func (e invalidParams) Unwrap() error { return e.error }
+
+func (e invalidParams) JSONRPCError() mcp.JSONRPCError {
+	return mcp.NewJSONRPCError(mcp.RequestId{}, mcp.INVALID_PARAMS, e.Error(), nil)
+}
+
+// noView is what a caller has whom the gateway does not know.
+type noView struct{}
+
+func (noView) Instructions() string                        { return "" }
+func (noView) Prompts() []Prompt                           { return nil }
+func (noView) Tools() []Tool                               { return nil }
+func (noView) Call(context.Context, Call) (*Result, error) { return nil, ErrUnknownTool }
+func (noView) Wait(context.Context) error                  { return ErrUnauthenticated }

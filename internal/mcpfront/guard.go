@@ -1,0 +1,92 @@
+package mcpfront
+
+import (
+	"net"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// A guard keeps web pages from using a visitor's browser to reach the endpoint.
+type guard struct {
+	origins, hosts []string
+}
+
+func newGuard(origins, hosts []string) guard {
+	var g guard
+	for _, origin := range origins {
+		g.origins = append(g.origins, normalOrigin(origin))
+	}
+	for _, host := range hosts {
+		g.hosts = append(g.hosts, strings.ToLower(strings.TrimSpace(host)))
+	}
+	return g
+}
+
+// admit reports whether the request may go on. If not, it has been answered.
+func (g guard) admit(w http.ResponseWriter, r *http.Request) bool {
+	if !g.allowsHost(r) {
+		refuse(w, http.StatusForbidden, "a server on a loopback address does not answer to this Host: add it to the allowed hosts")
+		return false
+	}
+
+	header := w.Header()
+	header.Add("Vary", "Origin")
+	sent := r.Header.Get("Origin")
+	if sent == "" {
+		return true
+	}
+	origin := normalOrigin(sent)
+	// A proxy that ends TLS hides the scheme, so either is the same origin.
+	if origin == normalOrigin("https://"+r.Host) || r.TLS == nil && origin == normalOrigin("http://"+r.Host) {
+		return true
+	}
+	if !slices.Contains(g.origins, origin) && !slices.Contains(g.origins, "*") {
+		refuse(w, http.StatusForbidden, "pages from this Origin may not call this endpoint: add it to the allowed origins")
+		return false
+	}
+
+	header.Set("Access-Control-Allow-Origin", sent)
+	if r.Method != http.MethodOptions {
+		header.Set("Access-Control-Expose-Headers", "WWW-Authenticate, Retry-After")
+		return true
+	}
+	// Mcp-Param-* headers have no fixed names, so whatever is asked for is allowed.
+	header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
+	header.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
+	header.Set("Access-Control-Max-Age", "600")
+	w.WriteHeader(http.StatusNoContent)
+	return false
+}
+
+// allowsHost stops DNS rebinding: a page whose own name has been pointed at
+// 127.0.0.1 is same-origin, and only its Host gives it away.
+func (g guard) allowsHost(r *http.Request) bool {
+	local, ok := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	if !ok || !local.IP.IsLoopback() {
+		return true
+	}
+	host := strings.ToLower(r.Host)
+	name := hostname(host)
+	if ip, err := netip.ParseAddr(name); err == nil && (ip.IsLoopback() || ip.IsUnspecified()) {
+		return true
+	}
+	return name == "localhost" || slices.ContainsFunc(g.hosts, func(allowed string) bool {
+		return allowed == "*" || allowed == host || strings.Trim(allowed, "[]") == name
+	})
+}
+
+func hostname(host string) string {
+	return (&url.URL{Host: host}).Hostname()
+}
+
+// normalOrigin writes an origin as browsers do: lower case, with no default port or final slash.
+func normalOrigin(origin string) string {
+	origin = strings.TrimSuffix(strings.ToLower(strings.TrimSpace(origin)), "/")
+	if strings.HasPrefix(origin, "https://") {
+		return strings.TrimSuffix(origin, ":443")
+	}
+	return strings.TrimSuffix(origin, ":80")
+}

@@ -1,0 +1,83 @@
+package mcpfront
+
+import (
+	"bytes"
+	"encoding/json"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mark3labs/mcp-go/mcp"
+)
+
+// A message is a JSON-RPC message, read only as far as routing needs. Whether it
+// is well formed is for mcp-go to say.
+type message struct {
+	body   []byte
+	batch  bool
+	method mcp.MCPMethod
+	// body[start:end] is params.arguments.
+	start, end int
+}
+
+func scanMessage(body []byte) message {
+	msg := message{body: body}
+	// Faults inside the arguments are the view's to reject and record.
+	dec := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if dec.PeekKind() == '[' {
+		msg.batch = true
+		return msg
+	}
+	param := func(name string) error {
+		value, err := dec.ReadValue()
+		if err == nil && name == "arguments" {
+			msg.end = int(dec.InputOffset())
+			msg.start = msg.end - len(value)
+		}
+		return err
+	}
+	err := eachMember(dec, func(name string) error {
+		switch {
+		case name == "params":
+			return eachMember(dec, param)
+		case name == "method" && dec.PeekKind() == '"':
+			method, err := dec.ReadToken()
+			msg.method = mcp.MCPMethod(method.String())
+			return err
+		default:
+			return dec.SkipValue()
+		}
+	})
+	if err != nil {
+		return message{body: body}
+	}
+	return msg
+}
+
+// eachMember calls read, which must consume the value, for each member of the next
+// value. A value that is not an object is skipped.
+func eachMember(dec *jsontext.Decoder, read func(name string) error) error {
+	if dec.PeekKind() != '{' {
+		return dec.SkipValue()
+	}
+	if _, err := dec.ReadToken(); err != nil {
+		return err
+	}
+	for {
+		name, err := dec.ReadToken()
+		if err != nil || name.Kind() == '}' {
+			return err
+		}
+		if err := read(name.String()); err != nil {
+			return err
+		}
+	}
+}
+
+// liftArguments takes the arguments out of a tools/call. mcp-go would decode them
+// into floats that nobody reads, and refuse the call, unrecorded, if one did not fit.
+func (m message) liftArguments() (rest []byte, arguments json.RawMessage) {
+	if m.method != mcp.MethodToolsCall || m.end == 0 {
+		return m.body, nil
+	}
+	return slices.Concat(m.body[:m.start], []byte("null"), m.body[m.end:]), m.body[m.start:m.end:m.end]
+}

@@ -1,0 +1,136 @@
+package mcpfront
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"log/slog"
+	"net/http"
+	"runtime/debug"
+	"strconv"
+	"sync/atomic"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+)
+
+// A protocol is the handler's one mcp-go server. Every message goes through it, so
+// the checks, errors and result metadata of each version are mcp-go's own. What is
+// large or long-lived does not: it answers lists and calls with an empty result
+// that the [reply] fills, and only vets a request for a stream.
+type protocol struct {
+	transport *server.StreamableHTTPServer
+	exchanges atomic.Uint64
+}
+
+// An exchange is one message on its way through mcp-go.
+type exchange struct {
+	id        string
+	view      View
+	tool      string
+	arguments json.RawMessage
+
+	reply reply
+	// failure is set if the view could not run a call.
+	failure error
+	// subscription is set if the message was a valid subscriptions/listen.
+	subscription *subscription
+}
+
+type exchangeKey struct{}
+
+func exchangeFrom(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
+
+func newProtocol(logger *slog.Logger) *protocol {
+	hooks := &server.Hooks{}
+	s := server.NewMCPServer("mcpgov", moduleVersion(), server.WithHooks(hooks))
+
+	a := &adapter{
+		server: s,
+		open:   func(ctx context.Context) (View, error) { return exchangeFrom(ctx).view, nil },
+		logger: logger,
+	}
+	a.addInstructions(hooks)
+	a.addPrompts(hooks)
+
+	s.AddTool(dispatcherTool(), dispatch)
+	hooks.AddBeforeCallTool(func(ctx context.Context, _ any, req *mcp.CallToolRequest) {
+		exchangeFrom(ctx).tool, req.Params.Name = req.Params.Name, Dispatcher
+	})
+	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
+		x := exchangeFrom(ctx)
+		result.Tools = []mcp.Tool{}
+		x.reply.fillTools(x.view.Tools())
+	})
+	hooks.AddBeforeSubscriptionsListen(func(ctx context.Context, id any, req *mcp.SubscriptionsListenRequest) {
+		exchangeFrom(ctx).subscription = newSubscription(id, req.Params.Notifications)
+		// With nothing to listen for, mcp-go returns the stream's closing result at once.
+		req.Params.Notifications = mcp.SubscriptionFilter{}
+	})
+
+	return &protocol{transport: server.NewStreamableHTTPServer(s,
+		server.WithStateLess(true),
+		server.WithStreamableHTTPLogger(logger),
+		server.WithHTTPContextFunc(func(ctx context.Context, _ *http.Request) context.Context {
+			return s.WithContext(ctx, ownSession(exchangeFrom(ctx).id))
+		}),
+	)}
+}
+
+func (p *protocol) exchange(r *http.Request, msg message, view View) *exchange {
+	body, arguments := msg.liftArguments()
+	x := &exchange{
+		id:        strconv.FormatUint(p.exchanges.Add(1), 10),
+		view:      view,
+		arguments: arguments,
+		reply:     reply{header: http.Header{}, status: http.StatusOK, canStream: msg.method == mcp.MethodSubscriptionsListen},
+	}
+	p.transport.Handle(&x.reply, &server.HTTPRequest{
+		Method:  r.Method,
+		URL:     r.URL,
+		Header:  r.Header,
+		Body:    body,
+		Context: context.WithValue(r.Context(), exchangeKey{}, x),
+	})
+	return x
+}
+
+func dispatch(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	x := exchangeFrom(ctx)
+	result, err := x.view.Call(ctx, Call{Tool: x.tool, Arguments: x.arguments, CorrelationID: req.Header.Get(correlationHeader)})
+	switch {
+	case errors.Is(err, ErrUnknownTool):
+		return nil, notFound("tool", x.tool, server.ErrToolNotFound)
+	case err != nil:
+		x.failure = err
+		return nil, ErrUnavailable
+	}
+	x.reply.fillResult(result)
+	return &mcp.CallToolResult{IsError: result.IsError}, nil
+}
+
+// An ownSession lasts for one message. mcp-go files a running request under its
+// session and ID, and so no other message can collide with it or cancel it. That
+// leaves notifications/cancelled without effect: a client cancels by hanging up.
+type ownSession string
+
+func (s ownSession) SessionID() string { return string(s) }
+func (ownSession) Initialize()         {}
+func (ownSession) Initialized() bool   { return true }
+
+// NotificationChannel swallows mcp-go's acknowledgement of the emptied subscription.
+func (ownSession) NotificationChannel() chan<- mcp.JSONRPCNotification {
+	return make(chan mcp.JSONRPCNotification, 1)
+}
+
+// moduleVersion is this library's version in the running program.
+func moduleVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, module := range append(info.Deps, &info.Main) {
+			if module.Path == "github.com/mcpgov/mcpgov" && module.Version != "" {
+				return module.Version
+			}
+		}
+	}
+	return "(devel)"
+}
