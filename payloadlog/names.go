@@ -1,0 +1,204 @@
+package payloadlog
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// The words of a name decide whether its value is secret.
+var (
+	// These are secret anywhere in a name, unless it ends in a description.
+	secretWords = newVocabulary(`password passwd passphrase passcode secret credential authorization
+		apikey appkey authkey accesskey accountkey clientkey encryptionkey licensekey masterkey privatekey
+		secretkey sessionkey sharedkey signingkey subscriptionkey connectionstring`)
+	descriptions = newVocabulary(`id name type kind count length size url uri endpoint path arn ref version
+		at on date time age expiry expires expiration policy status state scope method format prefix
+		required enabled changed expired error`)
+
+	// These are secret at the end of a name, where only forms may follow them.
+	secretEndings = newVocabulary(`token cookie sessionid sessid secretid authcode backupcode recoverycode
+		codeverifier clientassertion samlresponse amzsignature googsignature oauthsignature`)
+	// These too, but only as whole words: "pin" is not the end of "spin".
+	shortSecrets = newVocabulary(`auth bearer creds cvc cvv jwt otp pass pin psk pw pwd sig totp`)
+	forms        = newVocabulary(`value string text data header code hash hex base b pem raw plain encrypted key`)
+
+	// A token after one of these marks a place or a limit, and grants nothing.
+	harmlessTokens = newVocabulary(`page nextpage prevpage paging pagination continuation nextcontinuation
+		next prev previous forward backward cursor sync resume delta skip idempotency max per`)
+	// Tokens in the plural are a model's unit of text, except after one of these.
+	credentialTokens = newVocabulary(`access api auth bearer id oauth refresh session`)
+
+	// In a pair, one member holds a field's name and another holds its value.
+	pairLabels = newVocabulary(`name key field header param parameter label type id`)
+	pairValues = newVocabulary(`value values val`)
+)
+
+// secretName applies the built-in rules to the name of a field.
+func secretName(name []byte) bool {
+	name = trimName(name)
+	for end := len(name); end > 0; end-- {
+		if !startsWord(name, end) {
+			continue
+		}
+		if _, ok := secretWords.cut(singular(name[:end])); ok && (end == len(name) || !descriptions.ends(name)) {
+			return true
+		}
+	}
+	for !secretEnding(name) {
+		rest, ok := forms.cutWord(name)
+		if !ok {
+			return false
+		}
+		name = trimName(rest)
+	}
+	return true
+}
+
+func secretEnding(name []byte) bool {
+	one := singular(name)
+	if _, ok := secretEndings.cut(one); !ok {
+		return shortSecrets.ends(name)
+	}
+	kind, isToken := cutEnding(one, "token")
+	switch {
+	case !isToken:
+		return true
+	case len(one) < len(name):
+		return credentialTokens.ends(trimName(kind))
+	}
+	return !harmlessTokens.ends(trimName(kind))
+}
+
+// namedField reports whether name ends in one of the folded fields.
+func namedField(name []byte, fields []string) bool {
+	if len(fields) == 0 {
+		return false
+	}
+	if slices.ContainsFunc(name, func(c byte) bool { return c >= utf8.RuneSelf }) {
+		name = bytes.Map(func(r rune) rune {
+			if r < utf8.RuneSelf {
+				return r // its case may be what divides the words
+			}
+			return unicode.ToLower(r)
+		}, name)
+	}
+	for _, candidate := range [][]byte{name, trimName(name)} {
+		for _, field := range fields {
+			if rest, ok := cutEnding(candidate, field); ok && startsWord(candidate, len(rest)) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// foldName returns name in lower case, without separators.
+func foldName(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r < utf8.RuneSelf && isSeparator(byte(r)) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, name)
+}
+
+// A vocabulary is a set of folded words, filed by their last letter so that most
+// names are ruled out by one lookup.
+type vocabulary [26][]string
+
+func newVocabulary(words string) *vocabulary {
+	var v vocabulary
+	for w := range strings.FieldsSeq(words) {
+		last := w[len(w)-1] - 'a'
+		v[last] = append(v[last], w)
+	}
+	return &v
+}
+
+// candidates returns the words that end as name does.
+func (v *vocabulary) candidates(name []byte) []string {
+	if last := toLower(at(name, len(name)-1)); isLower(last) {
+		return v[last-'a']
+	}
+	return nil
+}
+
+// cut removes from the end of name one of the words, even from within a longer one.
+func (v *vocabulary) cut(name []byte) (rest []byte, ok bool) {
+	for _, w := range v.candidates(name) {
+		if rest, ok := cutEnding(name, w); ok {
+			return rest, true
+		}
+	}
+	return nil, false
+}
+
+// cutWord is like cut, but removes only whole words.
+func (v *vocabulary) cutWord(name []byte) (rest []byte, ok bool) {
+	for _, w := range v.candidates(name) {
+		if rest, ok := cutEnding(name, w); ok && startsWord(name, len(rest)) {
+			return rest, true
+		}
+	}
+	return nil, false
+}
+
+func (v *vocabulary) ends(name []byte) bool {
+	_, ok := v.cutWord(name)
+	return ok
+}
+
+// cutEnding removes a folded ending from name, ignoring case and separators.
+func cutEnding(name []byte, ending string) (rest []byte, ok bool) {
+	i := len(name)
+	for j := len(ending); j > 0; {
+		if i--; i < 0 {
+			return nil, false
+		}
+		if toLower(name[i]) == ending[j-1] {
+			j--
+		} else if !isSeparator(name[i]) {
+			return nil, false
+		}
+	}
+	return name[:i], true
+}
+
+// startsWord reports whether one word of name ends, or another starts, at i.
+func startsWord(name []byte, i int) bool {
+	if i == 0 || i == len(name) {
+		return true
+	}
+	before, c := name[i-1], name[i]
+	if isUpper(before) && isUpper(c) {
+		return isLower(at(name, i+1)) // the K of APIKey
+	}
+	return !isLower(c) || !isLower(toLower(before))
+}
+
+// trimName removes what may trail a name without changing it: password2, token[0].
+func trimName(name []byte) []byte {
+	for len(name) > 0 && (isSeparator(name[len(name)-1]) || isDigit(name[len(name)-1])) {
+		name = name[:len(name)-1]
+	}
+	return name
+}
+
+func singular(name []byte) []byte {
+	if toLower(at(name, len(name)-1)) == 's' {
+		return name[:len(name)-1]
+	}
+	return name
+}
+
+func isSeparator(c byte) bool { return c < utf8.RuneSelf && !is(c, alnum) }
+
+func toLower(c byte) byte {
+	if isUpper(c) {
+		return c + 'a' - 'A'
+	}
+	return c
+}

@@ -1,0 +1,21 @@
+package payloadlog
+
+import (
+	"slices"
+
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// Validate returns a [problem.List] unless o is one of the outcomes, or is
+// empty, which in a [Query] matches them all.
+func (o Outcome) Validate() error {
+	outcomes := []Outcome{
+		OutcomeOK, OutcomeUnknownTool, OutcomeDenied, OutcomeQuarantined,
+		OutcomeInvalid, OutcomeFailed, OutcomeCanceled,
+	}
+	var problems problem.List
+	if o != "" && !slices.Contains(outcomes, o) {
+		problems.Addf("", "%q is not an outcome; use one of %v", o, outcomes)
+	}
+	return problems.Err()
+}
