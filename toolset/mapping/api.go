@@ -24,6 +24,8 @@ type API struct {
 type Source struct {
 	Type SourceType `json:"type"`
 	Text string     `json:"text,omitempty"`
+	// Files are the other files that Text refers to, by their paths from its directory.
+	Files map[string]string `json:"files,omitempty"`
 }
 
 // A SourceType is a format of description.

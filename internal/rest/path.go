@@ -1,0 +1,88 @@
+package rest
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+var errOtherEndpoint = errors.New(`must not be empty, "." or "..": the request would reach another endpoint`)
+
+// path fills in a path template, giving it in escaped form.
+func (b *builder) path(template string) string {
+	segments := strings.Split(template, "/")
+	for i, segment := range segments {
+		segments[i] = b.segment(segment)
+	}
+	return strings.Join(segments, "/")
+}
+
+func (b *builder) segment(template string) string {
+	var out, argument string
+	known := len(b.problems)
+	for {
+		literal, name, rest, ok := cutVariable(template)
+		out += escapeLiteral(literal)
+		if !ok {
+			break
+		}
+		p := pathParameter(b.binding, name)
+		text, err := pathValue(p, b.argument(p.Argument))
+		b.problems.Add(p.Argument, err)
+		out, argument, template = out+text, p.Argument, rest
+	}
+	// Harmless values can still add up to a dot segment, in "{a}{b}" or the label style.
+	if argument != "" && len(b.problems) == known && isDotSegment(out) {
+		b.problems.Add(argument, errOtherEndpoint)
+	}
+	return out
+}
+
+func pathValue(p mapping.Parameter, v value) (string, error) {
+	if v.absent() {
+		return "", errors.New("must have a value")
+	}
+	text, err := expand(p.Name, p.Encoding, v, escape)
+	if err == nil && (text == "" || text == ";" || isDotSegment(text)) {
+		err = errOtherEndpoint
+	}
+	return text, err
+}
+
+// pathParameter returns the parameter that fills a variable, or the zero value.
+func pathParameter(binding *mapping.REST, variable string) mapping.Parameter {
+	i := slices.IndexFunc(binding.Parameters, func(p mapping.Parameter) bool {
+		return p.In == mapping.InPath && p.Name == variable
+	})
+	if i < 0 {
+		return mapping.Parameter{}
+	}
+	return binding.Parameters[i]
+}
+
+func isDotSegment(s string) bool { return s == "." || s == ".." }
+
+// Variables returns the names in a path template's braces, each once.
+func Variables(template string) []string {
+	var names []string
+	for {
+		_, name, rest, ok := cutVariable(template)
+		if !ok {
+			return names
+		}
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+		template = rest
+	}
+}
+
+func cutVariable(template string) (literal, name, rest string, ok bool) {
+	literal, rest, _ = strings.Cut(template, "{")
+	if name, rest, ok = strings.Cut(rest, "}"); !ok {
+		return template, "", "", false
+	}
+	return literal, name, rest, true
+}

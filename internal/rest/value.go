@@ -1,0 +1,96 @@
+package rest
+
+import (
+	"bytes"
+	"encoding/base64"
+	"errors"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A value is valid JSON with no space around it. It is taken apart only as far
+// as a style needs, so numbers keep their digits and bodies are copied whole.
+type value []byte
+
+// A member is one entry of an object or, with no name, of an array.
+type member struct {
+	name  string
+	value value
+}
+
+func (v value) absent() bool    { return len(v) == 0 || v[0] == 'n' }
+func (v value) isString() bool  { return len(v) > 0 && v[0] == '"' }
+func (v value) isArray() bool   { return len(v) > 0 && v[0] == '[' }
+func (v value) isObject() bool  { return len(v) > 0 && v[0] == '{' }
+func (v value) composite() bool { return v.isArray() || v.isObject() }
+
+// text returns the characters of a string, and the JSON of anything else.
+func (v value) text() string {
+	if !v.isString() {
+		return string(v)
+	}
+	if bytes.IndexByte(v, '\\') < 0 {
+		return string(v[1 : len(v)-1])
+	}
+	text, _ := jsontext.AppendUnquote(nil, v) // The decoder has checked it.
+	return string(text)
+}
+
+// bytes decodes a string of base64, padded or not.
+func (v value) bytes() ([]byte, error) {
+	data, err := base64.RawStdEncoding.DecodeString(strings.TrimRight(v.text(), "=\r\n"))
+	if err != nil {
+		return nil, errors.New("must be the content in base64")
+	}
+	return data, nil
+}
+
+// members returns the entries of an object or an array, as slices of v.
+func (v value) members() ([]member, error) {
+	if len(v) == 0 {
+		return nil, nil
+	}
+	// The decoder reads a bytes.Buffer in place.
+	dec := jsontext.NewDecoder(bytes.NewBuffer(v))
+	if _, err := dec.ReadToken(); err != nil {
+		return nil, err
+	}
+	members := make([]member, 0, 8)
+	for dec.PeekKind() != '}' && dec.PeekKind() != ']' {
+		var m member
+		if v.isObject() {
+			name, err := dec.ReadToken()
+			if err != nil {
+				return nil, err
+			}
+			m.name = name.String()
+		}
+		raw, err := dec.ReadValue()
+		if err != nil {
+			return nil, err
+		}
+		end := int(dec.InputOffset())
+		m.value = v[end-len(raw) : end]
+		members = append(members, m)
+	}
+	return members, nil
+}
+
+// items returns the items of an array, or else v alone, leaving out nulls.
+func (v value) items() ([]value, error) {
+	members := []member{{value: v}}
+	if v.isArray() {
+		var err error
+		if members, err = v.members(); err != nil {
+			return nil, err
+		}
+	}
+	items := make([]value, 0, len(members))
+	for _, m := range members {
+		if !m.value.absent() {
+			items = append(items, m.value)
+		}
+	}
+	return items, nil
+}
