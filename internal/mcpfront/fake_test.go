@@ -1,0 +1,172 @@
+package mcpfront_test
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"go.uber.org/goleak"
+
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const (
+	exactResult = `{"results":{"id":9007199254740993,"price":19.90}}`
+	imageBlock  = `{"type":"image","data":"AA==","mimeType":"image/png","_meta":{"n":9007199254740993}}`
+	toolSchema  = `{"type":"object","properties":{"z":{"maximum":9007199254740993},"a":{"x-mcp-note":1}}}`
+)
+
+var errStore = errors.New("dial tcp db.internal:5432: connection refused")
+
+// A gateway is a configuration that tests can change. Every change wakes every view.
+type gateway struct {
+	mu      sync.Mutex
+	tools   map[string][]mcpfront.Tool // by key
+	prompts map[string][]mcpfront.Prompt
+	down    bool
+	opened  func() // runs once, after the next view is opened
+	calls   []mcpfront.Call
+	log     bytes.Buffer
+	changed chan struct{}
+	closed  chan struct{}
+
+	// A call to "slow" reports its context here, and waits for it or for release.
+	running chan context.Context
+	release chan struct{}
+}
+
+func newGateway() *gateway {
+	return &gateway{
+		tools: map[string][]mcpfront.Tool{"ann": tools("crm-find", "slow"), "bob": tools("hr-find", "slow")},
+		prompts: map[string][]mcpfront.Prompt{
+			"ann": {{Name: "crm", Title: "CRM", Text: "Be brief."}},
+			"bob": {{Name: "hr", Text: "Be kind."}},
+		},
+		changed: make(chan struct{}),
+		closed:  make(chan struct{}),
+		running: make(chan context.Context, 2),
+		release: make(chan struct{}),
+	}
+}
+
+func tools(names ...string) []mcpfront.Tool {
+	list := []mcpfront.Tool{}
+	for _, name := range names {
+		entry := fmt.Sprintf(`{"name":%q,"description":"a <b>","inputSchema":%s,"annotations":{"readOnlyHint":true}}`, name, toolSchema)
+		list = append(list, mcpfront.Tool{Name: name, JSON: []byte(entry)})
+	}
+	return list
+}
+
+func (g *gateway) change(edit func()) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	edit()
+	close(g.changed)
+	g.changed = make(chan struct{})
+}
+
+func (g *gateway) open(key string) (mcpfront.View, error) {
+	g.mu.Lock()
+	down, opened := g.down, g.opened
+	v := &view{gateway: g, key: key, tools: g.tools[key], prompts: g.prompts[key], changed: g.changed}
+	g.opened = nil
+	g.mu.Unlock()
+	switch {
+	case down:
+		return nil, errStore
+	case v.tools == nil:
+		return nil, fmt.Errorf("key %q: %w", key, mcpfront.ErrUnauthenticated)
+	case opened != nil:
+		g.change(opened)
+	}
+	return v, nil
+}
+
+func keyOf(r *http.Request) string {
+	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+}
+
+func (g *gateway) options() mcpfront.HandlerOptions {
+	return mcpfront.HandlerOptions{
+		Open:   func(r *http.Request, _, _ string) (mcpfront.View, error) { return g.open(keyOf(r)) },
+		Logger: g.logger(),
+	}
+}
+
+func (g *gateway) logger() *slog.Logger { return slog.New(slog.NewTextHandler(g, nil)) }
+
+func (g *gateway) Write(p []byte) (int, error) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.log.Write(p)
+}
+
+func (g *gateway) logged() string {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return g.log.String()
+}
+
+func (g *gateway) received() []mcpfront.Call {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	return slices.Clone(g.calls)
+}
+
+type view struct {
+	gateway *gateway
+	key     string
+	tools   []mcpfront.Tool
+	prompts []mcpfront.Prompt
+	changed chan struct{}
+}
+
+func (v *view) Instructions() string       { return "Rules for " + v.key + "." }
+func (v *view) Prompts() []mcpfront.Prompt { return v.prompts }
+func (v *view) Tools() []mcpfront.Tool     { return v.tools }
+
+func (v *view) Call(ctx context.Context, call mcpfront.Call) (*mcpfront.Result, error) {
+	g := v.gateway
+	g.mu.Lock()
+	g.calls = append(g.calls, call)
+	g.mu.Unlock()
+	switch {
+	case call.Tool == "unrecordable":
+		return nil, errStore
+	case call.Tool == "offline":
+		return &mcpfront.Result{IsError: true, Text: "offline \xff\n"}, nil
+	case !slices.ContainsFunc(v.tools, func(t mcpfront.Tool) bool { return t.Name == call.Tool }):
+		return nil, mcpfront.ErrUnknownTool
+	case call.Tool == "slow":
+		g.running <- ctx
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-g.release:
+			return &mcpfront.Result{Text: "for " + v.key}, nil
+		}
+	}
+	return &mcpfront.Result{Text: exactResult, Structured: []byte(exactResult), Content: []json.RawMessage{[]byte(imageBlock)}}, nil
+}
+
+func (v *view) Wait(ctx context.Context) error {
+	select {
+	case <-v.changed:
+		return nil
+	case <-v.gateway.closed:
+		return mcpfront.ErrUnavailable
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
