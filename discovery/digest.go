@@ -109,7 +109,7 @@ func TakeDigest(args json.RawMessage) (digest string, rest json.RawMessage, err 
 	}
 	before, after := args[:m.start], args[m.end:]
 	if first := bytes.TrimSpace(args[m.start:])[0] != ','; first {
-		after, _ = bytes.CutPrefix(bytes.TrimSpace(after), []byte(","))
+		after, _ = bytes.CutPrefix(bytes.TrimLeft(after, " \t\r\n"), []byte(","))
 	}
 	return string(unquoted), slices.Concat(before, after), nil
 }

@@ -60,7 +60,7 @@ func (s *scanner) jsonObject(i, depth int) (end int, ok bool) {
 	b := s.data
 	var (
 		labelled bool  // a member has named a secret, as "name":"password" does
-		values   []int // where the members like "value" start, until then
+		values   spans // the members like "value" that came before it
 	)
 	for i++; ; i = end {
 		switch i = skip(b, i, space); at(b, i) {
@@ -93,13 +93,10 @@ func (s *scanner) jsonObject(i, depth int) (end int, ok bool) {
 		}
 
 		if pairValues.ends(name) {
-			values = append(values, value)
+			values = append(values, s.jsonSpan(value, end))
 		} else if b[value] == '"' && pairLabels.ends(name) && s.secret(unquote(b[value:end])) {
 			labelled = true
-			for _, v := range values {
-				s.hideJSON(v)
-			}
-			values = nil
+			*s.found, values = append(*s.found, values...), nil
 		}
 	}
 }
@@ -130,9 +127,17 @@ func (s *scanner) hideJSON(i int) (end int) {
 		end = max(i, skipBack(b, end, space))
 	}
 	if end > i {
-		*s.found = append(*s.found, span{s.base + i, s.base + end, `"`})
+		*s.found = append(*s.found, s.jsonSpan(i, end))
 	}
 	return end
+}
+
+// jsonSpan returns the span that turns a whole value into a redacted string.
+func (s *scanner) jsonSpan(start, end int) span {
+	if end-start >= 2 && s.data[start] == '"' && s.data[end-1] == '"' {
+		return span{start: s.base + start + 1, end: s.base + end - 1}
+	}
+	return span{s.base + start, s.base + end, `"`}
 }
 
 // closingQuote returns the index of the quote that closes the one at i, or len(b).

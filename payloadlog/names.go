@@ -43,8 +43,11 @@ func secretName(name []byte) bool {
 		if !startsWord(name, end) {
 			continue
 		}
-		if _, ok := secretWords.cut(singular(name[:end])); ok && (end == len(name) || !descriptions.ends(name)) {
-			return true
+		if _, ok := secretWords.cut(singular(name[:end])); ok {
+			if end == len(name) || !descriptions.ends(name) {
+				return true
+			}
+			break
 		}
 	}
 	for !secretEnding(name) {
