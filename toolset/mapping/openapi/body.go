@@ -1,0 +1,233 @@
+package openapi
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/rest"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+const (
+	jsonType      = "application/json"
+	formType      = "application/x-www-form-urlencoded"
+	multipartType = "multipart/form-data"
+	bytesType     = "application/octet-stream"
+)
+
+// An offer is one media type that an operation takes its body in.
+type offer struct {
+	mediaType string
+	format    rest.Format
+	// declared is the range that mediaType was picked from, or the same.
+	declared string
+	media    *node
+	outline  outline
+	// binary and verbatim bodies are one string: of base64, or of the text itself.
+	binary, verbatim bool
+}
+
+func (d *draft) readBody(parameters []*node) {
+	body, err := d.follow(cmp.Or(d.node.get("requestBody"), d.swaggerBody(parameters)))
+	d.fail(err)
+	var offers []offer
+	for mediaType, written := range body.get("content").members() {
+		media, err := d.follow(written)
+		d.fail(err)
+		offers = append(offers, d.offer(mediaType, media))
+	}
+	if len(offers) == 0 {
+		return
+	}
+	slices.SortStableFunc(offers, func(a, b offer) int { return a.rank() - b.rank() })
+	chosen := offers[0]
+	d.binding.Body = &mapping.Body{Binary: chosen.binary, Required: body.get("required").isTrue()}
+	// The fields of a form are encoded as the best form on offer says.
+	var form *offer
+	for i, o := range offers {
+		if i > 0 && !o.takes(chosen) {
+			continue
+		}
+		d.binding.Body.ContentTypes = unique(append(d.binding.Body.ContentTypes, o.mediaType, o.declared))
+		if form == nil && o.isForm() {
+			form = &o
+		}
+	}
+	if form != nil {
+		d.encodeFields(*form)
+	}
+	if !chosen.binary && !chosen.verbatim && chosen.outline.flat() {
+		d.addFields(chosen.outline)
+	} else {
+		d.addWholeBody(chosen, body)
+	}
+}
+
+func (d *draft) offer(declared string, media *node) offer {
+	declared = strings.TrimSpace(declared)
+	o := offer{mediaType: declared, declared: declared, media: media, outline: d.outline(media.get("schema"))}
+	binary := slices.ContainsFunc(o.outline.parts, isBinary)
+	switch essence := rest.Essence(declared); {
+	case essence == "text/*":
+		o.mediaType = "text/plain"
+	case essence == "multipart/*":
+		o.mediaType = multipartType
+	case (essence == "*/*" || essence == "application/*") && binary:
+		o.mediaType = bytesType
+	case essence == "*/*", essence == "application/*", essence == "application/*+json":
+		o.mediaType = jsonType
+	}
+	o.format = rest.FormatOf(o.mediaType)
+	switch {
+	case binary && o.format != rest.Multipart:
+		o.binary = true
+	case o.format != rest.Opaque:
+	// A string that is already an encoding, such as base64, is sent as it is.
+	case isTextual(o.mediaType), !rest.IsRange(o.mediaType) && o.outline.is("string") && o.encoded():
+		o.verbatim = true
+	default:
+		o.binary = true
+	}
+	return o
+}
+
+func (o offer) encoded() bool {
+	return slices.ContainsFunc(o.outline.parts, func(part *node) bool {
+		return part.has("contentEncoding") || part.get("format").str() == "byte" || part.get("format").str() == "base64"
+	})
+}
+
+func (o offer) isForm() bool { return o.format == rest.Form || o.format == rest.Multipart }
+
+// misfit reports a patch format that the schema contradicts: 2.0 has one schema
+// for all media types, but a JSON Patch is an array and a merge patch is not.
+func (o offer) misfit() bool {
+	essence := rest.Essence(o.mediaType)
+	return essence == "application/json-patch+json" && o.outline.is("object") ||
+		strings.HasSuffix(essence, "merge-patch+json") && o.outline.is("array")
+}
+
+// rank orders offers by how well a model's JSON arguments fit them.
+func (o offer) rank() int {
+	essence := rest.Essence(o.mediaType)
+	return slices.Index([]bool{
+		essence == jsonType && !rest.IsRange(o.declared),
+		essence == "application/merge-patch+json" && !o.misfit(),
+		o.format == rest.JSON && !o.misfit() && !rest.IsRange(o.declared),
+		o.format == rest.JSON && !o.misfit(),
+		o.format == rest.Form,
+		o.format == rest.Multipart,
+		o.format == rest.YAML,
+		o.misfit(),
+		o.verbatim,
+		true,
+	}, true)
+}
+
+// takes reports whether arguments made for the chosen offer also suit this one.
+func (o offer) takes(chosen offer) bool {
+	switch {
+	case o.misfit(), o.binary != chosen.binary, o.verbatim != chosen.verbatim:
+		return o.verbatim && chosen.outline.is("string") && !chosen.binary
+	case o.binary, o.verbatim:
+		return true
+	case chosen.outline.flat():
+		mine := o.outline.properties()
+		return o.outline.flat() && !slices.ContainsFunc(chosen.outline.properties().keys, func(name string) bool { return !mine.has(name) })
+	case o.isForm() && len(chosen.outline.types) > 0 && !chosen.outline.is("object"):
+		return false
+	}
+	mine, theirs := o.media.get("schema"), chosen.media.get("schema")
+	return mine == nil || mine == theirs || theirs != nil && mine.json() == theirs.json()
+}
+
+// addFields makes an argument of each top-level field of the body.
+func (d *draft) addFields(o outline) {
+	properties, additional := o.properties(), o.additional()
+	open := additional.is(object) || additional.isTrue()
+	required := make(map[string]bool)
+	for _, part := range o.parts {
+		for _, name := range requiredBy(part) {
+			required[name] = true
+			if !properties.has(name) && open {
+				properties.set(name, newArray(additional))
+			} else if !properties.has(name) {
+				properties.set(name, newArray())
+			}
+		}
+	}
+	for name, sources := range properties.members() {
+		var schemas []*node
+		for _, source := range sources.values {
+			schemas = append(schemas, d.schema(source))
+		}
+		schema := combine("allOf", schemas)
+		readOnly := slices.ContainsFunc(sources.values, d.readOnly)
+		if readOnly {
+			schema.set("readOnly", newBool(true))
+		}
+		d.arguments = append(d.arguments, &argument{wire: name, in: inBody, schema: d.encode(schema), required: required[name] && !readOnly})
+	}
+	if additional.is(object) {
+		d.additional = d.encode(d.schema(additional))
+	} else if open {
+		d.additional = "true"
+	}
+}
+
+func (d *draft) addWholeBody(o offer, body *node) {
+	var schema *node
+	switch {
+	case o.binary:
+		schema = newTyped("string").set("contentEncoding", newText("base64"))
+	case o.verbatim && (len(o.outline.types) == 0 || o.outline.is("object") || o.outline.is("array")):
+		schema = newTyped("string")
+		if o.outline.is("object") || o.outline.is("array") {
+			d.flags = append(d.flags, "its body is "+o.mediaType+", which the model has to write out itself")
+		}
+	case o.isForm() && len(o.outline.parts) == 0:
+		schema = newTyped("object")
+	default:
+		schema = d.schema(o.media.get("schema"))
+	}
+	if (o.binary || o.verbatim) && !rest.IsRange(o.mediaType) {
+		schema.set("contentMediaType", newText(o.mediaType))
+	}
+	annotate(schema, "description", body.get("description"), nil)
+	d.arguments = append(d.arguments, &argument{wire: bodyArgument, in: asBody, schema: d.encode(schema), required: d.binding.Body.Required})
+}
+
+// encodeFields records how the fields of a form are written.
+func (d *draft) encodeFields(o offer) {
+	properties := d.alternatives(o.media.get("schema"), false).properties()
+	var exploded bool
+	for name, sources := range properties.members() {
+		field := mapping.BodyField{Name: name}
+		for _, source := range sources.values {
+			for _, part := range d.alternatives(source, true).parts {
+				if isBinary(part) {
+					field.Binary, field.ContentType = true, part.get("contentMediaType").str()
+				}
+			}
+		}
+		switch encoding := o.media.get("encoding").get(name); {
+		case encoding.has("style"), encoding.has("explode"), encoding.has("allowReserved"):
+			field.Encoding = styled(encoding, mapping.StyleForm)
+			exploded = exploded || field.Explode && !d.outline(newObject().set("allOf", sources)).is("array")
+		case encoding.has("contentType"):
+			field.ContentType = encoding.get("contentType").str()
+		}
+		d.binding.Body.Fields = append(d.binding.Body.Fields, field)
+	}
+	// An exploded object picks its own names, so the binding has to know every
+	// name that is taken. Otherwise the defaults go without saying.
+	if !exploded {
+		d.binding.Body.Fields = slices.DeleteFunc(d.binding.Body.Fields, func(f mapping.BodyField) bool {
+			return f == mapping.BodyField{Name: f.Name}
+		})
+	}
+	if len(d.binding.Body.Fields) == 0 {
+		d.binding.Body.Fields = nil
+	}
+}

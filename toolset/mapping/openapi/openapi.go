@@ -1,0 +1,120 @@
+// Package openapi imports an API from its OpenAPI description: version 2.0
+// (Swagger), 3.0, 3.1 or 3.2, as JSON or YAML, in one file or several.
+//
+// Each operation becomes an endpoint with flat arguments: its parameters, and
+// the top-level fields of an object body. Any other body is the argument
+// "body". Files and other bytes are given in base64. Schemas become JSON Schema
+// 2020-12, and those that operations share are stored once.
+//
+// The importer does not require a description to be strictly valid. An
+// operation that it cannot understand is listed in [mapping.API.Skipped], with
+// the reason, and the others are imported. Nothing is ever fetched.
+//
+// A description is refused if its files hold more than 32 MiB, if it nests more
+// than 256 deep, or if its aliases and references expand to more than 64 MiB.
+package openapi
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+const (
+	maxSize     = 32 << 20
+	maxExpanded = 64 << 20
+	maxDepth    = 256
+)
+
+// Import reads a description that is a single file.
+func Import(description []byte) (*mapping.API, error) {
+	var files fileSet
+	root, err := files.add("", description)
+	if err != nil {
+		return nil, fmt.Errorf("openapi: %w", err)
+	}
+	return importAPI(&files, root)
+}
+
+// ImportFS reads the named description, and the files in fsys that its
+// operations refer to.
+func ImportFS(fsys fs.FS, name string) (*mapping.API, error) {
+	files := fileSet{fsys: fsys}
+	root, err := files.open(name)
+	if err != nil {
+		return nil, fmt.Errorf("openapi: %w", err)
+	}
+	return importAPI(&files, root)
+}
+
+// An importer holds what the operations of one description share.
+type importer struct {
+	files *fileSet
+	root  *node
+	// swagger is version 2.0. Before 3.1, a $ref hides the constraints beside it.
+	swagger, refHidesSiblings bool
+
+	definitions definitions
+	// expanded counts roughly the bytes that have been produced.
+	expanded int
+}
+
+func importAPI(files *fileSet, main *file) (*mapping.API, error) {
+	im := &importer{files: files, root: main.root, definitions: newDefinitions()}
+	if err := im.readVersion(); err != nil {
+		return nil, fmt.Errorf("openapi: %w", err)
+	}
+	api := &mapping.API{Title: im.root.get("info").get("title").str(), Endpoints: []mapping.Endpoint{}}
+	operations, err := im.operations(api)
+	if err != nil {
+		return nil, fmt.Errorf("openapi: %w", err)
+	}
+
+	var drafts []*draft
+	for _, op := range operations {
+		d, err := im.draft(op)
+		if im.expanded > maxExpanded {
+			return nil, fmt.Errorf("openapi: %w", op.node.errorf("the references expand to more than %d MiB", maxExpanded>>20))
+		}
+		if err != nil {
+			api.Skipped = append(api.Skipped, op.note(err.Error()))
+			continue
+		}
+		if len(d.flags) > 0 {
+			api.Flagged = append(api.Flagged, op.note(strings.Join(d.flags, "; ")))
+		}
+		drafts = append(drafts, d)
+	}
+	im.definitions.shareRepeated(drafts)
+	for _, d := range drafts {
+		api.Endpoints = append(api.Endpoints, d.endpoint())
+	}
+	api.Definitions = im.definitions.published
+	api.Source = mapping.Source{Type: mapping.OpenAPI, Text: main.text, Files: files.beside(main)}
+	return api, nil
+}
+
+func (im *importer) readVersion() error {
+	version := im.root.get("openapi")
+	if version == nil {
+		version = im.root.get("swagger")
+	}
+	if version == nil {
+		return errors.New(`this is not an OpenAPI description: it has no "openapi" or "swagger" version at the top level`)
+	}
+	major, rest, _ := strings.Cut(version.str(), ".")
+	minor, _, _ := strings.Cut(rest, ".")
+	switch major + "." + minor {
+	case "2.", "2.0":
+		im.swagger, im.refHidesSiblings = true, true
+	case "3.", "3.0":
+		im.refHidesSiblings = true
+	case "3.1", "3.2":
+	default:
+		return version.errorf("version %.20q is not supported: use 2.0, 3.0, 3.1 or 3.2", version.str())
+	}
+	return nil
+}

@@ -1,0 +1,176 @@
+package openapi
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/rest"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// An operation is one method of one path.
+type operation struct {
+	key, method, path string
+	node, pathItem    *node
+}
+
+func (op operation) note(reason string) mapping.Note {
+	return mapping.Note{Key: op.key, Reason: reason, Position: op.node.position()}
+}
+
+// operations lists the operations in the order of the description. A path that
+// cannot be read is noted as skipped.
+func (im *importer) operations(api *mapping.API) ([]operation, error) {
+	paths, err := im.follow(im.root.get("paths"))
+	if err != nil {
+		return nil, err
+	}
+	if !paths.is(object) {
+		return nil, errors.New(`the description has no "paths", so there is nothing to call`)
+	}
+	var operations []operation
+	for path, written := range paths.members() {
+		if isExtension(path) {
+			continue
+		}
+		item, err := im.follow(written)
+		if err == nil && !item.empty() && !item.is(object) {
+			err = item.errorf("a path must be an object")
+		}
+		if err != nil {
+			api.Skipped = append(api.Skipped, mapping.Note{Key: path, Reason: err.Error(), Position: written.position()})
+			continue
+		}
+		for method, op := range item.members() {
+			switch method = strings.ToUpper(method); method {
+			case "GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH", "TRACE", "QUERY":
+				operations = append(operations, operation{method: method, path: path, node: op, pathItem: item})
+			}
+		}
+		for method, op := range item.get("additionalOperations").members() {
+			operations = append(operations, operation{method: method, path: path, node: op, pathItem: item})
+		}
+		if len(operations) > maxOperations {
+			return nil, fmt.Errorf("the description has more than %d operations", maxOperations)
+		}
+	}
+	return im.assignKeys(operations, api), nil
+}
+
+const maxOperations = 100_000
+
+// assignKeys gives no operation an operationId that another also has, so that
+// reordering the description cannot move a key.
+func (im *importer) assignKeys(operations []operation, api *mapping.API) []operation {
+	count := make(map[string]int)
+	for i := range operations {
+		op := &operations[i]
+		// An operation may itself be a reference. If that dangles, draft reports it.
+		followed, _ := im.follow(op.node)
+		op.key = strings.TrimSpace(followed.get("operationId").str())
+		count[op.key]++
+		if route := op.method + " " + op.path; route != op.key {
+			count[route]++
+		}
+	}
+	var keyed []operation
+	taken := make(map[string]bool)
+	for _, op := range operations {
+		if op.key == "" || count[op.key] > 1 {
+			op.key = op.method + " " + op.path
+		}
+		if taken[op.key] {
+			api.Skipped = append(api.Skipped, op.note("the path has this method twice"))
+			continue
+		}
+		taken[op.key] = true
+		keyed = append(keyed, op)
+	}
+	return keyed
+}
+
+// A draft is an endpoint in the making.
+type draft struct {
+	converter
+	operation
+
+	binding   mapping.REST
+	arguments []*argument
+	// additional is the schema of arguments beyond those, if any are accepted.
+	additional string
+	output     string
+	flags      []string
+}
+
+func (im *importer) draft(op operation) (*draft, error) {
+	var err error
+	if op.node, err = im.follow(op.node); err != nil {
+		return nil, err
+	}
+	if !op.node.is(object) {
+		return nil, op.node.errorf("an operation must be an object")
+	}
+	d := &draft{converter: converter{importer: im}, operation: op, binding: mapping.REST{Method: op.method}}
+	parameters, err := d.declaredParameters()
+	if err != nil {
+		return nil, err
+	}
+	d.readParameters(parameters)
+	d.readBody(parameters)
+	d.readResponses()
+	if d.err != nil {
+		return nil, d.err
+	}
+	d.bindArguments()
+	if err := rest.Check(&d.binding); err != nil {
+		return nil, err
+	}
+	if servers := cmp.Or(op.node.get("servers"), op.pathItem.get("servers")); len(servers.items()) > 0 &&
+		(!im.root.has("servers") || servers.json() != im.root.get("servers").json()) {
+		d.flags = append(d.flags, "it names servers of its own, but will be sent to the mapping's target")
+	}
+	return d, im.publish(d.uses)
+}
+
+func (d *draft) endpoint() mapping.Endpoint {
+	summary := strings.TrimSpace(d.node.get("summary").str())
+	description := strings.TrimSpace(d.node.get("description").str())
+	if summary == "" && description == "" {
+		description = strings.TrimSpace(cmp.Or(d.pathItem.get("description").str(), d.pathItem.get("summary").str()))
+	}
+	if !strings.HasPrefix(description, strings.TrimSuffix(summary, ".")) {
+		description = strings.TrimSpace(summary + "\n\n" + description)
+	}
+	if d.node.get("deprecated").isTrue() {
+		description = strings.TrimSpace("Deprecated. " + description)
+	}
+	// A copy, so that the endpoint does not keep the whole description alive.
+	binding := d.binding
+	e := mapping.Endpoint{
+		Key:         d.key,
+		Title:       summary,
+		Description: description,
+		Hints:       hints(d.method),
+		Input:       d.input(),
+		Aliases:     d.aliases(),
+		REST:        &binding,
+	}
+	if d.output != "" {
+		e.Output = json.RawMessage(d.output)
+	}
+	return e
+}
+
+func hints(method string) mapping.Hints {
+	safe := slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions, "QUERY"}, method)
+	return mapping.Hints{
+		ReadOnly:    safe,
+		Destructive: !safe && method != http.MethodPost,
+		Idempotent:  safe || method == http.MethodPut || method == http.MethodDelete,
+	}
+}

@@ -1,0 +1,82 @@
+package openapi
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/rest"
+)
+
+const (
+	flagStream  = "it can stream without end, and such a call is ended by the timeout"
+	flagUpgrade = "it can upgrade the connection, which a tool call cannot follow"
+)
+
+// readResponses finds what a successful call returns, and what to ask for.
+func (d *draft) readResponses() {
+	responses, err := d.follow(d.node.get("responses"))
+	d.fail(err)
+	var successes []*node
+	for status, response := range responses.members() {
+		if strings.HasPrefix(status, "2") {
+			successes = append(successes, response)
+		}
+	}
+	if len(successes) == 0 && responses.has("default") {
+		successes = append(successes, responses.get("default"))
+	}
+
+	var schemas []*node
+	var jsonTypes, otherTypes []string
+	for _, written := range successes {
+		response, err := d.follow(written)
+		d.fail(err)
+		content := response.get("content")
+		if d.swagger {
+			content = swaggerContent(d.mediaTypes("produces"), response.get("schema"))
+		}
+		for mediaType, written := range content.members() {
+			media, err := d.follow(written)
+			d.fail(err)
+			if isStream(mediaType) || media.has("itemSchema") {
+				d.flags = append(d.flags, flagStream)
+				otherTypes = append(otherTypes, mediaType)
+				continue
+			}
+			isJSON, isRange := rest.FormatOf(mediaType) == rest.JSON, rest.IsRange(mediaType)
+			if isJSON && !isRange {
+				jsonTypes = append(jsonTypes, mediaType)
+			} else {
+				otherTypes = append(otherTypes, mediaType)
+			}
+			schema := media.get("schema")
+			if (isJSON || rest.Essence(mediaType) == "*/*") && !schema.empty() && !slices.ContainsFunc(d.outline(schema).parts, isBinary) {
+				schemas = append(schemas, d.schema(schema))
+			}
+		}
+	}
+	if len(schemas) > 0 {
+		d.output = d.encode(combine("anyOf", schemas))
+	}
+	// Field rules work on JSON, so where there is JSON nothing else is asked for.
+	if len(jsonTypes) > 0 {
+		d.binding.Accept = strings.Join(unique(jsonTypes), ", ")
+	} else if !slices.Contains(otherTypes, "*/*") {
+		d.binding.Accept = strings.Join(unique(otherTypes), ", ")
+	}
+
+	// Kubernetes marks exec, attach and port forwarding only by its extension.
+	if responses.get("101") != nil || d.node.get("x-kubernetes-action").str() == "connect" {
+		d.flags = append(d.flags, flagUpgrade)
+	}
+	d.flags = unique(d.flags)
+}
+
+func isStream(mediaType string) bool {
+	switch rest.Essence(mediaType) {
+	case "text/event-stream", "application/x-ndjson", "application/ndjson", "application/jsonl",
+		"application/json-seq", "application/stream+json", "multipart/x-mixed-replace":
+		return true
+	}
+	return strings.Contains(mediaType, "stream=")
+}
