@@ -34,8 +34,7 @@ func (s *scanner) jsonValue(i, depth int) (end int, ok bool) {
 		return i, false
 	}
 	before := len(*s.found)
-	literal := s.part(i, end)
-	if literal.addedValues(); len(*s.found) > before {
+	if s.part(i, end).addedValues(); len(*s.found) > before {
 		s.hideJSON(i)
 	}
 	return end, true

@@ -23,7 +23,7 @@ var (
 		codeverifier clientassertion samlresponse amzsignature googsignature oauthsignature`)
 	// These too, but only as whole words: "pin" is not the end of "spin".
 	shortSecrets = newVocabulary(`auth bearer creds cvc cvv jwt otp pass pin psk pw pwd sig totp`)
-	forms        = newVocabulary(`value string text data header code hash hex base b pem raw plain encrypted key`)
+	forms        = newVocabulary(`value string text data header code hash hex base pem raw plain encrypted key`)
 
 	// A token after one of these marks a place or a limit, and grants nothing.
 	harmlessTokens = newVocabulary(`page nextpage prevpage paging pagination continuation nextcontinuation
@@ -40,10 +40,10 @@ var (
 func secretName(name []byte) bool {
 	name = trimName(name)
 	for end := len(name); end > 0; end-- {
-		if !startsWord(name, end) {
+		if end < len(name) && isLower(name[end]) || !is(name[end-1], alnum) || !startsWord(name, end) {
 			continue
 		}
-		if _, ok := secretWords.cut(singular(name[:end])); ok {
+		if secretWords.trails(singular(name[:end])) {
 			if end == len(name) || !descriptions.ends(name) {
 				return true
 			}
@@ -52,6 +52,9 @@ func secretName(name []byte) bool {
 	}
 	for !secretEnding(name) {
 		rest, ok := forms.cutWord(name)
+		if last := len(name) - 1; !ok && toLower(at(name, last)) == 'b' && startsWord(name, last) {
+			rest, ok = name[:last], true // b64, without its digits
+		}
 		if !ok {
 			return false
 		}
@@ -62,7 +65,7 @@ func secretName(name []byte) bool {
 
 func secretEnding(name []byte) bool {
 	one := singular(name)
-	if _, ok := secretEndings.cut(one); !ok {
+	if !secretEndings.trails(one) {
 		return shortSecrets.ends(name)
 	}
 	kind, isToken := cutEnding(one, "token")
@@ -108,38 +111,41 @@ func foldName(name string) string {
 	}, name)
 }
 
-// A vocabulary is a set of folded words, filed by their last letter so that most
-// names are ruled out by one lookup.
-type vocabulary [26][]string
+// A vocabulary is a set of folded words, filed by their last two letters so that
+// most names are ruled out by one lookup.
+type vocabulary [32][32][]string
 
 func newVocabulary(words string) *vocabulary {
 	var v vocabulary
 	for w := range strings.FieldsSeq(words) {
-		last := w[len(w)-1] - 'a'
-		v[last] = append(v[last], w)
+		last, before := w[len(w)-1]%32, w[len(w)-2]%32
+		v[last][before] = append(v[last][before], w)
 	}
 	return &v
 }
 
-// candidates returns the words that end as name does.
+// candidates returns the words that may end name. Modulo 32, a letter is the same
+// in either case.
 func (v *vocabulary) candidates(name []byte) []string {
-	if last := toLower(at(name, len(name)-1)); isLower(last) {
-		return v[last-'a']
+	for i := len(name) - 2; i >= 0; i-- {
+		if is(name[i], alnum) {
+			return v[name[len(name)-1]%32][name[i]%32]
+		}
 	}
 	return nil
 }
 
-// cut removes from the end of name one of the words, even from within a longer one.
-func (v *vocabulary) cut(name []byte) (rest []byte, ok bool) {
+// trails reports whether name ends in one of the words, even within a longer one.
+func (v *vocabulary) trails(name []byte) bool {
 	for _, w := range v.candidates(name) {
-		if rest, ok := cutEnding(name, w); ok {
-			return rest, true
+		if _, ok := cutEnding(name, w); ok {
+			return true
 		}
 	}
-	return nil, false
+	return false
 }
 
-// cutWord is like cut, but removes only whole words.
+// cutWord removes one of the words from the end of name, if it is a whole word there.
 func (v *vocabulary) cutWord(name []byte) (rest []byte, ok bool) {
 	for _, w := range v.candidates(name) {
 		if rest, ok := cutEnding(name, w); ok && startsWord(name, len(rest)) {

@@ -74,7 +74,8 @@ func (r Redactor) With(rules Rules) Redactor {
 // itself if there is no secret.
 func (r Redactor) Redact(data []byte) []byte {
 	var found spans
-	scanner{Redactor: r, data: data, found: &found}.document()
+	s := scanner{Redactor: r, data: data, found: &found}
+	s.document()
 	return found.replace(data)
 }
 

@@ -23,9 +23,10 @@ type scanner struct {
 }
 
 // part returns a scanner for data[start:end].
-func (s scanner) part(start, end int) scanner {
-	s.data, s.base = s.data[start:end], s.base+start
-	return s
+func (s *scanner) part(start, end int) *scanner {
+	part := *s
+	part.data, part.base = s.data[start:end], s.base+start
+	return &part
 }
 
 func (s *scanner) hide(start, end int) {
@@ -34,7 +35,7 @@ func (s *scanner) hide(start, end int) {
 
 // document scans a whole payload: as JSON for as long as it is JSON, and from
 // there on as text.
-func (s scanner) document() {
+func (s *scanner) document() {
 	end, ok := s.jsonValue(skip(s.data, 0, space), 0)
 	if !ok || skip(s.data, end, space) < len(s.data) {
 		s.part(end, len(s.data)).text()
@@ -47,7 +48,7 @@ func (s scanner) document() {
 }
 
 // text scans anything that is not known to be JSON.
-func (s scanner) text() {
+func (s *scanner) text() {
 	var holds class
 	for _, c := range s.data {
 		holds |= classes[c]
@@ -58,8 +59,9 @@ func (s scanner) text() {
 		s.unescaped(anyEscape)
 	}
 	if holds&opener != 0 {
-		s.enclosed = true
-		s.fields()
+		whole := *s
+		whole.enclosed = true
+		whole.fields()
 	}
 }
 
@@ -82,13 +84,13 @@ var classes = func() (table [256]class) {
 	for members, c := range map[string]class{
 		letters + strings.ToUpper(letters) + "0123456789": alnum | word | radix | tagged,
 
-		"_-":   word | radix | tagged,
-		"+/":   radix,
-		".:":   tagged,
-		" \t":  blank | space,
-		"\r\n": space,
-		":=<{": opener,
-		`\%&+`: escape,
+		"_-":     word | radix | tagged,
+		"+/":     radix,
+		".:":     tagged,
+		"\x20\t": blank | space,
+		"\r\n":   space,
+		":=<{":   opener,
+		`\%&+`:   escape,
 	} {
 		for i := range len(members) {
 			table[members[i]] |= c

@@ -9,8 +9,6 @@ import (
 )
 
 const (
-	// shortestShape is the length of the shortest secret that has a shape: "://a@".
-	shortestShape = 5
 	// minKeyBody is the least that must follow a prefix for the whole to be a key.
 	minKeyBody = 12
 	// maxUserInfo bounds the search for the "@" after a malformed password.
@@ -19,55 +17,84 @@ const (
 	ownKeyPrefix = "mcpgov_"
 )
 
-// keyPrefixes are what well-known issuers begin their keys with, by first byte.
-var keyPrefixes = func() (table [256][]string) {
-	for prefix := range strings.FieldsSeq(`AKIA ASIA AIza GOCSPX- ya29. SG. hvs. sk- sk_live_ sk_test_
-		rk_live_ rk_test_ whsec_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxa- xoxb- xoxe- xoxp- xoxr-
-		xoxs- xapp- npm_ pypi- hf_ shpat_ shpss_ dop_v1_ dckr_pat_`) {
-		table[prefix[0]] = append(table[prefix[0]], prefix)
+// keyPrefixes are what well-known issuers begin their keys with.
+var keyPrefixes = strings.Fields(`AKIA ASIA AIza GOCSPX- ya29. SG. hvs. sk- sk_live_ sk_test_ rk_live_
+	rk_test_ whsec_ ghp_ gho_ ghu_ ghs_ ghr_ github_pat_ glpat- xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp-
+	npm_ pypi- hf_ shpat_ shpss_ dop_v1_ dckr_pat_`)
+
+// A trigrams is a lossy set of three-byte beginnings: for each position and byte,
+// a bit for each member that has that byte there.
+type trigrams [3][256]uint64
+
+// shapeStarts rules out nearly every position of a text in three lookups.
+var shapeStarts = func() *trigrams {
+	var t trigrams
+	others := []string{"://", "---", "eyJ", "bea", "Bea", "BEA", "bas", "Bas", "BAS", ownKeyPrefix}
+	for n, start := range slices.Concat(keyPrefixes, others) {
+		for position := range t {
+			t[position][start[position]] |= 1 << (n % 64)
+		}
 	}
-	return table
+	return &t
 }()
+
+// next returns the first index from i on at which a member may start, or len(b).
+func (t *trigrams) next(b []byte, i int) int {
+	for ; i+2 < len(b); i++ {
+		if t[0][b[i]]&t[1][b[i+1]]&t[2][b[i+2]] != 0 {
+			return i
+		}
+	}
+	return len(b)
+}
 
 // shapes finds the secrets that can be told by their look, whatever holds them.
 func (s *scanner) shapes() {
 	b := s.data
-	for i := 0; i+shortestShape <= len(b); {
+	for i := shapeStarts.next(b, 0); i < len(b); {
 		var start, end int
 		switch c := b[i]; {
 		case c == ':':
 			start, end = userInfo(b, i)
 		case c == '-':
 			start, end = i, privateKeyEnd(b, i)
+		case c == ownKeyPrefix[0]:
+			start, end = i, ownKeyEnd(b, i)
+		case is(at(b, i-1), alnum): // the rest only start a word
 		case c == 'e':
 			start, end = jwt(b, i)
 		case c == 'b' || c == 'B':
 			start, end = schemeCredential(b, i)
-		case keyPrefixes[c] != nil:
+		default:
 			start, end = i, keyEnd(b, i)
 		}
 		if end > start {
 			s.hide(start, end)
 		}
-		i = max(end, i+1, skip(b, i, alnum))
+		i = shapeStarts.next(b, max(end, i+1))
 	}
+}
 
-	// Our own keys are unmistakable, even when cut short or joined to a word.
-	for i := 0; i+len(ownKeyPrefix) < len(b); {
-		i = past(b, i, ownKeyPrefix)
-		end := i
-		for isDigit(at(b, end)) || 'a' <= at(b, end) && at(b, end) <= 'f' {
-			end++
-		}
-		if end-i >= 8 {
-			s.hide(i-len(ownKeyPrefix), end)
-		}
+// ownKeyEnd returns the end of this module's own API key at i, even if it was cut
+// short, or else i.
+func ownKeyEnd(b []byte, i int) int {
+	if !hasPrefix(b[i:], ownKeyPrefix) {
+		return i
 	}
+	body := i + len(ownKeyPrefix)
+	end := body
+	for c := at(b, end); isDigit(c) || 'a' <= c && c <= 'f'; c = at(b, end) {
+		end++
+	}
+	if end-body < minKeyBody {
+		return i
+	}
+	return end
 }
 
 // keyEnd returns the end of the key with a well-known prefix at i, or else i.
 func keyEnd(b []byte, i int) int {
-	for _, prefix := range keyPrefixes[b[i]] {
+	for _, prefix := range keyPrefixes {
 		if !hasPrefix(b[i:], prefix) {
 			continue
 		}
