@@ -1,0 +1,153 @@
+// Package fieldmap applies an endpoint's field rules to JSON documents.
+//
+// Rules are resolved against a schema into a graph of Levels, one for each
+// kind of object that a rule affects. The graph has cycles where the schema is
+// recursive, and needs no schema afterwards. Arrays are transparent: the items
+// of an array are at the same Level as the array, so a document that has an
+// object where an array was described, or the reverse, gets the same rules.
+package fieldmap
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+	"strings"
+)
+
+// A Level holds the rules for the members of an object. The nil Level has none,
+// for the object or anything in it.
+type Level struct {
+	// Fields are sorted by source name.
+	Fields []*Field
+	// Rest is the rule for every other member, if there is one.
+	Rest *Field
+	// Only marks a level at which nothing but what is listed is kept.
+	Only bool
+
+	bySource  map[string]*Field
+	byExposed map[string]*Field // those that are renamed
+	// scoped means that a claim fills one of the members.
+	scoped bool
+}
+
+// A Field is the rule for one member.
+type Field struct {
+	Source, Exposed string
+	Description     string
+	Fate            Fate
+	// Fixed or Claim is set if the field is Filled.
+	Fixed json.RawMessage
+	Claim *Claim
+	// Next is the level of the member's value.
+	Next *Level
+	// Implied means that the member is an object which a request can go
+	// without, because it is complete once it has been filled.
+	Implied bool
+
+	// scoping means that a claim fills something below, so the member is an
+	// object in every request.
+	scoping bool
+	// probe marks a member that provenance is read from, and probed one that
+	// is or holds such a member.
+	probe  probe
+	probed bool
+}
+
+// A Fate is what becomes of a field.
+type Fate uint8
+
+// The fates. A model sees only a field that is Shown.
+const (
+	Shown   Fate = iota
+	Hidden       // by a rule
+	Unkept       // by not being listed
+	Filled       // with a fixed value or a claim
+	Omitted      // because something other than an argument supplies it
+)
+
+// Renamed reports whether a model sees the field under another name.
+func (f *Field) Renamed() bool { return f.Fate == Shown && f.Exposed != f.Source }
+
+// masked reports whether the field's source name is kept from a model.
+func (f *Field) masked() bool { return f.Fate != Shown || f.Exposed != f.Source }
+
+func (f *Field) acts() bool {
+	return f.masked() || f.Description != "" || f.Next != nil || f.probed
+}
+
+// Field returns the rule for the member with this source name, or nil.
+func (l *Level) Field(source string) *Field {
+	if l == nil {
+		return nil
+	}
+	return l.bySource[source]
+}
+
+// variant finds the field that a name would reach in a back end that ignores case.
+func (l *Level) variant(name []byte) *Field {
+	var found *Field
+	for _, f := range l.Fields {
+		if f.acts() && bytes.EqualFold(name, []byte(f.Source)) && (found == nil || f.Fate != Shown) {
+			found = f
+		}
+	}
+	return found
+}
+
+// All yields every named field at or below l, outer ones first.
+func (l *Level) All() iter.Seq[*Field] {
+	return func(yield func(*Field) bool) {
+		seen := map[*Level]bool{nil: true}
+		for queue := []*Level{l}; len(queue) > 0; queue = queue[1:] {
+			level := queue[0]
+			if seen[level] {
+				continue
+			}
+			seen[level] = true
+			for _, f := range level.Fields {
+				if !yield(f) {
+					return
+				}
+				queue = append(queue, f.Next)
+			}
+			if level.Rest != nil {
+				queue = append(queue, level.Rest.Next)
+			}
+		}
+	}
+}
+
+// index drops the fields that make no difference, and prepares for look-ups.
+func (l *Level) index() {
+	if l.Rest != nil && !l.Rest.acts() && !l.Only {
+		l.Rest = nil
+	}
+	var acting, kept []*Field
+	for _, f := range l.Fields {
+		if f.acts() {
+			acting = append(acting, f)
+		}
+	}
+	l.bySource = make(map[string]*Field, len(acting))
+	for _, f := range l.Fields {
+		// A field without a rule stays if it would otherwise be taken for the
+		// rest, or for another's case variant.
+		needed := l.Rest != nil
+		for _, other := range acting {
+			needed = needed || strings.EqualFold(other.Source, f.Source)
+		}
+		if !needed {
+			continue
+		}
+		kept = append(kept, f)
+		l.bySource[f.Source] = f
+		l.scoped = l.scoped || f.Claim != nil || f.scoping
+		if f.Renamed() {
+			if l.byExposed == nil {
+				l.byExposed = map[string]*Field{}
+			}
+			l.byExposed[f.Exposed] = f
+		}
+	}
+	l.Fields = kept
+}

@@ -1,0 +1,153 @@
+package fieldmap
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
+)
+
+// maxTries bounds the search for the readings of one path.
+const maxTries = 1000
+
+// A step is one member on a path: a property, or every value of a map.
+type step struct {
+	name string
+	rest bool
+	// listed means that the path goes on into the member's items.
+	listed bool
+	// owners are the schemas of the object that has the member, and nodes the member's own.
+	owners, nodes []*schema.Node
+}
+
+// A search reads a path by trying the names that the schema declares, so a
+// name may hold dots or brackets. A path that can be read in several ways
+// means all of them: a rule that hides must not miss.
+type search struct {
+	path    string
+	aliases map[string]string
+	found   [][]step
+	tries   int
+
+	// The furthest that a failed reading got, for the error.
+	stuckAt int
+	stuckIn schema.Place
+}
+
+func resolve(root *schema.Node, aliases map[string]string, path string) ([][]step, error) {
+	s := search{path: path, aliases: aliases}
+	s.from(0, []*schema.Node{root}, nil)
+	switch {
+	case s.tries > maxTries:
+		return nil, errors.New("the path is too long, or can be read in too many ways")
+	case len(s.found) == 0:
+		return nil, s.miss()
+	}
+	return s.found, nil
+}
+
+// from reads the path from offset at, where nodes describe the value so far.
+func (s *search) from(at int, nodes []*schema.Node, steps []step) {
+	if s.tries++; s.tries > maxTries {
+		return
+	}
+	if at == len(s.path) && len(steps) > 0 {
+		s.found = append(s.found, steps)
+		return
+	}
+	place := schema.At(nodes...)
+	if at >= s.stuckAt {
+		s.stuckAt, s.stuckIn = at, place
+	}
+	if items := place.Items(); len(items) > 0 && strings.HasPrefix(s.path[at:], "[]") {
+		listed := slices.Clone(steps)
+		if len(listed) > 0 {
+			listed[len(listed)-1].listed = true
+		}
+		s.from(at+len("[]"), items, listed)
+	}
+	if at > 0 {
+		if !strings.HasPrefix(s.path[at:], ".") {
+			return
+		}
+		at++
+	}
+	try := func(spelling string, next step) {
+		after, ok := strings.CutPrefix(s.path[at:], spelling)
+		if ok && spelling != "" && (after == "" || after[0] == '.' || strings.HasPrefix(after, "[]")) {
+			if next.owners, next.nodes = nodes, place.Property(next.name); next.rest {
+				next.nodes = place.Rest()
+			}
+			s.from(at+len(spelling), next.nodes, append(slices.Clip(steps), next))
+		}
+	}
+	names := place.Names()
+	for _, name := range names {
+		try(name, step{name: name})
+		// An original name that is itself an argument means that argument.
+		if original := s.aliases[name]; at == 0 && !slices.Contains(names, original) {
+			try(original, step{name: name})
+		}
+	}
+	if len(place.Rest()) > 0 {
+		try("*", step{rest: true})
+	}
+}
+
+func (s *search) miss() error {
+	const fault = "the description has no such field"
+	done, left := s.path[:s.stuckAt], strings.TrimPrefix(s.path[s.stuckAt:], ".")
+	prefix := done
+	if done != "" {
+		prefix += "."
+	}
+	names := s.stuckIn.Names()
+	if done == "" {
+		names = slices.AppendSeq(names, maps.Values(s.aliases))
+	}
+	switch {
+	case len(names) == 0 && len(s.stuckIn.Items()) > 0:
+		return fmt.Errorf("%s; %s is a list, so write %q", fault, cmp.Or(done, "the body"), done+"[]."+left)
+	case strings.HasPrefix(left, "[]"):
+		return fmt.Errorf("%s; %s is not a list", fault, cmp.Or(done, "the body"))
+	case len(names) == 0 && len(s.stuckIn.Rest()) > 0:
+		return fmt.Errorf("%s; %s is a map, so write %q for its values", fault, cmp.Or(done, "the body"), prefix+"*")
+	case len(names) == 0:
+		return fmt.Errorf("%s; it lists no fields in %s", fault, cmp.Or(done, "the body"))
+	}
+	word, _, _ := strings.Cut(strings.ReplaceAll(left, "[]", "."), ".")
+	word = strings.ToLower(word[:min(len(word), 100)])
+	far := map[string]int{}
+	for _, name := range names {
+		far[name] = distance(word, strings.ToLower(name))
+	}
+	names = slices.SortedFunc(maps.Keys(far), func(a, b string) int { return cmp.Or(far[a]-far[b], strings.Compare(a, b)) })
+	names = names[:min(len(names), 3)]
+	for i, name := range names {
+		names[i] = fmt.Sprintf("%q", prefix+name)
+	}
+	return fmt.Errorf("%s; the nearest it has: %s", fault, strings.Join(names, ", "))
+}
+
+// distance is the number of one-byte edits between two names.
+func distance(a, b string) int {
+	row := make([]int, len(b)+1)
+	for j := range row {
+		row[j] = j
+	}
+	for i := range len(a) {
+		diagonal := row[0]
+		row[0]++
+		for j := range len(b) {
+			if a[i] != b[j] {
+				diagonal++
+			}
+			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
+		}
+	}
+	return row[len(b)]
+}

@@ -1,0 +1,155 @@
+package fieldmap
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+)
+
+// maxImplied bounds the nesting of the objects that are made only to be filled.
+const maxImplied = 64
+
+var (
+	errRefused  = errors.New("the arguments hold a name that is not accepted")
+	errUnscoped = errors.New("the arguments hold another kind of value where an object is needed")
+)
+
+// Argument finds the rule for a name that a model sent. It is nil if there is
+// none. A name is not ok if it would reach a field in the back end without
+// passing through that field's rule.
+func (l *Level) Argument(name []byte) (f *Field, ok bool) {
+	if l == nil {
+		return nil, true
+	}
+	if f := l.byExposed[string(name)]; f != nil {
+		return f, true
+	}
+	if f := l.bySource[string(name)]; f != nil {
+		return f, !f.masked()
+	}
+	if f := l.variant(name); f != nil && (f.masked() || f.Next != nil) {
+		return nil, false
+	}
+	return l.Rest, true
+}
+
+// Scoped reports whether the level's objects carry a claim, which a string,
+// number or boolean in their place would avoid.
+func (l *Level) Scoped() bool { return l != nil && l.scoped }
+
+// Scoping reports whether the field carries a claim, which a list in its
+// place would avoid.
+func (f *Field) Scoping() bool { return f != nil && f.scoping }
+
+// ToSource rewrites arguments under their source names, and fills them.
+//
+// A filled field goes into every object at its place. An object that is absent
+// or null is made for it: always if it holds a claim, and for a fixed value
+// only if the object then has all that it requires. No item is ever added to a
+// list or a map.
+func (l *Level) ToSource(args []byte, claims map[string]access.Values) ([]byte, error) {
+	w := requestWriter{stream: openStream(make([]byte, 0, len(args)+64), args), claims: claims}
+	return w.finish(w.value(l))
+}
+
+type requestWriter struct {
+	*stream
+	claims map[string]access.Values
+}
+
+func (w *requestWriter) value(l *Level) error {
+	switch kind := w.dec.PeekKind(); {
+	case l == nil:
+	case kind == '{':
+		return w.object(l)
+	case kind == '[':
+		return w.array(func() error { return w.value(l) })
+	case kind != 'n' && l.scoped:
+		return errUnscoped
+	}
+	return w.copy()
+}
+
+func (w *requestWriter) object(l *Level) error {
+	if err := w.delimiter(); err != nil {
+		return err
+	}
+	base := len(w.written)
+	for w.dec.PeekKind() != '}' {
+		quoted, name, err := w.key()
+		if err != nil {
+			return err
+		}
+		f, ok := l.Argument(name)
+		if !ok {
+			return errRefused
+		}
+		if f != nil && f.Renamed() {
+			w.name(f.Source)
+		} else {
+			w.out = append(append(w.out, quoted...), ':')
+		}
+		if err := w.member(f); err != nil {
+			return err
+		}
+		w.out = append(w.out, ',')
+	}
+	if err := w.fill(l, w.written[base:], 0); err != nil {
+		return err
+	}
+	w.written = w.written[:base]
+	return w.delimiter()
+}
+
+func (w *requestWriter) member(f *Field) error {
+	if f == nil {
+		return w.copy()
+	}
+	if f.Implied || f.scoping {
+		w.written = append(w.written, member{field: f})
+		switch kind := w.dec.PeekKind(); {
+		case kind == 'n':
+			return errors.Join(w.skip(), w.imply(f.Next, 0))
+		case kind == '[' && f.scoping:
+			return errUnscoped
+		}
+	}
+	return w.value(f.Next)
+}
+
+// fill writes the members of an object that do not come from the model.
+func (w *requestWriter) fill(l *Level, sent []member, depth int) (err error) {
+	for _, f := range l.Fields {
+		switch {
+		case f.Fixed != nil:
+			w.name(f.Source)
+			w.out = append(w.out, f.Fixed...)
+		case f.Claim != nil:
+			w.name(f.Source)
+			w.out, err = f.Claim.Append(w.out, w.claims)
+		case (f.Implied || f.scoping) && !slices.Contains(sent, member{field: f}):
+			w.name(f.Source)
+			err = w.imply(f.Next, depth+1)
+		default:
+			continue
+		}
+		if err != nil {
+			return err
+		}
+		w.out = append(w.out, ',')
+	}
+	return nil
+}
+
+func (w *requestWriter) imply(l *Level, depth int) error {
+	if depth > maxImplied {
+		return errors.New("the filled fields contain each other without end")
+	}
+	w.out = append(w.out, '{')
+	if err := w.fill(l, nil, depth); err != nil {
+		return err
+	}
+	w.out = closeWith(w.out, '}')
+	return nil
+}

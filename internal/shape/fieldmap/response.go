@@ -1,0 +1,206 @@
+package fieldmap
+
+import (
+	"bytes"
+	"slices"
+	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// maxTimestamp is the longest text that is taken for a time.
+const maxTimestamp = 128
+
+// A probe is a set of the facts that a field tells.
+type probe uint8
+
+const (
+	probeUpdated probe = 1 << iota
+	probeMore
+)
+
+// Readings are what the provenance fields of a document said.
+type Readings struct {
+	// LastUpdated is the latest of the times found.
+	LastUpdated string
+	// More is whether any field signalled a further page.
+	More bool
+}
+
+// A match is how well a key fits a field. Of several that fit, the best is shown.
+type match uint8
+
+const (
+	matchExposed match = iota
+	matchVariant
+	matchExact
+)
+
+// ToExposed appends a document under its exposed names, without what is hidden.
+// It keeps the order of members and the digits of numbers.
+func (l *Level) ToExposed(dst, src []byte) ([]byte, Readings, error) {
+	if l == nil {
+		out, err := compact(dst, src)
+		return out, Readings{}, err
+	}
+	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, lenient...), src: src}
+	out, err := w.finish(w.value(l))
+	return out, w.readings, err
+}
+
+func (l *Level) match(name []byte) (*Field, match) {
+	if f := l.bySource[string(name)]; f != nil {
+		return f, matchExact
+	}
+	mapValues := l.Rest != nil && l.Rest.Fate == Shown
+	if f := l.variant(name); f != nil && (f.masked() || !mapValues) {
+		return f, matchVariant
+	}
+	if f := l.byExposed[string(name)]; f != nil {
+		if l.Rest != nil {
+			// It is not the mapped field, and cannot be shown under that field's name.
+			return &Field{Fate: Hidden}, matchExact
+		}
+		return f, matchExposed
+	}
+	return l.Rest, matchExact
+}
+
+type responseWriter struct {
+	*stream
+	src      []byte
+	readings Readings
+}
+
+func (w *responseWriter) value(l *Level) error {
+	switch kind := w.dec.PeekKind(); {
+	case l == nil:
+	case kind == '{':
+		return w.object(l)
+	case kind == '[':
+		return w.array(func() error { return w.value(l) })
+	case l.Only:
+		// Only some fields of this value may be seen, and it has no fields.
+		w.out = append(w.out, "null"...)
+		return w.skip()
+	}
+	return w.copy()
+}
+
+func (w *responseWriter) object(l *Level) error {
+	if err := w.delimiter(); err != nil {
+		return err
+	}
+	base := len(w.written)
+	for w.dec.PeekKind() != '}' {
+		quoted, name, err := w.key()
+		if err != nil {
+			return err
+		}
+		f, how := l.match(name)
+		start := len(w.out)
+		if f != nil && f.Renamed() {
+			w.name(f.Exposed)
+		} else {
+			w.out = append(append(w.out, quoted...), ':')
+		}
+		if err := w.member(f, how); err != nil {
+			return err
+		}
+		w.out = append(w.out, ',')
+		switch {
+		case f == nil:
+		case f.Fate != Shown:
+			w.out = w.out[:start]
+		case f.Renamed():
+			w.settle(base, member{field: f, match: how, start: start, end: len(w.out)})
+		}
+	}
+	w.written = w.written[:base]
+	return w.delimiter()
+}
+
+func (w *responseWriter) member(f *Field, how match) error {
+	switch {
+	case f == nil:
+		return w.copy()
+	case f.Fate != Shown && !f.probed:
+		return w.skip()
+	}
+	start := w.dec.InputOffset()
+	if err := w.value(f.Next); err != nil {
+		return err
+	}
+	if f.probe != 0 && how != matchExposed {
+		w.readings.take(f.probe, bytes.TrimLeft(w.src[start:w.dec.InputOffset()], ": \t\r\n"))
+	}
+	return nil
+}
+
+// settle leaves one member under a renamed field's name: the best match, and of
+// equals the first.
+func (w *responseWriter) settle(base int, latest member) {
+	siblings := w.written[base:]
+	i := slices.IndexFunc(siblings, func(m member) bool { return m.field == latest.field })
+	switch {
+	case i < 0:
+		w.written = append(w.written, latest)
+	case siblings[i].match >= latest.match:
+		w.out = w.out[:latest.start]
+	default:
+		old := siblings[i]
+		w.out = append(w.out[:old.start], w.out[old.end:]...)
+		siblings[i] = latest
+		for j := range siblings {
+			if siblings[j].start > old.start {
+				siblings[j].start -= old.end - old.start
+				siblings[j].end -= old.end - old.start
+			}
+		}
+	}
+}
+
+func (r *Readings) take(p probe, value jsontext.Value) {
+	if p&probeMore != 0 && signals(value) {
+		r.More = true
+	}
+	if p&probeUpdated == 0 || len(value) > maxTimestamp {
+		return
+	}
+	text := []byte(value)
+	if value.Kind() == '"' {
+		text, _ = jsontext.AppendUnquote(nil, value) // a lone surrogate is replaced
+	} else if value.Kind() != '0' {
+		return
+	}
+	if r.LastUpdated == "" || later(string(text), r.LastUpdated) {
+		r.LastUpdated = string(text)
+	}
+}
+
+// signals reports whether a value is anything but null, false, zero or empty.
+func signals(value jsontext.Value) bool {
+	switch value.Kind() {
+	case '0':
+		if e := bytes.IndexAny(value, "eE"); e >= 0 {
+			value = value[:e]
+		}
+		return bytes.ContainsAny(value, "123456789")
+	case '"':
+		return len(value) > len(`""`)
+	case '{', '[':
+		return len(bytes.TrimSpace(value[1:len(value)-1])) > 0
+	}
+	return value.Kind() == 't'
+}
+
+// later orders RFC 3339 times by instant. Dates and Unix times of one width
+// sort as text.
+func later(a, b string) bool {
+	timeA, errA := time.Parse(time.RFC3339, a)
+	timeB, errB := time.Parse(time.RFC3339, b)
+	if errA == nil && errB == nil {
+		return timeA.After(timeB)
+	}
+	return a > b
+}

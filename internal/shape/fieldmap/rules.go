@@ -1,0 +1,213 @@
+package fieldmap
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// digestArgument is the argument that lazy discovery adds to a tool.
+const digestArgument = "_schema"
+
+// Request is what the rules of a request are resolved from.
+type Request struct {
+	Schema  *schema.Node
+	Aliases map[string]string
+	Rules   map[string]mapping.Field
+	// Omit lists top-level properties that are no arguments.
+	Omit []string
+	// Check validates a fixed value against the schema of its field.
+	Check func(field *schema.Node, value json.RawMessage) error
+}
+
+// ForRequest resolves the rules of a request.
+func ForRequest(r Request) (*Level, problem.List) {
+	if len(r.Rules)+len(r.Omit) == 0 {
+		return nil, nil
+	}
+	var problems problem.List
+	t := newTree(r.Schema)
+	for _, path := range slices.Sorted(maps.Keys(r.Rules)) {
+		where := join("request", path)
+		readings, err := resolve(r.Schema, r.Aliases, path)
+		if !slices.Contains(r.Omit, path) {
+			problems.Add(where, err)
+		}
+		for _, steps := range readings {
+			if slices.Contains(r.Omit, steps[0].name) {
+				continue
+			}
+			b, err := t.rule(steps, where, r.Rules[path])
+			if err == nil {
+				err = r.fill(b, r.Rules[path])
+			}
+			problems.Add(where, err)
+		}
+	}
+
+	omit := slices.Clone(r.Omit)
+	arguments := schema.At(r.Schema).Names()
+	for _, alias := range slices.Sorted(maps.Keys(r.Aliases)) {
+		original := r.Aliases[alias]
+		if !slices.Contains(arguments, original) {
+			// Sent to an open root, the original name would get past its alias's rule.
+			if t.root.children[alias] != nil || slices.Contains(r.Omit, alias) {
+				omit = append(omit, original)
+			}
+		} else if b := t.root.children[original]; b != nil {
+			b.local = true
+		}
+	}
+	for _, name := range omit {
+		b := t.add([]step{{name: name}})
+		b.field.Fate, b.local = Omitted, true
+	}
+	return t.levels("request", problems)
+}
+
+// fill checks and completes the parts of a rule that only a request has.
+func (r Request) fill(b *branch, rule mapping.Field) (err error) {
+	switch {
+	case rule.Hide:
+		required := slices.ContainsFunc(b.owners, func(n *schema.Node) bool { return schema.Requires(n, b.name) })
+		if required && !slices.ContainsFunc(b.nodes, schema.IsReadOnly) {
+			return errors.New("the API requires this field, so it cannot just be hidden; use fixed or fromClaim")
+		}
+	case rule.FromClaim != "":
+		b.field.Claim, err = newClaim(rule.FromClaim, schema.Member(b.owners, b.name))
+	case len(rule.Fixed) > 0:
+		value := jsontext.Value(bytes.Clone(rule.Fixed))
+		if !value.IsValid() || value.Compact() != nil {
+			return errors.New("the fixed value is not valid JSON")
+		}
+		b.field.Fixed = json.RawMessage(value)
+		if err := r.Check(schema.Member(b.owners, b.name), b.field.Fixed); err != nil {
+			// As text, so that the value's own paths are not taken for the rule's.
+			return errors.New("the fixed value does not fit the field: " + err.Error())
+		}
+	}
+	return err
+}
+
+// ForResponse resolves the response rules, kept fields and provenance fields of rules.
+func ForResponse(root *schema.Node, rules mapping.Rules) (*Level, problem.List) {
+	var problems problem.List
+	t := newTree(root)
+	each := func(where, path string, apply func([]step) error) {
+		readings, err := resolve(root, nil, path)
+		problems.Add(where, err)
+		for _, steps := range readings {
+			problems.Add(where, apply(steps))
+		}
+	}
+
+	for _, path := range slices.Sorted(maps.Keys(rules.Response)) {
+		where, rule := join("response", path), rules.Response[path]
+		if len(rule.Fixed) > 0 || rule.FromClaim != "" {
+			problems.Addf(where, "fixed and fromClaim fill a request; a response field can only be renamed, described or hidden")
+			continue
+		}
+		each(where, path, func(steps []step) error {
+			_, err := t.rule(steps, where, rule)
+			return err
+		})
+	}
+	for i, path := range rules.Keep {
+		each(fmt.Sprintf("keep[%d]", i), path, func(steps []step) (err error) {
+			end := t.add(steps)
+			end.whole = true
+			for b := end; b != nil; b = b.parent {
+				if b.kept = true; b.field.Fate == Hidden {
+					err = fmt.Errorf("it cannot be kept, because %s hides it; remove one of the two", b.path)
+				}
+			}
+			return err
+		})
+	}
+	watch := func(where, path string, p probe) {
+		if path == "" {
+			return
+		}
+		each(where, path, func(steps []step) error {
+			end := t.add(steps)
+			end.field.probe |= p
+			for b := end; b != nil; b = b.parent {
+				b.field.probed = true
+			}
+			return nil
+		})
+	}
+	watch("provenance.lastUpdated", rules.Provenance.LastUpdated, probeUpdated)
+	watch("provenance.more", rules.Provenance.More, probeMore)
+	return t.levels("response", problems)
+}
+
+// rule checks a rule and puts it on its branch.
+func (t *tree) rule(steps []step, where string, rule mapping.Field) (*branch, error) {
+	if last := steps[len(steps)-1]; last.rest || last.listed {
+		return nil, errors.New("a rule is for a named field; end the path with a name, not with [] or *")
+	}
+	actions := 0
+	for _, set := range [...]bool{rule.As != "", rule.Hide, len(rule.Fixed) > 0, rule.FromClaim != ""} {
+		if set {
+			actions++
+		}
+	}
+	if actions > 1 {
+		return nil, errors.New("set only one of as, hide, fixed and fromClaim")
+	}
+	if rule.As == digestArgument {
+		return nil, fmt.Errorf("%q is reserved for schema discovery; choose another name", rule.As)
+	}
+	if err := names.Identifier(rule.As); err != nil && rule.As != "" {
+		return nil, err
+	}
+	b := t.add(steps)
+	if b.path != "" {
+		return nil, fmt.Errorf("%s is a rule for the same field; keep one of the two", b.path)
+	}
+	b.path, b.field.Exposed, b.field.Description = where, rule.As, rule.Description
+	switch {
+	case rule.Hide:
+		b.field.Fate = Hidden
+	case actions == 1 && rule.As == "":
+		b.field.Fate = Filled
+	}
+	return b, nil
+}
+
+// levels makes the checks that need every rule, and then the levels.
+func (t *tree) levels(side string, problems problem.List) (*Level, problem.List) {
+	for _, b := range t.branches {
+		for above := b.parent; above != nil && b.path != ""; above = above.parent {
+			if above.field.Fate != Shown {
+				problems.Addf(b.path, "the rule has no effect, because %s hides the field that it is in; remove one of the two", above.path)
+				break
+			}
+		}
+	}
+	level := unfold(t, side, &problems)
+	if len(problems) == 0 {
+		return level, nil
+	}
+	slices.SortStableFunc(problems, func(a, b problem.Problem) int { return strings.Compare(a.Path, b.Path) })
+	return nil, slices.Compact(problems)
+}
+
+func join(side, path string) string {
+	if path == "" || path[0] == '[' {
+		return side + path
+	}
+	return side + "." + path
+}

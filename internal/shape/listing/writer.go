@@ -1,0 +1,252 @@
+package listing
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
+)
+
+// order is the order in which subschemas are written. Unevaluated keywords come
+// last, because they depend on whether any other was cut.
+var order = [...]schema.Keyword{
+	schema.Properties, schema.PatternProperties, schema.AdditionalProperties, schema.PropertyNames,
+	schema.PrefixItems, schema.Items, schema.Contains,
+	schema.AllOf, schema.AnyOf, schema.OneOf, schema.Not, schema.If, schema.Then, schema.Else, schema.DependentSchemas,
+	schema.UnevaluatedProperties, schema.UnevaluatedItems,
+}
+
+// A writer puts a comma after every member and item, and takes the last back.
+type writer struct {
+	detail
+	out    []byte
+	typing schema.Typing
+	// path holds the definition names, or "", of the schemas being written.
+	path []string
+	// cuts counts the places where the listing accepts more than the schema.
+	cuts int
+}
+
+// A spot is where in the document a schema applies.
+type spot struct {
+	depth int
+	// composed means that other schemas may declare members here too, so this
+	// one cannot be written as closed.
+	composed bool
+}
+
+func (w *writer) try(root *schema.Node, d detail) bool {
+	w.detail, w.out = d, w.out[:0]
+	w.node(root, spot{})
+	return !w.full()
+}
+
+func (w *writer) full() bool { return len(w.out) > MaxBytes }
+
+func (w *writer) node(n *schema.Node, at spot) {
+	if n = merged(n); n.Never {
+		w.out = append(w.out, `{"not":{}}`...)
+		return
+	}
+	types, cut := n.Types, w.tooDeep(n, at)
+	if cut {
+		w.cuts++
+		if types = w.typing.Of(n); types == schema.AnyType {
+			types = 0
+		}
+	}
+	w.out = append(w.out, '{')
+	w.types(types)
+	w.description(n.Description, at)
+	w.values(n, cut)
+	if !cut {
+		w.path = append(w.path, n.Name)
+		w.structure(n, at)
+		w.path = w.path[:len(w.path)-1]
+	}
+	// Some clients refuse an array without items, even as one of several types.
+	if types&schema.Array != 0 && (cut || n.Sub(schema.Items) == nil) {
+		w.out = append(w.out, `"items":{},`...)
+	}
+	w.close('}')
+}
+
+func (w *writer) tooDeep(n *schema.Node, at spot) bool {
+	if len(n.Subs) == 0 {
+		return false
+	}
+	repeats := 0
+	for _, name := range w.path {
+		if name != "" && name == n.Name {
+			repeats++
+		}
+	}
+	if repeats > maxRepeats || len(w.path) >= maxNesting {
+		return true
+	}
+	// At the last depth, lists and unions still show, unless room is very short.
+	return at.depth >= w.depth && (w.data == 0 || slices.ContainsFunc(n.Subs, func(s schema.Sub) bool {
+		return s.Keyword == schema.Properties || s.Keyword.OnRest()
+	}))
+}
+
+func (w *writer) structure(n *schema.Node, at spot) {
+	composes := slices.ContainsFunc(n.Subs, func(s schema.Sub) bool { return s.Keyword.InPlace() })
+	at.composed = at.composed || composes
+	if len(w.path) == 1 && n.Closed && n.Sub(schema.Properties) == nil {
+		w.out = append(w.out, `"properties":{},`...)
+	}
+	cutsBefore, asked := w.cuts, true
+	for _, k := range order {
+		start, cuts := len(w.out), w.cuts
+		if w.full() || (k == schema.Then || k == schema.Else) && !asked || !w.keyword(n, k, at) {
+			continue
+		}
+		// A cut makes a subschema accept more, which would make these accept less.
+		switch cut := w.cuts > cuts; {
+		case k == schema.OneOf && cut && n.Sub(schema.AnyOf) == nil:
+			copy(w.out[start:], `"anyOf"`)
+		case cut && (k == schema.OneOf || k == schema.Not || k == schema.If || k == schema.Contains),
+			w.cuts > cutsBefore && composes && (k == schema.UnevaluatedProperties || k == schema.UnevaluatedItems):
+			if !w.full() {
+				w.out, asked = w.out[:start], asked && k != schema.If
+			}
+		}
+	}
+	if len(n.Required) > 0 {
+		w.key("required")
+		w.list(n.Required)
+	}
+	if len(n.Dependents) > 0 {
+		w.out = append(w.out, `"dependentRequired":{`...)
+		for _, d := range n.Dependents {
+			w.key(d.Name)
+			w.list(d.Needs)
+		}
+		w.close('}')
+		w.out = append(w.out, ',')
+	}
+	undeclared := slices.ContainsFunc(n.Required, func(name string) bool { return len(schema.Place{n}.Property(name)) == 0 })
+	if n.Closed && !at.composed && !undeclared && n.Sub(schema.AdditionalProperties) == nil && n.Sub(schema.UnevaluatedProperties) == nil {
+		w.out = append(w.out, `"additionalProperties":false,`...)
+	}
+}
+
+// keyword writes the subschemas under k, and reports whether n has any.
+func (w *writer) keyword(n *schema.Node, k schema.Keyword, at spot) bool {
+	first := n.Sub(k)
+	if first == nil {
+		return false
+	}
+	if k == schema.Properties || k.OnRest() {
+		at.depth++
+	}
+	w.key(string(k))
+	switch {
+	case k.IsMap():
+		w.out = append(w.out, '{')
+		for key, sub := range n.Each(k) {
+			if !w.full() {
+				w.key(key)
+				w.node(sub, at)
+				w.out = append(w.out, ',')
+			}
+		}
+		w.close('}')
+	case k.IsList():
+		w.out = append(w.out, '[')
+		for _, sub := range n.Each(k) {
+			if !w.full() && (!k.IsUnion() || w.typing.Of(sub) != 0) {
+				w.node(sub, at)
+				w.out = append(w.out, ',')
+			}
+		}
+		if w.out[len(w.out)-1] == '[' {
+			w.node(&schema.Node{Never: true}, at)
+		}
+		w.close(']')
+	case k.OnRest() && first.Never:
+		w.out = append(w.out, "false"...)
+	case k.OnRest() && first.Types == 0 && first.Description == "" && len(first.Subs)+len(first.Values)+len(first.Required)+len(first.Dependents) == 0:
+		w.out = append(w.out, "true"...)
+	default:
+		w.node(first, at)
+	}
+	w.out = append(w.out, ',')
+	return true
+}
+
+func (w *writer) types(types schema.Types) {
+	switch names := types.Names(); len(names) {
+	case 0:
+	case 1:
+		w.key("type")
+		w.text(names[0])
+	default:
+		w.key("type")
+		w.list(names)
+	}
+}
+
+func (w *writer) description(text string, at spot) {
+	limit := w.deepText
+	if at.depth <= 1 {
+		limit = w.topText
+	}
+	if text == "" || limit == 0 {
+		return
+	}
+	if len(text) > limit {
+		text = text[:limit]
+		if end := strings.LastIndex(text, ". "); end > limit/4 {
+			text = text[:end+1]
+		} else {
+			text = strings.ToValidUTF8(text, "") + "…"
+		}
+	}
+	w.key("description")
+	w.text(text)
+}
+
+func (w *writer) values(n *schema.Node, cut bool) {
+	for _, v := range n.Values {
+		annotation := v.Keyword == "examples" || v.Keyword == "$comment" || v.Keyword == "title"
+		switch {
+		case cut, annotation && !w.examples:
+		case len(v.JSON) > w.data:
+			w.cuts++
+		default:
+			w.key(v.Keyword)
+			w.out = append(append(w.out, v.JSON...), ',')
+		}
+	}
+}
+
+func (w *writer) key(name string) {
+	w.text(name)
+	w.out[len(w.out)-1] = ':'
+}
+
+func (w *writer) text(text string) {
+	// Invalid UTF-8, the only possible error, has been replaced.
+	w.out, _ = jsontext.AppendQuote(w.out, text)
+	w.out = append(w.out, ',')
+}
+
+func (w *writer) list(texts []string) {
+	w.out = append(w.out, '[')
+	for _, text := range texts {
+		w.text(text)
+	}
+	w.close(']')
+	w.out = append(w.out, ',')
+}
+
+func (w *writer) close(bracket byte) {
+	if w.out[len(w.out)-1] == ',' {
+		w.out = w.out[:len(w.out)-1]
+	}
+	w.out = append(w.out, bracket)
+}

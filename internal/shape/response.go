@@ -1,0 +1,101 @@
+package shape
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
+	"github.com/mcpgov/mcpgov/internal/shape/scrub"
+)
+
+var byteOrderMark = []byte("\uFEFF")
+
+// Facts are what the rules' provenance fields say of a response.
+type Facts struct {
+	// LastUpdated is the field's text or digits; of several, the latest.
+	LastUpdated string
+	// More is whether a further page exists, and Complete whether none does.
+	// Neither is set if that is not known.
+	More, Complete bool
+}
+
+// Response appends a JSON body to dst under its exposed names, compact and
+// with its order and digits kept. Bytes that are not UTF-8 become U+FFFD.
+//
+// If body is not exactly one JSON value, it returns dst as it was, and an error
+// that quotes nothing of the body.
+func (s *Shape) Response(dst, body []byte) (out []byte, facts Facts, err error) {
+	body = bytes.TrimPrefix(body, byteOrderMark)
+	if !utf8.Valid(body) {
+		body = bytes.ToValidUTF8(body, []byte("\uFFFD"))
+	}
+	out, read, err := s.response.ToExposed(dst, body)
+	if err != nil {
+		return dst, Facts{}, fmt.Errorf("the response is %w", err)
+	}
+	return out, Facts{
+		LastUpdated: read.LastUpdated,
+		More:        read.More,
+		Complete:    !read.More && (s.provenance.Complete || s.provenance.More != ""),
+	}, nil
+}
+
+// Filters reports whether fields are hidden from the response or only some are
+// kept, so that a body which cannot be parsed must not be shown.
+func (s *Shape) Filters() bool { return s.filters }
+
+// Rewrites reports whether the response has any rule.
+func (s *Shape) Rewrites() bool { return s.rewrites }
+
+// Failure makes a downstream error body, JSON or text, fit for a model: fields
+// of the request and the response are renamed and hidden by name, as keys and
+// as words. It returns "" if nothing of the body is known to be safe. The result
+// is neither shortened nor redacted.
+func (s *Shape) Failure(body []byte) string {
+	var rules scrub.Rules
+	var unkept []string
+	for _, level := range [...]*fieldmap.Level{s.request, s.response} {
+		for f := range level.All() {
+			names := []string{f.Source}
+			// The API knows an argument by its original name.
+			if original, ok := s.aliases[f.Source]; ok && s.request.Field(f.Source) == f {
+				names = append(names, original)
+			}
+			switch f.Fate {
+			case fieldmap.Hidden, fieldmap.Filled:
+				rules.Hidden = append(rules.Hidden, names...)
+			case fieldmap.Unkept:
+				unkept = append(unkept, f.Source)
+			case fieldmap.Shown:
+				for _, name := range names {
+					if f.Renamed() {
+						rules.Renames = append(rules.Renames, scrub.Rename{From: name, To: f.Exposed})
+					}
+				}
+				if s.keep && level == s.response {
+					rules.Kept = append(rules.Kept, f.Source)
+				}
+			}
+			if f.Fixed != nil {
+				rules.Values = append(rules.Values, f.Fixed)
+			}
+		}
+	}
+	if s.keep {
+		// A message may still speak of an argument that shares its name with a field that is not kept.
+		var arguments []string
+		if input, err := s.parseInput(); err == nil {
+			arguments = schema.At(input).Names()
+		}
+		rules.Only = true
+		for _, name := range unkept {
+			if !slices.Contains(rules.Kept, name) && !slices.Contains(arguments, name) {
+				rules.Hidden = append(rules.Hidden, name)
+			}
+		}
+	}
+	return rules.Body(bytes.TrimPrefix(body, byteOrderMark))
+}

@@ -1,0 +1,76 @@
+package schema
+
+import (
+	"encoding/json"
+	"fmt"
+	"sync"
+)
+
+// Definitions are the schemas that others refer to as "#/$defs/Name". Each is
+// parsed once, when first reached. They are safe for concurrent use.
+type Definitions struct {
+	source map[string]json.RawMessage
+
+	mu     sync.Mutex
+	parsed map[string]*definition
+}
+
+type definition struct {
+	node   *Node
+	refs   []*definition
+	err    error
+	loaded bool
+	// sound means that this definition and all that it reaches have parsed.
+	sound bool
+}
+
+// NewDefinitions keeps source, which must not change afterwards.
+func NewDefinitions(source map[string]json.RawMessage) *Definitions {
+	return &Definitions{source: source, parsed: map[string]*definition{}}
+}
+
+// Parse reads a schema and links it to the definitions. A broken definition
+// fails only the schemas that reach it.
+func (d *Definitions) Parse(text json.RawMessage) (*Node, error) {
+	root := &Node{}
+	refs, err := d.parse(text, root)
+	if err != nil || len(refs) == 0 {
+		return root, err
+	}
+
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	seen := map[*definition]bool{}
+	for queue := d.link(refs); len(queue) > 0; queue = queue[1:] {
+		def := queue[0]
+		if def.sound || seen[def] {
+			continue
+		}
+		seen[def] = true
+		if !def.loaded {
+			refs, def.err = d.parse(d.source[def.node.Name], def.node)
+			def.refs, def.loaded = d.link(refs), true
+		}
+		if def.err != nil {
+			return nil, fmt.Errorf("definition %s: %w", def.node.Name, def.err)
+		}
+		queue = append(queue, def.refs...)
+	}
+	for def := range seen {
+		def.sound = true
+	}
+	return root, nil
+}
+
+// link points each reference at its definition's node, which may still be empty.
+func (d *Definitions) link(refs []reference) []*definition {
+	defs := make([]*definition, len(refs))
+	for i, ref := range refs {
+		if d.parsed[ref.name] == nil {
+			d.parsed[ref.name] = &definition{node: &Node{Name: ref.name}}
+		}
+		defs[i] = d.parsed[ref.name]
+		ref.from.Subs[ref.sub].Node = defs[i].node
+	}
+	return defs
+}

@@ -1,0 +1,162 @@
+// Package shape turns an endpoint and its field rules into what a model sees,
+// and translates between that and what the API speaks.
+//
+// A rule belongs to its path, not to every use of a shared definition. The
+// exception is a recursive definition: a rule inside one also holds for each
+// recurrence below, so "filter.op" covers "filter.filters[].op" at any depth.
+// A rule whose own path names the place outranks one that recurs there.
+//
+// The work is divided among the packages below this one: schema parses,
+// fieldmap resolves rules and translates, view rewrites a schema under the
+// rules, listing writes it for clients, validate holds arguments to it, and
+// scrub cleans error bodies.
+package shape
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+	"github.com/mcpgov/mcpgov/internal/shape/listing"
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
+	"github.com/mcpgov/mcpgov/internal/shape/validate"
+	"github.com/mcpgov/mcpgov/internal/shape/view"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// A Library holds the definitions that an API's endpoints share. Each is parsed
+// and compiled once, when first needed. It is safe for concurrent use.
+type Library struct {
+	definitions *schema.Definitions
+	views       view.Cache
+	compiler    validate.Compiler
+}
+
+// NewLibrary keeps definitions, which must not change afterwards.
+func NewLibrary(definitions map[string]json.RawMessage) *Library {
+	return &Library{definitions: schema.NewDefinitions(definitions)}
+}
+
+// A Shape is one endpoint under its rules. It is immutable, and holds no parsed
+// schema: Input, Output, Validator and Secrets work afresh on every call, and
+// the caller keeps what it needs.
+type Shape struct {
+	library       *Library
+	input, output json.RawMessage
+	aliases       map[string]string
+
+	request, response *fieldmap.Level
+	claims            []*fieldmap.Claim
+	provenance        mapping.Provenance
+	// keep is whether the response lists the only fields to keep.
+	keep, filters, rewrites bool
+}
+
+// Compile resolves an endpoint's rules. Omit lists top-level properties that are
+// no arguments, such as a header that the auth profile sets: they are not shown,
+// accepted or required, and a rule on one is ignored.
+//
+// The error is a problem.List, with paths such as "request.addr.zip_cd",
+// "response.ssn", "keep[0]" and "provenance.more", or "input" or "output" for a
+// schema that is itself broken. A broken Output matters only if a rule needs it.
+func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string) (*Shape, error) {
+	s := &Shape{
+		library: l, input: e.Input, output: e.Output, aliases: e.Aliases, provenance: rules.Provenance,
+		keep: len(rules.Keep) > 0, filters: len(rules.Keep) > 0, rewrites: len(rules.Keep)+len(rules.Response) > 0,
+	}
+	var problems, faults problem.List
+	if input, err := s.parseInput(); err != nil {
+		problems.Add("input", err)
+	} else {
+		s.request, problems = fieldmap.ForRequest(fieldmap.Request{
+			Schema: input, Aliases: e.Aliases, Rules: rules.Request, Omit: omit, Check: l.checkFixed,
+		})
+	}
+	if s.rewrites || rules.Provenance.LastUpdated != "" || rules.Provenance.More != "" {
+		if output, err := s.parseOutput(); err != nil {
+			problems.Add("output", err)
+		} else {
+			s.response, faults = fieldmap.ForResponse(output, rules)
+		}
+	}
+	if problems = append(problems, faults...); len(problems) > 0 {
+		return nil, problems
+	}
+
+	for f := range s.request.All() {
+		if f.Claim != nil {
+			s.claims = append(s.claims, f.Claim)
+		}
+	}
+	for _, rule := range rules.Response {
+		s.filters = s.filters || rule.Hide
+	}
+	return s, nil
+}
+
+func (l *Library) checkFixed(field *schema.Node, value json.RawMessage) error {
+	compiled, err := l.compiler.Compile(l.views.Of(field, view.Request, nil), nil)
+	if err != nil {
+		return err
+	}
+	return compiled.Validate(value).Err()
+}
+
+// Input returns the schema of the arguments as it is listed: valid JSON Schema
+// 2020-12 with an object at its root and no references, cut to fit
+// listing.MaxBytes and listing.MaxDepth.
+func (s *Shape) Input() json.RawMessage {
+	arguments, err := s.arguments()
+	if err != nil {
+		return json.RawMessage(`{"type":"object"}`) // not reached: Compile has parsed it
+	}
+	return listing.Write(arguments)
+}
+
+// Output is like Input for a successful response, whose root may be of any type.
+// It is nil if the response is not described, or not validly.
+func (s *Shape) Output() json.RawMessage {
+	output, err := s.parseOutput()
+	if err != nil || len(s.output) == 0 {
+		return nil
+	}
+	return listing.Write(s.library.views.Of(output, view.Response, s.response))
+}
+
+// arguments returns the full exposed schema of the arguments.
+func (s *Shape) arguments() (*schema.Node, error) {
+	input, err := s.parseInput()
+	if err != nil {
+		return nil, err
+	}
+	root := s.library.views.Of(input, view.Request, s.request)
+	root.Types, root.Closed = schema.Object, true
+	return root, nil
+}
+
+func (s *Shape) parseInput() (*schema.Node, error) {
+	if len(s.input) == 0 {
+		return &schema.Node{}, nil
+	}
+	input, err := s.library.definitions.Parse(s.input)
+	if err != nil {
+		return nil, fmt.Errorf("the schema of the arguments is not valid: %w", err)
+	}
+	if (schema.Typing{}).Of(input)&schema.Object == 0 {
+		return nil, errors.New("the schema of the arguments must describe an object")
+	}
+	return input, nil
+}
+
+func (s *Shape) parseOutput() (*schema.Node, error) {
+	if len(s.output) == 0 {
+		return &schema.Node{}, nil
+	}
+	output, err := s.library.definitions.Parse(s.output)
+	if err != nil {
+		return nil, fmt.Errorf("the schema of the response is not valid: %w", err)
+	}
+	return output, nil
+}
