@@ -1,0 +1,214 @@
+package sqlite
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const (
+	// lock writes nothing, but takes the write lock. As a transaction's first
+	// statement it amounts to BEGIN IMMEDIATE, whatever the host's _txlock.
+	lock = `DELETE FROM mcpgov_tenants WHERE 0`
+	// commit can be repeated while readers are in its way, as they are without
+	// WAL. The driver's Commit would roll back instead.
+	commit = `COMMIT`
+
+	busyTimeout = 10 * time.Second
+)
+
+// A pool is a database with the statements prepared on it.
+type pool struct {
+	db       *sql.DB
+	prepared map[string]*sql.Stmt // by their SQL
+}
+
+func (p *pool) prepare(ctx context.Context, db *sql.DB, queries ...string) error {
+	p.db, p.prepared = db, map[string]*sql.Stmt{}
+	for _, query := range queries {
+		if err := retry(ctx, func() error {
+			stmt, err := db.PrepareContext(ctx, query)
+			if err == nil {
+				p.prepared[query] = stmt
+			}
+			return err
+		}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *pool) close() error {
+	var errs []error
+	for _, stmt := range p.prepared {
+		errs = append(errs, stmt.Close())
+	}
+	return errors.Join(errs...)
+}
+
+// A transaction runs a pool's statements. It looks at its context between them
+// and hides it from the driver, which would start a goroutine for each, and
+// could report as cancelled a commit that took effect.
+type transaction struct {
+	ctx   context.Context
+	pool  *pool
+	tx    *sql.Tx
+	bound map[string]*sql.Stmt
+	// err is the first failed write. SQLite may have rolled back by itself, and
+	// would then commit each later write alone.
+	err error
+}
+
+// transact runs fn once, in a transaction that it rolls back unless fn commits.
+// Before that it runs enter, which takes a lock, in as many as it takes.
+func (p *pool) transact(ctx context.Context, readOnly bool, enter, fn func(*transaction) error) error {
+	conn, err := p.connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+
+	var t *transaction
+	if err := retry(ctx, func() error {
+		tx, err := conn.BeginTx(context.WithoutCancel(ctx), &sql.TxOptions{ReadOnly: readOnly})
+		if err != nil {
+			return err
+		}
+		t = &transaction{ctx: ctx, pool: p, tx: tx, bound: map[string]*sql.Stmt{}}
+		if err = enter(t); err != nil {
+			_ = tx.Rollback() // it has done nothing
+		}
+		return err
+	}); err != nil {
+		return fmt.Errorf("sqlite: begin: %w", err)
+	}
+	defer func() { _ = t.tx.Rollback() }() // after a commit there is nothing to roll back
+	return fn(t)
+}
+
+func (p *pool) connect(ctx context.Context) (conn *sql.Conn, err error) {
+	err = retry(ctx, func() error {
+		conn, err = p.db.Conn(ctx)
+		return err
+	})
+	return conn, wrap("connect", err)
+}
+
+// write runs fn once, holding the database's write lock.
+func (s *Store) write(ctx context.Context, p *pool, fn func(*transaction) error) error {
+	select {
+	case s.writer <- struct{}{}:
+		defer func() { <-s.writer }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return p.transact(ctx, false, func(t *transaction) error {
+		_, err := t.exec(lock)
+		return err
+	}, fn)
+}
+
+func (t *transaction) stmt(query string) (*sql.Stmt, error) {
+	if t.err != nil {
+		return nil, t.err
+	}
+	if err := t.ctx.Err(); err != nil {
+		return nil, err
+	}
+	stmt, ok := t.bound[query]
+	if !ok {
+		stmt = t.tx.Stmt(t.pool.prepared[query])
+		t.bound[query] = stmt
+	}
+	return stmt, nil
+}
+
+// exec returns the number of rows that the statement changed.
+func (t *transaction) exec(query string, args ...any) (int64, error) {
+	stmt, err := t.stmt(query)
+	if err != nil {
+		return 0, err
+	}
+	result, err := stmt.Exec(args...)
+	if err != nil {
+		t.err = err
+		return 0, err
+	}
+	return result.RowsAffected()
+}
+
+func (t *transaction) query(query string, args ...any) (*sql.Rows, error) {
+	stmt, err := t.stmt(query)
+	if err != nil {
+		return nil, err
+	}
+	return stmt.Query(args...)
+}
+
+func (t *transaction) commit() error {
+	stmt, err := t.stmt(commit)
+	if err != nil {
+		return err
+	}
+	return retry(t.ctx, func() error {
+		_, err := stmt.Exec()
+		return err
+	})
+}
+
+// collect scans every row, and closes rows.
+func collect[T any](rows *sql.Rows, scan func(*T) error) ([]T, error) {
+	defer rows.Close()
+	var all []T
+	for rows.Next() {
+		var v T
+		if err := scan(&v); err != nil {
+			return nil, err
+		}
+		all = append(all, v)
+	}
+	return all, rows.Err()
+}
+
+// retry repeats fn while another connection's lock is in its way. It stands in
+// for the busy timeout, which a host may not have set, and whose pauses grow so
+// long that a process with a steady stream of writes would starve the others.
+func retry(ctx context.Context, fn func() error) error {
+	err := fn()
+	if code(err) != sqlite3.SQLITE_BUSY {
+		return err
+	}
+	for deadline := time.Now().Add(busyTimeout); time.Now().Before(deadline); {
+		select {
+		case <-time.After(rand.N(4 * time.Millisecond)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+		if err = fn(); code(err) != sqlite3.SQLITE_BUSY {
+			return err
+		}
+	}
+	return fmt.Errorf("another connection has held the database for %v: %w", busyTimeout, err)
+}
+
+// code returns the primary SQLite result code in err, or zero.
+func code(err error) int {
+	if e, ok := errors.AsType[*sqlite.Error](err); ok {
+		return e.Code() & 0xff
+	}
+	return 0
+}
+
+func wrap(doing string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("sqlite: %s: %w", doing, err)
+}

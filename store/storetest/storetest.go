@@ -1,0 +1,167 @@
+// Package storetest proves that a back end keeps the contracts of [store.Store]
+// and [payloadlog.Store]. Call [Run] and [RunAudit] from the back end's tests.
+package storetest
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store"
+)
+
+const (
+	tenant = "acme"
+	kind   = "tool"
+
+	// grace is how long a case waits for something that a store may rightly
+	// hold back, such as an update while a view is open.
+	grace = 50 * time.Millisecond
+	// patience is how long it waits for something that has to happen.
+	patience = 30 * time.Second
+)
+
+// Run tests a [store.Store], and its [store.Watcher] if it is one. Each case is
+// a subtest, and calls open for an empty store, which open should close with
+// t.Cleanup.
+func Run(t *testing.T, open func(t *testing.T) store.Store) {
+	for _, c := range []struct {
+		name string
+		test func(*testing.T, subject)
+	}{
+		{"GetReturnsTheBytesThatWerePut", getReturnsTheBytesThatWerePut},
+		{"KeysAreComparedByteForByte", keysAreComparedByteForByte},
+		{"BuffersAreNotShared", buffersAreNotShared},
+		{"ListIsInByteOrder", listIsInByteOrder},
+		{"ListTakesItsPrefixLiterally", listTakesItsPrefixLiterally},
+		{"ListPages", listPages},
+		{"ChangesNamesEachKeyOnce", changesNamesEachKeyOnce},
+		{"ChangesIncludesDeletions", changesIncludesDeletions},
+		{"ChangesOmitsUncommittedWrites", changesOmitsUncommittedWrites},
+		{"TenantsAreIsolated", tenantsAreIsolated},
+		{"TenantsListsOnlyThoseWrittenTo", tenantsListsOnlyThoseWrittenTo},
+		{"RevisionGrowsByOneForEachUpdate", revisionGrowsByOneForEachUpdate},
+		{"AnUpdateThatWritesNothingKeepsTheRevision", anUpdateThatWritesNothingKeepsTheRevision},
+		{"AnUpdateSeesItsOwnWrites", anUpdateSeesItsOwnWrites},
+		{"AnErrorRollsBack", anErrorRollsBack},
+		{"APanicRollsBack", aPanicRollsBack},
+		{"ACancelledContextRollsBack", aCancelledContextRollsBack},
+		{"AViewPassesOnErrorsAndPanics", aViewPassesOnErrorsAndPanics},
+		{"AViewSeesOneRevision", aViewSeesOneRevision},
+		{"UncommittedWritesAreInvisible", uncommittedWritesAreInvisible},
+		{"ContendedUpdatesAreSerial", contendedUpdatesAreSerial},
+		{"ReadsAreConsistentAndFreshUnderLoad", readsAreConsistentAndFreshUnderLoad},
+		{"WatchHintsAtCommits", watchHintsAtCommits},
+	} {
+		t.Run(c.name, func(t *testing.T) { c.test(t, subject{open(t), t}) })
+	}
+}
+
+// RunAudit tests a [payloadlog.Store], as [Run] does a store of documents. Times
+// need only be kept to the microsecond.
+func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
+	for _, c := range []struct {
+		name string
+		test func(*testing.T, auditSubject)
+	}{
+		{"EveryFieldIsKept", everyFieldIsKept},
+		{"RecordsAreNotShared", recordsAreNotShared},
+		{"AppendSkipsWhatItHolds", appendSkipsWhatItHolds},
+		{"AppendIsAllOrNothing", appendIsAllOrNothing},
+		{"OddTextDoesNotFailABatch", oddTextDoesNotFailABatch},
+		{"ConcurrentAppendsKeepEachRecordOnce", concurrentAppendsKeepEachRecordOnce},
+		{"QueryMatchesEveryFieldThatIsSet", queryMatchesEveryFieldThatIsSet},
+		{"QueryPagesNewestFirst", queryPagesNewestFirst},
+		{"ACursorSurvivesAppendsAndPruning", aCursorSurvivesAppendsAndPruning},
+		{"AForeignCursorIsRefused", aForeignCursorIsRefused},
+		{"PruneDeletesOlderRecordsOfEveryTenant", pruneDeletesOlderRecordsOfEveryTenant},
+	} {
+		t.Run(c.name, func(t *testing.T) { c.test(t, auditSubject{open(t), t}) })
+	}
+}
+
+// A subject is the store under test, with shorthands that stop the test on an
+// error. They are for the test's own goroutine.
+type subject struct {
+	store.Store
+	t *testing.T
+}
+
+func key(id string) store.Key { return store.Key{Kind: kind, ID: id} }
+
+func (s subject) update(tenant string, fn func(store.Tx)) store.Revision {
+	s.t.Helper()
+	revision, err := s.Update(s.t.Context(), tenant, func(tx store.Tx) error { fn(tx); return nil })
+	require.NoError(s.t, err)
+	return revision
+}
+
+func (s subject) view(tenant string, fn func(store.ReadTx)) {
+	s.t.Helper()
+	calls := 0
+	require.NoError(s.t, s.View(s.t.Context(), tenant, func(tx store.ReadTx) error { calls++; fn(tx); return nil }))
+	require.Equal(s.t, 1, calls, "View runs its function once")
+}
+
+// put writes the same data under each ID, in one update.
+func (s subject) put(tenant, data string, ids ...string) store.Revision {
+	s.t.Helper()
+	return s.update(tenant, func(tx store.Tx) {
+		for _, id := range ids {
+			require.NoError(s.t, tx.Put(key(id), []byte(data)))
+		}
+	})
+}
+
+func (s subject) revision(tenant string) store.Revision {
+	s.t.Helper()
+	revision, err := s.Revision(s.t.Context(), tenant)
+	require.NoError(s.t, err)
+	return revision
+}
+
+func (s subject) get(tx store.ReadTx, id string) string {
+	s.t.Helper()
+	data, err := tx.Get(key(id))
+	require.NoError(s.t, err)
+	return string(data)
+}
+
+func (s subject) ids(tx store.ReadTx, prefix string, page store.Page) []string {
+	s.t.Helper()
+	docs, err := tx.List(kind, prefix, page)
+	require.NoError(s.t, err)
+	var ids []string
+	for _, doc := range docs {
+		ids = append(ids, doc.ID)
+	}
+	return ids
+}
+
+func (s subject) changes(tx store.ReadTx, since store.Revision) []store.Key {
+	s.t.Helper()
+	keys, err := tx.Changes(since)
+	require.NoError(s.t, err)
+	return keys
+}
+
+// meanwhile starts fn and gives it a moment to finish. A store may make it wait
+// for the caller's transaction, so the caller collects its result afterwards.
+func (s subject) meanwhile(fn func(context.Context) error) (result func() error) {
+	var err error
+	done := make(chan struct{})
+	go func() {
+		defer close(done)
+		ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+		defer cancel()
+		err = fn(ctx)
+	}()
+	select {
+	case <-done:
+	case <-time.After(grace):
+	}
+	return func() error { <-done; return err }
+}
