@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"modernc.org/sqlite"
@@ -27,6 +28,7 @@ const (
 type pool struct {
 	db       *sql.DB
 	prepared map[string]*sql.Stmt // by their SQL
+	closed   atomic.Bool          // a transaction would prepare a closed statement anew
 }
 
 func (p *pool) prepare(ctx context.Context, db *sql.DB, queries ...string) error {
@@ -46,6 +48,7 @@ func (p *pool) prepare(ctx context.Context, db *sql.DB, queries ...string) error
 }
 
 func (p *pool) close() error {
+	p.closed.Store(true)
 	var errs []error
 	for _, stmt := range p.prepared {
 		errs = append(errs, stmt.Close())
@@ -67,7 +70,7 @@ type transaction struct {
 }
 
 // transact runs fn once, in a transaction that it rolls back unless fn commits.
-// Before that it runs enter, which takes a lock, in as many as it takes.
+// First it runs enter, which takes a lock, beginning anew until it gets it.
 func (p *pool) transact(ctx context.Context, readOnly bool, enter, fn func(*transaction) error) error {
 	conn, err := p.connect(ctx)
 	if err != nil {
@@ -94,6 +97,9 @@ func (p *pool) transact(ctx context.Context, readOnly bool, enter, fn func(*tran
 }
 
 func (p *pool) connect(ctx context.Context) (conn *sql.Conn, err error) {
+	if p.closed.Load() {
+		return nil, errClosed
+	}
 	err = retry(ctx, func() error {
 		conn, err = p.db.Conn(ctx)
 		return err
