@@ -102,9 +102,9 @@ func typedParts(f field, esc func(string) string) ([]part, error) {
 			}
 			p.text, p.file, p.contentType = string(data), true, cmp.Or(p.contentType, "application/octet-stream")
 		case isJSON(f.ContentType):
-			p.text = string(item)
+			p.text = item.json()
 		case item.composite():
-			p.text, p.contentType = string(item), "application/json"
+			p.text, p.contentType = item.json(), "application/json"
 		default:
 			p.text = item.text()
 		}

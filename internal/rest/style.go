@@ -17,7 +17,7 @@ type pair struct{ name, text string }
 func expandPairs(name string, enc mapping.Encoding, v value, esc func(string) string) ([]pair, error) {
 	switch {
 	case isJSON(enc.ContentType):
-		return []pair{{name, esc(string(v))}}, nil
+		return []pair{{name, esc(v.json())}}, nil
 	case !v.composite():
 		return []pair{{name, esc(v.text())}}, nil
 	case enc.Style == mapping.StyleDeepObject:

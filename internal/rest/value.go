@@ -28,13 +28,22 @@ func (v value) composite() bool { return v.isArray() || v.isObject() }
 // text returns the characters of a string, and the JSON of anything else.
 func (v value) text() string {
 	if !v.isString() {
-		return string(v)
+		return v.json()
 	}
 	if bytes.IndexByte(v, '\\') < 0 {
 		return string(v[1 : len(v)-1])
 	}
 	text, _ := jsontext.AppendUnquote(nil, v) // The decoder has checked it.
 	return string(text)
+}
+
+// json returns v on one line, however the caller laid it out.
+func (v value) json() string {
+	if !v.composite() {
+		return string(v)
+	}
+	compact, _ := jsontext.AppendFormat(nil, v, jsontext.PreserveRawStrings(true)) // The decoder has checked it.
+	return string(compact)
 }
 
 // bytes decodes a string of base64, padded or not.

@@ -60,10 +60,7 @@ func nameOf(source *node) string {
 	if source.parent == nil {
 		return strings.TrimSuffix(path.Base(source.file.name), path.Ext(source.file.name))
 	}
-	if i := slices.Index(source.parent.values, source); i >= 0 && source.parent.is(object) {
-		return source.parent.keys[i]
-	}
-	return ""
+	return source.key
 }
 
 // claim returns an unused name that needs no escaping in a reference.

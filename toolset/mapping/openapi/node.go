@@ -32,6 +32,8 @@ type node struct {
 	values []*node
 	index  map[string]int
 
+	// key is the name under which the node stands in its parent.
+	key    string
 	parent *node
 	file   *file
 	line   int
@@ -113,7 +115,7 @@ func (n *node) set(key string, value *node) *node {
 
 // without returns a copy of an object that lacks the given keys.
 func (n *node) without(keys ...string) *node {
-	out := &node{kind: object, parent: n.parent, file: n.file, line: n.line}
+	out := &node{kind: object, key: n.key, parent: n.parent, file: n.file, line: n.line}
 	for key, value := range n.members() {
 		if !slices.Contains(keys, key) {
 			out.set(key, value)

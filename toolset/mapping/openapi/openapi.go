@@ -10,8 +10,9 @@
 // operation that it cannot understand is listed in [mapping.API.Skipped], with
 // the reason, and the others are imported. Nothing is ever fetched.
 //
-// A description is refused if its files hold more than 32 MiB, if it nests more
-// than 256 deep, or if its aliases and references expand to more than 64 MiB.
+// A description is refused if its files hold more than 32 MiB or 100,000
+// operations, if it nests more than 256 deep, or if its aliases or references
+// expand to more than 64 MiB.
 package openapi
 
 import (
@@ -24,9 +25,10 @@ import (
 )
 
 const (
-	maxSize     = 32 << 20
-	maxExpanded = 64 << 20
-	maxDepth    = 256
+	maxSize       = 32 << 20
+	maxExpanded   = 64 << 20
+	maxDepth      = 256
+	maxOperations = 100_000
 )
 
 // Import reads a description that is a single file.

@@ -62,8 +62,6 @@ func (im *importer) operations(api *mapping.API) ([]operation, error) {
 	return im.assignKeys(operations, api), nil
 }
 
-const maxOperations = 100_000
-
 // assignKeys gives no operation an operationId that another also has, so that
 // reordering the description cannot move a key.
 func (im *importer) assignKeys(operations []operation, api *mapping.API) []operation {

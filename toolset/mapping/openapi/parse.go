@@ -35,6 +35,7 @@ func (n *node) add(key string, value *node) error {
 	if first := n.get(key); first != nil && first.json() != value.json() {
 		return value.errorf("the key %.100q is also on line %d, with another value: remove one", key, first.line)
 	}
+	value.key = key
 	n.set(key, value)
 	return nil
 }
