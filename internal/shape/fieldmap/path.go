@@ -123,7 +123,11 @@ func (s *search) miss() error {
 	word = strings.ToLower(word[:min(len(word), 100)])
 	far := map[string]int{}
 	for _, name := range names {
-		far[name] = distance(word, strings.ToLower(name))
+		lower := strings.ToLower(name)
+		// A name that was only cut short is near, however much is missing.
+		if far[name] = distance(word, lower); strings.Contains(lower, word) {
+			far[name] = min(far[name], 1)
+		}
 	}
 	names = slices.SortedFunc(maps.Keys(far), func(a, b string) int { return cmp.Or(far[a]-far[b], strings.Compare(a, b)) })
 	names = names[:min(len(names), 3)]

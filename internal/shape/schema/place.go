@@ -122,38 +122,33 @@ func Requires(n *Node, name string) bool {
 }
 
 // Member returns one schema for a property of the objects that any of nodes
-// describes, composed as its declarations are.
+// describes, composed as its declarations are. Each declaration is used once.
 func Member(nodes []*Node, name string) *Node {
-	known := map[*Node]*Node{}
-	var member func(*Node) *Node
-	member = func(n *Node) *Node {
-		if m, ok := known[n]; ok {
-			return m
-		}
-		known[n] = nil
-		m := &Node{Name: n.Name}
-		for _, sub := range n.Subs {
-			switch {
-			case sub.Keyword == Properties && sub.Key == name:
+	seen := map[*Node]bool{}
+	var member func(subs []Sub) *Node
+	member = func(subs []Sub) *Node {
+		m := &Node{}
+		for _, sub := range subs {
+			switch k := sub.Keyword; {
+			case k == Properties && sub.Key == name:
 				m.Subs = append(m.Subs, Sub{Keyword: AllOf, Node: sub.Node})
-			case sub.Keyword == AllOf && member(sub.Node) != nil:
-				m.Subs = append(m.Subs, Sub{Keyword: AllOf, Node: member(sub.Node)})
-			case (sub.Keyword.IsUnion() || sub.Keyword == Then || sub.Keyword == Else) && member(sub.Node) != nil:
-				m.Subs = append(m.Subs, Sub{Keyword: AnyOf, Node: member(sub.Node)})
+			case k.InPlace() && k != Not && k != If && !seen[sub.Node]:
+				seen[sub.Node] = true
+				if k != AllOf {
+					k = AnyOf
+				}
+				if part := member(sub.Node.Subs); len(part.Subs) > 0 {
+					m.Subs = append(m.Subs, Sub{Keyword: k, Node: part})
+				}
 			}
 		}
-		if len(m.Subs) > 0 {
-			known[n] = m
-		}
-		return known[n]
+		return m
 	}
-	either := &Node{}
-	for _, n := range nodes {
-		if m := member(n); m != nil {
-			either.Subs = append(either.Subs, Sub{Keyword: AnyOf, Node: m})
-		}
+	either := make([]Sub, len(nodes))
+	for i, n := range nodes {
+		either[i] = Sub{Keyword: AnyOf, Node: n}
 	}
-	return either
+	return member(either)
 }
 
 // Whole returns every schema that is ever applied to the same value as n.

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -38,6 +39,8 @@ type check struct {
 	subs       []sub
 	pattern    *pattern
 	enum       []any
+	// propertyNames is kept from the library, which reports it at the wrong path.
+	propertyNames *jsonschema.Schema
 }
 
 type sub struct {
@@ -113,7 +116,7 @@ func (b *builder) check(n *schema.Node) (*check, error) {
 			return nil, err
 		}
 	}
-	if c.enum != nil || c.wholeNumbers() || k.Items2020 != nil || k.PrefixItems != nil {
+	if c.enum != nil || c.propertyNames != nil || c.wholeNumbers() || k.Items2020 != nil || k.PrefixItems != nil {
 		k.Extensions = []jsonschema.SchemaExt{c}
 	}
 	return c, nil
@@ -195,7 +198,7 @@ func (c *check) attach(s schema.Sub, child *check) (err error) {
 	case schema.UnevaluatedProperties:
 		k.UnevaluatedProperties = keywords
 	case schema.PropertyNames:
-		k.PropertyNames = keywords
+		c.propertyNames = keywords
 	case schema.DependentSchemas:
 		k.DependentSchemas = put(k.DependentSchemas, s.Key, keywords)
 	case schema.PrefixItems:
@@ -234,13 +237,23 @@ func (c *check) wholeNumbers() bool {
 }
 
 // Validate is the library's hook. It refuses 1.0 and 1e3 as integers, since
-// digits go downstream as they are, and covers the two things for which the
-// library's Schema has no exported field: enum, and which items are evaluated.
+// digits go downstream as they are. It also covers propertyNames, and the two
+// things for which the library's Schema has no exported field: enum, and which
+// items are evaluated.
 func (c *check) Validate(ctx *jsonschema.ValidatorContext, value any) {
 	switch value := value.(type) {
 	case json.Number:
 		if c.wholeNumbers() && strings.ContainsAny(string(value), ".eE") {
 			ctx.AddError(&kind.Format{Want: "an integer written in digits alone, with no point or exponent"})
+		}
+	case map[string]any:
+		for name := range value {
+			if c.propertyNames == nil {
+				break
+			}
+			if cause, failed := errors.AsType[*jsonschema.ValidationError](c.propertyNames.Validate(name)); failed {
+				ctx.AddErrors([]*jsonschema.ValidationError{cause}, &kind.PropertyNames{Property: name})
+			}
 		}
 	case []any:
 		for i := range value {

@@ -29,8 +29,8 @@ const (
 	mistyped           // not of a wanted type
 	unlisted           // not a wanted value
 	missing
-	unknown
 	barred // where the schema is false
+	unknown
 )
 
 // explain turns the library's tree of errors into faults.
@@ -57,12 +57,11 @@ func explain(e *jsonschema.ValidationError) (faults []fault) {
 	case *kind.AdditionalProperties:
 		return members(k.Properties, unknown, "")
 	case *kind.PropertyNames:
-		// The library's location for this error is overwritten as it goes on, so only the name can be trusted.
-		text := fmt.Sprintf("the name %q is not accepted", clip(k.Property, maxToken))
-		if causes := explain(&jsonschema.ValidationError{ErrorKind: &kind.Group{}, Causes: e.Causes}); len(causes) > 0 {
-			text += ": it " + causes[0].phrase(0)
+		reason := "is not accepted"
+		if causes := sorted(explain(e.Causes[0])); len(causes) > 0 {
+			reason = causes[0].phrase(0)
 		}
-		return []fault{{text: text}}
+		return []fault{{path: at, text: fmt.Sprintf("has the name %q, which %s", clip(k.Property, maxToken), reason)}}
 	case *kind.FalseSchema:
 		return []fault{{path: at, kind: barred}}
 	case *kind.Type:
@@ -141,8 +140,12 @@ func explainUnion(e *jsonschema.ValidationError) []fault {
 
 	// A member with the wrong constant marks a branch that was not meant.
 	isTag := func(f fault) bool { return f.kind == unlisted && len(f.path) == len(at)+1 }
-	meant := slices.DeleteFunc(slices.Clone(near), func(faults []fault) bool { return slices.ContainsFunc(faults, isTag) })
-	if len(meant) == 0 && len(near) > 1 {
+	without := func(mark func(fault) bool) [][]fault {
+		return slices.DeleteFunc(slices.Clone(near), func(faults []fault) bool { return slices.ContainsFunc(faults, mark) })
+	}
+	if meant := without(isTag); len(meant) > 0 {
+		near = meant
+	} else if len(near) > 1 {
 		for _, tag := range near[0] {
 			tags := slices.DeleteFunc(slices.Concat(near...), func(f fault) bool { return !isTag(f) || !slices.Equal(f.path, tag.path) })
 			if len(tags) >= len(near) {
@@ -150,7 +153,8 @@ func explainUnion(e *jsonschema.ValidationError) []fault {
 			}
 		}
 	}
-	if len(meant) > 0 {
+	// So does a missing member, if another branch has all that it requires.
+	if meant := without(func(f fault) bool { return f.kind == missing && len(f.path) == len(at)+1 }); len(meant) > 0 {
 		near = meant
 	}
 	slices.SortStableFunc(near, func(a, b []fault) int { return len(a) - len(b) })

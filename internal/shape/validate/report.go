@@ -53,7 +53,7 @@ func sorted(faults []fault) []fault {
 			return order
 		}
 		if a.kind != b.kind {
-			return cmp.Compare(b.kind%barred, a.kind%barred)
+			return cmp.Compare(b.kind, a.kind)
 		}
 		return cmp.Or(len(b.wants)-len(a.wants), strings.Compare(a.phrase(1), b.phrase(1)))
 	})

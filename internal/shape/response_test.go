@@ -1,0 +1,136 @@
+package shape_test
+
+import (
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/internal/shape"
+)
+
+var customer = fixture{
+	args: `"cust_no":{},"key":{},"addr":{"$ref":"#/$defs/Address"}`,
+	output: `{"properties":{"cust_no":{},"ssn":{},"name":{},"addr":{"$ref":"#/$defs/Address"},
+		"orders":{"type":"array","items":{"properties":{"ord_no":{},"cost":{}}}},
+		"byYear":{"properties":{"total":{}},"additionalProperties":{"properties":{"cost":{}}}}}}`,
+	rules: `{"request":{"cust_no":{"as":"customerId"},"addr.zip_cd":{"as":"postcode"},"key":{"fixed":"k-123456"}},
+		"response":{"cust_no":{"as":"customerId"},"ssn":{"hide":true},"addr.zip_cd":{"as":"postcode"},
+			"orders[].ord_no":{"as":"orderId"},"orders[].cost":{"hide":true},"byYear.*.cost":{"hide":true}}}`,
+}
+
+func TestAResponseIsRenamedAndFiltered(t *testing.T) {
+	for _, c := range []struct{ name, body, want string }{
+		{"order, digits and text", "{ \"z\": [ 19.90, {\"a\" : \"<\\u00e9> \"} ],\n \"cust_no\": 9007199254740993 }", `{"z":[19.90,{"a":"<\u00e9> "}],"customerId":9007199254740993}`},
+		{"in items", `{"orders":[{"cost":1,"ord_no":1},{"cost":2},null]}`, `{"orders":[{"orderId":1},{},null]}`},
+		{"in map values", `{"byYear":{"2024":{"cost":1},"total":{"cost":2},"Total":{"cost":3}}}`, `{"byYear":{"2024":{},"total":{"cost":2},"Total":{}}}`},
+		{"an object for an array", `{"orders":{"ord_no":1,"cost":2}}`, `{"orders":{"orderId":1}}`},
+		{"an array for an object", `[[{"ssn":1,"addr":[{"zip_cd":2}]}]]`, `[[{"addr":[{"postcode":2}]}]]`},
+		{"a scalar for an object", `{"addr":"unknown"}`, `{"addr":"unknown"}`},
+		{"any case", `{"SSN":1,"ORDERS":[{"Cost":2}],"Cust_No":3}`, `{"ORDERS":[{}],"customerId":3}`},
+		{"repeated and escaped keys", `{"ssn":1,"\u0073sn":2,"orders":[],"orders":[{"cost":1}],"ssn":3}`, `{"orders":[],"orders":[{}]}`},
+		{"mapped first", `{"cust_no":1,"customerId":2,"cust_no":3}`, `{"customerId":1}`},
+		{"mapped last", `{"customerId":2,"CUST_NO":3,"a":0,"cust_no":1}`, `{"a":0,"customerId":1}`},
+		{"unmapped alone", `{"customerId":2}`, `{"customerId":2}`},
+		{"byte order mark and Latin-1", "\uFEFF{\"name\":\"Ren\xe9\"}", "{\"name\":\"Ren\uFFFD\"}"},
+	} {
+		t.Run(c.name, func(t *testing.T) { assert.Equal(t, c.want, customer.receive(t, c.body)) })
+	}
+}
+
+func TestABodyThatIsNotOneValueIsAnError(t *testing.T) {
+	for _, s := range []*shape.Shape{customer.shape(t), fixture{}.shape(t)} {
+		for _, body := range []string{``, `ssn`, `{"ssn":1`, `{"ssn":x}`, `{} {"ssn":1}`, `[1,]`, `{"a":1}}`} {
+			out, _, err := s.Response([]byte("before"), []byte(body))
+			require.EqualError(t, err, "the response is not exactly one JSON value", body)
+			assert.Equal(t, "before", string(out))
+		}
+		out, _, err := s.Response([]byte("before,"), []byte(" [ ] "))
+		require.NoError(t, err)
+		assert.Equal(t, "before,[]", string(out))
+	}
+}
+
+func TestOnlyKeptFieldsAreSeen(t *testing.T) {
+	f := customer
+	f.rules = `{"keep":["cust_no","addr.city","orders","byYear.*"],"response":{"cust_no":{"as":"id"},"orders[].cost":{"hide":true}}}`
+	assert.Equal(t, `{"id":1,"addr":{"city":"x"},"orders":[{"new":1}],"byYear":{"2024":{"cost":1}}}`,
+		f.receive(t, `{"id":0,"cust_no":1,"new":2,"ssn":3,"addr":{"zip_cd":1,"city":"x"},"orders":[{"new":1,"cost":2}],"byYear":{"total":1,"2024":{"cost":1}}}`))
+	assert.Equal(t, `{"addr":null}`, f.receive(t, `{"addr":"1 Main St, 1234 AB"}`))
+
+	person := fixture{output: `{"$ref":"#/$defs/Person"}`, rules: `{"keep":["nm","spouse"]}`}
+	assert.Equal(t, `{"nm":1,"spouse":{"nm":2}}`, person.receive(t, `{"nm":1,"ssn":1,"spouse":{"nm":2,"ssn":2}}`))
+	person.rules = `{"keep":["ssn","spouse.nm"]}`
+	assert.Equal(t, `{"ssn":1,"spouse":{"nm":2}}`, person.receive(t, `{"nm":1,"ssn":1,"spouse":{"nm":2,"ssn":2}}`))
+}
+
+func TestFiltersAndRewritesFollowTheRules(t *testing.T) {
+	for rules, want := range map[string][2]bool{
+		`{"provenance":{"more":"ssn"}}`:      {false, false},
+		`{"response":{"ssn":{"as":"n"}}}`:    {false, true},
+		`{"response":{"ssn":{"hide":true}}}`: {true, true},
+		`{"keep":["ssn"]}`:                   {true, true},
+	} {
+		s := fixture{output: customer.output, rules: rules}.shape(t)
+		assert.Equal(t, want, [2]bool{s.Filters(), s.Rewrites()}, rules)
+	}
+}
+
+func TestProvenanceIsReadEvenFromFieldsThatAreNotShown(t *testing.T) {
+	const output = `{"properties":{"meta":{"properties":{"next":{}}},"rows":{"items":{"properties":{"at":{}}}},"n":{}}}`
+	for _, filter := range []string{`"keep":["n"]`, `"response":{"meta":{"hide":true},"rows":{"hide":true}}`} {
+		s := fixture{output: output, rules: `{` + filter + `,"provenance":{"more":"meta.next","lastUpdated":"rows[].at"}}`}.shape(t)
+		facts := func(body string) shape.Facts {
+			out, facts, err := s.Response(nil, []byte(body))
+			require.NoError(t, err)
+			assert.Equal(t, `{}`, string(out))
+			return facts
+		}
+		for _, next := range []string{`"p2"`, `2`, `true`, `[1]`, `{"a":1}`} {
+			assert.Equal(t, shape.Facts{More: true}, facts(`{"meta":{"next" : `+next+`}}`), next)
+		}
+		for _, next := range []string{`""`, `0`, `0.0e1`, `false`, `null`, `[ ]`, `{}`} {
+			assert.Equal(t, shape.Facts{Complete: true}, facts(`{"meta":{"next":`+next+`}}`), next)
+		}
+		assert.Equal(t, shape.Facts{Complete: true, LastUpdated: "2026-01-10T09:00:00Z"},
+			facts(`{"rows":[{"at":"2026-01-10T10:00:00+02:00"},{"at":"2026-01-10T09:00:00Z"},{"at":null}]}`))
+	}
+	for rules, want := range map[string]shape.Facts{`{}`: {}, `{"provenance":{"complete":true}}`: {Complete: true}} {
+		_, facts, err := fixture{rules: rules}.shape(t).Response(nil, []byte(`{}`))
+		require.NoError(t, err)
+		assert.Equal(t, want, facts)
+	}
+}
+
+func TestAnErrorBodyIsRenamedAndFilteredByName(t *testing.T) {
+	s := customer.shape(t)
+	for body, want := range map[string]string{
+		`cust_no is required`:                               `customerId is required`,
+		`Bad addr.ZIP_CD (bad_cust_no), not cust_note`:      `Bad addr.postcode (bad_customerId), not cust_note`,
+		`{"errors":{"addr.zip_cd":["see /cust_no"]}}`:       `{"errors":{"addr.postcode":["see /customerId"]}}`,
+		`{"customerId":2,"cust_no":19.90}`:                  `{"customerId":19.90}`,
+		`{"m":"no 078-05-1120","x":{"SSN":"078-05-1120"}}`:  `{"m":"no [hidden]","x":{}}`,
+		`{"m":"bad k-123456"}`:                              `{"m":"bad [hidden]"}`,
+		`{"m":"bad","e":[{"loc":["body","ssn"],"got":78}]}`: `{"m":"bad","e":[{}]}`,
+		`{"m":"\u0073sn 078-05-1120 is taken"}`:             ``,
+		`{"m":"{\"customerSsn\":\"078-05-1120\"}"}`:         ``,
+		`<ssn>078-05-1120</ssn>`:                            ``,
+		`{"\u0073sn":"078-05-1120"`:                         ``,
+	} {
+		assert.Equal(t, want, s.Failure([]byte(body)), body)
+	}
+	assert.Equal(t, `{"ssn":1`, fixture{}.shape(t).Failure([]byte(`{"ssn":1`)))
+}
+
+func TestAnErrorBodyUnderKeepRulesShowsLittle(t *testing.T) {
+	f := customer
+	f.rules = `{"keep":["name"]}`
+	for body, want := range map[string]string{
+		`{"message":"cust_no is stale","name":"A","salary":1,"ssn":2}`: `{"message":"cust_no is stale","name":"A"}`,
+		`{"message":"ssn 078-05-1120 is taken"}`:                       ``,
+		`{"salary":1}`:                                                 ``,
+		`A earns 1`:                                                    ``,
+	} {
+		assert.Equal(t, want, f.shape(t).Failure([]byte(body)), body)
+	}
+}
