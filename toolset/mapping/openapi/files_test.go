@@ -50,13 +50,14 @@ func TestFilesAsPeopleSaveThemImportLikeCleanOnes(t *testing.T) {
 }
 
 func TestAnUnreadableDescriptionIsRefusedWithTheCause(t *testing.T) {
-	laughs := "a0: &a0 [x, x]\n"
+	var laughs, repeats strings.Builder
+	laughs.WriteString("a0: &a0 [x, x]\n")
 	for i := range 40 {
-		laughs += fmt.Sprintf("a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
+		fmt.Fprintf(&laughs, "a%d: &a%[1]d [*a%d, *a%[2]d]\n", i+1, i)
 	}
-	repeats := "openapi: 3.0.0\nx-item: {get: {parameters: [{name: p, in: query, description: " + strings.Repeat("x", 1<<20) + "}]}}\npaths:\n"
+	repeats.WriteString("openapi: 3.0.0\nx-item: {get: {parameters: [{name: p, in: query, description: " + strings.Repeat("x", 1<<20) + "}]}}\npaths:\n")
 	for i := range 100 {
-		repeats += fmt.Sprintf("  /%d: {$ref: '#/x-item'}\n", i)
+		fmt.Fprintf(&repeats, "  /%d: {$ref: '#/x-item'}\n", i)
 	}
 	for _, c := range []struct{ description, cause string }{
 		{"", "empty"},
@@ -72,8 +73,8 @@ func TestAnUnreadableDescriptionIsRefusedWithTheCause(t *testing.T) {
 		{strings.Repeat(" ", 32<<20+1), "larger than 32 MiB"},
 		{strings.Repeat(`{"a":`, 300), "nest more than 256"},
 		{"a: &a [*a]", "nest more than 256"},
-		{laughs, "aliases expand"},
-		{repeats, "references expand"},
+		{laughs.String(), "aliases expand"},
+		{repeats.String(), "references expand"},
 	} {
 		_, err := openapi.Import([]byte(c.description))
 		assert.ErrorContains(t, err, c.cause)
