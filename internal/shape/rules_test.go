@@ -28,7 +28,7 @@ func TestABadRuleIsRefusedAtItsPath(t *testing.T) {
 		{`{"response":{"orders.ord_no":{"as":"id"}}}`, "response.orders.ord_no", `write "orders[].ord_no"`},
 		{`{"response":{"byId.city":{"hide":true}}}`, "response.byId.city", `write "byId.*"`},
 		{`{"response":{"orders[]":{"hide":true}}}`, "response.orders[]", "end the path with a name"},
-		{`{"keep":["name","nmae"]}`, "keep[1]", `"name"`},
+		{`{"keep":["name","names"]}`, "keep[1]", `"name"`},
 		{`{"provenance":{"more":"next"}}`, "provenance.more", "no such field"},
 		{`{"provenance":{"lastUpdated":"when"}}`, "provenance.lastUpdated", "no such field"},
 		{`{"request":{"note":{"as":"n","hide":true}}}`, "request.note", "only one of"},

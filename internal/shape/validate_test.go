@@ -73,6 +73,8 @@ func TestAValueIsHeldToItsSchema(t *testing.T) {
 		{"a union reports the branch meant", pet, `{"kind":"cat","lives":"9"}`, "v.lives: must be an integer"},
 		{"a union lists its tags", pet, `{"kind":"fish"}`, `v.kind: must be "cat" or "dog"`},
 		{"a union lists its types", `{"anyOf":[{"type":"string"},{"enum":[1]},{"type":"null"}]}`, `true`, "v: must be a string, 1 or null"},
+		{"a union offers only what is sure", `{"oneOf":[{"properties":{"k":{"const":1},"x":{"type":"string"}},"required":["x"]},
+			{"properties":{"k":{"const":2},"x":{"type":["string","null"]}}}]}`, `{"k":1}`, "v.x: is required; give a string"},
 		{"a union lists its forms", `{"oneOf":[` + ab + `]}`, `{}`, "v: fits none of its forms: either a is required; or b is required"},
 
 		{"readOnly is not required", entity, `{"tag":"x"}`, ""},

@@ -30,7 +30,7 @@ type state struct {
 type unfolder struct {
 	known    map[string]*Level
 	levels   []*Level
-	states   []state
+	states   []state // of the levels not yet filled
 	problems *problem.List
 }
 
@@ -41,12 +41,14 @@ func unfold(t *tree, side string, problems *problem.List) *Level {
 		start.keep = t.root
 	}
 	root := u.level(start)
-	for i := 0; i < len(u.levels); i++ {
+	// Filling a level finds more of them.
+	for i := 0; len(u.states) > 0; i++ {
 		if i == maxLevels {
 			problems.Addf(side, "the rules recur in more than %d ways; put fewer rules inside recursive definitions", maxLevels)
 			return nil
 		}
-		u.fill(u.levels[i], u.states[i])
+		u.fill(u.levels[i], u.states[0])
+		u.states = u.states[1:]
 	}
 	if !u.prune()[root] {
 		return nil

@@ -73,6 +73,11 @@ type builder struct {
 }
 
 func (b *builder) check(n *schema.Node) (*check, error) {
+	// A bare reference would cost a step at every use.
+	if n.Name == "" && n.Types == 0 && len(n.Subs) == 1 && n.Subs[0].Keyword == schema.AllOf &&
+		len(n.Values)+len(n.Required)+len(n.Dependents)+len(n.Refused) == 0 && !n.Closed {
+		return b.check(n.Subs[0].Node)
+	}
 	if n.Name != "" {
 		if c := b.shared[n]; c != nil {
 			return c, nil

@@ -115,12 +115,12 @@ func choices(wants []string) string {
 	return strings.Join(wants[:last], ", ") + " or " + wants[last]
 }
 
-// offer says what a missing member would have to be.
+// offer says what a missing member could be under all of its declarations.
 func offer(nodes []*schema.Node) string {
 	var wants []string
-	var types schema.Types
+	types := schema.AnyType
 	for _, n := range nodes {
-		types |= schema.Typing{}.Of(n)
+		types &= schema.Typing{}.Of(n)
 		var listed []string
 		for _, part := range schema.Certain(n) {
 			for _, choice := range part.Choices() {
