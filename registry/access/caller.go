@@ -2,6 +2,7 @@ package access
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -24,6 +25,17 @@ type Caller struct {
 	// Subject is the user or service behind the call, for the audit record.
 	Subject string
 	Claims  Claims
+}
+
+// Clone returns a copy that shares no memory with c.
+func (c Caller) Clone() Caller {
+	claims := &c.Claims
+	claims.Roles, claims.Scopes, claims.Groups = slices.Clone(claims.Roles), slices.Clone(claims.Scopes), slices.Clone(claims.Groups)
+	claims.Custom = maps.Clone(claims.Custom)
+	for name, values := range claims.Custom {
+		claims.Custom[name] = slices.Clone(values)
+	}
+	return c
 }
 
 // Claims are what policies know of a caller.
@@ -83,4 +95,18 @@ func (v *Values) UnmarshalJSON(data []byte) error {
 		}
 	}
 	return nil
+}
+
+type callerKey struct{}
+
+// NewContext returns a context that carries the caller.
+func NewContext(ctx context.Context, c Caller) context.Context {
+	return context.WithValue(ctx, callerKey{}, c)
+}
+
+// FromContext returns the caller that ctx carries, or the zero Caller. An
+// exposed function learns from it who is calling.
+func FromContext(ctx context.Context) Caller {
+	c, _ := ctx.Value(callerKey{}).(Caller)
+	return c
 }

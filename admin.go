@@ -1,0 +1,71 @@
+package mcpgov
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/oversight"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+// Admin returns a tenant's toolsets, mappings, clients and the rest, as the actor
+// may see and change them.
+func (g *Gateway) Admin(actor access.Actor, tenant string) *toolset.Admin {
+	return toolset.NewAdmin(g.store, actor, tenant)
+}
+
+// Registry returns the tools and exposures that the actor publishes in a tenant.
+func (g *Gateway) Registry(actor access.Actor, tenant string) *registry.Admin {
+	return registry.NewAdmin(g.store, actor, tenant)
+}
+
+// Oversight returns Security's view of a tenant, or of [access.All].
+func (g *Gateway) Oversight(actor access.Actor, tenant string) *oversight.Admin {
+	return oversight.NewAdmin(g.store, actor, tenant)
+}
+
+// Tenants returns the tenants in the actor's scope, in order.
+func (g *Gateway) Tenants(ctx context.Context, actor access.Actor) ([]string, error) {
+	return toolset.Tenants(ctx, g.store, actor)
+}
+
+// Expose registers Go functions as tools, and serves them from this gateway.
+// Call it at every start: it only adds and updates, and a replica that lacks a
+// function leaves its tool out, so a rolling deploy is safe. To remove one, see
+// [registry.Admin.Withdraw].
+func (g *Gateway) Expose(ctx context.Context, actor access.Actor, tenant string, e registry.Exposure, functions ...registry.Function) error {
+	if _, err := g.Registry(actor, tenant).Expose(ctx, e, functions...); err != nil {
+		return err
+	}
+	g.catalog.Provide(tenant, e.Name, functions)
+	return nil
+}
+
+// Audit returns a page of the audit records of q.Tenant, newest first, and the
+// cursor of the next page, which is empty on the last. Security reads them all,
+// and a publisher those of the toolsets and exposures that it manages.
+func (g *Gateway) Audit(ctx context.Context, actor access.Actor, q payloadlog.Query) (records []payloadlog.Record, next string, err error) {
+	role := access.Publisher
+	if actor.Has(access.Security, q.Tenant) {
+		role = access.Security
+	}
+	scope := txn.Scope{Store: g.store, Actor: actor, Tenant: q.Tenant}
+	managed, err := txn.Read(ctx, scope, role, (*txn.Tx).Managed)
+	if err != nil {
+		return nil, "", err
+	}
+	var problems problem.List
+	if problems.Add("outcome", q.Outcome.Validate()); len(problems) > 0 {
+		return nil, "", problems
+	}
+	if role != access.Security {
+		asked := q.PublisherIDs
+		q.PublisherIDs = slices.DeleteFunc(managed, func(id string) bool { return asked != nil && !slices.Contains(asked, id) })
+	}
+	return g.audit.Query(ctx, q)
+}

@@ -1,0 +1,144 @@
+package mcpgov
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/mcpgov/mcpgov/internal/catalog"
+	"github.com/mcpgov/mcpgov/internal/invoke"
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+var (
+	// ErrUnauthenticated means that the key, the client or the tenant is unknown,
+	// or no longer works. Which of them is not told.
+	ErrUnauthenticated = mcpfront.ErrUnauthenticated
+	// ErrUnknownTool means that the tool does not exist, or that the caller may
+	// not use it. Only the audit record tells which.
+	ErrUnknownTool = mcpfront.ErrUnknownTool
+	// ErrUnavailable means that the store did not answer, that audit records
+	// cannot be kept, or that the gateway is closed. Nothing was sent.
+	ErrUnavailable = mcpfront.ErrUnavailable
+)
+
+// A Tool is an entry of a caller's list.
+type Tool struct {
+	Name        string
+	Title       string
+	Description string
+	// InputSchema has as much detail as the tool's discovery mode allows.
+	InputSchema json.RawMessage
+	// OutputSchema is nil unless the tool's publisher opts in.
+	OutputSchema json.RawMessage
+	Hints        mapping.Hints
+}
+
+// A Request is a call of a tool.
+type Request struct {
+	// Toolset, if set, confines the call to that toolset or exposure.
+	Toolset string
+	Tool    string
+	// Arguments are a JSON object. Nil is an empty one.
+	Arguments json.RawMessage
+	// CorrelationID is the caller's own ID for the call.
+	CorrelationID string
+}
+
+// A Result is the answer to a call. One that was rejected, quarantined or failed
+// downstream has a result too, which explains that to a model.
+type Result struct {
+	// ExecutionID finds the call's audit record.
+	ExecutionID string
+	Outcome     payloadlog.Outcome
+	// Structured is {"results": …, "provenance": {…}} for a success. Otherwise it
+	// is {"error": {…}}, or nil if the tool is listed with an output schema.
+	Structured json.RawMessage
+	// Text is what a model reads: Structured for a success, and otherwise an explanation.
+	Text string
+	// Content holds any further MCP content blocks, such as an image.
+	Content []json.RawMessage
+}
+
+// IsError reports whether the call did not succeed.
+func (r *Result) IsError() bool { return r.Outcome != payloadlog.OutcomeOK }
+
+// Authenticate returns the caller that an API key stands for.
+func (g *Gateway) Authenticate(ctx context.Context, tenant, key string) (access.Caller, error) {
+	session, err := g.openWithKey(ctx, tenant, key, "")
+	if err != nil {
+		return access.Caller{}, err
+	}
+	return session.View.Caller.Clone(), nil
+}
+
+// List returns the tools that the caller may use: those of one toolset or
+// exposure, or of all if toolset is "".
+func (g *Gateway) List(ctx context.Context, caller access.Caller, toolset string) ([]Tool, error) {
+	session, err := g.open(ctx, caller, toolset)
+	if err != nil {
+		return nil, err
+	}
+	listed := session.Tools()
+	tools := make([]Tool, len(listed))
+	for i, t := range listed {
+		var e catalog.Entry
+		if err := json.Unmarshal(t.JSON, &e); err != nil {
+			return nil, fmt.Errorf("mcpgov: the entry of tool %q: %w", t.Name, err)
+		}
+		tools[i] = Tool{e.Name, e.Title, e.Description, e.InputSchema, e.OutputSchema, mapping.Hints(e.Annotations)}
+	}
+	return tools, nil
+}
+
+// Prompt returns the caller's system prompt: for one toolset, or for all of its
+// toolsets if toolset is "".
+func (g *Gateway) Prompt(ctx context.Context, caller access.Caller, toolset string) (string, error) {
+	session, err := g.open(ctx, caller, toolset)
+	if err != nil {
+		return "", err
+	}
+	return session.Instructions(), nil
+}
+
+// Call calls a tool, and returns once its audit record is stored. The error is
+// [ErrUnauthenticated], [ErrUnknownTool] or [ErrUnavailable]; all else is a [Result].
+func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (*Result, error) {
+	session, err := g.open(ctx, caller, r.Toolset)
+	if err != nil {
+		return nil, err
+	}
+	a, err := g.pipeline.Call(ctx, session.View, mcpfront.Call{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
+	if err != nil {
+		return nil, err
+	}
+	return &Result{ExecutionID: a.ExecutionID, Outcome: a.Outcome, Structured: a.Structured, Text: a.Text, Content: a.Content}, nil
+}
+
+func (g *Gateway) open(ctx context.Context, caller access.Caller, toolset string) (invoke.Session, error) {
+	return g.session(ctx, caller.Tenant, toolset, func(*catalog.Snapshot) access.Caller { return caller })
+}
+
+func (g *Gateway) openWithKey(ctx context.Context, tenant, key, toolset string) (invoke.Session, error) {
+	if key == "" {
+		return invoke.Session{}, ErrUnauthenticated
+	}
+	return g.session(ctx, tenant, toolset, func(s *catalog.Snapshot) access.Caller { return s.Identify(key) })
+}
+
+// session confirms the tenant's configuration with the store, and opens the
+// caller's view of it.
+func (g *Gateway) session(ctx context.Context, tenant, toolset string, caller func(*catalog.Snapshot) access.Caller) (invoke.Session, error) {
+	snapshot, err := g.catalog.Snapshot(ctx, tenant)
+	if err != nil {
+		return invoke.Session{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	view := snapshot.View(caller(snapshot), toolset)
+	if view == nil {
+		return invoke.Session{}, ErrUnauthenticated
+	}
+	return invoke.Session{Pipeline: g.pipeline, View: view}, nil
+}

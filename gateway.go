@@ -1,0 +1,139 @@
+package mcpgov
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/mcpgov/mcpgov/internal/auditq"
+	"github.com/mcpgov/mcpgov/internal/catalog"
+	"github.com/mcpgov/mcpgov/internal/downstream"
+	"github.com/mcpgov/mcpgov/internal/invoke"
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/store"
+)
+
+const (
+	defaultMaxResponseBytes = 16 << 20
+	// auditBacklog is how many records may wait for a failing audit store before
+	// new calls are refused.
+	auditBacklog = 10_000
+)
+
+// Options configure a [Gateway]. Only Store is required.
+type Options struct {
+	// Store holds the configuration. The gateway does not close it.
+	Store store.Store
+	// Audit holds the audit records. The default is Store, if it is also a
+	// [payloadlog.Store], as the ready-made ones are.
+	Audit payloadlog.Store
+	// Secrets returns the value of a secret that an auth profile names. It is
+	// asked on every call, so rotation needs no restart, and a slow source wants
+	// a cache. The default is [EnvSecrets].
+	Secrets func(ctx context.Context, tenant, name string) (string, error)
+	// Transport sends downstream requests. The default pools connections, and
+	// honours the proxy variables of the environment.
+	Transport http.RoundTripper
+	// Redaction adds to the built-in rules for what is secret.
+	Redaction payloadlog.Rules
+	// Logger receives what operators should know. The default is [slog.Default].
+	Logger *slog.Logger
+
+	// MaxStaleness is how long a tenant's configuration may be used without
+	// confirming it with the store. The default, zero, confirms it for every
+	// request, which is what makes a quarantine or a revocation immediate on all
+	// replicas. More saves that round trip and rides out an outage as long, and
+	// lets such a change take as long to arrive.
+	MaxStaleness time.Duration
+	// MaxResponseBytes is the largest downstream response, after decompression.
+	// The default is 16 MiB.
+	MaxResponseBytes int64
+}
+
+// A Gateway serves governed tools. It is safe for concurrent use.
+type Gateway struct {
+	store    store.Store
+	audit    payloadlog.Store
+	logger   *slog.Logger
+	catalog  *catalog.Catalog
+	pipeline *invoke.Pipeline
+}
+
+// New returns a gateway, which must be closed. Invalid options are a [problem.List].
+func New(opts Options) (*Gateway, error) {
+	if opts.Audit == nil {
+		opts.Audit, _ = opts.Store.(payloadlog.Store)
+	}
+	if opts.Secrets == nil {
+		opts.Secrets = EnvSecrets
+	}
+	if err := opts.validate(); err != nil {
+		return nil, fmt.Errorf("mcpgov: %w", err)
+	}
+	logger := cmp.Or(opts.Logger, slog.Default())
+	redactor := payloadlog.Redactor{}.With(opts.Redaction)
+	return &Gateway{
+		store:   opts.Store,
+		audit:   opts.Audit,
+		logger:  logger,
+		catalog: catalog.New(catalog.Options{Store: opts.Store, Logger: logger, MaxStaleness: opts.MaxStaleness, Secret: redactor.Secret}),
+		pipeline: &invoke.Pipeline{
+			Sender: downstream.NewSender(downstream.Options{
+				Transport:        opts.Transport,
+				Secrets:          opts.Secrets,
+				MaxResponseBytes: cmp.Or(opts.MaxResponseBytes, defaultMaxResponseBytes),
+			}),
+			Audit:    auditq.New(opts.Audit, logger, auditBacklog),
+			Redactor: redactor,
+			Logger:   logger,
+		},
+	}, nil
+}
+
+func (o Options) validate() error {
+	var problems problem.List
+	if o.Store == nil {
+		problems.Addf("Store", "is required; see the packages store/sqlite and store/memory")
+	} else if o.Audit == nil {
+		problems.Addf("Audit", "is required, because the Store does not keep audit records")
+	}
+	if o.MaxStaleness < 0 {
+		problems.Addf("MaxStaleness", "cannot be negative")
+	}
+	if o.MaxResponseBytes < 0 {
+		problems.Addf("MaxResponseBytes", "cannot be negative")
+	}
+	return problems.Err()
+}
+
+// Close ends open streams, refuses new calls, waits for those under way, and
+// stores their audit records. If ctx ends first, the error says what was left.
+//
+// An [http.Server] waits for open streams when it shuts down, so close the
+// gateway before that or alongside it, and the store last.
+func (g *Gateway) Close(ctx context.Context) error {
+	g.catalog.Close()
+	return g.pipeline.Close(ctx)
+}
+
+// EnvSecrets reads the secret "crm-token" of tenant "acme" from the environment
+// variable MCPGOV_SECRET_ACME__CRM_TOKEN. No tenant can name another's variable.
+func EnvSecrets(_ context.Context, tenant, name string) (string, error) {
+	if names.Slug(tenant) != nil || names.Slug(name) != nil {
+		return "", errors.New("the name of the tenant or of the secret is not valid")
+	}
+	variable := "MCPGOV_SECRET_" + strings.ToUpper(strings.ReplaceAll(tenant+"__"+name, "-", "_"))
+	value, ok := os.LookupEnv(variable)
+	if !ok {
+		return "", fmt.Errorf("%s is not set", variable)
+	}
+	return value, nil
+}

@@ -1,0 +1,148 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// An index holds a snapshot's tools and their publishers.
+type index struct {
+	// tools are by the name that clients call them.
+	tools map[string]*Tool
+	// publishers are by ID, and ordered lists them by name.
+	publishers map[string]*publisher
+	ordered    []*publisher
+	libraries  map[*txn.Object[mapping.API]]*library
+}
+
+// A publisher is a toolset or an exposure.
+type publisher struct {
+	name   string
+	active bool
+	// toolset is nil for an exposure.
+	toolset *toolset.Toolset
+	// clients holds the assignments by client ID.
+	clients map[string]toolset.Assignment
+	tools   []*Tool
+}
+
+// A library is an API, ready for its endpoints to be compiled.
+type library struct {
+	*shape.Library
+	endpoints map[string]*mapping.Endpoint
+}
+
+// inputs are everything that a tool is compiled from. While they stay the same,
+// so does the tool.
+type inputs struct {
+	listedName string
+	row        *roster.Tool
+	toolset    *txn.Object[toolset.Toolset]
+	mapping    *txn.Object[mapping.Mapping]
+	library    *library
+	target     *txn.Object[mapping.Target]
+	profile    *txn.Object[mapping.AuthProfile]
+	exposure   *txn.Object[registry.Exposure]
+	function   *registry.Function
+}
+
+// compile returns the index of the snapshot's documents, reusing the tools of
+// its present one.
+func (s *Snapshot) compile() index {
+	next := index{
+		tools:      make(map[string]*Tool, len(s.rows)),
+		publishers: s.compilePublishers(),
+		libraries:  s.compileLibraries(),
+	}
+	rows := make([]roster.Tool, 0, len(s.rows))
+	for _, row := range s.rows {
+		rows = append(rows, *row)
+	}
+	holders := roster.HoldersOf(rows)
+	for _, row := range s.rows {
+		p := next.publishers[row.Value.Publisher.ID]
+		if !row.Value.Selected || p == nil {
+			continue
+		}
+		in := inputs{
+			listedName: holders.ListedName(*row),
+			row:        row,
+			toolset:    s.toolsets[row.Value.Publisher.ID],
+			mapping:    s.mappings[row.Value.Mapping],
+			library:    next.libraries[s.apis[row.Value.Mapping]],
+			target:     s.targets[row.Value.Target],
+			profile:    s.profiles[row.Value.InForce().Auth],
+			exposure:   s.exposures[row.Value.Publisher.ID],
+			function:   s.functions[functionKey{p.name, row.Value.Endpoint}],
+		}
+		t := s.tools[in.listedName]
+		if t == nil || t.inputs != in {
+			t = newTool(s.tenant, in)
+		}
+		next.tools[in.listedName], p.tools = t, append(p.tools, t)
+	}
+	next.ordered = slices.SortedFunc(maps.Values(next.publishers), func(a, b *publisher) int {
+		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.kind(), b.kind()))
+	})
+	for _, p := range next.ordered {
+		slices.SortFunc(p.tools, func(a, b *Tool) int { return cmp.Compare(a.Name(), b.Name()) })
+	}
+	return next
+}
+
+func (p *publisher) kind() txn.Kind {
+	if p.toolset == nil {
+		return txn.Exposure
+	}
+	return txn.Toolset
+}
+
+func (s *Snapshot) compilePublishers() map[string]*publisher {
+	publishers := make(map[string]*publisher, len(s.toolsets)+len(s.exposures))
+	for id, o := range s.toolsets {
+		p := &publisher{name: o.Name, active: o.Value.Status == toolset.Active, toolset: &o.Value, clients: map[string]toolset.Assignment{}}
+		for _, a := range o.Value.Clients {
+			p.clients[a.Client] = a
+		}
+		publishers[id] = p
+	}
+	for id, o := range s.exposures {
+		p := &publisher{name: o.Name, active: isTrue(o.Value.Active), clients: map[string]toolset.Assignment{}}
+		for _, client := range o.Value.Clients {
+			p.clients[client] = toolset.Assignment{Client: client}
+		}
+		publishers[id] = p
+	}
+	return publishers
+}
+
+func (s *Snapshot) compileLibraries() map[*txn.Object[mapping.API]]*library {
+	libraries := make(map[*txn.Object[mapping.API]]*library, len(s.apis))
+	for _, api := range s.apis {
+		l := s.libraries[api]
+		if l == nil {
+			l = &library{Library: shape.NewLibrary(api.Value.Definitions), endpoints: map[string]*mapping.Endpoint{}}
+			for i, e := range api.Value.Endpoints {
+				l.endpoints[e.Key] = &api.Value.Endpoints[i]
+			}
+		}
+		libraries[api] = l
+	}
+	return libraries
+}
+
+var (
+	errNoFunction = errors.New("this replica does not have the tool's function")
+	errIncomplete = errors.New("something that the tool needs is deleted or unreadable")
+)
+
+func isTrue(b *bool) bool { return b != nil && *b }

@@ -1,0 +1,147 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"sync/atomic"
+	"time"
+
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/store"
+)
+
+const (
+	// checkTimeout bounds the wait for a revision, and loadTimeout that for the documents.
+	checkTimeout = 3 * time.Second
+	loadTimeout  = time.Minute
+	// pollInterval is how soon an open stream learns of a change that no hint announced.
+	pollInterval = time.Second
+)
+
+// ErrClosed ends a wait when the catalog closes.
+var ErrClosed = errors.New("the gateway is closed")
+
+// A tenant keeps one tenant's snapshot current.
+type tenant struct {
+	catalog *Catalog
+	name    string
+
+	// begun counts the checks with the store that have begun.
+	begun atomic.Uint64
+	// last is the latest check to have ended.
+	last atomic.Pointer[check]
+	// news is closed, and replaced, when there is reason to check.
+	news atomic.Pointer[chan struct{}]
+
+	// turn is held to run a check or to replace the snapshot. It is a channel so
+	// that a request can give up waiting for it.
+	turn     chan struct{}
+	snapshot *Snapshot
+}
+
+// A check is one confirmation of the snapshot with the store.
+type check struct {
+	number uint64
+	began  time.Time
+	// news is the channel that was current when the check began.
+	news     *chan struct{}
+	snapshot *Snapshot
+	err      error
+}
+
+func newTenant(c *Catalog, name string) *tenant {
+	t := &tenant{catalog: c, name: name, turn: make(chan struct{}, 1)}
+	t.snapshot = &Snapshot{tenant: t}
+	t.news.Store(new(make(chan struct{})))
+	t.last.Store(&check{})
+	return t
+}
+
+// current returns a snapshot that the store has confirmed since the call began,
+// or within maxAge. Concurrent requests share a check, but only one that began
+// after they arrived: an earlier one could have missed a change that was
+// acknowledged before they did.
+func (t *tenant) current(ctx context.Context, maxAge time.Duration) (*Snapshot, error) {
+	arrived := t.begun.Load()
+	if last := t.last.Load(); maxAge > 0 && last.err == nil && last.news == t.news.Load() && time.Since(last.began) < maxAge {
+		return last.snapshot, nil
+	}
+	select {
+	case t.turn <- struct{}{}:
+		defer func() { <-t.turn }()
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+	last := t.last.Load()
+	if last.number <= arrived {
+		last = &check{number: t.begun.Add(1), began: time.Now(), news: t.news.Load()}
+		// Others wait for this check, so its own caller's hanging up must not end it.
+		last.err = t.catchUp(context.WithoutCancel(ctx))
+		last.snapshot = t.snapshot
+		t.last.Store(last)
+	}
+	if last.err != nil {
+		return nil, last.err
+	}
+	return t.snapshot, nil
+}
+
+// catchUp brings the snapshot to the store's revision.
+func (t *tenant) catchUp(ctx context.Context) error {
+	revision, err := t.catalog.revision(ctx, t.name)
+	if err != nil {
+		return fmt.Errorf("confirming the revision of tenant %q: %w", t.name, err)
+	}
+	if revision == t.snapshot.revision {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	defer cancel()
+	next := *t.snapshot
+	err = t.catalog.Store.View(ctx, t.name, func(tx store.ReadTx) error { return next.load(tx) })
+	if err != nil {
+		return fmt.Errorf("loading tenant %q: %w", t.name, err)
+	}
+	t.snapshot = &next
+	return nil
+}
+
+func (t *tenant) provide(exposure string, functions []registry.Function) {
+	t.turn <- struct{}{}
+	defer func() { <-t.turn }()
+	next := *t.snapshot
+	next.functions = make(map[functionKey]*registry.Function, len(next.functions)+len(functions))
+	maps.Copy(next.functions, t.snapshot.functions)
+	for _, f := range functions {
+		next.functions[functionKey{exposure, f.Key}] = &f
+	}
+	next.index = next.compile()
+	t.snapshot = &next
+	t.hint()
+}
+
+// hint says that the snapshot is probably out of date.
+func (t *tenant) hint() { close(*t.news.Swap(new(make(chan struct{})))) }
+
+// wait returns nil once there is a snapshot after s. Hints make that prompt;
+// polling makes it certain.
+func (t *tenant) wait(ctx context.Context, s *Snapshot) error {
+	poll := time.NewTicker(pollInterval)
+	defer poll.Stop()
+	for t.catalog.closing.Err() == nil {
+		news := *t.news.Load()
+		if latest, err := t.current(ctx, pollInterval); err == nil && latest != s {
+			return nil
+		}
+		select {
+		case <-news:
+		case <-poll.C:
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-t.catalog.closing.Done():
+		}
+	}
+	return ErrClosed
+}

@@ -1,0 +1,150 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/downstream"
+	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// A Tool is a registry row with all that serving it takes. The costly parts are
+// made on first use.
+type Tool struct {
+	inputs
+	tenant *tenant
+
+	once     sync.Once
+	compiled Compiled
+	broken   error
+}
+
+// Compiled is what listing and calling a tool need.
+type Compiled struct {
+	toolset.Settings
+	Hints mapping.Hints
+	Shape *shape.Shape
+	// Source is what provenance calls the origin of a result.
+	Source       string
+	MaxCapture   int
+	OutputSchema bool
+
+	// Exactly one of Route and Function is set.
+	Route    *downstream.Route
+	Function *registry.Function
+
+	entry   func() ([]byte, error)
+	digest  func() string
+	secrets func() []string
+}
+
+func newTool(t *tenant, in inputs) *Tool { return &Tool{inputs: in, tenant: t} }
+
+// ID returns the tool's UUID.
+func (t *Tool) ID() string { return t.row.ID }
+
+// Name returns the name by which clients list and call the tool.
+func (t *Tool) Name() string { return t.listedName }
+
+// RegisteredName returns the name on the tool's row. It differs from Name while
+// the tool is listed by its UUID.
+func (t *Tool) RegisteredName() string { return t.row.Name }
+
+// PublisherID returns the ID of the tool's toolset or exposure.
+func (t *Tool) PublisherID() string { return t.row.Value.Publisher.ID }
+
+// Compiled returns the tool ready to serve, or why it cannot be served.
+func (t *Tool) Compiled() (*Compiled, error) {
+	t.once.Do(func() {
+		defer func() {
+			if r := recover(); r != nil {
+				t.broken = fmt.Errorf("compiling the tool panicked: %v", r)
+			}
+			if t.broken != nil && !errors.Is(t.broken, errNoFunction) {
+				t.tenant.catalog.Logger.Warn("mcpgov: a tool cannot be served", "tenant", t.tenant.name, "tool", t.row.Name, "reason", t.broken)
+			}
+		}()
+		if t.exposure != nil {
+			t.broken = t.compileFunction()
+		} else {
+			t.broken = t.compileEndpoint()
+		}
+		t.compiled.entry = sync.OnceValues(t.encodeEntry)
+		t.compiled.digest = sync.OnceValue(func() string { return discovery.Digest(t.compiled.Shape.Input()) })
+		t.compiled.secrets = sync.OnceValue(func() []string { return t.compiled.Shape.Secrets(t.tenant.catalog.Secret) })
+	})
+	if t.broken != nil {
+		return nil, t.broken
+	}
+	return &t.compiled, nil
+}
+
+// Digest returns the digest of the tool's full schema.
+func (c *Compiled) Digest() string { return c.digest() }
+
+// SecretFields returns the fields that are secret by their schema, or by a source
+// name that a rename conceals.
+func (c *Compiled) SecretFields() []string { return c.secrets() }
+
+// Validator returns the validator of the arguments of a tool that compiled.
+func (t *Tool) Validator() (*shape.Validator, error) {
+	return t.tenant.catalog.validators.get(t.compiled.Shape)
+}
+
+func (t *Tool) compileFunction() (err error) {
+	f, e := t.function, t.exposure.Value
+	if f == nil {
+		return errNoFunction
+	}
+	t.compiled = Compiled{
+		Settings: toolset.Settings{
+			Title: f.Title, Description: f.Description,
+			Discovery: cmp.Or(e.Discovery, discovery.Full), PayloadLog: e.PayloadLog.Enabled,
+		},
+		Hints: f.Hints, Source: cmp.Or(e.Label, e.Name), Function: f,
+		MaxCapture: cmp.Or(e.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: e.OutputSchema,
+	}
+	endpoint := mapping.Endpoint{Key: f.Key, Input: f.Input, Output: f.Output}
+	t.compiled.Shape, err = shape.NewLibrary(f.Definitions).Compile(endpoint, mapping.Rules{}, nil)
+	return err
+}
+
+func (t *Tool) compileEndpoint() (err error) {
+	row := t.row.Value
+	if t.toolset == nil || t.mapping == nil || t.library == nil || t.target == nil || t.profile == nil && row.InForce().Auth != "" {
+		return errIncomplete
+	}
+	set, endpoint, rules := t.toolset.Value, t.library.endpoints[row.Endpoint], t.mapping.Value.Endpoints[row.Endpoint]
+	i := slices.IndexFunc(set.Mappings, func(b toolset.Binding) bool { return b.Mapping == row.Mapping })
+	if i < 0 || endpoint == nil {
+		return errIncomplete
+	}
+	if err := t.mapping.Value.Permits(set.Name); err != nil {
+		return err
+	}
+	route := &downstream.Route{
+		Tenant: t.tenant.name, Target: &t.target.Value, Endpoint: endpoint,
+		ContentType: rules.ContentType, Correlation: set.Correlation,
+	}
+	if t.profile != nil {
+		if err := t.profile.Value.Permits(set.Name, row.Target); err != nil {
+			return err
+		}
+		route.Auth = &t.profile.Value
+	}
+	t.compiled = Compiled{
+		Settings: set.Effective(set.Mappings[i].Overrides[row.Endpoint], rules, *endpoint),
+		Hints:    endpoint.Hints, Source: cmp.Or(t.target.Value.Label, t.target.Name), Route: route,
+		MaxCapture: cmp.Or(set.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: set.OutputSchema,
+	}
+	t.compiled.Shape, err = t.library.Compile(*endpoint, rules, route.Supplied())
+	return err
+}

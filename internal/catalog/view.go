@@ -1,0 +1,167 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+
+	"github.com/mcpgov/mcpgov/internal/apikey"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/prompt"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+)
+
+// A View is a snapshot as one authenticated caller sees it.
+type View struct {
+	Caller access.Caller
+
+	snapshot *Snapshot
+	client   *txn.Object[clientapp.Client]
+	// only is the name of the one publisher in view, or "" for all.
+	only string
+	// expires is when the caller's key does, or zero.
+	expires time.Time
+}
+
+// Identify returns the caller that an API key's secret stands for, or the zero
+// Caller. Whether the key still works is for [Snapshot.View] to say.
+func (s *Snapshot) Identify(secret string) access.Caller {
+	hash := apikey.HashOf(secret)
+	key := s.keysByHash[hash.Index()]
+	if key == nil || !key.Value.Hash.Equal(hash) {
+		return access.Caller{}
+	}
+	return access.Caller{Tenant: s.tenant.name, KeyID: key.ID}
+}
+
+// View returns the caller's view of one publisher, or of all if only is "". It
+// returns nil for a caller whose client or key is unknown or does not work.
+func (s *Snapshot) View(caller access.Caller, only string) *View {
+	v := &View{Caller: caller, snapshot: s, client: s.clientsByName[caller.Client], only: only}
+	if caller.KeyID != "" {
+		key := s.keys[caller.KeyID]
+		if key == nil || key.Value.Key.Status(time.Now()) != clientapp.Valid {
+			return nil
+		}
+		v.client, v.Caller.Claims, v.expires = s.clients[key.Value.ClientID], key.Value.Key.Claims, key.Value.Key.ExpiresAt
+	}
+	if v.client == nil || !isTrue(v.client.Value.Active) || caller.Tenant != s.tenant.name {
+		return nil
+	}
+	v.Caller.Client = v.client.Name
+	return v
+}
+
+// Revision returns the revision of the configuration in view.
+func (v *View) Revision() int64 { return int64(v.snapshot.revision) }
+
+// Lookup returns the tool that is called by the name, whether or not the caller
+// may use it, or nil.
+func (v *View) Lookup(name string) *Tool { return v.snapshot.tools[name] }
+
+// ErrQuarantined is the decision on a tool that the caller could use if Security
+// had not set it offline.
+var ErrQuarantined = errors.New("the tool is quarantined")
+
+var (
+	errOutOfView  = errors.New("the tool belongs to another toolset than the endpoint serves")
+	errUnassigned = errors.New("the client is not assigned the tool's publisher")
+	errInactive   = errors.New("the tool's publisher is inactive")
+	errNoPolicy   = errors.New("the tool's policy is deleted or unreadable")
+)
+
+// Decide returns nil if the caller may use the tool, and otherwise the reason,
+// which is for operators. Listing, describing and calling all go by it.
+func (v *View) Decide(t *Tool) error {
+	row := &t.row.Value
+	if err := v.reaches(v.snapshot.publishers[row.Publisher.ID]); err != nil {
+		return err
+	}
+	for _, id := range [...]string{row.InForce().Policy, row.Required} {
+		if id == "" {
+			continue
+		}
+		policy := v.snapshot.policies[id]
+		if policy == nil {
+			return errNoPolicy
+		}
+		if err := policy.Value.Check(v.Caller.Claims); err != nil {
+			return err
+		}
+	}
+	compiled, err := t.Compiled()
+	if err != nil {
+		return err
+	}
+	if err := compiled.Shape.CheckClaims(v.Caller.Claims.Custom); err != nil {
+		return err
+	}
+	if v.snapshot.offline[t.ID()] {
+		return ErrQuarantined
+	}
+	return nil
+}
+
+func (v *View) reaches(p *publisher) error {
+	_, assigned := p.clients[v.client.ID]
+	switch {
+	case !assigned:
+		return errUnassigned
+	case !p.active:
+		return errInactive
+	case v.only != "" && v.only != p.name:
+		return errOutOfView
+	}
+	return nil
+}
+
+// Tools yields the tools that the caller may use, by publisher and then by name.
+func (v *View) Tools() iter.Seq2[*Tool, *Compiled] {
+	return func(yield func(*Tool, *Compiled) bool) {
+		for _, p := range v.snapshot.ordered {
+			if v.reaches(p) != nil {
+				continue
+			}
+			for _, t := range p.tools {
+				if v.Decide(t) == nil && !yield(t, &t.compiled) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// A Section is the prompt of one toolset in view.
+type Section struct {
+	prompt.Section
+	Title string
+}
+
+// Sections returns the prompt layers of each toolset in view, in name order.
+func (v *View) Sections() (sections []Section) {
+	for _, p := range v.snapshot.ordered {
+		if p.toolset != nil && v.reaches(p) == nil {
+			layers := p.toolset.Layers(p.clients[v.client.ID], v.client.Value.Prompt)
+			sections = append(sections, Section{Section: prompt.Section{Name: p.name, Layers: layers}, Title: p.toolset.Title})
+		}
+	}
+	return sections
+}
+
+// Wait returns nil once the view may be out of date: the configuration has
+// changed, or the caller's key has expired.
+func (v *View) Wait(ctx context.Context) error {
+	waiting := ctx
+	if !v.expires.IsZero() {
+		var cancel context.CancelFunc
+		waiting, cancel = context.WithDeadline(ctx, v.expires)
+		defer cancel()
+	}
+	err := v.snapshot.tenant.wait(waiting, v.snapshot)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return ctx.Err()
+	}
+	return err
+}

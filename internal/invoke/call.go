@@ -1,0 +1,99 @@
+package invoke
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/catalog"
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// A call is one passage through the pipeline.
+type call struct {
+	*Pipeline
+	view    *catalog.View
+	request mcpfront.Call
+	ids     correlation.IDs
+	began   time.Time
+
+	// What follows is filled in as the call proceeds.
+	tool     *catalog.Tool
+	compiled *catalog.Compiled
+	// redactor comes to know the credential in use.
+	redactor payloadlog.Redactor
+	status   int
+}
+
+func (c *call) run(ctx context.Context) (mcpfront.Result, *failure) {
+	if c.request.Tool == describeTools && hasLazyTool(c.view) {
+		return c.describe()
+	}
+	if c.tool = c.view.Lookup(c.request.Tool); c.tool == nil {
+		return mcpfront.Result{}, &failure{outcome: payloadlog.OutcomeUnknownTool, reason: mcpfront.ErrUnknownTool.Error()}
+	}
+	c.compiled, _ = c.tool.Compiled() // A tool that does not compile is denied just below.
+	if err := c.view.Decide(c.tool); err != nil {
+		return mcpfront.Result{}, refusal(err)
+	}
+	arguments, failed := c.arguments()
+	if failed != nil {
+		return mcpfront.Result{}, failed
+	}
+	if c.compiled.Function != nil {
+		return c.callFunction(ctx, arguments)
+	}
+	return c.send(ctx, arguments)
+}
+
+// arguments returns the call's arguments, validated and under their source names.
+func (c *call) arguments() (json.RawMessage, *failure) {
+	digest, arguments, err := discovery.TakeDigest(c.request.Arguments)
+	if err != nil {
+		return nil, invalid(problem.List{{Message: err.Error()}})
+	}
+	if (digest != "" || c.compiled.Discovery == discovery.Lazy) && digest != c.compiled.Digest() {
+		return nil, invalid(problem.List{{
+			Path:    discovery.DigestArgument,
+			Message: fmt.Sprintf("is missing or out of date. Call %s with this tool's name, and follow the schema that it returns", describeTools),
+		}})
+	}
+	validator, err := c.tool.Validator()
+	if err != nil {
+		return nil, internalFailure(err)
+	}
+	if faults := validator.Validate(arguments); len(faults) > 0 {
+		return nil, invalid(faults)
+	}
+	if arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom); err != nil {
+		return nil, internalFailure(err)
+	}
+	return arguments, nil
+}
+
+func (c *call) callFunction(ctx context.Context, arguments json.RawMessage) (mcpfront.Result, *failure) {
+	ctx = correlation.NewContext(access.NewContext(ctx, c.view.Caller.Clone()), c.ids)
+	body, err := c.compiled.Function.Call(ctx, arguments)
+	if told, ok := errors.AsType[*registry.Error](err); ok {
+		return mcpfront.Result{}, &failure{
+			outcome: payloadlog.OutcomeFailed, reason: err.Error(),
+			Message: c.redacted(told.Message), Retryable: told.Retryable,
+		}
+	}
+	if err != nil {
+		return mcpfront.Result{}, internalFailure(err)
+	}
+	envelope, _, err := c.compiled.Shape.Response(openEnvelope(len(body)), body)
+	if err != nil {
+		return mcpfront.Result{}, internalFailure(fmt.Errorf("the function's result is not JSON: %w", err))
+	}
+	return closeEnvelope(envelope, c.provenance(c.compiled.Source)), nil
+}

@@ -1,0 +1,66 @@
+package invoke
+
+import (
+	"context"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/catalog"
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/prompt"
+)
+
+// A Session is a caller's view of the catalog, joined to the pipeline. It is
+// what the MCP front serves, and lasts for one request.
+type Session struct {
+	Pipeline *Pipeline
+	View     *catalog.View
+}
+
+// Instructions returns the prompt of all the toolsets in view.
+func (s Session) Instructions() string {
+	var sections []prompt.Section
+	for _, section := range s.View.Sections() {
+		sections = append(sections, section.Section)
+	}
+	return prompt.Combine(sections)
+}
+
+// Prompts returns the prompt of each toolset in view that has one.
+func (s Session) Prompts() (prompts []mcpfront.Prompt) {
+	for _, section := range s.View.Sections() {
+		if text := prompt.Compose(section.Layers); text != "" {
+			prompts = append(prompts, mcpfront.Prompt{Name: section.Name, Title: section.Title, Text: text})
+		}
+	}
+	return prompts
+}
+
+// Tools returns the tools that the caller may use, and the meta-tools that go with them.
+func (s Session) Tools() (tools []mcpfront.Tool) {
+	lazy := false
+	for tool, compiled := range s.View.Tools() {
+		entry, err := compiled.Entry()
+		if err != nil {
+			s.Pipeline.Logger.Error("mcpgov: a tool cannot be listed", "tenant", s.View.Caller.Tenant, "tool", tool.Name(), "error", err)
+			continue
+		}
+		tools = append(tools, mcpfront.Tool{Name: tool.Name(), JSON: entry})
+		lazy = lazy || compiled.Discovery == discovery.Lazy
+	}
+	if lazy {
+		tools = append(tools, mcpfront.Tool{Name: describeTools, JSON: []byte(describeEntry)})
+	}
+	return tools
+}
+
+// Call runs a call through the pipeline.
+func (s Session) Call(ctx context.Context, call mcpfront.Call) (*mcpfront.Result, error) {
+	answer, err := s.Pipeline.Call(ctx, s.View, call)
+	if err != nil {
+		return nil, err
+	}
+	return &answer.Result, nil
+}
+
+// Wait returns nil once the view may be out of date.
+func (s Session) Wait(ctx context.Context) error { return s.View.Wait(ctx) }

@@ -1,0 +1,107 @@
+// Package publish decides what publishing a mapping yields: which endpoints can
+// be served, under which names, and whether the rules fit them.
+package publish
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/rest"
+	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// Mapping publishes m over an API, and adds whatever refuses that to problems.
+// Previous is the mapping's last version, or zero. An endpoint that is unsound
+// in itself is skipped, so that it does not cost the others.
+func Mapping(m mapping.Mapping, api *mapping.API, previous mapping.Mapping, problems *problem.List) mapping.Publication {
+	p := mapping.Publication{Skipped: slices.Clone(api.Skipped), Flagged: api.Flagged}
+	library := shape.NewLibrary(api.Definitions)
+	seen := map[string]bool{}
+	for _, e := range api.Endpoints {
+		if e.Key == "" || seen[e.Key] {
+			problems.Addf("source", "the endpoint key %q is empty or repeated", e.Key)
+			continue
+		}
+		seen[e.Key] = true
+		rules := m.Endpoints[e.Key]
+		if err := prove(library, e, rules); err != nil {
+			if unsound := prove(library, e, mapping.Rules{}); unsound != nil {
+				p.Skipped = append(p.Skipped, mapping.Note{Key: e.Key, Reason: unsound.Error()})
+				continue
+			}
+			problems.Add("endpoints."+e.Key, err)
+		}
+		p.Published = append(p.Published, mapping.Listing{
+			Key: e.Key, Name: rules.Name, Title: cmp.Or(rules.Title, e.Title), Method: e.REST.Method, Path: e.REST.Path,
+		})
+	}
+	name(p.Published, previous.Published, problems)
+	checkKeys(m, p, previous, problems)
+	return p
+}
+
+// Function returns an error unless the schemas of an exposed function can be served.
+func Function(definitions map[string]json.RawMessage, e mapping.Endpoint) error {
+	return proveShape(shape.NewLibrary(definitions), e, mapping.Rules{})
+}
+
+// prove compiles everything that serving the endpoint will need.
+func prove(library *shape.Library, e mapping.Endpoint, rules mapping.Rules) error {
+	if e.REST == nil {
+		return errors.New("the endpoint does not say how it is called")
+	}
+	var problems problem.List
+	problems.Add("", rest.Check(e.REST))
+	problems.Add("contentType", rest.CheckContentType(e.REST, rules.ContentType))
+	problems.Add("", proveShape(library, e, rules))
+	return problems.Err()
+}
+
+func proveShape(library *shape.Library, e mapping.Endpoint, rules mapping.Rules) error {
+	s, err := library.Compile(e, rules, nil)
+	if err == nil {
+		_, err = s.Validator()
+	}
+	return err
+}
+
+// checkKeys refuses rules for an endpoint that is not published. Those of one
+// that a republish dropped may wait for its return, unless they are about fields:
+// the operation may be back under another key, and those fields unguarded.
+func checkKeys(m mapping.Mapping, p mapping.Publication, previous mapping.Mapping, problems *problem.List) {
+	for _, key := range slices.Sorted(maps.Keys(m.Endpoints)) {
+		rules := m.Endpoints[key]
+		_, hadRules := previous.Endpoints[key]
+		mayWait := (hadRules || lists(previous.Publication, key)) && len(rules.Request)+len(rules.Response)+len(rules.Keep) == 0
+		if !mayWait && !lists(p, key) {
+			problems.Add("endpoints."+key, UnknownEndpoint(m.Name, p, key))
+		}
+	}
+}
+
+func lists(p mapping.Publication, key string) bool {
+	return slices.ContainsFunc(p.Published, func(l mapping.Listing) bool { return l.Key == key })
+}
+
+// UnknownEndpoint explains why a key is not one of a mapping's endpoints.
+func UnknownEndpoint(mappingName string, p mapping.Publication, key string) error {
+	for _, skipped := range p.Skipped {
+		if skipped.Key == key {
+			return fmt.Errorf("mapping %q skipped the endpoint %q: %s", mappingName, key, skipped.Reason)
+		}
+	}
+	keys := make([]string, len(p.Published))
+	for i, l := range p.Published {
+		if keys[i] = l.Key; l.Name == key {
+			return fmt.Errorf("%q is the name of an endpoint of mapping %q; use its key, %q", key, mappingName, l.Key)
+		}
+	}
+	return fmt.Errorf("mapping %q has no endpoint %.100q%s", mappingName, key, names.Suggest(key, keys))
+}

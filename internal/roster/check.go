@@ -1,0 +1,76 @@
+package roster
+
+import (
+	"fmt"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// Check adds what the plan itself would get wrong: a name that is illegal or
+// taken, or a credential that the tool may not carry. What a republish left
+// behind is no reason to refuse it.
+func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
+	holders := HoldersOf(p.others)
+	earlier := map[string]Tool{} // this publisher's rows as they were, by ID
+	for _, s := range p.steps {
+		earlier[s.after.ID] = s.before
+		if s.after.Value.Selected && !s.renamed() {
+			holders[s.after.Name] = append(holders[s.after.Name], s.after)
+		}
+	}
+	for _, s := range p.steps {
+		if err := checkAuth(tx, s, s.path, problems); err != nil {
+			return err
+		}
+		if !s.renamed() {
+			continue
+		}
+		if err := names.Tool(s.after.Name); err != nil {
+			problems.Addf(s.path, "the tool for %q cannot be named: %v", s.after.Value.Endpoint, err)
+		}
+		for _, rival := range holders[s.after.Name] {
+			if was := earlier[rival.ID]; was.Value.Selected && s.before.Value.Selected && was.Name == s.before.Name {
+				continue // They clashed already, and are renamed together.
+			}
+			message, err := clash(tx, s.after, rival)
+			if err != nil {
+				return err
+			}
+			problems.Addf(s.path, "%s", message)
+		}
+		holders[s.after.Name] = append(holders[s.after.Name], s.after)
+	}
+	return nil
+}
+
+func clash(tx *txn.Tx, t, rival Tool) (string, error) {
+	origins, err := Describe(tx, rival, t)
+	if err != nil {
+		return "", err
+	}
+	remedy := "rename one of them"
+	if t.Value.Publisher == rival.Value.Publisher && t.Value.Mapping != rival.Value.Mapping {
+		remedy = "rename the endpoint in one of the mappings, or put the mappings in separate toolsets"
+	}
+	return fmt.Sprintf("%s and %s would both be the tool %q; %s", origins[0], origins[1], t.Name, remedy), nil
+}
+
+// Describe says where each tool comes from, in words that a viewer may read.
+func Describe(tx *txn.Tx, tools ...Tool) ([]string, error) {
+	origins := make([]string, len(tools))
+	for i, t := range tools {
+		row := t.Value
+		if row.Publisher.Kind == txn.Exposure {
+			origins[i] = fmt.Sprintf("function %q of exposure %q", row.Endpoint, row.PublisherName)
+			continue
+		}
+		mapping, err := tx.Name(txn.Mapping, row.Mapping)
+		if err != nil {
+			return nil, err
+		}
+		origins[i] = fmt.Sprintf("endpoint %q of mapping %q (toolset %q)", row.Endpoint, mapping, row.PublisherName)
+	}
+	return origins, nil
+}

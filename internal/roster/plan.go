@@ -1,0 +1,157 @@
+package roster
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/txn"
+)
+
+// A Publisher is a toolset or an exposure, as its rows need to know it.
+type Publisher struct {
+	txn.Owner
+	Name    string
+	Active  bool
+	Entries []Entry
+}
+
+// An Entry is what a publisher says about one of its endpoints. A row with no
+// entry is deselected.
+type Entry struct {
+	Origin
+	Binding
+	Name   string
+	Method string
+	// Included is false for an entry that only carries rules.
+	Included bool
+	// Missing reports that the endpoint is included, but its mapping no longer has it.
+	Missing bool
+	// Policy and Auth replace the row's rules where they are not nil.
+	Policy, Auth *string
+	// Path is the field of the publisher that a problem with the entry is reported at.
+	Path string
+}
+
+// A Plan is how a publisher's rows will change.
+type Plan struct {
+	publisher Publisher
+	steps     []step
+	others    []Tool
+}
+
+// A step is one row before and after. Before is zero for a new row.
+type step struct {
+	before, after Tool
+	path          string
+}
+
+// renamed reports whether the row comes to hold a name that it did not hold before.
+func (s step) renamed() bool {
+	return s.after.Value.Selected && (!s.before.Value.Selected || s.before.Name != s.after.Name)
+}
+
+// NewPlan works out the rows that a publisher's entries call for. It writes nothing.
+func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
+	all, err := Tools().All(tx)
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{publisher: publisher}
+	wanted := make(map[Origin]Entry, len(publisher.Entries))
+	for _, e := range publisher.Entries {
+		wanted[e.Origin] = e
+	}
+	var youngest int64
+	for _, t := range all {
+		youngest = max(youngest, t.Value.Seniority)
+		if t.Value.Publisher != publisher.Owner {
+			p.others = append(p.others, t)
+			continue
+		}
+		e := wanted[t.Value.Origin]
+		delete(wanted, t.Value.Origin)
+		p.steps = append(p.steps, step{before: t, after: p.advance(t, e), path: e.Path})
+	}
+	// Tools that are renamed together keep their order, and new ones follow them.
+	slices.SortFunc(p.steps, func(a, b step) int { return bySeniority(a.before, b.before) })
+	for _, e := range publisher.Entries {
+		if _, isNew := wanted[e.Origin]; !isNew {
+			continue
+		}
+		delete(wanted, e.Origin)
+		t := p.advance(Tool{ID: txn.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin}}, e)
+		if t.Value.Selected || t.Value.Rules != (Rules{}) {
+			p.steps = append(p.steps, step{after: t, path: e.Path})
+		}
+	}
+	for i := range p.steps {
+		if p.steps[i].renamed() {
+			youngest++
+			p.steps[i].after.Value.Seniority = youngest
+		}
+	}
+	return p, nil
+}
+
+// advance returns the row as the entry leaves it. The entry is zero if there is none.
+func (p *Plan) advance(t Tool, e Entry) Tool {
+	row := &t.Value
+	row.PublisherName = p.publisher.Name
+	if e.Policy != nil {
+		row.Rules.Policy = *e.Policy
+	}
+	if e.Auth != nil {
+		row.Rules.Auth = *e.Auth
+	}
+	switch {
+	case !e.Included:
+		row.Method, row.Held = "", false
+	case !e.Missing:
+		t.Name, row.Binding = e.Name, e.Binding
+		row.Method = cmp.Or(row.Method, e.Method)
+		row.Held = row.Held || row.Method != e.Method
+	}
+	row.Selected = e.Included && !e.Missing && !row.Held
+	row.Active = row.Selected && p.publisher.Active
+	return t
+}
+
+// Apply writes the rows that change, and extends any quarantine that they come under.
+func (p *Plan) Apply(tx *txn.Tx) error {
+	changed, err := p.write(tx)
+	if err != nil {
+		return err
+	}
+	return extendQuarantines(tx, changed)
+}
+
+func (p *Plan) write(tx *txn.Tx) (changed []step, err error) {
+	for _, s := range p.steps {
+		if s.before.Name == s.after.Name && s.before.Value == s.after.Value {
+			continue
+		}
+		if err := write(tx, s); err != nil {
+			return nil, err
+		}
+		changed = append(changed, s)
+	}
+	return changed, nil
+}
+
+// Sync brings the rows of the publishers in line with their entries, whatever
+// clashes that leaves. It is for changes that a publisher's shape must not block.
+func Sync(tx *txn.Tx, publishers ...Publisher) error {
+	var changed []step
+	for _, publisher := range publishers {
+		p, err := NewPlan(tx, publisher)
+		if err != nil {
+			return err
+		}
+		steps, err := p.write(tx)
+		if err != nil {
+			return err
+		}
+		changed = append(changed, steps...)
+	}
+	return extendQuarantines(tx, changed)
+}

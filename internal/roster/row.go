@@ -1,0 +1,135 @@
+// Package roster keeps the registry's rows: which tools exist, what they are
+// called, which rules they carry, and which of them are quarantined. The
+// services reach rows only through it, inside their own transactions.
+package roster
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/txn"
+)
+
+// A Tool is a registry row. Its ID is the tool's UUID and its Name the tool's
+// registered name.
+type Tool = txn.Object[Row]
+
+// Tools returns the table of rows.
+func Tools() txn.Table[Row] { return txn.Table[Row]{Kind: txn.Tool} }
+
+// A Row is a tool's identity and state. All references are IDs.
+type Row struct {
+	Publisher txn.Owner `json:"publisher"`
+	// PublisherName is the name that the publisher last had, so that an orphan can show it.
+	PublisherName string `json:"publisherName"`
+	Origin
+	Binding
+
+	// Rules are the tool's own. They are stored here and nowhere else.
+	Rules Rules `json:"rules,omitzero"`
+	// Selected reports that the publisher includes the tool, which thereby holds its name.
+	Selected bool `json:"selected,omitempty"`
+	// Active reports that the tool is selected and its publisher active.
+	Active bool `json:"active,omitempty"`
+	// Method is the HTTP method that the endpoint had when it was included. It is
+	// empty while it is not included.
+	Method string `json:"method,omitempty"`
+	// Held reports that the method has changed since. The tool stays off until
+	// the endpoint is left out and included again.
+	Held bool `json:"held,omitempty"`
+	// Seniority orders the tools that share a name: the lowest has held it longest.
+	Seniority int64 `json:"seniority,omitempty"`
+}
+
+// An Origin identifies a tool within its publisher.
+type Origin struct {
+	// Mapping is empty for an exposed function.
+	Mapping string `json:"mapping,omitempty"`
+	// Endpoint is the key of the endpoint or the function.
+	Endpoint string `json:"endpoint"`
+}
+
+// A Binding is what the publisher's configuration gives a tool.
+type Binding struct {
+	Target string `json:"target,omitempty"`
+	// Operation is what the tool reaches, in the form that quarantines compare.
+	Operation string `json:"operation,omitempty"`
+	Defaults  Rules  `json:"defaults,omitzero"`
+	// Required is the mapping's required policy.
+	Required string `json:"required,omitempty"`
+}
+
+// Rules are the IDs of a policy and an auth profile. Either may be empty.
+type Rules struct {
+	Policy string `json:"policy,omitempty"`
+	Auth   string `json:"auth,omitempty"`
+}
+
+// Refs lists the rules as references, with their paths below prefix.
+func (r *Rules) Refs(prefix string) []txn.Ref {
+	return []txn.Ref{
+		{Kind: txn.Policy, Path: prefix + "policy", Field: &r.Policy},
+		{Kind: txn.AuthProfile, Path: prefix + "auth", Field: &r.Auth},
+	}
+}
+
+// Named returns the rules with names for their IDs.
+func (r Rules) Named(tx *txn.Tx) (Rules, error) {
+	err := tx.Unresolve(r.Refs(""))
+	return r, err
+}
+
+// InForce returns the tool's own rules, or the defaults where it has none.
+func (r Row) InForce() Rules {
+	return Rules{Policy: cmp.Or(r.Rules.Policy, r.Defaults.Policy), Auth: cmp.Or(r.Rules.Auth, r.Defaults.Auth)}
+}
+
+// Owned returns a publisher's rows, oldest first.
+func Owned(tx *txn.Tx, publisherID string) ([]Tool, error) {
+	all, err := Tools().All(tx)
+	return slices.DeleteFunc(all, func(t Tool) bool { return t.Value.Publisher.ID != publisherID }), err
+}
+
+// Holders lists the selected tools under each name, the longest holder first.
+type Holders map[string][]Tool
+
+// HoldersOf indexes the tools by name.
+func HoldersOf(tools []Tool) Holders {
+	h := make(Holders, len(tools))
+	for _, t := range tools {
+		if t.Value.Selected {
+			h[t.Name] = append(h[t.Name], t)
+		}
+	}
+	for _, sharing := range h {
+		slices.SortFunc(sharing, bySeniority)
+	}
+	return h
+}
+
+// Duplicate reports whether the tool shares its name with another.
+func (h Holders) Duplicate(t Tool) bool { return t.Value.Selected && len(h[t.Name]) > 1 }
+
+// ListedName returns the name by which clients list and call a selected tool.
+// That is its UUID while its name is another's, or one that clients would reject.
+func (h Holders) ListedName(t Tool) string {
+	if sharing := h[t.Name]; len(sharing) > 0 && sharing[0].ID == t.ID && names.Tool(t.Name) == nil {
+		return t.Name
+	}
+	return t.ID
+}
+
+func bySeniority(a, b Tool) int {
+	return cmp.Or(cmp.Compare(a.Value.Seniority, b.Value.Seniority), cmp.Compare(a.ID, b.ID))
+}
+
+// put writes a row. Only an active tool keeps its rules from being deleted.
+func put(tx *txn.Tx, t Tool) error {
+	t.Refs = nil
+	if t.Value.Active {
+		t.Refs = slices.DeleteFunc([]string{t.Value.Rules.Policy, t.Value.Rules.Auth}, func(id string) bool { return id == "" })
+	}
+	_, err := Tools().Put(tx, t)
+	return err
+}

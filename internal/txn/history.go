@@ -1,0 +1,47 @@
+package txn
+
+import (
+	"encoding/json"
+	"fmt"
+	"iter"
+	"math"
+	"time"
+)
+
+// A Change is one entry of a tenant's history.
+type Change struct {
+	Revision int64           `json:"revision"`
+	Time     time.Time       `json:"time"`
+	Actor    string          `json:"actor"`
+	Action   string          `json:"action"`
+	Kind     Kind            `json:"kind"`
+	Name     string          `json:"name"`
+	Before   json.RawMessage `json:"before,omitempty"`
+	After    json.RawMessage `json:"after,omitempty"`
+	// Publisher owns the tool that a change of kind Tool is about.
+	Publisher Owner `json:"publisher,omitzero"`
+}
+
+// Record adds a change to the history. It fills in who and when. Before and
+// after are the values as users see them, or nil.
+func Record[T any](tx *Tx, c Change, before, after *T) (err error) {
+	c.Revision, c.Time, c.Actor = tx.revision(), tx.Now, tx.Actor.Name
+	if before != nil {
+		if c.Before, err = json.Marshal(before); err != nil {
+			return err
+		}
+	}
+	if after != nil {
+		if c.After, err = json.Marshal(after); err != nil {
+			return err
+		}
+	}
+	tx.changes++
+	// The IDs count down, so that the store's order is newest first.
+	return tx.put(history.key(fmt.Sprintf("%016x%08x", math.MaxInt64-c.Revision, math.MaxInt32-tx.changes)), c)
+}
+
+// History yields the changes after a cursor, newest first, each with its own cursor.
+func (tx *Tx) History(after string) iter.Seq2[Entry[Change], error] {
+	return scan[Change](tx, history, "", after)
+}

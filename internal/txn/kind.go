@@ -1,0 +1,40 @@
+package txn
+
+import (
+	"strings"
+
+	"github.com/mcpgov/mcpgov/store"
+)
+
+// A Kind is a kind of stored document. The values are part of the storage format.
+type Kind string
+
+// These kinds have a name that is unique in the tenant.
+const (
+	Target      Kind = "target"
+	AuthProfile Kind = "auth-profile"
+	Policy      Kind = "policy"
+	Mapping     Kind = "mapping"
+	Client      Kind = "client"
+	Toolset     Kind = "toolset"
+	Exposure    Kind = "exposure"
+)
+
+// These kinds are found by ID alone.
+const (
+	Key        Kind = "key"
+	Tool       Kind = "tool"
+	Quarantine Kind = "quarantine"
+	// API and Source share the ID of their mapping. They stand apart from it
+	// because they are large and seldom needed.
+	API    Kind = "api"
+	Source Kind = "source"
+
+	nameIndex Kind = "name"
+	history   Kind = "change"
+)
+
+// String returns the kind as a message words it.
+func (k Kind) String() string { return strings.ReplaceAll(string(k), "-", " ") }
+
+func (k Kind) key(id string) store.Key { return store.Key{Kind: string(k), ID: id} }

@@ -1,0 +1,44 @@
+package txn
+
+import (
+	"fmt"
+
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// An Owner is the toolset or exposure that publishes a tool.
+type Owner struct {
+	Kind Kind   `json:"kind"`
+	ID   string `json:"id"`
+}
+
+// Manages reports whether the actor may write the named toolset or exposure.
+func (tx *Tx) Manages(kind Kind, name string) bool {
+	return kind == Toolset && tx.Actor.ManagesToolset(tx.Tenant, name) ||
+		kind == Exposure && tx.Actor.ManagesExposure(tx.Tenant, name)
+}
+
+// RequireManages is [Tx.Manages] as an error that wraps [problem.ErrForbidden].
+func (tx *Tx) RequireManages(kind Kind, name string) error {
+	if !tx.Manages(kind, name) {
+		return fmt.Errorf("%w: %s %.100q is not among those that %s manages", problem.ErrForbidden, kind, name, tx.Actor.Name)
+	}
+	return nil
+}
+
+// Managed returns the IDs of the toolsets and exposures that the actor manages.
+// It is never nil.
+func (tx *Tx) Managed() ([]string, error) {
+	ids := []string{}
+	for _, kind := range []Kind{Toolset, Exposure} {
+		for e, err := range scan[string](tx, nameIndex, nameKey(kind, "").ID, "") {
+			if err != nil {
+				return nil, err
+			}
+			if tx.Manages(kind, e.Cursor) {
+				ids = append(ids, e.Item)
+			}
+		}
+	}
+	return ids, nil
+}

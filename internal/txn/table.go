@@ -1,0 +1,182 @@
+package txn
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/google/uuid"
+
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/store"
+)
+
+// An Object is the envelope of every stored value.
+type Object[T any] struct {
+	ID      string `json:"id"`
+	Name    string `json:"name,omitempty"`
+	Version int64  `json:"version"`
+	// Refs are the IDs of the objects that this one keeps from being deleted.
+	Refs  []string `json:"refs,omitempty"`
+	Value T        `json:"value"`
+}
+
+// NewID returns an ID that sorts after those made before it.
+func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// Decode reads a stored document.
+func Decode[T any](doc store.Document) (Object[T], error) {
+	var o Object[T]
+	if err := json.Unmarshal(doc.Data, &o); err != nil {
+		return o, fmt.Errorf("stored %s %s is unreadable: %w", Kind(doc.Kind), doc.ID, err)
+	}
+	return o, nil
+}
+
+// A Table reads and writes the objects of one kind. What it returns is shared
+// for the rest of the transaction: copy a map or slice before changing it.
+type Table[T any] struct {
+	Kind Kind
+}
+
+// cached holds the decoded objects of one kind.
+type cached struct {
+	objects  map[string]any // Object[T], by ID
+	complete bool
+}
+
+func (tx *Tx) cached(kind Kind) *cached {
+	if tx.cache[kind] == nil {
+		tx.cache[kind] = &cached{objects: map[string]any{}}
+	}
+	return tx.cache[kind]
+}
+
+// Get returns the object with the ID, or an error that wraps [problem.ErrNotFound].
+func (t Table[T]) Get(tx *Tx, id string) (Object[T], error) {
+	c := tx.cached(t.Kind)
+	if o, ok := c.objects[id].(Object[T]); ok {
+		return o, nil
+	}
+	o, err := load[T](tx, t.Kind, id)
+	if err == nil {
+		c.objects[id] = o
+	}
+	return o, err
+}
+
+// All returns every object, oldest first.
+func (t Table[T]) All(tx *Tx) ([]Object[T], error) {
+	c := tx.cached(t.Kind)
+	if !c.complete {
+		all, err := loadAll[T](tx, t.Kind)
+		if err != nil {
+			return nil, err
+		}
+		for _, o := range all {
+			c.objects[o.ID] = o
+		}
+		c.complete = true
+	}
+	all := make([]Object[T], 0, len(c.objects))
+	for _, id := range slices.Sorted(maps.Keys(c.objects)) {
+		all = append(all, c.objects[id].(Object[T]))
+	}
+	return all, nil
+}
+
+// Put writes the object under a new version, and returns it.
+func (t Table[T]) Put(tx *Tx, o Object[T]) (Object[T], error) {
+	o.Version = tx.revision()
+	tx.cached(t.Kind).objects[o.ID] = o
+	return o, tx.put(t.Kind.key(o.ID), o)
+}
+
+// Delete removes the object with the ID, if there is one.
+func (t Table[T]) Delete(tx *Tx, id string) error {
+	delete(tx.cached(t.Kind).objects, id)
+	return tx.writer.Delete(t.Kind.key(id))
+}
+
+// Touch gives an object a new version, so that edits made from the old one are refused.
+func (tx *Tx) Touch(kind Kind, id string) error {
+	o, err := load[json.RawMessage](tx, kind, id)
+	if err != nil {
+		return err
+	}
+	o.Version = tx.revision()
+	delete(tx.cache, kind)
+	return tx.put(kind.key(id), o)
+}
+
+// CheckVersion refuses a change made from any version but the current one. Zero passes.
+func (o Object[T]) CheckVersion(kind Kind, from int64) error {
+	if from != 0 && from != o.Version {
+		return fmt.Errorf("%w: %s %q has changed since version %d; read it again", problem.ErrStale, kind, o.Name, from)
+	}
+	return nil
+}
+
+// NotFound returns the error for an object that is missing, or hidden from the actor.
+func NotFound(kind Kind, name string) error {
+	return fmt.Errorf("%s %.100q: %w", kind, name, problem.ErrNotFound)
+}
+
+func load[T any](tx *Tx, kind Kind, id string) (Object[T], error) {
+	if uuid.Validate(id) != nil { // IDs come from requests too, and a store need not take any text as a key.
+		return Object[T]{}, NotFound(kind, id)
+	}
+	data, err := tx.reader.Get(kind.key(id))
+	if errors.Is(err, store.ErrNotFound) {
+		err = NotFound(kind, id)
+	}
+	if err != nil {
+		return Object[T]{}, err
+	}
+	return Decode[T](store.Document{Key: kind.key(id), Data: data})
+}
+
+func loadAll[T any](tx *Tx, kind Kind) ([]Object[T], error) {
+	docs, err := tx.reader.List(string(kind), "", store.Page{})
+	if err != nil {
+		return nil, err
+	}
+	all := make([]Object[T], len(docs))
+	for i, doc := range docs {
+		if all[i], err = Decode[T](doc); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func (tx *Tx) put(key store.Key, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return fmt.Errorf("encoding %s: %w", Kind(key.Kind), err)
+	}
+	return tx.writer.Put(key, data)
+}
+
+// clone returns a deep copy of v, as the store would give it back.
+func clone[T any](v T) (T, error) {
+	var copied T
+	data, err := json.Marshal(v)
+	if err == nil {
+		err = json.Unmarshal(data, &copied)
+	}
+	return copied, err
+}
+
+// Same reports whether two values would be stored alike.
+func Same[T any](a, b T) bool {
+	x, errX := json.Marshal(a)
+	y, errY := json.Marshal(b)
+	return errX == nil && errY == nil && bytes.Equal(x, y)
+}
+
+// Failed reports whether a lookup went wrong, as opposed to finding nothing.
+func Failed(err error) bool { return err != nil && !errors.Is(err, problem.ErrNotFound) }

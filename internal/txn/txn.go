@@ -1,0 +1,149 @@
+// Package txn is the one path from an actor to the store: it checks the tenant
+// and the role, loads and saves typed objects, keeps references by ID, and
+// records history in the same transaction.
+package txn
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/store"
+)
+
+// A Scope is an actor at work in one tenant. Each of its calls is a transaction
+// of its own, unless the scope came from [Scope.Join].
+type Scope struct {
+	Store  store.Store
+	Actor  access.Actor
+	Tenant string
+
+	joined *Tx
+}
+
+// A Tx is an open transaction.
+type Tx struct {
+	Actor  access.Actor
+	Tenant string
+	// Now is the time of every change that the transaction makes.
+	Now time.Time
+
+	reader  store.ReadTx
+	writer  store.Tx // nil in a view
+	cache   map[Kind]*cached
+	changes int
+	// refused is the first error of a joined update, which may have written
+	// part of its work. Nothing is committed after one.
+	refused error
+}
+
+// View runs fn against one revision, if the actor has the role.
+func (s Scope) View(ctx context.Context, role access.Role, fn func(*Tx) error) error {
+	if err := s.authorize(role); err != nil {
+		return err
+	}
+	if s.joined != nil {
+		return fn(s.joined)
+	}
+	return s.Store.View(ctx, s.Tenant, func(r store.ReadTx) error { return fn(s.begin(r, nil)) })
+}
+
+// Update runs fn and commits all of its writes or none, if the actor has the role.
+func (s Scope) Update(ctx context.Context, role access.Role, fn func(*Tx) error) error {
+	err := s.authorize(role)
+	if s.joined != nil {
+		if err == nil {
+			err = fn(s.joined)
+		}
+		s.joined.refused = cmp.Or(s.joined.refused, err)
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	_, err = s.Store.Update(ctx, s.Tenant, func(w store.Tx) error {
+		tx := s.begin(w, w)
+		if err := fn(tx); err != nil {
+			return err
+		}
+		return tx.refused
+	})
+	return err
+}
+
+var errRehearsal = errors.New("only a rehearsal")
+
+// Rehearse is Update, except that it commits nothing even if fn succeeds.
+func (s Scope) Rehearse(ctx context.Context, role access.Role, fn func(*Tx) error) error {
+	if s.joined != nil {
+		return errors.New("a draft cannot be checked inside a transaction")
+	}
+	err := s.Update(ctx, role, func(tx *Tx) error {
+		return cmp.Or(fn(tx), errRehearsal)
+	})
+	if errors.Is(err, errRehearsal) {
+		return nil
+	}
+	return err
+}
+
+// Join returns a scope whose calls all run in tx.
+func (s Scope) Join(tx *Tx) Scope {
+	s.joined = tx
+	return s
+}
+
+// Read is [Scope.View] for a function with a result.
+func Read[T any](ctx context.Context, s Scope, role access.Role, fn func(*Tx) (T, error)) (T, error) {
+	return result(ctx, s.View, role, fn)
+}
+
+// Write is [Scope.Update] for a function with a result.
+func Write[T any](ctx context.Context, s Scope, role access.Role, fn func(*Tx) (T, error)) (T, error) {
+	return result(ctx, s.Update, role, fn)
+}
+
+func result[T any](ctx context.Context, run func(context.Context, access.Role, func(*Tx) error) error, role access.Role, fn func(*Tx) (T, error)) (T, error) {
+	var value, zero T
+	err := run(ctx, role, func(tx *Tx) (err error) {
+		value, err = fn(tx)
+		return err
+	})
+	if err != nil {
+		return zero, err
+	}
+	return value, nil
+}
+
+// Tenants returns the tenants in which the actor has the role.
+func Tenants(ctx context.Context, st store.Store, actor access.Actor, role access.Role) ([]string, error) {
+	if err := actor.Require(role, actor.Tenant); err != nil {
+		return nil, err
+	}
+	if actor.Tenant != access.All {
+		return []string{actor.Tenant}, nil
+	}
+	return st.Tenants(ctx)
+}
+
+func (s Scope) authorize(role access.Role) error {
+	if err := s.Actor.Require(role, s.Tenant); err != nil {
+		return err
+	}
+	var problems problem.List
+	problems.Add("tenant", names.Slug(s.Tenant))
+	return problems.Err()
+}
+
+func (s Scope) begin(r store.ReadTx, w store.Tx) *Tx {
+	return &Tx{Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), reader: r, writer: w, cache: map[Kind]*cached{}}
+}
+
+// revision returns the revision that the transaction will commit. It serves as
+// the version of whatever is written, so no version is ever used twice, not
+// even by an object that was deleted and made again.
+func (tx *Tx) revision() int64 { return int64(tx.reader.Revision()) + 1 }

@@ -1,0 +1,87 @@
+package mcpgov
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/registry/access"
+)
+
+// HandlerOptions configure [Gateway.Handler]. The zero value authenticates by
+// API key, and admits no page of another origin.
+type HandlerOptions struct {
+	// Authenticate, if set, replaces API keys with the host's own authentication.
+	// To refuse a request it returns [ErrUnauthenticated], which is a 401; any
+	// other error is a 503. A caller of another tenant than the URL's is refused.
+	// It is called again whenever an open stream may be out of date.
+	Authenticate func(r *http.Request, tenant string) (access.Caller, error)
+	// AllowedOrigins are the other origins whose pages may call, as in
+	// "https://app.example.com".
+	AllowedOrigins []string
+	// AllowedHosts are the Host values that a server on a loopback address accepts
+	// besides loopback ones. Behind a proxy on the same machine, put the public
+	// host name here. The check defends against DNS rebinding.
+	AllowedHosts []string
+}
+
+// Handler returns the MCP endpoint, over streamable HTTP, for protocol versions
+// 2025-03-26 to 2026-07-28. Mount it under any prefix:
+//
+//	mux.Handle("/mcp/", gateway.Handler(mcpgov.HandlerOptions{}))
+//
+// Below that, {tenant} serves everything assigned to the caller, and
+// {tenant}/{toolset} one toolset or exposure. The API key goes in
+// "Authorization: Bearer" or in "X-API-Key".
+func (g *Gateway) Handler(opts HandlerOptions) http.Handler {
+	return mcpfront.NewHandler(mcpfront.HandlerOptions{
+		AllowedOrigins: opts.AllowedOrigins,
+		AllowedHosts:   opts.AllowedHosts,
+		Logger:         g.logger,
+		Open: func(r *http.Request, tenant, toolset string) (mcpfront.View, error) {
+			if opts.Authenticate == nil {
+				return g.openWithKey(r.Context(), tenant, APIKey(r), toolset)
+			}
+			caller, err := opts.Authenticate(r, tenant)
+			if err != nil {
+				return nil, fmt.Errorf("authenticating: %w", err)
+			}
+			if caller.Tenant != tenant {
+				return nil, ErrUnauthenticated
+			}
+			return g.open(r.Context(), caller, toolset)
+		},
+	})
+}
+
+// APIKey returns the key that a request presents in X-API-Key, or else as a
+// bearer token, or "".
+func APIKey(r *http.Request) string {
+	if key := r.Header.Get("X-API-Key"); key != "" {
+		return key
+	}
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
+
+// Dispatcher names the hidden tool, and prompt, that stand for all governed ones
+// inside a host's mcp-go server. A filter of the host's that admits only known
+// names must admit this one.
+const Dispatcher = mcpfront.Dispatcher
+
+// Attach adds the governed tools, prompts and instructions to a host's own mcp-go
+// server, on any transport. Call it once, before the server serves.
+//
+// The host does the authentication: caller says who is behind a request's
+// context. An unknown or zero caller gets the host's own tools only. Those also
+// keep any name that a governed tool shares. Tool middleware that is added after
+// Attach sees governed calls under their real names.
+func (g *Gateway) Attach(s *server.MCPServer, caller func(ctx context.Context) access.Caller) {
+	mcpfront.Attach(s, func(ctx context.Context) (mcpfront.View, error) { return g.open(ctx, caller(ctx), "") }, g.logger)
+}

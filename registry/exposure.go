@@ -1,0 +1,156 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/store"
+)
+
+// An Exposure publishes the host's own Go functions as tools, under their own names.
+type Exposure struct {
+	Name string `json:"name"`
+	// Label is the source that a result's provenance names. The default is Name.
+	Label string `json:"label,omitempty"`
+	// Active, when false, publishes nothing. Saving nil keeps the stored value,
+	// and makes a new exposure active.
+	Active *bool `json:"active,omitempty"`
+	// Clients names the client applications that may use the tools. Saving nil
+	// keeps the stored ones.
+	Clients []string `json:"clients,omitempty"`
+	// Policy names the policy of each tool that has none of its own.
+	Policy     string            `json:"policy,omitempty"`
+	Discovery  discovery.Mode    `json:"discovery,omitempty"`
+	PayloadLog payloadlog.Config `json:"payloadLog,omitzero"`
+	// OutputSchema lists each tool with the schema of its result.
+	OutputSchema bool `json:"outputSchema,omitempty"`
+
+	// Functions maps the key of each exposed function to its tool's name. It is
+	// set by [Admin.Expose], and ignored in what is saved.
+	Functions map[string]string `json:"functions,omitempty"`
+	// Version is set by the store. Saving with one that is no longer current
+	// is refused; zero saves regardless.
+	Version int64 `json:"version,omitempty"`
+}
+
+// Validate returns a [problem.List] of everything wrong with the exposure.
+func (e Exposure) Validate() error {
+	var problems problem.List
+	problems.Add("name", names.Identifier(e.Name))
+	problems.Add("discovery", e.Discovery.Validate())
+	problems.Add("payloadLog", e.PayloadLog.Validate())
+	return problems.Err()
+}
+
+// Expose saves the exposure and registers the functions. It only adds and
+// updates: a function that is left out stays registered, so replicas of two
+// releases can run side by side, and each serves the functions that it has.
+//
+// This only registers them. To serve them too, use the gateway's Expose.
+func (a *Admin) Expose(ctx context.Context, e Exposure, functions ...Function) (Exposure, error) {
+	return txn.Write(ctx, a.scope, access.Publisher, func(tx *txn.Tx) (Exposure, error) {
+		stored, err := exposures().Find(tx, e.Name)
+		if txn.Failed(err) {
+			return Exposure{}, err
+		}
+		e.Functions = map[string]string{}
+		maps.Copy(e.Functions, stored.Value.Functions)
+		for _, f := range functions {
+			e.Functions[f.Key] = f.Name
+		}
+		d, err := exposures().Draft(tx, e.Name, e, txn.Upsert)
+		if err != nil {
+			return Exposure{}, err
+		}
+		d.Problems.Add("functions", validFunctions(functions))
+		if err := exposures().Commit(tx, d); err != nil {
+			return Exposure{}, err
+		}
+		return exposures().Read(tx, e.Name)
+	})
+}
+
+// Withdraw deactivates the tool of one function. Exposing the function again
+// brings it back, with its rules.
+func (a *Admin) Withdraw(ctx context.Context, exposure, functionKey string) error {
+	return a.scope.Update(ctx, access.Publisher, func(tx *txn.Tx) error {
+		e, err := exposures().Read(tx, exposure)
+		if err != nil {
+			return err
+		}
+		if _, ok := e.Functions[functionKey]; !ok {
+			return txn.NotFound("function", functionKey)
+		}
+		delete(e.Functions, functionKey)
+		_, err = exposures().Save(tx, exposure, e, txn.MustExist)
+		return err
+	})
+}
+
+// Exposures returns a page of the tenant's exposures in name order, and the
+// cursor of the next page, which is empty on the last.
+func (a *Admin) Exposures(ctx context.Context, page store.Page) (items []Exposure, next string, err error) {
+	err = a.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
+		items, next, err = exposures().List(tx, page)
+		return err
+	})
+	return items, next, err
+}
+
+// DeleteExposure deletes an exposure. Its rows stay, as orphans.
+func (a *Admin) DeleteExposure(ctx context.Context, name string) error {
+	return a.scope.Update(ctx, access.Publisher, func(tx *txn.Tx) error {
+		return exposures().Remove(tx, name, 0)
+	})
+}
+
+func exposures() txn.Spec[Exposure] {
+	return txn.Spec[Exposure]{
+		Table:    txn.Table[Exposure]{Kind: txn.Exposure},
+		Identity: func(e *Exposure) (*string, *int64) { return &e.Name, &e.Version },
+		Validate: Exposure.Validate,
+		Refs: func(e *Exposure) []txn.Ref {
+			return append(txn.Each(txn.Client, "clients", e.Clients), txn.Ref{Kind: txn.Policy, Path: "policy", Field: &e.Policy})
+		},
+		Prepare: prepareExposure,
+		Release: func(tx *txn.Tx, o txn.Object[Exposure]) error { return roster.Sync(tx, asPublisher(o)) },
+	}
+}
+
+func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure]) error {
+	d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
+	if d.Given.Clients == nil {
+		d.Value.Clients = d.Previous.Value.Clients
+		d.Refs = append(d.Refs, d.Value.Clients...)
+	}
+	publisher := asPublisher(d.Object)
+	for _, key := range slices.Sorted(maps.Keys(d.Value.Functions)) {
+		publisher.Entries = append(publisher.Entries, roster.Entry{
+			Origin:   roster.Origin{Endpoint: key},
+			Binding:  roster.Binding{Operation: roster.FunctionOperation(key), Defaults: roster.Rules{Policy: d.Value.Policy}},
+			Name:     d.Value.Functions[key],
+			Included: true,
+			Path:     fmt.Sprintf("functions.%s.name", key),
+		})
+	}
+	plan, err := roster.NewPlan(tx, publisher)
+	if err != nil {
+		return err
+	}
+	d.Then = func() error { return plan.Apply(tx) }
+	return plan.Check(tx, &d.Problems)
+}
+
+func asPublisher(o txn.Object[Exposure]) roster.Publisher {
+	return roster.Publisher{Owner: txn.Owner{Kind: txn.Exposure, ID: o.ID}, Name: o.Name, Active: *o.Value.Active}
+}

@@ -1,0 +1,110 @@
+package registry
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	jsonv1 "github.com/go-json-experiment/json/v1"
+
+	"github.com/mcpgov/mcpgov/internal/goschema"
+	"github.com/mcpgov/mcpgov/internal/publish"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// A Function is Go code that an [Exposure] publishes as a tool. Make one with [Func].
+type Function struct {
+	// Key identifies the function across releases. To rename the tool and keep
+	// its UUID and rules, change Name and leave Key.
+	Key string
+	// Name is the tool's name.
+	Name        string
+	Title       string
+	Description string
+	Hints       mapping.Hints
+
+	// Input and Output are JSON Schemas, which may refer to Definitions as
+	// "#/$defs/Name". Input's root is an object; Output may be nil.
+	Input, Output json.RawMessage
+	Definitions   map[string]json.RawMessage
+
+	// Call receives validated arguments and returns one JSON value. Its context
+	// carries the caller (access.FromContext) and the call's IDs
+	// (correlation.FromContext). Of its errors, the caller sees only an [Error].
+	Call func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error)
+
+	// err is why Func could not derive the schemas. Exposing reports it.
+	err error
+}
+
+// An Error is a function's failure in words meant for the caller. The text of
+// any other error goes only to the audit record.
+type Error struct {
+	Message string
+	// Retryable tells the caller that the same call may succeed later.
+	Retryable bool
+}
+
+func (e *Error) Error() string { return e.Message }
+
+// Func makes a [Function] of a typed Go function, with name as its key too. In
+// must be a struct. The schemas come from the types, by the rules of
+// github.com/invopop/jsonschema: a field is required unless it is omitempty or
+// omitzero, and the jsonschema tag adds descriptions, enums and bounds.
+func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) Function {
+	f := Function{Key: name, Name: name, Description: description}
+	f.Input, f.Output, f.Definitions, f.err = goschema.Signature(reflect.TypeFor[In](), reflect.TypeFor[Out]())
+	f.Call = func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+		var in In
+		dec := json.NewDecoder(bytes.NewReader(arguments))
+		dec.UseNumber()
+		if err := dec.Decode(&in); err != nil {
+			return nil, unfit(err)
+		}
+		out, err := fn(ctx, in)
+		if err != nil {
+			return nil, err
+		}
+		// A nil slice or map is written as an empty one, which is what its schema says.
+		return jsonv2.Marshal(out, jsonv1.DefaultOptionsV1(), jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false))
+	}
+	return f
+}
+
+// unfit explains arguments that match the schema but not the Go type, such as
+// 300 for a uint8, or a malformed time.
+func unfit(err error) error {
+	message := "an argument does not have the format that its schema describes"
+	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		message = fmt.Sprintf("%s: does not fit the type %s", mismatch.Field, mismatch.Type.Kind())
+	}
+	return &Error{Message: message}
+}
+
+func validFunctions(functions []Function) error {
+	var problems problem.List
+	seen := map[string]bool{}
+	for i, f := range functions {
+		at := fmt.Sprintf("[%d]", i)
+		switch {
+		case f.Key == "":
+			problems.Addf(at+".key", "a function needs a key")
+		case seen[f.Key]:
+			problems.Addf(at+".key", "%q is the key of an earlier function too", f.Key)
+		case f.Call == nil:
+			problems.Addf(at+".call", "%q has nothing to call", f.Key)
+		case f.err != nil:
+			problems.Add(at, f.err)
+		default:
+			endpoint := mapping.Endpoint{Key: f.Key, Input: f.Input, Output: f.Output}
+			problems.Add(at, publish.Function(f.Definitions, endpoint))
+		}
+		seen[f.Key] = true
+	}
+	return problems.Err()
+}

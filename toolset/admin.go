@@ -1,0 +1,70 @@
+package toolset
+
+import (
+	"context"
+
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// An Admin is an actor at work on one tenant's configuration. Its methods refuse
+// with the errors of package problem, and a refused call changes nothing. It is
+// safe for concurrent use.
+//
+// Any role may read. A publisher may write the toolsets that it manages, and an
+// admin everything.
+type Admin struct {
+	scope txn.Scope
+}
+
+// NewAdmin returns the configuration of a tenant, as the actor may see and
+// change it. A tenant exists from its first write.
+func NewAdmin(st store.Store, actor access.Actor, tenant string) *Admin {
+	return &Admin{scope: txn.Scope{Store: st, Actor: actor, Tenant: tenant}}
+}
+
+// Tenants returns the tenants in the actor's scope, in order.
+func Tenants(ctx context.Context, st store.Store, actor access.Actor) ([]string, error) {
+	return txn.Tenants(ctx, st, actor, access.Viewer)
+}
+
+// Toolsets returns the tenant's toolsets. Saving one registers its tools.
+func (a *Admin) Toolsets() Collection[Toolset] { return Collection[Toolset]{a.scope, toolsets()} }
+
+// Mappings returns the tenant's mappings. Saving one publishes it, and updates
+// the tools of every toolset that draws from it, whatever their shape.
+func (a *Admin) Mappings() Collection[mapping.Mapping] {
+	return Collection[mapping.Mapping]{a.scope, mappings()}
+}
+
+// Targets returns the tenant's targets.
+func (a *Admin) Targets() Collection[mapping.Target] {
+	return Collection[mapping.Target]{a.scope, targets()}
+}
+
+// AuthProfiles returns the tenant's auth profiles.
+func (a *Admin) AuthProfiles() Collection[mapping.AuthProfile] {
+	return Collection[mapping.AuthProfile]{a.scope, authProfiles()}
+}
+
+// Policies returns the tenant's policies.
+func (a *Admin) Policies() Collection[access.Policy] {
+	return Collection[access.Policy]{a.scope, policies()}
+}
+
+// Clients returns the tenant's client applications. Deleting one deletes its keys.
+func (a *Admin) Clients() Collection[clientapp.Client] {
+	return Collection[clientapp.Client]{a.scope, clients()}
+}
+
+// Atomically runs fn with an Admin whose calls share one transaction, and see
+// each other's writes. It commits only if fn and every write in it succeed. That
+// Admin is for one goroutine, and for use within fn alone.
+func (a *Admin) Atomically(ctx context.Context, fn func(*Admin) error) error {
+	return a.scope.Update(ctx, access.Viewer, func(tx *txn.Tx) error {
+		return fn(&Admin{scope: a.scope.Join(tx)})
+	})
+}

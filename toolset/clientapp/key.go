@@ -1,0 +1,48 @@
+package clientapp
+
+import (
+	"time"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+)
+
+// A Key is everything about an API key but its secret, which is shown once,
+// when the key is created, and stored only as a hash.
+type Key struct {
+	// ID is set when the key is created.
+	ID          string `json:"id,omitempty"`
+	Name        string `json:"name,omitempty"`
+	Description string `json:"description,omitempty"`
+	// ExpiresAt is when the key stops working. The zero time is never.
+	ExpiresAt time.Time `json:"expiresAt,omitzero"`
+	// Claims are what policies see of whoever presents the key.
+	access.Claims
+
+	// CreatedAt and RevokedAt are set by the store, and ignored in what is saved.
+	CreatedAt time.Time `json:"createdAt,omitzero"`
+	RevokedAt time.Time `json:"revokedAt,omitzero"`
+	// Version is set by the store. Saving with one that is no longer current
+	// is refused; zero saves regardless.
+	Version int64 `json:"version,omitempty"`
+}
+
+// A Status says whether a key works, and if not, why.
+type Status string
+
+// The states of a key. An expired key can be extended; revocation is for good.
+const (
+	Valid   Status = "valid"
+	Expired Status = "expired"
+	Revoked Status = "revoked"
+)
+
+// Status returns the key's state at the given time.
+func (k Key) Status(now time.Time) Status {
+	switch {
+	case !k.RevokedAt.IsZero():
+		return Revoked
+	case !k.ExpiresAt.IsZero() && !now.Before(k.ExpiresAt):
+		return Expired
+	}
+	return Valid
+}

@@ -1,0 +1,127 @@
+package toolset
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// Settings are the values in effect for one endpoint: its override where it has
+// one, else what the mapping and the toolset say.
+type Settings struct {
+	Title       string         `json:"title,omitempty"`
+	Description string         `json:"description,omitempty"`
+	Discovery   discovery.Mode `json:"discovery"`
+	PayloadLog  bool           `json:"payloadLog"`
+}
+
+// Effective returns the settings of an endpoint, given its override in the
+// toolset and its rules in the mapping.
+func (t Toolset) Effective(o Override, rules mapping.Rules, e mapping.Endpoint) Settings {
+	return Settings{
+		Title:       cmp.Or(o.Title, rules.Title, e.Title),
+		Description: cmp.Or(o.Description, rules.Description, e.Description),
+		Discovery:   cmp.Or(o.Discovery, t.Discovery, discovery.Full),
+		PayloadLog:  *cmp.Or(o.PayloadLog, &t.PayloadLog.Enabled),
+	}
+}
+
+func (t Toolset) toolName(o Override, l mapping.Listing) string {
+	return t.Name + "-" + cmp.Or(o.Name, l.Name, l.Key)
+}
+
+// A Tool is an included endpoint with the values in effect for it.
+type Tool struct {
+	Name string `json:"name"`
+	EndpointRef
+	Settings
+	// Policy and Auth are the rules in force. They are shown only to an actor
+	// who manages the toolset.
+	Policy string `json:"policy,omitempty"`
+	Auth   string `json:"auth,omitempty"`
+}
+
+// An EndpointRef names an endpoint of a mapping.
+type EndpointRef struct {
+	Mapping string `json:"mapping"`
+	Key     string `json:"endpoint"`
+}
+
+// Tools returns what a toolset publishes while it is active, in name order.
+func (a *Admin) Tools(ctx context.Context, toolset string) ([]Tool, error) {
+	return txn.Read(ctx, a.scope, access.Viewer, func(tx *txn.Tx) ([]Tool, error) {
+		stored, err := toolsets().Find(tx, toolset)
+		if err != nil {
+			return nil, err
+		}
+		rows, err := rowsOf(tx, stored.ID)
+		if err != nil {
+			return nil, err
+		}
+		var tools []Tool
+		for _, b := range stored.Value.Mappings {
+			bound, err := boundTools(tx, stored.Value, b, rows)
+			if err != nil {
+				return nil, err
+			}
+			tools = append(tools, bound...)
+		}
+		slices.SortStableFunc(tools, func(a, b Tool) int { return cmp.Compare(a.Name, b.Name) })
+		return tools, nil
+	})
+}
+
+func boundTools(tx *txn.Tx, t Toolset, b Binding, rows map[roster.Origin]roster.Tool) (tools []Tool, err error) {
+	m, err := mappings().Get(tx, b.Mapping)
+	if err != nil {
+		return nil, err
+	}
+	api, err := apis().Get(tx, b.Mapping)
+	if err != nil {
+		return nil, err
+	}
+	for _, e := range api.Value.Endpoints {
+		row := rows[roster.Origin{Mapping: b.Mapping, Endpoint: e.Key}]
+		if !row.Value.Selected {
+			continue
+		}
+		var rules roster.Rules
+		if tx.Manages(txn.Toolset, t.Name) {
+			if rules, err = row.Value.InForce().Named(tx); err != nil {
+				return nil, err
+			}
+		}
+		tools = append(tools, Tool{
+			Name:        row.Name,
+			EndpointRef: EndpointRef{Mapping: m.Name, Key: e.Key},
+			Settings:    t.Effective(b.Overrides[e.Key], m.Value.Endpoints[e.Key], e),
+			Policy:      rules.Policy,
+			Auth:        rules.Auth,
+		})
+	}
+	return tools, nil
+}
+
+// ResetOverrides returns an included endpoint to the toolset's settings. That
+// clears the tool's own rules too.
+func (a *Admin) ResetOverrides(ctx context.Context, toolset string, e EndpointRef) (Toolset, error) {
+	return txn.Write(ctx, a.scope, access.Publisher, func(tx *txn.Tx) (Toolset, error) {
+		t, err := toolsets().Read(tx, toolset)
+		if err != nil {
+			return t, err
+		}
+		for i, b := range t.Mappings {
+			if b.Mapping == e.Mapping && slices.Contains(b.Include, e.Key) {
+				t.Mappings[i].override(e.Key, Override{Policy: new(""), Auth: new("")})
+				return toolsets().Save(tx, toolset, t, txn.MustExist)
+			}
+		}
+		return t, txn.NotFound("included endpoint", e.Key)
+	})
+}

@@ -1,0 +1,69 @@
+package toolset
+
+import (
+	"context"
+	"encoding/json"
+	"time"
+
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store"
+)
+
+// A Change is one entry of a tenant's administrative history. It is written in
+// the transaction of the change itself, and holds no secret.
+type Change struct {
+	// Revision is shared by the changes of one transaction.
+	Revision int64     `json:"revision"`
+	Time     time.Time `json:"time"`
+	Actor    string    `json:"actor"`
+	// Action is create, update or delete; for a key also revoke; for a tool,
+	// set-rules or clear; for a quarantine, quarantine, extend or lift.
+	Action string `json:"action"`
+	// Kind is toolset, exposure, mapping, target, auth-profile, policy, client,
+	// key, tool or quarantine.
+	Kind string `json:"kind"`
+	Name string `json:"name"`
+	// Before and After are the object in its JSON form, where it existed.
+	Before json.RawMessage `json:"before,omitempty"`
+	After  json.RawMessage `json:"after,omitempty"`
+}
+
+// History returns a page of the changes that the actor may see, newest first,
+// and the cursor of the next page, which is empty on the last. Changes to keys
+// are for admins, to quarantines for Security, and to a tool's rules for its
+// publisher and Security.
+func (a *Admin) History(ctx context.Context, page store.Page) (changes []Change, next string, err error) {
+	listed := txn.Pager[Change]{Limit: page.Limit}
+	err = a.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
+		for e, err := range tx.History(page.After) {
+			if err != nil {
+				return err
+			}
+			c := e.Item
+			visible, err := maySee(tx, c)
+			if err != nil {
+				return err
+			}
+			if visible && !listed.Add(e.Cursor, Change{c.Revision, c.Time, c.Actor, c.Action, string(c.Kind), c.Name, c.Before, c.After}) {
+				break
+			}
+		}
+		return nil
+	})
+	return listed.Items, listed.Next, err
+}
+
+func maySee(tx *txn.Tx, c txn.Change) (bool, error) {
+	security := tx.Actor.Has(access.Security, tx.Tenant)
+	switch c.Kind {
+	case txn.Key:
+		return tx.Actor.Has(access.Admin, tx.Tenant), nil
+	case txn.Quarantine:
+		return security, nil
+	case txn.Tool:
+		name, err := tx.Name(c.Publisher.Kind, c.Publisher.ID)
+		return security || tx.Manages(c.Publisher.Kind, name), err
+	}
+	return true, nil
+}

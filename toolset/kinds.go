@@ -1,0 +1,97 @@
+package toolset
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// This file says, for each kind of object, what it refers to and what saving or
+// deleting it entails.
+
+func toolsets() txn.Spec[Toolset] {
+	return txn.Spec[Toolset]{
+		Table:    txn.Table[Toolset]{Kind: txn.Toolset},
+		Identity: func(t *Toolset) (*string, *int64) { return &t.Name, &t.Version },
+		Validate: Toolset.Validate,
+		Refs: func(t *Toolset) (refs []txn.Ref) {
+			for i := range t.Mappings {
+				b, at := &t.Mappings[i], bindingPath(i)
+				refs = append(refs,
+					txn.Ref{Kind: txn.Mapping, Path: at + ".mapping", Field: &b.Mapping, Required: true},
+					txn.Ref{Kind: txn.Target, Path: at + ".target", Field: &b.Target, Required: true},
+					txn.Ref{Kind: txn.AuthProfile, Path: at + ".auth", Field: &b.Auth},
+					txn.Ref{Kind: txn.Policy, Path: at + ".policy", Field: &b.Policy})
+			}
+			for i := range t.Clients {
+				refs = append(refs, txn.Ref{Kind: txn.Client, Path: fmt.Sprintf("clients[%d].client", i), Field: &t.Clients[i].Client, Required: true})
+			}
+			return refs
+		},
+		Prepare: prepareToolset,
+		Present: presentToolset,
+		Release: func(tx *txn.Tx, o txn.Object[Toolset]) error { return roster.Sync(tx, asPublisher(o)) },
+	}
+}
+
+func mappings() txn.Spec[mapping.Mapping] {
+	return txn.Spec[mapping.Mapping]{
+		Table:    txn.Table[mapping.Mapping]{Kind: txn.Mapping},
+		Identity: func(m *mapping.Mapping) (*string, *int64) { return &m.Name, &m.Version },
+		Validate: mapping.Mapping.Validate,
+		Refs: func(m *mapping.Mapping) []txn.Ref {
+			return []txn.Ref{{Kind: txn.Policy, Path: "requiredPolicy", Field: &m.RequiredPolicy}}
+		},
+		Prepare: prepareMapping,
+		Release: func(tx *txn.Tx, o txn.Object[mapping.Mapping]) error {
+			return cmp.Or(apis().Delete(tx, o.ID), sources().Delete(tx, o.ID))
+		},
+	}
+}
+
+func targets() txn.Spec[mapping.Target] {
+	return txn.Spec[mapping.Target]{
+		Table:    txn.Table[mapping.Target]{Kind: txn.Target},
+		Identity: func(t *mapping.Target) (*string, *int64) { return &t.Name, &t.Version },
+		Validate: mapping.Target.Validate,
+		Prepare: func(tx *txn.Tx, d *txn.Draft[mapping.Target]) error {
+			d.Then = func() error { return resync(tx, d.ID) }
+			return nil
+		},
+	}
+}
+
+func authProfiles() txn.Spec[mapping.AuthProfile] {
+	return txn.Spec[mapping.AuthProfile]{
+		Table:    txn.Table[mapping.AuthProfile]{Kind: txn.AuthProfile},
+		Identity: func(p *mapping.AuthProfile) (*string, *int64) { return &p.Name, &p.Version },
+		Validate: mapping.AuthProfile.Validate,
+		Refs:     func(p *mapping.AuthProfile) []txn.Ref { return txn.Each(txn.Target, "targets", p.Targets) },
+	}
+}
+
+func policies() txn.Spec[access.Policy] {
+	return txn.Spec[access.Policy]{
+		Table:    txn.Table[access.Policy]{Kind: txn.Policy},
+		Identity: func(p *access.Policy) (*string, *int64) { return &p.Name, &p.Version },
+		Validate: access.Policy.Validate,
+	}
+}
+
+func clients() txn.Spec[clientapp.Client] {
+	return txn.Spec[clientapp.Client]{
+		Table:    txn.Table[clientapp.Client]{Kind: txn.Client},
+		Identity: func(c *clientapp.Client) (*string, *int64) { return &c.Name, &c.Version },
+		Validate: clientapp.Client.Validate,
+		Prepare: func(_ *txn.Tx, d *txn.Draft[clientapp.Client]) error {
+			d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
+			return nil
+		},
+		Release: deleteKeys,
+	}
+}

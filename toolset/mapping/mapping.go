@@ -1,0 +1,96 @@
+// Package mapping describes downstream APIs: what they offer, how that should
+// look to a model, where calls go, and which credential they carry.
+//
+// These are plain values. An importer, such as package openapi, makes an [API];
+// package toolset publishes a [Mapping] of it.
+package mapping
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// A Mapping is a published, versioned description of one API, with the names
+// and fields that a model sees. Saving it again republishes it.
+type Mapping struct {
+	Name string `json:"name"`
+	// API is the imported description. It is required at first; after that, nil
+	// keeps the published one. It is large, so reads leave it nil.
+	API *API `json:"-"`
+	// Endpoints holds the rules of any endpoints that have some, by key.
+	Endpoints map[string]Rules `json:"endpoints,omitempty"`
+	// RequiredPolicy names a policy that every call must pass, besides the
+	// one that its toolset gives it.
+	RequiredPolicy string `json:"requiredPolicy,omitempty"`
+	// Publishers, if not empty, names the only toolsets that may use the mapping.
+	Publishers []string `json:"publishers,omitempty"`
+
+	// Publication is set by publishing, and ignored in what is saved.
+	Publication
+	// Version is set by the store. Saving with one that is no longer current
+	// is refused; zero saves regardless.
+	Version int64 `json:"version,omitempty"`
+}
+
+// A Publication is the outcome of publishing a mapping.
+type Publication struct {
+	// Digest changes whenever the API does.
+	Digest string `json:"digest,omitempty"`
+	// Published lists the endpoints that a toolset can include.
+	Published []Listing `json:"published,omitempty"`
+	// Skipped lists the operations that it cannot, and Flagged those to be wary of.
+	Skipped []Note `json:"skipped,omitempty"`
+	Flagged []Note `json:"flagged,omitempty"`
+}
+
+// A Listing is a published endpoint in brief.
+type Listing struct {
+	Key string `json:"key"`
+	// Name is the external name: the one that the rules give, else DefaultName.
+	Name string `json:"name"`
+	// DefaultName is made from the key when the endpoint is first published,
+	// and stays the same through every republish.
+	DefaultName string `json:"defaultName"`
+	Title       string `json:"title,omitempty"`
+	// Method and Path are the operation that the endpoint reaches below its target.
+	Method string `json:"method,omitempty"`
+	Path   string `json:"path,omitempty"`
+}
+
+// Validate returns a [problem.List] of what is wrong with the mapping by
+// itself. Publishing also holds the rules against the API.
+func (m Mapping) Validate() error {
+	var problems problem.List
+	problems.Add("name", names.Identifier(m.Name))
+	for _, key := range slices.Sorted(maps.Keys(m.Endpoints)) {
+		if name := m.Endpoints[key].Name; name != "" {
+			problems.Add("endpoints."+key+".name", names.Identifier(name))
+		}
+	}
+	problems.Add("publishers", validPublishers(m.Publishers))
+	return problems.Err()
+}
+
+// Permits returns an error unless the named toolset may use the mapping.
+func (m Mapping) Permits(toolset string) error {
+	if !admits(m.Publishers, toolset) {
+		return fmt.Errorf("mapping %q is limited to other toolsets; an admin can add %q to its publishers", m.Name, toolset)
+	}
+	return nil
+}
+
+func admits(publishers []string, toolset string) bool {
+	return len(publishers) == 0 || slices.Contains(publishers, toolset)
+}
+
+func validPublishers(publishers []string) error {
+	var problems problem.List
+	for i, name := range publishers {
+		problems.Add(fmt.Sprintf("[%d]", i), names.Identifier(name))
+	}
+	return problems.Err()
+}

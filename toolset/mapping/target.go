@@ -1,0 +1,79 @@
+package mapping
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"time"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// DefaultTimeout bounds a call to a target that sets no timeout of its own.
+const DefaultTimeout = 30 * time.Second
+
+// A Target is where calls go.
+type Target struct {
+	Name string `json:"name"`
+	// URL replaces the server that the description gives, base path included.
+	// It is never shown to a caller.
+	URL string `json:"url"`
+	// Label is the source that a result's provenance names. The default is Name.
+	Label string `json:"label,omitempty"`
+	// Timeout bounds a whole call. The default is [DefaultTimeout].
+	Timeout Duration `json:"timeout,omitzero"`
+
+	// Version is set by the store. Saving with one that is no longer current
+	// is refused; zero saves regardless.
+	Version int64 `json:"version,omitempty"`
+}
+
+// Validate returns a [problem.List] of everything wrong with the target.
+func (t Target) Validate() error {
+	var problems problem.List
+	problems.Add("name", names.Identifier(t.Name))
+	problems.Add("url", validURL(t.URL))
+	if t.Timeout < 0 {
+		problems.Addf("timeout", "cannot be negative")
+	}
+	return problems.Err()
+}
+
+// validURL never repeats the URL, which may hold a password.
+func validURL(raw string) error {
+	u, err := url.Parse(raw)
+	switch {
+	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
+		return errors.New("must be an absolute http or https URL, such as https://api.example.com/v2")
+	case u.User != nil:
+		return errors.New("must not hold a user name or password; use an auth profile")
+	case u.Fragment != "":
+		return errors.New("must not have a #fragment")
+	}
+	for name := range u.Query() {
+		if (payloadlog.Redactor{}).Secret(name) {
+			return fmt.Errorf("must not hold the secret parameter %q; use an auth profile", name)
+		}
+	}
+	return nil
+}
+
+// A Duration is a [time.Duration] that is written as text, such as "30s".
+type Duration time.Duration
+
+// MarshalText implements [encoding.TextMarshaler].
+func (d Duration) MarshalText() ([]byte, error) {
+	return []byte(time.Duration(d).String()), nil
+}
+
+// UnmarshalText implements [encoding.TextUnmarshaler].
+func (d *Duration) UnmarshalText(text []byte) error {
+	parsed, err := time.ParseDuration(string(text))
+	if err != nil {
+		return fmt.Errorf("%.40q is not a duration; write it with a unit, as in 30s or 2m", text)
+	}
+	*d = Duration(parsed)
+	return nil
+}

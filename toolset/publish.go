@@ -1,0 +1,80 @@
+package toolset
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+
+	"github.com/mcpgov/mcpgov/internal/publish"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func apis() txn.Table[mapping.API]       { return txn.Table[mapping.API]{Kind: txn.API} }
+func sources() txn.Table[mapping.Source] { return txn.Table[mapping.Source]{Kind: txn.Source} }
+
+// API returns the API that the named mapping was last published with.
+func (a *Admin) API(ctx context.Context, mappingName string) (*mapping.API, error) {
+	return txn.Read(ctx, a.scope, access.Viewer, func(tx *txn.Tx) (*mapping.API, error) {
+		id, err := tx.ID(txn.Mapping, mappingName)
+		if err != nil {
+			return nil, err
+		}
+		api, apiErr := apis().Get(tx, id)
+		source, sourceErr := sources().Get(tx, id)
+		api.Value.Source = source.Value
+		return &api.Value, cmp.Or(apiErr, sourceErr)
+	})
+}
+
+// prepareMapping holds a draft's rules against its API, and arranges for the
+// toolsets that draw from it to follow.
+func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
+	was := d.Previous.Value
+	api, digest := d.Given.API, was.Digest
+	switch {
+	case api != nil:
+		data, err := json.Marshal(api)
+		if err != nil {
+			d.Problems.Add("source", err)
+			return nil
+		}
+		sum := sha256.Sum256(data)
+		digest = hex.EncodeToString(sum[:16])
+	case d.Previous.ID == "":
+		d.Problems.Addf("source", "a new mapping needs an imported API")
+		return nil
+	default:
+		stored, err := apis().Get(tx, d.ID)
+		if err != nil {
+			return err
+		}
+		api = &stored.Value
+	}
+	d.Value.Publication = was.Publication
+	if digest != was.Digest || !txn.Same(d.Value.Endpoints, was.Endpoints) {
+		d.Value.Publication = publish.Mapping(d.Value, api, was, &d.Problems)
+		d.Value.Digest = digest
+	}
+	d.Then = func() error {
+		if digest != was.Digest {
+			if err := putAPI(tx, d.ID, *api); err != nil {
+				return err
+			}
+		}
+		return resync(tx, d.ID)
+	}
+	return nil
+}
+
+func putAPI(tx *txn.Tx, id string, api mapping.API) error {
+	if _, err := sources().Put(tx, txn.Object[mapping.Source]{ID: id, Value: api.Source}); err != nil {
+		return err
+	}
+	api.Source = mapping.Source{}
+	_, err := apis().Put(tx, txn.Object[mapping.API]{ID: id, Value: api})
+	return err
+}

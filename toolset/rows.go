@@ -1,0 +1,134 @@
+package toolset
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func asPublisher(o txn.Object[Toolset]) roster.Publisher {
+	return roster.Publisher{Owner: txn.Owner{Kind: txn.Toolset, ID: o.ID}, Name: o.Name, Active: o.Value.Status == Active}
+}
+
+// entries returns what the i-th binding of a stored toolset says to the registry.
+func entries(tx *txn.Tx, t Toolset, i int) ([]roster.Entry, error) {
+	b := t.Mappings[i]
+	m, err := mappings().Get(tx, b.Mapping)
+	if err != nil {
+		return nil, err
+	}
+	target, err := targets().Get(tx, b.Target)
+	if txn.Failed(err) { // A draft may name a target that does not exist.
+		return nil, err
+	}
+	published := byKey(m.Value)
+	keys := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(b.Include), maps.Keys(b.Overrides)))))
+	all := make([]roster.Entry, len(keys))
+	for j, key := range keys {
+		listing, exists := published[key]
+		_, included := slices.BinarySearch(b.Include, key)
+		all[j] = roster.Entry{
+			Origin: roster.Origin{Mapping: b.Mapping, Endpoint: key},
+			Binding: roster.Binding{
+				Target:    b.Target,
+				Operation: roster.Operation(target.Value.URL, listing.Method, listing.Path),
+				Defaults:  roster.Rules{Policy: b.Policy, Auth: b.Auth},
+				Required:  m.Value.RequiredPolicy,
+			},
+			Name:     t.toolName(b.Overrides[key], listing),
+			Method:   listing.Method,
+			Included: included,
+			Missing:  !exists,
+			Policy:   b.Overrides[key].Policy,
+			Auth:     b.Overrides[key].Auth,
+			Path:     bindingPath(i) + ".include",
+		}
+	}
+	return all, nil
+}
+
+// resync updates the rows of every toolset that refers to a mapping or target.
+func resync(tx *txn.Tx, id string) error {
+	stored, err := toolsets().All(tx)
+	if err != nil {
+		return err
+	}
+	var publishers []roster.Publisher
+	for _, o := range stored {
+		if !slices.Contains(o.Refs, id) {
+			continue
+		}
+		p := asPublisher(o)
+		for i := range o.Value.Mappings {
+			bound, err := entries(tx, o.Value, i)
+			if err != nil {
+				return err
+			}
+			p.Entries = append(p.Entries, bound...)
+		}
+		publishers = append(publishers, p)
+	}
+	return roster.Sync(tx, publishers...)
+}
+
+// rowsOf returns a toolset's rows by where they come from.
+func rowsOf(tx *txn.Tx, toolsetID string) (map[roster.Origin]roster.Tool, error) {
+	owned, err := roster.Owned(tx, toolsetID)
+	rows := make(map[roster.Origin]roster.Tool, len(owned))
+	for _, t := range owned {
+		rows[t.Value.Origin] = t
+	}
+	return rows, err
+}
+
+// presentToolset adds the warnings and, for an actor who may see them, the rules.
+func presentToolset(tx *txn.Tx, stored txn.Object[Toolset], t *Toolset) (err error) {
+	if t.Warnings, err = warningsOf(tx, stored); err != nil || !tx.Manages(txn.Toolset, stored.Name) {
+		return err
+	}
+	rows, err := rowsOf(tx, stored.ID)
+	if err != nil {
+		return err
+	}
+	// A rule whose object is gone is left nil, so that saving the result keeps it.
+	show := func(name string) *string {
+		if name == "" || name == txn.Deleted {
+			return nil
+		}
+		return &name
+	}
+	for i, b := range stored.Value.Mappings {
+		for _, key := range b.Include {
+			rules, err := rows[roster.Origin{Mapping: b.Mapping, Endpoint: key}].Value.Rules.Named(tx)
+			if err != nil {
+				return err
+			}
+			o := t.Mappings[i].Overrides[key]
+			o.Policy, o.Auth = show(rules.Policy), show(rules.Auth)
+			t.Mappings[i].override(key, o)
+		}
+	}
+	return nil
+}
+
+// override sets an endpoint's override, unless it is empty.
+func (b *Binding) override(key string, o Override) {
+	if o == (Override{}) {
+		return
+	}
+	if b.Overrides == nil {
+		b.Overrides = map[string]Override{}
+	}
+	b.Overrides[key] = o
+}
+
+func byKey(m mapping.Mapping) map[string]mapping.Listing {
+	published := make(map[string]mapping.Listing, len(m.Published))
+	for _, l := range m.Published {
+		published[l.Key] = l
+	}
+	return published
+}

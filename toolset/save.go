@@ -1,0 +1,162 @@
+package toolset
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/publish"
+	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// Check returns the warnings and the error that saving the draft would give,
+// and saves nothing. Name is the toolset that the draft would replace, or ""
+// for a new one. A draft with problems still gets its overlap warnings.
+func (a *Admin) Check(ctx context.Context, name string, draft Toolset) (warnings []Warning, err error) {
+	mode := txn.MustExist
+	if name == "" {
+		name, mode = draft.Name, txn.MustCreate
+	}
+	err = a.scope.Rehearse(ctx, access.Publisher, func(tx *txn.Tx) error {
+		d, err := toolsets().Draft(tx, name, draft, mode)
+		if err != nil {
+			return err
+		}
+		if len(d.Problems) > 0 {
+			warnings, err = overlaps(tx, d.Object)
+			return cmp.Or(err, d.Problems.Err())
+		}
+		if err := toolsets().Commit(tx, d); err != nil {
+			return err
+		}
+		warnings, err = warningsOf(tx, d.Object)
+		return err
+	})
+	return warnings, err
+}
+
+// prepareToolset brings a draft into its stored form, and plans its registry rows.
+func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
+	d.Value.Status = cmp.Or(d.Value.Status, d.Previous.Value.Status, Active)
+	d.Value.Warnings = nil
+	publisher := asPublisher(d.Object)
+	for i := range d.Value.Mappings {
+		b, at := &d.Value.Mappings[i], bindingPath(i)
+		m, err := mappings().Get(tx, b.Mapping)
+		if errors.Is(err, problem.ErrNotFound) {
+			continue // Resolving its name has reported that.
+		}
+		if err != nil {
+			return err
+		}
+		was := d.Previous.Value.binding(b.Mapping)
+		checkKeys(*b, was, m.Value, at, &d.Problems)
+		b.Include = included(b.Include, m.Value)
+		if err := checkLimits(tx, d, *b, m.Value, at); err != nil {
+			return err
+		}
+		if err := resolveRules(tx, b, at, &d.Problems); err != nil {
+			return err
+		}
+		bound, err := entries(tx, d.Value, i)
+		if err != nil {
+			return err
+		}
+		publisher.Entries = append(publisher.Entries, bound...)
+		b.Overrides = withoutRules(b.Overrides)
+	}
+	plan, err := roster.NewPlan(tx, publisher)
+	if err != nil {
+		return err
+	}
+	d.Then = func() error { return plan.Apply(tx) }
+	return plan.Check(tx, &d.Problems)
+}
+
+// binding returns the toolset's binding of a mapping, or the zero Binding.
+func (t Toolset) binding(mapping string) Binding {
+	if i := slices.IndexFunc(t.Mappings, func(b Binding) bool { return b.Mapping == mapping }); i >= 0 {
+		return t.Mappings[i]
+	}
+	return Binding{}
+}
+
+// checkKeys adds a problem for each endpoint key that the mapping lacks, unless
+// the binding had it before a republish dropped it.
+func checkKeys(b, was Binding, m mapping.Mapping, at string, problems *problem.List) {
+	published := byKey(m)
+	check := func(path, key string) {
+		_, exists := published[key]
+		_, overridden := was.Overrides[key]
+		if !exists && !overridden && !slices.Contains(was.Include, key) {
+			problems.Add(path, publish.UnknownEndpoint(m.Name, m.Publication, key))
+		}
+	}
+	for i, key := range b.Include {
+		if key != AllEndpoints {
+			check(fmt.Sprintf("%s.include[%d]", at, i), key)
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(b.Overrides)) {
+		check(at+".overrides."+key, key)
+	}
+}
+
+// included returns the keys as they are stored: expanded, sorted and each once.
+func included(keys []string, m mapping.Mapping) []string {
+	if slices.Contains(keys, AllEndpoints) {
+		keys = slices.DeleteFunc(keys, func(key string) bool { return key == AllEndpoints })
+		keys = slices.AppendSeq(keys, maps.Keys(byKey(m)))
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// checkLimits holds a binding against the limits that an admin has put on its
+// mapping and auth profile. A binding that was made before such a limit, and is
+// unchanged, stays a warning: its tools are not served, and it blocks no other edit.
+func checkLimits(tx *txn.Tx, d *txn.Draft[Toolset], b Binding, m mapping.Mapping, at string) error {
+	was := d.Previous.Value.binding(b.Mapping)
+	isNew := was.Mapping == "" || d.Previous.Name != d.Name
+	if isNew {
+		d.Problems.Add(at+".mapping", m.Permits(d.Name))
+	}
+	if isNew || was.Auth != b.Auth || was.Target != b.Target {
+		return roster.CheckProfile(tx, b.Auth, d.Name, b.Target, at+".auth", &d.Problems)
+	}
+	return nil
+}
+
+// resolveRules turns the rules in a binding's overrides from names into IDs.
+// They are not references of the toolset, since they go to its rows.
+func resolveRules(tx *txn.Tx, b *Binding, at string, problems *problem.List) error {
+	var refs []txn.Ref
+	for _, key := range slices.Sorted(maps.Keys(b.Overrides)) {
+		o, path := b.Overrides[key], at+".overrides."+key
+		if o.Policy != nil {
+			refs = append(refs, txn.Ref{Kind: txn.Policy, Path: path + ".policy", Field: o.Policy})
+		}
+		if o.Auth != nil {
+			refs = append(refs, txn.Ref{Kind: txn.AuthProfile, Path: path + ".auth", Field: o.Auth})
+		}
+	}
+	_, err := tx.Resolve(refs, problems)
+	return err
+}
+
+func withoutRules(overrides map[string]Override) map[string]Override {
+	kept := map[string]Override{}
+	for key, o := range overrides {
+		if o.Policy, o.Auth = nil, nil; o != (Override{}) {
+			kept[key] = o
+		}
+	}
+	return kept
+}

@@ -1,0 +1,150 @@
+// Package toolset is the publishing service. It bundles the endpoints of
+// mappings into toolsets, assigns those to client applications, and keeps
+// everything that they refer to: targets, auth profiles, policies and keys.
+//
+// Start with [NewAdmin]. Each call checks the actor's authority, checks the
+// value, and saves it with its history and its registry rows in one transaction.
+package toolset
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/prompt"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// A Toolset is what an AI client connects to: chosen endpoints of one or more
+// mappings. Each becomes the tool "{toolset}-{endpoint}".
+type Toolset struct {
+	Name  string `json:"name"`
+	Title string `json:"title,omitempty"`
+	// Status, if empty, keeps the stored one, and makes a new toolset active.
+	Status Status `json:"status,omitempty"`
+	// Prompt is the base of the system prompt that clients are given.
+	Prompt      string             `json:"prompt,omitempty"`
+	Discovery   discovery.Mode     `json:"discovery,omitempty"`
+	PayloadLog  payloadlog.Config  `json:"payloadLog,omitzero"`
+	Correlation correlation.Policy `json:"correlation,omitzero"`
+	// OutputSchema lists each tool with the schema of its result. It is off by
+	// default: real APIs drift from their descriptions, and strict clients then
+	// throw good results away.
+	OutputSchema bool `json:"outputSchema,omitempty"`
+
+	Mappings []Binding    `json:"mappings"`
+	Clients  []Assignment `json:"clients,omitempty"`
+
+	// Warnings are set by reads, and ignored in what is saved.
+	Warnings []Warning `json:"warnings,omitempty"`
+	// Version is set by the store. Saving with one that is no longer current
+	// is refused; zero saves regardless.
+	Version int64 `json:"version,omitempty"`
+}
+
+// A Status says whether a toolset publishes its tools.
+type Status string
+
+// The statuses of a toolset.
+const (
+	Active   Status = "active"
+	Inactive Status = "inactive"
+)
+
+// AllEndpoints in [Binding.Include] stands for every endpoint that the mapping
+// has when the toolset is saved. One that a republish adds is not included.
+const AllEndpoints = "*"
+
+// A Binding adds one mapping to a toolset.
+type Binding struct {
+	Mapping string `json:"mapping"`
+	Target  string `json:"target"`
+	// Auth names the auth profile, if calls carry a credential.
+	Auth string `json:"auth,omitempty"`
+	// Policy names the policy of each tool that has none of its own. With
+	// neither, being assigned the toolset is enough.
+	Policy string `json:"policy,omitempty"`
+	// Include lists the keys of the endpoints that become tools.
+	Include []string `json:"include,omitempty"`
+	// Overrides are by endpoint key.
+	Overrides map[string]Override `json:"overrides,omitempty"`
+}
+
+// An Override departs from the toolset's settings for one endpoint.
+type Override struct {
+	// Name replaces the endpoint's part of the tool's name.
+	Name        string         `json:"name,omitempty"`
+	Title       string         `json:"title,omitempty"`
+	Description string         `json:"description,omitempty"`
+	Discovery   discovery.Mode `json:"discovery,omitempty"`
+	PayloadLog  *bool          `json:"payloadLog,omitempty"`
+
+	// Policy and Auth are the tool's own rules, which live on its registry row.
+	// Saving nil keeps the rule that is there, which is how reselecting an
+	// endpoint restores it; "" clears it. Reads show them only to an actor who
+	// manages the toolset.
+	Policy *string `json:"policy,omitempty"`
+	Auth   *string `json:"auth,omitempty"`
+}
+
+// An Assignment gives a client application the toolset, and composes its prompt.
+type Assignment struct {
+	Client string `json:"client"`
+	// UseClientPrompt adds the client's own prompt after the toolset's.
+	UseClientPrompt bool          `json:"useClientPrompt,omitempty"`
+	CustomPrompt    prompt.Custom `json:"customPrompt,omitzero"`
+}
+
+// Layers returns the three layers of the prompt for an assignment, given the
+// client's own prompt. [prompt.Compose] makes the text of them.
+func (t Toolset) Layers(a Assignment, clientPrompt string) prompt.Layers {
+	return prompt.Layers{Toolset: t.Prompt, Client: clientPrompt, UseClient: a.UseClientPrompt, Custom: a.CustomPrompt}
+}
+
+// Validate returns a [problem.List] of what is wrong with the toolset by itself.
+// Saving also checks its references and its tools' names.
+func (t Toolset) Validate() error {
+	var problems problem.List
+	problems.Add("name", names.Identifier(t.Name))
+	if t.Status != "" && t.Status != Active && t.Status != Inactive {
+		problems.Addf("status", "%q is not a status; use %s or %s", t.Status, Active, Inactive)
+	}
+	problems.Add("discovery", t.Discovery.Validate())
+	problems.Add("payloadLog", t.PayloadLog.Validate())
+	problems.Add("correlation", t.Correlation.Validate())
+	if len(t.Mappings) == 0 {
+		problems.Addf("mappings", "a toolset needs at least one mapping")
+	}
+	for i, b := range t.Mappings {
+		at := bindingPath(i)
+		if slices.ContainsFunc(t.Mappings[:i], func(earlier Binding) bool { return earlier.Mapping == b.Mapping }) {
+			problems.Addf(at+".mapping", "mapping %q is in the toolset already", b.Mapping)
+		}
+		for _, key := range slices.Sorted(maps.Keys(b.Overrides)) {
+			problems.Add(at+".overrides."+key, b.Overrides[key].validate())
+		}
+	}
+	for i, a := range t.Clients {
+		at := fmt.Sprintf("clients[%d]", i)
+		if slices.ContainsFunc(t.Clients[:i], func(earlier Assignment) bool { return earlier.Client == a.Client }) {
+			problems.Addf(at+".client", "client %q is assigned already", a.Client)
+		}
+		problems.Add(at+".customPrompt", a.CustomPrompt.Validate())
+	}
+	return problems.Err()
+}
+
+func (o Override) validate() error {
+	var problems problem.List
+	if o.Name != "" {
+		problems.Add("name", names.Identifier(o.Name))
+	}
+	problems.Add("discovery", o.Discovery.Validate())
+	return problems.Err()
+}
+
+func bindingPath(i int) string { return fmt.Sprintf("mappings[%d]", i) }

@@ -1,0 +1,149 @@
+package toolset
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// A Warning is something about a toolset that wants attention, but does not stop
+// it from being saved. It shows no tool's UUID or rules, so anyone may read it.
+type Warning struct {
+	Kind    WarningKind `json:"kind"`
+	Message string      `json:"message"`
+	// Tool is the name of the tool concerned, if there is one.
+	Tool string `json:"tool,omitempty"`
+	// Endpoints are those of this toolset that are concerned.
+	Endpoints []EndpointRef `json:"endpoints,omitempty"`
+	// Toolsets are the others that an overlap is with.
+	Toolsets []string `json:"toolsets,omitempty"`
+}
+
+// A WarningKind is a condition that a toolset can be warned of.
+type WarningKind string
+
+// The kinds of warning. All but Overlap are left behind by a change to something
+// that the toolset refers to.
+const (
+	// DuplicateName: tools share a name. The one that has held it longest keeps
+	// it, and the others are listed and called by their UUIDs.
+	DuplicateName WarningKind = "duplicate-name"
+	// InvalidName: a tool's name has grown too long. It is listed and called by its UUID.
+	InvalidName WarningKind = "invalid-name"
+	// Overlap: an endpoint reaches a client through another active toolset too.
+	Overlap WarningKind = "overlap"
+	// MissingEndpoint: the mapping no longer has an included endpoint.
+	MissingEndpoint WarningKind = "missing-endpoint"
+	// MethodChanged: an included endpoint has another HTTP method than when it was included.
+	MethodChanged WarningKind = "method-changed"
+	// Blocked: tools are denied to everyone, because the toolset may no longer use
+	// a mapping or an auth profile, or because something they need was deleted.
+	Blocked WarningKind = "blocked"
+)
+
+// warningsOf returns the warnings of a stored toolset.
+func warningsOf(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
+	all, err := roster.Tools().All(tx)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := rowsOf(tx, o.ID)
+	if err != nil {
+		return nil, err
+	}
+	w := warner{tx: tx, toolset: o, holders: roster.HoldersOf(all)}
+	for _, b := range o.Value.Mappings {
+		if err := w.binding(b, rows); err != nil {
+			return nil, err
+		}
+	}
+	overlapping, err := overlaps(tx, o)
+	return append(w.warnings, overlapping...), err
+}
+
+// A warner gathers the warnings about one toolset's own tools.
+type warner struct {
+	tx       *txn.Tx
+	toolset  txn.Object[Toolset]
+	holders  roster.Holders
+	warnings []Warning
+}
+
+// add notes a warning about an endpoint. The same words about several endpoints
+// make one warning.
+func (w *warner) add(kind WarningKind, tool string, e EndpointRef, format string, args ...any) {
+	message := fmt.Sprintf(format, args...)
+	i := slices.IndexFunc(w.warnings, func(earlier Warning) bool { return earlier.Message == message })
+	if i < 0 {
+		i, w.warnings = len(w.warnings), append(w.warnings, Warning{Kind: kind, Message: message, Tool: tool})
+	}
+	w.warnings[i].Endpoints = append(w.warnings[i].Endpoints, e)
+}
+
+func (w *warner) binding(b Binding, rows map[roster.Origin]roster.Tool) error {
+	m, err := mappings().Get(w.tx, b.Mapping)
+	if err != nil {
+		return err
+	}
+	published, barred := byKey(m.Value), m.Value.Permits(w.toolset.Name)
+	for _, key := range b.Include {
+		row, e := rows[roster.Origin{Mapping: b.Mapping, Endpoint: key}], EndpointRef{Mapping: m.Name, Key: key}
+		switch listing, exists := published[key]; {
+		case !exists:
+			w.add(MissingEndpoint, row.Name, e, "Mapping %q no longer has the endpoint %q. Its tool is off until the endpoint returns.", m.Name, key)
+		case row.Value.Held:
+			w.add(MethodChanged, row.Name, e, "Endpoint %q of mapping %q was included as %s, and a republish changed its method (it is now %s). "+
+				"Its tool is off. To accept the change, save the toolset without the endpoint, then include it again.", key, m.Name, row.Value.Method, listing.Method)
+		case barred != nil:
+			w.add(Blocked, "", e, "Its tools are denied to everyone: %v.", barred)
+		default:
+			if err := w.rules(row, e); err != nil {
+				return err
+			}
+		}
+		if err := w.name(row, e); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *warner) name(row roster.Tool, e EndpointRef) error {
+	if err := names.Tool(row.Name); err != nil && row.Value.Selected {
+		w.add(InvalidName, row.Name, e, "The tool for endpoint %q of mapping %q is listed by its UUID, because its name is not valid: %v.", e.Key, e.Mapping, err)
+	}
+	if !w.holders.Duplicate(row) {
+		return nil
+	}
+	origins, err := roster.Describe(w.tx, w.holders[row.Name]...)
+	if err == nil {
+		w.add(DuplicateName, row.Name, e, "The tool name %q belongs to %s. The first keeps it; any other is listed and called by its UUID. Rename or deselect one.",
+			row.Name, strings.Join(origins, " and to "))
+	}
+	return err
+}
+
+// rules warns of a rule that cannot be met, without saying what it is.
+func (w *warner) rules(row roster.Tool, e EndpointRef) error {
+	inForce := row.Value.InForce()
+	named, err := inForce.Named(w.tx)
+	if err != nil {
+		return err
+	}
+	var barred problem.List
+	if err := roster.CheckProfile(w.tx, inForce.Auth, w.toolset.Name, row.Value.Target, "", &barred); err != nil {
+		return err
+	}
+	switch {
+	case named.Policy == txn.Deleted || named.Auth == txn.Deleted:
+		w.add(Blocked, row.Name, e, "The tool %q is denied to everyone, because one of its rules refers to something that was deleted. Set its rules again.", row.Name)
+	case len(barred) > 0:
+		w.add(Blocked, "", e, "Tools of mapping %q are denied to everyone, because their auth profile no longer permits this toolset or target.", e.Mapping)
+	}
+	return nil
+}
