@@ -1,0 +1,4 @@
+// Package clients tests a real gateway with the MCP clients that people use: the
+// official Go and TypeScript SDKs and mcp-go. Each test runs once for every client
+// and protocol version.
+package clients
