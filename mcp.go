@@ -2,6 +2,7 @@ package mcpgov
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
@@ -47,10 +49,12 @@ func (g *Gateway) Handler(opts HandlerOptions) http.Handler {
 				return g.openWithKey(r.Context(), tenant, APIKey(r), toolset)
 			}
 			caller, err := opts.Authenticate(r, tenant)
-			if err != nil {
-				return nil, fmt.Errorf("authenticating: %w", err)
+			if err != nil && !errors.Is(err, ErrUnauthenticated) {
+				// This is logged, and may quote the credential that was presented.
+				redactor := g.pipeline.Redactor.With(payloadlog.Rules{Values: []string{APIKey(r)}})
+				return nil, fmt.Errorf("authenticating: %s", redactor.Redact([]byte(err.Error())))
 			}
-			if caller.Tenant != tenant {
+			if err != nil || caller.Tenant != tenant {
 				return nil, ErrUnauthenticated
 			}
 			return g.open(r.Context(), caller, toolset)

@@ -51,7 +51,7 @@ func (a *Admin) SetOffline(ctx context.Context, toolID, reason string, peerIDs .
 			if txn.Failed(err) {
 				return err
 			}
-			if err != nil || peer.Value.Operation != tool.Value.Operation {
+			if err != nil || !peer.Value.SameOperation(tool.Value) {
 				problems.Addf(fmt.Sprintf("include[%d]", i), "%.100q is not a tool that reaches the same operation", id)
 			}
 		}

@@ -69,9 +69,12 @@ type Query struct {
 func (a *Admin) Tools(ctx context.Context, q Query) (tools []Tool, next string, err error) {
 	tenants := []string{a.scope.Tenant}
 	if a.scope.Tenant == access.All {
-		if tenants, err = txn.Tenants(ctx, a.scope.Store, a.scope.Actor, access.Security); err != nil {
-			return nil, "", err
-		}
+		tenants, err = txn.Tenants(ctx, a.scope.Store, a.scope.Actor, access.Security)
+	} else {
+		err = a.scope.Actor.Require(access.Security, a.scope.Tenant)
+	}
+	if err != nil {
+		return nil, "", err
 	}
 	after, err := base64.RawURLEncoding.DecodeString(q.After)
 	if err != nil {

@@ -84,6 +84,9 @@ func (a *Admin) Expose(ctx context.Context, e Exposure, functions ...Function) (
 // brings it back, with its rules.
 func (a *Admin) Withdraw(ctx context.Context, exposure, functionKey string) error {
 	return a.scope.Update(ctx, access.Publisher, func(tx *txn.Tx) error {
+		if err := tx.RequireManages(txn.Exposure, exposure); err != nil {
+			return err
+		}
 		e, err := exposures().Read(tx, exposure)
 		if err != nil {
 			return err
@@ -140,7 +143,7 @@ func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure]) error {
 			Binding:  roster.Binding{Operation: roster.FunctionOperation(key), Defaults: roster.Rules{Policy: d.Value.Policy}},
 			Name:     d.Value.Functions[key],
 			Included: true,
-			Path:     fmt.Sprintf("functions.%s.name", key),
+			Paths:    roster.Paths{Name: fmt.Sprintf("functions.%s.name", key)},
 		})
 	}
 	plan, err := roster.NewPlan(tx, publisher)

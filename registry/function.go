@@ -55,10 +55,16 @@ func (e *Error) Error() string { return e.Message }
 // Func makes a [Function] of a typed Go function, with name as its key too. In
 // must be a struct. The schemas come from the types, by the rules of
 // github.com/invopop/jsonschema: a field is required unless it is omitempty or
-// omitzero, and the jsonschema tag adds descriptions, enums and bounds.
+// omitzero, and the jsonschema tag adds descriptions, enums and bounds. A pointer
+// that may be nil needs omitempty, or the tag jsonschema:"nullable". A type with
+// a MarshalText method is a string. One with MarshalJSON may be any value, unless
+// it has a JSONSchema method too.
 func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) Function {
 	f := Function{Key: name, Name: name, Description: description}
 	f.Input, f.Output, f.Definitions, f.err = goschema.Signature(reflect.TypeFor[In](), reflect.TypeFor[Out]())
+	if fn == nil {
+		return f // Exposing reports that it has nothing to call.
+	}
 	f.Call = func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
 		var in In
 		dec := json.NewDecoder(bytes.NewReader(arguments))

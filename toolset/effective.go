@@ -112,6 +112,9 @@ func boundTools(tx *txn.Tx, t Toolset, b Binding, rows map[roster.Origin]roster.
 // clears the tool's own rules too.
 func (a *Admin) ResetOverrides(ctx context.Context, toolset string, e EndpointRef) (Toolset, error) {
 	return txn.Write(ctx, a.scope, access.Publisher, func(tx *txn.Tx) (Toolset, error) {
+		if err := tx.RequireManages(txn.Toolset, toolset); err != nil {
+			return Toolset{}, err
+		}
 		t, err := toolsets().Read(tx, toolset)
 		if err != nil {
 			return t, err

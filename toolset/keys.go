@@ -132,7 +132,7 @@ func (k Keys) find(tx *txn.Tx, id string, version int64) (storedKey, error) {
 // edited returns the stored key with those fields of edit that an admin may set.
 func edited(o storedKey, edit clientapp.Key) clientapp.Key {
 	key := o.Value.Key
-	key.Name, key.Description, key.ExpiresAt, key.Claims = edit.Name, edit.Description, edit.ExpiresAt.UTC(), edit.Claims
+	key.Name, key.Description, key.ExpiresAt, key.Claims = edit.Name, edit.Description, edit.ExpiresAt.UTC(), edit.Claims.Clone()
 	return key
 }
 
@@ -181,7 +181,7 @@ func keysOf(tx *txn.Tx, clientID string) ([]storedKey, error) {
 }
 
 func presentKey(o storedKey) clientapp.Key {
-	key := o.Value.Key
+	key := o.Value.Key.Clone()
 	key.ID, key.Version = o.ID, o.Version
 	return key
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/txn"
 )
 
@@ -19,6 +20,10 @@ func overlaps(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if err != nil {
 		return nil, err
 	}
+	held, err := heldTools(tx)
+	if err != nil {
+		return nil, err
+	}
 	slices.SortFunc(others, func(a, b txn.Object[Toolset]) int { return cmp.Compare(a.Name, b.Name) })
 	var warnings []Warning
 	for _, other := range others {
@@ -26,7 +31,7 @@ func overlaps(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 		if other.ID == o.ID || other.Value.Status != Active || len(clients) == 0 {
 			continue
 		}
-		endpoints, err := sharedEndpoints(tx, o.Value, other.Value)
+		endpoints, err := sharedEndpoints(tx, o, other, held)
 		if err != nil {
 			return nil, err
 		}
@@ -49,6 +54,23 @@ func overlaps(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	return warnings, nil
 }
 
+// A heldTool is included, but off since its method changed, so it reaches no one.
+type heldTool struct {
+	toolsetID string
+	origin    roster.Origin
+}
+
+func heldTools(tx *txn.Tx) (map[heldTool]bool, error) {
+	all, err := roster.Tools().All(tx)
+	held := map[heldTool]bool{}
+	for _, t := range all {
+		if t.Value.Held {
+			held[heldTool{t.Value.Publisher.ID, t.Value.Origin}] = true
+		}
+	}
+	return held, err
+}
+
 func sharedClients(t, other Toolset) (ids []string) {
 	for _, a := range t.Clients {
 		if slices.ContainsFunc(other.Clients, func(b Assignment) bool { return a.Client == b.Client }) {
@@ -58,9 +80,9 @@ func sharedClients(t, other Toolset) (ids []string) {
 	return ids
 }
 
-func sharedEndpoints(tx *txn.Tx, t, other Toolset) (shared []EndpointRef, err error) {
-	for _, b := range t.Mappings {
-		theirs := other.binding(b.Mapping).Include
+func sharedEndpoints(tx *txn.Tx, t, other txn.Object[Toolset], held map[heldTool]bool) (shared []EndpointRef, err error) {
+	for _, b := range t.Value.Mappings {
+		theirs := other.Value.binding(b.Mapping).Include
 		if len(theirs) == 0 {
 			continue
 		}
@@ -71,7 +93,8 @@ func sharedEndpoints(tx *txn.Tx, t, other Toolset) (shared []EndpointRef, err er
 		for _, l := range m.Value.Published {
 			_, inOurs := slices.BinarySearch(b.Include, l.Key)
 			_, inTheirs := slices.BinarySearch(theirs, l.Key)
-			if inOurs && inTheirs {
+			origin := roster.Origin{Mapping: b.Mapping, Endpoint: l.Key}
+			if inOurs && inTheirs && !held[heldTool{t.ID, origin}] && !held[heldTool{other.ID, origin}] {
 				shared = append(shared, EndpointRef{Mapping: m.Name, Key: l.Key})
 			}
 		}

@@ -25,8 +25,11 @@ func (a *Admin) API(ctx context.Context, mappingName string) (*mapping.API, erro
 		}
 		api, apiErr := apis().Get(tx, id)
 		source, sourceErr := sources().Get(tx, id)
+		if err := cmp.Or(apiErr, sourceErr); err != nil {
+			return nil, err
+		}
 		api.Value.Source = source.Value
-		return &api.Value, cmp.Or(apiErr, sourceErr)
+		return txn.Clone(&api.Value)
 	})
 }
 
@@ -38,6 +41,11 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 	switch {
 	case api != nil:
 		data, err := json.Marshal(api)
+		if err == nil {
+			// From here on it is the API as it will be stored, out of the caller's reach.
+			api = new(mapping.API)
+			err = json.Unmarshal(data, api)
+		}
 		if err != nil {
 			d.Problems.Add("source", err)
 			return nil

@@ -44,10 +44,20 @@ func entries(tx *txn.Tx, t Toolset, i int) ([]roster.Entry, error) {
 			Missing:  !exists,
 			Policy:   b.Overrides[key].Policy,
 			Auth:     b.Overrides[key].Auth,
-			Path:     bindingPath(i) + ".include",
+			Paths:    paths(i, key, b.Overrides[key]),
 		}
 	}
 	return all, nil
+}
+
+// paths says which fields of the i-th binding decide a tool's name and auth profile.
+func paths(i int, key string, o Override) roster.Paths {
+	override := bindingPath(i) + ".overrides." + key
+	p := roster.Paths{Name: bindingPath(i) + ".include", Auth: override + ".auth"}
+	if o.Name != "" {
+		p.Name = override + ".name"
+	}
+	return p
 }
 
 // resync updates the rows of every toolset that refers to a mapping or target.

@@ -47,6 +47,10 @@ func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 	d.Value.Status = cmp.Or(d.Value.Status, d.Previous.Value.Status, Active)
 	d.Value.Warnings = nil
 	publisher := asPublisher(d.Object)
+	rows, err := rowsOf(tx, d.ID)
+	if err != nil {
+		return err
+	}
 	for i := range d.Value.Mappings {
 		b, at := &d.Value.Mappings[i], bindingPath(i)
 		m, err := mappings().Get(tx, b.Mapping)
@@ -57,7 +61,7 @@ func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 			return err
 		}
 		was := d.Previous.Value.binding(b.Mapping)
-		checkKeys(*b, was, m.Value, at, &d.Problems)
+		checkKeys(*b, was, rows, m.Value, at, &d.Problems)
 		b.Include = included(b.Include, m.Value)
 		if err := checkLimits(tx, d, *b, m.Value, at); err != nil {
 			return err
@@ -89,23 +93,24 @@ func (t Toolset) binding(mapping string) Binding {
 }
 
 // checkKeys adds a problem for each endpoint key that the mapping lacks, unless
-// the binding had it before a republish dropped it.
-func checkKeys(b, was Binding, m mapping.Mapping, at string, problems *problem.List) {
+// the toolset had it there before a republish dropped it.
+func checkKeys(b, was Binding, rows map[roster.Origin]roster.Tool, m mapping.Mapping, at string, problems *problem.List) {
 	published := byKey(m)
-	check := func(path, key string) {
+	known := func(key string) bool {
 		_, exists := published[key]
-		_, overridden := was.Overrides[key]
-		if !exists && !overridden && !slices.Contains(was.Include, key) {
-			problems.Add(path, publish.UnknownEndpoint(m.Name, m.Publication, key))
-		}
+		return exists || slices.Contains(was.Include, key)
 	}
 	for i, key := range b.Include {
-		if key != AllEndpoints {
-			check(fmt.Sprintf("%s.include[%d]", at, i), key)
+		if key != AllEndpoints && !known(key) {
+			problems.Add(fmt.Sprintf("%s.include[%d]", at, i), publish.UnknownEndpoint(m.Name, m.Publication, key))
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(b.Overrides)) {
-		check(at+".overrides."+key, key)
+		_, overridden := was.Overrides[key]
+		_, registered := rows[roster.Origin{Mapping: b.Mapping, Endpoint: key}]
+		if !known(key) && !overridden && !registered {
+			problems.Add(at+".overrides."+key, publish.UnknownEndpoint(m.Name, m.Publication, key))
+		}
 	}
 }
 

@@ -3,8 +3,6 @@ package catalog
 import (
 	"encoding/json"
 	"fmt"
-
-	"github.com/mcpgov/mcpgov/discovery"
 )
 
 // An Entry is a tool as tools/list carries it.
@@ -35,7 +33,7 @@ func (t *Tool) encodeEntry() ([]byte, error) {
 	if e.InputSchema, err = c.Discovery.Apply(c.Shape.Input()); err != nil {
 		return nil, err
 	}
-	if c.OutputSchema && c.Discovery != discovery.Lazy {
+	if c.OutputSchema {
 		if e.OutputSchema, err = c.Discovery.Apply(resultSchema(c.Shape.Output())); err != nil {
 			return nil, err
 		}

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 
 	"github.com/mcpgov/mcpgov/internal/apikey"
@@ -121,7 +122,7 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 		}
 	}
 	for _, doc := range docs {
-		switch o, err := txn.Decode[T](doc); {
+		switch o, err := decode[T](doc); {
 		case err == nil:
 			next[doc.ID] = &o
 		case kind == txn.Quarantine: // Going without any other document only denies.
@@ -132,6 +133,16 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 	}
 	*t = next
 	return true
+}
+
+// decode also refuses JSON that is not the object at all, such as null. As a zero
+// value, a policy would admit everyone and a quarantine cover nothing.
+func decode[T any](doc store.Document) (txn.Object[T], error) {
+	o, err := txn.Decode[T](doc)
+	if err == nil && o.ID != doc.ID {
+		err = fmt.Errorf("stored %s %s is unreadable: it does not hold its own ID", txn.Kind(doc.Kind), doc.ID)
+	}
+	return o, err
 }
 
 func indexBy[T any](t table[T], key func(*txn.Object[T]) string) map[string]*txn.Object[T] {

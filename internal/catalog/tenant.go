@@ -30,8 +30,8 @@ type tenant struct {
 
 	// begun counts the checks with the store that have begun.
 	begun atomic.Uint64
-	// last is the latest check to have ended.
-	last atomic.Pointer[check]
+	// confirmed is the latest check to have succeeded.
+	confirmed atomic.Pointer[check]
 	// news is closed, and replaced, when there is reason to check.
 	news atomic.Pointer[chan struct{}]
 
@@ -39,6 +39,8 @@ type tenant struct {
 	// that a request can give up waiting for it.
 	turn     chan struct{}
 	snapshot *Snapshot
+	// last is the latest check to have ended.
+	last *check
 }
 
 // A check is one confirmation of the snapshot with the store.
@@ -51,11 +53,13 @@ type check struct {
 	err      error
 }
 
+// within reports whether there is a check, and it began less than maxAge ago.
+func (c *check) within(maxAge time.Duration) bool { return c != nil && time.Since(c.began) < maxAge }
+
 func newTenant(c *Catalog, name string) *tenant {
-	t := &tenant{catalog: c, name: name, turn: make(chan struct{}, 1)}
+	t := &tenant{catalog: c, name: name, turn: make(chan struct{}, 1), last: &check{}}
 	t.snapshot = &Snapshot{tenant: t}
 	t.news.Store(new(make(chan struct{})))
-	t.last.Store(&check{})
 	return t
 }
 
@@ -65,8 +69,8 @@ func newTenant(c *Catalog, name string) *tenant {
 // acknowledged before they did.
 func (t *tenant) current(ctx context.Context, maxAge time.Duration) (*Snapshot, error) {
 	arrived := t.begun.Load()
-	if last := t.last.Load(); maxAge > 0 && last.err == nil && last.news == t.news.Load() && time.Since(last.began) < maxAge {
-		return last.snapshot, nil
+	if c := t.confirmed.Load(); c.within(maxAge) && c.news == t.news.Load() {
+		return c.snapshot, nil
 	}
 	select {
 	case t.turn <- struct{}{}:
@@ -74,16 +78,18 @@ func (t *tenant) current(ctx context.Context, maxAge time.Duration) (*Snapshot, 
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	last := t.last.Load()
-	if last.number <= arrived {
-		last = &check{number: t.begun.Add(1), began: time.Now(), news: t.news.Load()}
+	if t.last.number <= arrived {
+		c := &check{number: t.begun.Add(1), began: time.Now(), news: t.news.Load()}
 		// Others wait for this check, so its own caller's hanging up must not end it.
-		last.err = t.catchUp(context.WithoutCancel(ctx))
-		last.snapshot = t.snapshot
-		t.last.Store(last)
+		if c.err = t.catchUp(context.WithoutCancel(ctx)); c.err == nil {
+			c.snapshot = t.snapshot
+			t.confirmed.Store(c)
+		}
+		t.last = c
 	}
-	if last.err != nil {
-		return nil, last.err
+	// A hint brings a check forward. It does not shorten the outage that maxAge rides out.
+	if t.last.err != nil && !t.confirmed.Load().within(maxAge) {
+		return nil, t.last.err
 	}
 	return t.snapshot, nil
 }
@@ -132,7 +138,8 @@ func (t *tenant) wait(ctx context.Context, s *Snapshot) error {
 	defer poll.Stop()
 	for t.catalog.closing.Err() == nil {
 		news := *t.news.Load()
-		if latest, err := t.current(ctx, pollInterval); err == nil && latest != s {
+		// Streams share checks, but none is so old that it is this one's previous.
+		if latest, err := t.current(ctx, pollInterval/2); err == nil && latest != s {
 			return nil
 		}
 		select {

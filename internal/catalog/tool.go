@@ -33,8 +33,11 @@ type Compiled struct {
 	Hints mapping.Hints
 	Shape *shape.Shape
 	// Source is what provenance calls the origin of a result.
-	Source       string
-	MaxCapture   int
+	Source string
+	// Complete reports that the mapping declares every result complete.
+	Complete   bool
+	MaxCapture int
+	// OutputSchema reports that the tool is listed with one.
 	OutputSchema bool
 
 	// Exactly one of Route and Function is set.
@@ -77,6 +80,7 @@ func (t *Tool) Compiled() (*Compiled, error) {
 		} else {
 			t.broken = t.compileEndpoint()
 		}
+		t.compiled.OutputSchema = t.compiled.OutputSchema && t.compiled.Discovery != discovery.Lazy
 		t.compiled.entry = sync.OnceValues(t.encodeEntry)
 		t.compiled.digest = sync.OnceValue(func() string { return discovery.Digest(t.compiled.Shape.Input()) })
 		t.compiled.secrets = sync.OnceValue(func() []string { return t.compiled.Shape.Secrets(t.tenant.catalog.Secret) })
@@ -142,7 +146,7 @@ func (t *Tool) compileEndpoint() (err error) {
 	}
 	t.compiled = Compiled{
 		Settings: set.Effective(set.Mappings[i].Overrides[row.Endpoint], rules, *endpoint),
-		Hints:    endpoint.Hints, Source: cmp.Or(t.target.Value.Label, t.target.Name), Route: route,
+		Hints:    endpoint.Hints, Source: cmp.Or(t.target.Value.Label, t.target.Name), Complete: rules.Provenance.Complete, Route: route,
 		MaxCapture: cmp.Or(set.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: set.OutputSchema,
 	}
 	t.compiled.Shape, err = t.library.Compile(*endpoint, rules, route.Supplied())

@@ -1,14 +1,17 @@
 package downstream
 
 import (
+	"bytes"
 	"context"
 	"encoding/base64"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -48,6 +51,30 @@ func (c Credential) Values() []string {
 		return []string{c.secret, c.basic()}
 	}
 	return []string{c.secret}
+}
+
+// minTelling is the length from which a text is unlikely to be ordinary data too.
+const minTelling = 8
+
+// In reports whether a JSON text repeats the credential as it was sent.
+func (c Credential) In(text []byte) bool {
+	if c.profile == nil {
+		return false
+	}
+	values := slices.DeleteFunc(append(c.Values(), url.QueryEscape(c.secret)), func(v string) bool { return len(v) < minTelling })
+	if bytes.IndexByte(text, '\\') < 0 {
+		return slices.ContainsFunc(values, func(v string) bool { return bytes.Contains(text, []byte(v)) })
+	}
+	// Encoders differ in what they escape, so compare what the strings say.
+	for dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)); ; {
+		token, err := dec.ReadToken()
+		if err != nil {
+			return false
+		}
+		if said := token.String(); slices.ContainsFunc(values, func(v string) bool { return strings.Contains(said, v) }) {
+			return true
+		}
+	}
 }
 
 func (c Credential) basic() string {

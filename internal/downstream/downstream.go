@@ -74,7 +74,7 @@ func NewSender(opts Options) *Sender {
 			IdleConnTimeout:     90 * time.Second,
 		}
 	}
-	return &Sender{Options: opts, client: &http.Client{Transport: transport, CheckRedirect: sameOrigin}}
+	return &Sender{Options: opts, client: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
 }
 
 // Close closes the idle connections of the sender's own transport.
@@ -84,11 +84,15 @@ func (s *Sender) Close() {
 	}
 }
 
-// sameOrigin follows a redirect only within the target's origin, since the
-// credential follows too.
-func sameOrigin(next *http.Request, via []*http.Request) error {
+// checkRedirect follows a redirect only within the target's origin, since the
+// credential follows too. Nor may it turn a write into a GET, whose success would
+// pass for the write's, unless a 303 says that the write is done.
+func checkRedirect(next *http.Request, via []*http.Request) error {
 	first := via[0].URL
 	if len(via) > maxRedirects || next.URL.Scheme != first.Scheme || !strings.EqualFold(next.URL.Host, first.Host) {
+		return http.ErrUseLastResponse
+	}
+	if next.Method != via[len(via)-1].Method && next.Response.StatusCode != http.StatusSeeOther {
 		return http.ErrUseLastResponse
 	}
 	return nil
@@ -118,13 +122,13 @@ func (e *Error) Unwrap() error { return e.Cause }
 // problem.List if they cannot be put into a request, and otherwise an [*Error].
 func (s *Sender) Send(ctx context.Context, r *Route, credential Credential, ids correlation.IDs, arguments json.RawMessage) (*Reply, error) {
 	timeout := cmp.Or(time.Duration(r.Target.Timeout), mapping.DefaultTimeout)
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	base, err := url.Parse(r.Target.URL)
 	if err != nil {
 		return nil, &Error{Message: "the tool's target is misconfigured", Cause: err}
 	}
-	req, err := rest.NewRequest(ctx, base, r.Endpoint.REST, r.ContentType, arguments)
+	req, err := rest.NewRequest(limited, base, r.Endpoint.REST, r.ContentType, arguments)
 	if err != nil {
 		return nil, err
 	}
@@ -132,13 +136,13 @@ func (s *Sender) Send(ctx context.Context, r *Route, credential Credential, ids 
 	credential.apply(req)
 	resp, err := s.client.Do(req)
 	if err != nil {
-		return nil, transportError(r, timeout, err)
+		return nil, transportError(ctx, r, timeout, err)
 	}
 	defer resp.Body.Close()
 	reply := &Reply{Status: resp.StatusCode, Header: resp.Header}
 	if resp.ContentLength <= s.MaxResponseBytes || req.Method == http.MethodHead {
 		if reply.Body, err = io.ReadAll(io.LimitReader(resp.Body, s.MaxResponseBytes+1)); err != nil {
-			return reply, transportError(r, timeout, err)
+			return reply, transportError(ctx, r, timeout, err)
 		}
 		if int64(len(reply.Body)) <= s.MaxResponseBytes {
 			return reply, nil
@@ -150,7 +154,8 @@ func (s *Sender) Send(ctx context.Context, r *Route, credential Credential, ids 
 	}
 }
 
-func transportError(r *Route, timeout time.Duration, err error) *Error {
+// transportError explains a failed exchange. Its context is the caller's own.
+func transportError(ctx context.Context, r *Route, timeout time.Duration, err error) *Error {
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err // The URL holds arguments, and may hold an API key.
 	}
@@ -158,7 +163,9 @@ func transportError(r *Route, timeout time.Duration, err error) *Error {
 		return &Error{Message: "the service could not be reached", Retryable: true, Cause: err}
 	}
 	e := &Error{Message: "the connection to the service failed", Retryable: r.Endpoint.Hints.Idempotent, Cause: err}
-	if errors.Is(err, context.DeadlineExceeded) {
+	if ctx.Err() != nil {
+		e.Message = "the caller stopped waiting for the service"
+	} else if errors.Is(err, context.DeadlineExceeded) {
 		e.Message = fmt.Sprintf("the service did not finish answering within %s", timeout)
 	}
 	if !e.Retryable {

@@ -2,11 +2,14 @@
 package goschema
 
 import (
+	"encoding"
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"reflect"
 	"strconv"
+	"time"
 
 	"github.com/invopop/jsonschema"
 )
@@ -20,7 +23,7 @@ func Signature(in, out reflect.Type) (input, output json.RawMessage, definitions
 			err = fmt.Errorf("its types have no JSON Schema: %v", r)
 		}
 	}()
-	r := newReflector()
+	r := newReflector(in)
 	inSchema, outSchema := r.ReflectFromType(in), r.ReflectFromType(out)
 	shared := jsonschema.Definitions{}
 	for _, s := range []*jsonschema.Schema{inSchema, outSchema} {
@@ -49,7 +52,7 @@ func Signature(in, out reflect.Type) (input, output json.RawMessage, definitions
 	return input, output, definitions, err
 }
 
-func newReflector() *jsonschema.Reflector {
+func newReflector(in reflect.Type) *jsonschema.Reflector {
 	// Types are numbered because the reflector takes two of one name, from
 	// different packages, for the same.
 	numbers := map[reflect.Type]int{}
@@ -65,10 +68,33 @@ func newReflector() *jsonschema.Reflector {
 			return "T" + strconv.Itoa(numbers[t])
 		},
 		Mapper: func(t reflect.Type) *jsonschema.Schema {
-			if t == reflect.TypeFor[json.Number]() {
-				return &jsonschema.Schema{Type: "number"}
+			if t.Kind() == reflect.Struct && (t == in || reflect.PointerTo(t) == in) {
+				return nil // The arguments are its fields, however it would write itself.
 			}
-			return nil
+			return asEncoded(t)
 		},
 	}
+}
+
+// asEncoded returns the schema of a type that encoding/json treats otherwise than
+// the reflector assumes, such as a UUID, which is no array of 16 numbers. For any
+// other type it returns nil.
+func asEncoded(t reflect.Type) *jsonschema.Schema {
+	switch {
+	case implements[interface{ JSONSchema() *jsonschema.Schema }](t), t == reflect.TypeFor[time.Time]():
+		return nil
+	case t == reflect.TypeFor[json.Number]():
+		return &jsonschema.Schema{Type: "number"}
+	case t == reflect.TypeFor[url.URL]():
+		panic("encoding/json does not treat url.URL as text; use a string") // A Mapper has no other way to refuse.
+	case implements[json.Marshaler](t):
+		return &jsonschema.Schema{}
+	case implements[encoding.TextMarshaler](t), implements[encoding.TextUnmarshaler](t):
+		return &jsonschema.Schema{Type: "string"}
+	}
+	return nil
+}
+
+func implements[I any](t reflect.Type) bool {
+	return reflect.PointerTo(t).Implements(reflect.TypeFor[I]())
 }

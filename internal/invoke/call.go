@@ -56,15 +56,9 @@ func (c *call) run(ctx context.Context) (mcpfront.Result, *failure) {
 
 // arguments returns the call's arguments, validated and under their source names.
 func (c *call) arguments() (json.RawMessage, *failure) {
-	digest, arguments, err := discovery.TakeDigest(c.request.Arguments)
-	if err != nil {
-		return nil, invalid(problem.List{{Message: err.Error()}})
-	}
-	if (digest != "" || c.compiled.Discovery == discovery.Lazy) && digest != c.compiled.Digest() {
-		return nil, invalid(problem.List{{
-			Path:    discovery.DigestArgument,
-			Message: fmt.Sprintf("is missing or out of date. Call %s with this tool's name, and follow the schema that it returns", describeTools),
-		}})
+	arguments, failed := c.withoutDigest()
+	if failed != nil {
+		return nil, failed
 	}
 	validator, err := c.tool.Validator()
 	if err != nil {
@@ -77,6 +71,25 @@ func (c *call) arguments() (json.RawMessage, *failure) {
 		return nil, internalFailure(err)
 	}
 	return arguments, nil
+}
+
+// withoutDigest returns the arguments less the current digest, which a lazy tool
+// requires. Any other tool tolerates it, since describe_tools describes those too.
+func (c *call) withoutDigest() (json.RawMessage, *failure) {
+	digest, arguments, err := discovery.TakeDigest(c.request.Arguments)
+	switch {
+	case digest != "" && digest == c.compiled.Digest():
+		return arguments, nil
+	case c.compiled.Discovery != discovery.Lazy:
+		// This caller may have no describe_tools to be sent to. Validation says what is wrong.
+		return c.request.Arguments, nil
+	case err != nil:
+		return nil, invalid(problem.List{{Message: err.Error()}})
+	}
+	return nil, invalid(problem.List{{
+		Path:    discovery.DigestArgument,
+		Message: fmt.Sprintf("is missing or out of date. Call %s with this tool's name, and follow the schema that it returns", describeTools),
+	}})
 }
 
 func (c *call) callFunction(ctx context.Context, arguments json.RawMessage) (mcpfront.Result, *failure) {

@@ -66,30 +66,28 @@ func (c *call) describe() (mcpfront.Result, *failure) {
 	}
 	descriptions := make([]description, len(arguments.Names))
 	for i, name := range arguments.Names {
-		if descriptions[i], err = describeOne(c.view, name); err != nil {
-			return mcpfront.Result{}, internalFailure(err)
-		}
+		descriptions[i] = describeOne(c.view, name)
 	}
 	p := c.provenance(gatewaySource)
 	p.Completeness = "complete"
 	return closeEnvelope(appendJSON(openEnvelope(0), descriptions), p), nil
 }
 
-func describeOne(view *catalog.View, name string) (description, error) {
+func describeOne(view *catalog.View, name string) description {
 	tool, decision := view.Lookup(name), mcpfront.ErrUnknownTool
 	if tool != nil {
 		decision = view.Decide(tool)
 	}
 	switch {
 	case errors.Is(decision, catalog.ErrQuarantined):
-		return description{Name: name, Error: offlineMessage}, nil
+		return description{Name: name, Error: offlineMessage}
 	case decision != nil:
-		return description{Name: name, Error: "There is no such tool."}, nil //nolint:nilerr // The decision is the answer.
+		return description{Name: name, Error: "There is no such tool."}
 	}
-	compiled, err := tool.Compiled()
-	if err != nil {
-		return description{}, err
-	}
+	compiled, _ := tool.Compiled() // Decide has refused a tool that does not compile.
 	schema, err := discovery.Describe(compiled.Shape.Input())
-	return description{Name: name, Description: compiled.Description, InputSchema: schema}, err
+	if err != nil {
+		return description{Name: name, Error: "This tool cannot be described: " + err.Error() + "."}
+	}
+	return description{Name: name, Description: compiled.Description, InputSchema: schema}
 }

@@ -52,7 +52,7 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request mcpfron
 	result, failed := c.guarded(ctx)
 	answer := &Answer{Result: result, ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK}
 	if failed != nil {
-		if failed.outcome == payloadlog.OutcomeFailed && errors.Is(ctx.Err(), context.Canceled) {
+		if failed.outcome == payloadlog.OutcomeFailed && ctx.Err() != nil {
 			failed.outcome = payloadlog.OutcomeCanceled
 		}
 		answer.Result, answer.Outcome = c.errorResult(failed), failed.outcome

@@ -35,7 +35,14 @@ func (c *call) send(ctx context.Context, arguments json.RawMessage) (mcpfront.Re
 	if reply.Status/100 != 2 {
 		return mcpfront.Result{}, c.rejected(reply)
 	}
-	return c.translate(reply)
+	result, failed := c.translate(reply)
+	// An API may repeat its credential, as in the link to a next page. The redactor
+	// takes other secrets along, so it is kept away from every other result.
+	if credential.In(result.Structured) {
+		result.Structured = c.redactor.Redact(result.Structured)
+		result.Text = string(result.Structured)
+	}
+	return result, failed
 }
 
 // unsent explains a call that got no usable reply.
@@ -63,30 +70,41 @@ func (c *call) rejected(reply *downstream.Reply) *failure {
 		f.Retryable = c.compiled.Hints.Idempotent
 	}
 	if reply.Status/100 == 3 {
-		f.Message += " A redirect away from the service is not followed."
+		f.Message += " The redirect is not followed."
 		return f
 	}
 	if _, body := reply.Text(); len(body) > 0 {
 		// Secrets go first, while their fields still have the names that give them away.
 		told := c.compiled.Shape.Failure(c.fieldRedactor().Redact(body))
+		told = told[:min(len(told), maxScanned)]
 		f.Detail = c.redacted(withoutAddresses(told, c.compiled.Route.Target.URL))
 	}
 	return f
 }
 
+// maxScanned is how much of an error body is searched for addresses, which is slow.
+// It is far more than is shown.
+const maxScanned = 32 * maxReason
+
 var address = regexp.MustCompile(`(?i)\b[a-z][a-z0-9+.-]*:(?://|\\/\\/)(?:\\/|[^\s"'<>\\])+` +
 	`|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?\b|\[[0-9a-f]*:[0-9a-f:.]+\](?::\d+)?` +
-	`|\b[a-z][a-z0-9-]*(?:\.[a-z0-9-]+)+:\d{2,5}\b|\b[a-z0-9.-]+\.(?:internal|local|svc|lan|corp)\b`)
+	`|\b[a-z][a-z0-9-]*(?:\.[a-z0-9-]+)+:\d{2,5}\b|\b[a-z0-9.-]+\.(?:internal|local|svc|lan|corp)\b|\blocalhost(?::\d+)?\b`)
 
 // withoutAddresses removes the target's host, and whatever else looks like a URL
 // or a network address, from a downstream's words.
 func withoutAddresses(text, targetURL string) string {
 	const mask = "[address]"
 	text = address.ReplaceAllLiteralString(text, mask)
-	if u, err := url.Parse(targetURL); err == nil && strings.ContainsAny(u.Host, ".:") {
-		text = strings.ReplaceAll(text, u.Host, mask)
+	u, err := url.Parse(targetURL)
+	if err != nil {
+		return text
 	}
-	return text
+	port := `:\d+` // A bare word, such as "orders", is an address only with a port.
+	if strings.ContainsAny(u.Hostname(), ".:") {
+		port = `(?::\d+)?`
+	}
+	host := regexp.MustCompile(`(?i)` + regexp.QuoteMeta(strings.ToValidUTF8(u.Hostname(), "")) + port)
+	return host.ReplaceAllLiteralString(text, mask)
 }
 
 // translate turns a successful reply into a result.
@@ -123,6 +141,7 @@ func (c *call) translate(reply *downstream.Reply) (mcpfront.Result, *failure) {
 		content = append(content, binaryContent(mediaType, reply.Body, c.ids.Execution))
 	}
 	p := c.provenance(c.compiled.Source)
+	facts.Complete = facts.Complete || c.compiled.Complete // That holds for a body that is not JSON too.
 	p.describe(reply, facts)
 	result := closeEnvelope(envelope, p)
 	result.Content = content

@@ -14,7 +14,7 @@ func Suggest(typed string, known []string) string {
 	}
 	best, bestDistance := "", max(2, len(typed)/3)+1
 	for _, name := range known {
-		if d := distance(strings.ToLower(typed), strings.ToLower(name)); d < bestDistance {
+		if d := Distance(strings.ToLower(typed), strings.ToLower(name)); d < bestDistance {
 			best, bestDistance = name, d
 		}
 	}
@@ -24,8 +24,8 @@ func Suggest(typed string, known []string) string {
 	return fmt.Sprintf("; did you mean %q?", best)
 }
 
-// distance counts the single-byte edits that turn a into b.
-func distance(a, b string) int {
+// Distance counts the single-byte edits that turn a into b.
+func Distance(a, b string) int {
 	row := make([]int, len(b)+1)
 	for j := range row {
 		row[j] = j

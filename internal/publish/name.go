@@ -26,19 +26,23 @@ func name(listings, previous []mapping.Listing, problems *problem.List) {
 		earlier[l.Key] = l.DefaultName
 	}
 	taken := map[string]bool{}
-	for _, propose := range []func(key string) string{
-		func(key string) string { return earlier[key] },
-		func(key string) string { return key },
+	claim := func(l *mapping.Listing, n string) {
+		if l.DefaultName == "" && !taken[n] && len(n) <= maxDefaultName && names.Identifier(n) == nil {
+			l.DefaultName, taken[n] = n, true
+		}
+	}
+	for _, propose := range []func(mapping.Listing) string{
+		func(l mapping.Listing) string { return earlier[l.Key] },
+		func(l mapping.Listing) string { return l.Key },
 		readable,
-		hashed,
 	} {
 		for i, l := range listings {
-			if l.DefaultName != "" {
-				continue
-			}
-			if n := propose(l.Key); !taken[n] && len(n) <= maxDefaultName && names.Identifier(n) == nil {
-				listings[i].DefaultName, taken[n] = n, true
-			}
+			claim(&listings[i], propose(l))
+		}
+	}
+	for i := range listings {
+		for attempt := 0; listings[i].DefaultName == ""; attempt++ {
+			claim(&listings[i], hashed(listings[i], attempt))
 		}
 	}
 	holders := map[string]mapping.Listing{}
@@ -55,20 +59,23 @@ func name(listings, previous []mapping.Listing, problems *problem.List) {
 	}
 }
 
-// readable turns "GET /pets/{id}" into "get_pets_id", and "pets.list" into "pets_list".
-func readable(key string) string {
+// readable turns "GET /pets/{id}" into "get_pets_id", and "pets.list" into
+// "pets_list". A key in another script gives way to the method and path.
+func readable(l mapping.Listing) string {
+	legal := func(s string) string { return strings.Trim(illegalRun.ReplaceAllString(s, "_"), "_") }
+	key := l.Key
 	if method, path, ok := strings.Cut(key, " /"); ok {
 		key = strings.ToLower(method) + " " + path
 	}
-	return strings.Trim(illegalRun.ReplaceAllString(key, "_"), "_")
+	return cmp.Or(legal(key), legal(strings.ToLower(l.Method)+" "+l.Path))
 }
 
-// hashed makes a readable name short and unique. It keeps both ends, since long
-// keys tend to differ at the end.
-func hashed(key string) string {
-	sum := sha256.Sum256([]byte(key))
+// hashed makes a readable name short and, on some attempt, unique. It keeps both
+// ends, since long keys tend to differ at the end.
+func hashed(l mapping.Listing, attempt int) string {
+	sum := sha256.Sum256([]byte(l.Key + strings.Repeat("\x00", attempt)))
 	suffix := "_" + hex.EncodeToString(sum[:3])
-	stem, room := cmp.Or(readable(key), "operation"), maxDefaultName-len(suffix)
+	stem, room := readable(l), maxDefaultName-len(suffix)
 	if len(stem) > room {
 		stem = stem[:room/2] + "_" + stem[len(stem)-(room-room/2-1):]
 	}

@@ -2,6 +2,7 @@ package roster
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/txn"
@@ -12,7 +13,7 @@ import (
 // taken, or a credential that the tool may not carry. What a republish left
 // behind is no reason to refuse it.
 func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
-	holders := HoldersOf(p.others)
+	known, holders := *problems, HoldersOf(p.others)
 	earlier := map[string]Tool{} // this publisher's rows as they were, by ID
 	for _, s := range p.steps {
 		earlier[s.after.ID] = s.before
@@ -21,14 +22,14 @@ func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 		}
 	}
 	for _, s := range p.steps {
-		if err := checkAuth(tx, s, s.path, problems); err != nil {
+		if err := checkAuth(tx, s, s.paths.Auth, problems); err != nil {
 			return err
 		}
 		if !s.renamed() {
 			continue
 		}
-		if err := names.Tool(s.after.Name); err != nil {
-			problems.Addf(s.path, "the tool for %q cannot be named: %v", s.after.Value.Endpoint, err)
+		if err := names.Tool(s.after.Name); err != nil && !explains(known, s) {
+			problems.Addf(s.paths.Name, "the tool for %q cannot be named: %v", s.after.Value.Endpoint, err)
 		}
 		for _, rival := range holders[s.after.Name] {
 			if was := earlier[rival.ID]; was.Value.Selected && s.before.Value.Selected && was.Name == s.before.Name {
@@ -38,11 +39,19 @@ func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 			if err != nil {
 				return err
 			}
-			problems.Addf(s.path, "%s", message)
+			problems.Addf(s.paths.Name, "%s", message)
 		}
 		holders[s.after.Name] = append(holders[s.after.Name], s.after)
 	}
 	return nil
+}
+
+// explains reports whether a part of the tool's name is known to be wrong
+// already, so that one mistake is not reported again for every tool.
+func explains(known problem.List, s step) bool {
+	return slices.ContainsFunc(known, func(p problem.Problem) bool {
+		return p.Path == s.paths.Name || p.Path == "name" && s.after.Value.Publisher.Kind == txn.Toolset
+	})
 }
 
 func clash(tx *txn.Tx, t, rival Tool) (string, error) {

@@ -28,8 +28,12 @@ type Entry struct {
 	Missing bool
 	// Policy and Auth replace the row's rules where they are not nil.
 	Policy, Auth *string
-	// Path is the field of the publisher that a problem with the entry is reported at.
-	Path string
+	Paths        Paths
+}
+
+// Paths are the fields of the publisher at which problems with an entry are reported.
+type Paths struct {
+	Name, Auth string
 }
 
 // A Plan is how a publisher's rows will change.
@@ -42,7 +46,7 @@ type Plan struct {
 // A step is one row before and after. Before is zero for a new row.
 type step struct {
 	before, after Tool
-	path          string
+	paths         Paths
 }
 
 // renamed reports whether the row comes to hold a name that it did not hold before.
@@ -70,7 +74,7 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		}
 		e := wanted[t.Value.Origin]
 		delete(wanted, t.Value.Origin)
-		p.steps = append(p.steps, step{before: t, after: p.advance(t, e), path: e.Path})
+		p.steps = append(p.steps, step{before: t, after: p.advance(t, e), paths: e.Paths})
 	}
 	// Tools that are renamed together keep their order, and new ones follow them.
 	slices.SortFunc(p.steps, func(a, b step) int { return bySeniority(a.before, b.before) })
@@ -81,7 +85,7 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		delete(wanted, e.Origin)
 		t := p.advance(Tool{ID: txn.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin}}, e)
 		if t.Value.Selected || t.Value.Rules != (Rules{}) {
-			p.steps = append(p.steps, step{after: t, path: e.Path})
+			p.steps = append(p.steps, step{after: t, paths: e.Paths})
 		}
 	}
 	for i := range p.steps {

@@ -85,6 +85,12 @@ func (r Row) InForce() Rules {
 	return Rules{Policy: cmp.Or(r.Rules.Policy, r.Defaults.Policy), Auth: cmp.Or(r.Rules.Auth, r.Defaults.Auth)}
 }
 
+// SameOperation reports whether two tools reach the same operation. One that
+// was given rules but never selected reaches none.
+func (r Row) SameOperation(other Row) bool {
+	return r.Operation != "" && r.Operation == other.Operation
+}
+
 // Owned returns a publisher's rows, oldest first.
 func Owned(tx *txn.Tx, publisherID string) ([]Tool, error) {
 	all, err := Tools().All(tx)

@@ -102,7 +102,7 @@ func (s Spec[T]) List(tx *Tx, page store.Page) (items []T, next string, err erro
 
 // Named returns a copy of a stored value with its version, and names for its references.
 func (s Spec[T]) Named(tx *Tx, o Object[T]) (T, error) {
-	v, err := clone(o.Value)
+	v, err := Clone(o.Value)
 	if err != nil {
 		return v, err
 	}
@@ -140,8 +140,10 @@ func (s Spec[T]) Draft(tx *Tx, name string, v T, mode Mode) (*Draft[T], error) {
 		d.ID = NewID()
 	}
 	d.Problems.Add("", s.Validate(v))
-	if d.Value, err = clone(v); err != nil {
-		d.Problems.Add("", err)
+	if d.Value, err = Clone(v); err != nil {
+		if len(d.Problems) == 0 { // Otherwise Validate has named the field.
+			d.Problems.Add("", err)
+		}
 		return d, nil
 	}
 	_, version := s.Identity(&d.Value)

@@ -36,8 +36,9 @@ func Decode[T any](doc store.Document) (Object[T], error) {
 	return o, nil
 }
 
-// A Table reads and writes the objects of one kind. What it returns is shared
-// for the rest of the transaction: copy a map or slice before changing it.
+// A Table reads and writes the objects of one kind. What it is given and what it
+// returns are shared for the rest of the transaction, so [Clone] whatever is to
+// be changed, comes from a user or goes to one.
 type Table[T any] struct {
 	Kind Kind
 }
@@ -161,8 +162,8 @@ func (tx *Tx) put(key store.Key, value any) error {
 	return tx.writer.Put(key, data)
 }
 
-// clone returns a deep copy of v, as the store would give it back.
-func clone[T any](v T) (T, error) {
+// Clone returns a deep copy of v, as the store would give it back.
+func Clone[T any](v T) (T, error) {
 	var copied T
 	data, err := json.Marshal(v)
 	if err == nil {

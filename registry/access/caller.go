@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
@@ -29,12 +30,7 @@ type Caller struct {
 
 // Clone returns a copy that shares no memory with c.
 func (c Caller) Clone() Caller {
-	claims := &c.Claims
-	claims.Roles, claims.Scopes, claims.Groups = slices.Clone(claims.Roles), slices.Clone(claims.Scopes), slices.Clone(claims.Groups)
-	claims.Custom = maps.Clone(claims.Custom)
-	for name, values := range claims.Custom {
-		claims.Custom[name] = slices.Clone(values)
-	}
+	c.Claims = c.Claims.Clone()
 	return c
 }
 
@@ -46,12 +42,24 @@ type Claims struct {
 	Custom map[string]Values `json:"claims,omitempty"`
 }
 
+// Clone returns a copy that shares no memory with c.
+func (c Claims) Clone() Claims {
+	c.Roles, c.Scopes, c.Groups = slices.Clone(c.Roles), slices.Clone(c.Scopes), slices.Clone(c.Groups)
+	c.Custom = maps.Clone(c.Custom)
+	for name, values := range c.Custom {
+		c.Custom[name] = slices.Clone(values)
+	}
+	return c
+}
+
 // Validate returns a [problem.List] if a claim is blank.
 func (c Claims) Validate() error {
 	var problems problem.List
 	noBlanks := func(path string, values []string) {
-		if i := slices.Index(values, ""); i >= 0 {
-			problems.Addf(fmt.Sprintf("%s[%d]", path, i), "is empty; give a value or remove it")
+		for i, value := range values {
+			if strings.TrimSpace(value) == "" {
+				problems.Addf(fmt.Sprintf("%s[%d]", path, i), "is empty; give a value or remove it")
+			}
 		}
 	}
 	noBlanks("roles", c.Roles)

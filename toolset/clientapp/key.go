@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 // A Key is everything about an API key but its secret, which is shown once,
@@ -24,6 +25,22 @@ type Key struct {
 	// Version is set by the store. Saving with one that is no longer current
 	// is refused; zero saves regardless.
 	Version int64 `json:"version,omitempty"`
+}
+
+// Validate returns a [problem.List] of everything wrong with the key.
+func (k Key) Validate() error {
+	var problems problem.List
+	if _, err := k.ExpiresAt.UTC().MarshalText(); err != nil {
+		problems.Addf("expiresAt", "must be before the year 10000; leave it out for a key that never expires")
+	}
+	problems.Add("", k.Claims.Validate())
+	return problems.Err()
+}
+
+// Clone returns a copy that shares no memory with k.
+func (k Key) Clone() Key {
+	k.Claims = k.Claims.Clone()
+	return k
 }
 
 // A Status says whether a key works, and if not, why.

@@ -37,6 +37,7 @@ type AuthProfile struct {
 	// Targets names the only targets that the credential may be sent to.
 	Targets []string `json:"targets"`
 	// Publishers, if not empty, names the only toolsets that may use the profile.
+	// Like an actor's grants these are plain names, which need not exist yet.
 	Publishers []string `json:"publishers,omitempty"`
 
 	// Version is set by the store. Saving with one that is no longer current
@@ -60,6 +61,8 @@ func (p AuthProfile) Validate() error {
 		problems.Addf("header", "an API key needs exactly one of header, query and cookie")
 	case p.Type != APIKey && places != 0:
 		problems.Addf("type", "header, query and cookie are only for the type %s", APIKey)
+	}
+	switch {
 	case p.Type == Basic && (p.Username == "" || strings.Contains(p.Username, ":")):
 		problems.Addf("username", "basic authentication needs a user name, without a colon")
 	case p.Type != Basic && p.Username != "":

@@ -27,6 +27,7 @@ type Mapping struct {
 	// one that its toolset gives it.
 	RequiredPolicy string `json:"requiredPolicy,omitempty"`
 	// Publishers, if not empty, names the only toolsets that may use the mapping.
+	// Like an actor's grants these are plain names, which need not exist yet.
 	Publishers []string `json:"publishers,omitempty"`
 
 	// Publication is set by publishing, and ignored in what is saved.
@@ -67,9 +68,7 @@ func (m Mapping) Validate() error {
 	var problems problem.List
 	problems.Add("name", names.Identifier(m.Name))
 	for _, key := range slices.Sorted(maps.Keys(m.Endpoints)) {
-		if name := m.Endpoints[key].Name; name != "" {
-			problems.Add("endpoints."+key+".name", names.Identifier(name))
-		}
+		problems.Add("endpoints."+key, m.Endpoints[key].validate())
 	}
 	problems.Add("publishers", validPublishers(m.Publishers))
 	return problems.Err()

@@ -1,6 +1,13 @@
 package mapping
 
-import "encoding/json"
+import (
+	"encoding/json"
+	"maps"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
 
 // Rules say how one endpoint looks to a model. The zero value shows it as the
 // API describes it.
@@ -22,6 +29,23 @@ type Rules struct {
 	// Keep, if not empty, lists the only response fields that a model sees.
 	Keep       []string   `json:"keep,omitempty"`
 	Provenance Provenance `json:"provenance,omitzero"`
+}
+
+func (r Rules) validate() error {
+	var problems problem.List
+	if r.Name != "" {
+		problems.Add("name", names.Identifier(r.Name))
+	}
+	checkFixed := func(side string, fields map[string]Field) {
+		for _, path := range slices.Sorted(maps.Keys(fields)) {
+			if fixed := fields[path].Fixed; len(fixed) > 0 && !json.Valid(fixed) {
+				problems.Addf(side+"."+path+".fixed", "is not a JSON value; text needs double quotes around it")
+			}
+		}
+	}
+	checkFixed("request", r.Request)
+	checkFixed("response", r.Response)
+	return problems.Err()
 }
 
 // A Field is the rule for one field. At most one of As, Hide, Fixed and

@@ -1,10 +1,16 @@
 package mapping
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/url"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
+	"unicode"
 
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -45,6 +51,8 @@ func (t Target) Validate() error {
 func validURL(raw string) error {
 	u, err := url.Parse(raw)
 	switch {
+	case strings.ContainsFunc(raw, unicode.IsSpace):
+		return errors.New("must not hold white space; remove it, or write a space as %20")
 	case err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https":
 		return errors.New("must be an absolute http or https URL, such as https://api.example.com/v2")
 	case u.User != nil:
@@ -52,7 +60,10 @@ func validURL(raw string) error {
 	case u.Fragment != "":
 		return errors.New("must not have a #fragment")
 	}
-	for name := range u.Query() {
+	if port, err := strconv.ParseUint(cmp.Or(u.Port(), "80"), 10, 16); err != nil || port == 0 {
+		return errors.New("must have a port between 1 and 65535, or none")
+	}
+	for _, name := range slices.Sorted(maps.Keys(u.Query())) {
 		if (payloadlog.Redactor{}).Secret(name) {
 			return fmt.Errorf("must not hold the secret parameter %q; use an auth profile", name)
 		}

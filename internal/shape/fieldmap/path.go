@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
@@ -105,53 +106,34 @@ func (s *search) miss() error {
 	if done != "" {
 		prefix += "."
 	}
-	names := s.stuckIn.Names()
+	known := s.stuckIn.Names()
 	if done == "" {
-		names = slices.AppendSeq(names, maps.Values(s.aliases))
+		known = slices.AppendSeq(known, maps.Values(s.aliases))
 	}
 	switch {
-	case len(names) == 0 && len(s.stuckIn.Items()) > 0:
+	case len(known) == 0 && len(s.stuckIn.Items()) > 0:
 		return fmt.Errorf("%s; %s is a list, so write %q", fault, cmp.Or(done, "the body"), done+"[]."+left)
 	case strings.HasPrefix(left, "[]"):
 		return fmt.Errorf("%s; %s is not a list", fault, cmp.Or(done, "the body"))
-	case len(names) == 0 && len(s.stuckIn.Rest()) > 0:
+	case len(known) == 0 && len(s.stuckIn.Rest()) > 0:
 		return fmt.Errorf("%s; %s is a map, so write %q for its values", fault, cmp.Or(done, "the body"), prefix+"*")
-	case len(names) == 0:
+	case len(known) == 0:
 		return fmt.Errorf("%s; it lists no fields in %s", fault, cmp.Or(done, "the body"))
 	}
 	word, _, _ := strings.Cut(strings.ReplaceAll(left, "[]", "."), ".")
 	word = strings.ToLower(word[:min(len(word), 100)])
 	far := map[string]int{}
-	for _, name := range names {
+	for _, name := range known {
 		lower := strings.ToLower(name)
 		// A name that was only cut short is near, however much is missing.
-		if far[name] = distance(word, lower); strings.Contains(lower, word) {
+		if far[name] = names.Distance(word, lower); strings.Contains(lower, word) {
 			far[name] = min(far[name], 1)
 		}
 	}
-	names = slices.SortedFunc(maps.Keys(far), func(a, b string) int { return cmp.Or(far[a]-far[b], strings.Compare(a, b)) })
-	names = names[:min(len(names), 3)]
-	for i, name := range names {
-		names[i] = fmt.Sprintf("%q", prefix+name)
+	known = slices.SortedFunc(maps.Keys(far), func(a, b string) int { return cmp.Or(far[a]-far[b], strings.Compare(a, b)) })
+	known = known[:min(len(known), 3)]
+	for i, name := range known {
+		known[i] = fmt.Sprintf("%q", prefix+name)
 	}
-	return fmt.Errorf("%s; the nearest it has: %s", fault, strings.Join(names, ", "))
-}
-
-// distance is the number of one-byte edits between two names.
-func distance(a, b string) int {
-	row := make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := range len(a) {
-		diagonal := row[0]
-		row[0]++
-		for j := range len(b) {
-			if a[i] != b[j] {
-				diagonal++
-			}
-			diagonal, row[j+1] = row[j+1], min(diagonal, row[j]+1, row[j+1]+1)
-		}
-	}
-	return row[len(b)]
+	return fmt.Errorf("%s; the nearest it has: %s", fault, strings.Join(known, ", "))
 }

@@ -1,0 +1,53 @@
+package mcpgov_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+func TestEachCorrelationStrategySendsItsHeaders(t *testing.T) {
+	f := newFixture(t)
+	const execution = "the execution ID"
+	for _, test := range []struct {
+		strategy                   correlation.Strategy
+		caller, primary, secondary string
+	}{
+		{"", "c-1", execution, ""},
+		{correlation.CallerOnly, "c-1", "c-1", ""},
+		{correlation.CallerOnly, "", "", ""},
+		{correlation.CallerOrExecutionID, "c-1", "c-1", ""},
+		{correlation.CallerOrExecutionID, "", execution, ""},
+		{correlation.CallerOrExecutionID, strings.Repeat("c", 257), execution, ""},
+		{correlation.Both, "c-1", execution, "c-1"},
+		{correlation.Both, "", execution, ""},
+		{correlation.None, "c-1", "", ""},
+	} {
+		f.editToolset(func(s *toolset.Toolset) { s.Correlation.Strategy = test.strategy })
+		id := f.with("X-Correlation-Id", test.caller).succeeds("support-list", `{}`).Provenance["executionId"]
+		sent := f.crm.last().header
+		assert.Equal(t, strings.Fields(strings.Replace(test.primary, execution, id, 1)), append([]string{}, sent["X-Correlation-Id"]...), test)
+		assert.Equal(t, strings.Fields(test.secondary), append([]string{}, sent["X-External-Correlation-Id"]...), test)
+	}
+}
+
+func TestARenamedCorrelationHeaderIsNoArgument(t *testing.T) {
+	f := newFixture(t)
+	require.Contains(t, string(f.entry("support-list").InputSchema), "X-Request-Id")
+	f.editToolset(func(s *toolset.Toolset) {
+		s.Correlation = correlation.Policy{Strategy: correlation.Both, Header: "x-request-id", SecondaryHeader: "X-Upstream"}
+	})
+	assert.NotContains(t, string(f.entry("support-list").InputSchema), "X-Request-Id")
+	assert.Equal(t, []string{"X-Request-Id"}, f.fails("support-list", `{"X-Request-Id":"mine"}`).paths())
+
+	result, err := f.Call(t.Context(), helpdesk, mcpgov.Request{Tool: "support-list", CorrelationID: "c-1"})
+	require.NoError(t, err)
+	assert.Equal(t, result.ExecutionID, f.crm.last().header.Get("X-Request-Id"))
+	assert.Equal(t, "c-1", f.crm.last().header.Get("X-Upstream"))
+}

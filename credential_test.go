@@ -1,0 +1,175 @@
+package mcpgov_test
+
+import (
+	"context"
+	"encoding/base64"
+	"fmt"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// crmSecret has no shape that gives it away, and needs escaping in a URL.
+const crmSecret = "plain/old+words=1"
+
+func credentialFixture(t *testing.T, p mapping.AuthProfile, opts mcpgov.Options) *fixture {
+	if opts.Secrets == nil {
+		opts.Secrets = func(context.Context, string, string) (string, error) { return crmSecret + "\r\n", nil }
+	}
+	f := newFixtureWith(t, opts)
+	p.Name, p.Secret, p.Targets = "crm", "crm-token", []string{"crm"}
+	put(t, f.admin.AuthProfiles(), p)
+	f.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Auth, s.PayloadLog.Enabled = "crm", true })
+	return f
+}
+
+var basicCredential = base64.StdEncoding.EncodeToString([]byte("svc:" + crmSecret))
+
+// eachCredential runs a test with each type of profile, and the line of a request that carries it.
+func eachCredential(t *testing.T, test func(t *testing.T, p mapping.AuthProfile, line string)) {
+	for name, c := range map[string]struct {
+		profile mapping.AuthProfile
+		line    string
+	}{
+		"bearer": {mapping.AuthProfile{Type: mapping.Bearer}, "Authorization: Bearer " + crmSecret},
+		"basic":  {mapping.AuthProfile{Type: mapping.Basic, Username: "svc"}, "Authorization: Basic " + basicCredential},
+		"header": {mapping.AuthProfile{Type: mapping.APIKey, Header: "X-Crm-Key"}, "X-Crm-Key: " + crmSecret},
+		"cookie": {mapping.AuthProfile{Type: mapping.APIKey, Cookie: "k"}, "Cookie: theme=dark; k=" + crmSecret},
+		"query":  {mapping.AuthProfile{Type: mapping.APIKey, Query: "k"}, "/v2/customers?k=" + url.QueryEscape(crmSecret)},
+	} {
+		t.Run(name, func(t *testing.T) { test(t, c.profile, c.line) })
+	}
+}
+
+func (r received) lines() []string {
+	var text strings.Builder
+	_ = r.header.Write(&text)
+	return append(strings.Split(text.String(), "\r\n"), r.uri)
+}
+
+func (f *fixture) requireNoCredential(a answer) {
+	f.t.Helper()
+	everything := a.body + encoded(f.t, f.records()) + f.log.String()
+	require.NotContains(f.t, everything, "words")
+	require.NotContains(f.t, everything, basicCredential[8:20])
+}
+
+func TestEachTypeOfCredentialIsSentInItsPlace(t *testing.T) {
+	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, line string) {
+		f := credentialFixture(t, p, mcpgov.Options{})
+		f.succeeds("support-list", `{"theme":"dark"}`)
+		assert.Contains(t, f.crm.last().lines(), line)
+	})
+}
+
+func TestACredentialThatTheAPIRepeatsReachesNoAnswerRecordOrLog(t *testing.T) {
+	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, line string) {
+		f := credentialFixture(t, p, mcpgov.Options{})
+		echo := line[strings.LastIndex(line, " ")+1:]
+		for _, status := range []int{http.StatusUnauthorized, http.StatusOK} {
+			for _, body := range []string{
+				`{"note":"kept","saw":"` + echo + `"}`,
+				`{"note":"kept","saw":"` + strings.NewReplacer("/", `\/`, "=", `\u003d`).Replace(echo) + `"}`,
+				"kept " + echo,
+			} {
+				f.crm.reply(status, body)
+				a := f.call("support-list", `{}`)
+				assert.Contains(t, a.body, "kept")
+				f.requireNoCredential(a)
+			}
+		}
+	})
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestACredentialThatATransportQuotesReachesNoAnswerRecordOrLog(t *testing.T) {
+	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, _ string) {
+		panics := false
+		f := credentialFixture(t, p, mcpgov.Options{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+			err := fmt.Errorf("gave up on %v with %v", r.URL, slices.Collect(maps.Values(r.Header)))
+			if panics = !panics; panics {
+				panic(err)
+			}
+			return nil, err
+		})})
+		for range 2 {
+			a := f.call("support-list", `{}`)
+			assert.True(t, a.Result.IsError)
+			assert.Contains(t, f.lastRecord().Reason, "gave up")
+			f.requireNoCredential(a)
+		}
+	})
+}
+
+func TestAResultWithoutTheCredentialIsNotRedacted(t *testing.T) {
+	const body = `{"password":"the model asked for it","test":1}`
+	for _, secret := range []string{crmSecret, "test"} {
+		secrets := func(context.Context, string, string) (string, error) { return secret, nil }
+		f := credentialFixture(t, mapping.AuthProfile{Type: mapping.Bearer}, mcpgov.Options{Secrets: secrets})
+		f.crm.reply(http.StatusOK, body)
+		assert.JSONEq(t, body, string(f.succeeds("support-list", `{}`).Results))
+	}
+}
+
+func TestAModelCannotSetWhatTheCredentialFills(t *testing.T) {
+	f := credentialFixture(t, mapping.AuthProfile{Type: mapping.APIKey, Header: "x-crm-key"}, mcpgov.Options{})
+	assert.NotContains(t, string(f.entry("support-list").InputSchema), "X-Crm-Key")
+	assert.Equal(t, []string{"X-Crm-Key"}, f.fails("support-list", `{"X-Crm-Key":"mine"}`).paths())
+
+	edit(t, f.admin.AuthProfiles(), "crm", func(p *mapping.AuthProfile) { p.Header, p.Query = "", "k" })
+	f.succeeds("support-list", `{"filter":{"k":"mine","city":"Graz"}}`)
+	assert.Equal(t, "/v2/customers?city=Graz&k="+url.QueryEscape(crmSecret), f.crm.last().uri)
+}
+
+func TestAnEndpointsOwnProfileReplacesTheDefault(t *testing.T) {
+	f := credentialFixture(t, mapping.AuthProfile{Type: mapping.Bearer}, mcpgov.Options{
+		Secrets: func(_ context.Context, tenant, name string) (string, error) { return tenant + "." + name, nil },
+	})
+	put(t, f.admin.AuthProfiles(), mapping.AuthProfile{Name: "writer", Type: mapping.Bearer, Secret: "write-token", Targets: []string{"crm"}})
+	f.override("create", toolset.Override{Auth: new("writer")})
+	f.succeeds("support-create", `{"full_nm":"A"}`)
+	assert.Equal(t, "Bearer acme.write-token", f.crm.last().header.Get("Authorization"))
+	f.succeeds("support-list", `{}`)
+	assert.Equal(t, "Bearer acme.crm-token", f.crm.last().header.Get("Authorization"))
+}
+
+func TestASecretIsReadFromTheEnvironmentForEachCallAndNothingIsSentWithoutIt(t *testing.T) {
+	const variable = "MCPGOV_SECRET_ACME__CRM_TOKEN"
+	f := credentialFixture(t, mapping.AuthProfile{Type: mapping.Bearer}, mcpgov.Options{Secrets: mcpgov.EnvSecrets})
+	assert.NotContains(t, f.fails("support-list", `{}`).text, variable)
+	assert.Contains(t, f.lastRecord().Reason, variable)
+	for _, unusable := range []string{"", "\n", "two\nwords"} {
+		t.Setenv(variable, unusable)
+		a := f.call("support-list", `{}`)
+		assert.Contains(t, a.body, "credential is not available")
+		f.requireNoCredential(a)
+	}
+	assert.Empty(t, f.crm.received())
+
+	for _, rotated := range []string{"first", "second"} {
+		t.Setenv(variable, rotated)
+		f.succeeds("support-list", `{}`)
+		assert.Equal(t, "Bearer "+rotated, f.crm.last().header.Get("Authorization"))
+	}
+}
+
+func TestNoTenantCanNameAnothersVariable(t *testing.T) {
+	t.Setenv("MCPGOV_SECRET_A__B__C", "value")
+	for tenant, name := range map[string]string{"a": "b--c", "A": "b__c", "a--b": "c"} {
+		_, err := mcpgov.EnvSecrets(t.Context(), tenant, name)
+		assert.Error(t, err)
+	}
+}

@@ -1,0 +1,55 @@
+// Package operation names what a tool reaches, so that two tools can be told to
+// reach the same thing however each of them spells it.
+package operation
+
+import (
+	"net"
+	"net/url"
+	"path"
+	"regexp"
+	"strings"
+)
+
+// variable stands for every variable of a path template.
+const variable = "{}"
+
+var namedVariable = regexp.MustCompile(`\{[^{}]*\}`)
+
+// REST names an HTTP method and a path template at a target. Where servers differ
+// on what is the same (scheme, letter case, a trailing slash, a query), it errs
+// towards taking more as the same.
+func REST(targetURL, method, template string) string {
+	template, _, _ = strings.Cut(template, "?")
+	template, _, _ = strings.Cut(template, "#")
+	if unescaped, err := url.PathUnescape(template); err == nil {
+		template = unescaped
+	}
+	return strings.ToUpper(method) + " " + address(targetURL, namedVariable.ReplaceAllLiteralString(template, variable))
+}
+
+// Requested names what a request reaches, with its variables filled in.
+func Requested(method string, u *url.URL) string {
+	return method + " " + normal(u, "")
+}
+
+// Function names an exposed function, whichever exposure publishes it.
+func Function(key string) string { return "func " + key }
+
+func address(targetURL, below string) string {
+	u, err := url.Parse(targetURL)
+	if err != nil {
+		return targetURL + below // Such a target is never saved.
+	}
+	return normal(u, below)
+}
+
+func normal(u *url.URL, below string) string {
+	host := strings.TrimSuffix(u.Hostname(), ".")
+	if ip := net.ParseIP(host); ip != nil {
+		host = ip.String()
+	}
+	if port := strings.TrimLeft(u.Port(), "0"); port != "" && port != "80" && port != "443" {
+		host = net.JoinHostPort(host, port)
+	}
+	return strings.ToLower(host + path.Join("/", u.Path, below))
+}

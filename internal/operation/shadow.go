@@ -1,0 +1,62 @@
+package operation
+
+import "strings"
+
+// Shadows reports whether a server would give other a request that was made from
+// own's template, if it fits both: "/user/logout" shadows "/user/{}". Routers
+// prefer the template that is more literal where the two first differ.
+func Shadows(other, own string) bool {
+	others, owns := strings.Split(other, "/"), strings.Split(own, "/")
+	if len(others) != len(owns) {
+		return false
+	}
+	preferred := 0
+	for i, theirs := range others {
+		ours := owns[i]
+		switch {
+		case theirs == ours:
+		case !strings.Contains(theirs, variable) && !segmentFits(ours, theirs),
+			!strings.Contains(ours, variable) && !segmentFits(theirs, ours):
+			return false // No request fits both.
+		case preferred == 0:
+			preferred = literalness(theirs) - literalness(ours)
+		}
+	}
+	return preferred > 0
+}
+
+func literalness(segment string) int {
+	if !strings.Contains(segment, variable) {
+		return len(segment) + 1
+	}
+	return len(strings.ReplaceAll(segment, variable, ""))
+}
+
+// Fits reports whether what was requested fits an operation's template.
+func Fits(template, requested string) bool {
+	wanted, got := strings.Split(template, "/"), strings.Split(requested, "/")
+	if len(wanted) != len(got) {
+		return false
+	}
+	for i := range wanted {
+		if !segmentFits(wanted[i], got[i]) {
+			return false
+		}
+	}
+	return true
+}
+
+func segmentFits(template, text string) bool {
+	literals := strings.Split(template, variable)
+	rest, ok := strings.CutPrefix(text, literals[0])
+	if !ok || len(literals) == 1 {
+		return ok && rest == ""
+	}
+	last := len(literals) - 1
+	for _, literal := range literals[1:last] {
+		if _, rest, ok = strings.Cut(rest, literal); !ok {
+			return false
+		}
+	}
+	return strings.HasSuffix(rest, literals[last])
+}
