@@ -51,7 +51,7 @@ func (g *Gateway) Expose(ctx context.Context, actor access.Actor, tenant string,
 // and a publisher those of the toolsets and exposures that it manages.
 func (g *Gateway) Audit(ctx context.Context, actor access.Actor, q payloadlog.Query) (records []payloadlog.Record, next string, err error) {
 	role := access.Publisher
-	if actor.Has(access.Security, q.Tenant) {
+	if actor.Has(access.Security, actor.Tenant) {
 		role = access.Security
 	}
 	scope := txn.Scope{Store: g.store, Actor: actor, Tenant: q.Tenant}

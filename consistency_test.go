@@ -171,7 +171,7 @@ func TestMaxStalenessLetsAQuarantinedToolAnswerForThatLong(t *testing.T) {
 		time.Sleep(time.Minute - 1)
 		assert.Equal(t, "ok", b.refund(t.Context()))
 		assert.Zero(t, b.store.checks.Load())
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.Equal(t, "quarantined", b.refund(t.Context()))
 	})
 }
@@ -192,7 +192,7 @@ func TestMaxStalenessRidesOutAnOutageForThatLongEvenAfterAFailedCheck(t *testing
 		time.Sleep(time.Minute - 1)
 		assert.Equal(t, "ok", b.refund(t.Context()))
 		assert.Positive(t, b.store.checks.Load())
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		assert.Equal(t, "unavailable", b.refund(t.Context()))
 	})
 }

@@ -152,3 +152,19 @@ func TestAResponseOverTheLimitIsRefusedWithoutBeingRead(t *testing.T) {
 		assert.Contains(t, f.fails("support-list", `{}`).Message, "limit of 1024 bytes", name)
 	}
 }
+
+func TestRenamesReachIntoABodyThatIsText(t *testing.T) {
+	f := newFixture(t)
+	f.setRules("get", mapping.Rules{Response: map[string]mapping.Field{"full_nm": {As: "name"}}})
+	f.crm.reply(http.StatusOK, `<c><full_nm>A</full_nm></c>`, "Content-Type", "application/xml")
+	assert.JSONEq(t, `"<c><name>A</name></c>"`, string(f.succeeds("support-get", `{"cust_no":"7"}`).Results))
+}
+
+func TestRepublishKeepsAMappingsRules(t *testing.T) {
+	f := newFixture(t)
+	f.setRules("get", mapping.Rules{Response: map[string]mapping.Field{"ssn": {Hide: true}}})
+	_, err := f.admin.Republish(t.Context(), "crm", crmAPI(t, "one customer", "a customer"))
+	require.NoError(t, err)
+	f.crm.reply(http.StatusOK, `{"full_nm":"A","ssn":"1"}`)
+	assert.JSONEq(t, `{"full_nm":"A"}`, string(f.succeeds("support-get", `{"cust_no":"7"}`).Results))
+}

@@ -49,7 +49,7 @@ type Quarantine struct {
 	Since  time.Time `json:"since"`
 	// Tools are the UUIDs that it covers. The first is the tool that was set offline.
 	Tools []string `json:"tools"`
-	// Operations are those that the first tool has reached since.
+	// Operations are all that its endpoint has reached since, as targets and paths changed.
 	Operations []string `json:"operations"`
 }
 
@@ -128,7 +128,8 @@ func quarantines(tx *txn.Tx) ([]Quarantine, error) {
 	stored, err := roster.Quarantines().All(tx)
 	all := make([]Quarantine, len(stored))
 	for i, q := range stored {
-		all[i] = Quarantine(q.Value)
+		v := q.Value
+		all[i] = Quarantine{Reason: v.Reason, Actor: v.Actor, Since: v.Since, Tools: v.Tools, Operations: v.Operations}
 	}
 	return all, err
 }

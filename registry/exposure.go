@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/operation"
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -25,8 +26,7 @@ type Exposure struct {
 	// Active, when false, publishes nothing. Saving nil keeps the stored value,
 	// and makes a new exposure active.
 	Active *bool `json:"active,omitempty"`
-	// Clients names the client applications that may use the tools. Saving nil
-	// keeps the stored ones.
+	// Clients names the client applications that may use the tools.
 	Clients []string `json:"clients,omitempty"`
 	// Policy names the policy of each tool that has none of its own.
 	Policy     string            `json:"policy,omitempty"`
@@ -52,8 +52,8 @@ func (e Exposure) Validate() error {
 	return problems.Err()
 }
 
-// Expose saves the exposure and registers the functions. It only adds and
-// updates: a function that is left out stays registered, so replicas of two
+// Expose saves the exposure's settings, whole, and registers the functions. Those
+// it only adds and updates: a function that is left out stays registered, so replicas of two
 // releases can run side by side, and each serves the functions that it has.
 //
 // This only registers them. To serve them too, use the gateway's Expose.
@@ -132,15 +132,11 @@ func exposures() txn.Spec[Exposure] {
 
 func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure]) error {
 	d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
-	if d.Given.Clients == nil {
-		d.Value.Clients = d.Previous.Value.Clients
-		d.Refs = append(d.Refs, d.Value.Clients...)
-	}
 	publisher := asPublisher(d.Object)
 	for _, key := range slices.Sorted(maps.Keys(d.Value.Functions)) {
 		publisher.Entries = append(publisher.Entries, roster.Entry{
 			Origin:   roster.Origin{Endpoint: key},
-			Binding:  roster.Binding{Operation: roster.FunctionOperation(key), Defaults: roster.Rules{Policy: d.Value.Policy}},
+			Binding:  roster.Binding{Operation: operation.Function(key), Defaults: roster.Rules{Policy: d.Value.Policy}},
 			Name:     d.Value.Functions[key],
 			Included: true,
 			Paths:    roster.Paths{Name: fmt.Sprintf("functions.%s.name", key)},

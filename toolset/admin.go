@@ -35,7 +35,8 @@ func Tenants(ctx context.Context, st store.Store, actor access.Actor) ([]string,
 func (a *Admin) Toolsets() Collection[Toolset] { return Collection[Toolset]{a.scope, toolsets()} }
 
 // Mappings returns the tenant's mappings. Saving one publishes it, and updates
-// the tools of every toolset that draws from it, whatever their shape.
+// the tools of every toolset that draws from it, whatever their shape. Like any
+// save it replaces the whole object, rules included; [Admin.Republish] keeps them.
 func (a *Admin) Mappings() Collection[mapping.Mapping] {
 	return Collection[mapping.Mapping]{a.scope, mappings()}
 }
@@ -62,7 +63,8 @@ func (a *Admin) Clients() Collection[clientapp.Client] {
 
 // Atomically runs fn with an Admin whose calls share one transaction, and see
 // each other's writes. It commits only if fn and every write in it succeed. That
-// Admin is for one goroutine, and for use within fn alone.
+// Admin is for one goroutine, and for use within fn alone. Any other write from
+// within fn would wait for this transaction, until its context ends.
 func (a *Admin) Atomically(ctx context.Context, fn func(*Admin) error) error {
 	return a.scope.Update(ctx, access.Viewer, func(tx *txn.Tx) error {
 		return fn(&Admin{scope: a.scope.Join(tx)})

@@ -33,6 +33,19 @@ func (a *Admin) API(ctx context.Context, mappingName string) (*mapping.API, erro
 	})
 }
 
+// Republish gives the named mapping a new version of its API, and keeps its rules,
+// its required policy and its publishers.
+func (a *Admin) Republish(ctx context.Context, mappingName string, api *mapping.API) (mapping.Mapping, error) {
+	return txn.Write(ctx, a.scope, access.Admin, func(tx *txn.Tx) (mapping.Mapping, error) {
+		m, err := mappings().Read(tx, mappingName)
+		if err != nil {
+			return m, err
+		}
+		m.API = api
+		return mappings().Save(tx, mappingName, m, txn.MustExist)
+	})
+}
+
 // prepareMapping holds a draft's rules against its API, and arranges for the
 // toolsets that draw from it to follow.
 func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {

@@ -34,7 +34,7 @@ func entries(tx *txn.Tx, t Toolset, i int) ([]roster.Entry, error) {
 			Origin: roster.Origin{Mapping: b.Mapping, Endpoint: key},
 			Binding: roster.Binding{
 				Target:    b.Target,
-				Operation: roster.Operation(target.Value.URL, listing.Method, listing.Path),
+				Operation: roster.Reached(target.Value, listing),
 				Defaults:  roster.Rules{Policy: b.Policy, Auth: b.Auth},
 				Required:  m.Value.RequiredPolicy,
 			},

@@ -27,8 +27,8 @@ type Warning struct {
 // A WarningKind is a condition that a toolset can be warned of.
 type WarningKind string
 
-// The kinds of warning. All but Overlap are left behind by a change to something
-// that the toolset refers to.
+// The kinds of warning. Most are left behind by a change to something that
+// the toolset refers to.
 const (
 	// DuplicateName: tools share a name. The one that has held it longest keeps
 	// it, and the others are listed and called by their UUIDs.
@@ -41,6 +41,8 @@ const (
 	MissingEndpoint WarningKind = "missing-endpoint"
 	// MethodChanged: an included endpoint has another HTTP method than when it was included.
 	MethodChanged WarningKind = "method-changed"
+	// NoEndpoints: a mapping is in the toolset, but none of its endpoints is included.
+	NoEndpoints WarningKind = "no-endpoints"
 	// Blocked: tools are denied to everyone, because the toolset may no longer use
 	// a mapping or an auth profile, or because something they need was deleted.
 	Blocked WarningKind = "blocked"
@@ -89,6 +91,10 @@ func (w *warner) binding(b Binding, rows map[roster.Origin]roster.Tool) error {
 	m, err := mappings().Get(w.tx, b.Mapping)
 	if err != nil {
 		return err
+	}
+	if len(b.Include) == 0 {
+		message := fmt.Sprintf("No endpoint of mapping %q is included, so it gives the toolset no tools.", m.Name)
+		w.warnings = append(w.warnings, Warning{Kind: NoEndpoints, Message: message})
 	}
 	published, barred := byKey(m.Value), m.Value.Permits(w.toolset.Name)
 	for _, key := range b.Include {

@@ -61,7 +61,7 @@ func (c *Catalog) Snapshot(ctx context.Context, name string) (*Snapshot, error) 
 	}
 	t := c.known(name)
 	if t == nil {
-		if names.Slug(name) != nil {
+		if legal := names.Slug(name) == nil; !legal {
 			return &Snapshot{}, nil
 		}
 		revision, err := c.revision(ctx, name)

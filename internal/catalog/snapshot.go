@@ -28,7 +28,9 @@ type Snapshot struct {
 
 	clientsByName map[string]*txn.Object[clientapp.Client]
 	keysByHash    map[string]*txn.Object[apikey.Stored]
-	offline       map[string]bool
+	// offline holds the IDs of quarantined tools.
+	offline           map[string]bool
+	offlineOperations []string
 	index
 }
 
@@ -75,8 +77,9 @@ func (s *Snapshot) load(tx store.ReadTx) error {
 		s.keysByHash = indexBy(s.keys, func(o *txn.Object[apikey.Stored]) string { return o.Value.Hash.Index() })
 	}
 	if s.quarantines.load(&l, txn.Quarantine) {
-		s.offline = map[string]bool{}
+		s.offline, s.offlineOperations = map[string]bool{}, nil
 		for _, q := range s.quarantines {
+			s.offlineOperations = append(s.offlineOperations, q.Value.Operations...)
 			for _, id := range q.Value.Tools {
 				s.offline[id] = true
 			}

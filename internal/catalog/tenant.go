@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/registry"
-	"github.com/mcpgov/mcpgov/store"
 )
 
 const (
@@ -106,7 +105,7 @@ func (t *tenant) catchUp(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
 	next := *t.snapshot
-	err = t.catalog.Store.View(ctx, t.name, func(tx store.ReadTx) error { return next.load(tx) })
+	err = t.catalog.Store.View(ctx, t.name, next.load)
 	if err != nil {
 		return fmt.Errorf("loading tenant %q: %w", t.name, err)
 	}

@@ -47,6 +47,7 @@ type Compiled struct {
 	entry   func() ([]byte, error)
 	digest  func() string
 	secrets func() []string
+	shadows func() []string
 }
 
 func newTool(t *tenant, in inputs) *Tool { return &Tool{inputs: in, tenant: t} }
@@ -83,6 +84,7 @@ func (t *Tool) Compiled() (*Compiled, error) {
 		t.compiled.OutputSchema = t.compiled.OutputSchema && t.compiled.Discovery != discovery.Lazy
 		t.compiled.entry = sync.OnceValues(t.encodeEntry)
 		t.compiled.digest = sync.OnceValue(func() string { return discovery.Digest(t.compiled.Shape.Input()) })
+		t.compiled.shadows = sync.OnceValue(t.findShadows)
 		t.compiled.secrets = sync.OnceValue(func() []string { return t.compiled.Shape.Secrets(t.tenant.catalog.Secret) })
 	})
 	if t.broken != nil {

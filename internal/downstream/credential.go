@@ -39,7 +39,7 @@ func (s *Sender) Credential(ctx context.Context, r *Route) (Credential, error) {
 	default:
 		return Credential{profile: r.Auth, secret: secret}, nil
 	}
-	return Credential{}, &Error{Message: "the tool's credential is not available", Cause: fmt.Errorf("secret %q: %w", r.Auth.Secret, err)}
+	return Credential{}, &Error{Message: "the tool's credential is not available", Cause: fmt.Errorf("looking up %s failed (%w)", r.Auth.Secret, err)}
 }
 
 // Values returns the texts that would give the credential away.

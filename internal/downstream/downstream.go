@@ -5,47 +5,20 @@ package downstream
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/correlation"
-	"github.com/mcpgov/mcpgov/internal/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 const maxRedirects = 5
-
-// A Route is where and how one tool's calls are sent.
-type Route struct {
-	Tenant      string
-	Target      *mapping.Target
-	Endpoint    *mapping.Endpoint
-	ContentType string
-	// Auth is nil if calls carry no credential.
-	Auth        *mapping.AuthProfile
-	Correlation correlation.Policy
-}
-
-// Supplied returns the arguments that the route's credential or correlation
-// policy fills, so that a model cannot.
-func (r *Route) Supplied() (arguments []string) {
-	for _, p := range r.Endpoint.REST.Parameters {
-		correlates := p.In == mapping.InHeader &&
-			slices.ContainsFunc(r.Correlation.Headers(), func(name string) bool { return strings.EqualFold(name, p.Name) })
-		if correlates || r.Auth != nil && r.Auth.Sets(p) {
-			arguments = append(arguments, p.Argument)
-		}
-	}
-	return arguments
-}
 
 // Options configure a [Sender].
 type Options struct {
@@ -118,20 +91,13 @@ type Error struct {
 func (e *Error) Error() string { return e.Message + ": " + e.Cause.Error() }
 func (e *Error) Unwrap() error { return e.Cause }
 
-// Send sends arguments, under their source names, along the route. The error is a
-// problem.List if they cannot be put into a request, and otherwise an [*Error].
-func (s *Sender) Send(ctx context.Context, r *Route, credential Credential, ids correlation.IDs, arguments json.RawMessage) (*Reply, error) {
-	timeout := cmp.Or(time.Duration(r.Target.Timeout), mapping.DefaultTimeout)
+// Send sends a request of the route, with its credential and correlation headers.
+// The error is an [*Error].
+func (s *Sender) Send(r *Route, req *http.Request, credential Credential, ids correlation.IDs) (*Reply, error) {
+	ctx, timeout := req.Context(), cmp.Or(time.Duration(r.Target.Timeout), mapping.DefaultTimeout)
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
-	base, err := url.Parse(r.Target.URL)
-	if err != nil {
-		return nil, &Error{Message: "the tool's target is misconfigured", Cause: err}
-	}
-	req, err := rest.NewRequest(limited, base, r.Endpoint.REST, r.ContentType, arguments)
-	if err != nil {
-		return nil, err
-	}
+	req = req.WithContext(limited)
 	r.Correlation.Apply(req.Header, ids)
 	credential.apply(req)
 	resp, err := s.client.Do(req)

@@ -20,12 +20,20 @@ import (
 
 // send makes the downstream request, and turns its reply into a result.
 func (c *call) send(ctx context.Context, arguments json.RawMessage) (mcpfront.Result, *failure) {
-	credential, err := c.Sender.Credential(ctx, c.compiled.Route)
+	req, err := c.compiled.Route.NewRequest(ctx, arguments)
 	if err != nil {
 		return mcpfront.Result{}, c.unsent(err)
 	}
+	if c.view.Strays(c.tool, req) {
+		return mcpfront.Result{}, invalid(problem.List{{Message: "with these values in its path, the request would reach another endpoint"}})
+	}
+	credential, err := c.Sender.Credential(ctx, c.compiled.Route)
+	if err != nil {
+		c.Logger.Warn("mcpgov: a credential is not available", "tenant", c.view.Caller.Tenant, "tool", c.tool.Name(), "reason", c.redacted(err.Error()))
+		return mcpfront.Result{}, c.unsent(err)
+	}
 	c.redactor = c.redactor.With(payloadlog.Rules{Values: credential.Values()})
-	reply, err := c.Sender.Send(ctx, c.compiled.Route, credential, c.ids, arguments)
+	reply, err := c.Sender.Send(c.compiled.Route, req, credential, c.ids)
 	if reply != nil {
 		c.status = reply.Status
 	}
@@ -129,11 +137,13 @@ func (c *call) translate(reply *downstream.Reply) (mcpfront.Result, *failure) {
 	case parsed:
 	case len(bytes.TrimSpace(reply.Body)) == 0:
 		envelope = append(envelope, "null"...)
-	case s.Filters():
+	case s.Filters(), s.Rewrites() && text != nil && s.Failure(text) == "":
 		return mcpfront.Result{}, &failure{
 			outcome: payloadlog.OutcomeFailed, reason: "the response is not JSON, so its hidden fields cannot be removed",
 			Message: "The service acted on the call, but its response is not in the expected form and cannot be shown.",
 		}
+	case text != nil && s.Rewrites():
+		envelope = appendJSON(envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.
 	case text != nil:
 		envelope = appendJSON(envelope, string(text))
 	default:

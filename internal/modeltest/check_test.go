@@ -172,8 +172,12 @@ func (m site) checkReplicas() {
 	}
 	for _, name := range m.exposures.names() {
 		p := m.exposures[name].is
+		var clients []string
+		for _, c := range p.clients {
+			clients = append(clients, c.ref())
+		}
 		require.NoError(m.t, fresh.Expose(m.t.Context(), actor("host", m.name, access.Admin), m.name,
-			registry.Exposure{Name: name, Policy: p.policy.ref()}, m.outside.functions(m.name, name, p.functions)...))
+			registry.Exposure{Name: name, Clients: clients, Policy: p.policy.ref()}, m.outside.functions(m.name, name, p.functions)...))
 	}
 	m.requireUnchanged(m.name, "after a start that exposes the same functions")
 	for _, c := range m.callers() {

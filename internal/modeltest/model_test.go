@@ -116,11 +116,12 @@ func (o offer) choices(publisher string) (all []choice) {
 	}
 	for _, b := range o.bindings {
 		for _, key := range b.include {
-			e, exists := b.mapping.is.endpoints[key]
+			e := b.mapping.is.endpoints[key]
+			operation, exists := reach(origin{b.mapping, key}, b.target)
 			all = append(all, choice{
 				origin: origin{b.mapping, key}, dropped: !exists,
 				name:   publisher + "-" + cmp.Or(b.names[key], e.name, key),
-				method: e.method, operation: e.method + " " + b.target.is.host + "/v1/" + e.resource,
+				method: e.method, operation: operation,
 				target: b.target, defaults: b.defaults,
 			})
 		}
@@ -147,10 +148,22 @@ func (t *tool) inForce() rules {
 	return rules{cmp.Or(t.own.policy, t.defaults.policy), cmp.Or(t.own.profile, t.defaults.profile)}
 }
 
-// A quarantine follows the first of its tools, and covers what arrives after it.
+// A quarantine follows the tools that Security set offline, and covers what
+// arrives after them.
 type quarantine struct {
-	tools      []*tool
+	tools, followed []*tool
+	// leads are every endpoint and target that a followed tool has had.
+	leads      []choice
 	operations []string
+}
+
+// reach returns the operation of an endpoint at a target as they are now.
+func reach(o origin, target *object[place]) (operation string, exists bool) {
+	if o.mapping == nil {
+		return "func " + o.key, true
+	}
+	e, exists := o.mapping.is.endpoints[o.key]
+	return e.method + " " + target.is.host + "/v1/" + e.resource, exists && !o.mapping.deleted && !target.deleted
 }
 
 type tenant struct {
@@ -217,9 +230,14 @@ func (m *tenant) settle() {
 		m.settleTools(p)
 	}
 	for _, q := range m.quarantines {
-		if first := q.tools[0]; !slices.Contains(q.operations, first.operation) {
-			q.operations = append(q.operations, first.operation)
-			m.seen.note(quarantineFollowed, true)
+		for _, t := range q.followed {
+			q.leads = append(q.leads, t.choice)
+		}
+		for _, lead := range q.leads {
+			if operation, exists := reach(lead.origin, lead.target); exists && !slices.Contains(q.operations, operation) {
+				q.operations = append(q.operations, operation)
+				m.seen.note(quarantineFollowed, true)
+			}
 		}
 		for _, t := range m.tools {
 			was := before[t]

@@ -26,6 +26,7 @@ func (m site) setOffline(t *tool, peers []*tool) *operation {
 		}
 		q := m.covering(t)[0]
 		q.tools, q.operations = append(q.tools, peers...), append(q.operations, t.operation)
+		q.followed = append(q.followed, t)
 		m.seen.note(peersIncluded, len(peers) > 0)
 	}
 	return op

@@ -151,9 +151,6 @@ func (m site) expose(e registry.Exposure, functions map[string]string) *operatio
 	p := m.exposures[e.Name]
 	if p != nil {
 		maps.Copy(state.functions, p.is.functions)
-		if e.Clients == nil {
-			state.clients = p.is.clients
-		}
 	}
 	maps.Copy(state.functions, functions)
 	op.refuse(errInvalid, m.introducesBadName(p, state.choices(e.Name)))

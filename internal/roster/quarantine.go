@@ -16,8 +16,10 @@ type Quarantine struct {
 	Since  time.Time `json:"since"`
 	// Tools are the UUIDs that it covers. The first is the tool that was set offline.
 	Tools []string `json:"tools"`
-	// Operations are all that the first tool has reached since. A tool that comes
-	// to reach one of them joins Tools.
+	// Follows is where the tools that Security set offline lead, and have led since.
+	Follows []Lead `json:"follows"`
+	// Operations are all that those leads have reached. A tool that comes to reach
+	// one of them joins Tools.
 	Operations []string `json:"operations"`
 }
 
@@ -44,7 +46,11 @@ func SetOffline(tx *txn.Tx, t Tool, reason string, peerIDs []string) error {
 	}
 	q.Value.Reason = reason
 	q.Value.Tools = with(with(q.Value.Tools, t.ID), peerIDs...)
+	q.Value.Follows = with(q.Value.Follows, leadOf(t))
 	q.Value.Operations = with(q.Value.Operations, t.Value.Operation)
+	if q.Value, err = q.Value.extended(tx, nil); err != nil { // A deselected tool's own operation may be out of date.
+		return err
+	}
 	if before != nil && txn.Same(*before, q.Value) {
 		return nil
 	}
@@ -83,49 +89,16 @@ func Clear(tx *txn.Tx, t Tool) error {
 	return txn.Record(tx, change("clear", t), &rules, nil)
 }
 
-// extendQuarantines makes each quarantine follow its tool to a new operation,
-// and cover the tools that come to reach one of its operations.
-func extendQuarantines(tx *txn.Tx, changed []step) error {
-	all, err := Quarantines().All(tx)
-	if err != nil {
-		return err
-	}
-	for _, q := range all {
-		before := q.Value
-		for _, s := range changed {
-			if s.after.ID == q.Value.Tools[0] {
-				q.Value.Operations = with(q.Value.Operations, s.after.Value.Operation)
-			}
-		}
-		for _, s := range changed {
-			was, row := s.before.Value, s.after.Value
-			arrives := row.Active && (!was.Active || was.Operation != row.Operation)
-			if arrives && slices.Contains(q.Value.Operations, row.Operation) {
-				q.Value.Tools = with(q.Value.Tools, s.after.ID)
-			}
-		}
-		if txn.Same(before, q.Value) {
-			continue
-		}
-		if _, err := Quarantines().Put(tx, q); err != nil {
-			return err
-		}
-		if err := txn.Record(tx, securityChange("extend", q.Name), &before, &q.Value); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func securityChange(action, name string) txn.Change {
 	return txn.Change{Action: action, Kind: txn.Quarantine, Name: name}
 }
 
-// with returns a copy of set that also holds the items that are not empty.
-func with(set []string, items ...string) []string {
+// with returns a copy of set that also holds the items that are not zero.
+func with[T comparable](set []T, items ...T) []T {
+	var zero T
 	set = slices.Clone(set)
 	for _, item := range items {
-		if item != "" && !slices.Contains(set, item) {
+		if item != zero && !slices.Contains(set, item) {
 			set = append(set, item)
 		}
 	}

@@ -128,7 +128,7 @@ func NotFound(kind Kind, name string) error {
 
 func load[T any](tx *Tx, kind Kind, id string) (Object[T], error) {
 	if uuid.Validate(id) != nil { // IDs come from requests too, and a store need not take any text as a key.
-		return Object[T]{}, NotFound(kind, id)
+		return Object[T]{}, fmt.Errorf("%w (a UUID is expected)", NotFound(kind, id))
 	}
 	data, err := tx.reader.Get(kind.key(id))
 	if errors.Is(err, store.ErrNotFound) {

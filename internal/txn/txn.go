@@ -131,7 +131,7 @@ func Tenants(ctx context.Context, st store.Store, actor access.Actor, role acces
 }
 
 func (s Scope) authorize(role access.Role) error {
-	if err := s.Actor.Require(role, s.Tenant); err != nil {
+	if err := s.Actor.Require(role, cmp.Or(s.Tenant, s.Actor.Tenant)); err != nil {
 		return err
 	}
 	var problems problem.List

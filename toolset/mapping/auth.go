@@ -1,7 +1,9 @@
 package mapping
 
 import (
+	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,10 +51,7 @@ type AuthProfile struct {
 func (p AuthProfile) Validate() error {
 	var problems problem.List
 	problems.Add("name", names.Identifier(p.Name))
-	if names.Slug(p.Secret) != nil {
-		// Not echoed: what people put here by mistake is the secret itself.
-		problems.Addf("secret", "must be the name of a secret, such as crm-token, and not its value")
-	}
+	problems.Add("secret", validSecretName(p.Secret))
 	places := len(slices.DeleteFunc([]string{p.Header, p.Query, p.Cookie}, func(s string) bool { return s == "" }))
 	switch {
 	case p.Type != Bearer && p.Type != Basic && p.Type != APIKey:
@@ -79,6 +78,16 @@ func (p AuthProfile) Validate() error {
 	}
 	problems.Add("publishers", validPublishers(p.Publishers))
 	return problems.Err()
+}
+
+var randomRun = regexp.MustCompile(`[0-9a-f]{24}|[0-9a-f]{8}(-[0-9a-f]{4}){3}`)
+
+// validSecretName never repeats the name: what people put there by mistake is the secret itself.
+func validSecretName(name string) error {
+	if names.Slug(name) != nil || randomRun.MatchString(name) {
+		return errors.New("must be the name of a secret and not its value: lower-case words joined by hyphens, as in crm-token")
+	}
+	return nil
 }
 
 // Permits returns an error unless the named toolset may send the credential to the target.

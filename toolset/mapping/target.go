@@ -24,7 +24,7 @@ const DefaultTimeout = 30 * time.Second
 type Target struct {
 	Name string `json:"name"`
 	// URL replaces the server that the description gives, base path included.
-	// It is never shown to a caller.
+	// The gateway never shows it to a caller, though an API's own results may.
 	URL string `json:"url"`
 	// Label is the source that a result's provenance names. The default is Name.
 	Label string `json:"label,omitempty"`
@@ -41,8 +41,8 @@ func (t Target) Validate() error {
 	var problems problem.List
 	problems.Add("name", names.Identifier(t.Name))
 	problems.Add("url", validURL(t.URL))
-	if t.Timeout < 0 {
-		problems.Addf("timeout", "cannot be negative")
+	if t.Timeout != 0 && time.Duration(t.Timeout) < time.Millisecond {
+		problems.Addf("timeout", "%s is less than a millisecond; give a unit, as in 30s", time.Duration(t.Timeout))
 	}
 	return problems.Err()
 }

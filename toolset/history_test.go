@@ -1,0 +1,67 @@
+package toolset_test
+
+import (
+	"fmt"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/internal/admintest"
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+)
+
+func history(t *testing.T, a *toolset.Admin, limit int) []toolset.Change {
+	t.Helper()
+	changes, _, err := a.History(t.Context(), store.Page{Limit: limit})
+	require.NoError(t, err)
+	return changes
+}
+
+func TestEveryChangeIsRecordedWithWhoWhenBeforeAndAfter(t *testing.T) {
+	w, start := admintest.New(t), time.Now()
+	first := admintest.Put(t, w.Policies(), access.Policy{Name: "p", Roles: []string{"a"}}).Version
+	require.NoError(t, admintest.Err(w.Policies().Update(t.Context(), "p", access.Policy{Name: "q"})))
+	require.NoError(t, w.Policies().Delete(t.Context(), "q", 0))
+
+	changes := history(t, w.Admin, 3)
+	for i := range changes {
+		assert.WithinRange(t, changes[i].Time, start, time.Now())
+		changes[i].Time = time.Time{}
+	}
+	p, q := fmt.Appendf(nil, `{"name":"p","roles":["a"],"version":%d}`, first), fmt.Appendf(nil, `{"name":"q","version":%d}`, first+1)
+	assert.Equal(t, []toolset.Change{
+		{Revision: first + 2, Actor: "admin", Action: "delete", Kind: "policy", Name: "q", Before: q},
+		{Revision: first + 1, Actor: "admin", Action: "update", Kind: "policy", Name: "q", Before: p, After: q},
+		{Revision: first, Actor: "admin", Action: "create", Kind: "policy", Name: "p", After: p},
+	}, changes)
+}
+
+func TestHistoryShowsKeysRulesAndQuarantinesOnlyToThoseWhoMaySeeThem(t *testing.T) {
+	w, ctx := admintest.New(t), t.Context()
+	w.Save("support", admintest.Bind("crm", "get"))
+	since := int64(w.Revision())
+	require.NoError(t, listErr(w.Keys("desk").Create(ctx, clientapp.Key{})))
+	w.SetRules("support-get", registry.Rules{Policy: "leads"})
+	require.NoError(t, w.Oversight.SetOffline(ctx, w.Row("support-get").ID, "leak"))
+	require.NoError(t, w.Oversight.SetOnline(ctx, w.Row("support-get").ID))
+
+	seen := func(actor access.Actor) (actions []string) {
+		for _, c := range history(t, w.As(actor), 0) {
+			if c.Revision > since {
+				actions = append(actions, c.Action+" "+c.Kind)
+			}
+		}
+		return actions
+	}
+	assert.Empty(t, seen(admintest.Actor(access.Viewer)))
+	assert.Empty(t, seen(admintest.Actor(access.Publisher, "sales")))
+	assert.Equal(t, []string{"set-rules tool"}, seen(admintest.Actor(access.Publisher, "support")))
+	assert.Equal(t, []string{"set-rules tool", "create key"}, seen(admintest.Actor(access.Admin)))
+	assert.Equal(t, []string{"lift quarantine", "quarantine quarantine", "set-rules tool"}, seen(admintest.Actor(access.Security)))
+}

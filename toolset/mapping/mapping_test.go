@@ -1,0 +1,81 @@
+package mapping_test
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/internal/admintest"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func TestATargetNeedsAPlainHTTPURLAndARefusalNeverRepeatsIt(t *testing.T) {
+	for _, good := range []string{"https://a.example", "http://[2001:db8::1]:8080/v2/", "https://a.example/a%20b?api-version=2"} {
+		assert.NoError(t, mapping.Target{Name: "t", URL: good}.Validate())
+	}
+	for bad, reason := range map[string]string{
+		"":                                  "absolute",
+		"a.example/hunter2":                 "absolute",
+		"ftp://a.example":                   "absolute",
+		"https://me:hunter2@a.example":      "use an auth profile",
+		"https://a.example?api_key=hunter2": "use an auth profile",
+		"https://a.example#hunter2":         "fragment",
+		"https://a.example/v2 ":             "white space",
+		"https://a.example/v2\u00a0":        "white space",
+		" https://a.example":                "white space",
+		"https://a.example:80800":           "port",
+		"https://a.example:0":               "port",
+	} {
+		err := mapping.Target{Name: "t", URL: bad}.Validate()
+		require.Equal(t, []string{"url"}, admintest.Paths(t, err), bad)
+		assert.ErrorContains(t, err, reason)
+		assert.NotContains(t, err.Error(), "hunter2")
+	}
+}
+
+func TestATimeoutIsWrittenWithItsUnit(t *testing.T) {
+	const text = `{"name":"t","url":"u","timeout":"1m30s"}`
+	var target mapping.Target
+	require.NoError(t, json.Unmarshal([]byte(text), &target))
+	assert.EqualValues(t, 90*time.Second, target.Timeout)
+	written, err := json.Marshal(target)
+	require.NoError(t, err)
+	assert.JSONEq(t, text, string(written))
+
+	assert.ErrorContains(t, json.Unmarshal([]byte(`{"timeout":"30"}`), &target), "write it with a unit")
+	assert.Equal(t, []string{"name", "url", "timeout"}, admintest.Paths(t, mapping.Target{Timeout: -1}.Validate()))
+}
+
+func TestAnAuthProfileHasTheFieldsOfItsType(t *testing.T) {
+	for _, c := range []struct {
+		profile mapping.AuthProfile
+		paths   []string
+	}{
+		{mapping.AuthProfile{Type: mapping.Bearer}, nil},
+		{mapping.AuthProfile{Type: mapping.Basic, Username: "svc"}, nil},
+		{mapping.AuthProfile{Type: mapping.APIKey, Query: "key"}, nil},
+		{mapping.AuthProfile{Type: "oauth"}, []string{"type"}},
+		{mapping.AuthProfile{Type: mapping.Basic, Username: "a:b"}, []string{"username"}},
+		{mapping.AuthProfile{Type: mapping.Bearer, Header: "X-Key", Username: "svc"}, []string{"type", "username"}},
+		{mapping.AuthProfile{Type: mapping.APIKey, Header: "X-Key", Query: "key"}, []string{"header"}},
+		{mapping.AuthProfile{Type: mapping.APIKey, Header: "X Key"}, []string{"header"}},
+		{mapping.AuthProfile{Type: mapping.APIKey, Cookie: "a;b"}, []string{"cookie"}},
+	} {
+		p := c.profile
+		p.Name, p.Secret, p.Targets = "p", "crm-token", []string{"crm"}
+		if c.paths == nil {
+			assert.NoError(t, p.Validate())
+		} else {
+			assert.Equal(t, c.paths, admintest.Paths(t, p.Validate()))
+		}
+	}
+}
+
+func TestAnAuthProfileNeedsATargetAndTheNameOfASecretNotItsValue(t *testing.T) {
+	err := mapping.AuthProfile{Name: "p", Type: mapping.Bearer, Secret: "Hunter_2"}.Validate()
+	assert.Equal(t, []string{"secret", "targets"}, admintest.Paths(t, err))
+	assert.NotContains(t, err.Error(), "Hunter_2")
+}
