@@ -76,10 +76,18 @@ func Func[In, Out any](name, description string, fn func(context.Context, In) (O
 		if err != nil {
 			return nil, err
 		}
-		// A nil slice or map is written as an empty one, which is what its schema says.
-		return jsonv2.Marshal(out, jsonv1.DefaultOptionsV1(), jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false))
+		return encode(out)
 	}
 	return f
+}
+
+// encode is json.Marshal, except that a nil slice or map is written as an empty
+// one, which is what its schema says.
+func encode(v any) (json.RawMessage, error) {
+	// This encoder knows only its own Number, and would quote the standard one.
+	number := jsonv2.MarshalFunc(func(n json.Number) ([]byte, error) { return json.Marshal(n) })
+	return jsonv2.Marshal(v, jsonv1.DefaultOptionsV1(), jsonv2.WithMarshalers(number),
+		jsonv2.FormatNilSliceAsNull(false), jsonv2.FormatNilMapAsNull(false))
 }
 
 // unfit explains arguments that match the schema but not the Go type, such as

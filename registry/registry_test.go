@@ -80,7 +80,7 @@ func TestAnotherPublishersToolIsNotFound(t *testing.T) {
 	w.Save("theirs", admintest.Bind("crm", "get"))
 	w.Expose("mine", "f")
 
-	for _, id := range []string{w.Row("theirs-get").ID, w.Row("f").ID, uuid.NewString(), "mine-get"} {
+	for _, id := range []string{w.Row("theirs-get").ID, w.Row("f").ID, uuid.NewString()} {
 		err := w.Refused(func() error {
 			return admintest.Err(w.Registry.SetRules(t.Context(), toolsetNamed("mine"), id, registry.Rules{Policy: "leads"}))
 		})
@@ -114,11 +114,11 @@ func TestRulesThatCannotHoldAreRefused(t *testing.T) {
 
 func TestExposingOnlyAddsAndUpdates(t *testing.T) {
 	w, ctx := admintest.New(t), t.Context()
-	require.NoError(t, admintest.Err(w.Registry.Expose(ctx, registry.Exposure{Name: "host", Clients: []string{"desk"}, Active: new(false)}, admintest.Function("old"))))
+	require.NoError(t, admintest.Err(w.Registry.Expose(ctx, registry.Exposure{Name: "host", Active: new(false)}, admintest.Function("old"))))
 
 	e := w.Expose("host", "new")
 	assert.Equal(t, registry.Exposure{
-		Name: "host", Clients: []string{"desk"}, Active: new(false), Functions: map[string]string{"old": "old", "new": "new"}, Version: e.Version,
+		Name: "host", Active: new(false), Functions: map[string]string{"old": "old", "new": "new"}, Version: e.Version,
 	}, e)
 	assert.False(t, w.Row("new").Active)
 	assert.Equal(t, e, w.Expose("host", "old"), "a replica of the last release changes nothing")

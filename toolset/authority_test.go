@@ -270,7 +270,8 @@ func TestAnAuthProfileGoesOnlyToItsPublishersAndTargets(t *testing.T) {
 	asDefault, asRule := admintest.Bind("crm", "get"), admintest.Bind("crm", "get")
 	asDefault.Auth, asRule.Overrides = "service", map[string]toolset.Override{"get": {Auth: new("service")}}
 
-	for path, b := range map[string]toolset.Binding{"mappings[0].auth": asDefault, "mappings[0].overrides.get.auth": asRule} {
+	for i, b := range []toolset.Binding{asDefault, asRule} {
+		path := []string{"mappings[0].auth", "mappings[0].overrides.get.auth"}[i]
 		assert.Equal(t, []string{path}, admintest.Paths(t, admintest.RefusedPut(w, w.Toolsets(), admintest.Set("sales", b))))
 		w.Save("support", b)
 		b.Target = "staging"

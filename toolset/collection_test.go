@@ -122,7 +122,6 @@ func TestWhatIsInUseCannotBeDeletedAndTheErrorNamesTheReferrer(t *testing.T) {
 	admintest.Put(t, w.Policies(), access.Policy{Name: "floor"})
 	admintest.Put(t, w.Mappings(), mapping.Mapping{Name: "billing", RequiredPolicy: "floor"})
 	require.NoError(t, admintest.Err(w.Registry.Expose(ctx, registry.Exposure{Name: "host", Clients: []string{"bot"}})))
-	w.Expose("host")
 
 	for _, c := range []struct {
 		remove         func(context.Context, string, int64) error

@@ -103,7 +103,7 @@ func TestDeselectingEitherEndpointClearsAClash(t *testing.T) {
 		w := clashing(t)
 		set := admintest.Get(t, w.Toolsets(), "support")
 		both := set.Mappings[i].Include
-		set.Mappings[i].Include = nil
+		set.Mappings[i].Include = []string{[]string{"refund", "list"}[i]}
 		set = admintest.Put(t, w.Toolsets(), set)
 		assert.Empty(t, set.Warnings)
 		for _, row := range w.Rows() {

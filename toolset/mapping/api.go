@@ -13,6 +13,9 @@ type API struct {
 	// API refers to one as {"$ref": "#/$defs/Name"}, and to nothing else. Their
 	// names need no escaping in such a reference.
 	Definitions map[string]json.RawMessage `json:"definitions,omitempty"`
+	// XMLTypes are what the layouts of SOAP endpoints share. Their form is not
+	// part of this package's API.
+	XMLTypes json.RawMessage `json:"xmlTypes,omitempty"`
 	// Skipped are the operations that could not be imported.
 	Skipped []Note `json:"skipped,omitempty"`
 	// Flagged are the endpoints that were imported but may not work as a tool,
@@ -31,8 +34,12 @@ type Source struct {
 // A SourceType is a format of description.
 type SourceType string
 
-// OpenAPI is the format that package openapi imports.
-const OpenAPI SourceType = "openapi"
+// The formats, each with the package that imports it.
+const (
+	OpenAPI SourceType = "openapi" // package openapi
+	WSDL    SourceType = "wsdl"    // package wsdl
+	MCP     SourceType = "mcp"     // package upstream; the text is a tools/list result
+)
 
 // A Note is an importer's remark on one operation.
 type Note struct {
@@ -46,7 +53,8 @@ type Note struct {
 // An Endpoint is one operation of an API.
 type Endpoint struct {
 	// Key identifies the endpoint across versions of the API. For OpenAPI it
-	// is the operationId or, where that is missing or repeated, "GET /path".
+	// is the operationId or, where that is missing or repeated, "GET /path";
+	// for WSDL, the operation's name; for an MCP server, the tool's.
 	Key         string `json:"key"`
 	Title       string `json:"title,omitempty"`
 	Description string `json:"description,omitempty"`
@@ -62,8 +70,11 @@ type Endpoint struct {
 	// Output is the JSON Schema of a successful response, if it is described.
 	Output json.RawMessage `json:"output,omitempty"`
 
-	// REST says how the arguments become a request.
+	// Exactly one of REST, SOAP and Upstream says how the endpoint is called.
 	REST *REST `json:"rest,omitempty"`
+	SOAP *SOAP `json:"soap,omitempty"`
+	// Upstream is the name of a tool of another MCP server.
+	Upstream string `json:"upstream,omitempty"`
 }
 
 // Hints tell a client how careful to be with a tool. They are MCP's tool annotations.
