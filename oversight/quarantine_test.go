@@ -22,8 +22,8 @@ func quarantined(t *testing.T) (*admintest.Tenant, string) {
 	return w, id
 }
 
-func at(target string, b toolset.Binding) toolset.Binding {
-	b.Target = target
+func atStaging(b toolset.Binding) toolset.Binding {
+	b.Target = "staging"
 	return b
 }
 
@@ -80,7 +80,7 @@ func TestTheOwnerCanNeitherLiftNorSidestepAQuarantine(t *testing.T) {
 			return "help-fetch"
 		},
 		"retargeting it": func(_ *testing.T, w *admintest.Tenant) string {
-			w.Save("support", at("staging", get))
+			w.Save("support", atStaging(get))
 			return "support-get"
 		},
 		"dropping and republishing the endpoint": func(_ *testing.T, w *admintest.Tenant) string {
@@ -100,13 +100,13 @@ func TestTheOwnerCanNeitherLiftNorSidestepAQuarantine(t *testing.T) {
 			return "fresh-get"
 		},
 		"another toolset, retargeted later": func(t *testing.T, w *admintest.Tenant) string {
-			w.Save("fresh", at("staging", get))
+			w.Save("fresh", atStaging(get))
 			require.False(t, w.Row("fresh-get").Quarantined)
 			w.Save("fresh", get)
 			return "fresh-get"
 		},
 		"moving another target onto the URL": func(t *testing.T, w *admintest.Tenant) string {
-			w.Save("fresh", at("staging", get))
+			w.Save("fresh", atStaging(get))
 			admintest.Put(t, w.Targets(), mapping.Target{Name: "staging", URL: "https://crm.example/v2"})
 			return "fresh-get"
 		},
@@ -126,7 +126,7 @@ func TestTheOwnerCanNeitherLiftNorSidestepAQuarantine(t *testing.T) {
 			return "fresh-get"
 		},
 		"moving the tool away to free its operation": func(_ *testing.T, w *admintest.Tenant) string {
-			w.Save("support", at("staging", get))
+			w.Save("support", atStaging(get))
 			w.Save("fresh", get)
 			return "fresh-get"
 		},

@@ -153,11 +153,11 @@ func defaultNames(t *testing.T, m mapping.Mapping) map[string]string {
 
 func TestAnyOperationIDGivesALegalUniqueReadableName(t *testing.T) {
 	long := strings.Repeat("Organization", 6)
-	description := "openapi: 3.0.3\ninfo: {title: t, version: '1'}\npaths:\n"
+	description := []byte("openapi: 3.0.3\ninfo: {title: t, version: '1'}\npaths:\n")
 	for i, id := range []string{"pets.list", "pets:list", "pets_list", "Get-Pet_2", "v1.store:order", "twice", "twice", "", long + "GetUsers", long + "GetTeams", "获取用户"} {
-		description += fmt.Sprintf("  /p%d: {get: {operationId: %q, responses: {}}}\n", i, id)
+		description = fmt.Appendf(description, "  /p%d: {get: {operationId: %q, responses: {}}}\n", i, id)
 	}
-	api, err := openapi.Import([]byte(description))
+	api, err := openapi.Import(description)
 	require.NoError(t, err)
 
 	got := defaultNames(t, admintest.Put(t, admintest.New(t).Mappings(), mapping.Mapping{Name: "m", API: api}))
