@@ -1,0 +1,123 @@
+// Package soap turns JSON arguments into SOAP envelopes, and envelopes back into
+// JSON, by a model of the XML that package wsdl distils from a description.
+//
+// The model is stored with a mapping, so its JSON form must stay readable.
+package soap
+
+// A Name is an XML name: "{namespace}local", or "local" if it has no namespace.
+type Name string
+
+// Types are the types of one API, by an ID of the importer's choosing. They are
+// the content of mapping.API.XMLTypes. A [Kind] is also the ID of a plain type of
+// that kind, and needs no entry.
+type Types map[string]*Type
+
+// A Kind is the JSON type that a piece of XML text stands for.
+type Kind string
+
+// The kinds. A number that JSON cannot hold, such as INF, is read as a string.
+const (
+	String  Kind = "string"
+	Integer Kind = "integer"
+	Decimal Kind = "decimal" // a number, written without an exponent
+	Float   Kind = "float"
+	Boolean Kind = "boolean"
+	// QName is a string in the form of a [Name].
+	QName Kind = "qname"
+	// Any is xs:anyType: any JSON, with an object's members as child elements.
+	Any Kind = "any"
+)
+
+// TypeMember is the member of an object that names its derived type, by a key
+// of [Type.Derived]. It stands for xsi:type.
+const TypeMember = "xsiType"
+
+// A Type says how one JSON value is written as the attributes and content of an
+// element. Inheritance and groups are already folded in.
+//
+// Its JSON form is a bare value if it has a Value but no Text, and otherwise an
+// object.
+type Type struct {
+	// Name is set if the type is one that xsi:type can name.
+	Name Name `json:"name,omitempty"`
+	// Value is the kind of the element's text, if it has any. With List, the text is
+	// many of them between spaces, and the JSON is an array.
+	Value Kind `json:"value,omitempty"`
+	List  bool `json:"list,omitempty"`
+	// Text is the member that holds the text, beside attributes or in mixed content.
+	Text       string      `json:"text,omitempty"`
+	Attributes []Attribute `json:"attributes,omitempty"`
+	Content    *Particle   `json:"content,omitempty"`
+	// Derived holds the IDs of every type that may stand in for this one, however
+	// distant, by the value of [TypeMember] that selects it. Their JSON forms are objects.
+	Derived map[string]string `json:"derived,omitempty"`
+}
+
+// An Attribute is a member of an object that is written as an XML attribute.
+type Attribute struct {
+	Member string `json:"member"`
+	Name   Name   `json:"name"`
+	// Type is the ID of a type whose JSON form is a bare value.
+	Type string `json:"type"`
+}
+
+// Unbounded is the [Particle.Max] that sets no limit.
+const Unbounded = -1
+
+// A Particle is a part of a content model. Exactly one of Element, Wildcard,
+// Sequence and Choice is set, or none for an empty sequence. xs:all is a Sequence,
+// and a substitution group a Choice.
+//
+// Groups leave no trace in JSON: their elements are members of the one object.
+// Where a group repeats, its members are arrays, which are dealt out in turn.
+type Particle struct {
+	Min int `json:"min,omitempty"`
+	// Max is at least 1, or [Unbounded].
+	Max      int        `json:"max"`
+	Element  *Element   `json:"element,omitempty"`
+	Wildcard *Wildcard  `json:"wildcard,omitempty"`
+	Sequence []Particle `json:"sequence,omitempty"`
+	Choice   []Particle `json:"choice,omitempty"`
+}
+
+// An Element is a member of an object that is written as child elements. One
+// that occurs at several places of a content model has the same Member and
+// Repeated at each.
+type Element struct {
+	Member string `json:"member"`
+	Name   Name   `json:"name"`
+	Type   string `json:"type"`
+	// Nillable lets the JSON be null, which is xsi:nil.
+	Nillable bool `json:"nillable,omitempty"`
+	// Repeated reports that the member is an array with an item for each element.
+	Repeated bool `json:"repeated,omitempty"`
+}
+
+// A Wildcard is xs:any. It takes the members that the type does not declare, each
+// as an element of kind [Any]. A member's name may be a [Name] with a namespace.
+type Wildcard struct {
+	// Namespace is for members whose names have none.
+	Namespace string `json:"namespace,omitempty"`
+}
+
+// A Layout is the XML of one operation. It is the content of mapping.SOAP.Layout.
+type Layout struct {
+	Request Message `json:"request"`
+	// Headers are the arguments that are written as header blocks.
+	Headers []Element `json:"headers,omitempty"`
+	// Response is nil for a one-way operation.
+	Response *Message `json:"response,omitempty"`
+	// Faults are the elements that a fault's detail is declared to hold.
+	Faults []Element `json:"faults,omitempty"`
+}
+
+// A Message is the content of an envelope's Body.
+type Message struct {
+	// Wrapper is the Body's one element, and Type is that element's. Without a
+	// Wrapper, Type is the Body's own, and has an element for each part.
+	Wrapper Name   `json:"wrapper,omitempty"`
+	Type    string `json:"type"`
+	// Member, in a request, is the one argument that holds the wrapper's value.
+	// Without it, the arguments other than headers are that value.
+	Member string `json:"member,omitempty"`
+}
