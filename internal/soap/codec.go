@@ -1,0 +1,167 @@
+package soap
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"sync"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// A Codec writes and reads the messages of one API. It is safe for concurrent use.
+type Codec struct {
+	types   func() (Types, error)
+	layouts sync.Map // *mapping.SOAP to *Layout
+}
+
+// NewCodec returns the codec for an API's XMLTypes, which it reads on first use.
+func NewCodec(xmlTypes json.RawMessage) *Codec {
+	return &Codec{types: sync.OnceValues(func() (Types, error) { return readTypes(xmlTypes) })}
+}
+
+// Check returns an error unless the operation's messages can be written and read.
+func (c *Codec) Check(op *mapping.SOAP) error {
+	_, _, err := c.load(op)
+	return err
+}
+
+// load returns a model in which every ID resolves and every name can be written.
+func (c *Codec) load(op *mapping.SOAP) (Types, *Layout, error) {
+	types, err := c.types()
+	if err != nil {
+		return nil, nil, fmt.Errorf("the API's XML types are damaged: %w", err)
+	}
+	if layout, ok := c.layouts.Load(op); ok {
+		return types, layout.(*Layout), nil
+	}
+	if envelopes[op.Version] == "" {
+		return nil, nil, fmt.Errorf("SOAP version %q is neither 1.1 nor 1.2", op.Version)
+	}
+	if !httpguts.ValidHeaderFieldValue(op.Action) {
+		return nil, nil, errors.New("the SOAP action holds a control character")
+	}
+	layout := new(Layout)
+	if err = json.Unmarshal(op.Layout, layout); err == nil {
+		err = types.checkLayout(layout)
+	}
+	if err != nil {
+		return nil, nil, fmt.Errorf("the operation's XML layout is damaged: %w", err)
+	}
+	c.layouts.Store(op, layout)
+	return types, layout, nil
+}
+
+func readTypes(data json.RawMessage) (Types, error) {
+	types := Types{}
+	if len(data) > 0 && string(data) != "null" {
+		if err := json.Unmarshal(data, &types); err != nil {
+			return nil, err
+		}
+	}
+	for _, kind := range []Kind{String, Integer, Decimal, Float, Boolean, QName, Any} {
+		types[string(kind)] = &Type{Value: kind}
+	}
+	for _, id := range slices.Sorted(maps.Keys(types)) {
+		if err := types.checkType(types[id]); err != nil {
+			return nil, fmt.Errorf("type %q: %w", id, err)
+		}
+	}
+	return types, nil
+}
+
+func (types Types) checkType(t *Type) (err error) {
+	if t == nil {
+		return errors.New("it is null")
+	}
+	for _, a := range t.Attributes {
+		err = errors.Join(err, types.checkUse(a.Name, a.Type))
+	}
+	for e := range t.Content.elements() {
+		err = errors.Join(err, types.checkUse(e.Name, e.Type))
+	}
+	for _, id := range t.Derived {
+		if types[id] == nil || !types[id].Name.valid() {
+			err = errors.Join(err, fmt.Errorf("the derived type %q is missing or has no name", id))
+		}
+	}
+	return err
+}
+
+func (types Types) checkLayout(l *Layout) (err error) {
+	for _, m := range []*Message{&l.Request, l.Response} {
+		switch {
+		case m == nil:
+		case m.Wrapper == "":
+			err = errors.Join(err, types.checkUse("Body", m.Type))
+		default:
+			err = errors.Join(err, types.checkUse(m.Wrapper, m.Type))
+		}
+	}
+	for _, e := range slices.Concat(l.Headers, l.Faults) {
+		err = errors.Join(err, types.checkUse(e.Name, e.Type))
+	}
+	return err
+}
+
+func (types Types) checkUse(name Name, id string) error {
+	switch {
+	case !name.valid():
+		return fmt.Errorf("%q is not an XML name", name)
+	case types[id] == nil:
+		return fmt.Errorf("the type %q of %s is missing", id, name)
+	}
+	return nil
+}
+
+// bare reports that the type's JSON form is its text, and not an object.
+func (t *Type) bare() bool { return t.Value != "" && t.Text == "" }
+
+// leaves yields the elements and wildcards of a content model, which may be nil.
+func (p *Particle) leaves(yield func(*Particle) bool) {
+	if p != nil {
+		p.walk(yield)
+	}
+}
+
+func (p *Particle) walk(yield func(*Particle) bool) bool {
+	if p.Element != nil || p.Wildcard != nil {
+		return yield(p)
+	}
+	for _, group := range [][]Particle{p.Sequence, p.Choice} {
+		for i := range group {
+			if !group[i].walk(yield) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func (p *Particle) elements() iter.Seq[*Element] {
+	return func(yield func(*Element) bool) {
+		for leaf := range p.leaves {
+			if leaf.Element != nil && !yield(leaf.Element) {
+				return
+			}
+		}
+	}
+}
+
+// allOf returns the type of an element that may hold each of some others, in order.
+func allOf(elements []Element) *Type {
+	content := &Particle{Max: 1}
+	for i, e := range elements {
+		p := Particle{Max: 1, Element: &elements[i]}
+		if e.Repeated {
+			p.Max = Unbounded
+		}
+		content.Sequence = append(content.Sequence, p)
+	}
+	return &Type{Content: content}
+}

@@ -1,0 +1,156 @@
+package soap
+
+import (
+	"slices"
+	"strings"
+)
+
+// A dealer hands the members of one object out to the places of a content model,
+// so that they are written in the schema's order whatever theirs.
+type dealer struct {
+	*writer
+	object *value
+	// waiting holds the values that are not yet written, by member, and undeclared
+	// those that are left for a wildcard.
+	waiting    map[string][]*value
+	undeclared []*value
+	dealt      int
+}
+
+// children writes an object's members as the elements of a content model.
+func (w *writer) children(content *Particle, object *value) {
+	d := &dealer{writer: w, object: object, waiting: map[string][]*value{}}
+	declared := map[string]*Element{}
+	for e := range content.elements() {
+		declared[e.Member] = e
+	}
+	for _, member := range object.parts {
+		switch e := declared[member.name]; {
+		case e == nil:
+			d.undeclared = append(d.undeclared, member.items()...)
+		case e.Repeated:
+			d.waiting[member.name] = member.items()
+		default:
+			d.waiting[member.name] = []*value{member}
+		}
+	}
+	if content != nil {
+		d.checkUndeclared(content)
+		d.deal(content)
+	}
+	for _, member := range object.parts {
+		if left := d.waiting[member.name]; len(left) > 0 {
+			w.problems.Addf(left[0].path, "has no place beside the other fields given; the service takes only one of some alternatives")
+		}
+	}
+	if len(d.undeclared) > 0 {
+		w.problems.Addf(d.undeclared[0].path, "is not a field that the service takes here, or is one too many")
+	}
+}
+
+// checkUndeclared keeps a wildcard from being another way to write a declared
+// element, which would escape its validation and its field rules.
+func (d *dealer) checkUndeclared(content *Particle) {
+	for _, v := range d.undeclared {
+		local := Name(v.name).split().Local
+		for e := range content.elements() {
+			if strings.EqualFold(e.Name.split().Local, local) {
+				d.problems.Addf(v.path, "cannot be given under this name")
+				return
+			}
+		}
+	}
+}
+
+func (d *dealer) deal(p *Particle) {
+	for n := 0; p.Max == Unbounded || n < p.Max; n++ {
+		if n >= p.Min && d.offered(p) == 0 {
+			return
+		}
+		before := d.dealt
+		if d.once(p); d.dealt == before {
+			return
+		}
+	}
+}
+
+// once writes one occurrence of a particle.
+func (d *dealer) once(p *Particle) {
+	switch e := p.Element; {
+	case e != nil && len(d.waiting[e.Member]) == 0:
+		d.problems.Addf(d.object.below(e.Member), "is required with the other fields given, or needs more items")
+	case e != nil:
+		v := d.waiting[e.Member][0]
+		d.waiting[e.Member] = d.waiting[e.Member][1:]
+		if v.kind == 'n' && !e.Nillable {
+			d.problems.Addf(v.path, "cannot be null")
+		}
+		d.element(e.Name, d.types[e.Type], v)
+		d.dealt++
+	case p.Wildcard != nil && len(d.undeclared) == 0:
+		d.problems.Addf(d.object.path, "needs a member, of any name, to be sent as an element")
+	case p.Wildcard != nil:
+		d.looseElement(p.Wildcard.Namespace, d.undeclared[0])
+		d.undeclared = d.undeclared[1:]
+		d.dealt++
+	case len(p.Choice) > 0:
+		d.choose(p)
+	default:
+		for i := range p.Sequence {
+			d.deal(&p.Sequence[i])
+		}
+	}
+}
+
+// choose writes the branch that takes the most of what is waiting, among those
+// that can be completed if there are any.
+func (d *dealer) choose(p *Particle) {
+	var best *Particle
+	most, complete := 0, false
+	for i := range p.Choice {
+		branch := &p.Choice[i]
+		if n := d.offered(branch); n > 0 {
+			if ok := d.completes(branch); ok && !complete || ok == complete && n > most {
+				best, most, complete = branch, n, ok
+			}
+		}
+	}
+	if best != nil {
+		d.deal(best)
+		return
+	}
+	if slices.ContainsFunc(p.Choice, func(branch Particle) bool { return d.emptiable(&branch) }) {
+		return
+	}
+	var members []string
+	for e := range p.elements() {
+		members = append(members, e.Member)
+	}
+	// The members are not named, since a field rule may have renamed or hidden them.
+	d.problems.Addf(d.object.path, "needs one of its %d alternative fields", len(members))
+}
+
+// offered counts the places of a particle that a value is waiting for.
+func (d *dealer) offered(p *Particle) (n int) {
+	for leaf := range p.leaves {
+		if leaf.Wildcard != nil && len(d.undeclared) > 0 || leaf.Element != nil && len(d.waiting[leaf.Element.Member]) > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+// completes reports that what is waiting is enough for one occurrence of a particle.
+func (d *dealer) completes(p *Particle) bool {
+	fits := func(part Particle) bool { return part.Min == 0 || d.completes(&part) }
+	switch {
+	case p.Element != nil || p.Wildcard != nil:
+		return d.offered(p) > 0
+	case len(p.Choice) > 0:
+		return slices.ContainsFunc(p.Choice, fits)
+	}
+	return !slices.ContainsFunc(p.Sequence, func(part Particle) bool { return !fits(part) })
+}
+
+// emptiable reports that a particle for which nothing is waiting can do without.
+func (d *dealer) emptiable(p *Particle) bool { return p.Min == 0 || d.completes(p) }

@@ -1,0 +1,149 @@
+package soap
+
+import (
+	"bytes"
+	"encoding/xml"
+	"errors"
+	"fmt"
+	"io"
+	"mime"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxDepth bounds the nesting of a response's elements.
+const maxDepth = 256
+
+const whiteSpace = " \t\r\n"
+
+// A node is an element of a response.
+type node struct {
+	xml.StartElement
+	parent   *node
+	children []*node
+	text     []byte
+}
+
+// parse returns a document's root. Its errors quote nothing of the document.
+func parse(contentType string, body []byte) (*node, error) {
+	dec, err := newDecoder(contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	var open *node
+	for depth := 0; ; {
+		token, err := dec.Token()
+		if err != nil {
+			line, column := dec.InputPos()
+			return nil, fmt.Errorf("the response is not well-formed XML in a known encoding, at line %d, column %d", line, column)
+		}
+		switch token := token.(type) {
+		case xml.Directive:
+			return nil, errors.New("the response has a DOCTYPE, which SOAP forbids")
+		case xml.StartElement:
+			if depth++; depth > maxDepth {
+				return nil, fmt.Errorf("the response is nested more than %d deep", maxDepth)
+			}
+			child := &node{StartElement: token, parent: open}
+			if open != nil {
+				open.children = append(open.children, child)
+			}
+			open = child
+		case xml.EndElement:
+			if depth--; depth == 0 {
+				return open, nil
+			}
+			open = open.parent
+		case xml.CharData:
+			if open != nil {
+				open.text = append(open.text, token...)
+			}
+		}
+	}
+}
+
+// newDecoder ranks the declarations of an encoding as RFC 7303 does: a byte order
+// mark, then the media type's charset, then the document's own.
+func newDecoder(contentType string, body []byte) (*xml.Decoder, error) {
+	_, params, _ := mime.ParseMediaType(contentType)
+	var declared transform.Transformer = transform.Nop
+	if encoding, _ := charset.Lookup(params["charset"]); encoding != nil {
+		declared = encoding.NewDecoder()
+	}
+	text, _, err := transform.Bytes(unicode.BOMOverride(declared), body)
+	if err != nil {
+		return nil, errors.New("the response is not in the encoding that it declares")
+	}
+	dec := xml.NewDecoder(bytes.NewReader(text))
+	dec.CharsetReader = charset.NewReaderLabel
+	if declared != transform.Nop || !bytes.Equal(text, body) {
+		dec.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
+	}
+	return dec, nil
+}
+
+// child returns the first child with a local name, or nil. So does a nil node.
+func (n *node) child(local string) *node {
+	if n != nil {
+		for _, child := range n.children {
+			if child.Name.Local == local {
+				return child
+			}
+		}
+	}
+	return nil
+}
+
+// trimmed returns the text without the space around it. A nil node has none.
+func (n *node) trimmed() string {
+	if n == nil {
+		return ""
+	}
+	return strings.Trim(string(n.text), whiteSpace)
+}
+
+// instance returns an xsi attribute.
+func (n *node) instance(local string) string {
+	for _, a := range n.Attr {
+		if a.Name == (xml.Name{Space: instanceNS, Local: local}) {
+			return strings.Trim(a.Value, whiteSpace)
+		}
+	}
+	return ""
+}
+
+// resolve reads a QName by the prefixes in scope.
+func (n *node) resolve(qname string) xml.Name {
+	declaration := xml.Name{Local: "xmlns"}
+	prefix, local, found := strings.Cut(qname, ":")
+	if found {
+		declaration = xml.Name{Space: "xmlns", Local: prefix}
+	} else {
+		local = qname
+	}
+	for ; n != nil; n = n.parent {
+		for _, a := range n.Attr {
+			if a.Name == declaration {
+				return xml.Name{Space: a.Value, Local: local}
+			}
+		}
+	}
+	return xml.Name{Local: local}
+}
+
+// data returns the attributes that are not XML's or SOAP's own machinery.
+func (n *node) data() (attributes []xml.Attr) {
+	for _, a := range n.Attr {
+		switch a.Name.Space {
+		case "xmlns", instanceNS, envelope11, envelope12:
+		default:
+			if a.Name != (xml.Name{Local: "xmlns"}) {
+				attributes = append(attributes, a)
+			}
+		}
+	}
+	return attributes
+}

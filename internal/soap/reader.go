@@ -1,0 +1,215 @@
+package soap
+
+import (
+	"cmp"
+	"encoding/xml"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A reader writes the elements of a response as JSON.
+type reader struct {
+	types Types
+	out   []byte
+	// members holds each type's elements, by name and by local name.
+	members map[*Type]map[xml.Name]*Element
+}
+
+// builtIn holds the kinds that xsi:type can give an element that has none.
+var builtIn = map[string]Kind{
+	"boolean": Boolean, "decimal": Decimal, "float": Float, "double": Float,
+	"integer": Integer, "long": Integer, "int": Integer, "short": Integer, "byte": Integer,
+	"unsignedLong": Integer, "unsignedInt": Integer, "unsignedShort": Integer, "unsignedByte": Integer,
+}
+
+func (r *reader) element(t *Type, n *node) {
+	if isNil := n.instance("nil"); isNil == "true" || isNil == "1" {
+		r.out = append(r.out, "null"...)
+		return
+	}
+	t, label := r.actual(t, n)
+	switch {
+	case !t.bare():
+		r.object(t, n, label)
+	case len(n.children) > 0, t.Value == Any && len(n.data()) > 0:
+		r.object(r.types[string(Any)], n, "")
+	default:
+		r.text(t, n, string(n.text))
+	}
+}
+
+// actual returns the type that an element says it has, and its label if it is derived.
+func (r *reader) actual(t *Type, n *node) (_ *Type, label string) {
+	claim := n.instance("type")
+	if claim == "" {
+		return t, ""
+	}
+	name := n.resolve(claim)
+	if kind, ok := builtIn[name.Local]; ok && name.Space == schemaNS && t.Value == Any && t.bare() {
+		return r.types[string(kind)], ""
+	}
+	for label, id := range t.Derived {
+		if r.types[id].Name == nameOf(name) {
+			return r.types[id], label
+		}
+	}
+	return t, ""
+}
+
+// An object is one being written. A member's first value wins.
+type object struct {
+	*reader
+	written map[string]bool
+}
+
+// member starts a member, and reports whether its value is to follow.
+func (o object) member(name string) bool {
+	if o.written[name] {
+		return false
+	}
+	if len(o.written) > 0 {
+		o.out = append(o.out, ',')
+	}
+	o.written[name] = true
+	o.quote(name)
+	o.out = append(o.out, ':')
+	return true
+}
+
+func (r *reader) object(t *Type, n *node, label string) {
+	o := object{r, map[string]bool{}}
+	r.out = append(r.out, '{')
+	if label != "" && o.member(TypeMember) {
+		r.quote(label)
+	}
+	for _, given := range n.data() {
+		if a := attributeOf(t, given.Name); o.member(a.Member) {
+			r.text(r.types[a.Type], n, given.Value)
+		}
+	}
+	if hasText := n.trimmed() != "" || t.Value == String && t.Content == nil; hasText && o.member(cmp.Or(t.Text, looseText)) {
+		r.text(t, n, string(n.text))
+	}
+	for _, g := range r.groups(t, n) {
+		if o.member(g.Member) {
+			r.group(g)
+		}
+	}
+	r.out = append(r.out, '}')
+}
+
+func attributeOf(t *Type, name xml.Name) Attribute {
+	found := Attribute{Member: looseAttribute + name.Local, Type: string(Any)}
+	for _, a := range t.Attributes {
+		if declared := a.Name.split(); declared == name {
+			return a
+		} else if declared.Local == name.Local {
+			found = a
+		}
+	}
+	return found
+}
+
+// A group is the children that make up one member.
+type group struct {
+	*Element
+	nodes []*node
+}
+
+// groups sorts an element's children into members, the declared ones first.
+func (r *reader) groups(t *Type, n *node) []*group {
+	var declared, undeclared []*group
+	type key struct {
+		member   string
+		declared bool
+	}
+	byMember := map[key]*group{}
+	for _, child := range n.children {
+		e, list := r.declaration(t, child.Name), &declared
+		if e == nil {
+			e, list = &Element{Member: child.Name.Local, Type: string(Any)}, &undeclared
+		}
+		k := key{e.Member, list == &declared}
+		if byMember[k] == nil {
+			byMember[k] = &group{Element: e}
+			*list = append(*list, byMember[k])
+		}
+		byMember[k].nodes = append(byMember[k].nodes, child)
+	}
+	return append(declared, undeclared...)
+}
+
+// declaration finds a child's element. Services often qualify names otherwise
+// than their schemas say, so the local name is enough.
+func (r *reader) declaration(t *Type, name xml.Name) *Element {
+	const anySpace = "*"
+	index, ok := r.members[t]
+	if !ok {
+		index = map[xml.Name]*Element{}
+		for e := range t.Content.elements() {
+			name := e.Name.split()
+			index[name], index[xml.Name{Space: anySpace, Local: name.Local}] = e, e
+		}
+		if r.members == nil {
+			r.members = map[*Type]map[xml.Name]*Element{}
+		}
+		r.members[t] = index
+	}
+	return cmp.Or(index[name], index[xml.Name{Space: anySpace, Local: name.Local}])
+}
+
+func (r *reader) group(g *group) {
+	if !g.Repeated && len(g.nodes) == 1 {
+		r.element(r.types[g.Type], g.nodes[0])
+		return
+	}
+	r.array(len(g.nodes), func(i int) { r.element(r.types[g.Type], g.nodes[i]) })
+}
+
+func (r *reader) array(length int, item func(i int)) {
+	r.out = append(r.out, '[')
+	for i := range length {
+		if i > 0 {
+			r.out = append(r.out, ',')
+		}
+		item(i)
+	}
+	r.out = append(r.out, ']')
+}
+
+// text writes the text of n or of one of its attributes.
+func (r *reader) text(t *Type, n *node, text string) {
+	if !t.List {
+		r.scalar(t.Value, n, text)
+		return
+	}
+	words := strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(whiteSpace, c) })
+	r.array(len(words), func(i int) { r.scalar(t.Value, n, words[i]) })
+}
+
+// scalar writes text as its kind or, if it is not one of that kind, as a string.
+func (r *reader) scalar(kind Kind, n *node, text string) {
+	trimmed, literal := strings.Trim(text, whiteSpace), ""
+	switch kind {
+	case Integer, Decimal, Float:
+		literal, _ = jsonNumber(trimmed)
+	case Boolean:
+		literal = booleans[trimmed]
+	case QName:
+		text = string(nameOf(n.resolve(trimmed)))
+	}
+	if trimmed == "" && (kind == Integer || kind == Decimal || kind == Float || kind == Boolean) {
+		literal = "null"
+	}
+	if literal == "" {
+		r.quote(text)
+	}
+	r.out = append(r.out, literal...)
+}
+
+var booleans = map[string]string{"true": "true", "1": "true", "false": "false", "0": "false"}
+
+func (r *reader) quote(text string) {
+	r.out, _ = jsontext.AppendQuote(r.out, text) // The XML decoder has checked that it is UTF-8.
+}

@@ -1,0 +1,204 @@
+package soap
+
+import (
+	"encoding/xml"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// XML that no schema describes has these members in JSON, beside one for each
+// kind of child element.
+const (
+	looseAttribute = "@"
+	looseText      = "#text"
+)
+
+// A writer writes values as the elements of one envelope.
+type writer struct {
+	types Types
+	out   []byte
+	// spaces are the namespaces in use, for the envelope to declare.
+	spaces   []string
+	problems problem.List
+}
+
+func (w *writer) print(parts ...string) {
+	for _, part := range parts {
+		w.out = append(w.out, part...)
+	}
+}
+
+func (w *writer) element(name Name, t *Type, v *value) {
+	tag := w.qualified(name)
+	w.print("<", tag)
+	if selector := w.selector(t, v); selector != nil {
+		t = selector
+		w.attribute("{"+instanceNS+"}type", w.qualified(t.Name))
+	}
+	switch {
+	case v.kind == 'n':
+		w.attribute("{"+instanceNS+"}nil", "true")
+		w.print(">")
+	case t.Value == Any && t.bare() && v.kind == '{':
+		w.loose(name.split().Space, v)
+	case t.bare():
+		w.print(">", escape(w.text(t, v)))
+	case v.kind != '{':
+		w.problems.Addf(v.path, "must be an object")
+	default:
+		w.object(t, v)
+	}
+	w.print("</", tag, ">")
+}
+
+// selector returns the derived type that a value names, if it names one.
+func (w *writer) selector(t *Type, v *value) *Type {
+	if len(t.Derived) == 0 {
+		return nil
+	}
+	label := v.take(TypeMember)
+	if label == nil {
+		return nil
+	}
+	id, ok := t.Derived[label.text]
+	if !ok && label.text != t.Name.split().Local {
+		w.problems.Addf(label.path, "must be one of %q", slices.Sorted(maps.Keys(t.Derived)))
+	}
+	return w.types[id]
+}
+
+// object writes the attributes of an open start tag, and the element's content.
+func (w *writer) object(t *Type, v *value) {
+	for _, a := range t.Attributes {
+		if given := v.take(a.Member); given != nil && given.kind != 'n' {
+			w.attribute(a.Name, w.text(w.types[a.Type], given))
+		}
+	}
+	w.print(">")
+	if t.Text != "" {
+		if given := v.take(t.Text); given != nil && given.kind != 'n' {
+			w.print(escape(w.text(t, given)))
+		}
+	}
+	w.children(t.Content, v)
+}
+
+// loose is object for XML that no schema describes. Its children are in its own
+// namespace, unless they name another.
+func (w *writer) loose(space string, v *value) {
+	seen := map[Name]bool{}
+	for _, member := range v.parts {
+		if raw, ok := strings.CutPrefix(member.name, looseAttribute); ok {
+			name := w.looseName(raw, "", member)
+			if seen[name] {
+				w.problems.Addf(member.path, "names an attribute that is already given")
+			}
+			seen[name] = true
+			w.attribute(name, w.scalar(Any, member))
+		}
+	}
+	w.print(">")
+	for _, member := range v.parts {
+		if member.name == looseText {
+			w.print(escape(w.scalar(Any, member)))
+		} else if !strings.HasPrefix(member.name, looseAttribute) {
+			for _, item := range member.items() {
+				w.looseElement(space, item)
+			}
+		}
+	}
+}
+
+func (w *writer) looseElement(space string, v *value) {
+	w.element(w.looseName(v.name, space, v), w.types[string(Any)], v)
+}
+
+// looseName turns a member's name, which the caller chose, into an XML name.
+func (w *writer) looseName(raw, space string, v *value) Name {
+	name := Name(raw).split()
+	if !strings.HasPrefix(raw, "{") {
+		name.Space = space
+	}
+	if !nameOf(name).valid() || !localName.MatchString(name.Local) {
+		w.problems.Addf(v.path, "is not an XML name; write it as name or {namespace}name")
+	}
+	return nameOf(name)
+}
+
+func (w *writer) attribute(name Name, text string) {
+	w.print(" ", w.qualified(name), `="`, escape(text), `"`)
+}
+
+// text returns the unescaped text of a value of a simple type.
+func (w *writer) text(t *Type, v *value) string {
+	if !t.List {
+		return w.scalar(t.Value, v)
+	}
+	var words []string
+	for _, item := range v.items() {
+		word := w.scalar(t.Value, item)
+		if word == "" || strings.ContainsAny(word, whiteSpace) {
+			w.problems.Addf(item.path, "must be one word, since the list is sent with spaces between its items")
+		}
+		words = append(words, word)
+	}
+	return strings.Join(words, " ")
+}
+
+func (w *writer) scalar(kind Kind, v *value) string {
+	switch {
+	case v.kind == '{' || v.kind == '[' || v.kind == 'n':
+		w.problems.Addf(v.path, "must be a string, a number or a boolean")
+	case !writable(v.text):
+		w.problems.Addf(v.path, "holds a control character, which XML cannot carry")
+	case kind == QName:
+		if !Name(v.text).valid() {
+			w.problems.Addf(v.path, "must be an XML name, written as name or {namespace}name")
+		}
+		return w.qualified(Name(v.text))
+	case v.kind == '0' && (kind == Integer || kind == Decimal):
+		plain, ok := withoutExponent(v.text)
+		if !ok {
+			w.problems.Addf(v.path, "must have an exponent between -%d and %[1]d", maxExponent)
+		}
+		if whole, fraction, _ := strings.Cut(plain, "."); kind == Integer && strings.Trim(fraction, "0") == "" {
+			return whole
+		}
+		return plain
+	}
+	return v.text
+}
+
+// qualified returns a name as it is written, and has its namespace declared.
+func (w *writer) qualified(n Name) string {
+	name := n.split()
+	switch name.Space {
+	case "":
+		return name.Local
+	case xmlNS:
+		return "xml:" + name.Local
+	}
+	i := slices.Index(w.spaces, name.Space)
+	if i < 0 {
+		i, w.spaces = len(w.spaces), append(w.spaces, name.Space)
+	}
+	return prefix(i, name.Space) + ":" + name.Local
+}
+
+func prefix(i int, space string) string {
+	if space == instanceNS {
+		return "xsi"
+	}
+	return "ns" + strconv.Itoa(i+1)
+}
+
+// escape makes text safe as content and as an attribute's value alike.
+func escape(text string) string {
+	var b strings.Builder
+	_ = xml.EscapeText(&b, []byte(text)) // A Builder does not fail.
+	return b.String()
+}
