@@ -1,0 +1,131 @@
+// Package mcpclient lists and calls the tools of MCP servers over streamable HTTP.
+//
+// It exists because the SDKs decode arguments and results into float64, and bind
+// headers to a connection rather than to a call. Here JSON stays as it was
+// written, and each request goes through the caller's own [Server.Do].
+package mcpclient
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// The limits of a list of tools, over all of its pages.
+const (
+	maxPages     = 1000
+	maxListBytes = 16 << 20
+)
+
+// A Server is one MCP server, as one party sees it.
+type Server struct {
+	// Key names a session: requests with the same key share one.
+	Key string
+	URL string
+	// Do sends a request. It must limit the size of the response's body. It may
+	// be used again after the call, to end the session.
+	Do func(*http.Request) (*http.Response, error)
+}
+
+// A Result is what a tool answered.
+type Result struct {
+	IsError    bool              `json:"isError"`
+	Content    []json.RawMessage `json:"content"`
+	Structured json.RawMessage   `json:"structuredContent"`
+}
+
+// A StatusError is an HTTP status other than success.
+type StatusError struct{ Status int }
+
+func (e *StatusError) Error() string {
+	return fmt.Sprintf("the server answered with HTTP status %d", e.Status)
+}
+
+// An RPCError is a JSON-RPC error.
+type RPCError struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *RPCError) Error() string {
+	return fmt.Sprintf("the server answered with error %d: %s", e.Code, e.Message)
+}
+
+// List returns all of a server's tools as one tools/list result.
+func (p *Pool) List(ctx context.Context, server Server) (json.RawMessage, error) {
+	var tools []json.RawMessage
+	err := p.with(ctx, server, func(c conn) (err error) {
+		tools, err = c.list(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return encode(map[string][]json.RawMessage{"tools": tools})
+}
+
+func (c conn) list(ctx context.Context) ([]json.RawMessage, error) {
+	tools, size, cursor := []json.RawMessage{}, 0, ""
+	for range maxPages {
+		raw, err := c.request(ctx, "tools/list", params{Cursor: cursor})
+		if err != nil {
+			return nil, err
+		}
+		if size += len(raw); size > maxListBytes {
+			return nil, fmt.Errorf("the list of tools is larger than %d MiB", maxListBytes>>20)
+		}
+		var page struct {
+			Tools []json.RawMessage `json:"tools"`
+			Next  string            `json:"nextCursor"`
+		}
+		if json.Unmarshal(raw, &page) != nil || page.Tools == nil {
+			return nil, errors.New("the answer to tools/list holds no list of tools")
+		}
+		if tools, cursor = append(tools, page.Tools...), page.Next; cursor == "" {
+			return tools, nil
+		}
+	}
+	return nil, fmt.Errorf("the list of tools has more than %d pages", maxPages)
+}
+
+// Call calls a tool, at most once: it is sent again only if the server refused
+// it for a session that has ended.
+func (p *Pool) Call(ctx context.Context, server Server, tool string, args json.RawMessage) (*Result, error) {
+	var raw json.RawMessage
+	err := p.with(ctx, server, func(c conn) (err error) {
+		raw, err = c.request(ctx, "tools/call", params{Name: tool, Arguments: args})
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return readResult(raw)
+}
+
+func readResult(raw json.RawMessage) (*Result, error) {
+	var answer struct {
+		Result
+		Type string `json:"resultType"`
+	}
+	err := json.Unmarshal(raw, &answer)
+	if string(answer.Structured) == "null" {
+		answer.Structured = nil
+	}
+	switch {
+	case answer.Type != "" && answer.Type != "complete":
+		return nil, fmt.Errorf("the result is of the type %.40q, which cannot be passed on", answer.Type)
+	case err != nil, answer.Content == nil && answer.Structured == nil && !answer.IsError:
+		return nil, errors.New("the answer to tools/call is not a tool's result")
+	}
+	for _, content := range answer.Content {
+		var block struct {
+			Type string `json:"type"`
+		}
+		if json.Unmarshal(content, &block) != nil || block.Type == "" {
+			return nil, errors.New("the result has content without a type")
+		}
+	}
+	return &answer.Result, nil
+}

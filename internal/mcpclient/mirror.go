@@ -1,0 +1,98 @@
+package mcpclient
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+// A mirror is an argument that a stateless server wants repeated in a header.
+type mirror struct {
+	path   []string
+	header string
+}
+
+// maxMirrorDepth is how far below the arguments a mirror is looked for.
+const maxMirrorDepth = 16
+
+func mirrorsOf(tools []json.RawMessage) map[string][]mirror {
+	mirrors := make(map[string][]mirror)
+	for _, raw := range tools {
+		var tool struct {
+			Name  string   `json:"name"`
+			Input property `json:"inputSchema"`
+		}
+		_ = json.Unmarshal(raw, &tool) // It reads on past a part of another type, such as the schema true.
+		if found := tool.Input.mirrors(nil); len(found) > 0 {
+			mirrors[tool.Name] = found
+		}
+	}
+	return mirrors
+}
+
+type property struct {
+	Header     string              `json:"x-mcp-header"`
+	Properties map[string]property `json:"properties"`
+}
+
+func (p property) mirrors(path []string) (found []mirror) {
+	if httpguts.ValidHeaderFieldName(p.Header) {
+		found = append(found, mirror{path, "Mcp-Param-" + p.Header})
+	}
+	if len(path) < maxMirrorDepth {
+		for name, inner := range p.Properties {
+			found = append(found, inner.mirrors(append(slices.Clip(path), name))...)
+		}
+	}
+	return found
+}
+
+// mirrored returns the headers that repeat parts of a stateless request.
+func (s *session) mirrored(method string, p params) http.Header {
+	header := http.Header{"Mcp-Method": {method}}
+	if p.Name != "" {
+		header.Set("Mcp-Name", headerValue(p.Name))
+	}
+	for _, m := range s.mirrors[p.Name] {
+		if text, ok := scalarAt(p.Arguments, m.path); ok {
+			header.Set(m.header, headerValue(text))
+		}
+	}
+	return header
+}
+
+func scalarAt(value json.RawMessage, path []string) (string, bool) {
+	for _, name := range path {
+		var members map[string]json.RawMessage
+		if json.Unmarshal(value, &members) != nil {
+			return "", false
+		}
+		value = members[name]
+	}
+	var scalar any
+	_ = json.Unmarshal(value, &scalar) // One that is absent stays nil.
+	switch scalar := scalar.(type) {
+	case string:
+		return scalar, true
+	case bool:
+		return strconv.FormatBool(scalar), true
+	case float64: // MCP mirrors only the integers that this holds exactly.
+		return strconv.FormatFloat(scalar, 'f', -1, 64), true
+	}
+	return "", false
+}
+
+// headerValue wraps in base64 any text that a header would not carry unchanged.
+func headerValue(text string) string {
+	const opening, closing = "=?base64?", "?="
+	unprintable := func(r rune) bool { return r < ' ' || r > '~' }
+	if strings.ContainsFunc(text, unprintable) || text != strings.TrimSpace(text) || strings.HasPrefix(text, opening) {
+		return opening + base64.StdEncoding.EncodeToString([]byte(text)) + closing
+	}
+	return text
+}

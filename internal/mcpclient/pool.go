@@ -1,0 +1,174 @@
+package mcpclient
+
+import (
+	"container/list"
+	"context"
+	"errors"
+	"sync"
+	"time"
+)
+
+const (
+	// maxSessions is how many sessions a pool keeps. The one that has gone unused
+	// for longest makes way, once its calls have returned.
+	maxSessions = 1024
+	// farewellTimeout bounds a request that no caller waits for.
+	farewellTimeout = 5 * time.Second
+)
+
+var errClosed = errors.New("the MCP client is closed")
+
+// A Pool keeps sessions with servers. It is safe for concurrent use.
+type Pool struct {
+	farewells sync.WaitGroup
+	abandoned context.Context
+	abandon   context.CancelFunc
+
+	mu     sync.Mutex
+	slots  map[string]*slot
+	recent list.List // of *slot, the last used first
+	closed bool
+}
+
+// A slot is the place of one key's session.
+type slot struct {
+	// turn is held to read or start the session. With no users, it is not needed.
+	turn    chan struct{}
+	session *session
+
+	// The pool's lock guards the rest.
+	server Server // the latest, whose credential is the freshest
+	users  int
+	place  *list.Element // nil once the slot has left the pool
+}
+
+// NewPool returns an empty pool. It must be closed.
+func NewPool() *Pool {
+	p := &Pool{slots: make(map[string]*slot)}
+	p.abandoned, p.abandon = context.WithCancel(context.Background())
+	return p
+}
+
+// Close ends the sessions, and waits for their servers until ctx is done. A
+// session that is in use is ended by its last call.
+func (p *Pool) Close(ctx context.Context) {
+	p.mu.Lock()
+	for _, s := range p.slots {
+		p.remove(s)
+	}
+	p.closed = true
+	p.mu.Unlock()
+
+	defer p.abandon()
+	defer context.AfterFunc(ctx, p.abandon)()
+	p.farewells.Wait()
+}
+
+// with runs use in the server's session, and once more in a new one if the
+// server has refused that session.
+func (p *Pool) with(ctx context.Context, server Server, use func(conn) error) error {
+	err := p.attempt(ctx, server, use)
+	if isStale(err) {
+		err = p.attempt(ctx, server, use)
+	}
+	return err
+}
+
+func (p *Pool) attempt(ctx context.Context, server Server, use func(conn) error) (err error) {
+	s, err := p.acquire(server)
+	if err != nil {
+		return err
+	}
+	defer func() { p.release(ctx, s, isStale(err)) }()
+	c, err := p.connect(ctx, s, server)
+	if err != nil {
+		return err
+	}
+	return use(c)
+}
+
+// connect starts the slot's session if it has none. Should that fail, the next
+// caller tries with its own deadline and credential.
+func (p *Pool) connect(ctx context.Context, s *slot, server Server) (conn, error) {
+	select {
+	case s.turn <- struct{}{}:
+		defer func() { <-s.turn }()
+	case <-ctx.Done():
+		return conn{}, ctx.Err()
+	}
+	c := conn{Server: server, session: s.session, pool: p}
+	if c.session == nil {
+		c.session = new(session)
+		if err := c.start(ctx); err != nil {
+			if c.id != "" {
+				p.farewell(ctx, c.end)
+			}
+			return conn{}, err
+		}
+		s.session = c.session
+	}
+	return c, nil
+}
+
+func (p *Pool) acquire(server Server) (*slot, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed {
+		return nil, errClosed
+	}
+	s := p.slots[server.Key]
+	if s == nil {
+		if len(p.slots) >= maxSessions {
+			p.remove(p.recent.Back().Value.(*slot))
+		}
+		s = &slot{turn: make(chan struct{}, 1)}
+		s.place, p.slots[server.Key] = p.recent.PushFront(s), s
+	}
+	p.recent.MoveToFront(s.place)
+	s.server = server
+	s.users++
+	return s, nil
+}
+
+func (p *Pool) release(ctx context.Context, s *slot, stale bool) {
+	p.mu.Lock()
+	if s.place != nil && (stale || s.users == 1 && s.session == nil) {
+		p.remove(s)
+	}
+	s.users--
+	last := s.users == 0 && s.place == nil && s.session != nil
+	p.mu.Unlock()
+	if last {
+		p.farewell(ctx, conn{Server: s.server, session: s.session}.end)
+	}
+}
+
+// remove takes a slot out of the open pool, whose lock is held, and ends its
+// session unless that is in use.
+func (p *Pool) remove(s *slot) {
+	p.recent.Remove(s.place)
+	delete(p.slots, s.server.Key)
+	if s.place = nil; s.users == 0 && s.session != nil {
+		p.farewells.Go(func() { briefly(p.abandoned, conn{Server: s.server, session: s.session}.end) })
+	}
+}
+
+// farewell sends something without holding up the caller, unless the pool is
+// closed and may start no goroutine.
+func (p *Pool) farewell(ctx context.Context, send func(context.Context)) {
+	p.mu.Lock()
+	closed := p.closed
+	if !closed {
+		p.farewells.Go(func() { briefly(p.abandoned, send) })
+	}
+	p.mu.Unlock()
+	if closed {
+		briefly(ctx, send)
+	}
+}
+
+func briefly(ctx context.Context, send func(context.Context)) {
+	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+	defer cancel()
+	send(ctx)
+}

@@ -1,0 +1,182 @@
+package mcpclient
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"maps"
+	"mime"
+	"net/http"
+	"strconv"
+	"time"
+)
+
+const methodInitialize = "initialize"
+
+// Codes of JSON-RPC errors.
+const (
+	methodNotFound     = -32601
+	headerMismatch     = -32020
+	unsupportedVersion = -32022
+)
+
+const (
+	// maxRefusalBytes is how much is read of a response that is no success.
+	maxRefusalBytes = 64 << 10
+	// lingerTimeout is how long a stream gets to end after its answer, so that its
+	// connection can be used again.
+	lingerTimeout = 10 * time.Millisecond
+)
+
+var errNotMCP = errors.New("the answer is not MCP; check that the URL is the server's streamable HTTP endpoint")
+
+// A message is a JSON-RPC request, notification or response.
+type message struct {
+	JSONRPC string          `json:"jsonrpc"`
+	ID      json.RawMessage `json:"id,omitempty"`
+	Method  string          `json:"method,omitempty"`
+	Params  json.RawMessage `json:"params,omitempty"`
+	Result  json.RawMessage `json:"result,omitempty"`
+	Error   *RPCError       `json:"error,omitempty"`
+}
+
+// params are those of any request that is sent.
+type params struct {
+	ProtocolVersion string          `json:"protocolVersion,omitempty"`
+	Capabilities    json.RawMessage `json:"capabilities,omitempty"`
+	ClientInfo      json.RawMessage `json:"clientInfo,omitempty"`
+	Cursor          string          `json:"cursor,omitempty"`
+	Name            string          `json:"name,omitempty"`
+	Arguments       json.RawMessage `json:"arguments,omitempty"`
+	Meta            json.RawMessage `json:"_meta,omitempty"`
+}
+
+// request sends a request and returns its result.
+func (c conn) request(ctx context.Context, method string, p params) (result json.RawMessage, err error) {
+	var header http.Header
+	if c.version == stateless {
+		p.Meta, header = json.RawMessage(statelessMeta), c.mirrored(method, p)
+	}
+	m := message{ID: strconv.AppendInt(nil, c.requests.Add(1), 10), Method: method}
+	if m.Params, err = encode(p); err != nil {
+		return nil, err
+	}
+	result, err = c.exchange(ctx, m, header)
+	// In a session, a server does not take a closed connection to mean this.
+	if err != nil && ctx.Err() != nil && c.id != "" && method != methodInitialize {
+		cancelled := message{Method: "notifications/cancelled", Params: json.RawMessage(`{"requestId":` + string(m.ID) + `}`)}
+		c.pool.farewell(ctx, func(ctx context.Context) { _ = c.tell(ctx, cancelled) })
+	}
+	return result, err
+}
+
+func (c conn) exchange(ctx context.Context, m message, header http.Header) (json.RawMessage, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	resp, err := c.post(ctx, m, header)
+	if err != nil {
+		return nil, err
+	}
+	defer resp.Body.Close()
+	if m.Method == methodInitialize {
+		c.id = resp.Header.Get("Mcp-Session-Id")
+	}
+	var answer *message
+	if mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); mediaType == "text/event-stream" {
+		if answer, err = c.await(ctx, resp.Body, m.ID); err == nil {
+			defer time.AfterFunc(lingerTimeout, cancel).Stop()
+			_, _ = io.Copy(io.Discard, resp.Body)
+		}
+	} else {
+		var body []byte
+		if body, err = io.ReadAll(resp.Body); err == nil {
+			answer, err = c.receive(ctx, body, m.ID)
+		}
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case answer == nil:
+		return nil, errNotMCP
+	case answer.Error != nil:
+		return nil, answer.Error
+	}
+	return answer.Result, nil
+}
+
+// tell sends a message that has no answer.
+func (c conn) tell(ctx context.Context, m message) error {
+	resp, err := c.post(ctx, m, nil)
+	if err != nil {
+		return err
+	}
+	return resp.Body.Close()
+}
+
+// post returns a response only if it is a success.
+func (c conn) post(ctx context.Context, m message, header http.Header) (*http.Response, error) {
+	m.JSONRPC = "2.0"
+	body, err := encode(m)
+	if err != nil {
+		return nil, err
+	}
+	resp, err := c.send(ctx, http.MethodPost, body, header)
+	if err != nil || resp.StatusCode/100 == 2 {
+		return resp, err
+	}
+	defer resp.Body.Close()
+	return nil, c.refusal(resp)
+}
+
+func (c conn) send(ctx context.Context, method string, body []byte, header http.Header) (*http.Response, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.URL, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(req.Header, header)
+	req.Header.Set("Accept", "application/json, text/event-stream")
+	if body != nil {
+		req.Header.Set("Content-Type", "application/json")
+	}
+	if c.version != "" {
+		req.Header.Set("Mcp-Protocol-Version", c.version)
+	}
+	if c.id != "" {
+		req.Header.Set("Mcp-Session-Id", c.id)
+	}
+	return c.Do(req)
+}
+
+// refusal explains a response that is no success.
+func (c conn) refusal(resp *http.Response) error {
+	var err error = &StatusError{Status: resp.StatusCode}
+	// After a 303, the status is that of a GET, and the request may have run.
+	redirected := resp.Request != nil && resp.Request.Method != http.MethodPost
+	if redirected || resp.StatusCode != http.StatusBadRequest && resp.StatusCode != http.StatusNotFound {
+		return err
+	}
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusalBytes))
+	// MCP asks for 404 on an unknown session, but its example servers answer 400.
+	if c.id != "" && (resp.StatusCode == http.StatusNotFound || bytes.Contains(bytes.ToLower(body), []byte("session id"))) {
+		return staleError{err}
+	}
+	var m message
+	switch {
+	case json.Unmarshal(body, &m) != nil || m.Error == nil:
+		return err
+	case m.Error.Code == headerMismatch, m.Error.Code == unsupportedVersion:
+		return staleError{m.Error}
+	}
+	return m.Error
+}
+
+// encode is json.Marshal without the escapes for HTML.
+func encode(v any) ([]byte, error) {
+	var out bytes.Buffer
+	enc := json.NewEncoder(&out)
+	enc.SetEscapeHTML(false)
+	err := enc.Encode(v)
+	return bytes.TrimSpace(out.Bytes()), err
+}
