@@ -1,0 +1,191 @@
+package upstream
+
+import (
+	"bytes"
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"net/url"
+	"path"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
+)
+
+const definitionPrefix = "#/$defs/"
+
+// A converter rewrites one schema of a tool, of draft 4 or later, as 2020-12.
+// It only moves keywords; package schema then judges their values.
+type converter struct {
+	*importer
+	scope        string
+	source, root *node
+	// definitions are what the schema refers to, by their names in the API, and
+	// pending are those that are not yet converted.
+	definitions map[string]*node
+	pending     []string
+	encoded     map[string]json.RawMessage
+	err         error
+}
+
+func (im *importer) convert(name, side string, tool *node) (*converter, error) {
+	c := &converter{
+		importer: im, scope: digest(side + " " + name), source: tool.get(side),
+		definitions: make(map[string]*node), encoded: make(map[string]json.RawMessage),
+	}
+	if !c.source.is('{') {
+		return nil, fmt.Errorf("%s must be an object", side)
+	}
+	c.root = c.schema(c.source)
+	for ; len(c.pending) > 0 && c.err == nil; c.pending = c.pending[1:] {
+		name := c.pending[0]
+		c.definitions[name] = c.schema(c.definitions[name])
+		c.encoded[name] = c.definitions[name].json()
+		c.err = cmp.Or(c.err, c.spend(len(c.encoded[name])))
+	}
+	if c.err == nil {
+		_, c.err = schema.NewDefinitions(c.encoded).Parse(c.root.json())
+	}
+	if c.err != nil {
+		return nil, fmt.Errorf("%s: %w", side, c.err)
+	}
+	return c, nil
+}
+
+func (im *importer) spend(bytes int) error {
+	if im.budget -= bytes; im.budget < 0 {
+		return errExpanded
+	}
+	return nil
+}
+
+func (c *converter) schema(n *node) *node {
+	if !n.is('{') {
+		return n
+	}
+	out := newObject()
+	for key, value := range n.all {
+		switch k := schema.Keyword(key); {
+		case value.is('n') && key != "const" && key != "default":
+		case key == "$ref":
+			out.set(key, newText(definitionPrefix+c.refer(value.text())))
+		case key == "items" && value.is('['):
+			if len(value.items) > 0 {
+				out.set("prefixItems", c.each(value))
+			}
+			if rest := n.get("additionalItems"); rest != nil {
+				out.set("items", c.schema(rest))
+			}
+		case key == "dependencies":
+			c.dependencies(out, value)
+		case k.IsList() && value.is('[') && len(value.items) == 0:
+		case k.IsMap(), k.IsList():
+			out.set(key, c.each(value))
+		case k.InPlace(), k.OnItems(), k.OnRest(), k == schema.PropertyNames:
+			out.set(key, c.schema(value))
+		case key == "minimum" && n.get("exclusiveMinimum").is('t'):
+			out.set("exclusiveMinimum", value)
+		case key == "maximum" && n.get("exclusiveMaximum").is('t'):
+			out.set("exclusiveMaximum", value)
+		case key == "type" && value.is('"') && value.text() != "null" && n.get("nullable").is('t'):
+			out.set(key, newList(value, newText("null")))
+		case isKept(key, value):
+			out.set(key, value)
+		}
+	}
+	return out
+}
+
+// isKept reports whether a keyword that holds data is copied. An annotation of
+// the wrong type is not, nor is anything that 2020-12 does not define, such as
+// x-mcp-header, which would have a client repeat an argument in a header.
+func isKept(key string, value *node) bool {
+	isFlag := value.is('t') || value.is('f')
+	switch key {
+	case "title", "description", "format", "contentEncoding", "contentMediaType":
+		return value.is('"')
+	case "deprecated", "readOnly", "writeOnly":
+		return isFlag
+	case "examples":
+		return value.is('[')
+	case "exclusiveMinimum", "exclusiveMaximum", "required":
+		return !isFlag
+	case "type", "const", "enum", "default", "pattern", "minimum", "maximum", "multipleOf", "uniqueItems",
+		"minLength", "maxLength", "minItems", "maxItems", "minContains", "maxContains",
+		"minProperties", "maxProperties", "dependentRequired", "$dynamicRef", "$recursiveRef":
+		return true
+	}
+	return false
+}
+
+// each converts the items of a list, or the members of an object.
+func (c *converter) each(n *node) *node {
+	out := &node{kind: n.kind, scalar: n.scalar}
+	for _, item := range n.items {
+		out.items = append(out.items, c.schema(item))
+	}
+	for name, member := range n.all {
+		out.set(name, c.schema(member))
+	}
+	return out
+}
+
+func (c *converter) dependencies(out, value *node) {
+	for name, dependency := range value.all {
+		key := "dependentSchemas"
+		if dependency.is('[') {
+			key = "dependentRequired"
+		}
+		out.set(key, cmp.Or(out.get(key), newObject()).set(name, c.schema(dependency)))
+	}
+}
+
+// refer returns the name of the definition that a reference means. The name
+// depends on no other tool, so that a change to one is no drift in the rest.
+func (c *converter) refer(ref string) string {
+	base, _, _ := strings.Cut(c.source.get("$id").text(), "#")
+	fragment, local := strings.CutPrefix(strings.TrimPrefix(ref, base), "#")
+	pointer, err := url.PathUnescape(fragment)
+	target := c.source
+	for token := range jsontext.Pointer(pointer).Tokens() {
+		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(target.list()) {
+			target = target.items[i]
+		} else {
+			target = target.get(token)
+		}
+	}
+	if !local || err != nil || !jsontext.Pointer(pointer).IsValid() || target == nil {
+		c.err = cmp.Or(c.err, fmt.Errorf("the reference %.200q does not point to a part of the same schema", ref))
+		return ""
+	}
+	name := withDigest(cmp.Or(legalize(path.Base(pointer)), "root"), c.scope+pointer)
+	if c.definitions[name] == nil {
+		c.definitions[name], c.pending = target, append(c.pending, name)
+	}
+	return name
+}
+
+// reach returns the definitions that a schema refers to, however indirectly.
+func reach(text json.RawMessage, definitions map[string]json.RawMessage) map[string]json.RawMessage {
+	reached := make(map[string]json.RawMessage)
+	for queue := []json.RawMessage{text}; len(queue) > 0; queue = queue[1:] {
+		dec := jsontext.NewDecoder(bytes.NewBuffer(queue[0]))
+		for token, err := dec.ReadToken(); err == nil; token, err = dec.ReadToken() {
+			name, ok := strings.CutPrefix(token.String(), definitionPrefix)
+			if ok && reached[name] == nil && definitions[name] != nil {
+				reached[name], queue = definitions[name], append(queue, definitions[name])
+			}
+		}
+	}
+	return reached
+}
+
+func digest(of string) string {
+	sum := sha256.Sum256([]byte(of))
+	return hex.EncodeToString(sum[:6])
+}
