@@ -58,6 +58,7 @@ type Result struct {
 	// is {"error": {…}}, or nil if the tool is listed with an output schema.
 	Structured json.RawMessage
 	// Text is what a model reads: Structured for a success, and otherwise an explanation.
+	// It is empty where an upstream MCP server's own content passes through.
 	Text string
 	// Content holds any further MCP content blocks, such as an image.
 	Content []json.RawMessage

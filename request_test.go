@@ -55,7 +55,7 @@ func TestBadArgumentsAreRejectedByTheirExposedPathsAndNothingIsSent(t *testing.T
 		`null`:                                 {"name"},
 		`{"name":"A","addr":{"postcode":1.5}}`: {"addr.postcode"},
 		`{"name":"A","addr":{"postcode":"1"}}`: {"addr.postcode"},
-		`{"name":"A","nickname":"B"}`:              {"nickname"},
+		`{"name":"A","nickname":"B"}`:          {"nickname"},
 		`{"name":"A","name":"B"}`:              {"name"},
 		`{"name":"A","full_nm":"B"}`:           {"full_nm"},
 		`{"name":"A","addr":{"zip_cd":1}}`:     {"addr.zip_cd"},

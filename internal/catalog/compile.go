@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -38,6 +39,7 @@ type publisher struct {
 // A library is an API, ready for its endpoints to be compiled.
 type library struct {
 	*shape.Library
+	codec     *soap.Codec
 	endpoints map[string]*mapping.Endpoint
 }
 
@@ -130,7 +132,10 @@ func (s *Snapshot) compileLibraries() map[*txn.Object[mapping.API]]*library {
 	for _, api := range s.apis {
 		l := s.libraries[api]
 		if l == nil {
-			l = &library{Library: shape.NewLibrary(api.Value.Definitions), endpoints: map[string]*mapping.Endpoint{}}
+			l = &library{
+				Library: shape.NewLibrary(api.Value.Definitions), codec: soap.NewCodec(api.Value.XMLTypes),
+				endpoints: map[string]*mapping.Endpoint{},
+			}
 			for i, e := range api.Value.Endpoints {
 				l.endpoints[e.Key] = &api.Value.Endpoints[i]
 			}

@@ -14,7 +14,7 @@ import (
 // must not turn GET /user/{name} into GET /user/logout, which has rules of its own.
 func (v *View) Strays(t *Tool, req *http.Request) bool {
 	own := t.row.Value.Operation
-	if !strings.Contains(own, "{}") {
+	if t.compiled.Route.Endpoint.REST == nil || !strings.Contains(own, "{}") {
 		return false
 	}
 	shadows := t.compiled.shadows()

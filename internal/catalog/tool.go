@@ -137,7 +137,7 @@ func (t *Tool) compileEndpoint() (err error) {
 		return err
 	}
 	route := &downstream.Route{
-		Tenant: t.tenant.name, Target: &t.target.Value, Endpoint: endpoint,
+		Tenant: t.tenant.name, Target: &t.target.Value, Endpoint: endpoint, Codec: t.library.codec,
 		ContentType: rules.ContentType, Correlation: set.Correlation,
 	}
 	if t.profile != nil {

@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
@@ -17,36 +18,87 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A Credential is an auth profile with its secret at hand. The zero Credential is none.
+// A Credential is an auth profile with its secrets at hand. The zero Credential is none.
 type Credential struct {
 	profile *mapping.AuthProfile
-	secret  string
+	// secret is what a request carries: for OAuth, the token.
+	secret string
+	// soapHeaders holds the value for each of the profile's paths.
+	soapHeaders map[string]string
+	// client is set if the profile has TLS settings.
+	client *http.Client
+	// tokens is where an OAuth token came from.
+	tokens *tokenSource
 }
 
-// Credential fetches the secret of the route's auth profile. The error is an [*Error].
+// Credential gathers what the route's auth profile needs. The error is an [*Error].
 func (s *Sender) Credential(ctx context.Context, r *Route) (Credential, error) {
 	if r.Auth == nil {
 		return Credential{}, nil
 	}
-	secret, err := s.Secrets(ctx, r.Tenant, r.Auth.Secret)
-	secret = strings.TrimRight(secret, "\r\n") // A secret read from a file usually ends in a newline.
-	switch {
-	case err != nil:
-	case secret == "":
-		err = errors.New("it is empty")
-	case !httpguts.ValidHeaderFieldValue(secret):
-		err = errors.New("it holds a control character")
-	default:
-		return Credential{profile: r.Auth, secret: secret}, nil
+	ctx, cancel := context.WithTimeout(ctx, r.timeout())
+	defer cancel()
+	c, err := s.credential(ctx, r)
+	if err != nil {
+		return Credential{}, &Error{Message: "the tool's credential is not available", Cause: err}
 	}
-	return Credential{}, &Error{Message: "the tool's credential is not available", Cause: fmt.Errorf("looking up %s failed (%w)", r.Auth.Secret, err)}
+	return c, nil
+}
+
+func (s *Sender) credential(ctx context.Context, r *Route) (c Credential, err error) {
+	p := r.Auth
+	c.profile = p
+	if (p.Type == mapping.WSSecurity || p.Type == mapping.SOAPHeaders) && r.Endpoint.SOAP == nil {
+		return c, fmt.Errorf("auth profile %q is for SOAP, and the endpoint is not", p.Name)
+	}
+	if p.TLS != (mapping.TLS{}) {
+		if c.client, err = s.tlsClient(ctx, r); err != nil {
+			return c, err
+		}
+	}
+	if p.Type == mapping.SOAPHeaders {
+		c.soapHeaders = make(map[string]string, len(p.SOAPHeaders))
+	}
+	for path, name := range p.SOAPHeaders {
+		if c.soapHeaders[path], err = s.secret(ctx, r.Tenant, name); err != nil {
+			return c, err
+		}
+	}
+	if p.Secret == "" {
+		return c, nil
+	}
+	if c.secret, err = s.secret(ctx, r.Tenant, p.Secret); err != nil {
+		return c, err
+	}
+	if p.Type == mapping.OAuth2 {
+		c.tokens = s.tokenSource(r, c.secret)
+		if c.secret, err = c.tokens.token(ctx, s.clientFor(c)); err != nil {
+			return c, err
+		}
+	}
+	if !httpguts.ValidHeaderFieldValue(c.secret) {
+		return c, fmt.Errorf("what %s gives holds a control character", p.Secret)
+	}
+	return c, nil
+}
+
+func (s *Sender) secret(ctx context.Context, tenant, name string) (string, error) {
+	value, err := s.Secrets(ctx, tenant, name)
+	value = strings.TrimRight(value, "\r\n") // A secret read from a file usually ends in a newline.
+	if err == nil && value == "" {
+		err = errors.New("it is empty")
+	}
+	if err != nil {
+		return "", fmt.Errorf("looking up %s failed (%w)", name, err)
+	}
+	return value, nil
 }
 
 // Values returns the texts that would give the credential away.
 func (c Credential) Values() []string {
 	switch {
-	case c.profile == nil:
-		return nil
+	case c.secret == "":
+		return slices.Collect(maps.Values(c.soapHeaders))
 	case c.profile.Type == mapping.Basic:
 		return []string{c.secret, c.basic()}
 	}
@@ -84,7 +136,7 @@ func (c Credential) basic() string {
 func (c Credential) apply(req *http.Request) {
 	switch p := c.profile; {
 	case p == nil:
-	case p.Type == mapping.Bearer:
+	case p.Type == mapping.Bearer, p.Type == mapping.OAuth2:
 		req.Header.Set("Authorization", "Bearer "+c.secret)
 	case p.Type == mapping.Basic:
 		req.Header.Set("Authorization", "Basic "+c.basic())

@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/correlation"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/internal/mcpclient"
 )
 
 const maxRedirects = 5
@@ -31,7 +31,10 @@ type Options struct {
 // A Sender sends calls. It is safe for concurrent use.
 type Sender struct {
 	Options
-	client *http.Client
+	client       *http.Client
+	upstreams    *mcpclient.Pool
+	tlsClients   perProfile[*http.Client]
+	tokenSources perProfile[*tokenSource]
 }
 
 // NewSender returns a sender. It must be closed.
@@ -47,11 +50,20 @@ func NewSender(opts Options) *Sender {
 			IdleConnTimeout:     90 * time.Second,
 		}
 	}
-	return &Sender{Options: opts, client: &http.Client{Transport: transport, CheckRedirect: checkRedirect}}
+	return &Sender{Options: opts, client: newClient(transport), upstreams: mcpclient.NewPool()}
 }
 
-// Close closes the idle connections of the sender's own transport.
-func (s *Sender) Close() {
+func newClient(transport http.RoundTripper) *http.Client {
+	return &http.Client{Transport: transport, CheckRedirect: checkRedirect}
+}
+
+// Close ends upstream sessions, and closes the idle connections of the sender's
+// own transports.
+func (s *Sender) Close(ctx context.Context) {
+	s.upstreams.Close(ctx)
+	for _, client := range s.tlsClients.all() {
+		client.CloseIdleConnections()
+	}
 	if s.Transport == nil {
 		s.client.CloseIdleConnections()
 	}
@@ -91,37 +103,54 @@ type Error struct {
 func (e *Error) Error() string { return e.Message + ": " + e.Cause.Error() }
 func (e *Error) Unwrap() error { return e.Cause }
 
-// Send sends a request of the route, with its credential and correlation headers.
-// The error is an [*Error].
+// Send sends a request of the route, and reads the reply. The error is an [*Error].
 func (s *Sender) Send(r *Route, req *http.Request, credential Credential, ids correlation.IDs) (*Reply, error) {
-	ctx, timeout := req.Context(), cmp.Or(time.Duration(r.Target.Timeout), mapping.DefaultTimeout)
-	limited, cancel := context.WithTimeout(ctx, timeout)
+	ctx := req.Context()
+	limited, cancel := context.WithTimeout(ctx, r.timeout())
 	defer cancel()
-	req = req.WithContext(limited)
-	r.Correlation.Apply(req.Header, ids)
-	credential.apply(req)
-	resp, err := s.client.Do(req)
+	resp, err := s.do(r, req.WithContext(limited), credential, ids)
 	if err != nil {
-		return nil, transportError(ctx, r, timeout, err)
+		return nil, transportError(ctx, r, err)
 	}
 	defer resp.Body.Close()
 	reply := &Reply{Status: resp.StatusCode, Header: resp.Header}
-	if resp.ContentLength <= s.MaxResponseBytes || req.Method == http.MethodHead {
-		if reply.Body, err = io.ReadAll(io.LimitReader(resp.Body, s.MaxResponseBytes+1)); err != nil {
-			return reply, transportError(ctx, r, timeout, err)
-		}
-		if int64(len(reply.Body)) <= s.MaxResponseBytes {
-			return reply, nil
-		}
+	if resp.ContentLength > s.MaxResponseBytes && req.Method != http.MethodHead {
+		err = &http.MaxBytesError{Limit: s.MaxResponseBytes}
+	} else {
+		reply.Body, err = io.ReadAll(resp.Body)
 	}
-	return reply, &Error{
-		Message: fmt.Sprintf("the response is larger than the limit of %d bytes; ask for less", s.MaxResponseBytes),
-		Cause:   errors.New("it was not read to its end"),
+	if err != nil {
+		return reply, transportError(ctx, r, err)
 	}
+	return reply, nil
 }
 
+// do sends a request with its credential and correlation headers, and limits the
+// body of the response.
+func (s *Sender) do(r *Route, req *http.Request, credential Credential, ids correlation.IDs) (*http.Response, error) {
+	r.Correlation.Apply(req.Header, ids)
+	credential.apply(req)
+	resp, err := s.clientFor(credential).Do(req)
+	if err != nil {
+		return nil, err
+	}
+	if resp.StatusCode == http.StatusUnauthorized && credential.tokens != nil {
+		credential.tokens.refused(credential.secret)
+	}
+	resp.Body = http.MaxBytesReader(nil, resp.Body, s.MaxResponseBytes)
+	return resp, nil
+}
+
+func (s *Sender) clientFor(c Credential) *http.Client { return cmp.Or(c.client, s.client) }
+
 // transportError explains a failed exchange. Its context is the caller's own.
-func transportError(ctx context.Context, r *Route, timeout time.Duration, err error) *Error {
+func transportError(ctx context.Context, r *Route, err error) *Error {
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return &Error{
+			Message: fmt.Sprintf("the response is larger than the limit of %d bytes; ask for less", tooLarge.Limit),
+			Cause:   errors.New("it was not read to its end"),
+		}
+	}
 	if withURL, ok := errors.AsType[*url.Error](err); ok {
 		err = withURL.Err // The URL holds arguments, and may hold an API key.
 	}
@@ -132,7 +161,7 @@ func transportError(ctx context.Context, r *Route, timeout time.Duration, err er
 	if ctx.Err() != nil {
 		e.Message = "the caller stopped waiting for the service"
 	} else if errors.Is(err, context.DeadlineExceeded) {
-		e.Message = fmt.Sprintf("the service did not finish answering within %s", timeout)
+		e.Message = fmt.Sprintf("the service did not finish answering within %s", r.timeout())
 	}
 	if !e.Retryable {
 		e.Message += "; it may have acted on the call"

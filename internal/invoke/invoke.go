@@ -105,6 +105,6 @@ func (p *Pipeline) Close(ctx context.Context) error {
 	case <-ctx.Done():
 		err = fmt.Errorf("calls are still under way: %w", ctx.Err())
 	}
-	p.Sender.Close()
+	p.Sender.Close(ctx)
 	return errors.Join(err, p.Audit.Close(ctx))
 }

@@ -36,8 +36,9 @@ func (c *call) provenance(source string) provenance {
 // nextLink finds the relation type "next" among those of a Link header.
 var nextLink = regexp.MustCompile(`(?i)>[^<]*;\s*rel\s*=\s*(?:next\s*(?:[;,]|$)|"(?:[^"]*\s)?next[\s"])`)
 
-// describe adds what the reply and its mapped fields say.
-func (p *provenance) describe(reply *downstream.Reply, facts shape.Facts) {
+// provenanceOf also says what a reply and its mapped fields tell.
+func (c *call) provenanceOf(reply *downstream.Reply, facts shape.Facts) provenance {
+	p := c.provenance(c.compiled.Source)
 	p.LastUpdated = facts.LastUpdated
 	if header := reply.Header.Get("Last-Modified"); p.LastUpdated == "" && header != "" {
 		if modified, err := http.ParseTime(header); err == nil {
@@ -47,9 +48,10 @@ func (p *provenance) describe(reply *downstream.Reply, facts shape.Facts) {
 	switch {
 	case facts.More, reply.Status == http.StatusPartialContent, slices.ContainsFunc(reply.Header.Values("Link"), nextLink.MatchString):
 		p.Completeness = "partial"
-	case facts.Complete:
+	case facts.Complete, c.compiled.Complete:
 		p.Completeness = "complete"
 	}
+	return p
 }
 
 // openEnvelope starts a result, for "results" of about the given size to be appended.

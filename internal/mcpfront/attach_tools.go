@@ -134,7 +134,10 @@ func (a *adapter) callTool(ctx context.Context, req mcp.CallToolRequest) (*mcp.C
 		return nil, ErrUnavailable
 	}
 
-	answer := &mcp.CallToolResult{IsError: result.IsError, Content: []mcp.Content{mcp.NewTextContent(result.Text)}}
+	answer := &mcp.CallToolResult{IsError: result.IsError, Content: []mcp.Content{}}
+	if result.Text != "" {
+		answer.Content = append(answer.Content, mcp.NewTextContent(result.Text))
+	}
 	for _, block := range result.Content {
 		answer.Content = append(answer.Content, encodedContent{RawMessage: block})
 	}

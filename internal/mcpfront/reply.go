@@ -48,13 +48,19 @@ func (r *reply) fillTools(tools []Tool) {
 }
 
 func (r *reply) fillResult(result *Result) {
-	// Escaped quotes make JSON text grow by about an eighth. The only error is
-	// invalid UTF-8, which has been replaced.
-	text, _ := jsontext.AppendQuote(make([]byte, 0, len(result.Text)*5/4+2), result.Text)
 	r.hole = `"content":[]`
-	r.filling = [][]byte{[]byte(`"content":[{"type":"text","text":`), text, []byte("}")}
+	r.filling = append(make([][]byte, 0, 8), []byte(`"content":[`))
+	if result.Text != "" {
+		// Escaped quotes make JSON text grow by about an eighth. The only error is
+		// invalid UTF-8, which has been replaced.
+		text, _ := jsontext.AppendQuote(make([]byte, 0, len(result.Text)*5/4+2), result.Text)
+		r.filling = append(r.filling, []byte(`{"type":"text","text":`), text, []byte("}"))
+	}
 	for _, block := range result.Content {
-		r.filling = append(r.filling, []byte(","), block)
+		if len(r.filling) > 1 {
+			r.filling = append(r.filling, []byte(","))
+		}
+		r.filling = append(r.filling, block)
 	}
 	r.filling = append(r.filling, []byte("]"))
 	if len(result.Structured) > 0 {

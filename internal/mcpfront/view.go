@@ -57,7 +57,7 @@ type Call struct {
 // A Result is the answer to a call.
 type Result struct {
 	IsError bool
-	// Text is the first content block.
+	// Text is the first content block, unless it is empty.
 	Text string
 	// Content holds any further MCP content blocks, encoded.
 	Content []json.RawMessage

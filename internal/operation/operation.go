@@ -27,6 +27,11 @@ func REST(targetURL, method, template string) string {
 	return strings.ToUpper(method) + " " + address(targetURL, namedVariable.ReplaceAllLiteralString(template, variable))
 }
 
+// Named names a SOAP body element or an upstream tool at a target.
+func Named(targetURL, protocol, name string) string {
+	return protocol + " " + address(targetURL, "") + " " + name
+}
+
 // Requested names what a request reaches, with its variables filled in.
 func Requested(method string, u *url.URL) string {
 	return method + " " + normal(u, "")

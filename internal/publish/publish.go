@@ -13,6 +13,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/rest"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -22,7 +23,7 @@ import (
 // in itself is skipped, so that it does not cost the others.
 func Mapping(m mapping.Mapping, api *mapping.API, previous mapping.Mapping, problems *problem.List) mapping.Publication {
 	p := mapping.Publication{Skipped: slices.Clone(api.Skipped), Flagged: api.Flagged}
-	library := shape.NewLibrary(api.Definitions)
+	prove := prover{shape.NewLibrary(api.Definitions), soap.NewCodec(api.XMLTypes)}.prove
 	seen := map[string]bool{}
 	for _, e := range api.Endpoints {
 		if e.Key == "" || seen[e.Key] {
@@ -31,20 +32,31 @@ func Mapping(m mapping.Mapping, api *mapping.API, previous mapping.Mapping, prob
 		}
 		seen[e.Key] = true
 		rules := m.Endpoints[e.Key]
-		if err := prove(library, e, rules); err != nil {
-			if unsound := prove(library, e, mapping.Rules{}); unsound != nil {
+		if err := prove(e, rules); err != nil {
+			if unsound := prove(e, mapping.Rules{}); unsound != nil {
 				p.Skipped = append(p.Skipped, mapping.Note{Key: e.Key, Reason: unsound.Error()})
 				continue
 			}
 			problems.Add("endpoints."+e.Key, err)
 		}
-		p.Published = append(p.Published, mapping.Listing{
-			Key: e.Key, Name: rules.Name, Title: cmp.Or(rules.Title, e.Title), Method: e.REST.Method, Path: e.REST.Path,
-		})
+		p.Published = append(p.Published, listing(e, rules))
 	}
 	name(p.Published, previous.Published, problems)
 	checkKeys(m, p, previous, problems)
 	return p
+}
+
+func listing(e mapping.Endpoint, rules mapping.Rules) mapping.Listing {
+	l := mapping.Listing{Key: e.Key, Name: rules.Name, Title: cmp.Or(rules.Title, e.Title)}
+	switch {
+	case e.REST != nil:
+		l.Method, l.Path = e.REST.Method, e.REST.Path
+	case e.SOAP != nil:
+		l.Method, l.Path = mapping.MethodSOAP, e.SOAP.Element
+	default:
+		l.Method, l.Path = mapping.MethodMCP, e.Upstream
+	}
+	return l
 }
 
 // Function returns an error unless the schemas of an exposed function can be served.
@@ -52,15 +64,27 @@ func Function(definitions map[string]json.RawMessage, e mapping.Endpoint) error 
 	return proveShape(shape.NewLibrary(definitions), e, mapping.Rules{})
 }
 
+// A prover holds what the endpoints of one API share.
+type prover struct {
+	library *shape.Library
+	codec   *soap.Codec
+}
+
 // prove compiles everything that serving the endpoint will need.
-func prove(library *shape.Library, e mapping.Endpoint, rules mapping.Rules) error {
-	if e.REST == nil {
-		return errors.New("the endpoint does not say how it is called")
-	}
+func (p prover) prove(e mapping.Endpoint, rules mapping.Rules) error {
 	var problems problem.List
-	problems.Add("", rest.Check(e.REST))
-	problems.Add("contentType", rest.CheckContentType(e.REST, rules.ContentType))
-	problems.Add("", proveShape(library, e, rules))
+	switch {
+	case e.REST != nil && e.SOAP == nil && e.Upstream == "":
+		problems.Add("", rest.Check(e.REST))
+		problems.Add("contentType", rest.CheckContentType(e.REST, rules.ContentType))
+	case e.REST != nil || (e.SOAP == nil) == (e.Upstream == ""):
+		return errors.New("the endpoint must have exactly one of REST, SOAP and Upstream")
+	case rules.ContentType != "":
+		problems.Addf("contentType", "only a REST endpoint has a choice of media type")
+	case e.SOAP != nil:
+		problems.Add("", p.codec.Check(e.SOAP))
+	}
+	problems.Add("", proveShape(p.library, e, rules))
 	return problems.Err()
 }
 

@@ -22,6 +22,9 @@ func leadOf(t Tool) Lead { return Lead{Tool: t.ID, Origin: t.Value.Origin, Targe
 
 // Reached returns the operation that an endpoint reaches at a target.
 func Reached(target mapping.Target, endpoint mapping.Listing) string {
+	if endpoint.Method == mapping.MethodSOAP || endpoint.Method == mapping.MethodMCP {
+		return operation.Named(target.URL, endpoint.Method, endpoint.Path)
+	}
 	return operation.REST(target.URL, endpoint.Method, endpoint.Path)
 }
 

@@ -1,15 +1,42 @@
 package shape
 
-import "github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+import (
+	"strings"
 
-// Exposed returns the name by which a model knows one of the endpoint's own
-// arguments, or "" for one that it does not see.
-func (s *Shape) Exposed(argument string) string {
-	switch f := s.request.Field(argument); {
-	case f == nil:
-		return argument
-	case f.Fate == fieldmap.Shown:
-		return f.Exposed
+	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+)
+
+// Exposed returns the path by which a model knows a part of the arguments, given
+// its source path, as in "orders[2].ord_no". The path stops short of a field that
+// the model does not see.
+func (s *Shape) Exposed(path string) string {
+	var exposed []string
+	for level := s.request; path != ""; {
+		end := nameEnd(level, path)
+		name, next := path[:end], (*fieldmap.Level)(nil)
+		if f := level.Field(name); f != nil && f.Fate != fieldmap.Shown {
+			break
+		} else if f != nil {
+			name, next = f.Exposed, f.Next
+		} else if level != nil && level.Rest != nil {
+			next = level.Rest.Next
+		}
+		indexes, rest, _ := strings.Cut(path[end:], ".")
+		exposed, level, path = append(exposed, name+indexes), next, rest
 	}
-	return ""
+	return strings.Join(exposed, ".")
+}
+
+// nameEnd returns the length of a path's first name. One that has a rule may hold dots.
+func nameEnd(level *fieldmap.Level, path string) int {
+	first := len(path)
+	for end := len(path); end > 0; end-- {
+		if end == len(path) || path[end] == '.' || path[end] == '[' {
+			if level.Field(path[:end]) != nil {
+				return end
+			}
+			first = end
+		}
+	}
+	return first
 }

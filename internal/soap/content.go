@@ -5,6 +5,9 @@ import (
 	"strings"
 )
 
+// maxAlternatives is how many branches of a choice a refusal lists.
+const maxAlternatives = 10
+
 // A dealer hands the members of one object out to the places of a content model,
 // so that they are written in the schema's order whatever theirs.
 type dealer struct {
@@ -122,12 +125,15 @@ func (d *dealer) choose(p *Particle) {
 	if slices.ContainsFunc(p.Choice, func(branch Particle) bool { return d.emptiable(&branch) }) {
 		return
 	}
-	var members []string
-	for e := range p.elements() {
-		members = append(members, e.Member)
+	// Members are named in paths only, which are translated for the caller.
+	for _, branch := range p.Choice[:min(len(p.Choice), maxAlternatives)] {
+		path := d.object.path
+		for e := range branch.elements() {
+			path = d.object.below(e.Member)
+			break
+		}
+		d.problems.Addf(path, "is one of %d alternatives, of which one is required", len(p.Choice))
 	}
-	// The members are not named, since a field rule may have renamed or hidden them.
-	d.problems.Addf(d.object.path, "needs one of its %d alternative fields", len(members))
 }
 
 // offered counts the places of a particle that a value is waiting for.

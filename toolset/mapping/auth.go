@@ -1,16 +1,9 @@
 package mapping
 
 import (
-	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
-
-	"golang.org/x/net/http/httpguts"
-
-	"github.com/mcpgov/mcpgov/internal/names"
-	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 // An AuthType is a way of presenting a credential.
@@ -18,9 +11,13 @@ type AuthType string
 
 // The types of auth profile.
 const (
-	Bearer AuthType = "bearer" // Authorization: Bearer <secret>
-	Basic  AuthType = "basic"  // Authorization: Basic, with Username and the secret as password
-	APIKey AuthType = "apiKey" // the secret in Header, Query or Cookie
+	Bearer      AuthType = "bearer"      // Authorization: Bearer <secret>
+	Basic       AuthType = "basic"       // Authorization: Basic, with Username and the secret as password
+	APIKey      AuthType = "apiKey"      // the secret in Header, Query or Cookie
+	OAuth2      AuthType = "oauth2"      // a bearer token from the client credentials grant, with ClientID and the secret
+	MutualTLS   AuthType = "mtls"        // only the certificate in TLS
+	WSSecurity  AuthType = "wsSecurity"  // a SOAP UsernameToken, with Username and the secret as password
+	SOAPHeaders AuthType = "soapHeaders" // secrets in the header blocks that the WSDL declares
 )
 
 // An AuthProfile is the credential that calls carry. It holds the names of
@@ -28,13 +25,30 @@ const (
 type AuthProfile struct {
 	Name string   `json:"name"`
 	Type AuthType `json:"type"`
-	// Secret names the token, password or key, as in "crm-token".
+	// Secret names the token, password, key or client secret, as in "crm-token".
 	Secret   string `json:"secret,omitempty"`
 	Username string `json:"username,omitempty"`
 	// Exactly one of Header, Query and Cookie names where an API key goes.
 	Header string `json:"header,omitempty"`
 	Query  string `json:"query,omitempty"`
 	Cookie string `json:"cookie,omitempty"`
+
+	// TokenURL is where an OAuth token is asked for. A token is reused until it
+	// expires or the target refuses it.
+	TokenURL string   `json:"tokenUrl,omitempty"`
+	ClientID string   `json:"clientId,omitempty"`
+	Scopes   []string `json:"scopes,omitempty"`
+	// Audience is sent with the request for a token, for issuers that need one.
+	Audience string `json:"audience,omitempty"`
+
+	// Digest sends a UsernameToken's password as a digest, and not as text.
+	Digest bool `json:"digest,omitempty"`
+	// SOAPHeaders maps a header block, or a field of one as in "Login.password",
+	// to the name of the secret that fills it. That block is then no argument.
+	SOAPHeaders map[string]string `json:"soapHeaders,omitempty"`
+
+	// TLS can go with any type.
+	TLS TLS `json:"tls,omitzero"`
 
 	// Targets names the only targets that the credential may be sent to.
 	Targets []string `json:"targets"`
@@ -47,47 +61,13 @@ type AuthProfile struct {
 	Version int64 `json:"version,omitempty"`
 }
 
-// Validate returns a [problem.List] of everything wrong with the profile.
-func (p AuthProfile) Validate() error {
-	var problems problem.List
-	problems.Add("name", names.Identifier(p.Name))
-	problems.Add("secret", validSecretName(p.Secret))
-	places := len(slices.DeleteFunc([]string{p.Header, p.Query, p.Cookie}, func(s string) bool { return s == "" }))
-	switch {
-	case p.Type != Bearer && p.Type != Basic && p.Type != APIKey:
-		problems.Addf("type", "%q is not a type of auth profile; use %s, %s or %s", p.Type, Bearer, Basic, APIKey)
-	case p.Type == APIKey && places != 1:
-		problems.Addf("header", "an API key needs exactly one of header, query and cookie")
-	case p.Type != APIKey && places != 0:
-		problems.Addf("type", "header, query and cookie are only for the type %s", APIKey)
-	}
-	switch {
-	case p.Type == Basic && (p.Username == "" || strings.Contains(p.Username, ":")):
-		problems.Addf("username", "basic authentication needs a user name, without a colon")
-	case p.Type != Basic && p.Username != "":
-		problems.Addf("username", "is only for the type %s", Basic)
-	}
-	if p.Header != "" && !httpguts.ValidHeaderFieldName(p.Header) {
-		problems.Addf("header", "%q is not a valid header name", p.Header)
-	}
-	if p.Cookie != "" && !httpguts.ValidHeaderFieldName(p.Cookie) {
-		problems.Addf("cookie", "%q is not a valid cookie name", p.Cookie)
-	}
-	if len(p.Targets) == 0 {
-		problems.Addf("targets", "name at least one target that this credential may be sent to")
-	}
-	problems.Add("publishers", validPublishers(p.Publishers))
-	return problems.Err()
-}
-
-var randomRun = regexp.MustCompile(`[0-9a-f]{24}|[0-9a-f]{8}(-[0-9a-f]{4}){3}`)
-
-// validSecretName never repeats the name: what people put there by mistake is the secret itself.
-func validSecretName(name string) error {
-	if names.Slug(name) != nil || randomRun.MatchString(name) {
-		return errors.New("must be the name of a secret and not its value: lower-case words joined by hyphens, as in crm-token")
-	}
-	return nil
+// TLS names the secrets, each in PEM form, for connecting to a target.
+type TLS struct {
+	// Certificate and Key are the client's, for mutual TLS.
+	Certificate string `json:"certificate,omitempty"`
+	Key         string `json:"key,omitempty"`
+	// CA, if set, holds the only authorities that the target's certificate may come from.
+	CA string `json:"ca,omitempty"`
 }
 
 // Permits returns an error unless the named toolset may send the credential to the target.

@@ -57,10 +57,18 @@ type Listing struct {
 	// and stays the same through every republish.
 	DefaultName string `json:"defaultName"`
 	Title       string `json:"title,omitempty"`
-	// Method and Path are the operation that the endpoint reaches below its target.
+	// Method and Path are the operation that the endpoint reaches at its target:
+	// an HTTP method and a path template, [MethodSOAP] and the body element, or
+	// [MethodMCP] and the upstream tool.
 	Method string `json:"method,omitempty"`
 	Path   string `json:"path,omitempty"`
 }
+
+// These stand for the method of an endpoint that is not REST.
+const (
+	MethodSOAP = "SOAP"
+	MethodMCP  = "MCP"
+)
 
 // Validate returns a [problem.List] of what is wrong with the mapping by
 // itself. Publishing also holds the rules against the API.

@@ -1,0 +1,55 @@
+package mcpgov
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/downstream"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/toolset/mapping/upstream"
+)
+
+// Discover asks the MCP server at a target for its tools, with the credential of
+// an auth profile unless that is "". It takes an admin, and changes nothing.
+//
+// Publishing the result as a mapping pins those definitions: the server cannot
+// change a description under a reviewed tool. To see whether it has tried to,
+// discover again and compare with [upstream.Drift].
+func (g *Gateway) Discover(ctx context.Context, actor access.Actor, tenant, target, authProfile string) (*mapping.API, error) {
+	if err := actor.Require(access.Admin, tenant); err != nil {
+		return nil, err
+	}
+	admin := g.Admin(actor, tenant)
+	t, err := admin.Targets().Get(ctx, target)
+	if err != nil {
+		return nil, err
+	}
+	route := &downstream.Route{Tenant: tenant, Target: &t, Endpoint: &mapping.Endpoint{Hints: mapping.Hints{Idempotent: true}}}
+	if authProfile != "" {
+		p, err := admin.AuthProfiles().Get(ctx, authProfile)
+		if err != nil {
+			return nil, err
+		}
+		if !slices.Contains(p.Targets, target) {
+			return nil, problem.List{{Path: "auth", Message: fmt.Sprintf("auth profile %q may not be sent to target %q", authProfile, target)}}
+		}
+		route.Auth = &p
+	}
+	var list []byte
+	credential, err := g.pipeline.Sender.Credential(ctx, route)
+	if err == nil {
+		list, err = g.pipeline.Sender.ListUpstream(ctx, route, credential, correlation.IDs{Execution: txn.NewID()})
+	}
+	if err != nil {
+		const most = 1024
+		reason := g.pipeline.Redactor.With(payloadlog.Rules{Values: credential.Values()}).Capture([]byte(err.Error()), most)
+		return nil, fmt.Errorf("listing the tools of target %q: %s", target, reason.Text)
+	}
+	return upstream.Import(list)
+}

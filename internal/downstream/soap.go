@@ -1,0 +1,56 @@
+package downstream
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func (r *Route) newSOAPRequest(ctx context.Context, target *url.URL, arguments json.RawMessage, c Credential) (_ *http.Request, err error) {
+	var security []byte
+	if c.profile != nil && c.profile.Type == mapping.WSSecurity {
+		security = soap.SecurityHeader(c.profile.Username, c.secret, c.profile.Digest)
+	}
+	for path, value := range c.soapHeaders {
+		if argument, below, declared := r.soapHeader(path); declared {
+			if arguments, err = withMember(arguments, append([]string{argument}, below...), value); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return r.Codec.NewRequest(ctx, target, r.Endpoint.SOAP, arguments, security)
+}
+
+// soapHeader finds the argument that a path of the auth profile lies in. An
+// operation that does not declare the header is not sent it.
+func (r *Route) soapHeader(path string) (argument string, below []string, declared bool) {
+	steps := strings.Split(path, ".")
+	for _, h := range r.Endpoint.SOAP.Headers {
+		if h.Name == steps[0] {
+			return h.Argument, steps[1:], true
+		}
+	}
+	return "", nil, false
+}
+
+// withMember returns a JSON object, which may be nil, with text at the path.
+func withMember(object json.RawMessage, path []string, text string) (_ json.RawMessage, err error) {
+	if len(path) == 0 {
+		return json.Marshal(text)
+	}
+	members := map[string]json.RawMessage{}
+	if object != nil {
+		if err := json.Unmarshal(object, &members); err != nil {
+			return nil, err
+		}
+	}
+	if members[path[0]], err = withMember(members[path[0]], path[1:], text); err != nil {
+		return nil, err
+	}
+	return json.Marshal(members)
+}

@@ -1,0 +1,54 @@
+package downstream
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+)
+
+// tlsClient returns the client for the route's TLS settings. It has connections
+// of its own, so that no other profile's call can travel under its certificate.
+func (s *Sender) tlsClient(ctx context.Context, r *Route) (_ *http.Client, err error) {
+	settings := r.Auth.TLS
+	pems := []string{settings.Certificate, settings.Key, settings.CA}
+	for i, name := range pems {
+		if name == "" {
+			continue
+		}
+		if pems[i], err = s.secret(ctx, r.Tenant, name); err != nil {
+			return nil, err
+		}
+	}
+	return s.tlsClients.get(r, pems, func() (*http.Client, error) {
+		shared, ok := s.client.Transport.(*http.Transport)
+		if !ok {
+			return nil, errors.New("TLS settings need the gateway's Transport to be an *http.Transport")
+		}
+		transport := shared.Clone()
+		if transport.TLSClientConfig == nil {
+			transport.TLSClientConfig = &tls.Config{}
+		}
+		transport.TLSClientConfig.ClientSessionCache = nil // A resumed session would carry another's identity.
+		return newClient(transport), configure(transport.TLSClientConfig, pems[0], pems[1], pems[2])
+	})
+}
+
+func configure(config *tls.Config, certificate, key, ca string) error {
+	if certificate != "" {
+		pair, err := tls.X509KeyPair([]byte(certificate), []byte(key))
+		if err != nil {
+			return fmt.Errorf("the client certificate cannot be used (%w)", err)
+		}
+		config.Certificates, config.GetClientCertificate = []tls.Certificate{pair}, nil
+	}
+	if ca != "" {
+		config.RootCAs = x509.NewCertPool()
+		if !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
+			return errors.New("the CA holds no certificate in PEM form")
+		}
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package downstream
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/mcpclient"
+)
+
+// CallUpstream calls the route's tool on another MCP server. A server may keep
+// state in a session, so only calls with the same party share one. The error is a
+// [*mcpclient.StatusError], a [*mcpclient.RPCError] or an [*Error].
+func (s *Sender) CallUpstream(ctx context.Context, r *Route, credential Credential, ids correlation.IDs, party string, arguments json.RawMessage) (*mcpclient.Result, error) {
+	limited, cancel := context.WithTimeout(ctx, r.timeout())
+	defer cancel()
+	result, err := s.upstreams.Call(limited, s.server(r, credential, ids, party), r.Endpoint.Upstream, arguments)
+	return result, upstreamError(ctx, r, err)
+}
+
+// ListUpstream returns the tools/list result of the MCP server at the route's target.
+func (s *Sender) ListUpstream(ctx context.Context, r *Route, credential Credential, ids correlation.IDs) (json.RawMessage, error) {
+	limited, cancel := context.WithTimeout(ctx, r.timeout())
+	defer cancel()
+	list, err := s.upstreams.List(limited, s.server(r, credential, ids, ""))
+	return list, upstreamError(ctx, r, err)
+}
+
+func (s *Sender) server(r *Route, credential Credential, ids correlation.IDs, party string) mcpclient.Server {
+	var profile string
+	if r.Auth != nil {
+		profile = r.Auth.Name
+	}
+	return mcpclient.Server{
+		Key: fmt.Sprintf("%q", []string{r.Tenant, r.Target.URL, profile, party}),
+		URL: r.Target.URL,
+		Do:  func(req *http.Request) (*http.Response, error) { return s.do(r, req, credential, ids) },
+	}
+}
+
+func upstreamError(ctx context.Context, r *Route, err error) error {
+	_, isStatus := errors.AsType[*mcpclient.StatusError](err)
+	_, isRPC := errors.AsType[*mcpclient.RPCError](err)
+	if err == nil || isStatus || isRPC {
+		return err
+	}
+	return transportError(ctx, r, err)
+}

@@ -1,0 +1,75 @@
+package invoke
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/downstream"
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+// rejected explains a reply with an error status.
+func (c *call) rejected(reply *downstream.Reply) *failure {
+	answered := strings.TrimSpace(fmt.Sprintf("%d %s", reply.Status, http.StatusText(reply.Status)))
+	f := &failure{outcome: payloadlog.OutcomeFailed, reason: "the service answered " + answered, Message: "The service answered " + answered + "."}
+	switch reply.Status {
+	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		f.Retryable = true
+	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout:
+		f.Retryable = c.compiled.Hints.Idempotent
+	}
+	if reply.Status/100 == 3 {
+		f.Message += " The redirect is not followed."
+		return f
+	}
+	_, body := reply.Text()
+	f.Detail = c.detail(body)
+	return f
+}
+
+// detail makes a downstream's own words, JSON or text, fit for the caller.
+func (c *call) detail(said []byte) string {
+	if len(said) == 0 {
+		return ""
+	}
+	// Secrets go first, while their fields still have the names that give them away.
+	told := c.compiled.Shape.Failure(c.fieldRedactor().Redact(said))
+	told = told[:min(len(told), maxScanned)]
+	return c.redacted(withoutAddresses(told, c.compiled.Route.Target.URL))
+}
+
+// unreadable is the failure for a successful reply that cannot be shown.
+func unreadable(reason string) *failure {
+	return &failure{
+		outcome: payloadlog.OutcomeFailed, reason: reason,
+		Message: "The service acted on the call, but its response is not in the expected form and cannot be shown.",
+	}
+}
+
+// maxScanned is how much of an error body is searched for addresses, which is slow.
+// It is far more than is shown.
+const maxScanned = 32 * maxReason
+
+var address = regexp.MustCompile(`(?i)\b[a-z][a-z0-9+.-]*:(?://|\\/\\/)(?:\\/|[^\s"'<>\\])+` +
+	`|\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?\b|\[[0-9a-f]*:[0-9a-f:.]+\](?::\d+)?` +
+	`|\b[a-z][a-z0-9-]*(?:\.[a-z0-9-]+)+:\d{2,5}\b|\b[a-z0-9.-]+\.(?:internal|local|svc|lan|corp)\b|\blocalhost(?::\d+)?\b`)
+
+// withoutAddresses removes the target's host, and whatever else looks like a URL
+// or a network address, from a downstream's words.
+func withoutAddresses(text, targetURL string) string {
+	const mask = "[address]"
+	text = address.ReplaceAllLiteralString(text, mask)
+	u, err := url.Parse(targetURL)
+	if err != nil {
+		return text
+	}
+	port := `:\d+` // A bare word, such as "orders", is an address only with a port.
+	if strings.ContainsAny(u.Hostname(), ".:") {
+		port = `(?::\d+)?`
+	}
+	host := regexp.MustCompile(`(?i)` + regexp.QuoteMeta(strings.ToValidUTF8(u.Hostname(), "")) + port)
+	return host.ReplaceAllLiteralString(text, mask)
+}

@@ -1,0 +1,44 @@
+package invoke
+
+import (
+	"encoding/json"
+
+	"github.com/mcpgov/mcpgov/internal/downstream"
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+// translateSOAP turns a reply of any status into a result. A fault is one
+// whatever the status, since some servers send it with 200.
+func (c *call) translateSOAP(reply *downstream.Reply) (mcpfront.Result, *failure) {
+	route := c.compiled.Route
+	body, fault, err := route.Codec.Decode(route.Endpoint.SOAP, reply.Header.Get("Content-Type"), reply.Body)
+	switch {
+	case fault != nil:
+		return mcpfront.Result{}, c.faulted(fault)
+	case reply.Status/100 != 2:
+		return mcpfront.Result{}, c.rejected(reply)
+	case err != nil:
+		return mcpfront.Result{}, unreadable(err.Error())
+	}
+	envelope, facts, err := c.compiled.Shape.Response(openEnvelope(len(body)), body)
+	if err != nil {
+		return mcpfront.Result{}, unreadable(err.Error())
+	}
+	return closeEnvelope(envelope, c.provenanceOf(reply, facts)), nil
+}
+
+func (c *call) faulted(fault *soap.Fault) *failure {
+	code := c.redacted(fault.Code)
+	f := &failure{
+		outcome: payloadlog.OutcomeFailed, reason: "the service answered with the fault " + code,
+		Message:   "The service answered with the fault " + code + ".",
+		Detail:    c.detail([]byte(fault.Reason)),
+		Retryable: !fault.Sender && c.compiled.Hints.Idempotent,
+	}
+	if json.Valid(fault.Detail) && string(fault.Detail) != "null" {
+		f.Detail = c.redacted(f.Detail + " " + c.detail(fault.Detail))
+	}
+	return f
+}

@@ -1,0 +1,48 @@
+package invoke
+
+import (
+	"bytes"
+	"encoding/json"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/downstream"
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/shape"
+)
+
+// translate turns a successful REST reply into a result.
+func (c *call) translate(reply *downstream.Reply) (mcpfront.Result, *failure) {
+	s := c.compiled.Shape
+	mediaType, text := reply.Text()
+	var (
+		envelope = openEnvelope(len(text))
+		facts    shape.Facts
+		content  []json.RawMessage
+	)
+	// A body that says it is not JSON is tried as JSON only when there are rules
+	// to apply: otherwise the text "42" would become a number.
+	parsed := false
+	if len(text) > 0 && (mediaType == "" || strings.HasSuffix(mediaType, "json") || s.Rewrites()) {
+		translated, found, err := s.Response(envelope, text)
+		if parsed = err == nil; parsed {
+			envelope, facts = translated, found
+		}
+	}
+	switch {
+	case parsed:
+	case len(bytes.TrimSpace(reply.Body)) == 0:
+		envelope = append(envelope, "null"...)
+	case s.Filters(), s.Rewrites() && text != nil && s.Failure(text) == "":
+		return mcpfront.Result{}, unreadable("the response is not JSON, so its hidden fields cannot be removed")
+	case text != nil && s.Rewrites():
+		envelope = appendJSON(envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.
+	case text != nil:
+		envelope = appendJSON(envelope, string(text))
+	default:
+		envelope = append(envelope, "null"...)
+		content = append(content, binaryContent(mediaType, reply.Body, c.ids.Execution))
+	}
+	result := closeEnvelope(envelope, c.provenanceOf(reply, facts))
+	result.Content = content
+	return result, nil
+}

@@ -1,0 +1,85 @@
+package invoke
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/downstream"
+	"github.com/mcpgov/mcpgov/internal/mcpclient"
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+// A textBlock is MCP's text content.
+type textBlock struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+// callUpstream calls a tool of another MCP server.
+func (c *call) callUpstream(ctx context.Context, credential downstream.Credential, arguments json.RawMessage) (mcpfront.Result, *failure) {
+	caller := c.view.Caller
+	party := fmt.Sprintf("%q", []string{caller.Client, caller.KeyID, caller.Subject})
+	answer, err := c.Sender.CallUpstream(ctx, c.compiled.Route, credential, c.ids, party, arguments)
+	if refused, ok := errors.AsType[*mcpclient.StatusError](err); ok {
+		c.status = refused.Status
+		return mcpfront.Result{}, c.rejected(&downstream.Reply{Status: refused.Status})
+	}
+	if refused, ok := errors.AsType[*mcpclient.RPCError](err); ok {
+		return mcpfront.Result{}, c.upstreamFailure(fmt.Sprintf("refused the call with the code %d", refused.Code), refused.Message)
+	}
+	if err != nil {
+		return mcpfront.Result{}, c.unsent(err)
+	}
+	if answer.IsError {
+		return mcpfront.Result{}, c.upstreamFailure("reported an error", textOf(answer.Content))
+	}
+	return c.translateUpstream(answer)
+}
+
+func (c *call) upstreamFailure(what, said string) *failure {
+	return &failure{outcome: payloadlog.OutcomeFailed, reason: "the service " + what, Message: "The service " + what + ".", Detail: c.detail([]byte(said))}
+}
+
+// translateUpstream passes an upstream's content through, with provenance after
+// it. Under response rules it cannot, because the content may repeat any field:
+// the text is then rebuilt from the structured content.
+func (c *call) translateUpstream(answer *mcpclient.Result) (mcpfront.Result, *failure) {
+	s, envelope, facts := c.compiled.Shape, openEnvelope(len(answer.Structured)), shape.Facts{}
+	if len(answer.Structured) > 0 && string(answer.Structured) != "null" {
+		var err error
+		if envelope, facts, err = s.Response(envelope, answer.Structured); err != nil {
+			return mcpfront.Result{}, unreadable(err.Error())
+		}
+	} else if s.Rewrites() {
+		return mcpfront.Result{}, unreadable("the result has no structured content for the response rules to apply to")
+	} else if text := textOf(answer.Content); text != "" {
+		envelope = appendJSON(envelope, text)
+	} else {
+		envelope = append(envelope, "null"...)
+	}
+	p := c.provenanceOf(&downstream.Reply{}, facts)
+	result := closeEnvelope(envelope, p)
+	if !s.Rewrites() {
+		note := appendJSON(nil, map[string]provenance{"provenance": p})
+		result.Text, result.Content = "", answer.Content
+		result.Content = append(result.Content, appendJSON(nil, textBlock{"text", string(note)}))
+	}
+	return result, nil
+}
+
+// textOf joins the text blocks of some content.
+func textOf(content []json.RawMessage) string {
+	var texts []string
+	for _, raw := range content {
+		var block textBlock
+		if json.Unmarshal(raw, &block) == nil && block.Type == "text" {
+			texts = append(texts, block.Text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}

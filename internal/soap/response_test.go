@@ -1,0 +1,92 @@
+package soap_test
+
+import (
+	"encoding/json"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
+
+	"github.com/mcpgov/mcpgov/internal/soap"
+)
+
+func TestXMLBecomesJSON(t *testing.T) {
+	op := everything(t)
+	for content, want := range map[string]string{
+		`<text> a &lt; <![CDATA[<b>]]></text>`:                `{"text":" a < <b>"}`,
+		`<count>9007199254740993</count><price>19.90</price>`: `{"count":9007199254740993,"price":19.90}`,
+		`<count> +007 </count><price>-.5</price>`:             `{"count":7,"price":-0.5}`,
+		`<ratio>INF</ratio><flag>1</flag><count/>`:            `{"ratio":"INF","flag":true,"count":null}`,
+		`<nillable i:nil="true"/><text/>`:                     `{"nillable":null,"text":""}`,
+		`<tag>a</tag>`:                                        `{"tag":["a"]}`,
+		`<sizes> 1  2 </sizes><code>t:Red</code>`:             `{"sizes":[1,2],"code":"{urn:t}Red"}`,
+		`<money currency="EUR">5</money>`:                     `{"money":{"currency":"EUR","value":5}}`,
+		`<pet i:type="t:Dog"><name/><barks>0</barks></pet>`:   `{"pet":{"xsiType":"Dog","name":"","barks":false}}`,
+		`<loose i:type="x:int">4</loose>`:                     `{"loose":4}`,
+		`<loose><row id="1">a</row><row>b</row></loose>`:      `{"loose":{"row":[{"@id":"1","#text":"a"},"b"]}}`,
+		`<pairs><k>a</k><v>1</v><k>b</k><v>2</v></pairs>`:     `{"pairs":{"k":["a","b"],"v":[1,2]}}`,
+		`<t:count>1</t:count><count>2</count><new>3</new>`:    `{"count":[1,2],"new":"3"}`,
+		`<count>many</count><text><b>bold</b></text>`:         `{"count":"many","text":{"b":"bold"}}`,
+	} {
+		assert.Equal(t, want, op.read(t, content), content)
+	}
+}
+
+func TestDeclaredEncodingsAreRead(t *testing.T) {
+	op := everything(t)
+	latin1 := envelope("<t:op><text>\xe9</text></t:op>")
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().
+		String(`<?xml version="1.0" encoding="UTF-16"?>` + envelope("<t:op><text>é</text></t:op>"))
+	require.NoError(t, err)
+	for _, c := range [][2]string{
+		{"text/xml; charset=ISO-8859-1", latin1},
+		{"text/xml", `<?xml version="1.0" encoding="ISO-8859-1"?>` + latin1},
+		{"text/xml; charset=ISO-8859-1", `<?xml version="1.0" encoding="ISO-8859-1"?>` + latin1},
+		{"text/xml", utf16},
+		{"text/xml; charset=utf-8", "\uFEFF" + envelope("<t:op><text>é</text></t:op>")},
+	} {
+		result, _, err := op.Decode(op.SOAP, c[0], []byte(c[1]))
+		require.NoError(t, err, "%q", c)
+		assert.JSONEq(t, `{"text":"é"}`, string(result), "%q", c)
+	}
+}
+
+func TestFaultsOfBothVersionsAreRead(t *testing.T) {
+	op := everything(t)
+	for response, want := range map[string]soap.Fault{
+		envelope(`<e:Fault><faultcode>e:Server</faultcode><faultstring> Busy </faultstring><detail/></e:Fault>`): {Code: "Server", Reason: "Busy"},
+		`<Envelope xmlns="http://www.w3.org/2003/05/soap-envelope"><Body><Fault><Code><Value>Sender</Value><Subcode><Value>a:Auth</Value></Subcode></Code>` +
+			`<Reason><Text xml:lang="en">No</Text></Reason><Detail><why>locked</why></Detail></Fault></Body></Envelope>`: {
+			Code: "Sender.Auth", Reason: "No", Detail: json.RawMessage(`{"why":"locked"}`), Sender: true,
+		},
+	} {
+		_, fault, err := op.Decode(op.SOAP, "", []byte(response))
+		require.NoError(t, err)
+		assert.Equal(t, &want, fault)
+	}
+}
+
+func TestWhatIsNotAnEnvelopeIsRefused(t *testing.T) {
+	op := everything(t)
+	for response, want := range map[string]string{
+		`<!DOCTYPE e [<!ENTITY a SYSTEM "secret.txt">]>` + envelope(`<t:op><text>&a;</text></t:op>`): "DOCTYPE",
+		`<html><Body>Sign in</Body></html>`:  "not a SOAP envelope",
+		envelope(`<t:op><ssn></t:op>`):       "not well-formed",
+		envelope(strings.Repeat("<a>", 300)): "nested more than 256 deep",
+	} {
+		_, _, err := op.Decode(op.SOAP, "text/xml", []byte(response))
+		require.ErrorContains(t, err, want)
+		assert.NotContains(t, err.Error(), "ssn")
+	}
+}
+
+func FuzzResponse(f *testing.F) {
+	f.Add(`<pet i:type="t:Dog"><barks>1</barks></pet><loose a="1">b<c/></loose><sizes>+1 x</sizes><money currency="">1.</money>`)
+	op := everything(f)
+	f.Fuzz(func(t *testing.T, content string) {
+		result, fault, err := op.Decode(op.SOAP, "text/xml", []byte(envelope("<t:op>"+content+"</t:op>")))
+		require.True(t, err != nil || fault != nil || json.Valid(result), "%s", result)
+	})
+}

@@ -1,0 +1,113 @@
+package mapping
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// AuthTypes returns every type of auth profile.
+func AuthTypes() []AuthType {
+	return []AuthType{Bearer, Basic, APIKey, OAuth2, MutualTLS, WSSecurity, SOAPHeaders}
+}
+
+// Validate returns a [problem.List] of everything wrong with the profile.
+func (p AuthProfile) Validate() error {
+	var problems problem.List
+	problems.Add("name", names.Identifier(p.Name))
+	if slices.Contains(AuthTypes(), p.Type) {
+		p.checkUnused(&problems)
+		p.checkType(&problems)
+	} else {
+		problems.Addf("type", "%q is not a type of auth profile; use one of %q", p.Type, AuthTypes())
+	}
+	if p.Type != MutualTLS && p.Type != SOAPHeaders {
+		problems.Add("secret", validSecretName(p.Secret))
+	}
+	problems.Add("tls", p.TLS.validate())
+	if len(p.Targets) == 0 {
+		problems.Addf("targets", "name at least one target that this credential may be sent to")
+	}
+	problems.Add("publishers", validPublishers(p.Publishers))
+	return problems.Err()
+}
+
+// checkUnused refuses the fields that the type would ignore.
+func (p AuthProfile) checkUnused(problems *problem.List) {
+	only := func(path string, set bool, types ...AuthType) {
+		if set && !slices.Contains(types, p.Type) {
+			problems.Addf(path, "is not used by the type %s, only by %q", p.Type, types)
+		}
+	}
+	only("secret", p.Secret != "", Bearer, Basic, APIKey, OAuth2, WSSecurity)
+	only("username", p.Username != "", Basic, WSSecurity)
+	only("header", p.Header != "", APIKey)
+	only("query", p.Query != "", APIKey)
+	only("cookie", p.Cookie != "", APIKey)
+	only("tokenUrl", p.TokenURL != "", OAuth2)
+	only("clientId", p.ClientID != "", OAuth2)
+	only("scopes", len(p.Scopes) > 0, OAuth2)
+	only("audience", p.Audience != "", OAuth2)
+	only("digest", p.Digest, WSSecurity)
+	only("soapHeaders", len(p.SOAPHeaders) > 0, SOAPHeaders)
+}
+
+// checkType adds what the type needs and lacks.
+func (p AuthProfile) checkType(problems *problem.List) {
+	need := func(path string, ok bool, format string, args ...any) {
+		if !ok {
+			problems.Addf(path, format, args...)
+		}
+	}
+	switch p.Type {
+	case Basic:
+		need("username", p.Username != "" && !strings.Contains(p.Username, ":"), "basic authentication needs a user name, without a colon")
+	case APIKey:
+		places := slices.DeleteFunc([]string{p.Header, p.Query, p.Cookie}, func(s string) bool { return s == "" })
+		need("header", len(places) == 1, "an API key needs exactly one of header, query and cookie")
+		need("header", p.Header == "" || httpguts.ValidHeaderFieldName(p.Header), "%q is not a valid header name", p.Header)
+		need("cookie", p.Cookie == "" || httpguts.ValidHeaderFieldName(p.Cookie), "%q is not a valid cookie name", p.Cookie)
+	case OAuth2:
+		problems.Add("tokenUrl", validURL(p.TokenURL))
+		need("clientId", p.ClientID != "", "the client credentials grant needs a client ID")
+	case MutualTLS:
+		need("tls", p.TLS != TLS{}, "name the secrets that hold the certificate and the key, or the CA")
+	case WSSecurity:
+		need("username", p.Username != "", "a UsernameToken needs a user name")
+	case SOAPHeaders:
+		need("soapHeaders", len(p.SOAPHeaders) > 0, "name at least one header and the secret that fills it")
+		for _, path := range slices.Sorted(maps.Keys(p.SOAPHeaders)) {
+			need("soapHeaders."+path, !slices.Contains(strings.Split(path, "."), ""), "must be a header's name, or a path such as Login.password")
+			problems.Add("soapHeaders."+path, validSecretName(p.SOAPHeaders[path]))
+		}
+	}
+}
+
+func (t TLS) validate() error {
+	var problems problem.List
+	if t.Certificate != "" || t.Key != "" {
+		problems.Add("certificate", validSecretName(t.Certificate))
+		problems.Add("key", validSecretName(t.Key))
+	}
+	if t.CA != "" {
+		problems.Add("ca", validSecretName(t.CA))
+	}
+	return problems.Err()
+}
+
+var randomRun = regexp.MustCompile(`[0-9a-f]{24}|[0-9a-f]{8}(-[0-9a-f]{4}){3}`)
+
+// validSecretName never repeats the name: what people put there by mistake is the secret itself.
+func validSecretName(name string) error {
+	if names.Slug(name) != nil || randomRun.MatchString(name) {
+		return errors.New("must be the name of a secret and not its value: lower-case words joined by hyphens, as in crm-token")
+	}
+	return nil
+}
