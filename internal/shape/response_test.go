@@ -13,7 +13,7 @@ var customer = fixture{
 	args: `"cust_no":{},"key":{},"addr":{"$ref":"#/$defs/Address"}`,
 	output: `{"properties":{"cust_no":{},"ssn":{},"name":{},"addr":{"$ref":"#/$defs/Address"},
 		"orders":{"type":"array","items":{"properties":{"ord_no":{},"cost":{}}}},
-		"byYear":{"properties":{"total":{}},"additionalProperties":{"properties":{"cost":{}}}}}}`,
+		"byYear":{"properties":{"total":{"properties":{"cost":{}}}},"additionalProperties":{"properties":{"cost":{}}}}}}`,
 	rules: `{"request":{"cust_no":{"as":"customerId"},"addr.zip_cd":{"as":"postcode"},"key":{"fixed":"k-123456"}},
 		"response":{"cust_no":{"as":"customerId"},"ssn":{"hide":true},"addr.zip_cd":{"as":"postcode"},
 			"orders[].ord_no":{"as":"orderId"},"orders[].cost":{"hide":true},"byYear.*.cost":{"hide":true}}}`,
@@ -35,6 +35,39 @@ func TestAResponseIsRenamedAndFiltered(t *testing.T) {
 		{"byte order mark and Latin-1", "\uFEFF{\"name\":\"Ren\xe9\"}", "{\"name\":\"Ren\uFFFD\"}"},
 	} {
 		t.Run(c.name, func(t *testing.T) { assert.Equal(t, c.want, customer.receive(t, c.body)) })
+	}
+}
+
+func TestRulesGoByNameWhereTheDescriptionDeclaresNothing(t *testing.T) {
+	f := fixture{
+		output: `{"properties":{"ssn":{},"cust_no":{},"note":{},"free":{"type":"object"},
+			"bank":{"properties":{"ssn":{},"cust_no":{},"owner":{"$ref":"#/$defs/Person"}}},
+			"ref":{"properties":{"id":{}}},
+			"labels":{"additionalProperties":{"type":"string"}},
+			"open":{"additionalProperties":true},
+			"people":{"additionalProperties":{"type":"object","properties":{"pin":{}}}},
+			"orders":{"items":{"properties":{"ord_no":{},"note":{}}}}}}`,
+		rules: `{"response":{"ssn":{"hide":true},"cust_no":{"as":"id"},"note":{"as":"remark"},
+			"orders[].ord_no":{"as":"id"},"orders[].note":{"hide":true},"people.*.pin":{"hide":true}}}`,
+	}
+	const declared = `{"bank":{"ssn":1,"cust_no":2,"owner":{"spouse":[{"ssn":3}]}},"labels":{"ssn":"a","cust_no":"b"},"people":{"pin":{}}}`
+	for _, c := range []struct{ name, body, want string }{
+		{"wrapped", `{"data":{"ssn":1,"cust_no":19.90,"x":2}}`, `{"data":{"id":19.90,"x":2}}`},
+		{"wrapped in lists", `[{"a":[[{"b":{"SSN":1,"orders":[{"ord_no":2}]}}]]}]`, `[{"a":[[{"b":{"orders":[{"id":2}]}}]]}]`},
+		{"escaped keys", `{"d\u0061ta":{"\u0073sn":1},"b\u0061nk":{"\u0073sn":2}}`, `{"d\u0061ta":{},"b\u0061nk":{"\u0073sn":2}}`},
+		{"unwrapped", `{"ord_no":1,"pin":2}`, `{"id":1}`},
+		{"a map for a list", `{"orders":{"7":{"ord_no":1,"note":2}}}`, `{"orders":{"7":{"id":1}}}`},
+		{"an object for a map", `{"people":{"pin":1234}}`, `{"people":{}}`},
+		{"an object for a scalar", `{"cust_no":{"ssn":1},"labels":{"a":{"ssn":1}}}`, `{"id":{},"labels":{"a":{}}}`},
+		{"below a part without rules", `{"bank":{"owner":{"home":{"ssn":1},"old":{"ssn":2}}}}`, `{"bank":{"owner":{"home":{},"old":{}}}}`},
+		{"in free-form objects", `{"free":{"ssn":1},"open":{"ssn":"a"}}`, `{"free":{},"open":{}}`},
+		{"declared namesakes", declared, declared},
+		{"hiding outranks renaming", `{"note":1,"data":{"note":2}}`, `{"remark":1,"data":{}}`},
+		{"a stray outranks an unmapped key", `{"data":{"id":1,"cust_no":2,"ord_no":3,"id":4}}`, `{"data":{"id":2}}`},
+		{"a mapped field outranks a stray", `{"ord_no":1,"cust_no":2}`, `{"id":2}`},
+		{"a declared field outranks a stray", `{"ref":[{"cust_no":1,"id":2},{"id":3,"cust_no":4}]}`, `{"ref":[{"id":2},{"id":3}]}`},
+	} {
+		t.Run(c.name, func(t *testing.T) { assert.Equal(t, c.want, f.receive(t, c.body)) })
 	}
 }
 

@@ -2,9 +2,10 @@
 //
 // Rules are resolved against a schema into a graph of Levels, one for each
 // kind of object that a rule affects. The graph has cycles where the schema is
-// recursive, and needs no schema afterwards. Arrays are transparent: the items
-// of an array are at the same Level as the array, so a document that has an
-// object where an array was described, or the reverse, gets the same rules.
+// recursive. Arrays are transparent: the items of an array are at the same
+// Level as the array, so a document that has an object where an array was
+// described, or the reverse, gets the same rules. A member of a response that
+// the schema does not declare is hidden or renamed by its name alone.
 package fieldmap
 
 import (
@@ -28,6 +29,8 @@ type Level struct {
 	byExposed map[string]*Field // those that are renamed
 	// scoped means that a claim fills one of the members.
 	scoped bool
+	// strays is set on the root of a response that has fields hidden or renamed.
+	strays *strays
 }
 
 // A Field is the rule for one member.

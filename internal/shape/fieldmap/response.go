@@ -2,6 +2,7 @@ package fieldmap
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"time"
 
@@ -32,6 +33,7 @@ type match uint8
 
 const (
 	matchExposed match = iota
+	matchStray
 	matchVariant
 	matchExact
 )
@@ -43,12 +45,18 @@ func (l *Level) ToExposed(dst, src []byte) ([]byte, Readings, error) {
 		out, err := compact(dst, src)
 		return out, Readings{}, err
 	}
-	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, lenient...), src: src}
+	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, lenient...), src: src, strays: l.strays}
+	if l.strays != nil {
+		w.trail = append(make(trail, 0, 8), turn{place: l.strays.described, known: true})
+	}
 	out, err := w.finish(w.value(l))
 	return out, w.readings, err
 }
 
 func (l *Level) match(name []byte) (*Field, match) {
+	if l == nil {
+		return nil, matchExact
+	}
 	if f := l.bySource[string(name)]; f != nil {
 		return f, matchExact
 	}
@@ -70,16 +78,19 @@ type responseWriter struct {
 	*stream
 	src      []byte
 	readings Readings
+	// strays is nil if what no Level speaks of can be copied unread.
+	strays *strays
+	trail  trail
 }
 
 func (w *responseWriter) value(l *Level) error {
 	switch kind := w.dec.PeekKind(); {
-	case l == nil:
+	case l == nil && w.strays == nil:
 	case kind == '{':
 		return w.object(l)
 	case kind == '[':
 		return w.array(func() error { return w.value(l) })
-	case l.Only:
+	case l != nil && l.Only:
 		// Only some fields of this value may be seen, and it has no fields.
 		w.out = append(w.out, "null"...)
 		return w.skip()
@@ -97,16 +108,28 @@ func (w *responseWriter) object(l *Level) error {
 		if err != nil {
 			return err
 		}
+		// The decoder's copies do not outlast a look at the value.
+		end := int(w.dec.InputOffset())
+		if quoted = w.src[end-len(quoted) : end]; len(name) == len(quoted)-len(`""`) {
+			name = quoted[1 : len(quoted)-1]
+		} else {
+			name = bytes.Clone(name)
+		}
 		f, how := l.match(name)
+		if w.strays != nil && (f == nil || f.Fate == Shown && (f == l.Rest || how == matchExposed)) {
+			f, how = w.stray(name, f, how)
+		}
 		start := len(w.out)
 		if f != nil && f.Renamed() {
 			w.name(f.Exposed)
 		} else {
 			w.out = append(append(w.out, quoted...), ':')
 		}
+		w.trail = append(w.trail, turn{name: name})
 		if err := w.member(f, how); err != nil {
 			return err
 		}
+		w.trail = w.trail[:len(w.trail)-1]
 		w.out = append(w.out, ',')
 		switch {
 		case f == nil:
@@ -120,10 +143,32 @@ func (w *responseWriter) object(l *Level) error {
 	return w.delimiter()
 }
 
+// stray reconsiders a member that its level has no rule of its own for.
+func (w *responseWriter) stray(name []byte, f *Field, how match) (*Field, match) {
+	rule, namesake := w.strays.match(name)
+	switch {
+	case rule == nil && (namesake == nil || how == matchExposed):
+		return f, how
+	case w.trail.declares(string(name), w.dec.PeekKind()):
+		// It keeps its name, even against a stray that is given the same.
+		rule, how = namesake, matchExact
+	case rule != nil:
+		how = matchStray
+	default:
+		rule, how = namesake, matchExposed
+	}
+	if rule == nil || f == nil {
+		return cmp.Or(rule, f), how
+	}
+	both := *f
+	both.Source, both.Exposed, both.Fate = rule.Source, rule.Exposed, rule.Fate
+	return &both, how
+}
+
 func (w *responseWriter) member(f *Field, how match) error {
 	switch {
 	case f == nil:
-		return w.copy()
+		return w.value(nil)
 	case f.Fate != Shown && !f.probed:
 		return w.skip()
 	}
@@ -141,7 +186,7 @@ func (w *responseWriter) member(f *Field, how match) error {
 // equals the first.
 func (w *responseWriter) settle(base int, latest member) {
 	siblings := w.written[base:]
-	i := slices.IndexFunc(siblings, func(m member) bool { return m.field == latest.field })
+	i := slices.IndexFunc(siblings, func(m member) bool { return m.field.Exposed == latest.field.Exposed })
 	switch {
 	case i < 0:
 		w.written = append(w.written, latest)

@@ -150,7 +150,11 @@ func ForResponse(root *schema.Node, rules mapping.Rules) (*Level, problem.List) 
 	}
 	watch("provenance.lastUpdated", rules.Provenance.LastUpdated, probeUpdated)
 	watch("provenance.more", rules.Provenance.More, probeMore)
-	return t.levels("response", problems)
+	level, problems := t.levels("response", problems)
+	if level != nil {
+		level.strays = newStrays(root, level)
+	}
+	return level, problems
 }
 
 // rule checks a rule and puts it on its branch.
