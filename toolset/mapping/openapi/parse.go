@@ -21,7 +21,11 @@ func parse(f *file) (*node, error) {
 	// JSON has a parser of its own, which is several times faster and takes the
 	// tabs, long keys and surrogate pairs that trip YAML's.
 	root, err := parseJSON(f)
-	if _, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		// YAML would take a comment for a part of the next key.
+		if slip := findSlip(f, 1+strings.Count(f.text[:min(int(syntax.ByteOffset), len(f.text))], "\n"), jsonSlips); slip != nil {
+			return nil, slip
+		}
 		if root, yamlErr := parseYAML(f); yamlErr == nil {
 			return root, nil
 		}
@@ -159,7 +163,7 @@ func parseYAML(f *file) (*node, error) {
 			if load, ok := errors.AsType[*yaml.LoadError](err); ok && load.Mark.Line > 0 {
 				start.line, err = load.Mark.Line, errors.New(load.Message)
 			}
-			return nil, start.errorf("invalid YAML: %w", err)
+			return nil, cmp.Or(findSlip(f, start.line, yamlSlips), start.errorf("invalid YAML: %w", err))
 		case len(next.Content) == 0 || next.Content[0].ShortTag() == "!!null":
 		case document != nil:
 			start.line = next.Line
@@ -211,6 +215,9 @@ func (p *yamlParser) members(n *node, y *yaml.Node, depth int, aliased bool) err
 		}
 		value, err := p.value(y.Content[i+1], n, depth+1, aliased)
 		if err != nil {
+			return err
+		}
+		if err := checkSpaces(p.file, y.Content[i], y.Content[i+1]); err != nil {
 			return err
 		}
 		// People look for a value on the line of its key.

@@ -1,0 +1,62 @@
+package openapi
+
+import (
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// A slip is something that copying or typing leaves in a line, and that the
+// parsers report obscurely.
+type slip struct {
+	line  *regexp.Regexp
+	cause string
+}
+
+var (
+	fence   = slip{regexp.MustCompile("^```"), "this is a Markdown code fence: remove it, and the one at the other end"}
+	tab     = slip{regexp.MustCompile(`^ *\t`), "a tab indents this line, and YAML allows only spaces: replace the tabs"}
+	comment = slip{
+		regexp.MustCompile(`^(?:[^"'#]|"(?:[^"\\]|\\.)*")*?(?:^|[\s,{\[])(?://|/\*)(?:\s|\*|$)|^\s*(?://|/\*)[^:]*$`),
+		"JSON and YAML have no // or /* comments: remove this one",
+	}
+	noBreak = slip{
+		regexp.MustCompile(`^[ \t-]*(?:[^\s:]+:)?\x{a0}`),
+		"a no-break space (U+00A0) stands where a space should, as in text copied from a web page: replace each with a space",
+	}
+
+	jsonSlips = []slip{fence, comment, noBreak}
+	yamlSlips = []slip{fence, tab, comment, noBreak}
+)
+
+// findSlip explains why parsing failed on a line, or returns nil. A parser may
+// notice a slip only a line or two further on.
+func findSlip(f *file, failed int, slips []slip) error {
+	const lookBack = 2
+	at := node{file: f}
+	for line := range strings.Lines(f.text) {
+		if at.line++; at.line > failed {
+			break
+		}
+		for _, s := range slips {
+			if at.line >= failed-lookBack && s.line.MatchString(line) {
+				return at.errorf("%s", s.cause)
+			}
+		}
+	}
+	return nil
+}
+
+// checkSpaces refuses a member in which a no-break space is valid YAML with
+// another meaning: as indentation it joins the key, and after a colon it turns
+// an object into text.
+func checkSpaces(f *file, key, value *yaml.Node) error {
+	for _, y := range []*yaml.Node{key, value} {
+		startsLine := y == key || y.Line > key.Line
+		if startsLine && y.Kind == yaml.ScalarNode && y.Style == 0 && strings.Contains(y.Value, "\u00a0") && noBreak.line.MatchString(y.Value) {
+			return (&node{file: f, line: y.Line}).errorf("%s", noBreak.cause)
+		}
+	}
+	return nil
+}
