@@ -59,7 +59,7 @@ func TestAnAuthProfileHasTheFieldsOfItsType(t *testing.T) {
 		{mapping.AuthProfile{Type: mapping.APIKey, Query: "key"}, nil},
 		{mapping.AuthProfile{Type: "oauth"}, []string{"type"}},
 		{mapping.AuthProfile{Type: mapping.Basic, Username: "a:b"}, []string{"username"}},
-		{mapping.AuthProfile{Type: mapping.Bearer, Header: "X-Key", Username: "svc"}, []string{"type", "username"}},
+		{mapping.AuthProfile{Type: mapping.Bearer, Header: "X-Key", Username: "svc"}, []string{"username", "header"}},
 		{mapping.AuthProfile{Type: mapping.APIKey, Header: "X-Key", Query: "key"}, []string{"header"}},
 		{mapping.AuthProfile{Type: mapping.APIKey, Header: "X Key"}, []string{"header"}},
 		{mapping.AuthProfile{Type: mapping.APIKey, Cookie: "a;b"}, []string{"cookie"}},
@@ -70,6 +70,41 @@ func TestAnAuthProfileHasTheFieldsOfItsType(t *testing.T) {
 			assert.NoError(t, p.Validate())
 		} else {
 			assert.Equal(t, c.paths, admintest.Paths(t, p.Validate()))
+		}
+	}
+}
+
+func TestOAuthTLSAndSOAPProfilesNameWhatTheyLackOrWouldIgnore(t *testing.T) {
+	const oauth = `"type":"oauth2","secret":"s","clientId":"c",`
+	for fields, want := range map[string][]string{
+		oauth + `"tokenUrl":"https://id.example/t","scopes":["a"],"audience":"b","tls":{"ca":"ca"}`: nil,
+		`"type":"mtls","tls":{"certificate":"c","key":"k","ca":"ca"}`:                               nil,
+		`"type":"mtls","tls":{"ca":"ca"}`:                                                           nil,
+		`"type":"wsSecurity","username":"a:b","secret":"s","digest":true`:                           nil,
+		`"type":"soapHeaders","soapHeaders":{"Session":"s","Login.password":"p"}`:                   nil,
+
+		`"type":"oauth2"`:                                             {"tokenUrl", "clientId", "secret"},
+		oauth + `"tokenUrl":"/token"`:                                 {"tokenUrl"},
+		oauth + `"tokenUrl":"https://c:Hunter2@id.example"`:           {"tokenUrl"},
+		oauth + `"tokenUrl":"https://i?client_secret=Hunter2"`:        {"tokenUrl"},
+		`"type":"mtls"`:                                               {"tls"},
+		`"type":"mtls","secret":"s","tls":{"certificate":"c"}`:        {"secret", "tls.key"},
+		`"type":"mtls","tls":{"key":"-----BEGIN Hunter2"}`:            {"tls.certificate", "tls.key"},
+		`"type":"bearer","secret":"s","tls":{"ca":"/etc/ca.pem"}`:     {"tls.ca"},
+		`"type":"wsSecurity"`:                                         {"username", "secret"},
+		`"type":"soapHeaders"`:                                        {"soapHeaders"},
+		`"type":"soapHeaders","soapHeaders":{"A":"Hunter2","B.":"s"}`: {"soapHeaders.A", "soapHeaders.B."},
+		`"type":"bearer","secret":"s","tokenUrl":"u","clientId":"c","scopes":["a"],"audience":"b","digest":true,"soapHeaders":{"A":"s"}`: {
+			"tokenUrl", "clientId", "scopes", "audience", "digest", "soapHeaders",
+		},
+	} {
+		var p mapping.AuthProfile
+		require.NoError(t, json.Unmarshal([]byte(`{"name":"p","targets":["crm"],`+fields+`}`), &p))
+		if err := p.Validate(); want == nil {
+			assert.NoError(t, err, fields)
+		} else {
+			assert.Equal(t, want, admintest.Paths(t, err), fields)
+			assert.NotContains(t, err.Error(), "Hunter2")
 		}
 	}
 }
