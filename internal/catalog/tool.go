@@ -136,6 +136,11 @@ func (t *Tool) compileEndpoint() (err error) {
 	if err := t.mapping.Value.Permits(set.Name); err != nil {
 		return err
 	}
+	if endpoint.SOAP != nil {
+		if err := t.library.codec.Check(endpoint.SOAP); err != nil {
+			return err
+		}
+	}
 	route := &downstream.Route{
 		Tenant: t.tenant.name, Target: &t.target.Value, Endpoint: endpoint, Codec: t.library.codec,
 		ContentType: rules.ContentType, Correlation: set.Correlation,

@@ -3,11 +3,14 @@ package downstream
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -23,7 +26,18 @@ func (r *Route) newSOAPRequest(ctx context.Context, target *url.URL, arguments j
 			}
 		}
 	}
-	return r.Codec.NewRequest(ctx, target, r.Endpoint.SOAP, arguments, security)
+	req, err := r.Codec.NewRequest(ctx, target, r.Endpoint.SOAP, arguments, security)
+	if faults, ok := errors.AsType[problem.List](err); ok && slices.ContainsFunc(faults, r.inCredential) {
+		return nil, &Error{Message: "the tool's credential does not fit the service's headers", Cause: errors.New(err.Error())}
+	}
+	return req, err
+}
+
+// inCredential reports whether a fault is in a header that the auth profile fills,
+// so that the caller cannot mend it.
+func (r *Route) inCredential(fault problem.Problem) bool {
+	argument, _, _ := strings.Cut(fault.Path, ".")
+	return slices.Contains(r.Supplied(), argument)
 }
 
 // soapHeader finds the argument that a path of the auth profile lies in. An

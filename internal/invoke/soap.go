@@ -17,6 +17,8 @@ func (c *call) translateSOAP(reply *downstream.Reply) (mcpfront.Result, *failure
 	switch {
 	case fault != nil:
 		return mcpfront.Result{}, c.faulted(fault)
+	case reply.Status/100 != 2 && err == nil:
+		return mcpfront.Result{}, c.rejected(&downstream.Reply{Status: reply.Status, Body: body})
 	case reply.Status/100 != 2:
 		return mcpfront.Result{}, c.rejected(reply)
 	case err != nil:
