@@ -1,8 +1,10 @@
 // Package listing writes a schema in the form that every AI client accepts:
 // with references inlined, and within a fixed size.
 //
-// A schema that is too large or too deep is cut. A cut node keeps its type and
-// accepts anything of that type, so a listing never refuses what its schema accepts.
+// A schema that is too large or too deep is cut. Below the cut it is outlined: only
+// what is required shows, since a model cannot guess that. Where there is no room
+// even for an outline, a node keeps just its type. Either accepts more than the
+// schema does, so a listing never refuses what its schema accepts.
 package listing
 
 import (
@@ -17,9 +19,10 @@ const (
 	// MaxBytes is the size of the largest listing. It leaves room, within
 	// 64,000 bytes, for the argument that lazy discovery adds.
 	MaxBytes = 63_000
-	// MaxDepth is how many objects deep a listing goes.
+	// MaxDepth is how many objects deep a listing shows what is optional.
 	MaxDepth = 10
-	// maxRepeats is how many times a recursive definition is shown within itself.
+	// maxRepeats is how many times a recursive definition is shown in full within
+	// itself. It is outlined once more.
 	maxRepeats = 1
 	// maxNesting bounds schemas within schemas, objects or not.
 	maxNesting = 40
@@ -53,9 +56,11 @@ var details = [...]detail{
 // Write lists a schema. The same schema always gives the same bytes.
 func Write(root *schema.Node) json.RawMessage {
 	w := writer{typing: schema.Typing{}}
-	for _, d := range details {
-		if w.try(root, d) {
-			return slices.Clone(w.out)
+	for _, w.outlines = range []bool{true, false} {
+		for _, d := range details {
+			if (d.data > 0 || !w.outlines) && w.try(root, d) {
+				return slices.Clone(w.out)
+			}
 		}
 	}
 
@@ -98,4 +103,21 @@ func merged(n *schema.Node) *schema.Node {
 		n = &inner
 	}
 	return n
+}
+
+// outline returns n without its optional members, and the names that are not optional.
+// Those that the schemas around n require are given.
+func outline(n *schema.Node, around []string) (outlined *schema.Node, required []string) {
+	required = slices.Concat(around, n.Required)
+	for _, s := range n.Subs {
+		if s.Keyword.InPlace() && s.Keyword != schema.Not {
+			required = append(required, merged(s.Node).Required...)
+		}
+	}
+	short := *n
+	short.Subs = slices.DeleteFunc(slices.Clone(n.Subs), func(s schema.Sub) bool {
+		return s.Keyword.OnRest() || s.Keyword == schema.Properties && !slices.Contains(required, s.Key)
+	})
+	short.Closed = n.Closed && len(short.Subs) == len(n.Subs)
+	return &short, required
 }

@@ -21,8 +21,10 @@ var order = [...]schema.Keyword{
 // A writer puts a comma after every member and item, and takes the last back.
 type writer struct {
 	detail
-	out    []byte
-	typing schema.Typing
+	// outlines says whether what is required shows below a cut.
+	outlines bool
+	out      []byte
+	typing   schema.Typing
 	// path holds the definition names, or "", of the schemas being written.
 	path []string
 	// cuts counts the places where the listing accepts more than the schema.
@@ -35,6 +37,10 @@ type spot struct {
 	// composed means that other schemas may declare members here too, so this
 	// one cannot be written as closed.
 	composed bool
+	// outlined means that this is below a cut, and required then holds the names
+	// that other schemas require here.
+	outlined bool
+	required []string
 }
 
 func (w *writer) try(root *schema.Node, d detail) bool {
@@ -52,16 +58,27 @@ func (w *writer) node(n *schema.Node, at spot) {
 	}
 	types, cut := n.Types, w.tooDeep(n, at)
 	if cut {
-		w.cuts++
 		if types = w.typing.Of(n); types == schema.AnyType {
 			types = 0
 		}
 	}
 	w.out = append(w.out, '{')
 	w.types(types)
-	w.description(n.Description, at)
+	if !at.outlined {
+		w.description(n.Description, at)
+	}
+	if cut && w.outlines && !w.exhausted(n, maxRepeats+1) {
+		cut, at.outlined = false, true
+	}
 	w.values(n, cut)
-	if !cut {
+	if at.outlined && !cut {
+		whole := len(n.Subs)
+		n, at.required = outline(n, at.required)
+		w.cuts += whole - len(n.Subs)
+	}
+	if cut {
+		w.cuts++
+	} else {
 		w.path = append(w.path, n.Name)
 		w.structure(n, at)
 		w.path = w.path[:len(w.path)-1]
@@ -77,19 +94,24 @@ func (w *writer) tooDeep(n *schema.Node, at spot) bool {
 	if len(n.Subs) == 0 {
 		return false
 	}
-	repeats := 0
-	for _, name := range w.path {
-		if name != "" && name == n.Name {
-			repeats++
-		}
-	}
-	if repeats > maxRepeats || len(w.path) >= maxNesting {
+	if w.exhausted(n, maxRepeats) {
 		return true
 	}
 	// At the last depth, lists and unions still show, unless room is very short.
 	return at.depth >= w.depth && (w.data == 0 || slices.ContainsFunc(n.Subs, func(s schema.Sub) bool {
 		return s.Keyword == schema.Properties || s.Keyword.OnRest()
 	}))
+}
+
+// exhausted reports whether n is nested too deep, or within itself more often than allowed.
+func (w *writer) exhausted(n *schema.Node, allowed int) bool {
+	repeats := 0
+	for _, name := range w.path {
+		if name != "" && name == n.Name {
+			repeats++
+		}
+	}
+	return repeats > allowed || len(w.path) >= maxNesting
 }
 
 func (w *writer) structure(n *schema.Node, at spot) {
@@ -142,6 +164,9 @@ func (w *writer) keyword(n *schema.Node, k schema.Keyword, at spot) bool {
 	}
 	if k == schema.Properties || k.OnRest() {
 		at.depth++
+	}
+	if !k.InPlace() {
+		at.required = nil
 	}
 	w.key(string(k))
 	switch {
