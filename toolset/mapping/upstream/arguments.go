@@ -16,7 +16,7 @@ import (
 // digestArgument is what lazy discovery adds to every input.
 const digestArgument = "_schema"
 
-// visitCost is what following one branch takes from the budget.
+// visitCost is the size that following even an empty branch counts for.
 const visitCost = 256
 
 // arguments are what a schema says about the members of an object, however it is composed.
@@ -53,14 +53,14 @@ func (c *converter) arguments(n *node, depth int) (*arguments, error) {
 		if err != nil {
 			return nil, err
 		}
-		a.and(more)
+		c.merge(a, more)
 	}
 	for _, branches := range alternatives(n) {
 		more, err := c.either(branches, depth+1)
 		if err != nil {
 			return nil, err
 		}
-		a.and(more)
+		c.merge(a, more)
 	}
 	return a, nil
 }
@@ -117,10 +117,10 @@ func (c *converter) either(branches []*node, depth int) (*arguments, error) {
 			continue
 		}
 		for name, property := range b.properties.all {
-			a.properties.set(name, combine("anyOf", a.properties.get(name), property))
+			a.properties.set(name, c.combine("anyOf", a.properties.get(name), property))
 		}
 		maps.DeleteFunc(a.required, func(name string, _ bool) bool { return !b.required[name] })
-		a.additional, a.conditional = combine("anyOf", a.additional, b.additional), true
+		a.additional, a.conditional = c.combine("anyOf", a.additional, b.additional), true
 	}
 	if a == nil {
 		return nil, errNoObject
@@ -128,18 +128,24 @@ func (c *converter) either(branches []*node, depth int) (*arguments, error) {
 	return a, nil
 }
 
-func (a *arguments) and(b *arguments) {
+// merge adds to a what b says of the same object.
+func (c *converter) merge(a, b *arguments) {
 	for name, property := range b.properties.all {
-		a.properties.set(name, combine("allOf", a.properties.get(name), property))
+		a.properties.set(name, c.combine("allOf", a.properties.get(name), property))
 	}
 	maps.Copy(a.required, b.required)
-	a.additional, a.conditional = combine("allOf", a.additional, b.additional), a.conditional || b.conditional
+	a.additional, a.conditional = c.combine("allOf", a.additional, b.additional), a.conditional || b.conditional
 }
 
 // combine joins two schemas, either of which may be nil.
-func combine(keyword string, a, b *node) *node {
-	if a == nil || b == nil || bytes.Equal(a.json(), b.json()) {
+func (c *converter) combine(keyword string, a, b *node) *node {
+	if a == nil || b == nil {
 		return cmp.Or(a, b)
+	}
+	first, second := a.json(), b.json()
+	_ = c.spend(len(first) + len(second)) // The next branch, if there is one, fails.
+	if bytes.Equal(first, second) {
+		return a
 	}
 	if joined := a.get(keyword); joined != nil && len(a.names) == 1 {
 		return newObject().set(keyword, newList(append(slices.Clip(joined.items), b)...))
@@ -150,7 +156,7 @@ func combine(keyword string, a, b *node) *node {
 // input writes the arguments as an endpoint's Input and Aliases.
 func (a *arguments) input() (json.RawMessage, map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(a.required)) {
-		a.properties.set(name, cmp.Or(a.properties.get(name), a.additional, newObject()))
+		a.properties.set(name, cmp.Or(a.properties.get(name), newObject()))
 	}
 	properties, required, aliases := newObject(), newList(), make(map[string]string)
 	for original, property := range a.properties.all {

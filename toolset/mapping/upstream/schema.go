@@ -30,6 +30,7 @@ type converter struct {
 	definitions map[string]*node
 	pending     []string
 	encoded     map[string]json.RawMessage
+	spent       int
 	err         error
 }
 
@@ -57,9 +58,11 @@ func (im *importer) convert(name, side string, tool *node) (*converter, error) {
 	return c, nil
 }
 
-func (im *importer) spend(bytes int) error {
-	if im.budget -= bytes; im.budget < 0 {
-		return errExpanded
+// spend counts bytes that were worked through, and fails once they are too many.
+func (c *converter) spend(size int) error {
+	c.expanded += size
+	if c.spent += size; c.spent > maxSchema {
+		return fmt.Errorf("it grows to more than %d MiB when its references are followed", maxSchema>>20)
 	}
 	return nil
 }

@@ -18,11 +18,10 @@ import (
 const (
 	maxSize     = 16 << 20
 	maxExpanded = 64 << 20
+	maxSchema   = 2 << 20
 	maxDepth    = 256
 	maxTools    = 10_000
 )
-
-var errExpanded = fmt.Errorf("the schemas grow to more than %d MiB when their references are followed", maxExpanded>>20)
 
 // Import reads the result of tools/list, with or without its JSON-RPC envelope.
 // A tool that cannot be imported is listed in Skipped, and costs no other.
@@ -38,7 +37,7 @@ func Import(toolsList []byte) (*mapping.API, error) {
 	if err != nil {
 		return nil, err
 	}
-	im := importer{budget: maxExpanded, named: make(map[string]int), api: &mapping.API{
+	im := importer{named: make(map[string]int), api: &mapping.API{
 		Source:      mapping.Source{Type: mapping.MCP, Text: string(toolsList)},
 		Endpoints:   []mapping.Endpoint{},
 		Definitions: make(map[string]json.RawMessage),
@@ -49,8 +48,8 @@ func Import(toolsList []byte) (*mapping.API, error) {
 	for i, tool := range tools {
 		note := mapping.Note{Key: tool.get("name").text(), Position: fmt.Sprintf("tools[%d]", i)}
 		flags, err := im.add(tool)
-		if im.budget < 0 {
-			return nil, fmt.Errorf("%s: %w", note.Position, errExpanded)
+		if im.expanded > maxExpanded {
+			return nil, fmt.Errorf("the schemas grow to more than %d MiB when their references are followed", maxExpanded>>20)
 		}
 		if err != nil {
 			note.Key, note.Reason = cmp.Or(note.Key, note.Position), err.Error()
@@ -88,8 +87,8 @@ type importer struct {
 	api *mapping.API
 	// named counts the tools of each name.
 	named map[string]int
-	// budget is how many more bytes of schemas may be made.
-	budget int
+	// expanded counts the bytes of schemas that have been worked through.
+	expanded int
 }
 
 // add imports one tool, and returns any reasons to be wary of it.
