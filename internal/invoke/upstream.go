@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/downstream"
@@ -12,6 +14,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 // A textBlock is MCP's text content.
@@ -22,6 +25,10 @@ type textBlock struct {
 
 // callUpstream calls a tool of another MCP server.
 func (c *call) callUpstream(ctx context.Context, credential downstream.Credential, arguments json.RawMessage) (mcpfront.Result, *failure) {
+	arguments, err := withoutAliases(arguments, c.compiled.Route.Endpoint.Aliases)
+	if err != nil {
+		return mcpfront.Result{}, c.unsent(err)
+	}
 	caller := c.view.Caller
 	party := fmt.Sprintf("%q", []string{caller.Client, caller.KeyID, caller.Subject})
 	answer, err := c.Sender.CallUpstream(ctx, c.compiled.Route, credential, c.ids, party, arguments)
@@ -41,6 +48,30 @@ func (c *call) callUpstream(ctx context.Context, credential downstream.Credentia
 	return c.translateUpstream(answer)
 }
 
+// withoutAliases gives back the upstream's own names to the arguments that the
+// importer had to rename.
+func withoutAliases(arguments json.RawMessage, aliases map[string]string) (json.RawMessage, error) {
+	if len(aliases) == 0 {
+		return arguments, nil
+	}
+	var given map[string]json.RawMessage
+	if err := json.Unmarshal(arguments, &given); err != nil {
+		return nil, err
+	}
+	for _, alias := range slices.Sorted(maps.Keys(aliases)) {
+		original := aliases[alias]
+		// An open schema lets the original through, unchecked.
+		if given[original] != nil {
+			return nil, problem.List{{Path: alias, Message: "must be given under this name only"}}
+		}
+		if value := given[alias]; value != nil {
+			given[original] = value
+			delete(given, alias)
+		}
+	}
+	return json.Marshal(given)
+}
+
 func (c *call) upstreamFailure(what, said string) *failure {
 	return &failure{outcome: payloadlog.OutcomeFailed, reason: "the service " + what, Message: "The service " + what + ".", Detail: c.detail([]byte(said))}
 }
@@ -50,7 +81,7 @@ func (c *call) upstreamFailure(what, said string) *failure {
 // the text is then rebuilt from the structured content.
 func (c *call) translateUpstream(answer *mcpclient.Result) (mcpfront.Result, *failure) {
 	s, envelope, facts := c.compiled.Shape, openEnvelope(len(answer.Structured)), shape.Facts{}
-	if len(answer.Structured) > 0 && string(answer.Structured) != "null" {
+	if answer.Structured != nil {
 		var err error
 		if envelope, facts, err = s.Response(envelope, answer.Structured); err != nil {
 			return mcpfront.Result{}, unreadable(err.Error())

@@ -41,13 +41,15 @@ type conn struct {
 }
 
 // start prefers the handshake, which nearly every server knows. One that refuses
-// it may be stateless.
+// it may be stateless; the Go SDK's does so only at the second message.
 func (c conn) start(ctx context.Context) error {
 	err := c.initialize(ctx)
 	if err == nil && c.version != stateless {
-		return c.tell(ctx, message{Method: "notifications/initialized"})
+		if err = c.tell(ctx, message{Method: "notifications/initialized"}); err == nil {
+			return nil
+		}
 	}
-	if err != nil && !refusesProtocol(err) {
+	if err != nil && (c.id != "" || !refusesProtocol(err)) {
 		return err
 	}
 	c.version, c.id = stateless, ""

@@ -30,10 +30,12 @@ func imported(t *testing.T, tools ...string) *mapping.API {
 	return api
 }
 
+// meta is built into the library.
+var meta = jsonschema.NewCompiler().MustCompile("https://json-schema.org/draft/2020-12/schema")
+
 // requirePublishable has another library judge the schemas that clients would see.
 func requirePublishable(t *testing.T, api *mapping.API) {
 	t.Helper()
-	meta := jsonschema.NewCompiler().MustCompile("https://json-schema.org/draft/2020-12/schema")
 	for _, e := range api.Endpoints {
 		s, err := shape.NewLibrary(api.Definitions).Compile(e, mapping.Rules{}, nil)
 		require.NoError(t, err)
