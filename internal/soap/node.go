@@ -108,12 +108,16 @@ func (n *node) trimmed() string {
 // instance returns an xsi attribute.
 func (n *node) instance(local string) string {
 	for _, a := range n.Attr {
-		if a.Name == (xml.Name{Space: instanceNS, Local: local}) {
+		if (a.Name.Space == instanceNS || a.Name.Space == undeclaredInstance) && a.Name.Local == local {
 			return strings.Trim(a.Value, whiteSpace)
 		}
 	}
 	return ""
 }
+
+// undeclaredInstance is the namespace that the decoder gives to the prefix xsi where
+// a server, such as npm's soap, uses it without declaring it.
+const undeclaredInstance = "xsi"
 
 // resolve reads a QName by the prefixes in scope.
 func (n *node) resolve(qname string) xml.Name {
@@ -138,7 +142,7 @@ func (n *node) resolve(qname string) xml.Name {
 func (n *node) data() (attributes []xml.Attr) {
 	for _, a := range n.Attr {
 		switch a.Name.Space {
-		case "xmlns", instanceNS, envelope11, envelope12:
+		case "xmlns", instanceNS, undeclaredInstance, envelope11, envelope12:
 		default:
 			if a.Name != (xml.Name{Local: "xmlns"}) {
 				attributes = append(attributes, a)
