@@ -39,10 +39,17 @@ func (s *Sender) Credential(ctx context.Context, r *Route) (Credential, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.timeout())
 	defer cancel()
 	c, err := s.credential(ctx, r)
-	if err != nil {
-		return Credential{}, &Error{Message: "the tool's credential is not available", Cause: err}
+	if err == nil {
+		return c, nil
 	}
-	return c, nil
+	if _, explained := errors.AsType[*Error](err); !explained {
+		err = unavailable(err, false)
+	}
+	return Credential{}, err
+}
+
+func unavailable(cause error, retryable bool) error {
+	return &Error{Message: "the tool's credential is not available", Retryable: retryable, Cause: cause}
 }
 
 func (s *Sender) credential(ctx context.Context, r *Route) (c Credential, err error) {
@@ -71,8 +78,8 @@ func (s *Sender) credential(ctx context.Context, r *Route) (c Credential, err er
 		return c, err
 	}
 	if p.Type == mapping.OAuth2 {
-		c.tokens = s.tokenSource(r, c.secret)
-		if c.secret, err = c.tokens.token(ctx, s.clientFor(c)); err != nil {
+		c.tokens = s.tokenSource(r, c.secret, s.clientFor(c))
+		if c.secret, err = c.tokens.token(ctx); err != nil {
 			return c, err
 		}
 	}
@@ -84,7 +91,8 @@ func (s *Sender) credential(ctx context.Context, r *Route) (c Credential, err er
 
 func (s *Sender) secret(ctx context.Context, tenant, name string) (string, error) {
 	value, err := s.Secrets(ctx, tenant, name)
-	value = strings.TrimRight(value, "\r\n") // A secret read from a file usually ends in a newline.
+	// Editors leave these in a secret's file.
+	value = strings.TrimRight(strings.TrimPrefix(value, "\ufeff"), "\r\n")
 	if err == nil && value == "" {
 		err = errors.New("it is empty")
 	}

@@ -21,15 +21,15 @@ type madeFrom[T any] struct {
 }
 
 // get returns the value for the route's profile, calling build if there is none
-// made from these inputs.
-func (p *perProfile[T]) get(r *Route, inputs []string, build func() (T, error)) (T, error) {
+// made from these inputs. Build is given the value that it replaces, or zero.
+func (p *perProfile[T]) get(r *Route, inputs []string, build func(old T) (T, error)) (T, error) {
 	key, sum := profileKey{r.Tenant, r.Auth.Name}, sha256.Sum256(fmt.Appendf(nil, "%q", inputs))
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if e := p.entries[key]; e.inputs == sum {
 		return e.value, nil
 	}
-	value, err := build()
+	value, err := build(p.entries[key].value)
 	if err != nil {
 		return value, err
 	}

@@ -7,11 +7,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 )
 
 // tlsClient returns the client for the route's TLS settings. It has connections
 // of its own, so that no other profile's call can travel under its certificate.
 func (s *Sender) tlsClient(ctx context.Context, r *Route) (_ *http.Client, err error) {
+	if !isHTTPS(r.Target.URL) && !isHTTPS(r.Auth.TokenURL) {
+		return nil, fmt.Errorf("auth profile %q has TLS settings, and the target %q is not https", r.Auth.Name, r.Target.Name)
+	}
 	settings := r.Auth.TLS
 	pems := []string{settings.Certificate, settings.Key, settings.CA}
 	for i, name := range pems {
@@ -22,18 +26,39 @@ func (s *Sender) tlsClient(ctx context.Context, r *Route) (_ *http.Client, err e
 			return nil, err
 		}
 	}
-	return s.tlsClients.get(r, pems, func() (*http.Client, error) {
-		shared, ok := s.client.Transport.(*http.Transport)
-		if !ok {
-			return nil, errors.New("TLS settings need the gateway's Transport to be an *http.Transport")
+	return s.tlsClients.get(r, pems, func(old *http.Client) (*http.Client, error) {
+		if old != nil {
+			old.CloseIdleConnections()
 		}
-		transport := shared.Clone()
-		if transport.TLSClientConfig == nil {
-			transport.TLSClientConfig = &tls.Config{}
+		transport, err := separate(s.client.Transport)
+		if err != nil {
+			return nil, err
 		}
-		transport.TLSClientConfig.ClientSessionCache = nil // A resumed session would carry another's identity.
 		return newClient(transport), configure(transport.TLSClientConfig, pems[0], pems[1], pems[2])
 	})
+}
+
+func isHTTPS(address string) bool {
+	scheme, _, _ := strings.Cut(address, ":")
+	return strings.EqualFold(scheme, "https")
+}
+
+// separate returns a copy of a transport that shares no connection or session with it.
+func separate(roundTripper http.RoundTripper) (*http.Transport, error) {
+	shared, ok := roundTripper.(*http.Transport)
+	if !ok || shared.DialTLSContext != nil || shared.DialTLS != nil { //nolint:staticcheck // Deprecated, but it too would bypass the settings.
+		return nil, errors.New("TLS settings need the gateway's Transport to be an *http.Transport without a TLS dialer")
+	}
+	transport := shared.Clone()
+	if transport.TLSClientConfig == nil {
+		transport.TLSClientConfig = &tls.Config{}
+	}
+	transport.TLSClientConfig.ClientSessionCache = nil // A resumed session would carry another's identity.
+	if len(transport.TLSNextProto) > 0 {
+		// The host's own HTTP/2 would put these connections into the shared pool.
+		transport.TLSNextProto, transport.ForceAttemptHTTP2 = nil, true
+	}
+	return transport, nil
 }
 
 func configure(config *tls.Config, certificate, key, ca string) error {
@@ -45,7 +70,7 @@ func configure(config *tls.Config, certificate, key, ca string) error {
 		config.Certificates, config.GetClientCertificate = []tls.Certificate{pair}, nil
 	}
 	if ca != "" {
-		config.RootCAs = x509.NewCertPool()
+		config.RootCAs, config.InsecureSkipVerify = x509.NewCertPool(), false
 		if !config.RootCAs.AppendCertsFromPEM([]byte(ca)) {
 			return errors.New("the CA holds no certificate in PEM form")
 		}
