@@ -172,7 +172,7 @@ func TestNoCallTravelsUnderAnotherProfilesCertificate(t *testing.T) {
 	for _, speak := range []func(*http.Transport){
 		func(*http.Transport) {},
 		func(host *http.Transport) { host.ForceAttemptHTTP2 = true },
-		func(host *http.Transport) { require.NoError(t, http2.ConfigureTransport(host)) },
+		func(host *http.Transport) { require.NoError(t, http2.ConfigureTransport(host)) }, //nolint:staticcheck // Hosts still call it.
 	} {
 		f := newTLSFixture(t, tls.VerifyClientCertIfGiven, func(pool *x509.CertPool) http.RoundTripper {
 			host := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: pool, ClientSessionCache: tls.NewLRUClientSessionCache(8)}}
