@@ -51,5 +51,8 @@ func (g *Gateway) Discover(ctx context.Context, actor access.Actor, tenant, targ
 		reason := g.pipeline.Redactor.With(payloadlog.Rules{Values: credential.Values()}).Capture([]byte(err.Error()), most)
 		return nil, fmt.Errorf("listing the tools of target %q: %s", target, reason.Text)
 	}
+	if credential.In(list) {
+		return nil, fmt.Errorf("the tools of target %q repeat its credential, which publishing them would show to every client", target)
+	}
 	return upstream.Import(list)
 }

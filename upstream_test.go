@@ -218,6 +218,9 @@ func TestAnUpstreamCannotRepeatItsCredential(t *testing.T) {
 		assert.Contains(t, body, "You sent")
 		assert.NotContains(t, body+encoded(t, w.records())+w.log.String(), wikiToken)
 	}
+	w.offer("find", "Signed in with "+wikiToken)
+	_, err := w.Discover(t.Context(), platform, tenant, "wiki", "wiki")
+	assert.ErrorContains(t, err, "repeat its credential")
 }
 
 func TestADeadUpstreamFailsOnlyItsOwnTools(t *testing.T) {

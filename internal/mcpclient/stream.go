@@ -115,7 +115,7 @@ func (c conn) receive(ctx context.Context, data []byte, id json.RawMessage) (*me
 		anonymous := m.ID == nil || string(m.ID) == "null"
 		switch {
 		case m.Method == "" && (bytes.Equal(m.ID, id) || anonymous && m.Error != nil):
-			return &m, nil
+			return &m, nil //nolint:nilerr // A JSON-RPC error is an answer too.
 		case m.Method != "" && !anonymous:
 			if c.tell(ctx, replyTo(m)) != nil {
 				return nil, cmp.Or(ctx.Err(), errUnanswered)

@@ -81,12 +81,12 @@ func TestWhatIsNoWholeListIsRefusedWithItsCause(t *testing.T) {
 }
 
 func explodingTools(n int) (tools []string) {
-	definitions := `"d0":{}`
+	definitions := []string{`"d0":{}`}
 	for i := range 40 {
-		definitions += fmt.Sprintf(`,"d%d":{"allOf":[{"$ref":"#/$defs/d%d"},{"$ref":"#/$defs/d%[2]d"}]}`, i+1, i)
+		definitions = append(definitions, fmt.Sprintf(`"d%d":{"allOf":[{"$ref":"#/$defs/d%d"},{"$ref":"#/$defs/d%[2]d"}]}`, i+1, i))
 	}
 	for i := range n {
-		tools = append(tools, fmt.Sprintf(`{"name":"t%d","inputSchema":{"$ref":"#/$defs/d40","$defs":{%s}}}`, i, definitions))
+		tools = append(tools, fmt.Sprintf(`{"name":"t%d","inputSchema":{"$ref":"#/$defs/d40","$defs":{%s}}}`, i, strings.Join(definitions, ",")))
 	}
 	return tools
 }
