@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"hash/crc64"
+	"io"
 	"net/url"
 	"strings"
 	"testing"
@@ -101,8 +102,10 @@ func (r request) carries(arguments json.RawMessage) error {
 	all := fmt.Sprint(r.URL.Path, query, r.Header, string(r.body), form)
 	for dec := jsontext.NewDecoder(strings.NewReader(string(arguments))); ; {
 		token, err := dec.ReadToken()
-		if err != nil {
+		if errors.Is(err, io.EOF) {
 			return nil
+		} else if err != nil {
+			return err
 		}
 		within, count := dec.StackIndex(dec.StackDepth())
 		if isName := within == '{' && count%2 == 1; isName || token.Kind() != '"' && token.Kind() != '0' {

@@ -146,7 +146,7 @@ func (g *generator) array(chosen schemas, depth int) (any, error) {
 		case err != nil && len(array) < least:
 			return nil, fmt.Errorf("item %d: %w", len(array), err)
 		case err != nil:
-			return array, nil
+			want = len(array)
 		case unique && slices.ContainsFunc(array, func(other any) bool { return reflect.DeepEqual(item, other) }):
 			repeats++
 		default:
