@@ -93,10 +93,19 @@ func TestAFaultIsAToolErrorWhateverItsStatus(t *testing.T) {
 	}
 }
 
-func TestAnEnvelopeThatCannotBeReadShowsNoHiddenField(t *testing.T) {
+func TestAFaultCodeShowsNoAddress(t *testing.T) {
+	f := soapFixture(t, nil)
+	f.replySOAP(http.StatusInternalServerError, `<s:Fault><faultcode>db7.corp.internal</faultcode></s:Fault>`)
+	assert.NotContains(t, f.fails("billing-find", `{"customer":7}`).text, "db7")
+}
+
+func TestAnUnexpectedEnvelopeShowsNoHiddenField(t *testing.T) {
 	f := soapFixture(t, nil)
 	for _, status := range []int{http.StatusOK, http.StatusInternalServerError} {
-		for _, body := range []string{`<inv><iban>NL00</iban>`, `<b:FindInvoicesResponse><inv><iban>NL00</iban></inv></b:FindInvoicesResponse>`} {
+		for _, body := range []string{
+			`<inv><iban>NL00</iban>`, `<b:FindInvoicesResponse><new iban="NL00"/></b:FindInvoicesResponse>`,
+			`<b:FindInvoicesResponse><inv><iban>NL00</iban></inv></b:FindInvoicesResponse>`,
+		} {
 			f.replySOAP(status, body)
 			assert.NotContains(t, encoded(t, f.call("billing-find", `{"customer":7}`).Result), "NL00", "%d %s", status, body)
 		}

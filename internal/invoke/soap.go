@@ -32,7 +32,7 @@ func (c *call) translateSOAP(reply *downstream.Reply) (mcpfront.Result, *failure
 }
 
 func (c *call) faulted(fault *soap.Fault) *failure {
-	code := c.redacted(fault.Code)
+	code := c.redacted(withoutAddresses(c.redacted(fault.Code), c.compiled.Route.Target.URL))
 	f := &failure{
 		outcome: payloadlog.OutcomeFailed, reason: "the service answered with the fault " + code,
 		Message:   "The service answered with the fault " + code + ".",

@@ -11,18 +11,25 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Codec writes and reads the messages of one API. It is safe for concurrent use.
 type Codec struct {
 	types   func() (Types, error)
+	aliases func() map[string]string
 	layouts sync.Map // *mapping.SOAP to *Layout
 }
 
 // NewCodec returns the codec for an API's XMLTypes, which it reads on first use.
 func NewCodec(xmlTypes json.RawMessage) *Codec {
-	return &Codec{types: sync.OnceValues(func() (Types, error) { return readTypes(xmlTypes) })}
+	c := &Codec{types: sync.OnceValues(func() (Types, error) { return readTypes(xmlTypes) })}
+	c.aliases = sync.OnceValue(func() map[string]string {
+		types, _ := c.types() // Nothing is read with damaged ones.
+		return types.aliases()
+	})
+	return c
 }
 
 // Check returns an error unless the operation's messages can be written and read.
@@ -117,6 +124,25 @@ func (types Types) checkUse(name Name, id string) error {
 		return fmt.Errorf("the type %q of %s is missing", id, name)
 	}
 	return nil
+}
+
+// aliases returns the members that stand for local names which are not legal as one.
+func (types Types) aliases() map[string]string {
+	aliases := map[string]string{}
+	add := func(name Name, member string) {
+		if local := name.split().Local; aliases[local] == "" && names.Identifier(local) != nil {
+			aliases[local] = member
+		}
+	}
+	for _, id := range slices.Sorted(maps.Keys(types)) {
+		for _, a := range types[id].Attributes {
+			add(a.Name, a.Member)
+		}
+		for e := range types[id].Content.elements() {
+			add(e.Name, e.Member)
+		}
+	}
+	return aliases
 }
 
 // bare reports that the type's JSON form is its text, and not an object.

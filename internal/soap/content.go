@@ -3,6 +3,8 @@ package soap
 import (
 	"slices"
 	"strings"
+
+	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 // maxAlternatives is how many branches of a choice a refusal lists.
@@ -43,11 +45,11 @@ func (w *writer) children(content *Particle, object *value) {
 	}
 	for _, member := range object.parts {
 		if left := d.waiting[member.name]; len(left) > 0 {
-			w.problems.Addf(left[0].path, "has no place beside the other fields given; the service takes only one of some alternatives")
+			w.refuse(left[0], "has no place beside the other fields given; the service takes only one of some alternatives")
 		}
 	}
 	if len(d.undeclared) > 0 {
-		w.problems.Addf(d.undeclared[0].path, "is not a field that the service takes here, or is one too many")
+		w.refuse(d.undeclared[0], "is not a field that the service takes here, or is one too many")
 	}
 }
 
@@ -58,14 +60,37 @@ func (d *dealer) checkUndeclared(content *Particle) {
 		local := Name(v.name).split().Local
 		for e := range content.elements() {
 			if strings.EqualFold(e.Name.split().Local, local) {
-				d.problems.Addf(v.path, "cannot be given under this name")
+				d.refuse(v, "cannot be given under this name")
 				return
 			}
 		}
 	}
 }
 
+// checkPaired refuses arrays of a repeating sequence whose items cannot be paired
+// by position. Guessing would give one record another's value.
+func (d *dealer) checkPaired(p *Particle) {
+	rounds := 0
+	for _, part := range p.Sequence {
+		if part.Element != nil && part.Max == 1 {
+			rounds = max(rounds, len(d.waiting[part.Element.Member]))
+		}
+	}
+	for _, part := range p.Sequence {
+		if part.Element == nil || rounds < 2 {
+			continue
+		}
+		if n := len(d.waiting[part.Element.Member]); n > 0 && (n != rounds || part.Max != 1) {
+			d.refuse(d.object.absent(part.Element.Member), "cannot be paired with the %d items of the arrays beside it; send one record at a time", rounds)
+			delete(d.waiting, part.Element.Member)
+		}
+	}
+}
+
 func (d *dealer) deal(p *Particle) {
+	if p.Max != 1 {
+		d.checkPaired(p)
+	}
 	for n := 0; p.Max == Unbounded || n < p.Max; n++ {
 		if n >= p.Min && d.offered(p) == 0 {
 			return
@@ -81,17 +106,19 @@ func (d *dealer) deal(p *Particle) {
 func (d *dealer) once(p *Particle) {
 	switch e := p.Element; {
 	case e != nil && len(d.waiting[e.Member]) == 0:
-		d.problems.Addf(d.object.below(e.Member), "is required with the other fields given, or needs more items")
+		if missing := d.object.absent(e.Member); !slices.ContainsFunc(d.problems, func(p problem.Problem) bool { return p.Path == missing.path() }) {
+			d.refuse(missing, "is required with the other fields given, or needs more items")
+		}
 	case e != nil:
 		v := d.waiting[e.Member][0]
 		d.waiting[e.Member] = d.waiting[e.Member][1:]
 		if v.kind == 'n' && !e.Nillable {
-			d.problems.Addf(v.path, "cannot be null")
+			d.refuse(v, "cannot be null")
 		}
 		d.element(e.Name, d.types[e.Type], v)
 		d.dealt++
 	case p.Wildcard != nil && len(d.undeclared) == 0:
-		d.problems.Addf(d.object.path, "needs a member, of any name, to be sent as an element")
+		d.refuse(d.object, "needs a member, of any name, to be sent as an element")
 	case p.Wildcard != nil:
 		d.looseElement(p.Wildcard.Namespace, d.undeclared[0])
 		d.undeclared = d.undeclared[1:]
@@ -127,12 +154,12 @@ func (d *dealer) choose(p *Particle) {
 	}
 	// Members are named in paths only, which are translated for the caller.
 	for _, branch := range p.Choice[:min(len(p.Choice), maxAlternatives)] {
-		path := d.object.path
+		first := d.object
 		for e := range branch.elements() {
-			path = d.object.below(e.Member)
+			first = d.object.absent(e.Member)
 			break
 		}
-		d.problems.Addf(path, "is one of %d alternatives, of which one is required", len(p.Choice))
+		d.refuse(first, "is one of %d alternatives, of which one is required", len(p.Choice))
 	}
 }
 

@@ -105,7 +105,7 @@ func everything(t testing.TB) operation {
 		element("ratio?", soap.Float), element("flag?", soap.Boolean), element("code?", soap.QName),
 		element("nillable?", soap.String), element("tag*", soap.String), element("sizes?", "sizes"),
 		element("money?", "money"), element("pet?", "pet"), element("loose?", soap.Any), element("open?", "open"),
-		element("either?", "either"), element("pairs?", "pairs"),
+		element("either?", "either"), element("pairs?", "pairs"), element("notes?", "notes"),
 	), soap.Types{
 		"sizes": {Value: soap.Integer, List: true},
 		"money": {Value: soap.Decimal, Text: "value", Attributes: []soap.Attribute{{Member: "currency", Name: "currency", Type: "string"}}},
@@ -114,6 +114,8 @@ func everything(t testing.TB) operation {
 		"open":  holding(element("id?", soap.Integer), soap.Particle{Max: soap.Unbounded, Wildcard: &soap.Wildcard{Namespace: "urn:t"}}),
 		"either": holding(choice(
 			sequence(element("a", soap.String), element("b", soap.String)), element("b", soap.String), element("c", soap.String))),
+		"notes": holding(repeating(sequence(element("k", soap.String), element("note?", soap.String)))),
+		"taxed": holding(soap.Particle{Max: 1, Element: &soap.Element{Member: "tax_id", Name: "tax.id", Type: "string"}}),
 		"pairs": holding(repeating(sequence(element("k", soap.String), element("v", soap.Integer)))),
 	})
 }

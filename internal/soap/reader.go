@@ -10,8 +10,9 @@ import (
 
 // A reader writes the elements of a response as JSON.
 type reader struct {
-	types Types
-	out   []byte
+	types   Types
+	aliases func() map[string]string
+	out     []byte
 	// members holds each type's elements, by name and by local name.
 	members map[*Type]map[xml.Name]*Element
 }
@@ -24,7 +25,7 @@ var builtIn = map[string]Kind{
 }
 
 func (r *reader) element(t *Type, n *node) {
-	if isNil := n.instance("nil"); isNil == "true" || isNil == "1" {
+	if n == nil || booleans[n.instance("nil")] == "true" {
 		r.out = append(r.out, "null"...)
 		return
 	}
@@ -84,7 +85,7 @@ func (r *reader) object(t *Type, n *node, label string) {
 		r.quote(label)
 	}
 	for _, given := range n.data() {
-		if a := attributeOf(t, given.Name); o.member(a.Member) {
+		if a := r.attributeOf(t, given.Name); o.member(a.Member) {
 			r.text(r.types[a.Type], n, given.Value)
 		}
 	}
@@ -99,8 +100,12 @@ func (r *reader) object(t *Type, n *node, label string) {
 	r.out = append(r.out, '}')
 }
 
-func attributeOf(t *Type, name xml.Name) Attribute {
-	found := Attribute{Member: looseAttribute + name.Local, Type: string(Any)}
+// undeclared returns the member for a name that has no declaration here. It is the
+// one that the name has elsewhere, which is what field rules know it by.
+func (r *reader) undeclared(name xml.Name) string { return cmp.Or(r.aliases()[name.Local], name.Local) }
+
+func (r *reader) attributeOf(t *Type, name xml.Name) Attribute {
+	found := Attribute{Member: looseAttribute + r.undeclared(name), Type: string(Any)}
 	for _, a := range t.Attributes {
 		if declared := a.Name.split(); declared == name {
 			return a
@@ -109,62 +114,6 @@ func attributeOf(t *Type, name xml.Name) Attribute {
 		}
 	}
 	return found
-}
-
-// A group is the children that make up one member.
-type group struct {
-	*Element
-	nodes []*node
-}
-
-// groups sorts an element's children into members, the declared ones first.
-func (r *reader) groups(t *Type, n *node) []*group {
-	var declared, undeclared []*group
-	type key struct {
-		member   string
-		declared bool
-	}
-	byMember := map[key]*group{}
-	for _, child := range n.children {
-		e, list := r.declaration(t, child.Name), &declared
-		if e == nil {
-			e, list = &Element{Member: child.Name.Local, Type: string(Any)}, &undeclared
-		}
-		k := key{e.Member, list == &declared}
-		if byMember[k] == nil {
-			byMember[k] = &group{Element: e}
-			*list = append(*list, byMember[k])
-		}
-		byMember[k].nodes = append(byMember[k].nodes, child)
-	}
-	return append(declared, undeclared...)
-}
-
-// declaration finds a child's element. Services often qualify names otherwise
-// than their schemas say, so the local name is enough.
-func (r *reader) declaration(t *Type, name xml.Name) *Element {
-	const anySpace = "*"
-	index, ok := r.members[t]
-	if !ok {
-		index = map[xml.Name]*Element{}
-		for e := range t.Content.elements() {
-			name := e.Name.split()
-			index[name], index[xml.Name{Space: anySpace, Local: name.Local}] = e, e
-		}
-		if r.members == nil {
-			r.members = map[*Type]map[xml.Name]*Element{}
-		}
-		r.members[t] = index
-	}
-	return cmp.Or(index[name], index[xml.Name{Space: anySpace, Local: name.Local}])
-}
-
-func (r *reader) group(g *group) {
-	if !g.Repeated && len(g.nodes) == 1 {
-		r.element(r.types[g.Type], g.nodes[0])
-		return
-	}
-	r.array(len(g.nodes), func(i int) { r.element(r.types[g.Type], g.nodes[i]) })
 }
 
 func (r *reader) array(length int, item func(i int)) {

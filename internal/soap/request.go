@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -47,13 +48,16 @@ func (c *Codec) envelope(op *mapping.SOAP, arguments json.RawMessage, security [
 	}
 	root := &value{kind: '{'}
 	if len(arguments) > 0 {
-		if root, err = readValue(jsontext.NewDecoder(bytes.NewBuffer(arguments)), "", ""); err != nil {
+		if root, err = readValue(jsontext.NewDecoder(bytes.NewBuffer(arguments)), nil, ""); err != nil {
 			return nil, fmt.Errorf("the arguments are not JSON: %w", err)
 		}
 	}
 	w := &writer{types: types}
 	w.header(layout.Headers, root, security)
 	w.body(layout.Request, root)
+	if w.overgrown() {
+		return nil, problem.List{{Message: fmt.Sprintf("the request would exceed %d MiB or %d namespaces; send less", maxEnvelope>>20, maxNamespaces)}}
+	}
 	if err := w.problems.Err(); err != nil {
 		return nil, err
 	}

@@ -3,6 +3,7 @@ package soap_test
 import (
 	"encoding/json"
 	"io"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -43,20 +44,21 @@ func TestArgumentsBecomeXML(t *testing.T) {
 func TestWhatXMLCannotCarryIsRefusedByItsPath(t *testing.T) {
 	op := everything(t)
 	for arguments, want := range map[string][]string{
-		`{"tag":["a","\u0000"]}`:                 {"tag[1]"},
-		`{"price":1e999999}`:                     {"price"},
-		`{"text":null}`:                          {"text"},
-		`{"code":"a b"}`:                         {"code"},
-		`{"either":{"b":"2","c":"3"}}`:           {"either.c"},
-		`{"either":{}}`:                          {"either.a", "either.b", "either.c"},
-		`{"pairs":{"k":["a","b"],"v":[1]}}`:      {"pairs.v"},
-		`{"pet":{"name":"Tom","xsiType":"Cat"}}`: {"pet.xsiType"},
-		`{"pet":{"name":"Tom","barks":true}}`:    {"pet.barks"},
-		`{"loose":{"a><b":1}}`:                   {"loose.a><b"},
-		`{"loose":{"@xmlns":"urn:o"}}`:           {"loose.@xmlns"},
-		`{"loose":{"@a":1,"@{}a":2}}`:            {"loose.@{}a"},
-		`{"loose":{"a":[[1]]}}`:                  {"loose.a[0]"},
-		`{"open":{"{}id":"unchecked"}}`:          {"open.{}id"},
+		`{"tag":["a","\u0000"]}`:                      {"tag[1]"},
+		`{"price":1e999999}`:                          {"price"},
+		`{"notes":{"k":["a","b"],"note":["whose?"]}}`: {"notes.note"},
+		`{"text":null}`:                               {"text"},
+		`{"code":"a b"}`:                              {"code"},
+		`{"either":{"b":"2","c":"3"}}`:                {"either.c"},
+		`{"either":{}}`:                               {"either.a", "either.b", "either.c"},
+		`{"pairs":{"k":["a","b"],"v":[1]}}`:           {"pairs.v"},
+		`{"pet":{"name":"Tom","xsiType":"Cat"}}`:      {"pet.xsiType"},
+		`{"pet":{"name":"Tom","barks":true}}`:         {"pet.barks"},
+		`{"loose":{"a><b":1}}`:                        {"loose.a><b"},
+		`{"loose":{"@xmlns":"urn:o"}}`:                {"loose.@xmlns"},
+		`{"loose":{"@a":1,"@{}a":2}}`:                 {"loose.@{}a"},
+		`{"loose":{"a":[[1]]}}`:                       {"loose.a[0]"},
+		`{"open":{"{}id":"unchecked"}}`:               {"open.{}id"},
 	} {
 		_, err := op.write(t, arguments)
 		var problems problem.List
@@ -66,6 +68,13 @@ func TestWhatXMLCannotCarryIsRefusedByItsPath(t *testing.T) {
 			paths = append(paths, p.Path)
 		}
 		assert.Equal(t, want, paths, arguments)
+	}
+}
+
+func TestSmallArgumentsCannotMakeAHugeEnvelope(t *testing.T) {
+	for length, want := range map[int]string{600: "more than 512 bytes", 500: "would exceed 32 MiB"} {
+		_, err := everything(t).write(t, `{"loose":{"`+strings.Repeat("a", length)+`":[`+strings.Repeat("1,", 35_000)+`1]}}`)
+		assert.ErrorContains(t, err, want)
 	}
 }
 

@@ -28,10 +28,10 @@ func (c *Codec) Decode(op *mapping.SOAP, contentType string, response []byte) (j
 		return nil, nil, err
 	}
 	null := json.RawMessage("null")
-	if len(bytes.TrimSpace(response)) == 0 {
+	if len(bytes.TrimSpace(response)) == 0 && layout.Response == nil {
 		return null, nil, nil
 	}
-	root, err := parse(contentType, response)
+	root, err := unpack(contentType, response)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -40,9 +40,9 @@ func (c *Codec) Decode(op *mapping.SOAP, contentType string, response []byte) (j
 	if root.Name.Local != "Envelope" || root.Name.Space != envelope11 && root.Name.Space != envelope12 || body == nil {
 		return nil, nil, errors.New("the response is not a SOAP envelope")
 	}
-	r := &reader{types: types}
+	r := &reader{types: types, aliases: c.aliases}
 	switch fault, m := body.child("Fault"), layout.Response; {
-	case fault != nil && fault.Name.Space == root.Name.Space:
+	case fault != nil && (fault.Name.Space == root.Name.Space || fault.child("faultcode") != nil || fault.child("Code") != nil):
 		return nil, r.fault(fault, layout), nil
 	case m == nil || len(body.children) == 0:
 		return null, nil, nil
@@ -50,8 +50,11 @@ func (c *Codec) Decode(op *mapping.SOAP, contentType string, response []byte) (j
 		r.object(types[m.Type], body, "")
 	default:
 		wrapper := body.child(m.Wrapper.split().Local)
+		if first := body.children[0]; wrapper == nil && strings.HasSuffix(first.Name.Local, "Response") {
+			wrapper = first // SOAP leaves the name of an RPC response to convention.
+		}
 		if wrapper == nil {
-			wrapper = body.children[0] // SOAP leaves the name of an RPC response to convention.
+			return nil, nil, errors.New("the envelope holds another element than the operation's response")
 		}
 		r.element(types[m.Type], wrapper)
 	}

@@ -21,6 +21,8 @@ func TestXMLBecomesJSON(t *testing.T) {
 		`<ratio>INF</ratio><flag>1</flag><count/>`:            `{"ratio":"INF","flag":true,"count":null}`,
 		`<nillable i:nil="true"/><text/>`:                     `{"nillable":null,"text":""}`,
 		`<nillable xsi:nil="true"/><text xsi:nil="0"/>`:       `{"nillable":null,"text":""}`,
+		`<notes><k>a</k><k>b</k><note>c</note></notes>`:       `{"notes":{"k":["a","b"],"note":[null,"c"]}}`,
+		`<new tax.id="1"><tax.id>2</tax.id></new>`:            `{"new":{"@tax_id":"1","tax_id":"2"}}`,
 		`<tag>a</tag>`: `{"tag":["a"]}`,
 		`<sizes> 1  2 </sizes><code>t:Red</code>`:           `{"sizes":[1,2],"code":"{urn:t}Red"}`,
 		`<money currency="EUR">5</money>`:                   `{"money":{"currency":"EUR","value":5}}`,
@@ -54,10 +56,24 @@ func TestDeclaredEncodingsAreRead(t *testing.T) {
 	}
 }
 
+func TestAnMTOMAttachmentComesBackAsBase64(t *testing.T) {
+	op := everything(t)
+	const contentType = `multipart/related; boundary=b; start="<root>"`
+	response := "--b\r\nContent-ID: <a@b>\r\n\r\n\x00\xff\r\n--b\r\nContent-ID: <root>\r\n\r\n" +
+		envelope(`<t:op><text><Include xmlns="http://www.w3.org/2004/08/xop/include" href="cid:a%40b"/></text></t:op>`) + "\r\n--b--\r\n"
+	result, _, err := op.Decode(op.SOAP, contentType, []byte(response))
+	require.NoError(t, err)
+	assert.JSONEq(t, `{"text":"AP8="}`, string(result))
+
+	_, _, err = op.Decode(op.SOAP, contentType, []byte(strings.Replace(response, "<a@b>", "<other>", 1)))
+	assert.ErrorContains(t, err, "attachment that is missing")
+}
+
 func TestFaultsOfBothVersionsAreRead(t *testing.T) {
 	op := everything(t)
 	for response, want := range map[string]soap.Fault{
 		envelope(`<e:Fault><faultcode>e:Server</faultcode><faultstring> Busy </faultstring><detail/></e:Fault>`): {Code: "Server", Reason: "Busy"},
+		envelope(`<Fault><faultcode>Client</faultcode></Fault>`):                                                 {Code: "Client", Sender: true},
 		`<Envelope xmlns="http://www.w3.org/2003/05/soap-envelope"><Body><Fault><Code><Value>Sender</Value><Subcode><Value>a:Auth</Value></Subcode></Code>` +
 			`<Reason><Text xml:lang="en">No</Text></Reason><Detail><why>locked</why></Detail></Fault></Body></Envelope>`: {
 			Code: "Sender.Auth", Reason: "No", Detail: json.RawMessage(`{"why":"locked"}`), Sender: true,
@@ -73,6 +89,8 @@ func TestWhatIsNotAnEnvelopeIsRefused(t *testing.T) {
 	op := everything(t)
 	for response, want := range map[string]string{
 		`<!DOCTYPE e [<!ENTITY a SYSTEM "secret.txt">]>` + envelope(`<t:op><text>&a;</text></t:op>`): "DOCTYPE",
+		envelope(`<t:Error/>`):               "another element",
+		``:                                   "not well-formed",
 		`<html><Body>Sign in</Body></html>`:  "not a SOAP envelope",
 		envelope(`<t:op><ssn></t:op>`):       "not well-formed",
 		envelope(strings.Repeat("<a>", 300)): "nested more than 256 deep",

@@ -17,6 +17,15 @@ const (
 	looseText      = "#text"
 )
 
+// An envelope can be many times the size of its arguments, since a name is written
+// twice for each item of an array.
+const (
+	maxEnvelope   = 32 << 20
+	maxName       = 512
+	maxNamespaces = 256
+	maxProblems   = 50
+)
+
 // A writer writes values as the elements of one envelope.
 type writer struct {
 	types Types
@@ -32,7 +41,19 @@ func (w *writer) print(parts ...string) {
 	}
 }
 
+func (w *writer) refuse(v *value, format string, args ...any) {
+	if len(w.problems) < maxProblems {
+		w.problems.Addf(v.path(), format, args...)
+	}
+}
+
+// overgrown reports that there is no use in writing more.
+func (w *writer) overgrown() bool { return len(w.out) > maxEnvelope || len(w.spaces) > maxNamespaces }
+
 func (w *writer) element(name Name, t *Type, v *value) {
+	if w.overgrown() {
+		return
+	}
 	tag := w.qualified(name)
 	w.print("<", tag)
 	if selector := w.selector(t, v); selector != nil {
@@ -48,7 +69,7 @@ func (w *writer) element(name Name, t *Type, v *value) {
 	case t.bare():
 		w.print(">", escape(w.text(t, v)))
 	case v.kind != '{':
-		w.problems.Addf(v.path, "must be an object")
+		w.refuse(v, "must be an object")
 	default:
 		w.object(t, v)
 	}
@@ -66,7 +87,7 @@ func (w *writer) selector(t *Type, v *value) *Type {
 	}
 	id, ok := t.Derived[label.text]
 	if !ok && label.text != t.Name.split().Local {
-		w.problems.Addf(label.path, "must be one of %q", slices.Sorted(maps.Keys(t.Derived)))
+		w.refuse(label, "must be one of %q", slices.Sorted(maps.Keys(t.Derived)))
 	}
 	return w.types[id]
 }
@@ -95,7 +116,7 @@ func (w *writer) loose(space string, v *value) {
 		if raw, ok := strings.CutPrefix(member.name, looseAttribute); ok {
 			name := w.looseName(raw, "", member)
 			if seen[name] {
-				w.problems.Addf(member.path, "names an attribute that is already given")
+				w.refuse(member, "names an attribute that is already given")
 			}
 			seen[name] = true
 			w.attribute(name, w.scalar(Any, member))
@@ -119,12 +140,18 @@ func (w *writer) looseElement(space string, v *value) {
 
 // looseName turns a member's name, which the caller chose, into an XML name.
 func (w *writer) looseName(raw, space string, v *value) Name {
+	if len(raw) > maxName {
+		w.refuse(v, "has a name of more than %d bytes", maxName)
+	}
+	if len(raw) > maxName || w.overgrown() {
+		return ""
+	}
 	name := Name(raw).split()
 	if !strings.HasPrefix(raw, "{") {
 		name.Space = space
 	}
 	if !nameOf(name).valid() || !localName.MatchString(name.Local) {
-		w.problems.Addf(v.path, "is not an XML name; write it as name or {namespace}name")
+		w.refuse(v, "is not an XML name; write it as name or {namespace}name")
 	}
 	return nameOf(name)
 }
@@ -142,7 +169,7 @@ func (w *writer) text(t *Type, v *value) string {
 	for _, item := range v.items() {
 		word := w.scalar(t.Value, item)
 		if word == "" || strings.ContainsAny(word, whiteSpace) {
-			w.problems.Addf(item.path, "must be one word, since the list is sent with spaces between its items")
+			w.refuse(item, "must be one word, since the list is sent with spaces between its items")
 		}
 		words = append(words, word)
 	}
@@ -152,18 +179,18 @@ func (w *writer) text(t *Type, v *value) string {
 func (w *writer) scalar(kind Kind, v *value) string {
 	switch {
 	case v.kind == '{' || v.kind == '[' || v.kind == 'n':
-		w.problems.Addf(v.path, "must be a string, a number or a boolean")
+		w.refuse(v, "must be a string, a number or a boolean")
 	case !writable(v.text):
-		w.problems.Addf(v.path, "holds a control character, which XML cannot carry")
+		w.refuse(v, "holds a control character, which XML cannot carry")
 	case kind == QName:
 		if !Name(v.text).valid() {
-			w.problems.Addf(v.path, "must be an XML name, written as name or {namespace}name")
+			w.refuse(v, "must be an XML name, written as name or {namespace}name")
 		}
 		return w.qualified(Name(v.text))
 	case v.kind == '0' && (kind == Integer || kind == Decimal):
 		plain, ok := withoutExponent(v.text)
 		if !ok {
-			w.problems.Addf(v.path, "must have an exponent between -%d and %[1]d", maxExponent)
+			w.refuse(v, "must have an exponent between -%d and %[1]d", maxExponent)
 		}
 		if whole, fraction, _ := strings.Cut(plain, "."); kind == Integer && strings.Trim(fraction, "0") == "" {
 			return whole

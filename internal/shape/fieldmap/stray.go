@@ -38,10 +38,11 @@ func newStrays(root *schema.Node, l *Level) *strays {
 }
 
 // match finds the field that has this source name, in any case, and one that is
-// renamed to it.
+// renamed to it. An XML attribute that is not declared comes as "@name".
 func (s *strays) match(name []byte) (rule, namesake *Field) {
+	attribute := bytes.TrimPrefix(name, []byte("@"))
 	for _, f := range s.fields {
-		if rule == nil && bytes.EqualFold(name, []byte(f.Source)) {
+		if rule == nil && (bytes.EqualFold(name, []byte(f.Source)) || bytes.EqualFold(attribute, []byte(f.Source))) {
 			rule = f
 		}
 		if f.Renamed() && string(name) == f.Exposed {
