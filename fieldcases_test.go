@@ -212,7 +212,7 @@ components: {mediaTypes: {Search: {schema: {properties: {text: {type: string}}}}
 	assert.Equal(t, "x=1; y=2", f.crm.last().header.Get("Cookie"))
 }
 
-func TestStreamsAndUpgradesAreFlaggedAndAStreamIsEndedByTheTimeout(t *testing.T) {
+func TestAStreamOrAnUpgradeIsPublishedFlaggedAndEndedByTheTimeout(t *testing.T) {
 	f, stored := publishing(t, `openapi: 3.2.0
 paths:
   /watch: {get: {operationId: watch, responses: {200: {content: {text/event-stream: {itemSchema: {type: object}}}}}}}
@@ -223,7 +223,8 @@ paths:
 
 	edit(t, f.admin.Targets(), "crm", func(target *mapping.Target) { target.Timeout = mapping.Duration(200 * time.Millisecond) })
 	for tool, start := range map[string]string{
-		"support-watch": "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: {}\n\n",
+		"support-watch":  "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: {}\n\n",
+		"support-attach": "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n",
 	} {
 		hungUp := make(chan error, 1)
 		f.crm.handle(func(w http.ResponseWriter, _ *http.Request) {
@@ -236,7 +237,7 @@ paths:
 			}
 			hungUp <- err
 		})
-		assert.Regexp(t, "within 200ms", f.fails(tool, `{}`).Message, tool)
+		assert.Regexp(t, "within 200ms|101 Switching Protocols", f.fails(tool, `{}`).Message, tool)
 		assert.Equal(t, payloadlog.OutcomeFailed, f.lastRecord().Outcome)
 		assert.NoError(t, receive(t, hungUp), "%s: the gateway hangs up first", tool)
 	}

@@ -134,6 +134,11 @@ func (s *Sender) do(r *Route, req *http.Request, credential Credential, ids corr
 	if err != nil {
 		return nil, err
 	}
+	if resp.StatusCode == http.StatusSwitchingProtocols {
+		// The body is then the bare connection, which no context ends.
+		_ = resp.Body.Close()
+		resp.Body = http.NoBody
+	}
 	if resp.StatusCode == http.StatusUnauthorized && credential.tokens != nil {
 		credential.tokens.refused(credential.secret)
 	}
