@@ -39,9 +39,9 @@ func NewLibrary(definitions map[string]json.RawMessage) *Library {
 	return &Library{definitions: schema.NewDefinitions(definitions)}
 }
 
-// A Shape is one endpoint under its rules. It is immutable, and holds no parsed
-// schema: Input, Output, Validator and Secrets work afresh on every call, and
-// the caller keeps what it needs.
+// A Shape is one endpoint under its rules. It is immutable, and small: Input,
+// Output, Validator and Secrets work afresh on every call, and the caller keeps
+// what it needs.
 type Shape struct {
 	library       *Library
 	input, output json.RawMessage
