@@ -1,0 +1,242 @@
+package wsdl
+
+import (
+	"cmp"
+	"encoding/xml"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
+	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/xsd"
+)
+
+// A call is the XML that an operation exchanges. All its types are sound.
+type call struct {
+	action, doc     string
+	request         *body
+	response        *body
+	headers, faults []block
+	flags           []string
+}
+
+// A body is the content of an envelope's Body: one wrapper of a type, or else
+// what the type itself holds.
+type body struct {
+	wrapper xml.Name
+	doc     string
+	content *xsd.Type
+}
+
+// A block is an element of a header or of a fault's detail.
+type block struct {
+	element *xsd.Element
+	content *xsd.Type
+}
+
+// A callReader reads one operation.
+type callReader struct {
+	*description
+	name, style string
+	// soap is the namespace of the binding's SOAP extensions.
+	soap string
+}
+
+func (d *description) readCall(op *operation) (*call, error) {
+	if op.err != nil {
+		return nil, op.err
+	}
+	concrete := op.binding.concrete(op.abstract)
+	input, output := op.abstract.First(wsdlNamespace, "input"), op.abstract.First(wsdlNamespace, "output")
+	switch {
+	case !op.binding.overHTTP():
+		return nil, op.binding.soap.Errorf("the transport %.100q is not HTTP", op.binding.soap.Get("transport"))
+	case concrete == nil:
+		return nil, op.binding.soap.Errorf("the binding lacks this operation")
+	case input == nil || output != nil && slices.Index(op.abstract.Children, output) < slices.Index(op.abstract.Children, input):
+		return nil, op.abstract.Errorf("the service starts this exchange, so it cannot be called")
+	}
+	r := callReader{description: d, name: op.abstract.Get("name"), soap: op.binding.soap.Name.Space}
+	extension := concrete.First(r.soap, "operation")
+	r.style = cmp.Or(extension.Get("style"), op.binding.soap.Get("style"), "document")
+	c := &call{action: extension.Get("soapAction"), doc: cmp.Or(documentation(op.abstract), documentation(concrete))}
+	switch {
+	case r.style != "document" && r.style != "rpc":
+		return nil, concrete.Errorf(`the style %.40q is neither "document" nor "rpc"`, r.style)
+	case strings.ContainsFunc(c.action, unicode.IsControl):
+		return nil, extension.Errorf("the soapAction holds a control character")
+	}
+
+	var err error
+	bound := concrete.First(wsdlNamespace, "input")
+	if c.request, err = r.body(input, bound, r.name); err != nil {
+		return nil, err
+	}
+	if output != nil {
+		if c.response, err = r.body(output, concrete.First(wsdlNamespace, "output"), r.name+"Response"); err != nil {
+			return nil, err
+		}
+	}
+	r.headers(c, bound)
+	r.faults(c, op.abstract)
+	if op.binding.addressing {
+		c.flags = append(c.flags, "the binding demands WS-Addressing headers, which are not sent")
+	}
+	return c, nil
+}
+
+// body reads an input or an output. bound is the binding's counterpart of
+// abstract, and accessor names the wrapper in rpc style.
+func (r callReader) body(abstract, bound *dom.Node, accessor string) (*body, error) {
+	if attachments := bound.First(mimeNamespace, "multipartRelated"); attachments != nil {
+		return nil, attachments.Errorf("MIME attachments are not supported")
+	}
+	extension := bound.First(r.soap, "body")
+	if extension.Get("use") == "encoded" {
+		return nil, extension.Errorf("%s/encoded is not supported: use a literal binding", r.style)
+	}
+	parts, err := r.bodyParts(abstract, bound)
+	if err != nil {
+		return nil, err
+	}
+	b := &body{content: &xsd.Type{Label: accessor, Complex: true}}
+	if r.style == "rpc" {
+		b.wrapper = xml.Name{Space: cmp.Or(extension.Get("namespace"), targetNamespace(abstract)), Local: accessor}
+		if err := xsd.CheckName(abstract, accessor); err != nil {
+			return nil, err
+		}
+	}
+	var sequence []*xsd.Particle
+	for _, part := range parts {
+		only, err := r.block(part, "")
+		if err != nil {
+			return nil, err
+		}
+		byType := part.Get("element") == ""
+		switch sole := r.style == "document" && len(parts) == 1; {
+		case sole && byType && only.content.Complex && only.content.Simple == nil && !only.content.Abstract:
+			return &body{content: only.content}, nil
+		case sole && !only.element.Abstract:
+			return &body{wrapper: only.element.Name, doc: only.element.Doc, content: only.content}, nil
+		case !only.element.Abstract:
+			sequence = append(sequence, xsd.Once(only.element))
+		default:
+			substitutes, err := r.schemas.Reference(part, only.element.Name)
+			if substitutes == nil {
+				return nil, cmp.Or(err, part.Errorf("the part's element is abstract, and none substitutes for it"))
+			}
+			sequence = append(sequence, substitutes)
+		}
+	}
+	if sequence != nil {
+		b.content.Content = &xsd.Particle{Min: 1, Max: 1, Children: sequence}
+	}
+	return b, r.schemas.Check(b.content)
+}
+
+// bodyParts returns the parts that the binding lists or, if it lists none, all
+// that are not headers.
+func (r callReader) bodyParts(abstract, bound *dom.Node) ([]*dom.Node, error) {
+	message, err := r.find("message", abstract, "message")
+	if err != nil {
+		return nil, err
+	}
+	inHeader := map[string]bool{}
+	for header := range bound.All(r.soap, "header") {
+		if from, _ := r.find("message", header, "message"); from == message {
+			inHeader[header.Get("part")] = true
+		}
+	}
+	all, err := partsOf(message)
+	extension := bound.First(r.soap, "body")
+	list, listed := extension.Lookup("parts")
+	if err != nil || !listed {
+		return slices.DeleteFunc(all, func(part *dom.Node) bool { return inHeader[part.Get("name")] }), err
+	}
+	wanted := map[*dom.Node]bool{}
+	for name := range strings.FieldsSeq(list) {
+		part, err := partNamed(message, name, extension)
+		if err != nil {
+			return nil, err
+		}
+		wanted[part] = true
+	}
+	return slices.DeleteFunc(all, func(part *dom.Node) bool { return !wanted[part] }), nil
+}
+
+func partsOf(message *dom.Node) ([]*dom.Node, error) {
+	const mostParts = 1000
+	if len(message.Children) > mostParts {
+		return nil, message.Errorf("the message has more than %d parts", mostParts)
+	}
+	return slices.Collect(message.All(wsdlNamespace, "part")), nil
+}
+
+func partNamed(message *dom.Node, name string, at *dom.Node) (*dom.Node, error) {
+	parts, err := partsOf(message)
+	if i := slices.IndexFunc(parts, func(part *dom.Node) bool { return part.Get("name") == name }); i >= 0 {
+		return parts[i], nil
+	}
+	return nil, cmp.Or(err, at.Errorf("the message %.100s has no part %.100q", message.Get("name"), name))
+}
+
+// block reads a part. One that has a type is an element of the part's name, in a namespace.
+func (r callReader) block(part *dom.Node, namespace string) (b block, err error) {
+	reference := cmp.Or(part.Get("element"), part.Get("type"))
+	if reference == "" {
+		return b, part.Errorf("the part has neither an element nor a type")
+	}
+	name, err := part.Resolve(reference)
+	if err != nil {
+		return b, err
+	}
+	if part.Get("element") == "" {
+		b.content, err = r.schemas.Type(part, name)
+		b.element = xsd.Local(xml.Name{Space: namespace, Local: part.Get("name")}, b.content)
+		b.element.Doc = documentation(part)
+		err = cmp.Or(err, xsd.CheckName(part, part.Get("name")))
+	} else if b.element, err = r.schemas.Element(part, name); err == nil {
+		b.content, err = b.element.Type()
+	}
+	if err != nil {
+		return b, err
+	}
+	return b, r.schemas.Check(b.content)
+}
+
+// headers are optional, so one that cannot be read is only flagged.
+func (r callReader) headers(c *call, bound *dom.Node) {
+	seen := map[xml.Name]bool{}
+	for header := range bound.All(r.soap, "header") {
+		if b, err := r.header(header); err != nil {
+			c.flags = append(c.flags, "a header is left out: "+err.Error())
+		} else if !seen[b.element.Name] {
+			seen[b.element.Name], c.headers = true, append(c.headers, b)
+		}
+	}
+}
+
+func (r callReader) header(header *dom.Node) (block, error) {
+	message, err := r.find("message", header, "message")
+	if err != nil {
+		return block{}, err
+	}
+	part, err := partNamed(message, header.Get("part"), header)
+	if err != nil {
+		return block{}, err
+	}
+	return r.block(part, header.Get("namespace"))
+}
+
+// faults leaves out one that cannot be read, whose detail is then decoded without its types.
+func (r callReader) faults(c *call, abstract *dom.Node) {
+	seen := map[xml.Name]bool{}
+	for fault := range abstract.All(wsdlNamespace, "fault") {
+		message, _ := r.find("message", fault, "message")
+		if part := message.First(wsdlNamespace, "part"); part != nil {
+			if b, err := r.block(part, ""); err == nil && !seen[b.element.Name] {
+				seen[b.element.Name], c.faults = true, append(c.faults, b)
+			}
+		}
+	}
+}

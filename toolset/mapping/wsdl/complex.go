@@ -1,0 +1,213 @@
+package wsdl
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/xsd"
+)
+
+// define returns a reference to a definition, which is built when its turn comes.
+func (ts *types) define(name string, build func() *schema) *schema {
+	if _, ok := ts.definitions[name]; !ok {
+		ts.definitions[name] = nil
+		ts.pending = append(ts.pending, func() { ts.definitions[name] = ts.encode(build()) })
+	}
+	return &schema{Ref: "#/$defs/" + name}
+}
+
+// use returns a new schema for a place where a type, or one derived from it, stands.
+func (ts *types) use(t *xsd.Type) *schema {
+	switch {
+	case t.Any:
+		return &schema{}
+	case ts.isObject(t):
+		return ts.define(ts.id(t), func() *schema { return ts.familySchema(t) })
+	case t.Name.Local == "" || t.Name.Space == xsd.Namespace:
+		return ts.textSchema(t)
+	}
+	return ts.define(ts.id(t), func() *schema { return ts.textSchema(t) })
+}
+
+func (ts *types) textSchema(t *xsd.Type) *schema {
+	if ts.spent += weight(t.Simple) + len(t.Doc); ts.err() != nil {
+		return &schema{}
+	}
+	return documented(t.Doc, simpleSchema(t.Simple))
+}
+
+func documented(doc string, s *schema) *schema {
+	s.Description = sentences(doc, s.Description)
+	return s
+}
+
+// familySchema has a branch for a type, unless it is abstract, and one for each derived from it.
+func (ts *types) familySchema(t *xsd.Type) *schema {
+	heirs := ts.derived(t)
+	if len(heirs) == 0 {
+		return documented(t.Doc, ts.objectSchema(t))
+	}
+	family := &schema{Type: "object", Description: t.Doc}
+	if !t.Abstract {
+		family.AnyOf = []*schema{ts.objectSchema(t)}
+	}
+	for _, heir := range heirs {
+		family.AnyOf = append(family.AnyOf, ts.define(ts.id(heir)+".derived", func() *schema {
+			s := documented(heir.Doc, ts.objectSchema(heir))
+			selector := &schema{Type: "string", Const: quote(ts.schemas.Selector(heir))}
+			*s.Properties = slices.Insert(*s.Properties, 0, property{soap.TypeMember, selector})
+			s.Required = slices.Insert(s.Required, 0, soap.TypeMember)
+			return s
+		}))
+	}
+	return family
+}
+
+// objectSchema describes a type's own members. Its description holds only what
+// the keywords leave unsaid.
+func (ts *types) objectSchema(t *xsd.Type) *schema {
+	o := ts.object(t)
+	s := &schema{Type: "object", Properties: &properties{}, Additional: new(o.wildcard != nil)}
+	for _, m := range o.members {
+		switch {
+		case m.element != nil:
+			s.add(m.name, ts.memberSchema(m), m.least > 0)
+		case m.attribute != nil:
+			s.add(m.name, ts.attributeSchema(m.attribute), m.attribute.Required)
+		case t.Simple != nil:
+			s.add(m.name, ts.textSchema(&xsd.Type{Simple: t.Simple}), !mayBeEmpty(t.Simple))
+		default:
+			s.add(m.name, &schema{Type: "string", Description: "The text among the elements."}, false)
+		}
+	}
+	switch {
+	case o.wildcard != nil && o.wildcard.Foreign:
+		s.describe(`Other members become XML elements; name them as "{namespace}name".`)
+	case o.wildcard != nil:
+		s.describe("Other members become XML elements.")
+	}
+	var choices []*schema
+	o.choices(t.Content, true, func(rule string, exact *schema) {
+		s.describe(rule)
+		if exact != nil {
+			choices = append(choices, exact)
+		}
+	})
+	if len(choices) == 1 {
+		s.OneOf = choices[0].OneOf
+	} else {
+		s.AllOf = choices
+	}
+	return s
+}
+
+// choices reports each choice that is made at most once, in words and, if it is
+// a required one between single members, as a schema. The codec enforces the rest.
+func (o *object) choices(p *xsd.Particle, required bool, report func(string, *schema)) {
+	if p == nil || p.Max != 1 {
+		return
+	}
+	required = required && p.Min > 0
+	if !p.Choice {
+		for _, child := range p.Children {
+			o.choices(child, required, report)
+		}
+		return
+	}
+	exact, single := &schema{}, true
+	var alternatives []string
+	for _, branch := range p.Children {
+		var members []string
+		shared := false
+		branch.Walk(func(p *xsd.Particle) {
+			if p.Element != nil {
+				m := o.elements[p.Element.Name]
+				members, shared = append(members, m.name), shared || m.places > 1
+			}
+		})
+		if shared || members == nil {
+			return
+		}
+		required, single = required && !emptiable(branch), single && branch.Element != nil
+		exact.OneOf = append(exact.OneOf, &schema{Required: members})
+		if len(members) > 1 {
+			members = []string{"(" + strings.Join(members, ", ") + ")"}
+		}
+		alternatives = append(alternatives, members[0])
+	}
+	if !required || !single {
+		exact = nil
+	}
+	switch list := strings.Join(alternatives, ", "); {
+	case len(alternatives) < 2:
+	case required:
+		report("Give exactly one of: "+list+".", exact)
+	default:
+		report("Give at most one of: "+list+".", nil)
+	}
+}
+
+func emptiable(p *xsd.Particle) bool {
+	switch {
+	case p.Min == 0 || p.Children == nil:
+		return p.Min == 0
+	case p.Choice:
+		return slices.ContainsFunc(p.Children, emptiable)
+	}
+	return !slices.ContainsFunc(p.Children, func(child *xsd.Particle) bool { return !emptiable(child) })
+}
+
+func (ts *types) memberSchema(m *member) *schema {
+	item := ts.elementSchema(m.element)
+	if !m.repeated() {
+		return item
+	}
+	array := &schema{Type: "array", Description: item.Description, Items: item, MinItems: m.least}
+	item.Description = ""
+	if m.most < many {
+		array.MaxItems = &m.most
+	}
+	return array
+}
+
+func (ts *types) elementSchema(e *xsd.Element) *schema {
+	t := elementType(e)
+	s := ts.use(t)
+	// An element's default is for when it is empty, not for when it is absent.
+	if e.Value != nil && e.Value.Fixed {
+		ts.setValue(s, t, e.Value)
+	}
+	if e.Nillable && !t.Any {
+		s = s.orNull()
+	}
+	return ts.documented(e.Doc, s)
+}
+
+func (ts *types) attributeSchema(a *xsd.Attribute) *schema {
+	s := ts.use(a.Type)
+	if a.Value != nil {
+		ts.setValue(s, a.Type, a.Value)
+	}
+	return ts.documented(a.Doc, s)
+}
+
+// documented counts documentation before it is copied, as one text can be used many times.
+func (ts *types) documented(doc string, s *schema) *schema {
+	if ts.spent += len(doc); ts.err() != nil {
+		return s
+	}
+	return documented(doc, s)
+}
+
+func (ts *types) setValue(s *schema, t *xsd.Type, v *xsd.Value) {
+	// A QName's prefix means nothing outside the schema.
+	if ts.spent += len(v.Text); ts.err() != nil || t.Any || ts.isObject(t) || kindOf(t.Simple) == soap.QName {
+		return
+	}
+	if v.Fixed {
+		s.Const = literal(t.Simple, v.Text)
+	} else {
+		s.Default = literal(t.Simple, v.Text)
+	}
+}

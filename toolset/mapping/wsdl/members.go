@@ -1,0 +1,178 @@
+package wsdl
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/xml"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
+	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/xsd"
+)
+
+// An object is a complex type seen as the members of a JSON object.
+type object struct {
+	members  []*member
+	elements map[xml.Name]*member
+	taken    map[string]bool
+	wildcard *xsd.Wildcard
+}
+
+// A member stands for the child elements of one name, an attribute, or the text.
+type member struct {
+	name string
+	role role
+	wire xml.Name
+
+	attribute *xsd.Attribute
+	element   *xsd.Element
+	occurs
+	// places counts the particles that declare the element.
+	places int
+}
+
+// A role is what a member is in XML. It starts the alias of one whose name is taken.
+type role string
+
+const (
+	asElement   role = "element"
+	asAttribute role = "attribute"
+	asText      role = "content"
+	asHeader    role = "header"
+)
+
+// digestArgument is what lazy discovery adds to every input.
+const digestArgument = "_schema"
+
+func newObject(t *xsd.Type) *object {
+	o := &object{elements: map[xml.Name]*member{}, taken: map[string]bool{}}
+	counts := count(t.Content)
+	t.Content.Walk(func(p *xsd.Particle) {
+		o.wildcard = cmp.Or(o.wildcard, p.Wildcard)
+		if p.Element == nil {
+			return
+		}
+		m := o.elements[p.Element.Name]
+		if m == nil {
+			m = &member{role: asElement, wire: p.Element.Name, element: p.Element, occurs: counts[p.Element.Name]}
+			o.elements[m.wire], o.members = m, append(o.members, m)
+		} else {
+			// The places agree on the type. On the rest, the member allows what any does.
+			merged := *m.element
+			merged.Nillable = merged.Nillable || p.Element.Nillable
+			if merged.Value != nil && (p.Element.Value == nil || *p.Element.Value != *merged.Value) {
+				merged.Value = nil
+			}
+			m.element = &merged
+		}
+		m.places++
+	})
+	for i, a := range t.Attributes {
+		o.members = append(o.members, &member{role: asAttribute, wire: a.Name, attribute: &t.Attributes[i]})
+	}
+	if t.Simple != nil {
+		o.members = append(o.members, &member{role: asText, wire: xml.Name{Local: "value"}})
+	} else if t.Mixed {
+		o.members = append(o.members, &member{role: asText, wire: xml.Name{Local: "text"}})
+	}
+	nameMembers(o.members, o.taken)
+	return o
+}
+
+// occurs bounds how often an element stands in a content model. Counts stop at many.
+type occurs struct{ least, most int64 }
+
+const many = xsd.MaxOccurs + 1
+
+func (o occurs) repeated() bool { return o.most > 1 }
+
+func count(p *xsd.Particle) map[xml.Name]occurs {
+	counts := map[xml.Name]occurs{}
+	if p == nil {
+		return counts
+	}
+	if p.Element != nil {
+		counts[p.Element.Name] = occurs{1, 1}
+	}
+	branches := map[xml.Name]int{}
+	for _, child := range p.Children {
+		for name, c := range count(child) {
+			switch sum, seen := counts[name]; {
+			case seen && p.Choice:
+				c = occurs{min(sum.least, c.least), max(sum.most, c.most)}
+			case seen:
+				c = occurs{min(sum.least+c.least, many), min(sum.most+c.most, many)}
+			}
+			counts[name] = c
+			branches[name]++
+		}
+	}
+	times := occurs{int64(p.Min), int64(p.Max)}
+	if p.Max == xsd.Unbounded {
+		times.most = many
+	}
+	for name, c := range counts {
+		if p.Choice && branches[name] < len(p.Children) {
+			c.least = 0
+		}
+		counts[name] = occurs{min(c.least*times.least, many), min(c.most*times.most, many)}
+	}
+	return counts
+}
+
+// nameMembers gives each member a legal name that is not taken, and takes it.
+// The result does not depend on the order in which the schema declares them.
+func nameMembers(members []*member, taken map[string]bool) {
+	taken[digestArgument], taken[soap.TypeMember] = true, true
+	precedence := []role{asElement, asAttribute, asText, asHeader}
+	pending := slices.SortedFunc(slices.Values(members), func(a, b *member) int {
+		return cmp.Or(slices.Index(precedence, a.role)-slices.Index(precedence, b.role),
+			cmp.Compare(a.wire.Space, b.wire.Space), cmp.Compare(a.wire.Local, b.wire.Local))
+	})
+	offer := func(contested bool, propose func(*member) string) {
+		wanted := map[string]int{}
+		for _, m := range pending {
+			wanted[propose(m)]++
+		}
+		pending = slices.DeleteFunc(pending, func(m *member) bool {
+			name := propose(m)
+			if taken[name] || wanted[name] > 1 && !contested || names.Identifier(name) != nil {
+				return false
+			}
+			m.name, taken[name] = name, true
+			return true
+		})
+	}
+	plain := func(m *member) string { return legalize(m.wire.Local) }
+	offer(true, func(m *member) string { return m.wire.Local })
+	offer(false, plain)
+	offer(false, func(m *member) string {
+		if plain(m) == "" {
+			return ""
+		}
+		return string(m.role) + "_" + plain(m)
+	})
+	for salt := ""; len(pending) > 0; salt += "+" {
+		offer(true, func(m *member) string {
+			stem, suffix := cmp.Or(plain(m), string(m.role)), "_"+digest(string(m.role)+" "+dom.Expanded(m.wire)+salt)
+			return stem[:min(len(stem), names.MaxLength-len(suffix))] + suffix
+		})
+	}
+}
+
+// legalize joins the runs of legal characters in a name with underscores.
+func legalize(name string) string {
+	return strings.Join(strings.FieldsFunc(name, func(r rune) bool {
+		legal := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-'
+		return !legal
+	}), "_")
+}
+
+func digest(s string) string {
+	sum := sha256.Sum256([]byte(s))
+	return hex.EncodeToString(sum[:3])
+}

@@ -1,0 +1,85 @@
+// Package wsdl imports a SOAP 1.1 or 1.2 service from its WSDL 1.1 description,
+// in one file or several. Operations may be document/literal or rpc/literal.
+//
+// Each operation becomes an endpoint with flat arguments: the children and
+// attributes of the request's wrapper element, and its header blocks. A wrapper
+// of any other kind is the argument "body". XML Schema types become JSON Schema
+// 2020-12, each stored once.
+//
+// The importer does not require a description to be strictly valid. An
+// operation that it cannot understand is listed in [mapping.API.Skipped], with
+// the reason, and the others are imported. Nothing is ever fetched, and a
+// DOCTYPE is refused.
+//
+// A description is refused if its files hold more than 32 MiB, a million
+// elements or 100,000 operations, if it nests more than 256 deep, or if its types
+// expand to more than two million elements and attributes, or to 64 MiB.
+package wsdl
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
+)
+
+const (
+	maxExpanded   = 64 << 20
+	maxOperations = 100_000
+)
+
+// Import reads a description that is a single file.
+func Import(description []byte) (*mapping.API, error) {
+	var files dom.Files
+	main, err := files.Add("", description)
+	if err != nil {
+		return nil, fmt.Errorf("wsdl: %w", err)
+	}
+	return importAPI(&files, main)
+}
+
+// ImportFS reads the named description, and the files in fsys that it imports or includes.
+func ImportFS(fsys fs.FS, name string) (*mapping.API, error) {
+	files := dom.Files{FS: fsys}
+	main, err := files.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("wsdl: %w", err)
+	}
+	return importAPI(&files, main)
+}
+
+func importAPI(files *dom.Files, main *dom.File) (*mapping.API, error) {
+	d, err := readDescription(files, main.Root)
+	if err != nil {
+		return nil, fmt.Errorf("wsdl: %w", err)
+	}
+	operations, err := d.operations()
+	if err != nil {
+		return nil, fmt.Errorf("wsdl: %w", err)
+	}
+	api := &mapping.API{Title: d.title(), Endpoints: []mapping.Endpoint{}}
+	types := newTypes(d.schemas)
+	for _, op := range operations {
+		if call, err := d.readCall(op); err != nil {
+			types.spent += len(err.Error())
+			api.Skipped = append(api.Skipped, op.note(err.Error()))
+		} else {
+			api.Endpoints = append(api.Endpoints, types.endpoint(op, call))
+			for _, flag := range call.flags {
+				types.spent += len(flag)
+				api.Flagged = append(api.Flagged, op.note(flag))
+			}
+		}
+		if err := cmp.Or(d.schemas.Err(), types.err()); err != nil {
+			return nil, fmt.Errorf("wsdl: %w", op.abstract.Errorf("%w", err))
+		}
+	}
+	api.Definitions, api.XMLTypes = types.definitions, types.encode(types.models)
+	api.Source = mapping.Source{Type: mapping.WSDL, Text: main.Text, Files: files.Beside(main)}
+	return api, nil
+}
+
+var errNoOperations = errors.New("the description has no SOAP operations")
