@@ -94,8 +94,19 @@ func (ts *types) objectSchema(t *xsd.Type) *schema {
 			choices = append(choices, exact)
 		}
 	})
+	o.repeatedChoices(t.Content, false, func(members []string) {
+		some := &schema{}
+		for _, p := range *s.Properties {
+			if slices.Contains(members, p.name) {
+				p.schema.MinItems = max(p.schema.MinItems, 1) // An empty array makes no choice.
+				some.AnyOf = append(some.AnyOf, &schema{Required: []string{p.name}})
+			}
+		}
+		s.describe("Give at least one of: " + strings.Join(members, ", ") + ".")
+		choices = append(choices, some)
+	})
 	if len(choices) == 1 {
-		s.OneOf = choices[0].OneOf
+		s.OneOf, s.AnyOf = choices[0].OneOf, choices[0].AnyOf
 	} else {
 		s.AllOf = choices
 	}
@@ -145,6 +156,31 @@ func (o *object) choices(p *xsd.Particle, required bool, report func(string, *sc
 		report("Give exactly one of: "+list+".", exact)
 	default:
 		report("Give at most one of: "+list+".", nil)
+	}
+}
+
+// repeatedChoices reports the members of each choice that is made once or more.
+func (o *object) repeatedChoices(p *xsd.Particle, repeats bool, report func(members []string)) {
+	if p == nil || emptiable(p) {
+		return
+	}
+	repeats = repeats || p.Max != 1
+	if !p.Choice {
+		for _, child := range p.Children {
+			o.repeatedChoices(child, repeats, report)
+		}
+		return
+	}
+	var members []string
+	open := false
+	p.Walk(func(p *xsd.Particle) {
+		open = open || p.Wildcard != nil
+		if p.Element != nil && !slices.Contains(members, o.elements[p.Element.Name].name) {
+			members = append(members, o.elements[p.Element.Name].name)
+		}
+	})
+	if repeats && !open && len(members) > 1 {
+		report(members)
 	}
 }
 

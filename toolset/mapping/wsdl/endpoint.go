@@ -27,11 +27,11 @@ func (ts *types) endpoint(op *operation, c *call) mapping.Endpoint {
 	}
 
 	input, taken := &schema{Type: "object", Properties: &properties{}, Additional: new(false)}, map[string]bool{}
-	if t := c.request.content; ts.isObject(t) && !(t.Abstract && len(ts.derived(t)) > 0) {
+	if t := c.request.content; ts.isObject(t) && (!t.Abstract || len(ts.derived(t)) == 0) {
 		o := ts.object(t)
 		input, taken = ts.objectSchema(t), maps.Clone(o.taken)
 		e.Description = sentences(e.Description, input.Description)
-		input.Description, input.OneOf, input.AllOf = "", nil, nil
+		input.Description, input.OneOf, input.AnyOf, input.AllOf = "", nil, nil, nil
 		for _, m := range o.members {
 			alias(m)
 		}

@@ -32,7 +32,7 @@ func kindOf(t *xsd.Simple) soap.Kind {
 			return soap.String
 		}
 		return kind
-	case t.Builtin == "boolean" && !(matches(t, "true") && matches(t, "false")):
+	case t.Builtin == "boolean" && (!matches(t, "true") || !matches(t, "false")):
 		// A pattern such as 0|1 rules out the words that a boolean is written as.
 		return soap.String
 	}
@@ -137,12 +137,17 @@ func memberOfUnion(t *xsd.Simple, union soap.Kind) *schema {
 	case text.Enum != nil:
 	case s.Type == "boolean":
 		text.Pattern = `^(true|false|1|0)$`
+	case s.Type == "integer" && s.Minimum != "" && compare(s.Minimum, "0") >= 0:
+		text.Pattern = `^\d+$`
 	case s.Type == "integer":
 		text.Pattern = `^[+-]?\d+$`
 	case s.Type == "number":
 		text.Pattern = `^[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?$`
 	default:
 		text.describe("Values between spaces.")
+	}
+	if text.Enum == nil && s.Minimum != "" && s.Maximum != "" {
+		text.describe("From " + string(s.Minimum) + " to " + string(s.Maximum) + ".")
 	}
 	return text
 }

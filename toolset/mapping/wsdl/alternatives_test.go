@@ -1,0 +1,63 @@
+package wsdl_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl"
+)
+
+// definitionOfT imports a service whose request has the type T, and returns the schemas of T and of the input.
+func definitionOfT(t *testing.T, declaration string) (definition, input string) {
+	t.Helper()
+	api, err := wsdl.Import([]byte(`<definitions xmlns="http://schemas.xmlsoap.org/wsdl/" xmlns:s="http://schemas.xmlsoap.org/wsdl/soap/"
+		xmlns:t="urn:t" targetNamespace="urn:t">
+		<types><schema xmlns="http://www.w3.org/2001/XMLSchema" targetNamespace="urn:t">` + declaration + `
+			<element name="op"><complexType>
+				<choice maxOccurs="2"><element name="x" type="t:T"/><element name="y" type="int"/></choice>
+			</complexType></element>
+		</schema></types>
+		<message name="m"><part name="p" element="t:op"/></message>
+		<portType name="p"><operation name="op"><input message="t:m"/></operation></portType>
+		<binding name="b" type="t:p"><s:binding transport="http://schemas.xmlsoap.org/soap/http"/>
+			<operation name="op"><input><s:body use="literal"/></input></operation></binding>
+	</definitions>`))
+	require.NoError(t, err)
+	require.Len(t, api.Endpoints, 1)
+	return string(api.Definitions["T"]), string(api.Endpoints[0].Input)
+}
+
+func TestARequiredChoiceThatRepeatsAsksForAtLeastOneMember(t *testing.T) {
+	const a, b = `<element name="a" type="int"/>`, `<element name="b" type="int"/>`
+	for content, asks := range map[string]bool{
+		`<choice maxOccurs="unbounded">` + a + b + `</choice>`:                                 true,
+		`<sequence maxOccurs="2"><choice>` + a + b + `</choice></sequence>`:                    true,
+		`<choice minOccurs="0" maxOccurs="2">` + a + b + `</choice>`:                           false,
+		`<choice maxOccurs="2">` + a + `<element name="b" type="int" minOccurs="0"/></choice>`: false,
+		`<choice maxOccurs="2">` + a + b + `<any namespace="##other"/></choice>`:               false,
+	} {
+		definition, input := definitionOfT(t, `<complexType name="T">`+content+`</complexType>`)
+		assert.NotContains(t, input, "anyOf", "the root stays plain")
+		var got struct {
+			AnyOf      json.RawMessage
+			Properties map[string]struct{ MinItems int }
+		}
+		require.NoError(t, json.Unmarshal([]byte(definition), &got))
+		if asks {
+			assert.JSONEq(t, `[{"required":["a"]},{"required":["b"]}]`, string(got.AnyOf), content)
+			assert.Equal(t, 1, got.Properties["a"].MinItems, content)
+		} else {
+			assert.Empty(t, got.AnyOf, content)
+			assert.Zero(t, got.Properties["a"].MinItems, content)
+		}
+	}
+}
+
+func TestAnUnsignedMemberOfAUnionTakesNoSign(t *testing.T) {
+	definition, _ := definitionOfT(t, `<simpleType name="T"><union memberTypes="unsignedShort date"/></simpleType>`)
+	assert.Contains(t, definition, `"pattern":"^\\d+$"`)
+	assert.Contains(t, definition, "From 0 to 65535.")
+}
