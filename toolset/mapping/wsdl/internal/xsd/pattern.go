@@ -49,7 +49,7 @@ func Pattern(facet string) (string, bool) {
 			if depth--; depth < 0 {
 				return "", false
 			}
-		case len(token) == 1 && strings.Contains("^${}]", token):
+		case len(token) == 1 && strings.ContainsAny(token, "^${}]"):
 			token = `\` + token
 		}
 		out.WriteString(token)
@@ -69,9 +69,9 @@ func escape(token string, inClass bool) string {
 	switch {
 	case token == `\-` && !inClass:
 		return "-"
-	case len(token) == 2 && strings.Contains(`nrtdD\|.?*+(){}-[]^$/`, token[1:]), category.MatchString(token):
+	case len(token) == 2 && strings.ContainsAny(token[1:], `nrtdD\|.?*+(){}-[]^$/`), category.MatchString(token):
 		return token
-	case len(token) == 2 && strings.Contains(" !\"#%&',:;<=>@_`~", token[1:]):
+	case len(token) == 2 && strings.ContainsAny(token[1:], " !\"#%&',:;<=>@_`~"):
 		return token[1:]
 	case !isClass(token):
 		return ""
