@@ -1,0 +1,113 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"html/template"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+)
+
+// A page is what the layout needs to know of a screen.
+type page struct {
+	// Template names the screen's content, which is given the screen's own data.
+	Template string
+	Title    string
+	// Script names a file of static/ that the screen needs besides portal.js.
+	Script string
+	// Status is 200 by default.
+	Status int
+}
+
+// A frame is the layout's data.
+type frame struct {
+	page
+	Root, Self string
+	Actor      access.Actor
+	// Tenants are there to choose from, for an actor of all.
+	Tenants []string
+	Tenant  string
+	// Section is the first segment of the path.
+	Section         string
+	Menu            []menu
+	SignIn, SignOut string
+	Notice          string
+	Content         template.HTML
+}
+
+type menu struct {
+	Title   string
+	Entries []entry
+}
+
+type entry struct {
+	Section, Title string
+	// Roles are those of which an actor needs one to have a use for the screen.
+	roles []access.Role
+}
+
+func (v *visit) menu() (shown []menu) {
+	anyone := []access.Role{access.Viewer}
+	for _, m := range []menu{
+		{"Publish", []entry{{"toolsets", "Tools Management", anyone}, {"mappings", "API mappings", anyone}, {"clients", "Client applications", anyone}}},
+		{"Connect", []entry{{"targets", "Targets", anyone}, {"auth-profiles", "Auth profiles", anyone}, {"policies", "Policies", anyone}}},
+		{"Govern", []entry{
+			{"oversight", "Tool Oversight", []access.Role{access.Security}},
+			{"audit", "Audit log", []access.Role{access.Security, access.Publisher}},
+			{"changes", "Change history", anyone},
+		}},
+	} {
+		m.Entries = slices.DeleteFunc(m.Entries, func(e entry) bool { return !slices.ContainsFunc(e.roles, v.has) })
+		if len(m.Entries) > 0 {
+			shown = append(shown, m)
+		}
+	}
+	return shown
+}
+
+// has reports whether the actor has a role. It decides only what is offered: the
+// services decide what is done.
+func (v *visit) has(role access.Role) bool { return v.actor.Has(role, v.actor.Tenant) }
+
+// render writes a whole page, or nothing.
+func (v *visit) render(p page, data any) error {
+	content, err := v.execute(p.Template, data)
+	if err != nil {
+		return err
+	}
+	path := strings.TrimPrefix(v.r.URL.EscapedPath(), "/")
+	section, _, _ := strings.Cut(path, "/")
+	f := frame{
+		page: p, Root: v.root(), Self: (&url.URL{Opaque: path, RawQuery: v.r.URL.RawQuery}).String(), Actor: v.actor,
+		Tenant: v.r.URL.Query().Get("tenant"), Section: section, Menu: v.menu(), SignIn: v.SignIn, SignOut: v.SignOut,
+		Notice:  notices[notice(v.r.URL.Query().Get("done"))],
+		Content: template.HTML(content), // The template has escaped it.
+	}
+	if v.actor.Tenant == access.All {
+		f.Tenant = cmp.Or(v.r.PathValue("tenant"), f.Tenant)
+		f.Tenants, _ = v.Gateway.Tenants(v.ctx(), v.actor) // Without them, the page can still say what is wrong.
+	}
+	return v.fragment("layout", cmp.Or(p.Status, http.StatusOK), f)
+}
+
+// fragment writes one template by itself, for a script to put into a page.
+func (v *visit) fragment(name string, status int, data any) error {
+	html, err := v.execute(name, data)
+	if err != nil {
+		return err
+	}
+	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
+	v.w.WriteHeader(status)
+	_, _ = v.w.Write(html) // An error is a browser that has left.
+	return nil
+}
+
+func (v *visit) execute(name string, data any) ([]byte, error) {
+	var html bytes.Buffer
+	err := v.templates.ExecuteTemplate(&html, name, data)
+	return html.Bytes(), err
+}

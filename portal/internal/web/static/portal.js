@@ -1,0 +1,51 @@
+// What every page shares. Behaviour is asked for with data- attributes.
+
+// data-submit: changing the control submits its form.
+document.addEventListener("change", ({ target }) => {
+  if (target.matches("[data-submit]")) target.form.requestSubmit();
+});
+
+// data-confirm="Question?": the button asks before it submits.
+document.addEventListener("submit", (event) => {
+  const question = event.submitter?.dataset.confirm;
+  if (question && !confirm(question)) event.preventDefault();
+});
+
+// data-filter="id": typing hides each [data-item] of that element that lacks one of the
+// words, and shows its [data-none] when none is left.
+document.addEventListener("input", ({ target }) => {
+  const list = target.dataset.filter && document.getElementById(target.dataset.filter);
+  if (!list) return;
+  const words = target.value.toLowerCase().split(/\s+/);
+  let shown = 0;
+  for (const item of list.querySelectorAll("[data-item]")) {
+    const text = (item.dataset.item || item.textContent).toLowerCase();
+    item.hidden = !words.every((word) => text.includes(word));
+    if (!item.hidden) shown++;
+  }
+  for (const none of list.querySelectorAll("[data-none]")) none.hidden = shown > 0;
+});
+
+// Enter in a filter must not submit the form around it.
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Enter" && event.target.dataset?.filter) event.preventDefault();
+});
+
+document.addEventListener("click", async (event) => {
+  // data-copy="id": the button copies that element's text.
+  const button = event.target.closest("[data-copy]");
+  if (button) {
+    const source = document.getElementById(button.dataset.copy);
+    getSelection().selectAllChildren(source);
+    if (!navigator.clipboard) return; // Without HTTPS, the selection is all that can be offered.
+    await navigator.clipboard.writeText(source.textContent);
+    button.textContent = "Copied";
+  }
+  if (event.target.closest("[data-skip]")) {
+    event.preventDefault();
+    document.getElementById("main").focus();
+  }
+});
+
+// data-focus: the page opens at this element.
+document.querySelector("[data-focus]")?.focus();

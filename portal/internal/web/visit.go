@@ -1,0 +1,107 @@
+package web
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/portal/internal/refusal"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+// A visit is one request by an actor.
+type visit struct {
+	*site
+	w     http.ResponseWriter
+	r     *http.Request
+	actor access.Actor
+}
+
+func (v *visit) ctx() context.Context { return v.r.Context() }
+
+// tenant returns the tenant that the request is about: the one in its path or
+// form, else the actor's own. It is "" if an actor of all tenants has chosen none.
+func (v *visit) tenant() string {
+	for _, tenant := range []string{v.r.PathValue("tenant"), v.field("tenant"), v.actor.Tenant} {
+		if tenant != "" && tenant != access.All {
+			return tenant
+		}
+	}
+	return ""
+}
+
+// tenants returns those that a list spans.
+func (v *visit) tenants() ([]string, error) {
+	if tenant := v.tenant(); tenant != "" {
+		return []string{tenant}, nil
+	}
+	return v.Gateway.Tenants(v.ctx(), v.actor)
+}
+
+// admin returns the configuration of the request's tenant.
+func (v *visit) admin() *toolset.Admin { return v.Gateway.Admin(v.actor, v.tenant()) }
+
+// root returns the way up from this page to the mount.
+func (v *visit) root() string {
+	return "./" + strings.Repeat("../", strings.Count(v.r.URL.EscapedPath(), "/")-1)
+}
+
+// redirect sends the browser to a [link].
+func (v *visit) redirect(to string) error {
+	v.w.Header().Set("Location", v.root()+to) // http.Redirect would resolve it without the mount.
+	v.w.WriteHeader(http.StatusSeeOther)
+	return nil
+}
+
+// done is redirect, with a notice for the next page. The text of one is never
+// taken from a URL, where anyone could choose it.
+func (v *visit) done(to string, n notice) error {
+	separator := "?"
+	if strings.Contains(to, "?") {
+		separator = "&"
+	}
+	return v.redirect(to + separator + "done=" + string(n))
+}
+
+// A notice says what the last request did.
+type notice string
+
+const (
+	saved   notice = "saved"
+	deleted notice = "deleted"
+	revoked notice = "revoked"
+	offline notice = "offline"
+	online  notice = "online"
+	cleared notice = "cleared"
+)
+
+var notices = map[notice]string{
+	saved:   "Saved.",
+	deleted: "Deleted.",
+	revoked: "The key is revoked.",
+	offline: "The tool is offline, at every replica.",
+	online:  "The tool is back online.",
+	cleared: "The row is cleared.",
+}
+
+func (v *visit) parseForm() error {
+	// The form's own limit is the lower one, so no upload goes to disk.
+	err := v.r.ParseMultipartForm(maxForm)
+	if errors.Is(err, http.ErrNotMultipart) {
+		err = v.r.ParseForm()
+	}
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge {
+		return &refusal.Refusal{Status: http.StatusBadRequest, Message: "the form cannot be read: " + err.Error()}
+	}
+	return err
+}
+
+// field returns a value of the form or the query, without space around it.
+func (v *visit) field(name string) string { return strings.TrimSpace(v.text(name)) }
+
+// text returns a value as it was typed. Browsers send each line break as CRLF.
+func (v *visit) text(name string) string {
+	return strings.ReplaceAll(v.r.FormValue(name), "\r\n", "\n")
+}

@@ -1,0 +1,104 @@
+// Package web is the Portal's web interface: pages rendered on the server, which
+// a little JavaScript makes quicker to use.
+//
+// Each screen is a Go file with its routes, and templates of the same name. Every
+// link is relative to the page's <base>, so nothing here knows the mount prefix.
+package web
+
+import (
+	"embed"
+	"fmt"
+	"html/template"
+	"log/slog"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/portal/internal/refusal"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// maxForm bounds a form, which may hold an API description.
+const maxForm = 48 << 20
+
+//go:embed templates static
+var files embed.FS
+
+// Options are those of package portal.
+type Options struct {
+	Gateway         *mcpgov.Gateway
+	Actor           func(*http.Request) (access.Actor, error)
+	SignIn, SignOut string
+	Logger          *slog.Logger
+}
+
+// A site holds what all requests share.
+type site struct {
+	Options
+	mux       *http.ServeMux
+	templates *template.Template
+	origins   http.CrossOriginProtection
+}
+
+// New returns the web interface, for paths below the mount.
+func New(opts Options) http.Handler {
+	s := &site{Options: opts, mux: http.NewServeMux()}
+	s.templates = template.Must(template.New("").Funcs(functions()).ParseFS(files, "templates/*.html"))
+	s.mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
+	})
+	s.handle("GET /{$}", func(v *visit) error { return v.redirect("toolsets") })
+	s.handle("/", func(*visit) error { return fmt.Errorf("this page: %w", problem.ErrNotFound) })
+	s.routeToolsets()
+	s.routeCatalog()
+	s.routeSecurity()
+	return s.mux
+}
+
+// handle adds a route for an authenticated actor. An error becomes a page of its own.
+func (s *site) handle(pattern string, serve func(*visit) error) {
+	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
+		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
+		v := &visit{site: s, w: w, r: r}
+		err := v.admit()
+		if err == nil {
+			err = serve(v)
+		}
+		if err != nil {
+			v.refuse(err)
+		}
+	})
+}
+
+func (v *visit) admit() error {
+	if v.origins.Check(v.r) != nil {
+		return &refusal.Refusal{Status: http.StatusForbidden, Message: "the request came from a page of another site"}
+	}
+	actor, err := v.Actor(v.r)
+	if err != nil {
+		return err
+	}
+	v.actor = actor
+	if v.r.Method != http.MethodPost {
+		return nil
+	}
+	return v.parseForm()
+}
+
+func (v *visit) refuse(err error) {
+	r := refusal.Of(v.r, err, v.Logger)
+	if r.Status == http.StatusUnauthorized && v.SignIn != "" && v.r.Method == http.MethodGet {
+		separator := "?"
+		if strings.Contains(v.SignIn, "?") {
+			separator = "&"
+		}
+		v.w.Header().Set("Location", v.SignIn+separator+url.Values{"next": {v.r.RequestURI}}.Encode())
+		v.w.WriteHeader(http.StatusSeeOther)
+		return
+	}
+	if err := v.render(page{Template: "refusal", Title: http.StatusText(r.Status), Status: r.Status}, r); err != nil {
+		http.Error(v.w, r.Message, r.Status)
+	}
+}
