@@ -30,3 +30,10 @@ func TestWhatIsRequiredShowsBelowTheCut(t *testing.T) {
 		assert.Equal(t, valid, judge(t, listed).Validate(parsed(t, []byte(arguments))) == nil, "the listing: %s", inner)
 	}
 }
+
+func TestAnOutlineFindsWhatAUnionWithinAnAllOfRequires(t *testing.T) {
+	const deep = `{"properties":{"a":{"enum":["A"]},"b":{"enum":["B"]},"c":{}},
+		"allOf":[{"oneOf":[{"required":["a"]},{"required":["b"]}]},{"required":["c"]}]}`
+	f := fixture{args: `"x":` + strings.Repeat(`{"properties":{"x":`, 9) + deep + strings.Repeat(`}}`, 9)}
+	assert.Contains(t, string(f.shape(t).Input()), `"a":{"enum":["A"]},"b":{"enum":["B"]}`)
+}

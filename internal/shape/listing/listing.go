@@ -26,6 +26,8 @@ const (
 	maxRepeats = 1
 	// maxNesting bounds schemas within schemas, objects or not.
 	maxNesting = 40
+	// maxComposed is how far an outline looks into allOf and its like for what is required.
+	maxComposed = 2
 )
 
 // A detail says how much a listing shows. Sizes are in bytes.
@@ -45,7 +47,10 @@ var details = [...]detail{
 	{depth: MaxDepth, topText: 2048, deepText: 160, data: 8192},
 	{depth: 6, topText: 1024, deepText: 120, data: 2048},
 	{depth: 6, topText: 1024, data: 2048},
+	{depth: 4, topText: 512, data: 16384},
 	{depth: 4, topText: 512, data: 1024},
+	{depth: 3, topText: 512, data: 16384},
+	{depth: 2, topText: 512, data: 16384},
 	{depth: 3, topText: 512, data: 1024},
 	{depth: 2, topText: 256, data: 512},
 	{depth: 1, topText: 256, data: 512},
@@ -108,16 +113,22 @@ func merged(n *schema.Node) *schema.Node {
 // outline returns n without its optional members, and the names that are not optional.
 // Those that the schemas around n require are given.
 func outline(n *schema.Node, around []string) (outlined *schema.Node, required []string) {
-	required = slices.Concat(around, n.Required)
-	for _, s := range n.Subs {
-		if s.Keyword.InPlace() && s.Keyword != schema.Not {
-			required = append(required, merged(s.Node).Required...)
-		}
-	}
+	required = slices.Concat(around, requiredIn(n, maxComposed))
 	short := *n
 	short.Subs = slices.DeleteFunc(slices.Clone(n.Subs), func(s schema.Sub) bool {
 		return s.Keyword.OnRest() || s.Keyword == schema.Properties && !slices.Contains(required, s.Key)
 	})
 	short.Closed = n.Closed && len(short.Subs) == len(n.Subs)
 	return &short, required
+}
+
+// requiredIn returns the names that n requires, itself or in schemas some levels within it.
+func requiredIn(n *schema.Node, levels int) []string {
+	required := slices.Clone(n.Required)
+	for _, s := range n.Subs {
+		if levels > 0 && s.Keyword.InPlace() && s.Keyword != schema.Not {
+			required = append(required, requiredIn(merged(s.Node), levels-1)...)
+		}
+	}
+	return required
 }

@@ -78,13 +78,21 @@ func (d *description) add(root *dom.Node) {
 				d.schemas.Unread(n.Get("namespace"), err)
 			}
 		case "types":
-			for schema := range n.All(xsd.Namespace, "schema") {
-				d.schemas.Add(schema)
-			}
+			d.addSchemas(n)
 		default:
 			if s := (symbol{kind, xml.Name{Space: targetNamespace(n), Local: n.Get("name")}}); d.named[s] == nil {
 				d.named[s], d.listed[kind] = n, append(d.listed[kind], n)
 			}
+		}
+	}
+}
+
+func (d *description) addSchemas(types *dom.Node) {
+	for _, n := range types.Children {
+		if n.Name == (xml.Name{Space: xsd.Namespace, Local: "schema"}) {
+			d.schemas.Add(n)
+		} else if n.Name.Local == "schema" {
+			d.schemas.Unread(n.Get("targetNamespace"), n.Errorf("this schema is in a draft of XML Schema or another language; its namespace must be %s", xsd.Namespace))
 		}
 	}
 }
