@@ -1,0 +1,69 @@
+// Package manifest keeps a tenant's configuration as code.
+//
+// [Parse] and [Load] read manifests strictly. [Plan] says what one would change,
+// and for which clients; [Apply] makes those changes in one transaction; and
+// [Export] writes down what is there. The package holds no rules of its own:
+// every object goes through the services of package toolset, as the actor.
+package manifest
+
+import (
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// A Manifest states objects of one tenant.
+//
+// Each is the library's own value, with RenamedFrom: the name of the stored
+// object that it takes over, unless there is one of its own name already. What
+// reads add to a value, such as its version and its warnings, is ignored.
+type Manifest struct {
+	Tenant       string        `json:"tenant"`
+	Targets      []Target      `json:"targets,omitempty"`
+	AuthProfiles []AuthProfile `json:"authProfiles,omitempty"`
+	Policies     []Policy      `json:"policies,omitempty"`
+	Mappings     []Mapping     `json:"mappings,omitempty"`
+	Clients      []Client      `json:"clients,omitempty"`
+	Toolsets     []Toolset     `json:"toolsets,omitempty"`
+
+	lines lines
+}
+
+// A Target is a target in a manifest.
+type Target struct {
+	mapping.Target
+	RenamedFrom string `json:"renamedFrom,omitempty"`
+}
+
+// An AuthProfile is an auth profile in a manifest.
+type AuthProfile struct {
+	mapping.AuthProfile
+	RenamedFrom string `json:"renamedFrom,omitempty"`
+}
+
+// A Policy is a policy in a manifest.
+type Policy struct {
+	access.Policy
+	RenamedFrom string `json:"renamedFrom,omitempty"`
+}
+
+// A Mapping is a mapping in a manifest.
+type Mapping struct {
+	mapping.Mapping
+	RenamedFrom string `json:"renamedFrom,omitempty"`
+	// Source, if nil, keeps the API that the mapping was last published with.
+	Source *Source `json:"source,omitempty"`
+}
+
+// A Client is a client application in a manifest.
+type Client struct {
+	clientapp.Client
+	RenamedFrom string `json:"renamedFrom,omitempty"`
+}
+
+// A Toolset is a toolset in a manifest.
+type Toolset struct {
+	toolset.Toolset
+	RenamedFrom string `json:"renamedFrom,omitempty"`
+}
