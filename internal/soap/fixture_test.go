@@ -3,6 +3,7 @@ package soap_test
 import (
 	"encoding/json"
 	"io"
+	"maps"
 	"net/url"
 	"strings"
 	"testing"
@@ -24,9 +25,7 @@ type operation struct {
 func newOperation(t testing.TB, op *soap.Type, others soap.Types) operation {
 	t.Helper()
 	types := soap.Types{"op": op}
-	for id, other := range others {
-		types[id] = other
-	}
+	maps.Copy(types, others)
 	message := soap.Message{Wrapper: "{urn:t}op", Type: "op"}
 	layout := soap.Layout{Request: message, Response: &message}
 	return operation{soap.NewCodec(encode(t, types)), &mapping.SOAP{Version: "1.1", Layout: encode(t, layout)}}
