@@ -1,0 +1,120 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/mcpgov/mcpgov/portal/internal/refusal"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+// A collection gives a kind of named object its four routes. The services keep
+// one as a T. It is sent as an In, its manifest shape, and shown as an Out.
+type collection[T, In, Out any] struct {
+	// path is its segment, as in "auth-profiles"; noun is one object in a
+	// sentence; and singular and plural end the IDs of the operations.
+	path, noun, singular, plural string
+
+	least access.Role
+	limit int64
+	of    func(*toolset.Admin) toolset.Collection[T]
+	// identity points to a value's name and version.
+	identity func(*T) (name *string, version *int64)
+	open     func(In) (v T, renamedFrom string)
+	// complete, if set, adds to a value what takes work to get from the body.
+	complete func(*call, In, *T) error
+	show     func(T) Out
+}
+
+func itself[T any](v T) T { return v }
+
+func (k collection[T, In, Out]) routes() []route {
+	all := inTenant + "/" + k.path
+	one := all + "/{name}"
+	return []route{{
+		method: http.MethodGet, path: all, id: "list" + k.plural,
+		summary: "List every " + k.noun + ", in name order",
+		handler: listing(k.list),
+	}, {
+		method: http.MethodGet, path: one, id: "get" + k.singular, versioned: true,
+		summary: "Read one " + k.noun,
+		handler: answering(func(c *call) (Out, error) {
+			v, err := k.of(c.admin()).Get(c.ctx, c.name())
+			return k.tagged(c, v), err
+		}),
+	}, {
+		method: http.MethodPut, path: one, id: "put" + k.singular, versioned: true, limit: k.limit,
+		summary: "Create, replace or rename one " + k.noun,
+		handler: accepting(k.least, func(c *call, in In) (Out, error) {
+			v, err := k.put(c, in)
+			return k.tagged(c, v), err
+		}),
+	}, {
+		method: http.MethodDelete, path: one, id: "delete" + k.singular, versioned: true,
+		summary: "Delete one " + k.noun + ", unless something refers to it",
+		handler: acting(func(c *call) error { return k.of(c.admin()).Delete(c.ctx, c.name(), c.ifMatch()) }),
+	}}
+}
+
+func (k collection[T, In, Out]) list(c *call, p store.Page) ([]Out, string, error) {
+	items, next, err := k.of(c.admin()).List(c.ctx, p)
+	return each(items, k.show), next, err
+}
+
+// tagged returns a value as it is shown, and gives the answer its ETag.
+func (k collection[T, In, Out]) tagged(c *call, v T) Out {
+	_, version := k.identity(&v)
+	c.tag(*version)
+	return k.show(v)
+}
+
+// draft returns the value that a body states for the object in the path. As in a
+// manifest, a version in the body is ignored: the condition is If-Match.
+func (k collection[T, In, Out]) draft(c *call, in In) (v T, renamedFrom string, err error) {
+	v, renamedFrom = k.open(in)
+	name, version := k.identity(&v)
+	if *name != "" && *name != c.name() {
+		return v, "", problem.List{{Path: "name", Message: fmt.Sprintf(
+			"is %.100q, but the path says %.100q; to rename, use the new name in both, and give the old one as renamedFrom", *name, c.name())}}
+	}
+	*name, *version = c.name(), c.ifMatch()
+	if k.complete != nil {
+		err = k.complete(c, in, &v)
+	}
+	return v, renamedFrom, err
+}
+
+func (k collection[T, In, Out]) put(c *call, in In) (T, error) {
+	v, renamedFrom, err := k.draft(c, in)
+	if err != nil {
+		return v, err
+	}
+	objects := k.of(c.admin())
+	if renamedFrom != "" && renamedFrom != c.name() {
+		// With the new name in use or the old one gone, the rename is already done.
+		if saved, err := objects.Update(c.ctx, renamedFrom, v); !errors.Is(err, problem.ErrExists) && !errors.Is(err, problem.ErrNotFound) {
+			return saved, err
+		}
+	}
+	switch {
+	case c.isAny("If-None-Match"):
+		saved, err := objects.Create(c.ctx, v)
+		return saved, unmet(err, problem.ErrExists)
+	case c.isAny("If-Match"):
+		saved, err := objects.Update(c.ctx, c.name(), v)
+		return saved, unmet(err, problem.ErrNotFound)
+	}
+	return objects.Put(c.ctx, v)
+}
+
+// unmet makes a 412 of the error that means that the request's condition is false.
+func unmet(err, meaning error) error {
+	if errors.Is(err, meaning) {
+		return &refusal.Refusal{Status: http.StatusPreconditionFailed, Message: err.Error()}
+	}
+	return err
+}

@@ -1,0 +1,51 @@
+package api
+
+import (
+	"fmt"
+	"net/http"
+
+	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+func manifestRoutes() []route {
+	prune := []parameter{{"prune", "Also delete the objects that the manifest does not name.", flag}}
+	return []route{{
+		method: http.MethodPost, path: inTenant + "/plan", id: "planManifest", query: prune, limit: maxDescription,
+		summary: "Say what applying a manifest would change, and change nothing",
+		handler: parsing(access.Publisher, parseManifest, func(c *call, m manifest.Manifest) (*manifest.Result, error) {
+			return manifest.Plan(c.ctx, c.gateway, c.actor, m, manifest.Options{Prune: c.flag("prune")})
+		}),
+	}, {
+		method: http.MethodPost, path: inTenant + "/apply", id: "applyManifest", query: prune, limit: maxDescription,
+		summary: "Apply a manifest, in one transaction",
+		handler: parsing(access.Publisher, parseManifest, func(c *call, m manifest.Manifest) (*manifest.Result, error) {
+			return manifest.Apply(c.ctx, c.gateway, c.actor, m, manifest.Options{Prune: c.flag("prune")})
+		}),
+	}, {
+		method: http.MethodGet, path: inTenant + "/export", id: "exportManifest",
+		summary: "Write the tenant's configuration as a manifest",
+		handler: answering(func(c *call) (yamlText, error) {
+			m, err := manifest.Export(c.ctx, c.gateway, c.actor, c.tenant)
+			if err != nil {
+				return nil, err
+			}
+			return manifest.Marshal(m)
+		}),
+	}}
+}
+
+// parseManifest reads a body that is one manifest, of the tenant in the path.
+func parseManifest(c *call) (m manifest.Manifest, err error) {
+	all, err := manifest.Parse(c.body)
+	switch {
+	case err != nil:
+		return m, err
+	case len(all) != 1:
+		return m, problem.List{{Message: fmt.Sprintf("the body holds %d manifests; send one, to the path of its tenant", len(all))}}
+	case all[0].Tenant != c.tenant:
+		return m, problem.List{{Path: "tenant", Message: fmt.Sprintf("is %.100q, but the path says %.100q", all[0].Tenant, c.tenant)}}
+	}
+	return all[0], nil
+}

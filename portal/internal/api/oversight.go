@@ -1,0 +1,61 @@
+package api
+
+import (
+	"cmp"
+	"net/http"
+
+	"github.com/mcpgov/mcpgov/oversight"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store"
+)
+
+// A quarantineOrder sets a tool offline.
+type quarantineOrder struct {
+	Reason string `json:"reason"`
+	// Include lists the UUIDs of the peers that go offline with it.
+	Include []string `json:"include,omitempty"`
+}
+
+func oversightRoutes() []route {
+	const one = inTenant + "/oversight/tools/{id}"
+	search := []parameter{{"search", "Words that must all be in a tool's name, UUID, tenant, publisher, origin or rules.", text}}
+	return []route{{
+		method: http.MethodGet, path: "/oversight/tools", id: "overseeAllTools", query: search,
+		summary: "List every tool of the tenants in the actor's scope, with the rules in force",
+		handler: listing(overseeTools),
+	}, {
+		method: http.MethodGet, path: inTenant + "/oversight/tools", id: "overseeTools", query: search,
+		summary: "List every tool of the tenant, with the rules in force",
+		handler: listing(overseeTools),
+	}, {
+		method: http.MethodDelete, path: one, id: "clearOrphan",
+		summary: "Clear a row whose publisher no longer exists",
+		handler: acting(func(c *call) error { return c.oversight().ClearOrphan(c.ctx, c.id()) }),
+	}, {
+		method: http.MethodGet, path: one + "/peers", id: "listPeers",
+		summary: "List the other active tools that reach the same operation",
+		handler: listingWhole(func(t oversight.Tool) string { return t.Name + " " + t.ID },
+			func(c *call) ([]oversight.Tool, error) { return c.oversight().Peers(c.ctx, c.id()) }),
+	}, {
+		method: http.MethodPut, path: one + "/quarantine", id: "quarantineTool",
+		summary: "Set a tool offline, at every replica",
+		handler: accepting(access.Security, func(c *call, order quarantineOrder) (noContent, error) {
+			return noContent{}, c.oversight().SetOffline(c.ctx, c.id(), order.Reason, order.Include...)
+		}),
+	}, {
+		method: http.MethodDelete, path: one + "/quarantine", id: "liftQuarantine",
+		summary: "Lift the quarantine that covers a tool, for all the tools that it covers",
+		handler: acting(func(c *call) error { return c.oversight().SetOnline(c.ctx, c.id()) }),
+	}, {
+		method: http.MethodGet, path: inTenant + "/oversight/quarantines", id: "listQuarantines",
+		summary: "List the quarantines, oldest first",
+		handler: listingWhole(func(q oversight.Quarantine) string {
+			return q.Since.UTC().Format("20060102150405.000000000 ") + q.Tools[0]
+		}, func(c *call) ([]oversight.Quarantine, error) { return c.oversight().Quarantines(c.ctx) }),
+	}}
+}
+
+func overseeTools(c *call, p store.Page) ([]oversight.Tool, string, error) {
+	q := oversight.Query{Search: c.text("search"), After: p.After, Limit: p.Limit}
+	return c.gateway.Oversight(c.actor, cmp.Or(c.tenant, access.All)).Tools(c.ctx, q)
+}

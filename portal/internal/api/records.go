@@ -1,0 +1,38 @@
+package api
+
+import (
+	"net/http"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+// recordRoutes are those of what has happened: calls, and changes.
+func recordRoutes() []route {
+	return []route{{
+		method: http.MethodGet, path: inTenant + "/audit", id: "listAuditRecords",
+		summary: "List the records of calls that match every filter, newest first",
+		query: []parameter{
+			{"executionId", "The ID in a result's provenance.", text},
+			{"correlationId", "The caller's own ID for a call.", text},
+			{"tool", "A tool's name or UUID.", text},
+			{"client", "A client application's name.", text},
+			{"outcome", "How the call ended, such as ok, denied or failed.", text},
+			{"since", "The earliest time.", instant},
+			{"until", "The time that records must be before.", instant},
+		},
+		handler: listing(func(c *call, p store.Page) ([]payloadlog.Record, string, error) {
+			return c.gateway.Audit(c.ctx, c.actor, payloadlog.Query{
+				Tenant: c.tenant, After: p.After, Limit: p.Limit,
+				ExecutionID: c.text("executionId"), CorrelationID: c.text("correlationId"),
+				Tool: c.text("tool"), Client: c.text("client"), Outcome: payloadlog.Outcome(c.text("outcome")),
+				Since: c.instant("since"), Until: c.instant("until"),
+			})
+		}),
+	}, {
+		method: http.MethodGet, path: inTenant + "/changes", id: "listChanges",
+		summary: "List the administrative changes that the actor may see, newest first",
+		handler: listing(func(c *call, p store.Page) ([]toolset.Change, string, error) { return c.admin().History(c.ctx, p) }),
+	}}
+}

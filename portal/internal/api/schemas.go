@@ -1,0 +1,83 @@
+package api
+
+import (
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/invopop/jsonschema"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// schemas derives JSON Schemas from Go types, and gathers those that they refer to.
+type schemas struct {
+	reflector   jsonschema.Reflector
+	definitions jsonschema.Definitions
+}
+
+func newSchemas() *schemas {
+	return &schemas{
+		reflector:   jsonschema.Reflector{Anonymous: true, Namer: schemaName, Mapper: asWritten},
+		definitions: jsonschema.Definitions{},
+	}
+}
+
+func (s *schemas) of(t reflect.Type) *jsonschema.Schema {
+	schema := s.reflector.ReflectFromType(t)
+	maps.Copy(s.definitions, schema.Definitions)
+	schema.Definitions, schema.Version = nil, ""
+	return schema
+}
+
+// ofBody returns the schema of a request's body, whose name is in the path.
+func (s *schemas) ofBody(t reflect.Type) *jsonschema.Schema {
+	schema := s.of(t)
+	body := s.definitions[schemaName(t)]
+	if !slices.Contains(body.Required, "name") {
+		return schema
+	}
+	nameless := *body
+	nameless.Required = slices.DeleteFunc(slices.Clone(body.Required), func(field string) bool { return field == "name" })
+	return &nameless
+}
+
+func (s *schemas) ofPage(item reflect.Type) *jsonschema.Schema {
+	properties := jsonschema.NewProperties()
+	properties.Set("items", &jsonschema.Schema{Type: "array", Items: s.of(item)})
+	properties.Set("next", &jsonschema.Schema{Type: "string", Description: "Goes back as `after`. It is absent on the last page."})
+	return &jsonschema.Schema{Type: "object", Properties: properties, Required: []string{"items"}}
+}
+
+// schemaName tells apart the types of one name, as in OversightTool and RegistryTool.
+func schemaName(t reflect.Type) string {
+	if t.Name() == "" {
+		return ""
+	}
+	upper := func(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
+	pkg, name := upper(path.Base(t.PkgPath())), upper(t.Name())
+	if t.PkgPath() == reflect.TypeFor[schemas]().PkgPath() || pkg == name {
+		return strings.TrimPrefix(name, "Shown")
+	}
+	return pkg + name
+}
+
+// asWritten returns the schema of a type whose Go form does not tell it, else nil.
+func asWritten(t reflect.Type) *jsonschema.Schema {
+	switch t {
+	case reflect.TypeFor[mapping.Duration]():
+		return &jsonschema.Schema{Type: "string", Examples: []any{"30s"}}
+	case reflect.TypeFor[discovery.Mode]():
+		return oneOf(discovery.Modes())
+	case reflect.TypeFor[mapping.AuthType]():
+		return oneOf(mapping.AuthTypes())
+	}
+	return nil
+}
+
+func oneOf[T ~string](values []T) *jsonschema.Schema {
+	return &jsonschema.Schema{Type: "string", Enum: each(values, func(v T) any { return v })}
+}

@@ -1,0 +1,74 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+// A shownToolset always has its list of warnings.
+type shownToolset struct {
+	toolset.Toolset
+	Warnings []toolset.Warning `json:"warnings"`
+}
+
+func showToolset(t toolset.Toolset) shownToolset {
+	return shownToolset{Toolset: t, Warnings: t.Warnings}
+}
+
+// A verdict is what saving a draft would give.
+type verdict struct {
+	Errors   problem.List      `json:"errors"`
+	Warnings []toolset.Warning `json:"warnings"`
+}
+
+func toolsets() collection[toolset.Toolset, manifest.Toolset, shownToolset] {
+	return collection[toolset.Toolset, manifest.Toolset, shownToolset]{
+		path: "toolsets", noun: "toolset", singular: "Toolset", plural: "Toolsets",
+		least: access.Publisher, of: (*toolset.Admin).Toolsets, show: showToolset,
+		identity: func(t *toolset.Toolset) (*string, *int64) { return &t.Name, &t.Version },
+		open:     func(t manifest.Toolset) (toolset.Toolset, string) { return t.Toolset, t.RenamedFrom },
+	}
+}
+
+func toolsetRoutes() []route {
+	const one = inTenant + "/toolsets/{name}"
+	return append(toolsets().routes(), []route{{
+		method: http.MethodPost, path: one + "/check", id: "checkToolset",
+		summary: "Get the errors and warnings that saving a draft would give, and save nothing",
+		handler: accepting(access.Publisher, checkToolset),
+	}, {
+		method: http.MethodGet, path: one + "/settings", id: "listSettings",
+		summary: "List the included endpoints with the settings in effect for each",
+		handler: listingWhole(func(t toolset.Tool) string { return t.Name + " " + t.Mapping + " " + t.Key },
+			func(c *call) ([]toolset.Tool, error) { return c.admin().Tools(c.ctx, c.name()) }),
+	}, {
+		method: http.MethodPost, path: one + "/reset", id: "resetOverrides",
+		summary: "Return one endpoint to the toolset's settings, and clear its tool's own rules",
+		handler: accepting(access.Publisher, func(c *call, e toolset.EndpointRef) (shownToolset, error) {
+			t, err := c.admin().ResetOverrides(c.ctx, c.name(), e)
+			return showToolset(t), err
+		}),
+	}}...)
+}
+
+func checkToolset(c *call, in manifest.Toolset) (v verdict, err error) {
+	draft, renamedFrom, err := toolsets().draft(c, in)
+	if err != nil {
+		return v, err
+	}
+	// As a PUT would, the draft replaces its namesake, else what it is renamed from, else nothing.
+	for _, replaced := range []string{draft.Name, renamedFrom, ""} {
+		if v.Warnings, err = c.admin().Check(c.ctx, replaced, draft); !errors.Is(err, problem.ErrNotFound) {
+			break
+		}
+	}
+	if errors.As(err, &v.Errors) {
+		return v, nil
+	}
+	return v, err
+}
