@@ -32,7 +32,8 @@ func (t Toolset) Effective(o Override, rules mapping.Rules, e mapping.Endpoint) 
 	}
 }
 
-func (t Toolset) toolName(o Override, l mapping.Listing) string {
+// ToolName returns the name of an endpoint's tool, given its override in the toolset.
+func (t Toolset) ToolName(o Override, l mapping.Listing) string {
 	return t.Name + "-" + cmp.Or(o.Name, l.Name, l.Key)
 }
 

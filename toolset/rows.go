@@ -38,7 +38,7 @@ func entries(tx *txn.Tx, t Toolset, i int) ([]roster.Entry, error) {
 				Defaults:  roster.Rules{Policy: b.Policy, Auth: b.Auth},
 				Required:  m.Value.RequiredPolicy,
 			},
-			Name:     t.toolName(b.Overrides[key], listing),
+			Name:     t.ToolName(b.Overrides[key], listing),
 			Method:   listing.Method,
 			Included: included,
 			Missing:  !exists,
