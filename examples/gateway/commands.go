@@ -1,0 +1,89 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/portal/manifest"
+)
+
+// submit is the commands plan and apply. Each document of the file is a request
+// of its own, and the first that fails ends the command.
+func submit(ctx context.Context, command string, args []string, env environment) error {
+	flags := flag.NewFlagSet(command, flag.ContinueOnError)
+	prune := flags.Bool("prune", false, "also delete the tenant's objects that the manifest leaves out")
+	remote, file, err := parseCommand(flags, "manifest", args, env)
+	if err != nil {
+		return err
+	}
+	documents, err := loadDocuments(file)
+	if err != nil {
+		return err
+	}
+	query := url.Values{}
+	if *prune {
+		query.Set("prune", "true")
+		for i, d := range documents {
+			if slices.ContainsFunc(documents[:i], func(earlier document) bool { return earlier.Tenant == d.Tenant }) {
+				return fmt.Errorf("%s: with -prune a tenant must be in one document, or each would delete what the other holds", d)
+			}
+		}
+	}
+
+	for _, d := range documents {
+		body, err := manifest.Marshal(d.Manifest)
+		if err != nil {
+			return explain(d.String(), err)
+		}
+		answer, err := remote.do(ctx, http.MethodPost, d.Tenant, command, query, body)
+		if err != nil {
+			return explain(d.String(), err)
+		}
+		var result manifest.Result
+		if err := json.Unmarshal(answer, &result); err != nil || result.Changes == nil {
+			return explain(d.String(), errNotAGateway)
+		}
+		heading := "Plan for"
+		if command == "apply" {
+			heading = "Applied to"
+		}
+		fmt.Fprintf(env.stdout, "%s tenant %s:\n%s\n", heading, d.Tenant, &result)
+	}
+	return nil
+}
+
+// export prints a tenant's configuration as a manifest.
+func export(ctx context.Context, args []string, env environment) error {
+	remote, tenant, err := parseCommand(flag.NewFlagSet("export", flag.ContinueOnError), "tenant", args, env)
+	if err != nil {
+		return err
+	}
+	answer, err := remote.do(ctx, http.MethodGet, tenant, "export", nil, nil)
+	if err != nil {
+		return explain("tenant "+tenant, err)
+	}
+	if _, err := manifest.Parse(answer); err != nil {
+		return errNotAGateway
+	}
+	_, err = env.stdout.Write(answer)
+	return err
+}
+
+// parseCommand reads what every command takes: -url, and one operand.
+func parseCommand(flags *flag.FlagSet, operand string, args []string, env environment) (*remote, string, error) {
+	address := flags.String("url", "", "the `URL` of the running gateway, as in http://127.0.0.1:8080")
+	operands, err := parse(flags, args, env)
+	if err != nil {
+		return nil, "", err
+	}
+	if len(operands) != 1 || operands[0] == "" {
+		return nil, "", usageError(fmt.Sprintf("%s takes one %s", flags.Name(), operand))
+	}
+	remote, err := newRemote(*address, env.getenv)
+	return remote, operands[0], err
+}

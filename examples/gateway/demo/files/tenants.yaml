@@ -1,0 +1,189 @@
+# Two divisions of one supplier share a CRM and a billing service. The claim
+# "division" of a caller's key decides whose customers it sees.
+# The first client of each tenant is the one whose key is printed.
+tenant: demo-retail
+targets:
+  - {name: crm, url: "http://samples.invalid/crm/v2", label: Sample CRM, timeout: 10s}
+  - {name: billing, url: "http://samples.invalid/billing", label: Sample billing service}
+authProfiles:
+  - {name: crm-service, type: bearer, secret: sample-apis, targets: [crm]}
+  - {name: billing-login, type: basic, username: gateway, secret: sample-apis, targets: [billing]}
+policies:
+  - {name: support-staff, roles: [agent, lead]}
+  - {name: team-leads, roles: [lead]}
+  - {name: finance-staff, groups: [finance], scopes: [billing.read]}
+mappings:
+  - name: crm
+    source: {type: openapi, file: crm.yaml}
+    endpoints:
+      custSrch:
+        name: find_customers
+        description: Find customers by any part of their name.
+        request: {div_cd: {fromClaim: division}, srch_txt: {as: name}}
+        response:
+          "[].cust_no": {as: customerId}
+          "[].cust_nm": {as: name}
+          "[].eml_addr": {as: email}
+          "[].tier_cd": {as: tier}
+          "[].tax_id": {hide: true}
+        provenance: {complete: true}
+      custGet:
+        name: get_customer
+        description: Look up one customer.
+        request: {div_cd: {fromClaim: division}, cust_no: {as: customerId}}
+        response:
+          cust_no: {as: customerId}
+          cust_nm: {as: name}
+          eml_addr: {as: email}
+          tier_cd: {as: tier}
+          tax_id: {hide: true}
+      custExport:
+        name: export_customers
+        description: Return every customer's whole record.
+        request: {div_cd: {fromClaim: division}}
+      ordLst:
+        name: list_orders
+        description: List a customer's orders, with their totals in euros.
+        request: {div_cd: {fromClaim: division}, cust_no: {as: customerId}}
+        response:
+          "[].ord_no": {as: orderId}
+          "[].cust_no": {hide: true}
+          "[].itm_desc": {as: item}
+          "[].tot_amt": {as: total}
+          "[].rfnd_amt": {as: refunded}
+          "[].sts_cd": {as: status}
+        provenance: {complete: true}
+      rfndCrt:
+        name: refund_order
+        description: Refund all or part of an order.
+        request: {div_cd: {fromClaim: division}, cust_no: {as: customerId}, ord_no: {as: orderId}, amt: {as: amount}}
+        response:
+          ord_no: {as: orderId}
+          cust_no: {hide: true}
+          itm_desc: {as: item}
+          tot_amt: {as: total}
+          rfnd_amt: {as: refunded}
+          sts_cd: {as: status}
+  - name: billing
+    source: {type: wsdl, file: billing.wsdl}
+    endpoints:
+      GetBalance:
+        name: get_balance
+        description: Say how much a customer owes.
+        request: {DivCd: {fromClaim: division}, CustNo: {as: customerId}}
+        response: {BalAmt: {as: owed}, CcyCd: {as: currency}}
+      ListInvoices:
+        name: list_invoices
+        description: List a customer's invoices, paid and unpaid.
+        request: {DivCd: {fromClaim: division}, CustNo: {as: customerId}}
+        response:
+          Inv: {as: invoices}
+          "Inv[].InvNo": {as: invoiceId}
+          "Inv[].Amt": {as: amount}
+          "Inv[].DueDt": {as: due}
+          "Inv[].PdFlg": {as: paid}
+          "Inv[].IBAN": {hide: true}
+clients:
+  - name: helpdesk
+    title: Helpdesk assistant
+    description: Drafts replies for the support team.
+    prompt: Answer briefly, and name the source of each fact.
+  - name: finance-copilot
+    title: Finance copilot
+    description: Reconciles orders with invoices at the end of the month.
+    prompt: Give amounts in euros, to the cent.
+toolsets:
+  - name: support
+    title: Customer support
+    prompt: Use these tools for questions about a customer. Find the customer by name first.
+    payloadLog: {enabled: true}
+    correlation: {strategy: both, header: X-Request-Id}
+    mappings:
+      - mapping: crm
+        target: crm
+        auth: crm-service
+        policy: support-staff
+        include: [custSrch, custGet, ordLst, rfndCrt]
+        overrides:
+          rfndCrt: {policy: team-leads}
+      - {mapping: billing, target: billing, auth: billing-login, policy: support-staff, include: [GetBalance]}
+    clients:
+      - client: helpdesk
+        useClientPrompt: true
+        customPrompt: {mode: append, text: Never promise a refund.}
+  - name: insights # It overlaps with support, which also gives helpdesk custSrch.
+    title: Customer insights
+    prompt: Use these tools for questions about customers as a group.
+    discovery: structure
+    mappings:
+      - {mapping: crm, target: crm, auth: crm-service, policy: support-staff, include: [custSrch, custExport]}
+    clients:
+      - client: helpdesk
+  - name: finance
+    title: Month-end close
+    prompt: Compare what was ordered with what was invoiced.
+    discovery: lazy
+    mappings:
+      - {mapping: crm, target: crm, auth: crm-service, policy: finance-staff, include: [ordLst]}
+      - {mapping: billing, target: billing, auth: billing-login, policy: finance-staff, include: [ListInvoices, GetBalance]}
+    clients:
+      - {client: finance-copilot, useClientPrompt: true}
+  - name: loyalty-pilot # The demo deletes it, to leave an orphan.
+    mappings:
+      - {mapping: crm, target: crm, auth: crm-service, include: [custGet]}
+---
+tenant: demo-wholesale
+targets:
+  - {name: crm, url: "http://samples.invalid/crm/v2", label: Sample CRM, timeout: 10s}
+  - {name: billing, url: "http://samples.invalid/billing", label: Sample billing service}
+authProfiles:
+  - {name: crm-service, type: bearer, secret: sample-apis, targets: [crm]}
+  - {name: billing-login, type: basic, username: gateway, secret: sample-apis, targets: [billing]}
+policies:
+  - {name: account-managers, roles: [agent], claims: {division: [wholesale]}}
+mappings:
+  - name: crm
+    source: {type: openapi, file: crm.yaml}
+    endpoints:
+      custSrch:
+        name: find_customers
+        description: Find customers by any part of their name.
+        request: {div_cd: {fromClaim: division}, srch_txt: {as: name}}
+        response:
+          "[].cust_no": {as: customerId}
+          "[].cust_nm": {as: name}
+          "[].eml_addr": {as: email}
+          "[].tier_cd": {as: tier}
+          "[].tax_id": {hide: true}
+        provenance: {complete: true}
+  - name: billing
+    source: {type: wsdl, file: billing.wsdl}
+    endpoints:
+      GetBalance:
+        name: get_balance
+        description: Say how much a customer owes.
+        request: {DivCd: {fromClaim: division}, CustNo: {as: customerId}}
+        response: {BalAmt: {as: owed}, CcyCd: {as: currency}}
+      ListInvoices:
+        name: list_invoices
+        description: List a customer's invoices, paid and unpaid.
+        request: {DivCd: {fromClaim: division}, CustNo: {as: customerId}}
+        response:
+          Inv: {as: invoices}
+          "Inv[].InvNo": {as: invoiceId}
+          "Inv[].Amt": {as: amount}
+          "Inv[].DueDt": {as: due}
+          "Inv[].PdFlg": {as: paid}
+          "Inv[].IBAN": {hide: true}
+clients:
+  - {name: sales-assistant, title: Sales assistant, description: Briefs account managers before a call.}
+toolsets:
+  - name: accounts
+    title: Trade accounts
+    prompt: Use these tools for questions about hotels, schools and other trade customers.
+    payloadLog: {enabled: true}
+    mappings:
+      - {mapping: crm, target: crm, auth: crm-service, policy: account-managers, include: [custSrch]}
+      - {mapping: billing, target: billing, auth: billing-login, policy: account-managers, include: ["*"]}
+    clients:
+      - client: sales-assistant

@@ -1,0 +1,81 @@
+package demo
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+)
+
+// placeholder stands in the manifest for the address of the sample APIs.
+const placeholder = "http://samples.invalid"
+
+// A Key lets an MCP client into one of the demo's tenants.
+type Key struct{ Tenant, Secret string }
+
+// Publish publishes the demo's tenants, and returns a new key of each. A tenant
+// that an earlier run left in the database keeps whatever was done to it since.
+func (s *Samples) Publish(ctx context.Context, gateway *mcpgov.Gateway) ([]Key, error) {
+	manifests, err := manifest.Load(files, "files/tenants.yaml")
+	if err != nil {
+		return nil, err
+	}
+	existing, err := gateway.Tenants(ctx, actor("platform-team", access.Admin))
+	if err != nil {
+		return nil, err
+	}
+	var keys []Key
+	for _, m := range manifests {
+		secret, err := s.publish(ctx, gateway, m, slices.Contains(existing, m.Tenant))
+		if err != nil {
+			return nil, fmt.Errorf("tenant %s: %w", m.Tenant, err)
+		}
+		keys = append(keys, Key{m.Tenant, secret})
+	}
+	return keys, nil
+}
+
+func (s *Samples) publish(ctx context.Context, gateway *mcpgov.Gateway, m manifest.Manifest, exists bool) (secret string, err error) {
+	for i, t := range m.Targets {
+		m.Targets[i].URL = strings.Replace(t.URL, placeholder, s.url, 1)
+	}
+	client := m.Clients[0].Client
+	if exists {
+		// The sample APIs are on another port than last time.
+		m = manifest.Manifest{Tenant: m.Tenant, Targets: m.Targets}
+	}
+	publisher := actor("platform-team", access.Admin)
+	if _, err := manifest.Apply(ctx, gateway, publisher, m, manifest.Options{}); err != nil {
+		return "", err
+	}
+	secret, err = issueKey(ctx, gateway.Admin(publisher, m.Tenant), client, strings.TrimPrefix(m.Tenant, "demo-"))
+	if err != nil || exists {
+		return secret, err
+	}
+	return secret, enact(ctx, gateway, m.Tenant, secret)
+}
+
+// issueKey makes a key for the client, and the client too if it has been deleted.
+func issueKey(ctx context.Context, admin *toolset.Admin, client clientapp.Client, division string) (string, error) {
+	if _, err := admin.Clients().Create(ctx, client); err != nil && !errors.Is(err, problem.ErrExists) {
+		return "", err
+	}
+	_, secret, err := admin.Keys(client.Name).Create(ctx, clientapp.Key{
+		Name:        "demo",
+		Description: "Printed when the gateway started.",
+		Claims:      access.Claims{Roles: []string{"agent"}, Custom: map[string]access.Values{"division": {division}}},
+	})
+	return secret, err
+}
+
+func actor(name string, role access.Role) access.Actor {
+	return access.Actor{Name: name, Tenant: access.All, Roles: []access.Role{role}}
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// A document is one tenant's manifest, with the file that it came from.
+type document struct {
+	manifest.Manifest
+	file string
+}
+
+func (d document) String() string { return fmt.Sprintf("%s, tenant %s", d.file, d.Tenant) }
+
+// loadDocuments reads manifests, and the files that they name.
+func loadDocuments(files ...string) ([]document, error) {
+	var documents []document
+	for _, file := range files {
+		manifests, err := load(file)
+		if err != nil {
+			return nil, explain(file, err)
+		}
+		for _, m := range manifests {
+			documents = append(documents, document{m, file})
+		}
+	}
+	return documents, nil
+}
+
+// load reads from the root of the file system, so that a manifest may name ../apis/crm.yaml.
+func load(file string) ([]manifest.Manifest, error) {
+	absolute, err := filepath.Abs(file)
+	if err != nil {
+		return nil, err
+	}
+	root := filepath.VolumeName(absolute) + string(filepath.Separator)
+	return manifest.Load(os.DirFS(root), filepath.ToSlash(strings.TrimPrefix(absolute, root)))
+}
+
+// applyAtStart applies the manifests of -config in order, each in one transaction.
+func applyAtStart(ctx context.Context, gateway *mcpgov.Gateway, documents []document, logger *slog.Logger) error {
+	actor := access.Actor{Name: "config", Tenant: access.All, Roles: []access.Role{access.Admin}}
+	for _, d := range documents {
+		result, err := manifest.Apply(ctx, gateway, actor, d.Manifest, manifest.Options{})
+		if err != nil {
+			return explain(d.String(), err)
+		}
+		logger.InfoContext(ctx, "applied a manifest", "file", d.file, "tenant", d.Tenant, "changes", len(result.Changes))
+		for _, warning := range result.Warnings {
+			logger.WarnContext(ctx, warning.Message, "file", d.file, "tenant", d.Tenant)
+		}
+	}
+	return nil
+}
+
+// explain says where an error is from, and gives each problem a line of its own.
+func explain(where string, err error) error {
+	problems, ok := errors.AsType[problem.List](err)
+	if !ok {
+		return fmt.Errorf("%s: %w", where, err)
+	}
+	lines := []string{where + ":"}
+	for _, p := range problems {
+		lines = append(lines, p.String())
+	}
+	return errors.New(strings.Join(lines, "\n  "))
+}

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"time"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+const remoteTimeout = 5 * time.Minute
+
+var errNotAGateway = errors.New("the answer is not a gateway's; check -url")
+
+// A remote is the admin API of a running gateway.
+type remote struct {
+	base  *url.URL
+	token string
+}
+
+// newRemote takes the address of the gateway, or that of its Portal.
+func newRemote(address string, getenv func(string) string) (*remote, error) {
+	base, err := url.Parse(strings.TrimSuffix(strings.TrimRight(address, "/")+"/", portalPath))
+	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "http" && base.Scheme != "https" {
+		return nil, usageError("-url needs the address of the running gateway, as in http://127.0.0.1:8080, with no user name or password")
+	}
+	token, err := readToken(getenv, access.Admin)
+	if err != nil {
+		return nil, err
+	}
+	if token == "" {
+		return nil, fmt.Errorf("set %s to the admin token of the running gateway", tokenVariable(access.Admin))
+	}
+	return &remote{base, token}, nil
+}
+
+// do sends a request to one of a tenant's routes, and returns the body of the answer.
+func (r *remote) do(ctx context.Context, method, tenant, route string, query url.Values, body []byte) ([]byte, error) {
+	address := r.base.JoinPath(portalPath, "api/v1/tenants", url.PathEscape(tenant), route)
+	address.RawQuery = query.Encode()
+	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	request.Header.Set("Authorization", "Bearer "+r.token)
+	if body != nil {
+		request.Header.Set("Content-Type", "application/yaml")
+	}
+	// A redirect would turn a POST into a GET, or pass a proxy's login page off as the answer.
+	client := http.Client{Timeout: remoteTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	response, err := client.Do(request)
+	if err != nil {
+		return nil, fmt.Errorf("the gateway did not answer: %w", err)
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	if err != nil {
+		return nil, fmt.Errorf("reading the gateway's answer: %w", err)
+	}
+	if response.StatusCode != http.StatusOK {
+		return nil, refusal(response, answer)
+	}
+	return answer, nil
+}
+
+// refusal turns an RFC 9457 problem into an error.
+func refusal(response *http.Response, body []byte) error {
+	var refused struct {
+		Detail string       `json:"detail"`
+		Errors problem.List `json:"errors"`
+	}
+	switch {
+	case response.StatusCode == http.StatusUnauthorized:
+		return fmt.Errorf("the gateway does not accept the token in %s (%s)", tokenVariable(access.Admin), response.Status)
+	case json.Unmarshal(body, &refused) != nil || refused.Detail == "":
+		return fmt.Errorf("%w (%s)", errNotAGateway, response.Status)
+	case len(refused.Errors) == 0:
+		return errors.New(refused.Detail)
+	}
+	// These lines are those of what was sent, which has its files inline.
+	line := regexp.MustCompile(`^line \d+: `)
+	for i, p := range refused.Errors {
+		refused.Errors[i].Message = line.ReplaceAllString(p.Message, "")
+	}
+	return refused.Errors
+}

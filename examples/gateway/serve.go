@@ -1,0 +1,107 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/examples/gateway/demo"
+)
+
+// serve runs the server until ctx ends. What is likeliest to be wrong is checked
+// first, so that a start which fails on it leaves the database alone.
+func serve(ctx context.Context, opts options, env environment) (err error) {
+	logger := slog.New(slog.NewTextHandler(env.stderr, nil))
+	tokens, err := readTokens(env.getenv)
+	if err != nil {
+		return err
+	}
+	configs, err := loadDocuments(opts.configs...)
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", opts.listen)
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+
+	starting := context.WithoutCancel(ctx) // A signal waits for the start to finish.
+	st, closeStore, err := openStore(starting, opts.db)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, closeStore()) }()
+
+	secrets := mcpgov.EnvSecrets
+	var samples *demo.Samples
+	if opts.demo {
+		if samples, err = demo.Start(); err != nil {
+			return err
+		}
+		defer samples.Close()
+		secrets = samples.Secrets(secrets)
+	}
+
+	gateway, err := mcpgov.New(mcpgov.Options{Store: st, Secrets: secrets, Logger: logger, MaxStaleness: opts.maxStaleness})
+	if err != nil {
+		return err
+	}
+	server := newServer(logger)
+	defer func() { err = errors.Join(err, drain(server, gateway, opts.drainTimeout)) }()
+	if server.Handler, err = routes(gateway, st, tokens, opts, logger); err != nil {
+		return err
+	}
+
+	var keys []demo.Key
+	if opts.demo {
+		if keys, err = samples.Publish(starting, gateway); err != nil {
+			return fmt.Errorf("publishing the demo: %w", err)
+		}
+	}
+	if err := applyAtStart(starting, gateway, configs, logger); err != nil {
+		return err
+	}
+	if err := announce(env.stdout, listener.Addr().(*net.TCPAddr), opts.db, tokens, keys); err != nil {
+		return err
+	}
+
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+		logger.Info("stopping once the calls under way are done", "timeout", opts.drainTimeout)
+		return nil
+	}
+}
+
+// newServer bounds how long a request may take to arrive. It has no WriteTimeout:
+// a call lasts as long as its target allows, and a stream as long as its client stays.
+func newServer(logger *slog.Logger) *http.Server {
+	return &http.Server{
+		ReadHeaderTimeout: 10 * time.Second,
+		ReadTimeout:       2 * time.Minute,
+		IdleTimeout:       2 * time.Minute,
+		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),
+	}
+}
+
+// drain finishes the requests under way and stores their audit records. The two
+// stop together, because the server waits for streams that only the gateway ends.
+func drain(server *http.Server, gateway *mcpgov.Gateway, timeout time.Duration) error {
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	closed := make(chan error, 1)
+	go func() { closed <- gateway.Close(ctx) }()
+	if err := errors.Join(server.Shutdown(ctx), <-closed); err != nil {
+		return errors.Join(fmt.Errorf("not everything finished within the -drain-timeout of %s", timeout), err, server.Close())
+	}
+	return nil
+}
