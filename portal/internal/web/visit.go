@@ -69,21 +69,23 @@ func (v *visit) done(to string, n notice) error {
 type notice string
 
 const (
-	saved   notice = "saved"
-	deleted notice = "deleted"
-	revoked notice = "revoked"
-	offline notice = "offline"
-	online  notice = "online"
-	cleared notice = "cleared"
+	saved     notice = "saved"
+	deleted   notice = "deleted"
+	revoked   notice = "revoked"
+	offline   notice = "offline"
+	online    notice = "online"
+	cleared   notice = "cleared"
+	published notice = "published"
 )
 
 var notices = map[notice]string{
-	saved:   "Saved.",
-	deleted: "Deleted.",
-	revoked: "The key is revoked.",
-	offline: "The tool is offline, at every replica.",
-	online:  "The tool is back online.",
-	cleared: "The row is cleared.",
+	saved:     "Saved.",
+	deleted:   "Deleted.",
+	revoked:   "The key is revoked.",
+	offline:   "The tool is offline, at every replica.",
+	online:    "The tool is back online.",
+	cleared:   "The row is cleared.",
+	published: "Published.",
 }
 
 func (v *visit) parseForm() error {
