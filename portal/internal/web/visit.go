@@ -89,10 +89,13 @@ var notices = map[notice]string{
 }
 
 func (v *visit) parseForm() error {
-	// The form's own limit is the lower one, so no upload goes to disk.
-	err := v.r.ParseMultipartForm(maxForm)
-	if errors.Is(err, http.ErrNotMultipart) {
-		err = v.r.ParseForm()
+	// ParseMultipartForm would call ParseForm, but drop its error.
+	err := v.r.ParseForm()
+	if err == nil {
+		// The form's own limit is the lower one, so no upload goes to disk.
+		if err = v.r.ParseMultipartForm(maxForm); errors.Is(err, http.ErrNotMultipart) {
+			err = nil
+		}
 	}
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); err != nil && !tooLarge {
 		return &refusal.Refusal{Status: http.StatusBadRequest, Message: "the form cannot be read: " + err.Error()}
