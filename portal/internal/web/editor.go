@@ -1,0 +1,214 @@
+package web
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// An editor is a draft of a toolset, and all that its page shows.
+//
+// The server keeps nothing between requests. The form holds the draft; each edit
+// posts it, with any actions, and gets the page back as it should now look.
+// editor.js merges that into the page on screen. So whatever is derived from a
+// draft needs only a place in the templates to stay up to date.
+type editor struct {
+	form
+	toolsetWords
+
+	Draft  toolset.Toolset
+	Tenant string
+	// Saved is the name that the toolset is stored under, or "" for a new one.
+	Saved string
+	// MaxBytes is the limit on payloads as it was typed.
+	MaxBytes string
+	// open holds the endpoints whose overrides are on the form.
+	open map[toolset.EndpointRef]bool
+	// Tried is set once a save has been refused.
+	Tried bool
+
+	Warnings []toolset.Warning
+	// Newer is the stored version, if someone has saved since the draft was opened.
+	Newer int64
+	// Focus is the ID of the element that the last action leads to.
+	Focus string
+
+	// Tenants are offered only to an actor of all.
+	Tenants                     []string
+	AllTenants                  bool
+	Targets, Profiles, Policies []string
+	mappings                    []mapping.Mapping
+	clients                     []clientapp.Client
+}
+
+// newEditor returns an empty editor, if the actor has a use for one.
+func (v *visit) newEditor() (*editor, error) {
+	e := &editor{
+		Tenant: v.tenant(), Saved: v.r.PathValue("name"),
+		AllTenants: v.actor.Tenant == access.All, open: map[toolset.EndpointRef]bool{},
+	}
+	if e.Saved != "" && !v.actor.ManagesToolset(e.Tenant, e.Saved) {
+		return nil, fmt.Errorf("%w: you do not manage toolset %q", problem.ErrForbidden, e.Saved)
+	}
+	return e, v.actor.Require(access.Publisher, cmp.Or(e.Tenant, v.actor.Tenant))
+}
+
+func (v *visit) openEditor() error {
+	e, err := v.newEditor()
+	if err != nil {
+		return err
+	}
+	if err := e.load(v); err != nil {
+		return err
+	}
+	if e.Saved != "" {
+		if e.Draft, err = e.admin(v).Toolsets().Get(v.ctx(), e.Saved); err != nil {
+			return err
+		}
+		e.Warnings, e.Draft.Warnings = e.Draft.Warnings, nil
+		if limit := e.Draft.PayloadLog.MaxBytes; limit != 0 {
+			e.MaxBytes = fmt.Sprint(limit)
+		}
+	} else {
+		e.addMapping(v.field("mapping"))
+		e.Focus = ""
+	}
+	return e.render(v)
+}
+
+// submitEditor carries out the form's actions, and then saves or checks the draft.
+func (v *visit) submitEditor() error {
+	e, err := v.newEditor()
+	if err != nil {
+		return err
+	}
+	if err := e.read(v); err != nil {
+		return err
+	}
+	if err := e.load(v); err != nil {
+		return err
+	}
+	save, err := e.act(v.r.PostForm["do"])
+	if err != nil {
+		return err
+	}
+	if e.Tenant == "" {
+		e.Problems.Addf("tenant", "choose the tenant that the toolset belongs to")
+	}
+	if !save {
+		e.check(v)
+		return e.render(v)
+	}
+	e.Tried, e.Focus = true, "problems"
+	refused := e.Problems.Err()
+	if refused == nil {
+		if refused = e.save(v); refused == nil {
+			return v.done(link("toolsets", e.Tenant, e.Draft.Name), saved)
+		}
+	}
+	e.check(v)
+	f := v.refused(refused)
+	if e.status = f.status; len(e.Problems) == 0 {
+		e.Problems = f.Problems
+	}
+	return e.render(v)
+}
+
+func (e *editor) admin(v *visit) *toolset.Admin { return v.Gateway.Admin(v.actor, e.Tenant) }
+
+func (e *editor) render(v *visit) error {
+	title := "New toolset"
+	if e.Saved != "" {
+		title = "Edit " + e.Saved
+	}
+	return v.render(page{Template: "editor", Title: title, Script: "editor.js", Status: e.status}, e)
+}
+
+func (e *editor) save(v *visit) (err error) {
+	if toolsets := e.admin(v).Toolsets(); e.Saved == "" {
+		_, err = toolsets.Create(v.ctx(), e.Draft)
+	} else {
+		_, err = toolsets.Update(v.ctx(), e.Saved, e.Draft)
+	}
+	return err
+}
+
+// check adds the warnings and problems that saving the draft would give.
+func (e *editor) check(v *visit) {
+	err := e.Draft.Validate()
+	if e.Tenant != "" {
+		e.Warnings, err = e.admin(v).Check(v.ctx(), e.Saved, e.Draft)
+	}
+	if err != nil {
+		f := v.refused(err)
+		if f.status != http.StatusUnprocessableEntity {
+			e.explain(v, err, &f.Problems[0])
+			f.Problems.Add("", e.Draft.Validate()) // The service did not get that far.
+		}
+		e.Problems = append(e.Problems, f.Problems...)
+	}
+	if !e.Tried {
+		e.Problems = slices.DeleteFunc(e.Problems, e.unfinished)
+	}
+}
+
+// explain places a refusal that is not about one of the draft's fields.
+func (e *editor) explain(v *visit, err error, p *problem.Problem) {
+	switch {
+	case errors.Is(err, problem.ErrExists), errors.Is(err, problem.ErrForbidden):
+		p.Path = "name"
+	case errors.Is(err, problem.ErrStale):
+		if current, err := e.admin(v).Toolsets().Get(v.ctx(), e.Saved); err == nil {
+			e.Newer = current.Version
+		}
+	}
+}
+
+// unfinished reports whether a problem is only that its field has not been reached.
+func (e *editor) unfinished(p problem.Problem) bool {
+	for i, b := range e.Draft.Mappings {
+		at := bindingAt(i)
+		if b.Target == "" && (p.Path == at+".target" || p.Path == at+".auth") || e.Draft.Name == "" && p.Path == at+".include" {
+			return true
+		}
+	}
+	return p.Path == "tenant" || p.Path == "mappings" || p.Path == "name" && e.Draft.Name == ""
+}
+
+// load reads what there is to choose from.
+func (e *editor) load(v *visit) (err error) {
+	if e.AllTenants {
+		if e.Tenants, err = v.Gateway.Tenants(v.ctx(), v.actor); err != nil {
+			return err
+		}
+	}
+	if e.Tenant == "" {
+		return nil
+	}
+	ctx, admin := v.ctx(), e.admin(v)
+	mappings, _, mappingsErr := admin.Mappings().List(ctx, store.Page{})
+	clients, _, clientsErr := admin.Clients().List(ctx, store.Page{})
+	targets, _, targetsErr := admin.Targets().List(ctx, store.Page{})
+	profiles, _, profilesErr := admin.AuthProfiles().List(ctx, store.Page{})
+	policies, _, policiesErr := admin.Policies().List(ctx, store.Page{})
+	e.mappings, e.clients = mappings, clients
+	for _, t := range targets {
+		e.Targets = append(e.Targets, t.Name)
+	}
+	for _, p := range profiles {
+		e.Profiles = append(e.Profiles, p.Name)
+	}
+	for _, p := range policies {
+		e.Policies = append(e.Policies, p.Name)
+	}
+	return cmp.Or(mappingsErr, clientsErr, targetsErr, profilesErr, policiesErr)
+}

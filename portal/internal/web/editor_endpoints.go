@@ -1,0 +1,152 @@
+package web
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"strconv"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// An editorBinding is one mapping of the draft.
+type editorBinding struct {
+	toolset.Binding
+	At        string
+	Endpoints []editorEndpoint
+}
+
+// An editorEndpoint is a row in a mapping's list of endpoints.
+type editorEndpoint struct {
+	mapping.Listing
+	// ID is that of the control that opens it.
+	ID, Tool       string
+	Included       bool
+	Mode           string
+	OwnMode        bool
+	OtherOverrides bool
+	Badges         []string
+	// Flag is the importer's doubt about the endpoint.
+	Flag string
+	// Problem is shown on the row while the overrides, where it belongs, are closed.
+	Problem string
+	// Overrides is nil while they are closed.
+	Overrides *overrideControls
+}
+
+type overrideControls struct {
+	Name, Title, Description, Discovery, PayloadLog, Policy, Auth control
+}
+
+func expanderID(e toolset.EndpointRef) string {
+	return "endpoint-" + e.Mapping + "/" + url.PathEscape(e.Key)
+}
+
+// Bindings returns the draft's mappings, each with all of its endpoints.
+func (e *editor) Bindings() []editorBinding {
+	all := make([]editorBinding, len(e.Draft.Mappings))
+	holders := map[string][]toolset.EndpointRef{}
+	for i, b := range e.Draft.Mappings {
+		all[i] = editorBinding{Binding: b, At: bindingAt(i), Endpoints: e.endpoints(i)}
+		for _, row := range all[i].Endpoints {
+			if row.Included {
+				holders[row.Tool] = append(holders[row.Tool], toolset.EndpointRef{Mapping: b.Mapping, Key: row.Key})
+			}
+		}
+	}
+	// A collision that the draft would bring about is a problem and not a warning,
+	// but its endpoints are just as much to be pointed out.
+	badges := badgesOf(e.Warnings)
+	for _, b := range all {
+		for j := range b.Endpoints {
+			row := &b.Endpoints[j]
+			ref := toolset.EndpointRef{Mapping: b.Mapping, Key: row.Key}
+			if row.Included && len(holders[row.Tool]) > 1 {
+				badges.add(ref, toolset.DuplicateName)
+			}
+			for _, kind := range badges[ref] {
+				row.Badges = append(row.Badges, e.Kind(kind))
+			}
+		}
+	}
+	return all
+}
+
+// endpoints returns the rows of the i-th mapping. Those that are included, but that
+// the mapping no longer has, come first.
+func (e *editor) endpoints(i int) (rows []editorEndpoint) {
+	b := e.Draft.Mappings[i]
+	var m mapping.Mapping
+	if j := slices.IndexFunc(e.mappings, func(m mapping.Mapping) bool { return m.Name == b.Mapping }); j >= 0 {
+		m = e.mappings[j]
+	}
+	published, included := map[string]bool{}, map[string]bool{}
+	for _, l := range m.Published {
+		published[l.Key] = true
+	}
+	var missing []mapping.Listing
+	for _, key := range b.Include {
+		if included[key] = true; !published[key] {
+			missing = append(missing, mapping.Listing{Key: key})
+		}
+	}
+	for _, l := range append(missing, m.Published...) {
+		row := e.endpoint(i, m, l)
+		row.Included = included[l.Key]
+		rows = append(rows, row)
+	}
+	return rows
+}
+
+func (e *editor) endpoint(i int, m mapping.Mapping, l mapping.Listing) editorEndpoint {
+	b := e.Draft.Mappings[i]
+	o, ref := b.Overrides[l.Key], toolset.EndpointRef{Mapping: b.Mapping, Key: l.Key}
+	effective := e.Draft.Effective(o, m.Endpoints[l.Key], mapping.Endpoint{Title: l.Title})
+	named := toolset.Toolset{Name: cmp.Or(e.Draft.Name, "…")}
+	row := editorEndpoint{
+		Listing: l, ID: expanderID(ref), Tool: named.ToolName(o, l), Mode: e.Mode(effective.Discovery), OwnMode: o.Discovery != "",
+		OtherOverrides: cmp.Or(o.Name, o.Title, o.Description, ruleName(o.Policy), ruleName(o.Auth)) != "" || o.PayloadLog != nil,
+	}
+	row.Title = effective.Title
+	if j := slices.IndexFunc(m.Flagged, func(n mapping.Note) bool { return n.Key == l.Key }); j >= 0 {
+		row.Flag = m.Flagged[j].Reason
+	}
+	if e.open[ref] {
+		row.Overrides = e.overrideControls(i, l, effective.Discovery)
+	} else {
+		row.Problem = e.Field(overrideAt(i, l.Key), "", "").Problem
+	}
+	return row
+}
+
+func (e *editor) overrideControls(i int, l mapping.Listing, effective discovery.Mode) *overrideControls {
+	b, at := e.Draft.Mappings[i], overrideAt(i, l.Key)
+	o := b.Overrides[l.Key]
+	var logged string
+	if o.PayloadLog != nil {
+		logged = strconv.FormatBool(*o.PayloadLog)
+	}
+	logging := map[bool]string{true: "on", false: "off"}[e.Draft.PayloadLog.Enabled]
+	rule := func(field, label string, own *string, inherited string, names []string) control {
+		return e.Field(at+field, label, ruleName(own)).Option("", "Mapping default ("+cmp.Or(inherited, "none")+")").Among(names)
+	}
+	c := &overrideControls{
+		Name:        e.Field(at+".name", "Name", o.Name).Example(l.Name),
+		Title:       e.Field(at+".title", "Title", o.Title).Example(l.Title),
+		Description: e.Field(at+".description", "Description", o.Description).Example("As the mapping describes it"),
+		Discovery: e.Field(at+".discovery", "Schema discovery", string(o.Discovery)).Hint(effective.Guidance()).
+			Option("", "Toolset default ("+e.Mode(e.DefaultMode())+")"),
+		PayloadLog: e.Field(at+".payloadLog", "Payload logging", logged).
+			Option("", "Toolset default ("+logging+")").Option("true", "On").Option("false", "Off"),
+		Policy: rule(".policy", "Access policy", o.Policy, b.Policy, e.Policies),
+		Auth:   rule(".auth", "Auth profile", o.Auth, b.Auth, e.Profiles),
+	}
+	for _, m := range discovery.Modes() {
+		c.Discovery = c.Discovery.Option(string(m), e.Mode(m))
+	}
+	return c
+}
+
+func ruleName(rule *string) string { return *cmp.Or(rule, new("")) }

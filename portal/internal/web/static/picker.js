@@ -1,0 +1,48 @@
+// A picker is a combobox whose options are buttons. portal.js does its filtering.
+
+const isPicker = (element) => element.matches?.("[role=combobox]");
+const listOf = (input) => document.getElementById(input.getAttribute("aria-controls"));
+const shown = (input) => [...listOf(input).querySelectorAll("[role=option]:not([hidden])")];
+const active = (input) => document.getElementById(input.getAttribute("aria-activedescendant"));
+
+function open(input, option = shown(input)[0]) {
+  active(input)?.removeAttribute("aria-selected");
+  input.setAttribute("aria-expanded", "true");
+  input.setAttribute("aria-activedescendant", option?.id ?? "");
+  option?.setAttribute("aria-selected", "true");
+  option?.scrollIntoView({ block: "nearest" });
+}
+
+function close(input) {
+  input.value = "";
+  input.dispatchEvent(new Event("input", { bubbles: true }));
+  input.setAttribute("aria-expanded", "false");
+}
+
+document.addEventListener("input", ({ target }) => isPicker(target) && target === document.activeElement && open(target));
+document.addEventListener("focusout", ({ target }) => isPicker(target) && close(target));
+
+// Pressing an option must not take the focus, which would close the list under it.
+document.addEventListener("mousedown", (event) => event.target.closest("[role=listbox]") && event.preventDefault());
+
+document.addEventListener("click", ({ target }) => {
+  if (isPicker(target)) open(target);
+  if (target.closest("[role=option]")) close(target.closest(".picker").querySelector("[role=combobox]"));
+});
+
+document.addEventListener("keydown", (event) => {
+  const input = event.target;
+  if (!isPicker(input)) return;
+  const isOpen = input.getAttribute("aria-expanded") === "true";
+  const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+  if (step) {
+    event.preventDefault();
+    const options = shown(input);
+    open(input, isOpen ? options.at((options.indexOf(active(input)) + step) % options.length) : undefined);
+  } else if (event.key === "Enter") {
+    if (isOpen) active(input)?.click();
+    else open(input);
+  } else if (event.key === "Escape") {
+    close(input);
+  }
+});

@@ -1,0 +1,48 @@
+package web
+
+import (
+	"cmp"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/prompt"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+// toolsetDetails is the read-only view of a toolset.
+type toolsetDetails struct {
+	toolsetRow
+	toolsetWords
+	Tools  []toolset.Tool
+	Badges endpointBadges
+	// Prompts are what each client is given, by its name.
+	Prompts     map[string]string
+	DefaultMode discovery.Mode
+	MaxBytes    int
+}
+
+func (v *visit) showToolset() error {
+	admin := v.admin()
+	t, err := admin.Toolsets().Get(v.ctx(), v.r.PathValue("name"))
+	if err != nil {
+		return err
+	}
+	d := toolsetDetails{
+		toolsetRow: v.toolsetRow(v.tenant(), t, ""), Badges: badgesOf(t.Warnings), Prompts: map[string]string{},
+		DefaultMode: defaultMode(t), MaxBytes: cmp.Or(t.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes),
+	}
+	if d.Tools, err = admin.Tools(v.ctx(), t.Name); err != nil {
+		return err
+	}
+	for _, a := range t.Clients {
+		client, err := admin.Clients().Get(v.ctx(), a.Client)
+		if err != nil {
+			return err
+		}
+		d.Prompts[a.Client] = prompt.Compose(t.Layers(a, client.Prompt))
+	}
+	return v.render(page{Template: "toolset", Title: t.Name}, d)
+}
+
+// defaultMode returns the mode of an endpoint that has none of its own.
+func defaultMode(t toolset.Toolset) discovery.Mode { return cmp.Or(t.Discovery, discovery.Modes()[0]) }
