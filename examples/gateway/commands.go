@@ -67,8 +67,12 @@ func export(ctx context.Context, args []string, env environment) error {
 	if err != nil {
 		return explain("tenant "+tenant, err)
 	}
-	if _, err := manifest.Parse(answer); err != nil {
+	exported, err := manifest.Parse(answer)
+	if err != nil || len(exported) != 1 {
 		return errNotAGateway
+	}
+	if m := exported[0]; len(m.Targets)+len(m.AuthProfiles)+len(m.Policies)+len(m.Mappings)+len(m.Clients)+len(m.Toolsets) == 0 {
+		return fmt.Errorf("tenant %s has nothing to export; check its name", tenant)
 	}
 	_, err = env.stdout.Write(answer)
 	return err

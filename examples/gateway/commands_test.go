@@ -3,6 +3,7 @@ package main
 import (
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -36,6 +37,25 @@ func TestAnExportAppliesWithNoChangesAndRebuildsATenantElsewhere(t *testing.T) {
 
 	elsewhere := start(t, withTokens(), "-db", "memory", "-config", exported)
 	assert.Contains(t, roundTrip(elsewhere.toolCall("acme", elsewhere.newKey(), "support-ping", `{}`)).body, "pong")
+}
+
+func TestAProjectIsTheSameFromAnyFolderAndThroughALink(t *testing.T) {
+	server := start(t, withTokens(), "-db", "memory")
+	checkout := func() string {
+		file := project(t, "https://crm.invalid")
+		root := filepath.Dir(filepath.Dir(file))
+		write(t, filepath.Join(root, "apis", "crm.yaml"), "openapi: 3.0.3\npaths: {/ping: {$ref: ../shared/ping.yaml}}\n")
+		write(t, filepath.Join(root, "shared", "ping.yaml"), `get: {operationId: ping, responses: {"200": {description: OK}}}`)
+		return file
+	}
+	assert.Contains(t, succeed(t, "apply", "-url", server.url, checkout()), "support-ping")
+
+	link := filepath.Join(t.TempDir(), "link")
+	require.NoError(t, os.Symlink(filepath.Dir(checkout()), link))
+	t.Chdir(link)
+	for _, file := range []string{"acme.yaml", "../tenants/acme.yaml", filepath.Join(link, "acme.yaml")} {
+		assert.Contains(t, succeed(t, "plan", "-url", server.url, file), "No changes", file)
+	}
 }
 
 func TestOnlyPruneDeletesWhatAManifestLeavesOut(t *testing.T) {
@@ -78,6 +98,8 @@ func TestAFailedCommandSaysWhyAndChangesNothing(t *testing.T) {
 		"wrong path":       {adminToken, []string{"plan", "-url", server.url + "/v2", good}, 1, "check -url"},
 		"another server":   {adminToken, []string{"apply", "-url", notAGateway, good}, 1, "check -url"},
 		"export from one":  {adminToken, []string{"export", "-url", notAGateway, "acme"}, 1, "check -url"},
+		"unknown tenant":   {adminToken, []string{"export", "-url", server.url, "acne"}, 1, "nothing to export"},
+		"missing file":     {adminToken, []string{"plan", "-url", server.url, good + ".bak"}, 1, "open " + good + ".bak"},
 		"no URL":           {adminToken, []string{"plan", good}, 2, "-url needs"},
 		"no scheme":        {adminToken, []string{"plan", "-url", "gateway.invalid:8080", good}, 2, "-url needs"},
 		"password in URL":  {adminToken, []string{"plan", "-url", "http://me:hunter2@gateway.invalid", good}, 2, "no user name or password"},

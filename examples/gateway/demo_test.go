@@ -21,14 +21,15 @@ import (
 
 // ask calls a tool with a client that has the configuration which the demo printed.
 func (c *command) ask(tenant, tool, arguments string) string {
-	t, printed := c.t, c.stdout.String()
+	t := c.t
 	t.Helper()
+	_, printed, _ := strings.Cut(c.stdout.String(), "\n{")
 	server := decode[struct {
 		MCPServers map[string]struct {
 			URL     string
 			Headers map[string]string
 		}
-	}](t, printed[strings.Index(printed, "\n{"):]).MCPServers[tenant]
+	}](t, "{"+printed).MCPServers[tenant]
 	session, err := client.NewStreamableHttpClient(server.URL, transport.WithHTTPHeaders(server.Headers))
 	require.NoError(t, err)
 	defer session.Close()

@@ -60,7 +60,7 @@ func parseOptions(args []string, env environment) (options, error) {
 	case o.drainTimeout <= 0:
 		return o, usageError("-drain-timeout must be more than zero")
 	}
-	if o.demo && !given(flags, "db") {
+	if o.demo && !given(flags, "db") || o.db == ":memory:" { // That is SQLite's own word for it.
 		o.db = inMemory
 	}
 	return o, nil

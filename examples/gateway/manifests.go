@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -40,12 +41,27 @@ func loadDocuments(files ...string) ([]document, error) {
 
 // load reads from the root of the file system, so that a manifest may name ../apis/crm.yaml.
 func load(file string) ([]manifest.Manifest, error) {
-	absolute, err := filepath.Abs(file)
+	dir, name := filepath.Split(file)
+	if !filepath.IsAbs(dir) {
+		working, err := os.Getwd()
+		if err != nil {
+			return nil, err
+		}
+		dir = working + string(filepath.Separator) + dir // Join would take ".." before the links are followed.
+	}
+	dir, err := filepath.EvalSymlinks(dir)
 	if err != nil {
 		return nil, err
 	}
-	root := filepath.VolumeName(absolute) + string(filepath.Separator)
-	return manifest.Load(os.DirFS(root), filepath.ToSlash(strings.TrimPrefix(absolute, root)))
+	root := filepath.VolumeName(dir) + string(filepath.Separator)
+	return manifest.Load(volume(root), filepath.ToSlash(filepath.Join(strings.TrimPrefix(dir, root), name)))
+}
+
+// A volume is like [os.DirFS] of a root, but its errors give a file's whole path.
+type volume string
+
+func (v volume) Open(name string) (fs.File, error) {
+	return os.Open(filepath.Join(string(v), name))
 }
 
 // applyAtStart applies the manifests of -config in order, each in one transaction.

@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -152,6 +153,38 @@ func TestACallThatOutlastsTheDrainTimeoutIsReported(t *testing.T) {
 	<-arrived
 	assert.Equal(t, 1, server.stop())
 	assert.Contains(t, server.stderr.String(), "-drain-timeout of 20ms")
+}
+
+func TestAMemoryDatabaseLeavesNoFile(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for _, db := range []string{"memory", ":memory:"} {
+		assert.Contains(t, start(t, nil, "-db", db).stdout.String(), "nothing outlasts")
+		assert.NoFileExists(t, db)
+	}
+}
+
+func TestTheServersTimeoutsSpareALongAnswer(t *testing.T) {
+	const scale = 1000
+	server := httptest.NewUnstartedServer(nil)
+	server.Config = newServer(slog.New(slog.DiscardHandler))
+	var longest time.Duration
+	for _, timeout := range []*time.Duration{&server.Config.ReadTimeout, &server.Config.WriteTimeout, &server.Config.IdleTimeout} {
+		*timeout /= scale
+		longest = max(longest, *timeout)
+	}
+	server.Config.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		select {
+		case <-time.After(2 * longest):
+			fmt.Fprint(w, "still here")
+		case <-r.Context().Done():
+		}
+	})
+	server.Start()
+	defer server.Close()
+	c := &command{t: t, url: server.URL}
+	assert.Equal(t, "still here", c.send("GET", "/", "").body)
+	assert.Equal(t, "still here", c.send("POST", "/", "{}").body)
 }
 
 func TestHelpListsTheFlags(t *testing.T) {
