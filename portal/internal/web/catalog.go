@@ -1,3 +1,72 @@
 package web
 
-func (s *site) routeCatalog() {}
+import (
+	"net/http"
+	"strconv"
+
+	"github.com/mcpgov/mcpgov/portal/internal/refusal"
+	"github.com/mcpgov/mcpgov/registry/access"
+)
+
+// routeCatalog adds what toolsets are built from.
+func (s *site) routeCatalog() {
+	targetCollection().route(s)
+	authProfileCollection().route(s)
+	policyCollection().route(s)
+	s.routeMappings()
+}
+
+// adminsOnly spares others a form that they could not save, and the server the work of reading one.
+func adminsOnly(serve func(*visit) error) func(*visit) error {
+	return func(v *visit) error {
+		if err := v.actor.Require(access.Admin, v.tenant()); err != nil {
+			return err
+		}
+		return serve(v)
+	}
+}
+
+// tenantFirst is adminsOnly for a new object. An actor of all tenants is asked whose it will be.
+func tenantFirst(section, title string, serve func(*visit) error) func(*visit) error {
+	return func(v *visit) error {
+		if v.tenant() != "" || !v.has(access.Admin) {
+			return adminsOnly(serve)(v)
+		}
+		tenants, err := v.tenants()
+		if err != nil {
+			return err
+		}
+		return v.render(page{Template: "tenant-first", Title: title}, struct {
+			Section, Title string
+			Tenants        []string
+		}{section, title, tenants})
+	}
+}
+
+// A catalogForm is what the forms of the catalog share.
+type catalogForm struct {
+	form
+	// Name is that of the stored object, and "" for a new one.
+	Tenant, Name string
+	// Version is the one that the form was opened at.
+	Version  int64
+	Writable bool
+}
+
+func (v *visit) catalogForm() catalogForm {
+	return catalogForm{Tenant: v.tenant(), Name: v.r.PathValue("name"), Writable: v.has(access.Admin)}
+}
+
+// Stale reports whether the object has changed since the form was opened.
+func (f catalogForm) Stale() bool { return f.status == http.StatusPreconditionFailed }
+
+// openedAt returns the version that a form was opened at. Zero would overwrite any.
+func (v *visit) openedAt() (int64, error) {
+	version, err := strconv.ParseInt(v.field("version"), 10, 64)
+	if err != nil || version <= 0 {
+		return 0, &refusal.Refusal{Status: http.StatusBadRequest, Message: "the form does not say which version it changes"}
+	}
+	return version, nil
+}
+
+func (v *visit) submitted() bool { return v.r.Method == http.MethodPost }

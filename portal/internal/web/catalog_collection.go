@@ -1,0 +1,138 @@
+package web
+
+import (
+	"cmp"
+	"net/url"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+// A collection describes the screens for a kind of object that is a list and one form.
+type collection[T any] struct {
+	collectionWords
+	of       func(*toolset.Admin) toolset.Collection[T]
+	identity func(*T) (name *string, version *int64)
+	// cells are an object's values for Columns.
+	cells func(T) []string
+	// settings are the form's controls besides the name.
+	settings func(*visit, *T) ([]setting, error)
+}
+
+type collectionWords struct {
+	Section, Title, Noun string
+	// Lead says what the objects are, and Empty what to do when there is none.
+	Lead, Empty string
+	Columns     []string
+}
+
+type collectionRow struct {
+	Tenant, Name string
+	Cells        []string
+}
+
+func (c collection[T]) route(s *site) {
+	create := tenantFirst(c.Section, "New "+c.Noun, c.edit)
+	s.handle("GET /"+c.Section, c.list)
+	s.handle("GET /"+c.Section+"/new", create)
+	s.handle("POST /"+c.Section+"/new", create)
+	s.handle("GET /"+c.Section+"/{tenant}/{name}", c.edit)
+	s.handle("POST /"+c.Section+"/{tenant}/{name}", adminsOnly(c.edit))
+}
+
+func (c collection[T]) list(v *visit) error {
+	tenants, err := v.tenants()
+	if err != nil {
+		return err
+	}
+	var rows []collectionRow
+	for _, tenant := range tenants {
+		objects, _, err := c.of(v.Gateway.Admin(v.actor, tenant)).List(v.ctx(), store.Page{})
+		if err != nil {
+			return err
+		}
+		for _, object := range objects {
+			name, _ := c.identity(&object)
+			rows = append(rows, collectionRow{tenant, *name, c.cells(object)})
+		}
+	}
+	return v.renderCollection(c.collectionWords, rows)
+}
+
+func (v *visit) renderCollection(words collectionWords, rows []collectionRow) error {
+	return v.render(page{Template: "collection", Title: words.Title}, struct {
+		collectionWords
+		Rows     []collectionRow
+		Tenant   string
+		Writable bool
+	}{words, rows, v.tenant(), v.has(access.Admin)})
+}
+
+// edit shows the form of a new or stored object, and does what a submitted one asks.
+func (c collection[T]) edit(v *visit) (err error) {
+	f := v.catalogForm()
+	var object T
+	if f.Name != "" {
+		if object, err = c.of(v.admin()).Get(v.ctx(), f.Name); err != nil {
+			return err
+		}
+	}
+	name, version := c.identity(&object)
+	settings, err := c.settings(v, &object)
+	if err != nil {
+		return err
+	}
+	settings = append([]setting{nameSetting(name)}, settings...)
+	if v.submitted() {
+		if f.Name != "" {
+			if *version, err = v.openedAt(); err != nil {
+				return err
+			}
+		}
+		done, err := saved, v.fill(settings)
+		switch objects := c.of(v.admin()); {
+		case v.field("do") == "delete":
+			done, err = deleted, objects.Delete(v.ctx(), f.Name, *version)
+		case err != nil:
+		case f.Name == "":
+			_, err = objects.Create(v.ctx(), object)
+		default:
+			_, err = objects.Update(v.ctx(), f.Name, object)
+		}
+		if err == nil {
+			return v.done(tenantList(c.Section, f.Tenant), done)
+		}
+		f.form = v.refused(err)
+	}
+	f.Version = *version
+	return v.render(page{Template: "collection-form", Title: cmp.Or(f.Name, "New "+c.Noun), Script: "catalog.js", Status: f.status}, struct {
+		catalogForm
+		collectionWords
+		Settings []setting
+	}{f, c.collectionWords, settings})
+}
+
+func nameSetting(name *string) setting {
+	s := textSetting("name", "Name", name).required()
+	if *name == "" {
+		return s.hint("Letters, digits, hyphens and underscores.")
+	}
+	return s.hint("Whatever refers to it follows a rename.")
+}
+
+// tenantList returns the link to a section's list for one tenant.
+func tenantList(section, tenant string) string {
+	return section + "?" + url.Values{"tenant": {tenant}}.Encode()
+}
+
+// objectNames returns the names in a collection.
+func objectNames[T any](v *visit, c collection[T]) ([]string, error) {
+	objects, _, err := c.of(v.admin()).List(v.ctx(), store.Page{})
+	all := make([]string, len(objects))
+	for i := range objects {
+		name, _ := c.identity(&objects[i])
+		all[i] = *name
+	}
+	return all, err
+}

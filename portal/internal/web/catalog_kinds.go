@@ -1,0 +1,193 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func targetCollection() collection[mapping.Target] {
+	return collection[mapping.Target]{
+		collectionWords: collectionWords{
+			Section: "targets", Title: "Targets", Noun: "target", Columns: []string{"URL", "Label", "Timeout"},
+			Lead:  "Where calls go. A toolset picks one for each of its mappings.",
+			Empty: "A target is the base URL of an API or an MCP server. Every toolset needs at least one.",
+		},
+		of:       (*toolset.Admin).Targets,
+		identity: func(t *mapping.Target) (*string, *int64) { return &t.Name, &t.Version },
+		cells: func(t mapping.Target) []string {
+			return []string{t.URL, t.Label, cmp.Or(time.Duration(t.Timeout), mapping.DefaultTimeout).String()}
+		},
+		settings: func(_ *visit, t *mapping.Target) ([]setting, error) {
+			return []setting{
+				textSetting("url", "URL", &t.URL).required().example("https://api.example.com/v2").
+					hint("Replaces the server in the API's description, base path included."),
+				textSetting("label", "Label", &t.Label).hint("The source that results name. The default is the target's name."),
+				durationSetting("timeout", "Timeout", &t.Timeout).example(mapping.DefaultTimeout.String()).hint("For a whole call, as in 10s or 2m."),
+			}, nil
+		},
+	}
+}
+
+func durationSetting(path, label string, field *mapping.Duration) setting {
+	s := setting{control: control{Name: path, Label: label}, Widget: "input"}
+	if *field != 0 {
+		s.Value = time.Duration(*field).String()
+	}
+	s.set = func(typed string) error { return field.UnmarshalText([]byte(cmp.Or(typed, "0"))) }
+	return s
+}
+
+func authProfileCollection() collection[mapping.AuthProfile] {
+	return collection[mapping.AuthProfile]{
+		collectionWords: collectionWords{
+			Section: "auth-profiles", Title: "Auth profiles", Noun: "auth profile", Columns: []string{"Type", "Sent to", "For toolsets"},
+			Lead:  "The credentials that calls carry. A profile names its secrets, and never holds them.",
+			Empty: "Add one for each API that needs a token, a key, a password or a certificate.",
+		},
+		of:       (*toolset.Admin).AuthProfiles,
+		identity: func(p *mapping.AuthProfile) (*string, *int64) { return &p.Name, &p.Version },
+		cells: func(p mapping.AuthProfile) []string {
+			return []string{authTypeLabel(p.Type), strings.Join(p.Targets, ", "), cmp.Or(strings.Join(p.Publishers, ", "), "Any")}
+		},
+		settings: authProfileSettings,
+	}
+}
+
+func authTypeLabel(t mapping.AuthType) string {
+	return cmp.Or(map[mapping.AuthType]string{
+		mapping.Bearer: "Bearer token", mapping.Basic: "Basic", mapping.APIKey: "API key", mapping.OAuth2: "OAuth 2 client credentials",
+		mapping.MutualTLS: "Mutual TLS", mapping.WSSecurity: "WS-Security UsernameToken", mapping.SOAPHeaders: "SOAP headers",
+	}[t], string(t))
+}
+
+func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
+	p.Type = cmp.Or(p.Type, mapping.Bearer)
+	kind := textSetting("type", "Type", &p.Type).hint("How the credential is presented.")
+	kind.Widget = "select"
+	for _, t := range mapping.AuthTypes() {
+		kind.control = kind.Option(string(t), authTypeLabel(t))
+	}
+	only := func(s setting, types ...mapping.AuthType) setting {
+		for _, t := range types {
+			s.For = append(s.For, string(t))
+		}
+		return s
+	}
+	targets := listSetting("targets", "Targets", &p.Targets).hint("The credential is sent to no others.")
+	known, err := objectNames(v, targetCollection())
+	targets.Widget, targets.Options = "ticks", control{}.Among(known).Options
+	if len(known) == 0 {
+		targets.Help = "There is no target yet. Add one first: a credential is tied to where it may be sent."
+	}
+	return []setting{
+		kind,
+		only(textSetting("username", "User name", &p.Username), mapping.Basic, mapping.WSSecurity),
+		only(textSetting("secret", "Name of the secret", &p.Secret).example("crm-token").hint("Its name in the gateway's secret source, not its value."),
+			mapping.Bearer, mapping.Basic, mapping.APIKey, mapping.OAuth2, mapping.WSSecurity),
+		only(textSetting("header", "In the header", &p.Header).example("X-API-Key").hint("Fill one of header, query parameter and cookie."), mapping.APIKey),
+		only(textSetting("query", "In the query parameter", &p.Query), mapping.APIKey),
+		only(textSetting("cookie", "In the cookie", &p.Cookie), mapping.APIKey),
+		only(textSetting("tokenUrl", "Token URL", &p.TokenURL).example("https://login.example.com/oauth/token"), mapping.OAuth2),
+		only(textSetting("clientId", "Client ID", &p.ClientID), mapping.OAuth2),
+		only(textSetting("audience", "Audience", &p.Audience).hint("Only if the issuer needs one."), mapping.OAuth2),
+		only(listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line."), mapping.OAuth2),
+		only(switchSetting("digest", "Send the password as a digest", &p.Digest), mapping.WSSecurity),
+		only(soapHeadersSetting(&p.SOAPHeaders), mapping.SOAPHeaders),
+
+		targets.opens("Limits", "Where the credential may go, and who may use it."),
+		publishersSetting(&p.Publishers),
+
+		textSetting("tls.certificate", "Client certificate", &p.TLS.Certificate).example("crm-cert").
+			opens("TLS", "Names of secrets in PEM form. They can go with any type."),
+		textSetting("tls.key", "Private key", &p.TLS.Key).example("crm-key"),
+		textSetting("tls.ca", "Certificate authority", &p.TLS.CA).hint("If set, the only one that is trusted."),
+	}, err
+}
+
+func publishersSetting(field *[]string) setting {
+	return wordsSetting("publishers", "Only for the toolsets", field).example("Any toolset").hint("Names, with spaces or commas between them. They need not exist yet.")
+}
+
+func soapHeadersSetting(field *map[string]string) setting {
+	var shown []string
+	for _, header := range slices.Sorted(maps.Keys(*field)) {
+		shown = append(shown, header+" = "+(*field)[header])
+	}
+	s := listSetting("soapHeaders", "Headers", &shown)
+	s.set = func(typed string) error {
+		*field = map[string]string{}
+		return readPairs(typed, func(header, secret string) error {
+			if _, twice := (*field)[header]; twice {
+				return fmt.Errorf("%q is there twice", header)
+			}
+			(*field)[header] = secret
+			return nil
+		})
+	}
+	return s.example("Login.password = billing-password").hint("One on each line: a header block or a field of one, and the name of the secret that fills it.")
+}
+
+func policyCollection() collection[access.Policy] {
+	return collection[access.Policy]{
+		collectionWords: collectionWords{
+			Section: "policies", Title: "Policies", Noun: "policy", Columns: []string{"A caller needs"},
+			Lead:  "Who may call a tool. A caller must meet every requirement that is set.",
+			Empty: "Without a policy, any client that is assigned a toolset may call its tools. Add one to ask for roles, groups, scopes or claims.",
+		},
+		of:       (*toolset.Admin).Policies,
+		identity: func(p *access.Policy) (*string, *int64) { return &p.Name, &p.Version },
+		cells:    func(p access.Policy) []string { return []string{policyNeeds(p)} },
+		settings: func(_ *visit, p *access.Policy) ([]setting, error) {
+			return []setting{
+				listSetting("roles", "Roles", &p.Roles).hint("One on each line. The caller needs any one.").
+					opens("Requirements", "With none, the policy admits every client that is assigned the tool."),
+				listSetting("groups", "Groups", &p.Groups).hint("One on each line. The caller needs any one."),
+				listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line. The caller needs all."),
+				policyClaimsSetting(&p.Claims),
+			}, nil
+		},
+	}
+}
+
+// policyNeeds puts a policy into words.
+func policyNeeds(p access.Policy) string {
+	var needs []string
+	add := func(what, between string, values []string) {
+		if len(values) > 0 {
+			needs = append(needs, what+" "+strings.Join(values, between))
+		}
+	}
+	add("role", " or ", p.Roles)
+	add("group", " or ", p.Groups)
+	add("scope", " and ", p.Scopes)
+	for _, name := range slices.Sorted(maps.Keys(p.Claims)) {
+		add(name+" =", " or ", p.Claims[name])
+	}
+	return cmp.Or(strings.Join(needs, "; "), "Only to be assigned the tool")
+}
+
+func policyClaimsSetting(field *map[string]access.Values) setting {
+	var shown []string
+	for _, name := range slices.Sorted(maps.Keys(*field)) {
+		for _, value := range (*field)[name] {
+			shown = append(shown, name+" = "+value)
+		}
+	}
+	s := listSetting("claims", "Custom claims", &shown)
+	s.set = func(typed string) error {
+		*field = map[string]access.Values{}
+		return readPairs(typed, func(name, value string) error {
+			(*field)[name] = append((*field)[name], value)
+			return nil
+		})
+	}
+	return s.example("region = eu\nregion = uk").hint("One name and value on each line. Repeat a name to accept any of its values.")
+}

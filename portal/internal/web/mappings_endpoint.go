@@ -1,0 +1,137 @@
+package web
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+type endpointRulesPage struct {
+	catalogForm
+	Listing mapping.Listing
+	Flags   []string
+	// Settings come before the tables of fields, and Provenance after.
+	Settings, Provenance []setting
+	Request, Response    fieldTable
+	// Listed is the schema of the arguments under the saved rules.
+	Listed string
+}
+
+// editEndpointRules shows and saves the rules of one endpoint. A form that asks
+// to open a field is shown again, unsaved, with the fields inside that one.
+func (v *visit) editEndpointRules() error {
+	p := endpointRulesPage{catalogForm: v.catalogForm()}
+	m, err := v.admin().Mappings().Get(v.ctx(), p.Name)
+	if err != nil {
+		return err
+	}
+	api, err := v.admin().API(v.ctx(), p.Name)
+	if err != nil {
+		return err
+	}
+	key := v.r.URL.Query().Get("key")
+	listed := slices.IndexFunc(m.Published, func(l mapping.Listing) bool { return l.Key == key })
+	described := slices.IndexFunc(api.Endpoints, func(e mapping.Endpoint) bool { return e.Key == key })
+	if listed < 0 || described < 0 {
+		return fmt.Errorf("endpoint %.100q: %w", key, problem.ErrNotFound)
+	}
+	e, rules := api.Endpoints[described], m.Endpoints[key]
+	p.Listing, p.Listed = m.Published[listed], listedArguments(api, e, rules)
+	for _, note := range m.Flagged {
+		if note.Key == key {
+			p.Flags = append(p.Flags, note.Reason)
+		}
+	}
+	p.Settings, p.Provenance = endpointSettings(p.Listing, e, &rules), provenanceSettings(&rules.Provenance)
+	if v.submitted() {
+		if m.Version, err = v.openedAt(); err != nil {
+			return err
+		}
+		var problems problem.List
+		problems.Add("", v.fill(p.Settings))
+		problems.Add("", v.fill(p.Provenance))
+		rules.Request = v.readFieldRules(requestSide, rules.Request, &problems)
+		rules.Response = v.readFieldRules(responseSide, rules.Response, &problems)
+		rules.Keep = v.readKept(rules.Keep)
+		if !v.r.Form.Has("opening") {
+			if err = problems.Err(); err == nil {
+				_, err = v.admin().Mappings().Update(v.ctx(), p.Name, withRules(m, key, rules))
+			}
+			if err == nil {
+				return v.done(link("mappings", p.Tenant, p.Name), saved)
+			}
+			p.form = v.refused(err)
+			for i, fault := range p.Problems {
+				p.Problems[i].Path = strings.TrimPrefix(fault.Path, "endpoints."+key+".")
+			}
+		}
+	}
+	p.Version = m.Version
+	definitions := schema.NewDefinitions(api.Definitions)
+	p.Request = v.fieldTable(p.catalogForm, requestSide, describedFields(definitions, e.Input), rules)
+	p.Response = v.fieldTable(p.catalogForm, responseSide, describedFields(definitions, e.Output), rules)
+	for i, s := range p.Provenance {
+		if s.Widget == "select" {
+			s.Options = s.Options[:1]
+			p.Provenance[i].control = s.Among(p.Response.paths())
+		}
+	}
+	return v.render(page{Template: "endpoint-rules", Title: p.Listing.Name, Script: "catalog.js", Status: p.status}, p)
+}
+
+// withRules returns the mapping with other rules for one endpoint.
+func withRules(m mapping.Mapping, key string, rules mapping.Rules) mapping.Mapping {
+	all := map[string]mapping.Rules{}
+	maps.Copy(all, m.Endpoints)
+	all[key] = rules
+	if text, err := json.Marshal(rules); err == nil && string(text) == "{}" {
+		delete(all, key)
+	}
+	m.Endpoints = all
+	return m
+}
+
+func listedArguments(api *mapping.API, e mapping.Endpoint, rules mapping.Rules) string {
+	s, err := shape.NewLibrary(api.Definitions).Compile(e, rules, nil)
+	if err != nil {
+		return ""
+	}
+	text, _ := json.MarshalIndent(s.Input(), "", "  ") // Input is JSON.
+	return string(text)
+}
+
+func endpointSettings(l mapping.Listing, e mapping.Endpoint, rules *mapping.Rules) []setting {
+	settings := []setting{
+		textSetting("name", "Name", &rules.Name).example(l.DefaultName).hint("Tools are called {toolset}-{name}, so a change renames them for their callers."),
+		textSetting("title", "Title", &rules.Title).example(e.Title),
+	}
+	if e.REST != nil && e.REST.Body != nil {
+		types := e.REST.Body.ContentTypes
+		s := choiceSetting("contentType", "Content type", &rules.ContentType, "The default", types)
+		if slices.ContainsFunc(types, func(t string) bool { return strings.Contains(t, "*") }) {
+			s.Widget = "input" // A range is no choice by itself.
+		}
+		if len(types) > 0 || rules.ContentType != "" {
+			settings = append(settings, s.hint("The API takes "+cmp.Or(strings.Join(types, ", "), "JSON")+"."))
+		}
+	}
+	return append(settings, proseSetting("description", "Description", &rules.Description).example(e.Description).
+		hint("Tell a model what the endpoint does, and when to use it. If empty, the API's own words are used."))
+}
+
+func provenanceSettings(p *mapping.Provenance) []setting {
+	return []setting{
+		choiceSetting("provenance.lastUpdated", "Time of the last update", &p.LastUpdated, "Not told", nil).
+			opens("Provenance", "Each result says how fresh and how complete it is. Name the response fields that tell."),
+		choiceSetting("provenance.more", "Sign of a further page", &p.More, "Not told", nil),
+		switchSetting("provenance.complete", "The endpoint always returns everything", &p.Complete),
+	}
+}

@@ -1,0 +1,214 @@
+package web
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// A fieldSide is the half of a call that a field belongs to.
+type fieldSide string
+
+const (
+	requestSide  fieldSide = "request"
+	responseSide fieldSide = "response"
+)
+
+// A fieldAction is what a rule does, named as its member of [mapping.Field] is. "" shows the field.
+type fieldAction string
+
+const (
+	renameField fieldAction = "as"
+	hideField   fieldAction = "hide"
+	fixField    fieldAction = "fixed"
+	claimField  fieldAction = "fromClaim"
+)
+
+// A ruleInputs is a field's rule as a row of the form has it. The inputs are named
+// "action:ID", "value:ID" and "description:ID", where ID is as in "request.addr.zip_cd".
+type ruleInputs struct {
+	Action             fieldAction
+	Value, Description string
+}
+
+func inputsOf(f mapping.Field) ruleInputs {
+	in := ruleInputs{Description: f.Description}
+	switch {
+	case f.As != "":
+		in.Action, in.Value = renameField, f.As
+	case f.Hide:
+		in.Action = hideField
+	case len(f.Fixed) > 0:
+		in.Action, in.Value = fixField, string(f.Fixed)
+	case f.FromClaim != "":
+		in.Action, in.Value = claimField, f.FromClaim
+	}
+	return in
+}
+
+// needsValue reports whether the action is incomplete without a value.
+func (in ruleInputs) needsValue() bool { return in.Action != "" && in.Action != hideField }
+
+func (in ruleInputs) rule() (f mapping.Field, err error) {
+	f.Description = in.Description
+	missing := map[fieldAction]string{renameField: "the new name", fixField: "the fixed value, as JSON", claimField: "the name of the claim"}
+	switch in.Action {
+	case "":
+	case hideField:
+		f.Hide = true
+	case renameField:
+		f.As = in.Value
+	case fixField:
+		f.Fixed = json.RawMessage(in.Value)
+	case claimField:
+		f.FromClaim = in.Value
+	default:
+		return f, fmt.Errorf("%.40q is not a rule", in.Action)
+	}
+	if in.needsValue() && in.Value == "" {
+		return f, fmt.Errorf("give %s", missing[in.Action])
+	}
+	return f, nil
+}
+
+// typedRule returns a row's inputs, if the submitted form had the row.
+func (v *visit) typedRule(id string) (ruleInputs, bool) {
+	return ruleInputs{fieldAction(v.field("action:" + id)), v.field("value:" + id), v.field("description:" + id)}, v.r.PostForm.Has("action:" + id)
+}
+
+// typedPaths returns the paths of the rows that the submitted form had.
+func (v *visit) typedPaths(side fieldSide) (paths []string) {
+	for name := range v.r.PostForm {
+		if path, ok := strings.CutPrefix(name, "action:"+string(side)+"."); ok {
+			paths = append(paths, path)
+		}
+	}
+	slices.Sort(paths)
+	return paths
+}
+
+// readFieldRules returns the stored rules, as changed by the rows of the form.
+func (v *visit) readFieldRules(side fieldSide, stored map[string]mapping.Field, problems *problem.List) map[string]mapping.Field {
+	rules := map[string]mapping.Field{}
+	maps.Copy(rules, stored)
+	for _, path := range v.typedPaths(side) {
+		id := string(side) + "." + path
+		typed, _ := v.typedRule(id)
+		shown := inputsOf(stored[path])
+		if untouched("input", shown.Value, typed.Value) {
+			typed.Value = shown.Value
+		}
+		if untouched("textarea", shown.Description, typed.Description) {
+			typed.Description = shown.Description
+		}
+		rule, err := typed.rule()
+		problems.Add(id, err)
+		rules[path] = rule
+		if typed.Action == "" && typed.Description == "" {
+			delete(rules, path)
+		}
+	}
+	return rules
+}
+
+// readKept returns the stored list of kept fields, as changed by the rows of the form.
+func (v *visit) readKept(stored []string) []string {
+	ticked, rows := v.r.PostForm["keep"], v.typedPaths(responseSide)
+	kept := slices.DeleteFunc(slices.Clone(stored), func(path string) bool { return slices.Contains(rows, path) && !slices.Contains(ticked, path) })
+	for _, path := range ticked {
+		if !slices.Contains(kept, path) {
+			kept = append(kept, path)
+		}
+	}
+	return kept
+}
+
+// A fieldTable is the fields of a request or a response, with their rules.
+type fieldTable struct {
+	Side     fieldSide
+	Writable bool
+	Rows     []fieldRow
+}
+
+type fieldRow struct {
+	describedField
+	ruleInputs
+	ID, Problem string
+	// Parent and Leaf are the two parts of Path.
+	Parent, Leaf string
+	Kept         bool
+	// A field with others inside it is Open or Closed. Opening means that it was opened just now.
+	Open, Closed, Opening bool
+}
+
+func (t fieldTable) paths() []string {
+	paths := make([]string, len(t.Rows))
+	for i, row := range t.Rows {
+		paths[i] = row.Path
+	}
+	return paths
+}
+
+// fieldTable outlines a schema: its first levels, the fields that were opened, and the way to each rule.
+func (v *visit) fieldTable(f catalogForm, side fieldSide, root describedField, rules mapping.Rules) fieldTable {
+	fields, kept, provenance := rules.Request, []string(nil), []string(nil)
+	if side == responseSide {
+		fields, kept, provenance = rules.Response, rules.Keep, []string{rules.Provenance.LastUpdated, rules.Provenance.More}
+	}
+	ruled := slices.Concat(slices.Sorted(maps.Keys(fields)), kept)
+	table, levels, listed := fieldTable{Side: side, Writable: f.Writable}, root.levels(side), map[string]bool{}
+	var add func(field, parent describedField, level int)
+	add = func(field, parent describedField, level int) {
+		if listed[field.Path] {
+			return
+		}
+		listed[field.Path] = true
+		row := fieldRow{describedField: field, ID: string(side) + "." + field.Path, Parent: parent.Path, Leaf: strings.TrimPrefix(field.Path, parent.Path)}
+		var typed bool
+		if row.ruleInputs, typed = v.typedRule(row.ID); !typed {
+			row.ruleInputs = inputsOf(fields[field.Path])
+		}
+		keptAt := slices.Index(kept, field.Path)
+		row.Kept, row.Problem = keptAt >= 0, fieldProblem(f.Problems, row.ID, keptAt)
+		row.Opening = v.text("opening") == row.ID
+		members := field.members(side)
+		row.Open = len(members) > 0 && (level < levels || row.Opening || slices.Contains(v.r.PostForm["open"], row.ID) ||
+			slices.ContainsFunc(ruled, field.holds) || slices.ContainsFunc(provenance, field.holds))
+		row.Closed = len(members) > 0 && !row.Open
+		table.Rows = append(table.Rows, row)
+		if row.Open {
+			for _, member := range members {
+				add(member, field, level+1)
+			}
+		}
+	}
+	for _, field := range root.members(side) {
+		add(field, root, 1)
+	}
+	// A rule may spell its path in a way that the outline does not, as by an alias.
+	for _, path := range ruled {
+		add(describedField{Path: path}, root, 1)
+	}
+	return table
+}
+
+// fieldProblem returns what is wrong with one row. Unlike [form.Field], it leaves out the fields inside.
+func fieldProblem(problems problem.List, id string, keptAt int) string {
+	id = strings.Replace(id, string(responseSide)+".[]", string(responseSide)+"[]", 1) // As a problem.List joins them.
+	paths := []string{id, fmt.Sprintf("keep[%d]", keptAt)}
+	for _, action := range []fieldAction{renameField, hideField, fixField, claimField} {
+		paths = append(paths, id+"."+string(action))
+	}
+	var messages []string
+	for _, p := range problems {
+		if slices.Contains(paths, p.Path) {
+			messages = append(messages, p.Message)
+		}
+	}
+	return strings.Join(messages, "; ")
+}

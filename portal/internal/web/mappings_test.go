@@ -1,0 +1,151 @@
+package web_test
+
+import (
+	"context"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+const republishCRM = "mappings/acme/crm/republish"
+
+func (f *fixture) storedMapping(name string) mapping.Mapping {
+	return must(f.admin("acme").Mappings().Get(f.t.Context(), name))
+}
+
+func (f *fixture) setRules(rules map[string]mapping.Rules) mapping.Mapping {
+	m := f.storedMapping("crm")
+	m.Endpoints = rules
+	return must(f.admin("acme").Mappings().Put(f.t.Context(), m))
+}
+
+// mapWiki starts an MCP server, and publishes it as the mapping "wiki". The
+// function changes what it says of its tool.
+func (f *fixture) mapWiki() (describe func(string)) {
+	s := server.NewMCPServer("wiki", "1")
+	describe = func(text string) {
+		s.AddTool(mcp.NewTool("search", mcp.WithDescription(text)), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return mcp.NewToolResultText("found"), nil
+		})
+	}
+	describe("Searches the wiki.")
+	wiki := httptest.NewServer(server.NewStreamableHTTPServer(s))
+	f.t.Cleanup(wiki.Close)
+	must(f.admin("acme").Targets().Put(f.t.Context(), mapping.Target{Name: "wiki", URL: wiki.URL}))
+	form := f.get(admin, "mappings/new").filledIn("name", "wiki", "type", "discover", "target", "wiki")
+	f.post(operator, "mappings/new?tenant=acme", form).want(http.StatusSeeOther)
+	return describe
+}
+
+func TestOnlyAdminsRepublishCheckDriftAndChangeRules(t *testing.T) {
+	const drift = "mappings/acme/wiki/drift"
+	for name, send := range map[string]func(*fixture, who) reply{
+		"open republish": func(f *fixture, w who) reply { return f.get(w, republishCRM) },
+		"republish":      func(f *fixture, w who) reply { return f.changeAs(w, republishCRM, "text", crmDescription+"# new") },
+		"open drift":     func(f *fixture, w who) reply { f.mapWiki(); return f.get(w, drift) },
+		"check drift":    func(f *fixture, w who) reply { f.mapWiki(); return f.changeAs(w, drift, "target", "wiki") },
+		"change rules":   func(f *fixture, w who) reply { return f.changeAs(w, getCustomerRules, "name", "lookup") },
+	} {
+		t.Run(name, func(t *testing.T) { tryEveryone(t, send, admin) })
+	}
+	t.Run("read rules", func(t *testing.T) {
+		tryEveryone(t, func(f *fixture, w who) reply { return f.get(w, getCustomerRules) }, everyRole...)
+	})
+}
+
+func TestAnImportReportsWhatWasSkippedAndFlagged(t *testing.T) {
+	f := newFixture(t)
+	description := crmDescription + `  /broken:
+    get: {operationId: broken, parameters: [{$ref: "#/nowhere"}], responses: {"200": {description: ok}}}
+  /events:
+    get: {operationId: events, responses: {"200": {description: ok, content: {text/event-stream: {}}}}}
+`
+	form := f.get(admin, "mappings/new").filledIn("name", "erp", "requiredPolicy", "agents", "publishers", "sales")
+	to := f.upload(admin, "mappings/new", form, map[string]string{"erp.yaml": "\ufeff" + strings.ReplaceAll(description, "\n", "\r\n")}).want(http.StatusSeeOther).location
+	m := f.storedMapping("erp")
+	require.Len(t, m.Skipped, 1)
+	require.Len(t, m.Flagged, 1)
+	f.get(viewer, to).want(http.StatusOK, "Published.", "4 endpoints", "1 operation skipped", m.Skipped[0].Reason, m.Flagged[0].Reason)
+	assert.Equal(t, "agents", m.RequiredPolicy)
+	assert.Equal(t, []string{"sales"}, m.Publishers)
+}
+
+func TestARefusedUploadIsKeptWithItsFolders(t *testing.T) {
+	f := newFixture(t)
+	form := f.get(admin, "mappings/new").filledIn("name", "pets")
+	refused := f.upload(admin, "mappings/new", form, map[string]string{
+		"pets/api.yaml": `{openapi: 3.0.3, info: {title: Pets, version: "1"}, paths: {/pets: {$ref: paths/pets.yaml}}, components: {schemas: {Name: {type: string}}}}`,
+		"pets/paths/pets.yaml": `{get: {operationId: listPets, responses: {"200": {description: ok}},
+  parameters: [{name: pet_nm, in: query, schema: {$ref: "../api.yaml#/components/schemas/Name"}}]}}`,
+	}).want(http.StatusUnprocessableEntity, "choose the file that refers to the others", "2 files")
+	f.upload(admin, "mappings/new", refused.filledIn("main", "pets/api.yaml", "text", "more"), nil).want(http.StatusUnprocessableEntity, "both files and pasted text")
+	f.upload(admin, "mappings/new", refused.filledIn("main", "pets/api.yaml"), nil).want(http.StatusSeeOther)
+	f.get(admin, "mappings/acme/pets/endpoint?key=listPets").want(http.StatusOK, "action:request.pet_nm")
+}
+
+func TestAnImportOfNothingSaysWhatIsMissing(t *testing.T) {
+	f := newFixture(t)
+	f.change("mappings/new", "name", "erp", "text", " \r\n").want(http.StatusUnprocessableEntity, "choose a file, or paste")
+	f.change("mappings/new", "name", "erp", "type", "discover").want(http.StatusUnprocessableEntity, "choose the target")
+}
+
+func TestSettingsAndRepublishingKeepTheRules(t *testing.T) {
+	f := newFixture(t)
+	before := f.setRules(map[string]mapping.Rules{"getCustomer": {Response: map[string]mapping.Field{"ssn": {Hide: true}}}})
+	f.change("mappings/acme/crm", "requiredPolicy", "agents", "publishers", "support").want(http.StatusSeeOther)
+	stale := f.get(admin, republishCRM).filledIn("text", crmDescription)
+
+	to := f.change(republishCRM, "text", strings.Replace(crmDescription, "listCustomers", "findCustomers", 1)).want(http.StatusSeeOther).location
+	warnings := must(f.admin("acme").Toolsets().Get(t.Context(), "support")).Warnings
+	require.Len(t, warnings, 1)
+	f.get(admin, to).want(http.StatusOK, "findCustomers", "1 field rule", "has 1 warning", warnings[0].Message)
+	after := f.storedMapping("crm")
+	assert.Equal(t, before.Endpoints, after.Endpoints)
+	assert.Equal(t, "agents", after.RequiredPolicy)
+	assert.Equal(t, []string{"support"}, after.Publishers)
+
+	f.post(admin, republishCRM, stale).want(http.StatusPreconditionFailed)
+}
+
+func TestRulesThatNoLongerFitAreRepairedInTheSamePublish(t *testing.T) {
+	f := newFixture(t)
+	f.setRules(map[string]mapping.Rules{
+		"getCustomer":   {Response: map[string]mapping.Field{"ssn": {Hide: true}}},
+		"refund":        {Request: map[string]mapping.Field{"amount": {As: "sum"}}},
+		"listCustomers": {Name: "customers"},
+	})
+	next := strings.NewReplacer("ssn:", "tax_id:", "operationId: refund", "operationId: repay").Replace(crmDescription)
+	refused := f.change(republishCRM, "text", next).want(http.StatusUnprocessableEntity, "Rules that no longer fit").lacks("endpoints.listCustomers")
+	repaired := strings.Replace(refused.filledIn().Get("endpoints.getCustomer"), "ssn", "tax_id", 1)
+
+	again := f.post(admin, republishCRM, refused.filledIn("endpoints.getCustomer", "respones: {}", "endpoints.refund", "")).want(http.StatusUnprocessableEntity, "respones")
+	f.post(admin, republishCRM, again.filledIn("endpoints.getCustomer", repaired)).want(http.StatusSeeOther)
+	assert.Equal(t, map[string]mapping.Rules{
+		"getCustomer":   {Response: map[string]mapping.Field{"tax_id": {Hide: true}}},
+		"listCustomers": {Name: "customers"},
+	}, f.storedMapping("crm").Endpoints)
+}
+
+func TestAcceptingDriftPublishesWhatWasReviewed(t *testing.T) {
+	f := newFixture(t)
+	describe := f.mapWiki()
+	const drift = "mappings/acme/wiki/drift"
+	f.get(admin, "mappings/acme/wiki").want(http.StatusOK, drift)
+	f.change(drift, "target", "wiki").want(http.StatusOK, "No drift")
+	f.change(drift, "target", "crm").want(http.StatusUnprocessableEntity).lacks("No drift")
+	f.get(admin, "mappings/acme/crm/drift").want(http.StatusUnprocessableEntity, "only a mapping of an MCP server")
+
+	describe(markup)
+	review := f.change(drift, "target", "wiki").want(http.StatusOK, "1 difference", "Searches the wiki.", markup)
+	describe("Changed after the review.")
+	f.post(admin, "mappings/acme/wiki/republish", review.filledIn()).want(http.StatusSeeOther)
+	assert.Equal(t, markup, must(f.admin("acme").API(t.Context(), "wiki")).Endpoints[0].Description)
+}
