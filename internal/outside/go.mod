@@ -7,6 +7,8 @@ replace github.com/mcpgov/mcpgov => ../..
 ignore ./node_modules
 
 require (
+	github.com/chromedp/cdproto v0.160.1
+	github.com/chromedp/chromedp v0.24.0
 	github.com/mark3labs/mcp-go v1.6.0
 	github.com/modelcontextprotocol/go-sdk v1.8.0
 	github.com/mcpgov/mcpgov v0.0.0

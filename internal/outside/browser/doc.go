@@ -1,0 +1,5 @@
+// Package browser tests the Portal in headless Chromium. A test fails if a page
+// logs an error or breaks its Content Security Policy.
+//
+// Set $MCPGOV_SCREENSHOTS to a folder to have pictures of the screens saved there.
+package browser
