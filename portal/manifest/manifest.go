@@ -7,6 +7,7 @@
 package manifest
 
 import (
+	"github.com/mcpgov/mcpgov/internal/document"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -27,7 +28,8 @@ type Manifest struct {
 	Clients      []Client      `json:"clients,omitempty"`
 	Toolsets     []Toolset     `json:"toolsets,omitempty"`
 
-	lines lines
+	// root is the document that the manifest was read from, if any.
+	root *document.Node
 }
 
 // A Target is a target in a manifest.

@@ -1,0 +1,223 @@
+package manifest
+
+import (
+	"cmp"
+	"encoding"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/document"
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+const maxProblems = 100
+
+// A decoder fills Go values from a document, by their json tags.
+type decoder struct {
+	// path holds the steps to the value being read, as ".key" or "[0]".
+	path     []string
+	problems problem.List
+	fields   map[reflect.Type]map[string][]int
+}
+
+func (d *decoder) full() bool { return len(d.problems) >= maxProblems }
+
+func (d *decoder) failf(n *document.Node, format string, args ...any) {
+	if !d.full() {
+		d.problems.Addf(strings.TrimPrefix(strings.Join(d.path, ""), "."), "line %d: %s", n.Line, fmt.Sprintf(format, args...))
+	}
+}
+
+func (d *decoder) check(n *document.Node, err error) {
+	if err != nil {
+		d.failf(n, "%v", err)
+	}
+}
+
+// each visits the children of n with the path set, and refuses a repeated key.
+func (d *decoder) each(n *document.Node, visit func(i int, child *document.Node)) {
+	seen := map[string]int{}
+	for i, child := range n.Children {
+		step := fmt.Sprintf("[%d]", i)
+		if n.Kind == document.Object {
+			step = fmt.Sprintf(".%.200s", child.Key)
+		}
+		d.path = append(d.path, step)
+		if first, repeated := seen[child.Key]; repeated && n.Kind == document.Object {
+			d.failf(child, "the key %.100q is also on line %d; remove one", child.Key, first)
+		} else if !d.full() {
+			seen[child.Key] = child.Line
+			visit(i, child)
+		}
+		d.path = d.path[:len(d.path)-1]
+	}
+}
+
+func (d *decoder) value(n *document.Node, v reflect.Value) {
+	if _, isRaw := v.Addr().Interface().(*json.RawMessage); n.Kind == document.Null && !isRaw {
+		return
+	}
+	switch target := v.Addr().Interface().(type) {
+	case *access.Values: // They are compared as text, so 007 must not become 7.
+		if n.Kind != document.Array {
+			n = &document.Node{Kind: document.Array, Children: []*document.Node{n}}
+		}
+		d.list(n, v)
+	case json.Unmarshaler:
+		known := len(d.problems)
+		if data := d.appendJSON(nil, n); len(d.problems) == known {
+			d.check(n, target.UnmarshalJSON(data))
+		}
+	case encoding.TextUnmarshaler:
+		if d.isScalar(n) {
+			d.check(n, target.UnmarshalText([]byte(n.Text)))
+		}
+	default:
+		d.byKind(n, v)
+	}
+}
+
+func (d *decoder) byKind(n *document.Node, v reflect.Value) {
+	switch v.Kind() {
+	case reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		d.value(n, v.Elem())
+	case reflect.Struct, reflect.Map:
+		d.object(n, v)
+	case reflect.Slice:
+		d.list(n, v)
+	case reflect.String:
+		if d.isScalar(n) {
+			v.SetString(n.Text)
+		}
+	case reflect.Bool:
+		word := strings.ToLower(n.Text)
+		if v.SetBool(word == "true" || word == "yes" || word == "on"); !v.Bool() && word != "false" && word != "no" && word != "off" {
+			d.failf(n, "must be true or false")
+		}
+	case reflect.Int, reflect.Int64:
+		number, err := strconv.ParseInt(strings.ReplaceAll(n.Text, "_", ""), 10, v.Type().Bits())
+		if v.SetInt(number); err != nil {
+			d.failf(n, "must be a whole number, in digits alone")
+		}
+	default:
+		known := len(d.problems)
+		if data := d.appendJSON(nil, n); len(d.problems) == known {
+			d.check(n, json.Unmarshal(data, v.Addr().Interface()))
+		}
+	}
+}
+
+func (d *decoder) isScalar(n *document.Node) bool {
+	if n.Kind == document.Object || n.Kind == document.Array {
+		d.failf(n, "must be text; put quotes around text that has a colon, or starts with a bracket")
+		return false
+	}
+	return true
+}
+
+func (d *decoder) list(n *document.Node, v reflect.Value) {
+	if n.Kind != document.Array {
+		d.failf(n, `must be a list: [a, b], or one item a line after "- "`)
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+	d.each(n, func(i int, item *document.Node) {
+		if item.Kind == document.Null {
+			d.failf(item, "the item is empty; give a value or remove it")
+		}
+		v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
+		d.value(item, v.Index(i))
+	})
+}
+
+func (d *decoder) object(n *document.Node, v reflect.Value) {
+	if n.Kind != document.Object {
+		d.failf(n, `must be an object of "key: value" pairs`)
+		return
+	}
+	if v.Kind() == reflect.Map {
+		v.Set(reflect.MakeMap(v.Type()))
+		d.each(n, func(_ int, member *document.Node) {
+			value := reflect.New(v.Type().Elem()).Elem()
+			d.value(member, value)
+			v.SetMapIndex(reflect.ValueOf(member.Key).Convert(v.Type().Key()), value)
+		})
+		return
+	}
+	fields := d.fieldsOf(v.Type())
+	d.each(n, func(_ int, member *document.Node) {
+		if index, ok := fields[member.Key]; ok {
+			d.value(member, v.FieldByIndex(index))
+			return
+		}
+		known := slices.Sorted(maps.Keys(fields))
+		d.failf(member, "unknown key %.100q%s", member.Key,
+			cmp.Or(names.Suggest(member.Key, known), "; the keys here are "+strings.Join(known, ", ")))
+	})
+}
+
+// fieldsOf returns the index of each field of a struct by its key.
+func (d *decoder) fieldsOf(t reflect.Type) map[string][]int {
+	if fields, ok := d.fields[t]; ok {
+		return fields
+	}
+	fields := map[string][]int{}
+	for _, f := range reflect.VisibleFields(t) {
+		key, _, _ := strings.Cut(f.Tag.Get("json"), ",")
+		if f.IsExported() && key != "-" && (key != "" || !f.Anonymous) {
+			fields[cmp.Or(key, f.Name)] = f.Index
+		}
+	}
+	if d.fields == nil {
+		d.fields = map[reflect.Type]map[string][]int{}
+	}
+	d.fields[t] = fields
+	return fields
+}
+
+var leadingZero = regexp.MustCompile(`^[-+]?0[0-9_]`)
+
+// appendJSON writes a value of any shape, with its exact digits.
+func (d *decoder) appendJSON(out []byte, n *document.Node) []byte {
+	switch n.Kind {
+	case document.Null:
+		if n.Text == "" {
+			d.failf(n, `has no value; write one, or null, or "" for empty text`)
+		}
+		return append(out, "null"...)
+	case document.Boolean:
+		return strconv.AppendBool(out, strings.EqualFold(n.Text, "true"))
+	case document.Number:
+		digits, _ := document.JSONNumber(n.Text)
+		if leadingZero.MatchString(n.Text) {
+			d.failf(n, "%.40s would lose its leading zero; put it in quotes if it is text, or write %.40s", n.Text, digits)
+		}
+		return append(out, digits...)
+	case document.Text:
+		return append(out, encode(n.Text)...)
+	}
+	brackets := "[]"
+	if n.Kind == document.Object {
+		brackets = "{}"
+	}
+	out = append(out, brackets[0])
+	d.each(n, func(i int, child *document.Node) {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		if n.Kind == document.Object {
+			out = append(append(out, encode(child.Key)...), ':')
+		}
+		out = d.appendJSON(out, child)
+	})
+	return append(out, brackets[1])
+}

@@ -1,0 +1,117 @@
+package manifest
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"unicode"
+
+	"go.yaml.in/yaml/v4"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/document"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// Export returns the tenant at one revision, with its descriptions inline.
+// Applying that changes nothing. It holds no keys, and a tool's own rules only
+// if the actor manages its toolset.
+func Export(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenant string) (Manifest, error) {
+	m := Manifest{Tenant: tenant}
+	err := gw.Admin(actor, tenant).Atomically(ctx, func(admin *toolset.Admin) error {
+		s := (&run{admin: admin}).sections()
+		err := cmp.Or(
+			export(ctx, s.targets, &m.Targets, func(v mapping.Target) Target { return Target{Target: v} }),
+			export(ctx, s.authProfiles, &m.AuthProfiles, func(v mapping.AuthProfile) AuthProfile { return AuthProfile{AuthProfile: v} }),
+			export(ctx, s.policies, &m.Policies, func(v access.Policy) Policy { return Policy{Policy: v} }),
+			export(ctx, s.mappings, &m.Mappings, func(v mapping.Mapping) Mapping { return Mapping{Mapping: v} }),
+			export(ctx, s.clients, &m.Clients, func(v clientapp.Client) Client { return Client{Client: v} }),
+			export(ctx, s.toolsets, &m.Toolsets, func(v toolset.Toolset) Toolset { return Toolset{Toolset: v} }))
+		if err != nil {
+			return err
+		}
+		for i := range m.Mappings {
+			api, err := admin.API(ctx, m.Mappings[i].Name)
+			if err != nil {
+				return err
+			}
+			if s := api.Source; s.Text != "" { // An API that was built in Go has none.
+				m.Mappings[i].Source = &Source{Type: s.Type, Text: s.Text, Files: s.Files}
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return Manifest{}, err
+	}
+	return m, nil
+}
+
+func export[T object, Stated any](ctx context.Context, o objects[T], into *[]Stated, wrap func(T) Stated) error {
+	stored, err := o.list(ctx)
+	*into = convert(stored, wrap)
+	return err
+}
+
+// Marshal writes manifests as YAML, one document each.
+func Marshal(manifests ...Manifest) ([]byte, error) {
+	var out bytes.Buffer
+	for i, m := range manifests {
+		data, err := json.Marshal(m)
+		if err != nil {
+			return nil, fmt.Errorf("tenant %q: %w", m.Tenant, err)
+		}
+		documents, err := document.Parse(string(data), 0)
+		if err == nil {
+			data, err = yaml.Dump(toYAML(documents[0].Root), yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1))
+		}
+		if err != nil {
+			return nil, fmt.Errorf("tenant %q: %w", m.Tenant, err)
+		}
+		if i > 0 {
+			out.WriteString("---\n")
+		}
+		out.Write(data)
+	}
+	return out.Bytes(), nil
+}
+
+func toYAML(n *document.Node) *yaml.Node {
+	y := &yaml.Node{Kind: yaml.ScalarNode, Value: n.Text}
+	switch n.Kind {
+	case document.Text:
+		return yamlText(n.Text)
+	case document.Object:
+		y.Kind = yaml.MappingNode
+	case document.Array:
+		y.Kind = yaml.SequenceNode
+		const short = 6
+		if len(n.Children) <= short && !slices.ContainsFunc(n.Children, func(c *document.Node) bool { return c.Kind == document.Object }) {
+			y.Style = yaml.FlowStyle
+		}
+	}
+	for _, child := range n.Children {
+		if n.Kind == document.Object {
+			y.Content = append(y.Content, yamlText(child.Key))
+		}
+		y.Content = append(y.Content, toYAML(child))
+	}
+	return y
+}
+
+// yamlText quotes what a plain or block scalar would not give back exactly.
+func yamlText(text string) *yaml.Node {
+	y := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+	unusual := func(c rune) bool { return c != '\n' && !unicode.IsPrint(c) }
+	if text == "<<" || strings.ContainsFunc(text, unusual) || strings.TrimLeft(text, " \n") != text {
+		y.Style = yaml.DoubleQuotedStyle
+	}
+	return y
+}

@@ -1,0 +1,104 @@
+package manifest
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/toolset/mapping/upstream"
+)
+
+// importAPI returns the API to publish a mapping with, or nil to keep the stored
+// one. It may wait for an MCP server, so it runs before the transaction.
+func (r *run) importAPI(ctx context.Context, m Mapping) (*mapping.API, error) {
+	s := m.Source
+	switch {
+	case s == nil:
+		return m.API, nil
+	case s.Target == "" || s.validate() != nil:
+		return s.Import(ctx, r.gw, r.actor, r.Tenant)
+	}
+	pinned, err := r.admin.API(ctx, m.Name)
+	if errors.Is(err, problem.ErrNotFound) {
+		pinned, err = r.admin.API(ctx, m.RenamedFrom)
+	}
+	if err != nil && !errors.Is(err, problem.ErrNotFound) {
+		return nil, err
+	}
+	isPinned := err == nil && pinned.Source.Type == mapping.MCP
+	if isPinned && !r.actor.Has(access.Admin, r.Tenant) {
+		return nil, nil
+	}
+	target, profile, err := r.route(ctx, *s)
+	if err != nil {
+		return nil, err
+	}
+	current, err := r.gw.DiscoverAt(ctx, r.actor, r.Tenant, target, profile)
+	_, isInvalid := errors.AsType[problem.List](err)
+	switch {
+	case errors.Is(err, problem.ErrForbidden):
+		return nil, err
+	case err != nil && (isInvalid || !isPinned):
+		var problems problem.List
+		problems.Add("source", err)
+		return nil, problems
+	case err != nil:
+		r.warnf(UpstreamUnreachable, "Mapping %q keeps its pinned tools, which could not be compared with the server's: %v.", m.Name, err)
+		return nil, nil
+	case !isPinned:
+		return current, nil
+	}
+	drift, digest := upstream.Drift(pinned, current), digestOf(current)
+	switch {
+	case len(drift) == 0:
+	case s.Accept == digest:
+		return current, nil
+	default:
+		r.warnf(UpstreamDrift, "The server of mapping %q no longer lists the pinned tools: %s. They stay pinned. To review the server's, "+
+			"add `accept: %s` to the source, and plan again.", m.Name, describeDrift(drift), digest)
+	}
+	return nil, nil
+}
+
+// route returns the target and the auth profile of a source as they will be once
+// the manifest is applied.
+func (r *run) route(ctx context.Context, s Source) (target mapping.Target, profile *mapping.AuthProfile, err error) {
+	field := "source.target"
+	if i := slices.IndexFunc(r.Targets, func(t Target) bool { return t.Name == s.Target }); i >= 0 {
+		target = r.Targets[i].Target
+	} else {
+		target, err = r.admin.Targets().Get(ctx, s.Target)
+	}
+	if i := slices.IndexFunc(r.AuthProfiles, func(p AuthProfile) bool { return p.Name == s.Auth }); i >= 0 {
+		profile = &r.AuthProfiles[i].AuthProfile
+	} else if s.Auth != "" && err == nil {
+		field, profile = "source.auth", new(mapping.AuthProfile)
+		*profile, err = r.admin.AuthProfiles().Get(ctx, s.Auth)
+	}
+	if errors.Is(err, problem.ErrNotFound) {
+		err = problem.List{{Path: field, Message: err.Error()}}
+	}
+	return target, profile, err
+}
+
+// digestOf identifies a server's tools, in whatever order it lists them.
+func digestOf(api *mapping.API) string {
+	endpoints := slices.SortedFunc(slices.Values(api.Endpoints), func(a, b mapping.Endpoint) int { return cmp.Compare(a.Key, b.Key) })
+	sum := sha256.Sum256([]byte(encode(mapping.API{Endpoints: endpoints, Definitions: api.Definitions})))
+	return fmt.Sprintf("%x", sum[:16])
+}
+
+func describeDrift(drift []upstream.Difference) string {
+	words := make([]string, len(drift))
+	for i, d := range drift {
+		words[i] = strings.TrimSpace(fmt.Sprintf("%q %s %s", d.Tool, d.Change, d.Part))
+	}
+	return strings.Join(words, ", ")
+}

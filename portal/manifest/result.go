@@ -1,0 +1,124 @@
+package manifest
+
+import (
+	"fmt"
+	"strings"
+	"unicode"
+)
+
+// A Result is what a manifest changes, or would.
+type Result struct {
+	// Changes are those to objects, in the order made, and then those to tools, by name.
+	Changes  []Change  `json:"changes"`
+	Warnings []Warning `json:"warnings"`
+}
+
+// A Change is what happens to one object, or to one tool for some clients.
+type Change struct {
+	Action      Action `json:"action"`
+	Kind        Kind   `json:"kind"`
+	Name        string `json:"name"`
+	RenamedFrom string `json:"renamedFrom,omitempty"`
+	// Details say what differs, for people to read.
+	Details []string `json:"details,omitempty"`
+	// Clients are the active clients that are assigned the tool. Its policies may
+	// admit only some of their keys.
+	Clients []string `json:"clients,omitempty"`
+	// Breaking reports that a call which works now may fail afterwards, or lose
+	// a field of its result.
+	Breaking bool `json:"breaking,omitempty"`
+}
+
+// An Action is a kind of change.
+type Action string
+
+// The actions. A tool is created when it appears for the clients of the change,
+// and deleted when it vanishes for them; its identity and rules outlast both.
+const (
+	Create Action = "create"
+	Update Action = "update"
+	Rename Action = "rename"
+	Delete Action = "delete"
+)
+
+// A Kind is what a change is made to.
+type Kind string
+
+// The kinds of object, and the tools that follow from them.
+const (
+	KindTarget      Kind = "target"
+	KindAuthProfile Kind = "auth-profile"
+	KindPolicy      Kind = "policy"
+	KindMapping     Kind = "mapping"
+	KindClient      Kind = "client"
+	KindToolset     Kind = "toolset"
+	KindTool        Kind = "tool"
+)
+
+// String returns the result for a terminal, a change or a warning to a line.
+func (r *Result) String() string {
+	var out strings.Builder
+	line := func(text string) {
+		// Descriptions are others' text, which must not steer a terminal or forge a line.
+		out.WriteString(strings.Map(func(c rune) rune {
+			if unicode.IsControl(c) {
+				return ' '
+			}
+			return c
+		}, text) + "\n")
+	}
+	var breaking int
+	for _, c := range r.Changes {
+		line(c.headline())
+		for _, detail := range c.Details {
+			line("    " + detail)
+		}
+		if c.Breaking {
+			breaking++
+		}
+	}
+	for _, w := range r.Warnings {
+		line("warning: " + w.Message)
+	}
+	if len(r.Changes) == 0 {
+		line("No changes.")
+	} else {
+		line(fmt.Sprintf("Changes: %d, of which breaking: %d.", len(r.Changes), breaking))
+	}
+	return out.String()
+}
+
+func (c Change) headline() string {
+	sign := map[Action]string{Create: "+", Update: "~", Rename: "~", Delete: "-"}[c.Action]
+	text := fmt.Sprintf("%s %s %s", sign, c.Kind, c.Name)
+	if c.RenamedFrom != "" {
+		text += " (was " + c.RenamedFrom + ")"
+	}
+	if len(c.Clients) > 0 {
+		text += " for " + strings.Join(c.Clients, ", ")
+	}
+	if c.Breaking {
+		text += "  BREAKING"
+	}
+	return text
+}
+
+// renames returns a function from an object's old name to its present one.
+func (r *Result) renames() func(Kind, string) string {
+	type named struct {
+		kind Kind
+		name string
+	}
+	renamed := map[named]string{}
+	for _, c := range r.Changes {
+		if c.Action == Rename {
+			renamed[named{c.Kind, c.RenamedFrom}] = c.Name
+		}
+	}
+	return func(kind Kind, name string) string {
+		if now, ok := renamed[named{kind, name}]; ok {
+			return now
+		}
+		return name
+	}
+}

@@ -1,0 +1,141 @@
+package manifest
+
+import (
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/downstream"
+	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// A survey is a tenant as the actor sees it, before or after a run's writes.
+type survey struct {
+	targets  map[string]mapping.Target
+	profiles map[string]mapping.AuthProfile
+	policies map[string]access.Policy
+	mappings map[string]mapping.Mapping
+	clients  map[string]clientapp.Client
+	toolsets map[string]toolset.Toolset
+	// tools are those served by the toolsets that the actor manages. It can change no others.
+	tools []tool
+	// libraries are by their API's digest.
+	libraries map[string]*library
+}
+
+type library struct {
+	*shape.Library
+	codec     *soap.Codec
+	endpoints map[string]*mapping.Endpoint
+}
+
+// A tool is a served tool, with all that decides how its callers find it.
+type tool struct {
+	toolset.Tool
+	toolset  string
+	clients  []string
+	policies []access.Policy
+	target   mapping.Target
+	library  *library
+	rules    mapping.Rules
+	// supplied are the arguments that the gateway fills.
+	supplied []string
+}
+
+func (t tool) endpoint() mapping.Endpoint { return *t.library.endpoints[t.Key] }
+
+// shape returns the tool's exposed schemas.
+func (t tool) shape() (*shape.Shape, error) {
+	return t.library.Compile(t.endpoint(), t.rules, t.supplied)
+}
+
+// survey reads the tenant. It shares the APIs of an earlier survey, if there is one.
+func (r *run) survey(ctx context.Context, earlier *survey) (*survey, error) {
+	kinds, s := r.sections(), &survey{libraries: map[string]*library{}}
+	if earlier != nil {
+		s.libraries = earlier.libraries
+	}
+	err := cmp.Or(
+		kinds.targets.index(ctx, &s.targets), kinds.authProfiles.index(ctx, &s.profiles), kinds.policies.index(ctx, &s.policies),
+		kinds.mappings.index(ctx, &s.mappings), kinds.clients.index(ctx, &s.clients), kinds.toolsets.index(ctx, &s.toolsets))
+	if err != nil {
+		return nil, err
+	}
+	for name, t := range s.toolsets {
+		if t.Status != toolset.Active || !r.actor.ManagesToolset(r.Tenant, name) {
+			continue
+		}
+		if err := s.addTools(ctx, r.admin, t); err != nil {
+			return nil, err
+		}
+	}
+	return s, nil
+}
+
+// index reads the stored objects, by name.
+func (o objects[T]) index(ctx context.Context, into *map[string]T) error {
+	stored, _, err := o.collection.List(ctx, store.Page{})
+	*into = make(map[string]T, len(stored))
+	for _, v := range stored {
+		(*into)[o.name(v)] = v
+	}
+	return err
+}
+
+func (s *survey) addTools(ctx context.Context, admin *toolset.Admin, t toolset.Toolset) error {
+	listed, err := admin.Tools(ctx, t.Name)
+	if err != nil {
+		return err
+	}
+	var clients []string
+	for _, a := range t.Clients {
+		if active := s.clients[a.Client].Active; active != nil && *active {
+			clients = append(clients, a.Client)
+		}
+	}
+	slices.Sort(clients)
+	for _, l := range listed {
+		m, target := s.mappings[l.Mapping], s.targets[bindingOf(t, l.Mapping).Target]
+		profile := s.profiles[l.Auth]
+		if m.Permits(t.Name) != nil || l.Policy == txn.Deleted || l.Auth != "" && profile.Permits(t.Name, target.Name) != nil {
+			continue // It is denied to everyone.
+		}
+		library, err := s.library(ctx, admin, m)
+		if err != nil {
+			return err
+		}
+		route := downstream.Route{Endpoint: library.endpoints[l.Key], Codec: library.codec, Correlation: t.Correlation}
+		if l.Auth != "" {
+			route.Auth = &profile
+		}
+		s.tools = append(s.tools, tool{
+			Tool: l, toolset: t.Name, clients: clients, target: target,
+			policies: []access.Policy{s.policies[l.Policy], s.policies[m.RequiredPolicy]},
+			library:  library, rules: m.Endpoints[l.Key], supplied: slices.Sorted(slices.Values(route.Supplied())),
+		})
+	}
+	return nil
+}
+
+func (s *survey) library(ctx context.Context, admin *toolset.Admin, m mapping.Mapping) (*library, error) {
+	if l := s.libraries[m.Digest]; l != nil {
+		return l, nil
+	}
+	api, err := admin.API(ctx, m.Name)
+	if err != nil {
+		return nil, err
+	}
+	l := &library{Library: shape.NewLibrary(api.Definitions), codec: soap.NewCodec(api.XMLTypes), endpoints: map[string]*mapping.Endpoint{}}
+	for i, e := range api.Endpoints {
+		l.endpoints[e.Key] = &api.Endpoints[i]
+	}
+	s.libraries[m.Digest] = l
+	return l, nil
+}

@@ -1,0 +1,151 @@
+package manifest
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+)
+
+// toolChanges says which tools appear, vanish or change, and for whom. Now gives
+// an object's present name.
+func toolChanges(before, after *survey, now func(Kind, string) string) (changes []Change) {
+	type identity struct{ toolset, mapping, endpoint string }
+	earlier := map[identity]tool{}
+	for _, t := range before.tools {
+		t.clients = convert(t.clients, func(name string) string { return now(KindClient, name) })
+		t.Auth = now(KindAuthProfile, t.Auth)
+		earlier[identity{now(KindToolset, t.toolset), now(KindMapping, t.Mapping), t.Key}] = t
+	}
+	add := func(c Change, clients []string) {
+		c.Kind, c.Clients, c.Breaking = KindTool, slices.Sorted(slices.Values(clients)), c.Breaking && len(clients) > 0
+		changes = append(changes, c)
+	}
+	for _, t := range after.tools {
+		id := identity{t.toolset, t.Mapping, t.Key}
+		was, existed := earlier[id]
+		delete(earlier, id)
+		gained, lost := missing(t.clients, was.clients), missing(was.clients, t.clients)
+		if !existed || len(gained) > 0 {
+			add(Change{Action: Create, Name: t.Name}, gained)
+		}
+		if len(lost) > 0 {
+			add(Change{Action: Delete, Name: was.Name, Breaking: true}, lost)
+		}
+		if !existed {
+			continue
+		}
+		if c := toolChange(was, t); c.Action == Rename || len(c.Details) > 0 {
+			add(c, missing(t.clients, gained))
+		}
+	}
+	for _, t := range earlier {
+		add(Change{Action: Delete, Name: t.Name, Breaking: true}, t.clients)
+	}
+	slices.SortFunc(changes, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Action, b.Action), slices.Compare(a.Clients, b.Clients))
+	})
+	return changes
+}
+
+func (c *Change) notef(format string, args ...any) {
+	c.Details = append(c.Details, fmt.Sprintf(format, args...))
+}
+
+func (c *Change) breakf(format string, args ...any) {
+	c.Breaking = true
+	c.notef(format, args...)
+}
+
+func toolChange(was, is tool) Change {
+	c := Change{Action: Update, Name: is.Name}
+	if was.Name != is.Name {
+		c.Action, c.RenamedFrom, c.Breaking = Rename, was.Name, true
+	}
+	c.Details = append(differences(was.Settings, is.Settings), differences(was.reach(), is.reach())...)
+	for _, requirement := range beyond(is.policies, was.policies) {
+		c.breakf("callers now need %s", requirement)
+	}
+	for _, requirement := range beyond(was.policies, is.policies) {
+		c.notef("callers no longer need %s", requirement)
+	}
+	if was.library == is.library && encode(was.rules) == encode(is.rules) && slices.Equal(was.supplied, is.supplied) {
+		return c
+	}
+	for _, claim := range missing(is.claims(), was.claims()) {
+		c.breakf("callers now need the claim %q", claim)
+	}
+	before, beforeErr := was.shape()
+	after, afterErr := is.shape()
+	switch {
+	case afterErr != nil:
+		c.breakf("it cannot be served: %v", afterErr)
+	case beforeErr != nil:
+		c.notef("it can be served again")
+	default:
+		c.compareSchemas("arguments", members(before.Input()), members(after.Input()), c.compareArgument)
+		c.compareSchemas("results", members(before.Output()), members(after.Output()), c.compareResult)
+	}
+	if len(c.Details) == 0 && (encode(was.rules.Request) != encode(is.rules.Request) || encode(was.rules.Response) != encode(is.rules.Response)) {
+		c.notef("its field rules change")
+	}
+	return c
+}
+
+// reach returns where the tool's calls go, and how careful a client is told to be.
+func (t tool) reach() map[string]any {
+	e := t.endpoint()
+	reach := map[string]any{"url": t.target.URL, "hints": e.Hints}
+	if t.Auth != "" {
+		reach["auth"] = t.Auth
+	}
+	if e.REST != nil {
+		reach["operation"] = e.REST.Method + " " + e.REST.Path
+	}
+	return reach
+}
+
+// claims returns those that fill the tool's request.
+func (t tool) claims() (claims []string) {
+	for _, f := range t.rules.Request {
+		if f.FromClaim != "" {
+			claims = append(claims, f.FromClaim)
+		}
+	}
+	slices.Sort(claims)
+	return slices.Compact(claims)
+}
+
+// beyond lists the requirements of policies that a caller who meets all of
+// others may still miss.
+func beyond(policies, others []access.Policy) (requirements []string) {
+	require := func(implies func(access.Policy) bool, format string, args ...any) {
+		if text := fmt.Sprintf(format, args...); !slices.ContainsFunc(others, implies) && !slices.Contains(requirements, text) {
+			requirements = append(requirements, text)
+		}
+	}
+	anyOf := func(what string, of func(access.Policy) []string, p access.Policy) {
+		if wanted := of(p); len(wanted) > 0 {
+			require(func(o access.Policy) bool { return len(of(o)) > 0 && len(missing(of(o), wanted)) == 0 }, "%s %q", what, wanted)
+		}
+	}
+	for _, p := range policies {
+		anyOf("one of the roles", func(p access.Policy) []string { return p.Roles }, p)
+		anyOf("one of the groups", func(p access.Policy) []string { return p.Groups }, p)
+		for _, scope := range p.Scopes {
+			require(func(o access.Policy) bool { return slices.Contains(o.Scopes, scope) }, "the scope %q", scope)
+		}
+		for _, name := range slices.Sorted(maps.Keys(p.Claims)) {
+			anyOf(fmt.Sprintf("the claim %q to be one of", name), func(p access.Policy) []string { return p.Claims[name] }, p)
+		}
+		// Any other requirement is implied only by its like.
+		p.Name, p.Version, p.Roles, p.Groups, p.Scopes, p.Claims = "", 0, nil, nil, nil, nil
+		rest := members(p)
+		for _, key := range missing(keysOf(rest, nil), []string{"name"}) {
+			require(func(o access.Policy) bool { return encode(members(o)[key]) == encode(rest[key]) }, "to meet %s: %s", key, brief(rest[key]))
+		}
+	}
+	return requirements
+}

@@ -1,0 +1,88 @@
+package manifest
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+// A Warning is something that wants attention, but does not stop a manifest
+// from being applied.
+type Warning struct {
+	Kind    WarningKind `json:"kind"`
+	Message string      `json:"message"`
+}
+
+// A WarningKind is one of the constants here, or any kind of a toolset's own warnings.
+type WarningKind = toolset.WarningKind
+
+// The kinds of warning that only a manifest gives.
+const (
+	// UnstatedRule: a tool has a policy or auth profile of its own that the manifest does not mention.
+	UnstatedRule WarningKind = "unstated-rule"
+	// WeakerPolicy: a tool's own policy drops a requirement of the default that it replaces.
+	WeakerPolicy WarningKind = "weaker-policy"
+	// Skipped: an operation of a description cannot be a tool.
+	Skipped WarningKind = "skipped"
+	// Flagged: an operation of a description may not work as a tool.
+	Flagged WarningKind = "flagged"
+	// UpstreamDrift: an MCP server lists other tools than the pinned ones.
+	UpstreamDrift WarningKind = "upstream-drift"
+	// UpstreamUnreachable: an MCP server's tools could not be compared with the pinned ones.
+	UpstreamUnreachable WarningKind = "upstream-unreachable"
+	// NotRenamed: there are objects of both the old name and the new.
+	NotRenamed WarningKind = "not-renamed"
+)
+
+func (r *run) warnf(kind WarningKind, format string, args ...any) {
+	r.result.Warnings = append(r.result.Warnings, Warning{Kind: kind, Message: fmt.Sprintf(format, args...)})
+}
+
+// warn adds the warnings of the stated objects, and those that the run gives to others.
+func (r *run) warn(before, after *survey) {
+	for _, m := range r.Mappings {
+		for _, note := range after.mappings[m.Name].Skipped {
+			r.warnf(Skipped, "Mapping %q skips %q: %s", m.Name, note.Key, note.Reason)
+		}
+		for _, note := range after.mappings[m.Name].Flagged {
+			r.warnf(Flagged, "Mapping %q has %q, which may not work as a tool: %s", m.Name, note.Key, note.Reason)
+		}
+	}
+	for _, name := range keysOf(after.toolsets, nil) {
+		i := slices.IndexFunc(r.Toolsets, func(t Toolset) bool { return t.Name == name })
+		for _, w := range after.toolsets[name].Warnings {
+			if i >= 0 || !slices.ContainsFunc(before.toolsets[name].Warnings, func(old toolset.Warning) bool { return old.Message == w.Message }) {
+				r.warnf(w.Kind, "Toolset %q: %s", name, w.Message)
+			}
+		}
+		if i >= 0 {
+			for _, b := range after.toolsets[name].Mappings {
+				r.warnOfRules(name, bindingOf(r.Toolsets[i].Toolset, b.Mapping), b, after)
+			}
+		}
+	}
+}
+
+// warnOfRules sees only the rules that a read shows the actor.
+func (r *run) warnOfRules(name string, stated, stored toolset.Binding, s *survey) {
+	for _, key := range keysOf(stored.Overrides, nil) {
+		o, where := stored.Overrides[key], fmt.Sprintf("Toolset %q: endpoint %q of mapping %q", name, key, stored.Mapping)
+		unstated := func(field string, said, kept *string) {
+			if said == nil && kept != nil {
+				r.warnf(UnstatedRule, `%s keeps its own %s %q, which the manifest does not state. State it under overrides, or clear it with %[2]s: "".`, where, field, *kept)
+			}
+		}
+		unstated("policy", stated.Overrides[key].Policy, o.Policy)
+		unstated("auth", stated.Overrides[key].Auth, o.Auth)
+		if o.Policy == nil {
+			continue
+		}
+		inForce := []access.Policy{s.policies[*o.Policy], s.policies[s.mappings[stored.Mapping].RequiredPolicy]}
+		if dropped := beyond([]access.Policy{s.policies[stored.Policy]}, inForce); len(dropped) > 0 {
+			r.warnf(WeakerPolicy, "%s has the policy %q in place of %q, so callers do not need %s.", where, *o.Policy, stored.Policy, strings.Join(dropped, ", nor "))
+		}
+	}
+}
