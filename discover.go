@@ -30,17 +30,33 @@ func (g *Gateway) Discover(ctx context.Context, actor access.Actor, tenant, targ
 	if err != nil {
 		return nil, err
 	}
-	route := &downstream.Route{Tenant: tenant, Target: &t, Endpoint: &mapping.Endpoint{Hints: mapping.Hints{Idempotent: true}}}
-	if authProfile != "" {
-		p, err := admin.AuthProfiles().Get(ctx, authProfile)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.Contains(p.Targets, target) {
-			return nil, problem.List{{Path: "auth", Message: fmt.Sprintf("auth profile %q may not be sent to target %q", authProfile, target)}}
-		}
-		route.Auth = &p
+	if authProfile == "" {
+		return g.DiscoverAt(ctx, actor, tenant, t, nil)
 	}
+	p, err := admin.AuthProfiles().Get(ctx, authProfile)
+	if err != nil {
+		return nil, err
+	}
+	return g.DiscoverAt(ctx, actor, tenant, t, &p)
+}
+
+// DiscoverAt is [Gateway.Discover] for a target and an auth profile, or nil, that
+// need not be stored yet.
+func (g *Gateway) DiscoverAt(ctx context.Context, actor access.Actor, tenant string, t mapping.Target, p *mapping.AuthProfile) (*mapping.API, error) {
+	if err := actor.Require(access.Admin, tenant); err != nil {
+		return nil, err
+	}
+	var problems problem.List
+	target := t.Name
+	if problems.Add("target", t.Validate()); p != nil {
+		if problems.Add("auth", p.Validate()); !slices.Contains(p.Targets, target) {
+			problems.Addf("auth", "auth profile %q may not be sent to target %q", p.Name, target)
+		}
+	}
+	if len(problems) > 0 {
+		return nil, problems
+	}
+	route := &downstream.Route{Tenant: tenant, Target: &t, Auth: p, Endpoint: &mapping.Endpoint{Hints: mapping.Hints{Idempotent: true}}}
 	var list []byte
 	credential, err := g.pipeline.Sender.Credential(ctx, route)
 	if err == nil {

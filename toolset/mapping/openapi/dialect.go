@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/document"
 	"github.com/mcpgov/mcpgov/internal/rest"
 )
 
@@ -67,7 +68,7 @@ func retype(value, schema *node) *node {
 	case "string":
 		return newText(value.text)
 	case "integer", "number":
-		if digits, ok := jsonNumber(value.text); ok {
+		if digits, ok := document.JSONNumber(value.text); ok {
 			return &node{kind: number, text: digits}
 		}
 	case "boolean":

@@ -6,11 +6,6 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 // A file is one file of a description.
@@ -64,18 +59,8 @@ func (s *fileSet) add(name string, data []byte) (*file, error) {
 		return nil, fmt.Errorf("the description is larger than %d MiB", maxSize>>20)
 	}
 	s.size += len(data)
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return nil, fmt.Errorf("decoding the description: %w", err)
-	}
-	f := &file{name: name, text: string(data)}
-	at := node{file: f}
-	for line := range strings.Lines(f.text) {
-		if at.line++; !utf8.ValidString(line) {
-			return nil, at.errorf("the text is not UTF-8: save the file as UTF-8")
-		}
-	}
-	if f.root, err = parse(f); err != nil {
+	f := &file{name: name}
+	if err := f.parse(data); err != nil {
 		return nil, err
 	}
 	return f, nil

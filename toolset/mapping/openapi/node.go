@@ -8,17 +8,19 @@ import (
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/internal/document"
 )
 
-type kind uint8
+type kind = document.Kind
 
 const (
-	null kind = iota
-	boolean
-	number
-	text
-	array
-	object
+	null    = document.Null
+	boolean = document.Boolean
+	number  = document.Number
+	text    = document.Text
+	array   = document.Array
+	object  = document.Object
 )
 
 // A node is a JSON value that remembers its order, its digits and its place in
@@ -176,7 +178,7 @@ func (n *node) appendJSON(out []byte) []byte {
 	case boolean:
 		return strconv.AppendBool(out, n.isTrue())
 	case number:
-		digits, _ := jsonNumber(n.text)
+		digits, _ := document.JSONNumber(n.text)
 		return append(out, digits...)
 	case text:
 		return appendQuoted(out, n.text)

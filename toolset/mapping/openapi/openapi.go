@@ -21,13 +21,14 @@ import (
 	"io/fs"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/document"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 const (
 	maxSize       = 32 << 20
 	maxExpanded   = 64 << 20
-	maxDepth      = 256
+	maxDepth      = document.MaxDepth
 	maxOperations = 100_000
 )
 

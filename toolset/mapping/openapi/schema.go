@@ -4,6 +4,8 @@ import (
 	"math"
 	"slices"
 	"strconv"
+
+	"github.com/mcpgov/mcpgov/internal/document"
 )
 
 // A converter rewrites schemas of any OpenAPI version as JSON Schema 2020-12.
@@ -273,7 +275,7 @@ func (c *converter) expect(ok bool, value *node, key, what string) {
 
 // number returns a keyword's exact digits, quoted or not, and their rough value.
 func (c *converter) number(key string, value *node) (*node, float64) {
-	digits, ok := jsonNumber(value.text)
+	digits, ok := document.JSONNumber(value.text)
 	f, err := strconv.ParseFloat(digits, 64)
 	c.expect(ok && err == nil, value, key, "a number")
 	return &node{kind: number, text: digits}, f

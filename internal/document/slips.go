@@ -1,4 +1,4 @@
-package openapi
+package document
 
 import (
 	"regexp"
@@ -25,23 +25,24 @@ var (
 		regexp.MustCompile(`^[ \t-]*(?:[^\s:]+:)?\x{a0}`),
 		"a no-break space (U+00A0) stands where a space should, as in text copied from a web page: replace each with a space",
 	}
+	star = slip{regexp.MustCompile(`(?:\[|[-:] )\s*\*\s*(?:[],}]|$)`), `in YAML a bare * is an alias: write "*"`}
 
 	jsonSlips = []slip{fence, comment, noBreak}
-	yamlSlips = []slip{fence, tab, comment, noBreak}
+	yamlSlips = []slip{fence, tab, comment, noBreak, star}
 )
 
 // findSlip explains why parsing failed on a line, or returns nil. A parser may
 // notice a slip only a line or two further on.
-func findSlip(f *file, failed int, slips []slip) error {
+func findSlip(text string, failed int, slips []slip) error {
 	const lookBack = 2
-	at := node{file: f}
-	for line := range strings.Lines(f.text) {
-		if at.line++; at.line > failed {
+	number := 0
+	for line := range strings.Lines(text) {
+		if number++; number > failed {
 			break
 		}
 		for _, s := range slips {
-			if at.line >= failed-lookBack && s.line.MatchString(line) {
-				return at.errorf("%s", s.cause)
+			if number >= failed-lookBack && s.line.MatchString(line) {
+				return errorf(number, "%s", s.cause)
 			}
 		}
 	}
@@ -51,11 +52,11 @@ func findSlip(f *file, failed int, slips []slip) error {
 // checkSpaces refuses a member in which a no-break space is valid YAML with
 // another meaning: as indentation it joins the key, and after a colon it turns
 // an object into text.
-func checkSpaces(f *file, key, value *yaml.Node) error {
+func checkSpaces(key, value *yaml.Node) error {
 	for _, y := range []*yaml.Node{key, value} {
 		startsLine := y == key || y.Line > key.Line
 		if startsLine && y.Kind == yaml.ScalarNode && y.Style == 0 && strings.Contains(y.Value, "\u00a0") && noBreak.line.MatchString(y.Value) {
-			return (&node{file: f, line: y.Line}).errorf("%s", noBreak.cause)
+			return errorf(y.Line, "%s", noBreak.cause)
 		}
 	}
 	return nil

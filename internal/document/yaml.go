@@ -1,0 +1,157 @@
+package document
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"math/big"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v4"
+)
+
+// A yamlParser copies what an alias stands for, so that its users see a plain
+// tree, and counts the copies against a limit.
+type yamlParser struct {
+	copied, maxExpanded int
+}
+
+// nodeSize is about what a node takes in memory.
+const nodeSize = 128
+
+func parseYAML(text string, maxExpanded int) (documents []Document, err error) {
+	p := yamlParser{maxExpanded: maxExpanded}
+	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var next yaml.Node
+		switch err := dec.Decode(&next); {
+		case errors.Is(err, io.EOF):
+			return documents, nil
+		case err != nil:
+			line := 1
+			if load, ok := errors.AsType[*yaml.LoadError](err); ok && load.Mark.Line > 0 {
+				line, err = load.Mark.Line, errors.New(load.Message)
+			}
+			return nil, cmp.Or(findSlip(text, line, yamlSlips), errorf(line, "invalid YAML: %w", err))
+		case len(next.Content) == 0 || next.Content[0].ShortTag() == "!!null":
+			continue
+		}
+		root, err := p.value(next.Content[0], 1, false)
+		if err != nil {
+			return nil, err
+		}
+		documents = append(documents, Document{Root: root, Line: next.Line})
+	}
+}
+
+func (p *yamlParser) value(y *yaml.Node, depth int, aliased bool) (*Node, error) {
+	n := &Node{Line: y.Line}
+	if y.Kind == yaml.AliasNode {
+		y, aliased = y.Alias, true
+	}
+	if aliased {
+		if p.copied += nodeSize + len(y.Value); p.copied > p.maxExpanded {
+			return nil, errorf(n.Line, "the YAML aliases expand to more than %d MiB", p.maxExpanded>>20)
+		}
+	}
+	if depth > MaxDepth {
+		return nil, tooDeep(n.Line)
+	}
+	switch y.Kind {
+	case yaml.MappingNode:
+		n.Kind = Object
+		return n, p.members(n, y, depth, aliased)
+	case yaml.SequenceNode:
+		n.Kind = Array
+		for _, child := range y.Content {
+			item, err := p.value(child, depth+1, aliased)
+			if err != nil {
+				return nil, err
+			}
+			n.Children = append(n.Children, item)
+		}
+	default:
+		n.Kind, n.Text = scalarKind(y), y.Value
+	}
+	return n, nil
+}
+
+func (p *yamlParser) members(n *Node, y *yaml.Node, depth int, aliased bool) error {
+	var merged []*Node
+	for i := 0; i+1 < len(y.Content); i += 2 {
+		key, err := p.value(y.Content[i], depth+1, aliased)
+		if err != nil {
+			return err
+		}
+		value, err := p.value(y.Content[i+1], depth+1, aliased)
+		if err != nil {
+			return err
+		}
+		if err := checkSpaces(y.Content[i], y.Content[i+1]); err != nil {
+			return err
+		}
+		// People look for a value on the line of its key.
+		value.Key, value.Line = key.Text, key.Line
+		switch {
+		case y.Content[i].ShortTag() != "!!merge":
+			n.Children = append(n.Children, value)
+		case value.Kind == Array:
+			merged = append(merged, value.Children...)
+		default:
+			merged = append(merged, value)
+		}
+	}
+	return merge(n, merged)
+}
+
+// merge adds to n the members that it lacks, each from the first source to have it.
+func merge(n *Node, sources []*Node) error {
+	if len(sources) == 0 {
+		return nil
+	}
+	owners := map[string]*Node{}
+	for _, member := range n.Children {
+		owners[member.Key] = n
+	}
+	for _, source := range sources {
+		if source.Kind != Object {
+			return errorf(source.Line, "<< merges objects, as in <<: *defaults")
+		}
+		for _, member := range source.Children {
+			if cmp.Or(owners[member.Key], source) == source {
+				owners[member.Key], n.Children = source, append(n.Children, member)
+			}
+		}
+	}
+	return nil
+}
+
+// scalarKind keeps to JSON's types: a date is a string.
+func scalarKind(y *yaml.Node) Kind {
+	switch y.ShortTag() {
+	case "!!null":
+		return Null
+	case "!!bool":
+		return Boolean
+	case "!!int", "!!float":
+		if _, ok := JSONNumber(y.Value); ok {
+			return Number
+		}
+	}
+	return Text
+}
+
+var decimal = regexp.MustCompile(`^(?:\+|(-))?0*([0-9]*)(?:(\.[0-9]+)|\.)?([eE][-+]?[0-9]+)?$`)
+
+// JSONNumber respells a YAML number, such as +1, .5 or 0x1F, without rounding it.
+func JSONNumber(s string) (string, bool) {
+	s = strings.ReplaceAll(s, "_", "")
+	mantissa, _, _ := strings.Cut(strings.ToLower(s), "e")
+	if m := decimal.FindStringSubmatch(s); m != nil && strings.ContainsAny(mantissa, "0123456789") {
+		return m[1] + cmp.Or(m[2], "0") + m[3] + m[4], true
+	}
+	if i, ok := new(big.Int).SetString(s, 0); ok {
+		return i.String(), true
+	}
+	return "", false
+}
