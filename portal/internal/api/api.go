@@ -82,7 +82,7 @@ func (s *server) serve(public bool, answer func(*call) error) http.HandlerFunc {
 			err = answer(c)
 		}
 		if err != nil {
-			refuse(w, refusal.Of(r, err, s.Logger))
+			refuse(w, r, refusal.Of(r, err, s.Logger))
 		}
 	}
 }

@@ -14,7 +14,7 @@ func manifestRoutes() []route {
 	return []route{{
 		method: http.MethodPost, path: inTenant + "/plan", id: "planManifest", query: prune, limit: maxDescription,
 		summary: "Say what applying a manifest would change, and change nothing",
-		handler: parsing(access.Publisher, parseManifest, func(c *call, m manifest.Manifest) (*manifest.Result, error) {
+		handler: parsing(access.Viewer, parseManifest, func(c *call, m manifest.Manifest) (*manifest.Result, error) {
 			return manifest.Plan(c.ctx, c.gateway, c.actor, m, manifest.Options{Prune: c.flag("prune")})
 		}),
 	}, {

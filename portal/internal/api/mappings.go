@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -90,20 +91,24 @@ func ofAPI[T any](part func(*mapping.API) T) func(*call) (T, error) {
 }
 
 func importSource(c *call, in manifest.Mapping, m *mapping.Mapping) (err error) {
-	if in.Source == nil {
-		return nil
-	}
-	m.API, err = in.Source.Import(c.ctx, c.gateway, c.actor, c.tenant)
-	if found, ok := errors.AsType[problem.List](err); ok {
-		var problems problem.List
-		problems.Add("source", found)
-		return problems
+	if in.Source != nil {
+		m.API, err = in.Source.Import(c.ctx, c.gateway, c.actor, c.tenant)
 	}
 	return err
 }
 
-func republish(c *call, source manifest.Source) (shownMapping, error) {
+// importBody imports a source that is the whole body, and so has no path of its own.
+func importBody(c *call, source manifest.Source) (*mapping.API, error) {
 	api, err := source.Import(c.ctx, c.gateway, c.actor, c.tenant)
+	problems, _ := errors.AsType[problem.List](err)
+	for i, p := range problems {
+		problems[i].Path = strings.TrimPrefix(strings.TrimPrefix(p.Path, "source"), ".")
+	}
+	return api, err
+}
+
+func republish(c *call, source manifest.Source) (shownMapping, error) {
+	api, err := importBody(c, source)
 	if err != nil {
 		return shownMapping{}, err
 	}
@@ -116,10 +121,13 @@ func checkDrift(c *call, at upstreamServer) (drift, error) {
 	if err != nil {
 		return drift{}, err
 	}
-	if pinned.Source.Type != mapping.MCP {
+	switch {
+	case pinned.Source.Type != mapping.MCP:
 		return drift{}, problem.List{{Message: "only the mapping of an MCP server can be compared with one"}}
+	case at.Target == "":
+		return drift{}, problem.List{{Path: "target", Message: "name the target of the MCP server"}}
 	}
-	current, err := manifest.Source{Type: mapping.MCP, Target: at.Target, Auth: at.Auth}.Import(c.ctx, c.gateway, c.actor, c.tenant)
+	current, err := importBody(c, manifest.Source{Type: mapping.MCP, Target: at.Target, Auth: at.Auth})
 	if err != nil {
 		return drift{}, err
 	}

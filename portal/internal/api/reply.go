@@ -1,7 +1,9 @@
 package api
 
 import (
+	"io"
 	"net/http"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
@@ -44,7 +46,21 @@ type problemDetails struct {
 	Errors problem.List `json:"errors,omitempty"`
 }
 
-func refuse(w http.ResponseWriter, r *refusal.Refusal) {
+// maxDiscard bounds what is read of a refused request's body.
+const maxDiscard = 256 << 20
+
+// refuse answers with a problem at once, and then lets the client finish sending.
+// Many read nothing until they have, and would see a broken connection instead.
+func refuse(w http.ResponseWriter, r *http.Request, why *refusal.Refusal) {
+	connection := http.NewResponseController(w)
+	sending := r.ContentLength != 0 && r.Header.Get("Expect") == "" && connection.EnableFullDuplex() == nil
+	sendProblem(w, why)
+	if sending && connection.Flush() == nil {
+		_, _ = io.CopyN(io.Discard, r.Body, maxDiscard)
+	}
+}
+
+func sendProblem(w http.ResponseWriter, r *refusal.Refusal) {
 	w.Header().Del("ETag")
 	if r.Status == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="mcpgov"`)
@@ -62,6 +78,7 @@ func encode(v any) ([]byte, error) {
 
 func send(w http.ResponseWriter, status int, mediaType string, body []byte) {
 	w.Header().Set("Content-Type", mediaType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
 	_, _ = w.Write(body) // If the client has gone, there is nobody to tell.
 }

@@ -44,8 +44,8 @@ type handler struct {
 	// in is nil if there is no body. Out is the type of an item, if paged.
 	in, out reflect.Type
 	paged   bool
-	// least is the role without which a body is not worth reading. It only ever
-	// refuses sooner: the service still decides.
+	// least is the role without which a body is not worth reading. It grants
+	// nothing: the service still decides.
 	least access.Role
 	run   func(*call) (any, error)
 }

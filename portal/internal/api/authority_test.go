@@ -1,0 +1,170 @@
+package api_test
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/mcpgov/mcpgov/portal/internal/api"
+)
+
+// An attempt is a request that succeeds for the operator and those allowed.
+type attempt struct {
+	line, body string
+	allowed    []who
+}
+
+// attempts has one for each route.
+func attempts() []attempt {
+	var (
+		admins     = []who{admin}
+		overseers  = []who{security}
+		managers   = []who{publisher, admin}
+		publishers = []who{publisher, colleague, admin}
+		readers    = []who{viewer, publisher, colleague, admin, security}
+		actors     = append(slices.Clone(readers), outsider)
+		anyone     = append(slices.Clone(actors), nobody)
+	)
+	const support = `{"mappings": [{"mapping": "crm", "target": "crm", "include": ["getCustomer"]}]}`
+	const manifest = `{"tenant": "acme", "policies": [{"name": "leads", "roles": ["lead"]}]}`
+	all := []attempt{
+		{"GET /openapi.json", "", anyone},
+		{"GET /manifest.schema.json", "", anyone},
+		{"GET /tenants", "", actors},
+		{"POST plan", manifest, admins},
+		{"POST apply", manifest, admins},
+		{"GET export", "", readers},
+
+		{"GET by-mapping", "", readers},
+		{"GET mappings/crm/endpoints", "", readers},
+		{"GET mappings/crm/definitions", "", readers},
+		{"GET mappings/crm/source", "", readers},
+		{"PUT mappings/wiki/source", crmSource(), admins},
+		{"POST mappings/wiki/drift", `{"target": "wiki"}`, admins},
+
+		{"GET toolsets", "", readers},
+		{"GET toolsets/support", "", readers},
+		{"PUT toolsets/support", support, managers},
+		{"DELETE toolsets/support", "", managers},
+		{"POST toolsets/support/check", support, managers},
+		{"GET toolsets/support/settings", "", readers},
+		{"POST toolsets/support/reset", `{"mapping": "crm", "endpoint": "getCustomer"}`, managers},
+		{"GET toolsets/support/tools", "", managers},
+		{"PUT toolsets/support/tools/$TOOL/rules", `{"policy": "agents", "auth": "crm"}`, managers},
+
+		{"GET exposures", "", readers},
+		{"DELETE exposures/local", "", managers},
+		{"DELETE exposures/local/functions/ping", "", managers},
+		{"GET exposures/local/tools", "", managers},
+		{"PUT exposures/local/tools/$FUNCTION/rules", `{"policy": "agents"}`, managers},
+
+		{"GET clients/helpdesk/keys", "", admins},
+		{"POST clients/helpdesk/keys", `{"name": "second"}`, admins},
+		{"GET clients/helpdesk/keys/$KEY", "", admins},
+		{"PATCH clients/helpdesk/keys/$KEY", `{"roles": ["agent"]}`, admins},
+		{"DELETE clients/helpdesk/keys/$KEY", "", admins},
+		{"POST clients/helpdesk/keys/$KEY/revoke", "", admins},
+
+		{"GET /oversight/tools", "", []who{security, outsider}},
+		{"GET oversight/tools", "", overseers},
+		{"DELETE oversight/tools/$ORPHAN", "", overseers},
+		{"GET oversight/tools/$TOOL/peers", "", overseers},
+		{"PUT oversight/tools/$TOOL/quarantine", `{"reason": "It leaks."}`, overseers},
+		{"DELETE oversight/tools/$TOOL/quarantine", "", overseers},
+		{"GET oversight/quarantines", "", overseers},
+
+		{"GET audit", "", append(publishers, security)},
+		{"GET changes", "", readers},
+	}
+	for kind, body := range map[string]string{
+		"targets":       `{"url": "https://crm.example", "timeout": "5s"}`,
+		"auth-profiles": `{"type": "bearer", "secret": "other", "targets": ["crm"]}`,
+		"policies":      `{"roles": ["lead"]}`,
+		"mappings":      `{"source": ` + crmSource() + `}`,
+		"clients":       `{"prompt": "Answer briefly."}`,
+	} {
+		all = append(all,
+			attempt{"GET " + kind, "", readers}, attempt{"GET " + kind + "/spare", "", readers},
+			attempt{"PUT " + kind + "/fresh", body, admins}, attempt{"DELETE " + kind + "/spare", "", admins})
+	}
+	return all
+}
+
+func TestNoRouteIsLeftOutOfTheMatrix(t *testing.T) {
+	f := newFixture(t)
+	var tried []string
+	for _, a := range attempts() {
+		r := f.request(operator, a.line, a.body)
+		tried = append(tried, described().pattern(r))
+		described().holdBody(t, r)
+	}
+	assert.ElementsMatch(t, api.Patterns(), tried)
+}
+
+func TestEachRouteServesOnlyThoseAllowed(t *testing.T) {
+	for _, a := range attempts() {
+		t.Run(a.line, func(t *testing.T) {
+			f := newFixture(t)
+			allowed, history := append(slices.Clone(a.allowed), operator), f.get("changes").body
+			for _, w := range []who{viewer, publisher, colleague, admin, security, outsider, nobody} {
+				if slices.Contains(allowed, w) {
+					continue
+				}
+				want := http.StatusForbidden
+				if w == nobody {
+					want = http.StatusUnauthorized
+				}
+				got := f.as(w, a.line, a.body)
+				assert.Equal(t, want, got.status, "as %q: %s", w, got.body)
+			}
+			assert.Equal(t, history, f.get("changes").body, "a refused request changed something")
+
+			for _, w := range allowed {
+				if !strings.HasPrefix(a.line, "GET ") {
+					f = newFixture(t)
+				}
+				got := f.as(w, a.line, a.body)
+				assert.Less(t, got.status, http.StatusMultipleChoices, "as %q: %s", w, got.body)
+				assert.NotContains(t, got.body, f.secret)
+			}
+		})
+	}
+}
+
+func TestListsAcrossTenantsSpanOnlyTheActorsScope(t *testing.T) {
+	f := newFixture(t)
+	assert.Equal(t, []any{"acme", "globex"}, f.get("/tenants").at("items"))
+	assert.Equal(t, []any{"globex"}, f.as(outsider, "GET /tenants", "").at("items"))
+	assert.Subset(t, f.get("/oversight/tools").at("items.*.tenant"), []any{"acme", "globex"})
+	assert.Equal(t, []any{"globex"}, f.as(outsider, "GET /oversight/tools", "").at("items.*.tenant"))
+	assert.NotContains(t, f.get("oversight/tools").at("items.*.tenant"), "globex")
+	assert.NotContains(t, f.as(outsider, "GET /tenants/*/oversight/tools", "").body, "acme")
+}
+
+func TestAnIDIsNotFoundThroughAnotherOwner(t *testing.T) {
+	f := newFixture(t)
+	f.as(outsider, "PUT /tenants/globex/oversight/tools/$TOOL/quarantine", `{"reason": "Mine."}`).want(http.StatusNotFound)
+	f.as(outsider, "PUT /tenants/globex/exposures/local/tools/$FUNCTION/rules", `{}`).want(http.StatusNotFound)
+	f.do("PUT exposures/local/tools/$TOOL/rules", `{}`).want(http.StatusNotFound)
+	f.do("DELETE clients/spare/keys/$KEY", "").want(http.StatusNotFound)
+}
+
+func TestABodyIsNotReadForAnActorWhoMayNotSendIt(t *testing.T) {
+	newFixture(t).as(viewer, "PUT mappings/crm", `{"nonsense"`).want(http.StatusForbidden)
+}
+
+func TestAnotherSitesPageCanChangeNothing(t *testing.T) {
+	f := newFixture(t)
+	history := f.get("changes").body
+	for _, a := range attempts() {
+		if !strings.HasPrefix(a.line, "GET ") {
+			f.do(a.line, a.body, "Sec-Fetch-Site", "cross-site").want(http.StatusForbidden)
+			f.do(a.line, a.body, "Origin", "https://other.example").want(http.StatusForbidden)
+		}
+	}
+	assert.Equal(t, history, f.get("changes").body)
+	f.do("DELETE targets/spare", "", "Origin", f.server.URL).want(http.StatusNoContent)
+}
