@@ -105,10 +105,10 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 		targets.opens("Limits", "Where the credential may go, and who may use it."),
 		publishersSetting(&p.Publishers),
 
-		textSetting("tls.certificate", "Client certificate", &p.TLS.Certificate).example("crm-cert").
-			opens("TLS", "Names of secrets in PEM form. They can go with any type."),
-		textSetting("tls.key", "Private key", &p.TLS.Key).example("crm-key"),
-		textSetting("tls.ca", "Certificate authority", &p.TLS.CA).hint("If set, the only one that is trusted."),
+		textSetting("tls.certificate", "Secret with the client certificate", &p.TLS.Certificate).example("crm-cert").
+			opens("TLS", "Optional with any type. Give the names of secrets that hold PEM text."),
+		textSetting("tls.key", "Secret with the private key", &p.TLS.Key).example("crm-key"),
+		textSetting("tls.ca", "Secret with the certificate authority", &p.TLS.CA).hint("If set, the only one that is trusted."),
 	}, err
 }
 

@@ -147,7 +147,7 @@ func TestEveryFieldOnOfferTakesARule(t *testing.T) {
 	f.change("mappings/new", "name", "trees", "text", treeDescription).want(http.StatusSeeOther)
 	f.describeEveryField(treeRules)
 	f.change("mappings/new", "name", "billing", "type", "wsdl", "text", string(must(os.ReadFile("../../../testdata/billing.wsdl")))).want(http.StatusSeeOther)
-	f.describeEveryField("mappings/acme/billing/endpoint?key=FindInvoices")
+	f.describeEveryField("mappings/acme/billing/endpoint?key=" + f.storedMapping("billing").Published[0].Key)
 }
 
 func TestKubernetesIsUploadedListedAndGivenRules(t *testing.T) {

@@ -132,8 +132,23 @@ func (v *visit) checkDrift() error {
 		if current, err := v.importSource(p.Source); err != nil {
 			p.form = v.refused(err)
 		} else {
-			p.Checked, p.Differences, p.Current = true, upstream.Drift(pinned, current), current.Source.Text
+			p.Checked, p.Differences, p.Current = true, driftToReview(pinned, current), current.Source.Text
 		}
 	}
 	return v.render(page{Template: "mapping-drift", Title: "Drift of " + p.Name, Status: p.status}, p)
+}
+
+// driftToReview adds to the differences what each new tool says of itself.
+func driftToReview(pinned, current *mapping.API) []upstream.Difference {
+	descriptions := map[string]string{}
+	for _, e := range current.Endpoints {
+		descriptions[e.Key] = e.Description
+	}
+	differences := upstream.Drift(pinned, current)
+	for i, d := range differences {
+		if d.Change == upstream.Added {
+			differences[i].After = descriptions[d.Tool]
+		}
+	}
+	return differences
 }

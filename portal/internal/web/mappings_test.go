@@ -28,15 +28,15 @@ func (f *fixture) setRules(rules map[string]mapping.Rules) mapping.Mapping {
 }
 
 // mapWiki starts an MCP server, and publishes it as the mapping "wiki". The
-// function changes what it says of its tool.
-func (f *fixture) mapWiki() (describe func(string)) {
+// function changes what it says of a tool.
+func (f *fixture) mapWiki() (describe func(tool, text string)) {
 	s := server.NewMCPServer("wiki", "1")
-	describe = func(text string) {
-		s.AddTool(mcp.NewTool("search", mcp.WithDescription(text)), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	describe = func(tool, text string) {
+		s.AddTool(mcp.NewTool(tool, mcp.WithDescription(text)), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 			return mcp.NewToolResultText("found"), nil
 		})
 	}
-	describe("Searches the wiki.")
+	describe("search", "Searches the wiki.")
 	wiki := httptest.NewServer(server.NewStreamableHTTPServer(s))
 	f.t.Cleanup(wiki.Close)
 	must(f.admin("acme").Targets().Put(f.t.Context(), mapping.Target{Name: "wiki", URL: wiki.URL}))
@@ -143,9 +143,10 @@ func TestAcceptingDriftPublishesWhatWasReviewed(t *testing.T) {
 	f.change(drift, "target", "crm").want(http.StatusUnprocessableEntity).lacks("No drift")
 	f.get(admin, "mappings/acme/crm/drift").want(http.StatusUnprocessableEntity, "only a mapping of an MCP server")
 
-	describe(markup)
-	review := f.change(drift, "target", "wiki").want(http.StatusOK, "1 difference", "Searches the wiki.", markup)
-	describe("Changed after the review.")
+	describe("search", markup)
+	describe("write", "Writes a page.")
+	review := f.change(drift, "target", "wiki").want(http.StatusOK, "2 differences", "<pre>Writes a page.</pre>", "Searches the wiki.", markup)
+	describe("search", "Changed after the review.")
 	f.post(admin, "mappings/acme/wiki/republish", review.filledIn()).want(http.StatusSeeOther)
 	assert.Equal(t, markup, must(f.admin("acme").API(t.Context(), "wiki")).Endpoints[0].Description)
 }
