@@ -64,6 +64,9 @@ func (c *Change) compareArgument(path string, was, is schema) {
 	} else if len(keywords) > 0 {
 		c.breakf("argument %q is narrowed (%s)", path, strings.Join(keywords, ", "))
 	}
+	if before, after := show(was["description"]), show(is["description"]); before != after && path != "" {
+		c.notef("argument %q description: %s → %s", path, before, after)
+	}
 	before, after := was.child("properties"), is.child("properties")
 	for _, name := range keysOf(before, after) {
 		switch at := below(path, name); {

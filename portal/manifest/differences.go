@@ -63,7 +63,7 @@ func compare(path string, before, after any) (found []string) {
 	if wasList || isList {
 		return compareLists(path, wasItems, items)
 	}
-	return []string{fmt.Sprintf("%s: %s → %s", path[1:], brief(before), brief(after))}
+	return []string{fmt.Sprintf("%s: %s → %s", path[1:], show(before), show(after))}
 }
 
 // compareLists pairs bindings and assignments by what they name.
@@ -102,14 +102,10 @@ func compareLists(path string, before, after []any) (found []string) {
 	return found
 }
 
-func brief(value any) string {
-	const most = 400
-	text := []rune(encode(value))
-	switch {
-	case value == nil:
+// show returns a value whole: a change may be at the very end of a description.
+func show(value any) string {
+	if value == nil {
 		return "(none)"
-	case len(text) > most:
-		return fmt.Sprintf("%s… (%d more characters)", string(text[:most]), len(text)-most)
 	}
-	return string(text)
+	return encode(value)
 }

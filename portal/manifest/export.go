@@ -43,7 +43,7 @@ func Export(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenant 
 				return err
 			}
 			if s := api.Source; s.Text != "" { // An API that was built in Go has none.
-				m.Mappings[i].Source = &Source{Type: s.Type, Text: s.Text, Files: s.Files}
+				m.Mappings[i].Source = &Source{Type: s.Type, File: s.Name, Text: s.Text, Files: s.Files}
 			}
 		}
 		return nil

@@ -38,7 +38,7 @@ func schemaOf(t reflect.Type) *jsonschema.Schema {
 	case toolset.Status:
 		return enum(toolset.Active, toolset.Inactive)
 	case discovery.Mode:
-		return enum(discovery.Full, discovery.Structure, discovery.Lazy)
+		return enum(discovery.Modes()...)
 	case prompt.Mode:
 		return enum(prompt.Append, prompt.Override)
 	case correlation.Strategy:

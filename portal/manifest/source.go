@@ -157,9 +157,7 @@ func (s *Source) inline(fsys fs.FS, dir string) error {
 	if err != nil {
 		return problem.List{{Path: "file", Message: err.Error()}}
 	}
-	if s.File, s.Text, s.Files = "", api.Source.Text, api.Source.Files; len(s.Files) > 0 {
-		s.File = name
-	}
+	s.File, s.Text, s.Files = api.Source.Name, api.Source.Text, api.Source.Files
 	return nil
 }
 

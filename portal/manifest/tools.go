@@ -144,7 +144,7 @@ func beyond(policies, others []access.Policy) (requirements []string) {
 		p.Name, p.Version, p.Roles, p.Groups, p.Scopes, p.Claims = "", 0, nil, nil, nil, nil
 		rest := members(p)
 		for _, key := range missing(keysOf(rest, nil), []string{"name"}) {
-			require(func(o access.Policy) bool { return encode(members(o)[key]) == encode(rest[key]) }, "to meet %s: %s", key, brief(rest[key]))
+			require(func(o access.Policy) bool { return encode(members(o)[key]) == encode(rest[key]) }, "to meet %s: %s", key, show(rest[key]))
 		}
 	}
 	return requirements

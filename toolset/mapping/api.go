@@ -29,6 +29,8 @@ type Source struct {
 	Text string     `json:"text,omitempty"`
 	// Files are the other files that Text refers to, by their paths from its directory.
 	Files map[string]string `json:"files,omitempty"`
+	// Name is the path of Text itself, if there are Files, which may refer back to it.
+	Name string `json:"name,omitempty"`
 }
 
 // A SourceType is a format of description.

@@ -97,6 +97,9 @@ func importAPI(files *fileSet, main *file) (*mapping.API, error) {
 	}
 	api.Definitions = im.definitions.published
 	api.Source = mapping.Source{Type: mapping.OpenAPI, Text: main.text, Files: files.beside(main)}
+	if len(api.Source.Files) > 0 {
+		api.Source.Name = main.name
+	}
 	return api, nil
 }
 

@@ -79,6 +79,9 @@ func importAPI(files *dom.Files, main *dom.File) (*mapping.API, error) {
 	}
 	api.Definitions, api.XMLTypes = types.definitions, types.encode(types.models)
 	api.Source = mapping.Source{Type: mapping.WSDL, Text: main.Text, Files: files.Beside(main)}
+	if len(api.Source.Files) > 0 {
+		api.Source.Name = main.Name
+	}
 	return api, nil
 }
 

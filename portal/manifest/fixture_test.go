@@ -1,0 +1,124 @@
+package manifest_test
+
+import (
+	"context"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+	"testing/fstest"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/memory"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+func actor(role access.Role, toolsets ...string) access.Actor {
+	return access.Actor{Name: string(role), Tenant: "acme", Roles: []access.Role{role}, Toolsets: toolsets}
+}
+
+// acme loads the manifest in testdata, after replacing pairs of texts in it or its description.
+func acme(t *testing.T, edits ...string) manifest.Manifest {
+	t.Helper()
+	files, all := fstest.MapFS{}, ""
+	for _, name := range []string{"acme.yaml", "crm.yaml"} {
+		text := sample(t, name)
+		files[name], all = &fstest.MapFile{Data: []byte(strings.NewReplacer(edits...).Replace(text))}, all+text
+	}
+	for pair := range slices.Chunk(edits, 2) {
+		require.Contains(t, all, pair[0])
+	}
+	manifests, err := manifest.Load(files, "acme.yaml")
+	require.NoError(t, err)
+	return manifests[0]
+}
+
+func sample(t testing.TB, name string) string {
+	data, err := os.ReadFile("testdata/" + name)
+	require.NoError(t, err)
+	return string(data)
+}
+
+func parse(t *testing.T, text string) manifest.Manifest {
+	t.Helper()
+	manifests, err := manifest.Parse([]byte(text))
+	require.NoError(t, err)
+	return manifests[0]
+}
+
+func marshal(t *testing.T, m manifest.Manifest) string {
+	t.Helper()
+	data, err := manifest.Marshal(m)
+	require.NoError(t, err)
+	return string(data)
+}
+
+type tenant struct {
+	*toolset.Admin
+	t  *testing.T
+	gw *mcpgov.Gateway
+}
+
+func newTenant(t *testing.T, manifests ...manifest.Manifest) tenant {
+	gw, err := mcpgov.New(mcpgov.Options{Store: memory.New()})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, gw.Close(context.Background())) })
+	w := tenant{gw.Admin(actor(access.Admin), "acme"), t, gw}
+	for _, m := range manifests {
+		w.apply(m, manifest.Options{})
+	}
+	return w
+}
+
+// apply also holds every manifest to the package's promises: a plan stores nothing
+// and foretells the apply, and a second apply changes nothing.
+func (w tenant) apply(m manifest.Manifest, opts manifest.Options) *manifest.Result {
+	w.t.Helper()
+	ctx, admin, history := w.t.Context(), actor(access.Admin), w.history()
+	planned, err := manifest.Plan(ctx, w.gw, admin, m, opts)
+	require.NoError(w.t, err)
+	require.Equal(w.t, history, w.history())
+	applied, err := manifest.Apply(ctx, w.gw, admin, m, opts)
+	require.NoError(w.t, err)
+	require.Equal(w.t, planned, applied)
+	require.Equal(w.t, len(applied.Changes) == 0, history == w.history())
+	history = w.history()
+	again, err := manifest.Apply(ctx, w.gw, admin, m, opts)
+	require.NoError(w.t, err)
+	require.Empty(w.t, again.Changes)
+	require.Equal(w.t, history, w.history())
+	return applied
+}
+
+func (w tenant) history() int {
+	changes, _, err := w.History(w.t.Context(), store.Page{})
+	require.NoError(w.t, err)
+	return len(changes)
+}
+
+func (w tenant) export(as access.Actor) string {
+	m, err := manifest.Export(w.t.Context(), w.gw, as, "acme")
+	require.NoError(w.t, err)
+	return marshal(w.t, m)
+}
+
+// changes returns the text of the changes to tools, or of those to anything else.
+func changes(r *manifest.Result, toTools bool) string {
+	only := manifest.Result{Changes: slices.DeleteFunc(slices.Clone(r.Changes), func(c manifest.Change) bool { return (c.Kind == manifest.KindTool) != toTools })}
+	text := strings.TrimSpace(only.String())
+	return text[:max(0, strings.LastIndex(text, "\n"))]
+}
+
+func warnings(r *manifest.Result, kind manifest.WarningKind) (messages []string) {
+	for _, w := range r.Warnings {
+		if w.Kind == kind {
+			messages = append(messages, w.Message)
+		}
+	}
+	return messages
+}
