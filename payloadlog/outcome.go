@@ -6,13 +6,18 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-// Validate returns a [problem.List] unless o is one of the outcomes, or is
-// empty, which in a [Query] matches them all.
-func (o Outcome) Validate() error {
-	outcomes := []Outcome{
+// Outcomes returns every way in which a call can end.
+func Outcomes() []Outcome {
+	return []Outcome{
 		OutcomeOK, OutcomeUnknownTool, OutcomeDenied, OutcomeQuarantined,
 		OutcomeInvalid, OutcomeFailed, OutcomeCanceled,
 	}
+}
+
+// Validate returns a [problem.List] unless o is one of the outcomes, or is
+// empty, which in a [Query] matches them all.
+func (o Outcome) Validate() error {
+	outcomes := Outcomes()
 	var problems problem.List
 	if o != "" && !slices.Contains(outcomes, o) {
 		problems.Addf("", "%q is not an outcome; use one of %v", o, outcomes)
