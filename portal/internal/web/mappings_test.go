@@ -126,7 +126,7 @@ func TestRulesThatNoLongerFitAreRepairedInTheSamePublish(t *testing.T) {
 	refused := f.change(republishCRM, "text", next).want(http.StatusUnprocessableEntity, "Rules that no longer fit").lacks("endpoints.listCustomers")
 	repaired := strings.Replace(refused.filledIn().Get("endpoints.getCustomer"), "ssn", "tax_id", 1)
 
-	again := f.post(admin, republishCRM, refused.filledIn("endpoints.getCustomer", "respones: {}", "endpoints.refund", "")).want(http.StatusUnprocessableEntity, "respones")
+	again := f.post(admin, republishCRM, refused.filledIn("endpoints.getCustomer", "answers: {}", "endpoints.refund", "")).want(http.StatusUnprocessableEntity, "answers")
 	f.post(admin, republishCRM, again.filledIn("endpoints.getCustomer", repaired)).want(http.StatusSeeOther)
 	assert.Equal(t, map[string]mapping.Rules{
 		"getCustomer":   {Response: map[string]mapping.Field{"tax_id": {Hide: true}}},
