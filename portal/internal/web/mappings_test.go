@@ -69,7 +69,7 @@ func TestAnImportReportsWhatWasSkippedAndFlagged(t *testing.T) {
     get: {operationId: events, responses: {"200": {description: ok, content: {text/event-stream: {}}}}}
 `
 	form := f.get(admin, "mappings/new").filledIn("name", "erp", "requiredPolicy", "agents", "publishers", "sales")
-	to := f.upload(admin, "mappings/new", form, map[string]string{"erp.yaml": "\ufeff" + strings.ReplaceAll(description, "\n", "\r\n")}).want(http.StatusSeeOther).location
+	to := f.upload(operator, "mappings/new?tenant=acme", form, map[string]string{"erp.yaml": "\ufeff" + strings.ReplaceAll(description, "\n", "\r\n")}).want(http.StatusSeeOther).location
 	m := f.storedMapping("erp")
 	require.Len(t, m.Skipped, 1)
 	require.Len(t, m.Flagged, 1)
