@@ -104,7 +104,7 @@ func (d *decoder) byKind(n *document.Node, v reflect.Value) {
 			d.failf(n, "must be true or false")
 		}
 	case reflect.Int, reflect.Int64:
-		number, err := strconv.ParseInt(strings.ReplaceAll(n.Text, "_", ""), 10, v.Type().Bits())
+		number, err := strconv.ParseInt(strings.TrimSuffix(strings.ReplaceAll(n.Text, "_", ""), ".0"), 10, v.Type().Bits())
 		if v.SetInt(number); err != nil {
 			d.failf(n, "must be a whole number, in digits alone")
 		}

@@ -29,6 +29,7 @@ func TestAManifestReadsAlikeHoweverItIsSaved(t *testing.T) {
 	for name, saved := range map[string]string{
 		"BOM": "\uFEFF" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": utf16, "JSON": string(asJSON),
 		"markers": "---\n" + text + "---\n", "yes": strings.ReplaceAll(text, ": true", ": Yes"), "marshalled": want,
+		"point": strings.Replace(text, "524288", "524288.0", 1),
 	} {
 		assert.Equal(t, want, marshal(t, parse(t, saved)), name)
 	}
@@ -45,9 +46,9 @@ func TestScalarsStayAsTheyWereTyped(t *testing.T) {
 
 func TestAFaultIsReportedWithItsLineAndPath(t *testing.T) {
 	const field = "tenant: a\nmappings:\n- endpoints: {e: {request: {f: {fixed: "
-	bomb := "a: &a [x,x,x,x,x,x,x,x,x,x]\n"
+	bomb := []string{"a: &a [x,x,x,x,x,x,x,x,x,x]"}
 	for c := 'b'; c < 'j'; c++ {
-		bomb += string(c) + ": &" + string(c) + " [" + strings.Repeat("*"+string(c-1)+",", 10) + "]\n"
+		bomb = append(bomb, string(c)+": &"+string(c)+" ["+strings.Repeat("*"+string(c-1)+",", 10)+"]")
 	}
 	for text, want := range map[string]string{
 		"tenant: a\ntoolsets:\n- name: s\n  promt: x\n  Status: x": `toolsets[0].promt: line 4: unknown key "promt"; did you mean "prompt"?; toolsets[0].Status: line 5: unknown key "Status"; did you mean "status"?`,
@@ -68,7 +69,7 @@ func TestAFaultIsReportedWithItsLineAndPath(t *testing.T) {
 		"tenant: a\n# caf\xe9":                                     "line 2: the text is not UTF-8",
 		"# nothing":                                                "line 1: the text is empty",
 		"a: &a [*a]":                                               "line 1: ",
-		bomb:                                                       "aliases expand to more than 16 MiB",
+		strings.Join(bomb, "\n"):                                   "aliases expand to more than 16 MiB",
 	} {
 		_, err := manifest.Parse([]byte(text))
 		assert.ErrorAs(t, err, new(problem.List), text)
@@ -82,8 +83,8 @@ func TestDecodeReadsOneObjectStrictly(t *testing.T) {
 	c, err := manifest.Decode[manifest.Client]([]byte(`{"name": "a", "renamedFrom": "b", "version": 3}`))
 	require.NoError(t, err)
 	assert.Equal(t, []any{"a", "b", int64(3)}, []any{c.Name, c.RenamedFrom, c.Version})
-	_, err = manifest.Decode[manifest.Client]([]byte(`{"nmae": "a"}`))
-	assert.EqualError(t, err, `nmae: line 1: unknown key "nmae"; did you mean "name"?`)
+	_, err = manifest.Decode[manifest.Client]([]byte(`{"names": "a"}`))
+	assert.EqualError(t, err, `names: line 1: unknown key "names"; did you mean "name"?`)
 }
 
 func TestLoadInlinesTheFilesThatADescriptionRefersTo(t *testing.T) {
