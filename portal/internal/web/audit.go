@@ -1,0 +1,137 @@
+package web
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/store"
+)
+
+func (s *site) routeAudit() {
+	s.handle("GET /audit", (*visit).listRecords)
+	s.handle("GET /audit/{tenant}/{id}", (*visit).showRecord)
+}
+
+type auditList struct {
+	form
+	paging
+	Query        payloadlog.Query
+	Since, Until string
+	Records      []auditRow
+}
+
+// Filtered reports whether anything but an execution ID narrows the list.
+func (l auditList) Filtered() bool {
+	return l.Query.Tool+l.Query.Client+l.Query.CorrelationID+string(l.Query.Outcome)+l.Since+l.Until != ""
+}
+
+// Outcomes are the choices of the filter.
+func (auditList) Outcomes() (names []string) {
+	for _, outcome := range payloadlog.Outcomes() {
+		names = append(names, string(outcome))
+	}
+	return names
+}
+
+type auditRow struct{ payloadlog.Record }
+
+// Took returns the call's duration, to a precision that is easy to read.
+func (r auditRow) Took() string {
+	return fmt.Sprintf("%.1f ms", float64(r.Duration)/float64(time.Millisecond))
+}
+
+func (v *visit) listRecords() (err error) {
+	var problems problem.List
+	list := auditList{Since: v.field("since"), Until: v.field("until"), Query: payloadlog.Query{
+		ExecutionID: v.field("executionId"), CorrelationID: v.field("correlationId"),
+		Tool: v.field("tool"), Client: v.field("client"), Outcome: payloadlog.Outcome(v.field("outcome")),
+		Since: v.minute("since", &problems), Until: v.minute("until", &problems),
+	}}
+	list.Records, list.paging, err = newestFirst(v, "audit", func(r auditRow) time.Time { return r.Time },
+		func(tenant string, page store.Page) (rows []auditRow, next string, err error) {
+			q := list.Query
+			q.Tenant, q.After, q.Limit = tenant, page.After, page.Limit
+			records, next, err := v.Gateway.Audit(v.ctx(), v.actor, q)
+			for _, r := range records {
+				r.Request, r.Response = nil, nil
+				rows = append(rows, auditRow{r})
+			}
+			return rows, next, err
+		})
+	if err != nil {
+		return err
+	}
+	if len(problems) > 0 {
+		list.form, list.Records = v.refused(problems), nil
+	}
+	return v.render(page{Template: "audit", Title: "Audit log", Status: list.status}, list)
+}
+
+func (v *visit) showRecord() error {
+	q := payloadlog.Query{Tenant: v.tenant(), ExecutionID: v.r.PathValue("id"), Limit: 1}
+	records, _, err := v.Gateway.Audit(v.ctx(), v.actor, q)
+	if err != nil {
+		return err
+	}
+	if len(records) == 0 {
+		return fmt.Errorf("this audit record: %w", problem.ErrNotFound)
+	}
+	r := records[0]
+	return v.render(page{Template: "audit-record", Title: "Call of " + r.Tool}, struct {
+		auditRow
+		Payloads   []shownPayload
+		Provenance []difference
+		Oversees   bool
+	}{auditRow{r}, append(payloadsOf("Request", r.Request), payloadsOf("Response", r.Response)...), provenanceOf(r.Response), v.has(access.Security)})
+}
+
+type shownPayload struct {
+	payloadlog.Payload
+	Title string
+}
+
+func payloadsOf(title string, p *payloadlog.Payload) []shownPayload {
+	if p == nil {
+		return nil
+	}
+	shown := shownPayload{*p, title}
+	var indented bytes.Buffer
+	if shallow(p.Text) && json.Indent(&indented, []byte(p.Text), "", "  ") == nil {
+		shown.Text = indented.String()
+	}
+	return []shownPayload{shown}
+}
+
+// shallow reports whether JSON is safe to indent: each level adds to every line within.
+func shallow(text string) bool {
+	const deepest = 24
+	tokens := json.NewDecoder(bytes.NewBufferString(text))
+	tokens.UseNumber()
+	for depth := 0; depth <= deepest; {
+		switch token, err := tokens.Token(); {
+		case err != nil:
+			return true
+		case token == json.Delim('{') || token == json.Delim('['):
+			depth++
+		case token == json.Delim('}') || token == json.Delim(']'):
+			depth--
+		}
+	}
+	return false
+}
+
+// provenanceOf lists the provenance of a result that was captured whole.
+func provenanceOf(response *payloadlog.Payload) []difference {
+	var result struct {
+		Provenance json.RawMessage `json:"provenance"`
+	}
+	if response == nil || json.Unmarshal([]byte(response.Text), &result) != nil {
+		return nil
+	}
+	return compareJSON(nil, result.Provenance).Rows
+}

@@ -1,0 +1,143 @@
+package web
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/oversight"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+func (s *site) routeOversight() {
+	const one = "/oversight/{tenant}/{id}"
+	s.handle("GET /oversight", (*visit).listOverseen)
+	s.handle("GET "+one, func(v *visit) error { return v.showOverseen(form{}) })
+	s.handle("POST "+one+"/offline", func(v *visit) error {
+		id := v.r.PathValue("id")
+		if err := v.overseer().SetOffline(v.ctx(), id, v.field("reason"), v.r.PostForm["include"]...); err != nil {
+			return v.showOverseen(v.refused(err))
+		}
+		return v.done(link("oversight", v.tenant(), id), offline)
+	})
+	s.handle("POST "+one+"/online", func(v *visit) error {
+		return v.backToOversight(v.overseer().SetOnline(v.ctx(), v.r.PathValue("id")), online)
+	})
+	s.handle("POST "+one+"/clear", func(v *visit) error {
+		return v.backToOversight(v.overseer().ClearOrphan(v.ctx(), v.r.PathValue("id")), cleared)
+	})
+}
+
+func (v *visit) overseer() *oversight.Admin {
+	return v.Gateway.Oversight(v.actor, cmp.Or(v.tenant(), access.All))
+}
+
+// backToOversight ends an action at the list, with the search that it was made from.
+func (v *visit) backToOversight(err error, n notice) error {
+	if err != nil {
+		return err
+	}
+	query := url.Values{}
+	for _, name := range []string{"tenant", "search"} {
+		if value := v.field(name); value != "" {
+			query.Set(name, value)
+		}
+	}
+	return v.done((&url.URL{Path: "oversight", RawQuery: query.Encode()}).String(), n)
+}
+
+func (v *visit) listOverseen() error {
+	q := oversight.Query{Search: v.field("search"), After: v.field("after"), Limit: rowsPerPage}
+	tools, next, err := v.overseer().Tools(v.ctx(), q)
+	if err != nil {
+		return err
+	}
+	rowless, err := v.rowlessQuarantines()
+	if err != nil {
+		return err
+	}
+	return v.render(page{Template: "oversight", Title: "Tool Oversight"}, struct {
+		paging
+		Search  string
+		Tools   []oversight.Tool
+		Rowless []rowlessQuarantine
+	}{v.pagingOf("oversight", next), q.Search, tools, rowless})
+}
+
+// A rowlessQuarantine has outlived its tools' rows, so no tool's page can lift it.
+type rowlessQuarantine struct {
+	oversight.Quarantine
+	Tenant string
+}
+
+func (v *visit) rowlessQuarantines() (rowless []rowlessQuarantine, err error) {
+	tenants, err := v.tenants()
+	if err != nil {
+		return nil, err
+	}
+	for _, tenant := range tenants {
+		overseer := v.Gateway.Oversight(v.actor, tenant)
+		quarantines, err := overseer.Quarantines(v.ctx())
+		if err != nil {
+			return nil, err
+		}
+		if len(quarantines) == 0 {
+			continue
+		}
+		tools, _, err := overseer.Tools(v.ctx(), oversight.Query{})
+		if err != nil {
+			return nil, err
+		}
+		for _, q := range quarantines {
+			if !slices.ContainsFunc(tools, func(t oversight.Tool) bool { return slices.Contains(q.Tools, t.ID) }) {
+				rowless = append(rowless, rowlessQuarantine{q, tenant})
+			}
+		}
+	}
+	return rowless, nil
+}
+
+type overseenTool struct {
+	form
+	oversight.Tool
+	Link, Reason string
+	// Covered are the other tools under its quarantine.
+	Covered []oversight.Tool
+	// Peers are the tools that reach the same operation and are online.
+	Peers []overseenPeer
+}
+
+type overseenPeer struct {
+	oversight.Tool
+	Included bool
+}
+
+// showOverseen shows a tool, and why it was not taken offline, if that was refused.
+func (v *visit) showOverseen(f form) error {
+	id := v.r.PathValue("id")
+	tools, _, err := v.overseer().Tools(v.ctx(), oversight.Query{})
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(tools, func(t oversight.Tool) bool { return t.ID == id })
+	if i < 0 {
+		return fmt.Errorf("this tool: %w", problem.ErrNotFound)
+	}
+	peers, err := v.overseer().Peers(v.ctx(), id)
+	if err != nil {
+		return err
+	}
+	shown := overseenTool{form: f, Tool: tools[i], Link: link("oversight", tools[i].Tenant, id), Reason: v.r.PostFormValue("reason")}
+	for _, peer := range peers {
+		if !peer.Quarantined {
+			shown.Peers = append(shown.Peers, overseenPeer{peer, slices.Contains(v.r.PostForm["include"], peer.ID)})
+		}
+	}
+	if q := shown.Quarantine; q != nil {
+		shown.Reason = cmp.Or(shown.Reason, q.Reason)
+		shown.Covered = slices.DeleteFunc(tools, func(t oversight.Tool) bool { return t.ID == id || !slices.Contains(q.Tools, t.ID) })
+	}
+	return v.render(page{Template: "overseen-tool", Title: shown.Name, Status: f.status}, shown)
+}

@@ -1,0 +1,112 @@
+package web_test
+
+import (
+	"fmt"
+	"html"
+	"net/http"
+	"net/url"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/oversight"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+// overseen returns acme's tool of that name.
+func (f *fixture) overseen(name string) oversight.Tool {
+	tools, _, err := f.gateway.Oversight(operator.actor(), "acme").Tools(f.t.Context(), oversight.Query{Search: name})
+	require.NoError(f.t, err)
+	require.Len(f.t, tools, 1)
+	return tools[0]
+}
+
+func (f *fixture) overseenAt(name string) string { return "oversight/acme/" + f.overseen(name).ID }
+
+// publishTwin gives acme another toolset that reaches getCustomer.
+func (f *fixture) publishTwin(name string) {
+	must(f.admin("acme").Toolsets().Put(f.t.Context(), toolset.Toolset{
+		Name: name, Mappings: []toolset.Binding{{Mapping: "crm", Target: "crm", Policy: "agents", Include: []string{"getCustomer"}}},
+	}))
+}
+
+// nextPage returns the link to the following page, or "".
+func (r reply) nextPage() string {
+	if match := regexp.MustCompile(`rel="next" href="([^"]+)"`).FindStringSubmatch(r.body); match != nil {
+		return html.UnescapeString(match[1])
+	}
+	return ""
+}
+
+func TestOversightIsForSecurityAlone(t *testing.T) {
+	tryEveryone(t, func(f *fixture, w who) reply { return f.get(w, "oversight?tenant=acme") }, security)
+	tryEveryone(t, func(f *fixture, w who) reply { return f.get(w, f.overseenAt("support-getCustomer")) }, security)
+	for _, action := range []string{"offline", "online", "clear"} {
+		t.Run(action, func(t *testing.T) {
+			tryEveryone(t, func(f *fixture, w who) reply {
+				require.NoError(f.t, f.admin("acme").Toolsets().Delete(f.t.Context(), "support", 0))
+				require.NoError(f.t, f.gateway.Oversight(operator.actor(), "acme").SetOffline(f.t.Context(), f.overseen("support-getCustomer").ID, "old"))
+				return f.post(w, f.overseenAt("support-getCustomer")+"/"+action, url.Values{"reason": {"leak"}})
+			}, security)
+		})
+	}
+}
+
+func TestOversightShowsRulesAndBadges(t *testing.T) {
+	f := newFixture(t)
+	f.get(security, "oversight").want(http.StatusOK, "support-getCustomer", "crm-service", "Online", "Take offline").
+		lacks("globex", "Duplicate name", "Inactive", "Orphan", "Bring online")
+	f.get(operator, "oversight").want(http.StatusOK, "oversight/acme/", "oversight/globex/")
+	f.collide()
+	assert.Equal(t, 2, strings.Count(f.get(security, "oversight").body, "Duplicate name"))
+	f.changeSupport(func(ts *toolset.Toolset) { ts.Mappings, ts.Status = ts.Mappings[:1], toolset.Inactive })
+	f.get(security, "oversight").want(http.StatusOK, "Inactive").lacks("Online")
+	f.get(security, "oversight/acme/no-such-tool").want(http.StatusNotFound)
+}
+
+func TestOversightPagesKeepTheSearch(t *testing.T) {
+	f := newFixture(t)
+	for i := range 52 {
+		f.publishTwin(fmt.Sprintf("desk%02d", i))
+	}
+	first := f.get(security, "oversight?search=agents+DESK").want(http.StatusOK, "desk00-", "desk49-").lacks("desk50-")
+	last := f.get(security, first.nextPage()).want(http.StatusOK, "desk50-", "desk51-", "First page").lacks("desk49-", "support-")
+	assert.Empty(t, last.nextPage())
+	f.get(security, "oversight?search="+url.QueryEscape(markup)).want(http.StatusOK, "No tool matches", markup)
+}
+
+func TestSecurityChoosesWhichPeersGoOffline(t *testing.T) {
+	f := newFixture(t)
+	f.publishTwin("sales")
+	f.publishTwin("legal")
+	path, sales := f.overseenAt("support-getCustomer"), f.overseen("sales-getCustomer").ID
+	f.get(security, path).want(http.StatusOK, "sales-getCustomer", "legal-getCustomer").lacks("support-listCustomers")
+	f.post(security, path+"/offline", url.Values{"reason": {" "}, "include": {sales}}).
+		want(http.StatusUnprocessableEntity, "say why", sales+`" checked`)
+
+	done := f.post(security, path+"/offline", url.Values{"reason": {markup}, "include": {sales}}).want(http.StatusSeeOther)
+	f.get(security, done.location).want(http.StatusOK, markup, "Offline with it", "can still be reached")
+	assert.True(t, f.overseen("sales-getCustomer").Quarantined)
+	assert.False(t, f.overseen("legal-getCustomer").Quarantined)
+
+	done = f.post(security, path+"/online", url.Values{"search": {"a&b"}}).want(http.StatusSeeOther)
+	assert.Equal(t, "oversight?search=a%26b&done=online", done.location)
+	assert.False(t, f.overseen("sales-getCustomer").Quarantined)
+}
+
+func TestAQuarantineCanBeLiftedAfterItsOrphanIsCleared(t *testing.T) {
+	f := newFixture(t)
+	path := f.overseenAt("support-getCustomer")
+	f.post(security, path+"/offline", url.Values{"reason": {"leak"}}).want(http.StatusSeeOther)
+	f.post(security, path+"/clear", nil).want(http.StatusConflict, "only an orphan")
+	require.NoError(t, f.admin("acme").Toolsets().Delete(t.Context(), "support", 0))
+	f.get(security, "oversight").want(http.StatusOK, "Orphan", path+"/clear").lacks("without a tool")
+
+	f.post(security, path+"/clear", nil).want(http.StatusSeeOther)
+	f.get(security, "oversight").want(http.StatusOK, "without a tool", path+"/online").lacks("support-getCustomer")
+	f.post(security, path+"/online", nil).want(http.StatusSeeOther)
+	f.get(security, "oversight").lacks("without a tool")
+}
