@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -45,12 +46,12 @@ func (s schema) widens(other schema) bool {
 }
 
 // compareSchemas runs a comparison, and notes a difference that it finds harmless.
-func (c *Change) compareSchemas(what string, was, is schema, compare func(path string, was, is schema)) {
-	if encode(was) == encode(is) {
+func (c *Change) compareSchemas(what string, before, after json.RawMessage, compare func(path string, was, is schema)) {
+	if bytes.Equal(before, after) {
 		return
 	}
-	known := len(c.Details)
-	if compare("", was, is); len(c.Details) == known {
+	was, is, known := members(before), members(after), len(c.Details)
+	if compare("", was, is); len(c.Details) == known && encode(was) != encode(is) {
 		c.notef("the schema of its %s changes", what)
 	}
 }

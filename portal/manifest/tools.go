@@ -85,8 +85,8 @@ func toolChange(was, is tool) Change {
 	case beforeErr != nil:
 		c.notef("it can be served again")
 	default:
-		c.compareSchemas("arguments", members(before.Input()), members(after.Input()), c.compareArgument)
-		c.compareSchemas("results", members(before.Output()), members(after.Output()), c.compareResult)
+		c.compareSchemas("arguments", before.Input(), after.Input(), c.compareArgument)
+		c.compareSchemas("results", before.Output(), after.Output(), c.compareResult)
 	}
 	if len(c.Details) == 0 && (encode(was.rules.Request) != encode(is.rules.Request) || encode(was.rules.Response) != encode(is.rules.Response)) {
 		c.notef("its field rules change")
