@@ -243,12 +243,16 @@ func (b *tab) screenshot(name string) {
 		return
 	}
 	require.NoError(b.t, os.MkdirAll(folder, 0o750))
+	// In a window as tall as the page, nothing sticky covers the content.
+	size := eval[[]int64](b, "[innerWidth, innerHeight, document.documentElement.scrollHeight]")
+	run(b, "enlarge the window", chromedp.EmulateViewport(size[0], min(size[2], 4000)))
+	defer run(b, "restore the window", chromedp.EmulateViewport(size[0], size[1]))
 	for _, scheme := range []string{"dark", "light"} {
 		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
 		})
 		require.NoError(b.t, err)
-		picture := run(b, "screenshot", chromedp.FullScreenshot(100))
+		picture := run(b, "screenshot", chromedp.CaptureScreenshot())
 		require.NoError(b.t, os.WriteFile(filepath.Join(folder, name+"-"+scheme+".png"), picture, 0o600))
 	}
 }

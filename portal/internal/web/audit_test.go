@@ -65,7 +65,7 @@ func TestARecordShowsItsPayloadsAndProvenance(t *testing.T) {
 	f.changeSupport(func(ts *toolset.Toolset) { ts.PayloadLog.Enabled = true })
 	recordOf(`{"cust_no":"7"}`).want(http.StatusOK, `"cust_no": "7"`, "<h2>Provenance", "<dt>executionId", "alert(1)").lacks("value-of-the-secret")
 
-	deep := recordOf(`{"cust_no":` + strings.Repeat("[", 900) + strings.Repeat("]", 900) + `}`).want(http.StatusOK, "[[[[")
+	deep := recordOf(`{"cust_no":`+strings.Repeat("[", 900)+strings.Repeat("]", 900)+`}`).want(http.StatusOK, "[[[[")
 	assert.Less(t, len(deep.body), 20_000, "deep nesting is not indented")
 
 	f.changeSupport(func(ts *toolset.Toolset) { ts.PayloadLog.MaxBytes = 30 })

@@ -59,7 +59,8 @@ func compareJSON(before, after json.RawMessage) comparison {
 }
 
 func (c *comparison) add(path string, before, after json.RawMessage) {
-	if c.More || bytes.Equal(before, after) || path == ".version" {
+	bookkeeping := path == ".version" || path == ".follows" // The latter is a quarantine's internal IDs.
+	if c.More || bookkeeping || bytes.Equal(before, after) {
 		return
 	}
 	was, wasNested := jsonMembers(before)

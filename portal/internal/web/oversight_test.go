@@ -24,7 +24,10 @@ func (f *fixture) overseen(name string) oversight.Tool {
 	return tools[0]
 }
 
-func (f *fixture) overseenAt(name string) string { return "oversight/acme/" + f.overseen(name).ID }
+// lookupPage returns the page of support-getCustomer.
+func (f *fixture) lookupPage() string {
+	return "oversight/acme/" + f.overseen("support-getCustomer").ID
+}
 
 // publishTwin gives acme another toolset that reaches getCustomer.
 func (f *fixture) publishTwin(name string) {
@@ -43,13 +46,13 @@ func (r reply) nextPage() string {
 
 func TestOversightIsForSecurityAlone(t *testing.T) {
 	tryEveryone(t, func(f *fixture, w who) reply { return f.get(w, "oversight?tenant=acme") }, security)
-	tryEveryone(t, func(f *fixture, w who) reply { return f.get(w, f.overseenAt("support-getCustomer")) }, security)
+	tryEveryone(t, func(f *fixture, w who) reply { return f.get(w, f.lookupPage()) }, security)
 	for _, action := range []string{"offline", "online", "clear"} {
 		t.Run(action, func(t *testing.T) {
 			tryEveryone(t, func(f *fixture, w who) reply {
 				require.NoError(f.t, f.admin("acme").Toolsets().Delete(f.t.Context(), "support", 0))
 				require.NoError(f.t, f.gateway.Oversight(operator.actor(), "acme").SetOffline(f.t.Context(), f.overseen("support-getCustomer").ID, "old"))
-				return f.post(w, f.overseenAt("support-getCustomer")+"/"+action, url.Values{"reason": {"leak"}})
+				return f.post(w, f.lookupPage()+"/"+action, url.Values{"reason": {"leak"}})
 			}, security)
 		})
 	}
@@ -82,7 +85,7 @@ func TestSecurityChoosesWhichPeersGoOffline(t *testing.T) {
 	f := newFixture(t)
 	f.publishTwin("sales")
 	f.publishTwin("legal")
-	path, sales := f.overseenAt("support-getCustomer"), f.overseen("sales-getCustomer").ID
+	path, sales := f.lookupPage(), f.overseen("sales-getCustomer").ID
 	f.get(security, path).want(http.StatusOK, "sales-getCustomer", "legal-getCustomer").lacks("support-listCustomers")
 	f.post(security, path+"/offline", url.Values{"reason": {" "}, "include": {sales}}).
 		want(http.StatusUnprocessableEntity, "say why", sales+`" checked`)
@@ -99,7 +102,7 @@ func TestSecurityChoosesWhichPeersGoOffline(t *testing.T) {
 
 func TestAQuarantineCanBeLiftedAfterItsOrphanIsCleared(t *testing.T) {
 	f := newFixture(t)
-	path := f.overseenAt("support-getCustomer")
+	path := f.lookupPage()
 	f.post(security, path+"/offline", url.Values{"reason": {"leak"}}).want(http.StatusSeeOther)
 	f.post(security, path+"/clear", nil).want(http.StatusConflict, "only an orphan")
 	require.NoError(t, f.admin("acme").Toolsets().Delete(t.Context(), "support", 0))
