@@ -42,7 +42,7 @@ func submit(ctx context.Context, command string, args []string, env environment)
 		}
 		answer, err := remote.do(ctx, http.MethodPost, d.Tenant, command, query, body)
 		if err != nil {
-			return explain(d.String(), err)
+			return explain(d.String(), d.withOwnLines(err))
 		}
 		var result manifest.Result
 		if err := json.Unmarshal(answer, &result); err != nil || result.Changes == nil {

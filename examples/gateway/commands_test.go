@@ -90,7 +90,7 @@ func TestAFailedCommandSaysWhyAndChangesNothing(t *testing.T) {
 		"no token":         {"", []string{"apply", "-url", server.url, good}, 1, "set MCPGOV_ADMIN_TOKEN"},
 		"wrong token":      {"hunter2", []string{"apply", "-url", server.url, good}, 1, "does not accept the token"},
 		"viewer's token":   {viewerToken, []string{"apply", "-url", server.url, good}, 1, "role"},
-		"invalid objects":  {adminToken, []string{"apply", "-url", server.url, invalid}, 1, "\n  targets[1].url: must be an absolute"},
+		"invalid objects":  {adminToken, []string{"apply", "-url", server.url, invalid}, 1, "\n  targets[1].url: line 5: must be an absolute"},
 		"pruning twice":    {adminToken, []string{"apply", "-prune", "-url", server.url, twice}, 1, "tenant"},
 		"empty file":       {adminToken, []string{"apply", "-url", server.url, manifestFile(t, "")}, 1, "manifest.yaml"},
 		"no answer":        {adminToken, []string{"plan", "-url", hangsUp.URL, good}, 1, "did not answer"},

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/mcpgov/mcpgov"
@@ -23,6 +24,24 @@ type document struct {
 }
 
 func (d document) String() string { return fmt.Sprintf("%s, tenant %s", d.file, d.Tenant) }
+
+// withOwnLines corrects a gateway's refusal. The lines that it gives are those of
+// what was sent, which has its files inline.
+func (d document) withOwnLines(refusal error) error {
+	located := regexp.MustCompile(`(?m)^(\S+): line \d+: `)
+	own := func(path string) string { return fmt.Sprintf("line %d: ", d.Line(path)) }
+	if problems, ok := errors.AsType[problem.List](refusal); ok {
+		sent := regexp.MustCompile(`^line \d+: `)
+		for i, p := range problems {
+			problems[i].Message = sent.ReplaceAllLiteralString(p.Message, own(p.Path))
+		}
+		return problems
+	}
+	return errors.New(located.ReplaceAllStringFunc(refusal.Error(), func(match string) string {
+		path, _, _ := strings.Cut(match, ": ")
+		return path + ": " + own(path)
+	}))
+}
 
 // loadDocuments reads manifests, and the files that they name.
 func loadDocuments(files ...string) ([]document, error) {

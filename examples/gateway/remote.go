@@ -9,7 +9,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strings"
 	"time"
 
@@ -85,11 +84,6 @@ func refusal(response *http.Response, body []byte) error {
 		return fmt.Errorf("%w (%s)", errNotAGateway, response.Status)
 	case len(refused.Errors) == 0:
 		return errors.New(refused.Detail)
-	}
-	// These lines are those of what was sent, which has its files inline.
-	line := regexp.MustCompile(`^line \d+: `)
-	for i, p := range refused.Errors {
-		refused.Errors[i].Message = line.ReplaceAllString(p.Message, "")
 	}
 	return refused.Errors
 }

@@ -101,11 +101,19 @@ func (m Manifest) locate(path string, err error) error {
 	return problems.Err()
 }
 
-// line returns "line N: " for the value at a path, or else for the nearest around
-// it. It returns "" if the manifest was not read from text.
+// line returns the start of a message about the value at a path.
 func (m Manifest) line(path string) string {
+	if n := m.Line(path); n > 0 {
+		return fmt.Sprintf("line %d: ", n)
+	}
+	return ""
+}
+
+// Line returns the line of the value at a path, such as "targets[1].url", or else
+// of the nearest around it. It returns 0 if the manifest was not read from text.
+func (m Manifest) Line(path string) int {
 	if m.root == nil {
-		return ""
+		return 0
 	}
 	n := m.root
 	for path != "" {
@@ -127,5 +135,5 @@ func (m Manifest) line(path string) string {
 		}
 		n, path = next, strings.TrimPrefix(rest, ".")
 	}
-	return fmt.Sprintf("line %d: ", n.Line)
+	return n.Line
 }
