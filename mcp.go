@@ -22,6 +22,9 @@ type HandlerOptions struct {
 	// other error is a 503. A caller of another tenant than the URL's is refused.
 	// It is called again whenever an open stream may be out of date.
 	Authenticate func(r *http.Request, tenant string) (access.Caller, error)
+	// Challenge, if set, returns the WWW-Authenticate value of a 401, which tells a
+	// client where to get a token. The default is `Bearer realm="mcp"`.
+	Challenge func(r *http.Request) string
 	// AllowedOrigins are the other origins whose pages may call, as in
 	// "https://app.example.com".
 	AllowedOrigins []string
@@ -29,6 +32,13 @@ type HandlerOptions struct {
 	// besides loopback ones. Behind a proxy on the same machine, put the public
 	// host name here. The check defends against DNS rebinding.
 	AllowedHosts []string
+
+	// MaxRequestBytes is the largest request body. The default is 4 MiB.
+	MaxRequestBytes int64
+	// MaxStreams is how many streams of notifications may be open on this handler.
+	// A caller gets another only while it holds fewer than remain free, so none
+	// takes more than half. The default is 10,000.
+	MaxStreams int
 }
 
 // Handler returns the MCP endpoint, over streamable HTTP, for protocol versions
