@@ -7,15 +7,20 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/netip"
 	"os"
 	"strings"
 	"time"
+
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/trace"
 
 	"github.com/mcpgov/mcpgov/internal/auditq"
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/invoke"
 	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/telemetry"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
@@ -56,15 +61,31 @@ type Options struct {
 	// MaxResponseBytes is the largest downstream response, after decompression.
 	// The default is 16 MiB.
 	MaxResponseBytes int64
+	// AllowedNetworks, if not empty, holds every address that a target or a token
+	// URL may be dialled at. Link-local and cloud metadata addresses are refused
+	// either way, unless a prefix here lies within them.
+	AllowedNetworks []netip.Prefix
+	// Limiter counts calls against the rate limits of clients and tools. The
+	// default counts in memory, so each replica allows the whole of a limit.
+	Limiter Limiter
+	// AuditRetention is the age at which the audit records of all tenants are
+	// deleted. The default, zero, keeps them.
+	AuditRetention time.Duration
+
+	// TracerProvider and MeterProvider receive OpenTelemetry spans and metrics.
+	// The default is none, and not the global providers.
+	TracerProvider trace.TracerProvider
+	MeterProvider  metric.MeterProvider
 }
 
 // A Gateway serves governed tools. It is safe for concurrent use.
 type Gateway struct {
-	store    store.Store
-	audit    payloadlog.Store
-	logger   *slog.Logger
-	catalog  *catalog.Catalog
-	pipeline *invoke.Pipeline
+	store     store.Store
+	audit     payloadlog.Store
+	logger    *slog.Logger
+	catalog   *catalog.Catalog
+	pipeline  *invoke.Pipeline
+	telemetry *telemetry.Telemetry
 }
 
 // New returns a gateway, which must be closed. Invalid options are a [problem.List].
@@ -80,11 +101,13 @@ func New(opts Options) (*Gateway, error) {
 	}
 	logger := cmp.Or(opts.Logger, slog.Default())
 	redactor := payloadlog.Redactor{}.With(opts.Redaction)
+	observer := telemetry.New(opts.TracerProvider, opts.MeterProvider)
 	return &Gateway{
-		store:   opts.Store,
-		audit:   opts.Audit,
-		logger:  logger,
-		catalog: catalog.New(catalog.Options{Store: opts.Store, Logger: logger, MaxStaleness: opts.MaxStaleness, Secret: redactor.Secret}),
+		telemetry: observer,
+		store:     opts.Store,
+		audit:     opts.Audit,
+		logger:    logger,
+		catalog:   catalog.New(catalog.Options{Store: opts.Store, Logger: logger, MaxStaleness: opts.MaxStaleness, Secret: redactor.Secret}),
 		pipeline: &invoke.Pipeline{
 			Sender: downstream.NewSender(downstream.Options{
 				Transport:        opts.Transport,
@@ -112,6 +135,19 @@ func (o Options) validate() error {
 		problems.Addf("MaxResponseBytes", "cannot be negative")
 	}
 	return problems.Err()
+}
+
+// Ready returns nil if the gateway can serve calls: it is open, the store answers,
+// and audit records can be kept. Otherwise the error is an [ErrUnavailable].
+func (g *Gateway) Ready(ctx context.Context) error {
+	err := g.pipeline.Audit.Admit()
+	if err == nil {
+		err = g.catalog.Ping(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	return nil
 }
 
 // Close ends open streams, refuses new calls, waits for those under way, and

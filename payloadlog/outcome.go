@@ -10,7 +10,7 @@ import (
 func Outcomes() []Outcome {
 	return []Outcome{
 		OutcomeOK, OutcomeUnknownTool, OutcomeDenied, OutcomeQuarantined,
-		OutcomeInvalid, OutcomeFailed, OutcomeCanceled,
+		OutcomeThrottled, OutcomeInvalid, OutcomeFailed, OutcomeCanceled,
 	}
 }
 

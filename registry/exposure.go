@@ -16,6 +16,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
 // An Exposure publishes the host's own Go functions as tools, under their own names.
@@ -34,6 +35,8 @@ type Exposure struct {
 	PayloadLog payloadlog.Config `json:"payloadLog,omitzero"`
 	// OutputSchema lists each tool with the schema of its result.
 	OutputSchema bool `json:"outputSchema,omitempty"`
+	// RateLimit bounds the calls of each tool, by all clients together.
+	RateLimit clientapp.RateLimit `json:"rateLimit,omitzero"`
 
 	// Functions maps the key of each exposed function to its tool's name. It is
 	// set by [Admin.Expose], and ignored in what is saved.
@@ -49,6 +52,7 @@ func (e Exposure) Validate() error {
 	problems.Add("name", names.Identifier(e.Name))
 	problems.Add("discovery", e.Discovery.Validate())
 	problems.Add("payloadLog", e.PayloadLog.Validate())
+	problems.Add("rateLimit", e.RateLimit.Validate())
 	return problems.Err()
 }
 

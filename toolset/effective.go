@@ -9,16 +9,18 @@ import (
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // Settings are the values in effect for one endpoint: its override where it has
 // one, else what the mapping and the toolset say.
 type Settings struct {
-	Title       string         `json:"title,omitempty"`
-	Description string         `json:"description,omitempty"`
-	Discovery   discovery.Mode `json:"discovery"`
-	PayloadLog  bool           `json:"payloadLog"`
+	Title       string              `json:"title,omitempty"`
+	Description string              `json:"description,omitempty"`
+	Discovery   discovery.Mode      `json:"discovery"`
+	PayloadLog  bool                `json:"payloadLog"`
+	RateLimit   clientapp.RateLimit `json:"rateLimit,omitzero"`
 }
 
 // Effective returns the settings of an endpoint, given its override in the
@@ -29,6 +31,7 @@ func (t Toolset) Effective(o Override, rules mapping.Rules, e mapping.Endpoint) 
 		Description: cmp.Or(o.Description, rules.Description, e.Description),
 		Discovery:   cmp.Or(o.Discovery, t.Discovery, discovery.Full),
 		PayloadLog:  *cmp.Or(o.PayloadLog, &t.PayloadLog.Enabled),
+		RateLimit:   cmp.Or(o.RateLimit, t.RateLimit),
 	}
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
 // A Toolset is what an AI client connects to: chosen endpoints of one or more
@@ -35,6 +36,8 @@ type Toolset struct {
 	// default: real APIs drift from their descriptions, and strict clients then
 	// throw good results away.
 	OutputSchema bool `json:"outputSchema,omitempty"`
+	// RateLimit bounds the calls of each tool, by all clients together.
+	RateLimit clientapp.RateLimit `json:"rateLimit,omitzero"`
 
 	Mappings []Binding    `json:"mappings"`
 	Clients  []Assignment `json:"clients,omitempty"`
@@ -82,6 +85,8 @@ type Override struct {
 	Description string         `json:"description,omitempty"`
 	Discovery   discovery.Mode `json:"discovery,omitempty"`
 	PayloadLog  *bool          `json:"payloadLog,omitempty"`
+	// RateLimit replaces the toolset's for this tool.
+	RateLimit clientapp.RateLimit `json:"rateLimit,omitzero"`
 
 	// Policy and Auth are the tool's own rules, which live on its registry row.
 	// Saving nil keeps the rule that is there, which is how reselecting an
@@ -116,6 +121,7 @@ func (t Toolset) Validate() error {
 	problems.Add("discovery", t.Discovery.Validate())
 	problems.Add("payloadLog", t.PayloadLog.Validate())
 	problems.Add("correlation", t.Correlation.Validate())
+	problems.Add("rateLimit", t.RateLimit.Validate())
 	if len(t.Mappings) == 0 {
 		problems.Addf("mappings", "a toolset needs at least one mapping")
 	}
@@ -144,6 +150,7 @@ func (o Override) validate() error {
 		problems.Add("name", names.Identifier(o.Name))
 	}
 	problems.Add("discovery", o.Discovery.Validate())
+	problems.Add("rateLimit", o.RateLimit.Validate())
 	return problems.Err()
 }
 

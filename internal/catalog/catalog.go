@@ -73,6 +73,15 @@ func (c *Catalog) Snapshot(ctx context.Context, name string) (*Snapshot, error) 
 	return t.current(ctx, c.MaxStaleness)
 }
 
+// Ping returns nil if the catalog is open and the store answers.
+func (c *Catalog) Ping(ctx context.Context) error {
+	if c.closing.Err() != nil {
+		return ErrClosed
+	}
+	_, err := c.revision(ctx, "ping") // A tenant need not exist to have its revision read.
+	return err
+}
+
 // Provide makes this replica serve the functions of an exposure, besides any
 // that it was given before.
 func (c *Catalog) Provide(tenant, exposure string, functions []registry.Function) {

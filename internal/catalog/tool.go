@@ -113,7 +113,7 @@ func (t *Tool) compileFunction() (err error) {
 	t.compiled = Compiled{
 		Settings: toolset.Settings{
 			Title: f.Title, Description: f.Description,
-			Discovery: cmp.Or(e.Discovery, discovery.Full), PayloadLog: e.PayloadLog.Enabled,
+			Discovery: cmp.Or(e.Discovery, discovery.Full), PayloadLog: e.PayloadLog.Enabled, RateLimit: e.RateLimit,
 		},
 		Hints: f.Hints, Source: cmp.Or(e.Label, e.Name), Function: f,
 		MaxCapture: cmp.Or(e.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: e.OutputSchema,

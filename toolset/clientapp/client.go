@@ -19,6 +19,8 @@ type Client struct {
 	// Active, when false, stops all of the client's keys. Saving nil keeps the
 	// stored value, and makes a new client active.
 	Active *bool `json:"active,omitempty"`
+	// RateLimit bounds the client's calls, over all of its keys and tools.
+	RateLimit RateLimit `json:"rateLimit,omitzero"`
 
 	// Version is set by the store. Saving with one that is no longer current
 	// is refused; zero saves regardless.
@@ -29,5 +31,6 @@ type Client struct {
 func (c Client) Validate() error {
 	var problems problem.List
 	problems.Add("name", names.Identifier(c.Name))
+	problems.Add("rateLimit", c.RateLimit.Validate())
 	return problems.Err()
 }

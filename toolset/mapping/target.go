@@ -17,8 +17,11 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-// DefaultTimeout bounds a call to a target that sets no timeout of its own.
-const DefaultTimeout = 30 * time.Second
+// The limits of a target that sets none of its own.
+const (
+	DefaultTimeout       = 30 * time.Second
+	DefaultMaxConcurrent = 512
+)
 
 // A Target is where calls go.
 type Target struct {
@@ -30,6 +33,10 @@ type Target struct {
 	Label string `json:"label,omitempty"`
 	// Timeout bounds a whole call. The default is [DefaultTimeout].
 	Timeout Duration `json:"timeout,omitzero"`
+	// MaxConcurrent is how many calls each replica has under way to the target at
+	// once. Further calls wait briefly, and are then refused as worth a retry.
+	// The default is [DefaultMaxConcurrent].
+	MaxConcurrent int `json:"maxConcurrent,omitzero"`
 
 	// Version is set by the store. Saving with one that is no longer current
 	// is refused; zero saves regardless.
@@ -43,6 +50,9 @@ func (t Target) Validate() error {
 	problems.Add("url", validURL(t.URL))
 	if t.Timeout != 0 && time.Duration(t.Timeout) < time.Millisecond {
 		problems.Addf("timeout", "%s is less than a millisecond; give a unit, as in 30s", time.Duration(t.Timeout))
+	}
+	if t.MaxConcurrent < 0 {
+		problems.Addf("maxConcurrent", "cannot be negative; leave it out for the default of %d", DefaultMaxConcurrent)
 	}
 	return problems.Err()
 }

@@ -1,0 +1,45 @@
+package clientapp
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// A RateLimit allows a burst of Calls, and regains that allowance evenly over Per.
+// The zero RateLimit is no limit.
+type RateLimit struct {
+	Calls int              `json:"calls"`
+	Per   mapping.Duration `json:"per"`
+}
+
+// IsZero reports that there is no limit.
+func (l RateLimit) IsZero() bool { return l == RateLimit{} }
+
+// String returns the limit in words, such as "60 calls per 1m0s".
+func (l RateLimit) String() string {
+	switch {
+	case l.IsZero():
+		return "no limit"
+	case l.Calls == 1:
+		return fmt.Sprintf("1 call per %s", time.Duration(l.Per))
+	}
+	return fmt.Sprintf("%d calls per %s", l.Calls, time.Duration(l.Per))
+}
+
+// Validate returns a [problem.List] of everything wrong with the limit.
+func (l RateLimit) Validate() error {
+	if l.IsZero() {
+		return nil
+	}
+	var problems problem.List
+	if l.Calls < 1 {
+		problems.Addf("calls", "must be at least 1; for no limit, leave the rate limit out")
+	}
+	if per := time.Duration(l.Per); per < time.Millisecond || per > 24*time.Hour {
+		problems.Addf("per", "must be between 1ms and 24h, with a unit, as in 1m")
+	}
+	return problems.Err()
+}
