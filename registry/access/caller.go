@@ -26,9 +26,11 @@ type Caller struct {
 	// Subject is the user or service behind the call, for the audit record.
 	Subject string
 	Claims  Claims
+	// Token is the access token that the caller presented, if any.
+	Token Token `json:"-"`
 }
 
-// Clone returns a copy that shares no memory with c.
+// Clone returns a copy that can be changed without changing c.
 func (c Caller) Clone() Caller {
 	c.Claims = c.Claims.Clone()
 	return c

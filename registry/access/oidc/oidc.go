@@ -1,0 +1,160 @@
+// Package oidc authenticates callers and administrators by the JWT access tokens
+// of an OpenID Connect or OAuth issuer, and tells MCP clients where to get one.
+package oidc
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	gooidc "github.com/coreos/go-oidc/v3/oidc"
+	"github.com/go-jose/go-jose/v4"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+)
+
+const (
+	maxTokenBytes = 32 << 10
+	// maxSkew is how far the issuer's clock may be ahead. Expiry has no such allowance.
+	maxSkew = 30 * time.Second
+)
+
+// A Verifier checks the tokens of one issuer. It is safe for concurrent use, and
+// starts nothing that needs closing.
+//
+// A refusal wraps [access.ErrUnauthenticated]. Any other error means that the
+// issuer's keys cannot be had. No error holds any part of a token.
+type Verifier struct {
+	opts       Options
+	algorithms []jose.SignatureAlgorithm
+	keys       *keySet
+	now        func() time.Time
+}
+
+// New returns a verifier, once it has fetched the issuer's keys. Invalid options
+// are reported as by [Options.Validate]. The verifier keeps their slices and maps.
+func New(ctx context.Context, opts Options) (*Verifier, error) {
+	return newVerifier(ctx, opts, time.Now)
+}
+
+func newVerifier(ctx context.Context, opts Options, now func() time.Time) (*Verifier, error) {
+	if err := opts.Validate(); err != nil {
+		return nil, err
+	}
+	opts.Resource = strings.TrimRight(opts.Resource, "/")
+	opts.Logger = cmp.Or(opts.Logger, slog.Default())
+	if len(opts.Algorithms) == 0 {
+		opts.Algorithms = supportedAlgorithms()
+	}
+	keys, err := newKeySet(ctx, opts, now)
+	if err != nil {
+		return nil, err
+	}
+	v := &Verifier{opts: opts, keys: keys, now: now}
+	for _, algorithm := range opts.Algorithms {
+		v.algorithms = append(v.algorithms, jose.SignatureAlgorithm(algorithm))
+	}
+	return v, nil
+}
+
+// Caller returns who is behind a request to a tenant's MCP endpoint. It fits
+// mcpgov.HandlerOptions.Authenticate.
+func (v *Verifier) Caller(r *http.Request, tenant string) (access.Caller, error) {
+	audiences := []string{v.opts.Audience}
+	if below, ok := v.endpoint(r); ok {
+		audiences = append(audiences, v.opts.Resource+below)
+	}
+	token, claims, err := v.verify(r, audiences...)
+	if err != nil {
+		return access.Caller{}, err
+	}
+	caller, err := v.opts.caller(claims, tenant)
+	if err != nil {
+		return access.Caller{}, v.refuse(r, err.Error())
+	}
+	caller.Token = token
+	return caller, nil
+}
+
+// Actor returns the administrator behind a request. It fits portal.Options.Actor.
+// A token that matches none of [Options.Admins] is refused.
+func (v *Verifier) Actor(r *http.Request) (access.Actor, error) {
+	if len(v.opts.Admins) == 0 {
+		return access.Actor{}, v.refuse(r, "no administrators are configured")
+	}
+	_, claims, err := v.verify(r, v.opts.AdminAudience)
+	if err != nil {
+		return access.Actor{}, err
+	}
+	actor, err := v.opts.actor(claims)
+	if err != nil {
+		return access.Actor{}, v.refuse(r, err.Error())
+	}
+	return actor, nil
+}
+
+// verify checks the request's token, which must be meant for one of the audiences.
+// The libraries' errors quote the token's contents, so none is passed on.
+func (v *Verifier) verify(r *http.Request, audiences ...string) (access.Token, *claims, error) {
+	refuse := func(reason string) (access.Token, *claims, error) { return access.Token{}, nil, v.refuse(r, reason) }
+	raw := bearer(r)
+	switch {
+	case raw == "":
+		return refuse("there is no bearer token")
+	case len(raw) > maxTokenBytes:
+		return refuse(fmt.Sprintf("the token is longer than %d bytes", maxTokenBytes))
+	}
+	signed, err := jose.ParseSignedCompact(raw, v.algorithms)
+	if err != nil {
+		return refuse("the token is not a JWT that is signed with an accepted algorithm")
+	}
+	keys, err := v.keys.find(r.Context(), signed.Signatures[0].Header)
+	if err != nil {
+		return access.Token{}, nil, err
+	}
+	verified, err := gooidc.NewVerifier(v.opts.Issuer, &gooidc.StaticKeySet{PublicKeys: keys}, &gooidc.Config{
+		SupportedSigningAlgs: v.opts.Algorithms,
+		SkipClientIDCheck:    true, // It takes one audience only.
+		Now:                  v.now,
+	}).Verify(r.Context(), raw)
+	if _, expired := errors.AsType[*gooidc.TokenExpiredError](err); expired {
+		return refuse("the token has expired, or has no expiry")
+	}
+	var c claims
+	var limits struct {
+		NotBefore    float64   `json:"nbf"`
+		Confirmation *struct{} `json:"cnf"`
+	}
+	switch {
+	case err != nil || verified.Claims(&c.all) != nil || verified.Claims(&limits) != nil:
+		return refuse("the token's signature, issuer or times are not valid")
+	case !slices.ContainsFunc(audiences, func(a string) bool { return slices.Contains(verified.Audience, a) }):
+		return refuse(fmt.Sprintf("the token's audience is none of %q", audiences))
+	case limits.NotBefore > float64(v.now().Add(maxSkew).Unix()):
+		return refuse("the token is not valid yet")
+	case limits.Confirmation != nil:
+		return refuse("the token is bound to a key of its holder, which is not checked here")
+	}
+	token := access.NewToken(raw)
+	token.Issuer, token.Subject, token.Expiry = verified.Issuer, verified.Subject, verified.Expiry
+	return token, &c, nil
+}
+
+func (v *Verifier) refuse(r *http.Request, reason string) error {
+	v.opts.Logger.DebugContext(r.Context(), "mcpgov: a token was refused", "reason", reason)
+	return fmt.Errorf("%w: %s", access.ErrUnauthenticated, reason)
+}
+
+// bearer returns the token in the Authorization header, the one place where MCP allows it.
+func bearer(r *http.Request) string {
+	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimSpace(token)
+	}
+	return ""
+}
