@@ -20,10 +20,15 @@ const (
 	// MaxBytes is how much text the records that wait for a retry may hold.
 	MaxBytes = 64 << 20
 
-	patience      = 3 * time.Second  // how long an answer waits for its record
-	appendTimeout = 30 * time.Second // when an Append is given up, to be tried again
-	minBackoff    = 25 * time.Millisecond
-	maxBackoff    = 2 * time.Second
+	patience   = 3 * time.Second // how long an answer waits for its record
+	minBackoff = 25 * time.Millisecond
+	maxBackoff = 2 * time.Second
+
+	// An Append is given up, to be tried again, after twice as long as the last one
+	// took, within these bounds. So a connection that has gone silent is soon
+	// left, and a store that is only slow gets the time that it needs.
+	minTimeout = 5 * time.Second
+	maxTimeout = 30 * time.Second
 )
 
 var (
@@ -152,7 +157,7 @@ func (w *Writer) Close(ctx context.Context) error {
 func (w *Writer) run(ctx context.Context) {
 	defer close(w.stopped)
 	closing := w.closing
-	for backoff := minBackoff; ; {
+	for backoff, timeout := minBackoff, minTimeout; ; {
 		records, ended := w.next()
 		if ended {
 			return
@@ -165,7 +170,9 @@ func (w *Writer) run(ctx context.Context) {
 			continue
 		}
 
-		err := w.append(ctx, appendTimeout, records)
+		began := time.Now()
+		err := w.append(ctx, timeout, records)
+		timeout = min(max(2*time.Since(began), minTimeout), maxTimeout)
 		if ctx.Err() != nil {
 			return
 		}

@@ -181,8 +181,29 @@ func TestAHungStoreDelaysAnswersOnceAndIsRetried(t *testing.T) {
 		assert.Zero(t, r.write(2))
 		assert.ErrorIs(t, r.Admit(), auditq.ErrFull)
 		r.set(nil)
-		wait(30 * time.Second)
+		wait(3 * time.Second)
 		assert.Equal(t, 2, r.stored())
+	})
+}
+
+func TestASlowStoreIsGivenTheTimeThatItNeeds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, 0, func(ctx context.Context) error {
+			select {
+			case <-time.After(25 * time.Second):
+			case <-ctx.Done():
+			}
+			return ctx.Err()
+		})
+		r.write(1)
+		wait(time.Minute)
+		assert.Equal(t, 1, r.stored())
+
+		attempts := len(r.tried())
+		r.write(2)
+		wait(time.Minute)
+		assert.Equal(t, 2, r.stored())
+		assert.Len(t, r.tried(), attempts+1, "the next needs one attempt")
 	})
 }
 
