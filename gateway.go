@@ -45,7 +45,8 @@ type Options struct {
 	// a cache. The default is [EnvSecrets].
 	Secrets func(ctx context.Context, tenant, name string) (string, error)
 	// Transport sends downstream requests. The default pools connections, and
-	// honours the proxy variables of the environment.
+	// honours the proxy variables of the environment. One of your own is used as
+	// it is: to have its addresses checked, give its dialer [DialControl].
 	Transport http.RoundTripper
 	// Redaction adds to the built-in rules for what is secret.
 	Redaction payloadlog.Rules
@@ -63,7 +64,8 @@ type Options struct {
 	MaxResponseBytes int64
 	// AllowedNetworks, if not empty, holds every address that a target or a token
 	// URL may be dialled at. Link-local and cloud metadata addresses are refused
-	// either way, unless a prefix here lies within them.
+	// either way, unless a prefix here lies within them. It is for the default
+	// Transport only.
 	AllowedNetworks []netip.Prefix
 	// Limiter counts calls against the rate limits of clients and tools. The
 	// default counts in memory, so each replica allows the whole of a limit.
@@ -80,12 +82,13 @@ type Options struct {
 
 // A Gateway serves governed tools. It is safe for concurrent use.
 type Gateway struct {
-	store     store.Store
-	audit     payloadlog.Store
-	logger    *slog.Logger
-	catalog   *catalog.Catalog
-	pipeline  *invoke.Pipeline
-	telemetry *telemetry.Telemetry
+	store       store.Store
+	audit       payloadlog.Store
+	logger      *slog.Logger
+	catalog     *catalog.Catalog
+	pipeline    *invoke.Pipeline
+	telemetry   *telemetry.Telemetry
+	stopPruning func()
 }
 
 // New returns a gateway, which must be closed. Invalid options are a [problem.List].
@@ -102,7 +105,7 @@ func New(opts Options) (*Gateway, error) {
 	logger := cmp.Or(opts.Logger, slog.Default())
 	redactor := payloadlog.Redactor{}.With(opts.Redaction)
 	observer := telemetry.New(opts.TracerProvider, opts.MeterProvider)
-	return &Gateway{
+	g := &Gateway{
 		telemetry: observer,
 		store:     opts.Store,
 		audit:     opts.Audit,
@@ -111,14 +114,20 @@ func New(opts Options) (*Gateway, error) {
 		pipeline: &invoke.Pipeline{
 			Sender: downstream.NewSender(downstream.Options{
 				Transport:        opts.Transport,
+				Guard:            newGuard(opts.AllowedNetworks),
+				Telemetry:        observer,
 				Secrets:          opts.Secrets,
 				MaxResponseBytes: cmp.Or(opts.MaxResponseBytes, defaultMaxResponseBytes),
 			}),
-			Audit:    auditq.New(opts.Audit, logger, auditBacklog),
-			Redactor: redactor,
-			Logger:   logger,
+			Audit:     auditq.New(opts.Audit, logger, auditBacklog),
+			Redactor:  redactor,
+			Logger:    logger,
+			Limiter:   limiterOrLocal(opts.Limiter),
+			Telemetry: observer,
 		},
-	}, nil
+	}
+	g.stopPruning = g.retain(opts.AuditRetention)
+	return g, nil
 }
 
 func (o Options) validate() error {
@@ -133,6 +142,17 @@ func (o Options) validate() error {
 	}
 	if o.MaxResponseBytes < 0 {
 		problems.Addf("MaxResponseBytes", "cannot be negative")
+	}
+	if o.AuditRetention != 0 && o.AuditRetention < time.Second {
+		problems.Addf("AuditRetention", "must be at least a second, or zero to keep the records")
+	}
+	if len(o.AllowedNetworks) > 0 && o.Transport != nil {
+		problems.Addf("AllowedNetworks", "cannot be enforced on your own Transport; give its dialer DialControl instead")
+	}
+	for i, p := range o.AllowedNetworks {
+		if !p.IsValid() || p.Addr().Is4In6() {
+			problems.Addf(fmt.Sprintf("AllowedNetworks[%d]", i), "must be an IPv4 or IPv6 prefix, such as 10.0.0.0/8, and not IPv4-mapped")
+		}
 	}
 	return problems.Err()
 }
@@ -157,6 +177,7 @@ func (g *Gateway) Ready(ctx context.Context) error {
 // gateway before that or alongside it, and the store last.
 func (g *Gateway) Close(ctx context.Context) error {
 	g.catalog.Close()
+	g.stopPruning()
 	return g.pipeline.Close(ctx)
 }
 

@@ -19,3 +19,21 @@ type Limiter interface {
 // A Quota is one allowance that a call draws on. Its Key is the same on every
 // replica, and survives a rename. Its Limit is the one configured at present.
 type Quota = throttle.Quota
+
+// limiterTimeout bounds the wait for a host's limiter.
+const limiterTimeout = 3 * time.Second
+
+func limiterOrLocal(shared Limiter) Limiter {
+	if shared == nil {
+		return &throttle.Local{}
+	}
+	return timedLimiter{shared}
+}
+
+type timedLimiter struct{ Limiter }
+
+func (l timedLimiter) Take(ctx context.Context, quotas []Quota) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(ctx, limiterTimeout)
+	defer cancel()
+	return l.Limiter.Take(ctx, quotas)
+}

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/internal/throttle"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -23,6 +24,7 @@ type index struct {
 	publishers map[string]*publisher
 	ordered    []*publisher
 	libraries  map[*txn.Object[mapping.API]]*library
+	gates      map[string]*throttle.Gate
 }
 
 // A publisher is a toolset or an exposure.
@@ -52,6 +54,7 @@ type inputs struct {
 	mapping    *txn.Object[mapping.Mapping]
 	library    *library
 	target     *txn.Object[mapping.Target]
+	gate       *throttle.Gate
 	profile    *txn.Object[mapping.AuthProfile]
 	exposure   *txn.Object[registry.Exposure]
 	function   *registry.Function
@@ -64,6 +67,7 @@ func (s *Snapshot) compile() index {
 		tools:      make(map[string]*Tool, len(s.rows)),
 		publishers: s.compilePublishers(),
 		libraries:  s.compileLibraries(),
+		gates:      s.compileGates(),
 	}
 	rows := make([]roster.Tool, 0, len(s.rows))
 	for _, row := range s.rows {
@@ -82,6 +86,7 @@ func (s *Snapshot) compile() index {
 			mapping:    s.mappings[row.Value.Mapping],
 			library:    next.libraries[s.apis[row.Value.Mapping]],
 			target:     s.targets[row.Value.Target],
+			gate:       next.gates[row.Value.Target],
 			profile:    s.profiles[row.Value.InForce().Auth],
 			exposure:   s.exposures[row.Value.Publisher.ID],
 			function:   s.functions[functionKey{p.name, row.Value.Endpoint}],

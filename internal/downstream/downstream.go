@@ -16,14 +16,23 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/mcpclient"
+	"github.com/mcpgov/mcpgov/internal/netguard"
+	"github.com/mcpgov/mcpgov/internal/telemetry"
 )
 
-const maxRedirects = 5
+const (
+	maxRedirects   = 5
+	maxHeaderBytes = 1 << 20
+)
+
+var errPanicked = errors.New("the transport panicked")
 
 // Options configure a [Sender].
 type Options struct {
-	// Transport may be nil.
+	// Transport may be nil, for one whose connections Guard checks.
 	Transport        http.RoundTripper
+	Guard            *netguard.Guard
+	Telemetry        *telemetry.Telemetry
 	Secrets          func(ctx context.Context, tenant, name string) (string, error)
 	MaxResponseBytes int64
 }
@@ -42,12 +51,13 @@ func NewSender(opts Options) *Sender {
 	transport := opts.Transport
 	if transport == nil {
 		transport = &http.Transport{
-			Proxy:               http.ProxyFromEnvironment,
-			DialContext:         (&net.Dialer{Timeout: 10 * time.Second}).DialContext,
-			TLSHandshakeTimeout: 10 * time.Second,
-			ForceAttemptHTTP2:   true,
-			MaxIdleConnsPerHost: 256,
-			IdleConnTimeout:     90 * time.Second,
+			Proxy:                  opts.Guard.Proxy(http.ProxyFromEnvironment),
+			DialContext:            opts.Guard.DialContext,
+			MaxResponseHeaderBytes: maxHeaderBytes,
+			TLSHandshakeTimeout:    10 * time.Second,
+			ForceAttemptHTTP2:      true,
+			MaxIdleConnsPerHost:    256,
+			IdleConnTimeout:        90 * time.Second,
 		}
 	}
 	return &Sender{Options: opts, client: newClient(transport), upstreams: mcpclient.NewPool()}
@@ -88,6 +98,9 @@ type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
+	// Acted reports that the status is that of a GET, after the target had taken
+	// a write and redirected it.
+	Acted bool
 }
 
 // An Error is a call that got no usable reply.
@@ -113,7 +126,7 @@ func (s *Sender) Send(r *Route, req *http.Request, credential Credential, ids co
 		return nil, transportError(ctx, r, err)
 	}
 	defer resp.Body.Close()
-	reply := &Reply{Status: resp.StatusCode, Header: resp.Header}
+	reply := &Reply{Status: resp.StatusCode, Header: resp.Header, Acted: resp.Request != nil && resp.Request.Method != req.Method}
 	if resp.ContentLength > s.MaxResponseBytes && req.Method != http.MethodHead {
 		err = &http.MaxBytesError{Limit: s.MaxResponseBytes}
 	} else {
@@ -129,8 +142,7 @@ func (s *Sender) Send(r *Route, req *http.Request, credential Credential, ids co
 // body of the response.
 func (s *Sender) do(r *Route, req *http.Request, credential Credential, ids correlation.IDs) (*http.Response, error) {
 	r.Correlation.Apply(req.Header, ids)
-	credential.apply(req)
-	resp, err := s.clientFor(credential).Do(req)
+	resp, err := s.roundTrip(r, req, credential)
 	if err != nil {
 		return nil, err
 	}
@@ -146,6 +158,30 @@ func (s *Sender) do(r *Route, req *http.Request, credential Credential, ids corr
 	return resp, nil
 }
 
+func (s *Sender) roundTrip(r *Route, req *http.Request, credential Credential) (*http.Response, error) {
+	client := *s.clientFor(credential)
+	if !r.Endpoint.Hints.Idempotent {
+		client.Transport = once{client.Transport}
+	}
+	end := s.Telemetry.Sending(req, r.Target.Name, r.Correlation.Strategy != correlation.None)
+	status, failure := 0, errPanicked
+	defer func() { end(status, failure) }()
+	credential.apply(req)
+	resp, err := client.Do(req)
+	if failure = withoutURL(err); err == nil {
+		status = resp.StatusCode
+	}
+	return resp, failure
+}
+
+// withoutURL drops the URL, which holds arguments and may hold an API key.
+func withoutURL(err error) error {
+	if withURL, ok := errors.AsType[*url.Error](err); ok {
+		return withURL.Err
+	}
+	return err
+}
+
 func (s *Sender) clientFor(c Credential) *http.Client { return cmp.Or(c.client, s.client) }
 
 // transportError explains a failed exchange. Its context is the caller's own.
@@ -156,10 +192,11 @@ func transportError(ctx context.Context, r *Route, err error) *Error {
 			Cause:   errors.New("it was not read to its end"),
 		}
 	}
-	if withURL, ok := errors.AsType[*url.Error](err); ok {
-		err = withURL.Err // The URL holds arguments, and may hold an API key.
+	_, arrived := errors.AsType[redirectedError](err)
+	if errors.Is(err, netguard.ErrRefused) && !arrived {
+		return &Error{Message: "the service is at an address that the gateway may not reach", Cause: err}
 	}
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" {
+	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && !arrived {
 		return &Error{Message: "the service could not be reached", Retryable: true, Cause: err}
 	}
 	e := &Error{Message: "the connection to the service failed", Retryable: r.Endpoint.Hints.Idempotent, Cause: err}

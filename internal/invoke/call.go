@@ -48,10 +48,13 @@ func (c *call) run(ctx context.Context) (mcpfront.Result, *failure) {
 	if failed != nil {
 		return mcpfront.Result{}, failed
 	}
+	if failed := c.count(ctx); failed != nil {
+		return mcpfront.Result{}, failed
+	}
 	if c.compiled.Function != nil {
 		return c.callFunction(ctx, arguments)
 	}
-	return c.send(ctx, arguments)
+	return c.sendInTurn(ctx, arguments)
 }
 
 // arguments returns the call's arguments, validated and under their source names.

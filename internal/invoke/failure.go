@@ -21,9 +21,11 @@ type failure struct {
 	Faults  problem.List `json:"faults,omitempty"`
 	Status  int          `json:"status,omitzero"`
 	// Detail is the downstream's own explanation.
-	Detail      string `json:"detail,omitempty"`
-	Retryable   bool   `json:"retryable"`
-	ExecutionID string `json:"executionId"`
+	Detail    string `json:"detail,omitempty"`
+	Retryable bool   `json:"retryable"`
+	// RetryAfterSeconds is set for a call that was throttled.
+	RetryAfterSeconds int    `json:"retryAfterSeconds,omitzero"`
+	ExecutionID       string `json:"executionId"`
 }
 
 const offlineMessage = "This tool has been taken offline by Security."
@@ -68,9 +70,12 @@ func (c *call) errorResult(f *failure) mcpfront.Result {
 	if f.Detail != "" {
 		fmt.Fprintf(&text, "\nIt said: %s", f.Detail)
 	}
-	if f.Retryable {
+	switch {
+	case f.RetryAfterSeconds > 0:
+		fmt.Fprintf(&text, "\nWait %d s, then make the same call again.", f.RetryAfterSeconds)
+	case f.Retryable:
 		text.WriteString("\nA retry may help.")
-	} else if f.outcome != payloadlog.OutcomeInvalid {
+	case f.outcome != payloadlog.OutcomeInvalid:
 		text.WriteString("\nA retry of the same call is not advised.")
 	}
 	fmt.Fprintf(&text, "\nExecution ID: %s", f.ExecutionID)

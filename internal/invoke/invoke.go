@@ -1,5 +1,6 @@
 // Package invoke is the one pipeline that every call goes through, however it
-// arrives: decide, validate, translate, send, translate back, record, answer.
+// arrives: decide, validate, translate, throttle, send, translate back, record,
+// answer.
 package invoke
 
 import (
@@ -16,16 +17,20 @@ import (
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/telemetry"
+	"github.com/mcpgov/mcpgov/internal/throttle"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
 // A Pipeline runs calls. It is safe for concurrent use.
 type Pipeline struct {
-	Sender   *downstream.Sender
-	Audit    *auditq.Writer
-	Redactor payloadlog.Redactor
-	Logger   *slog.Logger
+	Sender    *downstream.Sender
+	Audit     *auditq.Writer
+	Redactor  payloadlog.Redactor
+	Logger    *slog.Logger
+	Limiter   throttle.Limiter
+	Telemetry *telemetry.Telemetry
 
 	mu       sync.RWMutex
 	closed   bool
@@ -57,7 +62,9 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request mcpfron
 		}
 		answer.Result, answer.Outcome = c.errorResult(failed), failed.outcome
 	}
-	p.Audit.Write(c.record(answer, failed))
+	record := c.record(answer, failed)
+	p.Telemetry.Called(ctx, &record)
+	p.Audit.Write(record)
 	if failed != nil && failed.hidden() {
 		return nil, mcpfront.ErrUnknownTool
 	}

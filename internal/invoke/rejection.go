@@ -17,7 +17,7 @@ func (c *call) rejected(reply *downstream.Reply) *failure {
 	f := &failure{outcome: payloadlog.OutcomeFailed, reason: "the service answered " + answered, Message: "The service answered " + answered + "."}
 	switch reply.Status {
 	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		f.Retryable = true
+		f.Retryable = c.compiled.Hints.Idempotent || !reply.Acted
 	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout:
 		f.Retryable = c.compiled.Hints.Idempotent
 	}

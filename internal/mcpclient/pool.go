@@ -170,5 +170,7 @@ func (p *Pool) farewell(ctx context.Context, send func(context.Context)) {
 func briefly(ctx context.Context, send func(context.Context)) {
 	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
 	defer cancel()
+	// A farewell may fail, and no call is there to take a panic of the host's transport.
+	defer func() { _ = recover() }()
 	send(ctx)
 }

@@ -1,4 +1,5 @@
-// Package throttle counts calls against rate limits, within one process.
+// Package throttle holds calls to rate limits and to caps on concurrency, within
+// one process.
 package throttle
 
 import (
@@ -18,6 +19,9 @@ type Quota struct {
 	Key   string
 	Limit clientapp.RateLimit
 }
+
+// String returns the quota's key and limit.
+func (q Quota) String() string { return q.Key + " (" + q.Limit.String() + ")" }
 
 // A Limiter counts a call against all of its quotas, or against none.
 type Limiter interface {

@@ -1,0 +1,20 @@
+package mcpgov
+
+import (
+	"net/netip"
+	"slices"
+	"syscall"
+
+	"github.com/mcpgov/mcpgov/internal/netguard"
+)
+
+// DialControl returns the check that the default transport makes of each resolved
+// address, for the [net.Dialer.Control] of an [Options.Transport] of your own. The
+// networks mean what they do in [Options.AllowedNetworks].
+func DialControl(allowed ...netip.Prefix) func(network, address string, c syscall.RawConn) error {
+	return newGuard(allowed).Control
+}
+
+func newGuard(allowed []netip.Prefix) *netguard.Guard {
+	return &netguard.Guard{Allowed: slices.Clone(allowed)}
+}
