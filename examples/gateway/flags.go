@@ -5,6 +5,8 @@ import (
 	"flag"
 	"fmt"
 	"io"
+	"net/netip"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -22,49 +24,6 @@ With -h, each lists all of its flags.
 type usageError string
 
 func (e usageError) Error() string { return string(e) }
-
-// options are the server's flags.
-type options struct {
-	listen, db                   string
-	configs                      []string
-	demo                         bool
-	allowedOrigins, allowedHosts []string
-	maxStaleness, drainTimeout   time.Duration
-}
-
-func parseOptions(args []string, env environment) (options, error) {
-	var o options
-	flags := flag.NewFlagSet("gateway", flag.ContinueOnError)
-	flags.StringVar(&o.listen, "listen", "127.0.0.1:8080", "the `address` to serve on; port 0 picks a free one")
-	flags.StringVar(&o.db, "db", "mcpgov.db", "the `database`: a SQLite file, or \"memory\", which -demo makes the default")
-	flags.Func("config", "a `manifest` to apply at start; may be repeated", func(file string) error {
-		o.configs = append(o.configs, file)
-		return nil
-	})
-	flags.BoolVar(&o.demo, "demo", false, "start sample APIs on loopback, and publish them")
-	flags.Func("allowed-origins", "other `origins` whose pages may call /mcp/, with commas between", appendList(&o.allowedOrigins))
-	flags.Func("allowed-hosts", "public host `names` of a proxy on this machine, with commas between", appendList(&o.allowedHosts))
-	flags.DurationVar(&o.maxStaleness, "max-staleness", 0, "how long configuration may be used without confirming it with the database")
-	flags.DurationVar(&o.drainTimeout, "drain-timeout", time.Minute, "how long stopping waits for calls under way")
-
-	operands, err := parse(flags, args, env)
-	switch {
-	case err != nil:
-		return o, err
-	case len(operands) > 0:
-		return o, usageError(fmt.Sprintf("%q is not expected here: a command comes first, and a manifest to start with follows -config", operands[0]))
-	case o.db == "":
-		return o, usageError(`-db needs the name of a file, or "memory"`)
-	case o.maxStaleness < 0:
-		return o, usageError("-max-staleness cannot be negative")
-	case o.drainTimeout <= 0:
-		return o, usageError("-drain-timeout must be more than zero")
-	}
-	if o.demo && !given(flags, "db") || o.db == ":memory:" { // That is SQLite's own word for it.
-		o.db = inMemory
-	}
-	return o, nil
-}
 
 // parse reads flags wherever they stand, and returns the other arguments.
 func parse(flags *flag.FlagSet, args []string, env environment) (operands []string, err error) {
@@ -90,9 +49,45 @@ func given(flags *flag.FlagSet, name string) (found bool) {
 	return found
 }
 
-func appendList(list *[]string) func(string) error {
-	return func(value string) error {
-		*list = append(*list, strings.Fields(strings.ReplaceAll(value, ",", " "))...)
+// list reads a flag that may be repeated, or hold several values with commas between.
+func list[T any](values *[]T, read func(string) (T, error)) func(string) error {
+	return func(text string) error {
+		for field := range strings.FieldsSeq(strings.ReplaceAll(text, ",", " ")) {
+			value, err := read(field)
+			if err != nil {
+				return err
+			}
+			*values = append(*values, value)
+		}
 		return nil
 	}
+}
+
+func asText(text string) (string, error) { return text, nil }
+
+// asNetwork reads a prefix, or one address.
+func asNetwork(text string) (netip.Prefix, error) {
+	if address, err := netip.ParseAddr(text); err == nil {
+		return address.Prefix(address.BitLen())
+	}
+	prefix, err := netip.ParsePrefix(text)
+	if err != nil {
+		return prefix, fmt.Errorf("%s is not an address or a network, as in 10.0.0.0/8", text)
+	}
+	return prefix.Masked(), nil
+}
+
+// asAge reads a duration, or a number of days.
+func asAge(text string) (time.Duration, error) {
+	const day = 24 * time.Hour
+	if number, ok := strings.CutSuffix(text, "d"); ok {
+		if days, err := strconv.ParseUint(number, 10, 16); err == nil {
+			return time.Duration(days) * day, nil
+		}
+	}
+	age, err := time.ParseDuration(text)
+	if err != nil || age < 0 {
+		return 0, errors.New("write an age as in 90d or 36h")
+	}
+	return age, nil
 }

@@ -32,7 +32,7 @@ func newRemote(address string, getenv func(string) string) (*remote, error) {
 	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, usageError("-url needs the address of the running gateway, as in http://127.0.0.1:8080, with no user name or password")
 	}
-	token, err := readToken(getenv, access.Admin)
+	token, err := readToken(getenv, tokenVariable(access.Admin))
 	if err != nil {
 		return nil, err
 	}

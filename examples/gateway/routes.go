@@ -22,36 +22,51 @@ const (
 	readinessTimeout = 2 * time.Second
 )
 
-func routes(gateway *mcpgov.Gateway, st store.Store, tokens tokens, opts options, logger *slog.Logger) (http.Handler, error) {
+func routes(gateway *mcpgov.Gateway, st store.Store, tokens tokens, metrics http.Handler, opts options, logger *slog.Logger) (http.Handler, error) {
 	admin, err := portal.New(portal.Options{Gateway: gateway, Actor: tokens.actor, SignIn: signInPath, SignOut: signOutPath, Logger: logger})
 	if err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	mux.Handle(mcpPath, gateway.Handler(mcpgov.HandlerOptions{AllowedOrigins: opts.allowedOrigins, AllowedHosts: opts.allowedHosts}))
+	mux.Handle(mcpPath, gateway.Handler(mcpgov.HandlerOptions{
+		AllowedOrigins:  opts.allowedOrigins,
+		AllowedHosts:    opts.allowedHosts,
+		MaxRequestBytes: opts.maxRequestBytes,
+		MaxStreams:      opts.maxStreams,
+	}))
 	mux.Handle(portalPath, admin)
 	routeSignIn(mux, tokens)
 	mux.Handle("GET /{$}", http.RedirectHandler(portalPath, http.StatusSeeOther))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.Handle("GET /readyz", readiness(st, opts.maxStaleness, logger))
+	mux.Handle("GET /readyz", readiness(gateway, st, opts.maxStaleness, logger))
+	mux.Handle("GET /metrics", metrics)
 	return mux, nil
 }
 
-// readiness fails once the store has been silent for as long as the gateway can
-// serve without it. Any sooner, a load balancer would drop replicas that still work.
-func readiness(st store.Store, maxStaleness time.Duration, logger *slog.Logger) http.HandlerFunc {
-	var answered atomic.Pointer[time.Time]
-	answered.Store(new(time.Now()))
+// readiness fails when the gateway cannot serve. A silent store counts only after
+// maxStaleness: any sooner, a load balancer would drop replicas that still work.
+// The error itself is only logged, since it may name the database's host and user.
+func readiness(gateway *mcpgov.Gateway, st store.Store, maxStaleness time.Duration, logger *slog.Logger) http.HandlerFunc {
+	var lastReady atomic.Pointer[time.Time]
+	lastReady.Store(new(time.Now()))
 	return func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), readinessTimeout)
 		defer cancel()
-		if _, err := st.Revision(ctx, "readiness"); err == nil {
-			answered.Store(new(time.Now()))
-		} else if time.Since(*answered.Load()) >= maxStaleness {
-			logger.WarnContext(ctx, "not ready", "error", err)
-			http.Error(w, "the database does not answer", http.StatusServiceUnavailable)
+		err := gateway.Ready(ctx)
+		if err == nil {
+			lastReady.Store(new(time.Now()))
+			fmt.Fprintln(w, "ok")
 			return
 		}
-		fmt.Fprintln(w, "ok")
+		reason := "audit records cannot be stored"
+		if _, err := st.Revision(ctx, "readiness"); err != nil {
+			reason = "the database does not answer"
+			if time.Since(*lastReady.Load()) < maxStaleness {
+				fmt.Fprintln(w, "ok for now, but", reason)
+				return
+			}
+		}
+		logger.WarnContext(ctx, "not ready", "error", err)
+		http.Error(w, reason, http.StatusServiceUnavailable)
 	}
 }

@@ -21,6 +21,10 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	if err != nil {
 		return err
 	}
+	metricsToken, err := readToken(env.getenv, metricsTokenVariable)
+	if err != nil {
+		return err
+	}
 	configs, err := loadDocuments(opts.configs...)
 	if err != nil {
 		return err
@@ -32,7 +36,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	defer listener.Close()
 
 	starting := context.WithoutCancel(ctx) // A signal waits for the start to finish.
-	st, closeStore, err := openStore(starting, opts.db)
+	st, closeStore, err := openStore(starting, opts.db, opts.dbSchema)
 	if err != nil {
 		return err
 	}
@@ -48,13 +52,27 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		secrets = samples.Secrets(secrets)
 	}
 
-	gateway, err := mcpgov.New(mcpgov.Options{Store: st, Secrets: secrets, Logger: logger, MaxStaleness: opts.maxStaleness})
+	telemetry, err := newTelemetry(opts.trace, env.stderr)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, telemetry.close(starting)) }()
+
+	gateway, err := mcpgov.New(telemetry.instrument(mcpgov.Options{
+		Store:            st,
+		Secrets:          secrets,
+		Logger:           logger,
+		MaxStaleness:     opts.maxStaleness,
+		MaxResponseBytes: opts.maxResponseBytes,
+		AllowedNetworks:  opts.allowedNetworks,
+		AuditRetention:   opts.auditRetention,
+	}))
 	if err != nil {
 		return err
 	}
 	server := newServer(logger)
 	defer func() { err = errors.Join(err, drain(server, gateway, opts.drainTimeout)) }()
-	if server.Handler, err = routes(gateway, st, tokens, opts, logger); err != nil {
+	if server.Handler, err = routes(gateway, st, tokens, telemetry.metrics(metricsToken), opts, logger); err != nil {
 		return err
 	}
 

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/store/sqlite"
 )
 
@@ -54,20 +55,37 @@ func TestAFailedStartSaysWhyAndLeavesNoDatabase(t *testing.T) {
 		code int
 		says string
 	}{
-		"missing manifest":    {nil, []string{"-config", "absent.yaml"}, 1, "absent.yaml"},
-		"unknown key":         {nil, []string{"-config", manifestFile(t, "tenant: acme\ntoolset: []\n")}, 1, "line 2"},
-		"missing description": {nil, []string{"-config", manifestFile(t, "tenant: acme\nmappings: [{name: a, source: {type: openapi, file: lost.yaml}}]\n")}, 1, "lost.yaml"},
-		"invalid object":      {nil, []string{"-db", "memory", "-config", manifestFile(t, "tenant: acme\ntargets:\n  - {name: a, url: crm}\n")}, 1, "targets[0].url: line 3"},
-		"port in use":         {nil, []string{"-listen", taken}, 1, taken},
-		"missing folder":      {nil, []string{"-db", "absent/mcpgov.db"}, 1, "absent"},
-		"database URL":        {nil, []string{"-db", "mysql://me:hunter2@db.invalid/x"}, 1, "-db takes"},
-		"shared token":        {variables{"MCPGOV_ADMIN_TOKEN": "hunter2", "MCPGOV_VIEWER_TOKEN": "hunter2\n"}, nil, 1, "MCPGOV_ADMIN_TOKEN and MCPGOV_VIEWER_TOKEN are the same"},
-		"token of two lines":  {variables{"MCPGOV_SECURITY_TOKEN": "hunter2\nmore"}, nil, 1, "MCPGOV_SECURITY_TOKEN holds a line break"},
-		"empty database":      {nil, []string{"-db", ""}, 2, "-db needs"},
-		"negative staleness":  {nil, []string{"-max-staleness", "-1s"}, 2, "-max-staleness cannot"},
-		"no time to drain":    {nil, []string{"-drain-timeout", "0"}, 2, "-drain-timeout must"},
-		"unknown flag":        {nil, []string{"-port", "80"}, 2, "-port"},
-		"manifest by itself":  {nil, []string{"acme.yaml"}, 2, "follows -config"},
+		"missing manifest":        {nil, []string{"-config", "absent.yaml"}, 1, "absent.yaml"},
+		"unknown key":             {nil, []string{"-config", manifestFile(t, "tenant: acme\ntoolset: []\n")}, 1, "line 2"},
+		"missing description":     {nil, []string{"-config", manifestFile(t, "tenant: acme\nmappings: [{name: a, source: {type: openapi, file: lost.yaml}}]\n")}, 1, "lost.yaml"},
+		"invalid object":          {nil, []string{"-db", "memory", "-config", manifestFile(t, "tenant: acme\ntargets:\n  - {name: a, url: crm}\n")}, 1, "targets[0].url: line 3"},
+		"port in use":             {nil, []string{"-listen", taken}, 1, taken},
+		"missing folder":          {nil, []string{"-db", "absent/mcpgov.db"}, 1, "absent"},
+		"database URL":            {nil, []string{"-db", "mysql://me:hunter2@db.invalid/x"}, 1, "-db takes"},
+		"keywords":                {nil, []string{"-db", "host=db.invalid password=hunter2"}, 1, "-db takes"},
+		"URL with one slash":      {nil, []string{"-db", "postgres:/me:hunter2@db.invalid/x"}, 1, "-db takes"},
+		"URL by itself":           {nil, []string{"postgres://me:hunter2@db.invalid/x"}, 2, "follows -db"},
+		"slash in a password":     {nil, []string{"-db", "postgres://me:1/hunter2@db.invalid/x"}, 1, "%2F"},
+		"at in a password":        {nil, []string{"-db", "postgres://me:a@hunter2@db.invalid/x"}, 1, "%40"},
+		"percent in a password":   {nil, []string{"-db", "postgres://me:hunter2%@db.invalid/x"}, 1, "cannot parse `-db`"},
+		"ampersand in a password": {nil, []string{"-db", "postgres://db.invalid/x?password=a&hunter2"}, 1, "cannot parse `-db`"},
+		"unknown sslmode":         {nil, []string{"-db", "postgresql://me:hunter2@db.invalid/x?sslmode=on"}, 1, "sslmode"},
+		"not a database":          {nil, []string{"-db", "postgres://me:hunter2@" + taken + "/x?sslmode=disable&connect_timeout=1"}, 1, taken},
+		"schema for SQLite":       {nil, []string{"-db-schema", "tools"}, 2, "-db-schema is for PostgreSQL"},
+		"name for a network":      {nil, []string{"-allow-network", "10.0.0.0/8,crm.example"}, 2, "crm.example is not an address"},
+		"no network":              {nil, []string{"-allow-network", ""}, 2, "names no network"},
+		"age without a unit":      {nil, []string{"-audit-retention", "90"}, 2, "as in 90d"},
+		"negative age":            {nil, []string{"-audit-retention", "-1h"}, 2, "as in 90d"},
+		"no room for requests":    {nil, []string{"-max-request-bytes", "0"}, 2, "-max-request-bytes must"},
+		"no room for responses":   {nil, []string{"-max-response-bytes", "-1"}, 2, "-max-response-bytes must"},
+		"no streams":              {nil, []string{"-max-streams", "0"}, 2, "-max-streams must"},
+		"shared token":            {variables{"MCPGOV_ADMIN_TOKEN": "hunter2", "MCPGOV_VIEWER_TOKEN": "hunter2\n"}, nil, 1, "MCPGOV_ADMIN_TOKEN and MCPGOV_VIEWER_TOKEN are the same"},
+		"token of two lines":      {variables{"MCPGOV_SECURITY_TOKEN": "hunter2\nmore"}, nil, 1, "MCPGOV_SECURITY_TOKEN holds a line break"},
+		"empty database":          {nil, []string{"-db", ""}, 2, "-db needs"},
+		"negative staleness":      {nil, []string{"-max-staleness", "-1s"}, 2, "-max-staleness cannot"},
+		"no time to drain":        {nil, []string{"-drain-timeout", "0"}, 2, "-drain-timeout must"},
+		"unknown flag":            {nil, []string{"-port", "80"}, 2, "-port"},
+		"manifest by itself":      {nil, []string{"acme.yaml"}, 2, "follows -config"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Chdir(t.TempDir())
@@ -138,7 +156,10 @@ func TestReadinessFailsWhenTheGatewayCannotServeWithoutItsDatabase(t *testing.T)
 	st, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "mcpgov.db"))
 	require.NoError(t, err)
 	logger := slog.New(slog.DiscardHandler)
-	strict, relaxed := readiness(st, 0, logger), readiness(st, time.Hour, logger)
+	gateway, err := mcpgov.New(mcpgov.Options{Store: st, Logger: logger})
+	require.NoError(t, err)
+	defer func() { assert.NoError(t, gateway.Close(t.Context())) }()
+	strict, relaxed := readiness(gateway, st, 0, logger), readiness(gateway, st, time.Hour, logger)
 	assert.HTTPStatusCode(t, strict, "GET", "/readyz", nil, http.StatusOK)
 	require.NoError(t, st.Close())
 	assert.HTTPStatusCode(t, strict, "GET", "/readyz", nil, http.StatusServiceUnavailable)

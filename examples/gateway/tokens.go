@@ -27,7 +27,7 @@ type tokens []token
 func readTokens(getenv func(string) string) (tokens, error) {
 	var all tokens
 	for _, role := range []access.Role{access.Admin, access.Security, access.Viewer} {
-		secret, err := readToken(getenv, role)
+		secret, err := readToken(getenv, tokenVariable(role))
 		if err != nil {
 			return nil, err
 		}
@@ -43,11 +43,11 @@ func readTokens(getenv func(string) string) (tokens, error) {
 	return all, nil
 }
 
-// readToken returns the role's token, or "" if it has none.
-func readToken(getenv func(string) string, role access.Role) (string, error) {
-	secret := strings.TrimSpace(getenv(tokenVariable(role)))
+// readToken returns the token in a variable, or "" if it holds none.
+func readToken(getenv func(string) string, variable string) (string, error) {
+	secret := strings.TrimSpace(getenv(variable))
 	if strings.ContainsFunc(secret, unicode.IsControl) {
-		return "", fmt.Errorf("%s holds a line break or another control character, which no header can carry", tokenVariable(role))
+		return "", fmt.Errorf("%s holds a line break or another control character, which no header can carry", variable)
 	}
 	return secret, nil
 }
@@ -56,15 +56,27 @@ func tokenVariable(role access.Role) string {
 	return "MCPGOV_" + strings.ToUpper(string(role)) + "_TOKEN"
 }
 
-// find compares digests, so that its timing tells neither a token's text nor its length.
 func (ts tokens) find(presented string) (found token, ok bool) {
-	digest := sha256.Sum256([]byte(strings.TrimSpace(presented)))
 	for _, t := range ts {
-		if wanted := sha256.Sum256([]byte(t.secret)); subtle.ConstantTimeCompare(digest[:], wanted[:]) == 1 {
+		if sameSecret(presented, t.secret) {
 			found, ok = t, true
 		}
 	}
 	return found, ok
+}
+
+// sameSecret compares digests, so that its timing tells neither a secret's text nor its length.
+func sameSecret(presented, secret string) bool {
+	a, b := sha256.Sum256([]byte(strings.TrimSpace(presented))), sha256.Sum256([]byte(secret))
+	return subtle.ConstantTimeCompare(a[:], b[:]) == 1
+}
+
+func bearer(r *http.Request) (token string, ok bool) {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	if !strings.EqualFold(scheme, "Bearer") {
+		return "", false
+	}
+	return strings.TrimSpace(token), true
 }
 
 // actor says who is behind a request to the Portal. To use your own identity
@@ -74,7 +86,7 @@ func (ts tokens) actor(r *http.Request) (access.Actor, error) {
 		t  token
 		ok bool
 	)
-	if scheme, presented, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {
+	if presented, sent := bearer(r); sent {
 		t, ok = ts.find(presented)
 	} else if cookie, err := r.Cookie(sessionCookie); err == nil {
 		t, ok = ts.resume(cookie.Value, time.Now())

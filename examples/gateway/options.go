@@ -1,0 +1,83 @@
+package main
+
+import (
+	"flag"
+	"fmt"
+	"net/netip"
+	"time"
+)
+
+// options are the server's flags.
+type options struct {
+	listen, db, dbSchema         string
+	configs                      []string
+	demo, trace                  bool
+	allowedOrigins, allowedHosts []string
+	allowedNetworks              []netip.Prefix
+
+	maxStaleness, auditRetention, drainTimeout time.Duration
+	maxRequestBytes, maxResponseBytes          int64
+	maxStreams                                 int
+}
+
+func (o *options) flags() *flag.FlagSet {
+	flags := flag.NewFlagSet("gateway", flag.ContinueOnError)
+	flags.StringVar(&o.listen, "listen", "127.0.0.1:8080", "the `address` to serve on; port 0 picks a free one")
+	flags.StringVar(&o.db, "db", "mcpgov.db", "the `database`: a SQLite file, a postgres:// URL, or \"memory\", which -demo makes the default")
+	flags.StringVar(&o.dbSchema, "db-schema", "mcpgov", "the PostgreSQL `schema` that holds the tables")
+	flags.Func("config", "a `manifest` to apply at start; may be repeated", func(file string) error {
+		o.configs = append(o.configs, file)
+		return nil
+	})
+	flags.BoolVar(&o.demo, "demo", false, "start sample APIs on loopback, and publish them")
+	flags.BoolVar(&o.trace, "trace", false, "write OpenTelemetry spans to standard error")
+
+	flags.Func("allowed-origins", "other `origins` whose pages may call /mcp/, with commas between", list(&o.allowedOrigins, asText))
+	flags.Func("allowed-hosts", "public host `names` of a proxy on this machine, with commas between", list(&o.allowedHosts, asText))
+	flags.Func("allow-network", "the only `networks` that targets and token URLs may be in, with commas between", list(&o.allowedNetworks, asNetwork))
+
+	flags.DurationVar(&o.maxStaleness, "max-staleness", 0, "how long configuration may be used without confirming it with the database")
+	flags.Func("audit-retention", "the `age` at which audit records are deleted, as in 90d or 36h (default never)", func(text string) (err error) {
+		o.auditRetention, err = asAge(text)
+		return err
+	})
+	flags.DurationVar(&o.drainTimeout, "drain-timeout", time.Minute, "how long stopping waits for calls under way")
+	flags.Int64Var(&o.maxRequestBytes, "max-request-bytes", 4<<20, "the largest request to /mcp/, in `bytes`")
+	flags.Int64Var(&o.maxResponseBytes, "max-response-bytes", 16<<20, "the largest response of a target after decompression, in `bytes`")
+	flags.IntVar(&o.maxStreams, "max-streams", 10_000, "the `number` of notification streams that may be open")
+	return flags
+}
+
+func parseOptions(args []string, env environment) (options, error) {
+	var o options
+	flags := o.flags()
+	operands, err := parse(flags, args, env)
+	switch {
+	case err != nil:
+		return o, err
+	case len(operands) > 0 && isConnectionString(operands[0]):
+		return o, usageError("the URL of a database follows -db")
+	case len(operands) > 0:
+		return o, usageError(fmt.Sprintf("%q is not expected here: a command comes first, and a manifest to start with follows -config", operands[0]))
+	case o.db == "":
+		return o, usageError(`-db needs the name of a file, a postgres:// URL, or "memory"`)
+	case given(flags, "db-schema") && !isPostgres(o.db):
+		return o, usageError("-db-schema is for PostgreSQL, and -db is not a postgres:// URL")
+	case given(flags, "allow-network") && len(o.allowedNetworks) == 0:
+		return o, usageError("-allow-network names no network; to allow all, leave it out")
+	case o.maxStaleness < 0:
+		return o, usageError("-max-staleness cannot be negative")
+	case o.drainTimeout <= 0:
+		return o, usageError("-drain-timeout must be more than zero")
+	case o.maxRequestBytes <= 0:
+		return o, usageError("-max-request-bytes must be more than zero")
+	case o.maxResponseBytes <= 0:
+		return o, usageError("-max-response-bytes must be more than zero")
+	case o.maxStreams <= 0:
+		return o, usageError("-max-streams must be more than zero")
+	}
+	if o.demo && !given(flags, "db") || o.db == ":memory:" { // That is SQLite's own word for it.
+		o.db = inMemory
+	}
+	return o, nil
+}
