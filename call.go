@@ -8,6 +8,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/invoke"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/telemetry"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -15,7 +16,7 @@ import (
 
 var (
 	// ErrUnauthenticated means that the key, the client or the tenant is unknown,
-	// or no longer works. Which of them is not told.
+	// or no longer works. Which of them is not told. It is [access.ErrUnauthenticated].
 	ErrUnauthenticated = mcpfront.ErrUnauthenticated
 	// ErrUnknownTool means that the tool does not exist, or that the caller may
 	// not use it. Only the audit record tells which.
@@ -107,11 +108,14 @@ func (g *Gateway) Prompt(ctx context.Context, caller access.Caller, toolset stri
 
 // Call calls a tool, and returns once its audit record is stored. The error is
 // [ErrUnauthenticated], [ErrUnknownTool] or [ErrUnavailable]; all else is a [Result].
-func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (*Result, error) {
+func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (_ *Result, err error) {
+	ctx, operation := g.telemetry.Receive(ctx, telemetry.Message{Method: "tools/call"})
+	defer func() { operation.End(ctx, mcpfront.Ending(err)) }()
 	session, err := g.open(ctx, caller, r.Toolset)
 	if err != nil {
 		return nil, err
 	}
+	operation.Authenticated(session.View.Caller.Tenant, session.View.Caller.Client)
 	a, err := g.pipeline.Call(ctx, session.View, mcpfront.Call{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
 	if err != nil {
 		return nil, err

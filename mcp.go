@@ -20,7 +20,8 @@ type HandlerOptions struct {
 	// Authenticate, if set, replaces API keys with the host's own authentication.
 	// To refuse a request it returns [ErrUnauthenticated], which is a 401; any
 	// other error is a 503. A caller of another tenant than the URL's is refused.
-	// It is called again whenever an open stream may be out of date.
+	// It must leave the body alone. It is called both before and after a body of
+	// more than 16 KiB is read, and again whenever an open stream may be out of date.
 	Authenticate func(r *http.Request, tenant string) (access.Caller, error)
 	// Challenge, if set, returns the WWW-Authenticate value of a 401, which tells a
 	// client where to get a token. The default is `Bearer realm="mcp"`.
@@ -36,8 +37,8 @@ type HandlerOptions struct {
 	// MaxRequestBytes is the largest request body. The default is 4 MiB.
 	MaxRequestBytes int64
 	// MaxStreams is how many streams of notifications may be open on this handler.
-	// A caller gets another only while it holds fewer than remain free, so none
-	// takes more than half. The default is 10,000.
+	// A client application gets another only while it holds fewer than remain
+	// free, which stops it at half. The default is 10,000.
 	MaxStreams int
 }
 
@@ -51,9 +52,13 @@ type HandlerOptions struct {
 // "Authorization: Bearer" or in "X-API-Key".
 func (g *Gateway) Handler(opts HandlerOptions) http.Handler {
 	return mcpfront.NewHandler(mcpfront.HandlerOptions{
-		AllowedOrigins: opts.AllowedOrigins,
-		AllowedHosts:   opts.AllowedHosts,
-		Logger:         g.logger,
+		Challenge:       opts.Challenge,
+		AllowedOrigins:  opts.AllowedOrigins,
+		AllowedHosts:    opts.AllowedHosts,
+		MaxRequestBytes: opts.MaxRequestBytes,
+		MaxStreams:      opts.MaxStreams,
+		Telemetry:       g.telemetry,
+		Logger:          g.logger,
 		Open: func(r *http.Request, tenant, toolset string) (mcpfront.View, error) {
 			if opts.Authenticate == nil {
 				return g.openWithKey(r.Context(), tenant, APIKey(r), toolset)
@@ -97,5 +102,5 @@ const Dispatcher = mcpfront.Dispatcher
 // keep any name that a governed tool shares. Tool middleware that is added after
 // Attach sees governed calls under their real names.
 func (g *Gateway) Attach(s *server.MCPServer, caller func(ctx context.Context) access.Caller) {
-	mcpfront.Attach(s, func(ctx context.Context) (mcpfront.View, error) { return g.open(ctx, caller(ctx), "") }, g.logger)
+	mcpfront.Attach(s, func(ctx context.Context) (mcpfront.View, error) { return g.open(ctx, caller(ctx), "") }, g.logger, g.telemetry)
 }

@@ -16,6 +16,11 @@ type Session struct {
 	View     *catalog.View
 }
 
+// Caller returns whose session it is.
+func (s Session) Caller() mcpfront.Caller {
+	return mcpfront.Caller{Tenant: s.View.Caller.Tenant, Client: s.View.Caller.Client}
+}
+
 // Instructions returns the prompt of all the toolsets in view.
 func (s Session) Instructions() string {
 	var sections []prompt.Section

@@ -12,6 +12,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mcpgov/mcpgov/internal/telemetry"
 )
 
 // Dispatcher names the one tool, and the one prompt, that stand for all governed
@@ -22,9 +24,10 @@ const Dispatcher = "\U0010FFFFmcpgov"
 
 // An adapter puts a caller's view into an mcp-go server, through its hooks.
 type adapter struct {
-	server *server.MCPServer
-	open   func(context.Context) (View, error)
-	logger *slog.Logger
+	server    *server.MCPServer
+	open      func(context.Context) (View, error)
+	logger    *slog.Logger
+	telemetry *telemetry.Telemetry
 
 	// taskTools holds the names of the host's task tools that have been seen in a
 	// list. mcp-go has no way to ask for them, and none to remove one.
@@ -42,13 +45,13 @@ type adapter struct {
 // Its call hooks see a governed call under its real name, and so does middleware
 // added after Attach. mcp-go runs earlier middleware outside ours, where the name is
 // [Dispatcher] and the real one is in _meta, under "mcpgov/name".
-func Attach(s *server.MCPServer, open func(ctx context.Context) (View, error), logger *slog.Logger) {
+func Attach(s *server.MCPServer, open func(ctx context.Context) (View, error), logger *slog.Logger, t *telemetry.Telemetry) {
 	hooks := s.GetHooks()
 	if hooks == nil {
 		hooks = &server.Hooks{}
 		server.WithHooks(hooks)(s)
 	}
-	a := &adapter{server: s, open: open, logger: cmp.Or(logger, slog.Default())}
+	a := &adapter{server: s, open: open, logger: cmp.Or(logger, slog.Default()), telemetry: t}
 	hooks.AddOnRequestInitialization(a.refuseIfUnavailable)
 	a.addInstructions(hooks)
 	a.addPrompts(hooks)
@@ -182,6 +185,7 @@ func (e invalidParams) JSONRPCError() mcp.JSONRPCError {
 // noView is what a caller has whom the gateway does not know.
 type noView struct{}
 
+func (noView) Caller() Caller                              { return Caller{} }
 func (noView) Instructions() string                        { return "" }
 func (noView) Prompts() []Prompt                           { return nil }
 func (noView) Tools() []Tool                               { return nil }

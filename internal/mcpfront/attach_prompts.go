@@ -59,6 +59,7 @@ func (a *adapter) getPrompt(ctx context.Context, req mcp.GetPromptRequest) (*mcp
 	name := realName(req.Params.Name, req.Params.Meta)
 	for _, prompt := range view.Prompts() {
 		if prompt.Name == name {
+			a.telemetry.Prompted(ctx, prompt.Name)
 			text := mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(prompt.Text))
 			return mcp.NewGetPromptResult(promptDescription(prompt), []mcp.PromptMessage{text}), nil
 		}

@@ -41,7 +41,7 @@ func attached(t *testing.T, g *gateway, opts ...server.ServerOption) *server.MCP
 	mcpfront.Attach(s, func(ctx context.Context) (mcpfront.View, error) {
 		key, _ := ctx.Value(keyInContext{}).(string)
 		return g.open(key)
-	}, g.logger())
+	}, g.logger(), nil)
 	t.Cleanup(func() { close(g.closed) })
 	return s
 }

@@ -8,6 +8,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mcpgov/mcpgov/internal/telemetry"
 )
 
 // dispatcherTool has a raw schema that admits anything, which mcp-go neither makes
@@ -120,12 +122,8 @@ func (a *adapter) routeCall(ctx context.Context, _ any, req *mcp.CallToolRequest
 }
 
 func (a *adapter) callTool(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	view, err := a.view(ctx)
-	if err != nil {
-		return nil, err
-	}
 	name := realName(req.Params.Name, req.Params.Meta)
-	result, err := view.Call(ctx, Call{Tool: name, Arguments: req.Params.RawArguments, CorrelationID: req.Header.Get(correlationHeader)})
+	result, err := a.call(ctx, name, &req)
 	switch {
 	case errors.Is(err, ErrUnknownTool), errors.Is(err, ErrUnauthenticated):
 		return nil, notFound("tool", name, server.ErrToolNotFound)
@@ -145,6 +143,22 @@ func (a *adapter) callTool(ctx context.Context, req mcp.CallToolRequest) (*mcp.C
 		answer.StructuredContent = result.Structured
 	}
 	return answer, nil
+}
+
+// call runs a governed call as an operation of its own.
+func (a *adapter) call(ctx context.Context, name string, req *mcp.CallToolRequest) (result *Result, err error) {
+	var operation *telemetry.Operation
+	if a.telemetry != nil {
+		ctx, operation = a.telemetry.Receive(ctx, observedCall(req))
+		defer func() { operation.End(ctx, Ending(err)) }()
+	}
+	view, err := a.open(ctx)
+	if err != nil {
+		return nil, err
+	}
+	caller := view.Caller()
+	operation.Authenticated(caller.Tenant, caller.Client)
+	return view.Call(ctx, Call{Tool: name, Arguments: req.Params.RawArguments, CorrelationID: req.Header.Get(correlationHeader)})
 }
 
 // encodedContent is a content block that is sent as it is. The nil Content is there

@@ -115,7 +115,7 @@ func TestWatchEndsWithTheSessionOrTheGateway(t *testing.T) {
 		t.Run(ending, func(t *testing.T) {
 			g := newGateway()
 			s := server.NewMCPServer("host", "1")
-			mcpfront.Attach(s, func(context.Context) (mcpfront.View, error) { return g.open("ann") }, nil)
+			mcpfront.Attach(s, func(context.Context) (mcpfront.View, error) { return g.open("ann") }, nil, nil)
 			earlier := goleak.IgnoreCurrent()
 
 			session := server.NewInProcessSession("one", nil)

@@ -132,6 +132,7 @@ type view struct {
 	changed chan struct{}
 }
 
+func (v *view) Caller() mcpfront.Caller    { return mcpfront.Caller{Tenant: "acme", Client: v.key} }
 func (v *view) Instructions() string       { return "Rules for " + v.key + "." }
 func (v *view) Prompts() []mcpfront.Prompt { return v.prompts }
 func (v *view) Tools() []mcpfront.Tool     { return v.tools }

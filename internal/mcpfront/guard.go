@@ -25,40 +25,38 @@ func newGuard(origins, hosts []string) guard {
 	return g
 }
 
-// admit reports whether the request may go on. If not, it has been answered.
-func (g guard) admit(w http.ResponseWriter, r *http.Request) bool {
+// admit returns why the request may not go on. It answers a preflight itself.
+func (g guard) admit(w http.ResponseWriter, r *http.Request) (answered bool, err error) {
 	if !g.allowsHost(r) {
-		refuse(w, http.StatusForbidden, "a server on a loopback address does not answer to this Host: add it to the allowed hosts")
-		return false
+		return false, &refusal{http.StatusForbidden, "a server on a loopback address does not answer to this Host: add it to the allowed hosts"}
 	}
 
 	header := w.Header()
 	header.Add("Vary", "Origin")
 	sent := r.Header.Get("Origin")
 	if sent == "" {
-		return true
+		return false, nil
 	}
 	origin := normalOrigin(sent)
 	// A proxy that ends TLS hides the scheme, so either is the same origin.
 	if origin == normalOrigin("https://"+r.Host) || r.TLS == nil && origin == normalOrigin("http://"+r.Host) {
-		return true
+		return false, nil
 	}
 	if !slices.Contains(g.origins, origin) && !slices.Contains(g.origins, "*") {
-		refuse(w, http.StatusForbidden, "pages from this Origin may not call this endpoint: add it to the allowed origins")
-		return false
+		return false, &refusal{http.StatusForbidden, "pages from this Origin may not call this endpoint: add it to the allowed origins"}
 	}
 
 	header.Set("Access-Control-Allow-Origin", sent)
 	if r.Method != http.MethodOptions {
 		header.Set("Access-Control-Expose-Headers", "WWW-Authenticate, Retry-After")
-		return true
+		return false, nil
 	}
 	// Mcp-Param-* headers have no fixed names, so whatever is asked for is allowed.
 	header.Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
 	header.Set("Access-Control-Allow-Methods", "GET, POST, DELETE")
 	header.Set("Access-Control-Max-Age", "600")
 	w.WriteHeader(http.StatusNoContent)
-	return false
+	return true, nil
 }
 
 // allowsHost stops DNS rebinding: a page whose own name has been pointed at

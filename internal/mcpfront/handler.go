@@ -3,29 +3,27 @@ package mcpfront
 import (
 	"bufio"
 	"cmp"
-	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"log/slog"
 	"net/http"
 	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpgov/mcpgov/internal/telemetry"
 )
 
-const (
-	maxBodyBytes      = 4 << 20
-	correlationHeader = "X-Correlation-Id"
-)
+const correlationHeader = "X-Correlation-Id"
 
 // HandlerOptions configures [NewHandler].
 type HandlerOptions struct {
 	// Open authenticates the request and opens its view; toolset is "" on the
 	// tenant-wide endpoint. A stream calls it again, with the same request, for as
-	// long as it lasts. The request's body has been read.
+	// long as it lasts. It is called both before and after a large body is read,
+	// and must leave the body alone.
 	Open func(r *http.Request, tenant, toolset string) (View, error)
+	// Challenge, if set, returns the WWW-Authenticate value of a 401.
+	Challenge func(r *http.Request) string
 	// AllowedOrigins are the other origins whose pages may call, such as
 	// "https://app.example"; "*" is any. The endpoint's own origin always may.
 	AllowedOrigins []string
@@ -33,15 +31,20 @@ type HandlerOptions struct {
 	// when it arrives on a loopback address, as it does from a proxy on the same
 	// machine. A name without a port matches every port; "*" is any name.
 	AllowedHosts []string
+	// MaxRequestBytes and MaxStreams have defaults, unless they are positive.
+	MaxRequestBytes int64
+	MaxStreams      int
+	// Telemetry may be nil.
+	Telemetry *telemetry.Telemetry
 	// Logger gets the failures that clients are not shown. It defaults to [slog.Default].
 	Logger *slog.Logger
 }
 
 type handler struct {
-	open     func(r *http.Request, tenant, toolset string) (View, error)
+	HandlerOptions
 	guard    guard
 	protocol *protocol
-	logger   *slog.Logger
+	slots    streamSlots
 	writers  sync.Pool // of *bufio.Writer
 }
 
@@ -50,133 +53,153 @@ type handler struct {
 // [http.StripPrefix], or on patterns with those two wildcards. It keeps nothing
 // between requests.
 func NewHandler(opts HandlerOptions) http.Handler {
-	logger := cmp.Or(opts.Logger, slog.Default())
+	opts.Logger = cmp.Or(opts.Logger, slog.Default())
+	opts.MaxRequestBytes = cmp.Or(max(opts.MaxRequestBytes, 0), defaultMaxRequestBytes)
+	opts.MaxStreams = cmp.Or(max(opts.MaxStreams, 0), defaultMaxStreams)
 	return &handler{
-		open:     opts.Open,
-		guard:    newGuard(opts.AllowedOrigins, opts.AllowedHosts),
-		protocol: newProtocol(logger),
-		logger:   logger,
-		writers:  sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }},
+		HandlerOptions: opts,
+		guard:          newGuard(opts.AllowedOrigins, opts.AllowedHosts),
+		protocol:       newProtocol(opts.Logger, opts.Telemetry),
+		slots:          streamSlots{free: opts.MaxStreams, held: map[Caller]int{}},
+		writers:        sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }},
 	}
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("Cache-Control", "no-store")
-	if !h.guard.admit(w, r) {
-		return
+	if err := h.serve(w, r); err != nil {
+		h.refuse(w, r, err)
+	}
+}
+
+// serve answers the request, or returns why not.
+func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
+	if answered, err := h.guard.admit(w, r); answered || err != nil {
+		return err
 	}
 	tenant, toolset, ok := route(r)
 	if !ok {
-		refuse(w, http.StatusNotFound, "not an MCP endpoint: the path must end in /{tenant} or /{tenant}/{toolset}")
-		return
+		return &refusal{http.StatusNotFound, "not an MCP endpoint: the path must end in /{tenant} or /{tenant}/{toolset}"}
 	}
-	// The body comes first, or a slow sender could keep a view from before a
-	// revocation and use it afterwards.
-	body, ok := readBody(w, r)
-	if !ok {
-		return
+	at := address{tenant, toolset}
+	if r.Method == http.MethodPost {
+		return h.post(w, r, at)
 	}
-	view, err := h.open(r, tenant, toolset)
+	view, err := h.open(r, at)
 	if err != nil {
-		h.fail(w, r, err)
-		return
+		return err
 	}
-	watch := &watch{
-		view:   view,
-		reopen: func() (View, error) { return h.open(r, tenant, toolset) },
-		logger: h.logger,
-	}
-
-	switch r.Method {
-	case http.MethodPost:
-		h.post(w, r, body, watch)
-	case http.MethodGet:
-		h.get(w, r, watch)
-	default:
+	if r.Method != http.MethodGet {
 		w.Header().Set("Allow", "GET, POST")
-		refuse(w, http.StatusMethodNotAllowed, "this endpoint keeps no sessions, and takes only GET and POST")
+		return &refusal{http.StatusMethodNotAllowed, "this endpoint keeps no sessions, and takes only GET and POST"}
 	}
+	return h.get(w, r, at, view)
 }
 
-func (h *handler) post(w http.ResponseWriter, r *http.Request, body []byte, watch *watch) {
-	msg := scanMessage(body)
+// An address is what a request's path names.
+type address struct{ tenant, toolset string }
+
+func (h *handler) open(r *http.Request, at address) (View, error) {
+	return h.Open(r, at.tenant, at.toolset)
+}
+
+func (h *handler) post(w http.ResponseWriter, r *http.Request, at address) error {
+	// The view that serves is opened after the body has arrived, or a slow sender
+	// could keep one from before a revocation and use it afterwards.
+	body, err := readBody(w, r, h.MaxRequestBytes, func() error {
+		_, err := h.open(r, at)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	x, err := h.receive(r, at, scanMessage(body))
+	if err != nil {
+		return err
+	}
+	if x.subscription == nil {
+		h.send(w, r, x)
+		return nil
+	}
+	return h.stream(w, r, at, x.view, func(s stream, watch *watch) { s.serveSubscription(r.Context(), watch, *x.subscription, x.reply.body) })
+}
+
+// receive authenticates a message, and has it answered.
+func (h *handler) receive(r *http.Request, at address, msg message) (x *exchange, err error) {
+	var operation *telemetry.Operation
+	if h.Telemetry != nil {
+		ctx, started := h.Telemetry.Receive(r.Context(), msg.observed(r.Header))
+		r, operation = r.WithContext(ctx), started
+		defer func() {
+			if x != nil {
+				started.End(ctx, x.reply.ending())
+			} else {
+				started.End(ctx, Ending(cmp.Or(err, ErrUnavailable))) // With no error, it is a panic.
+			}
+		}()
+	}
+	view, err := h.open(r, at)
+	if err != nil {
+		return nil, err
+	}
+	caller := view.Caller()
+	operation.Authenticated(caller.Tenant, caller.Client)
+
 	if msg.batch {
-		refuse(w, http.StatusBadRequest, "JSON-RPC batches are not supported: send each message in a request of its own")
-		return
+		return nil, &refusal{http.StatusBadRequest, "JSON-RPC batches are not supported: send each message in a request of its own"}
 	}
-	x := h.protocol.exchange(r, msg, watch.view)
+	if err := checkNesting(msg.body); err != nil {
+		return nil, err
+	}
+	answered := h.protocol.exchange(r, msg, view)
 	switch {
-	case x.failure != nil:
-		h.fail(w, r, x.failure)
-	case x.subscription != nil:
-		serveSubscription(w, r, watch, *x.subscription, x.reply.body)
-	default:
-		h.send(w, x)
+	case answered.failure != nil:
+		return nil, answered.failure
+	case answered.subscription != nil && len(msg.body) > smallBodyBytes:
+		return nil, tooLarge("a request for a stream", smallBodyBytes)
 	}
+	return answered, nil
 }
 
-func (h *handler) get(w http.ResponseWriter, r *http.Request, watch *watch) {
+func (h *handler) get(w http.ResponseWriter, r *http.Request, at address, view View) error {
 	version := r.Header.Get(mcp.HeaderProtocolVersion)
 	if version == "" || mcp.IsValidProtocolVersion(version) && !mcp.IsModernProtocol(version) {
-		serveLegacyStream(w, r, watch)
-		return
+		return h.stream(w, r, at, view, func(s stream, watch *watch) { s.serveLegacy(r.Context(), watch) })
 	}
 	// No other version has this stream, and mcp-go knows how each says so.
-	h.send(w, h.protocol.exchange(r, message{}, watch.view))
+	h.send(w, r, h.protocol.exchange(r, message{}, view))
+	return nil
 }
 
-func (h *handler) send(w http.ResponseWriter, x *exchange) {
+// stream opens a stream, if the caller may have another, and has serve write it.
+func (h *handler) stream(w http.ResponseWriter, r *http.Request, at address, view View, serve func(stream, *watch)) error {
+	caller := view.Caller()
+	if err := h.slots.take(caller); err != nil {
+		return err
+	}
+	defer h.slots.release(caller)
+	h.Telemetry.AddStreams(r.Context(), caller.Tenant, 1)
+	defer h.Telemetry.AddStreams(r.Context(), caller.Tenant, -1)
+
+	s, err := openStream(w)
+	if errors.Is(err, http.ErrNotSupported) {
+		h.Logger.Error("cannot stream MCP notifications: a middleware's ResponseWriter has neither Flush nor Unwrap")
+		return &refusal{http.StatusMethodNotAllowed, "this server cannot stream notifications"}
+	}
+	if err == nil { // Or else the client has left.
+		serve(s, &watch{view: view, reopen: func() (View, error) { return h.open(r, at) }, logger: h.Logger, keepAlive: s.keepAlive})
+	}
+	return nil
+}
+
+func (h *handler) send(w http.ResponseWriter, r *http.Request, x *exchange) {
+	if x.reply.status >= http.StatusBadRequest {
+		h.Telemetry.Refused(r.Context(), x.reply.status)
+	}
 	// net/http's own buffer is 4 KB: a system call for every other tool in a list.
 	buffered := h.writers.Get().(*bufio.Writer)
 	buffered.Reset(w)
 	x.reply.writeTo(w, buffered)
 	buffered.Reset(nil)
 	h.writers.Put(buffered)
-}
-
-// fail answers for a view that could not be opened or used.
-func (h *handler) fail(w http.ResponseWriter, r *http.Request, err error) {
-	if errors.Is(err, ErrUnauthenticated) {
-		w.Header().Set("WWW-Authenticate", `Bearer realm="mcp"`)
-		refuse(w, http.StatusUnauthorized, ErrUnauthenticated.Error())
-		return
-	}
-	logFailure(r.Context(), h.logger, err)
-	w.Header().Set("Retry-After", "1")
-	refuse(w, http.StatusServiceUnavailable, ErrUnavailable.Error())
-}
-
-// logFailure records what a client is not told, unless the client caused it by leaving.
-func logFailure(ctx context.Context, logger *slog.Logger, err error) {
-	if ctx.Err() == nil {
-		logger.ErrorContext(ctx, "cannot serve an MCP request", "error", err)
-	}
-}
-
-func readBody(w http.ResponseWriter, r *http.Request) (body []byte, ok bool) {
-	if r.Method != http.MethodPost || r.Body == nil {
-		return nil, true
-	}
-	var err error = &http.MaxBytesError{Limit: maxBodyBytes}
-	if r.ContentLength <= maxBodyBytes {
-		body, err = io.ReadAll(http.MaxBytesReader(w, r.Body, maxBodyBytes))
-	}
-	if tooLarge, is := errors.AsType[*http.MaxBytesError](err); is {
-		refuse(w, http.StatusRequestEntityTooLarge, fmt.Sprintf("the request body is over the limit of %d bytes", tooLarge.Limit))
-	} else if err != nil {
-		refuse(w, http.StatusBadRequest, "the request body could not be read")
-	}
-	return body, err == nil
-}
-
-// refuse answers with a JSON-RPC error that belongs to no request ID, so that the
-// same refusal is always the same bytes.
-func refuse(w http.ResponseWriter, status int, reason string) {
-	code := mcp.INVALID_REQUEST
-	if status >= http.StatusInternalServerError {
-		code = mcp.INTERNAL_ERROR
-	}
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(mcp.NewJSONRPCError(mcp.NewRequestId(nil), code, reason, nil)) // The client may have left.
 }

@@ -206,7 +206,7 @@ func TestMalformedMessagesAreRefusedAndCallNothing(t *testing.T) {
 		strings.Replace(call, `"arguments"`, `"Arguments"`, 1):                                  "not the defined name",
 		strings.Replace(call, `"arguments":{}`, `"arguments":{},"arguments":{}`, 1):             "duplicate member",
 		strings.Replace(call, `"id":1`, `"id":1,"method":"ping"`, 1):                            "duplicate member",
-		strings.Replace(call, `{}`, strings.Repeat("[", 20_000)+strings.Repeat("]", 20_000), 1): "not valid json",
+		strings.Replace(call, `{}`, strings.Repeat("[", 20_000)+strings.Repeat("]", 20_000), 1): "256 levels",
 	} {
 		assert.Contains(t, do(t, ann.raw(http.MethodPost, body)).Error.Message, want)
 	}

@@ -17,21 +17,29 @@ type message struct {
 	method mcp.MCPMethod
 	// body[start:end] is params.arguments.
 	start, end int
+	// id and meta, which is params._meta, are parts of body.
+	id, meta []byte
 }
 
 func scanMessage(body []byte) message {
 	msg := message{body: body}
-	// Faults inside the arguments are the view's to reject and record.
-	dec := jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	dec := newDecoder(body)
 	if dec.PeekKind() == '[' {
 		msg.batch = true
 		return msg
 	}
-	param := func(name string) error {
+	next := func() (start, end int, err error) {
 		value, err := dec.ReadValue()
-		if err == nil && name == "arguments" {
-			msg.end = int(dec.InputOffset())
-			msg.start = msg.end - len(value)
+		end = int(dec.InputOffset())
+		return end - len(value), end, err
+	}
+	param := func(name string) error {
+		start, end, err := next()
+		switch name {
+		case "arguments":
+			msg.start, msg.end = start, end
+		case "_meta":
+			msg.meta = body[start:end]
 		}
 		return err
 	}
@@ -39,6 +47,10 @@ func scanMessage(body []byte) message {
 		switch {
 		case name == "params":
 			return eachMember(dec, param)
+		case name == "id":
+			start, end, err := next()
+			msg.id = body[start:end]
+			return err
 		case name == "method" && dec.PeekKind() == '"':
 			method, err := dec.ReadToken()
 			msg.method = mcp.MCPMethod(method.String())
@@ -51,6 +63,11 @@ func scanMessage(body []byte) message {
 		return message{body: body}
 	}
 	return msg
+}
+
+// newDecoder is lenient: faults inside the arguments are the view's to reject and record.
+func newDecoder(body []byte) *jsontext.Decoder {
+	return jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 }
 
 // eachMember calls read, which must consume the value, for each member of the next

@@ -12,6 +12,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mcpgov/mcpgov/internal/telemetry"
 )
 
 // A protocol is the handler's one mcp-go server. Every message goes through it, so
@@ -41,14 +43,15 @@ type exchangeKey struct{}
 
 func exchangeFrom(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
 
-func newProtocol(logger *slog.Logger) *protocol {
+func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 	hooks := &server.Hooks{}
 	s := server.NewMCPServer("mcpgov", moduleVersion(), server.WithHooks(hooks))
 
 	a := &adapter{
-		server: s,
-		open:   func(ctx context.Context) (View, error) { return exchangeFrom(ctx).view, nil },
-		logger: logger,
+		server:    s,
+		open:      func(ctx context.Context) (View, error) { return exchangeFrom(ctx).view, nil },
+		logger:    logger,
+		telemetry: t,
 	}
 	a.addInstructions(hooks)
 	a.addPrompts(hooks)

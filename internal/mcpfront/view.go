@@ -6,12 +6,14 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+
+	"github.com/mcpgov/mcpgov/registry/access"
 )
 
 // The errors that opening a view, or using one, can end in. Any other error
 // counts as ErrUnavailable, and its text never reaches a client.
 var (
-	ErrUnauthenticated = errors.New("the caller is not authenticated")
+	ErrUnauthenticated = access.ErrUnauthenticated
 	ErrUnavailable     = errors.New("the gateway cannot serve requests right now")
 	ErrUnknownTool     = errors.New("no such tool")
 )
@@ -19,6 +21,8 @@ var (
 // A View is what one caller may see and do, at one revision of the
 // configuration. It is opened afresh for each request.
 type View interface {
+	// Caller returns whose view it is.
+	Caller() Caller
 	// Instructions returns the composed system prompt.
 	Instructions() string
 	// Prompts returns each toolset's prompt, in name order.
@@ -31,6 +35,11 @@ type View interface {
 	// Wait returns nil once the view may be out of date, and an error when ctx
 	// is done or the gateway is closing.
 	Wait(ctx context.Context) error
+}
+
+// A Caller is a client application, under its configured names.
+type Caller struct {
+	Tenant, Client string
 }
 
 // A Prompt is a toolset's composed prompt, named after the toolset.
