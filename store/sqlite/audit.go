@@ -2,20 +2,16 @@ package sqlite
 
 import (
 	"context"
-	"database/sql"
 	"encoding/json"
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store/internal/auditsql"
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
 
 const (
-	recordColumns = `tenant, execution_id, time_ns, correlation_id, client, key_id, subject, tool, tool_id,
-		publisher_id, outcome, reason, status, duration_ns, revision,
-		request_size, request_truncated, request, response_size, response_truncated, response`
-	insertRecord = `INSERT INTO mcpgov_audit (` + recordColumns + `)
-		VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING`
+	insertRecord = `INSERT INTO mcpgov_audit (` + auditsql.Columns + `) VALUES ` + auditsql.Row + ` ON CONFLICT DO NOTHING`
 
 	// deleteRecords hops from tenant to tenant, so that it needs no index of its own.
 	deleteRecords = `WITH RECURSIVE tenants (name) AS (
@@ -34,7 +30,7 @@ func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
 	return s.write(ctx, &s.appends, func(t *transaction) error {
 		args := make([]any, 0, 21)
 		for i := range records {
-			if _, err := t.exec(insertRecord, appendRecord(args, &records[i])...); err != nil {
+			if _, err := t.exec(insertRecord, auditsql.AppendValues(args, &records[i])...); err != nil {
 				return wrap("append audit records", err)
 			}
 		}
@@ -54,15 +50,12 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 		if err != nil {
 			return err
 		}
-		records, err = collect(rows, func(r *payloadlog.Record) error { return scanRecord(rows, r) })
+		records, err = collect(rows, func(r *payloadlog.Record) error { return auditsql.Scan(rows.Scan, r) })
 		return err
 	}); err != nil {
 		return nil, "", wrap("query audit records", err)
 	}
-	if q.Limit > 0 && len(records) > q.Limit {
-		records = records[:q.Limit]
-		next = cursor.Of(&records[q.Limit-1]).String()
-	}
+	records, next = auditsql.Page(records, q)
 	return records, next, nil
 }
 
@@ -86,76 +79,9 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
 }
 
 func selectRecords(q payloadlog.Query) (query string, args []any, err error) {
-	query, args = `SELECT `+recordColumns+` FROM mcpgov_audit WHERE tenant = ?`, []any{q.Tenant}
-	where := func(set bool, condition string, values ...any) {
-		if set {
-			query += " AND " + condition
-			args = append(args, values...)
-		}
-	}
-	where(!q.Since.IsZero(), `time_ns >= ?`, cursor.Nanos(q.Since))
-	where(!q.Until.IsZero(), `time_ns < ?`, cursor.Nanos(q.Until))
-	where(q.Tool != "", `? IN (tool, tool_id)`, q.Tool)
-	where(q.Client != "", `client = ?`, q.Client)
-	where(q.Outcome != "", `outcome = ?`, string(q.Outcome))
-	where(q.ExecutionID != "", `execution_id = ?`, q.ExecutionID)
-	where(q.CorrelationID != "", `correlation_id = ?`, q.CorrelationID)
-
-	// As one parameter, since their number is limited.
 	publishers, err := json.Marshal(q.PublisherIDs)
 	if err != nil {
 		return "", nil, err
 	}
-	where(q.PublisherIDs != nil, `publisher_id IN (SELECT value FROM json_each(?))`, string(publishers))
-
-	if q.After != "" {
-		after, err := cursor.Parse(q.After)
-		if err != nil {
-			return "", nil, err
-		}
-		where(true, `(time_ns, execution_id) < (?, ?)`, after.Nanos, after.ExecutionID)
-	}
-	query += ` ORDER BY time_ns DESC, execution_id DESC`
-	if q.Limit > 0 {
-		query += ` LIMIT ?`
-		args = append(args, max(q.Limit+1, q.Limit)) // one more shows whether there is a next page
-	}
-	return query, args, nil
-}
-
-// appendRecord appends r's values in the order of recordColumns.
-func appendRecord(args []any, r *payloadlog.Record) []any {
-	args = append(args, r.Tenant, r.ExecutionID, cursor.Nanos(r.Time), r.CorrelationID, r.Client, r.KeyID, r.Subject,
-		r.Tool, r.ToolID, r.PublisherID, string(r.Outcome), r.Reason, int64(r.Status), int64(r.Duration), r.Revision)
-	for _, p := range [...]*payloadlog.Payload{r.Request, r.Response} {
-		if p == nil {
-			args = append(args, nil, nil, nil)
-		} else {
-			args = append(args, int64(p.Size), p.Truncated, p.Text)
-		}
-	}
-	return args
-}
-
-func scanRecord(rows *sql.Rows, r *payloadlog.Record) error {
-	var nanos int64
-	var request, response nullPayload
-	err := rows.Scan(&r.Tenant, &r.ExecutionID, &nanos, &r.CorrelationID, &r.Client, &r.KeyID, &r.Subject,
-		&r.Tool, &r.ToolID, &r.PublisherID, &r.Outcome, &r.Reason, &r.Status, &r.Duration, &r.Revision,
-		&request.size, &request.truncated, &request.text, &response.size, &response.truncated, &response.text)
-	r.Time, r.Request, r.Response = time.Unix(0, nanos).UTC(), request.payload(), response.payload()
-	return err
-}
-
-type nullPayload struct {
-	size      sql.Null[int]
-	truncated sql.Null[bool]
-	text      sql.Null[string]
-}
-
-func (p nullPayload) payload() *payloadlog.Payload {
-	if !p.size.Valid {
-		return nil
-	}
-	return &payloadlog.Payload{Text: p.text.V, Size: p.size.V, Truncated: p.truncated.V}
+	return auditsql.Select(`mcpgov_audit`, q, `publisher_id IN (SELECT value FROM json_each(?))`, string(publishers))
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
 
 const (
@@ -113,15 +114,12 @@ func (r *readTx) Get(key store.Key) (data []byte, err error) {
 }
 
 func (r *readTx) List(kind, prefix string, page store.Page) ([]store.Document, error) {
-	from, limit := prefix, -1
-	if page.After != "" {
-		from = max(prefix, page.After+"\x00") // the least ID above After
-	}
+	from, to := cursor.IDs(prefix, page)
+	limit := -1
 	if page.Limit > 0 {
 		limit = page.Limit
 	}
-	// No byte of UTF-8 is as high as 0xff.
-	rows, err := r.t.query(selectDocuments, r.tenant, kind, from, prefix+"\xff", limit)
+	rows, err := r.t.query(selectDocuments, r.tenant, kind, from, to, limit)
 	if err != nil {
 		return nil, wrap("list documents", err)
 	}

@@ -4,10 +4,11 @@ import (
 	"context"
 	"database/sql"
 	"embed"
-	"fmt"
 	"io/fs"
 
 	"github.com/pressly/goose/v3"
+
+	"github.com/mcpgov/mcpgov/store/internal/schema"
 )
 
 //go:embed migrations/*.sql
@@ -25,27 +26,6 @@ func migrate(ctx context.Context, db *sql.DB) error {
 		if err != nil {
 			return err
 		}
-		return upgrade(ctx, p)
+		return schema.Upgrade(ctx, p)
 	})
-}
-
-// upgrade applies what is pending. Another process may be doing the same, so a
-// failure counts only if the version has not moved.
-func upgrade(ctx context.Context, p *goose.Provider) error {
-	var failure error
-	for previous := int64(-1); ; {
-		current, known, err := p.GetVersions(ctx)
-		switch {
-		case err != nil:
-			return fmt.Errorf("read the schema version: %w", err)
-		case current > known:
-			return fmt.Errorf("the database has schema version %d, but this release of mcpgov knows only up to %d; upgrade mcpgov", current, known)
-		case current == known:
-			return nil
-		case current == previous:
-			return fmt.Errorf("migrate from schema version %d: %w", current, failure)
-		}
-		previous = current
-		_, failure = p.Up(ctx)
-	}
 }

@@ -1,4 +1,4 @@
-// Package cursor orders audit records, and marks a place in that order.
+// Package cursor marks a place in a list of audit records or of documents.
 package cursor
 
 import (

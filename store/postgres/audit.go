@@ -1,0 +1,127 @@
+package postgres
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store/internal/auditsql"
+	"github.com/mcpgov/mcpgov/store/internal/cursor"
+)
+
+const (
+	// deleteRecords hops from tenant to tenant, so that it needs no index of its
+	// own, and leaves alone the rows that another replica is pruning.
+	deleteRecords = `WITH RECURSIVE tenants (name) AS (
+			(SELECT tenant FROM {schema}.mcpgov_audit ORDER BY tenant LIMIT 1)
+			UNION ALL
+			SELECT (SELECT tenant FROM {schema}.mcpgov_audit WHERE tenant > name ORDER BY tenant LIMIT 1)
+			FROM tenants WHERE name IS NOT NULL
+		)
+		DELETE FROM {schema}.mcpgov_audit WHERE ctid = ANY (ARRAY(
+			SELECT expired.ctid FROM tenants, LATERAL (
+				SELECT ctid FROM {schema}.mcpgov_audit WHERE tenant = name AND time_ns < $1
+				ORDER BY time_ns LIMIT $2 FOR UPDATE SKIP LOCKED
+			) AS expired LIMIT $2
+		))`
+	pruneStep = 1000
+
+	// appendStep keeps a statement within 65,535 parameters and, with payloads
+	// of the default size, well within 1 GB.
+	appendStep = 250
+)
+
+// Append implements [payloadlog.Store]. Up to 250 records take one round trip.
+func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
+	if len(records) == 0 {
+		return nil
+	}
+	// In one order, so that batches which overlap cannot deadlock.
+	records = slices.SortedStableFunc(slices.Values(records), func(a, b payloadlog.Record) int {
+		return cmp.Or(cmp.Compare(a.Tenant, b.Tenant), cmp.Compare(a.ExecutionID, b.ExecutionID))
+	})
+	return wrap("append audit records", s.do(ctx, func(c *session) error {
+		if len(records) <= appendStep {
+			return insertRecords(c, records)
+		}
+		if err := c.script(beginWrite); err != nil {
+			return err
+		}
+		for step := range slices.Chunk(records, appendStep) {
+			if err := insertRecords(c, step); err != nil {
+				return err
+			}
+		}
+		return c.script(`COMMIT`)
+	}))
+}
+
+func insertRecords(c *session, records []payloadlog.Record) error {
+	var args []any
+	for i := range records {
+		args = auditsql.AppendValues(args, &records[i])
+	}
+	rows := number(auditsql.Row + strings.Repeat(", "+auditsql.Row, len(records)-1))
+	_, err := c.exec(`INSERT INTO {schema}.mcpgov_audit (`+auditsql.Columns+`) VALUES `+rows+` ON CONFLICT DO NOTHING`, args...)
+	return err
+}
+
+// Query implements [payloadlog.Store]. The time bounds and ExecutionID use an
+// index; the other fields filter the tenant's records within those bounds.
+func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloadlog.Record, next string, err error) {
+	publishers := make([][]byte, len(q.PublisherIDs))
+	for i, id := range q.PublisherIDs {
+		publishers[i] = []byte(id)
+	}
+	query, args, err := auditsql.Select(`{schema}.mcpgov_audit`, q, `publisher_id = ANY (?)`, publishers)
+	if err != nil {
+		return nil, "", err
+	}
+	if err := s.do(ctx, func(c *session) error {
+		records, err = collect(c, func(row pgx.CollectableRow) (r payloadlog.Record, err error) {
+			err = auditsql.Scan(row.Scan, &r)
+			return r, err
+		}, number(query), args...)
+		return err
+	}); err != nil {
+		return nil, "", wrap("query audit records", err)
+	}
+	records, next = auditsql.Page(records, q)
+	return records, next, nil
+}
+
+// Prune implements [payloadlog.Store]. It deletes in small transactions, and
+// replicas that prune together share the work. With an error, it returns how
+// many it had deleted.
+func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
+	for total := 0; ; {
+		var n int64
+		if err := s.do(ctx, func(c *session) (err error) {
+			n, err = c.exec(deleteRecords, cursor.Nanos(before), pruneStep)
+			return err
+		}); err != nil {
+			return total, wrap("prune audit records", err)
+		}
+		if total += int(n); n < pruneStep {
+			return total, nil
+		}
+	}
+}
+
+// number turns each ? into $1, $2 and so on.
+func number(sql string) string {
+	var b strings.Builder
+	for i, part := range strings.Split(sql, "?") {
+		if i > 0 {
+			b.WriteString("$" + strconv.Itoa(i))
+		}
+		b.WriteString(part)
+	}
+	return b.String()
+}

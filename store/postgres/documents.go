@@ -1,0 +1,111 @@
+package postgres
+
+import (
+	"context"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/internal/auditsql"
+	"github.com/mcpgov/mcpgov/store/internal/cursor"
+)
+
+const (
+	selectTenants   = `SELECT tenant FROM {schema}.mcpgov_tenants ORDER BY tenant`
+	selectRevision  = `SELECT revision FROM {schema}.mcpgov_tenants WHERE tenant = $1`
+	selectDocument  = `SELECT data FROM {schema}.mcpgov_documents WHERE tenant = $1 AND kind = $2 AND id = $3`
+	selectChanges   = `SELECT kind, id FROM {schema}.mcpgov_changes WHERE tenant = $1 AND revision > $2`
+	selectDocuments = `SELECT id, data FROM {schema}.mcpgov_documents
+		WHERE tenant = $1 AND kind = $2 AND id >= $3 AND id < $4 ORDER BY id LIMIT nullif($5, 0)`
+)
+
+// View implements [store.Store].
+func (s *Store) View(ctx context.Context, tenant string, fn func(store.ReadTx) error) error {
+	tx, err := s.begin(ctx, tenant, beginRead, selectRevision)
+	if err != nil {
+		return wrap("begin a view", err)
+	}
+	defer tx.c.release()
+	return fn(tx)
+}
+
+// Revision implements [store.Store], in one round trip.
+func (s *Store) Revision(ctx context.Context, tenant string) (revision store.Revision, err error) {
+	err = s.do(ctx, func(c *session) error {
+		revision, err = readRevision(c, selectRevision, tenant)
+		return err
+	})
+	return revision, wrap("read the revision", err)
+}
+
+// Tenants implements [store.Store].
+func (s *Store) Tenants(ctx context.Context) (tenants []string, err error) {
+	err = s.do(ctx, func(c *session) error {
+		tenants, err = collect(c, func(row pgx.CollectableRow) (name string, err error) {
+			err = row.Scan((*auditsql.Text)(&name))
+			return name, err
+		}, selectTenants)
+		return err
+	})
+	return tenants, wrap("list tenants", err)
+}
+
+func readRevision(c *session, query, tenant string) (store.Revision, error) {
+	found, err := collect(c, pgx.RowTo[int64], query, tenant)
+	if len(found) == 0 {
+		return 0, err
+	}
+	return store.Revision(found[0]), err
+}
+
+type readTx struct {
+	c        *session
+	tenant   string
+	revision store.Revision
+}
+
+// begin starts a transaction and reads the revision, which fixes what it sees.
+func (s *Store) begin(ctx context.Context, tenant, begin, revisionQuery string) (*readTx, error) {
+	var revision store.Revision
+	c, err := s.open(ctx, func(c *session) (err error) {
+		if err = c.script(begin); err == nil {
+			revision, err = readRevision(c, revisionQuery, tenant)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &readTx{c, tenant, revision}, nil
+}
+
+func (r *readTx) Revision() store.Revision { return r.revision }
+
+func (r *readTx) Get(key store.Key) ([]byte, error) {
+	found, err := collect(r.c, pgx.RowTo[[]byte], selectDocument, r.tenant, key.Kind, key.ID)
+	switch {
+	case err != nil:
+		return nil, wrap("get a document", err)
+	case len(found) == 0:
+		return nil, store.ErrNotFound
+	}
+	return found[0], nil
+}
+
+func (r *readTx) List(kind, prefix string, page store.Page) ([]store.Document, error) {
+	from, to := cursor.IDs(prefix, page)
+	docs, err := collect(r.c, func(row pgx.CollectableRow) (doc store.Document, err error) {
+		doc.Kind = kind
+		err = row.Scan((*auditsql.Text)(&doc.ID), &doc.Data)
+		return doc, err
+	}, selectDocuments, r.tenant, kind, from, to, max(page.Limit, 0))
+	return docs, wrap("list documents", err)
+}
+
+func (r *readTx) Changes(since store.Revision) ([]store.Key, error) {
+	keys, err := collect(r.c, func(row pgx.CollectableRow) (key store.Key, err error) {
+		err = row.Scan((*auditsql.Text)(&key.Kind), (*auditsql.Text)(&key.ID))
+		return key, err
+	}, selectChanges, r.tenant, int64(since))
+	return keys, wrap("list changes", err)
+}

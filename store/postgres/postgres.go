@@ -1,0 +1,75 @@
+// Package postgres keeps configuration and audit records in PostgreSQL, where any
+// number of replicas may share them.
+//
+// It leaves no state on a connection of the pool, so it also works through
+// PgBouncer in transaction mode, with no change to the pool's settings.
+package postgres
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/internal/hint"
+)
+
+var (
+	_ store.Store      = (*Store)(nil)
+	_ store.Watcher    = (*Store)(nil)
+	_ payloadlog.Store = (*Store)(nil)
+)
+
+// maxName is where PostgreSQL cuts a name, which would make two schemas one.
+const maxName = 63
+
+// A Store keeps documents and audit records in tables whose names start with
+// mcpgov_. It holds nothing between calls, so there is nothing to close.
+type Store struct {
+	pool     *pgxpool.Pool
+	maxConns int
+	channel  string            // of this schema's notifications
+	names    *strings.Replacer // fills in a statement's {schema} and {channel}
+
+	// updates admits as many as may hold a connection at once. They can wait long
+	// for a tenant's lock, and every request needs a connection for Revision.
+	updates chan struct{}
+	hints   hint.Hub
+}
+
+// New keeps its tables in the named schema, which it creates if need be, and
+// brings them up to date. The name is taken exactly, capitals included. Replicas
+// may call New at the same time.
+//
+// The pool must lead to the primary server, since a standby's answers are stale.
+// It may be of any size, and remains the host's to close.
+func New(ctx context.Context, pool *pgxpool.Pool, schema string) (*Store, error) {
+	if schema == "" || len(schema) > maxName || !utf8.ValidString(schema) || strings.ContainsRune(schema, 0) {
+		return nil, fmt.Errorf(`postgres: %q cannot name a schema; use 1 to %d bytes of text, such as "mcpgov"`, schema, maxName)
+	}
+	config := pool.Config()
+	if err := migrate(ctx, config, schema); err != nil {
+		return nil, fmt.Errorf("postgres: prepare schema %q: %w", schema, err)
+	}
+	channel := fmt.Sprintf("mcpgov_%.16x", sha256.Sum256([]byte(schema)))
+	return &Store{
+		pool:     pool,
+		maxConns: int(config.MaxConns),
+		channel:  channel,
+		names:    strings.NewReplacer("{schema}", pgx.Identifier{schema}.Sanitize(), "{channel}", channel),
+		updates:  make(chan struct{}, max(1, config.MaxConns/2)),
+	}, nil
+}
+
+func wrap(action string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("postgres: %s: %w", action, err)
+}

@@ -1,0 +1,139 @@
+package postgres
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+const (
+	// The timeout frees the locks of a replica that froze, or vanished without
+	// closing its connection.
+	beginWrite = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '30s'`
+	beginRead  = `BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY`
+
+	serializationFailure = "40001"
+)
+
+var errEnded = errors.New("the transaction has ended")
+
+// A session is one call's use of a connection.
+type session struct {
+	ctx   context.Context
+	conn  *pgxpool.Conn // nil once released
+	names *strings.Replacer
+}
+
+// open takes a connection and runs first on it, which must be safe to repeat:
+// after the server restarts, each connection in the pool fails once.
+func (s *Store) open(ctx context.Context, first func(*session) error) (*session, error) {
+	for attempt := 0; ; attempt++ {
+		conn, err := s.pool.Acquire(ctx)
+		if err != nil {
+			return nil, err
+		}
+		c := &session{ctx, conn, s.names}
+		if err = first(c); err == nil {
+			return c, nil
+		}
+		// A lone statement runs at the host's default isolation level, which may be strict.
+		refusal, ok := errors.AsType[*pgconn.PgError](err)
+		passing := conn.Conn().IsClosed() || ok && refusal.Code == serializationFailure
+		c.release()
+		if !passing || ctx.Err() != nil || attempt == s.maxConns {
+			return nil, err
+		}
+	}
+}
+
+// do is open for work that is safe to repeat as a whole.
+func (s *Store) do(ctx context.Context, work func(*session) error) error {
+	c, err := s.open(ctx, work)
+	if err == nil {
+		c.release()
+	}
+	return err
+}
+
+// release rolls back what was not committed. If that fails, as it does once the
+// context has ended, the pool closes the connection, to the same effect.
+func (c *session) release() {
+	if conn := c.conn.Conn().PgConn(); !conn.IsClosed() && conn.TxStatus() != 'I' {
+		_ = c.script(`ROLLBACK`)
+	}
+	c.conn.Release()
+	c.conn = nil
+}
+
+// script runs statements that have no arguments.
+func (c *session) script(sql string) error {
+	return c.conn.Conn().PgConn().Exec(c.ctx, sql).Close()
+}
+
+// healthy returns an error if the transaction could no longer commit.
+func (c *session) healthy() error {
+	switch {
+	case c.ctx.Err() != nil:
+		return c.ctx.Err()
+	case c.conn == nil || c.conn.Conn().IsClosed() || c.conn.Conn().PgConn().TxStatus() != 'T':
+		return errEnded
+	}
+	return nil
+}
+
+// query sends a statement in one round trip, with its values in binary. None of
+// pgx's query modes does both without preparing it or asking for a description,
+// and which mode the pool has is the host's affair.
+func (c *session) query(sql string, args ...any) (pgx.Rows, error) {
+	if c.conn == nil {
+		return nil, errEnded
+	}
+	conn := c.conn.Conn()
+	values, types := make([][]byte, len(args)), make([]uint32, len(args))
+	for i, arg := range args {
+		var err error
+		switch arg := arg.(type) {
+		case nil:
+			continue
+		case string:
+			values[i], types[i] = []byte(arg), pgtype.ByteaOID
+			continue
+		case [][]byte:
+			types[i] = pgtype.ByteaArrayOID
+		case bool:
+			types[i] = pgtype.BoolOID
+		default:
+			types[i] = pgtype.Int8OID
+		}
+		if values[i], err = conn.TypeMap().Encode(types[i], pgx.BinaryFormatCode, arg, nil); err != nil {
+			return nil, err
+		}
+	}
+	binary := []int16{pgx.BinaryFormatCode}
+	result := conn.PgConn().ExecParams(c.ctx, c.names.Replace(sql), values, types, binary, binary)
+	return pgx.RowsFromResultReader(conn.TypeMap(), result), nil
+}
+
+// exec returns the number of rows that a statement affected.
+func (c *session) exec(sql string, args ...any) (int64, error) {
+	rows, err := c.query(sql, args...)
+	if err != nil {
+		return 0, err
+	}
+	rows.Close()
+	return rows.CommandTag().RowsAffected(), rows.Err()
+}
+
+// collect returns a query's rows, or nil if there are none.
+func collect[T any](c *session, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
+	rows, err := c.query(sql, args...)
+	if err != nil {
+		return nil, err
+	}
+	return pgx.AppendRows([]T(nil), rows, scan)
+}
