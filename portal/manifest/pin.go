@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/upstream"
 )
@@ -36,7 +37,7 @@ func (r *run) importAPI(ctx context.Context, m Mapping) (*mapping.API, error) {
 	if isPinned && !r.actor.Has(access.Admin, r.Tenant) {
 		return nil, nil
 	}
-	target, profile, err := r.route(ctx, *s)
+	target, profile, err := s.route(ctx, r.admin, r.Manifest)
 	if err != nil {
 		return nil, err
 	}
@@ -69,18 +70,18 @@ func (r *run) importAPI(ctx context.Context, m Mapping) (*mapping.API, error) {
 
 // route returns the target and the auth profile of a source as they will be once
 // the manifest is applied.
-func (r *run) route(ctx context.Context, s Source) (target mapping.Target, profile *mapping.AuthProfile, err error) {
+func (s Source) route(ctx context.Context, admin *toolset.Admin, m Manifest) (target mapping.Target, profile *mapping.AuthProfile, err error) {
 	field := "source.target"
-	if i := slices.IndexFunc(r.Targets, func(t Target) bool { return t.Name == s.Target }); i >= 0 {
-		target = r.Targets[i].Target
+	if i := slices.IndexFunc(m.Targets, func(t Target) bool { return t.Name == s.Target }); i >= 0 {
+		target = m.Targets[i].Target
 	} else {
-		target, err = r.admin.Targets().Get(ctx, s.Target)
+		target, err = admin.Targets().Get(ctx, s.Target)
 	}
-	if i := slices.IndexFunc(r.AuthProfiles, func(p AuthProfile) bool { return p.Name == s.Auth }); i >= 0 {
-		profile = &r.AuthProfiles[i].AuthProfile
+	if i := slices.IndexFunc(m.AuthProfiles, func(p AuthProfile) bool { return p.Name == s.Auth }); i >= 0 {
+		profile = &m.AuthProfiles[i].AuthProfile
 	} else if s.Auth != "" && err == nil {
 		field, profile = "source.auth", new(mapping.AuthProfile)
-		*profile, err = r.admin.AuthProfiles().Get(ctx, s.Auth)
+		*profile, err = admin.AuthProfiles().Get(ctx, s.Auth)
 	}
 	if errors.Is(err, problem.ErrNotFound) {
 		err = problem.List{{Path: field, Message: err.Error()}}
@@ -88,7 +89,7 @@ func (r *run) route(ctx context.Context, s Source) (target mapping.Target, profi
 	return target, profile, err
 }
 
-// digestOf identifies a server's tools, in whatever order it lists them.
+// digestOf identifies an API's endpoints, in whatever order it lists them.
 func digestOf(api *mapping.API) string {
 	endpoints := slices.SortedFunc(slices.Values(api.Endpoints), func(a, b mapping.Endpoint) int { return cmp.Compare(a.Key, b.Key) })
 	sum := sha256.Sum256([]byte(encode(mapping.API{Endpoints: endpoints, Definitions: api.Definitions})))

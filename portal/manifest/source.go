@@ -44,12 +44,19 @@ func (s Source) Import(ctx context.Context, gw *mcpgov.Gateway, actor access.Act
 	switch err = s.validate(); {
 	case err != nil:
 	case s.Target != "":
-		api, err = gw.Discover(ctx, actor, tenant, s.Target, s.Auth)
+		if err := actor.Require(access.Admin, tenant); err != nil {
+			return nil, err
+		}
+		target, profile, routeErr := s.route(ctx, gw.Admin(actor, tenant), Manifest{})
+		if routeErr != nil {
+			return nil, routeErr // It may be the store's, which is no fault of the source.
+		}
+		api, err = gw.DiscoverAt(ctx, actor, tenant, target, profile)
 	default:
 		api, err = s.importText()
 	}
-	if err == nil || errors.Is(err, problem.ErrForbidden) {
-		return api, err
+	if err == nil {
+		return api, nil
 	}
 	var problems problem.List
 	problems.Add("source", err)
@@ -86,12 +93,7 @@ func (s Source) importText() (*mapping.API, error) {
 	}
 	name := s.File
 	if name == "" {
-		// The text must stand deep enough for every "../" to stay inside.
-		var depth int
-		for file := range s.Files {
-			depth = max(depth, strings.Count(file, "../"))
-		}
-		name = strings.Repeat("_/", min(depth, 32)) + "description"
+		name = strings.Repeat("_/", min(s.depth(), 32)) + "description"
 	}
 	files := texts{}
 	for file, text := range s.Files {
@@ -158,7 +160,34 @@ func (s *Source) inline(fsys fs.FS, dir string) error {
 		return problem.List{{Path: "file", Message: err.Error()}}
 	}
 	s.File, s.Text, s.Files = api.Source.Name, api.Source.Text, api.Source.Files
+	s.shortenFile(api)
 	return nil
+}
+
+// shortenFile drops the directories of File that no reference passes through. They
+// are the loading machine's, and would make each checkout a different source.
+func (s *Source) shortenFile(api *mapping.API) {
+	segments, digest := strings.Split(s.File, "/"), ""
+	for kept := s.depth() + 1; kept < len(segments); kept++ {
+		if digest == "" {
+			digest = digestOf(api)
+		}
+		// The files' paths do not show a reference that goes up and comes back.
+		short := *s
+		short.File = path.Join(segments[len(segments)-kept:]...)
+		if again, err := short.importText(); err == nil && digestOf(again) == digest {
+			*s = short
+			return
+		}
+	}
+}
+
+// depth returns how deep the text must stand for every "../" of Files to stay inside.
+func (s Source) depth() (depth int) {
+	for file := range s.Files {
+		depth = max(depth, strings.Count(file, "../"))
+	}
+	return depth
 }
 
 // readFile stops one byte past the size limit, for the file's reader to refuse.

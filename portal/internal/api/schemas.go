@@ -9,8 +9,7 @@ import (
 
 	"github.com/invopop/jsonschema"
 
-	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/portal/internal/typeschema"
 )
 
 // schemas derives JSON Schemas from Go types, and gathers those that they refer to.
@@ -21,7 +20,7 @@ type schemas struct {
 
 func newSchemas() *schemas {
 	return &schemas{
-		reflector:   jsonschema.Reflector{Anonymous: true, Namer: schemaName, Mapper: asWritten},
+		reflector:   jsonschema.Reflector{Anonymous: true, Namer: schemaName, Mapper: typeschema.Of},
 		definitions: jsonschema.Definitions{},
 	}
 }
@@ -63,21 +62,4 @@ func schemaName(t reflect.Type) string {
 		return strings.TrimPrefix(name, "Shown")
 	}
 	return pkg + name
-}
-
-// asWritten returns the schema of a type whose Go form does not tell it, else nil.
-func asWritten(t reflect.Type) *jsonschema.Schema {
-	switch t {
-	case reflect.TypeFor[mapping.Duration]():
-		return &jsonschema.Schema{Type: "string", Examples: []any{"30s"}}
-	case reflect.TypeFor[discovery.Mode]():
-		return oneOf(discovery.Modes())
-	case reflect.TypeFor[mapping.AuthType]():
-		return oneOf(mapping.AuthTypes())
-	}
-	return nil
-}
-
-func oneOf[T ~string](values []T) *jsonschema.Schema {
-	return &jsonschema.Schema{Type: "string", Enum: each(values, func(v T) any { return v })}
 }
