@@ -39,7 +39,7 @@ func TestTheAuditLogIsSearchedAndFiltered(t *testing.T) {
 	for _, query := range []string{"client=other", "since=2999-01-01T00:00", "until=2001-01-01T00:00", "executionId=" + elsewhere} {
 		f.get(security, "audit?"+query).want(http.StatusOK, "No call matches")
 	}
-	f.get(security, "audit?since=yesterday").want(http.StatusUnprocessableEntity, "must be a date").lacks(listed)
+	f.get(security, "audit?since=yesterday").want(http.StatusUnprocessableEntity, "Must be a date").lacks(listed)
 	f.get(operator, "audit?executionId="+elsewhere).want(http.StatusOK, "audit/globex/"+elsewhere).lacks(listed)
 	f.get(security, "audit/acme/"+elsewhere).want(http.StatusNotFound)
 }

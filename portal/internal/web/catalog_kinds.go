@@ -2,9 +2,9 @@ package web
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -31,18 +31,11 @@ func targetCollection() collection[mapping.Target] {
 					hint("Replaces the server in the API's description, base path included."),
 				textSetting("label", "Label", &t.Label).hint("The source that results name. The default is the target's name."),
 				durationSetting("timeout", "Timeout", &t.Timeout).example(mapping.DefaultTimeout.String()).hint("For a whole call, as in 10s or 2m."),
+				numberSetting("maxConcurrent", "Most calls at once", &t.MaxConcurrent).example(strconv.Itoa(mapping.DefaultMaxConcurrent)).
+					hint("At each replica. Further calls wait briefly, and are then refused."),
 			}, nil
 		},
 	}
-}
-
-func durationSetting(path, label string, field *mapping.Duration) setting {
-	s := setting{control: control{Name: path, Label: label}, Widget: "input"}
-	if *field != 0 {
-		s.Value = time.Duration(*field).String()
-	}
-	s.set = func(typed string) error { return field.UnmarshalText([]byte(cmp.Or(typed, "0"))) }
-	return s
 }
 
 func authProfileCollection() collection[mapping.AuthProfile] {
@@ -65,6 +58,7 @@ func authTypeLabel(t mapping.AuthType) string {
 	return cmp.Or(map[mapping.AuthType]string{
 		mapping.Bearer: "Bearer token", mapping.Basic: "Basic", mapping.APIKey: "API key", mapping.OAuth2: "OAuth 2 client credentials",
 		mapping.MutualTLS: "Mutual TLS", mapping.WSSecurity: "WS-Security UsernameToken", mapping.SOAPHeaders: "SOAP headers",
+		mapping.TokenExchange: "OAuth 2 exchange of the caller's token",
 	}[t], string(t))
 }
 
@@ -91,16 +85,17 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 		kind,
 		only(textSetting("username", "User name", &p.Username), mapping.Basic, mapping.WSSecurity),
 		only(textSetting("secret", "Name of the secret", &p.Secret).example("crm-token").hint("Its name in the gateway's secret source, not its value."),
-			mapping.Bearer, mapping.Basic, mapping.APIKey, mapping.OAuth2, mapping.WSSecurity),
+			mapping.Bearer, mapping.Basic, mapping.APIKey, mapping.OAuth2, mapping.TokenExchange, mapping.WSSecurity),
 		only(textSetting("header", "In the header", &p.Header).example("X-API-Key").hint("Fill one of header, query parameter and cookie."), mapping.APIKey),
 		only(textSetting("query", "In the query parameter", &p.Query), mapping.APIKey),
 		only(textSetting("cookie", "In the cookie", &p.Cookie), mapping.APIKey),
-		only(textSetting("tokenUrl", "Token URL", &p.TokenURL).example("https://login.example.com/oauth/token"), mapping.OAuth2),
-		only(textSetting("clientId", "Client ID", &p.ClientID), mapping.OAuth2),
-		only(textSetting("audience", "Audience", &p.Audience).hint("Only if the issuer needs one."), mapping.OAuth2),
-		only(listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line."), mapping.OAuth2),
+		only(textSetting("tokenUrl", "Token URL", &p.TokenURL).example("https://login.example.com/oauth/token"), mapping.OAuth2, mapping.TokenExchange),
+		only(textSetting("clientId", "Client ID", &p.ClientID), mapping.OAuth2, mapping.TokenExchange),
+		only(textSetting("audience", "Audience", &p.Audience).hint("Only if the issuer needs one."), mapping.OAuth2, mapping.TokenExchange),
+		only(listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line."), mapping.OAuth2, mapping.TokenExchange),
 		only(switchSetting("digest", "Send the password as a digest", &p.Digest), mapping.WSSecurity),
-		only(soapHeadersSetting(&p.SOAPHeaders), mapping.SOAPHeaders),
+		only(textRowsSetting("soapHeaders", "Headers", &p.SOAPHeaders).
+			hint("A header block or a field of one, as in Login.password, and the name of the secret that fills it."), mapping.SOAPHeaders),
 
 		targets.opens("Limits", "Where the credential may go, and who may use it."),
 		publishersSetting(&p.Publishers),
@@ -114,25 +109,6 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 
 func publishersSetting(field *[]string) setting {
 	return wordsSetting("publishers", "Only for the toolsets", field).example("Any toolset").hint("Names, with spaces or commas between them. They need not exist yet.")
-}
-
-func soapHeadersSetting(field *map[string]string) setting {
-	var shown []string
-	for _, header := range slices.Sorted(maps.Keys(*field)) {
-		shown = append(shown, header+" = "+(*field)[header])
-	}
-	s := listSetting("soapHeaders", "Headers", &shown)
-	s.set = func(typed string) error {
-		*field = map[string]string{}
-		return readPairs(typed, func(header, secret string) error {
-			if _, twice := (*field)[header]; twice {
-				return fmt.Errorf("%q is there twice", header)
-			}
-			(*field)[header] = secret
-			return nil
-		})
-	}
-	return s.example("Login.password = billing-password").hint("One on each line: a header block or a field of one, and the name of the secret that fills it.")
 }
 
 func policyCollection() collection[access.Policy] {
@@ -151,7 +127,7 @@ func policyCollection() collection[access.Policy] {
 					opens("Requirements", "With none, the policy admits every client that is assigned the tool."),
 				listSetting("groups", "Groups", &p.Groups).hint("One on each line. The caller needs any one."),
 				listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line. The caller needs all."),
-				policyClaimsSetting(&p.Claims),
+				claimsSetting(&p.Claims).hint("One value on each line. The caller needs every claim, with any one of its values."),
 			}, nil
 		},
 	}
@@ -172,22 +148,4 @@ func policyNeeds(p access.Policy) string {
 		add(name+" =", " or ", p.Claims[name])
 	}
 	return cmp.Or(strings.Join(needs, "; "), "Only to be assigned the tool")
-}
-
-func policyClaimsSetting(field *map[string]access.Values) setting {
-	var shown []string
-	for _, name := range slices.Sorted(maps.Keys(*field)) {
-		for _, value := range (*field)[name] {
-			shown = append(shown, name+" = "+value)
-		}
-	}
-	s := listSetting("claims", "Custom claims", &shown)
-	s.set = func(typed string) error {
-		*field = map[string]access.Values{}
-		return readPairs(typed, func(name, value string) error {
-			(*field)[name] = append((*field)[name], value)
-			return nil
-		})
-	}
-	return s.example("region = eu\nregion = uk").hint("One name and value on each line. Repeat a name to accept any of its values.")
 }

@@ -1,16 +1,22 @@
 package web
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A setting ties a control to the part of an object that it edits.
 type setting struct {
 	control
-	// Widget is the control's template, or "ticks" for a set of options.
+	// Widget is the control's template, "ticks" for a set of options, or "rows".
 	Widget string
 	// Group is the heading of the card that the setting opens.
 	Group, Lead string
@@ -18,8 +24,10 @@ type setting struct {
 	For    []string
 	Ticked map[string]bool
 	Hidden bool
+	Rows   []namedValue
 
-	set func(typed string) error
+	set     func(typed string) error
+	setRows func(typed []namedValue)
 }
 
 func (s setting) hint(text string) setting    { s.Help = text; return s }
@@ -84,28 +92,49 @@ func filledLines(text string) (filled []string) {
 	return filled
 }
 
-// readPairs reads lines of the form "name = value".
-func readPairs(text string, add func(name, value string) error) error {
-	var problems problem.List
-	for i, line := range filledLines(text) {
-		name, value, ok := strings.Cut(line, "=")
-		if !ok {
-			problems.Addf("", "line %d must have the form name = value", i+1)
-			continue
-		}
-		problems.Add("", add(strings.TrimSpace(name), strings.TrimSpace(value)))
+func numberSetting(path, label string, field *int) setting {
+	s := setting{control: control{Name: path, Label: label}, Widget: "input"}
+	if *field != 0 {
+		s.Value = strconv.Itoa(*field)
 	}
-	return problems.Err()
+	s.set = func(typed string) error {
+		n, err := strconv.Atoi(cmp.Or(typed, "0"))
+		if err != nil {
+			return fmt.Errorf("%.40q is not a whole number; use digits alone", typed)
+		}
+		*field = n
+		return nil
+	}
+	return s
+}
+
+func durationSetting(path, label string, field *mapping.Duration) setting {
+	s := setting{control: control{Name: path, Label: label}, Widget: "input"}
+	if *field != 0 {
+		s.Value = time.Duration(*field).String()
+	}
+	s.set = func(typed string) error { return field.UnmarshalText([]byte(cmp.Or(typed, "0"))) }
+	return s
+}
+
+// rateLimitSettings are the two controls of a limit. unset says what leaving them empty means.
+func rateLimitSettings(path string, limit *clientapp.RateLimit, unset string) []setting {
+	return []setting{
+		numberSetting(path+".calls", "Calls allowed", &limit.Calls).example(unset),
+		durationSetting(path+".per", "In every", &limit.Per).hint("A period, as in 10s or 1m."),
+	}
 }
 
 // untouched reports whether typed is what a browser sends back for a control that was
 // given shown. Such a value is left as it is stored, whatever the control made of it.
-func untouched(widget, shown, typed string) bool {
+func untouched(widget, shown, typed string) bool { return typed == asSent(widget, shown) }
+
+func asSent(widget, shown string) string {
 	lineBreak := "\n"
 	if widget == "input" {
 		lineBreak = ""
 	}
-	return typed == strings.TrimSpace(strings.NewReplacer("\r\n", lineBreak, "\r", lineBreak, "\n", lineBreak).Replace(shown))
+	return strings.TrimSpace(strings.NewReplacer("\r\n", lineBreak, "\r", lineBreak, "\n", lineBreak).Replace(shown))
 }
 
 // fill writes the form into the object behind the settings, which then hold what was typed.
@@ -113,6 +142,13 @@ func (v *visit) fill(settings []setting) error {
 	var problems problem.List
 	for i := range settings {
 		s := &settings[i]
+		if s.Widget == "rows" {
+			if s.Rows = nil; s.appliesTo(v.field("type")) {
+				s.Rows = v.namedValues(s.Name, &problems)
+			}
+			s.setRows(s.Rows)
+			continue
+		}
 		typed := v.field(s.Name)
 		if s.Widget == "ticks" {
 			typed = strings.Join(v.r.Form[s.Name], "\n")
@@ -131,7 +167,7 @@ func (v *visit) fill(settings []setting) error {
 func (s setting) appliesTo(kind string) bool { return len(s.For) == 0 || slices.Contains(s.For, kind) }
 
 // Cards returns the settings by group, ready to be shown with their problems.
-func (f catalogForm) Cards(settings []setting) (cards [][]setting) {
+func (f form) Cards(settings []setting) (cards [][]setting) {
 	var kind string
 	for _, s := range settings {
 		if s.Name == "type" {

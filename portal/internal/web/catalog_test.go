@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -160,16 +161,23 @@ func TestARefusedCatalogFormSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
 	}{
 		{"targets/acme/crm", "write it with a unit", []string{"timeout", "30", "label", markup}},
 		{"targets/new", "absolute http or https URL", []string{"name", markup, "url", "example.com"}},
-		{"policies/acme/agents", "name = value", []string{"claims", "region eu", "groups", "a\r\n" + markup}},
+		{"targets/acme/crm", `"problem">"many" is not a whole number`, []string{"maxConcurrent", "many"}},
+		{"clients/acme/helpdesk/edit", ">Must be at least 1", []string{"rateLimit.per", "1m", "title", markup}},
+		{"policies/acme/agents", "has no value", []string{"entry-name", "region", "groups", "a\r\n" + markup}},
 		{"auth-profiles/new", "at least one target", []string{"name", "x", "type", "wsSecurity", "digest", "on", "username", markup}},
-		{"auth-profiles/acme/crm-service", "there twice", []string{"type", "soapHeaders", "soapHeaders", "A = a\r\nA = b"}},
+		{"auth-profiles/acme/crm-service", "needs a name", []string{"type", "soapHeaders", "entry-value", "a"}},
 		{"mappings/acme/crm", "publishers[0]", []string{"publishers", markup, "requiredPolicy", "agents"}},
 		{"mappings/new", "Nothing was changed", []string{"name", "erp", "type", "wsdl", "text", "\r\n  " + markup}},
 	} {
 		t.Run(c.reason, func(t *testing.T) {
 			f := newFixture(t)
 			typed := f.get(admin, c.path).filledIn(c.changes...)
-			assert.Equal(t, typed, f.post(admin, c.path, typed).want(http.StatusUnprocessableEntity, c.reason).filledIn())
+			kept := f.post(admin, c.path, typed).want(http.StatusUnprocessableEntity, c.reason).filledIn()
+			if typed.Get("entry-name")+typed.Get("entry-value") != "" { // A blank row follows those that are filled.
+				typed.Add("entry-name", "")
+				typed.Add("entry-value", "")
+			}
+			assert.Equal(t, typed, kept)
 		})
 	}
 }
@@ -177,17 +185,18 @@ func TestARefusedCatalogFormSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
 func TestAnAuthProfileCanBecomeEveryType(t *testing.T) {
 	everything := []string{
 		"secret", "s", "username", "ann", "header", "X-Key", "tokenUrl", "https://login.example.com/token", "clientId", "c", "audience", "a",
-		"scopes", "read\r\n\r\n write ", "digest", "on", "soapHeaders", "Login.word = s", "publishers", "support, sales",
+		"scopes", "read\r\n\r\n write ", "digest", "on", "entry-name", "Login.word", "entry-value", "s", "publishers", "support, sales",
 		"tls.certificate", "cert", "tls.key", "key", "tls.ca", "ca",
 	}
 	profiles := map[mapping.AuthType]mapping.AuthProfile{
-		mapping.Bearer:      {Secret: "s"},
-		mapping.Basic:       {Secret: "s", Username: "ann"},
-		mapping.APIKey:      {Secret: "s", Header: "X-Key"},
-		mapping.OAuth2:      {Secret: "s", TokenURL: "https://login.example.com/token", ClientID: "c", Audience: "a", Scopes: []string{"read", "write"}},
-		mapping.MutualTLS:   {},
-		mapping.WSSecurity:  {Secret: "s", Username: "ann", Digest: true},
-		mapping.SOAPHeaders: {SOAPHeaders: map[string]string{"Login.word": "s"}},
+		mapping.Bearer:        {Secret: "s"},
+		mapping.Basic:         {Secret: "s", Username: "ann"},
+		mapping.APIKey:        {Secret: "s", Header: "X-Key"},
+		mapping.OAuth2:        {Secret: "s", TokenURL: "https://login.example.com/token", ClientID: "c", Audience: "a", Scopes: []string{"read", "write"}},
+		mapping.TokenExchange: {Secret: "s", TokenURL: "https://login.example.com/token", ClientID: "c", Audience: "a", Scopes: []string{"read", "write"}},
+		mapping.MutualTLS:     {},
+		mapping.WSSecurity:    {Secret: "s", Username: "ann", Digest: true},
+		mapping.SOAPHeaders:   {SOAPHeaders: map[string]string{"Login.word": "s"}},
 	}
 	f := newFixture(t)
 	const path = "auth-profiles/acme/crm-service"
@@ -205,12 +214,12 @@ func TestAnAuthProfileCanBecomeEveryType(t *testing.T) {
 
 func TestAPolicyTakesOneValueOnEachLine(t *testing.T) {
 	f := newFixture(t)
-	f.change("policies/acme/agents", "roles", "", "groups", "CN=Help Desk,DC=acme\r\nops", "scopes", "read", "claims", "region=eu\r\n region = uk\r\nunit = a=b").
+	f.change("policies/acme/agents", "roles", "", "groups", "CN=Help Desk,DC=acme\r\nops", "scopes", "read", "entry-name", " region", "entry-value", "eu\r\n uk\r\na=b").
 		want(http.StatusSeeOther)
 	got := must(f.admin("acme").Policies().Get(t.Context(), "agents"))
 	assert.Equal(t, access.Policy{
 		Name: "agents", Groups: []string{"CN=Help Desk,DC=acme", "ops"}, Scopes: []string{"read"},
-		Claims: map[string]access.Values{"region": {"eu", "uk"}, "unit": {"a=b"}}, Version: got.Version,
+		Claims: map[string]access.Values{"region": {"eu", "uk", "a=b"}}, Version: got.Version,
 	}, got)
 	f.get(viewer, "policies").want(http.StatusOK, "scope read; region = eu or uk")
 }
@@ -218,7 +227,11 @@ func TestAPolicyTakesOneValueOnEachLine(t *testing.T) {
 func TestSavingLeavesAloneWhatAControlCannotHold(t *testing.T) {
 	f := newFixture(t)
 	a := f.admin("acme")
-	policy := must(a.Policies().Put(t.Context(), access.Policy{Name: "odd", Roles: []string{"two\nlines", " padded "}, Claims: map[string]access.Values{"a=b": {"c"}}}))
+	policy := must(a.Policies().Put(t.Context(), access.Policy{Name: "odd", Roles: []string{"two\nlines", " padded "}, Claims: map[string]access.Values{"a=b": {"c\nd", " e"}}}))
+	claims := access.Claims{Roles: policy.Roles, Custom: policy.Claims}
+	f.issueKey(clientapp.Key{Claims: claims})
+	f.change(helpdeskPage+"/keys/"+f.helpdeskKeys()[0].ID, "name", "odd").want(http.StatusSeeOther)
+	assert.Equal(t, claims, f.helpdeskKeys()[0].Claims)
 	target := must(a.Targets().Put(t.Context(), mapping.Target{Name: "odd", URL: "https://example.com", Label: " two\nlines", Timeout: mapping.Duration(1500 * time.Microsecond)}))
 	f.change("policies/acme/odd").want(http.StatusSeeOther)
 	f.change("targets/acme/odd").want(http.StatusSeeOther)

@@ -1,13 +1,10 @@
 package web
 
 import (
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -18,11 +15,11 @@ const newClientTitle = "New client application"
 func (s *site) routeClients() {
 	const one = "/clients/{tenant}/{name}"
 	s.handle("GET /clients", (*visit).listClients)
-	s.handle("GET /clients/new", tenantFirst("clients", newClientTitle, func(v *visit) error { return v.renderClientForm(clientForm{}) }))
-	s.handle("POST /clients/new", adminsOnly((*visit).saveClient))
+	s.handle("GET /clients/new", tenantFirst("clients", newClientTitle, (*visit).editClient))
+	s.handle("POST /clients/new", adminsOnly((*visit).editClient))
 	s.handle("GET "+one, func(v *visit) error { return v.showClient(form{}) })
 	s.handle("GET "+one+"/edit", adminsOnly((*visit).editClient))
-	s.handle("POST "+one+"/edit", adminsOnly((*visit).saveClient))
+	s.handle("POST "+one+"/edit", adminsOnly((*visit).editClient))
 	s.handle("POST "+one+"/activate", func(v *visit) error { return v.setClientActive(true) })
 	s.handle("POST "+one+"/deactivate", func(v *visit) error { return v.setClientActive(false) })
 	s.handle("POST "+one+"/delete", (*visit).deleteClient)
@@ -108,61 +105,50 @@ func (v *visit) showClient(f form) error {
 type clientForm struct {
 	form
 	clientapp.Client
-	Pairs []namedValue
+	// Settings are the controls below the first card.
+	Settings []setting
 	// Stored is the name of the client that is edited. It is empty for a new one.
 	Stored, Tenant string
 }
 
-func (v *visit) editClient() error {
-	c, err := v.client()
-	if err != nil {
-		return err
-	}
-	f := clientForm{Client: c}
-	for _, name := range slices.Sorted(maps.Keys(c.Metadata)) {
-		f.Pairs = append(f.Pairs, namedValue{name, c.Metadata[name]})
-	}
-	return v.renderClientForm(f)
-}
-
-func (v *visit) renderClientForm(f clientForm) error {
-	f.Stored, f.Tenant = v.r.PathValue("name"), v.tenant()
-	title := newClientTitle
+// editClient shows the form of a new or stored client, and saves a submitted one.
+func (v *visit) editClient() (err error) {
+	f, title := &clientForm{Stored: v.r.PathValue("name"), Tenant: v.tenant()}, newClientTitle
 	if f.Stored != "" {
 		title = "Edit " + f.Stored
-	}
-	return v.render(page{Template: "client-form", Title: title, Script: "security.js", Status: f.status}, f)
-}
-
-func (v *visit) saveClient() (err error) {
-	stored := v.r.PathValue("name")
-	var version int64
-	if stored != "" {
-		if version, err = v.openedAt(); err != nil {
+		if f.Client, err = v.client(); err != nil {
 			return err
 		}
 	}
-	var problems problem.List
-	f := clientForm{Pairs: v.namedValues("metadata", &problems), Client: clientapp.Client{
-		Name: v.field("name"), Title: v.field("title"), Description: v.text("description"), Prompt: v.text("prompt"),
-		Metadata: map[string]string{}, Version: version,
-	}}
-	for _, pair := range f.Pairs {
-		f.Metadata[pair.Name] = pair.Value
-	}
-	switch {
-	case len(problems) > 0:
-		err = problems
-	case stored == "":
-		_, err = v.admin().Clients().Create(v.ctx(), f.Client)
-	default:
-		_, err = v.admin().Clients().Update(v.ctx(), stored, f.Client)
-	}
-	if err != nil {
+	f.Settings = rateLimitSettings("rateLimit", &f.RateLimit, "No limit")
+	f.Settings[0] = f.Settings[0].opens("Rate limit", "For the application as a whole, over all of its keys and tools.")
+	f.Settings = append(f.Settings, textRowsSetting("metadata", "Entries", &f.Metadata).
+		opens("Metadata", "Your own notes, such as an owner or a cost centre. Empty a row to remove it."))
+	if v.submitted() {
+		if f.Stored != "" {
+			if f.Version, err = v.openedAt(); err != nil {
+				return err
+			}
+		}
+		if err = v.saveClient(f); err == nil {
+			return v.done(link("clients", f.Tenant, f.Name), saved)
+		}
 		f.form = v.refused(err)
-		return v.renderClientForm(f)
 	}
-	return v.done(link("clients", v.tenant(), f.Name), saved)
+	return v.render(page{Template: "client-form", Title: title, Status: f.status}, f)
+}
+
+func (v *visit) saveClient(f *clientForm) error {
+	f.Name, f.Title, f.Description, f.Prompt = v.field("name"), v.field("title"), v.text("description"), v.text("prompt")
+	err := v.fill(f.Settings)
+	switch clients := v.admin().Clients(); {
+	case err != nil:
+	case f.Stored == "":
+		_, err = clients.Create(v.ctx(), f.Client)
+	default:
+		_, err = clients.Update(v.ctx(), f.Stored, f.Client)
+	}
+	return err
 }
 
 func (v *visit) setClientActive(active bool) error {
@@ -186,27 +172,4 @@ func (v *visit) deleteClient() error {
 		return v.showClient(v.refused(err))
 	}
 	return v.done("clients", deleted)
-}
-
-// A namedValue is a row of the template "named-values".
-type namedValue struct{ Name, Value string }
-
-// namedValues returns the rows that are not blank. Their problems go under path.
-func (v *visit) namedValues(path string, problems *problem.List) (rows []namedValue) {
-	names, values := v.r.PostForm["entry-name"], v.r.PostForm["entry-value"]
-	seen := map[string]bool{}
-	for i := range min(len(names), len(values)) {
-		row := namedValue{strings.TrimSpace(names[i]), strings.TrimSpace(strings.ReplaceAll(values[i], "\r\n", "\n"))}
-		switch {
-		case row == namedValue{}:
-			continue
-		case row.Name == "":
-			problems.Addf(path, "the value %.40q needs a name", row.Value)
-		case seen[row.Name]:
-			problems.Addf(path, "%.40q is there twice; keep one row", row.Name)
-		}
-		seen[row.Name] = true
-		rows = append(rows, row)
-	}
-	return rows
 }

@@ -31,6 +31,8 @@ type editor struct {
 	Saved string
 	// MaxBytes is the limit on payloads as it was typed.
 	MaxBytes string
+	// limits holds the controls of each rate limit on the form, as they were typed, by its path.
+	limits map[string][]setting
 	// open holds the endpoints whose overrides are on the form.
 	open map[toolset.EndpointRef]bool
 	// Tried is set once a save has been refused.
@@ -54,7 +56,7 @@ type editor struct {
 func (v *visit) newEditor() (*editor, error) {
 	e := &editor{
 		Tenant: v.tenant(), Saved: v.r.PathValue("name"),
-		AllTenants: v.actor.Tenant == access.All, open: map[toolset.EndpointRef]bool{},
+		AllTenants: v.actor.Tenant == access.All, open: map[toolset.EndpointRef]bool{}, limits: map[string][]setting{},
 	}
 	if e.Saved != "" && !v.actor.ManagesToolset(e.Tenant, e.Saved) {
 		return nil, fmt.Errorf("%w: you do not manage toolset %q", problem.ErrForbidden, e.Saved)

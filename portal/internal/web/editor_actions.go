@@ -2,11 +2,13 @@ package web
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -32,6 +34,7 @@ func (e *editor) act(actions []string) (save bool, err error) {
 		case "remove-mapping":
 			t.Mappings = slices.DeleteFunc(t.Mappings, func(b toolset.Binding) bool { return b.Mapping == name })
 			e.Focus = "add-mapping"
+			maps.DeleteFunc(e.limits, func(path string, _ []setting) bool { return path != "rateLimit" }) // The paths have moved.
 		case "add-client":
 			e.addClient(name)
 		case "remove-client":
@@ -41,6 +44,7 @@ func (e *editor) act(actions []string) (save bool, err error) {
 			e.open[endpoint] = verb == "open"
 		case "reset":
 			e.change(endpoint, func(o *toolset.Override) { *o = toolset.Override{Policy: new(""), Auth: new("")} })
+			e.forgetRateLimit(endpoint)
 		case "reset-mode":
 			e.change(endpoint, func(o *toolset.Override) { o.Discovery = "" })
 			e.Focus = expanderID(endpoint)
@@ -90,6 +94,14 @@ func (e *editor) change(endpoint toolset.EndpointRef, edit func(*toolset.Overrid
 			setOverride(b, endpoint.Key, o)
 		}
 	}
+}
+
+// forgetRateLimit drops what was typed as an endpoint's limit.
+func (e *editor) forgetRateLimit(endpoint toolset.EndpointRef) {
+	i := slices.IndexFunc(e.Draft.Mappings, func(b toolset.Binding) bool { return b.Mapping == endpoint.Mapping })
+	path := overrideAt(i, endpoint.Key) + ".rateLimit"
+	delete(e.limits, path)
+	e.Problems = slices.DeleteFunc(e.Problems, func(p problem.Problem) bool { return strings.HasPrefix(p.Path, path+".") })
 }
 
 func (e *editor) resetModes() {

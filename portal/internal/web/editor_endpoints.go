@@ -38,6 +38,8 @@ type editorEndpoint struct {
 
 type overrideControls struct {
 	Name, Title, Description, Discovery, PayloadLog, Policy, Auth control
+
+	RateLimit []setting
 }
 
 func expanderID(e toolset.EndpointRef) string {
@@ -107,7 +109,7 @@ func (e *editor) endpoint(i int, m mapping.Mapping, l mapping.Listing) editorEnd
 	named := toolset.Toolset{Name: cmp.Or(e.Draft.Name, "…")}
 	row := editorEndpoint{
 		Listing: l, ID: expanderID(ref), Tool: named.ToolName(o, l), Mode: e.Mode(effective.Discovery), OwnMode: o.Discovery != "",
-		OtherOverrides: cmp.Or(o.Name, o.Title, o.Description, ruleName(o.Policy), ruleName(o.Auth)) != "" || o.PayloadLog != nil,
+		OtherOverrides: cmp.Or(o.Name, o.Title, o.Description, ruleName(o.Policy), ruleName(o.Auth)) != "" || o.PayloadLog != nil || !o.RateLimit.IsZero(),
 	}
 	row.Title = effective.Title
 	if j := slices.IndexFunc(m.Flagged, func(n mapping.Note) bool { return n.Key == l.Key }); j >= 0 {
@@ -142,6 +144,8 @@ func (e *editor) overrideControls(i int, l mapping.Listing, effective discovery.
 			Option("", "Toolset default ("+logging+")").Option("true", "On").Option("false", "Off"),
 		Policy: rule(".policy", "Access policy", o.Policy, b.Policy, e.Policies),
 		Auth:   rule(".auth", "Auth profile", o.Auth, b.Auth, e.Profiles),
+
+		RateLimit: e.RateLimit(at+".rateLimit", o.RateLimit, "Toolset default ("+e.Draft.RateLimit.String()+")"),
 	}
 	for _, m := range discovery.Modes() {
 		c.Discovery = c.Discovery.Option(string(m), e.Mode(m))

@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
 // Inputs are named by the paths that problems have.
@@ -46,6 +47,8 @@ func (e *editor) read(v *visit) error {
 		e.Problems.Addf("payloadLog.maxBytes", "%q is not a number of bytes; use digits alone", e.MaxBytes)
 	}
 
+	e.readRateLimit(v, "rateLimit", &t.RateLimit)
+
 	choose(&t.Correlation.Strategy, v.field("correlation.strategy"), correlation.Strategies()[0])
 	t.Correlation.Header, t.Correlation.SecondaryHeader = v.field("correlation.header"), v.field("correlation.secondaryHeader")
 
@@ -78,8 +81,14 @@ func (e *editor) readBinding(v *visit, i int) {
 			o.PayloadLog = &logged
 		}
 		o.Policy, o.Auth = chooseRule(o.Policy, v.field(at+".policy")), chooseRule(o.Auth, v.field(at+".auth"))
+		e.readRateLimit(v, at+".rateLimit", &o.RateLimit)
 		setOverride(b, key, o)
 	}
+}
+
+func (e *editor) readRateLimit(v *visit, path string, limit *clientapp.RateLimit) {
+	e.limits[path] = rateLimitSettings(path, limit, "")
+	e.Problems.Add("", v.fill(e.limits[path]))
 }
 
 func readAssignment(v *visit, at string, a *toolset.Assignment) {

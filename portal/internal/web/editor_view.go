@@ -66,6 +66,15 @@ func (e *editor) Strategies() control {
 	return c
 }
 
+// RateLimit returns the controls of the limit at a path.
+func (e *editor) RateLimit(path string, limit clientapp.RateLimit, unset string) []setting {
+	settings := rateLimitSettings(path, &limit, unset)
+	for i, typed := range e.limits[path] {
+		settings[i].Value = typed.Value
+	}
+	return e.Cards(settings)[0]
+}
+
 // An editorPicker offers what has not been added yet. Its ID is its action's verb.
 type editorPicker struct {
 	ID, Label string

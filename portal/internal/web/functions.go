@@ -11,10 +11,11 @@ import (
 // functions are what templates may call.
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"link":  link,
-		"join":  strings.Join,
-		"count": count,
-		"when":  func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") + " UTC" },
+		"link":     link,
+		"join":     strings.Join,
+		"count":    count,
+		"sentence": sentence,
+		"when":     func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") + " UTC" },
 	}
 }
 
@@ -25,6 +26,16 @@ func link(segments ...string) string {
 		escaped[i] = url.PathEscape(segment)
 	}
 	return strings.Join(escaped, "/")
+}
+
+// sentence capitalises a message that begins with a plain word. Anything else
+// there, such as a quotation or a path, is someone's text, and stays as it is.
+func sentence(message string) string {
+	word, _, _ := strings.Cut(message, " ")
+	if word = strings.TrimSuffix(word, ":"); word == "" || strings.ContainsFunc(word, func(c rune) bool { return c < 'a' || c > 'z' }) {
+		return message
+	}
+	return strings.ToUpper(message[:1]) + message[1:]
 }
 
 // count returns "1 tool" or "2 tools".

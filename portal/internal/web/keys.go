@@ -2,12 +2,8 @@ package web
 
 import (
 	"cmp"
-	"maps"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -15,7 +11,7 @@ import (
 
 func (s *site) routeKeys() {
 	const keys = "/clients/{tenant}/{name}/keys"
-	s.handle("GET "+keys+"/new", adminsOnly(func(v *visit) error { return v.renderKeyForm(keyForm{}) }))
+	s.handle("GET "+keys+"/new", adminsOnly(func(v *visit) error { return v.renderKeyForm(newKeyForm(clientapp.Key{})) }))
 	s.handle("POST "+keys+"/new", adminsOnly((*visit).createKey))
 	s.handle("GET "+keys+"/{id}", (*visit).editKey)
 	s.handle("POST "+keys+"/{id}", (*visit).updateKey)
@@ -42,20 +38,20 @@ func (v *visit) backToClient(err error, n notice) error {
 type keyForm struct {
 	form
 	clientapp.Key
-	// Expiry and Pairs are the key's expiry and custom claims as they are typed.
-	Expiry string
-	Pairs  []namedValue
+	// Expiry is as it is typed, and Settings are the controls of the claims.
+	Expiry   string
+	Settings []setting
 
 	Client, ClientLink string
 }
 
-func (v *visit) renderKeyForm(f keyForm) error {
+func (v *visit) renderKeyForm(f *keyForm) error {
 	c, err := v.client()
 	if err != nil {
 		return err
 	}
 	f.Client, f.ClientLink = c.Name, v.clientLink()
-	return v.render(page{Template: "key-form", Title: cmp.Or(f.Name, "API key"), Script: "security.js", Status: f.status}, f)
+	return v.render(page{Template: "key-form", Title: cmp.Or(f.Name, "API key"), Status: f.status}, f)
 }
 
 func (v *visit) editKey() error {
@@ -63,39 +59,38 @@ func (v *visit) editKey() error {
 	if err != nil {
 		return err
 	}
-	f := keyForm{Key: key, Expiry: expiryOf(key)}
-	for _, name := range slices.Sorted(maps.Keys(key.Custom)) {
-		f.Pairs = append(f.Pairs, namedValue{name, strings.Join(key.Custom[name], "\n")})
-	}
-	return v.renderKeyForm(f)
+	return v.renderKeyForm(newKeyForm(key))
 }
 
-func expiryOf(key clientapp.Key) string {
-	if key.ExpiresAt.IsZero() {
-		return ""
+func newKeyForm(key clientapp.Key) *keyForm {
+	f := &keyForm{Key: key}
+	if !key.ExpiresAt.IsZero() {
+		f.Expiry = key.ExpiresAt.UTC().Format(minuteLayout)
 	}
-	return key.ExpiresAt.UTC().Format(minuteLayout)
+	f.Settings = []setting{
+		listSetting("roles", "Roles", &f.Roles).opens("Claims", "What policies know of whoever presents this key. Write one value on each line."),
+		listSetting("groups", "Groups", &f.Groups),
+		listSetting("scopes", "Scopes", &f.Scopes),
+		claimsSetting(&f.Custom),
+	}
+	return f
 }
 
-// submittedKey returns the form as it was typed, even with an error.
-func (v *visit) submittedKey() (keyForm, error) {
+// readKey lays what was typed over the form's key, even with an error.
+func (v *visit) readKey(f *keyForm) error {
 	var problems problem.List
-	f := keyForm{Expiry: v.field("expiresAt"), Pairs: v.namedValues("claims", &problems), Key: clientapp.Key{
-		ID: v.r.PathValue("id"), Name: v.field("name"), Description: v.text("description"), ExpiresAt: v.minute("expiresAt", &problems),
-		Claims: access.Claims{
-			Roles: filledLines(v.text("roles")), Scopes: filledLines(v.text("scopes")), Groups: filledLines(v.text("groups")),
-			Custom: map[string]access.Values{},
-		},
-	}}
-	for _, pair := range f.Pairs {
-		f.Custom[pair.Name] = filledLines(pair.Value)
+	f.Name, f.Description = v.field("name"), v.text("description")
+	if typed := v.field("expiresAt"); typed != f.Expiry { // The input has no seconds.
+		f.Expiry, f.ExpiresAt = typed, v.minute("expiresAt", &problems)
 	}
-	return f, problems.Err()
+	problems.Add("", v.fill(f.Settings))
+	return problems.Err()
 }
 
 // createKey answers with the secret itself: a redirect would have to keep it somewhere.
 func (v *visit) createKey() error {
-	f, err := v.submittedKey()
+	f := newKeyForm(clientapp.Key{})
+	err := v.readKey(f)
 	var secret string
 	if err == nil {
 		_, secret, err = v.keys().Create(v.ctx(), f.Key)
@@ -113,16 +108,11 @@ func (v *visit) updateKey() error {
 	if err != nil {
 		return err
 	}
-	version, err := v.openedAt()
-	if err != nil {
+	f := newKeyForm(stored)
+	if f.Version, err = v.openedAt(); err != nil {
 		return err
 	}
-	f, err := v.submittedKey()
-	f.Version = version
-	if f.Expiry == expiryOf(stored) {
-		f.ExpiresAt = stored.ExpiresAt // The input has no seconds.
-	}
-	if err == nil {
+	if err = v.readKey(f); err == nil {
 		_, err = v.keys().Update(v.ctx(), f.Key)
 	}
 	if err != nil {

@@ -141,7 +141,7 @@ func TestAcceptingDriftPublishesWhatWasReviewed(t *testing.T) {
 	f.get(admin, "mappings/acme/wiki").want(http.StatusOK, drift)
 	f.change(drift, "target", "wiki").want(http.StatusOK, "No drift")
 	f.change(drift, "target", "crm").want(http.StatusUnprocessableEntity).lacks("No drift")
-	f.get(admin, "mappings/acme/crm/drift").want(http.StatusUnprocessableEntity, "only a mapping of an MCP server")
+	f.get(admin, "mappings/acme/crm/drift").want(http.StatusUnprocessableEntity, "Only a mapping of an MCP server")
 
 	describe("search", markup)
 	describe("write", "Writes a page.")

@@ -1,12 +1,9 @@
 package web
 
 import (
-	"cmp"
 	"net/http"
 	"slices"
-	"strconv"
 
-	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -113,9 +110,9 @@ func (v *visit) toolsetRow(tenant string, t toolset.Toolset, mappingName string)
 }
 
 func (v *visit) deleteToolset() error {
-	version, err := strconv.ParseInt(cmp.Or(v.field("version"), "0"), 10, 64)
+	version, err := v.openedAt()
 	if err != nil {
-		return &refusal.Refusal{Status: http.StatusBadRequest, Message: "the version is not a number"}
+		return err
 	}
 	if err := v.admin().Toolsets().Delete(v.ctx(), v.r.PathValue("name"), version); err != nil {
 		return err

@@ -87,7 +87,9 @@ func TestToolsetRoutesAdmitOnlyThoseWithAuthority(t *testing.T) {
 		}, admin)
 	})
 	t.Run("delete", func(t *testing.T) {
-		tryEveryone(t, func(f *fixture, w who) reply { return f.post(w, "toolsets/acme/support/delete", nil) }, publisher, admin)
+		tryEveryone(t, func(f *fixture, w who) reply {
+			return f.post(w, "toolsets/acme/support/delete", f.get(admin, "toolsets/acme/support").filledIn())
+		}, publisher, admin)
 	})
 }
 
@@ -157,6 +159,7 @@ func TestDetailsShowTheSettingsInEffect(t *testing.T) {
 func TestOnlyTheToolsetThatWasShownIsDeleted(t *testing.T) {
 	f := newFixture(t)
 	f.changeSupport(func(t *toolset.Toolset) { t.Title = "Newer" })
+	f.post(admin, "toolsets/acme/support/delete", nil).want(http.StatusBadRequest)
 	f.post(admin, "toolsets/acme/support/delete", url.Values{"version": {"1"}}).want(http.StatusPreconditionFailed)
 
 	shown := formValues(t, f.get(admin, "toolsets/acme/support").content())

@@ -34,7 +34,7 @@ async function send() {
 
 function show(page) {
   const next = page.getElementById("editor");
-  if (!next) return fail(page.querySelector("main .sentence")?.textContent ?? "The server refused the draft.");
+  if (!next) return fail(page.querySelector("main .empty p")?.textContent ?? "The server refused the draft.");
   merge(form, next); // This also ends aria-busy and inert.
   if (actions.length > 0) showValues();
   actions = [];
@@ -54,7 +54,7 @@ function fail(reason) {
   actions = [];
   form.inert = false;
   form.removeAttribute("aria-busy");
-  document.getElementById("unreachable").textContent = `${reason[0].toUpperCase()}${reason.slice(1)} What you typed is still here.`;
+  document.getElementById("unreachable").textContent = `${reason} What you typed is still here.`;
 }
 
 function reveal(element) {

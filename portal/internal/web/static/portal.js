@@ -26,6 +26,15 @@ document.addEventListener("input", ({ target }) => {
   for (const none of list.querySelectorAll("[data-none]")) none.hidden = shown > 0;
 });
 
+// data-rows: typing in the last row adds a blank one after it.
+document.addEventListener("input", ({ target }) => {
+  const last = target.closest("[data-rows]")?.lastElementChild;
+  if (!last?.contains(target)) return;
+  const blank = last.cloneNode(true);
+  for (const control of blank.children) control.value = "";
+  last.after(blank);
+});
+
 // Enter in a filter must not submit the form around it.
 document.addEventListener("keydown", (event) => {
   if (event.key === "Enter" && event.target.dataset?.filter) event.preventDefault();
@@ -46,6 +55,10 @@ document.addEventListener("click", async (event) => {
     document.getElementById("main").focus();
   }
 });
+
+// On a narrow screen the menu scrolls sideways, and opens at the present section.
+const current = document.querySelector(".sidebar [aria-current]");
+if (current) current.parentElement.scrollLeft = current.offsetLeft - 48;
 
 // data-focus: the page opens at this element.
 document.querySelector("[data-focus]")?.focus();

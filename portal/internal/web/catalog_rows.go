@@ -1,0 +1,65 @@
+package web
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// rowsSetting edits a map, with a row for each entry. A form has at most one.
+func rowsSetting[V any](path, label string, field *map[string]V, show func(V) string, read func(string) V) setting {
+	s := setting{control: control{Name: path, Label: label}, Widget: "rows"}
+	stored, storedNames := *field, map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(stored)) {
+		s.Rows, storedNames[asSent("input", name)] = append(s.Rows, namedValue{name, show(stored[name])}), name
+	}
+	s.setRows = func(typed []namedValue) {
+		*field = map[string]V{}
+		for _, row := range typed {
+			if name, ok := storedNames[row.Name]; ok && untouched("textarea", show(stored[name]), row.Value) {
+				(*field)[name] = stored[name]
+			} else {
+				(*field)[row.Name] = read(row.Value)
+			}
+		}
+	}
+	return s
+}
+
+func textRowsSetting(path, label string, field *map[string]string) setting {
+	same := func(text string) string { return text }
+	return rowsSetting(path, label, field, same, same)
+}
+
+// claimsSetting is for the custom claims that a key has, and those that a policy asks for.
+func claimsSetting(field *map[string]access.Values) setting {
+	return rowsSetting("claims", "Custom claims", field,
+		func(values access.Values) string { return strings.Join(values, "\n") },
+		func(typed string) access.Values { return filledLines(typed) })
+}
+
+// A namedValue is a row of the template "setting-rows".
+type namedValue struct{ Name, Value string }
+
+// namedValues returns the rows that are not blank. Their problems go under path.
+func (v *visit) namedValues(path string, problems *problem.List) (rows []namedValue) {
+	names, values := v.r.PostForm["entry-name"], v.r.PostForm["entry-value"]
+	seen := map[string]bool{}
+	for i := range min(len(names), len(values)) {
+		row := namedValue{strings.TrimSpace(names[i]), strings.TrimSpace(strings.ReplaceAll(values[i], "\r\n", "\n"))}
+		switch {
+		case row == namedValue{}:
+			continue
+		case row.Name == "":
+			problems.Addf(path, "the value %.40q needs a name", row.Value)
+		case seen[row.Name]:
+			problems.Addf(path, "%.40q is there twice; keep one row", row.Name)
+		}
+		seen[row.Name] = true
+		rows = append(rows, row)
+	}
+	return rows
+}

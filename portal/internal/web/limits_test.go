@@ -1,0 +1,53 @@
+package web_test
+
+import (
+	"net/http"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func perMinute(calls int) clientapp.RateLimit {
+	return clientapp.RateLimit{Calls: calls, Per: mapping.Duration(time.Minute)}
+}
+
+func TestATargetsCapAndAClientsRateLimitAreSetKeptAndCleared(t *testing.T) {
+	f := newFixture(t)
+	a := f.admin("acme")
+	f.change("targets/acme/crm", "maxConcurrent", "8").want(http.StatusSeeOther)
+	assert.Equal(t, 8, must(a.Targets().Get(t.Context(), "crm")).MaxConcurrent)
+
+	f.change(helpdeskPage+"/edit", "rateLimit.calls", "60", "rateLimit.per", "1m").want(http.StatusSeeOther)
+	f.change(helpdeskPage+"/edit", "title", "Helpdesk").want(http.StatusSeeOther)
+	assert.Equal(t, perMinute(60), must(a.Clients().Get(t.Context(), "helpdesk")).RateLimit)
+	f.get(viewer, helpdeskPage).want(http.StatusOK, perMinute(60).String())
+
+	f.change(helpdeskPage+"/edit", "rateLimit.calls", "", "rateLimit.per", "").want(http.StatusSeeOther)
+	assert.Zero(t, must(a.Clients().Get(t.Context(), "helpdesk")).RateLimit)
+}
+
+func TestTheEditorSetsTheRateLimitsOfAToolsetAndAnEndpoint(t *testing.T) {
+	const own = "mappings[0].overrides.getCustomer.rateLimit"
+	f := newFixture(t)
+	p := f.edit(publisher, supportEditor).do("open crm getCustomer").set("rateLimit.calls", "60").set("rateLimit.per", "1m").set(own+".calls", "few")
+	p.do("save").want(http.StatusUnprocessableEntity, `"few" is not a whole number`, "Toolset default ("+perMinute(60).String())
+	assert.Equal(t, "few", p.values.Get(own+".calls"))
+
+	p.do("reset crm getCustomer").lacks("not a whole number")
+	assert.Empty(t, p.values.Get(own+".calls"))
+
+	p.set(own+".calls", "5").set(own+".per", "1m").do("close crm getCustomer").want(http.StatusOK, "Customised")
+	p.do("save").want(http.StatusSeeOther)
+	got := must(f.admin("acme").Toolsets().Get(t.Context(), "support"))
+	assert.Equal(t, perMinute(60), got.RateLimit)
+	assert.Equal(t, perMinute(5), got.Mappings[0].Overrides["getCustomer"].RateLimit)
+	f.get(viewer, "toolsets/acme/support").want(http.StatusOK, perMinute(60).String(), "At most "+perMinute(5).String())
+}
+
+func TestTheAuditLogCanBeFilteredToThrottledCalls(t *testing.T) {
+	newFixture(t).get(security, "audit").want(http.StatusOK, `<option value="throttled">`)
+}
