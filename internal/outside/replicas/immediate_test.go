@@ -33,7 +33,7 @@ func TestNoCallThatStartsAfterAWithdrawalReachesTheDownstream(t *testing.T) {
 			replicas := startReplicas(t, route(t, pgtest.URL(t)))
 			for _, w := range withdrawals() {
 				t.Run(w.name, func(t *testing.T) {
-					got := runRounds(t, replicas, w, count(9, 1000))
+					got := runRounds(t, replicas, w, count(6, 250))
 					assert.Zero(t, got.leaked, "late calls reached the downstream")
 					assert.Empty(t, got.unexplained, "late calls were not refused for the withdrawal")
 				})

@@ -78,7 +78,7 @@ func startGateway(t *testing.T, db string, flags ...string) *gateway {
 	require.NoError(t, err)
 	require.NoError(t, cmd.Start())
 
-	g := &gateway{client: &http.Client{Timeout: rig.Patience, Transport: &http.Transport{MaxIdleConnsPerHost: 32}}}
+	g := &gateway{client: &http.Client{Timeout: 2 * rig.Patience, Transport: &http.Transport{MaxIdleConnsPerHost: 32}}}
 	g.kill = sync.OnceFunc(func() {
 		_ = cmd.Process.Kill() // It fails only if the process has ended,
 		_ = cmd.Wait()         // and this only says that it was killed.

@@ -19,8 +19,6 @@ type proxy struct {
 	// url is the database's, by way of the proxy.
 	url    string
 	server string
-	// dropped counts the notifications.
-	dropped atomic.Int64
 
 	mu    sync.Mutex
 	links []*link
@@ -119,7 +117,7 @@ func (p *proxy) serve(client net.Conn) {
 
 	var both sync.WaitGroup
 	both.Go(func() { l.forward(l.server, func() ([]byte, error) { return p.fromClient(l) }) })
-	both.Go(func() { l.forward(l.client, func() ([]byte, error) { return p.fromServer(l) }) })
+	both.Go(func() { l.forward(l.client, l.fromServer) })
 	both.Wait()
 }
 
@@ -152,7 +150,7 @@ func (p *proxy) fromClient(l *link) ([]byte, error) {
 }
 
 // fromServer reads one message: its type, a length that counts itself, and the rest.
-func (p *proxy) fromServer(l *link) ([]byte, error) {
+func (l *link) fromServer() ([]byte, error) {
 	const notification = 'A'
 	message := make([]byte, 5)
 	if _, err := io.ReadFull(l.server, message); err != nil {
@@ -163,7 +161,6 @@ func (p *proxy) fromServer(l *link) ([]byte, error) {
 		return nil, err
 	}
 	if message[0] == notification {
-		p.dropped.Add(1)
 		return nil, nil
 	}
 	return message, nil
