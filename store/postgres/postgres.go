@@ -53,6 +53,9 @@ func New(ctx context.Context, pool *pgxpool.Pool, schema string) (*Store, error)
 	if schema == "" || len(schema) > maxName || !utf8.ValidString(schema) || strings.ContainsRune(schema, 0) {
 		return nil, fmt.Errorf(`postgres: %q cannot name a schema; use 1 to %d bytes of text, such as "mcpgov"`, schema, maxName)
 	}
+	if schema == "$user" { // even in quotes, a search path takes this for the user's name
+		return nil, fmt.Errorf("postgres: %q cannot name a schema; write the name that it stands for", schema)
+	}
 	config := pool.Config()
 	if err := migrate(ctx, config, schema); err != nil {
 		return nil, fmt.Errorf("postgres: prepare schema %q: %w", schema, err)
