@@ -25,6 +25,7 @@ const (
 	fetchTimeout   = 5 * time.Second
 	defaultKeyAge  = 15 * time.Minute
 	maxKeySetBytes = 1 << 20
+	maxRedirects   = 3
 )
 
 // A keySet keeps the issuer's keys. That of go-oidc would fetch for every bad
@@ -51,10 +52,7 @@ type fetched struct {
 func newKeySet(ctx context.Context, opts Options, now func() time.Time) (*keySet, error) {
 	s := &keySet{
 		url: opts.KeysURL, maxAge: cmp.Or(opts.MaxKeyAge, defaultKeyAge), logger: opts.Logger, now: now, turn: make(chan struct{}, 1),
-		client: &http.Client{
-			Transport: opts.Transport, Timeout: fetchTimeout,
-			CheckRedirect: func(next *http.Request, _ []*http.Request) error { return validURL(next.URL.String()) },
-		},
+		client: &http.Client{Transport: opts.Transport, Timeout: fetchTimeout, CheckRedirect: checkRedirect},
 	}
 	if s.url == "" {
 		provider, err := gooidc.NewProvider(gooidc.ClientContext(ctx, s.client), opts.Issuer)
@@ -71,6 +69,13 @@ func newKeySet(ctx context.Context, opts Options, now func() time.Time) (*keySet
 	}
 	s.fetch(ctx)
 	return s, s.failure
+}
+
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	if len(via) > maxRedirects || validURL(next.URL.String()) != nil {
+		return http.ErrUseLastResponse
+	}
+	return nil
 }
 
 // find returns the keys that may have signed a token with this header. The error

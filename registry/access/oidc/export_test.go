@@ -1,0 +1,4 @@
+package oidc
+
+// NewWithClock is New with the test's own time.
+var NewWithClock = newVerifier
