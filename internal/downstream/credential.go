@@ -27,11 +27,12 @@ type Credential struct {
 	soapHeaders map[string]string
 	// client is set if the profile has TLS settings.
 	client *http.Client
-	// tokens is where an OAuth token came from.
-	tokens *tokenSource
+	// tokens is where an OAuth token is kept.
+	tokens *tokenSlot
 }
 
-// Credential gathers what the route's auth profile needs. The error is an [*Error].
+// Credential gathers what the route's auth profile needs, for the caller that ctx
+// carries. The error is an [*Error].
 func (s *Sender) Credential(ctx context.Context, r *Route) (Credential, error) {
 	if r.Auth == nil {
 		return Credential{}, nil
@@ -77,9 +78,8 @@ func (s *Sender) credential(ctx context.Context, r *Route) (c Credential, err er
 	if c.secret, err = s.secret(ctx, r.Tenant, p.Secret); err != nil {
 		return c, err
 	}
-	if p.Type == mapping.OAuth2 {
-		c.tokens = s.tokenSource(r, c.secret, s.clientFor(c))
-		if c.secret, err = c.tokens.token(ctx); err != nil {
+	if p.Type == mapping.OAuth2 || p.Type == mapping.TokenExchange {
+		if c.secret, c.tokens, err = s.tokenSource(r, c.secret, s.clientFor(c)).token(ctx, p.Type); err != nil {
 			return c, err
 		}
 	}
@@ -144,7 +144,7 @@ func (c Credential) basic() string {
 func (c Credential) apply(req *http.Request) {
 	switch p := c.profile; {
 	case p == nil:
-	case p.Type == mapping.Bearer, p.Type == mapping.OAuth2:
+	case p.Type == mapping.Bearer, p.Type == mapping.OAuth2, p.Type == mapping.TokenExchange:
 		req.Header.Set("Authorization", "Bearer "+c.secret)
 	case p.Type == mapping.Basic:
 		req.Header.Set("Authorization", "Basic "+c.basic())

@@ -8,13 +8,17 @@ import (
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 // send makes the downstream call. It is the one step in which sources differ.
 func (c *call) send(ctx context.Context, arguments json.RawMessage) (result mcpfront.Result, failed *failure) {
 	route := c.compiled.Route
-	credential, err := c.Sender.Credential(ctx, route)
+	if token := c.view.Caller.Token.Reveal(); token != "" {
+		c.redactor = c.redactor.With(payloadlog.Rules{Values: []string{token}})
+	}
+	credential, err := c.Sender.Credential(access.NewContext(ctx, c.view.Caller), route)
 	if err != nil {
 		c.Logger.Warn("mcpgov: a credential is not available", "tenant", route.Tenant, "tool", c.tool.Name(), "reason", c.redacted(err.Error()))
 		return result, c.unsent(err)

@@ -11,13 +11,14 @@ type AuthType string
 
 // The types of auth profile.
 const (
-	Bearer      AuthType = "bearer"      // Authorization: Bearer <secret>
-	Basic       AuthType = "basic"       // Authorization: Basic, with Username and the secret as password
-	APIKey      AuthType = "apiKey"      // the secret in Header, Query or Cookie
-	OAuth2      AuthType = "oauth2"      // a bearer token from the client credentials grant, with ClientID and the secret
-	MutualTLS   AuthType = "mtls"        // only the certificate in TLS
-	WSSecurity  AuthType = "wsSecurity"  // a SOAP UsernameToken, with Username and the secret as password
-	SOAPHeaders AuthType = "soapHeaders" // secrets in the header blocks that the WSDL declares
+	Bearer        AuthType = "bearer"        // Authorization: Bearer <secret>
+	Basic         AuthType = "basic"         // Authorization: Basic, with Username and the secret as password
+	APIKey        AuthType = "apiKey"        // the secret in Header, Query or Cookie
+	OAuth2        AuthType = "oauth2"        // a bearer token from the client credentials grant, with ClientID and the secret
+	TokenExchange AuthType = "tokenExchange" // a bearer token in exchange for the caller's own (RFC 8693), with ClientID and the secret
+	MutualTLS     AuthType = "mtls"          // only the certificate in TLS
+	WSSecurity    AuthType = "wsSecurity"    // a SOAP UsernameToken, with Username and the secret as password
+	SOAPHeaders   AuthType = "soapHeaders"   // secrets in the header blocks that the WSDL declares
 )
 
 // An AuthProfile is the credential that calls carry. It holds the names of
@@ -33,8 +34,8 @@ type AuthProfile struct {
 	Query  string `json:"query,omitempty"`
 	Cookie string `json:"cookie,omitempty"`
 
-	// TokenURL is where an OAuth token is asked for. A token is reused until it
-	// expires or the target refuses it.
+	// TokenURL is where an OAuth token is asked for, and where [TokenExchange] sends
+	// the caller's. A token is reused until it expires or the target refuses it.
 	TokenURL string   `json:"tokenUrl,omitempty"`
 	ClientID string   `json:"clientId,omitempty"`
 	Scopes   []string `json:"scopes,omitempty"`

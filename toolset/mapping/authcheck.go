@@ -15,7 +15,7 @@ import (
 
 // AuthTypes returns every type of auth profile.
 func AuthTypes() []AuthType {
-	return []AuthType{Bearer, Basic, APIKey, OAuth2, MutualTLS, WSSecurity, SOAPHeaders}
+	return []AuthType{Bearer, Basic, APIKey, OAuth2, TokenExchange, MutualTLS, WSSecurity, SOAPHeaders}
 }
 
 // Validate returns a [problem.List] of everything wrong with the profile.
@@ -46,15 +46,15 @@ func (p AuthProfile) checkUnused(problems *problem.List) {
 			problems.Addf(path, "is not used by the type %s, only by %q", p.Type, types)
 		}
 	}
-	only("secret", p.Secret != "", Bearer, Basic, APIKey, OAuth2, WSSecurity)
+	only("secret", p.Secret != "", Bearer, Basic, APIKey, OAuth2, TokenExchange, WSSecurity)
 	only("username", p.Username != "", Basic, WSSecurity)
 	only("header", p.Header != "", APIKey)
 	only("query", p.Query != "", APIKey)
 	only("cookie", p.Cookie != "", APIKey)
-	only("tokenUrl", p.TokenURL != "", OAuth2)
-	only("clientId", p.ClientID != "", OAuth2)
-	only("scopes", len(p.Scopes) > 0, OAuth2)
-	only("audience", p.Audience != "", OAuth2)
+	only("tokenUrl", p.TokenURL != "", OAuth2, TokenExchange)
+	only("clientId", p.ClientID != "", OAuth2, TokenExchange)
+	only("scopes", len(p.Scopes) > 0, OAuth2, TokenExchange)
+	only("audience", p.Audience != "", OAuth2, TokenExchange)
 	only("digest", p.Digest, WSSecurity)
 	only("soapHeaders", len(p.SOAPHeaders) > 0, SOAPHeaders)
 }
@@ -74,9 +74,9 @@ func (p AuthProfile) checkType(problems *problem.List) {
 		need("header", len(places) == 1, "an API key needs exactly one of header, query and cookie")
 		need("header", p.Header == "" || httpguts.ValidHeaderFieldName(p.Header), "%q is not a valid header name", p.Header)
 		need("cookie", p.Cookie == "" || httpguts.ValidHeaderFieldName(p.Cookie), "%q is not a valid cookie name", p.Cookie)
-	case OAuth2:
+	case OAuth2, TokenExchange:
 		problems.Add("tokenUrl", validURL(p.TokenURL))
-		need("clientId", p.ClientID != "", "the client credentials grant needs a client ID")
+		need("clientId", p.ClientID != "", "asking for a token needs a client ID")
 	case MutualTLS:
 		need("tls", p.TLS != TLS{}, "name the secrets that hold the certificate and the key, or the CA")
 	case WSSecurity:
