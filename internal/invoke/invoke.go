@@ -80,7 +80,7 @@ func (c *call) guarded(ctx context.Context) (result mcpfront.Result, failed *fai
 				"panic", c.redacted(failed.reason), "stack", string(debug.Stack()))
 		}
 	}()
-	return c.run(ctx)
+	return withinNesting(c.run(ctx))
 }
 
 func (p *Pipeline) admit() error {

@@ -26,6 +26,8 @@ func (c *call) translate(reply *downstream.Reply) (mcpfront.Result, *failure) {
 		translated, found, err := s.Response(envelope, text)
 		if parsed = err == nil; parsed {
 			envelope, facts = translated, found
+		} else if strings.HasSuffix(mediaType, "json") && deeperThan(text, maxNesting) {
+			return mcpfront.Result{}, nestedTooDeep()
 		}
 	}
 	switch {
