@@ -19,7 +19,7 @@ func (o once) RoundTrip(req *http.Request) (*http.Response, error) {
 		single.Body, single.TransferEncoding = io.NopCloser(http.NoBody), []string{"identity"}
 		if req.Method == http.MethodPost || req.Method == http.MethodPut || req.Method == http.MethodPatch {
 			single.Header = req.Header.Clone()
-			single.Header["content-length"] = []string{"0"} //nolint:staticcheck // net/http drops the canonical key.
+			single.Header["content-length"] = []string{"0"} // net/http drops the canonical key.
 		}
 	}
 	resp, err := o.RoundTripper.RoundTrip(&single)
