@@ -11,14 +11,23 @@ import (
 	"github.com/mcpgov/mcpgov/examples/gateway/demo"
 )
 
+// baseURL returns the URL that clients use.
+func baseURL(addr *net.TCPAddr, opts options) (*url.URL, error) {
+	switch {
+	case opts.publicURL != nil:
+		return opts.publicURL, nil
+	case opts.oidc.Audience != "" && !addr.IP.IsLoopback():
+		return nil, usageError("beyond loopback, -oidc-audience needs -public-url, since clients are told where to find the issuer")
+	case addr.IP.IsUnspecified():
+		return &url.URL{Scheme: "http", Host: net.JoinHostPort("localhost", strconv.Itoa(addr.Port))}, nil
+	}
+	return &url.URL{Scheme: "http", Host: addr.String()}, nil
+}
+
 // announce prints what is needed to use the server. A token that came from the
 // environment is not printed.
-func announce(w io.Writer, addr *net.TCPAddr, db string, tokens tokens, keys []demo.Key) error {
-	base := url.URL{Scheme: "http", Host: addr.String()}
-	if addr.IP.IsUnspecified() {
-		base.Host = net.JoinHostPort("localhost", strconv.Itoa(addr.Port))
-	}
-	fmt.Fprintf(w, "Listening on %s\n\n  Portal  %s%s\n  MCP     %[2]s%[4]s{tenant}\n\n", addr, &base, portalPath, mcpPath)
+func announce(w io.Writer, addr net.Addr, base *url.URL, db string, tokens tokens, keys []demo.Key) error {
+	fmt.Fprintf(w, "Listening on %s\n\n  Portal  %s%s\n  MCP     %[2]s%[4]s{tenant}\n\n", addr, base, portalPath, mcpPath)
 	if db == inMemory {
 		fmt.Fprint(w, "The database is in memory, so nothing outlasts this process.\n\n")
 	}

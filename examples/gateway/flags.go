@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
+	"net/url"
 	"strconv"
 	"strings"
 	"time"
@@ -61,6 +62,38 @@ func list[T any](values *[]T, read func(string) (T, error)) func(string) error {
 		}
 		return nil
 	}
+}
+
+// pair reads a flag that may be repeated, each time as key=value.
+func pair(values map[string]string) func(string) error {
+	return func(text string) error {
+		key, value, err := cutPair(text)
+		if earlier, ok := values[key]; ok && earlier != value {
+			return fmt.Errorf("%s is already given as %s", key, earlier)
+		}
+		values[key] = value
+		return err
+	}
+}
+
+// cutPair cuts at the last equals sign, since the name of a group may hold others.
+func cutPair(text string) (key, value string, err error) {
+	if i := strings.LastIndex(text, "="); i >= 0 {
+		key, value = strings.TrimSpace(text[:i]), strings.TrimSpace(text[i+1:])
+	}
+	if key == "" || value == "" {
+		return "", "", errors.New("write two parts with = between them")
+	}
+	return key, value, nil
+}
+
+// asOrigin reads a URL that has only a scheme and a host.
+func asOrigin(text string) (*url.URL, error) {
+	u, err := url.Parse(strings.TrimRight(text, "/"))
+	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || *u != (url.URL{Scheme: u.Scheme, Host: u.Host}) {
+		return nil, errors.New("write a scheme and a host with no path, as in https://tools.example.com")
+	}
+	return u, nil
 }
 
 func asText(text string) (string, error) { return text, nil }

@@ -4,15 +4,20 @@ import (
 	"flag"
 	"fmt"
 	"net/netip"
+	"net/url"
 	"time"
+
+	"github.com/mcpgov/mcpgov/registry/access/oidc"
 )
 
 // options are the server's flags.
 type options struct {
 	listen, db, dbSchema         string
 	configs                      []string
-	demo, trace                  bool
+	demo, trace, verbose         bool
 	allowedOrigins, allowedHosts []string
+	publicURL                    *url.URL
+	oidc                         oidc.Options
 	allowedNetworks              []netip.Prefix
 
 	maxStaleness, auditRetention, drainTimeout time.Duration
@@ -31,7 +36,12 @@ func (o *options) flags() *flag.FlagSet {
 	})
 	flags.BoolVar(&o.demo, "demo", false, "start sample APIs on loopback, and publish them")
 	flags.BoolVar(&o.trace, "trace", false, "write OpenTelemetry spans to standard error")
+	flags.BoolVar(&o.verbose, "verbose", false, "log more, such as why a JWT was refused")
 
+	flags.Func("public-url", "the `URL` that clients use, behind a proxy, as in https://tools.example.com", func(text string) (err error) {
+		o.publicURL, err = asOrigin(text)
+		return err
+	})
 	flags.Func("allowed-origins", "other `origins` whose pages may call /mcp/, with commas between", list(&o.allowedOrigins, asText))
 	flags.Func("allowed-hosts", "public host `names` of a proxy on this machine, with commas between", list(&o.allowedHosts, asText))
 	flags.Func("allow-network", "the only `networks` that targets and token URLs may be in, with commas between", list(&o.allowedNetworks, asNetwork))
@@ -45,6 +55,7 @@ func (o *options) flags() *flag.FlagSet {
 	flags.Int64Var(&o.maxRequestBytes, "max-request-bytes", 4<<20, "the largest request to /mcp/, in `bytes`")
 	flags.Int64Var(&o.maxResponseBytes, "max-response-bytes", 16<<20, "the largest response of a target after decompression, in `bytes`")
 	flags.IntVar(&o.maxStreams, "max-streams", 10_000, "the `number` of notification streams that may be open")
+	oidcFlags(flags, &o.oidc)
 	return flags
 }
 
@@ -79,5 +90,8 @@ func parseOptions(args []string, env environment) (options, error) {
 	if o.demo && !given(flags, "db") || o.db == ":memory:" { // That is SQLite's own word for it.
 		o.db = inMemory
 	}
-	return o, nil
+	if o.publicURL != nil {
+		o.allowedHosts = append(o.allowedHosts, o.publicURL.Hostname())
+	}
+	return o, checkOIDCFlags(flags, o.oidc)
 }

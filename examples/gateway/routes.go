@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/portal"
+	"github.com/mcpgov/mcpgov/registry/access/oidc"
 	"github.com/mcpgov/mcpgov/store"
 )
 
@@ -22,24 +23,39 @@ const (
 	readinessTimeout = 2 * time.Second
 )
 
-func routes(gateway *mcpgov.Gateway, st store.Store, tokens tokens, metrics http.Handler, opts options, logger *slog.Logger) (http.Handler, error) {
-	admin, err := portal.New(portal.Options{Gateway: gateway, Actor: tokens.actor, SignIn: signInPath, SignOut: signOutPath, Logger: logger})
+// A site is what the routes are made of.
+type site struct {
+	gateway *mcpgov.Gateway
+	store   store.Store
+	callers *oidc.Verifier // nil if callers have only API keys
+	admins  administrators
+	metrics http.Handler
+	logger  *slog.Logger
+}
+
+func (s site) routes(opts options) (http.Handler, error) {
+	admin, err := portal.New(portal.Options{Gateway: s.gateway, Actor: s.admins.actor, SignIn: signInPath, SignOut: signOutPath, Logger: s.logger})
 	if err != nil {
 		return nil, err
 	}
 	mux := http.NewServeMux()
-	mux.Handle(mcpPath, gateway.Handler(mcpgov.HandlerOptions{
+	mcp := mcpgov.HandlerOptions{
 		AllowedOrigins:  opts.allowedOrigins,
 		AllowedHosts:    opts.allowedHosts,
 		MaxRequestBytes: opts.maxRequestBytes,
 		MaxStreams:      opts.maxStreams,
-	}))
+	}
+	if s.callers != nil {
+		mcp.Authenticate, mcp.Challenge = keyOrJWT(s.gateway, s.callers), s.callers.Challenge
+		mux.Handle(oidc.MetadataPath, s.callers.Metadata())
+	}
+	mux.Handle(mcpPath, s.gateway.Handler(mcp))
 	mux.Handle(portalPath, admin)
-	routeSignIn(mux, tokens)
+	routeSignIn(mux, s.admins, s.logger)
 	mux.Handle("GET /{$}", http.RedirectHandler(portalPath, http.StatusSeeOther))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
-	mux.Handle("GET /readyz", readiness(gateway, st, opts.maxStaleness, logger))
-	mux.Handle("GET /metrics", metrics)
+	mux.Handle("GET /readyz", readiness(s.gateway, s.store, opts.maxStaleness, s.logger))
+	mux.Handle("GET /metrics", s.metrics)
 	return mux, nil
 }
 

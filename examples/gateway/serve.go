@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"net"
 	"net/http"
@@ -16,7 +17,7 @@ import (
 // serve runs the server until ctx ends. What is likeliest to be wrong is checked
 // first, so that a start which fails on it leaves the database alone.
 func serve(ctx context.Context, opts options, env environment) (err error) {
-	logger := slog.New(slog.NewTextHandler(env.stderr, nil))
+	logger := newLogger(env.stderr, opts.verbose)
 	tokens, err := readTokens(env.getenv)
 	if err != nil {
 		return err
@@ -34,8 +35,16 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		return err
 	}
 	defer listener.Close()
+	base, err := baseURL(listener.Addr().(*net.TCPAddr), opts)
+	if err != nil {
+		return err
+	}
 
 	starting := context.WithoutCancel(ctx) // A signal waits for the start to finish.
+	verifiers, err := newVerifiers(starting, opts.oidc, base, logger)
+	if err != nil {
+		return err
+	}
 	st, closeStore, err := openStore(starting, opts.db, opts.dbSchema)
 	if err != nil {
 		return err
@@ -72,7 +81,15 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	}
 	server := newServer(logger)
 	defer func() { err = errors.Join(err, drain(server, gateway, opts.drainTimeout)) }()
-	if server.Handler, err = routes(gateway, st, tokens, telemetry.metrics(metricsToken), opts, logger); err != nil {
+	server.Handler, err = site{
+		gateway: gateway,
+		store:   st,
+		callers: verifiers.callers,
+		admins:  administrators{tokens, verifiers.admins},
+		metrics: telemetry.metrics(metricsToken),
+		logger:  logger,
+	}.routes(opts)
+	if err != nil {
 		return err
 	}
 
@@ -85,7 +102,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	if err := applyAtStart(starting, gateway, configs, logger); err != nil {
 		return err
 	}
-	if err := announce(env.stdout, listener.Addr().(*net.TCPAddr), opts.db, tokens, keys); err != nil {
+	if err := announce(env.stdout, listener.Addr(), base, opts.db, tokens, keys); err != nil {
 		return err
 	}
 
@@ -98,6 +115,14 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		logger.Info("stopping once the calls under way are done", "timeout", opts.drainTimeout)
 		return nil
 	}
+}
+
+func newLogger(w io.Writer, verbose bool) *slog.Logger {
+	level := slog.LevelInfo
+	if verbose {
+		level = slog.LevelDebug
+	}
+	return slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level}))
 }
 
 // newServer bounds how long a request may take to arrive. It has no WriteTimeout:

@@ -67,6 +67,7 @@ func TestAFailedStartSaysWhyAndLeavesNoDatabase(t *testing.T) {
 		"URL by itself":           {nil, []string{"postgres://me:hunter2@db.invalid/x"}, 2, "follows -db"},
 		"slash in a password":     {nil, []string{"-db", "postgres://me:1/hunter2@db.invalid/x"}, 1, "%2F"},
 		"at in a password":        {nil, []string{"-db", "postgres://me:a@hunter2@db.invalid/x"}, 1, "%40"},
+		"at in a parameter":       {nil, []string{"-db", "postgres://db.invalid?password=hunter2@db.invalid"}, 1, "%40"},
 		"percent in a password":   {nil, []string{"-db", "postgres://me:hunter2%@db.invalid/x"}, 1, "cannot parse `-db`"},
 		"ampersand in a password": {nil, []string{"-db", "postgres://db.invalid/x?password=a&hunter2"}, 1, "cannot parse `-db`"},
 		"unknown sslmode":         {nil, []string{"-db", "postgresql://me:hunter2@db.invalid/x?sslmode=on"}, 1, "sslmode"},

@@ -13,6 +13,8 @@ import (
 const (
 	sessionCookie   = "mcpgov_session"
 	sessionLifetime = 12 * time.Hour
+	// maxSessionBytes is what browsers keep of a cookie, less its name.
+	maxSessionBytes = 4096 - len(sessionCookie+"=")
 )
 
 // session returns the value of a cookie that stands for the token until a time.

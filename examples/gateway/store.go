@@ -53,15 +53,8 @@ func isConnectionString(text string) bool {
 }
 
 func openPostgres(ctx context.Context, url, schema string) (store.Store, func() error, error) {
-	// Such a password would be read as a host or a database, and errors name those.
-	if regexp.MustCompile(`://.*[/@].*@`).MatchString(url) {
-		return nil, nil, errors.New("-db is ambiguous: in a name or a password write @ as %40 and / as %2F, or set PGPASSWORD")
-	}
-	config, err := pgxpool.ParseConfig(url)
+	config, err := parsePostgres(url)
 	if err != nil {
-		if invalid, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
-			invalid.ConnString = "-db"
-		}
 		return nil, nil, err
 	}
 	config.ConnConfig.ConnectTimeout = cmp.Or(config.ConnConfig.ConnectTimeout, databaseTimeout)
@@ -76,4 +69,20 @@ func openPostgres(ctx context.Context, url, schema string) (store.Store, func() 
 		return nil, nil, err
 	}
 	return st, func() error { pool.Close(); return nil }, nil
+}
+
+func parsePostgres(url string) (*pgxpool.Config, error) {
+	const advice = "in a name or a password write @ as %40, / as %2F, ? as %3F and & as %26, or set PGPASSWORD"
+	// Part of such a password would be read as a user, a host or a database, and errors name those.
+	if regexp.MustCompile(`://.*[/?@].*@`).MatchString(url) {
+		return nil, errors.New("-db is ambiguous: " + advice)
+	}
+	config, err := pgxpool.ParseConfig(url)
+	if invalid, ok := errors.AsType[*pgconn.ParseConfigError](err); ok {
+		if strings.Contains(url, "password=") { // The cause may quote the parameters.
+			return nil, errors.New("cannot parse `-db`: check its parameters; " + advice)
+		}
+		invalid.ConnString = "-db"
+	}
+	return config, err
 }

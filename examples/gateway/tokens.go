@@ -7,10 +7,8 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 	"unicode"
 
-	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
@@ -77,22 +75,4 @@ func bearer(r *http.Request) (token string, ok bool) {
 		return "", false
 	}
 	return strings.TrimSpace(token), true
-}
-
-// actor says who is behind a request to the Portal. To use your own identity
-// provider, replace this function and the sign-in page.
-func (ts tokens) actor(r *http.Request) (access.Actor, error) {
-	var (
-		t  token
-		ok bool
-	)
-	if presented, sent := bearer(r); sent {
-		t, ok = ts.find(presented)
-	} else if cookie, err := r.Cookie(sessionCookie); err == nil {
-		t, ok = ts.resume(cookie.Value, time.Now())
-	}
-	if !ok {
-		return access.Actor{}, mcpgov.ErrUnauthenticated
-	}
-	return access.Actor{Name: string(t.role), Tenant: access.All, Roles: []access.Role{t.role}}, nil
 }

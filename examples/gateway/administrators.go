@@ -1,0 +1,75 @@
+package main
+
+import (
+	"encoding/base64"
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/oidc"
+)
+
+// administrators are the bearers of the tokens and, if there is a verifier, of the
+// JWTs that it accepts.
+type administrators struct {
+	tokens   tokens
+	verifier *oidc.Verifier
+}
+
+// actor says who is behind a request to the Portal. To use another kind of
+// identity, replace this function and the sign-in page.
+func (a administrators) actor(r *http.Request) (access.Actor, error) {
+	var (
+		t  token
+		ok bool
+	)
+	presented, sent := bearer(r)
+	if sent {
+		t, ok = a.tokens.find(presented)
+	} else if cookie, err := r.Cookie(sessionCookie); err == nil {
+		presented = cookie.Value
+		t, ok = a.tokens.resume(presented, time.Now())
+	}
+	if !ok {
+		return a.verify(r, presented)
+	}
+	return access.Actor{Name: string(t.role), Tenant: access.All, Roles: []access.Role{t.role}}, nil
+}
+
+// signIn trades what was pasted for the value of a session cookie. A JWT is its
+// own session, and is verified at every request, so the two end together.
+func (a administrators) signIn(r *http.Request, pasted string) (session string, lifetime time.Duration, err error) {
+	if t, ok := a.tokens.find(pasted); ok {
+		return t.session(time.Now().Add(sessionLifetime)), sessionLifetime, nil
+	}
+	jwt := strings.Join(strings.Fields(pasted), "") // A terminal may have wrapped it.
+	if _, err := a.verify(r, jwt); err != nil {
+		return "", 0, err
+	}
+	if len(jwt) > maxSessionBytes {
+		return "", 0, fmt.Errorf("%w: a cookie holds %d bytes, and it has %d; have the issuer put fewer claims in it", mcpgov.ErrUnauthenticated, maxSessionBytes, len(jwt))
+	}
+	// A lifetime under a second would be read as none.
+	return jwt, max(time.Second, min(sessionLifetime, time.Until(expiry(jwt)))), nil
+}
+
+func (a administrators) verify(r *http.Request, jwt string) (access.Actor, error) {
+	if a.verifier == nil || !isJWT(jwt) {
+		return access.Actor{}, mcpgov.ErrUnauthenticated
+	}
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+jwt)
+	return a.verifier.Actor(r)
+}
+
+// expiry reads when a JWT ends. It has been verified, so it decodes.
+func expiry(jwt string) time.Time {
+	var claims struct{ Exp float64 }
+	payload, _ := base64.RawURLEncoding.DecodeString(strings.Split(jwt, ".")[1])
+	_ = json.Unmarshal(payload, &claims)
+	return time.Unix(int64(claims.Exp), 0)
+}
