@@ -166,7 +166,7 @@ func TestRoundTripsDoNotGrowWithTheWork(t *testing.T) {
 		return w.writes.Load() - before
 	}
 	assert.EqualValues(t, 1, trips(calls(s)["Revision"]))
-	assert.EqualValues(t, 1, trips(func(ctx context.Context) error { return s.Append(ctx, records("acme", 250)) }))
+	assert.EqualValues(t, 1, trips(func(ctx context.Context) error { return s.Append(ctx, records(250)) }))
 	assert.EqualValues(t, 5, trips(func(ctx context.Context) error {
 		_, err := s.Update(ctx, "acme", func(tx store.Tx) (err error) {
 			for i := range 1000 {
@@ -178,10 +178,10 @@ func TestRoundTripsDoNotGrowWithTheWork(t *testing.T) {
 	}))
 }
 
-func records(tenant string, n int) []payloadlog.Record {
+func records(n int) []payloadlog.Record {
 	batch := make([]payloadlog.Record, n)
 	for i := range batch {
-		batch[i] = payloadlog.Record{Tenant: tenant, ExecutionID: fmt.Sprint(i), Time: time.Unix(int64(i), 0).UTC()}
+		batch[i] = payloadlog.Record{Tenant: "acme", ExecutionID: fmt.Sprint(i), Time: time.Unix(int64(i), 0).UTC()}
 	}
 	return batch
 }
@@ -190,7 +190,7 @@ func TestBatchesThatOverlapInOppositeOrdersAreBothKept(t *testing.T) {
 	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	s := open(t, pool, "gov")
-	forward, backward := records("acme", 4000), records("acme", 4000)
+	forward, backward := records(4000), records(4000)
 	slices.Reverse(backward)
 	var wg sync.WaitGroup
 	wg.Go(func() { assert.NoError(t, s.Append(t.Context(), forward)) })
@@ -203,7 +203,7 @@ func TestBytesThatAreNotTextAreKeptAndCanBeAskedFor(t *testing.T) {
 	t.Parallel()
 	const odd = "a\x00\xffz"
 	s := open(t, connect(t, pgtest.URL(t)), "gov")
-	batch := records("acme", 1)
+	batch := records(1)
 	batch[0].Tool, batch[0].Request = odd, &payloadlog.Payload{Text: odd}
 	require.NoError(t, s.Append(t.Context(), batch))
 	got, _, err := s.Query(t.Context(), payloadlog.Query{Tenant: "acme", Tool: odd})
