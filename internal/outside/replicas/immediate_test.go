@@ -89,7 +89,7 @@ func withdrawals() []withdrawal {
 		},
 	}, {
 		name: "key-revocation", refusal: "HTTP 401",
-		do: func(n tenant, _ string, k key) error { return n.revokeKey("desk", k) },
+		do: func(n tenant, _ string, k key) error { return n.revokeKey(k) },
 		undo: func(n tenant, _ string, k *key) (err error) {
 			*k, err = n.createKey("desk")
 			return err

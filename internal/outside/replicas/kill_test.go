@@ -117,7 +117,7 @@ func (w *workload) replaceKey(n tenant) error {
 		return err
 	}
 	w.created.add(k.ID)
-	if err := n.revokeKey("desk", k); err != nil {
+	if err := n.revokeKey(k); err != nil {
 		return err
 	}
 	w.revoked.add(k.ID)

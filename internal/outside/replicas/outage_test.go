@@ -38,7 +38,7 @@ func TestAGatewayRefusesWhileItsDatabaseIsAwayAndThenRecovers(t *testing.T) {
 				"a listing":      func() error { return n.mcp(k, "tools/list", object{}, nil) },
 				"another tenant": func() error { return tenant{n.gateway, "other"}.mcp(k, "tools/list", object{}, nil) },
 				"a read":         func() error { return n.admin(http.MethodGet, "toolsets", nil, nil) },
-				"a change":       func() error { return n.revokeKey("desk", k) },
+				"a change":       func() error { return n.revokeKey(k) },
 				"an audit query": func() error { return n.admin(http.MethodGet, "audit", nil, nil) },
 				"readiness":      func() error { return n.get("/readyz") },
 			} {
@@ -81,7 +81,7 @@ func TestAReplicaThatIsCutOffInAChangeDoesNotBlockTheOthers(t *testing.T) {
 		require.FailNow(t, "the change was not cut off", "%v", err)
 	}
 
-	await(t, "a revocation", time.Now(), func() error { return other.revokeKey("desk", k) })
+	await(t, "a revocation", time.Now(), func() error { return other.revokeKey(k) })
 	assert.ErrorContains(t, <-changed, "HTTP 503")
 	assert.ErrorContains(t, other.admin(http.MethodGet, "clients/lost", nil, nil), "HTTP 404")
 }

@@ -96,8 +96,8 @@ func (n tenant) createKey(client string) (k key, err error) {
 	return k, err
 }
 
-func (n tenant) revokeKey(client string, k key) error {
-	return n.admin(http.MethodPost, "clients/"+client+"/keys/"+k.ID+"/revoke", nil, nil)
+func (n tenant) revokeKey(k key) error {
+	return n.admin(http.MethodPost, "clients/desk/keys/"+k.ID+"/revoke", nil, nil)
 }
 
 // unrecorded returns those of the execution IDs that have no audit record.
