@@ -90,7 +90,8 @@ func (c *cable) relay(near net.Conn, config *pgx.ConnConfig) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if !c.cut {
-		if far, err := net.Dial(pgconn.NetworkAddress(config.Host, config.Port)); err == nil {
+		network, address := pgconn.NetworkAddress(config.Host, config.Port)
+		if far, err := net.Dial(network, address); err == nil {
 			c.conns = append(c.conns, near, far)
 			pump := func(to, from net.Conn) { _, _ = io.Copy(to, from); _ = to.Close() }
 			go pump(near, far)
