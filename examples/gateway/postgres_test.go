@@ -27,13 +27,13 @@ func TestReplicasThatStartTogetherAllComeUpAndShareEverything(t *testing.T) {
 		replicas = append(replicas, launch(t, withTokens(), "-listen", "127.0.0.1:0", "-db", db, "-config", config))
 	}
 	key := replicas[0].ready().newKey()
-	var logs string
+	var logs strings.Builder
 	for _, replica := range replicas {
 		assert.Equal(t, "ok\n", replica.ready().send("GET", "/readyz", "").body)
 		assert.Contains(t, replica.ping(key).body, "pong")
-		logs += replica.stderr.String()
+		logs.WriteString(replica.stderr.String())
 	}
-	assert.Equal(t, len(replicas)-1, strings.Count(logs, "changes=0"), "one of them applied the manifest")
+	assert.Equal(t, len(replicas)-1, strings.Count(logs.String(), "changes=0"), "one of them applied the manifest")
 	assert.Len(t, items[named](replicas[0], securityToken, "/tenants/acme/audit"), len(replicas))
 	for _, replica := range replicas {
 		assert.Equal(t, 0, replica.stop(), replica.stderr.String())
