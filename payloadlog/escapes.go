@@ -20,19 +20,36 @@ const maxLayers = 8
 type escaping int
 
 const (
-	jsonEscape escaping = iota // those of a JSON string
-	anyEscape                  // those of JSON, URLs, forms and XML
+	xmlEscape  escaping = iota // those of XML
+	jsonEscape                 // those of a JSON string
+	urlEscape                  // those of URLs and forms
 )
+
+// outermost returns the kind of escape to undo first in a text. Undoing two kinds
+// at once would take a quote inside a secret for its end. A URL's come last, since
+// they would have hidden the others.
+func outermost(b []byte) (e escaping, found bool) {
+	var buf [2 * utf8.UTFMax]byte
+	for e = xmlEscape; e <= urlEscape; e++ {
+		for i, c := range b {
+			if !is(c, escape) {
+				continue
+			}
+			if char, size := e.next(buf[:0], b[i:]); size > 1 || char[0] != c {
+				return e, true
+			}
+		}
+	}
+	return e, false
+}
 
 // unescaped scans the text that data spells, if that differs from data, and
 // hides the bytes of data that spell its secrets.
 func (s *scanner) unescaped(e escaping) {
 	decoded, changed := e.decode(s.data)
 	switch {
-	case !changed && e == jsonEscape:
-		s.text() // its backslashes are only backslashes
-		return
 	case !changed:
+		s.text() // its backslashes are only backslashes
 		return
 	case s.layer == maxLayers:
 		s.hide(0, len(s.data))
@@ -65,8 +82,8 @@ func (s *scanner) unescaped(e escaping) {
 
 // respell returns a span's quote as it must be written one layer further out.
 func (e escaping) respell(quote string) string {
-	if quote == "" || e == anyEscape {
-		return "" // there is no telling which kind of escape it would need
+	if quote == "" || e != jsonEscape {
+		return "" // only JSON has to stay valid
 	}
 	return strings.Repeat(`\`, 2*len(quote)-1) + `"`
 }
@@ -100,7 +117,7 @@ func (e escaping) decode(b []byte) (decoded []byte, changed bool) {
 // b that took. A byte that starts no escape spells itself.
 func (e escaping) next(dst, b []byte) (char []byte, size int) {
 	switch c := b[0]; {
-	case c == '\\':
+	case c == '\\' && e == jsonEscape:
 		if n := strings.IndexByte(`"\/bfnrt`, at(b, 1)); n >= 0 {
 			return append(dst, "\"\\/\b\f\n\r\t"[n]), 2
 		}
@@ -111,14 +128,13 @@ func (e escaping) next(dst, b []byte) (char []byte, size int) {
 			}
 			return utf8.AppendRune(dst, r), 6
 		}
-	case e == jsonEscape:
-	case c == '+':
+	case c == '+' && e == urlEscape:
 		return append(dst, ' '), 1
-	case c == '%' && len(b) >= 3:
+	case c == '%' && e == urlEscape && len(b) >= 3:
 		if char, err := hex.AppendDecode(dst, b[1:3]); err == nil {
 			return char, 3
 		}
-	case c == '&':
+	case c == '&' && e == xmlEscape:
 		const longest = len("&#x0010FFFF;")
 		if entity := b[:bytes.IndexByte(b[:min(longest, len(b))], ';')+1]; len(entity) > 0 {
 			if text := html.UnescapeString(string(entity)); utf8.RuneCountInString(text) == 1 {

@@ -35,6 +35,9 @@ func nest(payload string, layers []byte) string {
 func FuzzASecretFieldIsRedactedWhateverItHoldsAndWhateverStandsBesideIt(f *testing.F) {
 	for format := range byte(4) {
 		f.Add(`"'\<&> %+,;=}]`, `</a> "token":"`, format, []byte{})
+		f.Add(`"'`, `\n":"`, format, []byte{0, 1, 1})
+		f.Add(`%22,`, "", format, []byte{0, 1, 1})
+		f.Add(`%22,`, "", format, []byte{1})
 		f.Add("é\n]]>", `<![CDATA[ \`, format, []byte{0, 1, 2})
 	}
 	f.Fuzz(func(t *testing.T, middle, beside string, format byte, layers []byte) {

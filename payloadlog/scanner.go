@@ -56,7 +56,9 @@ func (s *scanner) text() {
 	s.addedValues()
 	s.shapes()
 	if holds&escape != 0 && !s.enclosed {
-		s.unescaped(anyEscape)
+		if e, found := outermost(s.data); found {
+			s.unescaped(e)
+		}
 	}
 	if holds&opener != 0 {
 		whole := *s

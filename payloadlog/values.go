@@ -21,7 +21,7 @@ func appendNeedles(needles []needle, value string) []needle {
 	if value == "" {
 		return needles
 	}
-	needles = appendNeedle(needles, needle{text: []byte(value)})
+	needles = appendNeedle(needles, needle{text: []byte(value)}, maxLayers)
 
 	// Inside a longer text, such as user:password, a value can start at any of
 	// three places in a base64 group. The characters at its edges also depend on
@@ -32,9 +32,9 @@ func appendNeedles(needles []needle, value string) []needle {
 		for _, encoding := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 			whole := encoding.AppendEncode(nil, source)
 			if middle := whole[(offset*8+5)/6 : len(source)*8/6]; len(middle) >= minFragment {
-				needles = appendNeedle(needles, needle{middle, true})
+				needles = appendNeedle(needles, needle{middle, true}, maxLayers)
 			} else if offset == 0 {
-				needles = appendNeedle(needles, needle{text: whole})
+				needles = appendNeedle(needles, needle{text: whole}, maxLayers)
 			}
 		}
 	}
@@ -43,17 +43,15 @@ func appendNeedles(needles []needle, value string) []needle {
 
 // appendNeedle adds n and, since a payload is unescaped without knowing which of
 // its bytes only look like escapes, whatever n turns into on the way.
-func appendNeedle(needles []needle, n needle) []needle {
-	for range maxLayers {
-		if slices.ContainsFunc(needles, func(known needle) bool { return bytes.Equal(known.text, n.text) }) {
-			break
+func appendNeedle(needles []needle, n needle, layers int) []needle {
+	if slices.ContainsFunc(needles, func(known needle) bool { return bytes.Equal(known.text, n.text) }) {
+		return needles
+	}
+	needles = append(needles, n)
+	for e := xmlEscape; e <= urlEscape && layers > 0; e++ {
+		if decoded, changed := e.decode(n.text); changed {
+			needles = appendNeedle(needles, needle{decoded, n.fragment}, layers-1)
 		}
-		needles = append(needles, n)
-		decoded, changed := anyEscape.decode(n.text)
-		if !changed {
-			break
-		}
-		n.text = decoded
 	}
 	return needles
 }
