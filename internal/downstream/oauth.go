@@ -13,6 +13,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/mcpgov/mcpgov/internal/netguard"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -126,7 +127,7 @@ func explain(ctx context.Context, config *clientcredentials.Config, err error) e
 		id, secret := config.ClientID, config.ClientSecret
 		basic := base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(id) + ":" + url.QueryEscape(secret)))
 		redactor := payloadlog.Redactor{}.With(payloadlog.Rules{Values: []string{secret, basic, config.EndpointParams.Get("subject_token")}})
-		return unavailable(fmt.Errorf("asking the issuer failed (%s)", redactor.Redact([]byte(failed.Err.Error()))), true)
+		return unavailable(fmt.Errorf("asking the issuer failed (%s)", redactor.Redact([]byte(failed.Err.Error()))), !errors.Is(err, netguard.ErrRefused))
 	}
 	return unavailable(errors.New("the issuer's answer holds no usable token"), false)
 }

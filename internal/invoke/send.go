@@ -15,9 +15,6 @@ import (
 // send makes the downstream call. It is the one step in which sources differ.
 func (c *call) send(ctx context.Context, arguments json.RawMessage) (result mcpfront.Result, failed *failure) {
 	route := c.compiled.Route
-	if token := c.view.Caller.Token.Reveal(); token != "" {
-		c.redactor = c.redactor.With(payloadlog.Rules{Values: []string{token}})
-	}
 	credential, err := c.Sender.Credential(access.NewContext(ctx, c.view.Caller), route)
 	if err != nil {
 		c.Logger.Warn("mcpgov: a credential is not available", "tenant", route.Tenant, "tool", c.tool.Name(), "reason", c.redacted(err.Error()))
