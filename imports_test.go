@@ -21,7 +21,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		reflector = "github.com/invopop/jsonschema"
 		mcpServer = "github.com/mark3labs/mcp-go/server"
 		// A host pays for these only by importing them.
-		optional = drivers + `|yaml|openapi|wsdl|cel-go|tiktoken|opentelemetry\.io/otel/(sdk|exporters)|/portal|^html/template$`
+		optional = drivers + `|yaml|openapi|wsdl|cel-go|go-oidc|go-jose|tiktoken|opentelemetry\.io/otel/(sdk|exporters)|/portal|^html/template$`
 		above    = `^` + module + `$|/internal/(catalog|invoke|mcpfront|downstream)$`
 	)
 	output, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`,
