@@ -32,8 +32,10 @@ type session struct {
 // open takes a connection and runs first on it, which must be safe to repeat:
 // after the server restarts, each connection in the pool fails once.
 func (s *Store) open(ctx context.Context, first func(*session) error) (*session, error) {
+	waiting, cancel := context.WithTimeout(ctx, silence)
+	defer cancel()
 	for attempt := 0; ; attempt++ {
-		conn, err := s.pool.Acquire(ctx)
+		conn, err := s.pool.Acquire(waiting)
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +47,7 @@ func (s *Store) open(ctx context.Context, first func(*session) error) (*session,
 		refusal, ok := errors.AsType[*pgconn.PgError](err)
 		passing := conn.Conn().IsClosed() || ok && refusal.Code == serializationFailure
 		c.release()
-		if !passing || ctx.Err() != nil || attempt == s.maxConns {
+		if !passing || waiting.Err() != nil || attempt == s.maxConns {
 			return nil, err
 		}
 	}
@@ -72,7 +74,9 @@ func (c *session) release() {
 
 // script runs statements that have no arguments.
 func (c *session) script(sql string) error {
-	return c.conn.Conn().PgConn().Exec(c.ctx, sql).Close()
+	ctx, cancel := context.WithTimeout(c.ctx, silence)
+	defer cancel()
+	return c.conn.Conn().PgConn().Exec(ctx, sql).Close()
 }
 
 // healthy returns an error if the transaction could no longer commit.
@@ -89,7 +93,7 @@ func (c *session) healthy() error {
 // query sends a statement in one round trip, with its values in binary. None of
 // pgx's query modes does both without preparing it or asking for a description,
 // and which mode the pool has is the host's affair.
-func (c *session) query(sql string, args ...any) (pgx.Rows, error) {
+func (c *session) query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
 	if c.conn == nil {
 		return nil, errEnded
 	}
@@ -115,13 +119,15 @@ func (c *session) query(sql string, args ...any) (pgx.Rows, error) {
 		}
 	}
 	binary := []int16{pgx.BinaryFormatCode}
-	result := conn.PgConn().ExecParams(c.ctx, c.names.Replace(sql), values, types, binary, binary)
+	result := conn.PgConn().ExecParams(ctx, c.names.Replace(sql), values, types, binary, binary)
 	return pgx.RowsFromResultReader(conn.TypeMap(), result), nil
 }
 
 // exec returns the number of rows that a statement affected.
 func (c *session) exec(sql string, args ...any) (int64, error) {
-	rows, err := c.query(sql, args...)
+	ctx, cancel := context.WithTimeout(c.ctx, silence)
+	defer cancel()
+	rows, err := c.query(ctx, sql, args...)
 	if err != nil {
 		return 0, err
 	}
@@ -131,7 +137,9 @@ func (c *session) exec(sql string, args ...any) (int64, error) {
 
 // collect returns a query's rows, or nil if there are none.
 func collect[T any](c *session, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	rows, err := c.query(sql, args...)
+	ctx, cancel := context.WithTimeout(c.ctx, silence)
+	defer cancel()
+	rows, err := c.query(ctx, sql, args...)
 	if err != nil {
 		return nil, err
 	}

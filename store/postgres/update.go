@@ -33,11 +33,13 @@ const (
 // 30 seconds between statements. If the connection is lost during the commit,
 // Update fails though its writes may have been committed, all together.
 func (s *Store) Update(ctx context.Context, tenant string, fn func(store.Tx) error) (store.Revision, error) {
+	waiting, cancel := context.WithTimeout(ctx, silence)
+	defer cancel()
 	select {
 	case s.updates <- struct{}{}:
 		defer func() { <-s.updates }()
-	case <-ctx.Done():
-		return 0, wrap("begin an update", ctx.Err())
+	case <-waiting.Done():
+		return 0, wrap("begin an update", waiting.Err())
 	}
 	reads, err := s.begin(ctx, tenant, beginWrite, lockTenant)
 	if err != nil {

@@ -10,8 +10,9 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 )
 
-// silence is how long a listener waits before it asks whether the server is still
-// there, and then for the answer.
+// silence is the longest wait for a turn, a connection or a statement's answer,
+// since an administrator's request has no deadline of its own. A listener asks
+// whether the server is still there after as long.
 const silence = 15 * time.Second
 
 // Watch implements [store.Watcher]. It listens on a connection that does not
