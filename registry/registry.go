@@ -28,6 +28,15 @@ func NewAdmin(st store.Store, actor access.Actor, tenant string) *Admin {
 	return &Admin{scope: txn.Scope{Store: st, Actor: actor, Tenant: tenant}}
 }
 
+// WithConditions returns a copy of the Admin that compiles policies' conditions
+// with the engine. Without one, a policy that has a condition cannot be bound
+// to a tool.
+func (a *Admin) WithConditions(engine access.Engine) *Admin {
+	scope := a.scope
+	scope.Conditions = engine
+	return &Admin{scope: scope}
+}
+
 // A Publisher names a toolset or an exposure.
 type Publisher struct {
 	Kind PublisherKind `json:"kind"`

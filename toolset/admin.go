@@ -26,6 +26,15 @@ func NewAdmin(st store.Store, actor access.Actor, tenant string) *Admin {
 	return &Admin{scope: txn.Scope{Store: st, Actor: actor, Tenant: tenant}}
 }
 
+// WithConditions returns a copy of the Admin that compiles policies' conditions
+// with the engine. Without one, a policy that has a condition can be neither
+// saved nor bound to a tool.
+func (a *Admin) WithConditions(engine access.Engine) *Admin {
+	scope := a.scope
+	scope.Conditions = engine
+	return &Admin{scope: scope}
+}
+
 // Tenants returns the tenants in the actor's scope, in order.
 func Tenants(ctx context.Context, st store.Store, actor access.Actor) ([]string, error) {
 	return txn.Tenants(ctx, st, actor, access.Viewer)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 )
 
@@ -21,6 +22,8 @@ type Options struct {
 	MaxStaleness time.Duration
 	// Secret reports whether a field's name marks it as secret.
 	Secret func(name string) bool
+	// Conditions compiles policies' conditions. Without it, a policy that has one denies.
+	Conditions access.Engine
 }
 
 // A Catalog holds the snapshots of the tenants that have been asked for.

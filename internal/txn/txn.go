@@ -21,6 +21,8 @@ type Scope struct {
 	Store  store.Store
 	Actor  access.Actor
 	Tenant string
+	// Conditions compiles policies' conditions. It may be nil.
+	Conditions access.Engine
 
 	joined *Tx
 }
@@ -31,6 +33,8 @@ type Tx struct {
 	Tenant string
 	// Now is the time of every change that the transaction makes.
 	Now time.Time
+	// Conditions is the scope's.
+	Conditions access.Engine
 
 	reader  store.ReadTx
 	writer  store.Tx // nil in a view
@@ -140,7 +144,10 @@ func (s Scope) authorize(role access.Role) error {
 }
 
 func (s Scope) begin(r store.ReadTx, w store.Tx) *Tx {
-	return &Tx{Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), reader: r, writer: w, cache: map[Kind]*cached{}}
+	return &Tx{
+		Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), Conditions: s.Conditions,
+		reader: r, writer: w, cache: map[Kind]*cached{},
+	}
 }
 
 // revision returns the revision that the transaction will commit. It serves as

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -21,23 +22,48 @@ type Policy struct {
 	Scopes []string `json:"scopes,omitempty"`
 	// Claims: for each one, the caller needs any one of its values.
 	Claims map[string]Values `json:"claims,omitempty"`
+	// When is a condition over the caller, the tool and the call's arguments, in
+	// the language of an [Engine]. One that reads arguments refuses calls, and
+	// any other hides the tool as the requirements above do.
+	When string `json:"when,omitempty"`
+	// Message is what the caller is told when a condition on arguments refuses a
+	// call. The default is [DefaultMessage].
+	Message string `json:"message,omitempty"`
 
 	// Version is set by the store. Saving with one that is no longer current
 	// is refused; zero saves regardless.
 	Version int64 `json:"version,omitempty"`
 }
 
-// Validate returns a [problem.List] of everything wrong with the policy.
+const maxMessage = 1000
+
+// Validate returns a [problem.List] of everything wrong with the policy, short
+// of its condition, which is for [Policy.Compile].
 func (p Policy) Validate() error {
 	var problems problem.List
 	problems.Add("name", names.Identifier(p.Name))
 	problems.Add("", Claims{Roles: p.Roles, Scopes: p.Scopes, Groups: p.Groups, Custom: p.Claims}.Validate())
+	if p.Message != "" && p.When == "" {
+		problems.Addf("message", "is shown only when a condition refuses a call; give the policy a condition in \"when\", or remove the message")
+	}
+	if utf8.RuneCountInString(p.Message) > maxMessage {
+		problems.Addf("message", "is longer than %d characters", maxMessage)
+	}
 	return problems.Err()
 }
 
 // Check returns nil if the claims meet the policy, and otherwise the first
 // requirement that they miss. That reason is for operators, not for the caller.
+//
+// Claims alone never meet a policy with a condition; see [Policy.Compile].
 func (p Policy) Check(c Claims) error {
+	if err := p.checkClaims(c); err != nil || p.When == "" {
+		return err
+	}
+	return fmt.Errorf("policy %q has a condition, which only its compiled rule can evaluate", p.Name)
+}
+
+func (p Policy) checkClaims(c Claims) error {
 	if len(p.Roles) > 0 && !anyOf(p.Roles, c.Roles) {
 		return fmt.Errorf("policy %q needs one of the roles %q", p.Name, p.Roles)
 	}
