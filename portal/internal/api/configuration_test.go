@@ -144,3 +144,36 @@ func TestAManifestIsOneAndOfThePathsTenant(t *testing.T) {
 	assert.NotContains(t, f.get("clients").body+f.get("/tenants/globex/clients").body, "stray")
 	assert.Contains(t, f.do("POST plan", "tenant: acme\ntargetz: []").at("errors.0.message"), "line 2")
 }
+
+func TestAManifestMayLeaveItsTenantToThePath(t *testing.T) {
+	f := newFixture(t)
+	const manifest = `{"policies": [{"name": "leads", "roles": ["lead"]}]}`
+	described().holdBody(t, f.request(operator, "POST apply", manifest))
+	assert.Equal(t, f.do("POST plan", `{"tenant": "acme", `+manifest[1:]).body, f.do("POST plan", manifest).want(http.StatusOK).body)
+	f.do("POST /tenants/globex/apply", manifest).want(http.StatusOK)
+	f.get("/tenants/globex/policies/leads")
+	f.do("GET policies/leads", "").want(http.StatusNotFound)
+
+	f.as(outsider, "POST plan", manifest).want(http.StatusForbidden)
+	f.do("POST /tenants/*/apply", manifest).want(http.StatusUnprocessableEntity)
+	assert.Equal(t, []any{"policiez"}, f.do("POST plan", "policiez: []").at("errors.*.path"))
+	assert.Equal(t, []any{"targets[0].url"}, f.do("POST plan", "targets: [{name: crm, url: crm}]").at("errors.*.path"))
+}
+
+func TestABodyThatStatesNothingPrunesNothing(t *testing.T) {
+	f := newFixture(t)
+	history := f.get("changes").body
+	for _, body := range []string{"", "{}", "null", "# To do.\n", `tenant: ""`, "tenant: Not A Name\nclients: []"} {
+		f.do("POST apply?prune=true", body).want(http.StatusUnprocessableEntity)
+	}
+	assert.Equal(t, history, f.get("changes").body)
+}
+
+func TestAKeyNeedsNoBody(t *testing.T) {
+	f := newFixture(t)
+	for _, body := range []string{"", "\r\n", "{}", `{"roles": ["agent"]}`} {
+		_, err := f.call(f.do("POST clients/helpdesk/keys", body).want(http.StatusCreated).at("secret").(string))
+		assert.NoError(t, err, "%q", body)
+	}
+	f.do("PATCH clients/helpdesk/keys/$KEY", "").want(http.StatusUnprocessableEntity)
+}

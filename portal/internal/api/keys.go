@@ -28,7 +28,7 @@ func keyRoutes() []route {
 		summary: "List a client application's keys, oldest first",
 		handler: listing(func(c *call, p store.Page) ([]clientapp.Key, string, error) { return keys(c).List(c.ctx, p) }),
 	}, {
-		method: http.MethodPost, path: all, id: "createKey", status: http.StatusCreated,
+		method: http.MethodPost, path: all, id: "createKey", status: http.StatusCreated, bodyOptional: true,
 		summary: "Create a key; its secret cannot be read again",
 		handler: accepting(access.Admin, func(c *call, key clientapp.Key) (createdKey, error) {
 			key, secret, err := keys(c).Create(c.ctx, key)

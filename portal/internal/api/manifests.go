@@ -3,6 +3,7 @@ package api
 import (
 	"fmt"
 	"net/http"
+	"reflect"
 
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -41,11 +42,22 @@ func parseManifest(c *call) (m manifest.Manifest, err error) {
 	all, err := manifest.Parse(c.body)
 	switch {
 	case err != nil:
-		return m, err
+		return parseTenantless(c, err)
 	case len(all) != 1:
 		return m, problem.List{{Message: fmt.Sprintf("the body holds %d manifests; send one, to the path of its tenant", len(all))}}
 	case all[0].Tenant != c.tenant:
 		return m, problem.List{{Path: "tenant", Message: fmt.Sprintf("is %.100q, but the path says %.100q", all[0].Tenant, c.tenant)}}
 	}
 	return all[0], nil
+}
+
+// parseTenantless reads a manifest that leaves its tenant to the path. For any other
+// body, the refusal stands: one that states nothing at all would prune everything.
+func parseTenantless(c *call, refused error) (manifest.Manifest, error) {
+	m, err := manifest.Decode[manifest.Manifest](c.body)
+	if err != nil || m.Tenant != "" || reflect.ValueOf(m).IsZero() {
+		return m, refused
+	}
+	m.Tenant = c.tenant
+	return m, nil
 }

@@ -81,7 +81,7 @@ func (r route) describe(s *schemas) object {
 	if r.in != nil {
 		operation["requestBody"] = object{
 			"description": fmt.Sprintf("JSON or YAML, of at most %d MiB.", r.bodyLimit()>>20),
-			"required":    true,
+			"required":    !r.bodyOptional,
 			"content":     content(s.ofBody(r.in), jsonType),
 		}
 	}

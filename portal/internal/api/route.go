@@ -1,6 +1,7 @@
 package api
 
 import (
+	"bytes"
 	"cmp"
 	"io"
 	"net/http"
@@ -30,6 +31,8 @@ type route struct {
 	status int
 	// limit bounds the body. The default is maxBody.
 	limit int64
+	// bodyOptional says that no body is as good as an empty object.
+	bodyOptional bool
 	// versioned says that an answer with content has an ETag, and that a change
 	// heeds If-Match.
 	versioned bool
@@ -106,6 +109,9 @@ func (r route) readBody(c *call) (err error) {
 		return &http.MaxBytesError{Limit: r.bodyLimit()}
 	}
 	c.body, err = io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, r.bodyLimit()))
+	if r.bodyOptional && len(bytes.TrimSpace(c.body)) == 0 {
+		c.body = []byte("{}")
+	}
 	return err
 }
 

@@ -32,16 +32,17 @@ func (s *schemas) of(t reflect.Type) *jsonschema.Schema {
 	return schema
 }
 
-// ofBody returns the schema of a request's body, whose name is in the path.
+// ofBody returns the schema of a request's body, less what the path says in its place.
 func (s *schemas) ofBody(t reflect.Type) *jsonschema.Schema {
 	schema := s.of(t)
 	body := s.definitions[schemaName(t)]
-	if !slices.Contains(body.Required, "name") {
+	inPath := func(field string) bool { return field == "name" || field == "tenant" }
+	if !slices.ContainsFunc(body.Required, inPath) {
 		return schema
 	}
-	nameless := *body
-	nameless.Required = slices.DeleteFunc(slices.Clone(body.Required), func(field string) bool { return field == "name" })
-	return &nameless
+	rest := *body
+	rest.Required = slices.DeleteFunc(slices.Clone(body.Required), inPath)
+	return &rest
 }
 
 func (s *schemas) ofPage(item reflect.Type) *jsonschema.Schema {
