@@ -67,7 +67,7 @@ func TestOnlyKnownModesAreValidAndHaveGuidance(t *testing.T) {
 	}
 	var problems problem.List
 	require.ErrorAs(t, discovery.Mode("Lazy").Validate(), &problems)
-	assert.EqualError(t, problems, `"Lazy" is not a discovery mode; use one of [full structure lazy]`)
+	assert.EqualError(t, problems, `"Lazy" is not a discovery mode; use one of [full structure lazy search]`)
 	_, err := discovery.Mode("Lazy").Apply([]byte(`{}`))
 	assert.Equal(t, problems, err)
 }

@@ -5,6 +5,9 @@
 // must first ask for the schema, which [Describe] marks with a [Digest]. The
 // client repeats the digest in each call, where [TakeDigest] finds it. That
 // proves, with no session, that the client has read the current schema.
+//
+// A [Search] tool is not listed at all. Its client gets [MetaTools] in its place,
+// and finds it by a query, which a [Ranker] such as [BM25] answers.
 package discovery
 
 import (
@@ -27,10 +30,12 @@ const (
 	Structure Mode = "structure"
 	// Lazy lists the placeholder {"type":"object"}.
 	Lazy Mode = "lazy"
+	// Search lists nothing, not even the tool's name.
+	Search Mode = "search"
 )
 
 // Modes returns every mode, the default first.
-func Modes() []Mode { return []Mode{Full, Structure, Lazy} }
+func Modes() []Mode { return []Mode{Full, Structure, Lazy, Search} }
 
 // Validate returns a [problem.List] if the mode is unknown.
 func (m Mode) Validate() error {
@@ -50,7 +55,9 @@ func (m Mode) Guidance() string {
 	case Structure:
 		return "Lists real names and types without descriptions or format hints, which costs fewer tokens and works with standard MCP clients."
 	case Lazy:
-		return "Lists only a placeholder, which costs the fewest tokens but needs a non-standard client that fetches the schema before it calls, because standard ones bind arguments from the list."
+		return "Lists only a placeholder, which costs few tokens but needs a non-standard client that fetches the schema before it calls, because standard ones bind arguments from the list."
+	case Search:
+		return "Lists three small tools with which the model finds, reads and calls the others, which costs the same for any number of tools and works with standard MCP clients, but takes extra calls."
 	}
 	return ""
 }
@@ -58,9 +65,10 @@ func (m Mode) Guidance() string {
 // Apply returns what the mode lists in place of schema, which it does not
 // modify. What is kept has its keys in the same order and its numbers in the
 // same digits. Only [Structure] reads the schema, and fails if it is not JSON.
+// [Search] gives the whole schema, which its client gets on request and not in a list.
 func (m Mode) Apply(schema json.RawMessage) (json.RawMessage, error) {
 	switch m {
-	case "", Full:
+	case "", Full, Search:
 		return schema, nil
 	case Structure:
 		stripped, err := strip(schema)
