@@ -6,11 +6,10 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/rest"
 	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -35,26 +34,7 @@ func (r *Route) timeout() time.Duration {
 
 // Supplied returns the arguments that the route's credential or correlation
 // policy fills, so that a model cannot.
-func (r *Route) Supplied() (arguments []string) {
-	if r.Endpoint.SOAP != nil && r.Auth != nil {
-		for path := range r.Auth.SOAPHeaders {
-			if argument, _, declared := r.soapHeader(path); declared {
-				arguments = append(arguments, argument)
-			}
-		}
-	}
-	if r.Endpoint.REST == nil {
-		return arguments
-	}
-	for _, p := range r.Endpoint.REST.Parameters {
-		correlates := p.In == mapping.InHeader &&
-			slices.ContainsFunc(r.Correlation.Headers(), func(name string) bool { return strings.EqualFold(name, p.Name) })
-		if correlates || r.Auth != nil && r.Auth.Sets(p) {
-			arguments = append(arguments, p.Argument)
-		}
-	}
-	return arguments
-}
+func (r *Route) Supplied() []string { return publish.Supplied(r.Endpoint, r.Auth, r.Correlation) }
 
 // NewRequest makes the REST or SOAP request for arguments under their source names. The error
 // is a problem.List if they cannot be put into one.

@@ -13,7 +13,6 @@ import (
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/rest"
 	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -23,7 +22,7 @@ import (
 // in itself is skipped, so that it does not cost the others.
 func Mapping(m mapping.Mapping, api *mapping.API, previous mapping.Mapping, problems *problem.List) mapping.Publication {
 	p := mapping.Publication{Skipped: slices.Clone(api.Skipped), Flagged: api.Flagged}
-	prove := prover{shape.NewLibrary(api.Definitions), soap.NewCodec(api.XMLTypes)}.prove
+	prove := NewLibrary(api).prove
 	seen := map[string]bool{}
 	for _, e := range api.Endpoints {
 		if e.Key == "" || seen[e.Key] {
@@ -64,14 +63,8 @@ func Function(definitions map[string]json.RawMessage, e mapping.Endpoint) error 
 	return proveShape(shape.NewLibrary(definitions), e, mapping.Rules{})
 }
 
-// A prover holds what the endpoints of one API share.
-type prover struct {
-	library *shape.Library
-	codec   *soap.Codec
-}
-
 // prove compiles everything that serving the endpoint will need.
-func (p prover) prove(e mapping.Endpoint, rules mapping.Rules) error {
+func (l *Library) prove(e mapping.Endpoint, rules mapping.Rules) error {
 	var problems problem.List
 	switch {
 	case e.REST != nil && e.SOAP == nil && e.Upstream == "":
@@ -82,9 +75,9 @@ func (p prover) prove(e mapping.Endpoint, rules mapping.Rules) error {
 	case rules.ContentType != "":
 		problems.Addf("contentType", "only a REST endpoint has a choice of media type")
 	case e.SOAP != nil:
-		problems.Add("", p.codec.Check(e.SOAP))
+		problems.Add("", l.Codec.Check(e.SOAP))
 	}
-	problems.Add("", proveShape(p.library, e, rules))
+	problems.Add("", proveShape(l.shapes, e, rules))
 	return problems.Err()
 }
 

@@ -1,0 +1,63 @@
+package discovery
+
+import "unicode"
+
+// A Tokenizer counts what text costs a model. Package discovery/tokens has an
+// exact one, and [Estimate] stands in without it.
+type Tokenizer interface {
+	// Count returns the number of tokens in text. It is called concurrently.
+	Count(text []byte) int
+	// Name labels the figures, as in "o200k_base".
+	Name() string
+}
+
+// A Cost is what one tool or many add to a list of tools, in tokens.
+type Cost struct {
+	// Tokens is the cost as configured.
+	Tokens int `json:"tokens"`
+	// Modes holds what the cost would be in each of the [Modes].
+	Modes map[Mode]int `json:"modes"`
+}
+
+// Estimate is a [Tokenizer] that needs no vocabulary. It is fitted to what
+// o200k_base makes of lists of tools in English; docs/tokens.md gives its error.
+type Estimate struct{}
+
+// Name returns "estimate".
+func (Estimate) Name() string { return "estimate" }
+
+// Count cuts text into words, numbers and runs of punctuation, and charges each
+// by its length.
+func (Estimate) Count(text []byte) (tokens int) {
+	var run piece
+	var previous rune
+	length := 0
+	for _, r := range string(text) {
+		if next := pieceOf(r); next != run || unicode.IsUpper(r) && unicode.IsLower(previous) {
+			run, length = next, 0
+		}
+		if length++; (length+run.head)%run.perToken == 0 {
+			tokens++
+		}
+		previous = r
+	}
+	return tokens
+}
+
+// A piece is a kind of run of characters. It costs a token for every perToken of
+// them, counting from head.
+type piece struct{ perToken, head int }
+
+func pieceOf(r rune) piece {
+	switch {
+	case r >= 0x2e80: // From here on, a character is mostly a syllable or a word.
+		return piece{perToken: 1}
+	case unicode.IsLetter(r):
+		return piece{perToken: 10, head: 9}
+	case unicode.IsDigit(r):
+		return piece{perToken: 3, head: 2}
+	case r == ' ':
+		return piece{perToken: 16, head: 14}
+	}
+	return piece{perToken: 4, head: 3}
+}

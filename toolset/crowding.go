@@ -1,0 +1,114 @@
+package toolset
+
+import (
+	"cmp"
+	"fmt"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// TooManyTools warns that a client would be listed more than [MaxListed] tools,
+// by all of its toolsets and exposures together.
+const TooManyTools WarningKind = "too-many-tools"
+
+// MaxListed is the most tools that many models and clients accept.
+const MaxListed = 128
+
+// A census counts tools by their discovery mode.
+type census map[discovery.Mode]int
+
+// listed returns the length of the list of these tools, with their meta-tools.
+func (c census) listed() int {
+	n := c[discovery.Full] + c[discovery.Structure] + c[discovery.Lazy]
+	switch {
+	case c["search"] > 0:
+		return n + 3
+	case c[discovery.Lazy] > 0:
+		return n + 1
+	}
+	return n
+}
+
+// crowding returns a warning for each active client of a stored toolset whose
+// list would be too long, if the toolset lists it any tool. It takes every
+// policy to pass.
+func crowding(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
+	if o.Value.Status != Active || len(o.Value.Clients) == 0 {
+		return nil, nil
+	}
+	byPublisher, byClient, err := takeCensus(tx)
+	own := byPublisher[o.ID]
+	share := own[discovery.Full] + own[discovery.Structure] + own[discovery.Lazy]
+	if err != nil || share == 0 {
+		return nil, err
+	}
+	var warnings []Warning
+	for _, a := range o.Value.Clients {
+		listed := byClient[a.Client].listed()
+		if listed <= MaxListed {
+			continue
+		}
+		client, err := clients().Get(tx, a.Client)
+		if err != nil {
+			return nil, err
+		}
+		if active := client.Value.Active; active != nil && *active {
+			warnings = append(warnings, Warning{Kind: TooManyTools, Message: fmt.Sprintf(
+				"Client %q would see up to %d tools, %d of them from this toolset, and many models accept no more than %d. "+
+					"Include fewer, or put some in search mode.", client.Name, listed, share, MaxListed)})
+		}
+	}
+	return warnings, nil
+}
+
+// takeCensus counts the active tools of each toolset and exposure, and of each client.
+func takeCensus(tx *txn.Tx) (byPublisher, byClient map[string]census, err error) {
+	rows, err := roster.Tools().All(tx)
+	if err != nil {
+		return nil, nil, err
+	}
+	sets, err := toolsets().All(tx)
+	if err != nil {
+		return nil, nil, err
+	}
+	exposures, err := txn.Table[registry.Exposure]{Kind: txn.Exposure}.All(tx)
+	if err != nil {
+		return nil, nil, err
+	}
+	active := map[string][]roster.Origin{}
+	for _, row := range rows {
+		if row.Value.Active {
+			active[row.Value.Publisher.ID] = append(active[row.Value.Publisher.ID], row.Value.Origin)
+		}
+	}
+	byPublisher, byClient = map[string]census{}, map[string]census{}
+	assign := func(client string, tools census) {
+		if byClient[client] == nil {
+			byClient[client] = census{}
+		}
+		for mode, n := range tools {
+			byClient[client][mode] += n
+		}
+	}
+	for _, t := range sets {
+		tools := census{}
+		for _, origin := range active[t.ID] {
+			override := t.Value.binding(origin.Mapping).Overrides[origin.Endpoint]
+			tools[t.Value.Effective(override, mapping.Rules{}, mapping.Endpoint{}).Discovery]++
+		}
+		byPublisher[t.ID] = tools
+		for _, a := range t.Value.Clients {
+			assign(a.Client, tools)
+		}
+	}
+	for _, e := range exposures {
+		for _, client := range e.Value.Clients {
+			assign(client, census{cmp.Or(e.Value.Discovery, discovery.Full): len(active[e.ID])})
+		}
+	}
+	return byPublisher, byClient, nil
+}
