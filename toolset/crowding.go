@@ -1,8 +1,9 @@
 package toolset
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/roster"
@@ -21,14 +22,12 @@ const MaxListed = 128
 // A census counts tools by their discovery mode.
 type census map[discovery.Mode]int
 
-// listed returns the length of the list of these tools, with their meta-tools.
-func (c census) listed() int {
-	n := c[discovery.Full] + c[discovery.Structure] + c[discovery.Lazy]
-	switch {
-	case c["search"] > 0:
-		return n + 3
-	case c[discovery.Lazy] > 0:
-		return n + 1
+// listed returns how many of the tools a list carries.
+func (c census) listed() (n int) {
+	for mode, tools := range c {
+		if mode != discovery.Search {
+			n += tools
+		}
 	}
 	return n
 }
@@ -41,14 +40,14 @@ func crowding(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 		return nil, nil
 	}
 	byPublisher, byClient, err := takeCensus(tx)
-	own := byPublisher[o.ID]
-	share := own[discovery.Full] + own[discovery.Structure] + own[discovery.Lazy]
+	share := byPublisher[o.ID].listed()
 	if err != nil || share == 0 {
 		return nil, err
 	}
 	var warnings []Warning
 	for _, a := range o.Value.Clients {
-		listed := byClient[a.Client].listed()
+		tools := byClient[a.Client]
+		listed := tools.listed() + len(discovery.MetaTools(slices.Collect(maps.Keys(tools))...))
 		if listed <= MaxListed {
 			continue
 		}
@@ -106,8 +105,12 @@ func takeCensus(tx *txn.Tx) (byPublisher, byClient map[string]census, err error)
 		}
 	}
 	for _, e := range exposures {
+		tools := census{}
+		for range active[e.ID] {
+			tools[e.Value.Discovery]++
+		}
 		for _, client := range e.Value.Clients {
-			assign(client, census{cmp.Or(e.Value.Discovery, discovery.Full): len(active[e.ID])})
+			assign(client, tools)
 		}
 	}
 	return byPublisher, byClient, nil

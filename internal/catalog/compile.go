@@ -6,9 +6,8 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/internal/throttle"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry"
@@ -38,11 +37,10 @@ type publisher struct {
 	tools   []*Tool
 }
 
-// A library is an API, ready for its endpoints to be compiled.
+// A library is one version of an API, with what has been counted of it.
 type library struct {
-	*shape.Library
-	codec     *soap.Codec
-	endpoints map[string]*mapping.Endpoint
+	*publish.Library
+	costs schemaCosts
 }
 
 // inputs are everything that a tool is compiled from. While they stay the same,
@@ -137,13 +135,7 @@ func (s *Snapshot) compileLibraries() map[*txn.Object[mapping.API]]*library {
 	for _, api := range s.apis {
 		l := s.libraries[api]
 		if l == nil {
-			l = &library{
-				Library: shape.NewLibrary(api.Value.Definitions), codec: soap.NewCodec(api.Value.XMLTypes),
-				endpoints: map[string]*mapping.Endpoint{},
-			}
-			for i, e := range api.Value.Endpoints {
-				l.endpoints[e.Key] = &api.Value.Endpoints[i]
-			}
+			l = &library{Library: publish.NewLibrary(&api.Value)}
 		}
 		libraries[api] = l
 	}

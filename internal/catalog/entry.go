@@ -3,6 +3,11 @@ package catalog
 import (
 	"encoding/json"
 	"fmt"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // An Entry is a tool as tools/list carries it.
@@ -28,13 +33,32 @@ func (c *Compiled) Entry() ([]byte, error) { return c.entry() }
 
 func (t *Tool) encodeEntry() ([]byte, error) {
 	c := &t.compiled
-	e := Entry{Name: t.Name(), Title: c.Title, Description: c.Description, Annotations: Annotations(c.Hints)}
-	var err error
-	if e.InputSchema, err = c.Discovery.Apply(c.Shape.Input()); err != nil {
+	return Listing{Name: t.Name(), Settings: c.Settings, Hints: c.Hints, Shape: c.Shape, OutputSchema: c.OutputSchema}.Encode()
+}
+
+// A Listing is all that an [Entry] is made from.
+type Listing struct {
+	Name string
+	toolset.Settings
+	Hints mapping.Hints
+	// Shape is not read in lazy mode.
+	Shape        *shape.Shape
+	OutputSchema bool
+}
+
+func listsSchemas(m discovery.Mode) bool { return m != discovery.Lazy && m != discovery.Search }
+
+// Encode returns the entry as it is sent.
+func (l Listing) Encode() (_ []byte, err error) {
+	e := Entry{Name: l.Name, Title: l.Title, Description: l.Description, Annotations: Annotations(l.Hints)}
+	if l.Discovery != discovery.Lazy {
+		e.InputSchema = l.Shape.Input()
+	}
+	if e.InputSchema, err = l.Discovery.Apply(e.InputSchema); err != nil {
 		return nil, err
 	}
-	if c.OutputSchema {
-		if e.OutputSchema, err = c.Discovery.Apply(resultSchema(c.Shape.Output())); err != nil {
+	if l.OutputSchema && listsSchemas(l.Discovery) {
+		if e.OutputSchema, err = l.Discovery.Apply(resultSchema(l.Shape.Output())); err != nil {
 			return nil, err
 		}
 	}

@@ -81,7 +81,7 @@ func (t *Tool) Compiled() (*Compiled, error) {
 		} else {
 			t.broken = t.compileEndpoint()
 		}
-		t.compiled.OutputSchema = t.compiled.OutputSchema && t.compiled.Discovery != discovery.Lazy
+		t.compiled.OutputSchema = t.compiled.OutputSchema && listsSchemas(t.compiled.Discovery)
 		t.compiled.entry = sync.OnceValues(t.encodeEntry)
 		t.compiled.digest = sync.OnceValue(func() string { return discovery.Digest(t.compiled.Shape.Input()) })
 		t.compiled.shadows = sync.OnceValue(t.findShadows)
@@ -128,7 +128,7 @@ func (t *Tool) compileEndpoint() (err error) {
 	if t.toolset == nil || t.mapping == nil || t.library == nil || t.target == nil || t.profile == nil && row.InForce().Auth != "" {
 		return errIncomplete
 	}
-	set, endpoint, rules := t.toolset.Value, t.library.endpoints[row.Endpoint], t.mapping.Value.Endpoints[row.Endpoint]
+	set, endpoint, rules := t.toolset.Value, t.library.Endpoint(row.Endpoint), t.mapping.Value.Endpoints[row.Endpoint]
 	i := slices.IndexFunc(set.Mappings, func(b toolset.Binding) bool { return b.Mapping == row.Mapping })
 	if i < 0 || endpoint == nil {
 		return errIncomplete
@@ -137,12 +137,12 @@ func (t *Tool) compileEndpoint() (err error) {
 		return err
 	}
 	if endpoint.SOAP != nil {
-		if err := t.library.codec.Check(endpoint.SOAP); err != nil {
+		if err := t.library.Codec.Check(endpoint.SOAP); err != nil {
 			return err
 		}
 	}
 	route := &downstream.Route{
-		Tenant: t.tenant.name, Target: &t.target.Value, Endpoint: endpoint, Codec: t.library.codec,
+		Tenant: t.tenant.name, Target: &t.target.Value, Endpoint: endpoint, Codec: t.library.Codec,
 		ContentType: rules.ContentType, Correlation: set.Correlation,
 	}
 	if t.profile != nil {
@@ -156,6 +156,6 @@ func (t *Tool) compileEndpoint() (err error) {
 		Hints:    endpoint.Hints, Source: cmp.Or(t.target.Value.Label, t.target.Name), Complete: rules.Provenance.Complete, Route: route,
 		MaxCapture: cmp.Or(set.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: set.OutputSchema,
 	}
-	t.compiled.Shape, err = t.library.Compile(*endpoint, rules, route.Supplied())
+	t.compiled.Shape, err = t.library.Shape(endpoint, rules, route.Auth, set.Correlation)
 	return err
 }

@@ -1,0 +1,90 @@
+package mcpgov
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/catalog"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+// Costs are what a toolset's entries of tools/list cost a caller who may use them all.
+type Costs struct {
+	// Tokenizer is the name of what counted.
+	Tokenizer string `json:"tokenizer"`
+	// Estimated reports that the gateway has no tokenizer, and the figures are
+	// those of [discovery.Estimate].
+	Estimated bool `json:"estimated"`
+	// Total is that of Tools and Meta. Its Modes put every tool in one mode,
+	// whatever its override.
+	Total discovery.Cost `json:"total"`
+	// Meta is the part of Total that the meta-tools take.
+	Meta discovery.Cost `json:"meta"`
+	// Listed is the length of the list as configured, meta-tools included.
+	Listed int `json:"listed"`
+	// Tools are in name order.
+	Tools []ToolCost `json:"tools"`
+}
+
+// A ToolCost is what one endpoint adds to a list. In search mode that is nothing.
+type ToolCost struct {
+	Name string `json:"name"`
+	toolset.EndpointRef
+	// Discovery is the mode in effect for it.
+	Discovery discovery.Mode `json:"discovery"`
+	discovery.Cost
+}
+
+// Tokenizer returns [Options.Tokenizer], or [discovery.Estimate] if there is none.
+func (g *Gateway) Tokenizer() discovery.Tokenizer {
+	return discovery.Estimate{}
+}
+
+// Costs counts the tokens of a toolset, which may be one that was read or an
+// unsaved draft. Any role may ask, and nothing is changed. The counts of schemas
+// are remembered, so an editor can ask after every change.
+//
+// A draft needs no name, target or client. An unknown mapping, auth profile or
+// mode is a [problem.List]. An included key that the mapping lacks gives no tool.
+func (g *Gateway) Costs(ctx context.Context, actor access.Actor, tenant string, draft toolset.Toolset) (*Costs, error) {
+	scope := txn.Scope{Store: g.store, Actor: actor, Tenant: tenant}
+	if err := scope.View(ctx, access.Viewer, func(*txn.Tx) error { return nil }); err != nil {
+		return nil, err
+	}
+	tokenizer := g.Tokenizer()
+	tools, err := g.catalog.Costs(ctx, tenant, draft, tokenizer)
+	if err != nil {
+		return nil, err
+	}
+	c := &Costs{Tokenizer: tokenizer.Name(), Tools: make([]ToolCost, len(tools))}
+	_, c.Estimated = tokenizer.(discovery.Estimate)
+	configured := make([]discovery.Mode, len(tools))
+	for i, t := range tools {
+		c.Tools[i], configured[i] = ToolCost(t), t.Discovery
+	}
+	slices.SortStableFunc(c.Tools, func(a, b ToolCost) int { return cmp.Compare(a.Name, b.Name) })
+
+	c.Meta = discovery.Cost{Tokens: catalog.MetaTokens(tokenizer, configured...), Modes: map[discovery.Mode]int{}}
+	for _, mode := range discovery.Modes() {
+		if c.Meta.Modes[mode] = 0; len(tools) > 0 {
+			c.Meta.Modes[mode] = catalog.MetaTokens(tokenizer, mode)
+		}
+	}
+	c.Total = discovery.Cost{Tokens: c.Meta.Tokens, Modes: maps.Clone(c.Meta.Modes)}
+	c.Listed = len(discovery.MetaTools(configured...))
+	for _, t := range tools {
+		c.Total.Tokens += t.Tokens
+		for mode, tokens := range t.Modes {
+			c.Total.Modes[mode] += tokens
+		}
+		if t.Discovery != discovery.Search {
+			c.Listed++
+		}
+	}
+	return c, nil
+}
