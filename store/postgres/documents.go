@@ -1,7 +1,9 @@
 package postgres
 
 import (
+	"cmp"
 	"context"
+	"errors"
 
 	"github.com/jackc/pgx/v5"
 
@@ -12,12 +14,17 @@ import (
 
 const (
 	selectTenants   = `SELECT tenant FROM {schema}.mcpgov_tenants ORDER BY tenant`
-	selectRevision  = `SELECT revision FROM {schema}.mcpgov_tenants WHERE tenant = $1`
 	selectDocument  = `SELECT data FROM {schema}.mcpgov_documents WHERE tenant = $1 AND kind = $2 AND id = $3`
 	selectChanges   = `SELECT kind, id FROM {schema}.mcpgov_changes WHERE tenant = $1 AND revision > $2`
 	selectDocuments = `SELECT id, data FROM {schema}.mcpgov_documents
 		WHERE tenant = $1 AND kind = $2 AND id >= $3 AND id < $4 ORDER BY id LIMIT nullif($5, 0)`
+
+	// selectRevision has one row, except on a standby.
+	selectRevision = `SELECT coalesce((SELECT revision FROM {schema}.mcpgov_tenants WHERE tenant = $1), 0)
+		WHERE NOT pg_is_in_recovery()`
 )
+
+var errStandby = errors.New("the server is a standby, which may not know of the latest changes; connect to the primary")
 
 // View implements [store.Store].
 func (s *Store) View(ctx context.Context, tenant string, fn func(store.ReadTx) error) error {
@@ -53,7 +60,7 @@ func (s *Store) Tenants(ctx context.Context) (tenants []string, err error) {
 func readRevision(c *session, query, tenant string) (store.Revision, error) {
 	found, err := collect(c, pgx.RowTo[int64], query, tenant)
 	if len(found) == 0 {
-		return 0, err
+		return 0, cmp.Or(err, errStandby)
 	}
 	return store.Revision(found[0]), err
 }

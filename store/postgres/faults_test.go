@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -115,6 +116,34 @@ func TestNoCallFailsForConnectionsThatTheServerDroppedEarlier(t *testing.T) {
 		execute(t, admin, dropOthers)
 		assert.NoError(t, call(t.Context()), name)
 	}
+}
+
+func TestAStandbyIsRefusedUntilThePoolLeadsToThePrimary(t *testing.T) {
+	t.Parallel()
+	url := pgtest.URL(t)
+	// A connection that finds this function first passes for one to a standby.
+	execute(t, connect(t, url), `CREATE FUNCTION public.pg_is_in_recovery() RETURNS boolean LANGUAGE sql AS 'SELECT true'`)
+	var standby atomic.Bool
+	pool := connect(t, url, func(c *pgxpool.Config) {
+		c.BeforeConnect = func(_ context.Context, c *pgx.ConnConfig) error {
+			if standby.Load() {
+				c.RuntimeParams["search_path"] = "public, pg_catalog"
+			}
+			return nil
+		}
+	})
+	s := open(t, pool, "gov")
+	put(t, s, "acme")
+
+	standby.Store(true)
+	pool.Reset()
+	_, err := postgres.New(t.Context(), pool, "gov")
+	assert.ErrorContains(t, err, "standby")
+	assert.ErrorContains(t, calls(s)["View"](t.Context()), "standby")
+	assert.ErrorContains(t, calls(s)["Revision"](t.Context()), "standby")
+
+	standby.Store(false)
+	assert.NoError(t, calls(s)["Revision"](t.Context()))
 }
 
 func TestAnUpdateThatLosesItsConnectionFailsAndIsNotRepeated(t *testing.T) {

@@ -47,8 +47,9 @@ type Store struct {
 // brings them up to date. The name is taken exactly, capitals included. Replicas
 // may call New at the same time.
 //
-// The pool must lead to the primary server, since a standby's answers are stale.
-// It may be of any size, and remains the host's to close.
+// The pool must lead to the primary server. A standby's answers are stale, so New
+// refuses one, and so does each later read of configuration. The pool may be of
+// any size, and remains the host's to close.
 func New(ctx context.Context, pool *pgxpool.Pool, schema string) (*Store, error) {
 	if schema == "" || len(schema) > maxName || !utf8.ValidString(schema) || strings.ContainsRune(schema, 0) {
 		return nil, fmt.Errorf(`postgres: %q cannot name a schema; use 1 to %d bytes of text, such as "mcpgov"`, schema, maxName)
@@ -61,13 +62,17 @@ func New(ctx context.Context, pool *pgxpool.Pool, schema string) (*Store, error)
 		return nil, fmt.Errorf("postgres: prepare schema %q: %w", schema, err)
 	}
 	channel := fmt.Sprintf("mcpgov_%.16x", sha256.Sum256([]byte(schema)))
-	return &Store{
+	s := &Store{
 		pool:     pool,
 		maxConns: int(config.MaxConns),
 		channel:  channel,
 		names:    strings.NewReplacer("{schema}", pgx.Identifier{schema}.Sanitize(), "{channel}", channel),
 		updates:  make(chan struct{}, max(1, config.MaxConns/2)),
-	}, nil
+	}
+	if _, err := s.Revision(ctx, ""); err != nil {
+		return nil, err
+	}
+	return s, nil
 }
 
 func wrap(action string, err error) error {

@@ -46,6 +46,9 @@ func (s *Store) open(ctx context.Context, first func(*session) error) (*session,
 		// A lone statement runs at the host's default isolation level, which may be strict.
 		refusal, ok := errors.AsType[*pgconn.PgError](err)
 		passing := conn.Conn().IsClosed() || ok && refusal.Code == serializationFailure
+		if errors.Is(err, errStandby) {
+			_ = conn.Conn().Close(ctx) // The next connection may lead to the primary.
+		}
 		c.release()
 		if !passing || waiting.Err() != nil || attempt == s.maxConns {
 			return nil, err
