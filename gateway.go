@@ -15,6 +15,7 @@ import (
 	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/auditq"
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/downstream"
@@ -22,6 +23,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/telemetry"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 )
@@ -52,6 +54,15 @@ type Options struct {
 	Redaction payloadlog.Rules
 	// Logger receives what operators should know. The default is [slog.Default].
 	Logger *slog.Logger
+
+	// Conditions evaluates the conditions of policies; package celrule has an engine.
+	// With none, a policy that has one cannot be saved, and one that is stored denies.
+	Conditions access.Engine
+	// Ranker answers search_tools. The default is [discovery.BM25].
+	Ranker discovery.Ranker
+	// Tokenizer counts what tools cost a model; package tokens has one. With none,
+	// the figures are labelled as estimates.
+	Tokenizer discovery.Tokenizer
 
 	// MaxStaleness is how long a tenant's configuration may be used without
 	// confirming it with the store. The default, zero, confirms it for every
@@ -88,6 +99,8 @@ type Gateway struct {
 	catalog     *catalog.Catalog
 	pipeline    *invoke.Pipeline
 	telemetry   *telemetry.Telemetry
+	conditions  access.Engine
+	tokenizer   discovery.Tokenizer
 	stopPruning func()
 }
 
@@ -99,6 +112,9 @@ func New(opts Options) (*Gateway, error) {
 	if opts.Secrets == nil {
 		opts.Secrets = EnvSecrets
 	}
+	if opts.Ranker == nil {
+		opts.Ranker = discovery.BM25{}
+	}
 	if err := opts.validate(); err != nil {
 		return nil, fmt.Errorf("mcpgov: %w", err)
 	}
@@ -106,11 +122,15 @@ func New(opts Options) (*Gateway, error) {
 	redactor := payloadlog.Redactor{}.With(opts.Redaction)
 	observer := telemetry.New(opts.TracerProvider, opts.MeterProvider)
 	g := &Gateway{
-		telemetry: observer,
-		store:     opts.Store,
-		audit:     opts.Audit,
-		logger:    logger,
-		catalog:   catalog.New(catalog.Options{Store: opts.Store, Logger: logger, MaxStaleness: opts.MaxStaleness, Secret: redactor.Secret}),
+		telemetry:  observer,
+		store:      opts.Store,
+		audit:      opts.Audit,
+		logger:     logger,
+		conditions: opts.Conditions,
+		tokenizer:  opts.Tokenizer,
+		catalog: catalog.New(catalog.Options{
+			Store: opts.Store, Logger: logger, MaxStaleness: opts.MaxStaleness, Secret: redactor.Secret, Conditions: opts.Conditions,
+		}),
 		pipeline: &invoke.Pipeline{
 			Sender: downstream.NewSender(downstream.Options{
 				Transport:        opts.Transport,
@@ -124,6 +144,7 @@ func New(opts Options) (*Gateway, error) {
 			Logger:    logger,
 			Limiter:   limiterOrLocal(opts.Limiter),
 			Telemetry: observer,
+			Ranker:    opts.Ranker,
 		},
 	}
 	g.stopPruning = g.retain(opts.AuditRetention)

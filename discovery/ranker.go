@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"context"
+	"sync"
 )
 
 // A Ranker answers search_tools. It must be safe for concurrent use.
@@ -23,4 +24,7 @@ type Document struct {
 	Description string
 	// Fields are the names of the arguments, as [Fields] finds them.
 	Fields []string
+
+	once  sync.Once
+	index index
 }

@@ -26,6 +26,8 @@ type call struct {
 	began   time.Time
 
 	// What follows is filled in as the call proceeds.
+	// relayed reports that request is the one which call_tool was asked to make.
+	relayed  bool
 	tool     *catalog.Tool
 	compiled *catalog.Compiled
 	// redactor comes to know the credential in use.
@@ -34,9 +36,13 @@ type call struct {
 }
 
 func (c *call) run(ctx context.Context) (mcpfront.Result, *failure) {
-	if c.request.Tool == describeTools && hasLazyTool(c.view) {
-		return c.describe()
+	if offers(c.view, c.request.Tool) {
+		return c.runMeta(ctx)
 	}
+	return c.runTool(ctx)
+}
+
+func (c *call) runTool(ctx context.Context) (mcpfront.Result, *failure) {
 	if c.tool = c.view.Lookup(c.request.Tool); c.tool == nil {
 		return mcpfront.Result{}, &failure{outcome: payloadlog.OutcomeUnknownTool, reason: mcpfront.ErrUnknownTool.Error()}
 	}
@@ -44,7 +50,7 @@ func (c *call) run(ctx context.Context) (mcpfront.Result, *failure) {
 	if err := c.view.Decide(c.tool); err != nil {
 		return mcpfront.Result{}, refusal(err)
 	}
-	arguments, failed := c.arguments()
+	arguments, failed := c.arguments(ctx)
 	if failed != nil {
 		return mcpfront.Result{}, failed
 	}
@@ -57,8 +63,9 @@ func (c *call) run(ctx context.Context) (mcpfront.Result, *failure) {
 	return c.sendInTurn(ctx, arguments)
 }
 
-// arguments returns the call's arguments, validated and under their source names.
-func (c *call) arguments() (json.RawMessage, *failure) {
+// arguments returns the call's arguments, validated, admitted by the tool's
+// conditions, and under their source names.
+func (c *call) arguments(ctx context.Context) (json.RawMessage, *failure) {
 	arguments, failed := c.withoutDigest()
 	if failed != nil {
 		return nil, failed
@@ -70,6 +77,9 @@ func (c *call) arguments() (json.RawMessage, *failure) {
 	if faults := validator.Validate(arguments); len(faults) > 0 {
 		return nil, invalid(faults)
 	}
+	if err := c.view.Admit(ctx, c.tool, arguments); err != nil {
+		return nil, inadmissible(err)
+	}
 	if arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom); err != nil {
 		return nil, internalFailure(err)
 	}
@@ -77,7 +87,7 @@ func (c *call) arguments() (json.RawMessage, *failure) {
 }
 
 // withoutDigest returns the arguments less the current digest, which a lazy tool
-// requires. Any other tool tolerates it, since describe_tools describes those too.
+// requires. Any other tool tolerates it, since it may have been lazy when it was described.
 func (c *call) withoutDigest() (json.RawMessage, *failure) {
 	digest, arguments, err := discovery.TakeDigest(c.request.Arguments)
 	switch {
@@ -91,7 +101,7 @@ func (c *call) withoutDigest() (json.RawMessage, *failure) {
 	}
 	return nil, invalid(problem.List{{
 		Path:    discovery.DigestArgument,
-		Message: fmt.Sprintf("is missing or out of date. Call %s with this tool's name, and follow the schema that it returns", describeTools),
+		Message: fmt.Sprintf("is missing or out of date. Call %s with this tool's name, and follow the schema that it returns", discovery.DescribeTools),
 	}})
 }
 

@@ -1,13 +1,16 @@
 package invoke
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
@@ -28,11 +31,14 @@ type failure struct {
 	ExecutionID       string `json:"executionId"`
 }
 
-const offlineMessage = "This tool has been taken offline by Security."
+const (
+	offlineMessage = "This tool has been taken offline by Security."
+	unknownMessage = "There is no such tool."
+)
 
 // hidden reports that the caller must be answered as if the tool did not exist.
 func (f *failure) hidden() bool {
-	return f.outcome == payloadlog.OutcomeUnknownTool || f.outcome == payloadlog.OutcomeDenied
+	return f.outcome == payloadlog.OutcomeUnknownTool || f.outcome == payloadlog.OutcomeDenied && f.Message == ""
 }
 
 // refusal is the failure for a decision against the caller.
@@ -41,6 +47,16 @@ func refusal(decision error) *failure {
 		return &failure{outcome: payloadlog.OutcomeQuarantined, reason: decision.Error(), Message: offlineMessage}
 	}
 	return &failure{outcome: payloadlog.OutcomeDenied, reason: decision.Error()}
+}
+
+// inadmissible is the failure for arguments that a policy's condition refuses. The
+// caller can see the tool, and so is told.
+func inadmissible(decision error) *failure {
+	f := &failure{outcome: payloadlog.OutcomeDenied, reason: decision.Error(), Message: "A policy does not allow this call."}
+	if refused, ok := errors.AsType[*access.Refusal](decision); ok {
+		f.Message = cmp.Or(refused.Message, f.Message)
+	}
+	return f
 }
 
 func invalid(faults problem.List) *failure {
@@ -82,7 +98,7 @@ func (c *call) errorResult(f *failure) mcpfront.Result {
 
 	result := mcpfront.Result{IsError: true, Text: text.String()}
 	// Strict clients hold even an error's structured content against the output schema.
-	if c.compiled == nil || !c.compiled.OutputSchema {
+	if c.relayed || c.compiled == nil || !c.compiled.OutputSchema || c.compiled.Discovery == discovery.Search {
 		result.Structured = append(appendJSON([]byte(`{"error":`), f), '}')
 	}
 	return result

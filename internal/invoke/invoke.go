@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/auditq"
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/downstream"
@@ -31,6 +32,9 @@ type Pipeline struct {
 	Logger    *slog.Logger
 	Limiter   throttle.Limiter
 	Telemetry *telemetry.Telemetry
+	Ranker    discovery.Ranker
+
+	documents catalog.Documents
 
 	mu       sync.RWMutex
 	closed   bool
@@ -69,7 +73,12 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request mcpfron
 	p.Telemetry.Called(ctx, &record)
 	p.Audit.Write(record)
 	if failed != nil && failed.hidden() {
-		return nil, mcpfront.ErrUnknownTool
+		if !c.relayed {
+			return nil, mcpfront.ErrUnknownTool
+		}
+		// The protocol's error would say that call_tool itself does not exist.
+		answer.Outcome = payloadlog.OutcomeUnknownTool
+		answer.Result = c.errorResult(&failure{outcome: answer.Outcome, Message: unknownMessage + " Find one with " + discovery.SearchTools + "."})
 	}
 	return answer, nil
 }

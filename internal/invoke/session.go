@@ -2,6 +2,7 @@ package invoke
 
 import (
 	"context"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/catalog"
@@ -40,20 +41,26 @@ func (s Session) Prompts() (prompts []mcpfront.Prompt) {
 	return prompts
 }
 
-// Tools returns the tools that the caller may use, and the meta-tools that go with them.
+// Tools returns the tools that the caller may use, less those that are found by
+// search, and the meta-tools that go with them.
 func (s Session) Tools() (tools []mcpfront.Tool) {
-	lazy := false
+	var modes []discovery.Mode
 	for tool, compiled := range s.View.Tools() {
+		if !slices.Contains(modes, compiled.Discovery) {
+			modes = append(modes, compiled.Discovery)
+		}
+		if compiled.Discovery == discovery.Search {
+			continue
+		}
 		entry, err := compiled.Entry()
 		if err != nil {
 			s.Pipeline.Logger.Error("mcpgov: a tool cannot be listed", "tenant", s.View.Caller.Tenant, "tool", tool.Name(), "error", err)
 			continue
 		}
 		tools = append(tools, mcpfront.Tool{Name: tool.Name(), JSON: entry})
-		lazy = lazy || compiled.Discovery == discovery.Lazy
 	}
-	if lazy {
-		tools = append(tools, mcpfront.Tool{Name: describeTools, JSON: []byte(describeEntry)})
+	for _, meta := range discovery.MetaTools(modes...) {
+		tools = append(tools, mcpfront.Tool{Name: meta.Name, JSON: meta.Entry})
 	}
 	return tools
 }
