@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
+	"golang.org/x/time/rate"
 
 	"github.com/mcpgov/mcpgov/internal/telemetry"
 )
@@ -46,6 +47,8 @@ type handler struct {
 	protocol *protocol
 	slots    streamSlots
 	writers  sync.Pool // of *bufio.Writer
+	// failureLines keeps an outage from writing a line to the log for every request.
+	failureLines *rate.Limiter
 }
 
 // NewHandler serves MCP's Streamable HTTP transport at {tenant} and
@@ -61,7 +64,8 @@ func NewHandler(opts HandlerOptions) http.Handler {
 		guard:          newGuard(opts.AllowedOrigins, opts.AllowedHosts),
 		protocol:       newProtocol(opts.Logger, opts.Telemetry),
 		slots:          streamSlots{free: opts.MaxStreams, held: map[Caller]int{}},
-		writers:        sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }},
+		writers:        sync.Pool{New: func() any { return bufio.NewWriterSize(nil, writeStep) }},
+		failureLines:   rate.NewLimiter(1, 10),
 	}
 }
 
@@ -198,7 +202,7 @@ func (h *handler) send(w http.ResponseWriter, r *http.Request, x *exchange) {
 	}
 	// net/http's own buffer is 4 KB: a system call for every other tool in a list.
 	buffered := h.writers.Get().(*bufio.Writer)
-	buffered.Reset(w)
+	buffered.Reset(impatient(w, r))
 	x.reply.writeTo(w, buffered)
 	buffered.Reset(nil)
 	h.writers.Put(buffered)

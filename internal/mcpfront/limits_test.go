@@ -155,3 +155,52 @@ func TestAStreamWhoseClientStopsReadingIsDropped(t *testing.T) {
 		}
 	})
 }
+
+func TestAClientThatStopsReadingAReplyIsDropped(t *testing.T) {
+	for name, c := range map[string]struct{ writeTimeout, readFor, droppedAfter time.Duration }{
+		"at once":                 {0, 0, 30 * time.Second},
+		"after reading slowly":    {0, 80 * time.Second, 110 * time.Second},
+		"by the server's timeout": {time.Hour, 0, time.Hour},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			g := newGateway()
+			g.tools["ann"] = manyTools(5000)
+			h, ended := mcpfront.NewHandler(g.options()), make(chan time.Time, 1)
+			client, conn := net.Pipe()
+			defer client.Close()
+			server := http.Server{WriteTimeout: c.writeTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				h.ServeHTTP(w, r)
+				ended <- time.Now()
+			})}
+			require.ErrorIs(t, server.Serve(&onePipe{conn}), errors.ErrUnsupported)
+
+			began := time.Now()
+			require.NoError(t, caller{t, "http://localhost/acme", "ann", legacy}.message("1", "tools/list").Write(client))
+			for time.Since(began) < c.readFor {
+				time.Sleep(20 * time.Second)
+				_, err := io.CopyN(io.Discard, client, 100<<10)
+				require.NoError(t, err, name)
+			}
+			assert.Equal(t, c.droppedAfter, (<-ended).Sub(began), name)
+		})
+	}
+}
+
+func TestAnOutageDoesNotFloodTheLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g := newGateway()
+		g.down = true
+		h := mcpfront.NewHandler(g.options())
+		linesAfter := func(requests int) int {
+			for range requests {
+				w := httptest.NewRecorder()
+				h.ServeHTTP(w, caller{t, "/acme", "nobody", legacy}.message("1", "ping"))
+				require.Equal(t, http.StatusServiceUnavailable, w.Code)
+			}
+			return strings.Count(g.logged(), errStore.Error())
+		}
+		assert.Equal(t, 10, linesAfter(100))
+		time.Sleep(time.Second)
+		assert.Equal(t, 11, linesAfter(100))
+	})
+}

@@ -3,6 +3,7 @@ package mcpfront
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,8 +18,8 @@ type message struct {
 	method mcp.MCPMethod
 	// body[start:end] is params.arguments.
 	start, end int
-	// id and meta, which is params._meta, are parts of body.
-	id, meta []byte
+	// These are parts of body: id, params._meta and params.inputResponses.
+	id, meta, inputResponses []byte
 }
 
 func scanMessage(body []byte) message {
@@ -40,6 +41,8 @@ func scanMessage(body []byte) message {
 			msg.start, msg.end = start, end
 		case "_meta":
 			msg.meta = body[start:end]
+		case "inputResponses":
+			msg.inputResponses = body[start:end]
 		}
 		return err
 	}
@@ -88,6 +91,25 @@ func eachMember(dec *jsontext.Decoder, read func(name string) error) error {
 			return err
 		}
 	}
+}
+
+// checkInputResponses refuses inputResponses of the wrong form, which mcp-go takes.
+// Others are ignored, as MCP asks of those that answer no request.
+func (m message) checkInputResponses() error {
+	if m.inputResponses == nil {
+		return nil
+	}
+	malformed := errors.New("params.inputResponses must be an object whose members are objects")
+	dec := newDecoder(m.inputResponses)
+	if dec.PeekKind() != '{' {
+		return malformed
+	}
+	return eachMember(dec, func(string) error {
+		if dec.PeekKind() != '{' {
+			return malformed
+		}
+		return dec.SkipValue()
+	})
 }
 
 // liftArguments takes the arguments out of a tools/call. mcp-go would decode them

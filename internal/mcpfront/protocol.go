@@ -31,6 +31,8 @@ type exchange struct {
 	view      View
 	tool      string
 	arguments json.RawMessage
+	// malformed is a fault of the message that mcp-go does not look for.
+	malformed error
 
 	reply reply
 	// failure is set if the view could not run a call.
@@ -56,6 +58,7 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 	a.addInstructions(hooks)
 	a.addPrompts(hooks)
 
+	hooks.AddOnRequestInitialization(func(ctx context.Context, _, _ any) error { return exchangeFrom(ctx).malformed })
 	s.AddTool(dispatcherTool(), dispatch)
 	hooks.AddBeforeCallTool(func(ctx context.Context, _ any, req *mcp.CallToolRequest) {
 		exchangeFrom(ctx).tool, req.Params.Name = req.Params.Name, Dispatcher
@@ -87,6 +90,9 @@ func (p *protocol) exchange(r *http.Request, msg message, view View) *exchange {
 		view:      view,
 		arguments: arguments,
 		reply:     reply{header: http.Header{}, status: http.StatusOK, canStream: msg.method == mcp.MethodSubscriptionsListen},
+	}
+	if mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion)) {
+		x.malformed = msg.checkInputResponses()
 	}
 	p.transport.Handle(&x.reply, &server.HTTPRequest{
 		Method:  r.Method,

@@ -125,6 +125,21 @@ func TestArgumentsReachTheViewByteForByte(t *testing.T) {
 	})
 }
 
+func TestMalformedInputResponsesAreRefusedAndOthersIgnored(t *testing.T) {
+	g := newGateway()
+	url := serve(t, mcpfront.NewHandler(g.options()))
+	ann := caller{t, url, "ann", modern}
+	for _, responses := range []string{`null`, `{"a":7}`, `{"a":{},"b":null}`} {
+		assert.Contains(t, ann.call("crm-find", `"inputResponses":`+responses).Error.Message, "must be an object", responses)
+		assert.Contains(t, ann.ask("prompts/get", `"name":"crm","inputResponses":`+responses).Error.Message, "must be an object", responses)
+	}
+	assert.Empty(t, g.received())
+
+	assert.Empty(t, ann.call("crm-find", `"inputResponses":{"a":{"action":"accept"},"b":{}}`).Error)
+	assert.Empty(t, caller{t, url, "ann", legacy}.call("crm-find", `"inputResponses":null`).Error, "that version has no such member")
+	assert.Len(t, g.received(), 2)
+}
+
 func TestCallsToUnknownToolsReachTheViewToo(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		g := newGateway()

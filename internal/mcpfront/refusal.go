@@ -46,7 +46,7 @@ func (h *handler) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 		code = mcp.INTERNAL_ERROR
-		if !errors.Is(err, refused) {
+		if !errors.Is(err, refused) && r.Context().Err() == nil && h.failureLines.Allow() {
 			logFailure(r.Context(), h.Logger, err)
 		}
 	}

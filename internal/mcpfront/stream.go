@@ -11,9 +11,6 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
-// streamWriteTimeout is how long a client that has stopped reading keeps its stream.
-const streamWriteTimeout = 30 * time.Second
-
 // A stream is a response of server-sent events.
 type stream struct {
 	w       http.ResponseWriter
@@ -69,7 +66,7 @@ func (s stream) write(text string) error {
 // promptly gives send a deadline, and leaves none behind: the server's WriteTimeout
 // is not meant for streams. A writer that has no deadlines does without.
 func (s stream) promptly(send func() error) error {
-	_ = s.control.SetWriteDeadline(time.Now().Add(streamWriteTimeout))
+	_ = s.control.SetWriteDeadline(time.Now().Add(writeTimeout))
 	defer func() { _ = s.control.SetWriteDeadline(time.Time{}) }()
 	return send()
 }

@@ -11,8 +11,8 @@ import (
 const (
 	// MaxWait is how long a call waits at a gate.
 	MaxWait = 2 * time.Second
-	// MaxWaiting is how many calls may wait at one.
-	MaxWaiting = 1024
+	// maxWaiting is how many calls may wait at one.
+	maxWaiting = 1024
 )
 
 // ErrBusy means that a gate had no room in time.
@@ -44,7 +44,7 @@ func (g *Gate) Enter(ctx context.Context) error {
 		g.mu.Unlock()
 		return nil
 	}
-	if len(g.waiting) >= MaxWaiting {
+	if len(g.waiting) >= maxWaiting {
 		g.mu.Unlock()
 		return ErrBusy
 	}

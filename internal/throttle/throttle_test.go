@@ -92,7 +92,7 @@ func TestAGateWithAFullQueueRefusesAtOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g, began := &Gate{}, time.Now()
 		var last <-chan error
-		for range MaxWaiting {
+		for range maxWaiting {
 			last = enter(t.Context(), g)
 		}
 		require.ErrorIs(t, g.Enter(t.Context()), ErrBusy)
