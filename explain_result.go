@@ -93,8 +93,10 @@ type DryRun struct {
 	Refusal *Refusal `json:"refusal,omitempty"`
 	// Faults are what is wrong with the arguments of a call that is invalid.
 	Faults problem.List `json:"faults,omitempty"`
-	// Message is what the caller would be told of a call that is not sent.
+	// Message is what the caller would be told of a call that is not sent, and
+	// Reason what operators would.
 	Message string `json:"message,omitempty"`
+	Reason  string `json:"reason,omitempty"`
 
 	// Request is what a REST, SOAP or MCP target would be sent.
 	Request *DownstreamRequest `json:"request,omitempty"`

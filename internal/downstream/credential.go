@@ -53,11 +53,22 @@ func unavailable(cause error, retryable bool) error {
 	return &Error{Message: "the tool's credential is not available", Retryable: retryable, Cause: cause}
 }
 
+// checkAuth finds what keeps the route's profile from serving, whatever its secrets are.
+func (r *Route) checkAuth() error {
+	switch p := r.Auth; {
+	case (p.Type == mapping.WSSecurity || p.Type == mapping.SOAPHeaders) && r.Endpoint.SOAP == nil:
+		return fmt.Errorf("auth profile %q is for SOAP, and the endpoint is not", p.Name)
+	case p.TLS != (mapping.TLS{}) && !isHTTPS(r.Target.URL) && !isHTTPS(p.TokenURL):
+		return fmt.Errorf("auth profile %q has TLS settings, and the target %q is not https", p.Name, r.Target.Name)
+	}
+	return nil
+}
+
 func (s *Sender) credential(ctx context.Context, r *Route) (c Credential, err error) {
 	p := r.Auth
 	c.profile = p
-	if (p.Type == mapping.WSSecurity || p.Type == mapping.SOAPHeaders) && r.Endpoint.SOAP == nil {
-		return c, fmt.Errorf("auth profile %q is for SOAP, and the endpoint is not", p.Name)
+	if err := r.checkAuth(); err != nil {
+		return c, err
 	}
 	if p.TLS != (mapping.TLS{}) {
 		if c.client, err = s.tlsClient(ctx, r); err != nil {

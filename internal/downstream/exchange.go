@@ -25,16 +25,20 @@ func (t *tokenSource) exchange(ctx context.Context, caller access.Caller) (strin
 	presented := caller.Token
 	switch {
 	case presented.Reveal() == "":
-		return "", nil, &Error{
-			Message: "this tool acts on behalf of its caller, so it needs a caller who has signed in with an access token",
-			Cause:   errors.New("the auth profile exchanges the caller's token, and there is none"),
-		}
+		return "", nil, noCallerToken()
 	case !presented.Expiry.IsZero() && presented.Expiry.Before(time.Now()):
 		return "", nil, &Error{Message: "the caller's access token has expired; sign in again", Cause: errors.New("it cannot be exchanged")}
 	}
 	slot := t.exchanged.slot(subjectOf(caller))
 	token, err := slot.token(ctx, func() (*oauth2.Token, error) { return t.askInExchange(ctx, presented) })
 	return token, slot, err
+}
+
+func noCallerToken() error {
+	return &Error{
+		Message: "this tool acts on behalf of its caller, so it needs a caller who has signed in with an access token",
+		Cause:   errors.New("the auth profile exchanges the caller's token, and there is none"),
+	}
 }
 
 func (t *tokenSource) askInExchange(ctx context.Context, presented access.Token) (*oauth2.Token, error) {

@@ -13,9 +13,6 @@ import (
 // tlsClient returns the client for the route's TLS settings. It has connections
 // of its own, so that no other profile's call can travel under its certificate.
 func (s *Sender) tlsClient(ctx context.Context, r *Route) (_ *http.Client, err error) {
-	if !isHTTPS(r.Target.URL) && !isHTTPS(r.Auth.TokenURL) {
-		return nil, fmt.Errorf("auth profile %q has TLS settings, and the target %q is not https", r.Auth.Name, r.Target.Name)
-	}
 	settings := r.Auth.TLS
 	pems := []string{settings.Certificate, settings.Key, settings.CA}
 	for i, name := range pems {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"net/http"
 
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
@@ -44,12 +45,9 @@ func (c *call) send(ctx context.Context, arguments json.RawMessage) (result mcpf
 // exchange sends a REST or SOAP request, and turns its reply into a result.
 func (c *call) exchange(ctx context.Context, credential downstream.Credential, arguments json.RawMessage) (mcpfront.Result, *failure) {
 	route := c.compiled.Route
-	req, err := route.NewRequest(ctx, arguments, credential)
-	if err != nil {
-		return mcpfront.Result{}, c.unsent(err)
-	}
-	if c.view.Strays(c.tool, req) {
-		return mcpfront.Result{}, invalid(problem.List{{Message: "with these values in its path, the request would reach another endpoint"}})
+	req, failed := c.newRequest(ctx, credential, arguments)
+	if failed != nil {
+		return mcpfront.Result{}, failed
 	}
 	reply, err := c.Sender.Send(route, req, credential, c.ids)
 	if reply != nil {
@@ -64,6 +62,18 @@ func (c *call) exchange(ctx context.Context, credential downstream.Credential, a
 		return mcpfront.Result{}, c.rejected(reply)
 	}
 	return c.translate(reply)
+}
+
+// newRequest makes a REST or SOAP request that is fit to send.
+func (c *call) newRequest(ctx context.Context, credential downstream.Credential, arguments json.RawMessage) (*http.Request, *failure) {
+	req, err := c.compiled.Route.NewRequest(ctx, arguments, credential)
+	if err != nil {
+		return nil, c.unsent(err)
+	}
+	if c.view.Strays(c.tool, req) {
+		return nil, invalid(problem.List{{Message: "with these values in its path, the request would reach another endpoint"}})
+	}
+	return req, nil
 }
 
 // unsent explains a call that got no usable reply.

@@ -95,13 +95,17 @@ func (c conn) list(ctx context.Context) ([]json.RawMessage, error) {
 func (p *Pool) Call(ctx context.Context, server Server, tool string, args json.RawMessage) (*Result, error) {
 	var raw json.RawMessage
 	err := p.with(ctx, server, func(c conn) (err error) {
-		raw, err = c.request(ctx, "tools/call", params{Name: tool, Arguments: args})
+		raw, err = c.call(ctx, tool, args)
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
 	return readResult(raw)
+}
+
+func (c conn) call(ctx context.Context, tool string, args json.RawMessage) (json.RawMessage, error) {
+	return c.request(ctx, "tools/call", params{Name: tool, Arguments: args})
 }
 
 func readResult(raw json.RawMessage) (*Result, error) {

@@ -1,0 +1,158 @@
+package catalog
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+)
+
+// A Rule is a kind of decision against a caller.
+type Rule string
+
+// The rules, which the root package documents.
+const (
+	RuleKeyInvalid        Rule = "key-invalid"
+	RuleClientInactive    Rule = "client-inactive"
+	RuleDeselected        Rule = "deselected"
+	RuleUnassigned        Rule = "unassigned"
+	RulePublisherInactive Rule = "publisher-inactive"
+	RuleOtherEndpoint     Rule = "other-endpoint"
+	RulePolicy            Rule = "policy"
+	RuleBroken            Rule = "broken"
+	RuleMissingClaim      Rule = "missing-claim"
+	RuleQuarantined       Rule = "quarantined"
+	RuleCondition         Rule = "condition"
+)
+
+// A Stop is a decision against a caller, with its kind.
+type Stop struct {
+	Rule   Rule
+	Reason string
+}
+
+// An Inquiry is an actor's question about what a caller would get. It names the
+// decisions of the caller's [View], and makes none of its own.
+type Inquiry struct {
+	// Caller has the client and the claims of its key, if it has one.
+	Caller access.Caller
+	// View is nil for a caller who is not let in, and Barred then says why.
+	View   *View
+	Barred *Stop
+
+	snapshot *Snapshot
+}
+
+// Inquire is [Snapshot.View] for an actor. The error is that the caller's client
+// or key, or the publisher, does not exist.
+func (s *Snapshot) Inquire(caller access.Caller, only string) (*Inquiry, error) {
+	q := &Inquiry{Caller: caller, snapshot: s}
+	client, status := s.clientsByName[caller.Client], clientapp.Valid
+	if caller.KeyID != "" {
+		key := s.keys[caller.KeyID]
+		if key == nil || caller.Client != "" && (client == nil || client.ID != key.Value.ClientID) {
+			return nil, txn.NotFound(txn.Key, caller.KeyID)
+		}
+		client, q.Caller.Claims = s.clients[key.Value.ClientID], key.Value.Key.Claims
+	}
+	if client == nil {
+		return nil, txn.NotFound(txn.Client, caller.Client)
+	}
+	if only != "" && !slices.ContainsFunc(s.ordered, func(p *publisher) bool { return p.name == only }) {
+		return nil, txn.NotFound(txn.Toolset, only)
+	}
+	q.Caller.Client = client.Name
+	if q.View = s.View(caller, only); q.View != nil {
+		return q, nil
+	}
+	if key := s.keys[caller.KeyID]; key != nil {
+		status = key.Value.Key.Status(time.Now())
+	}
+	q.Barred = &Stop{RuleClientInactive, fmt.Sprintf("client %q is inactive", client.Name)}
+	if status != clientapp.Valid {
+		q.Barred = &Stop{RuleKeyInvalid, fmt.Sprintf("the key is %s", status)}
+	}
+	return q, nil
+}
+
+// A Verdict is what becomes of one registered tool.
+type Verdict struct {
+	Name, Publisher string
+	// PublisherKind says whether that is a toolset or an exposure.
+	PublisherKind txn.Kind
+	// Tool is nil for one that is deselected.
+	Tool *Tool
+	// Stop is nil if the caller may use the tool.
+	Stop *Stop
+}
+
+// Verdicts returns one for each tool that has a publisher, by publisher and then by name.
+func (q *Inquiry) Verdicts() (verdicts []Verdict) {
+	for _, t := range q.snapshot.tools {
+		verdicts = append(verdicts, q.verdict(t))
+	}
+	for _, row := range q.snapshot.rows {
+		p := q.snapshot.publishers[row.Value.Publisher.ID]
+		if p == nil || row.Value.Selected {
+			continue
+		}
+		stop := &Stop{RuleDeselected, "the publisher does not include the tool, or its API no longer has the endpoint"}
+		if row.Value.Held {
+			stop.Reason = "the endpoint's HTTP method has changed; leave it out and include it again"
+		}
+		verdicts = append(verdicts, Verdict{Name: row.Name, Publisher: p.name, PublisherKind: p.kind(), Stop: cmp.Or(q.Barred, stop)})
+	}
+	slices.SortFunc(verdicts, func(a, b Verdict) int {
+		return cmp.Or(cmp.Compare(a.Publisher, b.Publisher), cmp.Compare(a.PublisherKind, b.PublisherKind), cmp.Compare(a.Name, b.Name))
+	})
+	return verdicts
+}
+
+// Lookup returns the verdict on the tool that is called by the name.
+func (q *Inquiry) Lookup(name string) (_ Verdict, found bool) {
+	t := q.snapshot.tools[name]
+	if t == nil {
+		return Verdict{}, false
+	}
+	return q.verdict(t), true
+}
+
+func (q *Inquiry) verdict(t *Tool) Verdict {
+	p := q.snapshot.publishers[t.PublisherID()]
+	v := Verdict{Name: t.Name(), Publisher: p.name, PublisherKind: p.kind(), Tool: t, Stop: q.Barred}
+	if q.View != nil {
+		if decision := q.View.Decide(t); decision != nil {
+			v.Stop = &Stop{q.ruleOf(t, decision), decision.Error()}
+		}
+	}
+	return v
+}
+
+// ruleOf names a decision of [View.Decide]. Its errors stay plain, so that a call
+// pays nothing for being explicable.
+func (q *Inquiry) ruleOf(t *Tool, decision error) Rule {
+	switch {
+	case errors.Is(decision, errUnassigned):
+		return RuleUnassigned
+	case errors.Is(decision, errInactive):
+		return RulePublisherInactive
+	case errors.Is(decision, errOutOfView):
+		return RuleOtherEndpoint
+	case errors.Is(decision, ErrQuarantined):
+		return RuleQuarantined
+	}
+	rule := RuleBroken
+	compiled, err := t.Compiled()
+	if err == nil {
+		rule, err = RuleMissingClaim, compiled.Shape.CheckClaims(q.Caller.Claims.Custom)
+	}
+	if err != nil && err.Error() == decision.Error() {
+		return rule
+	}
+	return RulePolicy
+}
