@@ -39,7 +39,7 @@ type server struct {
 func routes() []route {
 	return slices.Concat(
 		descriptionRoutes(), manifestRoutes(), catalogRoutes(), mappingRoutes(),
-		toolsetRoutes(), registryRoutes(), keyRoutes(), oversightRoutes(), recordRoutes(),
+		toolsetRoutes(), registryRoutes(), keyRoutes(), explainRoutes(), oversightRoutes(), recordRoutes(),
 	)
 }
 

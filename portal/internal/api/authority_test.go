@@ -50,6 +50,8 @@ func attempts() []attempt {
 		{"PUT toolsets/support", support, managers},
 		{"DELETE toolsets/support", "", managers},
 		{"POST toolsets/support/check", support, managers},
+		{"GET toolsets/support/costs", "", readers},
+		{"POST toolsets/support/costs", support, readers},
 		{"GET toolsets/support/settings", "", readers},
 		{"POST toolsets/support/reset", `{"mapping": "crm", "endpoint": "getCustomer"}`, managers},
 		{"GET toolsets/support/tools", "", managers},
@@ -67,6 +69,9 @@ func attempts() []attempt {
 		{"PATCH clients/helpdesk/keys/$KEY", `{"roles": ["agent"]}`, admins},
 		{"DELETE clients/helpdesk/keys/$KEY", "", admins},
 		{"POST clients/helpdesk/keys/$KEY/revoke", "", admins},
+
+		{"POST view-as", `{"client": "helpdesk", "roles": ["agent"]}`, append(publishers, security)},
+		{"POST dry-run", `{"client": "helpdesk", "tool": "support-getCustomer", "arguments": {"id": "7"}}`, managers},
 
 		{"GET /oversight/tools", "", []who{security, outsider}},
 		{"GET oversight/tools", "", overseers},

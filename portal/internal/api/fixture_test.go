@@ -19,6 +19,7 @@ import (
 	"github.com/mcpgov/mcpgov/portal"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/celrule"
 	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -108,7 +109,7 @@ func newFixture(t *testing.T) *fixture {
 
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
 	f.gateway = must(mcpgov.New(mcpgov.Options{
-		Store: memory.New(), Logger: logger,
+		Store: memory.New(), Logger: logger, Conditions: celrule.New(),
 		Secrets: func(context.Context, string, string) (string, error) { return "value-of-the-secret", nil },
 	}))
 	t.Cleanup(func() { require.NoError(t, f.gateway.Close(context.Background())) })

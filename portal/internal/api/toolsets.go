@@ -4,6 +4,7 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -42,6 +43,14 @@ func toolsetRoutes() []route {
 		summary: "Get the errors and warnings that saving a draft would give, and save nothing",
 		handler: accepting(access.Publisher, checkToolset),
 	}, {
+		method: http.MethodGet, path: one + "/costs", id: "getCosts",
+		summary: "Count the tokens of a toolset's tools, as configured and in each discovery mode",
+		handler: answering(storedCosts),
+	}, {
+		method: http.MethodPost, path: one + "/costs", id: "countDraft",
+		summary: "Count the tokens of a draft's tools, and save nothing",
+		handler: accepting(access.Viewer, draftCosts),
+	}, {
 		method: http.MethodGet, path: one + "/settings", id: "listSettings",
 		summary: "List the included endpoints with the settings in effect for each",
 		handler: listingWhole(func(t toolset.Tool) string { return t.Name + " " + t.Mapping + " " + t.Key },
@@ -71,4 +80,20 @@ func checkToolset(c *call, in manifest.Toolset) (v verdict, err error) {
 		return v, nil
 	}
 	return v, err
+}
+
+func storedCosts(c *call) (*mcpgov.Costs, error) {
+	stored, err := c.admin().Toolsets().Get(c.ctx, c.name())
+	if err != nil {
+		return nil, err
+	}
+	return c.gateway.Costs(c.ctx, c.actor, c.tenant, stored)
+}
+
+func draftCosts(c *call, in manifest.Toolset) (*mcpgov.Costs, error) {
+	draft, _, err := toolsets().draft(c, in)
+	if err != nil {
+		return nil, err
+	}
+	return c.gateway.Costs(c.ctx, c.actor, c.tenant, draft)
 }
