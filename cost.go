@@ -42,7 +42,10 @@ type ToolCost struct {
 
 // Tokenizer returns [Options.Tokenizer], or [discovery.Estimate] if there is none.
 func (g *Gateway) Tokenizer() discovery.Tokenizer {
-	return discovery.Estimate{}
+	if g.tokenizer == nil {
+		return discovery.Estimate{}
+	}
+	return g.tokenizer
 }
 
 // Costs counts the tokens of a toolset, which may be one that was read or an
