@@ -16,12 +16,12 @@ import (
 // Admin returns a tenant's toolsets, mappings, clients and the rest, as the actor
 // may see and change them.
 func (g *Gateway) Admin(actor access.Actor, tenant string) *toolset.Admin {
-	return toolset.NewAdmin(g.store, actor, tenant)
+	return toolset.NewAdmin(g.store, actor, tenant).WithConditions(g.conditions)
 }
 
 // Registry returns the tools and exposures that the actor publishes in a tenant.
 func (g *Gateway) Registry(actor access.Actor, tenant string) *registry.Admin {
-	return registry.NewAdmin(g.store, actor, tenant)
+	return registry.NewAdmin(g.store, actor, tenant).WithConditions(g.conditions)
 }
 
 // Oversight returns Security's view of a tenant, or of [access.All].

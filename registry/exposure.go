@@ -72,12 +72,14 @@ func (a *Admin) Expose(ctx context.Context, e Exposure, functions ...Function) (
 		for _, f := range functions {
 			e.Functions[f.Key] = f.Name
 		}
-		d, err := exposures().Draft(tx, e.Name, e, txn.Upsert)
+		spec := exposures()
+		spec.Prepare = func(tx *txn.Tx, d *txn.Draft[Exposure]) error { return prepareExposure(tx, d, functions...) }
+		d, err := spec.Draft(tx, e.Name, e, txn.Upsert)
 		if err != nil {
 			return Exposure{}, err
 		}
 		d.Problems.Add("functions", validFunctions(functions))
-		if err := exposures().Commit(tx, d); err != nil {
+		if err := spec.Commit(tx, d); err != nil {
 			return Exposure{}, err
 		}
 		return exposures().Read(tx, e.Name)
@@ -129,28 +131,36 @@ func exposures() txn.Spec[Exposure] {
 		Refs: func(e *Exposure) []txn.Ref {
 			return append(txn.Each(txn.Client, "clients", e.Clients), txn.Ref{Kind: txn.Policy, Path: "policy", Field: &e.Policy})
 		},
-		Prepare: prepareExposure,
-		Release: func(tx *txn.Tx, o txn.Object[Exposure]) error { return roster.Sync(tx, asPublisher(o)) },
+		Prepare: func(tx *txn.Tx, d *txn.Draft[Exposure]) error { return prepareExposure(tx, d) },
+		Release: func(tx *txn.Tx, o txn.Object[Exposure]) error {
+			return cmp.Or(roster.Sync(tx, asPublisher(o)), roster.DeleteSignatures(tx, o.ID))
+		},
 	}
 }
 
-func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure]) error {
+func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure], exposing ...Function) error {
 	d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
 	publisher := asPublisher(d.Object)
+	publisher.Signatures = roster.Signatures{}
+	for _, f := range exposing {
+		if f.err == nil {
+			publisher.Signatures[f.Key] = roster.Signature{Input: f.Input, Definitions: f.Definitions}
+		}
+	}
 	for _, key := range slices.Sorted(maps.Keys(d.Value.Functions)) {
 		publisher.Entries = append(publisher.Entries, roster.Entry{
 			Origin:   roster.Origin{Endpoint: key},
 			Binding:  roster.Binding{Operation: operation.Function(key), Defaults: roster.Rules{Policy: d.Value.Policy}},
 			Name:     d.Value.Functions[key],
 			Included: true,
-			Paths:    roster.Paths{Name: fmt.Sprintf("functions.%s.name", key)},
+			Paths:    roster.Paths{Name: fmt.Sprintf("functions.%s.name", key), Policy: "functions." + key, DefaultPolicy: "policy"},
 		})
 	}
 	plan, err := roster.NewPlan(tx, publisher)
 	if err != nil {
 		return err
 	}
-	d.Then = func() error { return plan.Apply(tx) }
+	d.Then = func() error { return cmp.Or(plan.Apply(tx), roster.PutSignatures(tx, d.ID, publisher.Signatures)) }
 	return plan.Check(tx, &d.Problems)
 }
 

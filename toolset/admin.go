@@ -74,6 +74,10 @@ func (a *Admin) Clients() Collection[clientapp.Client] {
 // each other's writes. It commits only if fn and every write in it succeed. That
 // Admin is for one goroutine, and for use within fn alone. Any other write from
 // within fn would wait for this transaction, until its context ends.
+//
+// An edited condition, and a mapping's new required policy, are held against
+// their tools only when fn has returned, so a policy and its tools can change
+// together. [Collection.Verify] asks sooner.
 func (a *Admin) Atomically(ctx context.Context, fn func(*Admin) error) error {
 	return a.scope.Update(ctx, access.Viewer, func(tx *txn.Tx) error {
 		return fn(&Admin{scope: a.scope.Join(tx)})

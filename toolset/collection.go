@@ -60,6 +60,19 @@ func (c Collection[T]) Delete(ctx context.Context, name string, version int64) e
 	return c.scope.Update(ctx, c.spec.Role(), func(tx *txn.Tx) error { return c.spec.Remove(tx, name, version) })
 }
 
+// Verify, within [Admin.Atomically], returns the problems for which the save of
+// the named object would be refused if the transaction ended now. Elsewhere every
+// save has been verified already.
+func (c Collection[T]) Verify(ctx context.Context, name string) error {
+	return c.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
+		id, err := tx.ID(c.spec.Kind, name)
+		if err != nil {
+			return err
+		}
+		return tx.Verify(id)
+	})
+}
+
 func (c Collection[T]) save(ctx context.Context, name string, v T, mode txn.Mode) (T, error) {
 	return txn.Write(ctx, c.scope, c.spec.Role(), func(tx *txn.Tx) (T, error) { return c.spec.Save(tx, name, v, mode) })
 }

@@ -80,6 +80,7 @@ func policies() txn.Spec[access.Policy] {
 		Table:    txn.Table[access.Policy]{Kind: txn.Policy},
 		Identity: func(p *access.Policy) (*string, *int64) { return &p.Name, &p.Version },
 		Validate: access.Policy.Validate,
+		Prepare:  preparePolicy,
 	}
 }
 

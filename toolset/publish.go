@@ -80,6 +80,7 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 		d.Value.Publication = publish.Mapping(d.Value, api, was, &d.Problems)
 		d.Value.Digest = digest
 	}
+	checkRequiredPolicy(tx, d)
 	d.Then = func() error {
 		if digest != was.Digest {
 			if err := putAPI(tx, d.ID, *api); err != nil {

@@ -33,10 +33,11 @@ func entries(tx *txn.Tx, t Toolset, i int) ([]roster.Entry, error) {
 		all[j] = roster.Entry{
 			Origin: roster.Origin{Mapping: b.Mapping, Endpoint: key},
 			Binding: roster.Binding{
-				Target:    b.Target,
-				Operation: roster.Reached(target.Value, listing),
-				Defaults:  roster.Rules{Policy: b.Policy, Auth: b.Auth},
-				Required:  m.Value.RequiredPolicy,
+				Target:      b.Target,
+				Operation:   roster.Reached(target.Value, listing),
+				Defaults:    roster.Rules{Policy: b.Policy, Auth: b.Auth},
+				Required:    m.Value.RequiredPolicy,
+				Correlation: t.Correlation,
 			},
 			Name:     t.ToolName(b.Overrides[key], listing),
 			Method:   listing.Method,
@@ -50,10 +51,11 @@ func entries(tx *txn.Tx, t Toolset, i int) ([]roster.Entry, error) {
 	return all, nil
 }
 
-// paths says which fields of the i-th binding decide a tool's name and auth profile.
+// paths says which fields of the i-th binding decide a tool's name and rules.
 func paths(i int, key string, o Override) roster.Paths {
 	override := bindingPath(i) + ".overrides." + key
-	p := roster.Paths{Name: bindingPath(i) + ".include", Auth: override + ".auth"}
+	p := roster.Paths{Include: bindingPath(i) + ".include", DefaultPolicy: bindingPath(i) + ".policy", Policy: override + ".policy", Auth: override + ".auth"}
+	p.Name = p.Include
 	if o.Name != "" {
 		p.Name = override + ".name"
 	}

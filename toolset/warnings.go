@@ -12,7 +12,8 @@ import (
 )
 
 // A Warning is something about a toolset that wants attention, but does not stop
-// it from being saved. It shows no tool's UUID or rules, so anyone may read it.
+// it from being saved. It shows no tool's UUID, and names a policy only to an
+// actor who manages the toolset.
 type Warning struct {
 	Kind    WarningKind `json:"kind"`
 	Message string      `json:"message"`
@@ -44,7 +45,8 @@ const (
 	// NoEndpoints: a mapping is in the toolset, but none of its endpoints is included.
 	NoEndpoints WarningKind = "no-endpoints"
 	// Blocked: tools are denied to everyone, because the toolset may no longer use
-	// a mapping or an auth profile, or because something they need was deleted.
+	// a mapping or an auth profile, because something they need was deleted, or
+	// because a policy's condition reads an argument that they no longer have.
 	Blocked WarningKind = "blocked"
 )
 
@@ -58,14 +60,18 @@ func warningsOf(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := warner{tx: tx, toolset: o, holders: roster.HoldersOf(all)}
+	w := warner{tx: tx, toolset: o, holders: roster.HoldersOf(all), fitter: roster.NewFitter(tx)}
 	for _, b := range o.Value.Mappings {
 		if err := w.binding(b, rows); err != nil {
 			return nil, err
 		}
 	}
 	overlapping, err := overlaps(tx, o)
-	return append(w.warnings, overlapping...), err
+	if err != nil {
+		return nil, err
+	}
+	crowded, err := crowding(tx, o)
+	return slices.Concat(w.warnings, overlapping, crowded), err
 }
 
 // A warner gathers the warnings about one toolset's own tools.
@@ -73,6 +79,7 @@ type warner struct {
 	tx       *txn.Tx
 	toolset  txn.Object[Toolset]
 	holders  roster.Holders
+	fitter   *roster.Fitter
 	warnings []Warning
 }
 
@@ -151,5 +158,5 @@ func (w *warner) rules(row roster.Tool, e EndpointRef) error {
 	case len(barred) > 0:
 		w.add(Blocked, "", e, "Tools of mapping %q are denied to everyone, because their auth profile no longer permits this toolset or target.", e.Mapping)
 	}
-	return nil
+	return w.conditions(row, e)
 }

@@ -3,11 +3,107 @@ package catalog
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
 )
+
+// conditions are the compiled policies of a snapshot that have a condition.
+type conditions struct {
+	// rules compile on first use, once for each version of a policy.
+	rules map[*txn.Object[access.Policy]]func() (*access.Rule, error)
+	// fits holds, by pairing, the error of holding a rule against a tool's arguments.
+	fits *sync.Map
+}
+
+type pairing struct {
+	tool *Tool
+	rule *access.Rule
+}
+
+// compileConditions returns the conditions of the snapshot's policies, reusing
+// the rules of its present ones.
+func (s *Snapshot) compileConditions() conditions {
+	next := conditions{rules: map[*txn.Object[access.Policy]]func() (*access.Rule, error){}, fits: new(sync.Map)}
+	engine := s.tenant.catalog.Conditions
+	for _, policy := range s.policies {
+		if rule := s.conditions.rules[policy]; rule != nil {
+			next.rules[policy] = rule
+		} else if policy.Value.When != "" {
+			next.rules[policy] = sync.OnceValues(func() (*access.Rule, error) { return policy.Value.Compile(engine) })
+		}
+	}
+	return next
+}
+
+// rule returns a policy that has a condition, compiled and fit for the tool.
+func (s *Snapshot) rule(policy *txn.Object[access.Policy], t *Tool) (*access.Rule, error) {
+	rule, err := s.conditions.rules[policy]()
+	if err != nil {
+		return nil, fmt.Errorf("the condition of policy %q cannot be evaluated: %w", policy.Name, err)
+	}
+	compiled, err := t.Compiled()
+	if err != nil {
+		return nil, err
+	}
+	verdict, known := s.conditions.fits.Load(pairing{t, rule})
+	if !known {
+		if lacking := compiled.Shape.Lacks(rule.Reads()); len(lacking) > 0 {
+			verdict = fmt.Errorf("policy %q reads %q, which is not an argument of the tool", policy.Name, lacking[0])
+		}
+		s.conditions.fits.Store(pairing{t, rule}, verdict)
+	}
+	if err, unfit := verdict.(error); unfit {
+		return nil, err
+	}
+	return rule, nil
+}
+
+// passes is one policy's part in [View.Decide].
+func (v *View) passes(policy *txn.Object[access.Policy], t *Tool) error {
+	if policy.Value.When == "" {
+		return policy.Value.Check(v.Caller.Claims)
+	}
+	rule, err := v.snapshot.rule(policy, t)
+	if err != nil {
+		return err
+	}
+	return rule.Check(context.Background(), v.Caller, t.described()) // The engine's cost limit bounds it.
+}
 
 // Admit returns nil if the tool's policies allow a call that [View.Decide] has
 // passed, given its validated arguments under their exposed names. An
 // [*access.Refusal] carries the message for the caller.
 func (v *View) Admit(ctx context.Context, t *Tool, arguments json.RawMessage) error {
-	return v.Decide(t)
+	for _, id := range t.row.Value.Policies() {
+		if id == "" {
+			continue
+		}
+		policy := v.snapshot.policies[id]
+		if policy == nil {
+			return errNoPolicy
+		}
+		if policy.Value.When == "" {
+			continue
+		}
+		rule, err := v.snapshot.rule(policy, t)
+		if err == nil {
+			err = rule.Admit(ctx, access.Call{Caller: v.Caller, Tool: t.described(), Arguments: arguments})
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// described returns a tool that compiled as a condition sees it.
+func (t *Tool) described() access.Tool {
+	row, hints := &t.row.Value, t.compiled.Hints
+	return access.Tool{
+		Name: t.row.Name, Publisher: row.PublisherName, Endpoint: row.Endpoint,
+		ReadOnly: hints.ReadOnly, Destructive: hints.Destructive, Idempotent: hints.Idempotent,
+	}
 }

@@ -31,6 +31,7 @@ type Snapshot struct {
 	// offline holds the IDs of quarantined tools.
 	offline           map[string]bool
 	offlineOperations []string
+	conditions        conditions
 	index
 }
 
@@ -69,7 +70,7 @@ func (s *Snapshot) load(tx store.ReadTx) error {
 	}
 	s.revision = tx.Revision()
 
-	s.policies.load(&l, txn.Policy)
+	policiesChanged := s.policies.load(&l, txn.Policy)
 	if s.clients.load(&l, txn.Client) {
 		s.clientsByName = indexBy(s.clients, func(o *txn.Object[clientapp.Client]) string { return o.Name })
 	}
@@ -91,6 +92,9 @@ func (s *Snapshot) load(tx store.ReadTx) error {
 		s.targets.load(&l, txn.Target), s.profiles.load(&l, txn.AuthProfile))
 	if toolsChanged && l.err == nil {
 		s.index = s.compile()
+	}
+	if policiesChanged || toolsChanged {
+		s.conditions = s.compileConditions()
 	}
 	return l.err
 }

@@ -73,13 +73,14 @@ var (
 )
 
 // Decide returns nil if the caller may use the tool, and otherwise the reason,
-// which is for operators. Listing, describing and calling all go by it.
+// which is for operators. Listing, describing and calling all go by it. A
+// call must then pass [View.Admit] too.
 func (v *View) Decide(t *Tool) error {
 	row := &t.row.Value
 	if err := v.reaches(v.snapshot.publishers[row.Publisher.ID]); err != nil {
 		return err
 	}
-	for _, id := range [...]string{row.InForce().Policy, row.Required} {
+	for _, id := range row.Policies() {
 		if id == "" {
 			continue
 		}
@@ -87,7 +88,7 @@ func (v *View) Decide(t *Tool) error {
 		if policy == nil {
 			return errNoPolicy
 		}
-		if err := policy.Value.Check(v.Caller.Claims); err != nil {
+		if err := v.passes(policy, t); err != nil {
 			return err
 		}
 	}

@@ -1,6 +1,7 @@
 package roster
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -10,8 +11,8 @@ import (
 )
 
 // Check adds what the plan itself would get wrong: a name that is illegal or
-// taken, or a credential that the tool may not carry. What a republish left
-// behind is no reason to refuse it.
+// taken, a credential that the tool may not carry, or a condition on an argument
+// that it lacks. What a republish left behind is no reason to refuse it.
 func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 	known, holders := *problems, HoldersOf(p.others)
 	earlier := map[string]Tool{} // this publisher's rows as they were, by ID
@@ -21,8 +22,10 @@ func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 			holders[s.after.Name] = append(holders[s.after.Name], s.after)
 		}
 	}
+	fit := fitCheck{Fitter: NewFitter(tx)}
+	fit.exposing = p.publisher.Signatures
 	for _, s := range p.steps {
-		if err := checkAuth(tx, s, s.paths.Auth, problems); err != nil {
+		if err := cmp.Or(checkAuth(tx, s, s.paths.Auth, problems), fit.step(s)); err != nil {
 			return err
 		}
 		if !s.renamed() {
@@ -43,6 +46,7 @@ func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 		}
 		holders[s.after.Name] = append(holders[s.after.Name], s.after)
 	}
+	*problems = append(*problems, fit.problems()...)
 	return nil
 }
 

@@ -13,6 +13,8 @@ type Publisher struct {
 	Name    string
 	Active  bool
 	Entries []Entry
+	// Signatures are those of the functions being exposed.
+	Signatures Signatures
 }
 
 // An Entry is what a publisher says about one of its endpoints. A row with no
@@ -34,6 +36,8 @@ type Entry struct {
 // Paths are the fields of the publisher at which problems with an entry are reported.
 type Paths struct {
 	Name, Auth string
+	// Policy is the tool's own, and Include is what selects the tool.
+	Policy, DefaultPolicy, Include string
 }
 
 // A Plan is how a publisher's rows will change.

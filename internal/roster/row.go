@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/txn"
 )
@@ -58,6 +59,8 @@ type Binding struct {
 	Defaults  Rules  `json:"defaults,omitzero"`
 	// Required is the mapping's required policy.
 	Required string `json:"required,omitempty"`
+	// Correlation is the toolset's. The headers that it writes are no arguments.
+	Correlation correlation.Policy `json:"correlation,omitzero"`
 }
 
 // Rules are the IDs of a policy and an auth profile. Either may be empty.

@@ -14,13 +14,18 @@ func SetRules(tx *txn.Tx, t Tool, rules Rules) error {
 	if _, err := tx.Resolve(rules.Refs(""), &problems); err != nil {
 		return err
 	}
-	s := step{before: t, after: t}
+	s := step{before: t, after: t, paths: Paths{Policy: "policy", DefaultPolicy: "policy"}}
 	s.after.Value.Rules = rules
 	if t.Value.Publisher.Kind == txn.Exposure && rules.Auth != "" {
 		problems.Addf("auth", "an exposed function sends no request, so it takes no auth profile")
 	} else if err := checkAuth(tx, s, "auth", &problems); err != nil {
 		return err
 	}
+	fit := fitCheck{Fitter: NewFitter(tx)}
+	if err := fit.step(s); err != nil {
+		return err
+	}
+	problems = append(problems, fit.problems()...)
 	if len(problems) > 0 || rules == t.Value.Rules {
 		return problems.Err()
 	}

@@ -29,6 +29,8 @@ const (
 	// because they are large and seldom needed.
 	API    Kind = "api"
 	Source Kind = "source"
+	// Signatures share the ID of their exposure, likewise.
+	Signatures Kind = "signatures"
 
 	nameIndex Kind = "name"
 	history   Kind = "change"

@@ -38,6 +38,9 @@ type Draft[T any] struct {
 	Problems problem.List
 	// Then, if set, runs after an acceptable draft is stored.
 	Then func() error
+	// Finally, if set, can still refuse a stored draft. It runs last in the
+	// transaction, so it sees what else has been saved to go with the draft.
+	Finally func() error
 }
 
 // A Mode says whether a save expects the object to exist.
@@ -170,6 +173,9 @@ func (s Spec[T]) Commit(tx *Tx, d *Draft[T]) error {
 		if err := s.changed(tx, d.Previous, stored); err != nil {
 			return err
 		}
+	}
+	if d.Finally != nil {
+		tx.final = append(tx.final, finalCheck{id: d.ID, run: d.Finally})
 	}
 	if d.Then == nil {
 		return nil

@@ -43,6 +43,27 @@ type Tx struct {
 	// refused is the first error of a joined update, which may have written
 	// part of its work. Nothing is committed after one.
 	refused error
+	final   []finalCheck
+}
+
+// A finalCheck is the [Draft.Finally] of the object with the ID.
+type finalCheck struct {
+	id  string
+	run func() error
+}
+
+// Verify runs the final checks that are due for the object with the ID, or for
+// all objects if it is "". They run again before the transaction commits.
+func (tx *Tx) Verify(id string) error {
+	for _, check := range tx.final {
+		if id != "" && id != check.id {
+			continue
+		}
+		if err := check.run(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // View runs fn against one revision, if the actor has the role.
@@ -74,7 +95,10 @@ func (s Scope) Update(ctx context.Context, role access.Role, fn func(*Tx) error)
 		if err := fn(tx); err != nil {
 			return err
 		}
-		return tx.refused
+		if tx.refused != nil {
+			return tx.refused
+		}
+		return tx.Verify("")
 	})
 	return err
 }

@@ -1,0 +1,132 @@
+package celrule
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math/big"
+	"slices"
+	"strconv"
+
+	"cel.dev/cel-go/common/types"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
+	"github.com/mcpgov/mcpgov/registry/access"
+)
+
+// A repeated name is refused because the API might act on the other value.
+var errMalformed = errors.New("the arguments are not a JSON object in UTF-8 with each name once")
+
+// decode returns the arguments as CEL takes them. It fails if a number at or
+// below one of the paths cannot be held exactly.
+func decode(arguments []byte, reads []access.ArgumentPath) (any, error) {
+	switch kind := jsontext.Value(arguments).Kind(); {
+	case len(bytes.TrimSpace(arguments)) == 0 || kind == 'n':
+		return map[string]any{}, nil
+	case kind != '{':
+		return nil, errMalformed
+	}
+	d := decoder{Decoder: jsontext.NewDecoder(bytes.NewBuffer(arguments)), reads: reads}
+	return d.value()
+}
+
+type decoder struct {
+	*jsontext.Decoder
+	reads []access.ArgumentPath
+	// at is the path of the value being read.
+	at access.ArgumentPath
+}
+
+func (d *decoder) value() (any, error) {
+	token, err := d.ReadToken()
+	if err != nil {
+		return nil, errMalformed
+	}
+	switch token.Kind() {
+	case '{':
+		object := map[string]any{}
+		for d.PeekKind() != '}' {
+			token, err := d.ReadToken()
+			if err != nil {
+				return nil, errMalformed
+			}
+			name := token.String()
+			if object[name], err = d.below(name); err != nil {
+				return nil, err
+			}
+		}
+		return object, d.end()
+	case '[':
+		list := []any{}
+		for d.PeekKind() != ']' {
+			item, err := d.below(access.Each)
+			if err != nil {
+				return nil, err
+			}
+			list = append(list, item)
+		}
+		return list, d.end()
+	case '0':
+		return d.number(token.String())
+	case '"':
+		return token.String(), nil
+	case 'n':
+		return types.NullValue, nil
+	}
+	return token.Bool(), nil
+}
+
+func (d *decoder) below(step string) (any, error) {
+	d.at = append(d.at, step)
+	value, err := d.value()
+	d.at = d.at[:len(d.at)-1]
+	return value, err
+}
+
+func (d *decoder) end() error {
+	if _, err := d.ReadToken(); err != nil {
+		return errMalformed
+	}
+	return nil
+}
+
+// number does not leave an inexact number to fail when it is used, because "in"
+// and "==" pass over an error inside a list.
+func (d *decoder) number(text string) (any, error) {
+	i := slices.IndexFunc(d.reads, func(path access.ArgumentPath) bool {
+		return len(path) <= len(d.at) &&
+			slices.EqualFunc(path, d.at[:len(path)], func(want, step string) bool { return want == step || want == access.Each })
+	})
+	if i < 0 {
+		return types.NewErr("the number was not expected to be read"), nil
+	}
+	if n, ok := exact(text); ok {
+		return n, nil
+	}
+	return nil, fmt.Errorf("a number in %s is too large or too precise to compare exactly", append(access.ArgumentPath{argsVariable}, d.reads[i]...))
+}
+
+// exact returns a whole number as an int64 or a uint64. It returns a fraction as
+// a float64 if it is the very decimal that the float64 prints as: no two such
+// fractions share a float64, so they compare as their decimals do.
+func exact(text string) (number any, ok bool) {
+	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
+		return n, true
+	}
+	if !schema.SaneNumber([]byte(text)) {
+		return nil, false
+	}
+	value, ok := new(big.Rat).SetString(text)
+	switch {
+	case !ok:
+		return nil, false
+	case value.IsInt() && value.Num().IsInt64():
+		return value.Num().Int64(), true
+	case value.IsInt():
+		return value.Num().Uint64(), value.Num().IsUint64()
+	}
+	f, _ := value.Float64()
+	printed, ok := new(big.Rat).SetString(strconv.FormatFloat(f, 'g', -1, 64))
+	return f, ok && printed.Cmp(value) == 0
+}

@@ -1,0 +1,186 @@
+// Package celrule evaluates the conditions of policies, written in the Common
+// Expression Language (https://cel.dev). It is the only package that links CEL.
+//
+// A condition is a boolean expression over three variables:
+//
+//	caller  tenant, client, subject: string
+//	        roles, groups, scopes: list(string)
+//	        claims: map(string, list(string))
+//	tool    name, publisher, endpoint: string
+//	        readOnly, destructive, idempotent: bool
+//	args    the call's validated arguments, under their exposed names
+//
+// A whole number in args is an int however it is written, or a uint if it is
+// too large for that, and any other number a double. All three compare with each
+// other. A number that would have to be rounded is an error if it is read.
+package celrule
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"reflect"
+	"strings"
+	"sync"
+	"unicode/utf8"
+
+	"cel.dev/cel-go/cel"
+	"cel.dev/cel-go/common"
+	"cel.dev/cel-go/common/ast"
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/ext"
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+const (
+	// MaxLength is the most characters that a condition may have.
+	MaxLength = 4096
+	// MaxCost is the most that one evaluation may cost, in CEL's units: about one
+	// for each variable, field or operator that it evaluates.
+	MaxCost = 100_000
+)
+
+// New returns an engine, for mcpgov.Options.Conditions.
+func New() access.Engine { return engine{env: sync.OnceValues(newEnv)} }
+
+type engine struct {
+	env func() (*cel.Env, error)
+}
+
+// caller leaves out the caller's token, which no condition may read.
+type caller struct {
+	Tenant  string                   `cel:"tenant"`
+	Client  string                   `cel:"client"`
+	Subject string                   `cel:"subject"`
+	Roles   []string                 `cel:"roles"`
+	Groups  []string                 `cel:"groups"`
+	Scopes  []string                 `cel:"scopes"`
+	Claims  map[string]access.Values `cel:"claims"`
+}
+
+type tool struct {
+	Name        string `cel:"name"`
+	Publisher   string `cel:"publisher"`
+	Endpoint    string `cel:"endpoint"`
+	ReadOnly    bool   `cel:"readOnly"`
+	Destructive bool   `cel:"destructive"`
+	Idempotent  bool   `cel:"idempotent"`
+}
+
+func newEnv() (*cel.Env, error) {
+	return cel.NewEnv(
+		ext.NativeTypes(reflect.TypeFor[caller](), reflect.TypeFor[tool](), ext.ParseStructTags(true)),
+		cel.Variable("caller", cel.ObjectType("celrule.caller")),
+		cel.Variable("tool", cel.ObjectType("celrule.tool")),
+		cel.Variable(argsVariable, cel.MapType(cel.StringType, cel.DynType)),
+		cel.CrossTypeNumericComparisons(true),
+		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), smallDoubles{}),
+	)
+}
+
+func (e engine) Compile(expression string) (access.Condition, error) {
+	if n := utf8.RuneCountInString(expression); n > MaxLength {
+		return nil, fmt.Errorf("the condition has %d characters, and may have %d", n, MaxLength)
+	}
+	if strings.TrimSpace(expression) == "" {
+		return nil, errors.New("the condition is blank; write one or remove it")
+	}
+	env, err := e.env()
+	if err != nil {
+		return nil, err
+	}
+	checked, issues := env.Compile(expression)
+	if issues.Err() != nil {
+		var problems problem.List
+		for _, issue := range issues.Errors() {
+			problems.Addf("", "%s: %s", position(issue.Location), strings.TrimSuffix(issue.Message, " (in container '')"))
+		}
+		return nil, problems
+	}
+	switch result := checked.OutputType(); {
+	case result.IsExactType(cel.DynType):
+		return nil, errors.New("the condition must be a boolean, and an argument may be anything; compare it, as in args.confirmed == true")
+	case !result.IsExactType(cel.BoolType):
+		return nil, fmt.Errorf("the condition must be a boolean, and is of type %s", result)
+	}
+	program, err := env.Program(checked, cel.CostLimit(MaxCost), cel.InterruptCheckFrequency(100))
+	if err != nil {
+		return nil, err
+	}
+	tree := checked.NativeRep()
+	return &condition{program: program, expression: expression, source: tree.SourceInfo(), reads: readsOf(tree.Expr())}, nil
+}
+
+// position words a place in the expression. CEL counts columns from zero.
+func position(at common.Location) string {
+	return fmt.Sprintf("line %d, column %d", max(at.Line(), 1), max(at.Column(), 0)+1)
+}
+
+// smallDoubles refuses a double so large that CEL would round an integer to
+// compare the two.
+type smallDoubles struct{}
+
+func (smallDoubles) Name() string { return "celrule.smallDoubles" }
+
+func (smallDoubles) Validate(_ *cel.Env, _ cel.ValidatorConfig, tree *ast.AST, issues *cel.Issues) {
+	for _, literal := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.LiteralKind)) {
+		if d, ok := literal.AsLiteral().(types.Double); ok && math.Abs(float64(d)) >= 1<<53 {
+			issues.ReportErrorAtID(literal.ID(), "a number this large compares exactly only as an integer; write it in digits, with no point or exponent")
+		}
+	}
+}
+
+type condition struct {
+	program    cel.Program
+	expression string
+	source     *ast.SourceInfo
+	reads      []access.ArgumentPath
+}
+
+func (c *condition) Reads() []access.ArgumentPath { return c.reads }
+
+func (c *condition) Holds(ctx context.Context, call access.Call) (bool, error) {
+	who, claims := call.Caller, call.Caller.Claims
+	variables := map[string]any{
+		"caller": &caller{who.Tenant, who.Client, who.Subject, claims.Roles, claims.Groups, claims.Scopes, claims.Custom},
+		"tool":   new(tool(call.Tool)),
+	}
+	if len(c.reads) > 0 {
+		args, err := decode(call.Arguments, c.reads)
+		if err != nil {
+			return false, err
+		}
+		variables[argsVariable] = args
+	}
+	result, _, err := c.program.ContextEval(ctx, variables)
+	switch {
+	case err == nil:
+		return result == types.True, nil
+	case ctx.Err() != nil:
+		return false, ctx.Err()
+	}
+	return false, c.explain(err)
+}
+
+// explain words a failed evaluation afresh, since CEL's errors may quote a value.
+func (c *condition) explain(err error) error {
+	if stop, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && stop.Cause == interpreter.CostLimitExceeded {
+		return fmt.Errorf("it costs more than the limit of %d", MaxCost)
+	}
+	what := "an operation failed"
+	if key, missing := strings.CutPrefix(err.Error(), "no such key: "); missing {
+		if what = "a field is absent"; strings.Contains(c.expression, "."+key) {
+			what = fmt.Sprintf("%q is absent", key)
+		}
+	} else if strings.HasPrefix(err.Error(), "no such overload") {
+		what = "a value is not of a type that the operation takes"
+	}
+	if failed, ok := errors.AsType[*types.Err](err); ok && failed.NodeID() != 0 {
+		return fmt.Errorf("%s: %s", position(c.source.GetStartLocation(failed.NodeID())), what)
+	}
+	return errors.New(what)
+}

@@ -1,0 +1,63 @@
+package toolset
+
+import (
+	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// preparePolicy compiles a draft's condition, and arranges for a changed one to
+// be held against the tools that the policy governs.
+func preparePolicy(tx *txn.Tx, d *txn.Draft[access.Policy]) error {
+	rule, err := d.Value.Compile(tx.Conditions)
+	d.Problems.Add("when", err)
+	if err != nil || len(rule.Reads()) == 0 || d.Previous.ID == "" || d.Previous.Value.When == d.Value.When {
+		return nil //nolint:nilerr // It is among the draft's problems.
+	}
+	var readBefore []access.ArgumentPath
+	if previous, err := d.Previous.Value.Compile(tx.Conditions); err == nil {
+		readBefore = previous.Reads()
+	}
+	d.Finally = func() error {
+		return roster.CheckBound(tx, d.ID, "when", func(roster.Row) bool { return true }, readBefore)
+	}
+	return nil
+}
+
+// checkRequiredPolicy arranges for a mapping's new required policy to be held
+// against the tools that are drawn from it.
+func checkRequiredPolicy(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) {
+	if id := d.Value.RequiredPolicy; id != "" && id != d.Previous.Value.RequiredPolicy {
+		d.Finally = func() error {
+			return roster.CheckBound(tx, id, "requiredPolicy", func(row roster.Row) bool { return row.Mapping == d.ID }, nil)
+		}
+	}
+}
+
+// conditions warns of a condition that cannot be evaluated for the tool. Only an
+// actor who manages the toolset learns which.
+func (w *warner) conditions(row roster.Tool, e EndpointRef) error {
+	manages := w.tx.Manages(txn.Toolset, w.toolset.Name)
+	for _, id := range row.Value.Policies() {
+		misfits, err := w.fitter.Misfits(row.Value, id)
+		if err != nil {
+			return err
+		}
+		if len(misfits) == 0 {
+			continue
+		}
+		const denied = "The tool %q is denied to everyone, because "
+		switch m := misfits[0]; {
+		case !manages:
+			w.add(Blocked, row.Name, e, denied+"one of its rules can no longer be evaluated.", row.Name)
+		case m.Err != nil:
+			w.add(Blocked, row.Name, e, denied+"the condition of policy %q cannot be evaluated: %v.", row.Name, m.Policy, m.Err)
+		default:
+			w.add(Blocked, row.Name, e, denied+"policy %q reads %q, which is no longer one of its arguments. Change the policy, or restore the argument.",
+				row.Name, m.Policy, m.Argument)
+		}
+		break
+	}
+	return nil
+}
