@@ -34,6 +34,9 @@ func (Estimate) Count(text []byte) (tokens int) {
 	length := 0
 	for _, r := range string(text) {
 		if next := pieceOf(r); next != run || unicode.IsUpper(r) && unicode.IsLower(previous) {
+			if length == 1 && (previous == '_' || previous == '.') && unicode.IsLetter(r) {
+				tokens-- // The mark is part of the word's first token.
+			}
 			run, length = next, 0
 		}
 		if length++; (length+run.head)%run.perToken == 0 {
