@@ -97,7 +97,12 @@ type Request struct {
 }
 
 func redactRequest(req *http.Request, redactor payloadlog.Redactor) (*Request, error) {
-	redact := func(text string) string { return string(redactor.Redact([]byte(text))) }
+	redact := func(text string) string {
+		if text == standIn { // The redactor would take it for JSON, and add quotes.
+			return marker
+		}
+		return string(redactor.Redact([]byte(text)))
+	}
 	shown := &Request{Method: req.Method, URL: redact(req.URL.String()), Header: http.Header{}}
 	for name, values := range req.Header {
 		for _, value := range values {
@@ -105,7 +110,7 @@ func redactRequest(req *http.Request, redactor payloadlog.Redactor) (*Request, e
 			if value = redact(value); redactor.Secret(name) && name != "Cookie" && !strings.Contains(value, marker) {
 				value = marker
 			}
-			shown.Header[name] = append(shown.Header[name], value)
+			shown.Header.Add(name, value)
 		}
 	}
 	if req.Body == nil {
