@@ -138,5 +138,5 @@ func (r *run) transact(ctx context.Context, opts Options) error {
 	}
 	r.result.Changes = append(r.result.Changes, toolChanges(before, after, r.result.renames())...)
 	r.warn(before, after)
-	return nil
+	return r.countCosts(ctx, before, after)
 }

@@ -118,6 +118,7 @@ func TestPruningDeletesWhatRefersBeforeWhatItRefersTo(t *testing.T) {
 - target crm
 - tool support-get_customer for helpdesk  BREAKING
 - tool support-refund for helpdesk  BREAKING
+tokens (estimate): toolset support for helpdesk: 219 → 0 (-219)
 Changes: 9, of which breaking: 3.
 `, w.apply(empty, manifest.Options{Prune: true}).String())
 }

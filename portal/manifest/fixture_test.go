@@ -13,6 +13,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/celrule"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -65,7 +66,7 @@ type tenant struct {
 }
 
 func newTenant(t *testing.T, manifests ...manifest.Manifest) tenant {
-	gw, err := mcpgov.New(mcpgov.Options{Store: memory.New()})
+	gw, err := mcpgov.New(mcpgov.Options{Store: memory.New(), Conditions: celrule.New()})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, gw.Close(context.Background())) })
 	w := tenant{gw.Admin(actor(access.Admin), "acme"), t, gw}

@@ -122,6 +122,7 @@ func TestTheSchemaAcceptsAManifestAndRefusesSlips(t *testing.T) {
 	}
 	text := sample(t, "acme.yaml")
 	assert.NoError(t, validate(text))
+	assert.NoError(t, validate(strings.NewReplacer("lazy", "search", "roles: [lead]", "when: args.amount < 5, message: Too much.").Replace(text)))
 	assert.NoError(t, validate(newTenant(t, acme(t)).export(actor(access.Admin))))
 	for right, wrong := range map[string]string{"label:": "lable:", "discovery: lazy": "discovery: idle", "hide: true": "hide: []", "tenant: acme": ""} {
 		assert.Error(t, validate(strings.Replace(text, right, wrong, 1)), wrong)

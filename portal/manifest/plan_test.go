@@ -44,11 +44,17 @@ func TestAPlanShowsWhatEachClientsToolsBecome(t *testing.T) {
 		{"[eu]", "[eu, us]", customer + harmless + `callers no longer need the claim "region" to be one of ["eu"]`},
 		{"discovery: lazy", "discovery: full", customer + harmless + `discovery: "lazy" → "full"`},
 		{"maximum: 500", "maximum: 500, description: In cents.", refund + harmless + `argument "amount" description: (none) → "In cents."`},
+		{"discovery: full", "discovery: search", refund + harmless + `discovery: "full" → "search"` + harmless + "it is no longer listed, but found with search_tools"},
 		{"title: CRM", "title: Customers", ""},
 	} {
 		result := newTenant(t, acme(t)).apply(acme(t, c.old, c.new), manifest.Options{})
 		assert.Equal(t, c.want, changes(result, true), c.new)
 	}
+}
+
+func TestAPlanShowsAToolLeavingSearchMode(t *testing.T) {
+	result := newTenant(t, acme(t, "discovery: lazy", "discovery: search")).apply(acme(t), manifest.Options{})
+	assert.Contains(t, changes(result, true), "it is now listed, and no longer found with search_tools")
 }
 
 func TestAPlanNamesChangedFieldsButShowsNoFixedValue(t *testing.T) {

@@ -11,6 +11,12 @@ type Result struct {
 	// Changes are those to objects, in the order made, and then those to tools, by name.
 	Changes  []Change  `json:"changes"`
 	Warnings []Warning `json:"warnings"`
+	// Costs are those that change, by toolset.
+	Costs []CostChange `json:"costs"`
+	// Tokenizer is the name of what counted them. Estimated reports that the
+	// gateway has none, and estimated them.
+	Tokenizer string `json:"tokenizer"`
+	Estimated bool   `json:"estimated"`
 }
 
 // A Change is what happens to one object, or to one tool for some clients.
@@ -77,6 +83,9 @@ func (r *Result) String() string {
 			breaking++
 		}
 	}
+	for _, c := range r.Costs {
+		line(fmt.Sprintf("tokens (%s): toolset %s%s: %d → %d (%+d)", r.Tokenizer, c.Toolset, forClients(c.Clients), c.Before, c.After, c.After-c.Before))
+	}
 	for _, w := range r.Warnings {
 		line("warning: " + w.Message)
 	}
@@ -94,13 +103,18 @@ func (c Change) headline() string {
 	if c.RenamedFrom != "" {
 		text += " (was " + c.RenamedFrom + ")"
 	}
-	if len(c.Clients) > 0 {
-		text += " for " + strings.Join(c.Clients, ", ")
-	}
+	text += forClients(c.Clients)
 	if c.Breaking {
 		text += "  BREAKING"
 	}
 	return text
+}
+
+func forClients(clients []string) string {
+	if len(clients) == 0 {
+		return ""
+	}
+	return " for " + strings.Join(clients, ", ")
 }
 
 // renames returns a function from an object's old name to its present one.

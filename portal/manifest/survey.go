@@ -5,9 +5,9 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/downstream"
+	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
@@ -27,13 +27,7 @@ type survey struct {
 	// tools are those served by the toolsets that the actor manages. It can change no others.
 	tools []tool
 	// libraries are by their API's digest.
-	libraries map[string]*library
-}
-
-type library struct {
-	*shape.Library
-	codec     *soap.Codec
-	endpoints map[string]*mapping.Endpoint
+	libraries map[string]*publish.Library
 }
 
 // A tool is a served tool, with all that decides how its callers find it.
@@ -43,22 +37,30 @@ type tool struct {
 	clients  []string
 	policies []access.Policy
 	target   mapping.Target
-	library  *library
+	library  *publish.Library
 	rules    mapping.Rules
-	// supplied are the arguments that the gateway fills.
-	supplied []string
+	// profile is nil if calls carry no credential.
+	profile      *mapping.AuthProfile
+	correlation  correlation.Policy
+	outputSchema bool
 }
 
-func (t tool) endpoint() mapping.Endpoint { return *t.library.endpoints[t.Key] }
+func (t tool) endpoint() *mapping.Endpoint { return t.library.Endpoint(t.Key) }
+
+// shapedLike reports whether two versions of a tool are sure to have the same schemas.
+func (t tool) shapedLike(other tool) bool {
+	supplied := func(t tool) []string { return publish.Supplied(t.endpoint(), t.profile, t.correlation) }
+	return t.library == other.library && t.Key == other.Key && encode(t.rules) == encode(other.rules) && slices.Equal(supplied(t), supplied(other))
+}
 
 // shape returns the tool's exposed schemas.
 func (t tool) shape() (*shape.Shape, error) {
-	return t.library.Compile(t.endpoint(), t.rules, t.supplied)
+	return t.library.Shape(t.endpoint(), t.rules, t.profile, t.correlation)
 }
 
 // survey reads the tenant. It shares the APIs of an earlier survey, if there is one.
 func (r *run) survey(ctx context.Context, earlier *survey) (*survey, error) {
-	kinds, s := r.sections(), &survey{libraries: map[string]*library{}}
+	kinds, s := r.sections(), &survey{libraries: map[string]*publish.Library{}}
 	if earlier != nil {
 		s.libraries = earlier.libraries
 	}
@@ -111,20 +113,20 @@ func (s *survey) addTools(ctx context.Context, admin *toolset.Admin, t toolset.T
 		if err != nil {
 			return err
 		}
-		route := downstream.Route{Endpoint: library.endpoints[l.Key], Codec: library.codec, Correlation: t.Correlation}
+		var auth *mapping.AuthProfile
 		if l.Auth != "" {
-			route.Auth = &profile
+			auth = &profile
 		}
 		s.tools = append(s.tools, tool{
 			Tool: l, toolset: t.Name, clients: clients, target: target,
 			policies: []access.Policy{s.policies[l.Policy], s.policies[m.RequiredPolicy]},
-			library:  library, rules: m.Endpoints[l.Key], supplied: slices.Sorted(slices.Values(route.Supplied())),
+			library:  library, rules: m.Endpoints[l.Key], profile: auth, correlation: t.Correlation, outputSchema: t.OutputSchema,
 		})
 	}
 	return nil
 }
 
-func (s *survey) library(ctx context.Context, admin *toolset.Admin, m mapping.Mapping) (*library, error) {
+func (s *survey) library(ctx context.Context, admin *toolset.Admin, m mapping.Mapping) (*publish.Library, error) {
 	if l := s.libraries[m.Digest]; l != nil {
 		return l, nil
 	}
@@ -132,10 +134,7 @@ func (s *survey) library(ctx context.Context, admin *toolset.Admin, m mapping.Ma
 	if err != nil {
 		return nil, err
 	}
-	l := &library{Library: shape.NewLibrary(api.Definitions), codec: soap.NewCodec(api.XMLTypes), endpoints: map[string]*mapping.Endpoint{}}
-	for i, e := range api.Endpoints {
-		l.endpoints[e.Key] = &api.Endpoints[i]
-	}
+	l := publish.NewLibrary(api)
 	s.libraries[m.Digest] = l
 	return l, nil
 }

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
+	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
@@ -65,13 +67,25 @@ func toolChange(was, is tool) Change {
 		c.Action, c.RenamedFrom, c.Breaking = Rename, was.Name, true
 	}
 	c.Details = append(differences(was.Settings, is.Settings), differences(was.reach(), is.reach())...)
+	switch searched := is.Discovery == discovery.Search; {
+	case searched && was.Discovery != discovery.Search:
+		c.notef("it is no longer listed, but found with %s", discovery.SearchTools)
+	case !searched && was.Discovery == discovery.Search:
+		c.notef("it is now listed, and no longer found with %s", discovery.SearchTools)
+	}
 	for _, requirement := range beyond(is.policies, was.policies) {
 		c.breakf("callers now need %s", requirement)
 	}
 	for _, requirement := range beyond(was.policies, is.policies) {
 		c.notef("callers no longer need %s", requirement)
 	}
-	if was.library == is.library && encode(was.rules) == encode(is.rules) && slices.Equal(was.supplied, is.supplied) {
+	for _, p := range is.policies {
+		i := slices.IndexFunc(was.policies, func(o access.Policy) bool { return condition(o) == condition(p) })
+		if condition(p) != "" && i >= 0 && was.policies[i].Message != p.Message {
+			c.notef("a refused call is now told %q", cmp.Or(p.Message, access.DefaultMessage))
+		}
+	}
+	if was.shapedLike(is) {
 		return c
 	}
 	for _, claim := range missing(is.claims(), was.claims()) {
@@ -140,12 +154,13 @@ func beyond(policies, others []access.Policy) (requirements []string) {
 		for _, name := range slices.Sorted(maps.Keys(p.Claims)) {
 			anyOf(fmt.Sprintf("the claim %q to be one of", name), func(p access.Policy) []string { return p.Claims[name] }, p)
 		}
-		// Any other requirement is implied only by its like.
-		p.Name, p.Version, p.Roles, p.Groups, p.Scopes, p.Claims = "", 0, nil, nil, nil, nil
-		rest := members(p)
-		for _, key := range missing(keysOf(rest, nil), []string{"name"}) {
-			require(func(o access.Policy) bool { return encode(members(o)[key]) == encode(rest[key]) }, "to meet %s: %s", key, show(rest[key]))
+		// Whether one condition implies another is not worked out.
+		if when := condition(p); when != "" {
+			require(func(o access.Policy) bool { return condition(o) == when }, "to meet the condition `%s`", when)
 		}
 	}
 	return requirements
 }
+
+// condition returns a policy's condition without the line end that a YAML block gives it.
+func condition(p access.Policy) string { return strings.TrimSpace(p.When) }
