@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/catalog"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 )
@@ -55,8 +54,7 @@ func (g *Gateway) Tokenizer() discovery.Tokenizer {
 // A draft needs no name, target or client. An unknown mapping, auth profile or
 // mode is a [problem.List]. An included key that the mapping lacks gives no tool.
 func (g *Gateway) Costs(ctx context.Context, actor access.Actor, tenant string, draft toolset.Toolset) (*Costs, error) {
-	scope := txn.Scope{Store: g.store, Actor: actor, Tenant: tenant}
-	if err := scope.View(ctx, access.Viewer, func(*txn.Tx) error { return nil }); err != nil {
+	if err := actor.Require(access.Viewer, tenant); err != nil {
 		return nil, err
 	}
 	tokenizer := g.Tokenizer()
@@ -74,9 +72,7 @@ func (g *Gateway) Costs(ctx context.Context, actor access.Actor, tenant string, 
 
 	c.Meta = discovery.Cost{Tokens: catalog.MetaTokens(tokenizer, configured...), Modes: map[discovery.Mode]int{}}
 	for _, mode := range discovery.Modes() {
-		if c.Meta.Modes[mode] = 0; len(tools) > 0 {
-			c.Meta.Modes[mode] = catalog.MetaTokens(tokenizer, mode)
-		}
+		c.Meta.Modes[mode] = catalog.MetaTokens(tokenizer, slices.Repeat([]discovery.Mode{mode}, len(tools))...)
 	}
 	c.Total = discovery.Cost{Tokens: c.Meta.Tokens, Modes: maps.Clone(c.Meta.Modes)}
 	c.Listed = len(discovery.MetaTools(configured...))

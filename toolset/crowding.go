@@ -33,15 +33,14 @@ func (c census) listed() (n int) {
 }
 
 // crowding returns a warning for each active client of a stored toolset whose
-// list would be too long, if the toolset lists it any tool. It takes every
-// policy to pass.
+// list would be too long, if the toolset has any tool. It takes every policy to pass.
 func crowding(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if o.Value.Status != Active || len(o.Value.Clients) == 0 {
 		return nil, nil
 	}
 	byPublisher, byClient, err := takeCensus(tx)
 	share := byPublisher[o.ID].listed()
-	if err != nil || share == 0 {
+	if err != nil || len(byPublisher[o.ID]) == 0 {
 		return nil, err
 	}
 	var warnings []Warning

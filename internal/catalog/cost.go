@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"strings"
 	"sync"
 
 	"github.com/mcpgov/mcpgov/discovery"
@@ -49,9 +48,7 @@ type variant struct {
 	outputSchema   bool
 }
 
-func joined(arguments []string) string { return strings.Join(arguments, "\x00") }
-
-// maxVariants bounds what is remembered of one API, at about a megabyte.
+// maxVariants bounds what is remembered of one API.
 const maxVariants = 8192
 
 // schemaCosts remembers the counts of one API, by a gateway's one tokenizer. The

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/publish"
@@ -129,7 +130,7 @@ func (d *draft) countTool(m *txn.Object[mapping.Mapping], listing mapping.Listin
 	if e == nil {
 		return errIncomplete
 	}
-	v := variant{e.Key, m.Version, joined(publish.Supplied(e, auth, d.Correlation)), d.OutputSchema}
+	v := variant{e.Key, m.Version, strings.Join(publish.Supplied(e, auth, d.Correlation), "\x00"), d.OutputSchema}
 	schemas, err := library.costs.get(v, func() (schemaCost, error) {
 		s, err := library.Shape(e, rules, auth, d.Correlation)
 		if err != nil {
