@@ -32,7 +32,12 @@ const sessionCookie = "session"
 
 func newSite(t *testing.T) *site {
 	t.Helper()
-	s := &site{Gateway: rig.Start(t), t: t}
+	return siteOf(t, rig.Start(t))
+}
+
+func siteOf(t *testing.T, gateway *rig.Gateway) *site {
+	t.Helper()
+	s := &site{Gateway: gateway, t: t}
 	handler, err := portal.New(portal.Options{
 		Gateway: s.Gateway.Gateway, Actor: s.actor, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})

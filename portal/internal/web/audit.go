@@ -100,11 +100,17 @@ func payloadsOf(title string, p *payloadlog.Payload) []shownPayload {
 		return nil
 	}
 	shown := shownPayload{*p, title}
-	var indented bytes.Buffer
-	if shallow(p.Text) && json.Indent(&indented, []byte(p.Text), "", "  ") == nil {
-		shown.Text = indented.String()
-	}
+	shown.Text = indented(p.Text)
 	return []shownPayload{shown}
+}
+
+// indented lays JSON out for reading, and leaves other text as it is.
+func indented(text string) string {
+	var laidOut bytes.Buffer
+	if !shallow(text) || json.Indent(&laidOut, []byte(text), "", "  ") != nil {
+		return text
+	}
+	return laidOut.String()
 }
 
 // shallow reports whether JSON is safe to indent: each level adds to every line within.

@@ -2,13 +2,10 @@ package web
 
 import (
 	"cmp"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -109,43 +106,4 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 
 func publishersSetting(field *[]string) setting {
 	return wordsSetting("publishers", "Only for the toolsets", field).example("Any toolset").hint("Names, with spaces or commas between them. They need not exist yet.")
-}
-
-func policyCollection() collection[access.Policy] {
-	return collection[access.Policy]{
-		collectionWords: collectionWords{
-			Section: "policies", Title: "Policies", Noun: "policy", Columns: []string{"A caller needs"},
-			Lead:  "Who may call a tool. A caller must meet every requirement that is set.",
-			Empty: "Without a policy, any client that is assigned a toolset may call its tools. Add one to ask for roles, groups, scopes or claims.",
-		},
-		of:       (*toolset.Admin).Policies,
-		identity: func(p *access.Policy) (*string, *int64) { return &p.Name, &p.Version },
-		cells:    func(p access.Policy) []string { return []string{policyNeeds(p)} },
-		settings: func(_ *visit, p *access.Policy) ([]setting, error) {
-			return []setting{
-				listSetting("roles", "Roles", &p.Roles).hint("One on each line. The caller needs any one.").
-					opens("Requirements", "With none, the policy admits every client that is assigned the tool."),
-				listSetting("groups", "Groups", &p.Groups).hint("One on each line. The caller needs any one."),
-				listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line. The caller needs all."),
-				claimsSetting(&p.Claims).hint("One value on each line. The caller needs every claim, with any one of its values."),
-			}, nil
-		},
-	}
-}
-
-// policyNeeds puts a policy into words.
-func policyNeeds(p access.Policy) string {
-	var needs []string
-	add := func(what, between string, values []string) {
-		if len(values) > 0 {
-			needs = append(needs, what+" "+strings.Join(values, between))
-		}
-	}
-	add("role", " or ", p.Roles)
-	add("group", " or ", p.Groups)
-	add("scope", " and ", p.Scopes)
-	for _, name := range slices.Sorted(maps.Keys(p.Claims)) {
-		add(name+" =", " or ", p.Claims[name])
-	}
-	return cmp.Or(strings.Join(needs, "; "), "Only to be assigned the tool")
 }

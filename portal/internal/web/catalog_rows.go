@@ -41,6 +41,14 @@ func claimsSetting(field *map[string]access.Values) setting {
 		func(typed string) access.Values { return filledLines(typed) })
 }
 
+// claimSettings are the controls of all that a caller claims.
+func claimSettings(c *access.Claims) []setting {
+	return []setting{
+		listSetting("roles", "Roles", &c.Roles), listSetting("groups", "Groups", &c.Groups), listSetting("scopes", "Scopes", &c.Scopes),
+		claimsSetting(&c.Custom),
+	}
+}
+
 // A namedValue is a row of the template "setting-rows".
 type namedValue struct{ Name, Value string }
 

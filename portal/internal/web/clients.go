@@ -95,11 +95,12 @@ func (v *visit) showClient(f form) error {
 	return v.render(page{Template: "client", Title: c.Name, Status: f.status}, struct {
 		form
 		clientRow
-		Link    string
-		Keys    []clientapp.Key
-		Now     time.Time
-		Manages bool
-	}{f, newClientRow(v.tenant(), c, toolsets), v.clientLink(), keys, time.Now(), v.has(access.Admin)})
+		Link      string
+		Keys      []clientapp.Key
+		Now       time.Time
+		Manages   bool
+		CanViewAs bool
+	}{f, newClientRow(v.tenant(), c, toolsets), v.clientLink(), keys, time.Now(), v.has(access.Admin), v.explains()})
 }
 
 type clientForm struct {

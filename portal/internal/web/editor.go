@@ -39,6 +39,8 @@ type editor struct {
 	Tried bool
 
 	Warnings []toolset.Warning
+	// Costs is nil while there is nothing to count.
+	Costs *tokenCosts
 	// Newer is the stored version, if someone has saved since the draft was opened.
 	Newer int64
 	// Focus is the ID of the element that the last action leads to.
@@ -48,6 +50,7 @@ type editor struct {
 	Tenants                     []string
 	AllTenants                  bool
 	Targets, Profiles, Policies []string
+	Book                        policyBook
 	mappings                    []mapping.Mapping
 	clients                     []clientapp.Client
 }
@@ -128,6 +131,7 @@ func (v *visit) submitEditor() error {
 func (e *editor) admin(v *visit) *toolset.Admin { return v.Gateway.Admin(v.actor, e.Tenant) }
 
 func (e *editor) render(v *visit) error {
+	e.countTokens(v)
 	title := "New toolset"
 	if e.Saved != "" {
 		title = "Edit " + e.Saved
@@ -202,7 +206,8 @@ func (e *editor) load(v *visit) (err error) {
 	targets, _, targetsErr := admin.Targets().List(ctx, store.Page{})
 	profiles, _, profilesErr := admin.AuthProfiles().List(ctx, store.Page{})
 	policies, _, policiesErr := admin.Policies().List(ctx, store.Page{})
-	e.mappings, e.clients = mappings, clients
+	e.mappings, e.clients, e.Book = mappings, clients, policyBook{}
+	e.Book.add(e.Tenant, policies)
 	for _, t := range targets {
 		e.Targets = append(e.Targets, t.Name)
 	}

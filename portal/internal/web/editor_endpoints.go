@@ -28,6 +28,8 @@ type editorEndpoint struct {
 	OwnMode        bool
 	OtherOverrides bool
 	Badges         []string
+	// Tokens is what it costs, or would if it were included, and InEachMode the alternatives.
+	Tokens, InEachMode string
 	// Flag is the importer's doubt about the endpoint.
 	Flag string
 	// Problem is shown on the row while the overrides, where it belongs, are closed.
@@ -76,14 +78,27 @@ func (e *editor) Bindings() []editorBinding {
 	return all
 }
 
+// mapping returns the zero value for one that no longer exists.
+func (e *editor) mapping(name string) mapping.Mapping {
+	if i := slices.IndexFunc(e.mappings, func(m mapping.Mapping) bool { return m.Name == name }); i >= 0 {
+		return e.mappings[i]
+	}
+	return mapping.Mapping{}
+}
+
+// cost returns nil for an endpoint that is not counted.
+func (e *editor) cost(endpoint toolset.EndpointRef) *discovery.Cost {
+	if e.Costs == nil {
+		return nil
+	}
+	return e.Costs.Endpoints[endpoint]
+}
+
 // endpoints returns the rows of the i-th mapping. Those that are included, but that
 // the mapping no longer has, come first.
 func (e *editor) endpoints(i int) (rows []editorEndpoint) {
 	b := e.Draft.Mappings[i]
-	var m mapping.Mapping
-	if j := slices.IndexFunc(e.mappings, func(m mapping.Mapping) bool { return m.Name == b.Mapping }); j >= 0 {
-		m = e.mappings[j]
-	}
+	m := e.mapping(b.Mapping)
 	published, included := map[string]bool{}, map[string]bool{}
 	for _, l := range m.Published {
 		published[l.Key] = true
@@ -112,6 +127,9 @@ func (e *editor) endpoint(i int, m mapping.Mapping, l mapping.Listing) editorEnd
 		OtherOverrides: cmp.Or(o.Name, o.Title, o.Description, ruleName(o.Policy), ruleName(o.Auth)) != "" || o.PayloadLog != nil || !o.RateLimit.IsZero(),
 	}
 	row.Title = effective.Title
+	if cost := e.cost(ref); cost != nil {
+		row.Tokens, row.InEachMode = e.Costs.Tokens(cost.Tokens), e.Costs.InEachMode(cost)
+	}
 	if j := slices.IndexFunc(m.Flagged, func(n mapping.Note) bool { return n.Key == l.Key }); j >= 0 {
 		row.Flag = m.Flagged[j].Reason
 	}
@@ -142,7 +160,7 @@ func (e *editor) overrideControls(i int, l mapping.Listing, effective discovery.
 			Option("", "Toolset default ("+e.Mode(e.DefaultMode())+")"),
 		PayloadLog: e.Field(at+".payloadLog", "Payload logging", logged).
 			Option("", "Toolset default ("+logging+")").Option("true", "On").Option("false", "Off"),
-		Policy: rule(".policy", "Access policy", o.Policy, b.Policy, e.Policies),
+		Policy: rule(".policy", "Access policy", o.Policy, b.Policy, e.Policies).Hint(e.Book.Condition(e.Tenant, cmp.Or(ruleName(o.Policy), b.Policy))),
 		Auth:   rule(".auth", "Auth profile", o.Auth, b.Auth, e.Profiles),
 
 		RateLimit: e.RateLimit(at+".rateLimit", o.RateLimit, "Toolset default ("+e.Draft.RateLimit.String()+")"),

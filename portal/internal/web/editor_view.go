@@ -25,10 +25,7 @@ func (e *editor) Address() string {
 // TenantLocked reports whether it is too late to choose another tenant.
 func (e *editor) TenantLocked() bool { return e.Saved != "" || len(e.Draft.Mappings) > 0 }
 
-// Modes returns the discovery modes to choose from.
-func (e *editor) Modes() []discovery.Mode { return discovery.Modes() }
-
-// DefaultMode returns the one that is chosen.
+// DefaultMode returns the discovery mode that is chosen.
 func (e *editor) DefaultMode() discovery.Mode { return defaultMode(e.Draft) }
 
 // OwnModes counts the endpoints that have a discovery mode of their own.

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/portal/internal/web"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/celrule"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -106,7 +107,7 @@ type fixture struct {
 	backend *httptest.Server
 }
 
-func newFixture(t *testing.T) *fixture {
+func newFixture(t *testing.T, configure ...func(*mcpgov.Options)) *fixture {
 	t.Helper()
 	f := &fixture{t: t}
 	f.backend = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
@@ -115,10 +116,14 @@ func newFixture(t *testing.T) *fixture {
 	}))
 	t.Cleanup(f.backend.Close)
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
-	f.gateway = must(mcpgov.New(mcpgov.Options{
-		Store: memory.New(), Logger: logger,
+	options := mcpgov.Options{
+		Store: memory.New(), Logger: logger, Conditions: celrule.New(),
 		Secrets: func(context.Context, string, string) (string, error) { return "value-of-the-secret", nil },
-	}))
+	}
+	for _, change := range configure {
+		change(&options)
+	}
+	f.gateway = must(mcpgov.New(options))
 	t.Cleanup(func() {
 		if err := f.gateway.Close(context.Background()); err != nil {
 			t.Error(err)

@@ -67,12 +67,8 @@ func newKeyForm(key clientapp.Key) *keyForm {
 	if !key.ExpiresAt.IsZero() {
 		f.Expiry = key.ExpiresAt.UTC().Format(minuteLayout)
 	}
-	f.Settings = []setting{
-		listSetting("roles", "Roles", &f.Roles).opens("Claims", "What policies know of whoever presents this key. Write one value on each line."),
-		listSetting("groups", "Groups", &f.Groups),
-		listSetting("scopes", "Scopes", &f.Scopes),
-		claimsSetting(&f.Custom),
-	}
+	f.Settings = claimSettings(&f.Claims)
+	f.Settings[0] = f.Settings[0].opens("Claims", "What policies know of whoever presents this key. Write one value on each line.")
 	return f
 }
 

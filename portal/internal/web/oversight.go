@@ -58,12 +58,17 @@ func (v *visit) listOverseen() error {
 	if err != nil {
 		return err
 	}
+	book, err := v.policyBook()
+	if err != nil {
+		return err
+	}
 	return v.render(page{Template: "oversight", Title: "Tool Oversight"}, struct {
 		paging
 		Search  string
 		Tools   []oversight.Tool
 		Rowless []rowlessQuarantine
-	}{v.pagingOf("oversight", next), q.Search, tools, rowless})
+		Book    policyBook
+	}{v.pagingOf("oversight", next), q.Search, tools, rowless, book})
 }
 
 // A rowlessQuarantine has outlived its tools' rows, so no tool's page can lift it.
@@ -103,6 +108,7 @@ type overseenTool struct {
 	form
 	oversight.Tool
 	Link, Reason string
+	Book         policyBook
 	// Covered are the other tools under its quarantine.
 	Covered []oversight.Tool
 	// Peers are the tools that reach the same operation and are online.
@@ -130,6 +136,9 @@ func (v *visit) showOverseen(f form) error {
 		return err
 	}
 	shown := overseenTool{form: f, Tool: tools[i], Link: link("oversight", tools[i].Tenant, id), Reason: v.r.PostFormValue("reason")}
+	if shown.Book, err = v.policyBook(); err != nil {
+		return err
+	}
 	for _, peer := range peers {
 		if !peer.Quarantined {
 			shown.Peers = append(shown.Peers, overseenPeer{peer, slices.Contains(v.r.PostForm["include"], peer.ID)})

@@ -57,6 +57,7 @@ func (v *visit) menu() (shown []menu) {
 		{"Connect", []entry{{"targets", "Targets", anyone}, {"auth-profiles", "Auth profiles", anyone}, {"policies", "Policies", anyone}}},
 		{"Govern", []entry{
 			{"oversight", "Tool Oversight", []access.Role{access.Security}},
+			{"view-as", "View as", []access.Role{access.Security, access.Publisher}},
 			{"audit", "Audit log", []access.Role{access.Security, access.Publisher}},
 			{"changes", "Change history", anyone},
 		}},

@@ -19,6 +19,10 @@ type toolsetDetails struct {
 	Prompts     map[string]string
 	DefaultMode discovery.Mode
 	MaxBytes    int
+	// Costs is nil if they cannot be counted.
+	Costs     *tokenCosts
+	Book      policyBook
+	CanViewAs bool
 }
 
 func (v *visit) showToolset() error {
@@ -30,6 +34,10 @@ func (v *visit) showToolset() error {
 	d := toolsetDetails{
 		toolsetRow: v.toolsetRow(v.tenant(), t, ""), Badges: badgesOf(t.Warnings), Prompts: map[string]string{},
 		DefaultMode: defaultMode(t), MaxBytes: cmp.Or(t.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes),
+		Costs: v.costsOf(v.tenant(), t), CanViewAs: v.explainsToolset(t.Name),
+	}
+	if d.Book, err = v.policyBook(); err != nil {
+		return err
 	}
 	if d.Tools, err = admin.Tools(v.ctx(), t.Name); err != nil {
 		return err

@@ -143,14 +143,14 @@ func TestAViewerSeesEveryWarningOfAToolset(t *testing.T) {
 
 func TestDetailsShowTheSettingsInEffect(t *testing.T) {
 	f := newFixture(t)
-	f.get(viewer, "toolsets/acme/support").want(http.StatusOK, "Execution ID", "X-Correlation-Id", "524288").lacks("Secondary header", "Lazy", "Logged")
+	f.get(viewer, "toolsets/acme/support").want(http.StatusOK, "Execution ID", "X-Correlation-Id", "524288").lacks("Secondary header", "<td>Lazy</td>", "Logged")
 	f.changeSupport(func(t *toolset.Toolset) {
 		t.Title, t.Prompt, t.Correlation = markup, "Be brief.", correlation.Policy{Strategy: correlation.Both, Header: "X-Trace"}
 		t.Clients[0].CustomPrompt = prompt.Custom{Text: markup}
 		t.Mappings[0].Overrides = map[string]toolset.Override{"getCustomer": {Name: "find", Discovery: discovery.Lazy, PayloadLog: new(true), Policy: new("agents")}}
 	})
 	f.get(viewer, "toolsets/acme/support").want(http.StatusOK,
-		"Both, on separate headers", "X-Trace", "X-External-Correlation-Id", "support-find", "Lazy", "Logged", "Be brief.\n\n"+markup).lacks("agents")
+		"Both, on separate headers", "X-Trace", "X-External-Correlation-Id", "support-find", "<td>Lazy</td>", "Logged", "Be brief.\n\n"+markup).lacks("agents")
 	f.get(publisher, "toolsets/acme/support").want(http.StatusOK, "agents")
 	f.get(viewer, "toolsets").want(http.StatusOK, markup)
 	f.get(viewer, "toolsets/acme/absent").want(http.StatusNotFound)

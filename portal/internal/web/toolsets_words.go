@@ -19,8 +19,12 @@ func (toolsetWords) Mode(m discovery.Mode) string {
 		discovery.Full:      "Full",
 		discovery.Structure: "Data Structure Only",
 		discovery.Lazy:      "Lazy",
+		discovery.Search:    "Search",
 	}[m], string(m))
 }
+
+// Modes returns the discovery modes.
+func (toolsetWords) Modes() []discovery.Mode { return discovery.Modes() }
 
 // Strategy returns the name of a correlation strategy.
 func (toolsetWords) Strategy(s correlation.Strategy) string {
@@ -43,6 +47,7 @@ func (toolsetWords) Kind(k toolset.WarningKind) string {
 		toolset.MethodChanged:   "Method changed",
 		toolset.NoEndpoints:     "No endpoints",
 		toolset.Blocked:         "Blocked",
+		toolset.TooManyTools:    "Too many tools",
 	}[k], string(k))
 }
 

@@ -54,6 +54,7 @@ func New(opts Options) http.Handler {
 	s.routeToolsets()
 	s.routeCatalog()
 	s.routeSecurity()
+	s.routeViewAs()
 	return s.mux
 }
 

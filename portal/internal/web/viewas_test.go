@@ -1,0 +1,139 @@
+package web_test
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+const (
+	viewAs = "view-as?tenant=acme"
+	dryRun = "view-as/dry-run?tenant=acme"
+)
+
+// section narrows a page to the <section> with an ID.
+func (r reply) section(id string) reply {
+	r.t.Helper()
+	_, rest, found := strings.Cut(r.want(r.status, `id="`+id+`"`).body, `id="`+id+`"`)
+	if found {
+		r.body, _, _ = strings.Cut(rest, "</section>")
+	}
+	return r
+}
+
+// limitRefunds adds refund to support, for agents and up to 100.
+func (f *fixture) limitRefunds(message string) {
+	must(f.admin("acme").Policies().Put(f.t.Context(), access.Policy{Name: "small", Roles: []string{"agent"}, When: "args.amount <= 100", Message: message}))
+	f.changeSupport(func(t *toolset.Toolset) {
+		t.Mappings[0].Include = append(t.Mappings[0].Include, "refund")
+		t.Mappings[0].Overrides = map[string]toolset.Override{"refund": {Policy: new("small")}}
+	})
+}
+
+func (f *fixture) tryRefund(roles, arguments string) reply {
+	f.t.Helper()
+	return f.post(publisher, dryRun, url.Values{"client": {"helpdesk"}, "roles": {roles}, "tool": {"support-refund"}, "arguments": {arguments}}).
+		want(http.StatusOK).section("dry-run")
+}
+
+func TestViewAsIsForPublishersAndSecurityAndADryRunForPublishers(t *testing.T) {
+	form := url.Values{"client": {"helpdesk"}, "tool": {"support-listCustomers"}}
+	t.Run("blank", func(t *testing.T) {
+		tryEveryone(t, func(f *fixture, w who) reply { return f.get(w, viewAs) }, publisher, admin, security)
+	})
+	t.Run("linked", func(t *testing.T) {
+		tryEveryone(t, func(f *fixture, w who) reply { return f.get(w, viewAs+"&client=helpdesk") }, publisher, admin, security)
+	})
+	t.Run("posted", func(t *testing.T) {
+		tryEveryone(t, func(f *fixture, w who) reply { return f.post(w, viewAs, form) }, publisher, admin, security)
+	})
+	t.Run("dry run", func(t *testing.T) {
+		tryEveryone(t, func(f *fixture, w who) reply { return f.post(w, dryRun, form) }, publisher, admin)
+	})
+}
+
+func TestViewAsIsOfferedOnlyToThoseWhoMayUseIt(t *testing.T) {
+	f := newFixture(t)
+	for path, link := range map[string]string{
+		"clients/acme/helpdesk": viewAs + "&client=helpdesk",
+		"toolsets/acme/support": viewAs + "&toolset=support&client=helpdesk",
+	} {
+		f.get(viewer, path).want(http.StatusOK).lacks("view-as")
+		f.get(publisher, path).want(http.StatusOK, link)
+		f.get(publisher, link).want(http.StatusOK, "Gets 2 tools", "Dry run of support-getCustomer")
+		f.get(security, link).want(http.StatusOK, "Gets 2 tools").lacks("Dry run")
+	}
+	f.get(operator, "view-as").want(http.StatusOK, "Choose a tenant", "view-as?tenant=globex")
+}
+
+func TestViewAsFollowsTheClaimsAndNamesTheRuleThatStopsATool(t *testing.T) {
+	f := newFixture(t)
+	f.limitRefunds("")
+	f.changeSupport(func(t *toolset.Toolset) {
+		t.Prompt = markup
+		t.Mappings[0].Overrides["getCustomer"] = toolset.Override{Discovery: discovery.Search, Description: markup}
+	})
+	page := f.get(admin, viewAs+"&client=helpdesk").want(http.StatusOK)
+	page.section("prompt").want(http.StatusOK, markup)
+	page.section("offered").want(http.StatusOK, "search_tools", "support-listCustomers", "support-getCustomer", "By search", markup).lacks("support-refund")
+	page.section("withheld").want(http.StatusOK, "support-refund", ">Policy<", `"small"`, `"agent"`)
+
+	page = f.post(admin, viewAs, page.filledIn("roles", "agent\r\n"+markup, "subject", markup, "entry-name", markup, "entry-value", "eu")).want(http.StatusOK)
+	page.section("offered").want(http.StatusOK, "support-refund")
+	page.section("withheld").lacks("support-refund")
+	assert.Equal(t, "agent\r\n"+markup, page.filledIn().Get("roles"))
+}
+
+func TestViewAsShowsAPublisherOnlyItsOwnTools(t *testing.T) {
+	f := newFixture(t)
+	must(f.admin("acme").Toolsets().Put(t.Context(), toolset.Toolset{
+		Name: "billing", Prompt: "Mind the money.", Clients: []toolset.Assignment{{Client: "helpdesk"}},
+		Mappings: []toolset.Binding{{Mapping: "crm", Target: "crm", Include: []string{"refund"}}},
+	}))
+	f.get(admin, viewAs+"&client=helpdesk").want(http.StatusOK, "billing-refund", "Mind the money.")
+	f.get(admin, viewAs+"&client=helpdesk&toolset=support").section("withheld").want(http.StatusOK, "billing-refund", "Another endpoint")
+	f.get(publisher, viewAs+"&client=helpdesk").want(http.StatusOK, "support-getCustomer").lacks("billing", "Mind the money.")
+	f.post(publisher, dryRun, url.Values{"client": {"helpdesk"}, "tool": {"billing-refund"}}).want(http.StatusNotFound).lacks("/refunds")
+}
+
+func TestARefusedViewKeepsWhatWasTyped(t *testing.T) {
+	f := newFixture(t)
+	f.get(admin, viewAs+"&client="+url.QueryEscape(markup)).want(http.StatusNotFound, markup)
+	page := f.post(admin, dryRun, url.Values{
+		"client": {"helpdesk"}, "entry-name": {"region"}, "entry-value": {""}, "tool": {"support-getCustomer"}, "arguments": {`{"cust_no": "7"}`},
+	}).want(http.StatusUnprocessableEntity, "has no value")
+	assert.Equal(t, "region", page.filledIn().Get("entry-name"))
+	assert.JSONEq(t, `{"cust_no": "7"}`, page.filledIn().Get("arguments"))
+}
+
+func TestChoosingAToolShowsItsSchemaAndDropsAnothersArguments(t *testing.T) {
+	f := newFixture(t)
+	choose := func(tool string) reply {
+		return f.post(admin, viewAs, url.Values{"client": {"helpdesk"}, "tool": {"support-getCustomer"}, "arguments": {markup}, "try": {tool}}).section("dry-run")
+	}
+	choose("support-getCustomer").want(http.StatusOK, markup, `"cust_no": {`)
+	choose("support-listCustomers").lacks(markup, "cust_no")
+}
+
+func TestADryRunShowsValidationDecisionAndRequestAndSendsNothing(t *testing.T) {
+	f := newFixture(t)
+	var sent atomic.Int32
+	f.backend.Config.Handler = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { sent.Add(1) })
+	f.limitRefunds(markup)
+
+	f.tryRefund("agent", `{"amount": 100}`).
+		want(http.StatusOK, ">Valid<", ">Allowed<", "POST "+f.backend.URL+"/refunds", "[REDACTED]", `{"amount":100}`).lacks("value-of-the-secret")
+	f.tryRefund("agent", `{"amount": 101}`).want(http.StatusOK, ">Valid<", ">Refused<", ">Condition<", markup).lacks("/refunds")
+	f.tryRefund("agent", `{"amount": "lots"}`).want(http.StatusOK, ">Invalid<", "<code>amount</code>").lacks("/refunds")
+	f.tryRefund("agent", markup).want(http.StatusOK, ">Invalid<", "JSON", markup)
+	f.tryRefund("", `{"amount": 1}`).want(http.StatusOK, "Not reached", ">Refused<", ">Policy<")
+	assert.Zero(t, sent.Load())
+}
