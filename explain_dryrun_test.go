@@ -3,6 +3,7 @@ package mcpgov_test
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"io"
 	"net/http"
@@ -60,7 +61,7 @@ func (f *fixture) rehearseThenCall(caller access.Caller, tool, arguments string)
 	}
 	assert.Equal(t, sent.method, shown.Method)
 	fits(shown.URL, f.crm.URL+sent.uri)
-	if f.crm.last().header.Get("Mcp-Session-Id") != "" {
+	if sent.header.Get("Mcp-Session-Id") != "" {
 		sent.body = strings.Replace(sent.body, `"id":2`, `"id":1`, 1) // The handshake came first.
 	}
 	fits(shown.Body, sent.body)
@@ -104,6 +105,32 @@ func TestADryRunAsksForNoToken(t *testing.T) {
 		shown := f.rehearseThenCall(signedIn, "support-list", `{"org":"what-ada-presented"}`)
 		assert.NotContains(t, encoded(t, shown), "what-ada")
 	}
+}
+
+func TestADryRunUnderMutualTLSOpensNoConnection(t *testing.T) {
+	f := newTLSFixture(t, tls.RequireAndVerifyClientCert, nil)
+	f.useTLS("gateway", mutual)
+	shown := f.dryRun(helpdesk, "support-list", `{}`).Request
+	assert.Equal(t, f.target.URL+"/customers", shown.URL)
+	assert.NotContains(t, shown.Header, "Authorization")
+	assert.Zero(t, f.connections.Load())
+	assert.Equal(t, "gateway", f.seenAs())
+
+	put(t, f.admin.Targets(), mapping.Target{Name: "crm", URL: f.crm.URL})
+	run := f.dryRun(helpdesk, "support-list", `{}`)
+	assert.Equal(t, payloadlog.OutcomeFailed, run.Outcome)
+	assert.Contains(t, run.Reason, "is not https")
+}
+
+func TestADryRunRedactsTheSecretPartsOfAMultipartBody(t *testing.T) {
+	f := newFixture(t)
+	put(t, f.admin.Mappings(), mapping.Mapping{
+		Name: "crm", API: crmAPI(t, "application/x-www-form-urlencoded", "multipart/form-data"),
+		Endpoints: map[string]mapping.Rules{"create": {ContentType: "multipart/form-data"}},
+	})
+	body := f.dryRun(helpdesk, "support-create", `{"full_nm":"ana","code":"open sesame"}`).Request.Body
+	assert.Contains(t, body, "name=\"full_nm\"\r\n\r\nana\r\n")
+	assert.Contains(t, body, "name=\"code\"\r\n\r\n[REDACTED]\r\n")
 }
 
 func TestADryRunShowsSOAPEnvelopesWithoutTheirSecrets(t *testing.T) {
