@@ -1,0 +1,117 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"os"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/memory"
+	"github.com/mcpgov/mcpgov/store/postgres"
+	"github.com/mcpgov/mcpgov/store/sqlite"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+)
+
+const postgresVariable = "MCPGOV_TEST_POSTGRES"
+
+// gatewayHandler is the gateway with its default options. It lasts as long as the process.
+func (c *Child) gatewayHandler() (http.Handler, error) {
+	st, err := c.spec.open(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	c.gateway, err = mcpgov.New(mcpgov.Options{
+		Store:   st,
+		Secrets: func(context.Context, string, string) (string, error) { return backendToken, nil },
+	})
+	if err != nil {
+		return nil, err
+	}
+	mux := http.NewServeMux()
+	mux.Handle("/mcp/", c.gateway.Handler(mcpgov.HandlerOptions{}))
+	return mux, nil
+}
+
+// open returns a store that holds the catalog.
+func (s Spec) open(ctx context.Context) (store.Store, error) {
+	if s.SQLite != "" {
+		return sqlite.Open(ctx, s.SQLite)
+	}
+	var st store.Store = memory.New()
+	if s.Schema != "" {
+		pool, err := pgxpool.New(ctx, os.Getenv(postgresVariable))
+		if err != nil {
+			return nil, err
+		}
+		if st, err = postgres.New(ctx, pool, s.Schema); err != nil {
+			return nil, err
+		}
+	}
+	return st, s.Layout.publish(ctx, st, s.Backend)
+}
+
+// A Grant is what a new key admits to.
+type Grant struct {
+	Tenant int
+	Roles  []string
+}
+
+// NewKey creates an API key.
+func (c *Child) NewKey(g Grant, secret *string) (err error) {
+	keys := c.gateway.Admin(operator(), tenantName(g.Tenant)).Keys(clientName)
+	_, *secret, err = keys.Create(context.Background(), clientapp.Key{Claims: access.Claims{Roles: g.Roles}})
+	return err
+}
+
+// ToolID finds the UUID of the first tenant's tool of the nth call.
+func (c *Child) ToolID(n int, id *string) error {
+	t := c.spec.Layout.tool(n)
+	rows, err := c.gateway.Registry(operator(), tenantName(0)).Tools(context.Background(), registry.Publisher{Kind: registry.ByToolset, Name: setName(t.set)})
+	if err != nil {
+		return err
+	}
+	for _, row := range rows {
+		if row.Name == t.name() {
+			*id = row.ID
+			return nil
+		}
+	}
+	return fmt.Errorf("there is no tool %s", t.name())
+}
+
+// SetOffline quarantines a tool of the first tenant.
+func (c *Child) SetOffline(id string, _ *struct{}) error {
+	return c.gateway.Oversight(operator(), tenantName(0)).SetOffline(context.Background(), id, "benchmark")
+}
+
+// SetOnline lifts that quarantine.
+func (c *Child) SetOnline(id string, _ *struct{}) error {
+	return c.gateway.Oversight(operator(), tenantName(0)).SetOnline(context.Background(), id)
+}
+
+// Records counts the stored audit records. With capture on, it counts only those that hold both payloads.
+func (c *Child) Records(_ struct{}, count *int) error {
+	for tenant := range c.spec.Layout.Tenants {
+		q := payloadlog.Query{Tenant: tenantName(tenant), Limit: 5000}
+		for more := true; more; more = q.After != "" {
+			records, next, err := c.gateway.Audit(context.Background(), operator(), q)
+			if err != nil {
+				return err
+			}
+			for _, r := range records {
+				if !c.spec.Layout.Capture || r.Request != nil && r.Response != nil {
+					*count++
+				}
+			}
+			q.After = next
+		}
+	}
+	return nil
+}

@@ -1,0 +1,270 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+)
+
+// A scenario is one comparison, with its targets.
+type scenario struct {
+	name, title string
+	run         func(*trial, context.Context) error
+}
+
+func scenarios() []scenario {
+	return []scenario{
+		{"call/memory", "tools/call on the memory store", calls(inMemory, 0.8)},
+		{"call/sqlite", "tools/call on SQLite", calls(inSQLite, 1.25)},
+		{"call/postgres", "tools/call on PostgreSQL, whose own CPU is not counted", calls(inPostgres, noTarget)},
+		{"call/capture", "tools/call on SQLite, with and without payload capture", (*trial).capture},
+		{"list", "tools/list on SQLite, filtered for each caller", (*trial).list},
+		{"change/quarantine", "from a quarantine to the refusal of a call, on SQLite", changes(quarantine)},
+		{"change/key", "from asking for a key to the answer of its first call, on SQLite", changes(newKey)},
+		{"large", "a response ten times larger, one call at a time", (*trial).large},
+		{"scale/memory", "memory once every tool of many tenants has been called, on SQLite", (*trial).scaleMemory},
+		{"scale/call", "tools/call over many tenants against one, on SQLite", (*trial).scaleCall},
+	}
+}
+
+// layout is the usual catalog.
+func (b *bench) layout() Layout {
+	return Layout{Tenants: 1, Sets: toolsets, PerSet: b.tools / toolsets}
+}
+
+// share is the length of a round whose jobs each cost about as much as that many calls.
+func (b *bench) share(calls int) int { return max(b.requests/calls, 1) }
+
+// calling returns a contender that calls all of a server's tools in turn.
+func (b *bench) calling(label string, p *process) *contender {
+	return &contender{process: p, label: label, job: newCaller(p).call, perRound: b.requests, connections: connections, warmUp: p.Layout.size()}
+}
+
+func toolCount(l Layout) string { return fmt.Sprint(l.size(), " tools") }
+
+func calls(s storage, limit float64) func(*trial, context.Context) error {
+	return func(t *trial, ctx context.Context) error {
+		if s == inPostgres && os.Getenv(postgresVariable) == "" {
+			fmt.Fprintf(t.out, "skipped: $%s is not set\n", postgresVariable)
+			return nil
+		}
+		gateway, err := t.gateway(ctx, s, t.layout(), usualBody)
+		if err != nil {
+			return err
+		}
+		var all []*contender
+		for _, kind := range []Kind{bareKind, proxyKind} {
+			p, err := t.baseline(ctx, kind, gateway)
+			if err != nil {
+				return err
+			}
+			all = append(all, t.calling(string(kind), p))
+		}
+		bare, ours := all[0], t.calling(string(gatewayKind), gateway)
+		if err := t.compare(ctx, append(all, ours)...); err != nil {
+			return err
+		}
+		t.judge("CPU over bare mcp-go's", ours.cpuPerJob.over(bare.cpuPerJob), limit)
+		return nil
+	}
+}
+
+func (t *trial) capture(ctx context.Context) error {
+	var pair [2]*contender
+	for i, label := range []string{"off", "on"} {
+		l := t.layout()
+		l.Capture = label == "on"
+		p, err := t.gateway(ctx, inSQLite, l, usualBody)
+		if err != nil {
+			return err
+		}
+		pair[i] = t.calling(label, p)
+	}
+	if err := t.compare(ctx, pair[:]...); err != nil {
+		return err
+	}
+	t.judge("CPU over that without capture", pair[1].cpuPerJob.over(pair[0].cpuPerJob), 1.3)
+	return nil
+}
+
+// list gives the gateway one toolset more than the baseline, and denies each caller
+// another of them. So all lists are of one length, and no two callers share one.
+func (t *trial) list(ctx context.Context) error {
+	l := t.layout()
+	l.Sets++
+	gateway, err := t.gateway(ctx, inSQLite, l, usualBody)
+	if err != nil {
+		return err
+	}
+	viewers := make([]*viewer, l.Sets)
+	for set := range viewers {
+		key, err := ask[string](gateway, "NewKey", Grant{Roles: slices.Delete(l.roles(), set, set+1)})
+		if err != nil {
+			return err
+		}
+		viewers[set] = &viewer{key: key, hidden: set}
+	}
+	p, err := t.baseline(ctx, bareKind, gateway)
+	if err != nil {
+		return err
+	}
+	bare := &contender{process: p, label: string(bareKind), job: lister(p, []*viewer{{hidden: -1}}), perRound: t.share(60), connections: connections}
+	ours := &contender{process: gateway, label: string(gatewayKind), job: lister(gateway, viewers), perRound: t.share(6), connections: connections, warmUp: l.Sets}
+	if err := t.compare(ctx, bare, ours); err != nil {
+		return err
+	}
+	t.judge("CPU over bare mcp-go's", ours.cpuPerJob.over(bare.cpuPerJob), 0.03)
+	return nil
+}
+
+func changes(change func(caller) job) func(*trial, context.Context) error {
+	return func(t *trial, ctx context.Context) error {
+		var pair [2]*contender
+		for i, times := range []int{1, 10} {
+			l := t.layout()
+			l.Sets *= times
+			p, err := t.gateway(ctx, inSQLite, l, usualBody)
+			if err != nil {
+				return err
+			}
+			// A list makes the gateway load the whole tenant, as one that is in use has.
+			if _, err := lister(p, []*viewer{{key: p.keys[0], hidden: -1}})(ctx, 0, &bytes.Buffer{}); err != nil {
+				return err
+			}
+			pair[i] = &contender{process: p, label: toolCount(l), job: change(newCaller(p)), perRound: t.share(300), connections: 1}
+		}
+		if err := t.compare(ctx, pair[:]...); err != nil {
+			return err
+		}
+		t.judge("time with ten times the tools", pair[1].p50.over(pair[0].p50), 3)
+		return nil
+	}
+}
+
+// quarantine times the write and the very next call, which must be refused. Then it
+// lifts the quarantine, and sees that take effect too.
+func quarantine(c caller) job {
+	return func(ctx context.Context, n int, body *bytes.Buffer) (time.Duration, error) {
+		id, err := ask[string](c.process, "ToolID", n)
+		if err != nil {
+			return 0, err
+		}
+		m, start := c.message(n), time.Now()
+		if err := tell(c.process, "SetOffline", id); err != nil {
+			return 0, err
+		}
+		written := time.Since(start)
+		refused, err := c.send(ctx, m, body)
+		if err != nil {
+			return 0, err
+		}
+		if err := checkOffline(body.Bytes(), m.id); err != nil {
+			return 0, wrong(err, body)
+		}
+		if err := tell(c.process, "SetOnline", id); err != nil {
+			return 0, err
+		}
+		_, err = c.call(ctx, n, body)
+		return written + refused, err
+	}
+}
+
+// newKey times the write and the very next call, which presents the key.
+func newKey(c caller) job {
+	return func(ctx context.Context, n int, body *bytes.Buffer) (_ time.Duration, err error) {
+		t, m, start := c.Layout.tool(n), c.message(n), time.Now()
+		if m.key, err = ask[string](c.process, "NewKey", Grant{Roles: []string{setName(t.set)}}); err != nil {
+			return 0, err
+		}
+		written := time.Since(start)
+		answered, err := c.callWith(ctx, m, t, body)
+		return written + answered, err
+	}
+}
+
+// large publishes a single tool, so that a catalog's heap does not pace the collector.
+func (t *trial) large(ctx context.Context) error {
+	var pair [2]*contender
+	for i, times := range []int{1, 10} {
+		p, err := t.gateway(ctx, inMemory, Layout{Tenants: 1, Sets: 1, PerSet: 1}, t.body*times)
+		if err != nil {
+			return err
+		}
+		label := fmt.Sprintf("%g MB", float64(p.Body)/megabyte)
+		pair[i] = &contender{process: p, label: label, job: newCaller(p).call, perRound: t.share(100 * times), connections: 1}
+	}
+	larger := pair[1]
+	idle, err := larger.memory()
+	if err != nil {
+		return err
+	}
+	if err := t.compare(ctx, pair[:]...); err != nil {
+		return err
+	}
+	t.judge("CPU with ten times the body", larger.cpuPerJob.over(pair[0].cpuPerJob), 12)
+	t.judge("peak RSS over idle, in bodies", series{(larger.memoryAfter.PeakRSS - idle.RSS) / float64(larger.Body)}, 5)
+	return nil
+}
+
+// A crowd is a gateway of many tenants, whose tools have each been called once.
+type crowd struct {
+	*contender
+	idle, warm Memory
+}
+
+func (b *bench) warmCrowd(ctx context.Context) (*crowd, error) {
+	if b.crowd != nil {
+		return b.crowd, nil
+	}
+	l := b.layout()
+	l.Tenants = b.tenants
+	p, err := b.shared.gateway(ctx, inSQLite, l, usualBody)
+	if err != nil {
+		return nil, err
+	}
+	c := &crowd{contender: b.calling(fmt.Sprint(l.Tenants, " tenants"), p)}
+	if c.idle, err = p.memory(); err != nil {
+		return nil, err
+	}
+	err = b.shared.profiled([]*contender{c.contender}, func() (err error) {
+		if _, err = c.work(ctx, l.size()); err == nil {
+			c.warm, err = p.memory()
+		}
+		return err
+	})
+	c.warmUp, b.crowd = 0, c
+	return c, err
+}
+
+func (t *trial) scaleMemory(ctx context.Context) error {
+	c, err := t.warmCrowd(ctx)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(t.out, "%s: live heap from %.1f to %.1f MB, RSS from %.1f to %.1f MB\n", toolCount(c.Layout),
+		c.idle.Heap/megabyte, c.warm.Heap/megabyte, c.idle.RSS/megabyte, c.warm.RSS/megabyte)
+	perTool := func(size float64) series { return series{size / kilobyte / float64(c.Layout.size())} }
+	t.judge("live heap, KB a tool", perTool(c.warm.Heap-c.idle.Heap), 10)
+	t.judge("RSS, KB a tool", perTool(c.warm.RSS-c.idle.RSS), 10)
+	return c.checkRecords()
+}
+
+func (t *trial) scaleCall(ctx context.Context) error {
+	many, err := t.warmCrowd(ctx)
+	if err != nil {
+		return err
+	}
+	p, err := t.gateway(ctx, inSQLite, t.layout(), usualBody)
+	if err != nil {
+		return err
+	}
+	one := t.calling("one tenant", p)
+	if err := t.compare(ctx, one, many.contender); err != nil {
+		return err
+	}
+	t.judge(fmt.Sprintf("CPU with %s over %d", toolCount(many.Layout), t.tools), many.cpuPerJob.over(one.cpuPerJob), 1.2)
+	return nil
+}

@@ -1,0 +1,31 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+)
+
+func cpuTime() (time.Duration, error) {
+	var usage syscall.Rusage
+	err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage)
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano()), err
+}
+
+// residentBytes does not take the peak from getrusage, whose figure starts at the parent's.
+func residentBytes() (now, peak float64, err error) {
+	status, err := os.ReadFile("/proc/self/status")
+	if err != nil {
+		return 0, 0, err
+	}
+	scan := func(label string, kib *float64) error {
+		_, rest, _ := strings.Cut(string(status), label)
+		_, err := fmt.Sscan(rest, kib)
+		return err
+	}
+	err = errors.Join(scan("VmRSS:", &now), scan("VmHWM:", &peak))
+	return now * 1024, peak * 1024, err
+}
