@@ -60,9 +60,9 @@ func (c Collection[T]) Delete(ctx context.Context, name string, version int64) e
 	return c.scope.Update(ctx, c.spec.Role(), func(tx *txn.Tx) error { return c.spec.Remove(tx, name, version) })
 }
 
-// Verify, within [Admin.Atomically], returns the problems for which the save of
-// the named object would be refused if the transaction ended now. Elsewhere every
-// save has been verified already.
+// Verify returns the problems for which [Admin.Atomically] would refuse the save of
+// the named object if its transaction ended now. Outside one, every save has been
+// verified already.
 func (c Collection[T]) Verify(ctx context.Context, name string) error {
 	return c.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
 		id, err := tx.ID(c.spec.Kind, name)

@@ -53,7 +53,7 @@ func (f *Fitter) Misfits(row Row, policyID string) (misfits []Misfit, err error)
 	}
 	if f.rules[policyID] == nil {
 		if f.rules[policyID], err = policy.Compile(f.tx.Conditions); err != nil {
-			return []Misfit{{Policy: policy.Name, Err: err}}, nil
+			return []Misfit{{Policy: policy.Name, Err: err}}, nil //nolint:nilerr // It is the answer.
 		}
 	}
 	reads := f.rules[policyID].Reads()

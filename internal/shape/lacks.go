@@ -3,6 +3,7 @@ package shape
 import (
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -16,11 +17,30 @@ func (s *Shape) Lacks(paths []access.ArgumentPath) (lacking []access.ArgumentPat
 	}
 	root, err := s.arguments()
 	for _, path := range paths {
-		if err != nil || !has([]*schema.Node{root}, path) {
+		if err != nil || ruledOut(s.request, path) || !has([]*schema.Node{root}, path) {
 			lacking = append(lacking, path)
 		}
 	}
 	return lacking
+}
+
+// ruledOut reports whether the path has a name that a rule took away, which not
+// even an open object accepts.
+func ruledOut(level *fieldmap.Level, path access.ArgumentPath) bool {
+	for _, step := range path {
+		if level == nil {
+			return false
+		}
+		if step == access.Each && level.Rest == nil {
+			continue // A list's items are at its level.
+		}
+		f, ok := level.Argument([]byte(step))
+		if f == nil || !ok {
+			return !ok
+		}
+		level = f.Next
+	}
+	return false
 }
 
 func has(nodes []*schema.Node, path access.ArgumentPath) bool {
@@ -39,6 +59,8 @@ func has(nodes []*schema.Node, path access.ArgumentPath) bool {
 		next = place.Property(step)
 	case place.Any(func(n *schema.Node) bool { return slices.Contains(n.Refused, step) }):
 		return false
+	case len(next) == 0 && place.Any(func(n *schema.Node) bool { return slices.Contains(n.Required, step) }):
+		return true
 	}
 	if len(next) > 0 || len(names) > 0 {
 		return has(slices.DeleteFunc(slices.Clone(next), func(n *schema.Node) bool { return n.Never }), path[1:])

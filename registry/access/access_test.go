@@ -2,6 +2,7 @@ package access_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -62,4 +63,18 @@ func TestAContextCarriesItsCallerOrNone(t *testing.T) {
 	caller := access.Caller{Tenant: "acme", Client: "desk"}
 	assert.Equal(t, caller, access.FromContext(access.NewContext(t.Context(), caller)))
 	assert.Zero(t, access.FromContext(t.Context()))
+}
+
+func TestClaimsAloneNeverMeetAPolicyWithACondition(t *testing.T) {
+	policy := access.Policy{Name: "p", When: "true"}
+	assert.ErrorContains(t, policy.Check(access.Claims{}), "has a condition")
+	assert.ErrorIs(t, admintest.Err(policy.Compile(nil)), access.ErrNoEngine)
+}
+
+func TestAMessageNeedsAConditionAndHasALimit(t *testing.T) {
+	assert.Equal(t, []string{"message"}, admintest.Paths(t, access.Policy{Name: "p", Message: "No."}.Validate()))
+	long := access.Policy{Name: "p", When: "true", Message: strings.Repeat("é", 1000)}
+	require.NoError(t, long.Validate())
+	long.Message += "!"
+	assert.Equal(t, []string{"message"}, admintest.Paths(t, long.Validate()))
 }

@@ -28,7 +28,7 @@ type Condition interface {
 // An ArgumentPath leads from a call's arguments to a field, by exposed names.
 type ArgumentPath []string
 
-// Each, in an [ArgumentPath], stands for any item of a list or value of an object.
+// Each is the step of an [ArgumentPath] to any item of a list or value of an object.
 const Each = "[]"
 
 // String returns the path as in "lines[].price".

@@ -1,0 +1,184 @@
+package celrule_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"math/big"
+	"math/rand/v2"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/celrule"
+)
+
+func compile(t testing.TB, expression string) access.Condition {
+	t.Helper()
+	condition, err := celrule.New().Compile(expression)
+	require.NoError(t, err, expression)
+	return condition
+}
+
+func with(arguments string) access.Call { return access.Call{Arguments: json.RawMessage(arguments)} }
+
+func TestNumbersCompareExactlyOrNotAtAll(t *testing.T) {
+	const inexact = "inexact"
+	for expression, outcomes := range map[string]map[string]any{
+		"args.n <= 500": {
+			"500": true, "501": false, "19.90": true, "500.0": true, "5e2": true, "5.01E2": false, "500.01": false, "-0": true, "-0.0": true,
+			"500.0000000000001": false, "500.0000000000000001": inexact, "499.99999999999999999": inexact, "1e-999": inexact,
+			"18446744073709551615": false, "18446744073709551616": inexact, "-9223372036854775809": inexact, "1e30": inexact, "1e999999999": inexact,
+		},
+		"args.n <= 499.99":                {"499": true, "500": false, "499.990": true, "499.991": false},
+		"args.n == 9007199254740993":      {"9007199254740993": true, "9007199254740992": false, "9007199254740993.0": true, "9.007199254740993e15": true, "9007199254740992.5": inexact},
+		"args.n == 18446744073709551615u": {"18446744073709551615": true, "18446744073709551614": false},
+		"args.n in [1, 2.5]":              {"1.0": true, "2.50": true, "2": false},
+		"!(500 in args.n)":                {"[1]": true, "[5e2]": false, "[500.0000000000000001]": inexact},
+		"double(args.n) * 2.0 <= 40.0":    {"20": true, "19.90": true, "20.5": false},
+	} {
+		condition := compile(t, expression)
+		for number, want := range outcomes {
+			holds, err := condition.Holds(t.Context(), with(`{"n":`+number+`,"unread":1e30}`))
+			if want == inexact {
+				assert.ErrorContains(t, err, "args.n is too large or too precise", "%s with %s", expression, number)
+			} else if assert.NoError(t, err, "%s with %s", expression, number) {
+				assert.Equal(t, want, holds, "%s with %s", expression, number)
+			}
+		}
+	}
+}
+
+func TestNoDecimalNearALimitIsRoundedAcrossIt(t *testing.T) {
+	random, decided := rand.New(rand.NewPCG(1, 2)), 0
+	for _, limit := range []string{"500", "0.1", "499.99", "4503599627370497", "9007199254740993"} {
+		condition := compile(t, "args.n <= "+limit)
+		bound, _ := new(big.Rat).SetString(limit)
+		for range 500 {
+			digits := random.IntN(22)
+			offset, _ := new(big.Rat).SetString(fmt.Sprintf("%de-%d", random.IntN(19)-9, digits))
+			number := new(big.Rat).Add(bound, offset).FloatString(digits + 2)
+			if holds, err := condition.Holds(t.Context(), with(`{"n":`+number+`}`)); err == nil {
+				require.Equal(t, offset.Sign() <= 0, holds, "%s <= %s", number, limit)
+				decided++
+			}
+		}
+	}
+	assert.Greater(t, decided, 1000)
+}
+
+func TestAFaultyConditionIsRefusedWithItsCauseAndPlace(t *testing.T) {
+	for expression, want := range map[string]string{
+		"args.amount <=":                         "line 1, column 15: Syntax error",
+		"true &&\n  amount < 5":                  "line 2, column 3: undeclared reference to 'amount'",
+		`"a" in caller.rolez`:                    "line 1, column 14: undefined field 'rolez'",
+		`caller.token != ""`:                     "undefined field 'token'",
+		`caller.claims.region == "eu"`:           "no matching overload",
+		`tool.name.matches("(")`:                 "invalid matches argument",
+		"args.id <= 1e18":                        "line 1, column 12: a number this large",
+		"args.confirmed":                         "must be a boolean",
+		"tool.name":                              "must be a boolean, and is of type string",
+		" \n":                                    "blank",
+		"true" + strings.Repeat(" && true", 600): "may have 4096",
+	} {
+		_, err := celrule.New().Compile(expression)
+		assert.ErrorContains(t, err, want)
+	}
+}
+
+func TestAConditionKnowsWhichArgumentsItReads(t *testing.T) {
+	for expression, want := range map[string]string{
+		`"args" in caller.roles`:                               "[]",
+		`caller.roles.all(args, args.size() > 1)`:              "[]",
+		`caller.roles.all(args, args == .args.role)`:           "[role]",
+		`args.a.b == args["c-d"]["e"] && args.a.b > 0`:         "[a.b c-d.e]",
+		`has(args.a) || has(args.b.c) || "d" in args`:          "[a b.c d]",
+		`"x" in args.tags && args.name.startsWith("a")`:        "[name tags]",
+		`args.lines[0].sku == args.prices[args.key].sku`:       "[key lines[].sku prices[].sku]",
+		`args.lines.all(l, l.parts.exists(p, p.n < args.max))`: "[lines lines[].parts lines[].parts[].n max]",
+		`args.lines.exists_one(l, l.gift == true)`:             "[lines lines[].gift]",
+		`args.lines.filter(l, l.n > 1).all(l, l.price < 5)`:    "[lines lines[] lines[].n lines[].price]",
+		`args.lines.map(l, l.item).exists(i, i.sku == "a")`:    "[lines lines[].item lines[].item.sku]",
+		`[args.a, {"k": args.b}].size() == 2`:                  "[a b]",
+		`(tool.readOnly ? args.a : args.b).c == 1`:             "[a b]",
+		`size(args) < 3`: "[]", // one path, the empty one
+		`caller.groups.exists(g, g == args.group)`:              "[group]",
+		`args.lines.all(args, args.n > 0) && has(args.comment)`: "[comment lines lines[].n]",
+	} {
+		assert.Equal(t, want, fmt.Sprint(compile(t, expression).Reads()), expression)
+	}
+	assert.Len(t, compile(t, `size(args) < 3`).Reads(), 1)
+	assert.Empty(t, compile(t, `caller.roles.all(args, args.size() > 1)`).Reads())
+}
+
+func TestAConditionSeesTheCallerTheToolAndTheArguments(t *testing.T) {
+	call := with(`{"region":"eu","note":null,"rush":true,"lines":[{"n":1},{"n":2.5}]}`)
+	call.Tool = access.Tool{Name: "shop-order", Publisher: "shop", Endpoint: "order", Idempotent: true}
+	call.Caller = access.Caller{Tenant: "acme", Client: "desk", Subject: "u1", Claims: access.Claims{
+		Roles: []string{"agent"}, Groups: []string{"day"}, Scopes: []string{"write"}, Custom: map[string]access.Values{"region": {"uk", "eu"}},
+	}}
+	for _, expression := range []string{
+		`[caller.tenant, caller.client, caller.subject] == ["acme", "desk", "u1"]`,
+		`caller.roles + caller.groups + caller.scopes == ["agent", "day", "write"]`,
+		`has(caller.claims.region) && !has(caller.claims.tier) && args.region in caller.claims.region`,
+		`[tool.name, tool.publisher, tool.endpoint] == ["shop-order", "shop", "order"]`,
+		`tool.idempotent && !tool.readOnly && !tool.destructive`,
+		`has(args.note) && args.note == null && args.rush == true && args.lines.map(l, l.n) == [1, 2.5]`,
+	} {
+		condition := compile(t, expression)
+		holds, err := condition.Holds(t.Context(), call)
+		require.NoError(t, err, expression)
+		assert.True(t, holds, expression)
+		holds, err = condition.Holds(t.Context(), access.Call{})
+		require.NoError(t, err, expression)
+		assert.False(t, holds, expression)
+	}
+}
+
+func TestAFailedEvaluationSaysWhyAndQuotesNoValue(t *testing.T) {
+	for _, c := range []struct{ expression, arguments, want string }{
+		{`args.amount <= 500`, `null`, `"amount" is absent`},
+		{`args.amount <= 500`, `{"amount":"hunter2"}`, "line 1, column 13: a value is not of a type"},
+		{`args.amount <= 500`, `{"amount":null}`, "a value is not of a type"},
+		{`args.amount <= 500`, `{"amount":900,"amount":1}`, "each name once"},
+		{`args.amount <= 500`, `["hunter2"]`, "not a JSON object"},
+		{`args.amount <= 500`, `{"amount":[1,`, "not a JSON object"},
+		{`args.m[args.k] == 1`, `{"m":{},"k":"hunter2"}`, "a field is absent"},
+		{`timestamp(args.at) > timestamp(0)`, `{"at":"hunter2"}`, "an operation failed"},
+		{`args.l.all(a, args.l.all(b, a == b))`, `{"l":[1` + strings.Repeat(",1", 1000) + `]}`, "costs more than the limit"},
+	} {
+		holds, err := compile(t, c.expression).Holds(t.Context(), with(c.arguments))
+		require.ErrorContains(t, err, c.want)
+		assert.NotContains(t, err.Error(), "hunter2")
+		assert.False(t, holds)
+	}
+}
+
+func TestALoopStopsWhenItsCallIsCancelled(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := compile(t, `args.l.all(n, n == 1)`).Holds(ctx, with(`{"l":[1`+strings.Repeat(",1", 1000)+`]}`))
+	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func BenchmarkHolds(b *testing.B) {
+	condition, call := compile(b, "args.amount <= 500"), with(`{"order":"A-17","amount":19.90}`)
+	b.ReportAllocs()
+	for b.Loop() {
+		if holds, err := condition.Holds(b.Context(), call); !holds {
+			b.Fatal(err)
+		}
+	}
+}
+
+func BenchmarkHoldsAtTheCostLimit(b *testing.B) {
+	condition, call := compile(b, "args.l.all(n, n == 1)"), with(`{"l":[1`+strings.Repeat(",1", celrule.MaxCost)+`]}`)
+	for b.Loop() {
+		if _, err := condition.Holds(b.Context(), call); err == nil {
+			b.Fatal("the limit was not reached")
+		}
+	}
+}
