@@ -132,6 +132,14 @@ func (r *run) transact(ctx context.Context, opts Options) error {
 			}
 		}
 	}
+	for _, section := range s.all() {
+		if err := section.verify(ctx, r); err != nil {
+			return err
+		}
+	}
+	if len(r.problems) > 0 {
+		return r.problems
+	}
 	after, err := r.survey(ctx, before)
 	if err != nil {
 		return err

@@ -64,9 +64,13 @@ func TestAConditionThatCannotHoldIsRefusedWithItsLine(t *testing.T) {
 		`when: "args.amount <="`:   `policies\[1\]\.when: line 8: `,
 		`when: "args.total <= 10"`: `line \d+: .*"total"`,
 	} {
-		_, err := manifest.Plan(t.Context(), newTenant(t).gw, actor(access.Admin), limited(t, fields), manifest.Options{})
-		require.Error(t, err, fields)
-		assert.Regexp(t, want, err.Error())
+		for _, w := range []tenant{newTenant(t), newTenant(t, acme(t))} {
+			_, planErr := manifest.Plan(t.Context(), w.gw, actor(access.Admin), limited(t, fields), manifest.Options{})
+			require.Error(t, planErr, fields)
+			assert.Regexp(t, want, planErr.Error())
+			_, err := manifest.Apply(t.Context(), w.gw, actor(access.Admin), limited(t, fields), manifest.Options{})
+			assert.Equal(t, planErr, err)
+		}
 	}
 }
 

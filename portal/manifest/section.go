@@ -16,6 +16,7 @@ type section interface {
 	validate() error
 	save(context.Context, *run) error
 	prune(context.Context, *run) error
+	verify(context.Context, *run) error
 }
 
 type object interface{ Validate() error }
@@ -121,6 +122,16 @@ func (o objects[T]) saveOne(ctx context.Context, r *run, e entry[T]) error {
 		r.result.Changes = append(r.result.Changes, change)
 	}
 	return err
+}
+
+// verify notes what the end of the transaction would refuse, which a plan never reaches.
+func (o objects[T]) verify(ctx context.Context, r *run) error {
+	for i, e := range o.stated {
+		if err := r.note(o.path(i), o.collection.Verify(ctx, o.name(e.value))); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // list returns the stored objects as a manifest states them.
