@@ -96,8 +96,11 @@ func TestAToolThatIsNotLazyToleratesItsDigestAndNoOther(t *testing.T) {
 	assert.Equal(t, []string{"_schema"}, told.paths())
 	assert.NotContains(t, told.text, "describe_tools", "this caller has no such tool")
 
+	f.override("create", toolset.Override{Discovery: discovery.Lazy})
+	digest := f.describe("support-create")[0].digest()
 	f.override("get", toolset.Override{Discovery: discovery.Lazy})
-	f.succeeds("support-create", `{"full_nm":"A","_schema":"`+f.describe("support-create")[0].digest()+`"}`)
+	assert.Empty(t, f.describe("support-create")[0].digest())
+	f.succeeds("support-create", `{"full_nm":"A","_schema":"`+digest+`"}`)
 	assert.JSONEq(t, `{"full_nm":"A"}`, f.crm.last().body)
 }
 

@@ -8,145 +8,142 @@ import (
 	"strings"
 )
 
-var P = map[string]float64{"act": .8, "syn": .6, "pair": .4, "k": 1.2, "w0": 3, "w1": 1, "w2": .3, "w3": .2, "b0": .5, "b1": .5, "b2": .75, "b3": .5, "cover": 4, "verb": 1, "cv": .5, "soft": 0, "hard": 1, "flat": .5}
-
-// BM25 is the built-in [Ranker].
+// BM25 is the built-in [Ranker]. It is lexical, and needs no model. It matches the
+// words of a query, their English stems and some everyday synonyms against each
+// tool's name, description and fields, and leaves out the tools that match nothing.
+//
+// How rare a word is, it judges among the tools that it is given, so the result
+// tells nothing of any other tool. Ties go by name. The zero value is ready.
 type BM25 struct{}
 
-// The parts of a document, which are weighed apart.
 const (
-	inName = iota
-	inSummary
-	inDetail
-	inFields
-	parts
+	// saturation is BM25's k1, and lengthPenalty its b.
+	saturation    = 0.8
+	lengthPenalty = 0.5
+	// actionWeight favours the query's verb over a word that is as common.
+	actionWeight = 1.2
+	// coverageWeight rewards a name that says nothing beyond the query, which
+	// puts deleteProject before deleteProjectStatus.
+	coverageWeight = 1.15
 )
 
-type index struct {
-	counts map[string][parts]uint8
-	length [parts]float64
-	name   []string
-}
-
-func (d *Document) indexed() *index {
-	d.once.Do(func() {
-		x := &d.index
-		x.counts = map[string][parts]uint8{}
-		summary, detail := firstSentence(d.Description)
-		x.name = terms(d.Name)
-		x.add(inName, x.name)
-		x.add(inSummary, terms(d.Title+" "+summary))
-		x.add(inDetail, terms(detail))
-		x.add(inFields, slices.Compact(slices.Sorted(slices.Values(terms(strings.Join(d.Fields, " "))))))
-		for i := range x.name {
-			if i > 0 {
-				x.count(inName, x.name[i-1]+x.name[i])
-			}
-			initials := ""
-			for _, term := range x.name[i:min(i+4, len(x.name))] {
-				if initials += term[:1]; len(initials) >= 3 {
-					x.count(inDetail, initials)
-				}
-			}
+// Rank implements [Ranker]. It fails only if ctx is done.
+func (BM25) Rank(ctx context.Context, query string, tools []*Document, limit int) ([]string, error) {
+	c := newCollection(tools)
+	scores, asked := make([]float64, len(tools)), map[string]float64{}
+	for _, concept := range parse(query) {
+		if err := ctx.Err(); err != nil {
+			return nil, err
 		}
-	})
-	return &d.index
-}
-
-func firstSentence(text string) (first, rest string) {
-	line, _, _ := strings.Cut(text, "\n")
-	first, _, _ = strings.Cut(line, ". ")
-	return first, text[len(first):]
-}
-
-func (x *index) add(part int, terms []string) {
-	x.length[part] = float64(len(terms))
-	for _, term := range terms {
-		x.count(part, term)
-	}
-}
-
-func (x *index) count(part int, term string) {
-	if counts := x.counts[term]; counts[part] < math.MaxUint8 {
-		counts[part]++
-		x.counts[term] = counts
-	}
-}
-
-// Rank implements [Ranker].
-func (BM25) Rank(_ context.Context, query string, tools []*Document, limit int) ([]string, error) {
-	concepts := parse(query)
-	n := float64(len(tools))
-	idf := func(df int) float64 { return math.Log(1 + (n-float64(df)+.5)/(float64(df)+.5)) }
-	var mean [parts]float64
-	named := map[string]int{}
-	for _, d := range tools {
-		x := d.indexed()
-		for p := range parts {
-			mean[p] += x.length[p] / n
+		for i, score := range c.score(concept) {
+			scores[i] += score
 		}
-		for _, t := range x.name {
-			named[t]++
-		}
-	}
-	w := [parts]float64{P["w0"], P["w1"], P["w2"], P["w3"]}
-	b := [parts]float64{P["b0"], P["b1"], P["b2"], P["b3"]}
-	k, verb, cover, cv := P["k"], P["verb"], P["cover"], P["cv"]
-	scores := make([]float64, len(tools))
-	asked := map[string]float64{}
-	for _, c := range concepts {
-		best := make([]float64, len(tools))
-		for _, s := range c.terms {
+		for _, s := range concept.senses {
 			asked[s.term] = max(asked[s.term], s.weight)
-			tf := make([]float64, len(tools))
-			df := 0.
-			for i, d := range tools {
-				if counts, ok := d.index.counts[s.term]; ok {
-					for p, count := range counts {
-						if count > 0 {
-							tf[i] += w[p] * float64(count) / (1 - b[p] + b[p]*d.index.length[p]/max(mean[p], 1))
-						}
-					}
-					df += min(1, tf[i]*P["soft"]+P["hard"])
-				}
-			}
-			r := idf(int(math.Ceil(df)))
-			if c.action {
-				r = verb * (P["flat"]*idf(len(tools)/10) + (1-P["flat"])*r)
-			}
-			for i := range tools {
-				best[i] = max(best[i], s.weight*r*tf[i]*(k+1)/(tf[i]+k))
-			}
-		}
-		for i := range scores {
-			scores[i] += best[i]
 		}
 	}
 	var order []int
-	for i, d := range tools {
-		if scores[i] == 0 {
-			continue
+	for i, x := range c.indexes {
+		if scores[i] > 0 {
+			scores[i] += coverageWeight * c.rarity(1) * c.coverage(x.name, asked)
+			order = append(order, i)
 		}
-		var got, all float64
-		for j, t := range d.index.name {
-			r := math.Pow(idf(min(named[t], len(tools))), cv)
-			a := asked[t]
-			if j > 0 && asked[d.index.name[j-1]+t] > 0 || j+1 < len(d.index.name) && asked[t+d.index.name[j+1]] > 0 {
-				a = 1
-			}
-			got, all = got+a*r, all+r
-		}
-		if all > 0 {
-			scores[i] += cover * got / all * idf(1) / 7
-		}
-		order = append(order, i)
 	}
 	slices.SortFunc(order, func(a, b int) int {
 		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(tools[a].Name, tools[b].Name))
 	})
-	var names []string
-	for _, i := range order[:max(0, min(limit, len(order)))] {
-		names = append(names, tools[i].Name)
+	names := make([]string, max(0, min(limit, len(order))))
+	for i := range names {
+		names[i] = tools[order[i]].Name
 	}
 	return names, nil
+}
+
+// A collection is the tools of one search, with what BM25 measures across them.
+type collection struct {
+	indexes    []*index
+	meanLength [parts]float64
+	// named counts the uses of each term in names.
+	named map[string]int
+}
+
+func newCollection(tools []*Document) *collection {
+	c := &collection{indexes: make([]*index, len(tools)), named: map[string]int{}}
+	for i, d := range tools {
+		x := d.indexed()
+		c.indexes[i] = x
+		for part, length := range x.length {
+			c.meanLength[part] += length
+		}
+		for _, term := range x.name {
+			c.named[term]++
+		}
+	}
+	for part, total := range c.meanLength {
+		c.meanLength[part] = max(1, total/float64(max(1, len(tools))))
+	}
+	return c
+}
+
+// rarity is the inverse document frequency of a term that so many tools have.
+func (c *collection) rarity(holders int) float64 {
+	n := len(c.indexes)
+	return math.Log(float64(n+1) / (float64(min(holders, n)) + 0.5))
+}
+
+// score returns each tool's score for a concept: that of the sense which suits it best.
+func (c *collection) score(concept concept) []float64 {
+	scores, frequencies := make([]float64, len(c.indexes)), make([]float64, len(c.indexes))
+	ceiling := math.Inf(1)
+	for _, s := range concept.senses {
+		holders := 0
+		for i, x := range c.indexes {
+			if frequencies[i] = c.frequency(x, s.term); frequencies[i] > 0 {
+				holders++
+			}
+		}
+		// A synonym is worth no more than the word itself, however rare it is.
+		rarity := min(c.rarity(holders), ceiling)
+		if s.weight == 1 && holders > 0 {
+			ceiling = rarity
+		}
+		if concept.worth > 0 {
+			rarity = concept.worth * c.rarity(max(1, len(c.indexes)/10))
+		}
+		for i, f := range frequencies {
+			scores[i] = max(scores[i], s.weight*rarity*f*(saturation+1)/(f+saturation))
+		}
+	}
+	return scores
+}
+
+// frequency is how often a document has a term, weighed by part as in BM25F.
+func (c *collection) frequency(x *index, term string) (f float64) {
+	weights := [parts]float64{inName: 3, inSummary: 1, inDetail: 0.3, inFields: 0.4}
+	for part, count := range x.counts[term] {
+		if count > 0 {
+			f += weights[part] * float64(count) / (1 - lengthPenalty + lengthPenalty*x.length[part]/c.meanLength[part])
+		}
+	}
+	return f
+}
+
+// coverage returns the share of a name that was asked for, rare words counting more.
+func (c *collection) coverage(name []string, asked map[string]float64) float64 {
+	var covered, whole float64
+	for i, term := range name {
+		share := asked[term]
+		if share == 0 && strings.ContainsAny(term, "0123456789") {
+			continue // Nobody asks for a version or a hash.
+		}
+		if i > 0 && asked[name[i-1]+term] > 0 || i+1 < len(name) && asked[term+name[i+1]] > 0 {
+			share = 1
+		}
+		weight := math.Sqrt(c.rarity(c.named[term]))
+		covered, whole = covered+share*weight, whole+weight
+	}
+	if whole == 0 {
+		return 0
+	}
+	return covered / whole
 }

@@ -1,6 +1,7 @@
 package discovery_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"log"
@@ -11,7 +12,7 @@ import (
 // Any MCP server can list a smaller schema than the one that it validates with.
 func Example() {
 	schema := json.RawMessage(`{"type":"object","properties":{"title":{"type":"string","description":"Of the book."}}}`)
-	for _, mode := range discovery.Modes() {
+	for _, mode := range []discovery.Mode{discovery.Full, discovery.Structure, discovery.Lazy} {
 		listed, err := mode.Apply(schema)
 		if err != nil {
 			log.Fatal(err)
@@ -22,6 +23,25 @@ func Example() {
 	// full: {"type":"object","properties":{"title":{"type":"string","description":"Of the book."}}}
 	// structure: {"type":"object","properties":{"title":{"type":"string"}}}
 	// lazy: {"type":"object"}
+}
+
+// The ranker needs no gateway. Keep the documents between searches: each is indexed once.
+func ExampleBM25() {
+	tools := []*discovery.Document{
+		{Name: "listOrders", Description: "Lists a customer's orders."},
+		{Name: "deleteOrder", Description: "Deletes an order that has not shipped."},
+		{Name: "updateCustomer", Fields: []string{"email", "postal_code"}},
+	}
+	for _, query := range []string{"get rid of an order", "fix a wrong postal code"} {
+		names, err := discovery.BM25{}.Rank(context.Background(), query, tools, 1)
+		if err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println(names)
+	}
+	// Output:
+	// [deleteOrder]
+	// [updateCustomer]
 }
 
 // A lazy tool's client shows that it has read the schema by repeating its digest.

@@ -1,12 +1,30 @@
 package discovery
 
-import "slices"
+import (
+	"slices"
+	"strings"
+)
 
-// A concept is one thing that a query says: the terms that can stand for it, each
-// with how surely it does. A tool scores by the best of them.
+// How much a term counts that is not the query's own word.
+const (
+	verbWeight    = 0.9
+	synonymWeight = 0.5
+	pronounWeight = 0.3
+	pairWeight    = 0.5
+	pluralWeight  = 0.5
+)
+
+// actionWithin is among how many words, stop words aside, a query names its action.
+// Further on, a word such as "request" or "log" is more likely a noun.
+const actionWithin = 2
+
+// A concept is one thing that a query says, and the terms that can stand for it.
 type concept struct {
-	terms  []sense
-	action bool
+	senses []sense
+	// worth, if set, replaces rarity: it is a multiple of what a word in a tenth
+	// of the tools is worth. That one API says "retrieve" and ten say "get" does
+	// not make that one a better match.
+	worth float64
 }
 
 type sense struct {
@@ -14,48 +32,54 @@ type sense struct {
 	weight float64
 }
 
-func (c *concept) add(weight float64, terms ...string) {
+func (c concept) with(weight float64, terms ...string) concept {
 	for _, term := range terms {
-		if !slices.ContainsFunc(c.terms, func(s sense) bool { return s.term == term }) {
-			c.terms = append(c.terms, sense{term, weight})
+		if !slices.ContainsFunc(c.senses, func(s sense) bool { return s.term == term }) {
+			c.senses = append(c.senses, sense{term, weight})
 		}
 	}
+	return c
 }
 
 // parse returns the concepts of a query. Its first verb is taken for the action.
 func parse(query string) (concepts []concept) {
-	english := vocabulary()
-	written := words(query)
+	english, written := vocabulary(), words(query)
 	stems := make([]string, len(written))
 	for i, word := range written {
 		stems[i] = stem(word)
 	}
 	acted, previous, seen := false, "", map[string]bool{}
-	for i := 0; i < len(stems); i++ {
-		var c concept
-		term, stop := stems[i], english.stop[written[i]]
+	for i := 0; i < len(written); i++ {
+		word, term := written[i], stems[i]
+		c, stop, weight := concept{}, english.stop[word], pronounWeight
 		if !stop {
-			c.add(1, term)
+			c, weight = c.with(1, term), synonymWeight
+			if strings.Contains(query, strings.ToUpper(term)) {
+				c = c.with(1, initials+term)
+			}
 		}
 		alike, length := english.actions.lookup(stems[i:])
-		if c.action = !acted && length > 0; c.action {
-			acted = true
-			c.add(P["act"], alike...)
+		if !acted && length > 0 && len(seen) < actionWithin {
+			acted, weight, c.worth = true, verbWeight, actionWeight
 		} else {
 			alike, length = english.synonyms.lookup(stems[i:])
-			c.add(P["syn"], alike...)
 		}
-		i += max(length-1, 0)
-		if len(c.terms) > 0 && !seen[term] {
+		if length > 1 { // The "get" of "get rid" says nothing by itself.
+			i, c.senses, stop = i+length-1, nil, true
+		}
+		if c = c.with(weight, alike...); len(c.senses) > 0 && !seen[term] {
 			concepts = append(concepts, c)
 		}
 		if stop {
 			continue
 		}
-		if previous != "" {
-			concepts = append(concepts, concept{terms: []sense{{previous + term, P["pair"]}}})
+		if isPlural(word) {
+			concepts = append(concepts, concept{worth: 1}.with(pluralWeight, plural+word))
 		}
-		previous, seen[term] = term, true
+		if previous != "" {
+			concepts = append(concepts, concept{}.with(pairWeight, stem(previous)+term, stem(previous+word)))
+		}
+		previous, seen[term] = word, true
 	}
 	return concepts
 }

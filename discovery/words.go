@@ -37,14 +37,18 @@ func startsWord(rest []rune) bool {
 	return lower(0) && (rest[0] != 's' || lower(1))
 }
 
-// terms returns the stems of the words of text, less the stop words.
-func terms(text string) (found []string) {
-	for _, word := range words(text) {
+// terms returns the stems of words, less the stop words.
+func terms(words []string) (found []string) {
+	for _, word := range words {
 		if !vocabulary().stop[word] {
 			found = append(found, stem(word))
 		}
 	}
 	return found
+}
+
+func isPlural(word string) bool {
+	return len(word) > 2 && strings.HasSuffix(word, "s") && !strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "us")
 }
 
 // stem gives the forms of an English word one spelling, which need not be a word:
@@ -57,8 +61,11 @@ func stem(word string) string {
 		}
 		return ok
 	}
-	if len(word) > 3 && !cut("ies", "y", 2) && !strings.HasSuffix(word, "ss") && !strings.HasSuffix(word, "us") {
+	if isPlural(word) && !cut("ies", "y", 2) {
 		word = strings.TrimSuffix(word, "s")
+	}
+	if word == "setting" { // It is not a form of "set".
+		return word
 	}
 	if !cut("ied", "y", 2) && !strings.HasSuffix(word, "eed") && (cut("ing", "", 3) || cut("ed", "", 3)) {
 		if n := len(word); n > 3 && word[n-1] == word[n-2] && !strings.Contains("lsfz", word[n-1:]) {

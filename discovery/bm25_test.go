@@ -1,0 +1,101 @@
+package discovery_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/discovery"
+)
+
+func library() []*discovery.Document {
+	return []*discovery.Document{
+		{Name: "deleteBook"}, {Name: "deleteBookCover"}, {Name: "getBook"}, {Name: "listBooks"}, {Name: "update_book"},
+		{Name: "rotateAPIKeys"}, {Name: "shortenURLs"}, {Name: "getReadingList"}, {Name: "createInterLibraryLoan"},
+		{Name: "getlatefee", Description: "Get the late fee."}, {Name: "waiveFee", Description: "For a late return."},
+		{Name: "op1", Description: "Allocates a shelf. Categories are kept."},
+		{Name: "op2", Fields: []string{"postal_code"}},
+		{Name: "op3", Title: "Bücher ausleihen"},
+		{Name: "op4", Description: "予約を取り消す"},
+	}
+}
+
+func TestBM25PutsTheRightToolFirst(t *testing.T) {
+	tools := library()
+	for query, want := range map[string]string{
+		"get rid of a book":       "deleteBook",
+		"erase the book's cover":  "deleteBookCover",
+		"look up a book":          "getBook",
+		"which books do we have?": "listBooks",
+		"rename a book":           "update_book",
+		"api key":                 "rotateAPIKeys",
+		"url":                     "shortenURLs",
+		"readinglist":             "getReadingList",
+		"request an ILL":          "createInterLibraryLoan",
+		"late fee":                "getlatefee",
+		"allocation":              "op1",
+		"category":                "op1",
+		"postalCode":              "op2",
+		"BÜCHER":                  "op3",
+		"予約":                      "op4",
+		"deleteBookCover":         "deleteBookCover",
+	} {
+		names, err := discovery.BM25{}.Rank(t.Context(), query, tools, 1)
+		require.NoError(t, err)
+		assert.Equal(t, []string{want}, names, query)
+	}
+}
+
+func TestBM25LeavesOutWhatDoesNotMatch(t *testing.T) {
+	for _, query := range []string{"", "the of", "zebra", "\xff\x00 ?"} {
+		names, err := discovery.BM25{}.Rank(t.Context(), query, append(library(), &discovery.Document{}), 5)
+		require.NoError(t, err)
+		assert.Empty(t, names, query)
+	}
+	names, err := discovery.BM25{}.Rank(t.Context(), "book", nil, 5)
+	require.NoError(t, err)
+	assert.Empty(t, names)
+}
+
+func TestBM25DoesNotDependOnTheOrderOfTheTools(t *testing.T) {
+	tools := library()
+	want, err := discovery.BM25{}.Rank(t.Context(), "erase a book", tools, 10)
+	require.NoError(t, err)
+	require.Len(t, want, 5)
+	slices.Reverse(tools)
+	got, err := discovery.BM25{}.Rank(t.Context(), "erase a book", tools, 10)
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
+}
+
+func TestBM25StopsWhenItsContextEnds(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := discovery.BM25{}.Rank(ctx, "book", library(), 5)
+	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func TestFieldsAreTheNamesOfPropertiesAndNotOfKeywordsOrData(t *testing.T) {
+	fields, err := discovery.Fields(json.RawMessage(`{"properties":{"title":{"default":{"properties":{"no":1}}},
+		"properties":{"items":{"anyOf":[{"properties":{"deep":true,"title":{}}}]}}},"patternProperties":{"^x":{}}}`))
+	require.NoError(t, err)
+	assert.Equal(t, []string{"deep", "properties", "title"}, fields)
+	_, err = discovery.Fields(json.RawMessage(`{"properties":{"a":`))
+	assert.Error(t, err)
+}
+
+func BenchmarkBM25(b *testing.B) {
+	var tools []*discovery.Document
+	for i := range 2000 {
+		tools = append(tools, &discovery.Document{Name: fmt.Sprintf("deleteBook%d", i), Description: "Removes a book from its shelf."})
+	}
+	for b.Loop() {
+		_, err := discovery.BM25{}.Rank(b.Context(), "get rid of an old book on my shelf", tools, 10)
+		require.NoError(b, err)
+	}
+}
