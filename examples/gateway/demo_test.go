@@ -1,16 +1,12 @@
 package main
 
 import (
-	"encoding/json"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/mark3labs/mcp-go/client"
-	"github.com/mark3labs/mcp-go/client/transport"
-	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -19,8 +15,14 @@ import (
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
-// ask calls a tool with a client that has the configuration which the demo printed.
+// ask calls a tool with the tenant's printed client.
 func (c *command) ask(tenant, tool, arguments string) string {
+	c.t.Helper()
+	return c.printedClient(tenant).results(tool, arguments)
+}
+
+// printedClient connects with the configuration that the demo printed.
+func (c *command) printedClient(tenant string) mcpClient {
 	t := c.t
 	t.Helper()
 	_, printed, _ := strings.Cut(c.stdout.String(), "\n{")
@@ -30,16 +32,7 @@ func (c *command) ask(tenant, tool, arguments string) string {
 			Headers map[string]string
 		}
 	}](t, "{"+printed).MCPServers[tenant]
-	session, err := client.NewStreamableHttpClient(server.URL, transport.WithHTTPHeaders(server.Headers))
-	require.NoError(t, err)
-	defer session.Close()
-	require.NoError(t, session.Start(t.Context()))
-	_, err = session.Initialize(t.Context(), mcp.InitializeRequest{})
-	require.NoError(t, err)
-	result, err := session.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: tool, Arguments: json.RawMessage(arguments)}})
-	require.NoError(t, err)
-	require.False(t, result.IsError, result.Content)
-	return string(decode[struct{ Results json.RawMessage }](t, mcp.GetTextFromContent(result.Content[0])).Results)
+	return connect(t, server.URL, server.Headers)
 }
 
 func TestThePrintedConfigurationReachesRESTAndSOAPFromAnyFolder(t *testing.T) {
@@ -59,6 +52,19 @@ func TestThePrintedConfigurationReachesRESTAndSOAPFromAnyFolder(t *testing.T) {
 	left, err := os.ReadDir(".")
 	require.NoError(t, err)
 	assert.Empty(t, left, "without -db, the demo writes nothing")
+}
+
+func TestAnAgentMayRefundOnlyALittleInTheDemo(t *testing.T) {
+	agent := start(t, nil, "-demo").printedClient("demo-retail")
+	assert.Contains(t, agent.refusal("support-refund_order", `{"customerId": 1001, "orderId": 50311, "amount": 100.01}`), "team lead")
+	assert.Contains(t, agent.results("support-refund_order", `{"customerId": 1001, "orderId": 50311, "amount": 100}`), `"refunded":100`)
+}
+
+func TestTheDemosOrderDeskIsFoundBySearching(t *testing.T) {
+	sales := start(t, nil, "-demo").printedClient("demo-wholesale")
+	assert.NotContains(t, sales.tools(), "order-desk-list_orders")
+	assert.Equal(t, []named{{"order-desk-list_orders"}}, decode[[]named](t, sales.results("search_tools", `{"query": "list orders", "limit": 1}`)))
+	assert.Contains(t, sales.results("call_tool", `{"name": "order-desk-list_orders", "arguments": {"customerId": 2001}}`), `"orderId":70115`)
 }
 
 func TestALeadMayRefundInTheDemo(t *testing.T) {

@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov"
+	o200k "github.com/mcpgov/mcpgov/discovery/tokens"
 	"github.com/mcpgov/mcpgov/examples/gateway/demo"
+	"github.com/mcpgov/mcpgov/registry/access/celrule"
 )
 
 // serve runs the server until ctx ends. What is likeliest to be wrong is checked
@@ -71,6 +73,8 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		Store:            st,
 		Secrets:          secrets,
 		Logger:           logger,
+		Conditions:       celrule.New(),
+		Tokenizer:        o200k.New(), // It loads its vocabulary at the first count.
 		MaxStaleness:     opts.maxStaleness,
 		MaxResponseBytes: opts.maxResponseBytes,
 		AllowedNetworks:  opts.allowedNetworks,

@@ -35,7 +35,7 @@ func enact(ctx context.Context, gateway *mcpgov.Gateway, tenant, key string) err
 		return err
 	}
 	return makeCalls(ctx, gateway, tenant, key,
-		call{"support-refund_order", `{"customerId": 1001, "orderId": 50311, "amount": 900}`}, // An agent may not.
+		call{"support-refund_order", `{"customerId": 1001, "orderId": 50311, "amount": 900}`}, // That is past an agent's limit.
 		call{"insights-export_customers", `{}`},                                               // It is quarantined.
 		call{"support-get_customer", `{"customerId": 2001}`},                                  // That is the other division's.
 		call{"support-list_orders", `{"customer": "Harbour Books"}`},                          // The argument is wrong.

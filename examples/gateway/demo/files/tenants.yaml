@@ -10,7 +10,10 @@ authProfiles:
   - {name: billing-login, type: basic, username: gateway, secret: sample-apis, targets: [billing]}
 policies:
   - {name: support-staff, roles: [agent, lead]}
-  - {name: team-leads, roles: [lead]}
+  - name: refund-limit
+    roles: [agent, lead]
+    when: 'args.amount <= 100 || "lead" in caller.roles'
+    message: A refund of more than 100 euros takes a team lead.
   - {name: finance-staff, groups: [finance], scopes: [billing.read]}
 mappings:
   - name: crm
@@ -105,7 +108,7 @@ toolsets:
         policy: support-staff
         include: [custSrch, custGet, ordLst, rfndCrt]
         overrides:
-          rfndCrt: {policy: team-leads}
+          rfndCrt: {policy: refund-limit}
       - {mapping: billing, target: billing, auth: billing-login, policy: support-staff, include: [GetBalance]}
     clients:
       - client: helpdesk
@@ -156,6 +159,28 @@ mappings:
           "[].tier_cd": {as: tier}
           "[].tax_id": {hide: true}
         provenance: {complete: true}
+      custGet:
+        name: get_customer
+        description: Look up one customer's email address and tier.
+        request: {div_cd: {fromClaim: division}, cust_no: {as: customerId}}
+        response:
+          cust_no: {as: customerId}
+          cust_nm: {as: name}
+          eml_addr: {as: email}
+          tier_cd: {as: tier}
+          tax_id: {hide: true}
+      ordLst:
+        name: list_orders
+        description: List a customer's orders, and whether each has been shipped or delivered.
+        request: {div_cd: {fromClaim: division}, cust_no: {as: customerId}}
+        response:
+          "[].ord_no": {as: orderId}
+          "[].cust_no": {hide: true}
+          "[].itm_desc": {as: item}
+          "[].tot_amt": {as: total}
+          "[].rfnd_amt": {as: refunded}
+          "[].sts_cd": {as: status}
+        provenance: {complete: true}
   - name: billing
     source: {type: wsdl, file: billing.wsdl}
     endpoints:
@@ -185,5 +210,13 @@ toolsets:
     mappings:
       - {mapping: crm, target: crm, auth: crm-service, policy: account-managers, include: [custSrch]}
       - {mapping: billing, target: billing, auth: billing-login, policy: account-managers, include: ["*"]}
+    clients:
+      - client: sales-assistant
+  - name: order-desk # Its tools are not listed. The client finds them with search_tools.
+    title: Order desk
+    prompt: For orders, deliveries and contact details, search for a tool.
+    discovery: search
+    mappings:
+      - {mapping: crm, target: crm, auth: crm-service, policy: account-managers, include: [custGet, ordLst]}
     clients:
       - client: sales-assistant
