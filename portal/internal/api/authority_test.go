@@ -17,6 +17,17 @@ type attempt struct {
 	allowed    []who
 }
 
+// refusal returns the status for one who is not allowed.
+func (a attempt) refusal(w who) int {
+	switch {
+	case w == nobody:
+		return http.StatusUnauthorized
+	case w == colleague && a.line == "POST dry-run": // Another publisher's tool seems not to exist.
+		return http.StatusNotFound
+	}
+	return http.StatusForbidden
+}
+
 // attempts has one for each route.
 func attempts() []attempt {
 	var (
@@ -118,12 +129,8 @@ func TestEachRouteServesOnlyThoseAllowed(t *testing.T) {
 				if slices.Contains(allowed, w) {
 					continue
 				}
-				want := http.StatusForbidden
-				if w == nobody {
-					want = http.StatusUnauthorized
-				}
 				got := f.as(w, a.line, a.body)
-				assert.Equal(t, want, got.status, "as %q: %s", w, got.body)
+				assert.Equal(t, a.refusal(w), got.status, "as %q: %s", w, got.body)
 			}
 			assert.Equal(t, history, f.get("changes").body, "a refused request changed something")
 

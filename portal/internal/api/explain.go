@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 // A supposedCaller is whom an explanation is about: a client application with
@@ -19,8 +20,14 @@ type supposedCaller struct {
 	Toolset string `json:"toolset,omitempty"`
 }
 
-func (s supposedCaller) in(tenant string) access.Caller {
-	return access.Caller{Tenant: tenant, Client: s.Client, KeyID: s.KeyID, Subject: s.Subject, Claims: s.Claims}
+func (s supposedCaller) in(tenant string) (caller access.Caller, err error) {
+	switch {
+	case s.Client == "" && s.KeyID == "":
+		return caller, problem.List{{Path: "client", Message: "name a client application, or give the keyId of one of its keys"}}
+	case s.KeyID != "" && len(s.Roles)+len(s.Scopes)+len(s.Groups)+len(s.Custom) > 0:
+		return caller, problem.List{{Path: "keyId", Message: "a key has its own claims; to try others, give a client in its place"}}
+	}
+	return access.Caller{Tenant: tenant, Client: s.Client, KeyID: s.KeyID, Subject: s.Subject, Claims: s.Claims}, nil
 }
 
 // A supposedCall is the call of a dry run.
@@ -36,15 +43,29 @@ func explainRoutes() []route {
 	return []route{{
 		method: http.MethodPost, path: inTenant + "/view-as", id: "viewAs",
 		summary: "Get the tools and the prompt that a caller would, and the rule that stops each other tool",
-		handler: accepting(access.Viewer, func(c *call, s supposedCaller) (*mcpgov.View, error) {
-			return c.gateway.ViewAs(c.ctx, c.actor, s.in(c.tenant), s.Toolset)
-		}),
+		handler: accepting(access.Viewer, viewAs),
 	}, {
 		method: http.MethodPost, path: inTenant + "/dry-run", id: "dryRun",
 		summary: "Validate and decide a call, and get the request that it would send; send nothing",
-		handler: accepting(access.Publisher, func(c *call, s supposedCall) (*mcpgov.DryRun, error) {
-			request := mcpgov.Request{Toolset: s.Toolset, Tool: s.Tool, Arguments: s.Arguments, CorrelationID: s.CorrelationID}
-			return c.gateway.DryRun(c.ctx, c.actor, s.in(c.tenant), request)
-		}),
+		handler: accepting(access.Publisher, dryRun),
 	}}
+}
+
+func viewAs(c *call, s supposedCaller) (*mcpgov.View, error) {
+	caller, err := s.in(c.tenant)
+	if err != nil {
+		return nil, err
+	}
+	return c.gateway.ViewAs(c.ctx, c.actor, caller, s.Toolset)
+}
+
+func dryRun(c *call, s supposedCall) (*mcpgov.DryRun, error) {
+	caller, err := s.in(c.tenant)
+	if err != nil {
+		return nil, err
+	}
+	if s.Tool == "" {
+		return nil, problem.List{{Path: "tool", Message: "name the tool to call, as the caller would"}}
+	}
+	return c.gateway.DryRun(c.ctx, c.actor, caller, mcpgov.Request{Toolset: s.Toolset, Tool: s.Tool, Arguments: s.Arguments, CorrelationID: s.CorrelationID})
 }

@@ -20,13 +20,13 @@ func TestViewAsGivesTheToolsOfAClientWithClaims(t *testing.T) {
 	f.restrict(`{"roles": ["agent"], "claims": {"region": "eu"}}`)
 	got := f.as(publisher, "POST view-as", `{"client": "helpdesk", "roles": ["agent"], "claims": {"region": "eu"}}`).want(http.StatusOK)
 	assert.Equal(t, []any{"support-getCustomer", "support-listCustomers"}, got.at("tools.*.name"))
-	assert.Equal(t, []any{}, got.at("withheld"))
+	assert.Equal(t, []any{"ping"}, got.at("withheld.*.name"))
 	assert.Contains(t, got.at("prompt"), "Be kind.")
 
 	got = f.as(publisher, "POST view-as", `{"client": "helpdesk", "roles": ["agent"]}`).want(http.StatusOK)
-	assert.Equal(t, []any{"support-getCustomer"}, got.at("withheld.*.name"))
-	assert.Equal(t, "policy", got.at("withheld.0.rule"))
-	assert.Contains(t, got.at("withheld.0.reason"), "region")
+	assert.Equal(t, []any{"ping", "support-getCustomer"}, got.at("withheld.*.name"))
+	assert.Equal(t, []any{"unassigned", "policy"}, got.at("withheld.*.rule"))
+	assert.Contains(t, got.at("withheld.1.reason"), "region")
 
 	assert.NotContains(t, f.as(colleague, "POST view-as", `{"client": "helpdesk"}`).want(http.StatusOK).body, "support-")
 }
@@ -81,7 +81,7 @@ func TestAnExplanationOfNobodyOrNothingNamesTheCause(t *testing.T) {
 		{"POST view-as", `{"client": "helpdesk", "toolset": "sales"}`, http.StatusNotFound, "sales"},
 		{"POST dry-run", `{"client": "helpdesk"}`, http.StatusUnprocessableEntity, "tool"},
 		{"POST dry-run", `{"client": "helpdesk", "tool": "support-nothing"}`, http.StatusNotFound, "support-nothing"},
-		{"POST /tenants/*/view-as", `{"client": "helpdesk"}`, http.StatusUnprocessableEntity, "tenant"},
+		{"POST dry-run", `{"keyId": "$KEY", "roles": ["lead"], "tool": "ping"}`, http.StatusUnprocessableEntity, "keyId"},
 	} {
 		got := f.do(c.line, c.body)
 		assert.Equal(t, c.status, got.status, "%s %s", c.line, c.body)
