@@ -9,10 +9,13 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/discovery/tokens"
 	"github.com/mcpgov/mcpgov/portal/internal/web"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -22,13 +25,20 @@ import (
 )
 
 // BenchmarkCheckingADraftOfKubernetes times the server's answer to one edit of a
-// toolset that includes all 738 endpoints.
+// toolset that includes all 738 endpoints. It also reports the first answer, which
+// counts the tokens of every schema.
 func BenchmarkCheckingADraftOfKubernetes(b *testing.B) {
+	for _, tokenizer := range []discovery.Tokenizer{discovery.Estimate{}, tokens.New()} {
+		b.Run(tokenizer.Name(), func(b *testing.B) { checkKubernetes(b, tokenizer) })
+	}
+}
+
+func checkKubernetes(b *testing.B, tokenizer discovery.Tokenizer) {
 	corpus := os.Getenv("MCPGOV_CORPUS")
 	if corpus == "" {
 		b.Skip("set MCPGOV_CORPUS to a folder of API descriptions")
 	}
-	ctx, gateway := b.Context(), must(mcpgov.New(mcpgov.Options{Store: memory.New()}))
+	ctx, gateway := b.Context(), must(mcpgov.New(mcpgov.Options{Store: memory.New(), Tokenizer: tokenizer}))
 	defer func() { require.NoError(b, gateway.Close(ctx)) }()
 	acme := gateway.Admin(admin.actor(), "acme")
 	api := must(openapi.Import(must(os.ReadFile(filepath.Join(corpus, "openapi", "kubernetes-all-2.0.json")))))
@@ -42,11 +52,18 @@ func BenchmarkCheckingADraftOfKubernetes(b *testing.B) {
 		"mappings[0].target": {"cluster"}, "mappings[0].include": stored.Mappings[0].Include,
 	}.Encode()
 	pages := web.New(web.Options{Gateway: gateway, Actor: func(*http.Request) (access.Actor, error) { return admin.actor(), nil }})
-	for b.Loop() {
+	check := func() {
 		r, w := httptest.NewRequestWithContext(ctx, http.MethodPost, "/toolsets/acme/k8s/edit", strings.NewReader(form)), httptest.NewRecorder()
 		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 		pages.ServeHTTP(w, r)
 		require.Equal(b, http.StatusOK, w.Code)
 		b.ReportMetric(float64(w.Body.Len()), "B/page")
 	}
+	start := time.Now()
+	check()
+	first := time.Since(start)
+	for b.Loop() {
+		check()
+	}
+	b.ReportMetric(float64(first.Milliseconds()), "ms/first")
 }

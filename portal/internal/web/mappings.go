@@ -33,6 +33,10 @@ func (v *visit) listMappings() error {
 	if err != nil {
 		return err
 	}
+	book, err := v.policyBook()
+	if err != nil {
+		return err
+	}
 	var rows []collectionRow
 	for _, tenant := range tenants {
 		usages, _, err := v.Gateway.Admin(v.actor, tenant).ByMapping(v.ctx(), store.Page{})
@@ -48,7 +52,11 @@ func (v *visit) listMappings() error {
 			for _, t := range u.Toolsets {
 				using = append(using, t.Name)
 			}
-			rows = append(rows, collectionRow{tenant, u.Mapping.Name, []string{protocolOf(u.Mapping), endpoints, u.Mapping.RequiredPolicy, strings.Join(using, ", ")}})
+			required := u.Mapping.RequiredPolicy
+			if condition := book.Condition(tenant, required); condition != "" {
+				required += " · " + condition
+			}
+			rows = append(rows, collectionRow{tenant, u.Mapping.Name, []string{protocolOf(u.Mapping), endpoints, required, strings.Join(using, ", ")}})
 		}
 	}
 	return v.renderCollection(collectionWords{

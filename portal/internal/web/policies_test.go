@@ -34,6 +34,13 @@ func TestAConditionIsShownWhereverItsPolicyIs(t *testing.T) {
 	f.edit(publisher, supportEditor).do("open crm refund").want(http.StatusOK, "Only when args.amount <= 100")
 }
 
+func TestTheListOfMappingsGivesTheConditionThatOneRequires(t *testing.T) {
+	f := newFixture(t)
+	f.change("policies/acme/agents", "when", "tool.readOnly").want(http.StatusSeeOther)
+	f.change("mappings/acme/crm", "requiredPolicy", "agents").want(http.StatusSeeOther)
+	f.get(viewer, "mappings").want(http.StatusOK, "agents · Only when tool.readOnly")
+}
+
 func TestTheEditorNamesTheArgumentThatAConditionMisses(t *testing.T) {
 	f := newFixture(t)
 	f.limitRefunds("")

@@ -132,7 +132,7 @@ func (e *explanation) HasClaims() bool {
 
 // Tries reports whether the actor is offered a dry run of a publisher's tools.
 func (e *explanation) Tries(publisher string) bool {
-	return publisher != "" && e.actor.ManagesToolset(e.Caller.Tenant, publisher)
+	return publisher != "" && (e.actor.ManagesToolset(e.Caller.Tenant, publisher) || e.actor.ManagesExposure(e.Caller.Tenant, publisher))
 }
 
 // Schema returns the chosen tool's input schema for reading, or "" if none is listed.
