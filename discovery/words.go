@@ -68,7 +68,7 @@ func stem(word string) string {
 		return word
 	}
 	if !cut("ied", "y", 2) && !strings.HasSuffix(word, "eed") && (cut("ing", "", 3) || cut("ed", "", 3)) {
-		if n := len(word); n > 3 && word[n-1] == word[n-2] && !strings.Contains("lsfz", word[n-1:]) {
+		if n := len(word); n > 3 && word[n-1] == word[n-2] && !strings.ContainsAny(word[n-1:], "lsfz") {
 			word = word[:n-1]
 		}
 	}

@@ -1,0 +1,121 @@
+package searchquality_test
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store/memory"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
+	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl"
+)
+
+const kubernetes = "openapi/kubernetes-all-2.0.json"
+
+// toolsets names the toolset of each file, as a publisher would: after its product.
+var toolsets = map[string]string{
+	"openapi/asana-3.0.yaml": "asana", "openapi/discord-3.1.json": "discord", kubernetes: "kubernetes",
+	"openapi/openai-3.1.yaml": "openai", "openapi/ory-hydra-2.0.json": "hydra", "openapi/petstore-2.0.json": "petstore2",
+	"openapi/petstore-3.0.yaml": "petstore", "openapi/tags-example-3.2.yaml": "flights", "openapi/tictactoe-3.1.yaml": "tictactoe",
+	"wsdl/bingads-customer.wsdl": "bingads", "wsdl/cxf-doc-lit.wsdl": "cxf-doc", "wsdl/cxf-rpc-lit.wsdl": "cxf-rpc",
+	"wsdl/cxf-header-rpc-lit/header_rpc_lit.wsdl": "cxf-header", "wsdl/cxf-soap12.wsdl": "cxf-soap12",
+	"wsdl/exchange-ews/EWSStack.wsdl": "exchange", "wsdl/sharepoint-lists.wsdl": "sharepoint",
+}
+
+var agent = access.Caller{Tenant: "acme", Client: "agent"}
+
+// A catalog is a gateway that publishes files of the corpus in search mode, with
+// no name or description edited.
+type catalog struct {
+	*mcpgov.Gateway
+	// answers holds each tool's "file#key" by its name.
+	answers map[string]string
+}
+
+func publish(t *testing.T, opts mcpgov.Options, files ...string) catalog {
+	t.Helper()
+	dir := os.Getenv("MCPGOV_CORPUS")
+	if dir == "" {
+		t.Skip("MCPGOV_CORPUS is not set")
+	}
+	opts.Store = memory.New()
+	g, err := mcpgov.New(opts)
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, g.Close(context.Background())) })
+	c := catalog{Gateway: g, answers: map[string]string{}}
+	admin := g.Admin(access.Actor{Name: "platform", Tenant: access.All, Roles: []access.Role{access.Admin}}, agent.Tenant)
+	put(t, admin.Clients(), clientapp.Client{Name: agent.Client})
+	put(t, admin.Targets(), mapping.Target{Name: "unused", URL: "https://api.example.com"})
+	for _, file := range files {
+		name, read := toolsets[file], openapi.ImportFS
+		if strings.HasSuffix(file, ".wsdl") {
+			read = wsdl.ImportFS
+		}
+		api, err := read(os.DirFS(dir), file)
+		require.NoError(t, err)
+		put(t, admin.Mappings(), mapping.Mapping{Name: name, API: api})
+		put(t, admin.Toolsets(), toolset.Toolset{
+			Name: name, Discovery: discovery.Search, Clients: []toolset.Assignment{{Client: agent.Client}},
+			Mappings: []toolset.Binding{{Mapping: name, Target: "unused", Include: []string{toolset.AllEndpoints}}},
+		})
+		tools, err := admin.Tools(t.Context(), name)
+		require.NoError(t, err)
+		for _, tool := range tools {
+			c.answers[tool.Name] = file + "#" + tool.Key
+		}
+	}
+	return c
+}
+
+func put[T any](t *testing.T, c toolset.Collection[T], value T) {
+	t.Helper()
+	_, err := c.Put(t.Context(), value)
+	require.NoError(t, err)
+}
+
+// topFive returns the answers that a search gives in one toolset, or in all.
+func (c catalog) topFive(t *testing.T, toolset, query string) (answers []string) {
+	t.Helper()
+	arguments, err := json.Marshal(struct {
+		Query string `json:"query"`
+		Limit int    `json:"limit"`
+	}{query, 5})
+	require.NoError(t, err)
+	result, err := c.Call(t.Context(), agent, mcpgov.Request{Toolset: toolset, Tool: "search_tools", Arguments: arguments})
+	require.NoError(t, err)
+	require.False(t, result.IsError(), result.Text)
+	var found struct{ Results []struct{ Name string } }
+	require.NoError(t, json.Unmarshal(result.Structured, &found))
+	require.LessOrEqual(t, len(found.Results), 5)
+	for _, r := range found.Results {
+		answers = append(answers, c.answers[r.Name])
+	}
+	return answers
+}
+
+type query struct {
+	text    string
+	answers []string
+}
+
+func queries(t *testing.T, file string) (all []query) {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", file))
+	require.NoError(t, err)
+	for line := range strings.Lines(string(data)) {
+		columns := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+		all = append(all, query{columns[0], columns[1:]})
+	}
+	return all
+}
