@@ -159,6 +159,11 @@ func TestViewAsAndADryRunForetellWhatTheClientGets(t *testing.T) {
 	assert.Equal(t, "POST /v2/refunds "+allowed.Request.Body+"\n", a.received.String())
 }
 
-func TestTheGatewayCountsTokensExactly(t *testing.T) {
-	assert.Contains(t, startAcme(t).admin("GET", "toolsets/support/costs", ""), `"o200k_base"`)
+func TestCostsAreExactWhetherAManifestCameAtTheStartOrLater(t *testing.T) {
+	later := decode[mcpgov.Costs](t, startAcme(t).admin("GET", "toolsets/support/costs", ""))
+	assert.Equal(t, "o200k_base", later.Tokenizer)
+	assert.Positive(t, later.Total.Tokens)
+
+	configured := acme{command: start(t, withTokens(), "-db", "memory", "-config", "testdata/acme.yaml")}
+	assert.Equal(t, later, decode[mcpgov.Costs](t, configured.admin("GET", "toolsets/support/costs", "")))
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov"
-	o200k "github.com/mcpgov/mcpgov/discovery/tokens"
 	"github.com/mcpgov/mcpgov/examples/gateway/demo"
 	"github.com/mcpgov/mcpgov/registry/access/celrule"
 )
@@ -69,12 +68,13 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	}
 	defer func() { err = errors.Join(err, telemetry.close(starting)) }()
 
+	tokenizer := newTokenizer()
 	gateway, err := mcpgov.New(telemetry.instrument(mcpgov.Options{
 		Store:            st,
 		Secrets:          secrets,
 		Logger:           logger,
 		Conditions:       celrule.New(),
-		Tokenizer:        o200k.New(), // It loads its vocabulary at the first count.
+		Tokenizer:        tokenizer,
 		MaxStaleness:     opts.maxStaleness,
 		MaxResponseBytes: opts.maxResponseBytes,
 		AllowedNetworks:  opts.allowedNetworks,
@@ -110,6 +110,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		return err
 	}
 
+	tokenizer.started = true
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
 	select {
