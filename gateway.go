@@ -28,12 +28,7 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 )
 
-const (
-	defaultMaxResponseBytes = 16 << 20
-	// auditBacklog is how many records may wait for a failing audit store before
-	// new calls are refused.
-	auditBacklog = 10_000
-)
+const defaultMaxResponseBytes = 16 << 20
 
 // Options configure a [Gateway]. Only Store is required.
 type Options struct {
@@ -139,7 +134,7 @@ func New(opts Options) (*Gateway, error) {
 				Secrets:          opts.Secrets,
 				MaxResponseBytes: cmp.Or(opts.MaxResponseBytes, defaultMaxResponseBytes),
 			}),
-			Audit:     auditq.New(opts.Audit, logger, auditBacklog),
+			Audit:     auditq.New(opts.Audit, logger, auditq.DefaultCapacity),
 			Redactor:  redactor,
 			Logger:    logger,
 			Limiter:   limiterOrLocal(opts.Limiter),

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -20,7 +21,7 @@ func (r *Route) newSOAPRequest(ctx context.Context, target *url.URL, arguments j
 		security = soap.SecurityHeader(c.profile.Username, c.secret, c.profile.Digest)
 	}
 	for path, value := range c.soapHeaders {
-		if argument, below, declared := r.soapHeader(path); declared {
+		if argument, below, declared := publish.SOAPHeader(r.Endpoint, path); declared {
 			if arguments, err = withMember(arguments, append([]string{argument}, below...), value); err != nil {
 				return nil, err
 			}
@@ -38,18 +39,6 @@ func (r *Route) newSOAPRequest(ctx context.Context, target *url.URL, arguments j
 func (r *Route) inCredential(fault problem.Problem) bool {
 	argument, _, _ := strings.Cut(fault.Path, ".")
 	return slices.Contains(r.Supplied(), argument)
-}
-
-// soapHeader finds the argument that a path of the auth profile lies in. An
-// operation that does not declare the header is not sent it.
-func (r *Route) soapHeader(path string) (argument string, below []string, declared bool) {
-	steps := strings.Split(path, ".")
-	for _, h := range r.Endpoint.SOAP.Headers {
-		if h.Name == steps[0] {
-			return h.Argument, steps[1:], true
-		}
-	}
-	return "", nil, false
 }
 
 // withMember returns a JSON object, which may be nil, with text at the path.
