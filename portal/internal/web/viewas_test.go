@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"context"
 	"net/http"
 	"net/url"
 	"strings"
@@ -8,8 +9,10 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 )
@@ -136,4 +139,19 @@ func TestADryRunShowsValidationDecisionAndRequestAndSendsNothing(t *testing.T) {
 	f.tryRefund("agent", markup).want(http.StatusOK, ">Invalid<", "JSON", markup)
 	f.tryRefund("", `{"amount": 1}`).want(http.StatusOK, "Not reached", ">Refused<", ">Policy<")
 	assert.Zero(t, sent.Load())
+}
+
+func TestADryRunOfAFunctionShowsItsArgumentsAndDoesNotRunIt(t *testing.T) {
+	f := newFixture(t)
+	type note struct {
+		Text string `json:"text"`
+	}
+	require.NoError(t, f.gateway.Expose(t.Context(), admin.actor(), "acme", registry.Exposure{Name: "notes", Clients: []string{"helpdesk"}},
+		registry.Func("add_note", "Adds a note.", func(_ context.Context, n note) (note, error) {
+			t.Error("the function ran")
+			return n, nil
+		})))
+	f.get(admin, viewAs+"&client=helpdesk").want(http.StatusOK, "Dry run of add_note")
+	f.post(admin, dryRun, url.Values{"client": {"helpdesk"}, "tool": {"add_note"}, "arguments": {`{"text":"<script>"}`}}).
+		want(http.StatusOK, ">Allowed<", "What the function would be given", `"text": "`)
 }
