@@ -2,15 +2,14 @@ package main
 
 import (
 	"context"
-	"fmt"
 	"net/http"
 	"os"
 
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/payloadlog"
-	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -70,20 +69,14 @@ func (c *Child) NewKey(g Grant, secret *string) (err error) {
 	return err
 }
 
-// ToolID finds the UUID of the first tenant's tool of the nth call.
-func (c *Child) ToolID(n int, id *string) error {
-	t := c.spec.Layout.tool(n)
-	rows, err := c.gateway.Registry(operator(), tenantName(0)).Tools(context.Background(), registry.Publisher{Kind: registry.ByToolset, Name: setName(t.set)})
-	if err != nil {
-		return err
-	}
+// ToolIDs returns the UUIDs of the first tenant's tools, by name.
+func (c *Child) ToolIDs(_ struct{}, ids *map[string]string) error {
+	rows, _, err := c.gateway.Oversight(operator(), tenantName(0)).Tools(context.Background(), oversight.Query{})
+	*ids = make(map[string]string, len(rows))
 	for _, row := range rows {
-		if row.Name == t.name() {
-			*id = row.ID
-			return nil
-		}
+		(*ids)[row.Name] = row.ID
 	}
-	return fmt.Errorf("there is no tool %s", t.name())
+	return err
 }
 
 // SetOffline quarantines a tool of the first tenant.

@@ -131,6 +131,13 @@ type series []float64
 
 func (s series) median() float64 { return s.quantile(0.5) }
 
+func (s series) mean() (mean float64) {
+	for _, v := range s {
+		mean += v / float64(len(s))
+	}
+	return mean
+}
+
 // quantile interpolates between the two nearest values.
 func (s series) quantile(q float64) float64 {
 	sorted := slices.Sorted(slices.Values(s))

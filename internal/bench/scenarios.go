@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -147,13 +148,14 @@ func changes(change func(caller) job) func(*trial, context.Context) error {
 // quarantine times the write and the very next call, which must be refused. Then it
 // lifts the quarantine, and sees that take effect too.
 func quarantine(c caller) job {
+	toolIDs := sync.OnceValues(func() (map[string]string, error) { return ask[map[string]string](c.process, "ToolIDs", struct{}{}) })
 	return func(ctx context.Context, n int, body *bytes.Buffer) (time.Duration, error) {
-		id, err := ask[string](c.process, "ToolID", n)
+		ids, err := toolIDs()
 		if err != nil {
 			return 0, err
 		}
 		m, start := c.message(n), time.Now()
-		if err := tell(c.process, "SetOffline", id); err != nil {
+		if err := tell(c.process, "SetOffline", ids[m.tool]); err != nil {
 			return 0, err
 		}
 		written := time.Since(start)
@@ -164,7 +166,7 @@ func quarantine(c caller) job {
 		if err := checkOffline(body.Bytes(), m.id); err != nil {
 			return 0, wrong(err, body)
 		}
-		if err := tell(c.process, "SetOnline", id); err != nil {
+		if err := tell(c.process, "SetOnline", ids[m.tool]); err != nil {
 			return 0, err
 		}
 		_, err = c.call(ctx, n, body)
@@ -252,6 +254,8 @@ func (t *trial) scaleMemory(ctx context.Context) error {
 	return c.checkRecords()
 }
 
+// scaleCall has long rounds and compares their means. A large heap is collected
+// seldom and at great cost, which short rounds or a median would leave out.
 func (t *trial) scaleCall(ctx context.Context) error {
 	many, err := t.warmCrowd(ctx)
 	if err != nil {
@@ -262,9 +266,11 @@ func (t *trial) scaleCall(ctx context.Context) error {
 		return err
 	}
 	one := t.calling("one tenant", p)
+	many.perRound = max(t.requests, many.Layout.size()/10)
 	if err := t.compare(ctx, one, many.contender); err != nil {
 		return err
 	}
-	t.judge(fmt.Sprintf("CPU with %s over %d", toolCount(many.Layout), t.tools), many.cpuPerJob.over(one.cpuPerJob), 1.2)
+	ratio := many.cpuPerJob.mean() / one.cpuPerJob.mean()
+	t.judge(fmt.Sprintf("mean CPU with %s over %d", toolCount(many.Layout), t.tools), series{ratio}, 1.2)
 	return nil
 }
