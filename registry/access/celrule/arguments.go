@@ -107,9 +107,7 @@ func (d *decoder) number(text string) (any, error) {
 	return nil, fmt.Errorf("a number in %s is too large or too precise to compare exactly", append(access.ArgumentPath{argsVariable}, d.reads[i]...))
 }
 
-// exact returns a whole number as an int64 or a uint64. It returns a fraction as
-// a float64 if it is the very decimal that the float64 prints as: no two such
-// fractions share a float64, so they compare as their decimals do.
+// exact returns a JSON number as [held] does.
 func exact(text string) (number any, ok bool) {
 	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
 		return n, true
@@ -118,15 +116,8 @@ func exact(text string) (number any, ok bool) {
 		return nil, false
 	}
 	value, ok := new(big.Rat).SetString(text)
-	switch {
-	case !ok:
+	if !ok {
 		return nil, false
-	case value.IsInt() && value.Num().IsInt64():
-		return value.Num().Int64(), true
-	case value.IsInt():
-		return value.Num().Uint64(), value.Num().IsUint64()
 	}
-	f, _ := value.Float64()
-	printed, ok := new(big.Rat).SetString(strconv.FormatFloat(f, 'g', -1, 64))
-	return f, ok && printed.Cmp(value) == 0
+	return held(value)
 }

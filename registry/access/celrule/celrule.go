@@ -12,7 +12,9 @@
 //
 // A whole number in args is an int however it is written, or a uint if it is
 // too large for that, and any other number a double. All three compare with each
-// other. A number that would have to be rounded is an error if it is read.
+// other, and +, -, * and / mix them as decimals: 19.90 * 3 is 59.70, and 7 / 2 is
+// 3.5. An argument that is read, or a result, is an error if it would have to be
+// rounded.
 package celrule
 
 import (
@@ -107,11 +109,11 @@ func (e engine) Compile(expression string) (access.Condition, error) {
 	case !result.IsExactType(cel.BoolType):
 		return nil, fmt.Errorf("the condition must be a boolean, and is of type %s", result)
 	}
-	program, err := env.Program(checked, cel.CostLimit(MaxCost), cel.InterruptCheckFrequency(100))
+	tree := checked.NativeRep()
+	program, err := env.Program(checked, cel.CostLimit(MaxCost), cel.InterruptCheckFrequency(100), cel.CustomDecoratorV2(exactArithmetic(tree)))
 	if err != nil {
 		return nil, err
 	}
-	tree := checked.NativeRep()
 	return &condition{program: program, expression: expression, source: tree.SourceInfo(), reads: readsOf(tree.Expr())}, nil
 }
 
@@ -119,6 +121,9 @@ func (e engine) Compile(expression string) (access.Condition, error) {
 func position(at common.Location) string {
 	return fmt.Sprintf("line %d, column %d", max(at.Line(), 1), max(at.Column(), 0)+1)
 }
+
+// doubleBits is how many bits of an integer a double keeps.
+const doubleBits = 53
 
 // smallDoubles refuses a double so large that CEL would round an integer to
 // compare the two.
@@ -128,7 +133,7 @@ func (smallDoubles) Name() string { return "celrule.smallDoubles" }
 
 func (smallDoubles) Validate(_ *cel.Env, _ cel.ValidatorConfig, tree *ast.AST, issues *cel.Issues) {
 	for _, literal := range ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.LiteralKind)) {
-		if d, ok := literal.AsLiteral().(types.Double); ok && math.Abs(float64(d)) >= 1<<53 {
+		if d, ok := literal.AsLiteral().(types.Double); ok && math.Abs(float64(d)) >= 1<<doubleBits {
 			issues.ReportErrorAtID(literal.ID(), "a number this large compares exactly only as an integer; write it in digits, with no point or exponent")
 		}
 	}
@@ -178,6 +183,8 @@ func (c *condition) explain(err error) error {
 		}
 	} else if strings.HasPrefix(err.Error(), "no such overload") {
 		what = "a value is not of a type that the operation takes"
+	} else if errors.Is(err, errInexact) {
+		what = errInexact.Error()
 	}
 	if failed, ok := errors.AsType[*types.Err](err); ok && failed.NodeID() != 0 {
 		return fmt.Errorf("%s: %s", position(c.source.GetStartLocation(failed.NodeID())), what)

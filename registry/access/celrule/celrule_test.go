@@ -52,6 +52,34 @@ func TestNumbersCompareExactlyOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestArithmeticIsThatOfDecimals(t *testing.T) {
+	for _, c := range []struct {
+		expression, arguments string
+		want                  bool
+	}{
+		{`args.price * args.qty <= 500`, `{"price":19.90,"qty":25}`, true},
+		{`args.price * args.qty <= 500`, `{"price":19.90,"qty":26}`, false},
+		{`args.price * args.qty <= 500`, `{"price":20,"qty":25}`, true},
+		{`args.price * args.qty == 59.7`, `{"price":19.90,"qty":3}`, true},
+		{`args.a + args.b <= 0.3`, `{"a":0.1,"b":0.2}`, true},
+		{`args.a - args.b == 1`, `{"a":9007199254740993,"b":9007199254740992}`, true},
+		{`args.a + 1 > 9223372036854775807`, `{"a":9223372036854775807}`, true},
+		{`args.a * 1.0 > 9007199254740992`, `{"a":9007199254740993}`, true},
+		{`args.cents / 100 <= 5`, `{"cents":599}`, false},
+		{`args.cents / 100 <= 5`, `{"cents":500}`, true},
+		{`args.net * 1.19 <= 119`, `{"net":100}`, true},
+		{`args.net * 2 <= 39.8`, `{"net":19.90}`, true},
+		{`int(args.price * 100.0) == 1990 && args.price * 100 % 5 == 0 && (1u + 2u) % 2u == 1u`, `{"price":19.90}`, true},
+		{`args.lines.map(l, l.price * l.qty).all(sum, sum <= 500)`, `{"lines":[{"price":0.5,"qty":2},{"price":166.67,"qty":3}]}`, false},
+		{`args.a + "b" == "ab" && args.l + [2] == [1, 2]`, `{"a":"a","l":[1]}`, true},
+		{`timestamp(args.to) - timestamp(args.from) <= duration("24h")`, `{"from":"2026-01-01T00:00:00Z","to":"2026-01-03T00:00:00Z"}`, false},
+	} {
+		holds, err := compile(t, c.expression).Holds(t.Context(), with(c.arguments))
+		require.NoError(t, err, "%s with %s", c.expression, c.arguments)
+		assert.Equal(t, c.want, holds, "%s with %s", c.expression, c.arguments)
+	}
+}
+
 func TestNoDecimalNearALimitIsRoundedAcrossIt(t *testing.T) {
 	random, decided := rand.New(rand.NewPCG(1, 2)), 0
 	for _, limit := range []string{"500", "0.1", "499.99", "4503599627370497", "9007199254740993"} {
@@ -146,6 +174,12 @@ func TestAFailedEvaluationSaysWhyAndQuotesNoValue(t *testing.T) {
 		{`args.amount <= 500`, `{"amount":900,"amount":1}`, "each name once"},
 		{`args.amount <= 500`, `["hunter2"]`, "not a JSON object"},
 		{`args.amount <= 500`, `{"amount":[1,`, "not a JSON object"},
+		{`args.a / args.b < 50`, `{"a":100,"b":3}`, "line 1, column 8: the result is too large or too precise"},
+		{`args.a * args.a > 0`, `{"a":9007199254740993}`, "the result is too large or too precise"},
+		{`args.a + args.b <= 500`, `{"a":500,"b":1e-20}`, "the result is too large or too precise"},
+		{`args.a / args.b > 0`, `{"a":1.5,"b":0}`, "an operation failed"},
+		{`args.a * args.b > 0`, `{"a":"hunter2","b":2}`, "a value is not of a type"},
+		{`args.l.all(a, (args.s + args.s + "a").size() > 0)`, `{"s":"` + strings.Repeat("a", 50000) + `","l":[1` + strings.Repeat(",1", 100) + `]}`, "costs more than the limit"},
 		{`args.m[args.k] == 1`, `{"m":{},"k":"hunter2"}`, "a field is absent"},
 		{`timestamp(args.at) > timestamp(0)`, `{"at":"hunter2"}`, "an operation failed"},
 		{`args.l.all(a, args.l.all(b, a == b))`, `{"l":[1` + strings.Repeat(",1", 1000) + `]}`, "costs more than the limit"},
