@@ -120,7 +120,7 @@ func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (_ 
 	if err != nil {
 		return nil, err
 	}
-	return &Result{ExecutionID: a.ExecutionID, Outcome: a.Outcome, Structured: a.Structured, Text: a.Text, Content: a.Content}, nil
+	return &Result{ExecutionID: a.ExecutionID, Outcome: a.Outcome, Structured: a.Structured, Text: a.TextString(), Content: a.Content}, nil
 }
 
 func (g *Gateway) open(ctx context.Context, caller access.Caller, toolset string) (invoke.Session, error) {

@@ -133,8 +133,8 @@ func (a *adapter) callTool(ctx context.Context, req mcp.CallToolRequest) (*mcp.C
 	}
 
 	answer := &mcp.CallToolResult{IsError: result.IsError, Content: []mcp.Content{}}
-	if result.Text != "" {
-		answer.Content = append(answer.Content, mcp.NewTextContent(result.Text))
+	if text := result.TextString(); text != "" {
+		answer.Content = append(answer.Content, mcp.NewTextContent(text))
 	}
 	for _, block := range result.Content {
 		answer.Content = append(answer.Content, encodedContent{RawMessage: block})

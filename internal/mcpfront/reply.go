@@ -50,10 +50,10 @@ func (r *reply) fillTools(tools []Tool) {
 func (r *reply) fillResult(result *Result) {
 	r.hole = `"content":[]`
 	r.filling = append(make([][]byte, 0, 8), []byte(`"content":[`))
-	if result.Text != "" {
+	if plain := result.TextBytes(); len(plain) > 0 {
 		// Escaped quotes make JSON text grow by about an eighth. The only error is
 		// invalid UTF-8, which has been replaced.
-		text, _ := jsontext.AppendQuote(make([]byte, 0, len(result.Text)*5/4+2), result.Text)
+		text, _ := jsontext.AppendQuote(make([]byte, 0, len(plain)*5/4+2), plain)
 		r.filling = append(r.filling, []byte(`{"type":"text","text":`), text, []byte("}"))
 	}
 	for _, block := range result.Content {

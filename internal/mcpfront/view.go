@@ -68,8 +68,26 @@ type Result struct {
 	IsError bool
 	// Text is the first content block, unless it is empty.
 	Text string
+	// TextIsStructured makes Structured the text too, in place of Text, with no copy.
+	TextIsStructured bool
 	// Content holds any further MCP content blocks, encoded.
 	Content []json.RawMessage
 	// Structured is the structuredContent, or nil.
 	Structured json.RawMessage
+}
+
+// TextString returns the text of the first content block, wherever it is held.
+func (r *Result) TextString() string {
+	if r.TextIsStructured {
+		return string(r.Structured)
+	}
+	return r.Text
+}
+
+// TextBytes is TextString for a reader who changes nothing. It does not copy Structured.
+func (r *Result) TextBytes() []byte {
+	if r.TextIsStructured {
+		return r.Structured
+	}
+	return []byte(r.Text)
 }
