@@ -3,6 +3,7 @@ package manifest_test
 import (
 	"net/http/httptest"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -116,4 +117,16 @@ toolsets: [{name: docs, mappings: [{mapping: wiki, target: wiki, include: ["*"]}
 	result, err := manifest.Apply(t.Context(), w.gw, actor(access.Admin), m, manifest.Options{})
 	require.NoError(t, err)
 	assert.Len(t, warnings(result, manifest.UpstreamUnreachable), 1)
+}
+
+func TestOperationsFlaggedForOneReasonShareAWarning(t *testing.T) {
+	var paths strings.Builder
+	for _, name := range []string{"a", "b", "c", "d", "e"} {
+		paths.WriteString("/" + name + ": {get: {operationId: " + name + ", responses: {200: {description: Events, content: {text/event-stream: {}}}}}}, ")
+	}
+	description := "{openapi: 3.0.3, info: {title: Feeds, version: v1}, paths: {" + paths.String() + "}}"
+	result := newTenant(t).apply(parse(t, "tenant: acme\nmappings: [{name: feeds, source: {type: openapi, text: '"+description+"'}}]"), manifest.Options{})
+	flagged := warnings(result, manifest.Flagged)
+	require.Len(t, flagged, 1)
+	assert.Contains(t, flagged[0], `Mapping "feeds" has "a", "b", "c" and 2 more, which may not work as a tool: `)
 }

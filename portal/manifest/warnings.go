@@ -3,10 +3,12 @@ package manifest
 import (
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Warning is something that wants attention, but does not stop a manifest
@@ -27,7 +29,7 @@ const (
 	WeakerPolicy WarningKind = "weaker-policy"
 	// Skipped: an operation of a description cannot be a tool.
 	Skipped WarningKind = "skipped"
-	// Flagged: an operation of a description may not work as a tool.
+	// Flagged: operations of a description may not work as tools, for one reason.
 	Flagged WarningKind = "flagged"
 	// UpstreamDrift: an MCP server lists other tools than the pinned ones.
 	UpstreamDrift WarningKind = "upstream-drift"
@@ -47,9 +49,7 @@ func (r *run) warn(before, after *survey) {
 		for _, note := range after.mappings[m.Name].Skipped {
 			r.warnf(Skipped, "Mapping %q skips %q: %s", m.Name, note.Key, note.Reason)
 		}
-		for _, note := range after.mappings[m.Name].Flagged {
-			r.warnf(Flagged, "Mapping %q has %q, which may not work as a tool: %s", m.Name, note.Key, note.Reason)
-		}
+		r.warnOfFlagged(m.Name, after.mappings[m.Name].Flagged)
 	}
 	for _, name := range keysOf(after.toolsets, nil) {
 		i := slices.IndexFunc(r.Toolsets, func(t Toolset) bool { return t.Name == name })
@@ -63,6 +63,23 @@ func (r *run) warn(before, after *survey) {
 				r.warnOfRules(name, bindingOf(r.Toolsets[i].Toolset, b.Mapping), b, after)
 			}
 		}
+	}
+}
+
+// warnOfFlagged gives one warning for each reason, since a large API has hundreds
+// of such operations, and every plan repeats them.
+func (r *run) warnOfFlagged(name string, notes []mapping.Note) {
+	const named = 3
+	keys := map[string][]string{}
+	for _, note := range notes {
+		keys[note.Reason] = append(keys[note.Reason], strconv.Quote(note.Key))
+	}
+	for _, reason := range keysOf(keys, nil) {
+		which := strings.Join(keys[reason], ", ")
+		if more := len(keys[reason]) - named; more > 0 {
+			which = fmt.Sprintf("%s and %d more", strings.Join(keys[reason][:named], ", "), more)
+		}
+		r.warnf(Flagged, "Mapping %q has %s, which may not work as a tool: %s", name, which, reason)
 	}
 }
 
