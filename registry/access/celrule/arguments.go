@@ -7,6 +7,7 @@ import (
 	"math/big"
 	"slices"
 	"strconv"
+	"strings"
 
 	"cel.dev/cel-go/common/types"
 	"github.com/go-json-experiment/json/jsontext"
@@ -19,7 +20,7 @@ import (
 var errMalformed = errors.New("the arguments are not a JSON object in UTF-8 with each name once")
 
 // decode returns the arguments as CEL takes them. It fails if a number at or
-// below one of the paths cannot be held exactly.
+// below one of the paths cannot be held exactly, or a name could pass for one of theirs.
 func decode(arguments []byte, reads []access.ArgumentPath) (any, error) {
 	switch kind := jsontext.Value(arguments).Kind(); {
 	case len(bytes.TrimSpace(arguments)) == 0 || kind == 'n':
@@ -52,6 +53,9 @@ func (d *decoder) value() (any, error) {
 				return nil, errMalformed
 			}
 			name := token.String()
+			if err := d.distinct(name); err != nil {
+				return nil, err
+			}
 			if object[name], err = d.below(name); err != nil {
 				return nil, err
 			}
@@ -77,6 +81,33 @@ func (d *decoder) value() (any, error) {
 	return token.Bool(), nil
 }
 
+// distinct refuses a name that differs only in case from one that is read there.
+// An open schema lets it in, and many APIs would act on it in place of the other.
+func (d *decoder) distinct(name string) (err error) {
+	depth := len(d.at)
+	for _, path := range d.reads {
+		switch {
+		case len(path) <= depth || !strings.EqualFold(path[depth], name) || !leads(path[:depth], d.at):
+		case path[depth] == name:
+			return nil
+		default:
+			err = fmt.Errorf("a name differs from %s only in its case", written(path[:depth+1]))
+		}
+	}
+	return err
+}
+
+// leads reports whether the value at a place is at or below the path.
+func leads(path, at access.ArgumentPath) bool {
+	return len(path) <= len(at) &&
+		slices.EqualFunc(path, at[:len(path)], func(want, step string) bool { return want == step || want == access.Each })
+}
+
+// written returns a path as a condition writes it.
+func written(path access.ArgumentPath) string {
+	return append(access.ArgumentPath{argsVariable}, path...).String()
+}
+
 func (d *decoder) below(step string) (any, error) {
 	d.at = append(d.at, step)
 	value, err := d.value()
@@ -94,17 +125,14 @@ func (d *decoder) end() error {
 // number does not leave an inexact number to fail when it is used, because "in"
 // and "==" pass over an error inside a list.
 func (d *decoder) number(text string) (any, error) {
-	i := slices.IndexFunc(d.reads, func(path access.ArgumentPath) bool {
-		return len(path) <= len(d.at) &&
-			slices.EqualFunc(path, d.at[:len(path)], func(want, step string) bool { return want == step || want == access.Each })
-	})
+	i := slices.IndexFunc(d.reads, func(path access.ArgumentPath) bool { return leads(path, d.at) })
 	if i < 0 {
 		return types.NewErr("the number was not expected to be read"), nil
 	}
 	if n, ok := exact(text); ok {
 		return n, nil
 	}
-	return nil, fmt.Errorf("a number in %s is too large or too precise to compare exactly", append(access.ArgumentPath{argsVariable}, d.reads[i]...))
+	return nil, fmt.Errorf("a number in %s is too large or too precise to compare exactly", written(d.reads[i]))
 }
 
 // exact returns a JSON number as [held] does.

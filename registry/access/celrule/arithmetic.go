@@ -7,6 +7,7 @@ import (
 
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/overloads"
 	"cel.dev/cel-go/common/types"
 	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/common/types/traits"
@@ -24,14 +25,16 @@ func exactArithmetic(tree *ast.AST) interpreter.InterpretableDecoratorV2 {
 		if !ok {
 			return step, nil
 		}
-		switch operator := call.Function(); operator {
+		var run func(operands ...ref.Val) ref.Val
+		switch name, checked := call.Function(), tree.GetType(call.ID()); name {
 		case operators.Add, operators.Subtract, operators.Multiply, operators.Divide:
-			checked := tree.GetType(call.ID())
-			return interpreter.NewCall(call.ID(), operator, call.OverloadID(), call.Args(), func(operands ...ref.Val) ref.Val {
-				return calculate(operator, operands[0], operands[1], checked)
-			}), nil
+			run = func(operands ...ref.Val) ref.Val { return calculate(name, operands[0], operands[1], checked) }
+		case overloads.TypeConvertInt, overloads.TypeConvertDouble: // The checker takes args.n / 2 for an int.
+			run = func(operands ...ref.Val) ref.Val { return operands[0].ConvertToType(checked) }
+		default:
+			return step, nil
 		}
-		return step, nil
+		return interpreter.NewCall(call.ID(), call.Function(), call.OverloadID(), call.Args(), run), nil
 	}
 }
 

@@ -39,11 +39,11 @@ import (
 )
 
 const (
-	// MaxLength is the most characters that a condition may have.
-	MaxLength = 4096
-	// MaxCost is the most that one evaluation may cost, in CEL's units: about one
+	// maxLength is the most characters that a condition may have.
+	maxLength = 4096
+	// maxCost is the most that one evaluation may cost, in CEL's units: about one
 	// for each variable, field or operator that it evaluates.
-	MaxCost = 100_000
+	maxCost = 100_000
 )
 
 // New returns an engine, for mcpgov.Options.Conditions.
@@ -85,8 +85,8 @@ func newEnv() (*cel.Env, error) {
 }
 
 func (e engine) Compile(expression string) (access.Condition, error) {
-	if n := utf8.RuneCountInString(expression); n > MaxLength {
-		return nil, fmt.Errorf("the condition has %d characters, and may have %d", n, MaxLength)
+	if n := utf8.RuneCountInString(expression); n > maxLength {
+		return nil, fmt.Errorf("the condition has %d characters, and may have %d", n, maxLength)
 	}
 	if strings.TrimSpace(expression) == "" {
 		return nil, errors.New("the condition is blank; write one or remove it")
@@ -110,7 +110,7 @@ func (e engine) Compile(expression string) (access.Condition, error) {
 		return nil, fmt.Errorf("the condition must be a boolean, and is of type %s", result)
 	}
 	tree := checked.NativeRep()
-	program, err := env.Program(checked, cel.CostLimit(MaxCost), cel.InterruptCheckFrequency(100), cel.CustomDecoratorV2(exactArithmetic(tree)))
+	program, err := env.Program(checked, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(100), cel.CustomDecoratorV2(exactArithmetic(tree)))
 	if err != nil {
 		return nil, err
 	}
@@ -174,7 +174,7 @@ func (c *condition) Holds(ctx context.Context, call access.Call) (bool, error) {
 // explain words a failed evaluation afresh, since CEL's errors may quote a value.
 func (c *condition) explain(err error) error {
 	if stop, ok := errors.AsType[interpreter.EvalCancelledError](err); ok && stop.Cause == interpreter.CostLimitExceeded {
-		return fmt.Errorf("it costs more than the limit of %d", MaxCost)
+		return fmt.Errorf("it costs more than the limit of %d", maxCost)
 	}
 	what := "an operation failed"
 	if key, missing := strings.CutPrefix(err.Error(), "no such key: "); missing {

@@ -67,6 +67,8 @@ func TestArithmeticIsThatOfDecimals(t *testing.T) {
 		{`args.a * 1.0 > 9007199254740992`, `{"a":9007199254740993}`, true},
 		{`args.cents / 100 <= 5`, `{"cents":599}`, false},
 		{`args.cents / 100 <= 5`, `{"cents":500}`, true},
+		{`int(args.cents / 100.0) == 5 && int(args.cents / 100) == 5 && double(args.cents / 100) == 5.99`, `{"cents":599}`, true},
+		{`args.l.exists_one(n, n * 2 > 3)`, `{"l":[1.5,1.75]}`, true},
 		{`args.net * 1.19 <= 119`, `{"net":100}`, true},
 		{`args.net * 2 <= 39.8`, `{"net":19.90}`, true},
 		{`int(args.price * 100.0) == 1990 && args.price * 100 % 5 == 0 && (1u + 2u) % 2u == 1u`, `{"price":19.90}`, true},
@@ -107,6 +109,8 @@ func TestAFaultyConditionIsRefusedWithItsCauseAndPlace(t *testing.T) {
 		`caller.claims.region == "eu"`:           "no matching overload",
 		`tool.name.matches("(")`:                 "invalid matches argument",
 		"args.id <= 1e18":                        "line 1, column 12: a number this large",
+		"args.net * 2 + 0.5 < 9":                 "no matching overload",
+		"args.net * 2 == 39.8":                   "no matching overload",
 		"args.confirmed":                         "must be a boolean",
 		"tool.name":                              "must be a boolean, and is of type string",
 		" \n":                                    "blank",
@@ -178,6 +182,8 @@ func TestAFailedEvaluationSaysWhyAndQuotesNoValue(t *testing.T) {
 		{`args.a * args.a > 0`, `{"a":9007199254740993}`, "the result is too large or too precise"},
 		{`args.a + args.b <= 500`, `{"a":500,"b":1e-20}`, "the result is too large or too precise"},
 		{`args.a / args.b > 0`, `{"a":1.5,"b":0}`, "an operation failed"},
+		{`int(args.a) > 0`, `{"a":"hunter2"}`, "an operation failed"},
+		{`int(args.a) > 0`, `{"a":true}`, "an operation failed"},
 		{`args.a * args.b > 0`, `{"a":"hunter2","b":2}`, "a value is not of a type"},
 		{`args.l.all(a, (args.s + args.s + "a").size() > 0)`, `{"s":"` + strings.Repeat("a", 50000) + `","l":[1` + strings.Repeat(",1", 100) + `]}`, "costs more than the limit"},
 		{`args.m[args.k] == 1`, `{"m":{},"k":"hunter2"}`, "a field is absent"},
@@ -188,6 +194,19 @@ func TestAFailedEvaluationSaysWhyAndQuotesNoValue(t *testing.T) {
 		require.ErrorContains(t, err, c.want)
 		assert.NotContains(t, err.Error(), "hunter2")
 		assert.False(t, holds)
+	}
+}
+
+func TestANameThatAnAPICouldTakeForOneThatIsReadFailsTheCondition(t *testing.T) {
+	condition := compile(t, `args.lines.all(l, !has(l.price) || l.price < 5)`)
+	for _, line := range []string{`{"Price":9}`, `{"price":1,"PRICE":9}`} {
+		_, err := condition.Holds(t.Context(), with(`{"lines":[`+line+`]}`))
+		assert.EqualError(t, err, "a name differs from args.lines[].price only in its case")
+	}
+	for _, condition := range []access.Condition{condition, compile(t, `args.price == 8 && args.Price == 9`)} {
+		holds, err := condition.Holds(t.Context(), with(`{"lines":[{"price":1,"was":{"Price":9}}],"price":8,"Price":9}`))
+		require.NoError(t, err)
+		assert.True(t, holds)
 	}
 }
 
@@ -209,7 +228,7 @@ func BenchmarkHolds(b *testing.B) {
 }
 
 func BenchmarkHoldsAtTheCostLimit(b *testing.B) {
-	condition, call := compile(b, "args.l.all(n, n == 1)"), with(`{"l":[1`+strings.Repeat(",1", celrule.MaxCost)+`]}`)
+	condition, call := compile(b, "args.l.all(n, n == 1)"), with(`{"l":[1`+strings.Repeat(",1", 100_000)+`]}`)
 	for b.Loop() {
 		if _, err := condition.Holds(b.Context(), call); err == nil {
 			b.Fatal("the limit was not reached")
