@@ -49,7 +49,7 @@ type inputs struct {
 	listedName string
 	row        *roster.Tool
 	toolset    *txn.Object[toolset.Toolset]
-	mapping    *txn.Object[mapping.Mapping]
+	mapping    *txn.Object[packedMapping]
 	library    *library
 	target     *txn.Object[mapping.Target]
 	gate       *throttle.Gate

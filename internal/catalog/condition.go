@@ -61,11 +61,8 @@ func (s *Snapshot) rule(policy *txn.Object[access.Policy], t *Tool) (*access.Rul
 	return rule, nil
 }
 
-// passes is one policy's part in [View.Decide].
-func (v *View) passes(policy *txn.Object[access.Policy], t *Tool) error {
-	if policy.Value.When == "" {
-		return policy.Value.Check(v.Caller.Claims)
-	}
+// meetsCondition is the part in [View.Decide] of a policy that has one.
+func (v *View) meetsCondition(policy *txn.Object[access.Policy], t *Tool) error {
 	rule, err := v.snapshot.rule(policy, t)
 	if err != nil {
 		return err
@@ -77,7 +74,7 @@ func (v *View) passes(policy *txn.Object[access.Policy], t *Tool) error {
 // passed, given its validated arguments under their exposed names. An
 // [*access.Refusal] carries the message for the caller.
 func (v *View) Admit(ctx context.Context, t *Tool, arguments json.RawMessage) error {
-	for _, id := range t.row.Value.Policies() {
+	for _, id := range t.policies {
 		if id == "" {
 			continue
 		}

@@ -124,11 +124,15 @@ func (d *draft) profile(path, name string) *mapping.AuthProfile {
 	return nil
 }
 
-func (d *draft) countTool(m *txn.Object[mapping.Mapping], listing mapping.Listing, o toolset.Override, auth *mapping.AuthProfile) error {
+func (d *draft) countTool(m *txn.Object[packedMapping], listing mapping.Listing, o toolset.Override, auth *mapping.AuthProfile) error {
 	library := d.snapshot.libraries[d.snapshot.apis[m.ID]]
-	e, rules := library.Endpoint(listing.Key), m.Value.Endpoints[listing.Key]
+	e := library.Endpoint(listing.Key)
 	if e == nil {
 		return errIncomplete
+	}
+	rules, err := m.Value.rules(listing.Key)
+	if err != nil {
+		return err
 	}
 	v := variant{e.Key, m.Version, strings.Join(publish.Supplied(e, auth, d.Correlation), "\x00"), d.OutputSchema}
 	schemas, err := library.costs.get(v, func() (schemaCost, error) {

@@ -29,11 +29,10 @@ type Annotations struct {
 }
 
 // Entry returns the tool's encoded entry of tools/list.
-func (c *Compiled) Entry() ([]byte, error) { return c.entry() }
-
-func (t *Tool) encodeEntry() ([]byte, error) {
-	c := &t.compiled
-	return Listing{Name: t.Name(), Settings: c.Settings, Hints: c.Hints, Shape: c.Shape, OutputSchema: c.OutputSchema}.Encode()
+func (c *Compiled) Entry() ([]byte, error) {
+	return c.entry.try(func() ([]byte, error) {
+		return Listing{Name: c.tool.Name(), Settings: c.Settings, Hints: c.Hints, Shape: c.Shape, OutputSchema: c.OutputSchema}.Encode()
+	})
 }
 
 // A Listing is all that an [Entry] is made from.

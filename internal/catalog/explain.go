@@ -127,32 +127,11 @@ func (q *Inquiry) verdict(t *Tool) Verdict {
 	v := Verdict{Name: t.Name(), Publisher: p.name, PublisherKind: p.kind(), Tool: t, Stop: q.Barred}
 	if q.View != nil {
 		if decision := q.View.Decide(t); decision != nil {
-			v.Stop = &Stop{q.ruleOf(t, decision), decision.Error()}
+			v.Stop = &Stop{RuleBroken, decision.Error()}
+			if d, named := errors.AsType[*denial](decision); named {
+				v.Stop.Rule = d.rule
+			}
 		}
 	}
 	return v
-}
-
-// ruleOf names a decision of [View.Decide]. Its errors stay plain, so that a call
-// pays nothing for being explicable.
-func (q *Inquiry) ruleOf(t *Tool, decision error) Rule {
-	switch {
-	case errors.Is(decision, errUnassigned):
-		return RuleUnassigned
-	case errors.Is(decision, errInactive):
-		return RulePublisherInactive
-	case errors.Is(decision, errOutOfView):
-		return RuleOtherEndpoint
-	case errors.Is(decision, ErrQuarantined):
-		return RuleQuarantined
-	}
-	rule := RuleBroken
-	compiled, err := t.Compiled()
-	if err == nil {
-		rule, err = RuleMissingClaim, compiled.Shape.CheckClaims(q.Caller.Claims.Custom)
-	}
-	if err != nil && err.Error() == decision.Error() {
-		return rule
-	}
-	return RulePolicy
 }

@@ -43,7 +43,7 @@ type documents struct {
 	rows        table[roster.Row]
 	toolsets    table[toolset.Toolset]
 	exposures   table[registry.Exposure]
-	mappings    table[mapping.Mapping]
+	mappings    table[packedMapping]
 	apis        table[mapping.API]
 	targets     table[mapping.Target]
 	profiles    table[mapping.AuthProfile]
@@ -57,7 +57,7 @@ type functionKey struct{ exposure, key string }
 
 // load advances s, a copy of the previous snapshot, to the transaction's revision.
 func (s *Snapshot) load(tx store.ReadTx) error {
-	l := loader{tx: tx, tenant: s.tenant}
+	l := loader{tx: tx, tenant: s.tenant, texts: map[string]string{}}
 	if s.revision > 0 && s.revision <= tx.Revision() { // Else it is the first load, or the store was restored.
 		keys, err := tx.Changes(s.revision)
 		if err != nil {
@@ -105,6 +105,7 @@ type loader struct {
 	tenant *tenant
 	// changed is nil when everything is to be read.
 	changed map[txn.Kind][]store.Key
+	texts   map[string]string
 	err     error
 }
 
@@ -131,7 +132,10 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 	for _, doc := range docs {
 		switch o, err := decode[T](doc); {
 		case err == nil:
-			next[doc.ID] = &o
+			if row, ok := any(&o.Value).(*roster.Row); ok {
+				l.shareText(row)
+			}
+			next[o.ID] = &o
 		case kind == txn.Quarantine: // Going without any other document only denies.
 			l.err = err
 		default:

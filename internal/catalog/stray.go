@@ -17,7 +17,7 @@ func (v *View) Strays(t *Tool, req *http.Request) bool {
 	if t.compiled.Route.Endpoint.REST == nil || !strings.Contains(own, "{}") {
 		return false
 	}
-	shadows := t.compiled.shadows()
+	shadows := t.shadows.get(t.findShadows)
 	if len(shadows)+len(v.snapshot.offlineOperations) == 0 {
 		return false
 	}

@@ -21,10 +21,15 @@ import (
 type Tool struct {
 	inputs
 	tenant *tenant
+	// policies are the IDs of those in force. Either may be empty.
+	policies [2]string
 
 	once     sync.Once
-	compiled Compiled
 	broken   error
+	compiled Compiled
+
+	shadows  lazy[[]string]
+	document lazy[*discovery.Document]
 }
 
 // Compiled is what listing and calling a tool need.
@@ -44,13 +49,15 @@ type Compiled struct {
 	Route    *downstream.Route
 	Function *registry.Function
 
-	entry   func() ([]byte, error)
-	digest  func() string
-	secrets func() []string
-	shadows func() []string
+	tool    *Tool
+	entry   lazy[[]byte]
+	digest  lazy[string]
+	secrets lazy[[]string]
 }
 
-func newTool(t *tenant, in inputs) *Tool { return &Tool{inputs: in, tenant: t} }
+func newTool(t *tenant, in inputs) *Tool {
+	return &Tool{inputs: in, tenant: t, policies: in.row.Value.Policies()}
+}
 
 // ID returns the tool's UUID.
 func (t *Tool) ID() string { return t.row.ID }
@@ -72,6 +79,7 @@ func (t *Tool) Compiled() (*Compiled, error) {
 			if r := recover(); r != nil {
 				t.broken = fmt.Errorf("compiling the tool panicked: %v", r)
 			}
+			t.broken = deny(RuleBroken, t.broken)
 			if t.broken != nil && !errors.Is(t.broken, errNoFunction) {
 				t.tenant.catalog.Logger.Warn("mcpgov: a tool cannot be served", "tenant", t.tenant.name, "tool", t.row.Name, "reason", t.broken)
 			}
@@ -82,10 +90,7 @@ func (t *Tool) Compiled() (*Compiled, error) {
 			t.broken = t.compileEndpoint()
 		}
 		t.compiled.OutputSchema = t.compiled.OutputSchema && listsSchemas(t.compiled.Discovery)
-		t.compiled.entry = sync.OnceValues(t.encodeEntry)
-		t.compiled.digest = sync.OnceValue(func() string { return discovery.Digest(t.compiled.Shape.Input()) })
-		t.compiled.shadows = sync.OnceValue(t.findShadows)
-		t.compiled.secrets = sync.OnceValue(func() []string { return t.compiled.Shape.Secrets(t.tenant.catalog.Secret) })
+		t.compiled.tool = t
 	})
 	if t.broken != nil {
 		return nil, t.broken
@@ -94,11 +99,15 @@ func (t *Tool) Compiled() (*Compiled, error) {
 }
 
 // Digest returns the digest of the tool's full schema.
-func (c *Compiled) Digest() string { return c.digest() }
+func (c *Compiled) Digest() string {
+	return c.digest.get(func() string { return discovery.Digest(c.Shape.Input()) })
+}
 
 // SecretFields returns the fields that are secret by their schema, or by a source
 // name that a rename conceals.
-func (c *Compiled) SecretFields() []string { return c.secrets() }
+func (c *Compiled) SecretFields() []string {
+	return c.secrets.get(func() []string { return c.Shape.Secrets(c.tool.tenant.catalog.Secret) })
+}
 
 // Validator returns the validator of the arguments of a tool that compiled.
 func (t *Tool) Validator() (*shape.Validator, error) {
@@ -123,12 +132,12 @@ func (t *Tool) compileFunction() (err error) {
 	return err
 }
 
-func (t *Tool) compileEndpoint() (err error) {
+func (t *Tool) compileEndpoint() error {
 	row := t.row.Value
 	if t.toolset == nil || t.mapping == nil || t.library == nil || t.target == nil || t.profile == nil && row.InForce().Auth != "" {
 		return errIncomplete
 	}
-	set, endpoint, rules := t.toolset.Value, t.library.Endpoint(row.Endpoint), t.mapping.Value.Endpoints[row.Endpoint]
+	set, endpoint := t.toolset.Value, t.library.Endpoint(row.Endpoint)
 	i := slices.IndexFunc(set.Mappings, func(b toolset.Binding) bool { return b.Mapping == row.Mapping })
 	if i < 0 || endpoint == nil {
 		return errIncomplete
@@ -140,6 +149,10 @@ func (t *Tool) compileEndpoint() (err error) {
 		if err := t.library.Codec.Check(endpoint.SOAP); err != nil {
 			return err
 		}
+	}
+	rules, err := t.mapping.Value.rules(row.Endpoint)
+	if err != nil {
+		return err
 	}
 	route := &downstream.Route{
 		Tenant: t.tenant.name, Target: &t.target.Value, Endpoint: endpoint, Codec: t.library.Codec,

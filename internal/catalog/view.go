@@ -3,7 +3,6 @@ package catalog
 import (
 	"context"
 	"errors"
-	"iter"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/apikey"
@@ -60,79 +59,6 @@ func (v *View) Revision() int64 { return int64(v.snapshot.revision) }
 // Lookup returns the tool that is called by the name, whether or not the caller
 // may use it, or nil.
 func (v *View) Lookup(name string) *Tool { return v.snapshot.tools[name] }
-
-// ErrQuarantined is the decision on a tool that the caller could use if Security
-// had not set it offline.
-var ErrQuarantined = errors.New("the tool is quarantined")
-
-var (
-	errOutOfView  = errors.New("the tool belongs to another toolset than the endpoint serves")
-	errUnassigned = errors.New("the client is not assigned the tool's publisher")
-	errInactive   = errors.New("the tool's publisher is inactive")
-	errNoPolicy   = errors.New("the tool's policy is deleted or unreadable")
-)
-
-// Decide returns nil if the caller may use the tool, and otherwise the reason,
-// which is for operators. Listing, describing and calling all go by it. A
-// call must then pass [View.Admit] too.
-func (v *View) Decide(t *Tool) error {
-	row := &t.row.Value
-	if err := v.reaches(v.snapshot.publishers[row.Publisher.ID]); err != nil {
-		return err
-	}
-	for _, id := range row.Policies() {
-		if id == "" {
-			continue
-		}
-		policy := v.snapshot.policies[id]
-		if policy == nil {
-			return errNoPolicy
-		}
-		if err := v.passes(policy, t); err != nil {
-			return err
-		}
-	}
-	compiled, err := t.Compiled()
-	if err != nil {
-		return err
-	}
-	if err := compiled.Shape.CheckClaims(v.Caller.Claims.Custom); err != nil {
-		return err
-	}
-	if v.snapshot.offline[t.ID()] {
-		return ErrQuarantined
-	}
-	return nil
-}
-
-func (v *View) reaches(p *publisher) error {
-	_, assigned := p.clients[v.client.ID]
-	switch {
-	case !assigned:
-		return errUnassigned
-	case !p.active:
-		return errInactive
-	case v.only != "" && v.only != p.name:
-		return errOutOfView
-	}
-	return nil
-}
-
-// Tools yields the tools that the caller may use, by publisher and then by name.
-func (v *View) Tools() iter.Seq2[*Tool, *Compiled] {
-	return func(yield func(*Tool, *Compiled) bool) {
-		for _, p := range v.snapshot.ordered {
-			if v.reaches(p) != nil {
-				continue
-			}
-			for _, t := range p.tools {
-				if v.Decide(t) == nil && !yield(t, &t.compiled) {
-					return
-				}
-			}
-		}
-	}
-}
 
 // A Section is the prompt of one toolset in view.
 type Section struct {

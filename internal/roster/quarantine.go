@@ -48,8 +48,11 @@ func SetOffline(tx *txn.Tx, t Tool, reason string, peerIDs []string) error {
 	q.Value.Tools = with(with(q.Value.Tools, t.ID), peerIDs...)
 	q.Value.Follows = with(q.Value.Follows, leadOf(t))
 	q.Value.Operations = with(q.Value.Operations, t.Value.Operation)
-	if q.Value, err = q.Value.extended(tx, nil); err != nil { // A deselected tool's own operation may be out of date.
-		return err
+	// A selected tool's operation is current, so its mapping, however large, need not be read.
+	if !t.Value.Selected || before != nil {
+		if q.Value, err = q.Value.extended(tx, nil); err != nil {
+			return err
+		}
 	}
 	if before != nil && txn.Same(*before, q.Value) {
 		return nil

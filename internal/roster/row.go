@@ -96,8 +96,8 @@ func (r Row) SameOperation(other Row) bool {
 
 // Owned returns a publisher's rows, oldest first.
 func Owned(tx *txn.Tx, publisherID string) ([]Tool, error) {
-	all, err := Tools().All(tx)
-	return slices.DeleteFunc(all, func(t Tool) bool { return t.Value.Publisher.ID != publisherID }), err
+	rows, err := Tools().Mentioning(tx, publisherID)
+	return slices.DeleteFunc(rows, func(t Tool) bool { return t.Value.Publisher.ID != publisherID }), err
 }
 
 // Holders lists the selected tools under each name, the longest holder first.

@@ -89,6 +89,20 @@ func (t Table[T]) All(tx *Tx) ([]Object[T], error) {
 	return all, nil
 }
 
+// Mentioning returns, oldest first, every object that holds the ID, and perhaps
+// others. It spares the decoding of the rest.
+func (t Table[T]) Mentioning(tx *Tx, id string) ([]Object[T], error) {
+	if tx.cached(t.Kind).complete {
+		return t.All(tx)
+	}
+	docs, err := tx.reader.List(string(t.Kind), "", store.Page{})
+	if err != nil {
+		return nil, err
+	}
+	text := []byte(id)
+	return decodeAll[T](slices.DeleteFunc(docs, func(doc store.Document) bool { return !bytes.Contains(doc.Data, text) }))
+}
+
 // Put writes the object under a new version, and returns it.
 func (t Table[T]) Put(tx *Tx, o Object[T]) (Object[T], error) {
 	o.Version = tx.revision()
@@ -145,7 +159,11 @@ func loadAll[T any](tx *Tx, kind Kind) ([]Object[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	all := make([]Object[T], len(docs))
+	return decodeAll[T](docs)
+}
+
+func decodeAll[T any](docs []store.Document) (all []Object[T], err error) {
+	all = make([]Object[T], len(docs))
 	for i, doc := range docs {
 		if all[i], err = Decode[T](doc); err != nil {
 			return nil, err

@@ -1,0 +1,125 @@
+package catalog
+
+import (
+	"errors"
+	"iter"
+)
+
+// A denial is a decision of [View.Decide], with its kind.
+type denial struct {
+	rule Rule
+	error
+}
+
+func (d *denial) Unwrap() error { return d.error }
+
+// deny returns err as a denial under the rule, unless it is nil or one already.
+func deny(rule Rule, err error) error {
+	if _, named := errors.AsType[*denial](err); err == nil || named {
+		return err
+	}
+	return &denial{rule, err}
+}
+
+// ErrQuarantined is the decision on a tool that the caller could use if Security
+// had not set it offline.
+var ErrQuarantined = deny(RuleQuarantined, errors.New("the tool is quarantined"))
+
+var (
+	errOutOfView  = deny(RuleOtherEndpoint, errors.New("the tool belongs to another toolset than the endpoint serves"))
+	errUnassigned = deny(RuleUnassigned, errors.New("the client is not assigned the tool's publisher"))
+	errInactive   = deny(RulePublisherInactive, errors.New("the tool's publisher is inactive"))
+	errNoPolicy   = deny(RulePolicy, errors.New("the tool's policy is deleted or unreadable"))
+)
+
+// Decide returns nil if the caller may use the tool, and otherwise the reason,
+// which is for operators. Listing, describing and calling all go by it. A
+// call must then pass [View.Admit] too.
+func (v *View) Decide(t *Tool) error {
+	if err := v.reaches(v.snapshot.publishers[t.PublisherID()]); err != nil {
+		return err
+	}
+	return v.allows(t, &precedent{})
+}
+
+// Tools yields the tools that [View.Decide] passes, by publisher and then by name.
+func (v *View) Tools() iter.Seq2[*Tool, *Compiled] {
+	return func(yield func(*Tool, *Compiled) bool) {
+		var last precedent
+		for _, p := range v.snapshot.ordered {
+			if v.reaches(p) != nil {
+				continue
+			}
+			for _, t := range p.tools {
+				if v.allows(t, &last) == nil && !yield(t, &t.compiled) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// reaches is the part of a decision that holds for all the tools of a publisher.
+func (v *View) reaches(p *publisher) error {
+	_, assigned := p.clients[v.client.ID]
+	switch {
+	case !assigned:
+		return errUnassigned
+	case !p.active:
+		return errInactive
+	case v.only != "" && v.only != p.name:
+		return errOutOfView
+	}
+	return nil
+}
+
+// allows is the rest of a decision.
+func (v *View) allows(t *Tool, last *precedent) error {
+	if err := v.meetsPolicies(t, last); err != nil {
+		return err
+	}
+	compiled, err := t.Compiled()
+	if err != nil {
+		return err
+	}
+	if err := compiled.Shape.CheckClaims(v.Caller.Claims.Custom); err != nil {
+		return deny(RuleMissingClaim, err)
+	}
+	if v.snapshot.offline[t.ID()] {
+		return ErrQuarantined
+	}
+	return nil
+}
+
+// A precedent is the verdict of some policies on the caller alone, which so holds
+// for any tool that has them. Neighbours in a list nearly always do. The zero
+// value is that no policies refuse nobody.
+type precedent struct {
+	policies [2]string
+	verdict  error
+}
+
+func (v *View) meetsPolicies(t *Tool, last *precedent) (verdict error) {
+	if t.policies == last.policies {
+		return last.verdict
+	}
+	general := true
+	for _, id := range t.policies {
+		if id == "" || verdict != nil {
+			continue
+		}
+		switch policy := v.snapshot.policies[id]; {
+		case policy == nil:
+			verdict = errNoPolicy
+		case policy.Value.When == "":
+			verdict = policy.Value.Check(v.Caller.Claims)
+		default:
+			general = false // A condition may read the tool.
+			verdict = v.meetsCondition(policy, t)
+		}
+	}
+	if verdict = deny(RulePolicy, verdict); general {
+		*last = precedent{t.policies, verdict}
+	}
+	return verdict
+}
