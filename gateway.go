@@ -133,6 +133,7 @@ func New(opts Options) (*Gateway, error) {
 				Telemetry:        observer,
 				Secrets:          opts.Secrets,
 				MaxResponseBytes: cmp.Or(opts.MaxResponseBytes, defaultMaxResponseBytes),
+				Redactor:         redactor,
 			}),
 			Audit:     auditq.New(opts.Audit, logger, auditq.DefaultCapacity),
 			Redactor:  redactor,

@@ -5,6 +5,7 @@ package correlation
 
 import (
 	"cmp"
+	"iter"
 	"net/http"
 	"slices"
 	"strings"
@@ -91,7 +92,7 @@ func (p Policy) Validate() error {
 // Headers returns the names of the headers that the policy may set.
 func (p Policy) Headers() []string {
 	var names []string
-	for _, f := range p.fields(IDs{}) {
+	for f := range p.fields(IDs{}) {
 		names = append(names, f.name)
 	}
 	return names
@@ -101,7 +102,7 @@ func (p Policy) Headers() []string {
 // carry. It never writes a name that [Policy.Validate] would refuse, or a value
 // that [CallerID] would.
 func (p Policy) Apply(h http.Header, ids IDs) {
-	for _, f := range p.fields(IDs{Execution: CallerID(ids.Execution), Caller: CallerID(ids.Caller)}) {
+	for f := range p.fields(IDs{Execution: CallerID(ids.Execution), Caller: CallerID(ids.Caller)}) {
 		if f.value == "" {
 			h.Del(f.name)
 		} else {
@@ -112,25 +113,33 @@ func (p Policy) Apply(h http.Header, ids IDs) {
 
 type field struct{ name, value string }
 
-func (p Policy) fields(ids IDs) []field {
-	p = p.Effective()
-	var fields []field
-	switch p.Strategy {
-	case ExecutionID:
-		fields = []field{{p.Header, ids.Execution}}
-	case CallerOnly:
-		fields = []field{{p.Header, ids.Caller}}
-	case CallerOrExecutionID:
-		fields = []field{{p.Header, cmp.Or(ids.Caller, ids.Execution)}}
-	case Both:
-		fields = []field{{p.Header, ids.Execution}}
-		if !strings.EqualFold(p.Header, p.SecondaryHeader) {
-			fields = append(fields, field{p.SecondaryHeader, ids.Caller})
+func (p Policy) fields(ids IDs) iter.Seq[field] {
+	return func(yield func(field) bool) {
+		p := p.Effective()
+		var first, second field
+		switch p.Strategy {
+		case ExecutionID:
+			first = field{p.Header, ids.Execution}
+		case CallerOnly:
+			first = field{p.Header, ids.Caller}
+		case CallerOrExecutionID:
+			first = field{p.Header, cmp.Or(ids.Caller, ids.Execution)}
+		case Both:
+			first = field{p.Header, ids.Execution}
+			if !strings.EqualFold(p.Header, p.SecondaryHeader) {
+				second = field{p.SecondaryHeader, ids.Caller}
+			}
+		}
+		for _, f := range [...]field{first, second} {
+			if writable(f.name) && !yield(f) {
+				return
+			}
 		}
 	}
-	return slices.DeleteFunc(fields, func(f field) bool {
-		return !httpguts.ValidHeaderFieldName(f.name) || reserved(f.name)
-	})
+}
+
+func writable(name string) bool {
+	return name == defaultHeader || name == defaultSecondaryHeader || httpguts.ValidHeaderFieldName(name) && !reserved(name)
 }
 
 // reserved reports whether a header changes how a request is framed, routed,

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -117,11 +118,26 @@ func (s *Sender) secret(ctx context.Context, tenant, name string) (string, error
 func (c Credential) Values() []string {
 	switch {
 	case c.secret == "":
-		return slices.Collect(maps.Values(c.soapHeaders))
+		return slices.Sorted(maps.Values(c.soapHeaders))
 	case c.profile.Type == mapping.Basic:
 		return []string{c.secret, c.basic()}
 	}
 	return []string{c.secret}
+}
+
+// RedactorFor returns a redactor that also knows a credential of the tenant's.
+func (s *Sender) RedactorFor(tenant string, c Credential) payloadlog.Redactor {
+	if c.profile == nil {
+		return s.Redactor
+	}
+	rules := payloadlog.Rules{Values: c.Values()}
+	if c.profile.Type == mapping.TokenExchange { // The next call has another caller's token.
+		return s.Redactor.With(rules)
+	}
+	redactor, _ := s.redactors.get(profileKey{tenant, c.profile.Name}, rules.Values, func() (payloadlog.Redactor, error) {
+		return s.Redactor.With(rules), nil
+	})
+	return redactor
 }
 
 // minTelling is the length from which a text is unlikely to be ordinary data too.
@@ -132,19 +148,37 @@ func (c Credential) In(text []byte) bool {
 	if c.profile == nil {
 		return false
 	}
-	values := slices.DeleteFunc(append(c.Values(), url.QueryEscape(c.secret)), func(v string) bool { return len(v) < minTelling })
-	if bytes.IndexByte(text, '\\') < 0 {
-		return slices.ContainsFunc(values, func(v string) bool { return bytes.Contains(text, []byte(v)) })
+	values := c.Values()
+	if escaped := url.QueryEscape(c.secret); escaped != c.secret {
+		values = append(values, escaped)
 	}
-	// Encoders differ in what they escape, so compare what the strings say.
-	for dec := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)); ; {
-		token, err := dec.ReadToken()
-		if err != nil {
+	holds := func(text []byte) bool {
+		return slices.ContainsFunc(values, func(v string) bool { return len(v) >= minTelling && bytes.Contains(text, []byte(v)) })
+	}
+	return holds(text) || anyEscapedString(text, holds)
+}
+
+// anyEscapedString reports whether match holds for what one of the strings in valid
+// JSON says, of those with an escape. Encoders differ in what they escape.
+func anyEscapedString(text []byte, match func(said []byte) bool) bool {
+	var said []byte
+	for {
+		end := bytes.IndexByte(text, '\\')
+		if end < 0 {
 			return false
 		}
-		if said := token.String(); slices.ContainsFunc(values, func(v string) bool { return strings.Contains(said, v) }) {
+		start := max(0, bytes.LastIndexByte(text[:end], '"'))
+		for ; end < len(text) && text[end] != '"'; end++ {
+			if text[end] == '\\' {
+				end++
+			}
+		}
+		end = min(end+1, len(text))
+		said, _ = jsontext.AppendUnquote(said[:0], text[start:end]) // It replaces what is not Unicode.
+		if match(said) {
 			return true
 		}
+		text = text[end:]
 	}
 }
 

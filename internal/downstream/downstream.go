@@ -18,6 +18,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/mcpclient"
 	"github.com/mcpgov/mcpgov/internal/netguard"
 	"github.com/mcpgov/mcpgov/internal/telemetry"
+	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
 const (
@@ -35,6 +36,8 @@ type Options struct {
 	Telemetry        *telemetry.Telemetry
 	Secrets          func(ctx context.Context, tenant, name string) (string, error)
 	MaxResponseBytes int64
+	// Redactor is what [Sender.RedactorFor] adds to.
+	Redactor payloadlog.Redactor
 }
 
 // A Sender sends calls. It is safe for concurrent use.
@@ -44,6 +47,7 @@ type Sender struct {
 	upstreams    *mcpclient.Pool
 	tlsClients   perProfile[*http.Client]
 	tokenSources perProfile[*tokenSource]
+	redactors    perProfile[payloadlog.Redactor]
 }
 
 // NewSender returns a sender. It must be closed.
@@ -60,20 +64,22 @@ func NewSender(opts Options) *Sender {
 			IdleConnTimeout:        90 * time.Second,
 		}
 	}
-	return &Sender{Options: opts, client: newClient(transport), upstreams: mcpclient.NewPool()}
+	s := &Sender{Options: opts, client: newClient(transport), upstreams: mcpclient.NewPool()}
+	s.tlsClients.release = (*http.Client).CloseIdleConnections
+	return s
 }
 
 func newClient(transport http.RoundTripper) *http.Client {
 	return &http.Client{Transport: transport, CheckRedirect: checkRedirect}
 }
 
-// Close ends upstream sessions, and closes the idle connections of the sender's
-// own transports.
+// Close ends upstream sessions, forgets keys and tokens, and closes the idle
+// connections of the sender's own transports.
 func (s *Sender) Close(ctx context.Context) {
 	s.upstreams.Close(ctx)
-	for _, client := range s.tlsClients.all() {
-		client.CloseIdleConnections()
-	}
+	s.tlsClients.close()
+	s.tokenSources.close()
+	s.redactors.close()
 	if s.Transport == nil {
 		s.client.CloseIdleConnections()
 	}
@@ -127,15 +133,34 @@ func (s *Sender) Send(r *Route, req *http.Request, credential Credential, ids co
 	}
 	defer resp.Body.Close()
 	reply := &Reply{Status: resp.StatusCode, Header: resp.Header, Acted: resp.Request != nil && resp.Request.Method != req.Method}
-	if resp.ContentLength > s.MaxResponseBytes && req.Method != http.MethodHead {
-		err = &http.MaxBytesError{Limit: s.MaxResponseBytes}
-	} else {
+	switch {
+	case resp.ContentLength <= 0 || req.Method == http.MethodHead:
 		reply.Body, err = io.ReadAll(resp.Body)
+	case resp.ContentLength > s.MaxResponseBytes:
+		err = &http.MaxBytesError{Limit: s.MaxResponseBytes}
+	default:
+		reply.Body, err = readSized(resp.Body, resp.ContentLength)
 	}
 	if err != nil {
 		return reply, transportError(ctx, r, err)
 	}
 	return reply, nil
+}
+
+// readSized is [io.ReadAll] with one allocation, if the size is right. A host's
+// transport may have changed the body and left its length.
+func readSized(r io.Reader, size int64) ([]byte, error) {
+	body := make([]byte, 0, size+1) // The spare byte is for the read that finds the end.
+	for len(body) < cap(body) {
+		n, err := r.Read(body[len(body):cap(body)])
+		if body = body[:len(body)+n]; err == io.EOF {
+			return body, nil
+		} else if err != nil {
+			return body, err
+		}
+	}
+	rest, err := io.ReadAll(r)
+	return append(body, rest...), err
 }
 
 // do sends a request with its credential and correlation headers, and limits the

@@ -32,7 +32,7 @@ func (s *Sender) tokenSource(r *Route, clientSecret string, client *http.Client)
 	p := r.Auth
 	// The client counts because a token may be bound to its certificate (RFC 8705).
 	inputs := append([]string{p.TokenURL, p.ClientID, clientSecret, p.Audience, fmt.Sprintf("%p", client)}, p.Scopes...)
-	source, _ := s.tokenSources.get(r, inputs, func(*tokenSource) (*tokenSource, error) {
+	source, _ := s.tokenSources.get(profileKey{r.Tenant, p.Name}, inputs, func() (*tokenSource, error) {
 		config := &clientcredentials.Config{
 			ClientID: p.ClientID, ClientSecret: clientSecret, TokenURL: p.TokenURL, Scopes: p.Scopes, EndpointParams: url.Values{},
 		}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpgov/mcpgov/correlation"
@@ -26,6 +27,19 @@ type Route struct {
 	// Auth is nil if calls carry no credential.
 	Auth        *mapping.AuthProfile
 	Correlation correlation.Policy
+
+	// parsed is the target's URL, from the first call on.
+	parsed atomic.Pointer[url.URL]
+}
+
+// base returns the target's URL, which is shared and must not be changed.
+func (r *Route) base() (*url.URL, error) {
+	if base := r.parsed.Load(); base != nil {
+		return base, nil
+	}
+	base, err := url.Parse(r.Target.URL)
+	r.parsed.Store(base)
+	return base, err
 }
 
 func (r *Route) timeout() time.Duration {
@@ -39,12 +53,12 @@ func (r *Route) Supplied() []string { return publish.Supplied(r.Endpoint, r.Auth
 // NewRequest makes the REST or SOAP request for arguments under their source names. The error
 // is a problem.List if they cannot be put into one.
 func (r *Route) NewRequest(ctx context.Context, arguments json.RawMessage, credential Credential) (*http.Request, error) {
-	base, err := url.Parse(r.Target.URL)
+	base, err := r.base()
 	if err != nil {
 		return nil, &Error{Message: "the tool's target is misconfigured", Cause: err}
 	}
 	if r.Endpoint.SOAP != nil {
-		return r.newSOAPRequest(ctx, base, arguments, credential)
+		return r.newSOAPRequest(ctx, new(*base), arguments, credential)
 	}
 	return rest.NewRequest(ctx, base, r.Endpoint.REST, r.ContentType, arguments)
 }

@@ -12,14 +12,14 @@ import (
 // Text returns the reply's media type and, unless the body is binary, the body
 // as UTF-8.
 func (r *Reply) Text() (mediaType string, text []byte) {
-	mediaType, params, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	mediaType, charset := parseContentType(r.Header.Get("Content-Type"))
 	switch major, _, _ := strings.Cut(mediaType, "/"); {
 	case major == "image", major == "audio", major == "video", mediaType == "application/pdf":
 		return mediaType, nil
 	}
 	text = r.Body
-	if label := params["charset"]; label != "" && !strings.EqualFold(label, "utf-8") {
-		if encoding, err := htmlindex.Get(label); err == nil {
+	if charset != "" && !strings.EqualFold(charset, "utf-8") {
+		if encoding, err := htmlindex.Get(charset); err == nil {
 			text, _ = encoding.NewDecoder().Bytes(text) // It replaces what it cannot decode.
 		}
 	}
@@ -28,4 +28,12 @@ func (r *Reply) Text() (mediaType string, text []byte) {
 		return mediaType, nil
 	}
 	return mediaType, bytes.TrimPrefix(text, []byte("\uFEFF"))
+}
+
+func parseContentType(header string) (mediaType, charset string) {
+	if header == "application/json" || header == "application/json; charset=utf-8" {
+		return "application/json", "" // Nearly every reply says so, and parsing builds a map.
+	}
+	mediaType, params, _ := mime.ParseMediaType(header)
+	return mediaType, params["charset"]
 }

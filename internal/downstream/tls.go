@@ -23,10 +23,7 @@ func (s *Sender) tlsClient(ctx context.Context, r *Route) (_ *http.Client, err e
 			return nil, err
 		}
 	}
-	return s.tlsClients.get(r, pems, func(old *http.Client) (*http.Client, error) {
-		if old != nil {
-			old.CloseIdleConnections()
-		}
+	return s.tlsClients.get(profileKey{r.Tenant, r.Auth.Name}, pems, func() (*http.Client, error) {
 		transport, err := separate(s.client.Transport)
 		if err != nil {
 			return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/catalog"
+	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry"
@@ -24,15 +25,18 @@ type call struct {
 	request mcpfront.Call
 	ids     correlation.IDs
 	began   time.Time
+	// rehearsal reports that the call will stop short of any effect.
+	rehearsal bool
 
 	// What follows is filled in as the call proceeds.
 	// relayed reports that request is the one which call_tool was asked to make.
-	relayed  bool
-	tool     *catalog.Tool
-	compiled *catalog.Compiled
-	// redactor comes to know the credential in use.
-	redactor payloadlog.Redactor
-	status   int
+	relayed    bool
+	tool       *catalog.Tool
+	compiled   *catalog.Compiled
+	credential downstream.Credential
+	// madeRedactor is nil until [call.redactor] is asked.
+	madeRedactor *payloadlog.Redactor
+	status       int
 }
 
 func (c *call) run(ctx context.Context) (mcpfront.Result, *failure) {
@@ -93,6 +97,9 @@ func (c *call) withoutDigest() (json.RawMessage, *failure) {
 	switch {
 	case digest != "" && digest == c.compiled.Digest():
 		return arguments, nil
+	case c.rehearsal:
+		// The digest shows that a model has read the schema, which an actor need not prove.
+		return c.request.Arguments, nil
 	case c.compiled.Discovery != discovery.Lazy:
 		// This caller may have no describe_tools to be sent to. Validation says what is wrong.
 		return c.request.Arguments, nil

@@ -7,7 +7,6 @@ import (
 	"net/http"
 
 	"github.com/mcpgov/mcpgov/correlation"
-	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpclient"
@@ -33,9 +32,8 @@ type Rehearsal struct {
 // [Pipeline.Call] that have no effect.
 func (p *Pipeline) Rehearse(ctx context.Context, view *catalog.View, verdict catalog.Verdict, request mcpfront.Call) Rehearsal {
 	c := &call{
-		Pipeline: p, view: view, request: request, tool: verdict.Tool,
-		ids:      correlation.IDs{Execution: txn.NewID(), Caller: correlation.CallerID(request.CorrelationID)},
-		redactor: p.Redactor.With(payloadlog.Rules{Values: []string{view.Caller.Token.Reveal()}}),
+		Pipeline: p, view: view, request: request, tool: verdict.Tool, rehearsal: true,
+		ids: correlation.IDs{Execution: txn.NewID(), Caller: correlation.CallerID(request.CorrelationID)},
 	}
 	r := Rehearsal{Outcome: payloadlog.OutcomeOK, Stop: verdict.Stop}
 	failed := c.rehearse(ctx, &r)
@@ -56,11 +54,7 @@ func (c *call) rehearse(ctx context.Context, r *Rehearsal) *failure {
 	if err := c.view.Decide(c.tool); err != nil {
 		return refusal(err)
 	}
-	compiled, _ := c.tool.Compiled() // Decide has refused a tool that does not compile.
-	// The digest shows that a model has read the schema, which an actor need not prove.
-	c.compiled = new(*compiled)
-	c.compiled.Discovery = discovery.Full
-
+	c.compiled, _ = c.tool.Compiled() // Decide has refused a tool that does not compile.
 	arguments, failed := c.arguments(ctx)
 	if failed == nil && c.compiled.Route != nil {
 		_, failed = c.dressed(ctx, arguments) // Any fault must be that of the true values.

@@ -55,11 +55,8 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request mcpfron
 	}
 	defer p.inFlight.Done()
 	c := &call{
-		Pipeline: p, view: view, request: request, redactor: p.Redactor, began: time.Now(),
+		Pipeline: p, view: view, request: request, began: time.Now(),
 		ids: correlation.IDs{Execution: txn.NewID(), Caller: correlation.CallerID(request.CorrelationID)},
-	}
-	if token := view.Caller.Token.Reveal(); token != "" {
-		c.redactor = c.redactor.With(payloadlog.Rules{Values: []string{token}})
 	}
 	result, failed := c.guarded(ctx)
 	answer := &Answer{Result: result, ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK}

@@ -48,14 +48,26 @@ func (c *call) record(answer *Answer, failed *failure) payloadlog.Record {
 	return r
 }
 
+// redactor knows the caller's token, and the credential once there is one.
+func (c *call) redactor() payloadlog.Redactor {
+	if c.madeRedactor == nil {
+		r := c.Sender.RedactorFor(c.view.Caller.Tenant, c.credential)
+		if token := c.view.Caller.Token.Reveal(); token != "" {
+			r = r.With(payloadlog.Rules{Values: []string{token}})
+		}
+		c.madeRedactor = &r
+	}
+	return *c.madeRedactor
+}
+
 // fieldRedactor also knows the tool's own secret fields.
 func (c *call) fieldRedactor() payloadlog.Redactor {
-	return c.redactor.With(payloadlog.Rules{Fields: c.compiled.SecretFields()})
+	return c.redactor().With(payloadlog.Rules{Fields: c.compiled.SecretFields()})
 }
 
 // redacted returns text without its secrets, and at most maxReason long.
 func (c *call) redacted(text string) string {
-	p := c.redactor.Capture([]byte(text), maxReason)
+	p := c.redactor().Capture([]byte(text), maxReason)
 	if p.Truncated {
 		return p.Text + "…"
 	}

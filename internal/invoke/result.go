@@ -19,18 +19,27 @@ import (
 
 // provenance says where a result came from, and how fresh and complete it is.
 type provenance struct {
-	Source       string `json:"source"`
-	RetrievedAt  string `json:"retrievedAt"`
-	LastUpdated  string `json:"lastUpdated,omitempty"`
-	Completeness string `json:"completeness"`
-	ExecutionID  string `json:"executionId"`
+	Source       string
+	RetrievedAt  time.Time
+	LastUpdated  string
+	Completeness string
+	ExecutionID  string
+}
+
+// appendMember appends the provenance as a member of a JSON object.
+func (p provenance) appendMember(dst []byte) []byte {
+	dst = appendString(append(dst, `"provenance":{"source":`...), p.Source)
+	dst = append(p.RetrievedAt.UTC().AppendFormat(append(dst, `,"retrievedAt":"`...), time.RFC3339), '"')
+	if p.LastUpdated != "" {
+		dst = appendString(append(dst, `,"lastUpdated":`...), p.LastUpdated)
+	}
+	dst = appendString(append(dst, `,"completeness":`...), p.Completeness)
+	dst = appendString(append(dst, `,"executionId":`...), p.ExecutionID)
+	return append(dst, '}')
 }
 
 func (c *call) provenance(source string) provenance {
-	return provenance{
-		Source: source, RetrievedAt: time.Now().UTC().Format(time.RFC3339),
-		Completeness: "unknown", ExecutionID: c.ids.Execution,
-	}
+	return provenance{Source: source, RetrievedAt: time.Now(), Completeness: "unknown", ExecutionID: c.ids.Execution}
 }
 
 // nextLink finds the relation type "next" among those of a Link header.
@@ -56,13 +65,19 @@ func (c *call) provenanceOf(reply *downstream.Reply, facts shape.Facts) provenan
 
 // openEnvelope starts a result, for "results" of about the given size to be appended.
 func openEnvelope(size int) []byte {
-	const roomForProvenance = 320
-	return append(make([]byte, 0, size+roomForProvenance), `{"results":`...)
+	const roomForProvenance = 256
+	roomForLongerNames := size / 8 // To outgrow the envelope is to copy it.
+	return append(make([]byte, 0, size+roomForLongerNames+roomForProvenance), `{"results":`...)
 }
 
 func closeEnvelope(envelope []byte, p provenance) mcpfront.Result {
-	envelope = append(appendJSON(append(envelope, `,"provenance":`...), p), '}')
-	return mcpfront.Result{Text: string(envelope), Structured: envelope}
+	envelope = append(p.appendMember(append(envelope, ',')), '}')
+	return mcpfront.Result{Structured: envelope, TextIsStructured: true}
+}
+
+func appendString[T string | []byte](dst []byte, text T) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text) // It replaces what is not UTF-8.
+	return dst
 }
 
 // appendJSON appends one of this package's own values, which always encode.

@@ -21,7 +21,7 @@ func (c *call) send(ctx context.Context, arguments json.RawMessage) (result mcpf
 		c.Logger.Warn("mcpgov: a credential is not available", "tenant", route.Tenant, "tool", c.tool.Name(), "reason", c.redacted(err.Error()))
 		return result, c.unsent(err)
 	}
-	c.redactor = c.redactor.With(payloadlog.Rules{Values: credential.Values()})
+	c.credential, c.madeRedactor = credential, nil
 	if route.Endpoint.Upstream != "" {
 		result, failed = c.callUpstream(ctx, credential, arguments)
 	} else {
@@ -30,13 +30,11 @@ func (c *call) send(ctx context.Context, arguments json.RawMessage) (result mcpf
 	// An API may repeat its credential, as in the link to a next page. The redactor
 	// takes other secrets along, so it is kept away from every other result.
 	if credential.In(result.Structured) {
-		if result.Structured = c.redactor.Redact(result.Structured); result.Text != "" {
-			result.Text = string(result.Structured)
-		}
+		result.Structured = c.redactor().Redact(result.Structured)
 	}
 	for i, block := range result.Content {
 		if credential.In(block) {
-			result.Content[i] = c.redactor.Redact(block)
+			result.Content[i] = c.redactor().Redact(block)
 		}
 	}
 	return result, failed

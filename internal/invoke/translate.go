@@ -37,9 +37,9 @@ func (c *call) translate(reply *downstream.Reply) (mcpfront.Result, *failure) {
 	case s.Filters(), s.Rewrites() && text != nil && s.Failure(text) == "":
 		return mcpfront.Result{}, unreadable("the response is not JSON, so its hidden fields cannot be removed")
 	case text != nil && s.Rewrites():
-		envelope = appendJSON(envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.
+		envelope = appendString(envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.
 	case text != nil:
-		envelope = appendJSON(envelope, string(text))
+		envelope = appendString(envelope, text)
 	default:
 		envelope = append(envelope, "null"...)
 		content = append(content, binaryContent(mediaType, reply.Body, c.ids.Execution))

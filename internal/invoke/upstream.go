@@ -89,15 +89,15 @@ func (c *call) translateUpstream(answer *mcpclient.Result) (mcpfront.Result, *fa
 	} else if s.Rewrites() {
 		return mcpfront.Result{}, unreadable("the result has no structured content for the response rules to apply to")
 	} else if text := textOf(answer.Content); text != "" {
-		envelope = appendJSON(envelope, text)
+		envelope = appendString(envelope, text)
 	} else {
 		envelope = append(envelope, "null"...)
 	}
 	p := c.provenanceOf(&downstream.Reply{}, facts)
 	result := closeEnvelope(envelope, p)
 	if !s.Rewrites() {
-		note := appendJSON(nil, map[string]provenance{"provenance": p})
-		result.Text, result.Content = "", answer.Content
+		note := append(p.appendMember([]byte("{")), '}')
+		result.TextIsStructured, result.Content = false, answer.Content
 		result.Content = append(result.Content, appendJSON(nil, textBlock{"text", string(note)}))
 	}
 	return result, nil

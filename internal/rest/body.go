@@ -23,7 +23,7 @@ type field struct {
 // body encodes the request's body, if it has one, and sets its Content-Type.
 func (b *builder) body(contentType string) ([]byte, error) {
 	body := b.binding.Body
-	var given []member
+	given := make([]member, 0, 16)
 	for _, m := range b.arguments {
 		if slices.ContainsFunc(b.binding.Parameters, func(p mapping.Parameter) bool { return p.Argument == m.name }) {
 			continue
@@ -54,15 +54,14 @@ func (b *builder) body(contentType string) ([]byte, error) {
 		}
 	}
 
-	fields := b.fields(given)
 	if format == Multipart {
-		return b.multipartBody(contentType, fields)
+		return b.multipartBody(contentType, b.fields(given))
 	}
 	b.header.Set("Content-Type", contentType)
 	if format == Form {
-		return b.formBody(fields), nil
+		return b.formBody(b.fields(given)), nil
 	}
-	return objectBody(fields)
+	return b.objectBody(given)
 }
 
 // contentTypes returns the media types that a body may have, the default first.
@@ -103,42 +102,46 @@ func isASCII(data []byte) bool {
 	return !slices.ContainsFunc(data, func(c byte) bool { return c > 0x7f })
 }
 
-// fields gives each member its name on the wire and its encoding.
 func (b *builder) fields(given []member) []field {
-	body := b.binding.Body
 	fields := make([]field, len(given))
 	for i, m := range given {
-		f := mapping.BodyField{Name: m.name}
-		for _, declared := range body.Fields {
-			if cmp.Or(declared.Argument, declared.Name) == m.name {
-				f = declared
-			} else if declared.Name == m.name {
-				// An open object lets any name through, but this one has not
-				// been held to the schema and the rules of its alias.
-				b.problems.Add(m.name, errors.New("is not an argument of this tool"))
-			}
-		}
-		f.Argument = cmp.Or(body.Argument, m.name)
-		fields[i] = field{f, m.value}
+		fields[i] = b.field(m)
 	}
 	return fields
 }
 
-func objectBody(fields []field) ([]byte, error) {
+// field gives a member its name on the wire and its encoding.
+func (b *builder) field(m member) field {
+	body := b.binding.Body
+	f := mapping.BodyField{Name: m.name}
+	for _, declared := range body.Fields {
+		if cmp.Or(declared.Argument, declared.Name) == m.name {
+			f = declared
+		} else if declared.Name == m.name {
+			// An open object lets any name through, but this one has not
+			// been held to the schema and the rules of its alias.
+			b.problems.Add(m.name, errors.New("is not an argument of this tool"))
+		}
+	}
+	f.Argument = cmp.Or(body.Argument, m.name)
+	return field{f, m.value}
+}
+
+func (b *builder) objectBody(given []member) ([]byte, error) {
 	size := len("{}")
-	for _, f := range fields {
-		size += len(f.Name) + len(f.value) + len(`"":,`)
+	for _, m := range given {
+		size += len(m.name) + len(m.value) + len(`"":,`)
 	}
 	out := append(make([]byte, 0, size), '{')
-	for i, f := range fields {
+	for i, m := range given {
 		if i > 0 {
 			out = append(out, ',')
 		}
 		var err error
-		if out, err = jsontext.AppendQuote(out, f.Name); err != nil {
+		if out, err = jsontext.AppendQuote(out, b.field(m).Name); err != nil {
 			return nil, fmt.Errorf("writing the body: %w", err)
 		}
-		out = append(append(out, ':'), f.value...)
+		out = append(append(out, ':'), m.value...)
 	}
 	return append(out, '}'), nil
 }

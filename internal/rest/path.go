@@ -12,6 +12,9 @@ var errOtherEndpoint = errors.New(`must not be empty, "." or "..": the request w
 
 // path fills in a path template, giving it in escaped form.
 func (b *builder) path(template string) string {
+	if !strings.Contains(template, "{") {
+		return escapeLiteral(template)
+	}
 	segments := strings.Split(template, "/")
 	for i, segment := range segments {
 		segments[i] = b.segment(segment)

@@ -51,19 +51,20 @@ func NewRequest(ctx context.Context, base *url.URL, binding *mapping.REST, conte
 		return nil, b.problems
 	}
 
-	target := *base
+	// The URL is filled in afterwards, to save printing and parsing it.
+	req, err := http.NewRequestWithContext(ctx, binding.Method, "", bytes.NewReader(body))
+	if err != nil {
+		return nil, fmt.Errorf("building the request: %w", err)
+	}
+	target := req.URL
+	*target = *base
 	target.RawPath = strings.TrimRight(base.EscapedPath(), "/") + path
 	if target.Path, err = url.PathUnescape(target.RawPath); err != nil {
 		return nil, fmt.Errorf("building the path: %w", err)
 	}
 	target.RawQuery = strings.Join(append(b.fixedQuery, b.query...), "&")
 	target.Fragment, target.RawFragment = "", ""
-	// The URL is set afterwards, to save printing and parsing it.
-	req, err := http.NewRequestWithContext(ctx, binding.Method, "", bytes.NewReader(body))
-	if err != nil {
-		return nil, fmt.Errorf("building the request: %w", err)
-	}
-	req.URL, req.Host, req.Header = &target, target.Host, b.header
+	req.Host, req.Header = target.Host, b.header
 	req.Header.Set("Accept", cmp.Or(binding.Accept, defaultAccept))
 	return req, nil
 }

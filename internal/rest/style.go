@@ -170,16 +170,23 @@ func escapeLiteral(s string) string { return escapeExcept(s, ":/?@!$&'()*+,;=") 
 // escapeExcept is escape, but keeps the given characters and existing escapes.
 func escapeExcept(s, keep string) string {
 	const upperHex = "0123456789ABCDEF"
-	out := make([]byte, 0, len(s))
+	var out []byte // It stays nil while s needs no change.
 	for i := range len(s) {
 		c := s[i]
 		unreserved := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0
 		escaped := c == '%' && i+2 < len(s) && isHex(s[i+1]) && isHex(s[i+2])
-		if unreserved || escaped || strings.IndexByte(keep, c) >= 0 {
-			out = append(out, c)
-		} else {
+		switch {
+		case !unreserved && !escaped && strings.IndexByte(keep, c) < 0:
+			if out == nil {
+				out = []byte(s[:i])
+			}
 			out = append(out, '%', upperHex[c>>4], upperHex[c&0xf])
+		case out != nil:
+			out = append(out, c)
 		}
+	}
+	if out == nil {
+		return s
 	}
 	return string(out)
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"strings"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -55,13 +56,23 @@ func (v value) bytes() ([]byte, error) {
 	return data, nil
 }
 
+// A reader is a decoder with its input, which it reads in place.
+type reader struct {
+	jsontext.Decoder
+	input bytes.Buffer
+}
+
+var readers = sync.Pool{New: func() any { return new(reader) }}
+
 // members returns the entries of an object or an array, as slices of v.
 func (v value) members() ([]member, error) {
 	if len(v) == 0 {
 		return nil, nil
 	}
-	// The decoder reads a bytes.Buffer in place.
-	dec := jsontext.NewDecoder(bytes.NewBuffer(v))
+	dec := readers.Get().(*reader)
+	defer readers.Put(dec)
+	dec.input = *bytes.NewBuffer(v)
+	dec.Reset(&dec.input)
 	if _, err := dec.ReadToken(); err != nil {
 		return nil, err
 	}

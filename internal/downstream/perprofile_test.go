@@ -1,0 +1,92 @@
+package downstream
+
+import (
+	"context"
+	"encoding/pem"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func TestWhatIsKeptForAProfileGoesAnHourAfterItsLastUse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		released := make(chan int, 8)
+		p := perProfile[int]{release: func(n int) { released <- n }}
+		built := 0
+		get := func(name, secret string) int {
+			n, err := p.get(profileKey{"acme", name}, []string{secret}, func() (int, error) { built++; return built, nil })
+			require.NoError(t, err)
+			return n
+		}
+		pass := func(d time.Duration) { time.Sleep(d); synctest.Wait() }
+
+		deleted, busy := get("deleted", "s"), get("busy", "s")
+		pass(59 * time.Minute)
+		assert.Equal(t, busy, get("busy", "s"))
+		require.Empty(t, released)
+
+		pass(time.Minute)
+		require.Len(t, released, 1)
+		assert.Equal(t, deleted, <-released)
+		assert.Len(t, p.entries, 1)
+
+		pass(59 * time.Minute)
+		require.Len(t, released, 1)
+		assert.Equal(t, busy, <-released)
+		assert.Empty(t, p.entries)
+
+		old, rotated := get("busy", "s"), get("busy", "rotated")
+		p.close()
+		require.Len(t, released, 2)
+		assert.Equal(t, []int{old, rotated}, []int{<-released, <-released})
+		get("late", "s")
+		assert.Empty(t, p.entries)
+	})
+}
+
+func TestAnIdleProfilesConnectionsAreClosed(t *testing.T) {
+	closed := make(chan struct{}, 1)
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	server.Config.ConnState = func(_ net.Conn, state http.ConnState) {
+		if state == http.StateClosed {
+			closed <- struct{}{}
+		}
+	}
+	server.StartTLS()
+	defer server.Close()
+	ca := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
+	s := NewSender(Options{
+		Transport: &http.Transport{}, MaxResponseBytes: 1,
+		Secrets: func(context.Context, string, string) (string, error) { return string(ca), nil },
+	})
+	defer s.Close(t.Context())
+	route := &Route{
+		Tenant: "acme", Target: &mapping.Target{URL: server.URL}, Endpoint: &mapping.Endpoint{REST: &mapping.REST{Method: http.MethodGet, Path: "/"}},
+		Auth: &mapping.AuthProfile{Name: "crm", TLS: mapping.TLS{CA: "ca"}},
+	}
+	credential, err := s.Credential(t.Context(), route)
+	require.NoError(t, err)
+	req, err := route.NewRequest(t.Context(), nil, credential)
+	require.NoError(t, err)
+	_, err = s.Send(route, req, credential, correlation.IDs{})
+	require.NoError(t, err)
+	require.Empty(t, closed)
+
+	key := profileKey{"acme", "crm"}
+	s.tlsClients.entries[key].used = time.Now().Add(-maxIdle)
+	s.tlsClients.expire(key)
+	select {
+	case <-closed:
+	case <-time.After(10 * time.Second):
+		t.Fatal("the connection is still open")
+	}
+}
