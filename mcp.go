@@ -80,7 +80,7 @@ func (g *Gateway) Handler(opts HandlerOptions) http.Handler {
 // APIKey returns the key that a request presents in X-API-Key, or else as a
 // bearer token, or "".
 func APIKey(r *http.Request) string {
-	if key := r.Header.Get("X-API-Key"); key != "" {
+	if key := r.Header.Get("X-Api-Key"); key != "" {
 		return key
 	}
 	if scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " "); strings.EqualFold(scheme, "Bearer") {

@@ -1,7 +1,6 @@
 package mcpfront
 
 import (
-	"bufio"
 	"cmp"
 	"errors"
 	"log/slog"
@@ -46,7 +45,7 @@ type handler struct {
 	guard    guard
 	protocol *protocol
 	slots    streamSlots
-	writers  sync.Pool // of *bufio.Writer
+	senders  sync.Pool // of *sender
 	// failureLines keeps an outage from writing a line to the log for every request.
 	failureLines *rate.Limiter
 }
@@ -64,7 +63,7 @@ func NewHandler(opts HandlerOptions) http.Handler {
 		guard:          newGuard(opts.AllowedOrigins, opts.AllowedHosts),
 		protocol:       newProtocol(opts.Logger, opts.Telemetry),
 		slots:          streamSlots{free: opts.MaxStreams, held: map[Caller]int{}},
-		writers:        sync.Pool{New: func() any { return bufio.NewWriterSize(nil, writeStep) }},
+		senders:        sync.Pool{New: func() any { return new(sender) }},
 		failureLines:   rate.NewLimiter(1, 10),
 	}
 }
@@ -171,7 +170,7 @@ func (h *handler) get(w http.ResponseWriter, r *http.Request, at address, view V
 		return h.stream(w, r, at, view, func(s stream, watch *watch) { s.serveLegacy(r.Context(), watch) })
 	}
 	// No other version has this stream, and mcp-go knows how each says so.
-	h.send(w, r, h.protocol.exchange(r, message{}, view))
+	h.send(w, r, h.protocol.relay(r, message{}, view))
 	return nil
 }
 
@@ -200,10 +199,7 @@ func (h *handler) send(w http.ResponseWriter, r *http.Request, x *exchange) {
 	if x.reply.status >= http.StatusBadRequest {
 		h.Telemetry.Refused(r.Context(), x.reply.status)
 	}
-	// net/http's own buffer is 4 KB: a system call for every other tool in a list.
-	buffered := h.writers.Get().(*bufio.Writer)
-	buffered.Reset(impatient(w, r))
-	x.reply.writeTo(w, buffered)
-	buffered.Reset(nil)
-	h.writers.Put(buffered)
+	out := h.senders.Get().(*sender)
+	out.send(w, r, &x.reply)
+	h.senders.Put(out)
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"sync"
 	"time"
 )
@@ -65,36 +64,12 @@ func checkNesting(body []byte) error {
 	if bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) <= maxNesting {
 		return nil
 	}
-	for dec := newDecoder(body); dec.StackDepth() <= maxNesting; {
-		if _, err := dec.ReadToken(); err != nil {
+	for s := newScanner(body); s.StackDepth() <= maxNesting; {
+		if _, err := s.ReadToken(); err != nil {
 			return nil //nolint:nilerr // The end, or a fault of another kind.
 		}
 	}
 	return &refusal{http.StatusBadRequest, fmt.Sprintf("the message is nested more deeply than the limit of %d levels", maxNesting)}
-}
-
-// impatient returns a writer that gives up on a client that has stopped reading, who
-// could otherwise keep any number of replies in memory. A server's own WriteTimeout
-// does that already, and is left in force.
-func impatient(w http.ResponseWriter, r *http.Request) io.Writer {
-	if server, ok := r.Context().Value(http.ServerContextKey).(*http.Server); ok && server.WriteTimeout > 0 {
-		return w
-	}
-	return stepWriter{w}
-}
-
-// A stepWriter gives each step a deadline. net/http lifts the last after the response.
-type stepWriter struct{ w http.ResponseWriter }
-
-func (s stepWriter) Write(p []byte) (written int, _ error) {
-	for step := range slices.Chunk(p, writeStep) {
-		_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // A writer that has no deadlines does without.
-		n, err := s.w.Write(step)
-		if written += n; err != nil {
-			return written, err
-		}
-	}
-	return written, nil
 }
 
 // streamSlots shares out the streams that may be open. A client application gets

@@ -10,87 +10,130 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 )
 
-// A message is a JSON-RPC message, read only as far as routing needs. Whether it
-// is well formed is for mcp-go to say.
+// A message is a JSON-RPC message, read only as far as routing needs. Unless it is
+// ordinary, whether it is well formed is for mcp-go to say.
 type message struct {
 	body   []byte
 	batch  bool
 	method mcp.MCPMethod
 	// body[start:end] is params.arguments.
 	start, end int
-	// These are parts of body: id, params._meta and params.inputResponses.
-	id, meta, inputResponses []byte
+	// These are parts of body: id, params.name, params._meta and params.inputResponses.
+	id, name, meta, inputResponses []byte
+	// ordinary is set if the body is one JSON-RPC 2.0 object, with no members but id,
+	// method, and name, arguments and _meta in params: none repeated, or spelt with an escape.
+	ordinary bool
 }
 
 func scanMessage(body []byte) message {
+	s := newScanner(body)
 	msg := message{body: body}
-	dec := newDecoder(body)
-	if dec.PeekKind() == '[' {
+	if s.PeekKind() == '[' {
 		msg.batch = true
 		return msg
 	}
-	next := func() (start, end int, err error) {
-		value, err := dec.ReadValue()
-		end = int(dec.InputOffset())
-		return end - len(value), end, err
-	}
-	param := func(name string) error {
-		start, end, err := next()
-		switch name {
+	var version, method, arguments []byte
+	var hasParams bool
+	param := func(name []byte) error {
+		switch string(name) {
+		case "name":
+			return s.readOnce(&msg.name)
 		case "arguments":
-			msg.start, msg.end = start, end
+			err := s.readOnce(&arguments)
+			msg.end = int(s.InputOffset())
+			msg.start = msg.end - len(arguments)
+			return err
 		case "_meta":
-			msg.meta = body[start:end]
+			return s.readOnce(&msg.meta)
 		case "inputResponses":
-			msg.inputResponses = body[start:end]
-		}
-		return err
-	}
-	err := eachMember(dec, func(name string) error {
-		switch {
-		case name == "params":
-			return eachMember(dec, param)
-		case name == "id":
-			start, end, err := next()
-			msg.id = body[start:end]
-			return err
-		case name == "method" && dec.PeekKind() == '"':
-			method, err := dec.ReadToken()
-			msg.method = mcp.MCPMethod(method.String())
-			return err
+			s.unusual = true
+			return s.readOnce(&msg.inputResponses)
 		default:
-			return dec.SkipValue()
+			return s.skip()
+		}
+	}
+	err := s.eachMember(func(name []byte) error {
+		switch {
+		case string(name) == "jsonrpc":
+			return s.readOnce(&version)
+		case string(name) == "id":
+			return s.readOnce(&msg.id)
+		case string(name) == "method" && s.PeekKind() == '"':
+			return s.readOnce(&method)
+		case string(name) == "params":
+			s.unusual, hasParams = s.unusual || hasParams, true
+			return s.eachMember(param)
+		default:
+			return s.skip()
 		}
 	})
 	if err != nil {
 		return message{body: body}
 	}
+	if method != nil {
+		msg.method = mcp.MCPMethod(s.unquote(method))
+	}
+	msg.ordinary = !s.unusual && string(version) == `"2.0"` && len(bytes.Trim(body[s.InputOffset():], " \t\r\n")) == 0
 	return msg
 }
 
-// newDecoder is lenient: faults inside the arguments are the view's to reject and record.
-func newDecoder(body []byte) *jsontext.Decoder {
-	return jsontext.NewDecoder(bytes.NewBuffer(body), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+// A scanner reads JSON without copying it, and notes whatever is unusual. It is
+// lenient: faults inside the arguments are the view's to reject and record.
+type scanner struct {
+	*jsontext.Decoder
+	text    []byte
+	unusual bool
+}
+
+func newScanner(text []byte) scanner {
+	lenient := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	return scanner{Decoder: lenient, text: text}
 }
 
 // eachMember calls read, which must consume the value, for each member of the next
 // value. A value that is not an object is skipped.
-func eachMember(dec *jsontext.Decoder, read func(name string) error) error {
-	if dec.PeekKind() != '{' {
-		return dec.SkipValue()
+func (s *scanner) eachMember(read func(name []byte) error) error {
+	if s.PeekKind() != '{' {
+		return s.skip()
 	}
-	if _, err := dec.ReadToken(); err != nil {
+	if _, err := s.ReadToken(); err != nil {
 		return err
 	}
-	for {
-		name, err := dec.ReadToken()
-		if err != nil || name.Kind() == '}' {
+	for s.PeekKind() == '"' {
+		var name []byte
+		if err := s.readOnce(&name); err != nil {
 			return err
 		}
-		if err := read(name.String()); err != nil {
+		if err := read(s.unquote(name)); err != nil {
 			return err
 		}
 	}
+	_, err := s.ReadToken()
+	return err
+}
+
+// readOnce reads the next value. It is unusual for there to be one already.
+func (s *scanner) readOnce(into *[]byte) error {
+	s.unusual = s.unusual || *into != nil
+	value, err := s.ReadValue()
+	end := int(s.InputOffset())
+	*into = s.text[end-len(value) : end]
+	return err
+}
+
+// skip passes over a value that was not expected.
+func (s *scanner) skip() error {
+	s.unusual = true
+	return s.SkipValue()
+}
+
+func (s *scanner) unquote(quoted []byte) []byte {
+	if bytes.IndexByte(quoted, '\\') < 0 {
+		return quoted[1 : len(quoted)-1]
+	}
+	s.unusual = true
+	text, _ := jsontext.AppendUnquote(nil, quoted) // The only error is invalid UTF-8, which has been replaced.
+	return text
 }
 
 // checkInputResponses refuses inputResponses of the wrong form, which mcp-go takes.
@@ -100,15 +143,15 @@ func (m message) checkInputResponses() error {
 		return nil
 	}
 	malformed := errors.New("params.inputResponses must be an object whose members are objects")
-	dec := newDecoder(m.inputResponses)
-	if dec.PeekKind() != '{' {
+	s := newScanner(m.inputResponses)
+	if s.PeekKind() != '{' {
 		return malformed
 	}
-	return eachMember(dec, func(string) error {
-		if dec.PeekKind() != '{' {
+	return s.eachMember(func([]byte) error {
+		if s.PeekKind() != '{' {
 			return malformed
 		}
-		return dec.SkipValue()
+		return s.SkipValue()
 	})
 }
 
@@ -118,5 +161,13 @@ func (m message) liftArguments() (rest []byte, arguments json.RawMessage) {
 	if m.method != mcp.MethodToolsCall || m.end == 0 {
 		return m.body, nil
 	}
-	return slices.Concat(m.body[:m.start], []byte("null"), m.body[m.end:]), m.body[m.start:m.end:m.end]
+	return slices.Concat(m.body[:m.start], []byte("null"), m.body[m.end:]), m.arguments()
+}
+
+// arguments returns params.arguments, or nil.
+func (m message) arguments() json.RawMessage {
+	if m.end == 0 {
+		return nil
+	}
+	return m.body[m.start:m.end:m.end]
 }

@@ -16,16 +16,19 @@ import (
 	"github.com/mcpgov/mcpgov/internal/telemetry"
 )
 
-// A protocol is the handler's one mcp-go server. Every message goes through it, so
-// the checks, errors and result metadata of each version are mcp-go's own. What is
-// large or long-lived does not: it answers lists and calls with an empty result
-// that the [reply] fills, and only vets a request for a stream.
+// A protocol answers messages. It takes a [shortcut] for ordinary calls and lists of
+// tools. All else is relayed to the handler's one mcp-go server, so the checks and
+// errors of each version are mcp-go's own. What is large or long-lived stays out of
+// that too: it answers lists and calls with an empty result that the [reply] fills,
+// and only vets a request for a stream.
 type protocol struct {
+	// shortcuts are by the value of the protocol version's header.
+	shortcuts map[string]*shortcut
 	transport *server.StreamableHTTPServer
-	exchanges atomic.Uint64
+	relayed   atomic.Uint64
 }
 
-// An exchange is one message on its way through mcp-go.
+// An exchange is one message on its way to an answer.
 type exchange struct {
 	id        string
 	view      View
@@ -47,7 +50,8 @@ func exchangeFrom(ctx context.Context) *exchange { return ctx.Value(exchangeKey{
 
 func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 	hooks := &server.Hooks{}
-	s := server.NewMCPServer("mcpgov", moduleVersion(), server.WithHooks(hooks))
+	self := mcp.Implementation{Name: "mcpgov", Version: moduleVersion()}
+	s := server.NewMCPServer(self.Name, self.Version, server.WithHooks(hooks))
 
 	a := &adapter{
 		server:    s,
@@ -66,7 +70,7 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
 		x := exchangeFrom(ctx)
 		result.Tools = []mcp.Tool{}
-		x.reply.fillTools(x.view.Tools())
+		x.reply.tools = x.view.Tools()
 	})
 	hooks.AddBeforeSubscriptionsListen(func(ctx context.Context, id any, req *mcp.SubscriptionsListenRequest) {
 		exchangeFrom(ctx).subscription = newSubscription(id, req.Params.Notifications)
@@ -74,7 +78,7 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 		req.Params.Notifications = mcp.SubscriptionFilter{}
 	})
 
-	return &protocol{transport: server.NewStreamableHTTPServer(s,
+	return &protocol{shortcuts: newShortcuts(self), transport: server.NewStreamableHTTPServer(s,
 		server.WithStateLess(true),
 		server.WithStreamableHTTPLogger(logger),
 		server.WithHTTPContextFunc(func(ctx context.Context, _ *http.Request) context.Context {
@@ -84,9 +88,34 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 }
 
 func (p *protocol) exchange(r *http.Request, msg message, view View) *exchange {
+	version := r.Header.Get(mcp.HeaderProtocolVersion)
+	short := p.shortcuts[version]
+	if short == nil || !short.admits(msg, version, r.Header) {
+		return p.relay(r, msg, view)
+	}
+	x := &exchange{view: view}
+	if msg.method == mcp.MethodToolsList {
+		x.reply = short.list(msg.id, view.Tools())
+		return x
+	}
+	result, err := view.Call(r.Context(), Call{Tool: msg.tool(), Arguments: msg.arguments(), CorrelationID: r.Header.Get(correlationHeader)})
+	switch {
+	case errors.Is(err, ErrUnknownTool):
+		// The call is on record. mcp-go words the error, for a view that records nothing.
+		return p.relay(r, msg, noView{})
+	case err != nil:
+		x.failure = err
+	default:
+		x.reply = short.answer(msg.id, result)
+	}
+	return x
+}
+
+// relay has mcp-go answer a message.
+func (p *protocol) relay(r *http.Request, msg message, view View) *exchange {
 	body, arguments := msg.liftArguments()
 	x := &exchange{
-		id:        strconv.FormatUint(p.exchanges.Add(1), 10),
+		id:        strconv.FormatUint(p.relayed.Add(1), 10),
 		view:      view,
 		arguments: arguments,
 		reply:     reply{header: http.Header{}, status: http.StatusOK, canStream: msg.method == mcp.MethodSubscriptionsListen},
@@ -114,7 +143,7 @@ func dispatch(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToolResult
 		x.failure = err
 		return nil, ErrUnavailable
 	}
-	x.reply.fillResult(result)
+	x.reply.result = result
 	return &mcp.CallToolResult{IsError: result.IsError}, nil
 }
 

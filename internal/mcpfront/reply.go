@@ -1,27 +1,22 @@
 package mcpfront
 
 import (
-	"bufio"
 	"bytes"
-	"maps"
 	"net/http"
-	"strconv"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
-// A reply is what mcp-go answered, held back so that JSON which is already encoded
-// can take the place of an empty array in it. It is a server.HTTPResponseWriter.
+// A reply is an answer that is held back, so that JSON which is already encoded can
+// take the place of an empty array in it. It is a server.HTTPResponseWriter.
 type reply struct {
+	// header is nil for a shortcut's reply, which is always JSON.
 	header    http.Header
 	status    int
 	body      []byte
 	canStream bool
 
-	// The last occurrence of hole in body is replaced by filling. Only the request's
-	// ID is the client's to choose, and it comes before the result.
-	hole    string
-	filling [][]byte
+	// At most one of these is set, to fill the array.
+	tools  []Tool
+	result *Result
 }
 
 func (r *reply) Header() http.Header    { return r.header }
@@ -34,59 +29,69 @@ func (r *reply) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (r *reply) fillTools(tools []Tool) {
-	comma := []byte(",")
-	r.hole = `"tools":[]`
-	r.filling = append(make([][]byte, 0, 2*len(tools)+2), []byte(`"tools":[`))
+// writeBody writes the body, with its array filled.
+func (r *reply) writeBody(out *sender) {
+	if before, after, ok := r.cut(`"content":[]`); ok && r.result != nil {
+		out.write(before)
+		writeResult(out, r.result)
+		out.write(after)
+	} else if before, after, ok := r.cut(`"tools":[]`); ok && len(r.tools) > 0 {
+		out.declare(len(r.body) + listLength(r.tools))
+		out.write(before)
+		writeTools(out, r.tools)
+		out.write(after)
+	} else {
+		out.declare(len(r.body))
+		out.write(r.body)
+	}
+}
+
+// cut returns the body up to the inside of an empty array, and from its end. It takes
+// the last: only the request's ID is the client's to choose, and it comes before the result.
+func (r *reply) cut(member string) (before, after []byte, found bool) {
+	at := bytes.LastIndex(r.body, []byte(member))
+	if at < 0 {
+		return nil, nil, false
+	}
+	end := at + len(member)
+	return r.body[:end-len("]")], r.body[end:], true
+}
+
+// listLength is that of the tools and the commas between them.
+func listLength(tools []Tool) int {
+	length := len(tools) - 1
+	for _, tool := range tools {
+		length += len(tool.JSON)
+	}
+	return length
+}
+
+func writeTools(out *sender, tools []Tool) {
 	for i, tool := range tools {
 		if i > 0 {
-			r.filling = append(r.filling, comma)
+			out.punctuate(",")
 		}
-		r.filling = append(r.filling, tool.JSON)
+		out.write(tool.JSON)
 	}
-	r.filling = append(r.filling, []byte("]"))
+	out.punctuate("]")
 }
 
-func (r *reply) fillResult(result *Result) {
-	r.hole = `"content":[]`
-	r.filling = append(make([][]byte, 0, 8), []byte(`"content":[`))
-	if plain := result.TextBytes(); len(plain) > 0 {
-		// Escaped quotes make JSON text grow by about an eighth. The only error is
-		// invalid UTF-8, which has been replaced.
-		text, _ := jsontext.AppendQuote(make([]byte, 0, len(plain)*5/4+2), plain)
-		r.filling = append(r.filling, []byte(`{"type":"text","text":`), text, []byte("}"))
+func writeResult(out *sender, result *Result) {
+	text := result.TextBytes()
+	if len(text) > 0 {
+		out.punctuate(`{"type":"text","text":`)
+		out.quote(text)
+		out.punctuate("}")
 	}
-	for _, block := range result.Content {
-		if len(r.filling) > 1 {
-			r.filling = append(r.filling, []byte(","))
+	for i, block := range result.Content {
+		if i > 0 || len(text) > 0 {
+			out.punctuate(",")
 		}
-		r.filling = append(r.filling, block)
+		out.write(block)
 	}
-	r.filling = append(r.filling, []byte("]"))
+	out.punctuate("]")
 	if len(result.Structured) > 0 {
-		r.filling = append(r.filling, []byte(`,"structuredContent":`), result.Structured)
+		out.punctuate(`,"structuredContent":`)
+		out.write(result.Structured)
 	}
-}
-
-// writeTo sends the reply; buffered writes to w.
-func (r *reply) writeTo(w http.ResponseWriter, buffered *bufio.Writer) {
-	before, filling, after := r.body, [][]byte(nil), []byte(nil)
-	if at := bytes.LastIndex(r.body, []byte(r.hole)); at >= 0 {
-		before, filling, after = r.body[:at], r.filling, r.body[at+len(r.hole):]
-	}
-	length := len(before) + len(after)
-	for _, part := range filling {
-		length += len(part)
-	}
-	maps.Copy(w.Header(), r.header)
-	w.Header().Set("Content-Length", strconv.Itoa(length))
-	w.WriteHeader(r.status)
-
-	// An error here is a client that has left.
-	_, _ = buffered.Write(before)
-	for _, part := range filling {
-		_, _ = buffered.Write(part)
-	}
-	_, _ = buffered.Write(after)
-	_ = buffered.Flush()
 }

@@ -12,10 +12,13 @@ import (
 // StripPrefix has used. The two may have used the same ones, and a tenant may be
 // named like the prefix, so the pattern is located in the path as it was sent.
 func Below(r *http.Request) []string {
-	rest := segments(r.URL.EscapedPath())
+	path := r.URL.EscapedPath()
+	rest := segments(path)
 	sent := rest
-	if u, err := url.ParseRequestURI(r.RequestURI); err == nil && strings.HasSuffix(u.EscapedPath(), r.URL.EscapedPath()) {
-		sent = segments(u.EscapedPath())
+	if r.RequestURI != path {
+		if u, err := url.ParseRequestURI(r.RequestURI); err == nil && strings.HasSuffix(u.EscapedPath(), path) {
+			sent = segments(u.EscapedPath())
+		}
 	}
 
 	_, pattern, _ := strings.Cut(r.Pattern, "/") // A method and a host may come first.
