@@ -1,10 +1,15 @@
 package shape_test
 
 import (
+	"encoding/json"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 var orders = fixture{
@@ -55,4 +60,32 @@ func BenchmarkValidator(b *testing.B) {
 		_, err := s.Validator()
 		require.NoError(b, err)
 	}
+}
+
+// BenchmarkRetained reports the heap that a catalog holds for one tool that has been called.
+func BenchmarkRetained(b *testing.B) {
+	heap := func() float64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return float64(stats.HeapAlloc)
+	}
+	var defs map[string]json.RawMessage
+	require.NoError(b, json.Unmarshal([]byte(definitions), &defs))
+	var rules mapping.Rules
+	require.NoError(b, json.Unmarshal([]byte(orders.rules), &rules))
+	library := shape.NewLibrary(defs)
+	endpoint := mapping.Endpoint{Input: []byte(`{"properties":{` + orders.args + `}}`), Output: []byte(orders.output)}
+
+	var kept []any
+	before := heap()
+	for b.Loop() {
+		s, err := library.Compile(endpoint, rules, nil)
+		require.NoError(b, err)
+		validator, err := s.Validator()
+		require.NoError(b, err)
+		kept = append(kept, s, validator)
+	}
+	b.ReportMetric((heap()-before)/float64(b.N), "B/tool")
+	runtime.KeepAlive(kept)
 }

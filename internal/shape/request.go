@@ -5,39 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 
-	"github.com/mcpgov/mcpgov/internal/shape/validate"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 const notAnObject = "the arguments must be a JSON object"
-
-// A Validator checks arguments against the full exposed schema, whatever the
-// listing left out. It is safe for concurrent use.
-type Validator struct{ schema *validate.Schema }
-
-// Validator compiles the schema of the arguments. Its error is a problem.List.
-func (s *Shape) Validator() (*Validator, error) {
-	var compiled *validate.Schema
-	arguments, err := s.arguments()
-	if err == nil {
-		compiled, err = s.library.compiler.Compile(arguments, s.request)
-	}
-	if err != nil {
-		return nil, problem.List{{Path: "input", Message: err.Error()}}
-	}
-	return &Validator{schema: compiled}, nil
-}
-
-// Validate lists the faults of args by exposed path, in a fixed order and
-// without their values. Args that are empty or null mean {}.
-func (v *Validator) Validate(args json.RawMessage) problem.List {
-	args, ok := asObject(args)
-	if !ok {
-		return problem.List{{Message: notAnObject}}
-	}
-	return v.schema.Validate(args)
-}
 
 // Request rewrites validated arguments under their source names, with fixed and
 // claim-filled fields added. Numbers keep their digits.

@@ -32,6 +32,7 @@ type Library struct {
 	definitions *schema.Definitions
 	views       view.Cache
 	compiler    validate.Compiler
+	holders     holders
 }
 
 // NewLibrary keeps definitions, which must not change afterwards.

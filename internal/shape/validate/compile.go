@@ -18,15 +18,16 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
-// A Compiler keeps the definitions that the endpoints of an API share. The
+// A Compiler keeps the definitions and patterns that the endpoints of an API share. The
 // zero Compiler is ready, and safe for concurrent use.
 //
 // It fills in the library's Schema values itself. The library's own compiler
 // can share a definition only by keeping every endpoint that it ever saw, and
 // comes with a loader; this way there is nothing that could fetch.
 type Compiler struct {
-	mu     sync.Mutex
-	shared map[*schema.Node]*check
+	mu       sync.Mutex
+	shared   map[*schema.Node]*check
+	patterns patterns
 }
 
 // A check is a compiled schema node.
@@ -41,6 +42,8 @@ type check struct {
 	enum       []any
 	// propertyNames is kept from the library, which reports it at the wrong path.
 	propertyNames *jsonschema.Schema
+	// mesh is set, under the Compiler's lock, once a Sieve needs it.
+	mesh *mesh
 }
 
 type sub struct {
@@ -53,15 +56,15 @@ type sub struct {
 func (c *Compiler) Compile(root *schema.Node, level *fieldmap.Level) (*Schema, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	b := builder{shared: c.shared, own: map[*schema.Node]*check{}, typing: schema.Typing{}}
+	if c.shared == nil {
+		c.shared, c.patterns = map[*schema.Node]*check{}, patterns{}
+	}
+	b := builder{shared: c.shared, own: map[*schema.Node]*check{}, typing: schema.Typing{}, patterns: c.patterns}
 	compiled, err := b.check(root)
 	if err != nil {
 		return nil, err
 	}
 	// Only now, so that nothing half-built is ever shared.
-	if c.shared == nil {
-		c.shared = map[*schema.Node]*check{}
-	}
 	maps.DeleteFunc(b.own, func(n *schema.Node, _ *check) bool { return !n.Shared })
 	maps.Copy(c.shared, b.own)
 	return &Schema{root: compiled, level: level}, nil
@@ -70,6 +73,7 @@ func (c *Compiler) Compile(root *schema.Node, level *fieldmap.Level) (*Schema, e
 type builder struct {
 	shared, own map[*schema.Node]*check
 	typing      schema.Typing
+	patterns    patterns
 }
 
 func (b *builder) check(n *schema.Node) (*check, error) {
@@ -105,14 +109,14 @@ func (b *builder) check(n *schema.Node) (*check, error) {
 		k.DependentRequired = put(k.DependentRequired, d.Name, d.Needs)
 	}
 	for _, v := range n.Values {
-		if err := c.value(v); err != nil {
+		if err := c.value(v, b.patterns); err != nil {
 			return nil, fmt.Errorf("%s: %w", v.Keyword, err)
 		}
 	}
 	for _, s := range n.Subs {
 		child, err := b.check(s.Node)
 		if err == nil {
-			err = c.attach(s, child)
+			err = c.attach(s, child, b.patterns)
 		}
 		if err != nil && s.Key != "" {
 			err = fmt.Errorf("%s: %w", s.Key, err)
@@ -127,7 +131,7 @@ func (b *builder) check(n *schema.Node) (*check, error) {
 	return c, nil
 }
 
-func (c *check) value(v schema.Value) (err error) {
+func (c *check) value(v schema.Value, known patterns) (err error) {
 	k := &c.keywords
 	// The parser has checked each value's form.
 	number := func() *big.Rat {
@@ -152,7 +156,7 @@ func (c *check) value(v schema.Value) (err error) {
 		if err := json.Unmarshal(v.JSON, &source); err != nil {
 			return err
 		}
-		c.pattern, err = compilePattern(source)
+		c.pattern, err = known.compile(source)
 		k.Pattern = c.pattern
 	case "minimum":
 		k.Minimum = number()
@@ -186,7 +190,7 @@ func (c *check) value(v schema.Value) (err error) {
 	return err
 }
 
-func (c *check) attach(s schema.Sub, child *check) (err error) {
+func (c *check) attach(s schema.Sub, child *check, known patterns) (err error) {
 	k, keywords := &c.keywords, &child.keywords
 	attached := sub{keyword: s.Keyword, check: child}
 	switch s.Keyword {
@@ -194,7 +198,7 @@ func (c *check) attach(s schema.Sub, child *check) (err error) {
 		k.Properties, c.properties = put(k.Properties, s.Key, keywords), put(c.properties, s.Key, child)
 		return nil
 	case schema.PatternProperties:
-		attached.pattern, err = compilePattern(s.Key)
+		attached.pattern, err = known.compile(s.Key)
 		k.PatternProperties = put(k.PatternProperties, jsonschema.Regexp(attached.pattern), keywords)
 	case schema.AdditionalProperties:
 		if k.AdditionalProperties = keywords; child.node.Never {

@@ -29,6 +29,20 @@ var (
 type decoder struct {
 	in bytes.Buffer
 	jsontext.Decoder
+	scratch []byte
+}
+
+func openDecoder(document []byte) *decoder {
+	d := decoders.Get().(*decoder)
+	d.in = *bytes.NewBuffer(document)
+	d.Reset(&d.in)
+	return d
+}
+
+func (d *decoder) close() {
+	d.in = bytes.Buffer{}
+	d.Reset(&d.in)
+	decoders.Put(d)
 }
 
 // decode reads a document with its numbers exact.
@@ -36,14 +50,8 @@ func decode(document []byte) (any, problem.List) {
 	if !utf8.Valid(document) {
 		return nil, problem.List{{Message: "the text is not valid UTF-8"}}
 	}
-	d := decoders.Get().(*decoder)
-	d.in = *bytes.NewBuffer(document)
-	d.Reset(&d.in)
-	defer func() {
-		d.in = bytes.Buffer{}
-		d.Reset(&d.in)
-		decoders.Put(d)
-	}()
+	d := openDecoder(document)
+	defer d.close()
 
 	value, err := d.value()
 	if err == nil {

@@ -22,6 +22,18 @@ type pattern struct {
 	backtracking *regexp2.Regexp
 }
 
+// patterns are compiled patterns by their source. An API repeats a few, and each takes kilobytes.
+type patterns map[string]*pattern
+
+func (known patterns) compile(source string) (p *pattern, err error) {
+	if p = known[source]; p == nil {
+		if p, err = compilePattern(source); err == nil {
+			known[source] = p
+		}
+	}
+	return p, err
+}
+
 func compilePattern(source string) (*pattern, error) {
 	if linear, err := regexp.Compile(source); err == nil {
 		return &pattern{source: source, linear: linear}, nil

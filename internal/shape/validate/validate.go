@@ -3,7 +3,8 @@
 //
 // The keywords of JSON Schema are left to santhosh-tekuri/jsonschema. Around it,
 // this package bounds the work that one call can cause, and refuses unknown
-// names, which no keyword can do through allOf and oneOf.
+// names, which no keyword can do through allOf and oneOf. A Sieve spares
+// most valid arguments all of that, and never refuses anything itself.
 //
 // A oneOf accepts a value that fits several of its branches, as those of real
 // descriptions often overlap, unless the value has members that only different

@@ -1,0 +1,89 @@
+package shape
+
+import (
+	"encoding/json"
+	"sync"
+	"sync/atomic"
+
+	"github.com/mcpgov/mcpgov/internal/shape/validate"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// maxFull is how many of a Library's Validators keep their full schema.
+const maxFull = 128
+
+// A Validator checks arguments against the full exposed schema, whatever the
+// listing left out. It is safe for concurrent use.
+//
+// It is about as small as the schema's text, so keep one for each tool, with no
+// cache around it. Ordinary valid arguments pass through a sieve. The compiled
+// schema, ten times larger, judges all others: it is compiled again when first
+// needed, and the Library bounds how many are kept.
+type Validator struct {
+	shape *Shape
+	sieve validate.Sieve
+	full  atomic.Pointer[validate.Schema]
+}
+
+// Validator proves that the whole schema of the arguments compiles, which costs
+// about as much as Library.Compile. Its error is a problem.List.
+func (s *Shape) Validator() (*Validator, error) {
+	full, problems := s.compileArguments()
+	if problems != nil {
+		return nil, problems
+	}
+	return &Validator{shape: s, sieve: s.library.compiler.Sieve(full)}, nil
+}
+
+func (s *Shape) compileArguments() (full *validate.Schema, _ problem.List) {
+	arguments, err := s.arguments()
+	if err == nil {
+		full, err = s.library.compiler.Compile(arguments, s.request)
+	}
+	if err != nil {
+		return nil, problem.List{{Path: "input", Message: err.Error()}}
+	}
+	return full, nil
+}
+
+// Validate lists the faults of args by exposed path, in a fixed order and
+// without their values. Args that are empty or null mean {}.
+func (v *Validator) Validate(args json.RawMessage) problem.List {
+	args, ok := asObject(args)
+	if !ok {
+		return problem.List{{Message: notAnObject}}
+	}
+	if v.sieve.Passes(args) {
+		return nil
+	}
+	return v.judge(args)
+}
+
+// judge holds args to the full schema.
+func (v *Validator) judge(args json.RawMessage) (problems problem.List) {
+	full := v.full.Load()
+	if full == nil {
+		if full, problems = v.shape.compileArguments(); problems != nil {
+			return problems
+		}
+		if v.full.CompareAndSwap(nil, full) {
+			v.shape.library.holders.add(v)
+		}
+	}
+	return full.Validate(args)
+}
+
+// holders are the Validators that have their full schema, oldest first.
+type holders struct {
+	mu    sync.Mutex
+	queue []*Validator
+}
+
+func (h *holders) add(v *Validator) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.queue = append(h.queue, v); len(h.queue) > maxFull {
+		h.queue[0].full.Store(nil)
+		h.queue = h.queue[1:]
+	}
+}
