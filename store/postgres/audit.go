@@ -63,12 +63,11 @@ func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
 }
 
 func insertRecords(c *session, records []payloadlog.Record) error {
-	var args []any
+	args := make([]any, 0, len(records)*auditsql.Width)
 	for i := range records {
 		args = auditsql.AppendValues(args, &records[i])
 	}
-	rows := number(auditsql.Row + strings.Repeat(", "+auditsql.Row, len(records)-1))
-	_, err := c.exec(`INSERT INTO {schema}.mcpgov_audit (`+auditsql.Columns+`) VALUES `+rows+` ON CONFLICT DO NOTHING`, args...)
+	_, err := c.exec(number(auditsql.Insert(`{schema}.mcpgov_audit`, len(records))), args...)
 	return err
 }
 

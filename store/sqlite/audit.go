@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	insertRecord = `INSERT INTO mcpgov_audit (` + auditsql.Columns + `) VALUES ` + auditsql.Row + ` ON CONFLICT DO NOTHING`
+	auditTable = `mcpgov_audit`
 
 	// deleteRecords hops from tenant to tenant, so that it needs no index of its own.
 	deleteRecords = `WITH RECURSIVE tenants (name) AS (
@@ -27,10 +27,15 @@ const (
 
 // Append implements [payloadlog.Store].
 func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
+	if s.direct != nil && len(records) > 0 && len(records) <= maxDirectRecords {
+		return s.inTurn(ctx, func() error {
+			return wrap("append audit records", retry(ctx, func() error { return s.direct.append(ctx, records) }))
+		})
+	}
 	return s.write(ctx, &s.appends, func(t *transaction) error {
-		args := make([]any, 0, 21)
+		insert, args := auditsql.Insert(auditTable, 1), make([]any, 0, auditsql.Width)
 		for i := range records {
-			if _, err := t.exec(insertRecord, auditsql.AppendValues(args, &records[i])...); err != nil {
+			if _, err := t.exec(insert, auditsql.AppendValues(args, &records[i])...); err != nil {
 				return wrap("append audit records", err)
 			}
 		}
@@ -83,5 +88,5 @@ func selectRecords(q payloadlog.Query) (query string, args []any, err error) {
 	if err != nil {
 		return "", nil, err
 	}
-	return auditsql.Select(`mcpgov_audit`, q, `publisher_id IN (SELECT value FROM json_each(?))`, string(publishers))
+	return auditsql.Select(auditTable, q, `publisher_id IN (SELECT value FROM json_each(?))`, string(publishers))
 }

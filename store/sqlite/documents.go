@@ -56,7 +56,11 @@ func (s *Store) View(ctx context.Context, tenant string, fn func(store.ReadTx) e
 // Revision implements [store.Store].
 func (s *Store) Revision(ctx context.Context, tenant string) (revision store.Revision, err error) {
 	err = retry(ctx, func() error {
-		revision, err = scanRevision(s.reads.prepared[selectRevision].QueryRowContext(ctx, tenant))
+		if s.direct != nil {
+			revision, err = s.direct.readRevision(ctx, tenant)
+		} else {
+			revision, err = scanRevision(s.reads.prepared[selectRevision].QueryRowContext(ctx, tenant))
+		}
 		return err
 	})
 	return revision, wrap("read the revision", err)

@@ -34,17 +34,21 @@ type pool struct {
 func (p *pool) prepare(ctx context.Context, db *sql.DB, queries ...string) error {
 	p.db, p.prepared = db, map[string]*sql.Stmt{}
 	for _, query := range queries {
-		if err := retry(ctx, func() error {
-			stmt, err := db.PrepareContext(ctx, query)
-			if err == nil {
-				p.prepared[query] = stmt
-			}
-			return err
-		}); err != nil {
+		stmt, err := prepare(ctx, db, query)
+		if err != nil {
 			return err
 		}
+		p.prepared[query] = stmt
 	}
 	return nil
+}
+
+func prepare(ctx context.Context, db *sql.DB, query string) (stmt *sql.Stmt, err error) {
+	err = retry(ctx, func() error {
+		stmt, err = db.PrepareContext(ctx, query)
+		return err
+	})
+	return stmt, err
 }
 
 func (p *pool) close() error {
@@ -109,16 +113,23 @@ func (p *pool) connect(ctx context.Context) (conn *sql.Conn, err error) {
 
 // write runs fn once, holding the database's write lock.
 func (s *Store) write(ctx context.Context, p *pool, fn func(*transaction) error) error {
+	return s.inTurn(ctx, func() error {
+		return p.transact(ctx, false, func(t *transaction) error {
+			_, err := t.exec(lock)
+			return err
+		}, fn)
+	})
+}
+
+// inTurn runs fn once no other write of this process is running.
+func (s *Store) inTurn(ctx context.Context, fn func() error) error {
 	select {
 	case s.writer <- struct{}{}:
 		defer func() { <-s.writer }()
+		return fn()
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return p.transact(ctx, false, func(t *transaction) error {
-		_, err := t.exec(lock)
-		return err
-	}, fn)
 }
 
 func (t *transaction) stmt(query string) (*sql.Stmt, error) {

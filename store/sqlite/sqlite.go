@@ -22,6 +22,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/internal/auditsql"
 	"github.com/mcpgov/mcpgov/store/internal/hint"
 )
 
@@ -40,6 +41,7 @@ const maxReaders = 16
 type Store struct {
 	reads, updates, appends pool
 	owned                   []*sql.DB // what Open opened
+	direct                  *direct   // nil on a host's database
 
 	// writer queues this process's writes in order. SQLite's own lock, which
 	// settles it between processes, can only be polled.
@@ -116,7 +118,8 @@ func (s *Store) open(ctx context.Context, path string) error {
 	updates, err1 := s.connect(path, 1, "_txlock=immediate&_pragma=synchronous(FULL)")
 	appends, err2 := s.connect(path, 1, "_txlock=immediate&_pragma=synchronous(NORMAL)")
 	reads, err3 := s.connect(path, maxReaders, "")
-	if err := errors.Join(err1, err2, err3); err != nil {
+	revisions, err4 := s.connect(path, maxReaders, "")
+	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return err
 	}
 	if err := retry(ctx, func() error { return updates.PingContext(ctx) }); err != nil {
@@ -135,7 +138,11 @@ func (s *Store) open(ctx context.Context, path string) error {
 	}); err != nil {
 		return err
 	}
-	return s.start(ctx, reads, updates, appends)
+	if err := s.start(ctx, reads, updates, appends); err != nil {
+		return err
+	}
+	s.direct, err = prepareDirect(ctx, revisions, appends)
+	return err
 }
 
 // locate explains the mistakes for which SQLite has only "unable to open".
@@ -179,7 +186,7 @@ func (s *Store) start(ctx context.Context, reads, updates, appends *sql.DB) erro
 		s.reads.prepare(ctx, reads, selectRevision, selectDocument, selectDocuments, selectChanges),
 		s.updates.prepare(ctx, updates, lock, commit, selectRevision, selectDocument, selectDocuments, selectChanges,
 			putDocument, deleteDocument, putChange, putRevision),
-		s.appends.prepare(ctx, appends, lock, commit, insertRecord, deleteRecords),
+		s.appends.prepare(ctx, appends, lock, commit, auditsql.Insert(auditTable, 1), deleteRecords),
 	)
 }
 

@@ -4,6 +4,7 @@ package auditsql
 
 import (
 	"database/sql"
+	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -11,13 +12,20 @@ import (
 )
 
 const (
-	// Columns are a record's, in the order of [AppendValues] and [Scan].
-	Columns = `tenant, execution_id, time_ns, correlation_id, client, key_id, subject, tool, tool_id,
+	// columns are a record's, in the order of [AppendValues] and [Scan].
+	columns = `tenant, execution_id, time_ns, correlation_id, client, key_id, subject, tool, tool_id,
 		publisher_id, outcome, reason, status, duration_ns, revision,
 		request_size, request_truncated, request, response_size, response_truncated, response`
-	// Row has a placeholder for each column.
-	Row = `(?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`
+	// Width is the number of columns.
+	Width = 21
 )
+
+// Insert returns the statement that adds n records, with ? for each value. It
+// skips those that the table already holds.
+func Insert(table string, n int) string {
+	row := `(?` + strings.Repeat(`, ?`, Width-1) + `)`
+	return `INSERT INTO ` + table + ` (` + columns + `) VALUES ` + row + strings.Repeat(`, `+row, n-1) + ` ON CONFLICT DO NOTHING`
+}
 
 // AppendValues appends r's values, each a string, an int64, a bool or nil.
 func AppendValues(args []any, r *payloadlog.Record) []any {
@@ -74,7 +82,7 @@ func (p nullPayload) payload() *payloadlog.Payload {
 // [Page]. The number of parameters is limited, so the condition amongPublishers
 // takes q.PublisherIDs as one: publishers.
 func Select(table string, q payloadlog.Query, amongPublishers string, publishers any) (query string, args []any, err error) {
-	query, args = `SELECT `+Columns+` FROM `+table+` WHERE tenant = ?`, []any{q.Tenant}
+	query, args = `SELECT `+columns+` FROM `+table+` WHERE tenant = ?`, []any{q.Tenant}
 	where := func(set bool, condition string, values ...any) {
 		if set {
 			query += " AND " + condition
