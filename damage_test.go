@@ -108,6 +108,16 @@ func TestAToolThatNoLongerCompilesCostsNoOther(t *testing.T) {
 	}
 }
 
+func TestUnreadableRulesDenyTheirToolAndNoOther(t *testing.T) {
+	st := memory.New()
+	f := newFixtureWith(t, mcpgov.Options{Store: st})
+	f.setRules("get", mapping.Rules{Title: "frail"})
+	rewrite(t, st, "mapping", "frail", func(data string) string { return strings.Replace(data, `"title":"frail"`, `"response":7`, 1) })
+	f.cannotFind("support-get")
+	assert.Equal(t, []string{"support-create", "support-list"}, f.names())
+	assert.Contains(t, f.log.String(), "unreadable")
+}
+
 // A restorable is a store whose contents can be swapped for a backup's.
 type restorable struct{ store.Store }
 

@@ -29,7 +29,6 @@ type Options struct {
 // A Catalog holds the snapshots of the tenants that have been asked for.
 type Catalog struct {
 	Options
-	validators *validators
 	// closing is done once Close is called.
 	closing context.Context
 	close   context.CancelFunc
@@ -41,7 +40,7 @@ type Catalog struct {
 
 // New returns a catalog. It must be closed.
 func New(opts Options) *Catalog {
-	c := &Catalog{Options: opts, validators: newValidators(), tenants: map[string]*tenant{}}
+	c := &Catalog{Options: opts, tenants: map[string]*tenant{}}
 	c.closing, c.close = context.WithCancel(context.Background())
 	if w, ok := opts.Store.(store.Watcher); ok {
 		c.watcher.Go(func() { c.watch(w) })

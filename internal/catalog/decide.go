@@ -82,8 +82,10 @@ func (v *View) allows(t *Tool, last *precedent) error {
 	if err != nil {
 		return err
 	}
-	if err := compiled.Shape.CheckClaims(v.Caller.Claims.Custom); err != nil {
-		return deny(RuleMissingClaim, err)
+	if t.needsClaims {
+		if err := compiled.Shape.CheckClaims(v.Caller.Claims.Custom); err != nil {
+			return deny(RuleMissingClaim, err)
+		}
 	}
 	if v.snapshot.offline[t.ID()] {
 		return ErrQuarantined

@@ -53,7 +53,9 @@ type check struct {
 }
 
 // within reports whether there is a check, and it began less than maxAge ago.
-func (c *check) within(maxAge time.Duration) bool { return c != nil && time.Since(c.began) < maxAge }
+func (c *check) within(maxAge time.Duration) bool {
+	return maxAge > 0 && c != nil && time.Since(c.began) < maxAge
+}
 
 func newTenant(c *Catalog, name string) *tenant {
 	t := &tenant{catalog: c, name: name, turn: make(chan struct{}, 1), last: &check{}}

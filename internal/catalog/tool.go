@@ -24,12 +24,15 @@ type Tool struct {
 	// policies are the IDs of those in force. Either may be empty.
 	policies [2]string
 
-	once     sync.Once
-	broken   error
-	compiled Compiled
+	once   sync.Once
+	broken error
+	// needsClaims spares a list the look at the shape of each tool that needs none.
+	needsClaims bool
+	compiled    Compiled
 
-	shadows  lazy[[]string]
-	document lazy[*discovery.Document]
+	validator lazy[*shape.Validator]
+	shadows   lazy[[]string]
+	document  lazy[*discovery.Document]
 }
 
 // Compiled is what listing and calling a tool need.
@@ -91,6 +94,7 @@ func (t *Tool) Compiled() (*Compiled, error) {
 		}
 		t.compiled.OutputSchema = t.compiled.OutputSchema && listsSchemas(t.compiled.Discovery)
 		t.compiled.tool = t
+		t.needsClaims = t.broken == nil && t.compiled.Shape.CheckClaims(nil) != nil
 	})
 	if t.broken != nil {
 		return nil, t.broken
@@ -111,7 +115,7 @@ func (c *Compiled) SecretFields() []string {
 
 // Validator returns the validator of the arguments of a tool that compiled.
 func (t *Tool) Validator() (*shape.Validator, error) {
-	return t.tenant.catalog.validators.get(t.compiled.Shape)
+	return t.validator.try(t.compiled.Shape.Validator)
 }
 
 func (t *Tool) compileFunction() (err error) {
