@@ -113,13 +113,20 @@ func foldName(name string) string {
 
 // A vocabulary is a set of folded words, filed by their last two letters so that
 // most names are ruled out by one lookup.
-type vocabulary [32][32][]string
+type vocabulary struct {
+	index [32][32]uint8 // into files, and small enough to stay in a cache
+	files [][]string    // the first is empty
+}
 
 func newVocabulary(words string) *vocabulary {
-	var v vocabulary
+	v := vocabulary{files: make([][]string, 1)}
 	for w := range strings.FieldsSeq(words) {
-		last, before := w[len(w)-1]%32, w[len(w)-2]%32
-		v[last][before] = append(v[last][before], w)
+		file := &v.index[w[len(w)-1]%32][w[len(w)-2]%32]
+		if *file == 0 {
+			*file = uint8(len(v.files))
+			v.files = append(v.files, nil)
+		}
+		v.files[*file] = append(v.files[*file], w)
 	}
 	return &v
 }
@@ -129,7 +136,7 @@ func newVocabulary(words string) *vocabulary {
 func (v *vocabulary) candidates(name []byte) []string {
 	for i := len(name) - 2; i >= 0; i-- {
 		if is(name[i], alnum) {
-			return v[name[len(name)-1]%32][name[i]%32]
+			return v.files[v.index[name[len(name)-1]%32][name[i]%32]]
 		}
 	}
 	return nil
