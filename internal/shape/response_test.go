@@ -1,6 +1,8 @@
 package shape_test
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -166,4 +168,17 @@ func TestAnErrorBodyUnderKeepRulesShowsLittle(t *testing.T) {
 	} {
 		assert.Equal(t, want, f.shape(t).Failure([]byte(body)), body)
 	}
+}
+
+func TestEveryFieldOfAWideObjectFindsItsRule(t *testing.T) {
+	var properties, rules, body, want []string
+	for i := range 100 {
+		properties = append(properties, fmt.Sprintf(`"f%d":{},"F%[1]d":{}`, i))
+		rules = append(rules, fmt.Sprintf(`"f%d":{"as":"g%[1]d"}`, i))
+		body = append(body, fmt.Sprintf(`"f%d":1,"F%[1]d":2`, i))
+		want = append(want, fmt.Sprintf(`"g%d":1,"F%[1]d":2`, i))
+	}
+	object := func(members []string) string { return "{" + strings.Join(members, ",") + "}" }
+	f := fixture{output: `{"properties":` + object(properties) + `}`, rules: `{"response":` + object(rules) + `}`}
+	assert.Equal(t, object(want), f.receive(t, object(body)))
 }

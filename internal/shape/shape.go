@@ -79,7 +79,7 @@ func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string
 		if output, err := s.parseOutput(); err != nil {
 			problems.Add("output", err)
 		} else {
-			s.response, faults = fieldmap.ForResponse(output, rules)
+			s.response, faults = fieldmap.ForResponse(output, s.described, rules)
 		}
 	}
 	if problems = append(problems, faults...); len(problems) > 0 {
@@ -149,6 +149,15 @@ func (s *Shape) parseInput() (*schema.Node, error) {
 		return nil, errors.New("the schema of the arguments must describe an object")
 	}
 	return input, nil
+}
+
+// described returns the schema of the response, once Compile has found it valid.
+func (s *Shape) described() *schema.Node {
+	output, err := s.parseOutput()
+	if err != nil {
+		return &schema.Node{} // not reached; what declares nothing hides the most
+	}
+	return output
 }
 
 func (s *Shape) parseOutput() (*schema.Node, error) {

@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"iter"
 	"strings"
+	"unicode/utf8"
 )
 
 // A Level holds the rules for the members of an object. The nil Level has none,
@@ -25,8 +26,6 @@ type Level struct {
 	// Only marks a level at which nothing but what is listed is kept.
 	Only bool
 
-	bySource  map[string]*Field
-	byExposed map[string]*Field // those that are renamed
 	// scoped means that a claim fills one of the members.
 	scoped bool
 	// strays is set on the root of a response that has fields hidden or renamed.
@@ -37,12 +36,12 @@ type Level struct {
 type Field struct {
 	Source, Exposed string
 	Description     string
-	Fate            Fate
 	// Fixed or Claim is set if the field is Filled.
 	Fixed json.RawMessage
 	Claim *Claim
 	// Next is the level of the member's value.
 	Next *Level
+	Fate Fate
 	// Implied means that the member is an object which a request can go
 	// without, because it is complete once it has been filled.
 	Implied bool
@@ -83,14 +82,53 @@ func (l *Level) Field(source string) *Field {
 	if l == nil {
 		return nil
 	}
-	return l.bySource[source]
+	return l.bySource([]byte(source))
+}
+
+// bySource searches Fields, as maps would double what a tool's rules take in
+// memory. Most levels have few, and the others are halved until few are left.
+func (l *Level) bySource(name []byte) *Field {
+	const few = 8
+	fields := l.Fields
+	for len(fields) > few {
+		if half := len(fields) / 2; string(name) < fields[half].Source {
+			fields = fields[:half]
+		} else {
+			fields = fields[half:]
+		}
+	}
+	for _, f := range fields {
+		if f.Source == string(name) {
+			return f
+		}
+	}
+	return nil
+}
+
+// byExposed finds the field that is renamed to name.
+func (l *Level) byExposed(name []byte) *Field {
+	for _, f := range l.Fields {
+		if f.Exposed == string(name) && f.Renamed() {
+			return f
+		}
+	}
+	return nil
+}
+
+// resembles reports whether name is the field's source name in any case.
+func (f *Field) resembles(name []byte) bool {
+	// Most names are told apart by their first letters.
+	if len(name) > 0 && f.Source != "" && name[0]|f.Source[0] < utf8.RuneSelf && name[0]|0x20 != f.Source[0]|0x20 {
+		return false
+	}
+	return bytes.EqualFold(name, []byte(f.Source))
 }
 
 // variant finds the field that a name would reach in a back end that ignores case.
 func (l *Level) variant(name []byte) *Field {
 	var found *Field
 	for _, f := range l.Fields {
-		if f.acts() && bytes.EqualFold(name, []byte(f.Source)) && (found == nil || f.Fate != Shown) {
+		if f.resembles(name) && f.acts() && (found == nil || f.Fate != Shown) {
 			found = f
 		}
 	}
@@ -120,7 +158,7 @@ func (l *Level) All() iter.Seq[*Field] {
 	}
 }
 
-// index drops the fields that make no difference, and prepares for look-ups.
+// index drops the fields that make no difference.
 func (l *Level) index() {
 	if l.Rest != nil && !l.Rest.acts() && !l.Only {
 		l.Rest = nil
@@ -131,7 +169,6 @@ func (l *Level) index() {
 			acting = append(acting, f)
 		}
 	}
-	l.bySource = make(map[string]*Field, len(acting))
 	for _, f := range l.Fields {
 		// A field without a rule stays if it would otherwise be taken for the
 		// rest, or for another's case variant.
@@ -143,14 +180,7 @@ func (l *Level) index() {
 			continue
 		}
 		kept = append(kept, f)
-		l.bySource[f.Source] = f
 		l.scoped = l.scoped || f.Claim != nil || f.scoping
-		if f.Renamed() {
-			if l.byExposed == nil {
-				l.byExposed = map[string]*Field{}
-			}
-			l.byExposed[f.Exposed] = f
-		}
 	}
 	l.Fields = kept
 }

@@ -22,10 +22,10 @@ func (l *Level) Argument(name []byte) (f *Field, ok bool) {
 	if l == nil {
 		return nil, true
 	}
-	if f := l.byExposed[string(name)]; f != nil {
+	if f := l.byExposed(name); f != nil {
 		return f, true
 	}
-	if f := l.bySource[string(name)]; f != nil {
+	if f := l.bySource(name); f != nil {
 		return f, !f.masked()
 	}
 	if f := l.variant(name); f != nil && (f.masked() || f.Next != nil) {

@@ -2,7 +2,6 @@ package fieldmap
 
 import (
 	"bytes"
-	"cmp"
 	"slices"
 	"time"
 
@@ -46,9 +45,6 @@ func (l *Level) ToExposed(dst, src []byte) ([]byte, Readings, error) {
 		return out, Readings{}, err
 	}
 	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, lenient...), src: src, strays: l.strays}
-	if l.strays != nil {
-		w.trail = append(make(trail, 0, 8), turn{place: l.strays.described, known: true})
-	}
 	out, err := w.finish(w.value(l))
 	return out, w.readings, err
 }
@@ -57,14 +53,14 @@ func (l *Level) match(name []byte) (*Field, match) {
 	if l == nil {
 		return nil, matchExact
 	}
-	if f := l.bySource[string(name)]; f != nil {
+	if f := l.bySource(name); f != nil {
 		return f, matchExact
 	}
 	mapValues := l.Rest != nil && l.Rest.Fate == Shown
 	if f := l.variant(name); f != nil && (f.masked() || !mapValues) {
 		return f, matchVariant
 	}
-	if f := l.byExposed[string(name)]; f != nil {
+	if f := l.byExposed(name); f != nil {
 		if l.Rest != nil {
 			// It is not the mapped field, and cannot be shown under that field's name.
 			return &Field{Fate: Hidden}, matchExact
@@ -80,7 +76,6 @@ type responseWriter struct {
 	readings Readings
 	// strays is nil if what no Level speaks of can be copied unread.
 	strays *strays
-	trail  trail
 }
 
 func (w *responseWriter) value(l *Level) error {
@@ -149,7 +144,7 @@ func (w *responseWriter) stray(name []byte, f *Field, how match) (*Field, match)
 	switch {
 	case rule == nil && (namesake == nil || how == matchExposed):
 		return f, how
-	case w.trail.declares(string(name), w.dec.PeekKind()):
+	case w.trail.declares(w.strays, string(name), w.dec.PeekKind()):
 		// It keeps its name, even against a stray that is given the same.
 		rule, how = namesake, matchExact
 	case rule != nil:
@@ -157,10 +152,15 @@ func (w *responseWriter) stray(name []byte, f *Field, how match) (*Field, match)
 	default:
 		rule, how = namesake, matchExposed
 	}
-	if rule == nil || f == nil {
-		return cmp.Or(rule, f), how
+	if rule == nil {
+		return f, how
 	}
-	both := *f
+	var both Field
+	if f != nil {
+		both = *f
+	} else if rule.Next == nil && !rule.probed {
+		return rule, how
+	}
 	both.Source, both.Exposed, both.Fate = rule.Source, rule.Exposed, rule.Fate
 	return &both, how
 }

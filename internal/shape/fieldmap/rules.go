@@ -101,7 +101,8 @@ func (r Request) fill(b *branch, rule mapping.Field) (err error) {
 }
 
 // ForResponse resolves the response rules, kept fields and provenance fields of rules.
-func ForResponse(root *schema.Node, rules mapping.Rules) (*Level, problem.List) {
+// Reparse returns root again, which is not kept.
+func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.Rules) (*Level, problem.List) {
 	var problems problem.List
 	t := newTree(root)
 	each := func(where, path string, apply func([]step) error) {
@@ -152,7 +153,7 @@ func ForResponse(root *schema.Node, rules mapping.Rules) (*Level, problem.List) 
 	watch("provenance.more", rules.Provenance.More, probeMore)
 	level, problems := t.levels("response", problems)
 	if level != nil {
-		level.strays = newStrays(root, level)
+		level.strays = newStrays(reparse, level)
 	}
 	return level, problems
 }

@@ -3,6 +3,7 @@ package fieldmap
 import (
 	"bytes"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -13,28 +14,30 @@ import (
 // declare them, as in a body that came wrapped in {"data": …}. No path leads
 // there, so they go by name alone.
 type strays struct {
-	// fields are those that are hidden, then those that are renamed, outer ones first.
+	// fields are those that are hidden, then those that are renamed, outer ones
+	// first. Only their names and fates apply to a stray.
 	fields []*Field
-	// described is the place of the whole document.
-	described schema.Place
+	// described returns the place of the whole document. Most responses never
+	// ask, so the description is not kept parsed until one does.
+	described func() schema.Place
 }
 
 // newStrays returns nil if no field is hidden or renamed.
-func newStrays(root *schema.Node, l *Level) *strays {
+func newStrays(reparse func() *schema.Node, l *Level) *strays {
 	var hidden, renamed []*Field
 	for f := range l.All() {
-		rule := &Field{Source: f.Source, Exposed: f.Exposed, Fate: f.Fate}
 		known := func(other *Field) bool { return other.Source == f.Source }
 		if f.Fate == Hidden && !slices.ContainsFunc(hidden, known) {
-			hidden = append(hidden, rule)
+			hidden = append(hidden, f)
 		} else if f.Renamed() && !slices.ContainsFunc(renamed, known) {
-			renamed = append(renamed, rule)
+			renamed = append(renamed, f)
 		}
 	}
 	if len(hidden)+len(renamed) == 0 {
 		return nil
 	}
-	return &strays{fields: append(hidden, renamed...), described: schema.Within(root)}
+	described := sync.OnceValue(func() schema.Place { return schema.Within(reparse()) })
+	return &strays{fields: slices.Concat(hidden, renamed), described: described}
 }
 
 // match finds the field that has this source name, in any case, and one that is
@@ -42,10 +45,10 @@ func newStrays(root *schema.Node, l *Level) *strays {
 func (s *strays) match(name []byte) (rule, namesake *Field) {
 	attribute := bytes.TrimPrefix(name, []byte("@"))
 	for _, f := range s.fields {
-		if rule == nil && (bytes.EqualFold(name, []byte(f.Source)) || bytes.EqualFold(attribute, []byte(f.Source))) {
+		if rule == nil && (f.resembles(name) || len(attribute) < len(name) && f.resembles(attribute)) {
 			rule = f
 		}
-		if f.Renamed() && string(name) == f.Exposed {
+		if string(name) == f.Exposed && f.Renamed() {
 			namesake = f
 		}
 	}
@@ -63,10 +66,13 @@ type turn struct {
 	known bool
 }
 
-func (t trail) place() schema.Place {
+func (t trail) place(s *strays) schema.Place {
+	if len(t) == 0 {
+		return s.described()
+	}
 	last := &t[len(t)-1]
 	if !last.known {
-		above := t[:len(t)-1].place()
+		above := t[:len(t)-1].place(s)
 		nodes := above.Property(string(last.name))
 		if len(nodes) == 0 {
 			nodes = above.Rest()
@@ -78,8 +84,8 @@ func (t trail) place() schema.Place {
 
 // declares reports whether the description has a member of this name here: a
 // property, or an entry of a map whose values are of this kind.
-func (t trail) declares(name string, value jsontext.Kind) bool {
-	place := t.place()
+func (t trail) declares(s *strays, name string, value jsontext.Kind) bool {
+	place := t.place(s)
 	return len(place.Property(name)) > 0 || schema.At(place.Rest()...).Any(func(n *schema.Node) bool {
 		if value == '{' || value == '[' {
 			return n.Types&(schema.Object|schema.Array) != 0 || len(schema.Place{n}.Names()) > 0

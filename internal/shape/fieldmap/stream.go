@@ -29,6 +29,7 @@ type stream struct {
 	scratch []byte
 	// written holds the members written so far, for all the open objects.
 	written []member
+	trail   trail
 }
 
 type member struct {
@@ -54,6 +55,8 @@ func (s *stream) finish(err error) ([]byte, error) {
 	}
 	out := s.out
 	s.in, s.out, s.written = bytes.Buffer{}, nil, s.written[:0]
+	s.trail = s.trail[:0]
+	clear(s.trail[:cap(s.trail)]) // It points into the document.
 	s.dec.Reset(&s.in)
 	streams.Put(s)
 	if err != nil {

@@ -160,7 +160,7 @@ func (c *check) unusual(v schema.Value) bool {
 	case "pattern":
 		return c.pattern.linear == nil
 	case "uniqueItems":
-		return c.keywords.UniqueItems
+		return false
 	}
 	_, ok := limitOf(v)
 	return !ok
@@ -176,6 +176,9 @@ func limitOf(v schema.Value) (l limit, ok bool) {
 		l.of = schema.Array
 	case "minProperties", "maxProperties":
 		l.of = schema.Object
+	case "uniqueItems":
+		// Items are not compared, but one alone cannot repeat.
+		return limit{of: schema.Array, upper: true, inclusive: true, value: 1}, string(v.JSON) == "true"
 	default:
 		return l, false
 	}
