@@ -19,50 +19,50 @@ import (
 )
 
 const (
-	crmToken    = "token-of-the-crm"
-	agentClaims = `"roles": ["agent"], "scopes": ["crm.read"], "claims": {"region": "eu", "org": "o-7"}`
+	pumpKey      = "key-of-the-pumps"
+	growerClaims = `"roles": ["grower"], "scopes": ["beds.view"], "claims": {"climate": "temperate", "site": "east"}`
 )
 
-// An acme is a gateway to which testdata/acme.yaml was applied, and an agent's MCP client.
-type acme struct {
+// A nursery is a gateway to which testdata/fernhill.yaml was applied, and a grower's MCP client.
+type nursery struct {
 	*command
-	agent mcpClient
-	// received has a line for each request that reached the CRM.
+	grower mcpClient
+	// received has a line for each request that reached the controller.
 	received *output
 }
 
-// startAcme takes edits of the manifest, as old and new text in turn.
-func startAcme(t *testing.T, edits ...string) acme {
+// startNursery takes edits of the manifest, as old and new text in turn.
+func startNursery(t *testing.T, edits ...string) nursery {
 	t.Helper()
-	t.Setenv("MCPGOV_SECRET_ACME__CRM_TOKEN", crmToken)
-	a := acme{command: start(t, withTokens(), "-db", filepath.Join(t.TempDir(), "acme.db")), received: &output{}}
-	crm := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	t.Setenv("MCPGOV_SECRET_FERNHILL__PUMP_KEY", pumpKey)
+	a := nursery{command: start(t, withTokens(), "-db", filepath.Join(t.TempDir(), "fernhill.db")), received: &output{}}
+	controller := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
-		assert.Equal(t, "Bearer "+crmToken, r.Header.Get("Authorization"))
+		assert.Equal(t, "Bearer "+pumpKey, r.Header.Get("Authorization"))
 		fmt.Fprintf(a.received, "%s %s %s\n", r.Method, r.URL, body)
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, `{"ssn": "078-05-1120", "orders": [{"ord_no": "A-1"}]}`)
+		_, _ = io.WriteString(w, `{"gate_code": "4471", "readings": [{"mst_pc": "31"}]}`)
 	}))
-	t.Cleanup(crm.Close)
+	t.Cleanup(controller.Close)
 
 	dir := t.TempDir()
 	require.NoError(t, os.CopyFS(dir, os.DirFS("testdata")))
-	file := filepath.Join(dir, "acme.yaml")
+	file := filepath.Join(dir, "fernhill.yaml")
 	text, err := os.ReadFile(file)
 	require.NoError(t, err)
-	write(t, file, strings.NewReplacer(append(edits, "https://crm.example", crm.URL)...).Replace(string(text)))
+	write(t, file, strings.NewReplacer(append(edits, "https://controller.example", controller.URL)...).Replace(string(text)))
 	applied := execute(t, withTokens(), "apply", "-url", a.url, file)
 	require.Equal(t, 0, applied.code, applied.stderr.String())
 
-	key := decode[struct{ Secret string }](t, a.admin("POST", "clients/helpdesk/keys", "{"+agentClaims+"}")).Secret
-	a.agent = connect(t, a.url+"/mcp/acme", map[string]string{"X-API-Key": key})
+	key := decode[struct{ Secret string }](t, a.admin("POST", "clients/tablet/keys", "{"+growerClaims+"}")).Secret
+	a.grower = connect(t, a.url+"/mcp/fernhill", map[string]string{"X-API-Key": key})
 	return a
 }
 
 // admin returns the answer to a request that must succeed.
-func (a acme) admin(method, path, body string) string {
+func (a nursery) admin(method, path, body string) string {
 	a.t.Helper()
-	got := a.api(adminToken, method, "/tenants/acme/"+path, body)
+	got := a.api(adminToken, method, "/tenants/fernhill/"+path, body)
 	require.Equal(a.t, 2, got.status/100, got.body)
 	return got.body
 }
@@ -72,20 +72,20 @@ type inputSchema struct {
 	Properties map[string]struct{ Const string }
 }
 
-// describe asks the agent's describe_tools for one tool.
-func (a acme) describe(tool string) inputSchema {
+// describe asks the grower's describe_tools for one tool.
+func (a nursery) describe(tool string) inputSchema {
 	a.t.Helper()
-	tools := decode[[]struct{ InputSchema inputSchema }](a.t, a.agent.results("describe_tools", `{"names": ["`+tool+`"]}`))
+	tools := decode[[]struct{ InputSchema inputSchema }](a.t, a.grower.results("describe_tools", `{"names": ["`+tool+`"]}`))
 	require.Len(a.t, tools, 1)
 	return tools[0].InputSchema
 }
 
 // outcomes returns those of a tool's calls, newest first, once there are so many.
-func (a acme) outcomes(tool string, count int) (outcomes []payloadlog.Outcome) {
+func (a nursery) outcomes(tool string, count int) (outcomes []payloadlog.Outcome) {
 	a.t.Helper()
 	var records []payloadlog.Record
 	require.Eventually(a.t, func() bool {
-		records = items[payloadlog.Record](a.command, securityToken, "/tenants/acme/audit?tool="+tool)
+		records = items[payloadlog.Record](a.command, securityToken, "/tenants/fernhill/audit?tool="+tool)
 		return len(records) >= count
 	}, patience, patience/3000)
 	for _, r := range records {
@@ -94,76 +94,76 @@ func (a acme) outcomes(tool string, count int) (outcomes []payloadlog.Outcome) {
 	return outcomes
 }
 
-func TestAManifestsConditionAdmitsARefundOf500AndNot501(t *testing.T) {
-	a := startAcme(t)
-	assert.ElementsMatch(t, []string{"describe_tools", "support-get_customer", "support-refund"}, a.agent.tools())
-	digest := a.describe("support-get_customer").Properties["_schema"].Const
-	customer := a.agent.results("support-get_customer", `{"customerId": "7", "addr": {"postcode": "1010"}, "_schema": "`+digest+`"}`)
-	assert.JSONEq(t, `{"orders": [{"orderId": "A-1"}]}`, customer)
+func TestAManifestsConditionAdmits40LitresAndNot41(t *testing.T) {
+	a := startNursery(t)
+	assert.ElementsMatch(t, []string{"describe_tools", "glasshouse-read_bed", "glasshouse-water"}, a.grower.tools())
+	digest := a.describe("glasshouse-read_bed").Properties["_schema"].Const
+	bed := a.grower.results("glasshouse-read_bed", `{"bed": "7", "probe": {"depth": "15"}, "_schema": "`+digest+`"}`)
+	assert.JSONEq(t, `{"readings": [{"moisture": "31"}]}`, bed)
 
-	a.agent.results("support-refund", `{"amount": 500}`)
-	assert.Contains(t, a.agent.refusal("support-refund", `{"amount": 501}`), access.DefaultMessage)
-	assert.Equal(t, `POST /v2/customers/7/lookup?org=o-7&fmt=json {"addr":{"zip_cd":"1010"}}
-POST /v2/refunds {"amount":500}
+	a.grower.results("glasshouse-water", `{"litres": 40}`)
+	assert.Contains(t, a.grower.refusal("glasshouse-water", `{"litres": 41}`), access.DefaultMessage)
+	assert.Equal(t, `POST /r4/beds/7/sample?site=east&units=metric {"probe":{"dpt_cm":"15"}}
+POST /r4/waterings {"litres":40}
 `, a.received.String())
-	assert.Equal(t, []payloadlog.Outcome{"denied", "ok"}, a.outcomes("support-refund", 2))
+	assert.Equal(t, []payloadlog.Outcome{"denied", "ok"}, a.outcomes("glasshouse-water", 2))
 }
 
 func TestAConditionIsCheckedAndChangedThroughTheAdminAPI(t *testing.T) {
-	a := startAcme(t)
-	for when, cause := range map[string]string{"args.amount <=": "when", "args.total <= 500": "total"} {
-		got := a.api(adminToken, "PUT", "/tenants/acme/policies/small-refunds", `{"when": "`+when+`"}`)
+	a := startNursery(t)
+	for when, cause := range map[string]string{"args.litres <=": "when", "args.total <= 40": "total"} {
+		got := a.api(adminToken, "PUT", "/tenants/fernhill/policies/light-watering", `{"when": "`+when+`"}`)
 		assert.Equal(t, http.StatusUnprocessableEntity, got.status, got.body)
 		assert.Contains(t, got.body, cause)
 	}
-	a.admin("PUT", "policies/small-refunds", `{"when": "args.amount <= 20", "message": "Ask a lead."}`)
-	assert.Contains(t, a.agent.refusal("support-refund", `{"amount": 21}`), "Ask a lead.")
+	a.admin("PUT", "policies/light-watering", `{"when": "args.litres <= 20", "message": "Ask the foreman."}`)
+	assert.Contains(t, a.grower.refusal("glasshouse-water", `{"litres": 21}`), "Ask the foreman.")
 	assert.Empty(t, a.received.String())
 }
 
 func TestAnOrdinaryClientSearchesDescribesAndCalls(t *testing.T) {
-	a := startAcme(t, "discovery: full", "discovery: search", "discovery: lazy, ", "")
-	assert.ElementsMatch(t, []string{"search_tools", "describe_tools", "call_tool"}, a.agent.tools())
+	a := startNursery(t, "discovery: full", "discovery: search", "discovery: lazy, ", "")
+	assert.ElementsMatch(t, []string{"search_tools", "describe_tools", "call_tool"}, a.grower.tools())
 
-	found := decode[[]named](t, a.agent.results("search_tools", `{"query": "pay money back", "limit": 1}`))
-	require.Equal(t, []named{{"support-refund"}}, found)
-	require.Equal(t, []string{"amount"}, a.describe(found[0].Name).Required)
+	found := decode[[]named](t, a.grower.results("search_tools", `{"query": "run the sprinklers", "limit": 1}`))
+	require.Equal(t, []named{{"glasshouse-water"}}, found)
+	require.Equal(t, []string{"litres"}, a.describe(found[0].Name).Required)
 
-	a.agent.results("call_tool", `{"name": "support-refund", "arguments": {"amount": 500}}`)
-	assert.Contains(t, a.agent.refusal("call_tool", `{"name": "support-refund", "arguments": {"amount": 501}}`), access.DefaultMessage)
-	assert.Equal(t, "POST /v2/refunds {\"amount\":500}\n", a.received.String())
-	assert.Equal(t, []payloadlog.Outcome{"denied", "ok"}, a.outcomes("support-refund", 2))
+	a.grower.results("call_tool", `{"name": "glasshouse-water", "arguments": {"litres": 40}}`)
+	assert.Contains(t, a.grower.refusal("call_tool", `{"name": "glasshouse-water", "arguments": {"litres": 41}}`), access.DefaultMessage)
+	assert.Equal(t, "POST /r4/waterings {\"litres\":40}\n", a.received.String())
+	assert.Equal(t, []payloadlog.Outcome{"denied", "ok"}, a.outcomes("glasshouse-water", 2))
 }
 
 func TestViewAsAndADryRunForetellWhatTheClientGets(t *testing.T) {
-	a := startAcme(t)
-	const agent = `{"client": "helpdesk", ` + agentClaims
+	a := startNursery(t)
+	const grower = `{"client": "tablet", ` + growerClaims
 	var offered []string
-	for _, tool := range decode[mcpgov.View](t, a.admin("POST", "view-as", agent+"}")).Tools {
+	for _, tool := range decode[mcpgov.View](t, a.admin("POST", "view-as", grower+"}")).Tools {
 		offered = append(offered, tool.Name)
 	}
-	assert.Equal(t, a.agent.tools(), offered)
+	assert.Equal(t, a.grower.tools(), offered)
 
-	refund := func(amount string) mcpgov.DryRun {
-		answer := a.admin("POST", "dry-run", agent+`, "tool": "support-refund", "arguments": {"amount": `+amount+`}}`)
-		assert.NotContains(t, answer, crmToken)
+	water := func(litres string) mcpgov.DryRun {
+		answer := a.admin("POST", "dry-run", grower+`, "tool": "glasshouse-water", "arguments": {"litres": `+litres+`}}`)
+		assert.NotContains(t, answer, pumpKey)
 		return decode[mcpgov.DryRun](t, answer)
 	}
-	allowed, denied := refund("500"), refund("501")
+	allowed, denied := water("40"), water("41")
 	require.NotNil(t, denied.Refusal)
 	assert.Equal(t, mcpgov.RuleCondition, denied.Refusal.Rule)
 	assert.Empty(t, a.received.String())
 
 	require.NotNil(t, allowed.Request)
-	a.agent.results("support-refund", `{"amount": 500}`)
-	assert.Equal(t, "POST /v2/refunds "+allowed.Request.Body+"\n", a.received.String())
+	a.grower.results("glasshouse-water", `{"litres": 40}`)
+	assert.Equal(t, "POST /r4/waterings "+allowed.Request.Body+"\n", a.received.String())
 }
 
 func TestCostsAreExactWhetherAManifestCameAtTheStartOrLater(t *testing.T) {
-	later := decode[mcpgov.Costs](t, startAcme(t).admin("GET", "toolsets/support/costs", ""))
+	later := decode[mcpgov.Costs](t, startNursery(t).admin("GET", "toolsets/glasshouse/costs", ""))
 	assert.Equal(t, "o200k_base", later.Tokenizer)
 	assert.Positive(t, later.Total.Tokens)
 
-	configured := acme{command: start(t, withTokens(), "-db", "memory", "-config", "testdata/acme.yaml")}
-	assert.Equal(t, later, decode[mcpgov.Costs](t, configured.admin("GET", "toolsets/support/costs", "")))
+	configured := nursery{command: start(t, withTokens(), "-db", "memory", "-config", "testdata/fernhill.yaml")}
+	assert.Equal(t, later, decode[mcpgov.Costs](t, configured.admin("GET", "toolsets/glasshouse/costs", "")))
 }

@@ -15,15 +15,15 @@ import (
 
 func TestARefusedManifestGivesItsLinesAndChangesNothing(t *testing.T) {
 	for want, edits := range map[string][]string{
-		"targets[0].url: line 3: must be an absolute":                              {"https://crm.example/v2", "crm.example"},
-		`clients[1].name: line 29: client "helpdesk" is stated already`:            {"name: billing", "name: helpdesk"},
-		"mappings[0].endpoints.getCustomerById.response.orders[].ord_nr: line 21:": {"[].ord_no", "[].ord_nr"},
-		`toolsets[0].mappings[0].target: line 39: there is no target "erp"`:        {"target: crm", "target: erp"},
-		`include[1]: line 42: mapping "crm" has no endpoint "refnud"`:              {", refund]", ", refnud]"},
-		"mappings[0].source: line 11: openapi: this is not an OpenAPI description": {"file: crm.yaml", "text: 'a: b'"},
+		"targets[0].url: line 30: must be an absolute":                             {"https://loans.example/api", "loans.example"},
+		`clients[1].name: line 5: client "kiosk" is stated already`:                {"name: bookmobile", "name: kiosk"},
+		"mappings[0].endpoints.readPatron.response.items[].bar_id: line 50:":       {"[].bar_cd", "[].bar_id"},
+		`toolsets[0].mappings[0].target: line 24: there is no target "archive"`:    {"target: loans", "target: archive"},
+		`include[1]: line 22: mapping "loans" has no endpoint "rneew"`:             {", renew]", ", rneew]"},
+		"mappings[0].source: line 35: openapi: this is not an OpenAPI description": {"file: loans.yaml", "text: 'a: b'"},
 	} {
 		w := newTenant(t)
-		_, err := manifest.Apply(t.Context(), w.gw, actor(access.Admin), acme(t, edits...), manifest.Options{})
+		_, err := manifest.Apply(t.Context(), w.gw, actor(access.Admin), riverside(t, edits...), manifest.Options{})
 		assert.ErrorAs(t, err, new(problem.List))
 		assert.ErrorContains(t, err, want)
 		assert.Zero(t, w.history())
@@ -31,72 +31,72 @@ func TestARefusedManifestGivesItsLinesAndChangesNothing(t *testing.T) {
 }
 
 func TestApplyReadsNoFile(t *testing.T) {
-	m := parse(t, "tenant: acme\nmappings:\n- {name: crm, source: {type: openapi, file: testdata/crm.yaml}}")
+	m := parse(t, "tenant: riverside\nmappings:\n- {name: loans, source: {type: openapi, file: testdata/loans.yaml}}")
 	_, err := manifest.Apply(t.Context(), newTenant(t).gw, actor(access.Admin), m, manifest.Options{})
 	assert.ErrorContains(t, err, "mappings[0].source.file: line 3: no files are read here")
 }
 
 func TestAnExportChangesNothingAndRebuildsTheTenant(t *testing.T) {
-	w := newTenant(t, acme(t))
+	w := newTenant(t, riverside(t))
 	exported := w.export(actor(access.Admin))
 	assert.Empty(t, w.apply(parse(t, exported), manifest.Options{Prune: true}).Changes)
 	assert.Equal(t, exported, newTenant(t, parse(t, exported)).export(actor(access.Admin)))
 }
 
 func TestAViewerSeesNoRulesInAnExportOrAPlan(t *testing.T) {
-	w, viewer := newTenant(t, acme(t)), actor(access.Viewer)
-	assert.Contains(t, w.export(actor(access.Admin)), "policy: leads")
+	w, viewer := newTenant(t, riverside(t)), actor(access.Viewer)
+	assert.Contains(t, w.export(actor(access.Admin)), "policy: librarians")
 	exported := w.export(viewer)
-	assert.NotContains(t, exported, "policy: leads")
+	assert.NotContains(t, exported, "policy: librarians")
 	result, err := manifest.Plan(t.Context(), w.gw, viewer, parse(t, exported), manifest.Options{Prune: true})
 	require.NoError(t, err)
 	assert.Equal(t, "No changes.\n", result.String())
-	_, err = manifest.Plan(t.Context(), w.gw, viewer, acme(t), manifest.Options{})
+	_, err = manifest.Plan(t.Context(), w.gw, viewer, riverside(t), manifest.Options{})
 	assert.ErrorIs(t, err, problem.ErrForbidden, "a right guess at a rule must look like a wrong one")
 }
 
 func TestOnlyWhatChangesTakesTheRightToWriteIt(t *testing.T) {
-	w := newTenant(t, acme(t))
+	w := newTenant(t, riverside(t))
 	apply := func(as access.Actor, edits ...string) error {
-		_, err := manifest.Apply(t.Context(), w.gw, as, acme(t, edits...), manifest.Options{Prune: true})
+		_, err := manifest.Apply(t.Context(), w.gw, as, riverside(t, edits...), manifest.Options{Prune: true})
 		return err
 	}
-	require.NoError(t, apply(actor(access.Publisher, "support"), "refund: {policy: leads}", `refund: {policy: ""}`))
-	assert.NoError(t, apply(actor(access.Publisher, "other"), "refund: {policy: leads}", "", "[getCustomerById, refund]", `["*"]`, "status: active", ""))
+	require.NoError(t, apply(actor(access.Publisher, "staff"), "renew: {policy: librarians}", `renew: {policy: ""}`))
+	assert.NoError(t, apply(actor(access.Publisher, "other"), "renew: {policy: librarians}", "", "[readPatron, renew]", `["*"]`, "status: active", ""))
 	assert.ErrorIs(t, apply(actor(access.Publisher, "other"), "Never", "Always"), problem.ErrForbidden)
-	err := apply(actor(access.Publisher, "support"), "Acme CRM", "CRM")
+	err := apply(actor(access.Publisher, "staff"), "Riverside lending", "Lending")
 	assert.ErrorIs(t, err, problem.ErrForbidden)
-	assert.ErrorContains(t, err, "targets[0]: line 3: ")
+	assert.ErrorContains(t, err, "targets[0]: line 30: ")
 
 	stranger := access.Actor{Name: "x", Tenant: "globex", Roles: []access.Role{access.Admin}}
 	assert.ErrorIs(t, apply(stranger), problem.ErrForbidden)
-	_, err = manifest.Export(t.Context(), w.gw, stranger, "acme")
+	_, err = manifest.Export(t.Context(), w.gw, stranger, "riverside")
 	assert.ErrorIs(t, err, problem.ErrForbidden)
 }
 
 func TestWhatAManifestOmitsIsKept(t *testing.T) {
-	w := newTenant(t, acme(t, "status: active", "status: inactive", "active: true", "active: false"))
-	result := w.apply(acme(t, "status: active", "", ", active: true", "", "source: {type: openapi, file: crm.yaml}", "", "refund: {policy: leads}", ""), manifest.Options{})
+	w := newTenant(t, riverside(t, "status: active", "status: inactive", "active: true", "active: false"))
+	result := w.apply(riverside(t, "status: active", "", ", active: true", "", "source: {type: openapi, file: loans.yaml}", "", "renew: {policy: librarians}", ""), manifest.Options{})
 	assert.Empty(t, result.Changes)
-	assert.Equal(t, []string{`Toolset "support": endpoint "refund" of mapping "crm" keeps its own policy "leads", which the manifest does not state. ` +
+	assert.Equal(t, []string{`Toolset "staff": endpoint "renew" of mapping "loans" keeps its own policy "librarians", which the manifest does not state. ` +
 		`State it under overrides, or clear it with policy: "".`}, warnings(result, manifest.UnstatedRule))
 }
 
 func TestRenamingKeepsKeysAndQuarantines(t *testing.T) {
-	w, ctx := newTenant(t, acme(t)), t.Context()
-	security := w.gw.Oversight(actor(access.Security), "acme")
+	w, ctx := newTenant(t, riverside(t)), t.Context()
+	security := w.gw.Oversight(actor(access.Security), "riverside")
 	tools, _, err := security.Tools(ctx, oversight.Query{})
 	require.NoError(t, err)
 	require.NoError(t, security.SetOffline(ctx, tools[0].ID, "leaks"))
-	_, secret, err := w.Keys("helpdesk").Create(ctx, clientapp.Key{Name: "k"})
+	_, secret, err := w.Keys("kiosk").Create(ctx, clientapp.Key{Name: "k"})
 	require.NoError(t, err)
 
-	result := w.apply(acme(t, "name: helpdesk", "name: desk, renamedFrom: helpdesk", "client: helpdesk", "client: desk",
-		"- name: support\n", "- name: care\n    renamedFrom: support\n"), manifest.Options{Prune: true})
-	assert.Equal(t, "~ client desk (was helpdesk)\n~ toolset care (was support)", changes(result, false))
-	assert.Equal(t, "~ tool care-get_customer (was support-get_customer) for desk  BREAKING\n~ tool care-refund (was support-refund) for desk  BREAKING", changes(result, true))
+	result := w.apply(riverside(t, "name: kiosk", "name: desk, renamedFrom: kiosk", "client: kiosk", "client: desk",
+		"- name: staff\n", "- name: care\n    renamedFrom: staff\n"), manifest.Options{Prune: true})
+	assert.Equal(t, "~ client desk (was kiosk)\n~ toolset care (was staff)", changes(result, false))
+	assert.Equal(t, "~ tool care-get_member (was staff-get_member) for desk  BREAKING\n~ tool care-renew (was staff-renew) for desk  BREAKING", changes(result, true))
 
-	caller, err := w.gw.Authenticate(ctx, "acme", secret)
+	caller, err := w.gw.Authenticate(ctx, "riverside", secret)
 	require.NoError(t, err)
 	assert.Equal(t, "desk", caller.Client)
 	renamed, _, err := security.Tools(ctx, oversight.Query{})
@@ -106,26 +106,26 @@ func TestRenamingKeepsKeysAndQuarantines(t *testing.T) {
 }
 
 func TestPruningDeletesWhatRefersBeforeWhatItRefersTo(t *testing.T) {
-	w, empty := newTenant(t, acme(t)), parse(t, "tenant: acme\nclients: [{name: billing}]")
+	w, empty := newTenant(t, riverside(t)), parse(t, "tenant: riverside\nclients: [{name: bookmobile}]")
 	assert.Empty(t, w.apply(empty, manifest.Options{}).Changes)
-	assert.Equal(t, `- toolset support
-- client helpdesk  BREAKING
+	assert.Equal(t, `- toolset staff
+- client kiosk  BREAKING
     its keys are deleted with it
-- mapping crm
-- policy leads
-- policy support
-- auth-profile crm-service
-- target crm
-- tool support-get_customer for helpdesk  BREAKING
-- tool support-refund for helpdesk  BREAKING
-tokens (estimate): toolset support for helpdesk: 219 → 0 (-219)
+- mapping loans
+- policy librarians
+- policy staff
+- auth-profile loans-login
+- target loans
+- tool staff-get_member for kiosk  BREAKING
+- tool staff-renew for kiosk  BREAKING
+tokens (estimate): toolset staff for kiosk: 222 → 0 (-222)
 Changes: 9, of which breaking: 3.
 `, w.apply(empty, manifest.Options{Prune: true}).String())
 }
 
 func TestPruningWhatIsStillUsedIsRefused(t *testing.T) {
-	w := newTenant(t, acme(t))
-	_, err := manifest.Apply(t.Context(), w.gw, actor(access.Admin), acme(t, "- {name: leads, roles: [lead]}", ""), manifest.Options{Prune: true})
+	w := newTenant(t, riverside(t))
+	_, err := manifest.Apply(t.Context(), w.gw, actor(access.Admin), riverside(t, "- {name: librarians, roles: [librarian]}", ""), manifest.Options{Prune: true})
 	assert.ErrorIs(t, err, problem.ErrInUse)
-	assert.ErrorContains(t, err, `policies: line 6: pruning policy "leads"`)
+	assert.ErrorContains(t, err, `policies: line 6: pruning policy "librarians"`)
 }

@@ -13,58 +13,58 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
-const smallRefunds = `when: "args.amount <= 100"`
+const shortRenewals = `when: "args.days <= 14"`
 
-// limited is the sample with fields added to the policy of the refund tool.
+// limited is the sample with fields added to the policy of the renew tool.
 func limited(t *testing.T, fields string, edits ...string) manifest.Manifest {
-	return acme(t, append(edits, "roles: [lead]}", "roles: [lead], "+fields+"}")...)
+	return riverside(t, append(edits, "roles: [librarian]}", "roles: [librarian], "+fields+"}")...)
 }
 
 func TestAManifestsConditionRefusesACallAndSurvivesAnExport(t *testing.T) {
-	w := newTenant(t, acme(t,
-		"{name: leads, roles: [lead]}", `{name: small-refunds, roles: [agent, lead], when: "args.amount <= 500", message: Ask a manager.}`,
-		"policy: leads", "policy: small-refunds", "maximum: 500", "maximum: 5000"))
+	w := newTenant(t, riverside(t,
+		"{name: librarians, roles: [librarian]}", `{name: short-renewals, roles: [volunteer, librarian], when: "args.days <= 60", message: Bring it back first.}`,
+		"policy: librarians", "policy: short-renewals", "maximum: 60", "maximum: 600"))
 	rebuilt := newTenant(t, parse(t, w.export(actor(access.Admin))))
-	lead := access.Caller{Tenant: "acme", Client: "helpdesk", Claims: access.Claims{Roles: []string{"lead"}}}
-	result, err := rebuilt.gw.Call(t.Context(), lead, mcpgov.Request{Tool: "support-refund", Arguments: json.RawMessage(`{"amount":501}`)})
+	librarian := access.Caller{Tenant: "riverside", Client: "kiosk", Claims: access.Claims{Roles: []string{"librarian"}}}
+	result, err := rebuilt.gw.Call(t.Context(), librarian, mcpgov.Request{Tool: "staff-renew", Arguments: json.RawMessage(`{"days":61}`)})
 	require.NoError(t, err)
 	assert.Equal(t, payloadlog.OutcomeDenied, result.Outcome)
-	assert.Contains(t, string(result.Structured), "Ask a manager.")
+	assert.Contains(t, string(result.Structured), "Bring it back first.")
 }
 
 func TestAPlanShowsWhatBecomesOfACondition(t *testing.T) {
 	const (
-		refund  = "~ tool support-refund for helpdesk"
-		added   = "\n    callers now need to meet the condition `args.amount <= 100`"
-		dropped = "\n    callers no longer need to meet the condition `args.amount <= 100`"
+		renew   = "~ tool staff-renew for kiosk"
+		added   = "\n    callers now need to meet the condition `args.days <= 14`"
+		dropped = "\n    callers no longer need to meet the condition `args.days <= 14`"
 	)
-	assert.Equal(t, refund+"  BREAKING"+added, changes(newTenant(t, acme(t)).apply(limited(t, smallRefunds), manifest.Options{}), true))
+	assert.Equal(t, renew+"  BREAKING"+added, changes(newTenant(t, riverside(t)).apply(limited(t, shortRenewals), manifest.Options{}), true))
 	for fields, want := range map[string]string{
-		`when: ""`:                            refund + dropped,
-		`when: "args.amount <= 50"`:           refund + "  BREAKING\n    callers now need to meet the condition `args.amount <= 50`" + dropped,
-		`when: "args.amount <= 100\n"`:        "",
-		smallRefunds + ", message: Too much.": refund + "\n    a refused call is now told \"Too much.\"",
+		`when: ""`:                             renew + dropped,
+		`when: "args.days <= 6"`:               renew + "  BREAKING\n    callers now need to meet the condition `args.days <= 6`" + dropped,
+		`when: "args.days <= 14\n"`:            "",
+		shortRenewals + ", message: Too long.": renew + "\n    a refused call is now told \"Too long.\"",
 	} {
-		result := newTenant(t, limited(t, smallRefunds)).apply(limited(t, fields), manifest.Options{})
+		result := newTenant(t, limited(t, shortRenewals)).apply(limited(t, fields), manifest.Options{})
 		assert.Equal(t, want, changes(result, true), fields)
 	}
 }
 
 func TestAPlanWarnsOfAnOverrideThatDropsACondition(t *testing.T) {
 	const when = `when: "caller.subject != ''"`
-	edits := []string{"scopes: [crm.read], groups: [], claims: {region: [eu]}", when + ", message: No."}
-	assert.Equal(t, []string{`Toolset "support": endpoint "refund" of mapping "crm" has the policy "leads" in place of "support", ` +
+	edits := []string{"scopes: [loans.view], groups: [], claims: {district: [north]}", when + ", message: No."}
+	assert.Equal(t, []string{`Toolset "staff": endpoint "renew" of mapping "loans" has the policy "librarians" in place of "staff", ` +
 		"so callers do not need to meet the condition `caller.subject != ''`."},
-		warnings(newTenant(t).apply(acme(t, edits...), manifest.Options{}), manifest.WeakerPolicy))
+		warnings(newTenant(t).apply(riverside(t, edits...), manifest.Options{}), manifest.WeakerPolicy))
 	assert.Empty(t, newTenant(t).apply(limited(t, when, edits...), manifest.Options{}).Warnings)
 }
 
 func TestAConditionThatCannotHoldIsRefusedWithItsLine(t *testing.T) {
 	for fields, want := range map[string]string{
-		`when: "args.amount <="`:   `policies\[1\]\.when: line 8: `,
+		`when: "args.days <="`:     `policies\[1\]\.when: line 8: `,
 		`when: "args.total <= 10"`: `line \d+: .*"total"`,
 	} {
-		for _, w := range []tenant{newTenant(t), newTenant(t, acme(t))} {
+		for _, w := range []tenant{newTenant(t), newTenant(t, riverside(t))} {
 			_, planErr := manifest.Plan(t.Context(), w.gw, actor(access.Admin), limited(t, fields), manifest.Options{})
 			require.Error(t, planErr, fields)
 			assert.Regexp(t, want, planErr.Error())
@@ -75,8 +75,8 @@ func TestAConditionThatCannotHoldIsRefusedWithItsLine(t *testing.T) {
 }
 
 func TestAConditionCanFollowItsArgumentsNewNameInOneManifest(t *testing.T) {
-	w := newTenant(t, limited(t, smallRefunds))
-	result := w.apply(limited(t, `when: "args.cents <= 100"`, "account: {fixed", "amount: {as: cents}\n          account: {fixed"), manifest.Options{})
-	assert.Contains(t, changes(result, true), "callers now need to meet the condition `args.cents <= 100`")
+	w := newTenant(t, limited(t, shortRenewals))
+	result := w.apply(limited(t, `when: "args.period <= 14"`, "ledger: {fixed", "days: {as: period}\n          ledger: {fixed"), manifest.Options{})
+	assert.Contains(t, changes(result, true), "callers now need to meet the condition `args.period <= 14`")
 	assert.Len(t, result.Warnings, len(warnings(result, manifest.WeakerPolicy)), "no other warning is left")
 }

@@ -28,7 +28,7 @@ func TestRealDescriptionsSurviveMarshallingByteForByte(t *testing.T) {
 		}
 		files++
 		text := string([]rune(string(data)))
-		m := manifest.Manifest{Tenant: "acme", Mappings: []manifest.Mapping{{Source: &manifest.Source{Text: text}}}}
+		m := manifest.Manifest{Tenant: "riverside", Mappings: []manifest.Mapping{{Source: &manifest.Source{Text: text}}}}
 		require.True(t, text == parse(t, marshal(t, m)).Mappings[0].Source.Text, name)
 		return nil
 	}))

@@ -13,54 +13,54 @@ import (
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
-// cost returns what the gateway counts for the stored toolset "support".
+// cost returns what the gateway counts for the stored toolset "staff".
 func (w tenant) cost() int {
-	stored, err := w.Toolsets().Get(w.t.Context(), "support")
+	stored, err := w.Toolsets().Get(w.t.Context(), "staff")
 	require.NoError(w.t, err)
-	costs, err := w.gw.Costs(w.t.Context(), actor(access.Viewer), "acme", stored)
+	costs, err := w.gw.Costs(w.t.Context(), actor(access.Viewer), "riverside", stored)
 	require.NoError(w.t, err)
 	return costs.Total.Tokens
 }
 
 func TestAPlanGivesTheCostOfAToolsetBeforeAndAfter(t *testing.T) {
 	for old, edited := range map[string]string{
-		"discovery: full":           "discovery: search",
-		"discovery: lazy":           "discovery: structure",
-		"status: active":            "outputSchema: true\n    status: active",
-		"maximum: 500":              "maximum: 500, description: In cents.",
-		"[getCustomerById, refund]": "[getCustomerById]",
+		"discovery: full":     "discovery: search",
+		"discovery: lazy":     "discovery: structure",
+		"status: active":      "outputSchema: true\n    status: active",
+		"maximum: 60":         "maximum: 60, description: Calendar days.",
+		"[readPatron, renew]": "[readPatron]",
 	} {
-		w := newTenant(t, acme(t))
+		w := newTenant(t, riverside(t))
 		before := w.cost()
 		edits := []string{old, edited}
 		if strings.HasPrefix(edited, "outputSchema") {
 			edits = append(edits, "discovery: lazy", "discovery: full")
 		}
-		result := w.apply(acme(t, edits...), manifest.Options{})
+		result := w.apply(riverside(t, edits...), manifest.Options{})
 		after := w.cost()
-		assert.Equal(t, []manifest.CostChange{{Toolset: "support", Clients: []string{"helpdesk"}, Before: before, After: after}}, result.Costs, edited)
+		assert.Equal(t, []manifest.CostChange{{Toolset: "staff", Clients: []string{"kiosk"}, Before: before, After: after}}, result.Costs, edited)
 		assert.True(t, result.Estimated)
-		assert.Contains(t, result.String(), fmt.Sprintf("\ntokens (estimate): toolset support for helpdesk: %d → %d (%+d)\n", before, after, after-before))
+		assert.Contains(t, result.String(), fmt.Sprintf("\ntokens (estimate): toolset staff for kiosk: %d → %d (%+d)\n", before, after, after-before))
 	}
 }
 
 func TestAPlanGivesTheWholeCostToAClientThatGainsOrLosesAToolset(t *testing.T) {
-	w := newTenant(t, acme(t))
+	w := newTenant(t, riverside(t))
 	cost := w.cost()
 	assert.Equal(t, []manifest.CostChange{
-		{Toolset: "support", Clients: []string{"billing"}, After: cost},
-		{Toolset: "support", Clients: []string{"helpdesk"}, Before: cost},
-	}, w.apply(acme(t, "- client: helpdesk", "- client: billing"), manifest.Options{}).Costs)
+		{Toolset: "staff", Clients: []string{"bookmobile"}, After: cost},
+		{Toolset: "staff", Clients: []string{"kiosk"}, Before: cost},
+	}, w.apply(riverside(t, "- client: kiosk", "- client: bookmobile"), manifest.Options{}).Costs)
 
-	m := acme(t)
+	m := riverside(t)
 	m.Toolsets[0].Clients = nil
-	assert.Equal(t, []manifest.CostChange{{Toolset: "support", After: cost}}, newTenant(t).apply(m, manifest.Options{}).Costs)
+	assert.Equal(t, []manifest.CostChange{{Toolset: "staff", After: cost}}, newTenant(t).apply(m, manifest.Options{}).Costs)
 }
 
 func TestAPlanGivesNoCostThatStays(t *testing.T) {
-	w := newTenant(t, acme(t))
-	assert.Empty(t, w.apply(acme(t, "30s", "5s", "payloadLog: false", "payloadLog: true"), manifest.Options{}).Costs)
-	assert.Empty(t, w.apply(acme(t, "{name: helpdesk,", "{name: desk, renamedFrom: helpdesk,", "client: helpdesk", "client: desk"), manifest.Options{}).Costs)
+	w := newTenant(t, riverside(t))
+	assert.Empty(t, w.apply(riverside(t, "12s", "5s", "payloadLog: false", "payloadLog: true"), manifest.Options{}).Costs)
+	assert.Empty(t, w.apply(riverside(t, "{name: kiosk,", "{name: desk, renamedFrom: kiosk,", "client: kiosk", "client: desk"), manifest.Options{}).Costs)
 }
 
 func TestAPlanWarnsOfTooManyToolsUntilTheyAreSearched(t *testing.T) {
@@ -68,8 +68,8 @@ func TestAPlanWarnsOfTooManyToolsUntilTheyAreSearched(t *testing.T) {
 	for i := range toolset.MaxListed {
 		fmt.Fprintf(&paths, "  /things/%d: {get: {}}\n", i)
 	}
-	edits := []string{"paths:\n", "paths:\n" + paths.String(), "[getCustomerById, refund]", `["*"]`}
+	edits := []string{"paths:\n", "paths:\n" + paths.String(), "[readPatron, renew]", `["*"]`}
 	w := newTenant(t)
-	assert.Len(t, warnings(w.apply(acme(t, edits...), manifest.Options{}), toolset.TooManyTools), 1)
-	assert.Empty(t, warnings(w.apply(acme(t, append(edits, "discovery: full", "discovery: search")...), manifest.Options{}), toolset.TooManyTools))
+	assert.Len(t, warnings(w.apply(riverside(t, edits...), manifest.Options{}), toolset.TooManyTools), 1)
+	assert.Empty(t, warnings(w.apply(riverside(t, append(edits, "discovery: full", "discovery: search")...), manifest.Options{}), toolset.TooManyTools))
 }

@@ -14,7 +14,7 @@ import (
 
 func Example() {
 	ctx := context.Background()
-	manifests, err := manifest.Load(os.DirFS("testdata"), "acme.yaml")
+	manifests, err := manifest.Load(os.DirFS("testdata"), "riverside.yaml")
 	if err != nil {
 		log.Fatal(err)
 	}
@@ -22,12 +22,12 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	m, deploy := manifests[0], access.Actor{Name: "deploy", Tenant: "acme", Roles: []access.Role{access.Admin}}
+	m, deploy := manifests[0], access.Actor{Name: "deploy", Tenant: "riverside", Roles: []access.Role{access.Admin}}
 	if _, err := manifest.Apply(ctx, gateway, deploy, m, manifest.Options{}); err != nil {
 		log.Fatal(err)
 	}
 
-	m.Policies[1].Scopes = []string{"crm.refund"}
+	m.Policies[1].Scopes = []string{"loans.renew"}
 	m.Toolsets = nil // What a manifest does not state is left alone.
 	plan, err := manifest.Plan(ctx, gateway, deploy, m, manifest.Options{})
 	if err != nil {
@@ -36,9 +36,9 @@ func Example() {
 	fmt.Print(plan)
 	_ = gateway.Close(ctx)
 	// Output:
-	// ~ policy leads
-	//     scopes: +crm.refund
-	// ~ tool support-refund for helpdesk  BREAKING
-	//     callers now need the scope "crm.refund"
+	// ~ policy librarians
+	//     scopes: +loans.renew
+	// ~ tool staff-renew for kiosk  BREAKING
+	//     callers now need the scope "loans.renew"
 	// Changes: 2, of which breaking: 1.
 }

@@ -20,21 +20,21 @@ import (
 )
 
 func actor(role access.Role, toolsets ...string) access.Actor {
-	return access.Actor{Name: string(role), Tenant: "acme", Roles: []access.Role{role}, Toolsets: toolsets}
+	return access.Actor{Name: string(role), Tenant: "riverside", Roles: []access.Role{role}, Toolsets: toolsets}
 }
 
-// acme loads the manifest in testdata, after replacing pairs of texts in it or its description.
-func acme(t *testing.T, edits ...string) manifest.Manifest {
+// riverside loads the manifest in testdata, after replacing pairs of texts in it or its description.
+func riverside(t *testing.T, edits ...string) manifest.Manifest {
 	t.Helper()
 	files, all := fstest.MapFS{}, ""
-	for _, name := range []string{"acme.yaml", "crm.yaml"} {
+	for _, name := range []string{"riverside.yaml", "loans.yaml"} {
 		text := sample(t, name)
 		files[name], all = &fstest.MapFile{Data: []byte(strings.NewReplacer(edits...).Replace(text))}, all+text
 	}
 	for pair := range slices.Chunk(edits, 2) {
 		require.Contains(t, all, pair[0])
 	}
-	manifests, err := manifest.Load(files, "acme.yaml")
+	manifests, err := manifest.Load(files, "riverside.yaml")
 	require.NoError(t, err)
 	return manifests[0]
 }
@@ -69,7 +69,7 @@ func newTenant(t *testing.T, manifests ...manifest.Manifest) tenant {
 	gw, err := mcpgov.New(mcpgov.Options{Store: memory.New(), Conditions: celrule.New()})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, gw.Close(context.Background())) })
-	w := tenant{gw.Admin(actor(access.Admin), "acme"), t, gw}
+	w := tenant{gw.Admin(actor(access.Admin), "riverside"), t, gw}
 	for _, m := range manifests {
 		w.apply(m, manifest.Options{})
 	}
@@ -103,7 +103,7 @@ func (w tenant) history() int {
 }
 
 func (w tenant) export(as access.Actor) string {
-	m, err := manifest.Export(w.t.Context(), w.gw, as, "acme")
+	m, err := manifest.Export(w.t.Context(), w.gw, as, "riverside")
 	require.NoError(w.t, err)
 	return marshal(w.t, m)
 }

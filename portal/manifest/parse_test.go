@@ -19,7 +19,7 @@ import (
 )
 
 func TestAManifestReadsAlikeHoweverItIsSaved(t *testing.T) {
-	text := sample(t, "acme.yaml")
+	text := sample(t, "riverside.yaml")
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	require.NoError(t, err)
 	asJSON, err := json.MarshalIndent(parse(t, text), "", "\t")
@@ -29,7 +29,7 @@ func TestAManifestReadsAlikeHoweverItIsSaved(t *testing.T) {
 	for name, saved := range map[string]string{
 		"BOM": "\uFEFF" + text, "CRLF": strings.ReplaceAll(text, "\n", "\r\n"), "UTF-16": utf16, "JSON": string(asJSON),
 		"markers": "---\n" + text + "---\n", "yes": strings.ReplaceAll(text, ": true", ": Yes"), "marshalled": want,
-		"point": strings.Replace(text, "524288", "524288.0", 1),
+		"point": strings.Replace(text, "65536", "65536.0", 1),
 	} {
 		assert.Equal(t, want, marshal(t, parse(t, saved)), name)
 	}
@@ -58,7 +58,7 @@ func TestAFaultIsReportedWithItsLineAndPath(t *testing.T) {
 		"tenant: a\n---\ntenant: a":                                `tenant: line 3: tenant "a" has a document on line 1 already`,
 		"clients: []":                                              "tenant: line 1: a name is required",
 		"tenant: a\ntargets: [{timeout: 30}]":                      `targets[0].timeout: line 2: "30" is not a duration`,
-		"tenant: a\npolicies: [{roles: agent lead}]":               "policies[0].roles: line 2: must be a list",
+		"tenant: a\npolicies: [{roles: volunteer librarian}]":      "policies[0].roles: line 2: must be a list",
 		"tenant: a\nclients: [{active: maybe}]":                    "clients[0].active: line 2: must be true or false",
 		"tenant: a\nclients:\n-\n":                                 "clients[0]: line 3: the item is empty",
 		"tenant: a\ntoolsets: [{payloadLog: {maxBytes: 5KB}}]":     "maxBytes: line 2: must be a whole number",
@@ -90,10 +90,10 @@ func TestDecodeReadsOneObjectStrictly(t *testing.T) {
 func TestLoadInlinesTheFilesThatADescriptionRefersTo(t *testing.T) {
 	file := func(text string) *fstest.MapFile { return &fstest.MapFile{Data: []byte(text)} }
 	files := fstest.MapFS{
-		"deploy/m.yaml":    file("tenant: acme\nmappings:\n- name: a\n  source: {type: openapi, file: ..\\api\\a.yaml}"),
+		"deploy/m.yaml":    file("tenant: riverside\nmappings:\n- name: a\n  source: {type: openapi, file: ..\\api\\a.yaml}"),
 		"api/a.yaml":       file("openapi: 3.1.0\npaths: {/a: {get: {operationId: a, parameters: [$ref: ../shared/id.yaml]}}}\nx-id: {type: string}"),
 		"shared/id.yaml":   file("{name: id, in: query, schema: {$ref: '../api/a.yaml#/x-id'}}"),
-		"deploy/lost.yaml": file("tenant: acme\nmappings:\n- source: {type: openapi, file: no.yaml}\n- source: {type: wsdl, file: ../../x}"),
+		"deploy/lost.yaml": file("tenant: riverside\nmappings:\n- source: {type: openapi, file: no.yaml}\n- source: {type: wsdl, file: ../../x}"),
 	}
 	loaded, err := manifest.Load(files, "deploy/m.yaml")
 	require.NoError(t, err)
@@ -120,17 +120,17 @@ func TestTheSchemaAcceptsAManifestAndRefusesSlips(t *testing.T) {
 		require.NoError(t, yaml.Unmarshal([]byte(text), &value))
 		return schema.Validate(value)
 	}
-	text := sample(t, "acme.yaml")
+	text := sample(t, "riverside.yaml")
 	assert.NoError(t, validate(text))
-	assert.NoError(t, validate(strings.NewReplacer("lazy", "search", "roles: [lead]", "when: args.amount < 5, message: Too much.").Replace(text)))
-	assert.NoError(t, validate(newTenant(t, acme(t)).export(actor(access.Admin))))
-	for right, wrong := range map[string]string{"label:": "lable:", "discovery: lazy": "discovery: idle", "hide: true": "hide: []", "tenant: acme": ""} {
+	assert.NoError(t, validate(strings.NewReplacer("lazy", "search", "roles: [librarian]", "when: args.days < 5, message: Too long.").Replace(text)))
+	assert.NoError(t, validate(newTenant(t, riverside(t)).export(actor(access.Admin))))
+	for right, wrong := range map[string]string{"label:": "lable:", "discovery: lazy": "discovery: idle", "hide: true": "hide: []", "tenant: riverside": ""} {
 		assert.Error(t, validate(strings.Replace(text, right, wrong, 1)), wrong)
 	}
 }
 
 func FuzzWhatParsesSurvivesMarshalling(f *testing.F) {
-	f.Add(sample(f, "acme.yaml"))
+	f.Add(sample(f, "riverside.yaml"))
 	for _, text := range []string{`"a\r\nb"`, `" a\nb \n\n"`, `"\n\ta"`, `"<<"`, `"null"`, `"\u2028\u0085\u00a0"`, `{"<<": [-0, 1.0e+2, null, "1"]}`} {
 		f.Add("tenant: a\nmappings: [{endpoints: {e: {request: {f: {fixed: " + text + "}}}}}]")
 	}

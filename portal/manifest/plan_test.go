@@ -18,71 +18,71 @@ import (
 
 func TestAPlanShowsWhatEachClientsToolsBecome(t *testing.T) {
 	const (
-		refund   = "~ tool support-refund for helpdesk"
-		customer = "~ tool support-get_customer for helpdesk"
+		renew    = "~ tool staff-renew for kiosk"
+		member   = "~ tool staff-get_member for kiosk"
 		breaks   = "  BREAKING\n    "
 		harmless = "\n    "
 	)
 	for _, c := range []struct{ old, new, want string }{
-		{"[getCustomerById, refund]", "[getCustomerById]", "- tool support-refund for helpdesk  BREAKING"},
-		{"- client: helpdesk", "- client: billing\n      - client: helpdesk", "+ tool support-get_customer for billing\n+ tool support-refund for billing"},
-		{"active: true", "active: false", "- tool support-get_customer for helpdesk  BREAKING\n- tool support-refund for helpdesk  BREAKING"},
-		{"targets: [crm]", "targets: [crm], publishers: [other]", "- tool support-get_customer for helpdesk  BREAKING\n- tool support-refund for helpdesk  BREAKING"},
-		{"name: get_customer", "name: customer", "~ tool support-customer (was support-get_customer) for helpdesk  BREAKING"},
-		{"as: customerId", "as: id", customer + breaks + `argument "customerId" is removed` + harmless + `argument "id" is new and required`},
-		{"required: [amount]", "required: [amount, reason]", refund + breaks + `argument "reason" is now required`},
-		{"maximum: 500", "maximum: 50", refund + breaks + `argument "amount" is narrowed (maximum)`},
-		{"maximum: 500", "maximum: 5000", refund + harmless + "the schema of its arguments changes"},
-		{"amount: {type: number", "amount: {type: integer", refund + breaks + `argument "amount" is narrowed (type)`},
-		{"[late, broken]", "[late]", refund + breaks + `argument "reason" is narrowed (enum)`},
-		{"[late, broken]", "[late, broken, lost]", refund + harmless + "the schema of its arguments changes"},
-		{"fmt: {fixed: json}", "", customer + harmless + `argument "fmt" is new`},
-		{"fmt: {fixed: json}", "fmt: {fixed: xml}", customer + harmless + "its field rules change"},
-		{"fromClaim: org", "fromClaim: unit", customer + breaks + `callers now need the claim "unit"`},
-		{"ssn: {hide: true}", "email: {hide: true}", customer + breaks + `result field "email" is removed` + harmless + `result field "ssn" is new`},
-		{"[crm.read]", "[crm.read, pii]", customer + breaks + `callers now need the scope "pii"`},
-		{"[agent, lead]", "[agent]", customer + breaks + `callers now need one of the roles ["agent"]`},
-		{"[eu]", "[eu, us]", customer + harmless + `callers no longer need the claim "region" to be one of ["eu"]`},
-		{"discovery: lazy", "discovery: full", customer + harmless + `discovery: "lazy" → "full"`},
-		{"maximum: 500", "maximum: 500, description: In cents.", refund + harmless + `argument "amount" description: (none) → "In cents."`},
-		{"discovery: full", "discovery: search", refund + harmless + `discovery: "full" → "search"` + harmless + "it is no longer listed, but found with search_tools"},
-		{"title: CRM", "title: Customers", ""},
+		{"[readPatron, renew]", "[readPatron]", "- tool staff-renew for kiosk  BREAKING"},
+		{"- client: kiosk", "- client: bookmobile\n      - client: kiosk", "+ tool staff-get_member for bookmobile\n+ tool staff-renew for bookmobile"},
+		{"active: true", "active: false", "- tool staff-get_member for kiosk  BREAKING\n- tool staff-renew for kiosk  BREAKING"},
+		{"targets: [loans]", "targets: [loans], publishers: [other]", "- tool staff-get_member for kiosk  BREAKING\n- tool staff-renew for kiosk  BREAKING"},
+		{"name: get_member", "name: member", "~ tool staff-member (was staff-get_member) for kiosk  BREAKING"},
+		{"as: cardNumber", "as: id", member + breaks + `argument "cardNumber" is removed` + harmless + `argument "id" is new and required`},
+		{"required: [days]", "required: [days, reason]", renew + breaks + `argument "reason" is now required`},
+		{"maximum: 60", "maximum: 6", renew + breaks + `argument "days" is narrowed (maximum)`},
+		{"maximum: 60", "maximum: 600", renew + harmless + "the schema of its arguments changes"},
+		{"days: {type: number", "days: {type: integer", renew + breaks + `argument "days" is narrowed (type)`},
+		{"[ill, away]", "[ill]", renew + breaks + `argument "reason" is narrowed (enum)`},
+		{"[ill, away]", "[ill, away, lost]", renew + harmless + "the schema of its arguments changes"},
+		{"lang: {fixed: en}", "", member + harmless + `argument "lang" is new`},
+		{"lang: {fixed: en}", "lang: {fixed: cy}", member + harmless + "its field rules change"},
+		{"fromClaim: branch", "fromClaim: unit", member + breaks + `callers now need the claim "unit"`},
+		{"pin: {hide: true}", "email: {hide: true}", member + breaks + `result field "email" is removed` + harmless + `result field "pin" is new`},
+		{"[loans.view]", "[loans.view, pii]", member + breaks + `callers now need the scope "pii"`},
+		{"[volunteer, librarian]", "[volunteer]", member + breaks + `callers now need one of the roles ["volunteer"]`},
+		{"[north]", "[north, south]", member + harmless + `callers no longer need the claim "district" to be one of ["north"]`},
+		{"discovery: lazy", "discovery: full", member + harmless + `discovery: "lazy" → "full"`},
+		{"maximum: 60", "maximum: 60, description: Calendar days.", renew + harmless + `argument "days" description: (none) → "Calendar days."`},
+		{"discovery: full", "discovery: search", renew + harmless + `discovery: "full" → "search"` + harmless + "it is no longer listed, but found with search_tools"},
+		{"title: Loans", "title: Lending", ""},
 	} {
-		result := newTenant(t, acme(t)).apply(acme(t, c.old, c.new), manifest.Options{})
+		result := newTenant(t, riverside(t)).apply(riverside(t, c.old, c.new), manifest.Options{})
 		assert.Equal(t, c.want, changes(result, true), c.new)
 	}
 }
 
 func TestAPlanShowsAToolLeavingSearchMode(t *testing.T) {
-	result := newTenant(t, acme(t, "discovery: lazy", "discovery: search")).apply(acme(t), manifest.Options{})
+	result := newTenant(t, riverside(t, "discovery: lazy", "discovery: search")).apply(riverside(t), manifest.Options{})
 	assert.Contains(t, changes(result, true), "it is now listed, and no longer found with search_tools")
 }
 
 func TestAPlanNamesChangedFieldsButShowsNoFixedValue(t *testing.T) {
-	result := newTenant(t, acme(t)).apply(acme(t, "30s", "5s", "fixed: json", "fixed: hunter2", ", refund]", "]"), manifest.Options{})
-	assert.Equal(t, `~ target crm
-    timeout: "30s" → "5s"
-~ mapping crm
-    endpoints.getCustomerById.request.fmt.fixed: changed
-~ toolset support
-    mappings[crm].include: -refund
-    mappings[crm].overrides.refund.policy: "leads" → (none)`, changes(result, false))
+	result := newTenant(t, riverside(t)).apply(riverside(t, "12s", "5s", "fixed: en", "fixed: hunter2", ", renew]", "]"), manifest.Options{})
+	assert.Equal(t, `~ target loans
+    timeout: "12s" → "5s"
+~ mapping loans
+    endpoints.readPatron.request.lang.fixed: changed
+~ toolset staff
+    mappings[loans].include: -renew
+    mappings[loans].overrides.renew.policy: "librarians" → (none)`, changes(result, false))
 	assert.NotContains(t, result.String(), "hunter2")
 }
 
 func TestAPlanWarns(t *testing.T) {
-	w := newTenant(t, acme(t))
-	assert.Equal(t, []string{`Toolset "support": endpoint "refund" of mapping "crm" has the policy "leads" in place of "support", ` +
-		`so callers do not need the scope "crm.read", nor the claim "region" to be one of ["eu"].`}, warnings(w.apply(acme(t), manifest.Options{}), manifest.WeakerPolicy))
-	assert.Empty(t, w.apply(acme(t, "roles: [lead]", "roles: [lead], scopes: [crm.read], claims: {region: eu}"), manifest.Options{}).Warnings)
+	w := newTenant(t, riverside(t))
+	assert.Equal(t, []string{`Toolset "staff": endpoint "renew" of mapping "loans" has the policy "librarians" in place of "staff", ` +
+		`so callers do not need the scope "loans.view", nor the claim "district" to be one of ["north"].`}, warnings(w.apply(riverside(t), manifest.Options{}), manifest.WeakerPolicy))
+	assert.Empty(t, w.apply(riverside(t, "roles: [librarian]", "roles: [librarian], scopes: [loans.view], claims: {district: north}"), manifest.Options{}).Warnings)
 
-	m := acme(t, "      operationId: refund", "      operationId: refund\n      parameters: [$ref: '#/nowhere']")
-	delete(m.Mappings[0].Endpoints, "refund")
+	m := riverside(t, "      operationId: renew", "      operationId: renew\n      parameters: [$ref: '#/nowhere']")
+	delete(m.Mappings[0].Endpoints, "renew")
 	m.Toolsets = nil
 	result := w.apply(m, manifest.Options{})
 	assert.Len(t, warnings(result, manifest.Skipped), 1)
 	assert.Len(t, warnings(result, toolset.MissingEndpoint), 1, "of a toolset that the manifest does not state")
-	assert.Equal(t, "- tool support-refund for helpdesk  BREAKING", changes(result, true))
+	assert.Equal(t, "- tool staff-renew for kiosk  BREAKING", changes(result, true))
 }
 
 func TestAnMCPServersToolsStayPinnedUntilTheirDriftIsAccepted(t *testing.T) {
@@ -92,7 +92,7 @@ func TestAnMCPServersToolsStayPinnedUntilTheirDriftIsAccepted(t *testing.T) {
 	upstream := httptest.NewServer(server.NewStreamableHTTPServer(wiki))
 	defer upstream.Close()
 	m := parse(t, `
-tenant: acme
+tenant: riverside
 targets: [{name: wiki, url: "`+upstream.URL+`"}]
 mappings: [{name: wiki, source: {type: mcp, target: wiki}}]
 toolsets: [{name: docs, mappings: [{mapping: wiki, target: wiki, include: ["*"]}]}]`)
@@ -125,7 +125,7 @@ func TestOperationsFlaggedForOneReasonShareAWarning(t *testing.T) {
 		paths.WriteString("/" + name + ": {get: {operationId: " + name + ", responses: {200: {description: Events, content: {text/event-stream: {}}}}}}, ")
 	}
 	description := "{openapi: 3.0.3, info: {title: Feeds, version: v1}, paths: {" + paths.String() + "}}"
-	result := newTenant(t).apply(parse(t, "tenant: acme\nmappings: [{name: feeds, source: {type: openapi, text: '"+description+"'}}]"), manifest.Options{})
+	result := newTenant(t).apply(parse(t, "tenant: riverside\nmappings: [{name: feeds, source: {type: openapi, text: '"+description+"'}}]"), manifest.Options{})
 	flagged := warnings(result, manifest.Flagged)
 	require.Len(t, flagged, 1)
 	assert.Contains(t, flagged[0], `Mapping "feeds" has "a", "b", "c" and 2 more, which may not work as a tool: `)

@@ -19,7 +19,7 @@ func TestALoadedSourceKeepsOnlyTheDirectoriesThatItsReferencesNeed(t *testing.T)
 	for ref, name := range map[string]string{"id.yaml": "a.yaml", "../shared/id.yaml": "api/a.yaml", "../api/id.yaml": "api/a.yaml"} {
 		id := &fstest.MapFile{Data: []byte("{name: id, in: query, schema: {type: string}}")}
 		loaded, err := manifest.Load(fstest.MapFS{
-			checkout + "m.yaml": {Data: []byte("{tenant: acme, mappings: [{name: a, source: {type: openapi, file: api/a.yaml}}]}")},
+			checkout + "m.yaml": {Data: []byte("{tenant: riverside, mappings: [{name: a, source: {type: openapi, file: api/a.yaml}}]}")},
 			checkout + "api/a.yaml": {Data: []byte("openapi: 3.1.0\npaths:\n" +
 				"  /a: {get: {operationId: a, parameters: [$ref: " + ref + "]}}\n  /b: {get: {operationId: b, parameters: [$ref: lost.yaml]}}")},
 			checkout + "api/id.yaml": id, checkout + "shared/id.yaml": id,
@@ -38,17 +38,17 @@ func TestALoadedSourceKeepsOnlyTheDirectoriesThatItsReferencesNeed(t *testing.T)
 
 func TestAStoreThatFailsDuringDiscoveryIsNoProblemOfTheSource(t *testing.T) {
 	w, source := newTenant(t), manifest.Source{Type: mapping.MCP, Target: "wiki"}
-	_, err := source.Import(t.Context(), w.gw, actor(access.Admin), "acme")
+	_, err := source.Import(t.Context(), w.gw, actor(access.Admin), "riverside")
 	var problems problem.List
 	require.ErrorAs(t, err, &problems)
 	assert.Equal(t, "source.target", problems[0].Path)
 
-	_, err = source.Import(t.Context(), w.gw, actor(access.Viewer), "acme")
+	_, err = source.Import(t.Context(), w.gw, actor(access.Viewer), "riverside")
 	require.ErrorIs(t, err, problem.ErrForbidden)
 
 	over, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err = source.Import(over, w.gw, actor(access.Admin), "acme")
+	_, err = source.Import(over, w.gw, actor(access.Admin), "riverside")
 	require.ErrorIs(t, err, context.Canceled)
 	assert.NotErrorAs(t, err, &problems)
 }

@@ -10,7 +10,7 @@ import (
 	"sync"
 )
 
-// A crm is the REST API that files/crm.yaml describes.
+// A crm is the REST API that files/customers.yaml describes.
 type crm struct {
 	token  string
 	mu     sync.Mutex

@@ -6,7 +6,7 @@ targets:
   - {name: crm, url: "http://samples.invalid/crm/v2", label: Sample CRM, timeout: 10s}
   - {name: billing, url: "http://samples.invalid/billing", label: Sample billing service}
 authProfiles:
-  - {name: crm-service, type: bearer, secret: sample-apis, targets: [crm]}
+  - {name: records-bearer, type: bearer, secret: sample-apis, targets: [crm]}
   - {name: billing-login, type: basic, username: gateway, secret: sample-apis, targets: [billing]}
 policies:
   - {name: support-staff, roles: [agent, lead]}
@@ -17,7 +17,7 @@ policies:
   - {name: finance-staff, groups: [finance], scopes: [billing.read]}
 mappings:
   - name: crm
-    source: {type: openapi, file: crm.yaml}
+    source: {type: openapi, file: customers.yaml}
     endpoints:
       custSrch:
         name: find_customers
@@ -32,7 +32,7 @@ mappings:
         provenance: {complete: true}
       custGet:
         name: get_customer
-        description: Look up one customer.
+        description: Give the name, email address and tier behind a customer number.
         request: {div_cd: {fromClaim: division}, cust_no: {as: customerId}}
         response:
           cust_no: {as: customerId}
@@ -90,7 +90,7 @@ clients:
   - name: helpdesk
     title: Helpdesk assistant
     description: Drafts replies for the support team.
-    prompt: Answer briefly, and name the source of each fact.
+    prompt: Write a reply that an agent can send as it is, and name the source of each fact.
   - name: finance-copilot
     title: Finance copilot
     description: Reconciles orders with invoices at the end of the month.
@@ -98,13 +98,13 @@ clients:
 toolsets:
   - name: support
     title: Customer support
-    prompt: Use these tools for questions about a customer. Find the customer by name first.
+    prompt: Find the customer by name first. The other tools take the number that this gives.
     payloadLog: {enabled: true}
     correlation: {strategy: both, header: X-Request-Id}
     mappings:
       - mapping: crm
         target: crm
-        auth: crm-service
+        auth: records-bearer
         policy: support-staff
         include: [custSrch, custGet, ordLst, rfndCrt]
         overrides:
@@ -113,13 +113,13 @@ toolsets:
     clients:
       - client: helpdesk
         useClientPrompt: true
-        customPrompt: {mode: append, text: Never promise a refund.}
+        customPrompt: {text: Promise no refund before it has gone through., mode: append}
   - name: insights # It overlaps with support, which also gives helpdesk custSrch.
     title: Customer insights
-    prompt: Use these tools for questions about customers as a group.
+    prompt: These tools cover many customers at once.
     discovery: structure
     mappings:
-      - {mapping: crm, target: crm, auth: crm-service, policy: support-staff, include: [custSrch, custExport]}
+      - {mapping: crm, target: crm, auth: records-bearer, policy: support-staff, include: [custSrch, custExport]}
     clients:
       - client: helpdesk
   - name: finance
@@ -127,26 +127,26 @@ toolsets:
     prompt: Compare what was ordered with what was invoiced.
     discovery: lazy
     mappings:
-      - {mapping: crm, target: crm, auth: crm-service, policy: finance-staff, include: [ordLst]}
+      - {mapping: crm, target: crm, auth: records-bearer, policy: finance-staff, include: [ordLst]}
       - {mapping: billing, target: billing, auth: billing-login, policy: finance-staff, include: [ListInvoices, GetBalance]}
     clients:
       - {client: finance-copilot, useClientPrompt: true}
   - name: loyalty-pilot # The demo deletes it, to leave an orphan.
     mappings:
-      - {mapping: crm, target: crm, auth: crm-service, include: [custGet]}
+      - {mapping: crm, target: crm, auth: records-bearer, include: [custGet]}
 ---
 tenant: demo-wholesale
 targets:
   - {name: crm, url: "http://samples.invalid/crm/v2", label: Sample CRM, timeout: 10s}
   - {name: billing, url: "http://samples.invalid/billing", label: Sample billing service}
 authProfiles:
-  - {name: crm-service, type: bearer, secret: sample-apis, targets: [crm]}
+  - {name: records-bearer, type: bearer, secret: sample-apis, targets: [crm]}
   - {name: billing-login, type: basic, username: gateway, secret: sample-apis, targets: [billing]}
 policies:
   - {name: account-managers, roles: [agent], claims: {division: [wholesale]}}
 mappings:
   - name: crm
-    source: {type: openapi, file: crm.yaml}
+    source: {type: openapi, file: customers.yaml}
     endpoints:
       custSrch:
         name: find_customers
@@ -161,7 +161,7 @@ mappings:
         provenance: {complete: true}
       custGet:
         name: get_customer
-        description: Look up one customer's email address and tier.
+        description: Give a trade customer's email address and tier.
         request: {div_cd: {fromClaim: division}, cust_no: {as: customerId}}
         response:
           cust_no: {as: customerId}
@@ -205,10 +205,10 @@ clients:
 toolsets:
   - name: accounts
     title: Trade accounts
-    prompt: Use these tools for questions about hotels, schools and other trade customers.
+    prompt: Trade customers are hotels, schools and the like.
     payloadLog: {enabled: true}
     mappings:
-      - {mapping: crm, target: crm, auth: crm-service, policy: account-managers, include: [custSrch]}
+      - {mapping: crm, target: crm, auth: records-bearer, policy: account-managers, include: [custSrch]}
       - {mapping: billing, target: billing, auth: billing-login, policy: account-managers, include: ["*"]}
     clients:
       - client: sales-assistant
@@ -217,6 +217,6 @@ toolsets:
     prompt: For orders, deliveries and contact details, search for a tool.
     discovery: search
     mappings:
-      - {mapping: crm, target: crm, auth: crm-service, policy: account-managers, include: [custGet, ordLst]}
+      - {mapping: crm, target: crm, auth: records-bearer, policy: account-managers, include: [custGet, ordLst]}
     clients:
       - client: sales-assistant
