@@ -188,7 +188,7 @@ func (c client) fails(tool, arguments string) failure {
 	return structured.Error
 }
 
-// cannotFind requires that a tool is answered exactly as one that does not exist.
+// cannotFind requires that calling a tool gives the same answer as calling a made-up name.
 func (c client) cannotFind(tool string) {
 	c.t.Helper()
 	const absent = "no-such-tool"

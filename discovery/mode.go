@@ -25,8 +25,8 @@ type Mode string
 const (
 	// Full lists the whole schema.
 	Full Mode = "full"
-	// Structure lists it without the annotations description, title, format,
-	// examples and $comment.
+	// Structure lists what an argument must satisfy, and drops what only explains
+	// it: title, description, examples, format and $comment.
 	Structure Mode = "structure"
 	// Lazy lists the placeholder {"type":"object"}.
 	Lazy Mode = "lazy"

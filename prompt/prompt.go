@@ -60,9 +60,9 @@ func (l Layers) inForce() (toolset, client, custom string) {
 	return strings.TrimSpace(l.Toolset), client, custom
 }
 
-// Compose returns the toolset's prompt, then the client's, then the custom one,
-// with a blank line between them. Each is trimmed, and empty ones vanish. An
-// enabled [Override] stands alone, so an empty one silences the other layers.
+// Compose makes one paragraph of each layer, in the order toolset, client,
+// custom. It trims them and skips those with no text. An enabled [Override]
+// replaces the other layers, so an empty one silences them.
 func Compose(l Layers) string {
 	return join(l.inForce())
 }

@@ -21,7 +21,7 @@ func publish(ctx context.Context, admin *toolset.Admin, directoryURL string) (se
 	directory := mapping.Mapping{Name: "directory", API: api, Endpoints: map[string]mapping.Rules{
 		"pplSrch": {
 			Name:        "find_research_experts",
-			Description: "Find people by research topic and role.",
+			Description: "Search the directory for researchers in a field, optionally of one role.",
 			Request: map[string]mapping.Field{
 				"kw_txt":  {As: "topic"},
 				"rl_cd":   {As: "role"},
