@@ -1,6 +1,10 @@
 package auditq
 
-import "github.com/mcpgov/mcpgov/payloadlog"
+import (
+	"time"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
 
 // These bound a group, so that a backlog is not sent as one vast transaction.
 const (
@@ -15,6 +19,7 @@ type group struct {
 	sealed   bool          // it has been given to the store, and may not grow
 	overdue  bool          // its writers were released before it was committed
 	released chan struct{} // closed when its writers may return
+	patience *time.Timer   // runs from its first record until it is released
 }
 
 // A queue holds every record that is not yet committed, oldest first.
@@ -91,6 +96,9 @@ func (q *queue) release(g *group) {
 	g.overdue = true
 	q.overdueRecords += len(g.records)
 	q.overdueBytes += g.bytes
+	if g.patience != nil {
+		g.patience.Stop()
+	}
 	close(g.released)
 }
 

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"sync"
 	"time"
 
@@ -104,19 +105,19 @@ func (w *Writer) Write(r payloadlog.Record) {
 		return
 	}
 	g := w.queue.add(r, w.failure != nil)
+	first := len(g.records) == 1
+	if first && !g.overdue {
+		g.patience = time.AfterFunc(patience, func() { w.fail(errSlow) })
+	}
 	w.mu.Unlock()
 
-	select {
-	case w.wake <- struct{}{}:
-	default:
+	if first {
+		select {
+		case w.wake <- struct{}{}:
+		default:
+		}
 	}
-	timer := time.NewTimer(patience)
-	defer timer.Stop()
-	select {
-	case <-g.released:
-	case <-timer.C:
-		w.fail(errSlow)
-	}
+	<-g.released
 }
 
 // writeLate gives the record of a call that outlasted Close its one chance.
@@ -165,6 +166,10 @@ func (w *Writer) run(ctx context.Context) {
 		if records == nil {
 			select {
 			case <-w.wake:
+				// A goroutine that is woken runs next, ahead of the calls that are
+				// about to write. Let them join the group; if there are none, this
+				// takes no time.
+				runtime.Gosched()
 			case <-w.closing:
 			}
 			continue
