@@ -77,16 +77,17 @@ func (s *sender) write(p []byte) {
 func (s *sender) quote(text []byte) {
 	s.punctuate(`"`)
 	for len(text) > 0 && s.err == nil {
-		end := min(quoteStep, len(text))
+		end := min(quoteStep, len(text)) // Or just after, where a character ends.
 		for limit := end + utf8.UTFMax - 1; end < min(limit, len(text)) && !utf8.RuneStart(text[end]); {
 			end++
 		}
 		if len(s.buffer)+2*end > writeStep {
 			s.flush()
 		}
-		at := len(s.buffer)
+		opening := len(s.buffer)
 		quoted, _ := jsontext.AppendQuote(s.buffer, text[:end]) // The only error is invalid UTF-8, which has been replaced.
-		s.buffer, text = append(quoted[:at], quoted[at+1:len(quoted)-1]...), text[end:]
+		// A piece goes without its own quotation marks.
+		s.buffer, text = slices.Delete(quoted[:len(quoted)-1], opening, opening+1), text[end:]
 	}
 	s.punctuate(`"`)
 }
