@@ -38,9 +38,9 @@ func (s *Sender) Credential(ctx context.Context, r *Route) (Credential, error) {
 	if r.Auth == nil {
 		return Credential{}, nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, r.timeout())
-	defer cancel()
-	c, err := s.credential(ctx, r)
+	limited := withLazyTimeout(ctx, r.timeout())
+	defer limited.cancel()
+	c, err := s.credential(limited, r)
 	if err == nil {
 		return c, nil
 	}

@@ -122,12 +122,14 @@ type Error struct {
 func (e *Error) Error() string { return e.Message + ": " + e.Cause.Error() }
 func (e *Error) Unwrap() error { return e.Cause }
 
-// Send sends a request of the route, and reads the reply. The error is an [*Error].
+// Send sends a request of the route, which it changes, and reads the reply. The
+// error is an [*Error].
 func (s *Sender) Send(r *Route, req *http.Request, credential Credential, ids correlation.IDs) (*Reply, error) {
 	ctx := req.Context()
 	limited, cancel := context.WithTimeout(ctx, r.timeout())
 	defer cancel()
-	resp, err := s.do(r, req.WithContext(limited), credential, ids)
+	*req = *req.WithContext(limited)
+	resp, err := s.do(r, req, credential, ids)
 	if err != nil {
 		return nil, transportError(ctx, r, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/google/uuid"
 )
@@ -13,7 +14,6 @@ import (
 const MaxLength = 64
 
 var (
-	slug       = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)*$`)
 	identifier = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
 	metaTools  = []string{"describe_tools", "search_tools", "call_tool"}
 )
@@ -21,13 +21,23 @@ var (
 // Slug checks the name of a tenant or a secret. The two are joined into the
 // name of an environment variable, which this form keeps unambiguous.
 func Slug(name string) error {
-	return check(name, slug, "lower-case letters and digits, with single hyphens between them")
+	return check(name, isSlug, "lower-case letters and digits, with single hyphens between them")
+}
+
+// isSlug is no regular expression, because each call may ask it twice.
+func isSlug(name string) bool {
+	for word := range strings.SplitSeq(name, "-") {
+		if word == "" || strings.ContainsFunc(word, func(r rune) bool { return (r < 'a' || r > 'z') && (r < '0' || r > '9') }) {
+			return false
+		}
+	}
+	return true
 }
 
 // Identifier checks the name of an object, an endpoint or an argument against
 // the form that every major AI client accepts.
 func Identifier(name string) error {
-	return check(name, identifier, "letters, digits, _ and -")
+	return check(name, identifier.MatchString, "letters, digits, _ and -")
 }
 
 // Tool checks a tool's name. Beyond being an identifier, it must not be
@@ -42,11 +52,11 @@ func Tool(name string) error {
 	return Identifier(name)
 }
 
-func check(name string, form *regexp.Regexp, allowed string) error {
+func check(name string, fits func(string) bool, allowed string) error {
 	switch {
 	case name == "":
 		return fmt.Errorf("a name is required: use %s", allowed)
-	case !form.MatchString(name):
+	case !fits(name):
 		return fmt.Errorf("%.100q is not a valid name: use %s", name, allowed)
 	case len(name) > MaxLength:
 		return fmt.Errorf("%.100q has %d characters; the most is %d", name, len(name), MaxLength)
