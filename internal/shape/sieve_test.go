@@ -149,7 +149,7 @@ func TestTheSieveAgreesOnRealEndpointsAndPassesMostOfTheirArguments(t *testing.T
 				}
 			}
 			t.Logf("ordinary %+v, mutated %+v", ordinary, mutated)
-			assert.Greater(t, ordinary.passed, ordinary.valid*3/4)
+			assert.Greater(t, ordinary.passed, ordinary.valid*9/10)
 		})
 	}
 }
@@ -168,6 +168,21 @@ func TestTheSievePassesOrdinaryArguments(t *testing.T) {
 		`{"oneOf":[{"const":1},{"const":2},{"items":{"type":"integer"}}]}`: `2`,
 	} {
 		assert.True(t, fixture{args: `"v":` + schema}.validator(t).Passes([]byte(`{"v":`+value+`}`)), "%s on %s", schema, value)
+	}
+}
+
+func TestTheSieveStopsWhatOnlyTheWholeOfAComposedSchemaRefuses(t *testing.T) {
+	for schema, value := range map[string]string{
+		`{"oneOf":[{"required":["a"]},{"required":["b"]}]}`:                     `{"a":1,"b":2}`,
+		`{"properties":{"id":{"readOnly":true}},"additionalProperties":true}`:   `{"ID":1}`,
+		`{"properties":{"id":{"readOnly":true}},"allOf":[{"type":"object"}]}`:   `{"other":1}`,
+		`{"maxItems":1,"allOf":[{"type":"array"}]}`:                             `[1,2]`,
+		`{"maxLength":1,"anyOf":[{"type":"string"},{"type":"null"}]}`:           `"ab"`,
+		`{"anyOf":[{"type":"string"}],"oneOf":[{"type":"null"},{"const":"a"}]}`: `"b"`,
+	} {
+		v, args := fixture{args: `"v":` + schema}.validator(t), []byte(`{"v":`+value+`}`)
+		assert.NotEmpty(t, v.Judge(args), "%s on %s", schema, value)
+		assert.False(t, v.Passes(args), "%s on %s", schema, value)
 	}
 }
 

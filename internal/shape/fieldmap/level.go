@@ -182,5 +182,24 @@ func (l *Level) index() {
 		kept = append(kept, f)
 		l.scoped = l.scoped || f.Claim != nil || f.scoping
 	}
-	l.Fields = kept
+	l.Fields = pack(kept)
+}
+
+// pack copies fields and their names side by side. In a large catalog a call
+// finds its tool in no cache, and scattered fields would each be a miss.
+func pack(fields []*Field) []*Field {
+	var names strings.Builder
+	for _, f := range fields {
+		names.WriteString(f.Source + f.Exposed)
+	}
+	text, copies, packed := strings.Clone(names.String()), make([]Field, len(fields)), make([]*Field, len(fields))
+	take := func(like string) (name string) {
+		name, text = text[:len(like)], text[len(like):]
+		return name
+	}
+	for i, f := range fields {
+		copies[i], packed[i] = *f, &copies[i]
+		copies[i].Source, copies[i].Exposed = take(f.Source), take(f.Exposed)
+	}
+	return packed
 }

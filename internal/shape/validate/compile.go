@@ -28,6 +28,7 @@ type Compiler struct {
 	mu       sync.Mutex
 	shared   map[*schema.Node]*check
 	patterns patterns
+	leaves   leaves
 }
 
 // A check is a compiled schema node.
@@ -57,7 +58,7 @@ func (c *Compiler) Compile(root *schema.Node, level *fieldmap.Level) (*Schema, e
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.shared == nil {
-		c.shared, c.patterns = map[*schema.Node]*check{}, patterns{}
+		c.shared, c.patterns, c.leaves = map[*schema.Node]*check{}, patterns{}, leaves{}
 	}
 	b := builder{shared: c.shared, own: map[*schema.Node]*check{}, typing: schema.Typing{}, patterns: c.patterns}
 	compiled, err := b.check(root)

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"bytes"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -67,11 +68,23 @@ type limit struct {
 func (c *Compiler) Sieve(s *Schema) Sieve {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return Sieve{root: s.root.weave(), level: s.level}
+	return Sieve{root: s.root.weave(c.leaves), level: s.level}
+}
+
+// leaves are the meshes that have no parts, by what they demand. The fields of
+// an API are mostly of a few kinds, so each kind is kept once.
+type leaves map[string]*mesh
+
+func (known leaves) share(m *mesh) *mesh {
+	key := fmt.Sprintf("%d %t %d %v %p %s", m.types, m.strict, m.steps, m.limits, m.pattern, m.choices)
+	if known[key] == nil {
+		known[key] = m
+	}
+	return known[key]
 }
 
 // weave returns the mesh of c, which is made once, and so is shared wherever c is.
-func (c *check) weave() *mesh {
+func (c *check) weave(known leaves) *mesh {
 	if c.mesh != nil {
 		return c.mesh
 	}
@@ -96,25 +109,27 @@ func (c *check) weave() *mesh {
 		m.choices = string(lines)
 	}
 	if len(c.subs)+len(c.properties)+len(c.node.Required) > 0 {
-		m.parts = c.weaveParts()
+		m.parts = c.weaveParts(known)
+	} else {
+		c.mesh = known.share(m)
 	}
-	return m
+	return c.mesh
 }
 
-func (c *check) weaveParts() *parts {
+func (c *check) weaveParts(known leaves) *parts {
 	p := &parts{required: len(c.node.Required), members: make([]member, 0, len(c.properties))}
 	for _, s := range c.subs {
 		switch s.keyword {
 		case schema.Items:
-			p.items = s.weave()
+			p.items = s.weave(known)
 		case schema.AdditionalProperties:
-			p.rest = s.weave()
+			p.rest = s.weave(known)
 		default:
-			p.forms = append(p.forms, s.weave())
+			p.forms = append(p.forms, s.weave(known))
 		}
 	}
 	for name := range c.node.Each(schema.Properties) {
-		p.members = append(p.members, member{name, c.properties[name].weave(), slices.Contains(c.node.Required, name)})
+		p.members = append(p.members, member{name, c.properties[name].weave(known), slices.Contains(c.node.Required, name)})
 	}
 	for _, name := range c.node.Required {
 		if c.properties[name] == nil {
