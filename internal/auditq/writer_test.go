@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"runtime"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -126,6 +127,21 @@ func TestRecordsWrittenDuringACommitShareTheNext(t *testing.T) {
 		assert.NoError(t, r.Admit(), "a busy store is not a failed one")
 		wg.Wait()
 		assert.Equal(t, []int{1, 20}, r.tried())
+	})
+}
+
+func TestCallsThatAreReadyTogetherShareACommit(t *testing.T) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that none can write during a commit
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, 0, nil)
+		synctest.Wait()
+		var wg sync.WaitGroup
+		for i := range 32 {
+			wg.Go(func() { assert.Zero(t, r.write(i)) })
+		}
+		wg.Wait()
+		assert.Equal(t, 32, r.stored())
+		assert.Less(t, len(r.tried()), 8)
 	})
 }
 
