@@ -184,6 +184,8 @@ func TestTheSieveStopsWhatOnlyTheWholeOfAComposedSchemaRefuses(t *testing.T) {
 		assert.NotEmpty(t, v.Judge(args), "%s on %s", schema, value)
 		assert.False(t, v.Passes(args), "%s on %s", schema, value)
 	}
+	// The arguments themselves are closed, whatever they are composed of.
+	assert.False(t, fixture{more: `"allOf":[{"type":"object"}]`}.validator(t).Passes([]byte(`{"other":1}`)))
 }
 
 func TestTheSieveKeepsToTheLimitsOfTheFullSchema(t *testing.T) {
