@@ -48,6 +48,7 @@ type Sender struct {
 	tlsClients   perProfile[*http.Client]
 	tokenSources perProfile[*tokenSource]
 	redactors    perProfile[payloadlog.Redactor]
+	spares       spares
 }
 
 // NewSender returns a sender. It must be closed.
@@ -107,6 +108,8 @@ type Reply struct {
 	// Acted reports that the status is that of a GET, after the target had taken
 	// a write and redirected it.
 	Acted bool
+
+	buffer *[]byte
 }
 
 // An Error is a call that got no usable reply.
@@ -141,7 +144,8 @@ func (s *Sender) Send(r *Route, req *http.Request, credential Credential, ids co
 	case resp.ContentLength > s.MaxResponseBytes:
 		err = &http.MaxBytesError{Limit: s.MaxResponseBytes}
 	default:
-		reply.Body, err = readSized(resp.Body, resp.ContentLength)
+		reply.buffer = s.spares.take(int(resp.ContentLength) + 1) // One more byte, for the read that finds the end.
+		reply.Body, err = readInto(*reply.buffer, resp.Body)
 	}
 	if err != nil {
 		return reply, transportError(ctx, r, err)
@@ -149,20 +153,10 @@ func (s *Sender) Send(r *Route, req *http.Request, credential Credential, ids co
 	return reply, nil
 }
 
-// readSized is [io.ReadAll] with one allocation, if the size is right. A host's
-// transport may have changed the body and left its length.
-func readSized(r io.Reader, size int64) ([]byte, error) {
-	body := make([]byte, 0, size+1) // The spare byte is for the read that finds the end.
-	for len(body) < cap(body) {
-		n, err := r.Read(body[len(body):cap(body)])
-		if body = body[:len(body)+n]; err == io.EOF {
-			return body, nil
-		} else if err != nil {
-			return body, err
-		}
-	}
-	rest, err := io.ReadAll(r)
-	return append(body, rest...), err
+// Release gives up a reply's Body, of which no part may be in use any more.
+func (s *Sender) Release(reply *Reply) {
+	s.spares.give(reply.buffer)
+	reply.Body, reply.buffer = nil, nil
 }
 
 // do sends a request with its credential and correlation headers, and limits the

@@ -27,6 +27,11 @@ func TestWhatIsKeptForAProfileGoesAnHourAfterItsLastUse(t *testing.T) {
 			require.NoError(t, err)
 			return n
 		}
+		count := func() int {
+			p.mu.Lock()
+			defer p.mu.Unlock()
+			return len(p.entries)
+		}
 		pass := func(d time.Duration) { time.Sleep(d); synctest.Wait() }
 
 		deleted, busy := get("deleted", "s"), get("busy", "s")
@@ -37,19 +42,19 @@ func TestWhatIsKeptForAProfileGoesAnHourAfterItsLastUse(t *testing.T) {
 		pass(time.Minute)
 		require.Len(t, released, 1)
 		assert.Equal(t, deleted, <-released)
-		assert.Len(t, p.entries, 1)
+		assert.Equal(t, 1, count())
 
 		pass(59 * time.Minute)
 		require.Len(t, released, 1)
 		assert.Equal(t, busy, <-released)
-		assert.Empty(t, p.entries)
+		assert.Zero(t, count())
 
 		old, rotated := get("busy", "s"), get("busy", "rotated")
 		p.close()
 		require.Len(t, released, 2)
 		assert.Equal(t, []int{old, rotated}, []int{<-released, <-released})
 		get("late", "s")
-		assert.Empty(t, p.entries)
+		assert.Zero(t, count())
 	})
 }
 

@@ -2,6 +2,7 @@ package downstream
 
 import (
 	"io"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -14,14 +15,29 @@ import (
 
 func TestABodyIsReadWholeWhateverLengthItDeclares(t *testing.T) {
 	const text = "0123456789"
-	for size := range int64(2 * len(text)) {
-		body, err := readSized(iotest.HalfReader(strings.NewReader(text)), size)
+	for size := range 2 * len(text) {
+		body, err := readInto(make([]byte, 0, size), iotest.HalfReader(strings.NewReader(text)))
 		require.NoError(t, err)
 		assert.Equal(t, text, string(body))
 
-		_, err = readSized(io.MultiReader(strings.NewReader(text), iotest.ErrReader(io.ErrUnexpectedEOF)), size)
+		_, err = readInto(make([]byte, 0, size), io.MultiReader(strings.NewReader(text), iotest.ErrReader(io.ErrUnexpectedEOF)))
 		assert.ErrorIs(t, err, io.ErrUnexpectedEOF)
 	}
+}
+
+func TestALargeBufferServesOneFurtherReplyAndIsNotKeptAlive(t *testing.T) {
+	var s spares
+	first := s.take(2 * minSpare)
+	s.give(first)
+	assert.Same(t, first, s.take(minSpare))
+	assert.NotSame(t, first, s.take(minSpare), "it is in use")
+
+	s.give(first)
+	assert.NotSame(t, first, s.take(3*minSpare), "it is too small")
+
+	s.give(s.take(2 * minSpare))
+	runtime.GC()
+	assert.Equal(t, minSpare, cap(*s.take(minSpare)))
 }
 
 func TestARepeatedCredentialIsFoundHoweverItIsEscaped(t *testing.T) {

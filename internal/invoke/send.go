@@ -49,6 +49,7 @@ func (c *call) exchange(ctx context.Context, credential downstream.Credential, a
 	}
 	reply, err := c.Sender.Send(route, req, credential, c.ids)
 	if reply != nil {
+		defer c.Sender.Release(reply)
 		c.status = reply.Status
 	}
 	switch {
