@@ -20,8 +20,8 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
-// A Toolset is what an AI client connects to: chosen endpoints of one or more
-// mappings. Each becomes the tool "{toolset}-{endpoint}".
+// A Toolset offers AI clients a selection of endpoints, which may come from
+// several mappings. Each becomes the tool "{toolset}-{endpoint}".
 type Toolset struct {
 	Name  string `json:"name"`
 	Title string `json:"title,omitempty"`
@@ -33,8 +33,8 @@ type Toolset struct {
 	PayloadLog  payloadlog.Config  `json:"payloadLog,omitzero"`
 	Correlation correlation.Policy `json:"correlation,omitzero"`
 	// OutputSchema lists each tool with the schema of its result. It is off by
-	// default: real APIs drift from their descriptions, and strict clients then
-	// throw good results away.
+	// default, because a client that checks results discards any that departs
+	// from the schema, and an API's answers often do.
 	OutputSchema bool `json:"outputSchema,omitempty"`
 	// RateLimit bounds the calls of each tool, by all clients together.
 	RateLimit clientapp.RateLimit `json:"rateLimit,omitzero"`

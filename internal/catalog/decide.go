@@ -59,6 +59,16 @@ func (v *View) Tools() iter.Seq2[*Tool, *Compiled] {
 	}
 }
 
+// Size returns the most tools that [View.Tools] can yield.
+func (v *View) Size() (tools int) {
+	for _, p := range v.snapshot.ordered {
+		if v.reaches(p) == nil {
+			tools += len(p.tools)
+		}
+	}
+	return tools
+}
+
 // reaches is the part of a decision that holds for all the tools of a publisher.
 func (v *View) reaches(p *publisher) error {
 	_, assigned := p.clients[v.client.ID]

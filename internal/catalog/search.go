@@ -14,9 +14,3 @@ func (t *Tool) Document() (*discovery.Document, error) {
 		return &discovery.Document{Name: t.Name(), Title: c.Title, Description: c.Description, Fields: fields}, nil
 	})
 }
-
-// Documents gives the documents of tools.
-type Documents struct{}
-
-// Of returns [Tool.Document].
-func (Documents) Of(t *Tool) (*discovery.Document, error) { return t.Document() }

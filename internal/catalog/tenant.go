@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -65,9 +66,9 @@ func newTenant(c *Catalog, name string) *tenant {
 }
 
 // current returns a snapshot that the store has confirmed since the call began,
-// or within maxAge. Concurrent requests share a check, but only one that began
-// after they arrived: an earlier one could have missed a change that was
-// acknowledged before they did.
+// or within maxAge. One query to the store can serve many callers, but not a
+// caller that came while it was running: the query could have missed a change
+// that was acknowledged just before that caller came.
 func (t *tenant) current(ctx context.Context, maxAge time.Duration) (*Snapshot, error) {
 	arrived := t.begun.Load()
 	if c := t.confirmed.Load(); c.within(maxAge) && c.news == t.news.Load() {
@@ -80,6 +81,7 @@ func (t *tenant) current(ctx context.Context, maxAge time.Duration) (*Snapshot, 
 		return nil, ctx.Err()
 	}
 	if t.last.number <= arrived {
+		runtime.Gosched() // Requests that are about to arrive can then share this check.
 		c := &check{number: t.begun.Add(1), began: time.Now(), news: t.news.Load()}
 		// Others wait for this check, so its own caller's hanging up must not end it.
 		if c.err = t.catchUp(context.WithoutCancel(ctx)); c.err == nil {

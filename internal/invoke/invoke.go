@@ -34,8 +34,6 @@ type Pipeline struct {
 	Telemetry *telemetry.Telemetry
 	Ranker    discovery.Ranker
 
-	documents catalog.Documents
-
 	mu       sync.RWMutex
 	closed   bool
 	inFlight sync.WaitGroup

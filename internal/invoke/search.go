@@ -31,7 +31,7 @@ func (c *call) search(ctx context.Context) (mcpfront.Result, *failure) {
 	// unmatched holds the description of each tool that may yet be a result.
 	unmatched := map[string]string{}
 	for tool, compiled := range c.view.Tools() {
-		document, err := c.documents.Of(tool)
+		document, err := tool.Document()
 		if err != nil {
 			return mcpfront.Result{}, internalFailure(err)
 		}

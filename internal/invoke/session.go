@@ -43,7 +43,8 @@ func (s Session) Prompts() (prompts []mcpfront.Prompt) {
 
 // Tools returns the tools that the caller may use, less those that are found by
 // search, and the meta-tools that go with them.
-func (s Session) Tools() (tools []mcpfront.Tool) {
+func (s Session) Tools() []mcpfront.Tool {
+	tools := make([]mcpfront.Tool, 0, s.View.Size())
 	var modes []discovery.Mode
 	for tool, compiled := range s.View.Tools() {
 		if !slices.Contains(modes, compiled.Discovery) {

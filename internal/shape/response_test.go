@@ -16,7 +16,7 @@ var customer = fixture{
 	output: `{"properties":{"cust_no":{},"ssn":{},"name":{},"addr":{"$ref":"#/$defs/Address"},
 		"orders":{"type":"array","items":{"properties":{"ord_no":{},"cost":{}}}},
 		"byYear":{"properties":{"total":{"properties":{"cost":{}}}},"additionalProperties":{"properties":{"cost":{}}}}}}`,
-	rules: `{"request":{"cust_no":{"as":"customerId"},"addr.zip_cd":{"as":"postcode"},"key":{"fixed":"k-123456"}},
+	rules: `{"request":{"key":{"fixed":"k-123456"},"addr.zip_cd":{"as":"postcode"},"cust_no":{"as":"customerId"}},
 		"response":{"cust_no":{"as":"customerId"},"ssn":{"hide":true},"addr.zip_cd":{"as":"postcode"},
 			"orders[].ord_no":{"as":"orderId"},"orders[].cost":{"hide":true},"byYear.*.cost":{"hide":true}}}`,
 }

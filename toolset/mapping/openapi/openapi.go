@@ -1,8 +1,8 @@
 // Package openapi imports an API from its OpenAPI description: version 2.0
 // (Swagger), 3.0, 3.1 or 3.2, as JSON or YAML, in one file or several.
 //
-// Each operation becomes an endpoint with flat arguments: its parameters, and
-// the top-level fields of an object body. Any other body is the argument
+// Each operation becomes an endpoint. Parameters and the properties of the body
+// are its arguments, side by side; a body that is no object goes whole into
 // "body". Files and other bytes are given in base64. Schemas become JSON Schema
 // 2020-12, and those that operations share are stored once.
 //
