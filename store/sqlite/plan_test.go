@@ -33,7 +33,7 @@ func TestQueriesSeekRatherThanScanOrSort(t *testing.T) {
 		selectChanges:   "(tenant=? AND revision>?)",
 		deleteRecords:   "(tenant=? AND time_ns<?)",
 
-		audit(payloadlog.Query{ExecutionID: "a"}):                            "(tenant=? AND execution_id=?)",
+		audit(payloadlog.Query{ExecutionID: "a"}):                            "(execution_id=? AND tenant=?)",
 		audit(payloadlog.Query{After: cursor.Position{}.String(), Limit: 1}): "(tenant=? AND (time_ns,execution_id)<(?,?))",
 	} {
 		rows, err := s.reads.db.Query("EXPLAIN QUERY PLAN "+query, make([]any, strings.Count(query, "?"))...)

@@ -29,6 +29,8 @@ CREATE INDEX mcpgov_changes_by_revision ON mcpgov_changes (tenant, revision);
 
 -- Every call pays for every index here, so there are two. The payloads come
 -- last, where a filter need not read past them, and are NULL unless captured.
+-- Execution IDs rise with time, so they lead the key: a batch then adds to one
+-- page of it, however many tenants it spans.
 CREATE TABLE mcpgov_audit (
     tenant             TEXT    NOT NULL,
     execution_id       TEXT    NOT NULL,
@@ -51,7 +53,7 @@ CREATE TABLE mcpgov_audit (
     response_size      INTEGER,
     response_truncated INTEGER,
     response           TEXT,
-    PRIMARY KEY (tenant, execution_id)
+    PRIMARY KEY (execution_id, tenant)
 ) STRICT;
 
 CREATE INDEX mcpgov_audit_by_time ON mcpgov_audit (tenant, time_ns, execution_id);
