@@ -20,7 +20,8 @@ type Cost struct {
 }
 
 // Estimate is a [Tokenizer] that needs no vocabulary. It is fitted to what
-// o200k_base makes of lists of tools in English; docs/tokens.md gives its error.
+// o200k_base makes of lists of tools in English.
+// docs/reference/discovery.md gives its error.
 type Estimate struct{}
 
 // Name returns "estimate".

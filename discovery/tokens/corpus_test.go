@@ -58,7 +58,7 @@ func costOfAll(t testing.TB, g *mcpgov.Gateway) *mcpgov.Costs {
 	return costs
 }
 
-// With -v, this prints the figures of docs/tokens.md.
+// With -v, this prints the figures of docs/reference/discovery.md.
 func TestTheEstimateIsNearTheCountOfRealTools(t *testing.T) {
 	for _, file := range []string{
 		kubernetes, "asana-3.0.yaml", "openai-3.1.yaml", // The estimate was fitted to these,

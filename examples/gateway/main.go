@@ -4,7 +4,7 @@
 //	go run ./examples/gateway -demo
 //
 // It uses only the library's public packages, so it can be copied as the start
-// of your own server. The manual is docs/gateway.md.
+// of your own server. The manual is docs/reference/gateway.md.
 package main
 
 import (

@@ -17,7 +17,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
-// The floors are what the ranker reaches, and what docs/search.md reports. Only
+// The floors are what the ranker reaches, and what docs/reference/discovery.md reports. Only
 // totals are printed, so that the held-out queries stay unread.
 func TestTheRightToolIsInTheTopFive(t *testing.T) {
 	c := publish(t, mcpgov.Options{}, slices.Sorted(maps.Keys(toolsets))...)

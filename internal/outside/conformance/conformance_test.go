@@ -123,11 +123,11 @@ func TestEveryCheckOfTheOfficialSuitePassesOrIsListedWithItsReason(t *testing.T)
 		return
 	}
 
-	manual, err := os.ReadFile("../../../docs/conformance.md")
+	manual, err := os.ReadFile("../../../docs/reference/protocol.md")
 	require.NoError(t, err)
 	for version, scenarios := range runs {
 		row := l.figures(version, scenarios)
-		assert.True(t, bytes.Contains(manual, []byte(row)), "docs/conformance.md needs the row %s", row)
+		assert.True(t, bytes.Contains(manual, []byte(row)), "docs/reference/protocol.md needs the row %s", row)
 	}
 }
 

@@ -25,7 +25,7 @@ const (
 )
 
 var (
-	full = flag.Bool("full", false, "run as many rounds and kills as docs/failures.md reports")
+	full = flag.Bool("full", false, "run as many rounds and kills as docs/operations.md reports")
 	// program is the example gateway, which TestMain builds.
 	program string
 )
