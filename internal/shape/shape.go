@@ -30,6 +30,7 @@ import (
 // and compiled once, when first needed. It is safe for concurrent use.
 type Library struct {
 	definitions *schema.Definitions
+	levels      fieldmap.Cache
 	views       view.Cache
 	compiler    validate.Compiler
 	holders     holders
@@ -85,6 +86,7 @@ func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string
 	if problems = append(problems, faults...); len(problems) > 0 {
 		return nil, problems
 	}
+	s.request, s.response = l.levels.ShareRequest(s.request), l.levels.ShareResponse(s.response, s.output)
 
 	for f := range s.request.All() {
 		if f.Claim != nil {

@@ -1,0 +1,69 @@
+package fieldmap
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"sync"
+	"weak"
+)
+
+// A Cache lets the endpoints of an API whose rules come to the same thing use
+// one copy of them, as when several return one definition or leave out one
+// header. It keeps no Level alive. The zero Cache is ready, and safe for
+// concurrent use.
+type Cache struct {
+	mu    sync.Mutex
+	roots map[digest]weak.Pointer[Level]
+}
+
+type digest [sha256.Size]byte
+
+// ShareRequest returns the root that ForRequest made, or an equal one in use.
+func (c *Cache) ShareRequest(root *Level) *Level { return c.share(root, "request") }
+
+// ShareResponse is like ShareRequest for a root that ForResponse made. The text
+// of its schema counts too, since that tells which members are strays.
+func (c *Cache) ShareResponse(root *Level, schema []byte) *Level {
+	return c.share(root, "response "+string(schema))
+}
+
+func (c *Cache) share(root *Level, context string) *Level {
+	if root == nil {
+		return nil
+	}
+	key := root.digest(context)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if equal := c.roots[key].Value(); equal != nil {
+		return equal
+	}
+	if c.roots == nil {
+		c.roots = map[digest]weak.Pointer[Level]{}
+	}
+	c.roots[key] = weak.Make(root)
+	return root
+}
+
+// digest sums up every rule at or below l. A level is known by the order in
+// which it is first reached, so equal graphs have equal digests.
+func (l *Level) digest(context string) digest {
+	text := fmt.Appendf(nil, "%q", context)
+	numbers := map[*Level]int{nil: 0, l: 1}
+	for queue := []*Level{l}; len(queue) > 0; queue = queue[1:] {
+		level := queue[0]
+		text = fmt.Appendf(text, "\n%t %t %d", level.Only, level.scoped, len(level.Fields))
+		for _, f := range append(slices.Clip(level.Fields), level.Rest) {
+			if f == nil {
+				continue
+			}
+			if _, ok := numbers[f.Next]; !ok {
+				numbers[f.Next], queue = len(numbers), append(queue, f.Next)
+			}
+			flat := *f
+			flat.Claim, flat.Next = nil, nil
+			text = fmt.Appendf(text, " %#v %#v %d", flat, f.Claim, numbers[f.Next])
+		}
+	}
+	return sha256.Sum256(text)
+}
