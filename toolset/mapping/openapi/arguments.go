@@ -2,14 +2,11 @@ package openapi
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"slices"
-	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 )
 
 // An argument is one property of an endpoint's input.
@@ -28,63 +25,19 @@ const (
 	inBody mapping.Location = "body"
 )
 
-const (
-	bodyArgument = "body"
-	// digestArgument is what lazy discovery adds to every input.
-	digestArgument = "_schema"
-)
+const bodyArgument = "body"
 
 // nameArguments gives each argument a legal name of its own. The result does
 // not depend on the order in which the description lists them.
 func nameArguments(arguments []*argument) {
 	precedence := []mapping.Location{asBody, mapping.InPath, mapping.InQuery, mapping.InHeader, mapping.InCookie, inBody}
-	pending := slices.SortedFunc(slices.Values(arguments), func(a, b *argument) int {
+	var claims []alias.Claim
+	for _, a := range slices.SortedFunc(slices.Values(arguments), func(a, b *argument) int {
 		return cmp.Or(slices.Index(precedence, a.in)-slices.Index(precedence, b.in), cmp.Compare(a.wire, b.wire))
-	})
-	taken := map[string]bool{digestArgument: true}
-	offer := func(contested bool, propose func(*argument) string) {
-		wanted := make(map[string]int)
-		for _, a := range pending {
-			wanted[propose(a)]++
-		}
-		pending = slices.DeleteFunc(pending, func(a *argument) bool {
-			name := propose(a)
-			if taken[name] || wanted[name] > 1 && !contested || names.Identifier(name) != nil {
-				return false
-			}
-			a.name, taken[name] = name, true
-			return true
-		})
+	}) {
+		claims = append(claims, alias.Claim{Wire: a.wire, Place: string(a.in), Name: &a.name})
 	}
-	plain := func(a *argument) string { return legalize(a.wire, "", "") }
-	offer(true, func(a *argument) string { return a.wire })
-	offer(false, plain)
-	offer(false, func(a *argument) string {
-		if plain(a) == "" {
-			return ""
-		}
-		return string(a.in) + "_" + plain(a)
-	})
-	for salt := ""; len(pending) > 0; salt += "+" {
-		offer(true, func(a *argument) string {
-			stem, suffix := cmp.Or(plain(a), string(a.in)), "_"+digest(string(a.in)+" "+a.wire+salt)
-			return stem[:min(len(stem), names.MaxLength-len(suffix))] + suffix
-		})
-	}
-}
-
-// legalize joins the runs of legal characters in a name with underscores.
-func legalize(name, alsoLegal, fallback string) string {
-	words := strings.FieldsFunc(name, func(r rune) bool {
-		legal := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-'
-		return !legal && !strings.ContainsRune(alsoLegal, r)
-	})
-	return cmp.Or(strings.Join(words, "_"), fallback)
-}
-
-func digest(s string) string {
-	sum := sha256.Sum256([]byte(s))
-	return hex.EncodeToString(sum[:3])
+	alias.Assign(claims, make(map[string]bool))
 }
 
 // bindArguments names the arguments and tells the binding where each one goes.

@@ -1,11 +1,14 @@
 package openapi
 
 import (
+	"cmp"
 	"encoding/json"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 )
 
 // A definition is a schema that something refers to.
@@ -65,7 +68,7 @@ func nameOf(source *node) string {
 
 // claim returns an unused name that needs no escaping in a reference.
 func (ds *definitions) claim(wanted string) string {
-	stem := legalize(wanted, ".", "schema")
+	stem := cmp.Or(alias.Legalize(wanted, "."), "schema")
 	name := stem
 	for ds.names[name] > 0 {
 		ds.names[stem]++
@@ -154,7 +157,7 @@ func (ds *definitions) shareRepeated(drafts []*draft) {
 			return schema
 		}
 		if references[schema] == "" {
-			name = ds.claim(name + "." + digest(schema))
+			name = ds.claim(name + "." + alias.Digest(schema))
 			ds.published[name] = json.RawMessage(schema)
 			references[schema] = newObject().set("$ref", reference(name)).json()
 		}

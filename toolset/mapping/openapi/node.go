@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"cmp"
 	"fmt"
 	"iter"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/internal/document"
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/fileset"
 )
 
 type kind = document.Kind
@@ -159,10 +161,7 @@ func (n *node) strs() []string {
 }
 
 func (n *node) position() string {
-	if n.file == nil || n.file.name == "" {
-		return fmt.Sprintf("line %d", n.line)
-	}
-	return fmt.Sprintf("%s, line %d", n.file.name, n.line)
+	return fileset.Position(cmp.Or(n.file, &file{}).name, n.line)
 }
 
 func (n *node) errorf(format string, args ...any) error {

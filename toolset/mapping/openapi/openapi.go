@@ -23,10 +23,10 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/document"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/fileset"
 )
 
 const (
-	maxSize       = 32 << 20
 	maxExpanded   = 64 << 20
 	maxDepth      = document.MaxDepth
 	maxOperations = 100_000
@@ -34,28 +34,28 @@ const (
 
 // Import reads a description that is a single file.
 func Import(description []byte) (*mapping.API, error) {
-	var files fileSet
-	root, err := files.add("", description)
+	files := fileset.New(nil, parseFile)
+	root, err := files.Add("", description)
 	if err != nil {
 		return nil, fmt.Errorf("openapi: %w", err)
 	}
-	return importAPI(&files, root)
+	return importAPI(files, root)
 }
 
 // ImportFS reads the named description, and the files in fsys that its
 // operations refer to.
 func ImportFS(fsys fs.FS, name string) (*mapping.API, error) {
-	files := fileSet{fsys: fsys}
-	root, err := files.open(name)
+	files := fileset.New(fsys, parseFile)
+	root, err := files.Open(name)
 	if err != nil {
 		return nil, fmt.Errorf("openapi: %w", err)
 	}
-	return importAPI(&files, root)
+	return importAPI(files, root)
 }
 
 // An importer holds what the operations of one description share.
 type importer struct {
-	files *fileSet
+	files *fileset.Set[*file]
 	root  *node
 	// swagger is version 2.0. Before 3.1, a $ref hides the constraints beside it.
 	swagger, refHidesSiblings bool
@@ -65,7 +65,7 @@ type importer struct {
 	expanded int
 }
 
-func importAPI(files *fileSet, main *file) (*mapping.API, error) {
+func importAPI(files *fileset.Set[*file], main *file) (*mapping.API, error) {
 	im := &importer{files: files, root: main.root, definitions: newDefinitions()}
 	if err := im.readVersion(); err != nil {
 		return nil, fmt.Errorf("openapi: %w", err)
@@ -96,10 +96,7 @@ func importAPI(files *fileSet, main *file) (*mapping.API, error) {
 		api.Endpoints = append(api.Endpoints, d.endpoint())
 	}
 	api.Definitions = im.definitions.published
-	api.Source = mapping.Source{Type: mapping.OpenAPI, Text: main.text, Files: files.beside(main)}
-	if len(api.Source.Files) > 0 {
-		api.Source.Name = main.name
-	}
+	api.Source = files.Source(mapping.OpenAPI, main.name)
 	return api, nil
 }
 

@@ -6,24 +6,33 @@ import (
 	"github.com/mcpgov/mcpgov/internal/document"
 )
 
-// parse gives the file its text and its root, from JSON or YAML.
-func (f *file) parse(data []byte) (err error) {
+// A file is one file of a description.
+type file struct {
+	name string
+	root *node
+	// named holds the schemas that have an $id, or an anchor under "#name".
+	named map[string]*node
+}
+
+// parseFile reads a file of JSON or YAML.
+func parseFile(name string, data []byte) (f *file, content string, err error) {
+	f = &file{name: name}
 	var documents []document.Document
-	if f.text, err = document.UTF8(data); err == nil {
-		documents, err = document.Parse(f.text, maxExpanded)
+	if content, err = document.UTF8(data); err == nil {
+		documents, err = document.Parse(content, maxExpanded)
 	}
 	switch fault, located := errors.AsType[*document.Error](err); {
 	case located:
-		return f.at(fault.Line).errorf("%w", fault.Err)
+		err = f.at(fault.Line).errorf("%w", fault.Err)
 	case err != nil:
-		return err
 	case len(documents) == 0:
-		return f.at(1).errorf("the description is empty")
+		err = f.at(1).errorf("the description is empty")
 	case len(documents) > 1:
-		return f.at(documents[1].Line).errorf("a second YAML document starts here: a file holds one description")
+		err = f.at(documents[1].Line).errorf("a second YAML document starts here: a file holds one description")
+	default:
+		f.root, err = f.adopt(documents[0].Root, nil)
 	}
-	f.root, err = f.adopt(documents[0].Root, nil)
-	return err
+	return f, content, err
 }
 
 func (f *file) at(line int) *node { return &node{file: f, line: line} }

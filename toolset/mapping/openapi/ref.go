@@ -7,6 +7,8 @@ import (
 	"path"
 	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // follow returns the object that n is, or that its chain of references ends at.
@@ -85,14 +87,14 @@ func (im *importer) document(ref *node, location string) (*node, error) {
 	if u, err := url.Parse(location); err == nil && (u.Scheme != "" || u.Host != "") {
 		return nil, errors.New("it is a URL, and nothing is fetched; refer to a file beside the description")
 	}
-	if im.files.fsys == nil {
+	if im.files.FS == nil {
 		return nil, errors.New("it names another file, and only one was given")
 	}
 	name := path.Join(path.Dir(ref.file.name), unescape(location))
 	if path.IsAbs(location) || !fs.ValidPath(name) {
 		return nil, errors.New("it is outside the files that were given")
 	}
-	f, err := im.files.open(name)
+	f, err := im.files.Open(name)
 	if err != nil {
 		return nil, err
 	}
@@ -112,11 +114,11 @@ func pointTo(n *node, fragment string) *node {
 	if fragment != "" && fragment[0] != '/' {
 		return n.file.lookUp("#" + fragment)
 	}
-	for _, token := range strings.Split(fragment, "/")[1:] {
+	for token := range jsontext.Pointer(fragment).Tokens() {
 		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(n.items()) {
 			n = n.values[i]
 		} else {
-			n = n.get(strings.ReplaceAll(strings.ReplaceAll(token, "~1", "/"), "~0", "~"))
+			n = n.get(token)
 		}
 	}
 	return n

@@ -10,11 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 )
-
-// digestArgument is what lazy discovery adds to every input.
-const digestArgument = "_schema"
 
 // visitCost is the size that following even an empty branch counts for.
 const visitCost = 256
@@ -158,17 +155,21 @@ func (a *arguments) input() (json.RawMessage, map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(a.required)) {
 		a.properties.set(name, cmp.Or(a.properties.get(name), newObject()))
 	}
+	claims := make([]alias.Claim, len(a.properties.names))
+	assigned := make([]string, len(claims))
+	for i, original := range a.properties.names {
+		claims[i] = alias.Claim{Wire: original, Place: "argument", Name: &assigned[i]}
+	}
+	slices.SortFunc(claims, func(a, b alias.Claim) int { return cmp.Compare(a.Wire, b.Wire) })
+	alias.Assign(claims, make(map[string]bool))
+
 	properties, required, aliases := newObject(), newList(), make(map[string]string)
-	for original, property := range a.properties.all {
-		name := original
-		if names.Identifier(name) != nil || name == digestArgument {
-			name = legalize(original)
-			for salt := original; names.Identifier(name) != nil || cmp.Or(a.properties.get(name), properties.get(name)) != nil; salt += "+" {
-				name = withDigest(cmp.Or(legalize(original), "argument"), salt)
-			}
+	for i, original := range a.properties.names {
+		name := assigned[i]
+		if name != original {
 			aliases[name] = original
 		}
-		properties.set(name, property)
+		properties.set(name, a.properties.get(original))
 		if a.required[original] {
 			required.items = append(required.items, newText(name))
 		}
@@ -184,16 +185,4 @@ func (a *arguments) input() (json.RawMessage, map[string]string) {
 		aliases = nil
 	}
 	return root.json(), aliases
-}
-
-// legalize keeps the runs of ASCII letters and digits in a name.
-func legalize(name string) string {
-	return strings.Join(strings.FieldsFunc(name, func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9')
-	}), "_")
-}
-
-func withDigest(stem, of string) string {
-	suffix := "_" + digest(of)
-	return stem[:min(len(stem), names.MaxLength-len(suffix))] + suffix
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 )
 
 const definitionPrefix = "#/$defs/"
@@ -166,7 +167,7 @@ func (c *converter) refer(ref string) string {
 		c.err = cmp.Or(c.err, fmt.Errorf("the reference %.200q does not point to a part of the same schema", ref))
 		return ""
 	}
-	name := withDigest(cmp.Or(legalize(path.Base(pointer)), "root"), c.scope+pointer)
+	name := alias.Suffixed(cmp.Or(alias.Legalize(path.Base(pointer), ""), "root"), digest(c.scope+pointer))
 	if c.definitions[name] == nil {
 		c.definitions[name], c.pending = target, append(c.pending, name)
 	}
@@ -188,6 +189,7 @@ func reach(text json.RawMessage, definitions map[string]json.RawMessage) map[str
 	return reached
 }
 
+// digest is twice as long as [alias.Digest], since nothing here settles a clash.
 func digest(of string) string {
 	sum := sha256.Sum256([]byte(of))
 	return hex.EncodeToString(sum[:6])

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -44,10 +43,6 @@ func requirePublishable(t *testing.T, api *mapping.API) {
 		require.NoError(t, meta.Validate(listed))
 	}
 }
-
-var digests = regexp.MustCompile(`_[0-9a-f]{12}"`)
-
-func plain(schema json.RawMessage) string { return digests.ReplaceAllString(string(schema), `"`) }
 
 func TestAListIsReadHoweverItWasSaved(t *testing.T) {
 	want := imported(t, sound).Endpoints
@@ -198,9 +193,16 @@ func TestTheRootOfAnInputIsAPlainObject(t *testing.T) {
 
 func TestAnArgumentThatClientsWouldRefuseGetsAnAlias(t *testing.T) {
 	e := imported(t, taking(`{"properties":{"$top":{},"_schema":{},"a b":{"type":"string"},"a_b":{}},"required":["$top"]}`)).Endpoints[0]
-	assert.Equal(t, `{"type":"object","properties":{"top":{},"schema":{},"a_b":{"type":"string"},"a_b":{}},"required":["top"]}`, plain(e.Input))
+	assert.Equal(t, `{"type":"object","properties":{"top":{},"argument__schema":{},"argument_a_b":{"type":"string"},"a_b":{}},"required":["top"]}`, string(e.Input))
 	assert.Equal(t, "$top", e.Aliases["top"])
 	assert.Len(t, e.Aliases, 3)
+}
+
+func TestAnAliasDoesNotDependOnTheOrderOfTheArguments(t *testing.T) {
+	one := imported(t, taking(`{"properties":{"$top":{"type":"integer"},"@top":{"type":"string"}}}`))
+	other := imported(t, taking(`{"properties":{"@top":{"type":"string"},"$top":{"type":"integer"}}}`))
+	assert.Len(t, one.Endpoints[0].Aliases, 2)
+	assert.Empty(t, upstream.Drift(one, other))
 }
 
 func TestDriftListsEveryDifference(t *testing.T) {

@@ -17,7 +17,7 @@ func (ts *types) endpoint(op *operation, c *call) mapping.Endpoint {
 	e := mapping.Endpoint{Key: op.key, Description: cmp.Or(c.doc, c.request.doc, c.request.content.Doc)}
 	e.SOAP = &mapping.SOAP{Version: op.binding.version(), Action: c.action, Element: dom.Expanded(c.request.firstElement())}
 	layout := soap.Layout{Request: ts.message(c.request)}
-	alias := func(m *member) {
+	noteAlias := func(m *member) {
 		if m.name != m.wire.Local {
 			if e.Aliases == nil {
 				e.Aliases = map[string]string{}
@@ -33,7 +33,7 @@ func (ts *types) endpoint(op *operation, c *call) mapping.Endpoint {
 		e.Description = sentences(e.Description, input.Description)
 		input.Description, input.OneOf, input.AnyOf, input.AllOf = "", nil, nil, nil
 		for _, m := range o.members {
-			alias(m)
+			noteAlias(m)
 		}
 	} else {
 		layout.Request.Member, taken[bodyArgument] = bodyArgument, true
@@ -41,7 +41,7 @@ func (ts *types) endpoint(op *operation, c *call) mapping.Endpoint {
 	}
 
 	layout.Headers = ts.blocks(c.headers, taken, func(m *member, b block) {
-		alias(m)
+		noteAlias(m)
 		input.add(m.name, ts.elementSchema(b.element).describe("A SOAP header."), false)
 		e.SOAP.Headers = append(e.SOAP.Headers, mapping.SOAPHeader{Argument: m.name, Name: m.wire.Local})
 	})

@@ -2,14 +2,11 @@ package wsdl
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/xml"
 	"slices"
-	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/xsd"
 )
@@ -44,9 +41,6 @@ const (
 	asText      role = "content"
 	asHeader    role = "header"
 )
-
-// digestArgument is what lazy discovery adds to every input.
-const digestArgument = "_schema"
 
 func newObject(t *xsd.Type) *object {
 	o := &object{elements: map[xml.Name]*member{}, taken: map[string]bool{}}
@@ -127,52 +121,14 @@ func count(p *xsd.Particle) map[xml.Name]occurs {
 // nameMembers gives each member a legal name that is not taken, and takes it.
 // The result does not depend on the order in which the schema declares them.
 func nameMembers(members []*member, taken map[string]bool) {
-	taken[digestArgument], taken[soap.TypeMember] = true, true
+	taken[soap.TypeMember] = true
 	precedence := []role{asElement, asAttribute, asText, asHeader}
-	pending := slices.SortedFunc(slices.Values(members), func(a, b *member) int {
+	var claims []alias.Claim
+	for _, m := range slices.SortedFunc(slices.Values(members), func(a, b *member) int {
 		return cmp.Or(slices.Index(precedence, a.role)-slices.Index(precedence, b.role),
 			cmp.Compare(a.wire.Space, b.wire.Space), cmp.Compare(a.wire.Local, b.wire.Local))
-	})
-	offer := func(contested bool, propose func(*member) string) {
-		wanted := map[string]int{}
-		for _, m := range pending {
-			wanted[propose(m)]++
-		}
-		pending = slices.DeleteFunc(pending, func(m *member) bool {
-			name := propose(m)
-			if taken[name] || wanted[name] > 1 && !contested || names.Identifier(name) != nil {
-				return false
-			}
-			m.name, taken[name] = name, true
-			return true
-		})
+	}) {
+		claims = append(claims, alias.Claim{Wire: m.wire.Local, Place: string(m.role), Qualified: dom.Expanded(m.wire), Name: &m.name})
 	}
-	plain := func(m *member) string { return legalize(m.wire.Local) }
-	offer(true, func(m *member) string { return m.wire.Local })
-	offer(false, plain)
-	offer(false, func(m *member) string {
-		if plain(m) == "" {
-			return ""
-		}
-		return string(m.role) + "_" + plain(m)
-	})
-	for salt := ""; len(pending) > 0; salt += "+" {
-		offer(true, func(m *member) string {
-			stem, suffix := cmp.Or(plain(m), string(m.role)), "_"+digest(string(m.role)+" "+dom.Expanded(m.wire)+salt)
-			return stem[:min(len(stem), names.MaxLength-len(suffix))] + suffix
-		})
-	}
-}
-
-// legalize joins the runs of legal characters in a name with underscores.
-func legalize(name string) string {
-	return strings.Join(strings.FieldsFunc(name, func(r rune) bool {
-		legal := 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-'
-		return !legal
-	}), "_")
-}
-
-func digest(s string) string {
-	sum := sha256.Sum256([]byte(s))
-	return hex.EncodeToString(sum[:3])
+	alias.Assign(claims, taken)
 }

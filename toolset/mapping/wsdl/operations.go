@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 )
 
@@ -142,7 +143,7 @@ func assignKeys(all []*operation) {
 		name,
 		qualified,
 		func(op *operation) string {
-			return qualified(op) + "." + cmp.Or(inputName(op.abstract), digest(targetNamespace(op.abstract)))
+			return qualified(op) + "." + cmp.Or(inputName(op.abstract), alias.Digest(targetNamespace(op.abstract)))
 		},
 	} {
 		wanted := map[string]int{}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/xsd"
 )
@@ -66,7 +67,7 @@ func (ts *types) encode(v any) json.RawMessage {
 // stands only before a number, so other suffixes are free for its variants.
 func (ts *types) id(t *xsd.Type) string {
 	if ts.ids[t] == "" {
-		stem := cmp.Or(legalize(t.Label[:min(len(t.Label), 2*names.MaxLength)]), "type")
+		stem := cmp.Or(alias.Legalize(t.Label[:min(len(t.Label), 2*names.MaxLength)], ""), "type")
 		ts.ids[t] = stem
 		if ts.stems[stem]++; ts.stems[stem] > 1 {
 			ts.ids[t] += "." + strconv.Itoa(ts.stems[stem])

@@ -33,22 +33,22 @@ const (
 
 // Import reads a description that is a single file.
 func Import(description []byte) (*mapping.API, error) {
-	var files dom.Files
+	files := dom.NewFiles(nil)
 	main, err := files.Add("", description)
 	if err != nil {
 		return nil, fmt.Errorf("wsdl: %w", err)
 	}
-	return importAPI(&files, main)
+	return importAPI(files, main)
 }
 
 // ImportFS reads the named description, and the files in fsys that it imports or includes.
 func ImportFS(fsys fs.FS, name string) (*mapping.API, error) {
-	files := dom.Files{FS: fsys}
+	files := dom.NewFiles(fsys)
 	main, err := files.Open(name)
 	if err != nil {
 		return nil, fmt.Errorf("wsdl: %w", err)
 	}
-	return importAPI(&files, main)
+	return importAPI(files, main)
 }
 
 func importAPI(files *dom.Files, main *dom.File) (*mapping.API, error) {
@@ -78,10 +78,7 @@ func importAPI(files *dom.Files, main *dom.File) (*mapping.API, error) {
 		}
 	}
 	api.Definitions, api.XMLTypes = types.definitions, types.encode(types.models)
-	api.Source = mapping.Source{Type: mapping.WSDL, Text: main.Text, Files: files.Beside(main)}
-	if len(api.Source.Files) > 0 {
-		api.Source.Name = main.Name
-	}
+	api.Source = files.Source(mapping.WSDL, main.Name)
 	return api, nil
 }
 

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"iter"
 	"strings"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/fileset"
 )
 
 // XMLNamespace is the namespace of the prefix xml, which needs no declaration.
@@ -104,12 +106,7 @@ func (n *Node) Resolve(qualified string) (xml.Name, error) {
 }
 
 // Position says where n starts, as "line 12" or "types.xsd, line 12".
-func (n *Node) Position() string {
-	if n.File.Name == "" {
-		return fmt.Sprintf("line %d", n.line)
-	}
-	return fmt.Sprintf("%s, line %d", n.File.Name, n.line)
-}
+func (n *Node) Position() string { return fileset.Position(n.File.Name, n.line) }
 
 // Errorf returns an error that starts with n's position.
 func (n *Node) Errorf(format string, args ...any) error {

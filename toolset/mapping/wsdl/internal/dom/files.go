@@ -4,11 +4,9 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"io/fs"
 	"net/url"
 	"path"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,38 +15,34 @@ import (
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/fileset"
 )
 
 // MaxDepth is how deep elements may nest.
 const MaxDepth = 256
 
-const (
-	maxSize     = 32 << 20
-	maxElements = 1_000_000
-)
+const maxElements = 1_000_000
 
 // A File is one file of a description.
 type File struct {
 	Name string
-	// Text is in UTF-8, and declares no other encoding.
-	Text string
 	Root *Node
 }
 
 func (f *File) title() string { return cmp.Or(f.Name, "the description") }
 
-// Files reads each file once, and holds them all to one size limit.
+// Files are the files of one description.
 type Files struct {
-	// FS is nil for a description that is given as one text.
-	FS fs.FS
-
-	opened         map[string]opened
-	size, elements int
+	*fileset.Set[*File]
+	elements int
 }
 
-type opened struct {
-	file *File
-	err  error
+// NewFiles returns an empty set. fsys is nil for a description that is given as one text.
+func NewFiles(fsys fs.FS) *Files {
+	s := new(Files)
+	s.Set = fileset.New(fsys, s.read)
+	return s
 }
 
 // Follow opens the file at a location that from refers to.
@@ -70,55 +64,20 @@ func (s *Files) Follow(from *Node, location string) (*File, error) {
 	return s.Open(name)
 }
 
-// Open reads a file of s.FS.
-func (s *Files) Open(name string) (*File, error) {
-	o, ok := s.opened[name]
-	if !ok {
-		if s.opened == nil {
-			s.opened = make(map[string]opened)
-		}
-		o.file, o.err = s.read(name)
-		s.opened[name] = o
+// read returns a file with its text, which is in UTF-8 and declares no other encoding.
+func (s *Files) read(name string, data []byte) (f *File, text string, err error) {
+	f = &File{Name: name}
+	if data, err = toUTF8(data); err != nil {
+		return nil, "", fmt.Errorf("%s: %w", f.title(), err)
 	}
-	return o.file, o.err
-}
-
-func (s *Files) read(name string) (*File, error) {
-	r, err := s.FS.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer r.Close()
-	data, err := io.ReadAll(io.LimitReader(r, int64(maxSize-s.size)+1))
-	if err != nil {
-		return nil, err
-	}
-	return s.Add(name, data)
-}
-
-// Add parses a file that is already in memory.
-func (s *Files) Add(name string, data []byte) (*File, error) {
-	if s.size+len(data) > maxSize {
-		s.size = maxSize
-		return nil, fmt.Errorf("the description is larger than %d MiB", maxSize>>20)
-	}
-	s.size += len(data)
-	f := &File{Name: name}
-	data, err := toUTF8(data)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", f.title(), err)
-	}
-	f.Text = string(data)
-	at := Node{File: f}
-	for line := range strings.Lines(f.Text) {
+	text, at := string(data), Node{File: f}
+	for line := range strings.Lines(text) {
 		if at.line++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			return nil, at.Errorf("the text is not UTF-8: save the file as UTF-8, or declare its encoding")
+			return nil, "", at.Errorf("the text is not UTF-8: save the file as UTF-8, or declare its encoding")
 		}
 	}
-	if f.Root, err = s.parse(f); err != nil {
-		return nil, err
-	}
-	return f, nil
+	f.Root, err = s.parse(f, text)
+	return f, text, err
 }
 
 var declaration = regexp.MustCompile(`^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"'>]*)["']`)
@@ -142,16 +101,4 @@ func toUTF8(data []byte) ([]byte, error) {
 		data = slices.Concat(data[:at[2]], []byte("UTF-8"), data[at[3]:])
 	}
 	return data, err
-}
-
-// Beside returns the text of every other file, by its path from main's directory.
-func (s *Files) Beside(main *File) map[string]string {
-	var texts map[string]string
-	for name, o := range s.opened {
-		if o.file != nil && o.file != main {
-			relative, _ := filepath.Rel(path.Dir(main.Name), name) // Both are below the root of FS.
-			put(&texts, filepath.ToSlash(relative), o.file.Text)
-		}
-	}
-	return texts
 }

@@ -10,8 +10,8 @@ import (
 
 const isHTML = "this is an HTML page: save the XML itself, which many services give at their address with ?wsdl added"
 
-func (s *Files) parse(f *File) (*Node, error) {
-	decoder := xml.NewDecoder(strings.NewReader(f.Text))
+func (s *Files) parse(f *File, text string) (*Node, error) {
+	decoder := xml.NewDecoder(strings.NewReader(text))
 	// The text is UTF-8 by now, by whatever label.
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
 	document := &Node{File: f}
