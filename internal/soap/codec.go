@@ -71,7 +71,7 @@ func readTypes(data json.RawMessage) (Types, error) {
 			return nil, err
 		}
 	}
-	for _, kind := range []Kind{String, Integer, Decimal, Float, Boolean, QName, Any} {
+	for _, kind := range Kinds() {
 		types[string(kind)] = &Type{Value: kind}
 	}
 	for _, id := range slices.Sorted(maps.Keys(types)) {

@@ -28,6 +28,9 @@ const (
 	Any Kind = "any"
 )
 
+// Kinds returns every kind.
+func Kinds() []Kind { return []Kind{String, Integer, Decimal, Float, Boolean, QName, Any} }
+
 // TypeMember is the member of an object that names its derived type, by a key
 // of [Type.Derived]. It stands for xsi:type.
 const TypeMember = "xsiType"

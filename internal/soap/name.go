@@ -25,6 +25,10 @@ var localName = regexp.MustCompile(`^[` + nameStart + `][` + nameStart + `0-9.\x
 const nameStart = `A-Za-z_\x{C0}-\x{D6}\x{D8}-\x{F6}\x{F8}-\x{2FF}\x{370}-\x{37D}\x{37F}-\x{1FFF}\x{200C}\x{200D}` +
 	`\x{2070}-\x{218F}\x{2C00}-\x{2FEF}\x{3001}-\x{D7FF}\x{F900}-\x{FDCF}\x{FDF0}-\x{FFFD}\x{10000}-\x{EFFFF}`
 
+// IsLocalName reports whether an element, an attribute or a type can be called
+// name without it becoming markup or a namespace declaration.
+func IsLocalName(name string) bool { return localName.MatchString(name) && name != "xmlns" }
+
 func nameOf(n xml.Name) Name {
 	if n.Space == "" {
 		return Name(n.Local)
@@ -39,11 +43,10 @@ func (n Name) split() xml.Name {
 	return xml.Name{Local: string(n)}
 }
 
-// valid reports that the name can be written without becoming markup or a
-// namespace declaration.
+// valid reports that the name can be written.
 func (n Name) valid() bool {
 	name := n.split()
-	return localName.MatchString(name.Local) && name.Local != "xmlns" && name.Space != xmlnsNS && writable(name.Space)
+	return IsLocalName(name.Local) && name.Space != xmlnsNS && writable(name.Space)
 }
 
 // writable reports that XML 1.0 has a way to write every character of text.

@@ -150,7 +150,7 @@ func (w *writer) looseName(raw, space string, v *value) Name {
 	if !strings.HasPrefix(raw, "{") {
 		name.Space = space
 	}
-	if !nameOf(name).valid() || !localName.MatchString(name.Local) {
+	if !nameOf(name).valid() || !IsLocalName(name.Local) {
 		w.refuse(v, "is not an XML name; write it as name or {namespace}name")
 	}
 	return nameOf(name)

@@ -35,7 +35,7 @@ func newTypes(schemas *xsd.Set) *types {
 		schemas: schemas, definitions: map[string]json.RawMessage{}, models: soap.Types{},
 		ids: map[*xsd.Type]string{}, stems: map[string]int{}, objects: map[*xsd.Type]*object{}, heirs: map[*xsd.Type][]*xsd.Type{},
 	}
-	for _, kind := range []soap.Kind{soap.String, soap.Integer, soap.Decimal, soap.Float, soap.Boolean, soap.QName, soap.Any} {
+	for _, kind := range soap.Kinds() {
 		ts.stems[string(kind)] = 1
 	}
 	return ts

@@ -129,6 +129,22 @@ func TestWhatCannotBeImportedNamesTheCause(t *testing.T) {
 	}
 }
 
+func TestANameThatXMLForbidsCostsOnlyWhatUsesIt(t *testing.T) {
+	for _, name := range []string{"µg", "Nº", "xmlns"} {
+		for _, content := range []string{`<all><element name="` + name + `"/></all>`, `<attribute name="` + name + `"/>`} {
+			api, err := wsdl.Import([]byte(service(content, "")))
+			require.NoError(t, err)
+			if assert.Len(t, api.Skipped, 1, content) {
+				assert.Contains(t, api.Skipped[0].Reason, "is not an XML name")
+			}
+		}
+		api, err := wsdl.Import([]byte(service("", `<complexType name="`+name+`"><complexContent><extension base="t:T"/></complexContent></complexType>`)))
+		require.NoError(t, err)
+		require.Len(t, api.Endpoints, 1)
+		assert.NoError(t, soap.NewCodec(api.XMLTypes).Check(api.Endpoints[0].SOAP), "a derived type called %s", name)
+	}
+}
+
 func TestTheCorpusImportsButForOperationsWhoseElementsItLacks(t *testing.T) {
 	if os.Getenv("MCPGOV_CORPUS") == "" {
 		t.Skip("MCPGOV_CORPUS is not set")

@@ -79,9 +79,6 @@ func (s *Set) attribute(use declaration) (a Attribute, err error) {
 	if err = cmp.Or(err, CheckName(use.Node, a.Name.Local)); err != nil {
 		return a, err
 	}
-	if a.Name.Local == "xmlns" {
-		return a, use.Errorf("an attribute cannot be called xmlns")
-	}
 	if a.Type, err = s.typeOf(d, "type"); err != nil {
 		return a, err
 	}

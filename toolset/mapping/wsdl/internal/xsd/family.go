@@ -3,6 +3,7 @@ package xsd
 import (
 	"encoding/xml"
 
+	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 )
 
@@ -67,7 +68,7 @@ func (s *Set) Derived(base *Type) []*Type {
 		_, method := d.derivation()
 		return method.Node != nil && !base.source.blocks(method.Name.Local)
 	}) {
-		if t, err := s.define(s.globals[heir], ""); err == nil && !t.Abstract && s.Check(t) == nil {
+		if t, err := s.define(s.globals[heir], ""); err == nil && !t.Abstract && soap.IsLocalName(t.Name.Local) && s.Check(t) == nil {
 			derived = append(derived, t)
 		}
 	}

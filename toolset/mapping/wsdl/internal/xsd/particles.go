@@ -4,22 +4,20 @@ import (
 	"cmp"
 	"encoding/xml"
 	"errors"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 )
 
 // MaxOccurs is the largest count of occurrences. A higher limit is as good as none.
 const MaxOccurs = 1<<31 - 2
 
-var ncName = regexp.MustCompile(`^[\pL\p{Nl}_][\pL\pM\p{Nd}\p{Nl}_.·-]*$`)
-
 // CheckName refuses a name that no element or attribute can have.
 func CheckName(at *dom.Node, local string) error {
-	if !ncName.MatchString(local) {
+	if !soap.IsLocalName(local) {
 		return at.Errorf("%.100q is not an XML name", local)
 	}
 	return nil
