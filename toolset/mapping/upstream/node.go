@@ -3,9 +3,6 @@ package upstream
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
-	"fmt"
-	"io"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -23,52 +20,6 @@ type node struct {
 func newObject() *node             { return &node{kind: '{'} }
 func newList(items ...*node) *node { return &node{kind: '[', items: items} }
 func newText(text string) *node    { return &node{kind: '"', scalar: text} }
-
-func parse(text []byte) (*node, error) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(text))
-	n, err := read(dec)
-	if errors.Is(err, io.EOF) {
-		return nil, errors.New("it is empty")
-	} else if err != nil {
-		return nil, err
-	}
-	if _, err := dec.ReadToken(); !errors.Is(err, io.EOF) {
-		return nil, errors.New("more text follows it")
-	}
-	return n, nil
-}
-
-func read(dec *jsontext.Decoder) (*node, error) {
-	token, err := dec.ReadToken()
-	if err != nil {
-		return nil, err
-	}
-	n := &node{kind: token.Kind()}
-	if !n.is('{') && !n.is('[') {
-		n.scalar = token.String()
-		return n, nil
-	}
-	if dec.StackDepth() > maxDepth {
-		return nil, fmt.Errorf("it is nested more than %d deep", maxDepth)
-	}
-	for next := dec.PeekKind(); next != '}' && next != ']'; next = dec.PeekKind() {
-		first, err := read(dec)
-		if err != nil {
-			return nil, err
-		}
-		if n.is('[') {
-			n.items = append(n.items, first)
-			continue
-		}
-		value, err := read(dec)
-		if err != nil {
-			return nil, err
-		}
-		n.set(first.scalar, value)
-	}
-	_, err = dec.ReadToken()
-	return n, err
-}
 
 func (n *node) is(kind jsontext.Kind) bool { return n != nil && n.kind == kind }
 
@@ -121,7 +72,7 @@ func (n *node) json() json.RawMessage { return n.appendTo(nil) }
 func (n *node) appendTo(out []byte) []byte {
 	switch n.kind {
 	case '"':
-		out, _ = jsontext.AppendQuote(out, n.scalar) // It was valid UTF-8 when it was read.
+		out, _ = jsontext.AppendQuote(out, n.scalar) // The decoder has made it valid UTF-8.
 		return out
 	case '[':
 		out = append(out, '[')

@@ -5,12 +5,14 @@
 package upstream
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -32,7 +34,10 @@ func Import(toolsList []byte) (*mapping.API, error) {
 	if len(toolsList) > maxSize {
 		return nil, fmt.Errorf("the list of tools is larger than %d MiB", maxSize>>20)
 	}
-	toolsList = bytes.TrimPrefix(toolsList, []byte("\uFEFF"))
+	toolsList, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), toolsList)
+	if err != nil {
+		return nil, fmt.Errorf("decoding the list of tools: %w", err)
+	}
 	tools, err := toolsOf(toolsList)
 	if err != nil {
 		return nil, err

@@ -10,6 +10,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -45,8 +46,11 @@ func requirePublishable(t *testing.T, api *mapping.API) {
 }
 
 func TestAListIsReadHoweverItWasSaved(t *testing.T) {
+	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(listOf(sound))
+	require.NoError(t, err)
 	want := imported(t, sound).Endpoints
 	for _, text := range []string{
+		utf16,
 		`{"jsonrpc":"2.0","id":1,"result":` + listOf(sound) + `}`,
 		"\uFEFF{\r\n\"tools\": [" + sound + "],\r\n\"nextCursor\": null}\r\n",
 	} {
@@ -54,7 +58,28 @@ func TestAListIsReadHoweverItWasSaved(t *testing.T) {
 		require.NoError(t, err)
 		assert.Equal(t, want, api.Endpoints)
 		assert.Equal(t, mapping.MCP, api.Source.Type)
+		assert.True(t, json.Valid([]byte(api.Source.Text)), "the text that is kept")
 	}
+}
+
+func TestASlipInTheTextIsQuotedWithItsLine(t *testing.T) {
+	for text, cause := range map[string]string{
+		"\n```json\n" + listOf() + "\n```":     "line 2, at \"```json\"",
+		"{\n// Saved.\r\n\"tools\": []}":       `line 2, at "// Saved."`,
+		"{\"tools\": [\n" + sound + ",\n]}":    `line 2, at ","`,
+		"{\n\u00a0\"tools\": []}":              `line 2, at "\u00a0`,
+		"{\"tools\": [],\n\"tools\": []}":      `line 2, at "\"tools\": []}": duplicate`,
+		"{\"tools\": [],\n\"a\": \"caf\xe9\"}": "line 2 is not UTF-8",
+	} {
+		_, err := upstream.Import([]byte(text))
+		assert.ErrorContains(t, err, cause)
+	}
+}
+
+func TestADescriptionThatEndsInHalfAnEmojiCostsNoTool(t *testing.T) {
+	api := imported(t, `{"name":"t","description":"Cut \ud83d","inputSchema":{}}`, sound)
+	require.Len(t, api.Endpoints, 2)
+	assert.Equal(t, "Cut \ufffd", api.Endpoints[0].Description)
 }
 
 func TestWhatIsNoWholeListIsRefusedWithItsCause(t *testing.T) {
