@@ -31,7 +31,7 @@ func (g *Gateway) Oversight(actor access.Actor, tenant string) *oversight.Admin 
 
 // Tenants returns the tenants in the actor's scope, in order.
 func (g *Gateway) Tenants(ctx context.Context, actor access.Actor) ([]string, error) {
-	return toolset.Tenants(ctx, g.store, actor)
+	return txn.Tenants(ctx, g.store, actor, access.Viewer)
 }
 
 // Expose registers Go functions as tools, and serves them from this gateway.

@@ -16,8 +16,8 @@ import (
 
 var (
 	// ErrUnauthenticated means that the key, the client or the tenant is unknown,
-	// or no longer works. Which of them is not told. It is [access.ErrUnauthenticated].
-	ErrUnauthenticated = mcpfront.ErrUnauthenticated
+	// or no longer works. Which of them is not told.
+	ErrUnauthenticated = access.ErrUnauthenticated
 	// ErrUnknownTool means that the tool does not exist, or that the caller may
 	// not use it. Only the audit record tells which.
 	ErrUnknownTool = mcpfront.ErrUnknownTool

@@ -58,7 +58,7 @@ func TestAConditionOnArgumentsRefusesTheCallAndLeavesTheToolListed(t *testing.T)
 		f.succeeds("support-create", `{"full_nm":"A","credit":`+credit+`}`)
 	}
 	edit(t, f.admin.Policies(), smallCredit.Name, func(p *access.Policy) { p.Message = "" })
-	assert.Equal(t, access.DefaultMessage, f.fails("support-create", `{"full_nm":"A","credit":501}`).Message)
+	assert.Equal(t, access.Policy{}.RefusalMessage(), f.fails("support-create", `{"full_nm":"A","credit":501}`).Message)
 }
 
 func TestTheRequiredPolicysConditionHoldsBesideTheToolsOwn(t *testing.T) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/catalog"
+	"github.com/mcpgov/mcpgov/internal/metatool"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 )
@@ -39,14 +40,6 @@ type ToolCost struct {
 	discovery.Cost
 }
 
-// Tokenizer returns [Options.Tokenizer], or [discovery.Estimate] if there is none.
-func (g *Gateway) Tokenizer() discovery.Tokenizer {
-	if g.tokenizer == nil {
-		return discovery.Estimate{}
-	}
-	return g.tokenizer
-}
-
 // Costs counts the tokens of a toolset, which may be one that was read or an
 // unsaved draft. Any role may ask, and nothing is changed. The counts of schemas
 // are remembered, so an editor can ask after every change.
@@ -57,25 +50,24 @@ func (g *Gateway) Costs(ctx context.Context, actor access.Actor, tenant string, 
 	if err := actor.Require(access.Viewer, tenant); err != nil {
 		return nil, err
 	}
-	tokenizer := g.Tokenizer()
-	tools, err := g.catalog.Costs(ctx, tenant, draft, tokenizer)
+	tools, err := g.catalog.Costs(ctx, tenant, draft, g.tokenizer)
 	if err != nil {
 		return nil, err
 	}
-	c := &Costs{Tokenizer: tokenizer.Name(), Tools: make([]ToolCost, len(tools))}
-	_, c.Estimated = tokenizer.(discovery.Estimate)
+	c := &Costs{Tokenizer: g.tokenizer.Name(), Tools: make([]ToolCost, len(tools))}
+	_, c.Estimated = g.tokenizer.(discovery.Estimate)
 	configured := make([]discovery.Mode, len(tools))
 	for i, t := range tools {
 		c.Tools[i], configured[i] = ToolCost(t), t.Discovery
 	}
 	slices.SortStableFunc(c.Tools, func(a, b ToolCost) int { return cmp.Compare(a.Name, b.Name) })
 
-	c.Meta = discovery.Cost{Tokens: catalog.MetaTokens(tokenizer, configured...), Modes: map[discovery.Mode]int{}}
+	c.Meta = discovery.Cost{Tokens: catalog.MetaTokens(g.tokenizer, configured...), Modes: map[discovery.Mode]int{}}
 	for _, mode := range discovery.Modes() {
-		c.Meta.Modes[mode] = catalog.MetaTokens(tokenizer, slices.Repeat([]discovery.Mode{mode}, len(tools))...)
+		c.Meta.Modes[mode] = catalog.MetaTokens(g.tokenizer, slices.Repeat([]discovery.Mode{mode}, len(tools))...)
 	}
 	c.Total = discovery.Cost{Tokens: c.Meta.Tokens, Modes: maps.Clone(c.Meta.Modes)}
-	c.Listed = len(discovery.MetaTools(configured...))
+	c.Listed = len(metatool.For(configured...))
 	for _, t := range tools {
 		c.Total.Tokens += t.Tokens
 		for mode, tokens := range t.Modes {

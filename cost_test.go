@@ -15,6 +15,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/discovery/tokens"
+	"github.com/mcpgov/mcpgov/internal/backstage"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -50,7 +51,7 @@ func (f *fixture) onTheWire() (byName map[string]int, total int) {
 	require.NoError(f.t, json.Unmarshal([]byte(a.body), &list))
 	byName = map[string]int{}
 	for i, entry := range list.Result.Tools {
-		n := f.Tokenizer().Count(entry)
+		n := backstage.Of(f.Gateway).Tokenizer.Count(entry)
 		byName[a.Result.Tools[i].Name], total = n, total+n
 	}
 	return byName, total

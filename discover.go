@@ -31,18 +31,18 @@ func (g *Gateway) Discover(ctx context.Context, actor access.Actor, tenant, targ
 		return nil, err
 	}
 	if authProfile == "" {
-		return g.DiscoverAt(ctx, actor, tenant, t, nil)
+		return g.discover(ctx, actor, tenant, t, nil)
 	}
 	p, err := admin.AuthProfiles().Get(ctx, authProfile)
 	if err != nil {
 		return nil, err
 	}
-	return g.DiscoverAt(ctx, actor, tenant, t, &p)
+	return g.discover(ctx, actor, tenant, t, &p)
 }
 
-// DiscoverAt is [Gateway.Discover] for a target and an auth profile, or nil, that
+// discover is [Gateway.Discover] for a target and an auth profile, or nil, that
 // need not be stored yet.
-func (g *Gateway) DiscoverAt(ctx context.Context, actor access.Actor, tenant string, t mapping.Target, p *mapping.AuthProfile) (*mapping.API, error) {
+func (g *Gateway) discover(ctx context.Context, actor access.Actor, tenant string, t mapping.Target, p *mapping.AuthProfile) (*mapping.API, error) {
 	if err := actor.Require(access.Admin, tenant); err != nil {
 		return nil, err
 	}

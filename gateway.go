@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/auditq"
+	"github.com/mcpgov/mcpgov/internal/backstage"
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/invoke"
@@ -88,6 +89,7 @@ type Options struct {
 
 // A Gateway serves governed tools. It is safe for concurrent use.
 type Gateway struct {
+	door
 	store       store.Store
 	audit       payloadlog.Store
 	logger      *slog.Logger
@@ -99,6 +101,9 @@ type Gateway struct {
 	stopPruning func()
 }
 
+// door keeps the name of the embedded field unexported.
+type door = backstage.Door
+
 // New returns a gateway, which must be closed. Invalid options are a [problem.List].
 func New(opts Options) (*Gateway, error) {
 	if opts.Audit == nil {
@@ -109,6 +114,9 @@ func New(opts Options) (*Gateway, error) {
 	}
 	if opts.Ranker == nil {
 		opts.Ranker = discovery.BM25{}
+	}
+	if opts.Tokenizer == nil {
+		opts.Tokenizer = discovery.Estimate{}
 	}
 	if err := opts.validate(); err != nil {
 		return nil, fmt.Errorf("mcpgov: %w", err)
@@ -144,6 +152,7 @@ func New(opts Options) (*Gateway, error) {
 		},
 	}
 	g.stopPruning = g.retain(opts.AuditRetention)
+	g.door = backstage.NewDoor(backstage.Parts{Tokenizer: g.tokenizer, Discover: g.discover})
 	return g, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/backstage"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -125,7 +126,7 @@ func TestATransportThatPanicsWhileASessionIsEndedHarmsNothing(t *testing.T) {
 		r.Header.Set("Authorization", "Bearer "+wikiToken)
 		return w.http.Client().Transport.RoundTrip(r)
 	})})
-	_, err := b.DiscoverAt(t.Context(), platform, tenant, mapping.Target{Name: "wiki", URL: w.http.URL}, nil)
+	_, err := backstage.Of(b.Gateway).Discover(t.Context(), platform, tenant, mapping.Target{Name: "wiki", URL: w.http.URL}, nil)
 	require.NoError(t, err)
 	require.NoError(t, b.Close(t.Context()))
 	assert.True(t, panicked.Load())

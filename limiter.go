@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/throttle"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
 // A Limiter counts calls against rate limits. Supply one to count across
@@ -16,24 +17,33 @@ type Limiter interface {
 	Take(ctx context.Context, quotas []Quota) (retryAfter time.Duration, err error)
 }
 
-// A Quota is one allowance that a call draws on. Its Key is the same on every
-// replica, and survives a rename. Its Limit is the one configured at present.
-type Quota = throttle.Quota
+// A Quota is one allowance that a call draws on.
+type Quota struct {
+	// Key names what is limited, a client or a tool of one tenant. It is the same
+	// on every replica, and survives a rename.
+	Key string
+	// Limit is the one configured at present.
+	Limit clientapp.RateLimit
+}
 
 // limiterTimeout bounds the wait for a host's limiter.
 const limiterTimeout = 3 * time.Second
 
-func limiterOrLocal(shared Limiter) Limiter {
+func limiterOrLocal(shared Limiter) throttle.Limiter {
 	if shared == nil {
 		return &throttle.Local{}
 	}
 	return timedLimiter{shared}
 }
 
-type timedLimiter struct{ Limiter }
+type timedLimiter struct{ shared Limiter }
 
-func (l timedLimiter) Take(ctx context.Context, quotas []Quota) (time.Duration, error) {
+func (l timedLimiter) Take(ctx context.Context, quotas []throttle.Quota) (time.Duration, error) {
 	ctx, cancel := context.WithTimeout(ctx, limiterTimeout)
 	defer cancel()
-	return l.Limiter.Take(ctx, quotas)
+	asked := make([]Quota, len(quotas))
+	for i, q := range quotas {
+		asked[i] = Quota(q)
+	}
+	return l.shared.Take(ctx, asked)
 }

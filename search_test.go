@@ -47,8 +47,8 @@ func (c client) finds(query string) (names []string) {
 
 type rankerFunc func(tools []*discovery.Document) ([]string, error)
 
-func (f rankerFunc) Rank(_ context.Context, _ string, tools []*discovery.Document, _ int) ([]string, error) {
-	return f(tools)
+func (f rankerFunc) Rank(_ context.Context, q discovery.Query) ([]string, error) {
+	return f(q.Tools)
 }
 
 func TestASearchToolIsFoundDescribedAndCalledButNotListed(t *testing.T) {

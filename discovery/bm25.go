@@ -28,10 +28,10 @@ const (
 )
 
 // Rank implements [Ranker]. It fails only if ctx is done.
-func (BM25) Rank(ctx context.Context, query string, tools []*Document, limit int) ([]string, error) {
-	c := newCollection(tools)
-	scores, asked := make([]float64, len(tools)), map[string]float64{}
-	for _, concept := range parse(query) {
+func (BM25) Rank(ctx context.Context, q Query) ([]string, error) {
+	c := newCollection(q.Tools)
+	scores, asked := make([]float64, len(q.Tools)), map[string]float64{}
+	for _, concept := range parse(q.Text) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
@@ -50,11 +50,14 @@ func (BM25) Rank(ctx context.Context, query string, tools []*Document, limit int
 		}
 	}
 	slices.SortFunc(order, func(a, b int) int {
-		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(tools[a].Name, tools[b].Name))
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), cmp.Compare(q.Tools[a].Name, q.Tools[b].Name))
 	})
-	names := make([]string, max(0, min(limit, len(order))))
+	if q.Limit > 0 {
+		order = order[:min(q.Limit, len(order))]
+	}
+	names := make([]string, len(order))
 	for i := range names {
-		names[i] = tools[order[i]].Name
+		names[i] = q.Tools[order[i]].Name
 	}
 	return names, nil
 }

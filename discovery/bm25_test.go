@@ -45,7 +45,7 @@ func TestBM25PutsTheRightToolFirst(t *testing.T) {
 		"予約":                      "op4",
 		"deleteBookCover":         "deleteBookCover",
 	} {
-		names, err := discovery.BM25{}.Rank(t.Context(), query, tools, 1)
+		names, err := discovery.BM25{}.Rank(t.Context(), discovery.Query{Text: query, Tools: tools, Limit: 1})
 		require.NoError(t, err)
 		assert.Equal(t, []string{want}, names, query)
 	}
@@ -53,22 +53,22 @@ func TestBM25PutsTheRightToolFirst(t *testing.T) {
 
 func TestBM25LeavesOutWhatDoesNotMatch(t *testing.T) {
 	for _, query := range []string{"", "the of", "zebra", "\xff\x00 ?"} {
-		names, err := discovery.BM25{}.Rank(t.Context(), query, append(library(), &discovery.Document{}), 5)
+		names, err := discovery.BM25{}.Rank(t.Context(), discovery.Query{Text: query, Tools: append(library(), &discovery.Document{}), Limit: 5})
 		require.NoError(t, err)
 		assert.Empty(t, names, query)
 	}
-	names, err := discovery.BM25{}.Rank(t.Context(), "book", nil, 5)
+	names, err := discovery.BM25{}.Rank(t.Context(), discovery.Query{Text: "book", Limit: 5})
 	require.NoError(t, err)
 	assert.Empty(t, names)
 }
 
 func TestBM25DoesNotDependOnTheOrderOfTheTools(t *testing.T) {
 	tools := library()
-	want, err := discovery.BM25{}.Rank(t.Context(), "erase a book", tools, 10)
+	want, err := discovery.BM25{}.Rank(t.Context(), discovery.Query{Text: "erase a book", Tools: tools, Limit: 10})
 	require.NoError(t, err)
 	require.Len(t, want, 5)
 	slices.Reverse(tools)
-	got, err := discovery.BM25{}.Rank(t.Context(), "erase a book", tools, 10)
+	got, err := discovery.BM25{}.Rank(t.Context(), discovery.Query{Text: "erase a book", Tools: tools, Limit: 10})
 	require.NoError(t, err)
 	assert.Equal(t, want, got)
 }
@@ -76,7 +76,7 @@ func TestBM25DoesNotDependOnTheOrderOfTheTools(t *testing.T) {
 func TestBM25StopsWhenItsContextEnds(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	_, err := discovery.BM25{}.Rank(ctx, "book", library(), 5)
+	_, err := discovery.BM25{}.Rank(ctx, discovery.Query{Text: "book", Tools: library(), Limit: 5})
 	assert.ErrorIs(t, err, context.Canceled)
 }
 
@@ -95,7 +95,17 @@ func BenchmarkBM25(b *testing.B) {
 		tools = append(tools, &discovery.Document{Name: fmt.Sprintf("deleteBook%d", i), Description: "Removes a book from its shelf."})
 	}
 	for b.Loop() {
-		_, err := discovery.BM25{}.Rank(b.Context(), "get rid of an old book on my shelf", tools, 10)
+		_, err := discovery.BM25{}.Rank(b.Context(), discovery.Query{Text: "get rid of an old book on my shelf", Tools: tools, Limit: 10})
 		require.NoError(b, err)
 	}
+}
+
+func TestARankingWithNoLimitHoldsEveryMatch(t *testing.T) {
+	tools := library()
+	want, err := discovery.BM25{}.Rank(t.Context(), discovery.Query{Text: "book", Tools: tools, Limit: len(tools)})
+	require.NoError(t, err)
+	require.Greater(t, len(want), 1)
+	got, err := discovery.BM25{}.Rank(t.Context(), discovery.Query{Text: "book", Tools: tools})
+	require.NoError(t, err)
+	assert.Equal(t, want, got)
 }

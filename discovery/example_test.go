@@ -33,7 +33,7 @@ func ExampleBM25() {
 		{Name: "updateCustomer", Fields: []string{"email", "postal_code"}},
 	}
 	for _, query := range []string{"get rid of an order", "fix a wrong postal code"} {
-		names, err := discovery.BM25{}.Rank(context.Background(), query, tools, 1)
+		names, err := discovery.BM25{}.Rank(context.Background(), discovery.Query{Text: query, Tools: tools, Limit: 1})
 		if err != nil {
 			log.Fatal(err)
 		}

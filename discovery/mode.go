@@ -6,7 +6,7 @@
 // client repeats the digest in each call, where [TakeDigest] finds it. That
 // proves, with no session, that the client has read the current schema.
 //
-// A [Search] tool is not listed at all. Its client gets [MetaTools] in its place,
+// A [Search] tool is not listed at all. Its client gets meta-tools in its place,
 // and finds it by a query, which a [Ranker] such as [BM25] answers.
 package discovery
 

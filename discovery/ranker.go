@@ -7,13 +7,22 @@ import (
 
 // A Ranker answers search_tools. It must be safe for concurrent use.
 type Ranker interface {
-	// Rank returns the names of up to limit of the tools, the best for the query
-	// first. The tools are exactly those that the caller may use. An error, a
-	// panic or the name of any other tool fails the search.
+	// Rank returns the names of up to q.Limit of q.Tools, the best first. An
+	// error, a panic or the name of any other tool fails the search.
 	//
 	// It must not change a Document. A gateway passes the same pointer for as long
 	// as a tool stays the same, so work such as an embedding can be kept by it.
-	Rank(ctx context.Context, query string, tools []*Document, limit int) ([]string, error)
+	Rank(ctx context.Context, q Query) ([]string, error)
+}
+
+// A Query is one search.
+type Query struct {
+	// Text is the client's own words.
+	Text string
+	// Tools are exactly those that the caller may use.
+	Tools []*Document
+	// Limit is the most names to return. Zero means no limit.
+	Limit int
 }
 
 // A Document is what a search knows of one tool. It keeps its own index from

@@ -35,11 +35,6 @@ func (a *Admin) WithConditions(engine access.Engine) *Admin {
 	return &Admin{scope: scope}
 }
 
-// Tenants returns the tenants in the actor's scope, in order.
-func Tenants(ctx context.Context, st store.Store, actor access.Actor) ([]string, error) {
-	return txn.Tenants(ctx, st, actor, access.Viewer)
-}
-
 // Toolsets returns the tenant's toolsets. Saving one registers its tools.
 func (a *Admin) Toolsets() Collection[Toolset] { return Collection[Toolset]{a.scope, toolsets()} }
 

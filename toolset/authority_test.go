@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/admintest"
+	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -195,7 +196,7 @@ func TestATenantExistsFromItsFirstWrite(t *testing.T) {
 	w := admintest.New(t)
 	global := access.Actor{Name: "g", Tenant: access.All, Roles: []access.Role{access.Admin}}
 	tenants := func(a access.Actor) []string {
-		names, err := toolset.Tenants(t.Context(), w.Store, a)
+		names, err := txn.Tenants(t.Context(), w.Store, a, access.Viewer)
 		require.NoError(t, err)
 		return names
 	}
@@ -206,7 +207,7 @@ func TestATenantExistsFromItsFirstWrite(t *testing.T) {
 	admintest.Put(t, policies, access.Policy{Name: "p"})
 	assert.Equal(t, []string{"acme", "globex"}, tenants(global))
 	assert.Equal(t, []string{"acme"}, tenants(admintest.Actor(access.Viewer)))
-	assert.ErrorIs(t, admintest.Err(toolset.Tenants(t.Context(), w.Store, access.Actor{})), problem.ErrForbidden)
+	assert.ErrorIs(t, admintest.Err(txn.Tenants(t.Context(), w.Store, access.Actor{}, access.Viewer)), problem.ErrForbidden)
 
 	for _, illegal := range []string{"", access.All, "Acme", "a--b"} {
 		err := admintest.Err(toolset.NewAdmin(w.Store, global, illegal).Policies().Put(t.Context(), access.Policy{Name: "p"}))

@@ -6,18 +6,15 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/metatool"
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// TooManyTools warns that a client would be listed more than [MaxListed] tools,
-// by all of its toolsets and exposures together.
-const TooManyTools WarningKind = "too-many-tools"
-
-// MaxListed is the most tools that many models and clients accept.
-const MaxListed = 128
+// maxListed is the most tools that many models and clients accept.
+const maxListed = 128
 
 // A census counts tools by their discovery mode.
 type census map[discovery.Mode]int
@@ -46,8 +43,8 @@ func crowding(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	var warnings []Warning
 	for _, a := range o.Value.Clients {
 		tools := byClient[a.Client]
-		listed := tools.listed() + len(discovery.MetaTools(slices.Collect(maps.Keys(tools))...))
-		if listed <= MaxListed {
+		listed := tools.listed() + len(metatool.For(slices.Collect(maps.Keys(tools))...))
+		if listed <= maxListed {
 			continue
 		}
 		client, err := clients().Get(tx, a.Client)
@@ -57,7 +54,7 @@ func crowding(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 		if active := client.Value.Active; active != nil && *active {
 			warnings = append(warnings, Warning{Kind: TooManyTools, Message: fmt.Sprintf(
 				"Client %q would see up to %d tools, %d of them from this toolset, and many models accept no more than %d. "+
-					"Include fewer, or put some in search mode.", client.Name, listed, share, MaxListed)})
+					"Include fewer, or put some in search mode.", client.Name, listed, share, maxListed)})
 		}
 	}
 	return warnings, nil

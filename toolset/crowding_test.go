@@ -18,7 +18,7 @@ import (
 // nearlyCrowded gives the client "desk" 126 tools, in the toolset "big".
 func nearlyCrowded(t *testing.T) *admintest.Tenant {
 	w := admintest.New(t)
-	operations := make([]string, toolset.MaxListed-2)
+	operations := make([]string, 128-2)
 	for i := range operations {
 		operations[i] = fmt.Sprintf("op%d GET /things/%[1]d", i)
 	}

@@ -131,7 +131,7 @@ func checkLimits(tx *txn.Tx, d *txn.Draft[Toolset], b Binding, m mapping.Mapping
 	was := d.Previous.Value.binding(b.Mapping)
 	isNew := was.Mapping == "" || d.Previous.Name != d.Name
 	if isNew {
-		d.Problems.Add(at+".mapping", m.Permits(d.Name))
+		d.Problems.Add(at+".mapping", publish.MayUse(d.Name, m))
 	}
 	if isNew || was.Auth != b.Auth || was.Target != b.Target {
 		return roster.CheckProfile(tx, b.Auth, d.Name, b.Target, at+".auth", &d.Problems)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -48,6 +49,9 @@ const (
 	// a mapping or an auth profile, because something they need was deleted, or
 	// because a policy's condition reads an argument that they no longer have.
 	Blocked WarningKind = "blocked"
+	// TooManyTools: all of a client's toolsets and exposures together would list
+	// more than 128 tools, which is the most that many models and clients accept.
+	TooManyTools WarningKind = "too-many-tools"
 )
 
 // warningsOf returns the warnings of a stored toolset.
@@ -103,7 +107,7 @@ func (w *warner) binding(b Binding, rows map[roster.Origin]roster.Tool) error {
 		message := fmt.Sprintf("No endpoint of mapping %q is included, so it gives the toolset no tools.", m.Name)
 		w.warnings = append(w.warnings, Warning{Kind: NoEndpoints, Message: message})
 	}
-	published, barred := byKey(m.Value), m.Value.Permits(w.toolset.Name)
+	published, barred := byKey(m.Value), publish.MayUse(w.toolset.Name, m.Value)
 	for _, key := range b.Include {
 		row, e := rows[roster.Origin{Mapping: b.Mapping, Endpoint: key}], EndpointRef{Mapping: m.Name, Key: key}
 		switch listing, exists := published[key]; {

@@ -102,7 +102,7 @@ func TestAManifestsConditionAdmits40LitresAndNot41(t *testing.T) {
 	assert.JSONEq(t, `{"readings": [{"moisture": "31"}]}`, bed)
 
 	a.grower.results("glasshouse-water", `{"litres": 40}`)
-	assert.Contains(t, a.grower.refusal("glasshouse-water", `{"litres": 41}`), access.DefaultMessage)
+	assert.Contains(t, a.grower.refusal("glasshouse-water", `{"litres": 41}`), access.Policy{}.RefusalMessage())
 	assert.Equal(t, `POST /r4/beds/7/sample?site=east&units=metric {"probe":{"dpt_cm":"15"}}
 POST /r4/waterings {"litres":40}
 `, a.received.String())
@@ -130,7 +130,7 @@ func TestAnOrdinaryClientSearchesDescribesAndCalls(t *testing.T) {
 	require.Equal(t, []string{"litres"}, a.describe(found[0].Name).Required)
 
 	a.grower.results("call_tool", `{"name": "glasshouse-water", "arguments": {"litres": 40}}`)
-	assert.Contains(t, a.grower.refusal("call_tool", `{"name": "glasshouse-water", "arguments": {"litres": 41}}`), access.DefaultMessage)
+	assert.Contains(t, a.grower.refusal("call_tool", `{"name": "glasshouse-water", "arguments": {"litres": 41}}`), access.Policy{}.RefusalMessage())
 	assert.Equal(t, "POST /r4/waterings {\"litres\":40}\n", a.received.String())
 	assert.Equal(t, []payloadlog.Outcome{"denied", "ok"}, a.outcomes("glasshouse-water", 2))
 }

@@ -17,8 +17,6 @@ import (
 	"time"
 
 	"github.com/jackc/pgx/v5"
-
-	"github.com/mcpgov/mcpgov/store/memory"
 )
 
 // A bench is one run of the command.
@@ -187,7 +185,8 @@ func dropSchema(name string) error {
 func (p *process) checkRecords() error {
 	want := int(p.calls.Load())
 	if p.SQLite == "" && p.Schema == "" {
-		want = min(want, memory.MaxAuditRecords)
+		const keptInMemory = 50_000
+		want = min(want, keptInMemory)
 	}
 	got, err := ask[int](p, "Records", struct{}{})
 	if err == nil && got != want {

@@ -13,33 +13,33 @@ import (
 // conditions are the compiled policies of a snapshot that have a condition.
 type conditions struct {
 	// rules compile on first use, once for each version of a policy.
-	rules map[*txn.Object[access.Policy]]func() (*access.Rule, error)
+	rules map[*txn.Object[access.Policy]]func() (*access.CompiledPolicy, error)
 	// fits holds, by pairing, the error of holding a rule against a tool's arguments.
 	fits *sync.Map
 }
 
 type pairing struct {
 	tool *Tool
-	rule *access.Rule
+	rule *access.CompiledPolicy
 }
 
 // compileConditions returns the conditions of the snapshot's policies, reusing
 // the rules of its present ones.
 func (s *Snapshot) compileConditions() conditions {
-	next := conditions{rules: map[*txn.Object[access.Policy]]func() (*access.Rule, error){}, fits: new(sync.Map)}
+	next := conditions{rules: map[*txn.Object[access.Policy]]func() (*access.CompiledPolicy, error){}, fits: new(sync.Map)}
 	engine := s.tenant.catalog.Conditions
 	for _, policy := range s.policies {
 		if rule := s.conditions.rules[policy]; rule != nil {
 			next.rules[policy] = rule
 		} else if policy.Value.When != "" {
-			next.rules[policy] = sync.OnceValues(func() (*access.Rule, error) { return policy.Value.Compile(engine) })
+			next.rules[policy] = sync.OnceValues(func() (*access.CompiledPolicy, error) { return policy.Value.Compile(engine) })
 		}
 	}
 	return next
 }
 
 // rule returns a policy that has a condition, compiled and fit for the tool.
-func (s *Snapshot) rule(policy *txn.Object[access.Policy], t *Tool) (*access.Rule, error) {
+func (s *Snapshot) rule(policy *txn.Object[access.Policy], t *Tool) (*access.CompiledPolicy, error) {
 	rule, err := s.conditions.rules[policy]()
 	if err != nil {
 		return nil, fmt.Errorf("the condition of policy %q cannot be evaluated: %w", policy.Name, err)
@@ -72,7 +72,7 @@ func (v *View) meetsCondition(policy *txn.Object[access.Policy], t *Tool) error 
 
 // Admit returns nil if the tool's policies allow a call that [View.Decide] has
 // passed, given its validated arguments under their exposed names. An
-// [*access.Refusal] carries the message for the caller.
+// [*access.ConditionError] carries the message for the caller.
 func (v *View) Admit(ctx context.Context, t *Tool, arguments json.RawMessage) error {
 	for _, id := range t.policies {
 		if id == "" {

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/metatool"
 )
 
 // Tokens returns what the tool adds to a list.
@@ -17,7 +18,7 @@ func (l Listing) Tokens(t discovery.Tokenizer) (int, error) {
 
 // MetaTokens returns what the meta-tools add to a list of tools that have the modes.
 func MetaTokens(t discovery.Tokenizer, modes ...discovery.Mode) (tokens int) {
-	for _, meta := range discovery.MetaTools(modes...) {
+	for _, meta := range metatool.For(modes...) {
 		tokens += t.Count(meta.Entry)
 	}
 	return tokens

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/downstream"
+	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry"
@@ -146,7 +147,7 @@ func (t *Tool) compileEndpoint() error {
 	if i < 0 || endpoint == nil {
 		return errIncomplete
 	}
-	if err := t.mapping.Value.Permits(set.Name); err != nil {
+	if err := publish.MayUse(set.Name, t.mapping.Value.Mapping); err != nil {
 		return err
 	}
 	if endpoint.SOAP != nil {
@@ -163,7 +164,7 @@ func (t *Tool) compileEndpoint() error {
 		ContentType: rules.ContentType, Correlation: set.Correlation,
 	}
 	if t.profile != nil {
-		if err := t.profile.Value.Permits(set.Name, row.Target); err != nil {
+		if err := publish.MaySend(set.Name, t.profile.Value, row.Target); err != nil {
 			return err
 		}
 		route.Auth = &t.profile.Value

@@ -53,7 +53,7 @@ func refusal(decision error) *failure {
 // caller can see the tool, and so is told.
 func inadmissible(decision error) *failure {
 	f := &failure{outcome: payloadlog.OutcomeDenied, reason: decision.Error(), Message: "A policy does not allow this call."}
-	if refused, ok := errors.AsType[*access.Refusal](decision); ok {
+	if refused, ok := errors.AsType[*access.ConditionError](decision); ok {
 		f.Message = cmp.Or(refused.Message, f.Message)
 	}
 	return f

@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/metatool"
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -22,7 +23,7 @@ const gatewaySource = "tool catalog"
 // metaValidators holds the validator of each meta-tool, by name.
 var metaValidators = sync.OnceValues(func() (map[string]*shape.Validator, error) {
 	validators := map[string]*shape.Validator{}
-	for _, meta := range discovery.MetaTools(discovery.Search) {
+	for _, meta := range metatool.For(discovery.Search) {
 		s, err := shape.NewLibrary(nil).Compile(mapping.Endpoint{Input: meta.InputSchema}, mapping.Rules{}, nil)
 		if err != nil {
 			return nil, err
@@ -40,7 +41,7 @@ func offers(view *catalog.View, name string) bool {
 		return false
 	}
 	for _, compiled := range view.Tools() {
-		if slices.ContainsFunc(discovery.MetaTools(compiled.Discovery), func(m discovery.MetaTool) bool { return m.Name == name }) {
+		if slices.ContainsFunc(metatool.For(compiled.Discovery), func(m metatool.Tool) bool { return m.Name == name }) {
 			return true
 		}
 	}

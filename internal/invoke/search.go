@@ -39,7 +39,7 @@ func (c *call) search(ctx context.Context) (mcpfront.Result, *failure) {
 		unmatched[tool.Name()] = cmp.Or(compiled.Description, compiled.Title)
 	}
 	// One more than is asked for tells whether the results are complete.
-	names, err := c.Ranker.Rank(ctx, arguments.Query, documents, arguments.Limit+1)
+	names, err := c.Ranker.Rank(ctx, discovery.Query{Text: arguments.Query, Tools: documents, Limit: arguments.Limit + 1})
 	if err != nil {
 		return mcpfront.Result{}, internalFailure(fmt.Errorf("the ranker failed: %w", err))
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/metatool"
 	"github.com/mcpgov/mcpgov/prompt"
 )
 
@@ -60,7 +61,7 @@ func (s Session) Tools() []mcpfront.Tool {
 		}
 		tools = append(tools, mcpfront.Tool{Name: tool.Name(), JSON: entry})
 	}
-	for _, meta := range discovery.MetaTools(modes...) {
+	for _, meta := range metatool.For(modes...) {
 		tools = append(tools, mcpfront.Tool{Name: meta.Name, JSON: meta.Entry})
 	}
 	return tools

@@ -56,7 +56,7 @@ func Supplied(e *mapping.Endpoint, auth *mapping.AuthProfile, policy correlation
 		for _, p := range e.REST.Parameters {
 			correlates := p.In == mapping.InHeader &&
 				slices.ContainsFunc(headers, func(name string) bool { return strings.EqualFold(name, p.Name) })
-			if correlates || auth != nil && auth.Sets(p) {
+			if correlates || auth != nil && fills(auth, p) {
 				arguments = append(arguments, p.Argument)
 			}
 		}
@@ -75,4 +75,11 @@ func SOAPHeader(e *mapping.Endpoint, path string) (argument string, below []stri
 		}
 	}
 	return "", nil, false
+}
+
+// fills reports whether the profile sets the parameter, which then is no argument.
+func fills(auth *mapping.AuthProfile, p mapping.Parameter) bool {
+	return p.In == mapping.InHeader && strings.EqualFold(p.Name, auth.Header) ||
+		p.In == mapping.InQuery && p.Name == auth.Query ||
+		p.In == mapping.InCookie && p.Name == auth.Cookie
 }

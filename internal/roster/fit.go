@@ -30,7 +30,7 @@ type Misfit struct {
 // compiled, so it must not outlive a change to a policy or an API.
 type Fitter struct {
 	tx        *txn.Tx
-	rules     map[string]*access.Rule
+	rules     map[string]*access.CompiledPolicy
 	libraries map[string]*publish.Library
 	// exposing are the signatures being saved, which replace the stored ones.
 	exposing Signatures
@@ -38,7 +38,7 @@ type Fitter struct {
 
 // NewFitter returns a Fitter for the transaction.
 func NewFitter(tx *txn.Tx) *Fitter {
-	return &Fitter{tx: tx, rules: map[string]*access.Rule{}, libraries: map[string]*publish.Library{}}
+	return &Fitter{tx: tx, rules: map[string]*access.CompiledPolicy{}, libraries: map[string]*publish.Library{}}
 }
 
 // Misfits returns what keeps a policy's condition from being evaluated for a tool.

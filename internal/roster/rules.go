@@ -3,6 +3,7 @@ package roster
 import (
 	"errors"
 
+	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -76,7 +77,7 @@ func CheckProfile(tx *txn.Tx, profileID, toolset, targetID, path string, problem
 		return nil
 	}
 	if err == nil {
-		problems.Add(path, profile.Value.Permits(toolset, targetID))
+		problems.Add(path, publish.MaySend(toolset, profile.Value, targetID))
 	}
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/backstage"
 	"github.com/mcpgov/mcpgov/internal/catalog"
 )
 
@@ -21,7 +22,7 @@ type CostChange struct {
 
 // countCosts adds the changes in cost to the result.
 func (r *run) countCosts(ctx context.Context, before, after *survey) error {
-	tokenizer, now := r.gw.Tokenizer(), r.result.renames()
+	tokenizer, now := backstage.Of(r.gw).Tokenizer, r.result.renames()
 	r.result.Tokenizer, r.result.Costs = tokenizer.Name(), []CostChange{}
 	_, r.result.Estimated = tokenizer.(discovery.Estimate)
 

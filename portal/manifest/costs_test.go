@@ -65,7 +65,7 @@ func TestAPlanGivesNoCostThatStays(t *testing.T) {
 
 func TestAPlanWarnsOfTooManyToolsUntilTheyAreSearched(t *testing.T) {
 	var paths strings.Builder
-	for i := range toolset.MaxListed {
+	for i := range 128 {
 		fmt.Fprintf(&paths, "  /things/%d: {get: {}}\n", i)
 	}
 	edits := []string{"paths:\n", "paths:\n" + paths.String(), "[readPatron, renew]", `["*"]`}

@@ -106,7 +106,7 @@ func (s *survey) addTools(ctx context.Context, admin *toolset.Admin, t toolset.T
 	for _, l := range listed {
 		m, target := s.mappings[l.Mapping], s.targets[bindingOf(t, l.Mapping).Target]
 		profile := s.profiles[l.Auth]
-		if m.Permits(t.Name) != nil || l.Policy == txn.Deleted || l.Auth != "" && profile.Permits(t.Name, target.Name) != nil {
+		if publish.MayUse(t.Name, m) != nil || l.Policy == txn.Deleted || l.Auth != "" && publish.MaySend(t.Name, profile, target.Name) != nil {
 			continue // It is denied to everyone.
 		}
 		library, err := s.library(ctx, admin, m)

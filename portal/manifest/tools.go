@@ -82,7 +82,7 @@ func toolChange(was, is tool) Change {
 	for _, p := range is.policies {
 		i := slices.IndexFunc(was.policies, func(o access.Policy) bool { return condition(o) == condition(p) })
 		if condition(p) != "" && i >= 0 && was.policies[i].Message != p.Message {
-			c.notef("a refused call is now told %q", cmp.Or(p.Message, access.DefaultMessage))
+			c.notef("a refused call is now told %q", p.RefusalMessage())
 		}
 	}
 	if was.shapedLike(is) {

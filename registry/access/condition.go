@@ -62,20 +62,20 @@ type Tool struct {
 // ErrNoEngine refuses a policy that has a condition, where nothing can evaluate it.
 var ErrNoEngine = errors.New("conditions are not enabled here; the host enables them by setting Options.Conditions to celrule.New()")
 
-// A Rule is a policy with its condition compiled. It decides in two steps:
-// [Rule.Check] says whether the caller may use the tool at all, and [Rule.Admit]
-// whether with these arguments. It is safe for concurrent use.
-type Rule struct {
+// A CompiledPolicy decides in two steps: [CompiledPolicy.Check] says whether the
+// caller may use the tool at all, and [CompiledPolicy.Admit] whether with these
+// arguments. It is safe for concurrent use.
+type CompiledPolicy struct {
 	policy Policy
 	// condition is nil if the policy has none.
 	condition Condition
 	reads     []ArgumentPath
 }
 
-// Compile returns the policy as a rule. The engine may be nil if When is empty.
-func (p Policy) Compile(engine Engine) (*Rule, error) {
+// Compile readies the policy to decide. The engine may be nil if When is empty.
+func (p Policy) Compile(engine Engine) (*CompiledPolicy, error) {
 	if p.When == "" {
-		return &Rule{policy: p}, nil
+		return &CompiledPolicy{policy: p}, nil
 	}
 	if engine == nil {
 		return nil, ErrNoEngine
@@ -84,49 +84,52 @@ func (p Policy) Compile(engine Engine) (*Rule, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Rule{policy: p, condition: condition, reads: condition.Reads()}, nil
+	return &CompiledPolicy{policy: p, condition: condition, reads: condition.Reads()}, nil
 }
 
 // Reads returns the paths of the arguments that the condition reads, which must
 // not be changed.
-func (r *Rule) Reads() []ArgumentPath { return r.reads }
+func (c *CompiledPolicy) Reads() []ArgumentPath { return c.reads }
 
 // Check returns nil if the caller meets the policy's requirements, and its
 // condition too unless that reads arguments. The reason is for operators.
-func (r *Rule) Check(ctx context.Context, caller Caller, tool Tool) error {
-	if err := r.policy.checkClaims(caller.Claims); err != nil || r.condition == nil || len(r.reads) > 0 {
+func (c *CompiledPolicy) Check(ctx context.Context, caller Caller, tool Tool) error {
+	if err := c.policy.checkClaims(caller.Claims); err != nil || c.condition == nil || len(c.reads) > 0 {
 		return err
 	}
-	return r.evaluate(ctx, Call{Caller: caller, Tool: tool})
+	return c.evaluate(ctx, Call{Caller: caller, Tool: tool})
 }
 
-// Admit completes [Rule.Check] for one call. It returns a [*Refusal] if the
+// Admit completes [CompiledPolicy.Check] for one call. It returns a [*ConditionError] if the
 // condition reads arguments, and is false or cannot be evaluated.
-func (r *Rule) Admit(ctx context.Context, call Call) error {
-	if len(r.reads) == 0 {
+func (c *CompiledPolicy) Admit(ctx context.Context, call Call) error {
+	if len(c.reads) == 0 {
 		return nil
 	}
-	if err := r.evaluate(ctx, call); err != nil {
-		return &Refusal{Policy: r.policy.Name, Message: cmp.Or(r.policy.Message, DefaultMessage), Reason: err}
+	if err := c.evaluate(ctx, call); err != nil {
+		return &ConditionError{Policy: c.policy.Name, Message: c.policy.RefusalMessage(), Reason: err}
 	}
 	return nil
 }
 
-func (r *Rule) evaluate(ctx context.Context, call Call) error {
-	switch holds, err := r.condition.Holds(ctx, call); {
+func (c *CompiledPolicy) evaluate(ctx context.Context, call Call) error {
+	switch holds, err := c.condition.Holds(ctx, call); {
 	case err != nil:
-		return fmt.Errorf("the condition of policy %q cannot be evaluated: %w", r.policy.Name, err)
+		return fmt.Errorf("the condition of policy %q cannot be evaluated: %w", c.policy.Name, err)
 	case !holds:
-		return fmt.Errorf("the condition of policy %q is not met", r.policy.Name)
+		return fmt.Errorf("the condition of policy %q is not met", c.policy.Name)
 	}
 	return nil
 }
 
-// DefaultMessage is what a refused caller is told if the policy has no Message.
-const DefaultMessage = "A policy does not allow this call with these arguments."
+// RefusalMessage returns what a caller is told when the condition refuses its
+// arguments: Message, or else a sentence that gives nothing away.
+func (p Policy) RefusalMessage() string {
+	return cmp.Or(p.Message, "A policy does not allow this call with these arguments.")
+}
 
-// A Refusal is a policy's answer to a call whose arguments it does not allow.
-type Refusal struct {
+// A ConditionError is a policy's answer to a call whose arguments it does not allow.
+type ConditionError struct {
 	// Policy names the policy. It is for operators.
 	Policy string
 	// Message is all that the caller may be told.
@@ -135,5 +138,5 @@ type Refusal struct {
 	Reason error
 }
 
-func (r *Refusal) Error() string { return r.Reason.Error() }
-func (r *Refusal) Unwrap() error { return r.Reason }
+func (e *ConditionError) Error() string { return e.Reason.Error() }
+func (e *ConditionError) Unwrap() error { return e.Reason }

@@ -27,7 +27,7 @@ type Policy struct {
 	// any other hides the tool as the requirements above do.
 	When string `json:"when,omitempty"`
 	// Message is what the caller is told when a condition on arguments refuses a
-	// call. The default is [DefaultMessage].
+	// call. See [Policy.RefusalMessage].
 	Message string `json:"message,omitempty"`
 
 	// Version is set by the store. Saving with one that is no longer current

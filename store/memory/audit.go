@@ -10,11 +10,9 @@ import (
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
 
-// A Store holds at most this many audit records, with at most this much text in
-// them, over all tenants. Past either bound it drops those appended first.
 const (
-	MaxAuditRecords = 50_000
-	MaxAuditBytes   = 64 << 20
+	maxAuditRecords = 50_000
+	maxAuditBytes   = 64 << 20
 )
 
 type auditLog struct {
@@ -45,7 +43,7 @@ func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
 		l.records = append(l.records, new(clone(r)))
 		l.bytes += size(&r)
 	}
-	for len(l.records) > MaxAuditRecords || l.bytes > MaxAuditBytes {
+	for len(l.records) > maxAuditRecords || l.bytes > maxAuditBytes {
 		l.forget(l.records[0])
 		l.records[0] = nil
 		l.records = l.records[1:]

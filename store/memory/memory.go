@@ -20,6 +20,9 @@ var (
 
 // A Store keeps documents and the latest audit records. Updates take turns,
 // whatever their tenant; reads never wait for them, nor hold them up.
+//
+// It holds at most 50,000 audit records, with at most 64 MiB of text in them, over
+// all tenants. Past either bound it drops those appended first.
 type Store struct {
 	writer  chan struct{} // a lock that a context can stop waiting for
 	tenants sync.Map      // tenant name → its latest *snapshot

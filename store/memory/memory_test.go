@@ -59,8 +59,8 @@ func TestTheOldestAuditRecordsAreDroppedAtEitherBound(t *testing.T) {
 		fit     int
 		payload *payloadlog.Payload
 	}{
-		"count": {memory.MaxAuditRecords, nil},
-		"bytes": {memory.MaxAuditBytes >> 20, &payloadlog.Payload{Text: strings.Repeat("x", 1<<20)}},
+		"count": {50_000, nil},
+		"bytes": {64, &payloadlog.Payload{Text: strings.Repeat("x", 1<<20)}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := memory.New()

@@ -1,11 +1,5 @@
 package mapping
 
-import (
-	"fmt"
-	"slices"
-	"strings"
-)
-
 // An AuthType is a way of presenting a credential.
 type AuthType string
 
@@ -69,28 +63,4 @@ type TLS struct {
 	Key         string `json:"key,omitempty"`
 	// CA, if set, holds the only authorities that the target's certificate may come from.
 	CA string `json:"ca,omitempty"`
-}
-
-// Permits returns an error unless the named toolset may send the credential to the target.
-func (p AuthProfile) Permits(toolset, target string) error {
-	switch {
-	case !admits(p.Publishers, toolset):
-		return fmt.Errorf("auth profile %q is limited to other toolsets; an admin can add %q to its publishers", p.Name, toolset)
-	case !slices.Contains(p.Targets, target):
-		return fmt.Errorf("auth profile %q may not be sent to this target; an admin can add it to the profile's targets", p.Name)
-	}
-	return nil
-}
-
-// Sets reports whether the profile fills the parameter, which then is no argument.
-func (p AuthProfile) Sets(param Parameter) bool {
-	switch param.In {
-	case InHeader:
-		return strings.EqualFold(param.Name, p.Header)
-	case InQuery:
-		return param.Name == p.Query
-	case InCookie:
-		return param.Name == p.Cookie
-	}
-	return false
 }

@@ -82,18 +82,6 @@ func (m Mapping) Validate() error {
 	return problems.Err()
 }
 
-// Permits returns an error unless the named toolset may use the mapping.
-func (m Mapping) Permits(toolset string) error {
-	if !admits(m.Publishers, toolset) {
-		return fmt.Errorf("mapping %q is limited to other toolsets; an admin can add %q to its publishers", m.Name, toolset)
-	}
-	return nil
-}
-
-func admits(publishers []string, toolset string) bool {
-	return len(publishers) == 0 || slices.Contains(publishers, toolset)
-}
-
 func validPublishers(publishers []string) error {
 	var problems problem.List
 	for i, name := range publishers {

@@ -32,7 +32,7 @@ func policyCollection() collection[access.Policy] {
 				proseSetting("when", "Only when", &p.When).
 					hint(`A CEL expression over caller, tool and args, as in: args.amount <= 100 || "manager" in caller.roles`).
 					opens("Condition", "Optional. One that reads args refuses the call. Any other hides the tool, as the requirements do."),
-				proseSetting("message", "Message", &p.Message).example(access.DefaultMessage).
+				proseSetting("message", "Message", &p.Message).example(access.Policy{}.RefusalMessage()).
 					hint("What the model is told when its arguments are refused. Say what would be allowed."),
 			}, nil
 		},

@@ -70,7 +70,7 @@ func TestSearchModeEndsTheWarningOfTooManyTools(t *testing.T) {
 	f := newFixture(t)
 	var description strings.Builder
 	description.WriteString("openapi: 3.0.3\ninfo: {title: Wide, version: '1'}\npaths:\n")
-	for i := range toolset.MaxListed {
+	for i := range 128 {
 		fmt.Fprintf(&description, "  /r%d: {get: {responses: {'200': {description: ok}}}}\n", i)
 	}
 	must(f.admin("acme").Mappings().Put(t.Context(), mapping.Mapping{Name: "wide", API: must(openapi.Import([]byte(description.String())))}))

@@ -22,7 +22,7 @@ func Example() {
 
 	for _, arguments := range []string{`{"amount": 19.90}`, `{"amount": 501}`} {
 		err := rule.Admit(context.Background(), access.Call{Arguments: json.RawMessage(arguments)})
-		if refusal, refused := errors.AsType[*access.Refusal](err); refused {
+		if refusal, refused := errors.AsType[*access.ConditionError](err); refused {
 			fmt.Println(arguments, refusal.Message)
 		} else {
 			fmt.Println(arguments, "is allowed")
