@@ -5,7 +5,6 @@ import (
 	"database/sql"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
-	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/internal/auditsql"
 )
 
@@ -21,25 +20,17 @@ const maxDirectRecords = 24
 //
 // Its statements are closed with their databases.
 type direct struct {
-	revision *sql.Stmt
-	inserts  [maxDirectRecords]*sql.Stmt // for one record, for two, and so on
+	revisions revisionReader
+	inserts   [maxDirectRecords]*sql.Stmt // for one record, for two, and so on
 }
 
 func prepareDirect(ctx context.Context, revisions, appends *sql.DB) (*direct, error) {
 	var d direct
-	var err error
-	d.revision, err = prepare(ctx, revisions, selectRevision)
+	err := d.revisions.prepare(ctx, revisions)
 	for i := 0; i < len(d.inserts) && err == nil; i++ {
 		d.inserts[i], err = prepare(ctx, appends, auditsql.Insert(auditTable, i+1))
 	}
 	return &d, err
-}
-
-func (d *direct) readRevision(ctx context.Context, tenant string) (store.Revision, error) {
-	if err := ctx.Err(); err != nil {
-		return 0, err
-	}
-	return scanRevision(d.revision.QueryRow(tenant))
 }
 
 func (d *direct) append(ctx context.Context, records []payloadlog.Record) error {

@@ -57,7 +57,7 @@ func (s *Store) View(ctx context.Context, tenant string, fn func(store.ReadTx) e
 func (s *Store) Revision(ctx context.Context, tenant string) (revision store.Revision, err error) {
 	err = retry(ctx, func() error {
 		if s.direct != nil {
-			revision, err = s.direct.readRevision(ctx, tenant)
+			revision, err = s.direct.revisions.read(ctx, tenant)
 		} else {
 			revision, err = scanRevision(s.reads.prepared[selectRevision].QueryRowContext(ctx, tenant))
 		}

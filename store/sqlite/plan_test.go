@@ -33,6 +33,8 @@ func TestQueriesSeekRatherThanScanOrSort(t *testing.T) {
 		selectChanges:   "(tenant=? AND revision>?)",
 		deleteRecords:   "(tenant=? AND time_ns<?)",
 
+		selectRevisions(2): "(tenant=?)",
+
 		audit(payloadlog.Query{ExecutionID: "a"}):                            "(execution_id=? AND tenant=?)",
 		audit(payloadlog.Query{After: cursor.Position{}.String(), Limit: 1}): "(tenant=? AND (time_ns,execution_id)<(?,?))",
 	} {
