@@ -1,0 +1,62 @@
+package mcpgov_test
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"testing"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/stretchr/testify/assert"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func TestAnErrorBodyOfAnyFormatSpeaksInExposedNames(t *testing.T) {
+	f := newFixture(t)
+	f.capturePayloads()
+	f.setRules("get", customerRules())
+	for _, test := range []struct{ contentType, body, want string }{
+		{"application/problem+json", `{"errors":[{"pointer":"/orders/0/ord_no"}]}`, `{"errors":[{"pointer":"/orders/0/orderId"}]}`},
+		{"application/json", `{"current":{"orders":[{"ord_no":1}],"ssn":"hush"}}`, `{"current":{"orders":[{"orderId":1}]}}`},
+		{"application/json", `[{"cust_no":["unknown"]}]`, `[{"id":["unknown"]}]`},
+		{"application/json", `{"ssn":"hush","full_nm":"cut`, ``},
+		{"application/xml", `<error field="cust_no"><full_nm/></error>`, `<error field="id"><name/></error>`},
+		{"application/xml", `<error><ssn>hush</ssn></error>`, ``},
+		{"text/plain; charset=iso-8859-1", "cust_no \xe9chou\xe9", "id échoué"},
+		{"text/plain; charset=utf-16le", "c\x00u\x00s\x00t\x00_\x00n\x00o\x00", "id"},
+	} {
+		f.crm.reply(http.StatusUnprocessableEntity, test.body, "Content-Type", test.contentType)
+		told := f.fails("support-get", `{"id":"7"}`)
+		assert.Equal(t, test.want, told.Detail, test.body)
+		assert.NotRegexp(t, `cust_no|full_nm|ord_no|hush`, told.text+encoded(t, f.lastRecord()), test.body)
+	}
+}
+
+func TestASOAPErrorSpeaksInExposedNames(t *testing.T) {
+	f := soapFixture(t, nil)
+	for body, want := range map[string]string{
+		`<s:Fault><faultcode>s:Client</faultcode><faultstring>flt.txt_nm is too long</faultstring></s:Fault>`:               "filter.text is too long",
+		`<s:Fault><faultcode>s:Client</faultcode><detail><bad><inv_no>7</inv_no><iban>hush</iban></bad></detail></s:Fault>`: `"number"`,
+		`<b:FindInvoicesResponse><inv inv_no="7"><iban>hush</iban></inv></b:FindInvoicesResponse>`:                          `{"invoices":[{"number":7}]}`,
+	} {
+		f.replySOAP(http.StatusInternalServerError, body)
+		told := f.fails("billing-find", `{"customer":7}`)
+		assert.Contains(t, told.Detail, want)
+		assert.NotRegexp(t, `txt_nm|inv_no|iban|hush`, told.text+encoded(t, f.lastRecord()))
+	}
+}
+
+func TestAnUpstreamsErrorSpeaksInExposedNames(t *testing.T) {
+	w := newWikiFixture(t)
+	w.ruleFind(mapping.Rules{Request: map[string]mapping.Field{"id": {As: "page"}}, Response: map[string]mapping.Field{"author": {Hide: true}}})
+	const said = `{"error":"id is locked","author":"ana@example.com"}`
+
+	w.answer(mcp.NewToolResultError(said))
+	assert.JSONEq(t, `{"error":"page is locked"}`, w.fails("wiki-find", `{}`).Detail, "a tool's error")
+
+	w.mcp.AddTool(w.mcp.GetTool("find").Tool, func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return nil, errors.New(said)
+	})
+	assert.JSONEq(t, `{"error":"page is locked"}`, w.fails("wiki-find", `{}`).Detail, "a protocol error")
+}
