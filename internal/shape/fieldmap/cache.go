@@ -2,8 +2,10 @@ package fieldmap
 
 import (
 	"crypto/sha256"
+	"encoding/binary"
 	"fmt"
 	"slices"
+	"strconv"
 	"sync"
 	"weak"
 )
@@ -48,11 +50,11 @@ func (c *Cache) share(root *Level, context string) *Level {
 // digest sums up every rule at or below l. A level is known by the order in
 // which it is first reached, so equal graphs have equal digests.
 func (l *Level) digest(context string) digest {
-	text := fmt.Appendf(nil, "%q", context)
+	text := appendTexts(make([]byte, 0, 1024+len(context)), context)
 	numbers := map[*Level]int{nil: 0, l: 1}
 	for queue := []*Level{l}; len(queue) > 0; queue = queue[1:] {
 		level := queue[0]
-		text = fmt.Appendf(text, "\n%t %t %d", level.Only, level.scoped, len(level.Fields))
+		text = fmt.Appendf(text, "%t %t %t %d;", level.Only, level.scoped, level.Rest != nil, len(level.Fields))
 		for _, f := range append(slices.Clip(level.Fields), level.Rest) {
 			if f == nil {
 				continue
@@ -60,10 +62,28 @@ func (l *Level) digest(context string) digest {
 			if _, ok := numbers[f.Next]; !ok {
 				numbers[f.Next], queue = len(numbers), append(queue, f.Next)
 			}
-			flat := *f
-			flat.Claim, flat.Next = nil, nil
-			text = fmt.Appendf(text, " %#v %#v %d", flat, f.Claim, numbers[f.Next])
+			text = binary.AppendUvarint(f.appendRule(text), uint64(numbers[f.Next]))
 		}
 	}
 	return sha256.Sum256(text)
+}
+
+// appendRule appends everything about f but Next.
+func (f *Field) appendRule(text []byte) []byte {
+	var claim string
+	if f.Claim != nil {
+		claim = fmt.Sprintf("%#v", *f.Claim)
+	}
+	text = appendTexts(text, f.Source, f.Exposed, f.Description, string(f.Fixed), claim)
+	for _, flag := range [...]bool{f.Implied, f.scoping, f.probed} {
+		text = strconv.AppendBool(text, flag)
+	}
+	return append(text, byte(f.Fate), byte(f.probe))
+}
+
+func appendTexts(dst []byte, texts ...string) []byte {
+	for _, text := range texts {
+		dst = append(binary.AppendUvarint(dst, uint64(len(text))), text...)
+	}
+	return dst
 }

@@ -28,6 +28,8 @@ type Level struct {
 
 	// scoped means that a claim fills one of the members.
 	scoped bool
+	// ends are those of Fields.
+	ends ends
 	// strays is set on the root of a response that has fields hidden or renamed.
 	strays *strays
 }
@@ -182,7 +184,7 @@ func (l *Level) index() {
 		kept = append(kept, f)
 		l.scoped = l.scoped || f.Claim != nil || f.scoping
 	}
-	l.Fields = pack(kept)
+	l.Fields, l.ends = pack(kept), endsOfFields(kept)
 }
 
 // pack copies fields and their names side by side. In a large catalog a call

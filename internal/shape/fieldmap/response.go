@@ -53,6 +53,9 @@ func (l *Level) match(name []byte) (*Field, match) {
 	if l == nil {
 		return nil, matchExact
 	}
+	if l.ends&endsOf(name) == 0 {
+		return l.Rest, matchExact
+	}
 	if f := l.bySource(name); f != nil {
 		return f, matchExact
 	}

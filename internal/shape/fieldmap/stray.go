@@ -17,6 +17,7 @@ type strays struct {
 	// fields are those that are hidden, then those that are renamed, outer ones
 	// first. Only their names and fates apply to a stray.
 	fields []*Field
+	ends   ends
 	// described returns the place of the whole document. Most responses never
 	// ask, so the description is not kept parsed until one does.
 	described func() schema.Place
@@ -37,13 +38,17 @@ func newStrays(reparse func() *schema.Node, l *Level) *strays {
 		return nil
 	}
 	described := sync.OnceValue(func() schema.Place { return schema.Within(reparse()) })
-	return &strays{fields: slices.Concat(hidden, renamed), described: described}
+	fields := slices.Concat(hidden, renamed)
+	return &strays{fields: fields, ends: endsOfFields(fields), described: described}
 }
 
 // match finds the field that has this source name, in any case, and one that is
 // renamed to it. An XML attribute that is not declared comes as "@name".
 func (s *strays) match(name []byte) (rule, namesake *Field) {
 	attribute := bytes.TrimPrefix(name, []byte("@"))
+	if s.ends&(endsOf(name)|endsOf(attribute)) == 0 {
+		return nil, nil
+	}
 	for _, f := range s.fields {
 		if rule == nil && (f.resembles(name) || len(attribute) < len(name) && f.resembles(attribute)) {
 			rule = f

@@ -2,6 +2,7 @@ package validate
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"fmt"
 	"slices"
 	"strconv"
@@ -73,10 +74,10 @@ func (c *Compiler) Sieve(s *Schema) Sieve {
 
 // leaves are the meshes that have no parts, by what they demand. The fields of
 // an API are mostly of a few kinds, so each kind is kept once.
-type leaves map[string]*mesh
+type leaves map[[sha256.Size]byte]*mesh
 
 func (known leaves) share(m *mesh) *mesh {
-	key := fmt.Sprintf("%d %t %d %v %p %s", m.types, m.strict, m.steps, m.limits, m.pattern, m.choices)
+	key := sha256.Sum256(fmt.Appendf(nil, "%d %t %d %v %p %s", m.types, m.strict, m.steps, m.limits, m.pattern, m.choices))
 	if known[key] == nil {
 		known[key] = m
 	}
