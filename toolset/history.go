@@ -17,17 +17,47 @@ type Change struct {
 	Revision int64     `json:"revision"`
 	Time     time.Time `json:"time"`
 	Actor    string    `json:"actor"`
-	// Action is create, update or delete; for a key also revoke; for a tool,
-	// set-rules or clear; for a quarantine, quarantine, extend or lift.
-	Action string `json:"action"`
-	// Kind is toolset, exposure, mapping, target, auth-profile, policy, client,
-	// key, tool or quarantine.
-	Kind string `json:"kind"`
-	Name string `json:"name"`
+	Action   Action    `json:"action"`
+	Kind     Kind      `json:"kind"`
+	Name     string    `json:"name"`
 	// Before and After are the object in its JSON form, where it existed.
 	Before json.RawMessage `json:"before,omitempty"`
 	After  json.RawMessage `json:"after,omitempty"`
 }
+
+// An Action is what a change does.
+type Action string
+
+// The actions.
+const (
+	ActionCreate     Action = "create"
+	ActionUpdate     Action = "update"
+	ActionDelete     Action = "delete"
+	ActionRename     Action = "rename"     // in a manifest's plan; the history has an update
+	ActionRevoke     Action = "revoke"     // a key is stopped for good
+	ActionSetRules   Action = "set-rules"  // a tool's own rules change
+	ActionClear      Action = "clear"      // an orphaned tool is deleted
+	ActionQuarantine Action = "quarantine" // a tool is set offline
+	ActionExtend     Action = "extend"     // a quarantine comes to cover more
+	ActionLift       Action = "lift"       // a quarantine ends
+)
+
+// A Kind is what a change is made to.
+type Kind string
+
+// The kinds.
+const (
+	KindTarget      Kind = "target"
+	KindAuthProfile Kind = "auth-profile"
+	KindPolicy      Kind = "policy"
+	KindMapping     Kind = "mapping"
+	KindClient      Kind = "client"
+	KindKey         Kind = "key"
+	KindToolset     Kind = "toolset"
+	KindExposure    Kind = "exposure"
+	KindTool        Kind = "tool"
+	KindQuarantine  Kind = "quarantine"
+)
 
 // History returns a page of the changes that the actor may see, newest first,
 // and the cursor of the next page, which is empty on the last. Changes to keys
@@ -45,7 +75,7 @@ func (a *Admin) History(ctx context.Context, page store.Page) (changes []Change,
 			if err != nil {
 				return err
 			}
-			if visible && !listed.Add(e.Cursor, Change{c.Revision, c.Time, c.Actor, c.Action, string(c.Kind), c.Name, c.Before, c.After}) {
+			if visible && !listed.Add(e.Cursor, Change{c.Revision, c.Time, c.Actor, Action(c.Action), Kind(c.Kind), c.Name, c.Before, c.After}) {
 				break
 			}
 		}

@@ -54,7 +54,7 @@ func TestHistoryShowsKeysRulesAndQuarantinesOnlyToThoseWhoMaySeeThem(t *testing.
 	seen := func(actor access.Actor) (actions []string) {
 		for _, c := range history(t, w.As(actor), 0) {
 			if c.Revision > since {
-				actions = append(actions, c.Action+" "+c.Kind)
+				actions = append(actions, string(c.Action)+" "+string(c.Kind))
 			}
 		}
 		return actions

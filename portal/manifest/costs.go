@@ -7,6 +7,7 @@ import (
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/backstage"
 	"github.com/mcpgov/mcpgov/internal/catalog"
+	"github.com/mcpgov/mcpgov/toolset"
 )
 
 // A CostChange is a change in the tokens that a toolset's list of tools costs
@@ -28,8 +29,8 @@ func (r *run) countCosts(ctx context.Context, before, after *survey) error {
 
 	was, is := map[string][]tool{}, map[string][]tool{}
 	for _, t := range before.tools {
-		t.clients = convert(t.clients, func(name string) string { return now(KindClient, name) })
-		name := now(KindToolset, t.toolset)
+		t.clients = convert(t.clients, func(name string) string { return now(toolset.KindClient, name) })
+		name := now(toolset.KindToolset, t.toolset)
 		was[name] = append(was[name], t)
 	}
 	for _, t := range after.tools {

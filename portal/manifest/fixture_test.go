@@ -110,12 +110,12 @@ func (w tenant) export(as access.Actor) string {
 
 // changes returns the text of the changes to tools, or of those to anything else.
 func changes(r *manifest.Result, toTools bool) string {
-	only := manifest.Result{Changes: slices.DeleteFunc(slices.Clone(r.Changes), func(c manifest.Change) bool { return (c.Kind == manifest.KindTool) != toTools })}
+	only := manifest.Result{Changes: slices.DeleteFunc(slices.Clone(r.Changes), func(c manifest.Change) bool { return (c.Kind == toolset.KindTool) != toTools })}
 	text := strings.TrimSpace(only.String())
 	return text[:max(0, strings.LastIndex(text, "\n"))]
 }
 
-func warnings(r *manifest.Result, kind manifest.WarningKind) (messages []string) {
+func warnings(r *manifest.Result, kind toolset.WarningKind) (messages []string) {
 	for _, w := range r.Warnings {
 		if w.Kind == kind {
 			messages = append(messages, w.Message)

@@ -30,29 +30,29 @@ func (s sections) all() []section {
 func (r *run) sections() sections {
 	return sections{
 		targets: objects[mapping.Target]{
-			kind: KindTarget, key: "targets", collection: r.admin.Targets(),
+			kind: toolset.KindTarget, key: "targets", collection: r.admin.Targets(),
 			stated:   convert(r.Targets, func(t Target) entry[mapping.Target] { return stated(t.Target, t.RenamedFrom) }),
 			identity: func(t *mapping.Target) (*string, *int64) { return &t.Name, &t.Version },
 		},
 		authProfiles: objects[mapping.AuthProfile]{
-			kind: KindAuthProfile, key: "authProfiles", collection: r.admin.AuthProfiles(),
+			kind: toolset.KindAuthProfile, key: "authProfiles", collection: r.admin.AuthProfiles(),
 			stated:   convert(r.AuthProfiles, func(p AuthProfile) entry[mapping.AuthProfile] { return stated(p.AuthProfile, p.RenamedFrom) }),
 			identity: func(p *mapping.AuthProfile) (*string, *int64) { return &p.Name, &p.Version },
 		},
 		policies: objects[access.Policy]{
-			kind: KindPolicy, key: "policies", collection: r.admin.Policies(),
+			kind: toolset.KindPolicy, key: "policies", collection: r.admin.Policies(),
 			stated:   convert(r.Policies, func(p Policy) entry[access.Policy] { return stated(p.Policy, p.RenamedFrom) }),
 			identity: func(p *access.Policy) (*string, *int64) { return &p.Name, &p.Version },
 		},
 		mappings: objects[mapping.Mapping]{
-			kind: KindMapping, key: "mappings", collection: r.admin.Mappings(),
+			kind: toolset.KindMapping, key: "mappings", collection: r.admin.Mappings(),
 			stated:   convert(r.Mappings, func(m Mapping) entry[mapping.Mapping] { return stated(m.Mapping, m.RenamedFrom) }),
 			identity: func(m *mapping.Mapping) (*string, *int64) { return &m.Name, &m.Version },
 			strip:    func(m *mapping.Mapping) { m.Publication = mapping.Publication{} },
 			complete: r.completeMapping,
 		},
 		clients: objects[clientapp.Client]{
-			kind: KindClient, key: "clients", collection: r.admin.Clients(),
+			kind: toolset.KindClient, key: "clients", collection: r.admin.Clients(),
 			stated:   convert(r.Clients, func(c Client) entry[clientapp.Client] { return stated(c.Client, c.RenamedFrom) }),
 			identity: func(c *clientapp.Client) (*string, *int64) { return &c.Name, &c.Version },
 			complete: func(_ context.Context, c *clientapp.Client, stored clientapp.Client) ([]string, error) {
@@ -61,7 +61,7 @@ func (r *run) sections() sections {
 			},
 		},
 		toolsets: objects[toolset.Toolset]{
-			kind: KindToolset, key: "toolsets", collection: r.admin.Toolsets(),
+			kind: toolset.KindToolset, key: "toolsets", collection: r.admin.Toolsets(),
 			stated:   convert(r.Toolsets, func(t Toolset) entry[toolset.Toolset] { return stated(t.Toolset, t.RenamedFrom) }),
 			identity: func(t *toolset.Toolset) (*string, *int64) { return &t.Name, &t.Version },
 			strip:    func(t *toolset.Toolset) { t.Warnings = nil },

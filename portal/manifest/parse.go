@@ -3,19 +3,13 @@ package manifest
 import (
 	"errors"
 	"fmt"
-	"reflect"
 	"strconv"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/document"
 	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/problem"
-)
-
-const (
-	// maxSize leaves room for the largest description to stand inline.
-	maxSize     = 64 << 20
-	maxExpanded = 16 << 20
 )
 
 // Parse reads YAML or JSON, one tenant a document. It reads no files.
@@ -23,16 +17,16 @@ const (
 // The error is a [problem.List] whose messages begin with their line. Text of more
 // than 64 MiB is refused, as are aliases that expand to more than 16 MiB.
 func Parse(data []byte) ([]Manifest, error) {
-	documents, err := read(data)
+	documents, err := strict.Read(data)
 	if err != nil {
 		return nil, err
 	}
-	var d decoder
+	var d strict.Decoder
 	manifests, stated := make([]Manifest, len(documents)), map[string]int{}
 	for i, doc := range documents {
-		m, known := &manifests[i], len(d.problems)
+		m, known := &manifests[i], len(d.Problems)
 		m.root = doc.Root
-		if d.value(doc.Root, reflect.ValueOf(m).Elem()); len(d.problems) > known || d.full() {
+		if d.Decode(doc.Root, m); len(d.Problems) > known || d.Full() {
 			continue
 		}
 		err := names.Slug(m.Tenant)
@@ -40,47 +34,12 @@ func Parse(data []byte) ([]Manifest, error) {
 			err = fmt.Errorf("tenant %q has a document on line %d already; join the two", m.Tenant, first)
 		}
 		stated[m.Tenant] = doc.Root.Line
-		d.problems.Add("", m.locate("tenant", err))
+		d.Problems.Add("", m.locate("tenant", err))
 	}
-	if len(d.problems) > 0 {
-		return nil, d.problems
+	if len(d.Problems) > 0 {
+		return nil, d.Problems
 	}
 	return manifests, nil
-}
-
-// Decode reads one object, such as a [Toolset], as strictly as [Parse] does.
-func Decode[T any](data []byte) (T, error) {
-	var value, zero T
-	documents, err := read(data)
-	if err != nil {
-		return zero, err
-	}
-	var d decoder
-	if d.value(documents[0].Root, reflect.ValueOf(&value).Elem()); len(documents) > 1 {
-		d.failf(documents[1].Root, "a second document starts here; give one object")
-	}
-	if len(d.problems) > 0 {
-		return zero, d.problems
-	}
-	return value, nil
-}
-
-// read returns at least one document, or a problem.List.
-func read(data []byte) (documents []document.Document, err error) {
-	if len(data) > maxSize {
-		return nil, problem.List{{Message: fmt.Sprintf("line 1: the text is larger than %d MiB", maxSize>>20)}}
-	}
-	text, err := document.UTF8(data)
-	if err == nil {
-		documents, err = document.Parse(text, maxExpanded)
-	}
-	switch {
-	case err != nil:
-		return nil, problem.List{{Message: err.Error()}}
-	case len(documents) == 0:
-		return nil, problem.List{{Message: "line 1: the text is empty"}}
-	}
-	return documents, nil
 }
 
 func isRefusal(err error) bool {

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -80,10 +81,10 @@ func TestAFaultIsReportedWithItsLineAndPath(t *testing.T) {
 }
 
 func TestDecodeReadsOneObjectStrictly(t *testing.T) {
-	c, err := manifest.Decode[manifest.Client]([]byte(`{"name": "a", "renamedFrom": "b", "version": 3}`))
+	c, err := strict.Decode[manifest.Client]([]byte(`{"name": "a", "renamedFrom": "b", "version": 3}`))
 	require.NoError(t, err)
 	assert.Equal(t, []any{"a", "b", int64(3)}, []any{c.Name, c.RenamedFrom, c.Version})
-	_, err = manifest.Decode[manifest.Client]([]byte(`{"names": "a"}`))
+	_, err = strict.Decode[manifest.Client]([]byte(`{"names": "a"}`))
 	assert.EqualError(t, err, `names: line 1: unknown key "names"; did you mean "name"?`)
 }
 

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode"
+
+	"github.com/mcpgov/mcpgov/toolset"
 )
 
 // A Result is what a manifest changes, or would.
@@ -21,10 +23,13 @@ type Result struct {
 
 // A Change is what happens to one object, or to one tool for some clients.
 type Change struct {
-	Action      Action `json:"action"`
-	Kind        Kind   `json:"kind"`
-	Name        string `json:"name"`
-	RenamedFrom string `json:"renamedFrom,omitempty"`
+	// Action is create, update, rename or delete. A tool is created when it appears
+	// for Clients, and deleted when it vanishes for them; its identity and rules
+	// outlast both.
+	Action      toolset.Action `json:"action"`
+	Kind        toolset.Kind   `json:"kind"`
+	Name        string         `json:"name"`
+	RenamedFrom string         `json:"renamedFrom,omitempty"`
 	// Details say what differs, for people to read.
 	Details []string `json:"details,omitempty"`
 	// Clients are the active clients that are assigned the tool. Its policies may
@@ -34,32 +39,6 @@ type Change struct {
 	// a field of its result.
 	Breaking bool `json:"breaking,omitempty"`
 }
-
-// An Action is a kind of change.
-type Action string
-
-// The actions. A tool is created when it appears for the clients of the change,
-// and deleted when it vanishes for them; its identity and rules outlast both.
-const (
-	Create Action = "create"
-	Update Action = "update"
-	Rename Action = "rename"
-	Delete Action = "delete"
-)
-
-// A Kind is what a change is made to.
-type Kind string
-
-// The kinds of object, and the tools that follow from them.
-const (
-	KindTarget      Kind = "target"
-	KindAuthProfile Kind = "auth-profile"
-	KindPolicy      Kind = "policy"
-	KindMapping     Kind = "mapping"
-	KindClient      Kind = "client"
-	KindToolset     Kind = "toolset"
-	KindTool        Kind = "tool"
-)
 
 // String returns the result for a terminal, a change or a warning to a line.
 func (r *Result) String() string {
@@ -98,7 +77,7 @@ func (r *Result) String() string {
 }
 
 func (c Change) headline() string {
-	sign := map[Action]string{Create: "+", Update: "~", Rename: "~", Delete: "-"}[c.Action]
+	sign := map[toolset.Action]string{toolset.ActionCreate: "+", toolset.ActionUpdate: "~", toolset.ActionRename: "~", toolset.ActionDelete: "-"}[c.Action]
 	text := fmt.Sprintf("%s %s %s", sign, c.Kind, c.Name)
 	if c.RenamedFrom != "" {
 		text += " (was " + c.RenamedFrom + ")"
@@ -118,18 +97,18 @@ func forClients(clients []string) string {
 }
 
 // renames returns a function from an object's old name to its present one.
-func (r *Result) renames() func(Kind, string) string {
+func (r *Result) renames() func(toolset.Kind, string) string {
 	type named struct {
-		kind Kind
+		kind toolset.Kind
 		name string
 	}
 	renamed := map[named]string{}
 	for _, c := range r.Changes {
-		if c.Action == Rename {
+		if c.Action == toolset.ActionRename {
 			renamed[named{c.Kind, c.RenamedFrom}] = c.Name
 		}
 	}
-	return func(kind Kind, name string) string {
+	return func(kind toolset.Kind, name string) string {
 		if now, ok := renamed[named{kind, name}]; ok {
 			return now
 		}

@@ -23,7 +23,7 @@ type object interface{ Validate() error }
 
 // objects is the section for the library's type T.
 type objects[T object] struct {
-	kind       Kind
+	kind       toolset.Kind
 	key        string
 	collection toolset.Collection[T]
 	stated     []entry[T]
@@ -96,16 +96,16 @@ func (o objects[T]) save(ctx context.Context, r *run) error {
 
 func (o objects[T]) saveOne(ctx context.Context, r *run, e entry[T]) error {
 	value, _ := o.plain(e.value)
-	change := Change{Action: Update, Kind: o.kind, Name: o.name(value)}
+	change := Change{Action: toolset.ActionUpdate, Kind: o.kind, Name: o.name(value)}
 	stored, err := o.collection.Get(ctx, change.Name)
 	switch old, oldErr := o.collection.Get(ctx, e.renamedFrom); {
 	case errors.Is(err, problem.ErrNotFound):
-		stored, err, change.Action, change.RenamedFrom = old, oldErr, Rename, e.renamedFrom
+		stored, err, change.Action, change.RenamedFrom = old, oldErr, toolset.ActionRename, e.renamedFrom
 	case oldErr == nil && !o.states(e.renamedFrom):
 		r.warnf(NotRenamed, "The %s %q is not renamed, because %q exists too.", o.kind, e.renamedFrom, change.Name)
 	}
 	if errors.Is(err, problem.ErrNotFound) {
-		r.result.Changes = append(r.result.Changes, Change{Action: Create, Kind: o.kind, Name: change.Name})
+		r.result.Changes = append(r.result.Changes, Change{Action: toolset.ActionCreate, Kind: o.kind, Name: change.Name})
 		_, err = o.collection.Create(ctx, value)
 		return err
 	}
@@ -159,8 +159,8 @@ func (o objects[T]) prune(ctx context.Context, r *run) error {
 		if err := o.collection.Delete(ctx, name, 0); err != nil {
 			return r.note(o.key, fmt.Errorf("pruning %s %q: %w", o.kind, name, err))
 		}
-		change := Change{Action: Delete, Kind: o.kind, Name: name}
-		if o.kind == KindClient {
+		change := Change{Action: toolset.ActionDelete, Kind: o.kind, Name: name}
+		if o.kind == toolset.KindClient {
 			change.Breaking, change.Details = true, []string{"its keys are deleted with it"}
 		}
 		r.result.Changes = append(r.result.Changes, change)

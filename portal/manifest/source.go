@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/backstage"
+	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -198,7 +199,7 @@ func readFile(fsys fs.FS, name string) ([]byte, error) {
 		return nil, err
 	}
 	defer f.Close()
-	return io.ReadAll(io.LimitReader(f, maxSize+1))
+	return io.ReadAll(io.LimitReader(f, strict.MaxSize+1))
 }
 
 // texts is a file system of texts by path.

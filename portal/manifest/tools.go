@@ -9,20 +9,21 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
 )
 
 // toolChanges says which tools appear, vanish or change, and for whom. Now gives
 // an object's present name.
-func toolChanges(before, after *survey, now func(Kind, string) string) (changes []Change) {
+func toolChanges(before, after *survey, now func(toolset.Kind, string) string) (changes []Change) {
 	type identity struct{ toolset, mapping, endpoint string }
 	earlier := map[identity]tool{}
 	for _, t := range before.tools {
-		t.clients = convert(t.clients, func(name string) string { return now(KindClient, name) })
-		t.Auth = now(KindAuthProfile, t.Auth)
-		earlier[identity{now(KindToolset, t.toolset), now(KindMapping, t.Mapping), t.Key}] = t
+		t.clients = convert(t.clients, func(name string) string { return now(toolset.KindClient, name) })
+		t.Auth = now(toolset.KindAuthProfile, t.Auth)
+		earlier[identity{now(toolset.KindToolset, t.toolset), now(toolset.KindMapping, t.Mapping), t.Key}] = t
 	}
 	add := func(c Change, clients []string) {
-		c.Kind, c.Clients, c.Breaking = KindTool, slices.Sorted(slices.Values(clients)), c.Breaking && len(clients) > 0
+		c.Kind, c.Clients, c.Breaking = toolset.KindTool, slices.Sorted(slices.Values(clients)), c.Breaking && len(clients) > 0
 		changes = append(changes, c)
 	}
 	for _, t := range after.tools {
@@ -31,20 +32,20 @@ func toolChanges(before, after *survey, now func(Kind, string) string) (changes 
 		delete(earlier, id)
 		gained, lost := missing(t.clients, was.clients), missing(was.clients, t.clients)
 		if !existed || len(gained) > 0 {
-			add(Change{Action: Create, Name: t.Name}, gained)
+			add(Change{Action: toolset.ActionCreate, Name: t.Name}, gained)
 		}
 		if len(lost) > 0 {
-			add(Change{Action: Delete, Name: was.Name, Breaking: true}, lost)
+			add(Change{Action: toolset.ActionDelete, Name: was.Name, Breaking: true}, lost)
 		}
 		if !existed {
 			continue
 		}
-		if c := toolChange(was, t); c.Action == Rename || len(c.Details) > 0 {
+		if c := toolChange(was, t); c.Action == toolset.ActionRename || len(c.Details) > 0 {
 			add(c, missing(t.clients, gained))
 		}
 	}
 	for _, t := range earlier {
-		add(Change{Action: Delete, Name: t.Name, Breaking: true}, t.clients)
+		add(Change{Action: toolset.ActionDelete, Name: t.Name, Breaking: true}, t.clients)
 	}
 	slices.SortFunc(changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Action, b.Action), slices.Compare(a.Clients, b.Clients))
@@ -62,9 +63,9 @@ func (c *Change) breakf(format string, args ...any) {
 }
 
 func toolChange(was, is tool) Change {
-	c := Change{Action: Update, Name: is.Name}
+	c := Change{Action: toolset.ActionUpdate, Name: is.Name}
 	if was.Name != is.Name {
-		c.Action, c.RenamedFrom, c.Breaking = Rename, was.Name, true
+		c.Action, c.RenamedFrom, c.Breaking = toolset.ActionRename, was.Name, true
 	}
 	c.Details = append(differences(was.Settings, is.Settings), differences(was.reach(), is.reach())...)
 	switch searched := is.Discovery == discovery.Search; {

@@ -14,32 +14,29 @@ import (
 // A Warning is something that wants attention, but does not stop a manifest
 // from being applied.
 type Warning struct {
-	Kind    WarningKind `json:"kind"`
-	Message string      `json:"message"`
+	Kind    toolset.WarningKind `json:"kind"`
+	Message string              `json:"message"`
 }
 
-// A WarningKind is one of the constants here, or any kind of a toolset's own warnings.
-type WarningKind = toolset.WarningKind
-
-// The kinds of warning that only a manifest gives.
+// The kinds of warning that only a manifest gives. It gives those of its toolsets too.
 const (
 	// UnstatedRule: a tool has a policy or auth profile of its own that the manifest does not mention.
-	UnstatedRule WarningKind = "unstated-rule"
+	UnstatedRule toolset.WarningKind = "unstated-rule"
 	// WeakerPolicy: a tool's own policy drops a requirement of the default that it replaces.
-	WeakerPolicy WarningKind = "weaker-policy"
+	WeakerPolicy toolset.WarningKind = "weaker-policy"
 	// Skipped: an operation of a description cannot be a tool.
-	Skipped WarningKind = "skipped"
+	Skipped toolset.WarningKind = "skipped"
 	// Flagged: operations of a description may not work as tools, for one reason.
-	Flagged WarningKind = "flagged"
+	Flagged toolset.WarningKind = "flagged"
 	// UpstreamDrift: an MCP server lists other tools than the pinned ones.
-	UpstreamDrift WarningKind = "upstream-drift"
+	UpstreamDrift toolset.WarningKind = "upstream-drift"
 	// UpstreamUnreachable: an MCP server's tools could not be compared with the pinned ones.
-	UpstreamUnreachable WarningKind = "upstream-unreachable"
+	UpstreamUnreachable toolset.WarningKind = "upstream-unreachable"
 	// NotRenamed: there are objects of both the old name and the new.
-	NotRenamed WarningKind = "not-renamed"
+	NotRenamed toolset.WarningKind = "not-renamed"
 )
 
-func (r *run) warnf(kind WarningKind, format string, args ...any) {
+func (r *run) warnf(kind toolset.WarningKind, format string, args ...any) {
 	r.result.Warnings = append(r.result.Warnings, Warning{Kind: kind, Message: fmt.Sprintf(format, args...)})
 }
 

@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 
-	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -58,7 +58,7 @@ func keyRoutes() []route {
 }
 
 func patchKey(c *call, patch clientapp.Key) (key clientapp.Key, err error) {
-	given, err := manifest.Decode[map[string]json.RawMessage](c.body)
+	given, err := strict.Decode[map[string]json.RawMessage](c.body)
 	if err != nil {
 		return key, err
 	}

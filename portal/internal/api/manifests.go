@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"reflect"
 
+	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -54,7 +55,7 @@ func parseManifest(c *call) (m manifest.Manifest, err error) {
 // parseTenantless reads a manifest that leaves its tenant to the path. For any other
 // body, the refusal stands: one that states nothing at all would prune everything.
 func parseTenantless(c *call, refused error) (manifest.Manifest, error) {
-	m, err := manifest.Decode[manifest.Manifest](c.body)
+	m, err := strict.Decode[manifest.Manifest](c.body)
 	if err != nil || m.Tenant != "" || reflect.ValueOf(m).IsZero() {
 		return m, refused
 	}

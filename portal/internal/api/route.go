@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"reflect"
 
-	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
@@ -71,7 +71,7 @@ func acting(fn func(*call) error) handler {
 
 // accepting handles a request whose body is an In, read as strictly as a manifest.
 func accepting[In, Out any](least access.Role, fn func(*call, In) (Out, error)) handler {
-	return parsing(least, func(c *call) (In, error) { return manifest.Decode[In](c.body) }, fn)
+	return parsing(least, func(c *call) (In, error) { return strict.Decode[In](c.body) }, fn)
 }
 
 // parsing is accepting, for a body that is read in its own way.

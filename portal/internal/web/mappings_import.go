@@ -6,7 +6,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -64,7 +64,7 @@ func (v *visit) publishMapping(p *importPage, m *mapping.Mapping) (err error) {
 		case v.field(path) == "":
 			delete(m.Endpoints, key)
 		default:
-			m.Endpoints[key], err = manifest.Decode[mapping.Rules]([]byte(v.text(path)))
+			m.Endpoints[key], err = strict.Decode[mapping.Rules]([]byte(v.text(path)))
 			problems.Add(path, err)
 		}
 	}

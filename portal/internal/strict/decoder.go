@@ -1,4 +1,4 @@
-package manifest
+package strict
 
 import (
 	"cmp"
@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mcpgov/mcpgov/internal/document"
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -20,30 +22,34 @@ import (
 
 const maxProblems = 100
 
-// A decoder fills Go values from a document, by their json tags.
-type decoder struct {
+// A Decoder fills Go values from a document, by their json tags. The zero value is ready.
+type Decoder struct {
 	// path holds the steps to the value being read, as ".key" or "[0]".
 	path     []string
-	problems problem.List
+	Problems problem.List
 	fields   map[reflect.Type]map[string][]int
 }
 
-func (d *decoder) full() bool { return len(d.problems) >= maxProblems }
+// Full reports that there are as many problems as are worth telling.
+func (d *Decoder) Full() bool { return len(d.Problems) >= maxProblems }
 
-func (d *decoder) failf(n *document.Node, format string, args ...any) {
-	if !d.full() {
-		d.problems.Addf(strings.TrimPrefix(strings.Join(d.path, ""), "."), "line %d: %s", n.Line, fmt.Sprintf(format, args...))
+// Decode fills what target points to, and adds to Problems whatever does not fit.
+func (d *Decoder) Decode(n *document.Node, target any) { d.value(n, reflect.ValueOf(target).Elem()) }
+
+func (d *Decoder) failf(n *document.Node, format string, args ...any) {
+	if !d.Full() {
+		d.Problems.Addf(strings.TrimPrefix(strings.Join(d.path, ""), "."), "line %d: %s", n.Line, fmt.Sprintf(format, args...))
 	}
 }
 
-func (d *decoder) check(n *document.Node, err error) {
+func (d *Decoder) check(n *document.Node, err error) {
 	if err != nil {
 		d.failf(n, "%v", err)
 	}
 }
 
 // each visits the children of n with the path set, and refuses a repeated key.
-func (d *decoder) each(n *document.Node, visit func(i int, child *document.Node)) {
+func (d *Decoder) each(n *document.Node, visit func(i int, child *document.Node)) {
 	seen := map[string]int{}
 	for i, child := range n.Children {
 		step := fmt.Sprintf("[%d]", i)
@@ -53,7 +59,7 @@ func (d *decoder) each(n *document.Node, visit func(i int, child *document.Node)
 		d.path = append(d.path, step)
 		if first, repeated := seen[child.Key]; repeated && n.Kind == document.Object {
 			d.failf(child, "the key %.100q is also on line %d; remove one", child.Key, first)
-		} else if !d.full() {
+		} else if !d.Full() {
 			seen[child.Key] = child.Line
 			visit(i, child)
 		}
@@ -61,7 +67,7 @@ func (d *decoder) each(n *document.Node, visit func(i int, child *document.Node)
 	}
 }
 
-func (d *decoder) value(n *document.Node, v reflect.Value) {
+func (d *Decoder) value(n *document.Node, v reflect.Value) {
 	if _, isRaw := v.Addr().Interface().(*json.RawMessage); n.Kind == document.Null && !isRaw {
 		return
 	}
@@ -72,8 +78,8 @@ func (d *decoder) value(n *document.Node, v reflect.Value) {
 		}
 		d.list(n, v)
 	case json.Unmarshaler:
-		known := len(d.problems)
-		if data := d.appendJSON(nil, n); len(d.problems) == known {
+		known := len(d.Problems)
+		if data := d.appendJSON(nil, n); len(d.Problems) == known {
 			d.check(n, target.UnmarshalJSON(data))
 		}
 	case encoding.TextUnmarshaler:
@@ -85,7 +91,7 @@ func (d *decoder) value(n *document.Node, v reflect.Value) {
 	}
 }
 
-func (d *decoder) byKind(n *document.Node, v reflect.Value) {
+func (d *Decoder) byKind(n *document.Node, v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
@@ -109,14 +115,14 @@ func (d *decoder) byKind(n *document.Node, v reflect.Value) {
 			d.failf(n, "must be a whole number, in digits alone")
 		}
 	default:
-		known := len(d.problems)
-		if data := d.appendJSON(nil, n); len(d.problems) == known {
+		known := len(d.Problems)
+		if data := d.appendJSON(nil, n); len(d.Problems) == known {
 			d.check(n, json.Unmarshal(data, v.Addr().Interface()))
 		}
 	}
 }
 
-func (d *decoder) isScalar(n *document.Node) bool {
+func (d *Decoder) isScalar(n *document.Node) bool {
 	if n.Kind == document.Object || n.Kind == document.Array {
 		d.failf(n, "must be text; put quotes around text that has a colon, or starts with a bracket")
 		return false
@@ -124,7 +130,7 @@ func (d *decoder) isScalar(n *document.Node) bool {
 	return true
 }
 
-func (d *decoder) list(n *document.Node, v reflect.Value) {
+func (d *Decoder) list(n *document.Node, v reflect.Value) {
 	if n.Kind != document.Array {
 		d.failf(n, `must be a list: [a, b], or one item a line after "- "`)
 		return
@@ -139,7 +145,7 @@ func (d *decoder) list(n *document.Node, v reflect.Value) {
 	})
 }
 
-func (d *decoder) object(n *document.Node, v reflect.Value) {
+func (d *Decoder) object(n *document.Node, v reflect.Value) {
 	if n.Kind != document.Object {
 		d.failf(n, `must be an object of "key: value" pairs`)
 		return
@@ -166,7 +172,7 @@ func (d *decoder) object(n *document.Node, v reflect.Value) {
 }
 
 // fieldsOf returns the index of each field of a struct by its key.
-func (d *decoder) fieldsOf(t reflect.Type) map[string][]int {
+func (d *Decoder) fieldsOf(t reflect.Type) map[string][]int {
 	if fields, ok := d.fields[t]; ok {
 		return fields
 	}
@@ -187,7 +193,7 @@ func (d *decoder) fieldsOf(t reflect.Type) map[string][]int {
 var leadingZero = regexp.MustCompile(`^[-+]?0[0-9_]`)
 
 // appendJSON writes a value of any shape, with its exact digits.
-func (d *decoder) appendJSON(out []byte, n *document.Node) []byte {
+func (d *Decoder) appendJSON(out []byte, n *document.Node) []byte {
 	switch n.Kind {
 	case document.Null:
 		if n.Text == "" {
@@ -203,7 +209,7 @@ func (d *decoder) appendJSON(out []byte, n *document.Node) []byte {
 		}
 		return append(out, digits...)
 	case document.Text:
-		return append(out, encode(n.Text)...)
+		return appendText(out, n.Text)
 	}
 	brackets := "[]"
 	if n.Kind == document.Object {
@@ -215,9 +221,14 @@ func (d *decoder) appendJSON(out []byte, n *document.Node) []byte {
 			out = append(out, ',')
 		}
 		if n.Kind == document.Object {
-			out = append(append(out, encode(child.Key)...), ':')
+			out = append(appendText(out, child.Key), ':')
 		}
 		out = d.appendJSON(out, child)
 	})
 	return append(out, brackets[1])
+}
+
+func appendText(out []byte, text string) []byte {
+	out, _ = jsontext.AppendQuote(out, text) // Invalid UTF-8, its only error, is written as U+FFFD.
+	return out
 }
