@@ -14,4 +14,8 @@
 // Administration goes through [Gateway.Admin], [Gateway.Registry] and
 // [Gateway.Oversight], each for an actor and a tenant. A change takes effect on
 // the next request, at every replica that shares the store.
+//
+// Later releases may add fields to any struct and values to any set of constants,
+// so write literals with field names, and give a switch a default. No interface
+// that a host implements will gain a method.
 package mcpgov

@@ -65,11 +65,16 @@ const (
 type Store interface {
 	// Append stores all of the records or none. It skips a record whose tenant
 	// and execution ID it already holds, so a batch can safely be sent again.
+	//
+	// Callers choose much of a record's text, which may be long, and hold NUL or
+	// invalid UTF-8. That must not fail a batch. Bytes that cannot be kept may be
+	// replaced, if the same is done to a [Query].
 	Append(ctx context.Context, records []Record) error
 
 	// Query returns the matching records, newest first, and the cursor of the
 	// next page, which is empty on the last. It fails with a problem.List for
-	// a cursor that it did not issue.
+	// a cursor that it did not issue. A cursor is a place in the order, and
+	// survives appends and pruning.
 	Query(ctx context.Context, q Query) (records []Record, next string, err error)
 
 	// Prune deletes the records of every tenant that are older than before, and

@@ -5,6 +5,9 @@
 // Ready-made back ends are in the subpackages. To write another, implement
 // [Store] and prove it with package storetest. Audit records have a contract of
 // their own, in package payloadlog.
+//
+// These interfaces will gain no method. A new ability is an optional interface,
+// as [Watcher] is.
 package store
 
 import (
@@ -13,6 +16,7 @@ import (
 )
 
 // ErrNotFound is returned by [ReadTx.Get] for a document that does not exist.
+// It is between a store and the library; services answer with problem.ErrNotFound.
 var ErrNotFound = errors.New("store: no such document")
 
 // A Revision counts the committed changes to one tenant. It is zero for a
@@ -27,6 +31,9 @@ type Store interface {
 	// Otherwise all of its writes are committed together, and the tenant's
 	// revision grows by one, unless fn wrote nothing. Update returns the
 	// revision that then holds.
+	//
+	// If ctx is done before fn has returned, nothing is written either, and the
+	// error wraps that of ctx.
 	Update(ctx context.Context, tenant string, fn func(Tx) error) (Revision, error)
 
 	// View runs fn once, against one revision throughout: the latest one
@@ -58,7 +65,8 @@ type ReadTx interface {
 	List(kind, prefix string, page Page) ([]Document, error)
 
 	// Changes returns the key of each document put or deleted by a committed
-	// revision after since, once, in any order.
+	// revision after since, once, in any order. A store therefore remembers the
+	// keys that were deleted, each with its revision.
 	Changes(since Revision) ([]Key, error)
 }
 
@@ -74,7 +82,7 @@ type Tx interface {
 }
 
 // A Key identifies a document within a tenant. Both parts are UTF-8 text
-// without NUL, compared byte for byte.
+// without NUL, compared byte for byte. An ID may be empty.
 type Key struct {
 	Kind, ID string
 }
@@ -86,9 +94,11 @@ type Document struct {
 }
 
 // A Page selects part of an ordered list. The zero Page is the whole list.
+// A query with filters has the same two fields, with the same meaning.
 type Page struct {
 	// After is where the previous page ended: an ID for a store, and the
-	// cursor returned with that page for a service.
+	// cursor returned with that page for a service. Empty means from the start,
+	// which includes the empty ID.
 	After string
 	// Limit is the most items to return. Zero means no limit.
 	Limit int

@@ -2,8 +2,13 @@
 // mappings into toolsets, assigns those to client applications, and keeps
 // everything that they refer to: targets, auth profiles, policies and keys.
 //
-// Start with [NewAdmin]. Each call checks the actor's authority, checks the
-// value, and saves it with its history and its registry rows in one transaction.
+// Start with a gateway's Admin, or with [NewAdmin] in a program that serves no
+// tools. Each call checks the actor's authority, checks the value, and saves it
+// with its history and its registry rows in one transaction.
+//
+// Publishing an API takes four objects: a mapping that holds what an importer
+// read, a target that has its URL, a client application, and a [Toolset] that
+// names the three. Saving them again at every start changes nothing.
 package toolset
 
 import (
@@ -71,7 +76,7 @@ type Binding struct {
 	// Policy names the policy of each tool that has none of its own. With
 	// neither, being assigned the toolset is enough.
 	Policy string `json:"policy,omitempty"`
-	// Include lists the keys of the endpoints that become tools.
+	// Include lists the keys of the endpoints that become tools, or holds [AllEndpoints].
 	Include []string `json:"include,omitempty"`
 	// Overrides are by endpoint key.
 	Overrides map[string]Override `json:"overrides,omitempty"`

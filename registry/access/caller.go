@@ -17,7 +17,8 @@ import (
 // API key, or from a host that does its own authentication.
 type Caller struct {
 	Tenant string
-	// Client is the name of the client application.
+	// Client names one of the tenant's client applications. Until an admin has
+	// saved one of that name, the caller is not authenticated.
 	Client string
 	// KeyID is set when the caller came from an API key. The key's state and
 	// claims are then read afresh for each request, so keeping a Caller does
