@@ -65,3 +65,26 @@ func TestHistoryShowsKeysRulesAndQuarantinesOnlyToThoseWhoMaySeeThem(t *testing.
 	assert.Equal(t, []string{"set-rules tool", "create key"}, seen(admintest.Actor(access.Admin)))
 	assert.Equal(t, []string{"lift quarantine", "quarantine quarantine", "set-rules tool"}, seen(admintest.Actor(access.Security)))
 }
+
+func TestHistoryUsesTheExportedActionsAndKinds(t *testing.T) {
+	w, ctx := admintest.New(t), t.Context()
+	everything := admintest.Actor(access.Admin)
+	everything.Roles = append(everything.Roles, access.Security)
+	last := func(err error, action toolset.Action, kind toolset.Kind) {
+		t.Helper()
+		require.NoError(t, err)
+		changes, _, err := w.As(everything).History(ctx, store.Page{Limit: 1})
+		require.NoError(t, err)
+		assert.Equal(t, action, changes[0].Action)
+		assert.Equal(t, kind, changes[0].Kind)
+	}
+	w.Save("support", admintest.Bind("crm", "get"))
+	id := w.Row("support-get").ID
+	key, _, err := w.Keys("desk").Create(ctx, clientapp.Key{})
+	last(err, toolset.ActionCreate, toolset.KindKey)
+	last(admintest.Err(w.Keys("desk").Revoke(ctx, key.ID)), toolset.ActionRevoke, toolset.KindKey)
+	last(w.Oversight.SetOffline(ctx, id, "leak"), toolset.ActionQuarantine, toolset.KindQuarantine)
+	last(w.Oversight.SetOnline(ctx, id), toolset.ActionLift, toolset.KindQuarantine)
+	last(w.Toolsets().Delete(ctx, "support", 0), toolset.ActionDelete, toolset.KindToolset)
+	last(w.Oversight.ClearOrphan(ctx, id), toolset.ActionClear, toolset.KindTool)
+}
