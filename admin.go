@@ -48,7 +48,8 @@ func (g *Gateway) Expose(ctx context.Context, actor access.Actor, tenant string,
 
 // Audit returns a page of the audit records of q.Tenant, newest first, and the
 // cursor of the next page, which is empty on the last. Security reads them all,
-// and a publisher those of the toolsets and exposures that it manages.
+// and a publisher those of the toolsets and exposures that it manages. The
+// records of a deleted one stay with whoever manages all of its kind.
 func (g *Gateway) Audit(ctx context.Context, actor access.Actor, q payloadlog.Query) (records []payloadlog.Record, next string, err error) {
 	role := access.Publisher
 	if actor.Has(access.Security, actor.Tenant) {

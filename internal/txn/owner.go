@@ -3,7 +3,9 @@ package txn
 import (
 	"fmt"
 
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/store"
 )
 
 // An Owner is the toolset or exposure that publishes a tool.
@@ -27,7 +29,7 @@ func (tx *Tx) RequireManages(kind Kind, name string) error {
 }
 
 // Managed returns the IDs of the toolsets and exposures that the actor manages.
-// It is never nil.
+// Whoever manages all of a kind manages its deleted ones too. It is never nil.
 func (tx *Tx) Managed() ([]string, error) {
 	ids := []string{}
 	for _, kind := range []Kind{Toolset, Exposure} {
@@ -39,6 +41,19 @@ func (tx *Tx) Managed() ([]string, error) {
 				ids = append(ids, e.Item)
 			}
 		}
+		if !tx.Manages(kind, access.All) {
+			continue
+		}
+		for e, err := range scan[string](tx, nameIndex, deletedOwnerKey(kind, "").ID, "") {
+			if err != nil {
+				return nil, err
+			}
+			ids = append(ids, e.Item)
+		}
 	}
 	return ids, nil
 }
+
+// deletedOwnerKey keeps the ID of a deleted toolset or exposure, which its audit
+// records still carry.
+func deletedOwnerKey(kind Kind, id string) store.Key { return nameKey("deleted-"+kind, id) }

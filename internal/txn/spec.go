@@ -203,6 +203,11 @@ func (s Spec[T]) Remove(tx *Tx, name string, version int64) error {
 	if err := s.Delete(tx, o.ID); err != nil {
 		return err
 	}
+	if s.Role() == access.Publisher {
+		if err := tx.put(deletedOwnerKey(s.Kind, o.ID), o.ID); err != nil {
+			return err
+		}
+	}
 	return s.changed(tx, o, Object[T]{})
 }
 
