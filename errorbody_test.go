@@ -60,3 +60,18 @@ func TestAnUpstreamsErrorSpeaksInExposedNames(t *testing.T) {
 	})
 	assert.JSONEq(t, `{"error":"page is locked"}`, w.fails("wiki-find", `{}`).Detail, "a protocol error")
 }
+
+func TestAFaultsCodeSpeaksInExposedNames(t *testing.T) {
+	f := soapFixture(t, nil)
+	codeOf := func(code string) string {
+		f.replySOAP(http.StatusInternalServerError, `<s:Fault><faultcode>s:`+code+`</faultcode></s:Fault>`)
+		return f.fails("billing-find", `{"customer":7}`).Message
+	}
+	assert.Contains(t, codeOf("Client.Unknown.cust_no"), "Client.Unknown.customer")
+	assert.NotContains(t, codeOf("Client.Invalid.iban"), "iban")
+
+	edit(t, f.admin.Mappings(), "billing", func(m *mapping.Mapping) {
+		m.Endpoints["find"] = mapping.Rules{Request: m.Endpoints["find"].Request, Keep: []string{"more"}}
+	})
+	assert.Contains(t, codeOf("Client.Unknown.cust_no"), "Client.Unknown.customer", "also where only some fields are kept")
+}

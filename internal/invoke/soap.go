@@ -32,7 +32,7 @@ func (c *call) translateSOAP(reply *downstream.Reply) (mcpfront.Result, *failure
 }
 
 func (c *call) faulted(fault *soap.Fault) *failure {
-	code := c.redacted(withoutAddresses(c.redacted(fault.Code), c.compiled.Route.Target.URL))
+	code := c.faultCode(fault.Code)
 	f := &failure{
 		outcome: payloadlog.OutcomeFailed, reason: "the service answered with the fault " + code,
 		Message:   "The service answered with the fault " + code + ".",
@@ -43,4 +43,16 @@ func (c *call) faulted(fault *soap.Fault) *failure {
 		f.Detail = c.redacted(f.Detail + " " + c.detail(fault.Detail))
 	}
 	return f
+}
+
+// faultCode makes a fault's code fit for the caller. It goes as the one member
+// of an error object, because bare text does not outlast a list of fields to keep.
+func (c *call) faultCode(code string) string {
+	var told map[string]string
+	if json.Unmarshal([]byte(c.detail(appendJSON(nil, map[string]string{"code": code}))), &told) == nil {
+		for _, shown := range told { // A rule may have renamed the key.
+			return shown
+		}
+	}
+	return "[hidden]"
 }
