@@ -30,7 +30,6 @@ const (
 				ORDER BY time_ns LIMIT $2 FOR UPDATE SKIP LOCKED
 			) AS expired LIMIT $2
 		))`
-	pruneStep = 1000
 
 	// appendStep keeps a statement within 65,535 parameters and, with payloads
 	// of the default size, well within 1 GB.
@@ -99,18 +98,13 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 // replicas that prune together share the work. With an error, it returns how
 // many it had deleted.
 func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
-	for total := 0; ; {
-		var n int64
-		if err := s.do(ctx, func(c *session) (err error) {
-			n, err = c.exec(deleteRecords, cursor.Nanos(before), pruneStep)
+	return auditsql.Prune(func(limit int) (n int64, err error) {
+		err = s.do(ctx, func(c *session) (err error) {
+			n, err = c.exec(deleteRecords, cursor.Nanos(before), limit)
 			return err
-		}); err != nil {
-			return total, wrap("prune audit records", err)
-		}
-		if total += int(n); n < pruneStep {
-			return total, nil
-		}
-	}
+		})
+		return n, wrap("prune audit records", err)
+	})
 }
 
 // number turns each ? into $1, $2 and so on.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -19,6 +20,11 @@ const (
 
 	serializationFailure = "40001"
 )
+
+// silence is the longest wait for a turn, a connection or a statement's answer,
+// since an administrator's request has no deadline of its own. A listener asks
+// whether the server is still there after as long.
+const silence = 15 * time.Second
 
 var errEnded = errors.New("the transaction has ended")
 

@@ -4,16 +4,10 @@ import (
 	"context"
 	"encoding/hex"
 	"sync"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 )
-
-// silence is the longest wait for a turn, a connection or a statement's answer,
-// since an administrator's request has no deadline of its own. A listener asks
-// whether the server is still there after as long.
-const silence = 15 * time.Second
 
 // Watch implements [store.Watcher]. It listens on a connection that does not
 // count towards the pool's size, and returns if that is lost. Through a pooler

@@ -22,7 +22,6 @@ const (
 		DELETE FROM mcpgov_audit WHERE rowid IN (
 			SELECT rowid FROM mcpgov_audit WHERE tenant IN tenants AND time_ns < ? LIMIT ?
 		)`
-	pruneStep = 1000
 )
 
 // Append implements [payloadlog.Store].
@@ -67,20 +66,15 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 // Prune implements [payloadlog.Store]. It deletes in small transactions, so that
 // calls go on meanwhile. With an error, it returns how many it had deleted.
 func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
-	for total := 0; ; {
-		var n int64
-		if err := s.write(ctx, &s.appends, func(t *transaction) (err error) {
-			if n, err = t.exec(deleteRecords, cursor.Nanos(before), pruneStep); err == nil {
+	return auditsql.Prune(func(limit int) (n int64, err error) {
+		err = s.write(ctx, &s.appends, func(t *transaction) (err error) {
+			if n, err = t.exec(deleteRecords, cursor.Nanos(before), limit); err == nil {
 				err = t.commit()
 			}
 			return wrap("prune audit records", err)
-		}); err != nil {
-			return total, err
-		}
-		if total += int(n); n < pruneStep {
-			return total, nil
-		}
-	}
+		})
+		return n, err
+	})
 }
 
 func selectRecords(q payloadlog.Query) (query string, args []any, err error) {

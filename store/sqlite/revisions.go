@@ -58,7 +58,9 @@ func (r *revisionReader) read(ctx context.Context, tenant string) (store.Revisio
 	r.mu.Unlock()
 
 	if i == 0 {
-		if mixed { // The gateway already shares a check among one tenant's requests.
+		// Let those who are about to ask join. With one tenant there are none, since
+		// the gateway already shares a check among its requests.
+		if mixed {
 			runtime.Gosched()
 		}
 		r.run(shared)
@@ -67,6 +69,7 @@ func (r *revisionReader) read(ctx context.Context, tenant string) (store.Revisio
 	return shared.revisions[i], shared.err
 }
 
+// run closes shared to newcomers, and only then reads.
 func (r *revisionReader) run(shared *sharedRead) {
 	defer shared.done.Done()
 	r.mu.Lock()

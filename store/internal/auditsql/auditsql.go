@@ -119,3 +119,18 @@ func Page(found []payloadlog.Record, q payloadlog.Query) (records []payloadlog.R
 	}
 	return found[:q.Limit], cursor.Of(&found[q.Limit-1]).String()
 }
+
+// Prune calls step, which deletes up to limit records in one transaction, until
+// it finds fewer or fails. It returns how many were deleted.
+func Prune(step func(limit int) (int64, error)) (total int, err error) {
+	const limit = 1000
+	for {
+		n, err := step(limit)
+		if err != nil {
+			return total, err
+		}
+		if total += int(n); n < limit {
+			return total, nil
+		}
+	}
+}
