@@ -115,8 +115,7 @@ func validFunctions(functions []Function) error {
 		case f.err != nil:
 			problems.Add(at, f.err)
 		default:
-			endpoint := mapping.Endpoint{Key: f.Key, Input: f.Input, Output: f.Output}
-			problems.Add(at, publish.Function(f.Definitions, endpoint))
+			problems.Add(at, publish.Function(f.Definitions, f.Input, f.Output))
 		}
 		seen[f.Key] = true
 	}

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"errors"
 	"maps"
 	"slices"
 
@@ -141,10 +140,5 @@ func (s *Snapshot) compileLibraries() map[*txn.Object[mapping.API]]*library {
 	}
 	return libraries
 }
-
-var (
-	errNoFunction = errors.New("this replica does not have the tool's function")
-	errIncomplete = errors.New("something that the tool needs is deleted or unreadable")
-)
 
 func isTrue(b *bool) bool { return b != nil && *b }

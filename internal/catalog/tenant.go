@@ -20,7 +20,7 @@ const (
 	pollInterval = time.Second
 )
 
-// ErrClosed ends a wait when the catalog closes.
+// ErrClosed refuses a request, and ends a wait, once the gateway closes.
 var ErrClosed = errors.New("the gateway is closed")
 
 // A tenant keeps one tenant's snapshot current.

@@ -17,6 +17,11 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
+var (
+	errNoFunction = errors.New("this replica does not have the tool's function")
+	errIncomplete = errors.New("something that the tool needs is deleted or unreadable")
+)
+
 // A Tool is a registry row with all that serving it takes. The costly parts are
 // made on first use.
 type Tool struct {
@@ -132,8 +137,7 @@ func (t *Tool) compileFunction() (err error) {
 		Hints: f.Hints, Source: cmp.Or(e.Label, e.Name), Function: f,
 		MaxCapture: cmp.Or(e.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: e.OutputSchema,
 	}
-	endpoint := mapping.Endpoint{Key: f.Key, Input: f.Input, Output: f.Output}
-	t.compiled.Shape, err = shape.NewLibrary(f.Definitions).Compile(endpoint, mapping.Rules{}, nil)
+	t.compiled.Shape, err = publish.FunctionShape(f.Definitions, f.Input, f.Output)
 	return err
 }
 

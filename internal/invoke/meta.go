@@ -13,8 +13,8 @@ import (
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
 	"github.com/mcpgov/mcpgov/internal/metatool"
+	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // gatewaySource is the provenance of what a meta-tool returns.
@@ -24,7 +24,7 @@ const gatewaySource = "tool catalog"
 var metaValidators = sync.OnceValues(func() (map[string]*shape.Validator, error) {
 	validators := map[string]*shape.Validator{}
 	for _, meta := range metatool.For(discovery.Search) {
-		s, err := shape.NewLibrary(nil).Compile(mapping.Endpoint{Input: meta.InputSchema}, mapping.Rules{}, nil)
+		s, err := publish.FunctionShape(nil, meta.InputSchema, nil)
 		if err != nil {
 			return nil, err
 		}

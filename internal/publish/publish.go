@@ -59,8 +59,13 @@ func listing(e mapping.Endpoint, rules mapping.Rules) mapping.Listing {
 }
 
 // Function returns an error unless the schemas of an exposed function can be served.
-func Function(definitions map[string]json.RawMessage, e mapping.Endpoint) error {
-	return proveShape(shape.NewLibrary(definitions), e, mapping.Rules{})
+func Function(definitions map[string]json.RawMessage, input, output json.RawMessage) error {
+	return proveShape(FunctionShape(definitions, input, output))
+}
+
+// FunctionShape returns a function as a model sees it, which is as its schemas say.
+func FunctionShape(definitions map[string]json.RawMessage, input, output json.RawMessage) (*shape.Shape, error) {
+	return shape.NewLibrary(definitions).Compile(mapping.Endpoint{Input: input, Output: output}, mapping.Rules{}, nil)
 }
 
 // prove compiles everything that serving the endpoint will need.
@@ -77,12 +82,11 @@ func (l *Library) prove(e mapping.Endpoint, rules mapping.Rules) error {
 	case e.SOAP != nil:
 		problems.Add("", l.Codec.Check(e.SOAP))
 	}
-	problems.Add("", proveShape(l.shapes, e, rules))
+	problems.Add("", proveShape(l.shapes.Compile(e, rules, nil)))
 	return problems.Err()
 }
 
-func proveShape(library *shape.Library, e mapping.Endpoint, rules mapping.Rules) error {
-	s, err := library.Compile(e, rules, nil)
+func proveShape(s *shape.Shape, err error) error {
 	if err == nil {
 		_, err = s.Validator()
 	}

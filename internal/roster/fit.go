@@ -101,7 +101,7 @@ func (f *Fitter) functionShape(row Row) (s *shape.Shape, err error) {
 		signature, known = (*stored)[row.Endpoint]
 	}
 	if known {
-		s, _ = shape.NewLibrary(signature.Definitions).Compile(mapping.Endpoint{Input: signature.Input}, mapping.Rules{}, nil)
+		s, _ = publish.FunctionShape(signature.Definitions, signature.Input, nil)
 	}
 	return s, nil
 }
