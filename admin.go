@@ -51,10 +51,7 @@ func (g *Gateway) Expose(ctx context.Context, actor access.Actor, tenant string,
 // and a publisher those of the toolsets and exposures that it manages. The
 // records of a deleted one stay with whoever manages all of its kind.
 func (g *Gateway) Audit(ctx context.Context, actor access.Actor, q payloadlog.Query) (records []payloadlog.Record, next string, err error) {
-	role := access.Publisher
-	if actor.Has(access.Security, actor.Tenant) {
-		role = access.Security
-	}
+	role := reviewerRole(actor)
 	scope := txn.Scope{Store: g.store, Actor: actor, Tenant: q.Tenant}
 	managed, err := txn.Read(ctx, scope, role, (*txn.Tx).Managed)
 	if err != nil {
@@ -69,4 +66,13 @@ func (g *Gateway) Audit(ctx context.Context, actor access.Actor, q payloadlog.Qu
 		q.PublisherIDs = slices.DeleteFunc(managed, func(id string) bool { return asked != nil && !slices.Contains(asked, id) })
 	}
 	return g.audit.Query(ctx, q)
+}
+
+// reviewerRole returns the role in which an actor reads about tools: Security
+// about all of them, and anyone else as a publisher, about those that it manages.
+func reviewerRole(actor access.Actor) access.Role {
+	if actor.Has(access.Security, actor.Tenant) {
+		return access.Security
+	}
+	return access.Publisher
 }

@@ -20,11 +20,14 @@ var (
 	ErrUnauthenticated = access.ErrUnauthenticated
 	// ErrUnknownTool means that the tool does not exist, or that the caller may
 	// not use it. Only the audit record tells which.
-	ErrUnknownTool = mcpfront.ErrUnknownTool
+	ErrUnknownTool = errUnknownTool
 	// ErrUnavailable means that the store did not answer, that audit records
 	// cannot be kept, or that the gateway is closed. Nothing was sent.
-	ErrUnavailable = mcpfront.ErrUnavailable
+	ErrUnavailable = errUnavailable
 )
+
+// These keep an internal package out of the documentation.
+var errUnknownTool, errUnavailable = mcpfront.ErrUnknownTool, mcpfront.ErrUnavailable
 
 // A Tool is an entry of a caller's list.
 type Tool struct {
@@ -87,13 +90,20 @@ func (g *Gateway) List(ctx context.Context, caller access.Caller, toolset string
 	listed := session.Tools()
 	tools := make([]Tool, len(listed))
 	for i, t := range listed {
-		var e catalog.Entry
-		if err := json.Unmarshal(t.JSON, &e); err != nil {
-			return nil, fmt.Errorf("mcpgov: the entry of tool %q: %w", t.Name, err)
+		if tools[i], err = toolOf(t); err != nil {
+			return nil, err
 		}
-		tools[i] = Tool{e.Name, e.Title, e.Description, e.InputSchema, e.OutputSchema, mapping.Hints(e.Annotations)}
 	}
 	return tools, nil
+}
+
+// toolOf decodes an entry of tools/list.
+func toolOf(listed mcpfront.Tool) (Tool, error) {
+	var e catalog.Entry
+	if err := json.Unmarshal(listed.JSON, &e); err != nil {
+		return Tool{}, fmt.Errorf("mcpgov: the entry of tool %q: %w", listed.Name, err)
+	}
+	return Tool{e.Name, e.Title, e.Description, e.InputSchema, e.OutputSchema, mapping.Hints(e.Annotations)}, nil
 }
 
 // Prompt returns the caller's system prompt: for one toolset, or for all of its

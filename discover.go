@@ -8,7 +8,6 @@ import (
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/txn"
-	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -64,7 +63,7 @@ func (g *Gateway) discover(ctx context.Context, actor access.Actor, tenant strin
 	}
 	if err != nil {
 		const most = 1024
-		reason := g.pipeline.Redactor.With(payloadlog.Rules{Values: credential.Values()}).Capture([]byte(err.Error()), most)
+		reason := g.pipeline.Sender.RedactorFor(tenant, credential).Capture([]byte(err.Error()), most)
 		return nil, fmt.Errorf("listing the tools of target %q: %s", target, reason.Text)
 	}
 	if credential.In(list) {

@@ -2,7 +2,6 @@ package mcpgov
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/mcpgov/mcpgov/discovery"
@@ -23,16 +22,13 @@ import (
 // A viewer is refused with [problem.ErrForbidden]. An unknown client, key or
 // toolset is [problem.ErrNotFound], and blank claims are a [problem.List].
 func (g *Gateway) ViewAs(ctx context.Context, actor access.Actor, caller access.Caller, toolset string) (*View, error) {
-	role := access.Publisher
-	if actor.Has(access.Security, caller.Tenant) {
-		role = access.Security
-	}
+	role := reviewerRole(actor)
 	q, err := g.inquire(ctx, actor, role, caller, toolset)
 	if err != nil {
 		return nil, err
 	}
 	sees := func(kind txn.Kind, name string) bool {
-		return role == access.Security || manages(actor, caller.Tenant, kind, name)
+		return role == access.Security || txn.Manages(actor, caller.Tenant, kind, name)
 	}
 	view := &View{
 		Client: q.Caller.Client, Claims: q.Caller.Claims.Clone(), Refusal: refusalOf(q.Barred),
@@ -63,11 +59,11 @@ func (v *View) addTools(list []mcpfront.Tool, verdicts []catalog.Verdict, sees f
 		if published && !sees(verdict.PublisherKind, verdict.Publisher) {
 			continue
 		}
-		var e catalog.Entry
-		if err := json.Unmarshal(listed.JSON, &e); err != nil {
-			return fmt.Errorf("mcpgov: the entry of tool %q: %w", listed.Name, err)
+		t, err := toolOf(listed)
+		if err != nil {
+			return err
 		}
-		tool := OfferedTool{e.Name, verdict.Publisher, OfferMeta, e.Title, e.Description, e.InputSchema}
+		tool := OfferedTool{t.Name, verdict.Publisher, OfferMeta, t.Title, t.Description, t.InputSchema}
 		if published {
 			tool.Offer = OfferListed
 		}
@@ -120,7 +116,7 @@ func (g *Gateway) DryRun(ctx context.Context, actor access.Actor, caller access.
 	}
 	verdict, found := q.Lookup(r.Tool)
 	switch {
-	case !found || !manages(actor, caller.Tenant, verdict.PublisherKind, verdict.Publisher):
+	case !found || !txn.Manages(actor, caller.Tenant, verdict.PublisherKind, verdict.Publisher):
 		return nil, txn.NotFound(txn.Tool, r.Tool)
 	case q.Barred != nil:
 		return &DryRun{
@@ -150,13 +146,6 @@ func (g *Gateway) inquire(ctx context.Context, actor access.Actor, role access.R
 		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	return snapshot.Inquire(caller, toolset)
-}
-
-func manages(actor access.Actor, tenant string, kind txn.Kind, name string) bool {
-	if kind == txn.Toolset {
-		return actor.ManagesToolset(tenant, name)
-	}
-	return actor.ManagesExposure(tenant, name)
 }
 
 func refusalOf(stop *catalog.Stop) *Refusal {

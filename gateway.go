@@ -144,7 +144,6 @@ func New(opts Options) (*Gateway, error) {
 				Redactor:         redactor,
 			}),
 			Audit:     auditq.New(opts.Audit, logger, auditq.DefaultCapacity),
-			Redactor:  redactor,
 			Logger:    logger,
 			Limiter:   limiterOrLocal(opts.Limiter),
 			Telemetry: observer,

@@ -66,7 +66,7 @@ func (g *Gateway) Handler(opts HandlerOptions) http.Handler {
 			caller, err := opts.Authenticate(r, tenant)
 			if err != nil && !errors.Is(err, ErrUnauthenticated) {
 				// This is logged, and may quote the credential that was presented.
-				redactor := g.pipeline.Redactor.With(payloadlog.Rules{Values: []string{APIKey(r)}})
+				redactor := g.pipeline.Sender.Redactor.With(payloadlog.Rules{Values: []string{APIKey(r)}})
 				return nil, fmt.Errorf("authenticating: %s", redactor.Redact([]byte(err.Error())))
 			}
 			if err != nil || caller.Tenant != tenant {
@@ -92,7 +92,9 @@ func APIKey(r *http.Request) string {
 // Dispatcher names the hidden tool, and prompt, that stand for all governed ones
 // inside a host's mcp-go server. A filter of the host's that admits only known
 // names must admit this one.
-const Dispatcher = mcpfront.Dispatcher
+const Dispatcher = dispatcher
+
+const dispatcher = mcpfront.Dispatcher
 
 // Attach adds the governed tools, prompts and instructions to a host's own mcp-go
 // server, on any transport. Call it once, before the server serves.

@@ -114,8 +114,8 @@ func (s *Sender) secret(ctx context.Context, tenant, name string) (string, error
 	return value, nil
 }
 
-// Values returns the texts that would give the credential away.
-func (c Credential) Values() []string {
+// values returns the texts that would give the credential away.
+func (c Credential) values() []string {
 	switch {
 	case c.secret == "":
 		return slices.Sorted(maps.Values(c.soapHeaders))
@@ -130,7 +130,7 @@ func (s *Sender) RedactorFor(tenant string, c Credential) payloadlog.Redactor {
 	if c.profile == nil {
 		return s.Redactor
 	}
-	rules := payloadlog.Rules{Values: c.Values()}
+	rules := payloadlog.Rules{Values: c.values()}
 	if c.profile.Type == mapping.TokenExchange { // The next call has another caller's token.
 		return s.Redactor.With(rules)
 	}
@@ -148,7 +148,7 @@ func (c Credential) In(text []byte) bool {
 	if c.profile == nil {
 		return false
 	}
-	values := c.Values()
+	values := c.values()
 	if escaped := url.QueryEscape(c.secret); escaped != c.secret {
 		values = append(values, escaped)
 	}

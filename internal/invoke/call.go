@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -37,6 +38,13 @@ type call struct {
 	// madeRedactor is nil until [call.redactor] is asked.
 	madeRedactor *payloadlog.Redactor
 	status       int
+}
+
+func (p *Pipeline) newCall(view *catalog.View, request mcpfront.Call) *call {
+	return &call{
+		Pipeline: p, view: view, request: request, began: time.Now(),
+		ids: correlation.IDs{Execution: txn.NewID(), Caller: correlation.CallerID(request.CorrelationID)},
+	}
 }
 
 func (c *call) run(ctx context.Context) (mcpfront.Result, *failure) {

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpclient"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
@@ -31,10 +29,8 @@ type Rehearsal struct {
 // Rehearse takes a call of the verdict's tool through those steps of
 // [Pipeline.Call] that have no effect.
 func (p *Pipeline) Rehearse(ctx context.Context, view *catalog.View, verdict catalog.Verdict, request mcpfront.Call) Rehearsal {
-	c := &call{
-		Pipeline: p, view: view, request: request, tool: verdict.Tool, rehearsal: true,
-		ids: correlation.IDs{Execution: txn.NewID(), Caller: correlation.CallerID(request.CorrelationID)},
-	}
+	c := p.newCall(view, request)
+	c.tool, c.rehearsal = verdict.Tool, true
 	r := Rehearsal{Outcome: payloadlog.OutcomeOK, Stop: verdict.Stop}
 	failed := c.rehearse(ctx, &r)
 	if failed == nil {

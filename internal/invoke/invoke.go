@@ -10,9 +10,7 @@ import (
 	"log/slog"
 	"runtime/debug"
 	"sync"
-	"time"
 
-	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/auditq"
 	"github.com/mcpgov/mcpgov/internal/catalog"
@@ -20,7 +18,6 @@ import (
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
 	"github.com/mcpgov/mcpgov/internal/telemetry"
 	"github.com/mcpgov/mcpgov/internal/throttle"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -28,7 +25,6 @@ import (
 type Pipeline struct {
 	Sender    *downstream.Sender
 	Audit     *auditq.Writer
-	Redactor  payloadlog.Redactor
 	Logger    *slog.Logger
 	Limiter   throttle.Limiter
 	Telemetry *telemetry.Telemetry
@@ -52,10 +48,7 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request mcpfron
 		return nil, fmt.Errorf("%w: %w", mcpfront.ErrUnavailable, err)
 	}
 	defer p.inFlight.Done()
-	c := &call{
-		Pipeline: p, view: view, request: request, began: time.Now(),
-		ids: correlation.IDs{Execution: txn.NewID(), Caller: correlation.CallerID(request.CorrelationID)},
-	}
+	c := p.newCall(view, request)
 	result, failed := c.guarded(ctx)
 	answer := &Answer{Result: result, ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK}
 	if failed != nil {

@@ -15,10 +15,13 @@ type Owner struct {
 }
 
 // Manages reports whether the actor may write the named toolset or exposure.
-func (tx *Tx) Manages(kind Kind, name string) bool {
-	return kind == Toolset && tx.Actor.ManagesToolset(tx.Tenant, name) ||
-		kind == Exposure && tx.Actor.ManagesExposure(tx.Tenant, name)
+func Manages(actor access.Actor, tenant string, kind Kind, name string) bool {
+	return kind == Toolset && actor.ManagesToolset(tenant, name) ||
+		kind == Exposure && actor.ManagesExposure(tenant, name)
 }
+
+// Manages is [Manages] for the transaction's actor and tenant.
+func (tx *Tx) Manages(kind Kind, name string) bool { return Manages(tx.Actor, tx.Tenant, kind, name) }
 
 // RequireManages is [Tx.Manages] as an error that wraps [problem.ErrForbidden].
 func (tx *Tx) RequireManages(kind Kind, name string) error {
