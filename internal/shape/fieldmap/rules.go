@@ -11,14 +11,12 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
-
-// digestArgument is the argument that lazy discovery adds to a tool.
-const digestArgument = "_schema"
 
 // Request is what the rules of a request are resolved from.
 type Request struct {
@@ -172,7 +170,7 @@ func (t *tree) rule(steps []step, where string, rule mapping.Field) (*branch, er
 	if actions > 1 {
 		return nil, errors.New("set only one of as, hide, fixed and fromClaim")
 	}
-	if rule.As == digestArgument {
+	if rule.As == discovery.DigestArgument {
 		return nil, fmt.Errorf("%q is reserved for schema discovery; choose another name", rule.As)
 	}
 	if err := names.Identifier(rule.As); err != nil && rule.As != "" {
