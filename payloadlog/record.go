@@ -45,21 +45,6 @@ type Payload struct {
 	Truncated bool `json:"truncated,omitempty"`
 }
 
-// An Outcome is how a call ended.
-type Outcome string
-
-// The ways in which a call can end.
-const (
-	OutcomeOK          Outcome = "ok"
-	OutcomeUnknownTool Outcome = "unknown-tool" // no tool has that name
-	OutcomeDenied      Outcome = "denied"       // the caller may not use the tool
-	OutcomeQuarantined Outcome = "quarantined"  // Security has set the tool offline
-	OutcomeThrottled   Outcome = "throttled"    // a rate limit or the target's cap was reached, and nothing was sent
-	OutcomeInvalid     Outcome = "invalid"      // the arguments were rejected and nothing was sent
-	OutcomeFailed      Outcome = "failed"       // the downstream failed, or could not be reached
-	OutcomeCanceled    Outcome = "canceled"     // the caller hung up
-)
-
 // A Store keeps audit records. It is safe for concurrent use. Package storetest
 // proves an implementation.
 type Store interface {
