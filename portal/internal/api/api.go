@@ -31,8 +31,7 @@ type Options struct {
 // A server holds what all requests share.
 type server struct {
 	Options
-	mux     *http.ServeMux
-	origins http.CrossOriginProtection
+	mux *http.ServeMux
 }
 
 // routes returns the whole API.
@@ -71,11 +70,8 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 func (s *server) serve(public bool, answer func(*call) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		c := &call{gateway: s.Gateway, w: w, r: r, ctx: r.Context(), tenant: r.PathValue("tenant")}
-		var err error
-		switch {
-		case s.origins.Check(r) != nil:
-			err = &refusal.Refusal{Status: http.StatusForbidden, Message: "the request came from a page of another site"}
-		case !public:
+		err := refusal.CrossOrigin(r)
+		if err == nil && !public {
 			c.actor, err = s.Actor(r)
 		}
 		if err == nil {

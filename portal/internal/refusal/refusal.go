@@ -22,6 +22,14 @@ type Refusal struct {
 
 func (r *Refusal) Error() string { return r.Message }
 
+// CrossOrigin refuses a browser's request to change something, if a page of another site made it.
+func CrossOrigin(r *http.Request) error {
+	if new(http.CrossOriginProtection).Check(r) != nil {
+		return &Refusal{Status: http.StatusForbidden, Message: "the request came from a page of another site"}
+	}
+	return nil
+}
+
 // Of explains an error. The text of one that is not the user's doing may hold an
 // address, so it goes to the log alone.
 func Of(r *http.Request, err error, logger *slog.Logger) *Refusal {

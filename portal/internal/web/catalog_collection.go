@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"net/url"
 
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
@@ -123,7 +122,7 @@ func nameSetting(name *string) setting {
 
 // tenantList returns the link to a section's list for one tenant.
 func tenantList(section, tenant string) string {
-	return section + "?" + url.Values{"tenant": {tenant}}.Encode()
+	return withParameter(section, "tenant", tenant)
 }
 
 // objectNames returns the names in a collection.

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -70,7 +71,7 @@ func (c control) Required() control { c.Needed = true; return c }
 
 // Option adds a choice to a select.
 func (c control) Option(value, label string) control {
-	c.Options = append(c.Options[:len(c.Options):len(c.Options)], option{value, label})
+	c.Options = append(slices.Clip(c.Options), option{value, label})
 	return c
 }
 
@@ -84,4 +85,19 @@ func (c control) Among(values []string) control {
 		c = c.Option(c.Value, c.Value)
 	}
 	return c
+}
+
+// minuteLayout is how a datetime-local input writes a time. The Portal's are in UTC.
+const minuteLayout = "2006-01-02T15:04"
+
+// minute reads such an input. An empty one is the zero time.
+func (v *visit) minute(name string, problems *problem.List) time.Time {
+	if v.field(name) == "" {
+		return time.Time{}
+	}
+	t, err := time.Parse(minuteLayout, v.field(name))
+	if err != nil {
+		problems.Addf(name, "must be a date and a time of day, such as 2030-01-31T17:00")
+	}
+	return t
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
@@ -58,11 +59,16 @@ func (v *visit) redirect(to string) error {
 // done is redirect, with a notice for the next page. The text of one is never
 // taken from a URL, where anyone could choose it.
 func (v *visit) done(to string, n notice) error {
+	return v.redirect(withParameter(to, "done", string(n)))
+}
+
+// withParameter adds to the query of an address.
+func withParameter(address, name, value string) string {
 	separator := "?"
-	if strings.Contains(to, "?") {
+	if strings.Contains(address, "?") {
 		separator = "&"
 	}
-	return v.redirect(to + separator + "done=" + string(n))
+	return address + separator + url.Values{name: {value}}.Encode()
 }
 
 // A notice says what the last request did.

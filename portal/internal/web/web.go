@@ -11,8 +11,6 @@ import (
 	"html/template"
 	"log/slog"
 	"net/http"
-	"net/url"
-	"strings"
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
@@ -39,7 +37,6 @@ type site struct {
 	Options
 	mux       *http.ServeMux
 	templates *template.Template
-	origins   http.CrossOriginProtection
 }
 
 // New returns the web interface, for paths below the mount.
@@ -53,7 +50,11 @@ func New(opts Options) http.Handler {
 	s.handle("/", func(*visit) error { return fmt.Errorf("this page: %w", problem.ErrNotFound) })
 	s.routeToolsets()
 	s.routeCatalog()
-	s.routeSecurity()
+	s.routeClients()
+	s.routeKeys()
+	s.routeOversight()
+	s.routeAudit()
+	s.handle("GET /changes", (*visit).listChanges)
 	s.routeViewAs()
 	return s.mux
 }
@@ -74,8 +75,8 @@ func (s *site) handle(pattern string, serve func(*visit) error) {
 }
 
 func (v *visit) admit() error {
-	if v.origins.Check(v.r) != nil {
-		return &refusal.Refusal{Status: http.StatusForbidden, Message: "the request came from a page of another site"}
+	if err := refusal.CrossOrigin(v.r); err != nil {
+		return err
 	}
 	actor, err := v.Actor(v.r)
 	if err != nil {
@@ -91,11 +92,7 @@ func (v *visit) admit() error {
 func (v *visit) refuse(err error) {
 	r := refusal.Of(v.r, err, v.Logger)
 	if r.Status == http.StatusUnauthorized && v.SignIn != "" && v.r.Method == http.MethodGet {
-		separator := "?"
-		if strings.Contains(v.SignIn, "?") {
-			separator = "&"
-		}
-		v.w.Header().Set("Location", v.SignIn+separator+url.Values{"next": {v.r.RequestURI}}.Encode())
+		v.w.Header().Set("Location", withParameter(v.SignIn, "next", v.r.RequestURI))
 		v.w.WriteHeader(http.StatusSeeOther)
 		return
 	}

@@ -7,17 +7,8 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 )
-
-func (s *site) routeSecurity() {
-	s.routeClients()
-	s.routeKeys()
-	s.routeOversight()
-	s.routeAudit()
-	s.handle("GET /changes", (*visit).listChanges)
-}
 
 // rowsPerPage is the length of the lists that come in pages.
 const rowsPerPage = 50
@@ -87,19 +78,4 @@ func newestFirst[T any](v *visit, section string, at func(T) time.Time,
 		merged, p.Longer = merged[:rowsPerPage], links
 	}
 	return merged, p, nil
-}
-
-// minuteLayout is how a datetime-local input writes a time. The Portal's are in UTC.
-const minuteLayout = "2006-01-02T15:04"
-
-// minute reads such an input. An empty one is the zero time.
-func (v *visit) minute(name string, problems *problem.List) time.Time {
-	if v.field(name) == "" {
-		return time.Time{}
-	}
-	t, err := time.Parse(minuteLayout, v.field(name))
-	if err != nil {
-		problems.Addf(name, "must be a date and a time of day, such as 2030-01-31T17:00")
-	}
-	return t
 }
