@@ -1,8 +1,12 @@
 package mcpgov_test
 
 import (
+	"context"
+	"io"
+	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -27,4 +31,33 @@ func TestALargeResultIsNotChangedByTheCallsAfterIt(t *testing.T) {
 		call("b")
 		assert.True(t, before == encoded(t, first), mediaType) //nolint:testifylint // A difference is too long to print.
 	}
+}
+
+// contextEcho answers each request with the body that its context holds under contextEcho{}.
+type contextEcho struct{}
+
+func (e contextEcho) RoundTrip(r *http.Request) (*http.Response, error) {
+	body, _ := r.Context().Value(e).(string)
+	return &http.Response{
+		StatusCode: http.StatusOK, Header: http.Header{"Content-Type": {"application/json"}},
+		ContentLength: int64(len(body)), Body: io.NopCloser(strings.NewReader(body)),
+	}, nil
+}
+
+func TestConcurrentCallsEachGetTheirOwnLargeResult(t *testing.T) {
+	f := newFixtureWith(t, mcpgov.Options{Transport: contextEcho{}})
+	var callers sync.WaitGroup
+	for _, letter := range "abcdefgh" {
+		callers.Go(func() {
+			body := `"` + strings.Repeat(string(letter), 100_000) + `"`
+			ctx := context.WithValue(t.Context(), contextEcho{}, body)
+			for range 20 {
+				result, err := f.Call(ctx, helpdesk, mcpgov.Request{Tool: "support-list"})
+				if assert.NoError(t, err) {
+					assert.True(t, strings.HasPrefix(result.Text, `{"results":`+body+`,`), "the result of caller %c", letter)
+				}
+			}
+		})
+	}
+	callers.Wait()
 }
