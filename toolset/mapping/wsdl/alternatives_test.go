@@ -2,6 +2,7 @@ package wsdl_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -53,6 +54,21 @@ func TestARequiredChoiceThatRepeatsAsksForAtLeastOneMember(t *testing.T) {
 			assert.Empty(t, got.AnyOf, content)
 			assert.Zero(t, got.Properties["a"].MinItems, content)
 		}
+	}
+}
+
+func TestAWildcardThatMustBeFilledSaysSo(t *testing.T) {
+	const a, other = `<element name="a" type="int"/>`, `<any namespace="##other"/>`
+	for content, says := range map[string]bool{
+		`<sequence>` + a + other + `</sequence>`:                                true,
+		`<choice>` + other + `<any namespace="##targetNamespace"/></choice>`:    true,
+		`<choice>` + a + other + `</choice>`:                                    false,
+		`<sequence><any minOccurs="0"/></sequence>`:                             false,
+		`<sequence><sequence minOccurs="0">` + other + `</sequence></sequence>`: false,
+		`<sequence>` + a + `</sequence>`:                                        false,
+	} {
+		definition, _ := definitionOfT(t, `<complexType name="T">`+content+`</complexType>`)
+		assert.Equal(t, says, strings.Contains(definition, "At least one such member is required."), content)
 	}
 }
 

@@ -87,6 +87,9 @@ func (ts *types) objectSchema(t *xsd.Type) *schema {
 	case o.wildcard != nil:
 		s.describe("Other members become XML elements.")
 	}
+	if needsWildcard(t.Content) {
+		s.describe("At least one such member is required.")
+	}
 	var choices []*schema
 	o.choices(t.Content, true, func(rule string, exact *schema) {
 		s.describe(rule)
@@ -192,6 +195,19 @@ func emptiable(p *xsd.Particle) bool {
 		return slices.ContainsFunc(p.Children, emptiable)
 	}
 	return !slices.ContainsFunc(p.Children, func(child *xsd.Particle) bool { return !emptiable(child) })
+}
+
+// needsWildcard reports that no content without an undeclared element fits.
+func needsWildcard(p *xsd.Particle) bool {
+	switch {
+	case p == nil || p.Min == 0:
+		return false
+	case len(p.Children) == 0:
+		return p.Wildcard != nil
+	case p.Choice:
+		return !slices.ContainsFunc(p.Children, func(child *xsd.Particle) bool { return !needsWildcard(child) })
+	}
+	return slices.ContainsFunc(p.Children, needsWildcard)
 }
 
 func (ts *types) memberSchema(m *member) *schema {
