@@ -175,7 +175,8 @@ func TestAFailingAuditStoreStillAnswersUntilItsBacklogIsFull(t *testing.T) {
 	f.expose(billing(), constant("refund", "done"))
 	audit.down.Store(true)
 	f.succeeds("support-list", `{}`)
-	assert.Contains(t, f.log.String(), "cannot write audit records")
+	// The answer does not wait for the log.
+	require.Eventually(t, func() bool { return strings.Contains(f.log.String(), "cannot write audit records") }, patience, time.Millisecond)
 
 	const backlog = 10_000
 	for range backlog - 1 {
