@@ -95,8 +95,12 @@ func (k collection[T, In, Out]) put(c *call, in In) (T, error) {
 	}
 	objects := k.of(c.admin())
 	if renamedFrom != "" && renamedFrom != c.name() {
-		// With the new name in use or the old one gone, the rename is already done.
-		if saved, err := objects.Update(c.ctx, renamedFrom, v); !errors.Is(err, problem.ErrExists) && !errors.Is(err, problem.ErrNotFound) {
+		// With the old name gone, the rename is already done.
+		switch saved, err := objects.Update(c.ctx, renamedFrom, v); {
+		case errors.Is(err, problem.ErrNotFound):
+		case c.isAny("If-None-Match"):
+			return saved, unmet(err, problem.ErrExists)
+		default:
 			return saved, err
 		}
 	}

@@ -33,6 +33,20 @@ func TestRenamedFromKeepsAnObjectsIdentityAndCanBeRepeated(t *testing.T) {
 	f.get("clients/desk/keys/$KEY")
 }
 
+func TestARenameOntoANameInUseIsRefusedAndChangesNeither(t *testing.T) {
+	f := newFixture(t)
+	const draft = `"mappings": [{"mapping": "crm", "target": "crm", "include": ["*"]}]}`
+	f.do("PUT policies/open", "{}").want(http.StatusOK)
+	f.do("PUT toolsets/twin", "{"+draft).want(http.StatusOK)
+	history := f.get("changes").body
+
+	f.do("PUT policies/agents", `{"renamedFrom": "open"}`).want(http.StatusConflict)
+	f.do("PUT policies/agents", `{"renamedFrom": "open"}`, "If-None-Match", "*").want(http.StatusPreconditionFailed)
+	f.do("PUT toolsets/support", `{"renamedFrom": "twin", `+draft).want(http.StatusConflict)
+	f.do("POST toolsets/support/check", `{"renamedFrom": "twin", `+draft).want(http.StatusConflict)
+	assert.Equal(t, history, f.get("changes").body)
+}
+
 func TestAMappingIsPublishedFromItsText(t *testing.T) {
 	f := newFixture(t)
 	got := f.do("PUT mappings/fresh", `{"source": `+crmSource()+`, "endpoints": {"getCustomer": {"name": "lookup"}}}`).want(http.StatusOK)

@@ -1,8 +1,10 @@
 package api
 
 import (
+	"cmp"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/portal/manifest"
@@ -70,8 +72,8 @@ func checkToolset(c *call, in manifest.Toolset) (v verdict, err error) {
 	if err != nil {
 		return v, err
 	}
-	// As a PUT would, the draft replaces its namesake, else what it is renamed from, else nothing.
-	for _, replaced := range []string{draft.Name, renamedFrom, ""} {
+	// As a PUT would, the draft replaces what it is renamed from, else its namesake, else nothing.
+	for _, replaced := range slices.Compact([]string{cmp.Or(renamedFrom, draft.Name), draft.Name, ""}) {
 		if v.Warnings, err = c.admin().Check(c.ctx, replaced, draft); !errors.Is(err, problem.ErrNotFound) {
 			break
 		}
