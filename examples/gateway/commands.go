@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"slices"
 
 	"github.com/mcpgov/mcpgov/portal/manifest"
 )
@@ -28,11 +27,6 @@ func submit(ctx context.Context, command string, args []string, env environment)
 	query := url.Values{}
 	if *prune {
 		query.Set("prune", "true")
-		for i, d := range documents {
-			if slices.ContainsFunc(documents[:i], func(earlier document) bool { return earlier.Tenant == d.Tenant }) {
-				return fmt.Errorf("%s: with -prune a tenant must be in one document, or each would delete what the other holds", d)
-			}
-		}
 	}
 
 	for _, d := range documents {

@@ -112,9 +112,12 @@ func TestTheDemoRestartsOnItsDatabaseAndKeepsWhatWasChanged(t *testing.T) {
 	db := filepath.Join(t.TempDir(), "demo.db")
 	first := start(t, withTokens(), "-demo", "-db", db)
 	require.Equal(t, http.StatusNoContent, first.api(adminToken, "DELETE", "/tenants/demo-retail/toolsets/finance", "").status)
+	relabelled := strings.Replace(first.api(adminToken, "GET", "/tenants/demo-retail/targets/crm", "").body, "Sample CRM", "Our CRM", 1)
+	require.Equal(t, http.StatusOK, first.api(adminToken, "PUT", "/tenants/demo-retail/targets/crm", relabelled).status)
 	require.Equal(t, 0, first.stop())
 
 	again := start(t, withTokens(), "-demo", "-db", db)
+	assert.Contains(t, again.api(adminToken, "GET", "/tenants/demo-retail/targets/crm", "").body, "Our CRM")
 	assert.Contains(t, again.ask("demo-retail", "support-find_customers", `{}`), "Harbour Books")
 	assert.Contains(t, again.ask("demo-wholesale", "accounts-get_balance", `{"customerId": 2001}`), "9840")
 	assert.Equal(t, []named{{"insights"}, {"support"}}, items[named](again, viewerToken, "/tenants/demo-retail/toolsets"))

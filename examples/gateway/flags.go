@@ -98,6 +98,22 @@ func asOrigin(text string) (*url.URL, error) {
 
 func asText(text string) (string, error) { return text, nil }
 
+// asAllowedOrigin reads an origin of any scheme, as a browser extension has its own, or "*".
+func asAllowedOrigin(text string) (string, error) {
+	if text != "*" && text != "null" && !strings.Contains(text, "://") {
+		return "", fmt.Errorf("%s needs a scheme, as in https://app.example.com", text)
+	}
+	return text, nil
+}
+
+// asHost reads a host name, which may have a port.
+func asHost(text string) (string, error) {
+	if strings.Contains(text, "/") {
+		return "", errors.New("write a host name with no scheme or path, as in tools.example.com")
+	}
+	return text, nil
+}
+
 // asNetwork reads a prefix, or one address.
 func asNetwork(text string) (netip.Prefix, error) {
 	if address, err := netip.ParseAddr(text); err == nil {

@@ -42,8 +42,8 @@ func (o *options) flags() *flag.FlagSet {
 		o.publicURL, err = asOrigin(text)
 		return err
 	})
-	flags.Func("allowed-origins", "other `origins` whose pages may call /mcp/, with commas between", list(&o.allowedOrigins, asText))
-	flags.Func("allowed-hosts", "public host `names` of a proxy on this machine, with commas between", list(&o.allowedHosts, asText))
+	flags.Func("allowed-origins", "other `origins` whose pages may call /mcp/, with commas between", list(&o.allowedOrigins, asAllowedOrigin))
+	flags.Func("allowed-hosts", "public host `names` of a proxy on this machine, with commas between", list(&o.allowedHosts, asHost))
 	flags.Func("allow-network", "the only `networks` that targets and token URLs may be in, with commas between", list(&o.allowedNetworks, asNetwork))
 
 	flags.DurationVar(&o.maxStaleness, "max-staleness", 0, "how long configuration may be used without confirming it with the database")

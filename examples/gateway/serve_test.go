@@ -74,6 +74,8 @@ func TestAFailedStartSaysWhyAndLeavesNoDatabase(t *testing.T) {
 		"not a database":          {nil, []string{"-db", "postgres://me:hunter2@" + taken + "/x?sslmode=disable&connect_timeout=1"}, 1, taken},
 		"schema for SQLite":       {nil, []string{"-db-schema", "tools"}, 2, "-db-schema is for PostgreSQL"},
 		"name for a network":      {nil, []string{"-allow-network", "10.0.0.0/8,crm.example"}, 2, "crm.example is not an address"},
+		"URL for a host":          {nil, []string{"-allowed-hosts", "https://tools.example"}, 2, "no scheme or path"},
+		"host for an origin":      {nil, []string{"-allowed-origins", "app.example"}, 2, "app.example needs a scheme"},
 		"no network":              {nil, []string{"-allow-network", ""}, 2, "names no network"},
 		"age without a unit":      {nil, []string{"-audit-retention", "90"}, 2, "as in 90d"},
 		"negative age":            {nil, []string{"-audit-retention", "-1h"}, 2, "as in 90d"},

@@ -48,19 +48,37 @@ func (s *Samples) publish(ctx context.Context, gateway *mcpgov.Gateway, m manife
 		m.Targets[i].URL = strings.Replace(t.URL, placeholder, s.url, 1)
 	}
 	client := m.Clients[0].Client
-	if exists {
-		// The sample APIs are on another port than last time.
-		m = manifest.Manifest{Tenant: m.Tenant, Targets: m.Targets}
-	}
 	publisher := actor("platform-team", access.Admin)
-	if _, err := manifest.Apply(ctx, gateway, publisher, m, manifest.Options{}); err != nil {
+	admin := gateway.Admin(publisher, m.Tenant)
+	if exists {
+		err = repoint(ctx, admin, m.Targets)
+	} else {
+		_, err = manifest.Apply(ctx, gateway, publisher, m, manifest.Options{})
+	}
+	if err != nil {
 		return "", err
 	}
-	secret, err = issueKey(ctx, gateway.Admin(publisher, m.Tenant), client, strings.TrimPrefix(m.Tenant, "demo-"))
+	secret, err = issueKey(ctx, admin, client, strings.TrimPrefix(m.Tenant, "demo-"))
 	if err != nil || exists {
 		return secret, err
 	}
 	return secret, enact(ctx, gateway, m.Tenant, secret)
+}
+
+// repoint changes only the URLs of the targets that are still there: the sample
+// APIs are on another port than last time.
+func repoint(ctx context.Context, admin *toolset.Admin, targets []manifest.Target) error {
+	for _, t := range targets {
+		stored, err := admin.Targets().Get(ctx, t.Name)
+		if err == nil {
+			stored.URL = t.URL
+			_, err = admin.Targets().Put(ctx, stored)
+		}
+		if err != nil && !errors.Is(err, problem.ErrNotFound) {
+			return err
+		}
+	}
+	return nil
 }
 
 // issueKey makes a key for the client, and the client too if it has been deleted.
