@@ -18,6 +18,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func billing() registry.Exposure {
@@ -89,6 +90,21 @@ func TestExposingAgainReplacesTheFunctionUnlessItIsRefused(t *testing.T) {
 		require.ErrorIs(t, err, problem.ErrForbidden)
 		assert.JSONEq(t, `"`+result+`"`, string(f.succeeds("refund", `{}`).Results))
 	}
+}
+
+func TestAFunctionCountsAsDestructiveUnlessItsHintsSayOtherwise(t *testing.T) {
+	f := newFixture(t)
+	adds, reads := constant("add", "done"), constant("read", "done")
+	adds.Hints.Destructive, reads.Hints.ReadOnly = false, true
+	f.expose(billing(), adds, reads, constant("refund", "done"))
+
+	tools, err := f.List(t.Context(), access.Caller{Tenant: tenant, Client: "helpdesk"}, "billing")
+	require.NoError(t, err)
+	hints := map[string]mapping.Hints{}
+	for _, tool := range tools {
+		hints[tool.Name] = tool.Hints
+	}
+	assert.Equal(t, map[string]mapping.Hints{"add": {}, "read": {ReadOnly: true}, "refund": {Destructive: true}}, hints)
 }
 
 func TestAnInactiveExposurePublishesNothing(t *testing.T) {

@@ -26,7 +26,9 @@ type Function struct {
 	Name        string
 	Title       string
 	Description string
-	Hints       mapping.Hints
+	// Hints tell clients how careful to be. Func makes a function destructive,
+	// which is what MCP assumes of a tool; ReadOnly overrides that.
+	Hints mapping.Hints
 
 	// Input and Output are JSON Schemas, which may refer to Definitions as
 	// "#/$defs/Name". Input's root is an object; Output may be nil.
@@ -60,7 +62,7 @@ func (e *Error) Error() string { return e.Message }
 // a MarshalText method is a string. One with MarshalJSON may be any value, unless
 // it has a JSONSchema method too.
 func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) Function {
-	f := Function{Key: name, Name: name, Description: description}
+	f := Function{Key: name, Name: name, Description: description, Hints: mapping.Hints{Destructive: true}}
 	f.Input, f.Output, f.Definitions, f.err = goschema.Signature(reflect.TypeFor[In](), reflect.TypeFor[Out]())
 	if fn == nil {
 		return f // Exposing reports that it has nothing to call.

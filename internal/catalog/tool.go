@@ -137,6 +137,7 @@ func (t *Tool) compileFunction() (err error) {
 		Hints: f.Hints, Source: cmp.Or(e.Label, e.Name), Function: f,
 		MaxCapture: cmp.Or(e.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: e.OutputSchema,
 	}
+	t.compiled.Hints.Destructive = f.Hints.Destructive && !f.Hints.ReadOnly
 	t.compiled.Shape, err = publish.FunctionShape(f.Definitions, f.Input, f.Output)
 	return err
 }

@@ -28,6 +28,13 @@ xmlns="http://www.w3.org/2001/XMLSchema" xmlns:t="urn:t" targetNamespace="urn:t"
 </w:definitions>`
 }
 
+func TestAnOperationCountsAsDestructive(t *testing.T) {
+	api, err := wsdl.Import([]byte(service("", "")))
+	require.NoError(t, err)
+	require.Len(t, api.Endpoints, 1)
+	assert.Equal(t, mapping.Hints{Destructive: true}, api.Endpoints[0].Hints)
+}
+
 // compile checks every schema and layout, and returns a schema that any of the endpoints' satisfies.
 func compile(t testing.TB, api *mapping.API) *jsonschema.Schema {
 	t.Helper()
