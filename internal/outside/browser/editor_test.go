@@ -89,6 +89,26 @@ func TestPickersWorkFromTheKeyboardAndLockTheTenant(t *testing.T) {
 	assert.True(t, b.shows("select[name=tenant]"))
 }
 
+func TestAChoiceStaysWhenOthersAreAddedBeforeIt(t *testing.T) {
+	s, b := editSupport(t)
+	create := func(name string) {
+		_, err := s.AsAdmin().Policies().Create(t.Context(), access.Policy{Name: name})
+		require.NoError(t, err)
+		b.fill(byName("title"), name)
+		b.until(fmt.Sprintf(`document.querySelector("#editor option[value=%s]")`, name))
+		b.settle()
+	}
+	create("leads")
+	create("staff")
+	policy := byName("mappings[0].policy")
+	for _, name := range []string{"staff", "leads"} {
+		b.choose(policy, name)
+		b.settle()
+	}
+	create("everyone")
+	assert.Equal(t, "leads", b.value(policy))
+}
+
 func TestAnEndpointOpensOnlyByItsExpanderAndShowsItsEffectiveMode(t *testing.T) {
 	s, b := editSupport(t)
 	row := func(selector string) string { return inRow("crm", "getCustomer", selector) }

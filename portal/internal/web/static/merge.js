@@ -22,9 +22,10 @@ function mergeAttributes(old, next) {
   }
 }
 
-// Children are paired by id, and those without one in order, by kind.
+// Children are paired by id, and those without one in order, by kind. An option
+// goes by its value: the browser keeps the element chosen, whatever it comes to say.
 function mergeChildren(old, next) {
-  const kind = (node) => `${node.nodeName}#${node.id ?? ""}`;
+  const kind = (node) => `${node.nodeName}#${node.nodeName === "OPTION" ? node.value : (node.id ?? "")}`;
   const unpaired = Map.groupBy(old.childNodes, kind);
   const pairs = [...next.childNodes].map((child) => [unpaired.get(kind(child))?.shift(), child]);
   for (const nodes of unpaired.values()) nodes.forEach((node) => node.remove());
