@@ -131,6 +131,9 @@ func (v *visit) submitEditor() error {
 func (e *editor) admin(v *visit) *toolset.Admin { return v.Gateway.Admin(v.actor, e.Tenant) }
 
 func (e *editor) render(v *visit) error {
+	if err := e.recallRules(v); err != nil {
+		return err
+	}
 	e.countTokens(v)
 	title := "New toolset"
 	if e.Saved != "" {

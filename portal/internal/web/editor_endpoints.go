@@ -2,11 +2,14 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"net/url"
 	"slices"
 	"strconv"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -169,6 +172,34 @@ func (e *editor) overrideControls(i int, l mapping.Listing, effective discovery.
 		c.Discovery = c.Discovery.Option(string(m), e.Mode(m))
 	}
 	return c
+}
+
+// recallRules puts into the draft the rules that a deselected tool has kept, once it
+// is ticked or opened again. Saving would bring them back, shown or not.
+func (e *editor) recallRules(v *visit) error {
+	if e.Saved == "" {
+		return nil
+	}
+	rows, err := v.Gateway.Registry(v.actor, e.Tenant).Tools(v.ctx(), registry.Publisher{Kind: registry.ByToolset, Name: e.Saved})
+	if err != nil && !errors.Is(err, problem.ErrNotFound) { // The draft outlives a toolset that was deleted meanwhile.
+		return err
+	}
+	recall := func(rule **string, kept string, existing []string) {
+		if *rule == nil && slices.Contains(existing, kept) {
+			*rule = &kept
+		}
+	}
+	for _, row := range rows {
+		ref := toolset.EndpointRef{Mapping: row.Mapping, Key: row.Endpoint}
+		ticked := func(b toolset.Binding) bool { return b.Mapping == ref.Mapping && slices.Contains(b.Include, ref.Key) }
+		if e.open[ref] || slices.ContainsFunc(e.Draft.Mappings, ticked) {
+			e.change(ref, func(o *toolset.Override) {
+				recall(&o.Policy, row.Rules.Policy, e.Policies)
+				recall(&o.Auth, row.Rules.Auth, e.Profiles)
+			})
+		}
+	}
+	return nil
 }
 
 func ruleName(rule *string) string { return *cmp.Or(rule, new("")) }

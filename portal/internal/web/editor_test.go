@@ -126,6 +126,24 @@ func TestEverySettingOfAToolsetCanBeMadeInTheEditor(t *testing.T) {
 	}, got)
 }
 
+func TestAReselectedEndpointShowsTheRulesThatItKept(t *testing.T) {
+	const policy = "mappings[0].overrides.getCustomer.policy"
+	f := newFixture(t)
+	f.changeSupport(func(t *toolset.Toolset) {
+		t.Mappings[0].Overrides = map[string]toolset.Override{"getCustomer": {Policy: new("agents")}}
+	})
+	f.changeSupport(func(t *toolset.Toolset) { t.Mappings[0].Include = []string{"listCustomers"} })
+
+	p := f.edit(admin, supportEditor)
+	assert.False(t, p.has("Customised"))
+	assert.True(t, p.set("mappings[0].include", "getCustomer").do().has("Customised"))
+	assert.Equal(t, "agents", p.do("open crm getCustomer").values.Get(policy))
+
+	assert.Empty(t, p.set(policy, "").do().values.Get(policy))
+	require.NotEmpty(t, p.do("save").location)
+	assert.Empty(t, f.support().Mappings[0].Overrides)
+}
+
 func TestSavingAnUntouchedEditorChangesNothing(t *testing.T) {
 	for name, change := range map[string]func(*toolset.Toolset){
 		"defaults": func(*toolset.Toolset) {},
