@@ -105,6 +105,30 @@ func TestRenamingKeepsKeysAndQuarantines(t *testing.T) {
 	assert.True(t, renamed[0].Quarantined)
 }
 
+func TestARenameNeverOverwritesAnotherObject(t *testing.T) {
+	const both = "tenant: riverside\npolicies: [{name: a}, {name: b, roles: [lead]}]"
+	policies := func(list string) manifest.Manifest { return parse(t, "tenant: riverside\npolicies: "+list) }
+	for list, want := range map[string]string{
+		"[{name: b, renamedFrom: a}]":                            `"a" and "b" both exist`,
+		"[{name: b, renamedFrom: a}, {name: a, renamedFrom: b}]": "swap names in two steps",
+		"[{name: b, renamedFrom: a}, {name: c, renamedFrom: b}]": "state that one first",
+	} {
+		w := newTenant(t, parse(t, both))
+		history := w.history()
+		_, err := manifest.Apply(t.Context(), w.gw, actor(access.Admin), policies(list), manifest.Options{})
+		require.ErrorContains(t, err, "policies[0].renamedFrom: line 2: ")
+		require.ErrorContains(t, err, want)
+		assert.Equal(t, history, w.history())
+	}
+
+	w := newTenant(t, parse(t, both))
+	result := w.apply(policies("[{name: b, roles: [lead], renamedFrom: a}]"), manifest.Options{})
+	assert.Empty(t, result.Changes)
+	assert.Len(t, warnings(result, manifest.NotRenamed), 1)
+	result = w.apply(policies("[{name: c, roles: [lead], renamedFrom: b}, {name: b, renamedFrom: a}]"), manifest.Options{})
+	assert.Equal(t, "~ policy c (was b)\n~ policy b (was a)", changes(result, false))
+}
+
 func TestPruningDeletesWhatRefersBeforeWhatItRefersTo(t *testing.T) {
 	w, empty := newTenant(t, riverside(t)), parse(t, "tenant: riverside\nclients: [{name: bookmobile}]")
 	assert.Empty(t, w.apply(empty, manifest.Options{}).Changes)

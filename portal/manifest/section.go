@@ -74,6 +74,9 @@ func (o objects[T]) validate() error {
 		if e.renamedFrom != "" && renamed[e.renamedFrom] {
 			problems.Addf(o.path(i)+".renamedFrom", "another %s is renamed from %.100q already", o.kind, e.renamedFrom)
 		}
+		if e.renamedFrom != "" && slices.ContainsFunc(o.stated[i+1:], func(later entry[T]) bool { return later.renamedFrom == name }) {
+			problems.Addf(o.path(i)+".renamedFrom", "the name %q is freed only by a later rename; state that one first, or swap names in two steps", name)
+		}
 		named[name], renamed[e.renamedFrom] = true, true
 	}
 	return problems.Err()
@@ -98,11 +101,14 @@ func (o objects[T]) saveOne(ctx context.Context, r *run, e entry[T]) error {
 	value, _ := o.plain(e.value)
 	change := Change{Action: toolset.ActionUpdate, Kind: o.kind, Name: o.name(value)}
 	stored, err := o.collection.Get(ctx, change.Name)
-	switch old, oldErr := o.collection.Get(ctx, e.renamedFrom); {
-	case errors.Is(err, problem.ErrNotFound):
-		stored, err, change.Action, change.RenamedFrom = old, oldErr, toolset.ActionRename, e.renamedFrom
-	case oldErr == nil && !o.states(e.renamedFrom):
+	old, oldErr := o.collection.Get(ctx, e.renamedFrom)
+	// With both names in use, either object may be the one that is meant.
+	ambiguous := err == nil && oldErr == nil && !o.states(e.renamedFrom)
+	if ambiguous {
 		r.warnf(NotRenamed, "The %s %q is not renamed, because %q exists too.", o.kind, e.renamedFrom, change.Name)
+	}
+	if errors.Is(err, problem.ErrNotFound) {
+		stored, err, change.Action, change.RenamedFrom = old, oldErr, toolset.ActionRename, e.renamedFrom
 	}
 	if errors.Is(err, problem.ErrNotFound) {
 		r.result.Changes = append(r.result.Changes, Change{Action: toolset.ActionCreate, Kind: o.kind, Name: change.Name})
@@ -120,6 +126,10 @@ func (o objects[T]) saveOne(ctx context.Context, r *run, e entry[T]) error {
 	if after, is := o.plain(saved); err == nil && is != was {
 		change.Details = append(change.Details, differences(before, after)...)
 		r.result.Changes = append(r.result.Changes, change)
+		if ambiguous {
+			return problem.List{{Path: "renamedFrom", Message: fmt.Sprintf(
+				"%q and %q both exist; to change %[2]q, remove renamedFrom", e.renamedFrom, change.Name)}}
+		}
 	}
 	return err
 }
