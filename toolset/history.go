@@ -3,11 +3,15 @@ package toolset
 import (
 	"context"
 	"encoding/json"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Change is one entry of a tenant's administrative history. It is written in
@@ -82,6 +86,19 @@ func (a *Admin) History(ctx context.Context, page store.Page) (changes []Change,
 		return nil
 	})
 	return listed.Items, listed.Next, err
+}
+
+// redactFixed hides the fixed values that look like secrets, since the history outlives a rule.
+func redactFixed(m *mapping.Mapping) {
+	var redactor payloadlog.Redactor
+	for _, rules := range m.Endpoints {
+		for path, f := range rules.Request {
+			if f.Fixed = redactor.Redact(f.Fixed); len(f.Fixed) > 0 && slices.ContainsFunc(strings.Split(path, "."), redactor.Secret) {
+				f.Fixed = json.RawMessage(`"[REDACTED]"`)
+			}
+			rules.Request[path] = f
+		}
+	}
 }
 
 func maySee(tx *txn.Tx, c txn.Change) (bool, error) {

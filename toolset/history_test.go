@@ -1,6 +1,7 @@
 package toolset_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"testing"
 	"time"
@@ -14,6 +15,7 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func history(t *testing.T, a *toolset.Admin, limit int) []toolset.Change {
@@ -40,6 +42,26 @@ func TestEveryChangeIsRecordedWithWhoWhenBeforeAndAfter(t *testing.T) {
 		{Revision: first + 1, Actor: "admin", Action: "update", Kind: "policy", Name: "q", Before: p, After: q},
 		{Revision: first, Actor: "admin", Action: "create", Kind: "policy", Name: "p", After: p},
 	}, changes)
+}
+
+func TestHistoryKeepsNoFixedValueThatLooksLikeASecret(t *testing.T) {
+	w := admintest.New(t)
+	api := admintest.API("get GET /customers")
+	api.Endpoints[0].Input = json.RawMessage(`{"type":"object","properties":{"api_key":{},"login":{},"region":{}}}`)
+	fixed := map[string]mapping.Field{
+		"api_key": {Fixed: json.RawMessage(`"hunter2"`)},
+		"login":   {Fixed: json.RawMessage(`{"user":"svc","password":"hunter2"}`)},
+		"region":  {Fixed: json.RawMessage(`"north"`)},
+	}
+	admintest.Put(t, w.Mappings(), mapping.Mapping{Name: "legacy", API: api, Endpoints: map[string]mapping.Rules{"get": {Request: fixed}}})
+	assert.Equal(t, fixed, admintest.Get(t, w.Mappings(), "legacy").Endpoints["get"].Request)
+	require.NoError(t, w.Mappings().Delete(t.Context(), "legacy", 0))
+
+	for _, c := range history(t, w.Admin, 2) {
+		recorded := string(c.Before) + string(c.After)
+		assert.NotContains(t, recorded, "hunter2")
+		assert.Contains(t, recorded, "north")
+	}
 }
 
 func TestHistoryShowsKeysRulesAndQuarantinesOnlyToThoseWhoMaySeeThem(t *testing.T) {

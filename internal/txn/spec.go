@@ -23,6 +23,8 @@ type Spec[T any] struct {
 	Prepare func(*Tx, *Draft[T]) error
 	// Present adds to a value what is derived and not stored.
 	Present func(tx *Tx, stored Object[T], value *T) error
+	// Redact takes out of a value what the history must not keep.
+	Redact func(*T)
 	// Release removes or deactivates what belongs to a deleted object.
 	Release func(*Tx, Object[T]) error
 }
@@ -263,7 +265,9 @@ func (s Spec[T]) changed(tx *Tx, before, after Object[T]) error {
 			if err != nil {
 				return err
 			}
-			values[i] = &v
+			if values[i] = &v; s.Redact != nil {
+				s.Redact(&v)
+			}
 		}
 	}
 	if err := tx.rename(s.Kind, id, before.Name, after.Name); err != nil {
