@@ -87,7 +87,7 @@ func (ts *types) objectSchema(t *xsd.Type) *schema {
 	case o.wildcard != nil:
 		s.describe("Other members become XML elements.")
 	}
-	if needsWildcard(t.Content) {
+	if o.wildcard != nil && needs(t.Content, isWildcard) {
 		s.describe("At least one such member is required.")
 	}
 	var choices []*schema
@@ -187,27 +187,21 @@ func (o *object) repeatedChoices(p *xsd.Particle, repeats bool, report func(memb
 	}
 }
 
-func emptiable(p *xsd.Particle) bool {
-	switch {
-	case p.Min == 0 || p.Children == nil:
-		return p.Min == 0
-	case p.Choice:
-		return slices.ContainsFunc(p.Children, emptiable)
-	}
-	return !slices.ContainsFunc(p.Children, func(child *xsd.Particle) bool { return !emptiable(child) })
-}
+func emptiable(p *xsd.Particle) bool { return !needs(p, func(*xsd.Particle) bool { return true }) }
 
-// needsWildcard reports that no content without an undeclared element fits.
-func needsWildcard(p *xsd.Particle) bool {
+func isWildcard(p *xsd.Particle) bool { return p.Wildcard != nil }
+
+// needs reports that all content which fits p has a leaf of some kind.
+func needs(p *xsd.Particle, kind func(leaf *xsd.Particle) bool) bool {
 	switch {
-	case p == nil || p.Min == 0:
+	case p.Min == 0:
 		return false
-	case len(p.Children) == 0:
-		return p.Wildcard != nil
+	case p.Children == nil:
+		return kind(p)
 	case p.Choice:
-		return !slices.ContainsFunc(p.Children, func(child *xsd.Particle) bool { return !needsWildcard(child) })
+		return !slices.ContainsFunc(p.Children, func(child *xsd.Particle) bool { return !needs(child, kind) })
 	}
-	return slices.ContainsFunc(p.Children, needsWildcard)
+	return slices.ContainsFunc(p.Children, func(child *xsd.Particle) bool { return needs(child, kind) })
 }
 
 func (ts *types) memberSchema(m *member) *schema {
