@@ -106,6 +106,9 @@ func (v *visit) submitEditor() error {
 	if err != nil {
 		return err
 	}
+	if err := e.recallRules(v); err != nil {
+		return err
+	}
 	if e.Tenant == "" {
 		e.Problems.Addf("tenant", "choose the tenant that the toolset belongs to")
 	}
@@ -131,9 +134,6 @@ func (v *visit) submitEditor() error {
 func (e *editor) admin(v *visit) *toolset.Admin { return v.Gateway.Admin(v.actor, e.Tenant) }
 
 func (e *editor) render(v *visit) error {
-	if err := e.recallRules(v); err != nil {
-		return err
-	}
 	e.countTokens(v)
 	title := "New toolset"
 	if e.Saved != "" {

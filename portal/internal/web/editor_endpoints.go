@@ -190,6 +190,9 @@ func (e *editor) recallRules(v *visit) error {
 		}
 	}
 	for _, row := range rows {
+		if row.Rules == (registry.Rules{}) {
+			continue
+		}
 		ref := toolset.EndpointRef{Mapping: row.Mapping, Key: row.Endpoint}
 		ticked := func(b toolset.Binding) bool { return b.Mapping == ref.Mapping && slices.Contains(b.Include, ref.Key) }
 		if e.open[ref] || slices.ContainsFunc(e.Draft.Mappings, ticked) {
