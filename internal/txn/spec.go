@@ -265,9 +265,10 @@ func (s Spec[T]) changed(tx *Tx, before, after Object[T]) error {
 			if err != nil {
 				return err
 			}
-			if values[i] = &v; s.Redact != nil {
+			if s.Redact != nil {
 				s.Redact(&v)
 			}
+			values[i] = &v
 		}
 	}
 	if err := tx.rename(s.Kind, id, before.Name, after.Name); err != nil {

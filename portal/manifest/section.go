@@ -104,10 +104,10 @@ func (o objects[T]) saveOne(ctx context.Context, r *run, e entry[T]) error {
 	old, oldErr := o.collection.Get(ctx, e.renamedFrom)
 	// With both names in use, either object may be the one that is meant.
 	ambiguous := err == nil && oldErr == nil && !o.states(e.renamedFrom)
-	if ambiguous {
+	switch {
+	case ambiguous:
 		r.warnf(NotRenamed, "The %s %q is not renamed, because %q exists too.", o.kind, e.renamedFrom, change.Name)
-	}
-	if errors.Is(err, problem.ErrNotFound) {
+	case errors.Is(err, problem.ErrNotFound):
 		stored, err, change.Action, change.RenamedFrom = old, oldErr, toolset.ActionRename, e.renamedFrom
 	}
 	if errors.Is(err, problem.ErrNotFound) {
