@@ -41,6 +41,9 @@ func NewRequest(ctx context.Context, base *url.URL, binding *mapping.REST, conte
 			b.fixedQuery = append(b.fixedQuery, query)
 		}
 	}
+	for name, text := range binding.Headers {
+		b.header.Set(name, text)
+	}
 	path := b.path(template)
 	b.parameters()
 	body, err := b.body(contentType)

@@ -12,6 +12,8 @@ type REST struct {
 	Body *Body `json:"body,omitempty"`
 	// Accept is the request's Accept header. The default prefers JSON.
 	Accept string `json:"accept,omitempty"`
+	// Headers are sent with every request, as a method override with one value is.
+	Headers map[string]string `json:"headers,omitempty"`
 }
 
 // A Parameter is an argument that travels outside the body.

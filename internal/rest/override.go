@@ -1,0 +1,121 @@
+package rest
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// EndpointMethods is [Methods] for every request that a REST endpoint can make
+// under its rules. It holds [AnyMethod] if a caller may name any.
+// The definitions are those of the endpoint's API.
+func EndpointMethods(e *mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) []string {
+	overrides, _ := overridesOf(e, rules, definitions)
+	methods := methodList{e.REST.Method}
+	methods.add(strings.Join(overrides, ","))
+	slices.Sort(methods[1:])
+	return methods
+}
+
+// MeantMethods is [EndpointMethods] without the POST that only carries an override.
+// Any other method stays, since most servers heed an override only on a POST.
+func MeantMethods(e *mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) []string {
+	methods, always := overridesOf(e, rules, definitions)
+	if !always || e.REST.Method != http.MethodPost {
+		methods.add(e.REST.Method)
+	}
+	slices.Sort(methods)
+	return methods
+}
+
+// overridesOf returns the methods that an endpoint's overrides can name, and
+// whether every request has an override.
+func overridesOf(e *mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) (methods methodList, always bool) {
+	for name, text := range e.REST.Headers {
+		methods.addOverride(name, text)
+	}
+	_, query, _ := strings.Cut(e.REST.Path, "?")
+	methods.addQuery(query)
+	always = len(methods) > 0
+
+	declared := inputOf(e)
+	for argument := range declared.Properties {
+		if !overrides(e.REST, argument) {
+			continue
+		}
+		rule, ruled := rules.Request[argument]
+		if original := e.Aliases[argument]; !ruled && declared.Properties[original] == nil {
+			rule = rules.Request[original]
+		}
+		if rule.Hide {
+			continue
+		}
+		choices := []json.RawMessage{rule.Fixed}
+		if len(rule.Fixed) == 0 {
+			choices = choicesOf(declared.Properties[argument], definitions)
+		}
+		sent := len(rule.Fixed) > 0 || rule.FromClaim != "" || slices.Contains(declared.Required, argument)
+		if len(choices) == 0 {
+			methods.add(AnyMethod)
+		}
+		for _, choice := range choices {
+			var method string
+			if json.Unmarshal(choice, &method) != nil {
+				method = AnyMethod
+			}
+			sent = sent && strings.Trim(method, ", \t") != ""
+			methods.add(method)
+		}
+		always = always || sent
+	}
+	return methods, always
+}
+
+// An input is the root of an endpoint's schema.
+type input struct {
+	Properties map[string]json.RawMessage `json:"properties"`
+	Required   []string                   `json:"required"`
+}
+
+func inputOf(e *mapping.Endpoint) (in input) {
+	_ = json.Unmarshal(e.Input, &in) // Publishing has checked it, and none declares nothing.
+	return in
+}
+
+// overrides reports whether an argument is sent under the name of a method override.
+func overrides(binding *mapping.REST, argument string) bool {
+	for _, p := range binding.Parameters {
+		if p.Argument == argument {
+			return (p.In == mapping.InHeader || p.In == mapping.InQuery) && names.MethodOverride(p.Name)
+		}
+	}
+	if binding.Body == nil || binding.Body.Argument != "" {
+		return false
+	}
+	for _, f := range binding.Body.Fields {
+		if cmp.Or(f.Argument, f.Name) == argument {
+			return names.MethodOverride(f.Name)
+		}
+	}
+	return names.MethodOverride(argument)
+}
+
+// choicesOf returns the only values that a schema allows, or nil if it does not list them.
+func choicesOf(property json.RawMessage, definitions map[string]json.RawMessage) []json.RawMessage {
+	node, err := schema.NewDefinitions(definitions).Parse(property)
+	if err != nil {
+		return nil
+	}
+	for _, n := range schema.Certain(node) {
+		if choices := n.Choices(); choices != nil {
+			return choices
+		}
+	}
+	return nil
+}
