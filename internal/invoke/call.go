@@ -35,9 +35,8 @@ type call struct {
 	tool       *catalog.Tool
 	compiled   *catalog.Compiled
 	credential downstream.Credential
-	// madeRedactor is nil until [call.redactor] is asked.
-	madeRedactor *payloadlog.Redactor
-	status       int
+	status     int
+	secrets
 }
 
 func (p *Pipeline) newCall(view *catalog.View, request mcpfront.Call) *call {
@@ -121,6 +120,9 @@ func (c *call) withoutDigest() (json.RawMessage, *failure) {
 }
 
 func (c *call) callFunction(ctx context.Context, arguments json.RawMessage) (mcpfront.Result, *failure) {
+	if failed := c.recordIntent(ctx); failed != nil {
+		return mcpfront.Result{}, failed
+	}
 	ctx = correlation.NewContext(access.NewContext(ctx, c.view.Caller.Clone()), c.ids)
 	body, err := c.compiled.Function.Call(ctx, arguments)
 	if told, ok := errors.AsType[*registry.Error](err); ok {

@@ -9,6 +9,12 @@ import (
 // maxReason bounds, in bytes, any text from outside in an error or a record.
 const maxReason = 1024
 
+// secrets is what a call keeps for redacting.
+type secrets struct {
+	// madeRedactor is nil until [call.redactor] is asked.
+	madeRedactor *payloadlog.Redactor
+}
+
 // record returns the call's audit record.
 func (c *call) record(answer *Answer, failed *failure) payloadlog.Record {
 	caller := c.view.Caller

@@ -22,6 +22,9 @@ func (c *call) send(ctx context.Context, arguments json.RawMessage) (result mcpf
 		return result, c.unsent(err)
 	}
 	c.credential, c.madeRedactor = credential, nil
+	if failed := c.recordIntent(ctx); failed != nil {
+		return result, failed
+	}
 	if route.Endpoint.Upstream != "" {
 		result, failed = c.callUpstream(ctx, credential, arguments)
 	} else {
