@@ -12,8 +12,9 @@ import (
 )
 
 // CallUpstream calls the route's tool on another MCP server. A server may keep
-// state in a session, so only calls with the same party share one. The error is a
-// [*mcpclient.StatusError], a [*mcpclient.RPCError] or an [*Error].
+// state in a session, so only calls with the same party share one, and those with
+// none share nothing. The error is a [*mcpclient.StatusError], a
+// [*mcpclient.RPCError] or an [*Error].
 func (s *Sender) CallUpstream(ctx context.Context, r *Route, credential Credential, ids correlation.IDs, party string, arguments json.RawMessage) (*mcpclient.Result, error) {
 	limited, cancel := context.WithTimeout(ctx, r.timeout())
 	defer cancel()
@@ -30,12 +31,15 @@ func (s *Sender) ListUpstream(ctx context.Context, r *Route, credential Credenti
 }
 
 func (s *Sender) server(r *Route, credential Credential, ids correlation.IDs, party string) mcpclient.Server {
-	var profile string
+	var profile, key string
 	if r.Auth != nil {
 		profile = r.Auth.Name
 	}
+	if party != "" {
+		key = fmt.Sprintf("%q", []string{r.Tenant, r.Target.URL, profile, party})
+	}
 	return mcpclient.Server{
-		Key: fmt.Sprintf("%q", []string{r.Tenant, r.Target.URL, profile, party}),
+		Key: key,
 		URL: r.Target.URL,
 		Do:  func(req *http.Request) (*http.Response, error) { return s.do(r, req, credential, ids) },
 	}

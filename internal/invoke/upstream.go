@@ -29,9 +29,7 @@ func (c *call) callUpstream(ctx context.Context, credential downstream.Credentia
 	if err != nil {
 		return mcpfront.Result{}, c.unsent(err)
 	}
-	caller := c.view.Caller
-	party := fmt.Sprintf("%q", []string{caller.Client, caller.KeyID, caller.Subject})
-	answer, err := c.Sender.CallUpstream(ctx, c.compiled.Route, credential, c.ids, party, arguments)
+	answer, err := c.Sender.CallUpstream(ctx, c.compiled.Route, credential, c.ids, partyOf(c.view.Caller), arguments)
 	if refused, ok := errors.AsType[*mcpclient.StatusError](err); ok {
 		c.status = refused.Status
 		return mcpfront.Result{}, c.rejected(&downstream.Reply{Status: refused.Status})

@@ -21,7 +21,8 @@ const (
 
 // A Server is one MCP server, as one party sees it.
 type Server struct {
-	// Key names a session: requests with the same key share one.
+	// Key names a session: requests with the same key share one. Without a
+	// key, a request has a session of its own, which ends with it.
 	Key string
 	URL string
 	// Do sends a request. It must limit the size of the response's body. It may

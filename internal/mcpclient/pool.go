@@ -39,7 +39,7 @@ type slot struct {
 	// The pool's lock guards the rest.
 	server Server // the latest, whose credential is the freshest
 	users  int
-	place  *list.Element // nil once the slot has left the pool
+	place  *list.Element // nil for a slot that is not in the pool
 }
 
 // NewPool returns an empty pool. It must be closed.
@@ -115,6 +115,9 @@ func (p *Pool) acquire(server Server) (*slot, error) {
 	defer p.mu.Unlock()
 	if p.closed {
 		return nil, errClosed
+	}
+	if server.Key == "" {
+		return &slot{turn: make(chan struct{}, 1), server: server, users: 1}, nil
 	}
 	s := p.slots[server.Key]
 	if s == nil {
