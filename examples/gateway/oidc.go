@@ -24,16 +24,18 @@ func oidcFlags(flags *flag.FlagSet, o *oidc.Options) {
 	flags.StringVar(&o.SubjectClaim, "oidc-subject-claim", "sub", "the `claim` that audit records and history show as the person")
 
 	flags.StringVar(&o.Audience, "oidc-audience", "", "accept callers whose JWT has this `audience`")
+	flags.Func("oidc-audience-clients", "for Cognito: the `IDs` of the app clients whose access tokens, which have no audience, count as having -oidc-audience", list(&o.AudienceClients, asText))
 	flags.Func("oidc-tenants", "the only `tenants` that callers' JWTs are good for, with commas between", list(&o.Tenants, asText))
 	flags.StringVar(&o.TenantClaim, "oidc-tenant-claim", "", "the `claim` that holds a caller's tenants (default \"tenant\", unless -oidc-tenants is given)")
-	flags.StringVar(&o.ClientClaim, "oidc-client-claim", "", "the `claim` that names the client application (default \"client_id\", or else \"azp\")")
+	flags.StringVar(&o.ClientClaim, "oidc-client-claim", "", "the `claim` that names the client application (default \"client_id\", or else \"azp\", \"cid\" or \"appid\")")
 	flags.Func("oidc-client", "accept that claim's `value=client` as that client application, and no unlisted value; may be repeated", pair(o.Clients))
 	flags.StringVar(&o.RolesClaim, "oidc-roles-claim", "roles", "the `claim` that holds a caller's roles")
-	flags.StringVar(&o.GroupsClaim, "oidc-groups-claim", "groups", "the `claim` that holds a caller's groups")
+	flags.StringVar(&o.GroupsClaim, "oidc-groups-claim", "", "the `claim` that holds a caller's groups (default \"groups\", or else \"cognito:groups\")")
 	flags.Func("oidc-claim", "let policies see a further claim under a name, as `name=claim`; may be repeated", pair(o.CustomClaims))
 	flags.Func("oidc-scopes", "the `scopes` that clients are told to ask for, with commas between", list(&o.Scopes, asText))
 
 	flags.StringVar(&o.AdminAudience, "oidc-admin-audience", "", "accept administrators whose JWT has this `audience`")
+	flags.Func("oidc-admin-audience-clients", "the `IDs` that are to -oidc-admin-audience what -oidc-audience-clients is to -oidc-audience", list(&o.AdminAudienceClients, asText))
 	flags.StringVar(&o.AdminClaim, "oidc-admin-claim", "groups", "the `claim` whose values -oidc-admin matches")
 	flags.Func("oidc-admin", "grant a role in all tenants or in one, as `value=role[@tenant]`; may be repeated", func(text string) error {
 		grant, err := asGrant(text)

@@ -235,3 +235,28 @@ func TestIdentityFlagsThatCannotWorkStopTheStart(t *testing.T) {
 	_, err := baseURL(&net.TCPAddr{IP: net.IPv4zero, Port: 8080}, options{oidc: oidc.Options{Audience: "a"}})
 	assert.ErrorContains(t, err, "needs -public-url")
 }
+
+func TestCognitosTokensNeedTheirClientsListed(t *testing.T) {
+	idp := newIssuer(t)
+	args := []string{
+		"-db", "memory", "-config", project(t, newAPI(t, func() {})), "-oidc-issuer", idp.URL, "-oidc-audience", "tools", "-oidc-tenants", "acme",
+		"-oidc-admin-audience", "portal", "-oidc-admin-claim", "cognito:groups", "-oidc-admin", "platform=admin",
+	}
+	of := func(client string) string {
+		return idp.sign(claims{"token_use": "access", "client_id": client, "cognito:groups": []string{"platform"}})
+	}
+	statuses := func(c *command) []int {
+		return []int{c.ping(of("helpdesk")).status, c.signIn(of("console"), "").status, c.signIn(of("helpdesk"), "").status}
+	}
+	assert.Equal(t, []int{401, 401, 401}, statuses(start(t, withTokens(), args...)))
+	args = append(args, "-oidc-audience-clients", "other,helpdesk", "-oidc-admin-audience-clients", "console")
+	assert.Equal(t, []int{200, 303, 401}, statuses(start(t, withTokens(), args...)))
+}
+
+func TestSigningInWithAnIDTokenSaysWhatIsWrong(t *testing.T) {
+	idp := newIssuer(t)
+	server := start(t, withTokens(), "-db", "memory", "-oidc-issuer", idp.URL, "-oidc-admin-audience", "portal", "-oidc-admin", "platform=admin")
+	refused := server.signIn(idp.sign(claims{"aud": "portal", "groups": "platform", "nonce": "n-1"}), "")
+	assert.Equal(t, http.StatusUnauthorized, refused.status)
+	assert.Contains(t, refused.body, "not an access token")
+}

@@ -68,14 +68,23 @@ func (i *Issuer) Token(claims Claims) string {
 	return i.Sign(i.signing, claims)
 }
 
+// Typed is [Issuer.Token] with a "typ" in the header.
+func (i *Issuer) Typed(typ string, claims Claims) string {
+	i.mu.Lock()
+	defer i.mu.Unlock()
+	return i.sign(i.signing, new(jose.SignerOptions).WithType(jose.ContentType(typ)), claims)
+}
+
 // Sign is [Issuer.Token] with any key, under that key's algorithm.
-func (i *Issuer) Sign(key jose.JSONWebKey, claims Claims) string {
+func (i *Issuer) Sign(key jose.JSONWebKey, claims Claims) string { return i.sign(key, nil, claims) }
+
+func (i *Issuer) sign(key jose.JSONWebKey, header *jose.SignerOptions, claims Claims) string {
 	all := Claims{"iss": i.URL, "aud": Audience, "sub": "ana", "client_id": "helpdesk", "exp": time.Now().Add(time.Hour).Unix()}
 	maps.Copy(all, claims)
 	maps.DeleteFunc(all, func(_ string, value any) bool { return value == nil })
 	payload, err := json.Marshal(all)
 	require.NoError(i.t, err)
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.SignatureAlgorithm(key.Algorithm), Key: key}, nil)
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.SignatureAlgorithm(key.Algorithm), Key: key}, header)
 	require.NoError(i.t, err)
 	signed, err := signer.Sign(payload)
 	require.NoError(i.t, err)

@@ -43,19 +43,35 @@ type Claims struct {
 	Scopes []string          `json:"scopes,omitempty"`
 	Groups []string          `json:"groups,omitempty"`
 	Custom map[string]Values `json:"claims,omitempty"`
+	// Omitted names the claims whose values are unknown, because the issuer left
+	// them out of the caller's token: "roles", "scopes", "groups", or "claims." and
+	// the name of a custom one. Those hold no values here, and a policy that reads
+	// one denies. It is not stored with an API key.
+	Omitted []string `json:"-"`
+}
+
+// customPrefix is before a custom claim's name in a path, and in [Claims.Omitted].
+const customPrefix = "claims."
+
+// checkKnown returns an error if a claim is both omitted and read.
+func (c Claims) checkKnown(reads func(claim string) bool) error {
+	if i := slices.IndexFunc(c.Omitted, reads); i >= 0 {
+		return fmt.Errorf("it reads %s, which the issuer left out of the caller's token", c.Omitted[i])
+	}
+	return nil
 }
 
 // Clone returns a copy that shares no memory with c.
 func (c Claims) Clone() Claims {
 	c.Roles, c.Scopes, c.Groups = slices.Clone(c.Roles), slices.Clone(c.Scopes), slices.Clone(c.Groups)
-	c.Custom = maps.Clone(c.Custom)
+	c.Custom, c.Omitted = maps.Clone(c.Custom), slices.Clone(c.Omitted)
 	for name, values := range c.Custom {
 		c.Custom[name] = slices.Clone(values)
 	}
 	return c
 }
 
-// Validate returns a [problem.List] if a claim is blank.
+// Validate returns a [problem.List] if a claim is blank, or Omitted names none.
 func (c Claims) Validate() error {
 	var problems problem.List
 	noBlanks := func(path string, values []string) {
@@ -73,9 +89,14 @@ func (c Claims) Validate() error {
 		case name == "":
 			problems.Addf("claims", "a claim needs a name")
 		case len(values) == 0:
-			problems.Addf("claims."+name, "has no value; give one or remove the claim")
+			problems.Addf(customPrefix+name, "has no value; give one or remove the claim")
 		default:
-			noBlanks("claims."+name, values)
+			noBlanks(customPrefix+name, values)
+		}
+	}
+	for i, claim := range c.Omitted {
+		if claim != "roles" && claim != "scopes" && claim != "groups" && !strings.HasPrefix(claim, customPrefix) {
+			problems.Addf(fmt.Sprintf("omitted[%d]", i), "must be roles, scopes, groups, or %sNAME for a custom claim", customPrefix)
 		}
 	}
 	return problems.Err()

@@ -25,6 +25,14 @@ type Condition interface {
 	Holds(ctx context.Context, call Call) (bool, error)
 }
 
+// A ClaimReader is a [Condition] that knows which claims it reads. Any other is
+// taken to read them all, and so denies a caller who has [Claims.Omitted].
+type ClaimReader interface {
+	// ReadsClaim reports whether the condition may read the claim, which is named
+	// as in [Claims.Omitted].
+	ReadsClaim(claim string) bool
+}
+
 // An ArgumentPath leads from a call's arguments to a field, by exposed names.
 type ArgumentPath []string
 
@@ -92,10 +100,17 @@ func (p Policy) Compile(engine Engine) (*CompiledPolicy, error) {
 func (c *CompiledPolicy) Reads() []ArgumentPath { return c.reads }
 
 // Check returns nil if the caller meets the policy's requirements, and its
-// condition too unless that reads arguments. The reason is for operators.
+// condition too unless that reads arguments. A condition that reads an omitted
+// claim is never met. The reason is for operators.
 func (c *CompiledPolicy) Check(ctx context.Context, caller Caller, tool Tool) error {
-	if err := c.policy.checkClaims(caller.Claims); err != nil || c.condition == nil || len(c.reads) > 0 {
+	if err := c.policy.checkClaims(caller.Claims); err != nil || c.condition == nil {
 		return err
+	}
+	if err := caller.Claims.checkKnown(c.readsClaim); err != nil {
+		return c.unevaluated(err)
+	}
+	if len(c.reads) > 0 {
+		return nil
 	}
 	return c.evaluate(ctx, Call{Caller: caller, Tool: tool})
 }
@@ -115,11 +130,20 @@ func (c *CompiledPolicy) Admit(ctx context.Context, call Call) error {
 func (c *CompiledPolicy) evaluate(ctx context.Context, call Call) error {
 	switch holds, err := c.condition.Holds(ctx, call); {
 	case err != nil:
-		return fmt.Errorf("the condition of policy %q cannot be evaluated: %w", c.policy.Name, err)
+		return c.unevaluated(err)
 	case !holds:
 		return fmt.Errorf("the condition of policy %q is not met", c.policy.Name)
 	}
 	return nil
+}
+
+func (c *CompiledPolicy) unevaluated(why error) error {
+	return fmt.Errorf("the condition of policy %q cannot be evaluated: %w", c.policy.Name, why)
+}
+
+func (c *CompiledPolicy) readsClaim(claim string) bool {
+	reader, knows := c.condition.(ClaimReader)
+	return !knows || reader.ReadsClaim(claim)
 }
 
 // RefusalMessage returns what a caller is told when the condition refuses its

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/mcpgov/mcpgov/internal/names"
@@ -63,7 +64,24 @@ func (p Policy) Check(c Claims) error {
 	return fmt.Errorf("policy %q has a condition, which only its compiled rule can evaluate", p.Name)
 }
 
+// readsClaim reports whether a requirement reads the claim, which is named as in
+// [Claims.Omitted].
+func (p Policy) readsClaim(claim string) bool {
+	switch claim {
+	case "roles":
+		return len(p.Roles) > 0
+	case "groups":
+		return len(p.Groups) > 0
+	case "scopes":
+		return len(p.Scopes) > 0
+	}
+	return len(p.Claims[strings.TrimPrefix(claim, customPrefix)]) > 0
+}
+
 func (p Policy) checkClaims(c Claims) error {
+	if err := c.checkKnown(p.readsClaim); err != nil {
+		return fmt.Errorf("policy %q cannot be evaluated: %w", p.Name, err)
+	}
 	if len(p.Roles) > 0 && !anyOf(p.Roles, c.Roles) {
 		return fmt.Errorf("policy %q needs one of the roles %q", p.Name, p.Roles)
 	}

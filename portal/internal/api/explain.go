@@ -16,6 +16,8 @@ type supposedCaller struct {
 	KeyID   string `json:"keyId,omitempty"`
 	Subject string `json:"subject,omitempty"`
 	access.Claims
+	// Omitted is that of the claims, which their own JSON form lacks.
+	Omitted []string `json:"omitted,omitempty"`
 	// Toolset names the toolset or exposure whose own endpoint the caller uses.
 	Toolset string `json:"toolset,omitempty"`
 }
@@ -24,9 +26,10 @@ func (s supposedCaller) in(tenant string) (caller access.Caller, err error) {
 	switch {
 	case s.Client == "" && s.KeyID == "":
 		return caller, problem.List{{Path: "client", Message: "name a client application, or give the keyId of one of its keys"}}
-	case s.KeyID != "" && len(s.Roles)+len(s.Scopes)+len(s.Groups)+len(s.Custom) > 0:
+	case s.KeyID != "" && len(s.Roles)+len(s.Scopes)+len(s.Groups)+len(s.Custom)+len(s.Omitted) > 0:
 		return caller, problem.List{{Path: "keyId", Message: "a key has its own claims; to try others, give a client in its place"}}
 	}
+	s.Claims.Omitted = s.Omitted
 	return access.Caller{Tenant: tenant, Client: s.Client, KeyID: s.KeyID, Subject: s.Subject, Claims: s.Claims}, nil
 }
 

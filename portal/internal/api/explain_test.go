@@ -28,6 +28,10 @@ func TestViewAsGivesTheToolsOfAClientWithClaims(t *testing.T) {
 	assert.Equal(t, []any{"unassigned", "policy"}, got.at("withheld.*.rule"))
 	assert.Contains(t, got.at("withheld.1.reason"), "region")
 
+	got = f.as(publisher, "POST view-as", `{"client": "helpdesk", "roles": ["agent"], "omitted": ["claims.region"]}`).want(http.StatusOK)
+	assert.Contains(t, got.at("withheld.1.reason"), "left out")
+	f.as(publisher, "POST view-as", `{"client": "helpdesk", "omitted": ["region"]}`).want(http.StatusUnprocessableEntity)
+
 	assert.NotContains(t, f.as(colleague, "POST view-as", `{"client": "helpdesk"}`).want(http.StatusOK).body, "support-")
 }
 

@@ -15,6 +15,9 @@
 // other, and +, -, * and / mix them as decimals: 19.90 * 3 is 59.70, and 7 / 2 is
 // 3.5. An argument that is read, or a result, is an error if it would have to be
 // rounded.
+//
+// A condition that names a claim in [access.Claims.Omitted] cannot be evaluated,
+// whatever else it says.
 package celrule
 
 import (
@@ -23,6 +26,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -76,7 +80,7 @@ type tool struct {
 func newEnv() (*cel.Env, error) {
 	return cel.NewEnv(
 		ext.NativeTypes(reflect.TypeFor[caller](), reflect.TypeFor[tool](), ext.ParseStructTags(true)),
-		cel.Variable("caller", cel.ObjectType("celrule.caller")),
+		cel.Variable(callerVariable, cel.ObjectType("celrule.caller")),
 		cel.Variable("tool", cel.ObjectType("celrule.tool")),
 		cel.Variable(argsVariable, cel.MapType(cel.StringType, cel.DynType)),
 		cel.CrossTypeNumericComparisons(true),
@@ -114,7 +118,10 @@ func (e engine) Compile(expression string) (access.Condition, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &condition{program: program, expression: expression, source: tree.SourceInfo(), reads: readsOf(tree.Expr())}, nil
+	return &condition{
+		program: program, expression: expression, source: tree.SourceInfo(),
+		reads: readsOf(tree.Expr(), argsVariable), callerReads: readsOf(tree.Expr(), callerVariable),
+	}, nil
 }
 
 // position words a place in the expression. CEL counts columns from zero.
@@ -143,16 +150,27 @@ type condition struct {
 	program    cel.Program
 	expression string
 	source     *ast.SourceInfo
-	reads      []access.ArgumentPath
+	// reads are paths within args, and callerReads within caller.
+	reads, callerReads []access.ArgumentPath
 }
 
 func (c *condition) Reads() []access.ArgumentPath { return c.reads }
 
+// ReadsClaim goes by the expression and not by an evaluation, in which "in" and
+// "==" would pass over an error inside a list.
+func (c *condition) ReadsClaim(claim string) bool {
+	at := access.ArgumentPath(strings.SplitN(claim, ".", 2))
+	return slices.ContainsFunc(c.callerReads, func(path access.ArgumentPath) bool { return leads(path[:min(len(path), len(at))], at) })
+}
+
 func (c *condition) Holds(ctx context.Context, call access.Call) (bool, error) {
 	who, claims := call.Caller, call.Caller.Claims
+	if slices.ContainsFunc(claims.Omitted, c.ReadsClaim) {
+		return false, errors.New("it reads a claim that is omitted")
+	}
 	variables := map[string]any{
-		"caller": &caller{who.Tenant, who.Client, who.Subject, claims.Roles, claims.Groups, claims.Scopes, claims.Custom},
-		"tool":   new(tool(call.Tool)),
+		callerVariable: &caller{who.Tenant, who.Client, who.Subject, claims.Roles, claims.Groups, claims.Scopes, claims.Custom},
+		"tool":         new(tool(call.Tool)),
 	}
 	if len(c.reads) > 0 {
 		args, err := decode(call.Arguments, c.reads)

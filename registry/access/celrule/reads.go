@@ -11,21 +11,25 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
-const argsVariable = "args"
+const (
+	argsVariable   = "args"
+	callerVariable = "caller"
+	claimsField    = "claims"
+)
 
-// readsOf returns the paths of the arguments that an expression reads, sorted.
+// readsOf returns the paths within a variable that an expression reads, sorted.
 // Where it loses track of a value, the path to that value stands for all below it.
-func readsOf(e ast.Expr) []access.ArgumentPath {
-	var r reader
-	r.read(e, scope{argsVariable: {path: access.ArgumentPath{}}})
+func readsOf(e ast.Expr, variable string) []access.ArgumentPath {
+	r := reader{variable: variable}
+	r.read(e, scope{variable: {path: access.ArgumentPath{}}})
 	slices.SortFunc(r.paths, slices.Compare)
 	return slices.CompactFunc(r.paths, slices.Equal)
 }
 
-// An origin says which part of the arguments a value is. It is zero for any other value.
+// An origin says which part of the variable a value is. It is zero for any other value.
 type origin struct {
 	path access.ArgumentPath
-	// items is set for a list that filter or map has made of parts of the arguments.
+	// items is set for a list that filter or map has made of parts of the variable.
 	items *origin
 }
 
@@ -47,23 +51,36 @@ func (o origin) item() origin {
 type scope map[string]origin
 
 type reader struct {
-	paths []access.ArgumentPath
+	variable string
+	paths    []access.ArgumentPath
 }
 
 // read notes all that e reads, its own value included, and returns that value's origin.
 func (r *reader) read(e ast.Expr, s scope) origin {
 	o := r.trace(e, s)
+	r.note(o)
+	return o
+}
+
+func (r *reader) note(o origin) {
 	if o.path != nil {
 		r.paths = append(r.paths, o.path)
 	}
-	return o
+}
+
+// isMap reports whether a value is sure to be a map. Anything below args may be a list.
+func (r *reader) isMap(o origin) bool {
+	if r.variable == callerVariable {
+		return slices.Equal(o.path, access.ArgumentPath{claimsField})
+	}
+	return o.path != nil && len(o.path) == 0
 }
 
 // trace is read for a value of which only a part may be wanted.
 func (r *reader) trace(e ast.Expr, s scope) origin {
 	switch e.Kind() {
 	case ast.IdentKind:
-		if e.AsIdent() == "."+argsVariable { // The dot reaches past a loop's variable of that name.
+		if e.AsIdent() == "."+r.variable { // The dot reaches past a loop's variable of that name.
 			return origin{path: access.ArgumentPath{}}
 		}
 		return s[e.AsIdent()]
@@ -99,10 +116,14 @@ func (r *reader) call(call ast.CallExpr, s scope) origin {
 		}
 		r.read(operands[1], s)
 		return r.trace(operands[0], s).item()
-	case operators.In: // "a" in args is has(args.a). Anything below args may be a list.
-		name, ok := operands[0].AsLiteral().(types.String)
-		if o := s[operands[1].AsIdent()]; ok && o.path != nil && len(o.path) == 0 {
-			return o.field(string(name))
+	case operators.In: // "a" in args is has(args.a).
+		if name, ok := operands[0].AsLiteral().(types.String); ok {
+			o := r.trace(operands[1], s)
+			if r.isMap(o) {
+				return o.field(string(name))
+			}
+			r.note(o)
+			return origin{}
 		}
 	}
 	if call.IsMemberFunction() {

@@ -2,7 +2,6 @@ package oidc
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -50,7 +49,7 @@ func (g Grant) validate() error {
 
 // actor maps a token's claims to an administrator.
 func (o *Options) actor(c *claims) (access.Actor, error) {
-	actor, held := access.Actor{Name: c.one(o.SubjectClaim, "sub")}, c.list(o.AdminClaim)
+	actor, held := access.Actor{Name: o.subject(c)}, c.list(o.AdminClaim)
 	for _, g := range o.Admins {
 		if !slices.Contains(held, g.Value) {
 			continue
@@ -64,8 +63,6 @@ func (o *Options) actor(c *claims) (access.Actor, error) {
 	switch {
 	case c.err != nil:
 		return access.Actor{}, c.err
-	case actor.Name == "":
-		return access.Actor{}, errors.New("the token names no subject")
 	case len(actor.Roles) == 0:
 		return access.Actor{}, fmt.Errorf("the claim %q holds no value that makes an administrator", o.AdminClaim)
 	}

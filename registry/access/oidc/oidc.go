@@ -70,7 +70,7 @@ func (v *Verifier) Caller(r *http.Request, tenant string) (access.Caller, error)
 	if below, ok := v.endpoint(r); ok {
 		audiences = append(audiences, v.opts.Resource+below)
 	}
-	token, claims, err := v.verify(r, audiences...)
+	token, claims, err := v.verify(r, audiences, v.opts.AudienceClients)
 	if err != nil {
 		return access.Caller{}, err
 	}
@@ -88,7 +88,7 @@ func (v *Verifier) Actor(r *http.Request) (access.Actor, error) {
 	if len(v.opts.Admins) == 0 {
 		return access.Actor{}, v.refuse(r, "no administrators are configured")
 	}
-	_, claims, err := v.verify(r, v.opts.AdminAudience)
+	_, claims, err := v.verify(r, []string{v.opts.AdminAudience}, v.opts.AdminAudienceClients)
 	if err != nil {
 		return access.Actor{}, err
 	}
@@ -99,9 +99,10 @@ func (v *Verifier) Actor(r *http.Request) (access.Actor, error) {
 	return actor, nil
 }
 
-// verify checks the request's token, which must be meant for one of the audiences.
-// The libraries' errors quote the token's contents, so none is passed on.
-func (v *Verifier) verify(r *http.Request, audiences ...string) (access.Token, *claims, error) {
+// verify checks the request's token, which must be meant for one of the audiences
+// or, if it names none, be issued to one of the clients. The libraries' errors quote
+// the token's contents, so none is passed on.
+func (v *Verifier) verify(r *http.Request, audiences, clients []string) (access.Token, *claims, error) {
 	refuse := func(reason string) (access.Token, *claims, error) { return access.Token{}, nil, v.refuse(r, reason) }
 	raw := bearer(r)
 	switch {
@@ -126,24 +127,31 @@ func (v *Verifier) verify(r *http.Request, audiences ...string) (access.Token, *
 	if _, expired := errors.AsType[*gooidc.TokenExpiredError](err); expired {
 		return refuse("the token has expired, or has no expiry")
 	}
-	var c claims
+	var all object
 	var limits struct {
 		NotBefore    float64   `json:"nbf"`
 		Confirmation *struct{} `json:"cnf"`
 	}
+	if err != nil || verified.Claims(&all) != nil || verified.Claims(&limits) != nil {
+		return refuse("the token's signature, issuer or times are not valid, or a standard claim has the wrong form")
+	}
+	if err := checkKind(signed.Signatures[0].Header, all, verified.Audience); err != nil {
+		return refuse("the token is not an access token: " + err.Error())
+	}
+	ofListedClient := !all.has("aud") && all.text("token_use") == "access" && slices.Contains(clients, all.text("client_id"))
 	switch {
-	case err != nil || verified.Claims(&c.all) != nil || verified.Claims(&limits) != nil:
-		return refuse("the token's signature, issuer or times are not valid")
-	case !slices.ContainsFunc(audiences, func(a string) bool { return slices.Contains(verified.Audience, a) }):
+	case !ofListedClient && !slices.ContainsFunc(audiences, func(a string) bool { return slices.Contains(verified.Audience, a) }):
 		return refuse(fmt.Sprintf("the token's audience is none of %q", audiences))
 	case limits.NotBefore > float64(v.now().Add(maxSkew).Unix()):
 		return refuse("the token is not valid yet")
 	case limits.Confirmation != nil:
 		return refuse("the token is bound to a key of its holder, which is not checked here")
+	case strings.TrimSpace(all.text("sub")) == "":
+		return refuse(`the token names no subject in the claim "sub"`)
 	}
 	token := access.NewToken(raw)
-	token.Issuer, token.Subject, token.Expiry = verified.Issuer, verified.Subject, verified.Expiry
-	return token, &c, nil
+	token.Issuer, token.Subject, token.Expiry = verified.Issuer, all.text("sub"), verified.Expiry
+	return token, newClaims(all), nil
 }
 
 func (v *Verifier) refuse(r *http.Request, reason string) error {

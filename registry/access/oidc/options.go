@@ -26,6 +26,11 @@ type Options struct {
 	Issuer string
 	// Audience is what a caller's token must hold in "aud".
 	Audience string
+	// AudienceClients is for Amazon Cognito, whose access tokens have no "aud". Such
+	// a token counts as meant for Audience if its "token_use" is "access" and its
+	// "client_id" is listed here. Any other service that is sent these clients'
+	// tokens can use them here too. By default, a token without "aud" is refused.
+	AudienceClients []string
 	// Resource is the public URL at which the MCP handler is mounted, as in
 	// "https://gateway.example.com/mcp". With it, clients can find the issuer by
 	// themselves, and an endpoint also takes tokens whose audience is its own URL.
@@ -41,16 +46,16 @@ type Options struct {
 	Tenants []string
 
 	// ClientClaim names the claim that identifies the client application. The
-	// default is "client_id", or else "azp".
+	// default is "client_id", or else "azp", Okta's "cid" or Entra v1's "appid".
 	ClientClaim string
 	// Clients, if set, maps that claim's values to the names of client applications,
 	// and any other value is refused. By default the value is the name.
 	Clients map[string]string
 	// SubjectClaim names the claim that audit records and history show as the
-	// subject or actor. The default is "sub".
+	// subject or actor. The default is "sub". A token needs both.
 	SubjectClaim string
 	// RolesClaim and GroupsClaim name a caller's roles and groups, for policies.
-	// The defaults are "roles" and "groups".
+	// The defaults are "roles", and "groups" or else "cognito:groups".
 	RolesClaim, GroupsClaim string
 	// ScopesClaim names a caller's scopes, as a list or with spaces between them.
 	// The default is "scope", or else "scp".
@@ -68,6 +73,8 @@ type Options struct {
 	// required with Admins. If it equals Audience, an AI client that an
 	// administrator signs in to holds a token that administers.
 	AdminAudience string
+	// AdminAudienceClients is to AdminAudience what AudienceClients is to Audience.
+	AdminAudienceClients []string
 
 	// Algorithms are the signature algorithms to accept. The default is all that
 	// are supported: RS, PS and ES with 256, 384 or 512, and EdDSA.
@@ -103,6 +110,8 @@ func (o Options) Validate() error {
 	}
 	problems.Add("Issuer", validIdentifier(o.Issuer))
 	need("Audience", o.Audience != "", "is required, or tokens that are meant for other services would be accepted")
+	need("AudienceClients", !slices.Contains(o.AudienceClients, ""), "a client's ID cannot be empty")
+	need("AdminAudienceClients", !slices.Contains(o.AdminAudienceClients, ""), "a client's ID cannot be empty")
 	if o.Resource != "" {
 		problems.Add("Resource", validIdentifier(o.Resource))
 	}

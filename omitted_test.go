@@ -1,0 +1,56 @@
+package mcpgov_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/oidctest"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/oidc"
+)
+
+func TestAClaimThatWasLeftOutForSizeDeniesOnlyWhatReadsIt(t *testing.T) {
+	f, issuer := newConditionFixture(t, mcpgov.Options{}), oidctest.New(t)
+	verifier, err := oidc.New(t.Context(), oidc.Options{
+		Issuer: issuer.URL, Audience: oidctest.Audience, Tenants: []string{tenant}, CustomClaims: map[string]string{"units": "groups"},
+	})
+	require.NoError(t, err)
+	f.serve(mcpgov.HandlerOptions{Authenticate: verifier.Caller})
+	token := issuer.Token(oidctest.Claims{
+		"roles": "agent", "_claim_names": oidctest.Claims{"groups": "src1"},
+		"_claim_sources": oidctest.Claims{"src1": oidctest.Claims{"endpoint": "https://directory.invalid/members"}},
+	})
+	request := httptest.NewRequest(http.MethodPost, "/", nil)
+	request.Header.Set("Authorization", "Bearer "+token)
+	caller, err := verifier.Caller(request, tenant)
+	require.NoError(t, err)
+	c := f.connect(token)
+	denied := func(what string) {
+		t.Helper()
+		c.cannotFind("support-create")
+		assert.Contains(t, f.lastRecord().Reason, "left out", what)
+		assert.Contains(t, encoded(t, f.viewAs(publisherOf("support"), caller, "").Withheld), "left out", what)
+		assert.Len(t, c.names(), len(supportTools)-1, what)
+	}
+
+	for _, p := range []access.Policy{
+		{When: `!("contractors" in caller.groups)`},
+		{When: `args.credit < 10 || !("contractors" in caller.groups)`},
+		{When: `!has(caller.claims.units)`},
+		{Groups: []string{"staff"}},
+		{Claims: map[string]access.Values{"units": {"staff"}}},
+	} {
+		p.Name = smallCredit.Name
+		put(t, f.admin.Policies(), p)
+		denied(encoded(t, p))
+	}
+	assert.Empty(t, f.crm.received())
+
+	put(t, f.admin.Policies(), access.Policy{Name: smallCredit.Name, Roles: []string{"agent"}, When: `!("guest" in caller.roles)`})
+	c.succeeds("support-create", `{"full_nm":"A"}`)
+}
