@@ -42,13 +42,24 @@ type Function struct {
 
 	// err is why Func could not derive the schemas. Exposing reports it.
 	err error
+	// typed reports that Func made the function, and so that Hints began as destructive.
+	typed bool
+}
+
+// EffectiveHints returns the hints that the function's tool is listed with. One that
+// [Func] did not make is destructive unless it is read-only, since its false may
+// only be the zero value.
+func (f Function) EffectiveHints() mapping.Hints {
+	f.Hints.Destructive = (f.Hints.Destructive || !f.typed) && !f.Hints.ReadOnly
+	return f.Hints
 }
 
 // An Error is a function's failure in words meant for the caller. The text of
 // any other error goes only to the audit record.
 type Error struct {
 	Message string
-	// Retryable tells the caller that the same call may succeed later.
+	// Retryable tells the caller that the same call may succeed later. Set it
+	// only if the function did nothing, or can safely do it again.
 	Retryable bool
 }
 
@@ -62,7 +73,7 @@ func (e *Error) Error() string { return e.Message }
 // a MarshalText method is a string. One with MarshalJSON may be any value, unless
 // it has a JSONSchema method too.
 func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) Function {
-	f := Function{Key: name, Name: name, Description: description, Hints: mapping.Hints{Destructive: true}}
+	f := Function{Key: name, Name: name, Description: description, Hints: mapping.Hints{Destructive: true}, typed: true}
 	f.Input, f.Output, f.Definitions, f.err = goschema.Signature(reflect.TypeFor[In](), reflect.TypeFor[Out]())
 	if fn == nil {
 		return f // Exposing reports that it has nothing to call.

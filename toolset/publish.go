@@ -3,9 +3,6 @@ package toolset
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
 
 	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/txn"
@@ -53,18 +50,15 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 	api, digest := d.Given.API, was.Digest
 	switch {
 	case api != nil:
-		data, err := json.Marshal(api)
-		if err == nil {
+		var err error
+		if digest, err = publish.Digest(*api); err == nil {
 			// From here on it is the API as it will be stored, out of the caller's reach.
-			api = new(mapping.API)
-			err = json.Unmarshal(data, api)
+			api, err = txn.Clone(api)
 		}
 		if err != nil {
 			d.Problems.Add("source", err)
 			return nil
 		}
-		sum := sha256.Sum256(data)
-		digest = hex.EncodeToString(sum[:16])
 	case d.Previous.ID == "":
 		d.Problems.Addf("source", "a new mapping needs an imported API")
 		return nil
@@ -75,7 +69,14 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 		}
 		api = &stored.Value
 	}
-	d.Value.Publication = was.Publication
+	tied, err := publish.TieHints(d.Value.Endpoints, was.Endpoints, api, func() (*mapping.API, error) {
+		stored, err := apis().Get(tx, d.ID)
+		return &stored.Value, err
+	})
+	if err != nil {
+		return err
+	}
+	d.Value.Endpoints, d.Value.Publication = tied, was.Publication
 	if digest != was.Digest || !txn.Same(d.Value.Endpoints, was.Endpoints) {
 		d.Value.Publication = publish.Mapping(d.Value, api, was, &d.Problems)
 		d.Value.Digest = digest

@@ -134,18 +134,19 @@ func (d *draft) countTool(m *txn.Object[packedMapping], listing mapping.Listing,
 	if err != nil {
 		return err
 	}
+	hints := library.Hints(e, rules)
 	v := variant{e.Key, m.Version, strings.Join(publish.Supplied(e, auth, d.Correlation), "\x00"), d.OutputSchema}
 	schemas, err := library.costs.get(v, func() (schemaCost, error) {
 		s, err := library.Shape(e, rules, auth, d.Correlation)
 		if err != nil {
 			return schemaCost{}, err
 		}
-		return countSchemas(d.tokenizer, Listing{Hints: e.Hints, Shape: s, OutputSchema: d.OutputSchema})
+		return countSchemas(d.tokenizer, Listing{Hints: hints, Shape: s, OutputSchema: d.OutputSchema})
 	})
 	if err != nil {
 		return err
 	}
-	l := Listing{Name: d.ToolName(o, listing), Settings: d.Effective(o, rules, *e), Hints: e.Hints}
+	l := Listing{Name: d.ToolName(o, listing), Settings: d.Effective(o, rules, *e), Hints: hints}
 	mode := l.Discovery
 	l.Discovery = discovery.Lazy
 	lazy, err := l.Tokens(d.tokenizer)

@@ -21,6 +21,8 @@ type Route struct {
 	Tenant   string
 	Target   *mapping.Target
 	Endpoint *mapping.Endpoint
+	// Hints are the tool's, which may not be those that the endpoint was imported with.
+	Hints mapping.Hints
 	// Codec is that of the endpoint's API, for SOAP.
 	Codec       *soap.Codec
 	ContentType string

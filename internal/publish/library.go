@@ -1,6 +1,7 @@
 package publish
 
 import (
+	"encoding/json"
 	"slices"
 	"strings"
 
@@ -15,16 +16,18 @@ import (
 type Library struct {
 	Codec *soap.Codec
 
-	shapes    *shape.Library
-	endpoints map[string]*mapping.Endpoint
+	definitions map[string]json.RawMessage
+	shapes      *shape.Library
+	endpoints   map[string]*mapping.Endpoint
 }
 
 // NewLibrary keeps api, which must not change afterwards.
 func NewLibrary(api *mapping.API) *Library {
 	l := &Library{
-		Codec:     soap.NewCodec(api.XMLTypes),
-		shapes:    shape.NewLibrary(api.Definitions),
-		endpoints: make(map[string]*mapping.Endpoint, len(api.Endpoints)),
+		Codec:       soap.NewCodec(api.XMLTypes),
+		definitions: api.Definitions,
+		shapes:      shape.NewLibrary(api.Definitions),
+		endpoints:   make(map[string]*mapping.Endpoint, len(api.Endpoints)),
 	}
 	for i, e := range api.Endpoints {
 		l.endpoints[e.Key] = &api.Endpoints[i]

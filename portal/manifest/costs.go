@@ -125,7 +125,7 @@ func (m meter) entry(t tool) int {
 	if err != nil {
 		return 0
 	}
-	listing := catalog.Listing{Name: t.Name, Settings: t.Settings, Hints: t.endpoint().Hints, Shape: s, OutputSchema: t.outputSchema}
+	listing := catalog.Listing{Name: t.Name, Settings: t.Settings, Hints: t.library.Hints(t.endpoint(), t.rules), Shape: s, OutputSchema: t.outputSchema}
 	tokens, _ := listing.Tokens(m.tokenizer)
 	return tokens
 }

@@ -112,7 +112,7 @@ func toolChange(was, is tool) Change {
 // reach returns where the tool's calls go, and how careful a client is told to be.
 func (t tool) reach() map[string]any {
 	e := t.endpoint()
-	reach := map[string]any{"url": t.target.URL, "hints": e.Hints}
+	reach := map[string]any{"url": t.target.URL, "hints": t.library.Hints(e, t.rules)}
 	if t.Auth != "" {
 		reach["auth"] = t.Auth
 	}

@@ -80,6 +80,8 @@ type Endpoint struct {
 }
 
 // Hints tell a client how careful to be with a tool. They are MCP's tool annotations.
+// A REST or SOAP endpoint that is not read-only is served as destructive, unless
+// its [Rules] state otherwise.
 type Hints struct {
 	ReadOnly    bool `json:"readOnly,omitempty"`
 	Destructive bool `json:"destructive,omitempty"`

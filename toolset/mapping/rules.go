@@ -23,6 +23,8 @@ type Rules struct {
 	Description string `json:"description,omitempty"`
 	// ContentType chooses among the media types that the request body may have.
 	ContentType string `json:"contentType,omitempty"`
+	// Hints correct what the description says of the endpoint's effects.
+	Hints StatedHints `json:"hints,omitzero"`
 
 	Request  map[string]Field `json:"request,omitempty"`
 	Response map[string]Field `json:"response,omitempty"`
@@ -36,6 +38,7 @@ func (r Rules) validate() error {
 	if r.Name != "" {
 		problems.Add("name", names.Identifier(r.Name))
 	}
+	problems.Add("hints", r.Hints.validate())
 	checkFixed := func(side string, fields map[string]Field) {
 		for _, path := range slices.Sorted(maps.Keys(fields)) {
 			if fixed := fields[path].Fixed; len(fixed) > 0 && !json.Valid(fixed) {

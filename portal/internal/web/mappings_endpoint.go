@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -51,6 +52,7 @@ func (v *visit) editEndpointRules() error {
 		}
 	}
 	p.Settings, p.Provenance = endpointSettings(p.Listing, e, &rules), provenanceSettings(&rules.Provenance)
+	p.Settings = append(p.Settings, hintSettings(publish.NewLibrary(api), &e, &rules)...)
 	if v.submitted() {
 		if m.Version, err = v.openedAt(); err != nil {
 			return err

@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"net/http"
-	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/rest"
@@ -153,7 +151,7 @@ func (d *draft) endpoint() mapping.Endpoint {
 		Key:         d.key,
 		Title:       summary,
 		Description: description,
-		Hints:       hints(d.method),
+		Hints:       rest.Hints(d.method),
 		Input:       d.input(),
 		Aliases:     d.aliases(),
 		REST:        &binding,
@@ -162,13 +160,4 @@ func (d *draft) endpoint() mapping.Endpoint {
 		e.Output = json.RawMessage(d.output)
 	}
 	return e
-}
-
-func hints(method string) mapping.Hints {
-	safe := slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions, "QUERY"}, method)
-	return mapping.Hints{
-		ReadOnly:    safe,
-		Destructive: !safe && method != http.MethodPost,
-		Idempotent:  safe || method == http.MethodPut || method == http.MethodDelete,
-	}
 }

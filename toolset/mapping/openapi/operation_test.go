@@ -159,7 +159,7 @@ paths:
 		hints[e.Key] = e.Hints
 	}
 	assert.Equal(t, map[string]mapping.Hints{
-		"a.list": {ReadOnly: true, Idempotent: true}, "QUERY /a": {ReadOnly: true, Idempotent: true}, "POST /a": {},
+		"a.list": {ReadOnly: true, Idempotent: true}, "QUERY /a": {ReadOnly: true, Idempotent: true}, "POST /a": {Destructive: true},
 		"PUT /a": {Destructive: true, Idempotent: true}, "PATCH /a": {Destructive: true}, "COPY /a": {Destructive: true},
 	}, hints)
 	assert.Equal(t, "List\n\nAll of them.", api.Endpoints[0].Description)

@@ -1,0 +1,53 @@
+package web
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/mcpgov/mcpgov/internal/publish"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func hintSettings(library *publish.Library, e *mapping.Endpoint, rules *mapping.Rules) []setting {
+	unstated, stated := *rules, &rules.Hints
+	unstated.Hints = mapping.StatedHints{}
+	known := library.Hints(e, unstated)
+	settings := []setting{
+		hintSetting("hints.readOnly", "Read-only", &stated.ReadOnly, known.ReadOnly).
+			opens("Hints", "Clients go by these in asking a person first, and the gateway in advising a retry. State only what you know.").
+			hint("It changes nothing, so its calls need no record before they are sent."),
+		hintSetting("hints.destructive", "Destructive", &stated.Destructive, known.Destructive).hint("It may change or delete what is there."),
+		hintSetting("hints.idempotent", "Idempotent", &stated.Idempotent, known.Idempotent).hint("Making the same call again has no further effect."),
+	}
+	if method := library.Method(e, *rules); stated.Method != "" && stated.Method != method {
+		s := textSetting("hints.method", "Stated for", &stated.Method).hint("Choose " + method + " if the hints still hold.")
+		s.Widget, s.control = "select", s.Among([]string{stated.Method, method})
+		settings = append(settings, s)
+	}
+	return settings
+}
+
+// hintSetting offers yes, no, and to leave the hint as it is known without a statement.
+func hintSetting(path, label string, field **bool, known bool) setting {
+	s := setting{control: control{Name: path, Label: label}, Widget: "select"}
+	if *field != nil {
+		s.Value = strconv.FormatBool(**field)
+	}
+	unstated := "Not stated (no)"
+	if known {
+		unstated = "Not stated (yes)"
+	}
+	s.control = s.Option("", unstated).Option("true", "Yes").Option("false", "No")
+	s.set = func(typed string) error {
+		switch typed {
+		case "":
+			*field = nil
+		case "true", "false":
+			*field = new(typed == "true")
+		default:
+			return fmt.Errorf("%.40q is not a choice; use true or false", typed)
+		}
+		return nil
+	}
+	return s
+}
