@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/jackc/pgx/v5"
@@ -70,7 +71,7 @@ func TestAManifestAppliesWholeAndServesTheSame(t *testing.T) {
 				}
 			}
 		}
-		for _, want := range decode[[]visit](s.t, s.read(servedFile)) {
+		for _, want := range s.visits() {
 			if want.Caller != nil {
 				want.Caller.KeyID = ""
 				h.authenticate = func(context.Context, string, string) (access.Caller, error) { return *want.Caller, nil }
@@ -138,9 +139,20 @@ func (s sample) check(st store.Store) {
 	h.apply(s.manifests())
 	require.Equal(s.t, want, asFarAs(want, decode[any](s.t, h.inventory())), "starting the host again changed something")
 
-	for _, want := range decode[[]visit](s.t, s.read(servedFile)) {
+	for _, want := range s.visits() {
 		assert.Equal(s.t, want, h.visit(want))
 	}
+}
+
+// visits returns what the sample's version answered, but for what it got wrong.
+func (s sample) visits() []visit {
+	visits := decode[[]visit](s.t, s.read(servedFile))
+	for i := range visits {
+		if s.name == "v1" { // It listed a POST as not destructive.
+			visits[i].List = strings.ReplaceAll(visits[i].List, `"readOnlyHint":false,"destructiveHint":false`, `"readOnlyHint":false,"destructiveHint":true`)
+		}
+	}
+	return visits
 }
 
 func (s sample) checkExport(h *host) {

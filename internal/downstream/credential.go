@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -59,6 +60,8 @@ func (r *Route) checkAuth() error {
 	switch p := r.Auth; {
 	case (p.Type == mapping.WSSecurity || p.Type == mapping.SOAPHeaders) && r.Endpoint.SOAP == nil:
 		return fmt.Errorf("auth profile %q is for SOAP, and the endpoint is not", p.Name)
+	case names.MethodOverride(p.Header) || names.MethodOverride(p.Query):
+		return fmt.Errorf("auth profile %q would override the method of the request", p.Name)
 	case p.TLS != (mapping.TLS{}) && !isHTTPS(r.Target.URL) && !isHTTPS(p.TokenURL):
 		return fmt.Errorf("auth profile %q has TLS settings, and the target %q is not https", p.Name, r.Target.Name)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 	"sync/atomic"
@@ -40,8 +41,14 @@ func (r *Route) base() (*url.URL, error) {
 		return base, nil
 	}
 	base, err := url.Parse(r.Target.URL)
+	if err != nil {
+		return nil, err
+	}
+	if len(rest.Methods(&http.Request{URL: base})) > 1 {
+		return nil, errors.New("its URL would override the method of the request")
+	}
 	r.parsed.Store(base)
-	return base, err
+	return base, nil
 }
 
 func (r *Route) timeout() time.Duration {
@@ -62,5 +69,5 @@ func (r *Route) NewRequest(ctx context.Context, arguments json.RawMessage, crede
 	if r.Endpoint.SOAP != nil {
 		return r.newSOAPRequest(ctx, new(*base), arguments, credential)
 	}
-	return rest.NewRequest(ctx, base, r.Endpoint.REST, r.ContentType, arguments)
+	return rest.NewRequest(ctx, base, r.Endpoint, r.ContentType, arguments)
 }

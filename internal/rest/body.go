@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -41,16 +42,21 @@ func (b *builder) body(contentType string) ([]byte, error) {
 	format := FormatOf(contentType)
 	if body.Argument != "" {
 		whole := given[0].value
+		var err error
+		if whole.isObject() {
+			if given, err = whole.members(); err != nil {
+				return nil, err
+			}
+			if slices.ContainsFunc(given, func(m member) bool { return names.MethodOverride(m.name) }) {
+				b.problems.Add(body.Argument, errOverrideKey)
+			}
+		}
 		if body.Binary || format != Form && format != Multipart {
 			return b.wholeBody(contentType, whole), nil
 		}
 		if !whole.isObject() {
 			b.problems.Add(body.Argument, errors.New("must be an object"))
 			return nil, nil
-		}
-		var err error
-		if given, err = whole.members(); err != nil {
-			return nil, err
 		}
 	}
 
@@ -79,8 +85,8 @@ func (b *builder) wholeBody(contentType string, v value) []byte {
 	data := []byte(v)
 	switch format := FormatOf(contentType); {
 	case !b.binding.Body.Binary && (format == JSON || format == YAML && !v.isString()):
-	case v.absent():
-		return nil
+	case v.isNull():
+		b.problems.Add(b.binding.Body.Argument, errNull)
 	case b.binding.Body.Binary:
 		var err error
 		data, err = v.bytes()

@@ -1,8 +1,11 @@
 package rest
 
 import (
+	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"mime"
 	"net/http"
 	"net/url"
@@ -12,6 +15,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -27,6 +31,9 @@ func Check(binding *mapping.REST) error {
 	problems.Add("path", checkTemplate(binding.Path))
 	if !httpguts.ValidHeaderFieldValue(binding.Accept) {
 		problems.Addf("accept", "%q is not a valid header value", binding.Accept)
+	}
+	for _, name := range slices.Sorted(maps.Keys(binding.Headers)) {
+		problems.Add("headers."+name, checkHeader(name, binding.Headers[name]))
 	}
 	variables := Variables(binding.Path)
 	for _, name := range variables {
@@ -78,6 +85,34 @@ func checkMethod(method string) error {
 		return errors.New("TRACE cannot be a tool: its response would show the model the credential")
 	case method == http.MethodConnect:
 		return errors.New("CONNECT cannot be a tool: it opens a tunnel")
+	}
+	return nil
+}
+
+func checkHeader(name, text string) error {
+	switch {
+	case !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(text):
+		return errors.New("is not a valid header")
+	case ReservedHeader(name) && !strings.HasPrefix(strings.ToLower(name), "content-"):
+		return errors.New("belongs to HTTP or to the auth profile; remove it")
+	case names.MethodOverride(name):
+		return checkMethod(strings.ToUpper(text))
+	}
+	return nil
+}
+
+// CheckArgument reports whether a value of an argument can be put into a request.
+func CheckArgument(e *mapping.Endpoint, contentType, argument string, given json.RawMessage) error {
+	args, err := json.Marshal(map[string]json.RawMessage{argument: given})
+	if err != nil {
+		return err
+	}
+	_, err = NewRequest(context.Background(), &url.URL{}, e, contentType, args)
+	faults, _ := errors.AsType[problem.List](err)
+	for _, fault := range faults {
+		if fault.Path == argument { // The others are of arguments that were not given.
+			return errors.New(fault.Message)
+		}
 	}
 	return nil
 }
@@ -214,9 +249,6 @@ func ReservedHeader(name string) bool {
 	case "accept", "accept-encoding", "authorization", "connection", "content-encoding", "content-length",
 		"content-type", "cookie", "expect", "host", "keep-alive", "proxy-authorization", "proxy-connection",
 		"te", "trailer", "transfer-encoding", "upgrade":
-		return true
-	// These would turn a reviewed GET or POST into any other operation.
-	case "x-http-method", "x-http-method-override", "x-method-override":
 		return true
 	}
 	return false

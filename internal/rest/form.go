@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -63,9 +64,6 @@ func (b *builder) multipartBody(contentType string, fields []field) ([]byte, err
 
 // parts returns the entries that one field of a form becomes.
 func (b *builder) parts(f field, all []field, esc func(string) string) []part {
-	if f.value.absent() {
-		return nil
-	}
 	if f.Style == "" || f.Binary {
 		parts, err := typedParts(f, esc)
 		b.problems.Add(f.Argument, err)
@@ -80,6 +78,10 @@ func (b *builder) parts(f field, all []field, esc func(string) string) []part {
 			b.problems.Add(f.Argument, errClaimed)
 			return nil
 		}
+		if p.name != f.Name && names.MethodOverride(p.name) {
+			b.problems.Add(f.Argument, errOverrideKey)
+			return nil
+		}
 		parts[i] = part{name: p.name, text: p.text}
 	}
 	return parts
@@ -92,8 +94,8 @@ func typedParts(f field, esc func(string) string) ([]part, error) {
 		return nil, err
 	}
 	parts := make([]part, len(items))
-	for i, item := range items {
-		p := part{name: f.Name, contentType: f.ContentType}
+	for i, entry := range items {
+		p, item := part{name: f.Name, contentType: f.ContentType}, entry.value
 		switch {
 		case f.Binary && item.isString():
 			data, err := item.bytes()
@@ -103,6 +105,8 @@ func typedParts(f field, esc func(string) string) ([]part, error) {
 			p.text, p.file, p.contentType = string(data), true, cmp.Or(p.contentType, "application/octet-stream")
 		case isJSON(f.ContentType):
 			p.text = item.json()
+		case item.isNull():
+			return nil, errNull
 		case item.composite():
 			p.text, p.contentType = item.json(), "application/json"
 		default:

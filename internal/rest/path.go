@@ -44,7 +44,7 @@ func (b *builder) segment(template string) string {
 }
 
 func pathValue(p mapping.Parameter, v value) (string, error) {
-	if v.absent() {
+	if v == nil || v.isNull() {
 		return "", errors.New("must have a value")
 	}
 	text, err := expand(p.Name, p.Encoding, v, escape)

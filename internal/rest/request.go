@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -24,12 +25,13 @@ const defaultAccept = "application/json, */*;q=0.8"
 
 // NewRequest builds the request for one call, below the URL base.
 //
-// The binding has passed [Check], and contentType is empty or has passed
+// The endpoint's binding has passed [Check], and contentType is empty or has passed
 // [CheckContentType]. args is a validated JSON object under the endpoint's own
 // argument names. Values that cannot be sent as they are give a
 // [problem.List], with each argument's name as the path; its messages repeat
 // neither a name nor a value. Any other error is not the caller's fault.
-func NewRequest(ctx context.Context, base *url.URL, binding *mapping.REST, contentType string, args json.RawMessage) (*http.Request, error) {
+func NewRequest(ctx context.Context, base *url.URL, e *mapping.Endpoint, contentType string, args json.RawMessage) (*http.Request, error) {
+	binding := e.REST
 	arguments, err := value(bytes.TrimSpace(args)).members()
 	if err != nil {
 		return nil, fmt.Errorf("reading the arguments: %w", err)
@@ -44,6 +46,7 @@ func NewRequest(ctx context.Context, base *url.URL, binding *mapping.REST, conte
 	for name, text := range binding.Headers {
 		b.header.Set(name, text)
 	}
+	b.checkOverrides(e)
 	path := b.path(template)
 	b.parameters()
 	body, err := b.body(contentType)
@@ -97,7 +100,7 @@ func (b *builder) parameters() {
 	var cookies []string
 	for _, p := range b.binding.Parameters {
 		v := b.argument(p.Argument)
-		if p.In == mapping.InPath || v.absent() {
+		if p.In == mapping.InPath || v == nil {
 			continue
 		}
 		var err error
@@ -141,6 +144,8 @@ func (b *builder) appendPairs(dst []string, p mapping.Parameter, v value) ([]str
 		switch {
 		case pair.name != p.Name && b.claimed(p.In, pair.name):
 			return dst, errClaimed
+		case pair.name != p.Name && p.In == mapping.InQuery && names.MethodOverride(pair.name):
+			return dst, errOverrideKey
 		case p.In == mapping.InQuery:
 			dst = append(dst, escape(pair.name)+"="+pair.text)
 		case !httpguts.ValidHeaderFieldName(pair.name) || strings.ContainsFunc(pair.text, endsCookie):

@@ -20,7 +20,7 @@ import (
 func build(t testing.TB, binding *mapping.REST, args string) (*http.Request, error) {
 	t.Helper()
 	require.NoError(t, rest.Check(binding))
-	return rest.NewRequest(t.Context(), &url.URL{Scheme: "http", Host: "api.test"}, binding, "", json.RawMessage(args))
+	return rest.NewRequest(t.Context(), &url.URL{Scheme: "http", Host: "api.test"}, &mapping.Endpoint{REST: binding}, "", json.RawMessage(args))
 }
 
 // one binds the argument "arg" to the parameter "p".
@@ -80,8 +80,8 @@ func TestValuesStayValuesAndKeepTheirDigits(t *testing.T) {
 		{in: "path", value: `9007199254740993`, want: "9007199254740993"},
 		{in: "query", value: `[19.90, 1700000000000, "a,b&c=d+"]`, want: "p=19.90,1700000000000,a%2Cb%26c%3Dd%2B"},
 		{in: "query", value: `""`, want: "p="},
-		{in: "query", value: `null`},
-		{in: "query", value: `[]`},
+		{in: "query", enc: mapping.Encoding{ContentType: "application/json"}, value: `null`, want: "p=null"},
+		{in: "query", enc: mapping.Encoding{ContentType: "application/json"}, value: `[]`, want: "p=%5B%5D"},
 		{in: "query", enc: mapping.Encoding{AllowReserved: true}, value: `"a/b:%2F&c#%"`, want: "p=a/b:%2F%26c%23%25"},
 		{in: "cookie", value: `"a; admin=1"`, want: "p=a%3B%20admin%3D1"},
 		{in: "header", value: `"\"tag\""`, want: `"tag"`},
@@ -122,6 +122,66 @@ func TestValuesThatWouldChangeTheRequestAreTheCallersFault(t *testing.T) {
 	}
 }
 
+func refused(t *testing.T, binding *mapping.REST, value, message string) {
+	t.Helper()
+	_, err := build(t, binding, `{"arg":`+value+`}`)
+	var problems problem.List
+	if assert.ErrorAs(t, err, &problems, "%s in %+v %+v", value, binding, binding.Body) {
+		assert.Equal(t, "arg", problems[0].Path)
+		assert.Regexp(t, message, problems[0].Message)
+	}
+}
+
+func TestWhatAStyleCannotSayIsRefusedAndNeverDropped(t *testing.T) {
+	const multipart = "multipart/form-data"
+	styles := map[mapping.Location][]mapping.Style{
+		"path":   {"simple", "label", "matrix"},
+		"query":  {"form", "simple", "spaceDelimited", "pipeDelimited", "tabDelimited", "deepObject"},
+		"header": {"simple"},
+		"cookie": {"form", "cookie"},
+	}
+	for in, styles := range styles {
+		for _, style := range styles {
+			for _, enc := range []mapping.Encoding{{Style: style}, {Style: style, Explode: true}} {
+				for _, value := range []string{`null`, `[]`, `{ }`, `[null]`, `["a",null]`, `{"a":1,"b":null}`} {
+					refused(t, one(in, enc), value, "no way to say|must have a value")
+					for _, contentType := range []string{form, multipart} {
+						if in == "query" {
+							body := mapping.Body{ContentTypes: []string{contentType}, Fields: []mapping.BodyField{{Name: "arg", Encoding: enc}}}
+							refused(t, post(body), value, "no way to say")
+						}
+					}
+				}
+			}
+		}
+	}
+	refused(t, one("query", mapping.Encoding{Explode: true}), `{"a":1,"b":[]}`, "empty")
+	refused(t, one("query", mapping.Encoding{Style: "deepObject"}), `{"a":1,"b":{"c":{}}}`, "empty")
+	for _, contentType := range []string{form, multipart} {
+		for _, value := range []string{`null`, `[]`, `["a",null]`} {
+			refused(t, post(mapping.Body{ContentTypes: []string{contentType}}), value, "no way to say")
+			refused(t, post(mapping.Body{ContentTypes: []string{contentType}, Fields: []mapping.BodyField{{Name: "arg", Binary: true}}}), strings.Replace(value, "a", "", 1), "no way to say")
+			refused(t, post(mapping.Body{ContentTypes: []string{contentType}, Argument: "arg"}), `{"a":`+value+`}`, "no way to say")
+		}
+	}
+	refused(t, post(mapping.Body{ContentTypes: []string{"text/plain"}, Argument: "arg"}), `null`, "null")
+	refused(t, post(mapping.Body{Argument: "arg", Binary: true}), `null`, "null")
+}
+
+func TestOnlyADeclaredArgumentChoosesTheMethod(t *testing.T) {
+	exploded := mapping.Encoding{Style: "form", Explode: true}
+	for _, binding := range []*mapping.REST{
+		one("query", exploded),
+		post(mapping.Body{Argument: "arg"}),
+		post(mapping.Body{Argument: "arg", ContentTypes: []string{form}}),
+		post(mapping.Body{ContentTypes: []string{form}, Fields: []mapping.BodyField{{Name: "arg", Encoding: exploded}}}),
+	} {
+		refused(t, binding, `{"_Method":"DELETE"}`, "the request's method")
+	}
+	_, err := build(t, post(mapping.Body{ContentTypes: []string{form}}), `{"_method":"DELETE"}`)
+	assert.ErrorContains(t, err, "_method: is not allowed")
+}
+
 func TestAnArgumentWithNoPlaceIsNotSilentlyDropped(t *testing.T) {
 	_, err := build(t, one("query", mapping.Encoding{}), `{"other":1}`)
 	assert.ErrorContains(t, err, `no place for the argument "other"`)
@@ -142,7 +202,7 @@ func TestBodiesAreEncodedAsDeclaredAndCanBeSentAgain(t *testing.T) {
 		{mapping.Body{}, `{}`, "", ""},
 		{mapping.Body{Required: true}, `{}`, "application/json", "{}"},
 		{mapping.Body{Argument: "body"}, `{"body":"a"}`, "application/json", `"a"`},
-		{mapping.Body{ContentTypes: []string{form}}, `{"a":["x y","&"],"b":null,"c":1.0}`, form, "a=x%20y&a=%26&c=1.0"},
+		{mapping.Body{ContentTypes: []string{form}}, `{"a":["x y","&"],"b":{},"c":1.0}`, form, "a=x%20y&a=%26&b=%7B%7D&c=1.0"},
 		{mapping.Body{ContentTypes: []string{form}, Argument: "body"}, `{"body":{"a":1}}`, form, "a=1"},
 		{mapping.Body{ContentTypes: []string{"text/plain"}, Argument: "body"}, `{"body":"é"}`, "text/plain; charset=utf-8", "é"},
 		{mapping.Body{ContentTypes: []string{"image/*"}, Argument: "body", Binary: true}, `{"body":"R0lGODlh"}`, "image/gif", "GIF89a"},
@@ -176,14 +236,14 @@ func TestAServerReadsAMultipartCallBelowItsBasePath(t *testing.T) {
 	base, err := url.Parse(server.URL + "/v%2F2/?key=1")
 	require.NoError(t, err)
 
-	req, err := rest.NewRequest(t.Context(), base, &mapping.REST{
+	req, err := rest.NewRequest(t.Context(), base, &mapping.Endpoint{REST: &mapping.REST{
 		Method: "POST", Path: "/café/{id}?beta=true",
 		Parameters: []mapping.Parameter{{Argument: "id", Name: "id", In: "path"}},
 		Body: &mapping.Body{
 			ContentTypes: []string{"application/json", "multipart/form-data"},
 			Fields:       []mapping.BodyField{{Name: "file", Binary: true, Encoding: mapping.Encoding{ContentType: "image/png"}}},
 		},
-	}, "multipart/form-data", json.RawMessage(`{"id":"a/b","file":"AP8=","tags":["a","b"],"meta":{"n":1.0},"x\"\n":1}`))
+	}}, "multipart/form-data", json.RawMessage(`{"id":"a/b","file":"AP8=","tags":["a","b"],"meta":{"n":1.0},"x\"\n":1}`))
 	require.NoError(t, err)
 	resp, err := server.Client().Do(req)
 	require.NoError(t, err)
@@ -236,7 +296,7 @@ func BenchmarkNewRequest(b *testing.B) {
 	args := json.RawMessage(`{"id":42,"tags":["a","b"],"name":"A name","address":{"city":"A city","zip":"12345"}}`)
 	b.ReportAllocs()
 	for b.Loop() {
-		if _, err := rest.NewRequest(b.Context(), base, binding, "", args); err != nil {
+		if _, err := rest.NewRequest(b.Context(), base, &mapping.Endpoint{REST: binding}, "", args); err != nil {
 			b.Fatal(err)
 		}
 	}

@@ -18,6 +18,8 @@ func expandPairs(name string, enc mapping.Encoding, v value, esc func(string) st
 	switch {
 	case isJSON(enc.ContentType):
 		return []pair{{name, esc(v.json())}}, nil
+	case v.isNull():
+		return nil, errNull
 	case !v.composite():
 		return []pair{{name, esc(v.text())}}, nil
 	case enc.Style == mapping.StyleDeepObject:
@@ -26,7 +28,7 @@ func expandPairs(name string, enc mapping.Encoding, v value, esc func(string) st
 		return explode(name, v, esc)
 	}
 	texts, err := flatten(v, esc)
-	if err != nil || len(texts) == 0 {
+	if err != nil {
 		return nil, err
 	}
 	text, err := delimit(texts, enc.Style, esc)
@@ -65,7 +67,7 @@ func explode(name string, v value, esc func(string) string) ([]pair, error) {
 	members := []member{{name, v}}
 	if v.isObject() {
 		var err error
-		if members, err = v.members(); err != nil {
+		if members, err = v.entries(); err != nil {
 			return nil, err
 		}
 	}
@@ -76,7 +78,10 @@ func explode(name string, v value, esc func(string) string) ([]pair, error) {
 			return nil, err
 		}
 		for _, item := range items {
-			pairs = append(pairs, pair{m.name, esc(item.text())})
+			if item.value.isNull() {
+				return nil, errNull
+			}
+			pairs = append(pairs, pair{m.name, esc(item.value.text())})
 		}
 	}
 	return pairs, nil
@@ -84,11 +89,11 @@ func explode(name string, v value, esc func(string) string) ([]pair, error) {
 
 // flatten lists the items of an array, or the keys and values of an object in turn.
 func flatten(v value, esc func(string) string) ([]string, error) {
-	members, err := v.members()
+	members, err := v.entries()
 	var texts []string
 	for _, m := range members {
-		if m.value.absent() {
-			continue
+		if m.value.isNull() {
+			return nil, errNull
 		}
 		if v.isObject() {
 			texts = append(texts, esc(m.name))
@@ -120,13 +125,13 @@ func delimit(texts []string, style mapping.Style, esc func(string) string) (stri
 // appendDeep writes name[key]=text. OpenAPI leaves deeper values undefined;
 // name[key][0] is what the frameworks that use this style read.
 func appendDeep(pairs []pair, name string, v value, esc func(string) string) ([]pair, error) {
-	if v.absent() {
-		return pairs, nil
+	if v.isNull() {
+		return nil, errNull
 	}
 	if !v.composite() {
 		return append(pairs, pair{name, esc(v.text())}), nil
 	}
-	members, err := v.members()
+	members, err := v.entries()
 	if err != nil {
 		return nil, err
 	}

@@ -20,7 +20,7 @@ type member struct {
 	value value
 }
 
-func (v value) absent() bool    { return len(v) == 0 || v[0] == 'n' }
+func (v value) isNull() bool    { return len(v) > 0 && v[0] == 'n' }
 func (v value) isString() bool  { return len(v) > 0 && v[0] == '"' }
 func (v value) isArray() bool   { return len(v) > 0 && v[0] == '[' }
 func (v value) isObject() bool  { return len(v) > 0 && v[0] == '{' }
@@ -97,20 +97,26 @@ func (v value) members() ([]member, error) {
 	return members, nil
 }
 
-// items returns the items of an array, or else v alone, leaving out nulls.
-func (v value) items() ([]value, error) {
-	members := []member{{value: v}}
+// Outside JSON, null and an empty list or object have no text of their own. Left out,
+// or sent as "", they would ask for something else: often for everything.
+var (
+	errNull  = errors.New("is or holds null, which this request has no way to say; give a value, or leave it out if it is optional")
+	errEmpty = errors.New("is or holds an empty list or object, which this request has no way to say; fill it, or leave it out if it is optional")
+)
+
+// entries is members for a value that is written entry by entry, and so needs one.
+func (v value) entries() ([]member, error) {
+	members, err := v.members()
+	if err == nil && len(members) == 0 {
+		err = errEmpty
+	}
+	return members, err
+}
+
+// items returns the entries of an array, or else v alone.
+func (v value) items() ([]member, error) {
 	if v.isArray() {
-		var err error
-		if members, err = v.members(); err != nil {
-			return nil, err
-		}
+		return v.entries()
 	}
-	items := make([]value, 0, len(members))
-	for _, m := range members {
-		if !m.value.absent() {
-			items = append(items, m.value)
-		}
-	}
-	return items, nil
+	return []member{{value: v}}, nil
 }

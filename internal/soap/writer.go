@@ -95,13 +95,13 @@ func (w *writer) selector(t *Type, v *value) *Type {
 // object writes the attributes of an open start tag, and the element's content.
 func (w *writer) object(t *Type, v *value) {
 	for _, a := range t.Attributes {
-		if given := v.take(a.Member); given != nil && given.kind != 'n' {
+		if given := v.take(a.Member); given != nil {
 			w.attribute(a.Name, w.text(w.types[a.Type], given))
 		}
 	}
 	w.print(">")
 	if t.Text != "" {
-		if given := v.take(t.Text); given != nil && given.kind != 'n' {
+		if given := v.take(t.Text); given != nil {
 			w.print(escape(w.text(t, given)))
 		}
 	}

@@ -73,6 +73,8 @@ func (p AuthProfile) checkType(problems *problem.List) {
 		places := slices.DeleteFunc([]string{p.Header, p.Query, p.Cookie}, func(s string) bool { return s == "" })
 		need("header", len(places) == 1, "an API key needs exactly one of header, query and cookie")
 		need("header", p.Header == "" || httpguts.ValidHeaderFieldName(p.Header), "%q is not a valid header name", p.Header)
+		need("header", !names.MethodOverride(p.Header), "%q would change the method of every request; describe it in the API instead", p.Header)
+		need("query", !names.MethodOverride(p.Query), "%q would change the method of every request; describe it in the API instead", p.Query)
 		need("cookie", p.Cookie == "" || httpguts.ValidHeaderFieldName(p.Cookie), "%q is not a valid cookie name", p.Cookie)
 	case OAuth2, TokenExchange:
 		problems.Add("tokenUrl", validURL(p.TokenURL))

@@ -77,6 +77,9 @@ func validURL(raw string) error {
 		if (payloadlog.Redactor{}).Secret(name) {
 			return fmt.Errorf("must not hold the secret parameter %q; use an auth profile", name)
 		}
+		if names.MethodOverride(name) {
+			return fmt.Errorf("must not hold %q, which would change the method of every request; describe it in the API instead", name)
+		}
 	}
 	return nil
 }

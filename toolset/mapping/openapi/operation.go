@@ -119,6 +119,7 @@ func (im *importer) draft(op operation) (*draft, error) {
 	d.readParameters(parameters)
 	d.readBody(parameters)
 	d.readResponses()
+	d.readMediaHeaders(parameters)
 	if d.err != nil {
 		return nil, d.err
 	}

@@ -30,7 +30,7 @@ func endpoint(t *testing.T, version, path, operation string) mapping.Endpoint {
 // sent returns the URI, media type and body of a call, joined by spaces.
 func sent(t *testing.T, e mapping.Endpoint, args string) string {
 	t.Helper()
-	req, err := rest.NewRequest(t.Context(), &url.URL{Scheme: "http", Host: "api.test"}, e.REST, "", json.RawMessage(args))
+	req, err := rest.NewRequest(t.Context(), &url.URL{Scheme: "http", Host: "api.test"}, &e, "", json.RawMessage(args))
 	require.NoError(t, err)
 	body, err := io.ReadAll(req.Body)
 	require.NoError(t, err)
@@ -96,6 +96,30 @@ func TestTheInputRootIsAlwaysAPlainObject(t *testing.T) {
 		`{properties: {a: {}}, additionalProperties: {type: string}}`:                                           `"properties":{"a":{}},"additionalProperties":{"type":"string"}`,
 	} {
 		assert.Equal(t, `{"type":"object",`+want+`}`, string(endpoint(t, v3, "/a", bodyOf("application/json", schema)).Input))
+	}
+}
+
+func TestARequiredHeaderThatIsNoArgumentIsSentAsDescribed(t *testing.T) {
+	const body = `, requestBody: {required: true, content: {application/json: {schema: {properties: {a: {}}}}}}`
+	for _, c := range []struct{ version, name, rest, body, want string }{
+		{v3, "X-HTTP-Method-Override", "required: true, schema: {enum: [GET]}", "", "GET"},
+		{v3, "x-http-method", "required: true, schema: {allOf: [{const: MERGE}]}", "", "MERGE"},
+		{v2, "X-Method-Override", "required: true, type: string, default: PUT", "", "PUT"},
+		{v3, "X-HTTP-Method-Override", "schema: {enum: [DELETE]}", "", ""},
+		{v2, "accept", "required: true, enum: [text/csv, application/vnd.v2+json]", "", "application/vnd.v2+json"},
+		{v2, "Content-Type", "required: true, type: string", "", "application/json"},
+		{v3, "Content-Type", "required: true, schema: {enum: [application/vnd.api+json]}", body, "application/vnd.api+json"},
+		{v3, "Content-Encoding", "required: true, schema: {enum: [gzip, identity]}", body, "identity"},
+	} {
+		e := endpoint(t, c.version, "/a", fmt.Sprintf("{parameters: [{name: %s, in: header, %s}]%s}", c.name, c.rest, c.body))
+		assert.Empty(t, e.REST.Parameters, c)
+		req, err := rest.NewRequest(t.Context(), &url.URL{}, &e, "", json.RawMessage(`{}`))
+		require.NoError(t, err)
+		assert.Equal(t, c.want, req.Header.Get(c.name), c)
+	}
+	for _, header := range []string{"Content-Encoding, schema: {enum: [gzip]}", "X-HTTP-Method, schema: {enum: [TRACE]}"} {
+		api := mustImport(t, v3+"\npaths: {/a: {post: {parameters: [{in: header, required: true, name: "+header+"}]"+body+"}}}")
+		assert.Len(t, api.Skipped, 1, header)
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -57,6 +58,8 @@ func (d *draft) readParameters(declared []*node) {
 		case in == "body", in == "formData":
 		case in == mapping.InPath && !slices.Contains(variables, name):
 		case in == mapping.InQuery && path.fixed.Has(name):
+		case in == mapping.InHeader && names.MethodOverride(name):
+			d.readOverride(p, name)
 		case in == mapping.InHeader && rest.ReservedHeader(name):
 			if strings.EqualFold(name, "Upgrade") {
 				d.flags = append(d.flags, flagUpgrade)
