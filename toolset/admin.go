@@ -18,7 +18,12 @@ import (
 // admin everything.
 type Admin struct {
 	scope txn.Scope
+	// handle is set within [Admin.Atomically].
+	handle
 }
+
+// handle keeps the name of the embedded field unexported.
+type handle = txn.Handle
 
 // NewAdmin returns the configuration of a tenant, as the actor may see and
 // change it. A tenant exists from its first write.
@@ -75,6 +80,6 @@ func (a *Admin) Clients() Collection[clientapp.Client] {
 // together. [Collection.Verify] asks sooner.
 func (a *Admin) Atomically(ctx context.Context, fn func(*Admin) error) error {
 	return a.scope.Update(ctx, access.Viewer, func(tx *txn.Tx) error {
-		return fn(&Admin{scope: a.scope.Join(tx)})
+		return fn(&Admin{scope: a.scope.Join(tx), handle: tx.Handle()})
 	})
 }

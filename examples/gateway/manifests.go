@@ -83,20 +83,26 @@ func (v volume) Open(name string) (fs.File, error) {
 	return os.Open(filepath.Join(string(v), name))
 }
 
-// applyAtStart applies the manifests of -config in order, each in one transaction.
+// applyAtStart applies the manifests of -config in order, a tenant's in one
+// transaction. What someone else has changed since is left alone.
 func applyAtStart(ctx context.Context, gateway *mcpgov.Gateway, documents []document, logger *slog.Logger) error {
 	actor := access.Actor{Name: "config", Tenant: access.All, Roles: []access.Role{access.Admin}}
+	var manifests []manifest.Manifest
 	for _, d := range documents {
-		result, err := manifest.Apply(ctx, gateway, actor, d.Manifest, manifest.Options{})
-		if err != nil {
-			return explain(d.String(), err)
-		}
+		manifests = append(manifests, d.Manifest)
+	}
+	results, err := manifest.Sync(ctx, gateway, actor, manifests...)
+	if failed, ok := errors.AsType[*manifest.SyncError](err); ok {
+		return explain(documents[failed.Index].String(), failed.Err)
+	}
+	for i, result := range results {
+		d := documents[i]
 		logger.InfoContext(ctx, "applied a manifest", "file", d.file, "tenant", d.Tenant, "changes", len(result.Changes))
 		for _, warning := range result.Warnings {
 			logger.WarnContext(ctx, warning.Message, "file", d.file, "tenant", d.Tenant)
 		}
 	}
-	return nil
+	return err
 }
 
 // explain says where an error is from, and gives each problem a line of its own.

@@ -41,9 +41,21 @@ type run struct {
 	gw    *mcpgov.Gateway
 	actor access.Actor
 	admin *toolset.Admin
+	// routes holds the targets and auth profiles that sources use in place of the stored ones.
+	routes Manifest
+	// skip holds the stated objects that are not to be saved, and refused gains those that cannot be.
+	skip    map[subject]string
+	refused map[subject]error
 
 	result   Result
 	problems problem.List
+}
+
+func newRun(gw *mcpgov.Gateway, actor access.Actor, m Manifest) *run {
+	return &run{
+		Manifest: m, gw: gw, actor: actor, admin: gw.Admin(actor, m.Tenant), routes: m, refused: map[subject]error{},
+		result: Result{Changes: []Change{}, Warnings: []Warning{}},
+	}
 }
 
 // reconcile ends its transaction with the given error, so nil commits.
@@ -51,7 +63,7 @@ func reconcile(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Ma
 	if err := actor.Require(access.Viewer, m.Tenant); err != nil {
 		return nil, err
 	}
-	r := &run{Manifest: m, gw: gw, actor: actor, admin: gw.Admin(actor, m.Tenant), result: Result{Changes: []Change{}, Warnings: []Warning{}}}
+	r := newRun(gw, actor, m)
 	if err := r.prepare(ctx); err != nil {
 		return nil, err
 	}
@@ -68,11 +80,16 @@ func reconcile(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Ma
 	return &r.result, nil
 }
 
-// prepare checks each object by itself, and imports the sources.
-func (r *run) prepare(ctx context.Context) error {
+// validate checks each object by itself.
+func (r *run) validate() {
 	for _, s := range r.sections().all() {
 		r.problems.Add("", r.locate("", s.validate()))
 	}
+}
+
+// prepare validates the objects, and imports the sources.
+func (r *run) prepare(ctx context.Context) error {
+	r.validate()
 	r.Mappings = slices.Clone(r.Mappings)
 	sound := len(r.problems) == 0
 	for i, m := range r.Mappings {
@@ -99,6 +116,18 @@ func (r *run) note(path string, err error) error {
 		return r.locate(path, err)
 	}
 	return err
+}
+
+// step does something to the stated object at a path, unless that is skipped.
+func (r *run) step(path string, object subject, do func() error) error {
+	if r.skip[object] != "" {
+		return nil
+	}
+	err := do()
+	if _, isInvalid := errors.AsType[problem.List](err); isInvalid || isRefusal(err) {
+		r.refused[object] = err
+	}
+	return r.note(path, err)
 }
 
 func (r *run) transact(ctx context.Context, opts Options) error {

@@ -1,7 +1,8 @@
 // Package manifest keeps a tenant's configuration as code.
 //
 // [Parse] and [Load] read manifests strictly. [Plan] says what one would change,
-// and for which clients; [Apply] makes those changes in one transaction; and
+// and for which clients; [Apply] makes those changes in one transaction; [Sync]
+// does so at a server's start, without undoing what others have changed; and
 // [Export] writes down what is there. The package holds no rules of its own:
 // every object goes through the services of package toolset, as the actor.
 package manifest

@@ -38,7 +38,7 @@ func (r *run) importAPI(ctx context.Context, m Mapping) (*mapping.API, error) {
 	if isPinned && !r.actor.Has(access.Admin, r.Tenant) {
 		return nil, nil
 	}
-	target, profile, err := s.route(ctx, r.admin, r.Manifest)
+	target, profile, err := s.route(ctx, r.admin, r.routes)
 	if err != nil {
 		return nil, err
 	}

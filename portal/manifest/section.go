@@ -13,6 +13,7 @@ import (
 
 // A section is the objects of one kind in a manifest.
 type section interface {
+	statements() []statement
 	validate() error
 	save(context.Context, *run) error
 	prune(context.Context, *run) error
@@ -89,7 +90,7 @@ func (o objects[T]) save(ctx context.Context, r *run) error {
 			if (e.renamedFrom != "") != renaming {
 				continue
 			}
-			if err := r.note(o.path(i), o.saveOne(ctx, r, e)); err != nil {
+			if err := r.step(o.path(i), subject{o.kind, o.name(e.value)}, func() error { return o.saveOne(ctx, r, e) }); err != nil {
 				return err
 			}
 		}
@@ -137,7 +138,8 @@ func (o objects[T]) saveOne(ctx context.Context, r *run, e entry[T]) error {
 // verify notes what the end of the transaction would refuse, which a plan never reaches.
 func (o objects[T]) verify(ctx context.Context, r *run) error {
 	for i, e := range o.stated {
-		if err := r.note(o.path(i), o.collection.Verify(ctx, o.name(e.value))); err != nil {
+		name := o.name(e.value)
+		if err := r.step(o.path(i), subject{o.kind, name}, func() error { return o.collection.Verify(ctx, name) }); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -17,6 +18,10 @@ import (
 
 // placeholder stands in the manifest for the address of the sample APIs.
 const placeholder = "http://samples.invalid"
+
+// author publishes the demo. It is the name under which the gateway applies -config,
+// whose manifests so can change the demo's objects.
+const author = "config"
 
 // A Key lets an MCP client into one of the demo's tenants.
 type Key struct{ Tenant, Secret string }
@@ -48,12 +53,11 @@ func (s *Samples) publish(ctx context.Context, gateway *mcpgov.Gateway, m manife
 		m.Targets[i].URL = strings.Replace(t.URL, placeholder, s.url, 1)
 	}
 	client := m.Clients[0].Client
-	publisher := actor("platform-team", access.Admin)
-	admin := gateway.Admin(publisher, m.Tenant)
+	admin := gateway.Admin(actor("platform-team", access.Admin), m.Tenant)
 	if exists {
 		err = repoint(ctx, admin, m.Targets)
 	} else {
-		_, err = manifest.Apply(ctx, gateway, publisher, m, manifest.Options{})
+		_, err = manifest.Apply(ctx, gateway, actor(author, access.Admin), m, manifest.Options{})
 	}
 	if err != nil {
 		return "", err
@@ -65,12 +69,13 @@ func (s *Samples) publish(ctx context.Context, gateway *mcpgov.Gateway, m manife
 	return secret, enact(ctx, gateway, m.Tenant, secret)
 }
 
-// repoint changes only the URLs of the targets that are still there: the sample
-// APIs are on another port than last time.
+// repoint changes only the URLs of the targets that still lead to the sample APIs,
+// which are on another port than last time.
 func repoint(ctx context.Context, admin *toolset.Admin, targets []manifest.Target) error {
+	port := regexp.MustCompile(`:\d+/`)
 	for _, t := range targets {
 		stored, err := admin.Targets().Get(ctx, t.Name)
-		if err == nil {
+		if err == nil && port.ReplaceAllString(stored.URL, "/") == port.ReplaceAllString(t.URL, "/") {
 			stored.URL = t.URL
 			_, err = admin.Targets().Put(ctx, stored)
 		}

@@ -24,7 +24,7 @@ func enact(ctx context.Context, gateway *mcpgov.Gateway, tenant, key string) err
 		)
 	}
 	admin := gateway.Admin(actor("platform-team", access.Admin), tenant)
-	if err := renameOntoAnother(ctx, admin); err != nil {
+	if err := renameOntoAnother(ctx, gateway.Admin(actor(author, access.Admin), tenant)); err != nil {
 		return err
 	}
 	// Its tool stays in the registry, as an orphan.
