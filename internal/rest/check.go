@@ -1,8 +1,6 @@
 package rest
 
 import (
-	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -97,22 +95,6 @@ func checkHeader(name, text string) error {
 		return errors.New("belongs to HTTP or to the auth profile; remove it")
 	case names.MethodOverride(name):
 		return checkMethod(strings.ToUpper(text))
-	}
-	return nil
-}
-
-// CheckArgument reports whether a value of an argument can be put into a request.
-func CheckArgument(e *mapping.Endpoint, contentType, argument string, given json.RawMessage) error {
-	args, err := json.Marshal(map[string]json.RawMessage{argument: given})
-	if err != nil {
-		return err
-	}
-	_, err = NewRequest(context.Background(), &url.URL{}, e, contentType, args)
-	faults, _ := errors.AsType[problem.List](err)
-	for _, fault := range faults {
-		if fault.Path == argument { // The others are of arguments that were not given.
-			return errors.New(fault.Message)
-		}
 	}
 	return nil
 }

@@ -50,10 +50,7 @@ func overridesOf(e *mapping.Endpoint, rules mapping.Rules, definitions map[strin
 		if !overrides(e.REST, argument) {
 			continue
 		}
-		rule, ruled := rules.Request[argument]
-		if original := e.Aliases[argument]; !ruled && declared.Properties[original] == nil {
-			rule = rules.Request[original]
-		}
+		_, rule := declared.ruleOf(e, rules, argument)
 		if rule.Hide {
 			continue
 		}
@@ -96,17 +93,6 @@ func (b *builder) checkOverrides(e *mapping.Endpoint) {
 			b.problems.Add(m.name, errors.New("must name an HTTP method other than TRACE and CONNECT"))
 		}
 	}
-}
-
-// An input is the root of an endpoint's schema.
-type input struct {
-	Properties map[string]json.RawMessage `json:"properties"`
-	Required   []string                   `json:"required"`
-}
-
-func inputOf(e *mapping.Endpoint) (in input) {
-	_ = json.Unmarshal(e.Input, &in) // Publishing has checked it, and none declares nothing.
-	return in
 }
 
 // overrides reports whether an argument is sent under the name of a method override.
