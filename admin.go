@@ -26,7 +26,7 @@ func (g *Gateway) Registry(actor access.Actor, tenant string) *registry.Admin {
 
 // Oversight returns Security's view of a tenant, or of [access.All].
 func (g *Gateway) Oversight(actor access.Actor, tenant string) *oversight.Admin {
-	return oversight.NewAdmin(g.store, actor, tenant)
+	return oversight.NewAdmin(g.store, actor, tenant).WithResolver(g.pipeline.Sender.Resolver)
 }
 
 // Tenants returns the tenants in the actor's scope, in order.

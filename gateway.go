@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/netip"
 	"os"
@@ -23,6 +24,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/invoke"
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/telemetry"
+	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -46,6 +48,10 @@ type Options struct {
 	// honours the proxy variables of the environment. One of your own is used as
 	// it is: to have its addresses checked, give its dialer [DialControl].
 	Transport http.RoundTripper
+	// Resolver looks up host names when a quarantine must tell whether two are one
+	// server. The default is [net.DefaultResolver]; if your Transport dials with
+	// another, give that one.
+	Resolver oversight.Resolver
 	// Redaction adds to the built-in rules for what is secret.
 	Redaction payloadlog.Rules
 	// Logger receives what operators should know. The default is [slog.Default].
@@ -112,6 +118,9 @@ func New(opts Options) (*Gateway, error) {
 	if opts.Secrets == nil {
 		opts.Secrets = EnvSecrets
 	}
+	if opts.Resolver == nil {
+		opts.Resolver = net.DefaultResolver
+	}
 	if opts.Ranker == nil {
 		opts.Ranker = discovery.BM25{}
 	}
@@ -138,6 +147,7 @@ func New(opts Options) (*Gateway, error) {
 			Sender: downstream.NewSender(downstream.Options{
 				Transport:        opts.Transport,
 				Guard:            newGuard(opts.AllowedNetworks),
+				Resolver:         opts.Resolver,
 				Telemetry:        observer,
 				Secrets:          opts.Secrets,
 				MaxResponseBytes: cmp.Or(opts.MaxResponseBytes, defaultMaxResponseBytes),

@@ -65,3 +65,72 @@ func TestAPeerThatSecurityLeftOnlineStaysOnlineWhenItIsEdited(t *testing.T) {
 	w.Save("sales", get)
 	assert.False(t, w.Row("sales-find").Quarantined)
 }
+
+func TestAQuarantineFollowsEveryToolThatItCovers(t *testing.T) {
+	twin := admintest.Bind("crm", "get")
+	twin.Target = "twin"
+	for name, cover := range map[string]func(*testing.T, *admintest.Tenant){
+		"a peer that was included": func(t *testing.T, w *admintest.Tenant) {
+			w.Save("sales", twin)
+			require.NoError(t, w.Oversight.SetOffline(t.Context(), w.Row("support-get").ID, "leak", w.Row("sales-get").ID))
+		},
+		"a tool that joined later": func(t *testing.T, w *admintest.Tenant) {
+			require.NoError(t, w.Oversight.SetOffline(t.Context(), w.Row("support-get").ID, "leak"))
+			w.Save("sales", twin)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := admintest.New(t)
+			admintest.Put(t, w.Targets(), mapping.Target{Name: "twin", URL: "https://crm.example/v2"})
+			w.Save("support", admintest.Bind("crm", "get"))
+			cover(t, w)
+
+			require.NoError(t, w.Toolsets().Delete(t.Context(), "sales", 0))
+			admintest.Put(t, w.Targets(), mapping.Target{Name: "twin", URL: "https://moved.example"})
+			w.Save("again", twin)
+			assert.True(t, w.Row("again-get").Quarantined)
+		})
+	}
+}
+
+func TestQuarantiningARowThatWasReplacedMeanwhileStopsItsSuccessor(t *testing.T) {
+	get := admintest.Bind("crm", "get")
+	for name, replace := range map[string]func(*testing.T, *admintest.Tenant) string{
+		"its toolset is made again": func(t *testing.T, w *admintest.Tenant) string {
+			require.NoError(t, w.Toolsets().Delete(t.Context(), "support", 0))
+			w.Save("support", get)
+			return "support-get"
+		},
+		"under another name": func(t *testing.T, w *admintest.Tenant) string {
+			require.NoError(t, w.Toolsets().Delete(t.Context(), "support", 0))
+			w.Save("help", get)
+			return "help-get"
+		},
+		"at another target": func(t *testing.T, w *admintest.Tenant) string {
+			require.NoError(t, w.Toolsets().Delete(t.Context(), "support", 0))
+			w.Save("support", atStaging(get))
+			return "support-get"
+		},
+		"its endpoint has a new key": func(_ *testing.T, w *admintest.Tenant) string {
+			w.Publish("twin", "fetch GET /customers/{id}")
+			b := admintest.Bind("twin", "fetch")
+			b.Target = "crm"
+			w.Save("support", b)
+			return "support-fetch"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			w := admintest.New(t)
+			admintest.Put(t, w.Targets(), mapping.Target{Name: "twin", URL: "https://twin.example"})
+			w.Save("support", get)
+			w.Save("bystander", get)
+			opened := w.Row("support-get").ID
+			successor := replace(t, w)
+
+			require.NoError(t, w.Oversight.SetOffline(t.Context(), opened, "leak"))
+			assert.True(t, w.Row(successor).Active)
+			assert.True(t, w.Row(successor).Quarantined)
+			assert.False(t, w.Row("bystander-get").Quarantined)
+		})
+	}
+}

@@ -9,7 +9,7 @@ package oversight
 import (
 	"context"
 	"fmt"
-	"strings"
+	"net/netip"
 
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/txn"
@@ -21,7 +21,11 @@ import (
 // An Admin is an actor overseeing one tenant. Its methods refuse with the errors
 // of package problem. It is safe for concurrent use.
 type Admin struct {
-	scope txn.Scope
+	scope    txn.Scope
+	resolver Resolver
+	// quarantine and version are what [Admin.At] was given.
+	quarantine string
+	version    int64
 }
 
 // NewAdmin returns the actor's oversight of a tenant. With [access.All] as the
@@ -30,48 +34,18 @@ func NewAdmin(st store.Store, actor access.Actor, tenant string) *Admin {
 	return &Admin{scope: txn.Scope{Store: st, Actor: actor, Tenant: tenant}}
 }
 
-// SetOffline quarantines a tool. Once it returns, no later request is sent to
-// the tool, at any replica.
-//
-// The quarantine also covers any tool that afterwards comes to reach the same
-// operation, so its owner cannot sidestep it with a fresh identity. Tools that
-// reach it already are left alone unless peerIDs names them; [Admin.Peers] lists them.
-func (a *Admin) SetOffline(ctx context.Context, toolID, reason string, peerIDs ...string) error {
-	return a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error {
-		tool, err := roster.Tools().Get(tx, toolID)
-		if err != nil {
-			return err
-		}
-		var problems problem.List
-		if strings.TrimSpace(reason) == "" {
-			problems.Addf("reason", "say why the tool is set offline")
-		}
-		for i, id := range peerIDs {
-			peer, err := roster.Tools().Get(tx, id)
-			if txn.Failed(err) {
-				return err
-			}
-			if err != nil || !peer.Value.SameOperation(tool.Value) {
-				problems.Addf(fmt.Sprintf("include[%d]", i), "%.100q is not a tool that reaches the same operation", id)
-			}
-		}
-		if len(problems) > 0 {
-			return problems
-		}
-		return roster.SetOffline(tx, tool, reason, peerIDs)
-	})
+// A Resolver looks up host names, as [net.Resolver] does.
+type Resolver interface {
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }
 
-// SetOnline lifts the quarantine that covers a tool, for all the tools that it
-// covers. The tool may be one whose row was cleared. If it is online, nothing happens.
-func (a *Admin) SetOnline(ctx context.Context, toolID string) error {
-	return a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error {
-		lifted, err := roster.SetOnline(tx, toolID)
-		if err == nil && !lifted {
-			_, err = roster.Tools().Get(tx, toolID)
-		}
-		return err
-	})
+// WithResolver returns an Admin that also shows the tools which a quarantine catches
+// under another name for its server. Without one, it knows only localhost and
+// addresses. A gateway's Oversight has the gateway's.
+func (a *Admin) WithResolver(r Resolver) *Admin {
+	with := *a
+	with.resolver = r
+	return &with
 }
 
 // ClearOrphan deletes a row whose publisher no longer exists. Any other row is

@@ -38,6 +38,7 @@ func TestAToolIsSetOfflineWithAReasonAndBackOnline(t *testing.T) {
 	row := w.Row("support-get")
 	require.True(t, row.Quarantined)
 	assert.Equal(t, oversight.Quarantine{
+		ID: row.Quarantine.ID, Version: row.Quarantine.Version,
 		Reason: "leak", Actor: "security", Since: row.Quarantine.Since, Tools: []string{id}, Operations: []string{"GET crm.example/v2/customers/{}"},
 	}, *row.Quarantine)
 	own, err := w.Registry.Tools(t.Context(), row.Publisher)

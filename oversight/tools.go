@@ -6,8 +6,8 @@ import (
 	"encoding/base64"
 	"slices"
 	"strings"
-	"time"
 
+	"github.com/mcpgov/mcpgov/internal/operation"
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry"
@@ -38,19 +38,11 @@ type Tool struct {
 	// Orphan marks a row whose publisher no longer exists.
 	Orphan      bool `json:"orphan"`
 	Quarantined bool `json:"quarantined"`
-	// Quarantine is the record that covers a quarantined tool.
+	// Quarantine is the first of those that cover a quarantined tool.
 	Quarantine *Quarantine `json:"quarantine,omitempty"`
-}
-
-// A Quarantine is Security's decision to keep an operation offline.
-type Quarantine struct {
-	Reason string    `json:"reason"`
-	Actor  string    `json:"actor"`
-	Since  time.Time `json:"since"`
-	// Tools are the UUIDs that it covers. The first is the tool that was set offline.
-	Tools []string `json:"tools"`
-	// Operations are all that its endpoint has reached since, as targets and paths changed.
-	Operations []string `json:"operations"`
+	// Quarantines counts those that stop the tool, or some of its calls.
+	// [Admin.Covering] returns them.
+	Quarantines int `json:"quarantines,omitempty"`
 }
 
 // A Query selects tools.
@@ -87,9 +79,7 @@ func (a *Admin) Tools(ctx context.Context, q Query) (tools []Tool, next string, 
 		if tenant < firstTenant {
 			continue
 		}
-		scope := a.scope
-		scope.Tenant = tenant
-		all, err := txn.Read(ctx, scope, access.Security, survey)
+		all, err := a.survey(ctx, tenant)
 		if err != nil {
 			return nil, "", err
 		}
@@ -106,58 +96,47 @@ func (a *Admin) Tools(ctx context.Context, q Query) (tools []Tool, next string, 
 // Peers returns the other active tools that reach the same operation as the
 // given one. Setting it offline leaves them online, unless they are included.
 func (a *Admin) Peers(ctx context.Context, toolID string) ([]Tool, error) {
-	return txn.Read(ctx, a.scope, access.Security, func(tx *txn.Tx) ([]Tool, error) {
-		tool, err := roster.Tools().Get(tx, toolID)
-		if err != nil {
-			return nil, err
-		}
-		all, err := survey(tx)
-		return slices.DeleteFunc(all, func(t Tool) bool {
-			return t.ID == toolID || !t.Active || t.Operation != tool.Value.Operation
-		}), err
-	})
-}
-
-// Quarantines returns the tenant's quarantines, oldest first. That includes
-// those whose rows have all been cleared.
-func (a *Admin) Quarantines(ctx context.Context) ([]Quarantine, error) {
-	return txn.Read(ctx, a.scope, access.Security, quarantines)
-}
-
-func quarantines(tx *txn.Tx) ([]Quarantine, error) {
-	stored, err := roster.Quarantines().All(tx)
-	all := make([]Quarantine, len(stored))
-	for i, q := range stored {
-		v := q.Value
-		all[i] = Quarantine{Reason: v.Reason, Actor: v.Actor, Since: v.Since, Tools: v.Tools, Operations: v.Operations}
+	all, err := a.survey(ctx, a.scope.Tenant)
+	if err != nil {
+		return nil, err
 	}
-	return all, err
+	i := slices.IndexFunc(all, func(t Tool) bool { return t.ID == toolID })
+	if i < 0 {
+		return nil, txn.NotFound(txn.Tool, toolID)
+	}
+	reached := all[i].Operation
+	return slices.DeleteFunc(all, func(t Tool) bool { return t.ID == toolID || !t.Active || t.Operation != reached }), nil
 }
 
 // survey returns all of a tenant's tools, in order.
-func survey(tx *txn.Tx) ([]Tool, error) {
-	rows, err := roster.Tools().All(tx)
-	if err != nil {
-		return nil, err
-	}
-	records, err := quarantines(tx)
-	if err != nil {
-		return nil, err
-	}
-	covering := map[string]*Quarantine{}
-	for i, q := range records {
-		for _, id := range q.Tools {
-			covering[id] = cmp.Or(covering[id], &records[i])
-		}
-	}
-	holders := roster.HoldersOf(rows)
-	tools := make([]Tool, len(rows))
-	for i, row := range rows {
-		if tools[i], err = present(tx, row); err != nil {
+func (a *Admin) survey(ctx context.Context, tenant string) ([]Tool, error) {
+	var rows []roster.Tool
+	var coverage *roster.Coverage
+	scope := a.scope
+	scope.Tenant = tenant
+	tools, err := txn.Read(ctx, scope, access.Security, func(tx *txn.Tx) (_ []Tool, err error) {
+		if rows, err = roster.Tools().All(tx); err != nil {
 			return nil, err
 		}
-		tools[i].Duplicate = holders.Duplicate(row)
-		tools[i].Quarantine, tools[i].Quarantined = covering[row.ID], covering[row.ID] != nil
+		holders, tools := roster.HoldersOf(rows), make([]Tool, len(rows))
+		for i, row := range rows {
+			if tools[i], err = present(tx, row); err != nil {
+				return nil, err
+			}
+			tools[i].Duplicate = holders.Duplicate(row)
+		}
+		coverage, err = roster.ReadCoverage(tx)
+		return tools, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	hosts := &operation.Hosts{Resolver: a.resolver}
+	for i, row := range rows {
+		covering := a.covering(ctx, coverage, row, hosts)
+		if tools[i].Quarantines = len(covering); len(covering) > 0 && !covering[0].Partial {
+			tools[i].Quarantine, tools[i].Quarantined = &covering[0], true
+		}
 	}
 	slices.SortFunc(tools, func(a, b Tool) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
 	return tools, nil

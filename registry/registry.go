@@ -86,14 +86,9 @@ func (a *Admin) Tools(ctx context.Context, p Publisher) ([]Tool, error) {
 		if err != nil {
 			return nil, err
 		}
-		tools := make([]Tool, len(rows))
-		for i, row := range rows {
-			if tools[i], err = present(tx, row); err != nil {
-				return nil, err
-			}
-		}
+		tools, err := present(tx, rows...)
 		slices.SortStableFunc(tools, func(a, b Tool) int { return cmp.Compare(a.Name, b.Name) })
-		return tools, nil
+		return tools, err
 	})
 }
 
@@ -118,7 +113,11 @@ func (a *Admin) SetRules(ctx context.Context, p Publisher, toolID string, rules 
 		if row, err = roster.Tools().Get(tx, toolID); err != nil {
 			return Tool{}, err
 		}
-		return present(tx, row)
+		tools, err := present(tx, row)
+		if err != nil {
+			return Tool{}, err
+		}
+		return tools[0], nil
 	})
 }
 
@@ -130,18 +129,25 @@ func publisherID(tx *txn.Tx, p Publisher) (string, error) {
 	return tx.ID(txn.Kind(p.Kind), p.Name)
 }
 
-func present(tx *txn.Tx, row roster.Tool) (Tool, error) {
-	rules, err := row.Value.Rules.Named(tx)
+func present(tx *txn.Tx, rows ...roster.Tool) ([]Tool, error) {
+	coverage, err := roster.ReadCoverage(tx)
 	if err != nil {
-		return Tool{}, err
+		return nil, err
 	}
-	mapping, err := tx.Name(txn.Mapping, row.Value.Mapping)
-	if err != nil {
-		return Tool{}, err
+	tools := make([]Tool, len(rows))
+	for i, row := range rows {
+		rules, err := row.Value.Rules.Named(tx)
+		if err != nil {
+			return nil, err
+		}
+		mapping, err := tx.Name(txn.Mapping, row.Value.Mapping)
+		if err != nil {
+			return nil, err
+		}
+		tools[i] = Tool{
+			ID: row.ID, Name: row.Name, Mapping: mapping, Endpoint: row.Value.Endpoint,
+			Active: row.Value.Active, Quarantined: coverage.Offline(row), Rules: Rules(rules),
+		}
 	}
-	covering, err := roster.Covering(tx, row.ID)
-	return Tool{
-		ID: row.ID, Name: row.Name, Mapping: mapping, Endpoint: row.Value.Endpoint,
-		Active: row.Value.Active, Quarantined: len(covering) > 0, Rules: Rules(rules),
-	}, err
+	return tools, nil
 }

@@ -44,6 +44,7 @@ const (
 	ActionQuarantine Action = "quarantine" // a tool is set offline
 	ActionExtend     Action = "extend"     // a quarantine comes to cover more
 	ActionLift       Action = "lift"       // a quarantine ends
+	ActionRelease    Action = "release"    // a quarantine lets through a tool that it caught
 )
 
 // A Kind is what a change is made to.

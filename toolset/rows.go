@@ -35,6 +35,7 @@ func entries(tx *txn.Tx, t Toolset, i int) ([]roster.Entry, error) {
 			Binding: roster.Binding{
 				Target:      b.Target,
 				Operation:   roster.Reached(target.Value, listing),
+				Overrides:   listing.Overrides,
 				Defaults:    roster.Rules{Policy: b.Policy, Auth: b.Auth},
 				Required:    m.Value.RequiredPolicy,
 				Correlation: t.Correlation,

@@ -97,7 +97,7 @@ func (v *View) allows(t *Tool, last *precedent) error {
 			return deny(RuleMissingClaim, err)
 		}
 	}
-	if v.snapshot.offline[t.ID()] {
+	if v.snapshot.offline(t) {
 		return ErrQuarantined
 	}
 	return nil

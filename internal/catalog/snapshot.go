@@ -28,10 +28,9 @@ type Snapshot struct {
 
 	clientsByName map[string]*txn.Object[clientapp.Client]
 	keysByHash    map[string]*txn.Object[apikey.Stored]
-	// offline holds the IDs of quarantined tools.
-	offline           map[string]bool
-	offlineOperations []string
-	conditions        conditions
+	// coverage is nil while nothing is quarantined.
+	coverage   *roster.Coverage
+	conditions conditions
 	index
 }
 
@@ -77,21 +76,16 @@ func (s *Snapshot) load(tx store.ReadTx) error {
 	if s.keys.load(&l, txn.Key) {
 		s.keysByHash = indexBy(s.keys, func(o *txn.Object[apikey.Stored]) string { return o.Value.Hash.Index() })
 	}
-	if s.quarantines.load(&l, txn.Quarantine) {
-		s.offline, s.offlineOperations = map[string]bool{}, nil
-		for _, q := range s.quarantines {
-			s.offlineOperations = append(s.offlineOperations, q.Value.Operations...)
-			for _, id := range q.Value.Tools {
-				s.offline[id] = true
-			}
-		}
-	}
+	quarantinesChanged := s.quarantines.load(&l, txn.Quarantine)
 	toolsChanged := cmp.Or(
 		s.rows.load(&l, txn.Tool), s.toolsets.load(&l, txn.Toolset), s.exposures.load(&l, txn.Exposure),
 		s.mappings.load(&l, txn.Mapping), s.apis.load(&l, txn.API),
 		s.targets.load(&l, txn.Target), s.profiles.load(&l, txn.AuthProfile))
 	if toolsChanged && l.err == nil {
 		s.index = s.compile()
+	}
+	if (quarantinesChanged || toolsChanged) && l.err == nil {
+		s.coverage, l.err = s.compileCoverage()
 	}
 	if policiesChanged || toolsChanged {
 		s.conditions = s.compileConditions()

@@ -6,46 +6,52 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/operation"
+	"github.com/mcpgov/mcpgov/internal/rest"
 	"github.com/mcpgov/mcpgov/internal/roster"
 )
 
-// Strays reports whether a request that was made for a tool would be taken for
-// another endpoint of its API, or for a quarantined operation. The name "logout"
-// must not turn GET /user/{name} into GET /user/logout, which has rules of its own.
-// Nor may "7/keys" turn it into GET /user/{name}/keys, at a server that unescapes
-// a path before it routes.
-func (v *View) Strays(t *Tool, req *http.Request) bool {
-	own := t.row.Value.Operation
-	if t.compiled.Route.Endpoint.REST == nil || !strings.Contains(own, "{}") {
+// Strays reports whether a request that was made for the tool would be taken for
+// another endpoint of its API. The name "logout" must not turn GET /user/{name} into
+// GET /user/logout, which has rules of its own. Nor may "7/keys" turn it into
+// GET /user/{name}/keys, at a server that unescapes a path before it routes, or a
+// method override of the model's choice turn it into DELETE /user/{name}.
+func (t *Tool) Strays(req *http.Request) bool {
+	row := &t.row.Value
+	if t.compiled.Route.Endpoint.REST == nil {
 		return false
 	}
-	shadows, offline := t.shadows.get(t.findShadows), v.snapshot.offlineOperations
-	if len(shadows)+len(offline) == 0 && !strings.Contains(req.URL.RawPath, "%2F") {
-		return false
+	methods := []string{req.Method}
+	if row.Overrides != "" {
+		methods = rest.Methods(req)
+	} else if !strings.Contains(req.URL.RawPath, "%2F") {
+		return slices.ContainsFunc(t.shadows.get(t.findShadows), func(other string) bool {
+			return operation.Fits(other, operation.Requested(req.Method, req.URL))
+		})
 	}
-	requested := operation.Requested(req.Method, req.URL)
-	fits := func(other string) bool { return operation.Fits(other, requested) }
-	if !fits(own) {
-		return slices.ContainsFunc(offline, fits) || slices.ContainsFunc(t.siblings(), fits)
-	}
-	return slices.ContainsFunc(shadows, fits) ||
-		slices.ContainsFunc(offline, func(other string) bool { return fits(other) && operation.Shadows(other, own) })
+	_, address, _ := strings.Cut(row.Operation, " ")
+	described := append(strings.Fields(row.Overrides), req.Method)
+	return slices.ContainsFunc(methods, func(method string) bool {
+		own, requested := method+" "+address, operation.Requested(method, req.URL)
+		isOwn := operation.Fits(own, requested) && slices.Contains(described, method)
+		return slices.ContainsFunc(t.siblings(method), func(other string) bool {
+			return operation.Fits(other, requested) && (!isOwn || operation.Shadows(other, own))
+		})
+	})
 }
 
 // findShadows returns the operations of the tool's API that a server would prefer to its own.
-func (t *Tool) findShadows() (shadows []string) {
-	for _, other := range t.siblings() {
-		if operation.Shadows(other, t.row.Value.Operation) {
-			shadows = append(shadows, other)
-		}
+func (t *Tool) findShadows() []string {
+	own := t.row.Value.Operation
+	if !strings.Contains(own, "{}") {
+		return nil
 	}
-	return shadows
+	return slices.Clone(slices.DeleteFunc(t.siblings(t.row.Value.Method), func(other string) bool { return !operation.Shadows(other, own) }))
 }
 
-// siblings returns the operations of the tool's API that have its method.
-func (t *Tool) siblings() (operations []string) {
+// siblings returns the operations of the tool's API that have the method.
+func (t *Tool) siblings(method string) (operations []string) {
 	for _, endpoint := range t.mapping.Value.Published {
-		if endpoint.Method == t.row.Value.Method {
+		if endpoint.Method == method {
 			operations = append(operations, roster.Reached(t.target.Value, endpoint))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/downstream"
@@ -39,6 +40,7 @@ type Tool struct {
 	validator lazy[*shape.Validator]
 	shadows   lazy[[]string]
 	document  lazy[*discovery.Document]
+	offline   atomic.Pointer[offlineVerdict]
 }
 
 // Compiled is what listing and calling a tool need.

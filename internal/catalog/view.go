@@ -53,6 +53,20 @@ func (s *Snapshot) View(caller access.Caller, only string) *View {
 	return v
 }
 
+// Current confirms the configuration with the store again, and returns the caller's
+// view of it, which is nil if the caller is no longer let in.
+func (v *View) Current(ctx context.Context) (*View, error) {
+	t := v.snapshot.tenant
+	s, err := t.current(ctx, t.catalog.MaxStaleness)
+	if err != nil {
+		return nil, err
+	}
+	return s.View(v.Caller, v.only), nil
+}
+
+// SameAs reports whether two views of one caller show the same configuration.
+func (v *View) SameAs(other *View) bool { return v.snapshot == other.snapshot }
+
 // Revision returns the revision of the configuration in view.
 func (v *View) Revision() int64 { return int64(v.snapshot.revision) }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/mcpclient"
 	"github.com/mcpgov/mcpgov/internal/netguard"
+	"github.com/mcpgov/mcpgov/internal/operation"
 	"github.com/mcpgov/mcpgov/internal/telemetry"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
@@ -33,6 +34,7 @@ type Options struct {
 	// Transport may be nil, for one whose connections Guard checks.
 	Transport        http.RoundTripper
 	Guard            *netguard.Guard
+	Resolver         operation.Resolver
 	Telemetry        *telemetry.Telemetry
 	Secrets          func(ctx context.Context, tenant, name string) (string, error)
 	MaxResponseBytes int64
@@ -183,6 +185,9 @@ func (s *Sender) roundTrip(r *Route, req *http.Request, credential Credential) (
 	client := *s.clientFor(credential)
 	if !r.Endpoint.Hints.Idempotent {
 		client.Transport = once{client.Transport}
+	}
+	if screen, ok := req.Context().Value(screenKey{}).(Screen); ok {
+		client.Transport = screened{client.Transport, screen}
 	}
 	end := s.Telemetry.Sending(req, r.Target.Name, r.Correlation.Strategy != correlation.None)
 	status, failure := 0, errPanicked

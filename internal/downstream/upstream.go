@@ -13,12 +13,14 @@ import (
 
 // CallUpstream calls the route's tool on another MCP server. A server may keep
 // state in a session, so only calls with the same party share one, and those with
-// none share nothing. The error is a [*mcpclient.StatusError], a
-// [*mcpclient.RPCError] or an [*Error].
-func (s *Sender) CallUpstream(ctx context.Context, r *Route, credential Credential, ids correlation.IDs, party string, arguments json.RawMessage) (*mcpclient.Result, error) {
+// none share nothing. Ready is [mcpclient.Server.Ready]. The error is a
+// [*mcpclient.StatusError], a [*mcpclient.RPCError] or an [*Error].
+func (s *Sender) CallUpstream(ctx context.Context, r *Route, credential Credential, ids correlation.IDs, party string, arguments json.RawMessage, ready func() error) (*mcpclient.Result, error) {
 	limited, cancel := context.WithTimeout(ctx, r.timeout())
 	defer cancel()
-	result, err := s.upstreams.Call(limited, s.server(r, credential, ids, party), r.Endpoint.Upstream, arguments)
+	server := s.server(r, credential, ids, party)
+	server.Ready = ready
+	result, err := s.upstreams.Call(limited, server, r.Endpoint.Upstream, arguments)
 	return result, upstreamError(ctx, r, err)
 }
 

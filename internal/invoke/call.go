@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/throttle"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry"
@@ -31,9 +32,14 @@ type call struct {
 
 	// What follows is filled in as the call proceeds.
 	// relayed reports that request is the one which call_tool was asked to make.
-	relayed    bool
-	tool       *catalog.Tool
-	compiled   *catalog.Compiled
+	relayed  bool
+	tool     *catalog.Tool
+	compiled *catalog.Compiled
+	// waited is for how long, since the decision was made or confirmed.
+	waited  time.Duration
+	counted bool
+	// turn is the gate that the call has passed, if any.
+	turn       *throttle.Gate
 	credential downstream.Credential
 	status     int
 	secrets
@@ -53,7 +59,19 @@ func (c *call) run(ctx context.Context) (mcpfront.Result, *failure) {
 	return c.runTool(ctx)
 }
 
-func (c *call) runTool(ctx context.Context) (mcpfront.Result, *failure) {
+// runTool calls the tool that the request names. If the tool changes while the call
+// waits, the call is prepared again, and keeps its turn.
+func (c *call) runTool(ctx context.Context) (result mcpfront.Result, failed *failure) {
+	defer c.leaveTurn()
+	for range maxAttempts {
+		if result, failed = c.attempt(ctx); failed == nil || !failed.outdated {
+			break
+		}
+	}
+	return result, failed
+}
+
+func (c *call) attempt(ctx context.Context) (mcpfront.Result, *failure) {
 	if c.tool = c.view.Lookup(c.request.Tool); c.tool == nil {
 		return mcpfront.Result{}, &failure{outcome: payloadlog.OutcomeUnknownTool, reason: mcpfront.ErrUnknownTool.Error()}
 	}
@@ -71,7 +89,10 @@ func (c *call) runTool(ctx context.Context) (mcpfront.Result, *failure) {
 	if c.compiled.Function != nil {
 		return c.callFunction(ctx, arguments)
 	}
-	return c.sendInTurn(ctx, arguments)
+	if failed := c.awaitTurn(ctx); failed != nil {
+		return mcpfront.Result{}, failed
+	}
+	return c.send(ctx, arguments)
 }
 
 // arguments returns the call's arguments, validated, admitted by the tool's
@@ -120,7 +141,7 @@ func (c *call) withoutDigest() (json.RawMessage, *failure) {
 }
 
 func (c *call) callFunction(ctx context.Context, arguments json.RawMessage) (mcpfront.Result, *failure) {
-	if failed := c.recordIntent(ctx); failed != nil {
+	if failed := c.readyToSend(ctx); failed != nil {
 		return mcpfront.Result{}, failed
 	}
 	ctx = correlation.NewContext(access.NewContext(ctx, c.view.Caller.Clone()), c.ids)

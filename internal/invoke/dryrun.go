@@ -43,6 +43,9 @@ func (p *Pipeline) Rehearse(ctx context.Context, view *catalog.View, verdict cat
 	if r.Stop == nil && failed.outcome == payloadlog.OutcomeDenied {
 		r.Stop = &catalog.Stop{Rule: catalog.RuleCondition, Reason: r.Reason}
 	}
+	if r.Stop == nil && failed.outcome == payloadlog.OutcomeQuarantined {
+		r.Stop = &catalog.Stop{Rule: catalog.RuleQuarantined, Reason: r.Reason}
+	}
 	return r
 }
 
@@ -53,12 +56,24 @@ func (c *call) rehearse(ctx context.Context, r *Rehearsal) *failure {
 	c.compiled, _ = c.tool.Compiled() // Decide has refused a tool that does not compile.
 	arguments, failed := c.arguments(ctx)
 	if failed == nil && c.compiled.Route != nil {
-		_, failed = c.dressed(ctx, arguments) // Any fault must be that of the true values.
+		failed = c.sendable(ctx, arguments) // Any fault must be that of the true values.
 	}
 	if failed != nil {
 		return failed
 	}
 	return c.show(ctx, r)
+}
+
+// sendable returns what would stop the request at the last moment.
+func (c *call) sendable(ctx context.Context, arguments json.RawMessage) *failure {
+	req, failed := c.dressed(ctx, arguments)
+	if failed != nil {
+		return failed
+	}
+	if _, err := c.screen(req); err != nil {
+		return c.unsent(err)
+	}
+	return nil
 }
 
 // show makes the request once more, from arguments without their secrets.

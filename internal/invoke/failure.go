@@ -19,6 +19,8 @@ import (
 type failure struct {
 	outcome payloadlog.Outcome
 	reason  string
+	// outdated reports that the call was prepared for a tool that has changed since.
+	outdated bool
 
 	Message string       `json:"message"`
 	Faults  problem.List `json:"faults,omitempty"`
@@ -35,6 +37,9 @@ const (
 	offlineMessage = "This tool has been taken offline by Security."
 	unknownMessage = "There is no such tool."
 )
+
+// Error lets a failure pass through the code that sends.
+func (f *failure) Error() string { return f.reason }
 
 // hidden reports that the caller must be answered as if the tool did not exist.
 func (f *failure) hidden() bool {

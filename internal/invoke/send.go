@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
@@ -15,16 +16,14 @@ import (
 
 // send makes the downstream call. It is the one step in which sources differ.
 func (c *call) send(ctx context.Context, arguments json.RawMessage) (result mcpfront.Result, failed *failure) {
-	route := c.compiled.Route
+	route, began := c.compiled.Route, time.Now()
 	credential, err := c.Sender.Credential(access.NewContext(ctx, c.view.Caller), route)
+	c.waitedSince(began)
 	if err != nil {
 		c.Logger.Warn("mcpgov: a credential is not available", "tenant", route.Tenant, "tool", c.tool.Name(), "reason", c.redacted(err.Error()))
 		return result, c.unsent(err)
 	}
 	c.credential, c.madeRedactor = credential, nil
-	if failed := c.recordIntent(ctx); failed != nil {
-		return result, failed
-	}
 	if route.Endpoint.Upstream != "" {
 		result, failed = c.callUpstream(ctx, credential, arguments)
 	} else {
@@ -50,6 +49,12 @@ func (c *call) exchange(ctx context.Context, credential downstream.Credential, a
 	if failed != nil {
 		return mcpfront.Result{}, failed
 	}
+	if failed := c.readyToSend(ctx); failed != nil {
+		return mcpfront.Result{}, failed
+	}
+	if c.view.HasQuarantines() {
+		req = req.WithContext(downstream.WithScreen(ctx, c.screen))
+	}
 	reply, err := c.Sender.Send(route, req, credential, c.ids)
 	if reply != nil {
 		defer c.Sender.Release(reply)
@@ -72,14 +77,17 @@ func (c *call) newRequest(ctx context.Context, credential downstream.Credential,
 	if err != nil {
 		return nil, c.unsent(err)
 	}
-	if c.view.Strays(c.tool, req) {
-		return nil, invalid(problem.List{{Message: "with these values in its path, the request would reach another endpoint"}})
+	if c.tool.Strays(req) {
+		return nil, invalid(problem.List{{Message: "with these values, the request would reach another endpoint"}})
 	}
 	return req, nil
 }
 
 // unsent explains a call that got no usable reply.
 func (c *call) unsent(err error) *failure {
+	if stopped, ok := errors.AsType[*failure](err); ok {
+		return stopped
+	}
 	if faults, ok := errors.AsType[problem.List](err); ok {
 		for i, f := range faults {
 			faults[i].Path = c.compiled.Shape.Exposed(f.Path)

@@ -2,12 +2,10 @@ package invoke
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"math"
 	"time"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
 	"github.com/mcpgov/mcpgov/internal/throttle"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
@@ -16,9 +14,11 @@ import (
 // validation, so that a call which is refused there spends nobody's allowance.
 func (c *call) count(ctx context.Context) *failure {
 	quotas := c.view.Quotas(c.tool)
-	if quotas == nil {
+	if quotas == nil || c.counted {
 		return nil
 	}
+	c.counted = true
+	defer c.waitedSince(time.Now())
 	wait, err := c.Limiter.Take(ctx, quotas)
 	if err != nil {
 		return &failure{
@@ -32,19 +32,31 @@ func (c *call) count(ctx context.Context) *failure {
 	return nil
 }
 
-// sendInTurn sends the call once its target has room for it.
-func (c *call) sendInTurn(ctx context.Context, arguments json.RawMessage) (mcpfront.Result, *failure) {
+// awaitTurn returns once the tool's target has room for the call.
+func (c *call) awaitTurn(ctx context.Context) *failure {
 	gate := c.tool.Gate()
+	if gate == c.turn {
+		return nil
+	}
+	c.leaveTurn()
+	defer c.waitedSince(time.Now())
 	if err := gate.Enter(ctx); err != nil {
 		reason := fmt.Sprintf("waiting for target %q failed (%v)", c.compiled.Route.Target.Name, err)
 		f := throttled(reason, "The service has too many calls under way", throttle.MaxWait)
 		if ctx.Err() != nil {
 			f.outcome = payloadlog.OutcomeCanceled
 		}
-		return mcpfront.Result{}, f
+		return f
 	}
-	defer gate.Leave()
-	return c.send(ctx, arguments)
+	c.turn = gate
+	return nil
+}
+
+func (c *call) leaveTurn() {
+	if c.turn != nil {
+		c.turn.Leave()
+		c.turn = nil
+	}
 }
 
 func throttled(reason, message string, wait time.Duration) *failure {

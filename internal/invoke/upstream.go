@@ -8,6 +8,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpclient"
@@ -29,7 +30,19 @@ func (c *call) callUpstream(ctx context.Context, credential downstream.Credentia
 	if err != nil {
 		return mcpfront.Result{}, c.unsent(err)
 	}
-	answer, err := c.Sender.CallUpstream(ctx, c.compiled.Route, credential, c.ids, partyOf(c.view.Caller), arguments)
+	// No session is started for a caller who has lost access, and starting one is a wait.
+	if failed := c.confirm(ctx); failed != nil {
+		return mcpfront.Result{}, failed
+	}
+	began := time.Now()
+	ready := func() error {
+		c.waitedSince(began)
+		if failed := c.readyToSend(ctx); failed != nil {
+			return failed
+		}
+		return nil
+	}
+	answer, err := c.Sender.CallUpstream(downstream.WithScreen(ctx, c.screen), c.compiled.Route, credential, c.ids, partyOf(c.view.Caller), arguments, ready)
 	if refused, ok := errors.AsType[*mcpclient.StatusError](err); ok {
 		c.status = refused.Status
 		return mcpfront.Result{}, c.rejected(&downstream.Reply{Status: refused.Status})

@@ -28,6 +28,9 @@ type Server struct {
 	// Do sends a request. It must limit the size of the response's body. It may
 	// be used again after the call, to end the session.
 	Do func(*http.Request) (*http.Response, error)
+	// Ready, if set, is asked once there is a session, just before a tool is called.
+	// Its error stops the call.
+	Ready func() error
 }
 
 // A Result is what a tool answered.
@@ -106,6 +109,11 @@ func (p *Pool) Call(ctx context.Context, server Server, tool string, args json.R
 }
 
 func (c conn) call(ctx context.Context, tool string, args json.RawMessage) (json.RawMessage, error) {
+	if c.Ready != nil {
+		if err := c.Ready(); err != nil {
+			return nil, err
+		}
+	}
 	return c.request(ctx, "tools/call", params{Name: tool, Arguments: args})
 }
 

@@ -34,7 +34,7 @@ func (m site) checkRegistry() {
 			Publisher: registry.Publisher{Kind: t.publisher.is.kind, Name: t.publisher.name},
 			Rules:     t.inForce().named(), Active: t.active,
 			Duplicate: len(m.rivals(t)) > 0, Orphan: t.publisher.deleted, Quarantined: m.offline(t),
-			Operation: row.Operation, RequiredPolicy: row.RequiredPolicy, Quarantine: row.Quarantine,
+			Operation: row.Operation, RequiredPolicy: row.RequiredPolicy, Quarantine: row.Quarantine, Quarantines: len(m.covering(t)),
 		}
 		if want != row {
 			require.Equal(m.t, want, row, "the row of %s", m.label(t))

@@ -148,11 +148,11 @@ func (t *tool) inForce() rules {
 	return rules{cmp.Or(t.own.policy, t.defaults.policy), cmp.Or(t.own.profile, t.defaults.profile)}
 }
 
-// A quarantine follows the tools that Security set offline, and covers what
-// arrives after them.
+// A quarantine follows its tools, and covers what arrives after them.
 type quarantine struct {
-	tools, followed []*tool
-	// leads are every endpoint and target that a followed tool has had.
+	tools []*tool
+	actor string
+	// leads are every endpoint and target that those tools have had.
 	leads      []choice
 	operations []string
 }
@@ -218,6 +218,19 @@ func (m *tenant) covering(t *tool) []*quarantine {
 	return where(m.quarantines, func(q *quarantine) bool { return slices.Contains(q.tools, t) })
 }
 
+// meant returns the quarantines that an actor may mean by naming a tool.
+func (m *tenant) meant(t *tool, actor string) []*quarantine {
+	covering := m.covering(t)
+	madeForIt := where(covering, func(q *quarantine) bool { return q.tools[0] == t })
+	if own := where(madeForIt, func(q *quarantine) bool { return q.actor == actor }); len(own) > 0 {
+		return own
+	}
+	if len(madeForIt) > 0 {
+		return madeForIt
+	}
+	return covering
+}
+
 func (m *tenant) offline(t *tool) bool { return len(m.covering(t)) > 0 }
 
 // settle brings every tool and quarantine in line with the configuration.
@@ -230,7 +243,7 @@ func (m *tenant) settle() {
 		m.settleTools(p)
 	}
 	for _, q := range m.quarantines {
-		for _, t := range q.followed {
+		for _, t := range q.tools {
 			q.leads = append(q.leads, t.choice)
 		}
 		for _, lead := range q.leads {
@@ -243,7 +256,7 @@ func (m *tenant) settle() {
 			was := before[t]
 			arrived := t.active && (!was.active || was.operation != t.operation)
 			if arrived && slices.Contains(q.operations, t.operation) && !slices.Contains(q.tools, t) {
-				q.tools = append(q.tools, t)
+				q.tools, q.leads = append(q.tools, t), append(q.leads, t.choice)
 				m.seen.noteCovered(was, t, q.tools[0], slices.Contains(m.cleared, q.tools[0]))
 			}
 		}

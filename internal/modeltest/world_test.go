@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"maps"
+	"net/netip"
 	"slices"
 
 	"github.com/stretchr/testify/require"
@@ -57,10 +58,19 @@ func newWorld(t *rapid.T, seen tally) *world {
 func (w *world) site(i int) site { return site{w, w.tenants[i], w.tenants[1-i]} }
 
 func (w *world) start() *mcpgov.Gateway {
-	g, err := mcpgov.New(mcpgov.Options{Store: w.store, Transport: w.outside, Secrets: secret, Logger: slog.New(slog.DiscardHandler)})
+	g, err := mcpgov.New(mcpgov.Options{
+		Store: w.store, Transport: w.outside, Resolver: noAddresses{}, Secrets: secret, Logger: slog.New(slog.DiscardHandler),
+	})
 	require.NoError(w.t, err)
 	w.t.Cleanup(func() { require.NoError(w.t, g.Close(context.Background())) })
 	return g
+}
+
+// noAddresses resolves the model's hosts, which exist only in its transport.
+type noAddresses struct{}
+
+func (noAddresses) LookupNetIP(context.Context, string, string) ([]netip.Addr, error) {
+	return nil, nil
 }
 
 // A state is all that the store holds for a tenant, history included.

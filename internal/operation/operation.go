@@ -13,6 +13,9 @@ import (
 // variable stands for every variable of a path template.
 const variable = "{}"
 
+// function stands where other operations have a method.
+const function = "func"
+
 var namedVariable = regexp.MustCompile(`\{[^{}]*\}`)
 
 // REST names an HTTP method and a path template at a target. Where servers differ
@@ -38,7 +41,7 @@ func Requested(method string, u *url.URL) string {
 }
 
 // Function names an exposed function, whichever exposure publishes it.
-func Function(key string) string { return "func " + key }
+func Function(key string) string { return function + " " + key }
 
 func address(targetURL, below string) string {
 	u, err := url.Parse(targetURL)

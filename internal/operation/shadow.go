@@ -15,14 +15,18 @@ func Shadows(other, own string) bool {
 		ours := owns[i]
 		switch {
 		case theirs == ours:
-		case !strings.Contains(theirs, variable) && !segmentFits(ours, theirs),
-			!strings.Contains(ours, variable) && !segmentFits(theirs, ours):
-			return false // No request fits both.
+		case !segmentsOverlap(theirs, ours):
+			return false
 		case preferred == 0:
 			preferred = literalness(theirs) - literalness(ours)
 		}
 	}
 	return preferred > 0
+}
+
+// segmentsOverlap reports whether some text may fit both templates.
+func segmentsOverlap(a, b string) bool {
+	return segmentFits(a, b) || segmentFits(b, a) || strings.Contains(a, variable) && strings.Contains(b, variable)
 }
 
 func literalness(segment string) int {

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/rest"
@@ -38,18 +39,19 @@ func Mapping(m mapping.Mapping, api *mapping.API, previous mapping.Mapping, prob
 			}
 			problems.Add("endpoints."+e.Key, err)
 		}
-		p.Published = append(p.Published, listing(e, rules))
+		p.Published = append(p.Published, listing(e, rules, api.Definitions))
 	}
 	name(p.Published, previous.Published, problems)
 	checkKeys(m, p, previous, problems)
 	return p
 }
 
-func listing(e mapping.Endpoint, rules mapping.Rules) mapping.Listing {
+func listing(e mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) mapping.Listing {
 	l := mapping.Listing{Key: e.Key, Name: rules.Name, Title: cmp.Or(rules.Title, e.Title)}
 	switch {
 	case e.REST != nil:
 		l.Method, l.Path = e.REST.Method, e.REST.Path
+		l.Overrides = strings.Join(rest.EndpointMethods(&e, rules, definitions)[1:], " ")
 	case e.SOAP != nil:
 		l.Method, l.Path = mapping.MethodSOAP, e.SOAP.Element
 	default:

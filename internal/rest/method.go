@@ -11,10 +11,11 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/operation"
 )
 
 // AnyMethod stands, in a list of methods, for one that is not known.
-const AnyMethod = "*"
+const AnyMethod = operation.AnyMethod
 
 // Methods returns every method that a server may take a request for: its own,
 // and then those that an override names in a header, the query or the body. It

@@ -3,6 +3,7 @@ package roster
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/operation"
 	"github.com/mcpgov/mcpgov/internal/txn"
@@ -50,28 +51,29 @@ func extendQuarantines(tx *txn.Tx, changed []step) error {
 	if err != nil {
 		return err
 	}
-	for _, q := range all {
-		before := q.Value
-		if q.Value, err = before.extended(tx, changed); err != nil {
-			return err
+	for _, r := range all {
+		q, err := r.Value.extended(tx, changed)
+		if err == nil {
+			err = save(tx, "extend", r, q)
 		}
-		if txn.Same(before, q.Value) {
-			continue
-		}
-		if _, err := Quarantines().Put(tx, q); err != nil {
-			return err
-		}
-		if err := txn.Record(tx, securityChange("extend", q.Name), &before, &q.Value); err != nil {
+		if err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
+// following returns the quarantine with the tool in it, and where the tool leads.
+func (q Quarantine) following(t Tool) Quarantine {
+	q.Tools, q.Follows, q.Operations = with(q.Tools, t.ID), with(q.Follows, leadOf(t)), with(q.Operations, t.Value.Operation)
+	q.Overrides = with(q.Overrides, strings.Fields(strings.ReplaceAll(t.Value.Overrides, operation.AnyMethod, ""))...)
+	return q
+}
+
 func (q Quarantine) extended(tx *txn.Tx, changed []step) (Quarantine, error) {
 	for _, s := range changed {
-		if slices.ContainsFunc(q.Follows, func(l Lead) bool { return l.Tool == s.after.ID }) {
-			q.Follows = with(q.Follows, leadOf(s.after))
+		if slices.Contains(q.Tools, s.after.ID) {
+			q.Follows = with(q.Follows, leadOf(s.before), leadOf(s.after))
 		}
 	}
 	for _, lead := range q.Follows {
@@ -85,8 +87,49 @@ func (q Quarantine) extended(tx *txn.Tx, changed []step) (Quarantine, error) {
 		was, row := s.before.Value, s.after.Value
 		arrives := row.Active && (!was.Active || was.Operation != row.Operation)
 		if arrives && slices.Contains(q.Operations, row.Operation) {
-			q.Tools = with(q.Tools, s.after.ID)
+			q = q.following(s.after)
 		}
 	}
 	return q, nil
+}
+
+// Published returns the endpoints of the mapping with an ID, or none if it is gone.
+type Published func(mappingID string) ([]mapping.Listing, error)
+
+func publishedIn(tx *txn.Tx) Published {
+	return func(id string) ([]mapping.Listing, error) {
+		m, err := txn.Table[mapping.Mapping]{Kind: txn.Mapping}.Get(tx, id)
+		if txn.Failed(err) {
+			return nil, err
+		}
+		return m.Value.Published, nil
+	}
+}
+
+// beside returns [Quarantine.Beside], which it works out if it is nil.
+func (q Quarantine) beside(published Published) ([]string, error) {
+	if q.Beside != nil {
+		return q.Beside, nil
+	}
+	beside := []string{}
+	for _, lead := range q.Follows {
+		endpoints, err := published(lead.Mapping)
+		if err != nil {
+			return nil, err
+		}
+		i := slices.IndexFunc(endpoints, func(e mapping.Listing) bool { return e.Key == lead.Endpoint })
+		if i < 0 || !strings.Contains(endpoints[i].Path, "{") {
+			continue
+		}
+		own := Reached(mapping.Target{}, endpoints[i])
+		for _, e := range endpoints {
+			if e.Method != endpoints[i].Method {
+				continue
+			}
+			if other := Reached(mapping.Target{}, e); operation.NamesAnother(other, own) {
+				beside = with(beside, other)
+			}
+		}
+	}
+	return beside, nil
 }

@@ -11,73 +11,119 @@ import (
 // and no write to a row can undo it. Its object is named after the tool that
 // Security set offline.
 type Quarantine struct {
-	Reason string    `json:"reason"`
-	Actor  string    `json:"actor"`
-	Since  time.Time `json:"since"`
+	Reason string `json:"reason"`
+	// Actor gave the reason.
+	Actor string    `json:"actor"`
+	Since time.Time `json:"since"`
 	// Tools are the UUIDs that it covers. The first is the tool that was set offline.
 	Tools []string `json:"tools"`
-	// Follows is where the tools that Security set offline lead, and have led since.
+	// Follows is where those tools lead, and have led since they were covered.
 	Follows []Lead `json:"follows"`
 	// Operations are all that those leads have reached. A tool that comes to reach
-	// one of them joins Tools.
+	// one of them joins Tools, and any other request for one is caught: see [Coverage].
 	Operations []string `json:"operations"`
+	// Overrides are the methods that its tools' requests name in a method override.
+	// Each operation is caught under those too.
+	Overrides []string `json:"overrides,omitempty"`
+	// Beside are the endpoints that fit an operation's template, but that its API
+	// described apart from it when it was set offline, as in "GET /users/me". A record
+	// that has nil goes by the API as it is.
+	Beside []string `json:"beside"`
+	// Released are the tools that it would catch, and that Security has let through.
+	Released []Release `json:"released,omitempty"`
 }
+
+// A Release holds for as long as the tool reaches the operation that Security saw.
+type Release struct {
+	Tool      string `json:"tool"`
+	Operation string `json:"operation"`
+}
+
+// A Record is a quarantine as it is stored.
+type Record = txn.Object[Quarantine]
 
 // Quarantines returns the table of quarantines.
 func Quarantines() txn.Table[Quarantine] { return txn.Table[Quarantine]{Kind: txn.Quarantine} }
 
-// Covering returns the quarantines that cover the tool, oldest first.
-func Covering(tx *txn.Tx, toolID string) ([]txn.Object[Quarantine], error) {
-	all, err := Quarantines().All(tx)
-	return slices.DeleteFunc(all, func(q txn.Object[Quarantine]) bool { return !slices.Contains(q.Value.Tools, toolID) }), err
+// NewRecord returns a quarantine that is named after a tool, and covers nothing yet.
+func NewRecord(tx *txn.Tx, t Tool) Record {
+	return Record{ID: txn.NewID(), Name: t.Name, Value: Quarantine{Since: tx.Now}}
 }
 
-// SetOffline quarantines the tool and its peers. If the tool is covered already,
-// that record takes the new reason and the peers.
-func SetOffline(tx *txn.Tx, t Tool, reason string, peerIDs []string) error {
-	covering, err := Covering(tx, t.ID)
-	if err != nil {
-		return err
+// SetOffline adds tools to a quarantine. A new reason comes with the actor's name.
+// From is the version that the actor saw, or zero for any.
+func SetOffline(tx *txn.Tx, r Record, from int64, reason string, tools ...Tool) (err error) {
+	q := r.Value
+	if q.Reason != reason {
+		q.Reason, q.Actor = reason, tx.Actor.Name
 	}
-	var before *Quarantine
-	q := txn.Object[Quarantine]{ID: txn.NewID(), Name: t.Name, Value: Quarantine{Actor: tx.Actor.Name, Since: tx.Now}}
-	if len(covering) > 0 {
-		q, before = covering[0], &covering[0].Value
-	}
-	q.Value.Reason = reason
-	q.Value.Tools = with(with(q.Value.Tools, t.ID), peerIDs...)
-	q.Value.Follows = with(q.Value.Follows, leadOf(t))
-	q.Value.Operations = with(q.Value.Operations, t.Value.Operation)
-	// A selected tool's operation is current, so its mapping, however large, need not be read.
-	if !t.Value.Selected || before != nil {
-		if q.Value, err = q.Value.extended(tx, nil); err != nil {
+	for _, t := range tools {
+		if q, err = q.including(tx, t); err != nil {
 			return err
 		}
 	}
-	if before != nil && txn.Same(*before, q.Value) {
-		return nil
-	}
-	if _, err := Quarantines().Put(tx, q); err != nil {
+	if q, err = q.extended(tx, nil); err != nil || txn.Same(r.Value, q) {
 		return err
 	}
-	return txn.Record(tx, securityChange("quarantine", t.Name), before, &q.Value)
+	if err := r.CheckVersion(txn.Quarantine, from); err != nil {
+		return err
+	}
+	return save(tx, "quarantine", r, q)
 }
 
-// SetOnline lifts every quarantine that covers the tool, and reports whether there was one.
-func SetOnline(tx *txn.Tx, toolID string) (lifted bool, err error) {
-	covering, err := Covering(tx, toolID)
+// including returns the quarantine with the tool in it. A tool that is not active
+// may have been replaced since Security looked, as when its toolset was made again,
+// so those that have taken its name or its operation since are included too.
+func (q Quarantine) including(tx *txn.Tx, t Tool) (Quarantine, error) {
+	if q = q.following(t); t.Value.Active {
+		return q, nil
+	}
+	reached, err := leadOf(t).reached(tx)
 	if err != nil {
-		return false, err
+		return q, err
 	}
-	for _, q := range covering {
-		if err := Quarantines().Delete(tx, q.ID); err != nil {
-			return false, err
-		}
-		if err := txn.Record(tx, securityChange("lift", q.Name), &q.Value, nil); err != nil {
-			return false, err
+	all, err := Tools().All(tx)
+	for _, other := range all {
+		same := other.Name == t.Name || other.Value.SameOperation(t.Value) || other.Value.Operation == reached
+		if same && other.Value.Active && other.Version >= t.Version {
+			q = q.following(other)
 		}
 	}
-	return len(covering) > 0, nil
+	return q, err
+}
+
+// Lift ends a quarantine.
+func Lift(tx *txn.Tx, r Record) error {
+	if err := Quarantines().Delete(tx, r.ID); err != nil {
+		return err
+	}
+	return txn.Record(tx, securityChange("lift", r.Name), &r.Value, nil)
+}
+
+// Spare keeps a quarantine from catching one tool.
+func Spare(tx *txn.Tx, r Record, t Tool) error {
+	q := r.Value
+	q.Released = with(q.Released, Release{t.ID, t.Value.Operation})
+	return save(tx, "release", r, q)
+}
+
+// save gives a record a new value, unless it has it already.
+func save(tx *txn.Tx, action string, r Record, q Quarantine) (err error) {
+	if txn.Same(r.Value, q) {
+		return nil
+	}
+	if q.Beside, err = q.beside(publishedIn(tx)); err != nil {
+		return err
+	}
+	var before *Quarantine
+	if r.Version != 0 {
+		before = new(r.Value)
+	}
+	r.Value = q
+	if _, err := Quarantines().Put(tx, r); err != nil {
+		return err
+	}
+	return txn.Record(tx, securityChange(action, r.Name), before, &q)
 }
 
 // Clear deletes a row. Any quarantine of it stays.

@@ -56,6 +56,8 @@ type Binding struct {
 	Target string `json:"target,omitempty"`
 	// Operation is what the tool reaches, in the form that quarantines compare.
 	Operation string `json:"operation,omitempty"`
+	// Overrides are those of the endpoint's listing.
+	Overrides string `json:"overrides,omitempty"`
 	Defaults  Rules  `json:"defaults,omitzero"`
 	// Required is the mapping's required policy.
 	Required string `json:"required,omitempty"`

@@ -62,6 +62,9 @@ type Listing struct {
 	// [MethodMCP] and the upstream tool.
 	Method string `json:"method,omitempty"`
 	Path   string `json:"path,omitempty"`
+	// Overrides are the other methods that its requests can name in a method override,
+	// with spaces between them. A "*" is any that the caller chooses.
+	Overrides string `json:"overrides,omitempty"`
 }
 
 // These stand for the method of an endpoint that is not REST.

@@ -88,6 +88,7 @@ func attempts() []attempt {
 		{"GET oversight/tools", "", overseers},
 		{"DELETE oversight/tools/$ORPHAN", "", overseers},
 		{"GET oversight/tools/$TOOL/peers", "", overseers},
+		{"GET oversight/tools/$TOOL/quarantines", "", overseers},
 		{"PUT oversight/tools/$TOOL/quarantine", `{"reason": "It leaks."}`, overseers},
 		{"DELETE oversight/tools/$TOOL/quarantine", "", overseers},
 		{"GET oversight/quarantines", "", overseers},

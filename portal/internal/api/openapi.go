@@ -104,7 +104,7 @@ func (r route) describeParameters() []object {
 	if r.versioned && r.method != http.MethodGet {
 		add("header", parameter{"If-Match", "The ETag that the object must still have.", text})
 	}
-	if r.versioned && r.method == http.MethodPut {
+	if r.versioned && r.method == http.MethodPut && r.success() != http.StatusNoContent {
 		add("header", parameter{"If-None-Match", "With *, the object must not exist yet.", text})
 	}
 	return parameters

@@ -19,6 +19,7 @@ type quarantineOrder struct {
 func oversightRoutes() []route {
 	const one = inTenant + "/oversight/tools/{id}"
 	search := []parameter{{"search", "Words that must all be in a tool's name, UUID, tenant, publisher, origin or rules.", text}}
+	named := []parameter{{"quarantine", "The ID of the quarantine that is meant. If-Match takes its version.", text}}
 	return []route{{
 		method: http.MethodGet, path: "/oversight/tools", id: "overseeAllTools", query: search,
 		summary: "List every tool of the tenants in the actor's scope, with the rules in force",
@@ -37,22 +38,30 @@ func oversightRoutes() []route {
 		handler: listingWhole(func(t oversight.Tool) string { return t.Name + " " + t.ID },
 			func(c *call) ([]oversight.Tool, error) { return c.oversight().Peers(c.ctx, c.id()) }),
 	}, {
-		method: http.MethodPut, path: one + "/quarantine", id: "quarantineTool",
+		method: http.MethodGet, path: one + "/quarantines", id: "listCovering",
+		summary: "List the quarantines that stop a tool, or some of its calls",
+		handler: listingWhole(byAge, func(c *call) ([]oversight.Quarantine, error) { return c.oversight().Covering(c.ctx, c.id()) }),
+	}, {
+		method: http.MethodPut, path: one + "/quarantine", id: "quarantineTool", query: named, versioned: true,
 		summary: "Set a tool offline, at every replica",
 		handler: accepting(access.Security, func(c *call, order quarantineOrder) (noContent, error) {
-			return noContent{}, c.oversight().SetOffline(c.ctx, c.id(), order.Reason, order.Include...)
+			return noContent{}, c.atQuarantine().SetOffline(c.ctx, c.id(), order.Reason, order.Include...)
 		}),
 	}, {
-		method: http.MethodDelete, path: one + "/quarantine", id: "liftQuarantine",
-		summary: "Lift the quarantine that covers a tool, for all the tools that it covers",
-		handler: acting(func(c *call) error { return c.oversight().SetOnline(c.ctx, c.id()) }),
+		method: http.MethodDelete, path: one + "/quarantine", id: "liftQuarantine", query: named, versioned: true,
+		summary: "Lift one quarantine for all its tools, or release a tool that it has only caught",
+		handler: acting(func(c *call) error { return c.atQuarantine().SetOnline(c.ctx, c.id()) }),
 	}, {
 		method: http.MethodGet, path: inTenant + "/oversight/quarantines", id: "listQuarantines",
 		summary: "List the quarantines, oldest first",
-		handler: listingWhole(func(q oversight.Quarantine) string {
-			return q.Since.UTC().Format("20060102150405.000000000 ") + q.Tools[0]
-		}, func(c *call) ([]oversight.Quarantine, error) { return c.oversight().Quarantines(c.ctx) }),
+		handler: listingWhole(byAge, func(c *call) ([]oversight.Quarantine, error) { return c.oversight().Quarantines(c.ctx) }),
 	}}
+}
+
+func byAge(q oversight.Quarantine) string { return q.ID }
+
+func (c *call) atQuarantine() *oversight.Admin {
+	return c.oversight().At(c.text("quarantine"), c.ifMatch())
 }
 
 func overseeTools(c *call, p store.Page) ([]oversight.Tool, string, error) {

@@ -2,6 +2,7 @@ package api_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -65,6 +66,12 @@ func TestAQuarantineCoversThePeersThatItIncludesUntilLifted(t *testing.T) {
 	assert.Equal(t, []any{"It leaks."}, f.get("oversight/quarantines").at("items.*.reason"))
 	assert.True(t, must(f.call(f.secret)).IsError())
 
+	covering := f.get("oversight/tools/$TOOL/quarantines")
+	named := fmt.Sprint("oversight/tools/$TOOL/quarantine?quarantine=", covering.at("items.0.id"))
+	version := fmt.Sprintf(`"%v"`, covering.at("items.0.version"))
+	f.do("PUT "+named, `{"reason": "It leaks a lot."}`, "If-Match", version).want(http.StatusNoContent)
+	f.do("PUT "+named, `{"reason": "It leaks a little."}`, "If-Match", version).want(http.StatusPreconditionFailed)
+	f.do("DELETE oversight/tools/$TOOL/quarantine", "", "If-Match", version).want(http.StatusPreconditionFailed)
 	f.do("DELETE oversight/tools/$TOOL/quarantine", "").want(http.StatusNoContent)
 	must(f.call(f.secret))
 	assert.Equal(t, []any{"ok", "quarantined"}, f.get("audit").at("items.*.outcome"))

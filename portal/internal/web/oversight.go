@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/url"
 	"slices"
@@ -15,16 +16,8 @@ func (s *site) routeOversight() {
 	const one = "/oversight/{tenant}/{id}"
 	s.handle("GET /oversight", (*visit).listOverseen)
 	s.handle("GET "+one, func(v *visit) error { return v.showOverseen(form{}) })
-	s.handle("POST "+one+"/offline", func(v *visit) error {
-		id := v.r.PathValue("id")
-		if err := v.overseer().SetOffline(v.ctx(), id, v.field("reason"), v.r.PostForm["include"]...); err != nil {
-			return v.showOverseen(v.refused(err))
-		}
-		return v.done(link("oversight", v.tenant(), id), offline)
-	})
-	s.handle("POST "+one+"/online", func(v *visit) error {
-		return v.backToOversight(v.overseer().SetOnline(v.ctx(), v.r.PathValue("id")), online)
-	})
+	s.handle("POST "+one+"/offline", (*visit).setOffline)
+	s.handle("POST "+one+"/online", (*visit).setOnline)
 	s.handle("POST "+one+"/clear", func(v *visit) error {
 		return v.backToOversight(v.overseer().ClearOrphan(v.ctx(), v.r.PathValue("id")), cleared)
 	})
@@ -32,6 +25,49 @@ func (s *site) routeOversight() {
 
 func (v *visit) overseer() *oversight.Admin {
 	return v.Gateway.Oversight(v.actor, cmp.Or(v.tenant(), access.All))
+}
+
+// atQuarantine returns the overseer of the quarantine that a form names, as its page showed it.
+func (v *visit) atQuarantine() (*oversight.Admin, error) {
+	if v.field("quarantine") == "" {
+		return v.overseer(), nil
+	}
+	version, err := v.openedAt()
+	return v.overseer().At(v.field("quarantine"), version), err
+}
+
+func (v *visit) setOffline() error {
+	id := v.r.PathValue("id")
+	overseer, err := v.atQuarantine()
+	if err == nil {
+		err = overseer.SetOffline(v.ctx(), id, v.field("reason"), v.r.PostForm["include"]...)
+	}
+	if err != nil {
+		return v.showOverseen(v.refused(err))
+	}
+	return v.done(link("oversight", v.tenant(), id), offline)
+}
+
+func (v *visit) setOnline() error {
+	id := v.r.PathValue("id")
+	overseer, err := v.atQuarantine()
+	if err == nil {
+		err = overseer.SetOnline(v.ctx(), id)
+	}
+	if err != nil {
+		if shown := v.showOverseen(v.refused(err)); !errors.Is(shown, problem.ErrNotFound) {
+			return shown
+		}
+		return err // The row has been cleared.
+	}
+	left, err := overseer.Covering(v.ctx(), id)
+	if len(left) > 0 {
+		return v.done(link("oversight", v.tenant(), id), lifted)
+	}
+	if errors.Is(err, problem.ErrNotFound) {
+		err = nil
+	}
+	return v.backToOversight(err, online)
 }
 
 // backToOversight ends an action at the list, with the search that it was made from.
@@ -109,10 +145,17 @@ type overseenTool struct {
 	oversight.Tool
 	Link, Reason string
 	Book         policyBook
-	// Covered are the other tools under its quarantine.
-	Covered []oversight.Tool
+	Covering     []shownQuarantine
+	// Amended is the quarantine that the form adds to, or nil if it makes one.
+	Amended *oversight.Quarantine
 	// Peers are the tools that reach the same operation and are online.
 	Peers []overseenPeer
+}
+
+type shownQuarantine struct {
+	oversight.Quarantine
+	// Others are the other tools that it lists.
+	Others []oversight.Tool
 }
 
 type overseenPeer struct {
@@ -120,7 +163,7 @@ type overseenPeer struct {
 	Included bool
 }
 
-// showOverseen shows a tool, and why it was not taken offline, if that was refused.
+// showOverseen shows a tool, and why an action on it was refused, if one was.
 func (v *visit) showOverseen(f form) error {
 	id := v.r.PathValue("id")
 	tools, _, err := v.overseer().Tools(v.ctx(), oversight.Query{})
@@ -144,9 +187,16 @@ func (v *visit) showOverseen(f form) error {
 			shown.Peers = append(shown.Peers, overseenPeer{peer, slices.Contains(v.r.PostForm["include"], peer.ID)})
 		}
 	}
-	if q := shown.Quarantine; q != nil {
-		shown.Reason = cmp.Or(shown.Reason, q.Reason)
-		shown.Covered = slices.DeleteFunc(tools, func(t oversight.Tool) bool { return t.ID == id || !slices.Contains(q.Tools, t.ID) })
+	if q := shown.Quarantine; q != nil && q.Caught == "" {
+		shown.Amended, shown.Reason = q, cmp.Or(shown.Reason, q.Reason)
+	}
+	covering, err := v.overseer().Covering(v.ctx(), id)
+	if err != nil {
+		return err
+	}
+	for _, q := range covering {
+		others := slices.DeleteFunc(slices.Clone(tools), func(t oversight.Tool) bool { return t.ID == id || !slices.Contains(q.Tools, t.ID) })
+		shown.Covering = append(shown.Covering, shownQuarantine{q, others})
 	}
 	return v.render(page{Template: "overseen-tool", Title: shown.Name, Status: f.status}, shown)
 }

@@ -113,3 +113,37 @@ func TestAQuarantineCanBeLiftedAfterItsOrphanIsCleared(t *testing.T) {
 	f.post(security, path+"/online", nil).want(http.StatusSeeOther)
 	f.get(security, "oversight").lacks("without a tool")
 }
+
+// shownForm returns the fields by which a page's first form names a quarantine.
+func (r reply) shownForm() url.Values {
+	match := regexp.MustCompile(`name="quarantine" value="([^"]+)"><input type="hidden" name="version" value="(\d+)"`).FindStringSubmatch(r.body)
+	return url.Values{"quarantine": {match[1]}, "version": {match[2]}}
+}
+
+func TestAStalePageNeitherLiftsNorEditsAQuarantineThatHasGrown(t *testing.T) {
+	f := newFixture(t)
+	path := f.lookupPage()
+	f.post(security, path+"/offline", url.Values{"reason": {"leak"}}).want(http.StatusSeeOther)
+	list, page := f.get(security, "oversight").shownForm(), f.get(security, path).shownForm()
+	f.publishTwin("sales")
+
+	f.post(security, path+"/online", list).want(http.StatusPreconditionFailed, "Nothing was changed", "sales-getCustomer")
+	page.Set("reason", "what I typed")
+	fresh := f.post(security, path+"/offline", page).want(http.StatusPreconditionFailed, "what I typed", "leak").shownForm()
+	assert.Equal(t, "leak", f.overseen("sales-getCustomer").Quarantine.Reason)
+
+	f.post(security, path+"/online", fresh).want(http.StatusSeeOther)
+	assert.False(t, f.overseen("sales-getCustomer").Quarantined)
+}
+
+func TestAToolsPageShowsEachOfItsQuarantinesAndLiftsOne(t *testing.T) {
+	f := newFixture(t)
+	path := f.lookupPage()
+	f.post(security, path+"/offline", url.Values{"reason": {"leak"}}).want(http.StatusSeeOther)
+	f.post(operator, path+"/offline", url.Values{"reason": {"fraud"}}).want(http.StatusSeeOther)
+	f.get(security, "oversight").want(http.StatusOK, "2 quarantines", "See why").lacks("Bring online")
+
+	shown := f.get(security, path).want(http.StatusOK, "leak", "fraud", "Lift this quarantine").shownForm()
+	done := f.post(security, path+"/online", shown).want(http.StatusSeeOther)
+	f.get(security, done.location).want(http.StatusOK, "Another still stops it", "fraud").lacks("leak")
+}

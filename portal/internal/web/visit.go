@@ -80,6 +80,7 @@ const (
 	revoked   notice = "revoked"
 	offline   notice = "offline"
 	online    notice = "online"
+	lifted    notice = "lifted"
 	cleared   notice = "cleared"
 	published notice = "published"
 )
@@ -90,6 +91,7 @@ var notices = map[notice]string{
 	revoked:   "The key is revoked.",
 	offline:   "The tool is offline, at every replica.",
 	online:    "The tool is back online.",
+	lifted:    "That quarantine has ended for the tool. Another still stops it.",
 	cleared:   "The row is cleared.",
 	published: "Published.",
 }

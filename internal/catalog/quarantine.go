@@ -1,0 +1,64 @@
+package catalog
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/operation"
+	"github.com/mcpgov/mcpgov/internal/rest"
+	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// compileCoverage returns that of the snapshot's quarantines, or nil if it has none.
+func (s *Snapshot) compileCoverage() (*roster.Coverage, error) {
+	if len(s.quarantines) == 0 {
+		return nil, nil //nolint:nilnil // No quarantine is no error.
+	}
+	records := make([]roster.Record, 0, len(s.quarantines))
+	for _, r := range s.quarantines {
+		records = append(records, *r)
+	}
+	slices.SortFunc(records, func(a, b roster.Record) int { return cmp.Compare(a.ID, b.ID) })
+	return roster.NewCoverage(records, func(id string) ([]mapping.Listing, error) {
+		if m := s.mappings[id]; m != nil {
+			return m.Value.Published, nil
+		}
+		return nil, nil
+	})
+}
+
+// An offlineVerdict is what one coverage says of a tool.
+type offlineVerdict struct {
+	coverage *roster.Coverage
+	offline  bool
+}
+
+// offline reports whether the quarantines are known to stop every call of a tool.
+func (s *Snapshot) offline(t *Tool) bool {
+	if s.coverage == nil {
+		return false
+	}
+	v := t.offline.Load()
+	if v == nil || v.coverage != s.coverage {
+		v = &offlineVerdict{s.coverage, s.coverage.Offline(*t.row)}
+		t.offline.Store(v)
+	}
+	return v.offline
+}
+
+// HasQuarantines reports whether [View.Catches] can find anything.
+func (v *View) HasQuarantines() bool { return v.snapshot.coverage != nil }
+
+// Catches returns the host of a tool's request, and the quarantined operations that
+// the request reaches if that host and theirs are one server.
+func (v *View) Catches(t *Tool, req *http.Request) (host string, catches []roster.Catch) {
+	if v.snapshot.coverage == nil {
+		return "", nil
+	}
+	for _, reading := range operation.Readings(rest.Methods(req), req.URL, operation.Parse(t.row.Value.Operation).Name) {
+		host, catches = reading.Host, append(catches, v.snapshot.coverage.Catches(*t.row, reading)...)
+	}
+	return host, catches
+}

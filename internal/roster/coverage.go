@@ -1,0 +1,150 @@
+package roster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/operation"
+	"github.com/mcpgov/mcpgov/internal/txn"
+)
+
+// A Coverage says what a tenant's quarantines stop. A quarantine lists some tools,
+// and catches any other tool's request for one of its operations, however the host
+// and the path are spelt. It never changes.
+type Coverage struct {
+	listed     map[string][]*Record
+	operations []offlineOperation
+}
+
+type offlineOperation struct {
+	Catch
+	beside []operation.Pattern
+}
+
+// A Catch is a quarantined operation that some requests reach, if their host and
+// the operation's are one server.
+type Catch struct {
+	Record    *Record
+	Operation string
+	Pattern   operation.Pattern
+}
+
+// NewCoverage returns that of the records, which are oldest first.
+func NewCoverage(records []Record, published Published) (*Coverage, error) {
+	c := &Coverage{listed: map[string][]*Record{}}
+	for _, r := range records {
+		for _, id := range r.Value.Tools {
+			c.listed[id] = append(c.listed[id], &r)
+		}
+		beside, err := r.Value.beside(published)
+		if err != nil {
+			return nil, err
+		}
+		for _, name := range r.Value.Operations {
+			for _, p := range operation.Parse(name).Overridden(r.Value.Overrides) {
+				c.operations = append(c.operations, newOfflineOperation(Catch{&r, name, p}, beside))
+			}
+		}
+	}
+	return c, nil
+}
+
+func newOfflineOperation(c Catch, beside []string) offlineOperation {
+	o := offlineOperation{Catch: c}
+	for _, other := range beside {
+		if p := operation.Parse(other); p.Method == c.Pattern.Method && !c.Pattern.EndsWith(p.Path) {
+			o.beside = append(o.beside, p)
+		}
+	}
+	return o
+}
+
+// ReadCoverage returns that of the transaction's tenant.
+func ReadCoverage(tx *txn.Tx) (*Coverage, error) {
+	records, err := Quarantines().All(tx)
+	if err != nil {
+		return nil, err
+	}
+	return NewCoverage(records, publishedIn(tx))
+}
+
+// Catches returns the operations that overlap the requests of a tool. A quarantine
+// lets through the tools that Security has released from it, and the peers that
+// Security left online: a tool that reaches one of its operations is otherwise listed.
+func (c *Coverage) Catches(t Tool, requests operation.Pattern) (catches []Catch) {
+	for _, o := range c.operations {
+		if !o.Pattern.Overlaps(requests) || slices.ContainsFunc(o.beside, func(p operation.Pattern) bool { return requests.EndsWith(p.Path) }) {
+			continue
+		}
+		q, own := o.Record.Value, t.Value.Operation
+		peer := slices.Contains(q.Operations, own) && operation.Fits(operation.Parse(own).Path, requests.Path)
+		if !peer && !slices.Contains(q.Released, Release{t.ID, own}) {
+			catches = append(catches, o.Catch)
+		}
+	}
+	return catches
+}
+
+// A Cover is one quarantine's hold on a tool.
+type Cover struct {
+	Record *Record
+	// Caught says why, for a tool that the record does not list.
+	Caught string
+	// Partial reports that only some calls are refused, so that the tool is online.
+	Partial bool
+}
+
+// Covers returns a cover for each quarantine that stops a tool, or some of its calls.
+func (c *Coverage) Covers(ctx context.Context, t Tool, hosts *operation.Hosts) (covers []Cover) {
+	for _, r := range c.listed[t.ID] {
+		covers = append(covers, Cover{Record: r})
+	}
+	if !t.Value.Active || len(c.operations) == 0 {
+		return covers
+	}
+	overrides := strings.Fields(t.Value.Overrides)
+	for i, own := range operation.Parse(t.Value.Operation).Overridden(overrides) {
+		for _, catch := range c.Catches(t, own) {
+			why, err := catch.Why(ctx, own.Host, hosts)
+			if err != nil {
+				why = fmt.Sprintf("it may reach %s, and the addresses cannot be compared (%v)", catch.Operation, err)
+			}
+			// A call may leave an override out.
+			covers = withCover(covers, Cover{catch.Record, why, err != nil || i > 0 || !catch.Pattern.Holds(own)})
+		}
+	}
+	return covers
+}
+
+// withCover adds the cover of a caught tool, and keeps the fullest for each record.
+func withCover(covers []Cover, c Cover) []Cover {
+	switch i := slices.IndexFunc(covers, func(other Cover) bool { return other.Record == c.Record }); {
+	case c.Caught == "":
+	case i < 0:
+		return append(covers, c)
+	case covers[i].Partial:
+		covers[i] = c
+	}
+	return covers
+}
+
+// Offline reports whether every call of a tool is known to be stopped, without
+// looking up any name.
+func (c *Coverage) Offline(t Tool) bool {
+	return slices.ContainsFunc(c.Covers(context.Background(), t, &operation.Hosts{}), func(c Cover) bool { return !c.Partial })
+}
+
+// Why says how a request to the host reaches the operation, or returns "" if it
+// goes to another server. The error is a lookup that failed.
+func (c Catch) Why(ctx context.Context, host string, hosts *operation.Hosts) (string, error) {
+	if host == c.Pattern.Host {
+		return "its request fits " + c.Operation, nil
+	}
+	shared, err := hosts.Shared(ctx, host, c.Pattern.Host)
+	if !shared.IsValid() {
+		return "", err
+	}
+	return fmt.Sprintf("its request fits %s, and %s is the same server (%s)", c.Operation, host, shared), nil
+}

@@ -1,0 +1,253 @@
+package oversight
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpgov/mcpgov/internal/operation"
+	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// A Quarantine is Security's decision to keep an operation offline.
+type Quarantine struct {
+	// ID and Version name it for [Admin.At]. It has a new version whenever it
+	// changes, as when another tool joins it.
+	ID      string `json:"id"`
+	Version int64  `json:"version"`
+	Reason  string `json:"reason"`
+	// Actor gave the reason.
+	Actor string    `json:"actor"`
+	Since time.Time `json:"since"`
+	// Tools are the UUIDs that it covers. The first is the tool that was set offline.
+	Tools []string `json:"tools"`
+	// Operations are all that its endpoint has reached since, as targets and paths changed.
+	Operations []string `json:"operations"`
+	// Released are the UUIDs of the tools that it caught, and that Security let through.
+	Released []string `json:"released,omitempty"`
+
+	// Caught is set in the quarantine of a tool that is not among Tools. It says how
+	// the tool's requests reach an operation all the same, as by another host name.
+	Caught string `json:"caught,omitempty"`
+	// Partial reports that only some of that tool's calls are refused.
+	Partial bool `json:"partial,omitempty"`
+}
+
+func presentCover(c roster.Cover) Quarantine {
+	v := c.Record.Value
+	q := Quarantine{
+		ID: c.Record.ID, Version: c.Record.Version, Reason: v.Reason, Actor: v.Actor, Since: v.Since,
+		Tools: v.Tools, Operations: v.Operations, Caught: c.Caught, Partial: c.Partial,
+	}
+	for _, r := range v.Released {
+		q.Released = append(q.Released, r.Tool)
+	}
+	return q
+}
+
+// Quarantines returns the tenant's quarantines, oldest first. That includes
+// those whose rows have all been cleared.
+func (a *Admin) Quarantines(ctx context.Context) ([]Quarantine, error) {
+	records, err := txn.Read(ctx, a.scope, access.Security, roster.Quarantines().All)
+	all := make([]Quarantine, len(records))
+	for i := range records {
+		all[i] = presentCover(roster.Cover{Record: &records[i]})
+	}
+	return all, err
+}
+
+// Covering returns the quarantines that stop a tool, or some of its calls. Any
+// that were made for this tool come first, and of those the actor's own.
+func (a *Admin) Covering(ctx context.Context, toolID string) ([]Quarantine, error) {
+	var coverage *roster.Coverage
+	row, err := txn.Read(ctx, a.scope, access.Security, func(tx *txn.Tx) (_ roster.Tool, err error) {
+		if coverage, err = roster.ReadCoverage(tx); err != nil {
+			return roster.Tool{}, err
+		}
+		row, err := roster.Tools().Get(tx, toolID)
+		if cleared := (roster.Tool{ID: toolID}); errors.Is(err, problem.ErrNotFound) && coverage.Offline(cleared) {
+			return cleared, nil
+		}
+		return row, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return a.covering(ctx, coverage, row, &operation.Hosts{Resolver: a.resolver}), nil
+}
+
+// covering looks up host names, so it belongs outside a transaction.
+func (a *Admin) covering(ctx context.Context, coverage *roster.Coverage, row roster.Tool, hosts *operation.Hosts) (all []Quarantine) {
+	for _, c := range coverage.Covers(ctx, row, hosts) {
+		all = append(all, presentCover(c))
+	}
+	slices.SortStableFunc(all, func(p, q Quarantine) int { return cmp.Compare(a.distance(p, row.ID), a.distance(q, row.ID)) })
+	return all
+}
+
+// distance orders a tool's quarantines by how plainly the actor means each one by naming the tool.
+func (a *Admin) distance(q Quarantine, toolID string) int {
+	switch {
+	case q.Partial:
+		return 3
+	case slices.Index(q.Tools, toolID) != 0:
+		return 2
+	case q.Actor != a.scope.Actor.Name:
+		return 1
+	}
+	return 0
+}
+
+// At returns an Admin whose [Admin.SetOffline] and [Admin.SetOnline] act on one
+// quarantine as it was read. If it has changed or ended since, they refuse with
+// [problem.ErrStale]. An empty ID stands for the tool's [Tool.Quarantine], and a
+// zero version for any.
+func (a *Admin) At(quarantineID string, version int64) *Admin {
+	at := *a
+	at.quarantine, at.version = quarantineID, version
+	return &at
+}
+
+// SetOffline quarantines a tool. Once it returns, no later request is sent to
+// the tool, at any replica. If the actor has quarantined the tool already, that
+// record takes the reason and the peers. To change any other, name it with [Admin.At].
+//
+// The quarantine also covers any tool that afterwards comes to reach the same
+// operation, so its owner cannot sidestep it with a fresh identity. Tools that
+// reach it already are left alone unless peerIDs names them; [Admin.Peers] lists them.
+// A tool that is no longer active brings along those that have taken its place.
+func (a *Admin) SetOffline(ctx context.Context, toolID, reason string, peerIDs ...string) error {
+	if a.quarantine == "" && a.version != 0 {
+		covering, err := a.Covering(ctx, toolID)
+		if err != nil {
+			return err
+		}
+		if len(covering) == 0 {
+			return errEnded
+		}
+		a = a.At(covering[0].ID, a.version)
+	}
+	return a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error {
+		tools, err := checkOrder(tx, toolID, reason, peerIDs)
+		if err != nil {
+			return err
+		}
+		record, err := a.recordFor(tx, tools[0])
+		if err != nil {
+			return err
+		}
+		return roster.SetOffline(tx, record, a.version, reason, tools...)
+	})
+}
+
+// checkOrder returns the tool and then its peers.
+func checkOrder(tx *txn.Tx, toolID, reason string, peerIDs []string) ([]roster.Tool, error) {
+	tool, err := roster.Tools().Get(tx, toolID)
+	if err != nil {
+		return nil, err
+	}
+	var problems problem.List
+	if strings.TrimSpace(reason) == "" {
+		problems.Addf("reason", "say why the tool is set offline")
+	}
+	tools := []roster.Tool{tool}
+	for i, id := range peerIDs {
+		peer, err := roster.Tools().Get(tx, id)
+		if txn.Failed(err) {
+			return nil, err
+		}
+		if err != nil || !peer.Value.SameOperation(tool.Value) {
+			problems.Addf(fmt.Sprintf("include[%d]", i), "%.100q is not a tool that reaches the same operation", id)
+		}
+		tools = append(tools, peer)
+	}
+	return tools, problems.Err()
+}
+
+// recordFor returns the quarantine that setting a tool offline adds to.
+func (a *Admin) recordFor(tx *txn.Tx, tool roster.Tool) (roster.Record, error) {
+	if a.quarantine != "" {
+		return named(tx, a.quarantine)
+	}
+	all, err := roster.Quarantines().All(tx)
+	for _, r := range all {
+		if a.distance(presentCover(roster.Cover{Record: &r}), tool.ID) == 0 {
+			return r, nil
+		}
+	}
+	return roster.NewRecord(tx, tool), err
+}
+
+var errEnded = fmt.Errorf("%w: that quarantine has been lifted; read the tool again", problem.ErrStale)
+
+func named(tx *txn.Tx, id string) (roster.Record, error) {
+	record, err := roster.Quarantines().Get(tx, id)
+	if errors.Is(err, problem.ErrNotFound) {
+		err = errEnded
+	}
+	return record, err
+}
+
+// SetOnline ends one quarantine's hold on a tool. If the tool is among its Tools,
+// the quarantine is lifted, for all of them. A tool that it has only caught is
+// released alone, for as long as the tool's operation stays the same.
+//
+// The quarantine is the one that [Admin.At] names, or else the first of
+// [Admin.Covering]. If a second is as likely to be meant, the error is a
+// [problem.ErrInUse] that lists them. The tool may be one whose row was cleared. If
+// it is online, nothing happens.
+func (a *Admin) SetOnline(ctx context.Context, toolID string) error {
+	covering, err := a.Covering(ctx, toolID)
+	if err != nil {
+		return err
+	}
+	id := a.quarantine
+	if id == "" {
+		if id, err = a.meant(covering, toolID); id == "" {
+			return err
+		}
+	}
+	err = a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error {
+		record, err := named(tx, id)
+		if err == nil {
+			err = record.CheckVersion(txn.Quarantine, a.version)
+		}
+		if err != nil {
+			return err
+		}
+		if slices.Contains(record.Value.Tools, toolID) {
+			return roster.Lift(tx, record)
+		}
+		tool, err := roster.Tools().Get(tx, toolID)
+		if err != nil {
+			return err
+		}
+		return roster.Spare(tx, record, tool)
+	})
+	if errors.Is(err, problem.ErrStale) && len(covering) == 0 {
+		return nil // It is what was asked for, as after a second submit.
+	}
+	return err
+}
+
+// meant returns the ID of the quarantine that naming a tool names, or "".
+func (a *Admin) meant(covering []Quarantine, toolID string) (string, error) {
+	if len(covering) == 0 || covering[0].Partial {
+		return "", nil
+	}
+	if len(covering) == 1 || a.distance(covering[0], toolID) < a.distance(covering[1], toolID) {
+		return covering[0].ID, nil
+	}
+	choices := make([]string, len(covering))
+	for i, q := range covering {
+		choices[i] = fmt.Sprintf("%s (%s: %.100q)", q.ID, q.Actor, q.Reason)
+	}
+	return "", fmt.Errorf("the tool is %w by %d quarantines; name the one to lift: %s", problem.ErrInUse, len(covering), strings.Join(choices, ", "))
+}

@@ -1,0 +1,152 @@
+package mcpgov_test
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"net/http/httptest"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/celrule"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// A waitingCall is a call of support-get that has been allowed, and is not yet sent.
+type waitingCall struct {
+	*fixture
+	// finish lets it go on, and returns its result.
+	finish func() *mcpgov.Result
+}
+
+// background starts the call, as the holder of the fixture's key.
+func (f *fixture) background() <-chan *mcpgov.Result {
+	caller, err := f.Authenticate(f.t.Context(), tenant, f.secret)
+	require.NoError(f.t, err)
+	done := make(chan *mcpgov.Result, 1)
+	go func() {
+		result, err := f.Call(f.t.Context(), caller, mcpgov.Request{Tool: "support-get", Arguments: json.RawMessage(`{"cust_no":"7"}`)})
+		if err != nil {
+			result = &mcpgov.Result{Outcome: payloadlog.OutcomeDenied}
+		}
+		done <- result
+	}()
+	return done
+}
+
+// An announcingLimiter allows every call, and says that one has been decided.
+type announcingLimiter chan struct{}
+
+func (l announcingLimiter) Take(context.Context, []mcpgov.Quota) (time.Duration, error) {
+	l <- struct{}{}
+	return 0, nil
+}
+
+// newOpenFixture has support-get alone, under the policy "open", which asks for nothing.
+func newOpenFixture(t *testing.T, opts mcpgov.Options) *fixture {
+	opts.Conditions = celrule.New()
+	f := newFixtureWith(t, opts)
+	put(t, f.admin.Policies(), access.Policy{Name: "open"})
+	f.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Policy, s.Mappings[0].Include = "open", []string{"get"} })
+	return f
+}
+
+func waitingForATurn(t *testing.T) waitingCall {
+	decided := make(announcingLimiter, 2)
+	f := newOpenFixture(t, mcpgov.Options{Limiter: decided})
+	edit(t, f.admin.Targets(), "crm", func(target *mapping.Target) { target.MaxConcurrent = 1 })
+	edit(t, f.admin.Clients(), "helpdesk", func(c *clientapp.Client) {
+		c.RateLimit = clientapp.RateLimit{Calls: 9, Per: mapping.Duration(time.Hour)}
+	})
+	arrived, release := f.crm.hold()
+	first := f.background()
+	receive(t, arrived)
+	second := f.background()
+	receive(t, decided)
+	receive(t, decided)
+	return waitingCall{f, func() *mcpgov.Result {
+		release()
+		receive(t, first)
+		return receive(t, second)
+	}}
+}
+
+func waitingForACredential(t *testing.T) waitingCall {
+	asked, answer := make(chan struct{}), make(chan struct{})
+	announce := sync.OnceFunc(func() { close(asked) })
+	f := newOpenFixture(t, mcpgov.Options{Secrets: func(context.Context, string, string) (string, error) {
+		announce()
+		<-answer
+		return "plain-old-words", nil
+	}})
+	put(t, f.admin.AuthProfiles(), mapping.AuthProfile{Name: "crm", Type: mapping.Bearer, Secret: "word", Targets: []string{"crm"}})
+	f.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Auth = "crm" })
+	done := f.background()
+	receive(t, asked)
+	return waitingCall{f, func() *mcpgov.Result {
+		close(answer)
+		return receive(t, done)
+	}}
+}
+
+func eachWait(t *testing.T, test func(*testing.T, waitingCall)) {
+	t.Run("for a turn", func(t *testing.T) { test(t, waitingForATurn(t)) })
+	t.Run("for a credential", func(t *testing.T) { test(t, waitingForACredential(t)) })
+}
+
+func TestACallThatWaitedIsNotSentAfterAWithdrawal(t *testing.T) {
+	tighten := func(p access.Policy) func(*fixture) {
+		return func(f *fixture) { put(f.t, f.admin.Policies(), p) }
+	}
+	for name, withdraw := range map[string]func(*fixture){
+		"a revocation": (*fixture).revoke,
+		"a quarantine": func(f *fixture) { f.quarantine(f.toolID("support-get")) },
+		"a deactivated client": func(f *fixture) {
+			edit(f.t, f.admin.Clients(), "helpdesk", func(c *clientapp.Client) { c.Active = new(false) })
+		},
+		"an ended assignment": func(f *fixture) { f.editToolset(func(s *toolset.Toolset) { s.Clients = nil }) },
+		"a deselected tool":   func(f *fixture) { f.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = nil }) },
+		"a tighter policy":    tighten(access.Policy{Name: "open", Roles: []string{"lead"}}),
+		"a tighter condition": tighten(access.Policy{Name: "open", When: `args.cust_no != "7"`}),
+	} {
+		t.Run(name, func(t *testing.T) {
+			eachWait(t, func(t *testing.T, c waitingCall) {
+				sent := len(c.crm.received())
+				withdraw(c.fixture)
+				assert.Contains(t, []payloadlog.Outcome{payloadlog.OutcomeDenied, payloadlog.OutcomeQuarantined}, c.finish().Outcome)
+				assert.Len(t, c.crm.received(), sent)
+			})
+		})
+	}
+}
+
+func TestACallThatWaitedIsSentAsTheToolIsNow(t *testing.T) {
+	eachWait(t, func(t *testing.T, c waitingCall) {
+		edit(t, c.admin.Targets(), "crm", func(target *mapping.Target) { target.URL = c.crm.URL + "/v3" })
+		assert.Equal(t, payloadlog.OutcomeOK, c.finish().Outcome)
+		assert.Contains(t, c.crm.last().uri, "/v3/")
+	})
+}
+
+func TestACallThatWaitedForAnUpstreamSessionIsNotSentAfterARevocation(t *testing.T) {
+	w := newWikiFixture(t)
+	revoke, serve := sync.OnceFunc(w.revoke), w.http.Config.Handler
+	starting := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		revoke()
+		serve.ServeHTTP(rw, r)
+	}))
+	t.Cleanup(starting.Close)
+	put(t, w.admin.Targets(), mapping.Target{Name: "wiki", URL: starting.URL})
+
+	assert.Contains(t, w.fails("wiki-find", `{}`).text, "withdrawn")
+	assert.Empty(t, w.called())
+}
