@@ -52,6 +52,9 @@ func (g *Gateway) discover(ctx context.Context, actor access.Actor, tenant strin
 			problems.Addf("auth", "auth profile %q may not be sent to target %q", p.Name, target)
 		}
 	}
+	if t.Unknown != "" || p != nil && p.Unknown != "" {
+		problems.Addf("", "the target or the auth profile holds content that this version of mcpgov does not know, so nothing is sent with it")
+	}
 	if len(problems) > 0 {
 		return nil, problems
 	}

@@ -61,14 +61,21 @@ func (p Policy) Effective() Policy {
 	}
 }
 
+// Validate returns a [problem.List] if the strategy is neither empty nor known.
+func (s Strategy) Validate() error {
+	var problems problem.List
+	if s != "" && !slices.Contains(Strategies(), s) {
+		problems.Addf("", "%q is not a correlation strategy; use one of %v", s, Strategies())
+	}
+	return problems.Err()
+}
+
 // Validate returns a [problem.List] of everything wrong with the policy. It
 // checks a header's name even if the strategy does not use that header.
 func (p Policy) Validate() error {
 	var problems problem.List
 	e := p.Effective()
-	if !slices.Contains(Strategies(), e.Strategy) {
-		problems.Addf("strategy", "%q is not a correlation strategy; use one of %v", e.Strategy, Strategies())
-	}
+	problems.Add("strategy", e.Strategy.Validate())
 	checkName := func(path, name string) {
 		switch {
 		case !httpguts.ValidHeaderFieldName(name):

@@ -19,6 +19,15 @@ const (
 	Override Mode = "override" // in place of the other layers
 )
 
+// Validate returns a [problem.List] if the mode is neither empty nor known.
+func (m Mode) Validate() error {
+	var problems problem.List
+	if m != "" && m != Append && m != Override {
+		problems.Addf("", "%q is not a prompt mode; use %s or %s", m, Append, Override)
+	}
+	return problems.Err()
+}
+
 // Custom is a prompt for one client on one toolset. The zero value adds nothing.
 type Custom struct {
 	Mode Mode   `json:"mode,omitempty"`
@@ -30,9 +39,7 @@ type Custom struct {
 // Validate returns a [problem.List] if the mode is unknown.
 func (c Custom) Validate() error {
 	var problems problem.List
-	if c.Mode != "" && c.Mode != Append && c.Mode != Override {
-		problems.Addf("mode", "%q is not a prompt mode; use %s or %s", c.Mode, Append, Override)
-	}
+	problems.Add("mode", c.Mode.Validate())
 	return problems.Err()
 }
 

@@ -49,6 +49,9 @@ type Toolset struct {
 
 	// Warnings are set by reads, and ignored in what is saved.
 	Warnings []Warning `json:"warnings,omitempty"`
+	// Unknown is set by reads, and names any stored content that this version does
+	// not know. Such content denies what it governs, and saving keeps it.
+	Unknown string `json:"unknown,omitempty"`
 	// Version is set by the store. Saving with one that is no longer current
 	// is refused; zero saves regardless.
 	Version int64 `json:"version,omitempty"`
@@ -62,6 +65,14 @@ const (
 	Active   Status = "active"
 	Inactive Status = "inactive"
 )
+
+// Validate returns an error if the status is neither empty nor known.
+func (s Status) Validate() error {
+	if s != "" && s != Active && s != Inactive {
+		return fmt.Errorf("%q is not a status; use %s or %s", s, Active, Inactive)
+	}
+	return nil
+}
 
 // AllEndpoints in [Binding.Include] stands for every endpoint that the mapping
 // has when the toolset is saved. One that a republish adds is not included.
@@ -120,9 +131,7 @@ func (t Toolset) Layers(a Assignment, clientPrompt string) prompt.Layers {
 func (t Toolset) Validate() error {
 	var problems problem.List
 	problems.Add("name", names.Identifier(t.Name))
-	if t.Status != "" && t.Status != Active && t.Status != Inactive {
-		problems.Addf("status", "%q is not a status; use %s or %s", t.Status, Active, Inactive)
-	}
+	problems.Add("status", t.Status.Validate())
 	problems.Add("discovery", t.Discovery.Validate())
 	problems.Add("payloadLog", t.PayloadLog.Validate())
 	problems.Add("correlation", t.Correlation.Validate())

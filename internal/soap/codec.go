@@ -1,6 +1,7 @@
 package soap
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -54,7 +55,7 @@ func (c *Codec) load(op *mapping.SOAP) (Types, *Layout, error) {
 		return nil, nil, errors.New("the SOAP action holds a control character")
 	}
 	layout := new(Layout)
-	if err = json.Unmarshal(op.Layout, layout); err == nil {
+	if err = decodeKnown(op.Layout, layout); err == nil {
 		err = types.checkLayout(layout)
 	}
 	if err != nil {
@@ -64,10 +65,18 @@ func (c *Codec) load(op *mapping.SOAP) (Types, *Layout, error) {
 	return types, layout, nil
 }
 
+// decodeKnown refuses a member that this version does not know, since a message
+// would be written or read without it.
+func decodeKnown[T any](data json.RawMessage, into *T) error {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	return decoder.Decode(into)
+}
+
 func readTypes(data json.RawMessage) (Types, error) {
 	types := Types{}
 	if len(data) > 0 && string(data) != "null" {
-		if err := json.Unmarshal(data, &types); err != nil {
+		if err := decodeKnown(data, &types); err != nil {
 			return nil, err
 		}
 	}

@@ -22,6 +22,9 @@ type Key struct {
 	// CreatedAt and RevokedAt are set by the store, and ignored in what is saved.
 	CreatedAt time.Time `json:"createdAt,omitzero"`
 	RevokedAt time.Time `json:"revokedAt,omitzero"`
+	// Unknown is set by reads, and names any stored content that this version does
+	// not know. Such content denies what it governs, and saving keeps it.
+	Unknown string `json:"unknown,omitempty"`
 	// Version is set by the store. Saving with one that is no longer current
 	// is refused; zero saves regardless.
 	Version int64 `json:"version,omitempty"`

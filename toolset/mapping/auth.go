@@ -51,6 +51,9 @@ type AuthProfile struct {
 	// Like an actor's grants these are plain names, which need not exist yet.
 	Publishers []string `json:"publishers,omitempty"`
 
+	// Unknown is set by reads, and names any stored content that this version does
+	// not know. Such content denies what it governs, and saving keeps it.
+	Unknown string `json:"unknown,omitempty"`
 	// Version is set by the store. Saving with one that is no longer current
 	// is refused; zero saves regardless.
 	Version int64 `json:"version,omitempty"`

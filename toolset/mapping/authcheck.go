@@ -18,15 +18,18 @@ func AuthTypes() []AuthType {
 	return []AuthType{Bearer, Basic, APIKey, OAuth2, TokenExchange, MutualTLS, WSSecurity, SOAPHeaders}
 }
 
+// Validate returns an error unless the type is one of [AuthTypes].
+func (t AuthType) Validate() error { return oneOf(t, "a type of auth profile", AuthTypes()...) }
+
 // Validate returns a [problem.List] of everything wrong with the profile.
 func (p AuthProfile) Validate() error {
 	var problems problem.List
 	problems.Add("name", names.Identifier(p.Name))
-	if slices.Contains(AuthTypes(), p.Type) {
+	if err := p.Type.Validate(); err == nil {
 		p.checkUnused(&problems)
 		p.checkType(&problems)
 	} else {
-		problems.Addf("type", "%q is not a type of auth profile; use one of %q", p.Type, AuthTypes())
+		problems.Add("type", err)
 	}
 	if p.Type != MutualTLS && p.Type != SOAPHeaders {
 		problems.Add("secret", validSecretName(p.Secret))

@@ -1,5 +1,10 @@
 package mapping
 
+import (
+	"fmt"
+	"slices"
+)
+
 // REST binds an endpoint's arguments to an HTTP request.
 type REST struct {
 	Method string `json:"method"`
@@ -35,6 +40,11 @@ const (
 	InHeader Location = "header"
 	InCookie Location = "cookie"
 )
+
+// Validate returns an error unless the location is one of those.
+func (l Location) Validate() error {
+	return oneOf(l, "a location", InPath, InQuery, InHeader, InCookie)
+}
 
 // A Body says how arguments become a request's body. The zero value sends
 // every argument that is not a parameter as a field of one JSON object.
@@ -95,3 +105,16 @@ const (
 	StyleTabDelimited   Style = "tabDelimited"   // p=a%09b
 	StyleDeepObject     Style = "deepObject"     // p%5Bk%5D=v
 )
+
+// Validate returns an error unless the style is one of those.
+func (s Style) Validate() error {
+	return oneOf(s, "a style", StyleSimple, StyleLabel, StyleMatrix, StyleForm, StyleCookie,
+		StyleSpaceDelimited, StylePipeDelimited, StyleTabDelimited, StyleDeepObject)
+}
+
+func oneOf[T ~string](value T, what string, known ...T) error {
+	if !slices.Contains(known, value) {
+		return fmt.Errorf("%q is not %s; use one of %q", value, what, known)
+	}
+	return nil
+}
