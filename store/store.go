@@ -7,7 +7,7 @@
 // their own, in package payloadlog.
 //
 // These interfaces will gain no method. A new ability is an optional interface,
-// as [Watcher] is.
+// as [Watcher] and [Peeker] are.
 package store
 
 import (
@@ -20,7 +20,7 @@ import (
 var ErrNotFound = errors.New("store: no such document")
 
 // A Revision counts the committed changes to one tenant. It is zero for a
-// tenant that was never written to.
+// tenant that was never written to. A restored store counts on from its backup.
 type Revision int64
 
 // A Store keeps documents. It is safe for concurrent use.
@@ -111,4 +111,18 @@ type Watcher interface {
 	// they happen. Hints may be lost, merged or repeated. Watch returns when
 	// ctx is done or it can watch no longer.
 	Watch(ctx context.Context, changed func(tenant string)) error
+}
+
+// PeekSize is how much of a document a [Peeker] returns.
+const PeekSize = 128
+
+// A Peeker is a [Store] that can read the start of one document about as cheaply
+// as a revision. A restored store uses revision numbers again, so each request
+// also confirms a document that only one history has. With a store that is no
+// Peeker, that takes a View.
+type Peeker interface {
+	// Peek returns what [Store.Revision] would, and under the same duties. With it
+	// come the first PeekSize bytes that the document has at that revision, which
+	// are none if it does not exist.
+	Peek(ctx context.Context, tenant string, key Key) (Revision, []byte, error)
 }

@@ -22,6 +22,9 @@ const (
 	// selectRevision has one row, except on a standby.
 	selectRevision = `SELECT coalesce((SELECT revision FROM {schema}.mcpgov_tenants WHERE tenant = $1), 0)
 		WHERE NOT pg_is_in_recovery()`
+	// selectPeek likewise.
+	selectPeek = `SELECT revision, (SELECT substr(data, 1, $4::int) FROM {schema}.mcpgov_documents WHERE tenant = $1 AND kind = $2 AND id = $3)
+		FROM (` + selectRevision + `) AS latest (revision)`
 )
 
 var errStandby = errors.New("the server is a standby, which may not know of the latest changes; connect to the primary")
@@ -43,6 +46,20 @@ func (s *Store) Revision(ctx context.Context, tenant string) (revision store.Rev
 		return err
 	})
 	return revision, wrap("read the revision", err)
+}
+
+// Peek implements [store.Peeker], in one round trip.
+func (s *Store) Peek(ctx context.Context, tenant string, key store.Key) (revision store.Revision, start []byte, err error) {
+	err = s.do(ctx, func(c *session) error {
+		found, err := collect(c, func(row pgx.CollectableRow) (struct{}, error) {
+			return struct{}{}, row.Scan((*int64)(&revision), &start)
+		}, selectPeek, tenant, key.Kind, key.ID, store.PeekSize)
+		if len(found) == 0 {
+			return cmp.Or(err, errStandby)
+		}
+		return err
+	})
+	return revision, start, wrap("read the revision", err)
 }
 
 // Tenants implements [store.Store].

@@ -23,6 +23,7 @@ import (
 var (
 	_ store.Store      = (*Store)(nil)
 	_ store.Watcher    = (*Store)(nil)
+	_ store.Peeker     = (*Store)(nil)
 	_ payloadlog.Store = (*Store)(nil)
 )
 
