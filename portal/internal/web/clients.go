@@ -92,7 +92,7 @@ func (v *visit) showClient(f form) error {
 			return err
 		}
 	}
-	return v.render(page{Template: "client", Title: c.Name, Status: f.status}, struct {
+	return v.render(page{Template: "client", Title: c.Name, Status: f.status, Unknown: c.Unknown}, struct {
 		form
 		clientRow
 		Link      string
@@ -136,7 +136,7 @@ func (v *visit) editClient() (err error) {
 		}
 		f.form = v.refused(err)
 	}
-	return v.render(page{Template: "client-form", Title: title, Status: f.status}, f)
+	return v.render(page{Template: "client-form", Title: title, Status: f.status, Unknown: f.Unknown}, f)
 }
 
 func (v *visit) saveClient(f *clientForm) error {

@@ -139,7 +139,7 @@ func (e *editor) render(v *visit) error {
 	if e.Saved != "" {
 		title = "Edit " + e.Saved
 	}
-	return v.render(page{Template: "editor", Title: title, Script: "editor.js", Status: e.status}, e)
+	return v.render(page{Template: "editor", Title: title, Script: "editor.js", Status: e.status, Unknown: e.Draft.Unknown}, e)
 }
 
 func (e *editor) save(v *visit) (err error) {

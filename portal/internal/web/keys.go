@@ -51,7 +51,7 @@ func (v *visit) renderKeyForm(f *keyForm) error {
 		return err
 	}
 	f.Client, f.ClientLink = c.Name, v.clientLink()
-	return v.render(page{Template: "key-form", Title: cmp.Or(f.Name, "API key"), Status: f.status}, f)
+	return v.render(page{Template: "key-form", Title: cmp.Or(f.Name, "API key"), Status: f.status, Unknown: f.Unknown}, f)
 }
 
 func (v *visit) editKey() error {

@@ -21,6 +21,8 @@ type page struct {
 	Script string
 	// Status is 200 by default.
 	Status int
+	// Unknown is that of the object on the screen.
+	Unknown string
 }
 
 // A frame is the layout's data.

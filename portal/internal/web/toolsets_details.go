@@ -49,7 +49,7 @@ func (v *visit) showToolset() error {
 		}
 		d.Prompts[a.Client] = prompt.Compose(t.Layers(a, client.Prompt))
 	}
-	return v.render(page{Template: "toolset", Title: t.Name}, d)
+	return v.render(page{Template: "toolset", Title: t.Name, Unknown: t.Unknown}, d)
 }
 
 // defaultMode returns the mode of an endpoint that has none of its own.
