@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/oidctest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/access/oidc"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func TestAClaimThatWasLeftOutForSizeDeniesOnlyWhatReadsIt(t *testing.T) {
@@ -53,4 +54,6 @@ func TestAClaimThatWasLeftOutForSizeDeniesOnlyWhatReadsIt(t *testing.T) {
 
 	put(t, f.admin.Policies(), access.Policy{Name: smallCredit.Name, Roles: []string{"agent"}, When: `!("guest" in caller.roles)`})
 	c.succeeds("support-create", `{"full_nm":"A"}`)
+	f.setRules("create", mapping.Rules{Request: map[string]mapping.Field{"full_nm": {FromClaim: "units"}}})
+	denied("fromClaim")
 }

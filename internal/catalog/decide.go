@@ -2,7 +2,9 @@ package catalog
 
 import (
 	"errors"
+	"fmt"
 	"iter"
+	"strings"
 )
 
 // A denial is a decision of [View.Decide], with its kind.
@@ -94,6 +96,9 @@ func (v *View) allows(t *Tool, last *precedent) error {
 	}
 	if t.needsClaims {
 		if err := compiled.Shape.CheckClaims(v.Caller.Claims.Custom); err != nil {
+			if omitted := v.Caller.Claims.Omitted; len(omitted) > 0 {
+				err = fmt.Errorf("%w; the issuer left out of its token: %s", err, strings.Join(omitted, ", "))
+			}
 			return deny(RuleMissingClaim, err)
 		}
 	}
