@@ -58,7 +58,7 @@ func (s *scanner) unescaped(e escaping) {
 
 	// The inner spans are collected after the others, and then moved in place.
 	outer := len(*s.found)
-	below := scanner{Redactor: s.Redactor, data: decoded, found: s.found, layer: s.layer + 1}
+	below := scanner{Redactor: s.Redactor, data: decoded, found: s.found, finder: s.finder, layer: s.layer + 1}
 	below.document()
 	inner := (*s.found)[outer:].merged()
 	*s.found = (*s.found)[:outer+len(inner)]

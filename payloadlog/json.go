@@ -58,8 +58,8 @@ func (s *scanner) jsonArray(i, depth int) (end int, ok bool) {
 func (s *scanner) jsonObject(i, depth int) (end int, ok bool) {
 	b := s.data
 	var (
-		labelled bool  // a member has named a secret, as "name":"password" does
-		values   spans // the members like "value" that came before it
+		labelled bool     // a member has named a secret, as "name":"password" does
+		values   [][2]int // the bounds of the members like "value" that came before it
 	)
 	for i++; ; i = end {
 		switch i = skip(b, i, space); at(b, i) {
@@ -78,7 +78,9 @@ func (s *scanner) jsonObject(i, depth int) (end int, ok bool) {
 		if at(b, colon) != ':' {
 			return i, false
 		}
+		s.inName = true
 		s.jsonString(i+1, closing)
+		s.inName = false
 		name, value := unquote(b[i+1:closing]), skip(b, colon+1, space)
 		if s.secret(name) || labelled && pairValues.ends(name) {
 			end = s.hideJSON(value)
@@ -92,10 +94,13 @@ func (s *scanner) jsonObject(i, depth int) (end int, ok bool) {
 		}
 
 		if pairValues.ends(name) {
-			values = append(values, s.jsonSpan(value, end))
+			values = append(values, [2]int{value, end})
 		} else if b[value] == '"' && pairLabels.ends(name) && s.secret(unquote(b[value:end])) {
 			labelled = true
-			*s.found, values = append(*s.found, values...), nil
+			for _, v := range values {
+				s.hideValue(v[0], v[1])
+			}
+			values = nil
 		}
 	}
 }
@@ -126,17 +131,19 @@ func (s *scanner) hideJSON(i int) (end int) {
 		end = max(i, skipBack(b, end, space))
 	}
 	if end > i {
-		*s.found = append(*s.found, s.jsonSpan(i, end))
+		s.hideValue(i, end)
 	}
 	return end
 }
 
-// jsonSpan returns the span that turns a whole value into a redacted string.
-func (s *scanner) jsonSpan(start, end int) span {
+// hideValue turns a whole value into a redacted string.
+func (s *scanner) hideValue(start, end int) {
 	if end-start >= 2 && s.data[start] == '"' && s.data[end-1] == '"' {
-		return span{start: s.base + start + 1, end: s.base + end - 1}
+		s.hide(start+1, end-1)
+		return
 	}
-	return span{s.base + start, s.base + end, `"`}
+	s.finder.hidden(s.data, start, end)
+	*s.found = append(*s.found, span{s.base + start, s.base + end, `"`})
 }
 
 // closingQuote returns the index of the quote that closes the one at i, or len(b).

@@ -15,7 +15,8 @@ type Rules struct {
 	// by itself. Unlike the other rules, each costs a pass of a regexp.
 	Patterns []*regexp.Regexp
 	// Values are exact secrets, such as the credential in use. They are also
-	// found JSON-escaped, URL-encoded, XML-escaped and base64-encoded.
+	// found JSON-escaped, URL-encoded, XML-escaped and base64-encoded. One of under
+	// five bytes is found only as a word of its own.
 	Values []string
 }
 
@@ -42,7 +43,7 @@ type Redactor struct {
 type additions struct {
 	fields   []string
 	patterns []*regexp.Regexp
-	needles  []needle
+	needles  *needles
 }
 
 // With returns a redactor that applies r's rules and these. It ignores empty
@@ -50,7 +51,7 @@ type additions struct {
 func (r Redactor) With(rules Rules) Redactor {
 	var a additions
 	if r.added != nil {
-		a = additions{slices.Clip(r.added.fields), slices.Clip(r.added.patterns), slices.Clip(r.added.needles)}
+		a = additions{slices.Clip(r.added.fields), slices.Clip(r.added.patterns), r.added.needles}
 	}
 	for _, name := range rules.Fields {
 		if field := foldName(name); field != "" {
@@ -62,9 +63,7 @@ func (r Redactor) With(rules Rules) Redactor {
 			a.patterns = append(a.patterns, pattern)
 		}
 	}
-	for _, value := range rules.Values {
-		a.needles = appendNeedles(a.needles, value)
-	}
+	a.needles = a.needles.with(rules.Values)
 	return Redactor{&a}
 }
 

@@ -15,11 +15,15 @@ type scanner struct {
 	data  []byte
 	base  int // of data, within the bytes that found refers to
 	found *spans
+	// finder is nil unless the secrets themselves are wanted.
+	finder *finder
 	// layer counts the times that data has been unescaped.
 	layer int
 	// enclosed is set within a text that will be unescaped as a whole, so that
 	// its parts need not be.
 	enclosed bool
+	// inName is set within the name of a JSON member.
+	inName bool
 }
 
 // part returns a scanner for data[start:end].
@@ -30,6 +34,7 @@ func (s *scanner) part(start, end int) *scanner {
 }
 
 func (s *scanner) hide(start, end int) {
+	s.finder.hidden(s.data, start, end)
 	*s.found = append(*s.found, span{start: s.base + start, end: s.base + end})
 }
 
