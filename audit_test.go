@@ -13,7 +13,6 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
-	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -167,33 +166,4 @@ func TestSecurityReadsAllRecordsAndAPublisherItsOwn(t *testing.T) {
 	got, err := read(publisher("sales", ""), payloadlog.Query{})
 	require.NoError(t, err)
 	assert.Empty(t, got, "a reused name inherits no records")
-}
-
-func TestAFailingAuditStoreStillAnswersUntilItsBacklogIsFull(t *testing.T) {
-	audit := &flakyStore{Store: memory.New()}
-	f := newFixtureWith(t, mcpgov.Options{Audit: audit})
-	f.expose(billing(), constant("refund", "done"))
-	audit.down.Store(true)
-	f.succeeds("support-list", `{}`)
-	// The answer does not wait for the log.
-	require.Eventually(t, func() bool { return strings.Contains(f.log.String(), "cannot write audit records") }, patience, time.Millisecond)
-
-	const backlog = 10_000
-	for range backlog - 1 {
-		_, err := f.Call(t.Context(), helpdesk, mcpgov.Request{Tool: "refund"})
-		require.NoError(t, err)
-	}
-	_, err := f.Call(t.Context(), helpdesk, mcpgov.Request{Tool: "support-list"})
-	require.ErrorIs(t, err, mcpgov.ErrUnavailable)
-	assert.Equal(t, http.StatusServiceUnavailable, f.call("support-list", `{}`).status)
-	assert.Len(t, f.crm.received(), 1)
-	assert.Contains(t, f.names(), "support-list", "listing needs no record")
-
-	audit.down.Store(false)
-	require.Eventually(t, func() bool {
-		_, err := f.Call(t.Context(), helpdesk, mcpgov.Request{Tool: "refund"})
-		return err == nil
-	}, patience, 5*time.Millisecond)
-	require.NoError(t, f.Close(t.Context()))
-	assert.Len(t, f.records(), backlog+1, "none is lost")
 }

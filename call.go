@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
+	"github.com/mcpgov/mcpgov/internal/auditq"
 	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/invoke"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
@@ -24,10 +25,13 @@ var (
 	// ErrUnavailable means that the store did not answer, that audit records
 	// cannot be kept, or that the gateway is closed. Nothing was sent.
 	ErrUnavailable = errUnavailable
+	// ErrAuditFailing comes with [ErrUnavailable] from the moment that an audit record
+	// cannot be stored, until one is.
+	ErrAuditFailing = errAuditFailing
 )
 
-// These keep an internal package out of the documentation.
-var errUnknownTool, errUnavailable = mcpfront.ErrUnknownTool, mcpfront.ErrUnavailable
+// These keep internal packages out of the documentation.
+var errUnknownTool, errUnavailable, errAuditFailing = mcpfront.ErrUnknownTool, mcpfront.ErrUnavailable, auditq.ErrFailing
 
 // A Tool is an entry of a caller's list.
 type Tool struct {

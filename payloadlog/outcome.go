@@ -19,13 +19,14 @@ const (
 	OutcomeInvalid     Outcome = "invalid"      // the arguments were rejected and nothing was sent
 	OutcomeFailed      Outcome = "failed"       // the downstream failed, or could not be reached
 	OutcomeCanceled    Outcome = "canceled"     // the caller hung up
+	OutcomeUnknown     Outcome = "unknown"      // the call may have been sent: it is under way, or the gateway stopped before its end
 )
 
 // Outcomes returns every way in which a call can end.
 func Outcomes() []Outcome {
 	return []Outcome{
 		OutcomeOK, OutcomeUnknownTool, OutcomeDenied, OutcomeQuarantined,
-		OutcomeThrottled, OutcomeInvalid, OutcomeFailed, OutcomeCanceled,
+		OutcomeThrottled, OutcomeInvalid, OutcomeFailed, OutcomeCanceled, OutcomeUnknown,
 	}
 }
 

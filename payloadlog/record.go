@@ -67,6 +67,21 @@ type Store interface {
 	Prune(ctx context.Context, before time.Time) (int, error)
 }
 
+// An IntentStore also keeps a call's intent: its record from before it is sent,
+// with [OutcomeUnknown]. With any other store, a gateway that is killed leaves no
+// record there of the calls that were under way.
+//
+// To Query and Prune, an intent is a record like any other. Append does not skip
+// one that it holds, but replaces it, so that a call has one record.
+type IntentStore interface {
+	Store
+
+	// AppendIntents stores all of the records or none, and returns once they would
+	// survive a power cut. It skips a record whose tenant and execution ID it
+	// already holds: an intent that is late must not replace the call's outcome.
+	AppendIntents(ctx context.Context, records []Record) error
+}
+
 // A Query selects records of one tenant. A record must match every field that
 // is set.
 type Query struct {

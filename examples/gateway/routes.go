@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -74,10 +75,10 @@ func readiness(gateway *mcpgov.Gateway, st store.Store, maxStaleness time.Durati
 			fmt.Fprintln(w, "ok")
 			return
 		}
-		reason := "audit records cannot be stored"
+		reason, recording := "audit records cannot be stored", !errors.Is(err, mcpgov.ErrAuditFailing)
 		if _, err := st.Revision(ctx, "readiness"); err != nil {
 			reason = "the database does not answer"
-			if time.Since(*lastReady.Load()) < maxStaleness {
+			if recording && time.Since(*lastReady.Load()) < maxStaleness {
 				fmt.Fprintln(w, "ok for now, but", reason)
 				return
 			}

@@ -148,8 +148,14 @@ func drain(server *http.Server, gateway *mcpgov.Gateway, timeout time.Duration) 
 	defer cancel()
 	closed := make(chan error, 1)
 	go func() { closed <- gateway.Close(ctx) }()
-	if err := errors.Join(server.Shutdown(ctx), <-closed); err != nil {
-		return errors.Join(fmt.Errorf("not everything finished within the -drain-timeout of %s", timeout), err, server.Close())
+	err := errors.Join(server.Shutdown(ctx), <-closed)
+	if err == nil || ctx.Err() == nil {
+		return err
 	}
-	return nil
+	// Hanging up cancels the calls that are left. They get a moment to be recorded.
+	err = errors.Join(fmt.Errorf("not everything finished within the -drain-timeout of %s", timeout), err, server.Close())
+	moment, cancel := context.WithTimeout(context.Background(), 5*time.Second)
+	defer cancel()
+	_ = gateway.Close(moment) // It has nothing new to report.
+	return err
 }

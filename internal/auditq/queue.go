@@ -1,6 +1,7 @@
 package auditq
 
 import (
+	"slices"
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -12,94 +13,78 @@ const (
 	maxGroupBytes   = 4 << 20
 )
 
-// A group is the records of one Append.
+// A group is the records of one commit.
 type group struct {
 	records  []payloadlog.Record
 	bytes    int
-	sealed   bool          // it has been given to the store, and may not grow
-	overdue  bool          // its writers were released before it was committed
-	released chan struct{} // closed when its writers may return
+	intents  bool // its calls are waiting to be sent
+	sealed   bool // it has been given to the store, and may not grow
+	failures int  // how often the store has failed to commit it
+
+	released chan struct{} // closed when its writers may return; nil from then on
 	patience *time.Timer   // runs from its first record until it is released
+	err      error         // why it was released before it was committed
 }
 
-// A queue holds every record that is not yet committed, oldest first.
-type queue struct {
-	groups []*group
-	// Only overdue records count against the writer's bounds. Each of the others
-	// has a call waiting for it, and a busy store is not a failed one.
-	overdueRecords, overdueBytes int
+// release lets the group's writers return, unless they have.
+func (g *group) release(err error) {
+	if g.released == nil {
+		return
+	}
+	g.err = err
+	g.patience.Stop()
+	close(g.released)
+	g.released = nil
 }
 
-// add puts r in the newest group, or in a new one, and returns that group.
-func (q *queue) add(r payloadlog.Record, overdue bool) *group {
+// A queue holds every record that is not yet committed, in the order of committing.
+type queue []*group
+
+// add puts r in a group of its kind that has room, or in a new one, and returns
+// that group. A record that is waited for joins only others that are.
+func (q *queue) add(r payloadlog.Record, intent, waitedFor bool) *group {
+	recent := (*q)[max(0, len(*q)-2):] // one of each kind may be filling
+	i := slices.IndexFunc(recent, func(g *group) bool {
+		return !g.sealed && g.intents == intent && (g.released != nil) == waitedFor &&
+			len(g.records) < maxGroupRecords && g.bytes < maxGroupBytes
+	})
 	var g *group
-	if n := len(q.groups); n > 0 {
-		g = q.groups[n-1]
+	if i >= 0 {
+		g = recent[i]
+	} else {
+		g = &group{intents: intent}
+		*q = append(*q, g)
 	}
-	if g == nil || g.sealed || g.overdue != overdue || len(g.records) >= maxGroupRecords || g.bytes >= maxGroupBytes {
-		g = &group{released: make(chan struct{})}
-		q.groups = append(q.groups, g)
-		if overdue {
-			q.release(g)
-		}
-	}
-	n := size(&r)
 	g.records = append(g.records, r)
-	g.bytes += n
-	if overdue {
-		q.overdueRecords++
-		q.overdueBytes += n
-	}
+	g.bytes += size(&r)
 	return g
 }
 
-// seal returns the oldest group's records, or nil if there are none.
-func (q *queue) seal() []payloadlog.Record {
-	if len(q.groups) == 0 {
-		return nil
-	}
-	q.groups[0].sealed = true
-	return q.groups[0].records
+func (q *queue) remove(g *group) {
+	*q = slices.DeleteFunc(*q, func(other *group) bool { return other == g })
 }
 
-// pop removes the oldest group, if there is one, and releases its writers.
-func (q *queue) pop() {
-	if len(q.groups) == 0 {
+// retryLater moves a group to the back, in halves. So a record that the store
+// will not take is soon alone, and holds up no other.
+func (q *queue) retryLater(g *group) {
+	q.remove(g)
+	if len(g.records) == 1 {
+		g.failures++
+		*q = append(*q, g)
 		return
 	}
-	g := q.groups[0]
-	q.release(g)
-	q.overdueRecords -= len(g.records)
-	q.overdueBytes -= g.bytes
-	q.groups[0] = nil
-	q.groups = q.groups[1:]
-}
-
-// discard empties the queue, and returns how many records it held.
-func (q *queue) discard() int {
-	q.releaseAll()
-	n := q.overdueRecords
-	*q = queue{}
-	return n
-}
-
-func (q *queue) releaseAll() {
-	for _, g := range q.groups {
-		q.release(g)
+	for half := range slices.Chunk(g.records, (len(g.records)+1)/2) {
+		*q = append(*q, &group{records: half, sealed: true})
 	}
 }
 
-func (q *queue) release(g *group) {
-	if g.overdue {
-		return
-	}
-	g.overdue = true
-	q.overdueRecords += len(g.records)
-	q.overdueBytes += g.bytes
-	if g.patience != nil {
-		g.patience.Stop()
-	}
-	close(g.released)
+// release lets every writer return. It forgets the intents, since their calls
+// will not be sent.
+func (q *queue) release(err error) {
+	*q = slices.DeleteFunc(*q, func(g *group) bool {
+		g.release(err)
+		return g.intents
+	})
 }
 
 // size counts the text whose length a caller or a downstream decides.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -45,17 +46,26 @@ type rig struct {
 
 	mu      sync.Mutex
 	fault   fault
-	batches []int // the size of each Append tried
+	refuses func(payloadlog.Record) bool
+	batches []int // the size of each commit tried
 }
 
-func newRig(t *testing.T, capacity int, f fault) *rig {
+func newRig(t *testing.T, f fault) *rig {
 	r := &rig{Store: memory.New(), t: t, fault: f}
-	r.Writer = auditq.New(r, slog.New(slog.NewTextHandler(&r.log, nil)), capacity)
+	r.Writer = auditq.New(r, slog.New(slog.NewTextHandler(&r.log, nil)))
 	t.Cleanup(func() { _ = r.Close(t.Context()) })
 	return r
 }
 
 func (r *rig) Append(ctx context.Context, records []payloadlog.Record) error {
+	return r.try(ctx, records, r.Store.Append)
+}
+
+func (r *rig) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
+	return r.try(ctx, records, r.Store.AppendIntents)
+}
+
+func (r *rig) try(ctx context.Context, records []payloadlog.Record, commit func(context.Context, []payloadlog.Record) error) error {
 	r.mu.Lock()
 	r.batches = append(r.batches, len(records))
 	f := r.fault
@@ -65,7 +75,10 @@ func (r *rig) Append(ctx context.Context, records []payloadlog.Record) error {
 			return err
 		}
 	}
-	return r.Store.Append(ctx, records)
+	if r.refuses != nil && slices.ContainsFunc(records, r.refuses) {
+		return errors.New("value too long")
+	}
+	return commit(context.WithoutCancel(ctx), records) // As a server does, once a statement is on its way.
 }
 
 func (r *rig) set(f fault) {
@@ -80,17 +93,32 @@ func (r *rig) tried() []int {
 	return r.batches
 }
 
+func record(id any, outcome payloadlog.Outcome) payloadlog.Record {
+	return payloadlog.Record{
+		Tenant: "acme", ExecutionID: fmt.Sprint(id), Tool: "refund", Outcome: outcome,
+		Request: &payloadlog.Payload{Text: "the payload"},
+	}
+}
+
 // write returns how long Write took.
 func (r *rig) write(id any) time.Duration {
 	start := time.Now()
-	r.Write(payloadlog.Record{Tenant: "acme", ExecutionID: fmt.Sprint(id)})
+	r.Write(record(id, payloadlog.OutcomeOK))
 	return time.Since(start)
 }
 
-func (r *rig) stored() int {
-	records, _, err := r.Query(context.Background(), payloadlog.Query{Tenant: "acme"})
+func (r *rig) intend(id any) error { return r.WriteIntent(record(id, payloadlog.OutcomeUnknown)) }
+
+func (r *rig) find(q payloadlog.Query) []payloadlog.Record {
+	q.Tenant = "acme"
+	records, _, err := r.Query(context.Background(), q)
 	assert.NoError(r.t, err)
-	return len(records)
+	return records
+}
+
+// stored counts the records that have their outcome and their payload.
+func (r *rig) stored() int {
+	return len(slices.DeleteFunc(r.find(payloadlog.Query{Outcome: payloadlog.OutcomeOK}), func(r payloadlog.Record) bool { return r.Request == nil }))
 }
 
 func wait(d time.Duration) {
@@ -100,7 +128,7 @@ func wait(d time.Duration) {
 
 func TestALoneRecordIsCommittedWithNoDelay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, 0, nil)
+		r := newRig(t, nil)
 		for i := range 3 {
 			require.NoError(t, r.Admit())
 			assert.Zero(t, r.write(i))
@@ -113,7 +141,7 @@ func TestALoneRecordIsCommittedWithNoDelay(t *testing.T) {
 
 func TestRecordsWrittenDuringACommitShareTheNext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, 1, slow)
+		r := newRig(t, slow)
 		var wg sync.WaitGroup
 		wg.Go(func() { assert.Equal(t, time.Second, r.write("first")) })
 		synctest.Wait()
@@ -133,7 +161,7 @@ func TestRecordsWrittenDuringACommitShareTheNext(t *testing.T) {
 func TestCallsThatAreReadyTogetherShareACommit(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1)) // so that none can write during a commit
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, 0, nil)
+		r := newRig(t, nil)
 		synctest.Wait()
 		var wg sync.WaitGroup
 		for i := range 32 {
@@ -145,28 +173,45 @@ func TestCallsThatAreReadyTogetherShareACommit(t *testing.T) {
 	})
 }
 
-func TestAnOutageRefusesNewCallsAndLosesNothing(t *testing.T) {
+func TestIntentsAndOutcomesThatArriveInTurnShareACommitEach(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, 3, down)
-		for i := range 3 {
-			require.NoError(t, r.Admit())
-			assert.Zero(t, r.write(i))
+		r := newRig(t, func(context.Context) error { time.Sleep(time.Millisecond); return nil })
+		var wg sync.WaitGroup
+		for i := range 21 {
+			wg.Go(func() { r.write(i) })
+			synctest.Wait()
+			wg.Go(func() {
+				assert.NoError(t, r.intend(-1-i))
+				assert.Len(t, r.find(payloadlog.Query{Outcome: payloadlog.OutcomeUnknown}), 21)
+			})
 			synctest.Wait()
 		}
-		for i := 3; i < 1200; i++ { // calls that were admitted earlier
-			require.ErrorIs(t, r.Admit(), auditq.ErrFull)
-			r.write(i)
+		wg.Wait()
+		assert.Equal(t, []int{1, 21, 20}, r.tried())
+	})
+}
+
+func TestAnOutageRefusesNewCallsAndLosesNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, down)
+		require.NoError(t, r.Admit())
+		for i := range 1200 { // calls that were admitted earlier
+			assert.Zero(t, r.write(i))
+			require.ErrorIs(t, r.Admit(), auditq.ErrFailing)
 		}
+		require.ErrorIs(t, r.intend("not sent"), errDown)
 		wait(time.Minute)
+		require.ErrorIs(t, r.Admit(), auditq.ErrFailing)
 		r.set(nil)
-		failures := len(r.tried())
-		assert.InDelta(t, 36, failures, 2, "retries back off to one every two seconds")
+		assert.InDelta(t, 36, len(r.tried()), 2, "retries back off to one every two seconds")
+		assert.Equal(t, 500, slices.Max(r.tried()))
 
 		wait(2 * time.Second)
 		assert.NoError(t, r.Admit())
 		assert.Equal(t, 1200, r.stored())
-		assert.Equal(t, []int{1, 500, 500, 199}, r.tried()[failures:])
+		assert.Empty(t, r.find(payloadlog.Query{Outcome: payloadlog.OutcomeUnknown}))
 		assert.Equal(t, 1, strings.Count(r.log.String(), errDown.Error()))
+		assert.Equal(t, 1200, strings.Count(r.log.String(), "waiting for the store"), "a kill would have lost none")
 		assert.Contains(t, r.log.String(), "accepting records again")
 
 		r.set(slow)
@@ -174,37 +219,72 @@ func TestAnOutageRefusesNewCallsAndLosesNothing(t *testing.T) {
 	})
 }
 
-func TestLargeRecordsFillTheQueueByBytes(t *testing.T) {
+func TestAHungStoreDelaysAnswersOnceAndIsRetried(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, 1000, down)
-		half := &payloadlog.Payload{Text: strings.Repeat("x", 512<<10)}
-		for i := range auditq.MaxBytes >> 20 {
-			require.NoError(t, r.Admit())
-			r.Write(payloadlog.Record{Tenant: "acme", ExecutionID: fmt.Sprint(i), Request: half, Response: half})
-		}
-		assert.ErrorIs(t, r.Admit(), auditq.ErrFull)
+		r := newRig(t, hung)
+		assert.Equal(t, 3*time.Second, r.write(1))
+		assert.ErrorIs(t, r.Admit(), auditq.ErrFailing)
+		assert.Zero(t, r.write(2))
+		wait(time.Hour)
 		r.set(nil)
-		wait(time.Second)
+		wait(time.Minute)
+		assert.Equal(t, 2, r.stored())
 		assert.NoError(t, r.Admit())
-		assert.Equal(t, auditq.MaxBytes>>20, r.stored())
 	})
 }
 
-func TestAHungStoreDelaysAnswersOnceAndIsRetried(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, 2, hung)
-		assert.Equal(t, 3*time.Second, r.write(1))
-		assert.Zero(t, r.write(2))
-		assert.ErrorIs(t, r.Admit(), auditq.ErrFull)
-		r.set(nil)
-		wait(3 * time.Second)
-		assert.Equal(t, 2, r.stored())
-	})
+func TestAnIntentThatFailsOrLandsLateLeavesOneRecordWithTheOutcome(t *testing.T) {
+	late := func(context.Context) error { time.Sleep(10 * time.Second); return nil }
+	for _, f := range []fault{down, hung, late} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, f)
+			var wg sync.WaitGroup
+			for i := range 3 {
+				wg.Go(func() {
+					assert.Error(t, r.intend(i))
+					assert.ErrorIs(t, r.Admit(), auditq.ErrFailing)
+					r.write(i)
+				})
+				synctest.Wait()
+			}
+			wg.Wait()
+			r.set(nil)
+			wait(time.Minute)
+			assert.NoError(t, r.Admit())
+			assert.Equal(t, 3, r.stored())
+			assert.Len(t, r.find(payloadlog.Query{}), 3)
+		})
+	}
+}
+
+func TestARecordThatIsRejectedForItsContentHoldsUpNothingForLong(t *testing.T) {
+	for name, test := range map[string]struct {
+		refuses  func(payloadlog.Record) bool
+		wantTool string
+	}{
+		"its payload": {func(r payloadlog.Record) bool { return r.ExecutionID == "7" && r.Request != nil }, "refund"},
+		"its text":    {func(r payloadlog.Record) bool { return r.ExecutionID == "7" && r.Tool != "" }, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, nil)
+				r.refuses = test.refuses
+				for i := range 100 {
+					go r.write(i)
+				}
+				wait(5 * time.Second)
+				assert.NoError(t, r.Admit())
+				assert.Equal(t, 99, r.stored())
+				assert.Equal(t, test.wantTool, r.find(payloadlog.Query{ExecutionID: "7", Outcome: payloadlog.OutcomeOK})[0].Tool)
+				assert.Regexp(t, "only part of a record.*executionId=7 .*tool=refund", r.log.String())
+			})
+		})
+	}
 }
 
 func TestASlowStoreIsGivenTheTimeThatItNeeds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, 0, func(ctx context.Context) error {
+		r := newRig(t, func(ctx context.Context) error {
 			select {
 			case <-time.After(25 * time.Second):
 			case <-ctx.Done():
@@ -225,7 +305,7 @@ func TestASlowStoreIsGivenTheTimeThatItNeeds(t *testing.T) {
 
 func TestAPanicInTheStoreIsRetried(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, 0, func(context.Context) error { panic("boom") })
+		r := newRig(t, func(context.Context) error { panic("boom") })
 		r.write(1)
 		r.set(nil)
 		require.NoError(t, r.Close(t.Context()))
@@ -236,7 +316,7 @@ func TestAPanicInTheStoreIsRetried(t *testing.T) {
 
 func TestCloseDrainsWithoutWaitingOutTheBackoff(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, 0, down)
+		r := newRig(t, down)
 		r.write(1)
 		r.write(2)
 		wait(time.Minute)
@@ -249,26 +329,35 @@ func TestCloseDrainsWithoutWaitingOutTheBackoff(t *testing.T) {
 	})
 }
 
-func TestCloseReportsHowManyRecordsWereLost(t *testing.T) {
+func TestCloseLogsWhatItCannotStoreWithoutPayloads(t *testing.T) {
 	for _, f := range []fault{down, hung} {
-		synctest.Test(t, func(t *testing.T) {
-			r := newRig(t, 0, f)
-			for i := range 3 {
-				go r.write(i)
-			}
-			synctest.Wait()
-			ctx, cancel := context.WithTimeout(t.Context(), time.Second)
-			defer cancel()
-			err := r.Close(ctx)
-			assert.ErrorContains(t, err, "audit records lost at shutdown: 3")
-			assert.ErrorIs(t, err, context.DeadlineExceeded)
-			assert.Equal(t, err, r.Close(t.Context()))
-		})
+		for timeout, want := range map[time.Duration]time.Duration{time.Second: time.Second, time.Hour: 5 * time.Second} {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t, f)
+				for i := range 3 {
+					go r.write(i)
+				}
+				synctest.Wait()
+				ctx, cancel := context.WithTimeout(t.Context(), timeout)
+				defer cancel()
+				start := time.Now()
+				err := r.Close(ctx)
+				assert.Equal(t, want, time.Since(start))
+				assert.ErrorContains(t, err, "in the log and not in the store: 3")
+				assert.Equal(t, timeout == want, errors.Is(err, context.DeadlineExceeded))
+				assert.Equal(t, err, r.Close(t.Context()))
+				synctest.Wait()
+				for i := range 3 {
+					assert.Regexp(t, fmt.Sprintf("before shutdown.* tenant=acme executionId=%d .*tool=refund .*outcome=ok", i), r.log.String())
+				}
+				assert.NotContains(t, r.log.String(), "the payload")
+			})
+		}
 	}
 }
 
 func TestACallThatOutlastsCloseIsRecordedOrLogged(t *testing.T) {
-	r := newRig(t, 0, nil)
+	r := newRig(t, nil)
 	require.NoError(t, r.Close(t.Context()))
 	r.write("late")
 	assert.Equal(t, 1, r.stored())
@@ -280,7 +369,7 @@ func TestACallThatOutlastsCloseIsRecordedOrLogged(t *testing.T) {
 func TestConcurrentWritersLoseNothingToAFlakyStore(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var appends atomic.Int64
-		r := newRig(t, 0, func(context.Context) error {
+		r := newRig(t, func(context.Context) error {
 			time.Sleep(time.Millisecond)
 			if appends.Add(1)%3 == 0 {
 				return errDown
@@ -303,7 +392,7 @@ func TestConcurrentWritersLoseNothingToAFlakyStore(t *testing.T) {
 }
 
 func BenchmarkWriteAlone(b *testing.B) {
-	w := auditq.New(memory.New(), nil, 0)
+	w := auditq.New(memory.New(), slog.New(slog.DiscardHandler))
 	for i := 0; b.Loop(); i++ {
 		w.Write(payloadlog.Record{Tenant: "acme", ExecutionID: fmt.Sprint(i)})
 	}

@@ -6,17 +6,35 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-// maxReason bounds, in bytes, any text from outside in an error or a record.
-const maxReason = 1024
-
-// secrets is what a call keeps for redacting.
-type secrets struct {
-	// madeRedactor is nil until [call.redactor] is asked.
-	madeRedactor *payloadlog.Redactor
+// intent returns the record that stands until the call ends.
+func (c *call) intent() payloadlog.Record {
+	r := c.newRecord(payloadlog.OutcomeUnknown, "", nil)
+	r.Reason = "the call is under way, or the gateway stopped before it ended; it may have taken effect"
+	return r
 }
 
-// record returns the call's audit record.
+// record returns the audit record of a call that has ended.
 func (c *call) record(answer *Answer, failed *failure) payloadlog.Record {
+	var reason string
+	var response []byte
+	switch {
+	case failed != nil:
+		reason = failed.reason
+		c.findSecrets([]byte(reason))
+		if !failed.hidden() {
+			response = []byte(answer.Text)
+		}
+	case c.compiled != nil:
+		response = answer.Structured
+		c.findInResponse(response)
+	}
+	r := c.newRecord(answer.Outcome, reason, response)
+	r.Status, r.Duration = c.status, time.Since(c.began)
+	return r
+}
+
+// newRecord redacts all of a record's text by all that is known to be secret.
+func (c *call) newRecord(outcome payloadlog.Outcome, reason string, response []byte) payloadlog.Record {
 	caller := c.view.Caller
 	r := payloadlog.Record{
 		ExecutionID: c.ids.Execution,
@@ -25,57 +43,29 @@ func (c *call) record(answer *Answer, failed *failure) payloadlog.Record {
 		Client:      caller.Client,
 		KeyID:       caller.KeyID,
 		Subject:     caller.Subject,
-		Outcome:     answer.Outcome,
-		Status:      c.status,
-		Duration:    time.Since(c.began),
+		Outcome:     outcome,
 		Revision:    c.view.Revision(),
-	}
-	if c.ids.Caller != "" {
-		r.CorrelationID = c.redacted(c.ids.Caller)
 	}
 	if c.tool != nil {
 		r.Tool, r.ToolID, r.PublisherID = c.tool.RegisteredName(), c.tool.ID(), c.tool.PublisherID()
-	} else {
-		r.Tool = c.redacted(c.request.Tool)
+	} else if offers(c.view, c.request.Tool) {
+		r.Tool = c.request.Tool
 	}
-	if failed != nil {
-		r.Reason = c.redacted(failed.reason)
+	captured := c.compiled != nil && c.compiled.PayloadLog
+	if r.Tool != "" && c.ids.Caller == "" && reason == "" && !captured {
+		return r
 	}
-	if c.compiled != nil && c.compiled.PayloadLog {
-		redactor := c.fieldRedactor()
+
+	redactor := c.valueRedactor()
+	r.CorrelationID, r.Reason = shortened(redactor, c.ids.Caller), shortened(redactor, reason)
+	if r.Tool == "" {
+		r.Tool = shortened(redactor, c.request.Tool)
+	}
+	if captured {
 		r.Request = new(redactor.Capture(c.request.Arguments, c.compiled.MaxCapture))
-		switch {
-		case failed == nil:
-			r.Response = new(redactor.Capture(answer.Structured, c.compiled.MaxCapture))
-		case !failed.hidden():
-			r.Response = new(redactor.Capture([]byte(answer.Text), c.compiled.MaxCapture))
+		if response != nil {
+			r.Response = new(redactor.Capture(response, c.compiled.MaxCapture))
 		}
 	}
 	return r
-}
-
-// redactor knows the caller's token, and the credential once there is one.
-func (c *call) redactor() payloadlog.Redactor {
-	if c.madeRedactor == nil {
-		r := c.Sender.RedactorFor(c.view.Caller.Tenant, c.credential)
-		if token := c.view.Caller.Token.Reveal(); token != "" {
-			r = r.With(payloadlog.Rules{Values: []string{token}})
-		}
-		c.madeRedactor = &r
-	}
-	return *c.madeRedactor
-}
-
-// fieldRedactor also knows the tool's own secret fields.
-func (c *call) fieldRedactor() payloadlog.Redactor {
-	return c.redactor().With(payloadlog.Rules{Fields: c.compiled.SecretFields()})
-}
-
-// redacted returns text without its secrets, and at most maxReason long.
-func (c *call) redacted(text string) string {
-	p := c.redactor().Capture([]byte(text), maxReason)
-	if p.Truncated {
-		return p.Text + "…"
-	}
-	return p.Text
 }

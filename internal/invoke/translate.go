@@ -14,6 +14,9 @@ import (
 func (c *call) translate(reply *downstream.Reply) (mcpfront.Result, *failure) {
 	s := c.compiled.Shape
 	mediaType, text := reply.Text()
+	if s.Rewrites() {
+		c.findInResponse(text)
+	}
 	var (
 		envelope = openEnvelope(len(text))
 		facts    shape.Facts

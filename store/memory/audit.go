@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -17,10 +18,13 @@ const (
 
 type auditLog struct {
 	mu      sync.Mutex
-	records []*payloadlog.Record // in the order appended; a record is never modified
-	held    map[recordKey]struct{}
+	records []*slot // in the order appended
+	held    map[recordKey]*slot
 	bytes   int
 }
+
+// A slot holds a call's record, which may be replaced but is never modified.
+type slot = atomic.Pointer[payloadlog.Record]
 
 type recordKey struct {
 	tenant, executionID string
@@ -28,23 +32,37 @@ type recordKey struct {
 
 // Append implements [payloadlog.Store].
 func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
+	return s.audit.append(ctx, records, true)
+}
+
+// AppendIntents implements [payloadlog.IntentStore], though nothing here outlasts the process.
+func (s *Store) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
+	return s.audit.append(ctx, records, false)
+}
+
+func (l *auditLog) append(ctx context.Context, records []payloadlog.Record, replaceIntents bool) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	l := &s.audit
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, r := range records {
 		key := recordKey{r.Tenant, r.ExecutionID}
-		if _, ok := l.held[key]; ok {
+		held := l.held[key]
+		switch {
+		case held == nil:
+			held = new(slot)
+			l.held[key], l.records = held, append(l.records, held)
+		case replaceIntents && held.Load().Outcome == payloadlog.OutcomeUnknown:
+			l.bytes -= size(held.Load())
+		default:
 			continue
 		}
-		l.held[key] = struct{}{}
-		l.records = append(l.records, new(clone(r)))
+		held.Store(new(clone(r)))
 		l.bytes += size(&r)
 	}
 	for len(l.records) > maxAuditRecords || l.bytes > maxAuditBytes {
-		l.forget(l.records[0])
+		l.forget(l.records[0].Load())
 		l.records[0] = nil
 		l.records = l.records[1:]
 	}
@@ -70,12 +88,15 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 
 	// Search a copy, so that calls do not wait for an operator's query.
 	s.audit.mu.Lock()
-	found := slices.Clone(s.audit.records)
+	slots := slices.Clone(s.audit.records)
 	s.audit.mu.Unlock()
 
-	found = slices.DeleteFunc(found, func(r *payloadlog.Record) bool {
-		return !matches(&q, r) || q.After != "" && cursor.Of(r).Compare(after) >= 0
-	})
+	var found []*payloadlog.Record
+	for _, held := range slots {
+		if r := held.Load(); matches(&q, r) && (q.After == "" || cursor.Of(r).Compare(after) < 0) {
+			found = append(found, r)
+		}
+	}
 	slices.SortFunc(found, func(a, b *payloadlog.Record) int { return cursor.Of(b).Compare(cursor.Of(a)) })
 	if q.Limit > 0 && len(found) > q.Limit {
 		found = found[:q.Limit]
@@ -96,7 +117,8 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	had := len(l.records)
-	l.records = slices.DeleteFunc(l.records, func(r *payloadlog.Record) bool {
+	l.records = slices.DeleteFunc(l.records, func(held *slot) bool {
+		r := held.Load()
 		old := r.Time.Before(before)
 		if old {
 			l.forget(r)

@@ -13,9 +13,9 @@ import (
 )
 
 var (
-	_ store.Store      = (*Store)(nil)
-	_ store.Watcher    = (*Store)(nil)
-	_ payloadlog.Store = (*Store)(nil)
+	_ store.Store            = (*Store)(nil)
+	_ store.Watcher          = (*Store)(nil)
+	_ payloadlog.IntentStore = (*Store)(nil)
 )
 
 // A Store keeps documents and the latest audit records. Updates take turns,
@@ -36,7 +36,7 @@ func New() *Store {
 	return &Store{
 		writer: make(chan struct{}, 1),
 		empty:  newSnapshot(),
-		audit:  auditLog{held: map[recordKey]struct{}{}},
+		audit:  auditLog{held: map[recordKey]*slot{}},
 	}
 }
 

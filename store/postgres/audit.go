@@ -16,6 +16,13 @@ import (
 )
 
 const (
+	auditTable = `{schema}.mcpgov_audit`
+
+	// flushed makes the commit of an INSERT wait for the disk, with no further round
+	// trip. The setting ends with the transaction, and a stricter one is left alone.
+	flushed = ` RETURNING CASE current_setting('synchronous_commit')
+		WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
+
 	// deleteRecords hops from tenant to tenant, so that it needs no index of its
 	// own, and leaves alone the rows that another replica is pruning.
 	deleteRecords = `WITH RECURSIVE tenants (name) AS (
@@ -36,24 +43,39 @@ const (
 	appendStep = 250
 )
 
+var _ payloadlog.IntentStore = (*Store)(nil)
+
 // Append implements [payloadlog.Store]. Up to 250 records take one round trip.
 func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
+	return s.append(ctx, records, func(n int) string { return auditsql.Insert(auditTable, n) })
+}
+
+// AppendIntents implements [payloadlog.IntentStore]. It waits for the disk even
+// where synchronous_commit is off.
+func (s *Store) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
+	return s.append(ctx, records, func(n int) string { return auditsql.InsertIntents(auditTable, n) + flushed })
+}
+
+func (s *Store) append(ctx context.Context, records []payloadlog.Record, insert func(n int) string) error {
 	if len(records) == 0 {
 		return nil
 	}
-	// In one order, so that batches which overlap cannot deadlock.
-	records = slices.SortedStableFunc(slices.Values(records), func(a, b payloadlog.Record) int {
+	// In one order, so that batches which overlap cannot deadlock, and each once,
+	// since one statement may not change a row twice.
+	byKey := func(a, b payloadlog.Record) int {
 		return cmp.Or(cmp.Compare(a.Tenant, b.Tenant), cmp.Compare(a.ExecutionID, b.ExecutionID))
-	})
+	}
+	records = slices.SortedStableFunc(slices.Values(records), byKey)
+	records = slices.CompactFunc(records, func(a, b payloadlog.Record) bool { return byKey(a, b) == 0 })
 	return wrap("append audit records", s.do(ctx, func(c *session) error {
 		if len(records) <= appendStep {
-			return insertRecords(c, records)
+			return insertRecords(c, insert(len(records)), records)
 		}
 		if err := c.script(beginWrite); err != nil {
 			return err
 		}
 		for step := range slices.Chunk(records, appendStep) {
-			if err := insertRecords(c, step); err != nil {
+			if err := insertRecords(c, insert(len(step)), step); err != nil {
 				return err
 			}
 		}
@@ -61,12 +83,12 @@ func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
 	}))
 }
 
-func insertRecords(c *session, records []payloadlog.Record) error {
+func insertRecords(c *session, insert string, records []payloadlog.Record) error {
 	args := make([]any, 0, len(records)*auditsql.Width)
 	for i := range records {
 		args = auditsql.AppendValues(args, &records[i])
 	}
-	_, err := c.exec(number(auditsql.Insert(`{schema}.mcpgov_audit`, len(records))), args...)
+	_, err := c.exec(number(insert), args...)
 	return err
 }
 
@@ -77,7 +99,7 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 	for i, id := range q.PublisherIDs {
 		publishers[i] = []byte(id)
 	}
-	query, args, err := auditsql.Select(`{schema}.mcpgov_audit`, q, `publisher_id = ANY (?)`, publishers)
+	query, args, err := auditsql.Select(auditTable, q, `publisher_id = ANY (?)`, publishers)
 	if err != nil {
 		return nil, "", err
 	}

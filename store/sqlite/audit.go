@@ -31,8 +31,18 @@ func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
 			return wrap("append audit records", retry(ctx, func() error { return s.direct.append(ctx, records) }))
 		})
 	}
-	return s.write(ctx, &s.appends, func(t *transaction) error {
-		insert, args := auditsql.Insert(auditTable, 1), make([]any, 0, auditsql.Width)
+	return s.insertRecords(ctx, &s.appends, auditsql.Insert(auditTable, 1), records)
+}
+
+// AppendIntents implements [payloadlog.IntentStore]. It writes as an update does,
+// which waits for the disk.
+func (s *Store) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
+	return s.insertRecords(ctx, &s.updates, auditsql.InsertIntents(auditTable, 1), records)
+}
+
+func (s *Store) insertRecords(ctx context.Context, p *pool, insert string, records []payloadlog.Record) error {
+	return s.write(ctx, p, func(t *transaction) error {
+		args := make([]any, 0, auditsql.Width)
 		for i := range records {
 			if _, err := t.exec(insert, auditsql.AppendValues(args, &records[i])...); err != nil {
 				return wrap("append audit records", err)

@@ -2,9 +2,9 @@
 // with no cgo. Several processes on one machine may share the file.
 //
 // With [Open], a crash of the process loses nothing that was committed. A power
-// cut or a crash of the operating system loses no configuration either, but may
-// lose the audit records appended since the last update or checkpoint. With
-// [New], the host's synchronous pragma decides for both.
+// cut or a crash of the operating system loses no configuration or intent either,
+// but may lose the audit records appended since the last of those or the last
+// checkpoint. With [New], the host's synchronous pragma decides for all.
 package sqlite
 
 import (
@@ -27,9 +27,9 @@ import (
 )
 
 var (
-	_ store.Store      = (*Store)(nil)
-	_ store.Watcher    = (*Store)(nil)
-	_ payloadlog.Store = (*Store)(nil)
+	_ store.Store            = (*Store)(nil)
+	_ store.Watcher          = (*Store)(nil)
+	_ payloadlog.IntentStore = (*Store)(nil)
 )
 
 var errClosed = errors.New("sqlite: the store is closed")
@@ -113,8 +113,8 @@ func (s *Store) open(ctx context.Context, path string) error {
 	if err != nil {
 		return err
 	}
-	// A quarantine or a revocation has to survive a power cut, and is rare enough
-	// to wait for the disk. An audit record is written on every call.
+	// A quarantine, a revocation or a call's intent has to survive a power cut, so
+	// it waits for the disk. Other audit records are written on every call.
 	updates, err1 := s.connect(path, 1, "_txlock=immediate&_pragma=synchronous(FULL)")
 	appends, err2 := s.connect(path, 1, "_txlock=immediate&_pragma=synchronous(NORMAL)")
 	reads, err3 := s.connect(path, maxReaders, "")
@@ -185,7 +185,7 @@ func (s *Store) start(ctx context.Context, reads, updates, appends *sql.DB) erro
 	return errors.Join(
 		s.reads.prepare(ctx, reads, selectRevision, selectDocument, selectDocuments, selectChanges),
 		s.updates.prepare(ctx, updates, lock, commit, selectRevision, selectDocument, selectDocuments, selectChanges,
-			putDocument, deleteDocument, putChange, putRevision),
+			putDocument, deleteDocument, putChange, putRevision, auditsql.InsertIntents(auditTable, 1)),
 		s.appends.prepare(ctx, appends, lock, commit, auditsql.Insert(auditTable, 1), deleteRecords),
 	)
 }

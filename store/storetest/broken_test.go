@@ -36,6 +36,8 @@ func TestTheSuitesCatchBrokenStores(t *testing.T) {
 		"refuses NUL":                  "OddTextDoesNotFailABatch",
 		"takes no publishers as all":   "QueryMatchesEveryFieldThatIsSet",
 		"starts again at a bad cursor": "AForeignCursorIsRefused",
+		"keeps an intent for ever":     "AnOutcomeReplacesItsIntent",
+		"lets a late intent win":       "AnIntentReplacesNothing",
 		"runs an update twice":         "ContendedUpdatesAreSerial",
 	} {
 		t.Run(fault, func(t *testing.T) {
@@ -89,7 +91,17 @@ func (b broken) Append(ctx context.Context, records []payloadlog.Record) error {
 	if b.fault == "refuses NUL" && slices.ContainsFunc(records, func(r payloadlog.Record) bool { return strings.Contains(r.Tool, "\x00") }) {
 		return assert.AnError
 	}
+	if b.fault == "keeps an intent for ever" {
+		return b.Store.AppendIntents(ctx, records)
+	}
 	return b.Store.Append(ctx, records)
+}
+
+func (b broken) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
+	if b.fault == "lets a late intent win" {
+		_, _ = b.Prune(ctx, records[0].Time.Add(1))
+	}
+	return b.Store.AppendIntents(ctx, records)
 }
 
 func (b broken) Query(ctx context.Context, q payloadlog.Query) ([]payloadlog.Record, string, error) {

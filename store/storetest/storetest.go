@@ -60,8 +60,9 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 	}
 }
 
-// RunAudit tests a [payloadlog.Store], as [Run] does a store of documents. Times
-// need only be kept to the microsecond.
+// RunAudit tests a [payloadlog.Store], and its intents if it is a
+// [payloadlog.IntentStore], as [Run] does a store of documents. Times need only be
+// kept to the microsecond.
 func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 	for _, c := range []struct {
 		name string
@@ -78,6 +79,10 @@ func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 		{"ACursorSurvivesAppendsAndPruning", aCursorSurvivesAppendsAndPruning},
 		{"AForeignCursorIsRefused", aForeignCursorIsRefused},
 		{"PruneDeletesOlderRecordsOfEveryTenant", pruneDeletesOlderRecordsOfEveryTenant},
+		{"AnOutcomeReplacesItsIntent", anOutcomeReplacesItsIntent},
+		{"AnIntentReplacesNothing", anIntentReplacesNothing},
+		{"AnIntentIsFoundPagedAndPrunedAsOneRecord", anIntentIsFoundPagedAndPrunedAsOneRecord},
+		{"AnOutcomeWinsARaceWithItsIntent", anOutcomeWinsARaceWithItsIntent},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, auditSubject{open(t), t}) })
 	}

@@ -42,6 +42,9 @@ type auditRow struct{ payloadlog.Record }
 
 // Took returns the call's duration, to a precision that is easy to read.
 func (r auditRow) Took() string {
+	if r.Outcome == payloadlog.OutcomeUnknown {
+		return "—"
+	}
 	return fmt.Sprintf("%.1f ms", float64(r.Duration)/float64(time.Millisecond))
 }
 

@@ -13,18 +13,32 @@ import (
 
 const (
 	// columns are a record's, in the order of [AppendValues] and [Scan].
-	columns = `tenant, execution_id, time_ns, correlation_id, client, key_id, subject, tool, tool_id,
+	columns = key + `, ` + others
+	key     = `tenant, execution_id`
+	others  = `time_ns, correlation_id, client, key_id, subject, tool, tool_id,
 		publisher_id, outcome, reason, status, duration_ns, revision,
 		request_size, request_truncated, request, response_size, response_truncated, response`
 	// Width is the number of columns.
 	Width = 21
 )
 
-// Insert returns the statement that adds n records, with ? for each value. It
-// skips those that the table already holds.
+// Insert returns the statement that adds n records, with ? for each value. Of
+// those that the table already holds, it replaces the intents and skips the rest.
 func Insert(table string, n int) string {
+	return insert(table, n) + replaceIntent
+}
+
+var replaceIntent = ` ON CONFLICT (` + key + `) DO UPDATE SET (` + others + `) = (excluded.` +
+	strings.Join(strings.Fields(others), ` excluded.`) + `) WHERE held.outcome = '` + string(payloadlog.OutcomeUnknown) + `'`
+
+// InsertIntents is [Insert], except that it skips all that the table holds.
+func InsertIntents(table string, n int) string {
+	return insert(table, n) + ` ON CONFLICT DO NOTHING`
+}
+
+func insert(table string, n int) string {
 	row := `(?` + strings.Repeat(`, ?`, Width-1) + `)`
-	return `INSERT INTO ` + table + ` (` + columns + `) VALUES ` + row + strings.Repeat(`, `+row, n-1) + ` ON CONFLICT DO NOTHING`
+	return `INSERT INTO ` + table + ` AS held (` + columns + `) VALUES ` + row + strings.Repeat(`, `+row, n-1)
 }
 
 // AppendValues appends r's values, each a string, an int64, a bool or nil.

@@ -13,7 +13,7 @@ import (
 // A BackEnd keeps both contracts.
 type BackEnd interface {
 	store.Store
-	payloadlog.Store
+	payloadlog.IntentStore
 }
 
 // Between sends calls to a and b in turn, as a load balancer would.
@@ -42,6 +42,10 @@ func (p *pair) Tenants(ctx context.Context) ([]string, error) { return p.next().
 
 func (p *pair) Append(ctx context.Context, records []payloadlog.Record) error {
 	return p.next().Append(ctx, records)
+}
+
+func (p *pair) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
+	return p.next().AppendIntents(ctx, records)
 }
 
 func (p *pair) Query(ctx context.Context, q payloadlog.Query) ([]payloadlog.Record, string, error) {
