@@ -38,7 +38,8 @@ type Options struct {
 	// Store holds the configuration. The gateway does not close it.
 	Store store.Store
 	// Audit holds the audit records. The default is Store, if it is also a
-	// [payloadlog.Store], as the ready-made ones are.
+	// [payloadlog.Store], as the ready-made ones are. Unless it is a
+	// [payloadlog.IntentStore] too, a call is recorded there only when it ends.
 	Audit payloadlog.Store
 	// Secrets returns the value of a secret that an auth profile names. It is
 	// asked on every call, so rotation needs no restart, and a slow source wants
@@ -52,7 +53,8 @@ type Options struct {
 	// server. The default is [net.DefaultResolver]; if your Transport dials with
 	// another, give that one.
 	Resolver oversight.Resolver
-	// Redaction adds to the built-in rules for what is secret.
+	// Redaction adds to the built-in rules for what is secret, in audit records,
+	// log lines and the history.
 	Redaction payloadlog.Rules
 	// Logger receives what operators should know. The default is [slog.Default].
 	Logger *slog.Logger
@@ -69,8 +71,8 @@ type Options struct {
 	// MaxStaleness is how long a tenant's configuration may be used without
 	// confirming it with the store. The default, zero, confirms it for every
 	// request, which is what makes a quarantine or a revocation immediate on all
-	// replicas. More saves that round trip and rides out an outage as long, and
-	// lets such a change take as long to arrive.
+	// replicas. More saves that round trip, and lets such a change take as long to
+	// arrive. It also rides out an outage of Store, if Audit is elsewhere.
 	MaxStaleness time.Duration
 	// MaxResponseBytes is the largest downstream response, after decompression.
 	// The default is 16 MiB.
@@ -153,7 +155,7 @@ func New(opts Options) (*Gateway, error) {
 				MaxResponseBytes: cmp.Or(opts.MaxResponseBytes, defaultMaxResponseBytes),
 				Redactor:         redactor,
 			}),
-			Audit:     auditq.New(opts.Audit, logger, auditq.DefaultCapacity),
+			Audit:     auditq.New(opts.Audit, logger),
 			Logger:    logger,
 			Limiter:   limiterOrLocal(opts.Limiter),
 			Telemetry: observer,
@@ -193,7 +195,7 @@ func (o Options) validate() error {
 }
 
 // Ready returns nil if the gateway can serve calls: it is open, the store answers,
-// and audit records can be kept. Otherwise the error is an [ErrUnavailable].
+// and the last audit write succeeded. Otherwise the error is an [ErrUnavailable].
 func (g *Gateway) Ready(ctx context.Context) error {
 	err := g.pipeline.Audit.Admit()
 	if err == nil {
@@ -206,7 +208,8 @@ func (g *Gateway) Ready(ctx context.Context) error {
 }
 
 // Close ends open streams, refuses new calls, waits for those under way, and
-// stores their audit records. If ctx ends first, the error says what was left.
+// stores their audit records. If ctx ends first, or the audit store keeps failing
+// for five seconds, the error says what was left, and the records go to the log.
 //
 // An [http.Server] waits for open streams when it shuts down, so close the
 // gateway before that or alongside it, and the store last.

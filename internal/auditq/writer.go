@@ -60,11 +60,8 @@ type Writer struct {
 	lost    error // what Close returns
 }
 
-// DefaultCapacity is ignored by [New].
-const DefaultCapacity = 0
-
 // New starts a writer, which Close stops.
-func New(store payloadlog.Store, log *slog.Logger, _ ...int) *Writer {
+func New(store payloadlog.Store, log *slog.Logger) *Writer {
 	ctx, abort := context.WithCancel(context.Background())
 	w := &Writer{
 		store:   store,

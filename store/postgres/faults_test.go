@@ -196,6 +196,7 @@ func TestRoundTripsDoNotGrowWithTheWork(t *testing.T) {
 	}
 	assert.EqualValues(t, 1, trips(calls(s)["Revision"]))
 	assert.EqualValues(t, 1, trips(func(ctx context.Context) error { return s.Append(ctx, records(250)) }))
+	assert.EqualValues(t, 1, trips(func(ctx context.Context) error { return s.AppendIntents(ctx, records(250)) }))
 	assert.EqualValues(t, 5, trips(func(ctx context.Context) error {
 		_, err := s.Update(ctx, "acme", func(tx store.Tx) (err error) {
 			for i := range 1000 {
@@ -213,6 +214,22 @@ func records(n int) []payloadlog.Record {
 		batch[i] = payloadlog.Record{Tenant: "acme", ExecutionID: fmt.Sprint(i), Time: time.Unix(int64(i), 0).UTC()}
 	}
 	return batch
+}
+
+func TestAnIntentWaitsForTheDiskThoughSynchronousCommitIsOff(t *testing.T) {
+	t.Parallel()
+	pool := connect(t, pgtest.URL(t), func(c *pgxpool.Config) {
+		c.MaxConns, c.ConnConfig.RuntimeParams["synchronous_commit"] = 1, "off"
+	})
+	s := open(t, pool, "gov")
+	_, err := pool.Exec(t.Context(), `CREATE TABLE commits (id bytea, setting text);
+		CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+			INSERT INTO commits VALUES (NEW.execution_id, current_setting('synchronous_commit')); RETURN NULL; END $$;
+		CREATE CONSTRAINT TRIGGER at_commit AFTER INSERT ON gov.mcpgov_audit INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note()`)
+	require.NoError(t, err)
+	require.NoError(t, s.AppendIntents(t.Context(), records(2)[:1]))
+	require.NoError(t, s.Append(t.Context(), records(2)[1:]))
+	assert.Equal(t, 2, count(t, pool, `commits WHERE (id, setting) IN (('0', 'on'), ('1', 'off'))`))
 }
 
 func TestBatchesThatOverlapInOppositeOrdersAreBothKept(t *testing.T) {

@@ -40,6 +40,14 @@ func TestABatchOfAnySizeIsStoredWholeOrNotAtAll(t *testing.T) {
 	}
 }
 
+func TestAnIntentIsWrittenOnTheConnectionThatWaitsForTheDisk(t *testing.T) {
+	s := openTemp(t)
+	_, err := s.updates.db.Exec(`CREATE TEMP TRIGGER tell BEFORE INSERT ON mcpgov_audit BEGIN
+		SELECT RAISE(ABORT, 'synchronous is FULL') FROM pragma_synchronous WHERE synchronous = 2; END`)
+	require.NoError(t, err)
+	assert.ErrorContains(t, s.AppendIntents(t.Context(), []payloadlog.Record{{Tenant: "acme"}}), "synchronous is FULL")
+}
+
 func TestRevisionDoesNotWaitForViews(t *testing.T) {
 	s := openTemp(t)
 	var nest func(views int) error

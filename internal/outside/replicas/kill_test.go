@@ -26,6 +26,36 @@ func TestAKilledGatewayLosesNothingThatItAcknowledged(t *testing.T) {
 	t.Run("PostgreSQL", func(t *testing.T) { killRepeatedly(t, pgtest.URL(t)) })
 }
 
+func TestAKilledGatewayLeavesARecordOfEachWriteThatWasUnderWay(t *testing.T) {
+	t.Run("SQLite", func(t *testing.T) { killDuringWrites(t, filepath.Join(t.TempDir(), "mcpgov.db")) })
+	t.Run("PostgreSQL", func(t *testing.T) { killDuringWrites(t, pgtest.URL(t)) })
+}
+
+func killDuringWrites(t *testing.T, db string) {
+	const writes = 20
+	n, downstream := tenant{startGateway(t, db), "acme"}, startAPI(t)
+	k := publishDesk(t, n, downstream)
+	_, err := n.call(k, "answered")
+	require.NoError(t, err)
+
+	downstream.gate.Lock()
+	defer downstream.gate.Unlock()
+	var calls sync.WaitGroup
+	for range writes {
+		calls.Go(func() { _, _ = n.call(k, "held") })
+	}
+	require.Eventually(t, func() bool { return downstream.reached("held") == writes }, rig.Patience, tick)
+	n.kill()
+	calls.Wait()
+
+	n.gateway = startGateway(t, db)
+	outcomes := map[string]int{}
+	for _, record := range list[struct{ Outcome string }](t, n, "audit") {
+		outcomes[record.Outcome]++
+	}
+	assert.Equal(t, map[string]int{"ok": 1, "unknown": writes}, outcomes)
+}
+
 func killRepeatedly(t *testing.T, db string) {
 	n := tenant{startGateway(t, db), "acme"}
 	w := &workload{api: startAPI(t)}
