@@ -58,7 +58,7 @@ func (g *Gateway) discover(ctx context.Context, actor access.Actor, tenant strin
 	if len(problems) > 0 {
 		return nil, problems
 	}
-	route := &downstream.Route{Tenant: tenant, Target: &t, Auth: p, Endpoint: &mapping.Endpoint{Hints: mapping.Hints{Idempotent: true}}}
+	route := &downstream.Route{Tenant: tenant, Target: &t, Auth: p, Endpoint: &mapping.Endpoint{}, Hints: mapping.Hints{ReadOnly: true, Idempotent: true}}
 	var list []byte
 	credential, err := g.pipeline.Sender.Credential(ctx, route)
 	if err == nil {

@@ -126,8 +126,11 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 	for _, doc := range docs {
 		switch o, err := decode[T](doc); {
 		case err == nil:
-			if row, ok := any(&o.Value).(*roster.Row); ok {
-				l.shareText(row)
+			switch value := any(&o.Value).(type) {
+			case *roster.Row:
+				l.shareText(value)
+			case *mapping.API:
+				l.restoreOverrides(o.ID, value)
 			}
 			next[o.ID] = &o
 		case kind == txn.Quarantine: // Going without any other document only denies.

@@ -136,10 +136,9 @@ func (t *Tool) compileFunction() (err error) {
 			Title: f.Title, Description: f.Description,
 			Discovery: cmp.Or(e.Discovery, discovery.Full), PayloadLog: e.PayloadLog.Enabled, RateLimit: e.RateLimit,
 		},
-		Hints: f.Hints, Source: cmp.Or(e.Label, e.Name), Function: f,
+		Hints: f.EffectiveHints(), Source: cmp.Or(e.Label, e.Name), Function: f,
 		MaxCapture: cmp.Or(e.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: e.OutputSchema,
 	}
-	t.compiled.Hints.Destructive = f.Hints.Destructive && !f.Hints.ReadOnly
 	t.compiled.Shape, err = publish.FunctionShape(f.Definitions, f.Input, f.Output)
 	return err
 }
@@ -168,7 +167,7 @@ func (t *Tool) compileEndpoint() error {
 	}
 	route := &downstream.Route{
 		Tenant: t.tenant.name, Target: &t.target.Value, Endpoint: endpoint, Codec: t.library.Codec,
-		ContentType: rules.ContentType, Correlation: set.Correlation,
+		ContentType: rules.ContentType, Correlation: set.Correlation, Hints: t.library.Hints(endpoint, rules),
 	}
 	if t.profile != nil {
 		if err := publish.MaySend(set.Name, t.profile.Value, row.Target); err != nil {
@@ -178,7 +177,7 @@ func (t *Tool) compileEndpoint() error {
 	}
 	t.compiled = Compiled{
 		Settings: set.Effective(set.Mappings[i].Overrides[row.Endpoint], rules, *endpoint),
-		Hints:    endpoint.Hints, Source: cmp.Or(t.target.Value.Label, t.target.Name), Complete: rules.Provenance.Complete, Route: route,
+		Hints:    route.Hints, Source: cmp.Or(t.target.Value.Label, t.target.Name), Complete: rules.Provenance.Complete, Route: route,
 		MaxCapture: cmp.Or(set.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: set.OutputSchema,
 	}
 	t.compiled.Shape, err = t.library.Shape(endpoint, rules, route.Auth, set.Correlation)

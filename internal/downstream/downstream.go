@@ -11,7 +11,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/correlation"
@@ -22,10 +21,7 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-const (
-	maxRedirects   = 5
-	maxHeaderBytes = 1 << 20
-)
+const maxHeaderBytes = 1 << 20
 
 var errPanicked = errors.New("the transport panicked")
 
@@ -88,27 +84,13 @@ func (s *Sender) Close(ctx context.Context) {
 	}
 }
 
-// checkRedirect follows a redirect only within the target's origin, since the
-// credential follows too. Nor may it turn a write into a GET, whose success would
-// pass for the write's, unless a 303 says that the write is done.
-func checkRedirect(next *http.Request, via []*http.Request) error {
-	first := via[0].URL
-	if len(via) > maxRedirects || next.URL.Scheme != first.Scheme || !strings.EqualFold(next.URL.Host, first.Host) {
-		return http.ErrUseLastResponse
-	}
-	if next.Method != via[len(via)-1].Method && next.Response.StatusCode != http.StatusSeeOther {
-		return http.ErrUseLastResponse
-	}
-	return nil
-}
-
 // A Reply is a target's answer, whatever its status.
 type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
-	// Acted reports that the status is that of a GET, after the target had taken
-	// a write and redirected it.
+	// Acted reports that the status is not that of the first request, on which
+	// the target may have acted.
 	Acted bool
 
 	buffer *[]byte
@@ -139,7 +121,7 @@ func (s *Sender) Send(r *Route, req *http.Request, credential Credential, ids co
 		return nil, transportError(ctx, r, err)
 	}
 	defer resp.Body.Close()
-	reply := &Reply{Status: resp.StatusCode, Header: resp.Header, Acted: resp.Request != nil && resp.Request.Method != req.Method}
+	reply := &Reply{Status: resp.StatusCode, Header: resp.Header, Acted: resp.Request != nil && resp.Request.Response != nil}
 	switch {
 	case resp.ContentLength <= 0 || req.Method == http.MethodHead:
 		reply.Body, err = io.ReadAll(resp.Body)
@@ -183,8 +165,8 @@ func (s *Sender) do(r *Route, req *http.Request, credential Credential, ids corr
 
 func (s *Sender) roundTrip(r *Route, req *http.Request, credential Credential) (*http.Response, error) {
 	client := *s.clientFor(credential)
-	if !r.Endpoint.Hints.Idempotent {
-		client.Transport = once{client.Transport}
+	if !r.repeatable() {
+		client.Transport, client.CheckRedirect = once{client.Transport}, checkWriteRedirect
 	}
 	if screen, ok := req.Context().Value(screenKey{}).(Screen); ok {
 		client.Transport = screened{client.Transport, screen}
@@ -212,12 +194,6 @@ func (s *Sender) clientFor(c Credential) *http.Client { return cmp.Or(c.client, 
 
 // transportError explains a failed exchange. Its context is the caller's own.
 func transportError(ctx context.Context, r *Route, err error) *Error {
-	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return &Error{
-			Message: fmt.Sprintf("the response is larger than the limit of %d bytes; ask for less", tooLarge.Limit),
-			Cause:   errors.New("it was not read to its end"),
-		}
-	}
 	_, arrived := errors.AsType[redirectedError](err)
 	if errors.Is(err, netguard.ErrRefused) && !arrived {
 		return &Error{Message: "the service is at an address that the gateway may not reach", Cause: err}
@@ -225,14 +201,21 @@ func transportError(ctx context.Context, r *Route, err error) *Error {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && !arrived {
 		return &Error{Message: "the service could not be reached", Retryable: true, Cause: err}
 	}
-	e := &Error{Message: "the connection to the service failed", Retryable: r.Endpoint.Hints.Idempotent, Cause: err}
-	if ctx.Err() != nil {
+	unsent := mcpclient.Unsent(err)
+	e := &Error{Message: "the connection to the service failed", Retryable: unsent || r.Hints.Idempotent, Cause: err}
+	switch tooLarge, cut := errors.AsType[*http.MaxBytesError](err); {
+	case cut:
+		e = &Error{Message: fmt.Sprintf("the response is larger than the limit of %d bytes", tooLarge.Limit), Cause: errors.New("it was not read to its end")}
+		if r.Hints.ReadOnly {
+			e.Message += "; ask for less"
+		}
+	case ctx.Err() != nil:
 		e.Message = "the caller stopped waiting for the service"
-	} else if errors.Is(err, context.DeadlineExceeded) {
+	case errors.Is(err, context.DeadlineExceeded):
 		e.Message = fmt.Sprintf("the service did not finish answering within %s", r.timeout())
 	}
-	if !e.Retryable {
-		e.Message += "; it may have acted on the call"
+	if !unsent && !r.Hints.ReadOnly {
+		e.Message += "; the service may have acted on the call"
 	}
 	return e
 }

@@ -51,6 +51,9 @@ func (r *Route) base() (*url.URL, error) {
 	return base, nil
 }
 
+// repeatable reports whether a request may be sent twice without the caller's knowing.
+func (r *Route) repeatable() bool { return r.Hints.ReadOnly && r.Hints.Idempotent }
+
 func (r *Route) timeout() time.Duration {
 	return cmp.Or(time.Duration(r.Target.Timeout), mapping.DefaultTimeout)
 }

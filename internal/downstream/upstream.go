@@ -20,7 +20,7 @@ func (s *Sender) CallUpstream(ctx context.Context, r *Route, credential Credenti
 	defer cancel()
 	server := s.server(r, credential, ids, party)
 	server.Ready = ready
-	result, err := s.upstreams.Call(limited, server, r.Endpoint.Upstream, arguments)
+	result, err := s.upstreams.Call(limited, server, r.Endpoint.Upstream, arguments, !r.repeatable())
 	return result, upstreamError(ctx, r, err)
 }
 

@@ -35,6 +35,8 @@ type call struct {
 	relayed  bool
 	tool     *catalog.Tool
 	compiled *catalog.Compiled
+	// validated are the arguments that count, under their exposed names.
+	validated json.RawMessage
 	// waited is for how long, since the decision was made or confirmed.
 	waited  time.Duration
 	counted bool
@@ -106,16 +108,18 @@ func (c *call) arguments(ctx context.Context) (json.RawMessage, *failure) {
 	if err != nil {
 		return nil, internalFailure(err)
 	}
-	if faults := validator.Validate(arguments); len(faults) > 0 {
+	arguments, faults := c.validate(validator, arguments)
+	if len(faults) > 0 {
 		return nil, invalid(faults)
 	}
+	c.validated = arguments
 	if err := c.view.Admit(ctx, c.tool, arguments); err != nil {
 		return nil, inadmissible(err)
 	}
 	if arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom); err != nil {
 		return nil, internalFailure(err)
 	}
-	return arguments, nil
+	return arguments, c.uncorrelated()
 }
 
 // withoutDigest returns the arguments less the current digest, which a lazy tool
@@ -153,11 +157,11 @@ func (c *call) callFunction(ctx context.Context, arguments json.RawMessage) (mcp
 		}
 	}
 	if err != nil {
-		return mcpfront.Result{}, internalFailure(err)
+		return mcpfront.Result{}, c.unsure(internalFailure(err))
 	}
 	envelope, _, err := c.compiled.Shape.Response(openEnvelope(len(body)), body)
 	if err != nil {
-		return mcpfront.Result{}, internalFailure(fmt.Errorf("the function's result is not JSON: %w", err))
+		return mcpfront.Result{}, c.unsure(internalFailure(fmt.Errorf("the function's result is not JSON: %w", err)))
 	}
 	return closeEnvelope(envelope, c.provenance(c.compiled.Source)), nil
 }

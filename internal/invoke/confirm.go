@@ -63,8 +63,7 @@ func (c *call) confirm(ctx context.Context) *failure {
 	if err := view.Decide(tool); err != nil {
 		return refusal(err)
 	}
-	arguments, _ := c.withoutDigest() // They have been validated.
-	if err := view.Admit(ctx, tool, arguments); err != nil {
+	if err := view.Admit(ctx, tool, c.validated); err != nil {
 		return inadmissible(err)
 	}
 	return nil

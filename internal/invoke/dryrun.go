@@ -104,9 +104,8 @@ func unshowable(reason string) *failure {
 // maskedArguments is [call.arguments] with stand-ins. A field may be secret by
 // its exposed name or, like one with a fixed value, by its source name.
 func (c *call) maskedArguments() (json.RawMessage, error) {
-	given, _ := c.withoutDigest() // They have been validated.
 	redactor := c.fieldRedactor()
-	arguments, err := withStandIns(given, redactor)
+	arguments, err := withStandIns(c.validated, redactor)
 	if err == nil {
 		arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom)
 	}

@@ -89,10 +89,7 @@ func (c *call) unsent(err error) *failure {
 		return stopped
 	}
 	if faults, ok := errors.AsType[problem.List](err); ok {
-		for i, f := range faults {
-			faults[i].Path = c.compiled.Shape.Exposed(f.Path)
-		}
-		return invalid(faults)
+		return c.unsendable(faults)
 	}
 	if e, ok := errors.AsType[*downstream.Error](err); ok {
 		return &failure{outcome: payloadlog.OutcomeFailed, reason: e.Error(), Message: "The call failed: " + e.Message + ".", Retryable: e.Retryable}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -43,18 +44,11 @@ func (c *call) callUpstream(ctx context.Context, credential downstream.Credentia
 		return nil
 	}
 	answer, err := c.Sender.CallUpstream(downstream.WithScreen(ctx, c.screen), c.compiled.Route, credential, c.ids, partyOf(c.view.Caller), arguments, ready)
-	if refused, ok := errors.AsType[*mcpclient.StatusError](err); ok {
-		c.status = refused.Status
-		return mcpfront.Result{}, c.rejected(&downstream.Reply{Status: refused.Status})
-	}
-	if refused, ok := errors.AsType[*mcpclient.RPCError](err); ok {
-		return mcpfront.Result{}, c.upstreamFailure(fmt.Sprintf("refused the call with the code %d", refused.Code), refused.Message)
-	}
 	if err != nil {
-		return mcpfront.Result{}, c.unsent(err)
+		return mcpfront.Result{}, c.upstreamRefusal(err)
 	}
 	if answer.IsError {
-		return mcpfront.Result{}, c.upstreamFailure("reported an error", textOf(answer.Content))
+		return mcpfront.Result{}, c.unsure(c.upstreamFailure("reported an error", textOf(answer.Content)))
 	}
 	return c.translateUpstream(answer)
 }
@@ -81,6 +75,26 @@ func withoutAliases(arguments json.RawMessage, aliases map[string]string) (json.
 		}
 	}
 	return json.Marshal(given)
+}
+
+// upstreamRefusal explains a call to which an upstream gave no result.
+func (c *call) upstreamRefusal(err error) (f *failure) {
+	declined := mcpclient.Unsent(err)
+	if refused, ok := errors.AsType[*mcpclient.StatusError](err); ok {
+		c.status, f = refused.Status, answered(refused.Status)
+		// A session can end while a tool runs, so 400 and 404 do not say that it has not.
+		declined = declined || !refused.Redirected &&
+			slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooEarly, http.StatusTooManyRequests}, refused.Status)
+	} else if refused, ok := errors.AsType[*mcpclient.RPCError](err); ok {
+		f = c.upstreamFailure(fmt.Sprintf("refused the call with the code %d", refused.Code), refused.Message)
+		declined = declined || refused.Malformed()
+	} else {
+		return c.unsent(err)
+	}
+	if declined {
+		return f
+	}
+	return c.unsure(f)
 }
 
 func (c *call) upstreamFailure(what, said string) *failure {

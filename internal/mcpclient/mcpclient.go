@@ -41,7 +41,11 @@ type Result struct {
 }
 
 // A StatusError is an HTTP status other than success.
-type StatusError struct{ Status int }
+type StatusError struct {
+	Status int
+	// Redirected reports that the status is not that of the first request.
+	Redirected bool
+}
 
 func (e *StatusError) Error() string {
 	return fmt.Sprintf("the server answered with HTTP status %d", e.Status)
@@ -57,13 +61,22 @@ func (e *RPCError) Error() string {
 	return fmt.Sprintf("the server answered with error %d: %s", e.Code, e.Message)
 }
 
+// Malformed reports that the server could not read the request, and so has not run it.
+func (e *RPCError) Malformed() bool {
+	return e.Code == parseError || e.Code == invalidRequest || e.Code == methodNotFound
+}
+
 // List returns all of a server's tools as one tools/list result.
 func (p *Pool) List(ctx context.Context, server Server) (json.RawMessage, error) {
 	var tools []json.RawMessage
-	err := p.with(ctx, server, func(c conn) (err error) {
+	list := func(c conn) (err error) {
 		tools, err = c.list(ctx)
 		return err
-	})
+	}
+	err := p.attempt(ctx, server, list)
+	if isStale(err) {
+		err = p.attempt(ctx, server, list)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -94,18 +107,44 @@ func (c conn) list(ctx context.Context) ([]json.RawMessage, error) {
 	return nil, fmt.Errorf("the list of tools has more than %d pages", maxPages)
 }
 
-// Call calls a tool, at most once: it is sent again only if the server refused
-// it for a session that has ended.
-func (p *Pool) Call(ctx context.Context, server Server, tool string, args json.RawMessage) (*Result, error) {
+// Call calls a tool. One that only reads is called again if its session turns out to
+// have ended. A write is not, since MCP does not promise that a request which is
+// answered so has not run: its session is tried with a ping first.
+func (p *Pool) Call(ctx context.Context, server Server, tool string, args json.RawMessage, write bool) (*Result, error) {
 	var raw json.RawMessage
-	err := p.with(ctx, server, func(c conn) (err error) {
+	sent := false
+	call := func(c conn) (err error) {
+		if write {
+			if err := c.ping(ctx); err != nil {
+				return err
+			}
+		}
 		raw, err = c.call(ctx, tool, args)
+		sent = !c.declined(err)
 		return err
-	})
-	if err != nil {
+	}
+	err := p.attempt(ctx, server, call)
+	if isStale(err) && (!write || !sent) {
+		err = p.attempt(ctx, server, call)
+	}
+	switch {
+	case err == nil:
+		return readResult(raw)
+	case sent:
 		return nil, err
 	}
-	return readResult(raw)
+	return nil, unsentError{err}
+}
+
+// An unsentError is the failure of a call whose tool has not run.
+type unsentError struct{ error }
+
+func (e unsentError) Unwrap() error { return e.error }
+
+// Unsent reports whether [Pool.Call] failed before the tool could run.
+func Unsent(err error) bool {
+	_, unsent := errors.AsType[unsentError](err)
+	return unsent
 }
 
 func (c conn) call(ctx context.Context, tool string, args json.RawMessage) (json.RawMessage, error) {

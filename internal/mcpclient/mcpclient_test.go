@@ -28,7 +28,8 @@ const done = `{"content":[{"type":"text","text":"done"}]}`
 // A script is a server that makes the handshake, and leaves other requests to answer.
 type script struct {
 	Server
-	pool *Pool
+	pool  *Pool
+	write bool
 
 	mu       sync.Mutex
 	sessions int
@@ -85,7 +86,7 @@ func stream(w http.ResponseWriter, events string) {
 }
 
 func (s *script) call(ctx context.Context) error {
-	_, err := s.pool.Call(ctx, s.Server, "t", json.RawMessage(`{}`))
+	_, err := s.pool.Call(ctx, s.Server, "t", json.RawMessage(`{}`), s.write)
 	return err
 }
 
@@ -132,7 +133,7 @@ func TestASessionInUseIsEndedByItsLastCall(t *testing.T) {
 	assert.Equal(t, 1, s.count("DELETE s1 "))
 }
 
-func TestACallIsSentAgainOnlyIfItsSessionWasRefused(t *testing.T) {
+func TestAReadIsSentAgainOnlyIfItsSessionWasRefused(t *testing.T) {
 	for name, c := range map[string]struct {
 		status, calls int
 		body          string
@@ -162,6 +163,38 @@ func TestACallIsSentAgainOnlyIfItsSessionWasRefused(t *testing.T) {
 	}
 }
 
+func TestAWriteIsNotSentAgainWhateverItsAnswerSaysOfTheSession(t *testing.T) {
+	for body, status := range map[string]int{
+		"": http.StatusNotFound,
+		"Paid, but the session ID could not be saved":                                    http.StatusBadRequest,
+		`{"error":{"code":-32020,"message":"In a session, this code promises nothing"}}`: http.StatusBadRequest,
+	} {
+		s := newScript(t, func(w http.ResponseWriter, _ *http.Request, _ message) { http.Error(w, body, status) })
+		s.write = true
+		err := s.call(t.Context())
+		require.Error(t, err)
+		assert.False(t, Unsent(err), body)
+		assert.Equal(t, 1, s.count("tools/call"), body)
+	}
+}
+
+func TestAWriteGoesOnceToANewSessionIfTheOldHasEnded(t *testing.T) {
+	s := newScript(t, succeed)
+	s.write = true
+	require.NoError(t, s.call(t.Context()))
+	require.NoError(t, s.call(t.Context()), "an odd answer to a ping ends nothing")
+	do := s.Do
+	s.Do = func(r *http.Request) (*http.Response, error) {
+		resp, err := do(r)
+		if err == nil && r.Header.Get("Mcp-Session-Id") == "s1" {
+			resp.StatusCode = http.StatusNotFound
+		}
+		return resp, err
+	}
+	require.NoError(t, s.call(t.Context()))
+	assert.Equal(t, []int{2, 2, 3}, []int{s.count(`"initialize"`), s.count(`"ping"`), s.count("tools/call")})
+}
+
 func TestAStreamsRequestsAreAnsweredAndItsEndIsNotAwaited(t *testing.T) {
 	s := newScript(t, func(w http.ResponseWriter, r *http.Request, m message) {
 		stream(w, ": hello\r\nid: 1\r\ndata:\r\n\r\nevent: other\ndata: ?\n\n"+
@@ -170,7 +203,7 @@ func TestAStreamsRequestsAreAnsweredAndItsEndIsNotAwaited(t *testing.T) {
 			"data: "+result(m, `{"structuredContent":{"n":9007199254740993.10}}`)+"\n\n")
 		<-r.Context().Done()
 	})
-	got, err := s.pool.Call(t.Context(), s.Server, "t", json.RawMessage(`{"n":1.00000000000000000001}`))
+	got, err := s.pool.Call(t.Context(), s.Server, "t", json.RawMessage(`{"n":1.00000000000000000001}`), true)
 	require.NoError(t, err)
 	assert.Equal(t, `{"n":9007199254740993.10}`, string(got.Structured))
 	assert.Equal(t, 1, s.count(`"arguments":{"n":1.00000000000000000001}`))
@@ -267,7 +300,7 @@ func TestAStatelessServerGetsTheHeadersThatItRequires(t *testing.T) {
 	}))
 	for _, header := range []string{"City", "Town"} {
 		mirror(header)
-		got, err := pool.Call(t.Context(), s, "météo", json.RawMessage(`{"n":1e3,"in":{"city":"Zürich\r\n"}}`))
+		got, err := pool.Call(t.Context(), s, "météo", json.RawMessage(`{"n":1e3,"in":{"city":"Zürich\r\n"}}`), true)
 		require.NoError(t, err)
 		assert.JSONEq(t, `{"type":"text","text":"done"}`, string(got.Content[0]))
 	}

@@ -64,16 +64,7 @@ func (p *Pool) Close(ctx context.Context) {
 	p.farewells.Wait()
 }
 
-// with runs use in the server's session, and once more in a new one if the
-// server has refused that session.
-func (p *Pool) with(ctx context.Context, server Server, use func(conn) error) error {
-	err := p.attempt(ctx, server, use)
-	if isStale(err) {
-		err = p.attempt(ctx, server, use)
-	}
-	return err
-}
-
+// attempt runs use in the server's session, and forgets one that the server refuses.
 func (p *Pool) attempt(ctx context.Context, server Server, use func(conn) error) (err error) {
 	s, err := p.acquire(server)
 	if err != nil {

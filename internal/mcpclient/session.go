@@ -101,8 +101,26 @@ func (c conn) end(ctx context.Context) {
 	}
 }
 
-// A staleError is the refusal of a request, before it ran, because what was
-// agreed with the server no longer holds.
+// ping returns an error if the session, unless it is new, has ended. A server that
+// answers in any other way is left to answer the call too.
+func (c conn) ping(ctx context.Context) error {
+	if c.id == "" || c.requests.Load() == 1 {
+		return nil
+	}
+	if _, err := c.request(ctx, "ping", params{}); isStale(err) {
+		return err
+	}
+	return ctx.Err()
+}
+
+// declined reports whether a request was refused for its headers or its revision, which
+// a stateless server must do before it runs anything. MCP has the client send it again.
+func (c conn) declined(err error) bool {
+	_, coded := errors.AsType[*RPCError](err)
+	return c.version == stateless && coded && isStale(err)
+}
+
+// A staleError is a refusal which says that what was agreed with the server no longer holds.
 type staleError struct{ error }
 
 func (e staleError) Unwrap() error { return e.error }

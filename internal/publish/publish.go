@@ -22,8 +22,9 @@ import (
 // Previous is the mapping's last version, or zero. An endpoint that is unsound
 // in itself is skipped, so that it does not cost the others.
 func Mapping(m mapping.Mapping, api *mapping.API, previous mapping.Mapping, problems *problem.List) mapping.Publication {
-	p := mapping.Publication{Skipped: slices.Clone(api.Skipped), Flagged: api.Flagged}
-	prove := NewLibrary(api).prove
+	p := mapping.Publication{Skipped: slices.Clone(api.Skipped), Flagged: slices.Clone(api.Flagged)}
+	library := NewLibrary(api)
+	prove := library.prove
 	seen := map[string]bool{}
 	for _, e := range api.Endpoints {
 		if e.Key == "" || seen[e.Key] {
@@ -40,6 +41,7 @@ func Mapping(m mapping.Mapping, api *mapping.API, previous mapping.Mapping, prob
 			problems.Add("endpoints."+e.Key, err)
 		}
 		p.Published = append(p.Published, listing(e, rules, api.Definitions))
+		p.Flagged = append(p.Flagged, library.lapsedHints(&e, rules)...)
 	}
 	name(p.Published, previous.Published, problems)
 	checkKeys(m, p, previous, problems)
@@ -85,6 +87,9 @@ func (l *Library) prove(e mapping.Endpoint, rules mapping.Rules) error {
 		problems.Add("", l.Codec.Check(e.SOAP))
 	}
 	problems.Add("", proveShape(l.shapes.Compile(e, rules, nil)))
+	if e.REST != nil && len(problems) == 0 {
+		return rest.CheckFixed(&e, rules)
+	}
 	return problems.Err()
 }
 

@@ -1,0 +1,226 @@
+package catalog
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"net/url"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+	yaml "github.com/pb33f/go-yaml" // The JSON Schema reflector links this one already.
+
+	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// restoreOverrides gives the endpoints of a stored API the method overrides that
+// their description requires. The first release imported them without, so that a
+// search would go out as a create. The importer cannot be run again here, since a
+// gateway does not link it. An endpoint that takes more than a constant header to
+// mend is not served until its mapping is republished.
+func (l *loader) restoreOverrides(id string, api *mapping.API) {
+	endpoints := api.Endpoints
+	if !slices.ContainsFunc(endpoints, func(e mapping.Endpoint) bool { return e.REST != nil }) || slices.ContainsFunc(endpoints, hasOverrideHeader) {
+		return
+	}
+	data, err := l.tx.Get(store.Key{Kind: string(txn.Source), ID: id})
+	if err != nil {
+		if !errors.Is(err, store.ErrNotFound) {
+			l.err = err
+		}
+		return
+	}
+	if text := strings.ToLower(string(data)); !strings.Contains(text, "x-http-method") && !strings.Contains(text, "x-method-override") {
+		return
+	}
+	d, err := readDescription(data)
+	required := d.requiredOverrides()
+	api.Endpoints = slices.DeleteFunc(endpoints, func(e mapping.Endpoint) bool {
+		if e.REST == nil {
+			return false
+		}
+		headers := required[[2]string{e.REST.Method, e.Key}]
+		// Where the description cannot be read, any POST may be a carrier.
+		unknown := err != nil && e.REST.Method == http.MethodPost
+		for name, method := range headers {
+			if e.REST.Headers == nil {
+				e.REST.Headers = map[string]string{}
+			}
+			e.REST.Headers[name], unknown = method, unknown || method == ""
+		}
+		if unknown {
+			l.tenant.catalog.Logger.Error("mcpgov: an endpoint was stored without its method override, and is not served until its mapping is republished",
+				"tenant", l.tenant.name, "api", api.Title, "endpoint", e.Key)
+		}
+		return unknown
+	})
+}
+
+func hasOverrideHeader(e mapping.Endpoint) bool {
+	return e.REST != nil && (len(e.REST.Headers) > 0 || slices.ContainsFunc(e.REST.Parameters, func(p mapping.Parameter) bool {
+		return p.In == mapping.InHeader && names.MethodOverride(p.Name)
+	}))
+}
+
+// A description holds the files of an OpenAPI description by path, and the main one under "" too.
+type description map[string]place
+
+// A place is a value in one of those files.
+type place struct {
+	file string
+	node *yaml.Node
+}
+
+func readDescription(document []byte) (description, error) {
+	var stored txn.Object[mapping.Source]
+	if err := json.Unmarshal(document, &stored); err != nil {
+		return nil, err
+	}
+	main := path.Clean(stored.Value.Name)
+	texts := map[string]string{main: stored.Value.Text}
+	for name, text := range stored.Value.Files {
+		texts[path.Join(path.Dir(main), name)] = text
+	}
+	d := description{}
+	for name, text := range texts {
+		data := []byte(strings.TrimPrefix(text, "\ufeff"))
+		// YAML refuses some of JSON's escapes and white space.
+		if plain, err := jsontext.AppendFormat(nil, data, jsontext.AllowDuplicateNames(true), jsontext.Multiline(true), jsontext.WithIndent(" ")); err == nil {
+			data = plain
+		}
+		var root yaml.Node
+		if err := yaml.Unmarshal(data, &root); err != nil {
+			return nil, err
+		}
+		if len(root.Content) > 0 {
+			d[name] = place{name, root.Content[0]}
+		}
+	}
+	d[""] = d[main]
+	return d, nil
+}
+
+// requiredOverrides returns the required headers that override the method, by an
+// operation's method and each key that it may have. A header's value is "" unless it is constant.
+func (d description) requiredOverrides() map[[2]string]map[string]string {
+	required := map[[2]string]map[string]string{}
+	for route, item := range d.members(d.get(d[""], "paths")) {
+		for _, methods := range []place{item, d.get(item, "additionalOperations")} {
+			for method, operation := range d.members(methods) {
+				headers := map[string]string{}
+				for _, owner := range []place{item, operation} {
+					for _, p := range d.members(d.get(owner, "parameters")) {
+						d.noteOverride(p, headers)
+					}
+				}
+				if len(headers) > 0 {
+					method = strings.ToUpper(method)
+					required[[2]string{method, method + " " + route}] = headers
+					required[[2]string{method, d.get(operation, "operationId").text()}] = headers
+				}
+			}
+		}
+	}
+	return required
+}
+
+func (d description) noteOverride(parameter place, headers map[string]string) {
+	name := http.CanonicalHeaderKey(d.get(parameter, "name").text())
+	if d.get(parameter, "in").text() != "header" || !names.MethodOverride(name) {
+		return
+	}
+	if delete(headers, name); !strings.EqualFold(d.get(parameter, "required").text(), "true") {
+		return
+	}
+	schema := cmp.Or(d.get(parameter, "schema"), parameter)
+	switch choices := d.members(d.get(schema, "enum")); len(choices) {
+	case 0:
+		headers[name] = cmp.Or(d.get(schema, "const"), d.get(schema, "default")).text()
+	case 1:
+		headers[name] = choices["0"].text()
+	default:
+		headers[name] = ""
+	}
+}
+
+func (d description) get(p place, key string) place { return d.members(p)[key] }
+
+// members returns the entries of an object or a list, with those that it takes in
+// by a reference or a merge key.
+func (d description) members(p place) map[string]place {
+	members, seen := map[string]place{}, map[*yaml.Node]bool{}
+	for pending := []place{p}; len(pending) > 0; pending = pending[1:] {
+		at := pending[0]
+		if at.node == nil || seen[at.node] {
+			continue
+		}
+		seen[at.node] = true
+		for key, child := range at.children {
+			switch _, taken := members[key]; {
+			case key == "$ref":
+				pending = append(pending, d.resolve(child))
+			case key == "<<" && child.node.Kind == yaml.SequenceNode:
+				for _, merged := range child.children {
+					pending = append(pending, merged)
+				}
+			case key == "<<":
+				pending = append(pending, child)
+			case !taken:
+				members[key] = child
+			}
+		}
+	}
+	return members
+}
+
+func (d description) resolve(reference place) place {
+	target, _ := url.PathUnescape(reference.text()) // The importer has followed it.
+	file, pointer, _ := strings.Cut(cmp.Or(target, reference.text()), "#")
+	p := d[reference.file]
+	if file != "" {
+		p = d[path.Join(path.Dir(reference.file), file)]
+	}
+	for token := range jsontext.Pointer(pointer).Tokens() {
+		var next place
+		for key, child := range p.children {
+			if key == token {
+				next = child
+			}
+		}
+		p = next
+	}
+	return p
+}
+
+// children yields the entries that are written at p, under their keys or indexes.
+func (p place) children(yield func(string, place) bool) {
+	if p.node == nil {
+		return
+	}
+	for i, child := range p.node.Content {
+		key := strconv.Itoa(i)
+		if p.node.Kind == yaml.MappingNode {
+			if i%2 == 0 {
+				continue
+			}
+			key = p.node.Content[i-1].Value
+		}
+		if !yield(key, place{p.file, cmp.Or(child.Alias, child)}) {
+			return
+		}
+	}
+}
+
+func (p place) text() string {
+	if p.node == nil {
+		return ""
+	}
+	return strings.TrimSpace(p.node.Value)
+}
