@@ -75,7 +75,9 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request mcpfron
 func (c *call) guarded(ctx context.Context) (result mcpfront.Result, failed *failure) {
 	defer func() {
 		if r := recover(); r != nil {
-			failed = internalFailure(fmt.Errorf("panic: %v", r))
+			if failed = internalFailure(fmt.Errorf("panic: %v", r)); c.validated != nil {
+				c.unsure(failed)
+			}
 			c.Logger.Error("mcpgov: a call panicked", "executionId", c.ids.Execution,
 				"panic", c.redacted(failed.reason), "stack", string(debug.Stack()))
 		}
