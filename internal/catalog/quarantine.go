@@ -12,20 +12,20 @@ import (
 )
 
 // compileCoverage returns that of the snapshot's quarantines, or nil if it has none.
-func (s *Snapshot) compileCoverage() (*roster.Coverage, error) {
+func (s *Snapshot) compileCoverage() *roster.Coverage {
 	if len(s.quarantines) == 0 {
-		return nil, nil //nolint:nilnil // No quarantine is no error.
+		return nil
 	}
 	records := make([]roster.Record, 0, len(s.quarantines))
 	for _, r := range s.quarantines {
 		records = append(records, *r)
 	}
 	slices.SortFunc(records, func(a, b roster.Record) int { return cmp.Compare(a.ID, b.ID) })
-	return roster.NewCoverage(records, func(id string) ([]mapping.Listing, error) {
+	return roster.NewCoverage(records, func(id string) []mapping.Listing {
 		if m := s.mappings[id]; m != nil {
-			return m.Value.Published, nil
+			return m.Value.Published
 		}
-		return nil, nil
+		return nil
 	})
 }
 

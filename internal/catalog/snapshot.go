@@ -85,7 +85,7 @@ func (s *Snapshot) load(tx store.ReadTx) error {
 		s.index = s.compile()
 	}
 	if (quarantinesChanged || toolsChanged) && l.err == nil {
-		s.coverage, l.err = s.compileCoverage()
+		s.coverage = s.compileCoverage()
 	}
 	if policiesChanged || toolsChanged {
 		s.conditions = s.compileConditions()

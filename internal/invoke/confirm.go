@@ -10,7 +10,7 @@ import (
 
 const (
 	// instant is less time than any change to the configuration takes. A call that has
-	// waited no longer has not waited, and is spared a round trip to the store.
+	// waited for less than that is spared a round trip to the store.
 	instant = 20 * time.Microsecond
 	// maxAttempts is how often a call is prepared, if its tool keeps changing under it.
 	maxAttempts = 3

@@ -32,23 +32,20 @@ type Catch struct {
 }
 
 // NewCoverage returns that of the records, which are oldest first.
-func NewCoverage(records []Record, published Published) (*Coverage, error) {
+func NewCoverage(records []Record, published Published) *Coverage {
 	c := &Coverage{listed: map[string][]*Record{}}
 	for _, r := range records {
 		for _, id := range r.Value.Tools {
 			c.listed[id] = append(c.listed[id], &r)
 		}
-		beside, err := r.Value.beside(published)
-		if err != nil {
-			return nil, err
-		}
+		beside := r.Value.beside(published)
 		for _, name := range r.Value.Operations {
 			for _, p := range operation.Parse(name).Overridden(r.Value.Overrides) {
 				c.operations = append(c.operations, newOfflineOperation(Catch{&r, name, p}, beside))
 			}
 		}
 	}
-	return c, nil
+	return c
 }
 
 func newOfflineOperation(c Catch, beside []string) offlineOperation {
@@ -67,7 +64,7 @@ func ReadCoverage(tx *txn.Tx) (*Coverage, error) {
 	if err != nil {
 		return nil, err
 	}
-	return NewCoverage(records, publishedIn(tx))
+	return NewCoverage(records, publishedIn(tx)), nil
 }
 
 // Catches returns the operations that overlap the requests of a tool. A quarantine

@@ -93,32 +93,30 @@ func (q Quarantine) extended(tx *txn.Tx, changed []step) (Quarantine, error) {
 	return q, nil
 }
 
-// Published returns the endpoints of the mapping with an ID, or none if it is gone.
-type Published func(mappingID string) ([]mapping.Listing, error)
+// Published returns the endpoints of the mapping with an ID. It returns none if that
+// is gone or unreadable, and then a quarantine lets less through.
+type Published func(mappingID string) []mapping.Listing
 
 func publishedIn(tx *txn.Tx) Published {
-	return func(id string) ([]mapping.Listing, error) {
-		m, err := txn.Table[mapping.Mapping]{Kind: txn.Mapping}.Get(tx, id)
-		if txn.Failed(err) {
-			return nil, err
-		}
-		return m.Value.Published, nil
+	return func(id string) []mapping.Listing {
+		m, _ := txn.Table[mapping.Mapping]{Kind: txn.Mapping}.Get(tx, id)
+		return m.Value.Published
 	}
 }
 
 // beside returns [Quarantine.Beside], which it works out if it is nil.
-func (q Quarantine) beside(published Published) ([]string, error) {
+func (q Quarantine) beside(published Published) []string {
 	if q.Beside != nil {
-		return q.Beside, nil
+		return q.Beside
 	}
 	beside := []string{}
+	if !slices.ContainsFunc(q.Operations, func(o string) bool { return strings.Contains(o, "{}") }) {
+		return beside
+	}
 	for _, lead := range q.Follows {
-		endpoints, err := published(lead.Mapping)
-		if err != nil {
-			return nil, err
-		}
+		endpoints := published(lead.Mapping)
 		i := slices.IndexFunc(endpoints, func(e mapping.Listing) bool { return e.Key == lead.Endpoint })
-		if i < 0 || !strings.Contains(endpoints[i].Path, "{") {
+		if i < 0 {
 			continue
 		}
 		own := Reached(mapping.Target{}, endpoints[i])
@@ -131,5 +129,5 @@ func (q Quarantine) beside(published Published) ([]string, error) {
 			}
 		}
 	}
-	return beside, nil
+	return beside
 }

@@ -62,8 +62,8 @@ func SetOffline(tx *txn.Tx, r Record, from int64, reason string, tools ...Tool) 
 			return err
 		}
 	}
-	if q, err = q.extended(tx, nil); err != nil || txn.Same(r.Value, q) {
-		return err
+	if txn.Same(r.Value, q) {
+		return nil
 	}
 	if err := r.CheckVersion(txn.Quarantine, from); err != nil {
 		return err
@@ -82,6 +82,7 @@ func (q Quarantine) including(tx *txn.Tx, t Tool) (Quarantine, error) {
 	if err != nil {
 		return q, err
 	}
+	q.Operations = with(q.Operations, reached) // Only an active tool's row is sure to have it.
 	all, err := Tools().All(tx)
 	for _, other := range all {
 		same := other.Name == t.Name || other.Value.SameOperation(t.Value) || other.Value.Operation == reached
@@ -108,13 +109,11 @@ func Spare(tx *txn.Tx, r Record, t Tool) error {
 }
 
 // save gives a record a new value, unless it has it already.
-func save(tx *txn.Tx, action string, r Record, q Quarantine) (err error) {
+func save(tx *txn.Tx, action string, r Record, q Quarantine) error {
 	if txn.Same(r.Value, q) {
 		return nil
 	}
-	if q.Beside, err = q.beside(publishedIn(tx)); err != nil {
-		return err
-	}
+	q.Beside = q.beside(publishedIn(tx))
 	var before *Quarantine
 	if r.Version != 0 {
 		before = new(r.Value)

@@ -1,13 +1,16 @@
 package browser_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func TestSecurityFollowsACallToItsToolAndTakesItOfflineWithAPeer(t *testing.T) {
@@ -40,4 +43,30 @@ func TestSecurityFollowsACallToItsToolAndTakesItOfflineWithAPeer(t *testing.T) {
 	}
 	b.follow(labelled("Bring online"))
 	assert.Equal(t, payloadlog.OutcomeOK, s.call("support-getCustomer", arguments).Outcome)
+}
+
+func TestSecuritySeesWhyAToolIsCaughtAndReleasesIt(t *testing.T) {
+	s := newSite(t)
+	s.publishCRM("crm")
+	s.PublishToolset(t, toolset.Toolset{Name: "support"}, "crm")
+	s.Quarantine(t, "support-getCustomer")
+	target, err := s.AsAdmin().Targets().Get(t.Context(), "crm")
+	require.NoError(t, err)
+	s.publishCRM("shop")
+	_, err = s.AsAdmin().Targets().Put(t.Context(), mapping.Target{Name: "shop", URL: strings.Replace(target.URL, "127.0.0.1", "localhost", 1)})
+	require.NoError(t, err)
+	s.PublishToolset(t, toolset.Toolset{Name: "shop"}, "shop")
+	const arguments = `{"id": "7"}`
+	assert.Equal(t, payloadlog.OutcomeQuarantined, s.call("shop-getCustomer", arguments).Outcome)
+
+	b := s.browse(as(access.Security))
+	b.open("oversight")
+	b.screenshot("oversight-caught-list")
+	b.follow(labelled("See why"))
+	b.see("localhost is the same server")
+	b.screenshot("oversight-caught")
+	b.follow(labelled("Release this tool"))
+	b.see("The tool is back online")
+	assert.Equal(t, payloadlog.OutcomeOK, s.call("shop-getCustomer", arguments).Outcome)
+	assert.Equal(t, payloadlog.OutcomeQuarantined, s.call("support-getCustomer", arguments).Outcome)
 }
