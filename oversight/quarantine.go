@@ -32,6 +32,8 @@ type Quarantine struct {
 	Operations []string `json:"operations"`
 	// Released are the UUIDs of the tools that it caught, and that Security let through.
 	Released []string `json:"released,omitempty"`
+	// Unknown names any stored content that this version does not know. With some, no tool is let through.
+	Unknown string `json:"unknown,omitempty"`
 
 	// Caught is set in the quarantine of a tool that is not among Tools. It says how
 	// the tool's requests reach an operation all the same, as by another host name.
@@ -44,7 +46,7 @@ func presentCover(c roster.Cover) Quarantine {
 	v := c.Record.Value
 	q := Quarantine{
 		ID: c.Record.ID, Version: c.Record.Version, Reason: v.Reason, Actor: v.Actor, Since: v.Since,
-		Tools: v.Tools, Operations: v.Operations, Caught: c.Caught, Partial: c.Partial,
+		Tools: v.Tools, Operations: v.Operations, Caught: c.Caught, Partial: c.Partial, Unknown: c.Record.Unknown.String(),
 	}
 	for _, r := range v.Released {
 		q.Released = append(q.Released, r.Tool)

@@ -43,6 +43,8 @@ type Tool struct {
 	// Quarantines counts those that stop the tool, or some of its calls.
 	// [Admin.Covering] returns them.
 	Quarantines int `json:"quarantines,omitempty"`
+	// Unknown names any content of the row that this version does not know, and that so denies the tool.
+	Unknown string `json:"unknown,omitempty"`
 }
 
 // A Query selects tools.
@@ -148,7 +150,7 @@ func present(tx *txn.Tx, stored roster.Tool) (Tool, error) {
 		Tenant: tx.Tenant, ID: stored.ID, Name: stored.Name,
 		Publisher: registry.Publisher{Kind: registry.PublisherKind(row.Publisher.Kind), Name: row.PublisherName},
 		Mapping:   row.Mapping, Endpoint: row.Endpoint, Operation: row.Operation,
-		Rules: registry.Rules(row.InForce()), RequiredPolicy: row.Required, Active: row.Active,
+		Rules: registry.Rules(row.InForce()), RequiredPolicy: row.Required, Active: row.Active, Unknown: stored.Unknown.String(),
 	}
 	publisher := row.Publisher.ID
 	err := tx.Unresolve([]txn.Ref{

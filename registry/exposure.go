@@ -41,6 +41,9 @@ type Exposure struct {
 	// Functions maps the key of each exposed function to its tool's name. It is
 	// set by [Admin.Expose], and ignored in what is saved.
 	Functions map[string]string `json:"functions,omitempty"`
+	// Unknown is set by reads, and names any stored content that this version does
+	// not know. Such content denies what it governs, and saving keeps it.
+	Unknown string `json:"unknown,omitempty"`
 	// Version is set by the store. Saving with one that is no longer current
 	// is refused; zero saves regardless.
 	Version int64 `json:"version,omitempty"`
@@ -127,6 +130,7 @@ func exposures() txn.Spec[Exposure] {
 	return txn.Spec[Exposure]{
 		Table:    txn.Table[Exposure]{Kind: txn.Exposure},
 		Identity: func(e *Exposure) (*string, *int64) { return &e.Name, &e.Version },
+		Unknown:  func(e *Exposure) *string { return &e.Unknown },
 		Validate: Exposure.Validate,
 		Refs: func(e *Exposure) []txn.Ref {
 			return append(txn.Each(txn.Client, "clients", e.Clients), txn.Ref{Kind: txn.Policy, Path: "policy", Field: &e.Policy})
@@ -165,5 +169,5 @@ func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure], exposing ...Function) e
 }
 
 func asPublisher(o txn.Object[Exposure]) roster.Publisher {
-	return roster.Publisher{Owner: txn.Owner{Kind: txn.Exposure, ID: o.ID}, Name: o.Name, Active: *o.Value.Active}
+	return roster.Publisher{Owner: txn.Owner{Kind: txn.Exposure, ID: o.ID}, Name: o.Name, Active: o.Value.Active != nil && *o.Value.Active}
 }

@@ -182,7 +182,7 @@ func keysOf(tx *txn.Tx, clientID string) ([]storedKey, error) {
 
 func presentKey(o storedKey) clientapp.Key {
 	key := o.Value.Key.Clone()
-	key.ID, key.Version = o.ID, o.Version
+	key.ID, key.Version, key.Unknown = o.ID, o.Version, o.Unknown.String()
 	return key
 }
 

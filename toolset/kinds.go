@@ -18,6 +18,7 @@ func toolsets() txn.Spec[Toolset] {
 	return txn.Spec[Toolset]{
 		Table:    txn.Table[Toolset]{Kind: txn.Toolset},
 		Identity: func(t *Toolset) (*string, *int64) { return &t.Name, &t.Version },
+		Unknown:  func(t *Toolset) *string { return &t.Unknown },
 		Validate: Toolset.Validate,
 		Refs: func(t *Toolset) (refs []txn.Ref) {
 			for i := range t.Mappings {
@@ -43,6 +44,7 @@ func mappings() txn.Spec[mapping.Mapping] {
 	return txn.Spec[mapping.Mapping]{
 		Table:    txn.Table[mapping.Mapping]{Kind: txn.Mapping},
 		Identity: func(m *mapping.Mapping) (*string, *int64) { return &m.Name, &m.Version },
+		Unknown:  func(*mapping.Mapping) *string { return new(string) },
 		Validate: mapping.Mapping.Validate,
 		Refs: func(m *mapping.Mapping) []txn.Ref {
 			return []txn.Ref{{Kind: txn.Policy, Path: "requiredPolicy", Field: &m.RequiredPolicy}}
@@ -59,6 +61,7 @@ func targets() txn.Spec[mapping.Target] {
 	return txn.Spec[mapping.Target]{
 		Table:    txn.Table[mapping.Target]{Kind: txn.Target},
 		Identity: func(t *mapping.Target) (*string, *int64) { return &t.Name, &t.Version },
+		Unknown:  func(t *mapping.Target) *string { return &t.Unknown },
 		Validate: mapping.Target.Validate,
 		Prepare: func(tx *txn.Tx, d *txn.Draft[mapping.Target]) error {
 			d.Then = func() error { return resync(tx, d.ID) }
@@ -71,6 +74,7 @@ func authProfiles() txn.Spec[mapping.AuthProfile] {
 	return txn.Spec[mapping.AuthProfile]{
 		Table:    txn.Table[mapping.AuthProfile]{Kind: txn.AuthProfile},
 		Identity: func(p *mapping.AuthProfile) (*string, *int64) { return &p.Name, &p.Version },
+		Unknown:  func(p *mapping.AuthProfile) *string { return &p.Unknown },
 		Validate: mapping.AuthProfile.Validate,
 		Refs:     func(p *mapping.AuthProfile) []txn.Ref { return txn.Each(txn.Target, "targets", p.Targets) },
 	}
@@ -80,6 +84,7 @@ func policies() txn.Spec[access.Policy] {
 	return txn.Spec[access.Policy]{
 		Table:    txn.Table[access.Policy]{Kind: txn.Policy},
 		Identity: func(p *access.Policy) (*string, *int64) { return &p.Name, &p.Version },
+		Unknown:  func(p *access.Policy) *string { return &p.Unknown },
 		Validate: access.Policy.Validate,
 		Prepare:  preparePolicy,
 	}
@@ -89,6 +94,7 @@ func clients() txn.Spec[clientapp.Client] {
 	return txn.Spec[clientapp.Client]{
 		Table:    txn.Table[clientapp.Client]{Kind: txn.Client},
 		Identity: func(c *clientapp.Client) (*string, *int64) { return &c.Name, &c.Version },
+		Unknown:  func(c *clientapp.Client) *string { return &c.Unknown },
 		Validate: clientapp.Client.Validate,
 		Prepare: func(_ *txn.Tx, d *txn.Draft[clientapp.Client]) error {
 			d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))

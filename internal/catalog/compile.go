@@ -33,13 +33,16 @@ type publisher struct {
 	toolset *toolset.Toolset
 	// clients holds the assignments by client ID.
 	clients map[string]toolset.Assignment
-	tools   []*Tool
+	// misunderstood is by client ID too.
+	misunderstood map[string]error
+	tools         []*Tool
 }
 
 // A library is one version of an API, with what has been counted of it.
 type library struct {
 	*publish.Library
-	costs schemaCosts
+	stored *txn.Object[mapping.API]
+	costs  schemaCosts
 }
 
 // inputs are everything that a tool is compiled from. While they stay the same,
@@ -117,6 +120,7 @@ func (s *Snapshot) compilePublishers() map[string]*publisher {
 		for _, a := range o.Value.Clients {
 			p.clients[a.Client] = a
 		}
+		p.misunderstood = misunderstood(o)
 		publishers[id] = p
 	}
 	for id, o := range s.exposures {
@@ -134,7 +138,7 @@ func (s *Snapshot) compileLibraries() map[*txn.Object[mapping.API]]*library {
 	for _, api := range s.apis {
 		l := s.libraries[api]
 		if l == nil {
-			l = &library{Library: publish.NewLibrary(&api.Value)}
+			l = &library{Library: publish.NewLibrary(&api.Value), stored: api}
 		}
 		libraries[api] = l
 	}

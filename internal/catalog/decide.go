@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+
+	"github.com/mcpgov/mcpgov/internal/txn"
 	"strings"
 )
 
@@ -77,6 +79,8 @@ func (v *View) reaches(p *publisher) error {
 	switch {
 	case !assigned:
 		return errUnassigned
+	case p.misunderstood[v.client.ID] != nil:
+		return p.misunderstood[v.client.ID]
 	case !p.active:
 		return errInactive
 	case v.only != "" && v.only != p.name:
@@ -128,6 +132,8 @@ func (v *View) meetsPolicies(t *Tool, last *precedent) (verdict error) {
 		switch policy := v.snapshot.policies[id]; {
 		case policy == nil:
 			verdict = errNoPolicy
+		case policy.Unknown != nil:
+			verdict = policy.Understood(txn.Policy)
 		case policy.Value.When == "":
 			verdict = policy.Value.Check(v.Caller.Claims)
 		default:

@@ -70,12 +70,17 @@ func (s *Snapshot) Inquire(caller access.Caller, only string) (*Inquiry, error) 
 	if q.View = s.View(caller, only); q.View != nil {
 		return q, nil
 	}
+	unknown := client.Understood(txn.Client)
 	if key := s.keys[caller.KeyID]; key != nil {
-		status = key.Value.Key.Status(time.Now())
+		status, unknown = key.Value.Key.Status(time.Now()), cmp.Or(key.Understood(txn.Key), unknown)
 	}
-	q.Barred = &Stop{RuleClientInactive, fmt.Sprintf("client %q is inactive", client.Name)}
-	if status != clientapp.Valid {
+	switch {
+	case status != clientapp.Valid:
 		q.Barred = &Stop{RuleKeyInvalid, fmt.Sprintf("the key is %s", status)}
+	case unknown != nil:
+		q.Barred = &Stop{RuleBroken, unknown.Error()}
+	default:
+		q.Barred = &Stop{RuleClientInactive, fmt.Sprintf("client %q is inactive", client.Name)}
 	}
 	return q, nil
 }

@@ -41,12 +41,12 @@ func (s *Snapshot) View(caller access.Caller, only string) *View {
 	v := &View{Caller: caller, snapshot: s, client: s.clientsByName[caller.Client], only: only}
 	if caller.KeyID != "" {
 		key := s.keys[caller.KeyID]
-		if key == nil || key.Value.Key.Status(time.Now()) != clientapp.Valid {
+		if key == nil || key.Unknown != nil || key.Value.Key.Status(time.Now()) != clientapp.Valid {
 			return nil
 		}
 		v.client, v.Caller.Claims, v.expires = s.clients[key.Value.ClientID], key.Value.Key.Claims, key.Value.Key.ExpiresAt
 	}
-	if v.client == nil || !isTrue(v.client.Value.Active) || caller.Tenant != s.tenant.name {
+	if v.client == nil || v.client.Unknown != nil || !isTrue(v.client.Value.Active) || caller.Tenant != s.tenant.name {
 		return nil
 	}
 	v.Caller.Client = v.client.Name

@@ -39,6 +39,7 @@ func (tx *Tx) SetApplied(kind Kind, name string, a *Applied) error {
 	case err != nil || Same(was, a):
 		return err
 	case a == nil:
+		tx.wrote = true
 		return tx.writer.Delete(appliedKey(kind, name))
 	}
 	return tx.put(appliedKey(kind, name), a)

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"math"
 	"time"
+
+	"github.com/mcpgov/mcpgov/store"
 )
 
 // A Change is one entry of a tenant's history.
@@ -37,8 +39,13 @@ func Record[T any](tx *Tx, c Change, before, after *T) (err error) {
 		}
 	}
 	tx.changes++
-	// The IDs count down, so that the store's order is newest first.
-	return tx.put(history.key(fmt.Sprintf("%016x%08x", math.MaxInt64-c.Revision, math.MaxInt32-tx.changes)), c)
+	return tx.put(changeKey(c.Revision, tx.changes), c)
+}
+
+// changeKey returns the key of a revision's nth change. The IDs count down, so
+// that the store's order is newest first.
+func changeKey(revision int64, n int) store.Key {
+	return history.key(fmt.Sprintf("%016x%08x", math.MaxInt64-revision, math.MaxInt32-n))
 }
 
 // History yields the changes after a cursor, newest first, each with its own cursor.

@@ -34,6 +34,7 @@ const (
 
 	nameIndex Kind = "name"
 	history   Kind = "change"
+	stamp     Kind = "stamp"
 )
 
 // String returns the kind as a message words it.

@@ -10,11 +10,13 @@ import (
 )
 
 // A Spec describes a kind of named object, and gives it its one way of being
-// read, saved and deleted. All functions but Identity and Validate may be nil.
+// read, saved and deleted. All functions but the first three may be nil.
 type Spec[T any] struct {
 	Table[T]
 	// Identity points to a value's name and version.
 	Identity func(*T) (name *string, version *int64)
+	// Unknown points to where a value names its [Unknown] content.
+	Unknown  func(*T) *string
 	Validate func(T) error
 	// Refs lists a value's references.
 	Refs func(*T) []Ref
@@ -112,7 +114,7 @@ func (s Spec[T]) Named(tx *Tx, o Object[T]) (T, error) {
 		return v, err
 	}
 	_, version := s.Identity(&v)
-	*version = o.Version
+	*version, *s.Unknown(&v) = o.Version, o.Unknown.String()
 	return v, tx.Unresolve(s.refs(&v))
 }
 
@@ -152,7 +154,11 @@ func (s Spec[T]) Draft(tx *Tx, name string, v T, mode Mode) (*Draft[T], error) {
 		return d, nil
 	}
 	_, version := s.Identity(&d.Value)
-	*version = 0
+	if read := *s.Unknown(&v); read != "" && read != previous.Unknown.String() {
+		d.Problems.Addf("unknown", "this is a copy of a %s with content that this version of mcpgov does not know (%.200s), and lacks that content; "+
+			`copy it with the version that wrote it, or remove "unknown" to do without`, s.Kind, read)
+	}
+	*version, *s.Unknown(&d.Value) = 0, ""
 	if d.Refs, err = tx.Resolve(s.refs(&d.Value), &d.Problems); err != nil {
 		return nil, err
 	}
@@ -166,6 +172,12 @@ func (s Spec[T]) Draft(tx *Tx, name string, v T, mode Mode) (*Draft[T], error) {
 func (s Spec[T]) Commit(tx *Tx, d *Draft[T]) error {
 	if err := d.Problems.Err(); err != nil {
 		return err
+	}
+	if d.Previous.Unknown != nil { // Keeping it may bring back a part that saving leaves out.
+		var err error
+		if d.Object, _, err = s.encode(tx, d.Object); err != nil {
+			return err
+		}
 	}
 	if d.Previous.ID == "" || !Same(d.Previous.Value, d.Value) {
 		stored, err := s.Put(tx, d.Object)

@@ -22,6 +22,8 @@ type Object[T any] struct {
 	// Refs are the IDs of the objects that this one keeps from being deleted.
 	Refs  []string `json:"refs,omitempty"`
 	Value T        `json:"value"`
+	// Unknown is what else the document holds. Writing ignores it, and keeps the stored one's.
+	Unknown *Unknown `json:"-"`
 }
 
 // NewID returns an ID that sorts after those made before it.
@@ -62,6 +64,9 @@ func (t Table[T]) Get(tx *Tx, id string) (Object[T], error) {
 	if o, ok := c.objects[id].(Object[T]); ok {
 		return o, nil
 	}
+	if c.complete && c.objects[id] == nil && uuid.Validate(id) == nil {
+		return Object[T]{}, NotFound(t.Kind, id)
+	}
 	o, err := load[T](tx, t.Kind, id)
 	if err == nil {
 		c.objects[id] = o
@@ -100,14 +105,19 @@ func (t Table[T]) Mentioning(tx *Tx, id string) ([]Object[T], error) {
 		return nil, err
 	}
 	text := []byte(id)
-	return decodeAll[T](slices.DeleteFunc(docs, func(doc store.Document) bool { return !bytes.Contains(doc.Data, text) }))
+	return decodeAll[T](tx, slices.DeleteFunc(docs, func(doc store.Document) bool { return !bytes.Contains(doc.Data, text) }))
 }
 
-// Put writes the object under a new version, and returns it.
+// Put writes the object under a new version, and returns it. It keeps the stored
+// one's [Unknown] content, or else refuses with a [problem.List].
 func (t Table[T]) Put(tx *Tx, o Object[T]) (Object[T], error) {
 	o.Version = tx.revision()
+	o, data, err := t.encode(tx, o)
+	if err != nil {
+		return o, err
+	}
 	tx.cached(t.Kind).objects[o.ID] = o
-	return o, tx.put(t.Kind.key(o.ID), o)
+	return o, tx.write(t.Kind.key(o.ID), data)
 }
 
 // Delete removes the object with the ID, if there is one.
@@ -118,13 +128,13 @@ func (t Table[T]) Delete(tx *Tx, id string) error {
 
 // Touch gives an object a new version, so that edits made from the old one are refused.
 func (tx *Tx) Touch(kind Kind, id string) error {
-	o, err := load[json.RawMessage](tx, kind, id)
-	if err != nil {
-		return err
+	defer delete(tx.cache, kind)
+	t := Table[json.RawMessage]{Kind: kind}
+	o, err := t.Get(tx, id)
+	if err == nil {
+		_, err = t.Put(tx, o)
 	}
-	o.Version = tx.revision()
-	delete(tx.cache, kind)
-	return tx.put(kind.key(id), o)
+	return err
 }
 
 // CheckVersion refuses a change made from any version but the current one. Zero passes.
@@ -151,7 +161,7 @@ func load[T any](tx *Tx, kind Kind, id string) (Object[T], error) {
 	if err != nil {
 		return Object[T]{}, err
 	}
-	return Decode[T](store.Document{Key: kind.key(id), Data: data})
+	return DecodeKnown[T](&tx.decoder, store.Document{Key: kind.key(id), Data: data})
 }
 
 func loadAll[T any](tx *Tx, kind Kind) ([]Object[T], error) {
@@ -159,13 +169,13 @@ func loadAll[T any](tx *Tx, kind Kind) ([]Object[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return decodeAll[T](docs)
+	return decodeAll[T](tx, docs)
 }
 
-func decodeAll[T any](docs []store.Document) (all []Object[T], err error) {
+func decodeAll[T any](tx *Tx, docs []store.Document) (all []Object[T], err error) {
 	all = make([]Object[T], len(docs))
 	for i, doc := range docs {
-		if all[i], err = Decode[T](doc); err != nil {
+		if all[i], err = DecodeKnown[T](&tx.decoder, doc); err != nil {
 			return nil, err
 		}
 	}
@@ -177,6 +187,11 @@ func (tx *Tx) put(key store.Key, value any) error {
 	if err != nil {
 		return fmt.Errorf("encoding %s: %w", Kind(key.Kind), err)
 	}
+	return tx.write(key, data)
+}
+
+func (tx *Tx) write(key store.Key, data []byte) error {
+	tx.wrote = true
 	return tx.writer.Put(key, data)
 }
 

@@ -39,7 +39,9 @@ type Tx struct {
 	reader  store.ReadTx
 	writer  store.Tx // nil in a view
 	cache   map[Kind]*cached
+	decoder Reader
 	changes int
+	wrote   bool
 	// refused is the first error of a joined update, which may have written
 	// part of its work. Nothing is committed after one.
 	refused error
@@ -98,7 +100,10 @@ func (s Scope) Update(ctx context.Context, role access.Role, fn func(*Tx) error)
 		if tx.refused != nil {
 			return tx.refused
 		}
-		return tx.Verify("")
+		if err := tx.Verify(""); err != nil || !tx.wrote {
+			return err
+		}
+		return tx.stamp()
 	})
 	return err
 }
@@ -175,6 +180,6 @@ func (s Scope) begin(r store.ReadTx, w store.Tx) *Tx {
 }
 
 // revision returns the revision that the transaction will commit. It serves as
-// the version of whatever is written, so no version is ever used twice, not
-// even by an object that was deleted and made again.
+// the version of whatever is written, so one history uses no version twice, not
+// even for an object that was deleted and made again.
 func (tx *Tx) revision() int64 { return int64(tx.reader.Revision()) + 1 }

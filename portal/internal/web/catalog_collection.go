@@ -13,6 +13,7 @@ type collection[T any] struct {
 	collectionWords
 	of       func(*toolset.Admin) toolset.Collection[T]
 	identity func(*T) (name *string, version *int64)
+	unknown  func(T) string
 	// cells are an object's values for Columns.
 	cells func(T) []string
 	// settings are the form's controls besides the name.
@@ -105,7 +106,7 @@ func (c collection[T]) edit(v *visit) (err error) {
 		f.form = v.refused(err)
 	}
 	f.Version = *version
-	return v.render(page{Template: "collection-form", Title: cmp.Or(f.Name, "New "+c.Noun), Script: "catalog.js", Status: f.status}, struct {
+	return v.render(page{Template: "collection-form", Title: cmp.Or(f.Name, "New "+c.Noun), Script: "catalog.js", Status: f.status, Unknown: c.unknown(object)}, struct {
 		catalogForm
 		collectionWords
 		Settings []setting

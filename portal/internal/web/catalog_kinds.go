@@ -19,6 +19,7 @@ func targetCollection() collection[mapping.Target] {
 		},
 		of:       (*toolset.Admin).Targets,
 		identity: func(t *mapping.Target) (*string, *int64) { return &t.Name, &t.Version },
+		unknown:  func(t mapping.Target) string { return t.Unknown },
 		cells: func(t mapping.Target) []string {
 			return []string{t.URL, t.Label, cmp.Or(time.Duration(t.Timeout), mapping.DefaultTimeout).String()}
 		},
@@ -44,6 +45,7 @@ func authProfileCollection() collection[mapping.AuthProfile] {
 		},
 		of:       (*toolset.Admin).AuthProfiles,
 		identity: func(p *mapping.AuthProfile) (*string, *int64) { return &p.Name, &p.Version },
+		unknown:  func(p mapping.AuthProfile) string { return p.Unknown },
 		cells: func(p mapping.AuthProfile) []string {
 			return []string{authTypeLabel(p.Type), strings.Join(p.Targets, ", "), cmp.Or(strings.Join(p.Publishers, ", "), "Any")}
 		},

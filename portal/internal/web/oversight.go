@@ -132,7 +132,7 @@ func (v *visit) rowlessQuarantines() (rowless []rowlessQuarantine, err error) {
 			return nil, err
 		}
 		for _, q := range quarantines {
-			if !slices.ContainsFunc(tools, func(t oversight.Tool) bool { return slices.Contains(q.Tools, t.ID) }) {
+			if len(q.Tools) > 0 && !slices.ContainsFunc(tools, func(t oversight.Tool) bool { return slices.Contains(q.Tools, t.ID) }) {
 				rowless = append(rowless, rowlessQuarantine{q, tenant})
 			}
 		}
@@ -198,5 +198,5 @@ func (v *visit) showOverseen(f form) error {
 		others := slices.DeleteFunc(slices.Clone(tools), func(t oversight.Tool) bool { return t.ID == id || !slices.Contains(q.Tools, t.ID) })
 		shown.Covering = append(shown.Covering, shownQuarantine{q, others})
 	}
-	return v.render(page{Template: "overseen-tool", Title: shown.Name, Status: f.status}, shown)
+	return v.render(page{Template: "overseen-tool", Title: shown.Name, Status: f.status, Unknown: shown.Unknown}, shown)
 }

@@ -20,6 +20,7 @@ func policyCollection() collection[access.Policy] {
 		},
 		of:       (*toolset.Admin).Policies,
 		identity: func(p *access.Policy) (*string, *int64) { return &p.Name, &p.Version },
+		unknown:  func(p access.Policy) string { return p.Unknown },
 		cells:    func(p access.Policy) []string { return []string{policyNeeds(p), p.Message} },
 		settings: func(_ *visit, p *access.Policy) ([]setting, error) {
 			return []setting{
