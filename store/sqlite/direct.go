@@ -24,8 +24,8 @@ type direct struct {
 	inserts   [maxDirectRecords]*sql.Stmt // for one record, for two, and so on
 }
 
-func prepareDirect(ctx context.Context, revisions, appends *sql.DB) (*direct, error) {
-	var d direct
+func prepareDirect(ctx context.Context, revisions, appends *sql.DB, files *files) (*direct, error) {
+	d := direct{revisions: revisionReader{files: files}}
 	err := d.revisions.prepare(ctx, revisions)
 	for i := 0; i < len(d.inserts) && err == nil; i++ {
 		d.inserts[i], err = prepare(ctx, appends, auditsql.Insert(auditTable, i+1))

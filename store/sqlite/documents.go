@@ -49,33 +49,40 @@ func (s *Store) Update(ctx context.Context, tenant string, fn func(store.Tx) err
 
 // View implements [store.Store].
 func (s *Store) View(ctx context.Context, tenant string, fn func(store.ReadTx) error) error {
+	if err := s.files.check(); err != nil {
+		return wrap("begin a view", err)
+	}
 	tx := &readTx{tenant: tenant}
 	return s.reads.transact(ctx, true, tx.enter, func(*transaction) error { return fn(tx) })
 }
 
 // Revision implements [store.Store].
-func (s *Store) Revision(ctx context.Context, tenant string) (revision store.Revision, err error) {
-	err = retry(ctx, func() error {
-		if s.direct != nil {
-			revision, err = s.direct.revisions.read(ctx, tenant)
-		} else {
-			revision, err = scanRevision(s.reads.prepared[selectRevision].QueryRowContext(ctx, tenant))
-		}
-		return err
-	})
-	return revision, wrap("read the revision", err)
+func (s *Store) Revision(ctx context.Context, tenant string) (store.Revision, error) {
+	revision, _, err := s.Peek(ctx, tenant, store.Key{})
+	return revision, err
 }
 
-func scanRevision(row *sql.Row) (store.Revision, error) {
-	var revision int64
-	if err := row.Scan(&revision); err != nil && !errors.Is(err, sql.ErrNoRows) {
-		return 0, err
-	}
-	return store.Revision(revision), nil
+// Peek implements [store.Peeker].
+func (s *Store) Peek(ctx context.Context, tenant string, key store.Key) (store.Revision, []byte, error) {
+	p := &peek{tenant: tenant, key: key}
+	err := retry(ctx, func() error {
+		if s.direct != nil {
+			return s.direct.revisions.read(ctx, p)
+		}
+		if err := s.files.check(); err != nil {
+			return err
+		}
+		args, columns := bind(p)
+		return s.reads.prepared[selectRevisions(1)].QueryRowContext(ctx, args...).Scan(columns...)
+	})
+	return store.Revision(p.revision), p.start, wrap("read the revision", err)
 }
 
 // Tenants implements [store.Store].
 func (s *Store) Tenants(ctx context.Context) (tenants []string, err error) {
+	if err := s.files.check(); err != nil {
+		return nil, wrap("list tenants", err)
+	}
 	err = retry(ctx, func() error {
 		rows, err := s.reads.db.QueryContext(ctx, selectTenants)
 		if err != nil {
@@ -100,8 +107,10 @@ func (r *readTx) enter(t *transaction) error {
 	if err != nil {
 		return err
 	}
-	r.revision, err = scanRevision(stmt.QueryRow(r.tenant))
-	return err
+	if err := stmt.QueryRow(r.tenant).Scan(&r.revision); !errors.Is(err, sql.ErrNoRows) {
+		return err
+	}
+	return nil
 }
 
 func (r *readTx) Revision() store.Revision { return r.revision }

@@ -126,6 +126,9 @@ func (s *Store) inTurn(ctx context.Context, fn func() error) error {
 	select {
 	case s.writer <- struct{}{}:
 		defer func() { <-s.writer }()
+		if err := s.files.check(); err != nil {
+			return wrap("begin a write", err)
+		}
 		return fn()
 	case <-ctx.Done():
 		return ctx.Err()

@@ -3,6 +3,7 @@ package sqlite
 import (
 	"context"
 	"database/sql"
+	"fmt"
 	"runtime"
 	"strings"
 	"sync"
@@ -19,6 +20,7 @@ const maxSharedRead = 16
 // than it would have found alone.
 type revisionReader struct {
 	selects [maxSharedRead]*sql.Stmt // for one tenant, for two, and so on
+	files   *files
 
 	mu     sync.Mutex
 	open   *sharedRead // may still be joined
@@ -26,15 +28,34 @@ type revisionReader struct {
 }
 
 type sharedRead struct {
-	tenants   []any
-	revisions [maxSharedRead]store.Revision
-	err       error
-	done      sync.WaitGroup
+	peeks []*peek
+	err   error
+	done  sync.WaitGroup
 }
 
+// A peek is one call of [Store.Peek].
+type peek struct {
+	tenant string
+	key    store.Key
+
+	revision int64
+	start    []byte
+}
+
+// selectRevisions answers n peeks in one row.
 func selectRevisions(n int) string {
-	const one = `coalesce((` + selectRevision + `), 0)`
+	one := fmt.Sprintf(`coalesce((%s), 0), (SELECT substr(data, 1, %d) FROM mcpgov_documents WHERE tenant = ? AND kind = ? AND id = ?)`,
+		selectRevision, store.PeekSize)
 	return `SELECT ` + one + strings.Repeat(`, `+one, n-1)
+}
+
+// bind returns the arguments of selectRevisions, and where its columns go.
+func bind(peeks ...*peek) (args, columns []any) {
+	args, columns = make([]any, 0, 4*len(peeks)), make([]any, 0, 2*len(peeks))
+	for _, p := range peeks {
+		args, columns = append(args, p.tenant, p.tenant, p.key.Kind, p.key.ID), append(columns, &p.revision, &p.start)
+	}
+	return args, columns
 }
 
 func (r *revisionReader) prepare(ctx context.Context, db *sql.DB) (err error) {
@@ -44,17 +65,17 @@ func (r *revisionReader) prepare(ctx context.Context, db *sql.DB) (err error) {
 	return err
 }
 
-func (r *revisionReader) read(ctx context.Context, tenant string) (store.Revision, error) {
+func (r *revisionReader) read(ctx context.Context, p *peek) error {
 	if err := ctx.Err(); err != nil {
-		return 0, err
+		return err
 	}
 	r.mu.Lock()
-	if r.open == nil || len(r.open.tenants) == maxSharedRead {
+	if r.open == nil || len(r.open.peeks) == maxSharedRead {
 		r.open = new(sharedRead)
 		r.open.done.Add(1)
 	}
-	shared, i, mixed := r.open, len(r.open.tenants), tenant != r.latest
-	shared.tenants, r.latest = append(shared.tenants, tenant), tenant
+	shared, i, mixed := r.open, len(r.open.peeks), p.tenant != r.latest
+	shared.peeks, r.latest = append(shared.peeks, p), p.tenant
 	r.mu.Unlock()
 
 	if i == 0 {
@@ -66,7 +87,7 @@ func (r *revisionReader) read(ctx context.Context, tenant string) (store.Revisio
 		r.run(shared)
 	}
 	shared.done.Wait()
-	return shared.revisions[i], shared.err
+	return shared.err
 }
 
 // run closes shared to newcomers, and only then reads.
@@ -78,9 +99,8 @@ func (r *revisionReader) run(shared *sharedRead) {
 	}
 	r.mu.Unlock()
 
-	columns := make([]any, len(shared.tenants))
-	for i := range columns {
-		columns[i] = &shared.revisions[i]
+	if shared.err = r.files.check(); shared.err == nil {
+		args, columns := bind(shared.peeks...)
+		shared.err = r.selects[len(shared.peeks)-1].QueryRow(args...).Scan(columns...)
 	}
-	shared.err = r.selects[len(columns)-1].QueryRow(shared.tenants...).Scan(columns...)
 }

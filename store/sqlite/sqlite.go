@@ -30,6 +30,7 @@ var (
 	_ store.Store            = (*Store)(nil)
 	_ store.Watcher          = (*Store)(nil)
 	_ payloadlog.IntentStore = (*Store)(nil)
+	_ store.Peeker           = (*Store)(nil)
 )
 
 var errClosed = errors.New("sqlite: the store is closed")
@@ -42,6 +43,7 @@ type Store struct {
 	reads, updates, appends pool
 	owned                   []*sql.DB // what Open opened
 	direct                  *direct   // nil on a host's database
+	files                   files
 
 	// writer queues this process's writes in order. SQLite's own lock, which
 	// settles it between processes, can only be polled.
@@ -72,9 +74,16 @@ func Open(ctx context.Context, path string) (*Store, error) {
 // other. It refuses the few settings under which no store could be correct.
 func New(ctx context.Context, db *sql.DB) (*Store, error) {
 	s := newStore()
-	err := retry(ctx, func() error { return checkSettings(ctx, db) })
+	var file string
+	err := retry(ctx, func() (err error) {
+		file, err = checkSettings(ctx, db)
+		return err
+	})
 	if err == nil {
 		err = s.start(ctx, db, db, db)
+	}
+	if err == nil && file != "" {
+		err = s.files.remember(file) // Its log comes and goes with the host's connections.
 	}
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("sqlite: %w", err), s.Close())
@@ -86,6 +95,7 @@ func New(ctx context.Context, db *sql.DB) (*Store, error) {
 // database that was passed to [New].
 func (s *Store) Close() error {
 	s.end()
+	s.files.close()
 	errs := []error{s.reads.close(), s.updates.close(), s.appends.close()}
 	for _, db := range s.owned {
 		errs = append(errs, db.Close())
@@ -118,10 +128,12 @@ func (s *Store) open(ctx context.Context, path string) error {
 	updates, err1 := s.connect(path, 1, "_txlock=immediate&_pragma=synchronous(FULL)")
 	appends, err2 := s.connect(path, 1, "_txlock=immediate&_pragma=synchronous(NORMAL)")
 	reads, err3 := s.connect(path, maxReaders, "")
-	revisions, err4 := s.connect(path, maxReaders, "")
-	if err := errors.Join(err1, err2, err3, err4); err != nil {
+	revisions, err4 := s.connect(path, maxReaders+1, "") // One is for the files.
+	bare, err5 := s.connect(path, 1, "mode=ro&immutable=1")
+	if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
 		return err
 	}
+	bare.SetMaxIdleConns(0) // A connection to an immutable file reads it only once.
 	if err := retry(ctx, func() error { return updates.PingContext(ctx) }); err != nil {
 		return err
 	}
@@ -141,8 +153,10 @@ func (s *Store) open(ctx context.Context, path string) error {
 	if err := s.start(ctx, reads, updates, appends); err != nil {
 		return err
 	}
-	s.direct, err = prepareDirect(ctx, revisions, appends)
-	return err
+	if s.direct, err = prepareDirect(ctx, revisions, appends, &s.files); err != nil {
+		return err
+	}
+	return s.files.watch(ctx, path, revisions, bare)
 }
 
 // locate explains the mistakes for which SQLite has only "unable to open".
@@ -183,31 +197,31 @@ func (s *Store) start(ctx context.Context, reads, updates, appends *sql.DB) erro
 		return err
 	}
 	return errors.Join(
-		s.reads.prepare(ctx, reads, selectRevision, selectDocument, selectDocuments, selectChanges),
+		s.reads.prepare(ctx, reads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges),
 		s.updates.prepare(ctx, updates, lock, commit, selectRevision, selectDocument, selectDocuments, selectChanges,
 			putDocument, deleteDocument, putChange, putRevision, auditsql.InsertIntents(auditTable, 1)),
 		s.appends.prepare(ctx, appends, lock, commit, auditsql.Insert(auditTable, 1), deleteRecords),
 	)
 }
 
-func checkSettings(ctx context.Context, db *sql.DB) error {
-	var file, journal, encoding string
+// checkSettings returns the database's file, which is "" if it has none.
+func checkSettings(ctx context.Context, db *sql.DB) (file string, err error) {
+	var journal, encoding string
 	var dirtyReads bool
-	err := db.QueryRowContext(ctx, `
+	err = db.QueryRowContext(ctx, `
 		SELECT file, journal_mode, encoding, read_uncommitted
 		FROM pragma_database_list, pragma_journal_mode, pragma_encoding, pragma_read_uncommitted
 		WHERE name = 'main'`).Scan(&file, &journal, &encoding, &dirtyReads)
 	switch {
 	case err != nil:
-		return err
 	case file == "" && db.Stats().MaxOpenConnections != 1:
-		return errors.New("each connection may have its own copy of a database with no file; call SetMaxOpenConns(1)")
+		err = errors.New("each connection may have its own copy of a database with no file; call SetMaxOpenConns(1)")
 	case journal == "off":
-		return errors.New("journal_mode is OFF, so a failed update could not be rolled back; use WAL")
+		err = errors.New("journal_mode is OFF, so a failed update could not be rolled back; use WAL")
 	case dirtyReads:
-		return errors.New("read_uncommitted is on, so a request could see half an update; turn it off")
+		err = errors.New("read_uncommitted is on, so a request could see half an update; turn it off")
 	case encoding != "UTF-8":
-		return fmt.Errorf("the database's encoding is %s, which sorts IDs differently; use a UTF-8 database", encoding)
+		err = fmt.Errorf("the database's encoding is %s, which sorts IDs differently; use a UTF-8 database", encoding)
 	}
-	return nil
+	return file, err
 }

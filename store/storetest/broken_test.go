@@ -3,6 +3,7 @@ package storetest_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"slices"
@@ -33,6 +34,7 @@ func TestTheSuitesCatchBrokenStores(t *testing.T) {
 		"treats % as a wildcard":       "ListTakesItsPrefixLiterally",
 		"sorts without case":           "ListIsInByteOrder",
 		"forgets deletions":            "ChangesIncludesDeletions",
+		"peeks at characters":          "PeekReturnsTheRevisionAndTheStartOfADocument",
 		"refuses NUL":                  "OddTextDoesNotFailABatch",
 		"takes no publishers as all":   "QueryMatchesEveryFieldThatIsSet",
 		"starts again at a bad cursor": "AForeignCursorIsRefused",
@@ -114,6 +116,18 @@ func (b broken) Query(ctx context.Context, q payloadlog.Query) ([]payloadlog.Rec
 		return b.Store.Query(ctx, q)
 	}
 	return records, next, err
+}
+
+func (b broken) Peek(ctx context.Context, tenant string, key store.Key) (revision store.Revision, start []byte, err error) {
+	err = b.Store.View(ctx, tenant, func(tx store.ReadTx) error {
+		revision = tx.Revision()
+		start, _ = tx.Get(key) // A missing document has no bytes.
+		return nil
+	})
+	if b.fault == "peeks at characters" {
+		return revision, fmt.Appendf(nil, "%.*s", store.PeekSize, start), err
+	}
+	return revision, start[:min(len(start), store.PeekSize)], err
 }
 
 type brokenTx struct {

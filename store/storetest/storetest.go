@@ -24,9 +24,9 @@ const (
 	patience = 30 * time.Second
 )
 
-// Run tests a [store.Store], and its [store.Watcher] if it is one. Each case is
-// a subtest, and calls open for an empty store, which open should close with
-// t.Cleanup.
+// Run tests a [store.Store], and its [store.Watcher] and [store.Peeker] if it is
+// either. Each case is a subtest, and calls open for an empty store, which open
+// should close with t.Cleanup.
 func Run(t *testing.T, open func(t *testing.T) store.Store) {
 	for _, c := range []struct {
 		name string
@@ -55,6 +55,8 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		{"ContendedUpdatesAreSerial", contendedUpdatesAreSerial},
 		{"ReadsAreConsistentAndFreshUnderLoad", readsAreConsistentAndFreshUnderLoad},
 		{"WatchHintsAtCommits", watchHintsAtCommits},
+		{"PeekReturnsTheRevisionAndTheStartOfADocument", peekReturnsTheRevisionAndTheStartOfADocument},
+		{"PeekSeesOneRevision", peekSeesOneRevision},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, subject{open(t), t}) })
 	}
