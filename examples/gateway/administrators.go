@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -18,6 +19,8 @@ import (
 type administrators struct {
 	tokens   tokens
 	verifier *oidc.Verifier
+	// guesses are those in a header or a cookie, and signInGuesses those in the form.
+	guesses, signInGuesses *guesses
 }
 
 // actor says who is behind a request to the Portal. To use another kind of
@@ -35,7 +38,7 @@ func (a administrators) actor(r *http.Request) (access.Actor, error) {
 		t, ok = a.tokens.resume(presented, time.Now())
 	}
 	if !ok {
-		return a.verify(r, presented)
+		return a.verify(r, presented, a.guesses)
 	}
 	return access.Actor{Name: string(t.role), Tenant: access.All, Roles: []access.Role{t.role}}, nil
 }
@@ -47,7 +50,7 @@ func (a administrators) signIn(r *http.Request, pasted string) (session string, 
 		return t.session(time.Now().Add(sessionLifetime)), sessionLifetime, nil
 	}
 	jwt := strings.Join(strings.Fields(pasted), "") // A terminal may have wrapped it.
-	if _, err := a.verify(r, jwt); err != nil {
+	if _, err := a.verify(r, jwt, a.signInGuesses); err != nil {
 		return "", 0, err
 	}
 	if len(jwt) > maxSessionBytes {
@@ -57,13 +60,19 @@ func (a administrators) signIn(r *http.Request, pasted string) (session string, 
 	return jwt, max(time.Second, min(sessionLifetime, time.Until(expiry(jwt)))), nil
 }
 
-func (a administrators) verify(r *http.Request, jwt string) (access.Actor, error) {
-	if a.verifier == nil || !isJWT(jwt) {
-		return access.Actor{}, mcpgov.ErrUnauthenticated
+// verify takes what is none of the tokens for a JWT, and failing that for a guess.
+// A cookie is one too, since anyone can sign a session with a token that they guess.
+func (a administrators) verify(r *http.Request, presented string, guesses *guesses) (actor access.Actor, err error) {
+	err = mcpgov.ErrUnauthenticated
+	if a.verifier != nil && isJWT(presented) {
+		r = r.Clone(r.Context())
+		r.Header.Set("Authorization", "Bearer "+presented)
+		actor, err = a.verifier.Actor(r)
 	}
-	r = r.Clone(r.Context())
-	r.Header.Set("Authorization", "Bearer "+jwt)
-	return a.verifier.Actor(r)
+	if presented != "" && errors.Is(err, mcpgov.ErrUnauthenticated) {
+		guesses.wrong(r)
+	}
+	return actor, err
 }
 
 // expiry reads when a JWT ends. It has been verified, so it decodes.

@@ -26,19 +26,17 @@ func baseURL(addr *net.TCPAddr, opts options) (*url.URL, error) {
 
 // announce prints what is needed to use the server. A token that came from the
 // environment is not printed.
-func announce(w io.Writer, addr net.Addr, base *url.URL, db string, tokens tokens, keys []demo.Key) error {
+func announce(w io.Writer, addr net.Addr, base *url.URL, db string, roles tokens, metrics token, keys []demo.Key) error {
 	fmt.Fprintf(w, "Listening on %s\n\n  Portal  %s%s\n  MCP     %[2]s%[4]s{tenant}\n\n", addr, base, portalPath, mcpPath)
 	if db == inMemory {
 		fmt.Fprint(w, "The database is in memory, so nothing outlasts this process.\n\n")
 	}
 	fmt.Fprint(w, "Sign in with a token. One that is generated lasts until the gateway stops.\n\n")
-	for _, t := range tokens {
-		if t.generated {
-			fmt.Fprintf(w, "  %s=%s\n", tokenVariable(t.role), t.secret)
-		} else {
-			fmt.Fprintf(w, "  %s is set in the environment\n", tokenVariable(t.role))
-		}
+	for _, t := range roles {
+		announceToken(w, t)
 	}
+	fmt.Fprint(w, "\nScrape /metrics with this one.\n\n")
+	announceToken(w, metrics)
 	if len(keys) == 0 {
 		return nil
 	}
@@ -56,4 +54,12 @@ func announce(w io.Writer, addr net.Addr, base *url.URL, db string, tokens token
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(map[string]map[string]server{"mcpServers": servers})
+}
+
+func announceToken(w io.Writer, t token) {
+	if t.generated {
+		fmt.Fprintf(w, "  %s=%s\n", tokenVariable(t.role), t.secret)
+	} else {
+		fmt.Fprintf(w, "  %s is set in the environment\n", tokenVariable(t.role))
+	}
 }

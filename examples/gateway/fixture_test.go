@@ -22,6 +22,7 @@ const (
 	adminToken    = "token-of-the-admin"
 	securityToken = "token-of-security"
 	viewerToken   = "token-of-a-viewer"
+	metricsToken  = "token-of-a-scraper"
 
 	patience = 30 * time.Second
 )
@@ -30,7 +31,9 @@ const (
 type variables map[string]string
 
 func withTokens() variables {
-	return variables{"MCPGOV_ADMIN_TOKEN": adminToken, "MCPGOV_SECURITY_TOKEN": securityToken, "MCPGOV_VIEWER_TOKEN": viewerToken}
+	return variables{
+		"MCPGOV_ADMIN_TOKEN": adminToken, "MCPGOV_SECURITY_TOKEN": securityToken, "MCPGOV_VIEWER_TOKEN": viewerToken, "MCPGOV_METRICS_TOKEN": metricsToken,
+	}
 }
 
 // An output can be read while it is written.
@@ -162,6 +165,11 @@ func (c *command) send(method, path, body string, header ...string) answer {
 func (c *command) api(token, method, path, body string) answer {
 	c.t.Helper()
 	return c.send(method, "/admin/api/v1"+path, body, "Authorization", "Bearer "+token, "Content-Type", "application/json")
+}
+
+func (c *command) scrape(token string) answer {
+	c.t.Helper()
+	return c.send("GET", "/metrics", "", "Authorization", "Bearer "+token)
 }
 
 // items returns the first page of a list of the admin API.

@@ -126,7 +126,7 @@ func TestAnOutageFailsReadinessButNotHealthAndTellsNoPassword(t *testing.T) {
 	assert.Equal(t, "the database does not answer\n", unready.body)
 	assert.Equal(t, http.StatusServiceUnavailable, refused.status)
 	assert.Equal(t, http.StatusOK, server.send("GET", "/healthz", "").status)
-	assert.Equal(t, http.StatusOK, server.send("GET", "/metrics", "").status)
+	assert.Equal(t, http.StatusOK, server.scrape(metricsToken).status)
 	late := execute(t, withTokens(), "-listen", "127.0.0.1:0", "-db", db)
 	assert.Equal(t, 1, late.code)
 

@@ -19,11 +19,7 @@ import (
 // first, so that a start which fails on it leaves the database alone.
 func serve(ctx context.Context, opts options, env environment) (err error) {
 	logger := newLogger(env.stderr, opts.verbose)
-	tokens, err := readTokens(env.getenv)
-	if err != nil {
-		return err
-	}
-	metricsToken, err := readToken(env.getenv, metricsTokenVariable)
+	tokens, metricsToken, err := readTokens(env.getenv)
 	if err != nil {
 		return err
 	}
@@ -89,8 +85,8 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		gateway: gateway,
 		store:   st,
 		callers: verifiers.callers,
-		admins:  administrators{tokens, verifiers.admins},
-		metrics: telemetry.metrics(metricsToken),
+		admins:  administrators{tokens, verifiers.admins, telemetry.guesses(portalPath, logger), telemetry.guesses(signInPath, logger)},
+		metrics: telemetry.metrics(metricsToken, logger),
 		logger:  logger,
 	}.routes(opts)
 	if err != nil {
@@ -106,7 +102,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	if err := applyAtStart(starting, gateway, configs, logger); err != nil {
 		return err
 	}
-	if err := announce(env.stdout, listener.Addr(), base, opts.db, tokens, keys); err != nil {
+	if err := announce(env.stdout, listener.Addr(), base, opts.db, tokens, metricsToken, keys); err != nil {
 		return err
 	}
 

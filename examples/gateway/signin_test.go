@@ -61,7 +61,7 @@ func TestASessionHoldsOnEveryReplicaUntilItsTimeOrItsTokenChanges(t *testing.T) 
 	assert.Equal(t, http.StatusForbidden, server.statusWith(server.signIn(viewerToken, "").cookies[0].Value))
 
 	rotated := withTokens()
-	rotated["MCPGOV_SECURITY_TOKEN"] = "another"
+	rotated["MCPGOV_SECURITY_TOKEN"] = "another-token-of-security"
 	assert.Equal(t, http.StatusUnauthorized, start(t, rotated, "-db", "memory").statusWith(session))
 	for name, refused := range map[string]string{
 		"ended":     token{role: "security", secret: securityToken}.session(time.Now().Add(-time.Second)),

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"log/slog"
 	"net/http"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -19,13 +20,13 @@ import (
 	"github.com/mcpgov/mcpgov"
 )
 
-const metricsTokenVariable = "MCPGOV_METRICS_TOKEN"
-
 // telemetry is where the gateway's spans and metrics go.
 type telemetry struct {
 	tracers  *sdktrace.TracerProvider
 	meters   *sdkmetric.MeterProvider
 	registry *prometheus.Registry
+	// wrongTokens counts by route.
+	wrongTokens *prometheus.CounterVec
 }
 
 // newTelemetry writes spans to w if trace is set. Without it, no span is recorded,
@@ -36,7 +37,8 @@ func newTelemetry(trace bool, w io.Writer) (*telemetry, error) {
 		return nil, err
 	}
 	t := &telemetry{registry: prometheus.NewRegistry()}
-	t.registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	t.wrongTokens = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "mcpgov_auth_failures_total", Help: "Requests that were refused for a wrong token."}, []string{"route"})
+	t.registry.MustRegister(t.wrongTokens, collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	reader, err := otelprometheus.New(otelprometheus.WithRegisterer(t.registry))
 	if err != nil {
 		return nil, err
@@ -61,13 +63,21 @@ func (t *telemetry) instrument(opts mcpgov.Options) mcpgov.Options {
 	return opts
 }
 
-// metrics serves Prometheus's format: to anyone, or if there is a token, to its bearer.
-func (t *telemetry) metrics(secret string) http.HandlerFunc {
-	scrape := promhttp.HandlerFor(t.registry, promhttp.HandlerOpts{})
+// guesses returns what deals with the wrong tokens at a route.
+func (t *telemetry) guesses(route string, logger *slog.Logger) *guesses {
+	return newGuesses(t.wrongTokens.WithLabelValues(route), logger.With("route", route))
+}
+
+// metrics serves Prometheus's format to the bearer of the token.
+func (t *telemetry) metrics(required token, logger *slog.Logger) http.HandlerFunc {
+	scrape, guesses := promhttp.HandlerFor(t.registry, promhttp.HandlerOpts{}), t.guesses("/metrics", logger)
 	return func(w http.ResponseWriter, r *http.Request) {
-		if presented, _ := bearer(r); secret != "" && !sameSecret(presented, secret) {
+		if presented, _ := bearer(r); !sameSecret(presented, required.secret) {
+			if presented != "" {
+				guesses.wrong(r)
+			}
 			w.Header().Set("WWW-Authenticate", `Bearer realm="metrics"`)
-			http.Error(w, "send the value of "+metricsTokenVariable+" as a bearer token", http.StatusUnauthorized)
+			http.Error(w, "send the value of "+tokenVariable(scraper)+" as a bearer token", http.StatusUnauthorized)
 			return
 		}
 		scrape.ServeHTTP(w, r)

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"regexp"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -11,19 +12,29 @@ import (
 )
 
 func TestMetricsCountThisGatewaysCalls(t *testing.T) {
-	server, idle := start(t, withTokens(), "-db", "memory", "-config", project(t, newAPI(t, func() {}))), start(t, nil, "-db", "memory")
+	server, idle := start(t, withTokens(), "-db", "memory", "-config", project(t, newAPI(t, func() {}))), start(t, withTokens(), "-db", "memory")
 	key := server.newKey()
 	for range 3 {
 		require.Contains(t, server.ping(key).body, "pong")
 	}
-	scraped := server.send("GET", "/metrics", "")
+	scraped := server.scrape(metricsToken)
 	assert.Equal(t, http.StatusOK, scraped.status)
 	assert.Regexp(t, `(?m)^mcp_server_operation_duration_seconds_count\{.*gen_ai_tool_name="support-ping".*\} 3$`, scraped.body)
 	assert.NotContains(t, scraped.body, key)
 
-	other := idle.send("GET", "/metrics", "").body
+	other := idle.scrape(metricsToken).body
 	assert.Contains(t, other, "go_goroutines")
 	assert.NotContains(t, other, "support-ping")
+}
+
+func TestMetricsNeedAGeneratedTokenIfNoneIsSet(t *testing.T) {
+	server := start(t, nil, "-db", "memory")
+	assert.Equal(t, http.StatusUnauthorized, server.send("GET", "/metrics", "").status)
+	assert.Equal(t, http.StatusUnauthorized, server.scrape("").status)
+	printed := regexp.MustCompile(`MCPGOV_METRICS_TOKEN=(\S+)`).FindStringSubmatch(server.stdout.String())
+	require.NotNil(t, printed)
+	assert.Equal(t, http.StatusOK, server.scrape(printed[1]).status)
+	assert.Equal(t, http.StatusUnauthorized, server.signIn(printed[1], "").status)
 }
 
 func TestMetricsNeedTheirTokenOnceItIsSet(t *testing.T) {

@@ -12,6 +12,9 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
+// scraper is no role in the library. It stands for the holder of the token of /metrics.
+const scraper access.Role = "metrics"
+
 // A token gives its holder one role in all tenants.
 type token struct {
 	role      access.Role
@@ -21,24 +24,29 @@ type token struct {
 
 type tokens []token
 
-// readTokens takes each role's token from the environment, or generates it.
-func readTokens(getenv func(string) string) (tokens, error) {
+// readTokens takes each token from the environment, or generates it.
+func readTokens(getenv func(string) string) (roles tokens, metrics token, err error) {
 	var all tokens
-	for _, role := range []access.Role{access.Admin, access.Security, access.Viewer} {
+	for _, role := range []access.Role{scraper, access.Admin, access.Security, access.Viewer} {
 		secret, err := readToken(getenv, tokenVariable(role))
 		if err != nil {
-			return nil, err
+			return nil, token{}, err
 		}
 		t := token{role: role, secret: secret}
 		if secret == "" {
 			t.secret, t.generated = rand.Text(), true
 		}
 		if other, taken := all.find(t.secret); taken {
-			return nil, fmt.Errorf("%s and %s are the same; give each role a token of its own", tokenVariable(other.role), tokenVariable(role))
+			return nil, token{}, fmt.Errorf("%s and %s are the same; give each a token of its own", tokenVariable(other.role), tokenVariable(role))
 		}
 		all = append(all, t)
 	}
-	return all, nil
+	for _, t := range all {
+		if err := checkGuessable(t.secret); err != nil && !t.generated {
+			return nil, token{}, fmt.Errorf("%s could be guessed: %w; set it to the output of `openssl rand -hex 32`, or unset it to have one generated", tokenVariable(t.role), err)
+		}
+	}
+	return all[1:], all[0], nil
 }
 
 // readToken returns the token in a variable, or "" if it holds none.
