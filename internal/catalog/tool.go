@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -95,9 +96,12 @@ func (t *Tool) Compiled() (*Compiled, error) {
 				t.tenant.catalog.Logger.Warn("mcpgov: a tool cannot be served", "tenant", t.tenant.name, "tool", t.row.Name, "reason", t.broken)
 			}
 		}()
-		if t.exposure != nil {
-			t.broken = t.compileFunction()
-		} else {
+		switch {
+		case t.row.Unknown != nil:
+			t.broken = t.row.Understood(txn.Tool)
+		case t.exposure != nil:
+			t.broken = cmp.Or(t.exposure.Understood(txn.Exposure), t.compileFunction())
+		default:
 			t.broken = t.compileEndpoint()
 		}
 		t.compiled.OutputSchema = t.compiled.OutputSchema && listsSchemas(t.compiled.Discovery)
@@ -153,7 +157,7 @@ func (t *Tool) compileEndpoint() error {
 	if i < 0 || endpoint == nil {
 		return errIncomplete
 	}
-	if err := publish.MayUse(set.Name, t.mapping.Value.Mapping); err != nil {
+	if err := cmp.Or(t.understood(i), publish.MayUse(set.Name, t.mapping.Value.Mapping)); err != nil {
 		return err
 	}
 	if endpoint.SOAP != nil {
