@@ -119,6 +119,7 @@ func (c *call) arguments(ctx context.Context) (json.RawMessage, *failure) {
 	if arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom); err != nil {
 		return nil, internalFailure(err)
 	}
+	c.secrets = secrets{sourceArguments: arguments}
 	return arguments, c.uncorrelated()
 }
 
