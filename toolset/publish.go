@@ -1,10 +1,10 @@
 package toolset
 
 import (
-	"cmp"
 	"context"
 
 	"github.com/mcpgov/mcpgov/internal/publish"
+	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -20,13 +20,11 @@ func (a *Admin) API(ctx context.Context, mappingName string) (*mapping.API, erro
 		if err != nil {
 			return nil, err
 		}
-		api, apiErr := apis().Get(tx, id)
-		source, sourceErr := sources().Get(tx, id)
-		if err := cmp.Or(apiErr, sourceErr); err != nil {
+		api, err := roster.API(tx, id)
+		if err != nil {
 			return nil, err
 		}
-		api.Value.Source = source.Value
-		return txn.Clone(&api.Value)
+		return txn.Clone(api)
 	})
 }
 
@@ -63,22 +61,20 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 		d.Problems.Addf("source", "a new mapping needs an imported API")
 		return nil
 	default:
-		stored, err := apis().Get(tx, d.ID)
-		if err != nil {
+		var err error
+		if api, err = roster.API(tx, d.ID); err != nil {
 			return err
 		}
-		api = &stored.Value
 	}
-	tied, err := publish.TieHints(d.Value.Endpoints, was.Endpoints, api, func() (*mapping.API, error) {
-		stored, err := apis().Get(tx, d.ID)
-		return &stored.Value, err
-	})
-	if err != nil {
-		return err
+	previous := publish.Version{Mapping: was, Description: api}
+	if digest != was.Digest {
+		// A republish mends a description that cannot be read, which then has shown no fields.
+		previous.Description, _ = roster.API(tx, d.ID)
 	}
-	d.Value.Endpoints, d.Value.Publication = tied, was.Publication
-	if digest != was.Digest || !txn.Same(d.Value.Endpoints, was.Endpoints) {
-		d.Value.Publication = publish.Mapping(d.Value, api, was, &d.Problems)
+	if digest == was.Digest && publish.Restates(d.Value.Endpoints, previous) {
+		d.Value.Endpoints, d.Value.Publication = was.Endpoints, was.Publication
+	} else {
+		d.Value = publish.Mapping(d.Value, api, previous, &d.Problems)
 		d.Value.Digest = digest
 	}
 	checkRequiredPolicy(tx, d)

@@ -104,10 +104,14 @@ func TestARepublishCannotLeaveAHiddenFieldUnguarded(t *testing.T) {
 	}})
 
 	m.API = admintest.API("get GET /customers/{id}")
-	m.API.Endpoints[0].Output = json.RawMessage(`{"type":"object","properties":{"tax_id":{"type":"string"}}}`)
-	assert.Equal(t, []string{"endpoints.get.response.ssn"}, admintest.Paths(t, admintest.RefusedPut(w, w.Mappings(), m)), "the field is renamed")
+	output := json.RawMessage(`{"type":"object","properties":{"tax_id":{"type":"string"}}}`)
+	m.API.Endpoints[0].Output = output
+	guarded := map[string]mapping.Field{"ssn": {Hide: true}, "tax_id": {Hide: true, Withheld: true}}
+	m = admintest.Put(t, w.Mappings(), m)
+	assert.Equal(t, guarded, m.Endpoints["get"].Response, "the field is renamed")
 	m.API = admintest.API("getCustomer GET /customers/{id}")
-	assert.Equal(t, []string{"endpoints.get"}, admintest.Paths(t, admintest.RefusedPut(w, w.Mappings(), m)), "the operation is renamed")
+	m.API.Endpoints[0].Output = output
+	assert.Equal(t, guarded, admintest.Put(t, w.Mappings(), m).Endpoints["getCustomer"].Response, "the operation is renamed")
 }
 
 func TestAMalformedMappingIsRefusedAtItsField(t *testing.T) {

@@ -48,7 +48,10 @@ const (
 	// Blocked: tools are denied to everyone, because the toolset may no longer use
 	// a mapping or an auth profile, because something they need was deleted, or
 	// because a policy's condition reads an argument that they no longer have.
+	// So are those of an endpoint whose field rules leave no request that can be made.
 	Blocked WarningKind = "blocked"
+	// Withheld: an included endpoint has new fields that wait for an admin's rule.
+	Withheld WarningKind = "withheld"
 	// TooManyTools: all of a client's toolsets and exposures together would list
 	// more than 128 tools, which is the most that many models and clients accept.
 	TooManyTools WarningKind = "too-many-tools"
@@ -121,6 +124,11 @@ func (w *warner) binding(b Binding, rows map[roster.Origin]roster.Tool) error {
 		default:
 			if err := w.rules(row, e); err != nil {
 				return err
+			}
+		}
+		for _, of := range m.Value.Warnings {
+			if kind := WarningKind(of.Kind); of.Endpoint == key && (kind == Withheld || kind == Blocked) {
+				w.add(kind, row.Name, e, "Mapping %q: %s", m.Name, of.Message)
 			}
 		}
 		if err := w.name(row, e); err != nil {

@@ -3,8 +3,8 @@ package publish
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/rest"
@@ -53,31 +53,24 @@ func (l *Library) Method(e *mapping.Endpoint, rules mapping.Rules) string {
 	return mapping.MethodMCP
 }
 
-// TieHints returns the rules with a method on each set of hints that is as it was,
-// while its endpoint has gone or has another method. The previous API is read
-// only if some hints are as they were.
-func TieHints(rules, previous map[string]mapping.Rules, api *mapping.API, previousAPI func() (*mapping.API, error)) (map[string]mapping.Rules, error) {
-	var before, after *Library
-	rules = maps.Clone(rules)
-	for key, r := range rules {
-		was := previous[key].Hints
+// tieHints puts a method on each set of hints that is as it was, while its endpoint
+// has gone or has another method.
+func (ed *edition) tieHints() {
+	for key, r := range ed.rules {
+		was := ed.stored[key].Hints
 		tied := was.Method
 		if was.Method = ""; r.Hints == (mapping.StatedHints{}) || !reflect.DeepEqual(r.Hints, was) {
 			continue
 		}
-		if before == nil {
-			old, err := previousAPI()
-			if err != nil {
-				return nil, err
-			}
-			before, after = NewLibrary(old), NewLibrary(api)
+		former := key
+		if i := slices.IndexFunc(ed.renames, func(n mapping.Rename) bool { return n.Endpoint == key && n.Argument == "" }); i >= 0 {
+			former = ed.renames[i].From
 		}
-		if tied = cmp.Or(tied, before.methodAt(key, previous[key])); tied != after.methodAt(key, r) {
+		if tied = cmp.Or(tied, ed.before.methodAt(former, ed.earlier[former])); tied != ed.now.methodAt(key, r) {
 			r.Hints.Method = tied
-			rules[key] = r
+			ed.rules[key] = r
 		}
 	}
-	return rules, nil
 }
 
 // methodAt returns "" if no endpoint has the key.

@@ -21,13 +21,17 @@ type Library struct {
 	endpoints   map[string]*mapping.Endpoint
 }
 
-// NewLibrary keeps api, which must not change afterwards.
+// NewLibrary keeps api, which must not change afterwards. One with XML types needs
+// its Source, which tells what substitutes for an element that has rules.
 func NewLibrary(api *mapping.API) *Library {
 	l := &Library{
 		Codec:       soap.NewCodec(api.XMLTypes),
 		definitions: api.Definitions,
 		shapes:      shape.NewLibrary(api.Definitions),
 		endpoints:   make(map[string]*mapping.Endpoint, len(api.Endpoints)),
+	}
+	if len(api.XMLTypes) > 0 {
+		l.shapes = shape.NewXMLLibrary(api.Definitions, l.Codec, api.Source)
 	}
 	for i, e := range api.Endpoints {
 		l.endpoints[e.Key] = &api.Endpoints[i]

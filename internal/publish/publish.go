@@ -18,13 +18,13 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// Mapping publishes m over an API, and adds whatever refuses that to problems.
-// Previous is the mapping's last version, or zero. An endpoint that is unsound
-// in itself is skipped, so that it does not cost the others.
-func Mapping(m mapping.Mapping, api *mapping.API, previous mapping.Mapping, problems *problem.List) mapping.Publication {
+// Mapping publishes m over an API, and returns it with its publication and the rules
+// that are then in force. It adds whatever refuses that to problems. An endpoint
+// that is unsound in itself is skipped, so that it does not cost the others.
+func Mapping(m mapping.Mapping, api *mapping.API, previous Version, problems *problem.List) mapping.Mapping {
 	p := mapping.Publication{Skipped: slices.Clone(api.Skipped), Flagged: slices.Clone(api.Flagged)}
-	library := NewLibrary(api)
-	prove := library.prove
+	ed := newEdition(m.Endpoints, api, previous)
+	m.Endpoints = map[string]mapping.Rules{}
 	seen := map[string]bool{}
 	for _, e := range api.Endpoints {
 		if e.Key == "" || seen[e.Key] {
@@ -32,34 +32,56 @@ func Mapping(m mapping.Mapping, api *mapping.API, previous mapping.Mapping, prob
 			continue
 		}
 		seen[e.Key] = true
-		rules := m.Endpoints[e.Key]
-		if err := prove(e, rules); err != nil {
-			if unsound := prove(e, mapping.Rules{}); unsound != nil {
+		rules, warnings, err := ed.settle(&e)
+		if err != nil {
+			if _, unsound := ed.now.prove(e, mapping.Rules{}); unsound != nil {
 				p.Skipped = append(p.Skipped, mapping.Note{Key: e.Key, Reason: unsound.Error()})
 				continue
 			}
 			problems.Add("endpoints."+e.Key, err)
 		}
-		p.Published = append(p.Published, listing(e, rules, api.Definitions))
-		p.Flagged = append(p.Flagged, library.lapsedHints(&e, rules)...)
+		if _, stated := ed.rules[e.Key]; stated || conceals(rules) {
+			m.Endpoints[e.Key] = rules
+		}
+		p.Published, p.Warnings = append(p.Published, listing(e, rules, api.Definitions)), append(p.Warnings, warnings...)
+		p.Flagged = append(p.Flagged, ed.now.lapsedHints(&e, rules)...)
 	}
 	name(p.Published, previous.Published, problems)
-	checkKeys(m, p, previous, problems)
-	return p
+	for _, key := range slices.Sorted(maps.Keys(ed.rules)) {
+		if _, published := m.Endpoints[key]; published {
+			continue
+		}
+		rules, ok := ed.waiting(key)
+		if !ok {
+			problems.Add("endpoints."+key, UnknownEndpoint(m.Name, p, key))
+		}
+		m.Endpoints[key], p.Warnings = rules, append(p.Warnings, standing(key, rules, shape.Fit{})...)
+	}
+	p.Renames = slices.DeleteFunc(ed.remembered, func(r mapping.Rename) bool {
+		_, hasRules := m.Endpoints[r.Endpoint]
+		return !hasRules
+	})
+	m.Publication = p
+	return m
 }
 
 func listing(e mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) mapping.Listing {
 	l := mapping.Listing{Key: e.Key, Name: rules.Name, Title: cmp.Or(rules.Title, e.Title)}
-	switch {
-	case e.REST != nil:
-		l.Method, l.Path = e.REST.Method, e.REST.Path
+	l.Method, l.Path = methodAndPath(&e)
+	if e.REST != nil {
 		l.Overrides = strings.Join(rest.EndpointMethods(&e, rules, definitions)[1:], " ")
-	case e.SOAP != nil:
-		l.Method, l.Path = mapping.MethodSOAP, e.SOAP.Element
-	default:
-		l.Method, l.Path = mapping.MethodMCP, e.Upstream
 	}
 	return l
+}
+
+func methodAndPath(e *mapping.Endpoint) (method, path string) {
+	switch {
+	case e.REST != nil:
+		return e.REST.Method, e.REST.Path
+	case e.SOAP != nil:
+		return mapping.MethodSOAP, e.SOAP.Element
+	}
+	return mapping.MethodMCP, e.Upstream
 }
 
 // Function returns an error unless the schemas of an exposed function can be served.
@@ -73,24 +95,25 @@ func FunctionShape(definitions map[string]json.RawMessage, input, output json.Ra
 }
 
 // prove compiles everything that serving the endpoint will need.
-func (l *Library) prove(e mapping.Endpoint, rules mapping.Rules) error {
+func (l *Library) prove(e mapping.Endpoint, rules mapping.Rules) (shape.Fit, error) {
 	var problems problem.List
 	switch {
 	case e.REST != nil && e.SOAP == nil && e.Upstream == "":
 		problems.Add("", rest.Check(e.REST))
 		problems.Add("contentType", rest.CheckContentType(e.REST, rules.ContentType))
 	case e.REST != nil || (e.SOAP == nil) == (e.Upstream == ""):
-		return errors.New("the endpoint must have exactly one of REST, SOAP and Upstream")
+		return shape.Fit{}, errors.New("the endpoint must have exactly one of REST, SOAP and Upstream")
 	case rules.ContentType != "":
 		problems.Addf("contentType", "only a REST endpoint has a choice of media type")
 	case e.SOAP != nil:
 		problems.Add("", l.Codec.Check(e.SOAP))
 	}
-	problems.Add("", proveShape(l.shapes.Compile(e, rules, nil)))
+	s, fit, err := l.shapes.Fit(e, rules, nil)
+	problems.Add("", proveShape(s, err))
 	if e.REST != nil && len(problems) == 0 {
-		return rest.CheckFixed(&e, rules)
+		return fit, rest.CheckFixed(&e, rules)
 	}
-	return problems.Err()
+	return fit, problems.Err()
 }
 
 func proveShape(s *shape.Shape, err error) error {
@@ -98,20 +121,6 @@ func proveShape(s *shape.Shape, err error) error {
 		_, err = s.Validator()
 	}
 	return err
-}
-
-// checkKeys refuses rules for an endpoint that is not published. Those of one
-// that a republish dropped may wait for its return, unless they are about fields:
-// the operation may be back under another key, and those fields unguarded.
-func checkKeys(m mapping.Mapping, p mapping.Publication, previous mapping.Mapping, problems *problem.List) {
-	for _, key := range slices.Sorted(maps.Keys(m.Endpoints)) {
-		rules := m.Endpoints[key]
-		_, hadRules := previous.Endpoints[key]
-		mayWait := (hadRules || lists(previous.Publication, key)) && len(rules.Request)+len(rules.Response)+len(rules.Keep) == 0
-		if !mayWait && !lists(p, key) {
-			problems.Add("endpoints."+key, UnknownEndpoint(m.Name, p, key))
-		}
-	}
 }
 
 func lists(p mapping.Publication, key string) bool {

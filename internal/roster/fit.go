@@ -76,7 +76,10 @@ func (f *Fitter) shape(row Row) (*shape.Shape, error) {
 		return f.functionShape(row)
 	}
 	m, mappingErr := find[mapping.Mapping](f.tx, txn.Mapping, row.Mapping)
-	api, apiErr := find[mapping.API](f.tx, txn.API, row.Mapping)
+	api, apiErr := API(f.tx, row.Mapping)
+	if !txn.Failed(apiErr) {
+		apiErr = nil
+	}
 	profile, profileErr := find[mapping.AuthProfile](f.tx, txn.AuthProfile, row.InForce().Auth)
 	if err := cmp.Or(mappingErr, apiErr, profileErr); err != nil || m == nil || api == nil {
 		return nil, err
@@ -104,6 +107,17 @@ func (f *Fitter) functionShape(row Row) (s *shape.Shape, err error) {
 		s, _ = publish.FunctionShape(signature.Definitions, signature.Input, nil)
 	}
 	return s, nil
+}
+
+// API returns the API of the mapping with the ID, with its source. It must not be changed.
+func API(tx *txn.Tx, id string) (*mapping.API, error) {
+	api, apiErr := txn.Table[mapping.API]{Kind: txn.API}.Get(tx, id)
+	source, sourceErr := txn.Table[mapping.Source]{Kind: txn.Source}.Get(tx, id)
+	if err := cmp.Or(apiErr, sourceErr); err != nil {
+		return nil, err
+	}
+	api.Value.Source = source.Value
+	return &api.Value, nil
 }
 
 // find returns the value of an object, or nil if there is none.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -54,7 +55,13 @@ func (f fixture) compile(t testing.TB) (*shape.Shape, error) {
 		f.more = "," + f.more
 	}
 	input := `{"type":"object","properties":{` + f.args + `}` + f.more + `}`
-	return shape.NewLibrary(defs).Compile(mapping.Endpoint{Input: []byte(input), Output: []byte(f.output), Aliases: f.aliases}, rules, f.omit)
+	s, fit, err := shape.NewLibrary(defs).Fit(mapping.Endpoint{Input: []byte(input), Output: []byte(f.output), Aliases: f.aliases}, rules, f.omit)
+	var problems problem.List
+	for _, gap := range fit.Gaps { // A fixture's rules are new.
+		problems.Add(gap.Where, gap.Err)
+	}
+	problems.Add("", err)
+	return s, problems.Err()
 }
 
 func (f fixture) shape(t testing.TB) *shape.Shape {

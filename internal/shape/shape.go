@@ -4,7 +4,8 @@
 // A rule belongs to its path, not to every use of a shared definition. The
 // exception is a recursive definition: a rule inside one also holds for each
 // recurrence below, so "filter.op" covers "filter.filters[].op" at any depth.
-// A rule whose own path names the place outranks one that recurs there.
+// A rule whose own path names the place outranks one that recurs there. In XML, a
+// subtype is a recurrence too, and an element shares its rules with its substitutes.
 //
 // The work is divided among the packages below this one: schema parses,
 // fieldmap resolves rules and translates, view rewrites a schema under the
@@ -13,15 +14,18 @@
 package shape
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
 	"github.com/mcpgov/mcpgov/internal/shape/listing"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/internal/shape/validate"
 	"github.com/mcpgov/mcpgov/internal/shape/view"
+	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -34,6 +38,8 @@ type Library struct {
 	views       view.Cache
 	compiler    validate.Compiler
 	holders     holders
+	// families is nil unless the definitions stand for XML types.
+	families func() *soap.Families
 }
 
 // NewLibrary keeps definitions, which must not change afterwards.
@@ -56,14 +62,31 @@ type Shape struct {
 	keep, filters, rewrites bool
 }
 
-// Compile resolves an endpoint's rules. Omit lists top-level properties that are
+// A Fit is how far an endpoint's description has moved from under its rules.
+type Fit struct {
+	// Gaps are the rules whose fields the description lacks. They stay in force.
+	Gaps []fieldmap.Gap
+	// Unsendable, if not nil, is why no request can be made under the rules.
+	Unsendable error
+}
+
+// Compile is [Library.Fit] for an endpoint that is to be served.
+func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string) (*Shape, error) {
+	s, fit, err := l.Fit(e, rules, omit)
+	if err = cmp.Or(err, fit.Unsendable); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// Fit resolves an endpoint's rules. Omit lists top-level properties that are
 // no arguments, such as a header that the auth profile sets: they are not shown,
 // accepted or required, and a rule on one is ignored.
 //
 // The error is a problem.List, with paths such as "request.addr.zip_cd",
 // "response.ssn", "keep[0]" and "provenance.more", or "input" or "output" for a
 // schema that is itself broken. A broken Output matters only if a rule needs it.
-func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string) (*Shape, error) {
+func (l *Library) Fit(e mapping.Endpoint, rules mapping.Rules, omit []string) (_ *Shape, fit Fit, _ error) {
 	s := &Shape{
 		library: l, input: e.Input, output: e.Output, aliases: e.Aliases, provenance: rules.Provenance,
 		keep: len(rules.Keep) > 0, filters: len(rules.Keep) > 0, rewrites: len(rules.Keep)+len(rules.Response) > 0,
@@ -72,19 +95,26 @@ func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string
 	if input, err := s.parseInput(); err != nil {
 		problems.Add("input", err)
 	} else {
-		s.request, problems = fieldmap.ForRequest(fieldmap.Request{
-			Schema: input, Aliases: e.Aliases, Rules: rules.Request, Omit: omit, Check: l.checkFixed,
+		s.request, fit.Gaps, problems = fieldmap.ForRequest(fieldmap.Request{
+			Schema: l.withKin(input, e), Aliases: e.Aliases, Rules: rules.Request, Omit: omit, Check: l.checkFixed,
+			Unsent: func(where string) { fit.Unsendable = fmt.Errorf("the API requires %s, which is withheld", where) },
 		})
+		fit.Unsendable = cmp.Or(fit.Unsendable, unfilled(rules.Request, fit.Gaps))
 	}
 	if s.rewrites || rules.Provenance.LastUpdated != "" || rules.Provenance.More != "" {
 		if output, err := s.parseOutput(); err != nil {
 			problems.Add("output", err)
 		} else {
-			s.response, faults = fieldmap.ForResponse(output, s.described, rules)
+			var gaps []fieldmap.Gap
+			s.response, gaps, faults = fieldmap.ForResponse(output, s.described, rules)
+			fit.Gaps = append(fit.Gaps, gaps...)
+			if slices.ContainsFunc(gaps, func(g fieldmap.Gap) bool { return g.Path == rules.Provenance.More }) {
+				s.provenance.More = "" // Its absence says nothing of further pages.
+			}
 		}
 	}
 	if problems = append(problems, faults...); len(problems) > 0 {
-		return nil, problems
+		return nil, fit, problems
 	}
 	s.request, s.response = l.levels.ShareRequest(s.request), l.levels.ShareResponse(s.response, s.output)
 
@@ -96,7 +126,41 @@ func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string
 	for _, rule := range rules.Response {
 		s.filters = s.filters || rule.Hide
 	}
-	return s, nil
+	return s, fit, nil
+}
+
+// unfilled returns an error if a request would go without what limits it: a claim
+// whose field has gone, or a fixed value whose field may live on as a withheld one.
+func unfilled(rules map[string]mapping.Field, gaps []fieldmap.Gap) error {
+	withholds := false
+	for path, rule := range rules {
+		withholds = withholds || rule.Withheld && !slices.ContainsFunc(gaps, func(g fieldmap.Gap) bool { return g.Path == path })
+	}
+	for _, g := range gaps {
+		switch rule := rules[g.Path]; {
+		case rule.FromClaim != "":
+			return fmt.Errorf("the description lacks %s, so the claim %q cannot be sent", g.Where, rule.FromClaim)
+		case len(rule.Fixed) > 0 && withholds:
+			return fmt.Errorf("the description lacks %s, and its fixed value may belong in a withheld argument", g.Where)
+		}
+	}
+	return nil
+}
+
+// Outline returns the fields that a model sees of an endpoint's request or
+// response. A schema that is broken has none. The limit is that of [fieldmap.Side.Outline].
+func (l *Library) Outline(e mapping.Endpoint, rules mapping.Rules, request bool, limit int) (fieldmap.Outline, error) {
+	text, side := e.Output, fieldmap.Side{Rules: rules.Response, Keep: rules.Keep}
+	if request {
+		text, side = e.Input, fieldmap.Side{Rules: rules.Request, Aliases: e.Aliases, Request: true}
+	}
+	side.Schema = &schema.Node{}
+	if root, err := l.definitions.Parse(text); err == nil && request {
+		side.Schema = l.withKin(root, e)
+	} else if err == nil {
+		side.Schema = root
+	}
+	return side.Outline(limit)
 }
 
 func (l *Library) checkFixed(field *schema.Node, value json.RawMessage) error {

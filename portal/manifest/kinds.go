@@ -6,6 +6,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -70,20 +71,23 @@ func (r *run) sections() sections {
 	}
 }
 
-// completeMapping keeps the published API while its description is the same.
+// completeMapping keeps the published API while its description is the same, and
+// then takes over the stored rules if the stated ones come to the same.
 func (r *run) completeMapping(ctx context.Context, m *mapping.Mapping, stored mapping.Mapping) ([]string, error) {
-	if m.API == nil {
+	if m.API == nil && encode(m.Endpoints) == encode(stored.Endpoints) {
 		return nil, nil
 	}
 	published, err := r.admin.API(ctx, stored.Name)
 	if err != nil {
 		return nil, err
 	}
-	if sameSource(published.Source, m.API.Source) {
-		m.API = nil
-		return nil, nil
+	if m.API != nil && !sameSource(published.Source, m.API.Source) {
+		return []string{"source: republished from a changed description"}, nil
 	}
-	return []string{"source: republished from a changed description"}, nil
+	if m.API = nil; publish.Restates(m.Endpoints, publish.Version{Mapping: stored, Description: published}) {
+		m.Endpoints = stored.Endpoints
+	}
+	return nil, nil
 }
 
 // completeToolset takes over the stored status, and each stored list of endpoints

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -18,7 +19,8 @@ type Warning struct {
 	Message string              `json:"message"`
 }
 
-// The kinds of warning that only a manifest gives. It gives those of its toolsets too.
+// The kinds of warning that only a manifest gives. It gives those of its toolsets
+// and its mappings too.
 const (
 	// UnstatedRule: a tool has a policy or auth profile of its own that the manifest does not mention.
 	UnstatedRule toolset.WarningKind = "unstated-rule"
@@ -42,15 +44,26 @@ func (r *run) warnf(kind toolset.WarningKind, format string, args ...any) {
 
 // warn adds the warnings of the stated objects, and those that the run gives to others.
 func (r *run) warn(before, after *survey) {
+	earlier, now := map[string]mapping.Mapping{}, r.result.renames()
+	for name, m := range before.mappings {
+		earlier[now(toolset.KindMapping, name)] = m
+	}
 	for _, m := range r.Mappings {
-		for _, note := range after.mappings[m.Name].Skipped {
+		stored := after.mappings[m.Name]
+		for _, w := range slices.Concat(publish.Remarks(m.Endpoints, earlier[m.Name], stored), stored.Warnings) {
+			r.warnf(toolset.WarningKind(w.Kind), "Mapping %q: %s", m.Name, w.Message)
+		}
+		for _, note := range stored.Skipped {
 			r.warnf(Skipped, "Mapping %q skips %q: %s", m.Name, note.Key, note.Reason)
 		}
-		r.warnOfFlagged(m.Name, after.mappings[m.Name].Flagged)
+		r.warnOfFlagged(m.Name, stored.Flagged)
 	}
 	for _, name := range keysOf(after.toolsets, nil) {
 		i := slices.IndexFunc(r.Toolsets, func(t Toolset) bool { return t.Name == name })
 		for _, w := range after.toolsets[name].Warnings {
+			if w.Kind == toolset.Withheld && slices.ContainsFunc(r.Mappings, func(m Mapping) bool { return m.Name == w.Endpoints[0].Mapping }) {
+				continue // Its mapping has said so.
+			}
 			if i >= 0 || !slices.ContainsFunc(before.toolsets[name].Warnings, func(old toolset.Warning) bool { return old.Message == w.Message }) {
 				r.warnf(w.Kind, "Toolset %q: %s", name, w.Message)
 			}

@@ -46,6 +46,10 @@ type Publication struct {
 	// Skipped lists the operations that it cannot, and Flagged those to be wary of.
 	Skipped []Note `json:"skipped,omitempty"`
 	Flagged []Note `json:"flagged,omitempty"`
+	// Renames are those that rules have followed.
+	Renames []Rename `json:"renames,omitempty"`
+	// Warnings are about the field rules.
+	Warnings []Warning `json:"warnings,omitempty"`
 }
 
 // A Listing is a published endpoint in brief.

@@ -13,9 +13,13 @@ import (
 // API describes it.
 //
 // Fields are addressed by source path: names joined by dots, with [] for the
-// items of an array, as in "addr.zip_cd", "orders[].ord_no" or "[].id". A path
-// that matches nothing in the description refuses the publish, so that a field
-// which the API has renamed cannot start to leak.
+// items of an array, as in "addr.zip_cd", "orders[].ord_no" or "[].id". A new
+// rule whose path matches nothing in the description refuses the publish.
+//
+// What rules hide stays hidden until a save says otherwise. One that leaves out
+// a rule which [Field.Conceals] keeps it, and so does a republish that lacks its
+// field or its endpoint. If an endpoint hides anything, each field that a
+// republish adds to it gets a rule that is [Field.Withheld].
 type Rules struct {
 	// Name is the endpoint's external name. The default is made from its key.
 	Name        string `json:"name,omitempty"`
@@ -29,8 +33,12 @@ type Rules struct {
 	Request  map[string]Field `json:"request,omitempty"`
 	Response map[string]Field `json:"response,omitempty"`
 	// Keep, if not empty, lists the only response fields that a model sees.
-	Keep       []string   `json:"keep,omitempty"`
+	// Saving nil leaves the stored list; an empty list ends it.
+	Keep       []string   `json:"keep,omitzero"`
 	Provenance Provenance `json:"provenance,omitzero"`
+
+	// Gone is set by publishing.
+	Gone Gone `json:"gone,omitzero"`
 }
 
 func (r Rules) validate() error {
@@ -52,7 +60,8 @@ func (r Rules) validate() error {
 }
 
 // A Field is the rule for one field. At most one of As, Hide, Fixed and
-// FromClaim is set.
+// FromClaim is set. The zero Field is the rule "hide: false", which shows a
+// field that is hidden or withheld.
 type Field struct {
 	// As is the name that the model sees.
 	As string `json:"as,omitempty"`
@@ -61,11 +70,26 @@ type Field struct {
 	// Hide removes the field: it is not accepted in a request, and it is taken
 	// out of a response.
 	Hide bool `json:"hide,omitempty"`
+	// Withheld is set by publishing, along with Hide, on a field that a republish
+	// added and no admin has given a rule. Without Hide it is ignored.
+	Withheld bool `json:"withheld,omitempty"`
 	// Fixed is a JSON value that a request always carries, hidden from the model.
 	Fixed json.RawMessage `json:"fixed,omitempty"`
 	// FromClaim names the caller's custom claim that fills this request field,
 	// hidden from the model. A caller without the claim is denied.
 	FromClaim string `json:"fromClaim,omitempty"`
+}
+
+// Conceals reports whether the rule keeps its field from the model.
+func (f Field) Conceals() bool { return f.Hide || len(f.Fixed) > 0 || f.FromClaim != "" }
+
+// MarshalJSON spells out the zero Field, as {"hide":false}.
+func (f Field) MarshalJSON() ([]byte, error) {
+	if !f.Conceals() && f.As == "" && f.Description == "" {
+		return []byte(`{"hide":false}`), nil
+	}
+	type plain Field
+	return json.Marshal(plain(f))
 }
 
 // Provenance says where a response tells how fresh and how complete it is.

@@ -75,7 +75,7 @@ func (f *Field) appendRule(text []byte) []byte {
 		claim = fmt.Sprintf("%#v", *f.Claim)
 	}
 	text = appendTexts(text, f.Source, f.Exposed, f.Description, string(f.Fixed), claim)
-	for _, flag := range [...]bool{f.Implied, f.scoping, f.probed} {
+	for _, flag := range [...]bool{f.Implied, f.scoping, f.probed, f.ruled, f.named} {
 		text = strconv.AppendBool(text, flag)
 	}
 	return append(text, byte(f.Fate), byte(f.probe))

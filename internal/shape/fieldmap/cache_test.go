@@ -12,7 +12,7 @@ import (
 func TestEveryPartOfARuleKeepsLevelsApart(t *testing.T) {
 	fields := []*Field{
 		{Source: "a"}, {Exposed: "a"}, {Description: "a"}, {Fixed: []byte("a")}, {Claim: &Claim{}}, {Next: &Level{}},
-		{Fate: Hidden}, {Implied: true}, {scoping: true}, {probe: probeMore}, {probed: true},
+		{Fate: Hidden}, {Implied: true}, {scoping: true}, {probe: probeMore}, {probed: true}, {ruled: true}, {named: true},
 	}
 	assert.Len(t, fields, reflect.TypeFor[Field]().NumField(), "add the new part to appendRule, and here")
 

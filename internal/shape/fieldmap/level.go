@@ -55,6 +55,8 @@ type Field struct {
 	// is or holds such a member.
 	probe  probe
 	probed bool
+	// ruled and named are for an Outline: see Member.
+	ruled, named bool
 }
 
 // A Fate is what becomes of a field.

@@ -12,8 +12,12 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
-// maxTries bounds the search for the readings of one path.
-const maxTries = 1000
+const (
+	// maxTries bounds the search for the readings of one path.
+	maxTries = 1000
+	// maxWords bounds a path that the description lacks.
+	maxWords = 100
+)
 
 // A step is one member on a path: a property, or every value of a map.
 type step struct {
@@ -39,16 +43,49 @@ type search struct {
 	stuckIn schema.Place
 }
 
+// resolve returns the readings of a path. If the description has no such field,
+// the error says so, and the readings are where the API would still send it.
 func resolve(root *schema.Node, aliases map[string]string, path string) ([][]step, error) {
 	s := search{path: path, aliases: aliases}
 	s.from(0, []*schema.Node{root}, nil)
 	switch {
 	case s.tries > maxTries:
-		return nil, errors.New("the path is too long, or can be read in too many ways")
+		return guess(root, path), errors.New("the path is too long, or can be read in too many ways")
 	case len(s.found) == 0:
-		return nil, s.miss()
+		return guess(root, path), s.miss()
 	}
 	return s.found, nil
+}
+
+// guess reads a path as far as the description has its names, in lists or not. Of
+// the rest, each dot may part two names, or be the first inside the last name.
+func guess(root *schema.Node, path string) (readings [][]step) {
+	words := Names(path)
+	if len(words) > maxWords {
+		return nil
+	}
+	var steps []step
+	for nodes := []*schema.Node{root}; len(words) > 0; {
+		place, next, taken := schema.Within(nodes...), step{name: words[0], rest: words[0] == "*", owners: nodes}, 1
+		for n := len(words); n > 0 && next.nodes == nil; n-- {
+			if name := strings.Join(words[:n], "."); len(place.Property(name)) > 0 {
+				next.name, next.rest, next.nodes, taken = name, false, place.Property(name), n
+			}
+		}
+		if next.rest {
+			next.nodes = place.Rest()
+		} else if next.nodes == nil && len(words) > 1 {
+			readings = append(readings, append(slices.Clip(steps), step{name: strings.Join(words, "."), owners: nodes}))
+		}
+		steps, nodes, words = append(slices.Clip(steps), next), next.nodes, words[taken:]
+	}
+	return append(readings, steps)
+}
+
+// Names returns the names on a path. Lists are left out, since a rule holds
+// whether or not the API sends one.
+func Names(path string) []string {
+	return strings.Split(strings.TrimPrefix(strings.ReplaceAll(path, "[]", ""), "."), ".")
 }
 
 // from reads the path from offset at, where nodes describe the value so far.

@@ -27,28 +27,41 @@ type Request struct {
 	Omit []string
 	// Check validates a fixed value against the schema of its field.
 	Check func(field *schema.Node, value json.RawMessage) error
+	// Unsent is told the rule of each field that is withheld though the API requires it.
+	Unsent func(where string)
 }
 
-// ForRequest resolves the rules of a request.
-func ForRequest(r Request) (*Level, problem.List) {
+// A Gap is a rule whose field the description lacks.
+type Gap struct {
+	// Where locates the rule, as "response.ssn" or "keep[0]" does, and Path is its source path.
+	Where, Path string
+	// Request is false for a rule of the response.
+	Request bool
+	// Err says what the description has instead.
+	Err error
+}
+
+// ForRequest resolves the rules of a request. Where the description lacks a field,
+// nothing can be sent in it, and all that is left of its rule is to refuse its name.
+func ForRequest(r Request) (_ *Level, gaps []Gap, problems problem.List) {
 	if len(r.Rules)+len(r.Omit) == 0 {
-		return nil, nil
+		return nil, nil, nil
 	}
-	var problems problem.List
 	t := newTree(r.Schema)
 	for _, path := range slices.Sorted(maps.Keys(r.Rules)) {
-		where := join("request", path)
-		readings, err := resolve(r.Schema, r.Aliases, path)
-		if !slices.Contains(r.Omit, path) {
-			problems.Add(where, err)
+		where, rule := join("request", path), r.Rules[path]
+		readings, miss := resolve(r.Schema, r.Aliases, path)
+		if miss != nil && !slices.Contains(r.Omit, path) {
+			gaps = append(gaps, Gap{Where: where, Path: path, Request: true, Err: miss})
+			rule = mapping.Field{Hide: rule.Conceals() || rule.As != ""}
 		}
 		for _, steps := range readings {
 			if slices.Contains(r.Omit, steps[0].name) {
 				continue
 			}
-			b, err := t.rule(steps, where, r.Rules[path])
-			if err == nil {
-				err = r.fill(b, r.Rules[path])
+			b, err := t.rule(steps, where, rule)
+			if err == nil && miss == nil {
+				err = r.fill(b, rule)
 			}
 			problems.Add(where, err)
 		}
@@ -71,7 +84,8 @@ func ForRequest(r Request) (*Level, problem.List) {
 		b := t.add([]step{{name: name}})
 		b.field.Fate, b.local = Omitted, true
 	}
-	return t.levels("request", problems)
+	level, problems := t.levels("request", problems)
+	return level, gaps, problems
 }
 
 // fill checks and completes the parts of a rule that only a request has.
@@ -79,7 +93,11 @@ func (r Request) fill(b *branch, rule mapping.Field) (err error) {
 	switch {
 	case rule.Hide:
 		required := slices.ContainsFunc(b.owners, func(n *schema.Node) bool { return schema.Requires(n, b.name) })
-		if required && !slices.ContainsFunc(b.nodes, schema.IsReadOnly) {
+		switch {
+		case !required || slices.ContainsFunc(b.nodes, schema.IsReadOnly):
+		case rule.Withheld:
+			r.Unsent(b.path)
+		default:
 			return errors.New("the API requires this field, so it cannot just be hidden; use fixed or fromClaim")
 		}
 	case rule.FromClaim != "":
@@ -99,13 +117,15 @@ func (r Request) fill(b *branch, rule mapping.Field) (err error) {
 }
 
 // ForResponse resolves the response rules, kept fields and provenance fields of rules.
-// Reparse returns root again, which is not kept.
-func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.Rules) (*Level, problem.List) {
-	var problems problem.List
+// Reparse returns root again, which is not kept. A rule whose field the description
+// lacks holds wherever the API still sends that field.
+func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.Rules) (_ *Level, gaps []Gap, problems problem.List) {
 	t := newTree(root)
 	each := func(where, path string, apply func([]step) error) {
-		readings, err := resolve(root, nil, path)
-		problems.Add(where, err)
+		readings, miss := resolve(root, nil, path)
+		if miss != nil {
+			gaps = append(gaps, Gap{Where: where, Path: path, Err: miss})
+		}
 		for _, steps := range readings {
 			problems.Add(where, apply(steps))
 		}
@@ -123,15 +143,11 @@ func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.R
 		})
 	}
 	for i, path := range rules.Keep {
-		each(fmt.Sprintf("keep[%d]", i), path, func(steps []step) (err error) {
-			end := t.add(steps)
-			end.whole = true
-			for b := end; b != nil; b = b.parent {
-				if b.kept = true; b.field.Fate == Hidden {
-					err = fmt.Errorf("it cannot be kept, because %s hides it; remove one of the two", b.path)
-				}
+		each(fmt.Sprintf("keep[%d]", i), path, func(steps []step) error {
+			if hidden := t.keep(steps); hidden != nil {
+				return fmt.Errorf("it cannot be kept, because %s hides it; do not keep it, or set hide: false there", hidden.path)
 			}
-			return err
+			return nil
 		})
 	}
 	watch := func(where, path string, p probe) {
@@ -153,7 +169,7 @@ func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.R
 	if level != nil {
 		level.strays = newStrays(reparse, level)
 	}
-	return level, problems
+	return level, gaps, problems
 }
 
 // rule checks a rule and puts it on its branch.
@@ -181,6 +197,7 @@ func (t *tree) rule(steps []step, where string, rule mapping.Field) (*branch, er
 		return nil, fmt.Errorf("%s is a rule for the same field; keep one of the two", b.path)
 	}
 	b.path, b.field.Exposed, b.field.Description = where, rule.As, rule.Description
+	b.released = actions == 0 && rule.Description == ""
 	switch {
 	case rule.Hide:
 		b.field.Fate = Hidden
@@ -193,16 +210,17 @@ func (t *tree) rule(steps []step, where string, rule mapping.Field) (*branch, er
 // levels makes the checks that need every rule, and then the levels.
 func (t *tree) levels(side string, problems problem.List) (*Level, problem.List) {
 	for _, b := range t.branches {
-		for above := b.parent; above != nil && b.path != ""; above = above.parent {
+		// To hide a field inside a hidden one still counts, should that be shown.
+		changes := b.path != "" && b.field.Fate != Hidden && !b.released && len(b.nodes) > 0
+		for above := b.parent; above != nil && changes; above = above.parent {
 			if above.field.Fate != Shown {
-				problems.Addf(b.path, "the rule has no effect, because %s hides the field that it is in; remove one of the two", above.path)
+				problems.Addf(b.path, "the rule has no effect, because %s hides the field that it is in; set hide: false on one of the two", above.path)
 				break
 			}
 		}
 	}
-	level := unfold(t, side, &problems)
-	if len(problems) == 0 {
-		return level, nil
+	if u := unfold(t, side, maxLevels, &problems); len(problems) == 0 {
+		return u.prune(), nil
 	}
 	slices.SortStableFunc(problems, func(a, b problem.Problem) int { return strings.Compare(a.Path, b.Path) })
 	return nil, slices.Compact(problems)

@@ -22,6 +22,8 @@ type branch struct {
 	field Field
 	// local marks a rule that belongs to a parameter, not to the body's definition.
 	local bool
+	// released marks a rule that says only that the member is not hidden.
+	released bool
 	// kept means that the member is on a kept path, and whole that one ends here.
 	kept, whole bool
 	// recursive are the recursive definitions that describe the member's value.
@@ -59,6 +61,18 @@ func (t *tree) add(steps []step) *branch {
 	return at
 }
 
+// keep adds a kept path, and returns the branch on it that is hidden, if any.
+func (t *tree) keep(steps []step) (hidden *branch) {
+	end := t.add(steps)
+	end.whole = true
+	for b := end; b != nil; b = b.parent {
+		if b.kept = true; b.field.Fate == Hidden {
+			hidden = b
+		}
+	}
+	return hidden
+}
+
 func (t *tree) grow(parent *branch, s step) *branch {
 	b := &branch{step: s, id: len(t.branches), parent: parent, children: map[string]*branch{}}
 	if parent != nil {
@@ -84,8 +98,10 @@ func (b *branch) child(name string, rest bool) *branch {
 }
 
 // recursIn reports whether a place is a recurrence of the branch's value.
-func (b *branch) recursIn(place []*schema.Node) bool {
-	return slices.ContainsFunc(b.recursive, func(def *schema.Node) bool { return slices.Contains(place, def) })
+func (b *branch) recursIn(place schema.Place) bool {
+	return slices.ContainsFunc(b.recursive, func(def *schema.Node) bool {
+		return place.Any(func(n *schema.Node) bool { return n.Is(def) })
+	})
 }
 
 // fills reports what a request must carry inside this member even if the model

@@ -2,21 +2,22 @@ package fieldmap
 
 import (
 	"cmp"
-	"fmt"
+	"encoding/binary"
 	"maps"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 // maxLevels bounds the unfolding of rules over a tangle of recursive definitions.
 const maxLevels = 20_000
 
+const nameTaken = "%q is already the name of the field %q beside it; choose another"
+
 // A state is a position in a document, as far as the rules can tell positions
 // apart. There are finitely many, and each becomes a Level.
 type state struct {
-	place schema.Place
+	site *site
 	// literal is the branch whose path is exactly this position's.
 	literal *branch
 	// recurring are branches that apply because of a recurrence, deepest first.
@@ -29,46 +30,41 @@ type state struct {
 
 type unfolder struct {
 	known    map[string]*Level
+	sites    sites
 	levels   []*Level
 	states   []state // of the levels not yet filled
 	problems *problem.List
 }
 
-func unfold(t *tree, side string, problems *problem.List) *Level {
-	u := unfolder{known: map[string]*Level{}, problems: problems}
-	start := state{place: schema.Within(t.root.nodes...), literal: t.root}
+// unfold returns nil if there would be more levels than the limit. The first is the root.
+func unfold(t *tree, side string, limit int, problems *problem.List) *unfolder {
+	u := &unfolder{known: map[string]*Level{}, sites: sites{}, problems: problems}
+	start := state{site: u.sites.of(t.root.nodes), literal: t.root}
 	if t.root.kept {
 		start.keep = t.root
 	}
-	root := u.level(start)
+	u.level(start)
 	// Filling a level finds more of them.
 	for i := 0; len(u.states) > 0; i++ {
-		if i == maxLevels {
-			problems.Addf(side, "the rules recur in more than %d ways; put fewer rules inside recursive definitions", maxLevels)
+		if len(u.levels) > limit {
+			problems.Addf(side, "the rules recur in more than %d ways; put fewer rules inside recursive definitions", limit)
 			return nil
 		}
 		u.fill(u.levels[i], u.states[0])
 		u.states = u.states[1:]
 	}
-	if !u.prune()[root] {
-		return nil
-	}
-	return root
+	return u
 }
 
 func (u *unfolder) level(s state) *Level {
-	key := fmt.Appendf(nil, "%p %p", s.literal, s.keep)
-	for _, group := range [][]*branch{s.recurring, s.anchors} {
-		key = append(key, ';')
+	key := binary.AppendUvarint(nil, uint64(s.site.id))
+	for _, group := range [][]*branch{{s.literal}, {s.keep}, s.recurring, s.anchors} {
 		for _, b := range group {
-			key = fmt.Appendf(key, "%d ", b.id)
+			if b != nil {
+				key = binary.AppendUvarint(key, uint64(b.id+1))
+			}
 		}
-	}
-	for _, n := range s.place {
-		// A node without members of its own only leads to those that follow.
-		if n.Name != "" || slices.ContainsFunc(n.Subs, func(s schema.Sub) bool { return s.Keyword == schema.Properties || s.Keyword.OnRest() }) {
-			key = fmt.Appendf(key, "%p", n)
-		}
+		key = append(key, 0)
 	}
 	level := u.known[string(key)]
 	if level == nil {
@@ -87,35 +83,40 @@ func (u *unfolder) fill(level *Level, s state) {
 	}
 	s.anchors = deepestFirst(s.anchors)
 
-	members := s.place.Names()
+	// The members that the description lacks go last, so that they yield their names.
+	members := slices.Clip(s.site.names)
+	declared := len(members)
 	if s.literal != nil {
-		members = slices.AppendSeq(members, maps.Keys(s.literal.children))
-		slices.Sort(members)
+		for _, name := range slices.Sorted(maps.Keys(s.literal.children)) {
+			if s.site.members[name] == nil {
+				members = append(members, name)
+			}
+		}
 	}
 	holders, rules := map[string]*Field{}, map[*Field]string{}
-	for _, name := range slices.Compact(members) {
-		nodes := s.place.Property(name)
-		f, rule := u.field(s, step{name: name, nodes: nodes})
+	for i, name := range members {
+		f, rule := u.field(s, s.site.member(name))
 		level.Fields, rules[f] = append(level.Fields, f), rule
-		if f.Fate != Shown {
-			continue
+		switch other := holders[f.Exposed]; {
+		case f.Fate != Shown:
+		case other == nil:
+			holders[f.Exposed] = f
+		case i >= declared:
+			f.Fate, f.Exposed = Hidden, f.Source
+		case f.Renamed():
+			u.problems.Addf(rule, nameTaken, f.Exposed, other.Source)
+		default:
+			u.problems.Addf(rules[other], nameTaken, f.Exposed, f.Source)
 		}
-		if other := holders[f.Exposed]; other != nil {
-			renamed := f
-			if !f.Renamed() {
-				renamed, other = other, f
-			}
-			u.problems.Addf(rules[renamed], "%q is already the name of the field %q beside it; choose another", f.Exposed, other.Source)
-		}
-		holders[f.Exposed] = f
 	}
-	level.Rest, _ = u.field(s, step{rest: true, nodes: s.place.Rest()})
+	slices.SortFunc(level.Fields, func(a, b *Field) int { return cmp.Compare(a.Source, b.Source) })
+	level.Rest, _ = u.field(s, s.site.rest)
 }
 
 // field works out the rule for one member, and which of the rules as written
 // decides its name or fate. A literal path outranks a recurrence, and a deeper
-// recurrence a shallower one.
-func (u *unfolder) field(s state, member step) (f *Field, rule string) {
+// recurrence a shallower one. Last come the rules of what the member stands in for.
+func (u *unfolder) field(s state, member *slot) (f *Field, rule string) {
 	f = &Field{Source: member.name, Exposed: member.name}
 	next := state{literal: s.literal.child(member.name, member.rest), anchors: s.anchors}
 	for _, b := range s.recurring {
@@ -130,9 +131,10 @@ func (u *unfolder) field(s state, member step) (f *Field, rule string) {
 		}
 		literal, own := i == 0, b.field
 		if literal {
-			f.probe, f.probed = own.probe, own.probed
+			f.probe, f.probed, f.named = own.probe, own.probed, true
 		}
-		if !decided && (own.Fate != Shown || own.Exposed != "") {
+		f.ruled = f.ruled || b.path != "" || b.whole
+		if !decided && (own.Fate != Shown || own.Exposed != "" || literal && b.released) {
 			f.Exposed, f.Fate, f.Fixed, f.Claim = cmp.Or(own.Exposed, f.Source), own.Fate, own.Fixed, own.Claim
 			decided, rule = true, b.path
 		}
@@ -140,6 +142,13 @@ func (u *unfolder) field(s state, member step) (f *Field, rule string) {
 		fixed, claim := b.fills(literal)
 		f.Implied = f.Implied || (fixed || claim) && b.complete(literal)
 		f.scoping = f.scoping || claim
+	}
+	// A substitute keeps its own name, and is never sent just to be filled.
+	for _, b := range s.heads(member) {
+		if f.ruled = f.ruled || b.path != ""; !decided && b.field.Fate != Shown {
+			f.Fate, decided = Hidden, true
+		}
+		next.recurring = append(next.recurring, b)
 	}
 
 	switch kept := s.keep.child(member.name, member.rest); {
@@ -159,9 +168,9 @@ func (u *unfolder) field(s state, member step) (f *Field, rule string) {
 		return f, rule
 	}
 
-	next.place = schema.Within(member.nodes...)
+	next.site = member.inside(u.sites)
 	for _, anchor := range s.anchors {
-		if !anchor.recursIn(next.place) {
+		if !member.repeats(anchor) {
 			continue
 		}
 		next.recurring = append(next.recurring, anchor)
@@ -170,14 +179,28 @@ func (u *unfolder) field(s state, member step) (f *Field, rule string) {
 			next.keep = anchor
 		}
 	}
-	next.recurring = deepestFirst(next.recurring)
-	f.Next = u.level(next)
+	if next.literal != nil || next.keep != nil || !next.site.empty() {
+		next.recurring = deepestFirst(next.recurring)
+		f.Next = u.level(next)
+	}
 	return f, rule
 }
 
+// heads returns the branches of the members that a member stands in for.
+func (s state) heads(member *slot) (branches []*branch) {
+	for _, head := range member.heads {
+		for _, b := range append([]*branch{s.literal}, s.recurring...) {
+			if c := b.child(head, false); c != nil {
+				branches = append(branches, c)
+			}
+		}
+	}
+	return branches
+}
+
 // prune unlinks the levels from which no rule can be reached, so that those
-// parts of a document are copied without being looked at. It returns the others.
-func (u *unfolder) prune() map[*Level]bool {
+// parts of a document are copied without being looked at. It returns the root.
+func (u *unfolder) prune() *Level {
 	live, above := map[*Level]bool{}, map[*Level][]*Level{}
 	var queue []*Level
 	for _, level := range u.levels {
@@ -202,7 +225,10 @@ func (u *unfolder) prune() map[*Level]bool {
 		}
 		level.index()
 	}
-	return live
+	if !live[u.levels[0]] {
+		return nil
+	}
+	return u.levels[0]
 }
 
 func deepestFirst(branches []*branch) []*branch {

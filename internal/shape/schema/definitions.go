@@ -9,6 +9,9 @@ import (
 // Definitions are the schemas that others refer to as "#/$defs/Name". Each is
 // parsed once, when first reached. They are safe for concurrent use.
 type Definitions struct {
+	// KinOf, if set before the first parse, gives each definition its Kin.
+	KinOf func(name string) *Kin
+
 	source map[string]json.RawMessage
 
 	mu     sync.Mutex
@@ -50,6 +53,10 @@ func (d *Definitions) Parse(text json.RawMessage) (*Node, error) {
 		if !def.loaded {
 			refs, def.err = d.parse(d.source[def.node.Name], def.node)
 			def.refs, def.loaded = d.link(refs), true
+			def.node.recursive = sync.OnceValue(def.node.recurs)
+			if d.KinOf != nil {
+				def.node.Kin = d.KinOf(def.node.Name)
+			}
 		}
 		if def.err != nil {
 			return nil, fmt.Errorf("definition %s: %w", def.node.Name, def.err)

@@ -23,6 +23,8 @@ type Node struct {
 	Values []Value
 	// Refused are names that even an open object does not accept.
 	Refused []string
+	// Kin is set on a schema that stands for an XML type.
+	Kin *Kin
 	// Types is zero if the schema has no type keyword.
 	Types Types
 	// Never marks the schema false.
@@ -33,6 +35,22 @@ type Node struct {
 	// Shared marks a definition that is the same for every endpoint.
 	Shared                        bool
 	ReadOnly, WriteOnly, Password bool
+
+	// recursive is set on a definition that has been parsed.
+	recursive func() bool
+}
+
+// Kin is what XML Schema says of a type, and JSON Schema cannot.
+type Kin struct {
+	// Types names the definitions of the type and of all that it derives from.
+	Types []string
+	// Substitutes holds, for some properties, those that each stands in for, nearest first.
+	Substitutes map[string][]string
+}
+
+// Is reports whether n is a definition, or stands for that type or a subtype of it.
+func (n *Node) Is(def *Node) bool {
+	return n == def || n.Kin != nil && def.Kin != nil && slices.Contains(n.Kin.Types, def.Kin.Types[0])
 }
 
 // A Dependent is one entry of dependentRequired.
@@ -171,13 +189,28 @@ func (n *Node) Walk() iter.Seq[*Node] {
 	}
 }
 
-// Recursive reports whether n is a definition that refers to itself, however indirectly.
-func (n *Node) Recursive() bool {
-	if n.Name == "" {
-		return false
-	}
+// Recursive reports whether n is a definition that refers to itself, however
+// indirectly, or has a subtype of its own somewhere inside.
+func (n *Node) Recursive() bool { return n.recursive != nil && n.recursive() }
+
+func (n *Node) recurs() bool {
 	for below := range n.Walk() {
 		if slices.ContainsFunc(below.Subs, func(s Sub) bool { return s.Node == n }) {
+			return true
+		}
+	}
+	if n.Kin == nil {
+		return false
+	}
+	// A type lists its subtypes as alternatives, which is no recurrence.
+	inside := &Node{}
+	for _, part := range At(n) {
+		for _, property := range part.Each(Properties) {
+			inside.Subs = append(inside.Subs, Sub{Node: property})
+		}
+	}
+	for below := range inside.Walk() {
+		if below.Is(n) {
 			return true
 		}
 	}

@@ -55,6 +55,16 @@ func (p Place) Property(name string) []*Node {
 	return p.below(func(s Sub) bool { return s.Keyword == Properties && s.Key == name })
 }
 
+// Heads returns the properties that a property stands in for, nearest first.
+func (p Place) Heads(name string) (heads []string) {
+	for _, n := range p {
+		if n.Kin != nil {
+			heads = append(heads, n.Kin.Substitutes[name]...)
+		}
+	}
+	return heads
+}
+
 // Items returns the schemas of an array's items.
 func (p Place) Items() []*Node {
 	return p.below(func(s Sub) bool { return s.Keyword.OnItems() && !s.Node.Never })

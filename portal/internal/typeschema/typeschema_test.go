@@ -17,10 +17,12 @@ import (
 	"github.com/mcpgov/mcpgov/portal/internal/typeschema"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func TestEveryEnumerationOfAManifestHasTheConstantsOfItsType(t *testing.T) {
-	seen := map[reflect.Type]bool{reflect.TypeFor[toolset.Warning](): true} // Reads add it, and a manifest ignores it.
+	// Reads add these, and a manifest ignores them.
+	seen := map[reflect.Type]bool{reflect.TypeFor[toolset.Warning](): true, reflect.TypeFor[mapping.Warning](): true}
 	var enumerations int
 	var walk func(reflect.Type)
 	walk = func(of reflect.Type) {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -24,6 +25,7 @@ func (s *site) routeMappings() {
 	// The key is in the query, since it may be "GET /a/../b".
 	s.handle("GET "+one+"/endpoint", (*visit).editEndpointRules)
 	s.handle("POST "+one+"/endpoint", adminsOnly((*visit).editEndpointRules))
+	s.handle("POST "+one+"/forget", adminsOnly((*visit).forgetRules))
 	s.handle("GET "+one+"/drift", adminsOnly((*visit).checkDrift))
 	s.handle("POST "+one+"/drift", adminsOnly((*visit).checkDrift))
 }
@@ -94,8 +96,10 @@ type mappingPage struct {
 	mapping.Publication
 	Protocol  string
 	Endpoints []mappingEndpoint
-	Toolsets  []toolset.Toolset
-	Settings  []setting
+	// Waiting are the keys that have rules and no endpoint.
+	Waiting  []string
+	Toolsets []toolset.Toolset
+	Settings []setting
 }
 
 type mappingEndpoint struct {
@@ -103,6 +107,8 @@ type mappingEndpoint struct {
 	// Rules counts its field rules.
 	Rules   int
 	Flagged bool
+	// Withholds reports that some of its fields wait for a rule.
+	Withholds bool
 }
 
 // editMapping shows a mapping, and saves or deletes it. Its rules stay as they are.
@@ -113,6 +119,9 @@ func (v *visit) editMapping() error {
 	}
 	m := usage.Mapping
 	p := mappingPage{catalogForm: v.catalogForm(), Publication: m.Publication, Protocol: protocolOf(m), Toolsets: usage.Toolsets}
+	for i, t := range p.Toolsets { // The page has the mapping's own warning of these.
+		p.Toolsets[i].Warnings = slices.DeleteFunc(t.Warnings, func(w toolset.Warning) bool { return w.Kind == toolset.Withheld })
+	}
 	if p.Settings, err = v.mappingSettings(&m); err != nil {
 		return err
 	}
@@ -143,7 +152,13 @@ func (v *visit) editMapping() error {
 			_, local, _ := strings.Cut(l.Path, "}")
 			l.Path = cmp.Or(local, l.Path)
 		}
-		p.Endpoints = append(p.Endpoints, mappingEndpoint{l, len(rules.Request) + len(rules.Response) + len(rules.Keep), flagged[l.Key]})
+		withholds := slices.ContainsFunc(m.Warnings, func(w mapping.Warning) bool { return w.Endpoint == l.Key && w.Kind == mapping.FieldsWithheld })
+		p.Endpoints = append(p.Endpoints, mappingEndpoint{l, len(rules.Request) + len(rules.Response) + len(rules.Keep), flagged[l.Key], withholds})
+	}
+	for _, key := range slices.Sorted(maps.Keys(m.Endpoints)) {
+		if m.Endpoints[key].Gone.Operation != "" {
+			p.Waiting = append(p.Waiting, key)
+		}
 	}
 	return v.render(page{Template: "mapping", Title: p.Name, Status: p.status}, p)
 }

@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/publish"
-	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -18,7 +17,8 @@ import (
 type endpointRulesPage struct {
 	catalogForm
 	Listing mapping.Listing
-	Flags   []string
+	// Flags are the importer's, and the mapping's warnings about the endpoint.
+	Flags []string
 	// Settings come before the tables of fields, and Provenance after.
 	Settings, Provenance []setting
 	Request, Response    fieldTable
@@ -51,6 +51,11 @@ func (v *visit) editEndpointRules() error {
 			p.Flags = append(p.Flags, note.Reason)
 		}
 	}
+	for _, w := range m.Warnings {
+		if w.Endpoint == key {
+			p.Flags = append(p.Flags, w.Message)
+		}
+	}
 	p.Settings, p.Provenance = endpointSettings(p.Listing, e, &rules), provenanceSettings(&rules.Provenance)
 	p.Settings = append(p.Settings, hintSettings(publish.NewLibrary(api), &e, &rules)...)
 	if v.submitted() {
@@ -65,7 +70,7 @@ func (v *visit) editEndpointRules() error {
 		rules.Keep = v.readKept(rules.Keep)
 		if !v.r.Form.Has("opening") {
 			if err = problems.Err(); err == nil {
-				_, err = v.admin().Mappings().Update(v.ctx(), p.Name, withRules(m, key, rules))
+				err = v.replaceRules(m, key, rules)
 			}
 			if err == nil {
 				return v.done(link("mappings", p.Tenant, p.Name), saved)
@@ -89,20 +94,8 @@ func (v *visit) editEndpointRules() error {
 	return v.render(page{Template: "endpoint-rules", Title: p.Listing.Name, Script: "catalog.js", Status: p.status}, p)
 }
 
-// withRules returns the mapping with other rules for one endpoint.
-func withRules(m mapping.Mapping, key string, rules mapping.Rules) mapping.Mapping {
-	all := map[string]mapping.Rules{}
-	maps.Copy(all, m.Endpoints)
-	all[key] = rules
-	if text, err := json.Marshal(rules); err == nil && string(text) == "{}" {
-		delete(all, key)
-	}
-	m.Endpoints = all
-	return m
-}
-
 func listedArguments(api *mapping.API, e mapping.Endpoint, rules mapping.Rules) string {
-	s, err := shape.NewLibrary(api.Definitions).Compile(e, rules, nil)
+	s, err := publish.NewLibrary(api).Shape(&e, rules, nil, correlation.Policy{Strategy: correlation.None})
 	if err != nil {
 		return ""
 	}

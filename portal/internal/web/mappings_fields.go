@@ -27,6 +27,9 @@ const (
 	hideField   fieldAction = "hide"
 	fixField    fieldAction = "fixed"
 	claimField  fieldAction = "fromClaim"
+	// These two are on offer only in a row that has them. The second is "hide: false".
+	withholdField fieldAction = "withheld"
+	showField     fieldAction = "show"
 )
 
 // A ruleInputs is a field's rule as a row of the form has it. The inputs are named
@@ -36,9 +39,12 @@ type ruleInputs struct {
 	Value, Description string
 }
 
-func inputsOf(f mapping.Field) ruleInputs {
+func inputsOf(fields map[string]mapping.Field, path string) ruleInputs {
+	f, stated := fields[path]
 	in := ruleInputs{Description: f.Description}
 	switch {
+	case f.Withheld:
+		in.Action = withholdField
 	case f.As != "":
 		in.Action, in.Value = renameField, f.As
 	case f.Hide:
@@ -47,20 +53,19 @@ func inputsOf(f mapping.Field) ruleInputs {
 		in.Action, in.Value = fixField, string(f.Fixed)
 	case f.FromClaim != "":
 		in.Action, in.Value = claimField, f.FromClaim
+	case stated && f.Description == "":
+		in.Action = showField
 	}
 	return in
 }
-
-// needsValue reports whether the action is incomplete without a value.
-func (in ruleInputs) needsValue() bool { return in.Action != "" && in.Action != hideField }
 
 func (in ruleInputs) rule() (f mapping.Field, err error) {
 	f.Description = in.Description
 	missing := map[fieldAction]string{renameField: "the new name", fixField: "the fixed value, as JSON", claimField: "the name of the claim"}
 	switch in.Action {
-	case "":
-	case hideField:
-		f.Hide = true
+	case "", showField:
+	case hideField, withholdField:
+		f.Hide, f.Withheld = true, in.Action == withholdField
 	case renameField:
 		f.As = in.Value
 	case fixField:
@@ -70,7 +75,7 @@ func (in ruleInputs) rule() (f mapping.Field, err error) {
 	default:
 		return f, fmt.Errorf("%.40q is not a rule", in.Action)
 	}
-	if in.needsValue() && in.Value == "" {
+	if missing[in.Action] != "" && in.Value == "" {
 		return f, fmt.Errorf("give %s", missing[in.Action])
 	}
 	return f, nil
@@ -99,7 +104,7 @@ func (v *visit) readFieldRules(side fieldSide, stored map[string]mapping.Field, 
 	for _, path := range v.typedPaths(side) {
 		id := string(side) + "." + path
 		typed, _ := v.typedRule(id)
-		shown := inputsOf(stored[path])
+		shown := inputsOf(stored, path)
 		if untouched("input", shown.Value, typed.Value) {
 			typed.Value = shown.Value
 		}
@@ -142,6 +147,8 @@ type fieldRow struct {
 	// Parent and Leaf are the two parts of Path.
 	Parent, Leaf string
 	Kept         bool
+	// Gone marks a rule whose field the description lacks.
+	Gone bool
 	// A field with others inside it is Open or Closed. Opening means that it was opened just now.
 	Open, Closed, Opening bool
 }
@@ -171,10 +178,11 @@ func (v *visit) fieldTable(f catalogForm, side fieldSide, root describedField, r
 		row := fieldRow{describedField: field, ID: string(side) + "." + field.Path, Parent: parent.Path, Leaf: strings.TrimPrefix(field.Path, parent.Path)}
 		var typed bool
 		if row.ruleInputs, typed = v.typedRule(row.ID); !typed {
-			row.ruleInputs = inputsOf(fields[field.Path])
+			row.ruleInputs = inputsOf(fields, field.Path)
 		}
 		keptAt := slices.Index(kept, field.Path)
 		row.Kept, row.Problem = keptAt >= 0, fieldProblem(f.Problems, row.ID, keptAt)
+		row.Gone = field.nodes == nil && slices.Contains(rules.Gone.Fields, field.Path)
 		row.Opening = v.text("opening") == row.ID
 		members := field.members(side)
 		row.Open = len(members) > 0 && (level < levels || row.Opening || slices.Contains(v.r.PostForm["open"], row.ID) ||

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -18,7 +19,7 @@ type importPage struct {
 	Source   sourceForm
 	Settings []setting
 	// Repairs hold the rules that stand in the way of a republish, to be changed
-	// along with it. Removing them beforehand would show what they hide.
+	// along with it.
 	Repairs []control
 }
 
@@ -49,7 +50,7 @@ func (v *visit) importMapping() (err error) {
 			return v.done(link("mappings", p.Tenant, m.Name), published)
 		}
 		p.form = v.refused(err)
-		p.Repairs = v.repairs(p.form, stored)
+		p.Repairs = v.repairs(p.form, stored, m.API)
 	}
 	p.Version = m.Version
 	return v.render(page{Template: "mapping-import", Title: cmp.Or(p.Name, "New mapping"), Script: "catalog.js", Status: p.status}, p)
@@ -83,12 +84,15 @@ func (v *visit) publishMapping(p *importPage, m *mapping.Mapping) (err error) {
 }
 
 // repairs returns a control for the rules of each endpoint that has been found at fault.
-func (v *visit) repairs(f form, stored map[string]mapping.Rules) (controls []control) {
+// Rules that follow a renamed operation are faulted under its new key, so those that
+// the API has no key for are offered too.
+func (v *visit) repairs(f form, stored map[string]mapping.Rules, api *mapping.API) (controls []control) {
+	faulted := api != nil && slices.ContainsFunc(f.Problems, func(p problem.Problem) bool { return strings.HasPrefix(p.Path, "endpoints.") })
 	for _, key := range slices.Sorted(maps.Keys(stored)) {
 		path := "endpoints." + key
 		c := f.Field(path, key, v.text(path))
 		if !v.r.Form.Has(path) {
-			if c.Problem == "" {
+			if c.Problem == "" && (!faulted || slices.ContainsFunc(api.Endpoints, func(e mapping.Endpoint) bool { return e.Key == key })) {
 				continue
 			}
 			text, _ := json.MarshalIndent(stored[key], "", "  ") // They were read from JSON.

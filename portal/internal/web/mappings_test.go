@@ -2,6 +2,7 @@ package web_test
 
 import (
 	"context"
+	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -118,18 +119,19 @@ func TestSettingsAndRepublishingKeepTheRules(t *testing.T) {
 func TestRulesThatNoLongerFitAreRepairedInTheSamePublish(t *testing.T) {
 	f := newFixture(t)
 	f.setRules(map[string]mapping.Rules{
-		"getCustomer":   {Response: map[string]mapping.Field{"ssn": {Hide: true}}},
-		"refund":        {Request: map[string]mapping.Field{"amount": {As: "sum"}}},
+		"getCustomer":   {Request: map[string]mapping.Field{"cust_no": {As: "id"}}, Response: map[string]mapping.Field{"ssn": {Hide: true}}},
+		"refund":        {Request: map[string]mapping.Field{"amount": {Fixed: json.RawMessage(`10`)}}},
 		"listCustomers": {Name: "customers"},
 	})
-	next := strings.NewReplacer("ssn:", "tax_id:", "operationId: refund", "operationId: repay").Replace(crmDescription)
+	next := strings.NewReplacer("name: fmt", "name: id, required: true", "amount: {type: number", "amount: {type: string", "operationId: refund", "operationId: repay").Replace(crmDescription)
 	refused := f.change(republishCRM, "text", next).want(http.StatusUnprocessableEntity, "Rules that no longer fit").lacks("endpoints.listCustomers")
-	repaired := strings.Replace(refused.filledIn().Get("endpoints.getCustomer"), "ssn", "tax_id", 1)
+	repaired := strings.Replace(refused.filledIn().Get("endpoints.refund"), "10", `"10"`, 1)
 
-	again := f.post(admin, republishCRM, refused.filledIn("endpoints.getCustomer", "answers: {}", "endpoints.refund", "")).want(http.StatusUnprocessableEntity, "answers")
-	f.post(admin, republishCRM, again.filledIn("endpoints.getCustomer", repaired)).want(http.StatusSeeOther)
+	again := f.post(admin, republishCRM, refused.filledIn("endpoints.refund", "answers: {}", "endpoints.getCustomer", "")).want(http.StatusUnprocessableEntity, "answers")
+	f.post(admin, republishCRM, again.filledIn("endpoints.refund", repaired)).want(http.StatusSeeOther)
 	assert.Equal(t, map[string]mapping.Rules{
-		"getCustomer":   {Response: map[string]mapping.Field{"tax_id": {Hide: true}}},
+		"getCustomer":   {Response: map[string]mapping.Field{"ssn": {Hide: true}}},
+		"repay":         {Request: map[string]mapping.Field{"amount": {Fixed: json.RawMessage(`"10"`)}}},
 		"listCustomers": {Name: "customers"},
 	}, f.storedMapping("crm").Endpoints)
 }

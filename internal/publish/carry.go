@@ -1,0 +1,124 @@
+package publish
+
+import (
+	"bytes"
+	"encoding/json"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// carry returns the given rules, and whatever the stored ones hide and the given
+// ones do not speak of. So a field is never shown by leaving its rule out.
+func carry(given, stored mapping.Rules, aliases map[string]string) mapping.Rules {
+	var kept []string
+	for _, path := range given.Keep {
+		if !slices.Contains(stored.Keep, path) {
+			kept = append(kept, path)
+		}
+	}
+	given.Request = carryFields(given.Request, stored.Request, nil, aliases)
+	given.Response = carryFields(given.Response, stored.Response, kept, nil)
+	switch {
+	case given.Keep == nil:
+		given.Keep = stored.Keep
+	case len(given.Keep) == 0:
+		given.Keep = nil
+	}
+	given.Gone = stored.Gone
+	return given
+}
+
+// carryFields is carry for one side. Kept are the paths that are newly listed to be kept.
+func carryFields(given, stored map[string]mapping.Field, kept []string, aliases map[string]string) map[string]mapping.Field {
+	stated, had := identities(given, aliases), identities(stored, aliases)
+	// A new rule inside a withheld field opens it. What else it holds is then withheld one by one.
+	opened := map[string]bool{}
+	open := func(id string) {
+		for end := strings.LastIndexByte(id, '.'); end >= 0; end = strings.LastIndexByte(id[:end], '.') {
+			opened[id[:end]] = true
+		}
+	}
+	for id, rule := range stated {
+		if _, old := had[id]; !old && !rule.Withheld {
+			open(id)
+		}
+	}
+	for _, path := range kept {
+		id := identity(path, nil)
+		open(id)
+		stated[id], opened[id] = stated[id], true
+	}
+
+	fields := map[string]mapping.Field{}
+	maps.Copy(fields, given)
+	for path, rule := range stored {
+		if _, spoken := stated[identity(path, aliases)]; rule.Conceals() && !spoken {
+			fields[path] = rule
+		}
+	}
+	for path, rule := range fields {
+		rule.Withheld = rule.Withheld && rule.Hide
+		if fields[path] = rule; rule.Withheld && opened[identity(path, aliases)] {
+			delete(fields, path)
+		}
+	}
+	if len(fields) == 0 {
+		return nil
+	}
+	return fields
+}
+
+// identity returns one spelling for all the paths of a field.
+func identity(path string, aliases map[string]string) string {
+	id := strings.Join(fieldmap.Names(path), ".")
+	for _, alias := range slices.Sorted(maps.Keys(aliases)) {
+		if below, ok := strings.CutPrefix(path, aliases[alias]); ok && aliases[alias] != "" && (below == "" || below[0] == '.' || below[0] == '[') {
+			return alias + strings.ReplaceAll(below, "[]", "")
+		}
+	}
+	return id
+}
+
+func identities(fields map[string]mapping.Field, aliases map[string]string) map[string]mapping.Field {
+	byIdentity := make(map[string]mapping.Field, len(fields))
+	for path, rule := range fields {
+		byIdentity[identity(path, aliases)] = rule
+	}
+	return byIdentity
+}
+
+// aliasesOf returns an endpoint's aliases, but for those whose original names mean other arguments.
+func aliasesOf(e *mapping.Endpoint) map[string]string {
+	if e == nil {
+		return nil
+	}
+	aliases := maps.Clone(e.Aliases)
+	maps.DeleteFunc(aliases, func(_, original string) bool { return takes(e, original) })
+	return aliases
+}
+
+// conceals reports whether rules keep anything from a model.
+func conceals(r mapping.Rules) bool {
+	return len(r.Keep) > 0 || anyField(r.Request, mapping.Field.Conceals) || anyField(r.Response, mapping.Field.Conceals)
+}
+
+func anyField(fields map[string]mapping.Field, test func(mapping.Field) bool) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(fields)), test)
+}
+
+// paths returns every source path that rules name.
+func paths(r mapping.Rules) []string {
+	all := slices.Concat(slices.Collect(maps.Keys(r.Request)), slices.Collect(maps.Keys(r.Response)), r.Keep)
+	return slices.DeleteFunc(append(all, r.Provenance.LastUpdated, r.Provenance.More), func(path string) bool { return path == "" })
+}
+
+// same reports whether two values would be stored alike.
+func same[T any](a, b T) bool {
+	x, errX := json.Marshal(a)
+	y, errY := json.Marshal(b)
+	return errX == nil && errY == nil && bytes.Equal(x, y)
+}

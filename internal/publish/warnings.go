@@ -1,0 +1,102 @@
+package publish
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// A warner gathers the warnings about one endpoint.
+type warner struct {
+	key      string
+	warnings []mapping.Warning
+}
+
+func (w *warner) addf(kind mapping.WarningKind, format string, args ...any) {
+	w.warnings = append(w.warnings, mapping.Warning{Kind: kind, Endpoint: w.key, Message: fmt.Sprintf("Endpoint %q ", w.key) + fmt.Sprintf(format, args...)})
+}
+
+// addList warns of some fields, if there are any.
+func (w *warner) addList(kind mapping.WarningKind, format string, fields []string) {
+	const named = 20
+	fields = slices.Compact(slices.Sorted(slices.Values(fields)))
+	if more := len(fields) - named; more > 0 {
+		w.addf(kind, format, fmt.Sprintf("%s and %d more", strings.Join(fields[:named], ", "), more))
+	} else if len(fields) > 0 {
+		w.addf(kind, format, strings.Join(fields, ", "))
+	}
+}
+
+// where lists the rules that pass a test, as "response.ssn".
+func where(rules mapping.Rules, test func(request bool, path string, rule mapping.Field) bool) (found []string) {
+	for side, fields := range map[string]map[string]mapping.Field{"request": rules.Request, "response": rules.Response} {
+		for path, rule := range fields {
+			if test(side == "request", path, rule) {
+				found = append(found, side+"."+path)
+			}
+		}
+	}
+	return found
+}
+
+func sideOf(rules mapping.Rules, request bool) map[string]mapping.Field {
+	if request {
+		return rules.Request
+	}
+	return rules.Response
+}
+
+// standing returns the warnings that last as long as an endpoint's rules do.
+func standing(key string, rules mapping.Rules, fit shape.Fit) []mapping.Warning {
+	w := warner{key: key}
+	if rules.Gone.Operation != "" {
+		w.addf(mapping.RulesGone, "is not in the description. Its rules wait for it, or for %s under another key.", rules.Gone.Operation)
+		return w.warnings
+	}
+	w.addList(mapping.FieldsWithheld, "withholds %s, which a republish added. Give each a rule: hide: false shows it, and hide: true ends this warning.",
+		where(rules, func(_ bool, path string, rule mapping.Field) bool {
+			return rule.Withheld && !slices.Contains(rules.Gone.Fields, path)
+		}))
+	w.addList(mapping.RulesGone, "has rules for %s, which the description lacks. They stay in force.", rules.Gone.Fields)
+	if fit.Unsendable != nil {
+		w.addf(mapping.EndpointBlocked, "is denied to everyone until its rules are mended: %v.", fit.Unsendable)
+	}
+	return w.warnings
+}
+
+// Remarks returns the warnings about one save: what it left out and is hidden all
+// the same, and what it shows. Given are its rules, and before and after the mapping as stored.
+func Remarks(given map[string]mapping.Rules, before, after mapping.Mapping) (warnings []mapping.Warning) {
+	given, earlier := renamed(given, after.Renames), renamed(before.Endpoints, after.Renames)
+	for _, key := range slices.Sorted(maps.Keys(earlier)) {
+		w, stated, was, is := warner{key: key}, given[key], earlier[key], after.Endpoints[key]
+		unstated := where(is, func(request bool, path string, rule mapping.Field) bool {
+			_, spoken := sideOf(stated, request)[path]
+			return rule.Conceals() && !rule.Withheld && !spoken
+		})
+		w.addList(mapping.RulesUnstated, "still hides %s, though no rule for that is stated. State the rule, or show the field with hide: false.", unstated)
+		if len(is.Keep) > 0 && stated.Keep == nil {
+			w.addf(mapping.RulesUnstated, "still shows only the fields of its stored keep list. State the list, or end it with keep: [].")
+		}
+
+		hidden := map[bool]map[string]mapping.Field{true: identities(is.Request, nil), false: identities(is.Response, nil)}
+		shown := where(was, func(request bool, path string, rule mapping.Field) bool {
+			return rule.Conceals() && !hidden[request][identity(path, nil)].Conceals()
+		})
+		for _, path := range is.Keep {
+			if len(was.Keep) > 0 && !slices.Contains(was.Keep, path) {
+				shown = append(shown, "response."+path)
+			}
+		}
+		if len(was.Keep) > 0 && len(is.Keep) == 0 {
+			shown = append(shown, "the fields that its keep list left out")
+		}
+		w.addList(mapping.FieldsShown, "now shows what was hidden: %s.", shown)
+		warnings = append(warnings, w.warnings...)
+	}
+	return warnings
+}

@@ -1,0 +1,128 @@
+package soap
+
+import (
+	"encoding/xml"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// Families tell which of an API's types and elements may stand in for which.
+type Families struct {
+	codec *Codec
+	// bases holds the IDs of the types that a type derives from, however distantly.
+	bases map[string][]string
+	// heads holds the element that each substitutes for directly, by local name.
+	heads map[string][]string
+}
+
+// Families reads the substitution groups from the API's description, because in
+// the model one looks like any other choice.
+func (c *Codec) Families(description mapping.Source) *Families {
+	f := &Families{codec: c, bases: map[string][]string{}, heads: map[string][]string{}}
+	types, _ := c.types() // Nothing is served with damaged ones.
+	for id, t := range types {
+		for _, heir := range t.Derived {
+			f.bases[heir] = append(f.bases[heir], id)
+		}
+	}
+	for _, text := range withGroups(description) {
+		f.readGroups(text)
+	}
+	return f
+}
+
+const groupAttribute = "substitutionGroup"
+
+// HasSubstitutes reports whether [Codec.Families] has any use for a description.
+func HasSubstitutes(description mapping.Source) bool { return len(withGroups(description)) > 0 }
+
+func withGroups(description mapping.Source) []string {
+	texts := slices.AppendSeq([]string{description.Text}, maps.Values(description.Files))
+	return slices.DeleteFunc(texts, func(text string) bool { return !strings.Contains(text, groupAttribute) })
+}
+
+func (f *Families) readGroups(text string) {
+	decoder := xml.NewDecoder(strings.NewReader(text))
+	// The importer has made the text UTF-8, and found it well formed.
+	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
+	for token, err := decoder.RawToken(); err == nil; token, err = decoder.RawToken() {
+		start, _ := token.(xml.StartElement)
+		var name, heads string
+		for _, a := range start.Attr {
+			switch a.Name {
+			case xml.Name{Local: "name"}:
+				name = strings.TrimSpace(a.Value)
+			case xml.Name{Local: groupAttribute}:
+				heads = a.Value
+			}
+		}
+		for head := range strings.FieldsSeq(heads) {
+			f.heads[name] = append(f.heads[name], head[strings.IndexByte(head, ':')+1:])
+		}
+	}
+}
+
+// Bases returns the IDs of the types that a type may stand in for.
+func (f *Families) Bases(id string) []string { return f.bases[id] }
+
+// Substitutes returns, for members of a type, the members that each stands in for,
+// nearest first. An inherited attribute or text that has had to take another name
+// stands in for the one that it has in its base.
+func (f *Families) Substitutes(id string) map[string][]string {
+	types, _ := f.codec.types()
+	t := types[id]
+	if t == nil {
+		return nil
+	}
+	members, substitutes := map[string][]string{}, map[string][]string{}
+	add := func(member, head string) {
+		if member != head && member != "" && head != "" && !slices.Contains(substitutes[member], head) {
+			substitutes[member] = append(substitutes[member], head)
+		}
+	}
+	for e := range t.Content.elements() {
+		local := e.Name.split().Local
+		members[local] = append(members[local], e.Member)
+	}
+	for e := range t.Content.elements() {
+		for _, head := range f.above(e.Name.split().Local) {
+			for _, member := range members[head] {
+				add(e.Member, member)
+			}
+		}
+	}
+	for _, id := range f.bases[id] {
+		add(t.Text, types[id].Text)
+		for _, inherited := range types[id].Attributes {
+			if i := slices.IndexFunc(t.Attributes, func(a Attribute) bool { return a.Name == inherited.Name }); i >= 0 {
+				add(t.Attributes[i].Member, inherited.Member)
+			}
+		}
+	}
+	return substitutes
+}
+
+// above returns the elements that one substitutes for, however indirectly.
+func (f *Families) above(local string) []string {
+	all := slices.Clone(f.heads[local])
+	for i := 0; i < len(all); i++ {
+		for _, head := range f.heads[all[i]] {
+			if !slices.Contains(all, head) {
+				all = append(all, head)
+			}
+		}
+	}
+	return all
+}
+
+// Arguments returns the ID of the type whose members are an operation's arguments, or "".
+func (f *Families) Arguments(op *mapping.SOAP) string {
+	if _, layout, err := f.codec.load(op); err == nil && layout.Request.Member == "" {
+		return layout.Request.Type
+	}
+	return ""
+}

@@ -1,0 +1,214 @@
+package mcpgov_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"testing"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+const (
+	ssnLine  = "ssn: {type: string}"
+	customer = `{"full_nm":"Ada","ssn":"hush-1","tax_id":"hush-2"}`
+)
+
+func hiding(paths ...string) mapping.Rules {
+	rules := mapping.Rules{Response: map[string]mapping.Field{}}
+	for _, path := range paths {
+		rules.Response[path] = mapping.Field{Hide: true}
+	}
+	return rules
+}
+
+// republish puts a changed description with no rules at all, and includes all its endpoints.
+func (f *fixture) republish(oldnew ...string) mapping.Mapping {
+	f.t.Helper()
+	m, err := f.admin.Mappings().Put(f.t.Context(), mapping.Mapping{Name: "crm", API: crmAPI(f.t, oldnew...)})
+	require.NoError(f.t, err)
+	f.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = []string{toolset.AllEndpoints} })
+	return m
+}
+
+func (f *fixture) results(tool, arguments string) string {
+	f.t.Helper()
+	return string(f.succeeds(tool, arguments).Results)
+}
+
+func warned(m mapping.Mapping, kind mapping.WarningKind) (messages string) {
+	for _, w := range m.Warnings {
+		if w.Kind == kind {
+			messages += w.Message
+		}
+	}
+	return messages
+}
+
+func TestAFieldThatARepublishAddsIsWithheldUntilItHasARule(t *testing.T) {
+	f := newFixture(t)
+	f.setRules("get", hiding("ssn"))
+	f.editToolset(func(s *toolset.Toolset) { s.OutputSchema = true })
+	adding := []string{ssnLine, ssnLine + "\n                  tax_id: {type: string, example: hush-3}"}
+	for range 2 {
+		assert.Contains(t, warned(f.republish(adding...), mapping.FieldsWithheld), "response.tax_id")
+		f.crm.reply(http.StatusConflict, `{"error":"hush-2 is taken","current":`+customer+`}`)
+		assert.Regexp(t, `\[hidden\] is taken`, f.call("support-get", `{"cust_no":"7"}`).body)
+		assert.NotContains(t, f.call("support-get", `{"cust_no":"7"}`).body, "hush")
+		f.crm.reply(http.StatusOK, customer)
+		assert.JSONEq(t, `{"full_nm":"Ada"}`, f.results("support-get", `{"cust_no":"7"}`))
+		assert.Contains(t, f.ask("tools/list").body, "updated_at")
+		assert.NotRegexp(t, "tax_id|hush", f.ask("tools/list").body)
+	}
+	set, err := f.admin.Toolsets().Get(t.Context(), "support")
+	require.NoError(t, err)
+	require.Len(t, set.Warnings, 1)
+	assert.Equal(t, toolset.Withheld, set.Warnings[0].Kind)
+
+	f.setRules("get", mapping.Rules{Response: map[string]mapping.Field{"tax_id": {Hide: false}}})
+	assert.JSONEq(t, `{"full_nm":"Ada","tax_id":"hush-2"}`, f.results("support-get", `{"cust_no":"7"}`))
+	assert.Empty(t, warned(f.republish(adding...), mapping.FieldsWithheld))
+}
+
+func TestAnEndpointThatHidesNothingShowsWhatARepublishAdds(t *testing.T) {
+	f := newFixture(t)
+	f.setRules("get", mapping.Rules{Response: map[string]mapping.Field{"full_nm": {As: "name"}}})
+	m, err := f.admin.Republish(t.Context(), "crm", crmAPI(t, "ssn:", "tax_id:"))
+	require.NoError(t, err)
+	assert.Empty(t, m.Warnings)
+	f.crm.reply(http.StatusOK, `{"tax_id":"1"}`)
+	assert.JSONEq(t, `{"tax_id":"1"}`, f.results("support-get", `{"cust_no":"7"}`))
+}
+
+func TestAHiddenFieldStaysHiddenThroughEveryRepublishAndBack(t *testing.T) {
+	const both = ssnLine + "\n                  tax_id: {type: string}"
+	rename, drop := []string{"operationId: get\n", "operationId: fetch\n"}, []string{"    get:\n      operationId: get\n", "    put:\n      operationId: store\n"}
+	for name, test := range map[string]struct {
+		versions        [][]string
+		tool, arguments string
+	}{
+		"the field is renamed":                 {[][]string{{"ssn:", "tax_id:"}}, "support-get", `{"cust_no":"7"}`},
+		"the path moves":                       {[][]string{{"/customers/{", "/v3/customers/{", ssnLine, both}}, "support-get", `{"cust_no":"7"}`},
+		"the operation is renamed":             {[][]string{append(rename, ssnLine, both)}, "support-fetch", `{"cust_no":"7"}`},
+		"so is its path variable":              {[][]string{append(rename, "cust_no", "id", ssnLine, both)}, "support-fetch", `{"id":"7"}`},
+		"it is dropped, and returns with more": {[][]string{drop, drop, {ssnLine, both}}, "support-get", `{"cust_no":"7"}`},
+		"it returns under another key":         {[][]string{drop, append(rename, "cust_no", "id", ssnLine, both)}, "support-fetch", `{"id":"7"}`},
+		"it swaps keys with another": {
+			[][]string{{"operationId: get\n", "operationId: list\n", "operationId: list\n", "operationId: get\n", ssnLine, both}}, "support-list", `{"cust_no":"7"}`,
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.setRules("get", hiding("ssn"))
+			f.crm.reply(http.StatusOK, customer)
+			for _, version := range test.versions {
+				f.republish(version...)
+			}
+			assert.JSONEq(t, `{"full_nm":"Ada"}`, f.results(test.tool, test.arguments))
+			f.republish()
+			assert.JSONEq(t, `{"full_nm":"Ada"}`, f.results("support-get", `{"cust_no":"7"}`), "with the old file")
+		})
+	}
+}
+
+func TestAKeepListOutlastsItsFieldsAndEndsOnlyWhenEmptied(t *testing.T) {
+	f := newFixture(t)
+	f.setRules("get", mapping.Rules{Keep: []string{"full_nm", "orders"}})
+	f.republish("full_nm:", "name:", "ord_no: {", "card: {}, ord_no: {")
+	f.crm.reply(http.StatusOK, `{"full_nm":"Ada","name":"Ada","ssn":"1","orders":[{"ord_no":1,"card":"2"}]}`)
+	assert.JSONEq(t, `{"full_nm":"Ada","orders":[{"ord_no":1}]}`, f.results("support-get", `{"cust_no":"7"}`))
+
+	f.setRules("get", mapping.Rules{Keep: []string{}})
+	assert.JSONEq(t, `{"full_nm":"Ada","name":"Ada","ssn":"1","orders":[{"ord_no":1}]}`, f.results("support-get", `{"cust_no":"7"}`))
+}
+
+func TestAClaimFollowsItsPathVariable(t *testing.T) {
+	f := newFixture(t)
+	f.setRules("get", mapping.Rules{Request: map[string]mapping.Field{"cust_no": {FromClaim: "customer"}}})
+	f.republish("cust_no", "id")
+	c := f.holding(access.Claims{Custom: map[string]access.Values{"customer": {"7"}}})
+	c.fails("support-get", `{"id":"8"}`)
+	c.succeeds("support-get", `{}`)
+	assert.Equal(t, "/v2/customers/7", f.crm.last().uri)
+}
+
+func TestARepublishGivesTheModelNoWayRoundARequestRule(t *testing.T) {
+	const org = "{name: org, in: query"
+	claim, fixed := mapping.Field{FromClaim: "org"}, mapping.Field{Fixed: json.RawMessage(`"acme"`)}
+	for name, test := range map[string]struct {
+		rule mapping.Field
+		to   string
+		// sent is the query of a call without arguments, if there can be one.
+		sent string
+	}{
+		"an argument is added":          {claim, "{name: org_id, in: query}\n        - " + org, "?org=acme"},
+		"a required one is added":       {claim, "{name: org_id, in: query, required: true}\n        - " + org, "denied"},
+		"a claim's field is renamed":    {claim, "{name: org_id, in: query", "denied"},
+		"a fixed field is renamed":      {fixed, "{name: org_id, in: query", "denied"},
+		"a hidden field is renamed":     {mapping.Field{Hide: true}, "{name: org_id, in: query", ""},
+		"a claim's field is dropped":    {claim, "", "denied"},
+		"a fixed field is just dropped": {fixed, "", ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": test.rule}})
+			c := f.holding(access.Claims{Custom: map[string]access.Values{"org": {"acme"}}})
+			change := []string{org, test.to}
+			if test.to == "" {
+				change = []string{"        - " + org + ", schema: {type: string}}\n", ""}
+			}
+			m := f.republish(change...)
+			if test.sent == "denied" {
+				assert.NotEmpty(t, warned(m, mapping.EndpointBlocked))
+				c.cannotFind("support-list")
+			} else {
+				c.fails("support-list", `{"org_id":"other"}`)
+				c.fails("support-list", `{"org":"other"}`)
+				c.succeeds("support-list", `{}`)
+				assert.Equal(t, "/v2/customers"+test.sent, f.crm.last().uri)
+			}
+
+			f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {Hide: false}}})
+			f.republish()
+			f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": claim}})
+			c.succeeds("support-list", `{}`)
+			assert.Equal(t, "/v2/customers?org=acme", f.crm.last().uri)
+		})
+	}
+}
+
+func TestANewRequiredArgumentIsAskedForIfTheRequestHidesNothing(t *testing.T) {
+	f := newFixture(t)
+	f.setRules("get", hiding("ssn"))
+	f.republish("        - {name: cust_no", "        - {name: region, in: query, required: true}\n        - {name: full, in: query}\n        - {name: cust_no")
+	f.fails("support-get", `{"cust_no":"7","region":"eu","full":"yes"}`)
+	f.succeeds("support-get", `{"cust_no":"7","region":"eu"}`)
+}
+
+func TestAResultIsNotCalledCompleteOnceTheSignOfAFurtherPageHasGone(t *testing.T) {
+	f := newFixture(t)
+	f.setRules("get", mapping.Rules{Provenance: mapping.Provenance{More: "next_page"}})
+	_, err := f.admin.Republish(t.Context(), "crm", crmAPI(t, "next_page:", "cursor:"))
+	require.NoError(t, err)
+	f.crm.reply(http.StatusOK, `{"cursor":"2"}`)
+	assert.Equal(t, "unknown", f.succeeds("support-get", `{"cust_no":"7"}`).Provenance["completeness"])
+}
+
+func TestAFieldThatAnUpstreamAddsIsWithheld(t *testing.T) {
+	w := newWikiFixture(t)
+	w.ruleFind(hiding("author"))
+	tool := w.mcp.GetTool("find")
+	tool.Tool.RawOutputSchema = json.RawMessage(`{"type":"object","properties":{"id":{"type":"integer"},"editor":{"type":"string"}}}`)
+	w.mcp.AddTool(tool.Tool, tool.Handler)
+	_, err := w.admin.Republish(t.Context(), "wiki", w.discover())
+	require.NoError(t, err)
+
+	w.answer(mcp.NewToolResultStructured(json.RawMessage(`{"id":1,"author":"hush","editor":"hush"}`), "By hush"))
+	assert.JSONEq(t, `{"id":1}`, w.results("wiki-find", `{}`))
+	assert.NotContains(t, w.call("wiki-find", `{}`).body, "hush")
+}

@@ -1,0 +1,52 @@
+package mapping
+
+import "encoding/json"
+
+// Gone records what an endpoint's rules are about and the description lacks. Such
+// rules stay stored and in force. Publishing sets it, and takes it on trust where
+// it has no record of its own, so that an export can be applied to another gateway.
+type Gone struct {
+	// Fields are the source paths that match nothing.
+	Fields []string `json:"fields,omitempty"`
+	// Operation is set if the endpoint itself has gone, as in "GET /customers/{id}".
+	// One that arrives with this method and path gets the rules, whatever its key.
+	Operation string `json:"operation,omitempty"`
+	// Outline is the fields that the endpoint showed, so that any others are withheld
+	// when it returns. Its form is not part of this package's API.
+	Outline json.RawMessage `json:"outline,omitempty"`
+}
+
+// A Rename is an endpoint's key, or the name of one of its path variables, that a
+// republish changed. Rules that are stated under the former name apply to the present one.
+type Rename struct {
+	// Endpoint is the present key. Argument is the variable's present name, or
+	// empty if it is the key that changed.
+	Endpoint string `json:"endpoint"`
+	Argument string `json:"argument,omitempty"`
+	From     string `json:"from"`
+}
+
+// A Warning is something about an endpoint's field rules that wants an admin's
+// attention, but does not stop the mapping from being saved.
+type Warning struct {
+	Kind     WarningKind `json:"kind"`
+	Endpoint string      `json:"endpoint"`
+	Message  string      `json:"message"`
+}
+
+// A WarningKind is a condition that a mapping can be warned of.
+type WarningKind string
+
+// The kinds of warning. The last two are about one save, and are only in what that returns.
+const (
+	// FieldsWithheld: a republish added fields to an endpoint that hides something.
+	FieldsWithheld WarningKind = "withheld"
+	// RulesGone: rules are for fields, or for an endpoint, that the description lacks.
+	RulesGone WarningKind = "gone"
+	// EndpointBlocked: no request can be made under the rules, so the endpoint's tools are denied.
+	EndpointBlocked WarningKind = "blocked"
+	// RulesUnstated: the save left out rules that hide something, and they were kept.
+	RulesUnstated WarningKind = "unstated-rule"
+	// FieldsShown: the save showed fields that were hidden.
+	FieldsShown WarningKind = "shown"
+)
