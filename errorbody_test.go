@@ -2,6 +2,7 @@ package mcpgov_test
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net/http"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/stretchr/testify/assert"
 
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -74,4 +76,28 @@ func TestAFaultsCodeSpeaksInExposedNames(t *testing.T) {
 		m.Endpoints["find"] = mapping.Rules{Request: m.Endpoints["find"].Request, Keep: []string{"more"}}
 	})
 	assert.Contains(t, codeOf("Client.Unknown.cust_no"), "Client.Unknown.customer", "also where only some fields are kept")
+}
+
+func TestAnErrorDoesNotRepeatAValueThatIsHiddenElsewhereInItsCall(t *testing.T) {
+	t.Run("a fault's detail", func(t *testing.T) {
+		f := soapFixture(t, nil)
+		f.replySOAP(http.StatusInternalServerError,
+			`<s:Fault><faultcode>s:Client</faultcode><faultstring>NL00-1234 is frozen</faultstring><detail><iban>NL00-1234</iban></detail></s:Fault>`)
+		assert.Contains(t, f.fails("billing-find", `{"customer":7}`).Detail, "[hidden] is frozen")
+	})
+	t.Run("an upstream's structured content", func(t *testing.T) {
+		w := newWikiFixture(t)
+		w.ruleFind(hiding("author"))
+		result := mcp.NewToolResultStructured(json.RawMessage(wikiPage), "Locked by ana@example.com")
+		result.IsError = true
+		w.answer(result)
+		assert.Equal(t, "Locked by [hidden]", w.fails("wiki-find", `{}`).Detail)
+	})
+	t.Run("a claim", func(t *testing.T) {
+		f := newFixture(t)
+		f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {FromClaim: "org"}}})
+		f.crm.reply(http.StatusNotFound, `{"error":"unit-4711 is closed"}`)
+		c := f.holding(access.Claims{Custom: map[string]access.Values{"org": {"unit-4711"}}})
+		assert.JSONEq(t, `{"error":"[hidden] is closed"}`, c.fails("support-list", `{}`).Detail)
+	})
 }

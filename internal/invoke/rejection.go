@@ -30,13 +30,14 @@ func (c *call) rejected(reply *downstream.Reply) *failure {
 	return f
 }
 
-// detail makes a downstream's own words, JSON or text, fit for the caller.
-func (c *call) detail(said []byte) string {
+// detail makes a downstream's own words, JSON or text, fit for the caller. Beside
+// is any other JSON of the same answer, whose hidden values the words may repeat.
+func (c *call) detail(said []byte, beside ...[]byte) string {
 	if len(said) == 0 {
 		return ""
 	}
 	// Secrets go first, while their fields still have the names that give them away.
-	told := c.compiled.Shape.Failure(c.fieldRedactor().Redact(said))
+	told := c.compiled.Shape.FailureOf(c.view.Caller.Claims.Custom, c.fieldRedactor().Redact(said), beside...)
 	told = told[:min(len(told), maxScanned)]
 	return c.redacted(withoutAddresses(told, c.compiled.Route.Target.URL))
 }

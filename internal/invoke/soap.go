@@ -36,7 +36,7 @@ func (c *call) faulted(fault *soap.Fault) *failure {
 	f := &failure{
 		outcome: payloadlog.OutcomeFailed, reason: "the service answered with the fault " + code,
 		Message:   "The service answered with the fault " + code + ".",
-		Detail:    c.detail([]byte(fault.Reason)),
+		Detail:    c.detail([]byte(fault.Reason), fault.Detail),
 		Retryable: !fault.Sender && c.compiled.Hints.Idempotent,
 	}
 	if json.Valid(fault.Detail) && string(fault.Detail) != "null" {

@@ -48,7 +48,7 @@ func (c *call) callUpstream(ctx context.Context, credential downstream.Credentia
 		return mcpfront.Result{}, c.upstreamRefusal(err)
 	}
 	if answer.IsError {
-		return mcpfront.Result{}, c.unsure(c.upstreamFailure("reported an error", textOf(answer.Content)))
+		return mcpfront.Result{}, c.unsure(c.upstreamFailure("reported an error", textOf(answer.Content), answer.Structured))
 	}
 	return c.translateUpstream(answer)
 }
@@ -97,8 +97,8 @@ func (c *call) upstreamRefusal(err error) (f *failure) {
 	return c.unsure(f)
 }
 
-func (c *call) upstreamFailure(what, said string) *failure {
-	return &failure{outcome: payloadlog.OutcomeFailed, reason: "the service " + what, Message: "The service " + what + ".", Detail: c.detail([]byte(said))}
+func (c *call) upstreamFailure(what, said string, beside ...[]byte) *failure {
+	return &failure{outcome: payloadlog.OutcomeFailed, reason: "the service " + what, Message: "The service " + what + ".", Detail: c.detail([]byte(said), beside...)}
 }
 
 // translateUpstream passes an upstream's content through, with provenance after

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/internal/shape/scrub"
+	"github.com/mcpgov/mcpgov/registry/access"
 )
 
 var byteOrderMark = []byte("\uFEFF")
@@ -54,8 +55,17 @@ func (s *Shape) Rewrites() bool { return s.rewrites }
 // of the request and the response are renamed and hidden by name, as keys and
 // as words. It returns "" if nothing of the body is known to be safe. The result
 // is neither shortened nor redacted.
-func (s *Shape) Failure(body []byte) string {
-	var rules scrub.Rules
+func (s *Shape) Failure(body []byte) string { return s.FailureOf(nil, body) }
+
+// FailureOf is Failure for a call. It also masks the caller's claims that fill
+// fields, and the hidden values in any JSON that came beside the body.
+func (s *Shape) FailureOf(claims map[string]access.Values, body []byte, beside ...[]byte) string {
+	rules := scrub.Rules{Beside: beside}
+	for _, claim := range s.claims {
+		if value, err := claim.Append(nil, claims); err == nil {
+			rules.Values = append(rules.Values, value)
+		}
+	}
 	var unkept []string
 	for _, level := range [...]*fieldmap.Level{s.request, s.response} {
 		for f := range level.All() {

@@ -33,6 +33,9 @@ type Rules struct {
 	Hidden  []string
 	// Values are JSON values that must not appear.
 	Values [][]byte
+	// Beside are other JSON documents of the same call. What they hold in hidden
+	// fields must not appear either.
+	Beside [][]byte
 	// Only means that no keys stay but those Kept and the usual ones of an error.
 	Only bool
 	Kept []string
@@ -56,6 +59,14 @@ func (r Rules) Body(body []byte) string {
 	for _, text := range r.Values {
 		if v, err := parse(text); err == nil {
 			s.collect(v, true)
+		}
+	}
+	for _, text := range r.Beside {
+		if len(text) > MaxBytes && hiding {
+			return ""
+		}
+		if v, err := parse(text); err == nil {
+			s.collect(v, false)
 		}
 	}
 	root, err := parse(body)
