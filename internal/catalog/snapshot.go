@@ -3,7 +3,6 @@ package catalog
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 
 	"github.com/mcpgov/mcpgov/internal/apikey"
@@ -21,8 +20,8 @@ import (
 // The next one shares with it whatever a change did not touch, so a new key or
 // a quarantine costs the same however many tools there are.
 type Snapshot struct {
-	tenant   *tenant
-	revision store.Revision
+	tenant *tenant
+	mark   txn.Mark
 	documents
 	functions map[functionKey]*registry.Function
 
@@ -55,19 +54,14 @@ type table[T any] map[string]*txn.Object[T]
 type functionKey struct{ exposure, key string }
 
 // load advances s, a copy of the previous snapshot, to the transaction's revision.
-func (s *Snapshot) load(tx store.ReadTx) error {
+func (s *Snapshot) load(tx store.ReadTx) (err error) {
 	l := loader{tx: tx, tenant: s.tenant, texts: map[string]string{}}
-	if s.revision > 0 && s.revision <= tx.Revision() { // Else it is the first load, or the store was restored.
-		keys, err := tx.Changes(s.revision)
-		if err != nil {
-			return err
-		}
-		l.changed = map[txn.Kind][]store.Key{}
-		for _, key := range keys {
-			l.changed[txn.Kind(key.Kind)] = append(l.changed[txn.Kind(key.Kind)], key)
-		}
+	if l.changed, err = s.changes(tx); err != nil {
+		return err
 	}
-	s.revision = tx.Revision()
+	if s.mark, err = txn.MarkOf(tx); err != nil {
+		return err
+	}
 
 	policiesChanged := s.policies.load(&l, txn.Policy)
 	if s.clients.load(&l, txn.Client) {
@@ -93,6 +87,29 @@ func (s *Snapshot) load(tx store.ReadTx) error {
 	return l.err
 }
 
+// changes returns the keys that have changed since the snapshot, by kind. It returns
+// nil for the first load, and for a history that the snapshot is not part of.
+func (s *Snapshot) changes(tx store.ReadTx) (map[txn.Kind][]store.Key, error) {
+	if s.mark.Revision == 0 {
+		return nil, nil
+	}
+	follows, err := s.mark.LeadsTo(tx)
+	if err != nil {
+		return nil, err
+	}
+	if !follows {
+		s.tenant.catalog.Logger.Warn("mcpgov: the store has another history, as after a restore; repeat any revocations and quarantines that it lacks",
+			"tenant", s.tenant.name, "seen", s.mark.Revision, "found", tx.Revision())
+		return nil, nil
+	}
+	keys, err := tx.Changes(s.mark.Revision)
+	changed := map[txn.Kind][]store.Key{}
+	for _, key := range keys {
+		changed[txn.Kind(key.Kind)] = append(changed[txn.Kind(key.Kind)], key)
+	}
+	return changed, err
+}
+
 // A loader reads what has changed. It keeps its first error, and then reads no more.
 type loader struct {
 	tx     store.ReadTx
@@ -100,6 +117,7 @@ type loader struct {
 	// changed is nil when everything is to be read.
 	changed map[txn.Kind][]store.Key
 	texts   map[string]string
+	reader  txn.Reader
 	err     error
 }
 
@@ -110,10 +128,10 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 	}
 	next := table[T]{}
 	var docs []store.Document
-	if l.changed == nil {
-		docs, l.err = l.tx.List(string(kind), "", store.Page{})
-	} else {
+	if l.changed != nil {
 		maps.Copy(next, *t)
+	} else if l.tx.Revision() > 0 { // A restore that is under way may have brought back documents already.
+		docs, l.err = l.tx.List(string(kind), "", store.Page{})
 	}
 	for _, key := range l.changed[kind] {
 		delete(next, key.ID)
@@ -124,8 +142,14 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 		}
 	}
 	for _, doc := range docs {
-		switch o, err := decode[T](doc); {
+		switch o, err := txn.DecodeKnown[T](&l.reader, doc); {
+		case kind == txn.Quarantine && o.Unknown.Conceals():
+			l.err = o.Understood(kind)
 		case err == nil:
+			if o.Unknown != nil {
+				l.tenant.catalog.Logger.Error("mcpgov: part of a document is unreadable, and denies what it governs",
+					"tenant", l.tenant.name, "id", o.ID, "error", o.Understood(kind))
+			}
 			switch value := any(&o.Value).(type) {
 			case *roster.Row:
 				l.shareText(value)
@@ -141,16 +165,6 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 	}
 	*t = next
 	return true
-}
-
-// decode also refuses JSON that is not the object at all, such as null. As a zero
-// value, a policy would admit everyone and a quarantine cover nothing.
-func decode[T any](doc store.Document) (txn.Object[T], error) {
-	o, err := txn.Decode[T](doc)
-	if err == nil && o.ID != doc.ID {
-		err = fmt.Errorf("stored %s %s is unreadable: it does not hold its own ID", txn.Kind(doc.Kind), doc.ID)
-	}
-	return o, err
 }
 
 func indexBy[T any](t table[T], key func(*txn.Object[T]) string) map[string]*txn.Object[T] {

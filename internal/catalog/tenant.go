@@ -97,16 +97,18 @@ func (t *tenant) current(ctx context.Context, maxAge time.Duration) (*Snapshot, 
 	return t.snapshot, nil
 }
 
-// catchUp brings the snapshot to the store's revision.
+// catchUp brings the snapshot to the store's latest revision, whatever its history.
 func (t *tenant) catchUp(ctx context.Context) error {
-	revision, err := t.catalog.revision(ctx, t.name)
+	checking, cancel := context.WithTimeout(ctx, checkTimeout)
+	defer cancel()
+	latest, err := t.snapshot.mark.IsLatest(checking, t.catalog.Store, t.name)
 	if err != nil {
 		return fmt.Errorf("confirming the revision of tenant %q: %w", t.name, err)
 	}
-	if revision == t.snapshot.revision {
+	if latest {
 		return nil
 	}
-	ctx, cancel := context.WithTimeout(ctx, loadTimeout)
+	ctx, cancel = context.WithTimeout(ctx, loadTimeout)
 	defer cancel()
 	next := *t.snapshot
 	err = t.catalog.Store.View(ctx, t.name, next.load)

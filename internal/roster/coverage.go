@@ -77,7 +77,9 @@ func (c *Coverage) Catches(t Tool, requests operation.Pattern) (catches []Catch)
 		}
 		q, own := o.Record.Value, t.Value.Operation
 		peer := slices.Contains(q.Operations, own) && operation.Fits(operation.Parse(own).Path, requests.Path)
-		if !peer && !slices.Contains(q.Released, Release{t.ID, own}) {
+		// Content that this version does not know may put a limit on a release.
+		released := o.Record.Unknown == nil && slices.Contains(q.Released, Release{t.ID, own})
+		if !peer && !released {
 			catches = append(catches, o.Catch)
 		}
 	}

@@ -29,15 +29,6 @@ type Object[T any] struct {
 // NewID returns an ID that sorts after those made before it.
 func NewID() string { return uuid.Must(uuid.NewV7()).String() }
 
-// Decode reads a stored document.
-func Decode[T any](doc store.Document) (Object[T], error) {
-	var o Object[T]
-	if err := json.Unmarshal(doc.Data, &o); err != nil {
-		return o, fmt.Errorf("stored %s %s is unreadable: %w", Kind(doc.Kind), doc.ID, err)
-	}
-	return o, nil
-}
-
 // A Table reads and writes the objects of one kind. What it is given and what it
 // returns are shared for the rest of the transaction, so [Clone] whatever is to
 // be changed, comes from a user or goes to one.
