@@ -292,3 +292,26 @@ func TestAStartAsksNoServerThatSomeoneHasMovedAwayFrom(t *testing.T) {
 	assert.Equal(t, []string{"target wiki", "mapping wiki"}, h.start(manifests...))
 	assert.Zero(t, asked.Load())
 }
+
+func TestAStartKeepsWhatALaterVersionHasAddedToAnObject(t *testing.T) {
+	h := newHost(t)
+	h.start(riverside(t))
+	eachPolicy := func(visit func(store.Tx, store.Document)) {
+		_, err := h.store.Update(t.Context(), "riverside", func(tx store.Tx) error {
+			docs, err := tx.List("policy", "", store.Page{})
+			require.Len(t, docs, 2)
+			for _, doc := range docs {
+				visit(tx, doc)
+			}
+			return err
+		})
+		require.NoError(t, err)
+	}
+	eachPolicy(func(tx store.Tx, doc store.Document) {
+		require.NoError(t, tx.Put(doc.Key, []byte(strings.Replace(string(doc.Data), `"roles"`, `"requireApproval":true,"roles"`, 1))))
+	})
+	for range 2 {
+		assert.Contains(t, h.start(riverside(t, "[volunteer, librarian]", "[anyone]")), "policy staff")
+		eachPolicy(func(_ store.Tx, doc store.Document) { assert.Contains(t, string(doc.Data), "requireApproval") })
+	}
+}
