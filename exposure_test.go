@@ -126,9 +126,9 @@ func TestOfAFunctionsFailuresTheCallerSeesOnlyAnError(t *testing.T) {
 		"Error": {func() (json.RawMessage, error) {
 			return nil, fmt.Errorf("%w: %s", &registry.Error{Message: "The ledger is busy.", Retryable: true}, private)
 		}, "The ledger is busy.", "ledger row 12", true},
-		"other error": {func() (json.RawMessage, error) { return nil, errors.New(private) }, "The tool failed.", "ledger row 12", false},
-		"panic":       {func() (json.RawMessage, error) { panic(private) }, "The tool failed.", "panic: ledger row 12", false},
-		"not JSON":    {func() (json.RawMessage, error) { return json.RawMessage(private), nil }, "The tool failed.", "not JSON", false},
+		"other error": {func() (json.RawMessage, error) { return nil, errors.New(private) }, "The tool failed. It may have acted on the call.", "ledger row 12", false},
+		"panic":       {func() (json.RawMessage, error) { panic(private) }, "The tool failed. It may have acted on the call.", "panic: ledger row 12", false},
+		"not JSON":    {func() (json.RawMessage, error) { return json.RawMessage(private), nil }, "The tool failed. It may have acted on the call.", "not JSON", false},
 	} {
 		function := constant("refund", "")
 		function.Call = func(context.Context, json.RawMessage) (json.RawMessage, error) { return test.fail() }

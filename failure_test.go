@@ -22,16 +22,18 @@ func TestAnErrorStatusSaysWhetherARetryMayHelp(t *testing.T) {
 	for _, test := range []struct {
 		status      int
 		read, write bool
-	}{{400, false, false}, {404, false, false}, {429, true, true}, {500, true, false}, {503, true, true}, {504, true, false}} {
+	}{{400, false, false}, {404, false, false}, {429, true, true}, {500, true, false}, {503, true, false}, {504, true, false}, {408, true, false}, {502, true, false}} {
 		f.crm.reply(test.status, "")
 		assert.Equal(t, test.read, f.fails("support-list", `{}`).Retryable, test)
 		told, record := f.fails("support-create", `{"full_nm":"A"}`), f.lastRecord()
 		assert.Equal(t, test.write, told.Retryable, test)
+		assert.Equal(t, test.write, strings.Contains(told.text, "A retry may help"), test)
+		assert.Equal(t, test.read && !test.write, strings.Contains(told.Message, "may have acted"), test)
 		assert.Equal(t, []int{test.status, test.status}, []int{told.Status, record.Status})
 		assert.Equal(t, payloadlog.OutcomeFailed, record.Outcome)
 		assert.Contains(t, told.text, record.ExecutionID)
 	}
-	assert.Len(t, f.crm.received(), 12, "the gateway itself never retries")
+	assert.Len(t, f.crm.received(), 16, "the gateway itself never retries")
 }
 
 func TestAnErrorBodyIsRenamedFilteredRedactedAndBounded(t *testing.T) {

@@ -89,9 +89,9 @@ type Reply struct {
 	Status int
 	Header http.Header
 	Body   []byte
-	// Acted reports that the status is not that of the first request, on which
+	// Redirected reports that the status is not that of the first request, on which
 	// the target may have acted.
-	Acted bool
+	Redirected bool
 
 	buffer *[]byte
 }
@@ -121,7 +121,7 @@ func (s *Sender) Send(r *Route, req *http.Request, credential Credential, ids co
 		return nil, transportError(ctx, r, err)
 	}
 	defer resp.Body.Close()
-	reply := &Reply{Status: resp.StatusCode, Header: resp.Header, Acted: resp.Request != nil && resp.Request.Response != nil}
+	reply := &Reply{Status: resp.StatusCode, Header: resp.Header, Redirected: resp.Request != nil && resp.Request.Response != nil}
 	switch {
 	case resp.ContentLength <= 0 || req.Method == http.MethodHead:
 		reply.Body, err = io.ReadAll(resp.Body)

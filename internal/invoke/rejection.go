@@ -1,7 +1,6 @@
 package invoke
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
 	"regexp"
@@ -13,13 +12,10 @@ import (
 
 // rejected explains a reply with an error status.
 func (c *call) rejected(reply *downstream.Reply) *failure {
-	answered := strings.TrimSpace(fmt.Sprintf("%d %s", reply.Status, http.StatusText(reply.Status)))
-	f := &failure{outcome: payloadlog.OutcomeFailed, reason: "the service answered " + answered, Message: "The service answered " + answered + "."}
-	switch reply.Status {
-	case http.StatusRequestTimeout, http.StatusTooEarly, http.StatusTooManyRequests, http.StatusServiceUnavailable:
-		f.Retryable = c.compiled.Hints.Idempotent || !reply.Acted
-	case http.StatusInternalServerError, http.StatusBadGateway, http.StatusGatewayTimeout:
-		f.Retryable = c.compiled.Hints.Idempotent
+	f := answered(reply.Status)
+	// Only a 4xx declines a request. The others may come from a proxy that passed it on.
+	if reply.Redirected || reply.Status/100 != 4 || reply.Status == http.StatusRequestTimeout {
+		c.unsure(f)
 	}
 	if reply.Status/100 == 3 {
 		f.Message += " The redirect is not followed."

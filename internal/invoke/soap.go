@@ -18,7 +18,7 @@ func (c *call) translateSOAP(reply *downstream.Reply) (mcpfront.Result, *failure
 	case fault != nil:
 		return mcpfront.Result{}, c.faulted(fault)
 	case reply.Status/100 != 2 && err == nil:
-		return mcpfront.Result{}, c.rejected(&downstream.Reply{Status: reply.Status, Body: body})
+		return mcpfront.Result{}, c.rejected(&downstream.Reply{Status: reply.Status, Redirected: reply.Redirected, Body: body})
 	case reply.Status/100 != 2:
 		return mcpfront.Result{}, c.rejected(reply)
 	case err != nil:
@@ -37,12 +37,12 @@ func (c *call) faulted(fault *soap.Fault) *failure {
 		outcome: payloadlog.OutcomeFailed, reason: "the service answered with the fault " + code,
 		Message:   "The service answered with the fault " + code + ".",
 		Detail:    c.detail([]byte(fault.Reason), fault.Detail),
-		Retryable: !fault.Sender && c.compiled.Hints.Idempotent,
+		Retryable: !fault.Sender,
 	}
 	if json.Valid(fault.Detail) && string(fault.Detail) != "null" {
 		f.Detail = c.redacted(f.Detail + " " + c.detail(fault.Detail))
 	}
-	return f
+	return c.unsure(f) // Some services blame the sender for whatever fails halfway.
 }
 
 // faultCode makes a fault's code fit for the caller. It goes as the one member

@@ -1,0 +1,113 @@
+package mcpgov_test
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+var (
+	onlyReads     = mapping.Hints{ReadOnly: true, Idempotent: true}
+	mayDoAnything = mapping.Hints{Destructive: true}
+	mayBeRepeated = mapping.Hints{Destructive: true, Idempotent: true}
+)
+
+func (c client) hints(tool string) mapping.Hints {
+	a := c.entry(tool).Annotations
+	require.Len(c.t, a, 3)
+	return mapping.Hints{ReadOnly: a["readOnlyHint"], Destructive: a["destructiveHint"], Idempotent: a["idempotentHint"]}
+}
+
+func TestAPostCountsAsDestructiveInEveryModeHoweverItWasStored(t *testing.T) {
+	for _, api := range []*mapping.API{crmAPI(t), withoutOverrides(crmAPI(t))} {
+		f := newItemsFixture(t, api)
+		for _, mode := range []discovery.Mode{discovery.Full, discovery.Structure, discovery.Lazy} {
+			f.editToolset(func(s *toolset.Toolset) { s.Discovery = mode })
+			assert.Equal(t, mayDoAnything, f.hints("support-create"), mode)
+		}
+		f.editToolset(func(s *toolset.Toolset) { s.Discovery = discovery.Search })
+		described := f.call(discovery.DescribeTools, `{"names":["support-create"]}`).Result.StructuredContent
+		assert.Contains(t, string(described), `"destructiveHint":true`)
+	}
+}
+
+func TestAFunctionWrittenAsALiteralCountsAsDestructive(t *testing.T) {
+	f := newFixture(t)
+	require.NoError(t, f.Expose(t.Context(), platform, tenant, registry.Exposure{Name: "host", Clients: []string{"helpdesk"}}, registry.Function{
+		Key: "wipe", Name: "wipe", Input: json.RawMessage(`{"type":"object"}`),
+		Call: func(context.Context, json.RawMessage) (json.RawMessage, error) { return nil, context.DeadlineExceeded },
+	}))
+	assert.Equal(t, mayDoAnything, f.hints("wipe"))
+	told := f.fails("wipe", `{}`)
+	assert.False(t, told.Retryable)
+	assert.Contains(t, told.Message, "may have acted")
+}
+
+func TestAnOverrideCountsAsTheMethodForHintsAndRetries(t *testing.T) {
+	f := newItemsFixture(t, itemsAPI(t))
+	for tool, want := range map[string]mapping.Hints{"search": onlyReads, "tunnel": mayDoAnything, "change": mayDoAnything, "purge": mayBeRepeated} {
+		assert.Equal(t, want, f.hints("support-"+tool), tool)
+	}
+	f.succeeds("support-tunnel", `{"id":"7"}`)
+	f.crm.handle(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	assert.False(t, f.fails("support-tunnel", `{"id":"7","_method":"DELETE"}`).Retryable)
+	assert.Len(t, f.crm.received(), 2)
+
+	f.setRules("tunnel", mapping.Rules{Request: map[string]mapping.Field{"_method": {Hide: true}}})
+	assert.Equal(t, onlyReads, f.hints("support-tunnel"))
+}
+
+func TestStatedHintsDecideTheListAndTheAdvice(t *testing.T) {
+	f, yes, no := newFixture(t), new(true), new(false)
+	f.crm.reply(http.StatusServiceUnavailable, "")
+	for _, c := range []struct {
+		key    string
+		stated mapping.StatedHints
+		want   mapping.Hints
+	}{
+		{"create", mapping.StatedHints{ReadOnly: yes}, onlyReads},
+		{"create", mapping.StatedHints{Destructive: no}, mapping.Hints{}},
+		{"create", mapping.StatedHints{Idempotent: yes}, mayBeRepeated},
+		{"list", mapping.StatedHints{ReadOnly: no}, mayDoAnything},
+		{"list", mapping.StatedHints{Destructive: yes}, mayDoAnything},
+		{"list", mapping.StatedHints{Idempotent: no}, mapping.Hints{ReadOnly: true}},
+	} {
+		f.setRules(c.key, mapping.Rules{Hints: c.stated})
+		assert.Equal(t, c.want, f.hints("support-"+c.key), encoded(t, c.stated))
+		told := f.fails("support-"+c.key, map[string]string{"create": `{"full_nm":"A"}`, "list": `{}`}[c.key])
+		assert.Equal(t, []any{http.StatusServiceUnavailable, c.want.Idempotent}, []any{told.Status, told.Retryable}, encoded(t, c.stated))
+	}
+}
+
+func TestStatedHintsLapseWhenTheMethodChangesUntilTheyAreConfirmed(t *testing.T) {
+	for method, versions := range map[string][][]string{
+		"PATCH":  {{"    post:\n      operationId: search", "    patch:\n      operationId: search", "header, required: true, schema: {enum: [GET]}", "header, schema: {}"}},
+		"DELETE": {{"    post:\n      operationId: search", "    put:\n      operationId: other"}, {"enum: [GET]", "enum: [DELETE]"}},
+	} {
+		f := newItemsFixture(t, itemsAPI(t))
+		m := mapping.Mapping{Name: "crm", Endpoints: map[string]mapping.Rules{"search": {Hints: mapping.StatedHints{ReadOnly: new(true)}}}}
+		put(t, f.admin.Mappings(), m)
+		for _, edits := range versions {
+			m.API = itemsAPI(t, edits...)
+			put(t, f.admin.Mappings(), m)
+			put(t, f.admin.Mappings(), m) // As a manifest does, at every start.
+		}
+		f.reselect()
+		assert.False(t, f.hints("support-search").ReadOnly, method)
+		stored, err := f.admin.Mappings().Get(t.Context(), "crm")
+		require.NoError(t, err)
+		assert.Contains(t, encoded(t, stored.Flagged), "its hints were stated for GET")
+
+		f.setRules("search", mapping.Rules{Hints: mapping.StatedHints{ReadOnly: new(true), Method: method}})
+		assert.Equal(t, onlyReads, f.hints("support-search"), method)
+	}
+}

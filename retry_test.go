@@ -1,0 +1,108 @@
+package mcpgov_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func TestARedirectNeverRepeatsAWriteNorDropsABody(t *testing.T) {
+	f := newItemsFixture(t, itemsAPI(t, "    query:\n", "    get:\n", "    get:\n      operationId: list", "    head:\n      operationId: list"))
+	sentSince := func(before int) (sent []string) {
+		for _, r := range f.crm.received()[before:] {
+			sent = append(sent, strings.TrimSpace(r.method+" "+r.header.Get("X-Method-Override")))
+		}
+		return sent
+	}
+	for _, c := range []struct {
+		tool, arguments string
+		statuses        []int
+		to              string
+		sent            []string
+	}{
+		{"purge", `{"X-Trace":"1"}`, []int{303, 307, 429}, "/done", []string{"POST DELETE", "GET", "GET"}},
+		{"purge", `{"X-Trace":"1"}`, []int{307, 307}, "/v2/purge", []string{"POST DELETE"}},
+		{"change", `{"id":"7","X-HTTP-Method":"PUT"}`, []int{307, 429}, "/moved", []string{"POST", "POST"}},
+		{"tunnel", `{"id":"7","_method":"DELETE"}`, []int{302, 200}, "/moved?_method=DELETE", []string{"GET"}},
+		{"filter", `{"page":2}`, []int{301, 200}, "/moved", []string{"GET"}},
+	} {
+		before := len(f.crm.received())
+		f.crm.handle(func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Location", c.to)
+			w.WriteHeader(c.statuses[min(len(sentSince(before)), len(c.statuses))-1])
+		})
+		told, hints := f.fails("support-"+c.tool, c.arguments), f.hints("support-"+c.tool)
+		assert.Equal(t, c.sent, sentSince(before), c)
+		assert.Equal(t, !hints.ReadOnly, strings.Contains(told.Message, "may have acted"), c)
+		assert.False(t, told.Retryable && !hints.Idempotent, c)
+	}
+}
+
+func TestTheGatewayDoesNotRepeatAnIdempotentWriteByItself(t *testing.T) {
+	f := newFixture(t)
+	arguments := publishWrites(t, f.admin)["writes-empty"]
+	edit(t, f.admin.Mappings(), "writes", func(m *mapping.Mapping) {
+		m.Endpoints = map[string]mapping.Rules{"empty": {Hints: mapping.StatedHints{Idempotent: new(true)}}}
+	})
+	f.succeeds("writes-empty", arguments)
+	f.crm.handle(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	told := f.fails("writes-empty", arguments)
+	assert.True(t, told.Retryable)
+	assert.Contains(t, told.Message, "may have acted")
+	assert.Len(t, f.crm.received(), 2)
+}
+
+func TestAWriteThatPanickedMayHaveActed(t *testing.T) {
+	f := newFixtureWith(t, mcpgov.Options{Transport: roundTripper(func(*http.Request) (*http.Response, error) { panic("halfway") })})
+	assert.Contains(t, f.fails("support-create", `{"full_nm":"A"}`).Message, "may have acted")
+	assert.NotContains(t, f.fails("support-list", `{}`).Message, "may have acted")
+}
+
+func TestASOAPServiceThatFailsMayHaveActed(t *testing.T) {
+	f := soapFixture(t, nil)
+	for status, body := range map[int]string{500: `<s:Fault><faultcode>s:Server</faultcode><faultstring>Busy</faultstring></s:Fault>`, 503: ""} {
+		f.replySOAP(status, body)
+		told := f.fails("billing-find", `{"customer":7}`)
+		assert.False(t, told.Retryable, status)
+		assert.Contains(t, told.Message, "may have acted", status)
+	}
+}
+
+func TestAnUpstreamsWriteMayHaveActedOnceItWasSent(t *testing.T) {
+	for _, c := range []struct {
+		at               string
+		status           int
+		body             string
+		retryable, acted bool
+	}{
+		{"initialize", 503, "", true, false},
+		{"tools/call", 429, "", true, false},
+		{"tools/call", 503, "", false, true},
+		{"tools/call", 404, "", false, true},
+		{"tools/call", 400, "The session ID could not be saved", false, true},
+		{"tools/call", 200, `{"id":2,"error":{"code":-32603,"message":"Oops"}}`, false, true},
+		{"tools/call", 200, `{"id":2,"result":{"isError":true}}`, false, true},
+	} {
+		w, front := newWikiFixture(t), newBackend(t)
+		front.handle(func(rw http.ResponseWriter, r *http.Request) {
+			if body := front.last().body; !strings.Contains(body, `"`+c.at+`"`) {
+				r.Body = io.NopCloser(strings.NewReader(body))
+				w.http.Config.Handler.ServeHTTP(rw, r)
+				return
+			}
+			rw.WriteHeader(c.status)
+			_, _ = io.WriteString(rw, c.body)
+		})
+		put(t, w.admin.Targets(), mapping.Target{Name: "wiki", URL: front.URL})
+		told := w.fails("wiki-find", `{}`)
+		assert.Equal(t, []bool{c.retryable, c.acted}, []bool{told.Retryable, strings.Contains(told.Message, "may have acted")}, c)
+		assert.Equal(t, 1, strings.Count(fmt.Sprint(front.received()), `"`+c.at+`"`), c)
+	}
+}
