@@ -16,17 +16,17 @@ import (
 // Admin returns a tenant's toolsets, mappings, clients and the rest, as the actor
 // may see and change them.
 func (g *Gateway) Admin(actor access.Actor, tenant string) *toolset.Admin {
-	return toolset.NewAdmin(g.store, actor, tenant).WithConditions(g.conditions)
+	return toolset.NewAdmin(g.store, actor, tenant).WithConditions(g.conditions).WithRedactor(g.redactor)
 }
 
 // Registry returns the tools and exposures that the actor publishes in a tenant.
 func (g *Gateway) Registry(actor access.Actor, tenant string) *registry.Admin {
-	return registry.NewAdmin(g.store, actor, tenant).WithConditions(g.conditions)
+	return registry.NewAdmin(g.store, actor, tenant).WithConditions(g.conditions).WithRedactor(g.redactor)
 }
 
 // Oversight returns Security's view of a tenant, or of [access.All].
 func (g *Gateway) Oversight(actor access.Actor, tenant string) *oversight.Admin {
-	return oversight.NewAdmin(g.store, actor, tenant).WithResolver(g.pipeline.Sender.Resolver)
+	return oversight.NewAdmin(g.store, actor, tenant).WithResolver(g.pipeline.Sender.Resolver).WithRedactor(g.redactor)
 }
 
 // Tenants returns the tenants in the actor's scope, in order.

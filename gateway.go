@@ -101,6 +101,7 @@ type Gateway struct {
 	store       store.Store
 	audit       payloadlog.Store
 	logger      *slog.Logger
+	redactor    payloadlog.Redactor
 	catalog     *catalog.Catalog
 	pipeline    *invoke.Pipeline
 	telemetry   *telemetry.Telemetry
@@ -140,6 +141,7 @@ func New(opts Options) (*Gateway, error) {
 		store:      opts.Store,
 		audit:      opts.Audit,
 		logger:     logger,
+		redactor:   redactor,
 		conditions: opts.Conditions,
 		tokenizer:  opts.Tokenizer,
 		catalog: catalog.New(catalog.Options{

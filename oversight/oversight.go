@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
@@ -45,6 +46,14 @@ type Resolver interface {
 func (a *Admin) WithResolver(r Resolver) *Admin {
 	with := *a
 	with.resolver = r
+	return &with
+}
+
+// WithRedactor returns a copy of the Admin whose history holds nothing that the
+// redactor finds. Without one, the built-in rules apply.
+func (a *Admin) WithRedactor(r payloadlog.Redactor) *Admin {
+	with := *a
+	with.scope.Redactor = r
 	return &with
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 )
@@ -35,6 +36,14 @@ func (a *Admin) WithConditions(engine access.Engine) *Admin {
 	scope := a.scope
 	scope.Conditions = engine
 	return &Admin{scope: scope}
+}
+
+// WithRedactor returns a copy of the Admin whose history holds nothing that the
+// redactor finds. Without one, the built-in rules apply.
+func (a *Admin) WithRedactor(r payloadlog.Redactor) *Admin {
+	with := *a
+	with.scope.Redactor = r
+	return &with
 }
 
 // A Publisher names a toolset or an exposure.

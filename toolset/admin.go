@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -38,6 +39,14 @@ func (a *Admin) WithConditions(engine access.Engine) *Admin {
 	scope := a.scope
 	scope.Conditions = engine
 	return &Admin{scope: scope}
+}
+
+// WithRedactor returns a copy of the Admin whose history holds nothing that the
+// redactor finds. Without one, the built-in rules apply.
+func (a *Admin) WithRedactor(r payloadlog.Redactor) *Admin {
+	with := *a
+	with.scope.Redactor = r
+	return &with
 }
 
 // Toolsets returns the tenant's toolsets. Saving one registers its tools.

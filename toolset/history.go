@@ -3,15 +3,11 @@ package toolset
 import (
 	"context"
 	"encoding/json"
-	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/txn"
-	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Change is one entry of a tenant's administrative history. It is written in
@@ -75,7 +71,11 @@ func (a *Admin) History(ctx context.Context, page store.Page) (changes []Change,
 			if err != nil {
 				return err
 			}
-			c := e.Item
+			// Again, since the rules may be stricter than when it was written.
+			c, err := e.Item.Redacted(a.scope.Redactor)
+			if err != nil {
+				return err
+			}
 			visible, err := maySee(tx, c)
 			if err != nil {
 				return err
@@ -87,19 +87,6 @@ func (a *Admin) History(ctx context.Context, page store.Page) (changes []Change,
 		return nil
 	})
 	return listed.Items, listed.Next, err
-}
-
-// redactFixed hides the fixed values that look like secrets, since the history outlives a rule.
-func redactFixed(m *mapping.Mapping) {
-	var redactor payloadlog.Redactor
-	for _, rules := range m.Endpoints {
-		for path, f := range rules.Request {
-			if f.Fixed = redactor.Redact(f.Fixed); len(f.Fixed) > 0 && slices.ContainsFunc(strings.Split(path, "."), redactor.Secret) {
-				f.Fixed = json.RawMessage(`"[REDACTED]"`)
-			}
-			rules.Request[path] = f
-		}
-	}
 }
 
 func maySee(tx *txn.Tx, c txn.Change) (bool, error) {

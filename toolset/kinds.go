@@ -50,7 +50,6 @@ func mappings() txn.Spec[mapping.Mapping] {
 			return []txn.Ref{{Kind: txn.Policy, Path: "requiredPolicy", Field: &m.RequiredPolicy}}
 		},
 		Prepare: prepareMapping,
-		Redact:  redactFixed,
 		Release: func(tx *txn.Tx, o txn.Object[mapping.Mapping]) error {
 			return cmp.Or(apis().Delete(tx, o.ID), sources().Delete(tx, o.ID))
 		},

@@ -38,6 +38,9 @@ func Record[T any](tx *Tx, c Change, before, after *T) (err error) {
 			return err
 		}
 	}
+	if c, err = c.Redacted(tx.redactor); err != nil {
+		return err
+	}
 	tx.changes++
 	return tx.put(changeKey(c.Revision, tx.changes), c)
 }

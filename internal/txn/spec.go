@@ -25,8 +25,6 @@ type Spec[T any] struct {
 	Prepare func(*Tx, *Draft[T]) error
 	// Present adds to a value what is derived and not stored.
 	Present func(tx *Tx, stored Object[T], value *T) error
-	// Redact takes out of a value what the history must not keep.
-	Redact func(*T)
 	// Release removes or deactivates what belongs to a deleted object.
 	Release func(*Tx, Object[T]) error
 }
@@ -276,9 +274,6 @@ func (s Spec[T]) changed(tx *Tx, before, after Object[T]) error {
 			v, err := s.Named(tx, o)
 			if err != nil {
 				return err
-			}
-			if s.Redact != nil {
-				s.Redact(&v)
 			}
 			values[i] = &v
 		}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
@@ -23,6 +24,8 @@ type Scope struct {
 	Tenant string
 	// Conditions compiles policies' conditions. It may be nil.
 	Conditions access.Engine
+	// Redactor says what the history must not hold.
+	Redactor payloadlog.Redactor
 
 	joined *Tx
 }
@@ -36,12 +39,13 @@ type Tx struct {
 	// Conditions is the scope's.
 	Conditions access.Engine
 
-	reader  store.ReadTx
-	writer  store.Tx // nil in a view
-	cache   map[Kind]*cached
-	decoder Reader
-	changes int
-	wrote   bool
+	redactor payloadlog.Redactor
+	reader   store.ReadTx
+	writer   store.Tx // nil in a view
+	cache    map[Kind]*cached
+	decoder  Reader
+	changes  int
+	wrote    bool
 	// refused is the first error of a joined update, which may have written
 	// part of its work. Nothing is committed after one.
 	refused error
@@ -175,7 +179,7 @@ func (s Scope) authorize(role access.Role) error {
 func (s Scope) begin(r store.ReadTx, w store.Tx) *Tx {
 	return &Tx{
 		Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), Conditions: s.Conditions,
-		reader: r, writer: w, cache: map[Kind]*cached{},
+		redactor: s.Redactor, reader: r, writer: w, cache: map[Kind]*cached{},
 	}
 }
 
