@@ -44,7 +44,7 @@ func mappings() txn.Spec[mapping.Mapping] {
 	return txn.Spec[mapping.Mapping]{
 		Table:    txn.Table[mapping.Mapping]{Kind: txn.Mapping},
 		Identity: func(m *mapping.Mapping) (*string, *int64) { return &m.Name, &m.Version },
-		Unknown:  func(*mapping.Mapping) *string { return new(string) },
+		Unknown:  func(m *mapping.Mapping) *string { return &m.Unknown },
 		Validate: mapping.Mapping.Validate,
 		Refs: func(m *mapping.Mapping) []txn.Ref {
 			return []txn.Ref{{Kind: txn.Policy, Path: "requiredPolicy", Field: &m.RequiredPolicy}}

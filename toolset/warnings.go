@@ -1,6 +1,8 @@
 package toolset
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -10,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Warning is something about a toolset that wants attention, but does not stop
@@ -46,8 +49,9 @@ const (
 	// NoEndpoints: a mapping is in the toolset, but none of its endpoints is included.
 	NoEndpoints WarningKind = "no-endpoints"
 	// Blocked: tools are denied to everyone, because the toolset may no longer use
-	// a mapping or an auth profile, because something they need was deleted, or
-	// because a policy's condition reads an argument that they no longer have.
+	// a mapping or an auth profile, because something they need was deleted or holds
+	// content that this version does not know, or because a policy's condition reads
+	// an argument that they no longer have.
 	// So are those of an endpoint whose field rules leave no request that can be made.
 	Blocked WarningKind = "blocked"
 	// Withheld: an included endpoint has new fields that wait for an admin's rule.
@@ -122,7 +126,7 @@ func (w *warner) binding(b Binding, rows map[roster.Origin]roster.Tool) error {
 		case barred != nil:
 			w.add(Blocked, "", e, "Its tools are denied to everyone: %v.", barred)
 		default:
-			if err := w.rules(row, e); err != nil {
+			if err := cmp.Or(w.rules(row, e), w.unknown(row, m, e)); err != nil {
 				return err
 			}
 		}
@@ -171,4 +175,28 @@ func (w *warner) rules(row roster.Tool, e EndpointRef) error {
 		w.add(Blocked, "", e, "Tools of mapping %q are denied to everyone, because their auth profile no longer permits this toolset or target.", e.Mapping)
 	}
 	return w.conditions(row, e)
+}
+
+// unknown warns of content that this version does not know in what a tool is made of.
+// Only an actor who manages the toolset learns of which policy or auth profile.
+func (w *warner) unknown(row roster.Tool, m txn.Object[mapping.Mapping], e EndpointRef) error {
+	ids := row.Value.Policies()
+	target, err1 := targets().Get(w.tx, row.Value.Target)
+	profile, err2 := authProfiles().Get(w.tx, row.Value.InForce().Auth)
+	policy, err3 := policies().Get(w.tx, ids[0])
+	other, err4 := policies().Get(w.tx, ids[1])
+	for _, err := range []error{err1, err2, err3, err4} {
+		if txn.Failed(err) {
+			return err
+		}
+	}
+	rule := cmp.Or(policy.Understood(txn.Policy), other.Understood(txn.Policy), profile.Understood(txn.AuthProfile))
+	if rule != nil && !w.tx.Manages(txn.Toolset, w.toolset.Name) {
+		rule = errors.New("one of their rules holds content that this version of mcpgov does not know")
+	}
+	own := m.Unknown.Only(func(key string) bool { return key == e.Key }, "endpoints")
+	if why := cmp.Or(row.Understood(txn.Tool), rule, target.Understood(txn.Target), own.Err(txn.Mapping, m.Name)); why != nil {
+		w.add(Blocked, "", e, "Tools are denied to everyone: %v.", why)
+	}
+	return nil
 }

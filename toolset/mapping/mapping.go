@@ -32,6 +32,9 @@ type Mapping struct {
 
 	// Publication is set by publishing, and ignored in what is saved.
 	Publication
+	// Unknown is set by reads, and names any stored content that this version does
+	// not know. Such content denies what it governs, and saving keeps it.
+	Unknown string `json:"unknown,omitempty"`
 	// Version is set by the store. Saving with one that is no longer current
 	// is refused; zero saves regardless.
 	Version int64 `json:"version,omitempty"`

@@ -28,8 +28,8 @@ type collectionWords struct {
 }
 
 type collectionRow struct {
-	Tenant, Name string
-	Cells        []string
+	Tenant, Name, Unknown string
+	Cells                 []string
 }
 
 func (c collection[T]) route(s *site) {
@@ -54,7 +54,7 @@ func (c collection[T]) list(v *visit) error {
 		}
 		for _, object := range objects {
 			name, _ := c.identity(&object)
-			rows = append(rows, collectionRow{tenant, *name, c.cells(object)})
+			rows = append(rows, collectionRow{tenant, *name, c.unknown(object), c.cells(object)})
 		}
 	}
 	return v.renderCollection(c.collectionWords, rows)

@@ -58,7 +58,7 @@ func (v *visit) listMappings() error {
 			if condition := book.Condition(tenant, required); condition != "" {
 				required += " · " + condition
 			}
-			rows = append(rows, collectionRow{tenant, u.Mapping.Name, []string{protocolOf(u.Mapping), endpoints, required, strings.Join(using, ", ")}})
+			rows = append(rows, collectionRow{tenant, u.Mapping.Name, u.Mapping.Unknown, []string{protocolOf(u.Mapping), endpoints, required, strings.Join(using, ", ")}})
 		}
 	}
 	return v.renderCollection(collectionWords{
@@ -160,7 +160,7 @@ func (v *visit) editMapping() error {
 			p.Waiting = append(p.Waiting, key)
 		}
 	}
-	return v.render(page{Template: "mapping", Title: p.Name, Status: p.status}, p)
+	return v.render(page{Template: "mapping", Title: p.Name, Status: p.status, Unknown: m.Unknown}, p)
 }
 
 func (v *visit) mappingSettings(m *mapping.Mapping) ([]setting, error) {
