@@ -116,10 +116,19 @@ func TestAHiddenFieldStaysHiddenThroughEveryRepublishAndBack(t *testing.T) {
 	}
 }
 
+func TestANewEndpointWithholdsWhatOneThatHasGoneHid(t *testing.T) {
+	f := newFixture(t)
+	f.setRules("get", hiding("ssn"))
+	m := f.republish("operationId: get\n", "operationId: fetch\n", "/customers/{", "/clients/{")
+	assert.Contains(t, warned(m, mapping.FieldsWithheld), `"fetch" withholds response.ssn,`)
+	f.crm.reply(http.StatusOK, `{"full_nm":"Ada","ssn":"hush"}`)
+	assert.JSONEq(t, `{"full_nm":"Ada"}`, f.results("support-fetch", `{"cust_no":"7"}`))
+}
+
 func TestAKeepListOutlastsItsFieldsAndEndsOnlyWhenEmptied(t *testing.T) {
 	f := newFixture(t)
 	f.setRules("get", mapping.Rules{Keep: []string{"full_nm", "orders"}})
-	f.republish("full_nm:", "name:", "ord_no: {", "card: {}, ord_no: {")
+	assert.Contains(t, warned(f.republish("full_nm:", "name:", "ord_no: {", "card: {}, ord_no: {"), mapping.RulesUnstated), "keep")
 	f.crm.reply(http.StatusOK, `{"full_nm":"Ada","name":"Ada","ssn":"1","orders":[{"ord_no":1,"card":"2"}]}`)
 	assert.JSONEq(t, `{"full_nm":"Ada","orders":[{"ord_no":1}]}`, f.results("support-get", `{"cust_no":"7"}`))
 

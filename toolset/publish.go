@@ -77,6 +77,9 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 		d.Value = publish.Mapping(d.Value, api, previous, &d.Problems)
 		d.Value.Digest = digest
 	}
+	d.Remark = func(saved *mapping.Mapping) {
+		saved.Warnings = append(saved.Warnings, publish.Remarks(d.Given.Endpoints, was, *saved)...)
+	}
 	checkRequiredPolicy(tx, d)
 	d.Then = func() error {
 		if digest != was.Digest {

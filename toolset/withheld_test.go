@@ -113,7 +113,7 @@ func TestARuleWhoseFieldHasGoneHoldsWhereTheAPIStillSendsIt(t *testing.T) {
 }
 
 func TestADeadRuleIsDroppedOnceItSaysHideFalse(t *testing.T) {
-	for name, api := range map[string]*mapping.API{"of a field": returning(`"name":{}`), "of an endpoint": admintest.API("other GET /other")} {
+	for name, api := range map[string]*mapping.API{"of a field": returning(`"name":{}`), "of an endpoint": admintest.API()} {
 		t.Run(name, func(t *testing.T) {
 			w := admintest.New(t)
 			putResponse(t, w, returning(`"name":{},"ssn":{}`), hidingSSN())

@@ -118,12 +118,28 @@ func (ed *edition) guarded(e *mapping.Endpoint) (rules mapping.Rules, err error)
 	rules = ed.rules[e.Key]
 	rules.Gone = mapping.Gone{}
 	f, ok := ed.model(e.Key)
+	if !ok {
+		if gone := ed.heirless(); len(gone) > 0 && ed.previous.Digest != "" {
+			return ed.now.withholdNamesakes(e, rules, gone)
+		}
+		return rules, nil
+	}
 	earlier, listed := ed.earlier[f.key], lists(ed.previous.Publication, f.key)
 	guards := conceals(earlier) || conceals(rules) && listed
-	if !ok || !guards || ed.now == ed.before && listed && !releases(rules, earlier) {
+	if !guards || ed.now == ed.before && listed && !releases(rules, earlier) {
 		return rules, nil
 	}
 	return ed.now.withhold(e, rules, ed.shownBy(f.key, rules).withArguments(f.arguments))
+}
+
+// heirless returns the rules that hide something of an endpoint which the API lacks.
+func (ed *edition) heirless() (gone []mapping.Rules) {
+	for key, rules := range ed.rules {
+		if ed.now.Endpoint(key) == nil && conceals(rules) {
+			gone = append(gone, rules)
+		}
+	}
+	return gone
 }
 
 // model returns the forebear that tells which of an endpoint's fields are new. One

@@ -61,27 +61,50 @@ func (s shown) withArguments(present map[string]string) shown {
 
 // withhold returns the rules with one more for each field that they show, that a
 // model did not see before, and that has no rule.
-func (l *Library) withhold(e *mapping.Endpoint, rules mapping.Rules, before shown) (_ mapping.Rules, err error) {
-	if rules.Request, err = l.withholdSide(e, rules, before.Request, true); err == nil {
-		rules.Response, err = l.withholdSide(e, rules, before.Response, false)
+func (l *Library) withhold(e *mapping.Endpoint, rules mapping.Rules, before shown) (mapping.Rules, error) {
+	return l.withholdBy(e, rules,
+		comparison{before: before.Request, hiddenNames: hiddenNames(rules.Request)},
+		comparison{before: before.Response, hiddenNames: hiddenNames(rules.Response)})
+}
+
+// withholdNamesakes is withhold for a new endpoint that may be the successor of some
+// that have gone. It withholds only the fields that have the name of one that they hid.
+func (l *Library) withholdNamesakes(e *mapping.Endpoint, rules mapping.Rules, gone []mapping.Rules) (mapping.Rules, error) {
+	request := comparison{root: pair{before: approved}, hiddenNames: map[string]bool{}}
+	response := comparison{root: request.root, hiddenNames: map[string]bool{}}
+	for _, r := range gone {
+		maps.Copy(request.hiddenNames, hiddenNames(r.Request))
+		maps.Copy(response.hiddenNames, hiddenNames(r.Response))
+	}
+	return l.withholdBy(e, rules, request, response)
+}
+
+func (l *Library) withholdBy(e *mapping.Endpoint, rules mapping.Rules, request, response comparison) (_ mapping.Rules, err error) {
+	if rules.Request, err = l.withholdSide(e, rules, request, true); err == nil {
+		rules.Response, err = l.withholdSide(e, rules, response, false)
 	}
 	return rules, err
 }
 
+// hiddenNames returns the last names, in lower case, of the fields that an admin has hidden.
+func hiddenNames(fields map[string]mapping.Field) map[string]bool {
+	hidden := map[string]bool{}
+	for path, rule := range fields {
+		if names := fieldmap.Names(path); rule.Conceals() && !rule.Withheld {
+			hidden[strings.ToLower(names[len(names)-1])] = true
+		}
+	}
+	return hidden
+}
+
 // withholdSide names each added field if it can. Where definitions are so entangled
 // that the paths are too many, it withholds whole fields nearer the root instead.
-func (l *Library) withholdSide(e *mapping.Endpoint, rules mapping.Rules, before objects, request bool) (map[string]mapping.Field, error) {
+func (l *Library) withholdSide(e *mapping.Endpoint, rules mapping.Rules, c comparison, request bool) (map[string]mapping.Field, error) {
 	fields := &rules.Response
 	if request {
 		fields = &rules.Request
 	}
 	stated := *fields
-	c := comparison{before: before, hiddenNames: map[string]bool{}}
-	for path, rule := range stated {
-		if names := fieldmap.Names(path); rule.Conceals() && !rule.Withheld {
-			c.hiddenNames[strings.ToLower(names[len(names)-1])] = true
-		}
-	}
 	first, err := l.shapes.Outline(*e, rules, request, 0)
 	if err != nil {
 		return stated, err
@@ -119,7 +142,8 @@ func (l *Library) withholdSide(e *mapping.Endpoint, rules mapping.Rules, before 
 type comparison struct {
 	before objects
 	now    fieldmap.Outline
-	// hiddenNames are the last names, in lower case, of the fields that an admin has hidden.
+	// root is where it starts.
+	root        pair
 	hiddenNames map[string]bool
 	// cut, if not zero, is the depth at which a field is withheld for what it holds.
 	cut int
@@ -153,9 +177,9 @@ func (c *comparison) step(p pair, m fieldmap.Member) (_ pair, withheld bool) {
 
 // distances returns, for each pair that leads to a member to withhold, how far off the nearest is.
 func (c *comparison) distances() map[pair]int {
-	distances, above := map[pair]int{}, map[pair][]pair{{}: nil}
+	distances, above := map[pair]int{}, map[pair][]pair{c.root: nil}
 	var nearest []pair
-	for queue := []pair{{}}; len(queue) > 0; queue = queue[1:] {
+	for queue := []pair{c.root}; len(queue) > 0; queue = queue[1:] {
 		p := queue[0]
 		for _, m := range c.now[p.now] {
 			if next, withheld := c.step(p, m); withheld {
@@ -200,6 +224,6 @@ func (c *comparison) added(now fieldmap.Outline) (paths []string, ok bool) {
 			}
 		}
 	}
-	visit(pair{}, "", 1)
+	visit(c.root, "", 1)
 	return paths, visits <= maxWithheld*maxRounds
 }
