@@ -155,6 +155,7 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 				l.shareText(value)
 			case *mapping.API:
 				l.restoreOverrides(o.ID, value)
+				l.addSource(o.ID, value)
 			}
 			next[o.ID] = &o
 		case kind == txn.Quarantine: // Going without any other document only denies.

@@ -52,6 +52,10 @@ func (d *Definitions) Parse(text json.RawMessage) (*Node, error) {
 		seen[def] = true
 		if !def.loaded {
 			refs, def.err = d.parse(d.source[def.node.Name], def.node)
+			if name := def.node.Name + SubtypesSuffix; d.source[name] != nil {
+				refs = append(refs, reference{from: def.node, sub: len(def.node.Subs), name: name})
+				def.node.Subs = append(def.node.Subs, Sub{Keyword: Subtypes})
+			}
 			def.refs, def.loaded = d.link(refs), true
 			def.node.recursive = sync.OnceValue(def.node.recurs)
 			if d.KinOf != nil {

@@ -96,6 +96,13 @@ const (
 	DependentSchemas      Keyword = "dependentSchemas"
 )
 
+// Subtypes is no keyword of JSON Schema. It leads from a definition to the one whose
+// name has SubtypesSuffix added, which lists what a value may also be. It constrains nothing.
+const (
+	Subtypes       Keyword = "subtypes"
+	SubtypesSuffix         = "+subtypes"
+)
+
 // IsMap reports whether the keyword holds named subschemas.
 func (k Keyword) IsMap() bool {
 	return k == Properties || k == PatternProperties || k == DependentSchemas

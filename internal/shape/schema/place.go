@@ -5,16 +5,18 @@ import "slices"
 // A Place is all the schemas that may describe one position in a document.
 type Place []*Node
 
-// At returns the place that nodes describe: they, and all that they are composed of.
+// At returns the place that nodes describe: they, all that they are composed of, and their subtypes.
 func At(nodes ...*Node) Place {
-	return gather(nodes, func(_ *Node, s Sub) bool { return s.Keyword.InPlace() && s.Keyword != Not })
+	return gather(nodes, func(_ *Node, s Sub) bool { return s.describes() })
+}
+
+func (s Sub) describes() bool {
+	return s.Keyword.InPlace() && s.Keyword != Not || s.Keyword == Subtypes
 }
 
 // Within is like At, but also looks through arrays to their items.
 func Within(nodes ...*Node) Place {
-	return gather(nodes, func(_ *Node, s Sub) bool {
-		return s.Keyword.InPlace() && s.Keyword != Not || s.Keyword.OnItems()
-	})
+	return gather(nodes, func(_ *Node, s Sub) bool { return s.describes() || s.Keyword.OnItems() })
 }
 
 // Certain returns the schemas that apply to every value of n but null.

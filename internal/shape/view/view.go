@@ -155,6 +155,8 @@ func (r *rewriter) sub(sub schema.Sub, s scope) (_ schema.Sub, ok bool) {
 		}
 	}
 	switch {
+	case k == schema.Subtypes:
+		return sub, false
 	case k == schema.Properties:
 		if !s.shown(sub.Key) {
 			return sub, false

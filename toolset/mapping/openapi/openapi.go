@@ -92,6 +92,7 @@ func importAPI(files *fileset.Set[*file], main *file) (*mapping.API, error) {
 		drafts = append(drafts, d)
 	}
 	im.definitions.shareRepeated(drafts)
+	im.publishSubtypes()
 	for _, d := range drafts {
 		api.Endpoints = append(api.Endpoints, d.endpoint())
 	}

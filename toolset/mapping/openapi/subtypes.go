@@ -1,0 +1,57 @@
+package openapi
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
+)
+
+// publishSubtypes lists, beside each published schema that has a discriminator, the
+// schemas that extend it. A response may be any of them though nothing refers to them,
+// so field rules must know their fields. One that is not sound is left out.
+func (im *importer) publishSubtypes() {
+	schemas := im.root.get("components").get("schemas")
+	if im.swagger {
+		schemas = im.root.get("definitions")
+	}
+	heirs := map[*node][]*node{}
+	for _, heir := range schemas.members() {
+		for _, part := range heir.get("allOf").items() {
+			if ref := part.get("$ref"); strings.HasPrefix(ref.str(), "#") {
+				base, _ := im.resolve(ref)
+				heirs[base] = append(heirs[base], heir)
+			}
+		}
+	}
+	// A subtype may lead to another schema with a discriminator.
+	for done, more := map[*node]bool{}, true; more && im.expanded <= maxExpanded; {
+		more = false
+		for _, base := range schemas.members() {
+			d := im.definitions.bySource[base]
+			if d != nil && !done[base] && base.has("discriminator") && im.definitions.published[d.name] != nil {
+				done[base], more = true, true
+				im.listSubtypes(d, heirs)
+			}
+		}
+	}
+}
+
+func (im *importer) listSubtypes(base *definition, heirs map[*node][]*node) {
+	var references []*node
+	for family, i := []*node{base.source}, 0; i < len(family); i++ {
+		for _, heir := range heirs[family[i]] {
+			if slices.Contains(family, heir) {
+				continue
+			}
+			family = append(family, heir)
+			if d := im.definitions.of(heir); im.publish([]*definition{d}) == nil {
+				references = append(references, newObject().set("$ref", reference(d.name)))
+			}
+		}
+	}
+	if len(references) > 0 {
+		im.definitions.published[base.name+schema.SubtypesSuffix] = json.RawMessage(im.encode(newObject().set("anyOf", newArray(references...))))
+	}
+}
