@@ -32,10 +32,23 @@ func (c *call) detail(said []byte, beside ...[]byte) string {
 	if len(said) == 0 {
 		return ""
 	}
-	// Secrets go first, while their fields still have the names that give them away.
-	told := c.compiled.Shape.FailureOf(c.view.Caller.Claims.Custom, c.fieldRedactor().Redact(said), beside...)
-	told = told[:min(len(told), maxScanned)]
+	c.findSecrets(said)
+	told := c.reworded(said, beside...)
+	told = string(c.valueRedactor().Redact([]byte(told[:min(len(told), maxScanned)])))
 	return c.redacted(withoutAddresses(told, c.compiled.Route.Target.URL))
+}
+
+// reworded puts a downstream's words under the tool's field rules. Secret fields go
+// first, while they still have the names that give them away. Secret values must wait:
+// a caller could give a hidden field's name as its password, and so get the field past its rule.
+func (c *call) reworded(said []byte, beside ...[]byte) string {
+	redact := c.fieldRedactor().Redact
+	scrub := func(text []byte) []byte {
+		return []byte(c.compiled.Shape.FailureOf(c.view.Caller.Claims.Custom, text, beside...))
+	}
+	c.findAltered(redact)
+	c.findAltered(scrub)
+	return string(scrub(redact(said)))
 }
 
 // unreadable is the failure for a successful reply that cannot be shown.

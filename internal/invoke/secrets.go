@@ -90,6 +90,22 @@ func (c *call) findInResponse(body []byte) {
 	}
 }
 
+// findAltered adds what becomes of each secret in a text that alter is applied to.
+// A password may hold a word that is renamed, and must be recognised afterwards.
+func (c *call) findAltered(alter func([]byte) []byte) {
+	if len(c.found) == 0 {
+		return
+	}
+	var messages []map[string]string
+	for value := range c.found {
+		messages = append(messages, map[string]string{"message": value})
+	}
+	before := appendJSON(nil, messages)
+	if after := alter(before); !bytes.Equal(after, before) {
+		c.findSecrets(slices.Concat([]byte(`{"secrets":`), after, []byte(`}`)))
+	}
+}
+
 func (c *call) findSecrets(payload []byte) {
 	c.findInRequest()
 	for value := range c.fieldRedactor().Find(payload) {

@@ -13,6 +13,7 @@ import (
 // whatever the status, since some servers send it with 200.
 func (c *call) translateSOAP(reply *downstream.Reply) (mcpfront.Result, *failure) {
 	route := c.compiled.Route
+	c.findInResponse(reply.Body)
 	body, fault, err := route.Codec.Decode(route.Endpoint.SOAP, reply.Header.Get("Content-Type"), reply.Body)
 	switch {
 	case fault != nil:

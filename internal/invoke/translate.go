@@ -40,6 +40,7 @@ func (c *call) translate(reply *downstream.Reply) (mcpfront.Result, *failure) {
 	case s.Filters(), s.Rewrites() && text != nil && s.Failure(text) == "":
 		return mcpfront.Result{}, unreadable("the response is not JSON, so its hidden fields cannot be removed")
 	case text != nil && s.Rewrites():
+		c.findAltered(func(text []byte) []byte { return []byte(s.Failure(text)) })
 		envelope = appendString(envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.
 	case text != nil:
 		envelope = appendString(envelope, text)

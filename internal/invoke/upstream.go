@@ -47,6 +47,7 @@ func (c *call) callUpstream(ctx context.Context, credential downstream.Credentia
 	if err != nil {
 		return mcpfront.Result{}, c.upstreamRefusal(err)
 	}
+	c.findInResponse(answer.Structured)
 	if answer.IsError {
 		return mcpfront.Result{}, c.unsure(c.upstreamFailure("reported an error", textOf(answer.Content), answer.Structured))
 	}
