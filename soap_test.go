@@ -96,7 +96,7 @@ func TestAFaultIsAToolErrorWhateverItsStatus(t *testing.T) {
 func TestAFaultCodeShowsNoAddress(t *testing.T) {
 	f := soapFixture(t, nil)
 	f.replySOAP(http.StatusInternalServerError, `<s:Fault><faultcode>db7.corp.internal</faultcode></s:Fault>`)
-	assert.NotContains(t, f.fails("billing-find", `{"customer":7}`).Message, "db7")
+	assert.NotContains(t, f.fails("billing-find", `{"customer":7}`).text, "db7.") // With the dot, which no execution ID has.
 }
 
 func TestAnUnexpectedEnvelopeShowsNoHiddenField(t *testing.T) {

@@ -76,7 +76,7 @@ func (c *call) guarded(ctx context.Context) (result mcpfront.Result, failed *fai
 	defer func() {
 		if r := recover(); r != nil {
 			if failed = internalFailure(fmt.Errorf("panic: %v", r)); c.validated != nil {
-				c.unsure(failed)
+				failed = c.unsure(failed)
 			}
 			c.Logger.Error("mcpgov: a call panicked", "executionId", c.ids.Execution,
 				"panic", c.redacted(failed.reason), "stack", string(debug.Stack()))

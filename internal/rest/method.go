@@ -96,7 +96,7 @@ func (l *methodList) addBody(req *http.Request) error {
 func (l *methodList) addParts(form *multipart.Reader) error {
 	for {
 		part, err := form.NextPart()
-		if err == io.EOF { //nolint:errorlint // A form that is cut short wraps it.
+		if err == io.EOF { // Not errors.Is: a form that is cut short wraps it.
 			return nil
 		} else if err != nil {
 			return err

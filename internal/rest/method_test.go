@@ -29,7 +29,7 @@ func TestARequestCountsAsEveryMethodThatItNames(t *testing.T) {
 		{contentType: multipart, body: "--b\r\nContent-Disposition: form-data; name=\"_method\"\r\n\r\nDELETE\r\n--b--\r\n", want: "DELETE"},
 		{contentType: multipart, body: "--b\r\nbroken", want: rest.AnyMethod},
 	} {
-		req, err := http.NewRequestWithContext(t.Context(), "POST", "http://api.test/?"+c.query, strings.NewReader(c.body))
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://api.test/?"+c.query, strings.NewReader(c.body))
 		require.NoError(t, err)
 		req.Header = http.Header{c.header: {"delete"}, "Content-Type": {c.contentType}}
 		assert.Equal(t, strings.Fields("POST "+c.want), rest.Methods(req), c)
