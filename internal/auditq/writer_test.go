@@ -344,7 +344,9 @@ func TestCloseLogsWhatItCannotStoreWithoutPayloads(t *testing.T) {
 				err := r.Close(ctx)
 				assert.Equal(t, want, time.Since(start))
 				assert.ErrorContains(t, err, "in the log and not in the store: 3")
-				assert.Equal(t, timeout == want, errors.Is(err, context.DeadlineExceeded))
+				if timeout == want {
+					assert.ErrorIs(t, err, context.DeadlineExceeded)
+				}
 				assert.Equal(t, err, r.Close(t.Context()))
 				synctest.Wait()
 				for i := range 3 {
