@@ -28,7 +28,7 @@ import (
 )
 
 // newest is the sample of the present format.
-const newest = "v1"
+const newest = "v2"
 
 const (
 	sqliteFile    = "database.sqlite"

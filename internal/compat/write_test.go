@@ -61,7 +61,8 @@ func (h *host) populate() (visits []visit) {
 	t, ctx, acme := h.t, h.t.Context(), h.Admin(operator(), "acme")
 	source, err := manifest.Load(os.DirFS("testdata/source"), "manifest.yaml")
 	require.NoError(t, err)
-	h.apply(source)
+	_, err = manifest.Sync(ctx, h.Gateway, operator(), source...)
+	require.NoError(t, err)
 	h.expose()
 	h.quarantine("acme", "sales-purge")
 

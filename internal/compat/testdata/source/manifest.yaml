@@ -45,7 +45,7 @@ mappings:
   - name: billing
     source: {type: wsdl, file: billing.wsdl}
     endpoints:
-      find: {request: {cust_no: {as: customer}}, response: {"inv[].iban": {hide: true}}}
+      find: {hints: {readOnly: true}, request: {cust_no: {as: customer}}, response: {"inv[].iban": {hide: true}}}
   - name: wiki
     source: {type: mcp, target: wiki, auth: bearer}
     endpoints:
