@@ -32,7 +32,10 @@ type backedUp struct {
 	backUp, restore func()
 }
 
-var configurationTables = []string{"mcpgov_tenants", "mcpgov_documents", "mcpgov_changes"}
+// perTable repeats statements for each table that holds configuration.
+func perTable(statements string) string {
+	return fmt.Sprintf(statements, "mcpgov_tenants") + fmt.Sprintf(statements, "mcpgov_documents") + fmt.Sprintf(statements, "mcpgov_changes")
+}
 
 // sqliteBackups is a SQLite file, and where its backup goes.
 type sqliteBackups struct {
@@ -85,11 +88,8 @@ func (s sqliteBackups) restore() { s.copyPages(backupAPI.NewRestore) }
 
 func (s sqliteBackups) rewriteTables() {
 	s.connect(func(conn *sql.Conn) error {
-		script := `ATTACH '` + s.backup + `' AS backup; BEGIN IMMEDIATE;`
-		for _, table := range configurationTables {
-			script += fmt.Sprintf(`DELETE FROM main.%s; INSERT INTO main.%[1]s SELECT * FROM backup.%[1]s;`, table)
-		}
-		_, err := conn.ExecContext(s.t.Context(), script+`COMMIT`)
+		script := perTable(`DELETE FROM main.%s; INSERT INTO main.%[1]s SELECT * FROM backup.%[1]s;`)
+		_, err := conn.ExecContext(s.t.Context(), `ATTACH '`+s.backup+`' AS backup; BEGIN IMMEDIATE;`+script+`COMMIT`)
 		return err
 	})
 }
@@ -99,11 +99,7 @@ func postgresBackups(t *testing.T) backedUp {
 	require.NoError(t, err)
 	t.Cleanup(pool.Close)
 	forEachTable := func(statements string) {
-		script := ""
-		for _, table := range configurationTables {
-			script += fmt.Sprintf(statements, table)
-		}
-		_, err := pool.Exec(t.Context(), script)
+		_, err := pool.Exec(t.Context(), perTable(statements))
 		require.NoError(t, err)
 	}
 	return backedUp{

@@ -51,6 +51,6 @@ func itemOf[T any](u *txn.Unknown, name string, items []T, isOwn func(T) bool) *
 	return u.Only(item(slices.IndexFunc(items, isOwn)), name)
 }
 
-func none(string) bool                 { return false }
+func none(string) bool                { return false }
 func is(own string) func(string) bool { return func(name string) bool { return name == own } }
-func item(i int) func(string) bool     { return is(strconv.Itoa(i)) }
+func item(i int) func(string) bool    { return is(strconv.Itoa(i)) }
