@@ -50,7 +50,7 @@ func carryFields(given, stored map[string]mapping.Field, kept []string, aliases 
 	for _, path := range kept {
 		id := identity(path, nil)
 		open(id)
-		stated[id], opened[id] = stated[id], true
+		stated[id], opened[id] = mapping.Field{}, true
 	}
 
 	fields := map[string]mapping.Field{}

@@ -60,6 +60,13 @@ func TestOnlyAStatedRuleShowsAFieldAndThePlanSaysSo(t *testing.T) {
 	}
 }
 
+func TestARuleThatSaysNothingShowsNothing(t *testing.T) {
+	w := newTenant(t, riverside(t))
+	for _, rule := range []string{"pin:", "pin: {}", "pin: {hide: }", `pin: {as: ""}`} {
+		assert.Empty(t, w.apply(riverside(t, "pin: {hide: true}", rule), manifest.Options{}).Changes, rule)
+	}
+}
+
 func TestAnEmptyKeepListSurvivesBeingSentToAGateway(t *testing.T) {
 	const at = "        name: get_member\n"
 	w := newTenant(t, riverside(t, at, at+"        keep: [email, items]\n"))

@@ -79,11 +79,11 @@ func (s Side) Outline(limit int) (Outline, error) {
 	}
 	o := outliner{Side: s, known: map[string]int{}}
 	o.object([]*schema.Node{s.Schema}, u.levels[0])
-	for i := 0; i < len(o.pending); i++ {
-		if i == maxLevels {
+	for len(o.outline) < len(o.pending) { // Listing an object's members finds more objects.
+		if len(o.outline) == maxLevels {
 			return nil, fmt.Errorf("the description has more than %d kinds of object here", maxLevels)
 		}
-		o.outline = append(o.outline, o.members(o.pending[i]))
+		o.outline = append(o.outline, o.members(o.pending[len(o.outline)]))
 	}
 	return o.outline, nil
 }

@@ -96,12 +96,12 @@ const (
 	DependentSchemas      Keyword = "dependentSchemas"
 )
 
-// Subtypes is no keyword of JSON Schema. It leads from a definition to the one whose
-// name has SubtypesSuffix added, which lists what a value may also be. It constrains nothing.
-const (
-	Subtypes       Keyword = "subtypes"
-	SubtypesSuffix         = "+subtypes"
-)
+// Subtypes is no keyword of JSON Schema, and constrains nothing. It leads from a
+// definition to the list of what its value may also be.
+const Subtypes Keyword = "subtypes"
+
+// SubtypesSuffix makes the name of that list from the definition's.
+const SubtypesSuffix = "+subtypes"
 
 // IsMap reports whether the keyword holds named subschemas.
 func (k Keyword) IsMap() bool {

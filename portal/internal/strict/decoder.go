@@ -18,6 +18,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 const maxProblems = 100
@@ -154,8 +155,9 @@ func (d *Decoder) object(n *document.Node, v reflect.Value) {
 		v.Set(reflect.MakeMap(v.Type()))
 		d.each(n, func(_ int, member *document.Node) {
 			value := reflect.New(v.Type().Elem()).Elem()
-			d.value(member, value)
-			v.SetMapIndex(reflect.ValueOf(member.Key).Convert(v.Type().Key()), value)
+			if d.value(member, value); !isBlankRule(member, value) {
+				v.SetMapIndex(reflect.ValueOf(member.Key).Convert(v.Type().Key()), value)
+			}
 		})
 		return
 	}
@@ -169,6 +171,13 @@ func (d *Decoder) object(n *document.Node, v reflect.Value) {
 		d.failf(member, "unknown key %.100q%s", member.Key,
 			cmp.Or(names.Suggest(member.Key, known), "; the keys here are "+strings.Join(known, ", ")))
 	})
+}
+
+// isBlankRule reports whether a field's rule says nothing. As a Go value it would be
+// taken for "hide: false", and show a hidden field.
+func isBlankRule(n *document.Node, v reflect.Value) bool {
+	return v.Type() == reflect.TypeFor[mapping.Field]() && v.IsZero() &&
+		!slices.ContainsFunc(n.Children, func(c *document.Node) bool { return c.Key == "hide" && c.Kind != document.Null })
 }
 
 // fieldsOf returns the index of each field of a struct by its key.

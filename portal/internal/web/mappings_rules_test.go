@@ -49,5 +49,7 @@ func TestAnAdminDeletesTheRulesOfAnEndpointThatHasGone(t *testing.T) {
 	f.post(viewer, forget, form).want(http.StatusForbidden)
 	f.post(admin, forget, stale).want(http.StatusPreconditionFailed)
 	f.post(admin, forget, form).want(http.StatusSeeOther)
-	assert.Empty(t, f.storedMapping("crm").Endpoints)
+	assert.Equal(t, map[string]mapping.Rules{
+		"getClient": {Response: map[string]mapping.Field{"ssn": {Hide: true, Withheld: true}}},
+	}, f.storedMapping("crm").Endpoints, "only what its successor withholds is left")
 }
