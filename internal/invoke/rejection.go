@@ -15,7 +15,7 @@ func (c *call) rejected(reply *downstream.Reply) *failure {
 	f := answered(reply.Status)
 	// Only a 4xx declines a request. The others may come from a proxy that passed it on.
 	if reply.Redirected || reply.Status/100 != 4 || reply.Status == http.StatusRequestTimeout {
-		c.unsure(f)
+		f = c.unsure(f)
 	}
 	if reply.Status/100 == 3 {
 		f.Message += " The redirect is not followed."
