@@ -154,13 +154,15 @@ func TestADryRunShowsTheCallOfAnUpstreamMCPServer(t *testing.T) {
 		r.Body = io.NopCloser(bytes.NewBufferString(w.crm.last().body))
 		w.http.Config.Handler.ServeHTTP(rw, r)
 	})
-	edit(t, w.admin.Targets(), "wiki", func(target *mapping.Target) { target.URL = w.crm.URL + "/mcp" })
 	alias := ""
 	for name := range w.discover().Endpoints[0].Aliases {
 		alias = name
 	}
+	edit(t, w.admin.Targets(), "wiki", func(target *mapping.Target) { target.URL = w.crm.URL + "/mcp" })
 
-	shown := w.rehearseThenCall(helpdesk, "wiki-find", `{"id":9007199254740993,"`+alias+`":3,"apiKey":"k"}`)
+	caller := helpdesk
+	caller.Subject = "ana" // Her session stays open, so the call is the last request.
+	shown := w.rehearseThenCall(caller, "wiki-find", `{"id":9007199254740993,"`+alias+`":3,"apiKey":"k"}`)
 
 	assert.Contains(t, shown.Body, `"method":"tools/call","params":{"name":"find","arguments":{"$top":3,"apiKey":"[REDACTED]","id":9007199254740993}}`)
 	assert.Equal(t, "Bearer [REDACTED]", shown.Header.Get("Authorization"))

@@ -84,7 +84,7 @@ func TestStatedHintsDecideTheListAndTheAdvice(t *testing.T) {
 		f.setRules(c.key, mapping.Rules{Hints: c.stated})
 		assert.Equal(t, c.want, f.hints("support-"+c.key), encoded(t, c.stated))
 		told := f.fails("support-"+c.key, map[string]string{"create": `{"full_nm":"A"}`, "list": `{}`}[c.key])
-		assert.Equal(t, []any{http.StatusServiceUnavailable, c.want.Idempotent}, []any{told.Status, told.Retryable}, encoded(t, c.stated))
+		assert.Equal(t, []any{http.StatusServiceUnavailable, c.want == onlyReads}, []any{told.Status, told.Retryable}, encoded(t, c.stated))
 	}
 }
 

@@ -41,11 +41,11 @@ func TestARedirectNeverRepeatsAWriteNorDropsABody(t *testing.T) {
 		told, hints := f.fails("support-"+c.tool, c.arguments), f.hints("support-"+c.tool)
 		assert.Equal(t, c.sent, sentSince(before), c)
 		assert.Equal(t, !hints.ReadOnly, strings.Contains(told.Message, "may have acted"), c)
-		assert.False(t, told.Retryable && !hints.Idempotent, c)
+		assert.False(t, told.Retryable && !hints.ReadOnly, c)
 	}
 }
 
-func TestTheGatewayDoesNotRepeatAnIdempotentWriteByItself(t *testing.T) {
+func TestEvenAnIdempotentWriteIsNeitherRepeatedNorAdvisedAgain(t *testing.T) {
 	f := newFixture(t)
 	arguments := publishWrites(t, f.admin)["writes-empty"]
 	edit(t, f.admin.Mappings(), "writes", func(m *mapping.Mapping) {
@@ -54,7 +54,7 @@ func TestTheGatewayDoesNotRepeatAnIdempotentWriteByItself(t *testing.T) {
 	f.succeeds("writes-empty", arguments)
 	f.crm.handle(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	told := f.fails("writes-empty", arguments)
-	assert.True(t, told.Retryable)
+	assert.False(t, told.Retryable)
 	assert.Contains(t, told.Message, "may have acted")
 	assert.Len(t, f.crm.received(), 2)
 }

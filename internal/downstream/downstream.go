@@ -202,7 +202,7 @@ func transportError(ctx context.Context, r *Route, err error) *Error {
 		return &Error{Message: "the service could not be reached", Retryable: true, Cause: err}
 	}
 	unsent := mcpclient.Unsent(err)
-	e := &Error{Message: "the connection to the service failed", Retryable: unsent || r.Hints.Idempotent, Cause: err}
+	e := &Error{Message: "the connection to the service failed", Retryable: unsent || r.repeatable(), Cause: err}
 	switch tooLarge, cut := errors.AsType[*http.MaxBytesError](err); {
 	case cut:
 		e = &Error{Message: fmt.Sprintf("the response is larger than the limit of %d bytes", tooLarge.Limit), Cause: errors.New("it was not read to its end")}

@@ -51,7 +51,8 @@ func (r *Route) base() (*url.URL, error) {
 	return base, nil
 }
 
-// repeatable reports whether a request may be sent twice without the caller's knowing.
+// repeatable reports whether a request may be sent twice. An idempotent write may not,
+// since someone else may have changed the same thing in between.
 func (r *Route) repeatable() bool { return r.Hints.ReadOnly && r.Hints.Idempotent }
 
 func (r *Route) timeout() time.Duration {

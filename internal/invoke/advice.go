@@ -22,7 +22,7 @@ func answered(status int) *failure {
 
 // unsure amends a failure after which it is not known what was done.
 func (c *call) unsure(f *failure) *failure {
-	f.Retryable = f.Retryable && c.compiled.Hints.Idempotent
+	f.Retryable = f.Retryable && c.compiled.Hints.ReadOnly && c.compiled.Hints.Idempotent
 	if !c.compiled.Hints.ReadOnly {
 		f.Message += " It may have acted on the call."
 	}
