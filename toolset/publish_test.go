@@ -42,6 +42,17 @@ func TestADroppedEndpointIsOffUntilItReturnsWithItsRules(t *testing.T) {
 	assert.Empty(t, admintest.Get(t, w.Toolsets(), "support").Warnings)
 }
 
+func TestAToolsOwnPolicyFollowsItsOperationToANewKey(t *testing.T) {
+	w := admintest.New(t)
+	w.Save("support", admintest.Bind("crm", "get"))
+	w.SetRules("support-get", registry.Rules{Policy: "leads"})
+
+	w.Publish("crm", "fetch GET /customers/{other}", "list GET /customers")
+	w.Save("support", admintest.Bind("crm", toolset.AllEndpoints))
+	assert.Equal(t, "leads", w.Row("support-fetch").Rules.Policy)
+	assert.Empty(t, w.Row("support-list").Rules.Policy)
+}
+
 func TestAToolsetThatStatesARuleOfADroppedEndpointCanBeSavedAgainAndAgain(t *testing.T) {
 	w := admintest.New(t)
 	b := admintest.Bind("crm", toolset.AllEndpoints)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Publisher is a toolset or an exposure, as its rows need to know it.
@@ -70,12 +71,14 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		wanted[e.Origin] = e
 	}
 	var youngest int64
+	byOperation := map[string][]Tool{} // this publisher's rows
 	for _, t := range all {
 		youngest = max(youngest, t.Value.Seniority)
 		if t.Value.Publisher != publisher.Owner {
 			p.others = append(p.others, t)
 			continue
 		}
+		byOperation[t.Value.Operation] = append(byOperation[t.Value.Operation], t)
 		e := wanted[t.Value.Origin]
 		delete(wanted, t.Value.Origin)
 		p.steps = append(p.steps, step{before: t, after: p.advance(t, e), paths: e.Paths})
@@ -87,7 +90,11 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 			continue
 		}
 		delete(wanted, e.Origin)
-		t := p.advance(Tool{ID: txn.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin}}, e)
+		t := Tool{ID: txn.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin}}
+		if e.Included {
+			t.Value.Rules = formerRules(tx, byOperation[e.Operation], e)
+		}
+		t = p.advance(t, e)
 		if t.Value.Selected || t.Value.Rules != (Rules{}) {
 			p.steps = append(p.steps, step{after: t, paths: e.Paths})
 		}
@@ -99,6 +106,18 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		}
 	}
 	return p, nil
+}
+
+// formerRules returns the rules that an entry's operation last had under a key which
+// its mapping has dropped, so that renaming an operation does not loosen its policy.
+func formerRules(tx *txn.Tx, sameOperation []Tool, e Entry) Rules {
+	for _, t := range slices.Backward(sameOperation) {
+		isListed := func(l mapping.Listing) bool { return l.Key == t.Value.Endpoint }
+		if t.Value.Mapping == e.Mapping && !slices.ContainsFunc(publishedIn(tx)(e.Mapping), isListed) {
+			return t.Value.Rules
+		}
+	}
+	return Rules{}
 }
 
 // advance returns the row as the entry leaves it. The entry is zero if there is none.
