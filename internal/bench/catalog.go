@@ -33,6 +33,8 @@ const (
 type Layout struct {
 	Tenants, Sets, PerSet int
 	Capture               bool
+	// Writes leaves out the hint that the tools only read.
+	Writes bool
 }
 
 func (l Layout) size() int { return l.Tenants * l.Sets * l.PerSet }
@@ -91,7 +93,9 @@ func (l Layout) publishSet(ctx context.Context, admin *toolset.Admin, tenant, se
 	m := mapping.Mapping{Name: name, API: &mapping.API{}, Endpoints: map[string]mapping.Rules{}}
 	for index := range l.PerSet {
 		t := tool{tenant, set, index}
-		m.Endpoints[t.key()] = rules()
+		stated := rules()
+		stated.Hints.ReadOnly = new(!l.Writes)
+		m.Endpoints[t.key()] = stated
 		m.API.Endpoints = append(m.API.Endpoints, mapping.Endpoint{
 			Key: t.key(), Description: t.description(),
 			Input: json.RawMessage(t.inputSchema()), Output: json.RawMessage(outputSchema),
@@ -114,7 +118,7 @@ func (l Layout) publishSet(ctx context.Context, admin *toolset.Admin, tenant, se
 // database returns the path of a new SQLite file that holds the catalog. It is a
 // copy of the one in the data directory, which so never holds a run's keys or records.
 func (b *bench) database(ctx context.Context, l Layout, backend string) (string, error) {
-	original := filepath.Join(b.data, fmt.Sprintf("catalog-%dx%dx%d-capture-%t.db", l.Tenants, l.Sets, l.PerSet, l.Capture))
+	original := filepath.Join(b.data, fmt.Sprintf("catalog-%dx%dx%d-capture-%t-writes-%t.db", l.Tenants, l.Sets, l.PerSet, l.Capture, l.Writes))
 	_, err := os.Stat(original)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = build(ctx, l, original, backend)

@@ -21,7 +21,8 @@ func scenarios() []scenario {
 		{"call/memory", "tools/call on the memory store", calls(inMemory, 0.8)},
 		{"call/sqlite", "tools/call on SQLite", calls(inSQLite, 1.25)},
 		{"call/postgres", "tools/call on PostgreSQL, whose own CPU is not counted", calls(inPostgres, noTarget)},
-		{"call/capture", "tools/call on SQLite, with and without payload capture", (*trial).capture},
+		{"call/capture", "tools/call on SQLite, with and without payload capture", costOf(func(l *Layout) { l.Capture = true }, 1.3)},
+		{"call/write", "tools/call on SQLite, with and without the intent record of a write", costOf(func(l *Layout) { l.Writes = true }, noTarget)},
 		{"list", "tools/list on SQLite, filtered for each caller", (*trial).list},
 		{"change/quarantine", "from a quarantine to the refusal of a call, on SQLite", changes(quarantine)},
 		{"change/key", "from asking for a key to the answer of its first call, on SQLite", changes(newKey)},
@@ -73,22 +74,27 @@ func calls(s storage, limit float64) func(*trial, context.Context) error {
 	}
 }
 
-func (t *trial) capture(ctx context.Context) error {
-	var pair [2]*contender
-	for i, label := range []string{"off", "on"} {
-		l := t.layout()
-		l.Capture = label == "on"
-		p, err := t.gateway(ctx, inSQLite, l, usualBody)
-		if err != nil {
+// costOf compares calls with and without a change to the usual catalog.
+func costOf(change func(*Layout), limit float64) func(*trial, context.Context) error {
+	return func(t *trial, ctx context.Context) error {
+		var pair [2]*contender
+		for i, label := range []string{"without", "with"} {
+			l := t.layout()
+			if label == "with" {
+				change(&l)
+			}
+			p, err := t.gateway(ctx, inSQLite, l, usualBody)
+			if err != nil {
+				return err
+			}
+			pair[i] = t.calling(label, p)
+		}
+		if err := t.compare(ctx, pair[:]...); err != nil {
 			return err
 		}
-		pair[i] = t.calling(label, p)
+		t.judge("CPU over that without", pair[1].cpuPerJob.over(pair[0].cpuPerJob), limit)
+		return nil
 	}
-	if err := t.compare(ctx, pair[:]...); err != nil {
-		return err
-	}
-	t.judge("CPU over that without capture", pair[1].cpuPerJob.over(pair[0].cpuPerJob), 1.3)
-	return nil
 }
 
 // list gives the gateway one toolset more than the baseline, and denies each caller

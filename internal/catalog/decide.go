@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/txn"
-	"strings"
 )
 
 // A denial is a decision of [View.Decide], with its kind.
