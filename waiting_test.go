@@ -3,9 +3,12 @@ package mcpgov_test
 import (
 	"context"
 	"encoding/json"
+	"net"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -98,7 +101,25 @@ func waitingForACredential(t *testing.T) waitingCall {
 	}}
 }
 
+func waitingForAConnection(t *testing.T) waitingCall {
+	asked, answer := make(chan struct{}), make(chan struct{})
+	announce := sync.OnceFunc(func() { close(asked) })
+	f := newOpenFixture(t, mcpgov.Options{})
+	f.DialWith(func(ctx context.Context, d *net.Dialer, network, address string) (net.Conn, error) {
+		announce()
+		<-answer
+		return d.DialContext(ctx, network, address)
+	})
+	done := f.background()
+	receive(t, asked)
+	return waitingCall{f, func() *mcpgov.Result {
+		close(answer)
+		return receive(t, done)
+	}}
+}
+
 func eachWait(t *testing.T, test func(*testing.T, waitingCall)) {
+	t.Run("for a connection", func(t *testing.T) { test(t, waitingForAConnection(t)) })
 	t.Run("for a turn", func(t *testing.T) { test(t, waitingForATurn(t)) })
 	t.Run("for a credential", func(t *testing.T) { test(t, waitingForACredential(t)) })
 }
@@ -135,6 +156,45 @@ func TestACallThatWaitedIsSentAsTheToolIsNow(t *testing.T) {
 		assert.Equal(t, payloadlog.OutcomeOK, c.finish().Outcome)
 		assert.Contains(t, c.crm.last().uri, "/v3/")
 	})
+}
+
+func TestACallThatWaitedIsCaughtByTheQuarantineOfAnotherTool(t *testing.T) {
+	eachWait(t, func(t *testing.T, c waitingCall) {
+		put(t, c.admin.Targets(), mapping.Target{Name: "alias", URL: strings.Replace(c.crm.URL, "127.0.0.1", "127.0.0.2", 1) + "/v2"})
+		other := crmToolset("other", "get")
+		other.Mappings[0].Target = "alias"
+		put(t, c.admin.Toolsets(), other)
+		sent := len(c.crm.received())
+		c.quarantine(c.toolID("other-get"))
+		assert.Equal(t, payloadlog.OutcomeQuarantined, c.finish().Outcome)
+		assert.Len(t, c.crm.received(), sent)
+	})
+}
+
+func TestACallThatIsStoppedOnAnHTTP2ConnectionIsNotSentAndLeavesItOpen(t *testing.T) {
+	var requests, connections atomic.Int64
+	target := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		assert.Equal(t, 2, r.ProtoMajor)
+		requests.Add(1)
+		w.WriteHeader(http.StatusNoContent)
+	}))
+	revoke := make(chan func(), 1)
+	target.EnableHTTP2, target.Config.ConnState = true, func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew && connections.Add(1) == 1 {
+			(<-revoke)() // The handshake waits for it.
+		}
+	}
+	target.StartTLS()
+	t.Cleanup(target.Close)
+	f := newOpenFixture(t, mcpgov.Options{Transport: target.Client().Transport})
+	revoke <- f.revoke
+	put(t, f.admin.Targets(), mapping.Target{Name: "crm", URL: target.URL})
+
+	assert.Equal(t, payloadlog.OutcomeDenied, receive(t, f.background()).Outcome)
+	f.key, f.secret = f.newKey(clientapp.Key{})
+	assert.Equal(t, payloadlog.OutcomeOK, receive(t, f.background()).Outcome)
+	assert.EqualValues(t, 1, requests.Load())
+	assert.EqualValues(t, 1, connections.Load())
 }
 
 func TestACallThatWaitedForAnUpstreamSessionIsNotSentAfterARevocation(t *testing.T) {

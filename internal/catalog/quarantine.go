@@ -48,9 +48,6 @@ func (s *Snapshot) offline(t *Tool) bool {
 	return v.offline
 }
 
-// HasQuarantines reports whether [View.Catches] can find anything.
-func (v *View) HasQuarantines() bool { return v.snapshot.coverage != nil }
-
 // Catches returns the host of a tool's request, and the quarantined operations that
 // the request reaches if that host and theirs are one server.
 func (v *View) Catches(t *Tool, req *http.Request) (host string, catches []roster.Catch) {

@@ -3,16 +3,28 @@ package downstream
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
+	"net"
 	"net/http"
 	"net/http/httptrace"
 	"net/netip"
+	"net/url"
 	"strconv"
+	"time"
 )
 
 // A Screen judges each request of a call, redirects too, as it is about to be sent.
-// Its error stops the request. So does that of connected, if there is one, which is
-// given the address that the request's connection turns out to lead to.
-type Screen func(*http.Request) (connected func(netip.Addr) error, err error)
+// Its error stops the request. So does that of connected, which is asked once the
+// request has a connection, and before any of it is written.
+type Screen func(*http.Request) (connected func(Connection) error, err error)
+
+// A Connection is the one that a request is about to be written to.
+type Connection struct {
+	// Remote is the zero Addr if the connection leads to a proxy.
+	Remote netip.Addr
+	// Waited is how long the request has waited for it.
+	Waited time.Duration
+}
 
 type screenKey struct{}
 
@@ -42,20 +54,19 @@ func (s screened) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return nil, err
 	}
-	if connected == nil {
-		return s.RoundTripper.RoundTrip(req)
-	}
-	// The connection may be an old one, or DNS may have changed its answer.
 	ctx, stop := context.WithCancelCause(req.Context())
-	port := cmp.Or(req.URL.Port(), map[string]string{"http": "80", "https": "443"}[req.URL.Scheme])
+	began := time.Now()
 	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
-		remote, err := netip.ParseAddrPort(got.Conn.RemoteAddr().String())
-		if wanted, _ := strconv.Atoi(port); err != nil || int(remote.Port()) != wanted {
-			return // It leads to a proxy.
+		c := Connection{Remote: remoteOf(got.Conn, req.URL)}
+		if !got.WasIdle {
+			c.Waited = time.Since(began)
 		}
-		if err := connected(remote.Addr()); err != nil {
+		if err := connected(c); err != nil {
 			stop(err)
-			_ = got.Conn.Close() // Cancelling alone would race with writing the request.
+			// HTTP/1 would race to write the request. HTTP/2 does not, and has other calls on the connection.
+			if secure, ok := got.Conn.(*tls.Conn); !ok || secure.ConnectionState().NegotiatedProtocol != "h2" {
+				_ = got.Conn.Close()
+			}
 		}
 	}})
 	resp, err := s.RoundTripper.RoundTrip(req.WithContext(ctx))
@@ -63,4 +74,14 @@ func (s screened) RoundTrip(req *http.Request) (*http.Response, error) {
 		err = cmp.Or(context.Cause(ctx), err)
 	}
 	return resp, err
+}
+
+// remoteOf returns the address that conn leads to, unless its port is not the URL's.
+func remoteOf(conn net.Conn, u *url.URL) netip.Addr {
+	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	remote, err := netip.ParseAddrPort(conn.RemoteAddr().String())
+	if wanted, _ := strconv.Atoi(port); err != nil || int(remote.Port()) != wanted {
+		return netip.Addr{}
+	}
+	return remote.Addr()
 }

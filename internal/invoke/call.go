@@ -40,6 +40,8 @@ type call struct {
 	// waited is for how long, since the decision was made or confirmed.
 	waited  time.Duration
 	counted bool
+	// ready reports that the next request is the call's own, and no redirect or part of a session.
+	ready bool
 	// turn is the gate that the call has passed, if any.
 	turn       *throttle.Gate
 	credential downstream.Credential

@@ -24,11 +24,12 @@ func (c *call) readyToSend(ctx context.Context) *failure {
 		return failed
 	}
 	c.waitedSince(began)
+	c.ready = true
 	return c.confirm(ctx)
 }
 
 // waitedSince ends a step that may wait: for a rate limiter, a turn, a credential, a
-// session or the audit store.
+// session, the audit store or a host's addresses.
 func (c *call) waitedSince(began time.Time) { c.waited += time.Since(began) }
 
 // confirm makes the decision again, if the call has waited since it was made.

@@ -70,10 +70,8 @@ func (c *call) sendable(ctx context.Context, arguments json.RawMessage) *failure
 	if failed != nil {
 		return failed
 	}
-	if _, err := c.screen(req); err != nil {
-		return c.unsent(err)
-	}
-	return nil
+	_, failed = c.barred(req)
+	return failed
 }
 
 // show makes the request once more, from arguments without their secrets.

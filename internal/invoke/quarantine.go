@@ -4,17 +4,51 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"time"
 
+	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/operation"
 	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-// screen is the [downstream.Screen] that keeps a request from any quarantined
-// operation. Its errors are a [*failure].
-func (c *call) screen(req *http.Request) (func(netip.Addr) error, error) {
-	ctx, hosts := req.Context(), &operation.Hosts{Resolver: c.Sender.Resolver}
+// screen is the call's [downstream.Screen]. It keeps a request from any quarantined
+// operation, and confirms the decision if the call has waited for its connection.
+// Its errors are a [*failure].
+func (c *call) screen(req *http.Request) (func(downstream.Connection) error, error) {
+	first := c.ready
+	c.ready = false
+	barred, failed := c.barred(req)
+	if failed != nil {
+		return nil, failed
+	}
+	return func(conn downstream.Connection) error {
+		if previous := c.view; first {
+			c.waited += conn.Waited
+			if failed = c.confirm(req.Context()); failed == nil && !c.view.SameAs(previous) {
+				barred, failed = c.barred(req)
+			}
+			if failed != nil {
+				return failed
+			}
+		}
+		// The connection may be an old one, or DNS may have changed its answer.
+		if catch, found := barred[operation.Machine(conn.Remote)]; found {
+			return caught(req, catch, fmt.Sprintf("its request fits %s, and its connection leads to the same server (%s)", catch.Operation, conn.Remote))
+		}
+		return nil
+	}, nil
+}
+
+// barred fails for a request that a quarantine catches. For any other it returns
+// the addresses at which it would be caught.
+func (c *call) barred(req *http.Request) (map[netip.Addr]roster.Catch, *failure) {
 	host, catches := c.view.Catches(c.tool, req)
+	if len(catches) == 0 {
+		return nil, nil
+	}
+	defer c.waitedSince(time.Now())
+	ctx, hosts := req.Context(), &operation.Hosts{Resolver: c.Sender.Resolver}
 	barred := map[netip.Addr]roster.Catch{}
 	for _, catch := range catches {
 		why, err := catch.Why(ctx, host, hosts)
@@ -34,15 +68,7 @@ func (c *call) screen(req *http.Request) (func(netip.Addr) error, error) {
 			barred[addr] = catch
 		}
 	}
-	if len(barred) == 0 {
-		return nil, nil //nolint:nilnil // There is no address to check.
-	}
-	return func(remote netip.Addr) error {
-		if catch, found := barred[operation.Machine(remote)]; found {
-			return caught(req, catch, fmt.Sprintf("its request fits %s, and its connection leads to the same server (%s)", catch.Operation, remote))
-		}
-		return nil
-	}, nil
+	return barred, nil
 }
 
 func caught(req *http.Request, catch roster.Catch, why string) *failure {

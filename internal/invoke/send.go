@@ -52,10 +52,7 @@ func (c *call) exchange(ctx context.Context, credential downstream.Credential, a
 	if failed := c.readyToSend(ctx); failed != nil {
 		return mcpfront.Result{}, failed
 	}
-	if c.view.HasQuarantines() {
-		req = req.WithContext(downstream.WithScreen(ctx, c.screen))
-	}
-	reply, err := c.Sender.Send(route, req, credential, c.ids)
+	reply, err := c.Sender.Send(route, req.WithContext(downstream.WithScreen(ctx, c.screen)), credential, c.ids)
 	if reply != nil {
 		defer c.Sender.Release(reply)
 		c.status = reply.Status
