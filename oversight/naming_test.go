@@ -80,6 +80,17 @@ func TestASecondSubmitOfAnEditOrALiftDoesNothingMore(t *testing.T) {
 	assert.Empty(t, reasons(t, w))
 }
 
+func TestAToolIsNotReleasedFromAQuarantineThatDoesNotCatchIt(t *testing.T) {
+	w, _ := quarantined(t)
+	w.Publish("shop", "list GET /orders")
+	list := admintest.Bind("shop", "list")
+	list.Target = "crm"
+	w.Save("shop", list)
+	read := w.Row("support-get").Quarantine
+	require.NoError(t, w.Oversight.At(read.ID, read.Version).SetOnline(t.Context(), w.Row("shop-list").ID))
+	assert.Equal(t, read, w.Row("support-get").Quarantine)
+}
+
 func TestAReasonStandsUnderTheNameOfWhoeverGaveIt(t *testing.T) {
 	w, id := quarantined(t)
 	ctx, first := t.Context(), w.Row("support-get").Quarantine

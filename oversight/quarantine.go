@@ -227,6 +227,9 @@ func (a *Admin) SetOnline(ctx context.Context, toolID string) error {
 		if slices.Contains(record.Value.Tools, toolID) {
 			return roster.Lift(tx, record)
 		}
+		if !slices.ContainsFunc(covering, func(q Quarantine) bool { return q.ID == id }) {
+			return nil // A release would hold against a catch that nobody has seen.
+		}
 		tool, err := roster.Tools().Get(tx, toolID)
 		if err != nil {
 			return err
