@@ -150,7 +150,7 @@ func TestAnEndpointThatTheAPIDescribedBesideAQuarantinedOneStaysOnline(t *testin
 	f.stopped("main-xxxx", `{}`)
 }
 
-func TestAQuarantineThatWasStoredWithoutItsNeighboursGoesByTheAPI(t *testing.T) {
+func TestAQuarantineThatWasStoredWithoutItsNeighboursGoesByTheAPIUntilThatIsRepublished(t *testing.T) {
 	f := newWipeFixture(t, "127.0.0.1", "POST /users/me/wipe")
 	f.quarantine(f.toolID("main-x"))
 	_, err := f.store.Update(t.Context(), tenant, func(tx store.Tx) error {
@@ -162,6 +162,10 @@ func TestAQuarantineThatWasStoredWithoutItsNeighboursGoesByTheAPI(t *testing.T) 
 	})
 	require.NoError(t, err)
 	f.succeeds("main-xx", `{}`)
+
+	f.publishAt("main", "127.0.0.1", "POST /users/{id}/wipe", "POST /users/me/wipe", "POST /users/alice/wipe")
+	f.succeeds("main-xx", `{}`)
+	f.stopped("main-xxx", `{}`)
 }
 
 func TestSecuritySeesWhyAVirtualHostIsCaughtAndReleasesItAlone(t *testing.T) {

@@ -68,6 +68,9 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 	}
 	previous := publish.Version{Mapping: was, Description: api}
 	if digest != was.Digest {
+		if err := roster.SettleQuarantines(tx); err != nil {
+			return err
+		}
 		// A republish mends a description that cannot be read, which then has shown no fields.
 		previous.Description, _ = roster.API(tx, d.ID)
 	}

@@ -104,6 +104,19 @@ func publishedIn(tx *txn.Tx) Published {
 	}
 }
 
+// SettleQuarantines stores [Quarantine.Beside] where it is nil. It comes before an
+// API is published, so that the API cannot add to what a quarantine lets through.
+func SettleQuarantines(tx *txn.Tx) error {
+	all, err := Quarantines().All(tx)
+	for _, r := range all {
+		if r.Value.Beside == nil && err == nil {
+			r.Value.Beside = r.Value.beside(publishedIn(tx))
+			_, err = Quarantines().Put(tx, r)
+		}
+	}
+	return err
+}
+
 // beside returns [Quarantine.Beside], which it works out if it is nil.
 func (q Quarantine) beside(published Published) []string {
 	if q.Beside != nil {
