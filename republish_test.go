@@ -125,6 +125,32 @@ func TestANewEndpointWithholdsWhatOneThatHasGoneHid(t *testing.T) {
 	assert.JSONEq(t, `{"full_nm":"Ada"}`, f.results("support-fetch", `{"cust_no":"7"}`))
 }
 
+func TestANewEndpointWithholdsWhatOneThatHasGoneWithheldOrDidNotKeep(t *testing.T) {
+	const both = ssnLine + "\n                  tax_id: {type: string}"
+	moved := []string{"operationId: get\n", "operationId: fetch\n", "/customers/{", "/clients/{", ssnLine, both}
+	dropped := []string{"    get:\n      operationId: get\n", "    put:\n      operationId: store\n", "ssn:", "nick:"}
+	keep := mapping.Rules{Keep: []string{"full_nm"}}
+	for name, test := range map[string]struct {
+		rules    mapping.Rules
+		versions [][]string
+	}{
+		"withheld":                   {hiding("ssn"), [][]string{moved}},
+		"not kept":                   {keep, [][]string{moved}},
+		"not kept, and gone earlier": {keep, [][]string{dropped, moved}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			f.setRules("get", test.rules)
+			f.republish(ssnLine, both)
+			for _, version := range test.versions {
+				f.republish(version...)
+			}
+			f.crm.reply(http.StatusOK, customer)
+			assert.JSONEq(t, `{"full_nm":"Ada"}`, f.results("support-fetch", `{"cust_no":"7"}`))
+		})
+	}
+}
+
 func TestAKeepListOutlastsItsFieldsAndEndsOnlyWhenEmptied(t *testing.T) {
 	f := newFixture(t)
 	f.setRules("get", mapping.Rules{Keep: []string{"full_nm", "orders"}})

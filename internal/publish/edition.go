@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -28,6 +29,8 @@ type edition struct {
 	// given are those of the save under the present names, and rules what is to be in force.
 	given, rules map[string]mapping.Rules
 	remembered   []mapping.Rename
+	// heirless is [edition.hiddenByGone], worked out once.
+	heirless func() (request, response map[string]bool)
 }
 
 func newEdition(given map[string]mapping.Rules, api *mapping.API, previous Version) *edition {
@@ -70,6 +73,7 @@ func newEdition(given map[string]mapping.Rules, api *mapping.API, previous Versi
 		}
 	}
 	ed.tieHints()
+	ed.heirless = sync.OnceValues(ed.hiddenByGone)
 	return ed
 }
 
@@ -119,8 +123,8 @@ func (ed *edition) guarded(e *mapping.Endpoint) (rules mapping.Rules, err error)
 	rules.Gone = mapping.Gone{}
 	f, ok := ed.model(e.Key)
 	if !ok {
-		if gone := ed.heirless(); len(gone) > 0 && ed.previous.Digest != "" {
-			return ed.now.withholdNamesakes(e, rules, gone)
+		if request, response := ed.heirless(); len(request)+len(response) > 0 && ed.previous.Digest != "" {
+			return ed.now.withholdNamesakes(e, rules, request, response)
 		}
 		return rules, nil
 	}
@@ -132,14 +136,29 @@ func (ed *edition) guarded(e *mapping.Endpoint) (rules mapping.Rules, err error)
 	return ed.now.withhold(e, rules, ed.shownBy(f.key, rules).withArguments(f.arguments))
 }
 
-// heirless returns the rules that hide something of an endpoint which the API lacks.
-func (ed *edition) heirless() (gone []mapping.Rules) {
-	for key, rules := range ed.rules {
-		if ed.now.Endpoint(key) == nil && conceals(rules) {
-			gone = append(gone, rules)
+// hiddenByGone returns the names, in lower case, that the endpoints which the API lacks kept from a model.
+func (ed *edition) hiddenByGone() (request, response map[string]bool) {
+	request, response = map[string]bool{}, map[string]bool{}
+	note := func(names map[string]bool, fields map[string]mapping.Field) {
+		for path, rule := range fields {
+			if rule.Conceals() {
+				names[lastName(path)] = true
+			}
 		}
 	}
-	return gone
+	for key, rules := range ed.rules {
+		if ed.now.Endpoint(key) != nil || !conceals(rules) {
+			continue
+		}
+		note(request, rules.Request)
+		note(response, rules.Response)
+		if len(rules.Keep) > 0 {
+			for _, name := range ed.shownBy(key, rules).Unkept {
+				response[name] = true
+			}
+		}
+	}
+	return request, response
 }
 
 // model returns the forebear that tells which of an endpoint's fields are new. One

@@ -3,6 +3,7 @@ package publish
 import (
 	"errors"
 	"maps"
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
@@ -22,14 +23,27 @@ const (
 type shown struct {
 	Request  objects `json:"request,omitempty"`
 	Response objects `json:"response,omitempty"`
+	// Unkept are the names, in lower case, that a keep list took out of the response altogether.
+	Unkept []string `json:"unkept,omitempty"`
 }
 
 // objects are a [fieldmap.Outline] in brief: for each field, the index of its own fields.
 type objects []map[string]int
 
+// names returns those of all the fields, in lower case.
+func (all objects) names() map[string]bool {
+	names := map[string]bool{}
+	for _, fields := range all {
+		for name := range fields {
+			names[strings.ToLower(name)] = true
+		}
+	}
+	return names
+}
+
 // shown returns what rules show of an endpoint. What cannot be worked out counts as not shown.
 func (l *Library) shown(e *mapping.Endpoint, rules mapping.Rules) shown {
-	brief := func(request bool) (all objects) {
+	brief := func(rules mapping.Rules, request bool) (all objects) {
 		outline, _ := l.shapes.Outline(*e, rules, request, 0)
 		for _, members := range outline {
 			fields := make(map[string]int, len(members))
@@ -40,7 +54,12 @@ func (l *Library) shown(e *mapping.Endpoint, rules mapping.Rules) shown {
 		}
 		return all
 	}
-	return shown{Request: brief(true), Response: brief(false)}
+	s := shown{Request: brief(rules, true), Response: brief(rules, false)}
+	if len(rules.Keep) > 0 {
+		kept, described := s.Response.names(), brief(mapping.Rules{}, false).names()
+		s.Unkept = slices.DeleteFunc(slices.Sorted(maps.Keys(described)), func(name string) bool { return kept[name] || name == "*" })
+	}
+	return s
 }
 
 // withArguments returns s with the present names of its arguments.
@@ -69,14 +88,9 @@ func (l *Library) withhold(e *mapping.Endpoint, rules mapping.Rules, before show
 
 // withholdNamesakes is withhold for a new endpoint that may be the successor of some
 // that have gone. It withholds only the fields that have the name of one that they hid.
-func (l *Library) withholdNamesakes(e *mapping.Endpoint, rules mapping.Rules, gone []mapping.Rules) (mapping.Rules, error) {
-	request := comparison{root: pair{before: approved}, hiddenNames: map[string]bool{}}
-	response := comparison{root: request.root, hiddenNames: map[string]bool{}}
-	for _, r := range gone {
-		maps.Copy(request.hiddenNames, hiddenNames(r.Request))
-		maps.Copy(response.hiddenNames, hiddenNames(r.Response))
-	}
-	return l.withholdBy(e, rules, request, response)
+func (l *Library) withholdNamesakes(e *mapping.Endpoint, rules mapping.Rules, request, response map[string]bool) (mapping.Rules, error) {
+	root := pair{before: approved}
+	return l.withholdBy(e, rules, comparison{root: root, hiddenNames: request}, comparison{root: root, hiddenNames: response})
 }
 
 func (l *Library) withholdBy(e *mapping.Endpoint, rules mapping.Rules, request, response comparison) (_ mapping.Rules, err error) {
@@ -90,11 +104,16 @@ func (l *Library) withholdBy(e *mapping.Endpoint, rules mapping.Rules, request, 
 func hiddenNames(fields map[string]mapping.Field) map[string]bool {
 	hidden := map[string]bool{}
 	for path, rule := range fields {
-		if names := fieldmap.Names(path); rule.Conceals() && !rule.Withheld {
-			hidden[strings.ToLower(names[len(names)-1])] = true
+		if rule.Conceals() && !rule.Withheld {
+			hidden[lastName(path)] = true
 		}
 	}
 	return hidden
+}
+
+func lastName(path string) string {
+	names := fieldmap.Names(path)
+	return strings.ToLower(names[len(names)-1])
 }
 
 // withholdSide names each added field if it can. Where definitions are so entangled
