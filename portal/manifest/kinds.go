@@ -71,8 +71,8 @@ func (r *run) sections() sections {
 	}
 }
 
-// completeMapping keeps the published API while its description is the same, and
-// then takes over the stored rules if the stated ones come to the same.
+// completeMapping keeps the published API while its description and headers are the
+// same, and then takes over the stored rules if the stated ones come to the same.
 func (r *run) completeMapping(ctx context.Context, m *mapping.Mapping, stored mapping.Mapping) ([]string, error) {
 	if m.API == nil && encode(m.Endpoints) == encode(stored.Endpoints) {
 		return nil, nil
@@ -83,6 +83,9 @@ func (r *run) completeMapping(ctx context.Context, m *mapping.Mapping, stored ma
 	}
 	if m.API != nil && !sameSource(published.Source, m.API.Source) {
 		return []string{"source: republished from a changed description"}, nil
+	}
+	if m.API != nil && !sameHeaders(published, m.API) {
+		return []string{"source: republished, for headers that the description requires"}, nil
 	}
 	if m.API = nil; publish.Restates(m.Endpoints, publish.Version{Mapping: stored, Description: published}) {
 		m.Endpoints = stored.Endpoints

@@ -52,3 +52,30 @@ func TestAStoreThatFailsDuringDiscoveryIsNoProblemOfTheSource(t *testing.T) {
 	require.ErrorIs(t, err, context.Canceled)
 	assert.NotErrorAs(t, err, &problems)
 }
+
+func TestTheSameDescriptionIsRepublishedIfItsRequiredHeadersWereNotStored(t *testing.T) {
+	for header, forget := range map[string]func(*mapping.REST){
+		"name: X-HTTP-Method, schema: {enum: [GET, PUT]}":   func(r *mapping.REST) { r.Parameters = nil },
+		"name: X-HTTP-Method, schema: {const: GET}":         func(r *mapping.REST) { r.Headers = nil },
+		"name: Accept, schema: {const: text/csv}":           func(r *mapping.REST) { r.Accept = "" },
+		"name: Content-Type, schema: {const: text/my+json}": func(r *mapping.REST) { r.Body.ContentTypes = r.Body.ContentTypes[1:] },
+	} {
+		source := manifest.Source{Type: mapping.OpenAPI, Text: "{openapi: 3.1.0, paths: {/a: {post: {requestBody: {content: {application/json: {}}}, " +
+			"parameters: [{in: header, required: true, " + header + "}]}}}}"}
+		m := manifest.Manifest{Tenant: "riverside", Mappings: []manifest.Mapping{{Mapping: mapping.Mapping{Name: "a"}, Source: &source}}}
+		w := newTenant(t, m)
+		whole, err := w.API(t.Context(), "a")
+		require.NoError(t, err)
+		api, err := w.API(t.Context(), "a")
+		require.NoError(t, err)
+		forget(api.Endpoints[0].REST)
+		_, err = w.Republish(t.Context(), "a", api)
+		require.NoError(t, err)
+
+		assert.Contains(t, changes(w.apply(m, manifest.Options{}), false), "headers", header)
+		api, err = w.API(t.Context(), "a")
+		require.NoError(t, err)
+		assert.Equal(t, whole, api, header)
+		assert.Empty(t, w.apply(m, manifest.Options{}).Changes, header)
+	}
+}
