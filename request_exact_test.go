@@ -79,6 +79,7 @@ func TestAnEmptyListIsRefusedUnderItsExposedName(t *testing.T) {
 	told := f.fails("support-remove", `{"items":[]}`)
 	assert.Equal(t, []string{"items"}, told.paths())
 	assert.Contains(t, told.text, "empty list")
+	assert.Contains(t, told.text, `leaving it out may mean "all"`)
 	assert.Empty(t, f.crm.received())
 }
 

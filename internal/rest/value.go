@@ -101,7 +101,7 @@ func (v value) members() ([]member, error) {
 // or sent as "", they would ask for something else: often for everything.
 var (
 	errNull  = errors.New("is or holds null, which this request has no way to say; give a value, or leave it out if it is optional")
-	errEmpty = errors.New("is or holds an empty list or object, which this request has no way to say; fill it, or leave it out if it is optional")
+	errEmpty = errors.New("is or holds an empty list or object, which this request has no way to say; fill it, since leaving it out may mean \"all\" and not \"none\"")
 )
 
 // entries is members for a value that is written entry by entry, and so needs one.
