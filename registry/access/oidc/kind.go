@@ -49,7 +49,7 @@ func checkKind(header jose.Header, all object, audience []string) error {
 		name string
 		// only is set if the claim has no other use than to name a kind.
 		only bool
-	}{{"typ", true}, {"token_use", true}, {"token_type", false}, {"tokenName", false}, {"type", false}} {
+	}{{"typ", true}, {"token_use", true}, {"token_type", false}, {"token_usage", false}, {"tokenName", false}, {"type", false}} {
 		said := kindOf(all.text(c.name))
 		if said == otherToken || c.only && (said == unknownKind || all.has(c.name) && all.text(c.name) == "") {
 			return fmt.Errorf("its claim %q names another kind", c.name)

@@ -62,6 +62,7 @@ func TestOnlyAccessTokensAreAccepted(t *testing.T) {
 		"Keycloak refresh":      {"JWT", claims{"typ": "Refresh", "scope": "read"}},
 		"Keycloak offline":      {"JWT", claims{"typ": "Offline", "scope": "read"}},
 		"named an ID token":     {"JWT", claims{"tokenName": "id_token"}},
+		"used as an ID token":   {"JWT", claims{"token_usage": "id_token"}},
 		"named a refresh token": {"JWT", claims{"token_type": "refresh"}},
 		"at odds with its typ":  {"at+jwt", claims{"token_use": "id"}},
 		"with at_hash":          {"JWT", claims{"at_hash": "x", "scp": "read"}},
