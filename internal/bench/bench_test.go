@@ -40,7 +40,11 @@ func TestEveryScenarioEndsInAVerdict(t *testing.T) {
 	t.Setenv(postgresVariable, "")
 	out := output(t)
 	for _, s := range scenarios() {
-		if s.name != "call/postgres" {
+		switch s.name {
+		case "call/postgres":
+		case "call/write":
+			assert.Regexp(t, `(?m)^call/write .* no target$`, out)
+		default:
 			assert.Regexp(t, `(?m)^`+s.name+` .* at most [\d.]+: (met|MISSED)$`, out)
 		}
 	}
@@ -60,7 +64,7 @@ func TestTheClientSpeaksOtherVersions(t *testing.T) {
 
 func TestCatalogsAreKeptUnchangedAndProfilesWritten(t *testing.T) {
 	data, profiles := t.TempDir(), t.TempDir()
-	catalog := filepath.Join(data, "catalog-1x10x1-capture-false.db")
+	catalog := filepath.Join(data, "catalog-1x10x1-capture-false-writes-false.db")
 	output(t, "-run", "call/sqlite", "-data", data)
 	first, err := os.Stat(catalog)
 	require.NoError(t, err)
