@@ -151,6 +151,15 @@ func TestANewEndpointWithholdsWhatOneThatHasGoneWithheldOrDidNotKeep(t *testing.
 	}
 }
 
+func TestANewEndpointFillsWhatOneThatHasGoneFilled(t *testing.T) {
+	f := newFixture(t)
+	f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {FromClaim: "org"}, "fmt": {Fixed: json.RawMessage(`"json"`)}}})
+	f.republish("operationId: list", "operationId: search", "  /customers:", "  /people:")
+	f.holding(access.Claims{Custom: map[string]access.Values{"org": {"acme"}}}).succeeds("support-search", `{}`)
+	assert.Equal(t, "/v2/people?org=acme&fmt=json", f.crm.last().uri)
+	f.succeeds("support-create", `{"full_nm":"A"}`)
+}
+
 func TestAKeepListOutlastsItsFieldsAndEndsOnlyWhenEmptied(t *testing.T) {
 	f := newFixture(t)
 	f.setRules("get", mapping.Rules{Keep: []string{"full_nm", "orders"}})

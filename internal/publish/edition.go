@@ -124,7 +124,7 @@ func (ed *edition) guarded(e *mapping.Endpoint) (rules mapping.Rules, err error)
 	f, ok := ed.model(e.Key)
 	if !ok {
 		if request, response := ed.heirless(); len(request)+len(response) > 0 && ed.previous.Digest != "" {
-			return ed.now.withholdNamesakes(e, rules, request, response)
+			return ed.now.withholdNamesakes(e, ed.filledAsGone(e, rules), request, response)
 		}
 		return rules, nil
 	}
@@ -134,6 +134,25 @@ func (ed *edition) guarded(e *mapping.Endpoint) (rules mapping.Rules, err error)
 		return rules, nil
 	}
 	return ed.now.withhold(e, rules, ed.shownBy(f.key, rules).withArguments(f.arguments))
+}
+
+// filledAsGone gives a new endpoint the fixed values and claims of those that the API
+// lacks, wherever they fit. To withhold such a field would widen what a call reaches.
+func (ed *edition) filledAsGone(e *mapping.Endpoint, rules mapping.Rules) mapping.Rules {
+	for _, key := range slices.Sorted(maps.Keys(ed.rules)) {
+		for path, rule := range ed.rules[key].Request {
+			if _, ruled := rules.Request[path]; ruled || ed.now.Endpoint(key) != nil || rule.FromClaim == "" && len(rule.Fixed) == 0 {
+				continue
+			}
+			filled := rules
+			filled.Request = map[string]mapping.Field{path: rule}
+			if fit, err := ed.now.prove(*e, mapping.Rules{Request: filled.Request}); err == nil && len(fit.Gaps) == 0 {
+				maps.Copy(filled.Request, rules.Request)
+				rules = filled
+			}
+		}
+	}
+	return rules
 }
 
 // hiddenByGone returns the names, in lower case, that the endpoints which the API lacks kept from a model.

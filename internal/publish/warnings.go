@@ -72,7 +72,9 @@ func standing(key string, rules mapping.Rules, fit shape.Fit) []mapping.Warning 
 // the same, and what it shows. Given are its rules, and before and after the mapping as stored.
 func Remarks(given map[string]mapping.Rules, before, after mapping.Mapping) (warnings []mapping.Warning) {
 	given, earlier := renamed(given, after.Renames), renamed(before.Endpoints, after.Renames)
-	for _, key := range slices.Sorted(maps.Keys(earlier)) {
+	keys := slices.AppendSeq(slices.Collect(maps.Keys(earlier)), maps.Keys(after.Endpoints))
+	slices.Sort(keys)
+	for _, key := range slices.Compact(keys) {
 		w, stated, was, is := warner{key: key}, given[key], earlier[key], after.Endpoints[key]
 		unstated := where(is, func(request bool, path string, rule mapping.Field) bool {
 			_, spoken := sideOf(stated, request)[path]
@@ -83,20 +85,26 @@ func Remarks(given map[string]mapping.Rules, before, after mapping.Mapping) (war
 			w.addf(mapping.RulesUnstated, "still shows only the fields of its stored keep list. State the list, or end it with keep: [].")
 		}
 
-		hidden := map[bool]map[string]mapping.Field{true: identities(is.Request, nil), false: identities(is.Response, nil)}
-		shown := where(was, func(request bool, path string, rule mapping.Field) bool {
-			return rule.Conceals() && !hidden[request][identity(path, nil)].Conceals()
-		})
-		for _, path := range is.Keep {
-			if len(was.Keep) > 0 && !slices.Contains(was.Keep, path) {
-				shown = append(shown, "response."+path)
-			}
-		}
-		if len(was.Keep) > 0 && len(is.Keep) == 0 {
-			shown = append(shown, "the fields that its keep list left out")
-		}
-		w.addList(mapping.FieldsShown, "now shows what was hidden: %s.", shown)
+		w.addList(mapping.FieldsShown, "now shows what was hidden: %s.", Shown(was, is))
 		warnings = append(warnings, w.warnings...)
 	}
 	return warnings
+}
+
+// Shown lists what one set of rules hid and another does not, as "response.ssn".
+func Shown(was, is mapping.Rules) []string {
+	hidden := map[bool]map[string]mapping.Field{true: identities(is.Request, nil), false: identities(is.Response, nil)}
+	shown := where(was, func(request bool, path string, rule mapping.Field) bool {
+		return rule.Conceals() && !hidden[request][identity(path, nil)].Conceals()
+	})
+	for _, path := range is.Keep {
+		if len(was.Keep) > 0 && !slices.Contains(was.Keep, path) {
+			shown = append(shown, "response."+path)
+		}
+	}
+	if len(was.Keep) > 0 && len(is.Keep) == 0 {
+		shown = append(shown, "the fields that its keep list left out")
+	}
+	slices.Sort(shown)
+	return shown
 }

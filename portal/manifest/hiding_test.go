@@ -60,6 +60,13 @@ func TestOnlyAStatedRuleShowsAFieldAndThePlanSaysSo(t *testing.T) {
 	}
 }
 
+func TestAPlanSaysWhatAToolShowsOnceAnotherMappingServesIt(t *testing.T) {
+	w := newTenant(t, riverside(t))
+	r := w.apply(riverside(t, "name: loans", "name: lending", "mapping: loans", "mapping: lending", pinRule, ""), manifest.Options{})
+	require.NotEmpty(t, warnings(r, "shown"))
+	assert.Contains(t, warnings(r, "shown")[0], `comes from mapping "lending" in place of "loans", and no longer hides response.pin.`)
+}
+
 func TestARuleThatSaysNothingShowsNothing(t *testing.T) {
 	w := newTenant(t, riverside(t))
 	for _, rule := range []string{"pin:", "pin: {}", "pin: {hide: }", `pin: {as: ""}`} {

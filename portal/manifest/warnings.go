@@ -58,6 +58,7 @@ func (r *run) warn(before, after *survey) {
 		}
 		r.warnOfFlagged(m.Name, stored.Flagged)
 	}
+	r.warnOfReplaced(before, after, now)
 	for _, name := range keysOf(after.toolsets, nil) {
 		i := slices.IndexFunc(r.Toolsets, func(t Toolset) bool { return t.Name == name })
 		for _, w := range after.toolsets[name].Warnings {
@@ -72,6 +73,24 @@ func (r *run) warn(before, after *survey) {
 			for _, b := range after.toolsets[name].Mappings {
 				r.warnOfRules(name, bindingOf(r.Toolsets[i].Toolset, b.Mapping), b, after)
 			}
+		}
+	}
+}
+
+// warnOfReplaced warns of a tool whose name passes to another mapping, which has rules of its own.
+func (r *run) warnOfReplaced(before, after *survey, now func(toolset.Kind, string) string) {
+	earlier := map[string]tool{}
+	for _, t := range before.tools {
+		earlier[t.Name] = t
+	}
+	for _, t := range after.tools {
+		was, existed := earlier[t.Name]
+		if !existed || now(toolset.KindMapping, was.Mapping) == t.Mapping {
+			continue
+		}
+		if shown := publish.Shown(was.rules, t.rules); len(shown) > 0 {
+			r.warnf(toolset.WarningKind(mapping.FieldsShown), "The tool %q comes from mapping %q in place of %q, and no longer hides %s.",
+				t.Name, t.Mapping, was.Mapping, strings.Join(shown, ", "))
 		}
 	}
 }

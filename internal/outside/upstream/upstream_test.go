@@ -127,7 +127,7 @@ func TestACallOutlivesItsSessionWithTheReferenceServer(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, response.Body.Close())
 
-	_, err = pool.Call(t.Context(), server, "echo", json.RawMessage(`{"message":"again"}`))
+	_, err = pool.Call(t.Context(), server, "echo", json.RawMessage(`{"message":"again"}`), true)
 	require.NoError(t, err)
 	assert.NotEqual(t, ended, session)
 }
