@@ -110,7 +110,7 @@ func TestTheReferenceServersToolsArePublishedAndCalled(t *testing.T) {
 
 func TestACallOutlivesItsSessionWithTheReferenceServer(t *testing.T) {
 	var session string
-	server := mcpclient.Server{URL: startEverything(t), Do: func(r *http.Request) (*http.Response, error) {
+	server := mcpclient.Server{Key: "kept", URL: startEverything(t), Do: func(r *http.Request) (*http.Response, error) {
 		session = r.Header.Get("Mcp-Session-Id")
 		return http.DefaultClient.Do(r)
 	}}

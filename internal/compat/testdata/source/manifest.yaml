@@ -49,7 +49,7 @@ mappings:
   - name: wiki
     source: {type: mcp, target: wiki, auth: bearer}
     endpoints:
-      page: {request: {id: {as: page}}, response: {author: {hide: true}}}
+      page: {request: {id: {as: page}}, response: {author: {hide: true}, editor: {hide: true, withheld: true}}}
 toolsets:
   - name: sales
     title: Sales

@@ -218,6 +218,11 @@ mappings:
         response:
           author:
             hide: true
+          editor:
+            hide: true
+            withheld: true
+        gone:
+          fields: [editor]
     source:
       type: mcp
       text: '{"tools":[{"annotations":{"readOnlyHint":false,"destructiveHint":true,"idempotentHint":false,"openWorldHint":true},"description":"Reads a page.","inputSchema":{"properties":{"id":{"type":"string"}},"required":["id"],"type":"object"},"name":"page","outputSchema":{"type":"object","properties":{"text":{"type":"string"},"author":{"type":"string"}}}}]}'
