@@ -50,6 +50,6 @@ func TestAnAdminDeletesTheRulesOfAnEndpointThatHasGone(t *testing.T) {
 	f.post(admin, forget, stale).want(http.StatusPreconditionFailed)
 	f.post(admin, forget, form).want(http.StatusSeeOther)
 	assert.Equal(t, map[string]mapping.Rules{
-		"getClient": {Response: map[string]mapping.Field{"ssn": {Hide: true, Withheld: true}}},
+		"getClient": {Response: map[string]mapping.Field{"ssn": {Hide: true, Withheld: true}, "orders": {Hide: true, Withheld: true}}},
 	}, f.storedMapping("crm").Endpoints, "only what its successor withholds is left")
 }
