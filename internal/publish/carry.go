@@ -1,8 +1,6 @@
 package publish
 
 import (
-	"bytes"
-	"encoding/json"
 	"maps"
 	"slices"
 	"strings"
@@ -114,11 +112,4 @@ func anyField(fields map[string]mapping.Field, test func(mapping.Field) bool) bo
 func paths(r mapping.Rules) []string {
 	all := slices.Concat(slices.Collect(maps.Keys(r.Request)), slices.Collect(maps.Keys(r.Response)), r.Keep)
 	return slices.DeleteFunc(append(all, r.Provenance.LastUpdated, r.Provenance.More), func(path string) bool { return path == "" })
-}
-
-// same reports whether two values would be stored alike.
-func same[T any](a, b T) bool {
-	x, errX := json.Marshal(a)
-	y, errY := json.Marshal(b)
-	return errX == nil && errY == nil && bytes.Equal(x, y)
 }

@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -61,7 +62,7 @@ func newEdition(given map[string]mapping.Rules, api *mapping.API, previous Versi
 	}
 	for key, rules := range ed.given {
 		ed.rules[key] = carry(rules, ed.stored[key], aliasesOf(ed.now.Endpoint(key)))
-		if rules.Keep != nil && same(ed.rules[key], mapping.Rules{}) {
+		if rules.Keep != nil && txn.Same(ed.rules[key], mapping.Rules{}) {
 			delete(ed.rules, key) // All that they said was to end the list.
 		}
 	}
@@ -87,7 +88,7 @@ func (ed *edition) inherit(key string, from mapping.Rules) {
 		fields = maps.Clone(fields)
 		maps.DeleteFunc(fields, func(path string, rule mapping.Field) bool {
 			was, had := stored[path]
-			return inherited[path].Conceals() && !rule.Conceals() && had && same(rule, was)
+			return inherited[path].Conceals() && !rule.Conceals() && had && txn.Same(rule, was)
 		})
 		return fields
 	}
@@ -98,7 +99,7 @@ func (ed *edition) inherit(key string, from mapping.Rules) {
 
 // Restates reports whether saving rules over the API that a mapping has would leave it as it is.
 func Restates(rules map[string]mapping.Rules, stored Version) bool {
-	alike := func(a, b map[string]mapping.Rules) bool { return maps.EqualFunc(a, b, same) }
+	alike := func(a, b map[string]mapping.Rules) bool { return maps.EqualFunc(a, b, txn.Same) }
 	return alike(rules, stored.Endpoints) || alike(newEdition(rules, stored.Description, stored).rules, stored.Endpoints)
 }
 
