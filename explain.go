@@ -6,9 +6,9 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/catalog"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/invoke"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/registry/access"

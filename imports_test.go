@@ -40,7 +40,7 @@ func TestImportsRunOneWay(t *testing.T) {
 
 	for packages, forbidden := range map[string]string{
 		".": optional,
-		"prompt discovery correlation payloadlog": mcpLibs + `|` + optional + `|` + above + `|` + module + `/(store|internal/txn)`,
+		"prompt discovery correlation payloadlog": mcpLibs + `|` + optional + `|` + above + `|` + module + `/(store|internal/config/txn)`,
 		"toolset oversight registry":              mcpLibs + `|` + optional + `|` + above,
 		"registry":                                module + `/(toolset|oversight)$`,
 		"registry/access store":                   module + `/(registry|toolset|oversight)$`,

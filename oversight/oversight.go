@@ -11,8 +11,8 @@ import (
 	"fmt"
 	"net/netip"
 
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -61,7 +61,7 @@ func (a *Admin) WithRedactor(r payloadlog.Redactor) *Admin {
 // refused with [problem.ErrInUse]. A quarantine outlives the row.
 func (a *Admin) ClearOrphan(ctx context.Context, toolID string) error {
 	return a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error {
-		tool, err := roster.Tools().Get(tx, toolID)
+		tool, err := toolrows.Tools().Get(tx, toolID)
 		if err != nil {
 			return err
 		}
@@ -73,6 +73,6 @@ func (a *Admin) ClearOrphan(ctx context.Context, toolID string) error {
 		if name != txn.Deleted {
 			return fmt.Errorf("tool %q is %w by %s %q; only an orphan can be cleared", tool.Name, problem.ErrInUse, owner.Kind, name)
 		}
-		return roster.Clear(tx, tool)
+		return toolrows.Clear(tx, tool)
 	})
 }

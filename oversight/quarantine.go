@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/operation"
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
@@ -42,7 +42,7 @@ type Quarantine struct {
 	Partial bool `json:"partial,omitempty"`
 }
 
-func presentCover(c roster.Cover) Quarantine {
+func presentCover(c toolrows.Cover) Quarantine {
 	v := c.Record.Value
 	q := Quarantine{
 		ID: c.Record.ID, Version: c.Record.Version, Reason: v.Reason, Actor: v.Actor, Since: v.Since,
@@ -57,10 +57,10 @@ func presentCover(c roster.Cover) Quarantine {
 // Quarantines returns the tenant's quarantines, oldest first. That includes
 // those whose rows have all been cleared.
 func (a *Admin) Quarantines(ctx context.Context) ([]Quarantine, error) {
-	records, err := txn.Read(ctx, a.scope, access.Security, roster.Quarantines().All)
+	records, err := txn.Read(ctx, a.scope, access.Security, toolrows.Quarantines().All)
 	all := make([]Quarantine, len(records))
 	for i := range records {
-		all[i] = presentCover(roster.Cover{Record: &records[i]})
+		all[i] = presentCover(toolrows.Cover{Record: &records[i]})
 	}
 	return all, err
 }
@@ -68,13 +68,13 @@ func (a *Admin) Quarantines(ctx context.Context) ([]Quarantine, error) {
 // Covering returns the quarantines that stop a tool, or some of its calls. Any
 // that were made for this tool come first, and of those the actor's own.
 func (a *Admin) Covering(ctx context.Context, toolID string) ([]Quarantine, error) {
-	var coverage *roster.Coverage
-	row, err := txn.Read(ctx, a.scope, access.Security, func(tx *txn.Tx) (_ roster.Tool, err error) {
-		if coverage, err = roster.ReadCoverage(tx); err != nil {
-			return roster.Tool{}, err
+	var coverage *toolrows.Coverage
+	row, err := txn.Read(ctx, a.scope, access.Security, func(tx *txn.Tx) (_ toolrows.Tool, err error) {
+		if coverage, err = toolrows.ReadCoverage(tx); err != nil {
+			return toolrows.Tool{}, err
 		}
-		row, err := roster.Tools().Get(tx, toolID)
-		if cleared := (roster.Tool{ID: toolID}); errors.Is(err, problem.ErrNotFound) && coverage.Offline(cleared) {
+		row, err := toolrows.Tools().Get(tx, toolID)
+		if cleared := (toolrows.Tool{ID: toolID}); errors.Is(err, problem.ErrNotFound) && coverage.Offline(cleared) {
 			return cleared, nil
 		}
 		return row, err
@@ -86,7 +86,7 @@ func (a *Admin) Covering(ctx context.Context, toolID string) ([]Quarantine, erro
 }
 
 // covering looks up host names, so it belongs outside a transaction.
-func (a *Admin) covering(ctx context.Context, coverage *roster.Coverage, row roster.Tool, hosts *operation.Hosts) (all []Quarantine) {
+func (a *Admin) covering(ctx context.Context, coverage *toolrows.Coverage, row toolrows.Tool, hosts *operation.Hosts) (all []Quarantine) {
 	for _, c := range coverage.Covers(ctx, row, hosts) {
 		all = append(all, presentCover(c))
 	}
@@ -145,13 +145,13 @@ func (a *Admin) SetOffline(ctx context.Context, toolID, reason string, peerIDs .
 		if err != nil {
 			return err
 		}
-		return roster.SetOffline(tx, record, a.version, reason, tools...)
+		return toolrows.SetOffline(tx, record, a.version, reason, tools...)
 	})
 }
 
 // checkOrder returns the tool and then its peers.
-func checkOrder(tx *txn.Tx, toolID, reason string, peerIDs []string) ([]roster.Tool, error) {
-	tool, err := roster.Tools().Get(tx, toolID)
+func checkOrder(tx *txn.Tx, toolID, reason string, peerIDs []string) ([]toolrows.Tool, error) {
+	tool, err := toolrows.Tools().Get(tx, toolID)
 	if err != nil {
 		return nil, err
 	}
@@ -159,9 +159,9 @@ func checkOrder(tx *txn.Tx, toolID, reason string, peerIDs []string) ([]roster.T
 	if strings.TrimSpace(reason) == "" {
 		problems.Addf("reason", "say why the tool is set offline")
 	}
-	tools := []roster.Tool{tool}
+	tools := []toolrows.Tool{tool}
 	for i, id := range peerIDs {
-		peer, err := roster.Tools().Get(tx, id)
+		peer, err := toolrows.Tools().Get(tx, id)
 		if txn.Failed(err) {
 			return nil, err
 		}
@@ -174,23 +174,23 @@ func checkOrder(tx *txn.Tx, toolID, reason string, peerIDs []string) ([]roster.T
 }
 
 // recordFor returns the quarantine that setting a tool offline adds to.
-func (a *Admin) recordFor(tx *txn.Tx, tool roster.Tool) (roster.Record, error) {
+func (a *Admin) recordFor(tx *txn.Tx, tool toolrows.Tool) (toolrows.Record, error) {
 	if a.quarantine != "" {
 		return named(tx, a.quarantine)
 	}
-	all, err := roster.Quarantines().All(tx)
+	all, err := toolrows.Quarantines().All(tx)
 	for _, r := range all {
-		if a.distance(presentCover(roster.Cover{Record: &r}), tool.ID) == 0 {
+		if a.distance(presentCover(toolrows.Cover{Record: &r}), tool.ID) == 0 {
 			return r, nil
 		}
 	}
-	return roster.NewRecord(tx, tool), err
+	return toolrows.NewRecord(tx, tool), err
 }
 
 var errEnded = fmt.Errorf("%w: that quarantine has been lifted; read the tool again", problem.ErrStale)
 
-func named(tx *txn.Tx, id string) (roster.Record, error) {
-	record, err := roster.Quarantines().Get(tx, id)
+func named(tx *txn.Tx, id string) (toolrows.Record, error) {
+	record, err := toolrows.Quarantines().Get(tx, id)
 	if errors.Is(err, problem.ErrNotFound) {
 		err = errEnded
 	}
@@ -225,16 +225,16 @@ func (a *Admin) SetOnline(ctx context.Context, toolID string) error {
 			return err
 		}
 		if slices.Contains(record.Value.Tools, toolID) {
-			return roster.Lift(tx, record)
+			return toolrows.Lift(tx, record)
 		}
 		if !slices.ContainsFunc(covering, func(q Quarantine) bool { return q.ID == id }) {
 			return nil // A release would hold against a catch that nobody has seen.
 		}
-		tool, err := roster.Tools().Get(tx, toolID)
+		tool, err := toolrows.Tools().Get(tx, toolID)
 		if err != nil {
 			return err
 		}
-		return roster.Spare(tx, record, tool)
+		return toolrows.Spare(tx, record, tool)
 	})
 	if errors.Is(err, problem.ErrStale) && len(covering) == 0 {
 		return nil // It is what was asked for, as after a second submit.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/operation"
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -112,22 +112,22 @@ func (a *Admin) Peers(ctx context.Context, toolID string) ([]Tool, error) {
 
 // survey returns all of a tenant's tools, in order.
 func (a *Admin) survey(ctx context.Context, tenant string) ([]Tool, error) {
-	var rows []roster.Tool
-	var coverage *roster.Coverage
+	var rows []toolrows.Tool
+	var coverage *toolrows.Coverage
 	scope := a.scope
 	scope.Tenant = tenant
 	tools, err := txn.Read(ctx, scope, access.Security, func(tx *txn.Tx) (_ []Tool, err error) {
-		if rows, err = roster.Tools().All(tx); err != nil {
+		if rows, err = toolrows.Tools().All(tx); err != nil {
 			return nil, err
 		}
-		holders, tools := roster.HoldersOf(rows), make([]Tool, len(rows))
+		holders, tools := toolrows.HoldersOf(rows), make([]Tool, len(rows))
 		for i, row := range rows {
 			if tools[i], err = present(tx, row); err != nil {
 				return nil, err
 			}
 			tools[i].Duplicate = holders.Duplicate(row)
 		}
-		coverage, err = roster.ReadCoverage(tx)
+		coverage, err = toolrows.ReadCoverage(tx)
 		return tools, err
 	})
 	if err != nil {
@@ -144,7 +144,7 @@ func (a *Admin) survey(ctx context.Context, tenant string) ([]Tool, error) {
 	return tools, nil
 }
 
-func present(tx *txn.Tx, stored roster.Tool) (Tool, error) {
+func present(tx *txn.Tx, stored toolrows.Tool) (Tool, error) {
 	row := stored.Value
 	t := Tool{
 		Tenant: tx.Tenant, ID: stored.ID, Name: stored.Name,

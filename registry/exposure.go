@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/names"
 	"github.com/mcpgov/mcpgov/internal/operation"
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -137,7 +137,7 @@ func exposures() txn.Spec[Exposure] {
 		},
 		Prepare: func(tx *txn.Tx, d *txn.Draft[Exposure]) error { return prepareExposure(tx, d) },
 		Release: func(tx *txn.Tx, o txn.Object[Exposure]) error {
-			return cmp.Or(roster.Sync(tx, asPublisher(o)), roster.DeleteSignatures(tx, o.ID))
+			return cmp.Or(toolrows.Sync(tx, asPublisher(o)), toolrows.DeleteSignatures(tx, o.ID))
 		},
 	}
 }
@@ -145,29 +145,29 @@ func exposures() txn.Spec[Exposure] {
 func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure], exposing ...Function) error {
 	d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
 	publisher := asPublisher(d.Object)
-	publisher.Signatures = roster.Signatures{}
+	publisher.Signatures = toolrows.Signatures{}
 	for _, f := range exposing {
 		if f.err == nil {
-			publisher.Signatures[f.Key] = roster.Signature{Input: f.Input, Definitions: f.Definitions}
+			publisher.Signatures[f.Key] = toolrows.Signature{Input: f.Input, Definitions: f.Definitions}
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(d.Value.Functions)) {
-		publisher.Entries = append(publisher.Entries, roster.Entry{
-			Origin:   roster.Origin{Endpoint: key},
-			Binding:  roster.Binding{Operation: operation.Function(key), Defaults: roster.Rules{Policy: d.Value.Policy}},
+		publisher.Entries = append(publisher.Entries, toolrows.Entry{
+			Origin:   toolrows.Origin{Endpoint: key},
+			Binding:  toolrows.Binding{Operation: operation.Function(key), Defaults: toolrows.Rules{Policy: d.Value.Policy}},
 			Name:     d.Value.Functions[key],
 			Included: true,
-			Paths:    roster.Paths{Name: fmt.Sprintf("functions.%s.name", key), Policy: "functions." + key, DefaultPolicy: "policy"},
+			Paths:    toolrows.Paths{Name: fmt.Sprintf("functions.%s.name", key), Policy: "functions." + key, DefaultPolicy: "policy"},
 		})
 	}
-	plan, err := roster.NewPlan(tx, publisher)
+	plan, err := toolrows.NewPlan(tx, publisher)
 	if err != nil {
 		return err
 	}
-	d.Then = func() error { return cmp.Or(plan.Apply(tx), roster.PutSignatures(tx, d.ID, publisher.Signatures)) }
+	d.Then = func() error { return cmp.Or(plan.Apply(tx), toolrows.PutSignatures(tx, d.ID, publisher.Signatures)) }
 	return plan.Check(tx, &d.Problems)
 }
 
-func asPublisher(o txn.Object[Exposure]) roster.Publisher {
-	return roster.Publisher{Owner: txn.Owner{Kind: txn.Exposure, ID: o.ID}, Name: o.Name, Active: o.Value.Active != nil && *o.Value.Active}
+func asPublisher(o txn.Object[Exposure]) toolrows.Publisher {
+	return toolrows.Publisher{Owner: txn.Owner{Kind: txn.Exposure, ID: o.ID}, Name: o.Name, Active: o.Value.Active != nil && *o.Value.Active}
 }

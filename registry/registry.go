@@ -11,8 +11,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
@@ -91,7 +91,7 @@ func (a *Admin) Tools(ctx context.Context, p Publisher) ([]Tool, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows, err := roster.Owned(tx, id)
+		rows, err := toolrows.Owned(tx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -109,17 +109,17 @@ func (a *Admin) SetRules(ctx context.Context, p Publisher, toolID string, rules 
 		if err != nil {
 			return Tool{}, err
 		}
-		row, err := roster.Tools().Get(tx, toolID)
+		row, err := toolrows.Tools().Get(tx, toolID)
 		if err != nil {
 			return Tool{}, err
 		}
 		if row.Value.Publisher.ID != id {
 			return Tool{}, txn.NotFound(txn.Tool, toolID)
 		}
-		if err := roster.SetRules(tx, row, roster.Rules(rules)); err != nil {
+		if err := toolrows.SetRules(tx, row, toolrows.Rules(rules)); err != nil {
 			return Tool{}, err
 		}
-		if row, err = roster.Tools().Get(tx, toolID); err != nil {
+		if row, err = toolrows.Tools().Get(tx, toolID); err != nil {
 			return Tool{}, err
 		}
 		tools, err := present(tx, row)
@@ -138,8 +138,8 @@ func publisherID(tx *txn.Tx, p Publisher) (string, error) {
 	return tx.ID(txn.Kind(p.Kind), p.Name)
 }
 
-func present(tx *txn.Tx, rows ...roster.Tool) ([]Tool, error) {
-	coverage, err := roster.ReadCoverage(tx)
+func present(tx *txn.Tx, rows ...toolrows.Tool) ([]Tool, error) {
+	coverage, err := toolrows.ReadCoverage(tx)
 	if err != nil {
 		return nil, err
 	}

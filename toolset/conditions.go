@@ -1,8 +1,8 @@
 package toolset
 
 import (
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -20,7 +20,7 @@ func preparePolicy(tx *txn.Tx, d *txn.Draft[access.Policy]) error {
 		readBefore = previous.Reads()
 	}
 	d.Finally = func() error {
-		return roster.CheckBound(tx, d.ID, "when", func(roster.Row) bool { return true }, readBefore)
+		return toolrows.CheckBound(tx, d.ID, "when", func(toolrows.Row) bool { return true }, readBefore)
 	}
 	return nil
 }
@@ -30,14 +30,14 @@ func preparePolicy(tx *txn.Tx, d *txn.Draft[access.Policy]) error {
 func checkRequiredPolicy(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) {
 	if id := d.Value.RequiredPolicy; id != "" && id != d.Previous.Value.RequiredPolicy {
 		d.Finally = func() error {
-			return roster.CheckBound(tx, id, "requiredPolicy", func(row roster.Row) bool { return row.Mapping == d.ID }, nil)
+			return toolrows.CheckBound(tx, id, "requiredPolicy", func(row toolrows.Row) bool { return row.Mapping == d.ID }, nil)
 		}
 	}
 }
 
 // conditions warns of a condition that cannot be evaluated for the tool. Only an
 // actor who manages the toolset learns which.
-func (w *warner) conditions(row roster.Tool, e EndpointRef) error {
+func (w *warner) conditions(row toolrows.Tool, e EndpointRef) error {
 	manages := w.tx.Manages(txn.Toolset, w.toolset.Name)
 	for _, id := range row.Value.Policies() {
 		misfits, err := w.fitter.Misfits(row.Value, id)

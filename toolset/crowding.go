@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/metatool"
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -62,7 +62,7 @@ func crowding(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 
 // takeCensus counts the active tools of each toolset and exposure, and of each client.
 func takeCensus(tx *txn.Tx) (byPublisher, byClient map[string]census, err error) {
-	rows, err := roster.Tools().All(tx)
+	rows, err := toolrows.Tools().All(tx)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -74,7 +74,7 @@ func takeCensus(tx *txn.Tx) (byPublisher, byClient map[string]census, err error)
 	if err != nil {
 		return nil, nil, err
 	}
-	active := map[string][]roster.Origin{}
+	active := map[string][]toolrows.Origin{}
 	for _, row := range rows {
 		if row.Value.Active {
 			active[row.Value.Publisher.ID] = append(active[row.Value.Publisher.ID], row.Value.Origin)

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -81,7 +81,7 @@ func (a *Admin) Tools(ctx context.Context, toolset string) ([]Tool, error) {
 	})
 }
 
-func boundTools(tx *txn.Tx, t Toolset, b Binding, rows map[roster.Origin]roster.Tool) (tools []Tool, err error) {
+func boundTools(tx *txn.Tx, t Toolset, b Binding, rows map[toolrows.Origin]toolrows.Tool) (tools []Tool, err error) {
 	m, err := mappings().Get(tx, b.Mapping)
 	if err != nil {
 		return nil, err
@@ -91,11 +91,11 @@ func boundTools(tx *txn.Tx, t Toolset, b Binding, rows map[roster.Origin]roster.
 		return nil, err
 	}
 	for _, e := range api.Value.Endpoints {
-		row := rows[roster.Origin{Mapping: b.Mapping, Endpoint: e.Key}]
+		row := rows[toolrows.Origin{Mapping: b.Mapping, Endpoint: e.Key}]
 		if !row.Value.Selected {
 			continue
 		}
-		var rules roster.Rules
+		var rules toolrows.Rules
 		if tx.Manages(txn.Toolset, t.Name) {
 			if rules, err = row.Value.InForce().Named(tx); err != nil {
 				return nil, err

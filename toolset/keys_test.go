@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/admintest"
-	"github.com/mcpgov/mcpgov/internal/apikey"
+	"github.com/mcpgov/mcpgov/internal/config/apikey"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"

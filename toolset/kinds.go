@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -36,7 +36,7 @@ func toolsets() txn.Spec[Toolset] {
 		},
 		Prepare: prepareToolset,
 		Present: presentToolset,
-		Release: func(tx *txn.Tx, o txn.Object[Toolset]) error { return roster.Sync(tx, asPublisher(o)) },
+		Release: func(tx *txn.Tx, o txn.Object[Toolset]) error { return toolrows.Sync(tx, asPublisher(o)) },
 	}
 }
 

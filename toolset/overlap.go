@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 )
 
 // overlaps returns a warning for each other active toolset that gives one of the
@@ -57,11 +57,11 @@ func overlaps(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 // A heldTool is included, but off since its method changed, so it reaches no one.
 type heldTool struct {
 	toolsetID string
-	origin    roster.Origin
+	origin    toolrows.Origin
 }
 
 func heldTools(tx *txn.Tx) (map[heldTool]bool, error) {
-	all, err := roster.Tools().All(tx)
+	all, err := toolrows.Tools().All(tx)
 	held := map[heldTool]bool{}
 	for _, t := range all {
 		if t.Value.Held {
@@ -93,7 +93,7 @@ func sharedEndpoints(tx *txn.Tx, t, other txn.Object[Toolset], held map[heldTool
 		for _, l := range m.Value.Published {
 			_, inOurs := slices.BinarySearch(b.Include, l.Key)
 			_, inTheirs := slices.BinarySearch(theirs, l.Key)
-			origin := roster.Origin{Mapping: b.Mapping, Endpoint: l.Key}
+			origin := toolrows.Origin{Mapping: b.Mapping, Endpoint: l.Key}
 			if inOurs && inTheirs && !held[heldTool{t.ID, origin}] && !held[heldTool{other.ID, origin}] {
 				shared = append(shared, EndpointRef{Mapping: m.Name, Key: l.Key})
 			}

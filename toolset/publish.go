@@ -3,9 +3,9 @@ package toolset
 import (
 	"context"
 
-	"github.com/mcpgov/mcpgov/internal/publish"
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -20,7 +20,7 @@ func (a *Admin) API(ctx context.Context, mappingName string) (*mapping.API, erro
 		if err != nil {
 			return nil, err
 		}
-		api, err := roster.API(tx, id)
+		api, err := toolrows.API(tx, id)
 		if err != nil {
 			return nil, err
 		}
@@ -62,17 +62,17 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 		return nil
 	default:
 		var err error
-		if api, err = roster.API(tx, d.ID); err != nil {
+		if api, err = toolrows.API(tx, d.ID); err != nil {
 			return err
 		}
 	}
 	previous := publish.Version{Mapping: was, Description: api}
 	if digest != was.Digest {
-		if err := roster.SettleQuarantines(tx); err != nil {
+		if err := toolrows.SettleQuarantines(tx); err != nil {
 			return err
 		}
 		// A republish mends a description that cannot be read, which then has shown no fields.
-		previous.Description, _ = roster.API(tx, d.ID)
+		previous.Description, _ = toolrows.API(tx, d.ID)
 	}
 	if digest == was.Digest && publish.Restates(d.Value.Endpoints, previous) {
 		d.Value.Endpoints, d.Value.Publication = was.Endpoints, was.Publication

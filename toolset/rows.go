@@ -4,17 +4,17 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-func asPublisher(o txn.Object[Toolset]) roster.Publisher {
-	return roster.Publisher{Owner: txn.Owner{Kind: txn.Toolset, ID: o.ID}, Name: o.Name, Active: o.Value.Status == Active}
+func asPublisher(o txn.Object[Toolset]) toolrows.Publisher {
+	return toolrows.Publisher{Owner: txn.Owner{Kind: txn.Toolset, ID: o.ID}, Name: o.Name, Active: o.Value.Status == Active}
 }
 
 // entries returns what the i-th binding of a stored toolset says to the registry.
-func entries(tx *txn.Tx, t Toolset, i int) ([]roster.Entry, error) {
+func entries(tx *txn.Tx, t Toolset, i int) ([]toolrows.Entry, error) {
 	b := t.Mappings[i]
 	m, err := mappings().Get(tx, b.Mapping)
 	if err != nil {
@@ -26,17 +26,17 @@ func entries(tx *txn.Tx, t Toolset, i int) ([]roster.Entry, error) {
 	}
 	published := byKey(m.Value)
 	keys := slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Clone(b.Include), maps.Keys(b.Overrides)))))
-	all := make([]roster.Entry, len(keys))
+	all := make([]toolrows.Entry, len(keys))
 	for j, key := range keys {
 		listing, exists := published[key]
 		_, included := slices.BinarySearch(b.Include, key)
-		all[j] = roster.Entry{
-			Origin: roster.Origin{Mapping: b.Mapping, Endpoint: key},
-			Binding: roster.Binding{
+		all[j] = toolrows.Entry{
+			Origin: toolrows.Origin{Mapping: b.Mapping, Endpoint: key},
+			Binding: toolrows.Binding{
 				Target:      b.Target,
-				Operation:   roster.Reached(target.Value, listing),
+				Operation:   toolrows.Reached(target.Value, listing),
 				Overrides:   listing.Overrides,
-				Defaults:    roster.Rules{Policy: b.Policy, Auth: b.Auth},
+				Defaults:    toolrows.Rules{Policy: b.Policy, Auth: b.Auth},
 				Required:    m.Value.RequiredPolicy,
 				Correlation: t.Correlation,
 			},
@@ -53,9 +53,9 @@ func entries(tx *txn.Tx, t Toolset, i int) ([]roster.Entry, error) {
 }
 
 // paths says which fields of the i-th binding decide a tool's name and rules.
-func paths(i int, key string, o Override) roster.Paths {
+func paths(i int, key string, o Override) toolrows.Paths {
 	override := bindingPath(i) + ".overrides." + key
-	p := roster.Paths{Include: bindingPath(i) + ".include", DefaultPolicy: bindingPath(i) + ".policy", Policy: override + ".policy", Auth: override + ".auth"}
+	p := toolrows.Paths{Include: bindingPath(i) + ".include", DefaultPolicy: bindingPath(i) + ".policy", Policy: override + ".policy", Auth: override + ".auth"}
 	p.Name = p.Include
 	if o.Name != "" {
 		p.Name = override + ".name"
@@ -69,7 +69,7 @@ func resync(tx *txn.Tx, id string) error {
 	if err != nil {
 		return err
 	}
-	var publishers []roster.Publisher
+	var publishers []toolrows.Publisher
 	for _, o := range stored {
 		if !slices.Contains(o.Refs, id) {
 			continue
@@ -84,13 +84,13 @@ func resync(tx *txn.Tx, id string) error {
 		}
 		publishers = append(publishers, p)
 	}
-	return roster.Sync(tx, publishers...)
+	return toolrows.Sync(tx, publishers...)
 }
 
 // rowsOf returns a toolset's rows by where they come from.
-func rowsOf(tx *txn.Tx, toolsetID string) (map[roster.Origin]roster.Tool, error) {
-	owned, err := roster.Owned(tx, toolsetID)
-	rows := make(map[roster.Origin]roster.Tool, len(owned))
+func rowsOf(tx *txn.Tx, toolsetID string) (map[toolrows.Origin]toolrows.Tool, error) {
+	owned, err := toolrows.Owned(tx, toolsetID)
+	rows := make(map[toolrows.Origin]toolrows.Tool, len(owned))
 	for _, t := range owned {
 		rows[t.Value.Origin] = t
 	}
@@ -115,7 +115,7 @@ func presentToolset(tx *txn.Tx, stored txn.Object[Toolset], t *Toolset) (err err
 	}
 	for i, b := range stored.Value.Mappings {
 		for _, key := range b.Include {
-			rules, err := rows[roster.Origin{Mapping: b.Mapping, Endpoint: key}].Value.Rules.Named(tx)
+			rules, err := rows[toolrows.Origin{Mapping: b.Mapping, Endpoint: key}].Value.Rules.Named(tx)
 			if err != nil {
 				return err
 			}

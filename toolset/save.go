@@ -8,9 +8,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/publish"
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -76,7 +76,7 @@ func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 		publisher.Entries = append(publisher.Entries, bound...)
 		b.Overrides = withoutRules(b.Overrides)
 	}
-	plan, err := roster.NewPlan(tx, publisher)
+	plan, err := toolrows.NewPlan(tx, publisher)
 	if err != nil {
 		return err
 	}
@@ -94,7 +94,7 @@ func (t Toolset) binding(mapping string) Binding {
 
 // checkKeys adds a problem for each endpoint key that the mapping lacks, unless
 // the toolset had it there before a republish dropped it.
-func checkKeys(b, was Binding, rows map[roster.Origin]roster.Tool, m mapping.Mapping, at string, problems *problem.List) {
+func checkKeys(b, was Binding, rows map[toolrows.Origin]toolrows.Tool, m mapping.Mapping, at string, problems *problem.List) {
 	published := byKey(m)
 	known := func(key string) bool {
 		_, exists := published[key]
@@ -107,7 +107,7 @@ func checkKeys(b, was Binding, rows map[roster.Origin]roster.Tool, m mapping.Map
 	}
 	for _, key := range slices.Sorted(maps.Keys(b.Overrides)) {
 		_, overridden := was.Overrides[key]
-		_, registered := rows[roster.Origin{Mapping: b.Mapping, Endpoint: key}]
+		_, registered := rows[toolrows.Origin{Mapping: b.Mapping, Endpoint: key}]
 		if !known(key) && !overridden && !registered {
 			problems.Add(at+".overrides."+key, publish.UnknownEndpoint(m.Name, m.Publication, key))
 		}
@@ -134,7 +134,7 @@ func checkLimits(tx *txn.Tx, d *txn.Draft[Toolset], b Binding, m mapping.Mapping
 		d.Problems.Add(at+".mapping", publish.MayUse(d.Name, m))
 	}
 	if isNew || was.Auth != b.Auth || was.Target != b.Target {
-		return roster.CheckProfile(tx, b.Auth, d.Name, b.Target, at+".auth", &d.Problems)
+		return toolrows.CheckProfile(tx, b.Auth, d.Name, b.Target, at+".auth", &d.Problems)
 	}
 	return nil
 }

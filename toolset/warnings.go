@@ -7,10 +7,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/names"
-	"github.com/mcpgov/mcpgov/internal/publish"
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -63,7 +63,7 @@ const (
 
 // warningsOf returns the warnings of a stored toolset.
 func warningsOf(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
-	all, err := roster.Tools().All(tx)
+	all, err := toolrows.Tools().All(tx)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func warningsOf(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := warner{tx: tx, toolset: o, holders: roster.HoldersOf(all), fitter: roster.NewFitter(tx)}
+	w := warner{tx: tx, toolset: o, holders: toolrows.HoldersOf(all), fitter: toolrows.NewFitter(tx)}
 	for _, b := range o.Value.Mappings {
 		if err := w.binding(b, rows); err != nil {
 			return nil, err
@@ -89,8 +89,8 @@ func warningsOf(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 type warner struct {
 	tx       *txn.Tx
 	toolset  txn.Object[Toolset]
-	holders  roster.Holders
-	fitter   *roster.Fitter
+	holders  toolrows.Holders
+	fitter   *toolrows.Fitter
 	warnings []Warning
 }
 
@@ -105,7 +105,7 @@ func (w *warner) add(kind WarningKind, tool string, e EndpointRef, format string
 	w.warnings[i].Endpoints = append(w.warnings[i].Endpoints, e)
 }
 
-func (w *warner) binding(b Binding, rows map[roster.Origin]roster.Tool) error {
+func (w *warner) binding(b Binding, rows map[toolrows.Origin]toolrows.Tool) error {
 	m, err := mappings().Get(w.tx, b.Mapping)
 	if err != nil {
 		return err
@@ -116,7 +116,7 @@ func (w *warner) binding(b Binding, rows map[roster.Origin]roster.Tool) error {
 	}
 	published, barred := byKey(m.Value), publish.MayUse(w.toolset.Name, m.Value)
 	for _, key := range b.Include {
-		row, e := rows[roster.Origin{Mapping: b.Mapping, Endpoint: key}], EndpointRef{Mapping: m.Name, Key: key}
+		row, e := rows[toolrows.Origin{Mapping: b.Mapping, Endpoint: key}], EndpointRef{Mapping: m.Name, Key: key}
 		switch listing, exists := published[key]; {
 		case !exists:
 			w.add(MissingEndpoint, row.Name, e, "Mapping %q no longer has the endpoint %q. Its tool is off until the endpoint returns.", m.Name, key)
@@ -142,14 +142,14 @@ func (w *warner) binding(b Binding, rows map[roster.Origin]roster.Tool) error {
 	return nil
 }
 
-func (w *warner) name(row roster.Tool, e EndpointRef) error {
+func (w *warner) name(row toolrows.Tool, e EndpointRef) error {
 	if err := names.Tool(row.Name); err != nil && row.Value.Selected {
 		w.add(InvalidName, row.Name, e, "The tool for endpoint %q of mapping %q is listed by its UUID, because its name is not valid: %v.", e.Key, e.Mapping, err)
 	}
 	if !w.holders.Duplicate(row) {
 		return nil
 	}
-	origins, err := roster.Describe(w.tx, w.holders[row.Name]...)
+	origins, err := toolrows.Describe(w.tx, w.holders[row.Name]...)
 	if err == nil {
 		w.add(DuplicateName, row.Name, e, "The tool name %q belongs to %s. The first keeps it; any other is listed and called by its UUID. Rename or deselect one.",
 			row.Name, strings.Join(origins, " and to "))
@@ -158,14 +158,14 @@ func (w *warner) name(row roster.Tool, e EndpointRef) error {
 }
 
 // rules warns of a rule that cannot be met, without saying what it is.
-func (w *warner) rules(row roster.Tool, e EndpointRef) error {
+func (w *warner) rules(row toolrows.Tool, e EndpointRef) error {
 	inForce := row.Value.InForce()
 	named, err := inForce.Named(w.tx)
 	if err != nil {
 		return err
 	}
 	var barred problem.List
-	if err := roster.CheckProfile(w.tx, inForce.Auth, w.toolset.Name, row.Value.Target, "", &barred); err != nil {
+	if err := toolrows.CheckProfile(w.tx, inForce.Auth, w.toolset.Name, row.Value.Target, "", &barred); err != nil {
 		return err
 	}
 	switch {
@@ -179,7 +179,7 @@ func (w *warner) rules(row roster.Tool, e EndpointRef) error {
 
 // unknown warns of content that this version does not know in what a tool is made of.
 // Only an actor who manages the toolset learns of which policy or auth profile.
-func (w *warner) unknown(row roster.Tool, m txn.Object[mapping.Mapping], e EndpointRef) error {
+func (w *warner) unknown(row toolrows.Tool, m txn.Object[mapping.Mapping], e EndpointRef) error {
 	ids := row.Value.Policies()
 	target, err1 := targets().Get(w.tx, row.Value.Target)
 	profile, err2 := authProfiles().Get(w.tx, row.Value.InForce().Auth)

@@ -5,10 +5,10 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/publish"
-	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/throttle"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -49,7 +49,7 @@ type library struct {
 // so does the tool.
 type inputs struct {
 	listedName string
-	row        *roster.Tool
+	row        *toolrows.Tool
 	toolset    *txn.Object[toolset.Toolset]
 	mapping    *txn.Object[packedMapping]
 	library    *library
@@ -69,11 +69,11 @@ func (s *Snapshot) compile() index {
 		libraries:  s.compileLibraries(),
 		gates:      s.compileGates(),
 	}
-	rows := make([]roster.Tool, 0, len(s.rows))
+	rows := make([]toolrows.Tool, 0, len(s.rows))
 	for _, row := range s.rows {
 		rows = append(rows, *row)
 	}
-	holders := roster.HoldersOf(rows)
+	holders := toolrows.HoldersOf(rows)
 	for _, row := range s.rows {
 		p := next.publishers[row.Value.Publisher.ID]
 		if !row.Value.Selected || p == nil {

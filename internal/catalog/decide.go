@@ -6,7 +6,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 )
 
 // A denial is a decision of [View.Decide], with its kind.

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/publish"
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -34,7 +34,7 @@ func (c *Catalog) Costs(ctx context.Context, tenant string, set toolset.Toolset,
 	if err != nil {
 		return nil, err
 	}
-	d := draft{Toolset: set, snapshot: s, tokenizer: t, rows: map[roster.Origin]roster.Row{}, costs: []ToolCost{}}
+	d := draft{Toolset: set, snapshot: s, tokenizer: t, rows: map[toolrows.Origin]toolrows.Row{}, costs: []ToolCost{}}
 	if stored := s.toolsets.named(set.Name); stored != nil {
 		for _, row := range s.rows {
 			if row.Value.Publisher.ID == stored.ID {
@@ -67,7 +67,7 @@ type draft struct {
 	snapshot  *Snapshot
 	tokenizer discovery.Tokenizer
 	// rows are those of the stored toolset of the same name.
-	rows map[roster.Origin]roster.Row
+	rows map[toolrows.Origin]toolrows.Row
 
 	costs    []ToolCost
 	problems problem.List
@@ -90,7 +90,7 @@ func (d *draft) countBinding(ctx context.Context, i int) error {
 	}
 	defaultAuth := d.profile(at+".auth", b.Auth)
 	for _, listing := range m.Value.Published {
-		row := d.rows[roster.Origin{Mapping: m.ID, Endpoint: listing.Key}]
+		row := d.rows[toolrows.Origin{Mapping: m.ID, Endpoint: listing.Key}]
 		if !included[listing.Key] && !included[toolset.AllEndpoints] || row.Held {
 			continue
 		}

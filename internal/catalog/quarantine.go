@@ -5,23 +5,23 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/operation"
 	"github.com/mcpgov/mcpgov/internal/rest"
-	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // compileCoverage returns that of the snapshot's quarantines, or nil if it has none.
-func (s *Snapshot) compileCoverage() *roster.Coverage {
+func (s *Snapshot) compileCoverage() *toolrows.Coverage {
 	if len(s.quarantines) == 0 {
 		return nil
 	}
-	records := make([]roster.Record, 0, len(s.quarantines))
+	records := make([]toolrows.Record, 0, len(s.quarantines))
 	for _, r := range s.quarantines {
 		records = append(records, *r)
 	}
-	slices.SortFunc(records, func(a, b roster.Record) int { return cmp.Compare(a.ID, b.ID) })
-	return roster.NewCoverage(records, func(id string) []mapping.Listing {
+	slices.SortFunc(records, func(a, b toolrows.Record) int { return cmp.Compare(a.ID, b.ID) })
+	return toolrows.NewCoverage(records, func(id string) []mapping.Listing {
 		if m := s.mappings[id]; m != nil {
 			return m.Value.Published
 		}
@@ -31,7 +31,7 @@ func (s *Snapshot) compileCoverage() *roster.Coverage {
 
 // An offlineVerdict is what one coverage says of a tool.
 type offlineVerdict struct {
-	coverage *roster.Coverage
+	coverage *toolrows.Coverage
 	offline  bool
 }
 
@@ -50,7 +50,7 @@ func (s *Snapshot) offline(t *Tool) bool {
 
 // Catches returns the host of a tool's request, and the quarantined operations that
 // the request reaches if that host and theirs are one server.
-func (v *View) Catches(t *Tool, req *http.Request) (host string, catches []roster.Catch) {
+func (v *View) Catches(t *Tool, req *http.Request) (host string, catches []toolrows.Catch) {
 	if v.snapshot.coverage == nil {
 		return "", nil
 	}

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"maps"
 
-	"github.com/mcpgov/mcpgov/internal/apikey"
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/apikey"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
@@ -28,7 +28,7 @@ type Snapshot struct {
 	clientsByName map[string]*txn.Object[clientapp.Client]
 	keysByHash    map[string]*txn.Object[apikey.Stored]
 	// coverage is nil while nothing is quarantined.
-	coverage   *roster.Coverage
+	coverage   *toolrows.Coverage
 	conditions conditions
 	index
 }
@@ -37,8 +37,8 @@ type documents struct {
 	clients     table[clientapp.Client]
 	keys        table[apikey.Stored]
 	policies    table[access.Policy]
-	quarantines table[roster.Quarantine]
-	rows        table[roster.Row]
+	quarantines table[toolrows.Quarantine]
+	rows        table[toolrows.Row]
 	toolsets    table[toolset.Toolset]
 	exposures   table[registry.Exposure]
 	mappings    table[packedMapping]
@@ -151,7 +151,7 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 					"tenant", l.tenant.name, "id", o.ID, "error", o.Understood(kind))
 			}
 			switch value := any(&o.Value).(type) {
-			case *roster.Row:
+			case *toolrows.Row:
 				l.shareText(value)
 			case *mapping.API:
 				l.restoreOverrides(o.ID, value)

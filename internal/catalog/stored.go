@@ -4,7 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/mcpgov/mcpgov/internal/roster"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -27,7 +27,7 @@ func (m *packedMapping) rules(key string) (rules mapping.Rules, err error) {
 
 // shareText makes a row use the loader's one copy of each text that the rows of
 // a publisher have in common.
-func (l *loader) shareText(row *roster.Row) {
+func (l *loader) shareText(row *toolrows.Row) {
 	for _, text := range [...]*string{
 		(*string)(&row.Publisher.Kind), &row.Publisher.ID, &row.PublisherName, &row.Mapping, &row.Target, &row.Method,
 		&row.Defaults.Policy, &row.Defaults.Auth, &row.Rules.Policy, &row.Rules.Auth, &row.Required,

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/operation"
 	"github.com/mcpgov/mcpgov/internal/rest"
-	"github.com/mcpgov/mcpgov/internal/roster"
 )
 
 // Strays reports whether a request that was made for the tool would be taken for
@@ -52,7 +52,7 @@ func (t *Tool) findShadows() []string {
 func (t *Tool) siblings(method string) (operations []string) {
 	for _, endpoint := range t.mapping.Value.Published {
 		if endpoint.Method == method {
-			operations = append(operations, roster.Reached(t.target.Value, endpoint))
+			operations = append(operations, toolrows.Reached(t.target.Value, endpoint))
 		}
 	}
 	return operations

@@ -9,10 +9,10 @@ import (
 	"sync/atomic"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/downstream"
-	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/toolset"

@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/mcpgov/mcpgov/internal/apikey"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/apikey"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"

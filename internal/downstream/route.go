@@ -11,7 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/correlation"
-	"github.com/mcpgov/mcpgov/internal/publish"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/rest"
 	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping"

@@ -11,9 +11,9 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/catalog"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
 	"github.com/mcpgov/mcpgov/internal/metatool"
-	"github.com/mcpgov/mcpgov/internal/publish"
 	"github.com/mcpgov/mcpgov/internal/shape"
 )
 

@@ -6,9 +6,9 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/operation"
-	"github.com/mcpgov/mcpgov/internal/roster"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -42,14 +42,14 @@ func (c *call) screen(req *http.Request) (func(downstream.Connection) error, err
 
 // barred fails for a request that a quarantine catches. For any other it returns
 // the addresses at which it would be caught.
-func (c *call) barred(req *http.Request) (map[netip.Addr]roster.Catch, *failure) {
+func (c *call) barred(req *http.Request) (map[netip.Addr]toolrows.Catch, *failure) {
 	host, catches := c.view.Catches(c.tool, req)
 	if len(catches) == 0 {
 		return nil, nil
 	}
 	defer c.waitedSince(time.Now())
 	ctx, hosts := req.Context(), &operation.Hosts{Resolver: c.Sender.Resolver}
-	barred := map[netip.Addr]roster.Catch{}
+	barred := map[netip.Addr]toolrows.Catch{}
 	for _, catch := range catches {
 		why, err := catch.Why(ctx, host, hosts)
 		if why != "" {
@@ -71,7 +71,7 @@ func (c *call) barred(req *http.Request) (map[netip.Addr]roster.Catch, *failure)
 	return barred, nil
 }
 
-func caught(req *http.Request, catch roster.Catch, why string) *failure {
+func caught(req *http.Request, catch toolrows.Catch, why string) *failure {
 	return &failure{
 		outcome: payloadlog.OutcomeQuarantined,
 		reason:  fmt.Sprintf("the call would reach another endpoint, which is under quarantine %s: %s", catch.Record.ID, why),

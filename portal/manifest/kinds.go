@@ -6,7 +6,7 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/publish"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/roster"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -120,10 +120,10 @@ func (j *judge) stored(s subject) (_ txn.Applied, version int64, err error) {
 }
 
 func (j *judge) readRules() error {
-	rows, err := roster.Tools().All(j.tx)
+	rows, err := toolrows.Tools().All(j.tx)
 	j.rules = map[string][]string{}
 	for _, t := range rows {
-		if owner, r := t.Value.Publisher.ID, t.Value.Rules; r != (roster.Rules{}) {
+		if owner, r := t.Value.Publisher.ID, t.Value.Rules; r != (toolrows.Rules{}) {
 			j.rules[owner] = append(j.rules[owner], t.ID, r.Policy, r.Auth)
 		}
 	}

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/correlation"
-	"github.com/mcpgov/mcpgov/internal/publish"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"

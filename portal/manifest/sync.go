@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 )

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/correlation"
-	"github.com/mcpgov/mcpgov/internal/publish"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"

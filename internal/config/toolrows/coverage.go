@@ -1,4 +1,4 @@
-package roster
+package toolrows
 
 import (
 	"context"
@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/operation"
-	"github.com/mcpgov/mcpgov/internal/txn"
 )
 
 // A Coverage says what a tenant's quarantines stop. A quarantine lists some tools,

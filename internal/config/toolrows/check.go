@@ -1,12 +1,12 @@
-package roster
+package toolrows
 
 import (
 	"cmp"
 	"fmt"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/names"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 

@@ -1,10 +1,10 @@
-package roster
+package toolrows
 
 import (
 	"cmp"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 

@@ -1,12 +1,12 @@
-package roster
+package toolrows
 
 import (
 	"cmp"
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/operation"
-	"github.com/mcpgov/mcpgov/internal/txn"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 

@@ -1,10 +1,10 @@
-package roster
+package toolrows
 
 import (
 	"slices"
 	"time"
 
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 )
 
 // A Quarantine is a record of its own, so that it outlives the rows it covers

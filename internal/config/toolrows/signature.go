@@ -1,10 +1,10 @@
-package roster
+package toolrows
 
 import (
 	"encoding/json"
 	"maps"
 
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 )
 
 // A Signature is the schema of an exposed function's arguments, as it was last

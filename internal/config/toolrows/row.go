@@ -1,15 +1,15 @@
-// Package roster keeps the registry's rows: which tools exist, what they are
+// Package toolrows keeps the registry's rows: which tools exist, what they are
 // called, which rules they carry, and which of them are quarantined. The
 // services reach rows only through it, inside their own transactions.
-package roster
+package toolrows
 
 import (
 	"cmp"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/names"
-	"github.com/mcpgov/mcpgov/internal/txn"
 )
 
 // A Tool is a registry row. Its ID is the tool's UUID and its Name the tool's

@@ -1,10 +1,10 @@
-package roster
+package toolrows
 
 import (
 	"errors"
 
-	"github.com/mcpgov/mcpgov/internal/publish"
-	"github.com/mcpgov/mcpgov/internal/txn"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
