@@ -12,7 +12,7 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
-	"github.com/mcpgov/mcpgov/internal/goschema"
+	"github.com/mcpgov/mcpgov/internal/shape/goschema"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )

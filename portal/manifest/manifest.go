@@ -8,7 +8,7 @@
 package manifest
 
 import (
-	"github.com/mcpgov/mcpgov/internal/document"
+	"github.com/mcpgov/mcpgov/internal/shape/document"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"

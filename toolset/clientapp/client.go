@@ -3,7 +3,7 @@
 package clientapp
 
 import (
-	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 

@@ -5,7 +5,7 @@ package strict
 import (
 	"fmt"
 
-	"github.com/mcpgov/mcpgov/internal/document"
+	"github.com/mcpgov/mcpgov/internal/shape/document"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 

@@ -21,7 +21,7 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/document"
+	"github.com/mcpgov/mcpgov/internal/shape/document"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/fileset"
 )

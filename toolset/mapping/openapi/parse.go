@@ -3,7 +3,7 @@ package openapi
 import (
 	"errors"
 
-	"github.com/mcpgov/mcpgov/internal/document"
+	"github.com/mcpgov/mcpgov/internal/shape/document"
 )
 
 // A file is one file of a description.

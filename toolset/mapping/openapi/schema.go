@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/mcpgov/mcpgov/internal/document"
+	"github.com/mcpgov/mcpgov/internal/shape/document"
 )
 
 // A converter rewrites schemas of any OpenAPI version as JSON Schema 2020-12.

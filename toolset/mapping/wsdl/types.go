@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/shape/names"
 )
 
 // A Claim asks for a name.

@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/mcpgov/mcpgov/internal/names"
+	"github.com/mcpgov/mcpgov/internal/shape/names"
 )
 
 func TestASlugIsLowerCaseWordsWithSingleHyphensBetweenThem(t *testing.T) {
