@@ -5,7 +5,7 @@ import (
 	"slices"
 	"syscall"
 
-	"github.com/mcpgov/mcpgov/internal/netguard"
+	"github.com/mcpgov/mcpgov/internal/source/netguard"
 )
 
 // DialControl returns the check that the default transport makes of each resolved

@@ -6,8 +6,8 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
-	"github.com/mcpgov/mcpgov/internal/operation"
-	"github.com/mcpgov/mcpgov/internal/rest"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
+	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
-	"github.com/mcpgov/mcpgov/internal/operation"
-	"github.com/mcpgov/mcpgov/internal/rest"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
+	"github.com/mcpgov/mcpgov/internal/source/rest"
 )
 
 // Strays reports whether a request that was made for the tool would be taken for

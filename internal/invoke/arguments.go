@@ -10,8 +10,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/correlation"
-	"github.com/mcpgov/mcpgov/internal/rest"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )

@@ -7,9 +7,9 @@ import (
 	"net/http"
 
 	"github.com/mcpgov/mcpgov/internal/catalog"
-	"github.com/mcpgov/mcpgov/internal/downstream"
-	"github.com/mcpgov/mcpgov/internal/mcpclient"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/internal/source/mcp"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
@@ -136,7 +136,7 @@ func (c *call) upstreamRequest(ctx context.Context, route *downstream.Route, arg
 	if err != nil {
 		return nil, c.unsent(err)
 	}
-	req, err := mcpclient.Rehearse(ctx, route.Target.URL, route.Endpoint.Upstream, arguments)
+	req, err := mcp.Rehearse(ctx, route.Target.URL, route.Endpoint.Upstream, arguments)
 	if err != nil {
 		return nil, c.unsent(err)
 	}

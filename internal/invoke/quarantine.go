@@ -7,8 +7,8 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
-	"github.com/mcpgov/mcpgov/internal/downstream"
-	"github.com/mcpgov/mcpgov/internal/operation"
+	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 

@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/downstream"
+	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 

@@ -12,9 +12,9 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/source/downstream"
 )
 
 // provenance says where a result came from, and how fresh and complete it is.

@@ -5,9 +5,9 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/downstream"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/source/downstream"
 )
 
 // translate turns a successful REST reply into a result.

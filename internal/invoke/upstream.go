@@ -11,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpgov/mcpgov/internal/downstream"
-	"github.com/mcpgov/mcpgov/internal/mcpclient"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/internal/source/mcp"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
@@ -80,13 +80,13 @@ func withoutAliases(arguments json.RawMessage, aliases map[string]string) (json.
 
 // upstreamRefusal explains a call to which an upstream gave no result.
 func (c *call) upstreamRefusal(err error) (f *failure) {
-	declined := mcpclient.Unsent(err)
-	if refused, ok := errors.AsType[*mcpclient.StatusError](err); ok {
+	declined := mcp.Unsent(err)
+	if refused, ok := errors.AsType[*mcp.StatusError](err); ok {
 		c.status, f = refused.Status, answered(refused.Status)
 		// A session can end while a tool runs, so 400 and 404 do not say that it has not.
 		declined = declined || !refused.Redirected &&
 			slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooEarly, http.StatusTooManyRequests}, refused.Status)
-	} else if refused, ok := errors.AsType[*mcpclient.RPCError](err); ok {
+	} else if refused, ok := errors.AsType[*mcp.RPCError](err); ok {
 		f = c.upstreamFailure(fmt.Sprintf("refused the call with the code %d", refused.Code), refused.Message)
 		declined = declined || refused.Malformed()
 	} else {
@@ -105,7 +105,7 @@ func (c *call) upstreamFailure(what, said string, beside ...[]byte) *failure {
 // translateUpstream passes an upstream's content through, with provenance after
 // it. Under response rules it cannot, because the content may repeat any field:
 // the text is then rebuilt from the structured content.
-func (c *call) translateUpstream(answer *mcpclient.Result) (mcpfront.Result, *failure) {
+func (c *call) translateUpstream(answer *mcp.Result) (mcpfront.Result, *failure) {
 	s, envelope, facts := c.compiled.Shape, openEnvelope(len(answer.Structured)), shape.Facts{}
 	if answer.Structured != nil {
 		var err error

@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
-	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/operation"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 )
 
 // A Coverage says what a tenant's quarantines stop. A quarantine lists some tools,

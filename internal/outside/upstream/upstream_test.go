@@ -10,8 +10,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/mcpclient"
 	"github.com/mcpgov/mcpgov/internal/outside/rig"
+	"github.com/mcpgov/mcpgov/internal/source/mcp"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -110,11 +110,11 @@ func TestTheReferenceServersToolsArePublishedAndCalled(t *testing.T) {
 
 func TestACallOutlivesItsSessionWithTheReferenceServer(t *testing.T) {
 	var session string
-	server := mcpclient.Server{Key: "kept", URL: startEverything(t), Do: func(r *http.Request) (*http.Response, error) {
+	server := mcp.Server{Key: "kept", URL: startEverything(t), Do: func(r *http.Request) (*http.Response, error) {
 		session = r.Header.Get("Mcp-Session-Id")
 		return http.DefaultClient.Do(r)
 	}}
-	pool := mcpclient.NewPool()
+	pool := mcp.NewPool()
 	defer pool.Close(t.Context())
 	_, err := pool.List(t.Context(), server)
 	require.NoError(t, err)

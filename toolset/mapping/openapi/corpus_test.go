@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/rest"
+	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
 )

@@ -4,8 +4,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/rest"
 	"github.com/mcpgov/mcpgov/internal/shape/document"
+	"github.com/mcpgov/mcpgov/internal/source/rest"
 )
 
 // This file holds the keywords whose form differs between versions, or between

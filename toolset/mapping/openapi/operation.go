@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/rest"
+	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 

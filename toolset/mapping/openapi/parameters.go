@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/rest"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 

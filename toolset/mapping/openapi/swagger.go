@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/rest"
+	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 

@@ -3,7 +3,7 @@ package wsdl
 import (
 	"encoding/json"
 
-	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/internal/source/soap"
 )
 
 // Pieces of the lexical forms of dates and times.

@@ -5,7 +5,7 @@ import (
 	"encoding/xml"
 	"maps"
 
-	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/xsd"

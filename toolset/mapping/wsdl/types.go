@@ -7,7 +7,7 @@ import (
 	"strconv"
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
-	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/xsd"

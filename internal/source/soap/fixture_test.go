@@ -10,7 +10,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/netguard"
+	"github.com/mcpgov/mcpgov/internal/source/netguard"
 )
 
 // errPassed is how the fake dialer, which opens no socket, reports an address that passed.

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
-	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )

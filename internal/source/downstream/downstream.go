@@ -14,9 +14,9 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/correlation"
-	"github.com/mcpgov/mcpgov/internal/mcpclient"
-	"github.com/mcpgov/mcpgov/internal/netguard"
-	"github.com/mcpgov/mcpgov/internal/operation"
+	"github.com/mcpgov/mcpgov/internal/source/mcp"
+	"github.com/mcpgov/mcpgov/internal/source/netguard"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/internal/telemetry"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
@@ -42,7 +42,7 @@ type Options struct {
 type Sender struct {
 	Options
 	client       *http.Client
-	upstreams    *mcpclient.Pool
+	upstreams    *mcp.Pool
 	tlsClients   perProfile[*http.Client]
 	tokenSources perProfile[*tokenSource]
 	redactors    perProfile[payloadlog.Redactor]
@@ -63,7 +63,7 @@ func NewSender(opts Options) *Sender {
 			IdleConnTimeout:        90 * time.Second,
 		}
 	}
-	s := &Sender{Options: opts, client: newClient(transport), upstreams: mcpclient.NewPool()}
+	s := &Sender{Options: opts, client: newClient(transport), upstreams: mcp.NewPool()}
 	s.tlsClients.release = (*http.Client).CloseIdleConnections
 	return s
 }
@@ -201,7 +201,7 @@ func transportError(ctx context.Context, r *Route, err error) *Error {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && !arrived {
 		return &Error{Message: "the service could not be reached", Retryable: true, Cause: err}
 	}
-	unsent := mcpclient.Unsent(err)
+	unsent := mcp.Unsent(err)
 	e := &Error{Message: "the connection to the service failed", Retryable: unsent || r.repeatable(), Cause: err}
 	switch tooLarge, cut := errors.AsType[*http.MaxBytesError](err); {
 	case cut:

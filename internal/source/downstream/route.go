@@ -12,8 +12,8 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/config/publish"
-	"github.com/mcpgov/mcpgov/internal/rest"
-	"github.com/mcpgov/mcpgov/internal/soap"
+	"github.com/mcpgov/mcpgov/internal/source/rest"
+	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 

@@ -8,14 +8,14 @@ import (
 	"net/http"
 
 	"github.com/mcpgov/mcpgov/correlation"
-	"github.com/mcpgov/mcpgov/internal/mcpclient"
+	"github.com/mcpgov/mcpgov/internal/source/mcp"
 )
 
 // CallUpstream calls the route's tool on another MCP server. A server may keep
 // state in a session, so only calls with the same party share one, and those with
-// none share nothing. Ready is [mcpclient.Server.Ready]. The error is a
-// [*mcpclient.StatusError], a [*mcpclient.RPCError] or an [*Error].
-func (s *Sender) CallUpstream(ctx context.Context, r *Route, credential Credential, ids correlation.IDs, party string, arguments json.RawMessage, ready func() error) (*mcpclient.Result, error) {
+// none share nothing. Ready is [mcp.Server.Ready]. The error is a
+// [*mcp.StatusError], a [*mcp.RPCError] or an [*Error].
+func (s *Sender) CallUpstream(ctx context.Context, r *Route, credential Credential, ids correlation.IDs, party string, arguments json.RawMessage, ready func() error) (*mcp.Result, error) {
 	limited, cancel := context.WithTimeout(ctx, r.timeout())
 	defer cancel()
 	server := s.server(r, credential, ids, party)
@@ -32,7 +32,7 @@ func (s *Sender) ListUpstream(ctx context.Context, r *Route, credential Credenti
 	return list, upstreamError(ctx, r, err)
 }
 
-func (s *Sender) server(r *Route, credential Credential, ids correlation.IDs, party string) mcpclient.Server {
+func (s *Sender) server(r *Route, credential Credential, ids correlation.IDs, party string) mcp.Server {
 	var profile, key string
 	if r.Auth != nil {
 		profile = r.Auth.Name
@@ -40,7 +40,7 @@ func (s *Sender) server(r *Route, credential Credential, ids correlation.IDs, pa
 	if party != "" {
 		key = fmt.Sprintf("%q", []string{r.Tenant, r.Target.URL, profile, party})
 	}
-	return mcpclient.Server{
+	return mcp.Server{
 		Key: key,
 		URL: r.Target.URL,
 		Do:  func(req *http.Request) (*http.Response, error) { return s.do(r, req, credential, ids) },
@@ -48,8 +48,8 @@ func (s *Sender) server(r *Route, credential Credential, ids correlation.IDs, pa
 }
 
 func upstreamError(ctx context.Context, r *Route, err error) error {
-	_, isStatus := errors.AsType[*mcpclient.StatusError](err)
-	_, isRPC := errors.AsType[*mcpclient.RPCError](err)
+	_, isStatus := errors.AsType[*mcp.StatusError](err)
+	_, isRPC := errors.AsType[*mcp.RPCError](err)
 	if err == nil || isStatus || isRPC {
 		return err
 	}

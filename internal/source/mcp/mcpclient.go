@@ -1,9 +1,9 @@
-// Package mcpclient lists and calls the tools of MCP servers over streamable HTTP.
+// Package mcp lists and calls the tools of MCP servers over streamable HTTP.
 //
 // It exists because the SDKs decode arguments and results into float64, and bind
 // headers to a connection rather than to a call. Here JSON stays as it was
 // written, and each request goes through the caller's own [Server.Do].
-package mcpclient
+package mcp
 
 import (
 	"context"

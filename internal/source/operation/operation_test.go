@@ -5,7 +5,7 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
-	"github.com/mcpgov/mcpgov/internal/operation"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 )
 
 func TestEverySpellingOfAnOperationHasOneName(t *testing.T) {

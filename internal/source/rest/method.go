@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/operation"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 )
 
 // AnyMethod stands, in a list of methods, for one that is not known.
