@@ -5,11 +5,11 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/mcpgov/mcpgov/internal/auditq"
-	"github.com/mcpgov/mcpgov/internal/catalog"
-	"github.com/mcpgov/mcpgov/internal/invoke"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
-	"github.com/mcpgov/mcpgov/internal/telemetry"
+	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
+	"github.com/mcpgov/mcpgov/internal/serve/catalog"
+	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -31,7 +31,7 @@ var (
 )
 
 // These keep internal packages out of the documentation.
-var errUnknownTool, errUnavailable, errAuditFailing = mcpfront.ErrUnknownTool, mcpfront.ErrUnavailable, auditq.ErrFailing
+var errUnknownTool, errUnavailable, errAuditFailing = mcpfront.ErrUnknownTool, mcpfront.ErrUnavailable, auditqueue.ErrFailing
 
 // A Tool is an entry of a caller's list.
 type Tool struct {
@@ -137,27 +137,27 @@ func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (_ 
 	return &Result{ExecutionID: a.ExecutionID, Outcome: a.Outcome, Structured: a.Structured, Text: a.TextString(), Content: a.Content}, nil
 }
 
-func (g *Gateway) open(ctx context.Context, caller access.Caller, toolset string) (invoke.Session, error) {
+func (g *Gateway) open(ctx context.Context, caller access.Caller, toolset string) (serve.Session, error) {
 	return g.session(ctx, caller.Tenant, toolset, func(*catalog.Snapshot) access.Caller { return caller })
 }
 
-func (g *Gateway) openWithKey(ctx context.Context, tenant, key, toolset string) (invoke.Session, error) {
+func (g *Gateway) openWithKey(ctx context.Context, tenant, key, toolset string) (serve.Session, error) {
 	if key == "" {
-		return invoke.Session{}, ErrUnauthenticated
+		return serve.Session{}, ErrUnauthenticated
 	}
 	return g.session(ctx, tenant, toolset, func(s *catalog.Snapshot) access.Caller { return s.Identify(key) })
 }
 
 // session confirms the tenant's configuration with the store, and opens the
 // caller's view of it.
-func (g *Gateway) session(ctx context.Context, tenant, toolset string, caller func(*catalog.Snapshot) access.Caller) (invoke.Session, error) {
+func (g *Gateway) session(ctx context.Context, tenant, toolset string, caller func(*catalog.Snapshot) access.Caller) (serve.Session, error) {
 	snapshot, err := g.catalog.Snapshot(ctx, tenant)
 	if err != nil {
-		return invoke.Session{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
+		return serve.Session{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	view := snapshot.View(caller(snapshot), toolset)
 	if view == nil {
-		return invoke.Session{}, ErrUnauthenticated
+		return serve.Session{}, ErrUnauthenticated
 	}
-	return invoke.Session{Pipeline: g.pipeline, View: view}, nil
+	return serve.Session{Pipeline: g.pipeline, View: view}, nil
 }

@@ -5,10 +5,10 @@ import (
 	"fmt"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/catalog"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/invoke"
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -36,7 +36,7 @@ func (g *Gateway) ViewAs(ctx context.Context, actor access.Actor, caller access.
 	}
 	var list []mcpfront.Tool
 	if q.View != nil {
-		list = invoke.Session{Pipeline: g.pipeline, View: q.View}.Tools()
+		list = serve.Session{Pipeline: g.pipeline, View: q.View}.Tools()
 		view.Prompt = promptOf(q.View, sees)
 	}
 	if err := view.addTools(list, q.Verdicts(), sees); err != nil {

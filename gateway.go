@@ -17,13 +17,13 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/auditq"
 	"github.com/mcpgov/mcpgov/internal/backstage"
-	"github.com/mcpgov/mcpgov/internal/catalog"
-	"github.com/mcpgov/mcpgov/internal/invoke"
+	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
+	"github.com/mcpgov/mcpgov/internal/serve/catalog"
+	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
-	"github.com/mcpgov/mcpgov/internal/telemetry"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -103,7 +103,7 @@ type Gateway struct {
 	logger      *slog.Logger
 	redactor    payloadlog.Redactor
 	catalog     *catalog.Catalog
-	pipeline    *invoke.Pipeline
+	pipeline    *serve.Pipeline
 	telemetry   *telemetry.Telemetry
 	conditions  access.Engine
 	tokenizer   discovery.Tokenizer
@@ -147,7 +147,7 @@ func New(opts Options) (*Gateway, error) {
 		catalog: catalog.New(catalog.Options{
 			Store: opts.Store, Logger: logger, MaxStaleness: opts.MaxStaleness, Secret: redactor.Secret, Conditions: opts.Conditions,
 		}),
-		pipeline: &invoke.Pipeline{
+		pipeline: &serve.Pipeline{
 			Sender: downstream.NewSender(downstream.Options{
 				Transport:        opts.Transport,
 				Guard:            newGuard(opts.AllowedNetworks),
@@ -157,7 +157,7 @@ func New(opts Options) (*Gateway, error) {
 				MaxResponseBytes: cmp.Or(opts.MaxResponseBytes, defaultMaxResponseBytes),
 				Redactor:         redactor,
 			}),
-			Audit:     auditq.New(opts.Audit, logger),
+			Audit:     auditqueue.New(opts.Audit, logger),
 			Logger:    logger,
 			Limiter:   limiterOrLocal(opts.Limiter),
 			Telemetry: observer,

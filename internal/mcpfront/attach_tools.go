@@ -9,7 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/mcpgov/mcpgov/internal/telemetry"
+	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
 // dispatcherTool has a raw schema that admits anything, which mcp-go neither makes

@@ -14,7 +14,7 @@ import (
 	"go.opentelemetry.io/otel/trace/noop"
 
 	"github.com/mcpgov/mcpgov/internal/mcpfront"
-	"github.com/mcpgov/mcpgov/internal/telemetry"
+	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
 // FuzzHandler sends any body, as a caller with a key and as one without.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
-	"github.com/mcpgov/mcpgov/internal/telemetry"
+	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
 // maxReportedID is the longest request ID, as JSON, that goes on a span.

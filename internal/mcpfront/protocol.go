@@ -13,7 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/mcpgov/mcpgov/internal/telemetry"
+	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
 // A protocol answers messages. It takes a [shortcut] for ordinary calls and lists of

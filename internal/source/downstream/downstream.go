@@ -14,10 +14,10 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/source/mcp"
 	"github.com/mcpgov/mcpgov/internal/source/netguard"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
-	"github.com/mcpgov/mcpgov/internal/telemetry"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 

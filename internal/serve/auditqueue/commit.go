@@ -1,0 +1,148 @@
+package auditqueue
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"runtime"
+	"time"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+// A record is suspected of being at fault itself once it has failed this often
+// alone, which takes three seconds, and the store says no this promptly.
+const (
+	suspectFailures = 7
+	promptRefusal   = 250 * time.Millisecond
+)
+
+// run commits the first group again and again. Whatever is written during one
+// commit forms the next groups, so they grow with the load and need no delay.
+func (w *Writer) run(ctx context.Context) {
+	defer close(w.stopped)
+	closing := w.closing
+	for backoff, timeout := minBackoff, minTimeout; ; {
+		g, ended := w.next()
+		if ended {
+			return
+		}
+		if g == nil {
+			select {
+			case <-w.wake:
+				// A goroutine that is woken runs next, ahead of the calls that are
+				// about to write. Let them join the group; if there are none, this
+				// takes no time.
+				runtime.Gosched()
+			case <-w.closing:
+			}
+			continue
+		}
+
+		began := time.Now()
+		err := w.commit(ctx, timeout, g)
+		took := time.Since(began)
+		if err != nil && g.failures >= suspectFailures && took < promptRefusal && w.commitLess(ctx, g.records[0]) {
+			err = nil
+		}
+		timeout = min(max(2*took, minTimeout), maxTimeout)
+		if ctx.Err() != nil {
+			return
+		}
+		w.finish(g, err)
+		if err == nil {
+			backoff = minBackoff
+			continue
+		}
+		select {
+		case <-time.After(backoff):
+			backoff = min(2*backoff, maxBackoff)
+		case <-closing: // time is short now
+			closing, backoff = nil, minBackoff
+		case <-ctx.Done():
+		}
+	}
+}
+
+func (w *Writer) next() (g *group, ended bool) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if len(w.queue) > 0 {
+		g = w.queue[0]
+		g.sealed = true
+	} else if w.closed {
+		w.ended = true
+	}
+	return g, w.ended
+}
+
+func (w *Writer) commit(ctx context.Context, timeout time.Duration, g *group) (err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	defer func() {
+		// The store may be the host's, and the host cannot recover on our goroutine.
+		if p := recover(); p != nil {
+			err = fmt.Errorf("the audit store panicked: %v", p)
+		}
+	}()
+	if g.intents {
+		return w.intents.AppendIntents(ctx, g.records)
+	}
+	return w.store.Append(ctx, g.records)
+}
+
+// commitLess tries r without its payloads, and then without any text that a person
+// chose, and reports whether one was stored. A store that rejects a record for its
+// content would otherwise have all calls refused for ever.
+func (w *Writer) commitLess(ctx context.Context, r payloadlog.Record) bool {
+	withoutPayloads, bare := r, r
+	withoutPayloads.Request, withoutPayloads.Response = nil, nil
+	bare.Request, bare.Response, bare.CorrelationID, bare.Client, bare.Subject, bare.Tool = nil, nil, "", "", "", ""
+	bare.Reason = "the store refused the rest; see the log"
+	for _, less := range [...]payloadlog.Record{withoutPayloads, bare} {
+		if less != r && w.commit(ctx, patience, &group{records: []payloadlog.Record{less}}) == nil {
+			w.logRecord(slog.LevelError, "mcpgov: the audit store accepted only part of a record", &r)
+			return true
+		}
+	}
+	return false
+}
+
+// finish notes how an attempt to commit g ended.
+func (w *Writer) finish(g *group, err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case w.ended:
+	case err == nil:
+		if w.failure != nil {
+			w.log.Info("mcpgov: the audit store is accepting records again")
+		}
+		w.failure = nil
+		w.queue.remove(g)
+		g.release(nil)
+	case !g.intents:
+		w.fail(err)
+		w.queue.retryLater(g)
+	case g.released != nil: // Otherwise its calls have given up, which was the failure.
+		w.fail(err)
+	}
+}
+
+// overdue fails the store if the writers of g are still waiting.
+func (w *Writer) overdue(g *group) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if g.released != nil {
+		w.fail(errSlow)
+	}
+}
+
+// fail needs the lock.
+func (w *Writer) fail(err error) {
+	if w.failure == nil {
+		w.log.Error("mcpgov: cannot write audit records; refusing calls and retrying", "error", err)
+	}
+	w.failure = err
+	w.queue.release(err)
+}

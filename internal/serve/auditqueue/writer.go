@@ -1,0 +1,221 @@
+// Package auditqueue commits audit records in groups. It keeps those that it cannot
+// commit until it can, and admits no calls meanwhile.
+package auditqueue
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+const (
+	patience   = 3 * time.Second // how long a call waits for a commit
+	minBackoff = 25 * time.Millisecond
+	maxBackoff = 2 * time.Second
+
+	// A commit is given up, to be tried again, after twice as long as the last one
+	// took, within these bounds. So a connection that has gone silent is soon
+	// left, and a store that is only slow gets the time that it needs.
+	minTimeout = 5 * time.Second
+	maxTimeout = 30 * time.Second
+
+	// closeTimeout is how long Close waits for a store that is failing.
+	closeTimeout = 5 * time.Second
+)
+
+var (
+	// ErrFailing means that the last attempt to store records failed.
+	ErrFailing = errors.New("audit records cannot be stored")
+	// ErrClosed means that the writer has been closed.
+	ErrClosed = errors.New("the audit writer is closed")
+
+	errSlow = fmt.Errorf("no answer within %v", patience)
+)
+
+// A Writer writes audit records. It is safe for concurrent use.
+type Writer struct {
+	store   payloadlog.Store
+	intents payloadlog.IntentStore // nil if the store is not one
+	log     *slog.Logger
+
+	wake    chan struct{} // there may be a group to commit
+	closing chan struct{} // Close was called
+	stopped chan struct{} // run has returned
+	abort   context.CancelFunc
+	close   sync.Once
+
+	mu    sync.Mutex
+	queue queue
+	// failure is why the store is thought to be down, or nil while it is up. Only a
+	// commit clears it, and there is always one to try: the record that failed, or
+	// that of the call whose intent did.
+	failure error
+	closed  bool  // no more calls are admitted
+	ended   bool  // nothing more will be taken from the queue
+	lost    error // what Close returns
+}
+
+// New starts a writer, which Close stops.
+func New(store payloadlog.Store, log *slog.Logger) *Writer {
+	ctx, abort := context.WithCancel(context.Background())
+	w := &Writer{
+		store:   store,
+		log:     log,
+		wake:    make(chan struct{}, 1),
+		closing: make(chan struct{}),
+		stopped: make(chan struct{}),
+		abort:   abort,
+	}
+	if w.intents, _ = store.(payloadlog.IntentStore); w.intents == nil {
+		log.Warn("mcpgov: the audit store is not a payloadlog.IntentStore, so a call is recorded there only when it ends; " +
+			"each call that is not read-only is logged before it is sent")
+	}
+	go w.run(ctx)
+	return w
+}
+
+// Admit returns [ErrFailing] or [ErrClosed] if a new call must be refused.
+func (w *Writer) Admit() error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	switch {
+	case w.closed:
+		return ErrClosed
+	case w.failure != nil:
+		return ErrFailing
+	}
+	return nil
+}
+
+// WriteIntent returns nil once the record of a call that is about to be sent is
+// committed, or logged if the store keeps no intents. After an error the call must
+// not be sent. Either way, [Writer.Write] must follow.
+func (w *Writer) WriteIntent(r payloadlog.Record) error {
+	if w.intents != nil {
+		return w.enqueue(r, true)
+	}
+	w.mu.Lock()
+	err := w.failure
+	w.mu.Unlock()
+	if err == nil {
+		w.logRecord(slog.LevelInfo, "mcpgov: sending a call that is not yet recorded", &r)
+	}
+	return err
+}
+
+// Write returns once r is committed or, if the store fails or takes more than
+// three seconds, once r is logged and queued for a retry. It keeps r's payloads,
+// and never turns a record away: [Writer.Admit] is what bounds the queue.
+func (w *Writer) Write(r payloadlog.Record) {
+	switch err := w.enqueue(r, false); {
+	case err == nil:
+	case errors.Is(err, errEnded):
+		// The call outlasted Close, and gets one chance.
+		if err := w.commit(context.Background(), patience, &group{records: []payloadlog.Record{r}}); err != nil {
+			w.logRecord(slog.LevelError, notStored, &r)
+		}
+	case !errors.Is(err, errGivenUp):
+		// Logged now, since the process may be killed before the store is back.
+		w.logRecord(slog.LevelWarn, "mcpgov: an audit record is waiting for the store", &r)
+	}
+}
+
+const notStored = "mcpgov: an audit record could not be stored before shutdown"
+
+var (
+	errEnded   = errors.New("the gateway has shut down")
+	errGivenUp = errors.New("the gateway shut down before the store answered")
+)
+
+// enqueue returns nil once r is committed. While the store is failing it returns
+// at once, having queued r unless that is an intent.
+func (w *Writer) enqueue(r payloadlog.Record, intent bool) error {
+	w.mu.Lock()
+	err := w.failure
+	if w.ended {
+		err = errEnded
+	}
+	if w.ended || err != nil && intent {
+		w.mu.Unlock()
+		return err
+	}
+	g := w.queue.add(r, intent, err == nil)
+	first := len(g.records) == 1
+	if first && err == nil {
+		g.released, g.patience = make(chan struct{}), time.AfterFunc(patience, func() { w.overdue(g) })
+	}
+	released := g.released
+	w.mu.Unlock()
+
+	if first {
+		select {
+		case w.wake <- struct{}{}:
+		default:
+		}
+	}
+	if err != nil {
+		return err
+	}
+	<-released
+	return g.err
+}
+
+// logRecord logs all of a record but its payloads.
+func (w *Writer) logRecord(level slog.Level, message string, r *payloadlog.Record) {
+	w.log.Log(context.Background(), level, message,
+		"tenant", r.Tenant, "executionId", r.ExecutionID, "correlationId", r.CorrelationID, "began", r.Time,
+		"client", r.Client, "keyId", r.KeyID, "subject", r.Subject,
+		"tool", r.Tool, "toolId", r.ToolID, "publisherId", r.PublisherID,
+		"outcome", r.Outcome, "reason", r.Reason, "status", r.Status, "duration", r.Duration, "revision", r.Revision)
+}
+
+// Close stops admitting calls and commits what is queued. If ctx ends first, or
+// the store is still failing after five seconds, it logs the records that are
+// left, and the error says how many. Later calls return the same result.
+func (w *Writer) Close(ctx context.Context) error {
+	w.close.Do(func() {
+		w.mu.Lock()
+		w.closed = true
+		w.mu.Unlock()
+		close(w.closing)
+		w.drain(ctx)
+
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		w.ended = true
+		w.abort()
+		w.queue.release(errGivenUp)
+		left := 0
+		for _, g := range w.queue {
+			for i := range g.records {
+				w.logRecord(slog.LevelError, notStored, &g.records[i])
+				left++
+			}
+		}
+		if w.queue = nil; left > 0 {
+			w.lost = fmt.Errorf("audit records that are in the log and not in the store: %d: %w", left, errors.Join(ctx.Err(), w.failure))
+		}
+	})
+	return w.lost
+}
+
+// drain waits for the queue to empty, for as long as that is likely.
+func (w *Writer) drain(ctx context.Context) {
+	for failing := false; !failing; {
+		select {
+		case <-w.stopped:
+			return
+		case <-ctx.Done():
+			return
+		case <-time.After(closeTimeout):
+			w.mu.Lock()
+			failing = w.failure != nil
+			w.mu.Unlock()
+		}
+	}
+}

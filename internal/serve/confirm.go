@@ -1,0 +1,78 @@
+package serve
+
+import (
+	"context"
+	"reflect"
+	"time"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+const (
+	// instant is less time than any change to the configuration takes. A call that has
+	// waited for less than that is spared a round trip to the store.
+	instant = 20 * time.Microsecond
+	// maxAttempts is how often a call is prepared, if its tool keeps changing under it.
+	maxAttempts = 3
+)
+
+// readyToSend is the last step before a call is sent, or a function is run. Storing
+// the intent is a wait too, so the decision is confirmed after it.
+func (c *call) readyToSend(ctx context.Context) *failure {
+	began := time.Now()
+	if failed := c.recordIntent(ctx); failed != nil {
+		return failed
+	}
+	c.waitedSince(began)
+	c.ready = true
+	return c.confirm(ctx)
+}
+
+// waitedSince ends a step that may wait: for a rate limiter, a turn, a credential, a
+// session, the audit store or a host's addresses.
+func (c *call) waitedSince(began time.Time) { c.waited += time.Since(began) }
+
+// confirm makes the decision again, if the call has waited since it was made.
+func (c *call) confirm(ctx context.Context) *failure {
+	if c.waited <= instant {
+		return nil
+	}
+	view, err := c.view.Current(ctx)
+	if err != nil {
+		return &failure{
+			outcome: payloadlog.OutcomeFailed, reason: "the decision could not be confirmed (" + err.Error() + ")",
+			Message: "The call could not be checked again after it had waited, and nothing was sent.", Retryable: true,
+		}
+	}
+	if view == nil {
+		return withdrawn("the caller's key or client")
+	}
+	previous := c.view
+	c.view, c.waited = view, 0
+	tool := view.Lookup(c.request.Tool)
+	switch {
+	case view.SameAs(previous):
+		return nil
+	case tool == nil || tool.ID() != c.tool.ID():
+		return withdrawn("the tool")
+	case tool != c.tool || !reflect.DeepEqual(view.Caller.Claims, previous.Caller.Claims): // A claim may fill a field.
+		return &failure{
+			outdated: true, outcome: payloadlog.OutcomeFailed, reason: "the tool kept changing while the call waited",
+			Message: "The tool was changed while the call waited, and nothing was sent.", Retryable: true,
+		}
+	}
+	if err := view.Decide(tool); err != nil {
+		return refusal(err)
+	}
+	if err := view.Admit(ctx, tool, c.validated); err != nil {
+		return inadmissible(err)
+	}
+	return nil
+}
+
+func withdrawn(what string) *failure {
+	return &failure{
+		outcome: payloadlog.OutcomeDenied, reason: what + " was withdrawn while the call waited",
+		Message: "Access was withdrawn while the call waited, and nothing was sent.",
+	}
+}

@@ -1,0 +1,110 @@
+package serve
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/serve/catalog"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// A failure is a call that did not succeed. Its exported fields are what the
+// caller is told, and the others what the audit record says.
+type failure struct {
+	outcome payloadlog.Outcome
+	reason  string
+	// outdated reports that the call was prepared for a tool that has changed since.
+	outdated bool
+
+	Message string       `json:"message"`
+	Faults  problem.List `json:"faults,omitempty"`
+	Status  int          `json:"status,omitzero"`
+	// Detail is the downstream's own explanation.
+	Detail    string `json:"detail,omitempty"`
+	Retryable bool   `json:"retryable"`
+	// RetryAfterSeconds is set for a call that was throttled.
+	RetryAfterSeconds int    `json:"retryAfterSeconds,omitzero"`
+	ExecutionID       string `json:"executionId"`
+}
+
+const (
+	offlineMessage = "This tool has been taken offline by Security."
+	unknownMessage = "There is no such tool."
+)
+
+// Error lets a failure pass through the code that sends.
+func (f *failure) Error() string { return f.reason }
+
+// hidden reports that the caller must be answered as if the tool did not exist.
+func (f *failure) hidden() bool {
+	return f.outcome == payloadlog.OutcomeUnknownTool || f.outcome == payloadlog.OutcomeDenied && f.Message == ""
+}
+
+// refusal is the failure for a decision against the caller.
+func refusal(decision error) *failure {
+	if errors.Is(decision, catalog.ErrQuarantined) {
+		return &failure{outcome: payloadlog.OutcomeQuarantined, reason: decision.Error(), Message: offlineMessage}
+	}
+	return &failure{outcome: payloadlog.OutcomeDenied, reason: decision.Error()}
+}
+
+// inadmissible is the failure for arguments that a policy's condition refuses. The
+// caller can see the tool, and so is told.
+func inadmissible(decision error) *failure {
+	f := &failure{outcome: payloadlog.OutcomeDenied, reason: decision.Error(), Message: "A policy does not allow this call."}
+	if refused, ok := errors.AsType[*access.ConditionError](decision); ok {
+		f.Message = cmp.Or(refused.Message, f.Message)
+	}
+	return f
+}
+
+func invalid(faults problem.List) *failure {
+	// Not "path: message", where the redactor would take what follows "password:" for one.
+	reasons := make([]string, len(faults))
+	for i, f := range faults {
+		reasons[i] = strings.TrimSpace(f.Path + " " + f.Message)
+	}
+	return &failure{
+		outcome: payloadlog.OutcomeInvalid, reason: strings.Join(reasons, "; "), Faults: faults,
+		Message: "The arguments were rejected, and nothing was sent. Correct them and call again.",
+	}
+}
+
+func internalFailure(cause error) *failure {
+	return &failure{outcome: payloadlog.OutcomeFailed, reason: cause.Error(), Message: "The tool failed."}
+}
+
+// errorResult words a failure for a model, and structures it for a program.
+func (c *call) errorResult(f *failure) mcpfront.Result {
+	f.Status, f.ExecutionID = c.status, c.ids.Execution
+	var text strings.Builder
+	text.WriteString(f.Message)
+	for _, fault := range f.Faults {
+		fmt.Fprintf(&text, "\n- %s", fault)
+	}
+	if f.Detail != "" {
+		fmt.Fprintf(&text, "\nIt said: %s", f.Detail)
+	}
+	switch {
+	case f.RetryAfterSeconds > 0:
+		fmt.Fprintf(&text, "\nWait %d s, then make the same call again.", f.RetryAfterSeconds)
+	case f.Retryable:
+		text.WriteString("\nA retry may help.")
+	case f.outcome != payloadlog.OutcomeInvalid:
+		text.WriteString("\nA retry of the same call is not advised.")
+	}
+	fmt.Fprintf(&text, "\nExecution ID: %s", f.ExecutionID)
+
+	result := mcpfront.Result{IsError: true, Text: text.String()}
+	// Strict clients hold even an error's structured content against the output schema.
+	if c.relayed || c.compiled == nil || !c.compiled.OutputSchema || c.compiled.Discovery == discovery.Search {
+		result.Structured = append(appendJSON([]byte(`{"error":`), f), '}')
+	}
+	return result
+}

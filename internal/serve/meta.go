@@ -1,0 +1,115 @@
+package serve
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"slices"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/serve/catalog"
+	"github.com/mcpgov/mcpgov/internal/serve/metatool"
+	"github.com/mcpgov/mcpgov/internal/shape"
+)
+
+// gatewaySource is the provenance of what a meta-tool returns.
+const gatewaySource = "tool catalog"
+
+// metaValidators holds the validator of each meta-tool, by name.
+var metaValidators = sync.OnceValues(func() (map[string]*shape.Validator, error) {
+	validators := map[string]*shape.Validator{}
+	for _, meta := range metatool.For(discovery.Search) {
+		s, err := publish.FunctionShape(nil, meta.InputSchema, nil)
+		if err != nil {
+			return nil, err
+		}
+		if validators[meta.Name], err = s.Validator(); err != nil {
+			return nil, err
+		}
+	}
+	return validators, nil
+})
+
+// offers reports whether name is a meta-tool in the caller's list.
+func offers(view *catalog.View, name string) bool {
+	if name != discovery.SearchTools && name != discovery.DescribeTools && name != discovery.CallTool {
+		return false
+	}
+	for _, compiled := range view.Tools() {
+		if slices.ContainsFunc(metatool.For(compiled.Discovery), func(m metatool.Tool) bool { return m.Name == name }) {
+			return true
+		}
+	}
+	return false
+}
+
+func (c *call) runMeta(ctx context.Context) (mcpfront.Result, *failure) {
+	switch c.request.Tool {
+	case discovery.SearchTools:
+		return c.search(ctx)
+	case discovery.DescribeTools:
+		return c.describe()
+	}
+	return c.relay(ctx)
+}
+
+// metaArguments validates and decodes the arguments of a meta-tool.
+func metaArguments[T any](name string, arguments json.RawMessage, into *T) *failure {
+	validators, err := metaValidators()
+	if err != nil {
+		return internalFailure(err)
+	}
+	if faults := validators[name].Validate(arguments); len(faults) > 0 {
+		return invalid(faults)
+	}
+	if err := json.Unmarshal(arguments, into); err != nil {
+		return internalFailure(err)
+	}
+	return nil
+}
+
+// relay is call_tool. The call becomes one of the tool that it names, which
+// cannot be a meta-tool, since runTool knows none.
+func (c *call) relay(ctx context.Context) (mcpfront.Result, *failure) {
+	outer, inner := cutArguments(c.request.Arguments)
+	var target struct {
+		Name string `json:"name"`
+	}
+	if failed := metaArguments(discovery.CallTool, outer, &target); failed != nil {
+		return mcpfront.Result{}, failed
+	}
+	c.request.Tool, c.request.Arguments, c.relayed = target.Name, inner, true
+	return c.runTool(ctx)
+}
+
+// cutArguments takes out of call_tool's arguments those for the tool, byte for
+// byte, and leaves {} in their place. That way their faults are the tool's own, as
+// in a direct call. Whatever is malformed stays in outer, for validation to refuse.
+func cutArguments(arguments json.RawMessage) (outer, inner json.RawMessage) {
+	dec := jsontext.NewDecoder(bytes.NewBuffer(arguments), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	if open, err := dec.ReadToken(); err != nil || open.Kind() != '{' {
+		return arguments, nil
+	}
+	for dec.PeekKind() == '"' {
+		key, err := dec.ReadToken()
+		if err != nil {
+			break
+		}
+		found := key.String() == "arguments"
+		value, err := dec.ReadValue()
+		if err != nil {
+			break
+		}
+		if found && (value.Kind() == '{' || value.Kind() == 'n') {
+			end := int(dec.InputOffset())
+			start := end - len(value)
+			return slices.Concat(arguments[:start], []byte("{}"), arguments[end:]), arguments[start:end:end]
+		}
+	}
+	return arguments, nil
+}

@@ -1,0 +1,50 @@
+package serve
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+)
+
+// maxNesting is how deep a response may nest. Clients' parsers give up not far beyond.
+const maxNesting = 512
+
+func nestedTooDeep() *failure {
+	return unreadable(fmt.Sprintf("the response is nested more than %d deep", maxNesting))
+}
+
+// withinNesting passes on the outcome of a call, unless its result is too deep.
+func withinNesting(result mcpfront.Result, failed *failure) (mcpfront.Result, *failure) {
+	const envelope = 1
+	if deeperThan(result.Structured, envelope+maxNesting) ||
+		slices.ContainsFunc(result.Content, func(block json.RawMessage) bool { return deeperThan(block, maxNesting) }) {
+		return mcpfront.Result{}, nestedTooDeep()
+	}
+	return result, failed
+}
+
+// deeperThan reports whether JSON text nests past the limit.
+func deeperThan(text []byte, limit int) bool {
+	// Counting is far quicker than scanning, and settles all but large responses.
+	if bytes.Count(text, []byte("{"))+bytes.Count(text, []byte("[")) <= limit {
+		return false
+	}
+	depth, quoted := 0, false
+	for i := 0; i < len(text) && depth <= limit; i++ {
+		switch b := text[i]; {
+		case b == '"':
+			quoted = !quoted
+		case b == '\\':
+			i++
+		case quoted:
+		case b == '{', b == '[':
+			depth++
+		case b == '}', b == ']':
+			depth--
+		}
+	}
+	return depth > limit
+}

@@ -1,0 +1,87 @@
+package serve
+
+import (
+	"fmt"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+// screen is the call's [downstream.Screen]. It keeps a request from any quarantined
+// operation, and confirms the decision if the call has waited for its connection.
+// Its errors are a [*failure].
+func (c *call) screen(req *http.Request) (func(downstream.Connection) error, error) {
+	first := c.ready
+	c.ready = false
+	barred, failed := c.barred(req)
+	if failed != nil {
+		return nil, failed
+	}
+	return func(conn downstream.Connection) error {
+		if previous := c.view; first {
+			c.waited += conn.Waited
+			if failed = c.confirm(req.Context()); failed == nil && !c.view.SameAs(previous) {
+				barred, failed = c.barred(req)
+			}
+			if failed != nil {
+				return failed
+			}
+		}
+		// The connection may be an old one, or DNS may have changed its answer.
+		if catch, found := barred[operation.Machine(conn.Remote)]; found {
+			return caught(req, catch, fmt.Sprintf("its request fits %s, and its connection leads to the same server (%s)", catch.Operation, conn.Remote))
+		}
+		return nil
+	}, nil
+}
+
+// barred fails for a request that a quarantine catches. For any other it returns
+// the addresses at which it would be caught.
+func (c *call) barred(req *http.Request) (map[netip.Addr]toolrows.Catch, *failure) {
+	host, catches := c.view.Catches(c.tool, req)
+	if len(catches) == 0 {
+		return nil, nil
+	}
+	defer c.waitedSince(time.Now())
+	ctx, hosts := req.Context(), &operation.Hosts{Resolver: c.Sender.Resolver}
+	barred := map[netip.Addr]toolrows.Catch{}
+	for _, catch := range catches {
+		why, err := catch.Why(ctx, host, hosts)
+		if why != "" {
+			return nil, caught(req, catch, why)
+		}
+		// A name that only a proxy can resolve is compared as a name.
+		if own, _ := hosts.Addresses(ctx, host); err != nil && (len(own) > 0 || c.Sender.Dials(req)) {
+			return nil, &failure{
+				outcome: payloadlog.OutcomeFailed, Retryable: req.Response == nil,
+				reason:  fmt.Sprintf("the request cannot be told from %s, which quarantine %s covers (%v)", catch.Operation, catch.Record.ID, err),
+				Message: "The address of the service could not be checked. " + sentSoFar(req),
+			}
+		}
+		theirs, _ := hosts.Addresses(ctx, catch.Pattern.Host)
+		for _, addr := range theirs {
+			barred[addr] = catch
+		}
+	}
+	return barred, nil
+}
+
+func caught(req *http.Request, catch toolrows.Catch, why string) *failure {
+	return &failure{
+		outcome: payloadlog.OutcomeQuarantined,
+		reason:  fmt.Sprintf("the call would reach another endpoint, which is under quarantine %s: %s", catch.Record.ID, why),
+		Message: "This call would reach an operation that has been taken offline by Security. " + sentSoFar(req),
+	}
+}
+
+func sentSoFar(req *http.Request) string {
+	if req.Response != nil {
+		return "The service redirected the call there, and may have acted on it."
+	}
+	return "Nothing was sent."
+}

@@ -1,0 +1,112 @@
+package serve
+
+import (
+	"cmp"
+	"encoding/json"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	jsonv2 "github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/source/downstream"
+)
+
+// provenance says where a result came from, and how fresh and complete it is.
+type provenance struct {
+	Source       string
+	RetrievedAt  time.Time
+	LastUpdated  string
+	Completeness string
+	ExecutionID  string
+}
+
+// appendMember appends the provenance as a member of a JSON object.
+func (p provenance) appendMember(dst []byte) []byte {
+	dst = appendString(append(dst, `"provenance":{"source":`...), p.Source)
+	dst = append(p.RetrievedAt.UTC().AppendFormat(append(dst, `,"retrievedAt":"`...), time.RFC3339), '"')
+	if p.LastUpdated != "" {
+		dst = appendString(append(dst, `,"lastUpdated":`...), p.LastUpdated)
+	}
+	dst = appendString(append(dst, `,"completeness":`...), p.Completeness)
+	dst = appendString(append(dst, `,"executionId":`...), p.ExecutionID)
+	return append(dst, '}')
+}
+
+func (c *call) provenance(source string) provenance {
+	return provenance{Source: source, RetrievedAt: time.Now(), Completeness: "unknown", ExecutionID: c.ids.Execution}
+}
+
+// nextLink finds the relation type "next" among those of a Link header.
+var nextLink = regexp.MustCompile(`(?i)>[^<]*;\s*rel\s*=\s*(?:next\s*(?:[;,]|$)|"(?:[^"]*\s)?next[\s"])`)
+
+// provenanceOf also says what a reply and its mapped fields tell.
+func (c *call) provenanceOf(reply *downstream.Reply, facts shape.Facts) provenance {
+	p := c.provenance(c.compiled.Source)
+	p.LastUpdated = facts.LastUpdated
+	if header := reply.Header.Get("Last-Modified"); p.LastUpdated == "" && header != "" {
+		if modified, err := http.ParseTime(header); err == nil {
+			p.LastUpdated = modified.UTC().Format(time.RFC3339)
+		}
+	}
+	switch {
+	case facts.More, reply.Status == http.StatusPartialContent, slices.ContainsFunc(reply.Header.Values("Link"), nextLink.MatchString):
+		p.Completeness = "partial"
+	case facts.Complete, c.compiled.Complete:
+		p.Completeness = "complete"
+	}
+	return p
+}
+
+// openEnvelope starts a result, for "results" of about the given size to be appended.
+func openEnvelope(size int) []byte {
+	const roomForProvenance = 256
+	roomForLongerNames := size / 8 // To outgrow the envelope is to copy it.
+	return append(make([]byte, 0, size+roomForLongerNames+roomForProvenance), `{"results":`...)
+}
+
+func closeEnvelope(envelope []byte, p provenance) mcpfront.Result {
+	envelope = append(p.appendMember(append(envelope, ',')), '}')
+	return mcpfront.Result{Structured: envelope, TextIsStructured: true}
+}
+
+func appendString[T string | []byte](dst []byte, text T) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text) // It replaces what is not UTF-8.
+	return dst
+}
+
+// appendJSON appends one of this package's own values, which always encode.
+func appendJSON[T any](dst []byte, value T) []byte {
+	data, err := jsonv2.Marshal(value, jsontext.AllowInvalidUTF8(true))
+	if err != nil {
+		panic(err)
+	}
+	return append(dst, data...)
+}
+
+// binaryContent returns the MCP content block for a body that is not text.
+func binaryContent(mediaType string, body []byte, executionID string) json.RawMessage {
+	type resource struct {
+		URI       string `json:"uri"`
+		MediaType string `json:"mimeType"`
+		Blob      []byte `json:"blob"`
+	}
+	var block struct {
+		Type      string    `json:"type"`
+		MediaType string    `json:"mimeType,omitempty"`
+		Data      []byte    `json:"data,omitempty"`
+		Resource  *resource `json:"resource,omitempty"`
+	}
+	if major, _, _ := strings.Cut(mediaType, "/"); major == "image" || major == "audio" {
+		block.Type, block.MediaType, block.Data = major, mediaType, body
+	} else {
+		block.Type = "resource"
+		block.Resource = &resource{URI: "urn:uuid:" + executionID, MediaType: cmp.Or(mediaType, "application/octet-stream"), Blob: body}
+	}
+	return appendJSON(nil, block)
+}

@@ -1,0 +1,67 @@
+package serve
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+// count charges the call to its rate limits. It comes after the decision and
+// validation, so that a call which is refused there spends nobody's allowance.
+func (c *call) count(ctx context.Context) *failure {
+	quotas := c.view.Quotas(c.tool)
+	if quotas == nil || c.counted {
+		return nil
+	}
+	c.counted = true
+	defer c.waitedSince(time.Now())
+	wait, err := c.Limiter.Take(ctx, quotas)
+	if err != nil {
+		return &failure{
+			outcome: payloadlog.OutcomeFailed, reason: "the rate limiter failed (" + err.Error() + ")",
+			Message: "The rate limit could not be checked, and nothing was sent.", Retryable: true,
+		}
+	}
+	if wait != 0 {
+		return throttled(fmt.Sprintf("a rate limit is used up, of %v", quotas), "A rate limit has been reached", wait)
+	}
+	return nil
+}
+
+// awaitTurn returns once the tool's target has room for the call.
+func (c *call) awaitTurn(ctx context.Context) *failure {
+	gate := c.tool.Gate()
+	if gate == c.turn {
+		return nil
+	}
+	c.leaveTurn()
+	defer c.waitedSince(time.Now())
+	if err := gate.Enter(ctx); err != nil {
+		reason := fmt.Sprintf("waiting for target %q failed (%v)", c.compiled.Route.Target.Name, err)
+		f := throttled(reason, "The service has too many calls under way", throttle.MaxWait)
+		if ctx.Err() != nil {
+			f.outcome = payloadlog.OutcomeCanceled
+		}
+		return f
+	}
+	c.turn = gate
+	return nil
+}
+
+func (c *call) leaveTurn() {
+	if c.turn != nil {
+		c.turn.Leave()
+		c.turn = nil
+	}
+}
+
+func throttled(reason, message string, wait time.Duration) *failure {
+	return &failure{
+		outcome: payloadlog.OutcomeThrottled, reason: reason, Message: message + ", and nothing was sent.",
+		Retryable: true, RetryAfterSeconds: max(1, int(math.Ceil(wait.Seconds()))),
+	}
+}
