@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
@@ -31,7 +31,7 @@ var (
 )
 
 // These keep internal packages out of the documentation.
-var errUnknownTool, errUnavailable, errAuditFailing = mcpfront.ErrUnknownTool, mcpfront.ErrUnavailable, auditqueue.ErrFailing
+var errUnknownTool, errUnavailable, errAuditFailing = front.ErrUnknownTool, front.ErrUnavailable, auditqueue.ErrFailing
 
 // A Tool is an entry of a caller's list.
 type Tool struct {
@@ -102,7 +102,7 @@ func (g *Gateway) List(ctx context.Context, caller access.Caller, toolset string
 }
 
 // toolOf decodes an entry of tools/list.
-func toolOf(listed mcpfront.Tool) (Tool, error) {
+func toolOf(listed front.Tool) (Tool, error) {
 	var e catalog.Entry
 	if err := json.Unmarshal(listed.JSON, &e); err != nil {
 		return Tool{}, fmt.Errorf("mcpgov: the entry of tool %q: %w", listed.Name, err)
@@ -124,13 +124,13 @@ func (g *Gateway) Prompt(ctx context.Context, caller access.Caller, toolset stri
 // [ErrUnauthenticated], [ErrUnknownTool] or [ErrUnavailable]; all else is a [Result].
 func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (_ *Result, err error) {
 	ctx, operation := g.telemetry.Receive(ctx, telemetry.Message{Method: "tools/call"})
-	defer func() { operation.End(ctx, mcpfront.Ending(err)) }()
+	defer func() { operation.End(ctx, front.Ending(err)) }()
 	session, err := g.open(ctx, caller, r.Toolset)
 	if err != nil {
 		return nil, err
 	}
 	operation.Authenticated(session.View.Caller.Tenant, session.View.Caller.Client)
-	a, err := g.pipeline.Call(ctx, session.View, mcpfront.Call{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
+	a, err := g.pipeline.Call(ctx, session.View, front.Call{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
 	if err != nil {
 		return nil, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -51,7 +51,7 @@ type HandlerOptions struct {
 // {tenant}/{toolset} one toolset or exposure. The API key goes in
 // "Authorization: Bearer" or in "X-API-Key".
 func (g *Gateway) Handler(opts HandlerOptions) http.Handler {
-	return mcpfront.NewHandler(mcpfront.HandlerOptions{
+	return front.NewHandler(front.HandlerOptions{
 		Challenge:       opts.Challenge,
 		AllowedOrigins:  opts.AllowedOrigins,
 		AllowedHosts:    opts.AllowedHosts,
@@ -59,7 +59,7 @@ func (g *Gateway) Handler(opts HandlerOptions) http.Handler {
 		MaxStreams:      opts.MaxStreams,
 		Telemetry:       g.telemetry,
 		Logger:          g.logger,
-		Open: func(r *http.Request, tenant, toolset string) (mcpfront.View, error) {
+		Open: func(r *http.Request, tenant, toolset string) (front.View, error) {
 			if opts.Authenticate == nil {
 				return g.openWithKey(r.Context(), tenant, APIKey(r), toolset)
 			}
@@ -94,7 +94,7 @@ func APIKey(r *http.Request) string {
 // names must admit this one.
 const Dispatcher = dispatcher
 
-const dispatcher = mcpfront.Dispatcher
+const dispatcher = front.Dispatcher
 
 // Attach adds the governed tools, prompts and instructions to a host's own mcp-go
 // server, on any transport. Call it once, before the server serves.
@@ -104,5 +104,5 @@ const dispatcher = mcpfront.Dispatcher
 // keep any name that a governed tool shares. Tool middleware that is added after
 // Attach sees governed calls under their real names.
 func (g *Gateway) Attach(s *server.MCPServer, caller func(ctx context.Context) access.Caller) {
-	mcpfront.Attach(s, func(ctx context.Context) (mcpfront.View, error) { return g.open(ctx, caller(ctx), "") }, g.logger, g.telemetry)
+	front.Attach(s, func(ctx context.Context) (front.View, error) { return g.open(ctx, caller(ctx), "") }, g.logger, g.telemetry)
 }

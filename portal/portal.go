@@ -15,7 +15,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/internal/mount"
+	"github.com/mcpgov/mcpgov/internal/front/mount"
 	"github.com/mcpgov/mcpgov/portal/internal/api"
 	"github.com/mcpgov/mcpgov/portal/internal/web"
 	"github.com/mcpgov/mcpgov/registry/access"

@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 )
 
@@ -19,12 +19,12 @@ type description struct {
 	Error       string               `json:"error,omitempty"`
 }
 
-func (c *call) describe() (mcpfront.Result, *failure) {
+func (c *call) describe() (front.Result, *failure) {
 	var arguments struct {
 		Names []string `json:"names"`
 	}
 	if failed := metaArguments(discovery.DescribeTools, c.request.Arguments, &arguments); failed != nil {
-		return mcpfront.Result{}, failed
+		return front.Result{}, failed
 	}
 	descriptions := make([]description, len(arguments.Names))
 	for i, name := range arguments.Names {
@@ -36,7 +36,7 @@ func (c *call) describe() (mcpfront.Result, *failure) {
 }
 
 func describeOne(view *catalog.View, name string) description {
-	tool, decision := view.Lookup(name), mcpfront.ErrUnknownTool
+	tool, decision := view.Lookup(name), front.ErrUnknownTool
 	if tool != nil {
 		decision = view.Decide(tool)
 	}

@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
@@ -37,15 +37,15 @@ type Pipeline struct {
 
 // An Answer is a call's result with what identifies its audit record.
 type Answer struct {
-	mcpfront.Result
+	front.Result
 	ExecutionID string
 	Outcome     payloadlog.Outcome
 }
 
 // Call runs one call for the caller of a view, and records it.
-func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request mcpfront.Call) (*Answer, error) {
+func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request front.Call) (*Answer, error) {
 	if err := p.admit(); err != nil {
-		return nil, fmt.Errorf("%w: %w", mcpfront.ErrUnavailable, err)
+		return nil, fmt.Errorf("%w: %w", front.ErrUnavailable, err)
 	}
 	defer p.inFlight.Done()
 	c := p.newCall(view, request)
@@ -62,7 +62,7 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request mcpfron
 	p.Audit.Write(record)
 	if failed != nil && failed.hidden() {
 		if !c.relayed {
-			return nil, mcpfront.ErrUnknownTool
+			return nil, front.ErrUnknownTool
 		}
 		// The protocol's error would say that call_tool itself does not exist.
 		answer.Outcome = payloadlog.OutcomeUnknownTool
@@ -72,7 +72,7 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request mcpfron
 }
 
 // guarded runs the call so that a panic, as in a host's function, fails it alone.
-func (c *call) guarded(ctx context.Context) (result mcpfront.Result, failed *failure) {
+func (c *call) guarded(ctx context.Context) (result front.Result, failed *failure) {
 	defer func() {
 		if r := recover(); r != nil {
 			if failed = internalFailure(fmt.Errorf("panic: %v", r)); c.validated != nil {

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 )
 
 // maxNesting is how deep a response may nest. Clients' parsers give up not far beyond.
@@ -17,11 +17,11 @@ func nestedTooDeep() *failure {
 }
 
 // withinNesting passes on the outcome of a call, unless its result is too deep.
-func withinNesting(result mcpfront.Result, failed *failure) (mcpfront.Result, *failure) {
+func withinNesting(result front.Result, failed *failure) (front.Result, *failure) {
 	const envelope = 1
 	if deeperThan(result.Structured, envelope+maxNesting) ||
 		slices.ContainsFunc(result.Content, func(block json.RawMessage) bool { return deeperThan(block, maxNesting) }) {
-		return mcpfront.Result{}, nestedTooDeep()
+		return front.Result{}, nestedTooDeep()
 	}
 	return result, failed
 }

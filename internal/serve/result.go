@@ -12,7 +12,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 )
@@ -70,9 +70,9 @@ func openEnvelope(size int) []byte {
 	return append(make([]byte, 0, size+roomForLongerNames+roomForProvenance), `{"results":`...)
 }
 
-func closeEnvelope(envelope []byte, p provenance) mcpfront.Result {
+func closeEnvelope(envelope []byte, p provenance) front.Result {
 	envelope = append(p.appendMember(append(envelope, ',')), '}')
-	return mcpfront.Result{Structured: envelope, TextIsStructured: true}
+	return front.Result{Structured: envelope, TextIsStructured: true}
 }
 
 func appendString[T string | []byte](dst []byte, text T) []byte {

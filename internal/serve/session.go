@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/prompt"
@@ -19,8 +19,8 @@ type Session struct {
 }
 
 // Caller returns whose session it is.
-func (s Session) Caller() mcpfront.Caller {
-	return mcpfront.Caller{Tenant: s.View.Caller.Tenant, Client: s.View.Caller.Client}
+func (s Session) Caller() front.Caller {
+	return front.Caller{Tenant: s.View.Caller.Tenant, Client: s.View.Caller.Client}
 }
 
 // Instructions returns the prompt of all the toolsets in view.
@@ -33,10 +33,10 @@ func (s Session) Instructions() string {
 }
 
 // Prompts returns the prompt of each toolset in view that has one.
-func (s Session) Prompts() (prompts []mcpfront.Prompt) {
+func (s Session) Prompts() (prompts []front.Prompt) {
 	for _, section := range s.View.Sections() {
 		if text := prompt.Compose(section.Layers); text != "" {
-			prompts = append(prompts, mcpfront.Prompt{Name: section.Name, Title: section.Title, Text: text})
+			prompts = append(prompts, front.Prompt{Name: section.Name, Title: section.Title, Text: text})
 		}
 	}
 	return prompts
@@ -44,8 +44,8 @@ func (s Session) Prompts() (prompts []mcpfront.Prompt) {
 
 // Tools returns the tools that the caller may use, less those that are found by
 // search, and the meta-tools that go with them.
-func (s Session) Tools() []mcpfront.Tool {
-	tools := make([]mcpfront.Tool, 0, s.View.Size())
+func (s Session) Tools() []front.Tool {
+	tools := make([]front.Tool, 0, s.View.Size())
 	var modes []discovery.Mode
 	for tool, compiled := range s.View.Tools() {
 		if !slices.Contains(modes, compiled.Discovery) {
@@ -59,16 +59,16 @@ func (s Session) Tools() []mcpfront.Tool {
 			s.Pipeline.Logger.Error("mcpgov: a tool cannot be listed", "tenant", s.View.Caller.Tenant, "tool", tool.Name(), "error", err)
 			continue
 		}
-		tools = append(tools, mcpfront.Tool{Name: tool.Name(), JSON: entry})
+		tools = append(tools, front.Tool{Name: tool.Name(), JSON: entry})
 	}
 	for _, meta := range metatool.For(modes...) {
-		tools = append(tools, mcpfront.Tool{Name: meta.Name, JSON: meta.Entry})
+		tools = append(tools, front.Tool{Name: meta.Name, JSON: meta.Entry})
 	}
 	return tools
 }
 
 // Call runs a call through the pipeline.
-func (s Session) Call(ctx context.Context, call mcpfront.Call) (*mcpfront.Result, error) {
+func (s Session) Call(ctx context.Context, call front.Call) (*front.Result, error) {
 	answer, err := s.Pipeline.Call(ctx, s.View, call)
 	if err != nil {
 		return nil, err

@@ -3,7 +3,7 @@ package serve
 import (
 	"encoding/json"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -11,23 +11,23 @@ import (
 
 // translateSOAP turns a reply of any status into a result. A fault is one
 // whatever the status, since some servers send it with 200.
-func (c *call) translateSOAP(reply *downstream.Reply) (mcpfront.Result, *failure) {
+func (c *call) translateSOAP(reply *downstream.Reply) (front.Result, *failure) {
 	route := c.compiled.Route
 	c.findInResponse(reply.Body)
 	body, fault, err := route.Codec.Decode(route.Endpoint.SOAP, reply.Header.Get("Content-Type"), reply.Body)
 	switch {
 	case fault != nil:
-		return mcpfront.Result{}, c.faulted(fault)
+		return front.Result{}, c.faulted(fault)
 	case reply.Status/100 != 2 && err == nil:
-		return mcpfront.Result{}, c.rejected(&downstream.Reply{Status: reply.Status, Redirected: reply.Redirected, Body: body})
+		return front.Result{}, c.rejected(&downstream.Reply{Status: reply.Status, Redirected: reply.Redirected, Body: body})
 	case reply.Status/100 != 2:
-		return mcpfront.Result{}, c.rejected(reply)
+		return front.Result{}, c.rejected(reply)
 	case err != nil:
-		return mcpfront.Result{}, unreadable(err.Error())
+		return front.Result{}, unreadable(err.Error())
 	}
 	envelope, facts, err := c.compiled.Shape.Response(openEnvelope(len(body)), body)
 	if err != nil {
-		return mcpfront.Result{}, unreadable(err.Error())
+		return front.Result{}, unreadable(err.Error())
 	}
 	return closeEnvelope(envelope, c.provenanceOf(reply, facts)), nil
 }

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/mount"
+	"github.com/mcpgov/mcpgov/internal/front/mount"
 )
 
 // MetadataPath is where [Verifier.Metadata] is mounted, at the root of the

@@ -1,4 +1,4 @@
-package mcpfront_test
+package front_test
 
 import (
 	"net/http"
@@ -12,13 +12,13 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 )
 
 func TestEveryStreamOfTheCallerHearsOfAChange(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		g := newGateway()
-		ann := caller{t, serve(t, mcpfront.NewHandler(g.options())), "ann", version}
+		ann := caller{t, serve(t, front.NewHandler(g.options())), "ann", version}
 		first, second := ann.listen(), ann.listen()
 
 		g.change(func() { g.tools["ann"] = tools("crm-find") })
@@ -35,14 +35,14 @@ func TestChangeRightAfterOpeningIsNotLost(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		g := newGateway()
 		g.opened = func() { g.tools["ann"] = tools() }
-		assert.Equal(t, toolsChanged, caller{t, serve(t, mcpfront.NewHandler(g.options())), "ann", version}.listen().next().Method)
+		assert.Equal(t, toolsChanged, caller{t, serve(t, front.NewHandler(g.options())), "ann", version}.listen().next().Method)
 	})
 }
 
 func TestStreamEndsOnRevocationAndOnClose(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		g := newGateway()
-		url := serve(t, mcpfront.NewHandler(g.options()))
+		url := serve(t, front.NewHandler(g.options()))
 		ann, bob := caller{t, url, "ann", version}.listen(), caller{t, url, "bob", version}.listen()
 		g.change(func() { delete(g.tools, "ann") })
 		assert.Empty(t, ann.rest())
@@ -54,7 +54,7 @@ func TestStreamEndsOnRevocationAndOnClose(t *testing.T) {
 func TestSubscriptionIsAcknowledgedTaggedFilteredAndClosed(t *testing.T) {
 	const id = "9007199254740993"
 	g := newGateway()
-	ann := caller{t, serve(t, mcpfront.NewHandler(g.options())), "ann", modern}
+	ann := caller{t, serve(t, front.NewHandler(g.options())), "ann", modern}
 	l := stream(t, ann.message(id, "subscriptions/listen", `"notifications":{"promptsListChanged":true,"resourcesListChanged":true}`))
 
 	ack := l.next()
@@ -76,7 +76,7 @@ func TestSubscriptionIsAcknowledgedTaggedFilteredAndClosed(t *testing.T) {
 }
 
 func TestInvalidSubscriptionOpensNoStream(t *testing.T) {
-	r := caller{t, serve(t, mcpfront.NewHandler(newGateway().options())), "ann", modern}.message("1", "subscriptions/listen", listenToAll)
+	r := caller{t, serve(t, front.NewHandler(newGateway().options())), "ann", modern}.message("1", "subscriptions/listen", listenToAll)
 	r.Header.Del(mcp.HeaderMethod)
 	assert.Equal(t, mcp.HEADER_MISMATCH, do(t, r).Error.Code)
 }
@@ -94,7 +94,7 @@ func inFakeTime(t *testing.T, test func(t *testing.T, g *gateway, sent func() st
 			w, ended := wire{httptest.NewRecorder(), make(chan string, 100)}, make(chan struct{})
 			go func() {
 				defer close(ended)
-				mcpfront.NewHandler(g.options()).ServeHTTP(w, r)
+				front.NewHandler(g.options()).ServeHTTP(w, r)
 			}()
 			sent := func() string {
 				synctest.Wait()
@@ -126,7 +126,7 @@ func TestStreamIsSilentUnlessItsOwnListsChange(t *testing.T) {
 		assert.Empty(t, sent(), "another caller's change")
 		g.change(func() { g.tools["ann"] = tools("crm-find", "slow") })
 		assert.Empty(t, sent(), "the same list, built again")
-		g.change(func() { g.tools["ann"] = []mcpfront.Tool{{Name: "crm-find", JSON: []byte(`{}`)}, g.tools["ann"][1]} })
+		g.change(func() { g.tools["ann"] = []front.Tool{{Name: "crm-find", JSON: []byte(`{}`)}, g.tools["ann"][1]} })
 		assert.Contains(t, sent(), toolsChanged, "the same names, another schema")
 	})
 }
@@ -165,7 +165,7 @@ func TestChangeDuringAnOutageIsHeardAfterIt(t *testing.T) {
 
 func TestWriterThatCannotFlushGetsAClearRefusal(t *testing.T) {
 	g, w := newGateway(), httptest.NewRecorder()
-	mcpfront.NewHandler(g.options()).ServeHTTP(struct{ http.ResponseWriter }{w}, caller{t, "/acme", "ann", legacy}.raw(http.MethodGet, ""))
+	front.NewHandler(g.options()).ServeHTTP(struct{ http.ResponseWriter }{w}, caller{t, "/acme", "ann", legacy}.raw(http.MethodGet, ""))
 	assert.Equal(t, http.StatusMethodNotAllowed, w.Code)
 	assert.Contains(t, g.logged(), "Flush")
 }

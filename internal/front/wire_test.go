@@ -1,4 +1,4 @@
-package mcpfront_test
+package front_test
 
 import (
 	"bufio"

@@ -1,6 +1,6 @@
-// Package mcpfront speaks MCP for a gateway: as an HTTP handler of its own, and
+// Package front speaks MCP for a gateway: as an HTTP handler of its own, and
 // as an adapter inside a host's mcp-go server. It decides nothing; a [View] does.
-package mcpfront
+package front
 
 import (
 	"context"

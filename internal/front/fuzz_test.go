@@ -1,4 +1,4 @@
-package mcpfront_test
+package front_test
 
 import (
 	"bytes"
@@ -13,7 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.opentelemetry.io/otel/trace/noop"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
@@ -43,7 +43,7 @@ func FuzzHandler(f *testing.F) {
 		close(g.release)
 		opts := g.options()
 		opts.Telemetry = telemetry.New(noop.NewTracerProvider(), nil)
-		h := mcpfront.NewHandler(opts)
+		h := front.NewHandler(opts)
 		post := func(key string) *httptest.ResponseRecorder {
 			r, w := caller{t, "/acme", key, version}.raw(http.MethodPost, string(body)), httptest.NewRecorder()
 			r.Header.Set(mcp.HeaderMethod, method)

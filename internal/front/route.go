@@ -1,11 +1,11 @@
-package mcpfront
+package front
 
 import (
 	"net/http"
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/mount"
+	"github.com/mcpgov/mcpgov/internal/front/mount"
 )
 
 // route finds the tenant and toolset that a request addresses.

@@ -1,4 +1,4 @@
-package mcpfront_test
+package front_test
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 )
 
 // A draft is a request in pieces, for a variation to change.
@@ -143,7 +143,7 @@ func odd() []variation {
 			func(d *draft) { d.after = "," },
 			func(d *draft) { d.after = "\v" },
 			func(d *draft) { d.after = "\u00a0" },
-			calling("hr-find"), calling(""), calling("é"), calling("\xff"), calling("<a>"), calling(mcpfront.Dispatcher),
+			calling("hr-find"), calling(""), calling("é"), calling("\xff"), calling("<a>"), calling(front.Dispatcher),
 		},
 		set(inEnvelope, `"id"`, "", `null`, `true`, `{}`, `[1]`, `{"content":[]}`, `-1`, `-0`, `01`, `1.0`, `1.5`, `1e3`, `1e999`,
 			`9007199254740993`, `99999999999999999999`, `1000000000000000000000`, `""`, `"<"`, `">"`, `"&"`, `"\u0061"`, `"\/"`, `"é"`,
@@ -165,7 +165,7 @@ func odd() []variation {
 		setHeader("Content-Type", "", "text/plain", "application/json;;", "application/jsonl", "text/plain\napplication/json"),
 		setHeader(mcp.HeaderProtocolVersion, "", legacy, modern, "2099-01-01", "1", legacy+"\n"+modern),
 		setHeader(mcp.HeaderMethod, "", "tools/list", "tools/call", "TOOLS/CALL"),
-		setHeader(mcp.HeaderName, "", "offline", "=?base64?Y3JtLWZpbmQ=?=", "=?base64?!?=", "offline\ncrm-find", mcpfront.Dispatcher),
+		setHeader(mcp.HeaderName, "", "offline", "=?base64?Y3JtLWZpbmQ=?=", "=?base64?!?=", "offline\ncrm-find", front.Dispatcher),
 		setHeader(mcp.HeaderLastEventID, "1"),
 		setHeader("Authorization", "Bearer bob", "Bearer nobody"),
 	)
@@ -191,7 +191,7 @@ type outcome struct {
 	status int
 	header http.Header
 	body   string
-	calls  []mcpfront.Call
+	calls  []front.Call
 }
 
 // routes are a handler with shortcuts and one without, on one gateway.
@@ -204,7 +204,7 @@ func newRoutes() routes {
 	g := newGateway()
 	close(g.closed) // Streams end at once, and so do calls of "slow".
 	close(g.release)
-	return routes{g, mcpfront.NewHandler(g.options()), mcpfront.WithoutShortcuts(mcpfront.NewHandler(g.options()))}
+	return routes{g, front.NewHandler(g.options()), front.WithoutShortcuts(front.NewHandler(g.options()))}
 }
 
 func (r routes) post(h http.Handler, header http.Header, body string) outcome {
@@ -218,10 +218,10 @@ func (r routes) post(h http.Handler, header http.Header, body string) outcome {
 // compare requires the same outcome of both routes, and reports whether the shortcut was taken.
 func (r routes) compare(t *testing.T, header http.Header, body string) bool {
 	t.Helper()
-	relayed := mcpfront.Relayed(r.short)
+	relayed := front.Relayed(r.short)
 	want, got := r.post(r.long, header, body), r.post(r.short, header, body)
 	require.Equal(t, want, got, "%v\n%s", header, body)
-	return mcpfront.Relayed(r.short) == relayed && (len(got.calls) > 0 || got.status == http.StatusOK)
+	return front.Relayed(r.short) == relayed && (len(got.calls) > 0 || got.status == http.StatusOK)
 }
 
 func TestOrdinaryRequestsTakeTheShortcutToTheSameAnswer(t *testing.T) {
@@ -237,7 +237,7 @@ func TestOrdinaryRequestsTakeTheShortcutToTheSameAnswer(t *testing.T) {
 			sent++
 		}
 	})
-	assert.EqualValues(t, sent, mcpfront.Relayed(r.long), "the other route is mcp-go's")
+	assert.EqualValues(t, sent, front.Relayed(r.long), "the other route is mcp-go's")
 }
 
 func TestOddRequestsGetTheAnswerOfMCPGo(t *testing.T) {

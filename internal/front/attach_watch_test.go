@@ -1,4 +1,4 @@
-package mcpfront_test
+package front_test
 
 import (
 	"context"
@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 	"go.uber.org/goleak"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 )
 
 func TestAttachedServerWorksOverStdio(t *testing.T) {
@@ -115,7 +115,7 @@ func TestWatchEndsWithTheSessionOrTheGateway(t *testing.T) {
 		t.Run(ending, func(t *testing.T) {
 			g := newGateway()
 			s := server.NewMCPServer("host", "1")
-			mcpfront.Attach(s, func(context.Context) (mcpfront.View, error) { return g.open("ann") }, nil, nil)
+			front.Attach(s, func(context.Context) (front.View, error) { return g.open("ann") }, nil, nil)
 			earlier := goleak.IgnoreCurrent()
 
 			session := server.NewInProcessSession("one", nil)

@@ -1,4 +1,4 @@
-package mcpfront_test
+package front_test
 
 import (
 	"bytes"
@@ -14,27 +14,27 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 )
 
 // fixedView answers every call with one result.
 type fixedView struct {
 	view
-	result *mcpfront.Result
+	result *front.Result
 }
 
-func (v *fixedView) Call(context.Context, mcpfront.Call) (*mcpfront.Result, error) {
+func (v *fixedView) Call(context.Context, front.Call) (*front.Result, error) {
 	return v.result, nil
 }
 
-func answering(result *mcpfront.Result) http.Handler {
-	return mcpfront.NewHandler(mcpfront.HandlerOptions{
-		Open: func(*http.Request, string, string) (mcpfront.View, error) { return &fixedView{result: result}, nil },
+func answering(result *front.Result) http.Handler {
+	return front.NewHandler(front.HandlerOptions{
+		Open: func(*http.Request, string, string) (front.View, error) { return &fixedView{result: result}, nil },
 	})
 }
 
 func TestLongTextArrivesWholeWhereverItIsCut(t *testing.T) {
-	result := new(mcpfront.Result)
+	result := new(front.Result)
 	ann := caller{t, serve(t, answering(result)), "ann", legacy}
 	for _, unit := range []string{"é€😀\"\\\n", "\x00", "😀\x80\x80\x80\x80\xf0\x9f"} {
 		for shift := range len(unit) {
@@ -50,7 +50,7 @@ func TestLongTextArrivesWholeWhereverItIsCut(t *testing.T) {
 func TestStructuredContentCanBeTheTextToo(t *testing.T) {
 	for _, size := range []int{0, 30_000, 40_000, 200_000} {
 		structured := `{"a":"` + strings.Repeat("x", size) + `"}`
-		h := answering(&mcpfront.Result{Structured: []byte(structured), TextIsStructured: true})
+		h := answering(&front.Result{Structured: []byte(structured), TextIsStructured: true})
 		a := caller{t, serve(t, h), "ann", modern}.call("any")
 		var got struct {
 			Result struct{ StructuredContent json.RawMessage }
@@ -76,14 +76,14 @@ func (w *tally) Write(p []byte) (int, error) {
 
 func TestASmallReplyIsOneWriteOfADeclaredLength(t *testing.T) {
 	w := &tally{ResponseRecorder: httptest.NewRecorder()}
-	mcpfront.NewHandler(newGateway().options()).ServeHTTP(w, caller{t, "/acme", "ann", legacy}.message("1", "tools/call", `"name":"crm-find"`))
+	front.NewHandler(newGateway().options()).ServeHTTP(w, caller{t, "/acme", "ann", legacy}.message("1", "tools/call", `"name":"crm-find"`))
 	assert.Equal(t, 1, w.writes)
 	assert.Equal(t, strconv.Itoa(w.bytes), w.Header().Get("Content-Length"))
 }
 
 func TestALargeResultIsSentWithoutACopy(t *testing.T) {
 	structured := append(append([]byte("["), bytes.Repeat([]byte(`"abcdefg",`), 1_000_000)...), "0]"...)
-	h := answering(&mcpfront.Result{Structured: structured, TextIsStructured: true})
+	h := answering(&front.Result{Structured: structured, TextIsStructured: true})
 	w, r := &tally{ResponseRecorder: httptest.NewRecorder()}, caller{t, "/acme", "ann", legacy}.message("1", "tools/call", `"name":"any"`)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

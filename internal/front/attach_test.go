@@ -1,4 +1,4 @@
-package mcpfront_test
+package front_test
 
 import (
 	"context"
@@ -14,7 +14,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 )
 
 type keyInContext struct{}
@@ -38,7 +38,7 @@ func hostPrompt(name string) server.ServerPrompt {
 // attached returns a host's server with g attached.
 func attached(t *testing.T, g *gateway, opts ...server.ServerOption) *server.MCPServer {
 	s := server.NewMCPServer("host", "1", opts...)
-	mcpfront.Attach(s, func(ctx context.Context) (mcpfront.View, error) {
+	front.Attach(s, func(ctx context.Context) (front.View, error) {
 		key, _ := ctx.Value(keyInContext{}).(string)
 		return g.open(key)
 	}, g.logger(), nil)
@@ -73,7 +73,7 @@ func TestAttachToABareServer(t *testing.T) {
 		got := do(t, r)
 		assert.Contains(t, got.body, `"structuredContent":`+exactResult)
 		assert.Contains(t, got.body, imageBlock)
-		assert.Equal(t, []mcpfront.Call{{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1"}}, g.received())
+		assert.Equal(t, []front.Call{{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1"}}, g.received())
 	})
 }
 
@@ -153,10 +153,10 @@ func TestDispatcherCannotBeReachedByName(t *testing.T) {
 	g := newGateway()
 	ann := caller{t, serveHost(t, attached(t, g), true), "ann", legacy}
 	const meta = `"_meta":{"mcpgov/name":"crm-find"}`
-	assert.Contains(t, ann.call(mcpfront.Dispatcher, meta).Error.Message, "not found")
-	assert.Contains(t, ann.call(mcpfront.Dispatcher, meta, `"task":{}`).Error.Message, "not found")
-	assert.Contains(t, ann.ask("prompts/get", `"name":"`+mcpfront.Dispatcher+`"`).Error.Message, "not found")
-	assert.Equal(t, []mcpfront.Call{{Tool: mcpfront.Dispatcher}, {Tool: mcpfront.Dispatcher}}, g.received())
+	assert.Contains(t, ann.call(front.Dispatcher, meta).Error.Message, "not found")
+	assert.Contains(t, ann.call(front.Dispatcher, meta, `"task":{}`).Error.Message, "not found")
+	assert.Contains(t, ann.ask("prompts/get", `"name":"`+front.Dispatcher+`"`).Error.Message, "not found")
+	assert.Equal(t, []front.Call{{Tool: front.Dispatcher}, {Tool: front.Dispatcher}}, g.received())
 }
 
 func TestStoreFailureSparesTheHostsOwnTools(t *testing.T) {
@@ -171,7 +171,7 @@ func TestStoreFailureSparesTheHostsOwnTools(t *testing.T) {
 		g.change(func() { g.down = true })
 		failed = append(failed, ann.greet(), ann.ask("tools/list"), ann.ask("prompts/list"), ann.call("crm-find"), ann.ask("prompts/get", `"name":"crm"`))
 		for _, got := range failed {
-			assert.Equal(t, mcpfront.ErrUnavailable.Error(), got.Error.Message)
+			assert.Equal(t, front.ErrUnavailable.Error(), got.Error.Message)
 		}
 		assert.Equal(t, len(failed), strings.Count(g.logged(), "db.internal"))
 		assert.Equal(t, "the host's", ann.call("own").Result.Content[0].Text)
@@ -245,7 +245,7 @@ func TestHostsOptionsDoNotBreakGovernedTools(t *testing.T) {
 }
 
 func TestAllowListFilterDecidesForListAndCallAlike(t *testing.T) {
-	for _, allowed := range [][]string{{"own"}, {"own", mcpfront.Dispatcher}} {
+	for _, allowed := range [][]string{{"own"}, {"own", front.Dispatcher}} {
 		g, passes := newGateway(), len(allowed) == 2
 		s := attached(t, g, keep(func(name string) bool { return slices.Contains(allowed, name) }))
 		ann := caller{t, serveHost(t, s, true), "ann", legacy}

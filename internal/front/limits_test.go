@@ -1,4 +1,4 @@
-package mcpfront_test
+package front_test
 
 import (
 	"bufio"
@@ -15,7 +15,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 )
 
 // padded makes a request's body a MiB longer, and returns the padding.
@@ -32,7 +32,7 @@ func TestLittleIsReadFromASenderWhoIsNotAuthenticated(t *testing.T) {
 	for _, declared := range []bool{true, false} {
 		r := caller{t, "/acme", "nobody", legacy}.message("1", "ping")
 		padding, w := padded(r, declared), httptest.NewRecorder()
-		mcpfront.NewHandler(newGateway().options()).ServeHTTP(w, r)
+		front.NewHandler(newGateway().options()).ServeHTTP(w, r)
 		assert.Equal(t, http.StatusUnauthorized, w.Code)
 		assert.LessOrEqual(t, int(padding.Size())-padding.Len(), 16<<10)
 	}
@@ -44,7 +44,7 @@ func TestKeyRevokedWhileALargeBodyArrivesIsRefused(t *testing.T) {
 		g.opened = func() { delete(g.tools, "ann") }
 		r := caller{t, "/acme", "ann", legacy}.message("1", "tools/call", `"name":"crm-find"`)
 		padding, w := padded(r, declared), httptest.NewRecorder()
-		mcpfront.NewHandler(g.options()).ServeHTTP(w, r)
+		front.NewHandler(g.options()).ServeHTTP(w, r)
 		assert.Zero(t, padding.Len(), "the key still worked when the body began")
 		assert.Equal(t, http.StatusUnauthorized, w.Code)
 		assert.Empty(t, g.received())
@@ -52,7 +52,7 @@ func TestKeyRevokedWhileALargeBodyArrivesIsRefused(t *testing.T) {
 }
 
 func TestAMessageMayBeNested256Deep(t *testing.T) {
-	ann := caller{t, serve(t, mcpfront.NewHandler(newGateway().options())), "ann", legacy}
+	ann := caller{t, serve(t, front.NewHandler(newGateway().options())), "ann", legacy}
 	// The message, its params and the member's object are three levels.
 	nested := func(member string, levels int) answer {
 		return ann.call("crm-find", member+`:{"a":`+strings.Repeat("[", levels-3)+strings.Repeat("]", levels-3)+`,"b":[]}`)
@@ -67,7 +67,7 @@ func TestAMessageMayBeNested256Deep(t *testing.T) {
 }
 
 func TestAStreamHoldsNoLargeRequest(t *testing.T) {
-	ann := caller{t, serve(t, mcpfront.NewHandler(newGateway().options())), "ann", modern}
+	ann := caller{t, serve(t, front.NewHandler(newGateway().options())), "ann", modern}
 	a := do(t, ann.message(`"`+strings.Repeat("7", 16<<10)+`"`, "subscriptions/listen", `"notifications":{}`))
 	assert.Equal(t, http.StatusRequestEntityTooLarge, a.status)
 }
@@ -77,7 +77,7 @@ func TestStreamsOfBothKindsAreSharedOutAmongClients(t *testing.T) {
 	g.tools["cat"], g.tools["dan"] = tools(), tools()
 	opts := g.options()
 	opts.MaxStreams = 4
-	h, ended := mcpfront.NewHandler(opts), make(chan struct{}, 16)
+	h, ended := front.NewHandler(opts), make(chan struct{}, 16)
 	url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.ServeHTTP(w, r)
 		if w.Header().Get("Content-Type") == "text/event-stream" {
@@ -130,7 +130,7 @@ func TestAStreamWhoseClientStopsReadingIsDropped(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		for _, readFor := range []time.Duration{0, 5 * time.Minute} {
 			synctest.Test(t, func(t *testing.T) {
-				h, ended := mcpfront.NewHandler(newGateway().options()), make(chan time.Time, 1)
+				h, ended := front.NewHandler(newGateway().options()), make(chan time.Time, 1)
 				client, conn := net.Pipe()
 				defer client.Close()
 				server := http.Server{ReadTimeout: time.Second, WriteTimeout: time.Second}
@@ -165,7 +165,7 @@ func TestAClientThatStopsReadingAReplyIsDropped(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			g := newGateway()
 			g.tools["ann"] = manyTools(5000)
-			h, ended := mcpfront.NewHandler(g.options()), make(chan time.Time, 1)
+			h, ended := front.NewHandler(g.options()), make(chan time.Time, 1)
 			client, conn := net.Pipe()
 			defer client.Close()
 			server := http.Server{WriteTimeout: c.writeTimeout, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -190,7 +190,7 @@ func TestAnOutageDoesNotFloodTheLog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		g := newGateway()
 		g.down = true
-		h := mcpfront.NewHandler(g.options())
+		h := front.NewHandler(g.options())
 		linesAfter := func(requests int) int {
 			for range requests {
 				w := httptest.NewRecorder()

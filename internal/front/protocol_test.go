@@ -1,4 +1,4 @@
-package mcpfront_test
+package front_test
 
 import (
 	"context"
@@ -18,12 +18,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 )
 
 func TestEachCallerGetsItsOwnInstructionsAndPrompts(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
-		url := serve(t, mcpfront.NewHandler(newGateway().options()))
+		url := serve(t, front.NewHandler(newGateway().options()))
 		ann, bob := caller{t, url, "ann", version}, caller{t, url, "bob", version}
 
 		hello := ann.greet()
@@ -45,7 +45,7 @@ func TestListIsTheEncodedEntriesInOnePage(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		g := newGateway()
 		g.tools["ann"], g.tools["bob"] = manyTools(1000), tools()
-		url := serve(t, mcpfront.NewHandler(g.options()))
+		url := serve(t, front.NewHandler(g.options()))
 		var entries []string
 		for _, tool := range g.tools["ann"] {
 			entries = append(entries, string(tool.JSON))
@@ -65,7 +65,7 @@ func TestAnswersAreThoseOfAPlainServer(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		g := newGateway()
 		g.tools["ann"] = tools("crm-find")
-		url := serve(t, mcpfront.NewHandler(g.options()))
+		url := serve(t, front.NewHandler(g.options()))
 
 		var hello struct {
 			Result struct{ ServerInfo mcp.Implementation }
@@ -112,7 +112,7 @@ func TestAnswersAreThoseOfAPlainServer(t *testing.T) {
 func TestArgumentsReachTheViewByteForByte(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		g := newGateway()
-		ann := caller{t, serve(t, mcpfront.NewHandler(g.options())), "ann", version}
+		ann := caller{t, serve(t, front.NewHandler(g.options())), "ann", version}
 		for i, arguments := range []string{
 			`{ "b": 9007199254740993,"a":19.90, "a" :"\u003c" }`, `{"n":1e999}`, "{\"s\":\"\xff\\ud800\"}",
 			`{"arguments":{"name":"x"}}`, `null`, `[1]`, `"text"`, `7`,
@@ -120,14 +120,14 @@ func TestArgumentsReachTheViewByteForByte(t *testing.T) {
 			r := ann.message("1", "tools/call", `"argum\u0065nts" : `+arguments+" ", `"name":"crm-find"`)
 			r.Header.Set("X-Correlation-Id", "trace-1")
 			assert.Empty(t, do(t, r).Error)
-			assert.Equal(t, mcpfront.Call{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1"}, g.received()[i])
+			assert.Equal(t, front.Call{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1"}, g.received()[i])
 		}
 	})
 }
 
 func TestMalformedInputResponsesAreRefusedAndOthersIgnored(t *testing.T) {
 	g := newGateway()
-	url := serve(t, mcpfront.NewHandler(g.options()))
+	url := serve(t, front.NewHandler(g.options()))
 	ann := caller{t, url, "ann", modern}
 	for _, responses := range []string{`null`, `{"a":7}`, `{"a":{},"b":null}`} {
 		assert.Contains(t, ann.call("crm-find", `"inputResponses":`+responses).Error.Message, "must be an object", responses)
@@ -143,19 +143,19 @@ func TestMalformedInputResponsesAreRefusedAndOthersIgnored(t *testing.T) {
 func TestCallsToUnknownToolsReachTheViewToo(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		g := newGateway()
-		ann := caller{t, serve(t, mcpfront.NewHandler(g.options())), "ann", version}
-		for i, name := range []string{"hr-find", mcpfront.Dispatcher} {
+		ann := caller{t, serve(t, front.NewHandler(g.options())), "ann", version}
+		for i, name := range []string{"hr-find", front.Dispatcher} {
 			got := ann.call(name, `"task":{}`)
 			assert.Equal(t, mcp.INVALID_PARAMS, got.Error.Code)
 			assert.Equal(t, "tool '"+name+"' not found: tool not found", got.Error.Message)
-			assert.Equal(t, mcpfront.Call{Tool: name}, g.received()[i])
+			assert.Equal(t, front.Call{Tool: name}, g.received()[i])
 		}
 	})
 }
 
 func TestResultsKeepTheirDigitsAndTheirText(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
-		ann := caller{t, serve(t, mcpfront.NewHandler(newGateway().options())), "ann", version}
+		ann := caller{t, serve(t, front.NewHandler(newGateway().options())), "ann", version}
 		got := ann.call("crm-find")
 		assert.Equal(t, exactResult, got.Result.Content[0].Text)
 		assert.Contains(t, got.body, `"structuredContent":`+exactResult)
@@ -181,7 +181,7 @@ func start(r *http.Request) <-chan answer {
 func TestHangingUpCancelsTheCall(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		g := newGateway()
-		ann := caller{t, serve(t, mcpfront.NewHandler(g.options())), "ann", version}
+		ann := caller{t, serve(t, front.NewHandler(g.options())), "ann", version}
 		ctx, hangUp := context.WithCancel(t.Context())
 		start(ann.message("1", "tools/call", `"name":"slow"`).WithContext(ctx))
 		call := receive(t, g.running)
@@ -194,7 +194,7 @@ func TestCallersWithTheSameIDNeitherSeeNorCancelEachOther(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		for _, session := range []string{"", "shared", "1"} {
 			g := newGateway()
-			url := serve(t, mcpfront.NewHandler(g.options()))
+			url := serve(t, front.NewHandler(g.options()))
 			send := func(key, id, method, params string) <-chan answer {
 				r := caller{t, url, key, version}.message(id, method, params)
 				r.Header.Set(mcp.HeaderSessionID, session)
@@ -219,7 +219,7 @@ func TestCallersWithTheSameIDNeitherSeeNorCancelEachOther(t *testing.T) {
 }
 
 func TestInitializeKeepsNoMemory(t *testing.T) {
-	h := mcpfront.NewHandler(newGateway().options())
+	h := front.NewHandler(newGateway().options())
 	ann := caller{t, "/acme", "ann", legacy}
 	const rounds = 2000
 	heapAfter := func() int64 {
@@ -260,7 +260,7 @@ func connect(t *testing.T, over transport.Interface, version string) (*client.Cl
 
 func TestMCPGoClientListsAndCalls(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
-		over, err := transport.NewStreamableHTTP(serve(t, mcpfront.NewHandler(newGateway().options())),
+		over, err := transport.NewStreamableHTTP(serve(t, front.NewHandler(newGateway().options())),
 			transport.WithHTTPHeaders(map[string]string{"Authorization": "Bearer ann"}))
 		require.NoError(t, err)
 		c, hello, _ := connect(t, over, version)
@@ -278,11 +278,11 @@ func TestMCPGoClientListsAndCalls(t *testing.T) {
 }
 
 // manyTools makes entries of about 1.5 KB.
-func manyTools(n int) []mcpfront.Tool {
-	list := make([]mcpfront.Tool, n)
+func manyTools(n int) []front.Tool {
+	list := make([]front.Tool, n)
 	for i := range list {
 		name := fmt.Sprint("tool-", i)
-		list[i] = mcpfront.Tool{Name: name, JSON: fmt.Appendf(nil, `{"name":%q, "description":"<%01400d>","inputSchema":%s}`, name, i, toolSchema)}
+		list[i] = front.Tool{Name: name, JSON: fmt.Appendf(nil, `{"name":%q, "description":"<%01400d>","inputSchema":%s}`, name, i, toolSchema)}
 	}
 	return list
 }
@@ -301,7 +301,7 @@ func BenchmarkHandler(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			g := newGateway()
 			g.tools["ann"] = manyTools(1000)
-			h := mcpfront.NewHandler(g.options())
+			h := front.NewHandler(g.options())
 			r := httptest.NewRequest(http.MethodPost, "/acme", nil)
 			r.Header = http.Header{"Authorization": {"Bearer ann"}, "Content-Type": {"application/json"}}
 			b.ReportAllocs()

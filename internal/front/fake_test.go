@@ -1,4 +1,4 @@
-package mcpfront_test
+package front_test
 
 import (
 	"bytes"
@@ -15,7 +15,7 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/mcpgov/mcpgov/internal/mcpfront"
+	"github.com/mcpgov/mcpgov/internal/front"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -31,11 +31,11 @@ var errStore = errors.New("dial tcp db.internal:5432: connection refused")
 // A gateway is a configuration that tests can change. Every change wakes every view.
 type gateway struct {
 	mu      sync.Mutex
-	tools   map[string][]mcpfront.Tool // by key
-	prompts map[string][]mcpfront.Prompt
+	tools   map[string][]front.Tool // by key
+	prompts map[string][]front.Prompt
 	down    bool
 	opened  func() // runs once, after the next view is opened
-	calls   []mcpfront.Call
+	calls   []front.Call
 	log     bytes.Buffer
 	changed chan struct{}
 	closed  chan struct{}
@@ -47,8 +47,8 @@ type gateway struct {
 
 func newGateway() *gateway {
 	return &gateway{
-		tools: map[string][]mcpfront.Tool{"ann": tools("crm-find", "slow"), "bob": tools("hr-find", "slow")},
-		prompts: map[string][]mcpfront.Prompt{
+		tools: map[string][]front.Tool{"ann": tools("crm-find", "slow"), "bob": tools("hr-find", "slow")},
+		prompts: map[string][]front.Prompt{
 			"ann": {{Name: "crm", Title: "CRM", Text: "Be brief."}},
 			"bob": {{Name: "hr", Text: "Be kind."}},
 		},
@@ -59,11 +59,11 @@ func newGateway() *gateway {
 	}
 }
 
-func tools(names ...string) []mcpfront.Tool {
-	list := []mcpfront.Tool{}
+func tools(names ...string) []front.Tool {
+	list := []front.Tool{}
 	for _, name := range names {
 		entry := fmt.Sprintf(`{"name":%q,"description":"a <b>","inputSchema":%s,"annotations":{"readOnlyHint":true}}`, name, toolSchema)
-		list = append(list, mcpfront.Tool{Name: name, JSON: []byte(entry)})
+		list = append(list, front.Tool{Name: name, JSON: []byte(entry)})
 	}
 	return list
 }
@@ -76,7 +76,7 @@ func (g *gateway) change(edit func()) {
 	g.changed = make(chan struct{})
 }
 
-func (g *gateway) open(key string) (mcpfront.View, error) {
+func (g *gateway) open(key string) (front.View, error) {
 	g.mu.Lock()
 	down, opened := g.down, g.opened
 	v := &view{gateway: g, key: key, tools: g.tools[key], prompts: g.prompts[key], changed: g.changed}
@@ -86,7 +86,7 @@ func (g *gateway) open(key string) (mcpfront.View, error) {
 	case down:
 		return nil, errStore
 	case v.tools == nil:
-		return nil, fmt.Errorf("key %q: %w", key, mcpfront.ErrUnauthenticated)
+		return nil, fmt.Errorf("key %q: %w", key, front.ErrUnauthenticated)
 	case opened != nil:
 		g.change(opened)
 	}
@@ -97,9 +97,9 @@ func keyOf(r *http.Request) string {
 	return strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 }
 
-func (g *gateway) options() mcpfront.HandlerOptions {
-	return mcpfront.HandlerOptions{
-		Open:   func(r *http.Request, _, _ string) (mcpfront.View, error) { return g.open(keyOf(r)) },
+func (g *gateway) options() front.HandlerOptions {
+	return front.HandlerOptions{
+		Open:   func(r *http.Request, _, _ string) (front.View, error) { return g.open(keyOf(r)) },
 		Logger: g.logger(),
 	}
 }
@@ -118,7 +118,7 @@ func (g *gateway) logged() string {
 	return g.log.String()
 }
 
-func (g *gateway) received() []mcpfront.Call {
+func (g *gateway) received() []front.Call {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.Clone(g.calls)
@@ -127,17 +127,17 @@ func (g *gateway) received() []mcpfront.Call {
 type view struct {
 	gateway *gateway
 	key     string
-	tools   []mcpfront.Tool
-	prompts []mcpfront.Prompt
+	tools   []front.Tool
+	prompts []front.Prompt
 	changed chan struct{}
 }
 
-func (v *view) Caller() mcpfront.Caller    { return mcpfront.Caller{Tenant: "acme", Client: v.key} }
-func (v *view) Instructions() string       { return "Rules for " + v.key + "." }
-func (v *view) Prompts() []mcpfront.Prompt { return v.prompts }
-func (v *view) Tools() []mcpfront.Tool     { return v.tools }
+func (v *view) Caller() front.Caller    { return front.Caller{Tenant: "acme", Client: v.key} }
+func (v *view) Instructions() string    { return "Rules for " + v.key + "." }
+func (v *view) Prompts() []front.Prompt { return v.prompts }
+func (v *view) Tools() []front.Tool     { return v.tools }
 
-func (v *view) Call(ctx context.Context, call mcpfront.Call) (*mcpfront.Result, error) {
+func (v *view) Call(ctx context.Context, call front.Call) (*front.Result, error) {
 	g := v.gateway
 	g.mu.Lock()
 	g.calls = append(g.calls, call)
@@ -146,19 +146,19 @@ func (v *view) Call(ctx context.Context, call mcpfront.Call) (*mcpfront.Result, 
 	case call.Tool == "unrecordable":
 		return nil, errStore
 	case call.Tool == "offline":
-		return &mcpfront.Result{IsError: true, Text: "offline \xff\n"}, nil
-	case !slices.ContainsFunc(v.tools, func(t mcpfront.Tool) bool { return t.Name == call.Tool }):
-		return nil, mcpfront.ErrUnknownTool
+		return &front.Result{IsError: true, Text: "offline \xff\n"}, nil
+	case !slices.ContainsFunc(v.tools, func(t front.Tool) bool { return t.Name == call.Tool }):
+		return nil, front.ErrUnknownTool
 	case call.Tool == "slow":
 		g.running <- ctx
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-g.release:
-			return &mcpfront.Result{Text: "for " + v.key}, nil
+			return &front.Result{Text: "for " + v.key}, nil
 		}
 	}
-	return &mcpfront.Result{Text: exactResult, Structured: []byte(exactResult), Content: []json.RawMessage{[]byte(imageBlock)}}, nil
+	return &front.Result{Text: exactResult, Structured: []byte(exactResult), Content: []json.RawMessage{[]byte(imageBlock)}}, nil
 }
 
 func (v *view) Wait(ctx context.Context) error {
@@ -166,7 +166,7 @@ func (v *view) Wait(ctx context.Context) error {
 	case <-v.changed:
 		return nil
 	case <-v.gateway.closed:
-		return mcpfront.ErrUnavailable
+		return front.ErrUnavailable
 	case <-ctx.Done():
 		return ctx.Err()
 	}
