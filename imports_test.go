@@ -22,7 +22,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		mcpServer = "github.com/mark3labs/mcp-go/server"
 		// A host pays for these only by importing them.
 		optional = drivers + `|yaml|openapi|wsdl|cel-go|go-oidc|go-jose|tiktoken|opentelemetry\.io/otel/(sdk|exporters)|/portal|^html/template$`
-		above    = `^` + module + `$|/internal/(catalog|invoke|mcpfront|downstream)$`
+		above    = `^` + module + `$|/internal/(serve|serve/catalog|front|source/downstream)$`
 	)
 	output, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`,
 		".", "./prompt", "./discovery", "./correlation", "./payloadlog", "./toolset", "./registry", "./oversight", "./registry/access", "./store", reflector, mcpServer).Output()

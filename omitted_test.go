@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/internal/oidctest"
+	"github.com/mcpgov/mcpgov/internal/test/oidctest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/access/oidc"
 	"github.com/mcpgov/mcpgov/toolset/mapping"

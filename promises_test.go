@@ -12,7 +12,7 @@ import (
 )
 
 // declaredTests returns the names of the tests and fuzz targets of both modules.
-// Those in internal/outside carry the mark that the manual gives them.
+// Those in internal/test/outside carry the mark that the manual gives them.
 func declaredTests(t *testing.T) map[string]bool {
 	declaration := regexp.MustCompile(`(?m)^func ((?:Test|Fuzz)\w+)\(`)
 	declared := map[string]bool{}
@@ -28,7 +28,7 @@ func declaredTests(t *testing.T) map[string]bool {
 		source, err := os.ReadFile(path)
 		for _, match := range declaration.FindAllStringSubmatch(string(source), -1) {
 			name := "`" + match[1] + "`"
-			if strings.HasPrefix(path, "internal/outside/") {
+			if strings.HasPrefix(path, "internal/test/outside/") {
 				name += " †"
 			}
 			declared[name] = true

@@ -17,7 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/pgtest"
+	"github.com/mcpgov/mcpgov/internal/test/pgtest"
 )
 
 func TestReplicasThatStartTogetherAllComeUpAndShareEverything(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/pgtest"
+	"github.com/mcpgov/mcpgov/internal/test/pgtest"
 )
 
 // pgbouncer puts a pooler in transaction mode before a database, and returns its URL.

@@ -11,7 +11,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/oidctest"
+	"github.com/mcpgov/mcpgov/internal/test/oidctest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/access/oidc"
 )
