@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/source/mcp"
+	mcpsource "github.com/mcpgov/mcpgov/internal/source/mcp"
 	"github.com/mcpgov/mcpgov/internal/test/outside/rig"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -110,11 +110,11 @@ func TestTheReferenceServersToolsArePublishedAndCalled(t *testing.T) {
 
 func TestACallOutlivesItsSessionWithTheReferenceServer(t *testing.T) {
 	var session string
-	server := mcp.Server{Key: "kept", URL: startEverything(t), Do: func(r *http.Request) (*http.Response, error) {
+	server := mcpsource.Server{Key: "kept", URL: startEverything(t), Do: func(r *http.Request) (*http.Response, error) {
 		session = r.Header.Get("Mcp-Session-Id")
 		return http.DefaultClient.Do(r)
 	}}
-	pool := mcp.NewPool()
+	pool := mcpsource.NewPool()
 	defer pool.Close(t.Context())
 	_, err := pool.List(t.Context(), server)
 	require.NoError(t, err)
