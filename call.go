@@ -31,7 +31,7 @@ var (
 )
 
 // These keep internal packages out of the documentation.
-var errUnknownTool, errUnavailable, errAuditFailing = front.ErrUnknownTool, front.ErrUnavailable, auditqueue.ErrFailing
+var errUnknownTool, errUnavailable, errAuditFailing = serve.ErrUnknownTool, serve.ErrUnavailable, auditqueue.ErrFailing
 
 // A Tool is an entry of a caller's list.
 type Tool struct {
@@ -102,7 +102,7 @@ func (g *Gateway) List(ctx context.Context, caller access.Caller, toolset string
 }
 
 // toolOf decodes an entry of tools/list.
-func toolOf(listed front.Tool) (Tool, error) {
+func toolOf(listed serve.ListedTool) (Tool, error) {
 	var e catalog.Entry
 	if err := json.Unmarshal(listed.JSON, &e); err != nil {
 		return Tool{}, fmt.Errorf("mcpgov: the entry of tool %q: %w", listed.Name, err)
@@ -130,7 +130,7 @@ func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (_ 
 		return nil, err
 	}
 	operation.Authenticated(session.View.Caller.Tenant, session.View.Caller.Client)
-	a, err := g.pipeline.Call(ctx, session.View, front.Call{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
+	a, err := g.pipeline.Call(ctx, session.View, serve.Request{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
 	if err != nil {
 		return nil, err
 	}

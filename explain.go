@@ -6,7 +6,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -34,7 +33,7 @@ func (g *Gateway) ViewAs(ctx context.Context, actor access.Actor, caller access.
 		Client: q.Caller.Client, Claims: q.Caller.Claims.Clone(), Refusal: refusalOf(q.Barred),
 		Tools: []OfferedTool{}, Withheld: []WithheldTool{},
 	}
-	var list []front.Tool
+	var list []serve.ListedTool
 	if q.View != nil {
 		list = serve.Session{Pipeline: g.pipeline, View: q.View}.Tools()
 		view.Prompt = promptOf(q.View, sees)
@@ -46,7 +45,7 @@ func (g *Gateway) ViewAs(ctx context.Context, actor access.Actor, caller access.
 }
 
 // addTools accounts for each entry of the caller's list, and then for each tool that it lacks.
-func (v *View) addTools(list []front.Tool, verdicts []catalog.Verdict, sees func(txn.Kind, string) bool) error {
+func (v *View) addTools(list []serve.ListedTool, verdicts []catalog.Verdict, sees func(txn.Kind, string) bool) error {
 	unlisted := map[string]catalog.Verdict{}
 	for _, verdict := range verdicts {
 		if verdict.Stop == nil {
@@ -123,7 +122,7 @@ func (g *Gateway) DryRun(ctx context.Context, actor access.Actor, caller access.
 			Outcome: payloadlog.OutcomeDenied, Refusal: refusalOf(q.Barred), Message: ErrUnauthenticated.Error(), Reason: q.Barred.Reason,
 		}, nil
 	}
-	run := g.pipeline.Rehearse(ctx, q.View, verdict, front.Call{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
+	run := g.pipeline.Rehearse(ctx, q.View, verdict, serve.Request{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
 	return &DryRun{
 		Outcome: run.Outcome, Refusal: refusalOf(run.Stop), Faults: run.Faults, Message: run.Message, Reason: run.Reason,
 		Request: (*DownstreamRequest)(run.Request), Arguments: run.Arguments,

@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
@@ -39,7 +40,7 @@ type adapter struct {
 
 // Attach adds governed tools, prompts and instructions to a host's server, on any
 // transport. Call it once, before the server serves. open is given a request's
-// context; if it returns [ErrUnauthenticated], the caller has only what is the host's.
+// context; if it returns [serve.ErrUnauthenticated], the caller has only what is the host's.
 //
 // The host's tools and prompts win a clash of names, and its instructions come first.
 // Its call hooks see a governed call under its real name, and so does middleware
@@ -64,15 +65,15 @@ func (a *adapter) serves(ctx context.Context) bool {
 	return server.ServerFromContext(ctx) == a.server
 }
 
-// view opens the caller's view. Its only error is [ErrUnavailable], which is fit for a client.
+// view opens the caller's view. Its only error is [serve.ErrUnavailable], which is fit for a client.
 func (a *adapter) view(ctx context.Context) (View, error) {
 	view, err := a.open(ctx)
 	switch {
-	case errors.Is(err, ErrUnauthenticated):
+	case errors.Is(err, serve.ErrUnauthenticated):
 		return noView{}, nil
 	case err != nil:
 		logFailure(ctx, a.logger, err)
-		return noView{}, ErrUnavailable
+		return noView{}, serve.ErrUnavailable
 	}
 	return view, nil
 }
@@ -185,9 +186,11 @@ func (e invalidParams) JSONRPCError() mcp.JSONRPCError {
 // noView is what a caller has whom the gateway does not know.
 type noView struct{}
 
-func (noView) Caller() Caller                              { return Caller{} }
-func (noView) Instructions() string                        { return "" }
-func (noView) Prompts() []Prompt                           { return nil }
-func (noView) Tools() []Tool                               { return nil }
-func (noView) Call(context.Context, Call) (*Result, error) { return nil, ErrUnknownTool }
-func (noView) Wait(context.Context) error                  { return ErrUnauthenticated }
+func (noView) Caller() serve.Caller      { return serve.Caller{} }
+func (noView) Instructions() string      { return "" }
+func (noView) Prompts() []serve.Prompt   { return nil }
+func (noView) Tools() []serve.ListedTool { return nil }
+func (noView) Call(context.Context, serve.Request) (*serve.Result, error) {
+	return nil, serve.ErrUnknownTool
+}
+func (noView) Wait(context.Context) error { return serve.ErrUnauthenticated }

@@ -6,6 +6,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 func (a *adapter) addPrompts(hooks *server.Hooks) {
@@ -67,6 +69,6 @@ func (a *adapter) getPrompt(ctx context.Context, req mcp.GetPromptRequest) (*mcp
 	return nil, notFound("prompt", name, server.ErrPromptNotFound)
 }
 
-func promptDescription(prompt Prompt) string {
+func promptDescription(prompt serve.Prompt) string {
 	return "How to use the " + prompt.Name + " tools."
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/front"
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 type keyInContext struct{}
@@ -48,7 +49,7 @@ func attached(t *testing.T, g *gateway, opts ...server.ServerOption) *server.MCP
 
 func serveHost(t *testing.T, s *server.MCPServer, stateless bool) string {
 	h := server.NewStreamableHTTPServer(s, server.WithStateLess(stateless))
-	return serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return startHandler(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.ServeHTTP(w, r.WithContext(withKey(r.Context(), keyOf(r))))
 	}))
 }
@@ -73,7 +74,7 @@ func TestAttachToABareServer(t *testing.T) {
 		got := do(t, r)
 		assert.Contains(t, got.body, `"structuredContent":`+exactResult)
 		assert.Contains(t, got.body, imageBlock)
-		assert.Equal(t, []front.Call{{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1"}}, g.received())
+		assert.Equal(t, []serve.Request{{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1"}}, g.received())
 	})
 }
 
@@ -156,7 +157,7 @@ func TestDispatcherCannotBeReachedByName(t *testing.T) {
 	assert.Contains(t, ann.call(front.Dispatcher, meta).Error.Message, "not found")
 	assert.Contains(t, ann.call(front.Dispatcher, meta, `"task":{}`).Error.Message, "not found")
 	assert.Contains(t, ann.ask("prompts/get", `"name":"`+front.Dispatcher+`"`).Error.Message, "not found")
-	assert.Equal(t, []front.Call{{Tool: front.Dispatcher}, {Tool: front.Dispatcher}}, g.received())
+	assert.Equal(t, []serve.Request{{Tool: front.Dispatcher}, {Tool: front.Dispatcher}}, g.received())
 }
 
 func TestStoreFailureSparesTheHostsOwnTools(t *testing.T) {
@@ -171,7 +172,7 @@ func TestStoreFailureSparesTheHostsOwnTools(t *testing.T) {
 		g.change(func() { g.down = true })
 		failed = append(failed, ann.greet(), ann.ask("tools/list"), ann.ask("prompts/list"), ann.call("crm-find"), ann.ask("prompts/get", `"name":"crm"`))
 		for _, got := range failed {
-			assert.Equal(t, front.ErrUnavailable.Error(), got.Error.Message)
+			assert.Equal(t, serve.ErrUnavailable.Error(), got.Error.Message)
 		}
 		assert.Equal(t, len(failed), strings.Count(g.logged(), "db.internal"))
 		assert.Equal(t, "the host's", ann.call("own").Result.Content[0].Text)

@@ -9,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
@@ -113,7 +114,7 @@ func (a *adapter) routeCall(ctx context.Context, _ any, req *mcp.CallToolRequest
 		return
 	}
 	// A request for a task may be for a task tool of the host's that nobody has listed yet.
-	named := func(tool Tool) bool { return tool.Name == req.Params.Name }
+	named := func(tool serve.ListedTool) bool { return tool.Name == req.Params.Name }
 	if req.Params.Task != nil && req.Params.Name != Dispatcher && !slices.ContainsFunc(a.viewOrNone(ctx).Tools(), named) {
 		return
 	}
@@ -125,11 +126,11 @@ func (a *adapter) callTool(ctx context.Context, req mcp.CallToolRequest) (*mcp.C
 	name := realName(req.Params.Name, req.Params.Meta)
 	result, err := a.call(ctx, name, &req)
 	switch {
-	case errors.Is(err, ErrUnknownTool), errors.Is(err, ErrUnauthenticated):
+	case errors.Is(err, serve.ErrUnknownTool), errors.Is(err, serve.ErrUnauthenticated):
 		return nil, notFound("tool", name, server.ErrToolNotFound)
 	case err != nil:
 		logFailure(ctx, a.logger, err)
-		return nil, ErrUnavailable
+		return nil, serve.ErrUnavailable
 	}
 
 	answer := &mcp.CallToolResult{IsError: result.IsError, Content: []mcp.Content{}}
@@ -146,7 +147,7 @@ func (a *adapter) callTool(ctx context.Context, req mcp.CallToolRequest) (*mcp.C
 }
 
 // call runs a governed call as an operation of its own.
-func (a *adapter) call(ctx context.Context, name string, req *mcp.CallToolRequest) (result *Result, err error) {
+func (a *adapter) call(ctx context.Context, name string, req *mcp.CallToolRequest) (result *serve.Result, err error) {
 	var operation *telemetry.Operation
 	if a.telemetry != nil {
 		ctx, operation = a.telemetry.Receive(ctx, observedCall(req))
@@ -158,7 +159,7 @@ func (a *adapter) call(ctx context.Context, name string, req *mcp.CallToolReques
 	}
 	caller := view.Caller()
 	operation.Authenticated(caller.Tenant, caller.Client)
-	return view.Call(ctx, Call{Tool: name, Arguments: req.Params.RawArguments, CorrelationID: req.Header.Get(correlationHeader)})
+	return view.Call(ctx, serve.Request{Tool: name, Arguments: req.Params.RawArguments, CorrelationID: req.Header.Get(correlationHeader)})
 }
 
 // encodedContent is a content block that is sent as it is. The nil Content is there

@@ -8,6 +8,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 // acknowledgeDelay lets mcp-go acknowledge a subscription before we first notify on
@@ -94,7 +96,7 @@ func (a *adapter) follow(ctx context.Context, session server.ClientSession, sub 
 		return nil
 	}
 	w := &watch{view: view, reopen: func() (View, error) { return a.open(ctx) }, logger: a.logger}
-	if err := w.run(ctx, sub, send); errors.Is(err, ErrUnauthenticated) {
+	if err := w.run(ctx, sub, send); errors.Is(err, serve.ErrUnauthenticated) {
 		// The stream is the host's and goes on, without what was governed.
 		for _, n := range sub.changes(w.view, noView{}) {
 			_ = send(n)

@@ -16,6 +16,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcpgov/mcpgov/internal/front"
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -31,11 +32,11 @@ var errStore = errors.New("dial tcp db.internal:5432: connection refused")
 // A gateway is a configuration that tests can change. Every change wakes every view.
 type gateway struct {
 	mu      sync.Mutex
-	tools   map[string][]front.Tool // by key
-	prompts map[string][]front.Prompt
+	tools   map[string][]serve.ListedTool // by key
+	prompts map[string][]serve.Prompt
 	down    bool
 	opened  func() // runs once, after the next view is opened
-	calls   []front.Call
+	calls   []serve.Request
 	log     bytes.Buffer
 	changed chan struct{}
 	closed  chan struct{}
@@ -47,8 +48,8 @@ type gateway struct {
 
 func newGateway() *gateway {
 	return &gateway{
-		tools: map[string][]front.Tool{"ann": tools("crm-find", "slow"), "bob": tools("hr-find", "slow")},
-		prompts: map[string][]front.Prompt{
+		tools: map[string][]serve.ListedTool{"ann": tools("crm-find", "slow"), "bob": tools("hr-find", "slow")},
+		prompts: map[string][]serve.Prompt{
 			"ann": {{Name: "crm", Title: "CRM", Text: "Be brief."}},
 			"bob": {{Name: "hr", Text: "Be kind."}},
 		},
@@ -59,11 +60,11 @@ func newGateway() *gateway {
 	}
 }
 
-func tools(names ...string) []front.Tool {
-	list := []front.Tool{}
+func tools(names ...string) []serve.ListedTool {
+	list := []serve.ListedTool{}
 	for _, name := range names {
 		entry := fmt.Sprintf(`{"name":%q,"description":"a <b>","inputSchema":%s,"annotations":{"readOnlyHint":true}}`, name, toolSchema)
-		list = append(list, front.Tool{Name: name, JSON: []byte(entry)})
+		list = append(list, serve.ListedTool{Name: name, JSON: []byte(entry)})
 	}
 	return list
 }
@@ -86,7 +87,7 @@ func (g *gateway) open(key string) (front.View, error) {
 	case down:
 		return nil, errStore
 	case v.tools == nil:
-		return nil, fmt.Errorf("key %q: %w", key, front.ErrUnauthenticated)
+		return nil, fmt.Errorf("key %q: %w", key, serve.ErrUnauthenticated)
 	case opened != nil:
 		g.change(opened)
 	}
@@ -118,7 +119,7 @@ func (g *gateway) logged() string {
 	return g.log.String()
 }
 
-func (g *gateway) received() []front.Call {
+func (g *gateway) received() []serve.Request {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return slices.Clone(g.calls)
@@ -127,17 +128,17 @@ func (g *gateway) received() []front.Call {
 type view struct {
 	gateway *gateway
 	key     string
-	tools   []front.Tool
-	prompts []front.Prompt
+	tools   []serve.ListedTool
+	prompts []serve.Prompt
 	changed chan struct{}
 }
 
-func (v *view) Caller() front.Caller    { return front.Caller{Tenant: "acme", Client: v.key} }
-func (v *view) Instructions() string    { return "Rules for " + v.key + "." }
-func (v *view) Prompts() []front.Prompt { return v.prompts }
-func (v *view) Tools() []front.Tool     { return v.tools }
+func (v *view) Caller() serve.Caller      { return serve.Caller{Tenant: "acme", Client: v.key} }
+func (v *view) Instructions() string      { return "Rules for " + v.key + "." }
+func (v *view) Prompts() []serve.Prompt   { return v.prompts }
+func (v *view) Tools() []serve.ListedTool { return v.tools }
 
-func (v *view) Call(ctx context.Context, call front.Call) (*front.Result, error) {
+func (v *view) Call(ctx context.Context, call serve.Request) (*serve.Result, error) {
 	g := v.gateway
 	g.mu.Lock()
 	g.calls = append(g.calls, call)
@@ -146,19 +147,19 @@ func (v *view) Call(ctx context.Context, call front.Call) (*front.Result, error)
 	case call.Tool == "unrecordable":
 		return nil, errStore
 	case call.Tool == "offline":
-		return &front.Result{IsError: true, Text: "offline \xff\n"}, nil
-	case !slices.ContainsFunc(v.tools, func(t front.Tool) bool { return t.Name == call.Tool }):
-		return nil, front.ErrUnknownTool
+		return &serve.Result{IsError: true, Text: "offline \xff\n"}, nil
+	case !slices.ContainsFunc(v.tools, func(t serve.ListedTool) bool { return t.Name == call.Tool }):
+		return nil, serve.ErrUnknownTool
 	case call.Tool == "slow":
 		g.running <- ctx
 		select {
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-g.release:
-			return &front.Result{Text: "for " + v.key}, nil
+			return &serve.Result{Text: "for " + v.key}, nil
 		}
 	}
-	return &front.Result{Text: exactResult, Structured: []byte(exactResult), Content: []json.RawMessage{[]byte(imageBlock)}}, nil
+	return &serve.Result{Text: exactResult, Structured: []byte(exactResult), Content: []json.RawMessage{[]byte(imageBlock)}}, nil
 }
 
 func (v *view) Wait(ctx context.Context) error {
@@ -166,7 +167,7 @@ func (v *view) Wait(ctx context.Context) error {
 	case <-v.changed:
 		return nil
 	case <-v.gateway.closed:
-		return front.ErrUnavailable
+		return serve.ErrUnavailable
 	case <-ctx.Done():
 		return ctx.Err()
 	}

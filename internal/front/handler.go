@@ -10,6 +10,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/time/rate"
 
+	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
@@ -62,7 +63,7 @@ func NewHandler(opts HandlerOptions) http.Handler {
 		HandlerOptions: opts,
 		guard:          newGuard(opts.AllowedOrigins, opts.AllowedHosts),
 		protocol:       newProtocol(opts.Logger, opts.Telemetry),
-		slots:          streamSlots{free: opts.MaxStreams, held: map[Caller]int{}},
+		slots:          streamSlots{free: opts.MaxStreams, held: map[serve.Caller]int{}},
 		senders:        sync.Pool{New: func() any { return new(sender) }},
 		failureLines:   rate.NewLimiter(1, 10),
 	}
@@ -137,7 +138,7 @@ func (h *handler) receive(r *http.Request, at address, msg message) (x *exchange
 			if x != nil {
 				started.End(ctx, x.reply.ending())
 			} else {
-				started.End(ctx, Ending(cmp.Or(err, ErrUnavailable))) // With no error, it is a panic.
+				started.End(ctx, Ending(cmp.Or(err, serve.ErrUnavailable))) // With no error, it is a panic.
 			}
 		}()
 	}

@@ -12,13 +12,14 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/front"
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 func TestTenantAndToolsetAreFoundHoweverTheHandlerIsMounted(t *testing.T) {
 	var got []string
 	h := front.NewHandler(front.HandlerOptions{Open: func(_ *http.Request, tenant, toolset string) (front.View, error) {
 		got = []string{tenant, toolset}
-		return nil, front.ErrUnauthenticated
+		return nil, serve.ErrUnauthenticated
 	}})
 	on := func(h http.Handler, patterns ...string) http.Handler {
 		mux := http.NewServeMux()
@@ -68,7 +69,7 @@ func TestTenantAndToolsetAreFoundHoweverTheHandlerIsMounted(t *testing.T) {
 }
 
 func TestEveryUnauthenticatedRequestGetsTheSameChallenge(t *testing.T) {
-	url := serve(t, front.NewHandler(newGateway().options()))
+	url := startHandler(t, front.NewHandler(newGateway().options()))
 	want := caller{t, url, "", legacy}.greet()
 	require.Equal(t, http.StatusUnauthorized, want.status)
 	require.Equal(t, `Bearer realm="mcp"`, want.header.Get("WWW-Authenticate"))
@@ -90,10 +91,10 @@ func TestFailureIsA503ThatIsLoggedAndNotShown(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := newGateway()
 			g.down = name == "opening"
-			got := caller{t, serve(t, front.NewHandler(g.options())), "ann", modern}.call(tool)
+			got := caller{t, startHandler(t, front.NewHandler(g.options())), "ann", modern}.call(tool)
 			assert.Equal(t, http.StatusServiceUnavailable, got.status)
 			assert.Equal(t, "1", got.header.Get("Retry-After"))
-			assert.Equal(t, front.ErrUnavailable.Error(), got.Error.Message)
+			assert.Equal(t, serve.ErrUnavailable.Error(), got.Error.Message)
 			assert.NotContains(t, got.body, "db.internal")
 			assert.Contains(t, g.logged(), "db.internal")
 		})
@@ -103,7 +104,7 @@ func TestFailureIsA503ThatIsLoggedAndNotShown(t *testing.T) {
 func TestOnlyTheSameAndAllowedOriginsPass(t *testing.T) {
 	opts := newGateway().options()
 	opts.AllowedOrigins = []string{"HTTPS://App.example:443/"}
-	ann := caller{t, serve(t, front.NewHandler(opts)), "ann", legacy}
+	ann := caller{t, startHandler(t, front.NewHandler(opts)), "ann", legacy}
 	own := strings.TrimSuffix(ann.url, "/mcp/acme")
 
 	for origin, want := range map[string]int{
@@ -125,7 +126,7 @@ func TestOnlyTheSameAndAllowedOriginsPass(t *testing.T) {
 func TestAllowedOriginCanPreflightAndReadTheChallenge(t *testing.T) {
 	opts := newGateway().options()
 	opts.AllowedOrigins = []string{"https://app.example"}
-	page := caller{t, serve(t, front.NewHandler(opts)), "", modern}
+	page := caller{t, startHandler(t, front.NewHandler(opts)), "", modern}
 
 	r := page.raw(http.MethodOptions, "")
 	r.Header.Set("Origin", "https://app.example")
@@ -147,7 +148,7 @@ func TestAllowedOriginCanPreflightAndReadTheChallenge(t *testing.T) {
 func TestLoopbackServerAnswersOnlyToLoopbackAndAllowedHosts(t *testing.T) {
 	opts := newGateway().options()
 	opts.AllowedHosts = []string{"MCP.example", "proxy.example:8443"}
-	ann := caller{t, serve(t, front.NewHandler(opts)), "ann", legacy}
+	ann := caller{t, startHandler(t, front.NewHandler(opts)), "ann", legacy}
 	for host, want := range map[string]int{
 		"localhost:1": 200, "127.0.0.1": 200, "[::1]:1": 200, "mcp.example": 200, "mcp.example:9": 200, "proxy.example:8443": 200,
 		"proxy.example": 403, "rebound.example": 403, "localhost.example": 403,
@@ -195,7 +196,7 @@ func TestKeyRevokedWhileTheBodyArrivesIsRefused(t *testing.T) {
 
 func TestMalformedMessagesAreRefusedAndCallNothing(t *testing.T) {
 	g := newGateway()
-	ann := caller{t, serve(t, front.NewHandler(g.options())), "ann", "2025-03-26"}
+	ann := caller{t, startHandler(t, front.NewHandler(g.options())), "ann", "2025-03-26"}
 	const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"crm-find","arguments":{}}}`
 	for body, want := range map[string]string{
 		"\n [" + call + "]": "batches are not supported",
@@ -214,7 +215,7 @@ func TestMalformedMessagesAreRefusedAndCallNothing(t *testing.T) {
 }
 
 func TestMethodsThatAVersionLacksAreRefused(t *testing.T) {
-	url := serve(t, front.NewHandler(newGateway().options()))
+	url := startHandler(t, front.NewHandler(newGateway().options()))
 	assert.Equal(t, http.StatusMethodNotAllowed, do(t, caller{t, url, "ann", legacy}.raw(http.MethodDelete, "")).status)
 	assert.Equal(t, http.StatusMethodNotAllowed, do(t, caller{t, url, "ann", modern}.raw(http.MethodGet, "")).status)
 	assert.Equal(t, http.StatusBadRequest, do(t, caller{t, url, "ann", "2020-01-01"}.raw(http.MethodGet, "")).status)

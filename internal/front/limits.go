@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"sync"
 	"time"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 const (
@@ -78,10 +80,10 @@ func checkNesting(body []byte) error {
 type streamSlots struct {
 	mu   sync.Mutex
 	free int
-	held map[Caller]int
+	held map[serve.Caller]int
 }
 
-func (s *streamSlots) take(c Caller) error {
+func (s *streamSlots) take(c serve.Caller) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	switch held := s.held[c]; {
@@ -95,7 +97,7 @@ func (s *streamSlots) take(c Caller) error {
 	return nil
 }
 
-func (s *streamSlots) release(c Caller) {
+func (s *streamSlots) release(c serve.Caller) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.free++

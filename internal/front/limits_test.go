@@ -52,7 +52,7 @@ func TestKeyRevokedWhileALargeBodyArrivesIsRefused(t *testing.T) {
 }
 
 func TestAMessageMayBeNested256Deep(t *testing.T) {
-	ann := caller{t, serve(t, front.NewHandler(newGateway().options())), "ann", legacy}
+	ann := caller{t, startHandler(t, front.NewHandler(newGateway().options())), "ann", legacy}
 	// The message, its params and the member's object are three levels.
 	nested := func(member string, levels int) answer {
 		return ann.call("crm-find", member+`:{"a":`+strings.Repeat("[", levels-3)+strings.Repeat("]", levels-3)+`,"b":[]}`)
@@ -67,7 +67,7 @@ func TestAMessageMayBeNested256Deep(t *testing.T) {
 }
 
 func TestAStreamHoldsNoLargeRequest(t *testing.T) {
-	ann := caller{t, serve(t, front.NewHandler(newGateway().options())), "ann", modern}
+	ann := caller{t, startHandler(t, front.NewHandler(newGateway().options())), "ann", modern}
 	a := do(t, ann.message(`"`+strings.Repeat("7", 16<<10)+`"`, "subscriptions/listen", `"notifications":{}`))
 	assert.Equal(t, http.StatusRequestEntityTooLarge, a.status)
 }
@@ -78,7 +78,7 @@ func TestStreamsOfBothKindsAreSharedOutAmongClients(t *testing.T) {
 	opts := g.options()
 	opts.MaxStreams = 4
 	h, ended := front.NewHandler(opts), make(chan struct{}, 16)
-	url := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	url := startHandler(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		h.ServeHTTP(w, r)
 		if w.Header().Get("Content-Type") == "text/event-stream" {
 			ended <- struct{}{}

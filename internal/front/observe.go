@@ -8,6 +8,7 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
@@ -62,7 +63,7 @@ func Ending(err error) telemetry.Ending {
 	switch {
 	case err == nil:
 		return telemetry.Ending{}
-	case errors.Is(err, ErrUnknownTool):
+	case errors.Is(err, serve.ErrUnknownTool):
 		return telemetry.Ending{Code: mcp.INVALID_PARAMS}
 	default:
 		return telemetry.Ending{Status: refusalFor(err).status}

@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
@@ -98,9 +99,9 @@ func (p *protocol) exchange(r *http.Request, msg message, view View) *exchange {
 		x.reply = short.list(msg.id, view.Tools())
 		return x
 	}
-	result, err := view.Call(r.Context(), Call{Tool: msg.tool(), Arguments: msg.arguments(), CorrelationID: r.Header.Get(correlationHeader)})
+	result, err := view.Call(r.Context(), serve.Request{Tool: msg.tool(), Arguments: msg.arguments(), CorrelationID: r.Header.Get(correlationHeader)})
 	switch {
-	case errors.Is(err, ErrUnknownTool):
+	case errors.Is(err, serve.ErrUnknownTool):
 		// The call is on record. mcp-go words the error, for a view that records nothing.
 		return p.relay(r, msg, noView{})
 	case err != nil:
@@ -135,13 +136,13 @@ func (p *protocol) relay(r *http.Request, msg message, view View) *exchange {
 
 func dispatch(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	x := exchangeFrom(ctx)
-	result, err := x.view.Call(ctx, Call{Tool: x.tool, Arguments: x.arguments, CorrelationID: req.Header.Get(correlationHeader)})
+	result, err := x.view.Call(ctx, serve.Request{Tool: x.tool, Arguments: x.arguments, CorrelationID: req.Header.Get(correlationHeader)})
 	switch {
-	case errors.Is(err, ErrUnknownTool):
+	case errors.Is(err, serve.ErrUnknownTool):
 		return nil, notFound("tool", x.tool, server.ErrToolNotFound)
 	case err != nil:
 		x.failure = err
-		return nil, ErrUnavailable
+		return nil, serve.ErrUnavailable
 	}
 	x.reply.result = result
 	return &mcp.CallToolResult{IsError: result.IsError}, nil

@@ -19,11 +19,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/front"
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 func TestEachCallerGetsItsOwnInstructionsAndPrompts(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
-		url := serve(t, front.NewHandler(newGateway().options()))
+		url := startHandler(t, front.NewHandler(newGateway().options()))
 		ann, bob := caller{t, url, "ann", version}, caller{t, url, "bob", version}
 
 		hello := ann.greet()
@@ -45,7 +46,7 @@ func TestListIsTheEncodedEntriesInOnePage(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		g := newGateway()
 		g.tools["ann"], g.tools["bob"] = manyTools(1000), tools()
-		url := serve(t, front.NewHandler(g.options()))
+		url := startHandler(t, front.NewHandler(g.options()))
 		var entries []string
 		for _, tool := range g.tools["ann"] {
 			entries = append(entries, string(tool.JSON))
@@ -65,7 +66,7 @@ func TestAnswersAreThoseOfAPlainServer(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		g := newGateway()
 		g.tools["ann"] = tools("crm-find")
-		url := serve(t, front.NewHandler(g.options()))
+		url := startHandler(t, front.NewHandler(g.options()))
 
 		var hello struct {
 			Result struct{ ServerInfo mcp.Implementation }
@@ -78,7 +79,7 @@ func TestAnswersAreThoseOfAPlainServer(t *testing.T) {
 			image, err := mcp.UnmarshalContent([]byte(imageBlock))
 			return &mcp.CallToolResult{Content: []mcp.Content{mcp.NewTextContent(exactResult), image}, RawStructuredContent: []byte(exactResult)}, err
 		})
-		plainURL := serve(t, server.NewStreamableHTTPServer(plain, server.WithStateLess(true)))
+		plainURL := startHandler(t, server.NewStreamableHTTPServer(plain, server.WithStateLess(true)))
 
 		requests := [][]string{
 			{"tools/list"}, {"tools/list", `"cursor":"!"`}, {"tools/list", `"cursor":7`},
@@ -112,7 +113,7 @@ func TestAnswersAreThoseOfAPlainServer(t *testing.T) {
 func TestArgumentsReachTheViewByteForByte(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		g := newGateway()
-		ann := caller{t, serve(t, front.NewHandler(g.options())), "ann", version}
+		ann := caller{t, startHandler(t, front.NewHandler(g.options())), "ann", version}
 		for i, arguments := range []string{
 			`{ "b": 9007199254740993,"a":19.90, "a" :"\u003c" }`, `{"n":1e999}`, "{\"s\":\"\xff\\ud800\"}",
 			`{"arguments":{"name":"x"}}`, `null`, `[1]`, `"text"`, `7`,
@@ -120,14 +121,14 @@ func TestArgumentsReachTheViewByteForByte(t *testing.T) {
 			r := ann.message("1", "tools/call", `"argum\u0065nts" : `+arguments+" ", `"name":"crm-find"`)
 			r.Header.Set("X-Correlation-Id", "trace-1")
 			assert.Empty(t, do(t, r).Error)
-			assert.Equal(t, front.Call{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1"}, g.received()[i])
+			assert.Equal(t, serve.Request{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1"}, g.received()[i])
 		}
 	})
 }
 
 func TestMalformedInputResponsesAreRefusedAndOthersIgnored(t *testing.T) {
 	g := newGateway()
-	url := serve(t, front.NewHandler(g.options()))
+	url := startHandler(t, front.NewHandler(g.options()))
 	ann := caller{t, url, "ann", modern}
 	for _, responses := range []string{`null`, `{"a":7}`, `{"a":{},"b":null}`} {
 		assert.Contains(t, ann.call("crm-find", `"inputResponses":`+responses).Error.Message, "must be an object", responses)
@@ -143,19 +144,19 @@ func TestMalformedInputResponsesAreRefusedAndOthersIgnored(t *testing.T) {
 func TestCallsToUnknownToolsReachTheViewToo(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		g := newGateway()
-		ann := caller{t, serve(t, front.NewHandler(g.options())), "ann", version}
+		ann := caller{t, startHandler(t, front.NewHandler(g.options())), "ann", version}
 		for i, name := range []string{"hr-find", front.Dispatcher} {
 			got := ann.call(name, `"task":{}`)
 			assert.Equal(t, mcp.INVALID_PARAMS, got.Error.Code)
 			assert.Equal(t, "tool '"+name+"' not found: tool not found", got.Error.Message)
-			assert.Equal(t, front.Call{Tool: name}, g.received()[i])
+			assert.Equal(t, serve.Request{Tool: name}, g.received()[i])
 		}
 	})
 }
 
 func TestResultsKeepTheirDigitsAndTheirText(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
-		ann := caller{t, serve(t, front.NewHandler(newGateway().options())), "ann", version}
+		ann := caller{t, startHandler(t, front.NewHandler(newGateway().options())), "ann", version}
 		got := ann.call("crm-find")
 		assert.Equal(t, exactResult, got.Result.Content[0].Text)
 		assert.Contains(t, got.body, `"structuredContent":`+exactResult)
@@ -181,7 +182,7 @@ func start(r *http.Request) <-chan answer {
 func TestHangingUpCancelsTheCall(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		g := newGateway()
-		ann := caller{t, serve(t, front.NewHandler(g.options())), "ann", version}
+		ann := caller{t, startHandler(t, front.NewHandler(g.options())), "ann", version}
 		ctx, hangUp := context.WithCancel(t.Context())
 		start(ann.message("1", "tools/call", `"name":"slow"`).WithContext(ctx))
 		call := receive(t, g.running)
@@ -194,7 +195,7 @@ func TestCallersWithTheSameIDNeitherSeeNorCancelEachOther(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		for _, session := range []string{"", "shared", "1"} {
 			g := newGateway()
-			url := serve(t, front.NewHandler(g.options()))
+			url := startHandler(t, front.NewHandler(g.options()))
 			send := func(key, id, method, params string) <-chan answer {
 				r := caller{t, url, key, version}.message(id, method, params)
 				r.Header.Set(mcp.HeaderSessionID, session)
@@ -260,7 +261,7 @@ func connect(t *testing.T, over transport.Interface, version string) (*client.Cl
 
 func TestMCPGoClientListsAndCalls(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
-		over, err := transport.NewStreamableHTTP(serve(t, front.NewHandler(newGateway().options())),
+		over, err := transport.NewStreamableHTTP(startHandler(t, front.NewHandler(newGateway().options())),
 			transport.WithHTTPHeaders(map[string]string{"Authorization": "Bearer ann"}))
 		require.NoError(t, err)
 		c, hello, _ := connect(t, over, version)
@@ -278,11 +279,11 @@ func TestMCPGoClientListsAndCalls(t *testing.T) {
 }
 
 // manyTools makes entries of about 1.5 KB.
-func manyTools(n int) []front.Tool {
-	list := make([]front.Tool, n)
+func manyTools(n int) []serve.ListedTool {
+	list := make([]serve.ListedTool, n)
 	for i := range list {
 		name := fmt.Sprint("tool-", i)
-		list[i] = front.Tool{Name: name, JSON: fmt.Appendf(nil, `{"name":%q, "description":"<%01400d>","inputSchema":%s}`, name, i, toolSchema)}
+		list[i] = serve.ListedTool{Name: name, JSON: fmt.Appendf(nil, `{"name":%q, "description":"<%01400d>","inputSchema":%s}`, name, i, toolSchema)}
 	}
 	return list
 }

@@ -9,6 +9,8 @@ import (
 	"net/http"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 // A refusal is an HTTP error whose reason is fit for a client.
@@ -24,10 +26,10 @@ func refusalFor(err error) *refusal {
 	if own, ok := errors.AsType[*refusal](err); ok {
 		return own
 	}
-	if errors.Is(err, ErrUnauthenticated) {
-		return &refusal{http.StatusUnauthorized, ErrUnauthenticated.Error()}
+	if errors.Is(err, serve.ErrUnauthenticated) {
+		return &refusal{http.StatusUnauthorized, serve.ErrUnauthenticated.Error()}
 	}
-	return &refusal{http.StatusServiceUnavailable, ErrUnavailable.Error()}
+	return &refusal{http.StatusServiceUnavailable, serve.ErrUnavailable.Error()}
 }
 
 // refuse answers with a JSON-RPC error that belongs to no request ID, so that the

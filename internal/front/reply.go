@@ -3,6 +3,8 @@ package front
 import (
 	"bytes"
 	"net/http"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 // A reply is an answer that is held back, so that JSON which is already encoded can
@@ -15,8 +17,8 @@ type reply struct {
 	canStream bool
 
 	// At most one of these is set, to fill the array.
-	tools  []Tool
-	result *Result
+	tools  []serve.ListedTool
+	result *serve.Result
 }
 
 func (r *reply) Header() http.Header    { return r.header }
@@ -58,7 +60,7 @@ func (r *reply) cut(member string) (before, after []byte, found bool) {
 }
 
 // listLength is that of the tools and the commas between them.
-func listLength(tools []Tool) int {
+func listLength(tools []serve.ListedTool) int {
 	length := len(tools) - 1
 	for _, tool := range tools {
 		length += len(tool.JSON)
@@ -66,7 +68,7 @@ func listLength(tools []Tool) int {
 	return length
 }
 
-func writeTools(out *sender, tools []Tool) {
+func writeTools(out *sender, tools []serve.ListedTool) {
 	for i, tool := range tools {
 		if i > 0 {
 			out.punctuate(",")
@@ -76,7 +78,7 @@ func writeTools(out *sender, tools []Tool) {
 	out.punctuate("]")
 }
 
-func writeResult(out *sender, result *Result) {
+func writeResult(out *sender, result *serve.Result) {
 	text := result.TextBytes()
 	if len(text) > 0 {
 		out.punctuate(`{"type":"text","text":`)

@@ -15,27 +15,28 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/front"
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 // fixedView answers every call with one result.
 type fixedView struct {
 	view
-	result *front.Result
+	result *serve.Result
 }
 
-func (v *fixedView) Call(context.Context, front.Call) (*front.Result, error) {
+func (v *fixedView) Call(context.Context, serve.Request) (*serve.Result, error) {
 	return v.result, nil
 }
 
-func answering(result *front.Result) http.Handler {
+func answering(result *serve.Result) http.Handler {
 	return front.NewHandler(front.HandlerOptions{
 		Open: func(*http.Request, string, string) (front.View, error) { return &fixedView{result: result}, nil },
 	})
 }
 
 func TestLongTextArrivesWholeWhereverItIsCut(t *testing.T) {
-	result := new(front.Result)
-	ann := caller{t, serve(t, answering(result)), "ann", legacy}
+	result := new(serve.Result)
+	ann := caller{t, startHandler(t, answering(result)), "ann", legacy}
 	for _, unit := range []string{"é€😀\"\\\n", "\x00", "😀\x80\x80\x80\x80\xf0\x9f"} {
 		for shift := range len(unit) {
 			result.Text = strings.Repeat("a", shift) + strings.Repeat(unit, 70_000/len(unit))
@@ -50,8 +51,8 @@ func TestLongTextArrivesWholeWhereverItIsCut(t *testing.T) {
 func TestStructuredContentCanBeTheTextToo(t *testing.T) {
 	for _, size := range []int{0, 30_000, 40_000, 200_000} {
 		structured := `{"a":"` + strings.Repeat("x", size) + `"}`
-		h := answering(&front.Result{Structured: []byte(structured), TextIsStructured: true})
-		a := caller{t, serve(t, h), "ann", modern}.call("any")
+		h := answering(&serve.Result{Structured: []byte(structured), TextIsStructured: true})
+		a := caller{t, startHandler(t, h), "ann", modern}.call("any")
 		var got struct {
 			Result struct{ StructuredContent json.RawMessage }
 		}
@@ -83,7 +84,7 @@ func TestASmallReplyIsOneWriteOfADeclaredLength(t *testing.T) {
 
 func TestALargeResultIsSentWithoutACopy(t *testing.T) {
 	structured := append(append([]byte("["), bytes.Repeat([]byte(`"abcdefg",`), 1_000_000)...), "0]"...)
-	h := answering(&front.Result{Structured: structured, TextIsStructured: true})
+	h := answering(&serve.Result{Structured: structured, TextIsStructured: true})
 	w, r := &tally{ResponseRecorder: httptest.NewRecorder()}, caller{t, "/acme", "ann", legacy}.message("1", "tools/call", `"name":"any"`)
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

@@ -8,6 +8,8 @@ import (
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 const jsonType = "application/json"
@@ -90,11 +92,11 @@ func plainString(value []byte) bool {
 	return len(value) > 2 && value[0] == '"' && !slices.ContainsFunc(value, escapable)
 }
 
-func (s *shortcut) list(id []byte, tools []Tool) reply {
+func (s *shortcut) list(id []byte, tools []serve.ListedTool) reply {
 	return reply{status: http.StatusOK, body: response(id, s.listed), tools: tools}
 }
 
-func (s *shortcut) answer(id []byte, result *Result) reply {
+func (s *shortcut) answer(id []byte, result *serve.Result) reply {
 	empty := s.succeeded
 	if result.IsError {
 		empty = s.failed

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/front"
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 // A draft is a request in pieces, for a variation to change.
@@ -191,7 +192,7 @@ type outcome struct {
 	status int
 	header http.Header
 	body   string
-	calls  []front.Call
+	calls  []serve.Request
 }
 
 // routes are a handler with shortcuts and one without, on one gateway.

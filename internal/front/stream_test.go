@@ -13,12 +13,13 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/front"
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 func TestEveryStreamOfTheCallerHearsOfAChange(t *testing.T) {
 	eachVersion(t, func(t *testing.T, version string) {
 		g := newGateway()
-		ann := caller{t, serve(t, front.NewHandler(g.options())), "ann", version}
+		ann := caller{t, startHandler(t, front.NewHandler(g.options())), "ann", version}
 		first, second := ann.listen(), ann.listen()
 
 		g.change(func() { g.tools["ann"] = tools("crm-find") })
@@ -35,14 +36,14 @@ func TestChangeRightAfterOpeningIsNotLost(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		g := newGateway()
 		g.opened = func() { g.tools["ann"] = tools() }
-		assert.Equal(t, toolsChanged, caller{t, serve(t, front.NewHandler(g.options())), "ann", version}.listen().next().Method)
+		assert.Equal(t, toolsChanged, caller{t, startHandler(t, front.NewHandler(g.options())), "ann", version}.listen().next().Method)
 	})
 }
 
 func TestStreamEndsOnRevocationAndOnClose(t *testing.T) {
 	eachEra(t, func(t *testing.T, version string) {
 		g := newGateway()
-		url := serve(t, front.NewHandler(g.options()))
+		url := startHandler(t, front.NewHandler(g.options()))
 		ann, bob := caller{t, url, "ann", version}.listen(), caller{t, url, "bob", version}.listen()
 		g.change(func() { delete(g.tools, "ann") })
 		assert.Empty(t, ann.rest())
@@ -54,7 +55,7 @@ func TestStreamEndsOnRevocationAndOnClose(t *testing.T) {
 func TestSubscriptionIsAcknowledgedTaggedFilteredAndClosed(t *testing.T) {
 	const id = "9007199254740993"
 	g := newGateway()
-	ann := caller{t, serve(t, front.NewHandler(g.options())), "ann", modern}
+	ann := caller{t, startHandler(t, front.NewHandler(g.options())), "ann", modern}
 	l := stream(t, ann.message(id, "subscriptions/listen", `"notifications":{"promptsListChanged":true,"resourcesListChanged":true}`))
 
 	ack := l.next()
@@ -76,7 +77,7 @@ func TestSubscriptionIsAcknowledgedTaggedFilteredAndClosed(t *testing.T) {
 }
 
 func TestInvalidSubscriptionOpensNoStream(t *testing.T) {
-	r := caller{t, serve(t, front.NewHandler(newGateway().options())), "ann", modern}.message("1", "subscriptions/listen", listenToAll)
+	r := caller{t, startHandler(t, front.NewHandler(newGateway().options())), "ann", modern}.message("1", "subscriptions/listen", listenToAll)
 	r.Header.Del(mcp.HeaderMethod)
 	assert.Equal(t, mcp.HEADER_MISMATCH, do(t, r).Error.Code)
 }
@@ -126,7 +127,7 @@ func TestStreamIsSilentUnlessItsOwnListsChange(t *testing.T) {
 		assert.Empty(t, sent(), "another caller's change")
 		g.change(func() { g.tools["ann"] = tools("crm-find", "slow") })
 		assert.Empty(t, sent(), "the same list, built again")
-		g.change(func() { g.tools["ann"] = []front.Tool{{Name: "crm-find", JSON: []byte(`{}`)}, g.tools["ann"][1]} })
+		g.change(func() { g.tools["ann"] = []serve.ListedTool{{Name: "crm-find", JSON: []byte(`{}`)}, g.tools["ann"][1]} })
 		assert.Contains(t, sent(), toolsChanged, "the same names, another schema")
 	})
 }

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 const (
@@ -43,12 +45,12 @@ func (s subscription) notification(method string) mcp.JSONRPCNotification {
 // changes returns the notifications owed to a subscriber who saw before and would now see after.
 func (s subscription) changes(before, after View) []mcp.JSONRPCNotification {
 	var owed []mcp.JSONRPCNotification
-	sameTool := func(a, b Tool) bool { return bytes.Equal(a.JSON, b.JSON) }
+	sameTool := func(a, b serve.ListedTool) bool { return bytes.Equal(a.JSON, b.JSON) }
 	if s.filter.ToolsListChanged && !slices.EqualFunc(before.Tools(), after.Tools(), sameTool) {
 		owed = append(owed, s.notification(mcp.MethodNotificationToolsListChanged))
 	}
 	// A prompt's text is not in the list.
-	samePrompt := func(a, b Prompt) bool { return a.Name == b.Name && a.Title == b.Title }
+	samePrompt := func(a, b serve.Prompt) bool { return a.Name == b.Name && a.Title == b.Title }
 	if s.filter.PromptsListChanged && !slices.EqualFunc(before.Prompts(), after.Prompts(), samePrompt) {
 		owed = append(owed, s.notification(mcp.MethodNotificationPromptsListChanged))
 	}
@@ -76,7 +78,7 @@ func (w *watch) run(ctx context.Context, sub subscription, send func(mcp.JSONRPC
 			return err
 		}
 		next, err := w.reopen()
-		if errors.Is(err, ErrUnauthenticated) {
+		if errors.Is(err, serve.ErrUnauthenticated) {
 			return err
 		}
 		if err != nil {

@@ -40,8 +40,8 @@ func eachEra(t *testing.T, test func(t *testing.T, version string)) {
 	}
 }
 
-// serve returns the URL of a tenant's endpoint.
-func serve(t *testing.T, h http.Handler) string {
+// startHandler returns the URL of a tenant's endpoint.
+func startHandler(t *testing.T, h http.Handler) string {
 	s := httptest.NewServer(http.StripPrefix("/mcp", h))
 	t.Cleanup(s.Close)
 	return s.URL + "/mcp/acme"

@@ -10,7 +10,6 @@ import (
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
@@ -24,7 +23,7 @@ import (
 type call struct {
 	*Pipeline
 	view    *catalog.View
-	request front.Call
+	request Request
 	ids     correlation.IDs
 	began   time.Time
 	// rehearsal reports that the call will stop short of any effect.
@@ -49,14 +48,14 @@ type call struct {
 	secrets
 }
 
-func (p *Pipeline) newCall(view *catalog.View, request front.Call) *call {
+func (p *Pipeline) newCall(view *catalog.View, request Request) *call {
 	return &call{
 		Pipeline: p, view: view, request: request, began: time.Now(),
 		ids: correlation.IDs{Execution: txn.NewID(), Caller: correlation.CallerID(request.CorrelationID)},
 	}
 }
 
-func (c *call) run(ctx context.Context) (front.Result, *failure) {
+func (c *call) run(ctx context.Context) (Result, *failure) {
 	if offers(c.view, c.request.Tool) {
 		return c.runMeta(ctx)
 	}
@@ -65,7 +64,7 @@ func (c *call) run(ctx context.Context) (front.Result, *failure) {
 
 // runTool calls the tool that the request names. If the tool changes while the call
 // waits, the call is prepared again, and keeps its turn.
-func (c *call) runTool(ctx context.Context) (result front.Result, failed *failure) {
+func (c *call) runTool(ctx context.Context) (result Result, failed *failure) {
 	defer c.leaveTurn()
 	for range maxAttempts {
 		if result, failed = c.attempt(ctx); failed == nil || !failed.outdated {
@@ -75,26 +74,26 @@ func (c *call) runTool(ctx context.Context) (result front.Result, failed *failur
 	return result, failed
 }
 
-func (c *call) attempt(ctx context.Context) (front.Result, *failure) {
+func (c *call) attempt(ctx context.Context) (Result, *failure) {
 	if c.tool = c.view.Lookup(c.request.Tool); c.tool == nil {
-		return front.Result{}, &failure{outcome: payloadlog.OutcomeUnknownTool, reason: front.ErrUnknownTool.Error()}
+		return Result{}, &failure{outcome: payloadlog.OutcomeUnknownTool, reason: ErrUnknownTool.Error()}
 	}
 	c.compiled, _ = c.tool.Compiled() // A tool that does not compile is denied just below.
 	if err := c.view.Decide(c.tool); err != nil {
-		return front.Result{}, refusal(err)
+		return Result{}, refusal(err)
 	}
 	arguments, failed := c.arguments(ctx)
 	if failed != nil {
-		return front.Result{}, failed
+		return Result{}, failed
 	}
 	if failed := c.count(ctx); failed != nil {
-		return front.Result{}, failed
+		return Result{}, failed
 	}
 	if c.compiled.Function != nil {
 		return c.callFunction(ctx, arguments)
 	}
 	if failed := c.awaitTurn(ctx); failed != nil {
-		return front.Result{}, failed
+		return Result{}, failed
 	}
 	return c.send(ctx, arguments)
 }
@@ -147,24 +146,24 @@ func (c *call) withoutDigest() (json.RawMessage, *failure) {
 	}})
 }
 
-func (c *call) callFunction(ctx context.Context, arguments json.RawMessage) (front.Result, *failure) {
+func (c *call) callFunction(ctx context.Context, arguments json.RawMessage) (Result, *failure) {
 	if failed := c.readyToSend(ctx); failed != nil {
-		return front.Result{}, failed
+		return Result{}, failed
 	}
 	ctx = correlation.NewContext(access.NewContext(ctx, c.view.Caller.Clone()), c.ids)
 	body, err := c.compiled.Function.Call(ctx, arguments)
 	if told, ok := errors.AsType[*registry.Error](err); ok {
-		return front.Result{}, &failure{
+		return Result{}, &failure{
 			outcome: payloadlog.OutcomeFailed, reason: err.Error(),
 			Message: c.redacted(told.Message), Retryable: told.Retryable,
 		}
 	}
 	if err != nil {
-		return front.Result{}, c.unsure(internalFailure(err))
+		return Result{}, c.unsure(internalFailure(err))
 	}
 	envelope, _, err := c.compiled.Shape.Response(openEnvelope(len(body)), body)
 	if err != nil {
-		return front.Result{}, c.unsure(internalFailure(fmt.Errorf("the function's result is not JSON: %w", err)))
+		return Result{}, c.unsure(internalFailure(fmt.Errorf("the function's result is not JSON: %w", err)))
 	}
 	return closeEnvelope(envelope, c.provenance(c.compiled.Source)), nil
 }

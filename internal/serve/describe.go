@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 )
 
@@ -19,12 +18,12 @@ type description struct {
 	Error       string               `json:"error,omitempty"`
 }
 
-func (c *call) describe() (front.Result, *failure) {
+func (c *call) describe() (Result, *failure) {
 	var arguments struct {
 		Names []string `json:"names"`
 	}
 	if failed := metaArguments(discovery.DescribeTools, c.request.Arguments, &arguments); failed != nil {
-		return front.Result{}, failed
+		return Result{}, failed
 	}
 	descriptions := make([]description, len(arguments.Names))
 	for i, name := range arguments.Names {
@@ -36,7 +35,7 @@ func (c *call) describe() (front.Result, *failure) {
 }
 
 func describeOne(view *catalog.View, name string) description {
-	tool, decision := view.Lookup(name), front.ErrUnknownTool
+	tool, decision := view.Lookup(name), ErrUnknownTool
 	if tool != nil {
 		decision = view.Decide(tool)
 	}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/internal/source/mcp"
@@ -22,13 +21,13 @@ type Rehearsal struct {
 	// Message is what the caller would be told, and Reason what the record would say.
 	Message, Reason string
 	// Request is for a target, and Arguments for a function.
-	Request   *Request
+	Request   *ShownRequest
 	Arguments json.RawMessage
 }
 
 // Rehearse takes a call of the verdict's tool through those steps of
 // [Pipeline.Call] that have no effect.
-func (p *Pipeline) Rehearse(ctx context.Context, view *catalog.View, verdict catalog.Verdict, request front.Call) Rehearsal {
+func (p *Pipeline) Rehearse(ctx context.Context, view *catalog.View, verdict catalog.Verdict, request Request) Rehearsal {
 	c := p.newCall(view, request)
 	c.tool, c.rehearsal = verdict.Tool, true
 	r := Rehearsal{Outcome: payloadlog.OutcomeOK, Stop: verdict.Stop}
@@ -38,7 +37,7 @@ func (p *Pipeline) Rehearse(ctx context.Context, view *catalog.View, verdict cat
 	}
 	r.Outcome, r.Faults, r.Message, r.Reason = failed.outcome, failed.Faults, failed.Message, c.redacted(failed.reason)
 	if failed.hidden() {
-		r.Message = front.ErrUnknownTool.Error()
+		r.Message = ErrUnknownTool.Error()
 	}
 	if r.Stop == nil && failed.outcome == payloadlog.OutcomeDenied {
 		r.Stop = &catalog.Stop{Rule: catalog.RuleCondition, Reason: r.Reason}

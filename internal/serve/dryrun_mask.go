@@ -89,21 +89,21 @@ func (m masker) maskValue() error {
 	}
 }
 
-// A Request is an HTTP request with its secrets redacted.
-type Request struct {
+// A ShownRequest is an HTTP request with its secrets redacted.
+type ShownRequest struct {
 	Method, URL string
 	Header      http.Header
 	Body        string
 }
 
-func redactRequest(req *http.Request, redactor payloadlog.Redactor) (*Request, error) {
+func redactRequest(req *http.Request, redactor payloadlog.Redactor) (*ShownRequest, error) {
 	redact := func(text string) string {
 		if text == standIn { // The redactor would take it for JSON, and add quotes.
 			return marker
 		}
 		return string(redactor.Redact([]byte(text)))
 	}
-	shown := &Request{Method: req.Method, URL: redact(req.URL.String()), Header: http.Header{}}
+	shown := &ShownRequest{Method: req.Method, URL: redact(req.URL.String()), Header: http.Header{}}
 	for name, values := range req.Header {
 		for _, value := range values {
 			// Cookies have names of their own to go by.

@@ -12,7 +12,6 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 )
@@ -70,9 +69,9 @@ func openEnvelope(size int) []byte {
 	return append(make([]byte, 0, size+roomForLongerNames+roomForProvenance), `{"results":`...)
 }
 
-func closeEnvelope(envelope []byte, p provenance) front.Result {
+func closeEnvelope(envelope []byte, p provenance) Result {
 	envelope = append(p.appendMember(append(envelope, ',')), '}')
-	return front.Result{Structured: envelope, TextIsStructured: true}
+	return Result{Structured: envelope, TextIsStructured: true}
 }
 
 func appendString[T string | []byte](dst []byte, text T) []byte {

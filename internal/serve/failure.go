@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -81,7 +80,7 @@ func internalFailure(cause error) *failure {
 }
 
 // errorResult words a failure for a model, and structures it for a program.
-func (c *call) errorResult(f *failure) front.Result {
+func (c *call) errorResult(f *failure) Result {
 	f.Status, f.ExecutionID = c.status, c.ids.Execution
 	var text strings.Builder
 	text.WriteString(f.Message)
@@ -101,7 +100,7 @@ func (c *call) errorResult(f *failure) front.Result {
 	}
 	fmt.Fprintf(&text, "\nExecution ID: %s", f.ExecutionID)
 
-	result := front.Result{IsError: true, Text: text.String()}
+	result := Result{ExecutionID: f.ExecutionID, Outcome: f.outcome, IsError: true, Text: text.String()}
 	// Strict clients hold even an error's structured content against the output schema.
 	if c.relayed || c.compiled == nil || !c.compiled.OutputSchema || c.compiled.Discovery == discovery.Search {
 		result.Structured = append(appendJSON([]byte(`{"error":`), f), '}')

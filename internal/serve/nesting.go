@@ -5,8 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-
-	"github.com/mcpgov/mcpgov/internal/front"
 )
 
 // maxNesting is how deep a response may nest. Clients' parsers give up not far beyond.
@@ -17,11 +15,11 @@ func nestedTooDeep() *failure {
 }
 
 // withinNesting passes on the outcome of a call, unless its result is too deep.
-func withinNesting(result front.Result, failed *failure) (front.Result, *failure) {
+func withinNesting(result Result, failed *failure) (Result, *failure) {
 	const envelope = 1
 	if deeperThan(result.Structured, envelope+maxNesting) ||
 		slices.ContainsFunc(result.Content, func(block json.RawMessage) bool { return deeperThan(block, maxNesting) }) {
-		return front.Result{}, nestedTooDeep()
+		return Result{}, nestedTooDeep()
 	}
 	return result, failed
 }

@@ -14,7 +14,7 @@ func (c *call) intent() payloadlog.Record {
 }
 
 // record returns the audit record of a call that has ended.
-func (c *call) record(answer *Answer, failed *failure) payloadlog.Record {
+func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 	var reason string
 	var response []byte
 	switch {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/front"
 )
 
 // maxSummary bounds, in characters, the description in a search result.
@@ -19,13 +18,13 @@ type match struct {
 	Description string `json:"description"`
 }
 
-func (c *call) search(ctx context.Context) (front.Result, *failure) {
+func (c *call) search(ctx context.Context) (Result, *failure) {
 	arguments := struct {
 		Query string `json:"query"`
 		Limit int    `json:"limit"`
 	}{Limit: 10}
 	if failed := metaArguments(discovery.SearchTools, c.request.Arguments, &arguments); failed != nil {
-		return front.Result{}, failed
+		return Result{}, failed
 	}
 	var documents []*discovery.Document
 	// unmatched holds the description of each tool that may yet be a result.
@@ -33,7 +32,7 @@ func (c *call) search(ctx context.Context) (front.Result, *failure) {
 	for tool, compiled := range c.view.Tools() {
 		document, err := tool.Document()
 		if err != nil {
-			return front.Result{}, internalFailure(err)
+			return Result{}, internalFailure(err)
 		}
 		documents = append(documents, document)
 		unmatched[tool.Name()] = cmp.Or(compiled.Description, compiled.Title)
@@ -41,7 +40,7 @@ func (c *call) search(ctx context.Context) (front.Result, *failure) {
 	// One more than is asked for tells whether the results are complete.
 	names, err := c.Ranker.Rank(ctx, discovery.Query{Text: arguments.Query, Tools: documents, Limit: arguments.Limit + 1})
 	if err != nil {
-		return front.Result{}, internalFailure(fmt.Errorf("the ranker failed: %w", err))
+		return Result{}, internalFailure(fmt.Errorf("the ranker failed: %w", err))
 	}
 	p := c.provenance(gatewaySource)
 	p.Completeness = "complete"
@@ -49,7 +48,7 @@ func (c *call) search(ctx context.Context) (front.Result, *failure) {
 	for _, name := range names {
 		description, ok := unmatched[name]
 		if !ok {
-			return front.Result{}, internalFailure(fmt.Errorf("the ranker returned %q twice, or was not given that tool", name))
+			return Result{}, internalFailure(fmt.Errorf("the ranker returned %q twice, or was not given that tool", name))
 		}
 		delete(unmatched, name)
 		if len(matches) < arguments.Limit {

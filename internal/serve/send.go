@@ -7,7 +7,6 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -15,7 +14,7 @@ import (
 )
 
 // send makes the downstream call. It is the one step in which sources differ.
-func (c *call) send(ctx context.Context, arguments json.RawMessage) (result front.Result, failed *failure) {
+func (c *call) send(ctx context.Context, arguments json.RawMessage) (result Result, failed *failure) {
 	route, began := c.compiled.Route, time.Now()
 	credential, err := c.Sender.Credential(access.NewContext(ctx, c.view.Caller), route)
 	c.waitedSince(began)
@@ -43,14 +42,14 @@ func (c *call) send(ctx context.Context, arguments json.RawMessage) (result fron
 }
 
 // exchange sends a REST or SOAP request, and turns its reply into a result.
-func (c *call) exchange(ctx context.Context, credential downstream.Credential, arguments json.RawMessage) (front.Result, *failure) {
+func (c *call) exchange(ctx context.Context, credential downstream.Credential, arguments json.RawMessage) (Result, *failure) {
 	route := c.compiled.Route
 	req, failed := c.newRequest(ctx, credential, arguments)
 	if failed != nil {
-		return front.Result{}, failed
+		return Result{}, failed
 	}
 	if failed := c.readyToSend(ctx); failed != nil {
-		return front.Result{}, failed
+		return Result{}, failed
 	}
 	reply, err := c.Sender.Send(route, req.WithContext(downstream.WithScreen(ctx, c.screen)), credential, c.ids)
 	if reply != nil {
@@ -59,11 +58,11 @@ func (c *call) exchange(ctx context.Context, credential downstream.Credential, a
 	}
 	switch {
 	case err != nil:
-		return front.Result{}, c.unsent(err)
+		return Result{}, c.unsent(err)
 	case route.Endpoint.SOAP != nil:
 		return c.translateSOAP(reply)
 	case reply.Status/100 != 2:
-		return front.Result{}, c.rejected(reply)
+		return Result{}, c.rejected(reply)
 	}
 	return c.translate(reply)
 }

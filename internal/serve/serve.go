@@ -12,7 +12,6 @@ import (
 	"sync"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
@@ -35,44 +34,37 @@ type Pipeline struct {
 	inFlight sync.WaitGroup
 }
 
-// An Answer is a call's result with what identifies its audit record.
-type Answer struct {
-	front.Result
-	ExecutionID string
-	Outcome     payloadlog.Outcome
-}
-
 // Call runs one call for the caller of a view, and records it.
-func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request front.Call) (*Answer, error) {
+func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request Request) (*Result, error) {
 	if err := p.admit(); err != nil {
-		return nil, fmt.Errorf("%w: %w", front.ErrUnavailable, err)
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
 	defer p.inFlight.Done()
 	c := p.newCall(view, request)
 	result, failed := c.guarded(ctx)
-	answer := &Answer{Result: result, ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK}
+	answer := &result
+	answer.ExecutionID, answer.Outcome = c.ids.Execution, payloadlog.OutcomeOK
 	if failed != nil {
 		if failed.outcome == payloadlog.OutcomeFailed && ctx.Err() != nil {
 			failed.outcome = payloadlog.OutcomeCanceled
 		}
-		answer.Result, answer.Outcome = c.errorResult(failed), failed.outcome
+		*answer = c.errorResult(failed)
 	}
 	record := c.record(answer, failed)
 	p.Telemetry.Called(ctx, &record)
 	p.Audit.Write(record)
 	if failed != nil && failed.hidden() {
 		if !c.relayed {
-			return nil, front.ErrUnknownTool
+			return nil, ErrUnknownTool
 		}
 		// The protocol's error would say that call_tool itself does not exist.
-		answer.Outcome = payloadlog.OutcomeUnknownTool
-		answer.Result = c.errorResult(&failure{outcome: answer.Outcome, Message: unknownMessage + " Find one with " + discovery.SearchTools + "."})
+		*answer = c.errorResult(&failure{outcome: payloadlog.OutcomeUnknownTool, Message: unknownMessage + " Find one with " + discovery.SearchTools + "."})
 	}
 	return answer, nil
 }
 
 // guarded runs the call so that a panic, as in a host's function, fails it alone.
-func (c *call) guarded(ctx context.Context) (result front.Result, failed *failure) {
+func (c *call) guarded(ctx context.Context) (result Result, failed *failure) {
 	defer func() {
 		if r := recover(); r != nil {
 			if failed = internalFailure(fmt.Errorf("panic: %v", r)); c.validated != nil {

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/prompt"
@@ -18,9 +17,26 @@ type Session struct {
 	View     *catalog.View
 }
 
+// A Caller is a client application, under its configured names.
+type Caller struct {
+	Tenant, Client string
+}
+
+// A Prompt is a toolset's composed prompt, named after the toolset.
+type Prompt struct {
+	Name, Title, Text string
+}
+
+// A ListedTool is one entry of tools/list.
+type ListedTool struct {
+	Name string
+	// JSON is the whole entry, encoded. It is shared, and must not be changed.
+	JSON []byte
+}
+
 // Caller returns whose session it is.
-func (s Session) Caller() front.Caller {
-	return front.Caller{Tenant: s.View.Caller.Tenant, Client: s.View.Caller.Client}
+func (s Session) Caller() Caller {
+	return Caller{Tenant: s.View.Caller.Tenant, Client: s.View.Caller.Client}
 }
 
 // Instructions returns the prompt of all the toolsets in view.
@@ -33,10 +49,10 @@ func (s Session) Instructions() string {
 }
 
 // Prompts returns the prompt of each toolset in view that has one.
-func (s Session) Prompts() (prompts []front.Prompt) {
+func (s Session) Prompts() (prompts []Prompt) {
 	for _, section := range s.View.Sections() {
 		if text := prompt.Compose(section.Layers); text != "" {
-			prompts = append(prompts, front.Prompt{Name: section.Name, Title: section.Title, Text: text})
+			prompts = append(prompts, Prompt{Name: section.Name, Title: section.Title, Text: text})
 		}
 	}
 	return prompts
@@ -44,8 +60,8 @@ func (s Session) Prompts() (prompts []front.Prompt) {
 
 // Tools returns the tools that the caller may use, less those that are found by
 // search, and the meta-tools that go with them.
-func (s Session) Tools() []front.Tool {
-	tools := make([]front.Tool, 0, s.View.Size())
+func (s Session) Tools() []ListedTool {
+	tools := make([]ListedTool, 0, s.View.Size())
 	var modes []discovery.Mode
 	for tool, compiled := range s.View.Tools() {
 		if !slices.Contains(modes, compiled.Discovery) {
@@ -59,21 +75,17 @@ func (s Session) Tools() []front.Tool {
 			s.Pipeline.Logger.Error("mcpgov: a tool cannot be listed", "tenant", s.View.Caller.Tenant, "tool", tool.Name(), "error", err)
 			continue
 		}
-		tools = append(tools, front.Tool{Name: tool.Name(), JSON: entry})
+		tools = append(tools, ListedTool{Name: tool.Name(), JSON: entry})
 	}
 	for _, meta := range metatool.For(modes...) {
-		tools = append(tools, front.Tool{Name: meta.Name, JSON: meta.Entry})
+		tools = append(tools, ListedTool{Name: meta.Name, JSON: meta.Entry})
 	}
 	return tools
 }
 
 // Call runs a call through the pipeline.
-func (s Session) Call(ctx context.Context, call front.Call) (*front.Result, error) {
-	answer, err := s.Pipeline.Call(ctx, s.View, call)
-	if err != nil {
-		return nil, err
-	}
-	return &answer.Result, nil
+func (s Session) Call(ctx context.Context, call Request) (*Result, error) {
+	return s.Pipeline.Call(ctx, s.View, call)
 }
 
 // Wait returns nil once the view may be out of date.

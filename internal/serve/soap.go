@@ -3,7 +3,6 @@ package serve
 import (
 	"encoding/json"
 
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -11,23 +10,23 @@ import (
 
 // translateSOAP turns a reply of any status into a result. A fault is one
 // whatever the status, since some servers send it with 200.
-func (c *call) translateSOAP(reply *downstream.Reply) (front.Result, *failure) {
+func (c *call) translateSOAP(reply *downstream.Reply) (Result, *failure) {
 	route := c.compiled.Route
 	c.findInResponse(reply.Body)
 	body, fault, err := route.Codec.Decode(route.Endpoint.SOAP, reply.Header.Get("Content-Type"), reply.Body)
 	switch {
 	case fault != nil:
-		return front.Result{}, c.faulted(fault)
+		return Result{}, c.faulted(fault)
 	case reply.Status/100 != 2 && err == nil:
-		return front.Result{}, c.rejected(&downstream.Reply{Status: reply.Status, Redirected: reply.Redirected, Body: body})
+		return Result{}, c.rejected(&downstream.Reply{Status: reply.Status, Redirected: reply.Redirected, Body: body})
 	case reply.Status/100 != 2:
-		return front.Result{}, c.rejected(reply)
+		return Result{}, c.rejected(reply)
 	case err != nil:
-		return front.Result{}, unreadable(err.Error())
+		return Result{}, unreadable(err.Error())
 	}
 	envelope, facts, err := c.compiled.Shape.Response(openEnvelope(len(body)), body)
 	if err != nil {
-		return front.Result{}, unreadable(err.Error())
+		return Result{}, unreadable(err.Error())
 	}
 	return closeEnvelope(envelope, c.provenanceOf(reply, facts)), nil
 }

@@ -5,13 +5,12 @@ import (
 	"encoding/json"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 )
 
 // translate turns a successful REST reply into a result.
-func (c *call) translate(reply *downstream.Reply) (front.Result, *failure) {
+func (c *call) translate(reply *downstream.Reply) (Result, *failure) {
 	s := c.compiled.Shape
 	mediaType, text := reply.Text()
 	if s.Rewrites() {
@@ -30,7 +29,7 @@ func (c *call) translate(reply *downstream.Reply) (front.Result, *failure) {
 		if parsed = err == nil; parsed {
 			envelope, facts = translated, found
 		} else if strings.HasSuffix(mediaType, "json") && deeperThan(text, maxNesting) {
-			return front.Result{}, nestedTooDeep()
+			return Result{}, nestedTooDeep()
 		}
 	}
 	switch {
@@ -38,7 +37,7 @@ func (c *call) translate(reply *downstream.Reply) (front.Result, *failure) {
 	case len(bytes.TrimSpace(reply.Body)) == 0:
 		envelope = append(envelope, "null"...)
 	case s.Filters(), s.Rewrites() && text != nil && s.Failure(text) == "":
-		return front.Result{}, unreadable("the response is not JSON, so its hidden fields cannot be removed")
+		return Result{}, unreadable("the response is not JSON, so its hidden fields cannot be removed")
 	case text != nil && s.Rewrites():
 		c.findAltered(func(text []byte) []byte { return []byte(s.Failure(text)) })
 		envelope = appendString(envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.

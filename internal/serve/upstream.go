@@ -11,7 +11,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/internal/source/mcp"
@@ -26,14 +25,14 @@ type textBlock struct {
 }
 
 // callUpstream calls a tool of another MCP server.
-func (c *call) callUpstream(ctx context.Context, credential downstream.Credential, arguments json.RawMessage) (front.Result, *failure) {
+func (c *call) callUpstream(ctx context.Context, credential downstream.Credential, arguments json.RawMessage) (Result, *failure) {
 	arguments, err := withoutAliases(arguments, c.compiled.Route.Endpoint.Aliases)
 	if err != nil {
-		return front.Result{}, c.unsent(err)
+		return Result{}, c.unsent(err)
 	}
 	// No session is started for a caller who has lost access, and starting one is a wait.
 	if failed := c.confirm(ctx); failed != nil {
-		return front.Result{}, failed
+		return Result{}, failed
 	}
 	began := time.Now()
 	ready := func() error {
@@ -45,11 +44,11 @@ func (c *call) callUpstream(ctx context.Context, credential downstream.Credentia
 	}
 	answer, err := c.Sender.CallUpstream(downstream.WithScreen(ctx, c.screen), c.compiled.Route, credential, c.ids, partyOf(c.view.Caller), arguments, ready)
 	if err != nil {
-		return front.Result{}, c.upstreamRefusal(err)
+		return Result{}, c.upstreamRefusal(err)
 	}
 	c.findInResponse(answer.Structured)
 	if answer.IsError {
-		return front.Result{}, c.unsure(c.upstreamFailure("reported an error", textOf(answer.Content), answer.Structured))
+		return Result{}, c.unsure(c.upstreamFailure("reported an error", textOf(answer.Content), answer.Structured))
 	}
 	return c.translateUpstream(answer)
 }
@@ -105,15 +104,15 @@ func (c *call) upstreamFailure(what, said string, beside ...[]byte) *failure {
 // translateUpstream passes an upstream's content through, with provenance after
 // it. Under response rules it cannot, because the content may repeat any field:
 // the text is then rebuilt from the structured content.
-func (c *call) translateUpstream(answer *mcp.Result) (front.Result, *failure) {
+func (c *call) translateUpstream(answer *mcp.Result) (Result, *failure) {
 	s, envelope, facts := c.compiled.Shape, openEnvelope(len(answer.Structured)), shape.Facts{}
 	if answer.Structured != nil {
 		var err error
 		if envelope, facts, err = s.Response(envelope, answer.Structured); err != nil {
-			return front.Result{}, unreadable(err.Error())
+			return Result{}, unreadable(err.Error())
 		}
 	} else if s.Rewrites() {
-		return front.Result{}, unreadable("the result has no structured content for the response rules to apply to")
+		return Result{}, unreadable("the result has no structured content for the response rules to apply to")
 	} else if text := textOf(answer.Content); text != "" {
 		envelope = appendString(envelope, text)
 	} else {
