@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/source/netguard"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
@@ -46,10 +47,10 @@ type wipeFixture struct {
 
 func newWipeFixture(t *testing.T, host string, beside ...string) wipeFixture {
 	f := wipeFixture{dns: &fakeDNS{}, store: memory.New()}
-	f.fixture = newFixtureWith(t, mcpgov.Options{Resolver: f.dns, Store: f.store})
-	f.DialWith(func(ctx context.Context, d *net.Dialer, network, _ string) (net.Conn, error) {
+	dial := func(ctx context.Context, d *net.Dialer, network, _ string) (net.Conn, error) {
 		return d.DialContext(ctx, network, f.crm.Listener.Addr().String())
-	})
+	}
+	f.fixture = newFixtureWith(t, mcpgov.Options{Resolver: netguard.FakeNetwork{Resolver: f.dns, Dial: dial}, Store: f.store})
 	f.publishAt("main", host, append([]string{"POST /users/{id}/wipe"}, beside...)...)
 	return f
 }

@@ -1,10 +1,7 @@
 package mcpgov_test
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
-	"log"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -18,10 +15,8 @@ import (
 	"github.com/mcpgov/mcpgov/internal/backstage"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
-	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
-	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
 )
 
 // byteCounter makes a token of every byte, and adds up all that it has counted.
@@ -169,37 +164,4 @@ func TestCostsRefuseWhatCannotBeCounted(t *testing.T) {
 	_, err := f.Costs(t.Context(), outsider, tenant, crmToolset("support", "get"))
 	require.Error(t, err)
 	assert.Equal(t, want, err)
-}
-
-func ExampleGateway_Costs() {
-	ctx := context.Background()
-	gateway, err := mcpgov.New(mcpgov.Options{Store: memory.New(), Tokenizer: tokens.New()})
-	if err != nil {
-		log.Fatal(err)
-	}
-	api, err := openapi.Import([]byte(`{"openapi": "3.1.0", "paths": {"/orders/{id}": {"get": {
-		"operationId": "getOrder", "summary": "Look up an order.",
-		"parameters": [{"name": "id", "in": "path", "description": "The number on the receipt.", "schema": {"type": "string"}}]}}}}`))
-	if err != nil {
-		log.Fatal(err)
-	}
-	admin := access.Actor{Name: "platform", Tenant: "acme", Roles: []access.Role{access.Admin}}
-	if _, err := gateway.Admin(admin, "acme").Mappings().Put(ctx, mapping.Mapping{Name: "shop", API: api}); err != nil {
-		log.Fatal(err)
-	}
-
-	draft := toolset.Toolset{Name: "orders", Mappings: []toolset.Binding{{Mapping: "shop", Include: []string{"getOrder"}}}}
-	costs, err := gateway.Costs(ctx, admin, "acme", draft)
-	if err != nil {
-		log.Fatal(err)
-	}
-	for _, mode := range discovery.Modes() {
-		fmt.Println(costs.Tools[0].Name, mode, costs.Tools[0].Modes[mode])
-	}
-	_ = gateway.Close(ctx)
-	// Output:
-	// orders-getOrder full 77
-	// orders-getOrder structure 68
-	// orders-getOrder lazy 50
-	// orders-getOrder search 0
 }

@@ -150,7 +150,7 @@ func New(opts Options) (*Gateway, error) {
 		pipeline: &serve.Pipeline{
 			Sender: downstream.NewSender(downstream.Options{
 				Transport:        opts.Transport,
-				Guard:            newGuard(opts.AllowedNetworks),
+				Guard:            newGuard(opts),
 				Resolver:         opts.Resolver,
 				Telemetry:        observer,
 				Secrets:          opts.Secrets,

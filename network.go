@@ -12,9 +12,10 @@ import (
 // address, for the [net.Dialer.Control] of an [Options.Transport] of your own. The
 // networks mean what they do in [Options.AllowedNetworks].
 func DialControl(allowed ...netip.Prefix) func(network, address string, c syscall.RawConn) error {
-	return newGuard(allowed).Control
+	return newGuard(Options{AllowedNetworks: allowed}).Control
 }
 
-func newGuard(allowed []netip.Prefix) *netguard.Guard {
-	return &netguard.Guard{Allowed: slices.Clone(allowed)}
+func newGuard(opts Options) *netguard.Guard {
+	fake, _ := opts.Resolver.(netguard.FakeNetwork)
+	return &netguard.Guard{Allowed: slices.Clone(opts.AllowedNetworks), Dial: fake.Dial}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/source/netguard"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -48,9 +49,9 @@ func (n *fakeNetwork) dial(_ context.Context, d *net.Dialer, network, _ string) 
 }
 
 func onFakeNetwork(t *testing.T, opts mcpgov.Options) (*bare, *fakeNetwork) {
-	b, n := newBare(t, opts), &fakeNetwork{}
-	b.DialWith(n.dial)
-	return b, n
+	n := &fakeNetwork{}
+	opts.Resolver = netguard.FakeNetwork{Resolver: &fakeDNS{}, Dial: n.dial}
+	return newBare(t, opts), n
 }
 
 func anyCertificate(t *testing.T) string {

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/source/netguard"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/access/celrule"
@@ -104,12 +105,12 @@ func waitingForACredential(t *testing.T) waitingCall {
 func waitingForAConnection(t *testing.T) waitingCall {
 	asked, answer := make(chan struct{}), make(chan struct{})
 	announce := sync.OnceFunc(func() { close(asked) })
-	f := newOpenFixture(t, mcpgov.Options{})
-	f.DialWith(func(ctx context.Context, d *net.Dialer, network, address string) (net.Conn, error) {
+	dial := func(ctx context.Context, d *net.Dialer, network, address string) (net.Conn, error) {
 		announce()
 		<-answer
 		return d.DialContext(ctx, network, address)
-	})
+	}
+	f := newOpenFixture(t, mcpgov.Options{Resolver: netguard.FakeNetwork{Resolver: &fakeDNS{}, Dial: dial}})
 	done := f.background()
 	receive(t, asked)
 	return waitingCall{f, func() *mcpgov.Result {

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"syscall"
 	"time"
+
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 )
 
 // ErrRefused means that no connection was attempted.
@@ -48,6 +50,12 @@ type Guard struct {
 	// Allowed, if not empty, holds every address that may be dialled.
 	Allowed []netip.Prefix
 	// Dial stands in for the dialer's own DialContext, if it is set.
+	Dial func(ctx context.Context, d *net.Dialer, network, address string) (net.Conn, error)
+}
+
+// A FakeNetwork is for tests. As a gateway's Resolver, it also sets its [Guard.Dial].
+type FakeNetwork struct {
+	operation.Resolver
 	Dial func(ctx context.Context, d *net.Dialer, network, address string) (net.Conn, error)
 }
 
