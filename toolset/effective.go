@@ -5,35 +5,11 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
-
-// Settings are the values in effect for one endpoint: its override where it has
-// one, else what the mapping and the toolset say.
-type Settings struct {
-	Title       string              `json:"title,omitempty"`
-	Description string              `json:"description,omitempty"`
-	Discovery   discovery.Mode      `json:"discovery"`
-	PayloadLog  bool                `json:"payloadLog"`
-	RateLimit   clientapp.RateLimit `json:"rateLimit,omitzero"`
-}
-
-// Effective returns the settings of an endpoint, given its override in the
-// toolset and its rules in the mapping.
-func (t Toolset) Effective(o Override, rules mapping.Rules, e mapping.Endpoint) Settings {
-	return Settings{
-		Title:       cmp.Or(o.Title, rules.Title, e.Title),
-		Description: cmp.Or(o.Description, rules.Description, e.Description),
-		Discovery:   cmp.Or(o.Discovery, t.Discovery, discovery.Full),
-		PayloadLog:  *cmp.Or(o.PayloadLog, &t.PayloadLog.Enabled),
-		RateLimit:   cmp.Or(o.RateLimit, t.RateLimit),
-	}
-}
 
 // ToolName returns the name of an endpoint's tool, given its override in the toolset.
 func (t Toolset) ToolName(o Override, l mapping.Listing) string {

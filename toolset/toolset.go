@@ -12,6 +12,7 @@
 package toolset
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -23,6 +24,7 @@ import (
 	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Toolset offers AI clients a selection of endpoints, which may come from
@@ -112,6 +114,36 @@ type Override struct {
 	Auth   *string `json:"auth,omitempty"`
 }
 
+// Settings are the values in effect for one endpoint: its override where it has
+// one, else what the mapping and the toolset say.
+type Settings struct {
+	Title       string              `json:"title,omitempty"`
+	Description string              `json:"description,omitempty"`
+	Discovery   discovery.Mode      `json:"discovery"`
+	PayloadLog  bool                `json:"payloadLog"`
+	RateLimit   clientapp.RateLimit `json:"rateLimit,omitzero"`
+}
+
+// Effective returns the settings of an endpoint, given its override in the
+// toolset and its rules in the mapping.
+func (t Toolset) Effective(o Override, rules mapping.Rules, e mapping.Endpoint) Settings {
+	return Settings{
+		Title:       cmp.Or(o.Title, rules.Title, e.Title),
+		Description: cmp.Or(o.Description, rules.Description, e.Description),
+		Discovery:   cmp.Or(o.Discovery, t.Discovery, discovery.Full),
+		PayloadLog:  *cmp.Or(o.PayloadLog, &t.PayloadLog.Enabled),
+		RateLimit:   cmp.Or(o.RateLimit, t.RateLimit),
+	}
+}
+
+// validate checks the values that a toolset and an override share.
+func (s Settings) validate() error {
+	var problems problem.List
+	problems.Add("discovery", s.Discovery.Validate())
+	problems.Add("rateLimit", s.RateLimit.Validate())
+	return problems.Err()
+}
+
 // An Assignment gives a client application the toolset, and composes its prompt.
 type Assignment struct {
 	Client string `json:"client"`
@@ -132,10 +164,9 @@ func (t Toolset) Validate() error {
 	var problems problem.List
 	problems.Add("name", names.Identifier(t.Name))
 	problems.Add("status", t.Status.Validate())
-	problems.Add("discovery", t.Discovery.Validate())
+	problems.Add("", t.Effective(Override{}, mapping.Rules{}, mapping.Endpoint{}).validate())
 	problems.Add("payloadLog", t.PayloadLog.Validate())
 	problems.Add("correlation", t.Correlation.Validate())
-	problems.Add("rateLimit", t.RateLimit.Validate())
 	if len(t.Mappings) == 0 {
 		problems.Addf("mappings", "a toolset needs at least one mapping")
 	}
@@ -163,8 +194,7 @@ func (o Override) validate() error {
 	if o.Name != "" {
 		problems.Add("name", names.Identifier(o.Name))
 	}
-	problems.Add("discovery", o.Discovery.Validate())
-	problems.Add("rateLimit", o.RateLimit.Validate())
+	problems.Add("", Toolset{}.Effective(o, mapping.Rules{}, mapping.Endpoint{}).validate())
 	return problems.Err()
 }
 

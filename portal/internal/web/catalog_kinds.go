@@ -29,7 +29,7 @@ func targetCollection() collection[mapping.Target] {
 					hint("Replaces the server in the API's description, base path included."),
 				textSetting("label", "Label", &t.Label).hint("The source that results name. The default is the target's name."),
 				durationSetting("timeout", "Timeout", &t.Timeout).example(mapping.DefaultTimeout.String()).hint("For a whole call, as in 10s or 2m."),
-				numberSetting("maxConcurrent", "Most calls at once", &t.MaxConcurrent).example(strconv.Itoa(mapping.DefaultMaxConcurrent)).
+				numberSetting("maxConcurrent", "Most calls at once", &t.MaxConcurrent, "whole number").example(strconv.Itoa(mapping.DefaultMaxConcurrent)).
 					hint("At each replica. Further calls wait briefly, and are then refused."),
 			}, nil
 		},
@@ -63,11 +63,6 @@ func authTypeLabel(t mapping.AuthType) string {
 
 func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 	p.Type = cmp.Or(p.Type, mapping.Bearer)
-	kind := textSetting("type", "Type", &p.Type).hint("How the credential is presented.")
-	kind.Widget = "select"
-	for _, t := range mapping.AuthTypes() {
-		kind.control = kind.Option(string(t), authTypeLabel(t))
-	}
 	only := func(s setting, types ...mapping.AuthType) setting {
 		for _, t := range types {
 			s.For = append(s.For, string(t))
@@ -81,7 +76,7 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 		targets.Help = "There is no target yet. Add one first: a credential is tied to where it may be sent."
 	}
 	return []setting{
-		kind,
+		offering(textSetting("type", "Type", &p.Type), mapping.AuthTypes(), authTypeLabel).hint("How the credential is presented."),
 		only(textSetting("username", "User name", &p.Username), mapping.Basic, mapping.WSSecurity),
 		only(textSetting("secret", "Name of the secret", &p.Secret).example("crm-token").hint("Its name in the gateway's secret source, not its value."),
 			mapping.Bearer, mapping.Basic, mapping.APIKey, mapping.OAuth2, mapping.TokenExchange, mapping.WSSecurity),

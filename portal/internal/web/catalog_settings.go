@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/registry/problem"
-	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -26,6 +25,9 @@ type setting struct {
 	Hidden bool
 	Rows   []namedValue
 
+	// keepsSpace is set where space around the text is part of it.
+	keepsSpace bool
+
 	set     func(typed string) error
 	setRows func(typed []namedValue)
 }
@@ -33,6 +35,7 @@ type setting struct {
 func (s setting) hint(text string) setting    { s.Help = text; return s }
 func (s setting) example(text string) setting { s.Placeholder = text; return s }
 func (s setting) required() setting           { s.Needed = true; return s }
+func (s setting) untrimmed() setting          { s.keepsSpace = true; return s }
 
 func (s setting) opens(group, lead string) setting { s.Group, s.Lead = group, lead; return s }
 
@@ -54,6 +57,42 @@ func choiceSetting(path, label string, field *string, none string, values []stri
 	s := textSetting(path, label, field)
 	s.Widget, s.control = "select", s.Option("", none).Among(values)
 	return s
+}
+
+// offering makes a select of a setting, with the values of an enumeration.
+func offering[S ~string](s setting, values []S, label func(S) string) setting {
+	s.Widget = "select"
+	for _, value := range values {
+		s.control = s.Option(string(value), label(value))
+	}
+	return s
+}
+
+// optionalSwitchSetting offers nil, true and false, under these labels.
+func optionalSwitchSetting(path, label string, field **bool, unset, on, off string) setting {
+	s := setting{control: control{Name: path, Label: label}.Option("", unset).Option("true", on).Option("false", off), Widget: "select"}
+	if *field != nil {
+		s.Value = strconv.FormatBool(**field)
+	}
+	s.set = func(typed string) error {
+		switch typed {
+		case "":
+			*field = nil
+		case "true", "false":
+			*field = new(typed == "true")
+		default:
+			return fmt.Errorf("%.40q is not a choice; use true or false", typed)
+		}
+		return nil
+	}
+	return s
+}
+
+func either(condition bool, then, otherwise string) string {
+	if condition {
+		return then
+	}
+	return otherwise
 }
 
 func switchSetting(path, label string, field *bool) setting {
@@ -92,7 +131,8 @@ func filledLines(text string) (filled []string) {
 	return filled
 }
 
-func numberSetting(path, label string, field *int) setting {
+// numberSetting refuses other text as "not a" noun.
+func numberSetting(path, label string, field *int, noun string) setting {
 	s := setting{control: control{Name: path, Label: label}, Widget: "input"}
 	if *field != 0 {
 		s.Value = strconv.Itoa(*field)
@@ -100,7 +140,7 @@ func numberSetting(path, label string, field *int) setting {
 	s.set = func(typed string) error {
 		n, err := strconv.Atoi(cmp.Or(typed, "0"))
 		if err != nil {
-			return fmt.Errorf("%.40q is not a whole number; use digits alone", typed)
+			return fmt.Errorf("%.40q is not a %s; use digits alone", typed, noun)
 		}
 		*field = n
 		return nil
@@ -115,14 +155,6 @@ func durationSetting(path, label string, field *mapping.Duration) setting {
 	}
 	s.set = func(typed string) error { return field.UnmarshalText([]byte(cmp.Or(typed, "0"))) }
 	return s
-}
-
-// rateLimitSettings are the two controls of a limit. unset says what leaving them empty means.
-func rateLimitSettings(path string, limit *clientapp.RateLimit, unset string) []setting {
-	return []setting{
-		numberSetting(path+".calls", "Calls allowed", &limit.Calls).example(unset),
-		durationSetting(path+".per", "In every", &limit.Per).hint("A period, as in 10s or 1m."),
-	}
 }
 
 // untouched reports whether typed is what a browser sends back for a control that was
@@ -156,6 +188,9 @@ func (v *visit) fill(settings []setting) error {
 		switch {
 		case !s.appliesTo(v.field("type")):
 			problems.Add(s.Name, s.set(""))
+		case s.keepsSpace:
+			typed = v.text(s.Name)
+			problems.Add(s.Name, s.set(typed))
 		case !untouched(s.Widget, s.Value, typed):
 			problems.Add(s.Name, s.set(typed))
 		}

@@ -121,10 +121,7 @@ func (v *visit) editClient() (err error) {
 			return err
 		}
 	}
-	f.Settings = rateLimitSettings("rateLimit", &f.RateLimit, "No limit")
-	f.Settings[0] = f.Settings[0].opens("Rate limit", "For the application as a whole, over all of its keys and tools.")
-	f.Settings = append(f.Settings, textRowsSetting("metadata", "Entries", &f.Metadata).
-		opens("Metadata", "Your own notes, such as an owner or a cost centre. Empty a row to remove it."))
+	f.Settings = clientSettings(&f.Client)
 	if v.submitted() {
 		if f.Stored != "" {
 			if f.Version, err = v.openedAt(); err != nil {

@@ -29,10 +29,9 @@ type editor struct {
 	Tenant string
 	// Saved is the name that the toolset is stored under, or "" for a new one.
 	Saved string
-	// MaxBytes is the limit on payloads as it was typed.
-	MaxBytes string
-	// limits holds the controls of each rate limit on the form, as they were typed, by its path.
-	limits map[string][]setting
+	// typedCards and typedOverrides are the controls of per-tool settings as they were submitted.
+	typedCards     []setting
+	typedOverrides map[toolset.EndpointRef][]setting
 	// open holds the endpoints whose overrides are on the form.
 	open map[toolset.EndpointRef]bool
 	// Tried is set once a save has been refused.
@@ -59,7 +58,7 @@ type editor struct {
 func (v *visit) newEditor() (*editor, error) {
 	e := &editor{
 		Tenant: v.tenant(), Saved: v.r.PathValue("name"),
-		AllTenants: v.actor.Tenant == access.All, open: map[toolset.EndpointRef]bool{}, limits: map[string][]setting{},
+		AllTenants: v.actor.Tenant == access.All, open: map[toolset.EndpointRef]bool{}, typedOverrides: map[toolset.EndpointRef][]setting{},
 	}
 	if e.Saved != "" && !v.actor.ManagesToolset(e.Tenant, e.Saved) {
 		return nil, fmt.Errorf("%w: you do not manage toolset %q", problem.ErrForbidden, e.Saved)
@@ -80,9 +79,6 @@ func (v *visit) openEditor() error {
 			return err
 		}
 		e.Warnings, e.Draft.Warnings = e.Draft.Warnings, nil
-		if limit := e.Draft.PayloadLog.MaxBytes; limit != 0 {
-			e.MaxBytes = fmt.Sprint(limit)
-		}
 	} else {
 		e.addMapping(v.field("mapping"))
 		e.Focus = ""

@@ -2,7 +2,6 @@ package web
 
 import (
 	"fmt"
-	"maps"
 	"net/http"
 	"slices"
 	"strings"
@@ -34,7 +33,6 @@ func (e *editor) act(actions []string) (save bool, err error) {
 		case "remove-mapping":
 			t.Mappings = slices.DeleteFunc(t.Mappings, func(b toolset.Binding) bool { return b.Mapping == name })
 			e.Focus = "add-mapping"
-			maps.DeleteFunc(e.limits, func(path string, _ []setting) bool { return path != "rateLimit" }) // The paths have moved.
 		case "add-client":
 			e.addClient(name)
 		case "remove-client":
@@ -44,7 +42,7 @@ func (e *editor) act(actions []string) (save bool, err error) {
 			e.open[endpoint] = verb == "open"
 		case "reset":
 			e.change(endpoint, func(o *toolset.Override) { *o = toolset.Override{Policy: new(""), Auth: new("")} })
-			e.forgetRateLimit(endpoint)
+			e.forgetTyped(endpoint)
 		case "reset-mode":
 			e.change(endpoint, func(o *toolset.Override) { o.Discovery = "" })
 			e.Focus = expanderID(endpoint)
@@ -96,12 +94,12 @@ func (e *editor) change(endpoint toolset.EndpointRef, edit func(*toolset.Overrid
 	}
 }
 
-// forgetRateLimit drops what was typed as an endpoint's limit.
-func (e *editor) forgetRateLimit(endpoint toolset.EndpointRef) {
-	i := slices.IndexFunc(e.Draft.Mappings, func(b toolset.Binding) bool { return b.Mapping == endpoint.Mapping })
-	path := overrideAt(i, endpoint.Key) + ".rateLimit"
-	delete(e.limits, path)
-	e.Problems = slices.DeleteFunc(e.Problems, func(p problem.Problem) bool { return strings.HasPrefix(p.Path, path+".") })
+// forgetTyped drops what was typed into an endpoint's controls, and what was wrong with it.
+func (e *editor) forgetTyped(endpoint toolset.EndpointRef) {
+	for _, s := range e.typedOverrides[endpoint] {
+		e.Problems = slices.DeleteFunc(e.Problems, func(p problem.Problem) bool { return p.Path == s.Name })
+	}
+	delete(e.typedOverrides, endpoint)
 }
 
 func (e *editor) resetModes() {

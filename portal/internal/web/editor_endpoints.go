@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/url"
 	"slices"
-	"strconv"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/registry"
@@ -38,13 +37,7 @@ type editorEndpoint struct {
 	// Problem is shown on the row while the overrides, where it belongs, are closed.
 	Problem string
 	// Overrides is nil while they are closed.
-	Overrides *overrideControls
-}
-
-type overrideControls struct {
-	Name, Title, Description, Discovery, PayloadLog, Policy, Auth control
-
-	RateLimit []setting
+	Overrides []setting
 }
 
 func expanderID(e toolset.EndpointRef) string {
@@ -127,7 +120,7 @@ func (e *editor) endpoint(i int, m mapping.Mapping, l mapping.Listing) editorEnd
 	named := toolset.Toolset{Name: cmp.Or(e.Draft.Name, "…")}
 	row := editorEndpoint{
 		Listing: l, ID: expanderID(ref), Tool: named.ToolName(o, l), Mode: e.Mode(effective.Discovery), OwnMode: o.Discovery != "",
-		OtherOverrides: cmp.Or(o.Name, o.Title, o.Description, ruleName(o.Policy), ruleName(o.Auth)) != "" || o.PayloadLog != nil || !o.RateLimit.IsZero(),
+		OtherOverrides: overridesMoreThanMode(o),
 	}
 	row.Title = effective.Title
 	if cost := e.cost(ref); cost != nil {
@@ -137,41 +130,17 @@ func (e *editor) endpoint(i int, m mapping.Mapping, l mapping.Listing) editorEnd
 		row.Flag = m.Flagged[j].Reason
 	}
 	if e.open[ref] {
-		row.Overrides = e.overrideControls(i, l, effective.Discovery)
+		row.Overrides = e.asTyped(e.typedOverrides[ref], e.overrideSettings(i, l, &o))[0]
 	} else {
 		row.Problem = e.Field(overrideAt(i, l.Key), "", "").Problem
 	}
 	return row
 }
 
-func (e *editor) overrideControls(i int, l mapping.Listing, effective discovery.Mode) *overrideControls {
-	b, at := e.Draft.Mappings[i], overrideAt(i, l.Key)
-	o := b.Overrides[l.Key]
-	var logged string
-	if o.PayloadLog != nil {
-		logged = strconv.FormatBool(*o.PayloadLog)
-	}
-	logging := map[bool]string{true: "on", false: "off"}[e.Draft.PayloadLog.Enabled]
-	rule := func(field, label string, own *string, inherited string, names []string) control {
-		return e.Field(at+field, label, ruleName(own)).Option("", "Mapping default ("+cmp.Or(inherited, "none")+")").Among(names)
-	}
-	c := &overrideControls{
-		Name:        e.Field(at+".name", "Name", o.Name).Example(l.Name),
-		Title:       e.Field(at+".title", "Title", o.Title).Example(l.Title),
-		Description: e.Field(at+".description", "Description", o.Description).Example("As the mapping describes it"),
-		Discovery: e.Field(at+".discovery", "Schema discovery", string(o.Discovery)).Hint(effective.Guidance()).
-			Option("", "Toolset default ("+e.Mode(e.DefaultMode())+")"),
-		PayloadLog: e.Field(at+".payloadLog", "Payload logging", logged).
-			Option("", "Toolset default ("+logging+")").Option("true", "On").Option("false", "Off"),
-		Policy: rule(".policy", "Access policy", o.Policy, b.Policy, e.Policies).Hint(e.Book.Condition(e.Tenant, cmp.Or(ruleName(o.Policy), b.Policy))),
-		Auth:   rule(".auth", "Auth profile", o.Auth, b.Auth, e.Profiles),
-
-		RateLimit: e.RateLimit(at+".rateLimit", o.RateLimit, "Toolset default ("+e.Draft.RateLimit.String()+")"),
-	}
-	for _, m := range discovery.Modes() {
-		c.Discovery = c.Discovery.Option(string(m), e.Mode(m))
-	}
-	return c
+func overridesMoreThanMode(o toolset.Override) bool {
+	hasRules := ruleName(o.Policy) != "" || ruleName(o.Auth) != ""
+	o.Discovery, o.Policy, o.Auth = "", nil, nil
+	return hasRules || o != toolset.Override{}
 }
 
 // recallRules puts into the draft the rules that a deselected tool has kept, once it

@@ -5,14 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
-	"strconv"
 
-	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/toolset"
-	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // Inputs are named by the paths that problems have.
@@ -39,19 +37,8 @@ func (e *editor) read(v *visit) error {
 	t.Status = toolset.Status(v.field("status"))
 	choose(&t.Discovery, v.field("discovery"), discovery.Modes()[0])
 	t.OutputSchema = v.field("outputSchema") != ""
-
-	t.PayloadLog.Enabled, e.MaxBytes = v.field("payloadLog.enabled") != "", v.field("payloadLog.maxBytes")
-	if limit, err := strconv.Atoi(cmp.Or(e.MaxBytes, "0")); err == nil {
-		t.PayloadLog.MaxBytes = limit
-	} else {
-		e.Problems.Addf("payloadLog.maxBytes", "%q is not a number of bytes; use digits alone", e.MaxBytes)
-	}
-
-	e.readRateLimit(v, "rateLimit", &t.RateLimit)
-
-	choose(&t.Correlation.Strategy, v.field("correlation.strategy"), correlation.Strategies()[0])
-	t.Correlation.Header, t.Correlation.SecondaryHeader = v.field("correlation.header"), v.field("correlation.secondaryHeader")
-
+	e.typedCards = e.toolsetSettings()
+	e.Problems.Add("", v.fill(e.typedCards))
 	for i := range t.Mappings {
 		e.readBinding(v, i)
 	}
@@ -73,22 +60,45 @@ func (e *editor) readBinding(v *visit, i int) {
 	b.Target, b.Auth, b.Policy = v.field(at+".target"), v.field(at+".auth"), v.field(at+".policy")
 	b.Include = v.r.PostForm[at+".include"]
 	for _, key := range v.r.PostForm[at+".open"] {
-		e.open[toolset.EndpointRef{Mapping: b.Mapping, Key: key}] = true
-		o, at := b.Overrides[key], overrideAt(i, key)
-		o.Name, o.Title, o.Description = v.field(at+".name"), v.text(at+".title"), v.text(at+".description")
-		o.Discovery, o.PayloadLog = discovery.Mode(v.field(at+".discovery")), nil
-		if logged, err := strconv.ParseBool(v.field(at + ".payloadLog")); err == nil {
-			o.PayloadLog = &logged
-		}
-		o.Policy, o.Auth = chooseRule(o.Policy, v.field(at+".policy")), chooseRule(o.Auth, v.field(at+".auth"))
-		e.readRateLimit(v, at+".rateLimit", &o.RateLimit)
+		endpoint, o := toolset.EndpointRef{Mapping: b.Mapping, Key: key}, b.Overrides[key]
+		e.open[endpoint], e.typedOverrides[endpoint] = true, e.overrideSettings(i, mapping.Listing{Key: key}, &o)
+		e.Problems.Add("", v.fill(e.typedOverrides[endpoint]))
 		setOverride(b, key, o)
 	}
 }
 
-func (e *editor) readRateLimit(v *visit, path string, limit *clientapp.RateLimit) {
-	e.limits[path] = rateLimitSettings(path, limit, "")
-	e.Problems.Add("", v.fill(e.limits[path]))
+// toolsetSettings returns the controls of the draft's own per-tool settings.
+func (e *editor) toolsetSettings() (all []setting) {
+	for _, s := range toolSettings() {
+		if s.card != nil {
+			all = append(all, s.card(&e.Draft)...)
+		}
+	}
+	return all
+}
+
+// overrideSettings returns the controls of o, the override of an endpoint of the i-th mapping.
+func (e *editor) overrideSettings(i int, l mapping.Listing, o *toolset.Override) (all []setting) {
+	for _, s := range toolSettings() {
+		if s.override != nil {
+			all = append(all, s.override(o, overrideForm{e, e.Draft.Mappings[i], l})...)
+		}
+	}
+	for j := range all {
+		all[j].Name = overrideAt(i, l.Key) + "." + all[j].Name
+	}
+	return all
+}
+
+// asTyped returns cards of the settings, with their text as it was typed, valid or
+// not. A choice is shown as the draft has it, since an action may have changed it.
+func (e *editor) asTyped(typed, settings []setting) [][]setting {
+	for i, s := range typed {
+		if s.Widget != "select" {
+			settings[i].Value = s.Value
+		}
+	}
+	return e.Cards(settings)
 }
 
 func readAssignment(v *visit, at string, a *toolset.Assignment) {
@@ -111,14 +121,6 @@ func choose[T ~string](value *T, chosen string, byDefault T) {
 	if T(chosen) != cmp.Or(*value, byDefault) {
 		*value = T(chosen)
 	}
-}
-
-// chooseRule is choose for a tool's own rule, where nil keeps what is on its row.
-func chooseRule(rule *string, chosen string) *string {
-	if rule == nil && chosen == "" {
-		return nil
-	}
-	return &chosen
 }
 
 func setOverride(b *toolset.Binding, key string, o toolset.Override) {

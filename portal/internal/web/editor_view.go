@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -48,28 +46,9 @@ func (e *editor) Included() (n int) {
 	return n
 }
 
-// DefaultMaxBytes is the limit on payloads while its field is empty.
-func (e *editor) DefaultMaxBytes() int { return payloadlog.DefaultMaxBytes }
-
-// DefaultCorrelation has the names of the headers while their fields are empty.
-func (e *editor) DefaultCorrelation() correlation.Policy { return correlation.Policy{}.Effective() }
-
-// Strategies returns the control for the correlation strategy.
-func (e *editor) Strategies() control {
-	c := e.Field("correlation.strategy", "Send downstream", string(e.Draft.Correlation.Effective().Strategy))
-	for _, s := range correlation.Strategies() {
-		c = c.Option(string(s), e.Strategy(s))
-	}
-	return c
-}
-
-// RateLimit returns the controls of the limit at a path.
-func (e *editor) RateLimit(path string, limit clientapp.RateLimit, unset string) []setting {
-	settings := rateLimitSettings(path, &limit, unset)
-	for i, typed := range e.limits[path] {
-		settings[i].Value = typed.Value
-	}
-	return e.Cards(settings)[0]
+// SettingCards returns the cards of the toolset's per-tool settings.
+func (e *editor) SettingCards() [][]setting {
+	return e.asTyped(e.typedCards, e.toolsetSettings())
 }
 
 // An editorPicker offers what has not been added yet. Its ID is its action's verb.

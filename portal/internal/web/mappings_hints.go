@@ -1,9 +1,6 @@
 package web
 
 import (
-	"fmt"
-	"strconv"
-
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -29,25 +26,5 @@ func hintSettings(library *publish.Library, e *mapping.Endpoint, rules *mapping.
 
 // hintSetting offers yes, no, and to leave the hint as it is known without a statement.
 func hintSetting(path, label string, field **bool, known bool) setting {
-	s := setting{control: control{Name: path, Label: label}, Widget: "select"}
-	if *field != nil {
-		s.Value = strconv.FormatBool(**field)
-	}
-	unstated := "Not stated (no)"
-	if known {
-		unstated = "Not stated (yes)"
-	}
-	s.control = s.Option("", unstated).Option("true", "Yes").Option("false", "No")
-	s.set = func(typed string) error {
-		switch typed {
-		case "":
-			*field = nil
-		case "true", "false":
-			*field = new(typed == "true")
-		default:
-			return fmt.Errorf("%.40q is not a choice; use true or false", typed)
-		}
-		return nil
-	}
-	return s
+	return optionalSwitchSetting(path, label, field, "Not stated ("+either(known, "yes", "no")+")", "Yes", "No")
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/toolset"
 )
@@ -18,7 +17,6 @@ type toolsetDetails struct {
 	// Prompts are what each client is given, by its name.
 	Prompts     map[string]string
 	DefaultMode discovery.Mode
-	MaxBytes    int
 	// Costs is nil if they cannot be counted.
 	Costs     *tokenCosts
 	Book      policyBook
@@ -33,8 +31,8 @@ func (v *visit) showToolset() error {
 	}
 	d := toolsetDetails{
 		toolsetRow: v.toolsetRow(v.tenant(), t, ""), Badges: badgesOf(t.Warnings), Prompts: map[string]string{},
-		DefaultMode: defaultMode(t), MaxBytes: cmp.Or(t.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes),
-		Costs: v.costsOf(v.tenant(), t), CanViewAs: v.explainsToolset(t.Name),
+		DefaultMode: defaultMode(t),
+		Costs:       v.costsOf(v.tenant(), t), CanViewAs: v.explainsToolset(t.Name),
 	}
 	if d.Book, err = v.policyBook(); err != nil {
 		return err
@@ -50,6 +48,26 @@ func (v *visit) showToolset() error {
 		d.Prompts[a.Client] = prompt.Compose(t.Layers(a, client.Prompt))
 	}
 	return v.render(page{Template: "toolset", Title: t.Name, Unknown: t.Unknown}, d)
+}
+
+// Facts words the toolset's per-tool settings.
+func (d toolsetDetails) Facts() (facts []fact) {
+	for _, s := range toolSettings() {
+		if s.fact != nil {
+			facts = append(facts, s.fact(d.Toolset))
+		}
+	}
+	return facts
+}
+
+// Notes words how a tool departs from them. Some notes are empty.
+func (d toolsetDetails) Notes(t toolset.Tool) (notes []string) {
+	for _, s := range toolSettings() {
+		if s.note != nil {
+			notes = append(notes, s.note(t.Settings, d.Toolset))
+		}
+	}
+	return notes
 }
 
 // defaultMode returns the mode of an endpoint that has none of its own.
