@@ -17,6 +17,7 @@ const (
 	OutcomeQuarantined Outcome = "quarantined"  // Security has set the tool offline
 	OutcomeThrottled   Outcome = "throttled"    // a rate limit or the target's cap was reached, and nothing was sent
 	OutcomeInvalid     Outcome = "invalid"      // the arguments were rejected and nothing was sent
+	OutcomeBlocked     Outcome = "blocked"      // an interceptor refused the call or its result; see Record.Sent
 	OutcomeFailed      Outcome = "failed"       // the downstream failed, or could not be reached
 	OutcomeCanceled    Outcome = "canceled"     // the caller hung up
 	OutcomeUnknown     Outcome = "unknown"      // the call may have been sent: it is under way, or the gateway stopped before its end
@@ -26,7 +27,7 @@ const (
 func Outcomes() []Outcome {
 	return []Outcome{
 		OutcomeOK, OutcomeUnknownTool, OutcomeDenied, OutcomeQuarantined,
-		OutcomeThrottled, OutcomeInvalid, OutcomeFailed, OutcomeCanceled, OutcomeUnknown,
+		OutcomeThrottled, OutcomeInvalid, OutcomeBlocked, OutcomeFailed, OutcomeCanceled, OutcomeUnknown,
 	}
 }
 

@@ -26,6 +26,10 @@ type Record struct {
 	Outcome     Outcome `json:"outcome"`
 	// Reason explains any outcome but OutcomeOK to an operator. It is redacted.
 	Reason string `json:"reason,omitempty"`
+	// Sent reports whether the call was sent, or its function was run. It is nil
+	// where the record does not say: in an intent, in a record of an earlier version,
+	// and from a store that does not keep it.
+	Sent *bool `json:"sent,omitempty"`
 	// Status is the downstream's HTTP status, or zero if there was none.
 	Status   int           `json:"status,omitempty"`
 	Duration time.Duration `json:"durationNs"`
@@ -72,7 +76,8 @@ type Store interface {
 // record there of the calls that were under way.
 //
 // To Query and Prune, an intent is a record like any other. Append does not skip
-// one that it holds, but replaces it, so that a call has one record.
+// one that it holds, but replaces it, so that a call has one record. It must keep
+// [Record.Sent].
 type IntentStore interface {
 	Store
 

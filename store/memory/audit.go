@@ -142,6 +142,9 @@ func matches(q *payloadlog.Query, r *payloadlog.Record) bool {
 
 func clone(r payloadlog.Record) payloadlog.Record {
 	r.Time = r.Time.UTC() // without its monotonic reading, which would disagree with cursors
+	if r.Sent != nil {
+		r.Sent = new(*r.Sent)
+	}
 	if r.Request != nil {
 		r.Request = new(*r.Request)
 	}

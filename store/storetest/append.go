@@ -3,6 +3,7 @@ package storetest
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -87,6 +88,27 @@ func everyFieldIsKept(t *testing.T, s auditSubject) {
 	assert.Equal(t, full, got[0])
 	assert.Equal(t, empty, got[1])
 	assert.Equal(t, record("zoned", 1), got[2])
+}
+
+func sentIsKeptAsYesNoOrUnsaid(t *testing.T, s auditSubject) {
+	records := func() []payloadlog.Record {
+		yes, no := record("yes", 3), record("no", 2)
+		yes.Outcome, yes.Sent = payloadlog.OutcomeBlocked, new(true)
+		no.Outcome, no.Sent = payloadlog.OutcomeBlocked, new(false)
+		return []payloadlog.Record{yes, no, record("unsaid", 1)}
+	}
+	batch := records()
+	s.append(batch...)
+	got := s.all(tenant)
+	_, mustKeep := s.Store.(payloadlog.IntentStore)
+	if !mustKeep && !slices.ContainsFunc(got, func(r payloadlog.Record) bool { return r.Sent != nil }) {
+		t.Skip("the store does not keep Record.Sent")
+	}
+	require.Equal(t, records(), got)
+
+	*batch[0].Sent, *got[1].Sent = false, true // neither is the store's own
+	blocked, _ := s.query(payloadlog.Query{Tenant: tenant, Outcome: payloadlog.OutcomeBlocked})
+	assert.Equal(t, records()[:2], blocked)
 }
 
 func recordsAreNotShared(t *testing.T, s auditSubject) {

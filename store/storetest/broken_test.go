@@ -35,6 +35,7 @@ func TestTheSuitesCatchBrokenStores(t *testing.T) {
 		"sorts without case":           "ListIsInByteOrder",
 		"forgets deletions":            "ChangesIncludesDeletions",
 		"peeks at characters":          "PeekReturnsTheRevisionAndTheStartOfADocument",
+		"reads not sent as unsaid":     "SentIsKeptAsYesNoOrUnsaid",
 		"refuses NUL":                  "OddTextDoesNotFailABatch",
 		"takes no publishers as all":   "QueryMatchesEveryFieldThatIsSet",
 		"starts again at a bad cursor": "AForeignCursorIsRefused",
@@ -111,6 +112,11 @@ func (b broken) Query(ctx context.Context, q payloadlog.Query) ([]payloadlog.Rec
 		q.PublisherIDs = nil
 	}
 	records, next, err := b.Store.Query(ctx, q)
+	for i, r := range records {
+		if b.fault == "reads not sent as unsaid" && r.Sent != nil && !*r.Sent {
+			records[i].Sent = nil
+		}
+	}
 	if b.fault == "starts again at a bad cursor" && err != nil {
 		q.After = ""
 		return b.Store.Query(ctx, q)

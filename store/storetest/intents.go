@@ -29,7 +29,7 @@ func (s auditSubject) intend(records ...payloadlog.Record) {
 
 func intentsOf(records ...payloadlog.Record) (intents []payloadlog.Record) {
 	for _, r := range records {
-		r.Outcome, r.Reason, r.Status, r.Duration, r.Response = payloadlog.OutcomeUnknown, "under way", 0, 0, nil
+		r.Outcome, r.Reason, r.Status, r.Duration, r.Response, r.Sent = payloadlog.OutcomeUnknown, "under way", 0, 0, nil, nil
 		intents = append(intents, r)
 	}
 	return intents
@@ -45,7 +45,7 @@ func anOutcomeReplacesItsIntent(t *testing.T, s auditSubject) {
 
 	// The response may show that more of the request is secret.
 	r.CorrelationID, r.Request = "[REDACTED]", &payloadlog.Payload{Text: "[RED", Size: 4, Truncated: true}
-	r.Status, r.Duration, r.Response = 201, time.Second, &payloadlog.Payload{Text: "out", Size: 3}
+	r.Sent, r.Status, r.Duration, r.Response = new(true), 201, time.Second, &payloadlog.Payload{Text: "out", Size: 3}
 	for range 2 {
 		s.append(r, record("b", 0), record("a", 1))
 		assert.Equal(t, []payloadlog.Record{r, record("b", 0)}, s.all(tenant))

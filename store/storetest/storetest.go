@@ -71,6 +71,7 @@ func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 		test func(*testing.T, auditSubject)
 	}{
 		{"EveryFieldIsKept", everyFieldIsKept},
+		{"SentIsKeptAsYesNoOrUnsaid", sentIsKeptAsYesNoOrUnsaid},
 		{"RecordsAreNotShared", recordsAreNotShared},
 		{"AppendSkipsWhatItHolds", appendSkipsWhatItHolds},
 		{"AppendIsAllOrNothing", appendIsAllOrNothing},

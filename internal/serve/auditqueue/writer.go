@@ -167,7 +167,11 @@ func (w *Writer) enqueue(r payloadlog.Record, intent bool) error {
 
 // logRecord logs all of a record but its payloads.
 func (w *Writer) logRecord(level slog.Level, message string, r *payloadlog.Record) {
-	w.log.Log(context.Background(), level, message,
+	log := w.log
+	if r.Sent != nil {
+		log = log.With("sent", *r.Sent)
+	}
+	log.Log(context.Background(), level, message,
 		"tenant", r.Tenant, "executionId", r.ExecutionID, "correlationId", r.CorrelationID, "began", r.Time,
 		"client", r.Client, "keyId", r.KeyID, "subject", r.Subject,
 		"tool", r.Tool, "toolId", r.ToolID, "publisherId", r.PublisherID,

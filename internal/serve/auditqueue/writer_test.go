@@ -95,7 +95,7 @@ func (r *rig) tried() []int {
 
 func record(id any, outcome payloadlog.Outcome) payloadlog.Record {
 	return payloadlog.Record{
-		Tenant: "acme", ExecutionID: fmt.Sprint(id), Tool: "refund", Outcome: outcome,
+		Tenant: "acme", ExecutionID: fmt.Sprint(id), Tool: "refund", Outcome: outcome, Sent: new(true),
 		Request: &payloadlog.Payload{Text: "the payload"},
 	}
 }
@@ -350,7 +350,7 @@ func TestCloseLogsWhatItCannotStoreWithoutPayloads(t *testing.T) {
 				assert.Equal(t, err, r.Close(t.Context()))
 				synctest.Wait()
 				for i := range 3 {
-					assert.Regexp(t, fmt.Sprintf("before shutdown.* tenant=acme executionId=%d .*tool=refund .*outcome=ok", i), r.log.String())
+					assert.Regexp(t, fmt.Sprintf("before shutdown.* sent=true tenant=acme executionId=%d .*tool=refund .*outcome=ok", i), r.log.String())
 				}
 				assert.NotContains(t, r.log.String(), "the payload")
 			})

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"fmt"
 	"net/http"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -18,7 +19,7 @@ func recordRoutes() []route {
 			{"correlationId", "The caller's own ID for a call.", text},
 			{"tool", "A tool's name or UUID.", text},
 			{"client", "A client application's name.", text},
-			{"outcome", "How the call ended, such as ok, denied or failed.", text},
+			{"outcome", fmt.Sprintf("How the call ended: one of %v.", payloadlog.Outcomes()), text},
 			{"since", "The earliest time.", instant},
 			{"until", "The time that records must be before.", instant},
 		},

@@ -48,6 +48,17 @@ func (r auditRow) Took() string {
 	return fmt.Sprintf("%.1f ms", float64(r.Duration)/float64(time.Millisecond))
 }
 
+// WasSent returns "Yes" or "No", or "" if the record does not say.
+func (r auditRow) WasSent() string {
+	switch {
+	case r.Sent == nil:
+		return ""
+	case *r.Sent:
+		return "Yes"
+	}
+	return "No"
+}
+
 func (v *visit) listRecords() (err error) {
 	var problems problem.List
 	list := auditList{Since: v.field("since"), Until: v.field("until"), Query: payloadlog.Query{

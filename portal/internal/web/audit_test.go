@@ -6,11 +6,15 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
@@ -42,6 +46,21 @@ func TestTheAuditLogIsSearchedAndFiltered(t *testing.T) {
 	f.get(security, "audit?since=yesterday").want(http.StatusUnprocessableEntity, "Must be a date").lacks(listed)
 	f.get(operator, "audit?executionId="+elsewhere).want(http.StatusOK, "audit/globex/"+elsewhere).lacks(listed)
 	f.get(security, "audit/acme/"+elsewhere).want(http.StatusNotFound)
+}
+
+func TestARecordSaysWhetherABlockedCallWasSent(t *testing.T) {
+	records := memory.New()
+	f := newFixture(t, func(o *mcpgov.Options) { o.Store = records })
+	for id, sent := range map[string]*bool{"after": new(true), "before": new(false), "unsaid": nil} {
+		require.NoError(t, records.Append(t.Context(), []payloadlog.Record{
+			{Tenant: "acme", ExecutionID: id, Time: time.Now(), Tool: "refund", Outcome: payloadlog.OutcomeBlocked, Sent: sent},
+		}))
+	}
+	allowed := f.recordCall("acme", "support-listCustomers", `{}`)
+	f.get(security, "audit?outcome=blocked").want(http.StatusOK, "<td>Yes</td>", "<td>No</td>", "<td>—</td>").lacks(allowed)
+	f.get(security, "audit/acme/after").want(http.StatusOK, "<dt>Sent</dt><dd>Yes")
+	f.get(security, "audit/acme/before").want(http.StatusOK, "<dt>Sent</dt><dd>No")
+	f.get(security, "audit/acme/unsaid").want(http.StatusOK, "blocked").lacks("<dt>Sent")
 }
 
 func TestTheAuditLogComesInPages(t *testing.T) {

@@ -16,10 +16,10 @@ const (
 	columns = key + `, ` + others
 	key     = `tenant, execution_id`
 	others  = `time_ns, correlation_id, client, key_id, subject, tool, tool_id,
-		publisher_id, outcome, reason, status, duration_ns, revision,
+		publisher_id, outcome, reason, status, duration_ns, revision, sent,
 		request_size, request_truncated, request, response_size, response_truncated, response`
 	// Width is the number of columns.
-	Width = 21
+	Width = 22
 )
 
 // Insert returns the statement that adds n records, with ? for each value. Of
@@ -45,6 +45,11 @@ func insert(table string, n int) string {
 func AppendValues(args []any, r *payloadlog.Record) []any {
 	args = append(args, r.Tenant, r.ExecutionID, cursor.Nanos(r.Time), r.CorrelationID, r.Client, r.KeyID, r.Subject,
 		r.Tool, r.ToolID, r.PublisherID, string(r.Outcome), r.Reason, int64(r.Status), int64(r.Duration), r.Revision)
+	if r.Sent == nil {
+		args = append(args, nil)
+	} else {
+		args = append(args, *r.Sent)
+	}
 	for _, p := range [...]*payloadlog.Payload{r.Request, r.Response} {
 		if p == nil {
 			args = append(args, nil, nil, nil)
@@ -61,7 +66,7 @@ func Scan(scan func(dest ...any) error, r *payloadlog.Record) error {
 	var request, response nullPayload
 	err := scan((*Text)(&r.Tenant), (*Text)(&r.ExecutionID), &nanos, (*Text)(&r.CorrelationID), (*Text)(&r.Client),
 		(*Text)(&r.KeyID), (*Text)(&r.Subject), (*Text)(&r.Tool), (*Text)(&r.ToolID), (*Text)(&r.PublisherID),
-		(*Text)(&r.Outcome), (*Text)(&r.Reason), &r.Status, &duration, &r.Revision,
+		(*Text)(&r.Outcome), (*Text)(&r.Reason), &r.Status, &duration, &r.Revision, &r.Sent,
 		&request.size, &request.truncated, &request.text, &response.size, &response.truncated, &response.text)
 	r.Time, r.Duration = time.Unix(0, nanos).UTC(), time.Duration(duration)
 	r.Request, r.Response = request.payload(), response.payload()
