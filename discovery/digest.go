@@ -10,6 +10,8 @@ import (
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // DigestArgument is the argument in which a call to a [Lazy] tool repeats the
@@ -59,7 +61,7 @@ func Describe(schema json.RawMessage) (json.RawMessage, error) {
 // extend adds item to the object or array under a keyword of the compact schema
 // root. If the keyword is missing, its value starts as empty.
 func extend(root []byte, keyword, empty, item string) ([]byte, error) {
-	found, err := find(root, keyword)
+	found, _, err := find(root, keyword)
 	if err != nil {
 		return nil, err
 	}
@@ -67,10 +69,10 @@ func extend(root []byte, keyword, empty, item string) ([]byte, error) {
 		return addLast(root, `"`+keyword+`":`+empty[:1]+item+empty[1:]), nil
 	}
 	m := found[0]
-	if root[m.value] != empty[0] {
+	if m.Value[0] != empty[0] {
 		return nil, fmt.Errorf("the schema's %q has the wrong type; write it as %c…%c", keyword, empty[0], empty[1])
 	}
-	return slices.Concat(root[:m.value], addLast(root[m.value:m.end], item), root[m.end:]), nil
+	return slices.Concat(root[:m.Start], addLast(m.Value, item), root[m.End:]), nil
 }
 
 // addLast adds item at the end of a compact object or array.
@@ -92,7 +94,7 @@ func TakeDigest(args json.RawMessage) (digest string, rest json.RawMessage, err 
 	if !mayHold || jsontext.Value(args).Kind() != '{' {
 		return "", args, nil
 	}
-	found, err := find(args, DigestArgument)
+	found, previousEnd, err := find(args, DigestArgument)
 	switch {
 	case err != nil:
 		return "", args, fmt.Errorf("reading the arguments: %w", err)
@@ -103,42 +105,30 @@ func TakeDigest(args json.RawMessage) (digest string, rest json.RawMessage, err 
 	}
 
 	m := found[0]
-	unquoted, err := jsontext.AppendUnquote(nil, []byte(args[m.value:m.end]))
+	unquoted, err := jsontext.AppendUnquote(nil, m.Value)
 	if err != nil {
 		return "", args, fmt.Errorf("%s must be a string: the const in the tool's schema", DigestArgument)
 	}
-	before, after := args[:m.start], args[m.end:]
-	if first := bytes.TrimSpace(args[m.start:])[0] != ','; first {
+	before, after := args[:previousEnd], args[m.End:]
+	if previousEnd == 0 {
+		before = args[:bytes.IndexByte(args, '{')+1]
 		after, _ = bytes.CutPrefix(bytes.TrimLeft(after, " \t\r\n"), []byte(","))
 	}
 	return string(unquoted), slices.Concat(before, after), nil
 }
 
-// A member is where one member of an object lies. It starts where the one
-// before it ends, so it includes the comma between them.
-type member struct{ start, value, end int }
-
-// find returns the top-level members of a JSON object that have the given name.
-func find(object []byte, name string) ([]member, error) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(object), jsontext.AllowDuplicateNames(true))
-	if _, err := dec.ReadToken(); err != nil {
-		return nil, err
-	}
-	var found []member
-	for dec.PeekKind() != '}' {
-		start := int(dec.InputOffset())
-		key, err := dec.ReadToken()
-		if err != nil {
-			return nil, err
-		}
-		matches := key.String() == name
-		value, err := dec.ReadValue()
-		if err != nil {
-			return nil, err
-		}
-		if end := int(dec.InputOffset()); matches {
-			found = append(found, member{start, end - len(value), end})
+// find returns the top-level members of a JSON object that have the given name, and
+// where the member before the first of them ends, or 0 if there is none before it.
+func find(object []byte, name string) (found []jsontree.Member, previousEnd int, _ error) {
+	for m, err := range jsontree.Members(object, jsontree.RepeatedNames) {
+		switch {
+		case err != nil:
+			return nil, 0, err
+		case m.Name == name:
+			found = append(found, m)
+		case found == nil:
+			previousEnd = m.End
 		}
 	}
-	return found, nil
+	return found, previousEnd, nil
 }

@@ -1,20 +1,20 @@
 package discovery
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // Fields returns the names of the properties of a schema, at any depth, sorted
 // and each once. It fails if schema is not JSON.
 func Fields(schema json.RawMessage) ([]string, error) {
-	names := fieldSet{}
-	if err := names.collect(jsontext.NewDecoder(bytes.NewBuffer(schema)), subschema, false); err != nil {
+	names, dec := fieldSet{}, jsontree.Open(schema, jsontree.Strict)
+	defer dec.Close()
+	if err := names.collect(dec, subschema, false); err != nil {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
 	return slices.Sorted(maps.Keys(names)), nil
@@ -23,32 +23,18 @@ func Fields(schema json.RawMessage) ([]string, error) {
 type fieldSet map[string]bool
 
 // collect reads one value. If it is the value of "properties", its keys are fields.
-func (s fieldSet) collect(dec *jsontext.Decoder, at position, properties bool) error {
+func (s fieldSet) collect(dec *jsontree.Decoder, at position, properties bool) error {
 	kind := dec.PeekKind()
 	if at == data || at == annotation || (kind != '{' && kind != '[') {
 		return dec.SkipValue()
 	}
-	if _, err := dec.ReadToken(); err != nil {
-		return err
-	}
-	for dec.PeekKind() != '}' && dec.PeekKind() != ']' {
-		next, keyword := subschema, ""
-		if kind == '{' {
-			key, err := dec.ReadToken()
-			if err != nil {
-				return err
-			}
-			if properties {
-				s[key.String()] = true
-			} else if at == subschema {
-				keyword = key.String()
-				next = positionOf(keyword)
-			}
+	return dec.Each(func(name string) error {
+		switch {
+		case kind == '{' && properties:
+			s[name] = true
+		case kind == '{' && at == subschema:
+			return s.collect(dec, positionOf(name), name == "properties")
 		}
-		if err := s.collect(dec, next, keyword == "properties"); err != nil {
-			return err
-		}
-	}
-	_, err := dec.ReadToken()
-	return err
+		return s.collect(dec, subschema, false)
+	})
 }

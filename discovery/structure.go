@@ -1,9 +1,9 @@
 package discovery
 
 import (
-	"bytes"
+	"errors"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // A position is what a JSON value means where it stands in a schema. The same
@@ -33,69 +33,28 @@ func positionOf(keyword string) position {
 	return data
 }
 
-// strip returns schema without its annotations.
+// strip returns schema, compact and without its annotations.
 func strip(schema []byte) ([]byte, error) {
-	// Unlike a decoder, this also refuses anything after the first value.
-	compact, err := jsontext.AppendFormat(nil, schema)
+	root, err := jsontree.Parse(schema, jsontree.Strict, jsontree.AnyDepth)
 	if err != nil {
-		return nil, err
+		return nil, errors.Unwrap(err) // A schema's lines mean nothing to the caller.
 	}
-	var out bytes.Buffer
-	if err := copyValue(jsontext.NewEncoder(&out), jsontext.NewDecoder(bytes.NewBuffer(compact)), subschema); err != nil {
-		return nil, err
-	}
-	return bytes.TrimSpace(out.Bytes()), nil
+	return stripped(root, subschema).JSON(), nil
 }
 
-func copyValue(enc *jsontext.Encoder, dec *jsontext.Decoder, at position) error {
-	kind := dec.PeekKind()
-	if at == data || (kind != '{' && kind != '[') {
-		value, err := dec.ReadValue()
-		if err != nil {
-			return err
-		}
-		return enc.WriteValue(value)
+func stripped(n *jsontree.Node, at position) *jsontree.Node {
+	if at == data || len(n.Children) == 0 {
+		return n
 	}
-
-	if err := copyToken(enc, dec); err != nil {
-		return err
-	}
-	for dec.PeekKind() != '}' && dec.PeekKind() != ']' {
-		var err error
-		if kind == '{' {
-			err = copyMember(enc, dec, at)
-		} else {
-			err = copyValue(enc, dec, subschema)
+	out := &jsontree.Node{Kind: n.Kind}
+	for _, child := range n.Children {
+		next := subschema
+		if n.Kind == jsontree.Object && at == subschema {
+			next = positionOf(child.Key)
 		}
-		if err != nil {
-			return err
+		if next != annotation {
+			out.Add(child.Key, stripped(child, next))
 		}
 	}
-	return copyToken(enc, dec)
-}
-
-func copyMember(enc *jsontext.Encoder, dec *jsontext.Decoder, parent position) error {
-	name, err := dec.ReadToken()
-	if err != nil {
-		return err
-	}
-	at := subschema
-	if parent == subschema {
-		at = positionOf(name.String())
-	}
-	if at == annotation {
-		return dec.SkipValue()
-	}
-	if err := enc.WriteToken(name); err != nil {
-		return err
-	}
-	return copyValue(enc, dec, at)
-}
-
-func copyToken(enc *jsontext.Encoder, dec *jsontext.Decoder) error {
-	token, err := dec.ReadToken()
-	if err != nil {
-		return err
-	}
-	return enc.WriteToken(token)
+	return out
 }

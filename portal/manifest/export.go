@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/shape/document"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -83,22 +84,22 @@ func Marshal(manifests ...Manifest) ([]byte, error) {
 	return out.Bytes(), nil
 }
 
-func toYAML(n *document.Node) *yaml.Node {
+func toYAML(n *jsontree.Node) *yaml.Node {
 	y := &yaml.Node{Kind: yaml.ScalarNode, Value: n.Text}
 	switch n.Kind {
-	case document.Text:
+	case jsontree.String:
 		return yamlText(n.Text)
-	case document.Object:
+	case jsontree.Object:
 		y.Kind = yaml.MappingNode
-	case document.Array:
+	case jsontree.Array:
 		y.Kind = yaml.SequenceNode
 		const short = 6
-		if len(n.Children) <= short && !slices.ContainsFunc(n.Children, func(c *document.Node) bool { return c.Kind == document.Object }) {
+		if len(n.Children) <= short && !slices.ContainsFunc(n.Children, func(c *jsontree.Node) bool { return c.Kind == jsontree.Object }) {
 			y.Style = yaml.FlowStyle
 		}
 	}
 	for _, child := range n.Children {
-		if n.Kind == document.Object {
+		if n.Kind == jsontree.Object {
 			y.Content = append(y.Content, yamlText(child.Key))
 		}
 		y.Content = append(y.Content, toYAML(child))

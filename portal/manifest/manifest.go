@@ -8,7 +8,7 @@
 package manifest
 
 import (
-	"github.com/mcpgov/mcpgov/internal/shape/document"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -30,7 +30,7 @@ type Manifest struct {
 	Toolsets     []Toolset     `json:"toolsets,omitempty"`
 
 	// root is the document that the manifest was read from, if any.
-	root *document.Node
+	root *jsontree.Node
 }
 
 // A Target is a target in a manifest.

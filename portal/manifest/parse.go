@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/shape/document"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -77,11 +77,11 @@ func (m Manifest) Line(path string) int {
 	n := m.root
 	for path != "" {
 		// A key may hold dots and brackets itself, so the longest that fits is taken.
-		var next *document.Node
+		var next *jsontree.Node
 		var rest string
 		for i, child := range n.Children {
 			step := child.Key
-			if n.Kind == document.Array {
+			if n.Kind == jsontree.Array {
 				step = "[" + strconv.Itoa(i) + "]"
 			}
 			after, fits := strings.CutPrefix(path, step)

@@ -12,8 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/store"
 )
 
@@ -22,7 +21,7 @@ type Reader struct {
 	// members holds, for each struct, the types of its JSON members by name.
 	members map[reflect.Type]map[string]reflect.Type
 	data    []byte
-	tokens  jsontext.Decoder
+	tokens  *jsontree.Decoder
 }
 
 // DecodeKnown reads a stored document. What this version does not know of it is left
@@ -31,8 +30,8 @@ type Reader struct {
 func DecodeKnown[T any](r *Reader, doc store.Document) (o Object[T], err error) {
 	known := doc.Data
 	if _, envelope := any(&o.Value).(*struct{}); !envelope {
-		r.data = doc.Data
-		r.tokens.Reset(bytes.NewBuffer(doc.Data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+		r.data, r.tokens = doc.Data, jsontree.Open(doc.Data, jsontree.Lenient)
+		defer r.tokens.Close()
 		o.Unknown, err = r.inspect(reflect.TypeFor[Object[T]]())
 	}
 	if err == nil && o.Unknown != nil {
@@ -83,41 +82,29 @@ func (r *Reader) inspect(t reflect.Type) (u *Unknown, err error) {
 }
 
 func (r *Reader) inspectObject(t reflect.Type) (u *Unknown, err error) {
-	for _, err = r.tokens.ReadToken(); err == nil && r.tokens.PeekKind() != '}'; {
-		token, err := r.tokens.ReadToken()
-		if err != nil {
-			return nil, err
-		}
-		name := token.String()
+	err = r.tokens.Each(func(name string) error {
 		member, err := r.inspect(r.typeOf(t, name))
-		if err != nil {
-			return nil, err
-		}
 		if member != nil {
 			u = u.with(name, member)
 		}
-	}
-	if err == nil {
-		_, err = r.tokens.ReadToken()
-	}
+		return err
+	})
 	return u, err
 }
 
 // inspectList finds that a list does not fit if an item as a whole does not, since
 // the rest could mean something else without it.
 func (r *Reader) inspectList(item reflect.Type) (u *Unknown, fits bool, err error) {
-	fits = true
-	_, err = r.tokens.ReadToken()
-	for i := 0; err == nil && r.tokens.PeekKind() != ']'; i++ {
-		var found *Unknown
-		if found, err = r.inspect(item); found != nil {
+	i, fits := 0, true
+	err = r.tokens.Each(func(string) error {
+		found, err := r.inspect(item)
+		if found != nil {
 			u = u.with(strconv.Itoa(i), found)
 			u.list, fits = true, fits && found.value == nil
 		}
-	}
-	if err == nil {
-		_, err = r.tokens.ReadToken()
-	}
+		i++
+		return err
+	})
 	return u, fits, err
 }
 

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"math/big"
-	"regexp"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // A yamlParser copies what an alias stands for, so that its users see a plain
@@ -44,8 +44,8 @@ func parseYAML(text string, maxExpanded int) (documents []Document, err error) {
 	}
 }
 
-func (p *yamlParser) value(y *yaml.Node, depth int, aliased bool) (*Node, error) {
-	n := &Node{Line: y.Line}
+func (p *yamlParser) value(y *yaml.Node, depth int, aliased bool) (*jsontree.Node, error) {
+	n := &jsontree.Node{Line: y.Line}
 	if y.Kind == yaml.AliasNode {
 		y, aliased = y.Alias, true
 	}
@@ -54,21 +54,21 @@ func (p *yamlParser) value(y *yaml.Node, depth int, aliased bool) (*Node, error)
 			return nil, errorf(n.Line, "the YAML aliases expand to more than %d MiB", p.maxExpanded>>20)
 		}
 	}
-	if depth > MaxDepth {
+	if depth > jsontree.MaxDocumentDepth {
 		return nil, tooDeep(n.Line)
 	}
 	switch y.Kind {
 	case yaml.MappingNode:
-		n.Kind = Object
+		n.Kind = jsontree.Object
 		return n, p.members(n, y, depth, aliased)
 	case yaml.SequenceNode:
-		n.Kind = Array
+		n.Kind = jsontree.Array
 		for _, child := range y.Content {
 			item, err := p.value(child, depth+1, aliased)
 			if err != nil {
 				return nil, err
 			}
-			n.Children = append(n.Children, item)
+			n.Add("", item)
 		}
 	default:
 		n.Kind, n.Text = scalarKind(y), y.Value
@@ -76,8 +76,8 @@ func (p *yamlParser) value(y *yaml.Node, depth int, aliased bool) (*Node, error)
 	return n, nil
 }
 
-func (p *yamlParser) members(n *Node, y *yaml.Node, depth int, aliased bool) error {
-	var merged []*Node
+func (p *yamlParser) members(n *jsontree.Node, y *yaml.Node, depth int, aliased bool) error {
+	var merged []*jsontree.Node
 	for i := 0; i+1 < len(y.Content); i += 2 {
 		key, err := p.value(y.Content[i], depth+1, aliased)
 		if err != nil {
@@ -91,11 +91,11 @@ func (p *yamlParser) members(n *Node, y *yaml.Node, depth int, aliased bool) err
 			return err
 		}
 		// People look for a value on the line of its key.
-		value.Key, value.Line = key.Text, key.Line
+		value.Line = key.Line
 		switch {
 		case y.Content[i].ShortTag() != "!!merge":
-			n.Children = append(n.Children, value)
-		case value.Kind == Array:
+			n.Add(key.Text, value)
+		case value.Kind == jsontree.Array:
 			merged = append(merged, value.Children...)
 		default:
 			merged = append(merged, value)
@@ -105,21 +105,22 @@ func (p *yamlParser) members(n *Node, y *yaml.Node, depth int, aliased bool) err
 }
 
 // merge adds to n the members that it lacks, each from the first source to have it.
-func merge(n *Node, sources []*Node) error {
+func merge(n *jsontree.Node, sources []*jsontree.Node) error {
 	if len(sources) == 0 {
 		return nil
 	}
-	owners := map[string]*Node{}
+	owners := map[string]*jsontree.Node{}
 	for _, member := range n.Children {
 		owners[member.Key] = n
 	}
 	for _, source := range sources {
-		if source.Kind != Object {
+		if source.Kind != jsontree.Object {
 			return errorf(source.Line, "<< merges objects, as in <<: *defaults")
 		}
 		for _, member := range source.Children {
 			if cmp.Or(owners[member.Key], source) == source {
-				owners[member.Key], n.Children = source, append(n.Children, member)
+				owners[member.Key] = source
+				n.Add(member.Key, member)
 			}
 		}
 	}
@@ -127,31 +128,16 @@ func merge(n *Node, sources []*Node) error {
 }
 
 // scalarKind keeps to JSON's types: a date is a string.
-func scalarKind(y *yaml.Node) Kind {
+func scalarKind(y *yaml.Node) jsontree.Kind {
 	switch y.ShortTag() {
 	case "!!null":
-		return Null
+		return jsontree.Null
 	case "!!bool":
-		return Boolean
+		return jsontree.Boolean
 	case "!!int", "!!float":
-		if _, ok := JSONNumber(y.Value); ok {
-			return Number
+		if _, ok := jsontree.JSONNumber(y.Value); ok {
+			return jsontree.Number
 		}
 	}
-	return Text
-}
-
-var decimal = regexp.MustCompile(`^(?:\+|(-))?0*([0-9]*)(?:(\.[0-9]+)|\.)?([eE][-+]?[0-9]+)?$`)
-
-// JSONNumber respells a YAML number, such as +1, .5 or 0x1F, without rounding it.
-func JSONNumber(s string) (string, bool) {
-	s = strings.ReplaceAll(s, "_", "")
-	mantissa, _, _ := strings.Cut(strings.ToLower(s), "e")
-	if m := decimal.FindStringSubmatch(s); m != nil && strings.ContainsAny(mantissa, "0123456789") {
-		return m[1] + cmp.Or(m[2], "0") + m[3] + m[4], true
-	}
-	if i, ok := new(big.Int).SetString(s, 0); ok {
-		return i.String(), true
-	}
-	return "", false
+	return jsontree.String
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -59,7 +60,7 @@ func (c *Claim) Append(dst []byte, claims map[string]access.Values) ([]byte, err
 		}
 		dst = append(dst, ',')
 	}
-	return closeWith(dst, ']'), nil
+	return jsontree.AppendClose(dst, ']'), nil
 }
 
 func (c *Claim) appendOne(dst []byte, value string, types schema.Types) ([]byte, error) {

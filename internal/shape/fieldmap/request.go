@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
@@ -49,7 +50,7 @@ func (f *Field) Scoping() bool { return f != nil && f.scoping }
 // only if the object then has all that it requires. No item is ever added to a
 // list or a map.
 func (l *Level) ToSource(args []byte, claims map[string]access.Values) ([]byte, error) {
-	w := requestWriter{stream: openStream(make([]byte, 0, len(args)+64), args), claims: claims}
+	w := requestWriter{stream: openStream(make([]byte, 0, len(args)+64), args, jsontree.Strict), claims: claims}
 	return w.finish(w.value(l))
 }
 
@@ -150,6 +151,6 @@ func (w *requestWriter) imply(l *Level, depth int) error {
 	if err := w.fill(l, nil, depth); err != nil {
 		return err
 	}
-	w.out = closeWith(w.out, '}')
+	w.out = jsontree.AppendClose(w.out, '}')
 	return nil
 }

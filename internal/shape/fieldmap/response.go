@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // maxTimestamp is the longest text that is taken for a time.
@@ -44,7 +46,7 @@ func (l *Level) ToExposed(dst, src []byte) ([]byte, Readings, error) {
 		out, err := compact(dst, src)
 		return out, Readings{}, err
 	}
-	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, lenient...), src: src, strays: l.strays}
+	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, jsontree.Lenient), src: src, strays: l.strays}
 	out, err := w.finish(w.value(l))
 	return out, w.readings, err
 }

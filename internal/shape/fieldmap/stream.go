@@ -1,12 +1,12 @@
 package fieldmap
 
 import (
-	"bytes"
 	"errors"
-	"io"
 	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // errSyntax stands in for the decoder's errors, which quote keys and text that
@@ -23,10 +23,8 @@ var streams = sync.Pool{New: func() any { return new(stream) }}
 // A stream reads one document and writes another. Every member and item is
 // written with a comma after it, so any one can be cut out again.
 type stream struct {
-	in      bytes.Buffer
-	dec     jsontext.Decoder
-	out     []byte
-	scratch []byte
+	dec *jsontree.Decoder
+	out []byte
 	// written holds the members written so far, for all the open objects.
 	written []member
 	trail   trail
@@ -38,26 +36,22 @@ type member struct {
 	start, end int
 }
 
-func openStream(dst, src []byte, options ...jsontext.Options) *stream {
+func openStream(dst, src []byte, mode jsontree.Mode) *stream {
 	s := streams.Get().(*stream)
-	// The decoder reads a bytes.Buffer in place.
-	s.in, s.out = *bytes.NewBuffer(src), dst
-	s.dec.Reset(&s.in, options...)
+	s.dec, s.out = jsontree.Open(src, mode), dst
 	return s
 }
 
 // finish ends the stream, given the outcome of reading its value.
 func (s *stream) finish(err error) ([]byte, error) {
-	if err == nil {
-		if _, end := s.dec.ReadToken(); !errors.Is(end, io.EOF) {
-			err = errSyntax
-		}
+	if err == nil && !s.dec.AtEnd() {
+		err = errSyntax
 	}
+	s.dec.Close()
 	out := s.out
-	s.in, s.out, s.written = bytes.Buffer{}, nil, s.written[:0]
+	s.dec, s.out, s.written = nil, nil, s.written[:0]
 	s.trail = s.trail[:0]
 	clear(s.trail[:cap(s.trail)]) // It points into the document.
-	s.dec.Reset(&s.in)
 	streams.Put(s)
 	if err != nil {
 		return nil, err
@@ -74,7 +68,7 @@ func (s *stream) delimiter() error {
 	if kind := token.Kind(); kind == '{' || kind == '[' {
 		s.out = append(s.out, byte(kind))
 	} else {
-		s.out = closeWith(s.out, byte(kind))
+		s.out = jsontree.AppendClose(s.out, byte(kind))
 	}
 	return nil
 }
@@ -98,19 +92,12 @@ func (s *stream) key() (quoted, name []byte, err error) {
 	if quoted, err = s.dec.ReadValue(); err != nil {
 		return nil, nil, errSyntax
 	}
-	name = quoted[1 : len(quoted)-1]
-	if bytes.IndexByte(name, '\\') >= 0 {
-		// The only fault left is a lone surrogate, which is replaced.
-		s.scratch, _ = jsontext.AppendUnquote(s.scratch[:0], quoted)
-		name = s.scratch
-	}
-	return quoted, name, nil
+	return quoted, s.dec.Unquote(quoted), nil
 }
 
-// name writes a member's name, which came from a schema or a rule and so is valid text.
+// name writes a member's name.
 func (s *stream) name(name string) {
-	s.out, _ = jsontext.AppendQuote(s.out, name)
-	s.out = append(s.out, ':')
+	s.out = append(jsontree.AppendString(s.out, name), ':')
 }
 
 // copy writes the next value unchanged but for its spacing.
@@ -140,12 +127,4 @@ func compact(dst, src []byte) ([]byte, error) {
 		return nil, errSyntax
 	}
 	return out, nil
-}
-
-// closeWith ends an object or array in place of its last comma.
-func closeWith(out []byte, bracket byte) []byte {
-	if out[len(out)-1] == ',' {
-		out = out[:len(out)-1]
-	}
-	return append(out, bracket)
 }

@@ -64,6 +64,14 @@ func (n *Node) IsBool(b bool) bool { return n.Is(Boolean) && strings.EqualFold(n
 // Empty reports whether n is absent or null.
 func (n *Node) Empty() bool { return n == nil || n.Kind == Null }
 
+// Str returns the characters of a string, and otherwise "".
+func (n *Node) Str() string {
+	if !n.Is(String) {
+		return ""
+	}
+	return n.Text
+}
+
 // Scalar returns the Text of a string, a number or a boolean, and otherwise "".
 func (n *Node) Scalar() string {
 	if n.Empty() {

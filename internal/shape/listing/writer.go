@@ -4,8 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
@@ -255,9 +254,7 @@ func (w *writer) key(name string) {
 }
 
 func (w *writer) text(text string) {
-	// Invalid UTF-8, the only possible error, has been replaced.
-	w.out, _ = jsontext.AppendQuote(w.out, text)
-	w.out = append(w.out, ',')
+	w.out = append(jsontree.AppendString(w.out, text), ',')
 }
 
 func (w *writer) list(texts []string) {
@@ -269,9 +266,4 @@ func (w *writer) list(texts []string) {
 	w.out = append(w.out, ',')
 }
 
-func (w *writer) close(bracket byte) {
-	if w.out[len(w.out)-1] == ',' {
-		w.out = w.out[:len(w.out)-1]
-	}
-	w.out = append(w.out, bracket)
-}
+func (w *writer) close(bracket byte) { w.out = jsontree.AppendClose(w.out, bracket) }

@@ -1,21 +1,18 @@
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
-)
 
-// maxNesting bounds the JSON nesting of one schema's text.
-const maxNesting = 512
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+)
 
 // A reference is a $ref that waits to be linked.
 type reference struct {
@@ -27,25 +24,26 @@ type reference struct {
 // A parser refuses an assertion that is malformed, since it could not be
 // enforced, and drops an annotation that is.
 type parser struct {
-	dec         *jsontext.Decoder
+	dec         *jsontree.Decoder
 	definitions map[string]json.RawMessage
 	refs        []reference
 }
 
 func (d *Definitions) parse(text []byte, into *Node) ([]reference, error) {
-	p := parser{dec: jsontext.NewDecoder(bytes.NewBuffer(text)), definitions: d.source}
+	p := parser{dec: jsontree.Open(text, jsontree.Strict), definitions: d.source}
+	defer p.dec.Close()
 	if err := p.node(into); err != nil {
 		return nil, fmt.Errorf("at %q: %w", p.dec.StackPointer(), err)
 	}
-	if _, err := p.dec.ReadToken(); !errors.Is(err, io.EOF) {
+	if !p.dec.AtEnd() {
 		return nil, errors.New("text follows the schema")
 	}
 	return p.refs, nil
 }
 
 func (p *parser) node(n *Node) error {
-	if p.dec.StackDepth() > maxNesting {
-		return fmt.Errorf("nested more than %d deep", maxNesting)
+	if p.dec.StackDepth() > jsontree.MaxSchemaDepth {
+		return fmt.Errorf("nested more than %d deep", jsontree.MaxSchemaDepth)
 	}
 	if kind := p.dec.PeekKind(); kind == 't' || kind == 'f' {
 		n.Never = kind == 'f'
@@ -63,20 +61,7 @@ func (p *parser) each(open jsontext.Kind, what string, read func(key string) err
 	if token.Kind() != open {
 		return fmt.Errorf("must be %s", what)
 	}
-	for kind := p.dec.PeekKind(); kind != '}' && kind != ']'; kind = p.dec.PeekKind() {
-		key := ""
-		if open == '{' {
-			if token, err = p.dec.ReadToken(); err != nil {
-				return err
-			}
-			key = token.String()
-		}
-		if err := read(key); err != nil {
-			return err
-		}
-	}
-	_, err = p.dec.ReadToken()
-	return err
+	return p.dec.Rest(read)
 }
 
 func (p *parser) keyword(n *Node, keyword string) (err error) {

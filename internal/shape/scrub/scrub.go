@@ -12,7 +12,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 const (
@@ -75,9 +75,9 @@ func (r Rules) Body(body []byte) string {
 		if r.Only || hiding && (bytes.ContainsAny(body[:1], `{["`) || s.namesHidden(string(body))) {
 			return ""
 		}
-		root = value{kind: '"', text: string(body)}
+		root = jsontree.NewString(string(body))
 	}
-	if s.collect(root, false); len(s.values) > maxValues || r.Only && root.kind != '{' && root.kind != '[' {
+	if s.collect(root, false); len(s.values) > maxValues || r.Only && root.Kind != jsontree.Object && root.Kind != jsontree.Array {
 		return ""
 	}
 	// The longest first, so that one which contains another is found whole.
@@ -85,7 +85,7 @@ func (r Rules) Body(body []byte) string {
 	slices.SortStableFunc(s.values, longest)
 	s.Renames = slices.SortedStableFunc(slices.Values(r.Renames), longest)
 	if err != nil {
-		return s.rewrite(root.text)
+		return s.rewrite(root.Text)
 	}
 	out, safe := s.write(nil, root)
 	if !safe || string(out) == "{}" || string(out) == "[]" {
@@ -100,65 +100,65 @@ type scrubber struct {
 	values []Rename
 }
 
-func (s *scrubber) collect(v value, hidden bool) {
-	masked := Rename{From: v.text, To: mask}
-	if hidden && (v.kind == '"' || v.kind == '0') && v.text != "" && len(s.values) <= maxValues && !slices.Contains(s.values, masked) {
+func (s *scrubber) collect(v *jsontree.Node, hidden bool) {
+	masked := Rename{From: v.Text, To: mask}
+	if hidden && (v.Kind == jsontree.String || v.Kind == jsontree.Number) && v.Text != "" && len(s.values) <= maxValues && !slices.Contains(s.values, masked) {
 		s.values = append(s.values, masked)
 	}
-	for _, member := range v.members {
-		s.collect(member, hidden || s.namesHidden(member.key))
+	for _, member := range v.Children {
+		s.collect(member, hidden || s.namesHidden(member.Key))
 	}
 }
 
 // write appends a value. It is not safe if it is, or is a list of, text that
 // names a hidden field.
-func (s *scrubber) write(out []byte, v value) (_ []byte, safe bool) {
-	switch v.kind {
-	case '{':
+func (s *scrubber) write(out []byte, v *jsontree.Node) (_ []byte, safe bool) {
+	switch v.Kind {
+	case jsontree.Object:
 		return s.object(out, v), true
-	case '[':
+	case jsontree.Array:
 		out = append(out, '[')
-		for _, item := range v.members {
+		for _, item := range v.Children {
 			if out, safe = s.write(out, item); !safe {
 				return out, false
 			}
 			out = append(out, ',')
 		}
-		return append(bytes.TrimSuffix(out, []byte(",")), ']'), true
-	case '"':
-		return quote(out, s.rewrite(v.text)), !s.namesHidden(v.text)
+		return jsontree.AppendClose(out, ']'), true
+	case jsontree.String:
+		return jsontree.AppendString(out, s.rewrite(v.Text)), !s.namesHidden(v.Text)
 	}
-	if slices.Contains(s.values, Rename{From: v.text, To: mask}) {
-		return quote(out, mask), true
+	if slices.Contains(s.values, Rename{From: v.Text, To: mask}) {
+		return jsontree.AppendString(out, mask), true
 	}
-	return append(out, v.text...), true
+	return append(out, v.Text...), true
 }
 
-func (s *scrubber) object(out []byte, v value) []byte {
+func (s *scrubber) object(out []byte, v *jsontree.Node) []byte {
 	start := len(out)
 	// Of members that end up with one key, a renamed one wins, and then the first.
-	keys, winners := make([]string, len(v.members)), map[string]int{}
-	for i, member := range v.members {
-		if s.namesHidden(member.key) {
+	keys, winners := make([]string, len(v.Children)), map[string]int{}
+	for i, member := range v.Children {
+		if s.namesHidden(member.Key) {
 			continue
 		}
-		keys[i] = s.rewrite(member.key)
-		if j, taken := winners[keys[i]]; !taken || keys[i] != member.key && keys[j] == v.members[j].key {
+		keys[i] = s.rewrite(member.Key)
+		if j, taken := winners[keys[i]]; !taken || keys[i] != member.Key && keys[j] == v.Children[j].Key {
 			winners[keys[i]] = i
 		}
 	}
 	out = append(out, '{')
-	for i, member := range v.members {
-		if winner, ok := winners[keys[i]]; !ok || winner != i || !s.keeps(member.key) {
+	for i, member := range v.Children {
+		if winner, ok := winners[keys[i]]; !ok || winner != i || !s.keeps(member.Key) {
 			continue
 		}
 		var safe bool
-		if out, safe = s.write(append(quote(out, keys[i]), ':'), member); !safe {
+		if out, safe = s.write(append(jsontree.AppendString(out, keys[i]), ':'), member); !safe {
 			return append(out[:start], "{}"...)
 		}
 		out = append(out, ',')
 	}
-	return append(bytes.TrimSuffix(out, []byte(",")), '}')
+	return jsontree.AppendClose(out, '}')
 }
 
 func (s *scrubber) keeps(key string) bool {
@@ -166,8 +166,6 @@ func (s *scrubber) keeps(key string) bool {
 	return !s.Only || slices.ContainsFunc(s.Kept, is) || slices.ContainsFunc(errorKeys, is)
 }
 
-func quote(out []byte, text string) []byte {
-	// Invalid UTF-8, the only possible error, has been replaced.
-	out, _ = jsontext.AppendQuote(out, text)
-	return out
+func parse(text []byte) (*jsontree.Node, error) {
+	return jsontree.Parse(text, jsontree.Lenient, jsontree.AnyDepth)
 }

@@ -1,63 +1,37 @@
 package validate
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
-	"sync"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-// MaxDepth is how deep the objects and arrays of a document may nest.
-const MaxDepth = 64
-
 var (
-	errDepth  = fmt.Errorf("is nested too deep; the most is %d levels", MaxDepth)
+	errDepth  = fmt.Errorf("is nested too deep; the most is %d levels", jsontree.MaxArgumentDepth)
 	errNumber = fmt.Errorf("is too long a number; use at most %d characters and an exponent within ±%[1]d", schema.MaxDigits)
-
-	decoders = sync.Pool{New: func() any { return new(decoder) }}
 )
 
-type decoder struct {
-	in bytes.Buffer
-	jsontext.Decoder
-	scratch []byte
-}
-
-func openDecoder(document []byte) *decoder {
-	d := decoders.Get().(*decoder)
-	d.in = *bytes.NewBuffer(document)
-	d.Reset(&d.in)
-	return d
-}
-
-func (d *decoder) close() {
-	d.in = bytes.Buffer{}
-	d.Reset(&d.in)
-	decoders.Put(d)
-}
+type decoder struct{ *jsontree.Decoder }
 
 // decode reads a document with its numbers exact.
 func decode(document []byte) (any, problem.List) {
 	if !utf8.Valid(document) {
 		return nil, problem.List{{Message: "the text is not valid UTF-8"}}
 	}
-	d := openDecoder(document)
-	defer d.close()
+	d := decoder{jsontree.Open(document, jsontree.Strict)}
+	defer d.Close()
 
 	value, err := d.value()
-	if err == nil {
-		if _, end := d.ReadToken(); errors.Is(end, io.EOF) {
-			return value, nil
-		}
+	if err == nil && d.AtEnd() {
+		return value, nil
 	}
 	syntax, _ := errors.AsType[*jsontext.SyntacticError](err)
 	switch {
@@ -70,7 +44,7 @@ func decode(document []byte) (any, problem.List) {
 	return nil, problem.List{{Message: "the text is not valid JSON after byte " + strconv.FormatInt(d.InputOffset(), 10)}}
 }
 
-func (d *decoder) path(pointer jsontext.Pointer) string {
+func (d decoder) path(pointer jsontext.Pointer) string {
 	path, depth := "", 0
 	for token := range pointer.Tokens() {
 		depth++
@@ -80,7 +54,7 @@ func (d *decoder) path(pointer jsontext.Pointer) string {
 	return path
 }
 
-func (d *decoder) value() (any, error) {
+func (d decoder) value() (any, error) {
 	if d.PeekKind() == '0' {
 		number, err := d.ReadValue()
 		if err == nil && !schema.SaneNumber(number) {
@@ -92,7 +66,7 @@ func (d *decoder) value() (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	if d.StackDepth() > MaxDepth {
+	if d.StackDepth() > jsontree.MaxArgumentDepth {
 		return nil, errDepth
 	}
 	switch token.Kind() {
@@ -101,36 +75,19 @@ func (d *decoder) value() (any, error) {
 	case 't', 'f':
 		return token.Bool(), nil
 	case '{':
-		return d.object()
+		object := map[string]any{}
+		return object, d.Rest(func(name string) (err error) {
+			object[name], err = d.value()
+			return err
+		})
 	case '[':
-		return d.array()
+		array := []any{}
+		err := d.Rest(func(string) error {
+			item, err := d.value()
+			array = append(array, item)
+			return err
+		})
+		return array, err
 	}
 	return nil, nil
-}
-
-func (d *decoder) object() (any, error) {
-	object := map[string]any{}
-	for {
-		token, err := d.ReadToken()
-		if err != nil || token.Kind() == '}' {
-			return object, err
-		}
-		name := token.String()
-		if object[name], err = d.value(); err != nil {
-			return nil, err
-		}
-	}
-}
-
-func (d *decoder) array() (any, error) {
-	array := []any{}
-	for d.PeekKind() != ']' {
-		item, err := d.value()
-		if err != nil {
-			return nil, err
-		}
-		array = append(array, item)
-	}
-	_, err := d.ReadToken()
-	return array, err
 }

@@ -2,15 +2,12 @@ package validate
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
@@ -20,19 +17,14 @@ const stepsPerValue = 2 + maxInPlace/8
 // Passes reports whether the Schema is certain to find nothing wrong with a
 // document. It reads the document once, and allocates nothing.
 func (s Sieve) Passes(document []byte) bool {
-	d := openDecoder(document)
-	defer d.close()
-	f := sifter{decoder: d, steps: maxSteps}
-	if !f.value(s.root, s.level) {
-		return false
-	}
-	_, end := d.ReadToken()
-	return errors.Is(end, io.EOF)
+	f := sifter{Decoder: jsontree.Open(document, jsontree.Strict), steps: maxSteps}
+	defer f.Close()
+	return f.value(s.root, s.level) && f.AtEnd()
 }
 
 // A sifter takes one document through a Sieve.
 type sifter struct {
-	*decoder
+	*jsontree.Decoder
 	// steps is no more than a run would have left.
 	steps int
 }
@@ -75,7 +67,7 @@ func (f *sifter) value(m *mesh, level *fieldmap.Level) bool {
 
 func (f *sifter) bracket() bool {
 	_, err := f.ReadToken()
-	return err == nil && f.StackDepth() <= MaxDepth
+	return err == nil && f.StackDepth() <= jsontree.MaxArgumentDepth
 }
 
 func (f *sifter) object(m *mesh, strict bool, level *fieldmap.Level) bool {
@@ -89,7 +81,7 @@ func (f *sifter) object(m *mesh, strict bool, level *fieldmap.Level) bool {
 		if err != nil {
 			return false
 		}
-		name, below := f.unquote(quoted), p.rest
+		name, below := f.Unquote(quoted), p.rest
 		if i := slices.IndexFunc(p.members, func(m member) bool { return m.name == string(name) }); i >= 0 {
 			if below = p.members[i].mesh; p.members[i].required {
 				required++
@@ -130,7 +122,7 @@ func (f *sifter) scalar(m *mesh, kind schema.Types, text []byte) bool {
 	switch {
 	case m.limits == nil && m.pattern == nil:
 	case kind == schema.String:
-		value := f.unquote(text)
+		value := f.Unquote(text)
 		if !m.within(kind, float64(utf8.RuneCount(value)), true) || m.pattern != nil && !m.pattern.linear.Match(value) {
 			return false
 		}
@@ -141,15 +133,6 @@ func (f *sifter) scalar(m *mesh, kind schema.Types, text []byte) bool {
 	}
 	forms := m.forms()
 	return forms == nil || slices.ContainsFunc(forms, func(form *mesh) bool { return f.scalar(form, kind, text) })
-}
-
-// unquote returns the text of a valid string, which lasts until the next read.
-func (f *sifter) unquote(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
-	}
-	f.scratch, _ = jsontext.AppendUnquote(f.scratch[:0], quoted)
-	return f.scratch
 }
 
 func (m *mesh) forms() []*mesh {

@@ -12,9 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/mcpgov/mcpgov/internal/shape/document"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -35,30 +33,30 @@ type Decoder struct {
 func (d *Decoder) Full() bool { return len(d.Problems) >= maxProblems }
 
 // Decode fills what target points to, and adds to Problems whatever does not fit.
-func (d *Decoder) Decode(n *document.Node, target any) { d.value(n, reflect.ValueOf(target).Elem()) }
+func (d *Decoder) Decode(n *jsontree.Node, target any) { d.value(n, reflect.ValueOf(target).Elem()) }
 
-func (d *Decoder) failf(n *document.Node, format string, args ...any) {
+func (d *Decoder) failf(n *jsontree.Node, format string, args ...any) {
 	if !d.Full() {
 		d.Problems.Addf(strings.TrimPrefix(strings.Join(d.path, ""), "."), "line %d: %s", n.Line, fmt.Sprintf(format, args...))
 	}
 }
 
-func (d *Decoder) check(n *document.Node, err error) {
+func (d *Decoder) check(n *jsontree.Node, err error) {
 	if err != nil {
 		d.failf(n, "%v", err)
 	}
 }
 
 // each visits the children of n with the path set, and refuses a repeated key.
-func (d *Decoder) each(n *document.Node, visit func(i int, child *document.Node)) {
+func (d *Decoder) each(n *jsontree.Node, visit func(i int, child *jsontree.Node)) {
 	seen := map[string]int{}
 	for i, child := range n.Children {
 		step := fmt.Sprintf("[%d]", i)
-		if n.Kind == document.Object {
+		if n.Kind == jsontree.Object {
 			step = fmt.Sprintf(".%.200s", child.Key)
 		}
 		d.path = append(d.path, step)
-		if first, repeated := seen[child.Key]; repeated && n.Kind == document.Object {
+		if first, repeated := seen[child.Key]; repeated && n.Kind == jsontree.Object {
 			d.failf(child, "the key %.100q is also on line %d; remove one", child.Key, first)
 		} else if !d.Full() {
 			seen[child.Key] = child.Line
@@ -68,20 +66,19 @@ func (d *Decoder) each(n *document.Node, visit func(i int, child *document.Node)
 	}
 }
 
-func (d *Decoder) value(n *document.Node, v reflect.Value) {
-	if _, isRaw := v.Addr().Interface().(*json.RawMessage); n.Kind == document.Null && !isRaw {
+func (d *Decoder) value(n *jsontree.Node, v reflect.Value) {
+	if _, isRaw := v.Addr().Interface().(*json.RawMessage); n.Kind == jsontree.Null && !isRaw {
 		return
 	}
 	switch target := v.Addr().Interface().(type) {
 	case *access.Values: // They are compared as text, so 007 must not become 7.
-		if n.Kind != document.Array {
-			n = &document.Node{Kind: document.Array, Children: []*document.Node{n}}
+		if n.Kind != jsontree.Array {
+			n = jsontree.NewArray(n)
 		}
 		d.list(n, v)
 	case json.Unmarshaler:
-		known := len(d.Problems)
-		if data := d.appendJSON(nil, n); len(d.Problems) == known {
-			d.check(n, target.UnmarshalJSON(data))
+		if d.fitsJSON(n) {
+			d.check(n, target.UnmarshalJSON(n.JSON()))
 		}
 	case encoding.TextUnmarshaler:
 		if d.isScalar(n) {
@@ -92,7 +89,7 @@ func (d *Decoder) value(n *document.Node, v reflect.Value) {
 	}
 }
 
-func (d *Decoder) byKind(n *document.Node, v reflect.Value) {
+func (d *Decoder) byKind(n *jsontree.Node, v reflect.Value) {
 	switch v.Kind() {
 	case reflect.Pointer:
 		v.Set(reflect.New(v.Type().Elem()))
@@ -116,29 +113,28 @@ func (d *Decoder) byKind(n *document.Node, v reflect.Value) {
 			d.failf(n, "must be a whole number, in digits alone")
 		}
 	default:
-		known := len(d.Problems)
-		if data := d.appendJSON(nil, n); len(d.Problems) == known {
-			d.check(n, json.Unmarshal(data, v.Addr().Interface()))
+		if d.fitsJSON(n) {
+			d.check(n, json.Unmarshal(n.JSON(), v.Addr().Interface()))
 		}
 	}
 }
 
-func (d *Decoder) isScalar(n *document.Node) bool {
-	if n.Kind == document.Object || n.Kind == document.Array {
+func (d *Decoder) isScalar(n *jsontree.Node) bool {
+	if n.Kind == jsontree.Object || n.Kind == jsontree.Array {
 		d.failf(n, "must be text; put quotes around text that has a colon, or starts with a bracket")
 		return false
 	}
 	return true
 }
 
-func (d *Decoder) list(n *document.Node, v reflect.Value) {
-	if n.Kind != document.Array {
+func (d *Decoder) list(n *jsontree.Node, v reflect.Value) {
+	if n.Kind != jsontree.Array {
 		d.failf(n, `must be a list: [a, b], or one item a line after "- "`)
 		return
 	}
 	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
-	d.each(n, func(i int, item *document.Node) {
-		if item.Kind == document.Null {
+	d.each(n, func(i int, item *jsontree.Node) {
+		if item.Kind == jsontree.Null {
 			d.failf(item, "the item is empty; give a value or remove it")
 		}
 		v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
@@ -146,14 +142,14 @@ func (d *Decoder) list(n *document.Node, v reflect.Value) {
 	})
 }
 
-func (d *Decoder) object(n *document.Node, v reflect.Value) {
-	if n.Kind != document.Object {
+func (d *Decoder) object(n *jsontree.Node, v reflect.Value) {
+	if n.Kind != jsontree.Object {
 		d.failf(n, `must be an object of "key: value" pairs`)
 		return
 	}
 	if v.Kind() == reflect.Map {
 		v.Set(reflect.MakeMap(v.Type()))
-		d.each(n, func(_ int, member *document.Node) {
+		d.each(n, func(_ int, member *jsontree.Node) {
 			value := reflect.New(v.Type().Elem()).Elem()
 			if d.value(member, value); !isBlankRule(member, value) {
 				v.SetMapIndex(reflect.ValueOf(member.Key).Convert(v.Type().Key()), value)
@@ -162,7 +158,7 @@ func (d *Decoder) object(n *document.Node, v reflect.Value) {
 		return
 	}
 	fields := d.fieldsOf(v.Type())
-	d.each(n, func(_ int, member *document.Node) {
+	d.each(n, func(_ int, member *jsontree.Node) {
 		if index, ok := fields[member.Key]; ok {
 			d.value(member, v.FieldByIndex(index))
 			return
@@ -175,9 +171,9 @@ func (d *Decoder) object(n *document.Node, v reflect.Value) {
 
 // isBlankRule reports whether a field's rule says nothing. As a Go value it would be
 // taken for "hide: false", and show a hidden field.
-func isBlankRule(n *document.Node, v reflect.Value) bool {
+func isBlankRule(n *jsontree.Node, v reflect.Value) bool {
 	return v.Type() == reflect.TypeFor[mapping.Field]() && v.IsZero() &&
-		!slices.ContainsFunc(n.Children, func(c *document.Node) bool { return c.Key == "hide" && c.Kind != document.Null })
+		!slices.ContainsFunc(n.Children, func(c *jsontree.Node) bool { return c.Key == "hide" && c.Kind != jsontree.Null })
 }
 
 // fieldsOf returns the index of each field of a struct by its key.
@@ -201,43 +197,16 @@ func (d *Decoder) fieldsOf(t reflect.Type) map[string][]int {
 
 var leadingZero = regexp.MustCompile(`^[-+]?0[0-9_]`)
 
-// appendJSON writes a value of any shape, with its exact digits.
-func (d *Decoder) appendJSON(out []byte, n *document.Node) []byte {
-	switch n.Kind {
-	case document.Null:
-		if n.Text == "" {
-			d.failf(n, `has no value; write one, or null, or "" for empty text`)
-		}
-		return append(out, "null"...)
-	case document.Boolean:
-		return strconv.AppendBool(out, strings.EqualFold(n.Text, "true"))
-	case document.Number:
-		digits, _ := document.JSONNumber(n.Text)
-		if leadingZero.MatchString(n.Text) {
-			d.failf(n, "%.40s would lose its leading zero; put it in quotes if it is text, or write %.40s", n.Text, digits)
-		}
-		return append(out, digits...)
-	case document.Text:
-		return appendText(out, n.Text)
+// fitsJSON reports whether a value of any shape says the same in JSON, and adds a problem where not.
+func (d *Decoder) fitsJSON(n *jsontree.Node) bool {
+	known := len(d.Problems)
+	switch {
+	case n.Kind == jsontree.Null && n.Text == "":
+		d.failf(n, `has no value; write one, or null, or "" for empty text`)
+	case n.Kind == jsontree.Number && leadingZero.MatchString(n.Text):
+		d.failf(n, "%.40s would lose its leading zero; put it in quotes if it is text, or write %.40s", n.Text, n.JSON())
+	case len(n.Children) > 0:
+		d.each(n, func(_ int, child *jsontree.Node) { d.fitsJSON(child) })
 	}
-	brackets := "[]"
-	if n.Kind == document.Object {
-		brackets = "{}"
-	}
-	out = append(out, brackets[0])
-	d.each(n, func(i int, child *document.Node) {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		if n.Kind == document.Object {
-			out = append(appendText(out, child.Key), ':')
-		}
-		out = d.appendJSON(out, child)
-	})
-	return append(out, brackets[1])
-}
-
-func appendText(out []byte, text string) []byte {
-	out, _ = jsontext.AppendQuote(out, text) // Invalid UTF-8, its only error, is written as U+FFFD.
-	return out
+	return len(d.Problems) == known
 }

@@ -12,6 +12,7 @@ import (
 	"cel.dev/cel-go/common/types"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -28,12 +29,17 @@ func decode(arguments []byte, reads []access.ArgumentPath) (any, error) {
 	case kind != '{':
 		return nil, errMalformed
 	}
-	d := decoder{Decoder: jsontext.NewDecoder(bytes.NewBuffer(arguments)), reads: reads}
-	return d.value()
+	d := decoder{Decoder: jsontree.Open(arguments, jsontree.Strict), reads: reads}
+	defer d.Close()
+	value, err := d.value()
+	if _, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed {
+		return nil, errMalformed // The decoder's own message would quote the text.
+	}
+	return value, err
 }
 
 type decoder struct {
-	*jsontext.Decoder
+	*jsontree.Decoder
 	reads []access.ArgumentPath
 	// at is the path of the value being read.
 	at access.ArgumentPath
@@ -42,35 +48,25 @@ type decoder struct {
 func (d *decoder) value() (any, error) {
 	token, err := d.ReadToken()
 	if err != nil {
-		return nil, errMalformed
+		return nil, err
 	}
 	switch token.Kind() {
 	case '{':
 		object := map[string]any{}
-		for d.PeekKind() != '}' {
-			token, err := d.ReadToken()
-			if err != nil {
-				return nil, errMalformed
+		return object, d.Rest(func(name string) (err error) {
+			if err = d.distinct(name); err == nil {
+				object[name], err = d.below(name)
 			}
-			name := token.String()
-			if err := d.distinct(name); err != nil {
-				return nil, err
-			}
-			if object[name], err = d.below(name); err != nil {
-				return nil, err
-			}
-		}
-		return object, d.end()
+			return err
+		})
 	case '[':
 		list := []any{}
-		for d.PeekKind() != ']' {
+		err := d.Rest(func(string) error {
 			item, err := d.below(access.Each)
-			if err != nil {
-				return nil, err
-			}
 			list = append(list, item)
-		}
-		return list, d.end()
+			return err
+		})
+		return list, err
 	case '0':
 		return d.number(token.String())
 	case '"':
@@ -113,13 +109,6 @@ func (d *decoder) below(step string) (any, error) {
 	value, err := d.value()
 	d.at = d.at[:len(d.at)-1]
 	return value, err
-}
-
-func (d *decoder) end() error {
-	if _, err := d.ReadToken(); err != nil {
-		return errMalformed
-	}
-	return nil
 }
 
 // number does not leave an inexact number to fail when it is used, because "in"

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 )
@@ -75,14 +76,14 @@ func (d *draft) input() json.RawMessage {
 		if i > 0 {
 			out = append(out, ',')
 		}
-		out = append(append(appendQuoted(out, a.name), ':'), a.schema...)
+		out = append(append(jsontree.AppendString(out, a.name), ':'), a.schema...)
 		if a.required {
 			required = append(required, a.name)
 		}
 	}
 	out = append(out, '}')
 	if len(required) > 0 {
-		out = newTexts(required).appendJSON(append(out, `,"required":`...))
+		out = append(append(out, `,"required":`...), newStrings(required).JSON()...)
 	}
 	if d.additional != "" {
 		out = append(append(out, `,"additionalProperties":`...), d.additional...)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -29,10 +30,10 @@ type offer struct {
 }
 
 func (d *draft) readBody(parameters []*node) {
-	body, err := d.follow(cmp.Or(d.node.get("requestBody"), d.swaggerBody(parameters)))
+	body, err := d.follow(cmp.Or(d.node.Get("requestBody"), d.swaggerBody(parameters)))
 	d.fail(err)
 	var offers []offer
-	for mediaType, written := range body.get("content").members() {
+	for mediaType, written := range body.Get("content").Members {
 		media, err := d.follow(written)
 		d.fail(err)
 		offers = append(offers, d.offer(mediaType, media))
@@ -42,7 +43,7 @@ func (d *draft) readBody(parameters []*node) {
 	}
 	slices.SortStableFunc(offers, func(a, b offer) int { return a.rank() - b.rank() })
 	chosen := offers[0]
-	d.binding.Body = &mapping.Body{Binary: chosen.binary, Required: body.get("required").isTrue()}
+	d.binding.Body = &mapping.Body{Binary: chosen.binary, Required: isTrue(body.Get("required"))}
 	// The fields of a form are encoded as the best form on offer says.
 	var form *offer
 	for i, o := range offers {
@@ -66,7 +67,7 @@ func (d *draft) readBody(parameters []*node) {
 
 func (d *draft) offer(declared string, media *node) offer {
 	declared = strings.TrimSpace(declared)
-	o := offer{mediaType: declared, declared: declared, media: media, outline: d.outline(media.get("schema"))}
+	o := offer{mediaType: declared, declared: declared, media: media, outline: d.outline(media.Get("schema"))}
 	binary := slices.ContainsFunc(o.outline.parts, isBinary)
 	switch essence := rest.Essence(declared); {
 	case essence == "text/*":
@@ -94,7 +95,7 @@ func (d *draft) offer(declared string, media *node) offer {
 
 func (o offer) encoded() bool {
 	return slices.ContainsFunc(o.outline.parts, func(part *node) bool {
-		return part.has("contentEncoding") || part.get("format").str() == "byte" || part.get("format").str() == "base64"
+		return part.Has("contentEncoding") || part.Get("format").Scalar() == "byte" || part.Get("format").Scalar() == "base64"
 	})
 }
 
@@ -134,42 +135,42 @@ func (o offer) takes(chosen offer) bool {
 		return true
 	case chosen.outline.flat():
 		mine := o.outline.properties()
-		return o.outline.flat() && !slices.ContainsFunc(chosen.outline.properties().keys, func(name string) bool { return !mine.has(name) })
+		return o.outline.flat() && !slices.ContainsFunc(chosen.outline.properties().Keys, func(name string) bool { return !mine.Has(name) })
 	case o.isForm() && len(chosen.outline.types) > 0 && !chosen.outline.is("object"):
 		return false
 	}
-	mine, theirs := o.media.get("schema"), chosen.media.get("schema")
-	return mine == nil || mine == theirs || theirs != nil && mine.json() == theirs.json()
+	mine, theirs := o.media.Get("schema"), chosen.media.Get("schema")
+	return mine == nil || mine == theirs || theirs != nil && jsonOf(mine) == jsonOf(theirs)
 }
 
 // addFields makes an argument of each top-level field of the body.
 func (d *draft) addFields(o outline) {
 	properties, additional := o.properties(), o.additional()
-	open := additional.is(object) || additional.isTrue()
+	open := additional.Is(jsontree.Object) || isTrue(additional)
 	required := make(map[string]bool)
 	for _, part := range o.parts {
 		for _, name := range requiredBy(part) {
 			required[name] = true
-			if !properties.has(name) && open {
-				properties.set(name, newArray(additional))
-			} else if !properties.has(name) {
-				properties.set(name, newArray())
+			if !properties.Has(name) && open {
+				properties.Set(name, jsontree.NewArray(additional))
+			} else if !properties.Has(name) {
+				properties.Set(name, jsontree.NewArray())
 			}
 		}
 	}
-	for name, sources := range properties.members() {
+	for name, sources := range properties.Members {
 		var schemas []*node
-		for _, source := range sources.values {
+		for _, source := range sources.Children {
 			schemas = append(schemas, d.schema(source))
 		}
 		schema := combine("allOf", schemas)
-		readOnly := slices.ContainsFunc(sources.values, d.readOnly)
+		readOnly := slices.ContainsFunc(sources.Children, d.readOnly)
 		if readOnly {
-			schema.set("readOnly", newBool(true))
+			schema.Set("readOnly", newBool(true))
 		}
 		d.arguments = append(d.arguments, &argument{wire: name, in: inBody, schema: d.encode(schema), required: required[name] && !readOnly})
 	}
-	if additional.is(object) {
+	if additional.Is(jsontree.Object) {
 		d.additional = d.encode(d.schema(additional))
 	} else if open {
 		d.additional = "true"
@@ -180,7 +181,7 @@ func (d *draft) addWholeBody(o offer, body *node) {
 	var schema *node
 	switch {
 	case o.binary:
-		schema = newTyped("string").set("contentEncoding", newText("base64"))
+		schema = newTyped("string").Set("contentEncoding", jsontree.NewString("base64"))
 	case o.verbatim && (len(o.outline.types) == 0 || o.outline.is("object") || o.outline.is("array")):
 		schema = newTyped("string")
 		if o.outline.is("object") || o.outline.is("array") {
@@ -189,34 +190,34 @@ func (d *draft) addWholeBody(o offer, body *node) {
 	case o.isForm() && len(o.outline.parts) == 0:
 		schema = newTyped("object")
 	default:
-		schema = d.schema(o.media.get("schema"))
+		schema = d.schema(o.media.Get("schema"))
 	}
 	if (o.binary || o.verbatim) && !rest.IsRange(o.mediaType) {
-		schema.set("contentMediaType", newText(o.mediaType))
+		schema.Set("contentMediaType", jsontree.NewString(o.mediaType))
 	}
-	annotate(schema, "description", body.get("description"), nil)
+	annotate(schema, "description", body.Get("description"), nil)
 	d.arguments = append(d.arguments, &argument{wire: bodyArgument, in: asBody, schema: d.encode(schema), required: d.binding.Body.Required})
 }
 
 // encodeFields records how the fields of a form are written.
 func (d *draft) encodeFields(o offer) {
-	properties := d.alternatives(o.media.get("schema"), false).properties()
+	properties := d.alternatives(o.media.Get("schema"), false).properties()
 	var exploded bool
-	for name, sources := range properties.members() {
+	for name, sources := range properties.Members {
 		field := mapping.BodyField{Name: name}
-		for _, source := range sources.values {
+		for _, source := range sources.Children {
 			for _, part := range d.alternatives(source, true).parts {
 				if isBinary(part) {
-					field.Binary, field.ContentType = true, part.get("contentMediaType").str()
+					field.Binary, field.ContentType = true, part.Get("contentMediaType").Scalar()
 				}
 			}
 		}
-		switch encoding := o.media.get("encoding").get(name); {
-		case encoding.has("style"), encoding.has("explode"), encoding.has("allowReserved"):
+		switch encoding := o.media.Get("encoding").Get(name); {
+		case encoding.Has("style"), encoding.Has("explode"), encoding.Has("allowReserved"):
 			field.Encoding = styled(encoding, mapping.StyleForm)
-			exploded = exploded || field.Explode && !d.outline(newObject().set("allOf", sources)).is("array")
-		case encoding.has("contentType"):
-			field.ContentType = encoding.get("contentType").str()
+			exploded = exploded || field.Explode && !d.outline(jsontree.NewObject().Set("allOf", sources)).is("array")
+		case encoding.Has("contentType"):
+			field.ContentType = encoding.Get("contentType").Scalar()
 		}
 		d.binding.Body.Fields = append(d.binding.Body.Fields, field)
 	}

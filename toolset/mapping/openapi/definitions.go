@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 )
 
@@ -60,10 +61,10 @@ func (ds *definitions) of(source *node) *definition {
 
 // nameOf returns the key under which a schema stands, or else its file's name.
 func nameOf(source *node) string {
-	if source.parent == nil {
-		return strings.TrimSuffix(path.Base(source.file.name), path.Ext(source.file.name))
+	if source.Parent == nil {
+		return strings.TrimSuffix(path.Base(source.Key), path.Ext(source.Key))
 	}
-	return source.key
+	return source.Key
 }
 
 // claim returns an unused name that needs no escaping in a reference.
@@ -117,8 +118,8 @@ func (d *definition) checkProgress(depth int) error {
 	case d.progress == visited:
 		return nil
 	case d.progress == visiting:
-		return d.source.errorf("the schema %s is defined in terms of itself", d.name)
-	case depth > maxDepth:
+		return errorAt(d.source, "the schema %s is defined in terms of itself", d.name)
+	case depth > jsontree.MaxDocumentDepth:
 		return tooDeep(d.source)
 	}
 	d.progress = visiting
@@ -133,7 +134,7 @@ func (d *definition) checkProgress(depth int) error {
 }
 
 func (im *importer) encode(schema *node) string {
-	encoded := schema.json()
+	encoded := jsonOf(schema)
 	im.expanded += len(encoded)
 	return encoded
 }
@@ -159,7 +160,7 @@ func (ds *definitions) shareRepeated(drafts []*draft) {
 		if references[schema] == "" {
 			name = ds.claim(name + "." + alias.Digest(schema))
 			ds.published[name] = json.RawMessage(schema)
-			references[schema] = newObject().set("$ref", reference(name)).json()
+			references[schema] = jsonOf(jsontree.NewObject().Set("$ref", reference(name)))
 		}
 		return references[schema]
 	}
@@ -171,4 +172,4 @@ func (ds *definitions) shareRepeated(drafts []*draft) {
 	}
 }
 
-func reference(name string) *node { return newText("#/$defs/" + name) }
+func reference(name string) *node { return jsontree.NewString("#/$defs/" + name) }

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/shape/document"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source/rest"
 )
 
@@ -13,9 +13,9 @@ import (
 
 func (c *converter) types(out, value *node) {
 	var types []string
-	written := []string{value.text}
-	if value.is(array) {
-		written = value.strs()
+	written := []string{value.Text}
+	if value.Is(jsontree.Array) {
+		written = stringsOf(value)
 	}
 	for _, name := range written {
 		switch name = strings.ToLower(name); name {
@@ -31,49 +31,49 @@ func (c *converter) types(out, value *node) {
 		case "any":
 			return
 		default:
-			c.fail(value.errorf("%.40q is not a type: use string, number, integer, boolean, array or object", name))
+			c.fail(errorAt(value, "%.40q is not a type: use string, number, integer, boolean, array or object", name))
 		}
 		types = append(types, name)
 	}
 	if types = unique(types); len(types) == 1 {
-		out.set("type", newText(types[0]))
+		out.Set("type", jsontree.NewString(types[0]))
 	} else if len(types) > 1 {
-		out.set("type", newTexts(types))
+		out.Set("type", newStrings(types))
 	}
 }
 
 func (c *converter) enum(out, value, schema *node) {
-	c.expect(value.is(array), value, "enum", "a list")
-	values := newArray()
+	c.expect(value.Is(jsontree.Array), value, "enum", "a list")
+	values := jsontree.NewArray()
 	seen := make(map[string]bool)
-	for _, item := range value.items() {
+	for _, item := range value.Items() {
 		item = retype(item, schema)
-		if encoded := item.json(); !seen[encoded] {
+		if encoded := jsonOf(item); !seen[encoded] {
 			seen[encoded] = true
-			values.values = append(values.values, item)
+			values.Children = append(values.Children, item)
 		}
 	}
-	out.set("enum", values)
+	out.Set("enum", values)
 }
 
 // retype reads a scalar as the one type that its schema allows. YAML turns an
 // unquoted 1.10 into a number, and generators put numbers in quotes; taken
 // literally, either makes an enum that no value satisfies.
 func retype(value, schema *node) *node {
-	types := slices.DeleteFunc(schema.get("type").strs(), func(name string) bool { return name == "null" })
-	if len(types) != 1 || value.empty() || value.is(array) || value.is(object) {
+	types := slices.DeleteFunc(stringsOf(schema.Get("type")), func(name string) bool { return name == "null" })
+	if len(types) != 1 || value.Empty() || value.Is(jsontree.Array) || value.Is(jsontree.Object) {
 		return value
 	}
 	switch types[0] {
 	case "string":
-		return newText(value.text)
+		return jsontree.NewString(value.Text)
 	case "integer", "number":
-		if digits, ok := document.JSONNumber(value.text); ok {
-			return &node{kind: number, text: digits}
+		if digits, ok := jsontree.JSONNumber(value.Text); ok {
+			return &node{Kind: jsontree.Number, Text: digits}
 		}
 	case "boolean":
-		if value.text == "true" || value.text == "false" {
-			return newBool(value.isTrue())
+		if value.Text == "true" || value.Text == "false" {
+			return newBool(isTrue(value))
 		}
 	}
 	return value
@@ -82,57 +82,57 @@ func retype(value, schema *node) *node {
 // bound converts a limit. Before 3.1, exclusiveMinimum is a flag on minimum.
 func (c *converter) bound(out *node, key string, value, schema *node) {
 	switch {
-	case value.is(boolean) && strings.HasPrefix(key, "exclusive"), strings.EqualFold(strings.TrimLeft(value.text, "+-"), ".inf"):
+	case value.Is(jsontree.Boolean) && strings.HasPrefix(key, "exclusive"), strings.EqualFold(strings.TrimLeft(value.Text, "+-"), ".inf"):
 		return
-	case key == "minimum" && schema.get("exclusiveMinimum").isTrue():
+	case key == "minimum" && isTrue(schema.Get("exclusiveMinimum")):
 		key = "exclusiveMinimum"
-	case key == "maximum" && schema.get("exclusiveMaximum").isTrue():
+	case key == "maximum" && isTrue(schema.Get("exclusiveMaximum")):
 		key = "exclusiveMaximum"
 	}
 	digits, _ := c.number(key, value)
-	out.set(key, digits)
+	out.Set(key, digits)
 }
 
 // orNull makes a converted schema accept null.
 func orNull(schema *node) *node {
-	if slices.ContainsFunc([]string{"$ref", "allOf", "anyOf", "oneOf", "not", "if", "const"}, schema.has) {
-		outer, inner := newObject(), newObject()
-		for key, value := range schema.members() {
+	if slices.ContainsFunc([]string{"$ref", "allOf", "anyOf", "oneOf", "not", "if", "const"}, schema.Has) {
+		outer, inner := jsontree.NewObject(), jsontree.NewObject()
+		for key, value := range schema.Members {
 			if !annotate(outer, key, value, nil) {
-				inner.set(key, value)
+				inner.Set(key, value)
 			}
 		}
-		return outer.set("anyOf", newArray(inner, newTyped("null")))
+		return outer.Set("anyOf", jsontree.NewArray(inner, newTyped("null")))
 	}
-	if types := schema.get("type").strs(); len(types) > 0 && !slices.Contains(types, "null") {
-		schema.set("type", newTexts(append(types, "null")))
+	if types := stringsOf(schema.Get("type")); len(types) > 0 && !slices.Contains(types, "null") {
+		schema.Set("type", newStrings(append(types, "null")))
 	}
-	if enum := schema.get("enum"); enum != nil && !slices.ContainsFunc(enum.values, (*node).empty) {
-		enum.values = append(enum.values, &node{kind: null})
+	if enum := schema.Get("enum"); enum != nil && !slices.ContainsFunc(enum.Children, (*node).Empty) {
+		enum.Children = append(enum.Children, &node{Kind: jsontree.Null})
 	}
 	return schema
 }
 
 // isBinary reports whether a schema describes raw bytes, in any version's words.
 func isBinary(schema *node) bool {
-	if types := schema.get("type").strs(); len(types) > 0 && !slices.Contains(types, "string") {
+	if types := stringsOf(schema.Get("type")); len(types) > 0 && !slices.Contains(types, "string") {
 		return slices.Contains(types, "file")
 	}
-	if encoding := schema.get("contentEncoding").str(); encoding != "" {
+	if encoding := schema.Get("contentEncoding").Scalar(); encoding != "" {
 		return encoding == "binary"
 	}
-	mediaType := schema.get("contentMediaType").str()
-	return schema.get("format").str() == "binary" || mediaType != "" && !isTextual(mediaType)
+	mediaType := schema.Get("contentMediaType").Scalar()
+	return schema.Get("format").Scalar() == "binary" || mediaType != "" && !isTextual(mediaType)
 }
 
 // asBase64 makes a converted schema of bytes describe them as JSON carries them.
 // Its lengths counted bytes, so they no longer hold.
 func asBase64(schema *node) *node {
-	schema = schema.without("format", "minLength", "maxLength", "pattern", "examples")
-	if !schema.has("type") {
-		schema.set("type", newText("string"))
+	schema = schema.Without("format", "minLength", "maxLength", "pattern", "examples")
+	if !schema.Has("type") {
+		schema.Set("type", jsontree.NewString("string"))
 	}
-	return schema.set("contentEncoding", newText("base64"))
+	return schema.Set("contentEncoding", jsontree.NewString("base64"))
 }
 
 // isTextual reports whether a media type's content can be written in a JSON string.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -14,7 +15,7 @@ import (
 // the operation cannot be called without a choice, since it can make the request any other.
 func (d *draft) readOverride(p *node, name string) {
 	switch values := d.listedValues(p); {
-	case !p.get("required").isTrue():
+	case !isTrue(p.Get("required")):
 	case len(values) == 1:
 		d.alwaysSend(name, values[0])
 	default:
@@ -26,11 +27,11 @@ func (d *draft) readOverride(p *node, name string) {
 // response is to be. None of them is an argument.
 func (d *draft) readMediaHeaders(parameters []*node) {
 	for _, p := range parameters {
-		if p.get("in").str() != "header" || !p.get("required").isTrue() {
+		if p.Get("in").Scalar() != "header" || !isTrue(p.Get("required")) {
 			continue
 		}
 		body := d.binding.Body
-		switch name, values := http.CanonicalHeaderKey(p.get("name").str()), d.listedValues(p); {
+		switch name, values := http.CanonicalHeaderKey(p.Get("name").Scalar()), d.listedValues(p); {
 		case name == "Accept" && len(values) > 0:
 			d.binding.Accept = values[max(0, slices.IndexFunc(values, func(t string) bool { return rest.FormatOf(t) == rest.JSON }))]
 		case name == "Content-Type" && body == nil:
@@ -46,7 +47,7 @@ func (d *draft) readMediaHeaders(parameters []*node) {
 		case len(values) == 1 && body != nil && body.Binary:
 			d.alwaysSend(name, values[0])
 		default:
-			d.fail(p.errorf("the header Content-Encoding is required, and the gateway does not compress a body"))
+			d.fail(errorAt(p, "the header Content-Encoding is required, and the gateway does not compress a body"))
 		}
 	}
 }
@@ -60,14 +61,14 @@ func (d *draft) alwaysSend(name, value string) {
 
 // listedValues returns the texts that a parameter is limited to, or else its default.
 func (d *draft) listedValues(p *node) (values []string) {
-	for _, part := range d.outline(cmp.Or(p.get("schema"), p)).parts {
+	for _, part := range d.outline(cmp.Or(p.Get("schema"), p)).parts {
 		switch {
-		case part.get("const").is(text):
-			return []string{part.get("const").str()}
-		case part.has("enum"):
-			return part.get("enum").strs()
-		case part.get("default").is(text) && values == nil:
-			values = []string{part.get("default").str()}
+		case part.Get("const").Is(jsontree.String):
+			return []string{part.Get("const").Scalar()}
+		case part.Has("enum"):
+			return stringsOf(part.Get("enum"))
+		case part.Get("default").Is(jsontree.String) && values == nil:
+			values = []string{part.Get("default").Scalar()}
 		}
 	}
 	return values

@@ -21,14 +21,12 @@ import (
 	"io/fs"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/shape/document"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/fileset"
 )
 
 const (
 	maxExpanded   = 64 << 20
-	maxDepth      = document.MaxDepth
 	maxOperations = 100_000
 )
 
@@ -70,7 +68,7 @@ func importAPI(files *fileset.Set[*file], main *file) (*mapping.API, error) {
 	if err := im.readVersion(); err != nil {
 		return nil, fmt.Errorf("openapi: %w", err)
 	}
-	api := &mapping.API{Title: im.root.get("info").get("title").str(), Endpoints: []mapping.Endpoint{}}
+	api := &mapping.API{Title: im.root.Get("info").Get("title").Scalar(), Endpoints: []mapping.Endpoint{}}
 	operations, err := im.operations(api)
 	if err != nil {
 		return nil, fmt.Errorf("openapi: %w", err)
@@ -80,7 +78,7 @@ func importAPI(files *fileset.Set[*file], main *file) (*mapping.API, error) {
 	for _, op := range operations {
 		d, err := im.draft(op)
 		if im.expanded > maxExpanded {
-			return nil, fmt.Errorf("openapi: %w", op.node.errorf("the references expand to more than %d MiB", maxExpanded>>20))
+			return nil, fmt.Errorf("openapi: %w", errorAt(op.node, "the references expand to more than %d MiB", maxExpanded>>20))
 		}
 		if err != nil {
 			api.Skipped = append(api.Skipped, op.note(err.Error()))
@@ -102,14 +100,14 @@ func importAPI(files *fileset.Set[*file], main *file) (*mapping.API, error) {
 }
 
 func (im *importer) readVersion() error {
-	version := im.root.get("openapi")
+	version := im.root.Get("openapi")
 	if version == nil {
-		version = im.root.get("swagger")
+		version = im.root.Get("swagger")
 	}
 	if version == nil {
 		return errors.New(`this is not an OpenAPI description: it has no "openapi" or "swagger" version at the top level`)
 	}
-	major, rest, _ := strings.Cut(version.str(), ".")
+	major, rest, _ := strings.Cut(version.Scalar(), ".")
 	minor, _, _ := strings.Cut(rest, ".")
 	switch major + "." + minor {
 	case "2.", "2.0":
@@ -118,7 +116,7 @@ func (im *importer) readVersion() error {
 		im.refHidesSiblings = true
 	case "3.1", "3.2":
 	default:
-		return version.errorf("version %.20q is not supported: use 2.0, 3.0, 3.1 or 3.2", version.str())
+		return errorAt(version, "version %.20q is not supported: use 2.0, 3.0, 3.1 or 3.2", version.Scalar())
 	}
 	return nil
 }

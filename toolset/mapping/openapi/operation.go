@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -18,39 +19,39 @@ type operation struct {
 }
 
 func (op operation) note(reason string) mapping.Note {
-	return mapping.Note{Key: op.key, Reason: reason, Position: op.node.position()}
+	return mapping.Note{Key: op.key, Reason: reason, Position: position(op.node)}
 }
 
 // operations lists the operations in the order of the description. A path that
 // cannot be read is noted as skipped.
 func (im *importer) operations(api *mapping.API) ([]operation, error) {
-	paths, err := im.follow(im.root.get("paths"))
+	paths, err := im.follow(im.root.Get("paths"))
 	if err != nil {
 		return nil, err
 	}
-	if !paths.is(object) {
+	if !paths.Is(jsontree.Object) {
 		return nil, errors.New(`the description has no "paths", so there is nothing to call`)
 	}
 	var operations []operation
-	for path, written := range paths.members() {
+	for path, written := range paths.Members {
 		if isExtension(path) {
 			continue
 		}
 		item, err := im.follow(written)
-		if err == nil && !item.empty() && !item.is(object) {
-			err = item.errorf("a path must be an object")
+		if err == nil && !item.Empty() && !item.Is(jsontree.Object) {
+			err = errorAt(item, "a path must be an object")
 		}
 		if err != nil {
-			api.Skipped = append(api.Skipped, mapping.Note{Key: path, Reason: err.Error(), Position: written.position()})
+			api.Skipped = append(api.Skipped, mapping.Note{Key: path, Reason: err.Error(), Position: position(written)})
 			continue
 		}
-		for method, op := range item.members() {
+		for method, op := range item.Members {
 			switch method = strings.ToUpper(method); method {
 			case "GET", "PUT", "POST", "DELETE", "OPTIONS", "HEAD", "PATCH", "TRACE", "QUERY":
 				operations = append(operations, operation{method: method, path: path, node: op, pathItem: item})
 			}
 		}
-		for method, op := range item.get("additionalOperations").members() {
+		for method, op := range item.Get("additionalOperations").Members {
 			operations = append(operations, operation{method: method, path: path, node: op, pathItem: item})
 		}
 		if len(operations) > maxOperations {
@@ -68,7 +69,7 @@ func (im *importer) assignKeys(operations []operation, api *mapping.API) []opera
 		op := &operations[i]
 		// An operation may itself be a reference. If that dangles, draft reports it.
 		followed, _ := im.follow(op.node)
-		op.key = strings.TrimSpace(followed.get("operationId").str())
+		op.key = strings.TrimSpace(followed.Get("operationId").Scalar())
 		count[op.key]++
 		if route := op.method + " " + op.path; route != op.key {
 			count[route]++
@@ -108,8 +109,8 @@ func (im *importer) draft(op operation) (*draft, error) {
 	if op.node, err = im.follow(op.node); err != nil {
 		return nil, err
 	}
-	if !op.node.is(object) {
-		return nil, op.node.errorf("an operation must be an object")
+	if !op.node.Is(jsontree.Object) {
+		return nil, errorAt(op.node, "an operation must be an object")
 	}
 	d := &draft{converter: converter{importer: im}, operation: op, binding: mapping.REST{Method: op.method}}
 	parameters, err := d.declaredParameters()
@@ -127,23 +128,23 @@ func (im *importer) draft(op operation) (*draft, error) {
 	if err := rest.Check(&d.binding); err != nil {
 		return nil, err
 	}
-	if servers := cmp.Or(op.node.get("servers"), op.pathItem.get("servers")); len(servers.items()) > 0 &&
-		(!im.root.has("servers") || servers.json() != im.root.get("servers").json()) {
+	if servers := cmp.Or(op.node.Get("servers"), op.pathItem.Get("servers")); len(servers.Items()) > 0 &&
+		(!im.root.Has("servers") || jsonOf(servers) != jsonOf(im.root.Get("servers"))) {
 		d.flags = append(d.flags, "it names servers of its own, but will be sent to the mapping's target")
 	}
 	return d, im.publish(d.uses)
 }
 
 func (d *draft) endpoint() mapping.Endpoint {
-	summary := strings.TrimSpace(d.node.get("summary").str())
-	description := strings.TrimSpace(d.node.get("description").str())
+	summary := strings.TrimSpace(d.node.Get("summary").Scalar())
+	description := strings.TrimSpace(d.node.Get("description").Scalar())
 	if summary == "" && description == "" {
-		description = strings.TrimSpace(cmp.Or(d.pathItem.get("description").str(), d.pathItem.get("summary").str()))
+		description = strings.TrimSpace(cmp.Or(d.pathItem.Get("description").Scalar(), d.pathItem.Get("summary").Scalar()))
 	}
 	if !strings.HasPrefix(description, strings.TrimSuffix(summary, ".")) {
 		description = strings.TrimSpace(summary + "\n\n" + description)
 	}
-	if d.node.get("deprecated").isTrue() {
+	if isTrue(d.node.Get("deprecated")) {
 		description = strings.TrimSpace("Deprecated. " + description)
 	}
 	// A copy, so that the endpoint does not keep the whole description alive.

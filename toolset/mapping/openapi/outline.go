@@ -1,6 +1,10 @@
 package openapi
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+)
 
 // An outline is what a source schema says of a value as a whole, with its
 // references followed and its allOf opened.
@@ -16,29 +20,29 @@ func (c *converter) outline(schema *node) outline {
 	seen := make(map[*node]bool)
 	var visit func(n *node, depth int)
 	visit = func(n *node, depth int) {
-		if !n.is(object) || seen[n] {
+		if !n.Is(jsontree.Object) || seen[n] {
 			return
 		}
-		if depth > maxDepth {
+		if depth > jsontree.MaxDocumentDepth {
 			c.fail(tooDeep(n))
 			return
 		}
 		seen[n] = true
-		c.expanded += len(n.keys)
-		if ref := n.get("$ref"); ref != nil {
+		c.expanded += len(n.Keys)
+		if ref := n.Get("$ref"); ref != nil {
 			target, err := c.resolve(ref)
 			c.fail(err)
 			visit(c.inherited(target, n), depth+1)
 		}
 		if c.hidesSiblings(n) {
-			n = n.without("allOf", "anyOf", "oneOf", "type", "properties", "required", "additionalProperties")
+			n = n.Without("allOf", "anyOf", "oneOf", "type", "properties", "required", "additionalProperties")
 		}
-		for _, part := range n.get("allOf").items() {
+		for _, part := range n.Get("allOf").Items() {
 			visit(part, depth+1)
 		}
 		o.parts = append(o.parts, n)
 		if o.types == nil {
-			o.types = slices.DeleteFunc(n.get("type").strs(), func(name string) bool { return name == "null" })
+			o.types = slices.DeleteFunc(stringsOf(n.Get("type")), func(name string) bool { return name == "null" })
 		}
 	}
 	visit(schema, 0)
@@ -46,7 +50,7 @@ func (c *converter) outline(schema *node) outline {
 }
 
 func (o outline) has(key string) bool {
-	return slices.ContainsFunc(o.parts, func(part *node) bool { return part.has(key) })
+	return slices.ContainsFunc(o.parts, func(part *node) bool { return part.Has(key) })
 }
 
 // is reports whether the value can only be of the given type.
@@ -60,16 +64,16 @@ func (o outline) is(typeName string) bool {
 // flat reports whether the value is an object whose fields can be arguments.
 func (o outline) flat() bool {
 	return o.is("object") && !o.has("oneOf") && !o.has("anyOf") &&
-		(len(o.properties().keys) > 0 || o.additional().is(boolean) && !o.additional().isTrue())
+		(len(o.properties().Keys) > 0 || o.additional().Is(jsontree.Boolean) && !isTrue(o.additional()))
 }
 
 // properties maps each property to the list of schemas that it must satisfy.
 func (o outline) properties() *node {
-	properties := newObject()
+	properties := jsontree.NewObject()
 	for _, part := range o.parts {
-		for name, schema := range part.get("properties").members() {
-			if !isExtension(name) || schema.is(object) {
-				properties.set(name, newArray(append(properties.get(name).items(), schema)...))
+		for name, schema := range part.Get("properties").Members {
+			if !isExtension(name) || schema.Is(jsontree.Object) {
+				properties.Set(name, jsontree.NewArray(append(properties.Get(name).Items(), schema)...))
 			}
 		}
 	}
@@ -85,10 +89,10 @@ func (o outline) additional() *node {
 	var additional *node
 	for _, part := range o.parts {
 		for _, key := range []string{"additionalProperties", "unevaluatedProperties"} {
-			switch stated := part.get(key); {
-			case stated.is(boolean) && !stated.isTrue():
+			switch stated := part.Get(key); {
+			case stated.Is(jsontree.Boolean) && !isTrue(stated):
 				return stated
-			case stated.is(object), stated.is(boolean) && additional == nil:
+			case stated.Is(jsontree.Object), stated.Is(jsontree.Boolean) && additional == nil:
 				additional = stated
 			}
 		}
@@ -97,7 +101,7 @@ func (o outline) additional() *node {
 }
 
 func (c *converter) readOnly(schema *node) bool {
-	return slices.ContainsFunc(c.outline(schema).parts, func(part *node) bool { return part.get("readOnly").isTrue() })
+	return slices.ContainsFunc(c.outline(schema).parts, func(part *node) bool { return isTrue(part.Get("readOnly")) })
 }
 
 // alternatives returns the parts of a schema and of every branch of its unions,
@@ -113,7 +117,7 @@ func (c *converter) alternatives(schema *node, withItems bool) outline {
 		for _, part := range c.outline(queue[0]).parts {
 			all.parts, queue = append(all.parts, part), append(queue, branches(part)...)
 			if withItems {
-				queue = append(queue, part.get("items"))
+				queue = append(queue, part.Get("items"))
 			}
 		}
 	}
@@ -122,15 +126,15 @@ func (c *converter) alternatives(schema *node, withItems bool) outline {
 
 // combine joins converted schemas under allOf or anyOf, if several differ.
 func combine(keyword string, schemas []*node) *node {
-	distinct := newObject()
+	distinct := jsontree.NewObject()
 	for _, schema := range schemas {
-		distinct.set(schema.json(), schema)
+		distinct.Set(jsonOf(schema), schema)
 	}
-	switch len(distinct.values) {
+	switch len(distinct.Children) {
 	case 0:
-		return newObject()
+		return jsontree.NewObject()
 	case 1:
-		return distinct.values[0]
+		return distinct.Children[0]
 	}
-	return newObject().set(keyword, newArray(distinct.values...))
+	return jsontree.NewObject().Set(keyword, jsontree.NewArray(distinct.Children...))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -15,33 +16,33 @@ import (
 // declaredParameters returns the path's parameters, as the operation overrides
 // and adds to them.
 func (d *draft) declaredParameters() ([]*node, error) {
-	declared := newObject()
+	declared := jsontree.NewObject()
 	for _, owner := range []*node{d.pathItem, d.node} {
-		list, err := d.follow(owner.get("parameters"))
+		list, err := d.follow(owner.Get("parameters"))
 		if err != nil {
 			return nil, err
 		}
-		if !list.empty() && !list.is(array) {
-			return nil, list.errorf("parameters must be a list")
+		if !list.Empty() && !list.Is(jsontree.Array) {
+			return nil, errorAt(list, "parameters must be a list")
 		}
-		for _, written := range list.items() {
+		for _, written := range list.Items() {
 			p, err := d.follow(written)
 			if err != nil {
 				return nil, err
 			}
-			in, name := p.get("in").str(), p.get("name").str()
+			in, name := p.Get("in").Scalar(), p.Get("name").Scalar()
 			switch {
 			case in == "body":
 				name = ""
 			case in == "" || name == "":
-				return nil, p.errorf(`a parameter needs a "name" and an "in"`)
+				return nil, errorAt(p, `a parameter needs a "name" and an "in"`)
 			case in == "header":
 				name = strings.ToLower(name)
 			}
-			declared.set(in+" "+name, p)
+			declared.Set(in+" "+name, p)
 		}
 	}
-	return declared.values, nil
+	return declared.Children, nil
 }
 
 func (d *draft) readParameters(declared []*node) {
@@ -49,7 +50,7 @@ func (d *draft) readParameters(declared []*node) {
 	d.binding.Path = path.template
 	variables := rest.Variables(path.template)
 	for _, p := range declared {
-		name, in := p.get("name").str(), mapping.Location(p.get("in").str())
+		name, in := p.Get("name").Scalar(), mapping.Location(p.Get("in").Scalar())
 		if key, ok := path.queryVariables[name]; ok && (in == mapping.InPath || in == mapping.InQuery) {
 			delete(path.queryVariables, name)
 			name, in = key, mapping.InQuery
@@ -67,7 +68,7 @@ func (d *draft) readParameters(declared []*node) {
 		case in == mapping.InPath, in == mapping.InQuery, in == mapping.InHeader, in == mapping.InCookie, in == "querystring":
 			d.addParameter(p, name, in)
 		default:
-			d.fail(p.errorf("%.40q is not a place for a parameter: use path, query, header or cookie", in))
+			d.fail(errorAt(p, "%.40q is not a place for a parameter: use path, query, header or cookie", in))
 		}
 	}
 
@@ -86,13 +87,13 @@ func (d *draft) readParameters(declared []*node) {
 }
 
 func (d *draft) addParameter(p *node, name string, in mapping.Location) {
-	a := &argument{wire: name, in: in, required: in == mapping.InPath || p.get("required").isTrue()}
-	source := p.get("schema")
-	switch content := p.get("content"); {
-	case content.is(object) && len(content.keys) > 0:
-		media, err := d.follow(content.values[0])
+	a := &argument{wire: name, in: in, required: in == mapping.InPath || isTrue(p.Get("required"))}
+	source := p.Get("schema")
+	switch content := p.Get("content"); {
+	case content.Is(jsontree.Object) && len(content.Keys) > 0:
+		media, err := d.follow(content.Children[0])
 		d.fail(err)
-		source, a.encoding.ContentType = media.get("schema"), content.keys[0]
+		source, a.encoding.ContentType = media.Get("schema"), content.Keys[0]
 	case source == nil:
 		// In 2.0 a parameter is its own schema.
 		source, a.encoding = p, collectionFormat(p)
@@ -113,13 +114,13 @@ func (d *draft) addParameter(p *node, name string, in mapping.Location) {
 	}
 
 	// A parameter is sent whatever its schema says of the same value in a body.
-	schema := d.schema(source).without("readOnly")
+	schema := d.schema(source).Without("readOnly")
 	if d.readOnly(source) {
 		schema = d.writable(source)
 	}
 	for _, key := range []string{"description", "deprecated", "example"} {
-		if p.has(key) {
-			annotate(schema, key, p.get(key), source)
+		if p.Has(key) {
+			annotate(schema, key, p.Get(key), source)
 		}
 	}
 	a.schema = d.encode(schema)
@@ -131,7 +132,7 @@ func (d *draft) addParameter(p *node, name string, in mapping.Location) {
 func (d *draft) writable(source *node) *node {
 	var parts []*node
 	for _, part := range d.outline(source).parts {
-		if own := part.without("$ref", "allOf", "readOnly"); len(own.keys) > 0 {
+		if own := part.Without("$ref", "allOf", "readOnly"); len(own.Keys) > 0 {
 			parts = append(parts, d.schema(own))
 		}
 	}
@@ -145,18 +146,18 @@ func (d *draft) mayBeComposite(schema *node) bool {
 
 // styled reads the serialization of a parameter, or of a field in a form.
 func styled(n *node, defaultStyle mapping.Style) mapping.Encoding {
-	style := cmp.Or(mapping.Style(n.get("style").str()), defaultStyle)
+	style := cmp.Or(mapping.Style(n.Get("style").Scalar()), defaultStyle)
 	explode := style == mapping.StyleForm || style == mapping.StyleCookie
-	if n.has("explode") {
-		explode = n.get("explode").isTrue()
+	if n.Has("explode") {
+		explode = isTrue(n.Get("explode"))
 	}
-	return mapping.Encoding{Style: style, Explode: explode, AllowReserved: n.get("allowReserved").isTrue()}
+	return mapping.Encoding{Style: style, Explode: explode, AllowReserved: isTrue(n.Get("allowReserved"))}
 }
 
 // collectionFormat reads the serialization of a 2.0 parameter. The zero
 // encoding is csv, which is also 2.0's default.
 func collectionFormat(p *node) mapping.Encoding {
-	switch p.get("collectionFormat").str() {
+	switch p.Get("collectionFormat").Scalar() {
 	case "ssv":
 		return mapping.Encoding{Style: mapping.StyleSpaceDelimited}
 	case "tsv":

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/mcpgov/mcpgov/internal/shape/document"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // A file is one file of a description.
@@ -21,41 +22,41 @@ func parseFile(name string, data []byte) (f *file, content string, err error) {
 	if content, err = document.UTF8(data); err == nil {
 		documents, err = document.Parse(content, maxExpanded)
 	}
-	switch fault, located := errors.AsType[*document.Error](err); {
+	switch fault, located := errors.AsType[*jsontree.Error](err); {
 	case located:
-		err = f.at(fault.Line).errorf("%w", fault.Err)
+		err = errorAt(&node{Key: name, Line: fault.Line}, "%w", fault.Err)
 	case err != nil:
 	case len(documents) == 0:
-		err = f.at(1).errorf("the description is empty")
+		err = errorAt(&node{Key: name, Line: 1}, "the description is empty")
 	case len(documents) > 1:
-		err = f.at(documents[1].Line).errorf("a second YAML document starts here: a file holds one description")
+		err = errorAt(&node{Key: name, Line: documents[1].Line}, "a second YAML document starts here: a file holds one description")
 	default:
-		f.root, err = f.adopt(documents[0].Root, nil)
+		f.root = documents[0].Root
+		f.root.Key = name
+		err = dropRepeatedKeys(f.root)
 	}
 	return f, content, err
 }
 
-func (f *file) at(line int) *node { return &node{file: f, line: line} }
-
-// adopt makes a parsed value a node that knows its parent and its file.
-func (f *file) adopt(parsed *document.Node, parent *node) (*node, error) {
-	n := &node{kind: parsed.Kind, text: parsed.Text, key: parsed.Key, parent: parent, file: f, line: parsed.Line}
-	for _, child := range parsed.Children {
-		value, err := f.adopt(child, n)
-		if err != nil {
-			return nil, err
+// dropRepeatedKeys refuses a key that is repeated with another value, since nobody can say which was meant.
+func dropRepeatedKeys(n *node) error {
+	repeats := false
+	for _, value := range n.Children {
+		if err := dropRepeatedKeys(value); err != nil {
+			return err
 		}
-		if n.kind == array {
-			n.values = append(n.values, value)
-			continue
+		if first := n.Get(value.Key); first != nil && first != value {
+			if repeats = true; jsonOf(first) != jsonOf(value) {
+				return errorAt(value, "the key %.100q is also on line %d, with another value: remove one", value.Key, first.Line)
+			}
 		}
-		// To repeat a key with the same value is harmless; with another, nobody can say which was meant.
-		if first := n.get(value.key); first != nil && first.json() != value.json() {
-			return nil, value.errorf("the key %.100q is also on line %d, with another value: remove one", value.key, first.line)
-		}
-		n.set(value.key, value)
 	}
-	return n, nil
+	if repeats {
+		*n = *n.Without()
+	}
+	return nil
 }
 
-func tooDeep(at *node) error { return at.errorf("values nest more than %d deep", maxDepth) }
+func tooDeep(at *node) error {
+	return errorAt(at, "values nest more than %d deep", jsontree.MaxDocumentDepth)
+}

@@ -5,27 +5,26 @@ import (
 	"io/fs"
 	"net/url"
 	"path"
-	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // follow returns the object that n is, or that its chain of references ends at.
 // What stands beside a $ref, such as a description, overrides the target's own.
 func (im *importer) follow(n *node) (*node, error) {
-	for hops := 0; n.has("$ref"); hops++ {
-		if hops == maxDepth {
-			return nil, n.errorf("the reference %q leads back to itself", n.get("$ref").str())
+	for hops := 0; n.Has("$ref"); hops++ {
+		if hops == jsontree.MaxDocumentDepth {
+			return nil, errorAt(n, "the reference %q leads back to itself", n.Get("$ref").Scalar())
 		}
-		target, err := im.resolve(n.get("$ref"))
+		target, err := im.resolve(n.Get("$ref"))
 		if err != nil {
 			return nil, err
 		}
-		if len(n.keys) > 1 && target.is(object) {
-			target = target.without()
-			for key, value := range n.without("$ref").members() {
-				target.set(key, value)
+		if len(n.Keys) > 1 && target.Is(jsontree.Object) {
+			target = target.Without()
+			for key, value := range n.Without("$ref").Members {
+				target.Set(key, value)
 			}
 		}
 		n = target
@@ -37,24 +36,24 @@ func (im *importer) follow(n *node) (*node, error) {
 func (im *importer) resolve(ref *node) (*node, error) {
 	target, err := im.lookUp(ref)
 	if err != nil {
-		return nil, ref.errorf("the reference %.200q cannot be followed: %w", ref.str(), err)
+		return nil, errorAt(ref, "the reference %.200q cannot be followed: %w", ref.Scalar(), err)
 	}
 	return target, nil
 }
 
 func (im *importer) lookUp(ref *node) (*node, error) {
-	if !ref.is(text) || ref.text == "" {
+	if !ref.Is(jsontree.String) || ref.Text == "" {
 		return nil, errors.New("it must be a string; in YAML, put one that starts with # in quotes")
 	}
-	location, fragment, _ := strings.Cut(ref.text, "#")
+	location, fragment, _ := strings.Cut(ref.Text, "#")
 	fragment = unescape(fragment)
 	var roots []*node
 	if location == "" {
 		// Inside a schema with an $id, a fragment starts from that schema.
-		if resource := enclosing(ref, "$id"); resource.get("$id").is(text) {
+		if resource := enclosing(ref, "$id"); resource.Get("$id").Is(jsontree.String) {
 			roots = append(roots, resource)
 		}
-		roots = append(roots, ref.file.root)
+		roots = append(roots, im.fileOf(ref).root)
 	} else {
 		root, err := im.document(ref, location)
 		if err != nil {
@@ -63,7 +62,7 @@ func (im *importer) lookUp(ref *node) (*node, error) {
 		roots = append(roots, root)
 	}
 	for _, root := range roots {
-		if target := pointTo(root, fragment); !target.empty() {
+		if target := im.pointTo(root, fragment); !target.Empty() {
 			return target, nil
 		}
 	}
@@ -72,17 +71,17 @@ func (im *importer) lookUp(ref *node) (*node, error) {
 
 // document returns what the part of a reference before its fragment names.
 func (im *importer) document(ref *node, location string) (*node, error) {
-	absolute := location
-	if base, err := url.Parse(enclosing(ref, "$id").get("$id").str()); err == nil && base.IsAbs() {
+	absolute, from := location, im.fileOf(ref)
+	if base, err := url.Parse(enclosing(ref, "$id").Get("$id").Scalar()); err == nil && base.IsAbs() {
 		if u, err := base.Parse(location); err == nil {
 			absolute = u.String()
 		}
 	}
-	if schema := ref.file.lookUp(absolute); schema != nil {
+	if schema := from.lookUp(absolute); schema != nil {
 		return schema, nil
 	}
-	if location == ref.file.root.get("$self").str() {
-		return ref.file.root, nil
+	if location == from.root.Get("$self").Scalar() {
+		return from.root, nil
 	}
 	if u, err := url.Parse(location); err == nil && (u.Scheme != "" || u.Host != "") {
 		return nil, errors.New("it is a URL, and nothing is fetched; refer to a file beside the description")
@@ -90,7 +89,7 @@ func (im *importer) document(ref *node, location string) (*node, error) {
 	if im.files.FS == nil {
 		return nil, errors.New("it names another file, and only one was given")
 	}
-	name := path.Join(path.Dir(ref.file.name), unescape(location))
+	name := path.Join(path.Dir(from.name), unescape(location))
 	if path.IsAbs(location) || !fs.ValidPath(name) {
 		return nil, errors.New("it is outside the files that were given")
 	}
@@ -110,24 +109,22 @@ func unescape(s string) string {
 }
 
 // pointTo follows a fragment, which is a JSON pointer or the name of an anchor.
-func pointTo(n *node, fragment string) *node {
+func (im *importer) pointTo(n *node, fragment string) *node {
 	if fragment != "" && fragment[0] != '/' {
-		return n.file.lookUp("#" + fragment)
+		return im.fileOf(n).lookUp("#" + fragment)
 	}
-	for token := range jsontext.Pointer(fragment).Tokens() {
-		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(n.items()) {
-			n = n.values[i]
-		} else {
-			n = n.get(token)
-		}
-	}
-	return n
+	return n.At(fragment)
+}
+
+func (im *importer) fileOf(n *node) *file {
+	f, _ := im.files.Open(fileName(n)) // It has been read, or n would not exist.
+	return f
 }
 
 // enclosing returns the nearest object around n that has the key, or nil.
 func enclosing(n *node, key string) *node {
-	for n != nil && !n.has(key) {
-		n = n.parent
+	for n != nil && !n.Has(key) {
+		n = n.Parent
 	}
 	return n
 }
@@ -141,16 +138,16 @@ func (f *file) lookUp(name string) *node {
 }
 
 func (f *file) collectNames(n *node) {
-	for key, value := range n.members() {
+	for key, value := range n.Members {
 		switch {
-		case !value.is(text):
+		case !value.Is(jsontree.String):
 		case key == "$id":
-			f.named[value.text] = n
+			f.named[value.Text] = n
 		case key == "$anchor", key == "$dynamicAnchor":
-			f.named["#"+value.text] = n
+			f.named["#"+value.Text] = n
 		}
 	}
-	for _, child := range n.values {
+	for _, child := range n.Children {
 		f.collectNames(child)
 	}
 }

@@ -14,16 +14,16 @@ const (
 
 // readResponses finds what a successful call returns, and what to ask for.
 func (d *draft) readResponses() {
-	responses, err := d.follow(d.node.get("responses"))
+	responses, err := d.follow(d.node.Get("responses"))
 	d.fail(err)
 	var successes []*node
-	for status, response := range responses.members() {
+	for status, response := range responses.Members {
 		if strings.HasPrefix(status, "2") {
 			successes = append(successes, response)
 		}
 	}
-	if len(successes) == 0 && responses.has("default") {
-		successes = append(successes, responses.get("default"))
+	if len(successes) == 0 && responses.Has("default") {
+		successes = append(successes, responses.Get("default"))
 	}
 
 	var schemas []*node
@@ -31,14 +31,14 @@ func (d *draft) readResponses() {
 	for _, written := range successes {
 		response, err := d.follow(written)
 		d.fail(err)
-		content := response.get("content")
+		content := response.Get("content")
 		if d.swagger {
-			content = swaggerContent(d.mediaTypes("produces"), response.get("schema"))
+			content = swaggerContent(d.mediaTypes("produces"), response.Get("schema"))
 		}
-		for mediaType, written := range content.members() {
+		for mediaType, written := range content.Members {
 			media, err := d.follow(written)
 			d.fail(err)
-			if isStream(mediaType) || media.has("itemSchema") {
+			if isStream(mediaType) || media.Has("itemSchema") {
 				d.flags = append(d.flags, flagStream)
 				otherTypes = append(otherTypes, mediaType)
 				continue
@@ -49,8 +49,8 @@ func (d *draft) readResponses() {
 			} else {
 				otherTypes = append(otherTypes, mediaType)
 			}
-			schema := media.get("schema")
-			if (isJSON || rest.Essence(mediaType) == "*/*") && !schema.empty() && !slices.ContainsFunc(d.outline(schema).parts, isBinary) {
+			schema := media.Get("schema")
+			if (isJSON || rest.Essence(mediaType) == "*/*") && !schema.Empty() && !slices.ContainsFunc(d.outline(schema).parts, isBinary) {
 				schemas = append(schemas, d.schema(schema))
 			}
 		}
@@ -66,7 +66,7 @@ func (d *draft) readResponses() {
 	}
 
 	// Kubernetes marks exec, attach and port forwarding only by its extension.
-	if responses.get("101") != nil || d.node.get("x-kubernetes-action").str() == "connect" {
+	if responses.Get("101") != nil || d.node.Get("x-kubernetes-action").Scalar() == "connect" {
 		d.flags = append(d.flags, flagUpgrade)
 	}
 	d.flags = unique(d.flags)

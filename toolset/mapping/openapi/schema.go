@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/mcpgov/mcpgov/internal/shape/document"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // A converter rewrites schemas of any OpenAPI version as JSON Schema 2020-12.
@@ -28,18 +28,18 @@ func (c *converter) fail(err error) {
 
 // schema always returns an object, since some clients refuse true and false.
 func (c *converter) schema(n *node) *node {
-	out := newObject()
+	out := jsontree.NewObject()
 	c.expanded += len("{}")
 	switch {
-	case n.empty(), n.is(boolean) && n.isTrue():
+	case n.Empty(), n.Is(jsontree.Boolean) && isTrue(n):
 		return out
-	case n.is(boolean):
-		return out.set("not", newObject())
-	case !n.is(object):
-		c.fail(n.errorf("a schema must be an object"))
+	case n.Is(jsontree.Boolean):
+		return out.Set("not", jsontree.NewObject())
+	case !n.Is(jsontree.Object):
+		c.fail(errorAt(n, "a schema must be an object"))
 		return out
 	}
-	for key, value := range n.members() {
+	for key, value := range n.Members {
 		if !annotate(out, key, value, n) && (!c.hidesSiblings(n) || key == "$ref") {
 			c.constrain(out, key, value, n)
 		}
@@ -47,45 +47,45 @@ func (c *converter) schema(n *node) *node {
 	if !c.hidesSiblings(n) {
 		c.require(out, n)
 	}
-	if slices.Contains(out.get("type").strs(), "array") && !out.has("items") {
-		items := out.get("unevaluatedItems")
-		if items == nil || out.has("allOf") || out.has("$ref") {
-			items = newObject()
+	if slices.Contains(stringsOf(out.Get("type")), "array") && !out.Has("items") {
+		items := out.Get("unevaluatedItems")
+		if items == nil || out.Has("allOf") || out.Has("$ref") {
+			items = jsontree.NewObject()
 		}
-		out.set("items", items)
+		out.Set("items", items)
 	}
 	if isBinary(n) {
 		out = asBase64(out)
 	}
-	if n.get("nullable").isTrue() || n.get("x-nullable").isTrue() {
+	if isTrue(n.Get("nullable")) || isTrue(n.Get("x-nullable")) {
 		out = orNull(out)
 	}
 	return out
 }
 
-func (im *importer) hidesSiblings(n *node) bool { return im.refHidesSiblings && n.has("$ref") }
+func (im *importer) hidesSiblings(n *node) bool { return im.refHidesSiblings && n.Has("$ref") }
 
 // annotate copies a keyword that constrains nothing, and reports whether key is
 // one. A malformed annotation is left out: it is not worth an operation.
 func annotate(out *node, key string, value, schema *node) bool {
 	switch key {
 	case "title", "description", "format", "contentEncoding", "contentMediaType":
-		if value.str() != "" {
-			out.set(key, newText(value.str()))
+		if value.Scalar() != "" {
+			out.Set(key, jsontree.NewString(value.Scalar()))
 		}
 	case "readOnly", "writeOnly", "deprecated":
-		if value.isTrue() {
-			out.set(key, newBool(true))
+		if isTrue(value) {
+			out.Set(key, newBool(true))
 		}
 	case "default":
-		out.set(key, retype(value, schema))
+		out.Set(key, retype(value, schema))
 	case "example":
-		if !out.has("examples") {
-			out.set("examples", newArray(retype(value, schema)))
+		if !out.Has("examples") {
+			out.Set("examples", jsontree.NewArray(retype(value, schema)))
 		}
 	case "examples":
-		if value.is(array) {
-			out.set(key, value)
+		if value.Is(jsontree.Array) {
+			out.Set(key, value)
 		}
 	default:
 		return false
@@ -94,7 +94,7 @@ func annotate(out *node, key string, value, schema *node) bool {
 }
 
 func (c *converter) constrain(out *node, key string, value, schema *node) {
-	if value.empty() && key != "const" && key != "$ref" {
+	if value.Empty() && key != "const" && key != "$ref" {
 		return
 	}
 	switch key {
@@ -103,24 +103,24 @@ func (c *converter) constrain(out *node, key string, value, schema *node) {
 	case "type":
 		c.types(out, value)
 	case "const":
-		out.set(key, retype(value, schema))
+		out.Set(key, retype(value, schema))
 	case "enum":
 		c.enum(out, value, schema)
 	case "pattern":
-		c.expect(!value.is(array) && !value.is(object), value, key, "a string; in YAML, put it in quotes")
-		out.set(key, newText(value.text))
+		c.expect(!value.Is(jsontree.Array) && !value.Is(jsontree.Object), value, key, "a string; in YAML, put it in quotes")
+		out.Set(key, jsontree.NewString(value.Text))
 	case "uniqueItems":
-		out.set(key, newBool(value.isTrue()))
+		out.Set(key, newBool(isTrue(value)))
 	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum":
 		c.bound(out, key, value, schema)
 	case "multipleOf":
 		digits, f := c.number(key, value)
 		c.expect(f > 0, value, key, "greater than zero")
-		out.set(key, digits)
+		out.Set(key, digits)
 	case "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "minContains", "maxContains":
 		digits, f := c.number(key, value)
 		c.expect(f >= 0 && f == math.Trunc(f), value, key, "a whole number, zero or more")
-		out.set(key, digits)
+		out.Set(key, digits)
 	default:
 		c.applicator(out, key, value, schema)
 	}
@@ -132,41 +132,41 @@ func (c *converter) applicator(out *node, key string, value, schema *node) {
 	case "allOf", "anyOf", "oneOf":
 		// A discriminator tells apart branches that overlap. Without it, oneOf
 		// would refuse every value that fits two of them.
-		if key == "oneOf" && schema.has("discriminator") && !schema.has("anyOf") {
+		if key == "oneOf" && schema.Has("discriminator") && !schema.Has("anyOf") {
 			key = "anyOf"
 		}
 		c.list(out, key, value, c.schema)
 	case "not", "if", "then", "else":
-		out.set(key, c.schema(value))
+		out.Set(key, c.schema(value))
 	case "prefixItems":
 		c.list(out, key, value, c.inner)
 	case "items":
-		if value.is(array) {
+		if value.Is(jsontree.Array) {
 			c.list(out, "prefixItems", value, c.inner)
-			value = schema.get("additionalItems")
+			value = schema.Get("additionalItems")
 		}
-		if value.is(boolean) && !value.isTrue() {
-			out.set(key, value)
+		if value.Is(jsontree.Boolean) && !isTrue(value) {
+			out.Set(key, value)
 		} else {
-			out.set(key, c.inner(value))
+			out.Set(key, c.inner(value))
 		}
 	case "additionalProperties", "unevaluatedProperties", "unevaluatedItems":
-		if value.is(boolean) {
-			out.set(key, value)
+		if value.Is(jsontree.Boolean) {
+			out.Set(key, value)
 		} else {
-			out.set(key, c.inner(value))
+			out.Set(key, c.inner(value))
 		}
 	case "contains", "propertyNames":
-		out.set(key, c.inner(value))
+		out.Set(key, c.inner(value))
 	case "properties", "patternProperties":
-		c.expect(value.is(object) || value.json() == "[]", value, key, "an object")
-		converted := newObject()
-		for name, property := range value.members() {
-			if !isExtension(name) || property.is(object) {
-				converted.set(name, c.inner(property))
+		c.expect(value.Is(jsontree.Object) || jsonOf(value) == "[]", value, key, "an object")
+		converted := jsontree.NewObject()
+		for name, property := range value.Members {
+			if !isExtension(name) || property.Is(jsontree.Object) {
+				converted.Set(name, c.inner(property))
 			}
 		}
-		out.set(key, converted)
+		out.Set(key, converted)
 	case "dependencies", "dependentRequired", "dependentSchemas":
 		c.dependencies(out, value)
 	}
@@ -180,26 +180,26 @@ func (c *converter) inner(n *node) *node {
 }
 
 func (c *converter) list(out *node, key string, value *node, convert func(*node) *node) {
-	c.expect(value.is(array), value, key, "a list of schemas")
-	converted := newArray()
-	for _, item := range value.items() {
-		converted.values = append(converted.values, convert(item))
+	c.expect(value.Is(jsontree.Array), value, key, "a list of schemas")
+	converted := jsontree.NewArray()
+	for _, item := range value.Items() {
+		converted.Children = append(converted.Children, convert(item))
 	}
-	if len(converted.values) > 0 {
-		out.set(key, converted)
+	if len(converted.Children) > 0 {
+		out.Set(key, converted)
 	}
 }
 
 func (c *converter) dependencies(out, value *node) {
-	for name, dependency := range value.members() {
-		key, converted := "dependentRequired", newTexts(unique(dependency.strs()))
-		if !dependency.is(array) {
+	for name, dependency := range value.Members {
+		key, converted := "dependentRequired", newStrings(unique(stringsOf(dependency)))
+		if !dependency.Is(jsontree.Array) {
 			key, converted = "dependentSchemas", c.schema(dependency)
 		}
-		if !out.has(key) {
-			out.set(key, newObject())
+		if !out.Has(key) {
+			out.Set(key, jsontree.NewObject())
 		}
-		out.get(key).set(name, converted)
+		out.Get(key).Set(name, converted)
 	}
 }
 
@@ -217,24 +217,24 @@ func (c *converter) refer(out *node, key string, ref, schema *node) {
 	if c.inside == 0 {
 		c.inPlace = append(c.inPlace, d)
 	}
-	out.set("$ref", reference(d.name))
+	out.Set("$ref", reference(d.name))
 }
 
 // inherited returns what a schema that refers to target means by it. A parent
 // often lists its children in a union while each child extends the parent with
 // allOf. Read literally that never ends; the child means the parent's own part.
 func (im *importer) inherited(target, referrer *node) *node {
-	if referrer.parent == nil || referrer.parent.parent.get("allOf") != referrer.parent {
+	if referrer.Parent == nil || referrer.Parent.Parent.Get("allOf") != referrer.Parent {
 		return target
 	}
-	child := referrer.parent.parent
+	child := referrer.Parent.Parent
 	for _, branch := range branches(target) {
-		if !branch.has("$ref") {
+		if !branch.Has("$ref") {
 			continue
 		}
-		if listed, err := im.resolve(branch.get("$ref")); err == nil && listed == child {
+		if listed, err := im.resolve(branch.Get("$ref")); err == nil && listed == child {
 			if im.definitions.bases[target] == nil {
-				im.definitions.bases[target] = target.without("oneOf", "anyOf")
+				im.definitions.bases[target] = target.Without("oneOf", "anyOf")
 			}
 			return im.definitions.bases[target]
 		}
@@ -243,12 +243,12 @@ func (im *importer) inherited(target, referrer *node) *node {
 }
 
 func branches(schema *node) []*node {
-	return slices.Concat(schema.get("oneOf").items(), schema.get("anyOf").items())
+	return slices.Concat(schema.Get("oneOf").Items(), schema.Get("anyOf").Items())
 }
 
 func (c *converter) require(out, schema *node) {
 	if required := requiredBy(schema); len(required) > 0 {
-		out.set("required", newTexts(required))
+		out.Set("required", newStrings(required))
 	}
 }
 
@@ -256,11 +256,11 @@ func (c *converter) require(out, schema *node) {
 // themselves as they did in draft 3.
 func requiredBy(schema *node) []string {
 	var required []string
-	if list := schema.get("required"); list.is(array) {
-		required = list.strs()
+	if list := schema.Get("required"); list.Is(jsontree.Array) {
+		required = stringsOf(list)
 	}
-	for name, property := range schema.get("properties").members() {
-		if property.get("required").isTrue() {
+	for name, property := range schema.Get("properties").Members {
+		if isTrue(property.Get("required")) {
 			required = append(required, name)
 		}
 	}
@@ -269,16 +269,16 @@ func requiredBy(schema *node) []string {
 
 func (c *converter) expect(ok bool, value *node, key, what string) {
 	if !ok {
-		c.fail(value.errorf("%s must be %s", key, what))
+		c.fail(errorAt(value, "%s must be %s", key, what))
 	}
 }
 
 // number returns a keyword's exact digits, quoted or not, and their rough value.
 func (c *converter) number(key string, value *node) (*node, float64) {
-	digits, ok := document.JSONNumber(value.text)
+	digits, ok := jsontree.JSONNumber(value.Text)
 	f, err := strconv.ParseFloat(digits, 64)
 	c.expect(ok && err == nil, value, key, "a number")
-	return &node{kind: number, text: digits}, f
+	return &node{Kind: jsontree.Number, Text: digits}, f
 }
 
 func unique(names []string) []string {

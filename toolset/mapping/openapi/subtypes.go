@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
@@ -12,14 +13,14 @@ import (
 // schemas that extend it. A response may be any of them though nothing refers to them,
 // so field rules must know their fields. One that is not sound is left out.
 func (im *importer) publishSubtypes() {
-	schemas := im.root.get("components").get("schemas")
+	schemas := im.root.Get("components").Get("schemas")
 	if im.swagger {
-		schemas = im.root.get("definitions")
+		schemas = im.root.Get("definitions")
 	}
 	heirs := map[*node][]*node{}
-	for _, heir := range schemas.members() {
-		for _, part := range heir.get("allOf").items() {
-			if ref := part.get("$ref"); strings.HasPrefix(ref.str(), "#") {
+	for _, heir := range schemas.Members {
+		for _, part := range heir.Get("allOf").Items() {
+			if ref := part.Get("$ref"); strings.HasPrefix(ref.Scalar(), "#") {
 				base, _ := im.resolve(ref)
 				heirs[base] = append(heirs[base], heir)
 			}
@@ -28,9 +29,9 @@ func (im *importer) publishSubtypes() {
 	// A subtype may lead to another schema with a discriminator.
 	for done, more := map[*node]bool{}, true; more && im.expanded <= maxExpanded; {
 		more = false
-		for _, base := range schemas.members() {
+		for _, base := range schemas.Members {
 			d := im.definitions.bySource[base]
-			if d != nil && !done[base] && base.has("discriminator") && im.definitions.published[d.name] != nil {
+			if d != nil && !done[base] && base.Has("discriminator") && im.definitions.published[d.name] != nil {
 				done[base], more = true, true
 				im.listSubtypes(d, heirs)
 			}
@@ -47,11 +48,11 @@ func (im *importer) listSubtypes(base *definition, heirs map[*node][]*node) {
 			}
 			family = append(family, heir)
 			if d := im.definitions.of(heir); im.publish([]*definition{d}) == nil {
-				references = append(references, newObject().set("$ref", reference(d.name)))
+				references = append(references, jsontree.NewObject().Set("$ref", reference(d.name)))
 			}
 		}
 	}
 	if len(references) > 0 {
-		im.definitions.published[base.name+schema.SubtypesSuffix] = json.RawMessage(im.encode(newObject().set("anyOf", newArray(references...))))
+		im.definitions.published[base.name+schema.SubtypesSuffix] = json.RawMessage(im.encode(jsontree.NewObject().Set("anyOf", jsontree.NewArray(references...))))
 	}
 }

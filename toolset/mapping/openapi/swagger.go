@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -14,9 +15,9 @@ func (d *draft) swaggerBody(parameters []*node) *node {
 	consumes := d.mediaTypes("consumes")
 	var fields []*node
 	for _, p := range parameters {
-		switch p.get("in").str() {
+		switch p.Get("in").Scalar() {
 		case "body":
-			return p.without().set("content", swaggerContent(consumes, p.get("schema")))
+			return p.Without().Set("content", swaggerContent(consumes, p.Get("schema")))
 		case "formData":
 			fields = append(fields, p)
 		}
@@ -25,20 +26,20 @@ func (d *draft) swaggerBody(parameters []*node) *node {
 		return nil
 	}
 
-	body, properties, encodings := newObject(), newObject(), newObject()
+	body, properties, encodings := jsontree.NewObject(), jsontree.NewObject(), jsontree.NewObject()
 	for _, p := range fields {
-		name := p.get("name").str()
-		properties.set(name, p)
-		if p.get("required").isTrue() {
-			body.set("required", newBool(true))
+		name := p.Get("name").Scalar()
+		properties.Set(name, p)
+		if isTrue(p.Get("required")) {
+			body.Set("required", newBool(true))
 		}
-		if p.get("type").str() == "array" {
+		if p.Get("type").Scalar() == "array" {
 			enc := collectionFormat(p)
 			style := cmp.Or(enc.Style, mapping.StyleForm)
-			encodings.set(name, newObject().set("style", newText(string(style))).set("explode", newBool(enc.Explode)))
+			encodings.Set(name, jsontree.NewObject().Set("style", jsontree.NewString(string(style))).Set("explode", newBool(enc.Explode)))
 		}
 	}
-	upload := slices.ContainsFunc(fields, func(p *node) bool { return isBinary(p) || isBinary(p.get("items")) })
+	upload := slices.ContainsFunc(fields, func(p *node) bool { return isBinary(p) || isBinary(p.Get("items")) })
 	consumes = slices.DeleteFunc(consumes, func(mediaType string) bool {
 		format := rest.FormatOf(mediaType)
 		return format != rest.Multipart && (format != rest.Form || upload)
@@ -48,25 +49,25 @@ func (d *draft) swaggerBody(parameters []*node) *node {
 	} else if len(consumes) == 0 {
 		consumes = []string{formType}
 	}
-	content := swaggerContent(consumes, newTyped("object").set("properties", properties))
-	for _, media := range content.members() {
-		media.set("encoding", encodings)
+	content := swaggerContent(consumes, newTyped("object").Set("properties", properties))
+	for _, media := range content.Members {
+		media.Set("encoding", encodings)
 	}
-	return body.set("content", content)
+	return body.Set("content", content)
 }
 
 // mediaTypes returns what the operation, or else the API, consumes or produces.
 func (d *draft) mediaTypes(key string) []string {
-	return cmp.Or(d.node.get(key), d.root.get(key)).strs()
+	return stringsOf(cmp.Or(d.node.Get(key), d.root.Get(key)))
 }
 
 func swaggerContent(mediaTypes []string, schema *node) *node {
 	if len(mediaTypes) == 0 {
 		mediaTypes = []string{"*/*"}
 	}
-	content := newObject()
+	content := jsontree.NewObject()
 	for _, mediaType := range mediaTypes {
-		content.set(mediaType, newObject().set("schema", schema))
+		content.Set(mediaType, jsontree.NewObject().Set("schema", schema))
 	}
 	return content
 }

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 )
 
@@ -31,18 +32,18 @@ var errNoObject = errors.New("it must describe an object")
 // arguments flattens a converted schema. The result accepts at least what the
 // schema does of the arguments that it names.
 func (c *converter) arguments(n *node, depth int) (*arguments, error) {
-	if depth > maxDepth {
-		return nil, fmt.Errorf("its references go more than %d deep", maxDepth)
+	if depth > jsontree.MaxDocumentDepth {
+		return nil, fmt.Errorf("its references go more than %d deep", jsontree.MaxDocumentDepth)
 	}
-	if err := c.spend(visitCost + len(n.json())); err != nil {
+	if err := c.spend(visitCost + len(n.JSON())); err != nil {
 		return nil, err
 	}
 	if !admitsObject(n) {
 		return nil, errNoObject
 	}
 	a := ownArguments(n)
-	parts := n.get("allOf").list()
-	if name, ok := strings.CutPrefix(n.get("$ref").text(), definitionPrefix); ok {
+	parts := n.Get("allOf").Items()
+	if name, ok := strings.CutPrefix(n.Get("$ref").Str(), definitionPrefix); ok {
 		parts = append(slices.Clip(parts), c.definitions[name])
 	}
 	for _, part := range parts {
@@ -63,38 +64,38 @@ func (c *converter) arguments(n *node, depth int) (*arguments, error) {
 }
 
 func admitsObject(n *node) bool {
-	types := n.get("type")
-	isObject := func(name *node) bool { return name.text() == "object" }
-	return !n.is('f') && (types == nil || isObject(types) || slices.ContainsFunc(types.list(), isObject))
+	types := n.Get("type")
+	isObject := func(name *node) bool { return name.Str() == "object" }
+	return !n.IsBool(false) && (types == nil || isObject(types) || slices.ContainsFunc(types.Items(), isObject))
 }
 
 func ownArguments(n *node) *arguments {
-	a := &arguments{properties: newObject(), required: make(map[string]bool)}
-	for name, property := range n.get("properties").all {
-		a.properties.set(name, property)
+	a := &arguments{properties: jsontree.NewObject(), required: make(map[string]bool)}
+	for name, property := range n.Get("properties").Members {
+		a.properties.Set(name, property)
 	}
-	for _, name := range n.get("required").list() {
-		a.required[name.text()] = true
+	for _, name := range n.Get("required").Items() {
+		a.required[name.Str()] = true
 	}
-	if rest := cmp.Or(n.get("additionalProperties"), n.get("unevaluatedProperties")); !rest.is('f') {
+	if rest := cmp.Or(n.Get("additionalProperties"), n.Get("unevaluatedProperties")); !rest.IsBool(false) {
 		a.additional = rest
 	}
-	if n.get("patternProperties") != nil {
-		a.additional = newObject()
+	if n.Get("patternProperties") != nil {
+		a.additional = jsontree.NewObject()
 	}
 	a.conditional = slices.ContainsFunc([]string{"not", "dependentRequired", "patternProperties", "minProperties", "maxProperties"},
-		func(key string) bool { return n.get(key) != nil })
+		func(key string) bool { return n.Get(key) != nil })
 	return a
 }
 
 // alternatives returns the sets of schemas of which one must hold.
 func alternatives(n *node) [][]*node {
-	sets := [][]*node{n.get("anyOf").list(), n.get("oneOf").list()}
-	if n.get("if") != nil {
-		sets = append(sets, []*node{cmp.Or(n.get("then"), newObject()), cmp.Or(n.get("else"), newObject())})
+	sets := [][]*node{n.Get("anyOf").Items(), n.Get("oneOf").Items()}
+	if n.Get("if") != nil {
+		sets = append(sets, []*node{cmp.Or(n.Get("then"), jsontree.NewObject()), cmp.Or(n.Get("else"), jsontree.NewObject())})
 	}
-	for _, dependent := range n.get("dependentSchemas").all {
-		sets = append(sets, []*node{dependent, newObject()})
+	for _, dependent := range n.Get("dependentSchemas").Members {
+		sets = append(sets, []*node{dependent, jsontree.NewObject()})
 	}
 	return slices.DeleteFunc(sets, func(set []*node) bool { return len(set) == 0 })
 }
@@ -113,8 +114,8 @@ func (c *converter) either(branches []*node, depth int) (*arguments, error) {
 			a = b
 			continue
 		}
-		for name, property := range b.properties.all {
-			a.properties.set(name, c.combine("anyOf", a.properties.get(name), property))
+		for name, property := range b.properties.Members {
+			a.properties.Set(name, c.combine("anyOf", a.properties.Get(name), property))
 		}
 		maps.DeleteFunc(a.required, func(name string, _ bool) bool { return !b.required[name] })
 		a.additional, a.conditional = c.combine("anyOf", a.additional, b.additional), true
@@ -127,8 +128,8 @@ func (c *converter) either(branches []*node, depth int) (*arguments, error) {
 
 // merge adds to a what b says of the same object.
 func (c *converter) merge(a, b *arguments) {
-	for name, property := range b.properties.all {
-		a.properties.set(name, c.combine("allOf", a.properties.get(name), property))
+	for name, property := range b.properties.Members {
+		a.properties.Set(name, c.combine("allOf", a.properties.Get(name), property))
 	}
 	maps.Copy(a.required, b.required)
 	a.additional, a.conditional = c.combine("allOf", a.additional, b.additional), a.conditional || b.conditional
@@ -139,50 +140,50 @@ func (c *converter) combine(keyword string, a, b *node) *node {
 	if a == nil || b == nil {
 		return cmp.Or(a, b)
 	}
-	first, second := a.json(), b.json()
+	first, second := a.JSON(), b.JSON()
 	_ = c.spend(len(first) + len(second)) // The next branch, if there is one, fails.
 	if bytes.Equal(first, second) {
 		return a
 	}
-	if joined := a.get(keyword); joined != nil && len(a.names) == 1 {
-		return newObject().set(keyword, newList(append(slices.Clip(joined.items), b)...))
+	if joined := a.Get(keyword); joined != nil && len(a.Keys) == 1 {
+		return jsontree.NewObject().Set(keyword, jsontree.NewArray(append(slices.Clip(joined.Children), b)...))
 	}
-	return newObject().set(keyword, newList(a, b))
+	return jsontree.NewObject().Set(keyword, jsontree.NewArray(a, b))
 }
 
 // input writes the arguments as an endpoint's Input and Aliases.
 func (a *arguments) input() (json.RawMessage, map[string]string) {
 	for _, name := range slices.Sorted(maps.Keys(a.required)) {
-		a.properties.set(name, cmp.Or(a.properties.get(name), newObject()))
+		a.properties.Set(name, cmp.Or(a.properties.Get(name), jsontree.NewObject()))
 	}
-	claims := make([]alias.Claim, len(a.properties.names))
+	claims := make([]alias.Claim, len(a.properties.Keys))
 	assigned := make([]string, len(claims))
-	for i, original := range a.properties.names {
+	for i, original := range a.properties.Keys {
 		claims[i] = alias.Claim{Wire: original, Place: "argument", Name: &assigned[i]}
 	}
 	slices.SortFunc(claims, func(a, b alias.Claim) int { return cmp.Compare(a.Wire, b.Wire) })
 	alias.Assign(claims, make(map[string]bool))
 
-	properties, required, aliases := newObject(), newList(), make(map[string]string)
-	for i, original := range a.properties.names {
+	properties, required, aliases := jsontree.NewObject(), jsontree.NewArray(), make(map[string]string)
+	for i, original := range a.properties.Keys {
 		name := assigned[i]
 		if name != original {
 			aliases[name] = original
 		}
-		properties.set(name, a.properties.get(original))
+		properties.Set(name, a.properties.Get(original))
 		if a.required[original] {
-			required.items = append(required.items, newText(name))
+			required.Children = append(required.Children, jsontree.NewString(name))
 		}
 	}
-	root := newObject().set("type", newText("object")).set("properties", properties)
-	if len(required.items) > 0 {
-		root.set("required", required)
+	root := jsontree.NewObject().Set("type", jsontree.NewString("object")).Set("properties", properties)
+	if len(required.Children) > 0 {
+		root.Set("required", required)
 	}
 	if a.additional != nil {
-		root.set("additionalProperties", a.additional)
+		root.Set("additionalProperties", a.additional)
 	}
 	if len(aliases) == 0 {
 		aliases = nil
 	}
-	return root.json(), aliases
+	return root.JSON(), aliases
 }

@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"net/url"
 	"path"
-	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 )
@@ -37,21 +37,21 @@ type converter struct {
 
 func (im *importer) convert(name, side string, tool *node) (*converter, error) {
 	c := &converter{
-		importer: im, scope: digest(side + " " + name), source: tool.get(side),
+		importer: im, scope: digest(side + " " + name), source: tool.Get(side),
 		definitions: make(map[string]*node), encoded: make(map[string]json.RawMessage),
 	}
-	if !c.source.is('{') {
+	if !c.source.Is(jsontree.Object) {
 		return nil, fmt.Errorf("%s must be an object", side)
 	}
 	c.root = c.schema(c.source)
 	for ; len(c.pending) > 0 && c.err == nil; c.pending = c.pending[1:] {
 		name := c.pending[0]
 		c.definitions[name] = c.schema(c.definitions[name])
-		c.encoded[name] = c.definitions[name].json()
+		c.encoded[name] = c.definitions[name].JSON()
 		c.err = cmp.Or(c.err, c.spend(len(c.encoded[name])))
 	}
 	if c.err == nil {
-		_, c.err = schema.NewDefinitions(c.encoded).Parse(c.root.json())
+		_, c.err = schema.NewDefinitions(c.encoded).Parse(c.root.JSON())
 	}
 	if c.err != nil {
 		return nil, fmt.Errorf("%s: %w", side, c.err)
@@ -69,37 +69,37 @@ func (c *converter) spend(size int) error {
 }
 
 func (c *converter) schema(n *node) *node {
-	if !n.is('{') {
+	if !n.Is(jsontree.Object) {
 		return n
 	}
-	out := newObject()
-	for key, value := range n.all {
+	out := jsontree.NewObject()
+	for key, value := range n.Members {
 		switch k := schema.Keyword(key); {
-		case value.is('n') && key != "const" && key != "default":
+		case value.Is(jsontree.Null) && key != "const" && key != "default":
 		case key == "$ref":
-			out.set(key, newText(definitionPrefix+c.refer(value.text())))
-		case key == "items" && value.is('['):
-			if len(value.items) > 0 {
-				out.set("prefixItems", c.each(value))
+			out.Set(key, jsontree.NewString(definitionPrefix+c.refer(value.Str())))
+		case key == "items" && value.Is(jsontree.Array):
+			if len(value.Children) > 0 {
+				out.Set("prefixItems", c.each(value))
 			}
-			if rest := n.get("additionalItems"); rest != nil {
-				out.set("items", c.schema(rest))
+			if rest := n.Get("additionalItems"); rest != nil {
+				out.Set("items", c.schema(rest))
 			}
 		case key == "dependencies":
 			c.dependencies(out, value)
-		case k.IsList() && value.is('[') && len(value.items) == 0:
+		case k.IsList() && value.Is(jsontree.Array) && len(value.Children) == 0:
 		case k.IsMap(), k.IsList():
-			out.set(key, c.each(value))
+			out.Set(key, c.each(value))
 		case k.InPlace(), k.OnItems(), k.OnRest(), k == schema.PropertyNames:
-			out.set(key, c.schema(value))
-		case key == "minimum" && n.get("exclusiveMinimum").is('t'):
-			out.set("exclusiveMinimum", value)
-		case key == "maximum" && n.get("exclusiveMaximum").is('t'):
-			out.set("exclusiveMaximum", value)
-		case key == "type" && value.is('"') && value.text() != "null" && n.get("nullable").is('t'):
-			out.set(key, newList(value, newText("null")))
+			out.Set(key, c.schema(value))
+		case key == "minimum" && n.Get("exclusiveMinimum").IsBool(true):
+			out.Set("exclusiveMinimum", value)
+		case key == "maximum" && n.Get("exclusiveMaximum").IsBool(true):
+			out.Set("exclusiveMaximum", value)
+		case key == "type" && value.Is(jsontree.String) && value.Str() != "null" && n.Get("nullable").IsBool(true):
+			out.Set(key, jsontree.NewArray(value, jsontree.NewString("null")))
 		case isKept(key, value):
-			out.set(key, value)
+			out.Set(key, value)
 		}
 	}
 	return out
@@ -109,14 +109,14 @@ func (c *converter) schema(n *node) *node {
 // the wrong type is not, nor is anything that 2020-12 does not define, such as
 // x-mcp-header, which would have a client repeat an argument in a header.
 func isKept(key string, value *node) bool {
-	isFlag := value.is('t') || value.is('f')
+	isFlag := value.Is(jsontree.Boolean)
 	switch key {
 	case "title", "description", "format", "contentEncoding", "contentMediaType":
-		return value.is('"')
+		return value.Is(jsontree.String)
 	case "deprecated", "readOnly", "writeOnly":
 		return isFlag
 	case "examples":
-		return value.is('[')
+		return value.Is(jsontree.Array)
 	case "exclusiveMinimum", "exclusiveMaximum", "required":
 		return !isFlag
 	case "type", "const", "enum", "default", "pattern", "minimum", "maximum", "multipleOf", "uniqueItems",
@@ -129,40 +129,33 @@ func isKept(key string, value *node) bool {
 
 // each converts the items of a list, or the members of an object.
 func (c *converter) each(n *node) *node {
-	out := &node{kind: n.kind, scalar: n.scalar}
-	for _, item := range n.items {
-		out.items = append(out.items, c.schema(item))
+	out := &node{Kind: n.Kind, Text: n.Text}
+	for _, item := range n.Items() {
+		out.Children = append(out.Children, c.schema(item))
 	}
-	for name, member := range n.all {
-		out.set(name, c.schema(member))
+	for name, member := range n.Members {
+		out.Set(name, c.schema(member))
 	}
 	return out
 }
 
 func (c *converter) dependencies(out, value *node) {
-	for name, dependency := range value.all {
+	for name, dependency := range value.Members {
 		key := "dependentSchemas"
-		if dependency.is('[') {
+		if dependency.Is(jsontree.Array) {
 			key = "dependentRequired"
 		}
-		out.set(key, cmp.Or(out.get(key), newObject()).set(name, c.schema(dependency)))
+		out.Set(key, cmp.Or(out.Get(key), jsontree.NewObject()).Set(name, c.schema(dependency)))
 	}
 }
 
 // refer returns the name of the definition that a reference means. The name
 // depends on no other tool, so that a change to one is no drift in the rest.
 func (c *converter) refer(ref string) string {
-	base, _, _ := strings.Cut(c.source.get("$id").text(), "#")
+	base, _, _ := strings.Cut(c.source.Get("$id").Str(), "#")
 	fragment, local := strings.CutPrefix(strings.TrimPrefix(ref, base), "#")
 	pointer, err := url.PathUnescape(fragment)
-	target := c.source
-	for token := range jsontext.Pointer(pointer).Tokens() {
-		if i, err := strconv.Atoi(token); err == nil && i >= 0 && i < len(target.list()) {
-			target = target.items[i]
-		} else {
-			target = target.get(token)
-		}
-	}
+	target := c.source.At(pointer)
 	if !local || err != nil || !jsontext.Pointer(pointer).IsValid() || target == nil {
 		c.err = cmp.Or(c.err, fmt.Errorf("the reference %.200q does not point to a part of the same schema", ref))
 		return ""

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -21,7 +22,6 @@ const (
 	maxSize     = 16 << 20
 	maxExpanded = 64 << 20
 	maxSchema   = 2 << 20
-	maxDepth    = 256
 	maxTools    = 10_000
 )
 
@@ -48,10 +48,10 @@ func Import(toolsList []byte) (*mapping.API, error) {
 		Definitions: make(map[string]json.RawMessage),
 	}}
 	for _, tool := range tools {
-		im.named[tool.get("name").text()]++
+		im.named[tool.Get("name").Str()]++
 	}
 	for i, tool := range tools {
-		note := mapping.Note{Key: tool.get("name").text(), Position: fmt.Sprintf("tools[%d]", i)}
+		note := mapping.Note{Key: tool.Get("name").Str(), Position: fmt.Sprintf("tools[%d]", i)}
 		flags, err := im.add(tool)
 		if im.expanded > maxExpanded {
 			return nil, fmt.Errorf("the schemas grow to more than %d MiB when their references are followed", maxExpanded>>20)
@@ -72,20 +72,20 @@ func toolsOf(text []byte) ([]*node, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the list of tools cannot be read as JSON: %w", err)
 	}
-	if refusal := list.get("error"); refusal != nil && list.get("result") == nil {
-		return nil, fmt.Errorf("this is an error, not a list of tools: %.200q", refusal.get("message").text())
+	if refusal := list.Get("error"); refusal != nil && list.Get("result") == nil {
+		return nil, fmt.Errorf("this is an error, not a list of tools: %.200q", refusal.Get("message").Str())
 	}
-	list = cmp.Or(list.get("result"), list)
-	tools := list.get("tools")
+	list = cmp.Or(list.Get("result"), list)
+	tools := list.Get("tools")
 	switch {
-	case !tools.is('['):
+	case !tools.Is(jsontree.Array):
 		return nil, errors.New(`this is not the result of tools/list, which has the form {"tools": […]}`)
-	case list.get("nextCursor").text() != "":
+	case list.Get("nextCursor").Str() != "":
 		return nil, errors.New("this is one page of a longer list of tools; join the pages, and remove nextCursor")
-	case len(tools.items) > maxTools:
+	case len(tools.Children) > maxTools:
 		return nil, fmt.Errorf("the list has more than %d tools", maxTools)
 	}
-	return tools.items, nil
+	return tools.Children, nil
 }
 
 type importer struct {
@@ -98,24 +98,24 @@ type importer struct {
 
 // add imports one tool, and returns any reasons to be wary of it.
 func (im *importer) add(tool *node) (flags []string, err error) {
-	name, annotations := tool.get("name").text(), tool.get("annotations")
+	name, annotations := tool.Get("name").Str(), tool.Get("annotations")
 	switch {
 	case name == "":
 		return nil, errors.New("the tool has no name")
 	case im.named[name] > 1:
 		return nil, errors.New("several tools have this name, so it is unclear which a call would reach")
-	case tool.get("execution").get("taskSupport").text() == "required":
+	case tool.Get("execution").Get("taskSupport").Str() == "required":
 		return nil, errors.New("the tool runs only as a task, and tasks are not passed on")
 	}
-	readOnly := annotations.get("readOnlyHint").is('t')
+	readOnly := annotations.Get("readOnlyHint").IsBool(true)
 	e := mapping.Endpoint{
 		Key: name, Upstream: name,
-		Title:       cmp.Or(tool.get("title").text(), annotations.get("title").text()),
-		Description: tool.get("description").text(),
+		Title:       cmp.Or(tool.Get("title").Str(), annotations.Get("title").Str()),
+		Description: tool.Get("description").Str(),
 		Hints: mapping.Hints{
 			ReadOnly:    readOnly,
-			Destructive: !readOnly && !annotations.get("destructiveHint").is('f'),
-			Idempotent:  readOnly || annotations.get("idempotentHint").is('t'),
+			Destructive: !readOnly && !annotations.Get("destructiveHint").IsBool(false),
+			Idempotent:  readOnly || annotations.Get("idempotentHint").IsBool(true),
 		},
 	}
 	input, err := im.convert(name, "inputSchema", tool)
@@ -132,11 +132,11 @@ func (im *importer) add(tool *node) (flags []string, err error) {
 	e.Input, e.Aliases = arguments.input()
 	maps.Copy(im.api.Definitions, reach(e.Input, input.encoded))
 
-	if described := tool.get("outputSchema"); described != nil && !described.is('n') {
+	if tool.Has("outputSchema") {
 		if output, err := im.convert(name, "outputSchema", tool); err != nil {
 			flags = append(flags, "the result is left undescribed: "+err.Error())
 		} else {
-			e.Output = output.root.json()
+			e.Output = output.root.JSON()
 			maps.Copy(im.api.Definitions, output.encoded)
 		}
 	}

@@ -19,9 +19,6 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/fileset"
 )
 
-// MaxDepth is how deep elements may nest.
-const MaxDepth = 256
-
 const maxElements = 1_000_000
 
 // A File is one file of a description.

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 const isHTML = "this is an HTML page: save the XML itself, which many services give at their address with ?wsdl added"
@@ -43,8 +45,8 @@ func (s *Files) parse(f *File, text string) (*Node, error) {
 				return nil, here.Errorf(isHTML)
 			case depth == 1 && len(document.Children) > 0:
 				return nil, here.Errorf("a second root element follows the first: keep each document in a file of its own")
-			case depth > MaxDepth:
-				return nil, here.Errorf("the description nests more than %d deep", MaxDepth)
+			case depth > jsontree.MaxDocumentDepth:
+				return nil, here.Errorf("the description nests more than %d deep", jsontree.MaxDocumentDepth)
 			case s.elements > maxElements:
 				return nil, here.Errorf("the description has more than %d elements", maxElements)
 			}

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 )
@@ -119,7 +120,7 @@ func (s *Set) group(at declaration, choice bool, children []*Particle) (*Particl
 		}
 	}
 	switch {
-	case g.height > dom.MaxDepth:
+	case g.height > jsontree.MaxDocumentDepth:
 		return nil, at.tooDeep()
 	case g.Children == nil:
 		return nil, nil

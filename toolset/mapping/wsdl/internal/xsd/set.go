@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 )
 
@@ -180,7 +181,7 @@ func (m memo[T]) read(s *Set, d declaration, build func(declaration) (T, error))
 		return o.value, d.Errorf("%.100q is defined in terms of itself", d.Get("name"))
 	case ok:
 		return o.value, o.err
-	case s.depth >= dom.MaxDepth:
+	case s.depth >= jsontree.MaxDocumentDepth:
 		return o.value, d.tooDeep()
 	}
 	m[d] = outcome[T]{err: errReading}
@@ -192,7 +193,7 @@ func (m memo[T]) read(s *Set, d declaration, build func(declaration) (T, error))
 }
 
 func (d declaration) tooDeep() error {
-	return d.Errorf("the definitions nest more than %d deep", dom.MaxDepth)
+	return d.Errorf("the definitions nest more than %d deep", jsontree.MaxDocumentDepth)
 }
 
 func (d declaration) tooLarge() error {
