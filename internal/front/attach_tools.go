@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -132,16 +133,27 @@ func (a *adapter) callTool(ctx context.Context, req mcp.CallToolRequest) (*mcp.C
 		logFailure(ctx, a.logger, err)
 		return nil, serve.ErrUnavailable
 	}
+	return convertResult(result)
+}
 
-	answer := &mcp.CallToolResult{IsError: result.IsError, Content: []mcp.Content{}}
-	if text := result.TextString(); text != "" {
-		answer.Content = append(answer.Content, mcp.NewTextContent(text))
+// convertResult puts a result into mcp-go's types, for the host's hooks and middleware.
+// Blocks and structured content stay encoded, or mcp-go would round their numbers.
+func convertResult(result *serve.Result) (*mcp.CallToolResult, error) {
+	type fields mcp.CallToolResult // Without its methods.
+	answer := &mcp.CallToolResult{Content: []mcp.Content{}}
+	for block := range result.Blocks {
+		if block.JSON != nil {
+			answer.Content = append(answer.Content, encodedContent{RawMessage: block.JSON})
+		} else {
+			answer.Content = append(answer.Content, mcp.NewTextContent(string(block.Text)))
+		}
 	}
-	for _, block := range result.Content {
-		answer.Content = append(answer.Content, encodedContent{RawMessage: block})
-	}
-	if len(result.Structured) > 0 {
-		answer.StructuredContent = result.Structured
+	for name, value := range result.Members {
+		if name == "structuredContent" {
+			answer.StructuredContent = value
+		} else if err := json.Unmarshal(fmt.Appendf(nil, "{%q:%s}", name, value), (*fields)(answer)); err != nil {
+			return nil, fmt.Errorf("the %s of the result: %w", name, err)
+		}
 	}
 	return answer, nil
 }

@@ -4,7 +4,7 @@ import "net/http"
 
 // WithoutShortcuts makes a new handler relay every message to mcp-go.
 func WithoutShortcuts(h http.Handler) http.Handler {
-	clear(h.(*handler).protocol.shortcuts)
+	h.(*handler).protocol.shortcutVersions = nil
 	return h
 }
 

@@ -64,7 +64,7 @@ func NewHandler(opts HandlerOptions) http.Handler {
 		guard:          newGuard(opts.AllowedOrigins, opts.AllowedHosts),
 		protocol:       newProtocol(opts.Logger, opts.Telemetry),
 		slots:          streamSlots{free: opts.MaxStreams, held: map[serve.Caller]int{}},
-		senders:        sync.Pool{New: func() any { return new(sender) }},
+		senders:        sync.Pool{New: newSender},
 		failureLines:   rate.NewLimiter(1, 10),
 	}
 }
@@ -155,10 +155,10 @@ func (h *handler) receive(r *http.Request, at address, msg message) (x *exchange
 	if err := checkNesting(msg.body); err != nil {
 		return nil, err
 	}
-	answered := h.protocol.exchange(r, msg, view)
+	answered, err := h.protocol.exchange(r, msg, view)
 	switch {
-	case answered.failure != nil:
-		return nil, answered.failure
+	case err != nil:
+		return nil, err
 	case answered.subscription != nil && len(msg.body) > smallBodyBytes:
 		return nil, tooLarge("a request for a stream", smallBodyBytes)
 	}

@@ -155,13 +155,13 @@ func (m message) checkInputResponses() error {
 	})
 }
 
-// liftArguments takes the arguments out of a tools/call. mcp-go would decode them
-// into floats that nobody reads, and refuse the call, unrecorded, if one did not fit.
-func (m message) liftArguments() (rest []byte, arguments json.RawMessage) {
+// withoutArguments returns the body, less the arguments of a tools/call. mcp-go would
+// decode them into floats that nobody reads, and refuse the call, unrecorded, if one did not fit.
+func (m message) withoutArguments() []byte {
 	if m.method != mcp.MethodToolsCall || m.end == 0 {
-		return m.body, nil
+		return m.body
 	}
-	return slices.Concat(m.body[:m.start], []byte("null"), m.body[m.end:]), m.arguments()
+	return slices.Concat(m.body[:m.start], []byte("null"), m.body[m.end:])
 }
 
 // arguments returns params.arguments, or nil.

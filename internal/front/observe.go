@@ -1,7 +1,6 @@
 package front
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -70,10 +69,10 @@ func Ending(err error) telemetry.Ending {
 	}
 }
 
-// ending returns how mcp-go answered.
+// ending returns how the message was answered.
 func (r *reply) ending() telemetry.Ending {
 	var answer struct{ Error struct{ Code int } }
-	if bytes.Contains(r.body, []byte(`"error"`)) {
+	if r.frame == nil {
 		_ = json.Unmarshal(r.body, &answer) // Some refusals are plain text.
 	}
 	return telemetry.Ending{Code: answer.Error.Code, Status: r.status}

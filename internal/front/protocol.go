@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
+	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -17,31 +18,37 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
-// A protocol answers messages. It takes a [shortcut] for ordinary calls and lists of
-// tools. All else is relayed to the handler's one mcp-go server, so the checks and
-// errors of each version are mcp-go's own. What is large or long-lived stays out of
-// that too: it answers lists and calls with an empty result that the [reply] fills,
-// and only vets a request for a stream.
+// A protocol answers messages. Unless one takes the [message.shortcut], it is relayed
+// to the handler's one mcp-go server, so the checks and errors of each version are
+// mcp-go's own. What is large or long-lived stays out of that server: it only vets
+// calls, lists of tools, and requests for a stream.
 type protocol struct {
-	// shortcuts are by the value of the protocol version's header.
-	shortcuts map[string]*shortcut
-	transport *server.StreamableHTTPServer
-	relayed   atomic.Uint64
+	// shortcutVersions are values of the protocol version's header.
+	shortcutVersions []string
+	legacy, modern   frame
+	transport        *server.StreamableHTTPServer
+	relayed          atomic.Uint64
+}
+
+// A toolsRequest is a tools/call or tools/list that has no fault of protocol.
+type toolsRequest struct {
+	id             []byte // As it is answered.
+	modern, isList bool
+	tool           string
+	arguments      json.RawMessage
 }
 
 // An exchange is one message on its way to an answer.
 type exchange struct {
-	id        string
-	view      View
-	tool      string
-	arguments json.RawMessage
+	session ownSession
+	view    View
 	// malformed is a fault of the message that mcp-go does not look for.
 	malformed error
 
 	reply reply
-	// failure is set if the view could not run a call.
-	failure error
-	// subscription is set if the message was a valid subscriptions/listen.
+	// request is set if mcp-go accepted a call or a list of tools.
+	request *toolsRequest
+	// subscription is set if it accepted a subscriptions/listen.
 	subscription *subscription
 }
 
@@ -64,14 +71,16 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 	a.addPrompts(hooks)
 
 	hooks.AddOnRequestInitialization(func(ctx context.Context, _, _ any) error { return exchangeFrom(ctx).malformed })
-	s.AddTool(dispatcherTool(), dispatch)
-	hooks.AddBeforeCallTool(func(ctx context.Context, _ any, req *mcp.CallToolRequest) {
-		exchangeFrom(ctx).tool, req.Params.Name = req.Params.Name, Dispatcher
+	// mcp-go answers these with empty results, which are not sent.
+	s.AddTool(dispatcherTool(), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return &mcp.CallToolResult{}, nil
 	})
-	hooks.AddAfterListTools(func(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
-		x := exchangeFrom(ctx)
-		result.Tools = []mcp.Tool{}
-		x.reply.tools = x.view.Tools()
+	hooks.AddBeforeCallTool(func(_ context.Context, _ any, req *mcp.CallToolRequest) { reroute(&req.Params.Name, &req.Params.Meta) })
+	hooks.AddAfterCallTool(func(ctx context.Context, id any, req *mcp.CallToolRequest, _ any) {
+		accept(ctx, id, toolsRequest{tool: realName(req.Params.Name, req.Params.Meta)})
+	})
+	hooks.AddAfterListTools(func(ctx context.Context, id any, _ *mcp.ListToolsRequest, _ *mcp.ListToolsResult) {
+		accept(ctx, id, toolsRequest{isList: true})
 	})
 	hooks.AddBeforeSubscriptionsListen(func(ctx context.Context, id any, req *mcp.SubscriptionsListenRequest) {
 		exchangeFrom(ctx).subscription = newSubscription(id, req.Params.Notifications)
@@ -79,47 +88,71 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 		req.Params.Notifications = mcp.SubscriptionFilter{}
 	})
 
-	return &protocol{shortcuts: newShortcuts(self), transport: server.NewStreamableHTTPServer(s,
+	transport := server.NewStreamableHTTPServer(s,
 		server.WithStateLess(true),
 		server.WithStreamableHTTPLogger(logger),
 		server.WithHTTPContextFunc(func(ctx context.Context, _ *http.Request) context.Context {
-			return s.WithContext(ctx, ownSession(exchangeFrom(ctx).id))
+			return s.WithContext(ctx, exchangeFrom(ctx).session)
 		}),
-	)}
+	)
+	return &protocol{shortcutVersions: append([]string{""}, mcp.ValidProtocolVersions...), modern: modernFrame(self), transport: transport}
 }
 
-func (p *protocol) exchange(r *http.Request, msg message, view View) *exchange {
+func accept(ctx context.Context, id any, request toolsRequest) {
+	request.id, _ = json.Marshal(mcp.NewRequestId(id)) // It was decoded from JSON.
+	request.modern = server.IsModernRequest(ctx)
+	exchangeFrom(ctx).request = &request
+}
+
+// exchange answers a message. The error is that of a view which could not run a call.
+func (p *protocol) exchange(r *http.Request, msg message, view View) (*exchange, error) {
 	version := r.Header.Get(mcp.HeaderProtocolVersion)
-	short := p.shortcuts[version]
-	if short == nil || !short.admits(msg, version, r.Header) {
-		return p.relay(r, msg, view)
+	request, ok := msg.shortcut(version, r.Header)
+	if !ok || !slices.Contains(p.shortcutVersions, version) {
+		x := p.relay(r, msg, view)
+		if x.request == nil {
+			return x, nil
+		}
+		request = *x.request
+		request.arguments = msg.arguments()
 	}
-	x := &exchange{view: view}
-	if msg.method == mcp.MethodToolsList {
-		x.reply = short.list(msg.id, view.Tools())
-		return x
+	reply, err := p.answer(r, request, view)
+	return &exchange{view: view, reply: reply}, err
+}
+
+// answer lists the tools or runs the call, whichever way the request was checked.
+func (p *protocol) answer(r *http.Request, request toolsRequest, view View) (_ reply, err error) {
+	answer := reply{status: http.StatusOK, frame: &p.legacy, id: request.id}
+	if request.modern {
+		answer.frame = &p.modern
 	}
-	result, err := view.Call(r.Context(), serve.Request{Tool: msg.tool(), Arguments: msg.arguments(), CorrelationID: r.Header.Get(correlationHeader)})
-	switch {
-	case errors.Is(err, serve.ErrUnknownTool):
-		// The call is on record. mcp-go words the error, for a view that records nothing.
-		return p.relay(r, msg, noView{})
-	case err != nil:
-		x.failure = err
-	default:
-		x.reply = short.answer(msg.id, result)
+	if request.isList {
+		answer.tools = view.Tools()
+		return answer, nil
 	}
-	return x
+	answer.result, err = view.Call(r.Context(), serve.Request{Tool: request.tool, Arguments: request.arguments, CorrelationID: r.Header.Get(correlationHeader)})
+	if errors.Is(err, serve.ErrUnknownTool) {
+		return request.failure(mcp.INVALID_PARAMS, notFound("tool", request.tool, server.ErrToolNotFound)), nil
+	}
+	return answer, err
+}
+
+// failure answers the request with a JSON-RPC error.
+func (t toolsRequest) failure(code int, err error) reply {
+	body, _ := json.Marshal(mcp.NewJSONRPCError(mcp.NewRequestId(json.RawMessage(t.id)), code, err.Error(), nil)) // The ID is valid JSON.
+	failed := reply{status: http.StatusOK, body: append(body, '\n')}
+	if t.modern {
+		failed.status = http.StatusBadRequest
+	}
+	return failed
 }
 
 // relay has mcp-go answer a message.
 func (p *protocol) relay(r *http.Request, msg message, view View) *exchange {
-	body, arguments := msg.liftArguments()
 	x := &exchange{
-		id:        strconv.FormatUint(p.relayed.Add(1), 10),
-		view:      view,
-		arguments: arguments,
-		reply:     reply{header: http.Header{}, status: http.StatusOK, canStream: msg.method == mcp.MethodSubscriptionsListen},
+		session: ownSession(strconv.FormatUint(p.relayed.Add(1), 10)),
+		view:    view,
+		reply:   reply{header: http.Header{}, status: http.StatusOK, canStream: msg.method == mcp.MethodSubscriptionsListen},
 	}
 	if mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion)) {
 		x.malformed = msg.checkInputResponses()
@@ -128,24 +161,10 @@ func (p *protocol) relay(r *http.Request, msg message, view View) *exchange {
 		Method:  r.Method,
 		URL:     r.URL,
 		Header:  r.Header,
-		Body:    body,
+		Body:    msg.withoutArguments(),
 		Context: context.WithValue(r.Context(), exchangeKey{}, x),
 	})
 	return x
-}
-
-func dispatch(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	x := exchangeFrom(ctx)
-	result, err := x.view.Call(ctx, serve.Request{Tool: x.tool, Arguments: x.arguments, CorrelationID: req.Header.Get(correlationHeader)})
-	switch {
-	case errors.Is(err, serve.ErrUnknownTool):
-		return nil, notFound("tool", x.tool, server.ErrToolNotFound)
-	case err != nil:
-		x.failure = err
-		return nil, serve.ErrUnavailable
-	}
-	x.reply.result = result
-	return &mcp.CallToolResult{IsError: result.IsError}, nil
 }
 
 // An ownSession lasts for one message. mcp-go files a running request under its

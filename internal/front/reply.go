@@ -1,24 +1,28 @@
 package front
 
 import (
-	"bytes"
+	"encoding/json"
 	"net/http"
+
+	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
-// A reply is an answer that is held back, so that JSON which is already encoded can
-// take the place of an empty array in it. It is a server.HTTPResponseWriter.
+// A reply is an answer that has not been sent yet. It is a server.HTTPResponseWriter.
 type reply struct {
-	// header is nil for a shortcut's reply, which is always JSON.
+	status int
+	// header is nil unless mcp-go wrote the reply.
 	header    http.Header
-	status    int
-	body      []byte
 	canStream bool
 
-	// At most one of these is set, to fill the array.
-	tools  []serve.ListedTool
+	// body is the whole answer, unless there is a frame.
+	body []byte
+	// frame goes around the result of a call, or else the list of tools, of request id.
+	frame  *frame
+	id     []byte
 	result *serve.Result
+	tools  []serve.ListedTool
 }
 
 func (r *reply) Header() http.Header    { return r.header }
@@ -31,69 +35,44 @@ func (r *reply) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-// writeBody writes the body, with its array filled.
-func (r *reply) writeBody(out *sender) {
-	if before, after, ok := r.cut(`"content":[]`); ok && r.result != nil {
-		out.write(before)
-		writeResult(out, r.result)
-		out.write(after)
-	} else if before, after, ok := r.cut(`"tools":[]`); ok && len(r.tools) > 0 {
-		out.declare(len(r.body) + listLength(r.tools))
-		out.write(before)
-		writeTools(out, r.tools)
-		out.write(after)
-	} else {
-		out.declare(len(r.body))
-		out.write(r.body)
-	}
+// A frame holds the members that a protocol version adds to a result. Those
+// before 2026-07-28 add none.
+type frame struct{ beforeCall, afterCall, beforeList string }
+
+func modernFrame(self mcp.Implementation) frame {
+	info, _ := json.Marshal(self) // It holds only strings.
+	meta := `"_meta":{"` + mcp.MetaKeyServerInfo + `":` + string(info) + "},"
+	const complete = `"resultType":"complete"`
+	return frame{meta, "," + complete, meta + complete + `,"ttlMs":0,"cacheScope":"private",`}
 }
 
-// cut returns the body up to the inside of an empty array, and from its end. It takes
-// the last: only the request's ID is the client's to choose, and it comes before the result.
-func (r *reply) cut(member string) (before, after []byte, found bool) {
-	at := bytes.LastIndex(r.body, []byte(member))
-	if at < 0 {
-		return nil, nil, false
+// encode writes the answer. If it learns how many bytes remain, it tells declare.
+func (r *reply) encode(e serve.Encoder, declare func(remaining int)) {
+	const end = "}}\n"
+	if r.frame == nil {
+		declare(len(r.body))
+		e.Value(r.body)
+		return
 	}
-	end := at + len(member)
-	return r.body[:end-len("]")], r.body[end:], true
-}
-
-// listLength is that of the tools and the commas between them.
-func listLength(tools []serve.ListedTool) int {
-	length := len(tools) - 1
-	for _, tool := range tools {
+	e.Syntax(`{"jsonrpc":"2.0","id":`)
+	e.Value(r.id)
+	if r.result != nil {
+		e.Syntax(`,"result":{`, r.frame.beforeCall)
+		e.Result(r.result)
+		e.Syntax(r.frame.afterCall, end)
+		return
+	}
+	e.Syntax(`,"result":{`, r.frame.beforeList, `"tools":[`)
+	length := max(len(r.tools)-1, 0) // Of the commas.
+	for _, tool := range r.tools {
 		length += len(tool.JSON)
 	}
-	return length
-}
-
-func writeTools(out *sender, tools []serve.ListedTool) {
-	for i, tool := range tools {
+	declare(length + len("]"+end))
+	for i, tool := range r.tools {
 		if i > 0 {
-			out.punctuate(",")
+			e.Syntax(",")
 		}
-		out.write(tool.JSON)
+		e.Value(tool.JSON)
 	}
-	out.punctuate("]")
-}
-
-func writeResult(out *sender, result *serve.Result) {
-	text := result.TextBytes()
-	if len(text) > 0 {
-		out.punctuate(`{"type":"text","text":`)
-		out.quote(text)
-		out.punctuate("}")
-	}
-	for i, block := range result.Content {
-		if i > 0 || len(text) > 0 {
-			out.punctuate(",")
-		}
-		out.write(block)
-	}
-	out.punctuate("]")
-	if len(result.Structured) > 0 {
-		out.punctuate(`,"structuredContent":`)
-		out.write(result.Structured)
-	}
+	e.Syntax("]", end)
 }

@@ -2,75 +2,41 @@ package front
 
 import (
 	"bytes"
-	"encoding/json"
 	"mime"
 	"net/http"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
-
-	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 const jsonType = "application/json"
 
-// A shortcut answers an ordinary tools/call or tools/list in the very bytes that
-// mcp-go would, which decodes a message four times over to do so. It refuses
-// nothing: what it does not admit is relayed.
-type shortcut struct {
-	modern bool
-	// These are results with nothing in them, encoded.
-	listed, succeeded, failed []byte
-}
-
-// newShortcuts returns the shortcut of each version. A request that names none is not modern.
-func newShortcuts(self mcp.Implementation) map[string]*shortcut {
-	shortcuts := map[string]*shortcut{"": newShortcut(self, false)}
-	for _, version := range mcp.ValidProtocolVersions {
-		shortcuts[version] = newShortcut(self, mcp.IsModernProtocol(version))
+// shortcut returns an ordinary tools/call or tools/list with which mcp-go is sure to
+// find no fault, and saves it decoding the message four times over. It refuses
+// nothing: for any other message it reports false, and mcp-go decides.
+func (m message) shortcut(version string, header http.Header) (toolsRequest, bool) {
+	isCall := m.method == mcp.MethodToolsCall && plainString(m.name)
+	isList := m.method == mcp.MethodToolsList && m.name == nil && m.arguments() == nil
+	if !m.ordinary || !isCall && !isList || !plainInteger(m.id) && !plainString(m.id) || !declaresJSON(header) {
+		return toolsRequest{}, false
 	}
-	return shortcuts
-}
-
-func newShortcut(self mcp.Implementation, modern bool) *shortcut {
-	encode := func(result mcp.ResultMetadata) []byte {
-		if modern {
-			result.SetResultType(mcp.ResultTypeComplete)
-			result.EnsureResultMeta().SetServerInfo(self)
-		}
-		encoded, _ := json.Marshal(result) // It holds only strings and numbers.
-		return encoded
+	request := toolsRequest{id: m.id, isList: isList, modern: mcp.IsModernProtocol(version)}
+	if isCall {
+		request.tool, request.arguments = string(m.name[1:len(m.name)-1]), m.arguments()
 	}
-	list := &mcp.ListToolsResult{Tools: []mcp.Tool{}}
-	if modern {
-		list.SetCacheHints(0, mcp.CacheScopePrivate)
-	}
-	return &shortcut{modern, encode(list), encode(&mcp.CallToolResult{}), encode(&mcp.CallToolResult{IsError: true})}
-}
-
-// admits reports whether mcp-go is sure to find no fault with a message.
-func (s *shortcut) admits(msg message, version string, header http.Header) bool {
-	isCall := msg.method == mcp.MethodToolsCall && plainString(msg.name)
-	isList := msg.method == mcp.MethodToolsList && msg.name == nil && msg.arguments() == nil
-	if !msg.ordinary || !isCall && !isList || !plainInteger(msg.id) && !plainString(msg.id) || !declaresJSON(header) {
-		return false
-	}
-	if msg.meta == nil {
-		return !s.modern
+	if m.meta == nil {
+		return request, !request.modern
 	}
 	var meta mcp.Meta
-	if msg.meta[0] != '{' || meta.UnmarshalJSON(msg.meta) != nil {
-		return false
+	if m.meta[0] != '{' || meta.UnmarshalJSON(m.meta) != nil {
+		return request, false
 	}
-	if !s.modern {
-		return meta.ProtocolVersion() == ""
+	if !request.modern {
+		return request, meta.ProtocolVersion() == ""
 	}
-	return meta.ProtocolVersion() == version && meta.ClientCapabilities() != nil && header.Get(mcp.HeaderLastEventID) == "" &&
-		mcp.ValidateStandardHeadersFunc(header.Get, version, msg.method, func() (string, bool) { return msg.tool(), true }) == nil
+	return request, meta.ProtocolVersion() == version && meta.ClientCapabilities() != nil && header.Get(mcp.HeaderLastEventID) == "" &&
+		mcp.ValidateStandardHeadersFunc(header.Get, version, m.method, func() (string, bool) { return request.tool, true }) == nil
 }
-
-// tool returns the name in a call that has been admitted.
-func (m message) tool() string { return string(m.name[1 : len(m.name)-1]) }
 
 func declaresJSON(header http.Header) bool {
 	declared := header.Get("Content-Type")
@@ -90,20 +56,4 @@ func plainInteger(value []byte) bool {
 func plainString(value []byte) bool {
 	escapable := func(c byte) bool { return c > '~' || c == '\\' || c == '<' || c == '>' || c == '&' }
 	return len(value) > 2 && value[0] == '"' && !slices.ContainsFunc(value, escapable)
-}
-
-func (s *shortcut) list(id []byte, tools []serve.ListedTool) reply {
-	return reply{status: http.StatusOK, body: response(id, s.listed), tools: tools}
-}
-
-func (s *shortcut) answer(id []byte, result *serve.Result) reply {
-	empty := s.succeeded
-	if result.IsError {
-		empty = s.failed
-	}
-	return reply{status: http.StatusOK, body: response(id, empty), result: result}
-}
-
-func response(id, result []byte) []byte {
-	return slices.Concat([]byte(`{"jsonrpc":"2.0","id":`), id, []byte(`,"result":`), result, []byte("}\n"))
 }

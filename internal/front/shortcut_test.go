@@ -2,6 +2,7 @@ package front_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -134,6 +136,12 @@ func ordinaryCalls() []variation {
 		calling("offline"), calling("unrecordable"), calling("slow"))
 }
 
+func oddIDs() []variation {
+	return set(inEnvelope, `"id"`, "", `null`, `true`, `{}`, `[1]`, `{"content":[]}`, `-1`, `-0`, `01`, `1.0`, `1.5`, `1e3`, `1e999`,
+		`9007199254740993`, `99999999999999999999`, `1000000000000000000000`, `""`, `"<"`, `">"`, `"&"`, `"\u0061"`, `"\/"`, `"é"`,
+		"\"\u2028\"", "\"\xff\"", "\"\x7f\"", "\"\t\"", `"\ud800"`, `"\"tools\":[]"`)
+}
+
 // odd are the rest. Some are valid, for some versions.
 func odd() []variation {
 	return slices.Concat(
@@ -146,9 +154,7 @@ func odd() []variation {
 			func(d *draft) { d.after = "\u00a0" },
 			calling("hr-find"), calling(""), calling("é"), calling("\xff"), calling("<a>"), calling(front.Dispatcher),
 		},
-		set(inEnvelope, `"id"`, "", `null`, `true`, `{}`, `[1]`, `{"content":[]}`, `-1`, `-0`, `01`, `1.0`, `1.5`, `1e3`, `1e999`,
-			`9007199254740993`, `99999999999999999999`, `1000000000000000000000`, `""`, `"<"`, `">"`, `"&"`, `"\u0061"`, `"\/"`, `"é"`,
-			"\"\u2028\"", "\"\xff\"", "\"\x7f\"", "\"\t\"", `"\ud800"`, `"\"tools\":[]"`),
+		oddIDs(),
 		set(inEnvelope, `"jsonrpc"`, "", `"1.0"`, `2.0`, `null`, `"2\u002e0"`),
 		set(inEnvelope, `"method"`, "", `null`, `7`, `"tools\/call"`, `"Tools/Call"`, `"tools/list"`, `"tools/call"`, `"ping"`),
 		set(inEnvelope, `"params"`, "", `null`, `[]`, `"x"`, `{}`),
@@ -267,6 +273,40 @@ func TestMixturesOfVariationsGetTheAnswerOfMCPGo(t *testing.T) {
 		}
 	})
 	assert.Greater(t, min(taken[true], taken[false]), 1000, "both routes are tried: %v", taken)
+}
+
+// Both routes share the code that writes an answer, so a plain server is the reference for its bytes.
+func TestAnswersAreFramedInTheBytesOfAPlainServer(t *testing.T) {
+	r := newRoutes()
+	var hello struct {
+		Result struct{ ServerInfo mcp.Implementation }
+	}
+	require.NoError(t, json.Unmarshal([]byte(caller{t, startHandler(t, r.short), "ann", legacy}.greet().body), &hello))
+	plain := server.NewMCPServer("mcpgov", hello.Result.ServerInfo.Version)
+	offline := mcp.NewTool("offline")
+	plain.AddTool(offline, func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+		return mcp.NewToolResultError("offline \ufffd\n"), nil
+	})
+	entry, err := json.Marshal(offline)
+	require.NoError(t, err)
+	r.gateway.tools["ann"] = []serve.ListedTool{{Name: offline.Name, JSON: entry}}
+	reference, compared := server.NewStreamableHTTPServer(plain, server.WithStateLess(true)), 0
+
+	eachDraft(func(method mcp.MCPMethod, vary func(...variation) *draft) {
+		for _, tool := range []string{"offline", "<unknown>"} {
+			for _, v := range slices.Concat(ordinary(), oddIDs()) {
+				d := vary(v)
+				if method == mcp.MethodToolsCall {
+					calling(tool)(d)
+				}
+				want, got := r.post(reference, d.header, d.body()), r.post(r.short, d.header, d.body())
+				require.Equal(t, want.body, got.body, "%v\n%s", d.header, d.body())
+				require.Equal(t, want.status, got.status)
+				compared += strings.Count(got.body, `"result":`)
+			}
+		}
+	})
+	assert.Greater(t, compared, 500)
 }
 
 // FuzzShortcut holds the shortcut to mcp-go's answer, for any body.

@@ -49,10 +49,36 @@ func (r *Result) TextString() string {
 	return r.Text
 }
 
-// TextBytes is TextString for a reader who changes nothing. It does not copy Structured.
-func (r *Result) TextBytes() []byte {
+// A Block is a content block: a text, or else any block, encoded. Both are shared,
+// and must not be changed.
+type Block struct {
+	Text []byte
+	JSON json.RawMessage
+}
+
+// Blocks yields the content of MCP's CallToolResult. With [Result.Members], it
+// decides what every client is told; a front adds only its framing.
+func (r *Result) Blocks(yield func(Block) bool) {
+	text := []byte(r.Text)
 	if r.TextIsStructured {
-		return r.Structured
+		text = r.Structured
 	}
-	return []byte(r.Text)
+	if len(text) > 0 && !yield(Block{Text: text}) {
+		return
+	}
+	for _, block := range r.Content {
+		if !yield(Block{JSON: block}) {
+			return
+		}
+	}
+}
+
+// Members yields the other members of the CallToolResult, by name.
+func (r *Result) Members(yield func(string, json.RawMessage) bool) {
+	if len(r.Structured) > 0 && !yield("structuredContent", r.Structured) {
+		return
+	}
+	if r.IsError {
+		yield("isError", json.RawMessage("true"))
+	}
 }
