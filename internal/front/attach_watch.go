@@ -58,8 +58,10 @@ func (a *adapter) addWatches(hooks *server.Hooks) {
 		}
 		view := a.viewOrNone(ctx)
 		go func() { // mcp-go cancels ctx when the stream ends.
-			if sleep(ctx, acknowledgeDelay) == nil {
+			select {
+			case <-time.After(acknowledgeDelay):
 				a.follow(ctx, session, *sub, view)
+			case <-ctx.Done():
 			}
 		}()
 	})
@@ -95,10 +97,10 @@ func (a *adapter) follow(ctx context.Context, session server.ClientSession, sub 
 		}
 		return nil
 	}
-	w := &watch{view: view, reopen: func() (View, error) { return a.open(ctx) }, logger: a.logger}
-	if err := w.run(ctx, sub, send); errors.Is(err, serve.ErrUnauthenticated) {
+	w := &serve.Watch{Current: view, Open: func() (serve.Offer, error) { return a.open(ctx) }, Logger: a.logger}
+	if err := sub.follow(ctx, w, send); errors.Is(err, serve.ErrUnauthenticated) {
 		// The stream is the host's and goes on, without what was governed.
-		for _, n := range sub.changes(w.view, noView{}) {
+		for _, n := range sub.changes(w.Current, noView{}) {
 			_ = send(n)
 		}
 	}

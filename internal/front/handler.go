@@ -125,7 +125,7 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, at address) error
 		h.send(w, r, x)
 		return nil
 	}
-	return h.stream(w, r, at, x.view, func(s stream, watch *watch) { s.serveSubscription(r.Context(), watch, *x.subscription, x.reply.body) })
+	return h.stream(w, r, at, x.view, *x.subscription, x.reply.body)
 }
 
 // receive authenticates a message, and has it answered.
@@ -168,15 +168,15 @@ func (h *handler) receive(r *http.Request, at address, msg message) (x *exchange
 func (h *handler) get(w http.ResponseWriter, r *http.Request, at address, view View) error {
 	version := r.Header.Get(mcp.HeaderProtocolVersion)
 	if version == "" || mcp.IsValidProtocolVersion(version) && !mcp.IsModernProtocol(version) {
-		return h.stream(w, r, at, view, func(s stream, watch *watch) { s.serveLegacy(r.Context(), watch) })
+		return h.stream(w, r, at, view, legacySubscription(), nil)
 	}
 	// No other version has this stream, and mcp-go knows how each says so.
 	h.send(w, r, h.protocol.relay(r, message{}, view))
 	return nil
 }
 
-// stream opens a stream, if the caller may have another, and has serve write it.
-func (h *handler) stream(w http.ResponseWriter, r *http.Request, at address, view View, serve func(stream, *watch)) error {
+// stream serves a subscription, if the caller may have another.
+func (h *handler) stream(w http.ResponseWriter, r *http.Request, at address, view View, sub subscription, closing []byte) error {
 	caller := view.Caller()
 	if err := h.slots.take(caller); err != nil {
 		return err
@@ -191,7 +191,8 @@ func (h *handler) stream(w http.ResponseWriter, r *http.Request, at address, vie
 		return &refusal{http.StatusMethodNotAllowed, "this server cannot stream notifications"}
 	}
 	if err == nil { // Or else the client has left.
-		serve(s, &watch{view: view, reopen: func() (View, error) { return h.open(r, at) }, logger: h.Logger, keepAlive: s.keepAlive})
+		reopen := func() (serve.Offer, error) { return h.open(r, at) }
+		s.subscribe(r.Context(), &serve.Watch{Current: view, Open: reopen, Logger: h.Logger, KeepAlive: s.keepAlive}, sub, closing)
 	}
 	return nil
 }

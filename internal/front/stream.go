@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 // A stream is a response of server-sent events.
@@ -25,19 +27,19 @@ func openStream(w http.ResponseWriter) (stream, error) {
 	return s, s.promptly(s.control.Flush)
 }
 
-// serveLegacy serves the GET stream of the versions before 2026-07-28.
-func (s stream) serveLegacy(ctx context.Context, watch *watch) {
-	_ = watch.run(ctx, legacySubscription(), s.notify) // Every reason just ends the stream.
-}
-
-// serveSubscription serves subscriptions/listen; closing is the response that ends it.
-func (s stream) serveSubscription(ctx context.Context, watch *watch, sub subscription, closing []byte) {
+// subscribe serves subscriptions/listen, which the response closing ends, or else the
+// GET stream of the versions before 2026-07-28. Every failure just ends the stream.
+func (s stream) subscribe(ctx context.Context, w *serve.Watch, sub subscription, closing []byte) {
+	if sub.id == nil {
+		_ = sub.follow(ctx, w, s.notify)
+		return
+	}
 	ack := sub.notification(mcp.MethodNotificationSubscriptionsAcknowledged)
 	ack.Params.AdditionalFields = map[string]any{"notifications": sub.filter}
 	if s.notify(ack) == nil && !sub.filter.IsEmpty() {
-		_ = watch.run(ctx, sub, s.notify) // Every reason just ends the stream.
+		_ = sub.follow(ctx, w, s.notify)
 	}
-	_ = s.event(bytes.TrimSpace(closing)) // The client may have left.
+	_ = s.event(bytes.TrimSpace(closing))
 }
 
 func (s stream) keepAlive() error { return s.write(": keep-alive\n\n") }

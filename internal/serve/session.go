@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"bytes"
 	"context"
 	"slices"
 
@@ -15,6 +16,19 @@ import (
 type Session struct {
 	Pipeline *Pipeline
 	View     *catalog.View
+}
+
+// An Offer is what one caller is shown, at one revision of the configuration.
+type Offer interface {
+	// Instructions returns the composed system prompt.
+	Instructions() string
+	// Prompts returns each toolset's prompt, in name order.
+	Prompts() []Prompt
+	// Tools returns the caller's tools, in a stable order.
+	Tools() []ListedTool
+	// Wait returns nil once the offer may be out of date, and an error when ctx
+	// is done or the gateway is closing.
+	Wait(ctx context.Context) error
 }
 
 // A Caller is a client application, under its configured names.
@@ -33,6 +47,9 @@ type ListedTool struct {
 	// JSON is the whole entry, encoded. It is shared, and must not be changed.
 	JSON []byte
 }
+
+// Equal reports whether a client would see no difference.
+func (t ListedTool) Equal(other ListedTool) bool { return bytes.Equal(t.JSON, other.JSON) }
 
 // Caller returns whose session it is.
 func (s Session) Caller() Caller {

@@ -1,0 +1,71 @@
+package serve
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"log/slog"
+	"time"
+)
+
+const (
+	keepAliveInterval = 15 * time.Second
+	reopenDelay       = 500 * time.Millisecond
+)
+
+// A Watch follows what one caller is offered. Its user compares each offer with the
+// one before, so no change is lost, however late the watch starts.
+type Watch struct {
+	Current Offer
+	// Open authenticates the caller again, and returns the latest offer.
+	Open   func() (Offer, error)
+	Logger *slog.Logger
+	// KeepAlive, if set, is called at every keepAliveInterval. Open is then called
+	// too, since a credential expires without any change.
+	KeepAlive func() error
+
+	due time.Time // Of the next keep-alive.
+}
+
+// Next waits until Current may be out of date, and replaces it. It waits out a
+// failure of the store. It fails if ctx is done, the gateway closes, KeepAlive
+// fails, or the caller is no longer authenticated.
+func (w *Watch) Next(ctx context.Context) error {
+	for logged := false; ; logged = true {
+		if err := w.wait(ctx); err != nil {
+			return err
+		}
+		next, err := w.Open()
+		switch {
+		case err == nil:
+			w.Current = next
+			return nil
+		case errors.Is(err, ErrUnauthenticated):
+			return err
+		case !logged && ctx.Err() == nil:
+			w.Logger.ErrorContext(ctx, "mcpgov: cannot tell whether a caller's lists have changed; trying again", "error", err)
+		}
+		select {
+		case <-time.After(reopenDelay): // Current is still out of date, so the next wait returns at once.
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// wait returns nil once Current may be out of date, or a keep-alive has been sent.
+func (w *Watch) wait(ctx context.Context) error {
+	if w.KeepAlive == nil {
+		return w.Current.Wait(ctx)
+	}
+	if w.due.IsZero() {
+		w.due = time.Now().Add(keepAliveInterval)
+	}
+	until, cancel := context.WithDeadline(ctx, w.due)
+	defer cancel()
+	if err := w.Current.Wait(until); until.Err() == nil || ctx.Err() != nil {
+		return cmp.Or(ctx.Err(), err)
+	}
+	w.due = time.Time{}
+	return w.KeepAlive()
+}
