@@ -65,24 +65,24 @@ func (a *adapter) serves(ctx context.Context) bool {
 	return server.ServerFromContext(ctx) == a.server
 }
 
-// view opens the caller's view. Its only error is [serve.ErrUnavailable], which is fit for a client.
-func (a *adapter) view(ctx context.Context) (View, error) {
+// offer returns what the caller is shown. Its only error is [serve.ErrUnavailable], which is fit for a client.
+func (a *adapter) offer(ctx context.Context) (serve.Offer, error) {
 	view, err := a.open(ctx)
 	switch {
 	case errors.Is(err, serve.ErrUnauthenticated):
-		return noView{}, nil
+		return noOffer{}, nil
 	case err != nil:
 		logFailure(ctx, a.logger, err)
-		return noView{}, serve.ErrUnavailable
+		return noOffer{}, serve.ErrUnavailable
 	}
 	return view, nil
 }
 
-// viewOrNone is for the hooks that cannot fail. They are reached with a failing
+// offerOrNone is for the hooks that cannot fail. They are reached with a failing
 // store only if it failed after refuseIfUnavailable asked.
-func (a *adapter) viewOrNone(ctx context.Context) View {
-	view, _ := a.view(ctx)
-	return view
+func (a *adapter) offerOrNone(ctx context.Context) serve.Offer {
+	offer, _ := a.offer(ctx)
+	return offer
 }
 
 // refuseIfUnavailable stops the requests that would otherwise be answered as if
@@ -95,7 +95,7 @@ func (a *adapter) refuseIfUnavailable(ctx context.Context, _, message any) error
 	}
 	switch scanMessage(body).method {
 	case mcp.MethodInitialize, mcp.MethodServerDiscover, mcp.MethodToolsList, mcp.MethodPromptsList, mcp.MethodSubscriptionsListen:
-		_, err := a.view(ctx)
+		_, err := a.offer(ctx)
 		return err
 	default:
 		return nil
@@ -104,7 +104,7 @@ func (a *adapter) refuseIfUnavailable(ctx context.Context, _, message any) error
 
 func (a *adapter) addInstructions(hooks *server.Hooks) {
 	add := func(ctx context.Context, instructions *string) {
-		governed := a.viewOrNone(ctx).Instructions()
+		governed := a.offerOrNone(ctx).Instructions()
 		if *instructions != "" && governed != "" {
 			*instructions += "\n\n"
 		}
@@ -183,14 +183,10 @@ func (e invalidParams) JSONRPCError() mcp.JSONRPCError {
 	return mcp.NewJSONRPCError(mcp.RequestId{}, mcp.INVALID_PARAMS, e.Error(), nil)
 }
 
-// noView is what a caller has whom the gateway does not know.
-type noView struct{}
+// noOffer is what a caller is shown whom the gateway does not know.
+type noOffer struct{}
 
-func (noView) Caller() serve.Caller      { return serve.Caller{} }
-func (noView) Instructions() string      { return "" }
-func (noView) Prompts() []serve.Prompt   { return nil }
-func (noView) Tools() []serve.ListedTool { return nil }
-func (noView) Call(context.Context, serve.Request) (*serve.Result, error) {
-	return nil, serve.ErrUnknownTool
-}
-func (noView) Wait(context.Context) error { return serve.ErrUnauthenticated }
+func (noOffer) Instructions() string       { return "" }
+func (noOffer) Prompts() []serve.Prompt    { return nil }
+func (noOffer) Tools() []serve.ListedTool  { return nil }
+func (noOffer) Wait(context.Context) error { return serve.ErrUnauthenticated }

@@ -46,7 +46,7 @@ func (a *adapter) listPrompts(ctx context.Context, _ any, _ *mcp.ListPromptsRequ
 		return
 	}
 	host := a.hostPrompts()
-	for _, prompt := range a.viewOrNone(ctx).Prompts() {
+	for _, prompt := range a.offerOrNone(ctx).Prompts() {
 		if host[prompt.Name] == nil {
 			result.Prompts = append(result.Prompts, mcp.Prompt{Name: prompt.Name, Title: prompt.Title, Description: promptDescription(prompt)})
 		}
@@ -54,12 +54,12 @@ func (a *adapter) listPrompts(ctx context.Context, _ any, _ *mcp.ListPromptsRequ
 }
 
 func (a *adapter) getPrompt(ctx context.Context, req mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {
-	view, err := a.view(ctx)
+	offer, err := a.offer(ctx)
 	if err != nil {
 		return nil, err
 	}
 	name := realName(req.Params.Name, req.Params.Meta)
-	for _, prompt := range view.Prompts() {
+	for _, prompt := range offer.Prompts() {
 		if prompt.Name == name {
 			a.telemetry.Prompted(ctx, prompt.Name)
 			text := mcp.NewPromptMessage(mcp.RoleUser, mcp.NewTextContent(prompt.Text))

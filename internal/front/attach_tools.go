@@ -84,7 +84,7 @@ func (a *adapter) listTools(ctx context.Context, _ any, _ *mcp.ListToolsRequest,
 		return
 	}
 	owns := a.hostOwns(ctx)
-	for _, tool := range a.viewOrNone(ctx).Tools() {
+	for _, tool := range a.offerOrNone(ctx).Tools() {
 		if owns(tool.Name) {
 			continue
 		}
@@ -116,7 +116,7 @@ func (a *adapter) routeCall(ctx context.Context, _ any, req *mcp.CallToolRequest
 	}
 	// A request for a task may be for a task tool of the host's that nobody has listed yet.
 	named := func(tool serve.ListedTool) bool { return tool.Name == req.Params.Name }
-	if req.Params.Task != nil && req.Params.Name != Dispatcher && !slices.ContainsFunc(a.viewOrNone(ctx).Tools(), named) {
+	if req.Params.Task != nil && req.Params.Name != Dispatcher && !slices.ContainsFunc(a.offerOrNone(ctx).Tools(), named) {
 		return
 	}
 	a.ensureDispatcherTool()

@@ -56,11 +56,11 @@ func (a *adapter) addWatches(hooks *server.Hooks) {
 		if !a.serves(ctx) || session == nil || sub.filter.IsEmpty() {
 			return
 		}
-		view := a.viewOrNone(ctx)
+		offer := a.offerOrNone(ctx)
 		go func() { // mcp-go cancels ctx when the stream ends.
 			select {
 			case <-time.After(acknowledgeDelay):
-				a.follow(ctx, session, *sub, view)
+				a.follow(ctx, session, *sub, offer)
 			case <-ctx.Done():
 			}
 		}()
@@ -74,8 +74,8 @@ func (a *adapter) watchSession(ctx context.Context, session server.ClientSession
 	if !ok || !watch.running.CompareAndSwap(false, true) {
 		return
 	}
-	view := a.viewOrNone(ctx)
-	if _, none := view.(noView); none {
+	offer := a.offerOrNone(ctx)
+	if _, none := offer.(noOffer); none {
 		watch.running.Store(false)
 		return
 	}
@@ -85,11 +85,11 @@ func (a *adapter) watchSession(ctx context.Context, session server.ClientSession
 		defer watch.running.Store(false)
 		defer cancel()
 		defer stop()
-		a.follow(ctx, session, legacySubscription(), view)
+		a.follow(ctx, session, legacySubscription(), offer)
 	}()
 }
 
-func (a *adapter) follow(ctx context.Context, session server.ClientSession, sub subscription, view View) {
+func (a *adapter) follow(ctx context.Context, session server.ClientSession, sub subscription, offer serve.Offer) {
 	send := func(n mcp.JSONRPCNotification) error {
 		select {
 		case session.NotificationChannel() <- n:
@@ -97,10 +97,10 @@ func (a *adapter) follow(ctx context.Context, session server.ClientSession, sub 
 		}
 		return nil
 	}
-	w := &serve.Watch{Current: view, Open: func() (serve.Offer, error) { return a.open(ctx) }, Logger: a.logger}
+	w := &serve.Watch{Current: offer, Open: func() (serve.Offer, error) { return a.open(ctx) }, Logger: a.logger}
 	if err := sub.follow(ctx, w, send); errors.Is(err, serve.ErrUnauthenticated) {
 		// The stream is the host's and goes on, without what was governed.
-		for _, n := range sub.changes(w.Current, noView{}) {
+		for _, n := range sub.changes(w.Current, noOffer{}) {
 			_ = send(n)
 		}
 	}

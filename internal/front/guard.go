@@ -67,17 +67,13 @@ func (g guard) allowsHost(r *http.Request) bool {
 		return true
 	}
 	host := strings.ToLower(r.Host)
-	name := hostname(host)
+	name := (&url.URL{Host: host}).Hostname()
 	if ip, err := netip.ParseAddr(name); err == nil && (ip.IsLoopback() || ip.IsUnspecified()) {
 		return true
 	}
 	return name == "localhost" || slices.ContainsFunc(g.hosts, func(allowed string) bool {
 		return allowed == "*" || allowed == host || strings.Trim(allowed, "[]") == name
 	})
-}
-
-func hostname(host string) string {
-	return (&url.URL{Host: host}).Hostname()
 }
 
 // normalOrigin writes an origin as browsers do: lower case, with no default port or final slash.

@@ -85,11 +85,11 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 	if !ok {
 		return &refusal{http.StatusNotFound, "not an MCP endpoint: the path must end in /{tenant} or /{tenant}/{toolset}"}
 	}
-	at := address{tenant, toolset}
+	open := func(r *http.Request) (View, error) { return h.Open(r, tenant, toolset) }
 	if r.Method == http.MethodPost {
-		return h.post(w, r, at)
+		return h.post(w, r, open)
 	}
-	view, err := h.open(r, at)
+	view, err := open(r)
 	if err != nil {
 		return err
 	}
@@ -97,27 +97,23 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 		w.Header().Set("Allow", "GET, POST")
 		return &refusal{http.StatusMethodNotAllowed, "this endpoint keeps no sessions, and takes only GET and POST"}
 	}
-	return h.get(w, r, at, view)
+	return h.get(w, r, open, view)
 }
 
-// An address is what a request's path names.
-type address struct{ tenant, toolset string }
+// An opener authenticates a request for the tenant and toolset of its path.
+type opener func(*http.Request) (View, error)
 
-func (h *handler) open(r *http.Request, at address) (View, error) {
-	return h.Open(r, at.tenant, at.toolset)
-}
-
-func (h *handler) post(w http.ResponseWriter, r *http.Request, at address) error {
+func (h *handler) post(w http.ResponseWriter, r *http.Request, open opener) error {
 	// The view that serves is opened after the body has arrived, or a slow sender
 	// could keep one from before a revocation and use it afterwards.
 	body, err := readBody(w, r, h.MaxRequestBytes, func() error {
-		_, err := h.open(r, at)
+		_, err := open(r)
 		return err
 	})
 	if err != nil {
 		return err
 	}
-	x, err := h.receive(r, at, scanMessage(body))
+	x, err := h.receive(r, open, scanMessage(body))
 	if err != nil {
 		return err
 	}
@@ -125,11 +121,11 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, at address) error
 		h.send(w, r, x)
 		return nil
 	}
-	return h.stream(w, r, at, x.view, *x.subscription, x.reply.body)
+	return h.stream(w, r, open, x.view, *x.subscription, x.reply.body)
 }
 
 // receive authenticates a message, and has it answered.
-func (h *handler) receive(r *http.Request, at address, msg message) (x *exchange, err error) {
+func (h *handler) receive(r *http.Request, open opener, msg message) (x *exchange, err error) {
 	var operation *telemetry.Operation
 	if h.Telemetry != nil {
 		ctx, started := h.Telemetry.Receive(r.Context(), msg.observed(r.Header))
@@ -142,7 +138,7 @@ func (h *handler) receive(r *http.Request, at address, msg message) (x *exchange
 			}
 		}()
 	}
-	view, err := h.open(r, at)
+	view, err := open(r)
 	if err != nil {
 		return nil, err
 	}
@@ -165,10 +161,10 @@ func (h *handler) receive(r *http.Request, at address, msg message) (x *exchange
 	return answered, nil
 }
 
-func (h *handler) get(w http.ResponseWriter, r *http.Request, at address, view View) error {
+func (h *handler) get(w http.ResponseWriter, r *http.Request, open opener, view View) error {
 	version := r.Header.Get(mcp.HeaderProtocolVersion)
 	if version == "" || mcp.IsValidProtocolVersion(version) && !mcp.IsModernProtocol(version) {
-		return h.stream(w, r, at, view, legacySubscription(), nil)
+		return h.stream(w, r, open, view, legacySubscription(), nil)
 	}
 	// No other version has this stream, and mcp-go knows how each says so.
 	h.send(w, r, h.protocol.relay(r, message{}, view))
@@ -176,7 +172,7 @@ func (h *handler) get(w http.ResponseWriter, r *http.Request, at address, view V
 }
 
 // stream serves a subscription, if the caller may have another.
-func (h *handler) stream(w http.ResponseWriter, r *http.Request, at address, view View, sub subscription, closing []byte) error {
+func (h *handler) stream(w http.ResponseWriter, r *http.Request, open opener, view View, sub subscription, closing []byte) error {
 	caller := view.Caller()
 	if err := h.slots.take(caller); err != nil {
 		return err
@@ -191,7 +187,7 @@ func (h *handler) stream(w http.ResponseWriter, r *http.Request, at address, vie
 		return &refusal{http.StatusMethodNotAllowed, "this server cannot stream notifications"}
 	}
 	if err == nil { // Or else the client has left.
-		reopen := func() (serve.Offer, error) { return h.open(r, at) }
+		reopen := func() (serve.Offer, error) { return open(r) }
 		s.subscribe(r.Context(), &serve.Watch{Current: view, Open: reopen, Logger: h.Logger, KeepAlive: s.keepAlive}, sub, closing)
 	}
 	return nil

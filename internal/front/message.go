@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"maps"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -139,20 +140,12 @@ func (s *scanner) unquote(quoted []byte) []byte {
 // checkInputResponses refuses inputResponses of the wrong form, which mcp-go takes.
 // Others are ignored, as MCP asks of those that answer no request.
 func (m message) checkInputResponses() error {
-	if m.inputResponses == nil {
-		return nil
+	var responses map[string]*struct{}
+	if m.inputResponses != nil && (json.Unmarshal(m.inputResponses, &responses) != nil ||
+		responses == nil || slices.Contains(slices.Collect(maps.Values(responses)), nil)) {
+		return errors.New("params.inputResponses must be an object whose members are objects")
 	}
-	malformed := errors.New("params.inputResponses must be an object whose members are objects")
-	s := newScanner(m.inputResponses)
-	if s.PeekKind() != '{' {
-		return malformed
-	}
-	return s.eachMember(func([]byte) error {
-		if s.PeekKind() != '{' {
-			return malformed
-		}
-		return s.SkipValue()
-	})
+	return nil
 }
 
 // withoutArguments returns the body, less the arguments of a tools/call. mcp-go would

@@ -72,7 +72,7 @@ func Ending(err error) telemetry.Ending {
 // ending returns how the message was answered.
 func (r *reply) ending() telemetry.Ending {
 	var answer struct{ Error struct{ Code int } }
-	if r.frame == nil {
+	if r.id == nil {
 		_ = json.Unmarshal(r.body, &answer) // Some refusals are plain text.
 	}
 	return telemetry.Ending{Code: answer.Error.Code, Status: r.status}

@@ -25,7 +25,7 @@ import (
 type protocol struct {
 	// shortcutVersions are values of the protocol version's header.
 	shortcutVersions []string
-	legacy, modern   frame
+	modern           frame
 	transport        *server.StreamableHTTPServer
 	relayed          atomic.Uint64
 }
@@ -122,9 +122,9 @@ func (p *protocol) exchange(r *http.Request, msg message, view View) (*exchange,
 
 // answer lists the tools or runs the call, whichever way the request was checked.
 func (p *protocol) answer(r *http.Request, request toolsRequest, view View) (_ reply, err error) {
-	answer := reply{status: http.StatusOK, frame: &p.legacy, id: request.id}
+	answer := reply{status: http.StatusOK, id: request.id}
 	if request.modern {
-		answer.frame = &p.modern
+		answer.frame = p.modern
 	}
 	if request.isList {
 		answer.tools = view.Tools()

@@ -16,10 +16,10 @@ type reply struct {
 	header    http.Header
 	canStream bool
 
-	// body is the whole answer, unless there is a frame.
+	// body is the whole answer, unless there is an id.
 	body []byte
 	// frame goes around the result of a call, or else the list of tools, of request id.
-	frame  *frame
+	frame  frame
 	id     []byte
 	result *serve.Result
 	tools  []serve.ListedTool
@@ -49,7 +49,7 @@ func modernFrame(self mcp.Implementation) frame {
 // encode writes the answer. If it learns how many bytes remain, it tells declare.
 func (r *reply) encode(e serve.Encoder, declare func(remaining int)) {
 	const end = "}}\n"
-	if r.frame == nil {
+	if r.id == nil {
 		declare(len(r.body))
 		e.Value(r.body)
 		return

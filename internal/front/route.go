@@ -19,15 +19,11 @@ func route(r *http.Request) (tenant, toolset string, ok bool) {
 	if names == nil || strings.HasSuffix(r.Pattern, "/") || strings.HasSuffix(r.Pattern, "...}") && len(names) == 1 {
 		names = append(names, mount.Below(r)...)
 	}
-
-	switch {
-	case slices.Contains(names, ""):
-		return "", "", false
-	case len(names) == 1:
-		return names[0], "", true
-	case len(names) == 2:
-		return names[0], names[1], true
-	default:
+	if len(names) == 0 || len(names) > 2 || slices.Contains(names, "") {
 		return "", "", false
 	}
+	if len(names) == 2 {
+		toolset = names[1]
+	}
+	return names[0], toolset, true
 }
