@@ -1,85 +1,63 @@
 package mcpgov_test
 
 import (
-	"context"
 	"net/http"
-	"net/http/httptest"
 	"testing"
 
-	"github.com/mark3labs/mcp-go/mcp"
-	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
-// attach returns a client of a host's own mcp-go server, which has one tool and
-// takes the client application's name from a header.
-func attach(t *testing.T, g *mcpgov.Gateway) client {
-	host := server.NewMCPServer("host", "1", server.WithInstructions("The host's."))
-	host.AddTool(mcp.NewTool("ping"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		return mcp.NewToolResultText("pong"), nil
-	})
-	g.Attach(host, access.FromContext)
-	authenticate := func(ctx context.Context, r *http.Request) context.Context {
-		if name := r.Header.Get("X-App"); name != "" {
-			return access.NewContext(ctx, access.Caller{Tenant: tenant, Client: name, Subject: "user-7"})
-		}
-		return ctx
-	}
-	s := httptest.NewServer(server.NewStreamableHTTPServer(host, server.WithStateLess(true), server.WithHTTPContextFunc(authenticate)))
-	t.Cleanup(s.Close)
-	return client{t: t, url: s.URL, version: legacy}.with("X-App", "helpdesk")
-}
-
 func TestAHostsServerGainsTheGovernedToolsAndKeepsItsOwn(t *testing.T) {
-	f := newFixture(t)
-	f.editToolset(func(s *toolset.Toolset) { s.Prompt = "Help." })
-	for _, version := range []string{legacy, modern} {
-		c := attach(t, f.Gateway).speaking(version)
-		assert.Equal(t, append([]string{"ping"}, supportTools...), c.names())
-		assert.Equal(t, f.entry("support-get"), c.entry("support-get"))
-		assert.Equal(t, "The host's.\n\nHelp.", c.instructions())
-		assert.Equal(t, "pong", c.call("ping", `{}`).Result.Content[0].Text)
+	f := fixture.New(t)
+	f.EditToolset(func(s *toolset.Toolset) { s.Prompt = "Help." })
+	for _, version := range []string{fixture.Legacy, fixture.Modern} {
+		c := fixture.Attach(t, f.Gateway).Speaking(version)
+		assert.Equal(t, append([]string{"ping"}, fixture.SupportTools...), c.Names())
+		assert.Equal(t, f.Entry("support-get"), c.Entry("support-get"))
+		assert.Equal(t, "The host's.\n\nHelp.", c.Instructions())
+		assert.Equal(t, "pong", c.CallTool("ping", `{}`).Result.Content[0].Text)
 
-		f.crm.reply(http.StatusOK, `[9007199254740993]`)
-		s := c.with("X-Correlation-Id", "c-1").succeeds("support-list", `{"after":9007199254740993}`)
+		f.CRM.Reply(http.StatusOK, `[9007199254740993]`)
+		s := c.With("X-Correlation-Id", "c-1").Succeeds("support-list", `{"after":9007199254740993}`)
 		assert.Equal(t, `[9007199254740993]`, string(s.Results))
-		assert.Equal(t, "/v2/customers?after=9007199254740993", f.crm.last().uri)
-		r := f.lastRecord()
+		assert.Equal(t, "/v2/customers?after=9007199254740993", f.CRM.Last().URI)
+		r := f.LastRecord()
 		assert.Equal(t, []string{"support-list", "user-7", "c-1"}, []string{r.Tool, r.Subject, r.CorrelationID})
 	}
 }
 
 func TestGovernanceHoldsInsideAHostsServer(t *testing.T) {
-	f := newFixture(t)
-	c := attach(t, f.Gateway)
-	put(t, f.admin.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
-	f.override("create", toolset.Override{Policy: new("leads")})
-	f.quarantine(f.toolID("support-list"))
+	f := fixture.New(t)
+	c := fixture.Attach(t, f.Gateway)
+	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
+	f.Override("create", toolset.Override{Policy: new("leads")})
+	f.Quarantine(f.ToolID("support-list"))
 
-	c.cannotFind("support-create")
-	assert.Contains(t, c.fails("support-list", `{}`).text, "offline")
-	assert.Equal(t, []string{"cust_no"}, c.fails("support-get", `{}`).paths())
+	c.CannotFind("support-create")
+	assert.Contains(t, c.Fails("support-list", `{}`).Text, "offline")
+	assert.Equal(t, []string{"cust_no"}, c.Fails("support-get", `{}`).Paths())
 	for _, stranger := range []string{"", "unknown"} {
-		assert.Equal(t, []string{"ping"}, c.with("X-App", stranger).names())
-		c.with("X-App", stranger).cannotFind("support-get")
+		assert.Equal(t, []string{"ping"}, c.With("X-App", stranger).Names())
+		c.With("X-App", stranger).CannotFind("support-get")
 	}
-	assert.Empty(t, f.crm.received())
+	assert.Empty(t, f.CRM.Received())
 }
 
 func TestAHostsOwnToolsOutliveAFailingStore(t *testing.T) {
-	st := &flakyStore{Store: memory.New()}
-	f := newFixtureWith(t, mcpgov.Options{Store: st})
-	c := attach(t, f.Gateway)
-	st.down.Store(true)
-	for _, a := range []answer{c.ask("tools/list"), c.call("support-list", `{}`)} {
-		assert.NotZero(t, a.Error.Code, a.body)
-		assert.NotContains(t, a.body, "db.internal")
+	st := &fixture.FlakyStore{Store: memory.New()}
+	f := fixture.NewWith(t, mcpgov.Options{Store: st})
+	c := fixture.Attach(t, f.Gateway)
+	st.Down.Store(true)
+	for _, a := range []fixture.Answer{c.Ask("tools/list"), c.CallTool("support-list", `{}`)} {
+		assert.NotZero(t, a.Error.Code, a.Body)
+		assert.NotContains(t, a.Body, "db.internal")
 	}
-	assert.Equal(t, "pong", c.call("ping", `{}`).Result.Content[0].Text)
-	assert.Empty(t, f.crm.received())
+	assert.Equal(t, "pong", c.CallTool("ping", `{}`).Result.Content[0].Text)
+	assert.Empty(t, f.CRM.Received())
 }

@@ -11,71 +11,72 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
 func TestEveryBadCredentialGetsTheSame401(t *testing.T) {
-	f := newFixture(t)
-	ctx, keys := t.Context(), f.admin.Keys("helpdesk")
-	_, expired := f.newKey(clientapp.Key{ExpiresAt: time.Now().Add(-time.Hour)})
-	key, revoked := f.newKey(clientapp.Key{})
+	f := fixture.New(t)
+	ctx, keys := t.Context(), f.Config.Keys("helpdesk")
+	_, expired := f.NewKey(clientapp.Key{ExpiresAt: time.Now().Add(-time.Hour)})
+	key, revoked := f.NewKey(clientapp.Key{})
 	_, err := keys.Revoke(ctx, key.ID)
 	require.NoError(t, err)
-	key, deleted := f.newKey(clientapp.Key{})
+	key, deleted := f.NewKey(clientapp.Key{})
 	require.NoError(t, keys.Delete(ctx, key.ID, 0))
 	keyOf := func(admin *toolset.Admin, c clientapp.Client) string {
-		put(t, admin.Clients(), c)
+		fixture.Put(t, admin.Clients(), c)
 		_, secret, err := admin.Keys(c.Name).Create(ctx, clientapp.Key{})
 		require.NoError(t, err)
 		return secret
 	}
-	at := func(tenant string) client {
-		c := f.client
-		c.url = f.base + tenant
+	at := func(tenant string) fixture.Client {
+		c := f.Client
+		c.URL = f.Base + tenant
 		return c
 	}
 
-	want := f.with("Authorization", "").call("support-list", `{}`)
-	require.Equal(t, http.StatusUnauthorized, want.status)
-	require.Contains(t, want.header.Get("WWW-Authenticate"), "Bearer")
-	want.header.Del("Date")
-	for name, c := range map[string]client{
-		"wrong":            f.connect("mcpgov_" + strings.Repeat("0", 64)),
-		"truncated":        f.connect(f.secret[:len(f.secret)-1]),
-		"the key's ID":     f.connect(f.key.ID),
-		"another scheme":   f.with("Authorization", "Basic "+f.secret),
-		"expired":          f.connect(expired),
-		"revoked":          f.connect(revoked),
-		"deleted":          f.connect(deleted),
-		"inactive client":  f.connect(keyOf(f.admin, clientapp.Client{Name: "retired", Active: new(false)})),
-		"another tenant's": f.connect(keyOf(f.Admin(platform, "globex"), clientapp.Client{Name: "helpdesk"})),
+	want := f.With("Authorization", "").CallTool("support-list", `{}`)
+	require.Equal(t, http.StatusUnauthorized, want.Status)
+	require.Contains(t, want.Header.Get("WWW-Authenticate"), "Bearer")
+	want.Header.Del("Date")
+	for name, c := range map[string]fixture.Client{
+		"wrong":            f.Connect("mcpgov_" + strings.Repeat("0", 64)),
+		"truncated":        f.Connect(f.Secret[:len(f.Secret)-1]),
+		"the key's ID":     f.Connect(f.Key.ID),
+		"another scheme":   f.With("Authorization", "Basic "+f.Secret),
+		"expired":          f.Connect(expired),
+		"revoked":          f.Connect(revoked),
+		"deleted":          f.Connect(deleted),
+		"inactive client":  f.Connect(keyOf(f.Config, clientapp.Client{Name: "retired", Active: new(false)})),
+		"another tenant's": f.Connect(keyOf(f.Admin(fixture.Platform, "globex"), clientapp.Client{Name: "helpdesk"})),
 		"unknown tenant":   at("nobody"),
 		"illegal tenant":   at("Not_A_Tenant"),
 	} {
-		got := c.call("support-list", `{}`)
-		got.header.Del("Date")
+		got := c.CallTool("support-list", `{}`)
+		got.Header.Del("Date")
 		assert.Equal(t, want, got, name)
 	}
-	assert.Empty(t, f.crm.received())
-	assert.Empty(t, f.records())
+	assert.Empty(t, f.CRM.Received())
+	assert.Empty(t, f.Records())
 }
 
 func TestAKeyGoesInEitherHeader(t *testing.T) {
-	f := newFixture(t)
-	assert.Equal(t, supportTools, f.with("Authorization", "bearer  "+f.secret).names())
-	assert.Equal(t, supportTools, f.with("Authorization", "").with("X-API-Key", f.secret).names())
-	assert.Equal(t, supportTools, f.with("Authorization", "Bearer of-a-proxy").with("X-API-Key", f.secret).names())
+	f := fixture.New(t)
+	assert.Equal(t, fixture.SupportTools, f.With("Authorization", "bearer  "+f.Secret).Names())
+	assert.Equal(t, fixture.SupportTools, f.With("Authorization", "").With("X-API-Key", f.Secret).Names())
+	assert.Equal(t, fixture.SupportTools, f.With("Authorization", "Bearer of-a-proxy").With("X-API-Key", f.Secret).Names())
 }
 
 func TestAKeptCallerFollowsItsKey(t *testing.T) {
-	f := newFixture(t)
-	put(t, f.admin.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
-	f.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Policy = "leads" })
-	caller, err := f.Authenticate(t.Context(), tenant, f.secret)
+	f := fixture.New(t)
+	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
+	f.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Policy = "leads" })
+	caller, err := f.Authenticate(t.Context(), fixture.Tenant, f.Secret)
 	require.NoError(t, err)
-	assert.Equal(t, access.Caller{Tenant: tenant, Client: "helpdesk", KeyID: f.key.ID}, caller)
+	assert.Equal(t, access.Caller{Tenant: fixture.Tenant, Client: "helpdesk", KeyID: f.Key.ID}, caller)
 	call := func() error {
 		_, err := f.Call(t.Context(), caller, mcpgov.Request{Tool: "support-list"})
 		return err
@@ -83,68 +84,68 @@ func TestAKeptCallerFollowsItsKey(t *testing.T) {
 
 	caller.Claims.Roles = []string{"lead"}
 	require.ErrorIs(t, call(), mcpgov.ErrUnknownTool, "the claims are the key's")
-	f.key.Roles = []string{"lead"}
-	_, err = f.admin.Keys("helpdesk").Update(t.Context(), f.key)
+	f.Key.Roles = []string{"lead"}
+	_, err = f.Config.Keys("helpdesk").Update(t.Context(), f.Key)
 	require.NoError(t, err)
 	require.NoError(t, call())
-	f.revoke()
+	f.Revoke()
 	require.ErrorIs(t, call(), mcpgov.ErrUnauthenticated)
 }
 
 func TestAClientsKeysStopWhileItIsInactiveAndSurviveARename(t *testing.T) {
-	f := newFixture(t)
-	edit(t, f.admin.Clients(), "helpdesk", func(c *clientapp.Client) { c.Active = new(false) })
-	assert.Equal(t, http.StatusUnauthorized, f.ask("tools/list").status)
-	_, err := f.List(t.Context(), helpdesk, "")
+	f := fixture.New(t)
+	fixture.Edit(t, f.Config.Clients(), "helpdesk", func(c *clientapp.Client) { c.Active = new(false) })
+	assert.Equal(t, http.StatusUnauthorized, f.Ask("tools/list").Status)
+	_, err := f.List(t.Context(), fixture.Helpdesk, "")
 	require.ErrorIs(t, err, mcpgov.ErrUnauthenticated)
 
-	edit(t, f.admin.Clients(), "helpdesk", func(c *clientapp.Client) { c.Name, c.Active = "frontdesk", new(true) })
-	f.succeeds("support-list", `{}`)
-	assert.Equal(t, "frontdesk", f.lastRecord().Client)
+	fixture.Edit(t, f.Config.Clients(), "helpdesk", func(c *clientapp.Client) { c.Name, c.Active = "frontdesk", new(true) })
+	f.Succeeds("support-list", `{}`)
+	assert.Equal(t, "frontdesk", f.LastRecord().Client)
 
-	put(t, f.admin.Clients(), clientapp.Client{Name: "helpdesk"})
-	tools, err := f.List(t.Context(), helpdesk, "")
+	fixture.Put(t, f.Config.Clients(), clientapp.Client{Name: "helpdesk"})
+	tools, err := f.List(t.Context(), fixture.Helpdesk, "")
 	require.NoError(t, err)
 	assert.Empty(t, tools, "a reused name inherits no assignment")
 }
 
 func TestAHostSuppliesTheCallerItself(t *testing.T) {
-	f := newFixture(t)
-	put(t, f.Admin(platform, "globex").Clients(), clientapp.Client{Name: "helpdesk"})
-	f.serve(mcpgov.HandlerOptions{Authenticate: func(r *http.Request, _ string) (access.Caller, error) {
+	f := fixture.New(t)
+	fixture.Put(t, f.Admin(fixture.Platform, "globex").Clients(), clientapp.Client{Name: "helpdesk"})
+	f.Serve(mcpgov.HandlerOptions{Authenticate: func(r *http.Request, _ string) (access.Caller, error) {
 		switch token := mcpgov.APIKey(r); token {
 		case "of-acme":
-			return access.Caller{Tenant: tenant, Client: "helpdesk", Subject: "user-7"}, nil
+			return access.Caller{Tenant: fixture.Tenant, Client: "helpdesk", Subject: "user-7"}, nil
 		case "of-globex":
 			return access.Caller{Tenant: "globex", Client: "helpdesk"}, nil
 		case "opaque-unchecked":
-			return helpdesk, fmt.Errorf("cannot look up %s: the directory is down", token)
+			return fixture.Helpdesk, fmt.Errorf("cannot look up %s: the directory is down", token)
 		}
-		return helpdesk, fmt.Errorf("no session: %w", mcpgov.ErrUnauthenticated)
+		return fixture.Helpdesk, fmt.Errorf("no session: %w", mcpgov.ErrUnauthenticated)
 	}})
 
-	f.connect("of-acme").succeeds("support-list", `{}`)
-	assert.Equal(t, "user-7", f.lastRecord().Subject)
-	assert.Empty(t, f.lastRecord().KeyID)
-	assert.Equal(t, http.StatusUnauthorized, f.connect("of-globex").ask("tools/list").status)
-	assert.Equal(t, http.StatusUnauthorized, f.connect(f.secret).ask("tools/list").status, "keys are replaced")
+	f.Connect("of-acme").Succeeds("support-list", `{}`)
+	assert.Equal(t, "user-7", f.LastRecord().Subject)
+	assert.Empty(t, f.LastRecord().KeyID)
+	assert.Equal(t, http.StatusUnauthorized, f.Connect("of-globex").Ask("tools/list").Status)
+	assert.Equal(t, http.StatusUnauthorized, f.Connect(f.Secret).Ask("tools/list").Status, "keys are replaced")
 
-	a := f.connect("opaque-unchecked").ask("tools/list")
-	assert.Equal(t, http.StatusServiceUnavailable, a.status)
-	assert.NotContains(t, a.body, "directory")
-	assert.Contains(t, f.log.String(), "the directory is down")
-	assert.NotContains(t, f.log.String(), "opaque-unchecked")
+	a := f.Connect("opaque-unchecked").Ask("tools/list")
+	assert.Equal(t, http.StatusServiceUnavailable, a.Status)
+	assert.NotContains(t, a.Body, "directory")
+	assert.Contains(t, f.Log.String(), "the directory is down")
+	assert.NotContains(t, f.Log.String(), "opaque-unchecked")
 }
 
 func TestOtherOriginsAndHostsMustBeAllowed(t *testing.T) {
-	f := newFixture(t)
+	f := fixture.New(t)
 	statuses := func() []int {
-		c := f.connect(f.secret)
-		proxied := c.request("tools/list")
+		c := f.Connect(f.Secret)
+		proxied := c.Request("tools/list")
 		proxied.Host = "mcp.example"
-		return []int{c.with("Origin", "https://app.example").ask("tools/list").status, c.do(proxied).status}
+		return []int{c.With("Origin", "https://app.example").Ask("tools/list").Status, c.Do(proxied).Status}
 	}
 	assert.Equal(t, []int{http.StatusForbidden, http.StatusForbidden}, statuses())
-	f.serve(mcpgov.HandlerOptions{AllowedOrigins: []string{"https://app.example"}, AllowedHosts: []string{"mcp.example"}})
+	f.Serve(mcpgov.HandlerOptions{AllowedOrigins: []string{"https://app.example"}, AllowedHosts: []string{"mcp.example"}})
 	assert.Equal(t, []int{http.StatusOK, http.StatusOK}, statuses())
 }

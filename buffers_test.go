@@ -13,23 +13,24 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 )
 
 func TestALargeResultIsNotChangedByTheCallsAfterIt(t *testing.T) {
-	f := newFixture(t)
+	f := fixture.New(t)
 	for _, mediaType := range []string{"application/json", "text/plain", "image/png"} {
 		call := func(letter string) *mcpgov.Result {
 			body := `"` + strings.Repeat(letter, 100_000) + `"`
-			f.crm.reply(200, body, "Content-Type", mediaType, "Content-Length", strconv.Itoa(len(body)))
-			result, err := f.Call(t.Context(), helpdesk, mcpgov.Request{Tool: "support-list"})
+			f.CRM.Reply(200, body, "Content-Type", mediaType, "Content-Length", strconv.Itoa(len(body)))
+			result, err := f.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "support-list"})
 			require.NoError(t, err)
 			require.False(t, result.IsError(), result.Text)
 			return result
 		}
 		first := call("a")
-		before := encoded(t, first)
+		before := fixture.Encoded(t, first)
 		call("b")
-		assert.True(t, before == encoded(t, first), mediaType) //nolint:testifylint // A difference is too long to print.
+		assert.True(t, before == fixture.Encoded(t, first), mediaType) //nolint:testifylint // A difference is too long to print.
 	}
 }
 
@@ -45,14 +46,14 @@ func (e contextEcho) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func TestConcurrentCallsEachGetTheirOwnLargeResult(t *testing.T) {
-	f := newFixtureWith(t, mcpgov.Options{Transport: contextEcho{}})
+	f := fixture.NewWith(t, mcpgov.Options{Transport: contextEcho{}})
 	var callers sync.WaitGroup
 	for _, letter := range "abcdefgh" {
 		callers.Go(func() {
 			body := `"` + strings.Repeat(string(letter), 100_000) + `"`
 			ctx := context.WithValue(t.Context(), contextEcho{}, body)
 			for range 20 {
-				result, err := f.Call(ctx, helpdesk, mcpgov.Request{Tool: "support-list"})
+				result, err := f.Call(ctx, fixture.Helpdesk, mcpgov.Request{Tool: "support-list"})
 				if assert.NoError(t, err) {
 					assert.True(t, strings.HasPrefix(result.Text, `{"results":`+body+`,`), "the result of caller %c", letter)
 				}

@@ -1,97 +1,21 @@
 package mcpgov_test
 
 import (
-	"context"
 	"encoding/json"
-	"fmt"
-	"net"
 	"net/http"
-	"net/netip"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/internal/source/netguard"
-	"github.com/mcpgov/mcpgov/oversight"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
-	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
-	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
 )
-
-// A fakeDNS answers from its table, and says that any other name does not exist.
-// A name without an address fails.
-type fakeDNS struct{ sync.Map }
-
-func (d *fakeDNS) LookupNetIP(_ context.Context, _, host string) ([]netip.Addr, error) {
-	address, exists := d.Load(host)
-	if !exists || address == "" {
-		return nil, &net.DNSError{Name: host, Err: "no answer", IsNotFound: !exists}
-	}
-	return []netip.Addr{netip.MustParseAddr(address.(string))}, nil
-}
-
-// A wipeFixture has the tool main-x for POST /users/{id}/wipe. Every name is
-// dialled at its one backend, whatever DNS says.
-type wipeFixture struct {
-	*fixture
-	dns   *fakeDNS
-	store store.Store
-}
-
-func newWipeFixture(t *testing.T, host string, beside ...string) wipeFixture {
-	f := wipeFixture{dns: &fakeDNS{}, store: memory.New()}
-	dial := func(ctx context.Context, d *net.Dialer, network, _ string) (net.Conn, error) {
-		return d.DialContext(ctx, network, f.crm.Listener.Addr().String())
-	}
-	f.fixture = newFixtureWith(t, mcpgov.Options{Resolver: netguard.FakeNetwork{Resolver: f.dns, Dial: dial}, Store: f.store})
-	f.publishAt("main", host, append([]string{"POST /users/{id}/wipe"}, beside...)...)
-	return f
-}
-
-// publishAt makes a toolset of the operations, whose keys are x, xx and so on.
-func (f wipeFixture) publishAt(name, host string, operations ...string) {
-	f.t.Helper()
-	var paths []string
-	for i, operation := range operations {
-		method, path, _ := strings.Cut(operation, " ")
-		parameters := `[]`
-		if strings.Contains(path, "{id}") {
-			parameters = `[{"name":"id","in":"path","required":true,"schema":{"type":"string"}}]`
-		}
-		paths = append(paths, fmt.Sprintf(`%q:{%q:{"operationId":%q,"parameters":%s,"responses":{"200":{"description":"ok"}}}}`,
-			path, strings.ToLower(method), strings.Repeat("x", i+1), parameters))
-	}
-	api, err := openapi.Import([]byte(`{"openapi":"3.0.3","info":{"title":"t","version":"1"},"paths":{` + strings.Join(paths, ",") + `}}`))
-	require.NoError(f.t, err)
-	put(f.t, f.admin.Mappings(), mapping.Mapping{Name: name, API: api})
-	put(f.t, f.admin.Targets(), mapping.Target{Name: name, URL: strings.Replace(f.crm.URL, "127.0.0.1", host, 1)})
-	put(f.t, f.admin.Toolsets(), toolset.Toolset{
-		Name: name, Clients: []toolset.Assignment{{Client: "helpdesk"}},
-		Mappings: []toolset.Binding{{Mapping: name, Target: name, Include: []string{toolset.AllEndpoints}}},
-	})
-}
-
-func (f wipeFixture) stopped(tool, arguments string) {
-	f.t.Helper()
-	before := len(f.crm.received())
-	assert.Contains(f.t, f.fails(tool, arguments).text, "offline")
-	assert.Equal(f.t, payloadlog.OutcomeQuarantined, f.lastRecord().Outcome)
-	assert.Len(f.t, f.crm.received(), before)
-}
-
-func (f wipeFixture) overseen(name string) oversight.Tool {
-	tools, _, err := f.Oversight(security, tenant).Tools(f.t.Context(), oversight.Query{Search: name})
-	require.NoError(f.t, err)
-	require.Len(f.t, tools, 1)
-	return tools[0]
-}
 
 func TestAQuarantineJudgesTheRequestHoweverItsHostAndPathAreSpelt(t *testing.T) {
 	for _, c := range []struct{ host, operation, arguments string }{
@@ -111,50 +35,50 @@ func TestAQuarantineJudgesTheRequestHoweverItsHostAndPathAreSpelt(t *testing.T) 
 		{"127.0.0.1", "PUT /users/7/wipe?_method=post", `{}`},
 	} {
 		t.Run(c.host+" "+c.operation, func(t *testing.T) {
-			f := newWipeFixture(t, "127.0.0.1")
-			f.dns.Store("alias.test", "127.0.0.1")
-			f.publishAt("early", c.host, c.operation)
-			f.succeeds("early-x", c.arguments)
-			f.quarantine(f.toolID("main-x"))
-			f.publishAt("late", c.host, c.operation)
-			f.stopped("early-x", c.arguments)
-			f.stopped("late-x", c.arguments)
+			f := fixture.NewWipe(t, "127.0.0.1")
+			f.DNS.Store("alias.test", "127.0.0.1")
+			f.PublishAt("early", c.host, c.operation)
+			f.Succeeds("early-x", c.arguments)
+			f.Quarantine(f.ToolID("main-x"))
+			f.PublishAt("late", c.host, c.operation)
+			f.Stopped("early-x", c.arguments)
+			f.Stopped("late-x", c.arguments)
 		})
 	}
 }
 
 func TestAQuarantineCatchesNoOtherMethodPathOrServer(t *testing.T) {
-	f := newWipeFixture(t, "crm.test")
-	f.dns.Store("crm.test", "192.0.2.1")
-	f.dns.Store("staging.test", "192.0.2.2")
-	f.quarantine(f.toolID("main-x"))
-	f.publishAt("same", "crm.test", "GET /users/7/wipe", "POST /users/7/{id}", "POST /users/7/wipe/log")
-	f.publishAt("staging", "staging.test", "POST /users/{id}/wipe")
-	f.succeeds("same-x", `{}`)
-	f.succeeds("same-xx", `{"id":"greet"}`)
-	f.succeeds("same-xxx", `{}`)
-	f.succeeds("staging-x", `{"id":"7"}`)
-	assert.Zero(t, f.overseen("staging-x").Quarantines)
+	f := fixture.NewWipe(t, "crm.test")
+	f.DNS.Store("crm.test", "192.0.2.1")
+	f.DNS.Store("staging.test", "192.0.2.2")
+	f.Quarantine(f.ToolID("main-x"))
+	f.PublishAt("same", "crm.test", "GET /users/7/wipe", "POST /users/7/{id}", "POST /users/7/wipe/log")
+	f.PublishAt("staging", "staging.test", "POST /users/{id}/wipe")
+	f.Succeeds("same-x", `{}`)
+	f.Succeeds("same-xx", `{"id":"greet"}`)
+	f.Succeeds("same-xxx", `{}`)
+	f.Succeeds("staging-x", `{"id":"7"}`)
+	assert.Zero(t, f.Overseen("staging-x").Quarantines)
 
-	f.dns.Delete("crm.test")
-	f.succeeds("staging-x", `{"id":"7"}`)
+	f.DNS.Delete("crm.test")
+	f.Succeeds("staging-x", `{"id":"7"}`)
 }
 
 func TestAnEndpointThatTheAPIDescribedBesideAQuarantinedOneStaysOnline(t *testing.T) {
-	f := newWipeFixture(t, "127.0.0.1", "POST /users/me/wipe", "POST /users/7/wipe")
-	f.quarantine(f.toolID("main-x"))
-	f.succeeds("main-xx", `{}`)
-	f.stopped("main-xxx", `{}`)
+	f := fixture.NewWipe(t, "127.0.0.1", "POST /users/me/wipe", "POST /users/7/wipe")
+	f.Quarantine(f.ToolID("main-x"))
+	f.Succeeds("main-xx", `{}`)
+	f.Stopped("main-xxx", `{}`)
 
-	f.publishAt("main", "127.0.0.1", "POST /users/{id}/wipe", "POST /users/me/wipe", "POST /users/7/wipe", "POST /users/ada/wipe")
-	f.succeeds("main-xx", `{}`)
-	f.stopped("main-xxxx", `{}`)
+	f.PublishAt("main", "127.0.0.1", "POST /users/{id}/wipe", "POST /users/me/wipe", "POST /users/7/wipe", "POST /users/ada/wipe")
+	f.Succeeds("main-xx", `{}`)
+	f.Stopped("main-xxxx", `{}`)
 }
 
 func TestAQuarantineThatWasStoredWithoutItsNeighboursGoesByTheAPIUntilThatIsRepublished(t *testing.T) {
-	f := newWipeFixture(t, "127.0.0.1", "POST /users/me/wipe")
-	f.quarantine(f.toolID("main-x"))
-	_, err := f.store.Update(t.Context(), tenant, func(tx store.Tx) error {
+	f := fixture.NewWipe(t, "127.0.0.1", "POST /users/me/wipe")
+	f.Quarantine(f.ToolID("main-x"))
+	_, err := f.Store.Update(t.Context(), fixture.Tenant, func(tx store.Tx) error {
 		docs, err := tx.List("quarantine", "", store.Page{})
 		require.NoError(t, err)
 		const field = `,"beside":["POST /users/me/wipe"]`
@@ -162,105 +86,105 @@ func TestAQuarantineThatWasStoredWithoutItsNeighboursGoesByTheAPIUntilThatIsRepu
 		return tx.Put(docs[0].Key, []byte(strings.Replace(string(docs[0].Data), field, "", 1)))
 	})
 	require.NoError(t, err)
-	f.succeeds("main-xx", `{}`)
+	f.Succeeds("main-xx", `{}`)
 
-	f.publishAt("main", "127.0.0.1", "POST /users/{id}/wipe", "POST /users/me/wipe", "POST /users/alice/wipe")
-	f.succeeds("main-xx", `{}`)
-	f.stopped("main-xxx", `{}`)
+	f.PublishAt("main", "127.0.0.1", "POST /users/{id}/wipe", "POST /users/me/wipe", "POST /users/alice/wipe")
+	f.Succeeds("main-xx", `{}`)
+	f.Stopped("main-xxx", `{}`)
 }
 
 func TestSecuritySeesWhyAVirtualHostIsCaughtAndReleasesItAlone(t *testing.T) {
-	f := newWipeFixture(t, "crm.test")
+	f := fixture.NewWipe(t, "crm.test")
 	for _, name := range []string{"crm.test", "shop.test", "alias.test"} {
-		f.dns.Store(name, "127.0.0.1")
+		f.DNS.Store(name, "127.0.0.1")
 	}
-	f.quarantine(f.toolID("main-x"))
-	f.publishAt("shop", "shop.test", "POST /users/{id}/wipe")
-	f.publishAt("alias", "alias.test", "POST /users/{id}/wipe")
-	f.stopped("shop-x", `{"id":"7"}`)
-	shop := f.overseen("shop-x")
+	f.Quarantine(f.ToolID("main-x"))
+	f.PublishAt("shop", "shop.test", "POST /users/{id}/wipe")
+	f.PublishAt("alias", "alias.test", "POST /users/{id}/wipe")
+	f.Stopped("shop-x", `{"id":"7"}`)
+	shop := f.Overseen("shop-x")
 	require.True(t, shop.Quarantined)
-	for _, why := range []string{shop.Quarantine.Caught, f.lastRecord().Reason} {
+	for _, why := range []string{shop.Quarantine.Caught, f.LastRecord().Reason} {
 		assert.Regexp(t, `POST crm.test:\d+/users/{}/wipe, and shop.test is the same server \(127.0.0.1\)`, why)
 	}
-	dry, err := f.DryRun(t.Context(), platform, helpdesk, mcpgov.Request{Tool: "shop-x", Arguments: json.RawMessage(`{"id":"7"}`)})
+	dry, err := f.DryRun(t.Context(), fixture.Platform, fixture.Helpdesk, mcpgov.Request{Tool: "shop-x", Arguments: json.RawMessage(`{"id":"7"}`)})
 	require.NoError(t, err)
 	assert.Equal(t, payloadlog.OutcomeQuarantined, dry.Outcome)
 
-	require.NoError(t, f.Oversight(security, tenant).SetOnline(t.Context(), shop.ID))
-	f.succeeds("shop-x", `{"id":"7"}`)
-	f.stopped("main-x", `{"id":"7"}`)
-	f.stopped("alias-x", `{"id":"7"}`)
+	require.NoError(t, f.Oversight(fixture.Security, fixture.Tenant).SetOnline(t.Context(), shop.ID))
+	f.Succeeds("shop-x", `{"id":"7"}`)
+	f.Stopped("main-x", `{"id":"7"}`)
+	f.Stopped("alias-x", `{"id":"7"}`)
 
-	edit(t, f.admin.Toolsets(), "shop", func(s *toolset.Toolset) { s.Mappings[0].Target = "alias" })
-	f.stopped("shop-x", `{"id":"7"}`)
+	fixture.Edit(t, f.Config.Toolsets(), "shop", func(s *toolset.Toolset) { s.Mappings[0].Target = "alias" })
+	f.Stopped("shop-x", `{"id":"7"}`)
 }
 
 func TestAToolThatIsKnownToBeCaughtLeavesTheList(t *testing.T) {
-	f := newWipeFixture(t, "127.0.0.1")
-	f.quarantine(f.toolID("main-x"))
-	f.publishAt("local", "localhost", "POST /users/7/wipe", "POST /users/8/{id}")
-	assert.Equal(t, append([]string{"local-xx"}, supportTools...), f.names())
+	f := fixture.NewWipe(t, "127.0.0.1")
+	f.Quarantine(f.ToolID("main-x"))
+	f.PublishAt("local", "localhost", "POST /users/7/wipe", "POST /users/8/{id}")
+	assert.Equal(t, append([]string{"local-xx"}, fixture.SupportTools...), f.Names())
 
-	partly := f.overseen("local-xx")
+	partly := f.Overseen("local-xx")
 	assert.Equal(t, []any{false, 1}, []any{partly.Quarantined, partly.Quarantines})
-	require.NoError(t, f.Oversight(security, tenant).SetOnline(t.Context(), partly.ID))
-	f.stopped("local-xx", `{"id":"wipe"}`) // It was online, and no quarantine was named.
+	require.NoError(t, f.Oversight(fixture.Security, fixture.Tenant).SetOnline(t.Context(), partly.ID))
+	f.Stopped("local-xx", `{"id":"wipe"}`) // It was online, and no quarantine was named.
 }
 
 func TestTheAddressThatIsDialledCountsWhateverDNSSaidBefore(t *testing.T) {
-	f := newWipeFixture(t, "127.0.0.1")
-	f.dns.Store("rebound.test", "192.0.2.1")
-	f.quarantine(f.toolID("main-x"))
-	f.publishAt("rebound", "rebound.test", "POST /users/{id}/wipe", "GET /users")
-	f.stopped("rebound-x", `{"id":"7"}`)
-	f.succeeds("rebound-xx", `{}`)
-	f.stopped("rebound-x", `{"id":"7"}`) // Over the connection that is open.
-	assert.Contains(t, f.lastRecord().Reason, "its connection leads to the same server")
+	f := fixture.NewWipe(t, "127.0.0.1")
+	f.DNS.Store("rebound.test", "192.0.2.1")
+	f.Quarantine(f.ToolID("main-x"))
+	f.PublishAt("rebound", "rebound.test", "POST /users/{id}/wipe", "GET /users")
+	f.Stopped("rebound-x", `{"id":"7"}`)
+	f.Succeeds("rebound-xx", `{}`)
+	f.Stopped("rebound-x", `{"id":"7"}`) // Over the connection that is open.
+	assert.Contains(t, f.LastRecord().Reason, "its connection leads to the same server")
 }
 
 func TestARequestThatDNSCannotTellFromAQuarantinedOneIsNotSent(t *testing.T) {
-	f := newWipeFixture(t, "crm.test")
-	f.dns.Store("crm.test", "")
-	f.quarantine(f.toolID("main-x"))
-	f.publishAt("direct", "127.0.0.1", "POST /users/{id}/wipe", "GET /users")
-	assert.Contains(t, f.fails("direct-x", `{"id":"7"}`).text, "could not be checked")
-	assert.Empty(t, f.crm.received())
-	assert.Equal(t, 1, f.overseen("direct-x POST").Quarantines)
-	f.succeeds("direct-xx", `{}`)
+	f := fixture.NewWipe(t, "crm.test")
+	f.DNS.Store("crm.test", "")
+	f.Quarantine(f.ToolID("main-x"))
+	f.PublishAt("direct", "127.0.0.1", "POST /users/{id}/wipe", "GET /users")
+	assert.Contains(t, f.Fails("direct-x", `{"id":"7"}`).Text, "could not be checked")
+	assert.Empty(t, f.CRM.Received())
+	assert.Equal(t, 1, f.Overseen("direct-x POST").Quarantines)
+	f.Succeeds("direct-xx", `{}`)
 }
 
 func TestARedirectDoesNotLeadIntoAQuarantine(t *testing.T) {
-	f := newWipeFixture(t, "127.0.0.1")
-	f.quarantine(f.toolID("main-x"))
-	f.publishAt("old", "127.0.0.1", "POST /legacy/erase")
-	f.crm.reply(http.StatusPermanentRedirect, "", "Location", "/users/7/wipe")
-	assert.Contains(t, f.fails("old-x", `{}`).text, "redirected the call")
-	assert.Len(t, f.crm.received(), 1)
+	f := fixture.NewWipe(t, "127.0.0.1")
+	f.Quarantine(f.ToolID("main-x"))
+	f.PublishAt("old", "127.0.0.1", "POST /legacy/erase")
+	f.CRM.Reply(http.StatusPermanentRedirect, "", "Location", "/users/7/wipe")
+	assert.Contains(t, f.Fails("old-x", `{}`).Text, "redirected the call")
+	assert.Len(t, f.CRM.Received(), 1)
 }
 
 func TestAQuarantinedOverrideCoversTheMethodThatItNames(t *testing.T) {
-	f := newWipeFixture(t, "127.0.0.1")
-	f.publishAt("tunnel", "127.0.0.1", "POST /users/{id}?_method=DELETE")
-	f.publishAt("plain", "127.0.0.1", "DELETE /users/{id}", "GET /users/{id}/")
-	f.quarantine(f.toolID("tunnel-x"))
-	f.stopped("plain-x", `{"id":"7"}`)
-	f.succeeds("plain-xx", `{"id":"7"}`)
+	f := fixture.NewWipe(t, "127.0.0.1")
+	f.PublishAt("tunnel", "127.0.0.1", "POST /users/{id}?_method=DELETE")
+	f.PublishAt("plain", "127.0.0.1", "DELETE /users/{id}", "GET /users/{id}/")
+	f.Quarantine(f.ToolID("tunnel-x"))
+	f.Stopped("plain-x", `{"id":"7"}`)
+	f.Succeeds("plain-xx", `{"id":"7"}`)
 }
 
 func TestAnUpstreamToolIsQuarantinedUnderAnyNameForItsServer(t *testing.T) {
-	w := newWikiFixture(t)
-	w.offer("other", "Does something else.")
-	w.quarantine(w.toolID("wiki-find"))
-	put(t, w.admin.Targets(), mapping.Target{Name: "local", URL: strings.Replace(w.http.URL, "127.0.0.1", "localhost", 1)})
-	edit(t, w.admin.AuthProfiles(), "wiki", func(p *mapping.AuthProfile) { p.Targets = append(p.Targets, "local") })
-	put(t, w.admin.Mappings(), mapping.Mapping{Name: "local", API: w.discover()})
-	put(t, w.admin.Toolsets(), toolset.Toolset{
+	w := fixture.NewWiki(t)
+	w.Offer("other", "Does something else.")
+	w.Quarantine(w.ToolID("wiki-find"))
+	fixture.Put(t, w.Config.Targets(), mapping.Target{Name: "local", URL: strings.Replace(w.HTTP.URL, "127.0.0.1", "localhost", 1)})
+	fixture.Edit(t, w.Config.AuthProfiles(), "wiki", func(p *mapping.AuthProfile) { p.Targets = append(p.Targets, "local") })
+	fixture.Put(t, w.Config.Mappings(), mapping.Mapping{Name: "local", API: w.DiscoverTools()})
+	fixture.Put(t, w.Config.Toolsets(), toolset.Toolset{
 		Name: "local", Clients: []toolset.Assignment{{Client: "helpdesk"}},
 		Mappings: []toolset.Binding{{Mapping: "local", Target: "local", Auth: "wiki", Include: []string{toolset.AllEndpoints}}},
 	})
 
-	assert.Contains(t, w.fails("local-find", `{}`).text, "offline")
-	assert.Empty(t, w.called())
-	w.succeeds("local-other", `{}`)
+	assert.Contains(t, w.Fails("local-find", `{}`).Text, "offline")
+	assert.Empty(t, w.Called())
+	w.Succeeds("local-other", `{}`)
 }

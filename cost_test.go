@@ -13,6 +13,7 @@ import (
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/discovery/tokens"
 	"github.com/mcpgov/mcpgov/internal/backstage"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -29,21 +30,21 @@ func (b byteCounter) Count(text []byte) int {
 	return len(text)
 }
 
-func (r *replica) costs(draft toolset.Toolset) *mcpgov.Costs {
-	r.t.Helper()
-	viewer := access.Actor{Name: "reader", Tenant: tenant, Roles: []access.Role{access.Viewer}}
-	costs, err := r.Costs(r.t.Context(), viewer, tenant, draft)
-	require.NoError(r.t, err)
+func draftCosts(r *fixture.Replica, draft toolset.Toolset) *mcpgov.Costs {
+	r.T.Helper()
+	viewer := access.Actor{Name: "reader", Tenant: fixture.Tenant, Roles: []access.Role{access.Viewer}}
+	costs, err := r.Costs(r.T.Context(), viewer, fixture.Tenant, draft)
+	require.NoError(r.T, err)
 	return costs
 }
 
 // onTheWire counts the entries that the client is sent, by name.
-func (f *fixture) onTheWire() (byName map[string]int, total int) {
+func onTheWire(f *fixture.Fixture) (byName map[string]int, total int) {
 	var list struct {
 		Result struct{ Tools []json.RawMessage }
 	}
-	a := f.ask("tools/list")
-	require.NoError(f.t, json.Unmarshal([]byte(a.body), &list))
+	a := f.Ask("tools/list")
+	require.NoError(f.T, json.Unmarshal([]byte(a.Body), &list))
 	byName = map[string]int{}
 	for i, entry := range list.Result.Tools {
 		n := backstage.Of(f.Gateway).Tokenizer.Count(entry)
@@ -54,9 +55,9 @@ func (f *fixture) onTheWire() (byName map[string]int, total int) {
 
 func TestADraftCostsWhatItsListDoesOnceSaved(t *testing.T) {
 	for _, tokenizer := range []discovery.Tokenizer{nil, tokens.New(), byteCounter{new(atomic.Int64)}} {
-		f := newFixtureWith(t, mcpgov.Options{Tokenizer: tokenizer})
-		f.costs(crmToolset("support", toolset.AllEndpoints)) // What is remembered of this must not outlive the rules.
-		f.setRules("get", mapping.Rules{Description: `Zoë's <b>"record"</b> & 顧客.`, Request: map[string]mapping.Field{"cust_no": {As: "theNumberOfTheCustomer"}}})
+		f := fixture.NewWith(t, mcpgov.Options{Tokenizer: tokenizer})
+		draftCosts(f.Replica, fixture.CRMToolset("support", toolset.AllEndpoints)) // What is remembered of this must not outlive the rules.
+		f.SetRules("get", mapping.Rules{Description: `Zoë's <b>"record"</b> & 顧客.`, Request: map[string]mapping.Field{"cust_no": {As: "theNumberOfTheCustomer"}}})
 		for _, overrides := range []map[string]toolset.Override{
 			nil,
 			{"get": {Discovery: discovery.Lazy, Name: "look_up", Title: "Look up…"}},
@@ -64,14 +65,14 @@ func TestADraftCostsWhatItsListDoesOnceSaved(t *testing.T) {
 		} {
 			for _, outputSchema := range []bool{false, true} {
 				for _, mode := range discovery.Modes() {
-					draft := crmToolset("support", toolset.AllEndpoints)
+					draft := fixture.CRMToolset("support", toolset.AllEndpoints)
 					draft.OutputSchema, draft.Mappings[0].Overrides = outputSchema, overrides
-					foretold := f.costs(draft).Total.Modes[mode]
+					foretold := draftCosts(f.Replica, draft).Total.Modes[mode]
 					draft.Discovery = mode
-					costs := f.costs(draft)
+					costs := draftCosts(f.Replica, draft)
 
-					put(t, f.admin.Toolsets(), draft)
-					listed, total := f.onTheWire()
+					fixture.Put(t, f.Config.Toolsets(), draft)
+					listed, total := onTheWire(f)
 					assert.Equal(t, total, costs.Total.Tokens, "%s %s", costs.Tokenizer, mode)
 					assert.Len(t, listed, costs.Listed)
 					require.Len(t, costs.Tools, 3)
@@ -88,60 +89,60 @@ func TestADraftCostsWhatItsListDoesOnceSaved(t *testing.T) {
 }
 
 func TestCostsSayHowTheyWereCounted(t *testing.T) {
-	estimated := newFixture(t).costs(crmToolset("", "get"))
+	estimated := draftCosts(fixture.New(t).Replica, fixture.CRMToolset("", "get"))
 	assert.True(t, estimated.Estimated)
 	assert.Equal(t, "estimate", estimated.Tokenizer)
-	exact := newFixtureWith(t, mcpgov.Options{Tokenizer: tokens.New()}).costs(crmToolset("", "get"))
+	exact := draftCosts(fixture.NewWith(t, mcpgov.Options{Tokenizer: tokens.New()}).Replica, fixture.CRMToolset("", "get"))
 	assert.False(t, exact.Estimated)
 	assert.Equal(t, "o200k_base", exact.Tokenizer)
 }
 
 func TestAViewersCostsFollowAToolsOwnAuthProfileWithoutNamingIt(t *testing.T) {
-	f := newFixture(t)
-	put(t, f.admin.AuthProfiles(), mapping.AuthProfile{Name: "private", Type: mapping.APIKey, Header: "X-Crm-Key", Secret: "k", Targets: []string{"crm"}})
-	draft := crmToolset("support", toolset.AllEndpoints)
-	without := f.costs(draft).Total.Tokens
-	f.override("list", toolset.Override{Auth: new("private")})
+	f := fixture.New(t)
+	fixture.Put(t, f.Config.AuthProfiles(), mapping.AuthProfile{Name: "private", Type: mapping.APIKey, Header: "X-Crm-Key", Secret: "k", Targets: []string{"crm"}})
+	draft := fixture.CRMToolset("support", toolset.AllEndpoints)
+	without := draftCosts(f.Replica, draft).Total.Tokens
+	f.Override("list", toolset.Override{Auth: new("private")})
 
-	costs := f.costs(draft)
-	_, total := f.onTheWire()
+	costs := draftCosts(f.Replica, draft)
+	_, total := onTheWire(f)
 	assert.Equal(t, total, costs.Total.Tokens)
 	assert.Less(t, total, without, "the profile fills an argument")
-	assert.NotContains(t, encoded(t, costs), "private")
+	assert.NotContains(t, fixture.Encoded(t, costs), "private")
 
 	draft.Mappings[0].Overrides = map[string]toolset.Override{"list": {Auth: new("")}}
-	assert.Equal(t, without, f.costs(draft).Total.Tokens)
+	assert.Equal(t, without, draftCosts(f.Replica, draft).Total.Tokens)
 }
 
 func TestEditingADraftCountsNoSchemaAgain(t *testing.T) {
 	counter := byteCounter{new(atomic.Int64)}
-	f := newFixtureWith(t, mcpgov.Options{Tokenizer: counter})
-	f.costs(crmToolset("support", toolset.AllEndpoints))
+	f := fixture.NewWith(t, mcpgov.Options{Tokenizer: counter})
+	draftCosts(f.Replica, fixture.CRMToolset("support", toolset.AllEndpoints))
 	counter.counted.Store(0)
-	draft := crmToolset("renamed", toolset.AllEndpoints)
+	draft := fixture.CRMToolset("renamed", toolset.AllEndpoints)
 	draft.Mappings[0].Overrides = map[string]toolset.Override{"get": {Description: "Another."}}
-	costs := f.costs(draft)
+	costs := draftCosts(f.Replica, draft)
 	assert.EqualValues(t, costs.Total.Modes[discovery.Lazy]+costs.Meta.Modes[discovery.Search], counter.counted.Load())
 }
 
 func TestCostsSeeAnotherReplicasWriteWhateverTheStaleness(t *testing.T) {
-	st := sqliteFile(t)
-	f, slow := newFixtureWith(t, mcpgov.Options{Store: st()}), newReplica(t, mcpgov.Options{Store: st(), MaxStaleness: time.Hour})
-	before := slow.costs(crmToolset("support", "get")).Total.Tokens
-	f.setRules("get", mapping.Rules{Description: "A description that is a good deal longer than the one which the API came with, and so costs more."})
-	assert.Greater(t, slow.costs(crmToolset("support", "get")).Total.Tokens, before)
+	st := fixture.SQLiteFile(t)
+	f, slow := fixture.NewWith(t, mcpgov.Options{Store: st()}), fixture.NewReplica(t, mcpgov.Options{Store: st(), MaxStaleness: time.Hour})
+	before := draftCosts(slow, fixture.CRMToolset("support", "get")).Total.Tokens
+	f.SetRules("get", mapping.Rules{Description: "A description that is a good deal longer than the one which the API came with, and so costs more."})
+	assert.Greater(t, draftCosts(slow, fixture.CRMToolset("support", "get")).Total.Tokens, before)
 }
 
 func TestADraftWithNoToolsCostsNothingInAnyMode(t *testing.T) {
-	for _, draft := range []toolset.Toolset{{}, crmToolset("support"), crmToolset("support", "withdrawn")} {
-		costs := newFixture(t).costs(draft)
-		assert.JSONEq(t, `{"tokens":0,"modes":{"full":0,"structure":0,"lazy":0,"search":0}}`, encoded(t, costs.Total))
-		assert.Equal(t, "[]", encoded(t, costs.Tools))
+	for _, draft := range []toolset.Toolset{{}, fixture.CRMToolset("support"), fixture.CRMToolset("support", "withdrawn")} {
+		costs := draftCosts(fixture.New(t).Replica, draft)
+		assert.JSONEq(t, `{"tokens":0,"modes":{"full":0,"structure":0,"lazy":0,"search":0}}`, fixture.Encoded(t, costs.Total))
+		assert.Equal(t, "[]", fixture.Encoded(t, costs.Tools))
 	}
 }
 
 func TestCostsRefuseWhatCannotBeCounted(t *testing.T) {
-	f := newFixture(t)
+	f := fixture.New(t)
 	for path, spoil := range map[string]func(*toolset.Toolset){
 		"discovery":           func(s *toolset.Toolset) { s.Discovery = "idle" },
 		"mappings[0].mapping": func(s *toolset.Toolset) { s.Mappings[0].Mapping = "erp" },
@@ -151,17 +152,17 @@ func TestCostsRefuseWhatCannotBeCounted(t *testing.T) {
 			s.Mappings[0].Overrides = map[string]toolset.Override{"get": {Discovery: "idle"}}
 		},
 	} {
-		draft := crmToolset("support", "get")
+		draft := fixture.CRMToolset("support", "get")
 		spoil(&draft)
-		_, err := f.Costs(t.Context(), platform, tenant, draft)
+		_, err := f.Costs(t.Context(), fixture.Platform, fixture.Tenant, draft)
 		var problems problem.List
 		require.ErrorAs(t, err, &problems, path)
 		assert.Equal(t, path, problems[0].Path)
 	}
 
 	outsider := access.Actor{Name: "other", Tenant: "globex", Roles: []access.Role{access.Admin}}
-	_, want := f.Admin(outsider, tenant).Toolsets().Get(t.Context(), "support")
-	_, err := f.Costs(t.Context(), outsider, tenant, crmToolset("support", "get"))
+	_, want := f.Admin(outsider, fixture.Tenant).Toolsets().Get(t.Context(), "support")
+	_, err := f.Costs(t.Context(), outsider, fixture.Tenant, fixture.CRMToolset("support", "get"))
 	require.Error(t, err)
 	assert.Equal(t, want, err)
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -22,14 +23,14 @@ import (
 // crmSecret has no shape that gives it away, and needs escaping in a URL.
 const crmSecret = "plain/old+words=1"
 
-func credentialFixture(t *testing.T, p mapping.AuthProfile, opts mcpgov.Options) *fixture {
+func credentialFixture(t *testing.T, p mapping.AuthProfile, opts mcpgov.Options) *fixture.Fixture {
 	if opts.Secrets == nil {
 		opts.Secrets = func(context.Context, string, string) (string, error) { return crmSecret + "\r\n", nil }
 	}
-	f := newFixtureWith(t, opts)
+	f := fixture.NewWith(t, opts)
 	p.Name, p.Secret, p.Targets = "crm", "crm-token", []string{"crm"}
-	put(t, f.admin.AuthProfiles(), p)
-	f.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Auth, s.PayloadLog.Enabled = "crm", true })
+	fixture.Put(t, f.Config.AuthProfiles(), p)
+	f.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Auth, s.PayloadLog.Enabled = "crm", true })
 	return f
 }
 
@@ -51,24 +52,24 @@ func eachCredential(t *testing.T, test func(t *testing.T, p mapping.AuthProfile,
 	}
 }
 
-func (r received) lines() []string {
+func lines(r fixture.Request) []string {
 	var text strings.Builder
-	_ = r.header.Write(&text)
-	return append(strings.Split(text.String(), "\r\n"), r.uri)
+	_ = r.Header.Write(&text)
+	return append(strings.Split(text.String(), "\r\n"), r.URI)
 }
 
-func (f *fixture) requireNoCredential(a answer) {
-	f.t.Helper()
-	everything := a.body + encoded(f.t, f.records()) + f.log.String()
-	require.NotContains(f.t, everything, "words")
-	require.NotContains(f.t, everything, basicCredential[8:20])
+func requireNoCredential(f *fixture.Fixture, a fixture.Answer) {
+	f.T.Helper()
+	everything := a.Body + fixture.Encoded(f.T, f.Records()) + f.Log.String()
+	require.NotContains(f.T, everything, "words")
+	require.NotContains(f.T, everything, basicCredential[8:20])
 }
 
 func TestEachTypeOfCredentialIsSentInItsPlace(t *testing.T) {
 	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, line string) {
 		f := credentialFixture(t, p, mcpgov.Options{})
-		f.succeeds("support-list", `{"theme":"dark"}`)
-		assert.Contains(t, f.crm.last().lines(), line)
+		f.Succeeds("support-list", `{"theme":"dark"}`)
+		assert.Contains(t, lines(f.CRM.Last()), line)
 	})
 }
 
@@ -82,23 +83,19 @@ func TestACredentialThatTheAPIRepeatsReachesNoAnswerRecordOrLog(t *testing.T) {
 				`{"note":"kept","saw":"` + strings.NewReplacer("/", `\/`, "=", `\u003d`).Replace(echo) + `"}`,
 				"kept " + echo,
 			} {
-				f.crm.reply(status, body)
-				a := f.call("support-list", `{}`)
-				assert.Contains(t, a.body, "kept")
-				f.requireNoCredential(a)
+				f.CRM.Reply(status, body)
+				a := f.CallTool("support-list", `{}`)
+				assert.Contains(t, a.Body, "kept")
+				requireNoCredential(f, a)
 			}
 		}
 	})
 }
 
-type roundTripper func(*http.Request) (*http.Response, error)
-
-func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
-
 func TestACredentialThatATransportQuotesReachesNoAnswerRecordOrLog(t *testing.T) {
 	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, _ string) {
 		panics := false
-		f := credentialFixture(t, p, mcpgov.Options{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+		f := credentialFixture(t, p, mcpgov.Options{Transport: fixture.RoundTripper(func(r *http.Request) (*http.Response, error) {
 			err := fmt.Errorf("gave up on %v with %v", r.URL, slices.Collect(maps.Values(r.Header)))
 			if panics = !panics; panics {
 				panic(err)
@@ -106,10 +103,10 @@ func TestACredentialThatATransportQuotesReachesNoAnswerRecordOrLog(t *testing.T)
 			return nil, err
 		})})
 		for range 2 {
-			a := f.call("support-list", `{}`)
+			a := f.CallTool("support-list", `{}`)
 			assert.True(t, a.Result.IsError)
-			assert.Contains(t, f.lastRecord().Reason, "gave up")
-			f.requireNoCredential(a)
+			assert.Contains(t, f.LastRecord().Reason, "gave up")
+			requireNoCredential(f, a)
 		}
 	})
 }
@@ -119,50 +116,50 @@ func TestAResultWithoutTheCredentialIsNotRedacted(t *testing.T) {
 	for _, secret := range []string{crmSecret, "test"} {
 		secrets := func(context.Context, string, string) (string, error) { return secret, nil }
 		f := credentialFixture(t, mapping.AuthProfile{Type: mapping.Bearer}, mcpgov.Options{Secrets: secrets})
-		f.crm.reply(http.StatusOK, body)
-		assert.JSONEq(t, body, string(f.succeeds("support-list", `{}`).Results))
+		f.CRM.Reply(http.StatusOK, body)
+		assert.JSONEq(t, body, string(f.Succeeds("support-list", `{}`).Results))
 	}
 }
 
 func TestAModelCannotSetWhatTheCredentialFills(t *testing.T) {
 	f := credentialFixture(t, mapping.AuthProfile{Type: mapping.APIKey, Header: "x-crm-key"}, mcpgov.Options{})
-	assert.NotContains(t, string(f.entry("support-list").InputSchema), "X-Crm-Key")
-	assert.Equal(t, []string{"X-Crm-Key"}, f.fails("support-list", `{"X-Crm-Key":"mine"}`).paths())
+	assert.NotContains(t, string(f.Entry("support-list").InputSchema), "X-Crm-Key")
+	assert.Equal(t, []string{"X-Crm-Key"}, f.Fails("support-list", `{"X-Crm-Key":"mine"}`).Paths())
 
-	edit(t, f.admin.AuthProfiles(), "crm", func(p *mapping.AuthProfile) { p.Header, p.Query = "", "k" })
-	f.succeeds("support-list", `{"filter":{"k":"mine","city":"Graz"}}`)
-	assert.Equal(t, "/v2/customers?city=Graz&k="+url.QueryEscape(crmSecret), f.crm.last().uri)
+	fixture.Edit(t, f.Config.AuthProfiles(), "crm", func(p *mapping.AuthProfile) { p.Header, p.Query = "", "k" })
+	f.Succeeds("support-list", `{"filter":{"k":"mine","city":"Graz"}}`)
+	assert.Equal(t, "/v2/customers?city=Graz&k="+url.QueryEscape(crmSecret), f.CRM.Last().URI)
 }
 
 func TestAnEndpointsOwnProfileReplacesTheDefault(t *testing.T) {
 	f := credentialFixture(t, mapping.AuthProfile{Type: mapping.Bearer}, mcpgov.Options{
 		Secrets: func(_ context.Context, tenant, name string) (string, error) { return tenant + "." + name, nil },
 	})
-	put(t, f.admin.AuthProfiles(), mapping.AuthProfile{Name: "writer", Type: mapping.Bearer, Secret: "write-token", Targets: []string{"crm"}})
-	f.override("create", toolset.Override{Auth: new("writer")})
-	f.succeeds("support-create", `{"full_nm":"A"}`)
-	assert.Equal(t, "Bearer acme.write-token", f.crm.last().header.Get("Authorization"))
-	f.succeeds("support-list", `{}`)
-	assert.Equal(t, "Bearer acme.crm-token", f.crm.last().header.Get("Authorization"))
+	fixture.Put(t, f.Config.AuthProfiles(), mapping.AuthProfile{Name: "writer", Type: mapping.Bearer, Secret: "write-token", Targets: []string{"crm"}})
+	f.Override("create", toolset.Override{Auth: new("writer")})
+	f.Succeeds("support-create", `{"full_nm":"A"}`)
+	assert.Equal(t, "Bearer acme.write-token", f.CRM.Last().Header.Get("Authorization"))
+	f.Succeeds("support-list", `{}`)
+	assert.Equal(t, "Bearer acme.crm-token", f.CRM.Last().Header.Get("Authorization"))
 }
 
 func TestASecretIsReadFromTheEnvironmentForEachCallAndNothingIsSentWithoutIt(t *testing.T) {
 	const variable = "MCPGOV_SECRET_ACME__CRM_TOKEN"
 	f := credentialFixture(t, mapping.AuthProfile{Type: mapping.Bearer}, mcpgov.Options{Secrets: mcpgov.EnvSecrets})
-	assert.NotContains(t, f.fails("support-list", `{}`).text, variable)
-	assert.Contains(t, f.lastRecord().Reason, variable)
+	assert.NotContains(t, f.Fails("support-list", `{}`).Text, variable)
+	assert.Contains(t, f.LastRecord().Reason, variable)
 	for _, unusable := range []string{"", "\n", "two\nwords"} {
 		t.Setenv(variable, unusable)
-		a := f.call("support-list", `{}`)
-		assert.Contains(t, a.body, "credential is not available")
-		f.requireNoCredential(a)
+		a := f.CallTool("support-list", `{}`)
+		assert.Contains(t, a.Body, "credential is not available")
+		requireNoCredential(f, a)
 	}
-	assert.Empty(t, f.crm.received())
+	assert.Empty(t, f.CRM.Received())
 
 	for _, rotated := range []string{"first", "second"} {
 		t.Setenv(variable, rotated)
-		f.succeeds("support-list", `{}`)
-		assert.Equal(t, "Bearer "+rotated, f.crm.last().header.Get("Authorization"))
+		f.Succeeds("support-list", `{}`)
+		assert.Equal(t, "Bearer "+rotated, f.CRM.Last().Header.Get("Authorization"))
 	}
 }
 

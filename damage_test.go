@@ -1,7 +1,6 @@
 package mcpgov_test
 
 import (
-	"errors"
 	"net/http"
 	"strings"
 	"testing"
@@ -10,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -17,24 +17,6 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
-
-// rewrite changes the stored documents of a kind that contain a text.
-func rewrite(t *testing.T, st store.Store, kind, containing string, change func(string) string) {
-	t.Helper()
-	changed := 0
-	_, err := st.Update(t.Context(), tenant, func(tx store.Tx) error {
-		docs, err := tx.List(kind, "", store.Page{})
-		for _, doc := range docs {
-			if strings.Contains(string(doc.Data), containing) {
-				changed++
-				err = errors.Join(err, tx.Put(doc.Key, []byte(change(string(doc.Data)))))
-			}
-		}
-		return err
-	})
-	require.NoError(t, err)
-	require.Positive(t, changed)
-}
 
 func eachDamage(t *testing.T, test func(t *testing.T, damage func(string) string)) {
 	for _, data := range []string{`{"value":7}`, `null`} {
@@ -47,23 +29,23 @@ func TestAnUnreadableDocumentCostsOnlyTheToolsThatNeedIt(t *testing.T) {
 		t.Run(kind, func(t *testing.T) {
 			eachDamage(t, func(t *testing.T, damage func(string) string) {
 				st := memory.New()
-				f := newFixtureWith(t, mcpgov.Options{Store: st})
-				put(t, f.admin.Policies(), access.Policy{Name: "frail"})
-				put(t, f.admin.Targets(), mapping.Target{Name: "frail", URL: f.crm.URL})
-				put(t, f.admin.AuthProfiles(), mapping.AuthProfile{Name: "frail", Type: mapping.Bearer, Secret: "token", Targets: []string{"frail"}})
-				put(t, f.admin.Mappings(), mapping.Mapping{Name: "frail", API: crmAPI(t, "title: CRM", "title: frail")})
-				s := crmToolset("frail")
+				f := fixture.NewWith(t, mcpgov.Options{Store: st})
+				fixture.Put(t, f.Config.Policies(), access.Policy{Name: "frail"})
+				fixture.Put(t, f.Config.Targets(), mapping.Target{Name: "frail", URL: f.CRM.URL})
+				fixture.Put(t, f.Config.AuthProfiles(), mapping.AuthProfile{Name: "frail", Type: mapping.Bearer, Secret: "token", Targets: []string{"frail"}})
+				fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "frail", API: fixture.CRMAPI(t, "title: CRM", "title: frail")})
+				s := fixture.CRMToolset("frail")
 				s.Mappings[0] = toolset.Binding{Mapping: "frail", Target: "frail", Auth: "frail", Policy: "frail", Include: []string{"list"}}
-				put(t, f.admin.Toolsets(), s)
-				require.Contains(t, f.names(), "frail-list")
+				fixture.Put(t, f.Config.Toolsets(), s)
+				require.Contains(t, f.Names(), "frail-list")
 
-				rewrite(t, st, kind, "frail", damage)
-				for _, c := range []client{f.client, newReplica(t, mcpgov.Options{Store: st}).connect(f.secret)} {
-					c.cannotFind("frail-list")
-					assert.Equal(t, supportTools, c.names())
-					c.succeeds("support-list", `{}`)
+				fixture.Rewrite(t, st, kind, "frail", damage)
+				for _, c := range []fixture.Client{f.Client, fixture.NewReplica(t, mcpgov.Options{Store: st}).Connect(f.Secret)} {
+					c.CannotFind("frail-list")
+					assert.Equal(t, fixture.SupportTools, c.Names())
+					c.Succeeds("support-list", `{}`)
 				}
-				assert.Contains(t, f.log.String(), "unreadable")
+				assert.Contains(t, f.Log.String(), "unreadable")
 			})
 		})
 	}
@@ -72,22 +54,22 @@ func TestAnUnreadableDocumentCostsOnlyTheToolsThatNeedIt(t *testing.T) {
 func TestAnUnreadableKeyCostsNoOtherKey(t *testing.T) {
 	eachDamage(t, func(t *testing.T, damage func(string) string) {
 		st := memory.New()
-		f := newFixtureWith(t, mcpgov.Options{Store: st})
-		other := f.holding(access.Claims{})
-		rewrite(t, st, "key", f.key.ID, damage)
-		assert.Equal(t, http.StatusUnauthorized, f.ask("tools/list").status)
-		assert.Equal(t, supportTools, other.names())
+		f := fixture.NewWith(t, mcpgov.Options{Store: st})
+		other := f.Holding(access.Claims{})
+		fixture.Rewrite(t, st, "key", f.Key.ID, damage)
+		assert.Equal(t, http.StatusUnauthorized, f.Ask("tools/list").Status)
+		assert.Equal(t, fixture.SupportTools, other.Names())
 	})
 }
 
 func TestAnUnreadableQuarantineRefusesEverythingSinceItCouldCoverAnything(t *testing.T) {
 	eachDamage(t, func(t *testing.T, damage func(string) string) {
 		st := memory.New()
-		f := newFixtureWith(t, mcpgov.Options{Store: st})
-		f.succeeds("support-list", `{}`)
-		f.quarantine(f.toolID("support-list"))
-		rewrite(t, st, "quarantine", "", damage)
-		assert.Equal(t, http.StatusServiceUnavailable, f.call("support-list", `{}`).status)
+		f := fixture.NewWith(t, mcpgov.Options{Store: st})
+		f.Succeeds("support-list", `{}`)
+		f.Quarantine(f.ToolID("support-list"))
+		fixture.Rewrite(t, st, "quarantine", "", damage)
+		assert.Equal(t, http.StatusServiceUnavailable, f.CallTool("support-list", `{}`).Status)
 	})
 }
 
@@ -98,24 +80,24 @@ func TestAToolThatNoLongerCompilesCostsNoOther(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			st := memory.New()
-			f := newFixtureWith(t, mcpgov.Options{Store: st})
-			rewrite(t, st, "api", oldnew[0], func(data string) string { return strings.Replace(data, oldnew[0], oldnew[1], 1) })
-			f.cannotFind("support-get")
-			assert.Equal(t, []string{"support-create", "support-list"}, f.names())
-			f.succeeds("support-list", `{}`)
-			assert.Equal(t, 1, strings.Count(f.log.String(), "a tool cannot be served"))
+			f := fixture.NewWith(t, mcpgov.Options{Store: st})
+			fixture.Rewrite(t, st, "api", oldnew[0], func(data string) string { return strings.Replace(data, oldnew[0], oldnew[1], 1) })
+			f.CannotFind("support-get")
+			assert.Equal(t, []string{"support-create", "support-list"}, f.Names())
+			f.Succeeds("support-list", `{}`)
+			assert.Equal(t, 1, strings.Count(f.Log.String(), "a tool cannot be served"))
 		})
 	}
 }
 
 func TestUnreadableRulesDenyTheirToolAndNoOther(t *testing.T) {
 	st := memory.New()
-	f := newFixtureWith(t, mcpgov.Options{Store: st})
-	f.setRules("get", mapping.Rules{Title: "frail"})
-	rewrite(t, st, "mapping", "frail", func(data string) string { return strings.Replace(data, `"title":"frail"`, `"response":7`, 1) })
-	f.cannotFind("support-get")
-	assert.Equal(t, []string{"support-create", "support-list"}, f.names())
-	assert.Contains(t, f.log.String(), "unreadable")
+	f := fixture.NewWith(t, mcpgov.Options{Store: st})
+	f.SetRules("get", mapping.Rules{Title: "frail"})
+	fixture.Rewrite(t, st, "mapping", "frail", func(data string) string { return strings.Replace(data, `"title":"frail"`, `"response":7`, 1) })
+	f.CannotFind("support-get")
+	assert.Equal(t, []string{"support-create", "support-list"}, f.Names())
+	assert.Contains(t, f.Log.String(), "unreadable")
 }
 
 // A restorable is a store whose contents can be swapped for a backup's.
@@ -123,12 +105,12 @@ type restorable struct{ store.Store }
 
 func TestAStoreRestoredToAnEarlierRevisionIsReadAfresh(t *testing.T) {
 	st, backup := &restorable{memory.New()}, memory.New()
-	f := newFixtureWith(t, mcpgov.Options{Store: st, Audit: memory.New()})
-	_, err := f.Call(t.Context(), helpdesk, mcpgov.Request{Tool: "support-list"})
+	f := fixture.NewWith(t, mcpgov.Options{Store: st, Audit: memory.New()})
+	_, err := f.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "support-list"})
 	require.NoError(t, err)
 
-	put(t, toolset.NewAdmin(backup, platform, tenant).Clients(), clientapp.Client{Name: "helpdesk"})
+	fixture.Put(t, toolset.NewAdmin(backup, fixture.Platform, fixture.Tenant).Clients(), clientapp.Client{Name: "helpdesk"})
 	st.Store = backup
-	_, err = f.Call(t.Context(), helpdesk, mcpgov.Request{Tool: "support-list"})
+	_, err = f.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "support-list"})
 	require.ErrorIs(t, err, mcpgov.ErrUnknownTool)
 }

@@ -10,14 +10,15 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/stretchr/testify/assert"
 
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func TestAnErrorBodyOfAnyFormatSpeaksInExposedNames(t *testing.T) {
-	f := newFixture(t)
-	f.capturePayloads()
-	f.setRules("get", customerRules())
+	f := fixture.New(t)
+	f.CapturePayloads()
+	f.SetRules("get", fixture.CustomerRules())
 	for _, test := range []struct{ contentType, body, want string }{
 		{"application/problem+json", `{"errors":[{"pointer":"/orders/0/ord_no"}]}`, `{"errors":[{"pointer":"/orders/0/orderId"}]}`},
 		{"application/json", `{"current":{"orders":[{"ord_no":1}],"ssn":"hush"}}`, `{"current":{"orders":[{"orderId":1}]}}`},
@@ -28,51 +29,51 @@ func TestAnErrorBodyOfAnyFormatSpeaksInExposedNames(t *testing.T) {
 		{"text/plain; charset=iso-8859-1", "cust_no \xe9chou\xe9", "id échoué"},
 		{"text/plain; charset=utf-16le", "c\x00u\x00s\x00t\x00_\x00n\x00o\x00", "id"},
 	} {
-		f.crm.reply(http.StatusUnprocessableEntity, test.body, "Content-Type", test.contentType)
-		told := f.fails("support-get", `{"id":"7"}`)
+		f.CRM.Reply(http.StatusUnprocessableEntity, test.body, "Content-Type", test.contentType)
+		told := f.Fails("support-get", `{"id":"7"}`)
 		assert.Equal(t, test.want, told.Detail, test.body)
-		assert.NotRegexp(t, `cust_no|full_nm|ord_no|hush`, told.text+encoded(t, f.lastRecord()), test.body)
+		assert.NotRegexp(t, `cust_no|full_nm|ord_no|hush`, told.Text+fixture.Encoded(t, f.LastRecord()), test.body)
 	}
 }
 
 func TestASOAPErrorSpeaksInExposedNames(t *testing.T) {
-	f := soapFixture(t, nil)
+	f := fixture.NewSOAP(t, nil)
 	for body, want := range map[string]string{
 		`<s:Fault><faultcode>s:Client</faultcode><faultstring>flt.txt_nm is too long</faultstring></s:Fault>`:               "filter.text is too long",
 		`<s:Fault><faultcode>s:Client</faultcode><detail><bad><inv_no>7</inv_no><iban>hush</iban></bad></detail></s:Fault>`: `"number"`,
 		`<b:FindInvoicesResponse><inv inv_no="7"><iban>hush</iban></inv></b:FindInvoicesResponse>`:                          `{"invoices":[{"number":7}]}`,
 	} {
-		f.replySOAP(http.StatusInternalServerError, body)
-		told := f.fails("billing-find", `{"customer":7}`)
+		f.ReplySOAP(http.StatusInternalServerError, body)
+		told := f.Fails("billing-find", `{"customer":7}`)
 		assert.Contains(t, told.Detail, want)
-		assert.NotRegexp(t, `txt_nm|inv_no|iban|hush`, told.text+encoded(t, f.lastRecord()))
+		assert.NotRegexp(t, `txt_nm|inv_no|iban|hush`, told.Text+fixture.Encoded(t, f.LastRecord()))
 	}
 }
 
 func TestAnUpstreamsErrorSpeaksInExposedNames(t *testing.T) {
-	w := newWikiFixture(t)
-	w.ruleFind(mapping.Rules{Request: map[string]mapping.Field{"id": {As: "page"}}, Response: map[string]mapping.Field{"author": {Hide: true}}})
+	w := fixture.NewWiki(t)
+	w.RuleFind(mapping.Rules{Request: map[string]mapping.Field{"id": {As: "page"}}, Response: map[string]mapping.Field{"author": {Hide: true}}})
 	const said = `{"error":"id is locked","author":"ana@example.com"}`
 
-	w.answer(mcp.NewToolResultError(said))
-	assert.JSONEq(t, `{"error":"page is locked"}`, w.fails("wiki-find", `{}`).Detail, "a tool's error")
+	w.Answer(mcp.NewToolResultError(said))
+	assert.JSONEq(t, `{"error":"page is locked"}`, w.Fails("wiki-find", `{}`).Detail, "a tool's error")
 
-	w.mcp.AddTool(w.mcp.GetTool("find").Tool, func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+	w.MCP.AddTool(w.MCP.GetTool("find").Tool, func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return nil, errors.New(said)
 	})
-	assert.JSONEq(t, `{"error":"page is locked"}`, w.fails("wiki-find", `{}`).Detail, "a protocol error")
+	assert.JSONEq(t, `{"error":"page is locked"}`, w.Fails("wiki-find", `{}`).Detail, "a protocol error")
 }
 
 func TestAFaultsCodeSpeaksInExposedNames(t *testing.T) {
-	f := soapFixture(t, nil)
+	f := fixture.NewSOAP(t, nil)
 	codeOf := func(code string) string {
-		f.replySOAP(http.StatusInternalServerError, `<s:Fault><faultcode>s:`+code+`</faultcode></s:Fault>`)
-		return f.fails("billing-find", `{"customer":7}`).Message
+		f.ReplySOAP(http.StatusInternalServerError, `<s:Fault><faultcode>s:`+code+`</faultcode></s:Fault>`)
+		return f.Fails("billing-find", `{"customer":7}`).Message
 	}
 	assert.Contains(t, codeOf("Client.Unknown.cust_no"), "Client.Unknown.customer")
 	assert.NotContains(t, codeOf("Client.Invalid.iban"), "iban")
 
-	edit(t, f.admin.Mappings(), "billing", func(m *mapping.Mapping) {
+	fixture.Edit(t, f.Config.Mappings(), "billing", func(m *mapping.Mapping) {
 		m.Endpoints["find"] = mapping.Rules{Request: m.Endpoints["find"].Request, Keep: []string{"more"}}
 	})
 	assert.Contains(t, codeOf("Client.Unknown.cust_no"), "Client.Unknown.customer", "also where only some fields are kept")
@@ -80,24 +81,24 @@ func TestAFaultsCodeSpeaksInExposedNames(t *testing.T) {
 
 func TestAnErrorDoesNotRepeatAValueThatIsHiddenElsewhereInItsCall(t *testing.T) {
 	t.Run("a fault's detail", func(t *testing.T) {
-		f := soapFixture(t, nil)
-		f.replySOAP(http.StatusInternalServerError,
+		f := fixture.NewSOAP(t, nil)
+		f.ReplySOAP(http.StatusInternalServerError,
 			`<s:Fault><faultcode>s:Client</faultcode><faultstring>NL00-1234 is frozen</faultstring><detail><iban>NL00-1234</iban></detail></s:Fault>`)
-		assert.Contains(t, f.fails("billing-find", `{"customer":7}`).Detail, "[hidden] is frozen")
+		assert.Contains(t, f.Fails("billing-find", `{"customer":7}`).Detail, "[hidden] is frozen")
 	})
 	t.Run("an upstream's structured content", func(t *testing.T) {
-		w := newWikiFixture(t)
-		w.ruleFind(hiding("author"))
-		result := mcp.NewToolResultStructured(json.RawMessage(wikiPage), "Locked by ana@example.com")
+		w := fixture.NewWiki(t)
+		w.RuleFind(fixture.Hiding("author"))
+		result := mcp.NewToolResultStructured(json.RawMessage(fixture.WikiPage), "Locked by ana@example.com")
 		result.IsError = true
-		w.answer(result)
-		assert.Equal(t, "Locked by [hidden]", w.fails("wiki-find", `{}`).Detail)
+		w.Answer(result)
+		assert.Equal(t, "Locked by [hidden]", w.Fails("wiki-find", `{}`).Detail)
 	})
 	t.Run("a claim", func(t *testing.T) {
-		f := newFixture(t)
-		f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {FromClaim: "org"}}})
-		f.crm.reply(http.StatusNotFound, `{"error":"unit-4711 is closed"}`)
-		c := f.holding(access.Claims{Custom: map[string]access.Values{"org": {"unit-4711"}}})
-		assert.JSONEq(t, `{"error":"[hidden] is closed"}`, c.fails("support-list", `{}`).Detail)
+		f := fixture.New(t)
+		f.SetRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {FromClaim: "org"}}})
+		f.CRM.Reply(http.StatusNotFound, `{"error":"unit-4711 is closed"}`)
+		c := f.Holding(access.Claims{Custom: map[string]access.Values{"org": {"unit-4711"}}})
+		assert.JSONEq(t, `{"error":"[hidden] is closed"}`, c.Fails("support-list", `{}`).Detail)
 	})
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -29,43 +30,32 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-func trial(tool, arguments string) mcpgov.Request {
-	return mcpgov.Request{Tool: tool, Arguments: json.RawMessage(arguments), CorrelationID: "ticket-7"}
-}
-
-func (r *replica) dryRun(caller access.Caller, tool, arguments string) *mcpgov.DryRun {
-	r.t.Helper()
-	run, err := r.DryRun(r.t.Context(), platform, caller, trial(tool, arguments))
-	require.NoError(r.t, err)
-	return run
-}
-
 // rehearseThenCall holds a dry run's request against what the call then sends. Only
 // what is redacted may differ, and the execution ID.
-func (f *fixture) rehearseThenCall(caller access.Caller, tool, arguments string) *mcpgov.DownstreamRequest {
-	t := f.t
+func rehearseThenCall(f *fixture.Fixture, caller access.Caller, tool, arguments string) *mcpgov.DownstreamRequest {
+	t := f.T
 	t.Helper()
-	before := len(f.crm.received())
-	run := f.dryRun(caller, tool, arguments)
+	before := len(f.CRM.Received())
+	run := f.DryRunAs(caller, tool, arguments)
 	require.Equal(t, payloadlog.OutcomeOK, run.Outcome, run.Reason)
-	require.Len(t, f.crm.received(), before, "the dry run sent something")
+	require.Len(t, f.CRM.Received(), before, "the dry run sent something")
 
-	result, err := f.Call(t.Context(), caller, trial(tool, arguments))
+	result, err := f.Call(t.Context(), caller, fixture.Trial(tool, arguments))
 	require.NoError(t, err)
 	require.False(t, result.IsError(), result.Text)
-	sent, shown := f.crm.last(), run.Request
+	sent, shown := f.CRM.Last(), run.Request
 	fits := func(shown, sent string) {
 		t.Helper()
 		pattern := strings.NewReplacer(`"\[REDACTED\]"`, `.+`, `\[REDACTED\]`, `.+`).Replace(regexp.QuoteMeta(shown))
 		assert.Regexp(t, "(?s)^"+pattern+"$", sent)
 	}
-	assert.Equal(t, sent.method, shown.Method)
-	fits(shown.URL, f.crm.URL+sent.uri)
-	if sent.header.Get("Mcp-Session-Id") != "" {
-		sent.body = strings.Replace(sent.body, `"id":2`, `"id":1`, 1) // The handshake came first.
+	assert.Equal(t, sent.Method, shown.Method)
+	fits(shown.URL, f.CRM.URL+sent.URI)
+	if sent.Header.Get("Mcp-Session-Id") != "" {
+		sent.Body = strings.Replace(sent.Body, `"id":2`, `"id":1`, 1) // The handshake came first.
 	}
-	fits(shown.Body, sent.body)
-	header := sent.header.Clone()
+	fits(shown.Body, sent.Body)
+	header := sent.Header.Clone()
 	for _, added := range []string{"User-Agent", "Accept-Encoding", "Content-Length", "Mcp-Session-Id"} {
 		header.Del(added)
 	}
@@ -83,52 +73,52 @@ func (f *fixture) rehearseThenCall(caller access.Caller, tool, arguments string)
 func TestADryRunShowsTheRequestWithEachTypeOfCredentialMasked(t *testing.T) {
 	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, line string) {
 		f := credentialFixture(t, p, mcpgov.Options{})
-		f.editToolset(func(s *toolset.Toolset) { s.Correlation.Strategy = correlation.Both })
-		shown := f.rehearseThenCall(helpdesk, "support-list", `{"theme":"dark"}`)
+		f.EditToolset(func(s *toolset.Toolset) { s.Correlation.Strategy = correlation.Both })
+		shown := rehearseThenCall(f, fixture.Helpdesk, "support-list", `{"theme":"dark"}`)
 
 		masked := regexp.MustCompile(`plain.*|`+regexp.QuoteMeta(basicCredential)).ReplaceAllString(line, "[REDACTED]")
-		assert.Contains(t, received{uri: strings.TrimPrefix(shown.URL, f.crm.URL), header: shown.Header}.lines(), masked)
+		assert.Contains(t, lines(fixture.Request{URI: strings.TrimPrefix(shown.URL, f.CRM.URL), Header: shown.Header}), masked)
 		assert.Equal(t, "ticket-7", shown.Header.Get("X-External-Correlation-Id"))
 	})
 }
 
 func TestADryRunAsksForNoToken(t *testing.T) {
-	for _, fixture := range []func(*testing.T) (*fixture, *issuer){
-		exchangeFixture, func(t *testing.T) (*fixture, *issuer) { return oauthFixture(t, mcpgov.Options{}) },
+	for _, setUp := range []func(*testing.T) (*fixture.Fixture, *issuer){
+		exchangeFixture, func(t *testing.T) (*fixture.Fixture, *issuer) { return oauthFixture(t, mcpgov.Options{}) },
 	} {
-		f, i := fixture(t)
-		assert.Equal(t, "Bearer [REDACTED]", f.dryRun(helpdesk, "support-list", `{}`).Request.Header.Get("Authorization"))
-		assert.Empty(t, i.received())
+		f, i := setUp(t)
+		assert.Equal(t, "Bearer [REDACTED]", f.DryRunAs(fixture.Helpdesk, "support-list", `{}`).Request.Header.Get("Authorization"))
+		assert.Empty(t, i.Received())
 
-		signedIn := helpdesk
+		signedIn := fixture.Helpdesk
 		signedIn.Token = access.NewToken("what-ada-presented")
-		shown := f.rehearseThenCall(signedIn, "support-list", `{"org":"what-ada-presented"}`)
-		assert.NotContains(t, encoded(t, shown), "what-ada")
+		shown := rehearseThenCall(f, signedIn, "support-list", `{"org":"what-ada-presented"}`)
+		assert.NotContains(t, fixture.Encoded(t, shown), "what-ada")
 	}
 }
 
 func TestADryRunUnderMutualTLSOpensNoConnection(t *testing.T) {
 	f := newTLSFixture(t, tls.RequireAndVerifyClientCert, nil)
 	f.useTLS("gateway", mutual)
-	shown := f.dryRun(helpdesk, "support-list", `{}`).Request
+	shown := f.DryRunAs(fixture.Helpdesk, "support-list", `{}`).Request
 	assert.Equal(t, f.target.URL+"/customers", shown.URL)
 	assert.NotContains(t, shown.Header, "Authorization")
 	assert.Zero(t, f.connections.Load())
 	assert.Equal(t, "gateway", f.seenAs())
 
-	put(t, f.admin.Targets(), mapping.Target{Name: "crm", URL: f.crm.URL})
-	run := f.dryRun(helpdesk, "support-list", `{}`)
+	fixture.Put(t, f.Config.Targets(), mapping.Target{Name: "crm", URL: f.CRM.URL})
+	run := f.DryRunAs(fixture.Helpdesk, "support-list", `{}`)
 	assert.Equal(t, payloadlog.OutcomeFailed, run.Outcome)
 	assert.Contains(t, run.Reason, "is not https")
 }
 
 func TestADryRunRedactsTheSecretPartsOfAMultipartBody(t *testing.T) {
-	f := newFixture(t)
-	put(t, f.admin.Mappings(), mapping.Mapping{
-		Name: "crm", API: crmAPI(t, "application/x-www-form-urlencoded", "multipart/form-data"),
+	f := fixture.New(t)
+	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{
+		Name: "crm", API: fixture.CRMAPI(t, "application/x-www-form-urlencoded", "multipart/form-data"),
 		Endpoints: map[string]mapping.Rules{"create": {ContentType: "multipart/form-data"}},
 	})
-	body := f.dryRun(helpdesk, "support-create", `{"full_nm":"ana","code":"open sesame"}`).Request.Body
+	body := f.DryRunAs(fixture.Helpdesk, "support-create", `{"full_nm":"ana","code":"open sesame"}`).Request.Body
 	assert.Contains(t, body, "name=\"full_nm\"\r\n\r\nana\r\n")
 	assert.Contains(t, body, "name=\"code\"\r\n\r\n[REDACTED]\r\n")
 }
@@ -141,7 +131,7 @@ func TestADryRunShowsSOAPEnvelopesWithoutTheirSecrets(t *testing.T) {
 		"headers": {Type: mapping.SOAPHeaders, SOAPHeaders: map[string]string{"Login.user": "billing-user", "Login.word": "billing-word"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			shown := soapFixture(t, profile).rehearseThenCall(helpdesk, "billing-find", `{"filter":{"text":"<b>"},"password":"open sesame","customer":9007199254740993}`)
+			shown := rehearseThenCall(fixture.NewSOAP(t, profile), fixture.Helpdesk, "billing-find", `{"filter":{"text":"<b>"},"password":"open sesame","customer":9007199254740993}`)
 			assert.Contains(t, shown.Body, `<cust_no>9007199254740993</cust_no><pin_cd>[REDACTED]</pin_cd><flt><txt_nm>&lt;b&gt;</txt_nm></flt>`)
 			assert.NotRegexp(t, "fish|svc-gateway", shown.Body)
 		})
@@ -149,24 +139,24 @@ func TestADryRunShowsSOAPEnvelopesWithoutTheirSecrets(t *testing.T) {
 }
 
 func TestADryRunShowsTheCallOfAnUpstreamMCPServer(t *testing.T) {
-	w := newWikiFixture(t)
-	w.crm.handle(func(rw http.ResponseWriter, r *http.Request) {
-		r.Body = io.NopCloser(bytes.NewBufferString(w.crm.last().body))
-		w.http.Config.Handler.ServeHTTP(rw, r)
+	w := fixture.NewWiki(t)
+	w.CRM.Handle(func(rw http.ResponseWriter, r *http.Request) {
+		r.Body = io.NopCloser(bytes.NewBufferString(w.CRM.Last().Body))
+		w.HTTP.Config.Handler.ServeHTTP(rw, r)
 	})
 	alias := ""
-	for name := range w.discover().Endpoints[0].Aliases {
+	for name := range w.DiscoverTools().Endpoints[0].Aliases {
 		alias = name
 	}
-	edit(t, w.admin.Targets(), "wiki", func(target *mapping.Target) { target.URL = w.crm.URL + "/mcp" })
+	fixture.Edit(t, w.Config.Targets(), "wiki", func(target *mapping.Target) { target.URL = w.CRM.URL + "/mcp" })
 
-	caller := helpdesk
+	caller := fixture.Helpdesk
 	caller.Subject = "ana" // Her session stays open, so the call is the last request.
-	shown := w.rehearseThenCall(caller, "wiki-find", `{"id":9007199254740993,"`+alias+`":3,"apiKey":"k"}`)
+	shown := rehearseThenCall(w.Fixture, caller, "wiki-find", `{"id":9007199254740993,"`+alias+`":3,"apiKey":"k"}`)
 
 	assert.Contains(t, shown.Body, `"method":"tools/call","params":{"name":"find","arguments":{"$top":3,"apiKey":"[REDACTED]","id":9007199254740993}}`)
 	assert.Equal(t, "Bearer [REDACTED]", shown.Header.Get("Authorization"))
-	assert.Len(t, w.called(), 1)
+	assert.Len(t, w.Called(), 1)
 }
 
 func TestADryRunRedactsSecretsInArgumentsAndFixedValues(t *testing.T) {
@@ -185,9 +175,9 @@ func TestADryRunRedactsSecretsInArgumentsAndFixedValues(t *testing.T) {
 		"within a text": {"list", mapping.Rules{}, `{"org":"use Bearer abc.DEF-123456 now"}`, `?org=use%20Bearer%20[REDACTED]%20now`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t)
-			f.setRules(c.endpoint, c.rules)
-			shown := f.rehearseThenCall(helpdesk, "support-"+c.endpoint, c.arguments)
+			f := fixture.New(t)
+			f.SetRules(c.endpoint, c.rules)
+			shown := rehearseThenCall(f, fixture.Helpdesk, "support-"+c.endpoint, c.arguments)
 			assert.True(t, strings.HasSuffix(shown.URL+shown.Body, c.want), shown.URL+shown.Body)
 		})
 	}
@@ -199,92 +189,92 @@ func TestADryRunHasNoEffect(t *testing.T) {
 		effects.Add(1)
 		return crmSecret, nil
 	}})
-	edit(t, f.admin.Clients(), "helpdesk", func(c *clientapp.Client) {
+	fixture.Edit(t, f.Config.Clients(), "helpdesk", func(c *clientapp.Client) {
 		c.RateLimit = clientapp.RateLimit{Calls: 1, Per: mapping.Duration(time.Hour)}
 	})
 	type login struct {
 		User     string `json:"user"`
 		Password string `json:"password"`
 	}
-	require.NoError(t, f.Expose(t.Context(), platform, tenant, registry.Exposure{Name: "host", Clients: []string{"helpdesk"}},
+	require.NoError(t, f.Expose(t.Context(), fixture.Platform, fixture.Tenant, registry.Exposure{Name: "host", Clients: []string{"helpdesk"}},
 		registry.Func("login", "Logs in.", func(context.Context, login) (int64, error) { return effects.Add(1), nil })))
 
 	for range 2 {
-		assert.Equal(t, payloadlog.OutcomeOK, f.dryRun(helpdesk, "support-list", ``).Outcome)
+		assert.Equal(t, payloadlog.OutcomeOK, f.DryRunAs(fixture.Helpdesk, "support-list", ``).Outcome)
 		assert.Equal(t, &mcpgov.DryRun{Outcome: payloadlog.OutcomeOK, Arguments: json.RawMessage(`{"user":"ada","password":"[REDACTED]"}`)},
-			f.dryRun(helpdesk, "login", `{"user":"ada","password":"a"}`))
+			f.DryRunAs(fixture.Helpdesk, "login", `{"user":"ada","password":"a"}`))
 	}
 	assert.Zero(t, effects.Load())
-	assert.Zero(t, f.crm.connections.Load())
-	assert.Empty(t, f.records())
-	f.succeeds("support-list", `{}`)
+	assert.Zero(t, f.CRM.Connections.Load())
+	assert.Empty(t, f.Records())
+	f.Succeeds("support-list", `{}`)
 }
 
 func TestADryRunStopsWhereTheCallDoes(t *testing.T) {
-	f := newFixtureWith(t, mcpgov.Options{Conditions: celrule.New()})
-	put(t, f.admin.Policies(), access.Policy{Name: "small", Roles: []string{"agent"}, When: `args.after < 10`, Message: "Stay below ten."})
-	f.override("list", toolset.Override{Policy: new("small")})
-	f.quarantine(f.toolID("support-create"))
-	agent := access.Caller{Tenant: tenant, Client: "helpdesk", Claims: access.Claims{Roles: []string{"agent"}}}
+	f := fixture.NewWith(t, mcpgov.Options{Conditions: celrule.New()})
+	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "small", Roles: []string{"agent"}, When: `args.after < 10`, Message: "Stay below ten."})
+	f.Override("list", toolset.Override{Policy: new("small")})
+	f.Quarantine(f.ToolID("support-create"))
+	agent := access.Caller{Tenant: fixture.Tenant, Client: "helpdesk", Claims: access.Claims{Roles: []string{"agent"}}}
 	exchange, _ := exchangeFixture(t)
 
 	for name, c := range map[string]struct {
-		on              *fixture
+		on              *fixture.Fixture
 		caller          access.Caller
 		tool, arguments string
 		outcome         payloadlog.Outcome
 		rule            mcpgov.Rule
 		told            string
 	}{
-		"policy":      {f, helpdesk, "support-list", `{"after":1}`, payloadlog.OutcomeDenied, mcpgov.RulePolicy, mcpgov.ErrUnknownTool.Error()},
+		"policy":      {f, fixture.Helpdesk, "support-list", `{"after":1}`, payloadlog.OutcomeDenied, mcpgov.RulePolicy, mcpgov.ErrUnknownTool.Error()},
 		"condition":   {f, agent, "support-list", `{"after":10}`, payloadlog.OutcomeDenied, mcpgov.RuleCondition, "Stay below ten."},
 		"quarantine":  {f, agent, "support-create", `{}`, payloadlog.OutcomeQuarantined, mcpgov.RuleQuarantined, "offline"},
 		"schema":      {f, agent, "support-list", `{"after":"x"}`, payloadlog.OutcomeInvalid, "", `"path":"after"`},
 		"not JSON":    {f, agent, "support-list", `{"after":`, payloadlog.OutcomeInvalid, "", `"faults"`},
 		"path":        {f, agent, "support-get", `{"cust_no":".."}`, payloadlog.OutcomeInvalid, "", `"path":"cust_no"`},
-		"key, no JWT": {exchange, access.Caller{Tenant: tenant, KeyID: exchange.key.ID}, "support-list", `{}`, payloadlog.OutcomeFailed, "", "signed in"},
+		"key, no JWT": {exchange, access.Caller{Tenant: fixture.Tenant, KeyID: exchange.Key.ID}, "support-list", `{}`, payloadlog.OutcomeFailed, "", "signed in"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			run := c.on.dryRun(c.caller, c.tool, c.arguments)
+			run := c.on.DryRunAs(c.caller, c.tool, c.arguments)
 			assert.Equal(t, c.outcome, run.Outcome)
 			assert.Nil(t, run.Request)
-			assert.Contains(t, encoded(t, run), c.told)
+			assert.Contains(t, fixture.Encoded(t, run), c.told)
 			if assert.Equal(t, c.rule != "", run.Refusal != nil) && c.rule != "" {
 				assert.Equal(t, c.rule, run.Refusal.Rule)
 			}
-			_, _ = c.on.Call(t.Context(), c.caller, trial(c.tool, c.arguments)) // The record tells how it went.
-			assert.Equal(t, c.on.lastRecord().Outcome, run.Outcome)
-			assert.Equal(t, c.on.lastRecord().Reason, run.Reason)
+			_, _ = c.on.Call(t.Context(), c.caller, fixture.Trial(c.tool, c.arguments)) // The record tells how it went.
+			assert.Equal(t, c.on.LastRecord().Outcome, run.Outcome)
+			assert.Equal(t, c.on.LastRecord().Reason, run.Reason)
 		})
 	}
-	f.rehearseThenCall(agent, "support-list", `{"after":9}`)
+	rehearseThenCall(f, agent, "support-list", `{"after":9}`)
 
-	f.revoke()
-	assert.Equal(t, mcpgov.RuleKeyInvalid, f.dryRun(access.Caller{Tenant: tenant, KeyID: f.key.ID}, "support-get", `{}`).Refusal.Rule)
+	f.Revoke()
+	assert.Equal(t, mcpgov.RuleKeyInvalid, f.DryRunAs(access.Caller{Tenant: fixture.Tenant, KeyID: f.Key.ID}, "support-get", `{}`).Refusal.Rule)
 }
 
 func TestADryRunNamesAToolDirectlyInEveryMode(t *testing.T) {
-	f := newFixture(t)
+	f := fixture.New(t)
 	for _, mode := range []discovery.Mode{discovery.Lazy, discovery.Search} {
-		f.editToolset(func(s *toolset.Toolset) { s.Discovery = mode })
-		assert.Equal(t, f.crm.URL+"/v2/customers/7", f.dryRun(helpdesk, "support-get", `{"cust_no":"7"}`).Request.URL)
+		f.EditToolset(func(s *toolset.Toolset) { s.Discovery = mode })
+		assert.Equal(t, f.CRM.URL+"/v2/customers/7", f.DryRunAs(fixture.Helpdesk, "support-get", `{"cust_no":"7"}`).Request.URL)
 	}
-	f.editToolset(func(s *toolset.Toolset) { s.Discovery = discovery.Lazy })
-	f.dryRun(helpdesk, "support-get", `{"cust_no":"7"}`)
-	f.fails("support-get", `{"cust_no":"7"}`) // A model still needs the digest.
+	f.EditToolset(func(s *toolset.Toolset) { s.Discovery = discovery.Lazy })
+	f.DryRunAs(fixture.Helpdesk, "support-get", `{"cust_no":"7"}`)
+	f.Fails("support-get", `{"cust_no":"7"}`) // A model still needs the digest.
 }
 
 func TestOnlyWhoManagesAToolMayDryRunIt(t *testing.T) {
-	f := newFixture(t)
+	f := fixture.New(t)
 	try := func(actor access.Actor, tool string) error {
-		_, err := f.DryRun(t.Context(), actor, helpdesk, trial(tool, `{}`))
+		_, err := f.DryRun(t.Context(), actor, fixture.Helpdesk, fixture.Trial(tool, `{}`))
 		return err
 	}
-	require.NoError(t, try(publisherOf("support"), "support-list"))
-	foreign, missing := try(publisherOf("sales"), "support-list"), try(publisherOf("sales"), "support-none")
+	require.NoError(t, try(fixture.PublisherOf("support"), "support-list"))
+	foreign, missing := try(fixture.PublisherOf("sales"), "support-list"), try(fixture.PublisherOf("sales"), "support-none")
 	require.ErrorIs(t, foreign, problem.ErrNotFound)
 	assert.Equal(t, strings.Replace(missing.Error(), "none", "list", 1), foreign.Error())
-	for _, actor := range append(outsiders(), security) {
+	for _, actor := range append(fixture.Outsiders(), fixture.Security) {
 		assert.ErrorIs(t, try(actor, "support-list"), problem.ErrForbidden, actor.Name)
 	}
 }

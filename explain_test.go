@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/prompt"
@@ -25,23 +26,10 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-func publisherOf(toolsets ...string) access.Actor {
-	return access.Actor{Name: "publisher", Tenant: tenant, Roles: []access.Role{access.Publisher}, Toolsets: toolsets}
-}
-
-// outsiders are those to whom nothing is explained.
-func outsiders() []access.Actor {
-	return []access.Actor{
-		{},
-		{Name: "viewer", Tenant: tenant, Roles: []access.Role{access.Viewer}, Toolsets: []string{access.All}},
-		{Name: "stranger", Tenant: "other", Roles: []access.Role{access.Admin, access.Security}},
-	}
-}
-
-func (r *replica) viewAs(actor access.Actor, caller access.Caller, only string) *mcpgov.View {
-	r.t.Helper()
-	view, err := r.ViewAs(r.t.Context(), actor, caller, only)
-	require.NoError(r.t, err)
+func viewAs(r *fixture.Replica, actor access.Actor, caller access.Caller, only string) *mcpgov.View {
+	r.T.Helper()
+	view, err := r.ViewAs(r.T.Context(), actor, caller, only)
+	require.NoError(r.T, err)
 	return view
 }
 
@@ -58,35 +46,35 @@ func fates(view *mcpgov.View) map[string]string {
 }
 
 func TestViewAsNamesTheRuleThatStopsATool(t *testing.T) {
-	bind := func(p access.Policy) func(*fixture) {
-		return func(f *fixture) {
-			put(f.t, f.admin.Policies(), p)
-			f.override("list", toolset.Override{Policy: &p.Name})
+	bind := func(p access.Policy) func(*fixture.Fixture) {
+		return func(f *fixture.Fixture) {
+			fixture.Put(f.T, f.Config.Policies(), p)
+			f.Override("list", toolset.Override{Policy: &p.Name})
 		}
 	}
 	for _, c := range []struct {
 		rule   mcpgov.Rule
 		reason string
-		cause  func(*fixture)
+		cause  func(*fixture.Fixture)
 	}{
-		{mcpgov.RuleKeyInvalid, "revoked", (*fixture).revoke},
-		{mcpgov.RuleClientInactive, "helpdesk", func(f *fixture) {
-			edit(f.t, f.admin.Clients(), "helpdesk", func(c *clientapp.Client) { c.Active = new(false) })
+		{mcpgov.RuleKeyInvalid, "revoked", (*fixture.Fixture).Revoke},
+		{mcpgov.RuleClientInactive, "helpdesk", func(f *fixture.Fixture) {
+			fixture.Edit(f.T, f.Config.Clients(), "helpdesk", func(c *clientapp.Client) { c.Active = new(false) })
 		}},
-		{mcpgov.RuleDeselected, "does not include", func(f *fixture) { put(f.t, f.admin.Toolsets(), crmToolset("support", "get")) }},
-		{mcpgov.RuleUnassigned, "not assigned", func(f *fixture) { f.editToolset(func(s *toolset.Toolset) { s.Clients = nil }) }},
-		{mcpgov.RulePublisherInactive, "inactive", func(f *fixture) { f.editToolset(func(s *toolset.Toolset) { s.Status = toolset.Inactive }) }},
+		{mcpgov.RuleDeselected, "does not include", func(f *fixture.Fixture) { fixture.Put(f.T, f.Config.Toolsets(), fixture.CRMToolset("support", "get")) }},
+		{mcpgov.RuleUnassigned, "not assigned", func(f *fixture.Fixture) { f.EditToolset(func(s *toolset.Toolset) { s.Clients = nil }) }},
+		{mcpgov.RulePublisherInactive, "inactive", func(f *fixture.Fixture) { f.EditToolset(func(s *toolset.Toolset) { s.Status = toolset.Inactive }) }},
 		{mcpgov.RulePolicy, `policy "readers" needs the scope "crm.read"`, bind(access.Policy{Name: "readers", Scopes: []string{"crm.read"}})},
 		{mcpgov.RulePolicy, `"staff"`, bind(access.Policy{Name: "staff", When: `caller.client == "intranet"`})},
-		{mcpgov.RuleMissingClaim, `"org_id"`, func(f *fixture) {
-			f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {FromClaim: "org_id"}}})
+		{mcpgov.RuleMissingClaim, `"org_id"`, func(f *fixture.Fixture) {
+			f.SetRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {FromClaim: "org_id"}}})
 		}},
-		{mcpgov.RuleQuarantined, "quarantined", func(f *fixture) { f.quarantine(f.toolID("support-list")) }},
+		{mcpgov.RuleQuarantined, "quarantined", func(f *fixture.Fixture) { f.Quarantine(f.ToolID("support-list")) }},
 	} {
 		t.Run(string(c.rule), func(t *testing.T) {
-			f := newFixtureWith(t, mcpgov.Options{Conditions: celrule.New()})
+			f := fixture.NewWith(t, mcpgov.Options{Conditions: celrule.New()})
 			c.cause(f)
-			view := f.viewAs(platform, access.Caller{Tenant: tenant, KeyID: f.key.ID}, "")
+			view := viewAs(f.Replica, fixture.Platform, access.Caller{Tenant: fixture.Tenant, KeyID: f.Key.ID}, "")
 			i := slices.IndexFunc(view.Withheld, func(w mcpgov.WithheldTool) bool { return w.Name == "support-list" })
 			require.GreaterOrEqual(t, i, 0)
 			assert.Equal(t, c.rule, view.Withheld[i].Rule)
@@ -97,61 +85,61 @@ func TestViewAsNamesTheRuleThatStopsATool(t *testing.T) {
 }
 
 func TestViewAsCallsAToolBrokenOnAReplicaThatLacksItsFunction(t *testing.T) {
-	open := sqliteFile(t)
-	f := newFixtureWith(t, mcpgov.Options{Store: open()})
-	require.NoError(t, f.Expose(t.Context(), platform, tenant, registry.Exposure{Name: "host", Clients: []string{"helpdesk"}},
+	open := fixture.SQLiteFile(t)
+	f := fixture.NewWith(t, mcpgov.Options{Store: open()})
+	require.NoError(t, f.Expose(t.Context(), fixture.Platform, fixture.Tenant, registry.Exposure{Name: "host", Clients: []string{"helpdesk"}},
 		registry.Func("ping", "Pings.", func(context.Context, struct{}) (bool, error) { return true, nil })))
 
-	assert.Equal(t, "listed", fates(f.viewAs(platform, helpdesk, ""))["ping"])
-	assert.Equal(t, "other-endpoint", fates(f.viewAs(platform, helpdesk, "support"))["ping"])
-	assert.Equal(t, "broken", fates(newReplica(t, mcpgov.Options{Store: open()}).viewAs(platform, helpdesk, ""))["ping"])
+	assert.Equal(t, "listed", fates(viewAs(f.Replica, fixture.Platform, fixture.Helpdesk, ""))["ping"])
+	assert.Equal(t, "other-endpoint", fates(viewAs(f.Replica, fixture.Platform, fixture.Helpdesk, "support"))["ping"])
+	assert.Equal(t, "broken", fates(viewAs(fixture.NewReplica(t, mcpgov.Options{Store: open()}), fixture.Platform, fixture.Helpdesk, ""))["ping"])
 }
 
 func TestViewAsShowsEachActorOnlyWhatIsItsOwn(t *testing.T) {
-	f := newFixture(t)
-	f.editToolset(func(s *toolset.Toolset) { s.Prompt, s.Discovery = "Help.", discovery.Search })
-	sales := crmToolset("sales", "get")
+	f := fixture.New(t)
+	f.EditToolset(func(s *toolset.Toolset) { s.Prompt, s.Discovery = "Help.", discovery.Search })
+	sales := fixture.CRMToolset("sales", "get")
 	sales.Prompt = "Sell."
-	put(t, f.admin.Toolsets(), sales)
-	require.NoError(t, f.Expose(t.Context(), platform, tenant, registry.Exposure{Name: "host"},
+	fixture.Put(t, f.Config.Toolsets(), sales)
+	require.NoError(t, f.Expose(t.Context(), fixture.Platform, fixture.Tenant, registry.Exposure{Name: "host"},
 		registry.Func("ping", "Pings.", func(context.Context, struct{}) (bool, error) { return true, nil })))
 
-	whole := f.viewAs(platform, helpdesk, "")
+	whole := viewAs(f.Replica, fixture.Platform, fixture.Helpdesk, "")
 	assert.Equal(t, map[string]string{
 		"sales-get": "listed", "support-create": "search", "support-get": "search", "support-list": "search",
 		"search_tools": "meta", "describe_tools": "meta", "call_tool": "meta", "ping": "unassigned",
 	}, fates(whole))
-	assert.Equal(t, whole, f.viewAs(security, helpdesk, ""))
+	assert.Equal(t, whole, viewAs(f.Replica, fixture.Security, fixture.Helpdesk, ""))
 
 	// Managing a toolset called "host" is not managing that exposure.
-	own := f.viewAs(publisherOf("sales", "host"), helpdesk, "")
+	own := viewAs(f.Replica, fixture.PublisherOf("sales", "host"), fixture.Helpdesk, "")
 	assert.Equal(t, "listed", fates(own)["sales-get"])
 	assert.Contains(t, own.Prompt, "Sell.")
-	assert.NotRegexp(t, `support|Help\.|"ping"`, encoded(t, own))
+	assert.NotRegexp(t, `support|Help\.|"ping"`, fixture.Encoded(t, own))
 
-	for _, actor := range outsiders() {
-		_, err := f.ViewAs(t.Context(), actor, helpdesk, "")
+	for _, actor := range fixture.Outsiders() {
+		_, err := f.ViewAs(t.Context(), actor, fixture.Helpdesk, "")
 		require.ErrorIs(t, err, problem.ErrForbidden, actor.Name)
 	}
-	for _, actor := range []access.Actor{publisherOf(access.All), security} {
-		_, err := f.ViewAs(t.Context(), actor, access.Caller{Tenant: tenant, KeyID: f.key.ID}, "")
+	for _, actor := range []access.Actor{fixture.PublisherOf(access.All), fixture.Security} {
+		_, err := f.ViewAs(t.Context(), actor, access.Caller{Tenant: fixture.Tenant, KeyID: f.Key.ID}, "")
 		require.ErrorIs(t, err, problem.ErrForbidden, "only an admin reads keys")
 	}
 }
 
 func TestViewAsRefusesAQuestionAboutWhatDoesNotExist(t *testing.T) {
-	f := newFixture(t)
-	put(t, f.admin.Clients(), clientapp.Client{Name: "intranet"})
+	f := fixture.New(t)
+	fixture.Put(t, f.Config.Clients(), clientapp.Client{Name: "intranet"})
 	for _, caller := range []access.Caller{
-		{Tenant: tenant}, {Tenant: tenant, Client: "nobody"}, {Tenant: tenant, KeyID: "none"},
-		{Tenant: tenant, Client: "intranet", KeyID: f.key.ID}, {Tenant: "other", Client: "helpdesk"}, {Tenant: access.All, KeyID: f.key.ID},
+		{Tenant: fixture.Tenant}, {Tenant: fixture.Tenant, Client: "nobody"}, {Tenant: fixture.Tenant, KeyID: "none"},
+		{Tenant: fixture.Tenant, Client: "intranet", KeyID: f.Key.ID}, {Tenant: "other", Client: "helpdesk"}, {Tenant: access.All, KeyID: f.Key.ID},
 	} {
-		_, err := f.ViewAs(t.Context(), platform, caller, "")
+		_, err := f.ViewAs(t.Context(), fixture.Platform, caller, "")
 		require.ErrorIs(t, err, problem.ErrNotFound, "%+v", caller)
 	}
-	_, err := f.ViewAs(t.Context(), platform, helpdesk, "none")
+	_, err := f.ViewAs(t.Context(), fixture.Platform, fixture.Helpdesk, "none")
 	require.ErrorIs(t, err, problem.ErrNotFound)
-	_, err = f.ViewAs(t.Context(), platform, access.Caller{Tenant: tenant, Client: "helpdesk", Claims: access.Claims{Roles: []string{" "}}}, "")
+	_, err = f.ViewAs(t.Context(), fixture.Platform, access.Caller{Tenant: fixture.Tenant, Client: "helpdesk", Claims: access.Claims{Roles: []string{" "}}}, "")
 	require.ErrorAs(t, err, new(problem.List))
 }
 
@@ -160,20 +148,20 @@ func TestViewAsAgreesWithTheRuntimeOnRandomConfigurations(t *testing.T) {
 	for seed := range uint64(25) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			rng := rand.New(rand.NewPCG(seed, 6))
-			f := newFixtureWith(t, mcpgov.Options{Conditions: celrule.New()})
-			f.configureAtRandom(rng)
-			registered, _, err := f.Oversight(security, tenant).Tools(t.Context(), oversight.Query{})
+			f := fixture.NewWith(t, mcpgov.Options{Conditions: celrule.New()})
+			configureAtRandom(f, rng)
+			registered, _, err := f.Oversight(fixture.Security, fixture.Tenant).Tools(t.Context(), oversight.Query{})
 			require.NoError(t, err)
 			for range 6 {
-				caller := helpdesk
+				caller := fixture.Helpdesk
 				caller.Claims = access.Claims{Roles: drawn(rng, nil, []string{"agent"}), Custom: drawn(rng, nil, map[string]access.Values{"org": {"7"}})}
 				if rng.IntN(3) == 0 {
-					key, _ := f.newKey(clientapp.Key{Claims: caller.Claims})
-					caller = access.Caller{Tenant: tenant, KeyID: key.ID}
+					key, _ := f.NewKey(clientapp.Key{Claims: caller.Claims})
+					caller = access.Caller{Tenant: fixture.Tenant, KeyID: key.ID}
 				}
 				only := drawn(rng, "", "", "support", "sales")
-				view := f.viewAs(platform, caller, only)
-				f.requireAgreement(view, caller, only)
+				view := viewAs(f.Replica, fixture.Platform, caller, only)
+				requireAgreement(f, view, caller, only)
 				for _, tool := range registered {
 					require.Contains(t, fates(view), tool.Name)
 				}
@@ -188,14 +176,14 @@ func TestViewAsAgreesWithTheRuntimeOnRandomConfigurations(t *testing.T) {
 
 func drawn[T any](rng *rand.Rand, from ...T) T { return from[rng.IntN(len(from))] }
 
-func (f *fixture) configureAtRandom(rng *rand.Rand) {
-	put(f.t, f.admin.Policies(), access.Policy{Name: "agents", Roles: []string{"agent"}})
-	put(f.t, f.admin.Policies(), access.Policy{Name: "staff", When: `"agent" in caller.roles`})
-	f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": drawn(rng, mapping.Field{As: "unit"}, mapping.Field{FromClaim: "org"})}})
+func configureAtRandom(f *fixture.Fixture, rng *rand.Rand) {
+	fixture.Put(f.T, f.Config.Policies(), access.Policy{Name: "agents", Roles: []string{"agent"}})
+	fixture.Put(f.T, f.Config.Policies(), access.Policy{Name: "staff", When: `"agent" in caller.roles`})
+	f.SetRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": drawn(rng, mapping.Field{As: "unit"}, mapping.Field{FromClaim: "org"})}})
 	modes := []discovery.Mode{"", discovery.Full, discovery.Lazy, discovery.Search}
 	for _, name := range []string{"support", "sales", "billing"} {
-		set := crmToolset(name, toolset.AllEndpoints)
-		put(f.t, f.admin.Toolsets(), set)
+		set := fixture.CRMToolset(name, toolset.AllEndpoints)
+		fixture.Put(f.T, f.Config.Toolsets(), set)
 		set.Prompt, set.Discovery = drawn(rng, "", "Be "+name+"."), drawn(rng, modes...)
 		set.Status = drawn(rng, toolset.Active, toolset.Active, toolset.Active, toolset.Inactive)
 		set.Clients = drawn(rng, nil, set.Clients, []toolset.Assignment{{Client: "helpdesk", UseClientPrompt: true}},
@@ -203,17 +191,17 @@ func (f *fixture) configureAtRandom(rng *rand.Rand) {
 		b := &set.Mappings[0]
 		b.Include, b.Policy = drawn(rng, b.Include, []string{"get", "list"}), drawn(rng, "", "", "agents")
 		b.Overrides = map[string]toolset.Override{"get": {Discovery: drawn(rng, modes...), Policy: new(drawn(rng, "", "staff"))}}
-		put(f.t, f.admin.Toolsets(), set)
+		fixture.Put(f.T, f.Config.Toolsets(), set)
 	}
 	if rng.IntN(2) == 0 {
-		f.quarantine(f.toolID(drawn(rng, supportTools...)))
+		f.Quarantine(f.ToolID(drawn(rng, fixture.SupportTools...)))
 	}
-	put(f.t, f.admin.Clients(), clientapp.Client{Name: "helpdesk", Prompt: "Be kind.", Active: new(rng.IntN(8) > 0)})
+	fixture.Put(f.T, f.Config.Clients(), clientapp.Client{Name: "helpdesk", Prompt: "Be kind.", Active: new(rng.IntN(8) > 0)})
 }
 
 // requireAgreement holds a view against the caller's list, prompt and calls.
-func (f *fixture) requireAgreement(view *mcpgov.View, caller access.Caller, only string) {
-	t := f.t
+func requireAgreement(f *fixture.Fixture, view *mcpgov.View, caller access.Caller, only string) {
+	t := f.T
 	list, err := f.List(t.Context(), caller, only)
 	if view.Refusal != nil {
 		require.ErrorIs(t, err, mcpgov.ErrUnauthenticated)

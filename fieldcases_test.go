@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -22,14 +23,14 @@ import (
 
 // publishing returns a fixture whose toolset has all of a description in place
 // of the CRM's, and the mapping as it was stored.
-func publishing(t *testing.T, description string) (*fixture, mapping.Mapping) {
+func publishing(t *testing.T, description string) (*fixture.Fixture, mapping.Mapping) {
 	t.Helper()
-	f := newFixture(t)
+	f := fixture.New(t)
 	api, err := openapi.Import([]byte(description))
 	require.NoError(t, err)
-	put(t, f.admin.Mappings(), mapping.Mapping{Name: "crm", API: api})
-	put(t, f.admin.Toolsets(), crmToolset("support", toolset.AllEndpoints))
-	stored, err := f.admin.Mappings().Get(t.Context(), "crm")
+	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "crm", API: api})
+	fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset("support", toolset.AllEndpoints))
+	stored, err := f.Config.Mappings().Get(t.Context(), "crm")
 	require.NoError(t, err)
 	return f, stored
 }
@@ -42,11 +43,11 @@ components: {schemas: {%s}}`, schema, components)
 }
 
 // sends makes a call, and returns the method, URI, media type and body that the API got.
-func (f *fixture) sends(tool, arguments string) string {
-	f.t.Helper()
-	f.succeeds(tool, arguments)
-	r := f.crm.last()
-	return strings.TrimSpace(r.method + " " + r.uri + " " + r.header.Get("Content-Type") + " " + r.body)
+func sends(f *fixture.Fixture, tool, arguments string) string {
+	f.T.Helper()
+	f.Succeeds(tool, arguments)
+	r := f.CRM.Last()
+	return strings.TrimSpace(r.Method + " " + r.URI + " " + r.Header.Get("Content-Type") + " " + r.Body)
 }
 
 func TestAnyOperationIDGivesACallableTool(t *testing.T) {
@@ -59,9 +60,9 @@ paths:
   /e: {get: {}}
   /f: {get: {operationId: Kept-As_is}}`)
 	reached := map[string]string{}
-	for _, name := range f.names() {
+	for _, name := range f.Names() {
 		assert.Regexp(t, `^support-[\w-]{1,48}$`, name)
-		reached[f.sends(name, `{}`)] = name
+		reached[sends(f, name, `{}`)] = name
 	}
 	assert.Len(t, reached, 6)
 	assert.Subset(t, reached, map[string]string{
@@ -81,8 +82,8 @@ paths:
         - {name: projects.any, in: query, schema: {type: string}}
       requestBody: {content: {application/json: {schema: {properties: {id: {type: integer}}}}}}`)
 	assert.Equal(t, `PUT /v2/users/u?beta=true&filter%5BappId%5D=a&projects.any=p application/json {"id":7}`,
-		f.sends("support-do", `{"id":"u","filter_appId":"a","projects_any":"p","body_id":7}`))
-	assert.Equal(t, []string{"beta"}, f.fails("support-do", `{"id":"u","beta":false}`).paths())
+		sends(f, "support-do", `{"id":"u","filter_appId":"a","projects_any":"p","body_id":7}`))
+	assert.Equal(t, []string{"beta"}, f.Fails("support-do", `{"id":"u","beta":false}`).Paths())
 }
 
 func TestEveryShapeOfBodyIsListedUnderAPlainRootCheckedAndSent(t *testing.T) {
@@ -100,13 +101,13 @@ func TestEveryShapeOfBodyIsListedUnderAPlainRootCheckedAndSent(t *testing.T) {
 		{`{properties: {p: {type: string, pattern: '^(\w)\1$'}}}`, `"p":`, `{"p":"aa"}`, `{"p":"aa"}`, `{"p":"ab"}`},
 	} {
 		f, _ := publishing(t, posting(c.schema, components))
-		listed := string(f.entry("support-do").InputSchema)
+		listed := string(f.Entry("support-do").InputSchema)
 		assert.Regexp(t, `^\{"type":"object",`, listed)
 		assert.Contains(t, listed, c.listed)
 		assert.NotRegexp(t, `\$ref|nullable|allOf`, listed)
-		assert.NotEmpty(t, f.fails("support-do", c.bad).Faults, c.schema)
-		assert.Equal(t, "POST /v2/do application/json "+c.sent, f.sends("support-do", c.good))
-		assert.Len(t, f.crm.received(), 1)
+		assert.NotEmpty(t, f.Fails("support-do", c.bad).Faults, c.schema)
+		assert.Equal(t, "POST /v2/do application/json "+c.sent, sends(f, "support-do", c.good))
+		assert.Len(t, f.CRM.Received(), 1)
 	}
 }
 
@@ -114,42 +115,42 @@ func TestARecursiveFilterIsListedInPartButCheckedAndRenamedAtEveryDepth(t *testi
 	const filter, depth = `{$ref: "#/components/schemas/Filter"}`, 20
 	f, _ := publishing(t, posting(`{properties: {filter: `+filter+`}}`,
 		`Filter: {type: object, properties: {op: {enum: [and]}, all: {type: array, items: `+filter+`}, any: {type: array, items: `+filter+`}}}`))
-	f.setRules("do", mapping.Rules{Request: map[string]mapping.Field{"filter.op": {As: "operator"}}})
-	listed := string(f.entry("support-do").InputSchema)
+	f.SetRules("do", mapping.Rules{Request: map[string]mapping.Field{"filter.op": {As: "operator"}}})
+	listed := string(f.Entry("support-do").InputSchema)
 	assert.Less(t, len(listed), 64_000)
 	assert.NotRegexp(t, `\$ref|"op"`, listed)
 
 	nested := func(leaf string) string {
 		return `{"filter":` + strings.Repeat(`{"all":[`, depth) + leaf + strings.Repeat(`]}`, depth) + `}`
 	}
-	assert.Equal(t, "POST /v2/do application/json "+nested(`{"op":"and"}`), f.sends("support-do", nested(`{"operator":"and"}`)))
-	assert.Equal(t, []string{"filter" + strings.Repeat(".all[0]", depth) + ".operator"}, f.fails("support-do", nested(`{"operator":"xor"}`)).paths())
+	assert.Equal(t, "POST /v2/do application/json "+nested(`{"op":"and"}`), sends(f, "support-do", nested(`{"operator":"and"}`)))
+	assert.Equal(t, []string{"filter" + strings.Repeat(".all[0]", depth) + ".operator"}, f.Fails("support-do", nested(`{"operator":"xor"}`)).Paths())
 }
 
 func TestAReferenceThatDanglesOrPointsAtAURLCostsOneOperationAndFetchesNothing(t *testing.T) {
-	web := newBackend(t)
+	web := fixture.NewBackend(t)
 	f, stored := publishing(t, `openapi: 3.1.0
 paths:
   /a:
     get: {operationId: sound}
     put: {operationId: dangling, parameters: [{$ref: "#/components/parameters/Gone"}]}
     post: {operationId: remote, parameters: [{name: p, in: query, schema: {$ref: "`+web.URL+`/p.json"}}]}`)
-	assert.Equal(t, []string{"support-sound"}, f.names())
+	assert.Equal(t, []string{"support-sound"}, f.Names())
 	require.Len(t, stored.Skipped, 2)
 	assert.Contains(t, stored.Skipped[0].Reason, "#/components/parameters/Gone")
 	assert.Contains(t, stored.Skipped[1].Reason, web.URL+"/p.json")
 	assert.Equal(t, "line 6", stored.Skipped[1].Position)
-	assert.Empty(t, web.received())
+	assert.Empty(t, web.Received())
 }
 
 func TestFieldsNamedLikeKeywordsAreInEveryModesSchema(t *testing.T) {
 	const fields = `title: {type: string}, description: {type: string}, format: {type: string}`
 	f, _ := publishing(t, posting(`{properties: {`+fields+`, properties: {type: object, properties: {`+fields+`}}}}`, ""))
 	for _, mode := range []discovery.Mode{discovery.Full, discovery.Structure, discovery.Lazy} {
-		f.editToolset(func(s *toolset.Toolset) { s.Discovery = mode })
-		schema := string(f.entry("support-do").InputSchema)
+		f.EditToolset(func(s *toolset.Toolset) { s.Discovery = mode })
+		schema := string(f.Entry("support-do").InputSchema)
 		if mode == discovery.Lazy {
-			schema = string(f.call("describe_tools", `{"names":["support-do"]}`).Result.StructuredContent)
+			schema = string(f.CallTool("describe_tools", `{"names":["support-do"]}`).Result.StructuredContent)
 		}
 		for _, name := range []string{"title", "description", "format"} {
 			assert.Equal(t, 2, strings.Count(schema, `"`+name+`":{"type":"string"}`), "%s in %s", name, schema)
@@ -168,20 +169,20 @@ paths:
     patch:
       operationId: patch
       consumes: [application/json-patch+json, application/strategic-merge-patch+json, application/merge-patch+json]`)
-	assert.Equal(t, `POST /v2/a application/json {"n":1}`, f.sends("support-create", `{"n":1}`))
-	assert.Equal(t, `PATCH /v2/a application/merge-patch+json {"n":1}`, f.sends("support-patch", `{"n":1}`))
-	f.setRules("patch", mapping.Rules{ContentType: "application/strategic-merge-patch+json"})
-	assert.Equal(t, `PATCH /v2/a application/strategic-merge-patch+json {"n":1}`, f.sends("support-patch", `{"n":1}`))
+	assert.Equal(t, `POST /v2/a application/json {"n":1}`, sends(f, "support-create", `{"n":1}`))
+	assert.Equal(t, `PATCH /v2/a application/merge-patch+json {"n":1}`, sends(f, "support-patch", `{"n":1}`))
+	f.SetRules("patch", mapping.Rules{ContentType: "application/strategic-merge-patch+json"})
+	assert.Equal(t, `PATCH /v2/a application/strategic-merge-patch+json {"n":1}`, sends(f, "support-patch", `{"n":1}`))
 }
 
 func TestAnUploadArrivesAsAMultipartForm(t *testing.T) {
 	f, _ := publishing(t, `swagger: "2.0"
 paths: {/do: {post: {operationId: do, parameters: [
   {name: file, in: formData, type: file}, {name: tags, in: formData, type: array, items: {type: string}, collectionFormat: pipes}]}}}`)
-	f.succeeds("support-do", `{"file":"AP8=","tags":["a","b"]}`)
-	_, params, err := mime.ParseMediaType(f.crm.last().header.Get("Content-Type"))
+	f.Succeeds("support-do", `{"file":"AP8=","tags":["a","b"]}`)
+	_, params, err := mime.ParseMediaType(f.CRM.Last().Header.Get("Content-Type"))
 	require.NoError(t, err)
-	form, err := multipart.NewReader(strings.NewReader(f.crm.last().body), params["boundary"]).ReadForm(1 << 10)
+	form, err := multipart.NewReader(strings.NewReader(f.CRM.Last().Body), params["boundary"]).ReadForm(1 << 10)
 	require.NoError(t, err)
 	assert.Equal(t, map[string][]string{"tags": {"a|b"}}, form.Value)
 	require.Len(t, form.File["file"], 1)
@@ -206,10 +207,10 @@ paths:
           - {name: prefs, in: cookie, style: cookie, schema: {type: object, additionalProperties: {type: string}}}
           - {name: q, in: querystring, content: {application/x-www-form-urlencoded: {schema: {properties: {to: {type: string}}}}}}
 components: {mediaTypes: {Search: {schema: {properties: {text: {type: string}}}}}}`)
-	assert.Equal(t, `QUERY /v2/docs application/json {"text":"a"}`, f.sends("support-search", `{"text":"a"}`))
-	assert.True(t, f.entry("support-search").Annotations["readOnlyHint"])
-	assert.Equal(t, `COPY /v2/docs?to=a%26b`, f.sends("support-copy", `{"q":{"to":"a&b"},"prefs":{"x":"1","y":"2"}}`))
-	assert.Equal(t, "x=1; y=2", f.crm.last().header.Get("Cookie"))
+	assert.Equal(t, `QUERY /v2/docs application/json {"text":"a"}`, sends(f, "support-search", `{"text":"a"}`))
+	assert.True(t, f.Entry("support-search").Annotations["readOnlyHint"])
+	assert.Equal(t, `COPY /v2/docs?to=a%26b`, sends(f, "support-copy", `{"q":{"to":"a&b"},"prefs":{"x":"1","y":"2"}}`))
+	assert.Equal(t, "x=1; y=2", f.CRM.Last().Header.Get("Cookie"))
 }
 
 func TestAStreamOrAnUpgradeIsPublishedFlaggedAndEndedByTheTimeout(t *testing.T) {
@@ -221,42 +222,42 @@ paths:
 	assert.Contains(t, stored.Flagged[0].Reason, "stream without end")
 	assert.Contains(t, stored.Flagged[1].Reason, "upgrade the connection")
 
-	edit(t, f.admin.Targets(), "crm", func(target *mapping.Target) { target.Timeout = mapping.Duration(200 * time.Millisecond) })
+	fixture.Edit(t, f.Config.Targets(), "crm", func(target *mapping.Target) { target.Timeout = mapping.Duration(200 * time.Millisecond) })
 	for tool, start := range map[string]string{
 		"support-watch":  "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: {}\n\n",
 		"support-attach": "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n",
 	} {
 		hungUp := make(chan error, 1)
-		f.crm.handle(func(w http.ResponseWriter, _ *http.Request) {
+		f.CRM.Handle(func(w http.ResponseWriter, _ *http.Request) {
 			conn, _, err := http.NewResponseController(w).Hijack()
 			if err == nil {
 				defer conn.Close()
-				_ = conn.SetDeadline(time.Now().Add(patience / 2))
+				_ = conn.SetDeadline(time.Now().Add(fixture.Patience / 2))
 				_, _ = io.WriteString(conn, start)
 				_, err = io.Copy(io.Discard, conn)
 			}
 			hungUp <- err
 		})
-		assert.Regexp(t, "within 200ms|101 Switching Protocols", f.fails(tool, `{}`).Message, tool)
-		assert.Equal(t, payloadlog.OutcomeFailed, f.lastRecord().Outcome)
-		assert.NoError(t, receive(t, hungUp), "%s: the gateway hangs up first", tool)
+		assert.Regexp(t, "within 200ms|101 Switching Protocols", f.Fails(tool, `{}`).Message, tool)
+		assert.Equal(t, payloadlog.OutcomeFailed, f.LastRecord().Outcome)
+		assert.NoError(t, fixture.Receive(t, hungUp), "%s: the gateway hangs up first", tool)
 	}
 }
 
 func TestNoContentIsANullResult(t *testing.T) {
-	f := newFixture(t)
-	f.setRules("get", customerRules())
-	f.crm.reply(http.StatusNoContent, "")
-	assert.Equal(t, "null", string(f.succeeds("support-get", `{"id":"7"}`).Results))
+	f := fixture.New(t)
+	f.SetRules("get", fixture.CustomerRules())
+	f.CRM.Reply(http.StatusNoContent, "")
+	assert.Equal(t, "null", string(f.Succeeds("support-get", `{"id":"7"}`).Results))
 }
 
 func TestAHiddenFieldStaysHiddenHoweverTheBodyIsWrapped(t *testing.T) {
-	f := newFixture(t)
-	f.capturePayloads()
-	f.setRules("get", customerRules())
+	f := fixture.New(t)
+	f.CapturePayloads()
+	f.SetRules("get", fixture.CustomerRules())
 	for _, wrapping := range []string{`{"data":%s}`, `[%s]`, `{"page":{"items":[%s]}}`, `{"orders":%s}`, `{"updated_at":%s}`} {
-		f.crm.reply(http.StatusOK, fmt.Sprintf(wrapping, `{"full_nm":"A","ssn":"hush","orders":[{"ord_no":1}]}`))
-		assert.Equal(t, fmt.Sprintf(wrapping, `{"name":"A","orders":[{"orderId":1}]}`), string(f.succeeds("support-get", `{"id":"7"}`).Results))
+		f.CRM.Reply(http.StatusOK, fmt.Sprintf(wrapping, `{"full_nm":"A","ssn":"hush","orders":[{"ord_no":1}]}`))
+		assert.Equal(t, fmt.Sprintf(wrapping, `{"name":"A","orders":[{"orderId":1}]}`), string(f.Succeeds("support-get", `{"id":"7"}`).Results))
 	}
-	assert.NotContains(t, encoded(t, f.records()), "hush")
+	assert.NotContains(t, fixture.Encoded(t, f.Records()), "hush")
 }

@@ -11,6 +11,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
@@ -25,54 +26,54 @@ func TestNewNamesEveryInvalidOption(t *testing.T) {
 		_, err := mcpgov.New(opts)
 		var problems problem.List
 		require.ErrorAs(t, err, &problems)
-		assert.Equal(t, strings.Fields(want), failure{Faults: problems}.paths())
+		assert.Equal(t, strings.Fields(want), fixture.Failure{Faults: problems}.Paths())
 	}
 }
 
 func TestCloseEndsStreamsRefusesNewCallsAndWaitsForThoseUnderWay(t *testing.T) {
-	f := newFixture(t)
-	get, subscription := f.listen(), f.speaking(modern).listen()
-	arrived, release := f.crm.hold()
-	answered := start(f.callRequest("support-list", `{}`))
-	receive(t, arrived)
+	f := fixture.New(t)
+	get, subscription := f.Listen(), f.Speaking(fixture.Modern).Listen()
+	arrived, release := f.CRM.Hold()
+	answered := fixture.Start(f.CallRequest("support-list", `{}`))
+	fixture.Receive(t, arrived)
 
 	closed := make(chan error, 1)
 	go func() { closed <- f.Close(t.Context()) }()
-	assert.Empty(t, receive(t, get))
-	assert.Empty(t, receive(t, subscription))
-	assert.Equal(t, http.StatusServiceUnavailable, f.call("support-list", `{}`).status)
+	assert.Empty(t, fixture.Receive(t, get))
+	assert.Empty(t, fixture.Receive(t, subscription))
+	assert.Equal(t, http.StatusServiceUnavailable, f.CallTool("support-list", `{}`).Status)
 	assert.Empty(t, closed)
 
 	release()
-	require.NoError(t, receive(t, closed))
-	assert.Equal(t, payloadlog.OutcomeOK, f.lastRecord().Outcome)
-	assert.Contains(t, receive(t, answered).body, "provenance")
+	require.NoError(t, fixture.Receive(t, closed))
+	assert.Equal(t, payloadlog.OutcomeOK, f.LastRecord().Outcome)
+	assert.Contains(t, fixture.Receive(t, answered).Body, "provenance")
 }
 
 func TestACallThatOutlastsCloseIsReportedAndStillRecorded(t *testing.T) {
-	f := newFixture(t)
-	arrived, release := f.crm.hold()
-	answered := start(f.callRequest("support-list", `{}`))
-	receive(t, arrived)
+	f := fixture.New(t)
+	arrived, release := f.CRM.Hold()
+	answered := fixture.Start(f.CallRequest("support-list", `{}`))
+	fixture.Receive(t, arrived)
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	require.ErrorContains(t, f.Close(ctx), "still under way")
 	release()
-	receive(t, answered)
-	assert.Equal(t, payloadlog.OutcomeOK, f.lastRecord().Outcome)
+	fixture.Receive(t, answered)
+	assert.Equal(t, payloadlog.OutcomeOK, f.LastRecord().Outcome)
 }
 
 func TestCloseLeavesNoGoroutine(t *testing.T) {
 	// The back end and the store outlive the gateway, so they cannot end its goroutines for it.
-	st := sqliteFile(t)()
-	f := newFixtureWith(t, mcpgov.Options{Store: st})
+	st := fixture.SQLiteFile(t)()
+	f := fixture.NewWith(t, mcpgov.Options{Store: st})
 	before := goleak.IgnoreCurrent()
 
 	t.Run("a gateway's life", func(t *testing.T) {
-		c := newReplica(t, mcpgov.Options{Store: st}).connect(f.secret)
-		c.listen()
-		c.speaking(modern).listen()
-		c.succeeds("support-list", `{}`)
+		c := fixture.NewReplica(t, mcpgov.Options{Store: st}).Connect(f.Secret)
+		c.Listen()
+		c.Speaking(fixture.Modern).Listen()
+		c.Succeeds("support-list", `{}`)
 	})
 	goleak.VerifyNone(t, before, goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock"))
 }

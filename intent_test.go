@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -29,14 +30,14 @@ type fullStore struct {
 
 func (s *fullStore) Append(ctx context.Context, records []payloadlog.Record) error {
 	if s.full.Load() {
-		return errDown
+		return fixture.ErrDown
 	}
 	return s.Store.Append(ctx, records)
 }
 
 func (s *fullStore) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
 	if s.full.Load() {
-		return errDown
+		return fixture.ErrDown
 	}
 	return s.Store.AppendIntents(ctx, records)
 }
@@ -45,121 +46,121 @@ func (s *fullStore) AppendIntents(ctx context.Context, records []payloadlog.Reco
 type plainStore struct{ payloadlog.Store }
 
 // recordedFirst checks that a call is on the record while the fixture's API holds it, and once afterwards.
-func (f *fixture) recordedFirst(tool, arguments string) (intent payloadlog.Record) {
-	f.t.Helper()
-	before := len(f.records())
-	arrived, release := f.crm.hold()
-	answered := start(f.callRequest(tool, arguments))
-	receive(f.t, arrived)
-	require.Len(f.t, f.records(), before+1)
-	intent = f.lastRecord()
-	assert.Equal(f.t, payloadlog.OutcomeUnknown, intent.Outcome)
+func recordedFirst(f *fixture.Fixture, tool, arguments string) (intent payloadlog.Record) {
+	f.T.Helper()
+	before := len(f.Records())
+	arrived, release := f.CRM.Hold()
+	answered := fixture.Start(f.CallRequest(tool, arguments))
+	fixture.Receive(f.T, arrived)
+	require.Len(f.T, f.Records(), before+1)
+	intent = f.LastRecord()
+	assert.Equal(f.T, payloadlog.OutcomeUnknown, intent.Outcome)
 
 	release()
-	receive(f.t, answered)
-	require.Len(f.t, f.records(), before+1)
-	final := f.lastRecord()
-	assert.NotEqual(f.t, payloadlog.OutcomeUnknown, final.Outcome)
+	fixture.Receive(f.T, answered)
+	require.Len(f.T, f.Records(), before+1)
+	final := f.LastRecord()
+	assert.NotEqual(f.T, payloadlog.OutcomeUnknown, final.Outcome)
 	final.Outcome, final.Reason, final.Status, final.Duration, final.Response = intent.Outcome, intent.Reason, 0, 0, nil
-	assert.Equal(f.t, intent, final)
+	assert.Equal(f.T, intent, final)
 	return intent
 }
 
 func TestAWriteIsRecordedBeforeItIsSentAndOnceInAll(t *testing.T) {
 	t.Run("REST", func(t *testing.T) {
-		f := newFixtureWith(t, mcpgov.Options{Store: sqliteFile(t)()})
-		f.capturePayloads()
-		assert.JSONEq(t, `{"full_nm":"Ana","password":"[REDACTED]"}`, f.recordedFirst("support-create", newCustomer).Request.Text)
+		f := fixture.NewWith(t, mcpgov.Options{Store: fixture.SQLiteFile(t)()})
+		f.CapturePayloads()
+		assert.JSONEq(t, `{"full_nm":"Ana","password":"[REDACTED]"}`, recordedFirst(f, "support-create", newCustomer).Request.Text)
 	})
 	t.Run("call_tool", func(t *testing.T) {
-		f := newFixture(t)
-		f.editToolset(func(s *toolset.Toolset) { s.Discovery = discovery.Search })
-		assert.Equal(t, "support-create", f.recordedFirst("call_tool", `{"name":"support-create","arguments":`+newCustomer+`}`).Tool)
+		f := fixture.New(t)
+		f.EditToolset(func(s *toolset.Toolset) { s.Discovery = discovery.Search })
+		assert.Equal(t, "support-create", recordedFirst(f, "call_tool", `{"name":"support-create","arguments":`+newCustomer+`}`).Tool)
 	})
 	t.Run("SOAP", func(t *testing.T) {
-		soapFixture(t, nil).recordedFirst("billing-find", `{"customer":7}`)
+		recordedFirst(fixture.NewSOAP(t, nil), "billing-find", `{"customer":7}`)
 	})
 	t.Run("function", func(t *testing.T) {
-		f := newFixture(t)
-		f.expose(billing(), registry.Func("refund", "Refund.", func(context.Context, struct{}) (payloadlog.Outcome, error) {
-			return f.lastRecord().Outcome, nil
+		f := fixture.New(t)
+		f.ExposeFunctions(fixture.Billing(), registry.Func("refund", "Refund.", func(context.Context, struct{}) (payloadlog.Outcome, error) {
+			return f.LastRecord().Outcome, nil
 		}))
-		assert.JSONEq(t, `"unknown"`, string(f.succeeds("refund", `{}`).Results))
-		assert.Equal(t, payloadlog.OutcomeOK, f.lastRecord().Outcome)
+		assert.JSONEq(t, `"unknown"`, string(f.Succeeds("refund", `{}`).Results))
+		assert.Equal(t, payloadlog.OutcomeOK, f.LastRecord().Outcome)
 	})
 	t.Run("upstream", func(t *testing.T) {
-		w := newWikiFixture(t)
-		w.mcp.AddTool(mcp.NewTool("find"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-			return mcp.NewToolResultText(string(w.lastRecord().Outcome)), nil
+		w := fixture.NewWiki(t)
+		w.MCP.AddTool(mcp.NewTool("find"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return mcp.NewToolResultText(string(w.LastRecord().Outcome)), nil
 		})
-		assert.Equal(t, "unknown", w.call("wiki-find", `{}`).Result.Content[0].Text)
-		assert.Equal(t, payloadlog.OutcomeOK, w.lastRecord().Outcome)
+		assert.Equal(t, "unknown", w.CallTool("wiki-find", `{}`).Result.Content[0].Text)
+		assert.Equal(t, payloadlog.OutcomeOK, w.LastRecord().Outcome)
 	})
 }
 
 func TestAReadWaitsForNoIntent(t *testing.T) {
-	f := newFixture(t)
-	arrived, release := f.crm.hold()
-	answered := start(f.callRequest("support-list", `{}`))
-	receive(t, arrived)
-	assert.Empty(t, f.records())
+	f := fixture.New(t)
+	arrived, release := f.CRM.Hold()
+	answered := fixture.Start(f.CallRequest("support-list", `{}`))
+	fixture.Receive(t, arrived)
+	assert.Empty(t, f.Records())
 	release()
-	receive(t, answered)
+	fixture.Receive(t, answered)
 }
 
 func TestAWriteWhoseRecordCannotBeStoredIsNotSent(t *testing.T) {
 	st := &fullStore{Store: memory.New()}
-	f := newFixtureWith(t, mcpgov.Options{Store: st})
-	f.expose(billing(), registry.Func("refund", "Refund.", func(context.Context, struct{}) (bool, error) {
+	f := fixture.NewWith(t, mcpgov.Options{Store: st})
+	f.ExposeFunctions(fixture.Billing(), registry.Func("refund", "Refund.", func(context.Context, struct{}) (bool, error) {
 		return assert.Fail(t, "the function ran"), nil
 	}))
 	for tool, arguments := range map[string]string{"support-create": newCustomer, "refund": `{}`} {
 		st.full.Store(true)
-		told := f.fails(tool, arguments)
-		assert.Contains(t, told.text, "nothing was sent")
-		assert.NotContains(t, told.text, "db.internal")
+		told := f.Fails(tool, arguments)
+		assert.Contains(t, told.Text, "nothing was sent")
+		assert.NotContains(t, told.Text, "db.internal")
 		st.full.Store(false)
-		require.Eventually(t, func() bool { return f.Ready(t.Context()) == nil }, patience, time.Millisecond)
-		assert.Equal(t, payloadlog.OutcomeFailed, f.lastRecord().Outcome)
+		require.Eventually(t, func() bool { return f.Ready(t.Context()) == nil }, fixture.Patience, time.Millisecond)
+		assert.Equal(t, payloadlog.OutcomeFailed, f.LastRecord().Outcome)
 	}
-	assert.Empty(t, f.crm.received())
-	assert.Len(t, f.records(), 2)
+	assert.Empty(t, f.CRM.Received())
+	assert.Len(t, f.Records(), 2)
 }
 
 func TestOneFailedAuditWriteRefusesCallsUntilOneSucceeds(t *testing.T) {
 	st := &fullStore{Store: memory.New()}
-	f := newFixtureWith(t, mcpgov.Options{Store: st})
+	f := fixture.NewWith(t, mcpgov.Options{Store: st})
 	st.full.Store(true)
-	id := f.succeeds("support-list", `{}`).Provenance["executionId"]
-	assert.Contains(t, f.log.String(), "executionId="+id, "what is answered is stored or logged")
+	id := f.Succeeds("support-list", `{}`).Provenance["executionId"]
+	assert.Contains(t, f.Log.String(), "executionId="+id, "what is answered is stored or logged")
 
-	_, err := f.Call(t.Context(), helpdesk, mcpgov.Request{Tool: "support-list"})
+	_, err := f.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "support-list"})
 	require.ErrorIs(t, err, mcpgov.ErrUnavailable)
-	assert.Equal(t, http.StatusServiceUnavailable, f.call("support-list", `{}`).status)
+	assert.Equal(t, http.StatusServiceUnavailable, f.CallTool("support-list", `{}`).Status)
 	require.ErrorIs(t, f.Ready(t.Context()), mcpgov.ErrAuditFailing)
-	assert.Len(t, f.crm.received(), 1)
-	assert.Contains(t, f.names(), "support-list", "listing needs no record")
+	assert.Len(t, f.CRM.Received(), 1)
+	assert.Contains(t, f.Names(), "support-list", "listing needs no record")
 
 	st.full.Store(false)
-	require.Eventually(t, func() bool { return f.Ready(t.Context()) == nil }, patience, time.Millisecond)
-	f.succeeds("support-list", `{}`)
-	assert.Len(t, f.records(), 2, "none is lost")
+	require.Eventually(t, func() bool { return f.Ready(t.Context()) == nil }, fixture.Patience, time.Millisecond)
+	f.Succeeds("support-list", `{}`)
+	assert.Len(t, f.Records(), 2, "none is lost")
 }
 
 func TestAStoreThatKeepsNoIntentsGetsOneRecordAndTheLogGetsTheIntent(t *testing.T) {
-	f := newFixtureWith(t, mcpgov.Options{Audit: plainStore{memory.New()}})
-	assert.Contains(t, f.log.String(), "not a payloadlog.IntentStore")
-	f.capturePayloads()
-	arrived, release := f.crm.hold()
-	answered := start(f.callRequest("support-create", newCustomer))
-	receive(t, arrived)
-	assert.Empty(t, f.records())
-	logged := f.log.String()
+	f := fixture.NewWith(t, mcpgov.Options{Audit: plainStore{memory.New()}})
+	assert.Contains(t, f.Log.String(), "not a payloadlog.IntentStore")
+	f.CapturePayloads()
+	arrived, release := f.CRM.Hold()
+	answered := fixture.Start(f.CallRequest("support-create", newCustomer))
+	fixture.Receive(t, arrived)
+	assert.Empty(t, f.Records())
+	logged := f.Log.String()
 	release()
-	receive(t, answered)
+	fixture.Receive(t, answered)
 
-	require.Len(t, f.records(), 1)
-	assert.Equal(t, payloadlog.OutcomeOK, f.lastRecord().Outcome)
-	assert.Regexp(t, "executionId="+f.lastRecord().ExecutionID+" .*tool=support-create .*outcome=unknown", logged)
+	require.Len(t, f.Records(), 1)
+	assert.Equal(t, payloadlog.OutcomeOK, f.LastRecord().Outcome)
+	assert.Regexp(t, "executionId="+f.LastRecord().ExecutionID+" .*tool=support-create .*outcome=unknown", logged)
 	assert.NotContains(t, logged, "Ana")
 }

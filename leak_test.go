@@ -14,6 +14,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -21,42 +22,42 @@ import (
 
 // livesAndLeavesNothing runs life on a new replica, which is then closed. The store
 // and the back ends outlive it, so they cannot end its goroutines for it.
-func livesAndLeavesNothing(t *testing.T, opts mcpgov.Options, life func(*testing.T, *replica)) {
+func livesAndLeavesNothing(t *testing.T, opts mcpgov.Options, life func(*testing.T, *fixture.Replica)) {
 	t.Helper()
 	before := goleak.IgnoreCurrent()
-	t.Run("a gateway's life", func(t *testing.T) { life(t, newReplica(t, opts)) })
+	t.Run("a gateway's life", func(t *testing.T) { life(t, fixture.NewReplica(t, opts)) })
 	goleak.VerifyNone(t, before, goleak.IgnoreAnyFunction("github.com/dlclark/regexp2/v2.runClock"))
 }
 
 func TestCloseWithCallsUnderWayLeavesNoGoroutine(t *testing.T) {
 	for name, patient := range map[string]bool{"waiting for them": true, "giving up on them": false} {
 		t.Run(name, func(t *testing.T) {
-			opts := mcpgov.Options{Store: sqliteFile(t)()}
-			f := newFixtureWith(t, opts)
-			arrived, release := f.crm.hold()
-			livesAndLeavesNothing(t, opts, func(t *testing.T, r *replica) {
-				c := r.connect(f.secret)
-				stream := c.listen()
-				var answers []<-chan answer
+			opts := mcpgov.Options{Store: fixture.SQLiteFile(t)()}
+			f := fixture.NewWith(t, opts)
+			arrived, release := f.CRM.Hold()
+			livesAndLeavesNothing(t, opts, func(t *testing.T, r *fixture.Replica) {
+				c := r.Connect(f.Secret)
+				stream := c.Listen()
+				var answers []<-chan fixture.Answer
 				for range 4 {
-					answers = append(answers, start(c.callRequest("support-list", `{}`)))
-					receive(t, arrived)
+					answers = append(answers, fixture.Start(c.CallRequest("support-list", `{}`)))
+					fixture.Receive(t, arrived)
 				}
 				ctx, giveUp := context.WithCancel(t.Context())
 				defer giveUp()
 				closed := make(chan error, 1)
 				go func() { closed <- r.Close(ctx) }()
-				receive(t, stream)
+				fixture.Receive(t, stream)
 				if patient {
 					release()
-					require.NoError(t, receive(t, closed))
+					require.NoError(t, fixture.Receive(t, closed))
 				} else {
 					giveUp()
-					require.Error(t, receive(t, closed))
+					require.Error(t, fixture.Receive(t, closed))
 					release()
 				}
 				for _, answered := range answers {
-					assert.Equal(t, http.StatusOK, receive(t, answered).status)
+					assert.Equal(t, http.StatusOK, fixture.Receive(t, answered).Status)
 				}
 			})
 		})
@@ -78,23 +79,23 @@ func TestCloseEndsUpstreamSessionsAndLeavesNoGoroutine(t *testing.T) {
 	}))
 	t.Cleanup(upstream.Close)
 
-	opts := mcpgov.Options{Store: sqliteFile(t)()}
-	f := newFixtureWith(t, opts)
-	put(t, f.admin.Targets(), mapping.Target{Name: "wiki", URL: upstream.URL})
-	api, err := f.Discover(t.Context(), platform, tenant, "wiki", "")
+	opts := mcpgov.Options{Store: fixture.SQLiteFile(t)()}
+	f := fixture.NewWith(t, opts)
+	fixture.Put(t, f.Config.Targets(), mapping.Target{Name: "wiki", URL: upstream.URL})
+	api, err := f.Discover(t.Context(), fixture.Platform, fixture.Tenant, "wiki", "")
 	require.NoError(t, err)
-	put(t, f.admin.Mappings(), mapping.Mapping{Name: "wiki", API: api})
-	put(t, f.admin.Toolsets(), toolset.Toolset{
+	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "wiki", API: api})
+	fixture.Put(t, f.Config.Toolsets(), toolset.Toolset{
 		Name:     "wiki",
 		Mappings: []toolset.Binding{{Mapping: "wiki", Target: "wiki", Include: []string{toolset.AllEndpoints}}},
 		Clients:  []toolset.Assignment{{Client: "helpdesk"}},
 	})
-	_, second := f.newKey(clientapp.Key{})
+	_, second := f.NewKey(clientapp.Key{})
 
 	ended.Store(0)
-	livesAndLeavesNothing(t, opts, func(t *testing.T, r *replica) {
-		for _, secret := range []string{f.secret, second} {
-			assert.Contains(t, r.connect(secret).call("wiki-find", `{}`).body, "found")
+	livesAndLeavesNothing(t, opts, func(t *testing.T, r *fixture.Replica) {
+		for _, secret := range []string{f.Secret, second} {
+			assert.Contains(t, r.Connect(secret).CallTool("wiki-find", `{}`).Body, "found")
 		}
 		assert.Zero(t, ended.Load())
 	})

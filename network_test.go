@@ -19,6 +19,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/source/netguard"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -48,10 +49,10 @@ func (n *fakeNetwork) dial(_ context.Context, d *net.Dialer, network, _ string) 
 	return near, nil
 }
 
-func onFakeNetwork(t *testing.T, opts mcpgov.Options) (*bare, *fakeNetwork) {
+func onFakeNetwork(t *testing.T, opts mcpgov.Options) (*fixture.Bare, *fakeNetwork) {
 	n := &fakeNetwork{}
-	opts.Resolver = netguard.FakeNetwork{Resolver: &fakeDNS{}, Dial: n.dial}
-	return newBare(t, opts), n
+	opts.Resolver = netguard.FakeNetwork{Resolver: &fixture.FakeDNS{}, Dial: n.dial}
+	return fixture.NewBare(t, opts), n
 }
 
 func anyCertificate(t *testing.T) string {
@@ -65,15 +66,15 @@ func anyCertificate(t *testing.T) string {
 func TestANameThatComesToResolveToAMetadataAddressIsRefused(t *testing.T) {
 	b, n := onFakeNetwork(t, mcpgov.Options{})
 	n.resolved.Store("192.0.2.1")
-	assert.Equal(t, payloadlog.OutcomeOK, b.call("helpdesk", "support-list").Outcome)
+	assert.Equal(t, payloadlog.OutcomeOK, b.CallAs("helpdesk", "support-list").Outcome)
 
 	n.resolved.Store("169.254.169.254")
-	told := b.call("helpdesk", "support-list")
+	told := b.CallAs("helpdesk", "support-list")
 	assert.Contains(t, told.Text, "may not reach")
 	assert.Contains(t, told.Text, "not advised")
 	assert.NotContains(t, told.Text, "169.254")
-	assert.Contains(t, b.reason(told), "169.254.169.254 is link-local")
-	_, err := b.Discover(t.Context(), platform, tenant, "crm", "")
+	assert.Contains(t, b.Reason(told), "169.254.169.254 is link-local")
+	_, err := b.Discover(t.Context(), fixture.Platform, fixture.Tenant, "crm", "")
 	require.ErrorContains(t, err, "link-local")
 	assert.EqualValues(t, 1, n.connected.Load())
 }
@@ -81,14 +82,14 @@ func TestANameThatComesToResolveToAMetadataAddressIsRefused(t *testing.T) {
 func TestOnlyTheAllowedNetworksAreDialled(t *testing.T) {
 	allowed := netip.MustParsePrefix("192.0.2.0/24")
 	ours, n := onFakeNetwork(t, mcpgov.Options{AllowedNetworks: []netip.Prefix{allowed}})
-	hosts := newBare(t, mcpgov.Options{Transport: &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
+	hosts := fixture.NewBare(t, mcpgov.Options{Transport: &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
 		return n.dial(ctx, &net.Dialer{Control: mcpgov.DialControl(allowed)}, network, address)
 	}}})
-	for _, b := range []*bare{ours, hosts} {
+	for _, b := range []*fixture.Bare{ours, hosts} {
 		n.resolved.Store("192.0.2.1")
-		assert.Equal(t, payloadlog.OutcomeOK, b.call("helpdesk", "support-list").Outcome)
+		assert.Equal(t, payloadlog.OutcomeOK, b.CallAs("helpdesk", "support-list").Outcome)
 		n.resolved.Store("198.51.100.1")
-		assert.Contains(t, b.reason(b.call("helpdesk", "support-list")), "outside the allowed networks")
+		assert.Contains(t, b.Reason(b.CallAs("helpdesk", "support-list")), "outside the allowed networks")
 	}
 	assert.EqualValues(t, 2, n.connected.Load())
 }
@@ -103,10 +104,10 @@ func TestTokenURLsAndProfilesWithTheirOwnTLSAreCheckedToo(t *testing.T) {
 		}})
 		n.resolved.Store("fd00:ec2::254")
 		p.Name, p.Targets = "crm", []string{"crm"}
-		put(t, b.admin.Targets(), mapping.Target{Name: "crm", URL: "https://localhost"})
-		put(t, b.admin.AuthProfiles(), p)
-		edit(t, b.admin.Toolsets(), "support", func(s *toolset.Toolset) { s.Mappings[0].Auth = "crm" })
-		assert.Contains(t, b.reason(b.call("helpdesk", "support-list")), "the address is not allowed", p.Type)
+		fixture.Put(t, b.Config.Targets(), mapping.Target{Name: "crm", URL: "https://localhost"})
+		fixture.Put(t, b.Config.AuthProfiles(), p)
+		fixture.Edit(t, b.Config.Toolsets(), "support", func(s *toolset.Toolset) { s.Mappings[0].Auth = "crm" })
+		assert.Contains(t, b.Reason(b.CallAs("helpdesk", "support-list")), "the address is not allowed", p.Type)
 		assert.Zero(t, n.connected.Load())
 	}
 }
@@ -118,5 +119,5 @@ func TestAnAllowListThatCouldNotBeEnforcedIsAnInvalidOption(t *testing.T) {
 	})
 	var problems problem.List
 	require.ErrorAs(t, err, &problems)
-	assert.Equal(t, []string{"AllowedNetworks", "AllowedNetworks[0]", "AllowedNetworks[2]"}, failure{Faults: problems}.paths())
+	assert.Equal(t, []string{"AllowedNetworks", "AllowedNetworks[0]", "AllowedNetworks[2]"}, fixture.Failure{Faults: problems}.Paths())
 }

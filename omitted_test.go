@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/internal/test/oidctest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/access/oidc"
@@ -18,25 +19,25 @@ import (
 func TestAClaimThatWasLeftOutForSizeDeniesOnlyWhatReadsIt(t *testing.T) {
 	f, issuer := newConditionFixture(t, mcpgov.Options{}), oidctest.New(t)
 	verifier, err := oidc.New(t.Context(), oidc.Options{
-		Issuer: issuer.URL, Audience: oidctest.Audience, Tenants: []string{tenant}, CustomClaims: map[string]string{"units": "groups"},
+		Issuer: issuer.URL, Audience: oidctest.Audience, Tenants: []string{fixture.Tenant}, CustomClaims: map[string]string{"units": "groups"},
 	})
 	require.NoError(t, err)
-	f.serve(mcpgov.HandlerOptions{Authenticate: verifier.Caller})
+	f.Serve(mcpgov.HandlerOptions{Authenticate: verifier.Caller})
 	token := issuer.Token(oidctest.Claims{
 		"roles": "agent", "_claim_names": oidctest.Claims{"groups": "src1"},
 		"_claim_sources": oidctest.Claims{"src1": oidctest.Claims{"endpoint": "https://directory.invalid/members"}},
 	})
 	request := httptest.NewRequest(http.MethodPost, "/", nil)
 	request.Header.Set("Authorization", "Bearer "+token)
-	caller, err := verifier.Caller(request, tenant)
+	caller, err := verifier.Caller(request, fixture.Tenant)
 	require.NoError(t, err)
-	c := f.connect(token)
+	c := f.Connect(token)
 	denied := func(what string) {
 		t.Helper()
-		c.cannotFind("support-create")
-		assert.Contains(t, f.lastRecord().Reason, "left out", what)
-		assert.Contains(t, encoded(t, f.viewAs(publisherOf("support"), caller, "").Withheld), "left out", what)
-		assert.Len(t, c.names(), len(supportTools)-1, what)
+		c.CannotFind("support-create")
+		assert.Contains(t, f.LastRecord().Reason, "left out", what)
+		assert.Contains(t, fixture.Encoded(t, viewAs(f.Replica, fixture.PublisherOf("support"), caller, "").Withheld), "left out", what)
+		assert.Len(t, c.Names(), len(fixture.SupportTools)-1, what)
 	}
 
 	for _, p := range []access.Policy{
@@ -47,13 +48,13 @@ func TestAClaimThatWasLeftOutForSizeDeniesOnlyWhatReadsIt(t *testing.T) {
 		{Claims: map[string]access.Values{"units": {"staff"}}},
 	} {
 		p.Name = smallCredit.Name
-		put(t, f.admin.Policies(), p)
-		denied(encoded(t, p))
+		fixture.Put(t, f.Config.Policies(), p)
+		denied(fixture.Encoded(t, p))
 	}
-	assert.Empty(t, f.crm.received())
+	assert.Empty(t, f.CRM.Received())
 
-	put(t, f.admin.Policies(), access.Policy{Name: smallCredit.Name, Roles: []string{"agent"}, When: `!("guest" in caller.roles)`})
-	c.succeeds("support-create", `{"full_nm":"A"}`)
-	f.setRules("create", mapping.Rules{Request: map[string]mapping.Field{"full_nm": {FromClaim: "units"}}})
+	fixture.Put(t, f.Config.Policies(), access.Policy{Name: smallCredit.Name, Roles: []string{"agent"}, When: `!("guest" in caller.roles)`})
+	c.Succeeds("support-create", `{"full_nm":"A"}`)
+	f.SetRules("create", mapping.Rules{Request: map[string]mapping.Field{"full_nm": {FromClaim: "units"}}})
 	denied("fromClaim")
 }

@@ -11,21 +11,22 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-func (w *wikiFixture) sessionOf(caller access.Caller) string {
-	w.t.Helper()
+func sessionOf(w *fixture.Wiki, caller access.Caller) string {
+	w.T.Helper()
 	caller.Tenant, caller.Client = "acme", "helpdesk"
-	_, err := w.Call(w.t.Context(), caller, mcpgov.Request{Tool: "wiki-find"})
-	require.NoError(w.t, err)
-	calls := w.called()
+	_, err := w.Call(w.T.Context(), caller, mcpgov.Request{Tool: "wiki-find"})
+	require.NoError(w.T, err)
+	calls := w.Called()
 	return calls[len(calls)-1].Header.Get(mcp.HeaderSessionID)
 }
 
 func TestAHostsCallersShareAnUpstreamSessionOnlyIfTheyAreKnownToBeOne(t *testing.T) {
-	w := newWikiFixture(t)
+	w := fixture.NewWiki(t)
 	holding := func(subject, value, issuer, sub string) access.Caller {
 		token := access.NewToken(value)
 		token.Issuer, token.Subject = issuer, sub
@@ -44,19 +45,19 @@ func TestAHostsCallersShareAnUpstreamSessionOnlyIfTheyAreKnownToBeOne(t *testing
 		"a renewed token":            {holding("", "a", "i", "7"), holding("", "b", "i", "7"), true},
 		"one subject":                {access.Caller{Subject: "ana"}, access.Caller{Subject: "ana"}, true},
 	} {
-		assert.Equal(t, c.shared, w.sessionOf(c.a) == w.sessionOf(c.b), name)
+		assert.Equal(t, c.shared, sessionOf(w, c.a) == sessionOf(w, c.b), name)
 	}
 }
 
 func TestTheSessionOfAnUnknownUserEndsWithItsCall(t *testing.T) {
-	w := newWikiFixture(t)
-	ended, handler := make(chan string, 1), server.NewStreamableHTTPServer(w.mcp)
+	w := fixture.NewWiki(t)
+	ended, handler := make(chan string, 1), server.NewStreamableHTTPServer(w.MCP)
 	watched := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		if handler.ServeHTTP(rw, r); r.Method == http.MethodDelete {
 			ended <- r.Header.Get(mcp.HeaderSessionID)
 		}
 	}))
 	t.Cleanup(watched.Close)
-	put(t, w.admin.Targets(), mapping.Target{Name: "wiki", URL: watched.URL})
-	assert.Equal(t, w.sessionOf(access.Caller{}), receive(t, ended))
+	fixture.Put(t, w.Config.Targets(), mapping.Target{Name: "wiki", URL: watched.URL})
+	assert.Equal(t, sessionOf(w, access.Caller{}), fixture.Receive(t, ended))
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log/slog"
 	"net/http"
 	"strings"
 	"sync/atomic"
@@ -16,75 +15,34 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
-	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A bare gateway has no server, so it can run on synctest's clock. The clients
-// "helpdesk" and "sales" have the toolset "support", and "stranger" has nothing.
-type bare struct {
-	*mcpgov.Gateway
-	t     *testing.T
-	admin *toolset.Admin
-}
-
-func newBare(t *testing.T, opts mcpgov.Options) *bare {
-	t.Helper()
-	opts.Store, opts.Logger = memory.New(), slog.New(slog.DiscardHandler)
-	g, err := mcpgov.New(opts)
-	require.NoError(t, err)
-	t.Cleanup(func() { require.NoError(t, g.Close(context.Background())) })
-	b := &bare{g, t, g.Admin(platform, tenant)}
-	put(t, b.admin.Mappings(), mapping.Mapping{Name: "crm", API: crmAPI(t)})
-	put(t, b.admin.Targets(), mapping.Target{Name: "crm", URL: "http://localhost"})
-	for _, name := range []string{"helpdesk", "sales", "stranger"} {
-		put(t, b.admin.Clients(), clientapp.Client{Name: name})
-	}
-	set := crmToolset("support", toolset.AllEndpoints)
-	set.Clients = append(set.Clients, toolset.Assignment{Client: "sales"})
-	put(t, b.admin.Toolsets(), set)
-	return b
-}
-
-func (b *bare) call(client, tool string) *mcpgov.Result {
-	b.t.Helper()
-	result, err := b.Call(b.t.Context(), access.Caller{Tenant: tenant, Client: client}, mcpgov.Request{Tool: tool})
-	require.NoError(b.t, err)
-	return result
-}
-
 // allowed returns how many of ten calls in a row succeed.
-func (b *bare) allowed(client, tool string) (n int) {
+func allowed(b *fixture.Bare, client, tool string) (n int) {
 	for range 10 {
-		if !b.call(client, tool).IsError() {
+		if !b.CallAs(client, tool).IsError() {
 			n++
 		}
 	}
 	return n
 }
 
-func (b *bare) reason(r *mcpgov.Result) string {
-	b.t.Helper()
-	records, _, err := b.Audit(b.t.Context(), security, payloadlog.Query{Tenant: tenant, ExecutionID: r.ExecutionID, Outcome: r.Outcome})
-	require.NoError(b.t, err)
-	require.Len(b.t, records, 1)
-	return records[0].Reason
-}
-
 // answering is a transport that answers {} once before has returned.
-func answering(before func(*http.Request)) roundTripper {
+func answering(before func(*http.Request)) fixture.RoundTripper {
 	return func(r *http.Request) (*http.Response, error) {
 		before(r)
 		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(strings.NewReader(`{}`))}, nil
 	}
 }
 
-func counting(sent *atomic.Int64) roundTripper {
+func counting(sent *atomic.Int64) fixture.RoundTripper {
 	return answering(func(*http.Request) { sent.Add(1) })
 }
 
@@ -95,55 +53,55 @@ func callsAMinute(calls int) clientapp.RateLimit {
 func TestAThrottledClientIsToldHowLongToWait(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var sent atomic.Int64
-		b := newBare(t, mcpgov.Options{Transport: counting(&sent)})
-		put(t, b.admin.Clients(), clientapp.Client{Name: "helpdesk", RateLimit: callsAMinute(7)})
-		assert.Equal(t, 7, b.allowed("helpdesk", "support-list"))
+		b := fixture.NewBare(t, mcpgov.Options{Transport: counting(&sent)})
+		fixture.Put(t, b.Config.Clients(), clientapp.Client{Name: "helpdesk", RateLimit: callsAMinute(7)})
+		assert.Equal(t, 7, allowed(b, "helpdesk", "support-list"))
 
-		told := b.call("helpdesk", "support-list")
+		told := b.CallAs("helpdesk", "support-list")
 		assert.Equal(t, payloadlog.OutcomeThrottled, told.Outcome)
 		assert.Contains(t, told.Text, "Wait 9 s")
 		assert.Contains(t, string(told.Structured), `"retryable":true,"retryAfterSeconds":9,`)
-		assert.Contains(t, b.reason(told), "7 calls per 1m0s")
+		assert.Contains(t, b.Reason(told), "7 calls per 1m0s")
 		assert.EqualValues(t, 7, sent.Load())
-		assert.Equal(t, 10, b.allowed("sales", "support-list"))
+		assert.Equal(t, 10, allowed(b, "sales", "support-list"))
 
-		edit(t, b.admin.Clients(), "helpdesk", func(c *clientapp.Client) { c.Name = "desk" })
+		fixture.Edit(t, b.Config.Clients(), "helpdesk", func(c *clientapp.Client) { c.Name = "desk" })
 		time.Sleep(9 * time.Second)
-		assert.Equal(t, 1, b.allowed("desk", "support-list"), "a rename brings no new allowance")
+		assert.Equal(t, 1, allowed(b, "desk", "support-list"), "a rename brings no new allowance")
 	})
 }
 
 func TestAToolsLimitIsSharedByItsClientsAndNotSpentByRefusedCalls(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := newBare(t, mcpgov.Options{Transport: counting(new(atomic.Int64))})
-		put(t, b.admin.Clients(), clientapp.Client{Name: "helpdesk", RateLimit: callsAMinute(2)})
-		edit(t, b.admin.Toolsets(), "support", func(s *toolset.Toolset) { s.RateLimit = callsAMinute(5) })
+		b := fixture.NewBare(t, mcpgov.Options{Transport: counting(new(atomic.Int64))})
+		fixture.Put(t, b.Config.Clients(), clientapp.Client{Name: "helpdesk", RateLimit: callsAMinute(2)})
+		fixture.Edit(t, b.Config.Toolsets(), "support", func(s *toolset.Toolset) { s.RateLimit = callsAMinute(5) })
 		refused := func() {
-			_, err := b.Call(t.Context(), access.Caller{Tenant: tenant, Client: "stranger"}, mcpgov.Request{Tool: "support-list"})
+			_, err := b.Call(t.Context(), access.Caller{Tenant: fixture.Tenant, Client: "stranger"}, mcpgov.Request{Tool: "support-list"})
 			require.ErrorIs(t, err, mcpgov.ErrUnknownTool)
-			result, err := b.Call(t.Context(), helpdesk, mcpgov.Request{Tool: "support-list", Arguments: []byte(`{"after":"x"}`)})
+			result, err := b.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "support-list", Arguments: []byte(`{"after":"x"}`)})
 			require.NoError(t, err)
 			assert.Equal(t, payloadlog.OutcomeInvalid, result.Outcome)
 		}
 		refused()
-		assert.Equal(t, 2, b.allowed("helpdesk", "support-list"))
-		assert.Equal(t, 3, b.allowed("sales", "support-list"))
+		assert.Equal(t, 2, allowed(b, "helpdesk", "support-list"))
+		assert.Equal(t, 3, allowed(b, "sales", "support-list"))
 		refused()
 	})
 }
 
 func TestEachToolHasItsOwnAllowanceFromItsOverrideOrPublisher(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		b := newBare(t, mcpgov.Options{Transport: counting(new(atomic.Int64))})
-		edit(t, b.admin.Toolsets(), "support", func(s *toolset.Toolset) {
+		b := fixture.NewBare(t, mcpgov.Options{Transport: counting(new(atomic.Int64))})
+		fixture.Edit(t, b.Config.Toolsets(), "support", func(s *toolset.Toolset) {
 			s.RateLimit = callsAMinute(1)
 			s.Mappings[0].Overrides = map[string]toolset.Override{"list": {RateLimit: callsAMinute(4)}}
 		})
-		e := billing()
+		e := fixture.Billing()
 		e.RateLimit = callsAMinute(3)
-		require.NoError(t, b.Expose(t.Context(), platform, tenant, e, constant("one", "1"), constant("two", "2")))
+		require.NoError(t, b.Expose(t.Context(), fixture.Platform, fixture.Tenant, e, fixture.Constant("one", "1"), fixture.Constant("two", "2")))
 		for tool, want := range map[string]int{"support-list": 4, "one": 3, "two": 3} {
-			assert.Equal(t, want, b.allowed("helpdesk", tool), tool)
+			assert.Equal(t, want, allowed(b, "helpdesk", tool), tool)
 		}
 	})
 }
@@ -159,15 +117,15 @@ func TestAHostsLimiterDecidesAndItsFailureDenies(t *testing.T) {
 		var sent atomic.Int64
 		var asked []mcpgov.Quota
 		answer := func(context.Context) (time.Duration, error) { return 0, nil }
-		b := newBare(t, mcpgov.Options{Transport: counting(&sent), Limiter: limiterFunc(func(ctx context.Context, quotas []mcpgov.Quota) (time.Duration, error) {
+		b := fixture.NewBare(t, mcpgov.Options{Transport: counting(&sent), Limiter: limiterFunc(func(ctx context.Context, quotas []mcpgov.Quota) (time.Duration, error) {
 			asked = append(asked, quotas...)
 			return answer(ctx)
 		})})
-		assert.False(t, b.call("helpdesk", "support-list").IsError())
+		assert.False(t, b.CallAs("helpdesk", "support-list").IsError())
 		assert.Empty(t, asked, "there is no limit")
 
-		put(t, b.admin.Clients(), clientapp.Client{Name: "helpdesk", RateLimit: callsAMinute(1)})
-		assert.Equal(t, 10, b.allowed("helpdesk", "support-list"))
+		fixture.Put(t, b.Config.Clients(), clientapp.Client{Name: "helpdesk", RateLimit: callsAMinute(1)})
+		assert.Equal(t, 10, allowed(b, "helpdesk", "support-list"))
 		assert.Regexp(t, "^acme/client/.", asked[0].Key)
 		assert.Equal(t, callsAMinute(1), asked[0].Limit)
 
@@ -178,8 +136,8 @@ func TestAHostsLimiterDecidesAndItsFailureDenies(t *testing.T) {
 			"panic":             func(context.Context) (time.Duration, error) { panic("redis") },
 		} {
 			answer = how
-			told := b.call("helpdesk", "support-list")
-			assert.Contains(t, b.reason(told), want)
+			told := b.CallAs("helpdesk", "support-list")
+			assert.Contains(t, b.Reason(told), want)
 			assert.NotContains(t, told.Text, "redis")
 		}
 		assert.EqualValues(t, 11, sent.Load())
@@ -188,7 +146,7 @@ func TestAHostsLimiterDecidesAndItsFailureDenies(t *testing.T) {
 
 func TestALimitThatMeansNothingIsRefusedWhereverItIsSet(t *testing.T) {
 	noCalls, noPeriod := clientapp.RateLimit{Per: mapping.Duration(time.Second)}, clientapp.RateLimit{Calls: 5}
-	set, e := crmToolset("support"), billing()
+	set, e := fixture.CRMToolset("support"), fixture.Billing()
 	set.RateLimit, set.Mappings[0].Overrides, e.RateLimit = noCalls, map[string]toolset.Override{"list": {RateLimit: noPeriod}}, callsAMinute(-1)
 	for want, err := range map[string]error{
 		"rateLimit.per":   clientapp.Client{Name: "a", RateLimit: noPeriod}.Validate(),
@@ -198,6 +156,6 @@ func TestALimitThatMeansNothingIsRefusedWhereverItIsSet(t *testing.T) {
 	} {
 		var problems problem.List
 		require.ErrorAs(t, err, &problems)
-		assert.Equal(t, strings.Fields(want), failure{Faults: problems}.paths())
+		assert.Equal(t, strings.Fields(want), fixture.Failure{Faults: problems}.Paths())
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/http2"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
@@ -37,36 +38,36 @@ paths:
 	for i := range api.Endpoints {
 		api.Endpoints[i].Hints = mapping.Hints{}
 	}
-	put(t, admin.Mappings(), mapping.Mapping{Name: "writes", API: api})
-	set := crmToolset("writes", toolset.AllEndpoints)
+	fixture.Put(t, admin.Mappings(), mapping.Mapping{Name: "writes", API: api})
+	set := fixture.CRMToolset("writes", toolset.AllEndpoints)
 	set.Mappings[0].Mapping = "writes"
-	put(t, admin.Toolsets(), set)
+	fixture.Put(t, admin.Toolsets(), set)
 	return map[string]string{"writes-get": `{}`, "writes-empty": `{"Idempotency-Key":"1"}`, "writes-body": `{"X-Idempotency-Key":"1","n":1}`}
 }
 
 func TestOnlyAnIdempotentCallIsSentAgainWhenAReusedConnectionBreaks(t *testing.T) {
-	f := newFixture(t)
+	f := fixture.New(t)
 	sent := func(tool, arguments string) int {
-		f.crm.reply(http.StatusOK, `{}`)
-		f.succeeds(tool, arguments)
-		before := len(f.crm.received())
-		f.crm.handle(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-		f.fails(tool, arguments)
-		return len(f.crm.received()) - before
+		f.CRM.Reply(http.StatusOK, `{}`)
+		f.Succeeds(tool, arguments)
+		before := len(f.CRM.Received())
+		f.CRM.Handle(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+		f.Fails(tool, arguments)
+		return len(f.CRM.Received()) - before
 	}
-	for tool, arguments := range publishWrites(t, f.admin) {
+	for tool, arguments := range publishWrites(t, f.Config) {
 		assert.Equal(t, 1, sent(tool, arguments), tool)
 	}
 	assert.Equal(t, 2, sent("support-list", `{}`))
 }
 
 func TestAWriteWithNoBodyIsSentWithNone(t *testing.T) {
-	f := newFixture(t)
-	writes := publishWrites(t, f.admin)
-	f.crm.handle(func(_ http.ResponseWriter, r *http.Request) { assert.Empty(t, r.TransferEncoding) })
+	f := fixture.New(t)
+	writes := publishWrites(t, f.Config)
+	f.CRM.Handle(func(_ http.ResponseWriter, r *http.Request) { assert.Empty(t, r.TransferEncoding) })
 	for tool, length := range map[string][]string{"writes-get": nil, "writes-empty": {"0"}, "writes-body": {"7"}} {
-		f.succeeds(tool, writes[tool])
-		assert.Equal(t, length, f.crm.last().header["Content-Length"], tool)
+		f.Succeeds(tool, writes[tool])
+		assert.Equal(t, length, f.CRM.Last().Header["Content-Length"], tool)
 	}
 }
 
@@ -99,23 +100,23 @@ func TestOnlyAnIdempotentCallIsSentAgainWhenAnHTTP2StreamIsReset(t *testing.T) {
 	transport := &http.Transport{Protocols: new(http.Protocols)}
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	defer transport.CloseIdleConnections()
-	f := newFixtureWith(t, mcpgov.Options{Transport: transport})
-	put(t, f.admin.Targets(), mapping.Target{Name: "crm", URL: "http://" + listener.Addr().String()})
+	f := fixture.NewWith(t, mcpgov.Options{Transport: transport})
+	fixture.Put(t, f.Config.Targets(), mapping.Target{Name: "crm", URL: "http://" + listener.Addr().String()})
 
-	for tool, arguments := range publishWrites(t, f.admin) {
+	for tool, arguments := range publishWrites(t, f.Config) {
 		arrived.Store(0)
-		assert.Contains(t, f.fails(tool, arguments).Message, "may have acted", tool)
+		assert.Contains(t, f.Fails(tool, arguments).Message, "may have acted", tool)
 		assert.EqualValues(t, 1, arrived.Load(), tool)
-		f.succeeds(tool, arguments)
+		f.Succeeds(tool, arguments)
 	}
 	arrived.Store(0)
-	f.succeeds("support-list", `{}`)
+	f.Succeeds("support-list", `{}`)
 	assert.EqualValues(t, 2, arrived.Load())
 }
 
 func TestNoRetryIsAdvisedForAWriteThatFailsAfterItWasRedirected(t *testing.T) {
 	for _, failed := range []error{nil, &net.OpError{Op: "dial", Err: io.EOF}} {
-		f := newFixtureWith(t, mcpgov.Options{Transport: roundTripper(func(r *http.Request) (*http.Response, error) {
+		f := fixture.NewWith(t, mcpgov.Options{Transport: fixture.RoundTripper(func(r *http.Request) (*http.Response, error) {
 			if r.Method == http.MethodPost {
 				return &http.Response{StatusCode: http.StatusSeeOther, Header: http.Header{"Location": {"/made"}}, Request: r}, nil
 			}
@@ -124,13 +125,13 @@ func TestNoRetryIsAdvisedForAWriteThatFailsAfterItWasRedirected(t *testing.T) {
 			}
 			return &http.Response{StatusCode: http.StatusServiceUnavailable, Request: r}, nil
 		})})
-		assert.False(t, f.fails("support-create", `{"full_nm":"A"}`).Retryable, failed)
-		assert.True(t, f.fails("support-list", `{}`).Retryable, failed)
+		assert.False(t, f.Fails("support-create", `{"full_nm":"A"}`).Retryable, failed)
+		assert.True(t, f.Fails("support-list", `{}`).Retryable, failed)
 	}
 }
 
 func TestAnUpstreamCallThatWasCutOffIsNotSentAgain(t *testing.T) {
-	w := newWikiFixture(t)
+	w := fixture.NewWiki(t)
 	var calls atomic.Int64
 	cutter := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -138,11 +139,11 @@ func TestAnUpstreamCallThatWasCutOffIsNotSentAgain(t *testing.T) {
 			panic(http.ErrAbortHandler)
 		}
 		r.Body = io.NopCloser(strings.NewReader(string(body)))
-		w.http.Config.Handler.ServeHTTP(rw, r)
+		w.HTTP.Config.Handler.ServeHTTP(rw, r)
 	}))
 	defer cutter.Close()
-	put(t, w.admin.Targets(), mapping.Target{Name: "wiki", URL: cutter.URL})
-	assert.False(t, w.call("wiki-find", `{}`).Result.IsError)
-	assert.False(t, w.fails("wiki-find", `{}`).Retryable)
+	fixture.Put(t, w.Config.Targets(), mapping.Target{Name: "wiki", URL: cutter.URL})
+	assert.False(t, w.CallTool("wiki-find", `{}`).Result.IsError)
+	assert.False(t, w.Fails("wiki-find", `{}`).Retryable)
 	assert.EqualValues(t, 2, calls.Load())
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -19,26 +20,13 @@ const (
 	customer = `{"full_nm":"Ada","ssn":"hush-1","tax_id":"hush-2"}`
 )
 
-func hiding(paths ...string) mapping.Rules {
-	rules := mapping.Rules{Response: map[string]mapping.Field{}}
-	for _, path := range paths {
-		rules.Response[path] = mapping.Field{Hide: true}
-	}
-	return rules
-}
-
 // republish puts a changed description with no rules at all, and includes all its endpoints.
-func (f *fixture) republish(oldnew ...string) mapping.Mapping {
-	f.t.Helper()
-	m, err := f.admin.Mappings().Put(f.t.Context(), mapping.Mapping{Name: "crm", API: crmAPI(f.t, oldnew...)})
-	require.NoError(f.t, err)
-	f.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = []string{toolset.AllEndpoints} })
+func republish(f *fixture.Fixture, oldnew ...string) mapping.Mapping {
+	f.T.Helper()
+	m, err := f.Config.Mappings().Put(f.T.Context(), mapping.Mapping{Name: "crm", API: fixture.CRMAPI(f.T, oldnew...)})
+	require.NoError(f.T, err)
+	f.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = []string{toolset.AllEndpoints} })
 	return m
-}
-
-func (f *fixture) results(tool, arguments string) string {
-	f.t.Helper()
-	return string(f.succeeds(tool, arguments).Results)
 }
 
 func warned(m mapping.Mapping, kind mapping.WarningKind) (messages string) {
@@ -51,38 +39,38 @@ func warned(m mapping.Mapping, kind mapping.WarningKind) (messages string) {
 }
 
 func TestAFieldThatARepublishAddsIsWithheldUntilItHasARule(t *testing.T) {
-	f := newFixture(t)
-	f.setRules("get", hiding("ssn"))
-	f.editToolset(func(s *toolset.Toolset) { s.OutputSchema = true })
+	f := fixture.New(t)
+	f.SetRules("get", fixture.Hiding("ssn"))
+	f.EditToolset(func(s *toolset.Toolset) { s.OutputSchema = true })
 	adding := []string{ssnLine, ssnLine + "\n                  tax_id: {type: string, example: hush-3}"}
 	for range 2 {
-		assert.Contains(t, warned(f.republish(adding...), mapping.FieldsWithheld), "response.tax_id")
-		f.crm.reply(http.StatusConflict, `{"error":"hush-2 is taken","current":`+customer+`}`)
-		assert.Regexp(t, `\[hidden\] is taken`, f.call("support-get", `{"cust_no":"7"}`).body)
-		assert.NotContains(t, f.call("support-get", `{"cust_no":"7"}`).body, "hush")
-		f.crm.reply(http.StatusOK, customer)
-		assert.JSONEq(t, `{"full_nm":"Ada"}`, f.results("support-get", `{"cust_no":"7"}`))
-		assert.Contains(t, f.ask("tools/list").body, "updated_at")
-		assert.NotRegexp(t, "tax_id|hush", f.ask("tools/list").body)
+		assert.Contains(t, warned(republish(f, adding...), mapping.FieldsWithheld), "response.tax_id")
+		f.CRM.Reply(http.StatusConflict, `{"error":"hush-2 is taken","current":`+customer+`}`)
+		assert.Regexp(t, `\[hidden\] is taken`, f.CallTool("support-get", `{"cust_no":"7"}`).Body)
+		assert.NotContains(t, f.CallTool("support-get", `{"cust_no":"7"}`).Body, "hush")
+		f.CRM.Reply(http.StatusOK, customer)
+		assert.JSONEq(t, `{"full_nm":"Ada"}`, f.Results("support-get", `{"cust_no":"7"}`))
+		assert.Contains(t, f.Ask("tools/list").Body, "updated_at")
+		assert.NotRegexp(t, "tax_id|hush", f.Ask("tools/list").Body)
 	}
-	set, err := f.admin.Toolsets().Get(t.Context(), "support")
+	set, err := f.Config.Toolsets().Get(t.Context(), "support")
 	require.NoError(t, err)
 	require.Len(t, set.Warnings, 1)
 	assert.Equal(t, toolset.Withheld, set.Warnings[0].Kind)
 
-	f.setRules("get", mapping.Rules{Response: map[string]mapping.Field{"tax_id": {Hide: false}}})
-	assert.JSONEq(t, `{"full_nm":"Ada","tax_id":"hush-2"}`, f.results("support-get", `{"cust_no":"7"}`))
-	assert.Empty(t, warned(f.republish(adding...), mapping.FieldsWithheld))
+	f.SetRules("get", mapping.Rules{Response: map[string]mapping.Field{"tax_id": {Hide: false}}})
+	assert.JSONEq(t, `{"full_nm":"Ada","tax_id":"hush-2"}`, f.Results("support-get", `{"cust_no":"7"}`))
+	assert.Empty(t, warned(republish(f, adding...), mapping.FieldsWithheld))
 }
 
 func TestAnEndpointThatHidesNothingShowsWhatARepublishAdds(t *testing.T) {
-	f := newFixture(t)
-	f.setRules("get", mapping.Rules{Response: map[string]mapping.Field{"full_nm": {As: "name"}}})
-	m, err := f.admin.Republish(t.Context(), "crm", crmAPI(t, "ssn:", "tax_id:"))
+	f := fixture.New(t)
+	f.SetRules("get", mapping.Rules{Response: map[string]mapping.Field{"full_nm": {As: "name"}}})
+	m, err := f.Config.Republish(t.Context(), "crm", fixture.CRMAPI(t, "ssn:", "tax_id:"))
 	require.NoError(t, err)
 	assert.Empty(t, m.Warnings)
-	f.crm.reply(http.StatusOK, `{"tax_id":"1"}`)
-	assert.JSONEq(t, `{"tax_id":"1"}`, f.results("support-get", `{"cust_no":"7"}`))
+	f.CRM.Reply(http.StatusOK, `{"tax_id":"1"}`)
+	assert.JSONEq(t, `{"tax_id":"1"}`, f.Results("support-get", `{"cust_no":"7"}`))
 }
 
 func TestAHiddenFieldStaysHiddenThroughEveryRepublishAndBack(t *testing.T) {
@@ -103,26 +91,26 @@ func TestAHiddenFieldStaysHiddenThroughEveryRepublishAndBack(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t)
-			f.setRules("get", hiding("ssn"))
-			f.crm.reply(http.StatusOK, customer)
+			f := fixture.New(t)
+			f.SetRules("get", fixture.Hiding("ssn"))
+			f.CRM.Reply(http.StatusOK, customer)
 			for _, version := range test.versions {
-				f.republish(version...)
+				republish(f, version...)
 			}
-			assert.JSONEq(t, `{"full_nm":"Ada"}`, f.results(test.tool, test.arguments))
-			f.republish()
-			assert.JSONEq(t, `{"full_nm":"Ada"}`, f.results("support-get", `{"cust_no":"7"}`), "with the old file")
+			assert.JSONEq(t, `{"full_nm":"Ada"}`, f.Results(test.tool, test.arguments))
+			republish(f)
+			assert.JSONEq(t, `{"full_nm":"Ada"}`, f.Results("support-get", `{"cust_no":"7"}`), "with the old file")
 		})
 	}
 }
 
 func TestANewEndpointWithholdsWhatOneThatHasGoneHid(t *testing.T) {
-	f := newFixture(t)
-	f.setRules("get", hiding("ssn"))
-	m := f.republish("operationId: get\n", "operationId: fetch\n", "/customers/{", "/clients/{")
+	f := fixture.New(t)
+	f.SetRules("get", fixture.Hiding("ssn"))
+	m := republish(f, "operationId: get\n", "operationId: fetch\n", "/customers/{", "/clients/{")
 	assert.Contains(t, warned(m, mapping.FieldsWithheld), `"fetch" withholds response.ssn,`)
-	f.crm.reply(http.StatusOK, `{"full_nm":"Ada","ssn":"hush"}`)
-	assert.JSONEq(t, `{"full_nm":"Ada"}`, f.results("support-fetch", `{"cust_no":"7"}`))
+	f.CRM.Reply(http.StatusOK, `{"full_nm":"Ada","ssn":"hush"}`)
+	assert.JSONEq(t, `{"full_nm":"Ada"}`, f.Results("support-fetch", `{"cust_no":"7"}`))
 }
 
 func TestANewEndpointWithholdsWhatOneThatHasGoneWithheldOrDidNotKeep(t *testing.T) {
@@ -134,51 +122,51 @@ func TestANewEndpointWithholdsWhatOneThatHasGoneWithheldOrDidNotKeep(t *testing.
 		rules    mapping.Rules
 		versions [][]string
 	}{
-		"withheld":                   {hiding("ssn"), [][]string{moved}},
+		"withheld":                   {fixture.Hiding("ssn"), [][]string{moved}},
 		"not kept":                   {keep, [][]string{moved}},
 		"not kept, and gone earlier": {keep, [][]string{dropped, moved}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t)
-			f.setRules("get", test.rules)
-			f.republish(ssnLine, both)
+			f := fixture.New(t)
+			f.SetRules("get", test.rules)
+			republish(f, ssnLine, both)
 			for _, version := range test.versions {
-				f.republish(version...)
+				republish(f, version...)
 			}
-			f.crm.reply(http.StatusOK, customer)
-			assert.JSONEq(t, `{"full_nm":"Ada"}`, f.results("support-fetch", `{"cust_no":"7"}`))
+			f.CRM.Reply(http.StatusOK, customer)
+			assert.JSONEq(t, `{"full_nm":"Ada"}`, f.Results("support-fetch", `{"cust_no":"7"}`))
 		})
 	}
 }
 
 func TestANewEndpointFillsWhatOneThatHasGoneFilled(t *testing.T) {
-	f := newFixture(t)
-	f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {FromClaim: "org"}, "fmt": {Fixed: json.RawMessage(`"json"`)}}})
-	f.republish("operationId: list", "operationId: search", "  /customers:", "  /people:")
-	f.holding(access.Claims{Custom: map[string]access.Values{"org": {"acme"}}}).succeeds("support-search", `{}`)
-	assert.Equal(t, "/v2/people?org=acme&fmt=json", f.crm.last().uri)
-	f.succeeds("support-create", `{"full_nm":"A"}`)
+	f := fixture.New(t)
+	f.SetRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {FromClaim: "org"}, "fmt": {Fixed: json.RawMessage(`"json"`)}}})
+	republish(f, "operationId: list", "operationId: search", "  /customers:", "  /people:")
+	f.Holding(access.Claims{Custom: map[string]access.Values{"org": {"acme"}}}).Succeeds("support-search", `{}`)
+	assert.Equal(t, "/v2/people?org=acme&fmt=json", f.CRM.Last().URI)
+	f.Succeeds("support-create", `{"full_nm":"A"}`)
 }
 
 func TestAKeepListOutlastsItsFieldsAndEndsOnlyWhenEmptied(t *testing.T) {
-	f := newFixture(t)
-	f.setRules("get", mapping.Rules{Keep: []string{"full_nm", "orders"}})
-	assert.Contains(t, warned(f.republish("full_nm:", "name:", "ord_no: {", "card: {}, ord_no: {"), mapping.RulesUnstated), "keep")
-	f.crm.reply(http.StatusOK, `{"full_nm":"Ada","name":"Ada","ssn":"1","orders":[{"ord_no":1,"card":"2"}]}`)
-	assert.JSONEq(t, `{"full_nm":"Ada","orders":[{"ord_no":1}]}`, f.results("support-get", `{"cust_no":"7"}`))
+	f := fixture.New(t)
+	f.SetRules("get", mapping.Rules{Keep: []string{"full_nm", "orders"}})
+	assert.Contains(t, warned(republish(f, "full_nm:", "name:", "ord_no: {", "card: {}, ord_no: {"), mapping.RulesUnstated), "keep")
+	f.CRM.Reply(http.StatusOK, `{"full_nm":"Ada","name":"Ada","ssn":"1","orders":[{"ord_no":1,"card":"2"}]}`)
+	assert.JSONEq(t, `{"full_nm":"Ada","orders":[{"ord_no":1}]}`, f.Results("support-get", `{"cust_no":"7"}`))
 
-	f.setRules("get", mapping.Rules{Keep: []string{}})
-	assert.JSONEq(t, `{"full_nm":"Ada","name":"Ada","ssn":"1","orders":[{"ord_no":1}]}`, f.results("support-get", `{"cust_no":"7"}`))
+	f.SetRules("get", mapping.Rules{Keep: []string{}})
+	assert.JSONEq(t, `{"full_nm":"Ada","name":"Ada","ssn":"1","orders":[{"ord_no":1}]}`, f.Results("support-get", `{"cust_no":"7"}`))
 }
 
 func TestAClaimFollowsItsPathVariable(t *testing.T) {
-	f := newFixture(t)
-	f.setRules("get", mapping.Rules{Request: map[string]mapping.Field{"cust_no": {FromClaim: "customer"}}})
-	f.republish("cust_no", "id")
-	c := f.holding(access.Claims{Custom: map[string]access.Values{"customer": {"7"}}})
-	c.fails("support-get", `{"id":"8"}`)
-	c.succeeds("support-get", `{}`)
-	assert.Equal(t, "/v2/customers/7", f.crm.last().uri)
+	f := fixture.New(t)
+	f.SetRules("get", mapping.Rules{Request: map[string]mapping.Field{"cust_no": {FromClaim: "customer"}}})
+	republish(f, "cust_no", "id")
+	c := f.Holding(access.Claims{Custom: map[string]access.Values{"customer": {"7"}}})
+	c.Fails("support-get", `{"id":"8"}`)
+	c.Succeeds("support-get", `{}`)
+	assert.Equal(t, "/v2/customers/7", f.CRM.Last().URI)
 }
 
 func TestARepublishGivesTheModelNoWayRoundARequestRule(t *testing.T) {
@@ -199,60 +187,60 @@ func TestARepublishGivesTheModelNoWayRoundARequestRule(t *testing.T) {
 		"a fixed field is just dropped": {fixed, "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t)
-			f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": test.rule}})
-			c := f.holding(access.Claims{Custom: map[string]access.Values{"org": {"acme"}}})
+			f := fixture.New(t)
+			f.SetRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": test.rule}})
+			c := f.Holding(access.Claims{Custom: map[string]access.Values{"org": {"acme"}}})
 			change := []string{org, test.to}
 			if test.to == "" {
 				change = []string{"        - " + org + ", schema: {type: string}}\n", ""}
 			}
-			m := f.republish(change...)
+			m := republish(f, change...)
 			if test.sent == "denied" {
 				assert.NotEmpty(t, warned(m, mapping.EndpointBlocked))
-				c.cannotFind("support-list")
+				c.CannotFind("support-list")
 			} else {
-				c.fails("support-list", `{"org_id":"other"}`)
-				c.fails("support-list", `{"org":"other"}`)
-				c.succeeds("support-list", `{}`)
-				assert.Equal(t, "/v2/customers"+test.sent, f.crm.last().uri)
+				c.Fails("support-list", `{"org_id":"other"}`)
+				c.Fails("support-list", `{"org":"other"}`)
+				c.Succeeds("support-list", `{}`)
+				assert.Equal(t, "/v2/customers"+test.sent, f.CRM.Last().URI)
 			}
 
-			f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {Hide: false}}})
-			f.republish()
-			f.setRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": claim}})
-			c.succeeds("support-list", `{}`)
-			assert.Equal(t, "/v2/customers?org=acme", f.crm.last().uri)
+			f.SetRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {Hide: false}}})
+			republish(f)
+			f.SetRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": claim}})
+			c.Succeeds("support-list", `{}`)
+			assert.Equal(t, "/v2/customers?org=acme", f.CRM.Last().URI)
 		})
 	}
 }
 
 func TestANewRequiredArgumentIsAskedForIfTheRequestHidesNothing(t *testing.T) {
-	f := newFixture(t)
-	f.setRules("get", hiding("ssn"))
-	f.republish("        - {name: cust_no", "        - {name: region, in: query, required: true}\n        - {name: full, in: query}\n        - {name: cust_no")
-	f.fails("support-get", `{"cust_no":"7","region":"eu","full":"yes"}`)
-	f.succeeds("support-get", `{"cust_no":"7","region":"eu"}`)
+	f := fixture.New(t)
+	f.SetRules("get", fixture.Hiding("ssn"))
+	republish(f, "        - {name: cust_no", "        - {name: region, in: query, required: true}\n        - {name: full, in: query}\n        - {name: cust_no")
+	f.Fails("support-get", `{"cust_no":"7","region":"eu","full":"yes"}`)
+	f.Succeeds("support-get", `{"cust_no":"7","region":"eu"}`)
 }
 
 func TestAResultIsNotCalledCompleteOnceTheSignOfAFurtherPageHasGone(t *testing.T) {
-	f := newFixture(t)
-	f.setRules("get", mapping.Rules{Provenance: mapping.Provenance{More: "next_page"}})
-	_, err := f.admin.Republish(t.Context(), "crm", crmAPI(t, "next_page:", "cursor:"))
+	f := fixture.New(t)
+	f.SetRules("get", mapping.Rules{Provenance: mapping.Provenance{More: "next_page"}})
+	_, err := f.Config.Republish(t.Context(), "crm", fixture.CRMAPI(t, "next_page:", "cursor:"))
 	require.NoError(t, err)
-	f.crm.reply(http.StatusOK, `{"cursor":"2"}`)
-	assert.Equal(t, "unknown", f.succeeds("support-get", `{"cust_no":"7"}`).Provenance["completeness"])
+	f.CRM.Reply(http.StatusOK, `{"cursor":"2"}`)
+	assert.Equal(t, "unknown", f.Succeeds("support-get", `{"cust_no":"7"}`).Provenance["completeness"])
 }
 
 func TestAFieldThatAnUpstreamAddsIsWithheld(t *testing.T) {
-	w := newWikiFixture(t)
-	w.ruleFind(hiding("author"))
-	tool := w.mcp.GetTool("find")
+	w := fixture.NewWiki(t)
+	w.RuleFind(fixture.Hiding("author"))
+	tool := w.MCP.GetTool("find")
 	tool.Tool.RawOutputSchema = json.RawMessage(`{"type":"object","properties":{"id":{"type":"integer"},"editor":{"type":"string"}}}`)
-	w.mcp.AddTool(tool.Tool, tool.Handler)
-	_, err := w.admin.Republish(t.Context(), "wiki", w.discover())
+	w.MCP.AddTool(tool.Tool, tool.Handler)
+	_, err := w.Config.Republish(t.Context(), "wiki", w.DiscoverTools())
 	require.NoError(t, err)
 
-	w.answer(mcp.NewToolResultStructured(json.RawMessage(`{"id":1,"author":"hush","editor":"hush"}`), "By hush"))
-	assert.JSONEq(t, `{"id":1}`, w.results("wiki-find", `{}`))
-	assert.NotContains(t, w.call("wiki-find", `{}`).body, "hush")
+	w.Answer(mcp.NewToolResultStructured(json.RawMessage(`{"id":1,"author":"hush","editor":"hush"}`), "By hush"))
+	assert.JSONEq(t, `{"id":1}`, w.Results("wiki-find", `{}`))
+	assert.NotContains(t, w.CallTool("wiki-find", `{}`).Body, "hush")
 }

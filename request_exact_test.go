@@ -12,6 +12,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -60,45 +61,45 @@ func itemsAPI(t *testing.T, oldnew ...string) *mapping.API {
 }
 
 // newItemsFixture publishes an API in place of the fixture's own.
-func newItemsFixture(t *testing.T, api *mapping.API) *fixture {
-	f := newFixture(t)
-	put(t, f.admin.Mappings(), mapping.Mapping{Name: "crm", API: api})
-	f.reselect()
+func newItemsFixture(t *testing.T, api *mapping.API) *fixture.Fixture {
+	f := fixture.New(t)
+	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "crm", API: api})
+	reselect(f)
 	return f
 }
 
 // reselect includes every endpoint afresh, which accepts a change of method.
-func (f *fixture) reselect() {
-	require.NoError(f.t, f.admin.Toolsets().Delete(f.t.Context(), "support", 0))
-	put(f.t, f.admin.Toolsets(), crmToolset("support", toolset.AllEndpoints))
+func reselect(f *fixture.Fixture) {
+	require.NoError(f.T, f.Config.Toolsets().Delete(f.T.Context(), "support", 0))
+	fixture.Put(f.T, f.Config.Toolsets(), fixture.CRMToolset("support", toolset.AllEndpoints))
 }
 
 func TestAnEmptyListIsRefusedUnderItsExposedName(t *testing.T) {
 	f := newItemsFixture(t, itemsAPI(t))
-	f.setRules("remove", mapping.Rules{Request: map[string]mapping.Field{"ids": {As: "items"}}})
-	told := f.fails("support-remove", `{"items":[]}`)
-	assert.Equal(t, []string{"items"}, told.paths())
-	assert.Contains(t, told.text, "empty list")
-	assert.Contains(t, told.text, `leaving it out may mean "all"`)
-	assert.Empty(t, f.crm.received())
+	f.SetRules("remove", mapping.Rules{Request: map[string]mapping.Field{"ids": {As: "items"}}})
+	told := f.Fails("support-remove", `{"items":[]}`)
+	assert.Equal(t, []string{"items"}, told.Paths())
+	assert.Contains(t, told.Text, "empty list")
+	assert.Contains(t, told.Text, `leaving it out may mean "all"`)
+	assert.Empty(t, f.CRM.Received())
 }
 
 func TestNullIsAbsenceOnlyInAnOptionalArgumentOfAReadOnlyTool(t *testing.T) {
 	f := newItemsFixture(t, itemsAPI(t))
-	f.setRules("filter", mapping.Rules{Request: map[string]mapping.Field{"after": {As: "cursor"}}})
+	f.SetRules("filter", mapping.Rules{Request: map[string]mapping.Field{"after": {As: "cursor"}}})
 	for _, name := range []string{"after", "limit"} {
-		told := f.fails("support-remove", `{"ids":[1],"`+name+`":null}`)
-		assert.Equal(t, []string{name}, told.paths())
-		assert.Contains(t, told.text, "leave it out")
+		told := f.Fails("support-remove", `{"ids":[1],"`+name+`":null}`)
+		assert.Equal(t, []string{name}, told.Paths())
+		assert.Contains(t, told.Text, "leave it out")
 	}
-	assert.NotContains(t, f.fails("support-remove", `{"ids":null}`).text, "leave it out")
-	assert.Equal(t, []string{"q"}, f.fails("support-list", `{"q":null}`).paths())
-	assert.Empty(t, f.crm.received())
+	assert.NotContains(t, f.Fails("support-remove", `{"ids":null}`).Text, "leave it out")
+	assert.Equal(t, []string{"q"}, f.Fails("support-list", `{"q":null}`).Paths())
+	assert.Empty(t, f.CRM.Received())
 
-	f.succeeds("support-list", `{"after":null,"q":"x","limit":null}`)
-	assert.Equal(t, "/v2/items?q=x", f.crm.last().uri)
-	f.succeeds("support-filter", `{"cursor":null,"owner":null,"page":null}`)
-	assert.Equal(t, `/v2/items {"owner":null}`, f.crm.last().uri+" "+f.crm.last().body, "a null that can be sent is")
+	f.Succeeds("support-list", `{"after":null,"q":"x","limit":null}`)
+	assert.Equal(t, "/v2/items?q=x", f.CRM.Last().URI)
+	f.Succeeds("support-filter", `{"cursor":null,"owner":null,"page":null}`)
+	assert.Equal(t, `/v2/items {"owner":null}`, f.CRM.Last().URI+" "+f.CRM.Last().Body, "a null that can be sent is")
 }
 
 func TestAReadOnlyToolTakesMoreNullsThanOneRefusalLists(t *testing.T) {
@@ -107,56 +108,56 @@ func TestAReadOnlyToolTakesMoreNullsThanOneRefusalLists(t *testing.T) {
 		properties, arguments = properties+fmt.Sprintf("p%d: {type: string}, ", i), arguments+fmt.Sprintf(`"p%d":null,`, i)
 	}
 	f := newItemsFixture(t, itemsAPI(t, "owner:", properties+"owner:"))
-	f.succeeds("support-filter", `{`+arguments+`"page":1}`)
-	assert.Equal(t, `{"page":1}`, f.crm.last().body)
+	f.Succeeds("support-filter", `{`+arguments+`"page":1}`)
+	assert.Equal(t, `{"page":1}`, f.CRM.Last().Body)
 }
 
 func TestAFilledValueThatCannotBeSentIsNotBlamedOnTheModel(t *testing.T) {
 	f := newItemsFixture(t, itemsAPI(t))
-	_, err := f.admin.Mappings().Put(t.Context(), mapping.Mapping{Name: "crm", Endpoints: map[string]mapping.Rules{
+	_, err := f.Config.Mappings().Put(t.Context(), mapping.Mapping{Name: "crm", Endpoints: map[string]mapping.Rules{
 		"remove": {Request: map[string]mapping.Field{"ids": {Fixed: json.RawMessage(`[]`)}}},
 	}})
 	require.ErrorContains(t, err, "endpoints.remove.request.ids.fixed")
 
-	f.setRules("tunnel", mapping.Rules{Request: map[string]mapping.Field{"id": {FromClaim: "item"}}})
-	told := f.holding(access.Claims{Custom: map[string]access.Values{"item": {".."}}}).fails("support-tunnel", `{}`)
+	f.SetRules("tunnel", mapping.Rules{Request: map[string]mapping.Field{"id": {FromClaim: "item"}}})
+	told := f.Holding(access.Claims{Custom: map[string]access.Values{"item": {".."}}}).Fails("support-tunnel", `{}`)
 	assert.Contains(t, told.Message, "the gateway fills in")
-	assert.Contains(t, f.lastRecord().Reason, "for id")
-	assert.Empty(t, f.crm.received())
+	assert.Contains(t, f.LastRecord().Reason, "for id")
+	assert.Empty(t, f.CRM.Received())
 }
 
 func TestARequiredHeaderForTheCallersCorrelationIDIsNeverLeftOut(t *testing.T) {
 	f := newItemsFixture(t, itemsAPI(t))
 	for _, policy := range []correlation.Policy{{Strategy: correlation.CallerOnly, Header: "X-Trace"}, {Strategy: correlation.Both, SecondaryHeader: "X-Trace"}} {
-		f.editToolset(func(s *toolset.Toolset) { s.Correlation = policy })
-		assert.Contains(t, f.fails("support-purge", `{}`).Message, "X-Correlation-Id")
-		f.succeeds("support-search", `{}`)
-		f.with("X-Correlation-Id", "c1").succeeds("support-purge", `{}`)
-		assert.Equal(t, "c1", f.crm.last().header.Get("X-Trace"))
+		f.EditToolset(func(s *toolset.Toolset) { s.Correlation = policy })
+		assert.Contains(t, f.Fails("support-purge", `{}`).Message, "X-Correlation-Id")
+		f.Succeeds("support-search", `{}`)
+		f.With("X-Correlation-Id", "c1").Succeeds("support-purge", `{}`)
+		assert.Equal(t, "c1", f.CRM.Last().Header.Get("X-Trace"))
 	}
-	assert.Len(t, f.crm.received(), 4)
+	assert.Len(t, f.CRM.Received(), 4)
 }
 
 func TestARequiredOverrideIsSent(t *testing.T) {
 	f := newItemsFixture(t, itemsAPI(t))
-	f.succeeds("support-search", `{}`)
-	assert.Equal(t, "POST GET", f.crm.last().method+" "+f.crm.last().header.Get("X-HTTP-Method-Override"))
-	f.succeeds("support-change", `{"id":"7","X-HTTP-Method":"PUT"}`)
-	assert.Equal(t, "PUT", f.crm.last().header.Get("X-HTTP-Method"))
+	f.Succeeds("support-search", `{}`)
+	assert.Equal(t, "POST GET", f.CRM.Last().Method+" "+f.CRM.Last().Header.Get("X-HTTP-Method-Override"))
+	f.Succeeds("support-change", `{"id":"7","X-HTTP-Method":"PUT"}`)
+	assert.Equal(t, "PUT", f.CRM.Last().Header.Get("X-HTTP-Method"))
 
-	assert.Equal(t, []string{"X-HTTP-Method"}, f.fails("support-change", `{"id":"7"}`).paths())
-	assert.Equal(t, []string{"_method"}, f.fails("support-tunnel", `{"id":"7","_method":"trace"}`).paths())
-	assert.Len(t, f.crm.received(), 2)
+	assert.Equal(t, []string{"X-HTTP-Method"}, f.Fails("support-change", `{"id":"7"}`).Paths())
+	assert.Equal(t, []string{"_method"}, f.Fails("support-tunnel", `{"id":"7","_method":"trace"}`).Paths())
+	assert.Len(t, f.CRM.Received(), 2)
 }
 
 func TestNeitherAProfileNorATargetOverridesTheMethod(t *testing.T) {
-	f := newFixture(t)
+	f := fixture.New(t)
 	for _, p := range []mapping.AuthProfile{{Header: "X-HTTP-Method-Override"}, {Query: "_method"}} {
 		p.Name, p.Type, p.Secret, p.Targets = "p", mapping.APIKey, "verb", []string{"crm"}
-		_, err := f.admin.AuthProfiles().Put(t.Context(), p)
+		_, err := f.Config.AuthProfiles().Put(t.Context(), p)
 		assert.ErrorContains(t, err, "change the method")
 	}
-	_, err := f.admin.Targets().Put(t.Context(), mapping.Target{Name: "crm", URL: f.crm.URL + "?_method=DELETE"})
+	_, err := f.Config.Targets().Put(t.Context(), mapping.Target{Name: "crm", URL: f.CRM.URL + "?_method=DELETE"})
 	assert.ErrorContains(t, err, "change the method")
 }
 
@@ -176,15 +177,15 @@ func withoutOverrides(api *mapping.API) *mapping.API {
 
 func TestAnEndpointStoredWithoutItsOverrideIsMendedOrNotServed(t *testing.T) {
 	f := newItemsFixture(t, withoutOverrides(itemsAPI(t)))
-	f.succeeds("support-search", `{}`)
-	assert.Equal(t, "GET", f.crm.last().header.Get("X-HTTP-Method-Override"))
-	assert.True(t, f.entry("support-search").Annotations["readOnlyHint"])
-	f.cannotFind("support-change")
-	assert.Contains(t, f.log.String(), "until its mapping is republished")
+	f.Succeeds("support-search", `{}`)
+	assert.Equal(t, "GET", f.CRM.Last().Header.Get("X-HTTP-Method-Override"))
+	assert.True(t, f.Entry("support-search").Annotations["readOnlyHint"])
+	f.CannotFind("support-change")
+	assert.Contains(t, f.Log.String(), "until its mapping is republished")
 
-	_, err := f.admin.Republish(t.Context(), "crm", itemsAPI(t))
+	_, err := f.Config.Republish(t.Context(), "crm", itemsAPI(t))
 	require.NoError(t, err)
-	f.succeeds("support-change", `{"id":"7","X-HTTP-Method":"PUT"}`)
+	f.Succeeds("support-change", `{"id":"7","X-HTTP-Method":"PUT"}`)
 }
 
 func TestAStoredOverrideIsFoundHoweverItIsDescribed(t *testing.T) {
@@ -214,8 +215,8 @@ paths:
 			require.NoError(t, err)
 			f := newItemsFixture(t, withoutOverrides(api))
 			for tool, want := range map[string]string{"support-post_a": "GET", "support-put_a": ""} {
-				f.succeeds(tool, `{}`)
-				assert.Equal(t, want, f.crm.last().header.Get("X-HTTP-Method"), tool)
+				f.Succeeds(tool, `{}`)
+				assert.Equal(t, want, f.CRM.Last().Header.Get("X-HTTP-Method"), tool)
 			}
 		})
 	}

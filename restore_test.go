@@ -16,6 +16,7 @@ import (
 	driver "modernc.org/sqlite"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/internal/test/pgtest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
@@ -161,37 +162,37 @@ func TestAReplicaFollowsARestoreHoweverFarTheRevisionHasComeSince(t *testing.T) 
 	} {
 		t.Run("written by "+writer, func(t *testing.T) {
 			eachRestore(t, func(t *testing.T, db backedUp) {
-				f := newFixtureWith(t, mcpgov.Options{Store: wrap(db.open()), Audit: memory.New()})
-				other := newReplica(t, mcpgov.Options{Store: db.open(), Audit: memory.New()})
+				f := fixture.NewWith(t, mcpgov.Options{Store: wrap(db.open()), Audit: memory.New()})
+				other := fixture.NewReplica(t, mcpgov.Options{Store: db.open(), Audit: memory.New()})
 				for _, since := range []int{2, 3, 4, 20} { // Three changes are lost.
-					revoked, revokedSecret := f.newKey(clientapp.Key{})
+					revoked, revokedSecret := f.NewKey(clientapp.Key{})
 					name := fmt.Sprint("set", since)
-					put(t, f.admin.Toolsets(), crmToolset(name, "create"))
+					fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset(name, "create"))
 					db.backUp()
-					_, lostSecret := f.newKey(clientapp.Key{})
-					put(t, f.admin.Toolsets(), crmToolset("lost", "list"))
-					f.editToolset(func(s *toolset.Toolset) { s.Prompt = "Lost." })
-					require.Contains(t, other.connect(revokedSecret).names(), name+"-create")
-					other.connect(lostSecret).succeeds("lost-list", `{}`)
+					_, lostSecret := f.NewKey(clientapp.Key{})
+					fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset("lost", "list"))
+					f.EditToolset(func(s *toolset.Toolset) { s.Prompt = "Lost." })
+					require.Contains(t, other.Connect(revokedSecret).Names(), name+"-create")
+					other.Connect(lostSecret).Succeeds("lost-list", `{}`)
 
 					db.restore()
-					_, err := f.admin.Keys("helpdesk").Revoke(t.Context(), revoked.ID)
+					_, err := f.Config.Keys("helpdesk").Revoke(t.Context(), revoked.ID)
 					require.NoError(t, err)
-					f.quarantine(f.toolID(name + "-create"))
+					f.Quarantine(f.ToolID(name + "-create"))
 					for i := range since - 2 {
-						put(t, f.admin.Policies(), access.Policy{Name: fmt.Sprint(name, "-", i)})
+						fixture.Put(t, f.Config.Policies(), access.Policy{Name: fmt.Sprint(name, "-", i)})
 					}
 
-					assert.Equal(t, http.StatusUnauthorized, other.connect(lostSecret).ask("tools/list").status, since)
-					assert.Equal(t, http.StatusUnauthorized, other.connect(revokedSecret).ask("tools/list").status, since)
-					c := other.connect(f.secret)
-					assert.NotContains(t, c.names(), name+"-create", since)
-					assert.NotContains(t, c.names(), "lost-list", since)
-					assert.Empty(t, c.instructions(), since)
-					c.succeeds("support-list", `{}`)
-					require.NoError(t, f.Oversight(security, tenant).SetOnline(t.Context(), f.toolID(name+"-create")))
+					assert.Equal(t, http.StatusUnauthorized, other.Connect(lostSecret).Ask("tools/list").Status, since)
+					assert.Equal(t, http.StatusUnauthorized, other.Connect(revokedSecret).Ask("tools/list").Status, since)
+					c := other.Connect(f.Secret)
+					assert.NotContains(t, c.Names(), name+"-create", since)
+					assert.NotContains(t, c.Names(), "lost-list", since)
+					assert.Empty(t, c.Instructions(), since)
+					c.Succeeds("support-list", `{}`)
+					require.NoError(t, f.Oversight(fixture.Security, fixture.Tenant).SetOnline(t.Context(), f.ToolID(name+"-create")))
 				}
-				assert.Contains(t, other.log.String(), "another history")
+				assert.Contains(t, other.Log.String(), "another history")
 			})
 		})
 	}
@@ -200,13 +201,13 @@ func TestAReplicaFollowsARestoreHoweverFarTheRevisionHasComeSince(t *testing.T) 
 func TestARestoreIsNoticedAfterAWriteStraightToTheStore(t *testing.T) {
 	eachRestore(t, func(t *testing.T, db backedUp) {
 		st := db.open()
-		f := newFixtureWith(t, mcpgov.Options{Store: st, Audit: memory.New()})
+		f := fixture.NewWith(t, mcpgov.Options{Store: st, Audit: memory.New()})
 		db.backUp()
-		rewrite(t, st, "client", "", func(data string) string { return data })
-		f.succeeds("support-list", `{}`)
+		fixture.Rewrite(t, st, "client", "", func(data string) string { return data })
+		f.Succeeds("support-list", `{}`)
 		db.restore()
-		f.revoke()
-		assert.Equal(t, http.StatusUnauthorized, f.ask("tools/list").status)
+		f.Revoke()
+		assert.Equal(t, http.StatusUnauthorized, f.Ask("tools/list").Status)
 	})
 }
 
@@ -214,36 +215,36 @@ func TestATenantThatARestoreRemovesIsGoneAndCanBeMadeAnew(t *testing.T) {
 	eachRestore(t, func(t *testing.T, db backedUp) {
 		st := db.open()
 		db.backUp()
-		f := newFixtureWith(t, mcpgov.Options{Store: st, Audit: memory.New()})
-		idle := newReplica(t, mcpgov.Options{Store: db.open(), Audit: memory.New()})
-		stream := f.listen()
-		idle.connect(f.secret).succeeds("support-list", `{}`)
+		f := fixture.NewWith(t, mcpgov.Options{Store: st, Audit: memory.New()})
+		idle := fixture.NewReplica(t, mcpgov.Options{Store: db.open(), Audit: memory.New()})
+		stream := f.Listen()
+		idle.Connect(f.Secret).Succeeds("support-list", `{}`)
 
 		db.restore()
-		assert.Empty(t, receive(t, stream), "the stream ends")
-		assert.Equal(t, http.StatusUnauthorized, f.ask("tools/list").status)
+		assert.Empty(t, fixture.Receive(t, stream), "the stream ends")
+		assert.Equal(t, http.StatusUnauthorized, f.Ask("tools/list").Status)
 
-		anew := newFixtureWith(t, mcpgov.Options{Store: st, Audit: memory.New()}) // It comes to the same revision.
-		for _, r := range []*replica{f.replica, idle} {
-			assert.Equal(t, http.StatusUnauthorized, r.connect(f.secret).ask("tools/list").status)
-			r.connect(anew.secret).succeeds("support-list", `{}`)
+		anew := fixture.NewWith(t, mcpgov.Options{Store: st, Audit: memory.New()}) // It comes to the same revision.
+		for _, r := range []*fixture.Replica{f.Replica, idle} {
+			assert.Equal(t, http.StatusUnauthorized, r.Connect(f.Secret).Ask("tools/list").Status)
+			r.Connect(anew.Secret).Succeeds("support-list", `{}`)
 		}
-		assert.Len(t, anew.crm.received(), 2)
+		assert.Len(t, anew.CRM.Received(), 2)
 	})
 }
 
 func TestNothingIsServedFromARestoreThatHasNotBroughtBackTheRevisions(t *testing.T) {
 	s := newSQLiteBackups(t)
-	f := newFixtureWith(t, mcpgov.Options{Store: s.open()})
-	f.succeeds("support-list", `{}`)
+	f := fixture.NewWith(t, mcpgov.Options{Store: s.open()})
+	f.Succeeds("support-list", `{}`)
 	s.backUp()
 	s.connect(func(conn *sql.Conn) error {
 		_, err := conn.ExecContext(t.Context(), `DELETE FROM mcpgov_tenants`)
 		return err
 	})
-	assert.Equal(t, http.StatusUnauthorized, f.ask("tools/list").status)
+	assert.Equal(t, http.StatusUnauthorized, f.Ask("tools/list").Status)
 	s.rewriteTables()
-	f.succeeds("support-list", `{}`)
+	f.Succeeds("support-list", `{}`)
 }
 
 // A countingStore counts views, and the lists of documents in them.
@@ -268,18 +269,18 @@ func (tx countingTx) List(kind, prefix string, page store.Page) ([]store.Documen
 }
 
 func TestWithinOneHistoryARequestTakesNoViewAndAChangeNoFullLoad(t *testing.T) {
-	open := sqliteFile(t)
-	f := newFixtureWith(t, mcpgov.Options{Store: open()})
-	old := newReplica(t, mcpgov.Options{Store: stampless{open()}, Audit: memory.New()})
+	open := fixture.SQLiteFile(t)
+	f := fixture.NewWith(t, mcpgov.Options{Store: open()})
+	old := fixture.NewReplica(t, mcpgov.Options{Store: stampless{open()}, Audit: memory.New()})
 	st := &countingStore{Store: open()}
-	c := newReplica(t, mcpgov.Options{Store: st}).connect(f.secret)
-	c.succeeds("support-list", `{}`)
+	c := fixture.NewReplica(t, mcpgov.Options{Store: st}).Connect(f.Secret)
+	c.Succeeds("support-list", `{}`)
 	st.views.Store(0)
 	st.lists.Store(0)
-	for i, admin := range []*toolset.Admin{f.admin, old.admin, old.admin, f.admin} {
-		put(t, admin.Policies(), access.Policy{Name: fmt.Sprint("policy-", i)})
-		c.succeeds("support-list", `{}`)
-		c.succeeds("support-list", `{}`)
+	for i, admin := range []*toolset.Admin{f.Config, old.Config, old.Config, f.Config} {
+		fixture.Put(t, admin.Policies(), access.Policy{Name: fmt.Sprint("policy-", i)})
+		c.Succeeds("support-list", `{}`)
+		c.Succeeds("support-list", `{}`)
 	}
 	assert.EqualValues(t, 4, st.views.Load())
 	assert.Zero(t, st.lists.Load())
@@ -303,15 +304,15 @@ func TestAReplicaWhoseSQLiteFileIsReplacedRefusesEverythingAndIsNotReady(t *test
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSQLiteBackups(t)
-			f := newFixtureWith(t, mcpgov.Options{Store: s.open()})
+			f := fixture.NewWith(t, mcpgov.Options{Store: s.open()})
 			s.backUp()
-			lost := f.holding(access.Claims{})
-			lost.succeeds("support-list", `{}`)
+			lost := f.Holding(access.Claims{})
+			lost.Succeeds("support-list", `{}`)
 
 			replace(s)
-			assert.Equal(t, http.StatusServiceUnavailable, lost.call("support-list", `{}`).status)
+			assert.Equal(t, http.StatusServiceUnavailable, lost.CallTool("support-list", `{}`).Status)
 			assert.ErrorContains(t, f.Ready(t.Context()), "replaced while in use")
-			_, err := f.admin.Keys("helpdesk").Revoke(t.Context(), f.key.ID)
+			_, err := f.Config.Keys("helpdesk").Revoke(t.Context(), f.Key.ID)
 			assert.ErrorContains(t, err, "replaced while in use", "it would be written where nobody reads")
 		})
 	}
@@ -319,7 +320,7 @@ func TestAReplicaWhoseSQLiteFileIsReplacedRefusesEverythingAndIsNotReady(t *test
 
 func TestMaintenanceIsNotTakenForAReplacedFile(t *testing.T) {
 	s := newSQLiteBackups(t)
-	f := newFixtureWith(t, mcpgov.Options{Store: s.open()})
+	f := fixture.NewWith(t, mcpgov.Options{Store: s.open()})
 	s.backUp()
 	for _, statement := range []string{`SELECT 1`, `VACUUM`, `CREATE TABLE notes (text)`, `ANALYZE`} {
 		s.restore()
@@ -328,7 +329,7 @@ func TestMaintenanceIsNotTakenForAReplacedFile(t *testing.T) {
 				_, err := conn.ExecContext(t.Context(), statement)
 				return err
 			})
-			f.succeeds("support-list", `{}`)
+			f.Succeeds("support-list", `{}`)
 		}
 	}
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -50,14 +51,14 @@ func (s *ailingStore) Revision(ctx context.Context, tenant string) (store.Revisi
 func TestReplicasPruneRecordsByAgeThroughAnOutageUntilClosed(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		const day = 24 * time.Hour
-		st, log := &ailingStore{Store: memory.New()}, &logBuffer{}
+		st, log := &ailingStore{Store: memory.New()}, &fixture.LogBuffer{}
 		for id, age := range map[string]time.Duration{"old": 2 * day, "recent": day / 2, "new": 0} {
-			require.NoError(t, st.Append(t.Context(), []payloadlog.Record{{Tenant: tenant, ExecutionID: id, Time: time.Now().Add(-age)}}))
+			require.NoError(t, st.Append(t.Context(), []payloadlog.Record{{Tenant: fixture.Tenant, ExecutionID: id, Time: time.Now().Add(-age)}}))
 		}
 		keptAfter := func(pause time.Duration) int {
 			time.Sleep(pause)
 			synctest.Wait()
-			records, _, err := st.Query(t.Context(), payloadlog.Query{Tenant: tenant})
+			records, _, err := st.Query(t.Context(), payloadlog.Query{Tenant: fixture.Tenant})
 			require.NoError(t, err)
 			return len(records)
 		}
@@ -91,7 +92,7 @@ func TestARetentionWithoutItsUnitIsAnInvalidOption(t *testing.T) {
 
 func TestAGatewayIsReadyWhileItIsOpenAndItsStoreAnswers(t *testing.T) {
 	st := &ailingStore{Store: memory.New()}
-	r := newReplica(t, mcpgov.Options{Store: st, MaxStaleness: time.Hour})
+	r := fixture.NewReplica(t, mcpgov.Options{Store: st, MaxStaleness: time.Hour})
 	require.NoError(t, r.Ready(t.Context()))
 	st.down.Store(true)
 	require.ErrorIs(t, r.Ready(t.Context()), mcpgov.ErrUnavailable)
@@ -105,9 +106,9 @@ func TestAGatewayIsNotReadyWhileItCannotKeepAuditRecords(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		audit := &ailingStore{Store: memory.New()}
 		audit.down.Store(true)
-		b := newBare(t, mcpgov.Options{Audit: audit})
+		b := fixture.NewBare(t, mcpgov.Options{Audit: audit})
 		for err := mcpgov.ErrUnknownTool; errors.Is(err, mcpgov.ErrUnknownTool); {
-			_, err = b.Call(t.Context(), helpdesk, mcpgov.Request{Tool: "none"})
+			_, err = b.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "none"})
 		}
 		require.ErrorIs(t, b.Ready(t.Context()), mcpgov.ErrUnavailable)
 		audit.down.Store(false)

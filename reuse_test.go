@@ -8,38 +8,39 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
 func TestTenThousandCallsShareOneConnectionThroughErrorsAndChanges(t *testing.T) {
-	f := soapFixture(t, nil)
+	f := fixture.NewSOAP(t, nil)
 	rest, soap := mcpgov.Request{Tool: "support-list"}, mcpgov.Request{Tool: "billing-find", Arguments: []byte(`{"customer":7}`)}
 	rounds := []struct {
 		request mcpgov.Request
 		fails   bool
 		arrange func()
 	}{
-		{rest, false, func() { f.crm.reply(http.StatusOK, `{"a":1}`) }},
-		{rest, false, func() { f.editToolset(func(s *toolset.Toolset) { s.Title = "Edited" }) }},
-		{rest, false, func() { f.crm.reply(http.StatusNoContent, "") }},
-		{rest, false, func() { f.crm.reply(http.StatusOK, "plain", "Content-Type", "text/plain") }},
-		{rest, false, func() { f.crm.reply(http.StatusOK, "\x89PNG", "Content-Type", "image/png") }},
-		{rest, true, func() { f.crm.reply(http.StatusNotFound, "") }},
-		{rest, true, func() { f.crm.reply(http.StatusServiceUnavailable, "") }},
-		{rest, true, func() { f.crm.reply(http.StatusMultipleChoices, "Choose one.") }},
-		{soap, false, func() { f.replySOAP(http.StatusOK, `<b:FindInvoicesResponse/>`) }},
+		{rest, false, func() { f.CRM.Reply(http.StatusOK, `{"a":1}`) }},
+		{rest, false, func() { f.EditToolset(func(s *toolset.Toolset) { s.Title = "Edited" }) }},
+		{rest, false, func() { f.CRM.Reply(http.StatusNoContent, "") }},
+		{rest, false, func() { f.CRM.Reply(http.StatusOK, "plain", "Content-Type", "text/plain") }},
+		{rest, false, func() { f.CRM.Reply(http.StatusOK, "\x89PNG", "Content-Type", "image/png") }},
+		{rest, true, func() { f.CRM.Reply(http.StatusNotFound, "") }},
+		{rest, true, func() { f.CRM.Reply(http.StatusServiceUnavailable, "") }},
+		{rest, true, func() { f.CRM.Reply(http.StatusMultipleChoices, "Choose one.") }},
+		{soap, false, func() { f.ReplySOAP(http.StatusOK, `<b:FindInvoicesResponse/>`) }},
 		{soap, true, func() {
-			f.replySOAP(http.StatusInternalServerError, `<s:Fault><faultcode>s:Client</faultcode></s:Fault>`)
+			f.ReplySOAP(http.StatusInternalServerError, `<s:Fault><faultcode>s:Client</faultcode></s:Fault>`)
 		}},
 	}
 	for i, round := range rounds {
 		round.arrange()
 		for range 1000 {
-			result, err := f.Call(t.Context(), helpdesk, round.request)
+			result, err := f.Call(t.Context(), fixture.Helpdesk, round.request)
 			require.NoError(t, err)
 			require.Equal(t, round.fails, result.IsError(), result.Text)
 		}
-		require.EqualValues(t, 1, f.crm.connections.Load(), "after round %d", i)
+		require.EqualValues(t, 1, f.CRM.Connections.Load(), "after round %d", i)
 	}
-	assert.Len(t, f.crm.received(), 10_000)
+	assert.Len(t, f.CRM.Received(), 10_000)
 }

@@ -6,33 +6,34 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func TestASlashInAPathValueReachesNoOtherOperation(t *testing.T) {
-	reach := map[string]func(*fixture, *mapping.API){
-		"quarantined": func(f *fixture, api *mapping.API) {
-			put(f.t, f.admin.Mappings(), mapping.Mapping{Name: "other", API: api})
-			put(f.t, f.admin.Toolsets(), toolset.Toolset{Name: "other", Mappings: []toolset.Binding{{Mapping: "other", Target: "crm", Include: []string{"list"}}}})
-			f.quarantine(f.toolID("other-list"))
+	reach := map[string]func(*fixture.Fixture, *mapping.API){
+		"quarantined": func(f *fixture.Fixture, api *mapping.API) {
+			fixture.Put(f.T, f.Config.Mappings(), mapping.Mapping{Name: "other", API: api})
+			fixture.Put(f.T, f.Config.Toolsets(), toolset.Toolset{Name: "other", Mappings: []toolset.Binding{{Mapping: "other", Target: "crm", Include: []string{"list"}}}})
+			f.Quarantine(f.ToolID("other-list"))
 		},
-		"of the same API": func(f *fixture, api *mapping.API) {
-			_, err := f.admin.Republish(f.t.Context(), "crm", api)
-			require.NoError(f.t, err)
+		"of the same API": func(f *fixture.Fixture, api *mapping.API) {
+			_, err := f.Config.Republish(f.T.Context(), "crm", api)
+			require.NoError(f.T, err)
 		},
 	}
 	for kind, publish := range reach {
 		for path, value := range map[string]string{"/customers/all/export": "all/export", "/export": "../export"} {
 			t.Run(kind+" "+value, func(t *testing.T) {
-				f := newFixture(t)
-				publish(f, crmAPI(t, "  /customers:", "  "+path+":"))
-				f.fails("support-get", `{"cust_no":"`+value+`"}`)
-				assert.Contains(t, f.lastRecord().Reason, "another endpoint")
-				assert.Empty(t, f.crm.received())
+				f := fixture.New(t)
+				publish(f, fixture.CRMAPI(t, "  /customers:", "  "+path+":"))
+				f.Fails("support-get", `{"cust_no":"`+value+`"}`)
+				assert.Contains(t, f.LastRecord().Reason, "another endpoint")
+				assert.Empty(t, f.CRM.Received())
 
-				f.succeeds("support-get", `{"cust_no":"a/b"}`)
-				assert.Contains(t, f.crm.received()[0].uri, "/customers/a%2Fb")
+				f.Succeeds("support-get", `{"cust_no":"a/b"}`)
+				assert.Contains(t, f.CRM.Received()[0].URI, "/customers/a%2Fb")
 			})
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -18,57 +19,57 @@ const (
 )
 
 func eachStream(t *testing.T, test func(t *testing.T, version string)) {
-	for name, version := range map[string]string{"GET": legacy, "subscription": modern} {
+	for name, version := range map[string]string{"GET": fixture.Legacy, "subscription": fixture.Modern} {
 		t.Run(name, func(t *testing.T) { test(t, version) })
 	}
 }
 
 func TestEveryStreamHearsOfAChangeToItsListAndOfNoOther(t *testing.T) {
 	eachStream(t, func(t *testing.T, version string) {
-		f := newFixture(t)
-		put(t, f.admin.Toolsets(), crmToolset("sales", "get"))
-		c := f.speaking(version)
-		first, second, sales := c.listen(), c.listen(), c.only("sales").listen()
+		f := fixture.New(t)
+		fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset("sales", "get"))
+		c := f.Speaking(version)
+		first, second, sales := c.Listen(), c.Listen(), c.Only("sales").Listen()
 
-		f.quarantine(f.toolID("support-list"))
-		assert.Equal(t, toolsChanged, receive(t, first))
-		assert.Equal(t, toolsChanged, receive(t, second))
+		f.Quarantine(f.ToolID("support-list"))
+		assert.Equal(t, toolsChanged, fixture.Receive(t, first))
+		assert.Equal(t, toolsChanged, fixture.Receive(t, second))
 
-		edit(t, f.admin.Toolsets(), "sales", func(s *toolset.Toolset) { s.Prompt = "Sell." })
-		assert.Equal(t, promptsChanged, receive(t, sales), "the quarantine was not its concern")
-		assert.Equal(t, promptsChanged, receive(t, first))
+		fixture.Edit(t, f.Config.Toolsets(), "sales", func(s *toolset.Toolset) { s.Prompt = "Sell." })
+		assert.Equal(t, promptsChanged, fixture.Receive(t, sales), "the quarantine was not its concern")
+		assert.Equal(t, promptsChanged, fixture.Receive(t, first))
 
-		f.expose(billing(), constant("refund", "done"))
-		assert.Equal(t, toolsChanged, receive(t, first))
+		f.ExposeFunctions(fixture.Billing(), fixture.Constant("refund", "done"))
+		assert.Equal(t, toolsChanged, fixture.Receive(t, first))
 	})
 }
 
 func TestAStreamHearsOfAChangeMadeAtAnotherReplica(t *testing.T) {
-	open := sqliteFile(t)
-	f := newFixtureWith(t, mcpgov.Options{Store: open()})
-	other := newReplica(t, mcpgov.Options{Store: open(), MaxStaleness: time.Hour}).connect(f.secret)
-	get, subscription := other.listen(), other.speaking(modern).listen()
-	f.quarantine(f.toolID("support-list"))
-	assert.Equal(t, toolsChanged, receive(t, get))
-	assert.Equal(t, toolsChanged, receive(t, subscription))
-	assert.NotContains(t, other.names(), "support-list")
+	open := fixture.SQLiteFile(t)
+	f := fixture.NewWith(t, mcpgov.Options{Store: open()})
+	other := fixture.NewReplica(t, mcpgov.Options{Store: open(), MaxStaleness: time.Hour}).Connect(f.Secret)
+	get, subscription := other.Listen(), other.Speaking(fixture.Modern).Listen()
+	f.Quarantine(f.ToolID("support-list"))
+	assert.Equal(t, toolsChanged, fixture.Receive(t, get))
+	assert.Equal(t, toolsChanged, fixture.Receive(t, subscription))
+	assert.NotContains(t, other.Names(), "support-list")
 }
 
 func TestAStreamEndsWhenItsKeyIsRevoked(t *testing.T) {
 	eachStream(t, func(t *testing.T, version string) {
-		f := newFixture(t)
-		stream := f.speaking(version).listen()
-		f.revoke()
-		assert.Empty(t, receive(t, stream))
+		f := fixture.New(t)
+		stream := f.Speaking(version).Listen()
+		f.Revoke()
+		assert.Empty(t, fixture.Receive(t, stream))
 	})
 }
 
 func TestAStreamEndsWhenItsKeyExpires(t *testing.T) {
-	f := newFixture(t)
-	stream := f.listen()
-	f.key.ExpiresAt = time.Now().Add(200 * time.Millisecond)
-	_, err := f.admin.Keys("helpdesk").Update(t.Context(), f.key)
+	f := fixture.New(t)
+	stream := f.Listen()
+	f.Key.ExpiresAt = time.Now().Add(200 * time.Millisecond)
+	_, err := f.Config.Keys("helpdesk").Update(t.Context(), f.Key)
 	require.NoError(t, err)
-	assert.Empty(t, receive(t, stream))
-	assert.False(t, time.Now().Before(f.key.ExpiresAt))
+	assert.Empty(t, fixture.Receive(t, stream))
+	assert.False(t, time.Now().Before(f.Key.ExpiresAt))
 }

@@ -2,13 +2,13 @@ package mcpgov_test
 
 import (
 	"net/http"
-	"os"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
@@ -16,20 +16,18 @@ import (
 )
 
 // publishStaff publishes testdata/staff.wsdl, after replacing texts in it, as the tool "billing-find".
-func (f *fixture) publishStaff(rules mapping.Rules, oldnew ...string) {
-	f.t.Helper()
-	description, err := os.ReadFile("testdata/staff.wsdl")
-	require.NoError(f.t, err)
-	api, err := wsdl.Import([]byte(strings.NewReplacer(oldnew...).Replace(string(description))))
-	require.NoError(f.t, err)
-	put(f.t, f.admin.Mappings(), mapping.Mapping{Name: "billing", API: api, Endpoints: map[string]mapping.Rules{"find": rules}})
-	put(f.t, f.admin.Toolsets(), billingToolset("billing"))
+func publishStaff(f *fixture.Fixture, rules mapping.Rules, oldnew ...string) {
+	f.T.Helper()
+	api, err := wsdl.Import(fixture.Description(f.T, "staff.wsdl", oldnew...))
+	require.NoError(f.T, err)
+	fixture.Put(f.T, f.Config.Mappings(), mapping.Mapping{Name: "billing", API: api, Endpoints: map[string]mapping.Rules{"find": rules}})
+	fixture.Put(f.T, f.Config.Toolsets(), fixture.BillingToolset("billing"))
 }
 
-func (f *fixture) staff(content string) string {
-	f.t.Helper()
-	f.replySOAP(http.StatusOK, `<b:FindResponse xmlns:i="http://www.w3.org/2001/XMLSchema-instance">`+content+`</b:FindResponse>`)
-	return f.results("billing-find", `{}`)
+func staff(f *fixture.Fixture, content string) string {
+	f.T.Helper()
+	f.ReplySOAP(http.StatusOK, `<b:FindResponse xmlns:i="http://www.w3.org/2001/XMLSchema-instance">`+content+`</b:FindResponse>`)
+	return f.Results("billing-find", `{}`)
 }
 
 func TestARuleCoversTheSubstitutesAndSubtypesOfWhatItNames(t *testing.T) {
@@ -48,29 +46,29 @@ func TestARuleCoversTheSubstitutesAndSubtypesOfWhatItNames(t *testing.T) {
 		"not an ordinary choice":      {"owner.ssn", `<tenant>` + ada + `</tenant>`, `{"tenant":{"name":"Ada","ssn":"1"}}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t)
-			f.publishStaff(hiding(test.hide))
-			assert.JSONEq(t, test.want, f.staff(test.content))
+			f := fixture.New(t)
+			publishStaff(f, fixture.Hiding(test.hide))
+			assert.JSONEq(t, test.want, staff(f, test.content))
 		})
 	}
 }
 
 func TestASubstituteKeepsItsNameAndItsOwnRules(t *testing.T) {
-	f := newFixture(t)
-	f.publishStaff(mapping.Rules{Response: map[string]mapping.Field{
+	f := fixture.New(t)
+	publishStaff(f, mapping.Rules{Response: map[string]mapping.Field{
 		"person": {As: "who"}, "person.name": {As: "called"}, "person.ssn": {Hide: true}, "employee.ssn": {Hide: false},
 	}})
-	assert.JSONEq(t, `{"employee":{"called":"Ada","ssn":"1"}}`, f.staff(`<b:employee><name>Ada</name><ssn>1</ssn></b:employee>`))
+	assert.JSONEq(t, `{"employee":{"called":"Ada","ssn":"1"}}`, staff(f, `<b:employee><name>Ada</name><ssn>1</ssn></b:employee>`))
 }
 
 func TestASubstituteIsNoWayRoundAClaim(t *testing.T) {
-	f := newFixture(t)
-	f.publishStaff(mapping.Rules{Request: map[string]mapping.Field{"person[].org": {FromClaim: "org"}}})
-	f.replySOAP(http.StatusOK, `<b:FindResponse/>`)
-	c := f.holding(access.Claims{Custom: map[string]access.Values{"org": {"acme"}}})
-	assert.Equal(t, []string{"manager[0].org"}, c.fails("billing-find", `{"manager":[{"org":"other"}]}`).paths())
-	c.succeeds("billing-find", `{"manager":[{"name":"Ada"}]}`)
-	assert.Contains(t, f.crm.last().body, `<name>Ada</name><org>acme</org>`)
+	f := fixture.New(t)
+	publishStaff(f, mapping.Rules{Request: map[string]mapping.Field{"person[].org": {FromClaim: "org"}}})
+	f.ReplySOAP(http.StatusOK, `<b:FindResponse/>`)
+	c := f.Holding(access.Claims{Custom: map[string]access.Values{"org": {"acme"}}})
+	assert.Equal(t, []string{"manager[0].org"}, c.Fails("billing-find", `{"manager":[{"org":"other"}]}`).Paths())
+	c.Succeeds("billing-find", `{"manager":[{"name":"Ada"}]}`)
+	assert.Contains(t, f.CRM.Last().Body, `<name>Ada</name><org>acme</org>`)
 }
 
 func TestARepublishOfAWSDLShowsNothingThatWasHiddenOrIsNew(t *testing.T) {
@@ -79,11 +77,11 @@ func TestARepublishOfAWSDLShowsNothingThatWasHiddenOrIsNew(t *testing.T) {
 		"the head becomes abstract": {`name="person" type="b:Person"`, `name="person" type="b:Person" abstract="true"`, `name="org"`, `name="tax_id"`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			f := newFixture(t)
-			f.publishStaff(hiding("person.ssn"))
-			f.publishStaff(mapping.Rules{}, change...)
+			f := fixture.New(t)
+			publishStaff(f, fixture.Hiding("person.ssn"))
+			publishStaff(f, mapping.Rules{}, change...)
 			const ada = `<name>Ada</name><ssn>1</ssn><tax_id>2</tax_id>`
-			assert.JSONEq(t, `{"employee":{"name":"Ada","mentor":{"name":"Ada"}}}`, f.staff(`<b:employee>`+ada+`<mentor>`+ada+`</mentor></b:employee>`))
+			assert.JSONEq(t, `{"employee":{"name":"Ada","mentor":{"name":"Ada"}}}`, staff(f, `<b:employee>`+ada+`<mentor>`+ada+`</mentor></b:employee>`))
 		})
 	}
 }
@@ -103,18 +101,18 @@ components:
     Puppy: {allOf: [{$ref: "#/components/schemas/Dog"}], properties: {age: {}}}
     Broken: {allOf: [{$ref: "#/components/schemas/Pet"}, {$ref: "#/nowhere"}]}
 `
-	f := newFixture(t)
+	f := fixture.New(t)
 	for _, description := range []string{family, strings.Replace(family, "age: {}", "age: {}, breeder: {}", 1)} {
 		api, err := openapi.Import([]byte(description))
 		require.NoError(t, err)
-		put(t, f.admin.Mappings(), mapping.Mapping{Name: "pets", API: api, Endpoints: map[string]mapping.Rules{"get": hiding("chip", "licence")}})
+		fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "pets", API: api, Endpoints: map[string]mapping.Rules{"get": fixture.Hiding("chip", "licence")}})
 	}
-	set := crmToolset("pets", "get")
+	set := fixture.CRMToolset("pets", "get")
 	set.Mappings[0].Mapping, set.OutputSchema = "pets", true
-	put(t, f.admin.Toolsets(), set)
+	fixture.Put(t, f.Config.Toolsets(), set)
 
 	const puppy = `"kind":"Puppy","age":1,"chip":"2","licence":"3","breeder":"4"`
-	f.crm.reply(http.StatusOK, `{`+puppy+`,"friend":{`+puppy+`}}`)
-	assert.JSONEq(t, `{"kind":"Puppy","age":1,"friend":{"kind":"Puppy","age":1}}`, f.results("pets-get", `{}`))
-	assert.NotContains(t, f.ask("tools/list").body, "subtypes")
+	f.CRM.Reply(http.StatusOK, `{`+puppy+`,"friend":{`+puppy+`}}`)
+	assert.JSONEq(t, `{"kind":"Puppy","age":1,"friend":{"kind":"Puppy","age":1}}`, f.Results("pets-get", `{}`))
+	assert.NotContains(t, f.Ask("tools/list").Body, "subtypes")
 }

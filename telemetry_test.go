@@ -21,6 +21,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 )
@@ -32,7 +33,7 @@ const (
 
 // An observedFixture keeps its spans and metrics in memory.
 type observedFixture struct {
-	*fixture
+	*fixture.Fixture
 	traces  *sdktrace.TracerProvider
 	spans   *tracetest.InMemoryExporter
 	metrics *sdkmetric.ManualReader
@@ -41,21 +42,21 @@ type observedFixture struct {
 func newObservedFixture(t *testing.T) observedFixture {
 	o := observedFixture{spans: tracetest.NewInMemoryExporter(), metrics: sdkmetric.NewManualReader()}
 	o.traces = sdktrace.NewTracerProvider(sdktrace.WithSyncer(o.spans))
-	o.fixture = newFixtureWith(t, mcpgov.Options{TracerProvider: o.traces, MeterProvider: sdkmetric.NewMeterProvider(sdkmetric.WithReader(o.metrics))})
+	o.Fixture = fixture.NewWith(t, mcpgov.Options{TracerProvider: o.traces, MeterProvider: sdkmetric.NewMeterProvider(sdkmetric.WithReader(o.metrics))})
 	return o
 }
 
 func (o observedFixture) lastSpan(kind trace.SpanKind) tracetest.SpanStub {
-	o.t.Helper()
+	o.T.Helper()
 	spans := slices.DeleteFunc(o.spans.GetSpans(), func(s tracetest.SpanStub) bool { return s.SpanKind != kind })
-	require.NotEmpty(o.t, spans)
+	require.NotEmpty(o.T, spans)
 	return spans[len(spans)-1]
 }
 
 // series returns a metric's count or sum for each set of attributes.
 func (o observedFixture) series(name string) map[string]int64 {
 	var collected metricdata.ResourceMetrics
-	assert.NoError(o.t, o.metrics.Collect(o.t.Context(), &collected))
+	assert.NoError(o.T, o.metrics.Collect(o.T.Context(), &collected))
 	series := map[string]int64{}
 	for _, scope := range collected.ScopeMetrics {
 		for _, m := range slices.DeleteFunc(scope.Metrics, func(m metricdata.Metrics) bool { return m.Name != name }) {
@@ -88,33 +89,33 @@ func traceparent(c trace.SpanContext) string {
 
 func TestACallHasAServerSpanAndAClientSpanBelowIt(t *testing.T) {
 	o := newObservedFixture(t)
-	o.crm.reply(http.StatusOK, `{}`)
-	id := o.speaking(modern).succeeds("support-list", `{"after":7}`).Provenance["executionId"]
+	o.CRM.Reply(http.StatusOK, `{}`)
+	id := o.Speaking(fixture.Modern).Succeeds("support-list", `{"after":7}`).Provenance["executionId"]
 
 	require.Len(t, o.spans.GetSpans(), 2)
 	server, client := o.lastSpan(trace.SpanKindServer), o.lastSpan(trace.SpanKindClient)
 	assert.Equal(t, []string{"tools/call support-list", "GET"}, []string{server.Name, client.Name})
 	assert.Equal(t, map[string]string{
-		"mcp.method.name": "tools/call", "mcp.protocol.version": modern, "jsonrpc.request.id": "1",
+		"mcp.method.name": "tools/call", "mcp.protocol.version": fixture.Modern, "jsonrpc.request.id": "1",
 		"gen_ai.operation.name": "execute_tool", "gen_ai.tool.name": "support-list",
-		"mcpgov.tenant": tenant, "mcpgov.client": "helpdesk", "mcpgov.outcome": "ok", "mcpgov.execution.id": id,
+		"mcpgov.tenant": fixture.Tenant, "mcpgov.client": "helpdesk", "mcpgov.outcome": "ok", "mcpgov.execution.id": id,
 	}, attributesOf(server))
 	assert.Equal(t, map[string]string{
-		"http.request.method": "GET", "http.response.status_code": "200", "mcpgov.tenant": tenant, "mcpgov.target": "crm",
-		"server.address": "127.0.0.1", "server.port": strings.TrimPrefix(o.crm.URL, "http://127.0.0.1:"),
+		"http.request.method": "GET", "http.response.status_code": "200", "mcpgov.tenant": fixture.Tenant, "mcpgov.target": "crm",
+		"server.address": "127.0.0.1", "server.port": strings.TrimPrefix(o.CRM.URL, "http://127.0.0.1:"),
 	}, attributesOf(client))
 	assert.Equal(t, server.SpanContext, client.Parent)
-	assert.Equal(t, traceparent(client.SpanContext), o.crm.last().header.Get("Traceparent"))
+	assert.Equal(t, traceparent(client.SpanContext), o.CRM.Last().Header.Get("Traceparent"))
 	assert.Len(t, o.series("http.client.request.duration"), 1)
 }
 
 func TestEveryWayToCallIsReportedOnce(t *testing.T) {
 	o := newObservedFixture(t)
-	o.succeeds("support-list", `{}`)
-	host := attach(t, o.Gateway)
-	host.succeeds("support-list", `{}`)
-	host.call("ping", `{}`)
-	_, err := o.Call(t.Context(), helpdesk, mcpgov.Request{Tool: "support-list"})
+	o.Succeeds("support-list", `{}`)
+	host := fixture.Attach(t, o.Gateway)
+	host.Succeeds("support-list", `{}`)
+	host.CallTool("ping", `{}`)
+	_, err := o.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "support-list"})
 	require.NoError(t, err)
 	_, err = o.Call(t.Context(), access.Caller{Tenant: "invented"}, mcpgov.Request{Tool: "invented"})
 	require.ErrorIs(t, err, mcpgov.ErrUnauthenticated)
@@ -130,25 +131,25 @@ func TestEveryWayToCallIsReportedOnce(t *testing.T) {
 
 func TestTheParentIsFromMetaOrElseTheHeaderOrElseTheContext(t *testing.T) {
 	o := newObservedFixture(t)
-	for _, c := range []client{o.client, attach(t, o.Gateway)} {
+	for _, c := range []fixture.Client{o.Client, fixture.Attach(t, o.Gateway)} {
 		for meta, want := range map[string]string{`"` + metaParent + `"`: metaParent, `"malformed"`: headerParent, `7`: headerParent} {
-			c.with("Traceparent", headerParent).with("Tracestate", "from="+headerParent).with("Baggage", "user=ann").
-				ask("tools/call", `"name":"support-list"`, `"_meta":{"traceparent":`+meta+`,"tracestate":"from=`+metaParent+`","baggage":"user=ann"}`)
+			c.With("Traceparent", headerParent).With("Tracestate", "from="+headerParent).With("Baggage", "user=ann").
+				Ask("tools/call", `"name":"support-list"`, `"_meta":{"traceparent":`+meta+`,"tracestate":"from=`+metaParent+`","baggage":"user=ann"}`)
 			assert.Equal(t, want, traceparent(o.lastSpan(trace.SpanKindServer).Parent))
-			assert.Equal(t, "from="+want, o.crm.last().header.Get("Tracestate"))
-			assert.Empty(t, o.crm.last().header.Get("Baggage"))
+			assert.Equal(t, "from="+want, o.CRM.Last().Header.Get("Tracestate"))
+			assert.Empty(t, o.CRM.Last().Header.Get("Baggage"))
 		}
 	}
 
 	ctx, ambient := o.traces.Tracer("host").Start(t.Context(), "host")
 	defer ambient.End()
-	_, err := o.Call(ctx, helpdesk, mcpgov.Request{Tool: "support-list"})
+	_, err := o.Call(ctx, fixture.Helpdesk, mcpgov.Request{Tool: "support-list"})
 	require.NoError(t, err)
 	assert.Equal(t, ambient.SpanContext(), o.lastSpan(trace.SpanKindServer).Parent)
 
-	c := o.with("Traceparent", headerParent)
-	c.url = "/" + tenant
-	o.Handler(mcpgov.HandlerOptions{}).ServeHTTP(httptest.NewRecorder(), c.request("ping").WithContext(ctx))
+	c := o.With("Traceparent", headerParent)
+	c.URL = "/" + fixture.Tenant
+	o.Handler(mcpgov.HandlerOptions{}).ServeHTTP(httptest.NewRecorder(), c.Request("ping").WithContext(ctx))
 	ping := o.lastSpan(trace.SpanKindServer)
 	assert.Equal(t, headerParent, traceparent(ping.Parent))
 	require.Len(t, ping.Links, 1)
@@ -164,92 +165,92 @@ func TestTraceContextGoesDownstreamWithEitherProviderUnlessTheStrategyIsNone(t *
 		"metrics": {mcpgov.Options{MeterProvider: sdkmetric.NewMeterProvider()}, "^" + headerParent + "$"},
 		"neither": {mcpgov.Options{}, "^$"},
 	} {
-		f := newFixtureWith(t, test.opts)
-		c := f.with("Traceparent", headerParent).with("Tracestate", "a=b")
-		c.succeeds("support-list", `{}`)
-		assert.Regexp(t, test.want, f.crm.last().header.Get("Traceparent"), name)
+		f := fixture.NewWith(t, test.opts)
+		c := f.With("Traceparent", headerParent).With("Tracestate", "a=b")
+		c.Succeeds("support-list", `{}`)
+		assert.Regexp(t, test.want, f.CRM.Last().Header.Get("Traceparent"), name)
 
-		f.editToolset(func(s *toolset.Toolset) { s.Correlation.Strategy = correlation.None })
-		c.succeeds("support-list", `{}`)
-		assert.NotContains(t, encoded(t, f.crm.last().header), "Trace", name)
+		f.EditToolset(func(s *toolset.Toolset) { s.Correlation.Strategy = correlation.None })
+		c.Succeeds("support-list", `{}`)
+		assert.NotContains(t, fixture.Encoded(t, f.CRM.Last().Header), "Trace", name)
 	}
 }
 
 func TestFailuresAreNamedAsTheConventionsSay(t *testing.T) {
 	o := newObservedFixture(t)
-	o.editToolset(func(s *toolset.Toolset) { s.Prompt = "Help." })
+	o.EditToolset(func(s *toolset.Toolset) { s.Prompt = "Help." })
 	ended := func(kind trace.SpanKind, name, errorType, outcome string) {
 		t.Helper()
 		span := o.lastSpan(kind)
 		assert.Equal(t, []string{name, errorType, outcome}, []string{span.Name, attributesOf(span)["error.type"], attributesOf(span)["mcpgov.outcome"]})
 		assert.Equal(t, errorType != "", span.Status.Code == codes.Error)
 	}
-	o.ask("prompts/get", `"name":"support"`)
+	o.Ask("prompts/get", `"name":"support"`)
 	ended(trace.SpanKindServer, "prompts/get support", "", "")
-	o.ask("prompts/get", `"name":"absent"`)
+	o.Ask("prompts/get", `"name":"absent"`)
 	ended(trace.SpanKindServer, "prompts/get", "-32602", "")
-	o.do(o.raw(http.MethodPost, `{"jsonrpc":"2.0","method":"notifications/initialized"}`))
+	o.Do(o.Raw(http.MethodPost, `{"jsonrpc":"2.0","method":"notifications/initialized"}`))
 	ended(trace.SpanKindServer, "notifications/initialized", "", "")
-	o.ask("absent")
+	o.Ask("absent")
 	ended(trace.SpanKindServer, "_OTHER", "-32601", "")
-	o.call("absent", `{}`)
+	o.CallTool("absent", `{}`)
 	ended(trace.SpanKindServer, "tools/call", "-32602", "unknown-tool")
-	o.connect("wrong").ask("tools/list")
+	o.Connect("wrong").Ask("tools/list")
 	ended(trace.SpanKindServer, "tools/list", "401", "")
-	o.fails("support-list", `{"absent":1}`)
+	o.Fails("support-list", `{"absent":1}`)
 	ended(trace.SpanKindServer, "tools/call support-list", "tool_error", "invalid")
 
-	o.crm.reply(http.StatusBadGateway, `{}`)
-	o.fails("support-list", `{}`)
+	o.CRM.Reply(http.StatusBadGateway, `{}`)
+	o.Fails("support-list", `{}`)
 	ended(trace.SpanKindServer, "tools/call support-list", "tool_error", "failed")
 	ended(trace.SpanKindClient, "GET", "502", "")
-	o.crm.handle(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-	o.fails("support-list", `{}`)
+	o.CRM.Handle(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	o.Fails("support-list", `{}`)
 	ended(trace.SpanKindClient, "GET", "_OTHER", "")
 }
 
 func TestNothingThatACallerOrADownstreamWroteIsReported(t *testing.T) {
 	o := newObservedFixture(t)
-	o.capturePayloads()
+	o.CapturePayloads()
 	arguments := `{"cust_no":"canary"}`
-	o.crm.reply(http.StatusOK, `{"name":"canary"}`)
-	o.with("X-Correlation-Id", "canary").succeeds("support-get", arguments)
-	require.Contains(t, o.crm.last().uri, "canary")
-	o.crm.reply(http.StatusBadRequest, `{"message":"canary"}`)
-	o.fails("support-get", arguments)
-	o.crm.handle(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
-	o.fails("support-get", arguments)
+	o.CRM.Reply(http.StatusOK, `{"name":"canary"}`)
+	o.With("X-Correlation-Id", "canary").Succeeds("support-get", arguments)
+	require.Contains(t, o.CRM.Last().URI, "canary")
+	o.CRM.Reply(http.StatusBadRequest, `{"message":"canary"}`)
+	o.Fails("support-get", arguments)
+	o.CRM.Handle(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
+	o.Fails("support-get", arguments)
 
-	stranger := o.connect("canary")
-	stranger.url += "-canary"
-	for _, c := range []client{o.client, o.only("canary"), o.speaking("canary"), stranger, attach(t, o.Gateway).with("X-App", "canary")} {
-		c.ask("canary")
-		c.call("canary", arguments)
-		c.ask("prompts/get", `"name":"canary"`)
+	stranger := o.Connect("canary")
+	stranger.URL += "-canary"
+	for _, c := range []fixture.Client{o.Client, o.Only("canary"), o.Speaking("canary"), stranger, fixture.Attach(t, o.Gateway).With("X-App", "canary")} {
+		c.Ask("canary")
+		c.CallTool("canary", arguments)
+		c.Ask("prompts/get", `"name":"canary"`)
 	}
-	stranger.do(stranger.raw(http.MethodPost, `{"jsonrpc":"2.0","id":"canary","method":"ping"}`))
+	stranger.Do(stranger.Raw(http.MethodPost, `{"jsonrpc":"2.0","id":"canary","method":"ping"}`))
 
 	var metrics metricdata.ResourceMetrics
 	require.NoError(t, o.metrics.Collect(t.Context(), &metrics))
-	for _, reported := range []string{encoded(t, o.spans.GetSpans()), encoded(t, metrics.ScopeMetrics)} {
+	for _, reported := range []string{fixture.Encoded(t, o.spans.GetSpans()), fixture.Encoded(t, metrics.ScopeMetrics)} {
 		assert.Contains(t, reported, "support-get")
-		assert.NotRegexp(t, "canary|"+o.secret, reported)
+		assert.NotRegexp(t, "canary|"+o.Secret, reported)
 	}
 }
 
 func TestOpenStreamsAndRefusalsAreCounted(t *testing.T) {
 	o := newObservedFixture(t)
-	o.listen()
-	o.speaking(modern).listen()
+	o.Listen()
+	o.Speaking(fixture.Modern).Listen()
 	assert.Equal(t, map[string]int64{"mcpgov.tenant=acme": 2}, o.series("mcpgov.server.open_streams"))
 	assert.Equal(t, "subscriptions/listen", o.lastSpan(trace.SpanKindServer).Name, "the span does not last as long as the stream")
 
-	o.with("Origin", "https://other.example").ask("ping")
-	o.do(o.raw(http.MethodPost, "{"))
-	o.revoke()
-	o.ask("ping")
+	o.With("Origin", "https://other.example").Ask("ping")
+	o.Do(o.Raw(http.MethodPost, "{"))
+	o.Revoke()
+	o.Ask("ping")
 	assert.Equal(t, map[string]int64{
 		"http.response.status_code=400": 1, "http.response.status_code=401": 1, "http.response.status_code=403": 1,
 	}, o.series("mcpgov.server.refusals"))
-	assert.Eventually(t, func() bool { return o.series("mcpgov.server.open_streams")["mcpgov.tenant=acme"] == 0 }, patience, time.Millisecond)
+	assert.Eventually(t, func() bool { return o.series("mcpgov.server.open_streams")["mcpgov.tenant=acme"] == 0 }, fixture.Patience, time.Millisecond)
 }

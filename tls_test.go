@@ -24,6 +24,7 @@ import (
 	"golang.org/x/net/http2"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -50,7 +51,7 @@ func certify(t *testing.T, name string, authority *tls.Certificate) *tls.Certifi
 // its client's certificate. The secrets hold that CA as "ca", and a client's
 // certificate and key as "gateway" and "gateway-key".
 type tlsFixture struct {
-	*fixture
+	*fixture.Fixture
 	ca                  *tls.Certificate
 	target              *httptest.Server
 	secrets             sync.Map
@@ -97,17 +98,17 @@ func newTLSFixture(t *testing.T, clients tls.ClientAuthType, transport func(*x50
 	if transport != nil {
 		opts.Transport = transport(pool)
 	}
-	f.fixture = newFixtureWith(t, opts)
+	f.Fixture = fixture.NewWith(t, opts)
 	f.keep("ca", f.ca)
 	f.keep("gateway", certify(t, "gateway", f.ca))
-	put(t, f.admin.Targets(), mapping.Target{Name: "crm", URL: f.target.URL})
+	fixture.Put(t, f.Config.Targets(), mapping.Target{Name: "crm", URL: f.target.URL})
 	return f
 }
 
 // keep stores a certificate and its key as a file from Windows would hold them.
 func (f *tlsFixture) keep(name string, c *tls.Certificate) {
 	key, err := x509.MarshalPKCS8PrivateKey(c.PrivateKey)
-	require.NoError(f.t, err)
+	require.NoError(f.T, err)
 	for name, block := range map[string]*pem.Block{name: {Type: "CERTIFICATE", Bytes: c.Leaf.Raw}, name + "-key": {Type: "PRIVATE KEY", Bytes: key}} {
 		f.secrets.Store(name, "\ufeff"+strings.ReplaceAll(string(pem.EncodeToMemory(block)), "\n", "\r\n"))
 	}
@@ -115,8 +116,8 @@ func (f *tlsFixture) keep(name string, c *tls.Certificate) {
 
 func (f *tlsFixture) use(p mapping.AuthProfile) {
 	p.Targets = []string{"crm"}
-	put(f.t, f.admin.AuthProfiles(), p)
-	f.override("list", toolset.Override{Auth: &p.Name})
+	fixture.Put(f.T, f.Config.AuthProfiles(), p)
+	f.Override("list", toolset.Override{Auth: &p.Name})
 }
 
 func (f *tlsFixture) useTLS(name string, settings mapping.TLS) {
@@ -125,8 +126,8 @@ func (f *tlsFixture) useTLS(name string, settings mapping.TLS) {
 
 // seenAs calls the tool that has the profile, and returns who the target saw.
 func (f *tlsFixture) seenAs() string {
-	f.t.Helper()
-	return strings.Trim(string(f.succeeds("support-list", `{}`).Results), `"`)
+	f.T.Helper()
+	return strings.Trim(string(f.Succeeds("support-list", `{}`).Results), `"`)
 }
 
 func TestAClientCertificateIsPresentedOverOneConnectionUntilItIsRotated(t *testing.T) {
@@ -138,7 +139,7 @@ func TestAClientCertificateIsPresentedOverOneConnectionUntilItIsRotated(t *testi
 	assert.EqualValues(t, 1, f.connections.Load())
 	f.keep("gateway", certify(t, "renewed", f.ca))
 	assert.Equal(t, "renewed", f.seenAs())
-	assert.Eventually(t, func() bool { return f.closed.Load() == 1 }, patience, time.Millisecond, "the old connection is closed")
+	assert.Eventually(t, func() bool { return f.closed.Load() == 1 }, fixture.Patience, time.Millisecond, "the old connection is closed")
 }
 
 func TestACallFailsUnlessEachSideTrustsTheOther(t *testing.T) {
@@ -161,11 +162,11 @@ func TestACallFailsUnlessEachSideTrustsTheOther(t *testing.T) {
 		{mapping.TLS{Certificate: "gateway", Key: "gateway-key", CA: "unset"}, "it is empty"},
 	} {
 		f.useTLS("crm", c.settings)
-		assert.NotContains(t, f.fails("support-list", `{}`).text, "127.0.0.1")
-		assert.Contains(t, f.lastRecord().Reason, c.reason)
+		assert.NotContains(t, f.Fails("support-list", `{}`).Text, "127.0.0.1")
+		assert.Contains(t, f.LastRecord().Reason, c.reason)
 	}
 	const startOfEveryEd25519Key = "MC4CAQAw"
-	assert.NotContains(t, encoded(t, f.records())+f.log.String(), startOfEveryEd25519Key)
+	assert.NotContains(t, fixture.Encoded(t, f.Records())+f.Log.String(), startOfEveryEd25519Key)
 }
 
 func TestNoCallTravelsUnderAnotherProfilesCertificate(t *testing.T) {
@@ -184,7 +185,7 @@ func TestNoCallTravelsUnderAnotherProfilesCertificate(t *testing.T) {
 		for range 2 {
 			f.useTLS("crm", mutual)
 			assert.Equal(t, "gateway", f.seenAs())
-			assert.JSONEq(t, `"nobody"`, string(f.succeeds("support-get", `{"cust_no":"7"}`).Results))
+			assert.JSONEq(t, `"nobody"`, string(f.Succeeds("support-get", `{"cust_no":"7"}`).Results))
 			f.useTLS("billing", mapping.TLS{Certificate: "billing", Key: "billing-key"})
 			assert.Equal(t, "billing", f.seenAs())
 			f.useTLS("trusting", mapping.TLS{CA: "ca"})
@@ -207,19 +208,19 @@ func TestTLSSettingsServeTheIssuerToo(t *testing.T) {
 func TestTLSSettingsAreNeverSilentlyIgnored(t *testing.T) {
 	f := newTLSFixture(t, tls.NoClientCert, nil)
 	f.useTLS("crm", mutual)
-	put(t, f.admin.Targets(), mapping.Target{Name: "crm", URL: f.crm.URL})
-	f.fails("support-list", `{}`)
-	assert.Contains(t, f.lastRecord().Reason, "not https")
-	assert.Empty(t, f.crm.received())
+	fixture.Put(t, f.Config.Targets(), mapping.Target{Name: "crm", URL: f.CRM.URL})
+	f.Fails("support-list", `{}`)
+	assert.Contains(t, f.LastRecord().Reason, "not https")
+	assert.Empty(t, f.CRM.Received())
 
 	for _, transport := range []http.RoundTripper{
-		roundTripper(http.DefaultTransport.RoundTrip),
+		fixture.RoundTripper(http.DefaultTransport.RoundTrip),
 		&http.Transport{DialTLSContext: new(tls.Dialer).DialContext},
 	} {
 		f = newTLSFixture(t, tls.NoClientCert, func(*x509.CertPool) http.RoundTripper { return transport })
 		f.useTLS("crm", mutual)
-		f.fails("support-list", `{}`)
-		assert.Contains(t, f.lastRecord().Reason, "*http.Transport")
+		f.Fails("support-list", `{}`)
+		assert.Contains(t, f.LastRecord().Reason, "*http.Transport")
 		assert.Zero(t, f.connections.Load())
 	}
 
@@ -228,6 +229,6 @@ func TestTLSSettingsAreNeverSilentlyIgnored(t *testing.T) {
 	})
 	f.keep("ca", certify(t, "ca", nil))
 	f.useTLS("crm", mutual)
-	f.fails("support-list", `{}`)
-	assert.Contains(t, f.lastRecord().Reason, "unknown authority")
+	f.Fails("support-list", `{}`)
+	assert.Contains(t, f.LastRecord().Reason, "unknown authority")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/registry"
@@ -30,7 +31,7 @@ const later = `"later":{"z":9007199254740993,"a":1}`
 
 // A futureFixture has one object of each kind with "frail" in it, beside the fixture's own.
 type futureFixture struct {
-	*fixture
+	*fixture.Fixture
 	store store.Store
 }
 
@@ -41,15 +42,15 @@ var (
 
 func newFutureFixture(t *testing.T) futureFixture {
 	st := memory.New()
-	f := futureFixture{newFixtureWith(t, mcpgov.Options{Store: st}), st}
-	put(t, f.admin.Clients(), clientapp.Client{Name: "frail"})
-	put(t, f.admin.Policies(), access.Policy{Name: "frail"})
-	put(t, f.admin.Targets(), mapping.Target{Name: "frail", URL: f.crm.URL, Label: "Frail"})
-	put(t, f.admin.AuthProfiles(), mapping.AuthProfile{Name: "frail", Type: mapping.Bearer, Secret: "token", Targets: []string{"frail"}})
-	put(t, f.admin.Mappings(), mapping.Mapping{Name: "frail", API: crmAPI(t, "title: CRM", "title: frail"), Endpoints: map[string]mapping.Rules{
+	f := futureFixture{fixture.NewWith(t, mcpgov.Options{Store: st}), st}
+	fixture.Put(t, f.Config.Clients(), clientapp.Client{Name: "frail"})
+	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "frail"})
+	fixture.Put(t, f.Config.Targets(), mapping.Target{Name: "frail", URL: f.CRM.URL, Label: "Frail"})
+	fixture.Put(t, f.Config.AuthProfiles(), mapping.AuthProfile{Name: "frail", Type: mapping.Bearer, Secret: "token", Targets: []string{"frail"}})
+	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "frail", API: fixture.CRMAPI(t, "title: CRM", "title: frail"), Endpoints: map[string]mapping.Rules{
 		"get": {Response: map[string]mapping.Field{"ssn": {Hide: true}}},
 	}})
-	put(t, f.admin.Toolsets(), toolset.Toolset{
+	fixture.Put(t, f.Config.Toolsets(), toolset.Toolset{
 		Name: "frail", Title: "Frail", Discovery: discovery.Full, Correlation: correlation.Policy{Strategy: correlation.Both},
 		Mappings: []toolset.Binding{
 			{Mapping: "frail", Target: "frail", Auth: "frail", Policy: "frail", Include: []string{"get", "list"}, Overrides: map[string]toolset.Override{"get": {Title: "Get"}}},
@@ -58,23 +59,23 @@ func newFutureFixture(t *testing.T) futureFixture {
 		Clients: []toolset.Assignment{{Client: "frail", UseClientPrompt: true}, {Client: "helpdesk", CustomPrompt: prompt.Custom{Mode: prompt.Append}}},
 	})
 	f.exposeFrail()
-	require.ElementsMatch(t, everyTool, f.names())
+	require.ElementsMatch(t, everyTool, f.Names())
 	return f
 }
 
 func (f futureFixture) exposeFrail() {
-	f.expose(registry.Exposure{Name: "frail", Clients: []string{"helpdesk"}}, constant("refund", "done"))
+	f.ExposeFunctions(registry.Exposure{Name: "frail", Clients: []string{"helpdesk"}}, fixture.Constant("refund", "done"))
 }
 
 // plant replaces a text in the documents of a kind that have both it and another.
 func (f futureFixture) plant(kind, containing, old, planted string) {
-	f.t.Helper()
-	rewrite(f.t, f.store, kind, containing, func(data string) string { return strings.Replace(data, old, planted, 1) })
-	require.Contains(f.t, f.stored(kind), planted)
+	f.T.Helper()
+	fixture.Rewrite(f.T, f.store, kind, containing, func(data string) string { return strings.Replace(data, old, planted, 1) })
+	require.Contains(f.T, f.stored(kind), planted)
 }
 
 func (f futureFixture) stored(kind string) (all string) {
-	require.NoError(f.t, f.store.View(f.t.Context(), tenant, func(tx store.ReadTx) error {
+	require.NoError(f.T, f.store.View(f.T.Context(), fixture.Tenant, func(tx store.ReadTx) error {
 		docs, err := tx.List(kind, "", store.Page{})
 		for _, doc := range docs {
 			all += string(doc.Data) + "\n"
@@ -86,28 +87,28 @@ func (f futureFixture) stored(kind string) (all string) {
 
 // editEverything saves each object by each path, and so makes every cascade.
 func (f futureFixture) editEverything() {
-	t := f.t
+	t := f.T
 	t.Helper()
-	exported, err := manifest.Export(t.Context(), f.Gateway, platform, tenant)
+	exported, err := manifest.Export(t.Context(), f.Gateway, fixture.Platform, fixture.Tenant)
 	require.NoError(t, err)
-	result, err := manifest.Apply(t.Context(), f.Gateway, platform, exported, manifest.Options{})
+	result, err := manifest.Apply(t.Context(), f.Gateway, fixture.Platform, exported, manifest.Options{})
 	require.NoError(t, err)
 	assert.Empty(t, result.Changes)
 
-	put(t, f.admin.Policies(), access.Policy{Name: "frail"})
-	edit(t, f.admin.Policies(), "frail", func(p *access.Policy) { p.Name = "renamed" })
-	edit(t, f.admin.Targets(), "frail", func(v *mapping.Target) { v.URL += "/moved" })
-	edit(t, f.admin.AuthProfiles(), "frail", func(p *mapping.AuthProfile) { p.Secret = "rotated" })
-	edit(t, f.admin.Mappings(), "frail", func(m *mapping.Mapping) { m.Publishers = []string{"frail"} })
-	_, err = f.admin.Republish(t.Context(), "frail", crmAPI(t, "title: CRM", "title: frail again", "Look up one", "Find one"))
+	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "frail"})
+	fixture.Edit(t, f.Config.Policies(), "frail", func(p *access.Policy) { p.Name = "renamed" })
+	fixture.Edit(t, f.Config.Targets(), "frail", func(v *mapping.Target) { v.URL += "/moved" })
+	fixture.Edit(t, f.Config.AuthProfiles(), "frail", func(p *mapping.AuthProfile) { p.Secret = "rotated" })
+	fixture.Edit(t, f.Config.Mappings(), "frail", func(m *mapping.Mapping) { m.Publishers = []string{"frail"} })
+	_, err = f.Config.Republish(t.Context(), "frail", fixture.CRMAPI(t, "title: CRM", "title: frail again", "Look up one", "Find one"))
 	require.NoError(t, err)
-	edit(t, f.admin.Toolsets(), "frail", func(s *toolset.Toolset) {
+	fixture.Edit(t, f.Config.Toolsets(), "frail", func(s *toolset.Toolset) {
 		slices.Reverse(s.Mappings)
 		slices.Reverse(s.Clients)
 		s.Mappings[1].Overrides["list"] = toolset.Override{Policy: new("renamed")}
 	})
 	f.exposeFrail()
-	f.expose(registry.Exposure{Name: "frail", Label: "Edited", Clients: []string{"helpdesk"}})
+	f.ExposeFunctions(registry.Exposure{Name: "frail", Label: "Edited", Clients: []string{"helpdesk"}})
 }
 
 func TestUnknownContentDeniesWhatItGovernsSaysWhyAndOutlivesEveryEdit(t *testing.T) {
@@ -160,29 +161,29 @@ func TestUnknownContentDeniesWhatItGovernsSaysWhyAndOutlivesEveryEdit(t *testing
 			denies := func() {
 				t.Helper()
 				served := slices.DeleteFunc(slices.Clone(everyTool), func(name string) bool { return slices.Contains(c.denied, name) })
-				assert.ElementsMatch(t, served, f.names())
-				view, err := f.ViewAs(t.Context(), platform, helpdesk, "")
+				assert.ElementsMatch(t, served, f.Names())
+				view, err := f.ViewAs(t.Context(), fixture.Platform, fixture.Helpdesk, "")
 				require.NoError(t, err)
 				assert.Len(t, view.Withheld, len(c.denied))
 				for _, withheld := range view.Withheld {
-					f.cannotFind(withheld.Name)
+					f.CannotFind(withheld.Name)
 					assert.Contains(t, withheld.Reason, "does not know")
 					assert.Contains(t, withheld.Reason, c.path+")")
 				}
 				assert.Equal(t, 1, strings.Count(f.stored(c.kind), kept), f.stored(c.kind))
 			}
 			denies()
-			assert.Contains(t, f.log.String(), "denies what it governs")
+			assert.Contains(t, f.Log.String(), "denies what it governs")
 			f.editEverything()
 			denies()
 
-			f.quarantine(f.toolID("frail-list"))
-			edit(t, f.admin.Toolsets(), "frail", func(s *toolset.Toolset) { s.Status = toolset.Inactive })
+			f.Quarantine(f.ToolID("frail-list"))
+			fixture.Edit(t, f.Config.Toolsets(), "frail", func(s *toolset.Toolset) { s.Status = toolset.Inactive })
 			assert.Contains(t, f.stored(c.kind), kept)
-			require.NoError(t, f.admin.Toolsets().Delete(t.Context(), "frail", 0))
-			require.NoError(t, f.Registry(platform, tenant).DeleteExposure(t.Context(), "frail"))
-			require.NoError(t, f.admin.Mappings().Delete(t.Context(), "frail", 0))
-			require.NoError(t, f.admin.Policies().Delete(t.Context(), "renamed", 0))
+			require.NoError(t, f.Config.Toolsets().Delete(t.Context(), "frail", 0))
+			require.NoError(t, f.Registry(fixture.Platform, fixture.Tenant).DeleteExposure(t.Context(), "frail"))
+			require.NoError(t, f.Config.Mappings().Delete(t.Context(), "frail", 0))
+			require.NoError(t, f.Config.Policies().Delete(t.Context(), "renamed", 0))
 		})
 	}
 }
@@ -192,25 +193,25 @@ func TestAKeyOrAClientWithUnknownContentLetsNobodyInAndCanBeWithdrawn(t *testing
 		t.Run(kind, func(t *testing.T) {
 			f := newFutureFixture(t)
 			f.plant(kind, before, before, later+","+before)
-			assert.Equal(t, http.StatusUnauthorized, f.ask("tools/list").status)
-			view, err := f.ViewAs(t.Context(), platform, access.Caller{Tenant: tenant, KeyID: f.key.ID}, "")
+			assert.Equal(t, http.StatusUnauthorized, f.Ask("tools/list").Status)
+			view, err := f.ViewAs(t.Context(), fixture.Platform, access.Caller{Tenant: fixture.Tenant, KeyID: f.Key.ID}, "")
 			require.NoError(t, err)
 			assert.Contains(t, view.Refusal.Reason, "later)")
-			keys, _, err := f.admin.Keys("helpdesk").List(t.Context(), store.Page{})
+			keys, _, err := f.Config.Keys("helpdesk").List(t.Context(), store.Page{})
 			require.NoError(t, err)
-			client, err := f.admin.Clients().Get(t.Context(), "helpdesk")
+			client, err := f.Config.Clients().Get(t.Context(), "helpdesk")
 			require.NoError(t, err)
 			assert.Contains(t, keys[0].Unknown+client.Unknown, "later")
 
 			planted := strings.Count(f.stored(kind), later)
 			keys[0].Name = "edited"
-			_, err = f.admin.Keys("helpdesk").Update(t.Context(), keys[0])
+			_, err = f.Config.Keys("helpdesk").Update(t.Context(), keys[0])
 			require.NoError(t, err)
-			f.revoke()
-			put(t, f.admin.Clients(), clientapp.Client{Name: "helpdesk", Active: new(false)})
+			f.Revoke()
+			fixture.Put(t, f.Config.Clients(), clientapp.Client{Name: "helpdesk", Active: new(false)})
 			assert.Equal(t, planted, strings.Count(f.stored(kind), later))
 			assert.Contains(t, f.stored("key"), "revokedAt")
-			require.NoError(t, f.admin.Keys("helpdesk").Delete(t.Context(), f.key.ID, 0))
+			require.NoError(t, f.Config.Keys("helpdesk").Delete(t.Context(), f.Key.ID, 0))
 		})
 	}
 }
@@ -229,16 +230,16 @@ func TestAnEditThatLeavesNoPlaceForUnknownContentIsRefused(t *testing.T) {
 			f := newFutureFixture(t)
 			f.plant("toolset", "frail", c.old, c.planted)
 			before := f.stored("toolset")
-			s, err := f.admin.Toolsets().Get(t.Context(), "frail")
+			s, err := f.Config.Toolsets().Get(t.Context(), "frail")
 			require.NoError(t, err)
 			assert.Equal(t, c.path, s.Unknown)
 			c.change(&s)
-			_, err = f.admin.Toolsets().Put(t.Context(), s)
+			_, err = f.Config.Toolsets().Put(t.Context(), s)
 			require.ErrorAs(t, err, new(problem.List))
 			assert.ErrorContains(t, err, `would erase content of toolset "frail" that this version of mcpgov does not know (`+c.path+")")
 			assert.Equal(t, before, f.stored("toolset"))
 
-			edit(t, f.admin.Toolsets(), "frail", func(s *toolset.Toolset) { s.Status = toolset.Inactive })
+			fixture.Edit(t, f.Config.Toolsets(), "frail", func(s *toolset.Toolset) { s.Status = toolset.Inactive })
 			assert.Contains(t, f.stored("toolset"), `"status":"inactive"`)
 		})
 	}
@@ -247,56 +248,56 @@ func TestAnEditThatLeavesNoPlaceForUnknownContentIsRefused(t *testing.T) {
 func TestAnAuthProfileOfAnUnknownTypeSendsNothingAndKeepsItsType(t *testing.T) {
 	f := newFutureFixture(t)
 	f.plant("auth-profile", "frail", `"bearer"`, `"authorizationCode"`)
-	f.cannotFind("frail-list")
-	_, err := f.admin.AuthProfiles().Put(t.Context(), mapping.AuthProfile{Name: "frail", Type: mapping.Bearer, Secret: "token", Targets: []string{"frail"}})
+	f.CannotFind("frail-list")
+	_, err := f.Config.AuthProfiles().Put(t.Context(), mapping.AuthProfile{Name: "frail", Type: mapping.Bearer, Secret: "token", Targets: []string{"frail"}})
 	assert.ErrorContains(t, err, "would erase")
 
 	f.plant("target", "frail", `"label"`, later+`,"label"`)
-	_, err = f.Discover(t.Context(), platform, tenant, "frail", "")
+	_, err = f.Discover(t.Context(), fixture.Platform, fixture.Tenant, "frail", "")
 	assert.ErrorContains(t, err, "does not know")
-	assert.Empty(t, f.crm.received())
+	assert.Empty(t, f.CRM.Received())
 }
 
 func TestAParameterInAnUnknownPlaceDeniesItsToolAndIsNotRepublishedAway(t *testing.T) {
 	f := newFutureFixture(t)
 	f.plant("api", "frail", `"in":"cookie"`, `"in":"trailer"`)
-	f.cannotFind("frail-list")
-	assert.Contains(t, f.names(), "frail-get")
-	_, err := f.admin.Republish(t.Context(), "frail", crmAPI(t))
+	f.CannotFind("frail-list")
+	assert.Contains(t, f.Names(), "frail-get")
+	_, err := f.Config.Republish(t.Context(), "frail", fixture.CRMAPI(t))
 	assert.ErrorContains(t, err, "would erase")
 }
 
 func TestUnknownRulesOfAnEndpointThatIsGoneDenyTheWholeMapping(t *testing.T) {
 	f := newFutureFixture(t)
 	f.plant("mapping", "frail", `"endpoints":{`, `"endpoints":{"gone":{`+later+`},`)
-	f.cannotFind("frail-get")
-	f.cannotFind("frail-list")
-	f.succeeds("support-list", `{}`)
+	f.CannotFind("frail-get")
+	f.CannotFind("frail-list")
+	f.Succeeds("support-list", `{}`)
 }
 
 func TestUnknownContentInTheLayoutOfASOAPMessageDeniesItsTool(t *testing.T) {
 	st := memory.New()
-	f := futureFixture{newFixtureWith(t, mcpgov.Options{Store: st}), st}
-	billing, err := soapFixture(t, nil).admin.API(t.Context(), "billing")
+	f := futureFixture{fixture.NewWith(t, mcpgov.Options{Store: st}), st}
+	billing, err := fixture.NewSOAP(t, nil).Config.API(t.Context(), "billing")
 	require.NoError(t, err)
-	put(t, f.admin.Mappings(), mapping.Mapping{Name: "billing", API: billing})
-	put(t, f.admin.Toolsets(), billingToolset("billing"))
-	require.Contains(t, f.names(), "billing-find")
-	rewrite(t, st, "api", `"layout":{`, func(data string) string { return strings.ReplaceAll(data, `"layout":{`, `"layout":{`+later+`,`) })
-	assert.Equal(t, supportTools, f.names())
-	assert.Contains(t, f.log.String(), "later")
+	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "billing", API: billing})
+	fixture.Put(t, f.Config.Toolsets(), fixture.BillingToolset("billing"))
+	require.Contains(t, f.Names(), "billing-find")
+	fixture.Rewrite(t, st, "api", `"layout":{`, func(data string) string { return strings.ReplaceAll(data, `"layout":{`, `"layout":{`+later+`,`) })
+	assert.Equal(t, fixture.SupportTools, f.Names())
+	assert.Contains(t, f.Log.String(), "later")
 }
 
 func TestACopyOfAnObjectWithUnknownContentIsRefusedElsewhere(t *testing.T) {
 	f := newFutureFixture(t)
 	f.plant("policy", "frail", `"value":{`, `"value":{"requireApproval":true,`)
-	exported, err := manifest.Export(t.Context(), f.Gateway, platform, tenant)
+	exported, err := manifest.Export(t.Context(), f.Gateway, fixture.Platform, fixture.Tenant)
 	require.NoError(t, err)
 	text, err := manifest.Marshal(exported)
 	require.NoError(t, err)
 	parsed, err := manifest.Parse(text)
 	require.NoError(t, err)
-	_, err = manifest.Apply(t.Context(), newReplica(t, mcpgov.Options{}).Gateway, platform, parsed[0], manifest.Options{})
+	_, err = manifest.Apply(t.Context(), fixture.NewReplica(t, mcpgov.Options{}).Gateway, fixture.Platform, parsed[0], manifest.Options{})
 	assert.ErrorContains(t, err, "policies[0].unknown")
 	assert.ErrorContains(t, err, "this is a copy of a policy with content that this version of mcpgov does not know (requireApproval)")
 }
@@ -304,9 +305,9 @@ func TestACopyOfAnObjectWithUnknownContentIsRefusedElsewhere(t *testing.T) {
 func TestAToolsetWarnsOfUnknownContentAndNamesARuleOnlyToItsManagers(t *testing.T) {
 	f := newFutureFixture(t)
 	f.plant("policy", "frail", `"value":{`, `"value":{"requireApproval":true,`)
-	viewer := access.Actor{Name: "viewer", Tenant: tenant, Roles: []access.Role{access.Viewer}}
-	for actor, want := range map[*access.Actor]string{&platform: `policy "frail" holds content`, &viewer: "one of their rules holds content"} {
-		s, err := f.Admin(*actor, tenant).Toolsets().Get(t.Context(), "frail")
+	viewer := access.Actor{Name: "viewer", Tenant: fixture.Tenant, Roles: []access.Role{access.Viewer}}
+	for actor, want := range map[*access.Actor]string{&fixture.Platform: `policy "frail" holds content`, &viewer: "one of their rules holds content"} {
+		s, err := f.Admin(*actor, fixture.Tenant).Toolsets().Get(t.Context(), "frail")
 		require.NoError(t, err)
 		assert.Equal(t, toolset.Blocked, s.Warnings[0].Kind)
 		assert.Contains(t, s.Warnings[0].Message, want)
@@ -316,37 +317,37 @@ func TestAToolsetWarnsOfUnknownContentAndNamesARuleOnlyToItsManagers(t *testing.
 
 func TestAQuarantineWithUnknownContentHoldsAndKeepsIt(t *testing.T) {
 	f := newFutureFixture(t)
-	f.quarantine(f.toolID("frail-list"))
+	f.Quarantine(f.ToolID("frail-list"))
 	f.plant("quarantine", "", `"reason"`, later+`,"reason"`)
-	edit(t, f.admin.Targets(), "frail", func(v *mapping.Target) { v.URL += "/moved" })
+	fixture.Edit(t, f.Config.Targets(), "frail", func(v *mapping.Target) { v.URL += "/moved" })
 	assert.Contains(t, f.stored("quarantine"), "/moved")
 	assert.Contains(t, f.stored("quarantine"), later)
-	assert.Contains(t, f.fails("frail-list", `{}`).text, "offline")
-	f.succeeds("support-list", `{}`)
+	assert.Contains(t, f.Fails("frail-list", `{}`).Text, "offline")
+	f.Succeeds("support-list", `{}`)
 
 	f.plant("quarantine", "", `"tools":[`, `"tools":[{"pattern":"*"},`)
-	assert.Equal(t, http.StatusServiceUnavailable, f.call("support-list", `{}`).status, "it could cover anything")
-	f.revoke()
+	assert.Equal(t, http.StatusServiceUnavailable, f.CallTool("support-list", `{}`).Status, "it could cover anything")
+	f.Revoke()
 }
 
 func TestAQuarantineWithUnknownContentReleasesNoTool(t *testing.T) {
-	f := newWipeFixture(t, "127.0.0.1")
-	f.quarantine(f.toolID("main-x"))
-	f.publishAt("local", "localhost", "POST /users/{id}/wipe")
-	require.NoError(t, f.Oversight(security, tenant).SetOnline(t.Context(), f.toolID("local-x")))
-	f.succeeds("local-x", `{"id":"7"}`)
-	futureFixture{f.fixture, f.store}.plant("quarantine", "", `"released":[{`, `"released":[{"until":"2020-01-01",`)
-	f.stopped("local-x", `{"id":"7"}`)
-	assert.Equal(t, "released[0].until", f.overseen("main-x").Quarantine.Unknown)
+	f := fixture.NewWipe(t, "127.0.0.1")
+	f.Quarantine(f.ToolID("main-x"))
+	f.PublishAt("local", "localhost", "POST /users/{id}/wipe")
+	require.NoError(t, f.Oversight(fixture.Security, fixture.Tenant).SetOnline(t.Context(), f.ToolID("local-x")))
+	f.Succeeds("local-x", `{"id":"7"}`)
+	futureFixture{f.Fixture, f.Store}.plant("quarantine", "", `"released":[{`, `"released":[{"until":"2020-01-01",`)
+	f.Stopped("local-x", `{"id":"7"}`)
+	assert.Equal(t, "released[0].until", f.Overseen("main-x").Quarantine.Unknown)
 }
 
 func TestADocumentOfAnUnknownKindIsLeftAlone(t *testing.T) {
 	f := newFutureFixture(t)
-	_, err := f.store.Update(t.Context(), tenant, func(tx store.Tx) error {
+	_, err := f.store.Update(t.Context(), fixture.Tenant, func(tx store.Tx) error {
 		return tx.Put(store.Key{Kind: "index", ID: "clients"}, json.RawMessage(`{`+later+`}`))
 	})
 	require.NoError(t, err)
 	f.editEverything()
-	assert.ElementsMatch(t, everyTool, f.names())
+	assert.ElementsMatch(t, everyTool, f.Names())
 	assert.Equal(t, `{`+later+"}\n", f.stored("index"))
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/source/netguard"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/access/celrule"
@@ -27,18 +28,18 @@ import (
 
 // A waitingCall is a call of support-get that has been allowed, and is not yet sent.
 type waitingCall struct {
-	*fixture
+	*fixture.Fixture
 	// finish lets it go on, and returns its result.
 	finish func() *mcpgov.Result
 }
 
 // background starts the call, as the holder of the fixture's key.
-func (f *fixture) background() <-chan *mcpgov.Result {
-	caller, err := f.Authenticate(f.t.Context(), tenant, f.secret)
-	require.NoError(f.t, err)
+func background(f *fixture.Fixture) <-chan *mcpgov.Result {
+	caller, err := f.Authenticate(f.T.Context(), fixture.Tenant, f.Secret)
+	require.NoError(f.T, err)
 	done := make(chan *mcpgov.Result, 1)
 	go func() {
-		result, err := f.Call(f.t.Context(), caller, mcpgov.Request{Tool: "support-get", Arguments: json.RawMessage(`{"cust_no":"7"}`)})
+		result, err := f.Call(f.T.Context(), caller, mcpgov.Request{Tool: "support-get", Arguments: json.RawMessage(`{"cust_no":"7"}`)})
 		if err != nil {
 			result = &mcpgov.Result{Outcome: payloadlog.OutcomeDenied}
 		}
@@ -56,31 +57,31 @@ func (l announcingLimiter) Take(context.Context, []mcpgov.Quota) (time.Duration,
 }
 
 // newOpenFixture has support-get alone, under the policy "open", which asks for nothing.
-func newOpenFixture(t *testing.T, opts mcpgov.Options) *fixture {
+func newOpenFixture(t *testing.T, opts mcpgov.Options) *fixture.Fixture {
 	opts.Conditions = celrule.New()
-	f := newFixtureWith(t, opts)
-	put(t, f.admin.Policies(), access.Policy{Name: "open"})
-	f.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Policy, s.Mappings[0].Include = "open", []string{"get"} })
+	f := fixture.NewWith(t, opts)
+	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "open"})
+	f.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Policy, s.Mappings[0].Include = "open", []string{"get"} })
 	return f
 }
 
 func waitingForATurn(t *testing.T) waitingCall {
 	decided := make(announcingLimiter, 2)
 	f := newOpenFixture(t, mcpgov.Options{Limiter: decided})
-	edit(t, f.admin.Targets(), "crm", func(target *mapping.Target) { target.MaxConcurrent = 1 })
-	edit(t, f.admin.Clients(), "helpdesk", func(c *clientapp.Client) {
+	fixture.Edit(t, f.Config.Targets(), "crm", func(target *mapping.Target) { target.MaxConcurrent = 1 })
+	fixture.Edit(t, f.Config.Clients(), "helpdesk", func(c *clientapp.Client) {
 		c.RateLimit = clientapp.RateLimit{Calls: 9, Per: mapping.Duration(time.Hour)}
 	})
-	arrived, release := f.crm.hold()
-	first := f.background()
-	receive(t, arrived)
-	second := f.background()
-	receive(t, decided)
-	receive(t, decided)
+	arrived, release := f.CRM.Hold()
+	first := background(f)
+	fixture.Receive(t, arrived)
+	second := background(f)
+	fixture.Receive(t, decided)
+	fixture.Receive(t, decided)
 	return waitingCall{f, func() *mcpgov.Result {
 		release()
-		receive(t, first)
-		return receive(t, second)
+		fixture.Receive(t, first)
+		return fixture.Receive(t, second)
 	}}
 }
 
@@ -92,13 +93,13 @@ func waitingForACredential(t *testing.T) waitingCall {
 		<-answer
 		return "plain-old-words", nil
 	}})
-	put(t, f.admin.AuthProfiles(), mapping.AuthProfile{Name: "crm", Type: mapping.Bearer, Secret: "word", Targets: []string{"crm"}})
-	f.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Auth = "crm" })
-	done := f.background()
-	receive(t, asked)
+	fixture.Put(t, f.Config.AuthProfiles(), mapping.AuthProfile{Name: "crm", Type: mapping.Bearer, Secret: "word", Targets: []string{"crm"}})
+	f.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Auth = "crm" })
+	done := background(f)
+	fixture.Receive(t, asked)
 	return waitingCall{f, func() *mcpgov.Result {
 		close(answer)
-		return receive(t, done)
+		return fixture.Receive(t, done)
 	}}
 }
 
@@ -110,12 +111,12 @@ func waitingForAConnection(t *testing.T) waitingCall {
 		<-answer
 		return d.DialContext(ctx, network, address)
 	}
-	f := newOpenFixture(t, mcpgov.Options{Resolver: netguard.FakeNetwork{Resolver: &fakeDNS{}, Dial: dial}})
-	done := f.background()
-	receive(t, asked)
+	f := newOpenFixture(t, mcpgov.Options{Resolver: netguard.FakeNetwork{Resolver: &fixture.FakeDNS{}, Dial: dial}})
+	done := background(f)
+	fixture.Receive(t, asked)
 	return waitingCall{f, func() *mcpgov.Result {
 		close(answer)
-		return receive(t, done)
+		return fixture.Receive(t, done)
 	}}
 }
 
@@ -126,26 +127,26 @@ func eachWait(t *testing.T, test func(*testing.T, waitingCall)) {
 }
 
 func TestACallThatWaitedIsNotSentAfterAWithdrawal(t *testing.T) {
-	tighten := func(p access.Policy) func(*fixture) {
-		return func(f *fixture) { put(f.t, f.admin.Policies(), p) }
+	tighten := func(p access.Policy) func(*fixture.Fixture) {
+		return func(f *fixture.Fixture) { fixture.Put(f.T, f.Config.Policies(), p) }
 	}
-	for name, withdraw := range map[string]func(*fixture){
-		"a revocation": (*fixture).revoke,
-		"a quarantine": func(f *fixture) { f.quarantine(f.toolID("support-get")) },
-		"a deactivated client": func(f *fixture) {
-			edit(f.t, f.admin.Clients(), "helpdesk", func(c *clientapp.Client) { c.Active = new(false) })
+	for name, withdraw := range map[string]func(*fixture.Fixture){
+		"a revocation": (*fixture.Fixture).Revoke,
+		"a quarantine": func(f *fixture.Fixture) { f.Quarantine(f.ToolID("support-get")) },
+		"a deactivated client": func(f *fixture.Fixture) {
+			fixture.Edit(f.T, f.Config.Clients(), "helpdesk", func(c *clientapp.Client) { c.Active = new(false) })
 		},
-		"an ended assignment": func(f *fixture) { f.editToolset(func(s *toolset.Toolset) { s.Clients = nil }) },
-		"a deselected tool":   func(f *fixture) { f.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = nil }) },
+		"an ended assignment": func(f *fixture.Fixture) { f.EditToolset(func(s *toolset.Toolset) { s.Clients = nil }) },
+		"a deselected tool":   func(f *fixture.Fixture) { f.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = nil }) },
 		"a tighter policy":    tighten(access.Policy{Name: "open", Roles: []string{"lead"}}),
 		"a tighter condition": tighten(access.Policy{Name: "open", When: `args.cust_no != "7"`}),
 	} {
 		t.Run(name, func(t *testing.T) {
 			eachWait(t, func(t *testing.T, c waitingCall) {
-				sent := len(c.crm.received())
-				withdraw(c.fixture)
+				sent := len(c.CRM.Received())
+				withdraw(c.Fixture)
 				assert.Contains(t, []payloadlog.Outcome{payloadlog.OutcomeDenied, payloadlog.OutcomeQuarantined}, c.finish().Outcome)
-				assert.Len(t, c.crm.received(), sent)
+				assert.Len(t, c.CRM.Received(), sent)
 			})
 		})
 	}
@@ -153,22 +154,22 @@ func TestACallThatWaitedIsNotSentAfterAWithdrawal(t *testing.T) {
 
 func TestACallThatWaitedIsSentAsTheToolIsNow(t *testing.T) {
 	eachWait(t, func(t *testing.T, c waitingCall) {
-		edit(t, c.admin.Targets(), "crm", func(target *mapping.Target) { target.URL = c.crm.URL + "/v3" })
+		fixture.Edit(t, c.Config.Targets(), "crm", func(target *mapping.Target) { target.URL = c.CRM.URL + "/v3" })
 		assert.Equal(t, payloadlog.OutcomeOK, c.finish().Outcome)
-		assert.Contains(t, c.crm.last().uri, "/v3/")
+		assert.Contains(t, c.CRM.Last().URI, "/v3/")
 	})
 }
 
 func TestACallThatWaitedIsCaughtByTheQuarantineOfAnotherTool(t *testing.T) {
 	eachWait(t, func(t *testing.T, c waitingCall) {
-		put(t, c.admin.Targets(), mapping.Target{Name: "alias", URL: strings.Replace(c.crm.URL, "127.0.0.1", "127.0.0.2", 1) + "/v2"})
-		other := crmToolset("other", "get")
+		fixture.Put(t, c.Config.Targets(), mapping.Target{Name: "alias", URL: strings.Replace(c.CRM.URL, "127.0.0.1", "127.0.0.2", 1) + "/v2"})
+		other := fixture.CRMToolset("other", "get")
 		other.Mappings[0].Target = "alias"
-		put(t, c.admin.Toolsets(), other)
-		sent := len(c.crm.received())
-		c.quarantine(c.toolID("other-get"))
+		fixture.Put(t, c.Config.Toolsets(), other)
+		sent := len(c.CRM.Received())
+		c.Quarantine(c.ToolID("other-get"))
 		assert.Equal(t, payloadlog.OutcomeQuarantined, c.finish().Outcome)
-		assert.Len(t, c.crm.received(), sent)
+		assert.Len(t, c.CRM.Received(), sent)
 	})
 }
 
@@ -188,26 +189,26 @@ func TestACallThatIsStoppedOnAnHTTP2ConnectionIsNotSentAndLeavesItOpen(t *testin
 	target.StartTLS()
 	t.Cleanup(target.Close)
 	f := newOpenFixture(t, mcpgov.Options{Transport: target.Client().Transport})
-	revoke <- f.revoke
-	put(t, f.admin.Targets(), mapping.Target{Name: "crm", URL: target.URL})
+	revoke <- f.Revoke
+	fixture.Put(t, f.Config.Targets(), mapping.Target{Name: "crm", URL: target.URL})
 
-	assert.Equal(t, payloadlog.OutcomeDenied, receive(t, f.background()).Outcome)
-	f.key, f.secret = f.newKey(clientapp.Key{})
-	assert.Equal(t, payloadlog.OutcomeOK, receive(t, f.background()).Outcome)
+	assert.Equal(t, payloadlog.OutcomeDenied, fixture.Receive(t, background(f)).Outcome)
+	f.Key, f.Secret = f.NewKey(clientapp.Key{})
+	assert.Equal(t, payloadlog.OutcomeOK, fixture.Receive(t, background(f)).Outcome)
 	assert.EqualValues(t, 1, requests.Load())
 	assert.EqualValues(t, 1, connections.Load())
 }
 
 func TestACallThatWaitedForAnUpstreamSessionIsNotSentAfterARevocation(t *testing.T) {
-	w := newWikiFixture(t)
-	revoke, serve := sync.OnceFunc(w.revoke), w.http.Config.Handler
+	w := fixture.NewWiki(t)
+	revoke, serve := sync.OnceFunc(w.Revoke), w.HTTP.Config.Handler
 	starting := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
 		revoke()
 		serve.ServeHTTP(rw, r)
 	}))
 	t.Cleanup(starting.Close)
-	put(t, w.admin.Targets(), mapping.Target{Name: "wiki", URL: starting.URL})
+	fixture.Put(t, w.Config.Targets(), mapping.Target{Name: "wiki", URL: starting.URL})
 
-	assert.Contains(t, w.fails("wiki-find", `{}`).text, "withdrawn")
-	assert.Empty(t, w.called())
+	assert.Contains(t, w.Fails("wiki-find", `{}`).Text, "withdrawn")
+	assert.Empty(t, w.Called())
 }

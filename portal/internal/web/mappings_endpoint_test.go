@@ -146,7 +146,7 @@ func TestEveryFieldOnOfferTakesARule(t *testing.T) {
 	f := newFixture(t)
 	f.change("mappings/new", "name", "trees", "text", treeDescription).want(http.StatusSeeOther)
 	f.describeEveryField(treeRules)
-	f.change("mappings/new", "name", "billing", "type", "wsdl", "text", string(must(os.ReadFile("../../../testdata/billing.wsdl")))).want(http.StatusSeeOther)
+	f.change("mappings/new", "name", "billing", "type", "wsdl", "text", string(must(os.ReadFile("../../../internal/test/fixture/testdata/billing.wsdl")))).want(http.StatusSeeOther)
 	f.describeEveryField("mappings/acme/billing/endpoint?key=" + f.storedMapping("billing").Published[0].Key)
 }
 
