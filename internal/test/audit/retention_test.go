@@ -1,0 +1,118 @@
+package audit_test
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/memory"
+)
+
+// An ailingStore fails to prune, append and tell a revision while it is down.
+type ailingStore struct {
+	*memory.Store
+	down atomic.Bool
+}
+
+var errAiling = errors.New("the store is down")
+
+func (s *ailingStore) Prune(ctx context.Context, before time.Time) (int, error) {
+	if s.down.Load() {
+		return 0, errAiling
+	}
+	return s.Store.Prune(ctx, before)
+}
+
+func (s *ailingStore) Append(ctx context.Context, records []payloadlog.Record) error {
+	if s.down.Load() {
+		return errAiling
+	}
+	return s.Store.Append(ctx, records)
+}
+
+func (s *ailingStore) Revision(ctx context.Context, tenant string) (store.Revision, error) {
+	if s.down.Load() {
+		return 0, errAiling
+	}
+	return s.Store.Revision(ctx, tenant)
+}
+
+func TestReplicasPruneRecordsByAgeThroughAnOutageUntilClosed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const day = 24 * time.Hour
+		st, log := &ailingStore{Store: memory.New()}, &fixture.LogBuffer{}
+		for id, age := range map[string]time.Duration{"old": 2 * day, "recent": day / 2, "new": 0} {
+			require.NoError(t, st.Append(t.Context(), []payloadlog.Record{{Tenant: fixture.Tenant, ExecutionID: id, Time: time.Now().Add(-age)}}))
+		}
+		keptAfter := func(pause time.Duration) int {
+			time.Sleep(pause)
+			synctest.Wait()
+			records, _, err := st.Query(t.Context(), payloadlog.Query{Tenant: fixture.Tenant})
+			require.NoError(t, err)
+			return len(records)
+		}
+		open := func(retention time.Duration) *mcpgov.Gateway {
+			g, err := mcpgov.New(mcpgov.Options{Store: st, AuditRetention: retention, Logger: slog.New(slog.NewTextHandler(log, nil))})
+			require.NoError(t, err)
+			return g
+		}
+		replicas := []*mcpgov.Gateway{open(0)}
+		assert.Equal(t, 3, keptAfter(0), "the default keeps them")
+		replicas = append(replicas, open(day), open(day))
+		assert.Equal(t, 2, keptAfter(0))
+
+		st.down.Store(true)
+		assert.Equal(t, 2, keptAfter(day/2+time.Hour))
+		assert.Contains(t, log.String(), errAiling.Error())
+		st.down.Store(false)
+		assert.Equal(t, 1, keptAfter(10*time.Minute))
+
+		for _, g := range replicas {
+			require.NoError(t, g.Close(t.Context()))
+		}
+		assert.Equal(t, 1, keptAfter(day))
+	})
+}
+
+func TestARetentionWithoutItsUnitIsAnInvalidOption(t *testing.T) {
+	_, err := mcpgov.New(mcpgov.Options{Store: memory.New(), AuditRetention: 30})
+	require.ErrorContains(t, err, "AuditRetention")
+}
+
+func TestAGatewayIsReadyWhileItIsOpenAndItsStoreAnswers(t *testing.T) {
+	st := &ailingStore{Store: memory.New()}
+	r := fixture.NewReplica(t, mcpgov.Options{Store: st, MaxStaleness: time.Hour})
+	require.NoError(t, r.Ready(t.Context()))
+	st.down.Store(true)
+	require.ErrorIs(t, r.Ready(t.Context()), mcpgov.ErrUnavailable)
+	st.down.Store(false)
+	require.NoError(t, r.Ready(t.Context()))
+	require.NoError(t, r.Close(t.Context()))
+	require.ErrorIs(t, r.Ready(t.Context()), mcpgov.ErrUnavailable)
+}
+
+func TestAGatewayIsNotReadyWhileItCannotKeepAuditRecords(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		audit := &ailingStore{Store: memory.New()}
+		audit.down.Store(true)
+		b := fixture.NewBare(t, mcpgov.Options{Audit: audit})
+		for err := mcpgov.ErrUnknownTool; errors.Is(err, mcpgov.ErrUnknownTool); {
+			_, err = b.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "none"})
+		}
+		require.ErrorIs(t, b.Ready(t.Context()), mcpgov.ErrUnavailable)
+		audit.down.Store(false)
+		time.Sleep(time.Minute)
+		require.NoError(t, b.Ready(t.Context()))
+	})
+}

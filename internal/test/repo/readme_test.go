@@ -1,0 +1,94 @@
+package repo_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestTheReadmesFirstCodeIsTheEmbedExample(t *testing.T) {
+	readme, err := os.ReadFile("README.md")
+	require.NoError(t, err)
+	example, err := os.ReadFile("examples/embed/govern.go")
+	require.NoError(t, err)
+
+	block := regexp.MustCompile("(?s)```(\\w*)\n(.*?)```").FindStringSubmatch(string(readme))
+	require.NotNil(t, block)
+	assert.Equal(t, "go", block[1])
+	assert.Contains(t, string(example), block[2])
+	assert.LessOrEqual(t, strings.Count(block[2], "\n"), 25)
+}
+
+// manual returns the text of the README and of every page, by path.
+func manual(t *testing.T) map[string]string {
+	paths := []string{"README.md"}
+	for _, pattern := range []string{"docs/*.md", "docs/reference/*.md"} {
+		found, err := filepath.Glob(pattern)
+		require.NoError(t, err)
+		require.NotEmpty(t, found)
+		paths = append(paths, found...)
+	}
+	pages := map[string]string{}
+	for _, path := range paths {
+		text, err := os.ReadFile(path)
+		require.NoError(t, err)
+		pages[path] = string(text)
+	}
+	return pages
+}
+
+// anchors returns the fragments that GitHub gives a page's headings.
+func anchors(page string) []string {
+	punctuation := regexp.MustCompile(`[^\w -]`)
+	var all []string
+	for _, heading := range regexp.MustCompile(`(?m)^#+ (.+)$`).FindAllStringSubmatch(page, -1) {
+		all = append(all, strings.ReplaceAll(punctuation.ReplaceAllString(strings.ToLower(heading[1]), ""), " ", "-"))
+	}
+	return all
+}
+
+func TestEveryRelativeLinkInTheManualLeadsToAFileAndItsHeading(t *testing.T) {
+	pages, link := manual(t), regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	for path, text := range pages {
+		for _, match := range link.FindAllStringSubmatch(text, -1) {
+			target := path
+			if match[1] != "" {
+				target = filepath.Join(filepath.Dir(path), match[1])
+			}
+			_, err := os.Stat(target)
+			if assert.NoError(t, err, "in %s", path) && match[2] != "" {
+				assert.Contains(t, anchors(pages[target]), match[2], "%s links to %s", path, target)
+			}
+		}
+	}
+}
+
+func TestTheReadmeLeadsToEveryPage(t *testing.T) {
+	pages := manual(t)
+	for path := range pages {
+		if path != "README.md" {
+			assert.True(t, strings.Contains(pages["README.md"], "]("+filepath.ToSlash(path)+")"), "no link to %s", path)
+		}
+	}
+}
+
+func TestTheReadmesConformanceFiguresAreThoseOfTheTable(t *testing.T) {
+	pages := manual(t)
+	row := regexp.MustCompile(`(?m)^\| (\d{4}-\d\d-\d\d) \| \d+ \| (\d+) \| (\d+) \|`)
+	rows := row.FindAllStringSubmatch(pages[filepath.FromSlash("docs/reference/protocol.md")], -1)
+	require.NotEmpty(t, rows)
+	for _, row := range rows {
+		passes, err := strconv.Atoi(row[2])
+		require.NoError(t, err)
+		gaps, err := strconv.Atoi(row[3])
+		require.NoError(t, err)
+		assert.Regexp(t, fmt.Sprintf(`\b%d of %d (pass )?for %s`, passes, passes+gaps, row[1]), pages["README.md"])
+	}
+}

@@ -1,0 +1,63 @@
+package sources_test
+
+import (
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func sessionOf(w *fixture.Wiki, caller access.Caller) string {
+	w.T.Helper()
+	caller.Tenant, caller.Client = "acme", "helpdesk"
+	_, err := w.Call(w.T.Context(), caller, mcpgov.Request{Tool: "wiki-find"})
+	require.NoError(w.T, err)
+	calls := w.Called()
+	return calls[len(calls)-1].Header.Get(mcp.HeaderSessionID)
+}
+
+func TestAHostsCallersShareAnUpstreamSessionOnlyIfTheyAreKnownToBeOne(t *testing.T) {
+	w := fixture.NewWiki(t)
+	holding := func(subject, value, issuer, sub string) access.Caller {
+		token := access.NewToken(value)
+		token.Issuer, token.Subject = issuer, sub
+		return access.Caller{Subject: subject, Token: token}
+	}
+	for name, c := range map[string]struct {
+		a, b   access.Caller
+		shared bool
+	}{
+		"nothing known":              {access.Caller{}, access.Caller{}, false},
+		"two tokens of no subject":   {holding("", "a", "i", ""), holding("", "b", "i", ""), false},
+		"one sub of unknown issuers": {holding("", "a", "", "7"), holding("", "b", "", "7"), false},
+		"one sub of two issuers":     {holding("7", "a", "i", "7"), holding("7", "b", "j", "7"), false},
+		"two people of one name":     {holding("Ana", "a", "i", "7"), holding("Ana", "b", "i", "8"), false},
+		"one token":                  {holding("", "a", "", ""), holding("", "a", "", ""), true},
+		"a renewed token":            {holding("", "a", "i", "7"), holding("", "b", "i", "7"), true},
+		"one subject":                {access.Caller{Subject: "ana"}, access.Caller{Subject: "ana"}, true},
+	} {
+		assert.Equal(t, c.shared, sessionOf(w, c.a) == sessionOf(w, c.b), name)
+	}
+}
+
+func TestTheSessionOfAnUnknownUserEndsWithItsCall(t *testing.T) {
+	w := fixture.NewWiki(t)
+	ended, handler := make(chan string, 1), server.NewStreamableHTTPServer(w.MCP)
+	watched := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {
+		if handler.ServeHTTP(rw, r); r.Method == http.MethodDelete {
+			ended <- r.Header.Get(mcp.HeaderSessionID)
+		}
+	}))
+	t.Cleanup(watched.Close)
+	fixture.Put(t, w.Config.Targets(), mapping.Target{Name: "wiki", URL: watched.URL})
+	assert.Equal(t, sessionOf(w, access.Caller{}), fixture.Receive(t, ended))
+}
