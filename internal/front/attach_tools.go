@@ -124,11 +124,10 @@ func (a *adapter) routeCall(ctx context.Context, _ any, req *mcp.CallToolRequest
 }
 
 func (a *adapter) callTool(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	name := realName(req.Params.Name, req.Params.Meta)
-	result, err := a.call(ctx, name, &req)
+	result, err := a.call(ctx, &req)
 	switch {
 	case errors.Is(err, serve.ErrUnknownTool), errors.Is(err, serve.ErrUnauthenticated):
-		return nil, notFound("tool", name, server.ErrToolNotFound)
+		return nil, notFound("tool", realName(req.Params.Name, req.Params.Meta), server.ErrToolNotFound)
 	case err != nil:
 		logFailure(ctx, a.logger, err)
 		return nil, serve.ErrUnavailable
@@ -159,7 +158,7 @@ func convertResult(result *serve.Result) (*mcp.CallToolResult, error) {
 }
 
 // call runs a governed call as an operation of its own.
-func (a *adapter) call(ctx context.Context, name string, req *mcp.CallToolRequest) (result *serve.Result, err error) {
+func (a *adapter) call(ctx context.Context, req *mcp.CallToolRequest) (result *serve.Result, err error) {
 	var operation *telemetry.Operation
 	if a.telemetry != nil {
 		ctx, operation = a.telemetry.Receive(ctx, observedCall(req))
@@ -171,7 +170,20 @@ func (a *adapter) call(ctx context.Context, name string, req *mcp.CallToolReques
 	}
 	caller := view.Caller()
 	operation.Authenticated(caller.Tenant, caller.Client)
-	return view.Call(ctx, serve.Request{Tool: name, Arguments: req.Params.RawArguments, CorrelationID: req.Header.Get(correlationHeader)})
+	c := callOf(ctx, req)
+	return c.run(ctx, view, a.notifier(ctx, c))
+}
+
+// notifier returns nil for the session "" of a stateless server, whose GET streams
+// share it: what did not fit on the call's own stream could reach another caller.
+func (a *adapter) notifier(ctx context.Context, c call) notifier {
+	session := server.ClientSessionFromContext(ctx)
+	if !c.wantsEvents() || session == nil || !c.modern && session.SessionID() == "" {
+		return nil
+	}
+	return func(method string, params map[string]any) {
+		_ = a.server.SendNotificationToClient(ctx, method, params) // mcp-go tells the host's hooks of a client that reads nothing.
+	}
 }
 
 // encodedContent is a content block that is sent as it is. The nil Content is there

@@ -22,9 +22,10 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 const (
-	exactResult = `{"results":{"id":9007199254740993,"price":19.90}}`
-	imageBlock  = `{"type":"image","data":"AA==","mimeType":"image/png","_meta":{"n":9007199254740993}}`
-	toolSchema  = `{"type":"object","properties":{"z":{"maximum":9007199254740993},"a":{"x-mcp-note":1}}}`
+	exactResult   = `{"results":{"id":9007199254740993,"price":19.90}}`
+	imageBlock    = `{"type":"image","data":"AA==","mimeType":"image/png","_meta":{"n":9007199254740993}}`
+	inputRequests = `{"ok":{"method":"elicitation/create","params":{"message":"Sure?","requestedSchema":{"type":"object","properties":{}}}}}`
+	toolSchema    = `{"type":"object","properties":{"z":{"maximum":9007199254740993},"a":{"x-mcp-note":1}}}`
 )
 
 var errStore = errors.New("dial tcp db.internal:5432: connection refused")
@@ -141,11 +142,25 @@ func (v *view) Tools() []serve.ListedTool { return v.tools }
 func (v *view) Call(ctx context.Context, call serve.Request) (*serve.Result, error) {
 	g := v.gateway
 	g.mu.Lock()
-	g.calls = append(g.calls, call)
+	recorded := call
+	recorded.Notify = nil // Functions cannot be compared.
+	g.calls = append(g.calls, recorded)
 	g.mu.Unlock()
 	switch {
 	case call.Tool == "unrecordable":
 		return nil, errStore
+	case call.Tool == "reporting":
+		if call.Notify != nil {
+			call.Notify(serve.Progress{Done: 1, Total: 2, Message: "half"})
+			call.Notify(serve.LogLine{Level: "debug", Data: []byte(`"detail"`)})
+			call.Notify(serve.LogLine{Level: "warning", Data: []byte(`{"n":9007199254740993}`)})
+			call.Notify(serve.Progress{Done: 2})
+		}
+		return &serve.Result{Text: "done"}, nil
+	case call.Tool == "asking" && call.RequestState == "":
+		return &serve.Result{InputRequired: &serve.InputRequired{Requests: []byte(inputRequests), State: `round "1"`}}, nil
+	case call.Tool == "asking":
+		return &serve.Result{Text: call.RequestState + " " + string(call.InputResponses)}, nil
 	case call.Tool == "offline":
 		return &serve.Result{IsError: true, Text: "offline \xff\n"}, nil
 	case !slices.ContainsFunc(v.tools, func(t serve.ListedTool) bool { return t.Name == call.Tool }):

@@ -113,7 +113,7 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, open opener) erro
 	if err != nil {
 		return err
 	}
-	x, err := h.receive(r, open, scanMessage(body))
+	x, err := h.receive(w, r, open, scanMessage(body))
 	if err != nil {
 		return err
 	}
@@ -125,7 +125,7 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, open opener) erro
 }
 
 // receive authenticates a message, and has it answered.
-func (h *handler) receive(r *http.Request, open opener, msg message) (x *exchange, err error) {
+func (h *handler) receive(w http.ResponseWriter, r *http.Request, open opener, msg message) (x *exchange, err error) {
 	var operation *telemetry.Operation
 	if h.Telemetry != nil {
 		ctx, started := h.Telemetry.Receive(r.Context(), msg.observed(r.Header))
@@ -151,7 +151,7 @@ func (h *handler) receive(r *http.Request, open opener, msg message) (x *exchang
 	if err := checkNesting(msg.body); err != nil {
 		return nil, err
 	}
-	answered, err := h.protocol.exchange(r, msg, view)
+	answered, err := h.protocol.exchange(w, r, msg, view)
 	switch {
 	case err != nil:
 		return nil, err

@@ -27,15 +27,15 @@ type protocol struct {
 	shortcutVersions []string
 	modern           frame
 	transport        *server.StreamableHTTPServer
+	logger           *slog.Logger
 	relayed          atomic.Uint64
 }
 
 // A toolsRequest is a tools/call or tools/list that has no fault of protocol.
 type toolsRequest struct {
-	id             []byte // As it is answered.
-	modern, isList bool
-	tool           string
-	arguments      json.RawMessage
+	id     []byte // As it is answered.
+	isList bool
+	call
 }
 
 // An exchange is one message on its way to an answer.
@@ -77,7 +77,7 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 	})
 	hooks.AddBeforeCallTool(func(_ context.Context, _ any, req *mcp.CallToolRequest) { reroute(&req.Params.Name, &req.Params.Meta) })
 	hooks.AddAfterCallTool(func(ctx context.Context, id any, req *mcp.CallToolRequest, _ any) {
-		accept(ctx, id, toolsRequest{tool: realName(req.Params.Name, req.Params.Meta)})
+		accept(ctx, id, toolsRequest{call: callOf(ctx, req)})
 	})
 	hooks.AddAfterListTools(func(ctx context.Context, id any, _ *mcp.ListToolsRequest, _ *mcp.ListToolsResult) {
 		accept(ctx, id, toolsRequest{isList: true})
@@ -95,7 +95,7 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 			return s.WithContext(ctx, exchangeFrom(ctx).session)
 		}),
 	)
-	return &protocol{shortcutVersions: append([]string{""}, mcp.ValidProtocolVersions...), modern: modernFrame(self), transport: transport}
+	return &protocol{shortcutVersions: append([]string{""}, mcp.ValidProtocolVersions...), modern: modernFrame(self), transport: transport, logger: logger}
 }
 
 func accept(ctx context.Context, id any, request toolsRequest) {
@@ -105,7 +105,7 @@ func accept(ctx context.Context, id any, request toolsRequest) {
 }
 
 // exchange answers a message. The error is that of a view which could not run a call.
-func (p *protocol) exchange(r *http.Request, msg message, view View) (*exchange, error) {
+func (p *protocol) exchange(w http.ResponseWriter, r *http.Request, msg message, view View) (*exchange, error) {
 	version := r.Header.Get(mcp.HeaderProtocolVersion)
 	request, ok := msg.shortcut(version, r.Header)
 	if !ok || !slices.Contains(p.shortcutVersions, version) {
@@ -114,14 +114,14 @@ func (p *protocol) exchange(r *http.Request, msg message, view View) (*exchange,
 			return x, nil
 		}
 		request = *x.request
-		request.arguments = msg.arguments()
+		request.Arguments = msg.arguments()
 	}
-	reply, err := p.answer(r, request, view)
+	reply, err := p.answer(w, r, request, view)
 	return &exchange{view: view, reply: reply}, err
 }
 
 // answer lists the tools or runs the call, whichever way the request was checked.
-func (p *protocol) answer(r *http.Request, request toolsRequest, view View) (_ reply, err error) {
+func (p *protocol) answer(w http.ResponseWriter, r *http.Request, request toolsRequest, view View) (_ reply, err error) {
 	answer := reply{status: http.StatusOK, id: request.id}
 	if request.modern {
 		answer.frame = p.modern
@@ -130,18 +130,32 @@ func (p *protocol) answer(r *http.Request, request toolsRequest, view View) (_ r
 		answer.tools = view.Tools()
 		return answer, nil
 	}
-	answer.result, err = view.Call(r.Context(), serve.Request{Tool: request.tool, Arguments: request.arguments, CorrelationID: r.Header.Get(correlationHeader)})
-	if errors.Is(err, serve.ErrUnknownTool) {
-		return request.failure(mcp.INVALID_PARAMS, notFound("tool", request.tool, server.ErrToolNotFound)), nil
+	var events *lazyStream
+	var notify notifier
+	if request.wantsEvents() && acceptsEvents(r.Header) {
+		events = &lazyStream{w: w}
+		notify = events.notify
 	}
-	return answer, err
+	answer.result, err = request.run(r.Context(), view, notify)
+	isEvent := events != nil && events.open
+	switch {
+	case errors.Is(err, serve.ErrUnknownTool):
+		answer = request.failure(mcp.INVALID_PARAMS, notFound("tool", request.Tool, server.ErrToolNotFound))
+	case err != nil && isEvent: // It is too late for an HTTP error.
+		logFailure(r.Context(), p.logger, err)
+		answer = request.failure(mcp.INTERNAL_ERROR, refusalFor(err))
+	case err != nil:
+		return reply{}, err
+	}
+	answer.isEvent = isEvent
+	return answer, nil
 }
 
 // failure answers the request with a JSON-RPC error.
 func (t toolsRequest) failure(code int, err error) reply {
 	body, _ := json.Marshal(mcp.NewJSONRPCError(mcp.NewRequestId(json.RawMessage(t.id)), code, err.Error(), nil)) // The ID is valid JSON.
 	failed := reply{status: http.StatusOK, body: append(body, '\n')}
-	if t.modern {
+	if t.modern && code == mcp.INVALID_PARAMS {
 		failed.status = http.StatusBadRequest
 	}
 	return failed

@@ -15,6 +15,8 @@ type reply struct {
 	// header is nil unless mcp-go wrote the reply.
 	header    http.Header
 	canStream bool
+	// isEvent is set if events have gone before, so that the answer is the last of their stream.
+	isEvent bool
 
 	// body is the whole answer, unless there is an id.
 	body []byte
@@ -37,7 +39,7 @@ func (r *reply) Write(p []byte) (int, error) {
 
 // A frame holds the members that a protocol version adds to a result. Those
 // before 2026-07-28 add none.
-type frame struct{ beforeCall, afterCall, beforeList string }
+type frame struct{ beforeCall, complete, beforeList string }
 
 func modernFrame(self mcp.Implementation) frame {
 	info, _ := json.Marshal(self) // It holds only strings.
@@ -59,7 +61,10 @@ func (r *reply) encode(e serve.Encoder, declare func(remaining int)) {
 	if r.result != nil {
 		e.Syntax(`,"result":{`, r.frame.beforeCall)
 		e.Result(r.result)
-		e.Syntax(r.frame.afterCall, end)
+		if r.result.InputRequired == nil {
+			e.Syntax(r.frame.complete)
+		}
+		e.Syntax(end)
 		return
 	}
 	e.Syntax(`,"result":{`, r.frame.beforeList, `"tools":[`)

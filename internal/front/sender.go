@@ -2,6 +2,7 @@ package front
 
 import (
 	"bufio"
+	"bytes"
 	"maps"
 	"net/http"
 	"slices"
@@ -21,24 +22,48 @@ type sender struct {
 	// setsDeadlines gives up on a client that has stopped reading, who could
 	// otherwise keep any number of replies in memory.
 	setsDeadlines bool
+	// oneLine turns line breaks, which JSON has only between tokens, into spaces.
+	oneLine bool
 }
 
 func newSender() any { return &sender{buffer: bufio.NewWriterSize(nil, writeStep)} }
 
 func (s *sender) send(w http.ResponseWriter, r *http.Request, reply *reply) {
+	s.w = w
+	s.buffer.Reset(s)
+	if reply.isEvent {
+		s.sendEvent(reply)
+	} else {
+		s.sendResponse(r, reply)
+	}
+	*s = sender{buffer: s.buffer}
+}
+
+func (s *sender) sendResponse(r *http.Request, reply *reply) {
 	// A server's own WriteTimeout is left in force.
 	server, _ := r.Context().Value(http.ServerContextKey).(*http.Server)
-	s.w, s.status, s.setsDeadlines = w, reply.status, server == nil || server.WriteTimeout <= 0
+	s.status, s.setsDeadlines = reply.status, server == nil || server.WriteTimeout <= 0
 	if reply.header == nil {
-		w.Header().Set("Content-Type", jsonType)
+		s.w.Header().Set("Content-Type", jsonType)
 	}
-	maps.Copy(w.Header(), reply.header)
-
-	s.buffer.Reset(s)
+	maps.Copy(s.w.Header(), reply.header)
 	reply.encode(serve.Encoder{Writer: s.buffer}, s.declare)
 	s.declare(0)
 	s.buffer.Flush() // The client may have left.
-	s.w = nil
+}
+
+// sendEvent ends a stream, which has lifted the server's WriteTimeout.
+func (s *sender) sendEvent(reply *reply) {
+	e := serve.Encoder{Writer: s.buffer}
+	s.setsDeadlines = true
+	e.Syntax(eventStart)
+	e.Flush()
+	s.oneLine = true
+	reply.encode(e, s.declare)
+	e.Flush()
+	s.oneLine = false
+	e.Syntax(eventEnd)
+	e.Flush() // The client may have left.
 }
 
 // declare sends the header with the reply's length, given how much is still to be
@@ -63,6 +88,9 @@ func (s *sender) Write(p []byte) (int, error) {
 	for step := range slices.Chunk(p, writeStep) {
 		if s.setsDeadlines {
 			_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // A writer that has no deadlines does without.
+		}
+		if s.oneLine {
+			step = bytes.ReplaceAll(bytes.ReplaceAll(step, []byte("\n"), []byte(" ")), []byte("\r"), []byte(" "))
 		}
 		if _, err := s.w.Write(step); err != nil {
 			return 0, err

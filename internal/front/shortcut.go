@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 const jsonType = "application/json"
@@ -20,9 +22,9 @@ func (m message) shortcut(version string, header http.Header) (toolsRequest, boo
 	if !m.ordinary || !isCall && !isList || !plainInteger(m.id) && !plainString(m.id) || !declaresJSON(header) {
 		return toolsRequest{}, false
 	}
-	request := toolsRequest{id: m.id, isList: isList, modern: mcp.IsModernProtocol(version)}
+	request := toolsRequest{id: m.id, isList: isList, call: call{modern: mcp.IsModernProtocol(version)}}
 	if isCall {
-		request.tool, request.arguments = string(m.name[1:len(m.name)-1]), m.arguments()
+		request.Request = serve.Request{Tool: string(m.name[1 : len(m.name)-1]), Arguments: m.arguments(), CorrelationID: header.Get(correlationHeader)}
 	}
 	if m.meta == nil {
 		return request, !request.modern
@@ -31,11 +33,12 @@ func (m message) shortcut(version string, header http.Header) (toolsRequest, boo
 	if m.meta[0] != '{' || meta.UnmarshalJSON(m.meta) != nil {
 		return request, false
 	}
+	request.readMeta(&meta)
 	if !request.modern {
 		return request, meta.ProtocolVersion() == ""
 	}
 	return request, meta.ProtocolVersion() == version && meta.ClientCapabilities() != nil && header.Get(mcp.HeaderLastEventID) == "" &&
-		mcp.ValidateStandardHeadersFunc(header.Get, version, m.method, func() (string, bool) { return request.tool, true }) == nil
+		mcp.ValidateStandardHeadersFunc(header.Get, version, m.method, func() (string, bool) { return request.Tool, true }) == nil
 }
 
 func declaresJSON(header http.Header) bool {

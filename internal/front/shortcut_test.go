@@ -117,6 +117,7 @@ func ordinary() []variation {
 		},
 		set(inEnvelope, `"id"`, `0`, `999999999999999`, `"a"`, `"req 7/0f8fad5b-d9cb"`, `"null"`),
 		set(inMeta, `"progressToken"`, `7`, `"p"`),
+		set(inMeta, `"`+mcp.MetaKeyLogLevel+`"`, `"info"`),
 		set(inMeta, `"traceparent"`, `"00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01"`),
 		set(inMeta, `"`+mcp.MetaKeyClientInfo+`"`, `{"name":"é","version":"1"}`),
 		set(inMeta, metaCapabilities, `{"roots":{"listChanged":true},"elicitation":{"form":{}},"sampling":{}}`),
@@ -133,7 +134,7 @@ func ordinary() []variation {
 func ordinaryCalls() []variation {
 	return append(
 		set(inParams, `"arguments"`, "", `null`, `[]`, `7`, `{ "n" : 1e999 }`, `{"a":1,"a":2}`, "{\"\xff\":\"\\ud800\"}", `{"content":[]}`),
-		calling("offline"), calling("unrecordable"), calling("slow"))
+		calling("offline"), calling("unrecordable"), calling("slow"), calling("reporting"), calling("asking"))
 }
 
 func oddIDs() []variation {

@@ -4,13 +4,20 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpgov/mcpgov/internal/serve"
+)
+
+const (
+	eventsType           = "text/event-stream"
+	eventStart, eventEnd = "event: message\ndata: ", "\n\n"
 )
 
 // A stream is a response of server-sent events.
@@ -22,7 +29,7 @@ type stream struct {
 // openStream starts the response. After [http.ErrNotSupported], nothing has been sent.
 func openStream(w http.ResponseWriter) (stream, error) {
 	s := stream{w, http.NewResponseController(w)}
-	w.Header().Set("Content-Type", "text/event-stream")
+	w.Header().Set("Content-Type", eventsType)
 	w.Header().Set("X-Accel-Buffering", "no") // Or nginx holds events back.
 	return s, s.promptly(s.control.Flush)
 }
@@ -53,7 +60,7 @@ func (s stream) notify(n mcp.JSONRPCNotification) error {
 }
 
 func (s stream) event(data []byte) error {
-	return s.write("event: message\ndata: " + string(data) + "\n\n")
+	return s.write(eventStart + string(data) + eventEnd)
 }
 
 func (s stream) write(text string) error {
@@ -71,4 +78,27 @@ func (s stream) promptly(send func() error) error {
 	_ = s.control.SetWriteDeadline(time.Now().Add(writeTimeout))
 	defer func() { _ = s.control.SetWriteDeadline(time.Time{}) }()
 	return send()
+}
+
+func acceptsEvents(header http.Header) bool {
+	return strings.Contains(strings.ToLower(strings.Join(header.Values("Accept"), ",")), eventsType)
+}
+
+// A lazyStream opens at a call's first event, so a call that has none gets plain JSON.
+type lazyStream struct {
+	w      http.ResponseWriter
+	stream stream
+	open   bool
+}
+
+func (l *lazyStream) notify(method string, params map[string]any) {
+	if !l.open {
+		var err error
+		if l.stream, err = openStream(l.w); errors.Is(err, http.ErrNotSupported) {
+			return
+		}
+		l.open = true
+	}
+	n := mcp.Notification{Method: method, Params: mcp.NotificationParams{AdditionalFields: params}}
+	_ = l.stream.notify(mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: n}) // The client may have left.
 }

@@ -23,6 +23,37 @@ type Request struct {
 	Arguments json.RawMessage
 	// CorrelationID is the caller's X-Correlation-Id header.
 	CorrelationID string
+	// Notify is nil unless the client has asked for events, and can be sent them. Any
+	// goroutine may call it. Once the call has returned, it does nothing.
+	Notify func(Event)
+	// InputResponses and RequestState are the client's answer to an [InputRequired], unchecked.
+	InputResponses json.RawMessage
+	RequestState   string
+}
+
+// An Event is news of a call that is still running: a [Progress] or a [LogLine].
+type Event interface{ isEvent() }
+
+// Progress says how far a call has got. Total is zero if it is unknown.
+type Progress struct {
+	Done, Total float64
+	Message     string
+}
+
+// A LogLine has one of MCP's levels, such as "warning".
+type LogLine struct {
+	Level string
+	Data  json.RawMessage
+}
+
+func (Progress) isEvent() {}
+func (LogLine) isEvent()  {}
+
+// InputRequired asks the client to repeat a call, with answers to Requests and with State.
+type InputRequired struct {
+	// Requests is MCP's inputRequests object, or nil.
+	Requests json.RawMessage
+	State    string
 }
 
 // A Result is the answer to a call.
@@ -39,6 +70,17 @@ type Result struct {
 	Content []json.RawMessage
 	// Structured is the structuredContent, or nil.
 	Structured json.RawMessage
+	// InputRequired is set if the call cannot finish yet.
+	InputRequired *InputRequired
+}
+
+// WithoutInput returns the result for a client that cannot be asked for input.
+func (r *Result) WithoutInput() *Result {
+	if r.InputRequired == nil {
+		return r
+	}
+	const text = "The tool needs more input to finish, and this client cannot be asked for it. That takes MCP 2026-07-28 or later. Retrying will not help."
+	return &Result{ExecutionID: r.ExecutionID, Outcome: r.Outcome, IsError: true, Text: text}
 }
 
 // TextString returns the text of the first content block, wherever it is held.
@@ -75,10 +117,17 @@ func (r *Result) Blocks(yield func(Block) bool) {
 
 // Members yields the other members of the CallToolResult, by name.
 func (r *Result) Members(yield func(string, json.RawMessage) bool) {
-	if len(r.Structured) > 0 && !yield("structuredContent", r.Structured) {
-		return
-	}
+	more := true
+	member := func(name string, value json.RawMessage) { more = more && (len(value) == 0 || yield(name, value)) }
+	member("structuredContent", r.Structured)
 	if r.IsError {
-		yield("isError", json.RawMessage("true"))
+		member("isError", json.RawMessage("true"))
+	}
+	if input := r.InputRequired; input != nil {
+		member("inputRequests", input.Requests)
+		if input.State != "" {
+			member("requestState", appendString(nil, input.State))
+		}
+		member("resultType", json.RawMessage(`"input_required"`))
 	}
 }
