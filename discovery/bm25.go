@@ -38,7 +38,7 @@ func (BM25) Rank(ctx context.Context, q Query) ([]string, error) {
 		for i, score := range c.score(concept) {
 			scores[i] += score
 		}
-		for _, s := range concept.senses {
+		for _, s := range concept.alternatives {
 			asked[s.term] = max(asked[s.term], s.weight)
 		}
 	}
@@ -89,29 +89,29 @@ func newCollection(tools []*Document) *collection {
 }
 
 // rarity is the inverse document frequency of a term that so many tools have.
-func (c *collection) rarity(holders int) float64 {
+func (c *collection) rarity(matching int) float64 {
 	n := len(c.indexes)
-	return math.Log(float64(n+1) / (float64(min(holders, n)) + 0.5))
+	return math.Log(float64(n+1) / (float64(min(matching, n)) + 0.5))
 }
 
-// score returns each tool's score for a concept: that of the sense which suits it best.
+// score returns each tool's score for a concept: that of the alternative which suits it best.
 func (c *collection) score(concept concept) []float64 {
 	scores, frequencies := make([]float64, len(c.indexes)), make([]float64, len(c.indexes))
 	ceiling := math.Inf(1)
-	for _, s := range concept.senses {
-		holders := 0
+	for _, s := range concept.alternatives {
+		matching := 0
 		for i, x := range c.indexes {
 			if frequencies[i] = c.frequency(x, s.term); frequencies[i] > 0 {
-				holders++
+				matching++
 			}
 		}
 		// A synonym is worth no more than the word itself, however rare it is.
-		rarity := min(c.rarity(holders), ceiling)
-		if s.weight == 1 && holders > 0 {
+		rarity := min(c.rarity(matching), ceiling)
+		if s.weight == 1 && matching > 0 {
 			ceiling = rarity
 		}
-		if concept.worth > 0 {
-			rarity = concept.worth * c.rarity(max(1, len(c.indexes)/10))
+		if concept.fixedRarity > 0 {
+			rarity = concept.fixedRarity * c.rarity(max(1, len(c.indexes)/10))
 		}
 		for i, f := range frequencies {
 			scores[i] = max(scores[i], s.weight*rarity*f*(saturation+1)/(f+saturation))

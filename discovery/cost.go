@@ -30,11 +30,11 @@ func (Estimate) Name() string { return "estimate" }
 // Count cuts text into words, numbers and runs of punctuation, and charges each
 // by its length.
 func (Estimate) Count(text []byte) (tokens int) {
-	var run piece
+	var run runCost
 	var previous rune
 	length := 0
 	for _, r := range string(text) {
-		if next := pieceOf(r); next != run || unicode.IsUpper(r) && unicode.IsLower(previous) {
+		if next := runCostOf(r); next != run || unicode.IsUpper(r) && unicode.IsLower(previous) {
 			if length == 1 && (previous == '_' || previous == '.') && unicode.IsLetter(r) {
 				tokens-- // The mark is part of the word's first token.
 			}
@@ -48,20 +48,20 @@ func (Estimate) Count(text []byte) (tokens int) {
 	return tokens
 }
 
-// A piece is a kind of run of characters. It costs a token for every perToken of
+// A runCost is what a run of characters of one kind costs: a token for every perToken of
 // them, counting from head.
-type piece struct{ perToken, head int }
+type runCost struct{ perToken, head int }
 
-func pieceOf(r rune) piece {
+func runCostOf(r rune) runCost {
 	switch {
 	case r >= 0x2e80: // From here on, a character is mostly a syllable or a word.
-		return piece{perToken: 1}
+		return runCost{perToken: 1}
 	case unicode.IsLetter(r):
-		return piece{perToken: 10, head: 9}
+		return runCost{perToken: 10, head: 9}
 	case unicode.IsDigit(r):
-		return piece{perToken: 3, head: 2}
+		return runCost{perToken: 3, head: 2}
 	case r == ' ':
-		return piece{perToken: 16, head: 14}
+		return runCost{perToken: 16, head: 14}
 	}
-	return piece{perToken: 4, head: 3}
+	return runCost{perToken: 4, head: 3}
 }

@@ -20,22 +20,22 @@ const actionWithin = 2
 
 // A concept is one thing that a query says, and the terms that can stand for it.
 type concept struct {
-	senses []sense
-	// worth, if set, replaces rarity: it is a multiple of what a word in a tenth
+	alternatives []weightedTerm
+	// fixedRarity, if set, replaces rarity: it is a multiple of what a word in a tenth
 	// of the tools is worth. That one API says "retrieve" and ten say "get" does
 	// not make that one a better match.
-	worth float64
+	fixedRarity float64
 }
 
-type sense struct {
+type weightedTerm struct {
 	term   string
 	weight float64
 }
 
 func (c concept) with(weight float64, terms ...string) concept {
 	for _, term := range terms {
-		if !slices.ContainsFunc(c.senses, func(s sense) bool { return s.term == term }) {
-			c.senses = append(c.senses, sense{term, weight})
+		if !slices.ContainsFunc(c.alternatives, func(s weightedTerm) bool { return s.term == term }) {
+			c.alternatives = append(c.alternatives, weightedTerm{term, weight})
 		}
 	}
 	return c
@@ -58,23 +58,23 @@ func parse(query string) (concepts []concept) {
 				c = c.with(1, initials+term)
 			}
 		}
-		alike, length := english.actions.lookup(stems[i:])
+		synonyms, length := english.actions.lookup(stems[i:])
 		if !acted && length > 0 && len(seen) < actionWithin {
-			acted, weight, c.worth = true, verbWeight, actionWeight
+			acted, weight, c.fixedRarity = true, verbWeight, actionWeight
 		} else {
-			alike, length = english.synonyms.lookup(stems[i:])
+			synonyms, length = english.synonyms.lookup(stems[i:])
 		}
 		if length > 1 { // The "get" of "get rid" says nothing by itself.
-			i, c.senses, stop = i+length-1, nil, true
+			i, c.alternatives, stop = i+length-1, nil, true
 		}
-		if c = c.with(weight, alike...); len(c.senses) > 0 && !seen[term] {
+		if c = c.with(weight, synonyms...); len(c.alternatives) > 0 && !seen[term] {
 			concepts = append(concepts, c)
 		}
 		if stop {
 			continue
 		}
 		if isPlural(word) {
-			concepts = append(concepts, concept{worth: 1}.with(pluralWeight, plural+word))
+			concepts = append(concepts, concept{fixedRarity: 1}.with(pluralWeight, plural+word))
 		}
 		if previous != "" {
 			concepts = append(concepts, concept{}.with(pairWeight, stem(previous)+term, stem(previous+word)))

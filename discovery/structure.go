@@ -39,10 +39,10 @@ func strip(schema []byte) ([]byte, error) {
 	if err != nil {
 		return nil, errors.Unwrap(err) // A schema's lines mean nothing to the caller.
 	}
-	return stripped(root, subschema).JSON(), nil
+	return withoutAnnotations(root, subschema).JSON(), nil
 }
 
-func stripped(n *jsontree.Node, at position) *jsontree.Node {
+func withoutAnnotations(n *jsontree.Node, at position) *jsontree.Node {
 	if at == data || len(n.Children) == 0 {
 		return n
 	}
@@ -53,7 +53,7 @@ func stripped(n *jsontree.Node, at position) *jsontree.Node {
 			next = positionOf(child.Key)
 		}
 		if next != annotation {
-			out.Add(child.Key, stripped(child, next))
+			out.Add(child.Key, withoutAnnotations(child, next))
 		}
 	}
 	return out

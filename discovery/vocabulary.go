@@ -109,14 +109,14 @@ func newThesaurus(table string) thesaurus {
 }
 
 // lookup returns the entry of the longest phrase that stems begin with, and its length.
-func (t thesaurus) lookup(stems []string) (alike []string, length int) {
+func (t thesaurus) lookup(stems []string) (synonyms []string, length int) {
 	const longestPhrase = 3
 	for length = min(longestPhrase, len(stems)); length > 0; length-- {
-		if alike = t[strings.Join(stems[:length], "_")]; alike != nil {
+		if synonyms = t[strings.Join(stems[:length], "_")]; synonyms != nil {
 			break
 		}
 	}
-	return alike, length
+	return synonyms, length
 }
 
 type english struct {

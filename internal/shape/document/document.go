@@ -56,8 +56,8 @@ func Parse(text string, maxExpanded int) ([]Document, error) {
 		return nil, err
 	}
 	// YAML would take a comment for a part of the next key.
-	if slip := findSlip(text, fault.Line, jsonSlips); slip != nil {
-		return nil, slip
+	if mistake := findMistake(text, fault.Line, jsonMistakes); mistake != nil {
+		return nil, mistake
 	}
 	if documents, err := parseYAML(text, maxExpanded); err == nil {
 		return documents, nil

@@ -7,40 +7,40 @@ import (
 	"go.yaml.in/yaml/v4"
 )
 
-// A slip is something that copying or typing leaves in a line, and that the
+// A mistake is something that copying or typing leaves in a line, and that the
 // parsers report obscurely.
-type slip struct {
+type mistake struct {
 	line  *regexp.Regexp
 	cause string
 }
 
 var (
-	fence   = slip{regexp.MustCompile("^```"), "this is a Markdown code fence: remove it, and the one at the other end"}
-	tab     = slip{regexp.MustCompile(`^ *\t`), "a tab indents this line, and YAML allows only spaces: replace the tabs"}
-	comment = slip{
+	fence   = mistake{regexp.MustCompile("^```"), "this is a Markdown code fence: remove it, and the one at the other end"}
+	tab     = mistake{regexp.MustCompile(`^ *\t`), "a tab indents this line, and YAML allows only spaces: replace the tabs"}
+	comment = mistake{
 		regexp.MustCompile(`^(?:[^"'#]|"(?:[^"\\]|\\.)*")*?(?:^|[\s,{\[])(?://|/\*)(?:\s|\*|$)|^\s*(?://|/\*)[^:]*$`),
 		"JSON and YAML have no // or /* comments: remove this one",
 	}
-	noBreak = slip{
+	noBreak = mistake{
 		regexp.MustCompile(`^[ \t-]*(?:[^\s:]+:)?\x{a0}`),
 		"a no-break space (U+00A0) stands where a space should, as in text copied from a web page: replace each with a space",
 	}
-	star = slip{regexp.MustCompile(`(?:\[|[-:] )\s*\*\s*(?:[],}]|$)`), `in YAML a bare * is an alias: write "*"`}
+	star = mistake{regexp.MustCompile(`(?:\[|[-:] )\s*\*\s*(?:[],}]|$)`), `in YAML a bare * is an alias: write "*"`}
 
-	jsonSlips = []slip{fence, comment, noBreak}
-	yamlSlips = []slip{fence, tab, comment, noBreak, star}
+	jsonMistakes = []mistake{fence, comment, noBreak}
+	yamlMistakes = []mistake{fence, tab, comment, noBreak, star}
 )
 
-// findSlip explains why parsing failed on a line, or returns nil. A parser may
-// notice a slip only a line or two further on.
-func findSlip(text string, failed int, slips []slip) error {
+// findMistake explains why parsing failed on a line, or returns nil. A parser may
+// notice a mistake only a line or two further on.
+func findMistake(text string, failed int, mistakes []mistake) error {
 	const lookBack = 2
 	number := 0
 	for line := range strings.Lines(text) {
 		if number++; number > failed {
 			break
 		}
-		for _, s := range slips {
+		for _, s := range mistakes {
 			if number >= failed-lookBack && s.line.MatchString(line) {
 				return errorf(number, "%s", s.cause)
 			}

@@ -32,7 +32,7 @@ func parseYAML(text string, maxExpanded int) (documents []Document, err error) {
 			if load, ok := errors.AsType[*yaml.LoadError](err); ok && load.Mark.Line > 0 {
 				line, err = load.Mark.Line, errors.New(load.Message)
 			}
-			return nil, cmp.Or(findSlip(text, line, yamlSlips), errorf(line, "invalid YAML: %w", err))
+			return nil, cmp.Or(findMistake(text, line, yamlMistakes), errorf(line, "invalid YAML: %w", err))
 		case len(next.Content) == 0 || next.Content[0].ShortTag() == "!!null":
 			continue
 		}

@@ -1,9 +1,9 @@
 // Package listing writes a schema in the form that every AI client accepts:
 // with references inlined, and within a fixed size.
 //
-// A schema that is too large or too deep is cut. Below the cut it is outlined: only
-// what is required shows, since a model cannot guess that. Where there is no room
-// even for an outline, a node keeps just its type. Either accepts more than the
+// A schema that is too large or too deep is cut. Below the cut only what is
+// required shows, since a model cannot guess that. Where there is no room
+// even for that, a node keeps just its type. Either accepts more than the
 // schema does, so a listing never refuses what its schema accepts.
 package listing
 
@@ -22,11 +22,11 @@ const (
 	// MaxDepth is how many objects deep a listing shows what is optional.
 	MaxDepth = 10
 	// maxRepeats is how many times a recursive definition is shown in full within
-	// itself. It is outlined once more.
+	// itself. Its required members are shown once more.
 	maxRepeats = 1
 	// maxNesting bounds schemas within schemas, objects or not.
 	maxNesting = 40
-	// maxComposed is how far an outline looks into allOf and its like for what is required.
+	// maxComposed is how far requiredOnly looks into allOf and its like for what is required.
 	maxComposed = 2
 )
 
@@ -61,9 +61,9 @@ var details = [...]detail{
 // Write lists a schema. The same schema always gives the same bytes.
 func Write(root *schema.Node) json.RawMessage {
 	w := writer{typing: schema.Typing{}}
-	for _, w.outlines = range []bool{true, false} {
+	for _, w.showRequired = range []bool{true, false} {
 		for _, d := range details {
-			if (d.data > 0 || !w.outlines) && w.try(root, d) {
+			if (d.data > 0 || !w.showRequired) && w.try(root, d) {
 				return slices.Clone(w.out)
 			}
 		}
@@ -110,9 +110,9 @@ func merged(n *schema.Node) *schema.Node {
 	return n
 }
 
-// outline returns n without its optional members, and the names that are not optional.
+// requiredOnly returns n without its optional members, and the names that are not optional.
 // Those that the schemas around n require are given.
-func outline(n *schema.Node, around []string) (outlined *schema.Node, required []string) {
+func requiredOnly(n *schema.Node, around []string) (_ *schema.Node, required []string) {
 	required = slices.Concat(around, requiredIn(n, maxComposed))
 	short := *n
 	short.Subs = slices.DeleteFunc(slices.Clone(n.Subs), func(s schema.Sub) bool {

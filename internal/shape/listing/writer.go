@@ -20,37 +20,36 @@ var order = [...]schema.Keyword{
 // A writer puts a comma after every member and item, and takes the last back.
 type writer struct {
 	detail
-	// outlines says whether what is required shows below a cut.
-	outlines bool
-	out      []byte
-	typing   schema.Typing
+	// showRequired says whether what is required shows below a cut.
+	showRequired bool
+	out          []byte
+	typing       schema.Typing
 	// path holds the definition names, or "", of the schemas being written.
 	path []string
 	// cuts counts the places where the listing accepts more than the schema.
 	cuts int
 }
 
-// A spot is where in the document a schema applies.
-type spot struct {
+// A position is where in the document a schema applies.
+type position struct {
 	depth int
 	// composed means that other schemas may declare members here too, so this
 	// one cannot be written as closed.
 	composed bool
-	// outlined means that this is below a cut, and required then holds the names
-	// that other schemas require here.
-	outlined bool
+	// Below a cut, required holds the names that other schemas require here.
+	belowCut bool
 	required []string
 }
 
 func (w *writer) try(root *schema.Node, d detail) bool {
 	w.detail, w.out = d, w.out[:0]
-	w.node(root, spot{})
+	w.node(root, position{})
 	return !w.full()
 }
 
 func (w *writer) full() bool { return len(w.out) > MaxBytes }
 
-func (w *writer) node(n *schema.Node, at spot) {
+func (w *writer) node(n *schema.Node, at position) {
 	if n = merged(n); n.Never {
 		w.out = append(w.out, `{"not":{}}`...)
 		return
@@ -63,16 +62,16 @@ func (w *writer) node(n *schema.Node, at spot) {
 	}
 	w.out = append(w.out, '{')
 	w.types(types)
-	if !at.outlined {
+	if !at.belowCut {
 		w.description(n.Description, at)
 	}
-	if cut && w.outlines && !w.exhausted(n, maxRepeats+1) {
-		cut, at.outlined = false, true
+	if cut && w.showRequired && !w.pastLimit(n, maxRepeats+1) {
+		cut, at.belowCut = false, true
 	}
 	w.values(n, cut)
-	if at.outlined && !cut {
+	if at.belowCut && !cut {
 		whole := len(n.Subs)
-		n, at.required = outline(n, at.required)
+		n, at.required = requiredOnly(n, at.required)
 		w.cuts += whole - len(n.Subs)
 	}
 	if cut {
@@ -89,11 +88,11 @@ func (w *writer) node(n *schema.Node, at spot) {
 	w.close('}')
 }
 
-func (w *writer) tooDeep(n *schema.Node, at spot) bool {
+func (w *writer) tooDeep(n *schema.Node, at position) bool {
 	if len(n.Subs) == 0 {
 		return false
 	}
-	if w.exhausted(n, maxRepeats) {
+	if w.pastLimit(n, maxRepeats) {
 		return true
 	}
 	// At the last depth, lists and unions still show, unless room is very short.
@@ -102,8 +101,8 @@ func (w *writer) tooDeep(n *schema.Node, at spot) bool {
 	}))
 }
 
-// exhausted reports whether n is nested too deep, or within itself more often than allowed.
-func (w *writer) exhausted(n *schema.Node, allowed int) bool {
+// pastLimit reports whether n is nested too deep, or within itself more often than allowed.
+func (w *writer) pastLimit(n *schema.Node, allowed int) bool {
 	repeats := 0
 	for _, name := range w.path {
 		if name != "" && name == n.Name {
@@ -113,7 +112,7 @@ func (w *writer) exhausted(n *schema.Node, allowed int) bool {
 	return repeats > allowed || len(w.path) >= maxNesting
 }
 
-func (w *writer) structure(n *schema.Node, at spot) {
+func (w *writer) structure(n *schema.Node, at position) {
 	composes := slices.ContainsFunc(n.Subs, func(s schema.Sub) bool { return s.Keyword.InPlace() })
 	at.composed = at.composed || composes
 	if len(w.path) == 1 && n.Closed && n.Sub(schema.Properties) == nil {
@@ -156,7 +155,7 @@ func (w *writer) structure(n *schema.Node, at spot) {
 }
 
 // keyword writes the subschemas under k, and reports whether n has any.
-func (w *writer) keyword(n *schema.Node, k schema.Keyword, at spot) bool {
+func (w *writer) keyword(n *schema.Node, k schema.Keyword, at position) bool {
 	first := n.Sub(k)
 	if first == nil {
 		return false
@@ -214,7 +213,7 @@ func (w *writer) types(types schema.Types) {
 	}
 }
 
-func (w *writer) description(text string, at spot) {
+func (w *writer) description(text string, at position) {
 	limit := w.deepText
 	if at.depth <= 1 {
 		limit = w.topText

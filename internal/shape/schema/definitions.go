@@ -23,8 +23,8 @@ type definition struct {
 	refs   []*definition
 	err    error
 	loaded bool
-	// sound means that this definition and all that it reaches have parsed.
-	sound bool
+	// valid means that this definition and all that it reaches have parsed.
+	valid bool
 }
 
 // NewDefinitions keeps source, which must not change afterwards.
@@ -46,7 +46,7 @@ func (d *Definitions) Parse(text json.RawMessage) (*Node, error) {
 	seen := map[*definition]bool{}
 	for queue := d.link(refs); len(queue) > 0; queue = queue[1:] {
 		def := queue[0]
-		if def.sound || seen[def] {
+		if def.valid || seen[def] {
 			continue
 		}
 		seen[def] = true
@@ -68,7 +68,7 @@ func (d *Definitions) Parse(text json.RawMessage) (*Node, error) {
 		queue = append(queue, def.refs...)
 	}
 	for def := range seen {
-		def.sound = true
+		def.valid = true
 	}
 	return root, nil
 }

@@ -62,7 +62,7 @@ func (known Typing) Of(n *Node) Types {
 		if t, ok := known[n]; ok {
 			return t
 		}
-		known[n] = types // what a cycle finds
+		known[n] = types // A reference back to n gets this answer.
 	}
 	for _, part := range n.Each(AllOf) {
 		types &= known.Of(part)

@@ -17,14 +17,14 @@ const (
 	bytesType     = "application/octet-stream"
 )
 
-// An offer is one media type that an operation takes its body in.
-type offer struct {
+// A mediaOption is one media type that an operation takes its body in.
+type mediaOption struct {
 	mediaType string
 	format    rest.Format
 	// declared is the range that mediaType was picked from, or the same.
 	declared string
 	media    *node
-	outline  outline
+	schema   flatSchema
 	// binary and verbatim bodies are one string: of base64, or of the text itself.
 	binary, verbatim bool
 }
@@ -32,22 +32,22 @@ type offer struct {
 func (d *draft) readBody(parameters []*node) {
 	body, err := d.follow(cmp.Or(d.node.Get("requestBody"), d.swaggerBody(parameters)))
 	d.fail(err)
-	var offers []offer
+	var options []mediaOption
 	for mediaType, written := range body.Get("content").Members {
 		media, err := d.follow(written)
 		d.fail(err)
-		offers = append(offers, d.offer(mediaType, media))
+		options = append(options, d.mediaOption(mediaType, media))
 	}
-	if len(offers) == 0 {
+	if len(options) == 0 {
 		return
 	}
-	slices.SortStableFunc(offers, func(a, b offer) int { return a.rank() - b.rank() })
-	chosen := offers[0]
+	slices.SortStableFunc(options, func(a, b mediaOption) int { return a.rank() - b.rank() })
+	chosen := options[0]
 	d.binding.Body = &mapping.Body{Binary: chosen.binary, Required: isTrue(body.Get("required"))}
-	// The fields of a form are encoded as the best form on offer says.
-	var form *offer
-	for i, o := range offers {
-		if i > 0 && !o.takes(chosen) {
+	// The fields of a form are encoded as the best of the form types says.
+	var form *mediaOption
+	for i, o := range options {
+		if i > 0 && !o.accepts(chosen) {
 			continue
 		}
 		d.binding.Body.ContentTypes = unique(append(d.binding.Body.ContentTypes, o.mediaType, o.declared))
@@ -58,17 +58,17 @@ func (d *draft) readBody(parameters []*node) {
 	if form != nil {
 		d.encodeFields(*form)
 	}
-	if !chosen.binary && !chosen.verbatim && chosen.outline.flat() {
-		d.addFields(chosen.outline)
+	if !chosen.binary && !chosen.verbatim && chosen.schema.hasFields() {
+		d.addFields(chosen.schema)
 	} else {
 		d.addWholeBody(chosen, body)
 	}
 }
 
-func (d *draft) offer(declared string, media *node) offer {
+func (d *draft) mediaOption(declared string, media *node) mediaOption {
 	declared = strings.TrimSpace(declared)
-	o := offer{mediaType: declared, declared: declared, media: media, outline: d.outline(media.Get("schema"))}
-	binary := slices.ContainsFunc(o.outline.parts, isBinary)
+	o := mediaOption{mediaType: declared, declared: declared, media: media, schema: d.flatten(media.Get("schema"))}
+	binary := slices.ContainsFunc(o.schema.parts, isBinary)
 	switch essence := rest.Essence(declared); {
 	case essence == "text/*":
 		o.mediaType = "text/plain"
@@ -85,7 +85,7 @@ func (d *draft) offer(declared string, media *node) offer {
 		o.binary = true
 	case o.format != rest.Opaque:
 	// A string that is already an encoding, such as base64, is sent as it is.
-	case isTextual(o.mediaType), !rest.IsRange(o.mediaType) && o.outline.is("string") && o.encoded():
+	case isTextual(o.mediaType), !rest.IsRange(o.mediaType) && o.schema.is("string") && o.encoded():
 		o.verbatim = true
 	default:
 		o.binary = true
@@ -93,50 +93,50 @@ func (d *draft) offer(declared string, media *node) offer {
 	return o
 }
 
-func (o offer) encoded() bool {
-	return slices.ContainsFunc(o.outline.parts, func(part *node) bool {
+func (o mediaOption) encoded() bool {
+	return slices.ContainsFunc(o.schema.parts, func(part *node) bool {
 		return part.Has("contentEncoding") || part.Get("format").Scalar() == "byte" || part.Get("format").Scalar() == "base64"
 	})
 }
 
-func (o offer) isForm() bool { return o.format == rest.Form || o.format == rest.Multipart }
+func (o mediaOption) isForm() bool { return o.format == rest.Form || o.format == rest.Multipart }
 
-// misfit reports a patch format that the schema contradicts: 2.0 has one schema
+// contradicted reports a patch format that the schema contradicts: 2.0 has one schema
 // for all media types, but a JSON Patch is an array and a merge patch is not.
-func (o offer) misfit() bool {
+func (o mediaOption) contradicted() bool {
 	essence := rest.Essence(o.mediaType)
-	return essence == "application/json-patch+json" && o.outline.is("object") ||
-		strings.HasSuffix(essence, "merge-patch+json") && o.outline.is("array")
+	return essence == "application/json-patch+json" && o.schema.is("object") ||
+		strings.HasSuffix(essence, "merge-patch+json") && o.schema.is("array")
 }
 
-// rank orders offers by how well a model's JSON arguments fit them.
-func (o offer) rank() int {
+// rank orders options by how well a model's JSON arguments fit them.
+func (o mediaOption) rank() int {
 	essence := rest.Essence(o.mediaType)
 	return slices.Index([]bool{
 		essence == jsonType && !rest.IsRange(o.declared),
-		essence == "application/merge-patch+json" && !o.misfit(),
-		o.format == rest.JSON && !o.misfit() && !rest.IsRange(o.declared),
-		o.format == rest.JSON && !o.misfit(),
+		essence == "application/merge-patch+json" && !o.contradicted(),
+		o.format == rest.JSON && !o.contradicted() && !rest.IsRange(o.declared),
+		o.format == rest.JSON && !o.contradicted(),
 		o.format == rest.Form,
 		o.format == rest.Multipart,
 		o.format == rest.YAML,
-		o.misfit(),
+		o.contradicted(),
 		o.verbatim,
 		true,
 	}, true)
 }
 
-// takes reports whether arguments made for the chosen offer also suit this one.
-func (o offer) takes(chosen offer) bool {
+// accepts reports whether arguments made for the chosen option also suit this one.
+func (o mediaOption) accepts(chosen mediaOption) bool {
 	switch {
-	case o.misfit(), o.binary != chosen.binary, o.verbatim != chosen.verbatim:
-		return o.verbatim && chosen.outline.is("string") && !chosen.binary
+	case o.contradicted(), o.binary != chosen.binary, o.verbatim != chosen.verbatim:
+		return o.verbatim && chosen.schema.is("string") && !chosen.binary
 	case o.binary, o.verbatim:
 		return true
-	case chosen.outline.flat():
-		mine := o.outline.properties()
-		return o.outline.flat() && !slices.ContainsFunc(chosen.outline.properties().Keys, func(name string) bool { return !mine.Has(name) })
-	case o.isForm() && len(chosen.outline.types) > 0 && !chosen.outline.is("object"):
+	case chosen.schema.hasFields():
+		mine := o.schema.properties()
+		return o.schema.hasFields() && !slices.ContainsFunc(chosen.schema.properties().Keys, func(name string) bool { return !mine.Has(name) })
+	case o.isForm() && len(chosen.schema.types) > 0 && !chosen.schema.is("object"):
 		return false
 	}
 	mine, theirs := o.media.Get("schema"), chosen.media.Get("schema")
@@ -144,7 +144,7 @@ func (o offer) takes(chosen offer) bool {
 }
 
 // addFields makes an argument of each top-level field of the body.
-func (d *draft) addFields(o outline) {
+func (d *draft) addFields(o flatSchema) {
 	properties, additional := o.properties(), o.additional()
 	open := additional.Is(jsontree.Object) || isTrue(additional)
 	required := make(map[string]bool)
@@ -177,17 +177,17 @@ func (d *draft) addFields(o outline) {
 	}
 }
 
-func (d *draft) addWholeBody(o offer, body *node) {
+func (d *draft) addWholeBody(o mediaOption, body *node) {
 	var schema *node
 	switch {
 	case o.binary:
 		schema = newTyped("string").Set("contentEncoding", jsontree.NewString("base64"))
-	case o.verbatim && (len(o.outline.types) == 0 || o.outline.is("object") || o.outline.is("array")):
+	case o.verbatim && (len(o.schema.types) == 0 || o.schema.is("object") || o.schema.is("array")):
 		schema = newTyped("string")
-		if o.outline.is("object") || o.outline.is("array") {
+		if o.schema.is("object") || o.schema.is("array") {
 			d.flags = append(d.flags, "its body is "+o.mediaType+", which the model has to write out itself")
 		}
-	case o.isForm() && len(o.outline.parts) == 0:
+	case o.isForm() && len(o.schema.parts) == 0:
 		schema = newTyped("object")
 	default:
 		schema = d.schema(o.media.Get("schema"))
@@ -200,7 +200,7 @@ func (d *draft) addWholeBody(o offer, body *node) {
 }
 
 // encodeFields records how the fields of a form are written.
-func (d *draft) encodeFields(o offer) {
+func (d *draft) encodeFields(o mediaOption) {
 	properties := d.alternatives(o.media.Get("schema"), false).properties()
 	var exploded bool
 	for name, sources := range properties.Members {
@@ -215,7 +215,7 @@ func (d *draft) encodeFields(o offer) {
 		switch encoding := o.media.Get("encoding").Get(name); {
 		case encoding.Has("style"), encoding.Has("explode"), encoding.Has("allowReserved"):
 			field.Encoding = styled(encoding, mapping.StyleForm)
-			exploded = exploded || field.Explode && !d.outline(jsontree.NewObject().Set("allOf", sources)).is("array")
+			exploded = exploded || field.Explode && !d.flatten(jsontree.NewObject().Set("allOf", sources)).is("array")
 		case encoding.Has("contentType"):
 			field.ContentType = encoding.Get("contentType").Scalar()
 		}

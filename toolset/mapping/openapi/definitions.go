@@ -20,14 +20,14 @@ type definition struct {
 	// converted is nil until an operation needs the definition.
 	converted *converter
 	schema    string
-	// progress marks the search for references that go round in a circle.
-	progress progress
+	// state is for checkCycles.
+	state visitState
 }
 
-type progress uint8
+type visitState uint8
 
 const (
-	unvisited progress = iota
+	unvisited visitState = iota
 	visiting
 	visited
 )
@@ -53,7 +53,7 @@ func newDefinitions() definitions {
 func (ds *definitions) of(source *node) *definition {
 	d := ds.bySource[source]
 	if d == nil {
-		d = &definition{name: ds.claim(nameOf(source)), source: source}
+		d = &definition{name: ds.uniqueName(nameOf(source)), source: source}
 		ds.bySource[source] = d
 	}
 	return d
@@ -67,8 +67,8 @@ func nameOf(source *node) string {
 	return source.Key
 }
 
-// claim returns an unused name that needs no escaping in a reference.
-func (ds *definitions) claim(wanted string) string {
+// uniqueName returns an unused name that needs no escaping in a reference.
+func (ds *definitions) uniqueName(wanted string) string {
 	stem := cmp.Or(alias.Legalize(wanted, "."), "schema")
 	name := stem
 	for ds.names[name] > 0 {
@@ -80,7 +80,7 @@ func (ds *definitions) claim(wanted string) string {
 }
 
 // publish converts all that an operation's schemas reach, and publishes it if
-// all of it is sound. It works from a queue, since a chain of references can be
+// all of it is valid. It works from a queue, since a chain of references can be
 // far longer than any schema is deep.
 func (im *importer) publish(uses []*definition) error {
 	seen := make(map[*definition]bool)
@@ -101,7 +101,7 @@ func (im *importer) publish(uses []*definition) error {
 		reached, queue = append(reached, d), append(queue, d.converted.uses...)
 	}
 	for _, d := range reached {
-		if err := d.checkProgress(0); err != nil {
+		if err := d.checkCycles(0); err != nil {
 			return err
 		}
 	}
@@ -111,25 +111,25 @@ func (im *importer) publish(uses []*definition) error {
 	return nil
 }
 
-// checkProgress refuses a schema that comes back to itself without passing into
+// checkCycles refuses a schema that comes back to itself without passing into
 // a property or an item. No validator could finish with it.
-func (d *definition) checkProgress(depth int) error {
+func (d *definition) checkCycles(depth int) error {
 	switch {
-	case d.progress == visited:
+	case d.state == visited:
 		return nil
-	case d.progress == visiting:
+	case d.state == visiting:
 		return errorAt(d.source, "the schema %s is defined in terms of itself", d.name)
 	case depth > jsontree.MaxDocumentDepth:
 		return tooDeep(d.source)
 	}
-	d.progress = visiting
+	d.state = visiting
 	for _, next := range d.converted.inPlace {
-		if err := next.checkProgress(depth + 1); err != nil {
-			d.progress = unvisited
+		if err := next.checkCycles(depth + 1); err != nil {
+			d.state = unvisited
 			return err
 		}
 	}
-	d.progress = visited
+	d.state = visited
 	return nil
 }
 
@@ -158,7 +158,7 @@ func (ds *definitions) shareRepeated(drafts []*draft) {
 			return schema
 		}
 		if references[schema] == "" {
-			name = ds.claim(name + "." + alias.Digest(schema))
+			name = ds.uniqueName(name + "." + alias.Digest(schema))
 			ds.published[name] = json.RawMessage(schema)
 			references[schema] = jsonOf(jsontree.NewObject().Set("$ref", reference(name)))
 		}

@@ -6,17 +6,17 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
-// An outline is what a source schema says of a value as a whole, with its
+// A flatSchema is what a source schema says of a value as a whole, with its
 // references followed and its allOf opened.
-type outline struct {
+type flatSchema struct {
 	// parts all apply to the value.
 	parts []*node
 	// types are the types that they allow, apart from null. None means any.
 	types []string
 }
 
-func (c *converter) outline(schema *node) outline {
-	var o outline
+func (c *converter) flatten(schema *node) flatSchema {
+	var o flatSchema
 	seen := make(map[*node]bool)
 	var visit func(n *node, depth int)
 	visit = func(n *node, depth int) {
@@ -49,26 +49,26 @@ func (c *converter) outline(schema *node) outline {
 	return o
 }
 
-func (o outline) has(key string) bool {
+func (o flatSchema) has(key string) bool {
 	return slices.ContainsFunc(o.parts, func(part *node) bool { return part.Has(key) })
 }
 
 // is reports whether the value can only be of the given type.
-func (o outline) is(typeName string) bool {
+func (o flatSchema) is(typeName string) bool {
 	if len(o.types) == 0 {
 		return typeName == "object" && o.has("properties") || typeName == "array" && o.has("items")
 	}
 	return len(o.types) == 1 && o.types[0] == typeName
 }
 
-// flat reports whether the value is an object whose fields can be arguments.
-func (o outline) flat() bool {
+// hasFields reports whether the value is an object whose fields can be arguments.
+func (o flatSchema) hasFields() bool {
 	return o.is("object") && !o.has("oneOf") && !o.has("anyOf") &&
 		(len(o.properties().Keys) > 0 || o.additional().Is(jsontree.Boolean) && !isTrue(o.additional()))
 }
 
 // properties maps each property to the list of schemas that it must satisfy.
-func (o outline) properties() *node {
+func (o flatSchema) properties() *node {
 	properties := jsontree.NewObject()
 	for _, part := range o.parts {
 		for name, schema := range part.Get("properties").Members {
@@ -82,7 +82,7 @@ func (o outline) properties() *node {
 
 // additional returns the schema of the properties that have none of their own,
 // or nil if the parts do not speak of them.
-func (o outline) additional() *node {
+func (o flatSchema) additional() *node {
 	if o.has("patternProperties") {
 		return newBool(true)
 	}
@@ -101,20 +101,20 @@ func (o outline) additional() *node {
 }
 
 func (c *converter) readOnly(schema *node) bool {
-	return slices.ContainsFunc(c.outline(schema).parts, func(part *node) bool { return isTrue(part.Get("readOnly")) })
+	return slices.ContainsFunc(c.flatten(schema).parts, func(part *node) bool { return isTrue(part.Get("readOnly")) })
 }
 
 // alternatives returns the parts of a schema and of every branch of its unions,
 // and those of its items as well if asked.
-func (c *converter) alternatives(schema *node, withItems bool) outline {
-	var all outline
+func (c *converter) alternatives(schema *node, withItems bool) flatSchema {
+	var all flatSchema
 	seen := make(map[*node]bool)
 	for queue := []*node{schema}; len(queue) > 0; queue = queue[1:] {
 		if seen[queue[0]] {
 			continue
 		}
 		seen[queue[0]] = true
-		for _, part := range c.outline(queue[0]).parts {
+		for _, part := range c.flatten(queue[0]).parts {
 			all.parts, queue = append(all.parts, part), append(queue, branches(part)...)
 			if withItems {
 				queue = append(queue, part.Get("items"))

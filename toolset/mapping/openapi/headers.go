@@ -61,7 +61,7 @@ func (d *draft) alwaysSend(name, value string) {
 
 // listedValues returns the texts that a parameter is limited to, or else its default.
 func (d *draft) listedValues(p *node) (values []string) {
-	for _, part := range d.outline(cmp.Or(p.Get("schema"), p)).parts {
+	for _, part := range d.flatten(cmp.Or(p.Get("schema"), p)).parts {
 		switch {
 		case part.Get("const").Is(jsontree.String):
 			return []string{part.Get("const").Scalar()}

@@ -91,7 +91,7 @@ func (im *importer) assignKeys(operations []operation, api *mapping.API) []opera
 	return keyed
 }
 
-// A draft is an endpoint in the making.
+// A draft is an endpoint that is being built from an operation.
 type draft struct {
 	converter
 	operation

@@ -131,7 +131,7 @@ func (d *draft) addParameter(p *node, name string, in mapping.Location) {
 // references that lead to it.
 func (d *draft) writable(source *node) *node {
 	var parts []*node
-	for _, part := range d.outline(source).parts {
+	for _, part := range d.flatten(source).parts {
 		if own := part.Without("$ref", "allOf", "readOnly"); len(own.Keys) > 0 {
 			parts = append(parts, d.schema(own))
 		}
@@ -140,7 +140,7 @@ func (d *draft) writable(source *node) *node {
 }
 
 func (d *draft) mayBeComposite(schema *node) bool {
-	types := d.outline(schema).types
+	types := d.flatten(schema).types
 	return len(types) == 0 || slices.Contains(types, "array") || slices.Contains(types, "object")
 }
 

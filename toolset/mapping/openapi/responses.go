@@ -50,7 +50,7 @@ func (d *draft) readResponses() {
 				otherTypes = append(otherTypes, mediaType)
 			}
 			schema := media.Get("schema")
-			if (isJSON || rest.Essence(mediaType) == "*/*") && !schema.Empty() && !slices.ContainsFunc(d.outline(schema).parts, isBinary) {
+			if (isJSON || rest.Essence(mediaType) == "*/*") && !schema.Empty() && !slices.ContainsFunc(d.flatten(schema).parts, isBinary) {
 				schemas = append(schemas, d.schema(schema))
 			}
 		}

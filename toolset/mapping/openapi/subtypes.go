@@ -11,18 +11,18 @@ import (
 
 // publishSubtypes lists, beside each published schema that has a discriminator, the
 // schemas that extend it. A response may be any of them though nothing refers to them,
-// so field rules must know their fields. One that is not sound is left out.
+// so field rules must know their fields. One that is not valid is left out.
 func (im *importer) publishSubtypes() {
 	schemas := im.root.Get("components").Get("schemas")
 	if im.swagger {
 		schemas = im.root.Get("definitions")
 	}
-	heirs := map[*node][]*node{}
-	for _, heir := range schemas.Members {
-		for _, part := range heir.Get("allOf").Items() {
+	subtypes := map[*node][]*node{}
+	for _, subtype := range schemas.Members {
+		for _, part := range subtype.Get("allOf").Items() {
 			if ref := part.Get("$ref"); strings.HasPrefix(ref.Scalar(), "#") {
 				base, _ := im.resolve(ref)
-				heirs[base] = append(heirs[base], heir)
+				subtypes[base] = append(subtypes[base], subtype)
 			}
 		}
 	}
@@ -33,21 +33,21 @@ func (im *importer) publishSubtypes() {
 			d := im.definitions.bySource[base]
 			if d != nil && !done[base] && base.Has("discriminator") && im.definitions.published[d.name] != nil {
 				done[base], more = true, true
-				im.listSubtypes(d, heirs)
+				im.listSubtypes(d, subtypes)
 			}
 		}
 	}
 }
 
-func (im *importer) listSubtypes(base *definition, heirs map[*node][]*node) {
+func (im *importer) listSubtypes(base *definition, subtypes map[*node][]*node) {
 	var references []*node
-	for family, i := []*node{base.source}, 0; i < len(family); i++ {
-		for _, heir := range heirs[family[i]] {
-			if slices.Contains(family, heir) {
+	for found, i := []*node{base.source}, 0; i < len(found); i++ {
+		for _, subtype := range subtypes[found[i]] {
+			if slices.Contains(found, subtype) {
 				continue
 			}
-			family = append(family, heir)
-			if d := im.definitions.of(heir); im.publish([]*definition{d}) == nil {
+			found = append(found, subtype)
+			if d := im.definitions.of(subtype); im.publish([]*definition{d}) == nil {
 				references = append(references, jsontree.NewObject().Set("$ref", reference(d.name)))
 			}
 		}

@@ -14,7 +14,7 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 )
 
-// visitCost is the size that following even an empty branch counts for.
+// visitCost is what following a branch counts towards maxSchema, even if the branch is empty.
 const visitCost = 256
 
 // arguments are what a schema says about the members of an object, however it is composed.
@@ -54,7 +54,7 @@ func (c *converter) arguments(n *node, depth int) (*arguments, error) {
 		c.merge(a, more)
 	}
 	for _, branches := range alternatives(n) {
-		more, err := c.either(branches, depth+1)
+		more, err := c.union(branches, depth+1)
 		if err != nil {
 			return nil, err
 		}
@@ -100,8 +100,8 @@ func alternatives(n *node) [][]*node {
 	return slices.DeleteFunc(sets, func(set []*node) bool { return len(set) == 0 })
 }
 
-// either offers the arguments of every branch, and requires those that all do.
-func (c *converter) either(branches []*node, depth int) (*arguments, error) {
+// union accepts the arguments of every branch, and requires those that all do.
+func (c *converter) union(branches []*node, depth int) (*arguments, error) {
 	var a *arguments
 	for _, branch := range branches {
 		b, err := c.arguments(branch, depth)

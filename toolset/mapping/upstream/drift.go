@@ -92,7 +92,7 @@ func bundle(schema json.RawMessage, definitions map[string]json.RawMessage) stri
 		return string(schema)
 	}
 	reached := make(map[string]any)
-	for name, definition := range reach(schema, definitions) {
+	for name, definition := range referenced(schema, definitions) {
 		reached[name] = decode(definition)
 	}
 	if len(reached) > 0 {

@@ -167,8 +167,8 @@ func (c *converter) refer(ref string) string {
 	return name
 }
 
-// reach returns the definitions that a schema refers to, however indirectly.
-func reach(text json.RawMessage, definitions map[string]json.RawMessage) map[string]json.RawMessage {
+// referenced returns the definitions that a schema refers to, however indirectly.
+func referenced(text json.RawMessage, definitions map[string]json.RawMessage) map[string]json.RawMessage {
 	reached := make(map[string]json.RawMessage)
 	for queue := []json.RawMessage{text}; len(queue) > 0; queue = queue[1:] {
 		dec := jsontext.NewDecoder(bytes.NewBuffer(queue[0]))
@@ -182,7 +182,7 @@ func reach(text json.RawMessage, definitions map[string]json.RawMessage) map[str
 	return reached
 }
 
-// digest is twice as long as [alias.Digest], since nothing here settles a clash.
+// digest is twice as long as [alias.Digest], since nothing here resolves a collision.
 func digest(of string) string {
 	sum := sha256.Sum256([]byte(of))
 	return hex.EncodeToString(sum[:6])

@@ -130,7 +130,7 @@ func (im *importer) add(tool *node) (flags []string, err error) {
 		flags = append(flags, "the schema has rules on which arguments go together; they are not listed, and only the server checks them")
 	}
 	e.Input, e.Aliases = arguments.input()
-	maps.Copy(im.api.Definitions, reach(e.Input, input.encoded))
+	maps.Copy(im.api.Definitions, referenced(e.Input, input.encoded))
 
 	if tool.Has("outputSchema") {
 		if output, err := im.convert(name, "outputSchema", tool); err != nil {

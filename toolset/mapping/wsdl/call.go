@@ -11,7 +11,7 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/xsd"
 )
 
-// A call is the XML that an operation exchanges. All its types are sound.
+// A call is the XML that an operation exchanges. All its types have passed [xsd.Set.Check].
 type call struct {
 	action, doc     string
 	request         *body

@@ -23,7 +23,7 @@ func (ts *types) use(t *xsd.Type) *schema {
 	case t.Any:
 		return &schema{}
 	case ts.isObject(t):
-		return ts.define(ts.id(t), func() *schema { return ts.familySchema(t) })
+		return ts.define(ts.id(t), func() *schema { return ts.subtypesSchema(t) })
 	case t.Name.Local == "" || t.Name.Space == xsd.Namespace:
 		return ts.textSchema(t)
 	}
@@ -42,26 +42,26 @@ func documented(doc string, s *schema) *schema {
 	return s
 }
 
-// familySchema has a branch for a type, unless it is abstract, and one for each derived from it.
-func (ts *types) familySchema(t *xsd.Type) *schema {
-	heirs := ts.derived(t)
-	if len(heirs) == 0 {
+// subtypesSchema has a branch for a type, unless it is abstract, and one for each derived from it.
+func (ts *types) subtypesSchema(t *xsd.Type) *schema {
+	subtypes := ts.derived(t)
+	if len(subtypes) == 0 {
 		return documented(t.Doc, ts.objectSchema(t))
 	}
-	family := &schema{Type: "object", Description: t.Doc}
+	union := &schema{Type: "object", Description: t.Doc}
 	if !t.Abstract {
-		family.AnyOf = []*schema{ts.objectSchema(t)}
+		union.AnyOf = []*schema{ts.objectSchema(t)}
 	}
-	for _, heir := range heirs {
-		family.AnyOf = append(family.AnyOf, ts.define(ts.id(heir)+".derived", func() *schema {
-			s := documented(heir.Doc, ts.objectSchema(heir))
-			selector := &schema{Type: "string", Const: quote(ts.schemas.Selector(heir))}
+	for _, subtype := range subtypes {
+		union.AnyOf = append(union.AnyOf, ts.define(ts.id(subtype)+".derived", func() *schema {
+			s := documented(subtype.Doc, ts.objectSchema(subtype))
+			selector := &schema{Type: "string", Const: quote(ts.schemas.Selector(subtype))}
 			*s.Properties = slices.Insert(*s.Properties, 0, property{soap.TypeMember, selector})
 			s.Required = slices.Insert(s.Required, 0, soap.TypeMember)
 			return s
 		}))
 	}
-	return family
+	return union
 }
 
 // objectSchema describes a type's own members. Its description holds only what

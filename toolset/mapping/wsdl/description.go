@@ -27,8 +27,8 @@ type description struct {
 	// named holds messages, port types, bindings and services, and listed the same in order.
 	named  map[symbol]*dom.Node
 	listed map[string][]*dom.Node
-	// unread is why the first document that could not be imported was not.
-	unread error
+	// importErr is the error of the first wsdl:import that failed.
+	importErr error
 }
 
 type symbol struct {
@@ -74,7 +74,7 @@ func (d *description) add(root *dom.Node) {
 		switch kind := n.Name.Local; kind {
 		case "import":
 			if err := d.follow(n); err != nil {
-				d.unread = cmp.Or(d.unread, err)
+				d.importErr = cmp.Or(d.importErr, err)
 				d.schemas.Unread(n.Get("namespace"), err)
 			}
 		case "types":
@@ -122,13 +122,13 @@ func (d *description) find(kind string, at *dom.Node, attribute string) (*dom.No
 	if n := d.named[symbol{kind, name}]; n != nil {
 		return n, nil
 	}
-	return nil, d.blame(at.Errorf("the %s %.300s is not defined", kind, dom.Expanded(name)))
+	return nil, d.withCause(at.Errorf("the %s %.300s is not defined", kind, dom.Expanded(name)))
 }
 
-// blame adds the likely cause to an error about something that is missing.
-func (d *description) blame(missing error) error {
-	if d.unread != nil {
-		return fmt.Errorf("%w: %w", missing, d.unread)
+// withCause adds the likely cause to an error about something that is missing.
+func (d *description) withCause(missing error) error {
+	if d.importErr != nil {
+		return fmt.Errorf("%w: %w", missing, d.importErr)
 	}
 	return missing
 }

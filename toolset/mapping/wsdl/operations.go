@@ -103,14 +103,14 @@ func (d *description) operations() ([]*operation, error) {
 		}
 	}
 	// A port type that has bindings, but none to SOAP, maps to nil.
-	chosen, lost := map[*dom.Node]*binding{}, map[string]bool{}
+	chosen, undefined := map[*dom.Node]*binding{}, map[string]bool{}
 	policies := d.addressingPolicies()
 	for _, n := range d.listed["binding"] {
 		b := readBinding(n, served[n], needsAddressing(n, policies))
 		portType, err := d.find("portType", n, "type")
 		switch best := chosen[portType]; {
-		case err != nil && b != nil && !lost[n.Get("type")]:
-			lost[n.Get("type")] = true
+		case err != nil && b != nil && !undefined[n.Get("type")]:
+			undefined[n.Get("type")] = true
 			add(n, nil, err)
 		case best == nil || b != nil && b.drawbacks < best.drawbacks:
 			chosen[portType] = b
@@ -120,12 +120,12 @@ func (d *description) operations() ([]*operation, error) {
 		if b, bound := chosen[portType]; b != nil {
 			add(portType, b, nil)
 		} else if !bound {
-			add(portType, nil, d.blame(portType.Errorf("the port type has no binding: use the WSDL file that binds it to SOAP")))
+			add(portType, nil, d.withCause(portType.Errorf("the port type has no binding: use the WSDL file that binds it to SOAP")))
 		}
 	}
 	switch {
 	case len(all) == 0:
-		return nil, d.blame(errNoOperations)
+		return nil, d.withCause(errNoOperations)
 	case len(all) > maxOperations:
 		return nil, fmt.Errorf("the description has more than %d operations", maxOperations)
 	}

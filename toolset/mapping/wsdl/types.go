@@ -13,17 +13,17 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/xsd"
 )
 
-// types turns the sound XML Schema types that endpoints reach into the two things
+// types turns the checked XML Schema types that endpoints reach into the two things
 // that an API stores for each: a JSON Schema, and a model for the codec.
 type types struct {
 	schemas     *xsd.Set
 	definitions map[string]json.RawMessage
 	models      soap.Types
 
-	ids     map[*xsd.Type]string
-	stems   map[string]int
-	objects map[*xsd.Type]*object
-	heirs   map[*xsd.Type][]*xsd.Type
+	ids      map[*xsd.Type]string
+	stems    map[string]int
+	objects  map[*xsd.Type]*object
+	subtypes map[*xsd.Type][]*xsd.Type
 	// pending is a queue, since a chain of types can be far longer than any is deep.
 	pending []func()
 	// spent counts roughly the bytes that have been produced.
@@ -33,7 +33,7 @@ type types struct {
 func newTypes(schemas *xsd.Set) *types {
 	ts := &types{
 		schemas: schemas, definitions: map[string]json.RawMessage{}, models: soap.Types{},
-		ids: map[*xsd.Type]string{}, stems: map[string]int{}, objects: map[*xsd.Type]*object{}, heirs: map[*xsd.Type][]*xsd.Type{},
+		ids: map[*xsd.Type]string{}, stems: map[string]int{}, objects: map[*xsd.Type]*object{}, subtypes: map[*xsd.Type][]*xsd.Type{},
 	}
 	for _, kind := range soap.Kinds() {
 		ts.stems[string(kind)] = 1
@@ -77,12 +77,12 @@ func (ts *types) id(t *xsd.Type) string {
 }
 
 func (ts *types) derived(t *xsd.Type) []*xsd.Type {
-	heirs, ok := ts.heirs[t]
+	subtypes, ok := ts.subtypes[t]
 	if !ok {
-		heirs = ts.schemas.Derived(t)
-		ts.heirs[t] = heirs
+		subtypes = ts.schemas.Derived(t)
+		ts.subtypes[t] = subtypes
 	}
-	return heirs
+	return subtypes
 }
 
 // isObject reports whether a type's JSON form is an object, and not a bare value.
@@ -143,10 +143,10 @@ func (ts *types) fillModel(model *soap.Type, t *xsd.Type) {
 			model.Text, model.Value = m.name, soap.String
 		}
 	}
-	if heirs := ts.derived(t); len(heirs) > 0 {
+	if subtypes := ts.derived(t); len(subtypes) > 0 {
 		model.Derived = make(map[string]string)
-		for _, heir := range heirs {
-			model.Derived[string(ts.xmlName(ts.schemas.Selector(heir)))] = ts.modelID(heir)
+		for _, subtype := range subtypes {
+			model.Derived[string(ts.xmlName(ts.schemas.Selector(subtype)))] = ts.modelID(subtype)
 		}
 	}
 }

@@ -13,13 +13,13 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 )
 
-// A Claim asks for a name.
+// A Claim is an argument that needs a name.
 type Claim struct {
 	// Wire is the description's name for the argument.
 	Wire string
 	// Place is where it goes, such as "query". It starts the alias of one whose name is taken.
 	Place string
-	// Qualified, if set, is Wire with whatever tells it from its namesakes in the same place.
+	// Qualified, if set, is Wire with whatever tells it from others of that name in the same place.
 	Qualified string
 	// Name receives the result.
 	Name *string
@@ -30,14 +30,14 @@ type Claim struct {
 func Assign(claims []Claim, taken map[string]bool) {
 	taken[discovery.DigestArgument] = true
 	pending := slices.Clone(claims)
-	offer := func(contested bool, propose func(Claim) string) {
+	offer := func(firstWins bool, propose func(Claim) string) {
 		wanted := make(map[string]int)
 		for _, c := range pending {
 			wanted[propose(c)]++
 		}
 		pending = slices.DeleteFunc(pending, func(c Claim) bool {
 			name := propose(c)
-			if taken[name] || wanted[name] > 1 && !contested || names.Identifier(name) != nil {
+			if taken[name] || wanted[name] > 1 && !firstWins || names.Identifier(name) != nil {
 				return false
 			}
 			*c.Name, taken[name] = name, true

@@ -7,27 +7,27 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 )
 
-// A family records which global declarations stand in for which.
-type family struct {
-	// heirs are the types that derive from a type, and the elements that
+// derivations records which global declarations may be used in place of which.
+type derivations struct {
+	// children are the types that derive from a type, and the elements that
 	// substitute for an element, directly.
-	heirs map[symbol][]symbol
+	children map[symbol][]symbol
 	// derived counts the derived types that have a local name.
 	derived map[string]int
 }
 
-func (s *Set) relatives() *family {
-	if s.family != nil {
-		return s.family
+func (s *Set) indexDerivations() *derivations {
+	if s.derivations != nil {
+		return s.derivations
 	}
-	s.family = &family{heirs: map[symbol][]symbol{}, derived: map[string]int{}}
-	for _, heir := range s.order {
-		d := s.globals[heir]
+	s.derivations = &derivations{children: map[symbol][]symbol{}, derived: map[string]int{}}
+	for _, child := range s.order {
+		d := s.globals[child]
 		for d.schema.original.Node != nil {
 			d = d.schema.original
 		}
 		parent := d.Get("substitutionGroup")
-		if heir.kind == "type" {
+		if child.kind == "type" {
 			_, d = d.derivation()
 			parent = d.Get("base")
 		}
@@ -35,22 +35,22 @@ func (s *Set) relatives() *family {
 			continue
 		}
 		if name, err := d.resolve(parent); err == nil {
-			s.family.heirs[symbol{heir.kind, name}] = append(s.family.heirs[symbol{heir.kind, name}], heir)
+			s.derivations.children[symbol{child.kind, name}] = append(s.derivations.children[symbol{child.kind, name}], child)
 		}
-		if heir.kind == "type" {
-			s.family.derived[heir.name.Local]++
+		if child.kind == "type" {
+			s.derivations.derived[child.name.Local]++
 		}
 	}
-	return s.family
+	return s.derivations
 }
 
-// descendants returns the heirs of a symbol that are admitted, and theirs in turn.
+// descendants returns the children of a symbol that admit accepts, and theirs in turn.
 func (s *Set) descendants(of symbol, admit func(declaration) bool) []symbol {
 	all, seen := []symbol{of}, map[symbol]bool{of: true}
 	for i := 0; i < len(all) && s.spend(1) == nil; i++ {
-		for _, heir := range s.relatives().heirs[all[i]] {
-			if !seen[heir] && admit(s.globals[heir]) {
-				seen[heir], all = true, append(all, heir)
+		for _, child := range s.indexDerivations().children[all[i]] {
+			if !seen[child] && admit(s.globals[child]) {
+				seen[child], all = true, append(all, child)
 			}
 		}
 	}
@@ -64,11 +64,11 @@ func (s *Set) Derived(base *Type) []*Type {
 		return nil
 	}
 	var derived []*Type
-	for _, heir := range s.descendants(symbol{"type", base.Name}, func(d declaration) bool {
+	for _, child := range s.descendants(symbol{"type", base.Name}, func(d declaration) bool {
 		_, method := d.derivation()
 		return method.Node != nil && !base.source.blocks(method.Name.Local)
 	}) {
-		if t, err := s.define(s.globals[heir], ""); err == nil && !t.Abstract && soap.IsLocalName(t.Name.Local) && s.Check(t) == nil {
+		if t, err := s.define(s.globals[child], ""); err == nil && !t.Abstract && soap.IsLocalName(t.Name.Local) && s.Check(t) == nil {
 			derived = append(derived, t)
 		}
 	}
@@ -77,7 +77,7 @@ func (s *Set) Derived(base *Type) []*Type {
 
 // Selector returns the shortest name that tells a derived type from all others.
 func (s *Set) Selector(derived *Type) string {
-	if s.relatives().derived[derived.Name.Local] > 1 {
+	if s.indexDerivations().derived[derived.Name.Local] > 1 {
 		return dom.Expanded(derived.Name)
 	}
 	return derived.Name.Local

@@ -28,15 +28,15 @@ type Set struct {
 	globals map[symbol]declaration
 	order   []symbol
 	// unread holds why a schema could not be read, by its namespace.
-	unread map[string]error
-	family *family
+	unread      map[string]error
+	derivations *derivations
 
 	builtins        map[string]*Type
 	types           memo[*Type]
 	elements        memo[*Element]
 	groups          memo[*Particle]
 	attributeGroups memo[[]Attribute]
-	sound           map[*Type]error
+	checked         map[*Type]error
 	depth, work     int
 }
 
@@ -70,7 +70,7 @@ type schema struct {
 func NewSet(files *dom.Files) *Set {
 	return &Set{
 		files: files, added: map[inclusion]bool{}, globals: map[symbol]declaration{}, unread: map[string]error{},
-		builtins: map[string]*Type{}, sound: map[*Type]error{},
+		builtins: map[string]*Type{}, checked: map[*Type]error{},
 		types: memo[*Type]{}, elements: memo[*Element]{}, groups: memo[*Particle]{}, attributeGroups: memo[[]Attribute]{},
 	}
 }

@@ -131,7 +131,7 @@ func (s *Set) fill(t *Type, d declaration) error {
 
 // Check returns the first fault in t or in the types of its elements, however deep.
 func (s *Set) Check(t *Type) error {
-	if err, known := s.sound[t]; known {
+	if err, known := s.checked[t]; known {
 		return err
 	}
 	reachedFrom := map[*Type]*Type{t: nil}
@@ -142,7 +142,7 @@ func (s *Set) Check(t *Type) error {
 				return
 			}
 			next, err := p.Element.Type()
-			earlier, known := s.sound[next]
+			earlier, known := s.checked[next]
 			fault = cmp.Or(err, earlier, s.spend(1))
 			if _, reached := reachedFrom[next]; !reached && !known {
 				reachedFrom[next], queue = queue[0], append(queue, next)
@@ -150,13 +150,13 @@ func (s *Set) Check(t *Type) error {
 		})
 		if fault != nil {
 			for at := queue[0]; at != nil; at = reachedFrom[at] {
-				s.sound[at] = fault
+				s.checked[at] = fault
 			}
 			return fault
 		}
 	}
 	for reached := range reachedFrom {
-		s.sound[reached] = nil
+		s.checked[reached] = nil
 	}
 	return nil
 }

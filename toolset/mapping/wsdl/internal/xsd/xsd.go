@@ -8,7 +8,7 @@ import "encoding/xml"
 // Namespace is that of XML Schema and its built-in types.
 const Namespace = "http://www.w3.org/2001/XMLSchema"
 
-// Unbounded is the upper limit that is none.
+// Unbounded is the Max of a particle with maxOccurs="unbounded".
 const Unbounded = -1
 
 // A Type is a simple or a complex type. Types are read-only, and each
@@ -58,7 +58,7 @@ type Value struct {
 	Fixed bool
 }
 
-// An Attribute is one that a type allows.
+// An Attribute is an xs:attribute that a type allows.
 type Attribute struct {
 	Name     xml.Name
 	Doc      string
@@ -69,7 +69,7 @@ type Attribute struct {
 	prohibited bool
 }
 
-// An Element is the declaration of one.
+// An Element is an xs:element declaration.
 type Element struct {
 	Name               xml.Name
 	Doc                string
