@@ -40,6 +40,9 @@ type ToolCost struct {
 	discovery.Cost
 }
 
+// Tokenizer returns the one that counts tokens for this gateway, which is never nil.
+func (g *Gateway) Tokenizer() discovery.Tokenizer { return g.tokenizer }
+
 // Costs counts the tokens of a toolset, which may be one that was read or an
 // unsaved draft. Any role may ask, and nothing is changed. The counts of schemas
 // are remembered, so an editor can ask after every change.

@@ -7,7 +7,8 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/mcp"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -30,18 +31,18 @@ func (g *Gateway) Discover(ctx context.Context, actor access.Actor, tenant, targ
 		return nil, err
 	}
 	if authProfile == "" {
-		return g.discover(ctx, actor, tenant, t, nil)
+		return g.DiscoverAt(ctx, actor, tenant, t, nil)
 	}
 	p, err := admin.AuthProfiles().Get(ctx, authProfile)
 	if err != nil {
 		return nil, err
 	}
-	return g.discover(ctx, actor, tenant, t, &p)
+	return g.DiscoverAt(ctx, actor, tenant, t, &p)
 }
 
-// discover is [Gateway.Discover] for a target and an auth profile, or nil, that
+// DiscoverAt is [Gateway.Discover] for a target and an auth profile, or nil, that
 // need not be stored yet.
-func (g *Gateway) discover(ctx context.Context, actor access.Actor, tenant string, t mapping.Target, p *mapping.AuthProfile) (*mapping.API, error) {
+func (g *Gateway) DiscoverAt(ctx context.Context, actor access.Actor, tenant string, t mapping.Target, p *mapping.AuthProfile) (*mapping.API, error) {
 	if err := actor.Require(access.Admin, tenant); err != nil {
 		return nil, err
 	}
@@ -58,11 +59,14 @@ func (g *Gateway) discover(ctx context.Context, actor access.Actor, tenant strin
 	if len(problems) > 0 {
 		return nil, problems
 	}
-	route := &downstream.Route{Tenant: tenant, Target: &t, Auth: p, Endpoint: &mapping.Endpoint{}, Hints: mapping.Hints{ReadOnly: true, Idempotent: true}}
+	route := &source.Route{Tenant: tenant, Target: &t, Auth: p, Hints: mapping.Hints{ReadOnly: true, Idempotent: true}}
 	var list []byte
 	credential, err := g.pipeline.Sender.Credential(ctx, route)
 	if err == nil {
-		list, err = g.pipeline.Sender.ListUpstream(ctx, route, credential, correlation.IDs{Execution: txn.NewID()})
+		err = g.pipeline.Sender.Connect(ctx, route, credential, correlation.IDs{Execution: txn.NewID()}, func(ctx context.Context, do source.Doer) (err error) {
+			list, err = mcp.ListTools(ctx, t.URL, do)
+			return err
+		})
 	}
 	if err != nil {
 		const most = 1024

@@ -122,7 +122,7 @@ func (g *Gateway) DryRun(ctx context.Context, actor access.Actor, caller access.
 			Outcome: payloadlog.OutcomeDenied, Refusal: refusalOf(q.Barred), Message: ErrUnauthenticated.Error(), Reason: q.Barred.Reason,
 		}, nil
 	}
-	run := g.pipeline.Rehearse(ctx, q.View, verdict, serve.Request{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
+	run := g.pipeline.DryRun(ctx, q.View, verdict.Stop, serve.Request{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
 	return &DryRun{
 		Outcome: run.Outcome, Refusal: refusalOf(run.Stop), Faults: run.Faults, Message: run.Message, Reason: run.Reason,
 		Request: (*DownstreamRequest)(run.Request), Arguments: run.Arguments,

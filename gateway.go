@@ -17,13 +17,13 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/backstage"
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -97,7 +97,6 @@ type Options struct {
 
 // A Gateway serves governed tools. It is safe for concurrent use.
 type Gateway struct {
-	door
 	store       store.Store
 	audit       payloadlog.Store
 	logger      *slog.Logger
@@ -109,9 +108,6 @@ type Gateway struct {
 	tokenizer   discovery.Tokenizer
 	stopPruning func()
 }
-
-// door keeps the name of the embedded field unexported.
-type door = backstage.Door
 
 // New returns a gateway, which must be closed. Invalid options are a [problem.List].
 func New(opts Options) (*Gateway, error) {
@@ -136,6 +132,7 @@ func New(opts Options) (*Gateway, error) {
 	logger := cmp.Or(opts.Logger, slog.Default())
 	redactor := payloadlog.Redactor{}.With(opts.Redaction)
 	observer := telemetry.New(opts.TracerProvider, opts.MeterProvider)
+	sources := kinds.New()
 	g := &Gateway{
 		telemetry:  observer,
 		store:      opts.Store,
@@ -145,14 +142,15 @@ func New(opts Options) (*Gateway, error) {
 		conditions: opts.Conditions,
 		tokenizer:  opts.Tokenizer,
 		catalog: catalog.New(catalog.Options{
-			Store: opts.Store, Logger: logger, MaxStaleness: opts.MaxStaleness, Secret: redactor.Secret, Conditions: opts.Conditions,
+			Store: opts.Store, Sources: sources, Logger: logger, MaxStaleness: opts.MaxStaleness, Secret: redactor.Secret, Conditions: opts.Conditions,
 		}),
 		pipeline: &serve.Pipeline{
+			Sources: sources,
 			Sender: downstream.NewSender(downstream.Options{
 				Transport:        opts.Transport,
 				Guard:            newGuard(opts),
 				Resolver:         opts.Resolver,
-				Telemetry:        observer,
+				Sending:          observer.Sending,
 				Secrets:          opts.Secrets,
 				MaxResponseBytes: cmp.Or(opts.MaxResponseBytes, defaultMaxResponseBytes),
 				Redactor:         redactor,
@@ -165,7 +163,6 @@ func New(opts Options) (*Gateway, error) {
 		},
 	}
 	g.stopPruning = g.retain(opts.AuditRetention)
-	g.door = backstage.NewDoor(backstage.Parts{Tokenizer: g.tokenizer, Discover: g.discover})
 	return g, nil
 }
 

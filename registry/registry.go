@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
@@ -26,7 +27,7 @@ type Admin struct {
 
 // NewAdmin returns the registry of a tenant, as the actor may see and change it.
 func NewAdmin(st store.Store, actor access.Actor, tenant string) *Admin {
-	return &Admin{scope: txn.Scope{Store: st, Actor: actor, Tenant: tenant}}
+	return &Admin{scope: txn.Scope{Store: st, Actor: actor, Tenant: tenant, Sources: kinds.New()}}
 }
 
 // WithConditions returns a copy of the Admin that compiles policies' conditions

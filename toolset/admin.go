@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
@@ -29,7 +30,7 @@ type handle = txn.Handle
 // NewAdmin returns the configuration of a tenant, as the actor may see and
 // change it. A tenant exists from its first write.
 func NewAdmin(st store.Store, actor access.Actor, tenant string) *Admin {
-	return &Admin{scope: txn.Scope{Store: st, Actor: actor, Tenant: tenant}}
+	return &Admin{scope: txn.Scope{Store: st, Actor: actor, Tenant: tenant, Sources: kinds.New()}}
 }
 
 // WithConditions returns a copy of the Admin that compiles policies' conditions

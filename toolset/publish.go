@@ -49,7 +49,7 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 	switch {
 	case api != nil:
 		var err error
-		if digest, err = publish.Digest(*api); err == nil {
+		if digest, err = publish.Digest(tx.Sources, *api); err == nil {
 			// From here on it is the API as it will be stored, out of the caller's reach.
 			api, err = txn.Clone(api)
 		}
@@ -74,10 +74,10 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 		// A republish mends a description that cannot be read, which then has shown no fields.
 		previous.Description, _ = toolrows.API(tx, d.ID)
 	}
-	if digest == was.Digest && publish.Restates(d.Value.Endpoints, previous) {
+	if digest == was.Digest && publish.Restates(tx.Sources, d.Value.Endpoints, previous) {
 		d.Value.Endpoints, d.Value.Publication = was.Endpoints, was.Publication
 	} else {
-		d.Value = publish.Mapping(d.Value, api, previous, &d.Problems)
+		d.Value = publish.Mapping(tx.Sources, d.Value, api, previous, &d.Problems)
 		d.Value.Digest = digest
 	}
 	d.Remark = func(saved *mapping.Mapping) {

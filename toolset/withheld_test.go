@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/config/publish"
+	sources "github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/internal/test/admintest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -48,7 +49,7 @@ func withheld(m mapping.Mapping) (paths []string) {
 
 func seen(t *testing.T, api *mapping.API, m mapping.Mapping, body string) string {
 	t.Helper()
-	s, err := publish.NewLibrary(api).Shape(&api.Endpoints[0], m.Endpoints["get"], nil, correlation.Policy{})
+	s, err := publish.NewLibrary(sources.New(), api).Shape(&api.Endpoints[0], m.Endpoints["get"], nil, correlation.Policy{})
 	require.NoError(t, err)
 	out, _, err := s.Response(nil, []byte(body))
 	require.NoError(t, err)

@@ -2,19 +2,72 @@ package serve
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"fmt"
-	"net/http"
 	"slices"
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/internal/source/rest"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
+
+// withoutDigest returns the arguments less the current digest, which a lazy tool
+// requires. Any other tool tolerates it, since it may have been lazy when it was described.
+func (c *call) withoutDigest() (json.RawMessage, *failure) {
+	digest, arguments, err := discovery.TakeDigest(c.request.Arguments)
+	switch {
+	case digest != "" && digest == c.compiled.Digest():
+		return arguments, nil
+	case c.dryRun:
+		// The digest shows that a model has read the schema, which an actor need not prove.
+		return c.request.Arguments, nil
+	case c.compiled.Discovery != discovery.Lazy:
+		// This caller may have no describe_tools to be sent to. Validation says what is wrong.
+		return c.request.Arguments, nil
+	case err != nil:
+		return nil, invalid(problem.List{{Message: err.Error()}})
+	}
+	return nil, invalid(problem.List{{
+		Path:    discovery.DigestArgument,
+		Message: fmt.Sprintf("is missing or out of date. Call %s with this tool's name, and follow the schema that it returns", discovery.DescribeTools),
+	}})
+}
+
+// accept makes arguments the call's, if they are valid and the tool's conditions allow them.
+func (c *call) accept(ctx context.Context, arguments json.RawMessage) *failure {
+	validator, err := c.tool.Validator()
+	if err != nil {
+		return internalFailure(err)
+	}
+	arguments, faults := c.validate(validator, arguments)
+	if len(faults) > 0 {
+		return invalid(faults)
+	}
+	c.validated = arguments
+	if err := c.view.Admit(ctx, c.tool, arguments); err != nil {
+		return inadmissible(err)
+	}
+	if arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom); err != nil {
+		return internalFailure(err)
+	}
+	c.secrets = secrets{sourceArguments: arguments}
+	return nil
+}
+
+// build has the tool's source make the request for arguments under their source names.
+func (c *call) build(ctx context.Context, arguments json.RawMessage) (source.Request, *failure) {
+	route := c.compiled.Route
+	request, err := route.Source.Build(ctx, route, arguments, c.ids)
+	if err != nil {
+		return nil, c.failureOf(err)
+	}
+	return request, nil
+}
 
 // validate returns the arguments that count, and their faults. Many models write
 // null for an argument that they do not use. Where that cannot be sent, a read-only
@@ -51,10 +104,7 @@ func hasFault(faults problem.List, path string) bool {
 // losesNull reports whether the tool's request has no way to say that an exposed argument is null.
 func (c *call) losesNull(name string) bool {
 	route := c.compiled.Route
-	if route == nil || route.Endpoint.REST == nil {
-		return false
-	}
-	return !rest.CarriesNull(route.Endpoint.REST, route.ContentType, func(source string) bool { return c.compiled.Shape.Exposed(source) == name })
+	return !route.Source.CarriesNull(route, func(argument string) bool { return c.compiled.Shape.Exposed(argument) == name })
 }
 
 // withoutNulls takes the null members that drop picks out of an object, and returns
@@ -92,25 +142,4 @@ func (c *call) unsendable(faults problem.List) *failure {
 		}
 	}
 	return invalid(faults)
-}
-
-// uncorrelated refuses a call whose API requires a header that is to carry the
-// caller's correlation ID, if the caller sent none.
-func (c *call) uncorrelated() *failure {
-	route := c.compiled.Route
-	if c.ids.Caller != "" || route == nil || route.Endpoint.REST == nil ||
-		route.Correlation.Strategy != correlation.CallerOnly && route.Correlation.Strategy != correlation.Both {
-		return nil
-	}
-	sent := http.Header{}
-	route.Correlation.Apply(sent, c.ids)
-	for _, name := range route.Correlation.Headers() {
-		if sent.Get(name) == "" && rest.RequiresHeader(route.Endpoint, name) {
-			return &failure{
-				outcome: payloadlog.OutcomeFailed, reason: fmt.Sprintf("the API requires the header %s, and the caller sent no correlation ID for it", name),
-				Message: "The service requires a correlation ID, so nothing was sent. The client must send one, as X-Correlation-Id.",
-			}
-		}
-	}
-	return nil
 }

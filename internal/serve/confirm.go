@@ -8,25 +8,9 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-const (
-	// instant is less time than any change to the configuration takes. A call that has
-	// waited for less than that is spared a round trip to the store.
-	instant = 20 * time.Microsecond
-	// maxAttempts is how often a call is prepared, if its tool keeps changing under it.
-	maxAttempts = 3
-)
-
-// readyToSend is the last step before a call is sent, or a function is run. Storing
-// the intent is a wait too, so the decision is confirmed after it.
-func (c *call) readyToSend(ctx context.Context) *failure {
-	began := time.Now()
-	if failed := c.recordIntent(ctx); failed != nil {
-		return failed
-	}
-	c.waitedSince(began)
-	c.ready = true
-	return c.confirm(ctx)
-}
+// instant is less time than any change to the configuration takes. A call that has
+// waited for less than that is spared a round trip to the store.
+const instant = 20 * time.Microsecond
 
 // waitedSince ends a step that may wait: for a rate limiter, a turn, a credential, a
 // session, the audit store or a host's addresses.

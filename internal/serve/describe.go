@@ -18,12 +18,12 @@ type description struct {
 	Error       string               `json:"error,omitempty"`
 }
 
-func (c *call) describe() (Result, *failure) {
+func (c *call) describe() (*answer, *failure) {
 	var arguments struct {
 		Names []string `json:"names"`
 	}
 	if failed := metaArguments(discovery.DescribeTools, c.request.Arguments, &arguments); failed != nil {
-		return Result{}, failed
+		return nil, failed
 	}
 	descriptions := make([]description, len(arguments.Names))
 	for i, name := range arguments.Names {
@@ -31,7 +31,7 @@ func (c *call) describe() (Result, *failure) {
 	}
 	p := c.provenance(gatewaySource)
 	p.Completeness = "complete"
-	return closeEnvelope(appendJSON(openEnvelope(0), descriptions), p), nil
+	return &answer{envelope: appendJSON(newEnvelope(0), descriptions), provenance: p}, nil
 }
 
 func describeOne(view *catalog.View, name string) description {

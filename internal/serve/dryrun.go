@@ -7,14 +7,14 @@ import (
 	"net/http"
 
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
-	"github.com/mcpgov/mcpgov/internal/source/mcp"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-// A Rehearsal is what a call would come to, up to the moment of sending.
-type Rehearsal struct {
+// A DryRun is what a call would come to, up to the moment of sending.
+type DryRun struct {
 	Outcome payloadlog.Outcome
 	Stop    *catalog.Stop
 	Faults  problem.List
@@ -25,17 +25,23 @@ type Rehearsal struct {
 	Arguments json.RawMessage
 }
 
-// Rehearse takes a call of the verdict's tool through those steps of
-// [Pipeline.Call] that have no effect.
-func (p *Pipeline) Rehearse(ctx context.Context, view *catalog.View, verdict catalog.Verdict, request Request) Rehearsal {
+// DryRun prepares a call, and shows its request in place of sending it. Stop is
+// the decision against its tool, if there is one.
+func (p *Pipeline) DryRun(ctx context.Context, view *catalog.View, stop *catalog.Stop, request Request) DryRun {
 	c := p.newCall(view, request)
-	c.tool, c.rehearsal = verdict.Tool, true
-	r := Rehearsal{Outcome: payloadlog.OutcomeOK, Stop: verdict.Stop}
-	failed := c.rehearse(ctx, &r)
+	c.dryRun = true
+	r := DryRun{Outcome: payloadlog.OutcomeOK, Stop: stop}
+	built, failed := c.prepare(ctx)
+	if failed == nil {
+		failed = c.sendable(ctx, built) // Any fault must be that of the true values.
+	}
+	if failed == nil {
+		failed = c.show(ctx, &r)
+	}
 	if failed == nil {
 		return r
 	}
-	r.Outcome, r.Faults, r.Message, r.Reason = failed.outcome, failed.Faults, failed.Message, c.redacted(failed.reason)
+	r.Outcome, r.Faults, r.Message, r.Reason = failed.outcome, failed.Faults, failed.Message, c.Redact(failed.reason)
 	if failed.hidden() {
 		r.Message = ErrUnknownTool.Error()
 	}
@@ -48,47 +54,33 @@ func (p *Pipeline) Rehearse(ctx context.Context, view *catalog.View, verdict cat
 	return r
 }
 
-func (c *call) rehearse(ctx context.Context, r *Rehearsal) *failure {
-	if err := c.view.Decide(c.tool); err != nil {
-		return refusal(err)
-	}
-	c.compiled, _ = c.tool.Compiled() // Decide has refused a tool that does not compile.
-	arguments, failed := c.arguments(ctx)
-	if failed == nil && c.compiled.Route != nil {
-		failed = c.sendable(ctx, arguments) // Any fault must be that of the true values.
-	}
-	if failed != nil {
-		return failed
-	}
-	return c.show(ctx, r)
-}
-
 // sendable returns what would stop the request at the last moment.
-func (c *call) sendable(ctx context.Context, arguments json.RawMessage) *failure {
-	req, failed := c.dressed(ctx, arguments)
-	if failed != nil {
-		return failed
+func (c *call) sendable(ctx context.Context, request source.Request) *failure {
+	req, failed := c.preview(ctx, request)
+	if req != nil {
+		_, failed = c.barred(req)
 	}
-	_, failed = c.barred(req)
 	return failed
 }
 
-// show makes the request once more, from arguments without their secrets.
-func (c *call) show(ctx context.Context, r *Rehearsal) *failure {
+// show builds the request once more, from arguments without their secrets.
+func (c *call) show(ctx context.Context, r *DryRun) *failure {
 	arguments, err := c.maskedArguments()
 	if err != nil {
 		return unshowable(err.Error())
 	}
-	redactor := c.fieldRedactor().With(payloadlog.Rules{Values: []string{standIn}})
-	if c.compiled.Route == nil {
-		r.Arguments = redactor.Redact(arguments)
-		return nil
+	var req *http.Request
+	request, failed := c.build(ctx, arguments)
+	if failed == nil {
+		req, failed = c.preview(ctx, request)
 	}
-	req, failed := c.dressed(ctx, arguments)
 	if failed != nil {
 		return unshowable(failed.reason)
 	}
-	if r.Request, err = redactRequest(req, redactor); err != nil {
+	redactor := c.fieldRedactor().With(payloadlog.Rules{Values: []string{placeholder}})
+	if req == nil {
+		r.Arguments = redactor.Redact(arguments)
+	} else if r.Request, err = redactRequest(req, redactor); err != nil {
 		return internalFailure(err)
 	}
 	return nil
@@ -98,46 +90,32 @@ func unshowable(reason string) *failure {
 	return internalFailure(fmt.Errorf("the call would be sent, but cannot be shown without its secrets (%s)", reason))
 }
 
-// maskedArguments is [call.arguments] with stand-ins. A field may be secret by
+// maskedArguments returns the arguments under their source names, with placeholders. A field may be secret by
 // its exposed name or, like one with a fixed value, by its source name.
 func (c *call) maskedArguments() (json.RawMessage, error) {
 	redactor := c.fieldRedactor()
-	arguments, err := withStandIns(c.validated, redactor)
+	arguments, err := withPlaceholders(c.validated, redactor)
 	if err == nil {
 		arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return withStandIns(arguments, redactor)
+	return withPlaceholders(arguments, redactor)
 }
 
-// dressed returns the request that [call.send] would send, with a stand-in for its credential.
-func (c *call) dressed(ctx context.Context, arguments json.RawMessage) (req *http.Request, failed *failure) {
+// preview returns the HTTP request that would be sent, if any, with a placeholder for its credential.
+func (c *call) preview(ctx context.Context, request source.Request) (req *http.Request, _ *failure) {
 	route := c.compiled.Route
-	credential, err := route.StandIn(c.view.Caller, standIn)
-	switch {
-	case err != nil:
-		failed = c.unsent(err)
-	case route.Endpoint.Upstream != "":
-		req, failed = c.upstreamRequest(ctx, route, arguments)
-	default:
-		req, failed = c.newRequest(ctx, credential, arguments)
+	credential, err := downstream.Placeholder(route, c.view.Caller, placeholder)
+	if err == nil {
+		req, err = request.HTTP(ctx, credential)
 	}
-	if failed == nil {
-		route.Dress(req, credential, c.ids)
-	}
-	return req, failed
-}
-
-func (c *call) upstreamRequest(ctx context.Context, route *downstream.Route, arguments json.RawMessage) (*http.Request, *failure) {
-	arguments, err := withoutAliases(arguments, route.Endpoint.Aliases)
 	if err != nil {
-		return nil, c.unsent(err)
+		return nil, c.failureOf(err)
 	}
-	req, err := mcp.Rehearse(ctx, route.Target.URL, route.Endpoint.Upstream, arguments)
-	if err != nil {
-		return nil, c.unsent(err)
+	if req != nil {
+		downstream.AddHeaders(route, req, credential, c.ids)
 	}
 	return req, nil
 }

@@ -13,7 +13,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
 // provenance says where a result came from, and how fresh and complete it is.
@@ -37,16 +38,16 @@ func (p provenance) appendMember(dst []byte) []byte {
 	return append(dst, '}')
 }
 
-func (c *call) provenance(source string) provenance {
-	return provenance{Source: source, RetrievedAt: time.Now(), Completeness: "unknown", ExecutionID: c.ids.Execution}
+func (c *call) provenance(origin string) provenance {
+	return provenance{Source: origin, RetrievedAt: time.Now(), Completeness: "unknown", ExecutionID: c.ids.Execution}
 }
 
 // nextLink finds the relation type "next" among those of a Link header.
 var nextLink = regexp.MustCompile(`(?i)>[^<]*;\s*rel\s*=\s*(?:next\s*(?:[;,]|$)|"(?:[^"]*\s)?next[\s"])`)
 
 // provenanceOf also says what a reply and its mapped fields tell.
-func (c *call) provenanceOf(reply *downstream.Reply, facts shape.Facts) provenance {
-	p := c.provenance(c.compiled.Source)
+func (c *call) provenanceOf(reply *source.Reply, facts shape.Facts) provenance {
+	p := c.provenance(c.compiled.Origin)
 	p.LastUpdated = facts.LastUpdated
 	if header := reply.Header.Get("Last-Modified"); p.LastUpdated == "" && header != "" {
 		if modified, err := http.ParseTime(header); err == nil {
@@ -62,16 +63,46 @@ func (c *call) provenanceOf(reply *downstream.Reply, facts shape.Facts) provenan
 	return p
 }
 
-// openEnvelope starts a result, for "results" of about the given size to be appended.
-func openEnvelope(size int) []byte {
-	const roomForProvenance = 256
-	roomForLongerNames := size / 8 // To outgrow the envelope is to copy it.
-	return append(make([]byte, 0, size+roomForLongerNames+roomForProvenance), `{"results":`...)
+// An answer is a successful call's, before it is written as a [Result].
+type answer struct {
+	// envelope is envelopeStart and the results, with room for the rest.
+	envelope   []byte
+	provenance provenance
+	// content holds MCP content blocks. If ownContent is set they are the service's, and
+	// a model reads them in place of the envelope.
+	content    []json.RawMessage
+	ownContent bool
 }
 
-func closeEnvelope(envelope []byte, p provenance) Result {
-	envelope = append(p.appendMember(append(envelope, ',')), '}')
-	return Result{Structured: envelope, TextIsStructured: true}
+const envelopeStart = `{"results":`
+
+// newEnvelope starts one, for results of about the given size to be appended.
+func newEnvelope(size int) []byte {
+	const roomForProvenance = 256
+	roomForLongerNames := size / 8 // To outgrow the envelope is to copy it.
+	return append(make([]byte, 0, size+roomForLongerNames+roomForProvenance), envelopeStart...)
+}
+
+func (a *answer) results() json.RawMessage { return a.envelope[len(envelopeStart):] }
+
+func (a *answer) setResults(results []byte) {
+	a.envelope = append(newEnvelope(len(results)), results...)
+}
+
+// result returns what the caller is told of an answer, or of a failure if there is one.
+func (c *call) result(a *answer, failed *failure) *Result {
+	if failed != nil {
+		return c.errorResult(failed)
+	}
+	r := &Result{
+		ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK, TextIsStructured: !a.ownContent, Content: a.content,
+		Structured: append(a.provenance.appendMember(append(a.envelope, ',')), '}'),
+	}
+	if a.ownContent {
+		note := append(a.provenance.appendMember([]byte("{")), '}')
+		r.Content = append(r.Content, appendJSON(nil, source.TextBlock{Type: "text", Text: string(note)}))
+	}
+	return r
 }
 
 func appendString[T string | []byte](dst []byte, text T) []byte {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -79,8 +80,37 @@ func internalFailure(cause error) *failure {
 	return &failure{outcome: payloadlog.OutcomeFailed, reason: cause.Error(), Message: "The tool failed."}
 }
 
+// failureOf returns the failure for an error of a source, or of sending.
+func (c *call) failureOf(err error) *failure {
+	if stopped, ok := errors.AsType[*failure](err); ok {
+		return stopped
+	}
+	if faults, ok := errors.AsType[problem.List](err); ok {
+		return c.unsendable(faults)
+	}
+	e, ok := errors.AsType[*source.Error](err)
+	if !ok {
+		return internalFailure(err)
+	}
+	c.status = cmp.Or(e.Status, c.status)
+	f := &failure{outcome: payloadlog.OutcomeFailed, reason: e.Reason, Message: e.Message, Detail: e.Detail, Retryable: e.Retryable}
+	if e.Unsure {
+		return c.unsure(f)
+	}
+	return f
+}
+
+// unsure amends a failure after which it is not known what was done.
+func (c *call) unsure(f *failure) *failure {
+	f.Retryable = f.Retryable && c.compiled.Hints.ReadOnly && c.compiled.Hints.Idempotent
+	if !c.compiled.Hints.ReadOnly {
+		f.Message += " It may have acted on the call."
+	}
+	return f
+}
+
 // errorResult words a failure for a model, and structures it for a program.
-func (c *call) errorResult(f *failure) Result {
+func (c *call) errorResult(f *failure) *Result {
 	f.Status, f.ExecutionID = c.status, c.ids.Execution
 	var text strings.Builder
 	text.WriteString(f.Message)
@@ -100,7 +130,7 @@ func (c *call) errorResult(f *failure) Result {
 	}
 	fmt.Fprintf(&text, "\nExecution ID: %s", f.ExecutionID)
 
-	result := Result{ExecutionID: f.ExecutionID, Outcome: f.outcome, IsError: true, Text: text.String()}
+	result := &Result{ExecutionID: f.ExecutionID, Outcome: f.outcome, IsError: true, Text: text.String()}
 	// Strict clients hold even an error's structured content against the output schema.
 	if c.relayed || c.compiled == nil || !c.compiled.OutputSchema || c.compiled.Discovery == discovery.Search {
 		result.Structured = append(appendJSON([]byte(`{"error":`), f), '}')

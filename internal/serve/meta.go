@@ -47,7 +47,7 @@ func offers(view *catalog.View, name string) bool {
 	return false
 }
 
-func (c *call) runMeta(ctx context.Context) (Result, *failure) {
+func (c *call) runMeta(ctx context.Context) (*answer, *failure) {
 	switch c.request.Tool {
 	case discovery.SearchTools:
 		return c.search(ctx)
@@ -74,13 +74,13 @@ func metaArguments[T any](name string, arguments json.RawMessage, into *T) *fail
 
 // relay is call_tool. The call becomes one of the tool that it names, which
 // cannot be a meta-tool, since runTool knows none.
-func (c *call) relay(ctx context.Context) (Result, *failure) {
+func (c *call) relay(ctx context.Context) (*answer, *failure) {
 	outer, inner := cutArguments(c.request.Arguments)
 	var target struct {
 		Name string `json:"name"`
 	}
 	if failed := metaArguments(discovery.CallTool, outer, &target); failed != nil {
-		return Result{}, failed
+		return nil, failed
 	}
 	c.request.Tool, c.request.Arguments, c.relayed = target.Name, inner, true
 	return c.runTool(ctx)

@@ -14,14 +14,9 @@ func nestedTooDeep() *failure {
 	return unreadable(fmt.Sprintf("the response is nested more than %d deep", maxNesting))
 }
 
-// withinNesting passes on the outcome of a call, unless its result is too deep.
-func withinNesting(result Result, failed *failure) (Result, *failure) {
-	const envelope = 1
-	if deeperThan(result.Structured, envelope+maxNesting) ||
-		slices.ContainsFunc(result.Content, func(block json.RawMessage) bool { return deeperThan(block, maxNesting) }) {
-		return Result{}, nestedTooDeep()
-	}
-	return result, failed
+func (a *answer) tooDeep() bool {
+	return deeperThan(a.results(), maxNesting) ||
+		slices.ContainsFunc(a.content, func(block json.RawMessage) bool { return deeperThan(block, maxNesting) })
 }
 
 // deeperThan reports whether JSON text nests past the limit.

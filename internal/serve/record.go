@@ -26,7 +26,7 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 		}
 	case c.compiled != nil:
 		response = answer.Structured
-		c.findInResponse(response)
+		c.NoteSecrets(response)
 	}
 	r := c.newRecord(answer.Outcome, reason, response)
 	r.Status, r.Duration = c.status, time.Since(c.began)

@@ -18,13 +18,13 @@ type match struct {
 	Description string `json:"description"`
 }
 
-func (c *call) search(ctx context.Context) (Result, *failure) {
+func (c *call) search(ctx context.Context) (*answer, *failure) {
 	arguments := struct {
 		Query string `json:"query"`
 		Limit int    `json:"limit"`
 	}{Limit: 10}
 	if failed := metaArguments(discovery.SearchTools, c.request.Arguments, &arguments); failed != nil {
-		return Result{}, failed
+		return nil, failed
 	}
 	var documents []*discovery.Document
 	// unmatched holds the description of each tool that may yet be a result.
@@ -32,7 +32,7 @@ func (c *call) search(ctx context.Context) (Result, *failure) {
 	for tool, compiled := range c.view.Tools() {
 		document, err := tool.Document()
 		if err != nil {
-			return Result{}, internalFailure(err)
+			return nil, internalFailure(err)
 		}
 		documents = append(documents, document)
 		unmatched[tool.Name()] = cmp.Or(compiled.Description, compiled.Title)
@@ -40,7 +40,7 @@ func (c *call) search(ctx context.Context) (Result, *failure) {
 	// One more than is asked for tells whether the results are complete.
 	names, err := c.Ranker.Rank(ctx, discovery.Query{Text: arguments.Query, Tools: documents, Limit: arguments.Limit + 1})
 	if err != nil {
-		return Result{}, internalFailure(fmt.Errorf("the ranker failed: %w", err))
+		return nil, internalFailure(fmt.Errorf("the ranker failed: %w", err))
 	}
 	p := c.provenance(gatewaySource)
 	p.Completeness = "complete"
@@ -48,7 +48,7 @@ func (c *call) search(ctx context.Context) (Result, *failure) {
 	for _, name := range names {
 		description, ok := unmatched[name]
 		if !ok {
-			return Result{}, internalFailure(fmt.Errorf("the ranker returned %q twice, or was not given that tool", name))
+			return nil, internalFailure(fmt.Errorf("the ranker returned %q twice, or was not given that tool", name))
 		}
 		delete(unmatched, name)
 		if len(matches) < arguments.Limit {
@@ -57,7 +57,7 @@ func (c *call) search(ctx context.Context) (Result, *failure) {
 			p.Completeness = "partial"
 		}
 	}
-	return closeEnvelope(appendJSON(openEnvelope(0), matches), p), nil
+	return &answer{envelope: appendJSON(newEnvelope(0), matches), provenance: p}, nil
 }
 
 // summary returns the start of a description, on one line.

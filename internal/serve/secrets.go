@@ -82,9 +82,9 @@ func (c *call) findInRequest() {
 	}
 }
 
-// findInResponse is for a response as it arrived: a field that is then hidden or
+// NoteSecrets is for a response as it arrived: a field that is then hidden or
 // dropped may be what shows a value to be secret.
-func (c *call) findInResponse(body []byte) {
+func (c *call) NoteSecrets(body []byte) {
 	if c.compiled.PayloadLog {
 		c.findSecrets(body)
 	}
@@ -116,8 +116,8 @@ func (c *call) findSecrets(payload []byte) {
 	}
 }
 
-// redacted returns text without its secrets, and at most maxReason long.
-func (c *call) redacted(text string) string {
+// Redact returns text without its secrets, and at most maxReason long.
+func (c *call) Redact(text string) string {
 	return shortened(c.valueRedactor(), text)
 }
 

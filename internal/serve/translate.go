@@ -6,48 +6,100 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-// translate turns a successful REST reply into a result.
-func (c *call) translate(reply *downstream.Reply) (Result, *failure) {
+// translate puts a successful reply under the tool's field rules.
+func (c *call) translate(reply *source.Reply) (*answer, *failure) {
+	s, a := c.compiled.Shape, &answer{}
+	var facts shape.Facts
+	var failed *failure
+	switch {
+	case reply.JSON != nil:
+		var err error
+		if a.envelope, facts, err = s.Response(newEnvelope(len(reply.JSON)), reply.JSON); err != nil {
+			return nil, unreadable(err.Error())
+		}
+	case reply.Content == nil:
+		if facts, failed = c.translateBody(a, reply); failed != nil {
+			return nil, failed
+		}
+	case s.Rewrites():
+		return nil, unreadable("the result has no structured content for the response rules to apply to")
+	default:
+		a.setResults(textOf(reply.Content))
+	}
+	// Under response rules a service's content cannot pass, because it may repeat any field.
+	if reply.Content != nil && !s.Rewrites() {
+		a.content, a.ownContent = reply.Content, true
+	}
+	a.provenance = c.provenanceOf(reply, facts)
+	c.removeCredential(a)
+	return a, nil
+}
+
+// textOf returns the text of some content as JSON, which is null if there is none.
+func textOf(content []json.RawMessage) json.RawMessage {
+	if text := source.TextOf(content); text != "" {
+		return appendString(nil, text)
+	}
+	return json.RawMessage("null")
+}
+
+// translateBody fills in the answer for a body of any media type.
+func (c *call) translateBody(a *answer, reply *source.Reply) (shape.Facts, *failure) {
 	s := c.compiled.Shape
 	mediaType, text := reply.Text()
 	if s.Rewrites() {
-		c.findInResponse(text)
+		c.NoteSecrets(text)
 	}
-	var (
-		envelope = openEnvelope(len(text))
-		facts    shape.Facts
-		content  []json.RawMessage
-	)
+	a.envelope = newEnvelope(len(text))
 	// A body that says it is not JSON is tried as JSON only when there are rules
 	// to apply: otherwise the text "42" would become a number.
-	parsed := false
 	if len(text) > 0 && (mediaType == "" || strings.HasSuffix(mediaType, "json") || s.Rewrites()) {
-		translated, found, err := s.Response(envelope, text)
-		if parsed = err == nil; parsed {
-			envelope, facts = translated, found
-		} else if strings.HasSuffix(mediaType, "json") && deeperThan(text, maxNesting) {
-			return Result{}, nestedTooDeep()
+		translated, facts, err := s.Response(a.envelope, text)
+		if err == nil {
+			a.envelope = translated
+			return facts, nil
+		}
+		if strings.HasSuffix(mediaType, "json") && deeperThan(text, maxNesting) {
+			return facts, nestedTooDeep()
 		}
 	}
 	switch {
-	case parsed:
 	case len(bytes.TrimSpace(reply.Body)) == 0:
-		envelope = append(envelope, "null"...)
+		a.envelope = append(a.envelope, "null"...)
 	case s.Filters(), s.Rewrites() && text != nil && s.Failure(text) == "":
-		return Result{}, unreadable("the response is not JSON, so its hidden fields cannot be removed")
+		return shape.Facts{}, unreadable("the response is not JSON, so its hidden fields cannot be removed")
 	case text != nil && s.Rewrites():
 		c.findAltered(func(text []byte) []byte { return []byte(s.Failure(text)) })
-		envelope = appendString(envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.
+		a.envelope = appendString(a.envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.
 	case text != nil:
-		envelope = appendString(envelope, text)
+		a.envelope = appendString(a.envelope, text)
 	default:
-		envelope = append(envelope, "null"...)
-		content = append(content, binaryContent(mediaType, reply.Body, c.ids.Execution))
+		a.envelope = append(a.envelope, "null"...)
+		a.content = []json.RawMessage{binaryContent(mediaType, reply.Body, c.ids.Execution)}
 	}
-	result := closeEnvelope(envelope, c.provenanceOf(reply, facts))
-	result.Content = content
-	return result, nil
+	return shape.Facts{}, nil
+}
+
+// removeCredential is for an API that repeats its credential, as in the link to a next
+// page. The redactor takes other secrets along, so it is kept away from every other result.
+func (c *call) removeCredential(a *answer) {
+	if c.credential.In(a.results()) {
+		a.setResults(c.redactor().Redact(a.results()))
+	}
+	if updated := a.provenance.LastUpdated; updated != "" && c.credential.In(appendString(nil, updated)) {
+		a.provenance.LastUpdated = c.Redact(updated)
+	}
+	for i, block := range a.content {
+		if c.credential.In(block) {
+			a.content[i] = c.redactor().Redact(block)
+		}
+	}
+}
+
+func unreadable(reason string) *failure {
+	return &failure{outcome: payloadlog.OutcomeFailed, reason: reason, Message: source.Unreadable(reason).Message}
 }

@@ -25,7 +25,6 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/internal/shape/validate"
 	"github.com/mcpgov/mcpgov/internal/shape/view"
-	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -38,13 +37,30 @@ type Library struct {
 	views       view.Cache
 	compiler    validate.Compiler
 	holders     holders
-	// families is nil unless the definitions stand for XML types.
-	families func() *soap.Families
+	kinship     Kinship
+}
+
+// A Kinship tells which types and elements of an API may stand in for which, as
+// in XML. A rule then also covers what may stand in for the one that it names.
+type Kinship interface {
+	OfDefinition(name string) *schema.Kin
+	OfArguments(e *mapping.Endpoint) *schema.Kin
 }
 
 // NewLibrary keeps definitions, which must not change afterwards.
 func NewLibrary(definitions map[string]json.RawMessage) *Library {
 	return &Library{definitions: schema.NewDefinitions(definitions)}
+}
+
+// UseKinship must be called, if at all, before the library is used.
+func (l *Library) UseKinship(k Kinship) { l.kinship, l.definitions.KinOf = k, k.OfDefinition }
+
+// withKin completes the schema of an endpoint's arguments, which is no definition.
+func (l *Library) withKin(input *schema.Node, e mapping.Endpoint) *schema.Node {
+	if l.kinship != nil {
+		input.Kin = l.kinship.OfArguments(&e)
+	}
+	return input
 }
 
 // A Shape is one endpoint under its rules. It is immutable, and small: Input,

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/backstage"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/toolset"
 )
@@ -23,7 +22,7 @@ type CostChange struct {
 
 // countCosts adds the changes in cost to the result.
 func (r *run) countCosts(ctx context.Context, before, after *survey) error {
-	tokenizer, now := backstage.Of(r.gw).Tokenizer, r.result.renames()
+	tokenizer, now := r.gw.Tokenizer(), r.result.renames()
 	r.result.Tokenizer, r.result.Costs = tokenizer.Name(), []CostChange{}
 	_, r.result.Estimated = tokenizer.(discovery.Estimate)
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -87,7 +88,7 @@ func (r *run) completeMapping(ctx context.Context, m *mapping.Mapping, stored ma
 	if m.API != nil && !sameHeaders(published, m.API) {
 		return []string{"source: republished, for headers that the description requires"}, nil
 	}
-	if m.API = nil; publish.Restates(m.Endpoints, publish.Version{Mapping: stored, Description: published}) {
+	if m.API = nil; publish.Restates(kinds.New(), m.Endpoints, publish.Version{Mapping: stored, Description: published}) {
 		m.Endpoints = stored.Endpoints
 	}
 	return nil, nil

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/backstage"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -42,7 +41,7 @@ func (r *run) importAPI(ctx context.Context, m Mapping) (*mapping.API, error) {
 	if err != nil {
 		return nil, err
 	}
-	current, err := backstage.Of(r.gw).Discover(ctx, r.actor, r.Tenant, target, profile)
+	current, err := r.gw.DiscoverAt(ctx, r.actor, r.Tenant, target, profile)
 	_, isInvalid := errors.AsType[problem.List](err)
 	switch {
 	case errors.Is(err, problem.ErrForbidden):

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/internal/backstage"
 	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -54,7 +53,7 @@ func (s Source) Import(ctx context.Context, gw *mcpgov.Gateway, actor access.Act
 		if routeErr != nil {
 			return nil, routeErr // It may be the store's, which is no fault of the source.
 		}
-		api, err = backstage.Of(gw).Discover(ctx, actor, tenant, target, profile)
+		api, err = gw.DiscoverAt(ctx, actor, tenant, target, profile)
 	default:
 		api, err = s.importText()
 	}

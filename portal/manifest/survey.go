@@ -9,6 +9,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -49,7 +50,7 @@ func (t tool) endpoint() *mapping.Endpoint { return t.library.Endpoint(t.Key) }
 
 // shapedLike reports whether two versions of a tool are sure to have the same schemas.
 func (t tool) shapedLike(other tool) bool {
-	supplied := func(t tool) []string { return publish.Supplied(t.endpoint(), t.profile, t.correlation) }
+	supplied := func(t tool) []string { return t.library.Source(t.endpoint()).Supplied(t.profile, t.correlation) }
 	return t.library == other.library && t.Key == other.Key && encode(t.rules) == encode(other.rules) && slices.Equal(supplied(t), supplied(other))
 }
 
@@ -60,13 +61,13 @@ func (t tool) shape() (*shape.Shape, error) {
 
 // survey reads the tenant. It shares the APIs of an earlier survey, if there is one.
 func (r *run) survey(ctx context.Context, earlier *survey) (*survey, error) {
-	kinds, s := r.sections(), &survey{libraries: map[string]*publish.Library{}}
+	sections, s := r.sections(), &survey{libraries: map[string]*publish.Library{}}
 	if earlier != nil {
 		s.libraries = earlier.libraries
 	}
 	err := cmp.Or(
-		kinds.targets.index(ctx, &s.targets), kinds.authProfiles.index(ctx, &s.profiles), kinds.policies.index(ctx, &s.policies),
-		kinds.mappings.index(ctx, &s.mappings), kinds.clients.index(ctx, &s.clients), kinds.toolsets.index(ctx, &s.toolsets))
+		sections.targets.index(ctx, &s.targets), sections.authProfiles.index(ctx, &s.profiles), sections.policies.index(ctx, &s.policies),
+		sections.mappings.index(ctx, &s.mappings), sections.clients.index(ctx, &s.clients), sections.toolsets.index(ctx, &s.toolsets))
 	if err != nil {
 		return nil, err
 	}
@@ -134,7 +135,7 @@ func (s *survey) library(ctx context.Context, admin *toolset.Admin, m mapping.Ma
 	if err != nil {
 		return nil, err
 	}
-	l := publish.NewLibrary(api)
+	l := publish.NewLibrary(kinds.New(), api)
 	s.libraries[m.Digest] = l
 	return l, nil
 }

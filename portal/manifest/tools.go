@@ -116,8 +116,8 @@ func (t tool) reach() map[string]any {
 	if t.Auth != "" {
 		reach["auth"] = t.Auth
 	}
-	if e.REST != nil {
-		reach["operation"] = e.REST.Method + " " + e.REST.Path
+	if method, path := t.library.Source(e).Operation(); strings.HasPrefix(path, "/") {
+		reach["operation"] = method + " " + path
 	}
 	return reach
 }

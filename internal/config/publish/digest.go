@@ -7,15 +7,17 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // Digest identifies an API. Whether a POST is marked destructive does not count:
 // stored imports differ in that, and [Library.Hints] makes the same of both.
-func Digest(api mapping.API) (string, error) {
+func Digest(kinds source.Kinds, api mapping.API) (string, error) {
+	sources := kinds.Open(&api)
 	api.Endpoints = slices.Clone(api.Endpoints)
 	for i, e := range api.Endpoints {
-		if e.REST != nil && e.REST.Method == http.MethodPost {
+		if method, _ := sources.Source(&e).Operation(); method == http.MethodPost {
 			api.Endpoints[i].Hints.Destructive = false
 		}
 	}

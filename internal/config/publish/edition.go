@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -34,15 +35,15 @@ type edition struct {
 	heirless func() (request, response map[string]bool)
 }
 
-func newEdition(given map[string]mapping.Rules, api *mapping.API, previous Version) *edition {
-	ed := &edition{now: NewLibrary(api), previous: previous, earlier: map[string]mapping.Rules{}, rules: map[string]mapping.Rules{}}
+func newEdition(kinds source.Kinds, given map[string]mapping.Rules, api *mapping.API, previous Version) *edition {
+	ed := &edition{now: NewLibrary(kinds, api), previous: previous, earlier: map[string]mapping.Rules{}, rules: map[string]mapping.Rules{}}
 	switch previous.Description {
 	case api:
 		ed.before = ed.now
 	case nil:
-		ed.before = NewLibrary(&mapping.API{})
+		ed.before = NewLibrary(kinds, &mapping.API{})
 	default:
-		ed.before = NewLibrary(previous.Description)
+		ed.before = NewLibrary(kinds, previous.Description)
 	}
 	for key, rules := range renamed(given, previous.Renames) {
 		if rules.Gone.Operation != "" && !lists(previous.Publication, key) {
@@ -98,9 +99,9 @@ func (ed *edition) inherit(key string, from mapping.Rules) {
 }
 
 // Restates reports whether saving rules over the API that a mapping has would leave it as it is.
-func Restates(rules map[string]mapping.Rules, stored Version) bool {
+func Restates(kinds source.Kinds, rules map[string]mapping.Rules, stored Version) bool {
 	alike := func(a, b map[string]mapping.Rules) bool { return maps.EqualFunc(a, b, txn.Same) }
-	return alike(rules, stored.Endpoints) || alike(newEdition(rules, stored.Description, stored).rules, stored.Endpoints)
+	return alike(rules, stored.Endpoints) || alike(newEdition(kinds, rules, stored.Description, stored).rules, stored.Endpoints)
 }
 
 // settle returns the rules that an endpoint is published with, and their warnings.
@@ -188,7 +189,7 @@ func (ed *edition) model(key string) (forebear, bool) {
 		if conceals(ed.earlier[f.key]) {
 			rank += 2
 		}
-		if unnamed(ed.operations[f.key]) == unnamed(operationOf(ed.now.Endpoint(key))) {
+		if unnamed(ed.operations[f.key]) == unnamed(operationOf(ed.now.Source(ed.now.Endpoint(key)))) {
 			rank++
 		}
 		return rank

@@ -1,12 +1,14 @@
 package publish
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -28,8 +30,8 @@ type forebear struct {
 
 var pathVariable = regexp.MustCompile(`\{[^{}]*\}`)
 
-func operationOf(e *mapping.Endpoint) string {
-	method, path := methodAndPath(e)
+func operationOf(s source.Source) string {
+	method, path := s.Operation()
 	return method + " " + path
 }
 
@@ -61,16 +63,16 @@ func trace(now, before *Library, published []mapping.Listing, stored map[string]
 
 	succeeded := map[string]bool{}
 	for _, key := range slices.Sorted(maps.Keys(now.endpoints)) {
-		e := now.endpoints[key]
+		s := now.Source(now.endpoints[key])
 		own, earlier := l.operations[key], []string(nil)
 		if own != "" {
 			earlier = []string{key}
 		}
-		if operation := unnamed(operationOf(e)); unnamed(own) != operation {
+		if operation := unnamed(operationOf(s)); unnamed(own) != operation {
 			earlier = append(earlier, keys[operation]...)
 		}
 		for i, from := range earlier {
-			f := forebear{from, renamedVariables(l.operations[from], before.Endpoint(from), e)}
+			f := forebear{from, before.renamedVariables(from, l.operations[from], s)}
 			l.forebears[key] = append(l.forebears[key], f)
 			if i > 0 || from != key && (now.Endpoint(from) != nil || succeeded[from]) {
 				continue // Its rules have another heir, so this one only hides what they hide.
@@ -86,23 +88,25 @@ func trace(now, before *Library, published []mapping.Listing, stored map[string]
 	return l
 }
 
-// renamedVariables pairs path variables by their places. Was may be nil.
-func renamedVariables(operation string, was, is *mapping.Endpoint) map[string]string {
-	if is.REST == nil || unnamed(operation) != unnamed(operationOf(is)) {
+// renamedVariables pairs the path variables of an operation, which the library may
+// have under the key, with those of its successor, by their places.
+func (l *Library) renamedVariables(key, operation string, successor source.Source) map[string]string {
+	present := successor.PathArguments()
+	if len(present) == 0 || unnamed(operation) != unnamed(operationOf(successor)) {
 		return nil
 	}
-	argument := func(e *mapping.Endpoint, variable string) string {
+	var former map[string]string
+	was := l.Endpoint(key)
+	if was != nil {
+		former = l.Source(was).PathArguments()
+	}
+	argument := func(arguments map[string]string, variable string) string {
 		name := strings.Trim(variable, "{}")
-		if e != nil && e.REST != nil {
-			if i := slices.IndexFunc(e.REST.Parameters, func(p mapping.Parameter) bool { return p.In == mapping.InPath && p.Name == name }); i >= 0 {
-				return e.REST.Parameters[i].Argument
-			}
-		}
-		return name
+		return cmp.Or(arguments[name], name)
 	}
 	renamed, earlier := map[string]string{}, pathVariable.FindAllString(operation, -1)
-	for i, variable := range pathVariable.FindAllString(is.REST.Path, len(earlier)) {
-		if from, to := argument(was, earlier[i]), argument(is, variable); from != to {
+	for i, variable := range pathVariable.FindAllString(operationOf(successor), len(earlier)) {
+		if from, to := argument(former, earlier[i]), argument(present, variable); from != to {
 			renamed[from] = to
 			if original := strings.Trim(earlier[i], "{}"); was != nil && !takes(was, original) {
 				renamed[original] = to // A rule may have either name.

@@ -7,16 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // Hints returns what is known of one of the API's endpoints under its rules.
 func (l *Library) Hints(e *mapping.Endpoint, rules mapping.Rules) mapping.Hints {
-	h, stated, method := e.Hints, rules.Hints, l.Method(e, rules)
-	if e.REST != nil && method != e.REST.Method {
-		h = rest.Hints(strings.Split(method, ",")...)
-	}
+	h, stated, method := l.Source(e).Hints(rules), rules.Hints, l.Method(e, rules)
 	if stated.Method != "" && stated.Method != method {
 		stated = mapping.StatedHints{
 			ReadOnly: only(false, stated.ReadOnly), Destructive: only(true, stated.Destructive), Idempotent: only(false, stated.Idempotent),
@@ -25,8 +21,7 @@ func (l *Library) Hints(e *mapping.Endpoint, rules mapping.Rules) mapping.Hints 
 	if readOnly := statedOr(stated.ReadOnly, h.ReadOnly && !statedOr(stated.Destructive, false)); readOnly != h.ReadOnly {
 		h = mapping.Hints{ReadOnly: readOnly, Destructive: !readOnly, Idempotent: readOnly}
 	}
-	// Of the sources, only an MCP server can say that a write destroys nothing.
-	h.Destructive = !h.ReadOnly && statedOr(stated.Destructive, h.Destructive || e.Upstream == "")
+	h.Destructive = !h.ReadOnly && statedOr(stated.Destructive, h.Destructive)
 	h.Idempotent = statedOr(stated.Idempotent, h.Idempotent)
 	return h
 }
@@ -44,13 +39,10 @@ func only(value bool, hint *bool) *bool {
 // Method returns the method that stated hints are tied to. Where an override leaves
 // a choice, it lists them all, with commas between.
 func (l *Library) Method(e *mapping.Endpoint, rules mapping.Rules) string {
-	switch {
-	case e.REST != nil:
-		return strings.Join(rest.MeantMethods(e, rules, l.definitions), ",")
-	case e.SOAP != nil:
-		return mapping.MethodSOAP
-	}
-	return mapping.MethodMCP
+	s := l.Source(e)
+	method, _ := s.Operation()
+	_, meant := s.Overrides(rules)
+	return cmp.Or(strings.Join(meant, ","), method)
 }
 
 // tieHints puts a method on each set of hints that is as it was, while its endpoint

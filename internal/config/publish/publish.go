@@ -5,7 +5,6 @@ package publish
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,7 +12,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
-	"github.com/mcpgov/mcpgov/internal/source/rest"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -21,9 +20,9 @@ import (
 // Mapping publishes m over an API, and returns it with its publication and the rules
 // that are then in force. It adds whatever refuses that to problems. An endpoint
 // that is unsound in itself is skipped, so that it does not cost the others.
-func Mapping(m mapping.Mapping, api *mapping.API, previous Version, problems *problem.List) mapping.Mapping {
+func Mapping(kinds source.Kinds, m mapping.Mapping, api *mapping.API, previous Version, problems *problem.List) mapping.Mapping {
 	p := mapping.Publication{Skipped: slices.Clone(api.Skipped), Flagged: slices.Clone(api.Flagged)}
-	ed := newEdition(m.Endpoints, api, previous)
+	ed := newEdition(kinds, m.Endpoints, api, previous)
 	m.Endpoints = map[string]mapping.Rules{}
 	seen := map[string]bool{}
 	for _, e := range api.Endpoints {
@@ -43,7 +42,7 @@ func Mapping(m mapping.Mapping, api *mapping.API, previous Version, problems *pr
 		if _, stated := ed.rules[e.Key]; stated || conceals(rules) {
 			m.Endpoints[e.Key] = rules
 		}
-		p.Published, p.Warnings = append(p.Published, listing(e, rules, api.Definitions)), append(p.Warnings, warnings...)
+		p.Published, p.Warnings = append(p.Published, ed.now.listing(&e, rules)), append(p.Warnings, warnings...)
 		p.Flagged = append(p.Flagged, ed.now.lapsedHints(&e, rules)...)
 	}
 	name(p.Published, previous.Published, problems)
@@ -65,23 +64,13 @@ func Mapping(m mapping.Mapping, api *mapping.API, previous Version, problems *pr
 	return m
 }
 
-func listing(e mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) mapping.Listing {
-	l := mapping.Listing{Key: e.Key, Name: rules.Name, Title: cmp.Or(rules.Title, e.Title)}
-	l.Method, l.Path = methodAndPath(&e)
-	if e.REST != nil {
-		l.Overrides = strings.Join(rest.EndpointMethods(&e, rules, definitions)[1:], " ")
+func (l *Library) listing(e *mapping.Endpoint, rules mapping.Rules) mapping.Listing {
+	s := l.Source(e)
+	method, path := s.Operation()
+	asked, _ := s.Overrides(rules)
+	return mapping.Listing{
+		Key: e.Key, Name: rules.Name, Title: cmp.Or(rules.Title, e.Title), Method: method, Path: path, Overrides: strings.Join(asked, " "),
 	}
-	return l
-}
-
-func methodAndPath(e *mapping.Endpoint) (method, path string) {
-	switch {
-	case e.REST != nil:
-		return e.REST.Method, e.REST.Path
-	case e.SOAP != nil:
-		return mapping.MethodSOAP, e.SOAP.Element
-	}
-	return mapping.MethodMCP, e.Upstream
 }
 
 // Function returns an error unless the schemas of an exposed function can be served.
@@ -97,21 +86,11 @@ func FunctionShape(definitions map[string]json.RawMessage, input, output json.Ra
 // prove compiles everything that serving the endpoint will need.
 func (l *Library) prove(e mapping.Endpoint, rules mapping.Rules) (shape.Fit, error) {
 	var problems problem.List
-	switch {
-	case e.REST != nil && e.SOAP == nil && e.Upstream == "":
-		problems.Add("", rest.Check(e.REST))
-		problems.Add("contentType", rest.CheckContentType(e.REST, rules.ContentType))
-	case e.REST != nil || (e.SOAP == nil) == (e.Upstream == ""):
-		return shape.Fit{}, errors.New("the endpoint must have exactly one of REST, SOAP and Upstream")
-	case rules.ContentType != "":
-		problems.Addf("contentType", "only a REST endpoint has a choice of media type")
-	case e.SOAP != nil:
-		problems.Add("", l.Codec.Check(e.SOAP))
-	}
+	problems.Add("", l.Source(&e).Check(rules))
 	s, fit, err := l.shapes.Fit(e, rules, nil)
 	problems.Add("", proveShape(s, err))
-	if e.REST != nil && len(problems) == 0 {
-		return fit, rest.CheckFixed(&e, rules)
+	if len(problems) == 0 {
+		return fit, l.Source(&e).CheckFixed(rules)
 	}
 	return fit, problems.Err()
 }

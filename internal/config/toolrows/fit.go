@@ -85,7 +85,7 @@ func (f *Fitter) shape(row Row) (*shape.Shape, error) {
 		return nil, err
 	}
 	if f.libraries[row.Mapping] == nil {
-		f.libraries[row.Mapping] = publish.NewLibrary(api)
+		f.libraries[row.Mapping] = publish.NewLibrary(f.tx.Sources, api)
 	}
 	var s *shape.Shape
 	if library := f.libraries[row.Mapping]; library.Endpoint(row.Endpoint) != nil {

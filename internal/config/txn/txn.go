@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -22,6 +23,8 @@ type Scope struct {
 	Store  store.Store
 	Actor  access.Actor
 	Tenant string
+	// Sources are the kinds of endpoint that can be published.
+	Sources source.Kinds
 	// Conditions compiles policies' conditions. It may be nil.
 	Conditions access.Engine
 	// Redactor says what the history must not hold.
@@ -36,7 +39,8 @@ type Tx struct {
 	Tenant string
 	// Now is the time of every change that the transaction makes.
 	Now time.Time
-	// Conditions is the scope's.
+	// Sources and Conditions are the scope's.
+	Sources    source.Kinds
 	Conditions access.Engine
 
 	redactor payloadlog.Redactor
@@ -178,7 +182,7 @@ func (s Scope) authorize(role access.Role) error {
 
 func (s Scope) begin(r store.ReadTx, w store.Tx) *Tx {
 	return &Tx{
-		Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), Conditions: s.Conditions,
+		Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), Sources: s.Sources, Conditions: s.Conditions,
 		redactor: s.Redactor, reader: r, writer: w, cache: map[Kind]*cached{},
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
@@ -16,8 +17,9 @@ import (
 
 // Options configure a [Catalog].
 type Options struct {
-	Store  store.Store
-	Logger *slog.Logger
+	Store   store.Store
+	Sources source.Kinds
+	Logger  *slog.Logger
 	// MaxStaleness is how long a confirmed snapshot is served without asking the store.
 	MaxStaleness time.Duration
 	// Secret reports whether a field's name marks it as secret.

@@ -138,7 +138,7 @@ func (s *Snapshot) compileLibraries() map[*txn.Object[mapping.API]]*library {
 	for _, api := range s.apis {
 		l := s.libraries[api]
 		if l == nil {
-			l = &library{Library: publish.NewLibrary(&api.Value), stored: api}
+			l = &library{Library: publish.NewLibrary(s.tenant.catalog.Sources, &api.Value), stored: api}
 		}
 		libraries[api] = l
 	}

@@ -67,7 +67,7 @@ func (v *View) meetsCondition(policy *txn.Object[access.Policy], t *Tool) error 
 	if err != nil {
 		return err
 	}
-	return rule.Check(context.Background(), v.Caller, t.described()) // The engine's cost limit bounds it.
+	return rule.Check(context.Background(), v.Caller, t.Facts()) // The engine's cost limit bounds it.
 }
 
 // Admit returns nil if the tool's policies allow a call that [View.Decide] has
@@ -87,7 +87,7 @@ func (v *View) Admit(ctx context.Context, t *Tool, arguments json.RawMessage) er
 		}
 		rule, err := v.snapshot.rule(policy, t)
 		if err == nil {
-			err = rule.Admit(ctx, access.Call{Caller: v.Caller, Tool: t.described(), Arguments: arguments})
+			err = rule.Admit(ctx, access.Call{Caller: v.Caller, Tool: t.Facts(), Arguments: arguments})
 		}
 		if err != nil {
 			return err
@@ -96,8 +96,8 @@ func (v *View) Admit(ctx context.Context, t *Tool, arguments json.RawMessage) er
 	return nil
 }
 
-// described returns a tool that compiled as a condition sees it.
-func (t *Tool) described() access.Tool {
+// Facts returns a tool that compiled as conditions and interceptors see it.
+func (t *Tool) Facts() access.Tool {
 	row, hints := &t.row.Value, t.compiled.Hints
 	return access.Tool{
 		Name: t.row.Name, Publisher: row.PublisherName, Endpoint: row.Endpoint,

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -135,7 +134,7 @@ func (d *draft) countTool(m *txn.Object[packedMapping], listing mapping.Listing,
 		return err
 	}
 	hints := library.Hints(e, rules)
-	v := variant{e.Key, m.Version, strings.Join(publish.Supplied(e, auth, d.Correlation), "\x00"), d.OutputSchema}
+	v := variant{e.Key, m.Version, strings.Join(library.Source(e).Supplied(auth, d.Correlation), "\x00"), d.OutputSchema}
 	schemas, err := library.costs.get(v, func() (schemaCost, error) {
 		s, err := library.Shape(e, rules, auth, d.Correlation)
 		if err != nil {

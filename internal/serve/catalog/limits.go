@@ -18,7 +18,7 @@ func (s *Snapshot) compileGates() map[string]*throttle.Gate {
 	return gates
 }
 
-// Gate returns the gate of the target of a tool that has a route.
+// Gate returns the gate of the target of a tool, or nil for a function.
 func (t *Tool) Gate() *throttle.Gate { return t.gate }
 
 // Quotas returns what the caller's call of a tool that compiled draws on, which

@@ -7,7 +7,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
-	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -54,7 +53,7 @@ func (v *View) Catches(t *Tool, req *http.Request) (host string, catches []toolr
 	if v.snapshot.coverage == nil {
 		return "", nil
 	}
-	for _, reading := range operation.Readings(rest.Methods(req), req.URL, operation.Parse(t.row.Value.Operation).Name) {
+	for _, reading := range operation.Readings(t.compiled.Route.Source.Methods(req), req.URL, operation.Parse(t.row.Value.Operation).Name) {
 		host, catches = reading.Host, append(catches, v.snapshot.coverage.Catches(*t.row, reading)...)
 	}
 	return host, catches

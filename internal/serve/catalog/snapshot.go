@@ -154,8 +154,7 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 			case *toolrows.Row:
 				l.shareText(value)
 			case *mapping.API:
-				l.restoreOverrides(o.ID, value)
-				l.addSource(o.ID, value)
+				l.restore(o.ID, value)
 			}
 			next[o.ID] = &o
 		case kind == txn.Quarantine: // Going without any other document only denies.

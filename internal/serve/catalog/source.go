@@ -1,34 +1,38 @@
 package catalog
 
 import (
+	"bytes"
 	"errors"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// addSource gives an API with XML types its description, if field rules need that to
-// cover an element's substitutes. The two documents are always written together.
-func (l *loader) addSource(id string, api *mapping.API) {
-	if len(api.XMLTypes) == 0 {
-		return
+// restore has the kinds of source complete an API from its description. The two
+// documents are always written together.
+func (l *loader) restore(id string, api *mapping.API) {
+	read := func(words ...string) (mapping.Source, error) {
+		key := store.Key{Kind: string(txn.Source), ID: id}
+		data, err := l.tx.Get(key)
+		if err != nil && !errors.Is(err, store.ErrNotFound) {
+			l.err = err
+			return mapping.Source{}, nil // The whole load fails.
+		}
+		if len(words) > 0 && !mentions(bytes.ToLower(data), words) {
+			return mapping.Source{}, nil
+		}
+		o, err := txn.DecodeKnown[mapping.Source](&l.reader, store.Document{Key: key, Data: data})
+		if err == nil && o.Value.Text == "" {
+			err = o.Understood(txn.Source)
+		}
+		return o.Value, err
 	}
-	doc := store.Document{Key: store.Key{Kind: string(txn.Source), ID: id}}
-	var source txn.Object[mapping.Source]
-	var err error
-	if doc.Data, err = l.tx.Get(doc.Key); err == nil {
-		source, err = txn.DecodeKnown[mapping.Source](&l.reader, doc)
-	} else if !errors.Is(err, store.ErrNotFound) {
-		l.err = err
-		return
-	}
-	switch {
-	case err != nil || source.Value.Text == "" && source.Unknown != nil:
-		l.tenant.catalog.Logger.Error("mcpgov: an API's description is unreadable, so its endpoints are not served", "tenant", l.tenant.name, "id", id)
-		api.Endpoints = nil
-	case soap.HasSubstitutes(source.Value):
-		api.Source = source.Value
-	}
+	c := l.tenant.catalog
+	c.Sources.Restore(api, read, c.Logger.With("tenant", l.tenant.name, "id", id))
+}
+
+func mentions(text []byte, words []string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
 }

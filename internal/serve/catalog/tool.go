@@ -12,9 +12,9 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/function"
 	"github.com/mcpgov/mcpgov/payloadlog"
-	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -49,17 +49,14 @@ type Compiled struct {
 	toolset.Settings
 	Hints mapping.Hints
 	Shape *shape.Shape
-	// Source is what provenance calls the origin of a result.
-	Source string
+	// Origin is what provenance calls the source of a result.
+	Origin string
 	// Complete reports that the mapping declares every result complete.
 	Complete   bool
 	MaxCapture int
 	// OutputSchema reports that the tool is listed with one.
 	OutputSchema bool
-
-	// Exactly one of Route and Function is set.
-	Route    *downstream.Route
-	Function *registry.Function
+	Route        *source.Route
 
 	tool    *Tool
 	entry   lazy[[]byte]
@@ -140,7 +137,7 @@ func (t *Tool) compileFunction() (err error) {
 			Title: f.Title, Description: f.Description,
 			Discovery: cmp.Or(e.Discovery, discovery.Full), PayloadLog: e.PayloadLog.Enabled, RateLimit: e.RateLimit,
 		},
-		Hints: f.EffectiveHints(), Source: cmp.Or(e.Label, e.Name), Function: f,
+		Hints: f.EffectiveHints(), Origin: cmp.Or(e.Label, e.Name), Route: &source.Route{Source: function.New(f), Tenant: t.tenant.name},
 		MaxCapture: cmp.Or(e.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: e.OutputSchema,
 	}
 	t.compiled.Shape, err = publish.FunctionShape(f.Definitions, f.Input, f.Output)
@@ -160,18 +157,16 @@ func (t *Tool) compileEndpoint() error {
 	if err := cmp.Or(t.understood(i), publish.MayUse(set.Name, t.mapping.Value.Mapping)); err != nil {
 		return err
 	}
-	if endpoint.SOAP != nil {
-		if err := t.library.Codec.Check(endpoint.SOAP); err != nil {
-			return err
-		}
-	}
 	rules, err := t.mapping.Value.rules(row.Endpoint)
 	if err != nil {
 		return err
 	}
-	route := &downstream.Route{
-		Tenant: t.tenant.name, Target: &t.target.Value, Endpoint: endpoint, Codec: t.library.Codec,
+	route := &source.Route{
+		Source: t.library.Source(endpoint), Tenant: t.tenant.name, Target: &t.target.Value, ReachesAnother: t.reachesAnother,
 		ContentType: rules.ContentType, Correlation: set.Correlation, Hints: t.library.Hints(endpoint, rules),
+	}
+	if err := route.Source.Check(rules); err != nil {
+		return err
 	}
 	if t.profile != nil {
 		if err := publish.MaySend(set.Name, t.profile.Value, row.Target); err != nil {
@@ -181,7 +176,7 @@ func (t *Tool) compileEndpoint() error {
 	}
 	t.compiled = Compiled{
 		Settings: set.Effective(set.Mappings[i].Overrides[row.Endpoint], rules, *endpoint),
-		Hints:    route.Hints, Source: cmp.Or(t.target.Value.Label, t.target.Name), Complete: rules.Provenance.Complete, Route: route,
+		Hints:    route.Hints, Origin: cmp.Or(t.target.Value.Label, t.target.Name), Complete: rules.Provenance.Complete, Route: route,
 		MaxCapture: cmp.Or(set.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: set.OutputSchema,
 	}
 	t.compiled.Shape, err = t.library.Shape(endpoint, rules, route.Auth, set.Correlation)

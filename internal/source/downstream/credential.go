@@ -16,6 +16,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -34,31 +35,31 @@ type Credential struct {
 }
 
 // Credential gathers what the route's auth profile needs, for the caller that ctx
-// carries. The error is an [*Error].
-func (s *Sender) Credential(ctx context.Context, r *Route) (Credential, error) {
+// carries. The error is an [*source.Error].
+func (s *Sender) Credential(ctx context.Context, r *source.Route) (Credential, error) {
 	if r.Auth == nil {
 		return Credential{}, nil
 	}
-	limited := withLazyTimeout(ctx, r.timeout())
+	limited := withLazyTimeout(ctx, r.Timeout())
 	defer limited.cancel()
 	c, err := s.credential(limited, r)
 	if err == nil {
 		return c, nil
 	}
-	if _, explained := errors.AsType[*Error](err); !explained {
+	if _, explained := errors.AsType[*source.Error](err); !explained {
 		err = unavailable(err, false)
 	}
 	return Credential{}, err
 }
 
 func unavailable(cause error, retryable bool) error {
-	return &Error{Message: "the tool's credential is not available", Retryable: retryable, Cause: cause}
+	return source.Failed("the tool's credential is not available", cause, retryable)
 }
 
 // checkAuth finds what keeps the route's profile from serving, whatever its secrets are.
-func (r *Route) checkAuth() error {
+func checkAuth(r *source.Route) error {
 	switch p := r.Auth; {
-	case (p.Type == mapping.WSSecurity || p.Type == mapping.SOAPHeaders) && r.Endpoint.SOAP == nil:
+	case source.InBody(p) && (r.Source == nil || !r.Source.EmbedsCredentials()):
 		return fmt.Errorf("auth profile %q is for SOAP, and the endpoint is not", p.Name)
 	case names.MethodOverride(p.Header) || names.MethodOverride(p.Query):
 		return fmt.Errorf("auth profile %q would override the method of the request", p.Name)
@@ -68,10 +69,10 @@ func (r *Route) checkAuth() error {
 	return nil
 }
 
-func (s *Sender) credential(ctx context.Context, r *Route) (c Credential, err error) {
+func (s *Sender) credential(ctx context.Context, r *source.Route) (c Credential, err error) {
 	p := r.Auth
 	c.profile = p
-	if err := r.checkAuth(); err != nil {
+	if err := checkAuth(r); err != nil {
 		return c, err
 	}
 	if p.TLS != (mapping.TLS{}) {
@@ -115,6 +116,14 @@ func (s *Sender) secret(ctx context.Context, tenant, name string) (string, error
 		return "", fmt.Errorf("looking up %s failed (%w)", name, err)
 	}
 	return value, nil
+}
+
+// Secret implements [source.Secrets].
+func (c Credential) Secret(header string) string {
+	if header == "" {
+		return c.secret
+	}
+	return c.soapHeaders[header]
 }
 
 // values returns the texts that would give the credential away.

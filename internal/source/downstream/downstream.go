@@ -14,8 +14,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/correlation"
-	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
-	"github.com/mcpgov/mcpgov/internal/source/mcp"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/netguard"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -31,9 +30,10 @@ type Options struct {
 	Transport        http.RoundTripper
 	Guard            *netguard.Guard
 	Resolver         operation.Resolver
-	Telemetry        *telemetry.Telemetry
 	Secrets          func(ctx context.Context, tenant, name string) (string, error)
 	MaxResponseBytes int64
+	// Sending is told of each request, and the function that it returns of the outcome. It may be nil.
+	Sending func(req *http.Request, target string, propagate bool) (end func(status int, err error))
 	// Redactor is what [Sender.RedactorFor] adds to.
 	Redactor payloadlog.Redactor
 }
@@ -42,7 +42,6 @@ type Options struct {
 type Sender struct {
 	Options
 	client       *http.Client
-	upstreams    *mcp.Pool
 	tlsClients   perProfile[*http.Client]
 	tokenSources perProfile[*tokenSource]
 	redactors    perProfile[payloadlog.Redactor]
@@ -63,7 +62,7 @@ func NewSender(opts Options) *Sender {
 			IdleConnTimeout:        90 * time.Second,
 		}
 	}
-	s := &Sender{Options: opts, client: newClient(transport), upstreams: mcp.NewPool()}
+	s := &Sender{Options: opts, client: newClient(transport)}
 	s.tlsClients.release = (*http.Client).CloseIdleConnections
 	return s
 }
@@ -72,10 +71,9 @@ func newClient(transport http.RoundTripper) *http.Client {
 	return &http.Client{Transport: transport, CheckRedirect: checkRedirect}
 }
 
-// Close ends upstream sessions, forgets keys and tokens, and closes the idle
-// connections of the sender's own transports.
-func (s *Sender) Close(ctx context.Context) {
-	s.upstreams.Close(ctx)
+// Close forgets keys and tokens, and closes the idle connections of
+// the sender's own transports.
+func (s *Sender) Close() {
 	s.tlsClients.close()
 	s.tokenSources.close()
 	s.redactors.close()
@@ -84,57 +82,35 @@ func (s *Sender) Close(ctx context.Context) {
 	}
 }
 
-// A Reply is a target's answer, whatever its status.
+// A Reply is a [source.Reply] that must be released.
 type Reply struct {
-	Status int
-	Header http.Header
-	Body   []byte
-	// Redirected reports that the status is not that of the first request, on which
-	// the target may have acted.
-	Redirected bool
-
+	source.Reply
 	buffer *[]byte
 }
 
-// An Error is a call that got no usable reply.
-type Error struct {
-	// Message is fit for the caller: it holds no address.
-	Message string
-	// Retryable reports that sending the call again is safe and may help.
-	Retryable bool
-	// Cause is for operators.
-	Cause error
-}
-
-func (e *Error) Error() string { return e.Message + ": " + e.Cause.Error() }
-func (e *Error) Unwrap() error { return e.Cause }
-
-// Send sends a request of the route, which it changes, and reads the reply. The
-// error is an [*Error].
-func (s *Sender) Send(r *Route, req *http.Request, credential Credential, ids correlation.IDs) (*Reply, error) {
-	ctx := req.Context()
-	limited, cancel := context.WithTimeout(ctx, r.timeout())
-	defer cancel()
-	*req = *req.WithContext(limited)
-	resp, err := s.do(r, req, credential, ids)
-	if err != nil {
-		return nil, transportError(ctx, r, err)
-	}
-	defer resp.Body.Close()
-	reply := &Reply{Status: resp.StatusCode, Header: resp.Header, Redirected: resp.Request != nil && resp.Request.Response != nil}
-	switch {
-	case resp.ContentLength <= 0 || req.Method == http.MethodHead:
-		reply.Body, err = io.ReadAll(resp.Body)
-	case resp.ContentLength > s.MaxResponseBytes:
-		err = &http.MaxBytesError{Limit: s.MaxResponseBytes}
-	default:
-		reply.buffer = s.spares.take(int(resp.ContentLength) + 1) // One more byte, for the read that finds the end.
-		reply.Body, err = readInto(*reply.buffer, resp.Body)
-	}
-	if err != nil {
-		return reply, transportError(ctx, r, err)
-	}
-	return reply, nil
+// Send sends a request of the route, which it changes, and reads the reply, of any
+// status. The error is a [*source.Error].
+func (s *Sender) Send(ctx context.Context, r *source.Route, req *http.Request, credential Credential, ids correlation.IDs) (reply *Reply, _ error) {
+	err := s.Connect(ctx, r, credential, ids, func(limited context.Context, do source.Doer) error {
+		*req = *req.WithContext(limited)
+		resp, err := do(req)
+		if err != nil {
+			return err
+		}
+		defer resp.Body.Close()
+		reply = &Reply{Reply: source.Reply{Status: resp.StatusCode, Header: resp.Header, Redirected: resp.Request != nil && resp.Request.Response != nil}}
+		switch {
+		case resp.ContentLength <= 0 || req.Method == http.MethodHead:
+			reply.Body, err = io.ReadAll(resp.Body)
+		case resp.ContentLength > s.MaxResponseBytes:
+			err = &http.MaxBytesError{Limit: s.MaxResponseBytes}
+		default:
+			reply.buffer = s.spares.take(int(resp.ContentLength) + 1) // One more byte, for the read that finds the end.
+			reply.Body, err = readInto(*reply.buffer, resp.Body)
+		}
+		return err
+	})
+	return reply, err
 }
 
 // Release gives up a reply's Body, of which no part may be in use any more.
@@ -143,9 +119,20 @@ func (s *Sender) Release(reply *Reply) {
 	reply.Body, reply.buffer = nil, nil
 }
 
+// Connect is [source.Call.Connect].
+func (s *Sender) Connect(ctx context.Context, r *source.Route, credential Credential, ids correlation.IDs, use func(context.Context, source.Doer) error) error {
+	limited, cancel := context.WithTimeout(ctx, r.Timeout())
+	defer cancel()
+	err := use(limited, func(req *http.Request) (*http.Response, error) { return s.do(r, req, credential, ids) })
+	if _, explained := errors.AsType[*source.Error](err); err == nil || explained {
+		return err
+	}
+	return transportError(ctx, r, err)
+}
+
 // do sends a request with its credential and correlation headers, and limits the
 // body of the response.
-func (s *Sender) do(r *Route, req *http.Request, credential Credential, ids correlation.IDs) (*http.Response, error) {
+func (s *Sender) do(r *source.Route, req *http.Request, credential Credential, ids correlation.IDs) (*http.Response, error) {
 	r.Correlation.Apply(req.Header, ids)
 	resp, err := s.roundTrip(r, req, credential)
 	if err != nil {
@@ -163,17 +150,19 @@ func (s *Sender) do(r *Route, req *http.Request, credential Credential, ids corr
 	return resp, nil
 }
 
-func (s *Sender) roundTrip(r *Route, req *http.Request, credential Credential) (*http.Response, error) {
+func (s *Sender) roundTrip(r *source.Route, req *http.Request, credential Credential) (*http.Response, error) {
 	client := *s.clientFor(credential)
-	if !r.repeatable() {
+	if !r.Repeatable() {
 		client.Transport, client.CheckRedirect = once{client.Transport}, checkWriteRedirect
 	}
 	if screen, ok := req.Context().Value(screenKey{}).(Screen); ok {
 		client.Transport = screened{client.Transport, screen}
 	}
-	end := s.Telemetry.Sending(req, r.Target.Name, r.Correlation.Strategy != correlation.None)
 	status, failure := 0, errPanicked
-	defer func() { end(status, failure) }()
+	if s.Sending != nil {
+		end := s.Sending(req, r.Target.Name, r.Correlation.Strategy != correlation.None)
+		defer func() { end(status, failure) }()
+	}
 	credential.apply(req)
 	resp, err := client.Do(req)
 	if failure = withoutURL(err); err == nil {
@@ -193,29 +182,31 @@ func withoutURL(err error) error {
 func (s *Sender) clientFor(c Credential) *http.Client { return cmp.Or(c.client, s.client) }
 
 // transportError explains a failed exchange. Its context is the caller's own.
-func transportError(ctx context.Context, r *Route, err error) *Error {
+func transportError(ctx context.Context, r *source.Route, err error) *source.Error {
 	_, arrived := errors.AsType[redirectedError](err)
-	if errors.Is(err, netguard.ErrRefused) && !arrived {
-		return &Error{Message: "the service is at an address that the gateway may not reach", Cause: err}
-	}
-	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && !arrived {
-		return &Error{Message: "the service could not be reached", Retryable: true, Cause: err}
-	}
-	unsent := mcp.Unsent(err)
-	e := &Error{Message: "the connection to the service failed", Retryable: unsent || r.repeatable(), Cause: err}
-	switch tooLarge, cut := errors.AsType[*http.MaxBytesError](err); {
-	case cut:
-		e = &Error{Message: fmt.Sprintf("the response is larger than the limit of %d bytes", tooLarge.Limit), Cause: errors.New("it was not read to its end")}
-		if r.Hints.ReadOnly {
-			e.Message += "; ask for less"
+	op, _ := errors.AsType[*net.OpError](err)
+	tooLarge, _ := errors.AsType[*http.MaxBytesError](err)
+	what, unsent := "the connection to the service failed", source.Unsent(err)
+	retryable := unsent || r.Repeatable()
+	switch {
+	case !arrived && errors.Is(err, netguard.ErrRefused):
+		what, unsent, retryable = "the service is at an address that the gateway may not reach", true, false
+	case !arrived && op != nil && op.Op == "dial":
+		what, unsent, retryable = "the service could not be reached", true, true
+	case tooLarge != nil:
+		what, retryable = fmt.Sprintf("the response is larger than the limit of %d bytes", tooLarge.Limit), false
+		if err = errors.New("it was not read to its end"); r.Hints.ReadOnly {
+			what += "; ask for less"
 		}
 	case ctx.Err() != nil:
-		e.Message = "the caller stopped waiting for the service"
+		what = "the caller stopped waiting for the service"
 	case errors.Is(err, context.DeadlineExceeded):
-		e.Message = fmt.Sprintf("the service did not finish answering within %s", r.timeout())
+		what = fmt.Sprintf("the service did not finish answering within %s", r.Timeout())
 	}
 	if !unsent && !r.Hints.ReadOnly {
-		e.Message += "; the service may have acted on the call"
+		what += "; the service may have acted on the call"
 	}
+	e := source.Failed(what, err, retryable)
+	e.Unsent = unsent
 	return e
 }

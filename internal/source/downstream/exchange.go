@@ -14,6 +14,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
@@ -27,7 +28,7 @@ func (t *tokenSource) exchange(ctx context.Context, caller access.Caller) (strin
 	case presented.Reveal() == "":
 		return "", nil, noCallerToken()
 	case !presented.Expiry.IsZero() && presented.Expiry.Before(time.Now()):
-		return "", nil, &Error{Message: "the caller's access token has expired; sign in again", Cause: errors.New("it cannot be exchanged")}
+		return "", nil, source.Failed("the caller's access token has expired; sign in again", errors.New("it cannot be exchanged"), false)
 	}
 	slot := t.exchanged.slot(subjectOf(caller))
 	token, err := slot.token(ctx, func() (*oauth2.Token, error) { return t.askInExchange(ctx, presented) })
@@ -35,10 +36,8 @@ func (t *tokenSource) exchange(ctx context.Context, caller access.Caller) (strin
 }
 
 func noCallerToken() error {
-	return &Error{
-		Message: "this tool acts on behalf of its caller, so it needs a caller who has signed in with an access token",
-		Cause:   errors.New("the auth profile exchanges the caller's token, and there is none"),
-	}
+	return source.Failed("this tool acts on behalf of its caller, so it needs a caller who has signed in with an access token",
+		errors.New("the auth profile exchanges the caller's token, and there is none"), false)
 }
 
 func (t *tokenSource) askInExchange(ctx context.Context, presented access.Token) (*oauth2.Token, error) {

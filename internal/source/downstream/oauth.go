@@ -13,6 +13,7 @@ import (
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
 
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/netguard"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -28,11 +29,11 @@ type tokenSource struct {
 	exchanged subjectSlots
 }
 
-func (s *Sender) tokenSource(r *Route, clientSecret string, client *http.Client) *tokenSource {
+func (s *Sender) tokenSource(r *source.Route, clientSecret string, client *http.Client) *tokenSource {
 	p := r.Auth
 	// The client counts because a token may be bound to its certificate (RFC 8705).
 	inputs := append([]string{p.TokenURL, p.ClientID, clientSecret, p.Audience, fmt.Sprintf("%p", client)}, p.Scopes...)
-	source, _ := s.tokenSources.get(profileKey{r.Tenant, p.Name}, inputs, func() (*tokenSource, error) {
+	tokens, _ := s.tokenSources.get(profileKey{r.Tenant, p.Name}, inputs, func() (*tokenSource, error) {
 		config := &clientcredentials.Config{
 			ClientID: p.ClientID, ClientSecret: clientSecret, TokenURL: p.TokenURL, Scopes: p.Scopes, EndpointParams: url.Values{},
 		}
@@ -41,7 +42,7 @@ func (s *Sender) tokenSource(r *Route, clientSecret string, client *http.Client)
 		}
 		return &tokenSource{config: config, client: client, own: newTokenSlot()}, nil
 	})
-	return source
+	return tokens
 }
 
 // token returns a token for a profile of that type, and the slot that keeps it.

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -73,16 +74,16 @@ func TestAnIdleProfilesConnectionsAreClosed(t *testing.T) {
 		Transport: &http.Transport{}, MaxResponseBytes: 1,
 		Secrets: func(context.Context, string, string) (string, error) { return string(ca), nil },
 	})
-	defer s.Close(t.Context())
-	route := &Route{
-		Tenant: "acme", Target: &mapping.Target{URL: server.URL}, Endpoint: &mapping.Endpoint{REST: &mapping.REST{Method: http.MethodGet, Path: "/"}},
+	defer s.Close()
+	route := &source.Route{
+		Tenant: "acme", Target: &mapping.Target{URL: server.URL},
 		Auth: &mapping.AuthProfile{Name: "crm", TLS: mapping.TLS{CA: "ca"}},
 	}
 	credential, err := s.Credential(t.Context(), route)
 	require.NoError(t, err)
-	req, err := route.NewRequest(t.Context(), nil, credential)
+	req, err := http.NewRequest(http.MethodGet, server.URL, nil)
 	require.NoError(t, err)
-	_, err = s.Send(route, req, credential, correlation.IDs{})
+	_, err = s.Send(t.Context(), route, req, credential, correlation.IDs{})
 	require.NoError(t, err)
 	require.Empty(t, closed)
 

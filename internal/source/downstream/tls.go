@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
 // tlsClient returns the client for the route's TLS settings. It has connections
 // of its own, so that no other profile's call can travel under its certificate.
-func (s *Sender) tlsClient(ctx context.Context, r *Route) (_ *http.Client, err error) {
+func (s *Sender) tlsClient(ctx context.Context, r *source.Route) (_ *http.Client, err error) {
 	settings := r.Auth.TLS
 	pems := []string{settings.Certificate, settings.Key, settings.CA}
 	for i, name := range pems {

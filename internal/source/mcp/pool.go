@@ -12,17 +12,17 @@ const (
 	// maxSessions is how many sessions a pool keeps. The one that has gone unused
 	// for longest makes way, once its calls have returned.
 	maxSessions = 1024
-	// farewellTimeout bounds a request that no caller waits for.
-	farewellTimeout = 5 * time.Second
+	// backgroundTimeout bounds a request that no caller waits for.
+	backgroundTimeout = 5 * time.Second
 )
 
 var errClosed = errors.New("the MCP client is closed")
 
 // A Pool keeps sessions with servers. It is safe for concurrent use.
 type Pool struct {
-	farewells sync.WaitGroup
-	abandoned context.Context
-	abandon   context.CancelFunc
+	background sync.WaitGroup
+	abandoned  context.Context
+	abandon    context.CancelFunc
 
 	mu     sync.Mutex
 	slots  map[string]*slot
@@ -61,7 +61,7 @@ func (p *Pool) Close(ctx context.Context) {
 
 	defer p.abandon()
 	defer context.AfterFunc(ctx, p.abandon)()
-	p.farewells.Wait()
+	p.background.Wait()
 }
 
 // attempt runs use in the server's session, and forgets one that the server refuses.
@@ -92,7 +92,7 @@ func (p *Pool) connect(ctx context.Context, s *slot, server Server) (conn, error
 		c.session = new(session)
 		if err := c.start(ctx); err != nil {
 			if c.id != "" {
-				p.farewell(ctx, c.end)
+				p.inBackground(ctx, c.end)
 			}
 			return conn{}, err
 		}
@@ -133,7 +133,7 @@ func (p *Pool) release(ctx context.Context, s *slot, stale bool) {
 	last := s.users == 0 && s.place == nil && s.session != nil
 	p.mu.Unlock()
 	if last {
-		p.farewell(ctx, conn{Server: s.server, session: s.session}.end)
+		p.inBackground(ctx, conn{Server: s.server, session: s.session}.end)
 	}
 }
 
@@ -143,17 +143,17 @@ func (p *Pool) remove(s *slot) {
 	p.recent.Remove(s.place)
 	delete(p.slots, s.server.Key)
 	if s.place = nil; s.users == 0 && s.session != nil {
-		p.farewells.Go(func() { briefly(p.abandoned, conn{Server: s.server, session: s.session}.end) })
+		p.background.Go(func() { briefly(p.abandoned, conn{Server: s.server, session: s.session}.end) })
 	}
 }
 
-// farewell sends something without holding up the caller, unless the pool is
+// inBackground sends something without holding up the caller, unless the pool is
 // closed and may start no goroutine.
-func (p *Pool) farewell(ctx context.Context, send func(context.Context)) {
+func (p *Pool) inBackground(ctx context.Context, send func(context.Context)) {
 	p.mu.Lock()
 	closed := p.closed
 	if !closed {
-		p.farewells.Go(func() { briefly(p.abandoned, send) })
+		p.background.Go(func() { briefly(p.abandoned, send) })
 	}
 	p.mu.Unlock()
 	if closed {
@@ -162,9 +162,9 @@ func (p *Pool) farewell(ctx context.Context, send func(context.Context)) {
 }
 
 func briefly(ctx context.Context, send func(context.Context)) {
-	ctx, cancel := context.WithTimeout(ctx, farewellTimeout)
+	ctx, cancel := context.WithTimeout(ctx, backgroundTimeout)
 	defer cancel()
-	// A farewell may fail, and no call is there to take a panic of the host's transport.
+	// It may fail, and no call is there to take a panic of the host's transport.
 	defer func() { _ = recover() }()
 	send(ctx)
 }

@@ -69,7 +69,7 @@ func (c conn) request(ctx context.Context, method string, p params) (result json
 	// In a session, a server does not take a closed connection to mean this.
 	if err != nil && ctx.Err() != nil && c.id != "" && method != methodInitialize {
 		cancelled := message{Method: "notifications/cancelled", Params: json.RawMessage(`{"requestId":` + string(m.ID) + `}`)}
-		c.pool.farewell(ctx, func(ctx context.Context) { _ = c.tell(ctx, cancelled) })
+		c.pool.inBackground(ctx, func(ctx context.Context) { _ = c.tell(ctx, cancelled) })
 	}
 	return result, err
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -32,16 +33,16 @@ func (in input) ruleOf(e *mapping.Endpoint, rules mapping.Rules, argument string
 	return argument, rules.Request[argument]
 }
 
-// RequiresHeader reports whether a REST endpoint has a required parameter for the header.
-func RequiresHeader(e *mapping.Endpoint, name string) bool {
+// requiresHeader reports whether a REST endpoint has a required parameter for the header.
+func requiresHeader(e *mapping.Endpoint, name string) bool {
 	return slices.ContainsFunc(e.REST.Parameters, func(p mapping.Parameter) bool {
 		return p.In == mapping.InHeader && strings.EqualFold(p.Name, name) && slices.Contains(inputOf(e).Required, p.Argument)
 	})
 }
 
-// CarriesNull reports whether a request can say that an argument is null, as only
-// JSON can. The argument is the parameter that is picks, or else is in the body.
-func CarriesNull(binding *mapping.REST, contentType string, is func(argument string) bool) bool {
+// CarriesNull holds only for JSON. An argument that is no parameter is in the body.
+func (e endpoint) CarriesNull(route *source.Route, is func(argument string) bool) bool {
+	binding := e.Endpoint.REST
 	for _, p := range binding.Parameters {
 		if is(p.Argument) {
 			return p.In != mapping.InPath && isJSON(p.ContentType)
@@ -50,13 +51,13 @@ func CarriesNull(binding *mapping.REST, contentType string, is func(argument str
 	if binding.Body == nil || binding.Body.Binary {
 		return false
 	}
-	format := FormatOf(cmp.Or(contentType, contentTypes(binding.Body)[0]))
+	format := FormatOf(cmp.Or(route.ContentType, contentTypes(binding.Body)[0]))
 	return format == JSON || format == YAML
 }
 
-// CheckFixed reports the fixed arguments that no request could carry, as a
+// checkFixed reports the fixed arguments that no request could carry, as a
 // [problem.List] with paths below the rules.
-func CheckFixed(e *mapping.Endpoint, rules mapping.Rules) error {
+func checkFixed(e *mapping.Endpoint, rules mapping.Rules) error {
 	if len(rules.Request) == 0 {
 		return nil
 	}

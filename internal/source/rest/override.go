@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -18,8 +19,8 @@ import (
 // The definitions are those of the endpoint's API.
 func EndpointMethods(e *mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) []string {
 	overrides, _ := overridesOf(e, rules, definitions)
-	methods := methodList{e.REST.Method}
-	methods.add(strings.Join(overrides, ","))
+	methods := source.Methods{e.REST.Method}
+	methods.Add(strings.Join(overrides, ","))
 	slices.Sort(methods[1:])
 	return methods
 }
@@ -29,7 +30,7 @@ func EndpointMethods(e *mapping.Endpoint, rules mapping.Rules, definitions map[s
 func MeantMethods(e *mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) []string {
 	methods, always := overridesOf(e, rules, definitions)
 	if !always || e.REST.Method != http.MethodPost {
-		methods.add(e.REST.Method)
+		methods.Add(e.REST.Method)
 	}
 	slices.Sort(methods)
 	return methods
@@ -37,12 +38,12 @@ func MeantMethods(e *mapping.Endpoint, rules mapping.Rules, definitions map[stri
 
 // overridesOf returns the methods that an endpoint's overrides can name, and
 // whether every request has an override.
-func overridesOf(e *mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) (methods methodList, always bool) {
+func overridesOf(e *mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) (methods source.Methods, always bool) {
 	for name, text := range e.REST.Headers {
-		methods.addOverride(name, text)
+		methods.AddOverride(name, text)
 	}
 	_, query, _ := strings.Cut(e.REST.Path, "?")
-	methods.addQuery(query)
+	methods.AddQuery(query)
 	always = len(methods) > 0
 
 	declared := inputOf(e)
@@ -60,7 +61,7 @@ func overridesOf(e *mapping.Endpoint, rules mapping.Rules, definitions map[strin
 		}
 		sent := len(rule.Fixed) > 0 || rule.FromClaim != "" || slices.Contains(declared.Required, argument)
 		if len(choices) == 0 {
-			methods.add(AnyMethod)
+			methods.Add(AnyMethod)
 		}
 		for _, choice := range choices {
 			var method string
@@ -68,7 +69,7 @@ func overridesOf(e *mapping.Endpoint, rules mapping.Rules, definitions map[strin
 				method = AnyMethod
 			}
 			sent = sent && strings.Trim(method, ", \t") != ""
-			methods.add(method)
+			methods.Add(method)
 		}
 		always = always || sent
 	}
@@ -84,8 +85,8 @@ func (b *builder) checkOverrides(e *mapping.Endpoint) {
 		if !overrides(b.binding, m.name) {
 			continue
 		}
-		var methods methodList
-		methods.add(m.value.text())
+		var methods source.Methods
+		methods.Add(m.value.text())
 		switch {
 		case inputOf(e).Properties[m.name] == nil:
 			b.problems.Add(m.name, errors.New("is not allowed: servers take it for the request's method"))

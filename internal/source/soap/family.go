@@ -37,9 +37,6 @@ func (c *Codec) Families(description mapping.Source) *Families {
 
 const groupAttribute = "substitutionGroup"
 
-// HasSubstitutes reports whether [Codec.Families] has any use for a description.
-func HasSubstitutes(description mapping.Source) bool { return len(withGroups(description)) > 0 }
-
 func withGroups(description mapping.Source) []string {
 	texts := slices.AppendSeq([]string{description.Text}, maps.Values(description.Files))
 	return slices.DeleteFunc(texts, func(text string) bool { return !strings.Contains(text, groupAttribute) })

@@ -13,7 +13,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/internal/backstage"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -127,7 +126,7 @@ func TestATransportThatPanicsWhileASessionIsEndedHarmsNothing(t *testing.T) {
 		r.Header.Set("Authorization", "Bearer "+fixture.WikiToken)
 		return w.HTTP.Client().Transport.RoundTrip(r)
 	})})
-	_, err := backstage.Of(b.Gateway).Discover(t.Context(), fixture.Platform, fixture.Tenant, mapping.Target{Name: "wiki", URL: w.HTTP.URL}, nil)
+	_, err := b.DiscoverAt(t.Context(), fixture.Platform, fixture.Tenant, mapping.Target{Name: "wiki", URL: w.HTTP.URL}, nil)
 	require.NoError(t, err)
 	require.NoError(t, b.Close(t.Context()))
 	assert.True(t, panicked.Load())

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
+	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -57,7 +58,7 @@ func (v *visit) editEndpointRules() error {
 		}
 	}
 	p.Settings, p.Provenance = endpointSettings(p.Listing, e, &rules), provenanceSettings(&rules.Provenance)
-	p.Settings = append(p.Settings, hintSettings(publish.NewLibrary(api), &e, &rules)...)
+	p.Settings = append(p.Settings, hintSettings(publish.NewLibrary(kinds.New(), api), &e, &rules)...)
 	if v.submitted() {
 		if m.Version, err = v.openedAt(); err != nil {
 			return err
@@ -95,7 +96,7 @@ func (v *visit) editEndpointRules() error {
 }
 
 func listedArguments(api *mapping.API, e mapping.Endpoint, rules mapping.Rules) string {
-	s, err := publish.NewLibrary(api).Shape(&e, rules, nil, correlation.Policy{Strategy: correlation.None})
+	s, err := publish.NewLibrary(kinds.New(), api).Shape(&e, rules, nil, correlation.Policy{Strategy: correlation.None})
 	if err != nil {
 		return ""
 	}

@@ -1,13 +1,32 @@
-package downstream
+package source
 
 import (
 	"bytes"
+	"encoding/json"
 	"mime"
+	"net/http"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/htmlindex"
 )
+
+// A Reply is a service's answer.
+type Reply struct {
+	Status int
+	Header http.Header
+	// Body is as it arrived. It is valid until the call ends.
+	Body []byte
+	// Redirected reports that the status is not that of the first request, on which
+	// the service may have acted.
+	Redirected bool
+
+	// JSON is the result under its source names, if the source has decoded one.
+	JSON json.RawMessage
+	// Content is not nil if the service has given MCP content blocks of its own.
+	// With neither, the result is Body, as its media type says.
+	Content []json.RawMessage
+}
 
 // Text returns the reply's media type and, unless the body is binary, the body
 // as UTF-8.
@@ -36,4 +55,22 @@ func parseContentType(header string) (mediaType, charset string) {
 	}
 	mediaType, params, _ := mime.ParseMediaType(header)
 	return mediaType, params["charset"]
+}
+
+// A TextBlock is MCP's text content.
+type TextBlock struct {
+	Type string `json:"type"`
+	Text string `json:"text"`
+}
+
+// TextOf joins the text blocks of some content.
+func TextOf(content []json.RawMessage) string {
+	var texts []string
+	for _, raw := range content {
+		var block TextBlock
+		if json.Unmarshal(raw, &block) == nil && block.Type == "text" {
+			texts = append(texts, block.Text)
+		}
+	}
+	return strings.Join(texts, "\n")
 }

@@ -1,11 +1,25 @@
-package serve
+package mcp
 
 import (
 	"crypto/sha256"
 	"fmt"
 
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
+
+// sessionKey returns the [Server.Key] of a call. A server may keep state in a
+// session, so only calls of the same party share one.
+func sessionKey(r *source.Route, caller access.Caller) string {
+	party, profile := partyOf(caller), ""
+	if party == "" {
+		return ""
+	}
+	if r.Auth != nil {
+		profile = r.Auth.Name
+	}
+	return fmt.Sprintf("%q", []string{r.Tenant, r.Target.URL, profile, party})
+}
 
 // partyOf identifies the callers who may share a session with an upstream server.
 // It is "" if nothing tells this caller from the other users of its client.

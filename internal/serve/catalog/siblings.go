@@ -7,22 +7,18 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
-	"github.com/mcpgov/mcpgov/internal/source/rest"
 )
 
-// Strays reports whether a request that was made for the tool would be taken for
+// reachesAnother reports whether a request that was made for the tool would be taken for
 // another endpoint of its API. The name "logout" must not turn GET /user/{name} into
 // GET /user/logout, which has rules of its own. Nor may "7/keys" turn it into
 // GET /user/{name}/keys, at a server that unescapes a path before it routes, or a
 // method override of the model's choice turn it into DELETE /user/{name}.
-func (t *Tool) Strays(req *http.Request) bool {
+func (t *Tool) reachesAnother(req *http.Request) bool {
 	row := &t.row.Value
-	if t.compiled.Route.Endpoint.REST == nil {
-		return false
-	}
 	methods := []string{req.Method}
 	if row.Overrides != "" {
-		methods = rest.Methods(req)
+		methods = t.compiled.Route.Source.Methods(req)
 	} else if !strings.Contains(req.URL.RawPath, "%2F") {
 		return slices.ContainsFunc(t.shadows.get(t.findShadows), func(other string) bool {
 			return operation.Fits(other, operation.Requested(req.Method, req.URL))

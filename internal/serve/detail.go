@@ -1,41 +1,19 @@
 package serve
 
 import (
-	"net/http"
 	"net/url"
 	"regexp"
 	"strings"
-
-	"github.com/mcpgov/mcpgov/internal/source/downstream"
-	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-// rejected explains a reply with an error status.
-func (c *call) rejected(reply *downstream.Reply) *failure {
-	f := answered(reply.Status)
-	// Only a 4xx declines a request. The others may come from a proxy that passed it on.
-	if reply.Redirected || reply.Status/100 != 4 || reply.Status == http.StatusRequestTimeout {
-		f = c.unsure(f)
-	}
-	if reply.Status/100 == 3 {
-		f.Message += " The redirect is not followed."
-		return f
-	}
-	_, body := reply.Text()
-	f.Detail = c.detail(body)
-	return f
-}
-
-// detail makes a downstream's own words, JSON or text, fit for the caller. Beside
-// is any other JSON of the same answer, whose hidden values the words may repeat.
-func (c *call) detail(said []byte, beside ...[]byte) string {
+func (c *call) Detail(said []byte, beside ...[]byte) string {
 	if len(said) == 0 {
 		return ""
 	}
 	c.findSecrets(said)
 	told := c.reworded(said, beside...)
 	told = string(c.valueRedactor().Redact([]byte(told[:min(len(told), maxScanned)])))
-	return c.redacted(withoutAddresses(told, c.compiled.Route.Target.URL))
+	return c.Redact(withoutAddresses(told, c.compiled.Route.Target.URL))
 }
 
 // reworded puts a downstream's words under the tool's field rules. Secret fields go
@@ -49,14 +27,6 @@ func (c *call) reworded(said []byte, beside ...[]byte) string {
 	c.findAltered(redact)
 	c.findAltered(scrub)
 	return string(scrub(redact(said)))
-}
-
-// unreadable is the failure for a successful reply that cannot be shown.
-func unreadable(reason string) *failure {
-	return &failure{
-		outcome: payloadlog.OutcomeFailed, reason: reason,
-		Message: "The service acted on the call, but its response is not in the expected form and cannot be shown.",
-	}
 }
 
 // maxScanned is how much of an error body is searched for addresses, which is slow.

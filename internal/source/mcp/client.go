@@ -11,6 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
 // The limits of a list of tools, over all of its pages.
@@ -133,18 +135,7 @@ func (p *Pool) Call(ctx context.Context, server Server, tool string, args json.R
 	case sent:
 		return nil, err
 	}
-	return nil, unsentError{err}
-}
-
-// An unsentError is the failure of a call whose tool has not run.
-type unsentError struct{ error }
-
-func (e unsentError) Unwrap() error { return e.error }
-
-// Unsent reports whether [Pool.Call] failed before the tool could run.
-func Unsent(err error) bool {
-	_, unsent := errors.AsType[unsentError](err)
-	return unsent
+	return nil, source.UnsentError{Err: err}
 }
 
 func (c conn) call(ctx context.Context, tool string, args json.RawMessage) (json.RawMessage, error) {

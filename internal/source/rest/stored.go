@@ -1,9 +1,8 @@
-package catalog
+package rest
 
 import (
 	"cmp"
-	"encoding/json"
-	"errors"
+	"log/slog"
 	"net/http"
 	"net/url"
 	"path"
@@ -14,33 +13,26 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	yaml "github.com/pb33f/go-yaml" // The JSON Schema reflector links this one already.
 
-	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
-	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// restoreOverrides gives the endpoints of a stored API the method overrides that
+// Restore gives the endpoints of a stored API the method overrides that
 // their description requires. The first release imported them without, so that a
 // search would go out as a create. The importer cannot be run again here, since a
 // gateway does not link it. An endpoint that takes more than a constant header to
 // mend is not served until its mapping is republished.
-func (l *loader) restoreOverrides(id string, api *mapping.API) {
+func (sourceKind) Restore(api *mapping.API, stored source.Description, log *slog.Logger) {
 	endpoints := api.Endpoints
 	if !slices.ContainsFunc(endpoints, func(e mapping.Endpoint) bool { return e.REST != nil }) || slices.ContainsFunc(endpoints, hasOverrideHeader) {
 		return
 	}
-	data, err := l.tx.Get(store.Key{Kind: string(txn.Source), ID: id})
-	if err != nil {
-		if !errors.Is(err, store.ErrNotFound) {
-			l.err = err
-		}
-		return
+	text, err := stored("x-http-method", "x-method-override")
+	var d description
+	if err == nil && text.Text != "" {
+		d, err = readDescription(text)
 	}
-	if text := strings.ToLower(string(data)); !strings.Contains(text, "x-http-method") && !strings.Contains(text, "x-method-override") {
-		return
-	}
-	d, err := readDescription(data)
 	required := d.requiredOverrides()
 	api.Endpoints = slices.DeleteFunc(endpoints, func(e mapping.Endpoint) bool {
 		if e.REST == nil {
@@ -56,8 +48,8 @@ func (l *loader) restoreOverrides(id string, api *mapping.API) {
 			e.REST.Headers[name], unknown = method, unknown || method == ""
 		}
 		if unknown {
-			l.tenant.catalog.Logger.Error("mcpgov: an endpoint was stored without its method override, and is not served until its mapping is republished",
-				"tenant", l.tenant.name, "api", api.Title, "endpoint", e.Key)
+			log.Error("mcpgov: an endpoint was stored without its method override, and is not served until its mapping is republished",
+				"api", api.Title, "endpoint", e.Key)
 		}
 		return unknown
 	})
@@ -78,14 +70,10 @@ type place struct {
 	node *yaml.Node
 }
 
-func readDescription(document []byte) (description, error) {
-	var stored txn.Object[mapping.Source]
-	if err := json.Unmarshal(document, &stored); err != nil {
-		return nil, err
-	}
-	main := path.Clean(stored.Value.Name)
-	texts := map[string]string{main: stored.Value.Text}
-	for name, text := range stored.Value.Files {
+func readDescription(stored mapping.Source) (description, error) {
+	main := path.Clean(stored.Name)
+	texts := map[string]string{main: stored.Text}
+	for name, text := range stored.Files {
 		texts[path.Join(path.Dir(main), name)] = text
 	}
 	d := description{}

@@ -18,6 +18,8 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/internal/source"
 	"go.uber.org/goleak"
 )
 
@@ -117,7 +119,7 @@ func TestTheSessionUnusedForLongestMakesWay(t *testing.T) {
 			require.NoError(t, s.call(t.Context()))
 		}
 	}
-	s.pool.farewells.Wait()
+	s.pool.background.Wait()
 	assert.Equal(t, 2, s.count("DELETE"))
 	assert.Equal(t, 2, s.count("DELETE s2 ")+s.count("DELETE s3 "))
 }
@@ -173,7 +175,7 @@ func TestAWriteIsNotSentAgainWhateverItsAnswerSaysOfTheSession(t *testing.T) {
 		s.write = true
 		err := s.call(t.Context())
 		require.Error(t, err)
-		assert.False(t, Unsent(err), body)
+		assert.False(t, source.Unsent(err), body)
 		assert.Equal(t, 1, s.count("tools/call"), body)
 	}
 }

@@ -14,17 +14,17 @@ import (
 )
 
 const (
-	// standIn takes the place of each secret in a rehearsed request, until that is
+	// placeholder takes the place of each secret in a dry run's request, until that is
 	// redacted. It is at once text, an integer and base64, and nothing escapes it.
 	// So a secret is masked even where the wire gives it no name, as in a path.
-	standIn = "7391846250918273"
+	placeholder = "7391846250918273"
 	// marker is what a redactor writes.
 	marker = "[REDACTED]"
 )
 
-// withStandIns returns valid JSON with standIn for each text and number that the
+// withPlaceholders returns valid JSON with placeholder for each text and number that the
 // redactor would remove. Its structure stays, so that it fits the same request.
-func withStandIns(arguments json.RawMessage, redactor payloadlog.Redactor) (json.RawMessage, error) {
+func withPlaceholders(arguments json.RawMessage, redactor payloadlog.Redactor) (json.RawMessage, error) {
 	redacted := redactor.Redact(arguments)
 	if bytes.Equal(redacted, arguments) {
 		return arguments, nil
@@ -62,12 +62,12 @@ func (m masker) step() error {
 		return err
 	}
 	if left.Kind() == '"' && strings.Contains(left.String(), marker) {
-		left = jsontext.String(strings.ReplaceAll(left.String(), marker, standIn))
+		left = jsontext.String(strings.ReplaceAll(left.String(), marker, placeholder))
 	}
 	return m.out.WriteToken(left)
 }
 
-// maskValue copies the next value with a stand-in for each text and number in it.
+// maskValue copies the next value with a placeholder for each text and number in it.
 func (m masker) maskValue() error {
 	for depth := m.given.StackDepth(); ; {
 		token, err := m.given.ReadToken()
@@ -77,9 +77,9 @@ func (m masker) maskValue() error {
 		within, read := m.given.StackIndex(m.given.StackDepth())
 		switch isName := within == '{' && read%2 == 1; {
 		case token.Kind() == '0':
-			err = m.out.WriteValue(jsontext.Value(standIn))
+			err = m.out.WriteValue(jsontext.Value(placeholder))
 		case token.Kind() == '"' && !isName:
-			err = m.out.WriteToken(jsontext.String(standIn))
+			err = m.out.WriteToken(jsontext.String(placeholder))
 		default:
 			err = m.out.WriteToken(token)
 		}
@@ -98,7 +98,7 @@ type ShownRequest struct {
 
 func redactRequest(req *http.Request, redactor payloadlog.Redactor) (*ShownRequest, error) {
 	redact := func(text string) string {
-		if text == standIn { // The redactor would take it for JSON, and add quotes.
+		if text == placeholder { // The redactor would take it for JSON, and add quotes.
 			return marker
 		}
 		return string(redactor.Redact([]byte(text)))

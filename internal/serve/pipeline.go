@@ -1,0 +1,127 @@
+package serve
+
+import (
+	"context"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/serve/catalog"
+	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+// maxAttempts is how often a call is prepared, if its tool keeps changing while it waits.
+const maxAttempts = 3
+
+// Call runs one call for the caller of a view, and records it.
+func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request Request) (*Result, error) {
+	if err := p.admit(); err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	}
+	defer p.inFlight.Done()
+
+	c := p.newCall(view, request)
+	answer, failed := c.run(ctx)
+	if failed != nil && failed.outcome == payloadlog.OutcomeFailed && ctx.Err() != nil {
+		failed.outcome = payloadlog.OutcomeCanceled
+	}
+	result := c.result(answer, failed)
+	record := c.record(result, failed)
+	p.Telemetry.Called(ctx, &record)
+	p.Audit.Write(record)
+
+	switch {
+	case failed == nil || !failed.hidden():
+		return result, nil
+	case c.relayed: // The protocol's error would say that call_tool itself does not exist.
+		return c.errorResult(&failure{outcome: payloadlog.OutcomeUnknownTool, Message: unknownMessage + " Find one with " + discovery.SearchTools + "."}), nil
+	}
+	return nil, ErrUnknownTool
+}
+
+// run answers the call. A panic, as in a host's function, fails this call alone.
+func (c *call) run(ctx context.Context) (a *answer, failed *failure) {
+	defer func() {
+		if r := recover(); r != nil {
+			if a, failed = nil, internalFailure(fmt.Errorf("panic: %v", r)); c.validated != nil {
+				failed = c.unsure(failed)
+			}
+			c.Logger.Error("mcpgov: a call panicked", "executionId", c.ids.Execution,
+				"panic", c.Redact(failed.reason), "stack", string(debug.Stack()))
+		}
+	}()
+	if offers(c.view, c.request.Tool) {
+		return c.runMeta(ctx)
+	}
+	return c.runTool(ctx)
+}
+
+// runTool calls the tool that the request names. If the tool changes while the call
+// waits, the call is prepared again, and keeps its turn.
+func (c *call) runTool(ctx context.Context) (a *answer, failed *failure) {
+	defer c.release()
+	for range maxAttempts {
+		var request source.Request
+		var reply *source.Reply
+		if request, failed = c.prepare(ctx); failed == nil {
+			reply, failed = c.execute(ctx, request)
+		}
+		if a, failed = c.finish(reply, failed); failed == nil || !failed.outdated {
+			break
+		}
+	}
+	return a, failed
+}
+
+// prepare decides the call, and builds its request. In a dry run it has no effect.
+func (c *call) prepare(ctx context.Context) (source.Request, *failure) {
+	if failed := c.decide(); failed != nil {
+		return nil, failed
+	}
+	arguments, failed := c.withoutDigest()
+	if failed != nil {
+		return nil, failed
+	}
+	if failed := c.accept(ctx, arguments); failed != nil {
+		return nil, failed
+	}
+	if !c.dryRun {
+		if failed := c.count(ctx); failed != nil {
+			return nil, failed
+		}
+	}
+	return c.build(ctx, c.sourceArguments)
+}
+
+// execute sends the request. The source asks [call.Ready] just before it does.
+func (c *call) execute(ctx context.Context, request source.Request) (*source.Reply, *failure) {
+	if failed := c.awaitTurn(ctx); failed != nil {
+		return nil, failed
+	}
+	if failed := c.fetchCredential(ctx); failed != nil {
+		return nil, failed
+	}
+	if failed := c.confirm(ctx); failed != nil {
+		return nil, failed
+	}
+	c.sending = time.Now()
+	reply, err := request.Send(ctx, c)
+	if err != nil {
+		return nil, c.failureOf(err)
+	}
+	return reply, nil
+}
+
+// finish turns the reply, if the call has not failed, into what the caller may see.
+func (c *call) finish(reply *source.Reply, failed *failure) (*answer, *failure) {
+	var a *answer
+	if failed == nil {
+		a, failed = c.translate(reply)
+	}
+	if failed == nil && a.tooDeep() {
+		return nil, nestedTooDeep()
+	}
+	return a, failed
+}

@@ -1,0 +1,63 @@
+package serve
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
+)
+
+// This file makes a call a [source.Call].
+
+func (c *call) fetchCredential(ctx context.Context) *failure {
+	route := c.compiled.Route
+	defer c.waitedSince(time.Now())
+	credential, err := c.Sender.Credential(access.NewContext(ctx, c.view.Caller), route)
+	if err != nil {
+		c.Logger.Warn("mcpgov: a credential is not available", "tenant", route.Tenant, "tool", c.tool.Name(), "reason", c.Redact(err.Error()))
+		return c.failureOf(err)
+	}
+	c.credential, c.madeRedactor = credential, nil
+	return nil
+}
+
+func (c *call) Secret(header string) string { return c.credential.Secret(header) }
+
+func (c *call) Caller() access.Caller { return c.view.Caller }
+
+// Ready confirms the decision last, because storing the intent is a wait too.
+func (c *call) Ready(ctx context.Context) error {
+	if !c.compiled.Hints.ReadOnly {
+		if err := c.Audit.WriteIntent(c.intent()); err != nil {
+			return &failure{
+				outcome: payloadlog.OutcomeFailed, reason: "not sent, because its record could not be stored (" + err.Error() + ")",
+				Message: "The call could not be recorded, and nothing was sent.", Retryable: true,
+			}
+		}
+	}
+	c.waitedSince(c.sending)
+	if failed := c.confirm(ctx); failed != nil {
+		return failed
+	}
+	c.ready = true
+	return nil
+}
+
+func (c *call) Exchange(ctx context.Context, req *http.Request) (_ *source.Reply, err error) {
+	if err := c.Ready(ctx); err != nil {
+		return nil, err
+	}
+	if c.reply, err = c.Sender.Send(downstream.WithScreen(ctx, c.screen), c.compiled.Route, req, c.credential, c.ids); c.reply == nil {
+		return nil, err
+	}
+	c.status = c.reply.Status
+	return &c.reply.Reply, err
+}
+
+func (c *call) Connect(ctx context.Context, use func(context.Context, source.Doer) error) error {
+	return c.Sender.Connect(downstream.WithScreen(ctx, c.screen), c.compiled.Route, c.credential, c.ids, use)
+}

@@ -1,0 +1,48 @@
+package source
+
+import (
+	"net/http"
+
+	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// Defaults are the optional methods of a [Source], for one whose arguments are JSON throughout.
+type Defaults struct{ Endpoint *mapping.Endpoint }
+
+// Methods heeds an override in a header or the query.
+func (Defaults) Methods(req *http.Request) []string { return MethodsOf(req) }
+
+// Check refuses a choice of media type.
+func (Defaults) Check(rules mapping.Rules) error {
+	if rules.ContentType != "" {
+		return problem.List{{Path: "contentType", Message: "only a REST endpoint has a choice of media type"}}
+	}
+	return nil
+}
+
+// CheckFixed accepts any value.
+func (Defaults) CheckFixed(mapping.Rules) error { return nil }
+
+// Overrides returns none.
+func (Defaults) Overrides(mapping.Rules) (asked, meant []string) { return nil, nil }
+
+// Hints takes any write to be destructive.
+func (d Defaults) Hints(mapping.Rules) mapping.Hints {
+	h := d.Endpoint.Hints
+	h.Destructive = !h.ReadOnly
+	return h
+}
+
+// Supplied returns none.
+func (Defaults) Supplied(*mapping.AuthProfile, correlation.Policy) []string { return nil }
+
+// PathArguments returns none.
+func (Defaults) PathArguments() map[string]string { return nil }
+
+// CarriesNull is true.
+func (Defaults) CarriesNull(*Route, func(string) bool) bool { return true }
+
+// EmbedsCredentials is false.
+func (Defaults) EmbedsCredentials() bool { return false }

@@ -1,0 +1,57 @@
+// Package function is the source of a tool that is a Go function of the host's.
+package function
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+
+	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// New returns the source that runs f.
+func New(f *registry.Function) source.Source {
+	return function{source.Defaults{Endpoint: &mapping.Endpoint{Hints: f.EffectiveHints()}}, f}
+}
+
+type function struct {
+	source.Defaults
+	f *registry.Function
+}
+
+// Operation is empty: a quarantine covers a function by its identity alone.
+func (function) Operation() (method, path string) { return "", "" }
+
+func (s function) Build(_ context.Context, _ *source.Route, arguments json.RawMessage, ids correlation.IDs) (source.Request, error) {
+	return request{s.f, arguments, ids}, nil
+}
+
+type request struct {
+	f         *registry.Function
+	arguments json.RawMessage
+	ids       correlation.IDs
+}
+
+func (request) HTTP(context.Context, source.Secrets) (*http.Request, error) { return nil, nil }
+
+func (r request) Send(ctx context.Context, call source.Call) (*source.Reply, error) {
+	if err := call.Ready(ctx); err != nil {
+		return nil, err
+	}
+	body, err := r.f.Call(correlation.NewContext(access.NewContext(ctx, call.Caller().Clone()), r.ids), r.arguments)
+	if told, ok := errors.AsType[*registry.Error](err); ok {
+		return nil, &source.Error{Message: call.Redact(told.Message), Retryable: told.Retryable, Reason: err.Error()}
+	}
+	if err == nil && !json.Valid(body) {
+		err = errors.New("the function's result is not JSON")
+	}
+	if err != nil {
+		return nil, &source.Error{Message: "The tool failed.", Reason: err.Error(), Unsure: true}
+	}
+	return &source.Reply{JSON: body}, nil
+}

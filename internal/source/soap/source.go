@@ -1,0 +1,136 @@
+package soap
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// NewKind returns what makes the sources of SOAP operations.
+func NewKind() source.Kind { return sourceKind{} }
+
+type sourceKind struct{}
+
+func (sourceKind) Open(a *mapping.API) source.API {
+	codec := NewCodec(a.XMLTypes)
+	if len(a.XMLTypes) == 0 {
+		return codec
+	}
+	return withKin{codec, sync.OnceValue(func() *Families { return codec.Families(a.Source) })}
+}
+
+// Restore gives an API with XML types its description, if field rules need that to
+// cover an element's substitutes.
+func (sourceKind) Restore(api *mapping.API, stored source.Description, log *slog.Logger) {
+	if len(api.XMLTypes) == 0 {
+		return
+	}
+	if description, err := stored(); err != nil {
+		log.Error("mcpgov: an API's description is unreadable, so its endpoints are not served")
+		api.Endpoints = nil
+	} else if len(withGroups(description)) > 0 {
+		api.Source = description
+	}
+}
+
+// Source implements [source.API].
+func (c *Codec) Source(e *mapping.Endpoint) source.Source {
+	if e.SOAP == nil {
+		return nil
+	}
+	return endpoint{source.Defaults{Endpoint: e}, c}
+}
+
+type endpoint struct {
+	source.Defaults
+	codec *Codec
+}
+
+func (e endpoint) Operation() (method, path string) {
+	return mapping.MethodSOAP, e.Endpoint.SOAP.Element
+}
+
+func (e endpoint) Check(rules mapping.Rules) error {
+	return cmp.Or(e.Defaults.Check(rules), e.codec.Check(e.Endpoint.SOAP))
+}
+
+func (e endpoint) Build(ctx context.Context, route *source.Route, arguments json.RawMessage, _ correlation.IDs) (_ source.Request, err error) {
+	r := &request{endpoint: e, route: route, arguments: arguments}
+	// An envelope that holds secrets cannot be written before they are at hand.
+	if route.Auth == nil || !source.InBody(route.Auth) {
+		r.written, err = r.write(ctx, nil)
+	}
+	return r, err
+}
+
+type request struct {
+	endpoint
+	route     *source.Route
+	arguments json.RawMessage
+	written   *http.Request
+}
+
+func (r *request) HTTP(ctx context.Context, secrets source.Secrets) (*http.Request, error) {
+	if r.written != nil {
+		return r.written, nil
+	}
+	return r.write(ctx, secrets)
+}
+
+// Send takes a fault for one whatever the status, since some servers send it with 200.
+func (r *request) Send(ctx context.Context, call source.Call) (*source.Reply, error) {
+	req, err := r.HTTP(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	reply, err := call.Exchange(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	call.NoteSecrets(reply.Body)
+	body, fault, err := r.codec.Decode(r.Endpoint.SOAP, reply.Header.Get("Content-Type"), reply.Body)
+	switch {
+	case fault != nil:
+		return nil, fault.explain(call)
+	case reply.Status/100 != 2 && err == nil:
+		return nil, source.Rejected(call, &source.Reply{Status: reply.Status, Redirected: reply.Redirected, Body: body})
+	case reply.Status/100 != 2:
+		return nil, source.Rejected(call, reply)
+	case err != nil:
+		return nil, source.Unreadable(err.Error())
+	}
+	reply.JSON = body
+	return reply, nil
+}
+
+func (f *Fault) explain(call source.Call) error {
+	e := source.Answered("answered with the fault " + f.shownCode(call))
+	// Some services blame the sender for whatever fails halfway.
+	e.Detail, e.Retryable, e.Unsure = call.Detail([]byte(f.Reason), f.Detail), !f.Sender, true
+	if json.Valid(f.Detail) && string(f.Detail) != "null" {
+		e.Detail = call.Redact(e.Detail + " " + call.Detail(f.Detail))
+	}
+	return e
+}
+
+// shownCode makes the code fit for the caller. It goes as the one member of an
+// error object, because bare text does not outlast a list of fields to keep.
+func (f *Fault) shownCode(call source.Call) string {
+	code, _ := jsontext.AppendQuote([]byte(`{"code":`), f.Code) // It replaces what is not UTF-8.
+	var told map[string]string
+	if json.Unmarshal([]byte(call.Detail(append(code, '}'))), &told) == nil {
+		for _, shown := range told { // A rule may have renamed the key.
+			return shown
+		}
+	}
+	return "[hidden]"
+}
