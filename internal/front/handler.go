@@ -3,6 +3,7 @@ package front
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 const correlationHeader = "X-Correlation-Id"
@@ -148,8 +150,8 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, open opener, m
 	if msg.batch {
 		return nil, &refusal{http.StatusBadRequest, "JSON-RPC batches are not supported: send each message in a request of its own"}
 	}
-	if err := checkNesting(msg.body); err != nil {
-		return nil, err
+	if limit := jsontree.MaxMessageDepth; jsontree.DeeperThan(msg.body, limit) {
+		return nil, &refusal{http.StatusBadRequest, fmt.Sprintf("the message is nested more deeply than the limit of %d levels", limit)}
 	}
 	answered, err := h.protocol.exchange(w, r, msg, view)
 	switch {

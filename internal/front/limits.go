@@ -18,9 +18,6 @@ const (
 	// smallBodyBytes is the most that is held for a sender who is not yet
 	// authenticated, or for the life of a stream.
 	smallBodyBytes = 16 << 10
-	// maxNesting is well above what arguments may have, so that a model which
-	// oversteps that gets a result that explains it, and the call is recorded.
-	maxNesting = 256
 	// writeTimeout is how long a client may take to read an event of a stream, or
 	// writeStep bytes of a reply.
 	writeTimeout = 30 * time.Second
@@ -59,19 +56,6 @@ func readBody(w http.ResponseWriter, r *http.Request, limit int64, authenticate 
 		return nil, &refusal{http.StatusBadRequest, "the request body could not be read"}
 	}
 	return body, nil
-}
-
-// checkNesting refuses JSON that is nested too deeply. Other faults are for mcp-go to name.
-func checkNesting(body []byte) error {
-	if bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) <= maxNesting {
-		return nil
-	}
-	for s := newScanner(body); s.StackDepth() <= maxNesting; {
-		if _, err := s.ReadToken(); err != nil {
-			return nil //nolint:nilerr // The end, or a fault of another kind.
-		}
-	}
-	return &refusal{http.StatusBadRequest, fmt.Sprintf("the message is nested more deeply than the limit of %d levels", maxNesting)}
 }
 
 // streamSlots shares out the streams that may be open. A client application gets

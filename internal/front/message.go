@@ -7,8 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // A message is a JSON-RPC message, read only as far as routing needs. Unless it is
@@ -27,7 +28,8 @@ type message struct {
 }
 
 func scanMessage(body []byte) message {
-	s := newScanner(body)
+	s := scanner{Decoder: jsontree.Open(body, jsontree.Lenient), text: body}
+	defer s.Close()
 	msg := message{body: body}
 	if s.PeekKind() == '[' {
 		msg.batch = true
@@ -81,14 +83,9 @@ func scanMessage(body []byte) message {
 // A scanner reads JSON without copying it, and notes whatever is unusual. It is
 // lenient: faults inside the arguments are the view's to reject and record.
 type scanner struct {
-	*jsontext.Decoder
+	*jsontree.Decoder
 	text    []byte
 	unusual bool
-}
-
-func newScanner(text []byte) scanner {
-	lenient := jsontext.NewDecoder(bytes.NewBuffer(text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	return scanner{Decoder: lenient, text: text}
 }
 
 // eachMember calls read, which must consume the value, for each member of the next
@@ -129,12 +126,8 @@ func (s *scanner) skip() error {
 }
 
 func (s *scanner) unquote(quoted []byte) []byte {
-	if bytes.IndexByte(quoted, '\\') < 0 {
-		return quoted[1 : len(quoted)-1]
-	}
-	s.unusual = true
-	text, _ := jsontext.AppendUnquote(nil, quoted) // The only error is invalid UTF-8, which has been replaced.
-	return text
+	s.unusual = s.unusual || bytes.IndexByte(quoted, '\\') >= 0
+	return s.Unquote(quoted)
 }
 
 // checkInputResponses refuses inputResponses of the wrong form, which mcp-go takes.

@@ -3,6 +3,8 @@ package serve
 import (
 	"bufio"
 	"unicode/utf8"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // An Encoder writes JSON, and copies nothing large whole. Flush reports any failure.
@@ -50,7 +52,7 @@ func (e Encoder) escape(text []byte) {
 		if e.Available() < 2*end {
 			e.Flush() // Or quoting would allocate.
 		}
-		quoted := appendString(e.AvailableBuffer(), text[:end])
+		quoted := jsontree.AppendString(e.AvailableBuffer(), text[:end])
 		if _, err := e.Write(quoted[1 : len(quoted)-1]); err != nil {
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -126,7 +127,7 @@ func (r *Result) Members(yield func(string, json.RawMessage) bool) {
 	if input := r.InputRequired; input != nil {
 		member("inputRequests", input.Requests)
 		if input.State != "" {
-			member("requestState", appendString(nil, input.State))
+			member("requestState", jsontree.AppendString(nil, input.State))
 		}
 		member("resultType", json.RawMessage(`"input_required"`))
 	}
