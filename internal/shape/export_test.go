@@ -4,9 +4,9 @@ import "github.com/mcpgov/mcpgov/registry/problem"
 
 const MaxFull = maxFull
 
-// Passes is the sieve's answer alone, and Judge the full schema's.
-func (v *Validator) Passes(args []byte) bool        { return v.sieve.Passes(args) }
-func (v *Validator) Judge(args []byte) problem.List { return v.judge(args) }
+// Passes is the fast path's answer alone, and ValidateFull the full schema's.
+func (v *Validator) Passes(args []byte) bool               { return v.fast.Passes(args) }
+func (v *Validator) ValidateFull(args []byte) problem.List { return v.validateFull(args) }
 
 func (v *Validator) HoldsFull() bool { return v.full.Load() != nil }
 

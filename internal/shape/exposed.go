@@ -14,7 +14,7 @@ func (s *Shape) Exposed(path string) string {
 	for level := s.request; path != ""; {
 		end := nameEnd(level, path)
 		name, next := path[:end], (*fieldmap.Level)(nil)
-		if f := level.Field(name); f != nil && f.Fate != fieldmap.Shown {
+		if f := level.Field(name); f != nil && f.Handling != fieldmap.Shown {
 			break
 		} else if f != nil {
 			name, next = f.Exposed, f.Next

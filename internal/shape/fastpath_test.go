@@ -56,8 +56,8 @@ func (d dice) schema(depth int) string {
 // document follows a listed schema, but for one choice in every few if few is not zero.
 func (d dice) document(listed any, few int) string {
 	s, _ := listed.(map[string]any)
-	strays := func() bool { return few > 0 && d.IntN(few) == 0 }
-	if strays() {
+	deviates := func() bool { return few > 0 && d.IntN(few) == 0 }
+	if deviates() {
 		return d.pick(edges)
 	}
 	if only, ok := s["const"]; ok {
@@ -71,11 +71,11 @@ func (d dice) document(listed any, few int) string {
 		required, _ := s["required"].([]any)
 		var members []string
 		for _, name := range slices.Sorted(maps.Keys(properties)) {
-			if (slices.Contains(required, any(name)) || d.IntN(len(properties)) < 2) && !strays() {
+			if (slices.Contains(required, any(name)) || d.IntN(len(properties)) < 2) && !deviates() {
 				members = append(members, fmt.Sprintf("%q:%s", name, d.document(properties[name], few)))
 			}
 		}
-		if strays() {
+		if deviates() {
 			members = append(members, d.pick([]string{`"a"`, `"A"`, `"\u0061"`, `"b"`, `"c"`, `"id"`, `"x"`})+":"+d.pick(edges))
 		}
 		return "{" + strings.Join(members, ",") + "}"
@@ -94,12 +94,12 @@ func (d dice) document(listed any, few int) string {
 	return d.pick(edges)
 }
 
-// A tally counts the documents that the full schema accepts, and those of them that the sieve passes.
+// A tally counts the documents that the full schema accepts, and those of them that the fast path passes.
 type tally struct{ valid, passed int }
 
 func (n *tally) compare(t *testing.T, v *shape.Validator, about any, args string) {
 	t.Helper()
-	problems, passes := v.Judge([]byte(args)), v.Passes([]byte(args))
+	problems, passes := v.ValidateFull([]byte(args)), v.Passes([]byte(args))
 	if problems == nil {
 		n.valid++
 	}
@@ -109,7 +109,7 @@ func (n *tally) compare(t *testing.T, v *shape.Validator, about any, args string
 	}
 }
 
-func TestTheSieveNeverPassesWhatTheFullSchemaRefuses(t *testing.T) {
+func TestTheFastPathNeverPassesWhatTheFullSchemaRefuses(t *testing.T) {
 	rules := []string{`{"v.a":{"as":"x"}}`, `{"v.a":{"hide":true}}`, `{"v.a":{"fromClaim":"org"}}`, `{"v.a.b":{"fromClaim":"org"}}`, `{"v[].a":{"fixed":1}}`}
 	var n tally
 	for seed := range uint64(1500) {
@@ -131,7 +131,7 @@ func TestTheSieveNeverPassesWhatTheFullSchemaRefuses(t *testing.T) {
 	assert.Greater(t, n.passed, n.valid/2)
 }
 
-func TestTheSieveAgreesOnRealEndpointsAndPassesMostOfTheirArguments(t *testing.T) {
+func TestTheFastPathAgreesOnRealEndpointsAndPassesMostOfTheirArguments(t *testing.T) {
 	for _, name := range []string{"asana-3.0.yaml", "discord-3.1.json", kubernetes, "openai-3.1.yaml", "ory-hydra-2.0.json"} {
 		t.Run(name, func(t *testing.T) {
 			api, d := corpusAPI(t, name), dice{rand.New(rand.NewPCG(1, 0))}
@@ -154,7 +154,7 @@ func TestTheSieveAgreesOnRealEndpointsAndPassesMostOfTheirArguments(t *testing.T
 	}
 }
 
-func TestTheSievePassesOrdinaryArguments(t *testing.T) {
+func TestTheFastPathPassesOrdinaryArguments(t *testing.T) {
 	assert.True(t, orders.validator(t).Passes(kilobyte("customerId", "orderId")))
 	for schema, value := range map[string]string{
 		`{"type":"integer","minimum":1,"maximum":1}`:                       `1`,
@@ -171,7 +171,7 @@ func TestTheSievePassesOrdinaryArguments(t *testing.T) {
 	}
 }
 
-func TestTheSieveStopsWhatOnlyTheWholeOfAComposedSchemaRefuses(t *testing.T) {
+func TestTheFastPathStopsWhatOnlyTheWholeOfAComposedSchemaRefuses(t *testing.T) {
 	for schema, value := range map[string]string{
 		`{"oneOf":[{"required":["a"]},{"required":["b"]}]}`:                     `{"a":1,"b":2}`,
 		`{"properties":{"id":{"readOnly":true}},"additionalProperties":true}`:   `{"ID":1}`,
@@ -181,21 +181,21 @@ func TestTheSieveStopsWhatOnlyTheWholeOfAComposedSchemaRefuses(t *testing.T) {
 		`{"anyOf":[{"type":"string"}],"oneOf":[{"type":"null"},{"const":"a"}]}`: `"b"`,
 	} {
 		v, args := fixture{args: `"v":` + schema}.validator(t), []byte(`{"v":`+value+`}`)
-		assert.NotEmpty(t, v.Judge(args), "%s on %s", schema, value)
+		assert.NotEmpty(t, v.ValidateFull(args), "%s on %s", schema, value)
 		assert.False(t, v.Passes(args), "%s on %s", schema, value)
 	}
 	// The arguments themselves are closed, whatever they are composed of.
 	assert.False(t, fixture{more: `"allOf":[{"type":"object"}]`}.validator(t).Passes([]byte(`{"other":1}`)))
 }
 
-func TestTheSieveKeepsToTheLimitsOfTheFullSchema(t *testing.T) {
+func TestTheFastPathKeepsToTheLimitsOfTheFullSchema(t *testing.T) {
 	v := fixture{args: `"v":{"items":{"enum":[` + strings.Repeat("1,", 999) + `1]}},"free":{}`}.validator(t)
 	for _, args := range []string{
 		`{"v":[` + strings.Repeat("1,", 999) + `1]}`,
 		`{"free":` + strings.Repeat("[", 64) + strings.Repeat("]", 64) + `}`,
 		"{\"free\":\"\xff\"}", `{} {}`, `{"free":1`,
 	} {
-		assert.NotEmpty(t, v.Judge([]byte(args)), "%.40s", args)
+		assert.NotEmpty(t, v.ValidateFull([]byte(args)), "%.40s", args)
 		assert.False(t, v.Passes([]byte(args)), "%.40s", args)
 	}
 }

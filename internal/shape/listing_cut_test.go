@@ -31,7 +31,7 @@ func TestWhatIsRequiredShowsBelowTheCut(t *testing.T) {
 	}
 }
 
-func TestAnOutlineFindsWhatAUnionWithinAnAllOfRequires(t *testing.T) {
+func TestACutListingFindsWhatAUnionWithinAnAllOfRequires(t *testing.T) {
 	const deep = `{"properties":{"a":{"enum":["A"]},"b":{"enum":["B"]},"c":{}},
 		"allOf":[{"oneOf":[{"required":["a"]},{"required":["b"]}]},{"required":["c"]}]}`
 	f := fixture{args: `"x":` + strings.Repeat(`{"properties":{"x":`, 9) + deep + strings.Repeat(`}}`, 9)}

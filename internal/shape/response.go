@@ -74,10 +74,10 @@ func (s *Shape) FailureOf(claims map[string]access.Values, body []byte, beside .
 			if original, ok := s.aliases[f.Source]; ok && s.request.Field(f.Source) == f {
 				names = append(names, original)
 			}
-			switch f.Fate {
+			switch f.Handling {
 			case fieldmap.Hidden, fieldmap.Filled:
 				rules.Hidden = append(rules.Hidden, names...)
-			case fieldmap.Unkept:
+			case fieldmap.NotKept:
 				unkept = append(unkept, f.Source)
 			case fieldmap.Shown:
 				for _, name := range names {

@@ -65,9 +65,9 @@ func TestRulesGoByNameWhereTheDescriptionDeclaresNothing(t *testing.T) {
 		{"in free-form objects", `{"free":{"ssn":1},"open":{"ssn":"a"}}`, `{"free":{},"open":{}}`},
 		{"declared namesakes", declared, declared},
 		{"hiding outranks renaming", `{"note":1,"data":{"note":2}}`, `{"remark":1,"data":{}}`},
-		{"a stray outranks an unmapped key", `{"data":{"id":1,"cust_no":2,"ord_no":3,"id":4}}`, `{"data":{"id":2}}`},
-		{"a mapped field outranks a stray", `{"ord_no":1,"cust_no":2}`, `{"id":2}`},
-		{"a declared field outranks a stray", `{"ref":[{"cust_no":1,"id":2},{"id":3,"cust_no":4}]}`, `{"ref":[{"id":2},{"id":3}]}`},
+		{"an undeclared member outranks an unmapped key", `{"data":{"id":1,"cust_no":2,"ord_no":3,"id":4}}`, `{"data":{"id":2}}`},
+		{"a mapped field outranks an undeclared member", `{"ord_no":1,"cust_no":2}`, `{"id":2}`},
+		{"a declared field outranks an undeclared member", `{"ref":[{"cust_no":1,"id":2},{"id":3,"cust_no":4}]}`, `{"ref":[{"id":2},{"id":3}]}`},
 	} {
 		t.Run(c.name, func(t *testing.T) { assert.Equal(t, c.want, f.receive(t, c.body)) })
 	}

@@ -32,7 +32,7 @@ func TestEndpointsShareTheirRulesOnlyIfTheyAreEqual(t *testing.T) {
 	}
 	distinct = append(distinct,
 		fixture{args: `"id":{"type":"integer"}`, rules: `{"request":{"id":{"fromClaim":"x"}}}`},
-		fixture{output: `{"properties":{` + members + `,"data":{"properties":{"id":{}}}}}`, rules: hide}, // data.id is no stray
+		fixture{output: `{"properties":{` + members + `,"data":{"properties":{"id":{}}}}}`, rules: hide}, // data.id is declared
 	)
 
 	var defs map[string]json.RawMessage

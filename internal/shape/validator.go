@@ -16,23 +16,23 @@ const maxFull = 128
 // listing left out. It is safe for concurrent use.
 //
 // It is about as small as the schema's text, so keep one for each tool, with no
-// cache around it. Ordinary valid arguments pass through a sieve. The compiled
-// schema, ten times larger, judges all others: it is compiled again when first
+// cache around it. Ordinary valid arguments take the fast path. The compiled
+// schema, ten times larger, checks all others: it is compiled again when first
 // needed, and the Library bounds how many are kept.
 type Validator struct {
 	shape *Shape
-	sieve validate.Sieve
+	fast  validate.FastPath
 	full  atomic.Pointer[validate.Schema]
 }
 
-// Validator proves that the whole schema of the arguments compiles, which costs
+// Validator checks that the whole schema of the arguments compiles, which costs
 // about as much as Library.Compile. Its error is a problem.List.
 func (s *Shape) Validator() (*Validator, error) {
 	full, problems := s.compileArguments()
 	if problems != nil {
 		return nil, problems
 	}
-	return &Validator{shape: s, sieve: s.library.compiler.Sieve(full)}, nil
+	return &Validator{shape: s, fast: s.library.compiler.FastPath(full)}, nil
 }
 
 func (s *Shape) compileArguments() (full *validate.Schema, _ problem.List) {
@@ -53,14 +53,13 @@ func (v *Validator) Validate(args json.RawMessage) problem.List {
 	if !ok {
 		return problem.List{{Message: notAnObject}}
 	}
-	if v.sieve.Passes(args) {
+	if v.fast.Passes(args) {
 		return nil
 	}
-	return v.judge(args)
+	return v.validateFull(args)
 }
 
-// judge holds args to the full schema.
-func (v *Validator) judge(args json.RawMessage) (problems problem.List) {
+func (v *Validator) validateFull(args json.RawMessage) (problems problem.List) {
 	full := v.full.Load()
 	if full == nil {
 		if full, problems = v.shape.compileArguments(); problems != nil {

@@ -25,7 +25,7 @@ type digest [sha256.Size]byte
 func (c *Cache) ShareRequest(root *Level) *Level { return c.share(root, "request") }
 
 // ShareResponse is like ShareRequest for a root that ForResponse made. The text
-// of its schema counts too, since that tells which members are strays.
+// of its schema counts too, since that tells which members are undeclared.
 func (c *Cache) ShareResponse(root *Level, schema []byte) *Level {
 	return c.share(root, "response "+string(schema))
 }
@@ -54,7 +54,7 @@ func (l *Level) digest(context string) digest {
 	numbers := map[*Level]int{nil: 0, l: 1}
 	for queue := []*Level{l}; len(queue) > 0; queue = queue[1:] {
 		level := queue[0]
-		text = fmt.Appendf(text, "%t %t %t %d;", level.Only, level.scoped, level.Rest != nil, len(level.Fields))
+		text = fmt.Appendf(text, "%t %t %t %d;", level.Only, level.hasClaim, level.Rest != nil, len(level.Fields))
 		for _, f := range append(slices.Clip(level.Fields), level.Rest) {
 			if f == nil {
 				continue
@@ -75,10 +75,10 @@ func (f *Field) appendRule(text []byte) []byte {
 		claim = fmt.Sprintf("%#v", *f.Claim)
 	}
 	text = appendTexts(text, f.Source, f.Exposed, f.Description, string(f.Fixed), claim)
-	for _, flag := range [...]bool{f.Implied, f.scoping, f.probed, f.ruled, f.named} {
+	for _, flag := range [...]bool{f.Implied, f.holdsClaim, f.hasProvenance, f.ruled, f.named} {
 		text = strconv.AppendBool(text, flag)
 	}
-	return append(text, byte(f.Fate), byte(f.probe))
+	return append(text, byte(f.Handling), byte(f.tells))
 }
 
 func appendTexts(dst []byte, texts ...string) []byte {

@@ -12,11 +12,11 @@ import (
 func TestEveryPartOfARuleKeepsLevelsApart(t *testing.T) {
 	fields := []*Field{
 		{Source: "a"}, {Exposed: "a"}, {Description: "a"}, {Fixed: []byte("a")}, {Claim: &Claim{}}, {Next: &Level{}},
-		{Fate: Hidden}, {Implied: true}, {scoping: true}, {probe: probeMore}, {probed: true}, {ruled: true}, {named: true},
+		{Handling: Hidden}, {Implied: true}, {holdsClaim: true}, {tells: factMore}, {hasProvenance: true}, {ruled: true}, {named: true},
 	}
 	assert.Len(t, fields, reflect.TypeFor[Field]().NumField(), "add the new part to appendRule, and here")
 
-	levels := []*Level{{}, {Only: true}, {scoped: true}}
+	levels := []*Level{{}, {Only: true}, {hasClaim: true}}
 	for _, f := range append(fields, &Field{}) {
 		levels = append(levels, &Level{Fields: []*Field{f}}, &Level{Rest: f})
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-// maxLevels bounds the unfolding of rules over a tangle of recursive definitions.
+// maxLevels bounds the expansion of rules over definitions that refer to each other.
 const maxLevels = 20_000
 
 const nameTaken = "%q is already the name of the field %q beside it; choose another"
@@ -17,29 +17,30 @@ const nameTaken = "%q is already the name of the field %q beside it; choose anot
 // A state is a position in a document, as far as the rules can tell positions
 // apart. There are finitely many, and each becomes a Level.
 type state struct {
-	site *site
+	schema *objectSchema
 	// literal is the branch whose path is exactly this position's.
 	literal *branch
 	// recurring are branches that apply because of a recurrence, deepest first.
 	recurring []*branch
-	// anchors are the branches above that may yet recur, deepest first.
-	anchors []*branch
+	// mayRecur are the branches above that may yet recur, deepest first.
+	mayRecur []*branch
 	// keep is the branch whose kept children are all that stays here, or nil.
 	keep *branch
 }
 
-type unfolder struct {
+type expander struct {
 	known    map[string]*Level
-	sites    sites
+	schemas  objectSchemas
 	levels   []*Level
 	states   []state // of the levels not yet filled
 	problems *problem.List
 }
 
-// unfold returns nil if there would be more levels than the limit. The first is the root.
-func unfold(t *tree, side string, limit int, problems *problem.List) *unfolder {
-	u := &unfolder{known: map[string]*Level{}, sites: sites{}, problems: problems}
-	start := state{site: u.sites.of(t.root.nodes), literal: t.root}
+// expand makes a level for each state that the tree can reach, the root first. It returns nil if
+// there would be more than the limit.
+func expand(t *tree, side string, limit int, problems *problem.List) *expander {
+	u := &expander{known: map[string]*Level{}, schemas: objectSchemas{}, problems: problems}
+	start := state{schema: u.schemas.of(t.root.nodes), literal: t.root}
 	if t.root.kept {
 		start.keep = t.root
 	}
@@ -56,9 +57,9 @@ func unfold(t *tree, side string, limit int, problems *problem.List) *unfolder {
 	return u
 }
 
-func (u *unfolder) level(s state) *Level {
-	key := binary.AppendUvarint(nil, uint64(s.site.id))
-	for _, group := range [][]*branch{{s.literal}, {s.keep}, s.recurring, s.anchors} {
+func (u *expander) level(s state) *Level {
+	key := binary.AppendUvarint(nil, uint64(s.schema.id))
+	for _, group := range [][]*branch{{s.literal}, {s.keep}, s.recurring, s.mayRecur} {
 		for _, b := range group {
 			if b != nil {
 				key = binary.AppendUvarint(key, uint64(b.id+1))
@@ -75,34 +76,34 @@ func (u *unfolder) level(s state) *Level {
 	return level
 }
 
-func (u *unfolder) fill(level *Level, s state) {
+func (u *expander) fill(level *Level, s state) {
 	for _, b := range append([]*branch{s.literal}, s.recurring...) {
 		if b != nil && len(b.recursive) > 0 && (len(b.children) > 0 || b.values != nil) {
-			s.anchors = append(slices.Clip(s.anchors), b)
+			s.mayRecur = append(slices.Clip(s.mayRecur), b)
 		}
 	}
-	s.anchors = deepestFirst(s.anchors)
+	s.mayRecur = deepestFirst(s.mayRecur)
 
 	// The members that the description lacks go last, so that they yield their names.
-	members := slices.Clip(s.site.names)
+	members := slices.Clip(s.schema.names)
 	declared := len(members)
 	if s.literal != nil {
 		for _, name := range slices.Sorted(maps.Keys(s.literal.children)) {
-			if s.site.members[name] == nil {
+			if s.schema.members[name] == nil {
 				members = append(members, name)
 			}
 		}
 	}
-	holders, rules := map[string]*Field{}, map[*Field]string{}
+	byExposed, rules := map[string]*Field{}, map[*Field]string{}
 	for i, name := range members {
-		f, rule := u.field(s, s.site.member(name))
+		f, rule := u.field(s, s.schema.member(name))
 		level.Fields, rules[f] = append(level.Fields, f), rule
-		switch other := holders[f.Exposed]; {
-		case f.Fate != Shown:
+		switch other := byExposed[f.Exposed]; {
+		case f.Handling != Shown:
 		case other == nil:
-			holders[f.Exposed] = f
+			byExposed[f.Exposed] = f
 		case i >= declared:
-			f.Fate, f.Exposed = Hidden, f.Source
+			f.Handling, f.Exposed = Hidden, f.Source
 		case f.Renamed():
 			u.problems.Addf(rule, nameTaken, f.Exposed, other.Source)
 		default:
@@ -110,15 +111,15 @@ func (u *unfolder) fill(level *Level, s state) {
 		}
 	}
 	slices.SortFunc(level.Fields, func(a, b *Field) int { return cmp.Compare(a.Source, b.Source) })
-	level.Rest, _ = u.field(s, s.site.rest)
+	level.Rest, _ = u.field(s, s.schema.rest)
 }
 
 // field works out the rule for one member, and which of the rules as written
-// decides its name or fate. A literal path outranks a recurrence, and a deeper
+// decides its name or handling. A literal path outranks a recurrence, and a deeper
 // recurrence a shallower one. Last come the rules of what the member stands in for.
-func (u *unfolder) field(s state, member *slot) (f *Field, rule string) {
+func (u *expander) field(s state, member *memberSchema) (f *Field, rule string) {
 	f = &Field{Source: member.name, Exposed: member.name}
-	next := state{literal: s.literal.child(member.name, member.rest), anchors: s.anchors}
+	next := state{literal: s.literal.child(member.name, member.rest), mayRecur: s.mayRecur}
 	for _, b := range s.recurring {
 		if c := b.child(member.name, member.rest); c != nil && !c.local && len(member.nodes) > 0 {
 			next.recurring = append(next.recurring, c)
@@ -131,22 +132,22 @@ func (u *unfolder) field(s state, member *slot) (f *Field, rule string) {
 		}
 		literal, own := i == 0, b.field
 		if literal {
-			f.probe, f.probed, f.named = own.probe, own.probed, true
+			f.tells, f.hasProvenance, f.named = own.tells, own.hasProvenance, true
 		}
 		f.ruled = f.ruled || b.path != "" || b.whole
-		if !decided && (own.Fate != Shown || own.Exposed != "" || literal && b.released) {
-			f.Exposed, f.Fate, f.Fixed, f.Claim = cmp.Or(own.Exposed, f.Source), own.Fate, own.Fixed, own.Claim
+		if !decided && (own.Handling != Shown || own.Exposed != "" || literal && b.shown) {
+			f.Exposed, f.Handling, f.Fixed, f.Claim = cmp.Or(own.Exposed, f.Source), own.Handling, own.Fixed, own.Claim
 			decided, rule = true, b.path
 		}
 		f.Description = cmp.Or(f.Description, own.Description)
 		fixed, claim := b.fills(literal)
 		f.Implied = f.Implied || (fixed || claim) && b.complete(literal)
-		f.scoping = f.scoping || claim
+		f.holdsClaim = f.holdsClaim || claim
 	}
 	// A substitute keeps its own name, and is never sent just to be filled.
 	for _, b := range s.heads(member) {
-		if f.ruled = f.ruled || b.path != ""; !decided && b.field.Fate != Shown {
-			f.Fate, decided = Hidden, true
+		if f.ruled = f.ruled || b.path != ""; !decided && b.field.Handling != Shown {
+			f.Handling, decided = Hidden, true
 		}
 		next.recurring = append(next.recurring, b)
 	}
@@ -154,32 +155,32 @@ func (u *unfolder) field(s state, member *slot) (f *Field, rule string) {
 	switch kept := s.keep.child(member.name, member.rest); {
 	case s.keep == nil:
 	case kept == nil || !kept.kept:
-		f.Fate = cmp.Or(f.Fate, Unkept)
+		f.Handling = cmp.Or(f.Handling, NotKept)
 	case !kept.whole:
 		next.keep = kept
 	}
-	if f.Fate != Shown {
-		f.Implied, f.scoping = false, false
-		if !f.probed {
+	if f.Handling != Shown {
+		f.Implied, f.holdsClaim = false, false
+		if !f.hasProvenance {
 			return f, rule
 		}
 	}
-	if next.literal == nil && next.keep == nil && len(next.recurring)+len(next.anchors) == 0 {
+	if next.literal == nil && next.keep == nil && len(next.recurring)+len(next.mayRecur) == 0 {
 		return f, rule
 	}
 
-	next.site = member.inside(u.sites)
-	for _, anchor := range s.anchors {
-		if !member.repeats(anchor) {
+	next.schema = member.inside(u.schemas)
+	for _, outer := range s.mayRecur {
+		if !member.repeats(outer) {
 			continue
 		}
-		next.recurring = append(next.recurring, anchor)
+		next.recurring = append(next.recurring, outer)
 		// A recurrence narrows a field that is kept whole. It never widens one that is not.
-		if next.keep == nil && anchor.kept && !anchor.whole {
-			next.keep = anchor
+		if next.keep == nil && outer.kept && !outer.whole {
+			next.keep = outer
 		}
 	}
-	if next.literal != nil || next.keep != nil || !next.site.empty() {
+	if next.literal != nil || next.keep != nil || !next.schema.empty() {
 		next.recurring = deepestFirst(next.recurring)
 		f.Next = u.level(next)
 	}
@@ -187,7 +188,7 @@ func (u *unfolder) field(s state, member *slot) (f *Field, rule string) {
 }
 
 // heads returns the branches of the members that a member stands in for.
-func (s state) heads(member *slot) (branches []*branch) {
+func (s state) heads(member *memberSchema) (branches []*branch) {
 	for _, head := range member.heads {
 		for _, b := range append([]*branch{s.literal}, s.recurring...) {
 			if c := b.child(head, false); c != nil {
@@ -200,13 +201,13 @@ func (s state) heads(member *slot) (branches []*branch) {
 
 // prune unlinks the levels from which no rule can be reached, so that those
 // parts of a document are copied without being looked at. It returns the root.
-func (u *unfolder) prune() *Level {
+func (u *expander) prune() *Level {
 	live, above := map[*Level]bool{}, map[*Level][]*Level{}
 	var queue []*Level
 	for _, level := range u.levels {
 		for _, f := range append(slices.Clip(level.Fields), level.Rest) {
 			above[f.Next] = append(above[f.Next], level)
-			if level.Only || f.masked() || f.Description != "" || f.probed {
+			if level.Only || f.masked() || f.Description != "" || f.hasProvenance {
 				queue = append(queue, level)
 			}
 		}
@@ -220,7 +221,7 @@ func (u *unfolder) prune() *Level {
 	for level := range live {
 		for _, f := range append(slices.Clip(level.Fields), level.Rest) {
 			if !live[f.Next] {
-				f.Next, f.Implied, f.scoping = nil, false, false
+				f.Next, f.Implied, f.holdsClaim = nil, false, false
 			}
 		}
 		level.index()

@@ -7,12 +7,12 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestANameMeetsTheEndsOfItsOtherCases(t *testing.T) {
+func TestANamesFilterAdmitsItsOtherCases(t *testing.T) {
 	for r := range rune(0x3000) {
 		for other := unicode.SimpleFold(r); other != r; other = unicode.SimpleFold(other) {
 			a, b := string(r), string(other)
 			for name, variant := range map[string]string{a: b, a + "_x": b + "_X", "x_" + a: "X_" + b, "x" + a + "y": "x" + b + "y"} {
-				require.NotZero(t, endsOf(name)&endsOf([]byte(variant)), "%q and %q", name, variant)
+				require.NotZero(t, filterOf(name)&filterOf([]byte(variant)), "%q and %q", name, variant)
 			}
 		}
 	}

@@ -8,32 +8,32 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
-// A site is a place in a schema, sorted into its members. Rules may come to one
-// site in many states, and it is worked out once.
-type site struct {
+// An objectSchema is the members that a [schema.Place] declares. Many states may share
+// one, and it is worked out once.
+type objectSchema struct {
 	id int
 	// names are the declared members, sorted.
 	names   []string
-	members map[string]*slot
-	rest    *slot
+	members map[string]*memberSchema
+	rest    *memberSchema
 }
 
-// A slot is one member of a site, declared or not.
-type slot struct {
+// A memberSchema is one member of an objectSchema, declared or not.
+type memberSchema struct {
 	step
-	// heads are the members that it stands in for, and headNodes their schemas.
+	// heads are the XML elements that it substitutes for, and headNodes their schemas.
 	heads     []string
 	headNodes []*schema.Node
 
 	// These are filled on demand.
-	next   *site
+	next   *objectSchema
 	recurs map[*branch]bool
 }
 
-// sites are by the schemas that tell one from another.
-type sites map[string]*site
+// objectSchemas are keyed by the nodes that declare their members.
+type objectSchemas map[string]*objectSchema
 
-func (known sites) of(nodes []*schema.Node) *site {
+func (known objectSchemas) of(nodes []*schema.Node) *objectSchema {
 	place := schema.Within(nodes...)
 	var key []byte
 	for _, n := range place {
@@ -44,7 +44,7 @@ func (known sites) of(nodes []*schema.Node) *site {
 	if s := known[string(key)]; s != nil {
 		return s
 	}
-	s := &site{id: len(known), members: map[string]*slot{}, rest: &slot{step: step{rest: true, nodes: place.Rest()}}}
+	s := &objectSchema{id: len(known), members: map[string]*memberSchema{}, rest: &memberSchema{step: step{rest: true, nodes: place.Rest()}}}
 	for _, n := range place {
 		for name, property := range n.Each(schema.Properties) {
 			s.members[name] = s.member(name)
@@ -65,17 +65,17 @@ func hasMembers(n *schema.Node) bool {
 	return slices.ContainsFunc(n.Subs, func(s schema.Sub) bool { return s.Keyword == schema.Properties || s.Keyword.OnRest() })
 }
 
-func (s *site) member(name string) *slot {
+func (s *objectSchema) member(name string) *memberSchema {
 	if m := s.members[name]; m != nil {
 		return m
 	}
-	return &slot{step: step{name: name}}
+	return &memberSchema{step: step{name: name}}
 }
 
-func (s *site) empty() bool { return len(s.names)+len(s.rest.nodes) == 0 }
+func (s *objectSchema) empty() bool { return len(s.names)+len(s.rest.nodes) == 0 }
 
-// inside returns the site of the member's value.
-func (m *slot) inside(known sites) *site {
+// inside returns the objectSchema of the member's value.
+func (m *memberSchema) inside(known objectSchemas) *objectSchema {
 	if m.next == nil {
 		m.next = known.of(m.nodes)
 	}
@@ -83,7 +83,7 @@ func (m *slot) inside(known sites) *site {
 }
 
 // repeats reports whether the member, or one that it stands in for, is a recurrence of a branch's value.
-func (m *slot) repeats(b *branch) bool {
+func (m *memberSchema) repeats(b *branch) bool {
 	recurs, known := m.recurs[b]
 	if !known {
 		if m.recurs == nil {

@@ -26,12 +26,12 @@ type Level struct {
 	// Only marks a level at which nothing but what is listed is kept.
 	Only bool
 
-	// scoped means that a claim fills one of the members.
-	scoped bool
-	// ends are those of Fields.
-	ends ends
-	// strays is set on the root of a response that has fields hidden or renamed.
-	strays *strays
+	// hasClaim means that a claim fills one of the members.
+	hasClaim bool
+	// filter holds the names of Fields.
+	filter nameFilter
+	// undeclared is set on the root of a response that has fields hidden or renamed.
+	undeclared *undeclaredRules
 }
 
 // A Field is the rule for one member.
@@ -42,43 +42,43 @@ type Field struct {
 	Fixed json.RawMessage
 	Claim *Claim
 	// Next is the level of the member's value.
-	Next *Level
-	Fate Fate
+	Next     *Level
+	Handling Handling
 	// Implied means that the member is an object which a request can go
 	// without, because it is complete once it has been filled.
 	Implied bool
 
-	// scoping means that a claim fills something below, so the member is an
+	// holdsClaim means that a claim fills something below, so the member is an
 	// object in every request.
-	scoping bool
-	// probe marks a member that provenance is read from, and probed one that
-	// is or holds such a member.
-	probe  probe
-	probed bool
+	holdsClaim bool
+	// tells is what provenance is read from the member, and hasProvenance whether
+	// any is, from it or from a member inside it.
+	tells         facts
+	hasProvenance bool
 	// ruled and named are for an Outline: see Member.
 	ruled, named bool
 }
 
-// A Fate is what becomes of a field.
-type Fate uint8
+// A Handling is what the rules do with a field.
+type Handling uint8
 
-// The fates. A model sees only a field that is Shown.
+// The ways to handle a field. A model sees only a field that is Shown.
 const (
-	Shown   Fate = iota
-	Hidden       // by a rule
-	Unkept       // by not being listed
-	Filled       // with a fixed value or a claim
-	Omitted      // because something other than an argument supplies it
+	Shown   Handling = iota
+	Hidden           // by a rule
+	NotKept          // by not being listed
+	Filled           // with a fixed value or a claim
+	Omitted          // because something other than an argument supplies it
 )
 
 // Renamed reports whether a model sees the field under another name.
-func (f *Field) Renamed() bool { return f.Fate == Shown && f.Exposed != f.Source }
+func (f *Field) Renamed() bool { return f.Handling == Shown && f.Exposed != f.Source }
 
 // masked reports whether the field's source name is kept from a model.
-func (f *Field) masked() bool { return f.Fate != Shown || f.Exposed != f.Source }
+func (f *Field) masked() bool { return f.Handling != Shown || f.Exposed != f.Source }
 
-func (f *Field) acts() bool {
-	return f.masked() || f.Description != "" || f.Next != nil || f.probed
+func (f *Field) hasEffect() bool {
+	return f.masked() || f.Description != "" || f.Next != nil || f.hasProvenance
 }
 
 // Field returns the rule for the member with this source name, or nil.
@@ -119,8 +119,8 @@ func (l *Level) byExposed(name []byte) *Field {
 	return nil
 }
 
-// resembles reports whether name is the field's source name in any case.
-func (f *Field) resembles(name []byte) bool {
+// equalFold reports whether name is the field's source name in any case.
+func (f *Field) equalFold(name []byte) bool {
 	// Most names are told apart by their first letters.
 	if len(name) > 0 && f.Source != "" && name[0]|f.Source[0] < utf8.RuneSelf && name[0]|0x20 != f.Source[0]|0x20 {
 		return false
@@ -128,11 +128,11 @@ func (f *Field) resembles(name []byte) bool {
 	return bytes.EqualFold(name, []byte(f.Source))
 }
 
-// variant finds the field that a name would reach in a back end that ignores case.
-func (l *Level) variant(name []byte) *Field {
+// caseVariant finds the field that a name would reach in a back end that ignores case.
+func (l *Level) caseVariant(name []byte) *Field {
 	var found *Field
 	for _, f := range l.Fields {
-		if f.resembles(name) && f.acts() && (found == nil || f.Fate != Shown) {
+		if f.equalFold(name) && f.hasEffect() && (found == nil || f.Handling != Shown) {
 			found = f
 		}
 	}
@@ -164,12 +164,12 @@ func (l *Level) All() iter.Seq[*Field] {
 
 // index drops the fields that make no difference.
 func (l *Level) index() {
-	if l.Rest != nil && !l.Rest.acts() && !l.Only {
+	if l.Rest != nil && !l.Rest.hasEffect() && !l.Only {
 		l.Rest = nil
 	}
 	var acting, kept []*Field
 	for _, f := range l.Fields {
-		if f.acts() {
+		if f.hasEffect() {
 			acting = append(acting, f)
 		}
 	}
@@ -184,9 +184,9 @@ func (l *Level) index() {
 			continue
 		}
 		kept = append(kept, f)
-		l.scoped = l.scoped || f.Claim != nil || f.scoping
+		l.hasClaim = l.hasClaim || f.Claim != nil || f.holdsClaim
 	}
-	l.Fields, l.ends = pack(kept), endsOfFields(kept)
+	l.Fields, l.filter = pack(kept), filterOfFields(kept)
 }
 
 // pack copies fields and their names side by side. In a large catalog a call

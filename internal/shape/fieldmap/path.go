@@ -52,7 +52,7 @@ func resolve(root *schema.Node, aliases map[string]string, path string) ([][]ste
 	case s.tries > maxTries:
 		return guess(root, path), errors.New("the path is too long, or can be read in too many ways")
 	case len(s.found) == 0:
-		return guess(root, path), s.miss()
+		return guess(root, path), s.notFound()
 	}
 	return s.found, nil
 }
@@ -136,7 +136,7 @@ func (s *search) from(at int, nodes []*schema.Node, steps []step) {
 	}
 }
 
-func (s *search) miss() error {
+func (s *search) notFound() error {
 	const fault = "the description has no such field"
 	done, left := s.path[:s.stuckAt], strings.TrimPrefix(s.path[s.stuckAt:], ".")
 	prefix := done

@@ -12,8 +12,8 @@ import (
 const maxImplied = 64
 
 var (
-	errRefused  = errors.New("the arguments hold a name that is not accepted")
-	errUnscoped = errors.New("the arguments hold another kind of value where an object is needed")
+	errRefused   = errors.New("the arguments hold a name that is not accepted")
+	errNotObject = errors.New("the arguments hold another kind of value where an object is needed")
 )
 
 // Argument finds the rule for a name that a model sent. It is nil if there is
@@ -29,19 +29,19 @@ func (l *Level) Argument(name []byte) (f *Field, ok bool) {
 	if f := l.bySource(name); f != nil {
 		return f, !f.masked()
 	}
-	if f := l.variant(name); f != nil && (f.masked() || f.Next != nil) {
+	if f := l.caseVariant(name); f != nil && (f.masked() || f.Next != nil) {
 		return nil, false
 	}
 	return l.Rest, true
 }
 
-// Scoped reports whether the level's objects carry a claim, which a string,
+// HasClaim reports whether the level's objects carry a claim, which a string,
 // number or boolean in their place would avoid.
-func (l *Level) Scoped() bool { return l != nil && l.scoped }
+func (l *Level) HasClaim() bool { return l != nil && l.hasClaim }
 
-// Scoping reports whether the field carries a claim, which a list in its
+// HoldsClaim reports whether the field carries a claim, which a list in its
 // place would avoid.
-func (f *Field) Scoping() bool { return f != nil && f.scoping }
+func (f *Field) HoldsClaim() bool { return f != nil && f.holdsClaim }
 
 // ToSource rewrites arguments under their source names, and fills them.
 //
@@ -66,8 +66,8 @@ func (w *requestWriter) value(l *Level) error {
 		return w.object(l)
 	case kind == '[':
 		return w.array(func() error { return w.value(l) })
-	case kind != 'n' && l.scoped:
-		return errUnscoped
+	case kind != 'n' && l.hasClaim:
+		return errNotObject
 	}
 	return w.copy()
 }
@@ -107,13 +107,13 @@ func (w *requestWriter) member(f *Field) error {
 	if f == nil {
 		return w.copy()
 	}
-	if f.Implied || f.scoping {
+	if f.Implied || f.holdsClaim {
 		w.written = append(w.written, member{field: f})
 		switch kind := w.dec.PeekKind(); {
 		case kind == 'n':
 			return errors.Join(w.skip(), w.imply(f.Next, 0))
-		case kind == '[' && f.scoping:
-			return errUnscoped
+		case kind == '[' && f.holdsClaim:
+			return errNotObject
 		}
 	}
 	return w.value(f.Next)
@@ -129,7 +129,7 @@ func (w *requestWriter) fill(l *Level, sent []member, depth int) (err error) {
 		case f.Claim != nil:
 			w.name(f.Source)
 			w.out, err = f.Claim.Append(w.out, w.claims)
-		case (f.Implied || f.scoping) && !slices.Contains(sent, member{field: f}):
+		case (f.Implied || f.holdsClaim) && !slices.Contains(sent, member{field: f}):
 			w.name(f.Source)
 			err = w.imply(f.Next, depth+1)
 		default:

@@ -13,16 +13,16 @@ import (
 // maxTimestamp is the longest text that is taken for a time.
 const maxTimestamp = 128
 
-// A probe is a set of the facts that a field tells.
-type probe uint8
+// facts is a set of the parts of a [Provenance].
+type facts uint8
 
 const (
-	probeUpdated probe = 1 << iota
-	probeMore
+	factUpdated facts = 1 << iota
+	factMore
 )
 
-// Readings are what the provenance fields of a document said.
-type Readings struct {
+// Provenance is what the provenance fields of a document said.
+type Provenance struct {
 	// LastUpdated is the latest of the times found.
 	LastUpdated string
 	// More is whether any field signalled a further page.
@@ -34,41 +34,41 @@ type match uint8
 
 const (
 	matchExposed match = iota
-	matchStray
+	matchUndeclared
 	matchVariant
 	matchExact
 )
 
 // ToExposed appends a document under its exposed names, without what is hidden.
 // It keeps the order of members and the digits of numbers.
-func (l *Level) ToExposed(dst, src []byte) ([]byte, Readings, error) {
+func (l *Level) ToExposed(dst, src []byte) ([]byte, Provenance, error) {
 	if l == nil {
 		out, err := compact(dst, src)
-		return out, Readings{}, err
+		return out, Provenance{}, err
 	}
-	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, jsontree.Lenient), src: src, strays: l.strays}
+	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, jsontree.Lenient), src: src, undeclared: l.undeclared}
 	out, err := w.finish(w.value(l))
-	return out, w.readings, err
+	return out, w.provenance, err
 }
 
 func (l *Level) match(name []byte) (*Field, match) {
 	if l == nil {
 		return nil, matchExact
 	}
-	if l.ends&endsOf(name) == 0 {
+	if l.filter&filterOf(name) == 0 {
 		return l.Rest, matchExact
 	}
 	if f := l.bySource(name); f != nil {
 		return f, matchExact
 	}
-	mapValues := l.Rest != nil && l.Rest.Fate == Shown
-	if f := l.variant(name); f != nil && (f.masked() || !mapValues) {
+	mapValues := l.Rest != nil && l.Rest.Handling == Shown
+	if f := l.caseVariant(name); f != nil && (f.masked() || !mapValues) {
 		return f, matchVariant
 	}
 	if f := l.byExposed(name); f != nil {
 		if l.Rest != nil {
 			// It is not the mapped field, and cannot be shown under that field's name.
-			return &Field{Fate: Hidden}, matchExact
+			return &Field{Handling: Hidden}, matchExact
 		}
 		return f, matchExposed
 	}
@@ -77,15 +77,15 @@ func (l *Level) match(name []byte) (*Field, match) {
 
 type responseWriter struct {
 	*stream
-	src      []byte
-	readings Readings
-	// strays is nil if what no Level speaks of can be copied unread.
-	strays *strays
+	src        []byte
+	provenance Provenance
+	// undeclared is nil if what no Level covers can be copied unread.
+	undeclared *undeclaredRules
 }
 
 func (w *responseWriter) value(l *Level) error {
 	switch kind := w.dec.PeekKind(); {
-	case l == nil && w.strays == nil:
+	case l == nil && w.undeclared == nil:
 	case kind == '{':
 		return w.object(l)
 	case kind == '[':
@@ -116,8 +116,8 @@ func (w *responseWriter) object(l *Level) error {
 			name = bytes.Clone(name)
 		}
 		f, how := l.match(name)
-		if w.strays != nil && (f == nil || f.Fate == Shown && (f == l.Rest || how == matchExposed)) {
-			f, how = w.stray(name, f, how)
+		if w.undeclared != nil && (f == nil || f.Handling == Shown && (f == l.Rest || how == matchExposed)) {
+			f, how = w.matchByName(name, f, how)
 		}
 		start := len(w.out)
 		if f != nil && f.Renamed() {
@@ -125,37 +125,37 @@ func (w *responseWriter) object(l *Level) error {
 		} else {
 			w.out = append(append(w.out, quoted...), ':')
 		}
-		w.trail = append(w.trail, turn{name: name})
+		w.path = append(w.path, pathElement{name: name})
 		if err := w.member(f, how); err != nil {
 			return err
 		}
-		w.trail = w.trail[:len(w.trail)-1]
+		w.path = w.path[:len(w.path)-1]
 		w.out = append(w.out, ',')
 		switch {
 		case f == nil:
-		case f.Fate != Shown:
+		case f.Handling != Shown:
 			w.out = w.out[:start]
 		case f.Renamed():
-			w.settle(base, member{field: f, match: how, start: start, end: len(w.out)})
+			w.keepBestMatch(base, member{field: f, match: how, start: start, end: len(w.out)})
 		}
 	}
 	w.written = w.written[:base]
 	return w.delimiter()
 }
 
-// stray reconsiders a member that its level has no rule of its own for.
-func (w *responseWriter) stray(name []byte, f *Field, how match) (*Field, match) {
-	rule, namesake := w.strays.match(name)
+// matchByName looks for a rule by name alone, for a member that has none at its place.
+func (w *responseWriter) matchByName(name []byte, f *Field, how match) (*Field, match) {
+	rule, renamed := w.undeclared.match(name)
 	switch {
-	case rule == nil && (namesake == nil || how == matchExposed):
+	case rule == nil && (renamed == nil || how == matchExposed):
 		return f, how
-	case w.trail.declares(w.strays, string(name), w.dec.PeekKind()):
-		// It keeps its name, even against a stray that is given the same.
-		rule, how = namesake, matchExact
+	case w.path.declares(w.undeclared, string(name), w.dec.PeekKind()):
+		// It keeps its name, even against an undeclared member that is given the same.
+		rule, how = renamed, matchExact
 	case rule != nil:
-		how = matchStray
+		how = matchUndeclared
 	default:
-		rule, how = namesake, matchExposed
+		rule, how = renamed, matchExposed
 	}
 	if rule == nil {
 		return f, how
@@ -163,10 +163,10 @@ func (w *responseWriter) stray(name []byte, f *Field, how match) (*Field, match)
 	var both Field
 	if f != nil {
 		both = *f
-	} else if rule.Next == nil && !rule.probed {
+	} else if rule.Next == nil && !rule.hasProvenance {
 		return rule, how
 	}
-	both.Source, both.Exposed, both.Fate = rule.Source, rule.Exposed, rule.Fate
+	both.Source, both.Exposed, both.Handling = rule.Source, rule.Exposed, rule.Handling
 	return &both, how
 }
 
@@ -174,22 +174,22 @@ func (w *responseWriter) member(f *Field, how match) error {
 	switch {
 	case f == nil:
 		return w.value(nil)
-	case f.Fate != Shown && !f.probed:
+	case f.Handling != Shown && !f.hasProvenance:
 		return w.skip()
 	}
 	start := w.dec.InputOffset()
 	if err := w.value(f.Next); err != nil {
 		return err
 	}
-	if f.probe != 0 && how != matchExposed {
-		w.readings.take(f.probe, bytes.TrimLeft(w.src[start:w.dec.InputOffset()], ": \t\r\n"))
+	if f.tells != 0 && how != matchExposed {
+		w.provenance.take(f.tells, bytes.TrimLeft(w.src[start:w.dec.InputOffset()], ": \t\r\n"))
 	}
 	return nil
 }
 
-// settle leaves one member under a renamed field's name: the best match, and of
+// keepBestMatch leaves one member under a renamed field's name: the best match, and of
 // equals the first.
-func (w *responseWriter) settle(base int, latest member) {
+func (w *responseWriter) keepBestMatch(base int, latest member) {
 	siblings := w.written[base:]
 	i := slices.IndexFunc(siblings, func(m member) bool { return m.field.Exposed == latest.field.Exposed })
 	switch {
@@ -210,11 +210,11 @@ func (w *responseWriter) settle(base int, latest member) {
 	}
 }
 
-func (r *Readings) take(p probe, value jsontext.Value) {
-	if p&probeMore != 0 && signals(value) {
+func (r *Provenance) take(p facts, value jsontext.Value) {
+	if p&factMore != 0 && truthy(value) {
 		r.More = true
 	}
-	if p&probeUpdated == 0 || len(value) > maxTimestamp {
+	if p&factUpdated == 0 || len(value) > maxTimestamp {
 		return
 	}
 	text := []byte(value)
@@ -228,8 +228,8 @@ func (r *Readings) take(p probe, value jsontext.Value) {
 	}
 }
 
-// signals reports whether a value is anything but null, false, zero or empty.
-func signals(value jsontext.Value) bool {
+// truthy reports whether a value is anything but null, false, zero or empty.
+func truthy(value jsontext.Value) bool {
 	switch value.Kind() {
 	case '0':
 		if e := bytes.IndexAny(value, "eE"); e >= 0 {

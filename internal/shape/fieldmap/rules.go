@@ -50,9 +50,9 @@ func ForRequest(r Request) (_ *Level, gaps []Gap, problems problem.List) {
 	t := newTree(r.Schema)
 	for _, path := range slices.Sorted(maps.Keys(r.Rules)) {
 		where, rule := join("request", path), r.Rules[path]
-		readings, miss := resolve(r.Schema, r.Aliases, path)
-		if miss != nil && !slices.Contains(r.Omit, path) {
-			gaps = append(gaps, Gap{Where: where, Path: path, Request: true, Err: miss})
+		readings, notFound := resolve(r.Schema, r.Aliases, path)
+		if notFound != nil && !slices.Contains(r.Omit, path) {
+			gaps = append(gaps, Gap{Where: where, Path: path, Request: true, Err: notFound})
 			rule = mapping.Field{Hide: rule.Conceals() || rule.As != ""}
 		}
 		for _, steps := range readings {
@@ -60,7 +60,7 @@ func ForRequest(r Request) (_ *Level, gaps []Gap, problems problem.List) {
 				continue
 			}
 			b, err := t.rule(steps, where, rule)
-			if err == nil && miss == nil {
+			if err == nil && notFound == nil {
 				err = r.fill(b, rule)
 			}
 			problems.Add(where, err)
@@ -82,7 +82,7 @@ func ForRequest(r Request) (_ *Level, gaps []Gap, problems problem.List) {
 	}
 	for _, name := range omit {
 		b := t.add([]step{{name: name}})
-		b.field.Fate, b.local = Omitted, true
+		b.field.Handling, b.local = Omitted, true
 	}
 	level, problems := t.levels("request", problems)
 	return level, gaps, problems
@@ -122,9 +122,9 @@ func (r Request) fill(b *branch, rule mapping.Field) (err error) {
 func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.Rules) (_ *Level, gaps []Gap, problems problem.List) {
 	t := newTree(root)
 	each := func(where, path string, apply func([]step) error) {
-		readings, miss := resolve(root, nil, path)
-		if miss != nil {
-			gaps = append(gaps, Gap{Where: where, Path: path, Err: miss})
+		readings, notFound := resolve(root, nil, path)
+		if notFound != nil {
+			gaps = append(gaps, Gap{Where: where, Path: path, Err: notFound})
 		}
 		for _, steps := range readings {
 			problems.Add(where, apply(steps))
@@ -150,24 +150,24 @@ func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.R
 			return nil
 		})
 	}
-	watch := func(where, path string, p probe) {
+	watch := func(where, path string, p facts) {
 		if path == "" {
 			return
 		}
 		each(where, path, func(steps []step) error {
 			end := t.add(steps)
-			end.field.probe |= p
+			end.field.tells |= p
 			for b := end; b != nil; b = b.parent {
-				b.field.probed = true
+				b.field.hasProvenance = true
 			}
 			return nil
 		})
 	}
-	watch("provenance.lastUpdated", rules.Provenance.LastUpdated, probeUpdated)
-	watch("provenance.more", rules.Provenance.More, probeMore)
+	watch("provenance.lastUpdated", rules.Provenance.LastUpdated, factUpdated)
+	watch("provenance.more", rules.Provenance.More, factMore)
 	level, problems := t.levels("response", problems)
 	if level != nil {
-		level.strays = newStrays(reparse, level)
+		level.undeclared = newUndeclaredRules(reparse, level)
 	}
 	return level, gaps, problems
 }
@@ -197,12 +197,12 @@ func (t *tree) rule(steps []step, where string, rule mapping.Field) (*branch, er
 		return nil, fmt.Errorf("%s is a rule for the same field; keep one of the two", b.path)
 	}
 	b.path, b.field.Exposed, b.field.Description = where, rule.As, rule.Description
-	b.released = actions == 0 && rule.Description == ""
+	b.shown = actions == 0 && rule.Description == ""
 	switch {
 	case rule.Hide:
-		b.field.Fate = Hidden
+		b.field.Handling = Hidden
 	case actions == 1 && rule.As == "":
-		b.field.Fate = Filled
+		b.field.Handling = Filled
 	}
 	return b, nil
 }
@@ -211,15 +211,15 @@ func (t *tree) rule(steps []step, where string, rule mapping.Field) (*branch, er
 func (t *tree) levels(side string, problems problem.List) (*Level, problem.List) {
 	for _, b := range t.branches {
 		// To hide a field inside a hidden one still counts, should that be shown.
-		changes := b.path != "" && b.field.Fate != Hidden && !b.released && len(b.nodes) > 0
+		changes := b.path != "" && b.field.Handling != Hidden && !b.shown && len(b.nodes) > 0
 		for above := b.parent; above != nil && changes; above = above.parent {
-			if above.field.Fate != Shown {
+			if above.field.Handling != Shown {
 				problems.Addf(b.path, "the rule has no effect, because %s hides the field that it is in; set hide: false on one of the two", above.path)
 				break
 			}
 		}
 	}
-	if u := unfold(t, side, maxLevels, &problems); len(problems) == 0 {
+	if u := expand(t, side, maxLevels, &problems); len(problems) == 0 {
 		return u.prune(), nil
 	}
 	slices.SortStableFunc(problems, func(a, b problem.Problem) int { return strings.Compare(a.Path, b.Path) })

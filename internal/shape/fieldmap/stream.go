@@ -27,7 +27,7 @@ type stream struct {
 	out []byte
 	// written holds the members written so far, for all the open objects.
 	written []member
-	trail   trail
+	path    documentPath
 }
 
 type member struct {
@@ -50,8 +50,8 @@ func (s *stream) finish(err error) ([]byte, error) {
 	s.dec.Close()
 	out := s.out
 	s.dec, s.out, s.written = nil, nil, s.written[:0]
-	s.trail = s.trail[:0]
-	clear(s.trail[:cap(s.trail)]) // It points into the document.
+	s.path = s.path[:0]
+	clear(s.path[:cap(s.path)]) // It points into the document.
 	streams.Put(s)
 	if err != nil {
 		return nil, err

@@ -22,8 +22,8 @@ type branch struct {
 	field Field
 	// local marks a rule that belongs to a parameter, not to the body's definition.
 	local bool
-	// released marks a rule that says only that the member is not hidden.
-	released bool
+	// shown marks a rule that says only that the member is not hidden.
+	shown bool
 	// kept means that the member is on a kept path, and whole that one ends here.
 	kept, whole bool
 	// recursive are the recursive definitions that describe the member's value.
@@ -38,7 +38,7 @@ type tree struct {
 
 func newTree(root *schema.Node) *tree {
 	t := &tree{}
-	t.root = t.grow(nil, step{nodes: []*schema.Node{root}})
+	t.root = t.newBranch(nil, step{nodes: []*schema.Node{root}})
 	t.root.recursive = append(t.root.recursive, originals(root)...)
 	return t
 }
@@ -49,9 +49,9 @@ func (t *tree) add(steps []step) *branch {
 	for _, s := range steps {
 		switch {
 		case s.rest && at.values == nil:
-			at.values = t.grow(at, s)
+			at.values = t.newBranch(at, s)
 		case !s.rest && at.children[s.name] == nil:
-			at.children[s.name] = t.grow(at, s)
+			at.children[s.name] = t.newBranch(at, s)
 		}
 		at = at.child(s.name, s.rest)
 		// A member that may be an object or a list is treated as a list only
@@ -66,14 +66,14 @@ func (t *tree) keep(steps []step) (hidden *branch) {
 	end := t.add(steps)
 	end.whole = true
 	for b := end; b != nil; b = b.parent {
-		if b.kept = true; b.field.Fate == Hidden {
+		if b.kept = true; b.field.Handling == Hidden {
 			hidden = b
 		}
 	}
 	return hidden
 }
 
-func (t *tree) grow(parent *branch, s step) *branch {
+func (t *tree) newBranch(parent *branch, s step) *branch {
 	b := &branch{step: s, id: len(t.branches), parent: parent, children: map[string]*branch{}}
 	if parent != nil {
 		b.depth = parent.depth + 1
@@ -136,7 +136,7 @@ func (b *branch) complete(literal bool) bool {
 			if c == nil {
 				return false
 			}
-			if fixed, claim := c.fills(literal); c.field.Fate != Filled && (!fixed && !claim || !c.complete(literal)) {
+			if fixed, claim := c.fills(literal); c.field.Handling != Filled && (!fixed && !claim || !c.complete(literal)) {
 				return false
 			}
 		}

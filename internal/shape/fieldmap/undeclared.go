@@ -10,25 +10,25 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
-// Strays are the rules for members that stand where the description does not
+// undeclaredRules are for members that stand where the description does not
 // declare them, as in a body that came wrapped in {"data": …}. No path leads
 // there, so they go by name alone.
-type strays struct {
+type undeclaredRules struct {
 	// fields are those that are hidden, then those that are renamed, outer ones
-	// first. Only their names and fates apply to a stray.
+	// first. Only their names and Handling apply.
 	fields []*Field
-	ends   ends
+	filter nameFilter
 	// described returns the place of the whole document. Most responses never
 	// ask, so the description is not kept parsed until one does.
 	described func() schema.Place
 }
 
-// newStrays returns nil if no field is hidden or renamed.
-func newStrays(reparse func() *schema.Node, l *Level) *strays {
+// newUndeclaredRules returns nil if no field is hidden or renamed.
+func newUndeclaredRules(reparse func() *schema.Node, l *Level) *undeclaredRules {
 	var hidden, renamed []*Field
 	for f := range l.All() {
 		known := func(other *Field) bool { return other.Source == f.Source }
-		if f.Fate == Hidden && !slices.ContainsFunc(hidden, known) {
+		if f.Handling == Hidden && !slices.ContainsFunc(hidden, known) {
 			hidden = append(hidden, f)
 		} else if f.Renamed() && !slices.ContainsFunc(renamed, known) {
 			renamed = append(renamed, f)
@@ -39,39 +39,39 @@ func newStrays(reparse func() *schema.Node, l *Level) *strays {
 	}
 	described := sync.OnceValue(func() schema.Place { return schema.Within(reparse()) })
 	fields := slices.Concat(hidden, renamed)
-	return &strays{fields: fields, ends: endsOfFields(fields), described: described}
+	return &undeclaredRules{fields: fields, filter: filterOfFields(fields), described: described}
 }
 
 // match finds the field that has this source name, in any case, and one that is
 // renamed to it. An XML attribute that is not declared comes as "@name".
-func (s *strays) match(name []byte) (rule, namesake *Field) {
+func (s *undeclaredRules) match(name []byte) (rule, renamed *Field) {
 	attribute := bytes.TrimPrefix(name, []byte("@"))
-	if s.ends&(endsOf(name)|endsOf(attribute)) == 0 {
+	if s.filter&(filterOf(name)|filterOf(attribute)) == 0 {
 		return nil, nil
 	}
 	for _, f := range s.fields {
-		if rule == nil && (f.resembles(name) || len(attribute) < len(name) && f.resembles(attribute)) {
+		if rule == nil && (f.equalFold(name) || len(attribute) < len(name) && f.equalFold(attribute)) {
 			rule = f
 		}
 		if string(name) == f.Exposed && f.Renamed() {
-			namesake = f
+			renamed = f
 		}
 	}
-	return rule, namesake
+	return rule, renamed
 }
 
-// A trail is the way from the root of a document to the object being read.
+// A documentPath is the way from the root of a document to the object being read.
 // Few keys need to know their place in the description, so that is worked out
 // only on demand.
-type trail []turn
+type documentPath []pathElement
 
-type turn struct {
+type pathElement struct {
 	name  []byte
 	place schema.Place
 	known bool
 }
 
-func (t trail) place(s *strays) schema.Place {
+func (t documentPath) place(s *undeclaredRules) schema.Place {
 	if len(t) == 0 {
 		return s.described()
 	}
@@ -89,7 +89,7 @@ func (t trail) place(s *strays) schema.Place {
 
 // declares reports whether the description has a member of this name here: a
 // property, or an entry of a map whose values are of this kind.
-func (t trail) declares(s *strays, name string, value jsontext.Kind) bool {
+func (t documentPath) declares(s *undeclaredRules, name string, value jsontext.Kind) bool {
 	place := t.place(s)
 	return len(place.Property(name)) > 0 || schema.At(place.Rest()...).Any(func(n *schema.Node) bool {
 		if value == '{' || value == '[' {

@@ -62,7 +62,7 @@ func (s Side) Outline(limit int) (Outline, error) {
 		for _, steps := range readings {
 			b := t.add(steps)
 			if b.path = path; s.Rules[path].Conceals() {
-				b.field.Fate = Hidden
+				b.field.Handling = Hidden
 			}
 		}
 	}
@@ -73,24 +73,24 @@ func (s Side) Outline(limit int) (Outline, error) {
 		}
 	}
 	var problems problem.List
-	u := unfold(t, "", limit, &problems)
+	u := expand(t, "", limit, &problems)
 	if u == nil {
 		return nil, problems
 	}
-	o := outliner{Side: s, known: map[string]int{}}
+	o := visibleBuilder{Side: s, known: map[string]int{}}
 	o.object([]*schema.Node{s.Schema}, u.levels[0])
-	for len(o.outline) < len(o.pending) { // Listing an object's members finds more objects.
-		if len(o.outline) == maxLevels {
+	for len(o.objects) < len(o.pending) { // Listing an object's members finds more objects.
+		if len(o.objects) == maxLevels {
 			return nil, fmt.Errorf("the description has more than %d kinds of object here", maxLevels)
 		}
-		o.outline = append(o.outline, o.members(o.pending[len(o.outline)]))
+		o.objects = append(o.objects, o.members(o.pending[len(o.objects)]))
 	}
-	return o.outline, nil
+	return o.objects, nil
 }
 
-type outliner struct {
+type visibleBuilder struct {
 	Side
-	outline Outline
+	objects Outline
 	known   map[string]int
 	pending []position
 }
@@ -102,7 +102,7 @@ type position struct {
 }
 
 // object returns the index of the object that nodes describe, or NoObject.
-func (o *outliner) object(nodes []*schema.Node, level *Level) int {
+func (o *visibleBuilder) object(nodes []*schema.Node, level *Level) int {
 	p, key := position{level: level}, []byte(nil)
 	for seen := map[*schema.Node]bool{}; len(nodes) > 0; {
 		place := schema.At(nodes...)
@@ -126,7 +126,7 @@ func (o *outliner) object(nodes []*schema.Node, level *Level) int {
 	return index
 }
 
-func (o *outliner) members(p position) (members []Member) {
+func (o *visibleBuilder) members(p position) (members []Member) {
 	present := func(n *schema.Node) bool {
 		return o.Request && !schema.IsReadOnly(n) || !o.Request && !schema.IsWriteOnly(n)
 	}
@@ -135,7 +135,7 @@ func (o *outliner) members(p position) (members []Member) {
 		if f == nil {
 			f = &Field{}
 		}
-		if !listed[m.Name] && f.Fate == Shown && slices.ContainsFunc(nodes, present) {
+		if !listed[m.Name] && f.Handling == Shown && slices.ContainsFunc(nodes, present) {
 			m.Next, m.Ruled, m.Named = o.object(nodes, f.Next), f.ruled, f.named
 			listed[m.Name], members = true, append(members, m)
 		}

@@ -43,8 +43,8 @@ type check struct {
 	enum       []any
 	// propertyNames is kept from the library, which reports it at the wrong path.
 	propertyNames *jsonschema.Schema
-	// mesh is set, under the Compiler's lock, once a Sieve needs it.
-	mesh *mesh
+	// fast is set, under the Compiler's lock, once a FastPath needs it.
+	fast *fastCheck
 }
 
 type sub struct {

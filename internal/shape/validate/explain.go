@@ -18,8 +18,8 @@ type fault struct {
 	// wants are the types, values or names that would be accepted.
 	wants []string
 	text  string
-	// forms are the faults under each of the nearest branches of a union.
-	forms [][]fault
+	// branches are the faults under each of the nearest branches of a union.
+	branches [][]fault
 }
 
 type faultKind uint8
@@ -29,7 +29,7 @@ const (
 	mistyped           // not of a wanted type
 	unlisted           // not a wanted value
 	missing
-	barred // where the schema is false
+	forbidden // where the schema is false
 	unknown
 )
 
@@ -63,7 +63,7 @@ func explain(e *jsonschema.ValidationError) (faults []fault) {
 		}
 		return []fault{{path: at, text: fmt.Sprintf("has the name %q, which %s", clip(k.Property, maxToken), reason)}}
 	case *kind.FalseSchema:
-		return []fault{{path: at, kind: barred}}
+		return []fault{{path: at, kind: forbidden}}
 	case *kind.Type:
 		f := fault{path: at, kind: mistyped}
 		for _, name := range k.Want {
@@ -75,10 +75,10 @@ func explain(e *jsonschema.ValidationError) (faults []fault) {
 	case *kind.Enum:
 		return []fault{{path: at, kind: unlisted, wants: literals(k.Want...)}}
 	}
-	return []fault{{path: at, text: demand(e.ErrorKind)}}
+	return []fault{{path: at, text: constraintText(e.ErrorKind)}}
 }
 
-func demand(k jsonschema.ErrorKind) string {
+func constraintText(k jsonschema.ErrorKind) string {
 	switch k := k.(type) {
 	case *kind.Format:
 		return "must be " + k.Want
@@ -127,7 +127,7 @@ func explainUnion(e *jsonschema.ValidationError) []fault {
 	var near [][]fault
 	for _, cause := range e.Causes {
 		faults := sorted(explain(cause))
-		i := slices.IndexFunc(faults, func(f fault) bool { return len(f.path) == len(at) && (f.isChoice() || f.kind == barred) })
+		i := slices.IndexFunc(faults, func(f fault) bool { return len(f.path) == len(at) && (f.isChoice() || f.kind == forbidden) })
 		if i >= 0 {
 			offered = append(offered, faults[i])
 		} else {
@@ -135,7 +135,7 @@ func explainUnion(e *jsonschema.ValidationError) []fault {
 		}
 	}
 	if len(near) == 0 {
-		return []fault{either(offered)}
+		return []fault{mergeChoices(offered)}
 	}
 
 	// A member with the wrong constant marks a branch that was not meant.
@@ -149,7 +149,7 @@ func explainUnion(e *jsonschema.ValidationError) []fault {
 		for _, tag := range near[0] {
 			tags := slices.DeleteFunc(slices.Concat(near...), func(f fault) bool { return !isTag(f) || !slices.Equal(f.path, tag.path) })
 			if len(tags) >= len(near) {
-				return []fault{either(tags)}
+				return []fault{mergeChoices(tags)}
 			}
 		}
 	}
@@ -164,12 +164,12 @@ func explainUnion(e *jsonschema.ValidationError) []fault {
 	if !slices.ContainsFunc(near, func(faults []fault) bool { return !slices.EqualFunc(faults, near[0], fault.equal) }) {
 		return near[0]
 	}
-	return []fault{{path: at, forms: near}}
+	return []fault{{path: at, branches: near}}
 }
 
-// either merges faults at one path that each offer some types or values.
-func either(faults []fault) fault {
-	merged := fault{path: faults[0].path, kind: barred}
+// mergeChoices merges faults at one path that each offer some types or values.
+func mergeChoices(faults []fault) fault {
+	merged := fault{path: faults[0].path, kind: forbidden}
 	for _, f := range faults {
 		if f.isChoice() && merged.kind != unlisted {
 			merged.kind = f.kind
@@ -186,7 +186,7 @@ func either(faults []fault) fault {
 func (f fault) isChoice() bool { return f.kind == mistyped || f.kind == unlisted }
 
 func (f fault) equal(g fault) bool {
-	return slices.Equal(f.path, g.path) && f.kind == g.kind && f.text == g.text && slices.Equal(f.wants, g.wants) && f.forms == nil && g.forms == nil
+	return slices.Equal(f.path, g.path) && f.kind == g.kind && f.text == g.text && slices.Equal(f.wants, g.wants) && f.branches == nil && g.branches == nil
 }
 
 // literals writes values as JSON. Past what a message shows, one more is enough.

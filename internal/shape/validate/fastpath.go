@@ -12,49 +12,47 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
-// maxInPlace bounds the schemas that a mesh applies to one value.
+// maxInPlace bounds the schemas that a fastCheck applies to one value.
 const maxInPlace = 64
 
-// A Sieve lets through the documents that are plainly valid, and has no opinion
-// of the others. It is a fraction of the size of its Schema, and keeps nothing
-// of it. It is safe for concurrent use.
+// A FastPath accepts documents that are certainly valid, in one read. It refuses
+// nothing: what it does not accept goes to the Schema. It is a fraction of the size
+// of that Schema, and keeps nothing of it. It is safe for concurrent use.
 //
 // It knows types, properties, items, required names, bounds, choices, patterns
 // that run in linear time, references, and unions in which an object or an array
-// has only one branch to go to. Any other keyword stops the values that it
-// applies to, and only those.
-type Sieve struct {
-	root  *mesh
+// has only one branch to go to. It accepts no value to which another keyword applies.
+type FastPath struct {
+	root  *fastCheck
 	level *fieldmap.Level
 }
 
-// A mesh is what a Sieve knows of one check. The nil mesh passes any value, and
-// the zero mesh none.
-type mesh struct {
+// A fastCheck is the part of a schema that can be checked without allocating. The nil
+// fastCheck accepts any value, and the zero fastCheck none.
+type fastCheck struct {
 	types schema.Types
-	// strict means that an object may have only the members that are named.
-	strict bool
+	// closed means that an object may have only the members that are named.
+	closed bool
 	// steps is at least what a run spends on applying the check in place.
 	steps  int32
 	limits []limit
 	// choices are the texts of the only values allowed, each on a line.
 	choices string
 	pattern *pattern
-	parts   *parts
+	parts   *fastParts
 }
 
-// The parts of a mesh are either its forms, of which a value must fit one, or
-// all the others.
-type parts struct {
-	forms       []*mesh
+// fastParts are the subschemas of a fastCheck: either the branches of a union, or all the others.
+type fastParts struct {
+	branches    []*fastCheck
 	members     []member
-	rest, items *mesh
+	rest, items *fastCheck
 	required    int
 }
 
 type member struct {
 	name     string
-	mesh     *mesh
+	check    *fastCheck
 	required bool
 }
 
@@ -65,38 +63,38 @@ type limit struct {
 	value            float64
 }
 
-// Sieve makes the sieve of a Schema that c compiled.
-func (c *Compiler) Sieve(s *Schema) Sieve {
+// FastPath returns the fast path of a Schema that c compiled.
+func (c *Compiler) FastPath(s *Schema) FastPath {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return Sieve{root: s.root.weave(c.leaves), level: s.level}
+	return FastPath{root: s.root.fastCheck(c.leaves), level: s.level}
 }
 
-// leaves are the meshes that have no parts, by what they demand. The fields of
+// leaves are the fastChecks that have no parts, by what they demand. The fields of
 // an API are mostly of a few kinds, so each kind is kept once.
-type leaves map[[sha256.Size]byte]*mesh
+type leaves map[[sha256.Size]byte]*fastCheck
 
-func (known leaves) share(m *mesh) *mesh {
-	key := sha256.Sum256(fmt.Appendf(nil, "%d %t %d %v %p %s", m.types, m.strict, m.steps, m.limits, m.pattern, m.choices))
+func (known leaves) share(m *fastCheck) *fastCheck {
+	key := sha256.Sum256(fmt.Appendf(nil, "%d %t %d %v %p %s", m.types, m.closed, m.steps, m.limits, m.pattern, m.choices))
 	if known[key] == nil {
 		known[key] = m
 	}
 	return known[key]
 }
 
-// weave returns the mesh of c, which is made once, and so is shared wherever c is.
-func (c *check) weave(known leaves) *mesh {
-	if c.mesh != nil {
-		return c.mesh
+// fastCheck is made once for each check, and so is shared wherever c is.
+func (c *check) fastCheck(known leaves) *fastCheck {
+	if c.fast != nil {
+		return c.fast
 	}
-	m := new(mesh)
-	c.mesh = m
-	steps, ok := c.plain(new(maxInPlace))
+	m := new(fastCheck)
+	c.fast = m
+	steps, ok := c.fastSteps(new(maxInPlace))
 	if !ok {
 		return m
 	}
-	*m = mesh{types: c.types, steps: int32(min(steps, maxSteps)), pattern: c.pattern}
-	m.strict = len(c.node.Refused) > 0 || isClosed([]applied{{check: c}})
+	*m = fastCheck{types: c.types, steps: int32(min(steps, maxSteps)), pattern: c.pattern}
+	m.closed = len(c.node.Refused) > 0 || isClosed([]applied{{check: c}})
 	for _, v := range c.node.Values {
 		if l, ok := limitOf(v); ok {
 			m.limits = append(m.limits, l)
@@ -110,27 +108,27 @@ func (c *check) weave(known leaves) *mesh {
 		m.choices = string(lines)
 	}
 	if len(c.subs)+len(c.properties)+len(c.node.Required) > 0 {
-		m.parts = c.weaveParts(known)
+		m.parts = c.fastParts(known)
 	} else {
-		c.mesh = known.share(m)
+		c.fast = known.share(m)
 	}
-	return c.mesh
+	return c.fast
 }
 
-func (c *check) weaveParts(known leaves) *parts {
-	p := &parts{required: len(c.node.Required), members: make([]member, 0, len(c.properties))}
+func (c *check) fastParts(known leaves) *fastParts {
+	p := &fastParts{required: len(c.node.Required), members: make([]member, 0, len(c.properties))}
 	for _, s := range c.subs {
 		switch s.keyword {
 		case schema.Items:
-			p.items = s.weave(known)
+			p.items = s.fastCheck(known)
 		case schema.AdditionalProperties:
-			p.rest = s.weave(known)
+			p.rest = s.fastCheck(known)
 		default:
-			p.forms = append(p.forms, s.weave(known))
+			p.branches = append(p.branches, s.fastCheck(known))
 		}
 	}
 	for name := range c.node.Each(schema.Properties) {
-		p.members = append(p.members, member{name, c.properties[name].weave(known), slices.Contains(c.node.Required, name)})
+		p.members = append(p.members, member{name, c.properties[name].fastCheck(known), slices.Contains(c.node.Required, name)})
 	}
 	for _, name := range c.node.Required {
 		if c.properties[name] == nil {
@@ -140,11 +138,11 @@ func (c *check) weaveParts(known leaves) *parts {
 	return p
 }
 
-// plain reports whether a mesh can stand for c and for all that c applies in
-// place, which may be as many checks as are left. A branch that a value does not
-// take counts too, since a run may give up in it.
-func (c *check) plain(left *int) (steps int, ok bool) {
-	if *left--; *left < 0 || len(c.node.Dependents) > 0 || slices.ContainsFunc(c.node.Values, c.unusual) {
+// fastSteps returns the steps that a run may spend on c and on all that c applies to the same
+// value, which may be as many checks as are left. It is not ok if a fastCheck cannot replace
+// them. A branch that a value does not take counts too, since a run may give up in it.
+func (c *check) fastSteps(left *int) (steps int, ok bool) {
+	if *left--; *left < 0 || len(c.node.Dependents) > 0 || slices.ContainsFunc(c.node.Values, c.needsFullSchema) {
 		return 0, false
 	}
 	steps = 2 * (1 + len(c.enum))
@@ -153,7 +151,7 @@ func (c *check) plain(left *int) (steps int, ok bool) {
 		switch {
 		case (s.keyword == schema.Items || s.keyword == schema.AdditionalProperties) && !c.subs[0].keyword.InPlace():
 		case alone && (s.keyword.IsUnion() || s.keyword == schema.AllOf && len(c.subs) == 1):
-			more, ok := s.plain(left)
+			more, ok := s.fastSteps(left)
 			if !ok {
 				return 0, false
 			}
@@ -165,7 +163,7 @@ func (c *check) plain(left *int) (steps int, ok bool) {
 	return steps, true
 }
 
-func (c *check) unusual(v schema.Value) bool {
+func (c *check) needsFullSchema(v schema.Value) bool {
 	switch v.Keyword {
 	case "title", "default", "examples", "format", "deprecated", "readOnly", "writeOnly", "$comment", "contentEncoding", "contentMediaType":
 		return false

@@ -16,32 +16,32 @@ const stepsPerValue = 2 + maxInPlace/8
 
 // Passes reports whether the Schema is certain to find nothing wrong with a
 // document. It reads the document once, and allocates nothing.
-func (s Sieve) Passes(document []byte) bool {
-	f := sifter{Decoder: jsontree.Open(document, jsontree.Strict), steps: maxSteps}
+func (s FastPath) Passes(document []byte) bool {
+	f := fastRun{Decoder: jsontree.Open(document, jsontree.Strict), steps: maxSteps}
 	defer f.Close()
 	return f.value(s.root, s.level) && f.AtEnd()
 }
 
-// A sifter takes one document through a Sieve.
-type sifter struct {
+// A fastRun checks one document against a FastPath.
+type fastRun struct {
 	*jsontree.Decoder
 	// steps is no more than a run would have left.
 	steps int
 }
 
-func (f *sifter) value(m *mesh, level *fieldmap.Level) bool {
+func (f *fastRun) value(m *fastCheck, level *fieldmap.Level) bool {
 	if m == nil {
-		m = &mesh{types: schema.AnyType}
+		m = &fastCheck{types: schema.AnyType}
 	}
 	if f.steps -= stepsPerValue + int(m.steps); f.steps < 0 {
 		return false
 	}
 	switch f.PeekKind() {
 	case '{':
-		m, strict := m.form(schema.Object)
-		return m != nil && f.bracket() && f.object(m, strict, level) && f.bracket()
+		m, closed := m.branchFor(schema.Object)
+		return m != nil && f.bracket() && f.object(m, closed, level) && f.bracket()
 	case '[':
-		m, _ := m.form(schema.Array)
+		m, _ := m.branchFor(schema.Array)
 		return m != nil && f.bracket() && f.array(m, level) && f.bracket()
 	}
 	text, err := f.ReadValue()
@@ -62,18 +62,18 @@ func (f *sifter) value(m *mesh, level *fieldmap.Level) bool {
 			return false
 		}
 	}
-	return (kind == schema.Null || !level.Scoped()) && f.scalar(m, kind, text)
+	return (kind == schema.Null || !level.HasClaim()) && f.scalar(m, kind, text)
 }
 
-func (f *sifter) bracket() bool {
+func (f *fastRun) bracket() bool {
 	_, err := f.ReadToken()
 	return err == nil && f.StackDepth() <= jsontree.MaxArgumentDepth
 }
 
-func (f *sifter) object(m *mesh, strict bool, level *fieldmap.Level) bool {
+func (f *fastRun) object(m *fastCheck, closed bool, level *fieldmap.Level) bool {
 	p, count, required := m.parts, 0, 0
 	if p == nil {
-		p = &parts{}
+		p = &fastParts{}
 	}
 	// The decoder refuses a name that is given twice, so it is enough to count.
 	for ; f.PeekKind() != '}'; count++ {
@@ -83,10 +83,10 @@ func (f *sifter) object(m *mesh, strict bool, level *fieldmap.Level) bool {
 		}
 		name, below := f.Unquote(quoted), p.rest
 		if i := slices.IndexFunc(p.members, func(m member) bool { return m.name == string(name) }); i >= 0 {
-			if below = p.members[i].mesh; p.members[i].required {
+			if below = p.members[i].check; p.members[i].required {
 				required++
 			}
-		} else if strict {
+		} else if closed {
 			return false
 		}
 		field, allowed := level.Argument(name)
@@ -94,15 +94,15 @@ func (f *sifter) object(m *mesh, strict bool, level *fieldmap.Level) bool {
 		if field != nil {
 			next = field.Next
 		}
-		if !allowed || field.Scoping() && f.PeekKind() == '[' || !f.value(below, next) {
+		if !allowed || field.HoldsClaim() && f.PeekKind() == '[' || !f.value(below, next) {
 			return false
 		}
 	}
 	return required == p.required && m.within(schema.Object, float64(count), true)
 }
 
-func (f *sifter) array(m *mesh, level *fieldmap.Level) bool {
-	var items *mesh
+func (f *fastRun) array(m *fastCheck, level *fieldmap.Level) bool {
+	var items *fastCheck
 	if m.parts != nil {
 		items = m.parts.items
 	}
@@ -115,8 +115,8 @@ func (f *sifter) array(m *mesh, level *fieldmap.Level) bool {
 	return m.within(schema.Array, float64(count), true)
 }
 
-func (f *sifter) scalar(m *mesh, kind schema.Types, text []byte) bool {
-	if m.types&kind == 0 || m.choices != "" && !m.offers(text) {
+func (f *fastRun) scalar(m *fastCheck, kind schema.Types, text []byte) bool {
+	if m.types&kind == 0 || m.choices != "" && !m.hasChoice(text) {
 		return false
 	}
 	switch {
@@ -131,38 +131,38 @@ func (f *sifter) scalar(m *mesh, kind schema.Types, text []byte) bool {
 			return false
 		}
 	}
-	forms := m.forms()
-	return forms == nil || slices.ContainsFunc(forms, func(form *mesh) bool { return f.scalar(form, kind, text) })
+	branches := m.branches()
+	return branches == nil || slices.ContainsFunc(branches, func(branch *fastCheck) bool { return f.scalar(branch, kind, text) })
 }
 
-func (m *mesh) forms() []*mesh {
+func (m *fastCheck) branches() []*fastCheck {
 	if m.parts == nil {
 		return nil
 	}
-	return m.parts.forms
+	return m.parts.branches
 }
 
-// form returns the one mesh that decides on an object or an array, or nil, and
-// whether it or any on the way to it is strict.
-func (m *mesh) form(kind schema.Types) (_ *mesh, strict bool) {
-	admits := func(m *mesh) bool { return m.types&kind != 0 }
+// branchFor returns the one fastCheck that decides on an object or an array, or nil, and
+// whether it or any on the way to it is closed.
+func (m *fastCheck) branchFor(kind schema.Types) (_ *fastCheck, closed bool) {
+	admits := func(m *fastCheck) bool { return m.types&kind != 0 }
 	for admits(m) && m.choices == "" {
-		strict = strict || m.strict
-		forms := m.forms()
-		if forms == nil {
-			return m, strict
+		closed = closed || m.closed
+		branches := m.branches()
+		if branches == nil {
+			return m, closed
 		}
-		i := slices.IndexFunc(forms, admits)
-		if i < 0 || m.limits != nil || slices.ContainsFunc(forms[i+1:], admits) {
+		i := slices.IndexFunc(branches, admits)
+		if i < 0 || m.limits != nil || slices.ContainsFunc(branches[i+1:], admits) {
 			break
 		}
-		m = forms[i]
+		m = branches[i]
 	}
 	return nil, false
 }
 
-// offers reports whether one of the choices is spelled exactly so.
-func (m *mesh) offers(text []byte) bool {
+// hasChoice reports whether one of the choices is spelled exactly so.
+func (m *fastCheck) hasChoice(text []byte) bool {
 	for line := range strings.Lines(m.choices) {
 		if line[:len(line)-1] == string(text) {
 			return true
@@ -171,7 +171,7 @@ func (m *mesh) offers(text []byte) bool {
 	return false
 }
 
-func (m *mesh) within(kind schema.Types, value float64, exact bool) bool {
+func (m *fastCheck) within(kind schema.Types, value float64, exact bool) bool {
 	for _, l := range m.limits {
 		inside := l.upper && value < l.value || !l.upper && value > l.value || value == l.value && l.inclusive && exact
 		if l.of&kind != 0 && !inside {

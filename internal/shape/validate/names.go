@@ -12,8 +12,8 @@ import (
 // An applied is one of the schemas that describe a value.
 type applied struct {
 	*check
-	// maybe marks a conditional schema: it declares names, but closes nothing.
-	maybe bool
+	// A conditional schema, such as one under "then", declares names but closes no object.
+	conditional bool
 }
 
 // A union is an anyOf or a oneOf whose branch is still to be chosen.
@@ -22,12 +22,12 @@ type union struct {
 	keyword schema.Keyword
 }
 
-// names finds the members of a value, at any depth, that none of its schemas
+// unknownNames finds the members of a value, at any depth, that none of its schemas
 // declares or that a rule refuses.
-func (r *run) names(value any, schemas []applied, level *fieldmap.Level) []fault {
+func (r *run) unknownNames(value any, schemas []applied, level *fieldmap.Level) []fault {
 	switch types := typeOf(value); {
 	case types&(schema.Object|schema.Array) == 0:
-		if types != schema.Null && level.Scoped() {
+		if types != schema.Null && level.HasClaim() {
 			return []fault{r.mustBeObject()}
 		}
 		return nil
@@ -37,14 +37,14 @@ func (r *run) names(value any, schemas []applied, level *fieldmap.Level) []fault
 	return r.compose(value, schemas, 0, nil, level)
 }
 
-// compose adds all that schemas[from:] are composed of, and then settles the
-// open unions one at a time.
+// compose adds all that schemas[from:] are composed of, and then chooses a branch
+// of each open union in turn.
 func (r *run) compose(value any, schemas []applied, from int, open []union, level *fieldmap.Level) []fault {
 	open = slices.Clip(open)
 	for i := from; i < len(schemas); i++ {
 		r.spend(1)
 		for _, s := range schemas[i].subs {
-			part := applied{check: s.check, maybe: schemas[i].maybe || s.keyword.IsConditional()}
+			part := applied{check: s.check, conditional: schemas[i].conditional || s.keyword.IsConditional()}
 			switch u := (union{schemas[i], s.keyword}); {
 			case s.keyword.IsUnion() && !slices.Contains(open, u):
 				open = append(open, u)
@@ -70,8 +70,8 @@ func (r *run) compose(value any, schemas []applied, from int, open []union, leve
 		// That is reported already. What no branch knows is still worth saying.
 		return with(branches...)
 	}
-	if u.keyword == schema.OneOf && !u.owner.maybe && typeOf(value) == schema.Object {
-		if a, b, found := rivals(branches); found {
+	if u.keyword == schema.OneOf && !u.owner.conditional && typeOf(value) == schema.Object {
+		if a, b, found := exclusiveNames(branches); found {
 			return []fault{{path: slices.Clone(r.path), text: "has both " + a + " and " + b + ", which are alternatives; give only one"}}
 		}
 	}
@@ -97,7 +97,7 @@ func (r *run) branches(u union, value any) (_ []applied, several bool) {
 	var typed []applied
 	for _, s := range u.owner.subs {
 		if s.keyword == u.keyword && s.types&typeOf(value) != 0 {
-			typed = append(typed, applied{check: s.check, maybe: u.owner.maybe})
+			typed = append(typed, applied{check: s.check, conditional: u.owner.conditional})
 		}
 	}
 	if len(typed) < 2 {
@@ -110,8 +110,8 @@ func (r *run) branches(u union, value any) (_ []applied, several bool) {
 	return fitting, len(fitting) > 1
 }
 
-// rivals finds two names that are each required by one branch and not by the other's.
-func rivals(branches []applied) (a, b string, found bool) {
+// exclusiveNames finds two names that are each required by one branch and not by the other's.
+func exclusiveNames(branches []applied) (a, b string, found bool) {
 	required := make([][]string, len(branches))
 	only := func(these, others []string) int {
 		return slices.IndexFunc(these, func(name string) bool { return !slices.Contains(others, name) })
@@ -145,12 +145,12 @@ func (r *run) members(object map[string]any, schemas []applied, level *fieldmap.
 				accepted = declaredNames(schemas)
 			}
 			faults = append(faults, fault{path: slices.Clone(r.path), kind: unknown, wants: accepted})
-		case field.Scoping() && typeOf(value) == schema.Array:
+		case field.HoldsClaim() && typeOf(value) == schema.Array:
 			faults = append(faults, r.mustBeObject())
 		case field != nil:
-			faults = append(faults, r.names(value, below, field.Next)...)
+			faults = append(faults, r.unknownNames(value, below, field.Next)...)
 		default:
-			faults = append(faults, r.names(value, below, nil)...)
+			faults = append(faults, r.unknownNames(value, below, nil)...)
 		}
 		r.path = r.path[:len(r.path)-1]
 	}
@@ -168,17 +168,17 @@ func (r *run) items(array []any, schemas []applied, level *fieldmap.Level) (faul
 				switch {
 				case s.keyword == schema.PrefixItems:
 					if position++; position == i+1 {
-						below = append(below, applied{check: s.check, maybe: a.maybe})
+						below = append(below, applied{check: s.check, conditional: a.conditional})
 					}
 				case s.keyword == schema.Items && i >= prefix:
-					below = append(below, applied{check: s.check, maybe: a.maybe})
+					below = append(below, applied{check: s.check, conditional: a.conditional})
 				case s.keyword == schema.Contains, s.keyword == schema.UnevaluatedItems:
-					below = append(below, applied{check: s.check, maybe: true})
+					below = append(below, applied{check: s.check, conditional: true})
 				}
 			}
 		}
 		r.path = append(r.path, strconv.Itoa(i))
-		faults = append(faults, r.names(item, below, level)...)
+		faults = append(faults, r.unknownNames(item, below, level)...)
 		r.path = r.path[:len(r.path)-1]
 	}
 	return faults
@@ -189,11 +189,11 @@ func describe(below, schemas []applied, name string) (_ []applied, declared bool
 	for _, a := range schemas {
 		before := len(below)
 		if property := a.properties[name]; property != nil {
-			below = append(below, applied{check: property, maybe: a.maybe})
+			below = append(below, applied{check: property, conditional: a.conditional})
 		}
 		for _, s := range a.subs {
 			if s.pattern != nil && s.pattern.MatchString(name) {
-				below = append(below, applied{check: s.check, maybe: a.maybe})
+				below = append(below, applied{check: s.check, conditional: a.conditional})
 			}
 		}
 		if len(below) > before {
@@ -204,7 +204,7 @@ func describe(below, schemas []applied, name string) (_ []applied, declared bool
 			slices.ContainsFunc(a.node.Dependents, func(d schema.Dependent) bool { return d.Name == name || slices.Contains(d.Needs, name) })
 		for _, s := range a.subs {
 			if s.pattern == nil && s.keyword.OnRest() {
-				below = append(below, applied{check: s.check, maybe: a.maybe || s.keyword == schema.UnevaluatedProperties})
+				below = append(below, applied{check: s.check, conditional: a.conditional || s.keyword == schema.UnevaluatedProperties})
 			}
 		}
 	}
@@ -213,7 +213,7 @@ func describe(below, schemas []applied, name string) (_ []applied, declared bool
 
 func isClosed(schemas []applied) (closed bool) {
 	for _, a := range schemas {
-		closed = closed || a.node.Closed && !a.maybe
+		closed = closed || a.node.Closed && !a.conditional
 		for _, s := range a.subs {
 			if s.pattern == nil && s.keyword.OnRest() && !s.node.Never {
 				return false

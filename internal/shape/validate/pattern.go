@@ -58,7 +58,7 @@ func (p *pattern) MatchString(text string) bool {
 	}
 	matched, err := p.backtracking.MatchString(text)
 	if err != nil {
-		panic(abandoned{reason: "a value " + tooSlow})
+		panic(overLimit{reason: "a value " + tooSlow})
 	}
 	return matched
 }

@@ -15,8 +15,8 @@ const (
 	MaxFaults = 25
 	// maxChoices is the most values or names that a message offers.
 	maxChoices = 30
-	// maxForms is the most branches of a union, and faults of each, that a message shows.
-	maxForms = 3
+	// maxBranches is the most branches of a union, and faults of each, that a message shows.
+	maxBranches = 3
 	// maxToken is the most bytes of a caller's name that a path repeats.
 	maxToken = 80
 )
@@ -30,9 +30,9 @@ func report(faults []fault, root *schema.Node, document any) problem.List {
 	var problems problem.List
 	for _, f := range faults[:min(len(faults), MaxFaults)] {
 		path, place := locate(f.path, root, document)
-		message := f.phrase(maxForms)
+		message := f.phrase(maxBranches)
 		if f.kind == missing {
-			message += offer(place)
+			message += suggestion(place)
 		}
 		if path == "" && !strings.HasPrefix(message, "the ") && !strings.HasPrefix(message, "a ") {
 			message = "the value " + message
@@ -74,24 +74,24 @@ func compareTokens(a, b string) int {
 	return cmp.Or(width(a)-width(b), strings.Compare(a, b))
 }
 
-// phrase says what is wrong, showing at most forms branches of a union.
-func (f fault) phrase(forms int) string {
+// phrase says what is wrong, showing at most so many branches of a union.
+func (f fault) phrase(branches int) string {
 	switch {
 	case f.kind == unknown && len(f.wants) > 0:
 		return "is not an accepted name; use " + choices(f.wants)
 	case f.kind == unknown:
 		return "is not an accepted name; leave it out"
-	case f.kind == barred || f.isChoice() && len(f.wants) == 0:
+	case f.kind == forbidden || f.isChoice() && len(f.wants) == 0:
 		return "is not accepted; leave it out"
 	case f.isChoice():
 		return "must be " + choices(f.wants)
-	case f.forms == nil:
+	case f.branches == nil:
 		return f.text
 	}
 	var shown []string
-	for _, form := range f.forms[:min(len(f.forms), forms)] {
+	for _, branch := range f.branches[:min(len(f.branches), branches)] {
 		var parts []string
-		for _, g := range form[:min(len(form), maxForms)] {
+		for _, g := range branch[:min(len(branch), maxBranches)] {
 			name := strings.Join(g.path[min(len(f.path), len(g.path)):], ".")
 			parts = append(parts, clip(cmp.Or(clip(name, maxToken), "it")+" "+g.phrase(0), 200))
 		}
@@ -115,8 +115,8 @@ func choices(wants []string) string {
 	return strings.Join(wants[:last], ", ") + " or " + wants[last]
 }
 
-// offer says what a missing member could be under all of its declarations.
-func offer(nodes []*schema.Node) string {
+// suggestion says what a missing member could be under all of its declarations.
+func suggestion(nodes []*schema.Node) string {
 	var wants []string
 	types := schema.AnyType
 	for _, n := range nodes {

@@ -21,34 +21,34 @@ type run struct {
 	matching time.Duration
 }
 
-// abandoned is the panic that ends a run which is past a limit.
-type abandoned struct {
+// overLimit is the panic that ends a run which is past a limit.
+type overLimit struct {
 	path   []string
 	reason string
 }
 
 func (r *run) spend(steps int) {
 	if r.steps -= steps; r.steps < 0 {
-		panic(abandoned{reason: "the arguments are too large or too deeply nested to check; send less in one call"})
+		panic(overLimit{reason: "the arguments are too large or too deeply nested to check; send less in one call"})
 	}
 }
 
 // validate applies the keywords of c, once it is known that the run can afford to.
 func (r *run) validate(c *check, value any) error {
-	r.rehearse(c, value)
+	r.estimate(c, value)
 	return c.keywords.Validate(value)
 }
 
-// rehearse charges the run for the most that the library could do to apply c,
+// estimate charges the run for the most that the library could do to apply c,
 // since the library cannot be stopped part way.
-func (r *run) rehearse(c *check, value any) {
+func (r *run) estimate(c *check, value any) {
 	r.spend(1 + len(c.enum)/64)
 	if c.node.Never || c.node.Types != 0 && c.node.Types&typeOf(value) == 0 {
 		return
 	}
 	for _, s := range c.subs {
 		if s.keyword.InPlace() {
-			r.rehearse(s.check, value)
+			r.estimate(s.check, value)
 		}
 	}
 	switch value := value.(type) {
@@ -60,7 +60,7 @@ func (r *run) rehearse(c *check, value any) {
 		for _, s := range c.subs {
 			for i := 0; s.keyword.OnItems() && i < len(value); i++ {
 				if s.keyword != schema.PrefixItems || i < len(c.keywords.PrefixItems) {
-					r.rehearseAt(strconv.Itoa(i), s.check, value[i])
+					r.estimateAt(strconv.Itoa(i), s.check, value[i])
 				}
 			}
 		}
@@ -69,23 +69,23 @@ func (r *run) rehearse(c *check, value any) {
 		for name, member := range value {
 			property := c.properties[name]
 			if property != nil {
-				r.rehearseAt(name, property, member)
+				r.estimateAt(name, property, member)
 			}
 			for _, s := range c.subs {
 				r.time(s.pattern, name)
 				if s.keyword == schema.PropertyNames {
-					r.rehearse(s.check, name)
+					r.estimate(s.check, name)
 				} else if s.pattern != nil && s.pattern.MatchString(name) || s.pattern == nil && property == nil && s.keyword.OnRest() {
-					r.rehearseAt(name, s.check, member)
+					r.estimateAt(name, s.check, member)
 				}
 			}
 		}
 	}
 }
 
-func (r *run) rehearseAt(token string, c *check, value any) {
+func (r *run) estimateAt(token string, c *check, value any) {
 	r.path = append(r.path, token)
-	r.rehearse(c, value)
+	r.estimate(c, value)
 	r.path = r.path[:len(r.path)-1]
 }
 
@@ -98,7 +98,7 @@ func (r *run) time(p *pattern, text string) {
 	start := time.Now()
 	_, err := p.backtracking.MatchString(text)
 	if r.matching += time.Since(start); err != nil || r.matching > 2*patternTime {
-		panic(abandoned{path: slices.Clone(r.path), reason: tooSlow})
+		panic(overLimit{path: slices.Clone(r.path), reason: tooSlow})
 	}
 }
 

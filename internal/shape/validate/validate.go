@@ -3,7 +3,7 @@
 //
 // The keywords of JSON Schema are left to santhosh-tekuri/jsonschema. Around it,
 // this package bounds the work that one call can cause, and refuses unknown
-// names, which no keyword can do through allOf and oneOf. A Sieve spares
+// names, which no keyword can do through allOf and oneOf. A FastPath spares
 // most valid arguments all of that, and never refuses anything itself.
 //
 // A oneOf accepts a value that fits several of its branches, as those of real
@@ -47,7 +47,7 @@ func (s *Schema) faults(value any) (faults []fault) {
 	defer func() {
 		switch stop := recover().(type) {
 		case nil:
-		case abandoned:
+		case overLimit:
 			faults = []fault{{path: stop.path, text: stop.reason}}
 		default:
 			panic(stop)
@@ -56,5 +56,5 @@ func (s *Schema) faults(value any) (faults []fault) {
 	if failure, failed := errors.AsType[*jsonschema.ValidationError](r.validate(s.root, value)); failed {
 		faults = explain(failure)
 	}
-	return append(r.names(value, []applied{{check: s.root}}, s.level), faults...)
+	return append(r.unknownNames(value, []applied{{check: s.root}}, s.level), faults...)
 }

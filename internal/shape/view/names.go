@@ -13,21 +13,21 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
-func (s scope) fate(name string) fieldmap.Fate {
+func (s scope) handling(name string) fieldmap.Handling {
 	if f := s.level.Field(name); f != nil {
-		return f.Fate
+		return f.Handling
 	}
 	if s.level != nil && s.level.Rest != nil {
-		return s.level.Rest.Fate
+		return s.level.Rest.Handling
 	}
 	return fieldmap.Shown
 }
 
 func (s scope) shown(name string) bool {
-	return s.fate(name) == fieldmap.Shown && !slices.Contains(s.oneWay, name)
+	return s.handling(name) == fieldmap.Shown && !slices.Contains(s.oneWay, name)
 }
 
-func (s scope) filled(name string) bool { return s.fate(name) == fieldmap.Filled }
+func (s scope) filled(name string) bool { return s.handling(name) == fieldmap.Filled }
 
 func (s scope) exposed(name string) string {
 	if f := s.level.Field(name); f != nil {
@@ -41,7 +41,7 @@ func (s scope) exposed(name string) string {
 func (s scope) excludes(n *schema.Node) bool {
 	for _, name := range n.Required {
 		// A read-only property is required of responses alone.
-		if oneWay := slices.Contains(s.oneWay, name); oneWay && s.test && !s.filled(name) || !oneWay && s.fate(name) == fieldmap.Hidden {
+		if oneWay := slices.Contains(s.oneWay, name); oneWay && s.test && !s.filled(name) || !oneWay && s.handling(name) == fieldmap.Hidden {
 			return true
 		}
 	}
@@ -111,7 +111,7 @@ func (r *rewriter) values(n *schema.Node, s scope) []schema.Value {
 			}
 			if count, err := strconv.Atoi(string(v.JSON)); err == nil && s.level != nil {
 				for _, f := range s.level.Fields {
-					if f.Fate == fieldmap.Filled && count > 0 {
+					if f.Handling == fieldmap.Filled && count > 0 {
 						count--
 					}
 				}

@@ -186,7 +186,7 @@ func (r *rewriter) sub(sub schema.Sub, s scope) (_ schema.Sub, ok bool) {
 		sub.Node = r.fresh(sub.Node, below)
 	case k.OnRest():
 		if s.level != nil && s.level.Rest != nil {
-			if s.level.Rest.Fate != fieldmap.Shown {
+			if s.level.Rest.Handling != fieldmap.Shown {
 				return sub, false
 			}
 			below.level = s.level.Rest.Next
