@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -113,21 +114,18 @@ func withoutNulls(object json.RawMessage, drop func(name string) bool) (_ json.R
 	if !bytes.Contains(object, []byte("null")) || jsontext.Value(object).Kind() != '{' || !jsontext.Value(object).IsValid() {
 		return object, nil
 	}
-	dec, out := jsontext.NewDecoder(bytes.NewBuffer(object)), []byte("{")
-	_, _ = dec.ReadToken() // Neither this nor the reads below can fail.
-	for dec.PeekKind() == '"' {
-		key, _ := dec.ReadToken()
-		name := key.String()
-		if value, _ := dec.ReadValue(); value.Kind() == 'n' && drop(name) {
-			dropped = append(dropped, name)
+	out := []byte("{")
+	for m := range jsontree.Members(object, jsontree.Strict) {
+		if m.Value[0] == 'n' && drop(m.Name) {
+			dropped = append(dropped, m.Name)
 		} else {
-			out = append(append(append(appendString(out, name), ':'), value...), ',')
+			out = append(append(append(jsontree.AppendString(out, m.Name), ':'), m.Value...), ',')
 		}
 	}
 	if dropped == nil {
 		return object, nil
 	}
-	return append(bytes.TrimSuffix(out, []byte(",")), '}'), dropped
+	return jsontree.AppendClose(out, '}'), dropped
 }
 
 // unsendable is the failure for values that cannot be put into a request, which

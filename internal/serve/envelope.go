@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
@@ -28,13 +29,13 @@ type provenance struct {
 
 // appendMember appends the provenance as a member of a JSON object.
 func (p provenance) appendMember(dst []byte) []byte {
-	dst = appendString(append(dst, `"provenance":{"source":`...), p.Source)
+	dst = jsontree.AppendString(append(dst, `"provenance":{"source":`...), p.Source)
 	dst = append(p.RetrievedAt.UTC().AppendFormat(append(dst, `,"retrievedAt":"`...), time.RFC3339), '"')
 	if p.LastUpdated != "" {
-		dst = appendString(append(dst, `,"lastUpdated":`...), p.LastUpdated)
+		dst = jsontree.AppendString(append(dst, `,"lastUpdated":`...), p.LastUpdated)
 	}
-	dst = appendString(append(dst, `,"completeness":`...), p.Completeness)
-	dst = appendString(append(dst, `,"executionId":`...), p.ExecutionID)
+	dst = jsontree.AppendString(append(dst, `,"completeness":`...), p.Completeness)
+	dst = jsontree.AppendString(append(dst, `,"executionId":`...), p.ExecutionID)
 	return append(dst, '}')
 }
 
@@ -103,11 +104,6 @@ func (c *call) result(a *answer, failed *failure) *Result {
 		r.Content = append(r.Content, appendJSON(nil, source.TextBlock{Type: "text", Text: string(note)}))
 	}
 	return r
-}
-
-func appendString[T string | []byte](dst []byte, text T) []byte {
-	dst, _ = jsontext.AppendQuote(dst, text) // It replaces what is not UTF-8.
-	return dst
 }
 
 // appendJSON appends one of this package's own values, which always encode.

@@ -1,19 +1,17 @@
 package serve
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"slices"
 	"sync"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // gatewaySource is the provenance of what a meta-tool returns.
@@ -90,24 +88,9 @@ func (c *call) relay(ctx context.Context) (*answer, *failure) {
 // byte, and leaves {} in their place. That way their faults are the tool's own, as
 // in a direct call. Whatever is malformed stays in outer, for validation to refuse.
 func cutArguments(arguments json.RawMessage) (outer, inner json.RawMessage) {
-	dec := jsontext.NewDecoder(bytes.NewBuffer(arguments), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-	if open, err := dec.ReadToken(); err != nil || open.Kind() != '{' {
-		return arguments, nil
-	}
-	for dec.PeekKind() == '"' {
-		key, err := dec.ReadToken()
-		if err != nil {
-			break
-		}
-		found := key.String() == "arguments"
-		value, err := dec.ReadValue()
-		if err != nil {
-			break
-		}
-		if found && (value.Kind() == '{' || value.Kind() == 'n') {
-			end := int(dec.InputOffset())
-			start := end - len(value)
-			return slices.Concat(arguments[:start], []byte("{}"), arguments[end:]), arguments[start:end:end]
+	for m, err := range jsontree.Members(arguments, jsontree.Lenient) {
+		if err == nil && m.Name == "arguments" && (m.Value[0] == '{' || m.Value[0] == 'n') {
+			return slices.Concat(arguments[:m.Start], []byte("{}"), arguments[m.End:]), m.Value
 		}
 	}
 	return arguments, nil

@@ -3,9 +3,12 @@ package serve
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
@@ -42,7 +45,7 @@ func (c *call) translate(reply *source.Reply) (*answer, *failure) {
 // textOf returns the text of some content as JSON, which is null if there is none.
 func textOf(content []json.RawMessage) json.RawMessage {
 	if text := source.TextOf(content); text != "" {
-		return appendString(nil, text)
+		return jsontree.AppendString(nil, text)
 	}
 	return json.RawMessage("null")
 }
@@ -63,7 +66,7 @@ func (c *call) translateBody(a *answer, reply *source.Reply) (shape.Facts, *fail
 			a.envelope = translated
 			return facts, nil
 		}
-		if strings.HasSuffix(mediaType, "json") && deeperThan(text, maxNesting) {
+		if strings.HasSuffix(mediaType, "json") && jsontree.DeeperThan(text, jsontree.MaxResultDepth) {
 			return facts, nestedTooDeep()
 		}
 	}
@@ -74,9 +77,9 @@ func (c *call) translateBody(a *answer, reply *source.Reply) (shape.Facts, *fail
 		return shape.Facts{}, unreadable("the response is not JSON, so its hidden fields cannot be removed")
 	case text != nil && s.Rewrites():
 		c.findAltered(func(text []byte) []byte { return []byte(s.Failure(text)) })
-		a.envelope = appendString(a.envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.
+		a.envelope = jsontree.AppendString(a.envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.
 	case text != nil:
-		a.envelope = appendString(a.envelope, text)
+		a.envelope = jsontree.AppendString(a.envelope, text)
 	default:
 		a.envelope = append(a.envelope, "null"...)
 		a.content = []json.RawMessage{binaryContent(mediaType, reply.Body, c.ids.Execution)}
@@ -90,7 +93,7 @@ func (c *call) removeCredential(a *answer) {
 	if c.credential.In(a.results()) {
 		a.setResults(c.redactor().Redact(a.results()))
 	}
-	if updated := a.provenance.LastUpdated; updated != "" && c.credential.In(appendString(nil, updated)) {
+	if updated := a.provenance.LastUpdated; updated != "" && c.credential.In(jsontree.AppendString(nil, updated)) {
 		a.provenance.LastUpdated = c.Redact(updated)
 	}
 	for i, block := range a.content {
@@ -102,4 +105,13 @@ func (c *call) removeCredential(a *answer) {
 
 func unreadable(reason string) *failure {
 	return &failure{outcome: payloadlog.OutcomeFailed, reason: reason, Message: source.Unreadable(reason).Message}
+}
+
+func (a *answer) tooDeep() bool {
+	tooDeep := func(text json.RawMessage) bool { return jsontree.DeeperThan(text, jsontree.MaxResultDepth) }
+	return tooDeep(a.results()) || slices.ContainsFunc(a.content, tooDeep)
+}
+
+func nestedTooDeep() *failure {
+	return unreadable(fmt.Sprintf("the response is nested more than %d deep", jsontree.MaxResultDepth))
 }
