@@ -2,43 +2,52 @@ package mcpgov
 
 import (
 	"context"
+	"sync"
 	"time"
+
+	"github.com/mcpgov/mcpgov/store"
 )
 
-// pruneInterval is the longest pause between two prunings of the audit records.
-const pruneInterval = 10 * time.Minute
+const (
+	// pruneInterval is the longest pause between two prunings of the audit records.
+	pruneInterval = 10 * time.Minute
+	// sweepInterval is the pause between two sweeps of expired state.
+	sweepInterval = time.Minute
+)
 
-// retain deletes the audit records that are older than age, now and from time to
-// time, until stop is called. Replicas need not take turns: deleting is idempotent.
+// retain deletes expired state, and the audit records that are older than age, now
+// and from time to time, until stop is called. Replicas need not take turns:
+// deleting is idempotent.
 func (g *Gateway) retain(age time.Duration) (stop func()) {
-	if age == 0 {
-		return func() {}
-	}
 	ctx, cancel := context.WithCancel(context.Background())
-	stopped := make(chan struct{})
-	go func() {
-		defer close(stopped)
-		for ctx.Err() == nil {
-			g.prune(ctx, age)
-			select {
-			case <-time.After(min(age, pruneInterval)):
-			case <-ctx.Done():
-			}
-		}
-	}()
+	var running sync.WaitGroup
+	if age > 0 {
+		prune := func(ctx context.Context) (int, error) { return g.audit.Prune(ctx, time.Now().Add(-age)) }
+		running.Go(func() { g.deleteEvery(ctx, min(age, pruneInterval), "old audit records", prune) })
+	}
+	if state, ok := g.store.(store.State); ok {
+		running.Go(func() { g.deleteEvery(ctx, sweepInterval, "expired state", state.Sweep) })
+	}
 	return func() {
 		cancel()
-		<-stopped
+		running.Wait()
 	}
 }
 
-func (g *Gateway) prune(ctx context.Context, age time.Duration) {
-	limited, cancel := context.WithTimeout(ctx, time.Hour)
-	defer cancel()
-	n, err := g.audit.Prune(limited, time.Now().Add(-age))
-	if err != nil && ctx.Err() == nil {
-		g.logger.Warn("mcpgov: old audit records could not be deleted", "error", err)
-	} else if n > 0 {
-		g.logger.Debug("mcpgov: deleted old audit records", "records", n)
+// deleteEvery calls remove, with a pause after each call, until ctx is done.
+func (g *Gateway) deleteEvery(ctx context.Context, pause time.Duration, what string, remove func(context.Context) (int, error)) {
+	for ctx.Err() == nil {
+		limited, cancel := context.WithTimeout(ctx, time.Hour)
+		n, err := remove(limited)
+		cancel()
+		if err != nil && ctx.Err() == nil {
+			g.logger.Warn("mcpgov: "+what+" could not be deleted", "error", err)
+		} else if n > 0 {
+			g.logger.Debug("mcpgov: deleted "+what, "records", n)
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+		}
 	}
 }

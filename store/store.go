@@ -7,7 +7,7 @@
 // their own, in package payloadlog.
 //
 // These interfaces will gain no method. A new ability is an optional interface,
-// as [Watcher] and [Peeker] are.
+// as [Watcher], [Peeker] and [State] are.
 package store
 
 import (
@@ -15,7 +15,7 @@ import (
 	"errors"
 )
 
-// ErrNotFound is returned by [ReadTx.Get] for a document that does not exist.
+// ErrNotFound is returned by [ReadTx.Get] and [State.Load] for what does not exist.
 // It is between a store and the library; services answer with problem.ErrNotFound.
 var ErrNotFound = errors.New("store: no such document")
 
@@ -96,8 +96,8 @@ type Document struct {
 // A Page selects part of an ordered list. The zero Page is the whole list.
 // A query with filters has the same two fields, with the same meaning.
 type Page struct {
-	// After is where the previous page ended: an ID for a store, and the
-	// cursor returned with that page for a service. Empty means from the start,
+	// After is where the previous page ended: an ID or key for a store, and
+	// the cursor returned with that page for a service. Empty means from the start,
 	// which includes the empty ID.
 	After string
 	// Limit is the most items to return. Zero means no limit.

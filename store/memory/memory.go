@@ -1,5 +1,5 @@
-// Package memory keeps configuration and audit records in the process's memory,
-// for tests and for hosts that rebuild their configuration at every start.
+// Package memory keeps configuration, audit records and state in the process's
+// memory, for tests and for hosts that rebuild their configuration at every start.
 package memory
 
 import (
@@ -15,11 +15,12 @@ import (
 var (
 	_ store.Store            = (*Store)(nil)
 	_ store.Watcher          = (*Store)(nil)
+	_ store.State            = (*Store)(nil)
 	_ payloadlog.IntentStore = (*Store)(nil)
 )
 
-// A Store keeps documents and the latest audit records. Updates take turns,
-// whatever their tenant; reads never wait for them, nor hold them up.
+// A Store keeps documents, state and the latest audit records. Updates take turns,
+// whatever their tenant; reads and state never wait for them, nor hold them up.
 //
 // It holds at most 50,000 audit records, with at most 64 MiB of text in them, over
 // all tenants. Past either bound it drops those appended first.
@@ -29,6 +30,7 @@ type Store struct {
 	empty   *snapshot     // every tenant that was never written to
 	hints   hint.Hub
 	audit   auditLog
+	state   *stateTable
 }
 
 // New returns an empty store. It needs no closing.
@@ -37,6 +39,7 @@ func New() *Store {
 		writer: make(chan struct{}, 1),
 		empty:  newSnapshot(),
 		audit:  auditLog{held: map[recordKey]*slot{}},
+		state:  newStateTable(),
 	}
 }
 

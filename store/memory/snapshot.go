@@ -24,8 +24,10 @@ type change struct {
 	revision store.Revision
 }
 
+// degree is that of every B-tree.
+const degree = 16
+
 func newSnapshot() *snapshot {
-	const degree = 16
 	return &snapshot{
 		documents:    btree.NewG(degree, func(a, b store.Document) bool { return less(a.Key, b.Key) }),
 		changesByKey: btree.NewG(degree, func(a, b change) bool { return less(a.key, b.key) }),

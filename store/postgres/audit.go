@@ -18,7 +18,7 @@ import (
 const (
 	auditTable = `{schema}.mcpgov_audit`
 
-	// flushed makes the commit of an INSERT wait for the disk, with no further round
+	// flushed makes the commit of a write wait for the disk, with no further round
 	// trip. The setting ends with the transaction, and a stricter one is left alone.
 	flushed = ` RETURNING CASE current_setting('synchronous_commit')
 		WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`

@@ -43,6 +43,7 @@ func TestKeepsBothContracts(t *testing.T) {
 func runSuites(t *testing.T, create func(*testing.T) balance.BackEnd) {
 	storetest.Run(t, func(t *testing.T) store.Store { return create(t) })
 	storetest.RunAudit(t, func(t *testing.T) payloadlog.Store { return create(t) })
+	storetest.RunState(t, func(t *testing.T) store.State { return create(t) })
 }
 
 func replicas(t *testing.T, url string) func(*testing.T) balance.BackEnd {

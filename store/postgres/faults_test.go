@@ -2,6 +2,7 @@ package postgres_test
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -72,6 +73,12 @@ func calls(s *postgres.Store) map[string]func(context.Context) error {
 		"Append":   func(ctx context.Context) error { return s.Append(ctx, []payloadlog.Record{{Tenant: "acme"}}) },
 		"Query":    func(ctx context.Context) error { _, _, err := s.Query(ctx, payloadlog.Query{}); return err },
 		"Prune":    func(ctx context.Context) error { _, err := s.Prune(ctx, time.Now()); return err },
+		"Scan":     func(ctx context.Context) error { _, err := s.Scan(ctx, "acme", "", store.Page{}); return err },
+		"Sweep":    func(ctx context.Context) error { _, err := s.Sweep(ctx); return err },
+		"Swap": func(ctx context.Context) error {
+			_, err := s.Swap(ctx, "acme", rand.Text(), 0, nil, time.Time{})
+			return err
+		},
 	}
 }
 
@@ -141,6 +148,7 @@ func TestAStandbyIsRefusedUntilThePoolLeadsToThePrimary(t *testing.T) {
 	assert.ErrorContains(t, err, "standby")
 	assert.ErrorContains(t, calls(s)["View"](t.Context()), "standby")
 	assert.ErrorContains(t, calls(s)["Revision"](t.Context()), "standby")
+	assert.ErrorContains(t, calls(s)["Scan"](t.Context()), "standby")
 
 	standby.Store(false)
 	assert.NoError(t, calls(s)["Revision"](t.Context()))
@@ -197,6 +205,8 @@ func TestRoundTripsDoNotGrowWithTheWork(t *testing.T) {
 	assert.EqualValues(t, 1, trips(calls(s)["Revision"]))
 	assert.EqualValues(t, 1, trips(func(ctx context.Context) error { return s.Append(ctx, records(250)) }))
 	assert.EqualValues(t, 1, trips(func(ctx context.Context) error { return s.AppendIntents(ctx, records(250)) }))
+	assert.EqualValues(t, 1, trips(calls(s)["Scan"]))
+	assert.EqualValues(t, 2, trips(calls(s)["Swap"]))
 	assert.EqualValues(t, 5, trips(func(ctx context.Context) error {
 		_, err := s.Update(ctx, "acme", func(tx store.Tx) (err error) {
 			for i := range 1000 {

@@ -54,7 +54,7 @@ func TestEverySchemaNameIsAStoreOfItsOwn(t *testing.T) {
 		records, _, err := s.Query(t.Context(), payloadlog.Query{Tenant: "acme"})
 		require.NoError(t, err)
 		assert.Len(t, records, 1, name)
-		assert.Equal(t, 5, count(t, pool, "pg_tables WHERE schemaname = $1", name), name)
+		assert.Equal(t, 6, count(t, pool, "pg_tables WHERE schemaname = $1", name), name)
 	}
 	for _, name := range []string{"", strings.Repeat("x", 64), "a\x00b", "\xff", "$user"} {
 		_, err := postgres.New(t.Context(), pool, name)
@@ -94,6 +94,31 @@ func TestANewerSchemaIsRefused(t *testing.T) {
 	_, err := postgres.New(t.Context(), pool, "gov")
 	assert.ErrorContains(t, err, "schema version 999")
 	assert.ErrorContains(t, err, "upgrade mcpgov")
+}
+
+func TestAMigrationThatWaitsForABackupLetsRunningReplicasAppend(t *testing.T) {
+	t.Parallel()
+	pool := connect(t, pgtest.URL(t))
+	open(t, pool, "gov")
+	execute(t, pool, `ALTER TABLE gov.mcpgov_audit DROP sent; DROP TABLE gov.mcpgov_state; DELETE FROM gov.mcpgov_migrations WHERE version_id > 1`)
+	backup, err := pool.Begin(t.Context())
+	require.NoError(t, err)
+	_, err = backup.Exec(t.Context(), `LOCK gov.mcpgov_audit IN ACCESS SHARE MODE`)
+	require.NoError(t, err)
+
+	migrated := make(chan error, 1)
+	go func() { _, err := postgres.New(t.Context(), pool, "gov"); migrated <- err }()
+	await(t, func() bool {
+		return count(t, pool, `pg_stat_activity WHERE datname = current_database() AND wait_event_type = 'Lock'`) > 0
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), patience/2)
+	defer cancel()
+	_, err = pool.Exec(ctx, `INSERT INTO gov.mcpgov_audit VALUES ('acme', 'a', 0, '', '', '', '', '', '', '', 'ok', '', 0, 0, 0)`)
+	assert.NoError(t, err)
+
+	require.NoError(t, backup.Rollback(t.Context()))
+	require.NoError(t, receive(t, migrated))
+	assert.Equal(t, 1, count(t, pool, `gov.mcpgov_audit WHERE sent IS NULL`))
 }
 
 func TestAFailedMigrationLeavesNothingHalfDone(t *testing.T) {

@@ -83,7 +83,7 @@ func TestLeavesNothingOnAPoolersConnection(t *testing.T) {
 		`pg_listening_channels()`,
 		`pg_prepared_statements`,
 		`pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()`,
-		`pg_settings WHERE source = 'session' AND name IN ('search_path', 'idle_in_transaction_session_timeout')`,
+		`pg_settings WHERE source = 'session' AND name IN ('search_path', 'idle_in_transaction_session_timeout', 'lock_timeout')`,
 	} {
 		assert.Zero(t, count(t, pool, state), state)
 	}

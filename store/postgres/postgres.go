@@ -1,7 +1,7 @@
-// Package postgres keeps configuration and audit records in PostgreSQL, where any
-// number of replicas may share them.
+// Package postgres keeps configuration, audit records and state in PostgreSQL, where
+// any number of replicas may share them.
 //
-// It leaves no state on a connection of the pool, so it also works through
+// It leaves nothing on a connection of the pool, so it also works through
 // PgBouncer in transaction mode, with no change to the pool's settings.
 package postgres
 
@@ -18,19 +18,21 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/internal/hint"
+	"github.com/mcpgov/mcpgov/store/internal/state"
 )
 
 var (
 	_ store.Store      = (*Store)(nil)
 	_ store.Watcher    = (*Store)(nil)
 	_ store.Peeker     = (*Store)(nil)
+	_ store.State      = (*Store)(nil)
 	_ payloadlog.Store = (*Store)(nil)
 )
 
 // maxName is where PostgreSQL cuts a name, which would make two schemas one.
 const maxName = 63
 
-// A Store keeps documents and audit records in tables whose names start with
+// A Store keeps documents, audit records and state in tables whose names start with
 // mcpgov_. It holds nothing between calls, so there is nothing to close.
 type Store struct {
 	pool     *pgxpool.Pool
@@ -42,6 +44,7 @@ type Store struct {
 	// for a tenant's lock, and every request needs a connection for Revision.
 	updates chan struct{}
 	hints   hint.Hub
+	state   state.Table
 }
 
 // New keeps its tables in the named schema, which it creates if need be, and
@@ -49,7 +52,7 @@ type Store struct {
 // may call New at the same time.
 //
 // The pool must lead to the primary server. A standby's answers are stale, so New
-// refuses one, and so does each later read of configuration. The pool may be of
+// refuses one, and so does each later read of configuration or state. The pool may be of
 // any size, and remains the host's to close.
 func New(ctx context.Context, pool *pgxpool.Pool, schema string) (*Store, error) {
 	if schema == "" || len(schema) > maxName || !utf8.ValidString(schema) || strings.ContainsRune(schema, 0) {
@@ -70,6 +73,7 @@ func New(ctx context.Context, pool *pgxpool.Pool, schema string) (*Store, error)
 		names:    strings.NewReplacer("{schema}", pgx.Identifier{schema}.Sanitize(), "{channel}", channel),
 		updates:  make(chan struct{}, max(1, config.MaxConns/2)),
 	}
+	s.state = state.Table{SQL: state.NewStatements(stateTable, nowMillis, `FOR UPDATE SKIP LOCKED`), Read: s.readState, Write: s.writeState}
 	if _, err := s.Revision(ctx, ""); err != nil {
 		return nil, err
 	}

@@ -106,15 +106,27 @@ func (c *session) query(ctx context.Context, sql string, args ...any) (pgx.Rows,
 	if c.conn == nil {
 		return nil, errEnded
 	}
-	conn := c.conn.Conn()
-	values, types := make([][]byte, len(args)), make([]uint32, len(args))
+	values, types, err := c.encode(args)
+	if err != nil {
+		return nil, err
+	}
+	conn, binary := c.conn.Conn(), []int16{pgx.BinaryFormatCode}
+	result := conn.PgConn().ExecParams(ctx, c.names.Replace(sql), values, types, binary, binary)
+	return pgx.RowsFromResultReader(conn.TypeMap(), result), nil
+}
+
+// encode returns a statement's arguments in binary, with their types.
+func (c *session) encode(args []any) (values [][]byte, types []uint32, err error) {
+	values, types = make([][]byte, len(args)), make([]uint32, len(args))
 	for i, arg := range args {
-		var err error
 		switch arg := arg.(type) {
 		case nil:
 			continue
 		case string:
 			values[i], types[i] = []byte(arg), pgtype.ByteaOID
+			continue
+		case []byte:
+			values[i], types[i] = arg, pgtype.ByteaOID
 			continue
 		case [][]byte:
 			types[i] = pgtype.ByteaArrayOID
@@ -123,13 +135,30 @@ func (c *session) query(ctx context.Context, sql string, args ...any) (pgx.Rows,
 		default:
 			types[i] = pgtype.Int8OID
 		}
-		if values[i], err = conn.TypeMap().Encode(types[i], pgx.BinaryFormatCode, arg, nil); err != nil {
-			return nil, err
+		if values[i], err = c.conn.Conn().TypeMap().Encode(types[i], pgx.BinaryFormatCode, arg, nil); err != nil {
+			return nil, nil, err
 		}
 	}
-	binary := []int16{pgx.BinaryFormatCode}
-	result := conn.PgConn().ExecParams(ctx, c.names.Replace(sql), values, types, binary, binary)
-	return pgx.RowsFromResultReader(conn.TypeMap(), result), nil
+	return values, types, nil
+}
+
+// execAndCommit is exec and a COMMIT in one round trip, so that the statement's
+// locks are never held while the server waits for this process.
+func (c *session) execAndCommit(sql string, args ...any) (int64, error) {
+	ctx, cancel := context.WithTimeout(c.ctx, silence)
+	defer cancel()
+	values, types, err := c.encode(args)
+	if err != nil {
+		return 0, err
+	}
+	var batch pgconn.Batch
+	batch.ExecParams(c.names.Replace(sql), values, types, []int16{pgx.BinaryFormatCode}, nil)
+	batch.ExecParams(`COMMIT`, nil, nil, nil, nil)
+	results, err := c.conn.Conn().PgConn().ExecBatch(ctx, &batch).ReadAll()
+	if err != nil {
+		return 0, err
+	}
+	return results[0].CommandTag.RowsAffected(), nil
 }
 
 // exec returns the number of rows that a statement affected.

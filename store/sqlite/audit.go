@@ -76,14 +76,8 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 // Prune implements [payloadlog.Store]. It deletes in small transactions, so that
 // calls go on meanwhile. With an error, it returns how many it had deleted.
 func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
-	return auditsql.Prune(func(limit int) (n int64, err error) {
-		err = s.write(ctx, &s.appends, func(t *transaction) (err error) {
-			if n, err = t.exec(deleteRecords, cursor.Nanos(before), limit); err == nil {
-				err = t.commit()
-			}
-			return wrap("prune audit records", err)
-		})
-		return n, err
+	return auditsql.Prune(func(limit int) (int64, error) {
+		return s.writeOne(ctx, &s.appends, "prune audit records", deleteRecords, cursor.Nanos(before), limit)
 	})
 }
 

@@ -40,6 +40,7 @@ func TestKeepsBothContracts(t *testing.T) {
 			t.Parallel()
 			storetest.Run(t, func(t *testing.T) store.Store { return create(t) })
 			storetest.RunAudit(t, func(t *testing.T) payloadlog.Store { return create(t) })
+			storetest.RunState(t, func(t *testing.T) store.State { return create(t) })
 		})
 	}
 }

@@ -8,8 +8,10 @@ import (
 	"os"
 	"os/exec"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -21,7 +23,8 @@ import (
 
 const childPath = "MCPGOV_TEST_SQLITE_CHILD"
 
-// writeUntilKilled prints each revision once it and its audit record are committed.
+// writeUntilKilled prints each revision once it, its audit record and its mark in
+// a shared entry are committed.
 func writeUntilKilled(path string) error {
 	ctx := context.Background()
 	s, err := sqlite.Open(ctx, path)
@@ -36,6 +39,13 @@ func writeUntilKilled(path string) error {
 			return err
 		}
 		if err := s.Append(ctx, []payloadlog.Record{{Tenant: "acme", ExecutionID: fmt.Sprint(revision)}}); err != nil {
+			return err
+		}
+		for err = store.ErrConflict; errors.Is(err, store.ErrConflict); {
+			marks, _ := s.Load(ctx, "acme", "marks") // A wrong guess is a conflict.
+			_, err = s.Swap(ctx, "acme", "marks", marks.Version, fmt.Appendf(marks.Value, "[%d]", revision), time.Time{})
+		}
+		if err != nil {
 			return err
 		}
 		if _, err := fmt.Println(revision); err != nil {
@@ -73,11 +83,14 @@ func TestProcessesThatShareANewFileLoseNothingWhenKilled(t *testing.T) {
 	require.Len(t, acknowledged, processes*rounds)
 
 	s := open(t, path)
+	marks, err := s.Load(t.Context(), "acme", "marks")
+	require.NoError(t, err)
 	require.NoError(t, s.View(t.Context(), "acme", func(tx store.ReadTx) error {
 		for id := range acknowledged {
 			revision, err := strconv.Atoi(id)
 			require.NoError(t, err)
 			assert.LessOrEqual(t, revision, int(tx.Revision()))
+			assert.Equal(t, 1, strings.Count(string(marks.Value), "["+id+"]"))
 			records, _, err := s.Query(t.Context(), payloadlog.Query{Tenant: "acme", ExecutionID: id})
 			require.NoError(t, err)
 			assert.Len(t, records, 1)

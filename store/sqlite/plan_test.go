@@ -33,12 +33,16 @@ func TestQueriesSeekRatherThanScanOrSort(t *testing.T) {
 		selectChanges:   "(tenant=? AND revision>?)",
 		deleteRecords:   "(tenant=? AND time_ns<?)",
 
+		s.state.SQL.Select:  "(tenant=? AND key>? AND key<?)",
+		s.state.SQL.Replace: "(tenant=? AND key=?)",
+		s.state.SQL.Sweep:   "(expires_ms<?)",
+
 		selectRevisions(2): "(tenant=?)",
 
 		audit(payloadlog.Query{ExecutionID: "a"}):                            "(execution_id=? AND tenant=?)",
 		audit(payloadlog.Query{After: cursor.Position{}.String(), Limit: 1}): "(tenant=? AND (time_ns,execution_id)<(?,?))",
 	} {
-		rows, err := s.reads.db.Query("EXPLAIN QUERY PLAN "+query, make([]any, strings.Count(query, "?"))...)
+		rows, err := s.reads.db.Query("EXPLAIN QUERY PLAN "+query, make([]any, strings.Count(query, "?")+strings.Count(query, "$"))...)
 		require.NoError(t, err)
 		steps, err := collect(rows, func(step *string) error { return rows.Scan(new(int), new(int), new(int), step) })
 		require.NoError(t, err)

@@ -121,6 +121,17 @@ func (s *Store) write(ctx context.Context, p *pool, fn func(*transaction) error)
 	})
 }
 
+// writeOne commits one statement, and returns the number of rows that it changed.
+func (s *Store) writeOne(ctx context.Context, p *pool, doing, statement string, args ...any) (n int64, err error) {
+	err = s.write(ctx, p, func(t *transaction) (err error) {
+		if n, err = t.exec(statement, args...); err == nil {
+			err = t.commit()
+		}
+		return wrap(doing, err)
+	})
+	return n, err
+}
+
 // inTurn runs fn once no other write of this process is running.
 func (s *Store) inTurn(ctx context.Context, fn func() error) error {
 	select {

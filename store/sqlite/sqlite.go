@@ -1,10 +1,10 @@
-// Package sqlite keeps configuration and audit records in a SQLite database,
+// Package sqlite keeps configuration, audit records and state in a SQLite database,
 // with no cgo. Several processes on one machine may share the file.
 //
 // With [Open], a crash of the process loses nothing that was committed. A power
-// cut or a crash of the operating system loses no configuration or intent either,
-// but may lose the audit records appended since the last of those or the last
-// checkpoint. With [New], the host's synchronous pragma decides for all.
+// cut or a crash of the operating system loses no configuration, state or intent
+// either, but may lose the audit records appended since the last of those or the
+// last checkpoint. With [New], the host's synchronous pragma decides for all.
 package sqlite
 
 import (
@@ -24,12 +24,14 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/internal/auditsql"
 	"github.com/mcpgov/mcpgov/store/internal/hint"
+	"github.com/mcpgov/mcpgov/store/internal/state"
 )
 
 var (
 	_ store.Store            = (*Store)(nil)
 	_ store.Watcher          = (*Store)(nil)
 	_ payloadlog.IntentStore = (*Store)(nil)
+	_ store.State            = (*Store)(nil)
 	_ store.Peeker           = (*Store)(nil)
 )
 
@@ -37,13 +39,14 @@ var errClosed = errors.New("sqlite: the store is closed")
 
 const maxReaders = 16
 
-// A Store keeps documents and audit records in tables whose names start with
+// A Store keeps documents, audit records and state in tables whose names start with
 // mcpgov_. Its writes take turns, whatever their tenant.
 type Store struct {
 	reads, updates, appends pool
 	owned                   []*sql.DB // what Open opened
 	direct                  *direct   // nil on a host's database
 	files                   files
+	state                   state.Table
 
 	// writer queues this process's writes in order. SQLite's own lock, which
 	// settles it between processes, can only be polled.
@@ -114,6 +117,7 @@ func (s *Store) Watch(ctx context.Context, changed func(tenant string)) error {
 
 func newStore() *Store {
 	s := &Store{writer: make(chan struct{}, 1)}
+	s.state = state.Table{SQL: state.NewStatements(`mcpgov_state`, nowMillis, ""), Read: s.readState, Write: s.writeState}
 	s.life, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -197,9 +201,10 @@ func (s *Store) start(ctx context.Context, reads, updates, appends *sql.DB) erro
 		return err
 	}
 	return errors.Join(
-		s.reads.prepare(ctx, reads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges),
+		s.reads.prepare(ctx, reads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges, s.state.SQL.Select),
 		s.updates.prepare(ctx, updates, lock, commit, selectRevision, selectDocument, selectDocuments, selectChanges,
-			putDocument, deleteDocument, putChange, putRevision, auditsql.InsertIntents(auditTable, 1)),
+			putDocument, deleteDocument, putChange, putRevision, auditsql.InsertIntents(auditTable, 1),
+			s.state.SQL.Create, s.state.SQL.Replace, s.state.SQL.Delete, s.state.SQL.Sweep),
 		s.appends.prepare(ctx, appends, lock, commit, auditsql.Insert(auditTable, 1), deleteRecords),
 	)
 }

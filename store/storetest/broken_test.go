@@ -42,6 +42,22 @@ func TestTheSuitesCatchBrokenStores(t *testing.T) {
 		"keeps an intent for ever":     "AnOutcomeReplacesItsIntent",
 		"lets a late intent win":       "AnIntentReplacesNothing",
 		"runs an update twice":         "ContendedUpdatesAreSerial",
+
+		"reads an empty value as none": "LoadReturnsWhatWasSwappedIn",
+		"takes a failure for absence":  "ACancelledCallWritesNothing",
+		"cuts a large value":           "TheLargestEntryIsKeptAndNoneIsCut",
+		"shares entries among tenants": "TenantsHaveSeparateEntries",
+		"creates over an entry":        "AWriteNeedsTheCurrentVersion",
+		"deletes any version":          "AWriteNeedsTheCurrentVersion",
+		"counts versions from one":     "AKeyNeverGetsAVersionTwice",
+		"compares and then writes":     "OneOfManyContendedWritesWins",
+		"expires only by sweeping":     "AnExpiredEntryIsAbsentBeforeItIsSwept",
+		"keeps the first expiry":       "LoadReturnsWhatWasSwappedIn",
+		"sweeps what never expires":    "SweepFreesOnlyExpiredEntries",
+		"scans with _ as a wildcard":   "ScanIsInByteOrderAndTakesItsPrefixLiterally",
+		"scans without case":           "ScanIsInByteOrderAndTakesItsPrefixLiterally",
+		"repeats a page's last entry":  "ScanFillsItsPagesWithLiveEntries",
+		"writes an entry in an update": "EntriesAreNotConfiguration",
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
@@ -59,6 +75,7 @@ func TestABrokenStore(t *testing.T) {
 	fault := os.Getenv(faultVariable)
 	storetest.Run(t, func(*testing.T) store.Store { return broken{memory.New(), fault} })
 	storetest.RunAudit(t, func(*testing.T) payloadlog.Store { return broken{memory.New(), fault} })
+	storetest.RunState(t, func(*testing.T) store.State { return broken{memory.New(), fault} })
 }
 
 type broken struct {

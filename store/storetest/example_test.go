@@ -14,5 +14,6 @@ func Example() {
 	_ = func(t *testing.T) {
 		storetest.Run(t, func(*testing.T) store.Store { return memory.New() })
 		storetest.RunAudit(t, func(*testing.T) payloadlog.Store { return memory.New() })
+		storetest.RunState(t, func(*testing.T) store.State { return memory.New() })
 	}
 }

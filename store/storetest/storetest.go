@@ -1,5 +1,6 @@
-// Package storetest proves that a back end keeps the contracts of [store.Store]
-// and [payloadlog.Store]. Call [Run] and [RunAudit] from the back end's tests.
+// Package storetest proves that a back end keeps the contracts of [store.Store],
+// [payloadlog.Store] and [store.State]. Call [Run], [RunAudit] and [RunState] from the
+// back end's tests.
 package storetest
 
 import (
@@ -88,6 +89,34 @@ func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 		{"AnOutcomeWinsARaceWithItsIntent", anOutcomeWinsARaceWithItsIntent},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, auditSubject{open(t), t}) })
+	}
+}
+
+// RunState tests a [store.State], as [Run] does a store of documents. The store's
+// clock must be within some seconds of the test's.
+func RunState(t *testing.T, open func(t *testing.T) store.State) {
+	for _, c := range []struct {
+		name string
+		test func(*testing.T, stateSubject)
+	}{
+		{"LoadReturnsWhatWasSwappedIn", loadReturnsWhatWasSwappedIn},
+		{"TheLargestEntryIsKeptAndNoneIsCut", theLargestEntryIsKeptAndNoneIsCut},
+		{"ValuesAreNotShared", valuesAreNotShared},
+		{"AWriteNeedsTheCurrentVersion", aWriteNeedsTheCurrentVersion},
+		{"AKeyNeverGetsAVersionTwice", aKeyNeverGetsAVersionTwice},
+		{"ACancelledCallWritesNothing", aCancelledCallWritesNothing},
+		{"TenantsHaveSeparateEntries", tenantsHaveSeparateEntries},
+		{"ScanIsInByteOrderAndTakesItsPrefixLiterally", scanIsInByteOrderAndTakesItsPrefixLiterally},
+		{"ScanFillsItsPagesWithLiveEntries", scanFillsItsPagesWithLiveEntries},
+		{"AnExpiredEntryIsAbsentBeforeItIsSwept", anExpiredEntryIsAbsentBeforeItIsSwept},
+		{"AnEntryExpiresWhenItsLatestWriteSays", anEntryExpiresWhenItsLatestWriteSays},
+		{"SweepFreesOnlyExpiredEntries", sweepFreesOnlyExpiredEntries},
+		{"OneOfManyContendedWritesWins", oneOfManyContendedWritesWins},
+		{"AContendedCounterLosesNothing", aContendedCounterLosesNothing},
+		{"SweepSparesAnEntryThatIsCreatedAnew", sweepSparesAnEntryThatIsCreatedAnew},
+		{"EntriesAreNotConfiguration", entriesAreNotConfiguration},
+	} {
+		t.Run(c.name, func(t *testing.T) { c.test(t, stateSubject{open(t), t}) })
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -128,8 +129,14 @@ func forEachSample(t *testing.T, test func(sample)) {
 	}
 }
 
+type stateStore interface {
+	store.Store
+	store.State
+}
+
 // check compares a database with what the version that wrote it found there.
-func (s sample) check(st store.Store) {
+func (s sample) check(st stateStore) {
+	s.checkState(st)
 	h := newHost(s.t, st)
 	want := decode[any](s.t, s.read(inventoryFile))
 	require.Equal(s.t, want, asFarAs(want, decode[any](s.t, h.inventory())))
@@ -142,6 +149,32 @@ func (s sample) check(st store.Store) {
 	for _, want := range s.visits() {
 		assert.Equal(s.t, want, h.visit(want))
 	}
+}
+
+// entries are the state in a sample, by tenant, once what has expired is left out.
+func entries() map[string]store.Entry {
+	return map[string]store.Entry{
+		"acme":   {Key: "token/é", Value: []byte("\x00\xff")},
+		"globex": {Key: "lease", Value: []byte("replica"), Expires: time.Date(9000, 1, 1, 0, 0, 0, 0, time.UTC)},
+	}
+}
+
+func (s sample) checkState(st store.State) {
+	t, ctx := s.t, s.t.Context()
+	for tenant, want := range entries() {
+		if s.name == "v1" { // It had no state, so the migrated database is given some.
+			writeEntry(t, st, tenant, want)
+		}
+		got, err := st.Scan(ctx, tenant, "", store.Page{})
+		require.NoError(t, err)
+		require.Len(t, got, 1)
+		want.Version = got[0].Version
+		assert.Equal(t, want, got[0])
+		assert.NoError(t, st.Delete(ctx, tenant, want.Key, want.Version))
+	}
+	swept, err := st.Sweep(ctx)
+	require.NoError(t, err)
+	assert.Equal(t, len(entries()), swept)
 }
 
 // visits returns what the sample's version answered, but for what it got wrong.

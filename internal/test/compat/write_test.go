@@ -35,14 +35,20 @@ func TestRecordSample(t *testing.T) {
 	path, url := filepath.Join(t.TempDir(), sqliteFile), pgtest.URL(t)
 	file, err := sqlite.Open(t.Context(), path)
 	require.NoError(t, err)
-	h := newHost(t, mirror{file, connect(t, url)})
+	twin := connect(t, url)
+	h := newHost(t, mirror{file, twin})
 	visits := h.populate()
 	exported, err := manifest.Marshal(h.export()...)
 	require.NoError(t, err)
 	served, err := json.MarshalIndent(visits, "", " ")
 	require.NoError(t, err)
 	inventory := h.inventory()
-	require.NoError(t, errors.Join(h.Close(t.Context()), file.Close()))
+	require.NoError(t, h.Close(t.Context())) // or it might sweep
+	for tenant, e := range entries() {
+		writeEntry(t, file, tenant, e)
+		writeEntry(t, twin, tenant, e)
+	}
+	require.NoError(t, file.Close())
 	database, err := os.ReadFile(path)
 	require.NoError(t, err)
 
@@ -54,6 +60,14 @@ func TestRecordSample(t *testing.T) {
 	for name, data := range map[string][]byte{sqliteFile: database, dumpFile: dump, manifestFile: exported, servedFile: served, inventoryFile: inventory} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o644))
 	}
+}
+
+// writeEntry stores e, and beside it an entry that has expired.
+func writeEntry(t *testing.T, st store.State, tenant string, e store.Entry) {
+	_, err := st.Swap(t.Context(), tenant, e.Key, 0, e.Value, e.Expires)
+	require.NoError(t, err)
+	_, err = st.Swap(t.Context(), tenant, "expired", 0, nil, time.Unix(1, 0))
+	require.NoError(t, err)
 }
 
 // populate gives the tenants a past, and returns what their clients are then served.

@@ -10,9 +10,10 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 )
 
-// A BackEnd keeps both contracts.
+// A BackEnd keeps every contract.
 type BackEnd interface {
 	store.Store
+	store.State
 	payloadlog.IntentStore
 }
 
@@ -55,3 +56,21 @@ func (p *pair) Query(ctx context.Context, q payloadlog.Query) ([]payloadlog.Reco
 func (p *pair) Prune(ctx context.Context, before time.Time) (int, error) {
 	return p.next().Prune(ctx, before)
 }
+
+func (p *pair) Load(ctx context.Context, tenant, key string) (store.Entry, error) {
+	return p.next().Load(ctx, tenant, key)
+}
+
+func (p *pair) Swap(ctx context.Context, tenant, key string, old store.Version, value []byte, expires time.Time) (store.Version, error) {
+	return p.next().Swap(ctx, tenant, key, old, value, expires)
+}
+
+func (p *pair) Delete(ctx context.Context, tenant, key string, old store.Version) error {
+	return p.next().Delete(ctx, tenant, key, old)
+}
+
+func (p *pair) Scan(ctx context.Context, tenant, prefix string, page store.Page) ([]store.Entry, error) {
+	return p.next().Scan(ctx, tenant, prefix, page)
+}
+
+func (p *pair) Sweep(ctx context.Context) (int, error) { return p.next().Sweep(ctx) }

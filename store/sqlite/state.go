@@ -1,0 +1,55 @@
+package sqlite
+
+import (
+	"context"
+	"time"
+
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/internal/state"
+)
+
+// nowMillis is read while a statement runs, so after any wait for the write lock.
+const nowMillis = `CAST(round(unixepoch('subsec') * 1000) AS INTEGER)`
+
+// Load implements [store.State]. In WAL mode it waits for no write.
+func (s *Store) Load(ctx context.Context, tenant, key string) (store.Entry, error) {
+	return s.state.Load(ctx, tenant, key)
+}
+
+// Swap implements [store.State]. It takes its turn with updates and audit records,
+// since SQLite has one write lock.
+func (s *Store) Swap(ctx context.Context, tenant, key string, old store.Version, value []byte, expires time.Time) (store.Version, error) {
+	return s.state.Swap(ctx, tenant, key, old, value, expires)
+}
+
+// Delete implements [store.State].
+func (s *Store) Delete(ctx context.Context, tenant, key string, old store.Version) error {
+	return s.state.Delete(ctx, tenant, key, old)
+}
+
+// Scan implements [store.State].
+func (s *Store) Scan(ctx context.Context, tenant, prefix string, page store.Page) ([]store.Entry, error) {
+	return s.state.Scan(ctx, tenant, prefix, page)
+}
+
+// Sweep implements [store.State].
+func (s *Store) Sweep(ctx context.Context) (int, error) { return s.state.Sweep(ctx) }
+
+func (s *Store) readState(ctx context.Context, args ...any) (entries []store.Entry, err error) {
+	if err := s.files.check(); err != nil {
+		return nil, wrap("read state", err)
+	}
+	err = retry(ctx, func() error {
+		rows, err := s.reads.prepared[s.state.SQL.Select].QueryContext(ctx, args...)
+		if err != nil {
+			return err
+		}
+		entries, err = collect(rows, func(e *store.Entry) error { return state.ScanEntry(rows.Scan, e) })
+		return err
+	})
+	return entries, wrap("read state", err)
+}
+
+func (s *Store) writeState(ctx context.Context, statement string, args ...any) (int64, error) {
+	return s.writeOne(ctx, &s.updates, "write state", statement, args...)
+}
