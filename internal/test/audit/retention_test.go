@@ -19,10 +19,11 @@ import (
 	"github.com/mcpgov/mcpgov/store/memory"
 )
 
-// An ailingStore fails to prune, append and tell a revision while it is down.
+// An ailingStore fails to prune, sweep, append and tell a revision while it is down.
 type ailingStore struct {
 	*memory.Store
-	down atomic.Bool
+	down  atomic.Bool
+	swept atomic.Int64
 }
 
 var errAiling = errors.New("the store is down")
@@ -32,6 +33,15 @@ func (s *ailingStore) Prune(ctx context.Context, before time.Time) (int, error) 
 		return 0, errAiling
 	}
 	return s.Store.Prune(ctx, before)
+}
+
+func (s *ailingStore) Sweep(ctx context.Context) (int, error) {
+	if s.down.Load() {
+		return 0, errAiling
+	}
+	n, err := s.Store.Sweep(ctx)
+	s.swept.Add(int64(n))
+	return n, err
 }
 
 func (s *ailingStore) Append(ctx context.Context, records []payloadlog.Record) error {
@@ -74,7 +84,7 @@ func TestReplicasPruneRecordsByAgeThroughAnOutageUntilClosed(t *testing.T) {
 
 		st.down.Store(true)
 		assert.Equal(t, 2, keptAfter(day/2+time.Hour))
-		assert.Contains(t, log.String(), errAiling.Error())
+		assert.Regexp(t, "old audit records could not be deleted.*"+errAiling.Error(), log.String())
 		st.down.Store(false)
 		assert.Equal(t, 1, keptAfter(10*time.Minute))
 
@@ -82,6 +92,34 @@ func TestReplicasPruneRecordsByAgeThroughAnOutageUntilClosed(t *testing.T) {
 			require.NoError(t, g.Close(t.Context()))
 		}
 		assert.Equal(t, 1, keptAfter(day))
+	})
+}
+
+func TestAGatewaySweepsExpiredStateByDefaultThroughAnOutageUntilClosed(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		st, log := &ailingStore{Store: memory.New()}, &fixture.LogBuffer{}
+		for _, life := range []time.Duration{0, time.Second, 30 * time.Minute, 2 * time.Hour} {
+			_, err := st.Swap(t.Context(), fixture.Tenant, life.String(), 0, nil, time.Now().Add(life))
+			require.NoError(t, err)
+		}
+		sweptAfter := func(pause time.Duration) int {
+			time.Sleep(pause)
+			synctest.Wait()
+			return int(st.swept.Load())
+		}
+		g, err := mcpgov.New(mcpgov.Options{Store: st, Logger: slog.New(slog.NewTextHandler(log, nil))})
+		require.NoError(t, err)
+		assert.Equal(t, 1, sweptAfter(0))
+		assert.Equal(t, 2, sweptAfter(time.Minute))
+
+		st.down.Store(true)
+		assert.Equal(t, 2, sweptAfter(time.Hour))
+		assert.Regexp(t, "expired state could not be deleted.*"+errAiling.Error(), log.String())
+		st.down.Store(false)
+		assert.Equal(t, 3, sweptAfter(time.Minute))
+
+		require.NoError(t, g.Close(t.Context()))
+		assert.Equal(t, 3, sweptAfter(2*time.Hour))
 	})
 }
 
