@@ -91,7 +91,10 @@ func (g *Gateway) List(ctx context.Context, caller access.Caller, toolset string
 	if err != nil {
 		return nil, err
 	}
-	listed := session.Tools()
+	return toolsOf(session.Tools())
+}
+
+func toolsOf(listed []serve.ListedTool) (_ []Tool, err error) {
 	tools := make([]Tool, len(listed))
 	for i, t := range listed {
 		if tools[i], err = toolOf(t); err != nil {

@@ -1,7 +1,10 @@
 package mcpgov
 
 import (
+	"bufio"
+	"bytes"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -10,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpgov/mcpgov/internal/front"
+	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -105,4 +109,17 @@ const dispatcher = front.Dispatcher
 // Attach sees governed calls under their real names.
 func (g *Gateway) Attach(s *server.MCPServer, caller func(ctx context.Context) access.Caller) {
 	front.Attach(s, func(ctx context.Context) (front.View, error) { return g.open(ctx, caller(ctx), "") }, g.logger, g.telemetry)
+}
+
+// JSON returns the result as MCP's CallToolResult, with the content, structuredContent
+// and isError that [Gateway.Handler] sends. A server on another MCP library can decode
+// it into that library's type.
+func (r *Result) JSON() json.RawMessage {
+	var encoded bytes.Buffer
+	e := serve.Encoder{Writer: bufio.NewWriter(&encoded)}
+	e.Syntax("{")
+	e.Result(&serve.Result{IsError: r.IsError(), Text: r.Text, Content: r.Content, Structured: r.Structured})
+	e.Syntax("}")
+	e.Flush() // A bytes.Buffer does not fail.
+	return encoded.Bytes()
 }

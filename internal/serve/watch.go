@@ -6,6 +6,8 @@ import (
 	"errors"
 	"log/slog"
 	"time"
+
+	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 )
 
 const (
@@ -16,6 +18,7 @@ const (
 // A Watch follows what one caller is offered. Its user compares each offer with the
 // one before, so no change is lost, however late the watch starts.
 type Watch struct {
+	// Current may start as nil, and then the first Next does not wait for a change.
 	Current Offer
 	// Open authenticates the caller again, and returns the latest offer.
 	Open   func() (Offer, error)
@@ -40,7 +43,7 @@ func (w *Watch) Next(ctx context.Context) error {
 		case err == nil:
 			w.Current = next
 			return nil
-		case errors.Is(err, ErrUnauthenticated):
+		case errors.Is(err, ErrUnauthenticated), errors.Is(err, catalog.ErrClosed):
 			return err
 		case !logged && ctx.Err() == nil:
 			w.Logger.ErrorContext(ctx, "mcpgov: cannot tell whether a caller's lists have changed; trying again", "error", err)
@@ -55,6 +58,9 @@ func (w *Watch) Next(ctx context.Context) error {
 
 // wait returns nil once Current may be out of date, or a keep-alive has been sent.
 func (w *Watch) wait(ctx context.Context) error {
+	if w.Current == nil {
+		return ctx.Err()
+	}
 	if w.KeepAlive == nil {
 		return w.Current.Wait(ctx)
 	}
