@@ -2,6 +2,7 @@ package front_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"slices"
@@ -208,6 +209,20 @@ func TestHostsHooksAndMiddlewareCanSeeTheRealName(t *testing.T) {
 	mu.Lock()
 	defer mu.Unlock()
 	assert.Equal(t, "[before crm-find earlier crm-find later crm-find x after crm-find]", fmt.Sprint(seen))
+}
+
+func TestHostsHooksSeeAResultInMCPGosTypes(t *testing.T) {
+	hooks, seen := &server.Hooks{}, make(chan any, 2)
+	hooks.AddAfterCallTool(func(_ context.Context, _ any, _ *mcp.CallToolRequest, result any) { seen <- result })
+	ann := caller{t, serveHost(t, attached(t, newGateway(), server.WithHooks(hooks)), true), "ann", legacy}
+
+	ann.call("crm-find")
+	result := receive(t, seen).(*mcp.CallToolResult)
+	require.Len(t, result.Content, 2)
+	assert.Equal(t, mcp.NewTextContent(exactResult), result.Content[0])
+	assert.Equal(t, json.RawMessage(exactResult), result.StructuredContent)
+	ann.call("offline")
+	assert.Equal(t, mcp.NewToolResultError("offline \xff\n"), receive(t, seen))
 }
 
 func TestServerThatSharesTheHooksIsLeftAlone(t *testing.T) {
