@@ -53,6 +53,8 @@ func TestTheFirstOfARepeatedKeyIsFoundInObjectsOfAnySize(t *testing.T) {
 		assert.Equal(t, text, string(root.JSON()))
 		assert.Equal(t, "first", root.Get("a").Text)
 		assert.Nil(t, root.Get("b"))
+		assert.Equal(t, "first", root.Take("a").Text)
+		assert.Equal(t, "second", root.Get("a").Text)
 		for i := range size {
 			assert.Equal(t, fmt.Sprint(i), root.Get(fmt.Sprint("k", i)).Text)
 		}

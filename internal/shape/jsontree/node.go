@@ -37,10 +37,10 @@ type Node struct {
 	Keys     []string
 	index    map[string]int
 
-	// Parent, Key and Line say where a parsed value was written, wherever else it is Set.
-	Parent *Node
-	Key    string
-	Line   int
+	// These say where a parsed value was written, wherever else it is Set.
+	Parent      *Node
+	Key         string
+	Index, Line int
 }
 
 // indexFrom is the size from which an object's keys are looked up in a map.
@@ -143,9 +143,20 @@ func (n *Node) Set(key string, value *Node) *Node {
 	return n
 }
 
+// Take removes a member and returns it, or nil if there is none.
+func (n *Node) Take(key string) *Node {
+	i := n.find(key)
+	if i < 0 {
+		return nil
+	}
+	value := n.Children[i]
+	n.Children, n.Keys, n.index = slices.Delete(n.Children, i, i+1), slices.Delete(n.Keys, i, i+1), nil
+	return value
+}
+
 // Add is for parsers. It makes n the Parent of a further item or member, whose key may be a repeat.
 func (n *Node) Add(key string, child *Node) {
-	child.Parent, child.Key = n, key
+	child.Parent, child.Key, child.Index = n, key, len(n.Children)
 	n.push(key, child)
 }
 
@@ -165,7 +176,7 @@ func (n *Node) push(key string, child *Node) {
 
 // Without returns a copy of an object that lacks the keys, and has no key twice.
 func (n *Node) Without(keys ...string) *Node {
-	out := &Node{Kind: Object, Parent: n.Parent, Key: n.Key, Line: n.Line}
+	out := &Node{Kind: Object, Parent: n.Parent, Key: n.Key, Index: n.Index, Line: n.Line}
 	for key, value := range n.Members {
 		if !slices.Contains(keys, key) {
 			out.Set(key, value)

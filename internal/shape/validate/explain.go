@@ -1,14 +1,14 @@
 package validate
 
 import (
-	"encoding/json"
 	"fmt"
 	"math/big"
 	"slices"
-	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v6"
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // A fault is one thing wrong with one value.
@@ -194,12 +194,8 @@ func literals(values ...any) []string {
 	values = values[:min(len(values), maxChoices+1)]
 	texts := make([]string, len(values))
 	for i, value := range values {
-		var text strings.Builder
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		if encoder.Encode(value) == nil {
-			texts[i] = clip(strings.TrimSpace(text.String()), 100)
-		}
+		text, _ := jsontree.Marshal(value) // It was decoded from JSON.
+		texts[i] = clip(string(text), 100)
 	}
 	return texts
 }

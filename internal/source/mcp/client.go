@@ -12,6 +12,7 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
 )
 
@@ -82,7 +83,7 @@ func (p *Pool) List(ctx context.Context, server Server) (json.RawMessage, error)
 	if err != nil {
 		return nil, err
 	}
-	return encode(map[string][]json.RawMessage{"tools": tools})
+	return jsontree.Marshal(map[string][]json.RawMessage{"tools": tools})
 }
 
 func (c conn) list(ctx context.Context) ([]json.RawMessage, error) {

@@ -11,6 +11,8 @@ import (
 	"net/http"
 	"strconv"
 	"time"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 const methodInitialize = "initialize"
@@ -62,7 +64,7 @@ func (c conn) request(ctx context.Context, method string, p params) (result json
 		p.Meta, header = json.RawMessage(statelessMeta), c.mirrored(method, p)
 	}
 	m := message{ID: strconv.AppendInt(nil, c.requests.Add(1), 10), Method: method}
-	if m.Params, err = encode(p); err != nil {
+	if m.Params, err = jsontree.Marshal(p); err != nil {
 		return nil, err
 	}
 	result, err = c.exchange(ctx, m, header)
@@ -120,7 +122,7 @@ func (c conn) tell(ctx context.Context, m message) error {
 // post returns a response only if it is a success.
 func (c conn) post(ctx context.Context, m message, header http.Header) (*http.Response, error) {
 	m.JSONRPC = "2.0"
-	body, err := encode(m)
+	body, err := jsontree.Marshal(m)
 	if err != nil {
 		return nil, err
 	}
@@ -172,13 +174,4 @@ func (c conn) refusal(resp *http.Response) error {
 		return staleError{m.Error}
 	}
 	return m.Error
-}
-
-// encode is json.Marshal without the escapes for HTML.
-func encode(v any) ([]byte, error) {
-	var out bytes.Buffer
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	err := enc.Encode(v)
-	return bytes.TrimSpace(out.Bytes()), err
 }

@@ -5,9 +5,10 @@ import (
 	"encoding/base64"
 	"errors"
 	"strings"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // A value is valid JSON with no space around it. It is taken apart only as far
@@ -56,43 +57,17 @@ func (v value) bytes() ([]byte, error) {
 	return data, nil
 }
 
-// A reader is a decoder with its input, which it reads in place.
-type reader struct {
-	jsontext.Decoder
-	input bytes.Buffer
-}
-
-var readers = sync.Pool{New: func() any { return new(reader) }}
-
 // members returns the entries of an object or an array, as slices of v.
 func (v value) members() ([]member, error) {
 	if len(v) == 0 {
 		return nil, nil
 	}
-	dec := readers.Get().(*reader)
-	defer readers.Put(dec)
-	dec.input = *bytes.NewBuffer(v)
-	dec.Reset(&dec.input)
-	if _, err := dec.ReadToken(); err != nil {
-		return nil, err
-	}
 	members := make([]member, 0, 8)
-	for dec.PeekKind() != '}' && dec.PeekKind() != ']' {
-		var m member
-		if v.isObject() {
-			name, err := dec.ReadToken()
-			if err != nil {
-				return nil, err
-			}
-			m.name = name.String()
-		}
-		raw, err := dec.ReadValue()
+	for m, err := range jsontree.Members(v, jsontree.Strict) {
 		if err != nil {
 			return nil, err
 		}
-		end := int(dec.InputOffset())
-		m.value = v[end-len(raw) : end]
-		members = append(members, m)
+		members = append(members, member{m.Name, m.Value})
 	}
 	return members, nil
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
@@ -29,22 +30,22 @@ func (w *writer) children(content *Particle, object *value) {
 	for e := range content.elements() {
 		declared[e.Member] = e
 	}
-	for _, member := range object.parts {
-		switch e := declared[member.name]; {
+	for _, member := range object.Children {
+		switch e := declared[member.Key]; {
 		case e == nil:
-			d.undeclared = append(d.undeclared, member.items()...)
+			d.undeclared = append(d.undeclared, items(member)...)
 		case e.Repeated:
-			d.waiting[member.name] = member.items()
+			d.waiting[member.Key] = items(member)
 		default:
-			d.waiting[member.name] = []*value{member}
+			d.waiting[member.Key] = []*value{member}
 		}
 	}
 	if content != nil {
 		d.checkUndeclared(content)
 		d.deal(content)
 	}
-	for _, member := range object.parts {
-		if left := d.waiting[member.name]; len(left) > 0 {
+	for _, member := range object.Children {
+		if left := d.waiting[member.Key]; len(left) > 0 {
 			w.refuse(left[0], "has no place beside the other fields given; the service takes only one of some alternatives")
 		}
 	}
@@ -57,7 +58,7 @@ func (w *writer) children(content *Particle, object *value) {
 // element, which would escape its validation and its field rules.
 func (d *dealer) checkUndeclared(content *Particle) {
 	for _, v := range d.undeclared {
-		local := Name(v.name).split().Local
+		local := Name(keyOf(v)).split().Local
 		for e := range content.elements() {
 			if strings.EqualFold(e.Name.split().Local, local) {
 				d.refuse(v, "cannot be given under this name")
@@ -81,7 +82,7 @@ func (d *dealer) checkPaired(p *Particle) {
 			continue
 		}
 		if n := len(d.waiting[part.Element.Member]); n > 0 && (n != rounds || part.Max != 1) {
-			d.refuse(d.object.absent(part.Element.Member), "cannot be paired with the %d items of the arrays beside it; send one record at a time", rounds)
+			d.refuse(absent(d.object, part.Element.Member), "cannot be paired with the %d items of the arrays beside it; send one record at a time", rounds)
 			delete(d.waiting, part.Element.Member)
 		}
 	}
@@ -106,13 +107,13 @@ func (d *dealer) deal(p *Particle) {
 func (d *dealer) once(p *Particle) {
 	switch e := p.Element; {
 	case e != nil && len(d.waiting[e.Member]) == 0:
-		if missing := d.object.absent(e.Member); !slices.ContainsFunc(d.problems, func(p problem.Problem) bool { return p.Path == missing.path() }) {
+		if missing := absent(d.object, e.Member); !slices.ContainsFunc(d.problems, func(p problem.Problem) bool { return p.Path == pathTo(missing) }) {
 			d.refuse(missing, "is required with the other fields given, or needs more items")
 		}
 	case e != nil:
 		v := d.waiting[e.Member][0]
 		d.waiting[e.Member] = d.waiting[e.Member][1:]
-		if v.kind == 'n' && !e.Nillable {
+		if v.Kind == jsontree.Null && !e.Nillable {
 			d.refuse(v, "cannot be null")
 		}
 		d.element(e.Name, d.types[e.Type], v)
@@ -156,7 +157,7 @@ func (d *dealer) choose(p *Particle) {
 	for _, branch := range p.Choice[:min(len(p.Choice), maxAlternatives)] {
 		first := d.object
 		for e := range branch.elements() {
-			first = d.object.absent(e.Member)
+			first = absent(d.object, e.Member)
 			break
 		}
 		d.refuse(first, "is one of %d alternatives, of which one is required", len(p.Choice))

@@ -12,10 +12,9 @@ import (
 	"golang.org/x/net/html/charset"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-)
 
-// maxDepth bounds the nesting of a response's elements.
-const maxDepth = 256
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+)
 
 const whiteSpace = " \t\r\n"
 
@@ -44,8 +43,8 @@ func parse(contentType string, body []byte) (*node, error) {
 		case xml.Directive:
 			return nil, errors.New("the response has a DOCTYPE, which SOAP forbids")
 		case xml.StartElement:
-			if depth++; depth > maxDepth {
-				return nil, fmt.Errorf("the response is nested more than %d deep", maxDepth)
+			if depth++; depth > jsontree.MaxDocumentDepth {
+				return nil, fmt.Errorf("the response is nested more than %d deep", jsontree.MaxDocumentDepth)
 			}
 			child := &node{StartElement: token, parent: open}
 			if open != nil {

@@ -5,7 +5,7 @@ import (
 	"encoding/xml"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // A reader writes the elements of a response as JSON.
@@ -159,6 +159,4 @@ func (r *reader) scalar(kind Kind, n *node, text string) {
 
 var booleans = map[string]string{"true": "true", "1": "true", "false": "false", "0": "false"}
 
-func (r *reader) quote(text string) {
-	r.out, _ = jsontext.AppendQuote(r.out, text) // The XML decoder has checked that it is UTF-8.
-}
+func (r *reader) quote(text string) { r.out = jsontree.AppendString(r.out, text) }

@@ -10,8 +10,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -46,9 +45,9 @@ func (c *Codec) envelope(op *mapping.SOAP, arguments json.RawMessage, security [
 	if err != nil {
 		return nil, err
 	}
-	root := &value{kind: '{'}
+	root := jsontree.NewObject()
 	if len(arguments) > 0 {
-		if root, err = readValue(jsontext.NewDecoder(bytes.NewBuffer(arguments)), nil, ""); err != nil {
+		if root, err = jsontree.Parse(arguments, jsontree.Strict, jsontree.AnyDepth); err != nil {
 			return nil, fmt.Errorf("the arguments are not JSON: %w", err)
 		}
 	}
@@ -72,13 +71,13 @@ func (c *Codec) envelope(op *mapping.SOAP, arguments json.RawMessage, security [
 
 // header takes the header blocks out of the arguments, and writes them.
 func (w *writer) header(blocks []Element, arguments *value, security []byte) {
-	given := &value{kind: '{'}
+	given := jsontree.NewObject()
 	for _, e := range blocks {
-		if v := arguments.take(e.Member); v != nil {
-			given.parts = append(given.parts, v)
+		if v := arguments.Take(e.Member); v != nil {
+			given.Set(e.Member, v)
 		}
 	}
-	if len(given.parts) > 0 || len(security) > 0 {
+	if len(given.Children) > 0 || len(security) > 0 {
 		w.print("<soap:Header>", string(security))
 		w.children(allOf(blocks).Content, given)
 		w.print("</soap:Header>")
@@ -87,7 +86,7 @@ func (w *writer) header(blocks []Element, arguments *value, security []byte) {
 
 func (w *writer) body(m Message, arguments *value) {
 	if m.Member != "" {
-		if arguments = arguments.take(m.Member); arguments == nil {
+		if arguments = arguments.Take(m.Member); arguments == nil {
 			w.problems.Addf(m.Member, "is required")
 			return
 		}

@@ -8,9 +8,8 @@ import (
 	"net/http"
 	"sync"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -125,7 +124,7 @@ func (f *Fault) explain(call source.Call) error {
 // shownCode makes the code fit for the caller. It goes as the one member of an
 // error object, because bare text does not outlast a list of fields to keep.
 func (f *Fault) shownCode(call source.Call) string {
-	code, _ := jsontext.AppendQuote([]byte(`{"code":`), f.Code) // It replaces what is not UTF-8.
+	code := jsontree.AppendString([]byte(`{"code":`), f.Code)
 	var told map[string]string
 	if json.Unmarshal([]byte(call.Detail(append(code, '}'))), &told) == nil {
 		for _, shown := range told { // A rule may have renamed the key.

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
@@ -43,7 +44,7 @@ func (w *writer) print(parts ...string) {
 
 func (w *writer) refuse(v *value, format string, args ...any) {
 	if len(w.problems) < maxProblems {
-		w.problems.Addf(v.path(), format, args...)
+		w.problems.Addf(pathTo(v), format, args...)
 	}
 }
 
@@ -61,14 +62,14 @@ func (w *writer) element(name Name, t *Type, v *value) {
 		w.attribute("{"+instanceNS+"}type", w.qualified(t.Name))
 	}
 	switch {
-	case v.kind == 'n':
+	case v.Kind == jsontree.Null:
 		w.attribute("{"+instanceNS+"}nil", "true")
 		w.print(">")
-	case t.Value == Any && t.bare() && v.kind == '{':
+	case t.Value == Any && t.bare() && v.Kind == jsontree.Object:
 		w.loose(name.split().Space, v)
 	case t.bare():
 		w.print(">", escape(w.text(t, v)))
-	case v.kind != '{':
+	case v.Kind != jsontree.Object:
 		w.refuse(v, "must be an object")
 	default:
 		w.object(t, v)
@@ -81,12 +82,12 @@ func (w *writer) selector(t *Type, v *value) *Type {
 	if len(t.Derived) == 0 {
 		return nil
 	}
-	label := v.take(TypeMember)
+	label := v.Take(TypeMember)
 	if label == nil {
 		return nil
 	}
-	id, ok := t.Derived[label.text]
-	if !ok && label.text != t.Name.split().Local {
+	id, ok := t.Derived[label.Text]
+	if !ok && label.Text != t.Name.split().Local {
 		w.refuse(label, "must be one of %q", slices.Sorted(maps.Keys(t.Derived)))
 	}
 	return w.types[id]
@@ -95,13 +96,13 @@ func (w *writer) selector(t *Type, v *value) *Type {
 // object writes the attributes of an open start tag, and the element's content.
 func (w *writer) object(t *Type, v *value) {
 	for _, a := range t.Attributes {
-		if given := v.take(a.Member); given != nil {
+		if given := v.Take(a.Member); given != nil {
 			w.attribute(a.Name, w.text(w.types[a.Type], given))
 		}
 	}
 	w.print(">")
 	if t.Text != "" {
-		if given := v.take(t.Text); given != nil {
+		if given := v.Take(t.Text); given != nil {
 			w.print(escape(w.text(t, given)))
 		}
 	}
@@ -112,8 +113,8 @@ func (w *writer) object(t *Type, v *value) {
 // namespace, unless they name another.
 func (w *writer) loose(space string, v *value) {
 	seen := map[Name]bool{}
-	for _, member := range v.parts {
-		if raw, ok := strings.CutPrefix(member.name, looseAttribute); ok {
+	for _, member := range v.Children {
+		if raw, ok := strings.CutPrefix(member.Key, looseAttribute); ok {
 			name := w.looseName(raw, "", member)
 			if seen[name] {
 				w.refuse(member, "names an attribute that is already given")
@@ -123,11 +124,11 @@ func (w *writer) loose(space string, v *value) {
 		}
 	}
 	w.print(">")
-	for _, member := range v.parts {
-		if member.name == looseText {
+	for _, member := range v.Children {
+		if member.Key == looseText {
 			w.print(escape(w.scalar(Any, member)))
-		} else if !strings.HasPrefix(member.name, looseAttribute) {
-			for _, item := range member.items() {
+		} else if !strings.HasPrefix(member.Key, looseAttribute) {
+			for _, item := range items(member) {
 				w.looseElement(space, item)
 			}
 		}
@@ -135,7 +136,7 @@ func (w *writer) loose(space string, v *value) {
 }
 
 func (w *writer) looseElement(space string, v *value) {
-	w.element(w.looseName(v.name, space, v), w.types[string(Any)], v)
+	w.element(w.looseName(keyOf(v), space, v), w.types[string(Any)], v)
 }
 
 // looseName turns a member's name, which the caller chose, into an XML name.
@@ -166,7 +167,7 @@ func (w *writer) text(t *Type, v *value) string {
 		return w.scalar(t.Value, v)
 	}
 	var words []string
-	for _, item := range v.items() {
+	for _, item := range items(v) {
 		word := w.scalar(t.Value, item)
 		if word == "" || strings.ContainsAny(word, whiteSpace) {
 			w.refuse(item, "must be one word, since the list is sent with spaces between its items")
@@ -178,17 +179,17 @@ func (w *writer) text(t *Type, v *value) string {
 
 func (w *writer) scalar(kind Kind, v *value) string {
 	switch {
-	case v.kind == '{' || v.kind == '[' || v.kind == 'n':
+	case v.Kind == jsontree.Object || v.Kind == jsontree.Array || v.Kind == jsontree.Null:
 		w.refuse(v, "must be a string, a number or a boolean")
-	case !writable(v.text):
+	case !writable(v.Text):
 		w.refuse(v, "holds a control character, which XML cannot carry")
 	case kind == QName:
-		if !Name(v.text).valid() {
+		if !Name(v.Text).valid() {
 			w.refuse(v, "must be an XML name, written as name or {namespace}name")
 		}
-		return w.qualified(Name(v.text))
-	case v.kind == '0' && (kind == Integer || kind == Decimal):
-		plain, ok := withoutExponent(v.text)
+		return w.qualified(Name(v.Text))
+	case v.Kind == jsontree.Number && (kind == Integer || kind == Decimal):
+		plain, ok := withoutExponent(v.Text)
 		if !ok {
 			w.refuse(v, "must have an exponent between -%d and %[1]d", maxExponent)
 		}
@@ -197,7 +198,7 @@ func (w *writer) scalar(kind Kind, v *value) string {
 		}
 		return plain
 	}
-	return v.text
+	return v.Text
 }
 
 // qualified returns a name as it is written, and has its namespace declared.

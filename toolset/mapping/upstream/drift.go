@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -112,9 +113,6 @@ func decode(text json.RawMessage) (value any) {
 }
 
 func sortedJSON(value any) string {
-	var out bytes.Buffer
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(value) // It is made of JSON's own types.
-	return string(bytes.TrimSpace(out.Bytes()))
+	text, _ := jsontree.Marshal(value) // It is made of JSON's own types.
+	return string(text)
 }
