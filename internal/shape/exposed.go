@@ -11,28 +11,28 @@ import (
 // the model does not see.
 func (s *Shape) Exposed(path string) string {
 	var exposed []string
-	for level := s.request; path != ""; {
-		end := nameEnd(level, path)
-		name, next := path[:end], (*fieldmap.Level)(nil)
-		if f := level.Field(name); f != nil && f.Handling != fieldmap.Shown {
+	for object := s.request; path != ""; {
+		end := nameEnd(object, path)
+		name, next := path[:end], (*fieldmap.ObjectRules)(nil)
+		if f := object.Field(name); f != nil && f.Handling != fieldmap.Shown {
 			break
 		} else if f != nil {
 			name, next = f.Exposed, f.Next
-		} else if level != nil && level.Rest != nil {
-			next = level.Rest.Next
+		} else if object != nil && object.Rest != nil {
+			next = object.Rest.Next
 		}
 		indexes, rest, _ := strings.Cut(path[end:], ".")
-		exposed, level, path = append(exposed, name+indexes), next, rest
+		exposed, object, path = append(exposed, name+indexes), next, rest
 	}
 	return strings.Join(exposed, ".")
 }
 
 // nameEnd returns the length of a path's first name. One that has a rule may hold dots.
-func nameEnd(level *fieldmap.Level, path string) int {
+func nameEnd(object *fieldmap.ObjectRules, path string) int {
 	first := len(path)
 	for end := len(path); end > 0; end-- {
 		if end == len(path) || path[end] == '.' || path[end] == '[' {
-			if level.Field(path[:end]) != nil {
+			if object.Field(path[:end]) != nil {
 				return end
 			}
 			first = end

@@ -55,9 +55,9 @@ func (f fixture) compile(t testing.TB) (*shape.Shape, error) {
 		f.more = "," + f.more
 	}
 	input := `{"type":"object","properties":{` + f.args + `}` + f.more + `}`
-	s, fit, err := shape.NewLibrary(defs).Fit(mapping.Endpoint{Input: []byte(input), Output: []byte(f.output), Aliases: f.aliases}, rules, f.omit)
+	s, fit, err := shape.NewLibrary(defs).Resolve(mapping.Endpoint{Input: []byte(input), Output: []byte(f.output), Aliases: f.aliases}, rules, f.omit)
 	var problems problem.List
-	for _, gap := range fit.Gaps { // A fixture's rules are new.
+	for _, gap := range fit.Missing { // A fixture's rules are new.
 		problems.Add(gap.Where, gap.Err)
 	}
 	problems.Add("", err)

@@ -26,19 +26,19 @@ func (s *Shape) Lacks(paths []access.ArgumentPath) (lacking []access.ArgumentPat
 
 // ruledOut reports whether the path has a name that a rule took away, which not
 // even an open object accepts.
-func ruledOut(level *fieldmap.Level, path access.ArgumentPath) bool {
+func ruledOut(object *fieldmap.ObjectRules, path access.ArgumentPath) bool {
 	for _, step := range path {
-		if level == nil {
+		if object == nil {
 			return false
 		}
-		if step == access.Each && level.Rest == nil {
-			continue // A list's items are at its level.
+		if step == access.Each && object.Rest == nil {
+			continue // A list's items have its rules.
 		}
-		f, ok := level.Argument([]byte(step))
+		f, ok := object.Argument([]byte(step))
 		if f == nil || !ok {
 			return !ok
 		}
-		level = f.Next
+		object = f.Next
 	}
 	return false
 }

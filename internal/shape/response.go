@@ -67,8 +67,8 @@ func (s *Shape) FailureOf(claims map[string]access.Values, body []byte, beside .
 		}
 	}
 	var unkept []string
-	for _, level := range [...]*fieldmap.Level{s.request, s.response} {
-		for f := range level.All() {
+	for _, object := range [...]*fieldmap.ObjectRules{s.request, s.response} {
+		for f := range object.All() {
 			names := []string{f.Source}
 			// The API knows an argument by its original name.
 			if original, ok := s.aliases[f.Source]; ok && s.request.Field(f.Source) == f {
@@ -85,7 +85,7 @@ func (s *Shape) FailureOf(claims map[string]access.Values, body []byte, beside .
 						rules.Renames = append(rules.Renames, scrub.Rename{From: name, To: f.Exposed})
 					}
 				}
-				if s.keep && level == s.response {
+				if s.keep && object == s.response {
 					rules.Kept = append(rules.Kept, f.Source)
 				}
 			}

@@ -34,8 +34,8 @@ func (s *Shape) Secrets(secret func(name string) bool) []string {
 	for _, name := range others {
 		found[name] = true
 	}
-	for _, level := range [...]*fieldmap.Level{s.request, s.response} {
-		for f := range level.All() {
+	for _, object := range [...]*fieldmap.ObjectRules{s.request, s.response} {
+		for f := range object.All() {
 			if f.Renamed() && isSecret(f.Source) {
 				others = append(others, f.Exposed)
 			}

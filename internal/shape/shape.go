@@ -33,18 +33,18 @@ import (
 // and compiled once, when first needed. It is safe for concurrent use.
 type Library struct {
 	definitions *schema.Definitions
-	levels      fieldmap.Cache
+	rules       fieldmap.Cache
 	views       view.Cache
 	compiler    validate.Compiler
-	holders     holders
-	kinship     Kinship
+	fullSchemas fullSchemas
+	xmlTypes    XMLTypes
 }
 
-// A Kinship tells which types and elements of an API may stand in for which, as
+// XMLTypes tells which types and elements of an API may stand in for which, as
 // in XML. A rule then also covers what may stand in for the one that it names.
-type Kinship interface {
-	OfDefinition(name string) *schema.Kin
-	OfArguments(e *mapping.Endpoint) *schema.Kin
+type XMLTypes interface {
+	OfDefinition(name string) *schema.XMLType
+	OfArguments(e *mapping.Endpoint) *schema.XMLType
 }
 
 // NewLibrary keeps definitions, which must not change afterwards.
@@ -52,13 +52,13 @@ func NewLibrary(definitions map[string]json.RawMessage) *Library {
 	return &Library{definitions: schema.NewDefinitions(definitions)}
 }
 
-// UseKinship must be called, if at all, before the library is used.
-func (l *Library) UseKinship(k Kinship) { l.kinship, l.definitions.KinOf = k, k.OfDefinition }
+// UseXMLTypes must be called, if at all, before the library is used.
+func (l *Library) UseXMLTypes(k XMLTypes) { l.xmlTypes, l.definitions.XMLTypeOf = k, k.OfDefinition }
 
-// withKin completes the schema of an endpoint's arguments, which is no definition.
-func (l *Library) withKin(input *schema.Node, e mapping.Endpoint) *schema.Node {
-	if l.kinship != nil {
-		input.Kin = l.kinship.OfArguments(&e)
+// withXMLType completes the schema of an endpoint's arguments, which is no definition.
+func (l *Library) withXMLType(input *schema.Node, e mapping.Endpoint) *schema.Node {
+	if l.xmlTypes != nil {
+		input.XMLType = l.xmlTypes.OfArguments(&e)
 	}
 	return input
 }
@@ -71,38 +71,38 @@ type Shape struct {
 	input, output json.RawMessage
 	aliases       map[string]string
 
-	request, response *fieldmap.Level
+	request, response *fieldmap.ObjectRules
 	claims            []*fieldmap.Claim
 	provenance        mapping.Provenance
 	// keep is whether the response lists the only fields to keep.
 	keep, filters, rewrites bool
 }
 
-// A Fit is how far an endpoint's description has moved from under its rules.
-type Fit struct {
-	// Gaps are the rules whose fields the description lacks. They stay in force.
-	Gaps []fieldmap.Gap
+// A Mismatch is where an endpoint's rules do not fit its description.
+type Mismatch struct {
+	// Missing are the rules whose fields the description lacks. They stay in force.
+	Missing []fieldmap.MissingField
 	// Unsendable, if not nil, is why no request can be made under the rules.
 	Unsendable error
 }
 
-// Compile is [Library.Fit] for an endpoint that is to be served.
+// Compile is [Library.Resolve] for an endpoint that is to be served.
 func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string) (*Shape, error) {
-	s, fit, err := l.Fit(e, rules, omit)
-	if err = cmp.Or(err, fit.Unsendable); err != nil {
+	s, mismatch, err := l.Resolve(e, rules, omit)
+	if err = cmp.Or(err, mismatch.Unsendable); err != nil {
 		return nil, err
 	}
 	return s, nil
 }
 
-// Fit resolves an endpoint's rules. Omit lists top-level properties that are
+// Mismatch resolves an endpoint's rules. Omit lists top-level properties that are
 // no arguments, such as a header that the auth profile sets: they are not shown,
 // accepted or required, and a rule on one is ignored.
 //
 // The error is a problem.List, with paths such as "request.addr.zip_cd",
 // "response.ssn", "keep[0]" and "provenance.more", or "input" or "output" for a
 // schema that is itself broken. A broken Output matters only if a rule needs it.
-func (l *Library) Fit(e mapping.Endpoint, rules mapping.Rules, omit []string) (_ *Shape, fit Fit, _ error) {
+func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string) (_ *Shape, mismatch Mismatch, _ error) {
 	s := &Shape{
 		library: l, input: e.Input, output: e.Output, aliases: e.Aliases, provenance: rules.Provenance,
 		keep: len(rules.Keep) > 0, filters: len(rules.Keep) > 0, rewrites: len(rules.Keep)+len(rules.Response) > 0,
@@ -111,28 +111,28 @@ func (l *Library) Fit(e mapping.Endpoint, rules mapping.Rules, omit []string) (_
 	if input, err := s.parseInput(); err != nil {
 		problems.Add("input", err)
 	} else {
-		s.request, fit.Gaps, problems = fieldmap.ForRequest(fieldmap.Request{
-			Schema: l.withKin(input, e), Aliases: e.Aliases, Rules: rules.Request, Omit: omit, Check: l.checkFixed,
-			Unsent: func(where string) { fit.Unsendable = fmt.Errorf("the API requires %s, which is withheld", where) },
+		s.request, mismatch.Missing, problems = fieldmap.ForRequest(fieldmap.Request{
+			Schema: l.withXMLType(input, e), Aliases: e.Aliases, Rules: rules.Request, Omit: omit, Check: l.checkFixed,
+			Unsent: func(where string) { mismatch.Unsendable = fmt.Errorf("the API requires %s, which is withheld", where) },
 		})
-		fit.Unsendable = cmp.Or(fit.Unsendable, unfilled(rules.Request, fit.Gaps))
+		mismatch.Unsendable = cmp.Or(mismatch.Unsendable, unfilled(rules.Request, mismatch.Missing))
 	}
 	if s.rewrites || rules.Provenance.LastUpdated != "" || rules.Provenance.More != "" {
 		if output, err := s.parseOutput(); err != nil {
 			problems.Add("output", err)
 		} else {
-			var gaps []fieldmap.Gap
-			s.response, gaps, faults = fieldmap.ForResponse(output, s.described, rules)
-			fit.Gaps = append(fit.Gaps, gaps...)
-			if slices.ContainsFunc(gaps, func(g fieldmap.Gap) bool { return g.Path == rules.Provenance.More }) {
+			var missing []fieldmap.MissingField
+			s.response, missing, faults = fieldmap.ForResponse(output, s.reparseOutput, rules)
+			mismatch.Missing = append(mismatch.Missing, missing...)
+			if slices.ContainsFunc(missing, func(g fieldmap.MissingField) bool { return g.Path == rules.Provenance.More }) {
 				s.provenance.More = "" // Its absence says nothing of further pages.
 			}
 		}
 	}
 	if problems = append(problems, faults...); len(problems) > 0 {
-		return nil, fit, problems
+		return nil, mismatch, problems
 	}
-	s.request, s.response = l.levels.ShareRequest(s.request), l.levels.ShareResponse(s.response, s.output)
+	s.request, s.response = l.rules.ShareRequest(s.request), l.rules.ShareResponse(s.response, s.output)
 
 	for f := range s.request.All() {
 		if f.Claim != nil {
@@ -142,17 +142,17 @@ func (l *Library) Fit(e mapping.Endpoint, rules mapping.Rules, omit []string) (_
 	for _, rule := range rules.Response {
 		s.filters = s.filters || rule.Hide
 	}
-	return s, fit, nil
+	return s, mismatch, nil
 }
 
 // unfilled returns an error if a request would go without what limits it: a claim
 // whose field has gone, or a fixed value whose field may live on as a withheld one.
-func unfilled(rules map[string]mapping.Field, gaps []fieldmap.Gap) error {
+func unfilled(rules map[string]mapping.Field, missing []fieldmap.MissingField) error {
 	withholds := false
 	for path, rule := range rules {
-		withholds = withholds || rule.Withheld && !slices.ContainsFunc(gaps, func(g fieldmap.Gap) bool { return g.Path == path })
+		withholds = withholds || rule.Withheld && !slices.ContainsFunc(missing, func(g fieldmap.MissingField) bool { return g.Path == path })
 	}
-	for _, g := range gaps {
+	for _, g := range missing {
 		switch rule := rules[g.Path]; {
 		case rule.FromClaim != "":
 			return fmt.Errorf("the description lacks %s, so the claim %q cannot be sent", g.Where, rule.FromClaim)
@@ -163,20 +163,20 @@ func unfilled(rules map[string]mapping.Field, gaps []fieldmap.Gap) error {
 	return nil
 }
 
-// Outline returns the fields that a model sees of an endpoint's request or
-// response. A schema that is broken has none. The limit is that of [fieldmap.Side.Outline].
-func (l *Library) Outline(e mapping.Endpoint, rules mapping.Rules, request bool, limit int) (fieldmap.Outline, error) {
+// VisibleFields returns the fields that a model sees of an endpoint's request or
+// response. A schema that is broken has none. The limit is that of [fieldmap.Side.VisibleFields].
+func (l *Library) VisibleFields(e mapping.Endpoint, rules mapping.Rules, request bool, limit int) (fieldmap.VisibleFields, error) {
 	text, side := e.Output, fieldmap.Side{Rules: rules.Response, Keep: rules.Keep}
 	if request {
 		text, side = e.Input, fieldmap.Side{Rules: rules.Request, Aliases: e.Aliases, Request: true}
 	}
 	side.Schema = &schema.Node{}
 	if root, err := l.definitions.Parse(text); err == nil && request {
-		side.Schema = l.withKin(root, e)
+		side.Schema = l.withXMLType(root, e)
 	} else if err == nil {
 		side.Schema = root
 	}
-	return side.Outline(limit)
+	return side.VisibleFields(limit)
 }
 
 func (l *Library) checkFixed(field *schema.Node, value json.RawMessage) error {
@@ -233,8 +233,8 @@ func (s *Shape) parseInput() (*schema.Node, error) {
 	return input, nil
 }
 
-// described returns the schema of the response, once Compile has found it valid.
-func (s *Shape) described() *schema.Node {
+// reparseOutput returns the schema of the response, once Compile has found it valid.
+func (s *Shape) reparseOutput() *schema.Node {
 	output, err := s.parseOutput()
 	if err != nil {
 		return &schema.Node{} // not reached; what declares nothing hides the most

@@ -66,19 +66,19 @@ func (v *Validator) validateFull(args json.RawMessage) (problems problem.List) {
 			return problems
 		}
 		if v.full.CompareAndSwap(nil, full) {
-			v.shape.library.holders.add(v)
+			v.shape.library.fullSchemas.add(v)
 		}
 	}
 	return full.Validate(args)
 }
 
-// holders are the Validators that have their full schema, oldest first.
-type holders struct {
+// fullSchemas are the Validators that have their full schema, oldest first.
+type fullSchemas struct {
 	mu    sync.Mutex
 	queue []*Validator
 }
 
-func (h *holders) add(v *Validator) {
+func (h *fullSchemas) add(v *Validator) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.queue = append(h.queue, v); len(h.queue) > maxFull {

@@ -9,17 +9,17 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// carry returns the given rules, and whatever the stored ones hide and the given
-// ones do not speak of. So a field is never shown by leaving its rule out.
-func carry(given, stored mapping.Rules, aliases map[string]string) mapping.Rules {
+// keepHidden returns the given rules, and whatever the stored ones hide and the given
+// ones do not mention. So a field is never shown by leaving its rule out.
+func keepHidden(given, stored mapping.Rules, aliases map[string]string) mapping.Rules {
 	var kept []string
 	for _, path := range given.Keep {
 		if !slices.Contains(stored.Keep, path) {
 			kept = append(kept, path)
 		}
 	}
-	given.Request = carryFields(given.Request, stored.Request, nil, aliases)
-	given.Response = carryFields(given.Response, stored.Response, kept, nil)
+	given.Request = keepHiddenFields(given.Request, stored.Request, nil, aliases)
+	given.Response = keepHiddenFields(given.Response, stored.Response, kept, nil)
 	switch {
 	case given.Keep == nil:
 		given.Keep = stored.Keep
@@ -30,9 +30,9 @@ func carry(given, stored mapping.Rules, aliases map[string]string) mapping.Rules
 	return given
 }
 
-// carryFields is carry for one side. Kept are the paths that are newly listed to be kept.
-func carryFields(given, stored map[string]mapping.Field, kept []string, aliases map[string]string) map[string]mapping.Field {
-	stated, had := identities(given, aliases), identities(stored, aliases)
+// keepHiddenFields is keepHidden for one side. Kept are the paths that are newly listed to be kept.
+func keepHiddenFields(given, stored map[string]mapping.Field, kept []string, aliases map[string]string) map[string]mapping.Field {
+	stated, had := byCanonicalPath(given, aliases), byCanonicalPath(stored, aliases)
 	// A new rule inside a withheld field opens it. What else it holds is then withheld one by one.
 	opened := map[string]bool{}
 	open := func(id string) {
@@ -46,7 +46,7 @@ func carryFields(given, stored map[string]mapping.Field, kept []string, aliases 
 		}
 	}
 	for _, path := range kept {
-		id := identity(path, nil)
+		id := canonicalPath(path, nil)
 		open(id)
 		stated[id], opened[id] = mapping.Field{}, true
 	}
@@ -54,13 +54,13 @@ func carryFields(given, stored map[string]mapping.Field, kept []string, aliases 
 	fields := map[string]mapping.Field{}
 	maps.Copy(fields, given)
 	for path, rule := range stored {
-		if _, spoken := stated[identity(path, aliases)]; rule.Conceals() && !spoken {
+		if _, hasRule := stated[canonicalPath(path, aliases)]; rule.Conceals() && !hasRule {
 			fields[path] = rule
 		}
 	}
 	for path, rule := range fields {
 		rule.Withheld = rule.Withheld && rule.Hide
-		if fields[path] = rule; rule.Withheld && opened[identity(path, aliases)] {
+		if fields[path] = rule; rule.Withheld && opened[canonicalPath(path, aliases)] {
 			delete(fields, path)
 		}
 	}
@@ -70,8 +70,8 @@ func carryFields(given, stored map[string]mapping.Field, kept []string, aliases 
 	return fields
 }
 
-// identity returns one spelling for all the paths of a field.
-func identity(path string, aliases map[string]string) string {
+// canonicalPath returns one spelling for all the paths of a field.
+func canonicalPath(path string, aliases map[string]string) string {
 	id := strings.Join(fieldmap.Names(path), ".")
 	for _, alias := range slices.Sorted(maps.Keys(aliases)) {
 		if below, ok := strings.CutPrefix(path, aliases[alias]); ok && aliases[alias] != "" && (below == "" || below[0] == '.' || below[0] == '[') {
@@ -81,12 +81,12 @@ func identity(path string, aliases map[string]string) string {
 	return id
 }
 
-func identities(fields map[string]mapping.Field, aliases map[string]string) map[string]mapping.Field {
-	byIdentity := make(map[string]mapping.Field, len(fields))
+func byCanonicalPath(fields map[string]mapping.Field, aliases map[string]string) map[string]mapping.Field {
+	byPath := make(map[string]mapping.Field, len(fields))
 	for path, rule := range fields {
-		byIdentity[identity(path, aliases)] = rule
+		byPath[canonicalPath(path, aliases)] = rule
 	}
-	return byIdentity
+	return byPath
 }
 
 // aliasesOf returns an endpoint's aliases, but for those whose original names mean other arguments.
@@ -95,7 +95,7 @@ func aliasesOf(e *mapping.Endpoint) map[string]string {
 		return nil
 	}
 	aliases := maps.Clone(e.Aliases)
-	maps.DeleteFunc(aliases, func(_, original string) bool { return takes(e, original) })
+	maps.DeleteFunc(aliases, func(_, original string) bool { return hasArgument(e, original) })
 	return aliases
 }
 

@@ -47,20 +47,20 @@ func (l *Library) Method(e *mapping.Endpoint, rules mapping.Rules) string {
 
 // tieHints puts a method on each set of hints that is as it was, while its endpoint
 // has gone or has another method.
-func (ed *edition) tieHints() {
-	for key, r := range ed.rules {
-		was := ed.stored[key].Hints
+func (u *update) tieHints() {
+	for key, r := range u.rules {
+		was := u.stored[key].Hints
 		tied := was.Method
 		if was.Method = ""; r.Hints == (mapping.StatedHints{}) || !reflect.DeepEqual(r.Hints, was) {
 			continue
 		}
 		former := key
-		if i := slices.IndexFunc(ed.renames, func(n mapping.Rename) bool { return n.Endpoint == key && n.Argument == "" }); i >= 0 {
-			former = ed.renames[i].From
+		if i := slices.IndexFunc(u.renames, func(n mapping.Rename) bool { return n.Endpoint == key && n.Argument == "" }); i >= 0 {
+			former = u.renames[i].From
 		}
-		if tied = cmp.Or(tied, ed.before.methodAt(former, ed.earlier[former])); tied != ed.now.methodAt(key, r) {
+		if tied = cmp.Or(tied, u.before.methodAt(former, u.earlier[former])); tied != u.now.methodAt(key, r) {
 			r.Hints.Method = tied
-			ed.rules[key] = r
+			u.rules[key] = r
 		}
 	}
 }
@@ -73,8 +73,8 @@ func (l *Library) methodAt(key string, rules mapping.Rules) string {
 	return ""
 }
 
-// lapsedHints flags an endpoint whose hints were stated for another method.
-func (l *Library) lapsedHints(e *mapping.Endpoint, rules mapping.Rules) []mapping.Note {
+// staleHints flags an endpoint whose hints were stated for another method.
+func (l *Library) staleHints(e *mapping.Endpoint, rules mapping.Rules) []mapping.Note {
 	stated := rules.Hints.Method
 	if stated == "" || stated == l.Method(e, rules) {
 		return nil

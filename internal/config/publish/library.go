@@ -24,8 +24,8 @@ func NewLibrary(kinds source.Kinds, api *mapping.API) *Library {
 		endpoints: make(map[string]*mapping.Endpoint, len(api.Endpoints)),
 	}
 	for _, opened := range l.sources {
-		if kinship, ok := opened.(shape.Kinship); ok {
-			l.shapes.UseKinship(kinship)
+		if types, ok := opened.(shape.XMLTypes); ok {
+			l.shapes.UseXMLTypes(types)
 		}
 	}
 	for i, e := range api.Endpoints {
@@ -34,7 +34,7 @@ func NewLibrary(kinds source.Kinds, api *mapping.API) *Library {
 	return l
 }
 
-// Source returns that of one of the API's endpoints.
+// Source returns the source of one of the API's endpoints.
 func (l *Library) Source(e *mapping.Endpoint) source.Source { return l.sources.Source(e) }
 
 // Endpoint returns the endpoint with the key, or nil.

@@ -17,10 +17,10 @@ const maxDefaultName = 48
 
 var illegalRun = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
-// name gives every listing its default name and, where its rules give none, its
+// assignNames gives every listing its default name and, where its rules give none, its
 // name. An earlier default is kept; then a key that is a legal name is taken as
 // it is; the rest are made from their keys.
-func name(listings, previous []mapping.Listing, problems *problem.List) {
+func assignNames(listings, previous []mapping.Listing, problems *problem.List) {
 	earlier := make(map[string]string, len(previous))
 	for _, l := range previous {
 		earlier[l.Key] = l.DefaultName
@@ -45,17 +45,17 @@ func name(listings, previous []mapping.Listing, problems *problem.List) {
 			claim(&listings[i], hashed(listings[i], attempt))
 		}
 	}
-	holders := map[string]mapping.Listing{}
+	byName := map[string]mapping.Listing{}
 	for i, l := range listings {
 		listings[i].Name = cmp.Or(l.Name, l.DefaultName)
-		if other, clash := holders[listings[i].Name]; clash {
+		if other, clash := byName[listings[i].Name]; clash {
 			renamed := l.Key
 			if l.Name == "" {
 				renamed = other.Key
 			}
 			problems.Addf("endpoints."+renamed+".name", "the endpoints %q and %q would both be named %q", other.Key, l.Key, listings[i].Name)
 		}
-		holders[listings[i].Name] = l
+		byName[listings[i].Name] = l
 	}
 }
 

@@ -22,7 +22,7 @@ import (
 // that is unsound in itself is skipped, so that it does not cost the others.
 func Mapping(kinds source.Kinds, m mapping.Mapping, api *mapping.API, previous Version, problems *problem.List) mapping.Mapping {
 	p := mapping.Publication{Skipped: slices.Clone(api.Skipped), Flagged: slices.Clone(api.Flagged)}
-	ed := newEdition(kinds, m.Endpoints, api, previous)
+	u := newUpdate(kinds, m.Endpoints, api, previous)
 	m.Endpoints = map[string]mapping.Rules{}
 	seen := map[string]bool{}
 	for _, e := range api.Endpoints {
@@ -31,32 +31,32 @@ func Mapping(kinds source.Kinds, m mapping.Mapping, api *mapping.API, previous V
 			continue
 		}
 		seen[e.Key] = true
-		rules, warnings, err := ed.settle(&e)
+		rules, warnings, err := u.finalRules(&e)
 		if err != nil {
-			if _, unsound := ed.now.prove(e, mapping.Rules{}); unsound != nil {
-				p.Skipped = append(p.Skipped, mapping.Note{Key: e.Key, Reason: unsound.Error()})
+			if _, invalid := u.now.check(e, mapping.Rules{}); invalid != nil {
+				p.Skipped = append(p.Skipped, mapping.Note{Key: e.Key, Reason: invalid.Error()})
 				continue
 			}
 			problems.Add("endpoints."+e.Key, err)
 		}
-		if _, stated := ed.rules[e.Key]; stated || conceals(rules) {
+		if _, stated := u.rules[e.Key]; stated || conceals(rules) {
 			m.Endpoints[e.Key] = rules
 		}
-		p.Published, p.Warnings = append(p.Published, ed.now.listing(&e, rules)), append(p.Warnings, warnings...)
-		p.Flagged = append(p.Flagged, ed.now.lapsedHints(&e, rules)...)
+		p.Published, p.Warnings = append(p.Published, u.now.listing(&e, rules)), append(p.Warnings, warnings...)
+		p.Flagged = append(p.Flagged, u.now.staleHints(&e, rules)...)
 	}
-	name(p.Published, previous.Published, problems)
-	for _, key := range slices.Sorted(maps.Keys(ed.rules)) {
+	assignNames(p.Published, previous.Published, problems)
+	for _, key := range slices.Sorted(maps.Keys(u.rules)) {
 		if _, published := m.Endpoints[key]; published {
 			continue
 		}
-		rules, ok := ed.waiting(key)
+		rules, ok := u.unpublishedRules(key)
 		if !ok {
 			problems.Add("endpoints."+key, UnknownEndpoint(m.Name, p, key))
 		}
-		m.Endpoints[key], p.Warnings = rules, append(p.Warnings, standing(key, rules, shape.Fit{})...)
+		m.Endpoints[key], p.Warnings = rules, append(p.Warnings, lastingWarnings(key, rules, shape.Mismatch{})...)
 	}
-	p.Renames = slices.DeleteFunc(ed.remembered, func(r mapping.Rename) bool {
+	p.Renames = slices.DeleteFunc(u.allRenames, func(r mapping.Rename) bool {
 		_, hasRules := m.Endpoints[r.Endpoint]
 		return !hasRules
 	})
@@ -75,7 +75,7 @@ func (l *Library) listing(e *mapping.Endpoint, rules mapping.Rules) mapping.List
 
 // Function returns an error unless the schemas of an exposed function can be served.
 func Function(definitions map[string]json.RawMessage, input, output json.RawMessage) error {
-	return proveShape(FunctionShape(definitions, input, output))
+	return checkShape(FunctionShape(definitions, input, output))
 }
 
 // FunctionShape returns a function as a model sees it, which is as its schemas say.
@@ -83,19 +83,19 @@ func FunctionShape(definitions map[string]json.RawMessage, input, output json.Ra
 	return shape.NewLibrary(definitions).Compile(mapping.Endpoint{Input: input, Output: output}, mapping.Rules{}, nil)
 }
 
-// prove compiles everything that serving the endpoint will need.
-func (l *Library) prove(e mapping.Endpoint, rules mapping.Rules) (shape.Fit, error) {
+// check compiles everything that serving the endpoint will need.
+func (l *Library) check(e mapping.Endpoint, rules mapping.Rules) (shape.Mismatch, error) {
 	var problems problem.List
 	problems.Add("", l.Source(&e).Check(rules))
-	s, fit, err := l.shapes.Fit(e, rules, nil)
-	problems.Add("", proveShape(s, err))
+	s, mismatch, err := l.shapes.Resolve(e, rules, nil)
+	problems.Add("", checkShape(s, err))
 	if len(problems) == 0 {
-		return fit, l.Source(&e).CheckFixed(rules)
+		return mismatch, l.Source(&e).CheckFixed(rules)
 	}
-	return fit, problems.Err()
+	return mismatch, problems.Err()
 }
 
-func proveShape(s *shape.Shape, err error) error {
+func checkShape(s *shape.Shape, err error) error {
 	if err == nil {
 		_, err = s.Validator()
 	}

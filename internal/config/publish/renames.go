@@ -12,17 +12,18 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A lineage says which earlier endpoints those of an API descend from.
-type lineage struct {
+// matches pairs the endpoints of an API with those of its previous version.
+type matches struct {
 	// operations are the method and path that each earlier key had.
 	operations map[string]string
-	// forebears are by present key: the endpoint of that key, and any with its operation.
-	forebears map[string][]forebear
+	// predecessors are by present key: the endpoint of that key, and any with its operation.
+	predecessors map[string][]predecessor
 	// renames are those of this republish.
 	renames []mapping.Rename
 }
 
-type forebear struct {
+// A predecessor is an endpoint of the previous version whose rules a present one takes over.
+type predecessor struct {
 	key string
 	// arguments holds the present names of the path variables that had others.
 	arguments map[string]string
@@ -35,22 +36,22 @@ func operationOf(s source.Source) string {
 	return method + " " + path
 }
 
-// unnamed returns what stays the same of an operation when it is only spelled differently.
-func unnamed(operation string) string {
+// normalized returns what stays the same of an operation when it is only spelled differently.
+func normalized(operation string) string {
 	if !strings.Contains(operation, " /") {
 		return operation // In a SOAP element, the braces hold a namespace.
 	}
 	return strings.TrimSuffix(pathVariable.ReplaceAllLiteralString(operation, "{}"), "/")
 }
 
-// trace finds the forebears of each endpoint. Stored are the rules of the previous version.
-func trace(now, before *Library, published []mapping.Listing, stored map[string]mapping.Rules) lineage {
-	l := lineage{operations: map[string]string{}, forebears: map[string][]forebear{}}
+// matchEndpoints finds the predecessors of each endpoint. Stored are the rules of the previous version.
+func matchEndpoints(now, before *Library, published []mapping.Listing, stored map[string]mapping.Rules) matches {
+	m := matches{operations: map[string]string{}, predecessors: map[string][]predecessor{}}
 	keys := map[string][]string{}
 	note := func(key, operation string) {
-		if _, path, _ := strings.Cut(operation, " "); operation != "" && l.operations[key] == "" {
-			if l.operations[key] = operation; path != "" {
-				keys[unnamed(operation)] = append(keys[unnamed(operation)], key)
+		if _, path, _ := strings.Cut(operation, " "); operation != "" && m.operations[key] == "" {
+			if m.operations[key] = operation; path != "" {
+				keys[normalized(operation)] = append(keys[normalized(operation)], key)
 			}
 		}
 	}
@@ -64,35 +65,35 @@ func trace(now, before *Library, published []mapping.Listing, stored map[string]
 	succeeded := map[string]bool{}
 	for _, key := range slices.Sorted(maps.Keys(now.endpoints)) {
 		s := now.Source(now.endpoints[key])
-		own, earlier := l.operations[key], []string(nil)
+		own, earlier := m.operations[key], []string(nil)
 		if own != "" {
 			earlier = []string{key}
 		}
-		if operation := unnamed(operationOf(s)); unnamed(own) != operation {
+		if operation := normalized(operationOf(s)); normalized(own) != operation {
 			earlier = append(earlier, keys[operation]...)
 		}
 		for i, from := range earlier {
-			f := forebear{from, before.renamedVariables(from, l.operations[from], s)}
-			l.forebears[key] = append(l.forebears[key], f)
+			f := predecessor{from, before.renamedVariables(from, m.operations[from], s)}
+			m.predecessors[key] = append(m.predecessors[key], f)
 			if i > 0 || from != key && (now.Endpoint(from) != nil || succeeded[from]) {
-				continue // Its rules have another heir, so this one only hides what they hide.
+				continue // Its rules go to another endpoint, so this one only hides what they hide.
 			}
 			if succeeded[from] = true; from != key {
-				l.renames = append(l.renames, mapping.Rename{Endpoint: key, From: from})
+				m.renames = append(m.renames, mapping.Rename{Endpoint: key, From: from})
 			}
 			for _, name := range slices.Sorted(maps.Keys(f.arguments)) {
-				l.renames = append(l.renames, mapping.Rename{Endpoint: key, Argument: f.arguments[name], From: name})
+				m.renames = append(m.renames, mapping.Rename{Endpoint: key, Argument: f.arguments[name], From: name})
 			}
 		}
 	}
-	return l
+	return m
 }
 
 // renamedVariables pairs the path variables of an operation, which the library may
 // have under the key, with those of its successor, by their places.
 func (l *Library) renamedVariables(key, operation string, successor source.Source) map[string]string {
 	present := successor.PathArguments()
-	if len(present) == 0 || unnamed(operation) != unnamed(operationOf(successor)) {
+	if len(present) == 0 || normalized(operation) != normalized(operationOf(successor)) {
 		return nil
 	}
 	var former map[string]string
@@ -108,7 +109,7 @@ func (l *Library) renamedVariables(key, operation string, successor source.Sourc
 	for i, variable := range pathVariable.FindAllString(operationOf(successor), len(earlier)) {
 		if from, to := argument(former, earlier[i]), argument(present, variable); from != to {
 			renamed[from] = to
-			if original := strings.Trim(earlier[i], "{}"); was != nil && !takes(was, original) {
+			if original := strings.Trim(earlier[i], "{}"); was != nil && !hasArgument(was, original) {
 				renamed[original] = to // A rule may have either name.
 			}
 		}
@@ -116,15 +117,15 @@ func (l *Library) renamedVariables(key, operation string, successor source.Sourc
 	return renamed
 }
 
-// takes reports whether an endpoint has an argument of the name.
-func takes(e *mapping.Endpoint, name string) bool {
+// hasArgument reports whether an endpoint has an argument of the name.
+func hasArgument(e *mapping.Endpoint, name string) bool {
 	var input struct{ Properties map[string]json.RawMessage }
 	return json.Unmarshal(e.Input, &input) == nil && input.Properties[name] != nil
 }
 
-// remember returns the earlier renames brought up to date, and then the latest.
+// mergeRenames returns the earlier renames brought up to date, and then the latest.
 // It leaves out those whose former names are in use again.
-func remember(earlier, latest []mapping.Rename, now *Library) []mapping.Rename {
+func mergeRenames(earlier, latest []mapping.Rename, now *Library) []mapping.Rename {
 	all := slices.Clone(earlier)
 	for i, r := range all {
 		if j := slices.IndexFunc(latest, func(n mapping.Rename) bool { return n.Argument == "" && n.From == r.Endpoint }); j >= 0 {
@@ -140,7 +141,7 @@ func remember(earlier, latest []mapping.Rename, now *Library) []mapping.Rename {
 			return now.Endpoint(r.From) != nil
 		}
 		e := now.Endpoint(r.Endpoint)
-		return e != nil && takes(e, r.From)
+		return e != nil && hasArgument(e, r.From)
 	})
 }
 
@@ -161,7 +162,7 @@ func renamed(endpoints map[string]mapping.Rules, renames []mapping.Rename) map[s
 	for _, r := range renames {
 		if former, ok := out[r.From]; ok && r.Argument == "" {
 			if present, both := out[r.Endpoint]; both {
-				former = carry(present, former, nil)
+				former = keepHidden(present, former, nil)
 			}
 			out[r.Endpoint] = former
 			delete(out, r.From)

@@ -50,8 +50,8 @@ func sideOf(rules mapping.Rules, request bool) map[string]mapping.Field {
 	return rules.Response
 }
 
-// standing returns the warnings that last as long as an endpoint's rules do.
-func standing(key string, rules mapping.Rules, fit shape.Fit) []mapping.Warning {
+// lastingWarnings returns the warnings that last as long as an endpoint's rules do.
+func lastingWarnings(key string, rules mapping.Rules, mismatch shape.Mismatch) []mapping.Warning {
 	w := warner{key: key}
 	if rules.Gone.Operation != "" {
 		w.addf(mapping.RulesGone, "is not in the description. Its rules wait for it, or for %s under another key.", rules.Gone.Operation)
@@ -62,8 +62,8 @@ func standing(key string, rules mapping.Rules, fit shape.Fit) []mapping.Warning 
 			return rule.Withheld && !slices.Contains(rules.Gone.Fields, path)
 		}))
 	w.addList(mapping.RulesGone, "has rules for %s, which the description lacks. They stay in force.", rules.Gone.Fields)
-	if fit.Unsendable != nil {
-		w.addf(mapping.EndpointBlocked, "is denied to everyone until its rules are mended: %v.", fit.Unsendable)
+	if mismatch.Unsendable != nil {
+		w.addf(mapping.EndpointBlocked, "is denied to everyone until its rules are mended: %v.", mismatch.Unsendable)
 	}
 	return w.warnings
 }
@@ -77,8 +77,8 @@ func Remarks(given map[string]mapping.Rules, before, after mapping.Mapping) (war
 	for _, key := range slices.Compact(keys) {
 		w, stated, was, is := warner{key: key}, given[key], earlier[key], after.Endpoints[key]
 		unstated := where(is, func(request bool, path string, rule mapping.Field) bool {
-			_, spoken := sideOf(stated, request)[path]
-			return rule.Conceals() && !rule.Withheld && !spoken
+			_, hasRule := sideOf(stated, request)[path]
+			return rule.Conceals() && !rule.Withheld && !hasRule
 		})
 		w.addList(mapping.RulesUnstated, "still hides %s, though no rule for that is stated. State the rule, or show the field with hide: false.", unstated)
 		if len(is.Keep) > 0 && stated.Keep == nil {
@@ -93,9 +93,9 @@ func Remarks(given map[string]mapping.Rules, before, after mapping.Mapping) (war
 
 // Shown lists what one set of rules hid and another does not, as "response.ssn".
 func Shown(was, is mapping.Rules) []string {
-	hidden := map[bool]map[string]mapping.Field{true: identities(is.Request, nil), false: identities(is.Response, nil)}
+	hidden := map[bool]map[string]mapping.Field{true: byCanonicalPath(is.Request, nil), false: byCanonicalPath(is.Response, nil)}
 	shown := where(was, func(request bool, path string, rule mapping.Field) bool {
-		return rule.Conceals() && !hidden[request][identity(path, nil)].Conceals()
+		return rule.Conceals() && !hidden[request][canonicalPath(path, nil)].Conceals()
 	})
 	for _, path := range is.Keep {
 		if len(was.Keep) > 0 && !slices.Contains(was.Keep, path) {

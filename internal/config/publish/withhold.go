@@ -27,7 +27,7 @@ type shown struct {
 	Unkept []string `json:"unkept,omitempty"`
 }
 
-// objects are a [fieldmap.Outline] in brief: for each field, the index of its own fields.
+// objects are [fieldmap.VisibleFields] in brief: for each field, the index of its own fields.
 type objects []map[string]int
 
 // names returns those of all the fields, in lower case.
@@ -44,8 +44,8 @@ func (all objects) names() map[string]bool {
 // shown returns what rules show of an endpoint. What cannot be worked out counts as not shown.
 func (l *Library) shown(e *mapping.Endpoint, rules mapping.Rules) shown {
 	brief := func(rules mapping.Rules, request bool) (all objects) {
-		outline, _ := l.shapes.Outline(*e, rules, request, 0)
-		for _, members := range outline {
+		visible, _ := l.shapes.VisibleFields(*e, rules, request, 0)
+		for _, members := range visible {
 			fields := make(map[string]int, len(members))
 			for _, m := range members {
 				fields[m.Name] = m.Next
@@ -86,9 +86,9 @@ func (l *Library) withhold(e *mapping.Endpoint, rules mapping.Rules, before show
 		comparison{before: before.Response, hiddenNames: hiddenNames(rules.Response)})
 }
 
-// withholdNamesakes is withhold for a new endpoint that may be the successor of some
+// withholdByName is withhold for a new endpoint that may be the successor of some
 // that have gone. It withholds only the fields that have the name of one that they hid.
-func (l *Library) withholdNamesakes(e *mapping.Endpoint, rules mapping.Rules, request, response map[string]bool) (mapping.Rules, error) {
+func (l *Library) withholdByName(e *mapping.Endpoint, rules mapping.Rules, request, response map[string]bool) (mapping.Rules, error) {
 	root := pair{before: approved}
 	return l.withholdBy(e, rules, comparison{root: root, hiddenNames: request}, comparison{root: root, hiddenNames: response})
 }
@@ -124,7 +124,7 @@ func (l *Library) withholdSide(e *mapping.Endpoint, rules mapping.Rules, c compa
 		fields = &rules.Request
 	}
 	stated := *fields
-	first, err := l.shapes.Outline(*e, rules, request, 0)
+	first, err := l.shapes.VisibleFields(*e, rules, request, 0)
 	if err != nil {
 		return stated, err
 	}
@@ -149,7 +149,7 @@ func (l *Library) withholdSide(e *mapping.Endpoint, rules mapping.Rules, c compa
 			if c.cut == 1 {
 				limit = 0
 			}
-			if now, err = l.shapes.Outline(*e, rules, request, limit); err != nil {
+			if now, err = l.shapes.VisibleFields(*e, rules, request, limit); err != nil {
 				break
 			}
 		}
@@ -157,10 +157,10 @@ func (l *Library) withholdSide(e *mapping.Endpoint, rules mapping.Rules, c compa
 	return stated, errors.New("the fields that the description adds cannot be told from the others; list those to show under keep")
 }
 
-// A comparison walks two outlines side by side.
+// A comparison walks the visible fields of two versions side by side.
 type comparison struct {
 	before objects
-	now    fieldmap.Outline
+	now    fieldmap.VisibleFields
 	// root is where it starts.
 	root        pair
 	hiddenNames map[string]bool
@@ -223,7 +223,7 @@ func (c *comparison) distances() map[pair]int {
 
 // added returns the paths of the nearest fields to withhold or, with a cut, of all
 // down to that depth. It is not ok if there are too many ways to them.
-func (c *comparison) added(now fieldmap.Outline) (paths []string, ok bool) {
+func (c *comparison) added(now fieldmap.VisibleFields) (paths []string, ok bool) {
 	if c.now = now; len(now) == 0 {
 		return nil, true
 	}

@@ -12,25 +12,25 @@ import (
 
 // A Cache lets the endpoints of an API whose rules come to the same thing use
 // one copy of them, as when several return one definition or leave out one
-// header. It keeps no Level alive. The zero Cache is ready, and safe for
+// header. It keeps no rules alive. The zero Cache is ready, and safe for
 // concurrent use.
 type Cache struct {
 	mu    sync.Mutex
-	roots map[digest]weak.Pointer[Level]
+	roots map[digest]weak.Pointer[ObjectRules]
 }
 
 type digest [sha256.Size]byte
 
 // ShareRequest returns the root that ForRequest made, or an equal one in use.
-func (c *Cache) ShareRequest(root *Level) *Level { return c.share(root, "request") }
+func (c *Cache) ShareRequest(root *ObjectRules) *ObjectRules { return c.share(root, "request") }
 
 // ShareResponse is like ShareRequest for a root that ForResponse made. The text
 // of its schema counts too, since that tells which members are undeclared.
-func (c *Cache) ShareResponse(root *Level, schema []byte) *Level {
+func (c *Cache) ShareResponse(root *ObjectRules, schema []byte) *ObjectRules {
 	return c.share(root, "response "+string(schema))
 }
 
-func (c *Cache) share(root *Level, context string) *Level {
+func (c *Cache) share(root *ObjectRules, context string) *ObjectRules {
 	if root == nil {
 		return nil
 	}
@@ -41,21 +41,21 @@ func (c *Cache) share(root *Level, context string) *Level {
 		return equal
 	}
 	if c.roots == nil {
-		c.roots = map[digest]weak.Pointer[Level]{}
+		c.roots = map[digest]weak.Pointer[ObjectRules]{}
 	}
 	c.roots[key] = weak.Make(root)
 	return root
 }
 
-// digest sums up every rule at or below l. A level is known by the order in
+// digest sums up every rule at or below o. An object is known by the order in
 // which it is first reached, so equal graphs have equal digests.
-func (l *Level) digest(context string) digest {
+func (o *ObjectRules) digest(context string) digest {
 	text := appendTexts(make([]byte, 0, 1024+len(context)), context)
-	numbers := map[*Level]int{nil: 0, l: 1}
-	for queue := []*Level{l}; len(queue) > 0; queue = queue[1:] {
-		level := queue[0]
-		text = fmt.Appendf(text, "%t %t %t %d;", level.Only, level.hasClaim, level.Rest != nil, len(level.Fields))
-		for _, f := range append(slices.Clip(level.Fields), level.Rest) {
+	numbers := map[*ObjectRules]int{nil: 0, o: 1}
+	for queue := []*ObjectRules{o}; len(queue) > 0; queue = queue[1:] {
+		object := queue[0]
+		text = fmt.Appendf(text, "%t %t %t %d;", object.Only, object.hasClaim, object.Rest != nil, len(object.Fields))
+		for _, f := range append(slices.Clip(object.Fields), object.Rest) {
 			if f == nil {
 				continue
 			}

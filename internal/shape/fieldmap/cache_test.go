@@ -11,27 +11,27 @@ import (
 
 func TestEveryPartOfARuleKeepsLevelsApart(t *testing.T) {
 	fields := []*Field{
-		{Source: "a"}, {Exposed: "a"}, {Description: "a"}, {Fixed: []byte("a")}, {Claim: &Claim{}}, {Next: &Level{}},
+		{Source: "a"}, {Exposed: "a"}, {Description: "a"}, {Fixed: []byte("a")}, {Claim: &Claim{}}, {Next: &ObjectRules{}},
 		{Handling: Hidden}, {Implied: true}, {holdsClaim: true}, {tells: factMore}, {hasProvenance: true}, {ruled: true}, {named: true},
 	}
 	assert.Len(t, fields, reflect.TypeFor[Field]().NumField(), "add the new part to appendRule, and here")
 
-	levels := []*Level{{}, {Only: true}, {hasClaim: true}}
+	levels := []*ObjectRules{{}, {Only: true}, {hasClaim: true}}
 	for _, f := range append(fields, &Field{}) {
-		levels = append(levels, &Level{Fields: []*Field{f}}, &Level{Rest: f})
+		levels = append(levels, &ObjectRules{Fields: []*Field{f}}, &ObjectRules{Rest: f})
 	}
 	var c Cache
-	for _, level := range levels {
-		assert.Same(t, level, c.ShareRequest(level))
-		assert.Same(t, level, c.ShareRequest(new(*level)))
+	for _, object := range levels {
+		assert.Same(t, object, c.ShareRequest(object))
+		assert.Same(t, object, c.ShareRequest(new(*object)))
 	}
 	runtime.KeepAlive(levels)
 }
 
 func TestACacheKeepsNoLevelAlive(t *testing.T) {
 	var c Cache
-	level := weak.Make(c.ShareRequest(&Level{Only: true}))
+	object := weak.Make(c.ShareRequest(&ObjectRules{Only: true}))
 	runtime.GC()
-	assert.Nil(t, level.Value())
+	assert.Nil(t, object.Value())
 	runtime.KeepAlive(&c)
 }

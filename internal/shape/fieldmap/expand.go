@@ -9,13 +9,13 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-// maxLevels bounds the expansion of rules over definitions that refer to each other.
-const maxLevels = 20_000
+// maxObjects bounds the expansion of rules over definitions that refer to each other.
+const maxObjects = 20_000
 
 const nameTaken = "%q is already the name of the field %q beside it; choose another"
 
 // A state is a position in a document, as far as the rules can tell positions
-// apart. There are finitely many, and each becomes a Level.
+// apart. There are finitely many, and each gets its own ObjectRules.
 type state struct {
 	schema *objectSchema
 	// literal is the branch whose path is exactly this position's.
@@ -29,35 +29,35 @@ type state struct {
 }
 
 type expander struct {
-	known    map[string]*Level
+	known    map[string]*ObjectRules
 	schemas  objectSchemas
-	levels   []*Level
-	states   []state // of the levels not yet filled
+	objects  []*ObjectRules
+	states   []state // of the objects not yet filled
 	problems *problem.List
 }
 
-// expand makes a level for each state that the tree can reach, the root first. It returns nil if
+// expand makes the rules for each state that the tree can reach, the root first. It returns nil if
 // there would be more than the limit.
 func expand(t *tree, side string, limit int, problems *problem.List) *expander {
-	u := &expander{known: map[string]*Level{}, schemas: objectSchemas{}, problems: problems}
+	u := &expander{known: map[string]*ObjectRules{}, schemas: objectSchemas{}, problems: problems}
 	start := state{schema: u.schemas.of(t.root.nodes), literal: t.root}
 	if t.root.kept {
 		start.keep = t.root
 	}
-	u.level(start)
-	// Filling a level finds more of them.
+	u.object(start)
+	// Filling an object finds more of them.
 	for i := 0; len(u.states) > 0; i++ {
-		if len(u.levels) > limit {
+		if len(u.objects) > limit {
 			problems.Addf(side, "the rules recur in more than %d ways; put fewer rules inside recursive definitions", limit)
 			return nil
 		}
-		u.fill(u.levels[i], u.states[0])
+		u.fill(u.objects[i], u.states[0])
 		u.states = u.states[1:]
 	}
 	return u
 }
 
-func (u *expander) level(s state) *Level {
+func (u *expander) object(s state) *ObjectRules {
 	key := binary.AppendUvarint(nil, uint64(s.schema.id))
 	for _, group := range [][]*branch{{s.literal}, {s.keep}, s.recurring, s.mayRecur} {
 		for _, b := range group {
@@ -67,16 +67,16 @@ func (u *expander) level(s state) *Level {
 		}
 		key = append(key, 0)
 	}
-	level := u.known[string(key)]
-	if level == nil {
-		level = &Level{Only: s.keep != nil}
-		u.known[string(key)] = level
-		u.levels, u.states = append(u.levels, level), append(u.states, s)
+	object := u.known[string(key)]
+	if object == nil {
+		object = &ObjectRules{Only: s.keep != nil}
+		u.known[string(key)] = object
+		u.objects, u.states = append(u.objects, object), append(u.states, s)
 	}
-	return level
+	return object
 }
 
-func (u *expander) fill(level *Level, s state) {
+func (u *expander) fill(object *ObjectRules, s state) {
 	for _, b := range append([]*branch{s.literal}, s.recurring...) {
 		if b != nil && len(b.recursive) > 0 && (len(b.children) > 0 || b.values != nil) {
 			s.mayRecur = append(slices.Clip(s.mayRecur), b)
@@ -97,7 +97,7 @@ func (u *expander) fill(level *Level, s state) {
 	byExposed, rules := map[string]*Field{}, map[*Field]string{}
 	for i, name := range members {
 		f, rule := u.field(s, s.schema.member(name))
-		level.Fields, rules[f] = append(level.Fields, f), rule
+		object.Fields, rules[f] = append(object.Fields, f), rule
 		switch other := byExposed[f.Exposed]; {
 		case f.Handling != Shown:
 		case other == nil:
@@ -110,8 +110,8 @@ func (u *expander) fill(level *Level, s state) {
 			u.problems.Addf(rules[other], nameTaken, f.Exposed, f.Source)
 		}
 	}
-	slices.SortFunc(level.Fields, func(a, b *Field) int { return cmp.Compare(a.Source, b.Source) })
-	level.Rest, _ = u.field(s, s.schema.rest)
+	slices.SortFunc(object.Fields, func(a, b *Field) int { return cmp.Compare(a.Source, b.Source) })
+	object.Rest, _ = u.field(s, s.schema.rest)
 }
 
 // field works out the rule for one member, and which of the rules as written
@@ -182,7 +182,7 @@ func (u *expander) field(s state, member *memberSchema) (f *Field, rule string) 
 	}
 	if next.literal != nil || next.keep != nil || !next.schema.empty() {
 		next.recurring = deepestFirst(next.recurring)
-		f.Next = u.level(next)
+		f.Next = u.object(next)
 	}
 	return f, rule
 }
@@ -199,16 +199,16 @@ func (s state) heads(member *memberSchema) (branches []*branch) {
 	return branches
 }
 
-// prune unlinks the levels from which no rule can be reached, so that those
+// prune unlinks the objects from which no rule can be reached, so that those
 // parts of a document are copied without being looked at. It returns the root.
-func (u *expander) prune() *Level {
-	live, above := map[*Level]bool{}, map[*Level][]*Level{}
-	var queue []*Level
-	for _, level := range u.levels {
-		for _, f := range append(slices.Clip(level.Fields), level.Rest) {
-			above[f.Next] = append(above[f.Next], level)
-			if level.Only || f.masked() || f.Description != "" || f.hasProvenance {
-				queue = append(queue, level)
+func (u *expander) prune() *ObjectRules {
+	live, above := map[*ObjectRules]bool{}, map[*ObjectRules][]*ObjectRules{}
+	var queue []*ObjectRules
+	for _, object := range u.objects {
+		for _, f := range append(slices.Clip(object.Fields), object.Rest) {
+			above[f.Next] = append(above[f.Next], object)
+			if object.Only || f.masked() || f.Description != "" || f.hasProvenance {
+				queue = append(queue, object)
 			}
 		}
 	}
@@ -218,18 +218,18 @@ func (u *expander) prune() *Level {
 			queue = append(queue, above[queue[0]]...)
 		}
 	}
-	for level := range live {
-		for _, f := range append(slices.Clip(level.Fields), level.Rest) {
+	for object := range live {
+		for _, f := range append(slices.Clip(object.Fields), object.Rest) {
 			if !live[f.Next] {
 				f.Next, f.Implied, f.holdsClaim = nil, false, false
 			}
 		}
-		level.index()
+		object.index()
 	}
-	if !live[u.levels[0]] {
+	if !live[u.objects[0]] {
 		return nil
 	}
-	return u.levels[0]
+	return u.objects[0]
 }
 
 func deepestFirst(branches []*branch) []*branch {

@@ -37,7 +37,7 @@ func (known objectSchemas) of(nodes []*schema.Node) *objectSchema {
 	place := schema.Within(nodes...)
 	var key []byte
 	for _, n := range place {
-		if hasMembers(n) || n.Kin != nil { // Any other only leads to those that follow.
+		if hasMembers(n) || n.XMLType != nil { // Any other only leads to those that follow.
 			key = fmt.Appendf(key, "%p", n)
 		}
 	}

@@ -1,9 +1,9 @@
 // Package fieldmap applies an endpoint's field rules to JSON documents.
 //
-// Rules are resolved against a schema into a graph of Levels, one for each
+// Rules are resolved against a schema into a graph of ObjectRules, one for each
 // kind of object that a rule affects. The graph has cycles where the schema is
-// recursive. Arrays are transparent: the items of an array are at the same
-// Level as the array, so a document that has an object where an array was
+// recursive. Arrays are transparent: the items of an array have the same
+// rules as the array, so a document that has an object where an array was
 // described, or the reverse, gets the same rules. A member of a response that
 // the schema does not declare is hidden or renamed by its name alone.
 package fieldmap
@@ -16,14 +16,14 @@ import (
 	"unicode/utf8"
 )
 
-// A Level holds the rules for the members of an object. The nil Level has none,
-// for the object or anything in it.
-type Level struct {
+// ObjectRules are the rules for the members of one kind of object. Nil means that there
+// are none, for the object or anything in it.
+type ObjectRules struct {
 	// Fields are sorted by source name.
 	Fields []*Field
 	// Rest is the rule for every other member, if there is one.
 	Rest *Field
-	// Only marks a level at which nothing but what is listed is kept.
+	// Only means that nothing but what is listed is kept.
 	Only bool
 
 	// hasClaim means that a claim fills one of the members.
@@ -41,8 +41,8 @@ type Field struct {
 	// Fixed or Claim is set if the field is Filled.
 	Fixed json.RawMessage
 	Claim *Claim
-	// Next is the level of the member's value.
-	Next     *Level
+	// Next holds the rules for the member's value.
+	Next     *ObjectRules
 	Handling Handling
 	// Implied means that the member is an object which a request can go
 	// without, because it is complete once it has been filled.
@@ -55,7 +55,7 @@ type Field struct {
 	// any is, from it or from a member inside it.
 	tells         facts
 	hasProvenance bool
-	// ruled and named are for an Outline: see Member.
+	// ruled and named are for VisibleFields: see Member.
 	ruled, named bool
 }
 
@@ -82,18 +82,18 @@ func (f *Field) hasEffect() bool {
 }
 
 // Field returns the rule for the member with this source name, or nil.
-func (l *Level) Field(source string) *Field {
-	if l == nil {
+func (o *ObjectRules) Field(source string) *Field {
+	if o == nil {
 		return nil
 	}
-	return l.bySource([]byte(source))
+	return o.bySource([]byte(source))
 }
 
 // bySource searches Fields, as maps would double what a tool's rules take in
-// memory. Most levels have few, and the others are halved until few are left.
-func (l *Level) bySource(name []byte) *Field {
+// memory. Most objects have few, and the others are halved until few are left.
+func (o *ObjectRules) bySource(name []byte) *Field {
 	const few = 8
-	fields := l.Fields
+	fields := o.Fields
 	for len(fields) > few {
 		if half := len(fields) / 2; string(name) < fields[half].Source {
 			fields = fields[:half]
@@ -110,8 +110,8 @@ func (l *Level) bySource(name []byte) *Field {
 }
 
 // byExposed finds the field that is renamed to name.
-func (l *Level) byExposed(name []byte) *Field {
-	for _, f := range l.Fields {
+func (o *ObjectRules) byExposed(name []byte) *Field {
+	for _, f := range o.Fields {
 		if f.Exposed == string(name) && f.Renamed() {
 			return f
 		}
@@ -129,9 +129,9 @@ func (f *Field) equalFold(name []byte) bool {
 }
 
 // caseVariant finds the field that a name would reach in a back end that ignores case.
-func (l *Level) caseVariant(name []byte) *Field {
+func (o *ObjectRules) caseVariant(name []byte) *Field {
 	var found *Field
-	for _, f := range l.Fields {
+	for _, f := range o.Fields {
 		if f.equalFold(name) && f.hasEffect() && (found == nil || f.Handling != Shown) {
 			found = f
 		}
@@ -139,44 +139,44 @@ func (l *Level) caseVariant(name []byte) *Field {
 	return found
 }
 
-// All yields every named field at or below l, outer ones first.
-func (l *Level) All() iter.Seq[*Field] {
+// All yields every named field at or below o, outer ones first.
+func (o *ObjectRules) All() iter.Seq[*Field] {
 	return func(yield func(*Field) bool) {
-		seen := map[*Level]bool{nil: true}
-		for queue := []*Level{l}; len(queue) > 0; queue = queue[1:] {
-			level := queue[0]
-			if seen[level] {
+		seen := map[*ObjectRules]bool{nil: true}
+		for queue := []*ObjectRules{o}; len(queue) > 0; queue = queue[1:] {
+			object := queue[0]
+			if seen[object] {
 				continue
 			}
-			seen[level] = true
-			for _, f := range level.Fields {
+			seen[object] = true
+			for _, f := range object.Fields {
 				if !yield(f) {
 					return
 				}
 				queue = append(queue, f.Next)
 			}
-			if level.Rest != nil {
-				queue = append(queue, level.Rest.Next)
+			if object.Rest != nil {
+				queue = append(queue, object.Rest.Next)
 			}
 		}
 	}
 }
 
 // index drops the fields that make no difference.
-func (l *Level) index() {
-	if l.Rest != nil && !l.Rest.hasEffect() && !l.Only {
-		l.Rest = nil
+func (o *ObjectRules) index() {
+	if o.Rest != nil && !o.Rest.hasEffect() && !o.Only {
+		o.Rest = nil
 	}
 	var acting, kept []*Field
-	for _, f := range l.Fields {
+	for _, f := range o.Fields {
 		if f.hasEffect() {
 			acting = append(acting, f)
 		}
 	}
-	for _, f := range l.Fields {
+	for _, f := range o.Fields {
 		// A field without a rule stays if it would otherwise be taken for the
 		// rest, or for another's case variant.
-		needed := l.Rest != nil
+		needed := o.Rest != nil
 		for _, other := range acting {
 			needed = needed || strings.EqualFold(other.Source, f.Source)
 		}
@@ -184,9 +184,9 @@ func (l *Level) index() {
 			continue
 		}
 		kept = append(kept, f)
-		l.hasClaim = l.hasClaim || f.Claim != nil || f.holdsClaim
+		o.hasClaim = o.hasClaim || f.Claim != nil || f.holdsClaim
 	}
-	l.Fields, l.filter = pack(kept), filterOfFields(kept)
+	o.Fields, o.filter = pack(kept), filterOfFields(kept)
 }
 
 // pack copies fields and their names side by side. In a large catalog a call

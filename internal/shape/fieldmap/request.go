@@ -19,25 +19,25 @@ var (
 // Argument finds the rule for a name that a model sent. It is nil if there is
 // none. A name is not ok if it would reach a field in the back end without
 // passing through that field's rule.
-func (l *Level) Argument(name []byte) (f *Field, ok bool) {
-	if l == nil {
+func (o *ObjectRules) Argument(name []byte) (f *Field, ok bool) {
+	if o == nil {
 		return nil, true
 	}
-	if f := l.byExposed(name); f != nil {
+	if f := o.byExposed(name); f != nil {
 		return f, true
 	}
-	if f := l.bySource(name); f != nil {
+	if f := o.bySource(name); f != nil {
 		return f, !f.masked()
 	}
-	if f := l.caseVariant(name); f != nil && (f.masked() || f.Next != nil) {
+	if f := o.caseVariant(name); f != nil && (f.masked() || f.Next != nil) {
 		return nil, false
 	}
-	return l.Rest, true
+	return o.Rest, true
 }
 
-// HasClaim reports whether the level's objects carry a claim, which a string,
+// HasClaim reports whether these objects carry a claim, which a string,
 // number or boolean in their place would avoid.
-func (l *Level) HasClaim() bool { return l != nil && l.hasClaim }
+func (o *ObjectRules) HasClaim() bool { return o != nil && o.hasClaim }
 
 // HoldsClaim reports whether the field carries a claim, which a list in its
 // place would avoid.
@@ -49,9 +49,9 @@ func (f *Field) HoldsClaim() bool { return f != nil && f.holdsClaim }
 // or null is made for it: always if it holds a claim, and for a fixed value
 // only if the object then has all that it requires. No item is ever added to a
 // list or a map.
-func (l *Level) ToSource(args []byte, claims map[string]access.Values) ([]byte, error) {
+func (o *ObjectRules) ToSource(args []byte, claims map[string]access.Values) ([]byte, error) {
 	w := requestWriter{stream: openStream(make([]byte, 0, len(args)+64), args, jsontree.Strict), claims: claims}
-	return w.finish(w.value(l))
+	return w.finish(w.value(o))
 }
 
 type requestWriter struct {
@@ -59,20 +59,20 @@ type requestWriter struct {
 	claims map[string]access.Values
 }
 
-func (w *requestWriter) value(l *Level) error {
+func (w *requestWriter) value(o *ObjectRules) error {
 	switch kind := w.dec.PeekKind(); {
-	case l == nil:
+	case o == nil:
 	case kind == '{':
-		return w.object(l)
+		return w.object(o)
 	case kind == '[':
-		return w.array(func() error { return w.value(l) })
-	case kind != 'n' && l.hasClaim:
+		return w.array(func() error { return w.value(o) })
+	case kind != 'n' && o.hasClaim:
 		return errNotObject
 	}
 	return w.copy()
 }
 
-func (w *requestWriter) object(l *Level) error {
+func (w *requestWriter) object(o *ObjectRules) error {
 	if err := w.delimiter(); err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func (w *requestWriter) object(l *Level) error {
 		if err != nil {
 			return err
 		}
-		f, ok := l.Argument(name)
+		f, ok := o.Argument(name)
 		if !ok {
 			return errRefused
 		}
@@ -96,7 +96,7 @@ func (w *requestWriter) object(l *Level) error {
 		}
 		w.out = append(w.out, ',')
 	}
-	if err := w.fill(l, w.written[base:], 0); err != nil {
+	if err := w.fill(o, w.written[base:], 0); err != nil {
 		return err
 	}
 	w.written = w.written[:base]
@@ -120,8 +120,8 @@ func (w *requestWriter) member(f *Field) error {
 }
 
 // fill writes the members of an object that do not come from the model.
-func (w *requestWriter) fill(l *Level, sent []member, depth int) (err error) {
-	for _, f := range l.Fields {
+func (w *requestWriter) fill(o *ObjectRules, sent []member, depth int) (err error) {
+	for _, f := range o.Fields {
 		switch {
 		case f.Fixed != nil:
 			w.name(f.Source)
@@ -143,12 +143,12 @@ func (w *requestWriter) fill(l *Level, sent []member, depth int) (err error) {
 	return nil
 }
 
-func (w *requestWriter) imply(l *Level, depth int) error {
+func (w *requestWriter) imply(o *ObjectRules, depth int) error {
 	if depth > maxImplied {
 		return errors.New("the filled fields contain each other without end")
 	}
 	w.out = append(w.out, '{')
-	if err := w.fill(l, nil, depth); err != nil {
+	if err := w.fill(o, nil, depth); err != nil {
 		return err
 	}
 	w.out = jsontree.AppendClose(w.out, '}')

@@ -41,56 +41,56 @@ const (
 
 // ToExposed appends a document under its exposed names, without what is hidden.
 // It keeps the order of members and the digits of numbers.
-func (l *Level) ToExposed(dst, src []byte) ([]byte, Provenance, error) {
-	if l == nil {
+func (o *ObjectRules) ToExposed(dst, src []byte) ([]byte, Provenance, error) {
+	if o == nil {
 		out, err := compact(dst, src)
 		return out, Provenance{}, err
 	}
-	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, jsontree.Lenient), src: src, undeclared: l.undeclared}
-	out, err := w.finish(w.value(l))
+	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, jsontree.Lenient), src: src, undeclared: o.undeclared}
+	out, err := w.finish(w.value(o))
 	return out, w.provenance, err
 }
 
-func (l *Level) match(name []byte) (*Field, match) {
-	if l == nil {
+func (o *ObjectRules) match(name []byte) (*Field, match) {
+	if o == nil {
 		return nil, matchExact
 	}
-	if l.filter&filterOf(name) == 0 {
-		return l.Rest, matchExact
+	if o.filter&filterOf(name) == 0 {
+		return o.Rest, matchExact
 	}
-	if f := l.bySource(name); f != nil {
+	if f := o.bySource(name); f != nil {
 		return f, matchExact
 	}
-	mapValues := l.Rest != nil && l.Rest.Handling == Shown
-	if f := l.caseVariant(name); f != nil && (f.masked() || !mapValues) {
+	mapValues := o.Rest != nil && o.Rest.Handling == Shown
+	if f := o.caseVariant(name); f != nil && (f.masked() || !mapValues) {
 		return f, matchVariant
 	}
-	if f := l.byExposed(name); f != nil {
-		if l.Rest != nil {
+	if f := o.byExposed(name); f != nil {
+		if o.Rest != nil {
 			// It is not the mapped field, and cannot be shown under that field's name.
 			return &Field{Handling: Hidden}, matchExact
 		}
 		return f, matchExposed
 	}
-	return l.Rest, matchExact
+	return o.Rest, matchExact
 }
 
 type responseWriter struct {
 	*stream
 	src        []byte
 	provenance Provenance
-	// undeclared is nil if what no Level covers can be copied unread.
+	// undeclared is nil if what no rule covers can be copied unread.
 	undeclared *undeclaredRules
 }
 
-func (w *responseWriter) value(l *Level) error {
+func (w *responseWriter) value(o *ObjectRules) error {
 	switch kind := w.dec.PeekKind(); {
-	case l == nil && w.undeclared == nil:
+	case o == nil && w.undeclared == nil:
 	case kind == '{':
-		return w.object(l)
+		return w.object(o)
 	case kind == '[':
-		return w.array(func() error { return w.value(l) })
-	case l != nil && l.Only:
+		return w.array(func() error { return w.value(o) })
+	case o != nil && o.Only:
 		// Only some fields of this value may be seen, and it has no fields.
 		w.out = append(w.out, "null"...)
 		return w.skip()
@@ -98,7 +98,7 @@ func (w *responseWriter) value(l *Level) error {
 	return w.copy()
 }
 
-func (w *responseWriter) object(l *Level) error {
+func (w *responseWriter) object(o *ObjectRules) error {
 	if err := w.delimiter(); err != nil {
 		return err
 	}
@@ -115,8 +115,8 @@ func (w *responseWriter) object(l *Level) error {
 		} else {
 			name = bytes.Clone(name)
 		}
-		f, how := l.match(name)
-		if w.undeclared != nil && (f == nil || f.Handling == Shown && (f == l.Rest || how == matchExposed)) {
+		f, how := o.match(name)
+		if w.undeclared != nil && (f == nil || f.Handling == Shown && (f == o.Rest || how == matchExposed)) {
 			f, how = w.matchByName(name, f, how)
 		}
 		start := len(w.out)

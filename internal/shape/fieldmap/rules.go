@@ -31,8 +31,8 @@ type Request struct {
 	Unsent func(where string)
 }
 
-// A Gap is a rule whose field the description lacks.
-type Gap struct {
+// A MissingField is a rule whose field the description lacks.
+type MissingField struct {
 	// Where locates the rule, as "response.ssn" or "keep[0]" does, and Path is its source path.
 	Where, Path string
 	// Request is false for a rule of the response.
@@ -43,7 +43,7 @@ type Gap struct {
 
 // ForRequest resolves the rules of a request. Where the description lacks a field,
 // nothing can be sent in it, and all that is left of its rule is to refuse its name.
-func ForRequest(r Request) (_ *Level, gaps []Gap, problems problem.List) {
+func ForRequest(r Request) (_ *ObjectRules, missing []MissingField, problems problem.List) {
 	if len(r.Rules)+len(r.Omit) == 0 {
 		return nil, nil, nil
 	}
@@ -52,7 +52,7 @@ func ForRequest(r Request) (_ *Level, gaps []Gap, problems problem.List) {
 		where, rule := join("request", path), r.Rules[path]
 		readings, notFound := resolve(r.Schema, r.Aliases, path)
 		if notFound != nil && !slices.Contains(r.Omit, path) {
-			gaps = append(gaps, Gap{Where: where, Path: path, Request: true, Err: notFound})
+			missing = append(missing, MissingField{Where: where, Path: path, Request: true, Err: notFound})
 			rule = mapping.Field{Hide: rule.Conceals() || rule.As != ""}
 		}
 		for _, steps := range readings {
@@ -84,8 +84,8 @@ func ForRequest(r Request) (_ *Level, gaps []Gap, problems problem.List) {
 		b := t.add([]step{{name: name}})
 		b.field.Handling, b.local = Omitted, true
 	}
-	level, problems := t.levels("request", problems)
-	return level, gaps, problems
+	object, problems := t.compile("request", problems)
+	return object, missing, problems
 }
 
 // fill checks and completes the parts of a rule that only a request has.
@@ -119,12 +119,12 @@ func (r Request) fill(b *branch, rule mapping.Field) (err error) {
 // ForResponse resolves the response rules, kept fields and provenance fields of rules.
 // Reparse returns root again, which is not kept. A rule whose field the description
 // lacks holds wherever the API still sends that field.
-func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.Rules) (_ *Level, gaps []Gap, problems problem.List) {
+func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.Rules) (_ *ObjectRules, missing []MissingField, problems problem.List) {
 	t := newTree(root)
 	each := func(where, path string, apply func([]step) error) {
 		readings, notFound := resolve(root, nil, path)
 		if notFound != nil {
-			gaps = append(gaps, Gap{Where: where, Path: path, Err: notFound})
+			missing = append(missing, MissingField{Where: where, Path: path, Err: notFound})
 		}
 		for _, steps := range readings {
 			problems.Add(where, apply(steps))
@@ -165,11 +165,11 @@ func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.R
 	}
 	watch("provenance.lastUpdated", rules.Provenance.LastUpdated, factUpdated)
 	watch("provenance.more", rules.Provenance.More, factMore)
-	level, problems := t.levels("response", problems)
-	if level != nil {
-		level.undeclared = newUndeclaredRules(reparse, level)
+	object, problems := t.compile("response", problems)
+	if object != nil {
+		object.undeclared = newUndeclaredRules(reparse, object)
 	}
-	return level, gaps, problems
+	return object, missing, problems
 }
 
 // rule checks a rule and puts it on its branch.
@@ -207,8 +207,8 @@ func (t *tree) rule(steps []step, where string, rule mapping.Field) (*branch, er
 	return b, nil
 }
 
-// levels makes the checks that need every rule, and then the levels.
-func (t *tree) levels(side string, problems problem.List) (*Level, problem.List) {
+// compile makes the checks that need every rule, and then builds the ObjectRules.
+func (t *tree) compile(side string, problems problem.List) (*ObjectRules, problem.List) {
 	for _, b := range t.branches {
 		// To hide a field inside a hidden one still counts, should that be shown.
 		changes := b.path != "" && b.field.Handling != Hidden && !b.shown && len(b.nodes) > 0
@@ -219,7 +219,7 @@ func (t *tree) levels(side string, problems problem.List) (*Level, problem.List)
 			}
 		}
 	}
-	if u := expand(t, side, maxLevels, &problems); len(problems) == 0 {
+	if u := expand(t, side, maxObjects, &problems); len(problems) == 0 {
 		return u.prune(), nil
 	}
 	slices.SortStableFunc(problems, func(a, b problem.Problem) int { return strings.Compare(a.Path, b.Path) })

@@ -24,9 +24,9 @@ type undeclaredRules struct {
 }
 
 // newUndeclaredRules returns nil if no field is hidden or renamed.
-func newUndeclaredRules(reparse func() *schema.Node, l *Level) *undeclaredRules {
+func newUndeclaredRules(reparse func() *schema.Node, o *ObjectRules) *undeclaredRules {
 	var hidden, renamed []*Field
-	for f := range l.All() {
+	for f := range o.All() {
 		known := func(other *Field) bool { return other.Source == f.Source }
 		if f.Handling == Hidden && !slices.ContainsFunc(hidden, known) {
 			hidden = append(hidden, f)

@@ -12,11 +12,11 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// An Outline is the fields that a model sees on one side of an endpoint. Each
+// VisibleFields are the fields that a model sees on one side of an endpoint. Each
 // item is a kind of object, and the first is the root. Like a schema, it may have cycles.
-type Outline [][]Member
+type VisibleFields [][]Member
 
-// A Member is a field in an [Outline], or the values of a map.
+// A Member is a field in [VisibleFields], or the values of a map.
 type Member struct {
 	// Name is "*" for the values of a map.
 	Name string
@@ -42,7 +42,7 @@ func (m Member) Below(path string) string {
 	return path + "." + m.Name
 }
 
-// A Side is what an [Outline] is made from. Its rules need not fit its schema.
+// A Side is what [VisibleFields] are made from. Its rules need not fit its schema.
 type Side struct {
 	Schema  *schema.Node
 	Aliases map[string]string
@@ -52,10 +52,10 @@ type Side struct {
 	Request bool
 }
 
-// Outline fails only if the rules would recur in more ways than the limit, or than
+// VisibleFields fails only if the rules would recur in more ways than the limit, or than
 // can be served. Zero sets no limit of its own.
-func (s Side) Outline(limit int) (Outline, error) {
-	limit = min(cmp.Or(limit, maxLevels), maxLevels)
+func (s Side) VisibleFields(limit int) (VisibleFields, error) {
+	limit = min(cmp.Or(limit, maxObjects), maxObjects)
 	t := newTree(s.Schema)
 	for _, path := range slices.Sorted(maps.Keys(s.Rules)) {
 		readings, _ := resolve(s.Schema, s.Aliases, path)
@@ -78,10 +78,10 @@ func (s Side) Outline(limit int) (Outline, error) {
 		return nil, problems
 	}
 	o := visibleBuilder{Side: s, known: map[string]int{}}
-	o.object([]*schema.Node{s.Schema}, u.levels[0])
+	o.object([]*schema.Node{s.Schema}, u.objects[0])
 	for len(o.objects) < len(o.pending) { // Listing an object's members finds more objects.
-		if len(o.objects) == maxLevels {
-			return nil, fmt.Errorf("the description has more than %d kinds of object here", maxLevels)
+		if len(o.objects) == maxObjects {
+			return nil, fmt.Errorf("the description has more than %d kinds of object here", maxObjects)
 		}
 		o.objects = append(o.objects, o.members(o.pending[len(o.objects)]))
 	}
@@ -90,7 +90,7 @@ func (s Side) Outline(limit int) (Outline, error) {
 
 type visibleBuilder struct {
 	Side
-	objects Outline
+	objects VisibleFields
 	known   map[string]int
 	pending []position
 }
@@ -98,12 +98,12 @@ type visibleBuilder struct {
 // A position is a place under its rules, taken apart into the value itself, its items, their items and so on.
 type position struct {
 	layers [][]*schema.Node
-	level  *Level
+	rules  *ObjectRules
 }
 
 // object returns the index of the object that nodes describe, or NoObject.
-func (o *visibleBuilder) object(nodes []*schema.Node, level *Level) int {
-	p, key := position{level: level}, []byte(nil)
+func (o *visibleBuilder) object(nodes []*schema.Node, object *ObjectRules) int {
+	p, key := position{rules: object}, []byte(nil)
 	for seen := map[*schema.Node]bool{}; len(nodes) > 0; {
 		place := schema.At(nodes...)
 		for _, n := range place {
@@ -117,7 +117,7 @@ func (o *visibleBuilder) object(nodes []*schema.Node, level *Level) int {
 	if key == nil {
 		return NoObject
 	}
-	key = fmt.Appendf(key, "%p", level)
+	key = fmt.Appendf(key, "%p", object)
 	index, ok := o.known[string(key)]
 	if !ok {
 		index = len(o.pending)
@@ -144,10 +144,10 @@ func (o *visibleBuilder) members(p position) (members []Member) {
 		place, lists := schema.At(owners...), strings.Repeat("[]", depth)
 		for _, name := range place.Names() {
 			required := o.Request && slices.ContainsFunc(owners, func(n *schema.Node) bool { return schema.Requires(n, name) })
-			add(Member{Name: name, Required: required, lists: lists}, whole.Property(name), p.level.Field(name))
+			add(Member{Name: name, Required: required, lists: lists}, whole.Property(name), p.rules.Field(name))
 		}
-		if rest := place.Rest(); p.level != nil {
-			add(Member{Name: "*", lists: lists}, rest, p.level.Rest)
+		if rest := place.Rest(); p.rules != nil {
+			add(Member{Name: "*", lists: lists}, rest, p.rules.Rest)
 		} else {
 			add(Member{Name: "*", lists: lists}, rest, nil)
 		}

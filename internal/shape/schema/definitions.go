@@ -9,8 +9,8 @@ import (
 // Definitions are the schemas that others refer to as "#/$defs/Name". Each is
 // parsed once, when first reached. They are safe for concurrent use.
 type Definitions struct {
-	// KinOf, if set before the first parse, gives each definition its Kin.
-	KinOf func(name string) *Kin
+	// XMLTypeOf, if set before the first parse, gives each definition its XMLType.
+	XMLTypeOf func(name string) *XMLType
 
 	source map[string]json.RawMessage
 
@@ -58,8 +58,8 @@ func (d *Definitions) Parse(text json.RawMessage) (*Node, error) {
 			}
 			def.refs, def.loaded = d.link(refs), true
 			def.node.recursive = sync.OnceValue(def.node.recurs)
-			if d.KinOf != nil {
-				def.node.Kin = d.KinOf(def.node.Name)
+			if d.XMLTypeOf != nil {
+				def.node.XMLType = d.XMLTypeOf(def.node.Name)
 			}
 		}
 		if def.err != nil {

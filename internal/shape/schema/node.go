@@ -23,8 +23,8 @@ type Node struct {
 	Values []Value
 	// Refused are names that even an open object does not accept.
 	Refused []string
-	// Kin is set on a schema that stands for an XML type.
-	Kin *Kin
+	// XMLType is set on a schema that stands for an XML type.
+	XMLType *XMLType
 	// Types is zero if the schema has no type keyword.
 	Types Types
 	// Never marks the schema false.
@@ -40,8 +40,8 @@ type Node struct {
 	recursive func() bool
 }
 
-// Kin is what XML Schema says of a type, and JSON Schema cannot.
-type Kin struct {
+// An XMLType is what XML Schema says of a type, and JSON Schema cannot.
+type XMLType struct {
 	// Types names the definitions of the type and of all that it derives from.
 	Types []string
 	// Substitutes holds, for some properties, those that each stands in for, nearest first.
@@ -50,7 +50,7 @@ type Kin struct {
 
 // Is reports whether n is a definition, or stands for that type or a subtype of it.
 func (n *Node) Is(def *Node) bool {
-	return n == def || n.Kin != nil && def.Kin != nil && slices.Contains(n.Kin.Types, def.Kin.Types[0])
+	return n == def || n.XMLType != nil && def.XMLType != nil && slices.Contains(n.XMLType.Types, def.XMLType.Types[0])
 }
 
 // A Dependent is one entry of dependentRequired.
@@ -206,7 +206,7 @@ func (n *Node) recurs() bool {
 			return true
 		}
 	}
-	if n.Kin == nil {
+	if n.XMLType == nil {
 		return false
 	}
 	// A type lists its subtypes as alternatives, which is no recurrence.

@@ -60,8 +60,8 @@ func (p Place) Property(name string) []*Node {
 // Heads returns the properties that a property stands in for, nearest first.
 func (p Place) Heads(name string) (heads []string) {
 	for _, n := range p {
-		if n.Kin != nil {
-			heads = append(heads, n.Kin.Substitutes[name]...)
+		if n.XMLType != nil {
+			heads = append(heads, n.XMLType.Substitutes[name]...)
 		}
 	}
 	return heads

@@ -53,8 +53,8 @@ type sub struct {
 	*check
 }
 
-// Compile prepares a schema that package view made under the rules of level.
-func (c *Compiler) Compile(root *schema.Node, level *fieldmap.Level) (*Schema, error) {
+// Compile prepares a schema that package view made under the rules.
+func (c *Compiler) Compile(root *schema.Node, rules *fieldmap.ObjectRules) (*Schema, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.shared == nil {
@@ -68,7 +68,7 @@ func (c *Compiler) Compile(root *schema.Node, level *fieldmap.Level) (*Schema, e
 	// Only now, so that nothing half-built is ever shared.
 	maps.DeleteFunc(b.own, func(n *schema.Node, _ *check) bool { return !n.Shared })
 	maps.Copy(c.shared, b.own)
-	return &Schema{root: compiled, level: level}, nil
+	return &Schema{root: compiled, rules: rules}, nil
 }
 
 type builder struct {

@@ -24,7 +24,7 @@ const maxInPlace = 64
 // has only one branch to go to. It accepts no value to which another keyword applies.
 type FastPath struct {
 	root  *fastCheck
-	level *fieldmap.Level
+	rules *fieldmap.ObjectRules
 }
 
 // A fastCheck is the part of a schema that can be checked without allocating. The nil
@@ -67,7 +67,7 @@ type limit struct {
 func (c *Compiler) FastPath(s *Schema) FastPath {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return FastPath{root: s.root.fastCheck(c.leaves), level: s.level}
+	return FastPath{root: s.root.fastCheck(c.leaves), rules: s.rules}
 }
 
 // leaves are the fastChecks that have no parts, by what they demand. The fields of

@@ -19,7 +19,7 @@ const stepsPerValue = 2 + maxInPlace/8
 func (s FastPath) Passes(document []byte) bool {
 	f := fastRun{Decoder: jsontree.Open(document, jsontree.Strict), steps: maxSteps}
 	defer f.Close()
-	return f.value(s.root, s.level) && f.AtEnd()
+	return f.value(s.root, s.rules) && f.AtEnd()
 }
 
 // A fastRun checks one document against a FastPath.
@@ -29,7 +29,7 @@ type fastRun struct {
 	steps int
 }
 
-func (f *fastRun) value(m *fastCheck, level *fieldmap.Level) bool {
+func (f *fastRun) value(m *fastCheck, rules *fieldmap.ObjectRules) bool {
 	if m == nil {
 		m = &fastCheck{types: schema.AnyType}
 	}
@@ -39,10 +39,10 @@ func (f *fastRun) value(m *fastCheck, level *fieldmap.Level) bool {
 	switch f.PeekKind() {
 	case '{':
 		m, closed := m.branchFor(schema.Object)
-		return m != nil && f.bracket() && f.object(m, closed, level) && f.bracket()
+		return m != nil && f.bracket() && f.object(m, closed, rules) && f.bracket()
 	case '[':
 		m, _ := m.branchFor(schema.Array)
-		return m != nil && f.bracket() && f.array(m, level) && f.bracket()
+		return m != nil && f.bracket() && f.array(m, rules) && f.bracket()
 	}
 	text, err := f.ReadValue()
 	if err != nil {
@@ -62,7 +62,7 @@ func (f *fastRun) value(m *fastCheck, level *fieldmap.Level) bool {
 			return false
 		}
 	}
-	return (kind == schema.Null || !level.HasClaim()) && f.scalar(m, kind, text)
+	return (kind == schema.Null || !rules.HasClaim()) && f.scalar(m, kind, text)
 }
 
 func (f *fastRun) bracket() bool {
@@ -70,7 +70,7 @@ func (f *fastRun) bracket() bool {
 	return err == nil && f.StackDepth() <= jsontree.MaxArgumentDepth
 }
 
-func (f *fastRun) object(m *fastCheck, closed bool, level *fieldmap.Level) bool {
+func (f *fastRun) object(m *fastCheck, closed bool, rules *fieldmap.ObjectRules) bool {
 	p, count, required := m.parts, 0, 0
 	if p == nil {
 		p = &fastParts{}
@@ -89,8 +89,8 @@ func (f *fastRun) object(m *fastCheck, closed bool, level *fieldmap.Level) bool 
 		} else if closed {
 			return false
 		}
-		field, allowed := level.Argument(name)
-		var next *fieldmap.Level
+		field, allowed := rules.Argument(name)
+		var next *fieldmap.ObjectRules
 		if field != nil {
 			next = field.Next
 		}
@@ -101,14 +101,14 @@ func (f *fastRun) object(m *fastCheck, closed bool, level *fieldmap.Level) bool 
 	return required == p.required && m.within(schema.Object, float64(count), true)
 }
 
-func (f *fastRun) array(m *fastCheck, level *fieldmap.Level) bool {
+func (f *fastRun) array(m *fastCheck, rules *fieldmap.ObjectRules) bool {
 	var items *fastCheck
 	if m.parts != nil {
 		items = m.parts.items
 	}
 	count := 0
 	for ; f.PeekKind() != ']'; count++ {
-		if !f.value(items, level) {
+		if !f.value(items, rules) {
 			return false
 		}
 	}

@@ -24,22 +24,22 @@ type union struct {
 
 // unknownNames finds the members of a value, at any depth, that none of its schemas
 // declares or that a rule refuses.
-func (r *run) unknownNames(value any, schemas []applied, level *fieldmap.Level) []fault {
+func (r *run) unknownNames(value any, schemas []applied, rules *fieldmap.ObjectRules) []fault {
 	switch types := typeOf(value); {
 	case types&(schema.Object|schema.Array) == 0:
-		if types != schema.Null && level.HasClaim() {
+		if types != schema.Null && rules.HasClaim() {
 			return []fault{r.mustBeObject()}
 		}
 		return nil
-	case len(schemas) == 0 && level == nil:
+	case len(schemas) == 0 && rules == nil:
 		return nil
 	}
-	return r.compose(value, schemas, 0, nil, level)
+	return r.compose(value, schemas, 0, nil, rules)
 }
 
 // compose adds all that schemas[from:] are composed of, and then chooses a branch
 // of each open union in turn.
-func (r *run) compose(value any, schemas []applied, from int, open []union, level *fieldmap.Level) []fault {
+func (r *run) compose(value any, schemas []applied, from int, open []union, rules *fieldmap.ObjectRules) []fault {
 	open = slices.Clip(open)
 	for i := from; i < len(schemas); i++ {
 		r.spend(1)
@@ -55,15 +55,15 @@ func (r *run) compose(value any, schemas []applied, from int, open []union, leve
 	}
 	if len(open) == 0 {
 		if object, ok := value.(map[string]any); ok {
-			return r.members(object, schemas, level)
+			return r.members(object, schemas, rules)
 		}
 		array, _ := value.([]any)
-		return r.items(array, schemas, level)
+		return r.items(array, schemas, rules)
 	}
 
 	u := open[0]
 	with := func(branches ...applied) []fault {
-		return r.compose(value, slices.Concat(schemas, branches), len(schemas), open[1:], level)
+		return r.compose(value, slices.Concat(schemas, branches), len(schemas), open[1:], rules)
 	}
 	branches, fit := r.branches(u, value)
 	if !fit {
@@ -129,7 +129,7 @@ func exclusiveNames(branches []applied) (a, b string, found bool) {
 	return "", "", false
 }
 
-func (r *run) members(object map[string]any, schemas []applied, level *fieldmap.Level) (faults []fault) {
+func (r *run) members(object map[string]any, schemas []applied, rules *fieldmap.ObjectRules) (faults []fault) {
 	r.spend(len(object) * (1 + len(schemas)/8))
 	closed := isClosed(schemas)
 	var below []applied
@@ -137,7 +137,7 @@ func (r *run) members(object map[string]any, schemas []applied, level *fieldmap.
 	for name, value := range object {
 		var declared bool
 		below, declared = describe(below[:0], schemas, name)
-		field, allowed := level.Argument([]byte(name))
+		field, allowed := rules.Argument([]byte(name))
 		r.path = append(r.path, name)
 		switch {
 		case !allowed || !declared && (closed || refused(schemas, name)):
@@ -157,7 +157,7 @@ func (r *run) members(object map[string]any, schemas []applied, level *fieldmap.
 	return faults
 }
 
-func (r *run) items(array []any, schemas []applied, level *fieldmap.Level) (faults []fault) {
+func (r *run) items(array []any, schemas []applied, rules *fieldmap.ObjectRules) (faults []fault) {
 	r.spend(len(array) * len(schemas) / 8)
 	var below []applied
 	for i, item := range array {
@@ -178,7 +178,7 @@ func (r *run) items(array []any, schemas []applied, level *fieldmap.Level) (faul
 			}
 		}
 		r.path = append(r.path, strconv.Itoa(i))
-		faults = append(faults, r.unknownNames(item, below, level)...)
+		faults = append(faults, r.unknownNames(item, below, rules)...)
 		r.path = r.path[:len(r.path)-1]
 	}
 	return faults

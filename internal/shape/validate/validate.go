@@ -23,7 +23,7 @@ import (
 // A Schema validates documents. It is safe for concurrent use.
 type Schema struct {
 	root  *check
-	level *fieldmap.Level
+	rules *fieldmap.ObjectRules
 }
 
 // Validate lists what is wrong with a JSON document, ordered by path. No
@@ -56,5 +56,5 @@ func (s *Schema) faults(value any) (faults []fault) {
 	if failure, failed := errors.AsType[*jsonschema.ValidationError](r.validate(s.root, value)); failed {
 		faults = explain(failure)
 	}
-	return append(r.unknownNames(value, []applied{{check: s.root}}, s.level), faults...)
+	return append(r.unknownNames(value, []applied{{check: s.root}}, s.rules), faults...)
 }

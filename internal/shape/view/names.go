@@ -14,11 +14,11 @@ import (
 )
 
 func (s scope) handling(name string) fieldmap.Handling {
-	if f := s.level.Field(name); f != nil {
+	if f := s.rules.Field(name); f != nil {
 		return f.Handling
 	}
-	if s.level != nil && s.level.Rest != nil {
-		return s.level.Rest.Handling
+	if s.rules != nil && s.rules.Rest != nil {
+		return s.rules.Rest.Handling
 	}
 	return fieldmap.Shown
 }
@@ -30,7 +30,7 @@ func (s scope) shown(name string) bool {
 func (s scope) filled(name string) bool { return s.handling(name) == fieldmap.Filled }
 
 func (s scope) exposed(name string) string {
-	if f := s.level.Field(name); f != nil {
+	if f := s.rules.Field(name); f != nil {
 		return f.Exposed
 	}
 	return name
@@ -46,7 +46,7 @@ func (s scope) excludes(n *schema.Node) bool {
 		}
 	}
 	for name, property := range n.Each(schema.Properties) {
-		f := s.level.Field(name)
+		f := s.rules.Field(name)
 		if f == nil || f.Fixed == nil {
 			continue
 		}
@@ -67,12 +67,12 @@ func equal(a, b []byte) bool {
 
 // requirements rewrites required and dependentRequired.
 func (s scope) requirements(n *schema.Node) (required []string, dependents []schema.Dependent) {
-	if s.level == nil && len(s.oneWay) == 0 {
+	if s.rules == nil && len(s.oneWay) == 0 {
 		return n.Required, n.Dependents
 	}
 	add := func(to, names []string) []string {
 		for _, name := range names {
-			f := s.level.Field(name)
+			f := s.rules.Field(name)
 			if s.shown(name) && (f == nil || !f.Implied) && !slices.Contains(to, s.exposed(name)) {
 				to = append(to, s.exposed(name))
 			}
@@ -92,7 +92,7 @@ func (s scope) requirements(n *schema.Node) (required []string, dependents []sch
 
 // values rewrites the keywords that hold sample documents or count members.
 func (r *rewriter) values(n *schema.Node, s scope) []schema.Value {
-	if s.level == nil && r.side == Request {
+	if s.rules == nil && r.side == Request {
 		return n.Values
 	}
 	var values []schema.Value
@@ -100,17 +100,17 @@ func (r *rewriter) values(n *schema.Node, s scope) []schema.Value {
 		switch v.Keyword {
 		case "default", "const", "enum", "examples":
 			// A list of documents is translated as one, since arrays are transparent.
-			data, _, err := s.level.ToExposed(nil, v.JSON)
+			data, _, err := s.rules.ToExposed(nil, v.JSON)
 			if err != nil {
 				continue
 			}
 			v.JSON = data
 		case "minProperties", "maxProperties", "uniqueItems":
-			if s.level != nil && r.side == Response {
+			if s.rules != nil && r.side == Response {
 				continue
 			}
-			if count, err := strconv.Atoi(string(v.JSON)); err == nil && s.level != nil {
-				for _, f := range s.level.Fields {
+			if count, err := strconv.Atoi(string(v.JSON)); err == nil && s.rules != nil {
+				for _, f := range s.rules.Fields {
 					if f.Handling == fieldmap.Filled && count > 0 {
 						count--
 					}
@@ -139,11 +139,11 @@ func isPattern(quoted json.RawMessage) bool {
 
 // propertyNames makes a constraint on source names hold for exposed ones.
 func (s scope) propertyNames(n *schema.Node) *schema.Node {
-	if s.level == nil {
+	if s.rules == nil {
 		return n
 	}
 	var allowed []string
-	for _, f := range s.level.Fields {
+	for _, f := range s.rules.Fields {
 		if f.Renamed() {
 			allowed = append(allowed, f.Exposed)
 		}

@@ -35,13 +35,13 @@ type Cache struct {
 type variant struct {
 	def     *schema.Node
 	side    Side
-	level   *fieldmap.Level
+	rules   *fieldmap.ObjectRules
 	context string
 }
 
 // A scope is what a schema inherits from those that it is composed into.
 type scope struct {
-	level *fieldmap.Level
+	rules *fieldmap.ObjectRules
 	// oneWay are the properties that belong to the other side.
 	oneWay []string
 	// entered are the definitions already being applied to this very value.
@@ -50,15 +50,15 @@ type scope struct {
 	test bool
 }
 
-// Of returns the view of n under the rules of level. No schema in it is composed of itself.
-func (c *Cache) Of(n *schema.Node, side Side, level *fieldmap.Level) *schema.Node {
+// Of returns the view of n under the rules. No schema in it is composed of itself.
+func (c *Cache) Of(n *schema.Node, side Side, rules *fieldmap.ObjectRules) *schema.Node {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.shared == nil {
 		c.shared = map[variant]*schema.Node{}
 	}
 	r := rewriter{side: side, shared: c.shared, own: map[variant]*schema.Node{}}
-	return r.fresh(n, scope{level: level})
+	return r.fresh(n, scope{rules: rules})
 }
 
 type rewriter struct {
@@ -98,7 +98,7 @@ func (r *rewriter) node(n *schema.Node, s scope) *schema.Node {
 		parts := schema.Whole(n)
 		s.entered = slices.DeleteFunc(slices.Clone(s.entered), func(def *schema.Node) bool { return !slices.Contains(parts, def) })
 	}
-	key := variant{def: n, side: r.side, level: s.level}
+	key := variant{def: n, side: r.side, rules: s.rules}
 	if len(s.oneWay)+len(s.entered) > 0 || s.test {
 		key.context = fmt.Sprintf("%q %t", s.oneWay, s.test)
 		for _, def := range s.entered {
@@ -106,7 +106,7 @@ func (r *rewriter) node(n *schema.Node, s scope) *schema.Node {
 		}
 	}
 	cache := r.own
-	if s.level == nil {
+	if s.rules == nil {
 		cache = r.shared
 	}
 	if cache[key] == nil {
@@ -116,7 +116,7 @@ func (r *rewriter) node(n *schema.Node, s scope) *schema.Node {
 		out := new(schema.Node)
 		cache[key] = out
 		s.entered = append(slices.Clip(s.entered), n)
-		r.rewrite(out, n, s).Shared = s.level == nil
+		r.rewrite(out, n, s).Shared = s.rules == nil
 	}
 	return cache[key]
 }
@@ -145,7 +145,7 @@ func (r *rewriter) rewrite(out, n *schema.Node, s scope) *schema.Node {
 
 func (r *rewriter) sub(sub schema.Sub, s scope) (_ schema.Sub, ok bool) {
 	k, below := sub.Keyword, scope{test: s.test}
-	if r.side == Response && (s.level != nil || len(s.oneWay) > 0) {
+	if r.side == Response && (s.rules != nil || len(s.oneWay) > 0) {
 		// What tells the cases apart may no longer be there.
 		if k.IsConditional() || k == schema.Not || k == schema.PropertyNames {
 			return sub, false
@@ -161,9 +161,9 @@ func (r *rewriter) sub(sub schema.Sub, s scope) (_ schema.Sub, ok bool) {
 		if !s.shown(sub.Key) {
 			return sub, false
 		}
-		f := s.level.Field(sub.Key)
+		f := s.rules.Field(sub.Key)
 		if f != nil {
-			below.level = f.Next
+			below.rules = f.Next
 		}
 		sub.Key, sub.Node = s.exposed(sub.Key), r.fresh(sub.Node, below)
 		if f != nil && f.Description != "" {
@@ -182,14 +182,14 @@ func (r *rewriter) sub(sub schema.Sub, s scope) (_ schema.Sub, ok bool) {
 		s.test = s.test || k == schema.If || k == schema.Not
 		sub.Node = r.fresh(sub.Node, s)
 	case k.OnItems():
-		below.level = s.level
+		below.rules = s.rules
 		sub.Node = r.fresh(sub.Node, below)
 	case k.OnRest():
-		if s.level != nil && s.level.Rest != nil {
-			if s.level.Rest.Handling != fieldmap.Shown {
+		if s.rules != nil && s.rules.Rest != nil {
+			if s.rules.Rest.Handling != fieldmap.Shown {
 				return sub, false
 			}
-			below.level = s.level.Rest.Next
+			below.rules = s.rules.Rest.Next
 		}
 		sub.Node = r.fresh(sub.Node, below)
 	case k == schema.PropertyNames:

@@ -20,9 +20,9 @@ var errClosed = errors.New("the MCP client is closed")
 
 // A Pool keeps sessions with servers. It is safe for concurrent use.
 type Pool struct {
-	background sync.WaitGroup
-	abandoned  context.Context
-	abandon    context.CancelFunc
+	background       sync.WaitGroup
+	backgroundCtx    context.Context
+	cancelBackground context.CancelFunc
 
 	mu     sync.Mutex
 	slots  map[string]*slot
@@ -32,20 +32,20 @@ type Pool struct {
 
 // A slot is the place of one key's session.
 type slot struct {
-	// turn is held to read or start the session. With no users, it is not needed.
-	turn    chan struct{}
+	// lock is held to read or start the session. With no users, it is not needed.
+	lock    chan struct{}
 	session *session
 
 	// The pool's lock guards the rest.
-	server Server // the latest, whose credential is the freshest
-	users  int
-	place  *list.Element // nil for a slot that is not in the pool
+	server  Server // the latest, whose credential is the freshest
+	users   int
+	element *list.Element // nil for a slot that is not in the pool
 }
 
 // NewPool returns an empty pool. It must be closed.
 func NewPool() *Pool {
 	p := &Pool{slots: make(map[string]*slot)}
-	p.abandoned, p.abandon = context.WithCancel(context.Background())
+	p.backgroundCtx, p.cancelBackground = context.WithCancel(context.Background())
 	return p
 }
 
@@ -59,8 +59,8 @@ func (p *Pool) Close(ctx context.Context) {
 	p.closed = true
 	p.mu.Unlock()
 
-	defer p.abandon()
-	defer context.AfterFunc(ctx, p.abandon)()
+	defer p.cancelBackground()
+	defer context.AfterFunc(ctx, p.cancelBackground)()
 	p.background.Wait()
 }
 
@@ -82,8 +82,8 @@ func (p *Pool) attempt(ctx context.Context, server Server, use func(conn) error)
 // caller tries with its own deadline and credential.
 func (p *Pool) connect(ctx context.Context, s *slot, server Server) (conn, error) {
 	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
 	case <-ctx.Done():
 		return conn{}, ctx.Err()
 	}
@@ -108,17 +108,17 @@ func (p *Pool) acquire(server Server) (*slot, error) {
 		return nil, errClosed
 	}
 	if server.Key == "" {
-		return &slot{turn: make(chan struct{}, 1), server: server, users: 1}, nil
+		return &slot{lock: make(chan struct{}, 1), server: server, users: 1}, nil
 	}
 	s := p.slots[server.Key]
 	if s == nil {
 		if len(p.slots) >= maxSessions {
 			p.remove(p.recent.Back().Value.(*slot))
 		}
-		s = &slot{turn: make(chan struct{}, 1)}
-		s.place, p.slots[server.Key] = p.recent.PushFront(s), s
+		s = &slot{lock: make(chan struct{}, 1)}
+		s.element, p.slots[server.Key] = p.recent.PushFront(s), s
 	}
-	p.recent.MoveToFront(s.place)
+	p.recent.MoveToFront(s.element)
 	s.server = server
 	s.users++
 	return s, nil
@@ -126,11 +126,11 @@ func (p *Pool) acquire(server Server) (*slot, error) {
 
 func (p *Pool) release(ctx context.Context, s *slot, stale bool) {
 	p.mu.Lock()
-	if s.place != nil && (stale || s.users == 1 && s.session == nil) {
+	if s.element != nil && (stale || s.users == 1 && s.session == nil) {
 		p.remove(s)
 	}
 	s.users--
-	last := s.users == 0 && s.place == nil && s.session != nil
+	last := s.users == 0 && s.element == nil && s.session != nil
 	p.mu.Unlock()
 	if last {
 		p.inBackground(ctx, conn{Server: s.server, session: s.session}.end)
@@ -140,10 +140,10 @@ func (p *Pool) release(ctx context.Context, s *slot, stale bool) {
 // remove takes a slot out of the open pool, whose lock is held, and ends its
 // session unless that is in use.
 func (p *Pool) remove(s *slot) {
-	p.recent.Remove(s.place)
+	p.recent.Remove(s.element)
 	delete(p.slots, s.server.Key)
-	if s.place = nil; s.users == 0 && s.session != nil {
-		p.background.Go(func() { briefly(p.abandoned, conn{Server: s.server, session: s.session}.end) })
+	if s.element = nil; s.users == 0 && s.session != nil {
+		p.background.Go(func() { withTimeout(p.backgroundCtx, conn{Server: s.server, session: s.session}.end) })
 	}
 }
 
@@ -153,15 +153,15 @@ func (p *Pool) inBackground(ctx context.Context, send func(context.Context)) {
 	p.mu.Lock()
 	closed := p.closed
 	if !closed {
-		p.background.Go(func() { briefly(p.abandoned, send) })
+		p.background.Go(func() { withTimeout(p.backgroundCtx, send) })
 	}
 	p.mu.Unlock()
 	if closed {
-		briefly(ctx, send)
+		withTimeout(ctx, send)
 	}
 }
 
-func briefly(ctx context.Context, send func(context.Context)) {
+func withTimeout(ctx context.Context, send func(context.Context)) {
 	ctx, cancel := context.WithTimeout(ctx, backgroundTimeout)
 	defer cancel()
 	// It may fail, and no call is there to take a panic of the host's transport.

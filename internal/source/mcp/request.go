@@ -61,7 +61,7 @@ type params struct {
 func (c conn) request(ctx context.Context, method string, p params) (result json.RawMessage, err error) {
 	var header http.Header
 	if c.version == stateless {
-		p.Meta, header = json.RawMessage(statelessMeta), c.mirrored(method, p)
+		p.Meta, header = json.RawMessage(statelessMeta), c.headers(method, p)
 	}
 	m := message{ID: strconv.AppendInt(nil, c.requests.Add(1), 10), Method: method}
 	if m.Params, err = jsontree.Marshal(p); err != nil {
@@ -71,7 +71,7 @@ func (c conn) request(ctx context.Context, method string, p params) (result json
 	// In a session, a server does not take a closed connection to mean this.
 	if err != nil && ctx.Err() != nil && c.id != "" && method != methodInitialize {
 		cancelled := message{Method: "notifications/cancelled", Params: json.RawMessage(`{"requestId":` + string(m.ID) + `}`)}
-		c.pool.inBackground(ctx, func(ctx context.Context) { _ = c.tell(ctx, cancelled) })
+		c.pool.inBackground(ctx, func(ctx context.Context) { _ = c.notify(ctx, cancelled) })
 	}
 	return result, err
 }
@@ -110,8 +110,8 @@ func (c conn) exchange(ctx context.Context, m message, header http.Header) (json
 	return answer.Result, nil
 }
 
-// tell sends a message that has no answer.
-func (c conn) tell(ctx context.Context, m message) error {
+// notify sends a message that has no answer.
+func (c conn) notify(ctx context.Context, m message) error {
 	resp, err := c.post(ctx, m, nil)
 	if err != nil {
 		return err

@@ -28,9 +28,9 @@ type session struct {
 	version string
 	// id is "" if the server keeps no sessions.
 	id string
-	// mirrors are the arguments that a stateless server wants in headers, by tool.
-	mirrors  map[string][]mirror
-	requests atomic.Int64
+	// headerParams are the arguments that a stateless server wants in headers, by tool.
+	headerParams map[string][]headerParam
+	requests     atomic.Int64
 }
 
 // A conn is a session in the hands of one caller.
@@ -45,7 +45,7 @@ type conn struct {
 func (c conn) start(ctx context.Context) error {
 	err := c.initialize(ctx)
 	if err == nil && c.version != stateless {
-		if err = c.tell(ctx, message{Method: "notifications/initialized"}); err == nil {
+		if err = c.notify(ctx, message{Method: "notifications/initialized"}); err == nil {
 			return nil
 		}
 	}
@@ -57,7 +57,7 @@ func (c conn) start(ctx context.Context) error {
 	if err != nil && refusesProtocol(listErr) {
 		return err
 	}
-	c.mirrors = mirrorsOf(tools)
+	c.headerParams = headerParamsOf(tools)
 	return listErr
 }
 

@@ -29,8 +29,8 @@ var (
 	errUnanswered = errors.New("the server asked something and did not take the answer")
 )
 
-// A bookmark is what a stream has said about taking it up again.
-type bookmark struct {
+// A resumePoint is what a stream has said about taking it up again.
+type resumePoint struct {
 	event string
 	retry time.Duration
 }
@@ -38,24 +38,24 @@ type bookmark struct {
 // await reads server-sent events up to the answer to a request. A server may end
 // the stream early and have the client come back for the rest.
 func (c conn) await(ctx context.Context, body io.Reader, id json.RawMessage) (*message, error) {
-	var mark bookmark
-	answer, err := c.events(ctx, body, id, &mark)
+	var point resumePoint
+	answer, err := c.events(ctx, body, id, &point)
 	for resumed := 0; answer == nil && err == nil; resumed++ {
-		if mark.event == "" || c.version == stateless || resumed == maxResumptions {
+		if point.event == "" || c.version == stateless || resumed == maxResumptions {
 			return nil, errCutShort
 		}
-		answer, err = c.resume(ctx, id, &mark)
+		answer, err = c.resume(ctx, id, &point)
 	}
 	return answer, err
 }
 
-func (c conn) resume(ctx context.Context, id json.RawMessage, mark *bookmark) (*message, error) {
+func (c conn) resume(ctx context.Context, id json.RawMessage, point *resumePoint) (*message, error) {
 	select {
-	case <-time.After(max(mark.retry, minRetry)):
+	case <-time.After(max(point.retry, minRetry)):
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	resp, err := c.send(ctx, http.MethodGet, nil, http.Header{"Last-Event-Id": {mark.event}})
+	resp, err := c.send(ctx, http.MethodGet, nil, http.Header{"Last-Event-Id": {point.event}})
 	if err != nil {
 		return nil, cmp.Or(ctx.Err(), errCutShort)
 	}
@@ -63,15 +63,15 @@ func (c conn) resume(ctx context.Context, id json.RawMessage, mark *bookmark) (*
 	if resp.StatusCode != http.StatusOK {
 		return nil, errCutShort
 	}
-	return c.events(ctx, resp.Body, id, mark)
+	return c.events(ctx, resp.Body, id, point)
 }
 
 // events returns nil if the stream ends without the answer.
-func (c conn) events(ctx context.Context, body io.Reader, id json.RawMessage, mark *bookmark) (*message, error) {
+func (c conn) events(ctx context.Context, body io.Reader, id json.RawMessage, point *resumePoint) (*message, error) {
 	lines := bufio.NewScanner(body)
 	lines.Buffer(nil, math.MaxInt) // Server.Do sets the limit.
 	var data []byte
-	name, event := "", mark.event
+	name, event := "", point.event
 	for lines.Scan() {
 		field, value, _ := bytes.Cut(lines.Bytes(), []byte(":"))
 		value = bytes.TrimPrefix(value, []byte(" "))
@@ -84,7 +84,7 @@ func (c conn) events(ctx context.Context, body io.Reader, id json.RawMessage, ma
 			event = string(value)
 		case "retry":
 			if ms, err := strconv.ParseUint(string(value), 10, 31); err == nil {
-				mark.retry = time.Duration(ms) * time.Millisecond
+				point.retry = time.Duration(ms) * time.Millisecond
 			}
 		}
 		if len(lines.Bytes()) > 0 {
@@ -95,7 +95,7 @@ func (c conn) events(ctx context.Context, body io.Reader, id json.RawMessage, ma
 				return answer, err
 			}
 		}
-		data, name, mark.event = nil, "", event
+		data, name, point.event = nil, "", event
 	}
 	return nil, lines.Err()
 }
@@ -117,7 +117,7 @@ func (c conn) receive(ctx context.Context, data []byte, id json.RawMessage) (*me
 		case m.Method == "" && (bytes.Equal(m.ID, id) || anonymous && m.Error != nil):
 			return &m, nil //nolint:nilerr // A JSON-RPC error is an answer too.
 		case m.Method != "" && !anonymous:
-			if c.tell(ctx, replyTo(m)) != nil {
+			if c.notify(ctx, replyTo(m)) != nil {
 				return nil, cmp.Or(ctx.Err(), errUnanswered)
 			}
 		}

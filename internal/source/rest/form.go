@@ -75,7 +75,7 @@ func (b *builder) parts(f field, all []field, esc func(string) string) []part {
 	for i, p := range pairs {
 		if p.name != f.Name && (slices.ContainsFunc(all, func(other field) bool { return other.Name == p.name }) ||
 			slices.ContainsFunc(b.binding.Body.Fields, func(other mapping.BodyField) bool { return other.Name == p.name })) {
-			b.problems.Add(f.Argument, errClaimed)
+			b.problems.Add(f.Argument, errNameTaken)
 			return nil
 		}
 		if p.name != f.Name && names.MethodOverride(p.name) {

@@ -142,8 +142,8 @@ func (b *builder) appendPairs(dst []string, p mapping.Parameter, v value) ([]str
 	}
 	for _, pair := range pairs {
 		switch {
-		case pair.name != p.Name && b.claimed(p.In, pair.name):
-			return dst, errClaimed
+		case pair.name != p.Name && b.nameTaken(p.In, pair.name):
+			return dst, errNameTaken
 		case pair.name != p.Name && p.In == mapping.InQuery && names.MethodOverride(pair.name):
 			return dst, errOverrideKey
 		case p.In == mapping.InQuery:
@@ -157,12 +157,12 @@ func (b *builder) appendPairs(dst []string, p mapping.Parameter, v value) ([]str
 	return dst, nil
 }
 
-var errClaimed = errors.New("has a key that is not allowed: it would be sent in place of another value")
+var errNameTaken = errors.New("has a key that is not allowed: it would be sent in place of another value")
 
-// claimed reports whether something else is sent under a name. An exploded
+// nameTaken reports whether something else is sent under a name. An exploded
 // object chooses its own names, and must not pose as a parameter that is
 // hidden, fixed or filled from a claim.
-func (b *builder) claimed(in mapping.Location, name string) bool {
+func (b *builder) nameTaken(in mapping.Location, name string) bool {
 	if slices.ContainsFunc(b.binding.Parameters, func(p mapping.Parameter) bool {
 		return p.In == in && strings.EqualFold(p.Name, name)
 	}) {

@@ -22,7 +22,7 @@ import (
 // their description requires. The first release imported them without, so that a
 // search would go out as a create. The importer cannot be run again here, since a
 // gateway does not link it. An endpoint that takes more than a constant header to
-// mend is not served until its mapping is republished.
+// fix is not served until its mapping is republished.
 func (sourceKind) Restore(api *mapping.API, stored source.Description, log *slog.Logger) {
 	endpoints := api.Endpoints
 	if !slices.ContainsFunc(endpoints, func(e mapping.Endpoint) bool { return e.REST != nil }) || slices.ContainsFunc(endpoints, hasOverrideHeader) {
@@ -39,7 +39,7 @@ func (sourceKind) Restore(api *mapping.API, stored source.Description, log *slog
 			return false
 		}
 		headers := required[[2]string{e.REST.Method, e.Key}]
-		// Where the description cannot be read, any POST may be a carrier.
+		// Where the description cannot be read, any POST may need an override.
 		unknown := err != nil && e.REST.Method == http.MethodPost
 		for name, method := range headers {
 			if e.REST.Headers == nil {

@@ -11,21 +11,21 @@ import (
 // maxAlternatives is how many branches of a choice a refusal lists.
 const maxAlternatives = 10
 
-// A dealer hands the members of one object out to the places of a content model,
+// A contentWriter assigns the members of one object to the particles of a content model,
 // so that they are written in the schema's order whatever theirs.
-type dealer struct {
+type contentWriter struct {
 	*writer
 	object *value
-	// waiting holds the values that are not yet written, by member, and undeclared
+	// pending holds the values that are not yet written, by member, and undeclared
 	// those that are left for a wildcard.
-	waiting    map[string][]*value
+	pending    map[string][]*value
 	undeclared []*value
-	dealt      int
+	written    int
 }
 
 // children writes an object's members as the elements of a content model.
 func (w *writer) children(content *Particle, object *value) {
-	d := &dealer{writer: w, object: object, waiting: map[string][]*value{}}
+	d := &contentWriter{writer: w, object: object, pending: map[string][]*value{}}
 	declared := map[string]*Element{}
 	for e := range content.elements() {
 		declared[e.Member] = e
@@ -35,17 +35,17 @@ func (w *writer) children(content *Particle, object *value) {
 		case e == nil:
 			d.undeclared = append(d.undeclared, items(member)...)
 		case e.Repeated:
-			d.waiting[member.Key] = items(member)
+			d.pending[member.Key] = items(member)
 		default:
-			d.waiting[member.Key] = []*value{member}
+			d.pending[member.Key] = []*value{member}
 		}
 	}
 	if content != nil {
 		d.checkUndeclared(content)
-		d.deal(content)
+		d.particle(content)
 	}
 	for _, member := range object.Children {
-		if left := d.waiting[member.Key]; len(left) > 0 {
+		if left := d.pending[member.Key]; len(left) > 0 {
 			w.refuse(left[0], "has no place beside the other fields given; the service takes only one of some alternatives")
 		}
 	}
@@ -56,7 +56,7 @@ func (w *writer) children(content *Particle, object *value) {
 
 // checkUndeclared keeps a wildcard from being another way to write a declared
 // element, which would escape its validation and its field rules.
-func (d *dealer) checkUndeclared(content *Particle) {
+func (d *contentWriter) checkUndeclared(content *Particle) {
 	for _, v := range d.undeclared {
 		local := Name(keyOf(v)).split().Local
 		for e := range content.elements() {
@@ -70,84 +70,84 @@ func (d *dealer) checkUndeclared(content *Particle) {
 
 // checkPaired refuses arrays of a repeating sequence whose items cannot be paired
 // by position. Guessing would give one record another's value.
-func (d *dealer) checkPaired(p *Particle) {
+func (d *contentWriter) checkPaired(p *Particle) {
 	rounds := 0
 	for _, part := range p.Sequence {
 		if part.Element != nil && part.Max == 1 {
-			rounds = max(rounds, len(d.waiting[part.Element.Member]))
+			rounds = max(rounds, len(d.pending[part.Element.Member]))
 		}
 	}
 	for _, part := range p.Sequence {
 		if part.Element == nil || rounds < 2 {
 			continue
 		}
-		if n := len(d.waiting[part.Element.Member]); n > 0 && (n != rounds || part.Max != 1) {
+		if n := len(d.pending[part.Element.Member]); n > 0 && (n != rounds || part.Max != 1) {
 			d.refuse(absent(d.object, part.Element.Member), "cannot be paired with the %d items of the arrays beside it; send one record at a time", rounds)
-			delete(d.waiting, part.Element.Member)
+			delete(d.pending, part.Element.Member)
 		}
 	}
 }
 
-func (d *dealer) deal(p *Particle) {
+func (d *contentWriter) particle(p *Particle) {
 	if p.Max != 1 {
 		d.checkPaired(p)
 	}
 	for n := 0; p.Max == Unbounded || n < p.Max; n++ {
-		if n >= p.Min && d.offered(p) == 0 {
+		if n >= p.Min && d.fillable(p) == 0 {
 			return
 		}
-		before := d.dealt
-		if d.once(p); d.dealt == before {
+		before := d.written
+		if d.occurrence(p); d.written == before {
 			return
 		}
 	}
 }
 
-// once writes one occurrence of a particle.
-func (d *dealer) once(p *Particle) {
+// occurrence writes one occurrence of a particle.
+func (d *contentWriter) occurrence(p *Particle) {
 	switch e := p.Element; {
-	case e != nil && len(d.waiting[e.Member]) == 0:
+	case e != nil && len(d.pending[e.Member]) == 0:
 		if missing := absent(d.object, e.Member); !slices.ContainsFunc(d.problems, func(p problem.Problem) bool { return p.Path == pathTo(missing) }) {
 			d.refuse(missing, "is required with the other fields given, or needs more items")
 		}
 	case e != nil:
-		v := d.waiting[e.Member][0]
-		d.waiting[e.Member] = d.waiting[e.Member][1:]
+		v := d.pending[e.Member][0]
+		d.pending[e.Member] = d.pending[e.Member][1:]
 		if v.Kind == jsontree.Null && !e.Nillable {
 			d.refuse(v, "cannot be null")
 		}
 		d.element(e.Name, d.types[e.Type], v)
-		d.dealt++
+		d.written++
 	case p.Wildcard != nil && len(d.undeclared) == 0:
 		d.refuse(d.object, "needs a member, of any name, to be sent as an element")
 	case p.Wildcard != nil:
-		d.looseElement(p.Wildcard.Namespace, d.undeclared[0])
+		d.untypedElement(p.Wildcard.Namespace, d.undeclared[0])
 		d.undeclared = d.undeclared[1:]
-		d.dealt++
+		d.written++
 	case len(p.Choice) > 0:
 		d.choose(p)
 	default:
 		for i := range p.Sequence {
-			d.deal(&p.Sequence[i])
+			d.particle(&p.Sequence[i])
 		}
 	}
 }
 
-// choose writes the branch that takes the most of what is waiting, among those
+// choose writes the branch that takes the most of what is pending, among those
 // that can be completed if there are any.
-func (d *dealer) choose(p *Particle) {
+func (d *contentWriter) choose(p *Particle) {
 	var best *Particle
 	most, complete := 0, false
 	for i := range p.Choice {
 		branch := &p.Choice[i]
-		if n := d.offered(branch); n > 0 {
+		if n := d.fillable(branch); n > 0 {
 			if ok := d.completes(branch); ok && !complete || ok == complete && n > most {
 				best, most, complete = branch, n, ok
 			}
 		}
 	}
 	if best != nil {
-		d.deal(best)
+		d.particle(best)
 		return
 	}
 	if slices.ContainsFunc(p.Choice, func(branch Particle) bool { return d.emptiable(&branch) }) {
@@ -164,27 +164,27 @@ func (d *dealer) choose(p *Particle) {
 	}
 }
 
-// offered counts the places of a particle that a value is waiting for.
-func (d *dealer) offered(p *Particle) (n int) {
+// fillable counts the places of a particle that a pending value can fill.
+func (d *contentWriter) fillable(p *Particle) (n int) {
 	for leaf := range p.leaves {
-		if leaf.Wildcard != nil && len(d.undeclared) > 0 || leaf.Element != nil && len(d.waiting[leaf.Element.Member]) > 0 {
+		if leaf.Wildcard != nil && len(d.undeclared) > 0 || leaf.Element != nil && len(d.pending[leaf.Element.Member]) > 0 {
 			n++
 		}
 	}
 	return n
 }
 
-// completes reports that what is waiting is enough for one occurrence of a particle.
-func (d *dealer) completes(p *Particle) bool {
+// completes reports that what is pending is enough for one occurrence of a particle.
+func (d *contentWriter) completes(p *Particle) bool {
 	fits := func(part Particle) bool { return part.Min == 0 || d.completes(&part) }
 	switch {
 	case p.Element != nil || p.Wildcard != nil:
-		return d.offered(p) > 0
+		return d.fillable(p) > 0
 	case len(p.Choice) > 0:
 		return slices.ContainsFunc(p.Choice, fits)
 	}
 	return !slices.ContainsFunc(p.Sequence, func(part Particle) bool { return !fits(part) })
 }
 
-// emptiable reports that a particle for which nothing is waiting can do without.
-func (d *dealer) emptiable(p *Particle) bool { return p.Min == 0 || d.completes(p) }
+// emptiable reports that a particle for which nothing is pending may be left out.
+func (d *contentWriter) emptiable(p *Particle) bool { return p.Min == 0 || d.completes(p) }

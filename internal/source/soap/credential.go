@@ -50,7 +50,7 @@ func (r *request) write(ctx context.Context, secrets source.Secrets) (*http.Requ
 	var security []byte
 	if auth != nil {
 		if auth.Type == mapping.WSSecurity {
-			security = SecurityHeader(auth.Username, secrets.Secret(""), auth.Digest)
+			security = securityHeader(auth.Username, secrets.Secret(""), auth.Digest)
 		}
 		for header := range auth.SOAPHeaders {
 			if path := r.pathOf(header); path != nil {
@@ -68,7 +68,7 @@ func (r *request) write(ctx context.Context, secrets source.Secrets) (*http.Requ
 }
 
 // inCredential reports whether a fault is in a header that the auth profile fills,
-// so that the caller cannot mend it.
+// so that the caller cannot fix it.
 func (r *request) inCredential(fault problem.Problem) bool {
 	argument, _, _ := strings.Cut(fault.Path, ".")
 	return slices.Contains(r.Supplied(r.route.Auth, r.route.Correlation), argument)

@@ -10,8 +10,8 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// Families tell which of an API's types and elements may stand in for which.
-type Families struct {
+// A hierarchy tells which of an API's types and elements may stand in for which.
+type hierarchy struct {
 	codec *Codec
 	// bases holds the IDs of the types that a type derives from, however distantly.
 	bases map[string][]string
@@ -19,20 +19,20 @@ type Families struct {
 	heads map[string][]string
 }
 
-// Families reads the substitution groups from the API's description, because in
+// hierarchy reads the substitution groups from the API's description, because in
 // the model one looks like any other choice.
-func (c *Codec) Families(description mapping.Source) *Families {
-	f := &Families{codec: c, bases: map[string][]string{}, heads: map[string][]string{}}
+func (c *Codec) hierarchy(description mapping.Source) *hierarchy {
+	h := &hierarchy{codec: c, bases: map[string][]string{}, heads: map[string][]string{}}
 	types, _ := c.types() // Nothing is served with damaged ones.
 	for id, t := range types {
-		for _, heir := range t.Derived {
-			f.bases[heir] = append(f.bases[heir], id)
+		for _, derived := range t.Derived {
+			h.bases[derived] = append(h.bases[derived], id)
 		}
 	}
 	for _, text := range withGroups(description) {
-		f.readGroups(text)
+		h.readGroups(text)
 	}
-	return f
+	return h
 }
 
 const groupAttribute = "substitutionGroup"
@@ -42,7 +42,7 @@ func withGroups(description mapping.Source) []string {
 	return slices.DeleteFunc(texts, func(text string) bool { return !strings.Contains(text, groupAttribute) })
 }
 
-func (f *Families) readGroups(text string) {
+func (h *hierarchy) readGroups(text string) {
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	// The importer has made the text UTF-8, and found it well formed.
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
@@ -58,19 +58,19 @@ func (f *Families) readGroups(text string) {
 			}
 		}
 		for head := range strings.FieldsSeq(heads) {
-			f.heads[name] = append(f.heads[name], head[strings.IndexByte(head, ':')+1:])
+			h.heads[name] = append(h.heads[name], head[strings.IndexByte(head, ':')+1:])
 		}
 	}
 }
 
-// Bases returns the IDs of the types that a type may stand in for.
-func (f *Families) Bases(id string) []string { return f.bases[id] }
+// basesOf returns the IDs of the types that a type may stand in for.
+func (h *hierarchy) basesOf(id string) []string { return h.bases[id] }
 
-// Substitutes returns, for members of a type, the members that each stands in for,
+// substitutes returns, for members of a type, the members that each stands in for,
 // nearest first. An inherited attribute or text that has had to take another name
 // stands in for the one that it has in its base.
-func (f *Families) Substitutes(id string) map[string][]string {
-	types, _ := f.codec.types()
+func (h *hierarchy) substitutes(id string) map[string][]string {
+	types, _ := h.codec.types()
 	t := types[id]
 	if t == nil {
 		return nil
@@ -86,13 +86,13 @@ func (f *Families) Substitutes(id string) map[string][]string {
 		members[local] = append(members[local], e.Member)
 	}
 	for e := range t.Content.elements() {
-		for _, head := range f.above(e.Name.split().Local) {
+		for _, head := range h.allHeads(e.Name.split().Local) {
 			for _, member := range members[head] {
 				add(e.Member, member)
 			}
 		}
 	}
-	for _, id := range f.bases[id] {
+	for _, id := range h.bases[id] {
 		add(t.Text, types[id].Text)
 		for _, inherited := range types[id].Attributes {
 			if i := slices.IndexFunc(t.Attributes, func(a Attribute) bool { return a.Name == inherited.Name }); i >= 0 {
@@ -103,11 +103,11 @@ func (f *Families) Substitutes(id string) map[string][]string {
 	return substitutes
 }
 
-// above returns the elements that one substitutes for, however indirectly.
-func (f *Families) above(local string) []string {
-	all := slices.Clone(f.heads[local])
+// allHeads returns the elements that one substitutes for, however indirectly.
+func (h *hierarchy) allHeads(local string) []string {
+	all := slices.Clone(h.heads[local])
 	for i := 0; i < len(all); i++ {
-		for _, head := range f.heads[all[i]] {
+		for _, head := range h.heads[all[i]] {
 			if !slices.Contains(all, head) {
 				all = append(all, head)
 			}
@@ -116,9 +116,9 @@ func (f *Families) above(local string) []string {
 	return all
 }
 
-// Arguments returns the ID of the type whose members are an operation's arguments, or "".
-func (f *Families) Arguments(op *mapping.SOAP) string {
-	if _, layout, err := f.codec.load(op); err == nil && layout.Request.Member == "" {
+// argumentsType returns the ID of the type whose members are an operation's arguments, or "".
+func (h *hierarchy) argumentsType(op *mapping.SOAP) string {
+	if _, layout, err := h.codec.load(op); err == nil && layout.Request.Member == "" {
 		return layout.Request.Type
 	}
 	return ""

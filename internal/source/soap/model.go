@@ -1,5 +1,5 @@
 // Package soap turns JSON arguments into SOAP envelopes, and envelopes back into
-// JSON, by a model of the XML that package wsdl distils from a description.
+// JSON, by a model of the XML that package wsdl derives from a description.
 //
 // The model is stored with a mapping, so its JSON form must stay readable.
 package soap
@@ -72,7 +72,7 @@ const Unbounded = -1
 // and a substitution group a Choice.
 //
 // Groups leave no trace in JSON: their elements are members of the one object.
-// Where a group repeats, its members are arrays, which are dealt out in turn.
+// Where a group repeats, its members are arrays, with an item for each repetition.
 type Particle struct {
 	Min int `json:"min,omitempty"`
 	// Max is at least 1, or [Unbounded].

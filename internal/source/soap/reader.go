@@ -89,7 +89,7 @@ func (r *reader) object(t *Type, n *node, label string) {
 			r.text(r.types[a.Type], n, given.Value)
 		}
 	}
-	if hasText := n.trimmed() != "" || t.Value == String && t.Content == nil; hasText && o.member(cmp.Or(t.Text, looseText)) {
+	if hasText := n.trimmed() != "" || t.Value == String && t.Content == nil; hasText && o.member(cmp.Or(t.Text, untypedText)) {
 		r.text(t, n, string(n.text))
 	}
 	for _, g := range r.groups(t, n) {
@@ -105,7 +105,7 @@ func (r *reader) object(t *Type, n *node, label string) {
 func (r *reader) undeclared(name xml.Name) string { return cmp.Or(r.aliases()[name.Local], name.Local) }
 
 func (r *reader) attributeOf(t *Type, name xml.Name) Attribute {
-	found := Attribute{Member: looseAttribute + r.undeclared(name), Type: string(Any)}
+	found := Attribute{Member: untypedAttribute + r.undeclared(name), Type: string(Any)}
 	for _, a := range t.Attributes {
 		if declared := a.Name.split(); declared == name {
 			return a

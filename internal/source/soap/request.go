@@ -54,7 +54,7 @@ func (c *Codec) envelope(op *mapping.SOAP, arguments json.RawMessage, security [
 	w := &writer{types: types}
 	w.header(layout.Headers, root, security)
 	w.body(layout.Request, root)
-	if w.overgrown() {
+	if w.tooLarge() {
 		return nil, problem.List{{Message: fmt.Sprintf("the request would exceed %d MiB or %d namespaces; send less", maxEnvelope>>20, maxNamespaces)}}
 	}
 	if err := w.problems.Err(); err != nil {

@@ -13,9 +13,9 @@ const (
 	tokenProfile = wss + "username-token-profile-1.0"
 )
 
-// SecurityHeader returns a WS-Security header block with a UsernameToken, for
+// securityHeader returns a WS-Security header block with a UsernameToken, for
 // [Codec.NewRequest].
-func SecurityHeader(username, password string, digest bool) []byte {
+func securityHeader(username, password string, digest bool) []byte {
 	form, freshness := "PasswordText", ""
 	if digest {
 		nonce, created := rand.Text(), time.Now().UTC().Format("2006-01-02T15:04:05.000Z")

@@ -14,8 +14,8 @@ import (
 // XML that no schema describes has these members in JSON, beside one for each
 // kind of child element.
 const (
-	looseAttribute = "@"
-	looseText      = "#text"
+	untypedAttribute = "@"
+	untypedText      = "#text"
 )
 
 // An envelope can be many times the size of its arguments, since a name is written
@@ -48,11 +48,11 @@ func (w *writer) refuse(v *value, format string, args ...any) {
 	}
 }
 
-// overgrown reports that there is no use in writing more.
-func (w *writer) overgrown() bool { return len(w.out) > maxEnvelope || len(w.spaces) > maxNamespaces }
+// tooLarge reports that there is no use in writing more.
+func (w *writer) tooLarge() bool { return len(w.out) > maxEnvelope || len(w.spaces) > maxNamespaces }
 
 func (w *writer) element(name Name, t *Type, v *value) {
-	if w.overgrown() {
+	if w.tooLarge() {
 		return
 	}
 	tag := w.qualified(name)
@@ -66,7 +66,7 @@ func (w *writer) element(name Name, t *Type, v *value) {
 		w.attribute("{"+instanceNS+"}nil", "true")
 		w.print(">")
 	case t.Value == Any && t.bare() && v.Kind == jsontree.Object:
-		w.loose(name.split().Space, v)
+		w.untyped(name.split().Space, v)
 	case t.bare():
 		w.print(">", escape(w.text(t, v)))
 	case v.Kind != jsontree.Object:
@@ -109,13 +109,13 @@ func (w *writer) object(t *Type, v *value) {
 	w.children(t.Content, v)
 }
 
-// loose is object for XML that no schema describes. Its children are in its own
+// untyped is object for XML that no schema describes. Its children are in its own
 // namespace, unless they name another.
-func (w *writer) loose(space string, v *value) {
+func (w *writer) untyped(space string, v *value) {
 	seen := map[Name]bool{}
 	for _, member := range v.Children {
-		if raw, ok := strings.CutPrefix(member.Key, looseAttribute); ok {
-			name := w.looseName(raw, "", member)
+		if raw, ok := strings.CutPrefix(member.Key, untypedAttribute); ok {
+			name := w.untypedName(raw, "", member)
 			if seen[name] {
 				w.refuse(member, "names an attribute that is already given")
 			}
@@ -125,26 +125,26 @@ func (w *writer) loose(space string, v *value) {
 	}
 	w.print(">")
 	for _, member := range v.Children {
-		if member.Key == looseText {
+		if member.Key == untypedText {
 			w.print(escape(w.scalar(Any, member)))
-		} else if !strings.HasPrefix(member.Key, looseAttribute) {
+		} else if !strings.HasPrefix(member.Key, untypedAttribute) {
 			for _, item := range items(member) {
-				w.looseElement(space, item)
+				w.untypedElement(space, item)
 			}
 		}
 	}
 }
 
-func (w *writer) looseElement(space string, v *value) {
-	w.element(w.looseName(keyOf(v), space, v), w.types[string(Any)], v)
+func (w *writer) untypedElement(space string, v *value) {
+	w.element(w.untypedName(keyOf(v), space, v), w.types[string(Any)], v)
 }
 
-// looseName turns a member's name, which the caller chose, into an XML name.
-func (w *writer) looseName(raw, space string, v *value) Name {
+// untypedName turns a member's name, which the caller chose, into an XML name.
+func (w *writer) untypedName(raw, space string, v *value) Name {
 	if len(raw) > maxName {
 		w.refuse(v, "has a name of more than %d bytes", maxName)
 	}
-	if len(raw) > maxName || w.overgrown() {
+	if len(raw) > maxName || w.tooLarge() {
 		return ""
 	}
 	name := Name(raw).split()

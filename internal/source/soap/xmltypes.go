@@ -7,22 +7,22 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// withKin is an API whose definitions stand for XML types. A field rule then also
+// xmlTypes is an API whose definitions stand for XML types. A field rule then also
 // covers what may stand in for the element or the type that it names.
-type withKin struct {
+type xmlTypes struct {
 	*Codec
-	families func() *Families
+	hierarchy func() *hierarchy
 }
 
-func (a withKin) OfDefinition(name string) *schema.Kin {
+func (a xmlTypes) OfDefinition(name string) *schema.XMLType {
 	// A type has a second definition, for where it stands in for a base.
-	f, id := a.families(), strings.TrimSuffix(name, ".derived")
-	return &schema.Kin{Types: append([]string{id}, f.Bases(id)...), Substitutes: f.Substitutes(id)}
+	h, id := a.hierarchy(), strings.TrimSuffix(name, ".derived")
+	return &schema.XMLType{Types: append([]string{id}, h.basesOf(id)...), Substitutes: h.substitutes(id)}
 }
 
-func (a withKin) OfArguments(e *mapping.Endpoint) *schema.Kin {
+func (a xmlTypes) OfArguments(e *mapping.Endpoint) *schema.XMLType {
 	if e.SOAP == nil {
 		return nil
 	}
-	return &schema.Kin{Substitutes: a.families().Substitutes(a.families().Arguments(e.SOAP))}
+	return &schema.XMLType{Substitutes: a.hierarchy().substitutes(a.hierarchy().argumentsType(e.SOAP))}
 }

@@ -11,28 +11,28 @@ import (
 	"golang.org/x/net/http/httpguts"
 )
 
-// A mirror is an argument that a stateless server wants repeated in a header.
-type mirror struct {
+// A headerParam is an argument that a stateless server wants repeated in a header.
+type headerParam struct {
 	path   []string
 	header string
 }
 
-// maxMirrorDepth is how far below the arguments a mirror is looked for.
-const maxMirrorDepth = 16
+// maxHeaderParamDepth is how far below the arguments a headerParam is looked for.
+const maxHeaderParamDepth = 16
 
-func mirrorsOf(tools []json.RawMessage) map[string][]mirror {
-	mirrors := make(map[string][]mirror)
+func headerParamsOf(tools []json.RawMessage) map[string][]headerParam {
+	byTool := make(map[string][]headerParam)
 	for _, raw := range tools {
 		var tool struct {
 			Name  string   `json:"name"`
 			Input property `json:"inputSchema"`
 		}
 		_ = json.Unmarshal(raw, &tool) // It reads on past a part of another type, such as the schema true.
-		if found := tool.Input.mirrors(nil); len(found) > 0 {
-			mirrors[tool.Name] = found
+		if found := tool.Input.headerParams(nil); len(found) > 0 {
+			byTool[tool.Name] = found
 		}
 	}
-	return mirrors
+	return byTool
 }
 
 type property struct {
@@ -40,25 +40,25 @@ type property struct {
 	Properties map[string]property `json:"properties"`
 }
 
-func (p property) mirrors(path []string) (found []mirror) {
+func (p property) headerParams(path []string) (found []headerParam) {
 	if httpguts.ValidHeaderFieldName(p.Header) {
-		found = append(found, mirror{path, "Mcp-Param-" + p.Header})
+		found = append(found, headerParam{path, "Mcp-Param-" + p.Header})
 	}
-	if len(path) < maxMirrorDepth {
+	if len(path) < maxHeaderParamDepth {
 		for name, inner := range p.Properties {
-			found = append(found, inner.mirrors(append(slices.Clip(path), name))...)
+			found = append(found, inner.headerParams(append(slices.Clip(path), name))...)
 		}
 	}
 	return found
 }
 
-// mirrored returns the headers that repeat parts of a stateless request.
-func (s *session) mirrored(method string, p params) http.Header {
+// headers returns the headers that repeat parts of a stateless request.
+func (s *session) headers(method string, p params) http.Header {
 	header := http.Header{"Mcp-Method": {method}}
 	if p.Name != "" {
 		header.Set("Mcp-Name", headerValue(p.Name))
 	}
-	for _, m := range s.mirrors[p.Name] {
+	for _, m := range s.headerParams[p.Name] {
 		if text, ok := scalarAt(p.Arguments, m.path); ok {
 			header.Set(m.header, headerValue(text))
 		}
@@ -81,7 +81,7 @@ func scalarAt(value json.RawMessage, path []string) (string, bool) {
 		return scalar, true
 	case bool:
 		return strconv.FormatBool(scalar), true
-	case float64: // MCP mirrors only the integers that this holds exactly.
+	case float64: // MCP puts in headers only the integers that this holds exactly.
 		return strconv.FormatFloat(scalar, 'f', -1, 64), true
 	}
 	return "", false
