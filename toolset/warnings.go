@@ -1,18 +1,13 @@
 package toolset
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
-	"github.com/mcpgov/mcpgov/registry/problem"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Warning is something about a toolset that wants attention, but does not stop
@@ -114,7 +109,7 @@ func (w *warner) binding(b Binding, rows map[toolrows.Origin]toolrows.Tool) erro
 		message := fmt.Sprintf("No endpoint of mapping %q is included, so it gives the toolset no tools.", m.Name)
 		w.warnings = append(w.warnings, Warning{Kind: NoEndpoints, Message: message})
 	}
-	published, barred := byKey(m.Value), publish.MayUse(w.toolset.Name, m.Value)
+	published := byKey(m.Value)
 	for _, key := range b.Include {
 		row, e := rows[toolrows.Origin{Mapping: b.Mapping, Endpoint: key}], EndpointRef{Mapping: m.Name, Key: key}
 		switch listing, exists := published[key]; {
@@ -123,10 +118,8 @@ func (w *warner) binding(b Binding, rows map[toolrows.Origin]toolrows.Tool) erro
 		case row.Value.Held:
 			w.add(MethodChanged, row.Name, e, "Endpoint %q of mapping %q was included as %s, and a republish changed its method (it is now %s). "+
 				"Its tool is off. To accept the change, save the toolset without the endpoint, then include it again.", key, m.Name, row.Value.Method, listing.Method)
-		case barred != nil:
-			w.add(Blocked, "", e, "Its tools are denied to everyone: %v.", barred)
 		default:
-			if err := cmp.Or(w.rules(row, e), w.unknown(row, m, e)); err != nil {
+			if err := w.denied(row, e); err != nil {
 				return err
 			}
 		}
@@ -157,46 +150,55 @@ func (w *warner) name(row toolrows.Tool, e EndpointRef) error {
 	return err
 }
 
-// rules warns of a rule that cannot be met, without saying what it is.
-func (w *warner) rules(row toolrows.Tool, e EndpointRef) error {
-	inForce := row.Value.InForce()
-	named, err := inForce.Named(w.tx)
+// denied warns of a tool that is denied to everyone. Only an actor who manages the
+// toolset learns which policy or auth profile is the cause.
+func (w *warner) denied(row toolrows.Tool, e EndpointRef) error {
+	parts, err := partsOf(w.tx, w.toolset, row)
 	if err != nil {
 		return err
 	}
-	var barred problem.List
-	if err := toolrows.CheckProfile(w.tx, inForce.Auth, w.toolset.Name, row.Value.Target, "", &barred); err != nil {
-		return err
-	}
-	switch {
-	case named.Policy == txn.Deleted || named.Auth == txn.Deleted:
+	switch cause, why := parts.Check(); {
+	case why == nil:
+		return w.conditions(row, e)
+	case cause == toolrows.MappingForbidden:
+		w.add(Blocked, "", e, "Its tools are denied to everyone: %v.", why)
+	case cause == toolrows.RuleMissing:
 		w.add(Blocked, row.Name, e, "The tool %q is denied to everyone, because one of its rules refers to something that was deleted. Set its rules again.", row.Name)
-	case len(barred) > 0:
+	case cause == toolrows.ProfileForbidden:
 		w.add(Blocked, "", e, "Tools of mapping %q are denied to everyone, because their auth profile no longer permits this toolset or target.", e.Mapping)
-	}
-	return w.conditions(row, e)
-}
-
-// unknown warns of content that this version does not know in what a tool is made of.
-// Only an actor who manages the toolset learns of which policy or auth profile.
-func (w *warner) unknown(row toolrows.Tool, m txn.Object[mapping.Mapping], e EndpointRef) error {
-	ids := row.Value.Policies()
-	target, err1 := targets().Get(w.tx, row.Value.Target)
-	profile, err2 := authProfiles().Get(w.tx, row.Value.InForce().Auth)
-	policy, err3 := policies().Get(w.tx, ids[0])
-	other, err4 := policies().Get(w.tx, ids[1])
-	for _, err := range []error{err1, err2, err3, err4} {
-		if txn.Failed(err) {
-			return err
-		}
-	}
-	rule := cmp.Or(policy.Understood(txn.Policy), other.Understood(txn.Policy), profile.Understood(txn.AuthProfile))
-	if rule != nil && !w.tx.Manages(txn.Toolset, w.toolset.Name) {
-		rule = errors.New("one of their rules holds content that this version of mcpgov does not know")
-	}
-	own := m.Unknown.Only(func(key string) bool { return key == e.Key }, "endpoints")
-	if why := cmp.Or(row.Understood(txn.Tool), rule, target.Understood(txn.Target), own.Err(txn.Mapping, m.Name)); why != nil {
+	case cause == toolrows.UnknownInRule && !w.tx.Manages(txn.Toolset, w.toolset.Name):
+		w.add(Blocked, "", e, "Tools are denied to everyone: one of their rules holds content that this version of mcpgov does not know.")
+	default:
 		w.add(Blocked, "", e, "Tools are denied to everyone: %v.", why)
 	}
 	return nil
+}
+
+// partsOf reads all that one of a stored toolset's tools is made of, except its API.
+func partsOf(tx *txn.Tx, o txn.Object[Toolset], row toolrows.Tool) (p toolrows.Parts, err error) {
+	p = toolrows.Parts{
+		Row: &row, Toolset: o.Name, Unknown: o.Unknown,
+		Binding: slices.IndexFunc(o.Value.Mappings, func(b Binding) bool { return b.Mapping == row.Value.Mapping }),
+		Mapping: lookUp(tx, mappings().Table, row.Value.Mapping, &err),
+		Target:  lookUp(tx, targets().Table, row.Value.Target, &err),
+		Profile: lookUp(tx, authProfiles().Table, row.Value.InForce().Auth, &err),
+	}
+	for _, id := range row.Value.Policies() {
+		if id != "" {
+			p.Policies = append(p.Policies, lookUp(tx, policies().Table, id, &err))
+		}
+	}
+	return p, err
+}
+
+// lookUp returns nil for an object that does not exist, and puts any other error into failed.
+func lookUp[T any](tx *txn.Tx, t txn.Table[T], id string, failed *error) *txn.Object[T] {
+	o, err := t.Get(tx, id)
+	if txn.Failed(err) {
+		*failed = err
+	}
+	if err != nil {
+		return nil
+	}
+	return &o
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -41,6 +42,11 @@ func (u *Unknown) Only(concerns func(name string) bool, path ...string) *Unknown
 		return nil
 	}
 	return u.only(concerns, append([]string{valueMember}, path...))
+}
+
+// Item is [Unknown.Only] for the i-th item of the named list, or for none if i is negative.
+func (u *Unknown) Item(i int, list string) *Unknown {
+	return u.Only(func(index string) bool { return index == strconv.Itoa(i) }, list)
 }
 
 func (u *Unknown) only(concerns func(string) bool, path []string) (kept *Unknown) {
