@@ -8,8 +8,6 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
-	"github.com/mcpgov/mcpgov/toolset/clientapp"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // An Admin is an actor at work on one tenant's configuration. Its methods refuse
@@ -25,7 +23,7 @@ type Admin struct {
 }
 
 // handle keeps the name of the embedded field unexported.
-type handle = txn.Handle
+type handle = txn.Handle[*txn.Tx]
 
 // NewAdmin returns the configuration of a tenant, as the actor may see and
 // change it. A tenant exists from its first write.
@@ -50,36 +48,6 @@ func (a *Admin) WithRedactor(r payloadlog.Redactor) *Admin {
 	return &with
 }
 
-// Toolsets returns the tenant's toolsets. Saving one registers its tools.
-func (a *Admin) Toolsets() Collection[Toolset] { return Collection[Toolset]{a.scope, toolsets()} }
-
-// Mappings returns the tenant's mappings. Saving one publishes it, and updates
-// the tools of every toolset that draws from it, whatever their shape. Like any
-// save it replaces the whole object, rules included; [Admin.Republish] keeps them.
-func (a *Admin) Mappings() Collection[mapping.Mapping] {
-	return Collection[mapping.Mapping]{a.scope, mappings()}
-}
-
-// Targets returns the tenant's targets.
-func (a *Admin) Targets() Collection[mapping.Target] {
-	return Collection[mapping.Target]{a.scope, targets()}
-}
-
-// AuthProfiles returns the tenant's auth profiles.
-func (a *Admin) AuthProfiles() Collection[mapping.AuthProfile] {
-	return Collection[mapping.AuthProfile]{a.scope, authProfiles()}
-}
-
-// Policies returns the tenant's policies.
-func (a *Admin) Policies() Collection[access.Policy] {
-	return Collection[access.Policy]{a.scope, policies()}
-}
-
-// Clients returns the tenant's client applications. Deleting one deletes its keys.
-func (a *Admin) Clients() Collection[clientapp.Client] {
-	return Collection[clientapp.Client]{a.scope, clients()}
-}
-
 // Atomically runs fn with an Admin whose calls share one transaction, and see
 // each other's writes. It commits only if fn and every write in it succeed. That
 // Admin is for one goroutine, and for use within fn alone. Any other write from
@@ -90,6 +58,6 @@ func (a *Admin) Clients() Collection[clientapp.Client] {
 // together. [Collection.Verify] asks sooner.
 func (a *Admin) Atomically(ctx context.Context, fn func(*Admin) error) error {
 	return a.scope.Update(ctx, access.Viewer, func(tx *txn.Tx) error {
-		return fn(&Admin{scope: a.scope.Join(tx), handle: tx.Handle()})
+		return fn(&Admin{scope: a.scope.Join(tx), handle: txn.NewHandle(tx)})
 	})
 }

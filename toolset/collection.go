@@ -18,19 +18,28 @@ import (
 // what is already stored changes nothing, not even the version.
 type Collection[T any] struct {
 	scope txn.Scope
-	spec  txn.Spec[T]
+	specHandle[T]
 }
+
+// specHandle keeps the name of the embedded field unexported.
+type specHandle[T any] = txn.Handle[txn.Spec[T]]
+
+func newCollection[T any](a *Admin, spec txn.Spec[T]) Collection[T] {
+	return Collection[T]{a.scope, txn.NewHandle(spec)}
+}
+
+func (c Collection[T]) spec() txn.Spec[T] { return txn.Of(c) }
 
 // Get returns the named object, or problem.ErrNotFound.
 func (c Collection[T]) Get(ctx context.Context, name string) (T, error) {
-	return txn.Read(ctx, c.scope, access.Viewer, func(tx *txn.Tx) (T, error) { return c.spec.Read(tx, name) })
+	return txn.Read(ctx, c.scope, access.Viewer, func(tx *txn.Tx) (T, error) { return c.spec().Read(tx, name) })
 }
 
 // List returns a page of objects in name order, and the cursor of the next page,
 // which is empty on the last.
 func (c Collection[T]) List(ctx context.Context, page store.Page) (items []T, next string, err error) {
 	err = c.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
-		items, next, err = c.spec.List(tx, page)
+		items, next, err = c.spec().List(tx, page)
 		return err
 	})
 	return items, next, err
@@ -38,14 +47,12 @@ func (c Collection[T]) List(ctx context.Context, page store.Page) (items []T, ne
 
 // Put creates the object or replaces the one of its name, and returns it as stored.
 func (c Collection[T]) Put(ctx context.Context, v T) (T, error) {
-	name, _ := c.spec.Identity(&v)
-	return c.save(ctx, *name, v, txn.Upsert)
+	return c.save(ctx, c.spec().NameOf(v), v, txn.Upsert)
 }
 
 // Create is Put, except that a name in use is problem.ErrExists.
 func (c Collection[T]) Create(ctx context.Context, v T) (T, error) {
-	name, _ := c.spec.Identity(&v)
-	return c.save(ctx, *name, v, txn.MustCreate)
+	return c.save(ctx, c.spec().NameOf(v), v, txn.MustCreate)
 }
 
 // Update replaces the named object, which must exist. If v has another name, the
@@ -57,7 +64,7 @@ func (c Collection[T]) Update(ctx context.Context, name string, v T) (T, error) 
 // Delete deletes the named object, if version is its current one or zero. While
 // something refers to it, the error is problem.ErrInUse and names the referrer.
 func (c Collection[T]) Delete(ctx context.Context, name string, version int64) error {
-	return c.scope.Update(ctx, c.spec.Role(), func(tx *txn.Tx) error { return c.spec.Remove(tx, name, version) })
+	return c.scope.Update(ctx, c.spec().Role(), func(tx *txn.Tx) error { return c.spec().Remove(tx, name, version) })
 }
 
 // Verify returns the problems for which [Admin.Atomically] would refuse the save of
@@ -65,7 +72,7 @@ func (c Collection[T]) Delete(ctx context.Context, name string, version int64) e
 // verified already.
 func (c Collection[T]) Verify(ctx context.Context, name string) error {
 	return c.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
-		id, err := tx.ID(c.spec.Kind, name)
+		id, err := tx.ID(c.spec().Kind, name)
 		if err != nil {
 			return err
 		}
@@ -74,5 +81,5 @@ func (c Collection[T]) Verify(ctx context.Context, name string) error {
 }
 
 func (c Collection[T]) save(ctx context.Context, name string, v T, mode txn.Mode) (T, error) {
-	return txn.Write(ctx, c.scope, c.spec.Role(), func(tx *txn.Tx) (T, error) { return c.spec.Save(tx, name, v, mode) })
+	return txn.Write(ctx, c.scope, c.spec().Role(), func(tx *txn.Tx) (T, error) { return c.spec().Save(tx, name, v, mode) })
 }

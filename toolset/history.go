@@ -43,23 +43,6 @@ const (
 	ActionRelease    Action = "release"    // a quarantine lets through a tool that it caught
 )
 
-// A Kind is what a change is made to.
-type Kind string
-
-// The kinds.
-const (
-	KindTarget      Kind = "target"
-	KindAuthProfile Kind = "auth-profile"
-	KindPolicy      Kind = "policy"
-	KindMapping     Kind = "mapping"
-	KindClient      Kind = "client"
-	KindKey         Kind = "key"
-	KindToolset     Kind = "toolset"
-	KindExposure    Kind = "exposure"
-	KindTool        Kind = "tool"
-	KindQuarantine  Kind = "quarantine"
-)
-
 // History returns a page of the changes that the actor may see, newest first,
 // and the cursor of the next page, which is empty on the last. Changes to keys
 // are for admins, to quarantines for Security, and to a tool's rules for its

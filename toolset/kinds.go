@@ -11,8 +11,28 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// This file says, for each kind of object, what it refers to and what saving or
-// deleting it entails.
+// This file declares each kind of object: what it refers to, and what saving or
+// deleting it entails. Manifests, the admin API and the Portal go by these specs.
+
+// A Kind is what a change is made to.
+type Kind string
+
+// The kinds.
+const (
+	KindTarget      Kind = "target"
+	KindAuthProfile Kind = "auth-profile"
+	KindPolicy      Kind = "policy"
+	KindMapping     Kind = "mapping"
+	KindClient      Kind = "client"
+	KindKey         Kind = "key"
+	KindToolset     Kind = "toolset"
+	KindExposure    Kind = "exposure"
+	KindTool        Kind = "tool"
+	KindQuarantine  Kind = "quarantine"
+)
+
+// Toolsets returns the tenant's toolsets. Saving one registers its tools.
+func (a *Admin) Toolsets() Collection[Toolset] { return newCollection(a, toolsets()) }
 
 func toolsets() txn.Spec[Toolset] {
 	return txn.Spec[Toolset]{
@@ -40,6 +60,11 @@ func toolsets() txn.Spec[Toolset] {
 	}
 }
 
+// Mappings returns the tenant's mappings. Saving one publishes it, and updates
+// the tools of every toolset that draws from it, whatever their shape. Like any
+// save it replaces the whole object, rules included; [Admin.Republish] keeps them.
+func (a *Admin) Mappings() Collection[mapping.Mapping] { return newCollection(a, mappings()) }
+
 func mappings() txn.Spec[mapping.Mapping] {
 	return txn.Spec[mapping.Mapping]{
 		Table:    txn.Table[mapping.Mapping]{Kind: txn.Mapping},
@@ -56,6 +81,9 @@ func mappings() txn.Spec[mapping.Mapping] {
 	}
 }
 
+// Targets returns the tenant's targets.
+func (a *Admin) Targets() Collection[mapping.Target] { return newCollection(a, targets()) }
+
 func targets() txn.Spec[mapping.Target] {
 	return txn.Spec[mapping.Target]{
 		Table:    txn.Table[mapping.Target]{Kind: txn.Target},
@@ -69,6 +97,11 @@ func targets() txn.Spec[mapping.Target] {
 	}
 }
 
+// AuthProfiles returns the tenant's auth profiles.
+func (a *Admin) AuthProfiles() Collection[mapping.AuthProfile] {
+	return newCollection(a, authProfiles())
+}
+
 func authProfiles() txn.Spec[mapping.AuthProfile] {
 	return txn.Spec[mapping.AuthProfile]{
 		Table:    txn.Table[mapping.AuthProfile]{Kind: txn.AuthProfile},
@@ -79,6 +112,9 @@ func authProfiles() txn.Spec[mapping.AuthProfile] {
 	}
 }
 
+// Policies returns the tenant's policies.
+func (a *Admin) Policies() Collection[access.Policy] { return newCollection(a, policies()) }
+
 func policies() txn.Spec[access.Policy] {
 	return txn.Spec[access.Policy]{
 		Table:    txn.Table[access.Policy]{Kind: txn.Policy},
@@ -88,6 +124,9 @@ func policies() txn.Spec[access.Policy] {
 		Prepare:  preparePolicy,
 	}
 }
+
+// Clients returns the tenant's client applications. Deleting one deletes its keys.
+func (a *Admin) Clients() Collection[clientapp.Client] { return newCollection(a, clients()) }
 
 func clients() txn.Spec[clientapp.Client] {
 	return txn.Spec[clientapp.Client]{

@@ -82,7 +82,7 @@ func reconcile(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Ma
 
 // validate checks each object by itself.
 func (r *run) validate() {
-	for _, s := range r.sections().all() {
+	for _, s := range r.sections() {
 		r.problems.Add("", r.locate("", s.validate()))
 	}
 }
@@ -135,18 +135,18 @@ func (r *run) transact(ctx context.Context, opts Options) error {
 	if err != nil {
 		return err
 	}
-	s := r.sections()
+	sections := r.sections()
 	// Toolsets go first, to free their tools' names and all that they refer to.
 	if opts.Prune {
-		if err := s.toolsets.prune(ctx, r); err != nil {
+		if err := sections[len(sections)-1].prune(ctx, r); err != nil {
 			return err
 		}
 	}
 	// Each stage refers only to earlier ones. To go on after one has failed would
 	// report its objects as missing.
-	for _, stage := range [][]section{{s.targets, s.policies, s.clients}, {s.authProfiles, s.mappings}, {s.toolsets}} {
-		for _, section := range stage {
-			if err := section.save(ctx, r); err != nil {
+	for stage := range stages {
+		for _, section := range sections {
+			if err := section.save(ctx, r, stage); err != nil {
 				return err
 			}
 		}
@@ -155,13 +155,13 @@ func (r *run) transact(ctx context.Context, opts Options) error {
 		}
 	}
 	if opts.Prune {
-		for _, section := range slices.Backward(s.all()) {
+		for _, section := range slices.Backward(sections) {
 			if err := section.prune(ctx, r); err != nil {
 				return err
 			}
 		}
 	}
-	for _, section := range s.all() {
+	for _, section := range sections {
 		if err := section.verify(ctx, r); err != nil {
 			return err
 		}

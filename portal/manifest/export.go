@@ -2,7 +2,6 @@ package manifest
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -17,26 +16,20 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
-	"github.com/mcpgov/mcpgov/toolset/clientapp"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // Export returns the tenant at one revision, with its descriptions inline.
 // Applying that changes nothing. It holds no keys, and a tool's own rules only
 // if the actor manages its toolset.
 func Export(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenant string) (Manifest, error) {
-	m := Manifest{Tenant: tenant}
-	err := gw.Admin(actor, tenant).Atomically(ctx, func(admin *toolset.Admin) error {
-		s := (&run{admin: admin}).sections()
-		err := cmp.Or(
-			export(ctx, s.targets, &m.Targets, func(v mapping.Target) Target { return Target{Target: v} }),
-			export(ctx, s.authProfiles, &m.AuthProfiles, func(v mapping.AuthProfile) AuthProfile { return AuthProfile{AuthProfile: v} }),
-			export(ctx, s.policies, &m.Policies, func(v access.Policy) Policy { return Policy{Policy: v} }),
-			export(ctx, s.mappings, &m.Mappings, func(v mapping.Mapping) Mapping { return Mapping{Mapping: v} }),
-			export(ctx, s.clients, &m.Clients, func(v clientapp.Client) Client { return Client{Client: v} }),
-			export(ctx, s.toolsets, &m.Toolsets, func(v toolset.Toolset) Toolset { return Toolset{Toolset: v} }))
-		if err != nil {
-			return err
+	r := newRun(gw, actor, Manifest{Tenant: tenant})
+	m := &r.Manifest
+	err := r.admin.Atomically(ctx, func(admin *toolset.Admin) error {
+		r.admin = admin
+		for _, s := range r.sections() {
+			if err := s.export(ctx); err != nil {
+				return err
+			}
 		}
 		for i := range m.Mappings {
 			api, err := admin.API(ctx, m.Mappings[i].Name)
@@ -52,13 +45,7 @@ func Export(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenant 
 	if err != nil {
 		return Manifest{}, err
 	}
-	return m, nil
-}
-
-func export[T object, Stated any](ctx context.Context, o objects[T], into *[]Stated, wrap func(T) Stated) error {
-	stored, err := o.list(ctx)
-	*into = convert(stored, wrap)
-	return err
+	return *m, nil
 }
 
 // Marshal writes manifests as YAML, one document each.

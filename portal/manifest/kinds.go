@@ -7,70 +7,13 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/source/kinds"
-	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
-
-type sections struct {
-	targets      objects[mapping.Target]
-	authProfiles objects[mapping.AuthProfile]
-	policies     objects[access.Policy]
-	mappings     objects[mapping.Mapping]
-	clients      objects[clientapp.Client]
-	toolsets     objects[toolset.Toolset]
-}
-
-// all lists the sections so that each refers only to earlier ones.
-func (s sections) all() []section {
-	return []section{s.targets, s.authProfiles, s.policies, s.mappings, s.clients, s.toolsets}
-}
-
-func (r *run) sections() sections {
-	return sections{
-		targets: objects[mapping.Target]{
-			kind: toolset.KindTarget, key: "targets", collection: r.admin.Targets(),
-			stated:   convert(r.Targets, func(t Target) entry[mapping.Target] { return stated(t.Target, t.RenamedFrom) }),
-			identity: func(t *mapping.Target) (*string, *int64) { return &t.Name, &t.Version },
-		},
-		authProfiles: objects[mapping.AuthProfile]{
-			kind: toolset.KindAuthProfile, key: "authProfiles", collection: r.admin.AuthProfiles(),
-			stated:   convert(r.AuthProfiles, func(p AuthProfile) entry[mapping.AuthProfile] { return stated(p.AuthProfile, p.RenamedFrom) }),
-			identity: func(p *mapping.AuthProfile) (*string, *int64) { return &p.Name, &p.Version },
-		},
-		policies: objects[access.Policy]{
-			kind: toolset.KindPolicy, key: "policies", collection: r.admin.Policies(),
-			stated:   convert(r.Policies, func(p Policy) entry[access.Policy] { return stated(p.Policy, p.RenamedFrom) }),
-			identity: func(p *access.Policy) (*string, *int64) { return &p.Name, &p.Version },
-		},
-		mappings: objects[mapping.Mapping]{
-			kind: toolset.KindMapping, key: "mappings", collection: r.admin.Mappings(),
-			stated:   convert(r.Mappings, func(m Mapping) entry[mapping.Mapping] { return stated(m.Mapping, m.RenamedFrom) }),
-			identity: func(m *mapping.Mapping) (*string, *int64) { return &m.Name, &m.Version },
-			strip:    func(m *mapping.Mapping) { m.Publication = mapping.Publication{} },
-			complete: r.completeMapping,
-		},
-		clients: objects[clientapp.Client]{
-			kind: toolset.KindClient, key: "clients", collection: r.admin.Clients(),
-			stated:   convert(r.Clients, func(c Client) entry[clientapp.Client] { return stated(c.Client, c.RenamedFrom) }),
-			identity: func(c *clientapp.Client) (*string, *int64) { return &c.Name, &c.Version },
-			complete: func(_ context.Context, c *clientapp.Client, stored clientapp.Client) ([]string, error) {
-				c.Active = cmp.Or(c.Active, stored.Active)
-				return nil, nil
-			},
-		},
-		toolsets: objects[toolset.Toolset]{
-			kind: toolset.KindToolset, key: "toolsets", collection: r.admin.Toolsets(),
-			stated:   convert(r.Toolsets, func(t Toolset) entry[toolset.Toolset] { return stated(t.Toolset, t.RenamedFrom) }),
-			identity: func(t *toolset.Toolset) (*string, *int64) { return &t.Name, &t.Version },
-			strip:    func(t *toolset.Toolset) { t.Warnings = nil },
-			complete: r.completeToolset,
-		},
-	}
-}
 
 // completeMapping keeps the published API while its description and headers are the
 // same, and then takes over the stored rules if the stated ones come to the same.
@@ -91,6 +34,11 @@ func (r *run) completeMapping(ctx context.Context, m *mapping.Mapping, stored ma
 	if m.API = nil; publish.Restates(kinds.New(), m.Endpoints, publish.Version{Mapping: stored, Description: published}) {
 		m.Endpoints = stored.Endpoints
 	}
+	return nil, nil
+}
+
+func completeClient(_ context.Context, c *clientapp.Client, stored clientapp.Client) ([]string, error) {
+	c.Active = cmp.Or(c.Active, stored.Active)
 	return nil, nil
 }
 
@@ -123,7 +71,24 @@ func bindingOf(t toolset.Toolset, mappingName string) toolset.Binding {
 	return toolset.Binding{}
 }
 
-func stated[T any](value T, renamedFrom string) entry[T] { return entry[T]{value, renamedFrom} }
+// sourceRefs lists what a mapping's source refers to.
+func sourceRefs(m *Mapping, original Mapping) []txn.Ref {
+	if m.API = original.API; m.Source == nil {
+		return nil
+	}
+	m.Source = new(*m.Source)
+	return []txn.Ref{{Kind: txn.Target, Field: &m.Source.Target}, {Kind: txn.AuthProfile, Field: &m.Source.Auth}}
+}
+
+// ruleRefs lists the rules that a toolset gives single tools.
+func ruleRefs(t *Toolset, _ Toolset) (refs []txn.Ref) {
+	for _, b := range t.Mappings {
+		for _, o := range b.Overrides {
+			refs = append(refs, txn.Ref{Kind: txn.Policy, Field: o.Policy}, txn.Ref{Kind: txn.AuthProfile, Field: o.Auth})
+		}
+	}
+	return slices.DeleteFunc(refs, func(ref txn.Ref) bool { return ref.Field == nil })
+}
 
 func convert[From, To any](items []From, fn func(From) To) (converted []To) {
 	for _, item := range items {

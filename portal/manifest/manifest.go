@@ -33,6 +33,42 @@ type Manifest struct {
 	root *jsontree.Node
 }
 
+// stages is the number of rounds in which sections are saved.
+const stages = 3
+
+// sections declares each list of a [Manifest]. Each refers only to earlier ones, and toolsets come last.
+func (r *run) sections() []section {
+	return []section{
+		objects[mapping.Target, Target]{
+			key: "targets", collection: r.admin.Targets(), stated: &r.Targets,
+			open: func(t *Target) (*mapping.Target, string) { return &t.Target, t.RenamedFrom },
+		},
+		objects[mapping.AuthProfile, AuthProfile]{
+			key: "authProfiles", collection: r.admin.AuthProfiles(), stated: &r.AuthProfiles, stage: 1,
+			open: func(p *AuthProfile) (*mapping.AuthProfile, string) { return &p.AuthProfile, p.RenamedFrom },
+		},
+		objects[access.Policy, Policy]{
+			key: "policies", collection: r.admin.Policies(), stated: &r.Policies,
+			open: func(p *Policy) (*access.Policy, string) { return &p.Policy, p.RenamedFrom },
+		},
+		objects[mapping.Mapping, Mapping]{
+			key: "mappings", collection: r.admin.Mappings(), stated: &r.Mappings, stage: 1,
+			open:  func(m *Mapping) (*mapping.Mapping, string) { return &m.Mapping, m.RenamedFrom },
+			strip: func(m *mapping.Mapping) { m.Publication = mapping.Publication{} }, complete: r.completeMapping, moreRefs: sourceRefs,
+		},
+		objects[clientapp.Client, Client]{
+			key: "clients", collection: r.admin.Clients(), stated: &r.Clients,
+			open:     func(c *Client) (*clientapp.Client, string) { return &c.Client, c.RenamedFrom },
+			complete: completeClient, loss: "its keys are deleted with it",
+		},
+		objects[toolset.Toolset, Toolset]{
+			key: "toolsets", collection: r.admin.Toolsets(), stated: &r.Toolsets, stage: 2,
+			open:  func(t *Toolset) (*toolset.Toolset, string) { return &t.Toolset, t.RenamedFrom },
+			strip: func(t *toolset.Toolset) { t.Warnings = nil }, complete: r.completeToolset, moreRefs: ruleRefs,
+		},
+	}
+}
+
 // A Target is a target in a manifest.
 type Target struct {
 	mapping.Target

@@ -61,13 +61,13 @@ func (t tool) shape() (*shape.Shape, error) {
 
 // survey reads the tenant. It shares the APIs of an earlier survey, if there is one.
 func (r *run) survey(ctx context.Context, earlier *survey) (*survey, error) {
-	sections, s := r.sections(), &survey{libraries: map[string]*publish.Library{}}
+	a, s := r.admin, &survey{libraries: map[string]*publish.Library{}}
 	if earlier != nil {
 		s.libraries = earlier.libraries
 	}
 	err := cmp.Or(
-		sections.targets.index(ctx, &s.targets), sections.authProfiles.index(ctx, &s.profiles), sections.policies.index(ctx, &s.policies),
-		sections.mappings.index(ctx, &s.mappings), sections.clients.index(ctx, &s.clients), sections.toolsets.index(ctx, &s.toolsets))
+		index(ctx, a.Targets(), &s.targets), index(ctx, a.AuthProfiles(), &s.profiles), index(ctx, a.Policies(), &s.policies),
+		index(ctx, a.Mappings(), &s.mappings), index(ctx, a.Clients(), &s.clients), index(ctx, a.Toolsets(), &s.toolsets))
 	if err != nil {
 		return nil, err
 	}
@@ -83,11 +83,11 @@ func (r *run) survey(ctx context.Context, earlier *survey) (*survey, error) {
 }
 
 // index reads the stored objects, by name.
-func (o objects[T]) index(ctx context.Context, into *map[string]T) error {
-	stored, _, err := o.collection.List(ctx, store.Page{})
+func index[T any](ctx context.Context, c toolset.Collection[T], into *map[string]T) error {
+	stored, _, err := c.List(ctx, store.Page{})
 	*into = make(map[string]T, len(stored))
 	for _, v := range stored {
-		(*into)[o.name(v)] = v
+		(*into)[txn.Of(c).NameOf(v)] = v
 	}
 	return err
 }

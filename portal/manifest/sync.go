@@ -124,9 +124,16 @@ func (s *syncer) prepare(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	followed := convert(s.manifests, func(m Manifest) Manifest {
-		return m.withReferences(func(to subject) string { return cmp.Or(standings[to].current, to.name) })
-	})
+	var followed []Manifest
+	for _, m := range s.manifests {
+		r := newRun(s.gw, s.actor, m)
+		for _, section := range r.sections() {
+			if err := section.follow(func(to subject) string { return cmp.Or(standings[to].current, to.name) }); err != nil {
+				return err
+			}
+		}
+		followed = append(followed, r.Manifest)
+	}
 	routes := routesOf(followed, standings)
 	for s.at = range followed {
 		m := followed[s.at]

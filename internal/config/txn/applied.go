@@ -53,15 +53,3 @@ func (tx *Tx) Raw(kind Kind, name string) (Object[json.RawMessage], error) {
 	}
 	return load[json.RawMessage](tx, kind, id)
 }
-
-// A Handle is embedded in a service, to which it adds no exported name. It lets
-// another package of this module work in the service's transaction.
-type Handle struct{ tx *Tx }
-
-// Handle returns a handle of the transaction.
-func (tx *Tx) Handle() Handle { return Handle{tx} }
-
-func (h *Handle) open() *Tx { return h.tx }
-
-// Of returns the transaction that a service has a [Handle] of.
-func Of(service interface{ open() *Tx }) *Tx { return service.open() }

@@ -37,6 +37,9 @@ const (
 	stamp     Kind = "stamp"
 )
 
+// referringKinds are those whose objects keep others from being deleted.
+func referringKinds() []Kind { return []Kind{Toolset, Exposure, Mapping, AuthProfile, Tool} }
+
 // String returns the kind as a message words it.
 func (k Kind) String() string { return strings.ReplaceAll(string(k), "-", " ") }
 

@@ -110,7 +110,7 @@ func (tx *Tx) Unresolve(refs []Ref) (err error) {
 // checkUnused returns an error that names whatever refers to the object.
 func (tx *Tx) checkUnused(kind Kind, id, name string) error {
 	var referrers []string
-	for _, from := range []Kind{Toolset, Exposure, Mapping, AuthProfile, Tool} {
+	for _, from := range referringKinds() {
 		all, err := loadAll[struct{}](tx, from)
 		if err != nil {
 			return err

@@ -115,7 +115,7 @@ func (s Spec[T]) Named(tx *Tx, o Object[T]) (T, error) {
 	}
 	_, version := s.Identity(&v)
 	*version, *s.Unknown(&v) = o.Version, o.Unknown.String()
-	return v, tx.Unresolve(s.refs(&v))
+	return v, tx.Unresolve(s.RefsOf(&v))
 }
 
 // Save stores v as the object now called name, renaming it if v has another
@@ -162,7 +162,7 @@ func (s Spec[T]) Draft(tx *Tx, name string, v T, mode Mode) (*Draft[T], error) {
 			`copy it with the version that wrote it, or remove "unknown" to do without`, s.Kind, read)
 	}
 	*version, *s.Unknown(&d.Value) = 0, ""
-	if d.Refs, err = tx.Resolve(s.refs(&d.Value), &d.Problems); err != nil {
+	if d.Refs, err = tx.Resolve(s.RefsOf(&d.Value), &d.Problems); err != nil {
 		return nil, err
 	}
 	if s.Prepare != nil {
@@ -289,7 +289,14 @@ func (s Spec[T]) changed(tx *Tx, before, after Object[T]) error {
 	return Record(tx, c, values[0], values[1])
 }
 
-func (s Spec[T]) refs(v *T) []Ref {
+// NameOf returns a value's name.
+func (s Spec[T]) NameOf(v T) string {
+	name, _ := s.Identity(&v)
+	return *name
+}
+
+// RefsOf lists a value's references, if its kind has any.
+func (s Spec[T]) RefsOf(v *T) []Ref {
 	if s.Refs == nil {
 		return nil
 	}

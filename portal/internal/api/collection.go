@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"net/http"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
-	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -19,18 +19,17 @@ type collection[T, In, Out any] struct {
 	// sentence; and singular and plural end the IDs of the operations.
 	path, noun, singular, plural string
 
-	least access.Role
 	limit int64
 	of    func(*toolset.Admin) toolset.Collection[T]
-	// identity points to a value's name and version.
-	identity func(*T) (name *string, version *int64)
-	open     func(In) (v T, renamedFrom string)
+	open  func(In) (v T, renamedFrom string)
 	// complete, if set, adds to a value what takes work to get from the body.
 	complete func(*call, In, *T) error
 	show     func(T) Out
 }
 
 func itself[T any](v T) T { return v }
+
+func (k collection[T, In, Out]) spec() txn.Spec[T] { return txn.Of(k.of(&toolset.Admin{})) }
 
 func (k collection[T, In, Out]) routes() []route {
 	all := inTenant + "/" + k.path
@@ -49,7 +48,7 @@ func (k collection[T, In, Out]) routes() []route {
 	}, {
 		method: http.MethodPut, path: one, id: "put" + k.singular, versioned: true, limit: k.limit,
 		summary: "Create, replace or rename one " + k.noun,
-		handler: accepting(k.least, func(c *call, in In) (Out, error) {
+		handler: accepting(k.spec().Role(), func(c *call, in In) (Out, error) {
 			v, err := k.put(c, in)
 			return k.tagged(c, v), err
 		}),
@@ -67,7 +66,7 @@ func (k collection[T, In, Out]) list(c *call, p store.Page) ([]Out, string, erro
 
 // tagged returns a value as it is shown, and gives the answer its ETag.
 func (k collection[T, In, Out]) tagged(c *call, v T) Out {
-	_, version := k.identity(&v)
+	_, version := k.spec().Identity(&v)
 	c.tag(*version)
 	return k.show(v)
 }
@@ -76,7 +75,7 @@ func (k collection[T, In, Out]) tagged(c *call, v T) Out {
 // manifest, a version in the body is ignored: the condition is If-Match.
 func (k collection[T, In, Out]) draft(c *call, in In) (v T, renamedFrom string, err error) {
 	v, renamedFrom = k.open(in)
-	name, version := k.identity(&v)
+	name, version := k.spec().Identity(&v)
 	if *name != "" && *name != c.name() {
 		return v, "", problem.List{{Path: "name", Message: fmt.Sprintf(
 			"is %.100q, but the path says %.100q; to rename, use the new name in both, and give the old one as renamedFrom", *name, c.name())}}

@@ -42,9 +42,8 @@ func mappingRoutes() []route {
 	const one = inTenant + "/mappings/{name}"
 	mappings := collection[mapping.Mapping, manifest.Mapping, shownMapping]{
 		path: "mappings", noun: "mapping", singular: "Mapping", plural: "Mappings",
-		least: access.Admin, limit: maxDescription, of: (*toolset.Admin).Mappings, show: showMapping, complete: importSource,
-		identity: func(m *mapping.Mapping) (*string, *int64) { return &m.Name, &m.Version },
-		open:     func(m manifest.Mapping) (mapping.Mapping, string) { return m.Mapping, m.RenamedFrom },
+		limit: maxDescription, of: (*toolset.Admin).Mappings, show: showMapping, complete: importSource,
+		open: func(m manifest.Mapping) (mapping.Mapping, string) { return m.Mapping, m.RenamedFrom },
 	}
 	return append(mappings.routes(), []route{{
 		method: http.MethodGet, path: inTenant + "/by-mapping", id: "listByMapping",

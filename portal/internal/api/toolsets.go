@@ -32,9 +32,8 @@ type verdict struct {
 func toolsets() collection[toolset.Toolset, manifest.Toolset, shownToolset] {
 	return collection[toolset.Toolset, manifest.Toolset, shownToolset]{
 		path: "toolsets", noun: "toolset", singular: "Toolset", plural: "Toolsets",
-		least: access.Publisher, of: (*toolset.Admin).Toolsets, show: showToolset,
-		identity: func(t *toolset.Toolset) (*string, *int64) { return &t.Name, &t.Version },
-		open:     func(t manifest.Toolset) (toolset.Toolset, string) { return t.Toolset, t.RenamedFrom },
+		of: (*toolset.Admin).Toolsets, show: showToolset,
+		open: func(t manifest.Toolset) (toolset.Toolset, string) { return t.Toolset, t.RenamedFrom },
 	}
 }
 

@@ -10,9 +10,9 @@ import (
 
 // routeCatalog adds what toolsets are built from.
 func (s *site) routeCatalog() {
-	targetCollection().route(s)
-	authProfileCollection().route(s)
-	policyCollection().route(s)
+	for _, c := range collections() {
+		c.route(s)
+	}
 	s.routeMappings()
 }
 

@@ -3,6 +3,7 @@ package web
 import (
 	"cmp"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -11,13 +12,17 @@ import (
 // A collection describes the screens for a kind of object that is a list and one form.
 type collection[T any] struct {
 	collectionWords
-	of       func(*toolset.Admin) toolset.Collection[T]
-	identity func(*T) (name *string, version *int64)
-	unknown  func(T) string
+	of func(*toolset.Admin) toolset.Collection[T]
 	// cells are an object's values for Columns.
 	cells func(T) []string
 	// settings are the form's controls besides the name.
 	settings func(*visit, *T) ([]setting, error)
+}
+
+// screens is a collection of any type.
+type screens interface {
+	route(*site)
+	words() collectionWords
 }
 
 type collectionWords struct {
@@ -26,6 +31,8 @@ type collectionWords struct {
 	Lead, Empty string
 	Columns     []string
 }
+
+func (w collectionWords) words() collectionWords { return w }
 
 type collectionRow struct {
 	Tenant, Name, Unknown string
@@ -47,14 +54,14 @@ func (c collection[T]) list(v *visit) error {
 		return err
 	}
 	var rows []collectionRow
+	spec := txn.Of(c.of(v.admin()))
 	for _, tenant := range tenants {
 		objects, _, err := c.of(v.Gateway.Admin(v.actor, tenant)).List(v.ctx(), store.Page{})
 		if err != nil {
 			return err
 		}
 		for _, object := range objects {
-			name, _ := c.identity(&object)
-			rows = append(rows, collectionRow{tenant, *name, c.unknown(object), c.cells(object)})
+			rows = append(rows, collectionRow{tenant, spec.NameOf(object), *spec.Unknown(&object), c.cells(object)})
 		}
 	}
 	return v.renderCollection(c.collectionWords, rows)
@@ -71,14 +78,14 @@ func (v *visit) renderCollection(words collectionWords, rows []collectionRow) er
 
 // edit shows the form of a new or stored object, and does what a submitted one asks.
 func (c collection[T]) edit(v *visit) (err error) {
-	f := v.catalogForm()
+	f, objects := v.catalogForm(), c.of(v.admin())
 	var object T
 	if f.Name != "" {
-		if object, err = c.of(v.admin()).Get(v.ctx(), f.Name); err != nil {
+		if object, err = objects.Get(v.ctx(), f.Name); err != nil {
 			return err
 		}
 	}
-	name, version := c.identity(&object)
+	name, version := txn.Of(objects).Identity(&object)
 	settings, err := c.settings(v, &object)
 	if err != nil {
 		return err
@@ -91,7 +98,7 @@ func (c collection[T]) edit(v *visit) (err error) {
 			}
 		}
 		done, err := saved, v.fill(settings)
-		switch objects := c.of(v.admin()); {
+		switch {
 		case v.field("do") == "delete":
 			done, err = deleted, objects.Delete(v.ctx(), f.Name, *version)
 		case err != nil:
@@ -106,7 +113,7 @@ func (c collection[T]) edit(v *visit) (err error) {
 		f.form = v.refused(err)
 	}
 	f.Version = *version
-	return v.render(page{Template: "collection-form", Title: cmp.Or(f.Name, "New "+c.Noun), Script: "catalog.js", Status: f.status, Unknown: c.unknown(object)}, struct {
+	return v.render(page{Template: "collection-form", Title: cmp.Or(f.Name, "New "+c.Noun), Script: "catalog.js", Status: f.status, Unknown: *txn.Of(objects).Unknown(&object)}, struct {
 		catalogForm
 		collectionWords
 		Settings []setting
@@ -127,12 +134,10 @@ func tenantList(section, tenant string) string {
 }
 
 // objectNames returns the names in a collection.
-func objectNames[T any](v *visit, c collection[T]) ([]string, error) {
-	objects, _, err := c.of(v.admin()).List(v.ctx(), store.Page{})
-	all := make([]string, len(objects))
-	for i := range objects {
-		name, _ := c.identity(&objects[i])
-		all[i] = *name
+func objectNames[T any](v *visit, c toolset.Collection[T]) (names []string, err error) {
+	objects, _, err := c.List(v.ctx(), store.Page{})
+	for _, object := range objects {
+		names = append(names, txn.Of(c).NameOf(object))
 	}
-	return all, err
+	return names, err
 }

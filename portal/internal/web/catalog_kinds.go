@@ -10,6 +10,11 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
+// collections lists the kinds of object whose screens are a list and one form, in the order of the menu.
+func collections() []screens {
+	return []screens{targetCollection(), authProfileCollection(), policyCollection()}
+}
+
 func targetCollection() collection[mapping.Target] {
 	return collection[mapping.Target]{
 		collectionWords: collectionWords{
@@ -17,9 +22,7 @@ func targetCollection() collection[mapping.Target] {
 			Lead:  "Where calls go. A toolset picks one for each of its mappings.",
 			Empty: "A target is the base URL of an API or an MCP server. Every toolset needs at least one.",
 		},
-		of:       (*toolset.Admin).Targets,
-		identity: func(t *mapping.Target) (*string, *int64) { return &t.Name, &t.Version },
-		unknown:  func(t mapping.Target) string { return t.Unknown },
+		of: (*toolset.Admin).Targets,
 		cells: func(t mapping.Target) []string {
 			return []string{t.URL, t.Label, cmp.Or(time.Duration(t.Timeout), mapping.DefaultTimeout).String()}
 		},
@@ -43,9 +46,7 @@ func authProfileCollection() collection[mapping.AuthProfile] {
 			Lead:  "The credentials that calls carry. A profile names its secrets, and never holds them.",
 			Empty: "Add one for each API that needs a token, a key, a password or a certificate.",
 		},
-		of:       (*toolset.Admin).AuthProfiles,
-		identity: func(p *mapping.AuthProfile) (*string, *int64) { return &p.Name, &p.Version },
-		unknown:  func(p mapping.AuthProfile) string { return p.Unknown },
+		of: (*toolset.Admin).AuthProfiles,
 		cells: func(p mapping.AuthProfile) []string {
 			return []string{authTypeLabel(p.Type), strings.Join(p.Targets, ", "), cmp.Or(strings.Join(p.Publishers, ", "), "Any")}
 		},
@@ -70,7 +71,7 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 		return s
 	}
 	targets := listSetting("targets", "Targets", &p.Targets).hint("The credential is sent to no others.")
-	known, err := objectNames(v, targetCollection())
+	known, err := objectNames(v, v.admin().Targets())
 	targets.Widget, targets.Options = "ticks", control{}.Among(known).Options
 	if len(known) == 0 {
 		targets.Help = "There is no target yet. Add one first: a credential is tied to where it may be sent."

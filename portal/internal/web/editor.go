@@ -202,17 +202,11 @@ func (e *editor) load(v *visit) (err error) {
 	ctx, admin := v.ctx(), e.admin(v)
 	mappings, _, mappingsErr := admin.Mappings().List(ctx, store.Page{})
 	clients, _, clientsErr := admin.Clients().List(ctx, store.Page{})
-	targets, _, targetsErr := admin.Targets().List(ctx, store.Page{})
-	profiles, _, profilesErr := admin.AuthProfiles().List(ctx, store.Page{})
+	targets, targetsErr := objectNames(v, admin.Targets())
+	profiles, profilesErr := objectNames(v, admin.AuthProfiles())
 	policies, _, policiesErr := admin.Policies().List(ctx, store.Page{})
-	e.mappings, e.clients, e.Book = mappings, clients, policyBook{}
+	e.mappings, e.clients, e.Targets, e.Profiles, e.Book = mappings, clients, targets, profiles, policyBook{}
 	e.Book.add(e.Tenant, policies)
-	for _, t := range targets {
-		e.Targets = append(e.Targets, t.Name)
-	}
-	for _, p := range profiles {
-		e.Profiles = append(e.Profiles, p.Name)
-	}
 	for _, p := range policies {
 		e.Policies = append(e.Policies, p.Name)
 	}

@@ -164,7 +164,7 @@ func (v *visit) editMapping() error {
 }
 
 func (v *visit) mappingSettings(m *mapping.Mapping) ([]setting, error) {
-	policies, err := objectNames(v, policyCollection())
+	policies, err := objectNames(v, v.admin().Policies())
 	return []setting{
 		nameSetting(&m.Name),
 		choiceSetting("requiredPolicy", "Required policy", &m.RequiredPolicy, "None", policies).hint("Every call must pass it, besides its toolset's."),

@@ -41,10 +41,10 @@ func (s sourceForm) Kept() (string, error) {
 
 // sourceForm returns what was submitted, or else what suits the mapping.
 func (v *visit) sourceForm(usage toolset.Usage) (s sourceForm, err error) {
-	if s.Targets, err = objectNames(v, targetCollection()); err != nil {
+	if s.Targets, err = objectNames(v, v.admin().Targets()); err != nil {
 		return s, err
 	}
-	if s.AuthProfiles, err = objectNames(v, authProfileCollection()); err != nil {
+	if s.AuthProfiles, err = objectNames(v, v.admin().AuthProfiles()); err != nil {
 		return s, err
 	}
 	if v.submitted() {

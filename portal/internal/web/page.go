@@ -54,9 +54,13 @@ type entry struct {
 
 func (v *visit) menu() (shown []menu) {
 	anyone := []access.Role{access.Viewer}
+	var connect []entry
+	for _, c := range collections() {
+		connect = append(connect, entry{c.words().Section, c.words().Title, anyone})
+	}
 	for _, m := range []menu{
 		{"Publish", []entry{{"toolsets", "Tools Management", anyone}, {"mappings", "API mappings", anyone}, {"clients", "Client applications", anyone}}},
-		{"Connect", []entry{{"targets", "Targets", anyone}, {"auth-profiles", "Auth profiles", anyone}, {"policies", "Policies", anyone}}},
+		{"Connect", connect},
 		{"Govern", []entry{
 			{"oversight", "Tool Oversight", []access.Role{access.Security}},
 			{"view-as", "View as", []access.Role{access.Security, access.Publisher}},

@@ -18,10 +18,8 @@ func policyCollection() collection[access.Policy] {
 			Lead:  "Who may call a tool, and with which arguments. A caller must meet every requirement that is set.",
 			Empty: "Without a policy, any client that is assigned a toolset may call its tools. Add one to ask for roles, groups, scopes or claims, or to limit arguments.",
 		},
-		of:       (*toolset.Admin).Policies,
-		identity: func(p *access.Policy) (*string, *int64) { return &p.Name, &p.Version },
-		unknown:  func(p access.Policy) string { return p.Unknown },
-		cells:    func(p access.Policy) []string { return []string{policyNeeds(p), p.Message} },
+		of:    (*toolset.Admin).Policies,
+		cells: func(p access.Policy) []string { return []string{policyNeeds(p), p.Message} },
 		settings: func(_ *visit, p *access.Policy) ([]setting, error) {
 			return []setting{
 				listSetting("roles", "Roles", &p.Roles).hint("One on each line. The caller needs any one.").

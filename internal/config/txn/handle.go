@@ -1,0 +1,14 @@
+package txn
+
+// A Handle is embedded in a public type, to which it adds no exported name. It lets
+// another package of this module reach the T behind a value of that type.
+type Handle[T any] struct{ inner T }
+
+// NewHandle returns a handle of inner.
+func NewHandle[T any](inner T) Handle[T] { return Handle[T]{inner} }
+
+func (h Handle[T]) open() T { return h.inner }
+
+// Of returns what the holder has a [Handle] of: the transaction of a toolset.Admin,
+// or the [Spec] of a toolset.Collection.
+func Of[T any](holder interface{ open() T }) T { return holder.open() }
