@@ -91,26 +91,9 @@ func (c collection[T]) edit(v *visit) (err error) {
 		return err
 	}
 	settings = append([]setting{nameSetting(name)}, settings...)
-	if v.submitted() {
-		if f.Name != "" {
-			if *version, err = v.openedAt(); err != nil {
-				return err
-			}
-		}
-		done, err := saved, v.fill(settings)
-		switch {
-		case v.field("do") == "delete":
-			done, err = deleted, objects.Delete(v.ctx(), f.Name, *version)
-		case err != nil:
-		case f.Name == "":
-			_, err = objects.Create(v.ctx(), object)
-		default:
-			_, err = objects.Update(v.ctx(), f.Name, object)
-		}
-		if err == nil {
-			return v.done(tenantList(c.Section, f.Tenant), done)
-		}
-		f.form = v.refused(err)
+	list := func() string { return tenantList(c.Section, f.Tenant) }
+	if answered, err := submit(v, &f.form, objects, &object, settings, c.Section, list); answered {
+		return err
 	}
 	f.Version = *version
 	return v.render(page{Template: "collection-form", Title: cmp.Or(f.Name, "New "+c.Noun), Script: "catalog.js", Status: f.status, Unknown: *txn.Of(objects).Unknown(&object)}, struct {
@@ -118,6 +101,44 @@ func (c collection[T]) edit(v *visit) (err error) {
 		collectionWords
 		Settings []setting
 	}{f, c.collectionWords, settings})
+}
+
+// submit saves or deletes an object as its form asks, if one was submitted, and reports
+// whether that answers the request. A save leads to next, and a deletion to the section's
+// list. A refusal is put into f, for the form to be shown again.
+func submit[T any](v *visit, f *form, objects toolset.Collection[T], object *T, settings []setting, section string, next func() string) (answered bool, err error) {
+	if !v.submitted() {
+		return false, nil
+	}
+	name := v.r.PathValue("name")
+	_, version := txn.Of(objects).Identity(object)
+	if name != "" {
+		if *version, err = v.openedAt(); err != nil {
+			return true, err
+		}
+	}
+	err = v.fill(settings)
+	to, done := next(), saved
+	if v.field("do") == "delete" {
+		to, done, err = tenantList(section, v.tenant()), deleted, objects.Delete(v.ctx(), name, *version)
+	} else if err == nil {
+		err = saveObject(v, objects, *object)
+	}
+	if err != nil {
+		*f = v.refused(err)
+		return false, nil
+	}
+	return true, v.done(to, done)
+}
+
+// saveObject replaces the object that the request's path names, or else creates one.
+func saveObject[T any](v *visit, objects toolset.Collection[T], object T) (err error) {
+	if name := v.r.PathValue("name"); name == "" {
+		_, err = objects.Create(v.ctx(), object)
+	} else {
+		_, err = objects.Update(v.ctx(), name, object)
+	}
+	return err
 }
 
 func nameSetting(name *string) setting {

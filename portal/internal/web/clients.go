@@ -123,30 +123,13 @@ func (v *visit) editClient() (err error) {
 	}
 	f.Settings = clientSettings(&f.Client)
 	if v.submitted() {
-		if f.Stored != "" {
-			if f.Version, err = v.openedAt(); err != nil {
-				return err
-			}
-		}
-		if err = v.saveClient(f); err == nil {
-			return v.done(link("clients", f.Tenant, f.Name), saved)
-		}
-		f.form = v.refused(err)
+		f.Name, f.Title, f.Description, f.Prompt = v.field("name"), v.field("title"), v.text("description"), v.text("prompt")
+	}
+	own := func() string { return link("clients", f.Tenant, f.Name) }
+	if answered, err := submit(v, &f.form, v.admin().Clients(), &f.Client, f.Settings, "clients", own); answered {
+		return err
 	}
 	return v.render(page{Template: "client-form", Title: title, Status: f.status, Unknown: f.Unknown}, f)
-}
-
-func (v *visit) saveClient(f *clientForm) error {
-	f.Name, f.Title, f.Description, f.Prompt = v.field("name"), v.field("title"), v.text("description"), v.text("prompt")
-	err := v.fill(f.Settings)
-	switch clients := v.admin().Clients(); {
-	case err != nil:
-	case f.Stored == "":
-		_, err = clients.Create(v.ctx(), f.Client)
-	default:
-		_, err = clients.Update(v.ctx(), f.Stored, f.Client)
-	}
-	return err
 }
 
 func (v *visit) setClientActive(active bool) error {
@@ -155,10 +138,7 @@ func (v *visit) setClientActive(active bool) error {
 		return err
 	}
 	c.Active = &active
-	if _, err := v.admin().Clients().Update(v.ctx(), c.Name, c); err != nil {
-		return v.showClient(v.refused(err))
-	}
-	return v.done(v.clientLink(), saved)
+	return v.backToClient(saveObject(v, v.admin().Clients(), c), saved)
 }
 
 func (v *visit) deleteClient() error {

@@ -115,7 +115,7 @@ func (v *visit) submitEditor() error {
 	e.Tried, e.Focus = true, "problems"
 	refused := e.Problems.Err()
 	if refused == nil {
-		if refused = e.save(v); refused == nil {
+		if refused = saveObject(v, e.admin(v).Toolsets(), e.Draft); refused == nil {
 			return v.done(link("toolsets", e.Tenant, e.Draft.Name), saved)
 		}
 	}
@@ -136,15 +136,6 @@ func (e *editor) render(v *visit) error {
 		title = "Edit " + e.Saved
 	}
 	return v.render(page{Template: "editor", Title: title, Script: "editor.js", Status: e.status, Unknown: e.Draft.Unknown}, e)
-}
-
-func (e *editor) save(v *visit) (err error) {
-	if toolsets := e.admin(v).Toolsets(); e.Saved == "" {
-		_, err = toolsets.Create(v.ctx(), e.Draft)
-	} else {
-		_, err = toolsets.Update(v.ctx(), e.Saved, e.Draft)
-	}
-	return err
 }
 
 // check adds the warnings and problems that saving the draft would give.

@@ -125,21 +125,9 @@ func (v *visit) editMapping() error {
 	if p.Settings, err = v.mappingSettings(&m); err != nil {
 		return err
 	}
-	if v.submitted() {
-		if m.Version, err = v.openedAt(); err != nil {
-			return err
-		}
-		err = v.fill(p.Settings)
-		to, done := link("mappings", p.Tenant, m.Name), saved
-		if v.field("do") == "delete" {
-			to, done, err = tenantList("mappings", p.Tenant), deleted, v.admin().Mappings().Delete(v.ctx(), p.Name, m.Version)
-		} else if err == nil {
-			_, err = v.admin().Mappings().Update(v.ctx(), p.Name, m)
-		}
-		if err == nil {
-			return v.done(to, done)
-		}
-		p.form = v.refused(err)
+	own := func() string { return link("mappings", p.Tenant, m.Name) }
+	if answered, err := submit(v, &p.form, v.admin().Mappings(), &m, p.Settings, "mappings", own); answered {
+		return err
 	}
 	p.Version = m.Version
 	flagged := map[string]bool{}

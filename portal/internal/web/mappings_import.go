@@ -75,12 +75,7 @@ func (v *visit) publishMapping(p *importPage, m *mapping.Mapping) (err error) {
 	if m.API, err = v.importSource(p.Source); err != nil {
 		return err
 	}
-	if p.Name == "" {
-		_, err = v.admin().Mappings().Create(v.ctx(), *m)
-	} else {
-		_, err = v.admin().Mappings().Update(v.ctx(), p.Name, *m)
-	}
-	return err
+	return saveObject(v, v.admin().Mappings(), *m)
 }
 
 // repairs returns a control for the rules of each endpoint that has been found at fault.

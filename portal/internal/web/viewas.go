@@ -10,7 +10,6 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
-	"github.com/mcpgov/mcpgov/store"
 )
 
 // A link names a client and a toolset. Claims and arguments are posted, to keep them out of URLs.
@@ -96,17 +95,9 @@ func (v *visit) explain() (*explanation, error) {
 }
 
 func (e *explanation) addControls(v *visit) error {
-	clients, _, clientsErr := v.admin().Clients().List(v.ctx(), store.Page{})
-	toolsets, _, toolsetsErr := v.admin().Toolsets().List(v.ctx(), store.Page{})
-	var clientNames, toolsetNames []string
-	for _, c := range clients {
-		clientNames = append(clientNames, c.Name)
-	}
-	for _, t := range toolsets {
-		if v.explainsToolset(t.Name) {
-			toolsetNames = append(toolsetNames, t.Name)
-		}
-	}
+	clientNames, clientsErr := objectNames(v, v.admin().Clients())
+	toolsetNames, toolsetsErr := objectNames(v, v.admin().Toolsets())
+	toolsetNames = slices.DeleteFunc(toolsetNames, func(name string) bool { return !v.explainsToolset(name) })
 	e.Who = []setting{
 		choiceSetting("client", "Client application", &e.Caller.Client, "Choose…", clientNames).required(),
 		choiceSetting("toolset", "Connected to", &e.Toolset, "All of its toolsets", toolsetNames),
