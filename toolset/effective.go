@@ -25,6 +25,9 @@ type Tool struct {
 	// who manages the toolset.
 	Policy string `json:"policy,omitempty"`
 	Auth   string `json:"auth,omitempty"`
+	// Blocked reports that the tool is denied to everyone, because something that it
+	// is made of is deleted, is limited to others, or holds unknown content.
+	Blocked bool `json:"blocked,omitempty"`
 }
 
 // An EndpointRef names an endpoint of a mapping.
@@ -46,7 +49,7 @@ func (a *Admin) Tools(ctx context.Context, toolset string) ([]Tool, error) {
 		}
 		var tools []Tool
 		for _, b := range stored.Value.Mappings {
-			bound, err := boundTools(tx, stored.Value, b, rows)
+			bound, err := boundTools(tx, stored, b, rows)
 			if err != nil {
 				return nil, err
 			}
@@ -57,7 +60,7 @@ func (a *Admin) Tools(ctx context.Context, toolset string) ([]Tool, error) {
 	})
 }
 
-func boundTools(tx *txn.Tx, t Toolset, b Binding, rows map[toolrows.Origin]toolrows.Tool) (tools []Tool, err error) {
+func boundTools(tx *txn.Tx, t txn.Object[Toolset], b Binding, rows map[toolrows.Origin]toolrows.Tool) (tools []Tool, err error) {
 	m, err := mappings().Get(tx, b.Mapping)
 	if err != nil {
 		return nil, err
@@ -77,15 +80,30 @@ func boundTools(tx *txn.Tx, t Toolset, b Binding, rows map[toolrows.Origin]toolr
 				return nil, err
 			}
 		}
+		parts, err := partsOf(tx, t, row)
+		if err != nil {
+			return nil, err
+		}
+		parts.API = &api
+		_, denied := parts.Check()
 		tools = append(tools, Tool{
 			Name:        row.Name,
 			EndpointRef: EndpointRef{Mapping: m.Name, Key: e.Key},
-			Settings:    t.Effective(b.Overrides[e.Key], m.Value.Endpoints[e.Key], e),
+			Settings:    t.Value.Effective(b.Overrides[e.Key], m.Value.Endpoints[e.Key], e),
 			Policy:      rules.Policy,
 			Auth:        rules.Auth,
+			Blocked:     denied != nil,
 		})
 	}
 	return tools, nil
+}
+
+// partsOf reads all that one of a stored toolset's tools is made of, except its API.
+func partsOf(tx *txn.Tx, t txn.Object[Toolset], row toolrows.Tool) (toolrows.Parts, error) {
+	p, err := toolrows.PartsOf(tx, row)
+	p.Toolset, p.Unknown = t.Name, t.Unknown
+	p.Binding = slices.IndexFunc(t.Value.Mappings, func(b Binding) bool { return b.Mapping == row.Value.Mapping })
+	return p, err
 }
 
 // ResetOverrides returns an included endpoint to the toolset's settings. That

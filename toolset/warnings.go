@@ -173,32 +173,3 @@ func (w *warner) denied(row toolrows.Tool, e EndpointRef) error {
 	}
 	return nil
 }
-
-// partsOf reads all that one of a stored toolset's tools is made of, except its API.
-func partsOf(tx *txn.Tx, o txn.Object[Toolset], row toolrows.Tool) (p toolrows.Parts, err error) {
-	p = toolrows.Parts{
-		Row: &row, Toolset: o.Name, Unknown: o.Unknown,
-		Binding: slices.IndexFunc(o.Value.Mappings, func(b Binding) bool { return b.Mapping == row.Value.Mapping }),
-		Mapping: lookUp(tx, mappings().Table, row.Value.Mapping, &err),
-		Target:  lookUp(tx, targets().Table, row.Value.Target, &err),
-		Profile: lookUp(tx, authProfiles().Table, row.Value.InForce().Auth, &err),
-	}
-	for _, id := range row.Value.Policies() {
-		if id != "" {
-			p.Policies = append(p.Policies, lookUp(tx, policies().Table, id, &err))
-		}
-	}
-	return p, err
-}
-
-// lookUp returns nil for an object that does not exist, and puts any other error into failed.
-func lookUp[T any](tx *txn.Tx, t txn.Table[T], id string, failed *error) *txn.Object[T] {
-	o, err := t.Get(tx, id)
-	if txn.Failed(err) {
-		*failed = err
-	}
-	if err != nil {
-		return nil
-	}
-	return &o
-}

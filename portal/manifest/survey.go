@@ -105,18 +105,17 @@ func (s *survey) addTools(ctx context.Context, admin *toolset.Admin, t toolset.T
 	}
 	slices.Sort(clients)
 	for _, l := range listed {
-		m, target := s.mappings[l.Mapping], s.targets[bindingOf(t, l.Mapping).Target]
-		profile := s.profiles[l.Auth]
-		if publish.MayUse(t.Name, m) != nil || l.Policy == txn.Deleted || l.Auth != "" && publish.MaySend(t.Name, profile, target.Name) != nil {
-			continue // It is denied to everyone.
+		if l.Blocked {
+			continue
 		}
+		m, target := s.mappings[l.Mapping], s.targets[bindingOf(t, l.Mapping).Target]
 		library, err := s.library(ctx, admin, m)
 		if err != nil {
 			return err
 		}
 		var auth *mapping.AuthProfile
 		if l.Auth != "" {
-			auth = &profile
+			auth = new(s.profiles[l.Auth])
 		}
 		s.tools = append(s.tools, tool{
 			Tool: l, toolset: t.Name, clients: clients, target: target,

@@ -2,6 +2,7 @@ package toolrows
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -48,11 +49,11 @@ func (f *Fitter) Misfits(row Row, policyID string) (misfits []Misfit, err error)
 		return nil, nil
 	}
 	policy, err := find[access.Policy](f.tx, txn.Policy, policyID)
-	if policy == nil || policy.When == "" {
+	if err != nil || policy == nil || policy.Value.When == "" {
 		return nil, err
 	}
 	if f.rules[policyID] == nil {
-		if f.rules[policyID], err = policy.Compile(f.tx.Conditions); err != nil {
+		if f.rules[policyID], err = policy.Value.Compile(f.tx.Conditions); err != nil {
 			return []Misfit{{Policy: policy.Name, Err: err}}, nil //nolint:nilerr // It is the answer.
 		}
 	}
@@ -88,8 +89,12 @@ func (f *Fitter) shape(row Row) (*shape.Shape, error) {
 		f.libraries[row.Mapping] = publish.NewLibrary(f.tx.Sources, api)
 	}
 	var s *shape.Shape
+	var auth *mapping.AuthProfile
+	if profile != nil {
+		auth = &profile.Value
+	}
 	if library := f.libraries[row.Mapping]; library.Endpoint(row.Endpoint) != nil {
-		s, _ = library.Shape(library.Endpoint(row.Endpoint), m.Endpoints[row.Endpoint], profile, row.Correlation)
+		s, _ = library.Shape(library.Endpoint(row.Endpoint), m.Value.Endpoints[row.Endpoint], auth, row.Correlation)
 	}
 	return s, nil
 }
@@ -98,10 +103,10 @@ func (f *Fitter) functionShape(row Row) (s *shape.Shape, err error) {
 	signature, known := f.exposing[row.Endpoint]
 	if !known {
 		stored, err := find[Signatures](f.tx, txn.Signatures, row.Publisher.ID)
-		if stored == nil {
+		if err != nil || stored == nil {
 			return nil, err
 		}
-		signature, known = (*stored)[row.Endpoint]
+		signature, known = stored.Value[row.Endpoint]
 	}
 	if known {
 		s, _ = publish.FunctionShape(signature.Definitions, signature.Input, nil)
@@ -120,16 +125,13 @@ func API(tx *txn.Tx, id string) (*mapping.API, error) {
 	return &api.Value, nil
 }
 
-// find returns the value of an object, or nil if there is none.
-func find[T any](tx *txn.Tx, kind txn.Kind, id string) (value *T, err error) {
+// find returns nil for an object that does not exist.
+func find[T any](tx *txn.Tx, kind txn.Kind, id string) (*txn.Object[T], error) {
 	o, err := txn.Table[T]{Kind: kind}.Get(tx, id)
-	switch {
-	case txn.Failed(err):
-		return nil, err
-	case o.ID != "":
-		value = &o.Value
+	if errors.Is(err, problem.ErrNotFound) {
+		return nil, nil
 	}
-	return value, nil
+	return &o, err
 }
 
 // CheckBound returns the problems, at path, of a stored policy on the tools that

@@ -31,6 +31,21 @@ type Parts struct {
 	Policies []*txn.Object[access.Policy]
 }
 
+// PartsOf reads the parts that a row names, except its toolset and its API.
+func PartsOf(tx *txn.Tx, row Tool) (Parts, error) {
+	m, mappingErr := find[mapping.Mapping](tx, txn.Mapping, row.Value.Mapping)
+	target, targetErr := find[mapping.Target](tx, txn.Target, row.Value.Target)
+	profile, profileErr := find[mapping.AuthProfile](tx, txn.AuthProfile, row.Value.InForce().Auth)
+	p, failed := Parts{Row: &row, Mapping: m, Target: target, Profile: profile}, cmp.Or(mappingErr, targetErr, profileErr)
+	for _, id := range row.Value.Policies() {
+		if id != "" {
+			policy, err := find[access.Policy](tx, txn.Policy, id)
+			p.Policies, failed = append(p.Policies, policy), cmp.Or(failed, err)
+		}
+	}
+	return p, failed
+}
+
 // A Cause is a kind of reason for which a tool is denied to everyone.
 type Cause int
 
@@ -44,10 +59,10 @@ const (
 	ProfileForbidden
 )
 
+// The reasons for which something is missing.
 var (
-	// ErrIncomplete is the reason for [PartMissing].
 	ErrIncomplete = errors.New("something that the tool needs is deleted or unreadable")
-	errNoPolicy   = errors.New("the tool's policy is deleted or unreadable")
+	ErrNoPolicy   = errors.New("the tool's policy is deleted or unreadable")
 )
 
 // Check decides whether a selected tool is served. If it is denied to everyone, the
@@ -86,7 +101,7 @@ func (p Parts) Check() (Cause, error) {
 func CheckPolicy(policy *txn.Object[access.Policy]) (Cause, error) {
 	switch {
 	case policy == nil:
-		return RuleMissing, errNoPolicy
+		return RuleMissing, ErrNoPolicy
 	case policy.Unknown != nil:
 		return UnknownInRule, policy.Understood(txn.Policy)
 	}

@@ -33,9 +33,9 @@ type publisher struct {
 	toolset *toolset.Toolset
 	// clients holds the assignments by client ID.
 	clients map[string]toolset.Assignment
-	// misunderstood is by client ID too.
-	misunderstood map[string]error
-	tools         []*Tool
+	// unknown says, by client ID, which content that this version does not know denies it the publisher.
+	unknown map[string]error
+	tools   []*Tool
 }
 
 // A library is one version of an API, with what has been counted of it.
@@ -117,10 +117,13 @@ func (s *Snapshot) compilePublishers() map[string]*publisher {
 	publishers := make(map[string]*publisher, len(s.toolsets)+len(s.exposures))
 	for id, o := range s.toolsets {
 		p := &publisher{name: o.Name, active: o.Value.Status == toolset.Active, toolset: &o.Value, clients: map[string]toolset.Assignment{}}
-		for _, a := range o.Value.Clients {
+		p.unknown = map[string]error{}
+		for i, a := range o.Value.Clients {
 			p.clients[a.Client] = a
+			if err := o.Unknown.Item(-1, "mappings").Item(i, "clients").Err(txn.Toolset, o.Name); err != nil {
+				p.unknown[a.Client] = deny(RuleBroken, err)
+			}
 		}
-		p.misunderstood = misunderstood(o)
 		publishers[id] = p
 	}
 	for id, o := range s.exposures {

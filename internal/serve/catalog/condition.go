@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -80,7 +81,7 @@ func (v *View) Admit(ctx context.Context, t *Tool, arguments json.RawMessage) er
 		}
 		policy := v.snapshot.policies[id]
 		if policy == nil {
-			return errNoPolicy
+			return deny(RulePolicy, toolrows.ErrNoPolicy)
 		}
 		if policy.Value.When == "" {
 			continue

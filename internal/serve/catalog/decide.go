@@ -6,7 +6,7 @@ import (
 	"iter"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 )
 
 // A denial is a decision of [View.Decide], with its kind.
@@ -33,7 +33,6 @@ var (
 	errOutOfView  = deny(RuleOtherEndpoint, errors.New("the tool belongs to another toolset than the endpoint serves"))
 	errUnassigned = deny(RuleUnassigned, errors.New("the client is not assigned the tool's publisher"))
 	errInactive   = deny(RulePublisherInactive, errors.New("the tool's publisher is inactive"))
-	errNoPolicy   = deny(RulePolicy, errors.New("the tool's policy is deleted or unreadable"))
 )
 
 // Decide returns nil if the caller may use the tool, and otherwise the reason,
@@ -79,8 +78,8 @@ func (v *View) reaches(p *publisher) error {
 	switch {
 	case !assigned:
 		return errUnassigned
-	case p.misunderstood[v.client.ID] != nil:
-		return p.misunderstood[v.client.ID]
+	case p.unknown[v.client.ID] != nil:
+		return p.unknown[v.client.ID]
 	case !p.active:
 		return errInactive
 	case v.only != "" && v.only != p.name:
@@ -129,11 +128,9 @@ func (v *View) meetsPolicies(t *Tool, last *precedent) (verdict error) {
 		if id == "" || verdict != nil {
 			continue
 		}
-		switch policy := v.snapshot.policies[id]; {
-		case policy == nil:
-			verdict = errNoPolicy
-		case policy.Unknown != nil:
-			verdict = policy.Understood(txn.Policy)
+		policy := v.snapshot.policies[id]
+		switch _, verdict = toolrows.CheckPolicy(policy); {
+		case verdict != nil:
 		case policy.Value.When == "":
 			verdict = policy.Value.Check(v.Caller.Claims)
 		default:

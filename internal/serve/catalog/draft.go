@@ -127,7 +127,7 @@ func (d *draft) countTool(m *txn.Object[packedMapping], listing mapping.Listing,
 	library := d.snapshot.libraries[d.snapshot.apis[m.ID]]
 	e := library.Endpoint(listing.Key)
 	if e == nil {
-		return errIncomplete
+		return toolrows.ErrIncomplete
 	}
 	rules, err := m.Value.rules(listing.Key)
 	if err != nil {

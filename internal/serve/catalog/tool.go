@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/source"
@@ -19,10 +20,7 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-var (
-	errNoFunction = errors.New("this replica does not have the tool's function")
-	errIncomplete = errors.New("something that the tool needs is deleted or unreadable")
-)
+var errNoFunction = errors.New("this replica does not have the tool's function")
 
 // A Tool is a registry row with all that serving it takes. The costly parts are
 // made on first use.
@@ -93,12 +91,9 @@ func (t *Tool) Compiled() (*Compiled, error) {
 				t.tenant.catalog.Logger.Warn("mcpgov: a tool cannot be served", "tenant", t.tenant.name, "tool", t.row.Name, "reason", t.broken)
 			}
 		}()
-		switch {
-		case t.row.Unknown != nil:
-			t.broken = t.row.Understood(txn.Tool)
-		case t.exposure != nil:
-			t.broken = cmp.Or(t.exposure.Understood(txn.Exposure), t.compileFunction())
-		default:
+		if t.exposure != nil {
+			t.broken = cmp.Or(t.row.Understood(txn.Tool), t.exposure.Understood(txn.Exposure), t.compileFunction())
+		} else {
 			t.broken = t.compileEndpoint()
 		}
 		t.compiled.OutputSchema = t.compiled.OutputSchema && listsSchemas(t.compiled.Discovery)
@@ -146,15 +141,16 @@ func (t *Tool) compileFunction() (err error) {
 
 func (t *Tool) compileEndpoint() error {
 	row := t.row.Value
-	if t.toolset == nil || t.mapping == nil || t.library == nil || t.target == nil || t.profile == nil && row.InForce().Auth != "" {
-		return errIncomplete
+	if t.toolset == nil || t.mapping == nil || t.library == nil || t.library.Endpoint(row.Endpoint) == nil {
+		return toolrows.ErrIncomplete
 	}
 	set, endpoint := t.toolset.Value, t.library.Endpoint(row.Endpoint)
-	i := slices.IndexFunc(set.Mappings, func(b toolset.Binding) bool { return b.Mapping == row.Mapping })
-	if i < 0 || endpoint == nil {
-		return errIncomplete
+	parts := toolrows.Parts{
+		Row: t.row, Toolset: set.Name, Unknown: t.toolset.Unknown, Target: t.target, Profile: t.profile, API: t.library.stored,
+		Binding: slices.IndexFunc(set.Mappings, func(b toolset.Binding) bool { return b.Mapping == row.Mapping }),
+		Mapping: &txn.Object[mapping.Mapping]{Name: t.mapping.Name, Value: t.mapping.Value.Mapping, Unknown: t.mapping.Unknown},
 	}
-	if err := cmp.Or(t.understood(i), publish.MayUse(set.Name, t.mapping.Value.Mapping)); err != nil {
+	if _, err := parts.Check(); err != nil {
 		return err
 	}
 	rules, err := t.mapping.Value.rules(row.Endpoint)
@@ -169,13 +165,10 @@ func (t *Tool) compileEndpoint() error {
 		return err
 	}
 	if t.profile != nil {
-		if err := publish.MaySend(set.Name, t.profile.Value, row.Target); err != nil {
-			return err
-		}
 		route.Auth = &t.profile.Value
 	}
 	t.compiled = Compiled{
-		Settings: set.Effective(set.Mappings[i].Overrides[row.Endpoint], rules, *endpoint),
+		Settings: set.Effective(set.Mappings[parts.Binding].Overrides[row.Endpoint], rules, *endpoint),
 		Hints:    route.Hints, Origin: cmp.Or(t.target.Value.Label, t.target.Name), Complete: rules.Provenance.Complete, Route: route,
 		MaxCapture: cmp.Or(set.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: set.OutputSchema,
 	}
