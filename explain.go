@@ -103,7 +103,8 @@ func promptOf(view *catalog.View, sees func(txn.Kind, string) bool) string {
 }
 
 // DryRun takes a call through the pipeline as far as sending, and no further: it
-// reads no secret, runs no function, spends no rate limit and leaves no audit record.
+// reads no secret, runs no interceptor or function, spends no rate limit and leaves no
+// audit record.
 //
 // It takes a publisher, and a tool that the actor does not manage is
 // [problem.ErrNotFound]. The caller is as for [Gateway.ViewAs]. A tool is named
@@ -126,6 +127,7 @@ func (g *Gateway) DryRun(ctx context.Context, actor access.Actor, caller access.
 	return &DryRun{
 		Outcome: run.Outcome, Refusal: refusalOf(run.Stop), Faults: run.Faults, Message: run.Message, Reason: run.Reason,
 		Request: (*DownstreamRequest)(run.Request), Arguments: run.Arguments,
+		InterceptorsSkipped: g.pipeline.Intercept != nil && run.Outcome == payloadlog.OutcomeOK,
 	}, nil
 }
 

@@ -102,6 +102,8 @@ type DryRun struct {
 	Request *DownstreamRequest `json:"request,omitempty"`
 	// Arguments are what an exposed function would be given, with secrets redacted.
 	Arguments json.RawMessage `json:"arguments,omitempty"`
+	// InterceptorsSkipped reports that the host's interceptors might still block the call, or change it.
+	InterceptorsSkipped bool `json:"interceptorsSkipped,omitempty"`
 }
 
 // A DownstreamRequest is an HTTP request with [REDACTED] for each of its secrets.

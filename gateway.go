@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,7 +32,10 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 )
 
-const defaultMaxResponseBytes = 16 << 20
+const (
+	defaultMaxResponseBytes   = 16 << 20
+	defaultInterceptorTimeout = 5 * time.Second
+)
 
 // Options configure a [Gateway]. Only Store is required.
 type Options struct {
@@ -58,6 +62,12 @@ type Options struct {
 	Redaction payloadlog.Rules
 	// Logger receives what operators should know. The default is [slog.Default].
 	Logger *slog.Logger
+
+	// Interceptors stand in every call of a tool, however it arrives. The first is outermost.
+	Interceptors []Interceptor
+	// InterceptorTimeout is how long they may take together before a call is sent, and
+	// again after it. Past that, the call is blocked. The default is five seconds.
+	InterceptorTimeout time.Duration
 
 	// Conditions evaluates the conditions of policies; package celrule has an engine.
 	// With none, a policy that has one cannot be saved, and one that is stored denies.
@@ -155,11 +165,13 @@ func New(opts Options) (*Gateway, error) {
 				MaxResponseBytes: cmp.Or(opts.MaxResponseBytes, defaultMaxResponseBytes),
 				Redactor:         redactor,
 			}),
-			Audit:     auditqueue.New(opts.Audit, logger),
-			Logger:    logger,
-			Limiter:   limiterOrLocal(opts.Limiter),
-			Telemetry: observer,
-			Ranker:    opts.Ranker,
+			Audit:            auditqueue.New(opts.Audit, logger),
+			Logger:           logger,
+			Limiter:          limiterOrLocal(opts.Limiter),
+			Telemetry:        observer,
+			Ranker:           opts.Ranker,
+			Intercept:        chain(opts.Interceptors),
+			InterceptTimeout: cmp.Or(opts.InterceptorTimeout, defaultInterceptorTimeout),
 		},
 	}
 	g.stopPruning = g.retain(opts.AuditRetention)
@@ -172,6 +184,12 @@ func (o Options) validate() error {
 		problems.Addf("Store", "is required; see the packages store/sqlite and store/memory")
 	} else if o.Audit == nil {
 		problems.Addf("Audit", "is required, because the Store does not keep audit records")
+	}
+	if i := slices.IndexFunc(o.Interceptors, func(i Interceptor) bool { return i == nil }); i >= 0 {
+		problems.Addf(fmt.Sprintf("Interceptors[%d]", i), "is nil")
+	}
+	if o.InterceptorTimeout < 0 {
+		problems.Addf("InterceptorTimeout", "cannot be negative")
 	}
 	if o.MaxStaleness < 0 {
 		problems.Addf("MaxStaleness", "cannot be negative")

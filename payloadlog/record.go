@@ -24,7 +24,8 @@ type Record struct {
 	// PublisherID identifies the toolset or exposure that publishes the tool.
 	PublisherID string  `json:"publisherId,omitempty"`
 	Outcome     Outcome `json:"outcome"`
-	// Reason explains any outcome but OutcomeOK to an operator. It is redacted.
+	// Reason explains any outcome but OutcomeOK to an operator, and says what an
+	// interceptor replaced. It is redacted.
 	Reason string `json:"reason,omitempty"`
 	// Sent reports whether the call was sent, or its function was run. It is nil
 	// where the record does not say: in an intent, in a record of an earlier version,

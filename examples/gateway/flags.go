@@ -90,10 +90,15 @@ func cutPair(text string) (key, value string, err error) {
 // asOrigin reads a URL that has only a scheme and a host.
 func asOrigin(text string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimRight(text, "/"))
-	if err != nil || u.Scheme != "https" && u.Scheme != "http" || u.Hostname() == "" || *u != (url.URL{Scheme: u.Scheme, Host: u.Host}) {
+	if err != nil || !isWebURL(text) || *u != (url.URL{Scheme: u.Scheme, Host: u.Host}) {
 		return nil, errors.New("write a scheme and a host with no path, as in https://tools.example.com")
 	}
 	return u, nil
+}
+
+func isWebURL(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != ""
 }
 
 func asText(text string) (string, error) { return text, nil }

@@ -12,17 +12,17 @@ import (
 
 // options are the server's flags.
 type options struct {
-	listen, db, dbSchema         string
-	configs                      []string
-	demo, trace, verbose         bool
-	allowedOrigins, allowedHosts []string
-	publicURL                    *url.URL
-	oidc                         oidc.Options
-	allowedNetworks              []netip.Prefix
+	listen, db, dbSchema, guardURL string
+	configs                        []string
+	demo, trace, verbose           bool
+	allowedOrigins, allowedHosts   []string
+	publicURL                      *url.URL
+	oidc                           oidc.Options
+	allowedNetworks                []netip.Prefix
 
-	maxStaleness, auditRetention, drainTimeout time.Duration
-	maxRequestBytes, maxResponseBytes          int64
-	maxStreams                                 int
+	maxStaleness, auditRetention, drainTimeout, guardTimeout time.Duration
+	maxRequestBytes, maxResponseBytes                        int64
+	maxStreams                                               int
 }
 
 func (o *options) flags() *flag.FlagSet {
@@ -45,6 +45,9 @@ func (o *options) flags() *flag.FlagSet {
 	flags.Func("allowed-origins", "other `origins` whose pages may call /mcp/, with commas between", list(&o.allowedOrigins, asAllowedOrigin))
 	flags.Func("allowed-hosts", "public host `names` of a proxy on this machine, with commas between", list(&o.allowedHosts, asHost))
 	flags.Func("allow-network", "the only `networks` that targets and token URLs may be in, with commas between", list(&o.allowedNetworks, asNetwork))
+
+	flags.StringVar(&o.guardURL, "guard-url", "", "the `URL` of a service that may refuse or change each call and result")
+	flags.DurationVar(&o.guardTimeout, "guard-timeout", 5*time.Second, "how long that service may take to answer, before the call is blocked")
 
 	flags.DurationVar(&o.maxStaleness, "max-staleness", 0, "how long configuration may be used without confirming it with the database")
 	flags.Func("audit-retention", "the `age` at which audit records are deleted, as in 90d or 36h (default never)", func(text string) (err error) {
@@ -76,6 +79,10 @@ func parseOptions(args []string, env environment) (options, error) {
 		return o, usageError("-db-schema is for PostgreSQL, and -db is not a postgres:// URL")
 	case given(flags, "allow-network") && len(o.allowedNetworks) == 0:
 		return o, usageError("-allow-network names no network; to allow all, leave it out")
+	case given(flags, "guard-url") && !isWebURL(o.guardURL):
+		return o, usageError("-guard-url needs an http or https URL, as in https://guard.example.com/check")
+	case o.guardTimeout <= 0:
+		return o, usageError("-guard-timeout must be more than zero")
 	case o.maxStaleness < 0:
 		return o, usageError("-max-staleness cannot be negative")
 	case o.drainTimeout <= 0:

@@ -64,17 +64,26 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	}
 	defer func() { err = errors.Join(err, telemetry.close(starting)) }()
 
+	var interceptors []mcpgov.Interceptor
+	if opts.guardURL != "" {
+		guard := newGuard(opts.guardURL)
+		defer guard.client.CloseIdleConnections()
+		interceptors = append(interceptors, guard.intercept)
+	}
+
 	tokenizer := newTokenizer()
 	gateway, err := mcpgov.New(telemetry.instrument(mcpgov.Options{
-		Store:            st,
-		Secrets:          secrets,
-		Logger:           logger,
-		Conditions:       celrule.New(),
-		Tokenizer:        tokenizer,
-		MaxStaleness:     opts.maxStaleness,
-		MaxResponseBytes: opts.maxResponseBytes,
-		AllowedNetworks:  opts.allowedNetworks,
-		AuditRetention:   opts.auditRetention,
+		Store:              st,
+		Secrets:            secrets,
+		Logger:             logger,
+		Interceptors:       interceptors,
+		InterceptorTimeout: opts.guardTimeout,
+		Conditions:         celrule.New(),
+		Tokenizer:          tokenizer,
+		MaxStaleness:       opts.maxStaleness,
+		MaxResponseBytes:   opts.maxResponseBytes,
+		AllowedNetworks:    opts.allowedNetworks,
+		AuditRetention:     opts.auditRetention,
 	}))
 	if err != nil {
 		return err

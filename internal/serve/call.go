@@ -29,11 +29,15 @@ type call struct {
 	compiled *catalog.Compiled
 	// validated are the arguments that count, under their exposed names.
 	validated json.RawMessage
+	// interception is nil unless the interceptors have been given this attempt.
+	interception *interception
 	// waited is for how long, since the decision was made or confirmed.
 	waited  time.Duration
 	counted bool
 	// ready reports that the next request is the call's own, and no redirect or part of a session.
 	ready bool
+	// sent reports that the service may have got the call, or that the function has run.
+	sent bool
 	// turn is the gate that the call has passed, if any.
 	turn       *throttle.Gate
 	credential downstream.Credential

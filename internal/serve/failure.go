@@ -22,9 +22,11 @@ type failure struct {
 	// outdated reports that the call was prepared for a tool that has changed since.
 	outdated bool
 
-	Message string       `json:"message"`
-	Faults  problem.List `json:"faults,omitempty"`
-	Status  int          `json:"status,omitzero"`
+	Message string `json:"message"`
+	// Note says what became of a call whose Message is not the gateway's own.
+	Note   string       `json:"note,omitempty"`
+	Faults problem.List `json:"faults,omitempty"`
+	Status int          `json:"status,omitzero"`
 	// Detail is the downstream's own explanation.
 	Detail    string `json:"detail,omitempty"`
 	Retryable bool   `json:"retryable"`
@@ -92,7 +94,7 @@ func (c *call) failureOf(err error) *failure {
 	if !ok {
 		return internalFailure(err)
 	}
-	c.status = cmp.Or(e.Status, c.status)
+	c.status, c.sent = cmp.Or(e.Status, c.status), c.sent && !e.Unsent
 	f := &failure{outcome: payloadlog.OutcomeFailed, reason: e.Reason, Message: e.Message, Detail: e.Detail, Retryable: e.Retryable}
 	if e.Unsure {
 		return c.unsure(f)
@@ -114,6 +116,9 @@ func (c *call) errorResult(f *failure) *Result {
 	f.Status, f.ExecutionID = c.status, c.ids.Execution
 	var text strings.Builder
 	text.WriteString(f.Message)
+	if f.Note != "" {
+		fmt.Fprintf(&text, "\n%s", f.Note)
+	}
 	for _, fault := range f.Faults {
 		fmt.Fprintf(&text, "\n- %s", fault)
 	}

@@ -63,16 +63,22 @@ func (c *call) run(ctx context.Context) (a *answer, failed *failure) {
 func (c *call) runTool(ctx context.Context) (a *answer, failed *failure) {
 	defer c.release()
 	for range maxAttempts {
-		var request source.Request
-		var reply *source.Reply
-		if request, failed = c.prepare(ctx); failed == nil {
-			reply, failed = c.execute(ctx, request)
-		}
-		if a, failed = c.finish(reply, failed); failed == nil || !failed.outdated {
+		if a, failed = c.attempt(ctx); failed == nil || !failed.outdated {
 			break
 		}
 	}
 	return a, failed
+}
+
+func (c *call) attempt(ctx context.Context) (*answer, *failure) {
+	c.interception = nil
+	defer c.endInterception()
+	var reply *source.Reply
+	request, failed := c.prepare(ctx)
+	if failed == nil {
+		reply, failed = c.execute(c.interception.sendingContext(ctx), request)
+	}
+	return c.finish(reply, failed)
 }
 
 // prepare decides the call, and builds its request. In a dry run it has no effect.
@@ -89,6 +95,9 @@ func (c *call) prepare(ctx context.Context) (source.Request, *failure) {
 	}
 	if !c.dryRun {
 		if failed := c.count(ctx); failed != nil {
+			return nil, failed
+		}
+		if failed := c.interceptArguments(ctx); failed != nil {
 			return nil, failed
 		}
 	}
@@ -120,7 +129,7 @@ func (c *call) finish(reply *source.Reply, failed *failure) (*answer, *failure) 
 	if failed == nil {
 		a, failed = c.translate(reply)
 	}
-	if failed == nil && a.tooDeep() {
+	if a, failed = c.interceptReply(a, failed); failed == nil && a.tooDeep() {
 		return nil, nestedTooDeep()
 	}
 	return a, failed

@@ -18,9 +18,13 @@ import (
 func (c *call) screen(req *http.Request) (func(downstream.Connection) error, error) {
 	first := c.ready
 	c.ready = false
+	stop := func(f *failure) error {
+		c.sent = c.sent && !first
+		return f
+	}
 	barred, failed := c.barred(req)
 	if failed != nil {
-		return nil, failed
+		return nil, stop(failed)
 	}
 	return func(conn downstream.Connection) error {
 		if previous := c.view; first {
@@ -29,12 +33,12 @@ func (c *call) screen(req *http.Request) (func(downstream.Connection) error, err
 				barred, failed = c.barred(req)
 			}
 			if failed != nil {
-				return failed
+				return stop(failed)
 			}
 		}
 		// The connection may be an old one, or DNS may have changed its answer.
 		if catch, found := barred[operation.Machine(conn.Remote)]; found {
-			return caught(req, catch, fmt.Sprintf("its request fits %s, and its connection leads to the same server (%s)", catch.Operation, conn.Remote))
+			return stop(caught(req, catch, fmt.Sprintf("its request fits %s, and its connection leads to the same server (%s)", catch.Operation, conn.Remote)))
 		}
 		return nil
 	}, nil

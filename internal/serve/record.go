@@ -29,13 +29,14 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 		c.NoteSecrets(response)
 	}
 	r := c.newRecord(answer.Outcome, reason, response)
-	r.Status, r.Duration = c.status, time.Since(c.began)
+	r.Sent, r.Status, r.Duration = new(c.sent), c.status, time.Since(c.began)
 	return r
 }
 
 // newRecord redacts all of a record's text by all that is known to be secret.
 func (c *call) newRecord(outcome payloadlog.Outcome, reason string, response []byte) payloadlog.Record {
 	caller := c.view.Caller
+	arguments, reason := c.interception.amend(c.request.Arguments, reason)
 	r := payloadlog.Record{
 		ExecutionID: c.ids.Execution,
 		Time:        c.began.UTC(),
@@ -62,7 +63,7 @@ func (c *call) newRecord(outcome payloadlog.Outcome, reason string, response []b
 		r.Tool = shortened(redactor, c.request.Tool)
 	}
 	if captured {
-		r.Request = new(redactor.Capture(c.request.Arguments, c.compiled.MaxCapture))
+		r.Request = new(redactor.Capture(arguments, c.compiled.MaxCapture))
 		if response != nil {
 			r.Response = new(redactor.Capture(response, c.compiled.MaxCapture))
 		}

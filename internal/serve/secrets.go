@@ -77,6 +77,9 @@ func (c *call) findInRequest() {
 	if !bytes.Equal(c.sourceArguments, c.request.Arguments) {
 		c.findSecrets(c.sourceArguments)
 	}
+	if c.interception != nil {
+		c.findSecrets(c.interception.replacedArguments)
+	}
 	if claims := c.view.Caller.Claims.Custom; len(claims) > 0 {
 		c.findSecrets(appendJSON(nil, claims)) // A field with any name may be filled from one.
 	}

@@ -43,7 +43,7 @@ func (c *call) Ready(ctx context.Context) error {
 	if failed := c.confirm(ctx); failed != nil {
 		return failed
 	}
-	c.ready = true
+	c.ready, c.sent = true, true
 	return nil
 }
 

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
@@ -27,6 +28,10 @@ type Pipeline struct {
 	Limiter   throttle.Limiter
 	Telemetry *telemetry.Telemetry
 	Ranker    discovery.Ranker
+	// Intercept runs the host's interceptors, which end in [Proceed]. It is nil if there
+	// are none. They have InterceptTimeout before a call, and as long again after it.
+	Intercept        func(context.Context, Intercepted) (Reply, error)
+	InterceptTimeout time.Duration
 
 	mu       sync.RWMutex
 	closed   bool

@@ -1,0 +1,103 @@
+package mcpgov
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
+)
+
+// An Interceptor stands in every call of a tool, as HTTP middleware does in a request.
+// It is given the next step once, and returns the function that is given each call
+// which the caller may make, with valid arguments and within its rate limits.
+//
+// That function can refuse with [Block], pass the call to next with the same or other
+// Arguments, and return next's reply or another. If it returns an error, panics, or
+// overruns [Options.InterceptorTimeout], the call is blocked, and only the log and the
+// audit record say why.
+//
+// Next sends the call at most once, and needs a context derived from the one given.
+// A call whose tool changes while it waits fails unsent, and is intercepted afresh.
+// Dry runs, search_tools and describe_tools reach no tool, and are not intercepted.
+type Interceptor func(next CallFunc) CallFunc
+
+// A CallFunc takes a call to its reply. A call that the tool failed has a reply too:
+// the error is for faults of interceptors.
+type CallFunc func(ctx context.Context, call Call) (Reply, error)
+
+// A Call is what an [Interceptor] sees of a call. Only a change to Arguments has any effect.
+type Call struct {
+	// ExecutionID finds the call's audit record. CorrelationID is the caller's own, or "".
+	ExecutionID, CorrelationID string
+	Caller                     access.Caller
+	// Tool is the one that is called, even through call_tool.
+	Tool access.Tool
+	// Arguments are a JSON object, as the model sees it: under the exposed names, and
+	// without fixed values or claims. Others are validated and held to the conditions again.
+	Arguments json.RawMessage
+}
+
+// A Reply is what the caller is to be told, with the field rules applied. The gateway
+// makes the [Result] from it, and adds the provenance.
+type Reply struct {
+	// Outcome may be left as it is, or set to ok or blocked. A call that was denied or
+	// quarantined stays so, whatever an interceptor returns.
+	Outcome payloadlog.Outcome
+	// Sent reports that the call was sent, or its function run. Changing it has no effect.
+	Sent bool
+
+	// Results are a success's, as JSON.
+	Results json.RawMessage
+	// Content holds its MCP content blocks: an image, or what an upstream MCP server
+	// answered. Their text may repeat Results, so it is dropped if Results alone change.
+	Content []json.RawMessage
+
+	// Message tells the model of a failure, and Detail is the service's own words on it.
+	Message, Detail string
+}
+
+// Block returns the reply that refuses a call, or withholds its result, with a message for the model.
+func Block(message string) Reply {
+	return Reply{Outcome: payloadlog.OutcomeBlocked, Message: message}
+}
+
+// ReplaceText returns the reply with replace applied to all the text that a model could
+// read in it: each name, string and number of Results, the texts of Content, Message and
+// Detail. A number that it changes becomes a string. Images and other bytes stay as they are.
+func (r Reply) ReplaceText(replace func(string) string) Reply {
+	r.Results = jsontree.ReplaceText(r.Results, replace, nil)
+	r.Content = slices.Clone(r.Content)
+	for i, block := range r.Content {
+		r.Content[i] = jsontree.ReplaceText(block, replace, func(name string) bool {
+			return !slices.Contains([]string{"type", "mimeType", "data", "blob"}, name)
+		})
+	}
+	for _, text := range []*string{&r.Message, &r.Detail} {
+		if *text != "" {
+			*text = replace(*text)
+		}
+	}
+	return r
+}
+
+// chain joins interceptors, the first outermost. It returns nil for none.
+func chain(interceptors []Interceptor) func(context.Context, serve.Intercepted) (serve.Reply, error) {
+	if len(interceptors) == 0 {
+		return nil
+	}
+	next := CallFunc(func(ctx context.Context, call Call) (Reply, error) {
+		reply, err := serve.Proceed(ctx, call.Arguments)
+		return Reply(reply), err
+	})
+	for _, intercept := range slices.Backward(interceptors) {
+		next = intercept(next)
+	}
+	return func(ctx context.Context, call serve.Intercepted) (serve.Reply, error) {
+		reply, err := next(ctx, Call(call))
+		return serve.Reply(reply), err
+	}
+}
