@@ -95,7 +95,7 @@ func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string
 	return s, nil
 }
 
-// Mismatch resolves an endpoint's rules. Omit lists top-level properties that are
+// Resolve compiles an endpoint's rules. Omit lists top-level properties that are
 // no arguments, such as a header that the auth profile sets: they are not shown,
 // accepted or required, and a rule on one is ignored.
 //

@@ -6,15 +6,14 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // encode returns the JSON of a value that has been validated or stored.
 func encode(v any) string {
-	var out strings.Builder
-	enc := json.NewEncoder(&out)
-	enc.SetEscapeHTML(false)
-	_ = enc.Encode(v)
-	return strings.TrimSuffix(out.String(), "\n")
+	text, _ := jsontree.Marshal(v)
+	return string(text)
 }
 
 // members returns the JSON of a value as a map, with exact digits, or nil if it

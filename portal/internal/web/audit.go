@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -120,29 +121,12 @@ func payloadsOf(title string, p *payloadlog.Payload) []shownPayload {
 
 // indented lays JSON out for reading, and leaves other text as it is.
 func indented(text string) string {
+	const deepest = 24 // Each level adds to every line within it.
 	var laidOut bytes.Buffer
-	if !shallow(text) || json.Indent(&laidOut, []byte(text), "", "  ") != nil {
+	if jsontree.DeeperThan([]byte(text), deepest) || json.Indent(&laidOut, []byte(text), "", "  ") != nil {
 		return text
 	}
 	return laidOut.String()
-}
-
-// shallow reports whether JSON is safe to indent: each level adds to every line within.
-func shallow(text string) bool {
-	const deepest = 24
-	tokens := json.NewDecoder(bytes.NewBufferString(text))
-	tokens.UseNumber()
-	for depth := 0; depth <= deepest; {
-		switch token, err := tokens.Token(); {
-		case err != nil:
-			return true
-		case token == json.Delim('{') || token == json.Delim('['):
-			depth++
-		case token == json.Delim('}') || token == json.Delim(']'):
-			depth--
-		}
-	}
-	return false
 }
 
 // provenanceOf lists the provenance of a result that was captured whole.

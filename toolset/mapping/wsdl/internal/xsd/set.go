@@ -18,8 +18,8 @@ const (
 	maxWork = 2_000_000
 )
 
-// ErrTooLarge is the error of a set whose types, taken together, expand too far.
-var ErrTooLarge = fmt.Errorf("the schemas expand to more than %d elements and attributes", maxWork)
+// errTooLarge is the error of a set whose types, taken together, expand too far.
+var errTooLarge = fmt.Errorf("the schemas expand to more than %d elements and attributes", maxWork)
 
 // A Set is the schemas of one description.
 type Set struct {
@@ -127,12 +127,12 @@ func (s *Set) follow(d declaration, namespace string) {
 	}
 }
 
-// Err returns [ErrTooLarge] once the set has given up.
+// Err returns an error once the types have expanded too far.
 func (s *Set) Err() error { return s.spend(0) }
 
 func (s *Set) spend(work int) error {
 	if s.work += work; s.work > maxWork {
-		return ErrTooLarge
+		return errTooLarge
 	}
 	return nil
 }
