@@ -76,12 +76,12 @@ func (s *scanner) unescaped(e escaping) {
 		return s.base + source
 	}
 	for i, sp := range inner {
-		inner[i] = span{advance(sp.start, false), advance(sp.end, true), e.respell(sp.quote)}
+		inner[i] = span{advance(sp.start, false), advance(sp.end, true), e.escapeQuote(sp.quote)}
 	}
 }
 
-// respell returns a span's quote as it must be written one layer further out.
-func (e escaping) respell(quote string) string {
+// escapeQuote returns a span's quote as it must be written one layer further out.
+func (e escaping) escapeQuote(quote string) string {
 	if quote == "" || e != jsonEscape {
 		return "" // only JSON has to stay valid
 	}

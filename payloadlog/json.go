@@ -82,7 +82,7 @@ func (s *scanner) jsonObject(i, depth int) (end int, ok bool) {
 		s.jsonString(i+1, closing)
 		s.inName = false
 		name, value := unquote(b[i+1:closing]), skip(b, colon+1, space)
-		if s.secret(name) || labelled && pairValues.ends(name) {
+		if s.secret(name) || labelled && pairValues.endsWithWord(name) {
 			end = s.hideJSON(value)
 			continue
 		}
@@ -93,9 +93,9 @@ func (s *scanner) jsonObject(i, depth int) (end int, ok bool) {
 			return end, false
 		}
 
-		if pairValues.ends(name) {
+		if pairValues.endsWithWord(name) {
 			values = append(values, [2]int{value, end})
-		} else if b[value] == '"' && pairLabels.ends(name) && s.secret(unquote(b[value:end])) {
+		} else if b[value] == '"' && pairLabels.endsWithWord(name) && s.secret(unquote(b[value:end])) {
 			labelled = true
 			for _, v := range values {
 				s.hideValue(v[0], v[1])
@@ -124,10 +124,7 @@ func (s *scanner) hideJSON(i int) (end int) {
 	case '{', '[':
 		end = closingBracket(b, i)
 	default:
-		end = len(b)
-		if n := bytes.IndexAny(b[i:], ",]}\r\n"); n >= 0 {
-			end = i + n
-		}
+		end = i + len(upTo(b[i:], ",]}\r\n"))
 		end = max(i, skipBack(b, end, space))
 	}
 	if end > i {

@@ -11,29 +11,29 @@ import (
 // The words of a name decide whether its value is secret.
 var (
 	// These are secret anywhere in a name, unless it ends in a description.
-	secretWords = newVocabulary(`password passwd passphrase passcode secret credential authorization
+	secretWords = newWordSet(`password passwd passphrase passcode secret credential authorization
 		apikey appkey authkey accesskey accountkey clientkey encryptionkey licensekey masterkey privatekey
 		secretkey sessionkey sharedkey signingkey subscriptionkey connectionstring`)
-	descriptions = newVocabulary(`id name type kind count length size url uri endpoint path arn ref version
+	descriptions = newWordSet(`id name type kind count length size url uri endpoint path arn ref version
 		at on date time age expiry expires expiration policy status state scope method format prefix
 		required enabled changed expired error`)
 
-	// These are secret at the end of a name, where only forms may follow them.
-	secretEndings = newVocabulary(`token cookie sessionid sessid secretid authcode backupcode recoverycode
+	// These are secret at the end of a name, where only formSuffixes may follow them.
+	secretEndings = newWordSet(`token cookie sessionid sessid secretid authcode backupcode recoverycode
 		codeverifier clientassertion samlresponse amzsignature googsignature oauthsignature`)
 	// These too, but only as whole words: "pin" is not the end of "spin".
-	shortSecrets = newVocabulary(`auth bearer creds cvc cvv jwt otp pass pin psk pw pwd sig totp`)
-	forms        = newVocabulary(`value string text data header code hash hex base pem raw plain encrypted key`)
+	shortSecrets = newWordSet(`auth bearer creds cvc cvv jwt otp pass pin psk pw pwd sig totp`)
+	formSuffixes = newWordSet(`value string text data header code hash hex base pem raw plain encrypted key`)
 
 	// A token after one of these marks a place or a limit, and grants nothing.
-	harmlessTokens = newVocabulary(`page nextpage prevpage paging pagination continuation nextcontinuation
+	harmlessTokens = newWordSet(`page nextpage prevpage paging pagination continuation nextcontinuation
 		next prev previous forward backward cursor sync resume delta skip idempotency max per`)
 	// Tokens in the plural are a model's unit of text, except after one of these.
-	credentialTokens = newVocabulary(`access api auth bearer id oauth refresh session`)
+	credentialTokens = newWordSet(`access api auth bearer id oauth refresh session`)
 
 	// In a pair, one member holds a field's name and another holds its value.
-	pairLabels = newVocabulary(`name key field header param parameter label type id`)
-	pairValues = newVocabulary(`value values val`)
+	pairLabels = newWordSet(`name key field header param parameter label type id`)
+	pairValues = newWordSet(`value values val`)
 )
 
 // secretName applies the built-in rules to the name of a field.
@@ -43,15 +43,15 @@ func secretName(name []byte) bool {
 		if end < len(name) && isLower(name[end]) || !is(name[end-1], alnum) || !startsWord(name, end) {
 			continue
 		}
-		if secretWords.trails(singular(name[:end])) {
-			if end == len(name) || !descriptions.ends(name) {
+		if secretWords.hasSuffix(singular(name[:end])) {
+			if end == len(name) || !descriptions.endsWithWord(name) {
 				return true
 			}
 			break
 		}
 	}
 	for !secretEnding(name) {
-		rest, ok := forms.cutWord(name)
+		rest, ok := formSuffixes.cutWord(name)
 		if last := len(name) - 1; !ok && toLower(at(name, last)) == 'b' && startsWord(name, last) {
 			rest, ok = name[:last], true // b64, without its digits
 		}
@@ -65,17 +65,17 @@ func secretName(name []byte) bool {
 
 func secretEnding(name []byte) bool {
 	one := singular(name)
-	if !secretEndings.trails(one) {
-		return shortSecrets.ends(name)
+	if !secretEndings.hasSuffix(one) {
+		return shortSecrets.endsWithWord(name)
 	}
 	kind, isToken := cutEnding(one, "token")
 	switch {
 	case !isToken:
 		return true
 	case len(one) < len(name):
-		return credentialTokens.ends(trimName(kind))
+		return credentialTokens.endsWithWord(trimName(kind))
 	}
-	return !harmlessTokens.ends(trimName(kind))
+	return !harmlessTokens.endsWithWord(trimName(kind))
 }
 
 // namedField reports whether name ends in one of the folded fields.
@@ -111,39 +111,39 @@ func foldName(name string) string {
 	}, name)
 }
 
-// A vocabulary is a set of folded words, filed by their last two letters so that
+// A wordSet is a set of folded words, grouped by their last two letters so that
 // most names are ruled out by one lookup.
-type vocabulary struct {
-	index [32][32]uint8 // into files, and small enough to stay in a cache
-	files [][]string    // the first is empty
+type wordSet struct {
+	index   [32][32]uint8 // into buckets, and small enough to stay in a cache
+	buckets [][]string    // the first is empty
 }
 
-func newVocabulary(words string) *vocabulary {
-	v := vocabulary{files: make([][]string, 1)}
+func newWordSet(words string) *wordSet {
+	v := wordSet{buckets: make([][]string, 1)}
 	for w := range strings.FieldsSeq(words) {
-		file := &v.index[w[len(w)-1]%32][w[len(w)-2]%32]
-		if *file == 0 {
-			*file = uint8(len(v.files))
-			v.files = append(v.files, nil)
+		bucket := &v.index[w[len(w)-1]%32][w[len(w)-2]%32]
+		if *bucket == 0 {
+			*bucket = uint8(len(v.buckets))
+			v.buckets = append(v.buckets, nil)
 		}
-		v.files[*file] = append(v.files[*file], w)
+		v.buckets[*bucket] = append(v.buckets[*bucket], w)
 	}
 	return &v
 }
 
 // candidates returns the words that may end name. Modulo 32, a letter is the same
 // in either case.
-func (v *vocabulary) candidates(name []byte) []string {
+func (v *wordSet) candidates(name []byte) []string {
 	for i := len(name) - 2; i >= 0; i-- {
 		if is(name[i], alnum) {
-			return v.files[v.index[name[len(name)-1]%32][name[i]%32]]
+			return v.buckets[v.index[name[len(name)-1]%32][name[i]%32]]
 		}
 	}
 	return nil
 }
 
-// trails reports whether name ends in one of the words, even within a longer one.
-func (v *vocabulary) trails(name []byte) bool {
+// hasSuffix reports whether name ends in one of the words, even within a longer one.
+func (v *wordSet) hasSuffix(name []byte) bool {
 	for _, w := range v.candidates(name) {
 		if _, ok := cutEnding(name, w); ok {
 			return true
@@ -153,7 +153,7 @@ func (v *vocabulary) trails(name []byte) bool {
 }
 
 // cutWord removes one of the words from the end of name, if it is a whole word there.
-func (v *vocabulary) cutWord(name []byte) (rest []byte, ok bool) {
+func (v *wordSet) cutWord(name []byte) (rest []byte, ok bool) {
 	for _, w := range v.candidates(name) {
 		if rest, ok := cutEnding(name, w); ok && startsWord(name, len(rest)) {
 			return rest, true
@@ -162,7 +162,7 @@ func (v *vocabulary) cutWord(name []byte) (rest []byte, ok bool) {
 	return nil, false
 }
 
-func (v *vocabulary) ends(name []byte) bool {
+func (v *wordSet) endsWithWord(name []byte) bool {
 	_, ok := v.cutWord(name)
 	return ok
 }

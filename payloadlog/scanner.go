@@ -76,24 +76,24 @@ func (s *scanner) text() {
 type class uint8
 
 const (
-	alnum  class = 1 << iota // an ASCII letter or digit
-	word                     // in a name or a key
-	blank                    // white space within a line
-	space                    // any white space
-	opener                   // may begin a field's value, a tag or an object
-	escape                   // may begin an escape sequence
-	radix                    // in either base64 alphabet
-	tagged                   // in the name of an XML element or attribute
+	alnum       class = 1 << iota // an ASCII letter or digit
+	word                          // in a name or a key
+	blank                         // white space within a line
+	space                         // any white space
+	opener                        // may begin a field's value, a tag or an object
+	escape                        // may begin an escape sequence
+	base64Char                    // in either base64 alphabet
+	xmlNameChar                   // in the name of an XML element or attribute
 )
 
 var classes = func() (table [256]class) {
 	const letters = "abcdefghijklmnopqrstuvwxyz"
 	for members, c := range map[string]class{
-		letters + strings.ToUpper(letters) + "0123456789": alnum | word | radix | tagged,
+		letters + strings.ToUpper(letters) + "0123456789": alnum | word | base64Char | xmlNameChar,
 
-		"_-":     word | radix | tagged,
-		"+/":     radix,
-		".:":     tagged,
+		"_-":     word | base64Char | xmlNameChar,
+		"+/":     base64Char,
+		".:":     xmlNameChar,
 		"\x20\t": blank | space,
 		"\r\n":   space,
 		":=<{":   opener,
@@ -104,7 +104,7 @@ var classes = func() (table [256]class) {
 		}
 	}
 	for c := 0x80; c < len(table); c++ {
-		table[c] = tagged
+		table[c] = xmlNameChar
 	}
 	return table
 }()

@@ -48,7 +48,7 @@ func (t *trigrams) next(b []byte, i int) int {
 	return len(b)
 }
 
-// shapes finds the secrets that can be told by their look, whatever holds them.
+// shapes finds the secrets that are recognised by their format, whatever field holds them.
 func (s *scanner) shapes() {
 	b := s.data
 	for i := shapeStarts.next(b, 0); i < len(b); {
@@ -146,7 +146,7 @@ func schemeCredential(b []byte, i int) (start, end int) {
 	}
 	start = skip(b, i+len(scheme), blank)
 	end = start
-	for c := at(b, end); is(c, radix) || c == '.' || c == '~' || c == '|'; c = at(b, end) {
+	for c := at(b, end); is(c, base64Char) || c == '.' || c == '~' || c == '|'; c = at(b, end) {
 		end++
 	}
 	token := bytes.TrimRight(b[start:end], ".")

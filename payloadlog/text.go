@@ -32,8 +32,8 @@ func (s *scanner) assignment(sep int, labelled *bool) int {
 	b := s.data
 	start, end := nameBefore(b, sep)
 	name := b[start:end]
-	if !s.secretPhrase(start, end) && (!*labelled || !pairValues.ends(name)) {
-		if pairLabels.ends(name) {
+	if !s.secretPhrase(start, end) && (!*labelled || !pairValues.endsWithWord(name)) {
+		if pairLabels.endsWithWord(name) {
 			*labelled = s.secret(nameAfter(b, sep+1))
 		}
 		return sep
@@ -77,7 +77,7 @@ func nameBefore(b []byte, sep int) (start, end int) {
 		end--
 	}
 	for start = end; start > max(0, end-maxName); start-- {
-		if c := b[start-1]; c == ':' || !is(c, tagged) && c != '[' && c != ']' {
+		if c := b[start-1]; c == ':' || !is(c, xmlNameChar) && c != '[' && c != ']' {
 			break
 		}
 	}
@@ -96,14 +96,14 @@ func (s *scanner) secretPhrase(start, end int) bool {
 	}
 	// If that word is secret by itself, this is a sentence about one: "password rejected".
 	before := skipBack(b, start-1, alnum)
-	return s.secret(b[before:end]) && (!s.secret(b[before:start]) || forms.ends(b[start:end]))
+	return s.secret(b[before:end]) && (!s.secret(b[before:start]) || formSuffixes.endsWithWord(b[start:end]))
 }
 
 // nameAfter returns the name that is the value of a label.
 func nameAfter(b []byte, i int) []byte {
 	b = b[i:min(i+maxName, len(b))]
 	b = bytes.TrimLeft(b, " \t\r\n\"'")
-	return b[:skip(b, 0, tagged)]
+	return b[:skip(b, 0, xmlNameChar)]
 }
 
 // hideQuoted hides the contents of the quotes that open at i, and returns their end.
@@ -134,7 +134,7 @@ func lineValueEnd(b []byte, i int, inList, inQuery bool) int {
 			return i
 		case c == '<' && hasPrefix(b[i:], "<![CDATA["):
 			i = past(b, i, "]]>") - 1
-		case c == '<' && at(b, i+1) == '/' && at(b, skip(b, i+2, tagged)) == '>', c == ']' && hasPrefix(b[i:], "]]></"):
+		case c == '<' && at(b, i+1) == '/' && at(b, skip(b, i+2, xmlNameChar)) == '>', c == ']' && hasPrefix(b[i:], "]]></"):
 			return i
 		case inList && (c == '&' || c == ';' || c == ',' || c == ' ') && startsAssignment(b[i+1:]):
 			return i
@@ -173,10 +173,7 @@ func blockEnd(b []byte, i int) int {
 		if text == len(b) || text-skipBack(b, text, blank) <= indent {
 			return i
 		}
-		i = len(b)
-		if n := bytes.IndexAny(b[text:], "\r\n"); n >= 0 {
-			i = text + n
-		}
+		i = text + len(upTo(b[text:], "\r\n"))
 	}
 }
 

@@ -14,7 +14,7 @@ const (
 	// take "a" out of every word would spoil a text, and show what was taken.
 	minValue = 5
 	// minPart is how much of a long value's beginning is hidden without the rest.
-	// It also bounds the comparing that is in vain, at any one place.
+	// It also bounds the bytes that a failed match compares at one position.
 	minPart = 64
 	// maxSpellings bounds what a value that is made of escapes can turn into.
 	maxSpellings = 64
@@ -22,17 +22,17 @@ const (
 
 // A needle is one spelling of a secret value.
 type needle struct {
-	text []byte
-	fit  fit
+	text     []byte
+	boundary boundary
 }
 
-// A fit says what may stand on either side of a needle.
-type fit uint8
+// A boundary says what may stand on either side of a needle.
+type boundary uint8
 
 const (
-	asWord   fit = iota // no letter or digit
-	anywhere            // anything
-	inBase64            // the rest of a run of base64, all of which goes
+	asWord   boundary = iota // no letter or digit
+	anywhere                 // anything
+	inBase64                 // the rest of a run of base64, all of which goes
 )
 
 // needles are searched for in one pass, since a payload may hold thousands of secrets.
@@ -59,7 +59,7 @@ func (n *needles) with(values []string) *needles {
 		if order := bytes.Compare(a.text, b.text); order != 0 {
 			return order
 		}
-		return int(a.fit) - int(b.fit)
+		return int(a.boundary) - int(b.boundary)
 	})
 	more := &needles{sorted: all, shortest: minPart}
 	for _, n := range all {
@@ -106,7 +106,7 @@ func appendNeedle(needles []needle, n needle, layers int) []needle {
 	needles = append(needles, n)
 	for e := xmlEscape; e <= urlEscape && layers > 0 && len(needles) < maxSpellings; e++ {
 		if decoded, changed := e.decode(n.text); changed {
-			needles = appendNeedle(needles, needle{decoded, n.fit}, layers-1)
+			needles = appendNeedle(needles, needle{decoded, n.boundary}, layers-1)
 		}
 	}
 	return needles
@@ -121,7 +121,7 @@ func (n *needles) longest(text []byte) needle {
 			if next := n.sorted[after]; len(next.text) > minPart && bytes.HasPrefix(text, next.text[:minPart]) {
 				part := commonPrefix(next.text, text)
 				if after == 0 || len(commonPrefix(n.sorted[after-1].text, text)) < len(part) {
-					return needle{part, next.fit}
+					return needle{part, next.boundary}
 				}
 			}
 		}
@@ -131,7 +131,7 @@ func (n *needles) longest(text []byte) needle {
 		// Any needle that text begins with also begins the one that sorts just before text.
 		before := n.sorted[after-1]
 		if text = commonPrefix(before.text, text); len(text) >= min(len(before.text), minPart) {
-			return needle{text, before.fit}
+			return needle{text, before.boundary}
 		}
 	}
 	return needle{}
@@ -164,13 +164,13 @@ func (s *scanner) addedValues() {
 
 func (s *scanner) values(needles *needles) {
 	b := s.data
-	hidden := 0 // how far hiding has come
+	hidden := 0 // the end of the last span that was hidden
 	for i := 0; i+needles.shortest <= len(b); i++ {
 		if !needles.starts[b[i]] {
 			continue
 		}
 		n := needles.longest(b[i:])
-		for len(n.text) > 0 && n.fit == asWord && (s.inName || !standsAlone(b, i, i+len(n.text))) {
+		for len(n.text) > 0 && n.boundary == asWord && (s.inName || !standsAlone(b, i, i+len(n.text))) {
 			n = needles.longest(n.text[:len(n.text)-1])
 		}
 		start, end := i, i+len(n.text)
@@ -178,11 +178,11 @@ func (s *scanner) values(needles *needles) {
 		if len(n.text) == 0 || end <= hidden {
 			continue
 		}
-		if n.fit == inBase64 {
+		if n.boundary == inBase64 {
 			if start > hidden {
-				start = hidden + skipBack(b[hidden:], start-hidden, radix)
+				start = hidden + skipBack(b[hidden:], start-hidden, base64Char)
 			}
-			end = skip(b, end, radix)
+			end = skip(b, end, base64Char)
 			for padding := 0; padding < 2 && at(b, end) == '='; padding++ {
 				end++
 			}

@@ -25,21 +25,21 @@ func (s *scanner) element(i int, labelled *bool) int {
 		return i
 	}
 	name := localName(t.name)
-	secret := s.secret(name) || *labelled && pairValues.ends(name)
-	if t.hasContent && pairLabels.ends(name) {
+	secret := s.secret(name) || *labelled && pairValues.endsWithWord(name)
+	if t.hasContent && pairLabels.endsWithWord(name) {
 		*labelled = s.secret(nameAfter(bytes.TrimPrefix(b[t.end:], []byte("<![CDATA[")), 0))
 	}
 
 	// <add key="password" value="…"/>, or <param name="password">…</param>
 	var namesSecret, hasValue bool
 	for _, a := range t.attributes {
-		namesSecret = namesSecret || pairLabels.ends(a.name) && !hasPrefix(a.name, "xmlns") && s.secret(localName(b[a.start:a.end]))
-		hasValue = hasValue || pairValues.ends(a.name)
+		namesSecret = namesSecret || pairLabels.endsWithWord(a.name) && !hasPrefix(a.name, "xmlns") && s.secret(localName(b[a.start:a.end]))
+		hasValue = hasValue || pairValues.endsWithWord(a.name)
 	}
 	for _, a := range t.attributes {
 		switch local := localName(a.name); {
 		case hasPrefix(a.name, "xmlns"):
-		case s.secret(local), namesSecret && pairValues.ends(local), secret && !descriptions.ends(local):
+		case s.secret(local), namesSecret && pairValues.endsWithWord(local), secret && !descriptions.endsWithWord(local):
 			s.hide(a.start, a.end)
 		default:
 			s.part(a.start, a.end).text()
@@ -63,7 +63,7 @@ func readTag(b []byte, i int) (t tag, ok bool) {
 	if isEnd {
 		i++
 	}
-	t.name = b[i:skip(b, i, tagged)]
+	t.name = b[i:skip(b, i, xmlNameChar)]
 	if len(t.name) == 0 {
 		return t, false
 	}
@@ -78,7 +78,7 @@ func readTag(b []byte, i int) (t tag, ok bool) {
 			return t, true
 		}
 
-		name := b[i:skip(b, i, tagged)]
+		name := b[i:skip(b, i, xmlNameChar)]
 		equals := skip(b, i+len(name), space)
 		quote := skip(b, equals+1, space)
 		if at(b, equals) != '=' || !isQuote(at(b, quote)) {

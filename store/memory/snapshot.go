@@ -8,6 +8,7 @@ import (
 	"github.com/google/btree"
 
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
 
 // A snapshot is one tenant at one revision, and never changes once committed.
@@ -52,15 +53,10 @@ func (s *snapshot) Get(key store.Key) ([]byte, error) {
 }
 
 func (s *snapshot) List(kind, prefix string, page store.Page) ([]store.Document, error) {
-	from := store.Key{Kind: kind, ID: prefix}
-	if page.After != "" {
-		from.ID = max(prefix, page.After+"\x00") // the least ID above After
-	}
+	from, to := cursor.IDs(prefix, page)
+	at := func(id string) store.Document { return store.Document{Key: store.Key{Kind: kind, ID: id}} }
 	var docs []store.Document
-	s.documents.AscendGreaterOrEqual(store.Document{Key: from}, func(doc store.Document) bool {
-		if doc.Kind != kind || !strings.HasPrefix(doc.ID, prefix) {
-			return false
-		}
+	s.documents.AscendRange(at(from), at(to), func(doc store.Document) bool {
 		docs = append(docs, store.Document{Key: doc.Key, Data: bytes.Clone(doc.Data)})
 		return len(docs) != page.Limit
 	})
@@ -79,7 +75,7 @@ func (s *snapshot) Changes(since store.Revision) ([]store.Key, error) {
 	return keys, nil
 }
 
-// A tx is the next snapshot in the making. Until the commit only its documents
+// A tx builds the next snapshot. Until the commit only its documents
 // differ from the last one.
 type tx struct {
 	snapshot

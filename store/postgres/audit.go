@@ -18,9 +18,9 @@ import (
 const (
 	auditTable = `{schema}.mcpgov_audit`
 
-	// flushed makes the commit of a write wait for the disk, with no further round
+	// waitForDisk makes the commit of a write wait for the disk, with no further round
 	// trip. The setting ends with the transaction, and a stricter one is left alone.
-	flushed = ` RETURNING CASE current_setting('synchronous_commit')
+	waitForDisk = ` RETURNING CASE current_setting('synchronous_commit')
 		WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
 
 	// deleteRecords hops from tenant to tenant, so that it needs no index of its
@@ -53,7 +53,7 @@ func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
 // AppendIntents implements [payloadlog.IntentStore]. It waits for the disk even
 // where synchronous_commit is off.
 func (s *Store) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
-	return s.append(ctx, records, func(n int) string { return auditsql.InsertIntents(auditTable, n) + flushed })
+	return s.append(ctx, records, func(n int) string { return auditsql.InsertIntents(auditTable, n) + waitForDisk })
 }
 
 func (s *Store) append(ctx context.Context, records []payloadlog.Record, insert func(n int) string) error {
@@ -103,13 +103,11 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 	if err != nil {
 		return nil, "", err
 	}
-	if err := s.do(ctx, func(c *session) error {
-		records, err = collect(c, func(row pgx.CollectableRow) (r payloadlog.Record, err error) {
-			err = auditsql.Scan(row.Scan, &r)
-			return r, err
-		}, number(query), args...)
-		return err
-	}); err != nil {
+	records, err = selectAll(ctx, s, func(row pgx.CollectableRow) (r payloadlog.Record, err error) {
+		err = auditsql.Scan(row.Scan, &r)
+		return r, err
+	}, number(query), args...)
+	if err != nil {
 		return nil, "", wrap("query audit records", err)
 	}
 	records, next = auditsql.Page(records, q)

@@ -63,14 +63,11 @@ func (s *Store) Peek(ctx context.Context, tenant string, key store.Key) (revisio
 }
 
 // Tenants implements [store.Store].
-func (s *Store) Tenants(ctx context.Context) (tenants []string, err error) {
-	err = s.do(ctx, func(c *session) error {
-		tenants, err = collect(c, func(row pgx.CollectableRow) (name string, err error) {
-			err = row.Scan((*auditsql.Text)(&name))
-			return name, err
-		}, selectTenants)
-		return err
-	})
+func (s *Store) Tenants(ctx context.Context) ([]string, error) {
+	tenants, err := selectAll(ctx, s, func(row pgx.CollectableRow) (name string, err error) {
+		err = row.Scan((*auditsql.Text)(&name))
+		return name, err
+	}, selectTenants)
 	return tenants, wrap("list tenants", err)
 }
 

@@ -21,10 +21,10 @@ const (
 	serializationFailure = "40001"
 )
 
-// silence is the longest wait for a turn, a connection or a statement's answer,
+// waitLimit is the longest wait for a turn, a connection or a statement's answer,
 // since an administrator's request has no deadline of its own. A listener asks
 // whether the server is still there after as long.
-const silence = 15 * time.Second
+const waitLimit = 15 * time.Second
 
 var errEnded = errors.New("the transaction has ended")
 
@@ -38,7 +38,7 @@ type session struct {
 // open takes a connection and runs first on it, which must be safe to repeat:
 // after the server restarts, each connection in the pool fails once.
 func (s *Store) open(ctx context.Context, first func(*session) error) (*session, error) {
-	waiting, cancel := context.WithTimeout(ctx, silence)
+	waiting, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	for attempt := 0; ; attempt++ {
 		conn, err := s.pool.Acquire(waiting)
@@ -50,13 +50,13 @@ func (s *Store) open(ctx context.Context, first func(*session) error) (*session,
 			return c, nil
 		}
 		// A lone statement runs at the host's default isolation level, which may be strict.
-		refusal, ok := errors.AsType[*pgconn.PgError](err)
-		passing := conn.Conn().IsClosed() || ok && refusal.Code == serializationFailure
+		pgErr, ok := errors.AsType[*pgconn.PgError](err)
+		transient := conn.Conn().IsClosed() || ok && pgErr.Code == serializationFailure
 		if errors.Is(err, errStandby) {
 			_ = conn.Conn().Close(ctx) // The next connection may lead to the primary.
 		}
 		c.release()
-		if !passing || waiting.Err() != nil || attempt == s.maxConns {
+		if !transient || waiting.Err() != nil || attempt == s.maxConns {
 			return nil, err
 		}
 	}
@@ -83,7 +83,7 @@ func (c *session) release() {
 
 // script runs statements that have no arguments.
 func (c *session) script(sql string) error {
-	ctx, cancel := context.WithTimeout(c.ctx, silence)
+	ctx, cancel := context.WithTimeout(c.ctx, waitLimit)
 	defer cancel()
 	return c.conn.Conn().PgConn().Exec(ctx, sql).Close()
 }
@@ -101,7 +101,7 @@ func (c *session) healthy() error {
 
 // query sends a statement in one round trip, with its values in binary. None of
 // pgx's query modes does both without preparing it or asking for a description,
-// and which mode the pool has is the host's affair.
+// and which mode the pool has is the host's choice.
 func (c *session) query(ctx context.Context, sql string, args ...any) (pgx.Rows, error) {
 	if c.conn == nil {
 		return nil, errEnded
@@ -145,7 +145,7 @@ func (c *session) encode(args []any) (values [][]byte, types []uint32, err error
 // execAndCommit is exec and a COMMIT in one round trip, so that the statement's
 // locks are never held while the server waits for this process.
 func (c *session) execAndCommit(sql string, args ...any) (int64, error) {
-	ctx, cancel := context.WithTimeout(c.ctx, silence)
+	ctx, cancel := context.WithTimeout(c.ctx, waitLimit)
 	defer cancel()
 	values, types, err := c.encode(args)
 	if err != nil {
@@ -163,7 +163,7 @@ func (c *session) execAndCommit(sql string, args ...any) (int64, error) {
 
 // exec returns the number of rows that a statement affected.
 func (c *session) exec(sql string, args ...any) (int64, error) {
-	ctx, cancel := context.WithTimeout(c.ctx, silence)
+	ctx, cancel := context.WithTimeout(c.ctx, waitLimit)
 	defer cancel()
 	rows, err := c.query(ctx, sql, args...)
 	if err != nil {
@@ -173,9 +173,18 @@ func (c *session) exec(sql string, args ...any) (int64, error) {
 	return rows.CommandTag().RowsAffected(), rows.Err()
 }
 
+// selectAll runs a query outside any transaction, and returns its rows.
+func selectAll[T any](ctx context.Context, s *Store, scan pgx.RowToFunc[T], sql string, args ...any) (rows []T, err error) {
+	err = s.do(ctx, func(c *session) error {
+		rows, err = collect(c, scan, sql, args...)
+		return err
+	})
+	return rows, err
+}
+
 // collect returns a query's rows, or nil if there are none.
 func collect[T any](c *session, scan pgx.RowToFunc[T], sql string, args ...any) ([]T, error) {
-	ctx, cancel := context.WithTimeout(c.ctx, silence)
+	ctx, cancel := context.WithTimeout(c.ctx, waitLimit)
 	defer cancel()
 	rows, err := c.query(ctx, sql, args...)
 	if err != nil {

@@ -41,16 +41,13 @@ func (s *Store) Scan(ctx context.Context, tenant, prefix string, page store.Page
 // Sweep implements [store.State]. Replicas that sweep together share the work.
 func (s *Store) Sweep(ctx context.Context) (int, error) { return s.state.Sweep(ctx) }
 
-func (s *Store) readState(ctx context.Context, args ...any) (entries []store.Entry, err error) {
-	err = s.do(ctx, func(c *session) error {
-		entries, err = collect(c, func(row pgx.CollectableRow) (e store.Entry, err error) {
-			if err = state.ScanEntry(row.Scan, &e); err == nil && e.Version == 0 {
-				err = errStandby
-			}
-			return e, err
-		}, `(`+s.state.SQL.Select+`)`+orStandby, args...)
-		return err
-	})
+func (s *Store) readState(ctx context.Context, args ...any) ([]store.Entry, error) {
+	entries, err := selectAll(ctx, s, func(row pgx.CollectableRow) (e store.Entry, err error) {
+		if err = state.ScanEntry(row.Scan, &e); err == nil && e.Version == 0 {
+			err = errStandby
+		}
+		return e, err
+	}, `(`+s.state.SQL.Select+`)`+orStandby, args...)
 	return entries, wrap("read state", err)
 }
 
@@ -62,6 +59,6 @@ func (s *Store) writeState(ctx context.Context, statement string, args ...any) (
 		return 0, wrap("write state", err)
 	}
 	defer c.release()
-	n, err := c.execAndCommit(statement+flushed, args...)
+	n, err := c.execAndCommit(statement+waitForDisk, args...)
 	return n, wrap("write state", err)
 }

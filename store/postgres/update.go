@@ -33,7 +33,7 @@ const (
 // 30 seconds between statements. If the connection is lost during the commit,
 // Update fails though its writes may have been committed, all together.
 func (s *Store) Update(ctx context.Context, tenant string, fn func(store.Tx) error) (store.Revision, error) {
-	waiting, cancel := context.WithTimeout(ctx, silence)
+	waiting, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	select {
 	case s.updates <- struct{}{}:

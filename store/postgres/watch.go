@@ -41,11 +41,11 @@ func (s *Store) listen(ctx context.Context) error {
 }
 
 func (s *Store) subscribe(ctx context.Context) (*pgx.Conn, error) {
-	ctx, cancel := context.WithTimeout(ctx, silence)
+	ctx, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	var direct bool
 	c, err := s.open(ctx, func(c *session) error {
-		// A pooler greets its clients with a process ID of its own making.
+		// A pooler gives its clients a made-up process ID.
 		n, err := c.exec(`SELECT WHERE pg_backend_pid() = $1`, c.conn.Conn().PgConn().PID())
 		direct = n > 0
 		return err
@@ -67,11 +67,11 @@ func (s *Store) subscribe(ctx context.Context) (*pgx.Conn, error) {
 
 // relay passes on one notification or, if none comes, checks the connection.
 func (s *Store) relay(ctx context.Context, conn *pgx.Conn) error {
-	waiting, cancel := context.WithTimeout(ctx, silence)
+	waiting, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
 	n, err := conn.WaitForNotification(waiting)
 	if pgconn.Timeout(err) && ctx.Err() == nil {
-		pinging, cancel := context.WithTimeout(ctx, silence)
+		pinging, cancel := context.WithTimeout(ctx, waitLimit)
 		defer cancel()
 		return conn.Ping(pinging)
 	}

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 	"encoding/json"
 	"time"
 
@@ -26,9 +27,9 @@ const (
 
 // Append implements [payloadlog.Store].
 func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
-	if s.direct != nil && len(records) > 0 && len(records) <= maxDirectRecords {
-		return s.inTurn(ctx, func() error {
-			return wrap("append audit records", retry(ctx, func() error { return s.direct.append(ctx, records) }))
+	if s.fastPath != nil && len(records) > 0 && len(records) <= maxFastRecords {
+		return s.queueWrite(ctx, func() error {
+			return wrap("append audit records", retry(ctx, func() error { return s.fastPath.append(ctx, records) }))
 		})
 	}
 	return s.insertRecords(ctx, &s.appends, auditsql.Insert(auditTable, 1), records)
@@ -59,14 +60,8 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 	if err != nil {
 		return nil, "", err
 	}
-	if err := retry(ctx, func() error {
-		rows, err := s.reads.db.QueryContext(ctx, query, args...)
-		if err != nil {
-			return err
-		}
-		records, err = collect(rows, func(r *payloadlog.Record) error { return auditsql.Scan(rows.Scan, r) })
-		return err
-	}); err != nil {
+	records, err = selectAll(ctx, s, func(rows *sql.Rows, r *payloadlog.Record) error { return auditsql.Scan(rows.Scan, r) }, query, args...)
+	if err != nil {
 		return nil, "", wrap("query audit records", err)
 	}
 	records, next = auditsql.Page(records, q)

@@ -24,7 +24,7 @@ func TestABatchOfAnySizeIsStoredWholeOrNotAtAll(t *testing.T) {
 		return records
 	}
 	require.NoError(t, s.Append(t.Context(), nil))
-	for size := 1; size <= maxDirectRecords+1; size++ {
+	for size := 1; size <= maxFastRecords+1; size++ {
 		tenant := fmt.Sprint(size)
 		batch := make([]payloadlog.Record, size)
 		for i := range batch {

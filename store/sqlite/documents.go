@@ -66,8 +66,8 @@ func (s *Store) Revision(ctx context.Context, tenant string) (store.Revision, er
 func (s *Store) Peek(ctx context.Context, tenant string, key store.Key) (store.Revision, []byte, error) {
 	p := &peek{tenant: tenant, key: key}
 	err := retry(ctx, func() error {
-		if s.direct != nil {
-			return s.direct.revisions.read(ctx, p)
+		if s.fastPath != nil {
+			return s.fastPath.revisions.read(ctx, p)
 		}
 		if err := s.files.check(); err != nil {
 			return err
@@ -79,18 +79,8 @@ func (s *Store) Peek(ctx context.Context, tenant string, key store.Key) (store.R
 }
 
 // Tenants implements [store.Store].
-func (s *Store) Tenants(ctx context.Context) (tenants []string, err error) {
-	if err := s.files.check(); err != nil {
-		return nil, wrap("list tenants", err)
-	}
-	err = retry(ctx, func() error {
-		rows, err := s.reads.db.QueryContext(ctx, selectTenants)
-		if err != nil {
-			return err
-		}
-		tenants, err = collect(rows, func(name *string) error { return rows.Scan(name) })
-		return err
-	})
+func (s *Store) Tenants(ctx context.Context) ([]string, error) {
+	tenants, err := selectAll(ctx, s, func(rows *sql.Rows, name *string) error { return rows.Scan(name) }, selectTenants)
 	return tenants, wrap("list tenants", err)
 }
 

@@ -16,7 +16,7 @@ var errReplaced = errors.New("the database's files were deleted or replaced whil
 	"stop every process that uses them, delete the -wal and -shm files, and put the backup in place again " +
 	"(the .restore command of sqlite3 needs no stop)")
 
-// files notices a database that was replaced behind SQLite's back. Its connections
+// files notices a database that was replaced by anything but SQLite. Its connections
 // would go on with the old file, or lay the old log over the new one, and so serve
 // what is gone and write where nobody reads. Opening it anew is no safer while
 // other processes have the log, so the store refuses everything from then on.
@@ -27,14 +27,14 @@ type files struct {
 
 	// The rest is set by Open only, and tells a checkpoint from a copy over the file.
 	path string
-	// logged reads the database with its log, and keeps that from being deleted.
-	// bare reads the file alone.
-	logged  *sql.Conn
-	bare    *sql.DB
-	written atomic.Int64 // the file's modification time when it was last found sound
+	// withLog reads the database with its log, and keeps that from being deleted.
+	// fileOnly reads the file alone.
+	withLog  *sql.Conn
+	fileOnly *sql.DB
+	written  atomic.Int64 // the file's modification time when it was last found unreplaced
 
-	mu     sync.Mutex
-	cookie int64 // the file's schema version at that time
+	mu            sync.Mutex
+	schemaVersion int64 // the file's schema version at that time
 }
 
 // remember notes which file is at each path.
@@ -49,18 +49,18 @@ func (f *files) remember(paths ...string) (err error) {
 }
 
 // watch remembers the file at path and its log. It keeps one of db's connections.
-func (f *files) watch(ctx context.Context, path string, db, bare *sql.DB) (err error) {
-	if f.logged, err = db.Conn(ctx); err != nil {
+func (f *files) watch(ctx context.Context, path string, db, fileOnly *sql.DB) (err error) {
+	if f.withLog, err = db.Conn(ctx); err != nil {
 		return err
 	}
-	f.path, f.bare = path, bare
+	f.path, f.fileOnly = path, fileOnly
 	var resolved string // The log lies beside what a symbolic link leads to.
 	if err := retry(ctx, func() error {
-		// After a checkpoint, a new file has a schema version for a copy to fall short of.
-		if _, err := f.logged.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`); err != nil {
+		// After a checkpoint, even a new file has a schema version to compare a copy's with.
+		if _, err := f.withLog.ExecContext(ctx, `PRAGMA wal_checkpoint(PASSIVE)`); err != nil {
 			return err
 		}
-		return f.logged.QueryRowContext(ctx, `SELECT file FROM pragma_database_list WHERE name = 'main'`).Scan(&resolved)
+		return f.withLog.QueryRowContext(ctx, `SELECT file FROM pragma_database_list WHERE name = 'main'`).Scan(&resolved)
 	}); err != nil {
 		return err
 	}
@@ -98,23 +98,23 @@ func (f *files) overwritten(written time.Time) bool {
 	}
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	const selectCookie = `PRAGMA schema_version`
-	var bare, logged int64
+	const selectSchemaVersion = `PRAGMA schema_version`
+	var fileOnly, withLog int64
 	// A file in the middle of a checkpoint may be unreadable alone. The next check asks again.
-	if f.bare.QueryRow(selectCookie).Scan(&bare) != nil || f.logged.QueryRowContext(context.Background(), selectCookie).Scan(&logged) != nil {
+	if f.fileOnly.QueryRow(selectSchemaVersion).Scan(&fileOnly) != nil || f.withLog.QueryRowContext(context.Background(), selectSchemaVersion).Scan(&withLog) != nil {
 		return false
 	}
-	if bare < f.cookie || bare > logged {
+	if fileOnly < f.schemaVersion || fileOnly > withLog {
 		return true
 	}
-	f.cookie = bare
+	f.schemaVersion = fileOnly
 	f.written.Store(written.UnixNano())
 	return false
 }
 
 func (f *files) close() {
 	f.closed.Store(true)
-	if f.logged != nil {
-		_ = f.logged.Close() // This only returns it to its pool.
+	if f.withLog != nil {
+		_ = f.withLog.Close() // This only returns it to its pool.
 	}
 }

@@ -90,6 +90,20 @@ func TestOpenExplainsABadPathAndTouchesNothing(t *testing.T) {
 	assert.Len(t, files, 1)
 }
 
+func TestNothingIsReadFromOrWrittenToADeletedFile(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file cannot be deleted")
+	}
+	path := newPath(t)
+	s := open(t, path)
+	require.NoError(t, os.Remove(path))
+	_, _, err := s.Query(t.Context(), payloadlog.Query{Tenant: "acme"})
+	assert.ErrorContains(t, err, "deleted or replaced")
+	_, err = s.Load(t.Context(), "acme", "a")
+	assert.ErrorContains(t, err, "deleted or replaced")
+	assert.ErrorContains(t, s.Delete(t.Context(), "acme", "a", 1), "deleted or replaced")
+}
+
 func TestANewerDatabaseIsRefused(t *testing.T) {
 	path := newPath(t)
 	open(t, path)

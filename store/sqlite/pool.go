@@ -113,7 +113,7 @@ func (p *pool) connect(ctx context.Context) (conn *sql.Conn, err error) {
 
 // write runs fn once, holding the database's write lock.
 func (s *Store) write(ctx context.Context, p *pool, fn func(*transaction) error) error {
-	return s.inTurn(ctx, func() error {
+	return s.queueWrite(ctx, func() error {
 		return p.transact(ctx, false, func(t *transaction) error {
 			_, err := t.exec(lock)
 			return err
@@ -132,8 +132,8 @@ func (s *Store) writeOne(ctx context.Context, p *pool, doing, statement string, 
 	return n, err
 }
 
-// inTurn runs fn once no other write of this process is running.
-func (s *Store) inTurn(ctx context.Context, fn func() error) error {
+// queueWrite runs fn once no other write of this process is running.
+func (s *Store) queueWrite(ctx context.Context, fn func() error) error {
 	select {
 	case s.writer <- struct{}{}:
 		defer func() { <-s.writer }()
@@ -192,6 +192,21 @@ func (t *transaction) commit() error {
 		_, err := stmt.Exec()
 		return err
 	})
+}
+
+// selectAll runs a query outside any transaction, and returns its rows.
+func selectAll[T any](ctx context.Context, s *Store, scan func(*sql.Rows, *T) error, query string, args ...any) (all []T, err error) {
+	if err := s.files.check(); err != nil {
+		return nil, err
+	}
+	err = retry(ctx, func() error {
+		rows, err := s.reads.db.QueryContext(ctx, query, args...)
+		if err == nil {
+			all, err = collect(rows, func(v *T) error { return scan(rows, v) })
+		}
+		return err
+	})
+	return all, err
 }
 
 // collect scans every row, and closes rows.

@@ -90,7 +90,7 @@ func (r *revisionReader) read(ctx context.Context, p *peek) error {
 	return shared.err
 }
 
-// run closes shared to newcomers, and only then reads.
+// run closes shared to further callers, and only then reads.
 func (r *revisionReader) run(shared *sharedRead) {
 	defer shared.done.Done()
 	r.mu.Lock()

@@ -44,16 +44,16 @@ const maxReaders = 16
 type Store struct {
 	reads, updates, appends pool
 	owned                   []*sql.DB // what Open opened
-	direct                  *direct   // nil on a host's database
+	fastPath                *fastPath // nil on a host's database
 	files                   files
 	state                   state.Table
 
 	// writer queues this process's writes in order. SQLite's own lock, which
 	// settles it between processes, can only be polled.
-	writer chan struct{}
-	hints  hint.Hub
-	life   context.Context // ends at Close
-	end    context.CancelFunc
+	writer   chan struct{}
+	hints    hint.Hub
+	lifetime context.Context // ends at Close
+	end      context.CancelFunc
 }
 
 // Open opens the database in the file at path and brings its tables up to date.
@@ -110,7 +110,7 @@ func (s *Store) Close() error {
 func (s *Store) Watch(ctx context.Context, changed func(tenant string)) error {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	stop := context.AfterFunc(s.life, func() { cancel(errClosed) })
+	stop := context.AfterFunc(s.lifetime, func() { cancel(errClosed) })
 	defer stop()
 	return s.hints.Watch(ctx, changed)
 }
@@ -118,7 +118,7 @@ func (s *Store) Watch(ctx context.Context, changed func(tenant string)) error {
 func newStore() *Store {
 	s := &Store{writer: make(chan struct{}, 1)}
 	s.state = state.Table{SQL: state.NewStatements(`mcpgov_state`, nowMillis, ""), Read: s.readState, Write: s.writeState}
-	s.life, s.end = context.WithCancel(context.Background())
+	s.lifetime, s.end = context.WithCancel(context.Background())
 	return s
 }
 
@@ -133,11 +133,11 @@ func (s *Store) open(ctx context.Context, path string) error {
 	appends, err2 := s.connect(path, 1, "_txlock=immediate&_pragma=synchronous(NORMAL)")
 	reads, err3 := s.connect(path, maxReaders, "")
 	revisions, err4 := s.connect(path, maxReaders+1, "") // One is for the files.
-	bare, err5 := s.connect(path, 1, "mode=ro&immutable=1")
+	fileOnly, err5 := s.connect(path, 1, "mode=ro&immutable=1")
 	if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
 		return err
 	}
-	bare.SetMaxIdleConns(0) // A connection to an immutable file reads it only once.
+	fileOnly.SetMaxIdleConns(0) // A connection to an immutable file reads it only once.
 	if err := retry(ctx, func() error { return updates.PingContext(ctx) }); err != nil {
 		return err
 	}
@@ -157,10 +157,10 @@ func (s *Store) open(ctx context.Context, path string) error {
 	if err := s.start(ctx, reads, updates, appends); err != nil {
 		return err
 	}
-	if s.direct, err = prepareDirect(ctx, revisions, appends, &s.files); err != nil {
+	if s.fastPath, err = prepareFastPath(ctx, revisions, appends, &s.files); err != nil {
 		return err
 	}
-	return s.files.watch(ctx, path, revisions, bare)
+	return s.files.watch(ctx, path, revisions, fileOnly)
 }
 
 // locate explains the mistakes for which SQLite has only "unable to open".
@@ -201,7 +201,7 @@ func (s *Store) start(ctx context.Context, reads, updates, appends *sql.DB) erro
 		return err
 	}
 	return errors.Join(
-		s.reads.prepare(ctx, reads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges, s.state.SQL.Select),
+		s.reads.prepare(ctx, reads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges),
 		s.updates.prepare(ctx, updates, lock, commit, selectRevision, selectDocument, selectDocuments, selectChanges,
 			putDocument, deleteDocument, putChange, putRevision, auditsql.InsertIntents(auditTable, 1),
 			s.state.SQL.Create, s.state.SQL.Replace, s.state.SQL.Delete, s.state.SQL.Sweep),

@@ -2,6 +2,7 @@ package sqlite
 
 import (
 	"context"
+	"database/sql"
 	"time"
 
 	"github.com/mcpgov/mcpgov/store"
@@ -35,18 +36,8 @@ func (s *Store) Scan(ctx context.Context, tenant, prefix string, page store.Page
 // Sweep implements [store.State].
 func (s *Store) Sweep(ctx context.Context) (int, error) { return s.state.Sweep(ctx) }
 
-func (s *Store) readState(ctx context.Context, args ...any) (entries []store.Entry, err error) {
-	if err := s.files.check(); err != nil {
-		return nil, wrap("read state", err)
-	}
-	err = retry(ctx, func() error {
-		rows, err := s.reads.prepared[s.state.SQL.Select].QueryContext(ctx, args...)
-		if err != nil {
-			return err
-		}
-		entries, err = collect(rows, func(e *store.Entry) error { return state.ScanEntry(rows.Scan, e) })
-		return err
-	})
+func (s *Store) readState(ctx context.Context, args ...any) ([]store.Entry, error) {
+	entries, err := selectAll(ctx, s, func(rows *sql.Rows, e *store.Entry) error { return state.ScanEntry(rows.Scan, e) }, s.state.SQL.Select, args...)
 	return entries, wrap("read state", err)
 }
 

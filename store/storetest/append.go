@@ -15,8 +15,8 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-// An auditSubject is to audit records what a subject is to documents.
-type auditSubject struct {
+// A testAudit is the audit store under test, with shorthands like those of testStore.
+type testAudit struct {
 	payloadlog.Store
 	t *testing.T
 }
@@ -47,12 +47,12 @@ func executionIDs(records []payloadlog.Record) []string {
 	return ids
 }
 
-func (s auditSubject) append(records ...payloadlog.Record) {
+func (s testAudit) append(records ...payloadlog.Record) {
 	s.t.Helper()
 	require.NoError(s.t, s.Append(s.t.Context(), records))
 }
 
-func (s auditSubject) query(q payloadlog.Query) ([]payloadlog.Record, string) {
+func (s testAudit) query(q payloadlog.Query) ([]payloadlog.Record, string) {
 	s.t.Helper()
 	records, next, err := s.Query(s.t.Context(), q)
 	require.NoError(s.t, err)
@@ -62,14 +62,14 @@ func (s auditSubject) query(q payloadlog.Query) ([]payloadlog.Record, string) {
 	return records, next
 }
 
-func (s auditSubject) all(tenant string) []payloadlog.Record {
+func (s testAudit) all(tenant string) []payloadlog.Record {
 	s.t.Helper()
 	records, next := s.query(payloadlog.Query{Tenant: tenant})
 	require.Empty(s.t, next, "a query with no limit has one page")
 	return records
 }
 
-func everyFieldIsKept(t *testing.T, s auditSubject) {
+func everyFieldIsKept(t *testing.T, s testAudit) {
 	full := payloadlog.Record{
 		ExecutionID: "full", CorrelationID: "007", Time: at(3), Tenant: tenant, Client: "helpdesk", KeyID: "key",
 		Subject: "sujet-é", Tool: "crm-find", ToolID: "tool-id", PublisherID: "publisher-id", Outcome: payloadlog.OutcomeFailed,
@@ -90,7 +90,7 @@ func everyFieldIsKept(t *testing.T, s auditSubject) {
 	assert.Equal(t, record("zoned", 1), got[2])
 }
 
-func sentIsKeptAsYesNoOrUnsaid(t *testing.T, s auditSubject) {
+func sentIsKeptAsYesNoOrUnsaid(t *testing.T, s testAudit) {
 	records := func() []payloadlog.Record {
 		yes, no := record("yes", 3), record("no", 2)
 		yes.Outcome, yes.Sent = payloadlog.OutcomeBlocked, new(true)
@@ -111,24 +111,24 @@ func sentIsKeptAsYesNoOrUnsaid(t *testing.T, s auditSubject) {
 	assert.Equal(t, records()[:2], blocked)
 }
 
-func recordsAreNotShared(t *testing.T, s auditSubject) {
+func recordsAreNotShared(t *testing.T, s testAudit) {
 	captured := func() []payloadlog.Record {
 		r := record("a", 0)
 		r.Request, r.Response = &payloadlog.Payload{Text: "in", Size: 2}, &payloadlog.Payload{Text: "out", Size: 3}
 		return []payloadlog.Record{r}
 	}
-	scribble := func(records []payloadlog.Record) {
+	overwrite := func(records []payloadlog.Record) {
 		require.Len(t, records, 1)
 		records[0].Tool, records[0].Request.Text, records[0].Response.Text = "x", "x", "x"
 	}
 	batch := captured()
 	s.append(batch...)
-	scribble(batch)
-	scribble(s.all(tenant))
+	overwrite(batch)
+	overwrite(s.all(tenant))
 	assert.Equal(t, captured(), s.all(tenant))
 }
 
-func appendSkipsWhatItHolds(t *testing.T, s auditSubject) {
+func appendSkipsWhatItHolds(t *testing.T, s testAudit) {
 	s.append()
 	s.append(record("a", 1))
 	elsewhere := record("a", 1)
@@ -141,7 +141,7 @@ func appendSkipsWhatItHolds(t *testing.T, s auditSubject) {
 }
 
 // Cancelling is the one way to make any store fail, so do it ever later.
-func appendIsAllOrNothing(t *testing.T, s auditSubject) {
+func appendIsAllOrNothing(t *testing.T, s testAudit) {
 	for _, timeout := range []time.Duration{0, 100 * time.Microsecond, time.Millisecond, 3 * time.Millisecond, 10 * time.Millisecond} {
 		batch := series("r", 300)
 		name := fmt.Sprint("after-", int64(timeout))
@@ -159,7 +159,7 @@ func appendIsAllOrNothing(t *testing.T, s auditSubject) {
 
 // A caller chooses much of a record's text. A store may replace the bytes that
 // it cannot hold, but one that failed would block every later record too.
-func oddTextDoesNotFailABatch(t *testing.T, s auditSubject) {
+func oddTextDoesNotFailABatch(t *testing.T, s testAudit) {
 	for i, text := range []string{"a\x00z", "a\xff\xfez", "a\xed\xa0\x80z", "a'); --z", "a" + strings.Repeat("é", 20_000) + "z"} {
 		odd := record(fmt.Sprint("odd", i), 0)
 		odd.CorrelationID, odd.Subject, odd.Tool, odd.Reason = text, text, text, text
@@ -176,7 +176,7 @@ func oddTextDoesNotFailABatch(t *testing.T, s auditSubject) {
 	}
 }
 
-func concurrentAppendsKeepEachRecordOnce(t *testing.T, s auditSubject) {
+func concurrentAppendsKeepEachRecordOnce(t *testing.T, s testAudit) {
 	const writers, rounds = 6, 8
 	shared := series("shared", rounds)
 	want := executionIDs(shared)
@@ -199,7 +199,7 @@ func concurrentAppendsKeepEachRecordOnce(t *testing.T, s auditSubject) {
 	assert.ElementsMatch(t, want, executionIDs(s.all(tenant)))
 }
 
-func pruneDeletesOlderRecordsOfEveryTenant(t *testing.T, s auditSubject) {
+func pruneDeletesOlderRecordsOfEveryTenant(t *testing.T, s testAudit) {
 	const old = 1100 // enough for a store that prunes in steps
 	s.append(series("r", old+2)...)
 	other := series("r", 3)

@@ -41,7 +41,7 @@ func increment(tx store.Tx) error {
 }
 
 // The tenants start unwritten, since a first update has no row to lock.
-func contendedUpdatesAreSerial(t *testing.T, s subject) {
+func contendedUpdatesAreSerial(t *testing.T, s testStore) {
 	const writers, rounds = 6, 8
 	tenants := []string{tenant, "globex"}
 	var wg sync.WaitGroup
@@ -73,7 +73,7 @@ func contendedUpdatesAreSerial(t *testing.T, s subject) {
 	}
 }
 
-func readsAreConsistentAndFreshUnderLoad(t *testing.T, s subject) {
+func readsAreConsistentAndFreshUnderLoad(t *testing.T, s testStore) {
 	var acknowledged atomic.Int64
 	read := func() bool {
 		floor := store.Revision(acknowledged.Load())
@@ -111,7 +111,7 @@ func readsAreConsistentAndFreshUnderLoad(t *testing.T, s subject) {
 	}
 }
 
-func watchHintsAtCommits(t *testing.T, s subject) {
+func watchHintsAtCommits(t *testing.T, s testStore) {
 	watcher, ok := s.Store.(store.Watcher)
 	if !ok {
 		t.Skip("the store is not a Watcher")
@@ -126,7 +126,7 @@ func watchHintsAtCommits(t *testing.T, s subject) {
 
 	// Hints may be lost, above all before a watch has begun, so keep committing.
 	for _, name := range []string{tenant, "globex"} {
-		deadline := time.Now().Add(patience)
+		deadline := time.Now().Add(longWait)
 		for heard[0].Load() != name || heard[1].Load() != name {
 			require.Empty(t, returned, "Watch returned early")
 			require.True(t, time.Now().Before(deadline), "a watcher heard nothing of %s", name)
@@ -139,7 +139,7 @@ func watchHintsAtCommits(t *testing.T, s subject) {
 	for range heard {
 		select {
 		case <-returned:
-		case <-time.After(patience):
+		case <-time.After(longWait):
 			require.Fail(t, "Watch outlived its context")
 		}
 	}

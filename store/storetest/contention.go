@@ -44,7 +44,7 @@ func winner(t *testing.T, write func(contender int) error) int {
 	return winners[0]
 }
 
-func oneOfManyContendedWritesWins(t *testing.T, s stateSubject) {
+func oneOfManyContendedWritesWins(t *testing.T, s testState) {
 	for round := range 4 {
 		if round%2 == 1 { // as when a lease is taken over
 			s.swap("a", 0, "expired", fromNow(-time.Hour))
@@ -63,7 +63,7 @@ func oneOfManyContendedWritesWins(t *testing.T, s stateSubject) {
 	}
 }
 
-func aContendedCounterLosesNothing(t *testing.T, s stateSubject) {
+func aContendedCounterLosesNothing(t *testing.T, s testState) {
 	const each = 5
 	require.NoError(t, errors.Join(together(func(int) error {
 		for added, conflicts := 0, 0; added < each; {
@@ -87,7 +87,7 @@ func aContendedCounterLosesNothing(t *testing.T, s stateSubject) {
 	assert.Len(t, s.load("count").Value, contenders*each)
 }
 
-func sweepSparesAnEntryThatIsCreatedAnew(t *testing.T, s stateSubject) {
+func sweepSparesAnEntryThatIsCreatedAnew(t *testing.T, s testState) {
 	for round := range 4 {
 		key := func(contender int) string { return fmt.Sprint(round, "/", contender/2) }
 		for i := 0; i < contenders; i += 2 {

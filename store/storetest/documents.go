@@ -21,7 +21,7 @@ func awkwardIDs() []string {
 	}
 }
 
-func getReturnsTheBytesThatWerePut(t *testing.T, s subject) {
+func getReturnsTheBytesThatWerePut(t *testing.T, s testStore) {
 	for _, data := range []string{
 		`{"z": 1,  "a": 2, "z": 3}` + "\n",
 		`[9007199254740993, 19.90, 1E2, "\u0000", "\u00e9é😀<&>"]`,
@@ -47,7 +47,7 @@ func getReturnsTheBytesThatWerePut(t *testing.T, s subject) {
 	})
 }
 
-func keysAreComparedByteForByte(t *testing.T, s subject) {
+func keysAreComparedByteForByte(t *testing.T, s testStore) {
 	// The first few are alike once kind and ID are joined.
 	keys := []store.Key{{Kind: "x/y", ID: "z"}, {Kind: "x", ID: "y/z"}, {Kind: "xy", ID: "z"}, {Kind: "x", ID: "yz"}, {Kind: "X", ID: "yz"}, key("")}
 	for _, id := range awkwardIDs() {
@@ -73,8 +73,8 @@ func keysAreComparedByteForByte(t *testing.T, s subject) {
 	})
 }
 
-func buffersAreNotShared(t *testing.T, s subject) {
-	scribble := func(tx store.ReadTx) {
+func buffersAreNotShared(t *testing.T, s testStore) {
+	overwrite := func(tx store.ReadTx) {
 		data, err := tx.Get(key("a"))
 		require.NoError(t, err)
 		clear(data)
@@ -89,9 +89,9 @@ func buffersAreNotShared(t *testing.T, s subject) {
 		copy(buffer, `222`)
 		require.NoError(t, tx.Put(key("b"), buffer))
 		clear(buffer)
-		scribble(tx)
+		overwrite(tx)
 	})
-	s.view(tenant, scribble)
+	s.view(tenant, overwrite)
 
 	var got []byte
 	var listed []store.Document
@@ -106,14 +106,14 @@ func buffersAreNotShared(t *testing.T, s subject) {
 	assert.Equal(t, []store.Document{{Key: key("a"), Data: []byte(`111`)}, {Key: key("b"), Data: []byte(`222`)}}, listed)
 }
 
-func listIsInByteOrder(t *testing.T, s subject) {
+func listIsInByteOrder(t *testing.T, s testStore) {
 	s.put(tenant, `1`, awkwardIDs()...)
 	s.view(tenant, func(tx store.ReadTx) {
 		assert.Equal(t, slices.Sorted(slices.Values(awkwardIDs())), s.ids(tx, "", store.Page{}))
 	})
 }
 
-func listTakesItsPrefixLiterally(t *testing.T, s subject) {
+func listTakesItsPrefixLiterally(t *testing.T, s testStore) {
 	s.put(tenant, `1`, awkwardIDs()...)
 	s.view(tenant, func(tx store.ReadTx) {
 		for _, prefix := range append(awkwardIDs(), "%", "_", "*", "a[", "e", "日", "missing") {
@@ -128,7 +128,7 @@ func listTakesItsPrefixLiterally(t *testing.T, s subject) {
 	})
 }
 
-func listPages(t *testing.T, s subject) {
+func listPages(t *testing.T, s testStore) {
 	s.put(tenant, `1`, "a", "p/", "p/1", "p/10", "p/3", "p/é", "q")
 	s.view(tenant, func(tx store.ReadTx) {
 		for page, want := range map[store.Page][]string{
@@ -146,7 +146,7 @@ func listPages(t *testing.T, s subject) {
 	})
 }
 
-func changesNamesEachKeyOnce(t *testing.T, s subject) {
+func changesNamesEachKeyOnce(t *testing.T, s testStore) {
 	s.put(tenant, `1`, "a", "b")
 	s.put(tenant, `2`, "b", "c", "c")
 	s.put(tenant, `2`, "c") // the same bytes again
@@ -159,7 +159,7 @@ func changesNamesEachKeyOnce(t *testing.T, s subject) {
 	})
 }
 
-func changesIncludesDeletions(t *testing.T, s subject) {
+func changesIncludesDeletions(t *testing.T, s testStore) {
 	s.put(tenant, `1`, "gone", "back", "kept")
 	s.update(tenant, func(tx store.Tx) {
 		require.NoError(t, errors.Join(tx.Delete(key("gone")), tx.Delete(key("back")), tx.Delete(key("never"))))
@@ -174,7 +174,7 @@ func changesIncludesDeletions(t *testing.T, s subject) {
 	})
 }
 
-func changesOmitsUncommittedWrites(t *testing.T, s subject) {
+func changesOmitsUncommittedWrites(t *testing.T, s testStore) {
 	s.put(tenant, `1`, "old")
 	s.put(tenant, `2`, "recent")
 	s.update(tenant, func(tx store.Tx) {
@@ -185,7 +185,7 @@ func changesOmitsUncommittedWrites(t *testing.T, s subject) {
 	})
 }
 
-func tenantsAreIsolated(t *testing.T, s subject) {
+func tenantsAreIsolated(t *testing.T, s testStore) {
 	s.put(tenant, `1`, "shared", "own")
 	for _, other := range []string{"ACME", "acme ", "acme-2", "acm", "acm_", "%"} {
 		s.view(other, func(tx store.ReadTx) {
@@ -208,7 +208,7 @@ func tenantsAreIsolated(t *testing.T, s subject) {
 	})
 }
 
-func tenantsListsOnlyThoseWrittenTo(t *testing.T, s subject) {
+func tenantsListsOnlyThoseWrittenTo(t *testing.T, s testStore) {
 	assert.Zero(t, s.revision("asked"))
 	s.view("viewed", func(store.ReadTx) {})
 	s.update("idle", func(store.Tx) {})

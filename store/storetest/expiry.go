@@ -12,14 +12,14 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 )
 
-func (s stateSubject) sweep() int {
+func (s testState) sweep() int {
 	s.t.Helper()
 	n, err := s.Sweep(s.t.Context())
 	require.NoError(s.t, err)
 	return n
 }
 
-func anExpiredEntryIsAbsentBeforeItIsSwept(t *testing.T, s stateSubject) {
+func anExpiredEntryIsAbsentBeforeItIsSwept(t *testing.T, s testState) {
 	for _, past := range []time.Time{fromNow(-time.Hour), time.Unix(0, 0)} {
 		expired := s.swap("a", 0, "old", past)
 		s.wantAbsent("a")
@@ -33,18 +33,18 @@ func anExpiredEntryIsAbsentBeforeItIsSwept(t *testing.T, s stateSubject) {
 	}
 }
 
-func anEntryExpiresWhenItsLatestWriteSays(t *testing.T, s stateSubject) {
+func anEntryExpiresWhenItsLatestWriteSays(t *testing.T, s testState) {
 	s.swap("lifted", s.swap("lifted", 0, "", fromNow(time.Hour)), "", never())
-	s.swap("shortened", s.swap("shortened", 0, "", never()), "", fromNow(grace))
+	s.swap("shortened", s.swap("shortened", 0, "", never()), "", fromNow(shortWait))
 	require.Eventually(t, func() bool {
 		_, err := s.Load(t.Context(), tenant, "shortened")
 		return errors.Is(err, store.ErrNotFound)
-	}, patience, grace/5)
+	}, longWait, shortWait/5)
 	assert.Equal(t, []string{"lifted"}, s.keys("", store.Page{}))
 	assert.Zero(t, s.load("lifted").Expires)
 }
 
-func sweepFreesOnlyExpiredEntries(t *testing.T, s stateSubject) {
+func sweepFreesOnlyExpiredEntries(t *testing.T, s testState) {
 	const expired = 6
 	for i := range expired {
 		_, err := s.Swap(t.Context(), fmt.Sprint("tenant", i%2), fmt.Sprint(i), 0, nil, fromNow(-time.Hour))

@@ -12,7 +12,7 @@ import (
 )
 
 // intents skips the test unless the store keeps them.
-func (s auditSubject) intents() payloadlog.IntentStore {
+func (s testAudit) intents() payloadlog.IntentStore {
 	s.t.Helper()
 	intents, ok := s.Store.(payloadlog.IntentStore)
 	if !ok {
@@ -22,7 +22,7 @@ func (s auditSubject) intents() payloadlog.IntentStore {
 }
 
 // intend stores the intent of each record.
-func (s auditSubject) intend(records ...payloadlog.Record) {
+func (s testAudit) intend(records ...payloadlog.Record) {
 	s.t.Helper()
 	require.NoError(s.t, s.intents().AppendIntents(s.t.Context(), intentsOf(records...)))
 }
@@ -35,7 +35,7 @@ func intentsOf(records ...payloadlog.Record) (intents []payloadlog.Record) {
 	return intents
 }
 
-func anOutcomeReplacesItsIntent(t *testing.T, s auditSubject) {
+func anOutcomeReplacesItsIntent(t *testing.T, s testAudit) {
 	r, elsewhere := record("a", 1), record("a", 1)
 	r.CorrelationID, r.Request = "hush", &payloadlog.Payload{Text: "hush", Size: 4}
 	elsewhere.Tenant = "globex"
@@ -53,7 +53,7 @@ func anOutcomeReplacesItsIntent(t *testing.T, s auditSubject) {
 	assert.Equal(t, intentsOf(elsewhere), s.all("globex"))
 }
 
-func anIntentReplacesNothing(t *testing.T, s auditSubject) {
+func anIntentReplacesNothing(t *testing.T, s testAudit) {
 	s.append(record("a", 1))
 	for range 2 {
 		s.intend(record("a", 1), record("b", 2), record("b", 3))
@@ -61,7 +61,7 @@ func anIntentReplacesNothing(t *testing.T, s auditSubject) {
 	}
 }
 
-func anIntentIsFoundPagedAndPrunedAsOneRecord(t *testing.T, s auditSubject) {
+func anIntentIsFoundPagedAndPrunedAsOneRecord(t *testing.T, s testAudit) {
 	records := series("r", 300) // enough for a store that appends in steps
 	s.intend(records...)
 	first, next := s.query(payloadlog.Query{Tenant: tenant, Limit: 100})
@@ -77,7 +77,7 @@ func anIntentIsFoundPagedAndPrunedAsOneRecord(t *testing.T, s auditSubject) {
 	assert.Len(t, s.all(tenant), len(records)-2)
 }
 
-func anOutcomeWinsARaceWithItsIntent(t *testing.T, s auditSubject) {
+func anOutcomeWinsARaceWithItsIntent(t *testing.T, s testAudit) {
 	intents, records := s.intents(), series("r", 20)
 	for _, r := range records {
 		var wg sync.WaitGroup

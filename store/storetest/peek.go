@@ -12,7 +12,7 @@ import (
 )
 
 // peek skips the test if the store is no [store.Peeker].
-func (s subject) peek(tenant string, key store.Key) (store.Revision, string) {
+func (s testStore) peek(tenant string, key store.Key) (store.Revision, string) {
 	s.t.Helper()
 	peeker, ok := s.Store.(store.Peeker)
 	if !ok {
@@ -23,7 +23,7 @@ func (s subject) peek(tenant string, key store.Key) (store.Revision, string) {
 	return revision, string(start)
 }
 
-func peekReturnsTheRevisionAndTheStartOfADocument(t *testing.T, s subject) {
+func peekReturnsTheRevisionAndTheStartOfADocument(t *testing.T, s testStore) {
 	finds := func(tenant string, key store.Key, revision store.Revision, start string) {
 		t.Helper()
 		gotRevision, gotStart := s.peek(tenant, key)
@@ -44,11 +44,11 @@ func peekReturnsTheRevisionAndTheStartOfADocument(t *testing.T, s subject) {
 	finds(tenant, key("short"), 3, "")
 }
 
-func peekSeesOneRevision(t *testing.T, s subject) {
+func peekSeesOneRevision(t *testing.T, s testStore) {
 	const last = 50
 	s.put(tenant, "1", "counter")
 	s.peek(tenant, key("counter"))
-	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	ctx, cancel := context.WithTimeout(t.Context(), longWait)
 	written := make(chan error, 1)
 	defer func() { cancel(); <-written }()
 	go func() {

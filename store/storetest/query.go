@@ -15,7 +15,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-func queryMatchesEveryFieldThatIsSet(t *testing.T, s auditSubject) {
+func queryMatchesEveryFieldThatIsSet(t *testing.T, s testAudit) {
 	const ok, denied = payloadlog.OutcomeOK, payloadlog.OutcomeDenied
 	records := []payloadlog.Record{
 		{ExecutionID: "a", Time: at(1), Tool: "find", ToolID: "t1", PublisherID: "p1", Client: "web", Outcome: ok, CorrelationID: "c1"},
@@ -73,7 +73,7 @@ func queryMatchesEveryFieldThatIsSet(t *testing.T, s auditSubject) {
 	}
 }
 
-func queryPagesNewestFirst(t *testing.T, s auditSubject) {
+func queryPagesNewestFirst(t *testing.T, s testAudit) {
 	// They are appended out of order, and three share each time.
 	for i := range 12 {
 		r, other := record(fmt.Sprint("r", i), i*3%4), record(fmt.Sprint("other", i), i%4)
@@ -96,7 +96,7 @@ func queryPagesNewestFirst(t *testing.T, s auditSubject) {
 	}
 }
 
-func aCursorSurvivesAppendsAndPruning(t *testing.T, s auditSubject) {
+func aCursorSurvivesAppendsAndPruning(t *testing.T, s testAudit) {
 	s.append(series("r", 5)...)
 	_, next := s.query(payloadlog.Query{Tenant: tenant, Limit: 2})
 	s.append(record("newer", 9))
@@ -109,7 +109,7 @@ func aCursorSurvivesAppendsAndPruning(t *testing.T, s auditSubject) {
 	assert.Empty(t, rest)
 }
 
-func aForeignCursorIsRefused(t *testing.T, s auditSubject) {
+func aForeignCursorIsRefused(t *testing.T, s testAudit) {
 	s.append(series("r", 3)...)
 	_, next := s.query(payloadlog.Query{Tenant: tenant, Limit: 1})
 	for _, cursor := range []string{"nonsense", "r1", "-1", "\x00", strings.Repeat("A", 32), next + "!"} {

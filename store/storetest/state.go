@@ -14,8 +14,8 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 )
 
-// A stateSubject is to entries what a subject is to documents.
-type stateSubject struct {
+// A testState is the state under test, with shorthands like those of testStore.
+type testState struct {
 	store.State
 	t *testing.T
 }
@@ -25,7 +25,7 @@ func never() time.Time { return time.Time{} }
 // fromNow returns a time that a store keeps exactly.
 func fromNow(d time.Duration) time.Time { return time.Now().Add(d).Truncate(time.Millisecond).UTC() }
 
-func (s stateSubject) swap(key string, old store.Version, value string, expires time.Time) store.Version {
+func (s testState) swap(key string, old store.Version, value string, expires time.Time) store.Version {
 	s.t.Helper()
 	version, err := s.Swap(s.t.Context(), tenant, key, old, []byte(value), expires)
 	require.NoError(s.t, err)
@@ -33,7 +33,7 @@ func (s stateSubject) swap(key string, old store.Version, value string, expires 
 	return version
 }
 
-func (s stateSubject) load(key string) store.Entry {
+func (s testState) load(key string) store.Entry {
 	s.t.Helper()
 	e, err := s.Load(s.t.Context(), tenant, key)
 	require.NoError(s.t, err)
@@ -41,7 +41,7 @@ func (s stateSubject) load(key string) store.Entry {
 	return e
 }
 
-func (s stateSubject) scan(prefix string, page store.Page) []store.Entry {
+func (s testState) scan(prefix string, page store.Page) []store.Entry {
 	s.t.Helper()
 	entries, err := s.Scan(s.t.Context(), tenant, prefix, page)
 	require.NoError(s.t, err)
@@ -51,7 +51,7 @@ func (s stateSubject) scan(prefix string, page store.Page) []store.Entry {
 	return entries
 }
 
-func (s stateSubject) keys(prefix string, page store.Page) (keys []string) {
+func (s testState) keys(prefix string, page store.Page) (keys []string) {
 	s.t.Helper()
 	for _, e := range s.scan(prefix, page) {
 		keys = append(keys, e.Key)
@@ -59,7 +59,7 @@ func (s stateSubject) keys(prefix string, page store.Page) (keys []string) {
 	return keys
 }
 
-func (s stateSubject) wantAbsent(key string) {
+func (s testState) wantAbsent(key string) {
 	s.t.Helper()
 	e, err := s.Load(s.t.Context(), tenant, key)
 	assert.ErrorIs(s.t, err, store.ErrNotFound)
@@ -68,14 +68,14 @@ func (s stateSubject) wantAbsent(key string) {
 }
 
 // wantConflict checks that old lets neither kind of write through.
-func (s stateSubject) wantConflict(key string, old store.Version) {
+func (s testState) wantConflict(key string, old store.Version) {
 	s.t.Helper()
 	_, err := s.Swap(s.t.Context(), tenant, key, old, []byte("refused"), never())
 	assert.ErrorIs(s.t, err, store.ErrConflict)
 	assert.ErrorIs(s.t, s.Delete(s.t.Context(), tenant, key, old), store.ErrConflict)
 }
 
-func loadReturnsWhatWasSwappedIn(t *testing.T, s stateSubject) {
+func loadReturnsWhatWasSwappedIn(t *testing.T, s testState) {
 	s.wantAbsent("a")
 	var version store.Version
 	for _, expires := range []time.Time{
@@ -94,7 +94,7 @@ func loadReturnsWhatWasSwappedIn(t *testing.T, s stateSubject) {
 	}
 }
 
-func theLargestEntryIsKeptAndNoneIsCut(t *testing.T, s stateSubject) {
+func theLargestEntryIsKeptAndNoneIsCut(t *testing.T, s testState) {
 	longest := strings.Repeat("é", store.MaxKeySize/2)
 	tooLarge := append(make([]byte, store.MaxValueSize-1), 1, 2)
 	for _, c := range []struct {
@@ -114,7 +114,7 @@ func theLargestEntryIsKeptAndNoneIsCut(t *testing.T, s stateSubject) {
 	}
 }
 
-func valuesAreNotShared(t *testing.T, s stateSubject) {
+func valuesAreNotShared(t *testing.T, s testState) {
 	value := []byte("kept")
 	_, err := s.Swap(t.Context(), tenant, "a", 0, value, never())
 	require.NoError(t, err)
@@ -126,7 +126,7 @@ func valuesAreNotShared(t *testing.T, s stateSubject) {
 	assert.Equal(t, "kept", string(s.load("a").Value))
 }
 
-func aWriteNeedsTheCurrentVersion(t *testing.T, s stateSubject) {
+func aWriteNeedsTheCurrentVersion(t *testing.T, s testState) {
 	first := s.swap("a", 0, "1", never())
 	second := s.swap("a", first, "2", never())
 	s.wantConflict("a", 0)
@@ -139,7 +139,7 @@ func aWriteNeedsTheCurrentVersion(t *testing.T, s stateSubject) {
 	s.wantAbsent("a")
 }
 
-func aKeyNeverGetsAVersionTwice(t *testing.T, s stateSubject) {
+func aKeyNeverGetsAVersionTwice(t *testing.T, s testState) {
 	var used []store.Version
 	swap := func(old store.Version, expires time.Time) store.Version {
 		version := s.swap("a", old, "always the same", expires)
@@ -155,7 +155,7 @@ func aKeyNeverGetsAVersionTwice(t *testing.T, s stateSubject) {
 	}
 }
 
-func aCancelledCallWritesNothing(t *testing.T, s stateSubject) {
+func aCancelledCallWritesNothing(t *testing.T, s testState) {
 	version := s.swap("a", 0, "1", never())
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
@@ -169,7 +169,7 @@ func aCancelledCallWritesNothing(t *testing.T, s stateSubject) {
 	assert.Equal(t, version, s.load("a").Version)
 }
 
-func tenantsHaveSeparateEntries(t *testing.T, s stateSubject) {
+func tenantsHaveSeparateEntries(t *testing.T, s testState) {
 	ctx, ours := t.Context(), s.swap("/a", 0, "ours", never())
 	// Some of these would meet ours in a store that joins tenant and key.
 	for _, other := range []string{"globex", "ACME", "acme ", "acm", "acme/", "%"} {
@@ -190,7 +190,7 @@ func tenantsHaveSeparateEntries(t *testing.T, s stateSubject) {
 	assert.Equal(t, []store.Entry{{Key: "/a", Value: []byte("ours"), Version: ours}}, s.scan("", store.Page{}))
 }
 
-func scanIsInByteOrderAndTakesItsPrefixLiterally(t *testing.T, s stateSubject) {
+func scanIsInByteOrderAndTakesItsPrefixLiterally(t *testing.T, s testState) {
 	keys := []string{"b", "a", "B", "a ", "a%", "a%b", "a_", "ab", "a*", `a\`, "a'", "a/b", "10", "9", "\u00e9", "e\u0301", "a\uffff", "a😀", "a\U0010ffff"}
 	for _, key := range keys {
 		s.swap(key, 0, key, never())
@@ -212,7 +212,7 @@ func scanIsInByteOrderAndTakesItsPrefixLiterally(t *testing.T, s stateSubject) {
 	}
 }
 
-func scanFillsItsPagesWithLiveEntries(t *testing.T, s stateSubject) {
+func scanFillsItsPagesWithLiveEntries(t *testing.T, s testState) {
 	for _, key := range []string{"a", "p", "p/1", "p/4", "p/5", "p/7", "q"} {
 		s.swap(key, 0, "", fromNow(time.Hour))
 	}
@@ -233,12 +233,12 @@ func scanFillsItsPagesWithLiveEntries(t *testing.T, s stateSubject) {
 	}
 }
 
-func entriesAreNotConfiguration(t *testing.T, s stateSubject) {
+func entriesAreNotConfiguration(t *testing.T, s testState) {
 	st, ok := s.State.(store.Store)
 	if !ok {
 		t.Skip("the store is not a store.Store")
 	}
-	documents := subject{st, t}
+	documents := testStore{st, t}
 	version := s.swap("a", 0, "entry", never())
 	tenants, err := st.Tenants(t.Context())
 	require.NoError(t, err)

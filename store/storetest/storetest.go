@@ -18,11 +18,11 @@ const (
 	tenant = "acme"
 	kind   = "tool"
 
-	// grace is how long a case waits for something that a store may rightly
+	// shortWait is how long a case waits for something that a store may rightly
 	// hold back, such as an update while a view is open.
-	grace = 50 * time.Millisecond
-	// patience is how long it waits for something that has to happen.
-	patience = 30 * time.Second
+	shortWait = 50 * time.Millisecond
+	// longWait is how long it waits for something that has to happen.
+	longWait = 30 * time.Second
 )
 
 // Run tests a [store.Store], and its [store.Watcher] and [store.Peeker] if it is
@@ -31,7 +31,7 @@ const (
 func Run(t *testing.T, open func(t *testing.T) store.Store) {
 	for _, c := range []struct {
 		name string
-		test func(*testing.T, subject)
+		test func(*testing.T, testStore)
 	}{
 		{"GetReturnsTheBytesThatWerePut", getReturnsTheBytesThatWerePut},
 		{"KeysAreComparedByteForByte", keysAreComparedByteForByte},
@@ -59,7 +59,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		{"PeekReturnsTheRevisionAndTheStartOfADocument", peekReturnsTheRevisionAndTheStartOfADocument},
 		{"PeekSeesOneRevision", peekSeesOneRevision},
 	} {
-		t.Run(c.name, func(t *testing.T) { c.test(t, subject{open(t), t}) })
+		t.Run(c.name, func(t *testing.T) { c.test(t, testStore{open(t), t}) })
 	}
 }
 
@@ -69,7 +69,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 	for _, c := range []struct {
 		name string
-		test func(*testing.T, auditSubject)
+		test func(*testing.T, testAudit)
 	}{
 		{"EveryFieldIsKept", everyFieldIsKept},
 		{"SentIsKeptAsYesNoOrUnsaid", sentIsKeptAsYesNoOrUnsaid},
@@ -88,7 +88,7 @@ func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 		{"AnIntentIsFoundPagedAndPrunedAsOneRecord", anIntentIsFoundPagedAndPrunedAsOneRecord},
 		{"AnOutcomeWinsARaceWithItsIntent", anOutcomeWinsARaceWithItsIntent},
 	} {
-		t.Run(c.name, func(t *testing.T) { c.test(t, auditSubject{open(t), t}) })
+		t.Run(c.name, func(t *testing.T) { c.test(t, testAudit{open(t), t}) })
 	}
 }
 
@@ -97,7 +97,7 @@ func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 func RunState(t *testing.T, open func(t *testing.T) store.State) {
 	for _, c := range []struct {
 		name string
-		test func(*testing.T, stateSubject)
+		test func(*testing.T, testState)
 	}{
 		{"LoadReturnsWhatWasSwappedIn", loadReturnsWhatWasSwappedIn},
 		{"TheLargestEntryIsKeptAndNoneIsCut", theLargestEntryIsKeptAndNoneIsCut},
@@ -116,27 +116,27 @@ func RunState(t *testing.T, open func(t *testing.T) store.State) {
 		{"SweepSparesAnEntryThatIsCreatedAnew", sweepSparesAnEntryThatIsCreatedAnew},
 		{"EntriesAreNotConfiguration", entriesAreNotConfiguration},
 	} {
-		t.Run(c.name, func(t *testing.T) { c.test(t, stateSubject{open(t), t}) })
+		t.Run(c.name, func(t *testing.T) { c.test(t, testState{open(t), t}) })
 	}
 }
 
-// A subject is the store under test, with shorthands that stop the test on an
+// A testStore is the store under test, with shorthands that stop the test on an
 // error. They are for the test's own goroutine.
-type subject struct {
+type testStore struct {
 	store.Store
 	t *testing.T
 }
 
 func key(id string) store.Key { return store.Key{Kind: kind, ID: id} }
 
-func (s subject) update(tenant string, fn func(store.Tx)) store.Revision {
+func (s testStore) update(tenant string, fn func(store.Tx)) store.Revision {
 	s.t.Helper()
 	revision, err := s.Update(s.t.Context(), tenant, func(tx store.Tx) error { fn(tx); return nil })
 	require.NoError(s.t, err)
 	return revision
 }
 
-func (s subject) view(tenant string, fn func(store.ReadTx)) {
+func (s testStore) view(tenant string, fn func(store.ReadTx)) {
 	s.t.Helper()
 	calls := 0
 	require.NoError(s.t, s.View(s.t.Context(), tenant, func(tx store.ReadTx) error { calls++; fn(tx); return nil }))
@@ -144,7 +144,7 @@ func (s subject) view(tenant string, fn func(store.ReadTx)) {
 }
 
 // put writes the same data under each ID, in one update.
-func (s subject) put(tenant, data string, ids ...string) store.Revision {
+func (s testStore) put(tenant, data string, ids ...string) store.Revision {
 	s.t.Helper()
 	return s.update(tenant, func(tx store.Tx) {
 		for _, id := range ids {
@@ -153,21 +153,21 @@ func (s subject) put(tenant, data string, ids ...string) store.Revision {
 	})
 }
 
-func (s subject) revision(tenant string) store.Revision {
+func (s testStore) revision(tenant string) store.Revision {
 	s.t.Helper()
 	revision, err := s.Revision(s.t.Context(), tenant)
 	require.NoError(s.t, err)
 	return revision
 }
 
-func (s subject) get(tx store.ReadTx, id string) string {
+func (s testStore) get(tx store.ReadTx, id string) string {
 	s.t.Helper()
 	data, err := tx.Get(key(id))
 	require.NoError(s.t, err)
 	return string(data)
 }
 
-func (s subject) ids(tx store.ReadTx, prefix string, page store.Page) []string {
+func (s testStore) ids(tx store.ReadTx, prefix string, page store.Page) []string {
 	s.t.Helper()
 	docs, err := tx.List(kind, prefix, page)
 	require.NoError(s.t, err)
@@ -178,7 +178,7 @@ func (s subject) ids(tx store.ReadTx, prefix string, page store.Page) []string {
 	return ids
 }
 
-func (s subject) changes(tx store.ReadTx, since store.Revision) []store.Key {
+func (s testStore) changes(tx store.ReadTx, since store.Revision) []store.Key {
 	s.t.Helper()
 	keys, err := tx.Changes(since)
 	require.NoError(s.t, err)
@@ -187,18 +187,18 @@ func (s subject) changes(tx store.ReadTx, since store.Revision) []store.Key {
 
 // meanwhile starts fn and gives it a moment to finish. A store may make it wait
 // for the caller's transaction, so the caller collects its result afterwards.
-func (s subject) meanwhile(fn func(context.Context) error) (result func() error) {
+func (s testStore) meanwhile(fn func(context.Context) error) (result func() error) {
 	var err error
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		ctx, cancel := context.WithTimeout(s.t.Context(), patience)
+		ctx, cancel := context.WithTimeout(s.t.Context(), longWait)
 		defer cancel()
 		err = fn(ctx)
 	}()
 	select {
 	case <-done:
-	case <-time.After(grace):
+	case <-time.After(shortWait):
 	}
 	return func() error { <-done; return err }
 }

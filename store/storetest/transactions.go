@@ -11,7 +11,7 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 )
 
-func revisionGrowsByOneForEachUpdate(t *testing.T, s subject) {
+func revisionGrowsByOneForEachUpdate(t *testing.T, s testStore) {
 	for before := range store.Revision(3) {
 		assert.Equal(t, before, s.revision(tenant))
 		after := s.update(tenant, func(tx store.Tx) {
@@ -24,7 +24,7 @@ func revisionGrowsByOneForEachUpdate(t *testing.T, s subject) {
 	assert.EqualValues(t, 4, s.update(tenant, func(tx store.Tx) { require.NoError(t, tx.Delete(key("a"))) }))
 }
 
-func anUpdateThatWritesNothingKeepsTheRevision(t *testing.T, s subject) {
+func anUpdateThatWritesNothingKeepsTheRevision(t *testing.T, s testStore) {
 	assert.Zero(t, s.update(tenant, func(store.Tx) {}))
 	s.put(tenant, `1`, "a")
 	assert.EqualValues(t, 1, s.update(tenant, func(tx store.Tx) { s.get(tx, "a") }))
@@ -32,7 +32,7 @@ func anUpdateThatWritesNothingKeepsTheRevision(t *testing.T, s subject) {
 	assert.EqualValues(t, 1, s.revision(tenant))
 }
 
-func anUpdateSeesItsOwnWrites(t *testing.T, s subject) {
+func anUpdateSeesItsOwnWrites(t *testing.T, s testStore) {
 	s.put(tenant, `1`, "a", "c", "e")
 	check := func(tx store.ReadTx) {
 		_, err := tx.Get(key("a"))
@@ -54,15 +54,15 @@ func anUpdateSeesItsOwnWrites(t *testing.T, s subject) {
 	s.view(tenant, check)
 }
 
-// seed makes revision 1. Then disturb replaces, deletes and creates a document,
+// seed makes revision 1. Then changeSeeded replaces, deletes and creates a document,
 // and requireSeeded checks that tx shows none of that.
-func (s subject) seed() { s.put(tenant, `1`, "deleted", "replaced") }
+func (s testStore) seed() { s.put(tenant, `1`, "deleted", "replaced") }
 
-func disturb(tx store.Tx) error {
+func changeSeeded(tx store.Tx) error {
 	return errors.Join(tx.Put(key("replaced"), []byte(`2`)), tx.Delete(key("deleted")), tx.Put(key("created"), []byte(`2`)))
 }
 
-func (s subject) requireSeeded(tx store.ReadTx) {
+func (s testStore) requireSeeded(tx store.ReadTx) {
 	s.t.Helper()
 	require.EqualValues(s.t, 1, tx.Revision())
 	require.Equal(s.t, `1`, s.get(tx, "replaced"))
@@ -73,7 +73,7 @@ func (s subject) requireSeeded(tx store.ReadTx) {
 
 // requireRolledBack also checks that the next update is not blocked, and carries
 // nothing of the failed one.
-func (s subject) requireRolledBack() {
+func (s testStore) requireRolledBack() {
 	s.t.Helper()
 	s.view(tenant, s.requireSeeded)
 	require.EqualValues(s.t, 1, s.revision(tenant))
@@ -88,12 +88,12 @@ func (s subject) requireRolledBack() {
 	})
 }
 
-func anErrorRollsBack(t *testing.T, s subject) {
+func anErrorRollsBack(t *testing.T, s testStore) {
 	s.seed()
 	calls, refusal := 0, errors.New("refused")
 	_, err := s.Update(t.Context(), tenant, func(tx store.Tx) error {
 		calls++
-		require.NoError(t, disturb(tx))
+		require.NoError(t, changeSeeded(tx))
 		return refusal
 	})
 	assert.Same(t, refusal, err, "the error is passed on unchanged")
@@ -101,33 +101,33 @@ func anErrorRollsBack(t *testing.T, s subject) {
 	s.requireRolledBack()
 }
 
-func aPanicRollsBack(t *testing.T, s subject) {
+func aPanicRollsBack(t *testing.T, s testStore) {
 	s.seed()
 	assert.PanicsWithValue(t, "boom", func() {
 		_, _ = s.Update(t.Context(), tenant, func(tx store.Tx) error {
-			require.NoError(t, disturb(tx))
+			require.NoError(t, changeSeeded(tx))
 			panic("boom")
 		})
 	})
 	s.requireRolledBack()
 }
 
-func aCancelledContextRollsBack(t *testing.T, s subject) {
+func aCancelledContextRollsBack(t *testing.T, s testStore) {
 	s.seed()
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	_, err := s.Update(ctx, tenant, func(tx store.Tx) error {
-		require.NoError(t, disturb(tx))
+		require.NoError(t, changeSeeded(tx))
 		cancel()
 		return nil
 	})
 	assert.ErrorIs(t, err, context.Canceled, "cancelled during the update")
-	_, err = s.Update(ctx, tenant, disturb)
+	_, err = s.Update(ctx, tenant, changeSeeded)
 	assert.ErrorIs(t, err, context.Canceled, "cancelled before it")
 	s.requireRolledBack()
 }
 
-func aViewPassesOnErrorsAndPanics(t *testing.T, s subject) {
+func aViewPassesOnErrorsAndPanics(t *testing.T, s testStore) {
 	s.seed()
 	assert.ErrorIs(t, s.View(t.Context(), tenant, func(store.ReadTx) error { return assert.AnError }), assert.AnError)
 	assert.PanicsWithValue(t, "boom", func() {
@@ -136,13 +136,13 @@ func aViewPassesOnErrorsAndPanics(t *testing.T, s subject) {
 	s.requireRolledBack()
 }
 
-func aViewSeesOneRevision(t *testing.T, s subject) {
+func aViewSeesOneRevision(t *testing.T, s testStore) {
 	s.seed()
 	var updated func() error
 	s.view(tenant, func(tx store.ReadTx) {
 		require.EqualValues(t, 1, tx.Revision())
 		updated = s.meanwhile(func(ctx context.Context) error {
-			_, err := s.Update(ctx, tenant, disturb)
+			_, err := s.Update(ctx, tenant, changeSeeded)
 			return err
 		})
 		s.requireSeeded(tx)
@@ -151,13 +151,13 @@ func aViewSeesOneRevision(t *testing.T, s subject) {
 	s.view(tenant, func(tx store.ReadTx) { assert.Equal(t, `2`, s.get(tx, "replaced")) })
 }
 
-func uncommittedWritesAreInvisible(t *testing.T, s subject) {
+func uncommittedWritesAreInvisible(t *testing.T, s testStore) {
 	s.seed()
 	var read func() error
 	var seen []byte
 	var revision store.Revision
 	_, err := s.Update(t.Context(), tenant, func(tx store.Tx) error {
-		require.NoError(t, disturb(tx))
+		require.NoError(t, changeSeeded(tx))
 		read = s.meanwhile(func(ctx context.Context) (err error) {
 			if revision, err = s.Revision(ctx, tenant); err != nil {
 				return err

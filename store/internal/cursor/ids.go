@@ -2,8 +2,8 @@ package cursor
 
 import "github.com/mcpgov/mcpgov/store"
 
-// IDs returns the bounds, from <= ID < to in byte order, of the documents that
-// start with prefix and follow the previous page.
+// IDs returns the bounds, from <= ID < to in byte order, of the documents or entries
+// that start with prefix and follow the previous page.
 func IDs(prefix string, page store.Page) (from, to string) {
 	from = prefix
 	if page.After != "" {
