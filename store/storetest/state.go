@@ -131,6 +131,7 @@ func aWriteNeedsTheCurrentVersion(t *testing.T, s testState) {
 	second := s.swap("a", first, "2", never())
 	s.wantConflict("a", 0)
 	s.wantConflict("a", first)
+	s.wantConflict("b", second)
 	assert.Equal(t, store.Entry{Key: "a", Value: []byte("2"), Version: second}, s.load("a"))
 
 	require.NoError(t, s.Delete(t.Context(), tenant, "a", second))
