@@ -18,6 +18,7 @@ import (
 )
 
 func TestEveryBadCredentialGetsTheSame401(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	ctx, keys := t.Context(), f.Config.Keys("helpdesk")
 	_, expired := f.NewKey(clientapp.Key{ExpiresAt: time.Now().Add(-time.Hour)})
@@ -64,6 +65,7 @@ func TestEveryBadCredentialGetsTheSame401(t *testing.T) {
 }
 
 func TestAKeyGoesInEitherHeader(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	assert.Equal(t, fixture.SupportTools, f.With("Authorization", "bearer  "+f.Secret).Names())
 	assert.Equal(t, fixture.SupportTools, f.With("Authorization", "").With("X-API-Key", f.Secret).Names())
@@ -71,6 +73,7 @@ func TestAKeyGoesInEitherHeader(t *testing.T) {
 }
 
 func TestAKeptCallerFollowsItsKey(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
 	f.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Policy = "leads" })
@@ -93,6 +96,7 @@ func TestAKeptCallerFollowsItsKey(t *testing.T) {
 }
 
 func TestAClientsKeysStopWhileItIsInactiveAndSurviveARename(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Edit(t, f.Config.Clients(), "helpdesk", func(c *clientapp.Client) { c.Active = new(false) })
 	assert.Equal(t, http.StatusUnauthorized, f.Ask("tools/list").Status)
@@ -110,6 +114,7 @@ func TestAClientsKeysStopWhileItIsInactiveAndSurviveARename(t *testing.T) {
 }
 
 func TestAHostSuppliesTheCallerItself(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Admin(fixture.Platform, "globex").Clients(), clientapp.Client{Name: "helpdesk"})
 	f.Serve(mcpgov.HandlerOptions{Authenticate: func(r *http.Request, _ string) (access.Caller, error) {
@@ -138,6 +143,7 @@ func TestAHostSuppliesTheCallerItself(t *testing.T) {
 }
 
 func TestOtherOriginsAndHostsMustBeAllowed(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	statuses := func() []int {
 		c := f.Connect(f.Secret)

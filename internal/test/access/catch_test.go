@@ -18,6 +18,7 @@ import (
 )
 
 func TestAQuarantineJudgesTheRequestHoweverItsHostAndPathAreSpelt(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct{ host, operation, arguments string }{
 		{"localhost", "POST /users/{id}/wipe", `{"id":"7"}`},
 		{"api.LOCALHOST.", "POST /users/{id}/wipe", `{"id":"7"}`},
@@ -48,6 +49,7 @@ func TestAQuarantineJudgesTheRequestHoweverItsHostAndPathAreSpelt(t *testing.T) 
 }
 
 func TestAQuarantineCatchesNoOtherMethodPathOrServer(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWipe(t, "crm.test")
 	f.DNS.Store("crm.test", "192.0.2.1")
 	f.DNS.Store("staging.test", "192.0.2.2")
@@ -65,6 +67,7 @@ func TestAQuarantineCatchesNoOtherMethodPathOrServer(t *testing.T) {
 }
 
 func TestAnEndpointThatTheAPIDescribedBesideAQuarantinedOneStaysOnline(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWipe(t, "127.0.0.1", "POST /users/me/wipe", "POST /users/7/wipe")
 	f.Quarantine(f.ToolID("main-x"))
 	f.Succeeds("main-xx", `{}`)
@@ -76,6 +79,7 @@ func TestAnEndpointThatTheAPIDescribedBesideAQuarantinedOneStaysOnline(t *testin
 }
 
 func TestAQuarantineThatWasStoredWithoutItsNeighboursGoesByTheAPIUntilThatIsRepublished(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWipe(t, "127.0.0.1", "POST /users/me/wipe")
 	f.Quarantine(f.ToolID("main-x"))
 	_, err := f.Store.Update(t.Context(), fixture.Tenant, func(tx store.Tx) error {
@@ -94,6 +98,7 @@ func TestAQuarantineThatWasStoredWithoutItsNeighboursGoesByTheAPIUntilThatIsRepu
 }
 
 func TestSecuritySeesWhyAVirtualHostIsCaughtAndReleasesItAlone(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWipe(t, "crm.test")
 	for _, name := range []string{"crm.test", "shop.test", "alias.test"} {
 		f.DNS.Store(name, "127.0.0.1")
@@ -121,6 +126,7 @@ func TestSecuritySeesWhyAVirtualHostIsCaughtAndReleasesItAlone(t *testing.T) {
 }
 
 func TestAToolThatIsKnownToBeCaughtLeavesTheList(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWipe(t, "127.0.0.1")
 	f.Quarantine(f.ToolID("main-x"))
 	f.PublishAt("local", "localhost", "POST /users/7/wipe", "POST /users/8/{id}")
@@ -133,6 +139,7 @@ func TestAToolThatIsKnownToBeCaughtLeavesTheList(t *testing.T) {
 }
 
 func TestTheAddressThatIsDialledCountsWhateverDNSSaidBefore(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWipe(t, "127.0.0.1")
 	f.DNS.Store("rebound.test", "192.0.2.1")
 	f.Quarantine(f.ToolID("main-x"))
@@ -144,6 +151,7 @@ func TestTheAddressThatIsDialledCountsWhateverDNSSaidBefore(t *testing.T) {
 }
 
 func TestARequestThatDNSCannotTellFromAQuarantinedOneIsNotSent(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWipe(t, "crm.test")
 	f.DNS.Store("crm.test", "")
 	f.Quarantine(f.ToolID("main-x"))
@@ -155,6 +163,7 @@ func TestARequestThatDNSCannotTellFromAQuarantinedOneIsNotSent(t *testing.T) {
 }
 
 func TestARedirectDoesNotLeadIntoAQuarantine(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWipe(t, "127.0.0.1")
 	f.Quarantine(f.ToolID("main-x"))
 	f.PublishAt("old", "127.0.0.1", "POST /legacy/erase")
@@ -164,6 +173,7 @@ func TestARedirectDoesNotLeadIntoAQuarantine(t *testing.T) {
 }
 
 func TestAQuarantinedOverrideCoversTheMethodThatItNames(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWipe(t, "127.0.0.1")
 	f.PublishAt("tunnel", "127.0.0.1", "POST /users/{id}?_method=DELETE")
 	f.PublishAt("plain", "127.0.0.1", "DELETE /users/{id}", "GET /users/{id}/")
@@ -173,6 +183,7 @@ func TestAQuarantinedOverrideCoversTheMethodThatItNames(t *testing.T) {
 }
 
 func TestAnUpstreamToolIsQuarantinedUnderAnyNameForItsServer(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	w.Offer("other", "Does something else.")
 	w.Quarantine(w.ToolID("wiki-find"))

@@ -44,6 +44,7 @@ func creditRenamed() mapping.Rules {
 }
 
 func TestAConditionOnArgumentsRefusesTheCallAndLeavesTheToolListed(t *testing.T) {
+	t.Parallel()
 	f := newConditionFixture(t, mcpgov.Options{})
 	assert.Equal(t, fixture.SupportTools, f.Names())
 	for _, credit := range []string{`,"credit":501`, `,"credit":500.01`, `,"credit":500.0000000000000001`, `,"credit":1e30`, ``} {
@@ -63,6 +64,7 @@ func TestAConditionOnArgumentsRefusesTheCallAndLeavesTheToolListed(t *testing.T)
 }
 
 func TestTheRequiredPolicysConditionHoldsBesideTheToolsOwn(t *testing.T) {
+	t.Parallel()
 	f := newConditionFixture(t, mcpgov.Options{})
 	f.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = []string{"create"} })
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "local", Roles: []string{"agent"}, When: "args.addr.zip_cd < 2000", Message: "Too far."})
@@ -76,6 +78,7 @@ func TestTheRequiredPolicysConditionHoldsBesideTheToolsOwn(t *testing.T) {
 }
 
 func TestAConditionWithoutArgumentsDecidesListingAndCallingAlike(t *testing.T) {
+	t.Parallel()
 	f := newConditionFixture(t, mcpgov.Options{})
 	setCondition(f, `tool.readOnly || "eu" in caller.claims.region`)
 	f.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Policy = smallCredit.Name })
@@ -91,6 +94,7 @@ func TestAConditionWithoutArgumentsDecidesListingAndCallingAlike(t *testing.T) {
 }
 
 func TestWithoutAnEngineAConditionIsNotSavedAndAStoredOneDenies(t *testing.T) {
+	t.Parallel()
 	st := memory.New()
 	f := newConditionFixture(t, mcpgov.Options{Store: st})
 	plain := fixture.NewReplica(t, mcpgov.Options{Store: st})
@@ -104,6 +108,7 @@ func TestWithoutAnEngineAConditionIsNotSavedAndAStoredOneDenies(t *testing.T) {
 }
 
 func TestEveryWayOfBindingAConditionToAToolWithoutItsArgumentIsRefused(t *testing.T) {
+	t.Parallel()
 	ctx, name := t.Context(), smallCredit.Name
 	save := func(f *fixture.Fixture, change func(*toolset.Binding)) error {
 		s := admintest.Get(f.T, f.Config.Toolsets(), "support")
@@ -171,6 +176,7 @@ func TestEveryWayOfBindingAConditionToAToolWithoutItsArgumentIsRefused(t *testin
 }
 
 func TestLosingAnArgumentWarnsAndDeniesUntilItIsMended(t *testing.T) {
+	t.Parallel()
 	for way, lose := range map[string]func(*fixture.Fixture){
 		"a rename": func(f *fixture.Fixture) { f.SetRules("create", creditRenamed()) },
 		"a republish": func(f *fixture.Fixture) {
@@ -205,6 +211,7 @@ func TestLosingAnArgumentWarnsAndDeniesUntilItIsMended(t *testing.T) {
 }
 
 func TestAConditionAndItsToolsCanChangeInOneTransaction(t *testing.T) {
+	t.Parallel()
 	f, ctx := newConditionFixture(t, mcpgov.Options{}), t.Context()
 	change := func(rules mapping.Rules) error {
 		return f.Config.Atomically(ctx, func(tx *toolset.Admin) error {
@@ -220,6 +227,7 @@ func TestAConditionAndItsToolsCanChangeInOneTransaction(t *testing.T) {
 }
 
 func TestAFunctionIsHeldToAConditionAndDeniedIfAReleaseDropsTheArgument(t *testing.T) {
+	t.Parallel()
 	f := newConditionFixture(t, mcpgov.Options{})
 	type grant struct {
 		Credit int64 `json:"credit"`
@@ -247,6 +255,7 @@ func (e *countingEngine) Compile(expression string) (access.Condition, error) {
 }
 
 func TestServingCompilesAConditionOnceForEachVersion(t *testing.T) {
+	t.Parallel()
 	st, engine := memory.New(), &countingEngine{Engine: celrule.New()}
 	f := newConditionFixture(t, mcpgov.Options{Store: st})
 	c := fixture.NewReplica(t, mcpgov.Options{Store: st, Conditions: engine}).Connect(f.Secret)

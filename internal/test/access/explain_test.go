@@ -46,6 +46,7 @@ func fates(view *mcpgov.View) map[string]string {
 }
 
 func TestViewAsNamesTheRuleThatStopsATool(t *testing.T) {
+	t.Parallel()
 	bind := func(p access.Policy) func(*fixture.Fixture) {
 		return func(f *fixture.Fixture) {
 			fixture.Put(f.T, f.Config.Policies(), p)
@@ -85,6 +86,7 @@ func TestViewAsNamesTheRuleThatStopsATool(t *testing.T) {
 }
 
 func TestViewAsCallsAToolBrokenOnAReplicaThatLacksItsFunction(t *testing.T) {
+	t.Parallel()
 	open := fixture.SQLiteFile(t)
 	f := fixture.NewWith(t, mcpgov.Options{Store: open()})
 	require.NoError(t, f.Expose(t.Context(), fixture.Platform, fixture.Tenant, registry.Exposure{Name: "host", Clients: []string{"helpdesk"}},
@@ -96,6 +98,7 @@ func TestViewAsCallsAToolBrokenOnAReplicaThatLacksItsFunction(t *testing.T) {
 }
 
 func TestViewAsShowsEachActorOnlyWhatIsItsOwn(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.EditToolset(func(s *toolset.Toolset) { s.Prompt, s.Discovery = "Help.", discovery.Search })
 	sales := fixture.CRMToolset("sales", "get")
@@ -128,6 +131,7 @@ func TestViewAsShowsEachActorOnlyWhatIsItsOwn(t *testing.T) {
 }
 
 func TestViewAsRefusesAQuestionAboutWhatDoesNotExist(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Clients(), clientapp.Client{Name: "intranet"})
 	for _, caller := range []access.Caller{
@@ -144,6 +148,7 @@ func TestViewAsRefusesAQuestionAboutWhatDoesNotExist(t *testing.T) {
 }
 
 func TestViewAsAgreesWithTheRuntimeOnRandomConfigurations(t *testing.T) {
+	t.Parallel()
 	seen := map[string]bool{}
 	for seed := range uint64(25) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {

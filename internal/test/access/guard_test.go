@@ -18,6 +18,7 @@ import (
 )
 
 func TestAKeyMustMatchTheWholeOfItsHash(t *testing.T) {
+	t.Parallel()
 	st := memory.New()
 	f := fixture.NewWith(t, mcpgov.Options{Store: st})
 	secondHalf := regexp.MustCompile(`("hash":"\w{32})\w{32}`)
@@ -29,6 +30,7 @@ func TestAKeyMustMatchTheWholeOfItsHash(t *testing.T) {
 }
 
 func TestNarrowingAMappingOrAProfileStopsTheToolsThatAlreadyUseIt(t *testing.T) {
+	t.Parallel()
 	for name, narrow := range map[string]func(*fixture.Fixture){
 		"a mapping's publishers": func(f *fixture.Fixture) {
 			fixture.Edit(f.T, f.Config.Mappings(), "crm", func(m *mapping.Mapping) { m.Publishers = []string{"sales"} })
@@ -55,6 +57,7 @@ func TestNarrowingAMappingOrAProfileStopsTheToolsThatAlreadyUseIt(t *testing.T) 
 }
 
 func TestAPathValueReachesNoneOfSeveralQuarantinedOperationsInACallOrADryRun(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	literals := []string{"export", "purge"}
 	for _, name := range literals {
@@ -75,6 +78,7 @@ func TestAPathValueReachesNoneOfSeveralQuarantinedOperationsInACallOrADryRun(t *
 }
 
 func TestAQuarantinedToolBringsNoMetaTools(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	for _, name := range fixture.SupportTools {
 		f.Quarantine(f.ToolID(name))
@@ -85,6 +89,7 @@ func TestAQuarantinedToolBringsNoMetaTools(t *testing.T) {
 }
 
 func TestAQuarantineNamesASOAPOrMCPOperationApartFromItsAddress(t *testing.T) {
+	t.Parallel()
 	quarantined := func(f *fixture.Fixture, tool string) []string {
 		f.Quarantine(f.ToolID(tool))
 		all, err := f.Oversight(fixture.Security, fixture.Tenant).Quarantines(f.T.Context())
@@ -105,6 +110,7 @@ func TestAQuarantineNamesASOAPOrMCPOperationApartFromItsAddress(t *testing.T) {
 }
 
 func TestOnlyAToolsetsManagersAreToldWhichPolicyBlocksItsTool(t *testing.T) {
+	t.Parallel()
 	f := newConditionFixture(t, mcpgov.Options{})
 	f.SetRules("create", creditRenamed())
 	warning := func(actor access.Actor) string {

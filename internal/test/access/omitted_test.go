@@ -17,6 +17,7 @@ import (
 )
 
 func TestAClaimThatWasLeftOutForSizeDeniesOnlyWhatReadsIt(t *testing.T) {
+	t.Parallel()
 	f, issuer := newConditionFixture(t, mcpgov.Options{}), oidctest.New(t)
 	verifier, err := oidc.New(t.Context(), oidc.Options{
 		Issuer: issuer.URL, Audience: oidctest.Audience, Tenants: []string{fixture.Tenant}, CustomClaims: map[string]string{"units": "groups"},

@@ -16,6 +16,7 @@ import (
 )
 
 func TestListingAndCallingGoByOnePolicyDecision(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Policies(), access.Policy{
 		Name: "agents", Roles: []string{"agent", "lead"}, Groups: []string{"day", "night"},
@@ -45,6 +46,7 @@ func TestListingAndCallingGoByOnePolicyDecision(t *testing.T) {
 }
 
 func TestOnlyTheAuditRecordTellsADeniedToolFromAnUnknownOne(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.EditToolset(func(s *toolset.Toolset) { s.Clients = nil })
 	f.CannotFind("support-get")
@@ -61,6 +63,7 @@ func TestOnlyTheAuditRecordTellsADeniedToolFromAnUnknownOne(t *testing.T) {
 }
 
 func TestAToolsOwnPolicyReplacesTheDefaultButNotTheRequiredOne(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	for _, role := range []string{"agent", "lead", "staff"} {
 		fixture.Put(t, f.Config.Policies(), access.Policy{Name: role, Roles: []string{role}})
@@ -78,6 +81,7 @@ func TestAToolsOwnPolicyReplacesTheDefaultButNotTheRequiredOne(t *testing.T) {
 }
 
 func TestAnEditedPolicyDecidesTheNextRequest(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "agents"})
 	f.Override("list", toolset.Override{Policy: new("agents")})
@@ -87,6 +91,7 @@ func TestAnEditedPolicyDecidesTheNextRequest(t *testing.T) {
 }
 
 func TestAToolIsGoneOnceAnythingThatPublishesItIs(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string]func(*fixture.Fixture){
 		"inactive toolset": func(f *fixture.Fixture) { f.EditToolset(func(s *toolset.Toolset) { s.Status = toolset.Inactive }) },
 		"unassigned":       func(f *fixture.Fixture) { f.EditToolset(func(s *toolset.Toolset) { s.Clients = nil }) },
@@ -116,6 +121,7 @@ func TestAToolIsGoneOnceAnythingThatPublishesItIs(t *testing.T) {
 }
 
 func TestARuleWhosePolicyIsGoneDenies(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "anyone"})
 	f.Override("list", toolset.Override{Policy: new("anyone")})
@@ -132,6 +138,7 @@ func TestARuleWhosePolicyIsGoneDenies(t *testing.T) {
 }
 
 func TestAToolsetsEndpointServesItAloneUnderTheSameNames(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset("sales", "list"))
 	assert.Equal(t, append([]string{"sales-list"}, fixture.SupportTools...), f.Names(), "overlapping tools are both listed")
@@ -142,6 +149,7 @@ func TestAToolsetsEndpointServesItAloneUnderTheSameNames(t *testing.T) {
 }
 
 func TestNoToolCrossesATenant(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Admin(fixture.Platform, "globex").Clients(), clientapp.Client{Name: "helpdesk"})
 	namesake := access.Caller{Tenant: "globex", Client: "helpdesk"}

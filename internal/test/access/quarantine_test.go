@@ -14,6 +14,7 @@ import (
 )
 
 func TestAQuarantinedToolLeavesTheListAndSaysItIsOffline(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	id := f.ToolID("support-list")
 	f.Quarantine(id)
@@ -29,6 +30,7 @@ func TestAQuarantinedToolLeavesTheListAndSaysItIsOffline(t *testing.T) {
 }
 
 func TestAQuarantineIsNotShownToACallerWhoCouldNotUseTheTool(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
 	f.Override("list", toolset.Override{Policy: new("leads")})
@@ -37,6 +39,7 @@ func TestAQuarantineIsNotShownToACallerWhoCouldNotUseTheTool(t *testing.T) {
 }
 
 func TestNoNewNameOrIdentityReachesAQuarantinedOperation(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.Quarantine(f.ToolID("support-list"))
 	f.Override("list", toolset.Override{Name: "search"})
@@ -48,6 +51,7 @@ func TestNoNewNameOrIdentityReachesAQuarantinedOperation(t *testing.T) {
 }
 
 func TestAQuarantineFollowsItsEndpointAfterTheOwnerHasDroppedTheTool(t *testing.T) {
+	t.Parallel()
 	for name, move := range map[string]func(*fixture.Fixture){
 		"the target moves": func(f *fixture.Fixture) {
 			fixture.Put(f.T, f.Config.Targets(), mapping.Target{Name: "crm", URL: f.CRM.URL + "/v3"})
@@ -72,6 +76,7 @@ func TestAQuarantineFollowsItsEndpointAfterTheOwnerHasDroppedTheTool(t *testing.
 }
 
 func TestAPathValueCannotReachAMoreLiteralEndpoint(t *testing.T) {
+	t.Parallel()
 	withExport := func(t *testing.T) *mapping.API { return fixture.CRMAPI(t, "  /customers:", "  /customers/export:") }
 	refusesExport := func(f *fixture.Fixture) {
 		for _, value := range []string{"export", "Export"} {

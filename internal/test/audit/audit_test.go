@@ -18,6 +18,7 @@ import (
 )
 
 func TestACallIsRecordedInFullBeforeItIsAnswered(t *testing.T) {
+	t.Parallel()
 	open := fixture.SQLiteFile(t)
 	f := fixture.NewWith(t, mcpgov.Options{Store: open()})
 	reader := open()
@@ -40,6 +41,7 @@ func TestACallIsRecordedInFullBeforeItIsAnswered(t *testing.T) {
 }
 
 func TestEveryCallLeavesOneRecordAndListingNone(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWith(t, mcpgov.Options{Store: fixture.SQLiteFile(t)()})
 	f.Quarantine(f.ToolID("support-create"))
 	f.Names()
@@ -62,6 +64,7 @@ func TestEveryCallLeavesOneRecordAndListingNone(t *testing.T) {
 }
 
 func TestCaptureIsSetPerToolsetAndOverriddenInEitherDirection(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	captured := func(tool, arguments string) bool {
 		f.Succeeds(tool, arguments)
@@ -78,6 +81,7 @@ func TestCaptureIsSetPerToolsetAndOverriddenInEitherDirection(t *testing.T) {
 }
 
 func TestCapturedPayloadsAreRedactedEvenInARejectedCall(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWith(t, mcpgov.Options{Redaction: payloadlog.Rules{Fields: []string{"full_nm"}}})
 	f.CapturePayloads()
 	f.SetRules("create", fixture.NewCustomerRules())
@@ -97,6 +101,7 @@ func TestCapturedPayloadsAreRedactedEvenInARejectedCall(t *testing.T) {
 }
 
 func TestAPayloadIsCutAfterRedactionAndMarkedWithItsSize(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CapturePayloads()
 	f.CRM.Reply(http.StatusOK, `"`+strings.Repeat("x ", 300_000)+`"`)
@@ -114,6 +119,7 @@ func TestAPayloadIsCutAfterRedactionAndMarkedWithItsSize(t *testing.T) {
 }
 
 func TestSecurityReadsAllRecordsAndAPublisherItsOwn(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset("sales", "list"))
 	f.ExposeFunctions(fixture.Billing(), fixture.Constant("refund", "done"))

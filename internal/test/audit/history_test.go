@@ -20,6 +20,7 @@ import (
 )
 
 func TestTheHistoryObeysTheHostsRedactionWhenItIsWrittenAndWhenItIsRead(t *testing.T) {
+	t.Parallel()
 	rules := payloadlog.Rules{
 		Fields:   []string{"full_nm", "ssn", "username"},
 		Patterns: []*regexp.Regexp{regexp.MustCompile(`hush-\d+`)},

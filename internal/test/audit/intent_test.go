@@ -67,6 +67,7 @@ func recordedFirst(f *fixture.Fixture, tool, arguments string) (intent payloadlo
 }
 
 func TestAWriteIsRecordedBeforeItIsSentAndOnceInAll(t *testing.T) {
+	t.Parallel()
 	t.Run("REST", func(t *testing.T) {
 		f := fixture.NewWith(t, mcpgov.Options{Store: fixture.SQLiteFile(t)()})
 		f.CapturePayloads()
@@ -99,6 +100,7 @@ func TestAWriteIsRecordedBeforeItIsSentAndOnceInAll(t *testing.T) {
 }
 
 func TestAReadWaitsForNoIntent(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	arrived, release := f.CRM.Hold()
 	answered := fixture.Start(f.CallRequest("support-list", `{}`))
@@ -109,6 +111,7 @@ func TestAReadWaitsForNoIntent(t *testing.T) {
 }
 
 func TestAWriteWhoseRecordCannotBeStoredIsNotSent(t *testing.T) {
+	t.Parallel()
 	st := &fullStore{Store: memory.New()}
 	f := fixture.NewWith(t, mcpgov.Options{Store: st})
 	f.ExposeFunctions(fixture.Billing(), registry.Func("refund", "Refund.", func(context.Context, struct{}) (bool, error) {
@@ -128,6 +131,7 @@ func TestAWriteWhoseRecordCannotBeStoredIsNotSent(t *testing.T) {
 }
 
 func TestOneFailedAuditWriteRefusesCallsUntilOneSucceeds(t *testing.T) {
+	t.Parallel()
 	st := &fullStore{Store: memory.New()}
 	f := fixture.NewWith(t, mcpgov.Options{Store: st})
 	st.full.Store(true)
@@ -148,6 +152,7 @@ func TestOneFailedAuditWriteRefusesCallsUntilOneSucceeds(t *testing.T) {
 }
 
 func TestAStoreThatKeepsNoIntentsGetsOneRecordAndTheLogGetsTheIntent(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWith(t, mcpgov.Options{Audit: plainStore{memory.New()}})
 	assert.Contains(t, f.Log.String(), "not a payloadlog.IntentStore")
 	f.CapturePayloads()

@@ -13,6 +13,7 @@ import (
 )
 
 func TestWhoeverManagesAllPublishersStillReadsTheRecordsOfADeletedOne(t *testing.T) {
+	t.Parallel()
 	f, ctx := fixture.New(t), t.Context()
 	f.ExposeFunctions(fixture.Billing(), fixture.Constant("refund", "done"))
 	for _, tool := range []string{"support-list", "refund", "nothing"} {

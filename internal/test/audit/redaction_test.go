@@ -34,6 +34,7 @@ func keptQuiet(f *fixture.Fixture) {
 }
 
 func TestASecretArgumentIsRedactedWhereverTheAPIRepeatsIt(t *testing.T) {
+	t.Parallel()
 	const secret = `hush "é" <full_nm> & a.local/hush+%41`
 	f := fixture.NewWith(t, mcpgov.Options{Redaction: payloadlog.Rules{Fields: []string{"full_nm"}}})
 	f.CapturePayloads()
@@ -54,6 +55,7 @@ func TestASecretArgumentIsRedactedWhereverTheAPIRepeatsIt(t *testing.T) {
 }
 
 func TestASecretThatHoldsARenamedWordIsRedactedInText(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CapturePayloads()
 	f.SetRules("get", mapping.Rules{Response: map[string]mapping.Field{"ssn": {As: "number"}}})
@@ -63,6 +65,7 @@ func TestASecretThatHoldsARenamedWordIsRedactedInText(t *testing.T) {
 }
 
 func TestAHiddenFieldStaysHiddenFromACallerWhoseSecretIsItsName(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", mapping.Rules{Response: map[string]mapping.Field{"full_nm": {Hide: true}}})
 	f.CRM.Reply(http.StatusConflict, `{"message":"taken","full_nm":"Ana"}`)
@@ -72,6 +75,7 @@ func TestAHiddenFieldStaysHiddenFromACallerWhoseSecretIsItsName(t *testing.T) {
 }
 
 func TestTheCallerOfASuccessfulCallGetsItsSecretsBack(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CapturePayloads()
 	f.CRM.Reply(http.StatusOK, `{"echo":"hush-1"}`)
@@ -80,6 +84,7 @@ func TestTheCallerOfASuccessfulCallGetsItsSecretsBack(t *testing.T) {
 }
 
 func TestASecretIsRedactedThoughItLiesPastALimit(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.EditToolset(func(s *toolset.Toolset) { s.PayloadLog = payloadlog.Config{Enabled: true, MaxBytes: 2000} })
 	for _, padding := range []int{0, 1010} { // The detail of an error is cut at 1,024 bytes.
@@ -90,6 +95,7 @@ func TestASecretIsRedactedThoughItLiesPastALimit(t *testing.T) {
 }
 
 func TestASecretOfTheResponseIsRedactedInAllOfTheRecord(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CapturePayloads()
 	for _, rules := range []mapping.Rules{{}, {Response: map[string]mapping.Field{"ssn": {Hide: true}}}, {Keep: []string{"full_nm"}}} {
@@ -103,6 +109,7 @@ func TestASecretOfTheResponseIsRedactedInAllOfTheRecord(t *testing.T) {
 }
 
 func TestASecretThatIsFixedOrFromAClaimIsRedactedWhereItIsRepeated(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CapturePayloads()
 	f.SetRules("create", mapping.Rules{Request: map[string]mapping.Field{
@@ -117,6 +124,7 @@ func TestASecretThatIsFixedOrFromAClaimIsRedactedWhereItIsRepeated(t *testing.T)
 }
 
 func TestASecretIsRedactedInAllOfTheRecordOfARefusedCall(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.With("X-Correlation-Id", "hush-1").CallTool("hush-1", newCustomer)
 	f.CapturePayloads()
@@ -126,6 +134,7 @@ func TestASecretIsRedactedInAllOfTheRecordOfARefusedCall(t *testing.T) {
 }
 
 func TestASecretArgumentIsRedactedInAFunctionsErrorOrPanic(t *testing.T) {
+	t.Parallel()
 	type login struct {
 		Credentials struct {
 			Word string `json:"word"`
@@ -144,6 +153,7 @@ func TestASecretArgumentIsRedactedInAFunctionsErrorOrPanic(t *testing.T) {
 }
 
 func TestASecretIsRedactedWhereASOAPServiceRepeatsIt(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSOAP(t, nil)
 	f.ReplySOAP(http.StatusOK, `<s:Fault><faultcode>s:Client</faultcode><faultstring>hush&amp;1 and hush-2 are wrong</faultstring>`+
 		`<sessionToken>hush-2</sessionToken></s:Fault>`)
@@ -152,6 +162,7 @@ func TestASecretIsRedactedWhereASOAPServiceRepeatsIt(t *testing.T) {
 }
 
 func TestASecretIsRedactedWhereAnUpstreamRepeatsIt(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	fixture.Edit(t, w.Config.Toolsets(), "wiki", func(s *toolset.Toolset) { s.PayloadLog.Enabled = true })
 	w.RuleFind(mapping.Rules{Keep: []string{"author"}})
@@ -166,6 +177,7 @@ func TestASecretIsRedactedWhereAnUpstreamRepeatsIt(t *testing.T) {
 }
 
 func TestAVeryShortSecretLeavesTheRestOfTheRecordReadable(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CapturePayloads()
 	f.CRM.Reply(http.StatusOK, `{"input":"e","name":"Eve Green"}`)
@@ -175,6 +187,7 @@ func TestAVeryShortSecretLeavesTheRestOfTheRecordReadable(t *testing.T) {
 }
 
 func TestACallWithMoreSecretsThanCanBeLookedForKeepsNoText(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CapturePayloads()
 	tokens := make([]string, 40_000)

@@ -59,6 +59,7 @@ func (s *ailingStore) Revision(ctx context.Context, tenant string) (store.Revisi
 }
 
 func TestReplicasPruneRecordsByAgeThroughAnOutageUntilClosed(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		const day = 24 * time.Hour
 		st, log := &ailingStore{Store: memory.New()}, &fixture.LogBuffer{}
@@ -96,6 +97,7 @@ func TestReplicasPruneRecordsByAgeThroughAnOutageUntilClosed(t *testing.T) {
 }
 
 func TestAGatewaySweepsExpiredStateByDefaultThroughAnOutageUntilClosed(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		st, log := &ailingStore{Store: memory.New()}, &fixture.LogBuffer{}
 		for _, life := range []time.Duration{0, time.Second, 30 * time.Minute, 2 * time.Hour} {
@@ -124,11 +126,13 @@ func TestAGatewaySweepsExpiredStateByDefaultThroughAnOutageUntilClosed(t *testin
 }
 
 func TestARetentionWithoutItsUnitIsAnInvalidOption(t *testing.T) {
+	t.Parallel()
 	_, err := mcpgov.New(mcpgov.Options{Store: memory.New(), AuditRetention: 30})
 	require.ErrorContains(t, err, "AuditRetention")
 }
 
 func TestAGatewayIsReadyWhileItIsOpenAndItsStoreAnswers(t *testing.T) {
+	t.Parallel()
 	st := &ailingStore{Store: memory.New()}
 	r := fixture.NewReplica(t, mcpgov.Options{Store: st, MaxStaleness: time.Hour})
 	require.NoError(t, r.Ready(t.Context()))
@@ -141,6 +145,7 @@ func TestAGatewayIsReadyWhileItIsOpenAndItsStoreAnswers(t *testing.T) {
 }
 
 func TestAGatewayIsNotReadyWhileItCannotKeepAuditRecords(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		audit := &ailingStore{Store: memory.New()}
 		audit.down.Store(true)

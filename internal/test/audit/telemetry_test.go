@@ -88,6 +88,7 @@ func traceparent(c trace.SpanContext) string {
 }
 
 func TestACallHasAServerSpanAndAClientSpanBelowIt(t *testing.T) {
+	t.Parallel()
 	o := newObservedFixture(t)
 	o.CRM.Reply(http.StatusOK, `{}`)
 	id := o.Speaking(fixture.Modern).Succeeds("support-list", `{"after":7}`).Provenance["executionId"]
@@ -110,6 +111,7 @@ func TestACallHasAServerSpanAndAClientSpanBelowIt(t *testing.T) {
 }
 
 func TestEveryWayToCallIsReportedOnce(t *testing.T) {
+	t.Parallel()
 	o := newObservedFixture(t)
 	o.Succeeds("support-list", `{}`)
 	host := fixture.Attach(t, o.Gateway)
@@ -130,6 +132,7 @@ func TestEveryWayToCallIsReportedOnce(t *testing.T) {
 }
 
 func TestTheParentIsFromMetaOrElseTheHeaderOrElseTheContext(t *testing.T) {
+	t.Parallel()
 	o := newObservedFixture(t)
 	for _, c := range []fixture.Client{o.Client, fixture.Attach(t, o.Gateway)} {
 		for meta, want := range map[string]string{`"` + metaParent + `"`: metaParent, `"malformed"`: headerParent, `7`: headerParent} {
@@ -157,6 +160,7 @@ func TestTheParentIsFromMetaOrElseTheHeaderOrElseTheContext(t *testing.T) {
 }
 
 func TestTraceContextGoesDownstreamWithEitherProviderUnlessTheStrategyIsNone(t *testing.T) {
+	t.Parallel()
 	for name, test := range map[string]struct {
 		opts mcpgov.Options
 		want string
@@ -177,6 +181,7 @@ func TestTraceContextGoesDownstreamWithEitherProviderUnlessTheStrategyIsNone(t *
 }
 
 func TestFailuresAreNamedAsTheConventionsSay(t *testing.T) {
+	t.Parallel()
 	o := newObservedFixture(t)
 	o.EditToolset(func(s *toolset.Toolset) { s.Prompt = "Help." })
 	ended := func(kind trace.SpanKind, name, errorType, outcome string) {
@@ -210,6 +215,7 @@ func TestFailuresAreNamedAsTheConventionsSay(t *testing.T) {
 }
 
 func TestNothingThatACallerOrADownstreamWroteIsReported(t *testing.T) {
+	t.Parallel()
 	o := newObservedFixture(t)
 	o.CapturePayloads()
 	arguments := `{"cust_no":"canary"}`
@@ -239,6 +245,7 @@ func TestNothingThatACallerOrADownstreamWroteIsReported(t *testing.T) {
 }
 
 func TestOpenStreamsAndRefusalsAreCounted(t *testing.T) {
+	t.Parallel()
 	o := newObservedFixture(t)
 	o.Listen()
 	o.Speaking(fixture.Modern).Listen()

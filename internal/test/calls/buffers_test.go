@@ -17,6 +17,7 @@ import (
 )
 
 func TestALargeResultIsNotChangedByTheCallsAfterIt(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	for _, mediaType := range []string{"application/json", "text/plain", "image/png"} {
 		call := func(letter string) *mcpgov.Result {
@@ -46,6 +47,7 @@ func (e contextEcho) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func TestConcurrentCallsEachGetTheirOwnLargeResult(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWith(t, mcpgov.Options{Transport: contextEcho{}})
 	var callers sync.WaitGroup
 	for _, letter := range "abcdefgh" {

@@ -14,6 +14,7 @@ import (
 )
 
 func TestEachCorrelationStrategySendsItsHeaders(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	const execution = "the execution ID"
 	for _, test := range []struct {
@@ -39,6 +40,7 @@ func TestEachCorrelationStrategySendsItsHeaders(t *testing.T) {
 }
 
 func TestARenamedCorrelationHeaderIsNoArgument(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	require.Contains(t, string(f.Entry("support-list").InputSchema), "X-Request-Id")
 	f.EditToolset(func(s *toolset.Toolset) {

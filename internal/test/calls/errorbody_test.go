@@ -16,6 +16,7 @@ import (
 )
 
 func TestAnErrorBodyOfAnyFormatSpeaksInExposedNames(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CapturePayloads()
 	f.SetRules("get", fixture.CustomerRules())
@@ -37,6 +38,7 @@ func TestAnErrorBodyOfAnyFormatSpeaksInExposedNames(t *testing.T) {
 }
 
 func TestASOAPErrorSpeaksInExposedNames(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSOAP(t, nil)
 	for body, want := range map[string]string{
 		`<s:Fault><faultcode>s:Client</faultcode><faultstring>flt.txt_nm is too long</faultstring></s:Fault>`:               "filter.text is too long",
@@ -51,6 +53,7 @@ func TestASOAPErrorSpeaksInExposedNames(t *testing.T) {
 }
 
 func TestAnUpstreamsErrorSpeaksInExposedNames(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	w.RuleFind(mapping.Rules{Request: map[string]mapping.Field{"id": {As: "page"}}, Response: map[string]mapping.Field{"author": {Hide: true}}})
 	const said = `{"error":"id is locked","author":"ana@example.com"}`
@@ -65,6 +68,7 @@ func TestAnUpstreamsErrorSpeaksInExposedNames(t *testing.T) {
 }
 
 func TestAFaultsCodeSpeaksInExposedNames(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSOAP(t, nil)
 	codeOf := func(code string) string {
 		f.ReplySOAP(http.StatusInternalServerError, `<s:Fault><faultcode>s:`+code+`</faultcode></s:Fault>`)
@@ -80,6 +84,7 @@ func TestAFaultsCodeSpeaksInExposedNames(t *testing.T) {
 }
 
 func TestAnErrorDoesNotRepeatAValueThatIsHiddenElsewhereInItsCall(t *testing.T) {
+	t.Parallel()
 	t.Run("a fault's detail", func(t *testing.T) {
 		f := fixture.NewSOAP(t, nil)
 		f.ReplySOAP(http.StatusInternalServerError,

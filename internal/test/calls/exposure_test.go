@@ -23,6 +23,7 @@ import (
 )
 
 func TestAFunctionIsServedThroughTheSamePipeline(t *testing.T) {
+	t.Parallel()
 	type order struct {
 		Number int64  `json:"number"`
 		PIN    string `json:"code,omitempty" jsonschema:"writeOnly=true"`
@@ -50,6 +51,7 @@ func TestAFunctionIsServedThroughTheSamePipeline(t *testing.T) {
 }
 
 func TestInARollingDeployEachReplicaServesTheFunctionsThatItHas(t *testing.T) {
+	t.Parallel()
 	open := fixture.SQLiteFile(t)
 	f := fixture.NewWith(t, mcpgov.Options{Store: open()})
 	next := fixture.NewReplica(t, mcpgov.Options{Store: open()})
@@ -71,6 +73,7 @@ func TestInARollingDeployEachReplicaServesTheFunctionsThatItHas(t *testing.T) {
 }
 
 func TestExposingAgainReplacesTheFunctionUnlessItIsRefused(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWith(t, mcpgov.Options{MaxStaleness: time.Hour})
 	for _, result := range []string{"first", "second"} {
 		f.ExposeFunctions(fixture.Billing(), fixture.Constant("refund", result))
@@ -81,6 +84,7 @@ func TestExposingAgainReplacesTheFunctionUnlessItIsRefused(t *testing.T) {
 }
 
 func TestAFunctionCountsAsDestructiveUnlessItsHintsSayOtherwise(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	adds, reads := fixture.Constant("add", "done"), fixture.Constant("read", "done")
 	adds.Hints.Destructive, reads.Hints.ReadOnly = false, true
@@ -96,6 +100,7 @@ func TestAFunctionCountsAsDestructiveUnlessItsHintsSayOtherwise(t *testing.T) {
 }
 
 func TestAnInactiveExposurePublishesNothing(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	e := fixture.Billing()
 	e.Active = new(false)
@@ -104,6 +109,7 @@ func TestAnInactiveExposurePublishesNothing(t *testing.T) {
 }
 
 func TestOfAFunctionsFailuresTheCallerSeesOnlyAnError(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	const private = "ledger row 12 at db.internal, password=hunter2"
 	for name, test := range map[string]struct {
@@ -133,6 +139,7 @@ func TestOfAFunctionsFailuresTheCallerSeesOnlyAnError(t *testing.T) {
 }
 
 func TestAFunctionCannotChangeItsCallersClaims(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.ExposeFunctions(fixture.Billing(), registry.Func("promote", "", func(ctx context.Context, _ struct{}) (string, error) {
 		roles := access.FromContext(ctx).Claims.Roles

@@ -19,6 +19,7 @@ import (
 )
 
 func TestAnErrorStatusSaysWhetherARetryMayHelp(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	for _, test := range []struct {
 		status      int
@@ -38,6 +39,7 @@ func TestAnErrorStatusSaysWhetherARetryMayHelp(t *testing.T) {
 }
 
 func TestAnErrorBodyIsRenamedFilteredRedactedAndBounded(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", fixture.CustomerRules())
 	f.CRM.Reply(http.StatusConflict, `{"error":"cust_no is locked","full_nm":"A","ssn":"078-05-1120","db_password":"hunter2"}`)
@@ -55,6 +57,7 @@ func dialing(dial func() (net.Conn, error)) http.RoundTripper {
 }
 
 func TestAnErrorBodyShowsNoAddress(t *testing.T) {
+	t.Parallel()
 	crm := fixture.NewBackend(t)
 	f := fixture.NewWith(t, mcpgov.Options{Transport: dialing(func() (net.Conn, error) { return net.Dial("tcp", crm.Listener.Addr().String()) })})
 	for target, addresses := range map[string][]string{
@@ -73,6 +76,7 @@ func TestAnErrorBodyShowsNoAddress(t *testing.T) {
 }
 
 func TestATargetThatIsDownIsAnErrorWithoutItsAddress(t *testing.T) {
+	t.Parallel()
 	refused := &net.OpError{Op: "dial", Net: "tcp", Addr: &net.TCPAddr{IP: net.IPv4(192, 0, 2, 7), Port: 8443}, Err: syscall.ECONNREFUSED}
 	f := fixture.NewWith(t, mcpgov.Options{Transport: dialing(func() (net.Conn, error) { return nil, refused })})
 	told := f.Fails("support-create", `{"full_nm":"A"}`)
@@ -83,6 +87,7 @@ func TestATargetThatIsDownIsAnErrorWithoutItsAddress(t *testing.T) {
 }
 
 func TestAWriteThatWasCutOffMayHaveActed(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CRM.Handle(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	told := f.Fails("support-create", `{"full_nm":"A"}`)
@@ -91,6 +96,7 @@ func TestAWriteThatWasCutOffMayHaveActed(t *testing.T) {
 	assert.NotContains(t, told.Text, "127.0.0.1")
 }
 
+// Not parallel: the request must arrive within a short timeout.
 func TestAResponseThatNeverEndsIsEndedByTheTimeout(t *testing.T) {
 	f := fixture.New(t)
 	fixture.Edit(t, f.Config.Targets(), "crm", func(target *mapping.Target) { target.Timeout = mapping.Duration(50 * time.Millisecond) })
@@ -102,6 +108,7 @@ func TestAResponseThatNeverEndsIsEndedByTheTimeout(t *testing.T) {
 	assert.Equal(t, payloadlog.OutcomeFailed, f.LastRecord().Outcome)
 }
 
+// Not parallel: the request must arrive within a short timeout.
 func TestTheCallersOwnDeadlineIsNotBlamedOnTheTarget(t *testing.T) {
 	f := fixture.New(t)
 	f.Succeeds("support-list", `{}`)
@@ -115,6 +122,7 @@ func TestTheCallersOwnDeadlineIsNotBlamedOnTheTarget(t *testing.T) {
 }
 
 func TestARedirectToAnotherOriginIsNotFollowed(t *testing.T) {
+	t.Parallel()
 	f, elsewhere := fixture.New(t), fixture.NewBackend(t)
 	f.CRM.Reply(http.StatusTemporaryRedirect, "Go to "+elsewhere.URL, "Location", elsewhere.URL)
 	told := f.Fails("support-list", `{}`)
@@ -127,6 +135,7 @@ func TestARedirectToAnotherOriginIsNotFollowed(t *testing.T) {
 }
 
 func TestARedirectNeverPassesAReadOffAsAWrite(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	for status, want := range map[int]string{301: "", 302: "", 303: http.MethodGet, 307: http.MethodPost, 308: http.MethodPost} {
 		f.CRM.Handle(func(w http.ResponseWriter, r *http.Request) {

@@ -51,6 +51,7 @@ func sends(f *fixture.Fixture, tool, arguments string) string {
 }
 
 func TestAnyOperationIDGivesACallableTool(t *testing.T) {
+	t.Parallel()
 	f, _ := publishing(t, `openapi: 3.0.3
 paths:
   /a: {get: {operationId: `+strings.Repeat("long", 20)+`}}
@@ -71,6 +72,7 @@ paths:
 }
 
 func TestAliasedArgumentsAndAPathKeysQueryGoToTheirOwnPlaces(t *testing.T) {
+	t.Parallel()
 	f, _ := publishing(t, `openapi: 3.0.3
 paths:
   /users/{id}?beta=true:
@@ -87,6 +89,7 @@ paths:
 }
 
 func TestEveryShapeOfBodyIsListedUnderAPlainRootCheckedAndSent(t *testing.T) {
+	t.Parallel()
 	const components = `A: {type: object, required: [a], properties: {a: {type: integer}}}, B: {type: object, required: [b], properties: {b: {type: string}}}`
 	const a, b = `{$ref: "#/components/schemas/A"}`, `{$ref: "#/components/schemas/B"}`
 	for _, c := range []struct{ schema, listed, good, sent, bad string }{
@@ -112,6 +115,7 @@ func TestEveryShapeOfBodyIsListedUnderAPlainRootCheckedAndSent(t *testing.T) {
 }
 
 func TestARecursiveFilterIsListedInPartButCheckedAndRenamedAtEveryDepth(t *testing.T) {
+	t.Parallel()
 	const filter, depth = `{$ref: "#/components/schemas/Filter"}`, 20
 	f, _ := publishing(t, posting(`{properties: {filter: `+filter+`}}`,
 		`Filter: {type: object, properties: {op: {enum: [and]}, all: {type: array, items: `+filter+`}, any: {type: array, items: `+filter+`}}}`))
@@ -128,6 +132,7 @@ func TestARecursiveFilterIsListedInPartButCheckedAndRenamedAtEveryDepth(t *testi
 }
 
 func TestAReferenceThatDanglesOrPointsAtAURLCostsOneOperationAndFetchesNothing(t *testing.T) {
+	t.Parallel()
 	web := fixture.NewBackend(t)
 	f, stored := publishing(t, `openapi: 3.1.0
 paths:
@@ -144,6 +149,7 @@ paths:
 }
 
 func TestFieldsNamedLikeKeywordsAreInEveryModesSchema(t *testing.T) {
+	t.Parallel()
 	const fields = `title: {type: string}, description: {type: string}, format: {type: string}`
 	f, _ := publishing(t, posting(`{properties: {`+fields+`, properties: {type: object, properties: {`+fields+`}}}}`, ""))
 	for _, mode := range []discovery.Mode{discovery.Full, discovery.Structure, discovery.Lazy} {
@@ -160,6 +166,7 @@ func TestFieldsNamedLikeKeywordsAreInEveryModesSchema(t *testing.T) {
 }
 
 func TestABodysMediaTypeFitsItsSchemaUnlessTheEndpointSetsOne(t *testing.T) {
+	t.Parallel()
 	f, _ := publishing(t, `swagger: "2.0"
 consumes: ["*/*"]
 paths:
@@ -176,6 +183,7 @@ paths:
 }
 
 func TestAnUploadArrivesAsAMultipartForm(t *testing.T) {
+	t.Parallel()
 	f, _ := publishing(t, `swagger: "2.0"
 paths: {/do: {post: {operationId: do, parameters: [
   {name: file, in: formData, type: file}, {name: tags, in: formData, type: array, items: {type: string}, collectionFormat: pipes}]}}}`)
@@ -194,6 +202,7 @@ paths: {/do: {post: {operationId: do, parameters: [
 }
 
 func TestWhatOpenAPI32AddsIsCallable(t *testing.T) {
+	t.Parallel()
 	f, _ := publishing(t, `openapi: 3.2.0
 paths:
   /docs:
@@ -213,6 +222,7 @@ components: {mediaTypes: {Search: {schema: {properties: {text: {type: string}}}}
 	assert.Equal(t, "x=1; y=2", f.CRM.Last().Header.Get("Cookie"))
 }
 
+// Not parallel: the request must arrive within a short timeout.
 func TestAStreamOrAnUpgradeIsPublishedFlaggedAndEndedByTheTimeout(t *testing.T) {
 	f, stored := publishing(t, `openapi: 3.2.0
 paths:
@@ -245,6 +255,7 @@ paths:
 }
 
 func TestNoContentIsANullResult(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", fixture.CustomerRules())
 	f.CRM.Reply(http.StatusNoContent, "")
@@ -252,6 +263,7 @@ func TestNoContentIsANullResult(t *testing.T) {
 }
 
 func TestAHiddenFieldStaysHiddenHoweverTheBodyIsWrapped(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CapturePayloads()
 	f.SetRules("get", fixture.CustomerRules())

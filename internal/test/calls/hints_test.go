@@ -29,6 +29,7 @@ func hints(c fixture.Client, tool string) mapping.Hints {
 }
 
 func TestAPostCountsAsDestructiveInEveryModeHoweverItWasStored(t *testing.T) {
+	t.Parallel()
 	for _, api := range []*mapping.API{fixture.CRMAPI(t), withoutOverrides(fixture.CRMAPI(t))} {
 		f := newItemsFixture(t, api)
 		for _, mode := range []discovery.Mode{discovery.Full, discovery.Structure, discovery.Lazy} {
@@ -42,6 +43,7 @@ func TestAPostCountsAsDestructiveInEveryModeHoweverItWasStored(t *testing.T) {
 }
 
 func TestAFunctionWrittenAsALiteralCountsAsDestructive(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	require.NoError(t, f.Expose(t.Context(), fixture.Platform, fixture.Tenant, registry.Exposure{Name: "host", Clients: []string{"helpdesk"}}, registry.Function{
 		Key: "wipe", Name: "wipe", Input: json.RawMessage(`{"type":"object"}`),
@@ -54,6 +56,7 @@ func TestAFunctionWrittenAsALiteralCountsAsDestructive(t *testing.T) {
 }
 
 func TestAnOverrideCountsAsTheMethodForHintsAndRetries(t *testing.T) {
+	t.Parallel()
 	f := newItemsFixture(t, itemsAPI(t))
 	for tool, want := range map[string]mapping.Hints{"search": onlyReads, "tunnel": mayDoAnything, "change": mayDoAnything, "purge": mayBeRepeated} {
 		assert.Equal(t, want, hints(f.Client, "support-"+tool), tool)
@@ -68,6 +71,7 @@ func TestAnOverrideCountsAsTheMethodForHintsAndRetries(t *testing.T) {
 }
 
 func TestStatedHintsDecideTheListAndTheAdvice(t *testing.T) {
+	t.Parallel()
 	f, yes, no := fixture.New(t), new(true), new(false)
 	f.CRM.Reply(http.StatusServiceUnavailable, "")
 	for _, c := range []struct {
@@ -90,6 +94,7 @@ func TestStatedHintsDecideTheListAndTheAdvice(t *testing.T) {
 }
 
 func TestStatedHintsLapseWhenTheMethodChangesUntilTheyAreConfirmed(t *testing.T) {
+	t.Parallel()
 	for method, versions := range map[string][][]string{
 		"PATCH":  {{"    post:\n      operationId: search", "    patch:\n      operationId: search", "header, required: true, schema: {enum: [GET]}", "header, schema: {}"}},
 		"DELETE": {{"    post:\n      operationId: search", "    put:\n      operationId: other"}, {"enum: [GET]", "enum: [DELETE]"}},

@@ -27,6 +27,7 @@ func collide(f *fixture.Fixture) (senior, junior string) {
 }
 
 func TestCollidingToolsBothStayCallableAndNeitherAnswersForTheOther(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	senior, junior := collide(f)
 	assert.ElementsMatch(t, append([]string{junior}, fixture.SupportTools...), f.Names())
@@ -43,6 +44,7 @@ func TestCollidingToolsBothStayCallableAndNeitherAnswersForTheOther(t *testing.T
 }
 
 func TestCollidingToolsKeepTheirOwnRules(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	_, junior := collide(f)
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
@@ -52,6 +54,7 @@ func TestCollidingToolsKeepTheirOwnRules(t *testing.T) {
 }
 
 func TestANameStaysWithItsHolderWhileThatIsQuarantined(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	senior, junior := collide(f)
 	f.Quarantine(senior)
@@ -61,6 +64,7 @@ func TestANameStaysWithItsHolderWhileThatIsQuarantined(t *testing.T) {
 }
 
 func TestDeselectingTheHolderGivesTheLaterToolItsName(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	_, junior := collide(f)
 	require.Contains(t, f.Names(), junior)
@@ -71,6 +75,7 @@ func TestDeselectingTheHolderGivesTheLaterToolItsName(t *testing.T) {
 }
 
 func TestAToolWhoseNameARepublishMadeTooLongGoesByItsUUID(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	id := f.ToolID("support-list")
 	f.SetRules("list", mapping.Rules{Name: strings.Repeat("x", 60)})
@@ -79,6 +84,7 @@ func TestAToolWhoseNameARepublishMadeTooLongGoesByItsUUID(t *testing.T) {
 }
 
 func TestARenamedToolAnswersOnlyToItsNewName(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	id := f.ToolID("support-list")
 	f.Succeeds("support-list", `{}`)

@@ -46,6 +46,7 @@ paths:
 }
 
 func TestOnlyAnIdempotentCallIsSentAgainWhenAReusedConnectionBreaks(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	sent := func(tool, arguments string) int {
 		f.CRM.Reply(http.StatusOK, `{}`)
@@ -62,6 +63,7 @@ func TestOnlyAnIdempotentCallIsSentAgainWhenAReusedConnectionBreaks(t *testing.T
 }
 
 func TestAWriteWithNoBodyIsSentWithNone(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	writes := publishWrites(t, f.Config)
 	f.CRM.Handle(func(_ http.ResponseWriter, r *http.Request) { assert.Empty(t, r.TransferEncoding) })
@@ -89,6 +91,7 @@ func resetStreams(conn net.Conn, arrived *atomic.Int64) {
 }
 
 func TestOnlyAnIdempotentCallIsSentAgainWhenAnHTTP2StreamIsReset(t *testing.T) {
+	t.Parallel()
 	listener := httptest.NewUnstartedServer(nil).Listener
 	defer listener.Close()
 	var arrived atomic.Int64
@@ -115,6 +118,7 @@ func TestOnlyAnIdempotentCallIsSentAgainWhenAnHTTP2StreamIsReset(t *testing.T) {
 }
 
 func TestNoRetryIsAdvisedForAWriteThatFailsAfterItWasRedirected(t *testing.T) {
+	t.Parallel()
 	for _, failed := range []error{nil, &net.OpError{Op: "dial", Err: io.EOF}} {
 		f := fixture.NewWith(t, mcpgov.Options{Transport: fixture.RoundTripper(func(r *http.Request) (*http.Response, error) {
 			if r.Method == http.MethodPost {
@@ -131,6 +135,7 @@ func TestNoRetryIsAdvisedForAWriteThatFailsAfterItWasRedirected(t *testing.T) {
 }
 
 func TestAnUpstreamCallThatWasCutOffIsNotSentAgain(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	var calls atomic.Int64
 	cutter := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {

@@ -75,6 +75,7 @@ func reselect(f *fixture.Fixture) {
 }
 
 func TestAnEmptyListIsRefusedUnderItsExposedName(t *testing.T) {
+	t.Parallel()
 	f := newItemsFixture(t, itemsAPI(t))
 	f.SetRules("remove", mapping.Rules{Request: map[string]mapping.Field{"ids": {As: "items"}}})
 	told := f.Fails("support-remove", `{"items":[]}`)
@@ -85,6 +86,7 @@ func TestAnEmptyListIsRefusedUnderItsExposedName(t *testing.T) {
 }
 
 func TestNullIsAbsenceOnlyInAnOptionalArgumentOfAReadOnlyTool(t *testing.T) {
+	t.Parallel()
 	f := newItemsFixture(t, itemsAPI(t))
 	f.SetRules("filter", mapping.Rules{Request: map[string]mapping.Field{"after": {As: "cursor"}}})
 	for _, name := range []string{"after", "limit"} {
@@ -103,6 +105,7 @@ func TestNullIsAbsenceOnlyInAnOptionalArgumentOfAReadOnlyTool(t *testing.T) {
 }
 
 func TestAReadOnlyToolTakesMoreNullsThanOneRefusalLists(t *testing.T) {
+	t.Parallel()
 	var properties, arguments string
 	for i := range 60 {
 		properties, arguments = properties+fmt.Sprintf("p%d: {type: string}, ", i), arguments+fmt.Sprintf(`"p%d":null,`, i)
@@ -113,6 +116,7 @@ func TestAReadOnlyToolTakesMoreNullsThanOneRefusalLists(t *testing.T) {
 }
 
 func TestAFilledValueThatCannotBeSentIsNotBlamedOnTheModel(t *testing.T) {
+	t.Parallel()
 	f := newItemsFixture(t, itemsAPI(t))
 	_, err := f.Config.Mappings().Put(t.Context(), mapping.Mapping{Name: "crm", Endpoints: map[string]mapping.Rules{
 		"remove": {Request: map[string]mapping.Field{"ids": {Fixed: json.RawMessage(`[]`)}}},
@@ -127,6 +131,7 @@ func TestAFilledValueThatCannotBeSentIsNotBlamedOnTheModel(t *testing.T) {
 }
 
 func TestARequiredHeaderForTheCallersCorrelationIDIsNeverLeftOut(t *testing.T) {
+	t.Parallel()
 	f := newItemsFixture(t, itemsAPI(t))
 	for _, policy := range []correlation.Policy{{Strategy: correlation.CallerOnly, Header: "X-Trace"}, {Strategy: correlation.Both, SecondaryHeader: "X-Trace"}} {
 		f.EditToolset(func(s *toolset.Toolset) { s.Correlation = policy })
@@ -139,6 +144,7 @@ func TestARequiredHeaderForTheCallersCorrelationIDIsNeverLeftOut(t *testing.T) {
 }
 
 func TestARequiredOverrideIsSent(t *testing.T) {
+	t.Parallel()
 	f := newItemsFixture(t, itemsAPI(t))
 	f.Succeeds("support-search", `{}`)
 	assert.Equal(t, "POST GET", f.CRM.Last().Method+" "+f.CRM.Last().Header.Get("X-HTTP-Method-Override"))
@@ -151,6 +157,7 @@ func TestARequiredOverrideIsSent(t *testing.T) {
 }
 
 func TestNeitherAProfileNorATargetOverridesTheMethod(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	for _, p := range []mapping.AuthProfile{{Header: "X-HTTP-Method-Override"}, {Query: "_method"}} {
 		p.Name, p.Type, p.Secret, p.Targets = "p", mapping.APIKey, "verb", []string{"crm"}
@@ -176,6 +183,7 @@ func withoutOverrides(api *mapping.API) *mapping.API {
 }
 
 func TestAnEndpointStoredWithoutItsOverrideIsMendedOrNotServed(t *testing.T) {
+	t.Parallel()
 	f := newItemsFixture(t, withoutOverrides(itemsAPI(t)))
 	f.Succeeds("support-search", `{}`)
 	assert.Equal(t, "GET", f.CRM.Last().Header.Get("X-HTTP-Method-Override"))
@@ -189,6 +197,7 @@ func TestAnEndpointStoredWithoutItsOverrideIsMendedOrNotServed(t *testing.T) {
 }
 
 func TestAStoredOverrideIsFoundHoweverItIsDescribed(t *testing.T) {
+	t.Parallel()
 	for name, files := range map[string]map[string]string{
 		"JSON with a reference": {"api/main": "\ufeff{\n\t" + `"swagger":"2.0","paths":{"\/a":{"post":{"parameters":[{"$ref":"#/parameters/o"}]},"put":{}}},
 			"parameters":{"o":{"name":"x-http-method","in":"header","required":true,"type":"string","default":"GET","description":"\ud83d\ude00"}}}`},

@@ -17,6 +17,7 @@ import (
 )
 
 func TestEveryProtocolVersionListsAndCalls(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CRM.Reply(http.StatusOK, `[1]`)
 	for _, version := range []string{mcp.ProtocolVersion20250326, mcp.ProtocolVersion20250618, fixture.Legacy, fixture.Modern} {
@@ -26,6 +27,7 @@ func TestEveryProtocolVersionListsAndCalls(t *testing.T) {
 }
 
 func TestArgumentsAreSentUnderTheirSourceNamesAtAnyDepth(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("create", fixture.NewCustomerRules())
 	f.Succeeds("support-create", `{"name":"A","addr":{"postcode":1010}}`)
@@ -36,6 +38,7 @@ func TestArgumentsAreSentUnderTheirSourceNamesAtAnyDepth(t *testing.T) {
 }
 
 func TestBadArgumentsAreRejectedByTheirExposedPathsAndNothingIsSent(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("create", fixture.NewCustomerRules())
 	for arguments, want := range map[string][]string{
@@ -56,6 +59,7 @@ func TestBadArgumentsAreRejectedByTheirExposedPathsAndNothingIsSent(t *testing.T
 }
 
 func TestEveryFaultIsListedInAFixedOrderWithWhatWouldBeAccepted(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	told := f.Fails("support-create", `{"tier":"tin","credit":"much"}`)
 	assert.ElementsMatch(t, []string{"credit", "full_nm", "tier"}, told.Paths())
@@ -66,6 +70,7 @@ func TestEveryFaultIsListedInAFixedOrderWithWhatWouldBeAccepted(t *testing.T) {
 }
 
 func TestArgumentsThatAreNotJSONAreRejectedInGoToo(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	for _, arguments := range []string{`{"after":`, `{} {}`, `{"org":"` + "\xff" + `"}`, `7`} {
 		result, err := f.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "support-list", Arguments: json.RawMessage(arguments)})
@@ -77,6 +82,7 @@ func TestArgumentsThatAreNotJSONAreRejectedInGoToo(t *testing.T) {
 }
 
 func TestNumbersKeepTheirDigitsInPathQueryBodyAndResult(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "crm", API: fixture.CRMAPI(t, "number., schema: {type: string}", "number., schema: {type: number}", "type: integer", "type: number")})
 	for _, digits := range []string{"9007199254740993", "1700000000000", "19.90"} {
@@ -91,6 +97,7 @@ func TestNumbersKeepTheirDigitsInPathQueryBodyAndResult(t *testing.T) {
 }
 
 func TestAPathValueIsOneSegmentOrIsRejectedByItsExposedName(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", fixture.CustomerRules())
 	for _, value := range []string{"..", ".", ""} {
@@ -106,6 +113,7 @@ func TestAPathValueIsOneSegmentOrIsRejectedByItsExposedName(t *testing.T) {
 }
 
 func TestParametersAndBodiesAreEncodedAsDeclared(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.Succeeds("support-list", `{"tags":["a","b"],"theme":"dark"}`)
 	assert.Equal(t, "/v2/customers?tags=a,b", f.CRM.Last().URI)
@@ -119,6 +127,7 @@ func TestParametersAndBodiesAreEncodedAsDeclared(t *testing.T) {
 }
 
 func TestFixedAndClaimFilledFieldsAreNotTheModelsToSet(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {FromClaim: "org"}, "fmt": {Fixed: json.RawMessage(`"json"`)}}})
 	f.CannotFind("support-list")
@@ -132,6 +141,7 @@ func TestFixedAndClaimFilledFieldsAreNotTheModelsToSet(t *testing.T) {
 }
 
 func TestNoInboundHeaderIsForwarded(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	c := f.Client
 	for _, name := range []string{"Cookie", "X-Forwarded-For", "X-Request-Id", "X-Correlation-Id", "Traceparent", "User-Agent"} {
@@ -142,6 +152,7 @@ func TestNoInboundHeaderIsForwarded(t *testing.T) {
 }
 
 func TestARetargetedToolSendsItsNextCallToTheNewPlace(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.Succeeds("support-list", `{}`)
 	moved := fixture.NewBackend(t)

@@ -16,6 +16,7 @@ import (
 )
 
 func TestASuccessIsResultsAndProvenanceBothStructuredAndAsText(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	before := time.Now().Truncate(time.Second)
 	result := f.CallTool("support-list", `{}`).Result
@@ -35,6 +36,7 @@ func TestASuccessIsResultsAndProvenanceBothStructuredAndAsText(t *testing.T) {
 }
 
 func TestLastUpdatedIsTheMappedFieldElseTheHeader(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", mapping.Rules{Provenance: mapping.Provenance{LastUpdated: "updated_at"}})
 	for _, test := range []struct{ body, header, want string }{
@@ -48,6 +50,7 @@ func TestLastUpdatedIsTheMappedFieldElseTheHeader(t *testing.T) {
 }
 
 func TestCompletenessIsClaimedOnlyOnEvidence(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	var none mapping.Provenance
 	more, declared := mapping.Provenance{More: "next_page"}, mapping.Provenance{Complete: true}
@@ -76,6 +79,7 @@ func TestCompletenessIsClaimedOnlyOnEvidence(t *testing.T) {
 }
 
 func TestResultsAreTheBodyWhateverItsKind(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	for _, test := range []struct{ contentType, body, want string }{
 		{"application/json", ``, `null`},
@@ -92,6 +96,7 @@ func TestResultsAreTheBodyWhateverItsKind(t *testing.T) {
 }
 
 func TestABinaryBodyIsAContentBlock(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	const body = "\x89PNG\x00"
 	f.CRM.Reply(http.StatusOK, body, "Content-Type", "image/png")
@@ -105,6 +110,7 @@ func TestABinaryBodyIsAContentBlock(t *testing.T) {
 }
 
 func TestAResponseIsRenamedAndFilteredEvenIfItDepartsFromItsDescription(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", fixture.CustomerRules())
 	for _, contentType := range []string{"application/json", "text/html"} {
@@ -114,6 +120,7 @@ func TestAResponseIsRenamedAndFilteredEvenIfItDepartsFromItsDescription(t *testi
 }
 
 func TestABodyThatCannotBeFilteredIsNotShown(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CapturePayloads()
 	f.SetRules("get", fixture.CustomerRules())
@@ -126,6 +133,7 @@ func TestABodyThatCannotBeFilteredIsNotShown(t *testing.T) {
 }
 
 func TestAResponseOverTheLimitIsRefusedWithoutBeingRead(t *testing.T) {
+	t.Parallel()
 	const limit = 1 << 10
 	f := fixture.NewWith(t, mcpgov.Options{MaxResponseBytes: limit})
 	f.CRM.Reply(http.StatusOK, strings.Repeat("1", limit))
@@ -155,6 +163,7 @@ func TestAResponseOverTheLimitIsRefusedWithoutBeingRead(t *testing.T) {
 }
 
 func TestRenamesReachIntoABodyThatIsText(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", mapping.Rules{Response: map[string]mapping.Field{"full_nm": {As: "name"}}})
 	f.CRM.Reply(http.StatusOK, `<c><full_nm>A</full_nm></c>`, "Content-Type", "application/xml")
@@ -162,6 +171,7 @@ func TestRenamesReachIntoABodyThatIsText(t *testing.T) {
 }
 
 func TestRepublishKeepsAMappingsRules(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", mapping.Rules{Response: map[string]mapping.Field{"ssn": {Hide: true}}})
 	_, err := f.Config.Republish(t.Context(), "crm", fixture.CRMAPI(t, "one customer", "a customer"))

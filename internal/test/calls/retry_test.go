@@ -15,6 +15,7 @@ import (
 )
 
 func TestARedirectNeverRepeatsAWriteNorDropsABody(t *testing.T) {
+	t.Parallel()
 	f := newItemsFixture(t, itemsAPI(t, "    query:\n", "    get:\n", "    get:\n      operationId: list", "    head:\n      operationId: list"))
 	sentSince := func(before int) (sent []string) {
 		for _, r := range f.CRM.Received()[before:] {
@@ -47,6 +48,7 @@ func TestARedirectNeverRepeatsAWriteNorDropsABody(t *testing.T) {
 }
 
 func TestEvenAnIdempotentWriteIsNeitherRepeatedNorAdvisedAgain(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	arguments := publishWrites(t, f.Config)["writes-empty"]
 	fixture.Edit(t, f.Config.Mappings(), "writes", func(m *mapping.Mapping) {
@@ -61,12 +63,14 @@ func TestEvenAnIdempotentWriteIsNeitherRepeatedNorAdvisedAgain(t *testing.T) {
 }
 
 func TestAWriteThatPanickedMayHaveActed(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWith(t, mcpgov.Options{Transport: fixture.RoundTripper(func(*http.Request) (*http.Response, error) { panic("halfway") })})
 	assert.Contains(t, f.Fails("support-create", `{"full_nm":"A"}`).Message, "may have acted")
 	assert.NotContains(t, f.Fails("support-list", `{}`).Message, "may have acted")
 }
 
 func TestASOAPServiceThatFailsMayHaveActed(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSOAP(t, nil)
 	for status, body := range map[int]string{500: `<s:Fault><faultcode>s:Server</faultcode><faultstring>Busy</faultstring></s:Fault>`, 503: ""} {
 		f.ReplySOAP(status, body)
@@ -77,6 +81,7 @@ func TestASOAPServiceThatFailsMayHaveActed(t *testing.T) {
 }
 
 func TestAnUpstreamsWriteMayHaveActedOnceItWasSent(t *testing.T) {
+	t.Parallel()
 	for _, c := range []struct {
 		at               string
 		status           int

@@ -12,6 +12,7 @@ import (
 )
 
 func TestASlashInAPathValueReachesNoOtherOperation(t *testing.T) {
+	t.Parallel()
 	reach := map[string]func(*fixture.Fixture, *mapping.API){
 		"quarantined": func(f *fixture.Fixture, api *mapping.API) {
 			fixture.Put(f.T, f.Config.Mappings(), mapping.Mapping{Name: "other", API: api})

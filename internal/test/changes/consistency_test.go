@@ -58,6 +58,7 @@ func (b bubble) startRefund(ctx context.Context) <-chan string {
 }
 
 func TestAReplicaOnTheSameFileSeesEachChangeOnItsNextRequest(t *testing.T) {
+	t.Parallel()
 	open := fixture.SQLiteFile(t)
 	f := fixture.NewWith(t, mcpgov.Options{Store: open()})
 	other := fixture.NewReplica(t, mcpgov.Options{Store: open()}).Connect(f.Secret)
@@ -80,6 +81,7 @@ func TestAReplicaOnTheSameFileSeesEachChangeOnItsNextRequest(t *testing.T) {
 }
 
 func TestRequestsShareARevisionCheckButNeverOneThatBeganBeforeThem(t *testing.T) {
+	t.Parallel()
 	inBubble(t, 0, func(t *testing.T, b bubble) {
 		b.store.Gate = make(chan struct{})
 		early := b.startRefund(t.Context())
@@ -99,6 +101,7 @@ func TestRequestsShareARevisionCheckButNeverOneThatBeganBeforeThem(t *testing.T)
 }
 
 func TestHangingUpDuringASharedCheckFailsNobodyElse(t *testing.T) {
+	t.Parallel()
 	inBubble(t, 0, func(t *testing.T, b bubble) {
 		b.store.Gate = make(chan struct{})
 		ctx, hangUp := context.WithCancel(t.Context())
@@ -116,6 +119,7 @@ func TestHangingUpDuringASharedCheckFailsNobodyElse(t *testing.T) {
 }
 
 func TestMaxStalenessLetsAQuarantinedToolAnswerForThatLong(t *testing.T) {
+	t.Parallel()
 	inBubble(t, time.Minute, func(t *testing.T, b bubble) {
 		b.Quarantine(b.ToolID("refund"))
 		time.Sleep(time.Minute - 1)
@@ -127,6 +131,7 @@ func TestMaxStalenessLetsAQuarantinedToolAnswerForThatLong(t *testing.T) {
 }
 
 func TestAHintCutsStalenessShort(t *testing.T) {
+	t.Parallel()
 	inBubble(t, time.Minute, func(t *testing.T, b bubble) {
 		b.Quarantine(b.ToolID("refund"))
 		b.store.Hints <- fixture.Tenant
@@ -136,6 +141,7 @@ func TestAHintCutsStalenessShort(t *testing.T) {
 }
 
 func TestMaxStalenessRidesOutAnOutageForThatLongEvenAfterAFailedCheck(t *testing.T) {
+	t.Parallel()
 	inBubble(t, time.Minute, func(t *testing.T, b bubble) {
 		b.store.Down.Store(true)
 		b.store.Hints <- fixture.Tenant
@@ -148,6 +154,7 @@ func TestMaxStalenessRidesOutAnOutageForThatLongEvenAfterAFailedCheck(t *testing
 }
 
 func TestAStoreThatNeverAnswersRefusesTheRequest(t *testing.T) {
+	t.Parallel()
 	inBubble(t, 0, func(t *testing.T, b bubble) {
 		b.store.Gate = make(chan struct{})
 		assert.Equal(t, "unavailable", b.refund(t.Context()))
@@ -155,6 +162,7 @@ func TestAStoreThatNeverAnswersRefusesTheRequest(t *testing.T) {
 }
 
 func TestAFailingStoreRefusesEveryRequestUntilItRecovers(t *testing.T) {
+	t.Parallel()
 	st := &fixture.FlakyStore{Store: memory.New()}
 	f := fixture.NewWith(t, mcpgov.Options{Store: st})
 	f.Succeeds("support-list", `{}`)

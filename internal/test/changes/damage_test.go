@@ -25,6 +25,7 @@ func eachDamage(t *testing.T, test func(t *testing.T, damage func(string) string
 }
 
 func TestAnUnreadableDocumentCostsOnlyTheToolsThatNeedIt(t *testing.T) {
+	t.Parallel()
 	for _, kind := range []string{"policy", "auth-profile", "target", "mapping", "api", "toolset", "tool"} {
 		t.Run(kind, func(t *testing.T) {
 			eachDamage(t, func(t *testing.T, damage func(string) string) {
@@ -52,6 +53,7 @@ func TestAnUnreadableDocumentCostsOnlyTheToolsThatNeedIt(t *testing.T) {
 }
 
 func TestAnUnreadableKeyCostsNoOtherKey(t *testing.T) {
+	t.Parallel()
 	eachDamage(t, func(t *testing.T, damage func(string) string) {
 		st := memory.New()
 		f := fixture.NewWith(t, mcpgov.Options{Store: st})
@@ -63,6 +65,7 @@ func TestAnUnreadableKeyCostsNoOtherKey(t *testing.T) {
 }
 
 func TestAnUnreadableQuarantineRefusesEverythingSinceItCouldCoverAnything(t *testing.T) {
+	t.Parallel()
 	eachDamage(t, func(t *testing.T, damage func(string) string) {
 		st := memory.New()
 		f := fixture.NewWith(t, mcpgov.Options{Store: st})
@@ -74,6 +77,7 @@ func TestAnUnreadableQuarantineRefusesEverythingSinceItCouldCoverAnything(t *tes
 }
 
 func TestAToolThatNoLongerCompilesCostsNoOther(t *testing.T) {
+	t.Parallel()
 	for name, oldnew := range map[string][2]string{
 		"a dangling reference": {`"cust_no":{`, `"cust_no":{"$ref":"#/$defs/Gone",`},
 		"no binding":           {`"rest":`, `"soap":`},
@@ -91,6 +95,7 @@ func TestAToolThatNoLongerCompilesCostsNoOther(t *testing.T) {
 }
 
 func TestUnreadableRulesDenyTheirToolAndNoOther(t *testing.T) {
+	t.Parallel()
 	st := memory.New()
 	f := fixture.NewWith(t, mcpgov.Options{Store: st})
 	f.SetRules("get", mapping.Rules{Title: "frail"})
@@ -104,6 +109,7 @@ func TestUnreadableRulesDenyTheirToolAndNoOther(t *testing.T) {
 type restorable struct{ store.Store }
 
 func TestAStoreRestoredToAnEarlierRevisionIsReadAfresh(t *testing.T) {
+	t.Parallel()
 	st, backup := &restorable{memory.New()}, memory.New()
 	f := fixture.NewWith(t, mcpgov.Options{Store: st, Audit: memory.New()})
 	_, err := f.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "support-list"})

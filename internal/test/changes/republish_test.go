@@ -39,6 +39,7 @@ func warned(m mapping.Mapping, kind mapping.WarningKind) (messages string) {
 }
 
 func TestAFieldThatARepublishAddsIsWithheldUntilItHasARule(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", fixture.Hiding("ssn"))
 	f.EditToolset(func(s *toolset.Toolset) { s.OutputSchema = true })
@@ -64,6 +65,7 @@ func TestAFieldThatARepublishAddsIsWithheldUntilItHasARule(t *testing.T) {
 }
 
 func TestAnEndpointThatHidesNothingShowsWhatARepublishAdds(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", mapping.Rules{Response: map[string]mapping.Field{"full_nm": {As: "name"}}})
 	m, err := f.Config.Republish(t.Context(), "crm", fixture.CRMAPI(t, "ssn:", "tax_id:"))
@@ -74,6 +76,7 @@ func TestAnEndpointThatHidesNothingShowsWhatARepublishAdds(t *testing.T) {
 }
 
 func TestAHiddenFieldStaysHiddenThroughEveryRepublishAndBack(t *testing.T) {
+	t.Parallel()
 	const both = ssnLine + "\n                  tax_id: {type: string}"
 	rename, drop := []string{"operationId: get\n", "operationId: fetch\n"}, []string{"    get:\n      operationId: get\n", "    put:\n      operationId: store\n"}
 	for name, test := range map[string]struct {
@@ -105,6 +108,7 @@ func TestAHiddenFieldStaysHiddenThroughEveryRepublishAndBack(t *testing.T) {
 }
 
 func TestANewEndpointWithholdsWhatOneThatHasGoneHid(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", fixture.Hiding("ssn"))
 	m := republish(f, "operationId: get\n", "operationId: fetch\n", "/customers/{", "/clients/{")
@@ -114,6 +118,7 @@ func TestANewEndpointWithholdsWhatOneThatHasGoneHid(t *testing.T) {
 }
 
 func TestANewEndpointWithholdsWhatOneThatHasGoneWithheldOrDidNotKeep(t *testing.T) {
+	t.Parallel()
 	const both = ssnLine + "\n                  tax_id: {type: string}"
 	moved := []string{"operationId: get\n", "operationId: fetch\n", "/customers/{", "/clients/{", ssnLine, both}
 	dropped := []string{"    get:\n      operationId: get\n", "    put:\n      operationId: store\n", "ssn:", "nick:"}
@@ -140,6 +145,7 @@ func TestANewEndpointWithholdsWhatOneThatHasGoneWithheldOrDidNotKeep(t *testing.
 }
 
 func TestANewEndpointFillsWhatOneThatHasGoneFilled(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("list", mapping.Rules{Request: map[string]mapping.Field{"org": {FromClaim: "org"}, "fmt": {Fixed: json.RawMessage(`"json"`)}}})
 	republish(f, "operationId: list", "operationId: search", "  /customers:", "  /people:")
@@ -149,6 +155,7 @@ func TestANewEndpointFillsWhatOneThatHasGoneFilled(t *testing.T) {
 }
 
 func TestAKeepListOutlastsItsFieldsAndEndsOnlyWhenEmptied(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", mapping.Rules{Keep: []string{"full_nm", "orders"}})
 	assert.Contains(t, warned(republish(f, "full_nm:", "name:", "ord_no: {", "card: {}, ord_no: {"), mapping.RulesUnstated), "keep")
@@ -160,6 +167,7 @@ func TestAKeepListOutlastsItsFieldsAndEndsOnlyWhenEmptied(t *testing.T) {
 }
 
 func TestAClaimFollowsItsPathVariable(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", mapping.Rules{Request: map[string]mapping.Field{"cust_no": {FromClaim: "customer"}}})
 	republish(f, "cust_no", "id")
@@ -170,6 +178,7 @@ func TestAClaimFollowsItsPathVariable(t *testing.T) {
 }
 
 func TestARepublishGivesTheModelNoWayRoundARequestRule(t *testing.T) {
+	t.Parallel()
 	const org = "{name: org, in: query"
 	claim, fixed := mapping.Field{FromClaim: "org"}, mapping.Field{Fixed: json.RawMessage(`"acme"`)}
 	for name, test := range map[string]struct {
@@ -215,6 +224,7 @@ func TestARepublishGivesTheModelNoWayRoundARequestRule(t *testing.T) {
 }
 
 func TestANewRequiredArgumentIsAskedForIfTheRequestHidesNothing(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", fixture.Hiding("ssn"))
 	republish(f, "        - {name: cust_no", "        - {name: region, in: query, required: true}\n        - {name: full, in: query}\n        - {name: cust_no")
@@ -223,6 +233,7 @@ func TestANewRequiredArgumentIsAskedForIfTheRequestHidesNothing(t *testing.T) {
 }
 
 func TestAResultIsNotCalledCompleteOnceTheSignOfAFurtherPageHasGone(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", mapping.Rules{Provenance: mapping.Provenance{More: "next_page"}})
 	_, err := f.Config.Republish(t.Context(), "crm", fixture.CRMAPI(t, "next_page:", "cursor:"))
@@ -232,6 +243,7 @@ func TestAResultIsNotCalledCompleteOnceTheSignOfAFurtherPageHasGone(t *testing.T
 }
 
 func TestAFieldThatAnUpstreamAddsIsWithheld(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	w.RuleFind(fixture.Hiding("author"))
 	tool := w.MCP.GetTool("find")

@@ -135,7 +135,10 @@ func eachRestore(t *testing.T, test func(*testing.T, backedUp)) {
 		},
 		"PostgreSQL": postgresBackups,
 	} {
-		t.Run(name, func(t *testing.T) { test(t, create(t)) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, create(t))
+		})
 	}
 }
 
@@ -156,11 +159,13 @@ func (tx stamplessTx) Put(key store.Key, data []byte) error {
 }
 
 func TestAReplicaFollowsARestoreHoweverFarTheRevisionHasComeSince(t *testing.T) {
+	t.Parallel()
 	for writer, wrap := range map[string]func(store.Store) store.Store{
 		"this release":      func(st store.Store) store.Store { return st },
 		"the first release": func(st store.Store) store.Store { return stampless{st} },
 	} {
 		t.Run("written by "+writer, func(t *testing.T) {
+			t.Parallel()
 			eachRestore(t, func(t *testing.T, db backedUp) {
 				f := fixture.NewWith(t, mcpgov.Options{Store: wrap(db.open()), Audit: memory.New()})
 				other := fixture.NewReplica(t, mcpgov.Options{Store: db.open(), Audit: memory.New()})
@@ -199,6 +204,7 @@ func TestAReplicaFollowsARestoreHoweverFarTheRevisionHasComeSince(t *testing.T) 
 }
 
 func TestARestoreIsNoticedAfterAWriteStraightToTheStore(t *testing.T) {
+	t.Parallel()
 	eachRestore(t, func(t *testing.T, db backedUp) {
 		st := db.open()
 		f := fixture.NewWith(t, mcpgov.Options{Store: st, Audit: memory.New()})
@@ -212,6 +218,7 @@ func TestARestoreIsNoticedAfterAWriteStraightToTheStore(t *testing.T) {
 }
 
 func TestATenantThatARestoreRemovesIsGoneAndCanBeMadeAnew(t *testing.T) {
+	t.Parallel()
 	eachRestore(t, func(t *testing.T, db backedUp) {
 		st := db.open()
 		db.backUp()
@@ -234,6 +241,7 @@ func TestATenantThatARestoreRemovesIsGoneAndCanBeMadeAnew(t *testing.T) {
 }
 
 func TestNothingIsServedFromARestoreThatHasNotBroughtBackTheRevisions(t *testing.T) {
+	t.Parallel()
 	s := newSQLiteBackups(t)
 	f := fixture.NewWith(t, mcpgov.Options{Store: s.open()})
 	f.Succeeds("support-list", `{}`)
@@ -269,6 +277,7 @@ func (tx countingTx) List(kind, prefix string, page store.Page) ([]store.Documen
 }
 
 func TestWithinOneHistoryARequestTakesNoViewAndAChangeNoFullLoad(t *testing.T) {
+	t.Parallel()
 	open := fixture.SQLiteFile(t)
 	f := fixture.NewWith(t, mcpgov.Options{Store: open()})
 	old := fixture.NewReplica(t, mcpgov.Options{Store: stampless{open()}, Audit: memory.New()})
@@ -287,6 +296,7 @@ func TestWithinOneHistoryARequestTakesNoViewAndAChangeNoFullLoad(t *testing.T) {
 }
 
 func TestAReplicaWhoseSQLiteFileIsReplacedRefusesEverythingAndIsNotReady(t *testing.T) {
+	t.Parallel()
 	copyOver := func(s sqliteBackups) {
 		data, err := os.ReadFile(s.backup)
 		require.NoError(s.t, err)
@@ -319,6 +329,7 @@ func TestAReplicaWhoseSQLiteFileIsReplacedRefusesEverythingAndIsNotReady(t *test
 }
 
 func TestMaintenanceIsNotTakenForAReplacedFile(t *testing.T) {
+	t.Parallel()
 	s := newSQLiteBackups(t)
 	f := fixture.NewWith(t, mcpgov.Options{Store: s.open()})
 	s.backUp()

@@ -25,6 +25,7 @@ func eachStream(t *testing.T, test func(t *testing.T, version string)) {
 }
 
 func TestEveryStreamHearsOfAChangeToItsListAndOfNoOther(t *testing.T) {
+	t.Parallel()
 	eachStream(t, func(t *testing.T, version string) {
 		f := fixture.New(t)
 		fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset("sales", "get"))
@@ -45,6 +46,7 @@ func TestEveryStreamHearsOfAChangeToItsListAndOfNoOther(t *testing.T) {
 }
 
 func TestAStreamHearsOfAChangeMadeAtAnotherReplica(t *testing.T) {
+	t.Parallel()
 	open := fixture.SQLiteFile(t)
 	f := fixture.NewWith(t, mcpgov.Options{Store: open()})
 	other := fixture.NewReplica(t, mcpgov.Options{Store: open(), MaxStaleness: time.Hour}).Connect(f.Secret)
@@ -56,6 +58,7 @@ func TestAStreamHearsOfAChangeMadeAtAnotherReplica(t *testing.T) {
 }
 
 func TestAStreamEndsWhenItsKeyIsRevoked(t *testing.T) {
+	t.Parallel()
 	eachStream(t, func(t *testing.T, version string) {
 		f := fixture.New(t)
 		stream := f.Speaking(version).Listen()
@@ -65,6 +68,7 @@ func TestAStreamEndsWhenItsKeyIsRevoked(t *testing.T) {
 }
 
 func TestAStreamEndsWhenItsKeyExpires(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	stream := f.Listen()
 	f.Key.ExpiresAt = time.Now().Add(200 * time.Millisecond)

@@ -112,6 +112,7 @@ func (f futureFixture) editEverything() {
 }
 
 func TestUnknownContentDeniesWhatItGovernsSaysWhyAndOutlivesEveryEdit(t *testing.T) {
+	t.Parallel()
 	all := []string{"frail-create", "frail-get", "frail-list"}
 	for name, c := range map[string]struct {
 		kind, containing string
@@ -189,6 +190,7 @@ func TestUnknownContentDeniesWhatItGovernsSaysWhyAndOutlivesEveryEdit(t *testing
 }
 
 func TestAKeyOrAClientWithUnknownContentLetsNobodyInAndCanBeWithdrawn(t *testing.T) {
+	t.Parallel()
 	for kind, before := range map[string]string{"key": `"createdAt"`, "client": `"active"`} {
 		t.Run(kind, func(t *testing.T) {
 			f := newFutureFixture(t)
@@ -217,6 +219,7 @@ func TestAKeyOrAClientWithUnknownContentLetsNobodyInAndCanBeWithdrawn(t *testing
 }
 
 func TestAnEditThatLeavesNoPlaceForUnknownContentIsRefused(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		old, planted, path string
 		change             func(*toolset.Toolset)
@@ -246,6 +249,7 @@ func TestAnEditThatLeavesNoPlaceForUnknownContentIsRefused(t *testing.T) {
 }
 
 func TestAnAuthProfileOfAnUnknownTypeSendsNothingAndKeepsItsType(t *testing.T) {
+	t.Parallel()
 	f := newFutureFixture(t)
 	f.plant("auth-profile", "frail", `"bearer"`, `"authorizationCode"`)
 	f.CannotFind("frail-list")
@@ -259,6 +263,7 @@ func TestAnAuthProfileOfAnUnknownTypeSendsNothingAndKeepsItsType(t *testing.T) {
 }
 
 func TestAParameterInAnUnknownPlaceDeniesItsToolAndIsNotRepublishedAway(t *testing.T) {
+	t.Parallel()
 	f := newFutureFixture(t)
 	f.plant("api", "frail", `"in":"cookie"`, `"in":"trailer"`)
 	f.CannotFind("frail-list")
@@ -268,6 +273,7 @@ func TestAParameterInAnUnknownPlaceDeniesItsToolAndIsNotRepublishedAway(t *testi
 }
 
 func TestUnknownRulesOfAnEndpointThatIsGoneDenyTheWholeMapping(t *testing.T) {
+	t.Parallel()
 	f := newFutureFixture(t)
 	f.plant("mapping", "frail", `"endpoints":{`, `"endpoints":{"gone":{`+later+`},`)
 	f.CannotFind("frail-get")
@@ -276,6 +282,7 @@ func TestUnknownRulesOfAnEndpointThatIsGoneDenyTheWholeMapping(t *testing.T) {
 }
 
 func TestUnknownContentInTheLayoutOfASOAPMessageDeniesItsTool(t *testing.T) {
+	t.Parallel()
 	st := memory.New()
 	f := futureFixture{fixture.NewWith(t, mcpgov.Options{Store: st}), st}
 	billing, err := fixture.NewSOAP(t, nil).Config.API(t.Context(), "billing")
@@ -289,6 +296,7 @@ func TestUnknownContentInTheLayoutOfASOAPMessageDeniesItsTool(t *testing.T) {
 }
 
 func TestACopyOfAnObjectWithUnknownContentIsRefusedElsewhere(t *testing.T) {
+	t.Parallel()
 	f := newFutureFixture(t)
 	f.plant("policy", "frail", `"value":{`, `"value":{"requireApproval":true,`)
 	exported, err := manifest.Export(t.Context(), f.Gateway, fixture.Platform, fixture.Tenant)
@@ -303,6 +311,7 @@ func TestACopyOfAnObjectWithUnknownContentIsRefusedElsewhere(t *testing.T) {
 }
 
 func TestAToolsetWarnsOfUnknownContentAndNamesARuleOnlyToItsManagers(t *testing.T) {
+	t.Parallel()
 	f := newFutureFixture(t)
 	f.plant("policy", "frail", `"value":{`, `"value":{"requireApproval":true,`)
 	viewer := access.Actor{Name: "viewer", Tenant: fixture.Tenant, Roles: []access.Role{access.Viewer}}
@@ -316,6 +325,7 @@ func TestAToolsetWarnsOfUnknownContentAndNamesARuleOnlyToItsManagers(t *testing.
 }
 
 func TestAQuarantineWithUnknownContentHoldsAndKeepsIt(t *testing.T) {
+	t.Parallel()
 	f := newFutureFixture(t)
 	f.Quarantine(f.ToolID("frail-list"))
 	f.plant("quarantine", "", `"reason"`, later+`,"reason"`)
@@ -331,6 +341,7 @@ func TestAQuarantineWithUnknownContentHoldsAndKeepsIt(t *testing.T) {
 }
 
 func TestAQuarantineWithUnknownContentReleasesNoTool(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWipe(t, "127.0.0.1")
 	f.Quarantine(f.ToolID("main-x"))
 	f.PublishAt("local", "localhost", "POST /users/{id}/wipe")
@@ -342,6 +353,7 @@ func TestAQuarantineWithUnknownContentReleasesNoTool(t *testing.T) {
 }
 
 func TestADocumentOfAnUnknownKindIsLeftAlone(t *testing.T) {
+	t.Parallel()
 	f := newFutureFixture(t)
 	_, err := f.store.Update(t.Context(), fixture.Tenant, func(tx store.Tx) error {
 		return tx.Put(store.Key{Kind: "index", ID: "clients"}, json.RawMessage(`{`+later+`}`))

@@ -127,6 +127,7 @@ func eachWait(t *testing.T, test func(*testing.T, waitingCall)) {
 }
 
 func TestACallThatWaitedIsNotSentAfterAWithdrawal(t *testing.T) {
+	t.Parallel()
 	tighten := func(p access.Policy) func(*fixture.Fixture) {
 		return func(f *fixture.Fixture) { fixture.Put(f.T, f.Config.Policies(), p) }
 	}
@@ -153,6 +154,7 @@ func TestACallThatWaitedIsNotSentAfterAWithdrawal(t *testing.T) {
 }
 
 func TestACallThatWaitedIsSentAsTheToolIsNow(t *testing.T) {
+	t.Parallel()
 	eachWait(t, func(t *testing.T, c waitingCall) {
 		fixture.Edit(t, c.Config.Targets(), "crm", func(target *mapping.Target) { target.URL = c.CRM.URL + "/v3" })
 		assert.Equal(t, payloadlog.OutcomeOK, c.finish().Outcome)
@@ -161,6 +163,7 @@ func TestACallThatWaitedIsSentAsTheToolIsNow(t *testing.T) {
 }
 
 func TestACallThatWaitedIsCaughtByTheQuarantineOfAnotherTool(t *testing.T) {
+	t.Parallel()
 	eachWait(t, func(t *testing.T, c waitingCall) {
 		fixture.Put(t, c.Config.Targets(), mapping.Target{Name: "alias", URL: strings.Replace(c.CRM.URL, "127.0.0.1", "127.0.0.2", 1) + "/v2"})
 		other := fixture.CRMToolset("other", "get")
@@ -174,6 +177,7 @@ func TestACallThatWaitedIsCaughtByTheQuarantineOfAnotherTool(t *testing.T) {
 }
 
 func TestACallThatIsStoppedOnAnHTTP2ConnectionIsNotSentAndLeavesItOpen(t *testing.T) {
+	t.Parallel()
 	var requests, connections atomic.Int64
 	target := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		assert.Equal(t, 2, r.ProtoMajor)
@@ -200,6 +204,7 @@ func TestACallThatIsStoppedOnAnHTTP2ConnectionIsNotSentAndLeavesItOpen(t *testin
 }
 
 func TestACallThatWaitedForAnUpstreamSessionIsNotSentAfterARevocation(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	revoke, serve := sync.OnceFunc(w.Revoke), w.HTTP.Config.Handler
 	starting := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {

@@ -42,10 +42,12 @@ const (
 )
 
 func TestASQLiteFileOpensWholeAndServesTheSame(t *testing.T) {
+	t.Parallel()
 	forEachSample(t, func(s sample) { s.check(s.openSQLite()) })
 }
 
 func TestAPostgreSQLDumpOpensWholeAndServesTheSame(t *testing.T) {
+	t.Parallel()
 	forEachSample(t, func(s sample) {
 		ctx, url := s.t.Context(), pgtest.URL(s.t)
 		conn, err := pgx.Connect(ctx, url)
@@ -59,6 +61,7 @@ func TestAPostgreSQLDumpOpensWholeAndServesTheSame(t *testing.T) {
 
 // A manifest holds no exposure, quarantine or key, so the host supplies those.
 func TestAManifestAppliesWholeAndServesTheSame(t *testing.T) {
+	t.Parallel()
 	forEachSample(t, func(s sample) {
 		h := newHost(s.t, memory.New())
 		h.apply(s.manifests())
@@ -83,6 +86,7 @@ func TestAManifestAppliesWholeAndServesTheSame(t *testing.T) {
 }
 
 func TestTheNewestSampleHasEveryKindOfDocument(t *testing.T) {
+	t.Parallel()
 	sources, err := filepath.Glob("../../config/txn/*.go")
 	require.NoError(t, err)
 	var kinds []string
@@ -106,6 +110,7 @@ func TestTheNewestSampleHasEveryKindOfDocument(t *testing.T) {
 }
 
 func TestTheNewestSampleHasEveryTypeOfAuthProfile(t *testing.T) {
+	t.Parallel()
 	var types []mapping.AuthType
 	for _, m := range (sample{t, newest}).manifests() {
 		for _, profile := range m.AuthProfiles {

@@ -25,6 +25,7 @@ import (
 )
 
 func TestRecordSample(t *testing.T) {
+	t.Parallel()
 	pgDump := os.Getenv("MCPGOV_RECORD_WITH")
 	if pgDump == "" {
 		t.Skip(`".ci/run record-sample" runs this, with the path of pg_dump in $MCPGOV_RECORD_WITH`)

@@ -15,6 +15,7 @@ import (
 )
 
 func TestEveryMetaToolAnswersForAForbiddenToolAsItDidBeforeThatExisted(t *testing.T) {
+	t.Parallel()
 	idsAndTimes := regexp.MustCompile(`[0-9a-f-]{36}|\d{4}-\d\d-\d\dT[\d:]+Z`)
 	answers := func(c fixture.Client) (bodies []string) {
 		for _, call := range [][2]string{

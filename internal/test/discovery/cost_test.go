@@ -53,6 +53,7 @@ func onTheWire(f *fixture.Fixture) (byName map[string]int, total int) {
 }
 
 func TestADraftCostsWhatItsListDoesOnceSaved(t *testing.T) {
+	t.Parallel()
 	for _, tokenizer := range []discovery.Tokenizer{nil, tokens.New(), byteCounter{new(atomic.Int64)}} {
 		f := fixture.NewWith(t, mcpgov.Options{Tokenizer: tokenizer})
 		draftCosts(f.Replica, fixture.CRMToolset("support", toolset.AllEndpoints)) // What is remembered of this must not outlive the rules.
@@ -88,6 +89,7 @@ func TestADraftCostsWhatItsListDoesOnceSaved(t *testing.T) {
 }
 
 func TestCostsSayHowTheyWereCounted(t *testing.T) {
+	t.Parallel()
 	estimated := draftCosts(fixture.New(t).Replica, fixture.CRMToolset("", "get"))
 	assert.True(t, estimated.Estimated)
 	assert.Equal(t, "estimate", estimated.Tokenizer)
@@ -97,6 +99,7 @@ func TestCostsSayHowTheyWereCounted(t *testing.T) {
 }
 
 func TestAViewersCostsFollowAToolsOwnAuthProfileWithoutNamingIt(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.AuthProfiles(), mapping.AuthProfile{Name: "private", Type: mapping.APIKey, Header: "X-Crm-Key", Secret: "k", Targets: []string{"crm"}})
 	draft := fixture.CRMToolset("support", toolset.AllEndpoints)
@@ -114,6 +117,7 @@ func TestAViewersCostsFollowAToolsOwnAuthProfileWithoutNamingIt(t *testing.T) {
 }
 
 func TestEditingADraftCountsNoSchemaAgain(t *testing.T) {
+	t.Parallel()
 	counter := byteCounter{new(atomic.Int64)}
 	f := fixture.NewWith(t, mcpgov.Options{Tokenizer: counter})
 	draftCosts(f.Replica, fixture.CRMToolset("support", toolset.AllEndpoints))
@@ -125,6 +129,7 @@ func TestEditingADraftCountsNoSchemaAgain(t *testing.T) {
 }
 
 func TestCostsSeeAnotherReplicasWriteWhateverTheStaleness(t *testing.T) {
+	t.Parallel()
 	st := fixture.SQLiteFile(t)
 	f, slow := fixture.NewWith(t, mcpgov.Options{Store: st()}), fixture.NewReplica(t, mcpgov.Options{Store: st(), MaxStaleness: time.Hour})
 	before := draftCosts(slow, fixture.CRMToolset("support", "get")).Total.Tokens
@@ -133,6 +138,7 @@ func TestCostsSeeAnotherReplicasWriteWhateverTheStaleness(t *testing.T) {
 }
 
 func TestADraftWithNoToolsCostsNothingInAnyMode(t *testing.T) {
+	t.Parallel()
 	for _, draft := range []toolset.Toolset{{}, fixture.CRMToolset("support"), fixture.CRMToolset("support", "withdrawn")} {
 		costs := draftCosts(fixture.New(t).Replica, draft)
 		assert.JSONEq(t, `{"tokens":0,"modes":{"full":0,"structure":0,"lazy":0,"search":0}}`, fixture.Encoded(t, costs.Total))
@@ -141,6 +147,7 @@ func TestADraftWithNoToolsCostsNothingInAnyMode(t *testing.T) {
 }
 
 func TestCostsRefuseWhatCannotBeCounted(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	for path, spoil := range map[string]func(*toolset.Toolset){
 		"discovery":           func(s *toolset.Toolset) { s.Discovery = "idle" },

@@ -38,6 +38,7 @@ func describe(c fixture.Client, names ...string) (descriptions []description) {
 }
 
 func TestEachModeListsItsShareOfTheSchemaAndAlwaysTheDescription(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	const closed = `"required":["cust_no"],"additionalProperties":false}`
 	for mode, want := range map[discovery.Mode]string{
@@ -54,6 +55,7 @@ func TestEachModeListsItsShareOfTheSchemaAndAlwaysTheDescription(t *testing.T) {
 }
 
 func TestAnEntryCarriesTheOverridesAndTheHintsOverHTTPAndInGo(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", mapping.Rules{Title: "The mapping's", Description: "The mapping's."})
 	f.Override("get", toolset.Override{Description: "The toolset's."})
@@ -71,6 +73,7 @@ func TestAnEntryCarriesTheOverridesAndTheHintsOverHTTPAndInGo(t *testing.T) {
 }
 
 func TestALazyCallNeedsTheCurrentDigest(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.Override("get", toolset.Override{Discovery: discovery.Lazy})
 	described := describe(f.Client, "support-get")[0]
@@ -92,6 +95,7 @@ func TestALazyCallNeedsTheCurrentDigest(t *testing.T) {
 }
 
 func TestAToolThatIsNotLazyToleratesItsDigestAndNoOther(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	told := f.Fails("support-create", `{"full_nm":"A","_schema":"guess"}`)
 	assert.Equal(t, []string{"_schema"}, told.Paths())
@@ -106,6 +110,7 @@ func TestAToolThatIsNotLazyToleratesItsDigestAndNoOther(t *testing.T) {
 }
 
 func TestDescribingAForbiddenToolIsLikeDescribingNone(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
 	fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset("sales", "get"))
@@ -124,6 +129,7 @@ func TestDescribingAForbiddenToolIsLikeDescribingNone(t *testing.T) {
 }
 
 func TestDescribeToolsExistsOnlyForACallerWithALazyTool(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
 	f.Override("get", toolset.Override{Discovery: discovery.Lazy, Policy: new("leads")})
@@ -132,6 +138,7 @@ func TestDescribeToolsExistsOnlyForACallerWithALazyTool(t *testing.T) {
 }
 
 func TestAnOutputSchemaIsListedOnlyOnRequestAndResultsMatchIt(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.SetRules("get", fixture.CustomerRules())
 	assert.Nil(t, f.Entry("support-get").OutputSchema)

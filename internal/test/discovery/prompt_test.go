@@ -15,6 +15,7 @@ import (
 )
 
 func TestTheInstructionsAreTheComposedPromptEverywhere(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Clients(), clientapp.Client{Name: "helpdesk", Prompt: "Client."})
 	for want, a := range map[string]toolset.Assignment{
@@ -35,6 +36,7 @@ func TestTheInstructionsAreTheComposedPromptEverywhere(t *testing.T) {
 }
 
 func TestSeveralToolsetsPromptsStandInNameOrderWithTheClientsOnce(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Clients(), clientapp.Client{Name: "helpdesk", Prompt: "Be brief."})
 	for _, name := range []string{"support", "billing"} {
@@ -49,6 +51,7 @@ func TestSeveralToolsetsPromptsStandInNameOrderWithTheClientsOnce(t *testing.T) 
 }
 
 func TestACallerSeesNoPromptOfAToolsetThatItCannotReach(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.EditToolset(func(s *toolset.Toolset) { s.Title, s.Prompt = "Support", "Help." })
 	unassigned, inactive := fixture.CRMToolset("unassigned", "list"), fixture.CRMToolset("inactive", "list")

@@ -47,6 +47,7 @@ func (f rankerFunc) Rank(_ context.Context, q discovery.Query) ([]string, error)
 }
 
 func TestASearchToolIsFoundDescribedAndCalledButNotListed(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	assert.Equal(t, metaTools, f.Names())
 
@@ -66,6 +67,7 @@ func TestASearchToolIsFoundDescribedAndCalledButNotListed(t *testing.T) {
 }
 
 func TestSearchSaysWhetherThereAreMoreResults(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	assert.Equal(t, "partial", f.Succeeds("search_tools", `{"query":"support","limit":2}`).Provenance["completeness"])
 	assert.Equal(t, "complete", f.Succeeds("search_tools", `{"query":"support","limit":3}`).Provenance["completeness"])
@@ -73,6 +75,7 @@ func TestSearchSaysWhetherThereAreMoreResults(t *testing.T) {
 }
 
 func TestADescriptionInASearchResultIsBounded(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	long := strings.Repeat("é", 300) + " zebra"
 	f.Override("get", toolset.Override{Description: long})
@@ -84,6 +87,7 @@ func TestADescriptionInASearchResultIsBounded(t *testing.T) {
 }
 
 func TestMetaToolsRefuseBadArgumentsByName(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	for _, c := range []struct{ tool, arguments, path string }{
 		{"search_tools", `{}`, "query"},
@@ -106,6 +110,7 @@ func TestMetaToolsRefuseBadArgumentsByName(t *testing.T) {
 }
 
 func TestModesMixPerEndpoint(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.EditToolset(func(s *toolset.Toolset) {
 		s.Mappings[0].Overrides = map[string]toolset.Override{"get": {Discovery: discovery.Lazy}, "list": {Discovery: discovery.Search}}
@@ -119,6 +124,7 @@ func TestModesMixPerEndpoint(t *testing.T) {
 }
 
 func TestSearchAndCallToolExistOnlyForACallerWithASearchTool(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
 	f.EditToolset(func(s *toolset.Toolset) {
@@ -130,6 +136,7 @@ func TestSearchAndCallToolExistOnlyForACallerWithASearchTool(t *testing.T) {
 }
 
 func TestAnExposureCanBeSearched(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	e := fixture.Billing()
 	e.Discovery = discovery.Search
@@ -142,6 +149,7 @@ func TestAnExposureCanBeSearched(t *testing.T) {
 }
 
 func TestARankerIsGivenOnlyWhatTheCallerMayUseNow(t *testing.T) {
+	t.Parallel()
 	given := make(chan []*discovery.Document, 1)
 	f := fixture.NewSearch(t, mcpgov.Options{Ranker: rankerFunc(func(tools []*discovery.Document) (names []string, _ error) {
 		given <- tools
@@ -162,6 +170,7 @@ func TestARankerIsGivenOnlyWhatTheCallerMayUseNow(t *testing.T) {
 }
 
 func TestAToolsHiddenAndSourceNamesCannotBeSearched(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	for _, query := range []string{"zip", "credit", "tier"} {
 		require.Equal(t, []string{"support-create"}, finds(f.Client, query))
@@ -174,6 +183,7 @@ func TestAToolsHiddenAndSourceNamesCannotBeSearched(t *testing.T) {
 }
 
 func TestToolsThatTheCallerCannotUseDoNotSwayItsRanking(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	mine, others := fixture.Billing(), registry.Exposure{Name: "others", Clients: []string{"helpdesk"}, Policy: "leads"}
 	mine.Discovery = discovery.Search
@@ -188,6 +198,7 @@ func TestToolsThatTheCallerCannotUseDoNotSwayItsRanking(t *testing.T) {
 }
 
 func TestAFaultyRankerFailsTheSearchAndShowsNothing(t *testing.T) {
+	t.Parallel()
 	const private = "sales-get"
 	for reason, rank := range map[string]rankerFunc{
 		"the ranker failed": func([]*discovery.Document) ([]string, error) { return []string{"support-get"}, errors.New(private) },
@@ -205,6 +216,7 @@ func TestAFaultyRankerFailsTheSearchAndShowsNothing(t *testing.T) {
 }
 
 func TestCallToolIsOneCallOfTheToolThatItReaches(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	f.CapturePayloads()
 	f.CRM.Reply(http.StatusOK, `[9007199254740993]`)
@@ -226,6 +238,7 @@ func TestCallToolIsOneCallOfTheToolThatItReaches(t *testing.T) {
 }
 
 func TestCallToolAnswersForAForbiddenToolOrAMetaToolAsForNone(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
 	fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset("sales", "get"))
@@ -252,6 +265,7 @@ func TestCallToolAnswersForAForbiddenToolOrAMetaToolAsForNone(t *testing.T) {
 }
 
 func TestAConditionRefusesACallThroughCallToolWithItsMessage(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{Conditions: celrule.New()})
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "recent", When: "args.after > 9007199254740992", Message: "Only recent customers."})
 	f.Override("list", toolset.Override{Policy: new("recent")})
@@ -265,6 +279,7 @@ func TestAConditionRefusesACallThroughCallToolWithItsMessage(t *testing.T) {
 }
 
 func TestNoToolCanTakeTheNameOfAMetaTool(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	for _, name := range metaTools {
 		require.ErrorContains(t, f.Expose(t.Context(), fixture.Platform, fixture.Tenant, fixture.Billing(), fixture.Constant(name, "mine")), "built-in")
@@ -274,6 +289,7 @@ func TestNoToolCanTakeTheNameOfAMetaTool(t *testing.T) {
 }
 
 func TestSearchWorksInsideAHostsServerAndNeverReachesItsTools(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	c := fixture.Attach(t, f.Gateway)
 	assert.ElementsMatch(t, append([]string{"ping"}, metaTools...), c.Names())
@@ -285,6 +301,7 @@ func TestSearchWorksInsideAHostsServerAndNeverReachesItsTools(t *testing.T) {
 }
 
 func TestAHostsOwnToolKeepsTheNameOfAMetaTool(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	host := server.NewMCPServer("host", "1")
 	host.AddTool(mcp.NewTool("search_tools"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {

@@ -14,6 +14,7 @@ import (
 )
 
 func TestAHostsServerGainsTheGovernedToolsAndKeepsItsOwn(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.EditToolset(func(s *toolset.Toolset) { s.Prompt = "Help." })
 	for _, version := range []string{fixture.Legacy, fixture.Modern} {
@@ -33,6 +34,7 @@ func TestAHostsServerGainsTheGovernedToolsAndKeepsItsOwn(t *testing.T) {
 }
 
 func TestGovernanceHoldsInsideAHostsServer(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	c := fixture.Attach(t, f.Gateway)
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
@@ -50,6 +52,7 @@ func TestGovernanceHoldsInsideAHostsServer(t *testing.T) {
 }
 
 func TestAHostsOwnToolsOutliveAFailingStore(t *testing.T) {
+	t.Parallel()
 	st := &fixture.FlakyStore{Store: memory.New()}
 	f := fixture.NewWith(t, mcpgov.Options{Store: st})
 	c := fixture.Attach(t, f.Gateway)

@@ -19,6 +19,7 @@ import (
 )
 
 func TestNewNamesEveryInvalidOption(t *testing.T) {
+	t.Parallel()
 	for want, opts := range map[string]mcpgov.Options{
 		"Store MaxStaleness MaxResponseBytes": {MaxStaleness: -1, MaxResponseBytes: -1},
 		"Audit":                               {Store: struct{ store.Store }{memory.New()}},
@@ -31,6 +32,7 @@ func TestNewNamesEveryInvalidOption(t *testing.T) {
 }
 
 func TestCloseEndsStreamsRefusesNewCallsAndWaitsForThoseUnderWay(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	get, subscription := f.Listen(), f.Speaking(fixture.Modern).Listen()
 	arrived, release := f.CRM.Hold()
@@ -51,6 +53,7 @@ func TestCloseEndsStreamsRefusesNewCallsAndWaitsForThoseUnderWay(t *testing.T) {
 }
 
 func TestACallThatOutlastsCloseIsReportedAndStillRecorded(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	arrived, release := f.CRM.Hold()
 	answered := fixture.Start(f.CallRequest("support-list", `{}`))

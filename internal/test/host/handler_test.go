@@ -14,6 +14,7 @@ import (
 )
 
 func TestA401CarriesTheHostsChallenge(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.Serve(mcpgov.HandlerOptions{
 		Authenticate: func(*http.Request, string) (access.Caller, error) { return access.Caller{}, access.ErrUnauthenticated },
@@ -25,6 +26,7 @@ func TestA401CarriesTheHostsChallenge(t *testing.T) {
 }
 
 func TestTheHostSetsTheLargestRequest(t *testing.T) {
+	t.Parallel()
 	const ping = `{"jsonrpc":"2.0","id":1,"method":"ping"}`
 	f := fixture.New(t)
 	for _, limit := range []int{100, 5 << 20} {
@@ -40,11 +42,12 @@ func TestTheHostSetsTheLargestRequest(t *testing.T) {
 }
 
 func TestMoreKeysGiveAnApplicationNoMoreStreams(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.Serve(mcpgov.HandlerOptions{MaxStreams: 2})
 	f.Connect(f.Secret).Listen()
 	c := f.Holding(access.Claims{})
-	w, err := http.DefaultClient.Do(c.Raw(http.MethodGet, ""))
+	w, err := fixture.HTTP.Do(c.Raw(http.MethodGet, ""))
 	if assert.NoError(t, err) {
 		defer w.Body.Close()
 		assert.Equal(t, http.StatusTooManyRequests, w.StatusCode)

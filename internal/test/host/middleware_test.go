@@ -25,6 +25,7 @@ func behind(f *fixture.Fixture, middleware server.ToolHandlerMiddleware) fixture
 }
 
 func TestAHostsMiddlewareCanStopAGovernedCallByNameAndSeesTheResultOfOthers(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	results := make(chan *mcp.CallToolResult, 2)
 	c := behind(f, func(next server.ToolHandlerFunc) server.ToolHandlerFunc {
@@ -48,6 +49,7 @@ func TestAHostsMiddlewareCanStopAGovernedCallByNameAndSeesTheResultOfOthers(t *t
 }
 
 func TestTheNameThatAHostsMiddlewareSeesIsTheToolThatIsCalled(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	seen := make(chan string, 1)
 	c := behind(f, func(next server.ToolHandlerFunc) server.ToolHandlerFunc {

@@ -50,6 +50,7 @@ func TestAGigabyteOfCompressedResponseIsRefusedInBoundedMemory(t *testing.T) {
 }
 
 func TestResponseHeadersPastTheLimitFailTheCall(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CRM.Reply(http.StatusOK, `{}`, "X-Padding", strings.Repeat("a", 1<<20))
 	f.Fails("support-list", `{}`)
@@ -59,6 +60,7 @@ func TestResponseHeadersPastTheLimitFailTheCall(t *testing.T) {
 func nestedArrays(depth int) string { return strings.Repeat("[", depth) + strings.Repeat("]", depth) }
 
 func TestArgumentsNestedPastTheLimitAreRejected(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	assert.False(t, w.CallTool("wiki-find", `{"a":`+nestedArrays(63)+`}`).Result.IsError)
 	for _, depth := range []int{64, 1_000_000} {
@@ -71,6 +73,7 @@ func TestArgumentsNestedPastTheLimitAreRejected(t *testing.T) {
 }
 
 func TestAResponseNestedPastTheLimitIsRefused(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CRM.Reply(http.StatusOK, nestedArrays(512))
 	assert.Equal(t, nestedArrays(512), string(f.Succeeds("support-list", `{}`).Results))

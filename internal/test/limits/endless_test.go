@@ -24,6 +24,7 @@ func everyKind(t *testing.T) (*fixture.Fixture, map[string]string) {
 	return f, map[string]string{"support-list": `{}`, "billing-find": `{"customer":7}`, "wiki-find": `{}`}
 }
 
+// Not parallel: the request must arrive within a short timeout.
 func TestAStreamThatNeverFallsSilentIsStillEndedByTheTimeout(t *testing.T) {
 	f, calls := everyKind(t)
 	fixture.Edit(t, f.Config.Targets(), "crm", func(target *mapping.Target) { target.Timeout = mapping.Duration(200 * time.Millisecond) })
@@ -43,6 +44,7 @@ func TestAStreamThatNeverFallsSilentIsStillEndedByTheTimeout(t *testing.T) {
 }
 
 func TestAnUpgradeIsRefusedByNameAndItsConnectionClosed(t *testing.T) {
+	t.Parallel()
 	f, calls := everyKind(t)
 	hungUp := make(chan error, 16)
 	f.CRM.Handle(func(w http.ResponseWriter, _ *http.Request) {

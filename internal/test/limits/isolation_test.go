@@ -20,6 +20,7 @@ import (
 )
 
 func TestAStuckTargetIsCappedThroughChangesAndStarvesNoOther(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		var stuck atomic.Int64
 		release := make(chan struct{})
@@ -59,6 +60,7 @@ func TestAStuckTargetIsCappedThroughChangesAndStarvesNoOther(t *testing.T) {
 }
 
 func TestABurstPastTheDefaultCapWaitsItsTurn(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		var sent atomic.Int64
 		b := fixture.NewBare(t, mcpgov.Options{Transport: answering(func(*http.Request) {
@@ -76,6 +78,7 @@ func TestABurstPastTheDefaultCapWaitsItsTurn(t *testing.T) {
 }
 
 func TestTheCapCountsRESTAndSOAPAndMCPCallsTogether(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSOAP(t, nil)
 	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "wiki", API: fixture.NewWiki(t).DiscoverTools()})
 	wiki := fixture.CRMToolset("wiki", "find")
@@ -95,6 +98,7 @@ func TestTheCapCountsRESTAndSOAPAndMCPCallsTogether(t *testing.T) {
 }
 
 func TestAPanicInTheSecretSourceOrTheTransportFailsThatCallAlone(t *testing.T) {
+	t.Parallel()
 	var broken string
 	trip := func(part string) {
 		if broken == part {
@@ -116,6 +120,7 @@ func TestAPanicInTheSecretSourceOrTheTransportFailsThatCallAlone(t *testing.T) {
 }
 
 func TestATransportThatPanicsWhileASessionIsEndedHarmsNothing(t *testing.T) {
+	t.Parallel()
 	var panicked atomic.Bool
 	w := fixture.NewWiki(t)
 	b := fixture.NewBare(t, mcpgov.Options{Transport: fixture.RoundTripper(func(r *http.Request) (*http.Response, error) {

@@ -51,6 +51,7 @@ func callsAMinute(calls int) clientapp.RateLimit {
 }
 
 func TestAThrottledClientIsToldHowLongToWait(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		var sent atomic.Int64
 		b := fixture.NewBare(t, mcpgov.Options{Transport: counting(&sent)})
@@ -72,6 +73,7 @@ func TestAThrottledClientIsToldHowLongToWait(t *testing.T) {
 }
 
 func TestAToolsLimitIsSharedByItsClientsAndNotSpentByRefusedCalls(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		b := fixture.NewBare(t, mcpgov.Options{Transport: counting(new(atomic.Int64))})
 		fixture.Put(t, b.Config.Clients(), clientapp.Client{Name: "helpdesk", RateLimit: callsAMinute(2)})
@@ -91,6 +93,7 @@ func TestAToolsLimitIsSharedByItsClientsAndNotSpentByRefusedCalls(t *testing.T) 
 }
 
 func TestEachToolHasItsOwnAllowanceFromItsOverrideOrPublisher(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		b := fixture.NewBare(t, mcpgov.Options{Transport: counting(new(atomic.Int64))})
 		fixture.Edit(t, b.Config.Toolsets(), "support", func(s *toolset.Toolset) {
@@ -113,6 +116,7 @@ func (f limiterFunc) Take(ctx context.Context, quotas []mcpgov.Quota) (time.Dura
 }
 
 func TestAHostsLimiterDecidesAndItsFailureDenies(t *testing.T) {
+	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		var sent atomic.Int64
 		var asked []mcpgov.Quota
@@ -145,6 +149,7 @@ func TestAHostsLimiterDecidesAndItsFailureDenies(t *testing.T) {
 }
 
 func TestALimitThatMeansNothingIsRefusedWhereverItIsSet(t *testing.T) {
+	t.Parallel()
 	noCalls, noPeriod := clientapp.RateLimit{Per: mapping.Duration(time.Second)}, clientapp.RateLimit{Calls: 5}
 	set, e := fixture.CRMToolset("support"), fixture.Billing()
 	set.RateLimit, set.Mappings[0].Overrides, e.RateLimit = noCalls, map[string]toolset.Override{"list": {RateLimit: noPeriod}}, callsAMinute(-1)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestImportsRunOneWay(t *testing.T) {
+	t.Parallel()
 	const (
 		module  = "github.com/mcpgov/mcpgov"
 		mcpLibs = `mark3labs/mcp-go|modelcontextprotocol/`

@@ -39,6 +39,7 @@ func declaredTests(t *testing.T) map[string]bool {
 }
 
 func TestEverySecurityPromiseNamesTestsThatExist(t *testing.T) {
+	t.Parallel()
 	page, err := os.ReadFile("docs/security.md")
 	require.NoError(t, err)
 	declared, mention := declaredTests(t), regexp.MustCompile("`(?:Test|Fuzz)\\w+`(?: †)?")

@@ -14,6 +14,7 @@ import (
 )
 
 func TestTheReadmesFirstCodeIsTheEmbedExample(t *testing.T) {
+	t.Parallel()
 	readme, err := os.ReadFile("README.md")
 	require.NoError(t, err)
 	example, err := os.ReadFile("examples/embed/govern.go")
@@ -63,6 +64,7 @@ func anchors(page string) []string {
 }
 
 func TestEveryRelativeLinkInTheManualLeadsToAFileAndItsHeading(t *testing.T) {
+	t.Parallel()
 	pages, link := manual(t), regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
 	for path, text := range pages {
 		for _, match := range link.FindAllStringSubmatch(text, -1) {
@@ -79,6 +81,7 @@ func TestEveryRelativeLinkInTheManualLeadsToAFileAndItsHeading(t *testing.T) {
 }
 
 func TestTheReadmeLeadsToEveryPage(t *testing.T) {
+	t.Parallel()
 	pages := manual(t)
 	for path := range pages {
 		if path != "README.md" {
@@ -88,6 +91,7 @@ func TestTheReadmeLeadsToEveryPage(t *testing.T) {
 }
 
 func TestTheReadmesConformanceFiguresAreThoseOfTheTable(t *testing.T) {
+	t.Parallel()
 	pages := manual(t)
 	row := regexp.MustCompile(`(?m)^\| (\d{4}-\d\d-\d\d) \| \d+ \| (\d+) \| (\d+) \|`)
 	rows := row.FindAllStringSubmatch(pages[filepath.FromSlash("docs/reference/protocol.md")], -1)

@@ -20,6 +20,7 @@ import (
 // The floors are what the ranker reaches, and what docs/reference/discovery.md reports. Only
 // totals are printed, so that the held-out queries stay unread.
 func TestTheRightToolIsInTheTopFive(t *testing.T) {
+	t.Parallel()
 	c := publish(t, mcpgov.Options{}, slices.Sorted(maps.Keys(toolsets))...)
 	require.Len(t, c.answers, 1717)
 	for _, half := range []struct {
@@ -58,6 +59,7 @@ func report(t *testing.T, setting string, hits, total int) {
 }
 
 func TestAllOfKubernetesIsListedInUnder600Tokens(t *testing.T) {
+	t.Parallel()
 	c := publish(t, mcpgov.Options{}, kubernetes)
 	require.Len(t, c.answers, 738)
 	handler := c.Handler(mcpgov.HandlerOptions{Authenticate: func(*http.Request, string) (access.Caller, error) { return agent, nil }})

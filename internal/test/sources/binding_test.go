@@ -17,6 +17,7 @@ import (
 )
 
 func TestEachMappingOfAToolsetHasItsOwnTargetCredentialAndPolicy(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWith(t, mcpgov.Options{Secrets: func(_ context.Context, _, name string) (string, error) { return "secret-of-" + name, nil }})
 	erp := fixture.NewBackend(t)
 	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "erp", API: fixture.CRMAPI(t), Endpoints: map[string]mapping.Rules{"list": {Name: "stock"}}})
@@ -42,6 +43,7 @@ func TestEachMappingOfAToolsetHasItsOwnTargetCredentialAndPolicy(t *testing.T) {
 }
 
 func TestAnEndpointInTwoToolsetsIsListedOnceForEachPolicyThatPasses(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	for _, name := range []string{"sales", "support"} {
 		fixture.Put(t, f.Config.Policies(), access.Policy{Name: name, Roles: []string{name}})
@@ -54,6 +56,7 @@ func TestAnEndpointInTwoToolsetsIsListedOnceForEachPolicyThatPasses(t *testing.T
 }
 
 func TestAToolsetsCorrelationPolicyHoldsForSOAPAndMCPAndForNoOtherToolset(t *testing.T) {
+	t.Parallel()
 	both := correlation.Policy{Strategy: correlation.Both, Header: "X-Trace", SecondaryHeader: "X-Origin"}
 	check := func(f *fixture.Fixture, name, arguments string, sent func() http.Header) {
 		c := f.With("X-Correlation-Id", "c-1")

@@ -15,6 +15,7 @@ import (
 )
 
 func TestConnectionsToATargetAreReused(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	const atOnce = 16
 	for range 3 {
@@ -40,6 +41,7 @@ func TestConnectionsToATargetAreReused(t *testing.T) {
 }
 
 func TestHangingUpCancelsTheDownstreamCallAndIsRecorded(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWith(t, mcpgov.Options{Store: fixture.SQLiteFile(t)()})
 	arrived, _ := f.CRM.Hold()
 	ctx, hangUp := context.WithCancel(t.Context())
@@ -52,6 +54,7 @@ func TestHangingUpCancelsTheDownstreamCallAndIsRecorded(t *testing.T) {
 }
 
 func TestTwoCallersWithOneRequestIDNeitherSeeNorCancelEachOther(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	other := f.Holding(access.Claims{})
 	arrived, release := f.CRM.Hold()

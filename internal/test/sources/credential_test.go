@@ -66,6 +66,7 @@ func requireNoCredential(f *fixture.Fixture, a fixture.Answer) {
 }
 
 func TestEachTypeOfCredentialIsSentInItsPlace(t *testing.T) {
+	t.Parallel()
 	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, line string) {
 		f := credentialFixture(t, p, mcpgov.Options{})
 		f.Succeeds("support-list", `{"theme":"dark"}`)
@@ -74,6 +75,7 @@ func TestEachTypeOfCredentialIsSentInItsPlace(t *testing.T) {
 }
 
 func TestACredentialThatTheAPIRepeatsReachesNoAnswerRecordOrLog(t *testing.T) {
+	t.Parallel()
 	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, line string) {
 		f := credentialFixture(t, p, mcpgov.Options{})
 		echo := line[strings.LastIndex(line, " ")+1:]
@@ -93,6 +95,7 @@ func TestACredentialThatTheAPIRepeatsReachesNoAnswerRecordOrLog(t *testing.T) {
 }
 
 func TestACredentialThatATransportQuotesReachesNoAnswerRecordOrLog(t *testing.T) {
+	t.Parallel()
 	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, _ string) {
 		panics := false
 		f := credentialFixture(t, p, mcpgov.Options{Transport: fixture.RoundTripper(func(r *http.Request) (*http.Response, error) {
@@ -112,6 +115,7 @@ func TestACredentialThatATransportQuotesReachesNoAnswerRecordOrLog(t *testing.T)
 }
 
 func TestAResultWithoutTheCredentialIsNotRedacted(t *testing.T) {
+	t.Parallel()
 	const body = `{"password":"the model asked for it","test":1}`
 	for _, secret := range []string{crmSecret, "test"} {
 		secrets := func(context.Context, string, string) (string, error) { return secret, nil }
@@ -122,6 +126,7 @@ func TestAResultWithoutTheCredentialIsNotRedacted(t *testing.T) {
 }
 
 func TestAModelCannotSetWhatTheCredentialFills(t *testing.T) {
+	t.Parallel()
 	f := credentialFixture(t, mapping.AuthProfile{Type: mapping.APIKey, Header: "x-crm-key"}, mcpgov.Options{})
 	assert.NotContains(t, string(f.Entry("support-list").InputSchema), "X-Crm-Key")
 	assert.Equal(t, []string{"X-Crm-Key"}, f.Fails("support-list", `{"X-Crm-Key":"mine"}`).Paths())
@@ -132,6 +137,7 @@ func TestAModelCannotSetWhatTheCredentialFills(t *testing.T) {
 }
 
 func TestAnEndpointsOwnProfileReplacesTheDefault(t *testing.T) {
+	t.Parallel()
 	f := credentialFixture(t, mapping.AuthProfile{Type: mapping.Bearer}, mcpgov.Options{
 		Secrets: func(_ context.Context, tenant, name string) (string, error) { return tenant + "." + name, nil },
 	})

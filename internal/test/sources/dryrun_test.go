@@ -71,6 +71,7 @@ func rehearseThenCall(f *fixture.Fixture, caller access.Caller, tool, arguments 
 }
 
 func TestADryRunShowsTheRequestWithEachTypeOfCredentialMasked(t *testing.T) {
+	t.Parallel()
 	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, line string) {
 		f := credentialFixture(t, p, mcpgov.Options{})
 		f.EditToolset(func(s *toolset.Toolset) { s.Correlation.Strategy = correlation.Both })
@@ -83,6 +84,7 @@ func TestADryRunShowsTheRequestWithEachTypeOfCredentialMasked(t *testing.T) {
 }
 
 func TestADryRunAsksForNoToken(t *testing.T) {
+	t.Parallel()
 	for _, setUp := range []func(*testing.T) (*fixture.Fixture, *issuer){
 		exchangeFixture, func(t *testing.T) (*fixture.Fixture, *issuer) { return oauthFixture(t, mcpgov.Options{}) },
 	} {
@@ -98,6 +100,7 @@ func TestADryRunAsksForNoToken(t *testing.T) {
 }
 
 func TestADryRunUnderMutualTLSOpensNoConnection(t *testing.T) {
+	t.Parallel()
 	f := newTLSFixture(t, tls.RequireAndVerifyClientCert, nil)
 	f.useTLS("gateway", mutual)
 	shown := f.DryRunAs(fixture.Helpdesk, "support-list", `{}`).Request
@@ -113,6 +116,7 @@ func TestADryRunUnderMutualTLSOpensNoConnection(t *testing.T) {
 }
 
 func TestADryRunRedactsTheSecretPartsOfAMultipartBody(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{
 		Name: "crm", API: fixture.CRMAPI(t, "application/x-www-form-urlencoded", "multipart/form-data"),
@@ -124,6 +128,7 @@ func TestADryRunRedactsTheSecretPartsOfAMultipartBody(t *testing.T) {
 }
 
 func TestADryRunShowsSOAPEnvelopesWithoutTheirSecrets(t *testing.T) {
+	t.Parallel()
 	for name, profile := range map[string]*mapping.AuthProfile{
 		"none":    nil,
 		"text":    {Type: mapping.WSSecurity, Username: "svc", Secret: "billing-word"},
@@ -139,6 +144,7 @@ func TestADryRunShowsSOAPEnvelopesWithoutTheirSecrets(t *testing.T) {
 }
 
 func TestADryRunShowsTheCallOfAnUpstreamMCPServer(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	w.CRM.Handle(func(rw http.ResponseWriter, r *http.Request) {
 		r.Body = io.NopCloser(bytes.NewBufferString(w.CRM.Last().Body))
@@ -160,6 +166,7 @@ func TestADryRunShowsTheCallOfAnUpstreamMCPServer(t *testing.T) {
 }
 
 func TestADryRunRedactsSecretsInArgumentsAndFixedValues(t *testing.T) {
+	t.Parallel()
 	const customer = `{"full_nm":"ana \u00e9","credit":19.90,"code":"a","addr":{"zip_cd":1}}`
 	fixed := map[string]mapping.Field{"password": {Fixed: json.RawMessage(`"hunter2"`)}}
 	for name, c := range map[string]struct {
@@ -184,6 +191,7 @@ func TestADryRunRedactsSecretsInArgumentsAndFixedValues(t *testing.T) {
 }
 
 func TestADryRunHasNoEffect(t *testing.T) {
+	t.Parallel()
 	var effects atomic.Int64
 	f := credentialFixture(t, mapping.AuthProfile{Type: mapping.Bearer}, mcpgov.Options{Secrets: func(context.Context, string, string) (string, error) {
 		effects.Add(1)
@@ -211,6 +219,7 @@ func TestADryRunHasNoEffect(t *testing.T) {
 }
 
 func TestADryRunStopsWhereTheCallDoes(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewWith(t, mcpgov.Options{Conditions: celrule.New()})
 	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "small", Roles: []string{"agent"}, When: `args.after < 10`, Message: "Stay below ten."})
 	f.Override("list", toolset.Override{Policy: new("small")})
@@ -254,6 +263,7 @@ func TestADryRunStopsWhereTheCallDoes(t *testing.T) {
 }
 
 func TestADryRunNamesAToolDirectlyInEveryMode(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	for _, mode := range []discovery.Mode{discovery.Lazy, discovery.Search} {
 		f.EditToolset(func(s *toolset.Toolset) { s.Discovery = mode })
@@ -265,6 +275,7 @@ func TestADryRunNamesAToolDirectlyInEveryMode(t *testing.T) {
 }
 
 func TestOnlyWhoManagesAToolMayDryRunIt(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	try := func(actor access.Actor, tool string) error {
 		_, err := f.DryRun(t.Context(), actor, fixture.Helpdesk, fixture.Trial(tool, `{}`))

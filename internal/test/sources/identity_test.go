@@ -38,11 +38,12 @@ func trustIssuer(f *fixture.Fixture) *oidctest.Issuer {
 }
 
 func TestAClientWithoutATokenIsLedToTheIssuerAndComesBackWithOne(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	id := trustIssuer(f)
 	stranger := f.Connect("").Only("support")
 
-	refused, err := http.DefaultClient.Do(stranger.Request("tools/list"))
+	refused, err := fixture.HTTP.Do(stranger.Request("tools/list"))
 	require.NoError(t, err)
 	defer refused.Body.Close()
 	require.Equal(t, http.StatusUnauthorized, refused.StatusCode)
@@ -50,7 +51,7 @@ func TestAClientWithoutATokenIsLedToTheIssuerAndComesBackWithOne(t *testing.T) {
 	_, err = fmt.Sscanf(refused.Header.Get("WWW-Authenticate"), "Bearer resource_metadata=%q", &location)
 	require.NoError(t, err)
 
-	metadata, err := http.Get(location)
+	metadata, err := fixture.HTTP.Get(location)
 	require.NoError(t, err)
 	defer metadata.Body.Close()
 	document, err := io.ReadAll(metadata.Body)
@@ -63,6 +64,7 @@ func TestAClientWithoutATokenIsLedToTheIssuerAndComesBackWithOne(t *testing.T) {
 }
 
 func TestACallersTokenReachesNoTargetRecordOrLog(t *testing.T) {
+	t.Parallel()
 	for name, c := range map[string]struct {
 		tool, arguments string
 		fixture         func(t *testing.T) *fixture.Fixture
@@ -97,6 +99,7 @@ func TestACallersTokenReachesNoTargetRecordOrLog(t *testing.T) {
 }
 
 func TestATokenInTheArgumentsIsRedactedFromTheRecord(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	f.CapturePayloads()
 	for _, token := range []string{oidctest.New(t).Token(nil), "plain-old-words"} {
@@ -130,6 +133,7 @@ func exchangedFor(f *fixture.Fixture, token string) string {
 }
 
 func TestACallersTokenIsExchangedOncePerSubject(t *testing.T) {
+	t.Parallel()
 	f, i := exchangeFixture(t)
 	id := trustIssuer(f)
 	token := id.Token(nil)
@@ -158,6 +162,7 @@ func TestACallersTokenIsExchangedOncePerSubject(t *testing.T) {
 }
 
 func TestAnExchangedTokenOutlivesNeitherToken(t *testing.T) {
+	t.Parallel()
 	// A token is replaced 10 seconds before it expires.
 	for name, c := range map[string]struct {
 		members string
@@ -176,6 +181,7 @@ func TestAnExchangedTokenOutlivesNeitherToken(t *testing.T) {
 }
 
 func TestA401ForgetsOnlyThatSubjectsExchangedToken(t *testing.T) {
+	t.Parallel()
 	f, _ := exchangeFixture(t)
 	id := trustIssuer(f)
 	ana, bo := id.Token(nil), id.Token(oidctest.Claims{"sub": "bo"})
@@ -187,6 +193,7 @@ func TestA401ForgetsOnlyThatSubjectsExchangedToken(t *testing.T) {
 }
 
 func TestASubjectsCallsShareOneExchangeThatHoldsUpNoOtherSubject(t *testing.T) {
+	t.Parallel()
 	f, i := exchangeFixture(t)
 	id := trustIssuer(f)
 	arrived, release := make(chan struct{}, 8), make(chan struct{})
@@ -213,6 +220,7 @@ func TestASubjectsCallsShareOneExchangeThatHoldsUpNoOtherSubject(t *testing.T) {
 }
 
 func TestWithoutALiveTokenToExchangeNothingIsSent(t *testing.T) {
+	t.Parallel()
 	f, i := exchangeFixture(t)
 	refused := f.Fails("support-list", `{}`)
 	assert.Equal(t, "The call failed: this tool acts on behalf of its caller, so it needs a caller who has signed in with an access token.", refused.Message)
@@ -235,6 +243,7 @@ func TestWithoutALiveTokenToExchangeNothingIsSent(t *testing.T) {
 }
 
 func TestAHostsTokensOfNoKnownSubjectShareNoExchange(t *testing.T) {
+	t.Parallel()
 	f, _ := exchangeFixture(t)
 	for _, c := range [][2]string{{"first-words", "granted-1"}, {"second-words", "granted-2"}, {"first-words", "granted-1"}} {
 		require.False(t, callWithToken(f, access.NewToken(c[0]), `{}`).IsError())
@@ -243,6 +252,7 @@ func TestAHostsTokensOfNoKnownSubjectShareNoExchange(t *testing.T) {
 }
 
 func TestAFailedExchangeSendsNothingAndShowsNoToken(t *testing.T) {
+	t.Parallel()
 	const token = "plain-old-words"
 	for reason, c := range map[string]struct {
 		status int

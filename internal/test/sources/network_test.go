@@ -64,6 +64,7 @@ func anyCertificate(t *testing.T) string {
 }
 
 func TestANameThatComesToResolveToAMetadataAddressIsRefused(t *testing.T) {
+	t.Parallel()
 	b, n := onFakeNetwork(t, mcpgov.Options{})
 	n.resolved.Store("192.0.2.1")
 	assert.Equal(t, payloadlog.OutcomeOK, b.CallAs("helpdesk", "support-list").Outcome)
@@ -80,6 +81,7 @@ func TestANameThatComesToResolveToAMetadataAddressIsRefused(t *testing.T) {
 }
 
 func TestOnlyTheAllowedNetworksAreDialled(t *testing.T) {
+	t.Parallel()
 	allowed := netip.MustParsePrefix("192.0.2.0/24")
 	ours, n := onFakeNetwork(t, mcpgov.Options{AllowedNetworks: []netip.Prefix{allowed}})
 	hosts := fixture.NewBare(t, mcpgov.Options{Transport: &http.Transport{DialContext: func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -95,6 +97,7 @@ func TestOnlyTheAllowedNetworksAreDialled(t *testing.T) {
 }
 
 func TestTokenURLsAndProfilesWithTheirOwnTLSAreCheckedToo(t *testing.T) {
+	t.Parallel()
 	for _, p := range []mapping.AuthProfile{
 		{Type: mapping.OAuth2, TokenURL: "https://localhost/token", ClientID: "gateway", Secret: "word"},
 		{Type: mapping.Bearer, Secret: "word", TLS: mapping.TLS{CA: "ca"}},
@@ -113,6 +116,7 @@ func TestTokenURLsAndProfilesWithTheirOwnTLSAreCheckedToo(t *testing.T) {
 }
 
 func TestAnAllowListThatCouldNotBeEnforcedIsAnInvalidOption(t *testing.T) {
+	t.Parallel()
 	_, err := mcpgov.New(mcpgov.Options{
 		Store: memory.New(), Transport: &http.Transport{},
 		AllowedNetworks: []netip.Prefix{{}, netip.MustParsePrefix("10.0.0.0/8"), netip.MustParsePrefix("::ffff:10.0.0.0/104")},

@@ -54,6 +54,7 @@ func clientBasic(secret string) string {
 }
 
 func TestAnOAuthTokenIsFetchedOnceAndOnlyTheIssuerSeesTheSecret(t *testing.T) {
+	t.Parallel()
 	f, i := oauthFixture(t, mcpgov.Options{})
 	for range 3 {
 		assert.Equal(t, "granted-1", nextToken(f))
@@ -67,6 +68,7 @@ func TestAnOAuthTokenIsFetchedOnceAndOnlyTheIssuerSeesTheSecret(t *testing.T) {
 }
 
 func TestAnIssuerThatWantsTheSecretInTheFormGetsItThere(t *testing.T) {
+	t.Parallel()
 	f, i := oauthFixture(t, mcpgov.Options{})
 	i.Handle(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" {
@@ -80,6 +82,7 @@ func TestAnIssuerThatWantsTheSecretInTheFormGetsItThere(t *testing.T) {
 }
 
 func TestConcurrentCallsShareOneRequestForAToken(t *testing.T) {
+	t.Parallel()
 	const calls = 16
 	var asking atomic.Int64
 	allAsking := make(chan struct{})
@@ -108,6 +111,7 @@ func TestConcurrentCallsShareOneRequestForAToken(t *testing.T) {
 }
 
 func TestACallerWhoHangsUpOnTheIssuerFailsNobodyElse(t *testing.T) {
+	t.Parallel()
 	f, i := oauthFixture(t, mcpgov.Options{})
 	arrived, _ := i.Hold()
 	ctx, hangUp := context.WithCancel(t.Context())
@@ -121,6 +125,7 @@ func TestACallerWhoHangsUpOnTheIssuerFailsNobodyElse(t *testing.T) {
 }
 
 func TestAnOAuthTokenIsReplacedWhenItExpires(t *testing.T) {
+	t.Parallel()
 	for members, want := range map[string]string{
 		`,"expires_in":-1`: "granted-2", `,"expires_in":1`: "granted-2", `,"expires_in":"3600"`: "granted-1", ``: "granted-1",
 	} {
@@ -132,6 +137,7 @@ func TestAnOAuthTokenIsReplacedWhenItExpires(t *testing.T) {
 }
 
 func TestAnOAuthTokenIsDroppedAfterA401AndTheCallIsNotRepeated(t *testing.T) {
+	t.Parallel()
 	for status, want := range map[int]string{http.StatusUnauthorized: "granted-2", http.StatusForbidden: "granted-1"} {
 		f, _ := oauthFixture(t, mcpgov.Options{})
 		f.CRM.Reply(status, `{}`)
@@ -157,6 +163,7 @@ func TestARotatedSecretOrAnEditedProfileGetsANewOAuthToken(t *testing.T) {
 }
 
 func TestAFailingIssuerSendsNothingAndLeaksNothing(t *testing.T) {
+	t.Parallel()
 	f, i := oauthFixture(t, mcpgov.Options{})
 	requireFailure := func(reason string) {
 		t.Helper()
@@ -186,6 +193,7 @@ func TestAFailingIssuerSendsNothingAndLeaksNothing(t *testing.T) {
 	assert.Equal(t, "granted-1", nextToken(f), "a failure is not remembered")
 }
 
+// Not parallel: the request must arrive within a short timeout.
 func TestOnlyAnIssuersPassingFailureIsWorthARetry(t *testing.T) {
 	f, i := oauthFixture(t, mcpgov.Options{})
 	for status, want := range map[int]bool{400: false, 401: false, 429: true, 503: true} {
@@ -199,6 +207,7 @@ func TestOnlyAnIssuersPassingFailureIsWorthARetry(t *testing.T) {
 }
 
 func TestTheClientSecretFollowsNoRedirectToAnotherHost(t *testing.T) {
+	t.Parallel()
 	f, i := oauthFixture(t, mcpgov.Options{})
 	elsewhere := fixture.NewBackend(t)
 	for _, status := range []int{301, 302, 303, 307, 308} {
@@ -210,6 +219,7 @@ func TestTheClientSecretFollowsNoRedirectToAnotherHost(t *testing.T) {
 }
 
 func TestAnOAuthTokenThatTheAPIRepeatsIsRedacted(t *testing.T) {
+	t.Parallel()
 	f, _ := oauthFixture(t, mcpgov.Options{})
 	for _, status := range []int{http.StatusOK, http.StatusForbidden} {
 		f.CRM.Reply(status, `{"note":"kept","saw":"granted-1"}`)

@@ -26,6 +26,7 @@ func sessionOf(w *fixture.Wiki, caller access.Caller) string {
 }
 
 func TestAHostsCallersShareAnUpstreamSessionOnlyIfTheyAreKnownToBeOne(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	holding := func(subject, value, issuer, sub string) access.Caller {
 		token := access.NewToken(value)
@@ -50,6 +51,7 @@ func TestAHostsCallersShareAnUpstreamSessionOnlyIfTheyAreKnownToBeOne(t *testing
 }
 
 func TestTheSessionOfAnUnknownUserEndsWithItsCall(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	ended, handler := make(chan string, 1), server.NewStreamableHTTPServer(w.MCP)
 	watched := httptest.NewServer(http.HandlerFunc(func(rw http.ResponseWriter, r *http.Request) {

@@ -15,6 +15,7 @@ import (
 )
 
 func TestASOAPCallIsGovernedLikeAnyOther(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSOAP(t, nil)
 	f.ReplySOAP(http.StatusOK, `<b:FindInvoicesResponse><inv inv_no="7"><amt>19.90</amt><iban>NL00</iban></inv><more>true</more></b:FindInvoicesResponse>`)
 
@@ -31,6 +32,7 @@ func TestASOAPCallIsGovernedLikeAnyOther(t *testing.T) {
 }
 
 func TestSOAPArgumentsAreRejectedUnderTheirExposedNames(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSOAP(t, nil)
 	assert.Equal(t, []string{"customer"}, f.Fails("billing-find", `{"customer":"7"}`).Paths())
 	assert.Equal(t, []string{"filter.text"}, f.Fails("billing-find", `{"customer":7,"filter":{"text":"\u0007"}}`).Paths())
@@ -38,6 +40,7 @@ func TestSOAPArgumentsAreRejectedUnderTheirExposedNames(t *testing.T) {
 }
 
 func TestAFaultIsAToolErrorWhateverItsStatus(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSOAP(t, nil)
 	for _, status := range []int{http.StatusInternalServerError, http.StatusOK} {
 		f.ReplySOAP(status, `<s:Fault><faultcode>s:Client</faultcode><faultstring>cust_no is unknown</faultstring>`+
@@ -52,12 +55,14 @@ func TestAFaultIsAToolErrorWhateverItsStatus(t *testing.T) {
 }
 
 func TestAFaultCodeShowsNoAddress(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSOAP(t, nil)
 	f.ReplySOAP(http.StatusInternalServerError, `<s:Fault><faultcode>db7.corp.internal</faultcode></s:Fault>`)
 	assert.NotContains(t, f.Fails("billing-find", `{"customer":7}`).Text, "db7.") // With the dot, which no execution ID has.
 }
 
 func TestAnUnexpectedEnvelopeShowsNoHiddenField(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSOAP(t, nil)
 	for _, status := range []int{http.StatusOK, http.StatusInternalServerError} {
 		for _, body := range []string{
@@ -71,6 +76,7 @@ func TestAnUnexpectedEnvelopeShowsNoHiddenField(t *testing.T) {
 }
 
 func TestCredentialsInSOAPHeadersAreNoArguments(t *testing.T) {
+	t.Parallel()
 	assert.Contains(t, string(fixture.NewSOAP(t, nil).Entry("billing-find").InputSchema), "Login")
 
 	f := fixture.NewSOAP(t, &mapping.AuthProfile{
@@ -86,6 +92,7 @@ func TestCredentialsInSOAPHeadersAreNoArguments(t *testing.T) {
 }
 
 func TestAHeaderCredentialThatCannotBeSentFailsTheCall(t *testing.T) {
+	t.Parallel()
 	for _, path := range []string{"Logon.word", "Login.passwd"} {
 		f := fixture.NewSOAP(t, &mapping.AuthProfile{Type: mapping.SOAPHeaders, SOAPHeaders: map[string]string{"Login.user": "billing-user", path: "billing-word"}})
 		got := f.Fails("billing-find", `{"customer":7}`)
@@ -95,6 +102,7 @@ func TestAHeaderCredentialThatCannotBeSentFailsTheCall(t *testing.T) {
 }
 
 func TestAUsernameTokenIsSentAsTextOrDigest(t *testing.T) {
+	t.Parallel()
 	for _, digest := range []bool{false, true} {
 		f := fixture.NewSOAP(t, &mapping.AuthProfile{Type: mapping.WSSecurity, Username: "svc", Secret: "billing-word", Digest: digest})
 		f.Succeeds("billing-find", `{"customer":7}`)
@@ -116,6 +124,7 @@ func TestAUsernameTokenIsSentAsTextOrDigest(t *testing.T) {
 }
 
 func TestAQuarantineCoversTheBodyElementUnderAnyName(t *testing.T) {
+	t.Parallel()
 	f := fixture.NewSOAP(t, nil)
 	f.Quarantine(f.ToolID("billing-find"))
 	fixture.Put(t, f.Config.Toolsets(), fixture.BillingToolset("fresh"))

@@ -31,6 +31,7 @@ func staff(f *fixture.Fixture, content string) string {
 }
 
 func TestARuleCoversTheSubstitutesAndSubtypesOfWhatItNames(t *testing.T) {
+	t.Parallel()
 	const ada = `<name>Ada</name><ssn>1</ssn>`
 	for name, test := range map[string]struct{ hide, content, want string }{
 		"a substitute":                {"person.ssn", `<b:employee>` + ada + `</b:employee>`, `{"employee":{"name":"Ada"}}`},
@@ -54,6 +55,7 @@ func TestARuleCoversTheSubstitutesAndSubtypesOfWhatItNames(t *testing.T) {
 }
 
 func TestASubstituteKeepsItsNameAndItsOwnRules(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	publishStaff(f, mapping.Rules{Response: map[string]mapping.Field{
 		"person": {As: "who"}, "person.name": {As: "called"}, "person.ssn": {Hide: true}, "employee.ssn": {Hide: false},
@@ -62,6 +64,7 @@ func TestASubstituteKeepsItsNameAndItsOwnRules(t *testing.T) {
 }
 
 func TestASubstituteIsNoWayRoundAClaim(t *testing.T) {
+	t.Parallel()
 	f := fixture.New(t)
 	publishStaff(f, mapping.Rules{Request: map[string]mapping.Field{"person[].org": {FromClaim: "org"}}})
 	f.ReplySOAP(http.StatusOK, `<b:FindResponse/>`)
@@ -72,6 +75,7 @@ func TestASubstituteIsNoWayRoundAClaim(t *testing.T) {
 }
 
 func TestARepublishOfAWSDLShowsNothingThatWasHiddenOrIsNew(t *testing.T) {
+	t.Parallel()
 	for name, change := range map[string][]string{
 		"a field is added":          {`<xs:element name="org"`, `<xs:element name="tax_id" type="xs:string" minOccurs="0"/><xs:element name="org"`},
 		"the head becomes abstract": {`name="person" type="b:Person"`, `name="person" type="b:Person" abstract="true"`, `name="org"`, `name="tax_id"`},
@@ -87,6 +91,7 @@ func TestARepublishOfAWSDLShowsNothingThatWasHiddenOrIsNew(t *testing.T) {
 }
 
 func TestTheFieldsOfADiscriminatorsSubtypesTakeRulesAndAreWithheld(t *testing.T) {
+	t.Parallel()
 	const family = `openapi: 3.0.3
 info: {title: Pets, version: "1"}
 paths:

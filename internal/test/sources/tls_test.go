@@ -131,6 +131,7 @@ func (f *tlsFixture) seenAs() string {
 }
 
 func TestAClientCertificateIsPresentedOverOneConnectionUntilItIsRotated(t *testing.T) {
+	t.Parallel()
 	f := newTLSFixture(t, tls.RequireAndVerifyClientCert, nil)
 	f.useTLS("crm", mutual)
 	for range 3 {
@@ -143,6 +144,7 @@ func TestAClientCertificateIsPresentedOverOneConnectionUntilItIsRotated(t *testi
 }
 
 func TestACallFailsUnlessEachSideTrustsTheOther(t *testing.T) {
+	t.Parallel()
 	f := newTLSFixture(t, tls.RequireAndVerifyClientCert, nil)
 	otherCA := certify(t, "ca", nil)
 	f.keep("other-ca", otherCA)
@@ -170,6 +172,7 @@ func TestACallFailsUnlessEachSideTrustsTheOther(t *testing.T) {
 }
 
 func TestNoCallTravelsUnderAnotherProfilesCertificate(t *testing.T) {
+	t.Parallel()
 	for _, speak := range []func(*http.Transport){
 		func(*http.Transport) {},
 		func(host *http.Transport) { host.ForceAttemptHTTP2 = true },
@@ -197,6 +200,7 @@ func TestNoCallTravelsUnderAnotherProfilesCertificate(t *testing.T) {
 }
 
 func TestTLSSettingsServeTheIssuerToo(t *testing.T) {
+	t.Parallel()
 	f := newTLSFixture(t, tls.RequireAndVerifyClientCert, nil)
 	f.secrets.Store("token", "t")
 	f.use(mapping.AuthProfile{Name: "crm", Type: mapping.OAuth2, TokenURL: f.target.URL + "/token", ClientID: "svc", Secret: "token", TLS: mutual})
@@ -206,6 +210,7 @@ func TestTLSSettingsServeTheIssuerToo(t *testing.T) {
 }
 
 func TestTLSSettingsAreNeverSilentlyIgnored(t *testing.T) {
+	t.Parallel()
 	f := newTLSFixture(t, tls.NoClientCert, nil)
 	f.useTLS("crm", mutual)
 	fixture.Put(t, f.Config.Targets(), mapping.Target{Name: "crm", URL: f.CRM.URL})
@@ -214,7 +219,7 @@ func TestTLSSettingsAreNeverSilentlyIgnored(t *testing.T) {
 	assert.Empty(t, f.CRM.Received())
 
 	for _, transport := range []http.RoundTripper{
-		fixture.RoundTripper(http.DefaultTransport.RoundTrip),
+		fixture.RoundTripper(fixture.HTTP.Transport.RoundTrip),
 		&http.Transport{DialTLSContext: new(tls.Dialer).DialContext},
 	} {
 		f = newTLSFixture(t, tls.NoClientCert, func(*x509.CertPool) http.RoundTripper { return transport })

@@ -21,6 +21,7 @@ import (
 const ()
 
 func TestAnUpstreamsToolsStayPinnedUntilTheyAreRepublished(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	drift := func() []upstream.Difference {
 		pinned, err := w.Config.API(t.Context(), "wiki")
@@ -46,6 +47,7 @@ func TestAnUpstreamsToolsStayPinnedUntilTheyAreRepublished(t *testing.T) {
 }
 
 func TestDiscoveringTakesAnAdminAndACredentialForThatTarget(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	_, err := w.Discover(t.Context(), fixture.Security, fixture.Tenant, "wiki", "wiki")
 	require.ErrorIs(t, err, problem.ErrForbidden)
@@ -59,6 +61,7 @@ func TestDiscoveringTakesAnAdminAndACredentialForThatTarget(t *testing.T) {
 }
 
 func TestAnUpstreamsContentPassesThroughWithProvenance(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	w.Answer(mcp.NewToolResultImage("A chart.", "AQID", "image/png"))
 	for _, version := range []string{fixture.Legacy, fixture.Modern} {
@@ -73,6 +76,7 @@ func TestAnUpstreamsContentPassesThroughWithProvenance(t *testing.T) {
 }
 
 func TestAnUpstreamGetsItsOwnNamesExactDigitsAndTheCorrelationHeader(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	w.RuleFind(mapping.Rules{Request: map[string]mapping.Field{"id": {As: "page"}}})
 	assert.Equal(t, []string{"page"}, w.Fails("wiki-find", `{"page":"one"}`).Paths())
@@ -88,6 +92,7 @@ func TestAnUpstreamGetsItsOwnNamesExactDigitsAndTheCorrelationHeader(t *testing.
 }
 
 func TestCallersDoNotShareAnUpstreamSession(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	_, other := w.NewKey(clientapp.Key{})
 	for _, c := range []fixture.Client{w.Client, w.Client, w.Connect(other)} {
@@ -99,6 +104,7 @@ func TestCallersDoNotShareAnUpstreamSession(t *testing.T) {
 }
 
 func TestResponseRulesRebuildAnUpstreamsText(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	w.RuleFind(mapping.Rules{Response: map[string]mapping.Field{"author": {Hide: true}, "id": {As: "page"}}})
 	a := w.CallTool("wiki-find", `{}`)
@@ -115,6 +121,7 @@ func TestResponseRulesRebuildAnUpstreamsText(t *testing.T) {
 }
 
 func TestAnUpstreamsErrorsReachTheModel(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	w.Answer(mcp.NewToolResultError("No such page."))
 	assert.Equal(t, "No such page.", w.Fails("wiki-find", `{}`).Detail)
@@ -123,6 +130,7 @@ func TestAnUpstreamsErrorsReachTheModel(t *testing.T) {
 }
 
 func TestAnUpstreamCannotRepeatItsCredential(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	for _, result := range []*mcp.CallToolResult{
 		mcp.NewToolResultText("You sent " + fixture.WikiToken),
@@ -139,6 +147,7 @@ func TestAnUpstreamCannotRepeatItsCredential(t *testing.T) {
 	assert.ErrorContains(t, err, "repeat its credential")
 }
 
+// Not parallel: another test could be given the port that this one frees and then calls.
 func TestADeadUpstreamFailsOnlyItsOwnTools(t *testing.T) {
 	w := fixture.NewWiki(t)
 	w.Succeeds("wiki-find", `{}`)
@@ -150,6 +159,7 @@ func TestADeadUpstreamFailsOnlyItsOwnTools(t *testing.T) {
 }
 
 func TestAQuarantineHoldsForTheUpstreamToolUnderAnyMapping(t *testing.T) {
+	t.Parallel()
 	w := fixture.NewWiki(t)
 	w.Quarantine(w.ToolID("wiki-find"))
 	w.Offer("count", "Counts pages.")
