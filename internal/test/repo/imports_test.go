@@ -2,7 +2,6 @@ package repo_test
 
 import (
 	"os/exec"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,44 +11,80 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
+const module = "github.com/mcpgov/mcpgov"
+
+// dependencies returns all that the packages import, directly or not, leaving out
+// their tests. A package of this module is named "." or "./path".
+func dependencies(t *testing.T, patterns ...string) map[string][]string {
+	arguments := append([]string{"list", "-f", `{{.ImportPath}} {{join .Deps " "}}`}, patterns...)
+	output, err := exec.CommandContext(t.Context(), "go", arguments...).Output()
+	require.NoError(t, err)
+	imports := map[string][]string{}
+	for line := range strings.Lines(strings.ReplaceAll(string(output), module, ".")) {
+		fields := strings.Fields(line)
+		imports[fields[0]] = fields[1:]
+	}
+	return imports
+}
+
 func TestImportsRunOneWay(t *testing.T) {
 	t.Parallel()
 	const (
-		module  = "github.com/mcpgov/mcpgov"
 		mcpLibs = `mark3labs/mcp-go|modelcontextprotocol/`
 		drivers = `^database/sql$|modernc\.org/|jackc/pgx|pressly/goose`
+		ciphers = `tink-crypto/|^golang\.org/x/crypto/|^filippo\.io/`
 		// What these two import in turn, such as a YAML library, is not ours to choose.
 		reflector = "github.com/invopop/jsonschema"
 		mcpServer = "github.com/mark3labs/mcp-go/server"
 		// A host pays for these only by importing them.
-		optional = drivers + `|yaml|openapi|wsdl|cel-go|go-oidc|go-jose|tiktoken|opentelemetry\.io/otel/(sdk|exporters)|/portal|^html/template$`
-		above    = `^` + module + `$|/internal/(serve|serve/catalog|front|source/downstream)$`
+		optional    = drivers + `|` + ciphers + `|yaml|openapi|wsdl|cel-go|go-oidc|go-jose|tiktoken|opentelemetry\.io/otel/(sdk|exporters)|/portal|^html/template$`
+		above       = `^\.$|^\./internal/(serve|serve/catalog|front|source/downstream)$`
+		wireFormats = `^\./internal/source/(rest|soap|mcp|downstream)\b|` + mcpLibs
 	)
-	output, err := exec.CommandContext(t.Context(), "go", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`,
-		".", "./prompt", "./discovery", "./correlation", "./payloadlog", "./toolset", "./registry", "./oversight", "./registry/access", "./store", reflector, mcpServer).Output()
-	require.NoError(t, err)
-	imports := map[string][]string{}
-	for line := range strings.Lines(string(output)) {
-		fields := strings.Fields(line)
-		imports[path.Join(".", strings.TrimPrefix(fields[0], module))] = fields[1:]
-	}
-
+	imports := dependencies(t, "./...", reflector, mcpServer)
 	inherited := func(name, p string) bool {
 		return slices.Contains(imports[name], reflector) && slices.Contains(imports[reflector], p) ||
 			name == "." && slices.Contains(imports[mcpServer], p)
 	}
 
-	for packages, forbidden := range map[string]string{
-		".": optional,
-		"prompt discovery correlation payloadlog": mcpLibs + `|` + optional + `|` + above + `|` + module + `/(store|internal/config/txn)`,
-		"toolset oversight registry":              mcpLibs + `|` + optional + `|` + above,
-		"registry":                                module + `/(toolset|oversight)$`,
-		"registry/access store":                   module + `/(registry|toolset|oversight)$`,
+	// Packages are named as the go command names them.
+	for _, rule := range []struct{ packages, forbidden string }{
+		{".", optional},
+		{"./prompt ./discovery ./correlation ./payloadlog", mcpLibs + `|` + optional + `|` + above + `|^\./(store|internal/config/txn)`},
+
+		// A request flows from front to serve to source.
+		{"./internal/serve/...", `^\./internal/front\b|` + mcpLibs},
+		{"./internal/source/...", `^\./internal/(front|serve)\b`},
+		{"./internal/shape/...", `^\./internal/(config|front|serve|source)\b`},
+
+		// A change flows from portal to toolset or oversight, to config, to store.
+		{"./toolset ./oversight ./registry", mcpLibs + `|` + optional + `|` + above},
+		{"./registry", `^\./(toolset|oversight)$`},
+		{"./internal/config/...", wireFormats + `|^\./internal/(front|serve)\b|^\./(toolset|oversight|portal)$`},
+		{"./registry/access ./store", `^\./(registry|toolset|oversight)$`},
+		{"./store/...", `^\./internal/(config|front|serve|source)\b`},
 	} {
-		pattern := regexp.MustCompile(forbidden)
-		for name := range strings.FieldsSeq(packages) {
-			require.NotEmpty(t, imports[name], name)
-			assert.Empty(t, slices.DeleteFunc(slices.Clone(imports[name]), func(p string) bool { return !pattern.MatchString(p) || inherited(name, p) }), "imported by %q", name)
+		forbidden := regexp.MustCompile(rule.forbidden)
+		for pattern := range strings.FieldsSeq(rule.packages) {
+			matched := false
+			for name, all := range imports {
+				if matches(pattern, name) {
+					matched = true
+					assert.Empty(t, slices.DeleteFunc(slices.Clone(all), func(p string) bool { return !forbidden.MatchString(p) || inherited(name, p) }), "imported by %q", name)
+				}
+			}
+			assert.True(t, matched, "there is no package %s", pattern)
 		}
 	}
+
+	testOnly := func(name string) bool { return matches("./internal/test/...", name) }
+	for name, all := range imports {
+		assert.True(t, testOnly(name) || !slices.ContainsFunc(all, testOnly), "%q imports from internal/test", name)
+	}
+}
+
+// matches reports whether a package is the pattern or, if that ends in "/...", at or below it.
+func matches(pattern, name string) bool {
+	top, below := strings.CutSuffix(pattern, "/...")
+	return name == top || below && strings.HasPrefix(name, top+"/")
 }
