@@ -90,12 +90,12 @@ func (a *Admin) covering(ctx context.Context, coverage *toolrows.Coverage, row t
 	for _, c := range coverage.Covers(ctx, row, hosts) {
 		all = append(all, presentCover(c))
 	}
-	slices.SortStableFunc(all, func(p, q Quarantine) int { return cmp.Compare(a.distance(p, row.ID), a.distance(q, row.ID)) })
+	slices.SortStableFunc(all, func(p, q Quarantine) int { return cmp.Compare(a.rank(p, row.ID), a.rank(q, row.ID)) })
 	return all
 }
 
-// distance orders a tool's quarantines by how plainly the actor means each one by naming the tool.
-func (a *Admin) distance(q Quarantine, toolID string) int {
+// rank orders a tool's quarantines by how likely each is the one meant by an actor who names only the tool.
+func (a *Admin) rank(q Quarantine, toolID string) int {
 	switch {
 	case q.Partial:
 		return 3
@@ -137,7 +137,7 @@ func (a *Admin) SetOffline(ctx context.Context, toolID, reason string, peerIDs .
 		a = a.At(covering[0].ID, a.version)
 	}
 	return a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error {
-		tools, err := checkOrder(tx, toolID, reason, peerIDs)
+		tools, err := toolAndPeers(tx, toolID, reason, peerIDs)
 		if err != nil {
 			return err
 		}
@@ -149,8 +149,8 @@ func (a *Admin) SetOffline(ctx context.Context, toolID, reason string, peerIDs .
 	})
 }
 
-// checkOrder returns the tool and then its peers.
-func checkOrder(tx *txn.Tx, toolID, reason string, peerIDs []string) ([]toolrows.Tool, error) {
+// toolAndPeers returns the tool and then its peers.
+func toolAndPeers(tx *txn.Tx, toolID, reason string, peerIDs []string) ([]toolrows.Tool, error) {
 	tool, err := toolrows.Tools().Get(tx, toolID)
 	if err != nil {
 		return nil, err
@@ -180,7 +180,7 @@ func (a *Admin) recordFor(tx *txn.Tx, tool toolrows.Tool) (toolrows.Record, erro
 	}
 	all, err := toolrows.Quarantines().All(tx)
 	for _, r := range all {
-		if a.distance(presentCover(toolrows.Cover{Record: &r}), tool.ID) == 0 {
+		if a.rank(presentCover(toolrows.Cover{Record: &r}), tool.ID) == 0 {
 			return r, nil
 		}
 	}
@@ -197,7 +197,7 @@ func named(tx *txn.Tx, id string) (toolrows.Record, error) {
 	return record, err
 }
 
-// SetOnline ends one quarantine's hold on a tool. If the tool is among its Tools,
+// SetOnline takes a tool out of one quarantine. If the tool is among its Tools,
 // the quarantine is lifted, for all of them. A tool that it has only caught is
 // released alone, for as long as the tool's operation stays the same.
 //
@@ -212,7 +212,7 @@ func (a *Admin) SetOnline(ctx context.Context, toolID string) error {
 	}
 	id := a.quarantine
 	if id == "" {
-		if id, err = a.meant(covering, toolID); id == "" {
+		if id, err = a.choose(covering, toolID); id == "" {
 			return err
 		}
 	}
@@ -228,13 +228,13 @@ func (a *Admin) SetOnline(ctx context.Context, toolID string) error {
 			return toolrows.Lift(tx, record)
 		}
 		if !slices.ContainsFunc(covering, func(q Quarantine) bool { return q.ID == id }) {
-			return nil // A release would hold against a catch that nobody has seen.
+			return nil // A release would exempt the tool from a later catch, which nobody has reviewed.
 		}
 		tool, err := toolrows.Tools().Get(tx, toolID)
 		if err != nil {
 			return err
 		}
-		return toolrows.Spare(tx, record, tool)
+		return toolrows.ReleaseTool(tx, record, tool)
 	})
 	if errors.Is(err, problem.ErrStale) && len(covering) == 0 {
 		return nil // It is what was asked for, as after a second submit.
@@ -242,12 +242,12 @@ func (a *Admin) SetOnline(ctx context.Context, toolID string) error {
 	return err
 }
 
-// meant returns the ID of the quarantine that naming a tool names, or "".
-func (a *Admin) meant(covering []Quarantine, toolID string) (string, error) {
+// choose returns the ID of the quarantine that is meant when only a tool is named, or "".
+func (a *Admin) choose(covering []Quarantine, toolID string) (string, error) {
 	if len(covering) == 0 || covering[0].Partial {
 		return "", nil
 	}
-	if len(covering) == 1 || a.distance(covering[0], toolID) < a.distance(covering[1], toolID) {
+	if len(covering) == 1 || a.rank(covering[0], toolID) < a.rank(covering[1], toolID) {
 		return covering[0].ID, nil
 	}
 	choices := make([]string, len(covering))

@@ -81,7 +81,7 @@ func (a *Admin) Tools(ctx context.Context, q Query) (tools []Tool, next string, 
 		if tenant < firstTenant {
 			continue
 		}
-		all, err := a.survey(ctx, tenant)
+		all, err := a.allTools(ctx, tenant)
 		if err != nil {
 			return nil, "", err
 		}
@@ -98,7 +98,7 @@ func (a *Admin) Tools(ctx context.Context, q Query) (tools []Tool, next string, 
 // Peers returns the other active tools that reach the same operation as the
 // given one. Setting it offline leaves them online, unless they are included.
 func (a *Admin) Peers(ctx context.Context, toolID string) ([]Tool, error) {
-	all, err := a.survey(ctx, a.scope.Tenant)
+	all, err := a.allTools(ctx, a.scope.Tenant)
 	if err != nil {
 		return nil, err
 	}
@@ -110,8 +110,8 @@ func (a *Admin) Peers(ctx context.Context, toolID string) ([]Tool, error) {
 	return slices.DeleteFunc(all, func(t Tool) bool { return t.ID == toolID || !t.Active || t.Operation != reached }), nil
 }
 
-// survey returns all of a tenant's tools, in order.
-func (a *Admin) survey(ctx context.Context, tenant string) ([]Tool, error) {
+// allTools returns all of a tenant's tools, in order.
+func (a *Admin) allTools(ctx context.Context, tenant string) ([]Tool, error) {
 	var rows []toolrows.Tool
 	var coverage *toolrows.Coverage
 	scope := a.scope

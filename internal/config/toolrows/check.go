@@ -31,14 +31,14 @@ func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 		if !s.renamed() {
 			continue
 		}
-		if err := names.Tool(s.after.Name); err != nil && !explains(known, s) {
+		if err := names.Tool(s.after.Name); err != nil && !alreadyReported(known, s) {
 			problems.Addf(s.paths.Name, "the tool for %q cannot be named: %v", s.after.Value.Endpoint, err)
 		}
-		for _, rival := range holders[s.after.Name] {
-			if was := earlier[rival.ID]; was.Value.Selected && s.before.Value.Selected && was.Name == s.before.Name {
+		for _, other := range holders[s.after.Name] {
+			if was := earlier[other.ID]; was.Value.Selected && s.before.Value.Selected && was.Name == s.before.Name {
 				continue // They clashed already, and are renamed together.
 			}
-			message, err := clash(tx, s.after, rival)
+			message, err := clash(tx, s.after, other)
 			if err != nil {
 				return err
 			}
@@ -50,21 +50,21 @@ func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 	return nil
 }
 
-// explains reports whether a part of the tool's name is known to be wrong
+// alreadyReported reports whether a part of the tool's name is known to be wrong
 // already, so that one mistake is not reported again for every tool.
-func explains(known problem.List, s step) bool {
+func alreadyReported(known problem.List, s step) bool {
 	return slices.ContainsFunc(known, func(p problem.Problem) bool {
 		return p.Path == s.paths.Name || p.Path == "name" && s.after.Value.Publisher.Kind == txn.Toolset
 	})
 }
 
-func clash(tx *txn.Tx, t, rival Tool) (string, error) {
-	origins, err := Describe(tx, rival, t)
+func clash(tx *txn.Tx, t, other Tool) (string, error) {
+	origins, err := Describe(tx, other, t)
 	if err != nil {
 		return "", err
 	}
 	remedy := "rename one of them"
-	if t.Value.Publisher == rival.Value.Publisher && t.Value.Mapping != rival.Value.Mapping {
+	if t.Value.Publisher == other.Value.Publisher && t.Value.Mapping != other.Value.Mapping {
 		remedy = "rename the endpoint in one of the mappings, or put the mappings in separate toolsets"
 	}
 	return fmt.Sprintf("%s and %s would both be the tool %q; %s", origins[0], origins[1], t.Name, remedy), nil

@@ -20,7 +20,7 @@ type Coverage struct {
 
 type offlineOperation struct {
 	Catch
-	beside []operation.Pattern
+	exempt []operation.Pattern
 }
 
 // A Catch is a quarantined operation that some requests reach, if their host and
@@ -31,34 +31,34 @@ type Catch struct {
 	Pattern   operation.Pattern
 }
 
-// NewCoverage returns that of the records, which are oldest first.
+// NewCoverage returns the coverage of the records, which are oldest first.
 func NewCoverage(records []Record, published Published) *Coverage {
 	c := &Coverage{listed: map[string][]*Record{}}
 	for _, r := range records {
 		for _, id := range r.Value.Tools {
 			c.listed[id] = append(c.listed[id], &r)
 		}
-		beside := r.Value.beside(published)
+		exempt := r.Value.exempt(published)
 		for _, name := range r.Value.Operations {
 			for _, p := range operation.Parse(name).Overridden(r.Value.Overrides) {
-				c.operations = append(c.operations, newOfflineOperation(Catch{&r, name, p}, beside))
+				c.operations = append(c.operations, newOfflineOperation(Catch{&r, name, p}, exempt))
 			}
 		}
 	}
 	return c
 }
 
-func newOfflineOperation(c Catch, beside []string) offlineOperation {
+func newOfflineOperation(c Catch, exempt []string) offlineOperation {
 	o := offlineOperation{Catch: c}
-	for _, other := range beside {
+	for _, other := range exempt {
 		if p := operation.Parse(other); p.Method == c.Pattern.Method && !c.Pattern.EndsWith(p.Path) {
-			o.beside = append(o.beside, p)
+			o.exempt = append(o.exempt, p)
 		}
 	}
 	return o
 }
 
-// ReadCoverage returns that of the transaction's tenant.
+// ReadCoverage returns the coverage of the transaction's tenant.
 func ReadCoverage(tx *txn.Tx) (*Coverage, error) {
 	records, err := Quarantines().All(tx)
 	if err != nil {
@@ -72,7 +72,7 @@ func ReadCoverage(tx *txn.Tx) (*Coverage, error) {
 // Security left online: a tool that reaches one of its operations is otherwise listed.
 func (c *Coverage) Catches(t Tool, requests operation.Pattern) (catches []Catch) {
 	for _, o := range c.operations {
-		if !o.Pattern.Overlaps(requests) || slices.ContainsFunc(o.beside, func(p operation.Pattern) bool { return requests.EndsWith(p.Path) }) {
+		if !o.Pattern.Overlaps(requests) || slices.ContainsFunc(o.exempt, func(p operation.Pattern) bool { return requests.EndsWith(p.Path) }) {
 			continue
 		}
 		q, own := o.Record.Value, t.Value.Operation
@@ -86,7 +86,7 @@ func (c *Coverage) Catches(t Tool, requests operation.Pattern) (catches []Catch)
 	return catches
 }
 
-// A Cover is one quarantine's hold on a tool.
+// A Cover says how one quarantine stops a tool.
 type Cover struct {
 	Record *Record
 	// Caught says why, for a tool that the record does not list.

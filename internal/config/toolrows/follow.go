@@ -10,16 +10,18 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A Lead is an endpoint at a target, to which a quarantined tool was bound. The
+// A followedEndpoint is an endpoint at a target, to which a quarantined tool was bound. The
 // quarantine keeps it, and so follows a target that moves or a path that changes
 // even after the tool's owner has deselected or deleted the tool.
-type Lead struct {
+type followedEndpoint struct {
 	Tool string `json:"tool"`
 	Origin
 	Target string `json:"target,omitempty"`
 }
 
-func leadOf(t Tool) Lead { return Lead{Tool: t.ID, Origin: t.Value.Origin, Target: t.Value.Target} }
+func endpointOf(t Tool) followedEndpoint {
+	return followedEndpoint{Tool: t.ID, Origin: t.Value.Origin, Target: t.Value.Target}
+}
 
 // Reached returns the operation that an endpoint reaches at a target.
 func Reached(target mapping.Target, endpoint mapping.Listing) string {
@@ -29,22 +31,22 @@ func Reached(target mapping.Target, endpoint mapping.Listing) string {
 	return operation.REST(target.URL, endpoint.Method, endpoint.Path)
 }
 
-// reached returns the operation that the lead reaches now, or "" if its endpoint
+// reached returns the operation that the endpoint reaches now, or "" if it
 // or its target is gone.
-func (l Lead) reached(tx *txn.Tx) (string, error) {
-	target, targetErr := txn.Table[mapping.Target]{Kind: txn.Target}.Get(tx, l.Target)
-	m, mappingErr := txn.Table[mapping.Mapping]{Kind: txn.Mapping}.Get(tx, l.Mapping)
+func (f followedEndpoint) reached(tx *txn.Tx) (string, error) {
+	target, targetErr := txn.Table[mapping.Target]{Kind: txn.Target}.Get(tx, f.Target)
+	m, mappingErr := txn.Table[mapping.Mapping]{Kind: txn.Mapping}.Get(tx, f.Mapping)
 	if txn.Failed(targetErr) || txn.Failed(mappingErr) {
 		return "", cmp.Or(targetErr, mappingErr)
 	}
-	i := slices.IndexFunc(m.Value.Published, func(e mapping.Listing) bool { return e.Key == l.Endpoint })
+	i := slices.IndexFunc(m.Value.Published, func(e mapping.Listing) bool { return e.Key == f.Endpoint })
 	if i < 0 || target.ID == "" {
 		return "", nil
 	}
 	return Reached(target.Value, m.Value.Published[i]), nil
 }
 
-// extendQuarantines makes each quarantine follow its leads to new operations, and
+// extendQuarantines makes each quarantine follow its endpoints to new operations, and
 // cover the tools that come to reach one of its operations.
 func extendQuarantines(tx *txn.Tx, changed []step) error {
 	all, err := Quarantines().All(tx)
@@ -63,9 +65,9 @@ func extendQuarantines(tx *txn.Tx, changed []step) error {
 	return nil
 }
 
-// following returns the quarantine with the tool in it, and where the tool leads.
+// following returns the quarantine with the tool, its endpoint and its operation in it.
 func (q Quarantine) following(t Tool) Quarantine {
-	q.Tools, q.Follows, q.Operations = with(q.Tools, t.ID), with(q.Follows, leadOf(t)), with(q.Operations, t.Value.Operation)
+	q.Tools, q.Follows, q.Operations = with(q.Tools, t.ID), with(q.Follows, endpointOf(t)), with(q.Operations, t.Value.Operation)
 	q.Overrides = with(q.Overrides, strings.Fields(strings.ReplaceAll(t.Value.Overrides, operation.AnyMethod, ""))...)
 	return q
 }
@@ -73,11 +75,11 @@ func (q Quarantine) following(t Tool) Quarantine {
 func (q Quarantine) extended(tx *txn.Tx, changed []step) (Quarantine, error) {
 	for _, s := range changed {
 		if slices.Contains(q.Tools, s.after.ID) {
-			q.Follows = with(q.Follows, leadOf(s.before), leadOf(s.after))
+			q.Follows = with(q.Follows, endpointOf(s.before), endpointOf(s.after))
 		}
 	}
-	for _, lead := range q.Follows {
-		reached, err := lead.reached(tx)
+	for _, followed := range q.Follows {
+		reached, err := followed.reached(tx)
 		if err != nil {
 			return q, err
 		}
@@ -104,31 +106,31 @@ func publishedIn(tx *txn.Tx) Published {
 	}
 }
 
-// SettleQuarantines stores [Quarantine.Beside] where it is nil. It comes before an
+// SettleQuarantines stores [Quarantine.Exempt] where it is nil. It comes before an
 // API is published, so that the API cannot add to what a quarantine lets through.
 func SettleQuarantines(tx *txn.Tx) error {
 	all, err := Quarantines().All(tx)
 	for _, r := range all {
-		if r.Value.Beside == nil && err == nil {
-			r.Value.Beside = r.Value.beside(publishedIn(tx))
+		if r.Value.Exempt == nil && err == nil {
+			r.Value.Exempt = r.Value.exempt(publishedIn(tx))
 			_, err = Quarantines().Put(tx, r)
 		}
 	}
 	return err
 }
 
-// beside returns [Quarantine.Beside], which it works out if it is nil.
-func (q Quarantine) beside(published Published) []string {
-	if q.Beside != nil {
-		return q.Beside
+// exempt returns [Quarantine.Exempt], which it works out if it is nil.
+func (q Quarantine) exempt(published Published) []string {
+	if q.Exempt != nil {
+		return q.Exempt
 	}
-	beside := []string{}
+	exempt := []string{}
 	if !slices.ContainsFunc(q.Operations, func(o string) bool { return strings.Contains(o, "{}") }) {
-		return beside
+		return exempt
 	}
-	for _, lead := range q.Follows {
-		endpoints := published(lead.Mapping)
-		i := slices.IndexFunc(endpoints, func(e mapping.Listing) bool { return e.Key == lead.Endpoint })
+	for _, followed := range q.Follows {
+		endpoints := published(followed.Mapping)
+		i := slices.IndexFunc(endpoints, func(e mapping.Listing) bool { return e.Key == followed.Endpoint })
 		if i < 0 {
 			continue
 		}
@@ -138,9 +140,9 @@ func (q Quarantine) beside(published Published) []string {
 				continue
 			}
 			if other := Reached(mapping.Target{}, e); operation.NamesAnother(other, own) {
-				beside = with(beside, other)
+				exempt = with(exempt, other)
 			}
 		}
 	}
-	return beside
+	return exempt
 }

@@ -70,10 +70,10 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 	for _, e := range publisher.Entries {
 		wanted[e.Origin] = e
 	}
-	var youngest int64
+	var latest int64
 	byOperation := map[string][]Tool{} // this publisher's rows
 	for _, t := range all {
-		youngest = max(youngest, t.Value.Seniority)
+		latest = max(latest, t.Value.Seniority)
 		if t.Value.Publisher != publisher.Owner {
 			p.others = append(p.others, t)
 			continue
@@ -81,7 +81,7 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		byOperation[t.Value.Operation] = append(byOperation[t.Value.Operation], t)
 		e := wanted[t.Value.Origin]
 		delete(wanted, t.Value.Origin)
-		p.steps = append(p.steps, step{before: t, after: p.advance(t, e), paths: e.Paths})
+		p.steps = append(p.steps, step{before: t, after: p.applyEntry(t, e), paths: e.Paths})
 	}
 	// Tools that are renamed together keep their order, and new ones follow them.
 	slices.SortFunc(p.steps, func(a, b step) int { return bySeniority(a.before, b.before) })
@@ -94,15 +94,15 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		if e.Included {
 			t.Value.Rules = formerRules(tx, byOperation[e.Operation], e)
 		}
-		t = p.advance(t, e)
+		t = p.applyEntry(t, e)
 		if t.Value.Selected || t.Value.Rules != (Rules{}) {
 			p.steps = append(p.steps, step{after: t, paths: e.Paths})
 		}
 	}
 	for i := range p.steps {
 		if p.steps[i].renamed() {
-			youngest++
-			p.steps[i].after.Value.Seniority = youngest
+			latest++
+			p.steps[i].after.Value.Seniority = latest
 		}
 	}
 	return p, nil
@@ -120,8 +120,8 @@ func formerRules(tx *txn.Tx, sameOperation []Tool, e Entry) Rules {
 	return Rules{}
 }
 
-// advance returns the row as the entry leaves it. The entry is zero if there is none.
-func (p *Plan) advance(t Tool, e Entry) Tool {
+// applyEntry returns the row as the entry leaves it. The entry is zero if there is none.
+func (p *Plan) applyEntry(t Tool, e Entry) Tool {
 	row := &t.Value
 	row.PublisherName = p.publisher.Name
 	if e.Policy != nil {

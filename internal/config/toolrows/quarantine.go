@@ -17,18 +17,18 @@ type Quarantine struct {
 	Since time.Time `json:"since"`
 	// Tools are the UUIDs that it covers. The first is the tool that was set offline.
 	Tools []string `json:"tools"`
-	// Follows is where those tools lead, and have led since they were covered.
-	Follows []Lead `json:"follows"`
-	// Operations are all that those leads have reached. A tool that comes to reach
+	// Follows are the endpoints that those tools have been bound to since they were covered.
+	Follows []followedEndpoint `json:"follows"`
+	// Operations are all that those endpoints have reached. A tool that comes to reach
 	// one of them joins Tools, and any other request for one is caught: see [Coverage].
 	Operations []string `json:"operations"`
 	// Overrides are the methods that its tools' requests name in a method override.
 	// Each operation is caught under those too.
 	Overrides []string `json:"overrides,omitempty"`
-	// Beside are the endpoints that fit an operation's template, but that its API
+	// Exempt are the endpoints that fit an operation's template, but that its API
 	// described apart from it when it was set offline, as in "GET /users/me". A record
 	// that has nil goes by the API as it is: see [SettleQuarantines].
-	Beside []string `json:"beside"`
+	Exempt []string `json:"beside"`
 	// Released are the tools that it would catch, and that Security has let through.
 	Released []Release `json:"released,omitempty"`
 }
@@ -78,7 +78,7 @@ func (q Quarantine) including(tx *txn.Tx, t Tool) (Quarantine, error) {
 	if q = q.following(t); t.Value.Active {
 		return q, nil
 	}
-	reached, err := leadOf(t).reached(tx)
+	reached, err := endpointOf(t).reached(tx)
 	if err != nil {
 		return q, err
 	}
@@ -101,8 +101,8 @@ func Lift(tx *txn.Tx, r Record) error {
 	return txn.Record(tx, securityChange("lift", r.Name), &r.Value, nil)
 }
 
-// Spare keeps a quarantine from catching one tool.
-func Spare(tx *txn.Tx, r Record, t Tool) error {
+// ReleaseTool keeps a quarantine from catching one tool.
+func ReleaseTool(tx *txn.Tx, r Record, t Tool) error {
 	q := r.Value
 	q.Released = with(q.Released, Release{t.ID, t.Value.Operation})
 	return save(tx, "release", r, q)
@@ -113,7 +113,7 @@ func save(tx *txn.Tx, action string, r Record, q Quarantine) error {
 	if txn.Same(r.Value, q) {
 		return nil
 	}
-	q.Beside = q.beside(publishedIn(tx))
+	q.Exempt = q.exempt(publishedIn(tx))
 	var before *Quarantine
 	if r.Version != 0 {
 		before = new(r.Value)

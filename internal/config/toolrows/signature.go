@@ -8,7 +8,7 @@ import (
 )
 
 // A Signature is the schema of an exposed function's arguments, as it was last
-// exposed. It is stored so that any replica can hold a condition against it.
+// exposed. It is stored so that any replica can check a condition against it.
 type Signature struct {
 	Input       json.RawMessage            `json:"input,omitempty"`
 	Definitions map[string]json.RawMessage `json:"definitions,omitempty"`

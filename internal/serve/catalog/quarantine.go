@@ -10,7 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// compileCoverage returns that of the snapshot's quarantines, or nil if it has none.
+// compileCoverage returns the coverage of the snapshot's quarantines, or nil if it has none.
 func (s *Snapshot) compileCoverage() *toolrows.Coverage {
 	if len(s.quarantines) == 0 {
 		return nil

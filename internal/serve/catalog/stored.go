@@ -15,7 +15,7 @@ type packedMapping struct {
 	Endpoints map[string]json.RawMessage `json:"endpoints"`
 }
 
-// rules returns those of the endpoint with the key.
+// rules returns the rules of the endpoint with the key.
 func (m *packedMapping) rules(key string) (rules mapping.Rules, err error) {
 	if packed, ok := m.Endpoints[key]; ok {
 		if err := json.Unmarshal(packed, &rules); err != nil {

@@ -32,12 +32,12 @@ type tenant struct {
 	begun atomic.Uint64
 	// confirmed is the latest check to have succeeded.
 	confirmed atomic.Pointer[check]
-	// news is closed, and replaced, when there is reason to check.
-	news atomic.Pointer[chan struct{}]
+	// changed is closed, and replaced, when there is reason to check.
+	changed atomic.Pointer[chan struct{}]
 
-	// turn is held to run a check or to replace the snapshot. It is a channel so
+	// lock is held to run a check or to replace the snapshot. It is a channel so
 	// that a request can give up waiting for it.
-	turn     chan struct{}
+	lock     chan struct{}
 	snapshot *Snapshot
 	// last is the latest check to have ended.
 	last *check
@@ -47,8 +47,8 @@ type tenant struct {
 type check struct {
 	number uint64
 	began  time.Time
-	// news is the channel that was current when the check began.
-	news     *chan struct{}
+	// changed is the channel that was current when the check began.
+	changed  *chan struct{}
 	snapshot *Snapshot
 	err      error
 }
@@ -59,9 +59,9 @@ func (c *check) within(maxAge time.Duration) bool {
 }
 
 func newTenant(c *Catalog, name string) *tenant {
-	t := &tenant{catalog: c, name: name, turn: make(chan struct{}, 1), last: &check{}}
+	t := &tenant{catalog: c, name: name, lock: make(chan struct{}, 1), last: &check{}}
 	t.snapshot = &Snapshot{tenant: t}
-	t.news.Store(new(make(chan struct{})))
+	t.changed.Store(new(make(chan struct{})))
 	return t
 }
 
@@ -71,34 +71,34 @@ func newTenant(c *Catalog, name string) *tenant {
 // that was acknowledged just before that caller came.
 func (t *tenant) current(ctx context.Context, maxAge time.Duration) (*Snapshot, error) {
 	arrived := t.begun.Load()
-	if c := t.confirmed.Load(); c.within(maxAge) && c.news == t.news.Load() {
+	if c := t.confirmed.Load(); c.within(maxAge) && c.changed == t.changed.Load() {
 		return c.snapshot, nil
 	}
 	select {
-	case t.turn <- struct{}{}:
-		defer func() { <-t.turn }()
+	case t.lock <- struct{}{}:
+		defer func() { <-t.lock }()
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
 	if t.last.number <= arrived {
 		runtime.Gosched() // Requests that are about to arrive can then share this check.
-		c := &check{number: t.begun.Add(1), began: time.Now(), news: t.news.Load()}
-		// Others wait for this check, so its own caller's hanging up must not end it.
-		if c.err = t.catchUp(context.WithoutCancel(ctx)); c.err == nil {
+		c := &check{number: t.begun.Add(1), began: time.Now(), changed: t.changed.Load()}
+		// Others wait for this check, so it must go on if its own caller cancels.
+		if c.err = t.refresh(context.WithoutCancel(ctx)); c.err == nil {
 			c.snapshot = t.snapshot
 			t.confirmed.Store(c)
 		}
 		t.last = c
 	}
-	// A hint brings a check forward. It does not shorten the outage that maxAge rides out.
+	// A hint brings a check forward. If that fails, the snapshot is still served until maxAge.
 	if t.last.err != nil && !t.confirmed.Load().within(maxAge) {
 		return nil, t.last.err
 	}
 	return t.snapshot, nil
 }
 
-// catchUp brings the snapshot to the store's latest revision, whatever its history.
-func (t *tenant) catchUp(ctx context.Context) error {
+// refresh brings the snapshot to the store's latest revision, whatever its history.
+func (t *tenant) refresh(ctx context.Context) error {
 	checking, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
 	latest, err := t.snapshot.mark.IsLatest(checking, t.catalog.Store, t.name)
@@ -120,8 +120,8 @@ func (t *tenant) catchUp(ctx context.Context) error {
 }
 
 func (t *tenant) provide(exposure string, functions []registry.Function) {
-	t.turn <- struct{}{}
-	defer func() { <-t.turn }()
+	t.lock <- struct{}{}
+	defer func() { <-t.lock }()
 	next := *t.snapshot
 	next.functions = make(map[functionKey]*registry.Function, len(next.functions)+len(functions))
 	maps.Copy(next.functions, t.snapshot.functions)
@@ -134,7 +134,7 @@ func (t *tenant) provide(exposure string, functions []registry.Function) {
 }
 
 // hint says that the snapshot is probably out of date.
-func (t *tenant) hint() { close(*t.news.Swap(new(make(chan struct{})))) }
+func (t *tenant) hint() { close(*t.changed.Swap(new(make(chan struct{})))) }
 
 // wait returns nil once there is a snapshot after s. Hints make that prompt;
 // polling makes it certain.
@@ -142,13 +142,13 @@ func (t *tenant) wait(ctx context.Context, s *Snapshot) error {
 	poll := time.NewTicker(pollInterval)
 	defer poll.Stop()
 	for t.catalog.closing.Err() == nil {
-		news := *t.news.Load()
+		changed := *t.changed.Load()
 		// Streams share checks, but none is so old that it is this one's previous.
 		if latest, err := t.current(ctx, pollInterval/2); err == nil && latest != s {
 			return nil
 		}
 		select {
-		case <-news:
+		case <-changed:
 		case <-poll.C:
 		case <-ctx.Done():
 			return ctx.Err()
