@@ -34,7 +34,7 @@ type Reply struct {
 
 // A chain is one run of the host's interceptors. They have a goroutine of their own,
 // so that the pipeline can give up on them, and they share nothing with the call.
-// The two take turns: the pipeline waits while the interceptors run, and the reverse.
+// The two take handoffs: the pipeline waits while the interceptors run, and the reverse.
 type chain struct {
 	// ctx is the interceptors'. It ends when they return, or are given up on.
 	ctx  context.Context
@@ -42,13 +42,13 @@ type chain struct {
 	// abandoned is closed once the pipeline waits no more.
 	abandoned chan struct{}
 	proceeded atomic.Bool
-	// turns carries what the interceptors pass on, and what they return, in that order.
-	turns chan turn
-	reply chan Reply
+	// handoffs carries what the interceptors pass on, and what they return, in that order.
+	handoffs chan handoff
+	reply    chan Reply
 }
 
-// A turn is the end of a stretch of the interceptors' work.
-type turn struct {
+// A handoff gives control from the interceptors back to the pipeline.
+type handoff struct {
 	// ctx is set if they have passed the call on, with these arguments.
 	ctx       context.Context
 	arguments json.RawMessage
@@ -61,20 +61,20 @@ type turn struct {
 type chainKey struct{}
 
 func startChain(ctx context.Context, intercept func(context.Context, Intercepted) (Reply, error), call Intercepted) *chain {
-	ch := &chain{abandoned: make(chan struct{}), turns: make(chan turn, 2), reply: make(chan Reply, 1)}
+	ch := &chain{abandoned: make(chan struct{}), handoffs: make(chan handoff, 2), reply: make(chan Reply, 1)}
 	ch.ctx, ch.stop = context.WithCancelCause(context.WithValue(ctx, chainKey{}, ch))
 	go func() {
-		last := turn{err: errors.New("its goroutine exited")}
+		last := handoff{err: errors.New("its goroutine exited")}
 		defer func() {
 			if r := recover(); r != nil {
-				last = turn{err: fmt.Errorf("panic: %v", r), stack: debug.Stack()}
+				last = handoff{err: fmt.Errorf("panic: %v", r), stack: debug.Stack()}
 			}
 			ch.proceeded.Store(true) // It is too late for a goroutine that they have left behind.
-			ch.turns <- last
+			ch.handoffs <- last
 			ch.stop(nil)
 		}()
 		reply, err := intercept(ch.ctx, call)
-		last = turn{reply: reply.clone(), err: err}
+		last = handoff{reply: reply.clone(), err: err}
 	}()
 	return ch
 }
@@ -88,7 +88,7 @@ func Proceed(ctx context.Context, arguments json.RawMessage) (Reply, error) {
 	if ch.proceeded.Swap(true) {
 		return Reply{}, errors.New("next can be called only once, and before the interceptor returns")
 	}
-	ch.turns <- turn{ctx: ctx, arguments: bytes.Clone(arguments)}
+	ch.handoffs <- handoff{ctx: ctx, arguments: bytes.Clone(arguments)}
 	select {
 	case reply := <-ch.reply:
 		return reply, nil
@@ -97,17 +97,17 @@ func Proceed(ctx context.Context, arguments json.RawMessage) (Reply, error) {
 	}
 }
 
-// wait returns the interceptors' next turn, which fails if it takes longer than the timeout.
-func (ch *chain) wait(timeout time.Duration) turn {
+// wait returns the interceptors' next handoff, which fails if it takes longer than the timeout.
+func (ch *chain) wait(timeout time.Duration) handoff {
 	timer := time.NewTimer(timeout)
 	defer timer.Stop()
 	select {
-	case t := <-ch.turns:
+	case t := <-ch.handoffs:
 		return t
 	case <-timer.C:
 		err := fmt.Errorf("it took longer than %s: %w", timeout, context.DeadlineExceeded)
 		ch.stop(err)
-		return turn{err: err}
+		return handoff{err: err}
 	}
 }
 

@@ -8,9 +8,9 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-// instant is less time than any change to the configuration takes. A call that has
+// negligibleWait is less time than any change to the configuration takes. A call that has
 // waited for less than that is spared a round trip to the store.
-const instant = 20 * time.Microsecond
+const negligibleWait = 20 * time.Microsecond
 
 // waitedSince ends a step that may wait: for a rate limiter, a turn, a credential, a
 // session, the audit store or a host's addresses.
@@ -18,7 +18,7 @@ func (c *call) waitedSince(began time.Time) { c.waited += time.Since(began) }
 
 // confirm makes the decision again, if the call has waited since it was made.
 func (c *call) confirm(ctx context.Context) *failure {
-	if c.waited <= instant {
+	if c.waited <= negligibleWait {
 		return nil
 	}
 	view, err := c.view.Current(ctx)

@@ -58,7 +58,7 @@ func (p *Pipeline) DryRun(ctx context.Context, view *catalog.View, stop *catalog
 func (c *call) sendable(ctx context.Context, request source.Request) *failure {
 	req, failed := c.preview(ctx, request)
 	if req != nil {
-		_, failed = c.barred(req)
+		_, failed = c.checkQuarantines(req)
 	}
 	return failed
 }

@@ -19,8 +19,8 @@ import (
 // An interception is the part of the host's interceptors in one attempt at a call.
 type interception struct {
 	*chain
-	// last is their latest turn.
-	last turn
+	// last is their latest handoff.
+	last handoff
 	// callerLeft reports why the caller no longer waits, or nil.
 	callerLeft func() error
 	// replacedArguments are those that they passed on, if they differ from the caller's.

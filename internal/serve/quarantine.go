@@ -12,17 +12,17 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-// screen is the call's [downstream.Screen]. It keeps a request from any quarantined
+// checkRequest is the call's [downstream.RequestCheck]. It keeps a request from any quarantined
 // operation, and confirms the decision if the call has waited for its connection.
 // Its errors are a [*failure].
-func (c *call) screen(req *http.Request) (func(downstream.Connection) error, error) {
+func (c *call) checkRequest(req *http.Request) (func(downstream.Connection) error, error) {
 	first := c.ready
 	c.ready = false
 	stop := func(f *failure) error {
 		c.sent = c.sent && !first
 		return f
 	}
-	barred, failed := c.barred(req)
+	forbidden, failed := c.checkQuarantines(req)
 	if failed != nil {
 		return nil, stop(failed)
 	}
@@ -30,34 +30,34 @@ func (c *call) screen(req *http.Request) (func(downstream.Connection) error, err
 		if previous := c.view; first {
 			c.waited += conn.Waited
 			if failed = c.confirm(req.Context()); failed == nil && !c.view.SameAs(previous) {
-				barred, failed = c.barred(req)
+				forbidden, failed = c.checkQuarantines(req)
 			}
 			if failed != nil {
 				return stop(failed)
 			}
 		}
 		// The connection may be an old one, or DNS may have changed its answer.
-		if catch, found := barred[operation.Machine(conn.Remote)]; found {
-			return stop(caught(req, catch, fmt.Sprintf("its request fits %s, and its connection leads to the same server (%s)", catch.Operation, conn.Remote)))
+		if catch, found := forbidden[operation.Machine(conn.Remote)]; found {
+			return stop(quarantined(req, catch, fmt.Sprintf("its request fits %s, and its connection leads to the same server (%s)", catch.Operation, conn.Remote)))
 		}
 		return nil
 	}, nil
 }
 
-// barred fails for a request that a quarantine catches. For any other it returns
-// the addresses at which it would be caught.
-func (c *call) barred(req *http.Request) (map[netip.Addr]toolrows.Catch, *failure) {
+// checkQuarantines fails for a request that a quarantine covers. For any other it returns
+// the addresses at which it would be covered.
+func (c *call) checkQuarantines(req *http.Request) (map[netip.Addr]toolrows.Catch, *failure) {
 	host, catches := c.view.Catches(c.tool, req)
 	if len(catches) == 0 {
 		return nil, nil
 	}
 	defer c.waitedSince(time.Now())
 	ctx, hosts := req.Context(), &operation.Hosts{Resolver: c.Sender.Resolver}
-	barred := map[netip.Addr]toolrows.Catch{}
+	forbidden := map[netip.Addr]toolrows.Catch{}
 	for _, catch := range catches {
 		why, err := catch.Why(ctx, host, hosts)
 		if why != "" {
-			return nil, caught(req, catch, why)
+			return nil, quarantined(req, catch, why)
 		}
 		// A name that only a proxy can resolve is compared as a name.
 		if own, _ := hosts.Addresses(ctx, host); err != nil && (len(own) > 0 || c.Sender.Dials(req)) {
@@ -69,13 +69,13 @@ func (c *call) barred(req *http.Request) (map[netip.Addr]toolrows.Catch, *failur
 		}
 		theirs, _ := hosts.Addresses(ctx, catch.Pattern.Host)
 		for _, addr := range theirs {
-			barred[addr] = catch
+			forbidden[addr] = catch
 		}
 	}
-	return barred, nil
+	return forbidden, nil
 }
 
-func caught(req *http.Request, catch toolrows.Catch, why string) *failure {
+func quarantined(req *http.Request, catch toolrows.Catch, why string) *failure {
 	return &failure{
 		outcome: payloadlog.OutcomeQuarantined,
 		reason:  fmt.Sprintf("the call would reach another endpoint, which is under quarantine %s: %s", catch.Record.ID, why),

@@ -51,7 +51,7 @@ func (c *call) Exchange(ctx context.Context, req *http.Request) (_ *source.Reply
 	if err := c.Ready(ctx); err != nil {
 		return nil, err
 	}
-	if c.reply, err = c.Sender.Send(downstream.WithScreen(ctx, c.screen), c.compiled.Route, req, c.credential, c.ids); c.reply == nil {
+	if c.reply, err = c.Sender.Send(downstream.WithCheck(ctx, c.checkRequest), c.compiled.Route, req, c.credential, c.ids); c.reply == nil {
 		return nil, err
 	}
 	c.status = c.reply.Status
@@ -59,5 +59,5 @@ func (c *call) Exchange(ctx context.Context, req *http.Request) (_ *source.Reply
 }
 
 func (c *call) Connect(ctx context.Context, use func(context.Context, source.Doer) error) error {
-	return c.Sender.Connect(downstream.WithScreen(ctx, c.screen), c.compiled.Route, c.credential, c.ids, use)
+	return c.Sender.Connect(downstream.WithCheck(ctx, c.checkRequest), c.compiled.Route, c.credential, c.ids, use)
 }

@@ -6,20 +6,20 @@ import (
 	"weak"
 )
 
-// minSpare is the size from which a buffer is worth using again.
-const minSpare = 64 << 10
+// minPooled is the size from which a buffer is worth using again.
+const minPooled = 64 << 10
 
-// spares offers the buffers of large bodies for further replies, until the next
+// bufferPool offers the buffers of large bodies for further replies, until the next
 // collection. A [sync.Pool] would keep one alive for each processor, and the heap
 // grows to twice what is alive.
-type spares struct {
+type bufferPool struct {
 	mu      sync.Mutex
 	buffers []weak.Pointer[[]byte]
 }
 
 // take returns a buffer with room for size bytes.
-func (s *spares) take(size int) *[]byte {
-	for size >= minSpare {
+func (s *bufferPool) take(size int) *[]byte {
+	for size >= minPooled {
 		buffer, more := s.pop()
 		if !more {
 			break
@@ -31,7 +31,7 @@ func (s *spares) take(size int) *[]byte {
 	return new(make([]byte, 0, size))
 }
 
-func (s *spares) pop() (*[]byte, bool) {
+func (s *bufferPool) pop() (*[]byte, bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	last := len(s.buffers) - 1
@@ -43,8 +43,8 @@ func (s *spares) pop() (*[]byte, bool) {
 	return buffer, true
 }
 
-func (s *spares) give(buffer *[]byte) {
-	if buffer == nil || cap(*buffer) < minSpare {
+func (s *bufferPool) give(buffer *[]byte) {
+	if buffer == nil || cap(*buffer) < minPooled {
 		return
 	}
 	s.mu.Lock()

@@ -26,18 +26,18 @@ func TestABodyIsReadWholeWhateverLengthItDeclares(t *testing.T) {
 }
 
 func TestALargeBufferServesOneFurtherReplyAndIsNotKeptAlive(t *testing.T) {
-	var s spares
-	first := s.take(2 * minSpare)
+	var s bufferPool
+	first := s.take(2 * minPooled)
 	s.give(first)
-	assert.Same(t, first, s.take(minSpare))
-	assert.NotSame(t, first, s.take(minSpare), "it is in use")
+	assert.Same(t, first, s.take(minPooled))
+	assert.NotSame(t, first, s.take(minPooled), "it is in use")
 
 	s.give(first)
-	assert.NotSame(t, first, s.take(3*minSpare), "it is too small")
+	assert.NotSame(t, first, s.take(3*minPooled), "it is too small")
 
-	s.give(s.take(2 * minSpare))
+	s.give(s.take(2 * minPooled))
 	runtime.GC()
-	assert.Equal(t, minSpare, cap(*s.take(minSpare)))
+	assert.Equal(t, minPooled, cap(*s.take(minPooled)))
 }
 
 func TestARepeatedCredentialIsFoundHoweverItIsEscaped(t *testing.T) {

@@ -13,10 +13,10 @@ import (
 	"time"
 )
 
-// A Screen judges each request of a call, redirects too, as it is about to be sent.
+// A RequestCheck judges each request of a call, redirects too, as it is about to be sent.
 // Its error stops the request. So does that of connected, which is asked once the
 // request has a connection, and before any of it is written.
-type Screen func(*http.Request) (connected func(Connection) error, err error)
+type RequestCheck func(*http.Request) (connected func(Connection) error, err error)
 
 // A Connection is the one that a request is about to be written to.
 type Connection struct {
@@ -26,11 +26,11 @@ type Connection struct {
 	Waited time.Duration
 }
 
-type screenKey struct{}
+type checkKey struct{}
 
-// WithScreen returns a context whose requests must pass the screen.
-func WithScreen(ctx context.Context, s Screen) context.Context {
-	return context.WithValue(ctx, screenKey{}, s)
+// WithCheck returns a context whose requests must pass the check.
+func WithCheck(ctx context.Context, s RequestCheck) context.Context {
+	return context.WithValue(ctx, checkKey{}, s)
 }
 
 // Dials reports whether the gateway itself resolves a request's host, which a proxy
@@ -40,14 +40,14 @@ func (s *Sender) Dials(req *http.Request) bool {
 	return s.Transport == nil && proxy == nil
 }
 
-// screened is a transport behind a [Screen].
-type screened struct {
+// checkedTransport is a transport behind a [RequestCheck].
+type checkedTransport struct {
 	http.RoundTripper
-	screen Screen
+	check RequestCheck
 }
 
-func (s screened) RoundTrip(req *http.Request) (*http.Response, error) {
-	connected, err := s.screen(req)
+func (s checkedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
+	connected, err := s.check(req)
 	if err != nil {
 		if req.Body != nil {
 			_ = req.Body.Close()

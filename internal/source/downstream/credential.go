@@ -152,8 +152,8 @@ func (s *Sender) RedactorFor(tenant string, c Credential) payloadlog.Redactor {
 	return redactor
 }
 
-// minTelling is the length from which a text is unlikely to be ordinary data too.
-const minTelling = 8
+// minRecognisable is the length from which a text is unlikely to be ordinary data too.
+const minRecognisable = 8
 
 // In reports whether a JSON text repeats the credential as it was sent.
 func (c Credential) In(text []byte) bool {
@@ -165,7 +165,7 @@ func (c Credential) In(text []byte) bool {
 		values = append(values, escaped)
 	}
 	holds := func(text []byte) bool {
-		return slices.ContainsFunc(values, func(v string) bool { return len(v) >= minTelling && bytes.Contains(text, []byte(v)) })
+		return slices.ContainsFunc(values, func(v string) bool { return len(v) >= minRecognisable && bytes.Contains(text, []byte(v)) })
 	}
 	return holds(text) || anyEscapedString(text, holds)
 }

@@ -45,7 +45,7 @@ type Sender struct {
 	tlsClients   perProfile[*http.Client]
 	tokenSources perProfile[*tokenSource]
 	redactors    perProfile[payloadlog.Redactor]
-	spares       spares
+	buffers      bufferPool
 }
 
 // NewSender returns a sender. It must be closed.
@@ -105,7 +105,7 @@ func (s *Sender) Send(ctx context.Context, r *source.Route, req *http.Request, c
 		case resp.ContentLength > s.MaxResponseBytes:
 			err = &http.MaxBytesError{Limit: s.MaxResponseBytes}
 		default:
-			reply.buffer = s.spares.take(int(resp.ContentLength) + 1) // One more byte, for the read that finds the end.
+			reply.buffer = s.buffers.take(int(resp.ContentLength) + 1) // One more byte, for the read that finds the end.
 			reply.Body, err = readInto(*reply.buffer, resp.Body)
 		}
 		return err
@@ -115,7 +115,7 @@ func (s *Sender) Send(ctx context.Context, r *source.Route, req *http.Request, c
 
 // Release gives up a reply's Body, of which no part may be in use any more.
 func (s *Sender) Release(reply *Reply) {
-	s.spares.give(reply.buffer)
+	s.buffers.give(reply.buffer)
 	reply.Body, reply.buffer = nil, nil
 }
 
@@ -153,10 +153,10 @@ func (s *Sender) do(r *source.Route, req *http.Request, credential Credential, i
 func (s *Sender) roundTrip(r *source.Route, req *http.Request, credential Credential) (*http.Response, error) {
 	client := *s.clientFor(credential)
 	if !r.Repeatable() {
-		client.Transport, client.CheckRedirect = once{client.Transport}, checkWriteRedirect
+		client.Transport, client.CheckRedirect = sendOnce{client.Transport}, checkWriteRedirect
 	}
-	if screen, ok := req.Context().Value(screenKey{}).(Screen); ok {
-		client.Transport = screened{client.Transport, screen}
+	if check, ok := req.Context().Value(checkKey{}).(RequestCheck); ok {
+		client.Transport = checkedTransport{client.Transport, check}
 	}
 	status, failure := 0, errPanicked
 	if s.Sending != nil {

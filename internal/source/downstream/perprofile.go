@@ -17,13 +17,13 @@ type perProfile[T any] struct {
 	release func(T)
 
 	mu      sync.Mutex
-	entries map[profileKey]*kept[T]
+	entries map[profileKey]*profileEntry[T]
 	closed  bool
 }
 
 type profileKey struct{ tenant, name string }
 
-type kept[T any] struct {
+type profileEntry[T any] struct {
 	value  T
 	inputs []string
 	used   time.Time
@@ -47,9 +47,9 @@ func (p *perProfile[T]) get(key profileKey, inputs []string, build func() (T, er
 		return value, err
 	}
 	if p.entries == nil {
-		p.entries = map[profileKey]*kept[T]{}
+		p.entries = map[profileKey]*profileEntry[T]{}
 	}
-	p.entries[key] = &kept[T]{
+	p.entries[key] = &profileEntry[T]{
 		value: value, inputs: slices.Clone(inputs), used: time.Now(),
 		expiry: time.AfterFunc(maxIdle, func() { p.expire(key) }),
 	}

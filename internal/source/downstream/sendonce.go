@@ -5,13 +5,13 @@ import (
 	"net/http"
 )
 
-// once is a transport that net/http cannot make send a request twice. Left alone,
+// sendOnce is a transport that net/http cannot make send a request twice. Left alone,
 // it does so when a reused connection breaks under a GET or a request with an
 // Idempotency-Key, and for any method when an HTTP/2 stream is reset as malformed.
 // It never does for a request whose body it cannot get again.
-type once struct{ http.RoundTripper }
+type sendOnce struct{ http.RoundTripper }
 
-func (o once) RoundTrip(req *http.Request) (*http.Response, error) {
+func (o sendOnce) RoundTrip(req *http.Request) (*http.Response, error) {
 	single := *req
 	single.GetBody = nil
 	if req.Body == nil || req.Body == http.NoBody {

@@ -26,7 +26,7 @@ func (s *Sender) tlsClient(ctx context.Context, r *source.Route) (_ *http.Client
 		}
 	}
 	return s.tlsClients.get(profileKey{r.Tenant, r.Auth.Name}, pems, func() (*http.Client, error) {
-		transport, err := separate(s.client.Transport)
+		transport, err := cloneTransport(s.client.Transport)
 		if err != nil {
 			return nil, err
 		}
@@ -39,8 +39,8 @@ func isHTTPS(address string) bool {
 	return strings.EqualFold(scheme, "https")
 }
 
-// separate returns a copy of a transport that shares no connection or session with it.
-func separate(roundTripper http.RoundTripper) (*http.Transport, error) {
+// cloneTransport returns a copy of a transport that shares no connection or session with it.
+func cloneTransport(roundTripper http.RoundTripper) (*http.Transport, error) {
 	shared, ok := roundTripper.(*http.Transport)
 	if !ok || shared.DialTLSContext != nil || shared.DialTLS != nil { //nolint:staticcheck // Deprecated, but it too would bypass the settings.
 		return nil, errors.New("TLS settings need the gateway's Transport to be an *http.Transport without a TLS dialer")
