@@ -120,12 +120,12 @@ func (a *Admin) allTools(ctx context.Context, tenant string) ([]Tool, error) {
 		if rows, err = toolrows.Tools().All(tx); err != nil {
 			return nil, err
 		}
-		holders, tools := toolrows.HoldersOf(rows), make([]Tool, len(rows))
+		byName, tools := toolrows.IndexByName(rows), make([]Tool, len(rows))
 		for i, row := range rows {
 			if tools[i], err = present(tx, row); err != nil {
 				return nil, err
 			}
-			tools[i].Duplicate = holders.Duplicate(row)
+			tools[i].Duplicate = byName.Duplicate(row)
 		}
 		coverage, err = toolrows.ReadCoverage(tx)
 		return tools, err

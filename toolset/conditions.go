@@ -40,7 +40,7 @@ func checkRequiredPolicy(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) {
 func (w *warner) conditions(row toolrows.Tool, e EndpointRef) error {
 	manages := w.tx.Manages(txn.Toolset, w.toolset.Name)
 	for _, id := range row.Value.Policies() {
-		misfits, err := w.fitter.Misfits(row.Value, id)
+		misfits, err := w.fitter.Check(row.Value, id)
 		if err != nil {
 			return err
 		}

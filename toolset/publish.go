@@ -68,20 +68,20 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 	}
 	previous := publish.Version{Mapping: was, Description: api}
 	if digest != was.Digest {
-		if err := toolrows.SettleQuarantines(tx); err != nil {
+		if err := toolrows.PinExemptions(tx); err != nil {
 			return err
 		}
 		// A republish mends a description that cannot be read, which then has shown no fields.
 		previous.Description, _ = toolrows.API(tx, d.ID)
 	}
-	if digest == was.Digest && publish.Restates(tx.Sources, d.Value.Endpoints, previous) {
+	if digest == was.Digest && publish.Unchanged(tx.Sources, d.Value.Endpoints, previous) {
 		d.Value.Endpoints, d.Value.Publication = was.Endpoints, was.Publication
 	} else {
 		d.Value = publish.Mapping(tx.Sources, d.Value, api, previous, &d.Problems)
 		d.Value.Digest = digest
 	}
 	d.Remark = func(saved *mapping.Mapping) {
-		saved.Warnings = append(saved.Warnings, publish.Remarks(d.Given.Endpoints, was, *saved)...)
+		saved.Warnings = append(saved.Warnings, publish.SaveWarnings(d.Given.Endpoints, was, *saved)...)
 	}
 	checkRequiredPolicy(tx, d)
 	d.Then = func() error {

@@ -66,7 +66,7 @@ func warningsOf(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if err != nil {
 		return nil, err
 	}
-	w := warner{tx: tx, toolset: o, holders: toolrows.HoldersOf(all), fitter: toolrows.NewFitter(tx)}
+	w := warner{tx: tx, toolset: o, holders: toolrows.IndexByName(all), fitter: toolrows.NewConditionChecker(tx)}
 	for _, b := range o.Value.Mappings {
 		if err := w.binding(b, rows); err != nil {
 			return nil, err
@@ -84,8 +84,8 @@ func warningsOf(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 type warner struct {
 	tx       *txn.Tx
 	toolset  txn.Object[Toolset]
-	holders  toolrows.Holders
-	fitter   *toolrows.Fitter
+	holders  toolrows.ByName
+	fitter   *toolrows.ConditionChecker
 	warnings []Warning
 }
 

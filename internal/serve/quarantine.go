@@ -46,14 +46,14 @@ func (c *call) checkRequest(req *http.Request) (func(downstream.Connection) erro
 
 // checkQuarantines fails for a request that a quarantine covers. For any other it returns
 // the addresses at which it would be covered.
-func (c *call) checkQuarantines(req *http.Request) (map[netip.Addr]toolrows.Catch, *failure) {
+func (c *call) checkQuarantines(req *http.Request) (map[netip.Addr]toolrows.CaughtOperation, *failure) {
 	host, catches := c.view.Catches(c.tool, req)
 	if len(catches) == 0 {
 		return nil, nil
 	}
 	defer c.waitedSince(time.Now())
 	ctx, hosts := req.Context(), &operation.Hosts{Resolver: c.Sender.Resolver}
-	forbidden := map[netip.Addr]toolrows.Catch{}
+	forbidden := map[netip.Addr]toolrows.CaughtOperation{}
 	for _, catch := range catches {
 		why, err := catch.Why(ctx, host, hosts)
 		if why != "" {
@@ -75,7 +75,7 @@ func (c *call) checkQuarantines(req *http.Request) (map[netip.Addr]toolrows.Catc
 	return forbidden, nil
 }
 
-func quarantined(req *http.Request, catch toolrows.Catch, why string) *failure {
+func quarantined(req *http.Request, catch toolrows.CaughtOperation, why string) *failure {
 	return &failure{
 		outcome: payloadlog.OutcomeQuarantined,
 		reason:  fmt.Sprintf("the call would reach another endpoint, which is under quarantine %s: %s", catch.Record.ID, why),

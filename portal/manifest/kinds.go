@@ -31,7 +31,7 @@ func (r *run) completeMapping(ctx context.Context, m *mapping.Mapping, stored ma
 	if m.API != nil && !sameHeaders(published, m.API) {
 		return []string{"source: republished, for headers that the description requires"}, nil
 	}
-	if m.API = nil; publish.Restates(kinds.New(), m.Endpoints, publish.Version{Mapping: stored, Description: published}) {
+	if m.API = nil; publish.Unchanged(kinds.New(), m.Endpoints, publish.Version{Mapping: stored, Description: published}) {
 		m.Endpoints = stored.Endpoints
 	}
 	return nil, nil

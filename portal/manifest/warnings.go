@@ -50,7 +50,7 @@ func (r *run) warn(before, after *survey) {
 	}
 	for _, m := range r.Mappings {
 		stored := after.mappings[m.Name]
-		for _, w := range slices.Concat(publish.Remarks(m.Endpoints, earlier[m.Name], stored), stored.Warnings) {
+		for _, w := range slices.Concat(publish.SaveWarnings(m.Endpoints, earlier[m.Name], stored), stored.Warnings) {
 			r.warnf(toolset.WarningKind(w.Kind), "Mapping %q: %s", m.Name, w.Message)
 		}
 		for _, note := range stored.Skipped {

@@ -99,8 +99,8 @@ func (u *update) inherit(key string, from mapping.Rules) {
 	u.rules[key], u.stored[key] = keepHidden(rules, from, nil), keepHidden(stored, from, nil)
 }
 
-// Restates reports whether saving rules over the API that a mapping has would leave it as it is.
-func Restates(kinds source.Kinds, rules map[string]mapping.Rules, stored Version) bool {
+// Unchanged reports whether saving rules over the API that a mapping has would leave it as it is.
+func Unchanged(kinds source.Kinds, rules map[string]mapping.Rules, stored Version) bool {
 	alike := func(a, b map[string]mapping.Rules) bool { return maps.EqualFunc(a, b, txn.Same) }
 	return alike(rules, stored.Endpoints) || alike(newUpdate(kinds, rules, stored.Description, stored).rules, stored.Endpoints)
 }

@@ -68,9 +68,9 @@ func lastingWarnings(key string, rules mapping.Rules, mismatch shape.Mismatch) [
 	return w.warnings
 }
 
-// Remarks returns the warnings about one save: what it left out and is hidden all
+// SaveWarnings returns the warnings about one save: what it left out and is hidden all
 // the same, and what it shows. Given are its rules, and before and after the mapping as stored.
-func Remarks(given map[string]mapping.Rules, before, after mapping.Mapping) (warnings []mapping.Warning) {
+func SaveWarnings(given map[string]mapping.Rules, before, after mapping.Mapping) (warnings []mapping.Warning) {
 	given, earlier := renamed(given, after.Renames), renamed(before.Endpoints, after.Renames)
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(earlier)), maps.Keys(after.Endpoints))
 	slices.Sort(keys)

@@ -14,18 +14,18 @@ import (
 // taken, a credential that the tool may not carry, or a condition on an argument
 // that it lacks. What a republish left behind is no reason to refuse it.
 func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
-	known, holders := *problems, HoldersOf(p.others)
+	known, byName := *problems, IndexByName(p.others)
 	earlier := map[string]Tool{} // this publisher's rows as they were, by ID
 	for _, s := range p.steps {
 		earlier[s.after.ID] = s.before
 		if s.after.Value.Selected && !s.renamed() {
-			holders[s.after.Name] = append(holders[s.after.Name], s.after)
+			byName[s.after.Name] = append(byName[s.after.Name], s.after)
 		}
 	}
-	fit := fitCheck{Fitter: NewFitter(tx)}
-	fit.exposing = p.publisher.Signatures
+	conditions := conditionProblems{ConditionChecker: NewConditionChecker(tx)}
+	conditions.exposing = p.publisher.Signatures
 	for _, s := range p.steps {
-		if err := cmp.Or(checkAuth(tx, s, s.paths.Auth, problems), fit.step(s)); err != nil {
+		if err := cmp.Or(checkAuth(tx, s, s.paths.Auth, problems), conditions.step(s)); err != nil {
 			return err
 		}
 		if !s.renamed() {
@@ -34,7 +34,7 @@ func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 		if err := names.Tool(s.after.Name); err != nil && !alreadyReported(known, s) {
 			problems.Addf(s.paths.Name, "the tool for %q cannot be named: %v", s.after.Value.Endpoint, err)
 		}
-		for _, other := range holders[s.after.Name] {
+		for _, other := range byName[s.after.Name] {
 			if was := earlier[other.ID]; was.Value.Selected && s.before.Value.Selected && was.Name == s.before.Name {
 				continue // They clashed already, and are renamed together.
 			}
@@ -44,9 +44,9 @@ func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 			}
 			problems.Addf(s.paths.Name, "%s", message)
 		}
-		holders[s.after.Name] = append(holders[s.after.Name], s.after)
+		byName[s.after.Name] = append(byName[s.after.Name], s.after)
 	}
-	*problems = append(*problems, fit.problems()...)
+	*problems = append(*problems, conditions.problems()...)
 	return nil
 }
 

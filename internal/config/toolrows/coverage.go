@@ -19,13 +19,13 @@ type Coverage struct {
 }
 
 type offlineOperation struct {
-	Catch
+	CaughtOperation
 	exempt []operation.Pattern
 }
 
-// A Catch is a quarantined operation that some requests reach, if their host and
+// A CaughtOperation is a quarantined operation that some requests reach, if their host and
 // the operation's are one server.
-type Catch struct {
+type CaughtOperation struct {
 	Record    *Record
 	Operation string
 	Pattern   operation.Pattern
@@ -41,15 +41,15 @@ func NewCoverage(records []Record, published Published) *Coverage {
 		exempt := r.Value.exempt(published)
 		for _, name := range r.Value.Operations {
 			for _, p := range operation.Parse(name).Overridden(r.Value.Overrides) {
-				c.operations = append(c.operations, newOfflineOperation(Catch{&r, name, p}, exempt))
+				c.operations = append(c.operations, newOfflineOperation(CaughtOperation{&r, name, p}, exempt))
 			}
 		}
 	}
 	return c
 }
 
-func newOfflineOperation(c Catch, exempt []string) offlineOperation {
-	o := offlineOperation{Catch: c}
+func newOfflineOperation(c CaughtOperation, exempt []string) offlineOperation {
+	o := offlineOperation{CaughtOperation: c}
 	for _, other := range exempt {
 		if p := operation.Parse(other); p.Method == c.Pattern.Method && !c.Pattern.EndsWith(p.Path) {
 			o.exempt = append(o.exempt, p)
@@ -70,7 +70,7 @@ func ReadCoverage(tx *txn.Tx) (*Coverage, error) {
 // Catches returns the operations that overlap the requests of a tool. A quarantine
 // lets through the tools that Security has released from it, and the peers that
 // Security left online: a tool that reaches one of its operations is otherwise listed.
-func (c *Coverage) Catches(t Tool, requests operation.Pattern) (catches []Catch) {
+func (c *Coverage) Catches(t Tool, requests operation.Pattern) (catches []CaughtOperation) {
 	for _, o := range c.operations {
 		if !o.Pattern.Overlaps(requests) || slices.ContainsFunc(o.exempt, func(p operation.Pattern) bool { return requests.EndsWith(p.Path) }) {
 			continue
@@ -80,7 +80,7 @@ func (c *Coverage) Catches(t Tool, requests operation.Pattern) (catches []Catch)
 		// Content that this version does not know may put a limit on a release.
 		released := o.Record.Unknown == nil && slices.Contains(q.Released, Release{t.ID, own})
 		if !peer && !released {
-			catches = append(catches, o.Catch)
+			catches = append(catches, o.CaughtOperation)
 		}
 	}
 	return catches
@@ -137,7 +137,7 @@ func (c *Coverage) Offline(t Tool) bool {
 
 // Why says how a request to the host reaches the operation, or returns "" if it
 // goes to another server. The error is a lookup that failed.
-func (c Catch) Why(ctx context.Context, host string, hosts *operation.Hosts) (string, error) {
+func (c CaughtOperation) Why(ctx context.Context, host string, hosts *operation.Hosts) (string, error) {
 	if host == c.Pattern.Host {
 		return "its request fits " + c.Operation, nil
 	}

@@ -18,8 +18,8 @@ import (
 // force, and the mapping's required one. Either may be empty.
 func (r Row) Policies() [2]string { return [...]string{r.InForce().Policy, r.Required} }
 
-// A Misfit is why a policy denies a tool to everyone.
-type Misfit struct {
+// A BadCondition is why a policy denies a tool to everyone.
+type BadCondition struct {
 	// Policy is the policy's name.
 	Policy string
 	// Err is set if the condition does not compile. Otherwise the tool lacks Argument.
@@ -27,9 +27,9 @@ type Misfit struct {
 	Argument access.ArgumentPath
 }
 
-// A Fitter holds policies' conditions against tools. It keeps what it has
-// compiled, so it must not outlive a change to a policy or an API.
-type Fitter struct {
+// A ConditionChecker checks that policies' conditions can be evaluated for tools.
+// It keeps what it has compiled, so it must not outlive a change to a policy or an API.
+type ConditionChecker struct {
 	tx        *txn.Tx
 	rules     map[string]*access.CompiledPolicy
 	libraries map[string]*publish.Library
@@ -37,72 +37,72 @@ type Fitter struct {
 	exposing Signatures
 }
 
-// NewFitter returns a Fitter for the transaction.
-func NewFitter(tx *txn.Tx) *Fitter {
-	return &Fitter{tx: tx, rules: map[string]*access.CompiledPolicy{}, libraries: map[string]*publish.Library{}}
+// NewConditionChecker returns one for the transaction.
+func NewConditionChecker(tx *txn.Tx) *ConditionChecker {
+	return &ConditionChecker{tx: tx, rules: map[string]*access.CompiledPolicy{}, libraries: map[string]*publish.Library{}}
 }
 
-// Misfits returns what keeps a policy's condition from being evaluated for a tool.
+// Check returns what keeps a policy's condition from being evaluated for a tool.
 // A policy or a tool that is missing or broken is left to whoever reports that.
-func (f *Fitter) Misfits(row Row, policyID string) (misfits []Misfit, err error) {
+func (c *ConditionChecker) Check(row Row, policyID string) (bad []BadCondition, err error) {
 	if policyID == "" || !row.Selected {
 		return nil, nil
 	}
-	policy, err := find[access.Policy](f.tx, txn.Policy, policyID)
+	policy, err := find[access.Policy](c.tx, txn.Policy, policyID)
 	if err != nil || policy == nil || policy.Value.When == "" {
 		return nil, err
 	}
-	if f.rules[policyID] == nil {
-		if f.rules[policyID], err = policy.Value.Compile(f.tx.Conditions); err != nil {
-			return []Misfit{{Policy: policy.Name, Err: err}}, nil //nolint:nilerr // It is the answer.
+	if c.rules[policyID] == nil {
+		if c.rules[policyID], err = policy.Value.Compile(c.tx.Conditions); err != nil {
+			return []BadCondition{{Policy: policy.Name, Err: err}}, nil //nolint:nilerr // It is the answer.
 		}
 	}
-	reads := f.rules[policyID].Reads()
+	reads := c.rules[policyID].Reads()
 	if len(reads) == 0 {
 		return nil, nil
 	}
-	s, err := f.shape(row)
+	s, err := c.shape(row)
 	if s == nil {
 		return nil, err
 	}
 	for _, path := range s.Lacks(reads) {
-		misfits = append(misfits, Misfit{Policy: policy.Name, Argument: path})
+		bad = append(bad, BadCondition{Policy: policy.Name, Argument: path})
 	}
-	return misfits, nil
+	return bad, nil
 }
 
 // shape returns the tool as a model sees it, or nil if it cannot be served.
-func (f *Fitter) shape(row Row) (*shape.Shape, error) {
+func (c *ConditionChecker) shape(row Row) (*shape.Shape, error) {
 	if row.Publisher.Kind == txn.Exposure {
-		return f.functionShape(row)
+		return c.functionShape(row)
 	}
-	m, mappingErr := find[mapping.Mapping](f.tx, txn.Mapping, row.Mapping)
-	api, apiErr := API(f.tx, row.Mapping)
+	m, mappingErr := find[mapping.Mapping](c.tx, txn.Mapping, row.Mapping)
+	api, apiErr := API(c.tx, row.Mapping)
 	if !txn.Failed(apiErr) {
 		apiErr = nil
 	}
-	profile, profileErr := find[mapping.AuthProfile](f.tx, txn.AuthProfile, row.InForce().Auth)
+	profile, profileErr := find[mapping.AuthProfile](c.tx, txn.AuthProfile, row.InForce().Auth)
 	if err := cmp.Or(mappingErr, apiErr, profileErr); err != nil || m == nil || api == nil {
 		return nil, err
 	}
-	if f.libraries[row.Mapping] == nil {
-		f.libraries[row.Mapping] = publish.NewLibrary(f.tx.Sources, api)
+	if c.libraries[row.Mapping] == nil {
+		c.libraries[row.Mapping] = publish.NewLibrary(c.tx.Sources, api)
 	}
 	var s *shape.Shape
 	var auth *mapping.AuthProfile
 	if profile != nil {
 		auth = &profile.Value
 	}
-	if library := f.libraries[row.Mapping]; library.Endpoint(row.Endpoint) != nil {
+	if library := c.libraries[row.Mapping]; library.Endpoint(row.Endpoint) != nil {
 		s, _ = library.Shape(library.Endpoint(row.Endpoint), m.Value.Endpoints[row.Endpoint], auth, row.Correlation)
 	}
 	return s, nil
 }
 
-func (f *Fitter) functionShape(row Row) (s *shape.Shape, err error) {
-	signature, known := f.exposing[row.Endpoint]
+func (c *ConditionChecker) functionShape(row Row) (s *shape.Shape, err error) {
+	signature, known := c.exposing[row.Endpoint]
 	if !known {
-		stored, err := find[Signatures](f.tx, txn.Signatures, row.Publisher.ID)
+		stored, err := find[Signatures](c.tx, txn.Signatures, row.Publisher.ID)
 		if err != nil || stored == nil {
 			return nil, err
 		}
@@ -142,7 +142,7 @@ func CheckBound(tx *txn.Tx, policyID, path string, want func(Row) bool, excused 
 	if err != nil {
 		return err
 	}
-	c := fitCheck{Fitter: NewFitter(tx), excused: excused}
+	c := conditionProblems{ConditionChecker: NewConditionChecker(tx), excused: excused}
 	for _, t := range all {
 		if policies := t.Value.Policies(); slices.Contains(policies[:], policyID) && want(t.Value) {
 			if err := c.tool(t, policyID, path); err != nil {
@@ -153,21 +153,21 @@ func CheckBound(tx *txn.Tx, policyID, path string, want func(Row) bool, excused 
 	return c.problems().Err()
 }
 
-// A fitCheck gathers misfits, so that one mistake is one problem however many tools it touches.
-type fitCheck struct {
-	*Fitter
+// conditionProblems gathers each [BadCondition], so that one mistake is one problem however many tools it touches.
+type conditionProblems struct {
+	*ConditionChecker
 	excused []access.ArgumentPath
 	found   []*finding
 }
 
 type finding struct {
 	path string
-	Misfit
+	BadCondition
 	tools []string
 }
 
 // step checks the policies that come to govern a tool in the step.
-func (c *fitCheck) step(s step) error {
+func (c *conditionProblems) step(s step) error {
 	was, row := s.before.Value.Policies(), s.after.Value
 	paths := [...]string{s.paths.DefaultPolicy, s.paths.Include}
 	if row.Rules.Policy != "" {
@@ -184,23 +184,23 @@ func (c *fitCheck) step(s step) error {
 	return nil
 }
 
-func (c *fitCheck) tool(t Tool, policyID, path string) error {
-	misfits, err := c.Misfits(t.Value, policyID)
-	for _, m := range misfits {
+func (c *conditionProblems) tool(t Tool, policyID, path string) error {
+	bad, err := c.Check(t.Value, policyID)
+	for _, m := range bad {
 		same := func(argument access.ArgumentPath) bool { return slices.Equal(argument, m.Argument) }
 		if m.Err == nil && slices.ContainsFunc(c.excused, same) {
 			continue
 		}
 		i := slices.IndexFunc(c.found, func(f *finding) bool { return f.path == path && f.Policy == m.Policy && same(f.Argument) })
 		if i < 0 {
-			i, c.found = len(c.found), append(c.found, &finding{path: path, Misfit: m})
+			i, c.found = len(c.found), append(c.found, &finding{path: path, BadCondition: m})
 		}
 		c.found[i].tools = append(c.found[i].tools, t.Name)
 	}
 	return err
 }
 
-func (c *fitCheck) problems() (problems problem.List) {
+func (c *conditionProblems) problems() (problems problem.List) {
 	for _, f := range c.found {
 		if f.Err != nil {
 			problems.Addf(f.path, "policy %q has a condition that cannot be evaluated: %v", f.Policy, f.Err)

@@ -106,9 +106,9 @@ func publishedIn(tx *txn.Tx) Published {
 	}
 }
 
-// SettleQuarantines stores [Quarantine.Exempt] where it is nil. It comes before an
+// PinExemptions stores [Quarantine.Exempt] where it is nil. It comes before an
 // API is published, so that the API cannot add to what a quarantine lets through.
-func SettleQuarantines(tx *txn.Tx) error {
+func PinExemptions(tx *txn.Tx) error {
 	all, err := Quarantines().All(tx)
 	for _, r := range all {
 		if r.Value.Exempt == nil && err == nil {

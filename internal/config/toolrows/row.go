@@ -102,12 +102,12 @@ func Owned(tx *txn.Tx, publisherID string) ([]Tool, error) {
 	return slices.DeleteFunc(rows, func(t Tool) bool { return t.Value.Publisher.ID != publisherID }), err
 }
 
-// Holders lists the selected tools under each name, the longest holder first.
-type Holders map[string][]Tool
+// ByName lists the selected tools under each name, the one that has had it longest first.
+type ByName map[string][]Tool
 
-// HoldersOf indexes the tools by name.
-func HoldersOf(tools []Tool) Holders {
-	h := make(Holders, len(tools))
+// IndexByName indexes the tools by name.
+func IndexByName(tools []Tool) ByName {
+	h := make(ByName, len(tools))
 	for _, t := range tools {
 		if t.Value.Selected {
 			h[t.Name] = append(h[t.Name], t)
@@ -120,11 +120,11 @@ func HoldersOf(tools []Tool) Holders {
 }
 
 // Duplicate reports whether the tool shares its name with another.
-func (h Holders) Duplicate(t Tool) bool { return t.Value.Selected && len(h[t.Name]) > 1 }
+func (h ByName) Duplicate(t Tool) bool { return t.Value.Selected && len(h[t.Name]) > 1 }
 
 // ListedName returns the name by which clients list and call a selected tool.
 // That is its UUID while its name is another's, or one that clients would reject.
-func (h Holders) ListedName(t Tool) string {
+func (h ByName) ListedName(t Tool) string {
 	if sharing := h[t.Name]; len(sharing) > 0 && sharing[0].ID == t.ID && names.Tool(t.Name) == nil {
 		return t.Name
 	}

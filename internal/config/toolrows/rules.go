@@ -22,11 +22,11 @@ func SetRules(tx *txn.Tx, t Tool, rules Rules) error {
 	} else if err := checkAuth(tx, s, "auth", &problems); err != nil {
 		return err
 	}
-	fit := fitCheck{Fitter: NewFitter(tx)}
-	if err := fit.step(s); err != nil {
+	conditions := conditionProblems{ConditionChecker: NewConditionChecker(tx)}
+	if err := conditions.step(s); err != nil {
 		return err
 	}
-	problems = append(problems, fit.problems()...)
+	problems = append(problems, conditions.problems()...)
 	if len(problems) > 0 || rules == t.Value.Rules {
 		return problems.Err()
 	}

@@ -73,14 +73,14 @@ func (s *Snapshot) compile() index {
 	for _, row := range s.rows {
 		rows = append(rows, *row)
 	}
-	holders := toolrows.HoldersOf(rows)
+	byName := toolrows.IndexByName(rows)
 	for _, row := range s.rows {
 		p := next.publishers[row.Value.Publisher.ID]
 		if !row.Value.Selected || p == nil {
 			continue
 		}
 		in := inputs{
-			listedName: holders.ListedName(*row),
+			listedName: byName.ListedName(*row),
 			row:        row,
 			toolset:    s.toolsets[row.Value.Publisher.ID],
 			mapping:    s.mappings[row.Value.Mapping],

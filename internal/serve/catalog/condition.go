@@ -15,11 +15,11 @@ import (
 type conditions struct {
 	// rules compile on first use, once for each version of a policy.
 	rules map[*txn.Object[access.Policy]]func() (*access.CompiledPolicy, error)
-	// fits holds, by pairing, the error of holding a rule against a tool's arguments.
+	// fits holds, by toolAndRule, the error of checking a rule against a tool's arguments.
 	fits *sync.Map
 }
 
-type pairing struct {
+type toolAndRule struct {
 	tool *Tool
 	rule *access.CompiledPolicy
 }
@@ -49,12 +49,12 @@ func (s *Snapshot) rule(policy *txn.Object[access.Policy], t *Tool) (*access.Com
 	if err != nil {
 		return nil, err
 	}
-	verdict, known := s.conditions.fits.Load(pairing{t, rule})
+	verdict, known := s.conditions.fits.Load(toolAndRule{t, rule})
 	if !known {
 		if lacking := compiled.Shape.Lacks(rule.Reads()); len(lacking) > 0 {
 			verdict = fmt.Errorf("policy %q reads %q, which is not an argument of the tool", policy.Name, lacking[0])
 		}
-		s.conditions.fits.Store(pairing{t, rule}, verdict)
+		s.conditions.fits.Store(toolAndRule{t, rule}, verdict)
 	}
 	if err, unfit := verdict.(error); unfit {
 		return nil, err

@@ -42,13 +42,13 @@ func (v *View) Decide(t *Tool) error {
 	if err := v.reaches(v.snapshot.publishers[t.PublisherID()]); err != nil {
 		return err
 	}
-	return v.allows(t, &precedent{})
+	return v.allows(t, &lastVerdict{})
 }
 
 // Tools yields the tools that [View.Decide] passes, by publisher and then by name.
 func (v *View) Tools() iter.Seq2[*Tool, *Compiled] {
 	return func(yield func(*Tool, *Compiled) bool) {
-		var last precedent
+		var last lastVerdict
 		for _, p := range v.snapshot.ordered {
 			if v.reaches(p) != nil {
 				continue
@@ -89,7 +89,7 @@ func (v *View) reaches(p *publisher) error {
 }
 
 // allows is the rest of a decision.
-func (v *View) allows(t *Tool, last *precedent) error {
+func (v *View) allows(t *Tool, last *lastVerdict) error {
 	if err := v.meetsPolicies(t, last); err != nil {
 		return err
 	}
@@ -111,15 +111,14 @@ func (v *View) allows(t *Tool, last *precedent) error {
 	return nil
 }
 
-// A precedent is the verdict of some policies on the caller alone, which so holds
-// for any tool that has them. Neighbours in a list nearly always do. The zero
-// value is that no policies refuse nobody.
-type precedent struct {
+// A lastVerdict remembers what the previous tool's policies said of the caller, since the next
+// tool in a list nearly always has the same. The zero value allows a tool with no policies.
+type lastVerdict struct {
 	policies [2]string
 	verdict  error
 }
 
-func (v *View) meetsPolicies(t *Tool, last *precedent) (verdict error) {
+func (v *View) meetsPolicies(t *Tool, last *lastVerdict) (verdict error) {
 	if t.policies == last.policies {
 		return last.verdict
 	}
@@ -139,7 +138,7 @@ func (v *View) meetsPolicies(t *Tool, last *precedent) (verdict error) {
 		}
 	}
 	if verdict = deny(RulePolicy, verdict); general {
-		*last = precedent{t.policies, verdict}
+		*last = lastVerdict{t.policies, verdict}
 	}
 	return verdict
 }

@@ -49,7 +49,7 @@ func (s *Snapshot) offline(t *Tool) bool {
 
 // Catches returns the host of a tool's request, and the quarantined operations that
 // the request reaches if that host and theirs are one server.
-func (v *View) Catches(t *Tool, req *http.Request) (host string, catches []toolrows.Catch) {
+func (v *View) Catches(t *Tool, req *http.Request) (host string, catches []toolrows.CaughtOperation) {
 	if v.snapshot.coverage == nil {
 		return "", nil
 	}
