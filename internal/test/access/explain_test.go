@@ -33,8 +33,8 @@ func viewAs(r *fixture.Replica, actor access.Actor, caller access.Caller, only s
 	return view
 }
 
-// fates maps each tool of a view to its offer or its rule.
-func fates(view *mcpgov.View) map[string]string {
+// offersAndRules maps each tool of a view to its offer or its rule.
+func offersAndRules(view *mcpgov.View) map[string]string {
 	all := map[string]string{}
 	for _, tool := range view.Tools {
 		all[tool.Name] = string(tool.Offer)
@@ -92,9 +92,9 @@ func TestViewAsCallsAToolBrokenOnAReplicaThatLacksItsFunction(t *testing.T) {
 	require.NoError(t, f.Expose(t.Context(), fixture.Platform, fixture.Tenant, registry.Exposure{Name: "host", Clients: []string{"helpdesk"}},
 		registry.Func("ping", "Pings.", func(context.Context, struct{}) (bool, error) { return true, nil })))
 
-	assert.Equal(t, "listed", fates(viewAs(f.Replica, fixture.Platform, fixture.Helpdesk, ""))["ping"])
-	assert.Equal(t, "other-endpoint", fates(viewAs(f.Replica, fixture.Platform, fixture.Helpdesk, "support"))["ping"])
-	assert.Equal(t, "broken", fates(viewAs(fixture.NewReplica(t, mcpgov.Options{Store: open()}), fixture.Platform, fixture.Helpdesk, ""))["ping"])
+	assert.Equal(t, "listed", offersAndRules(viewAs(f.Replica, fixture.Platform, fixture.Helpdesk, ""))["ping"])
+	assert.Equal(t, "other-endpoint", offersAndRules(viewAs(f.Replica, fixture.Platform, fixture.Helpdesk, "support"))["ping"])
+	assert.Equal(t, "broken", offersAndRules(viewAs(fixture.NewReplica(t, mcpgov.Options{Store: open()}), fixture.Platform, fixture.Helpdesk, ""))["ping"])
 }
 
 func TestViewAsShowsEachActorOnlyWhatIsItsOwn(t *testing.T) {
@@ -111,12 +111,12 @@ func TestViewAsShowsEachActorOnlyWhatIsItsOwn(t *testing.T) {
 	assert.Equal(t, map[string]string{
 		"sales-get": "listed", "support-create": "search", "support-get": "search", "support-list": "search",
 		"search_tools": "meta", "describe_tools": "meta", "call_tool": "meta", "ping": "unassigned",
-	}, fates(whole))
+	}, offersAndRules(whole))
 	assert.Equal(t, whole, viewAs(f.Replica, fixture.Security, fixture.Helpdesk, ""))
 
 	// Managing a toolset called "host" is not managing that exposure.
 	own := viewAs(f.Replica, fixture.PublisherOf("sales", "host"), fixture.Helpdesk, "")
-	assert.Equal(t, "listed", fates(own)["sales-get"])
+	assert.Equal(t, "listed", offersAndRules(own)["sales-get"])
 	assert.Contains(t, own.Prompt, "Sell.")
 	assert.NotRegexp(t, `support|Help\.|"ping"`, fixture.Encoded(t, own))
 
@@ -168,9 +168,9 @@ func TestViewAsAgreesWithTheRuntimeOnRandomConfigurations(t *testing.T) {
 				view := viewAs(f.Replica, fixture.Platform, caller, only)
 				requireAgreement(f, view, caller, only)
 				for _, tool := range registered {
-					require.Contains(t, fates(view), tool.Name)
+					require.Contains(t, offersAndRules(view), tool.Name)
 				}
-				for _, fate := range fates(view) {
+				for _, fate := range offersAndRules(view) {
 					seen[fate] = true
 				}
 			}

@@ -25,9 +25,9 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// keptQuiet checks that no record or log line says "hush", and that the last
+// assertRedacted checks that no record or log line says "hush", and that the last
 // record has redacted something in its response.
-func keptQuiet(f *fixture.Fixture) {
+func assertRedacted(f *fixture.Fixture) {
 	f.T.Helper()
 	assert.NotContains(f.T, fixture.Encoded(f.T, f.Records())+f.Log.String(), "hush")
 	assert.Contains(f.T, f.LastRecord().Response.Text, "[REDACTED]")
@@ -46,7 +46,7 @@ func TestASecretArgumentIsRedactedWhereverTheAPIRepeatsIt(t *testing.T) {
 			for _, status := range []int{http.StatusOK, http.StatusUnprocessableEntity} {
 				f.CRM.Reply(status, `{"detail":[{"loc":["body","x"],"input":`+fixture.Encoded(t, spelling)+`,"msg":"kept"}]}`)
 				f.CallTool("support-create", arguments)
-				keptQuiet(f)
+				assertRedacted(f)
 				assert.NotContains(t, f.LastRecord().Response.Text, inBase64[8:20])
 				assert.Contains(t, f.LastRecord().Response.Text, "kept")
 			}
@@ -61,7 +61,7 @@ func TestASecretThatHoldsARenamedWordIsRedactedInText(t *testing.T) {
 	f.SetRules("get", mapping.Rules{Response: map[string]mapping.Field{"ssn": {As: "number"}}})
 	f.CRM.Reply(http.StatusOK, `saw hush-ssn-1`, "Content-Type", "text/plain")
 	f.Succeeds("support-get", `{"cust_no":"token=hush-ssn-1"}`)
-	keptQuiet(f)
+	assertRedacted(f)
 }
 
 func TestAHiddenFieldStaysHiddenFromACallerWhoseSecretIsItsName(t *testing.T) {
@@ -80,7 +80,7 @@ func TestTheCallerOfASuccessfulCallGetsItsSecretsBack(t *testing.T) {
 	f.CapturePayloads()
 	f.CRM.Reply(http.StatusOK, `{"echo":"hush-1"}`)
 	assert.JSONEq(t, `{"echo":"hush-1"}`, string(f.Succeeds("support-create", newCustomer).Results))
-	keptQuiet(f)
+	assertRedacted(f)
 }
 
 func TestASecretIsRedactedThoughItLiesPastALimit(t *testing.T) {
@@ -90,7 +90,7 @@ func TestASecretIsRedactedThoughItLiesPastALimit(t *testing.T) {
 	for _, padding := range []int{0, 1010} { // The detail of an error is cut at 1,024 bytes.
 		f.CRM.Reply(http.StatusBadRequest, strings.Repeat("x", padding)+" hush-0123456789 ")
 		f.Fails("support-create", `{"full_nm":"`+strings.Repeat("x", 3000)+`","password":"hush-0123456789"}`)
-		keptQuiet(f)
+		assertRedacted(f)
 	}
 }
 
@@ -103,7 +103,7 @@ func TestASecretOfTheResponseIsRedactedInAllOfTheRecord(t *testing.T) {
 		for _, status := range []int{http.StatusOK, http.StatusConflict} {
 			f.CRM.Reply(status, `{"token":"hush-1","full_nm":"see /reset/hush-1"}`)
 			f.With("X-Correlation-Id", "hush-1").CallTool("support-get", `{"cust_no":"hush-1"}`)
-			keptQuiet(f)
+			assertRedacted(f)
 		}
 	}
 }
@@ -119,7 +119,7 @@ func TestASecretThatIsFixedOrFromAClaimIsRedactedWhereItIsRepeated(t *testing.T)
 	for _, status := range []int{http.StatusOK, http.StatusBadRequest} {
 		f.CRM.Reply(status, `{"got":["hush-1","hush-2","hush%2D3"]}`)
 		caller.CallTool("support-create", `{}`)
-		keptQuiet(f)
+		assertRedacted(f)
 	}
 }
 
@@ -158,7 +158,7 @@ func TestASecretIsRedactedWhereASOAPServiceRepeatsIt(t *testing.T) {
 	f.ReplySOAP(http.StatusOK, `<s:Fault><faultcode>s:Client</faultcode><faultstring>hush&amp;1 and hush-2 are wrong</faultstring>`+
 		`<sessionToken>hush-2</sessionToken></s:Fault>`)
 	f.Fails("billing-find", `{"customer":7,"password":"hush&1"}`)
-	keptQuiet(f)
+	assertRedacted(f)
 }
 
 func TestASecretIsRedactedWhereAnUpstreamRepeatsIt(t *testing.T) {
@@ -172,7 +172,7 @@ func TestASecretIsRedactedWhereAnUpstreamRepeatsIt(t *testing.T) {
 	} {
 		w.Answer(result)
 		w.CallTool("wiki-find", `{"password":"hush-1"}`)
-		keptQuiet(w.Fixture)
+		assertRedacted(w.Fixture)
 	}
 }
 
@@ -196,6 +196,6 @@ func TestACallWithMoreSecretsThanCanBeLookedForKeepsNoText(t *testing.T) {
 	}
 	f.CRM.Reply(http.StatusOK, `{"last":"`+tokens[len(tokens)-1]+`","secrets":`+fixture.Encoded(t, tokens)+`}`)
 	f.Succeeds("support-list", `{}`)
-	keptQuiet(f)
+	assertRedacted(f)
 	require.Equal(t, "support-list", f.LastRecord().Tool)
 }

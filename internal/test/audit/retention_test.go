@@ -19,8 +19,8 @@ import (
 	"github.com/mcpgov/mcpgov/store/memory"
 )
 
-// An ailingStore fails to prune, sweep, append and tell a revision while it is down.
-type ailingStore struct {
+// A failingStore fails to prune, sweep, append and tell a revision while it is down.
+type failingStore struct {
 	*memory.Store
 	down  atomic.Bool
 	swept atomic.Int64
@@ -28,14 +28,14 @@ type ailingStore struct {
 
 var errAiling = errors.New("the store is down")
 
-func (s *ailingStore) Prune(ctx context.Context, before time.Time) (int, error) {
+func (s *failingStore) Prune(ctx context.Context, before time.Time) (int, error) {
 	if s.down.Load() {
 		return 0, errAiling
 	}
 	return s.Store.Prune(ctx, before)
 }
 
-func (s *ailingStore) Sweep(ctx context.Context) (int, error) {
+func (s *failingStore) Sweep(ctx context.Context) (int, error) {
 	if s.down.Load() {
 		return 0, errAiling
 	}
@@ -44,14 +44,14 @@ func (s *ailingStore) Sweep(ctx context.Context) (int, error) {
 	return n, err
 }
 
-func (s *ailingStore) Append(ctx context.Context, records []payloadlog.Record) error {
+func (s *failingStore) Append(ctx context.Context, records []payloadlog.Record) error {
 	if s.down.Load() {
 		return errAiling
 	}
 	return s.Store.Append(ctx, records)
 }
 
-func (s *ailingStore) Revision(ctx context.Context, tenant string) (store.Revision, error) {
+func (s *failingStore) Revision(ctx context.Context, tenant string) (store.Revision, error) {
 	if s.down.Load() {
 		return 0, errAiling
 	}
@@ -62,7 +62,7 @@ func TestReplicasPruneRecordsByAgeThroughAnOutageUntilClosed(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		const day = 24 * time.Hour
-		st, log := &ailingStore{Store: memory.New()}, &fixture.LogBuffer{}
+		st, log := &failingStore{Store: memory.New()}, &fixture.LogBuffer{}
 		for id, age := range map[string]time.Duration{"old": 2 * day, "recent": day / 2, "new": 0} {
 			require.NoError(t, st.Append(t.Context(), []payloadlog.Record{{Tenant: fixture.Tenant, ExecutionID: id, Time: time.Now().Add(-age)}}))
 		}
@@ -99,7 +99,7 @@ func TestReplicasPruneRecordsByAgeThroughAnOutageUntilClosed(t *testing.T) {
 func TestAGatewaySweepsExpiredStateByDefaultThroughAnOutageUntilClosed(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		st, log := &ailingStore{Store: memory.New()}, &fixture.LogBuffer{}
+		st, log := &failingStore{Store: memory.New()}, &fixture.LogBuffer{}
 		for _, life := range []time.Duration{0, time.Second, 30 * time.Minute, 2 * time.Hour} {
 			_, err := st.Swap(t.Context(), fixture.Tenant, life.String(), 0, nil, time.Now().Add(life))
 			require.NoError(t, err)
@@ -133,7 +133,7 @@ func TestARetentionWithoutItsUnitIsAnInvalidOption(t *testing.T) {
 
 func TestAGatewayIsReadyWhileItIsOpenAndItsStoreAnswers(t *testing.T) {
 	t.Parallel()
-	st := &ailingStore{Store: memory.New()}
+	st := &failingStore{Store: memory.New()}
 	r := fixture.NewReplica(t, mcpgov.Options{Store: st, MaxStaleness: time.Hour})
 	require.NoError(t, r.Ready(t.Context()))
 	st.down.Store(true)
@@ -147,7 +147,7 @@ func TestAGatewayIsReadyWhileItIsOpenAndItsStoreAnswers(t *testing.T) {
 func TestAGatewayIsNotReadyWhileItCannotKeepAuditRecords(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
-		audit := &ailingStore{Store: memory.New()}
+		audit := &failingStore{Store: memory.New()}
 		audit.down.Store(true)
 		b := fixture.NewBare(t, mcpgov.Options{Audit: audit})
 		for err := mcpgov.ErrUnknownTool; errors.Is(err, mcpgov.ErrUnknownTool); {

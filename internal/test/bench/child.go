@@ -55,14 +55,14 @@ func serveParent() {
 	if err := s.Register(&Child{}); err != nil {
 		log.Fatal(err)
 	}
-	s.ServeConn(pipes{lifeline{os.Stdin}, os.Stdout})
+	s.ServeConn(pipes{parentPipe{os.Stdin}, os.Stdout})
 }
 
-// A lifeline ends the process once the parent has closed the pipe or has died,
+// A parentPipe ends the process once the parent has closed the pipe or has died,
 // even in the middle of a method.
-type lifeline struct{ pipe *os.File }
+type parentPipe struct{ pipe *os.File }
 
-func (l lifeline) Read(p []byte) (int, error) {
+func (l parentPipe) Read(p []byte) (int, error) {
 	n, err := l.pipe.Read(p)
 	if err != nil {
 		os.Exit(0)

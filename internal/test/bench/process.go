@@ -25,9 +25,9 @@ type bench struct {
 	out     io.Writer
 	scratch string
 	targets []verdict
-	// crowd is the gateway of many tenants. It is slow to warm, so two scenarios share it.
-	crowd  *crowd
-	shared *trial
+	// manyTenants is the gateway of many tenants. It is slow to warm, so two scenarios share it.
+	manyTenants *manyTenants
+	shared      *trial
 }
 
 func newBench(o options, out io.Writer) (*bench, error) {

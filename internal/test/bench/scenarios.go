@@ -217,15 +217,15 @@ func (t *trial) large(ctx context.Context) error {
 	return nil
 }
 
-// A crowd is a gateway of many tenants, whose tools have each been called once.
-type crowd struct {
+// A manyTenants is a gateway of many tenants, whose tools have each been called once.
+type manyTenants struct {
 	*contender
 	idle, warm Memory
 }
 
-func (b *bench) warmCrowd(ctx context.Context) (*crowd, error) {
-	if b.crowd != nil {
-		return b.crowd, nil
+func (b *bench) warmManyTenants(ctx context.Context) (*manyTenants, error) {
+	if b.manyTenants != nil {
+		return b.manyTenants, nil
 	}
 	l := b.layout()
 	l.Tenants = b.tenants
@@ -233,7 +233,7 @@ func (b *bench) warmCrowd(ctx context.Context) (*crowd, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := &crowd{contender: b.calling(fmt.Sprint(l.Tenants, " tenants"), p)}
+	c := &manyTenants{contender: b.calling(fmt.Sprint(l.Tenants, " tenants"), p)}
 	if c.idle, err = p.memory(); err != nil {
 		return nil, err
 	}
@@ -243,12 +243,12 @@ func (b *bench) warmCrowd(ctx context.Context) (*crowd, error) {
 		}
 		return err
 	})
-	c.warmUp, b.crowd = 0, c
+	c.warmUp, b.manyTenants = 0, c
 	return c, err
 }
 
 func (t *trial) scaleMemory(ctx context.Context) error {
-	c, err := t.warmCrowd(ctx)
+	c, err := t.warmManyTenants(ctx)
 	if err != nil {
 		return err
 	}
@@ -263,7 +263,7 @@ func (t *trial) scaleMemory(ctx context.Context) error {
 // scaleCall has long rounds and compares their means. A large heap is collected
 // seldom and at great cost, which short rounds or a median would leave out.
 func (t *trial) scaleCall(ctx context.Context) error {
-	many, err := t.warmCrowd(ctx)
+	many, err := t.warmManyTenants(ctx)
 	if err != nil {
 		return err
 	}

@@ -58,20 +58,20 @@ func newFutureFixture(t *testing.T) futureFixture {
 		},
 		Clients: []toolset.Assignment{{Client: "frail", UseClientPrompt: true}, {Client: "helpdesk", CustomPrompt: prompt.Custom{Mode: prompt.Append}}},
 	})
-	f.exposeFrail()
+	f.exposeRefund()
 	require.ElementsMatch(t, everyTool, f.Names())
 	return f
 }
 
-func (f futureFixture) exposeFrail() {
+func (f futureFixture) exposeRefund() {
 	f.ExposeFunctions(registry.Exposure{Name: "frail", Clients: []string{"helpdesk"}}, fixture.Constant("refund", "done"))
 }
 
-// plant replaces a text in the documents of a kind that have both it and another.
-func (f futureFixture) plant(kind, containing, old, planted string) {
+// replaceStored replaces a text in the documents of a kind that have both it and another.
+func (f futureFixture) replaceStored(kind, containing, old, replacement string) {
 	f.T.Helper()
-	fixture.Rewrite(f.T, f.store, kind, containing, func(data string) string { return strings.Replace(data, old, planted, 1) })
-	require.Contains(f.T, f.stored(kind), planted)
+	fixture.Rewrite(f.T, f.store, kind, containing, func(data string) string { return strings.Replace(data, old, replacement, 1) })
+	require.Contains(f.T, f.stored(kind), replacement)
 }
 
 func (f futureFixture) stored(kind string) (all string) {
@@ -107,7 +107,7 @@ func (f futureFixture) editEverything() {
 		slices.Reverse(s.Clients)
 		s.Mappings[1].Overrides["list"] = toolset.Override{Policy: new("renamed")}
 	})
-	f.exposeFrail()
+	f.exposeRefund()
 	f.ExposeFunctions(registry.Exposure{Name: "frail", Label: "Edited", Clients: []string{"helpdesk"}})
 }
 
@@ -116,48 +116,48 @@ func TestUnknownContentDeniesWhatItGovernsSaysWhyAndOutlivesEveryEdit(t *testing
 	all := []string{"frail-create", "frail-get", "frail-list"}
 	for name, c := range map[string]struct {
 		kind, containing string
-		// before is the text that the member goes before, or else old is replaced by planted.
-		before, old, planted string
-		path                 string
-		denied               []string
+		// before is the text that the member goes before, or else old is replaced by replacement.
+		before, old, replacement string
+		path                     string
+		denied                   []string
 	}{
-		"policy":                 {kind: "policy", old: `"value":{`, planted: `"value":{"requireApproval":true,`, path: "requireApproval", denied: frailTools},
+		"policy":                 {kind: "policy", old: `"value":{`, replacement: `"value":{"requireApproval":true,`, path: "requireApproval", denied: frailTools},
 		"envelope":               {kind: "policy", before: `"version"`, path: "later", denied: frailTools},
-		"another letter case":    {kind: "policy", old: `"value":{`, planted: `"value":{"When":"false",`, path: "When", denied: frailTools},
-		"another type":           {kind: "policy", old: `"value":{`, planted: `"value":{"roles":[{"any":1}],`, path: "roles", denied: frailTools},
+		"another letter case":    {kind: "policy", old: `"value":{`, replacement: `"value":{"When":"false",`, path: "When", denied: frailTools},
+		"another type":           {kind: "policy", old: `"value":{`, replacement: `"value":{"roles":[{"any":1}],`, path: "roles", denied: frailTools},
 		"target":                 {kind: "target", before: `"label"`, path: "later", denied: frailTools},
-		"unreadable duration":    {kind: "target", old: `"label"`, planted: `"timeout":"forever","label"`, path: "timeout", denied: frailTools},
-		"auth profile":           {kind: "auth-profile", old: `"secret"`, planted: `"tls":{` + later + `},"secret"`, path: "tls.later", denied: frailTools},
+		"unreadable duration":    {kind: "target", old: `"label"`, replacement: `"timeout":"forever","label"`, path: "timeout", denied: frailTools},
+		"auth profile":           {kind: "auth-profile", old: `"secret"`, replacement: `"tls":{` + later + `},"secret"`, path: "tls.later", denied: frailTools},
 		"mapping":                {kind: "mapping", before: `"digest"`, path: "later", denied: frailTools},
 		"field rule":             {kind: "mapping", before: `"hide"`, path: "endpoints.get.response.ssn.later", denied: []string{"frail-get"}},
-		"rules with no other":    {kind: "mapping", old: `"endpoints":{`, planted: `"endpoints":{"list":{` + later + `},`, path: "endpoints.list.later", denied: []string{"frail-list"}},
+		"rules with no other":    {kind: "mapping", old: `"endpoints":{`, replacement: `"endpoints":{"list":{` + later + `},`, path: "endpoints.list.later", denied: []string{"frail-list"}},
 		"API":                    {kind: "api", before: `"title"`, path: "later", denied: frailTools},
 		"endpoint":               {kind: "api", before: `"key":"list"`, path: "].later", denied: []string{"frail-list"}},
 		"toolset":                {kind: "toolset", before: `"title":"Frail"`, path: "later", denied: all},
-		"discovery mode":         {kind: "toolset", old: `"discovery":"full"`, planted: `"discovery":"sealed"`, path: "discovery", denied: all},
-		"correlation strategy":   {kind: "toolset", old: `"strategy":"both"`, planted: `"strategy":"signed"`, path: "correlation.strategy", denied: all},
+		"discovery mode":         {kind: "toolset", old: `"discovery":"full"`, replacement: `"discovery":"sealed"`, path: "discovery", denied: all},
+		"correlation strategy":   {kind: "toolset", old: `"strategy":"both"`, replacement: `"strategy":"signed"`, path: "correlation.strategy", denied: all},
 		"binding":                {kind: "toolset", before: `"include":["create"]`, path: "].later", denied: []string{"frail-create"}},
 		"override":               {kind: "toolset", before: `"title":"Get"`, path: "].overrides.get.later", denied: []string{"frail-get"}},
-		"override with no other": {kind: "toolset", old: `"overrides":{`, planted: `"overrides":{"list":{` + later + `},`, path: "].overrides.list.later", denied: []string{"frail-list"}},
-		"prompt mode":            {kind: "toolset", old: `"mode":"append"`, planted: `"mode":"vetted"`, path: "].customPrompt.mode", denied: all},
+		"override with no other": {kind: "toolset", old: `"overrides":{`, replacement: `"overrides":{"list":{` + later + `},`, path: "].overrides.list.later", denied: []string{"frail-list"}},
+		"prompt mode":            {kind: "toolset", old: `"mode":"append"`, replacement: `"mode":"vetted"`, path: "].customPrompt.mode", denied: all},
 		"another's assignment":   {kind: "toolset", before: `"useClientPrompt"`},
 		"row":                    {kind: "tool", containing: "frail-list", before: `"endpoint"`, path: "later", denied: []string{"frail-list"}},
-		"row's rules":            {kind: "tool", containing: "frail-list", old: `"endpoint"`, planted: `"rules":{` + later + `},"endpoint"`, path: "rules.later", denied: []string{"frail-list"}},
+		"row's rules":            {kind: "tool", containing: "frail-list", old: `"endpoint"`, replacement: `"rules":{` + later + `},"endpoint"`, path: "rules.later", denied: []string{"frail-list"}},
 		"exposure":               {kind: "exposure", before: `"clients"`, path: "later", denied: []string{"refund"}},
 		"another client":         {kind: "client", before: `"active"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFutureFixture(t)
 			if c.before != "" {
-				c.old, c.planted = c.before, later+","+c.before
+				c.old, c.replacement = c.before, later+","+c.before
 			}
 			if c.containing == "" {
 				c.containing = "frail"
 			}
-			f.plant(c.kind, c.containing, c.old, c.planted)
+			f.replaceStored(c.kind, c.containing, c.old, c.replacement)
 			kept := later
-			if !strings.Contains(c.planted, later) {
-				kept = strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(c.planted, `"value":{`), `"label"`), ",")
+			if !strings.Contains(c.replacement, later) {
+				kept = strings.TrimSuffix(strings.TrimSuffix(strings.TrimPrefix(c.replacement, `"value":{`), `"label"`), ",")
 			}
 			denies := func() {
 				t.Helper()
@@ -194,7 +194,7 @@ func TestAKeyOrAClientWithUnknownContentLetsNobodyInAndCanBeWithdrawn(t *testing
 	for kind, before := range map[string]string{"key": `"createdAt"`, "client": `"active"`} {
 		t.Run(kind, func(t *testing.T) {
 			f := newFutureFixture(t)
-			f.plant(kind, before, before, later+","+before)
+			f.replaceStored(kind, before, before, later+","+before)
 			assert.Equal(t, http.StatusUnauthorized, f.Ask("tools/list").Status)
 			view, err := f.ViewAs(t.Context(), fixture.Platform, access.Caller{Tenant: fixture.Tenant, KeyID: f.Key.ID}, "")
 			require.NoError(t, err)
@@ -205,13 +205,13 @@ func TestAKeyOrAClientWithUnknownContentLetsNobodyInAndCanBeWithdrawn(t *testing
 			require.NoError(t, err)
 			assert.Contains(t, keys[0].Unknown+client.Unknown, "later")
 
-			planted := strings.Count(f.stored(kind), later)
+			replacement := strings.Count(f.stored(kind), later)
 			keys[0].Name = "edited"
 			_, err = f.Config.Keys("helpdesk").Update(t.Context(), keys[0])
 			require.NoError(t, err)
 			f.Revoke()
 			fixture.Put(t, f.Config.Clients(), clientapp.Client{Name: "helpdesk", Active: new(false)})
-			assert.Equal(t, planted, strings.Count(f.stored(kind), later))
+			assert.Equal(t, replacement, strings.Count(f.stored(kind), later))
 			assert.Contains(t, f.stored("key"), "revokedAt")
 			require.NoError(t, f.Config.Keys("helpdesk").Delete(t.Context(), f.Key.ID, 0))
 		})
@@ -221,8 +221,8 @@ func TestAKeyOrAClientWithUnknownContentLetsNobodyInAndCanBeWithdrawn(t *testing
 func TestAnEditThatLeavesNoPlaceForUnknownContentIsRefused(t *testing.T) {
 	t.Parallel()
 	for name, c := range map[string]struct {
-		old, planted, path string
-		change             func(*toolset.Toolset)
+		old, replacement, path string
+		change                 func(*toolset.Toolset)
 	}{
 		"a value is replaced":      {`"discovery":"full"`, `"discovery":"sealed"`, "discovery", func(s *toolset.Toolset) { s.Discovery = discovery.Lazy }},
 		"a status is taken for on": {`"status":"active"`, `"status":"suspended"`, "status", func(s *toolset.Toolset) { s.Title = "Edited" }},
@@ -231,7 +231,7 @@ func TestAnEditThatLeavesNoPlaceForUnknownContentIsRefused(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFutureFixture(t)
-			f.plant("toolset", "frail", c.old, c.planted)
+			f.replaceStored("toolset", "frail", c.old, c.replacement)
 			before := f.stored("toolset")
 			s, err := f.Config.Toolsets().Get(t.Context(), "frail")
 			require.NoError(t, err)
@@ -251,12 +251,12 @@ func TestAnEditThatLeavesNoPlaceForUnknownContentIsRefused(t *testing.T) {
 func TestAnAuthProfileOfAnUnknownTypeSendsNothingAndKeepsItsType(t *testing.T) {
 	t.Parallel()
 	f := newFutureFixture(t)
-	f.plant("auth-profile", "frail", `"bearer"`, `"authorizationCode"`)
+	f.replaceStored("auth-profile", "frail", `"bearer"`, `"authorizationCode"`)
 	f.CannotFind("frail-list")
 	_, err := f.Config.AuthProfiles().Put(t.Context(), mapping.AuthProfile{Name: "frail", Type: mapping.Bearer, Secret: "token", Targets: []string{"frail"}})
 	assert.ErrorContains(t, err, "would erase")
 
-	f.plant("target", "frail", `"label"`, later+`,"label"`)
+	f.replaceStored("target", "frail", `"label"`, later+`,"label"`)
 	_, err = f.Discover(t.Context(), fixture.Platform, fixture.Tenant, "frail", "")
 	assert.ErrorContains(t, err, "does not know")
 	assert.Empty(t, f.CRM.Received())
@@ -265,7 +265,7 @@ func TestAnAuthProfileOfAnUnknownTypeSendsNothingAndKeepsItsType(t *testing.T) {
 func TestAParameterInAnUnknownPlaceDeniesItsToolAndIsNotRepublishedAway(t *testing.T) {
 	t.Parallel()
 	f := newFutureFixture(t)
-	f.plant("api", "frail", `"in":"cookie"`, `"in":"trailer"`)
+	f.replaceStored("api", "frail", `"in":"cookie"`, `"in":"trailer"`)
 	f.CannotFind("frail-list")
 	assert.Contains(t, f.Names(), "frail-get")
 	_, err := f.Config.Republish(t.Context(), "frail", fixture.CRMAPI(t))
@@ -275,7 +275,7 @@ func TestAParameterInAnUnknownPlaceDeniesItsToolAndIsNotRepublishedAway(t *testi
 func TestUnknownRulesOfAnEndpointThatIsGoneDenyTheWholeMapping(t *testing.T) {
 	t.Parallel()
 	f := newFutureFixture(t)
-	f.plant("mapping", "frail", `"endpoints":{`, `"endpoints":{"gone":{`+later+`},`)
+	f.replaceStored("mapping", "frail", `"endpoints":{`, `"endpoints":{"gone":{`+later+`},`)
 	f.CannotFind("frail-get")
 	f.CannotFind("frail-list")
 	f.Succeeds("support-list", `{}`)
@@ -298,7 +298,7 @@ func TestUnknownContentInTheLayoutOfASOAPMessageDeniesItsTool(t *testing.T) {
 func TestACopyOfAnObjectWithUnknownContentIsRefusedElsewhere(t *testing.T) {
 	t.Parallel()
 	f := newFutureFixture(t)
-	f.plant("policy", "frail", `"value":{`, `"value":{"requireApproval":true,`)
+	f.replaceStored("policy", "frail", `"value":{`, `"value":{"requireApproval":true,`)
 	exported, err := manifest.Export(t.Context(), f.Gateway, fixture.Platform, fixture.Tenant)
 	require.NoError(t, err)
 	text, err := manifest.Marshal(exported)
@@ -313,7 +313,7 @@ func TestACopyOfAnObjectWithUnknownContentIsRefusedElsewhere(t *testing.T) {
 func TestAToolsetWarnsOfUnknownContentAndNamesARuleOnlyToItsManagers(t *testing.T) {
 	t.Parallel()
 	f := newFutureFixture(t)
-	f.plant("policy", "frail", `"value":{`, `"value":{"requireApproval":true,`)
+	f.replaceStored("policy", "frail", `"value":{`, `"value":{"requireApproval":true,`)
 	viewer := access.Actor{Name: "viewer", Tenant: fixture.Tenant, Roles: []access.Role{access.Viewer}}
 	for actor, want := range map[*access.Actor]string{&fixture.Platform: `policy "frail" holds content`, &viewer: "one of their rules holds content"} {
 		s, err := f.Admin(*actor, fixture.Tenant).Toolsets().Get(t.Context(), "frail")
@@ -328,14 +328,14 @@ func TestAQuarantineWithUnknownContentHoldsAndKeepsIt(t *testing.T) {
 	t.Parallel()
 	f := newFutureFixture(t)
 	f.Quarantine(f.ToolID("frail-list"))
-	f.plant("quarantine", "", `"reason"`, later+`,"reason"`)
+	f.replaceStored("quarantine", "", `"reason"`, later+`,"reason"`)
 	fixture.Edit(t, f.Config.Targets(), "frail", func(v *mapping.Target) { v.URL += "/moved" })
 	assert.Contains(t, f.stored("quarantine"), "/moved")
 	assert.Contains(t, f.stored("quarantine"), later)
 	assert.Contains(t, f.Fails("frail-list", `{}`).Text, "offline")
 	f.Succeeds("support-list", `{}`)
 
-	f.plant("quarantine", "", `"tools":[`, `"tools":[{"pattern":"*"},`)
+	f.replaceStored("quarantine", "", `"tools":[`, `"tools":[{"pattern":"*"},`)
 	assert.Equal(t, http.StatusServiceUnavailable, f.CallTool("support-list", `{}`).Status, "it could cover anything")
 	f.Revoke()
 }
@@ -347,7 +347,7 @@ func TestAQuarantineWithUnknownContentReleasesNoTool(t *testing.T) {
 	f.PublishAt("local", "localhost", "POST /users/{id}/wipe")
 	require.NoError(t, f.Oversight(fixture.Security, fixture.Tenant).SetOnline(t.Context(), f.ToolID("local-x")))
 	f.Succeeds("local-x", `{"id":"7"}`)
-	futureFixture{f.Fixture, f.Store}.plant("quarantine", "", `"released":[{`, `"released":[{"until":"2020-01-01",`)
+	futureFixture{f.Fixture, f.Store}.replaceStored("quarantine", "", `"released":[{`, `"released":[{"until":"2020-01-01",`)
 	f.Stopped("local-x", `{"id":"7"}`)
 	assert.Equal(t, "released[0].until", f.Overseen("main-x").Quarantine.Unknown)
 }

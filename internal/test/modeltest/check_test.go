@@ -33,7 +33,7 @@ func (m site) checkRegistry() {
 			Tenant: m.name, ID: t.id, Name: t.name, Mapping: t.mapping.ref(), Endpoint: t.key,
 			Publisher: registry.Publisher{Kind: t.publisher.is.kind, Name: t.publisher.name},
 			Rules:     t.inForce().named(), Active: t.active,
-			Duplicate: len(m.rivals(t)) > 0, Orphan: t.publisher.deleted, Quarantined: m.offline(t),
+			Duplicate: len(m.sameName(t)) > 0, Orphan: t.publisher.deleted, Quarantined: m.offline(t),
 			Operation: row.Operation, RequiredPolicy: row.RequiredPolicy, Quarantine: row.Quarantine, Quarantines: len(m.covering(t)),
 		}
 		if want != row {

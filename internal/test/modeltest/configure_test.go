@@ -42,12 +42,12 @@ func (op *operation) refuse(reason error, when bool) {
 }
 
 // resolve returns the named object, or nil for "". An unknown name is invalid.
-func resolve[T any](op *operation, s shelf[T], name string) *object[T] {
+func resolve[T any](op *operation, s objectSet[T], name string) *object[T] {
 	op.refuse(errInvalid, name != "" && s[name] == nil)
 	return s[name]
 }
 
-func resolveAll[T any](op *operation, s shelf[T], names []string) (all []*object[T]) {
+func resolveAll[T any](op *operation, s objectSet[T], names []string) (all []*object[T]) {
 	for _, name := range names {
 		all = append(all, resolve(op, s, name))
 	}
@@ -65,7 +65,7 @@ func refs[T any](objects []*object[T]) []string {
 type collection[V any] func(*toolset.Admin) toolset.Collection[V]
 
 // save makes op store v under a name, renaming the object if from is another.
-func save[T, V any](op *operation, s shelf[T], from, name string, state T, c collection[V], v V) *operation {
+func save[T, V any](op *operation, s objectSet[T], from, name string, state T, c collection[V], v V) *operation {
 	text, _ := json.Marshal(v) // It only labels the step.
 	op.what, op.who = fmt.Sprintf("save %T %q as %s", v, from, text), anyOf(access.Admin)
 	op.refuse(problem.ErrNotFound, from != name && s[from] == nil)
@@ -82,7 +82,7 @@ func save[T, V any](op *operation, s shelf[T], from, name string, state T, c col
 	return op
 }
 
-func remove[T, V any](m *tenant, s shelf[T], name string, c collection[V]) *operation {
+func remove[T, V any](m *tenant, s objectSet[T], name string, c collection[V]) *operation {
 	op := &operation{what: fmt.Sprintf("delete %T %q", *new(V), name), who: anyOf(access.Admin)}
 	op.refuse(problem.ErrNotFound, s[name] == nil)
 	op.refuse(problem.ErrInUse, inUse(m, s[name]))

@@ -9,8 +9,8 @@ import (
 
 const maxToolName = 64
 
-// rivals returns the other tools that hold the tool's name.
-func (m *tenant) rivals(t *tool) (all []*tool) {
+// sameName returns the other tools that hold the tool's name.
+func (m *tenant) sameName(t *tool) (all []*tool) {
 	for _, r := range m.tools {
 		if r != t && r.selected && t.selected && r.name == t.name {
 			all = append(all, r)
@@ -21,7 +21,7 @@ func (m *tenant) rivals(t *tool) (all []*tool) {
 
 // listedName returns the name by which a selected tool is listed and called.
 func (m *tenant) listedName(t *tool) string {
-	if len(t.name) > maxToolName || slices.ContainsFunc(m.rivals(t), func(r *tool) bool { return r.since < t.since }) {
+	if len(t.name) > maxToolName || slices.ContainsFunc(m.sameName(t), func(r *tool) bool { return r.since < t.since }) {
 		return t.id
 	}
 	return t.name
@@ -101,7 +101,7 @@ func (m *tenant) introducesBadName(p *object[offer], choices []choice) bool {
 			return true
 		}
 		for _, rival := range holders[c.name] {
-			if !slices.Contains(m.rivals(t), rival) {
+			if !slices.Contains(m.sameName(t), rival) {
 				m.seen.note(clashRefused, true)
 				return true
 			}

@@ -244,7 +244,7 @@ func (m site) drawDeletion() *operation {
 }
 
 // drawRemoval favours what can be deleted, since most things are in use.
-func drawRemoval[T, V any](m site, s shelf[T], names []string, c collection[V]) *operation {
+func drawRemoval[T, V any](m site, s objectSet[T], names []string, c collection[V]) *operation {
 	if unused := where(s.names(), func(name string) bool { return !inUse(m.tenant, s[name]) }); len(unused) > 0 && !m.oneIn(3) {
 		names = unused
 	}

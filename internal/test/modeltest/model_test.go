@@ -30,13 +30,13 @@ func (o *object[T]) ref() string {
 	return o.name
 }
 
-// A shelf holds the living objects of a kind, by name.
-type shelf[T any] map[string]*object[T]
+// An objectSet holds the living objects of a kind, by name.
+type objectSet[T any] map[string]*object[T]
 
-func (s shelf[T]) names() []string { return slices.Sorted(maps.Keys(s)) }
+func (s objectSet[T]) names() []string { return slices.Sorted(maps.Keys(s)) }
 
 // put replaces the object called from, or makes one, and calls it name.
-func (s shelf[T]) put(from, name string, value T) *object[T] {
+func (s objectSet[T]) put(from, name string, value T) *object[T] {
 	o := cmp.Or(s[from], new(object[T]))
 	delete(s, from)
 	o.name, o.is, s[name] = name, value, o
@@ -168,13 +168,13 @@ func reach(o origin, target *object[place]) (operation string, exists bool) {
 
 type tenant struct {
 	name      string
-	targets   shelf[place]
-	policies  shelf[demand]
-	profiles  shelf[credential]
-	clients   shelf[standing]
-	mappings  shelf[api]
-	toolsets  shelf[offer]
-	exposures shelf[offer]
+	targets   objectSet[place]
+	policies  objectSet[demand]
+	profiles  objectSet[credential]
+	clients   objectSet[standing]
+	mappings  objectSet[api]
+	toolsets  objectSet[offer]
+	exposures objectSet[offer]
 	keys      []*apiKey
 	// publishers are all that there have been, oldest first.
 	publishers     []*object[offer]
@@ -187,8 +187,8 @@ type tenant struct {
 func newTenant(name string, seen tally) *tenant {
 	return &tenant{
 		name: name, seen: seen,
-		targets: shelf[place]{}, policies: shelf[demand]{}, profiles: shelf[credential]{}, clients: shelf[standing]{},
-		mappings: shelf[api]{}, toolsets: shelf[offer]{}, exposures: shelf[offer]{},
+		targets: objectSet[place]{}, policies: objectSet[demand]{}, profiles: objectSet[credential]{}, clients: objectSet[standing]{},
+		mappings: objectSet[api]{}, toolsets: objectSet[offer]{}, exposures: objectSet[offer]{},
 	}
 }
 
@@ -218,8 +218,8 @@ func (m *tenant) covering(t *tool) []*quarantine {
 	return where(m.quarantines, func(q *quarantine) bool { return slices.Contains(q.tools, t) })
 }
 
-// meant returns the quarantines that an actor may mean by naming a tool.
-func (m *tenant) meant(t *tool, actor string) []*quarantine {
+// quarantinesMeant returns the quarantines that an actor may mean by naming a tool.
+func (m *tenant) quarantinesMeant(t *tool, actor string) []*quarantine {
 	covering := m.covering(t)
 	madeForIt := where(covering, func(q *quarantine) bool { return q.tools[0] == t })
 	if own := where(madeForIt, func(q *quarantine) bool { return q.actor == actor }); len(own) > 0 {

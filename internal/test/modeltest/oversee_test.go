@@ -57,7 +57,7 @@ func (m site) setOnline(t *tool) *operation {
 	op := &operation{what: "set online " + m.label(t), who: anyOf(access.Security)}
 	var meant []*quarantine
 	op.run = func(ctx context.Context, a access.Actor) error {
-		meant, op.refusals = m.meant(t, a.Name), nil
+		meant, op.refusals = m.quarantinesMeant(t, a.Name), nil
 		op.refuse(problem.ErrNotFound, !slices.Contains(m.tools, t) && !m.offline(t))
 		op.refuse(problem.ErrInUse, len(meant) > 1)
 		m.seen.note(ownerCannotLift, m.offline(t) && managerOf(t.publisher.is.kind, t.publisher.name)(a, m.name))

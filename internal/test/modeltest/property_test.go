@@ -22,7 +22,7 @@ func TestTheGatewayAgreesWithTheModelWhateverAnyoneDoes(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		w := newWorld(t, seen)
 		for i := range w.tenants {
-			w.site(i).furnish()
+			w.site(i).populate()
 		}
 		t.Repeat(map[string]func(*rapid.T){"step": func(*rapid.T) { w.step() }})
 		for i := range w.tenants {
@@ -54,9 +54,9 @@ func useDefaults(t *testing.T, defaults map[string]string) (all bool) {
 	return all
 }
 
-// furnish gives a tenant enough for the first steps to matter. Both get the same
+// populate gives a tenant enough for the first steps to matter. Both get the same
 // names, so that anything which crossed between them would be taken for the other's.
-func (m site) furnish() {
+func (m site) populate() {
 	admin := actor("admin", m.name, access.Admin)
 	m.perform(admin, m.saveTarget("t", "t", places()[0]))
 	m.perform(admin, m.saveTarget("u", "u", places()[1]))
@@ -95,7 +95,7 @@ func (w *world) step() {
 	}
 	op := m.drawOperation()
 	if op.configure != nil && m.oneIn(20) {
-		op = m.doomed(op)
+		op = m.inFailingTx(op)
 	}
 	m.perform(pick(m, where(actors(m.name, m.other.name), func(a access.Actor) bool { return op.who(a, m.name) })...), op)
 

@@ -79,7 +79,7 @@ func (m site) saveToolset(from string, draft toolset.Toolset) *operation {
 			if r, included := own[t.origin]; included {
 				t.own = r
 			}
-			m.seen.note(clashTolerated, len(m.rivals(t)) > 0)
+			m.seen.note(clashTolerated, len(m.sameName(t)) > 0)
 		}
 	}
 	return op
@@ -121,7 +121,7 @@ func (m site) bind(op *operation, p *object[offer], name string, given toolset.B
 	return b
 }
 
-func (m site) putPublisher(s shelf[offer], from, name string, state offer) *object[offer] {
+func (m site) putPublisher(s objectSet[offer], from, name string, state offer) *object[offer] {
 	p := s.put(from, name, state)
 	if !slices.Contains(m.publishers, p) {
 		m.seen.note(nameReused, slices.ContainsFunc(m.publishers, func(old *object[offer]) bool {

@@ -154,9 +154,9 @@ func (m site) perform(a access.Actor, op *operation) {
 	m.checkRegistry()
 }
 
-// doomed puts op in a transaction with a refused write. Though the errors of both
+// inFailingTx puts op in a transaction with a refused write. Though the errors of both
 // are ignored, neither may be committed.
-func (m site) doomed(op *operation) *operation {
+func (m site) inFailingTx(op *operation) *operation {
 	return &operation{
 		what: "in a transaction that is to fail, " + op.what, who: op.who,
 		refusals: append(op.refusals, problem.ErrNotFound, problem.ErrForbidden), debatable: op.debatable,

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/test/admintest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -55,8 +56,8 @@ func publish(t *testing.T, opts mcpgov.Options, files ...string) catalog {
 	t.Cleanup(func() { require.NoError(t, g.Close(context.Background())) })
 	c := catalog{Gateway: g, answers: map[string]string{}}
 	admin := g.Admin(access.Actor{Name: "platform", Tenant: access.All, Roles: []access.Role{access.Admin}}, agent.Tenant)
-	put(t, admin.Clients(), clientapp.Client{Name: agent.Client})
-	put(t, admin.Targets(), mapping.Target{Name: "unused", URL: "https://api.example.com"})
+	admintest.Put(t, admin.Clients(), clientapp.Client{Name: agent.Client})
+	admintest.Put(t, admin.Targets(), mapping.Target{Name: "unused", URL: "https://api.example.com"})
 	for _, file := range files {
 		name, read := toolsets[file], openapi.ImportFS
 		if strings.HasSuffix(file, ".wsdl") {
@@ -64,8 +65,8 @@ func publish(t *testing.T, opts mcpgov.Options, files ...string) catalog {
 		}
 		api, err := read(os.DirFS(dir), file)
 		require.NoError(t, err)
-		put(t, admin.Mappings(), mapping.Mapping{Name: name, API: api})
-		put(t, admin.Toolsets(), toolset.Toolset{
+		admintest.Put(t, admin.Mappings(), mapping.Mapping{Name: name, API: api})
+		admintest.Put(t, admin.Toolsets(), toolset.Toolset{
 			Name: name, Discovery: discovery.Search, Clients: []toolset.Assignment{{Client: agent.Client}},
 			Mappings: []toolset.Binding{{Mapping: name, Target: "unused", Include: []string{toolset.AllEndpoints}}},
 		})
@@ -76,12 +77,6 @@ func publish(t *testing.T, opts mcpgov.Options, files ...string) catalog {
 		}
 	}
 	return c
-}
-
-func put[T any](t *testing.T, c toolset.Collection[T], value T) {
-	t.Helper()
-	_, err := c.Put(t.Context(), value)
-	require.NoError(t, err)
 }
 
 // topFive returns the answers that a search gives in one toolset, or in all.

@@ -30,9 +30,9 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// rehearseThenCall holds a dry run's request against what the call then sends. Only
+// dryRunThenCall holds a dry run's request against what the call then sends. Only
 // what is redacted may differ, and the execution ID.
-func rehearseThenCall(f *fixture.Fixture, caller access.Caller, tool, arguments string) *mcpgov.DownstreamRequest {
+func dryRunThenCall(f *fixture.Fixture, caller access.Caller, tool, arguments string) *mcpgov.DownstreamRequest {
 	t := f.T
 	t.Helper()
 	before := len(f.CRM.Received())
@@ -75,7 +75,7 @@ func TestADryRunShowsTheRequestWithEachTypeOfCredentialMasked(t *testing.T) {
 	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, line string) {
 		f := credentialFixture(t, p, mcpgov.Options{})
 		f.EditToolset(func(s *toolset.Toolset) { s.Correlation.Strategy = correlation.Both })
-		shown := rehearseThenCall(f, fixture.Helpdesk, "support-list", `{"theme":"dark"}`)
+		shown := dryRunThenCall(f, fixture.Helpdesk, "support-list", `{"theme":"dark"}`)
 
 		masked := regexp.MustCompile(`plain.*|`+regexp.QuoteMeta(basicCredential)).ReplaceAllString(line, "[REDACTED]")
 		assert.Contains(t, lines(fixture.Request{URI: strings.TrimPrefix(shown.URL, f.CRM.URL), Header: shown.Header}), masked)
@@ -94,7 +94,7 @@ func TestADryRunAsksForNoToken(t *testing.T) {
 
 		signedIn := fixture.Helpdesk
 		signedIn.Token = access.NewToken("what-ada-presented")
-		shown := rehearseThenCall(f, signedIn, "support-list", `{"org":"what-ada-presented"}`)
+		shown := dryRunThenCall(f, signedIn, "support-list", `{"org":"what-ada-presented"}`)
 		assert.NotContains(t, fixture.Encoded(t, shown), "what-ada")
 	}
 }
@@ -136,7 +136,7 @@ func TestADryRunShowsSOAPEnvelopesWithoutTheirSecrets(t *testing.T) {
 		"headers": {Type: mapping.SOAPHeaders, SOAPHeaders: map[string]string{"Login.user": "billing-user", "Login.word": "billing-word"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			shown := rehearseThenCall(fixture.NewSOAP(t, profile), fixture.Helpdesk, "billing-find", `{"filter":{"text":"<b>"},"password":"open sesame","customer":9007199254740993}`)
+			shown := dryRunThenCall(fixture.NewSOAP(t, profile), fixture.Helpdesk, "billing-find", `{"filter":{"text":"<b>"},"password":"open sesame","customer":9007199254740993}`)
 			assert.Contains(t, shown.Body, `<cust_no>9007199254740993</cust_no><pin_cd>[REDACTED]</pin_cd><flt><txt_nm>&lt;b&gt;</txt_nm></flt>`)
 			assert.NotRegexp(t, "fish|svc-gateway", shown.Body)
 		})
@@ -158,7 +158,7 @@ func TestADryRunShowsTheCallOfAnUpstreamMCPServer(t *testing.T) {
 
 	caller := fixture.Helpdesk
 	caller.Subject = "ana" // Her session stays open, so the call is the last request.
-	shown := rehearseThenCall(w.Fixture, caller, "wiki-find", `{"id":9007199254740993,"`+alias+`":3,"apiKey":"k"}`)
+	shown := dryRunThenCall(w.Fixture, caller, "wiki-find", `{"id":9007199254740993,"`+alias+`":3,"apiKey":"k"}`)
 
 	assert.Contains(t, shown.Body, `"method":"tools/call","params":{"name":"find","arguments":{"$top":3,"apiKey":"[REDACTED]","id":9007199254740993}}`)
 	assert.Equal(t, "Bearer [REDACTED]", shown.Header.Get("Authorization"))
@@ -184,7 +184,7 @@ func TestADryRunRedactsSecretsInArgumentsAndFixedValues(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			f := fixture.New(t)
 			f.SetRules(c.endpoint, c.rules)
-			shown := rehearseThenCall(f, fixture.Helpdesk, "support-"+c.endpoint, c.arguments)
+			shown := dryRunThenCall(f, fixture.Helpdesk, "support-"+c.endpoint, c.arguments)
 			assert.True(t, strings.HasSuffix(shown.URL+shown.Body, c.want), shown.URL+shown.Body)
 		})
 	}
@@ -256,7 +256,7 @@ func TestADryRunStopsWhereTheCallDoes(t *testing.T) {
 			assert.Equal(t, c.on.LastRecord().Reason, run.Reason)
 		})
 	}
-	rehearseThenCall(f, agent, "support-list", `{"after":9}`)
+	dryRunThenCall(f, agent, "support-list", `{"after":9}`)
 
 	f.Revoke()
 	assert.Equal(t, mcpgov.RuleKeyInvalid, f.DryRunAs(access.Caller{Tenant: fixture.Tenant, KeyID: f.Key.ID}, "support-get", `{}`).Refusal.Rule)
