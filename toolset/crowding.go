@@ -16,11 +16,11 @@ import (
 // maxListed is the most tools that many models and clients accept.
 const maxListed = 128
 
-// A census counts tools by their discovery mode.
-type census map[discovery.Mode]int
+// modeCounts counts tools by their discovery mode.
+type modeCounts map[discovery.Mode]int
 
 // listed returns how many of the tools a list carries.
-func (c census) listed() (n int) {
+func (c modeCounts) listed() (n int) {
 	for mode, tools := range c {
 		if mode != discovery.Search {
 			n += tools
@@ -35,7 +35,7 @@ func crowding(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if o.Value.Status != Active || len(o.Value.Clients) == 0 {
 		return nil, nil
 	}
-	byPublisher, byClient, err := takeCensus(tx)
+	byPublisher, byClient, err := countModes(tx)
 	share := byPublisher[o.ID].listed()
 	if err != nil || len(byPublisher[o.ID]) == 0 {
 		return nil, err
@@ -60,8 +60,8 @@ func crowding(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	return warnings, nil
 }
 
-// takeCensus counts the active tools of each toolset and exposure, and of each client.
-func takeCensus(tx *txn.Tx) (byPublisher, byClient map[string]census, err error) {
+// countModes counts the active tools of each toolset and exposure, and of each client.
+func countModes(tx *txn.Tx) (byPublisher, byClient map[string]modeCounts, err error) {
 	rows, err := toolrows.Tools().All(tx)
 	if err != nil {
 		return nil, nil, err
@@ -80,17 +80,17 @@ func takeCensus(tx *txn.Tx) (byPublisher, byClient map[string]census, err error)
 			active[row.Value.Publisher.ID] = append(active[row.Value.Publisher.ID], row.Value.Origin)
 		}
 	}
-	byPublisher, byClient = map[string]census{}, map[string]census{}
-	assign := func(client string, tools census) {
+	byPublisher, byClient = map[string]modeCounts{}, map[string]modeCounts{}
+	assign := func(client string, tools modeCounts) {
 		if byClient[client] == nil {
-			byClient[client] = census{}
+			byClient[client] = modeCounts{}
 		}
 		for mode, n := range tools {
 			byClient[client][mode] += n
 		}
 	}
 	for _, t := range sets {
-		tools := census{}
+		tools := modeCounts{}
 		for _, origin := range active[t.ID] {
 			override := t.Value.binding(origin.Mapping).Overrides[origin.Endpoint]
 			tools[t.Value.Effective(override, mapping.Rules{}, mapping.Endpoint{}).Discovery]++
@@ -101,7 +101,7 @@ func takeCensus(tx *txn.Tx) (byPublisher, byClient map[string]census, err error)
 		}
 	}
 	for _, e := range exposures {
-		tools := census{}
+		tools := modeCounts{}
 		for range active[e.ID] {
 			tools[e.Value.Discovery]++
 		}

@@ -38,7 +38,7 @@ func offers(view *catalog.View, name string) bool {
 		return false
 	}
 	for _, compiled := range view.Tools() {
-		if slices.ContainsFunc(metatool.For(compiled.Discovery), func(m metatool.Tool) bool { return m.Name == name }) {
+		if slices.ContainsFunc(metatool.For(compiled.Discovery), func(m metatool.Definition) bool { return m.Name == name }) {
 			return true
 		}
 	}

@@ -15,11 +15,11 @@ import (
 // that has changed what someone else has edited.
 func (s *syncer) attempt(ctx context.Context, admin *toolset.Admin) (results []*Result, refused map[subject]error, err error) {
 	tx := txn.Of(admin)
-	standings, err := (&judge{tx: tx}).standings(s.statements)
+	statuses, err := (&statusReader{tx: tx}).statuses(s.statements)
 	if err != nil {
 		return nil, nil, err
 	}
-	for object, st := range standings {
+	for object, st := range statuses {
 		if st.gone() {
 			s.left[object] = st.String()
 		}
@@ -28,9 +28,9 @@ func (s *syncer) attempt(ctx context.Context, admin *toolset.Admin) (results []*
 	if failure != nil && len(refused) == 0 {
 		return nil, nil, failure
 	}
-	known, after := len(s.left), &judge{tx: tx}
-	for object, st := range standings {
-		if st.deed != edited || s.left[object] != "" {
+	known, after := len(s.left), &statusReader{tx: tx}
+	for object, st := range statuses {
+		if st.change != edited || s.left[object] != "" {
 			continue
 		}
 		equal, err := s.equal(ctx, admin, after, object, st)
@@ -47,7 +47,7 @@ func (s *syncer) attempt(ctx context.Context, admin *toolset.Admin) (results []*
 	case failure != nil:
 		return nil, refused, failure
 	}
-	return results, nil, s.remember(after, standings)
+	return results, nil, s.remember(after, statuses)
 }
 
 // apply runs each manifest in admin's transaction, without the objects in skip.
@@ -64,7 +64,7 @@ func (s *syncer) apply(ctx context.Context, admin *toolset.Admin, skip map[subje
 }
 
 // equal reports whether an edited object, now saved as stated, was like that already.
-func (s *syncer) equal(ctx context.Context, admin *toolset.Admin, after *judge, object subject, before standing) (bool, error) {
+func (s *syncer) equal(ctx context.Context, admin *toolset.Admin, after *statusReader, object subject, before syncStatus) (bool, error) {
 	stored, _, err := after.stored(object)
 	switch {
 	case err != nil || stored != before.stored:
@@ -105,7 +105,7 @@ func (s *syncer) holdBack(ctx context.Context, refused map[subject]error) bool {
 
 // remember notes what has been applied. Of what is left alone, it notes what the
 // history has told, which so is read only once.
-func (s *syncer) remember(after *judge, before map[subject]standing) error {
+func (s *syncer) remember(after *statusReader, before map[subject]syncStatus) error {
 	notes := map[subject]*txn.Applied{}
 	for _, st := range s.statements {
 		former := subject{st.kind, st.renamedFrom}

@@ -53,7 +53,7 @@ func costChanges(ctx context.Context, tokenizer discovery.Tokenizer, name string
 	if alike && slices.Equal(had, have) {
 		return nil, nil
 	}
-	m := meter{tokenizer: tokenizer, counted: map[string]counted{}}
+	m := tokenCounter{tokenizer: tokenizer, counted: map[string]counted{}}
 	before, err := m.list(ctx, was)
 	if err != nil {
 		return nil, err
@@ -90,8 +90,8 @@ func (t tool) listedLike(other tool) bool {
 	return t.Name == other.Name && t.Settings == other.Settings && t.outputSchema == other.outputSchema && t.shapedLike(other)
 }
 
-// A meter counts lists, and a tool that they share only once.
-type meter struct {
+// A tokenCounter counts lists, and a tool that they share only once.
+type tokenCounter struct {
 	tokenizer discovery.Tokenizer
 	// counted is by the tool's name.
 	counted map[string]counted
@@ -102,7 +102,7 @@ type counted struct {
 	tokens int
 }
 
-func (m meter) list(ctx context.Context, tools []tool) (tokens int, err error) {
+func (m tokenCounter) list(ctx context.Context, tools []tool) (tokens int, err error) {
 	modes := make([]discovery.Mode, len(tools))
 	for i, t := range tools {
 		if err := ctx.Err(); err != nil {
@@ -119,7 +119,7 @@ func (m meter) list(ctx context.Context, tools []tool) (tokens int, err error) {
 }
 
 // entry returns zero for a tool that cannot be served, since no list carries it.
-func (m meter) entry(t tool) int {
+func (m tokenCounter) entry(t tool) int {
 	s, err := t.shape()
 	if err != nil {
 		return 0

@@ -12,19 +12,19 @@ import (
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
-// A deed is what someone else has done to an object since [Sync] last applied it.
-type deed string
+// An outsideChange is what someone else has done to an object since [Sync] last applied it.
+type outsideChange string
 
 const (
-	untouched deed = ""
-	edited    deed = "changed"
-	renamed   deed = "renamed"
-	deleted   deed = "deleted"
+	untouched outsideChange = ""
+	edited    outsideChange = "changed"
+	renamed   outsideChange = "renamed"
+	deleted   outsideChange = "deleted"
 )
 
-// A standing is what has become of a stated object.
-type standing struct {
-	deed deed
+// A syncStatus is what has become of a stated object.
+type syncStatus struct {
+	change outsideChange
 	// found is the name under which it is known: its own, or its renamedFrom.
 	found string
 	// stored is what has that name. Its ID is "" if nothing has.
@@ -35,71 +35,71 @@ type standing struct {
 	current string
 }
 
-func (st standing) gone() bool { return st.deed == renamed || st.deed == deleted }
+func (st syncStatus) gone() bool { return st.change == renamed || st.change == deleted }
 
-// String words the standing as a reason to leave the object alone.
-func (st standing) String() string {
-	if st.deed == renamed {
+// String words the status as a reason to leave the object alone.
+func (st syncStatus) String() string {
+	if st.change == renamed {
 		return fmt.Sprintf("someone else has renamed it to %q", st.current)
 	}
-	return fmt.Sprintf("someone else has %s it", st.deed)
+	return fmt.Sprintf("someone else has %s it", st.change)
 }
 
-// A judge reads standings in a transaction. Once that has written, it takes a new judge.
-type judge struct {
+// A statusReader reads statuses in a transaction. It caches, so after a write a new one is needed.
+type statusReader struct {
 	tx *txn.Tx
 	// rules are the tools' own, by their publisher's ID. It is nil until needed, as is past.
 	rules map[string][]string
 	past  *past
 }
 
-func (j *judge) standings(statements []statement) (map[subject]standing, error) {
-	all := map[subject]standing{}
+func (r *statusReader) statuses(statements []statement) (map[subject]syncStatus, error) {
+	all := map[subject]syncStatus{}
 	for _, s := range statements {
-		st, err := j.standing(s.subject)
+		st, err := r.status(s.subject)
 		if err == nil && st.stored.ID == "" && st.applied == nil && s.renamedFrom != "" {
-			if st, err = j.standing(subject{s.kind, s.renamedFrom}); st.deed == edited {
+			if st, err = r.status(subject{s.kind, s.renamedFrom}); st.change == edited {
 				st.current = cmp.Or(st.current, s.renamedFrom)
 			}
 		}
 		if err != nil {
 			return nil, err
 		}
-		if all[s.subject].deed == untouched { // Another manifest may state it with another renamedFrom.
+		if all[s.subject].change == untouched { // Another manifest may state it with another renamedFrom.
 			all[s.subject] = st
 		}
 	}
 	return all, nil
 }
 
-func (j *judge) standing(s subject) (st standing, err error) {
+func (r *statusReader) status(s subject) (st syncStatus, err error) {
 	var version int64
-	if st.stored, version, err = j.stored(s); err != nil {
+	if st.stored, version, err = r.stored(s); err != nil {
 		return st, err
 	}
 	st.found = s.name
-	if st.applied, err = j.tx.Applied(txn.Kind(s.kind), s.name); err != nil {
+	if st.applied, err = r.tx.Applied(txn.Kind(s.kind), s.name); err != nil {
 		return st, err
 	}
 	if st.applied == nil {
-		if st.applied, err = j.recall(s, st.stored, version); err != nil {
+		if st.applied, err = r.appliedFromHistory(s, st.stored, version); err != nil {
 			return st, err
 		}
 	}
 	if st.applied == nil || st.stored.ID != "" && *st.applied == st.stored {
 		return st, nil
 	}
-	name, err := j.tx.Name(txn.Kind(s.kind), st.applied.ID)
+	name, err := r.tx.Name(txn.Kind(s.kind), st.applied.ID)
 	if name != s.name && name != txn.Deleted {
 		st.current = name
 	}
 	switch {
 	case st.stored.ID != "":
-		st.deed = edited
+		st.change = edited
 	case st.current != "":
-		st.deed = renamed
+		st.change = renamed
 	default:
-		st.deed = deleted
+		st.change = deleted
 	}
 	return st, err
 }
@@ -107,69 +107,69 @@ func (j *judge) standing(s subject) (st standing, err error) {
 // stored identifies the object of that name and its content, which for a toolset
 // includes its tools' own rules. References count by ID, so the rename of another
 // object is no change to this one.
-func (j *judge) stored(s subject) (_ txn.Applied, version int64, err error) {
-	o, err := j.tx.Raw(txn.Kind(s.kind), s.name)
+func (r *statusReader) stored(s subject) (_ txn.Applied, version int64, err error) {
+	o, err := r.tx.Raw(txn.Kind(s.kind), s.name)
 	if err != nil && !txn.Failed(err) {
 		return txn.Applied{}, 0, nil
 	}
-	if err == nil && s.kind == toolset.KindToolset && j.rules == nil {
-		err = j.readRules()
+	if err == nil && s.kind == toolset.KindToolset && r.rules == nil {
+		err = r.readRules()
 	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%s %q", o.Value, j.rules[o.ID]))
+	digest := sha256.Sum256(fmt.Appendf(nil, "%s %q", o.Value, r.rules[o.ID]))
 	return txn.Applied{ID: o.ID, Digest: fmt.Sprintf("%x", digest[:16])}, o.Version, err
 }
 
-func (j *judge) readRules() error {
-	rows, err := toolrows.Tools().All(j.tx)
-	j.rules = map[string][]string{}
+func (r *statusReader) readRules() error {
+	rows, err := toolrows.Tools().All(r.tx)
+	r.rules = map[string][]string{}
 	for _, t := range rows {
-		if owner, r := t.Value.Publisher.ID, t.Value.Rules; r != (toolrows.Rules{}) {
-			j.rules[owner] = append(j.rules[owner], t.ID, r.Policy, r.Auth)
+		if owner, own := t.Value.Publisher.ID, t.Value.Rules; own != (toolrows.Rules{}) {
+			r.rules[owner] = append(r.rules[owner], t.ID, own.Policy, own.Auth)
 		}
 	}
 	return err
 }
 
-// recall answers from the history what was applied under a name that [Sync] has
+// appliedFromHistory says what was applied under a name that [Sync] has
 // not met before, which [Apply] may have. It returns nil for a name that is free.
-func (j *judge) recall(s subject, stored txn.Applied, version int64) (_ *txn.Applied, err error) {
-	if j.past == nil {
-		if j.past, err = readPast(j.tx); err != nil {
+func (r *statusReader) appliedFromHistory(s subject, stored txn.Applied, version int64) (_ *txn.Applied, err error) {
+	if r.past == nil {
+		if r.past, err = readPast(r.tx); err != nil {
 			return nil, err
 		}
 	}
-	left, vacated := j.past.vacated[s]
-	switch own := j.tx.Actor.Name; {
-	case stored.ID != "" && j.past.actors[version] == own:
+	left, freed := r.past.freed[s]
+	switch own := r.tx.Actor.Name; {
+	case stored.ID != "" && r.past.actors[version] == own:
 		return &stored, nil
 	case stored.ID != "":
 		return &txn.Applied{ID: stored.ID}, nil
-	case !vacated || left.actor == own:
+	case !freed || left.actor == own:
 		return nil, nil
 	}
-	id, err := j.tx.ID(txn.Kind(s.kind), left.current)
+	id, err := r.tx.ID(txn.Kind(s.kind), left.current)
 	if txn.Failed(err) {
 		return nil, err
 	}
 	return &txn.Applied{ID: id}, nil
 }
 
-// past is what a judge needs of a tenant's history.
+// past is what a statusReader needs of a tenant's history.
 type past struct {
 	// actors are by revision, which is also the version of what was written.
 	actors map[int64]string
-	// vacated holds the last rename or deletion that freed each name.
-	vacated map[subject]vacancy
+	// freed holds the last rename or deletion that freed each name.
+	freed map[subject]freedName
 }
 
-type vacancy struct {
+type freedName struct {
 	actor string
 	// current is the object's name today, or "" if it is deleted.
 	current string
 }
 
 func readPast(tx *txn.Tx) (*past, error) {
-	p := &past{actors: map[int64]string{}, vacated: map[subject]vacancy{}}
+	p := &past{actors: map[int64]string{}, freed: map[subject]freedName{}}
 	// today gives the present name of what had a name at the point that is being read.
 	today := map[subject]string{}
 	for e, err := range tx.History("") {
@@ -192,8 +192,8 @@ func readPast(tx *txn.Tx) (*past, error) {
 			current = c.Name
 		}
 		freed := subject{kind, before.Name}
-		if _, later := p.vacated[freed]; !later {
-			p.vacated[freed] = vacancy{c.Actor, current}
+		if _, later := p.freed[freed]; !later {
+			p.freed[freed] = freedName{c.Actor, current}
 		}
 		today[freed] = current
 	}

@@ -115,10 +115,10 @@ func (s *syncer) prepare(ctx context.Context) error {
 		}
 		s.statements = append(s.statements, r.statements()...)
 	}
-	var standings map[subject]standing
+	var statuses map[subject]syncStatus
 	s.at = 0
 	err := s.gw.Admin(s.actor, s.tenant).Atomically(ctx, func(admin *toolset.Admin) (err error) {
-		standings, err = (&judge{tx: txn.Of(admin)}).standings(s.statements)
+		statuses, err = (&statusReader{tx: txn.Of(admin)}).statuses(s.statements)
 		return err
 	})
 	if err != nil {
@@ -128,13 +128,13 @@ func (s *syncer) prepare(ctx context.Context) error {
 	for _, m := range s.manifests {
 		r := newRun(s.gw, s.actor, m)
 		for _, section := range r.sections() {
-			if err := section.follow(func(to subject) string { return cmp.Or(standings[to].current, to.name) }); err != nil {
+			if err := section.follow(func(to subject) string { return cmp.Or(statuses[to].current, to.name) }); err != nil {
 				return err
 			}
 		}
 		followed = append(followed, r.Manifest)
 	}
-	routes := routesOf(followed, standings)
+	routes := routesOf(followed, statuses)
 	for s.at = range followed {
 		m := followed[s.at]
 		for i, v := range m.Mappings {
@@ -143,9 +143,9 @@ func (s *syncer) prepare(ctx context.Context) error {
 			}
 			// A server is not asked for a mapping that is gone, or through what is.
 			own := subject{toolset.KindMapping, v.Name}
-			if standings[own].gone() {
+			if statuses[own].gone() {
 				m.Mappings[i].Source = nil
-			} else if standings[subject{toolset.KindTarget, v.Source.Target}].deed == deleted || standings[subject{toolset.KindAuthProfile, v.Source.Auth}].deed == deleted {
+			} else if statuses[subject{toolset.KindTarget, v.Source.Target}].change == deleted || statuses[subject{toolset.KindAuthProfile, v.Source.Auth}].change == deleted {
 				m.Mappings[i].Source, s.left[own] = nil, "someone else has deleted the target or the auth profile of its source"
 			}
 		}
@@ -161,13 +161,13 @@ func (s *syncer) prepare(ctx context.Context) error {
 
 // routesOf returns the targets and auth profiles that will be as stated, the last
 // statement first. No credential goes to a URL that someone has moved a target from.
-func routesOf(manifests []Manifest, standings map[subject]standing) (routes Manifest) {
+func routesOf(manifests []Manifest, statuses map[subject]syncStatus) (routes Manifest) {
 	for _, m := range slices.Backward(manifests) {
 		routes.Targets, routes.AuthProfiles = append(routes.Targets, m.Targets...), append(routes.AuthProfiles, m.AuthProfiles...)
 	}
-	routes.Targets = slices.DeleteFunc(routes.Targets, func(t Target) bool { return standings[subject{toolset.KindTarget, t.Name}].deed != untouched })
+	routes.Targets = slices.DeleteFunc(routes.Targets, func(t Target) bool { return statuses[subject{toolset.KindTarget, t.Name}].change != untouched })
 	routes.AuthProfiles = slices.DeleteFunc(routes.AuthProfiles, func(p AuthProfile) bool {
-		return standings[subject{toolset.KindAuthProfile, p.Name}].deed != untouched
+		return statuses[subject{toolset.KindAuthProfile, p.Name}].change != untouched
 	})
 	return routes
 }

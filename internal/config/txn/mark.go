@@ -9,16 +9,16 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 )
 
-// A Mark identifies one revision of one history. The number alone does not, since
-// a restored store uses it again. The zero Mark is that of a tenant which does not exist.
-type Mark struct {
-	Revision  store.Revision
-	witnesses []witness
+// A Checkpoint identifies one revision of one history. The number alone does not, since
+// a restored store uses it again. The zero Checkpoint is that of a tenant which does not exist.
+type Checkpoint struct {
+	Revision     store.Revision
+	fingerprints []fingerprint
 }
 
-// A witness is the start of a document that is written once, and that no other
+// A fingerprint is the start of a document that is written once, and that no other
 // history has. It is empty for a document that does not exist.
-type witness struct {
+type fingerprint struct {
 	key   store.Key
 	start string
 }
@@ -29,63 +29,63 @@ func (tx *Tx) stamp() error { return tx.put(stampKey(tx.revision()), rand.Text()
 
 func stampKey(revision int64) store.Key { return stamp.key(strconv.FormatInt(revision, 10)) }
 
-// MarkOf returns the mark of the revision that tx reads. Its witness is the
+// CheckpointOf returns the checkpoint of the revision that tx reads. Its fingerprint is the
 // revision's stamp or, where a release that writes none made it, its first change,
 // which starts with the time in nanoseconds. A revision that was written straight
 // to the store is known by having neither, and by the latest change before it.
-func MarkOf(tx store.ReadTx) (Mark, error) {
-	m := Mark{Revision: tx.Revision()}
-	if m.Revision == 0 {
-		return m, nil
+func CheckpointOf(tx store.ReadTx) (Checkpoint, error) {
+	c := Checkpoint{Revision: tx.Revision()}
+	if c.Revision == 0 {
+		return c, nil
 	}
-	for _, key := range []store.Key{stampKey(int64(m.Revision)), changeKey(int64(m.Revision), 1)} {
-		w, err := readWitness(tx, key)
-		if err != nil || w.start != "" {
-			return Mark{m.Revision, []witness{w}}, err
+	for _, key := range []store.Key{stampKey(int64(c.Revision)), changeKey(int64(c.Revision), 1)} {
+		f, err := readFingerprint(tx, key)
+		if err != nil || f.start != "" {
+			return Checkpoint{c.Revision, []fingerprint{f}}, err
 		}
-		m.witnesses = append(m.witnesses, w)
+		c.fingerprints = append(c.fingerprints, f)
 	}
 	latest, err := tx.List(string(history), "", store.Page{Limit: 1})
 	for _, doc := range latest {
-		m.witnesses = append(m.witnesses, witnessOf(doc.Key, doc.Data))
+		c.fingerprints = append(c.fingerprints, fingerprintOf(doc.Key, doc.Data))
 	}
-	return m, err
+	return c, err
 }
 
-// LeadsTo reports whether the revision that tx reads is the marked one, or follows from it.
-func (m Mark) LeadsTo(tx store.ReadTx) (bool, error) {
-	for _, seen := range m.witnesses {
-		if w, err := readWitness(tx, seen.key); err != nil || w != seen {
+// LeadsTo reports whether the revision that tx reads is the checkpoint's, or follows from it.
+func (c Checkpoint) LeadsTo(tx store.ReadTx) (bool, error) {
+	for _, seen := range c.fingerprints {
+		if f, err := readFingerprint(tx, seen.key); err != nil || f != seen {
 			return false, err
 		}
 	}
-	return m.Revision <= tx.Revision(), nil
+	return c.Revision <= tx.Revision(), nil
 }
 
-// IsLatest reports whether the marked revision is the tenant's latest.
-func (m Mark) IsLatest(ctx context.Context, st store.Store, tenant string) (latest bool, err error) {
-	if peeker, ok := st.(store.Peeker); ok && len(m.witnesses) == 1 {
-		revision, start, err := peeker.Peek(ctx, tenant, m.witnesses[0].key)
-		return revision == m.Revision && string(start) == m.witnesses[0].start, err
+// IsLatest reports whether the checkpoint's revision is the tenant's latest.
+func (c Checkpoint) IsLatest(ctx context.Context, st store.Store, tenant string) (latest bool, err error) {
+	if peeker, ok := st.(store.Peeker); ok && len(c.fingerprints) == 1 {
+		revision, start, err := peeker.Peek(ctx, tenant, c.fingerprints[0].key)
+		return revision == c.Revision && string(start) == c.fingerprints[0].start, err
 	}
-	if revision, err := st.Revision(ctx, tenant); err != nil || revision != m.Revision {
+	if revision, err := st.Revision(ctx, tenant); err != nil || revision != c.Revision {
 		return false, err
 	}
 	err = st.View(ctx, tenant, func(tx store.ReadTx) error {
-		latest, err = m.LeadsTo(tx)
+		latest, err = c.LeadsTo(tx)
 		return err
 	})
 	return latest, err
 }
 
-func readWitness(tx store.ReadTx, key store.Key) (witness, error) {
+func readFingerprint(tx store.ReadTx, key store.Key) (fingerprint, error) {
 	data, err := tx.Get(key)
 	if errors.Is(err, store.ErrNotFound) {
 		err = nil
 	}
-	return witnessOf(key, data), err
+	return fingerprintOf(key, data), err
 }
 
-func witnessOf(key store.Key, data []byte) witness {
-	return witness{key, string(data[:min(len(data), store.PeekSize)])}
+func fingerprintOf(key store.Key, data []byte) fingerprint {
+	return fingerprint{key, string(data[:min(len(data), store.PeekSize)])}
 }

@@ -116,17 +116,17 @@ func (s Scope) Update(ctx context.Context, role access.Role, fn func(*Tx) error)
 	return err
 }
 
-var errRehearsal = errors.New("only a rehearsal")
+var errPlanned = errors.New("only a plan")
 
-// Rehearse is Update, except that it commits nothing even if fn succeeds.
-func (s Scope) Rehearse(ctx context.Context, role access.Role, fn func(*Tx) error) error {
+// Plan is Update, except that it commits nothing even if fn succeeds.
+func (s Scope) Plan(ctx context.Context, role access.Role, fn func(*Tx) error) error {
 	if s.joined != nil {
 		return errors.New("a draft cannot be checked inside a transaction")
 	}
 	err := s.Update(ctx, role, func(tx *Tx) error {
-		return cmp.Or(fn(tx), errRehearsal)
+		return cmp.Or(fn(tx), errPlanned)
 	})
-	if errors.Is(err, errRehearsal) {
+	if errors.Is(err, errPlanned) {
 		return nil
 	}
 	return err

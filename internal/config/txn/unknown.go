@@ -65,9 +65,9 @@ func (u *Unknown) only(concerns func(string) bool, path []string) (kept *Unknown
 	return kept
 }
 
-// Conceals reports whether a member that this version relies on was left out of the value.
-func (u *Unknown) Conceals() bool {
-	return u != nil && (u.misfit || slices.ContainsFunc(slices.Collect(maps.Values(u.below)), (*Unknown).Conceals))
+// HidesKnownMember reports whether a member that this version relies on was left out of the value.
+func (u *Unknown) HidesKnownMember() bool {
+	return u != nil && (u.misfit || slices.ContainsFunc(slices.Collect(maps.Values(u.below)), (*Unknown).HidesKnownMember))
 }
 
 // String lists the first few places, as in "mappings[0].approval, quota". It shows

@@ -20,8 +20,8 @@ import (
 // The next one shares with it whatever a change did not touch, so a new key or
 // a quarantine costs the same however many tools there are.
 type Snapshot struct {
-	tenant *tenant
-	mark   txn.Mark
+	tenant     *tenant
+	checkpoint txn.Checkpoint
 	documents
 	functions map[functionKey]*registry.Function
 
@@ -59,7 +59,7 @@ func (s *Snapshot) load(tx store.ReadTx) (err error) {
 	if l.changed, err = s.changes(tx); err != nil {
 		return err
 	}
-	if s.mark, err = txn.MarkOf(tx); err != nil {
+	if s.checkpoint, err = txn.CheckpointOf(tx); err != nil {
 		return err
 	}
 
@@ -90,19 +90,19 @@ func (s *Snapshot) load(tx store.ReadTx) (err error) {
 // changes returns the keys that have changed since the snapshot, by kind. It returns
 // nil for the first load, and for a history that the snapshot is not part of.
 func (s *Snapshot) changes(tx store.ReadTx) (map[txn.Kind][]store.Key, error) {
-	if s.mark.Revision == 0 {
+	if s.checkpoint.Revision == 0 {
 		return nil, nil
 	}
-	follows, err := s.mark.LeadsTo(tx)
+	follows, err := s.checkpoint.LeadsTo(tx)
 	if err != nil {
 		return nil, err
 	}
 	if !follows {
 		s.tenant.catalog.Logger.Warn("mcpgov: the store has another history, as after a restore; repeat any revocations and quarantines that it lacks",
-			"tenant", s.tenant.name, "seen", s.mark.Revision, "found", tx.Revision())
+			"tenant", s.tenant.name, "seen", s.checkpoint.Revision, "found", tx.Revision())
 		return nil, nil
 	}
-	keys, err := tx.Changes(s.mark.Revision)
+	keys, err := tx.Changes(s.checkpoint.Revision)
 	changed := map[txn.Kind][]store.Key{}
 	for _, key := range keys {
 		changed[txn.Kind(key.Kind)] = append(changed[txn.Kind(key.Kind)], key)
@@ -143,7 +143,7 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 	}
 	for _, doc := range docs {
 		switch o, err := txn.DecodeKnown[T](&l.reader, doc); {
-		case kind == txn.Quarantine && o.Unknown.Conceals():
+		case kind == txn.Quarantine && o.Unknown.HidesKnownMember():
 			l.err = o.Understood(kind)
 		case err == nil:
 			if o.Unknown != nil {

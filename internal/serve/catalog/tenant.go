@@ -101,7 +101,7 @@ func (t *tenant) current(ctx context.Context, maxAge time.Duration) (*Snapshot, 
 func (t *tenant) refresh(ctx context.Context) error {
 	checking, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	latest, err := t.snapshot.mark.IsLatest(checking, t.catalog.Store, t.name)
+	latest, err := t.snapshot.checkpoint.IsLatest(checking, t.catalog.Store, t.name)
 	if err != nil {
 		return fmt.Errorf("confirming the revision of tenant %q: %w", t.name, err)
 	}

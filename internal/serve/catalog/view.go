@@ -68,7 +68,7 @@ func (v *View) Current(ctx context.Context) (*View, error) {
 func (v *View) SameAs(other *View) bool { return v.snapshot == other.snapshot }
 
 // Revision returns the revision of the configuration in view.
-func (v *View) Revision() int64 { return int64(v.snapshot.mark.Revision) }
+func (v *View) Revision() int64 { return int64(v.snapshot.checkpoint.Revision) }
 
 // Lookup returns the tool that is called by the name, whether or not the caller
 // may use it, or nil.

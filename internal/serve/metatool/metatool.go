@@ -8,8 +8,8 @@ import (
 	"github.com/mcpgov/mcpgov/discovery"
 )
 
-// A Tool is one meta-tool.
-type Tool struct {
+// A Definition is one meta-tool.
+type Definition struct {
 	Name        string
 	InputSchema json.RawMessage
 	// Entry is the tool as tools/list carries it.
@@ -18,10 +18,10 @@ type Tool struct {
 
 // For returns what is added to the list of a client whose tools have the
 // given modes: all three with [discovery.Search], and else describe_tools with [discovery.Lazy].
-func For(modes ...discovery.Mode) []Tool {
+func For(modes ...discovery.Mode) []Definition {
 	switch {
 	case slices.Contains(modes, discovery.Search):
-		return []Tool{
+		return []Definition{
 			define(discovery.SearchTools, "Finds tools for a task, the best first. Most tools are not listed, so search before deciding that there is none. "+
 				"If nothing fits, try other words.", searchSchema, reads),
 			define(discovery.DescribeTools, "Returns the input schemas of tools. "+
@@ -29,7 +29,7 @@ func For(modes ...discovery.Mode) []Tool {
 			define(discovery.CallTool, "Calls a tool that search_tools found, and returns its result.", callSchema, mayDoAnything),
 		}
 	case slices.Contains(modes, discovery.Lazy):
-		return []Tool{define(discovery.DescribeTools, "Returns the input schemas of tools. "+
+		return []Definition{define(discovery.DescribeTools, "Returns the input schemas of tools. "+
 			"Call it before using any tool that is listed without parameters.", describeSchema, reads)}
 	}
 	return nil
@@ -51,7 +51,7 @@ const (
 	mayDoAnything = `{"readOnlyHint":false,"destructiveHint":true,"idempotentHint":false}`
 )
 
-func define(name, description, schema, annotations string) Tool {
+func define(name, description, schema, annotations string) Definition {
 	entry := `{"name":"` + name + `","description":"` + description + `","inputSchema":` + schema + `,"annotations":` + annotations + `}`
-	return Tool{Name: name, InputSchema: json.RawMessage(schema), Entry: json.RawMessage(entry)}
+	return Definition{Name: name, InputSchema: json.RawMessage(schema), Entry: json.RawMessage(entry)}
 }

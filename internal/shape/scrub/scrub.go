@@ -26,8 +26,8 @@ const (
 // errorKeys are where APIs commonly say what went wrong.
 var errorKeys = []string{"error", "errors", "message", "code", "detail", "reason", "error_description"}
 
-// Rules name the fields that a model must not see as they are. Names match in any case.
-type Rules struct {
+// Fields names those that a model must not see as they are. Names match in any case.
+type Fields struct {
 	// Renames pairs source names with exposed ones. Of two for one name, the first holds.
 	Renames []Rename
 	Hidden  []string
@@ -45,7 +45,7 @@ type Rules struct {
 type Rename struct{ From, To string }
 
 // Body returns body under the rules, or "" if nothing of it is known to be safe.
-func (r Rules) Body(body []byte) string {
+func (r Fields) Body(body []byte) string {
 	body = bytes.TrimSpace(bytes.ToValidUTF8(body, []byte("\uFFFD")))
 	hiding := len(r.Hidden) > 0 || r.Only
 	if !hiding && len(r.Renames) == 0 {
@@ -55,7 +55,7 @@ func (r Rules) Body(body []byte) string {
 		return ""
 	}
 
-	s := scrubber{Rules: r}
+	s := scrubber{Fields: r}
 	for _, text := range r.Values {
 		if v, err := parse(text); err == nil {
 			s.collect(v, true)
@@ -95,7 +95,7 @@ func (r Rules) Body(body []byte) string {
 }
 
 type scrubber struct {
-	Rules
+	Fields
 	// values replace the values of hidden fields, wherever else they stand.
 	values []Rename
 }
