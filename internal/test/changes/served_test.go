@@ -27,7 +27,7 @@ func TestTheListAPlanAndTheWarningsAgreeOnWhichToolsAreServed(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			f := newFutureFixture(t)
-			f.plant(c.kind, "frail", c.before, later+","+c.before)
+			f.replaceStored(c.kind, "frail", c.before, later+","+c.before)
 			allBut := func(served []string) []string {
 				return slices.DeleteFunc([]string{"frail-create", "frail-get", "frail-list"}, func(name string) bool { return slices.Contains(served, name) })
 			}
