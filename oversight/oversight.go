@@ -61,7 +61,7 @@ func (a *Admin) WithRedactor(r payloadlog.Redactor) *Admin {
 // refused with [problem.ErrInUse]. A quarantine outlives the row.
 func (a *Admin) ClearOrphan(ctx context.Context, toolID string) error {
 	return a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error {
-		tool, err := toolrows.Tools().Get(tx, toolID)
+		tool, err := toolrows.Rows().Get(tx, toolID)
 		if err != nil {
 			return err
 		}

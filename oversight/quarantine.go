@@ -69,12 +69,12 @@ func (a *Admin) Quarantines(ctx context.Context) ([]Quarantine, error) {
 // that were made for this tool come first, and of those the actor's own.
 func (a *Admin) Covering(ctx context.Context, toolID string) ([]Quarantine, error) {
 	var coverage *toolrows.Coverage
-	row, err := txn.Read(ctx, a.scope, access.Security, func(tx *txn.Tx) (_ toolrows.Tool, err error) {
+	row, err := txn.Read(ctx, a.scope, access.Security, func(tx *txn.Tx) (_ toolrows.StoredRow, err error) {
 		if coverage, err = toolrows.ReadCoverage(tx); err != nil {
-			return toolrows.Tool{}, err
+			return toolrows.StoredRow{}, err
 		}
-		row, err := toolrows.Tools().Get(tx, toolID)
-		if cleared := (toolrows.Tool{ID: toolID}); errors.Is(err, problem.ErrNotFound) && coverage.Offline(cleared) {
+		row, err := toolrows.Rows().Get(tx, toolID)
+		if cleared := (toolrows.StoredRow{ID: toolID}); errors.Is(err, problem.ErrNotFound) && coverage.Offline(cleared) {
 			return cleared, nil
 		}
 		return row, err
@@ -86,7 +86,7 @@ func (a *Admin) Covering(ctx context.Context, toolID string) ([]Quarantine, erro
 }
 
 // covering looks up host names, so it belongs outside a transaction.
-func (a *Admin) covering(ctx context.Context, coverage *toolrows.Coverage, row toolrows.Tool, hosts *operation.Hosts) (all []Quarantine) {
+func (a *Admin) covering(ctx context.Context, coverage *toolrows.Coverage, row toolrows.StoredRow, hosts *operation.Hosts) (all []Quarantine) {
 	for _, c := range coverage.Covers(ctx, row, hosts) {
 		all = append(all, presentCover(c))
 	}
@@ -150,8 +150,8 @@ func (a *Admin) SetOffline(ctx context.Context, toolID, reason string, peerIDs .
 }
 
 // toolAndPeers returns the tool and then its peers.
-func toolAndPeers(tx *txn.Tx, toolID, reason string, peerIDs []string) ([]toolrows.Tool, error) {
-	tool, err := toolrows.Tools().Get(tx, toolID)
+func toolAndPeers(tx *txn.Tx, toolID, reason string, peerIDs []string) ([]toolrows.StoredRow, error) {
+	tool, err := toolrows.Rows().Get(tx, toolID)
 	if err != nil {
 		return nil, err
 	}
@@ -159,9 +159,9 @@ func toolAndPeers(tx *txn.Tx, toolID, reason string, peerIDs []string) ([]toolro
 	if strings.TrimSpace(reason) == "" {
 		problems.Addf("reason", "say why the tool is set offline")
 	}
-	tools := []toolrows.Tool{tool}
+	tools := []toolrows.StoredRow{tool}
 	for i, id := range peerIDs {
-		peer, err := toolrows.Tools().Get(tx, id)
+		peer, err := toolrows.Rows().Get(tx, id)
 		if txn.Failed(err) {
 			return nil, err
 		}
@@ -174,7 +174,7 @@ func toolAndPeers(tx *txn.Tx, toolID, reason string, peerIDs []string) ([]toolro
 }
 
 // recordFor returns the quarantine that setting a tool offline adds to.
-func (a *Admin) recordFor(tx *txn.Tx, tool toolrows.Tool) (toolrows.Record, error) {
+func (a *Admin) recordFor(tx *txn.Tx, tool toolrows.StoredRow) (toolrows.Record, error) {
 	if a.quarantine != "" {
 		return named(tx, a.quarantine)
 	}
@@ -230,7 +230,7 @@ func (a *Admin) SetOnline(ctx context.Context, toolID string) error {
 		if !slices.ContainsFunc(covering, func(q Quarantine) bool { return q.ID == id }) {
 			return nil // A release would exempt the tool from a later catch, which nobody has reviewed.
 		}
-		tool, err := toolrows.Tools().Get(tx, toolID)
+		tool, err := toolrows.Rows().Get(tx, toolID)
 		if err != nil {
 			return err
 		}

@@ -112,12 +112,12 @@ func (a *Admin) Peers(ctx context.Context, toolID string) ([]Tool, error) {
 
 // allTools returns all of a tenant's tools, in order.
 func (a *Admin) allTools(ctx context.Context, tenant string) ([]Tool, error) {
-	var rows []toolrows.Tool
+	var rows []toolrows.StoredRow
 	var coverage *toolrows.Coverage
 	scope := a.scope
 	scope.Tenant = tenant
 	tools, err := txn.Read(ctx, scope, access.Security, func(tx *txn.Tx) (_ []Tool, err error) {
-		if rows, err = toolrows.Tools().All(tx); err != nil {
+		if rows, err = toolrows.Rows().All(tx); err != nil {
 			return nil, err
 		}
 		byName, tools := toolrows.IndexByName(rows), make([]Tool, len(rows))
@@ -144,7 +144,7 @@ func (a *Admin) allTools(ctx context.Context, tenant string) ([]Tool, error) {
 	return tools, nil
 }
 
-func present(tx *txn.Tx, stored toolrows.Tool) (Tool, error) {
+func present(tx *txn.Tx, stored toolrows.StoredRow) (Tool, error) {
 	row := stored.Value
 	t := Tool{
 		Tenant: tx.Tenant, ID: stored.ID, Name: stored.Name,

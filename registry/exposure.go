@@ -154,7 +154,7 @@ func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure], exposing ...Function) e
 	for _, key := range slices.Sorted(maps.Keys(d.Value.Functions)) {
 		publisher.Entries = append(publisher.Entries, toolrows.Entry{
 			Origin:   toolrows.Origin{Endpoint: key},
-			Binding:  toolrows.Binding{Operation: operation.Function(key), Defaults: toolrows.Rules{Policy: d.Value.Policy}},
+			Binding:  toolrows.Binding{Operation: operation.Function(key), Defaults: toolrows.AccessRules{Policy: d.Value.Policy}},
 			Name:     d.Value.Functions[key],
 			Included: true,
 			Paths:    toolrows.Paths{Name: fmt.Sprintf("functions.%s.name", key), Policy: "functions." + key, DefaultPolicy: "policy"},

@@ -110,17 +110,17 @@ func (a *Admin) SetRules(ctx context.Context, p Publisher, toolID string, rules 
 		if err != nil {
 			return Tool{}, err
 		}
-		row, err := toolrows.Tools().Get(tx, toolID)
+		row, err := toolrows.Rows().Get(tx, toolID)
 		if err != nil {
 			return Tool{}, err
 		}
 		if row.Value.Publisher.ID != id {
 			return Tool{}, txn.NotFound(txn.Tool, toolID)
 		}
-		if err := toolrows.SetRules(tx, row, toolrows.Rules(rules)); err != nil {
+		if err := toolrows.SetRules(tx, row, toolrows.AccessRules(rules)); err != nil {
 			return Tool{}, err
 		}
-		if row, err = toolrows.Tools().Get(tx, toolID); err != nil {
+		if row, err = toolrows.Rows().Get(tx, toolID); err != nil {
 			return Tool{}, err
 		}
 		tools, err := present(tx, row)
@@ -139,7 +139,7 @@ func publisherID(tx *txn.Tx, p Publisher) (string, error) {
 	return tx.ID(txn.Kind(p.Kind), p.Name)
 }
 
-func present(tx *txn.Tx, rows ...toolrows.Tool) ([]Tool, error) {
+func present(tx *txn.Tx, rows ...toolrows.StoredRow) ([]Tool, error) {
 	coverage, err := toolrows.ReadCoverage(tx)
 	if err != nil {
 		return nil, err

@@ -37,7 +37,7 @@ func checkRequiredPolicy(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) {
 
 // conditions warns of a condition that cannot be evaluated for the tool. Only an
 // actor who manages the toolset learns which.
-func (w *warner) conditions(row toolrows.Tool, e EndpointRef) error {
+func (w *warner) conditions(row toolrows.StoredRow, e EndpointRef) error {
 	manages := w.tx.Manages(txn.Toolset, w.toolset.Name)
 	for _, id := range row.Value.Policies() {
 		misfits, err := w.fitter.Check(row.Value, id)

@@ -29,9 +29,9 @@ func (c modeCounts) listed() (n int) {
 	return n
 }
 
-// crowding returns a warning for each active client of a stored toolset whose
+// tooManyTools returns a warning for each active client of a stored toolset whose
 // list would be too long, if the toolset has any tool. It takes every policy to pass.
-func crowding(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
+func tooManyTools(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if o.Value.Status != Active || len(o.Value.Clients) == 0 {
 		return nil, nil
 	}
@@ -62,7 +62,7 @@ func crowding(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 
 // countModes counts the active tools of each toolset and exposure, and of each client.
 func countModes(tx *txn.Tx) (byPublisher, byClient map[string]modeCounts, err error) {
-	rows, err := toolrows.Tools().All(tx)
+	rows, err := toolrows.Rows().All(tx)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -60,7 +60,7 @@ func (a *Admin) Tools(ctx context.Context, toolset string) ([]Tool, error) {
 	})
 }
 
-func boundTools(tx *txn.Tx, t txn.Object[Toolset], b Binding, rows map[toolrows.Origin]toolrows.Tool) (tools []Tool, err error) {
+func boundTools(tx *txn.Tx, t txn.Object[Toolset], b Binding, rows map[toolrows.Origin]toolrows.StoredRow) (tools []Tool, err error) {
 	m, err := mappings().Get(tx, b.Mapping)
 	if err != nil {
 		return nil, err
@@ -74,7 +74,7 @@ func boundTools(tx *txn.Tx, t txn.Object[Toolset], b Binding, rows map[toolrows.
 		if !row.Value.Selected {
 			continue
 		}
-		var rules toolrows.Rules
+		var rules toolrows.AccessRules
 		if tx.Manages(txn.Toolset, t.Name) {
 			if rules, err = row.Value.InForce().Named(tx); err != nil {
 				return nil, err
@@ -99,7 +99,7 @@ func boundTools(tx *txn.Tx, t txn.Object[Toolset], b Binding, rows map[toolrows.
 }
 
 // partsOf reads all that one of a stored toolset's tools is made of, except its API.
-func partsOf(tx *txn.Tx, t txn.Object[Toolset], row toolrows.Tool) (toolrows.Parts, error) {
+func partsOf(tx *txn.Tx, t txn.Object[Toolset], row toolrows.StoredRow) (toolrows.Parts, error) {
 	p, err := toolrows.PartsOf(tx, row)
 	p.Toolset, p.Unknown = t.Name, t.Unknown
 	p.Binding = slices.IndexFunc(t.Value.Mappings, func(b Binding) bool { return b.Mapping == row.Value.Mapping })

@@ -61,7 +61,7 @@ type heldTool struct {
 }
 
 func heldTools(tx *txn.Tx) (map[heldTool]bool, error) {
-	all, err := toolrows.Tools().All(tx)
+	all, err := toolrows.Rows().All(tx)
 	held := map[heldTool]bool{}
 	for _, t := range all {
 		if t.Value.Held {

@@ -80,7 +80,7 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 		d.Value = publish.Mapping(tx.Sources, d.Value, api, previous, &d.Problems)
 		d.Value.Digest = digest
 	}
-	d.Remark = func(saved *mapping.Mapping) {
+	d.Annotate = func(saved *mapping.Mapping) {
 		saved.Warnings = append(saved.Warnings, publish.SaveWarnings(d.Given.Endpoints, was, *saved)...)
 	}
 	checkRequiredPolicy(tx, d)

@@ -36,7 +36,7 @@ func entries(tx *txn.Tx, t Toolset, i int) ([]toolrows.Entry, error) {
 				Target:      b.Target,
 				Operation:   toolrows.Reached(target.Value, listing),
 				Overrides:   listing.Overrides,
-				Defaults:    toolrows.Rules{Policy: b.Policy, Auth: b.Auth},
+				Defaults:    toolrows.AccessRules{Policy: b.Policy, Auth: b.Auth},
 				Required:    m.Value.RequiredPolicy,
 				Correlation: t.Correlation,
 			},
@@ -88,9 +88,9 @@ func resync(tx *txn.Tx, id string) error {
 }
 
 // rowsOf returns a toolset's rows by where they come from.
-func rowsOf(tx *txn.Tx, toolsetID string) (map[toolrows.Origin]toolrows.Tool, error) {
+func rowsOf(tx *txn.Tx, toolsetID string) (map[toolrows.Origin]toolrows.StoredRow, error) {
 	owned, err := toolrows.Owned(tx, toolsetID)
-	rows := make(map[toolrows.Origin]toolrows.Tool, len(owned))
+	rows := make(map[toolrows.Origin]toolrows.StoredRow, len(owned))
 	for _, t := range owned {
 		rows[t.Value.Origin] = t
 	}

@@ -94,7 +94,7 @@ func (t Toolset) binding(mapping string) Binding {
 
 // checkKeys adds a problem for each endpoint key that the mapping lacks, unless
 // the toolset had it there before a republish dropped it.
-func checkKeys(b, was Binding, rows map[toolrows.Origin]toolrows.Tool, m mapping.Mapping, at string, problems *problem.List) {
+func checkKeys(b, was Binding, rows map[toolrows.Origin]toolrows.StoredRow, m mapping.Mapping, at string, problems *problem.List) {
 	published := byKey(m)
 	known := func(key string) bool {
 		_, exists := published[key]

@@ -58,7 +58,7 @@ const (
 
 // warningsOf returns the warnings of a stored toolset.
 func warningsOf(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
-	all, err := toolrows.Tools().All(tx)
+	all, err := toolrows.Rows().All(tx)
 	if err != nil {
 		return nil, err
 	}
@@ -76,7 +76,7 @@ func warningsOf(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if err != nil {
 		return nil, err
 	}
-	crowded, err := crowding(tx, o)
+	crowded, err := tooManyTools(tx, o)
 	return slices.Concat(w.warnings, overlapping, crowded), err
 }
 
@@ -100,7 +100,7 @@ func (w *warner) add(kind WarningKind, tool string, e EndpointRef, format string
 	w.warnings[i].Endpoints = append(w.warnings[i].Endpoints, e)
 }
 
-func (w *warner) binding(b Binding, rows map[toolrows.Origin]toolrows.Tool) error {
+func (w *warner) binding(b Binding, rows map[toolrows.Origin]toolrows.StoredRow) error {
 	m, err := mappings().Get(w.tx, b.Mapping)
 	if err != nil {
 		return err
@@ -135,7 +135,7 @@ func (w *warner) binding(b Binding, rows map[toolrows.Origin]toolrows.Tool) erro
 	return nil
 }
 
-func (w *warner) name(row toolrows.Tool, e EndpointRef) error {
+func (w *warner) name(row toolrows.StoredRow, e EndpointRef) error {
 	if err := names.Tool(row.Name); err != nil && row.Value.Selected {
 		w.add(InvalidName, row.Name, e, "The tool for endpoint %q of mapping %q is listed by its UUID, because its name is not valid: %v.", e.Key, e.Mapping, err)
 	}
@@ -152,7 +152,7 @@ func (w *warner) name(row toolrows.Tool, e EndpointRef) error {
 
 // denied warns of a tool that is denied to everyone. Only an actor who manages the
 // toolset learns which policy or auth profile is the cause.
-func (w *warner) denied(row toolrows.Tool, e EndpointRef) error {
+func (w *warner) denied(row toolrows.StoredRow, e EndpointRef) error {
 	parts, err := partsOf(w.tx, w.toolset, row)
 	if err != nil {
 		return err

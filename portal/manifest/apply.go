@@ -131,7 +131,7 @@ func (r *run) step(path string, object subject, do func() error) error {
 }
 
 func (r *run) transact(ctx context.Context, opts Options) error {
-	before, err := r.survey(ctx, nil)
+	before, err := r.readState(ctx, nil)
 	if err != nil {
 		return err
 	}
@@ -169,7 +169,7 @@ func (r *run) transact(ctx context.Context, opts Options) error {
 	if len(r.problems) > 0 {
 		return r.problems
 	}
-	after, err := r.survey(ctx, before)
+	after, err := r.readState(ctx, before)
 	if err != nil {
 		return err
 	}

@@ -21,12 +21,12 @@ type CostChange struct {
 }
 
 // countCosts adds the changes in cost to the result.
-func (r *run) countCosts(ctx context.Context, before, after *survey) error {
+func (r *run) countCosts(ctx context.Context, before, after *tenantState) error {
 	tokenizer, now := r.gw.Tokenizer(), r.result.renames()
 	r.result.Tokenizer, r.result.Costs = tokenizer.Name(), []CostChange{}
 	_, r.result.Estimated = tokenizer.(discovery.Estimate)
 
-	was, is := map[string][]tool{}, map[string][]tool{}
+	was, is := map[string][]servedTool{}, map[string][]servedTool{}
 	for _, t := range before.tools {
 		t.clients = convert(t.clients, func(name string) string { return now(toolset.KindClient, name) })
 		name := now(toolset.KindToolset, t.toolset)
@@ -47,9 +47,9 @@ func (r *run) countCosts(ctx context.Context, before, after *survey) error {
 
 // costChanges compares two versions of a toolset's tools, for the clients that
 // keep it, that gain it and that lose it.
-func costChanges(ctx context.Context, tokenizer discovery.Tokenizer, name string, was, is []tool) (changes []CostChange, err error) {
+func costChanges(ctx context.Context, tokenizer discovery.Tokenizer, name string, was, is []servedTool) (changes []CostChange, err error) {
 	had, have := clientsOf(was), clientsOf(is)
-	alike := slices.EqualFunc(was, is, tool.listedLike)
+	alike := slices.EqualFunc(was, is, servedTool.listedLike)
 	if alike && slices.Equal(had, have) {
 		return nil, nil
 	}
@@ -78,7 +78,7 @@ func costChanges(ctx context.Context, tokenizer discovery.Tokenizer, name string
 }
 
 // clientsOf returns, sorted, the clients that a toolset's tools all have.
-func clientsOf(tools []tool) []string {
+func clientsOf(tools []servedTool) []string {
 	if len(tools) == 0 {
 		return nil
 	}
@@ -86,7 +86,7 @@ func clientsOf(tools []tool) []string {
 }
 
 // listedLike reports whether two versions of a tool are sure to have the same entry.
-func (t tool) listedLike(other tool) bool {
+func (t servedTool) listedLike(other servedTool) bool {
 	return t.Name == other.Name && t.Settings == other.Settings && t.outputSchema == other.outputSchema && t.shapedLike(other)
 }
 
@@ -98,11 +98,11 @@ type tokenCounter struct {
 }
 
 type counted struct {
-	tool   tool
+	tool   servedTool
 	tokens int
 }
 
-func (m tokenCounter) list(ctx context.Context, tools []tool) (tokens int, err error) {
+func (m tokenCounter) list(ctx context.Context, tools []servedTool) (tokens int, err error) {
 	modes := make([]discovery.Mode, len(tools))
 	for i, t := range tools {
 		if err := ctx.Err(); err != nil {
@@ -119,7 +119,7 @@ func (m tokenCounter) list(ctx context.Context, tools []tool) (tokens int, err e
 }
 
 // entry returns zero for a tool that cannot be served, since no list carries it.
-func (m tokenCounter) entry(t tool) int {
+func (m tokenCounter) entry(t servedTool) int {
 	s, err := t.shape()
 	if err != nil {
 		return 0

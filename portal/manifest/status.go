@@ -120,10 +120,10 @@ func (r *statusReader) stored(s subject) (_ txn.Applied, version int64, err erro
 }
 
 func (r *statusReader) readRules() error {
-	rows, err := toolrows.Tools().All(r.tx)
+	rows, err := toolrows.Rows().All(r.tx)
 	r.rules = map[string][]string{}
 	for _, t := range rows {
-		if owner, own := t.Value.Publisher.ID, t.Value.Rules; own != (toolrows.Rules{}) {
+		if owner, own := t.Value.Publisher.ID, t.Value.Rules; own != (toolrows.AccessRules{}) {
 			r.rules[owner] = append(r.rules[owner], t.ID, own.Policy, own.Auth)
 		}
 	}

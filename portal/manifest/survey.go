@@ -17,8 +17,8 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A survey is a tenant as the actor sees it, before or after a run's writes.
-type survey struct {
+// A tenantState is a tenant as the actor sees it, before or after a run's writes.
+type tenantState struct {
 	targets  map[string]mapping.Target
 	profiles map[string]mapping.AuthProfile
 	policies map[string]access.Policy
@@ -26,13 +26,13 @@ type survey struct {
 	clients  map[string]clientapp.Client
 	toolsets map[string]toolset.Toolset
 	// tools are those served by the toolsets that the actor manages. It can change no others.
-	tools []tool
+	tools []servedTool
 	// libraries are by their API's digest.
 	libraries map[string]*publish.Library
 }
 
-// A tool is a served tool, with all that decides how its callers find it.
-type tool struct {
+// A servedTool has all that decides how its callers find it.
+type servedTool struct {
 	toolset.Tool
 	toolset  string
 	clients  []string
@@ -46,22 +46,22 @@ type tool struct {
 	outputSchema bool
 }
 
-func (t tool) endpoint() *mapping.Endpoint { return t.library.Endpoint(t.Key) }
+func (t servedTool) endpoint() *mapping.Endpoint { return t.library.Endpoint(t.Key) }
 
 // shapedLike reports whether two versions of a tool are sure to have the same schemas.
-func (t tool) shapedLike(other tool) bool {
-	supplied := func(t tool) []string { return t.library.Source(t.endpoint()).Supplied(t.profile, t.correlation) }
+func (t servedTool) shapedLike(other servedTool) bool {
+	supplied := func(t servedTool) []string { return t.library.Source(t.endpoint()).Supplied(t.profile, t.correlation) }
 	return t.library == other.library && t.Key == other.Key && encode(t.rules) == encode(other.rules) && slices.Equal(supplied(t), supplied(other))
 }
 
 // shape returns the tool's exposed schemas.
-func (t tool) shape() (*shape.Shape, error) {
+func (t servedTool) shape() (*shape.Shape, error) {
 	return t.library.Shape(t.endpoint(), t.rules, t.profile, t.correlation)
 }
 
-// survey reads the tenant. It shares the APIs of an earlier survey, if there is one.
-func (r *run) survey(ctx context.Context, earlier *survey) (*survey, error) {
-	a, s := r.admin, &survey{libraries: map[string]*publish.Library{}}
+// readState reads the tenant. It shares the APIs of an earlier state, if there is one.
+func (r *run) readState(ctx context.Context, earlier *tenantState) (*tenantState, error) {
+	a, s := r.admin, &tenantState{libraries: map[string]*publish.Library{}}
 	if earlier != nil {
 		s.libraries = earlier.libraries
 	}
@@ -92,7 +92,7 @@ func index[T any](ctx context.Context, c toolset.Collection[T], into *map[string
 	return err
 }
 
-func (s *survey) addTools(ctx context.Context, admin *toolset.Admin, t toolset.Toolset) error {
+func (s *tenantState) addTools(ctx context.Context, admin *toolset.Admin, t toolset.Toolset) error {
 	listed, err := admin.Tools(ctx, t.Name)
 	if err != nil {
 		return err
@@ -117,7 +117,7 @@ func (s *survey) addTools(ctx context.Context, admin *toolset.Admin, t toolset.T
 		if l.Auth != "" {
 			auth = new(s.profiles[l.Auth])
 		}
-		s.tools = append(s.tools, tool{
+		s.tools = append(s.tools, servedTool{
 			Tool: l, toolset: t.Name, clients: clients, target: target,
 			policies: []access.Policy{s.policies[l.Policy], s.policies[m.RequiredPolicy]},
 			library:  library, rules: m.Endpoints[l.Key], profile: auth, correlation: t.Correlation, outputSchema: t.OutputSchema,
@@ -126,7 +126,7 @@ func (s *survey) addTools(ctx context.Context, admin *toolset.Admin, t toolset.T
 	return nil
 }
 
-func (s *survey) library(ctx context.Context, admin *toolset.Admin, m mapping.Mapping) (*publish.Library, error) {
+func (s *tenantState) library(ctx context.Context, admin *toolset.Admin, m mapping.Mapping) (*publish.Library, error) {
 	if l := s.libraries[m.Digest]; l != nil {
 		return l, nil
 	}

@@ -14,9 +14,9 @@ import (
 
 // toolChanges says which tools appear, vanish or change, and for whom. Now gives
 // an object's present name.
-func toolChanges(before, after *survey, now func(toolset.Kind, string) string) (changes []Change) {
+func toolChanges(before, after *tenantState, now func(toolset.Kind, string) string) (changes []Change) {
 	type identity struct{ toolset, mapping, endpoint string }
-	earlier := map[identity]tool{}
+	earlier := map[identity]servedTool{}
 	for _, t := range before.tools {
 		t.clients = convert(t.clients, func(name string) string { return now(toolset.KindClient, name) })
 		t.Auth = now(toolset.KindAuthProfile, t.Auth)
@@ -62,7 +62,7 @@ func (c *Change) breakf(format string, args ...any) {
 	c.notef(format, args...)
 }
 
-func toolChange(was, is tool) Change {
+func toolChange(was, is servedTool) Change {
 	c := Change{Action: toolset.ActionUpdate, Name: is.Name}
 	if was.Name != is.Name {
 		c.Action, c.RenamedFrom, c.Breaking = toolset.ActionRename, was.Name, true
@@ -110,7 +110,7 @@ func toolChange(was, is tool) Change {
 }
 
 // reach returns where the tool's calls go, and how careful a client is told to be.
-func (t tool) reach() map[string]any {
+func (t servedTool) reach() map[string]any {
 	e := t.endpoint()
 	reach := map[string]any{"url": t.target.URL, "hints": t.library.Hints(e, t.rules)}
 	if t.Auth != "" {
@@ -123,7 +123,7 @@ func (t tool) reach() map[string]any {
 }
 
 // claims returns those that fill the tool's request.
-func (t tool) claims() (claims []string) {
+func (t servedTool) claims() (claims []string) {
 	for _, f := range t.rules.Request {
 		if f.FromClaim != "" {
 			claims = append(claims, f.FromClaim)

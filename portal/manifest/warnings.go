@@ -43,7 +43,7 @@ func (r *run) warnf(kind toolset.WarningKind, format string, args ...any) {
 }
 
 // warn adds the warnings of the stated objects, and those that the run gives to others.
-func (r *run) warn(before, after *survey) {
+func (r *run) warn(before, after *tenantState) {
 	earlier, now := map[string]mapping.Mapping{}, r.result.renames()
 	for name, m := range before.mappings {
 		earlier[now(toolset.KindMapping, name)] = m
@@ -78,8 +78,8 @@ func (r *run) warn(before, after *survey) {
 }
 
 // warnOfReplaced warns of a tool whose name passes to another mapping, which has rules of its own.
-func (r *run) warnOfReplaced(before, after *survey, now func(toolset.Kind, string) string) {
-	earlier := map[string]tool{}
+func (r *run) warnOfReplaced(before, after *tenantState, now func(toolset.Kind, string) string) {
+	earlier := map[string]servedTool{}
 	for _, t := range before.tools {
 		earlier[t.Name] = t
 	}
@@ -113,7 +113,7 @@ func (r *run) warnOfFlagged(name string, notes []mapping.Note) {
 }
 
 // warnOfRules sees only the rules that a read shows the actor.
-func (r *run) warnOfRules(name string, stated, stored toolset.Binding, s *survey) {
+func (r *run) warnOfRules(name string, stated, stored toolset.Binding, s *tenantState) {
 	for _, key := range keysOf(stored.Overrides, nil) {
 		o, where := stored.Overrides[key], fmt.Sprintf("Toolset %q: endpoint %q of mapping %q", name, key, stored.Mapping)
 		unstated := func(field string, said, kept *string) {

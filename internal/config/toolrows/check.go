@@ -15,7 +15,7 @@ import (
 // that it lacks. What a republish left behind is no reason to refuse it.
 func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 	known, byName := *problems, IndexByName(p.others)
-	earlier := map[string]Tool{} // this publisher's rows as they were, by ID
+	earlier := map[string]StoredRow{} // this publisher's rows as they were, by ID
 	for _, s := range p.steps {
 		earlier[s.after.ID] = s.before
 		if s.after.Value.Selected && !s.renamed() {
@@ -58,7 +58,7 @@ func alreadyReported(known problem.List, s step) bool {
 	})
 }
 
-func clash(tx *txn.Tx, t, other Tool) (string, error) {
+func clash(tx *txn.Tx, t, other StoredRow) (string, error) {
 	origins, err := Describe(tx, other, t)
 	if err != nil {
 		return "", err
@@ -71,7 +71,7 @@ func clash(tx *txn.Tx, t, other Tool) (string, error) {
 }
 
 // Describe says where each tool comes from, in words that a viewer may read.
-func Describe(tx *txn.Tx, tools ...Tool) ([]string, error) {
+func Describe(tx *txn.Tx, tools ...StoredRow) ([]string, error) {
 	origins := make([]string, len(tools))
 	for i, t := range tools {
 		row := t.Value

@@ -138,7 +138,7 @@ func find[T any](tx *txn.Tx, kind txn.Kind, id string) (*txn.Object[T], error) {
 // it governs and that want accepts. The arguments in excused were read before:
 // that a republish took one of those away blocks no edit.
 func CheckBound(tx *txn.Tx, policyID, path string, want func(Row) bool, excused []access.ArgumentPath) error {
-	all, err := Tools().All(tx)
+	all, err := Rows().All(tx)
 	if err != nil {
 		return err
 	}
@@ -184,7 +184,7 @@ func (c *conditionProblems) step(s step) error {
 	return nil
 }
 
-func (c *conditionProblems) tool(t Tool, policyID, path string) error {
+func (c *conditionProblems) tool(t StoredRow, policyID, path string) error {
 	bad, err := c.Check(t.Value, policyID)
 	for _, m := range bad {
 		same := func(argument access.ArgumentPath) bool { return slices.Equal(argument, m.Argument) }

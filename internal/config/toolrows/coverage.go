@@ -70,7 +70,7 @@ func ReadCoverage(tx *txn.Tx) (*Coverage, error) {
 // Catches returns the operations that overlap the requests of a tool. A quarantine
 // lets through the tools that Security has released from it, and the peers that
 // Security left online: a tool that reaches one of its operations is otherwise listed.
-func (c *Coverage) Catches(t Tool, requests operation.Pattern) (catches []CaughtOperation) {
+func (c *Coverage) Catches(t StoredRow, requests operation.Pattern) (catches []CaughtOperation) {
 	for _, o := range c.operations {
 		if !o.Pattern.Overlaps(requests) || slices.ContainsFunc(o.exempt, func(p operation.Pattern) bool { return requests.EndsWith(p.Path) }) {
 			continue
@@ -96,7 +96,7 @@ type Cover struct {
 }
 
 // Covers returns a cover for each quarantine that stops a tool, or some of its calls.
-func (c *Coverage) Covers(ctx context.Context, t Tool, hosts *operation.Hosts) (covers []Cover) {
+func (c *Coverage) Covers(ctx context.Context, t StoredRow, hosts *operation.Hosts) (covers []Cover) {
 	for _, r := range c.listed[t.ID] {
 		covers = append(covers, Cover{Record: r})
 	}
@@ -131,7 +131,7 @@ func withCover(covers []Cover, c Cover) []Cover {
 
 // Offline reports whether every call of a tool is known to be stopped, without
 // looking up any name.
-func (c *Coverage) Offline(t Tool) bool {
+func (c *Coverage) Offline(t StoredRow) bool {
 	return slices.ContainsFunc(c.Covers(context.Background(), t, &operation.Hosts{}), func(c Cover) bool { return !c.Partial })
 }
 

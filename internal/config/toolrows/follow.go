@@ -19,7 +19,7 @@ type followedEndpoint struct {
 	Target string `json:"target,omitempty"`
 }
 
-func endpointOf(t Tool) followedEndpoint {
+func endpointOf(t StoredRow) followedEndpoint {
 	return followedEndpoint{Tool: t.ID, Origin: t.Value.Origin, Target: t.Value.Target}
 }
 
@@ -66,7 +66,7 @@ func extendQuarantines(tx *txn.Tx, changed []step) error {
 }
 
 // following returns the quarantine with the tool, its endpoint and its operation in it.
-func (q Quarantine) following(t Tool) Quarantine {
+func (q Quarantine) following(t StoredRow) Quarantine {
 	q.Tools, q.Follows, q.Operations = with(q.Tools, t.ID), with(q.Follows, endpointOf(t)), with(q.Operations, t.Value.Operation)
 	q.Overrides = with(q.Overrides, strings.Fields(strings.ReplaceAll(t.Value.Overrides, operation.AnyMethod, ""))...)
 	return q

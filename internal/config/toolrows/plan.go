@@ -45,12 +45,12 @@ type Paths struct {
 type Plan struct {
 	publisher Publisher
 	steps     []step
-	others    []Tool
+	others    []StoredRow
 }
 
 // A step is one row before and after. Before is zero for a new row.
 type step struct {
-	before, after Tool
+	before, after StoredRow
 	paths         Paths
 }
 
@@ -61,7 +61,7 @@ func (s step) renamed() bool {
 
 // NewPlan works out the rows that a publisher's entries call for. It writes nothing.
 func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
-	all, err := Tools().All(tx)
+	all, err := Rows().All(tx)
 	if err != nil {
 		return nil, err
 	}
@@ -71,7 +71,7 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		wanted[e.Origin] = e
 	}
 	var latest int64
-	byOperation := map[string][]Tool{} // this publisher's rows
+	byOperation := map[string][]StoredRow{} // this publisher's rows
 	for _, t := range all {
 		latest = max(latest, t.Value.Seniority)
 		if t.Value.Publisher != publisher.Owner {
@@ -90,12 +90,12 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 			continue
 		}
 		delete(wanted, e.Origin)
-		t := Tool{ID: txn.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin}}
+		t := StoredRow{ID: txn.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin}}
 		if e.Included {
 			t.Value.Rules = formerRules(tx, byOperation[e.Operation], e)
 		}
 		t = p.applyEntry(t, e)
-		if t.Value.Selected || t.Value.Rules != (Rules{}) {
+		if t.Value.Selected || t.Value.Rules != (AccessRules{}) {
 			p.steps = append(p.steps, step{after: t, paths: e.Paths})
 		}
 	}
@@ -110,18 +110,18 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 
 // formerRules returns the rules that an entry's operation last had under a key which
 // its mapping has dropped, so that renaming an operation does not loosen its policy.
-func formerRules(tx *txn.Tx, sameOperation []Tool, e Entry) Rules {
+func formerRules(tx *txn.Tx, sameOperation []StoredRow, e Entry) AccessRules {
 	for _, t := range slices.Backward(sameOperation) {
 		isListed := func(l mapping.Listing) bool { return l.Key == t.Value.Endpoint }
 		if t.Value.Mapping == e.Mapping && !slices.ContainsFunc(publishedIn(tx)(e.Mapping), isListed) {
 			return t.Value.Rules
 		}
 	}
-	return Rules{}
+	return AccessRules{}
 }
 
 // applyEntry returns the row as the entry leaves it. The entry is zero if there is none.
-func (p *Plan) applyEntry(t Tool, e Entry) Tool {
+func (p *Plan) applyEntry(t StoredRow, e Entry) StoredRow {
 	row := &t.Value
 	row.PublisherName = p.publisher.Name
 	if e.Policy != nil {

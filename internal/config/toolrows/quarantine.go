@@ -46,13 +46,13 @@ type Record = txn.Object[Quarantine]
 func Quarantines() txn.Table[Quarantine] { return txn.Table[Quarantine]{Kind: txn.Quarantine} }
 
 // NewRecord returns a quarantine that is named after a tool, and covers nothing yet.
-func NewRecord(tx *txn.Tx, t Tool) Record {
+func NewRecord(tx *txn.Tx, t StoredRow) Record {
 	return Record{ID: txn.NewID(), Name: t.Name, Value: Quarantine{Since: tx.Now}}
 }
 
 // SetOffline adds tools to a quarantine. A new reason comes with the actor's name.
 // From is the version that the actor saw, or zero for any.
-func SetOffline(tx *txn.Tx, r Record, from int64, reason string, tools ...Tool) (err error) {
+func SetOffline(tx *txn.Tx, r Record, from int64, reason string, tools ...StoredRow) (err error) {
 	q := r.Value
 	if q.Reason != reason {
 		q.Reason, q.Actor = reason, tx.Actor.Name
@@ -74,7 +74,7 @@ func SetOffline(tx *txn.Tx, r Record, from int64, reason string, tools ...Tool) 
 // including returns the quarantine with the tool in it. A tool that is not active
 // may have been replaced since Security looked, as when its toolset was made again,
 // so those that have taken its name or its operation since are included too.
-func (q Quarantine) including(tx *txn.Tx, t Tool) (Quarantine, error) {
+func (q Quarantine) including(tx *txn.Tx, t StoredRow) (Quarantine, error) {
 	if q = q.following(t); t.Value.Active {
 		return q, nil
 	}
@@ -83,7 +83,7 @@ func (q Quarantine) including(tx *txn.Tx, t Tool) (Quarantine, error) {
 		return q, err
 	}
 	q.Operations = with(q.Operations, reached) // Only an active tool's row is sure to have it.
-	all, err := Tools().All(tx)
+	all, err := Rows().All(tx)
 	for _, other := range all {
 		same := other.Name == t.Name || other.Value.SameOperation(t.Value) || other.Value.Operation == reached
 		if same && other.Value.Active && other.Version >= t.Version {
@@ -102,7 +102,7 @@ func Lift(tx *txn.Tx, r Record) error {
 }
 
 // ReleaseTool keeps a quarantine from catching one tool.
-func ReleaseTool(tx *txn.Tx, r Record, t Tool) error {
+func ReleaseTool(tx *txn.Tx, r Record, t StoredRow) error {
 	q := r.Value
 	q.Released = with(q.Released, Release{t.ID, t.Value.Operation})
 	return save(tx, "release", r, q)
@@ -126,8 +126,8 @@ func save(tx *txn.Tx, action string, r Record, q Quarantine) error {
 }
 
 // Clear deletes a row. Any quarantine of it stays.
-func Clear(tx *txn.Tx, t Tool) error {
-	if err := Tools().Delete(tx, t.ID); err != nil {
+func Clear(tx *txn.Tx, t StoredRow) error {
+	if err := Rows().Delete(tx, t.ID); err != nil {
 		return err
 	}
 	rules, err := t.Value.Rules.Named(tx)

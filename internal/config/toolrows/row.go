@@ -12,12 +12,12 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 )
 
-// A Tool is a registry row. Its ID is the tool's UUID and its Name the tool's
+// A StoredRow is a registry row with its envelope. Its ID is the tool's UUID and its Name the tool's
 // registered name.
-type Tool = txn.Object[Row]
+type StoredRow = txn.Object[Row]
 
-// Tools returns the table of rows.
-func Tools() txn.Table[Row] { return txn.Table[Row]{Kind: txn.Tool} }
+// Rows returns the table of rows.
+func Rows() txn.Table[Row] { return txn.Table[Row]{Kind: txn.Tool} }
 
 // A Row is a tool's identity and state. All references are IDs.
 type Row struct {
@@ -28,7 +28,7 @@ type Row struct {
 	Binding
 
 	// Rules are the tool's own. They are stored here and nowhere else.
-	Rules Rules `json:"rules,omitzero"`
+	Rules AccessRules `json:"rules,omitzero"`
 	// Selected reports that the publisher includes the tool, which thereby holds its name.
 	Selected bool `json:"selected,omitempty"`
 	// Active reports that the tool is selected and its publisher active.
@@ -57,22 +57,22 @@ type Binding struct {
 	// Operation is what the tool reaches, in the form that quarantines compare.
 	Operation string `json:"operation,omitempty"`
 	// Overrides are those of the endpoint's listing.
-	Overrides string `json:"overrides,omitempty"`
-	Defaults  Rules  `json:"defaults,omitzero"`
+	Overrides string      `json:"overrides,omitempty"`
+	Defaults  AccessRules `json:"defaults,omitzero"`
 	// Required is the mapping's required policy.
 	Required string `json:"required,omitempty"`
 	// Correlation is the toolset's. The headers that it writes are no arguments.
 	Correlation correlation.Policy `json:"correlation,omitzero"`
 }
 
-// Rules are the IDs of a policy and an auth profile. Either may be empty.
-type Rules struct {
+// AccessRules are the IDs of a policy and an auth profile. Either may be empty.
+type AccessRules struct {
 	Policy string `json:"policy,omitempty"`
 	Auth   string `json:"auth,omitempty"`
 }
 
 // Refs lists the rules as references, with their paths below prefix.
-func (r *Rules) Refs(prefix string) []txn.Ref {
+func (r *AccessRules) Refs(prefix string) []txn.Ref {
 	return []txn.Ref{
 		{Kind: txn.Policy, Path: prefix + "policy", Field: &r.Policy},
 		{Kind: txn.AuthProfile, Path: prefix + "auth", Field: &r.Auth},
@@ -80,14 +80,14 @@ func (r *Rules) Refs(prefix string) []txn.Ref {
 }
 
 // Named returns the rules with names for their IDs.
-func (r Rules) Named(tx *txn.Tx) (Rules, error) {
+func (r AccessRules) Named(tx *txn.Tx) (AccessRules, error) {
 	err := tx.Unresolve(r.Refs(""))
 	return r, err
 }
 
 // InForce returns the tool's own rules, or the defaults where it has none.
-func (r Row) InForce() Rules {
-	return Rules{Policy: cmp.Or(r.Rules.Policy, r.Defaults.Policy), Auth: cmp.Or(r.Rules.Auth, r.Defaults.Auth)}
+func (r Row) InForce() AccessRules {
+	return AccessRules{Policy: cmp.Or(r.Rules.Policy, r.Defaults.Policy), Auth: cmp.Or(r.Rules.Auth, r.Defaults.Auth)}
 }
 
 // SameOperation reports whether two tools reach the same operation. One that
@@ -97,16 +97,16 @@ func (r Row) SameOperation(other Row) bool {
 }
 
 // Owned returns a publisher's rows, oldest first.
-func Owned(tx *txn.Tx, publisherID string) ([]Tool, error) {
-	rows, err := Tools().Mentioning(tx, publisherID)
-	return slices.DeleteFunc(rows, func(t Tool) bool { return t.Value.Publisher.ID != publisherID }), err
+func Owned(tx *txn.Tx, publisherID string) ([]StoredRow, error) {
+	rows, err := Rows().Mentioning(tx, publisherID)
+	return slices.DeleteFunc(rows, func(t StoredRow) bool { return t.Value.Publisher.ID != publisherID }), err
 }
 
 // ByName lists the selected tools under each name, the one that has had it longest first.
-type ByName map[string][]Tool
+type ByName map[string][]StoredRow
 
 // IndexByName indexes the tools by name.
-func IndexByName(tools []Tool) ByName {
+func IndexByName(tools []StoredRow) ByName {
 	h := make(ByName, len(tools))
 	for _, t := range tools {
 		if t.Value.Selected {
@@ -120,27 +120,27 @@ func IndexByName(tools []Tool) ByName {
 }
 
 // Duplicate reports whether the tool shares its name with another.
-func (h ByName) Duplicate(t Tool) bool { return t.Value.Selected && len(h[t.Name]) > 1 }
+func (h ByName) Duplicate(t StoredRow) bool { return t.Value.Selected && len(h[t.Name]) > 1 }
 
 // ListedName returns the name by which clients list and call a selected tool.
 // That is its UUID while its name is another's, or one that clients would reject.
-func (h ByName) ListedName(t Tool) string {
+func (h ByName) ListedName(t StoredRow) string {
 	if sharing := h[t.Name]; len(sharing) > 0 && sharing[0].ID == t.ID && names.Tool(t.Name) == nil {
 		return t.Name
 	}
 	return t.ID
 }
 
-func bySeniority(a, b Tool) int {
+func bySeniority(a, b StoredRow) int {
 	return cmp.Or(cmp.Compare(a.Value.Seniority, b.Value.Seniority), cmp.Compare(a.ID, b.ID))
 }
 
 // put writes a row. Only an active tool keeps its rules from being deleted.
-func put(tx *txn.Tx, t Tool) error {
+func put(tx *txn.Tx, t StoredRow) error {
 	t.Refs = nil
 	if t.Value.Active {
 		t.Refs = slices.DeleteFunc([]string{t.Value.Rules.Policy, t.Value.Rules.Auth}, func(id string) bool { return id == "" })
 	}
-	_, err := Tools().Put(tx, t)
+	_, err := Rows().Put(tx, t)
 	return err
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // SetRules replaces a tool's own rules, given by name.
-func SetRules(tx *txn.Tx, t Tool, rules Rules) error {
+func SetRules(tx *txn.Tx, t StoredRow, rules AccessRules) error {
 	var problems problem.List
 	if _, err := tx.Resolve(rules.Refs(""), &problems); err != nil {
 		return err
@@ -53,7 +53,7 @@ func write(tx *txn.Tx, s step) error {
 	return tx.Touch(s.after.Value.Publisher.Kind, s.after.Value.Publisher.ID)
 }
 
-func change(action string, t Tool) txn.Change {
+func change(action string, t StoredRow) txn.Change {
 	return txn.Change{Action: action, Kind: txn.Tool, Name: t.Name, Publisher: t.Value.Publisher}
 }
 

@@ -15,7 +15,7 @@ import (
 // Parts are the stored objects that an endpoint's tool is made of. One that is
 // deleted or unreadable is nil.
 type Parts struct {
-	Row *Tool
+	Row *StoredRow
 	// Toolset is the publisher's name, Unknown its unknown content, and Binding the
 	// index of the tool's mapping in it, or -1.
 	Toolset string
@@ -32,7 +32,7 @@ type Parts struct {
 }
 
 // PartsOf reads the parts that a row names, except its toolset and its API.
-func PartsOf(tx *txn.Tx, row Tool) (Parts, error) {
+func PartsOf(tx *txn.Tx, row StoredRow) (Parts, error) {
 	m, mappingErr := find[mapping.Mapping](tx, txn.Mapping, row.Value.Mapping)
 	target, targetErr := find[mapping.Target](tx, txn.Target, row.Value.Target)
 	profile, profileErr := find[mapping.AuthProfile](tx, txn.AuthProfile, row.Value.InForce().Auth)
@@ -89,7 +89,7 @@ func (p Parts) Check() (Cause, error) {
 	case p.Profile == nil:
 		return 0, nil
 	case p.Profile.Unknown != nil:
-		return UnknownInRule, p.Profile.Understood(txn.AuthProfile)
+		return UnknownInRule, p.Profile.CheckKnown(txn.AuthProfile)
 	}
 	if err := publish.MaySend(p.Toolset, p.Profile.Value, p.Row.Value.Target); err != nil {
 		return ProfileForbidden, err
@@ -103,7 +103,7 @@ func CheckPolicy(policy *txn.Object[access.Policy]) (Cause, error) {
 	case policy == nil:
 		return RuleMissing, ErrNoPolicy
 	case policy.Unknown != nil:
-		return UnknownInRule, policy.Understood(txn.Policy)
+		return UnknownInRule, policy.CheckKnown(txn.Policy)
 	}
 	return 0, nil
 }
@@ -125,6 +125,6 @@ func (p Parts) unknown() error {
 	if api := p.API; api != nil && api.Unknown != nil {
 		described = api.Unknown.Item(slices.IndexFunc(api.Value.Endpoints, func(e mapping.Endpoint) bool { return e.Key == key }), "endpoints")
 	}
-	return cmp.Or(p.Row.Understood(txn.Tool), set.Err(txn.Toolset, p.Toolset), rules.Err(txn.Mapping, m.Name),
-		described.Err("the API of mapping", m.Name), p.Target.Understood(txn.Target))
+	return cmp.Or(p.Row.CheckKnown(txn.Tool), set.Err(txn.Toolset, p.Toolset), rules.Err(txn.Mapping, m.Name),
+		described.Err("the API of mapping", m.Name), p.Target.CheckKnown(txn.Target))
 }

@@ -43,8 +43,8 @@ type Draft[T any] struct {
 	// Finally, if set, can still refuse a stored draft. It runs last in the
 	// transaction, so it sees what else has been saved to go with the draft.
 	Finally func() error
-	// Remark, if set, adds to the value that the save returns what is true of this save alone.
-	Remark func(saved *T)
+	// Annotate, if set, adds to the value that the save returns what is true of this save alone.
+	Annotate func(saved *T)
 }
 
 // A Mode says whether a save expects the object to exist.
@@ -128,8 +128,8 @@ func (s Spec[T]) Save(tx *Tx, name string, v T, mode Mode) (saved T, err error) 
 	if err := s.Commit(tx, d); err != nil {
 		return saved, err
 	}
-	if saved, err = s.Read(tx, d.Name); err == nil && d.Remark != nil {
-		d.Remark(&saved)
+	if saved, err = s.Read(tx, d.Name); err == nil && d.Annotate != nil {
+		d.Annotate(&saved)
 	}
 	return saved, err
 }

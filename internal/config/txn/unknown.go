@@ -109,5 +109,5 @@ func (u *Unknown) Err(kind Kind, name string) error {
 	return fmt.Errorf("%s %q holds content that this version of mcpgov does not know (%s)", kind, name, u)
 }
 
-// Understood is [Unknown.Err] for the whole object.
-func (o Object[T]) Understood(kind Kind) error { return o.Unknown.Err(kind, o.Name) }
+// CheckKnown is [Unknown.Err] for the whole object.
+func (o Object[T]) CheckKnown(kind Kind) error { return o.Unknown.Err(kind, o.Name) }

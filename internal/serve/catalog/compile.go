@@ -49,7 +49,7 @@ type library struct {
 // so does the tool.
 type inputs struct {
 	listedName string
-	row        *toolrows.Tool
+	row        *toolrows.StoredRow
 	toolset    *txn.Object[toolset.Toolset]
 	mapping    *txn.Object[packedMapping]
 	library    *library
@@ -69,7 +69,7 @@ func (s *Snapshot) compile() index {
 		libraries:  s.compileLibraries(),
 		gates:      s.compileGates(),
 	}
-	rows := make([]toolrows.Tool, 0, len(s.rows))
+	rows := make([]toolrows.StoredRow, 0, len(s.rows))
 	for _, row := range s.rows {
 		rows = append(rows, *row)
 	}

@@ -70,9 +70,9 @@ func (s *Snapshot) Inquire(caller access.Caller, only string) (*Inquiry, error) 
 	if q.View = s.View(caller, only); q.View != nil {
 		return q, nil
 	}
-	unknown := client.Understood(txn.Client)
+	unknown := client.CheckKnown(txn.Client)
 	if key := s.keys[caller.KeyID]; key != nil {
-		status, unknown = key.Value.Key.Status(time.Now()), cmp.Or(key.Understood(txn.Key), unknown)
+		status, unknown = key.Value.Key.Status(time.Now()), cmp.Or(key.CheckKnown(txn.Key), unknown)
 	}
 	switch {
 	case status != clientapp.Valid:

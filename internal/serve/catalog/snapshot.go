@@ -144,11 +144,11 @@ func (t *table[T]) load(l *loader, kind txn.Kind) bool {
 	for _, doc := range docs {
 		switch o, err := txn.DecodeKnown[T](&l.reader, doc); {
 		case kind == txn.Quarantine && o.Unknown.HidesKnownMember():
-			l.err = o.Understood(kind)
+			l.err = o.CheckKnown(kind)
 		case err == nil:
 			if o.Unknown != nil {
 				l.tenant.catalog.Logger.Error("mcpgov: part of a document is unreadable, and denies what it governs",
-					"tenant", l.tenant.name, "id", o.ID, "error", o.Understood(kind))
+					"tenant", l.tenant.name, "id", o.ID, "error", o.CheckKnown(kind))
 			}
 			switch value := any(&o.Value).(type) {
 			case *toolrows.Row:

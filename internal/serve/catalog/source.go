@@ -25,7 +25,7 @@ func (l *loader) restore(id string, api *mapping.API) {
 		}
 		o, err := txn.DecodeKnown[mapping.Source](&l.reader, store.Document{Key: key, Data: data})
 		if err == nil && o.Value.Text == "" {
-			err = o.Understood(txn.Source)
+			err = o.CheckKnown(txn.Source)
 		}
 		return o.Value, err
 	}

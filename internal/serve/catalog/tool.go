@@ -92,7 +92,7 @@ func (t *Tool) Compiled() (*Compiled, error) {
 			}
 		}()
 		if t.exposure != nil {
-			t.broken = cmp.Or(t.row.Understood(txn.Tool), t.exposure.Understood(txn.Exposure), t.compileFunction())
+			t.broken = cmp.Or(t.row.CheckKnown(txn.Tool), t.exposure.CheckKnown(txn.Exposure), t.compileFunction())
 		} else {
 			t.broken = t.compileEndpoint()
 		}
