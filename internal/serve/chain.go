@@ -34,7 +34,7 @@ type Reply struct {
 
 // A chain is one run of the host's interceptors. They have a goroutine of their own,
 // so that the pipeline can give up on them, and they share nothing with the call.
-// The two take handoffs: the pipeline waits while the interceptors run, and the reverse.
+// The two alternate: the pipeline waits while the interceptors run, and the reverse.
 type chain struct {
 	// ctx is the interceptors'. It ends when they return, or are given up on.
 	ctx  context.Context
