@@ -25,10 +25,7 @@ func endpointOf(t StoredRow) followedEndpoint {
 
 // Reached returns the operation that an endpoint reaches at a target.
 func Reached(target mapping.Target, endpoint mapping.Listing) string {
-	if endpoint.Method == mapping.MethodSOAP || endpoint.Method == mapping.MethodMCP {
-		return operation.Named(target.URL, endpoint.Method, endpoint.Path)
-	}
-	return operation.REST(target.URL, endpoint.Method, endpoint.Path)
+	return operation.Of(target.URL, endpoint.Method, endpoint.Path)
 }
 
 // reached returns the operation that the endpoint reaches now, or "" if it

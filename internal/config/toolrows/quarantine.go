@@ -27,7 +27,7 @@ type Quarantine struct {
 	Overrides []string `json:"overrides,omitempty"`
 	// Exempt are the endpoints that fit an operation's template, but that its API
 	// described apart from it when it was set offline, as in "GET /users/me". A record
-	// that has nil goes by the API as it is: see [SettleQuarantines].
+	// that has nil goes by the API as it is: see [PinExemptions].
 	Exempt []string `json:"beside"`
 	// Released are the tools that it would catch, and that Security has let through.
 	Released []Release `json:"released,omitempty"`

@@ -18,6 +18,18 @@ const function = "func"
 
 var namedVariable = regexp.MustCompile(`\{[^{}]*\}`)
 
+// isProtocol reports whether an endpoint's method stands for a protocol that POSTs
+// every operation to the target's own URL, and names it in the body.
+func isProtocol(method string) bool { return method == "SOAP" || method == "MCP" }
+
+// Of names an endpoint at a target, given what its source calls its operation.
+func Of(targetURL, method, path string) string {
+	if isProtocol(method) {
+		return method + " " + address(targetURL, "") + " " + path
+	}
+	return REST(targetURL, method, path)
+}
+
 // REST names an HTTP method and a path template at a target. Where servers differ
 // on what is the same (scheme, letter case, a trailing slash, a query), it errs
 // towards taking more as the same.
@@ -28,11 +40,6 @@ func REST(targetURL, method, template string) string {
 		template = unescaped
 	}
 	return strings.ToUpper(method) + " " + address(targetURL, namedVariable.ReplaceAllLiteralString(template, variable))
-}
-
-// Named names a SOAP body element or an upstream tool at a target.
-func Named(targetURL, protocol, name string) string {
-	return protocol + " " + address(targetURL, "") + " " + name
 }
 
 // Requested names what a request reaches, with its variables filled in.

@@ -49,11 +49,11 @@ func TestARequestFitsATemplateSegmentBySegment(t *testing.T) {
 
 func TestAnOperationsNameComesApartAgain(t *testing.T) {
 	for name, want := range map[string]operation.Pattern{
-		operation.REST("https://crm.example/v2", "HEAD", "/a b/{id}"):       {Method: "GET", Host: "crm.example", Path: "/v2/a b/{}"},
-		operation.REST("http://[2001:db8::1]", "PUT", ""):                   {Method: "PUT", Host: "2001:db8::1", Path: "/"},
-		operation.REST("http://[2001:db8::1]:81", "PUT", "/a;v=2"):          {Method: "PUT", Host: "2001:db8::1", Port: "81", Path: "/a"},
-		operation.Named("http://h/a%20b", "SOAP", "{http://h/billing}Find"): {Method: "POST", Host: "h", Path: "/a b", Name: "{http://h/billing}Find"},
-		operation.Function("a/b"):                                           {},
+		operation.REST("https://crm.example/v2", "HEAD", "/a b/{id}"):    {Method: "GET", Host: "crm.example", Path: "/v2/a b/{}"},
+		operation.REST("http://[2001:db8::1]", "PUT", ""):                {Method: "PUT", Host: "2001:db8::1", Path: "/"},
+		operation.REST("http://[2001:db8::1]:81", "PUT", "/a;v=2"):       {Method: "PUT", Host: "2001:db8::1", Port: "81", Path: "/a"},
+		operation.Of("http://h/a%20b", "SOAP", "{http://h/billing}Find"): {Method: "POST", Host: "h", Path: "/a b", Name: "{http://h/billing}Find"},
+		operation.Function("a/b"):                                        {},
 	} {
 		assert.Equal(t, want, operation.Parse(name), name)
 	}
