@@ -61,7 +61,8 @@ func recordedFirst(f *fixture.Fixture, tool, arguments string) (intent payloadlo
 	require.Len(f.T, f.Records(), before+1)
 	final := f.LastRecord()
 	assert.NotEqual(f.T, payloadlog.OutcomeUnknown, final.Outcome)
-	final.Outcome, final.Reason, final.Status, final.Duration, final.Response = intent.Outcome, intent.Reason, 0, 0, nil
+	assert.Equal(f.T, new(true), final.Sent)
+	final.Outcome, final.Reason, final.Status, final.Duration, final.Response, final.Sent = intent.Outcome, intent.Reason, 0, 0, nil, nil
 	assert.Equal(f.T, intent, final)
 	return intent
 }
