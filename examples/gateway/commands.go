@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"flag"
@@ -65,7 +66,7 @@ func export(ctx context.Context, args []string, env environment) error {
 	if err != nil || len(exported) != 1 {
 		return errNotAGateway
 	}
-	if m := exported[0]; len(m.Targets)+len(m.AuthProfiles)+len(m.Policies)+len(m.Mappings)+len(m.Clients)+len(m.Toolsets) == 0 {
+	if empty, _ := manifest.Marshal(manifest.Manifest{Tenant: tenant}); bytes.Equal(answer, empty) {
 		return fmt.Errorf("tenant %s has nothing to export; check its name", tenant)
 	}
 	_, err = env.stdout.Write(answer)
