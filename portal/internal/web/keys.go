@@ -11,10 +11,10 @@ import (
 
 func (s *site) routeKeys() {
 	const keys = "/clients/{tenant}/{name}/keys"
-	s.handle("GET "+keys+"/new", adminsOnly(func(v *visit) error { return v.renderKeyForm(newKeyForm(clientapp.Key{})) }))
-	s.handle("POST "+keys+"/new", adminsOnly((*visit).createKey))
+	s.handle("GET "+keys+"/new", adminsOnly((*visit).editKey))
+	s.handle("POST "+keys+"/new", adminsOnly((*visit).editKey))
 	s.handle("GET "+keys+"/{id}", (*visit).editKey)
-	s.handle("POST "+keys+"/{id}", (*visit).updateKey)
+	s.handle("POST "+keys+"/{id}", (*visit).editKey)
 	s.handle("POST "+keys+"/{id}/expire", (*visit).expireKey)
 	s.handle("POST "+keys+"/{id}/revoke", func(v *visit) error {
 		_, err := v.keys().Revoke(v.ctx(), v.r.PathValue("id"))
@@ -42,80 +42,57 @@ type keyForm struct {
 	Expiry   string
 	Settings []setting
 
-	Client, ClientLink string
+	Client, ClientLink, Secret string
 }
 
-func (v *visit) renderKeyForm(f *keyForm) error {
-	c, err := v.client()
+// editKey shows the form of a new or stored key, and saves a submitted one.
+func (v *visit) editKey() (err error) {
+	f := &keyForm{Client: v.r.PathValue("name"), ClientLink: v.clientLink()}
+	if id := v.r.PathValue("id"); id != "" {
+		f.Key, err = v.keys().Get(v.ctx(), id)
+	} else {
+		_, err = v.client()
+	}
+	if err == nil && f.ID != "" && v.submitted() {
+		f.Version, err = v.openedAt()
+	}
 	if err != nil {
 		return err
 	}
-	f.Client, f.ClientLink = c.Name, v.clientLink()
-	return v.render(page{Template: "key-form", Title: cmp.Or(f.Name, "API key"), Status: f.status, Unknown: f.Unknown}, f)
-}
-
-func (v *visit) editKey() error {
-	key, err := v.keys().Get(v.ctx(), v.r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	return v.renderKeyForm(newKeyForm(key))
-}
-
-func newKeyForm(key clientapp.Key) *keyForm {
-	f := &keyForm{Key: key}
-	if !key.ExpiresAt.IsZero() {
-		f.Expiry = key.ExpiresAt.UTC().Format(minuteLayout)
+	if !f.ExpiresAt.IsZero() {
+		f.Expiry = f.ExpiresAt.UTC().Format(minuteLayout)
 	}
 	f.Settings = claimSettings(&f.Claims)
 	f.Settings[0] = f.Settings[0].opens("Claims", "What policies know of whoever presents this key. Write one value on each line.")
-	return f
+	if v.submitted() {
+		switch f.Secret, err = v.saveKey(f); {
+		case err != nil:
+			f.form = v.refused(err)
+		case f.ID == "": // The secret is the answer itself: a redirect would have to keep it somewhere.
+			return v.render(page{Template: "key-secret", Title: "New API key", Script: "security.js"}, f)
+		default:
+			return v.done(f.ClientLink, saved)
+		}
+	}
+	return v.render(page{Template: "key-form", Title: cmp.Or(f.Name, "API key"), Status: f.status, Unknown: f.Unknown}, f)
 }
 
-// readKey lays what was typed over the form's key, even with an error.
-func (v *visit) readKey(f *keyForm) error {
+// saveKey lays what was typed over the form's key, even with an error, and saves it. A new key has a secret.
+func (v *visit) saveKey(f *keyForm) (secret string, err error) {
 	var problems problem.List
 	f.Name, f.Description = v.field("name"), v.text("description")
 	if typed := v.field("expiresAt"); typed != f.Expiry { // The input has no seconds.
 		f.Expiry, f.ExpiresAt = typed, v.minute("expiresAt", &problems)
 	}
-	problems.Add("", v.fill(f.Settings))
-	return problems.Err()
-}
-
-// createKey answers with the secret itself: a redirect would have to keep it somewhere.
-func (v *visit) createKey() error {
-	f := newKeyForm(clientapp.Key{})
-	err := v.readKey(f)
-	var secret string
-	if err == nil {
+	switch problems.Add("", v.fill(f.Settings)); {
+	case len(problems) > 0:
+		err = problems
+	case f.ID == "":
 		_, secret, err = v.keys().Create(v.ctx(), f.Key)
-	}
-	if err != nil {
-		f.form = v.refused(err)
-		return v.renderKeyForm(f)
-	}
-	return v.render(page{Template: "key-secret", Title: "New API key", Script: "security.js"},
-		struct{ Secret, Client, ClientLink string }{secret, v.r.PathValue("name"), v.clientLink()})
-}
-
-func (v *visit) updateKey() error {
-	stored, err := v.keys().Get(v.ctx(), v.r.PathValue("id"))
-	if err != nil {
-		return err
-	}
-	f := newKeyForm(stored)
-	if f.Version, err = v.openedAt(); err != nil {
-		return err
-	}
-	if err = v.readKey(f); err == nil {
+	default:
 		_, err = v.keys().Update(v.ctx(), f.Key)
 	}
-	if err != nil {
-		f.form = v.refused(err)
-		return v.renderKeyForm(f)
-	}
-	return v.done(v.clientLink(), saved)
+	return secret, err
 }
 
 func (v *visit) expireKey() error {
