@@ -8,14 +8,6 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
-// routeCatalog adds what toolsets are built from.
-func (s *site) routeCatalog() {
-	for _, c := range collections() {
-		c.route(s)
-	}
-	s.routeMappings()
-}
-
 // adminsOnly spares others a form that they could not save, and the server the work of reading one.
 func adminsOnly(serve func(*visit) error) func(*visit) error {
 	return func(v *visit) error {

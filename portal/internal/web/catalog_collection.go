@@ -19,12 +19,6 @@ type collection[T any] struct {
 	settings func(*visit, *T) ([]setting, error)
 }
 
-// screens is a collection of any type.
-type screens interface {
-	route(*site)
-	words() collectionWords
-}
-
 type collectionWords struct {
 	Section, Title, Noun string
 	// Lead says what the objects are, and Empty what to do when there is none.
@@ -32,14 +26,14 @@ type collectionWords struct {
 	Columns     []string
 }
 
-func (w collectionWords) words() collectionWords { return w }
-
 type collectionRow struct {
 	Tenant, Name, Unknown string
 	Cells                 []string
 }
 
+// route adds the screens to the site and its menu.
 func (c collection[T]) route(s *site) {
+	s.collections = append(s.collections, entry{c.Section, c.Title, []access.Role{access.Viewer}})
 	create := tenantFirst(c.Section, "New "+c.Noun, c.edit)
 	s.handle("GET /"+c.Section, c.list)
 	s.handle("GET /"+c.Section+"/new", create)

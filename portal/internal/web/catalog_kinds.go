@@ -10,11 +10,6 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// collections lists the kinds of object whose screens are a list and one form, in the order of the menu.
-func collections() []screens {
-	return []screens{targetCollection(), authProfileCollection(), policyCollection()}
-}
-
 func targetCollection() collection[mapping.Target] {
 	return collection[mapping.Target]{
 		collectionWords: collectionWords{

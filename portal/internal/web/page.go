@@ -54,13 +54,9 @@ type entry struct {
 
 func (v *visit) menu() (shown []menu) {
 	anyone := []access.Role{access.Viewer}
-	var connect []entry
-	for _, c := range collections() {
-		connect = append(connect, entry{c.words().Section, c.words().Title, anyone})
-	}
 	for _, m := range []menu{
 		{"Publish", []entry{{"toolsets", "Tools Management", anyone}, {"mappings", "API mappings", anyone}, {"clients", "Client applications", anyone}}},
-		{"Connect", connect},
+		{"Connect", slices.Clone(v.collections)},
 		{"Govern", []entry{
 			{"oversight", "Tool Oversight", []access.Role{access.Security}},
 			{"view-as", "View as", []access.Role{access.Security, access.Publisher}},
@@ -98,17 +94,12 @@ func (v *visit) render(p page, data any) error {
 		f.Tenant = cmp.Or(v.r.PathValue("tenant"), f.Tenant)
 		f.Tenants, _ = v.Gateway.Tenants(v.ctx(), v.actor) // Without them, the page can still say what is wrong.
 	}
-	return v.fragment("layout", cmp.Or(p.Status, http.StatusOK), f)
-}
-
-// fragment writes one template by itself, for a script to put into a page.
-func (v *visit) fragment(name string, status int, data any) error {
-	html, err := v.execute(name, data)
+	html, err := v.execute("layout", f)
 	if err != nil {
 		return err
 	}
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(status)
+	v.w.WriteHeader(cmp.Or(p.Status, http.StatusOK))
 	_, _ = v.w.Write(html) // An error is a browser that has left.
 	return nil
 }

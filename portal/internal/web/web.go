@@ -37,6 +37,8 @@ type site struct {
 	Options
 	mux       *http.ServeMux
 	templates *template.Template
+	// collections are the menu's entries for those that have been routed.
+	collections []entry
 }
 
 // New returns the web interface, for paths below the mount.
@@ -49,7 +51,10 @@ func New(opts Options) http.Handler {
 	s.handle("GET /{$}", func(v *visit) error { return v.redirect("toolsets") })
 	s.handle("/", func(*visit) error { return fmt.Errorf("this page: %w", problem.ErrNotFound) })
 	s.routeToolsets()
-	s.routeCatalog()
+	targetCollection().route(s)
+	authProfileCollection().route(s)
+	policyCollection().route(s)
+	s.routeMappings()
 	s.routeClients()
 	s.routeKeys()
 	s.routeOversight()
