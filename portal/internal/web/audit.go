@@ -51,13 +51,10 @@ func (r auditRow) Took() string {
 
 // WasSent returns "Yes" or "No", or "" if the record does not say.
 func (r auditRow) WasSent() string {
-	switch {
-	case r.Sent == nil:
+	if r.Sent == nil {
 		return ""
-	case *r.Sent:
-		return "Yes"
 	}
-	return "No"
+	return either(*r.Sent, "Yes", "No")
 }
 
 func (v *visit) listRecords() (err error) {
@@ -99,24 +96,10 @@ func (v *visit) showRecord() error {
 	r := records[0]
 	return v.render(page{Template: "audit-record", Title: "Call of " + r.Tool}, struct {
 		auditRow
-		Payloads   []shownPayload
+		Payloads   map[string]*payloadlog.Payload
 		Provenance []difference
 		Oversees   bool
-	}{auditRow{r}, append(payloadsOf("Request", r.Request), payloadsOf("Response", r.Response)...), provenanceOf(r.Response), v.has(access.Security)})
-}
-
-type shownPayload struct {
-	payloadlog.Payload
-	Title string
-}
-
-func payloadsOf(title string, p *payloadlog.Payload) []shownPayload {
-	if p == nil {
-		return nil
-	}
-	shown := shownPayload{*p, title}
-	shown.Text = indented(p.Text)
-	return []shownPayload{shown}
+	}{auditRow{r}, map[string]*payloadlog.Payload{"Request": r.Request, "Response": r.Response}, provenanceOf(r.Response), v.has(access.Security)})
 }
 
 // indented lays JSON out for reading, and leaves other text as it is.

@@ -21,7 +21,6 @@ type setting struct {
 	Group, Lead string
 	// For lists the values of the control "type" that have the setting. If empty, all do.
 	For    []string
-	Ticked map[string]bool
 	Hidden bool
 	Rows   []namedValue
 
@@ -96,14 +95,10 @@ func either(condition bool, then, otherwise string) string {
 }
 
 func switchSetting(path, label string, field *bool) setting {
-	s := setting{
-		control: control{Name: path, Label: label}, Widget: "checkbox",
+	return setting{
+		control: control{Name: path, Label: label, Value: either(*field, "on", "")}, Widget: "checkbox",
 		set: func(typed string) error { *field = typed != ""; return nil },
 	}
-	if *field {
-		s.Value = "on"
-	}
-	return s
 }
 
 // listSetting has a value on each line, since a group's name may hold commas and spaces.
@@ -209,12 +204,6 @@ func (f form) Cards(settings []setting) (cards [][]setting) {
 			kind = s.Value
 		}
 		s.Problem, s.Checked, s.Hidden = f.Field(s.Name, "", "").Problem, s.Value != "", !s.appliesTo(kind)
-		if s.Widget == "ticks" {
-			s.Ticked = map[string]bool{}
-			for _, value := range filledLines(s.Value) {
-				s.Ticked[value] = true
-			}
-		}
 		if s.Group != "" || cards == nil {
 			cards = append(cards, nil)
 		}

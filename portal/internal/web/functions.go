@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"html/template"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 )
@@ -13,6 +14,9 @@ func functions() template.FuncMap {
 	return template.FuncMap{
 		"link":     link,
 		"join":     strings.Join,
+		"contains": slices.Contains[[]string],
+		"lines":    filledLines,
+		"indented": indented,
 		"count":    count,
 		"sentence": sentence,
 		"when":     func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") + " UTC" },

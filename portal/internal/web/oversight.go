@@ -148,19 +148,15 @@ type overseenTool struct {
 	Covering     []shownQuarantine
 	// Amended is the quarantine that the form adds to, or nil if it makes one.
 	Amended *oversight.Quarantine
-	// Peers are the tools that reach the same operation and are online.
-	Peers []overseenPeer
+	// Peers are the tools that reach the same operation and are online, and Included the IDs of the ticked ones.
+	Peers    []oversight.Tool
+	Included []string
 }
 
 type shownQuarantine struct {
 	oversight.Quarantine
 	// Others are the other tools that it lists.
 	Others []oversight.Tool
-}
-
-type overseenPeer struct {
-	oversight.Tool
-	Included bool
 }
 
 // showOverseen shows a tool, and why an action on it was refused, if one was.
@@ -182,11 +178,7 @@ func (v *visit) showOverseen(f form) error {
 	if shown.Book, err = v.policyBook(); err != nil {
 		return err
 	}
-	for _, peer := range peers {
-		if !peer.Quarantined {
-			shown.Peers = append(shown.Peers, overseenPeer{peer, slices.Contains(v.r.PostForm["include"], peer.ID)})
-		}
-	}
+	shown.Peers, shown.Included = slices.DeleteFunc(peers, func(t oversight.Tool) bool { return t.Quarantined }), v.r.PostForm["include"]
 	if q := shown.Quarantine; q != nil && q.Caught == "" {
 		shown.Amended, shown.Reason = q, cmp.Or(shown.Reason, q.Reason)
 	}

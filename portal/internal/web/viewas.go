@@ -130,14 +130,11 @@ func (e *explanation) Tries(publisher string) bool {
 func (e *explanation) Schema() string {
 	for _, t := range e.View.Tools {
 		if t.Name == e.Tool {
-			return e.Indented(t.InputSchema)
+			return indented(string(t.InputSchema))
 		}
 	}
 	return ""
 }
-
-// Indented lays JSON out for reading.
-func (*explanation) Indented(value json.RawMessage) string { return indented(string(value)) }
 
 // Rule returns the badge of a rule. One that has no words is shown as it is.
 func (*explanation) Rule(r mcpgov.Rule) string {
