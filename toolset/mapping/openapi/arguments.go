@@ -28,22 +28,17 @@ const (
 
 const bodyArgument = "body"
 
-// nameArguments gives each argument a legal name of its own. The result does
-// not depend on the order in which the description lists them.
-func nameArguments(arguments []*argument) {
+// bindArguments gives each argument a legal name of its own, whatever the order in
+// which the description lists them, and tells the binding where each one goes.
+func (d *draft) bindArguments() {
 	precedence := []mapping.Location{asBody, mapping.InPath, mapping.InQuery, mapping.InHeader, mapping.InCookie, inBody}
 	var claims []alias.Claim
-	for _, a := range slices.SortedFunc(slices.Values(arguments), func(a, b *argument) int {
+	for _, a := range slices.SortedFunc(slices.Values(d.arguments), func(a, b *argument) int {
 		return cmp.Or(slices.Index(precedence, a.in)-slices.Index(precedence, b.in), cmp.Compare(a.wire, b.wire))
 	}) {
 		claims = append(claims, alias.Claim{Wire: a.wire, Place: string(a.in), Name: &a.name})
 	}
-	alias.Assign(claims, make(map[string]bool))
-}
-
-// bindArguments names the arguments and tells the binding where each one goes.
-func (d *draft) bindArguments() {
-	nameArguments(d.arguments)
+	d.aliases = alias.Assign(claims, make(map[string]bool))
 	for _, a := range d.arguments {
 		d.expanded += len(a.name) + len(a.wire)
 		switch a.in {
@@ -89,17 +84,4 @@ func (d *draft) input() json.RawMessage {
 		out = append(append(out, `,"additionalProperties":`...), d.additional...)
 	}
 	return append(out, '}')
-}
-
-func (d *draft) aliases() map[string]string {
-	var aliases map[string]string
-	for _, a := range d.arguments {
-		if a.name != a.wire {
-			if aliases == nil {
-				aliases = make(map[string]string)
-			}
-			aliases[a.name] = a.wire
-		}
-	}
-	return aliases
 }

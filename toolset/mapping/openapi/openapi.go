@@ -16,6 +16,7 @@
 package openapi
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -33,22 +34,14 @@ const (
 // Import reads a description that is a single file.
 func Import(description []byte) (*mapping.API, error) {
 	files := fileset.New(nil, parseFile)
-	root, err := files.Add("", description)
-	if err != nil {
-		return nil, fmt.Errorf("openapi: %w", err)
-	}
-	return importAPI(files, root)
+	files.Add("", description)
+	return importAPI(files, "")
 }
 
 // ImportFS reads the named description, and the files in fsys that its
 // operations refer to.
 func ImportFS(fsys fs.FS, name string) (*mapping.API, error) {
-	files := fileset.New(fsys, parseFile)
-	root, err := files.Open(name)
-	if err != nil {
-		return nil, fmt.Errorf("openapi: %w", err)
-	}
-	return importAPI(files, root)
+	return importAPI(fileset.New(fsys, parseFile), name)
 }
 
 // An importer holds what the operations of one description share.
@@ -63,7 +56,11 @@ type importer struct {
 	expanded int
 }
 
-func importAPI(files *fileset.Set[*file], main *file) (*mapping.API, error) {
+func importAPI(files *fileset.Set[*file], name string) (*mapping.API, error) {
+	main, err := files.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("openapi: %w", err)
+	}
 	im := &importer{files: files, root: main.root, definitions: newDefinitions()}
 	if err := im.readVersion(); err != nil {
 		return nil, fmt.Errorf("openapi: %w", err)
@@ -100,10 +97,7 @@ func importAPI(files *fileset.Set[*file], main *file) (*mapping.API, error) {
 }
 
 func (im *importer) readVersion() error {
-	version := im.root.Get("openapi")
-	if version == nil {
-		version = im.root.Get("swagger")
-	}
+	version := cmp.Or(im.root.Get("openapi"), im.root.Get("swagger"))
 	if version == nil {
 		return errors.New(`this is not an OpenAPI description: it has no "openapi" or "swagger" version at the top level`)
 	}

@@ -98,6 +98,7 @@ type draft struct {
 
 	binding   mapping.REST
 	arguments []*argument
+	aliases   map[string]string
 	// additional is the schema of arguments beyond those, if any are accepted.
 	additional string
 	output     string
@@ -155,7 +156,7 @@ func (d *draft) endpoint() mapping.Endpoint {
 		Description: description,
 		Hints:       rest.Hints(d.method),
 		Input:       d.input(),
-		Aliases:     d.aliases(),
+		Aliases:     d.aliases,
 		REST:        &binding,
 	}
 	if d.output != "" {

@@ -1,6 +1,7 @@
 package openapi
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"strconv"
@@ -20,11 +21,7 @@ type converter struct {
 	err           error
 }
 
-func (c *converter) fail(err error) {
-	if c.err == nil {
-		c.err = err
-	}
-}
+func (c *converter) fail(err error) { c.err = cmp.Or(c.err, err) }
 
 // schema always returns an object, since some clients refuse true and false.
 func (c *converter) schema(n *node) *node {
@@ -44,8 +41,8 @@ func (c *converter) schema(n *node) *node {
 			c.constrain(out, key, value, n)
 		}
 	}
-	if !c.hidesSiblings(n) {
-		c.require(out, n)
+	if required := requiredBy(n); len(required) > 0 && !c.hidesSiblings(n) {
+		out.Set("required", newStrings(required))
 	}
 	if slices.Contains(stringsOf(out.Get("type")), "array") && !out.Has("items") {
 		items := out.Get("unevaluatedItems")
@@ -196,10 +193,7 @@ func (c *converter) dependencies(out, value *node) {
 		if !dependency.Is(jsontree.Array) {
 			key, converted = "dependentSchemas", c.schema(dependency)
 		}
-		if !out.Has(key) {
-			out.Set(key, jsontree.NewObject())
-		}
-		out.Get(key).Set(name, converted)
+		out.Set(key, cmp.Or(out.Get(key), jsontree.NewObject()).Set(name, converted))
 	}
 }
 
@@ -244,12 +238,6 @@ func (im *importer) inherited(target, referrer *node) *node {
 
 func branches(schema *node) []*node {
 	return slices.Concat(schema.Get("oneOf").Items(), schema.Get("anyOf").Items())
-}
-
-func (c *converter) require(out, schema *node) {
-	if required := requiredBy(schema); len(required) > 0 {
-		out.Set("required", newStrings(required))
-	}
 }
 
 // requiredBy lists a schema's required properties, with those that say so

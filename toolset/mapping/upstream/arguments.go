@@ -162,14 +162,11 @@ func (a *arguments) input() (json.RawMessage, map[string]string) {
 		claims[i] = alias.Claim{Wire: original, Place: "argument", Name: &assigned[i]}
 	}
 	slices.SortFunc(claims, func(a, b alias.Claim) int { return cmp.Compare(a.Wire, b.Wire) })
-	alias.Assign(claims, make(map[string]bool))
+	aliases := alias.Assign(claims, make(map[string]bool))
 
-	properties, required, aliases := jsontree.NewObject(), jsontree.NewArray(), make(map[string]string)
+	properties, required := jsontree.NewObject(), jsontree.NewArray()
 	for i, original := range a.properties.Keys {
 		name := assigned[i]
-		if name != original {
-			aliases[name] = original
-		}
 		properties.Set(name, a.properties.Get(original))
 		if a.required[original] {
 			required.Children = append(required.Children, jsontree.NewString(name))
@@ -181,9 +178,6 @@ func (a *arguments) input() (json.RawMessage, map[string]string) {
 	}
 	if a.additional != nil {
 		root.Set("additionalProperties", a.additional)
-	}
-	if len(aliases) == 0 {
-		aliases = nil
 	}
 	return root.JSON(), aliases
 }

@@ -34,24 +34,20 @@ const (
 // Import reads a description that is a single file.
 func Import(description []byte) (*mapping.API, error) {
 	files := dom.NewFiles(nil)
-	main, err := files.Add("", description)
-	if err != nil {
-		return nil, fmt.Errorf("wsdl: %w", err)
-	}
-	return importAPI(files, main)
+	files.Add("", description)
+	return importAPI(files, "")
 }
 
 // ImportFS reads the named description, and the files in fsys that it imports or includes.
 func ImportFS(fsys fs.FS, name string) (*mapping.API, error) {
-	files := dom.NewFiles(fsys)
+	return importAPI(dom.NewFiles(fsys), name)
+}
+
+func importAPI(files *dom.Files, name string) (*mapping.API, error) {
 	main, err := files.Open(name)
 	if err != nil {
 		return nil, fmt.Errorf("wsdl: %w", err)
 	}
-	return importAPI(files, main)
-}
-
-func importAPI(files *dom.Files, main *dom.File) (*mapping.API, error) {
 	d, err := readDescription(files, main.Root)
 	if err != nil {
 		return nil, fmt.Errorf("wsdl: %w", err)

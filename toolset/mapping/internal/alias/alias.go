@@ -26,8 +26,10 @@ type Claim struct {
 }
 
 // Assign gives each claim a legal name that is not taken, and takes it. Of two
-// that have the same name on the wire, the earlier keeps it.
-func Assign(claims []Claim, taken map[string]bool) {
+// that have the same name on the wire, the earlier keeps it. It returns the
+// wire names of those that got another, by that name, or nil if none did.
+func Assign(claims []Claim, taken map[string]bool) (aliases map[string]string) {
+	aliases = map[string]string{}
 	taken[discovery.DigestArgument] = true
 	pending := slices.Clone(claims)
 	offer := func(firstWins bool, propose func(Claim) string) {
@@ -40,7 +42,9 @@ func Assign(claims []Claim, taken map[string]bool) {
 			if taken[name] || wanted[name] > 1 && !firstWins || names.Identifier(name) != nil {
 				return false
 			}
-			*c.Name, taken[name] = name, true
+			if *c.Name, taken[name] = name, true; name != c.Wire {
+				aliases[name] = c.Wire
+			}
 			return true
 		})
 	}
@@ -58,6 +62,10 @@ func Assign(claims []Claim, taken map[string]bool) {
 			return Suffixed(cmp.Or(plain(c), c.Place), Digest(c.Place+" "+cmp.Or(c.Qualified, c.Wire)+salt))
 		})
 	}
+	if len(aliases) == 0 {
+		return nil
+	}
+	return aliases
 }
 
 // Legalize joins the runs of legal characters in a name with underscores.

@@ -35,18 +35,16 @@ func New[F any](fsys fs.FS, parse func(name string, data []byte) (file F, text s
 	return &Set[F]{FS: fsys, parse: parse, opened: make(map[string]opened[F])}
 }
 
-// Open reads a file of s.FS.
+// Open returns a file that was added, or else reads it from s.FS.
 func (s *Set[F]) Open(name string) (F, error) {
-	o, ok := s.opened[name]
-	if !ok {
-		data, err := s.read(name)
-		if err == nil {
-			return s.Add(name, data)
+	if _, ok := s.opened[name]; !ok {
+		if data, err := s.read(name); err != nil {
+			s.opened[name] = opened[F]{err: err}
+		} else {
+			s.Add(name, data)
 		}
-		o.err = err
-		s.opened[name] = o
 	}
-	return o.file, o.err
+	return s.opened[name].file, s.opened[name].err
 }
 
 func (s *Set[F]) read(name string) ([]byte, error) {
@@ -58,8 +56,8 @@ func (s *Set[F]) read(name string) ([]byte, error) {
 	return io.ReadAll(io.LimitReader(r, int64(maxSize-s.size)+1))
 }
 
-// Add parses a file that is already in memory.
-func (s *Set[F]) Add(name string, data []byte) (F, error) {
+// Add parses a file that is already in memory. [Set.Open] returns it, or its error.
+func (s *Set[F]) Add(name string, data []byte) {
 	var o opened[F]
 	if s.size += len(data); s.size > maxSize {
 		s.size, o.err = maxSize, fmt.Errorf("the description is larger than %d MiB", maxSize>>20)
@@ -67,7 +65,6 @@ func (s *Set[F]) Add(name string, data []byte) (F, error) {
 		o.file, o.text, o.err = s.parse(name, data)
 	}
 	s.opened[name] = o
-	return o.file, o.err
 }
 
 // Source returns the text of the file called main, and of the others that could be read.
