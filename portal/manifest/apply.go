@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -69,10 +70,7 @@ func reconcile(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Ma
 	}
 	err := r.admin.Atomically(ctx, func(tx *toolset.Admin) error {
 		r.admin = tx
-		if err := r.transact(ctx, opts); err != nil {
-			return err
-		}
-		return ending
+		return cmp.Or(r.transact(ctx, opts), ending)
 	})
 	if err != nil && !errors.Is(err, errPlanned) {
 		return nil, err

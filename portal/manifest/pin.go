@@ -63,7 +63,7 @@ func (r *run) importAPI(ctx context.Context, m Mapping) (*mapping.API, error) {
 		return current, nil
 	default:
 		r.warnf(UpstreamDrift, "The server of mapping %q no longer lists the pinned tools: %s. They stay pinned. To review the server's, "+
-			"add `accept: %s` to the source, and plan again.", m.Name, describeDrift(drift), digest)
+			"add `accept: %s` to the source, and plan again.", m.Name, strings.Join(convert(drift, describeDifference), ", "), digest)
 	}
 	return nil, nil
 }
@@ -96,10 +96,6 @@ func digestOf(api *mapping.API) string {
 	return fmt.Sprintf("%x", sum[:16])
 }
 
-func describeDrift(drift []upstream.Difference) string {
-	words := make([]string, len(drift))
-	for i, d := range drift {
-		words[i] = strings.TrimSpace(fmt.Sprintf("%q %s %s", d.Tool, d.Change, d.Part))
-	}
-	return strings.Join(words, ", ")
+func describeDifference(d upstream.Difference) string {
+	return strings.TrimSpace(fmt.Sprintf("%q %s %s", d.Tool, d.Change, d.Part))
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"unicode"
@@ -98,20 +99,11 @@ func forClients(clients []string) string {
 
 // renames returns a function from an object's old name to its present one.
 func (r *Result) renames() func(toolset.Kind, string) string {
-	type named struct {
-		kind toolset.Kind
-		name string
-	}
-	renamed := map[named]string{}
+	renamed := map[subject]string{}
 	for _, c := range r.Changes {
 		if c.Action == toolset.ActionRename {
-			renamed[named{c.Kind, c.RenamedFrom}] = c.Name
+			renamed[subject{c.Kind, c.RenamedFrom}] = c.Name
 		}
 	}
-	return func(kind toolset.Kind, name string) string {
-		if now, ok := renamed[named{kind, name}]; ok {
-			return now
-		}
-		return name
-	}
+	return func(kind toolset.Kind, name string) string { return cmp.Or(renamed[subject{kind, name}], name) }
 }

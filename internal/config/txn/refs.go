@@ -111,7 +111,7 @@ func (tx *Tx) Unresolve(refs []Ref) (err error) {
 func (tx *Tx) checkUnused(kind Kind, id, name string) error {
 	var referrers []string
 	for _, from := range referringKinds() {
-		all, err := loadAll[struct{}](tx, from)
+		all, err := loadAll[struct{}](tx, from, "")
 		if err != nil {
 			return err
 		}

@@ -69,7 +69,7 @@ func (t Table[T]) Get(tx *Tx, id string) (Object[T], error) {
 func (t Table[T]) All(tx *Tx) ([]Object[T], error) {
 	c := tx.cached(t.Kind)
 	if !c.complete {
-		all, err := loadAll[T](tx, t.Kind)
+		all, err := loadAll[T](tx, t.Kind, "")
 		if err != nil {
 			return nil, err
 		}
@@ -91,12 +91,7 @@ func (t Table[T]) Mentioning(tx *Tx, id string) ([]Object[T], error) {
 	if tx.cached(t.Kind).complete {
 		return t.All(tx)
 	}
-	docs, err := tx.reader.List(string(t.Kind), "", store.Page{})
-	if err != nil {
-		return nil, err
-	}
-	text := []byte(id)
-	return decodeAll[T](tx, slices.DeleteFunc(docs, func(doc store.Document) bool { return !bytes.Contains(doc.Data, text) }))
+	return loadAll[T](tx, t.Kind, id)
 }
 
 // Put writes the object under a new version, and returns it. It keeps the stored
@@ -155,15 +150,13 @@ func load[T any](tx *Tx, kind Kind, id string) (Object[T], error) {
 	return DecodeKnown[T](&tx.decoder, store.Document{Key: kind.key(id), Data: data})
 }
 
-func loadAll[T any](tx *Tx, kind Kind) ([]Object[T], error) {
+// loadAll decodes the documents of a kind that hold the text, which may be empty.
+func loadAll[T any](tx *Tx, kind Kind, text string) (all []Object[T], err error) {
 	docs, err := tx.reader.List(string(kind), "", store.Page{})
 	if err != nil {
 		return nil, err
 	}
-	return decodeAll[T](tx, docs)
-}
-
-func decodeAll[T any](tx *Tx, docs []store.Document) (all []Object[T], err error) {
+	docs = slices.DeleteFunc(docs, func(doc store.Document) bool { return !bytes.Contains(doc.Data, []byte(text)) })
 	all = make([]Object[T], len(docs))
 	for i, doc := range docs {
 		if all[i], err = DecodeKnown[T](&tx.decoder, doc); err != nil {

@@ -3,7 +3,6 @@ package api
 import (
 	"cmp"
 	"encoding/base64"
-	"fmt"
 	"reflect"
 	"slices"
 
@@ -22,13 +21,6 @@ const (
 type page[T any] struct {
 	Items []T    `json:"items"`
 	Next  string `json:"next,omitempty"`
-}
-
-func pagingParameters() []parameter {
-	return []parameter{
-		{"after", "The `next` of the previous page.", text},
-		{"limit", fmt.Sprintf("The most items to return: %d by default, and never more than %d.", defaultLimit, maxLimit), count},
-	}
 }
 
 // listing handles a request for a page of a list.

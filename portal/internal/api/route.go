@@ -3,6 +3,7 @@ package api
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"net/http"
 	"reflect"
@@ -125,8 +126,11 @@ func (r route) success() int {
 }
 
 func (r route) parameters() []parameter {
-	if r.paged {
-		return append(pagingParameters(), r.query...)
+	if !r.paged {
+		return r.query
 	}
-	return r.query
+	return append([]parameter{
+		{"after", "The `next` of the previous page.", text},
+		{"limit", fmt.Sprintf("The most items to return: %d by default, and never more than %d.", defaultLimit, maxLimit), count},
+	}, r.query...)
 }

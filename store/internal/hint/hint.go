@@ -9,29 +9,24 @@ import (
 // A Hub passes hints to whoever is watching. The zero Hub is ready to use.
 type Hub struct {
 	mu       sync.Mutex
-	watchers map[*watcher]struct{}
-}
-
-type watcher struct {
-	changed func(tenant string)
+	watchers map[*func(tenant string)]struct{}
 }
 
 // Watch passes hints to changed, one at a time, until ctx is done, and returns
 // the cause. It never calls changed after it has returned.
 func (h *Hub) Watch(ctx context.Context, changed func(tenant string)) error {
-	w := &watcher{changed}
 	h.mu.Lock()
 	if h.watchers == nil {
-		h.watchers = map[*watcher]struct{}{}
+		h.watchers = map[*func(string)]struct{}{}
 	}
-	h.watchers[w] = struct{}{}
+	h.watchers[&changed] = struct{}{}
 	h.mu.Unlock()
 
 	<-ctx.Done()
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	delete(h.watchers, w)
+	delete(h.watchers, &changed)
 	return context.Cause(ctx)
 }
 
@@ -39,7 +34,7 @@ func (h *Hub) Watch(ctx context.Context, changed func(tenant string)) error {
 func (h *Hub) Send(tenant string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	for w := range h.watchers {
-		w.changed(tenant)
+	for changed := range h.watchers {
+		(*changed)(tenant)
 	}
 }
