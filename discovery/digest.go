@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -35,53 +36,25 @@ func Digest(schema json.RawMessage) string {
 // The result is for the client to read. Validate a call against the original
 // schema, after [TakeDigest].
 func Describe(schema json.RawMessage) (json.RawMessage, error) {
-	root, err := jsontext.AppendFormat(nil, []byte(schema))
+	compact, err := jsontext.AppendFormat(nil, []byte(schema))
 	if err != nil {
 		return nil, fmt.Errorf("reading the schema: %w", err)
 	}
-	if root[0] != '{' {
+	root, _ := jsontree.Parse(compact, jsontree.Strict, jsontree.AnyDepth) // It has just been read.
+	properties, required := cmp.Or(root.Get("properties"), jsontree.NewObject()), cmp.Or(root.Get("required"), jsontree.NewArray())
+	switch {
+	case !root.Is(jsontree.Object):
 		return nil, errors.New("the schema is not a JSON object")
+	case !properties.Is(jsontree.Object):
+		return nil, errors.New(`the schema's "properties" has the wrong type; write it as {…}`)
+	case !required.Is(jsontree.Array):
+		return nil, errors.New(`the schema's "required" has the wrong type; write it as […]`)
+	case properties.Get(DigestArgument) != nil:
+		return nil, fmt.Errorf("the schema has a property named %q, which lazy discovery needs for itself; rename the field or use another mode", DigestArgument)
 	}
-
-	const name = `"` + DigestArgument + `"`
-	root, err = extend(root, "properties", "{}", name+`:{"type":"string","const":"`+Digest(schema)+`"}`)
-	if err != nil {
-		return nil, err
-	}
-	if root, err = extend(root, "required", "[]", name); err != nil {
-		return nil, err
-	}
-	// The schema was valid, so only a repeated name can have spoiled it.
-	if !jsontext.Value(root).IsValid() {
-		return nil, fmt.Errorf("the schema has a property named %s, which lazy discovery needs for itself; rename the field or use another mode", name)
-	}
-	return root, nil
-}
-
-// extend adds item to the object or array under a keyword of the compact schema
-// root. If the keyword is missing, its value starts as empty.
-func extend(root []byte, keyword, empty, item string) ([]byte, error) {
-	found, _, err := find(root, keyword)
-	if err != nil {
-		return nil, err
-	}
-	if len(found) == 0 {
-		return addLast(root, `"`+keyword+`":`+empty[:1]+item+empty[1:]), nil
-	}
-	m := found[0]
-	if m.Value[0] != empty[0] {
-		return nil, fmt.Errorf("the schema's %q has the wrong type; write it as %c…%c", keyword, empty[0], empty[1])
-	}
-	return slices.Concat(root[:m.Start], addLast(m.Value, item), root[m.End:]), nil
-}
-
-// addLast adds item at the end of a compact object or array.
-func addLast(container []byte, item string) []byte {
-	last := len(container) - 1
-	if last > 1 {
-		item = "," + item
-	}
-	return slices.Concat(container[:last], []byte(item), container[last:])
+	properties.Set(DigestArgument, jsontree.NewObject().Set("type", jsontree.NewString("string")).Set("const", jsontree.NewString(Digest(schema))))
+	required.Add("", jsontree.NewString(DigestArgument))
+	return root.Set("properties", properties).Set("required", required).JSON(), nil
 }
 
 // TakeDigest returns the top-level [DigestArgument] of a call, and the arguments
@@ -94,10 +67,19 @@ func TakeDigest(args json.RawMessage) (digest string, rest json.RawMessage, err 
 	if !mayHold || jsontext.Value(args).Kind() != '{' {
 		return "", args, nil
 	}
-	found, previousEnd, err := find(args, DigestArgument)
+	var found []jsontree.Member
+	previousEnd := 0 // of the member before the first one found, if there is one
+	for m, err := range jsontree.Members(args, jsontree.RepeatedNames) {
+		switch {
+		case err != nil:
+			return "", args, fmt.Errorf("reading the arguments: %w", err)
+		case m.Name == DigestArgument:
+			found = append(found, m)
+		case found == nil:
+			previousEnd = m.End
+		}
+	}
 	switch {
-	case err != nil:
-		return "", args, fmt.Errorf("reading the arguments: %w", err)
 	case len(found) == 0:
 		return "", args, nil
 	case len(found) > 1:
@@ -115,20 +97,4 @@ func TakeDigest(args json.RawMessage) (digest string, rest json.RawMessage, err 
 		after, _ = bytes.CutPrefix(bytes.TrimLeft(after, " \t\r\n"), []byte(","))
 	}
 	return string(unquoted), slices.Concat(before, after), nil
-}
-
-// find returns the top-level members of a JSON object that have the given name, and
-// where the member before the first of them ends, or 0 if there is none before it.
-func find(object []byte, name string) (found []jsontree.Member, previousEnd int, _ error) {
-	for m, err := range jsontree.Members(object, jsontree.RepeatedNames) {
-		switch {
-		case err != nil:
-			return nil, 0, err
-		case m.Name == name:
-			found = append(found, m)
-		case found == nil:
-			previousEnd = m.End
-		}
-	}
-	return found, previousEnd, nil
 }
