@@ -1,13 +1,13 @@
 package txn
 
 import (
-	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -22,8 +22,8 @@ func (c Change) Redacted(redactor payloadlog.Redactor) (_ Change, err error) {
 		if len(*object) == 0 {
 			continue
 		}
-		in := jsontext.NewDecoder(bytes.NewBuffer(*object), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
-		r := redaction{Redactor: redactor, in: in, named: c.Kind != Key}
+		r := redaction{Redactor: redactor, in: jsontree.Open(*object, jsontree.Lenient), named: c.Kind != Key}
+		defer r.in.Close()
 		if err := r.value("", ""); err != nil {
 			return c, err
 		}
@@ -35,7 +35,7 @@ func (c Change) Redacted(redactor payloadlog.Redactor) (_ Change, err error) {
 // A redaction copies one object of the history.
 type redaction struct {
 	payloadlog.Redactor
-	in  *jsontext.Decoder
+	in  *jsontree.Decoder
 	out []byte
 	// named is set if the object's name is what identifies it.
 	named bool
@@ -46,8 +46,12 @@ func (r *redaction) value(parent, name string) error {
 	kind := r.in.PeekKind()
 	identifies := r.named && name == "name" && r.in.StackDepth() == 1
 	secret := !identifies && r.secret(parent, name, kind)
-	if !secret && name != "fixed" && (kind == '{' || kind == '[') {
-		return r.members(name)
+	switch {
+	case secret || name == "fixed":
+	case kind == '{':
+		return r.members(name, '{', '}')
+	case kind == '[':
+		return r.members(name, '[', ']')
 	}
 	value, err := r.in.ReadValue()
 	switch {
@@ -73,31 +77,17 @@ func (r *redaction) secret(parent, name string, kind jsontext.Kind) bool {
 }
 
 // members copies the next object or array, which is the member parent.
-func (r *redaction) members(parent string) error {
-	open, err := r.in.ReadToken()
-	if err != nil {
-		return err
-	}
-	isObject := open.Kind() == '{'
-	r.out = append(r.out, byte(open.Kind()))
-	for first := true; r.in.PeekKind() != '}' && r.in.PeekKind() != ']'; first = false {
-		if !first {
-			r.out = append(r.out, ',')
-		}
-		var name []byte
-		if isObject {
-			quoted, err := r.in.ReadValue()
-			if err != nil {
-				return err
-			}
-			name, _ = jsontext.AppendUnquote(nil, quoted) // It replaces what is not UTF-8.
+func (r *redaction) members(parent string, open, end byte) error {
+	r.out = append(r.out, open)
+	err := r.in.Each(func(name string) error {
+		if open == '{' {
+			quoted, _ := json.Marshal(name) // Any string can be marshalled.
 			r.out = append(append(r.out, r.Redact(quoted)...), ':')
 		}
-		if err := r.value(parent, string(name)); err != nil {
-			return err
-		}
-	}
-	end, err := r.in.ReadToken()
-	r.out = append(r.out, byte(end.Kind()))
+		err := r.value(parent, name)
+		r.out = append(r.out, ',')
+		return err
+	})
+	r.out = jsontree.AppendClose(r.out, end)
 	return err
 }
