@@ -3,6 +3,7 @@ package openapi
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
@@ -67,16 +68,13 @@ func bodyField(body *mapping.Body, name string) *mapping.BodyField {
 func (d *draft) input() json.RawMessage {
 	out := []byte(`{"type":"object","properties":{`)
 	var required []string
-	for i, a := range d.arguments {
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(append(jsontree.AppendString(out, a.name), ':'), a.schema...)
+	for _, a := range d.arguments {
+		out = fmt.Appendf(jsontree.AppendString(out, a.name), ":%s,", a.schema)
 		if a.required {
 			required = append(required, a.name)
 		}
 	}
-	out = append(out, '}')
+	out = jsontree.AppendClose(out, '}')
 	if len(required) > 0 {
 		out = append(append(out, `,"required":`...), newStrings(required).JSON()...)
 	}

@@ -22,10 +22,27 @@ const (
 	base64Run = `[A-Za-z0-9+/\s]*=?\s*=?\s*`
 )
 
+// integerBounds holds the types of whole numbers. An empty bound is none.
+var integerBounds = map[string]struct{ least, most json.Number }{
+	"integer":            {"", ""},
+	"nonPositiveInteger": {"", "0"},
+	"negativeInteger":    {"", "-1"},
+	"nonNegativeInteger": {"0", ""},
+	"positiveInteger":    {"1", ""},
+	"long":               {"-9223372036854775808", "9223372036854775807"},
+	"int":                {"-2147483648", "2147483647"},
+	"short":              {"-32768", "32767"},
+	"byte":               {"-128", "127"},
+	"unsignedLong":       {"0", "18446744073709551615"},
+	"unsignedInt":        {"0", "4294967295"},
+	"unsignedShort":      {"0", "65535"},
+	"unsignedByte":       {"0", "255"},
+}
+
 // builtin returns the kind and a new schema of one of XML Schema's atomic types.
 func builtin(name string) (soap.Kind, *schema) {
-	integer := func(least, most json.Number) (soap.Kind, *schema) {
-		return soap.Integer, &schema{Type: "integer", Minimum: least, Maximum: most}
+	if bounds, ok := integerBounds[name]; ok {
+		return soap.Integer, &schema{Type: "integer", Minimum: bounds.least, Maximum: bounds.most}
 	}
 	text := func(format, pattern, example string) (soap.Kind, *schema) {
 		s := &schema{Type: "string", Format: format, Pattern: "^" + pattern + "$"}
@@ -41,32 +58,6 @@ func builtin(name string) (soap.Kind, *schema) {
 		return soap.Decimal, &schema{Type: "number"}
 	case "float", "double":
 		return soap.Float, &schema{Type: "number"}
-	case "integer":
-		return integer("", "")
-	case "nonPositiveInteger":
-		return integer("", "0")
-	case "negativeInteger":
-		return integer("", "-1")
-	case "nonNegativeInteger":
-		return integer("0", "")
-	case "positiveInteger":
-		return integer("1", "")
-	case "long":
-		return integer("-9223372036854775808", "9223372036854775807")
-	case "int":
-		return integer("-2147483648", "2147483647")
-	case "short":
-		return integer("-32768", "32767")
-	case "byte":
-		return integer("-128", "127")
-	case "unsignedLong":
-		return integer("0", "18446744073709551615")
-	case "unsignedInt":
-		return integer("0", "4294967295")
-	case "unsignedShort":
-		return integer("0", "65535")
-	case "unsignedByte":
-		return integer("0", "255")
 	case "dateTime":
 		return text("date-time", date+"T"+clock+zone, "")
 	case "date":

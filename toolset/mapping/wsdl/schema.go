@@ -2,8 +2,11 @@ package wsdl
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // A schema is a JSON Schema, with the keywords that XML Schema gives rise to.
@@ -51,17 +54,14 @@ type property struct {
 
 func (ps properties) MarshalJSON() ([]byte, error) {
 	out := []byte{'{'}
-	for i, p := range ps {
+	for _, p := range ps {
 		value, err := json.Marshal(p.schema)
 		if err != nil {
 			return nil, err
 		}
-		if i > 0 {
-			out = append(out, ',')
-		}
-		out = append(append(out, `"`+p.name+`":`...), value...) // A member's name needs no escaping.
+		out = fmt.Appendf(out, `"%s":%s,`, p.name, value) // A member's name needs no escaping.
 	}
-	return append(out, '}'), nil
+	return jsontree.AppendClose(out, '}'), nil
 }
 
 func (s *schema) add(name string, value *schema, required bool) {
