@@ -54,6 +54,8 @@ type Reply struct {
 	Results json.RawMessage
 	// Content holds its MCP content blocks: an image, or what an upstream MCP server
 	// answered. Their text may repeat Results, so it is dropped if Results alone change.
+	// Results follow a change to Content only if they were its text: to mask
+	// something in both, use [Reply.ReplaceText].
 	Content []json.RawMessage
 
 	// Message tells the model of a failure, and Detail is the service's own words on it.
@@ -94,7 +96,12 @@ func chain(interceptors []Interceptor) func(context.Context, serve.Intercepted) 
 		return Reply(reply), err
 	})
 	for _, intercept := range slices.Backward(interceptors) {
-		next = intercept(next)
+		intercepted := intercept(next)
+		next = func(ctx context.Context, call Call) (Reply, error) {
+			reply, err := intercepted(ctx, call)
+			reply.Sent = serve.Sent(ctx) // A reply that an interceptor made says nothing of it.
+			return reply, err
+		}
 	}
 	return func(ctx context.Context, call serve.Intercepted) (serve.Reply, error) {
 		reply, err := next(ctx, Call(call))

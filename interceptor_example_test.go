@@ -16,14 +16,14 @@ import (
 
 // maskCards keeps card numbers from the model, in results and in errors.
 func maskCards(next mcpgov.CallFunc) mcpgov.CallFunc {
-	card := regexp.MustCompile(`\b[2-6](?:[ -]?\d){10,14}[ -]?(\d{4})\b`)
+	card := regexp.MustCompile(`(^|[^\d.]|\D\.)[2-6](?:[ -]?\d){10,14}[ -]?(\d{4})\b`)
 	return func(ctx context.Context, call mcpgov.Call) (mcpgov.Reply, error) {
 		if card.Match(call.Arguments) {
 			return mcpgov.Block("Refer to a card by its last four digits."), nil
 		}
 		reply, err := next(ctx, call)
 		return reply.ReplaceText(func(text string) string {
-			return card.ReplaceAllString(text, "**** $1")
+			return card.ReplaceAllString(text, "$1**** $2")
 		}), err
 	}
 }
@@ -36,7 +36,7 @@ func ExampleInterceptor() {
 	}
 
 	find := registry.Func("find_payment", "Find a payment.", func(context.Context, struct{ Query string }) (string, error) {
-		return "paid with 4111 1111 1111 1111", nil
+		return "paid 2.3333333333333335 with 4111 1111 1111 1111", nil
 	})
 	admin := access.Actor{Name: "platform", Tenant: "acme", Roles: []access.Role{access.Admin}}
 	if _, err := gateway.Admin(admin, "acme").Clients().Put(ctx, clientapp.Client{Name: "helpdesk"}); err != nil {
@@ -66,6 +66,6 @@ func ExampleInterceptor() {
 		log.Fatal(err)
 	}
 	// Output:
-	// ok: paid with **** 1111
+	// ok: paid 2.3333333333333335 with **** 1111
 	// blocked: Refer to a card by its last four digits.
 }

@@ -17,7 +17,7 @@ import (
 
 // ErrNotFound is returned by [ReadTx.Get] and [State.Load] for what does not exist.
 // It is between a store and the library; services answer with problem.ErrNotFound.
-var ErrNotFound = errors.New("store: no such document")
+var ErrNotFound = errors.New("store: not found")
 
 // A Revision counts the committed changes to one tenant. It is zero for a
 // tenant that was never written to. A restored store counts on from its backup.

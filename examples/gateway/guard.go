@@ -22,6 +22,7 @@ type guardQuestion struct {
 	ExecutionID string          `json:"executionId"`
 	Tenant      string          `json:"tenant"`
 	Client      string          `json:"client"`
+	KeyID       string          `json:"keyId,omitempty"`
 	Subject     string          `json:"subject"`
 	Tool        string          `json:"tool"`
 	Arguments   json.RawMessage `json:"arguments"`
@@ -90,24 +91,24 @@ func (g guard) intercept(next mcpgov.CallFunc) mcpgov.CallFunc {
 	}
 }
 
-// replaced returns a reply with the guard's result. That is one in the form that the
-// guard was sent, or else any value, which becomes the results or the error's detail.
+// replaced returns a reply with the guard's result. That is an object in the form that
+// the guard was sent, or else any value, which stands for the results or the error's detail.
 func replaced(reply mcpgov.Reply, result json.RawMessage) mcpgov.Reply {
 	var r guardResult
-	decoder := json.NewDecoder(bytes.NewReader(result))
-	decoder.DisallowUnknownFields()
-	if decoder.Decode(&r) != nil || r.Results == nil && r.Error == nil {
+	if json.Unmarshal(result, &r) != nil || r.Results == nil && r.Content == nil && r.Error == nil {
 		r = guardResult{Results: result}
 	}
-	switch {
-	case r.Error != nil && reply.Outcome == payloadlog.OutcomeOK:
+	switch succeeded := reply.Outcome == payloadlog.OutcomeOK; {
+	case succeeded && r.Error != nil:
 		return mcpgov.Block(r.Error.Message)
+	case succeeded && r.Content != nil:
+		reply.Results, reply.Content = r.Results, r.Content
+	case succeeded:
+		reply.Results = r.Results
 	case r.Error != nil:
 		reply.Message, reply.Detail = r.Error.Message, r.Error.Detail
-	case reply.Outcome != payloadlog.OutcomeOK:
-		reply.Detail = string(r.Results) // A model must not take a call that failed for done.
-	default:
-		reply.Results, reply.Content = r.Results, r.Content
+	case json.Unmarshal(result, &reply.Detail) != nil: // A model must not take a call that failed for done.
+		reply.Detail = string(result)
 	}
 	return reply
 }
@@ -118,7 +119,7 @@ func (g guard) ask(ctx context.Context, stage string, call mcpgov.Call, result *
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(guardQuestion{
-		stage, call.ExecutionID, call.Caller.Tenant, call.Caller.Client, call.Caller.Subject, call.Tool.Name, call.Arguments, result,
+		stage, call.ExecutionID, call.Caller.Tenant, call.Caller.Client, call.Caller.KeyID, call.Caller.Subject, call.Tool.Name, call.Arguments, result,
 	}); err != nil {
 		return answer, err
 	}

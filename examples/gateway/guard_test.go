@@ -57,7 +57,7 @@ func TestTheGuardIsAskedBeforeACallAndAfterIt(t *testing.T) {
 	body, record, asked := guarded(t, allow, `{"allow":true,"arguments":null,"result":null}`)
 	assert.Contains(t, body, "pong")
 	require.Len(t, asked, 2)
-	call := `"executionId":"` + record.ExecutionID + `","tenant":"acme","client":"helpdesk","subject":"","tool":"support-ping","arguments":{}`
+	call := `"executionId":"` + record.ExecutionID + `","tenant":"acme","client":"helpdesk","keyId":"` + record.KeyID + `","subject":"","tool":"support-ping","arguments":{}`
 	assert.JSONEq(t, `{"stage":"arguments",`+call+`}`, asked[0])
 	assert.JSONEq(t, `{"stage":"result",`+call+`,"result":{"results":{"said":"pong"}}}`, asked[1])
 }
@@ -73,6 +73,8 @@ func TestTheGuardCanRefuseOrReplace(t *testing.T) {
 		{allow, `{"allow":false,"message":"It is secret."}`, "It is secret.", payloadlog.OutcomeBlocked, true},
 		{`{"allow":true,"arguments":{"unheard":1}}`, allow, "unheard", payloadlog.OutcomeInvalid, false},
 		{allow, `{"allow":true,"result":{"results":{"said":1.10}}}`, `"results":{"said":1.10},"provenance"`, payloadlog.OutcomeOK, true},
+		{allow, `{"allow":true,"result":{"results":7,"redacted":true}}`, `"results":7,"provenance"`, payloadlog.OutcomeOK, true},
+		{allow, `{"allow":true,"result":{"content":[{"type":"text","text":"Gone."}]}}`, `{"type":"text","text":"Gone."}]`, payloadlog.OutcomeOK, true},
 		{allow, `{"allow":true,"result":{"said":"***"}}`, `"results":{"said":"***"},"provenance"`, payloadlog.OutcomeOK, true},
 	} {
 		body, record, _ := guarded(t, c.arguments, c.result)
@@ -102,7 +104,7 @@ func TestAGuardThatGivesNoClearAnswerBlocksTheCall(t *testing.T) {
 func TestTheGuardCannotMakeASuccessOfAFailure(t *testing.T) {
 	t.Parallel()
 	failed := mcpgov.Reply{Outcome: payloadlog.OutcomeFailed, Message: "It failed.", Detail: "4111 is declined"}
-	assert.Equal(t, mcpgov.Reply{Outcome: payloadlog.OutcomeFailed, Message: "It failed.", Detail: `"masked"`}, replaced(failed, []byte(`"masked"`)))
+	assert.Equal(t, mcpgov.Reply{Outcome: payloadlog.OutcomeFailed, Message: "It failed.", Detail: "masked"}, replaced(failed, []byte(`"masked"`)))
 	assert.Equal(t, mcpgov.Reply{Outcome: payloadlog.OutcomeFailed, Message: "No.", Detail: "****"}, replaced(failed, []byte(`{"error":{"message":"No.","detail":"****"}}`)))
 }
 

@@ -39,8 +39,8 @@ func (c *call) withoutDigest() (json.RawMessage, *failure) {
 	}})
 }
 
-// accept makes arguments the call's, if they are valid and the tool's conditions allow them.
-func (c *call) accept(ctx context.Context, arguments json.RawMessage) *failure {
+// accept validates arguments, holds them to the tool's conditions, and builds the call's request from them.
+func (c *call) accept(ctx context.Context, arguments json.RawMessage) (failed *failure) {
 	validator, err := c.tool.Validator()
 	if err != nil {
 		return internalFailure(err)
@@ -57,7 +57,8 @@ func (c *call) accept(ctx context.Context, arguments json.RawMessage) *failure {
 		return internalFailure(err)
 	}
 	c.secrets = secrets{sourceArguments: arguments}
-	return nil
+	c.built, failed = c.build(ctx, arguments)
+	return failed
 }
 
 // build has the tool's source make the request for arguments under their source names.

@@ -8,6 +8,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
@@ -29,6 +30,7 @@ type call struct {
 	compiled *catalog.Compiled
 	// validated are the arguments that count, under their exposed names.
 	validated json.RawMessage
+	built     source.Request
 	// interception is nil unless the interceptors have been given this attempt.
 	interception *interception
 	// waited is for how long, since the decision was made or confirmed.

@@ -7,11 +7,9 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"slices"
 	"sync/atomic"
 	"time"
 
-	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
@@ -23,15 +21,6 @@ type Intercepted struct {
 	Arguments                  json.RawMessage
 }
 
-// Reply is mcpgov.Reply, which documents it.
-type Reply struct {
-	Outcome         payloadlog.Outcome
-	Sent            bool
-	Results         json.RawMessage
-	Content         []json.RawMessage
-	Message, Detail string
-}
-
 // A chain is one run of the host's interceptors. They have a goroutine of their own,
 // so that the pipeline can give up on them, and they share nothing with the call.
 // The two alternate: the pipeline waits while the interceptors run, and the reverse.
@@ -40,8 +29,8 @@ type chain struct {
 	ctx  context.Context
 	stop context.CancelCauseFunc
 	// abandoned is closed once the pipeline waits no more.
-	abandoned chan struct{}
-	proceeded atomic.Bool
+	abandoned       chan struct{}
+	proceeded, sent atomic.Bool
 	// handoffs carries what the interceptors pass on, and what they return, in that order.
 	handoffs chan handoff
 	reply    chan Reply
@@ -57,6 +46,8 @@ type handoff struct {
 	err   error
 	stack []byte
 }
+
+func (h handoff) passedOn() bool { return h.ctx != nil }
 
 type chainKey struct{}
 
@@ -91,10 +82,17 @@ func Proceed(ctx context.Context, arguments json.RawMessage) (Reply, error) {
 	ch.handoffs <- handoff{ctx: ctx, arguments: bytes.Clone(arguments)}
 	select {
 	case reply := <-ch.reply:
+		ch.sent.Store(reply.Sent)
 		return reply, nil
 	case <-ch.abandoned:
 		return Reply{}, errors.New("the call has ended without the interceptor")
 	}
+}
+
+// Sent reports whether [Proceed] has sent the call that ctx belongs to.
+func Sent(ctx context.Context) bool {
+	ch, ok := ctx.Value(chainKey{}).(*chain)
+	return ok && ch.sent.Load()
 }
 
 // wait returns the interceptors' next handoff, which fails if it takes longer than the timeout.
@@ -114,12 +112,4 @@ func (ch *chain) wait(timeout time.Duration) handoff {
 func (ch *chain) abandon() {
 	ch.stop(nil)
 	close(ch.abandoned)
-}
-
-func (r Reply) clone() Reply {
-	r.Results, r.Content = bytes.Clone(r.Results), slices.Clone(r.Content)
-	for i, block := range r.Content {
-		r.Content[i] = bytes.Clone(block)
-	}
-	return r
 }

@@ -31,9 +31,9 @@ func (p *Pipeline) DryRun(ctx context.Context, view *catalog.View, stop *catalog
 	c := p.newCall(view, request)
 	c.dryRun = true
 	r := DryRun{Outcome: payloadlog.OutcomeOK, Stop: stop}
-	built, failed := c.prepare(ctx)
+	failed := c.prepare(ctx)
 	if failed == nil {
-		failed = c.sendable(ctx, built) // Any fault must be that of the true values.
+		failed = c.sendable(ctx) // Any fault must be that of the true values.
 	}
 	if failed == nil {
 		failed = c.show(ctx, &r)
@@ -55,8 +55,8 @@ func (p *Pipeline) DryRun(ctx context.Context, view *catalog.View, stop *catalog
 }
 
 // sendable returns what would stop the request at the last moment.
-func (c *call) sendable(ctx context.Context, request source.Request) *failure {
-	req, failed := c.preview(ctx, request)
+func (c *call) sendable(ctx context.Context) *failure {
+	req, failed := c.preview(ctx, c.built)
 	if req != nil {
 		_, failed = c.checkQuarantines(req)
 	}

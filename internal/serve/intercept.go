@@ -5,14 +5,12 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -25,30 +23,34 @@ type interception struct {
 	callerLeft func() error
 	// replacedArguments are those that they passed on, if they differ from the caller's.
 	replacedArguments json.RawMessage
-	// note tells the audit record of a reply that they replaced.
-	note string
+	// note tells the audit record what they made of a reply that they changed, and
+	// ownReason why that had been a failure.
+	note, ownReason string
 }
 
-// interceptArguments runs the interceptors until they pass the call on. If they end it
-// instead, the failure only stands in for what [call.interceptReply] makes of that.
+// interceptArguments runs the interceptors until they pass the call on, or end it.
 func (c *call) interceptArguments(ctx context.Context) *failure {
 	if c.Intercept == nil {
 		return nil
 	}
 	defer c.waitedSince(time.Now())
-	c.interception = &interception{callerLeft: ctx.Err, chain: startChain(ctx, c.Intercept, Intercepted{
+	i := &interception{callerLeft: ctx.Err, chain: startChain(ctx, c.Intercept, Intercepted{
 		ExecutionID: c.ids.Execution, CorrelationID: c.ids.Caller,
 		Caller: c.view.Caller.Clone(), Tool: c.tool.Facts(), Arguments: asObject(c.validated),
 	})}
-	i := c.interception
-	switch i.last = i.wait(c.InterceptTimeout); {
-	case i.last.ctx == nil:
-		return &failure{}
-	case sameJSON(i.last.arguments, asObject(c.validated)):
+	c.interception, i.last = i, i.wait(c.InterceptTimeout)
+	if !i.last.passedOn() {
+		return &failure{outcome: payloadlog.OutcomeBlocked} // [call.interceptReply] has the last word.
+	}
+	if sameJSON(i.last.arguments, asObject(c.validated)) {
 		return nil
 	}
 	i.replacedArguments = asObject(i.last.arguments)
-	return c.accept(ctx, i.replacedArguments)
+	failed := c.accept(ctx, i.replacedArguments)
+	if failed != nil {
+		failed.Note = "The gateway had changed the arguments, so yours may not be at fault."
+	}
+	return failed
 }
 
 // asObject returns a copy of arguments, with {} for none.
@@ -76,8 +78,8 @@ func (c *call) interceptReply(a *answer, failed *failure) (*answer, *failure) {
 	if i == nil {
 		return a, failed
 	}
-	var given Reply
-	if i.last.ctx != nil {
+	var given Reply // It stays zero if they have not passed the call on.
+	if i.last.passedOn() {
 		if failed == nil || !failed.outdated {
 			c.leaveTurn() // A slow interceptor must not keep the target from others.
 		}
@@ -85,20 +87,31 @@ func (c *call) interceptReply(a *answer, failed *failure) (*answer, *failure) {
 		i.reply <- given.clone()
 		i.last = i.wait(c.InterceptTimeout)
 	}
-	switch reply := i.last.reply; {
-	case given.Outcome == payloadlog.OutcomeDenied, given.Outcome == payloadlog.OutcomeQuarantined:
-		return nil, failed
-	case i.last.err != nil:
-		return nil, c.interceptorFailed(i.last.err, given)
-	case reply.Outcome == payloadlog.OutcomeBlocked:
-		message := cmp.Or(c.Redact(reply.Message), "The call was blocked.")
-		return nil, c.blocked(&failure{reason: "an interceptor blocked the " + stage(given) + ": " + message, Message: message}, given)
+	reply, err := i.last.reply, i.last.err
+	final := given.Outcome == payloadlog.OutcomeDenied || given.Outcome == payloadlog.OutcomeQuarantined
+	if final || err == nil && given.Outcome != "" && reply.sameAs(given) {
+		return a, failed
+	}
+
+	// What they have removed may be what shows a value to be secret.
+	for _, text := range append([]json.RawMessage{given.Results}, given.Content...) {
+		c.findSecrets(text)
+	}
+	if failed != nil {
+		i.ownReason = failed.reason
+	}
+	switch err = cmp.Or(err, reply.check(given)); {
+	case err != nil:
+		return nil, c.interceptorFailed(err, given)
 	case reply.Outcome == payloadlog.OutcomeOK:
-		return c.replaceAnswer(a, given, reply)
-	case reply.Outcome == "" || reply.Outcome != given.Outcome:
-		return nil, c.interceptorFailed(fmt.Errorf("its reply has the outcome %.40q", reply.Outcome), given)
-	case reply.Message != given.Message || reply.Detail != given.Detail:
-		failed.Message, failed.Detail, i.note = reply.Message, reply.Detail, "an interceptor reworded the failure"
+		return c.replaced(a, given, reply), nil
+	case reply.Outcome == payloadlog.OutcomeBlocked:
+		message := cmp.Or(reply.Message, "The call was blocked.")
+		i.note = "an interceptor blocked the " + stage(given) + ": " + message
+		return nil, &failure{outcome: payloadlog.OutcomeBlocked, Message: message, Note: c.effect(given)}
+	}
+	if i.note, failed.Detail = "an interceptor reworded the failure", reply.Detail; reply.Message != "" && reply.Message != given.Message {
+		failed.Message, failed.Note = reply.Message, c.effect(given)
 	}
 	return nil, failed
 }
@@ -110,101 +123,57 @@ func (c *call) replyOf(a *answer, failed *failure) Reply {
 	return Reply{Outcome: payloadlog.OutcomeOK, Sent: c.sent, Results: a.results(), Content: a.content}
 }
 
-// replaceAnswer returns the answer for a reply of the interceptors that is a success.
-// They were given the answer a, or a failure or nothing if that is nil.
-func (c *call) replaceAnswer(a *answer, given, reply Reply) (*answer, *failure) {
-	sameResults := sameJSON(reply.Results, given.Results)
-	sameContent := slices.EqualFunc(reply.Content, given.Content, sameJSON)
-	if a != nil && sameResults && sameContent {
-		return a, nil
-	}
-	if err := reply.compact(); err != nil {
-		return nil, c.interceptorFailed(err, given)
-	}
+// replaced returns the answer for a success of the interceptors' own making. They
+// were given the answer a, or a failure or nothing if that is nil.
+func (c *call) replaced(a *answer, given, reply Reply) *answer {
 	c.interception.note = "an interceptor replaced the result"
 	switch {
 	case a == nil:
 		a = &answer{provenance: c.provenance("gateway")}
 		c.interception.note = "an interceptor gave a result in place of " + cmp.Or(string(given.Outcome), "the call")
-	case sameContent:
-		reply.Content, a.ownContent = slices.DeleteFunc(reply.Content, isReadable), false
-	case sameResults && a.ownContent && bytes.Equal(given.Results, textOf(given.Content)):
-		reply.Results = textOf(reply.Content) // They were only its text.
+	case slices.EqualFunc(reply.Content, given.Content, sameJSON): // The text may repeat the former results.
+		reply.Content = slices.DeleteFunc(reply.Content, isReadable)
+	case a.ownContent && sameJSON(reply.Results, given.Results): // These may repeat the former text.
+		was, is := json.RawMessage(source.TextOf(given.Content)), json.RawMessage(source.TextOf(reply.Content))
+		if sameJSON(given.Results, was) && compact(&is) == nil {
+			reply.Results = is
+		} else if sameJSON(given.Results, was) || sameJSON(given.Results, textOf(given.Content)) {
+			reply.Results = textOf(reply.Content)
+		}
 	}
 	a.setResults(reply.Results)
 	a.content, a.ownContent = reply.Content, a.ownContent && slices.ContainsFunc(reply.Content, isReadable)
-	return a, nil
-}
-
-// sameJSON overlooks what encoding a value again may change: spacing, escapes and the order of members.
-func sameJSON(a, b json.RawMessage) bool {
-	if bytes.Equal(a, b) {
-		return true
-	}
-	x, errX := jsontext.AppendFormat(nil, a, jsontext.ReorderRawObjects(true))
-	y, errY := jsontext.AppendFormat(nil, b, jsontext.ReorderRawObjects(true))
-	return errX == nil && errY == nil && bytes.Equal(x, y)
-}
-
-// isReadable reports whether a content block holds text, and not only an image or other bytes.
-func isReadable(block json.RawMessage) bool {
-	var b struct {
-		Data     json.RawMessage
-		Resource struct{ Blob json.RawMessage }
-	}
-	return json.Unmarshal(block, &b) != nil || b.Data == nil && b.Resource.Blob == nil
-}
-
-// compact checks the JSON of a reply, and puts it on one line, as a stream of events needs.
-func (r *Reply) compact() error {
-	if len(r.Results) == 0 {
-		r.Results = json.RawMessage("null")
-	}
-	compact := func(text *json.RawMessage) error {
-		return (*jsontext.Value)(text).Compact(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(false))
-	}
-	if compact(&r.Results) != nil {
-		return errors.New("the results of its reply are not JSON")
-	}
-	for i := range r.Content {
-		var block struct{ Type string }
-		if compact(&r.Content[i]) != nil || json.Unmarshal(r.Content[i], &block) != nil || block.Type == "" {
-			return errors.New("its reply has content that is no JSON object with a type")
-		}
-	}
-	return nil
+	return a
 }
 
 func (c *call) interceptorFailed(err error, given Reply) *failure {
-	f := c.blocked(&failure{
-		reason:  fmt.Sprintf("an interceptor failed on the %s (%v)", stage(given), err),
-		Message: "The " + stage(given) + " could not be checked.", Retryable: !c.sent || c.compiled.Route.Repeatable(),
-	}, given)
-	i := c.interception
+	i, f := c.interception, &failure{
+		outcome: payloadlog.OutcomeBlocked, Message: "The " + stage(given) + " could not be checked.",
+		Note: c.effect(given), Retryable: !c.sent || c.compiled.Route.Repeatable(),
+	}
+	i.note = fmt.Sprintf("an interceptor failed on the %s (%v)", stage(given), err)
 	switch {
 	case i.last.stack != nil:
 		c.Logger.Error("mcpgov: an interceptor panicked", "executionId", c.ids.Execution, "panic", c.Redact(err.Error()), "stack", string(i.last.stack))
 	case i.callerLeft() != nil:
-		f.outcome = payloadlog.OutcomeCanceled
+		f.outcome, i.note = payloadlog.OutcomeCanceled, "the caller left before the interceptors had checked the "+stage(given)
 	default:
 		c.Logger.Warn("mcpgov: an interceptor failed", "executionId", c.ids.Execution, "error", c.Redact(err.Error()))
 	}
 	return f
 }
 
-// blocked completes a failure with what a model must know before it calls again.
-func (c *call) blocked(f *failure, given Reply) *failure {
-	f.outcome = payloadlog.OutcomeBlocked
+// effect returns what a model must know before it calls again, when it is not told the given reply.
+func (c *call) effect(given Reply) string {
 	switch {
 	case !c.sent:
-		f.Note = "Nothing was sent."
+		return "Nothing was sent."
 	case c.compiled.Hints.ReadOnly:
+		return ""
 	case given.Outcome == payloadlog.OutcomeOK:
-		f.Note = "The service has acted on the call; only its result is withheld."
-	default:
-		f.Note = "The call was sent, and the service may have acted on it."
+		return "The service has acted on the call; only its result is withheld."
 	}
-	return f
+	return "The call was sent, and the service may have acted on it."
 }
 
 // stage names what the interceptors had before them.
@@ -228,7 +197,7 @@ func (i *interception) amend(arguments json.RawMessage, reason string) (json.Raw
 	if i == nil {
 		return arguments, reason
 	}
-	notes := []string{"", i.note, reason}
+	notes := []string{"", i.note, cmp.Or(reason, i.ownReason)}
 	if i.replacedArguments != nil {
 		arguments, notes[0] = i.replacedArguments, "an interceptor replaced the arguments"
 	}

@@ -74,38 +74,37 @@ func (c *call) attempt(ctx context.Context) (*answer, *failure) {
 	c.interception = nil
 	defer c.endInterception()
 	var reply *source.Reply
-	request, failed := c.prepare(ctx)
+	failed := c.prepare(ctx)
 	if failed == nil {
-		reply, failed = c.execute(c.interception.sendingContext(ctx), request)
+		reply, failed = c.execute(c.interception.sendingContext(ctx))
 	}
 	return c.finish(reply, failed)
 }
 
-// prepare decides the call, and builds its request. In a dry run it has no effect.
-func (c *call) prepare(ctx context.Context) (source.Request, *failure) {
+// prepare decides the call, and builds its request. A call that is refused for what
+// it asks spends no allowance, and one that is throttled reaches no interceptor.
+func (c *call) prepare(ctx context.Context) *failure {
 	if failed := c.decide(); failed != nil {
-		return nil, failed
+		return failed
 	}
 	arguments, failed := c.withoutDigest()
 	if failed != nil {
-		return nil, failed
+		return failed
 	}
 	if failed := c.accept(ctx, arguments); failed != nil {
-		return nil, failed
+		return failed
 	}
-	if !c.dryRun {
-		if failed := c.count(ctx); failed != nil {
-			return nil, failed
-		}
-		if failed := c.interceptArguments(ctx); failed != nil {
-			return nil, failed
-		}
+	if c.dryRun { // What follows has effects.
+		return nil
 	}
-	return c.build(ctx, c.sourceArguments)
+	if failed := c.count(ctx); failed != nil {
+		return failed
+	}
+	return c.interceptArguments(ctx)
 }
 
 // execute sends the request. The source asks [call.Ready] just before it does.
-func (c *call) execute(ctx context.Context, request source.Request) (*source.Reply, *failure) {
+func (c *call) execute(ctx context.Context) (*source.Reply, *failure) {
 	if failed := c.awaitTurn(ctx); failed != nil {
 		return nil, failed
 	}
@@ -116,7 +115,7 @@ func (c *call) execute(ctx context.Context, request source.Request) (*source.Rep
 		return nil, failed
 	}
 	c.sending = time.Now()
-	reply, err := request.Send(ctx, c)
+	reply, err := c.built.Send(ctx, c)
 	if err != nil {
 		return nil, c.failureOf(err)
 	}

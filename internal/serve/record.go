@@ -1,6 +1,8 @@
 package serve
 
 import (
+	"bytes"
+	"fmt"
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -26,11 +28,28 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 		}
 	case c.compiled != nil:
 		response = answer.Structured
+		if c.compiled.PayloadLog && c.interception != nil && c.interception.note != "" {
+			response = withReadableContent(answer)
+		}
 		c.NoteSecrets(response)
 	}
 	r := c.newRecord(answer.Outcome, reason, response)
 	r.Sent, r.Status, r.Duration = new(c.sent), c.status, time.Since(c.began)
 	return r
+}
+
+// withReadableContent returns a success's structured content with any text blocks, which need not say the same.
+func withReadableContent(r *Result) []byte {
+	var blocks [][]byte
+	for _, block := range r.Content {
+		if isReadable(block) {
+			blocks = append(blocks, block)
+		}
+	}
+	if len(blocks) == 0 {
+		return r.Structured
+	}
+	return fmt.Appendf(nil, `%s,"content":[%s]}`, r.Structured[:len(r.Structured)-1], bytes.Join(blocks, []byte(",")))
 }
 
 // newRecord redacts all of a record's text by all that is known to be secret.

@@ -11,7 +11,9 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
-// This file makes a call a [source.Call].
+// With Detail, Redact and NoteSecrets, the exported methods here make a call a
+// [source.Call], which documents them.
+var _ source.Call = (*call)(nil)
 
 func (c *call) fetchCredential(ctx context.Context) *failure {
 	route := c.compiled.Route

@@ -10,8 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-// count charges the call to its rate limits. It comes after the decision and
-// validation, so that a call which is refused there spends nobody's allowance.
+// count charges the call to its rate limits.
 func (c *call) count(ctx context.Context) *failure {
 	quotas := c.view.Quotas(c.tool)
 	if quotas == nil || c.counted {

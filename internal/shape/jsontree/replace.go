@@ -1,5 +1,7 @@
 package jsontree
 
+import "fmt"
+
 // ReplaceText applies replace to each name, string and number of a text, and keeps the
 // bytes of all that it leaves unchanged. Given only, it applies it just to the strings
 // under the names or indexes that only picks. It stops at a fault in the text.
@@ -8,6 +10,8 @@ func ReplaceText(text []byte, replace func(string) string, only func(name string
 	defer d.Close()
 	var out []byte
 	copied := 0
+	// Names that are replaced alike are numbered, so that they stay apart.
+	numbers, counts := map[string]int{}, map[string]int{}
 	for {
 		kind := d.PeekKind()
 		if kind != '"' && kind != '0' {
@@ -32,6 +36,13 @@ func ReplaceText(text []byte, replace func(string) string, only func(name string
 			continue
 		}
 		if is := replace(was); is != was {
+			if isName && numbers[was] == 0 {
+				counts[is]++
+				numbers[was] = counts[is]
+			}
+			if isName && numbers[was] > 1 {
+				is = fmt.Sprintf("%s (%d)", is, numbers[was])
+			}
 			out, copied = AppendString(append(out, text[copied:start]...), is), end
 		}
 	}

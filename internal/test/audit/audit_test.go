@@ -33,7 +33,7 @@ func TestACallIsRecordedInFullBeforeItIsAnswered(t *testing.T) {
 	r := records[0]
 	assert.Equal(t, payloadlog.Record{
 		ExecutionID: id, CorrelationID: "c-1", Tenant: fixture.Tenant, Client: "helpdesk", KeyID: f.Key.ID,
-		Tool: "support-list", ToolID: f.ToolID("support-list"), Outcome: payloadlog.OutcomeOK, Status: http.StatusOK,
+		Tool: "support-list", ToolID: f.ToolID("support-list"), Outcome: payloadlog.OutcomeOK, Sent: new(true), Status: http.StatusOK,
 		Revision: int64(revision), Time: r.Time, Duration: r.Duration, PublisherID: r.PublisherID,
 	}, r)
 	assert.WithinRange(t, r.Time, before, time.Now())

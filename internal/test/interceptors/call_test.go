@@ -86,6 +86,7 @@ func TestInterceptorsAreNotGivenWhatIsRefusedBeforeThemOrIsNoCall(t *testing.T) 
 
 	f.Fails("support-list", `{}`)
 	f.Fails("support-get", `{"cust_no":7}`)
+	f.Fails("support-get", `{"cust_no":".."}`)
 	f.CannotFind("nothing")
 	f.Succeeds("search_tools", `{"query":"customer"}`)
 	assert.True(t, f.DryRunAs(fixture.Helpdesk, "support-get", aCustomer).InterceptorsSkipped)
@@ -141,7 +142,9 @@ func TestReplacedArgumentsAreValidatedAndHeldToTheConditionsAgain(t *testing.T) 
 func TestArgumentsChangedInPlaceCountAsReplaced(t *testing.T) {
 	t.Parallel()
 	f := intercepted(t, before(func(c *mcpgov.Call) { copy(c.Arguments, `{"cust_no":777}`) }))
-	assert.Equal(t, []string{"cust_no"}, f.Fails("support-get", aCustomer).Paths())
+	failure := f.Fails("support-get", aCustomer)
+	assert.Equal(t, []string{"cust_no"}, failure.Paths())
+	assert.Contains(t, failure.Text, "The gateway had changed the arguments")
 }
 
 func TestASecretInReplacedArgumentsIsRedactedWhereverItIsRepeated(t *testing.T) {

@@ -21,6 +21,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store/memory"
+	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -51,6 +52,7 @@ func TestReplaceTextReachesAllThatAModelOrARecordWouldHold(t *testing.T) {
 	}{
 		{200, `{"a":["x ` + card + `"],"n":1.10,"big":9007199254740993}`, "application/json", `{"a":["x ****"],"n":1.10,"big":9007199254740993}`},
 		{200, `{"` + card + `":` + card + `,"escaped":"\u0034` + card[1:] + `"}`, "application/json", `{"****":"****","escaped":"****"}`},
+		{200, `[{"` + card + `":1,"x` + card + `":2},{"` + card + `":3}]`, "application/json", `[{"****":1,"x****":2},{"****":3}]`},
 		{200, `paid with ` + card, "text/plain", `"results":"paid with ****"`},
 		{402, `{"message":"` + card + ` is declined"}`, "application/json", `**** is declined`},
 	} {
@@ -83,6 +85,12 @@ func TestAnUpstreamsContentCannotRepeatWhatWasReplaced(t *testing.T) {
 		"the results alone": {structured, onlyResults},
 		"plain results":     {plain, onlyResults},
 		"the content alone": {plain, after(func(r *mcpgov.Reply) { r.Content[0] = json.RawMessage(`{"type":"text","text":"By ****"}`) })},
+		"content that was the results": {
+			mcp.NewToolResultStructured(json.RawMessage(`{"by":"`+card+`"}`), `{"by": "`+card+`"}`),
+			after(func(r *mcpgov.Reply) {
+				r.Content = []json.RawMessage{bytes.ReplaceAll(r.Content[0], []byte(card), []byte("****")), json.RawMessage(fixture.Encoded(t, image))}
+			}),
+		},
 		"content that is only encoded anew": {structured, func(ctx context.Context, call mcpgov.Call, next mcpgov.CallFunc) (mcpgov.Reply, error) {
 			reply, err := onlyResults(ctx, call, next)
 			reply.Content[0] = json.RawMessage(`{ "text": "By ` + card + `", "type": "t\u0065xt" }`)
@@ -125,6 +133,9 @@ func TestAFaultOfAnInterceptorBlocksTheCallAndTellsOnlyOperators(t *testing.T) {
 		"has the outcome":  func() (mcpgov.Reply, error) { return mcpgov.Reply{}, nil },
 		"are not JSON": func() (mcpgov.Reply, error) {
 			return mcpgov.Reply{Outcome: payloadlog.OutcomeOK, Results: json.RawMessage(`1,"x":2`)}, nil
+		},
+		"without text": func() (mcpgov.Reply, error) {
+			return mcpgov.Reply{Outcome: payloadlog.OutcomeOK, Content: []json.RawMessage{json.RawMessage(`{"type":"text"}`)}}, nil
 		},
 		"with a type": func() (mcpgov.Reply, error) {
 			return mcpgov.Reply{Outcome: payloadlog.OutcomeOK, Content: []json.RawMessage{json.RawMessage(`{}`)}}, nil
@@ -205,4 +216,65 @@ func TestANilInterceptorOrANegativeTimeoutIsRefused(t *testing.T) {
 	_, err := mcpgov.New(mcpgov.Options{Store: memory.New(), Interceptors: []mcpgov.Interceptor{nil}, InterceptorTimeout: -1})
 	assert.ErrorContains(t, err, "Interceptors[0]")
 	assert.ErrorContains(t, err, "InterceptorTimeout")
+}
+
+func TestASecretStaysOutOfTheRecordWhenAnInterceptorRemovesTheFieldThatShowedIt(t *testing.T) {
+	t.Parallel()
+	const token = "plain-old-token-words"
+	for _, s := range []step{
+		after(func(r *mcpgov.Reply) { r.Results = json.RawMessage(`{"link":"see ` + token + `"}`) }),
+		after(func(r *mcpgov.Reply) { *r = mcpgov.Block("Found " + token) }),
+		after(func(*mcpgov.Reply) { panic(token) }),
+	} {
+		f := intercepted(t, s)
+		f.CRM.Reply(http.StatusOK, `{"access_token":"`+token+`","link":"see `+token+`"}`)
+		f.CallTool("support-get", aCustomer)
+		assert.NotContains(t, fixture.Encoded(t, f.Records())+f.Log.String(), token)
+	}
+}
+
+func TestAModelGetsAnInterceptorsMessageAsItWasWritten(t *testing.T) {
+	t.Parallel()
+	const message = "Needs authorization: ask a team lead."
+	assert.Equal(t, message, intercepted(t, answering(mcpgov.Block(message))).Fails("support-get", aCustomer).Message)
+}
+
+func TestAFailedWriteThatIsRewordedOrBlockedStillWarnsAndKeepsItsReason(t *testing.T) {
+	t.Parallel()
+	for want, change := range map[string]func(*mcpgov.Reply){
+		"It failed.":               func(r *mcpgov.Reply) { r.Message = "It failed." },
+		"The service answered 500": func(r *mcpgov.Reply) { r.Message, r.Detail = "", "masked" },
+		"No.":                      func(r *mcpgov.Reply) { *r = mcpgov.Block("No.") },
+	} {
+		f := intercepted(t, after(change))
+		f.CRM.Reply(http.StatusInternalServerError, `{}`)
+		text := f.Fails("support-create", newCustomer).Text
+		assert.True(t, strings.HasPrefix(text, want), text)
+		assert.Contains(t, text, "may have acted", want)
+		assert.Contains(t, f.LastRecord().Reason, "the service answered 500", want)
+	}
+}
+
+func TestAnOuterInterceptorIsToldThatACallWasSentWhateverAnInnerOneReturns(t *testing.T) {
+	t.Parallel()
+	sent := make(chan bool, 1)
+	f := intercepted(t, after(func(r *mcpgov.Reply) { sent <- r.Sent }), after(func(r *mcpgov.Reply) { *r = mcpgov.Block("No.") }))
+	f.Fails("support-get", aCustomer)
+	assert.True(t, <-sent)
+}
+
+func TestTheRecordHoldsAnUpstreamsTextAsAnInterceptorLeftIt(t *testing.T) {
+	t.Parallel()
+	w := fixture.NewWikiWith(t, options(maskCard))
+	fixture.Edit(t, w.Config.Toolsets(), "wiki", func(s *toolset.Toolset) { s.PayloadLog.Enabled = true })
+	w.Answer(mcp.NewToolResultStructured(json.RawMessage(`{"id":3}`), "By "+card))
+	assert.Equal(t, `{"id":3}`, w.Results("wiki-find", `{}`))
+	assert.Contains(t, w.LastRecord().Response.Text, "By ****")
+	assert.True(t, json.Valid([]byte(w.LastRecord().Response.Text)))
+}
+
+func TestNamesThatAreMaskedAlikeStayApart(t *testing.T) {
+	t.Parallel()
+	reply := mcpgov.Reply{Results: json.RawMessage(`[{"a":1,"b":2},{"b":3}]`)}.ReplaceText(strings.NewReplacer("a", "*", "b", "*").Replace)
+	assert.Equal(t, `[{"*":1,"* (2)":2},{"* (2)":3}]`, string(reply.Results))
 }

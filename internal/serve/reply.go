@@ -1,0 +1,86 @@
+package serve
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+// Reply is mcpgov.Reply, which documents it.
+type Reply struct {
+	Outcome         payloadlog.Outcome
+	Sent            bool
+	Results         json.RawMessage
+	Content         []json.RawMessage
+	Message, Detail string
+}
+
+func (r Reply) clone() Reply {
+	r.Results, r.Content = bytes.Clone(r.Results), slices.Clone(r.Content)
+	for i, block := range r.Content {
+		r.Content[i] = bytes.Clone(block)
+	}
+	return r
+}
+
+func (r Reply) sameAs(other Reply) bool {
+	return r.Outcome == other.Outcome && r.Message == other.Message && r.Detail == other.Detail &&
+		sameJSON(r.Results, other.Results) && slices.EqualFunc(r.Content, other.Content, sameJSON)
+}
+
+// check returns an error unless interceptors that were given one reply may return this
+// one. It also puts its JSON on one line, as a stream of events needs.
+func (r *Reply) check(given Reply) error {
+	switch {
+	case r.Outcome == payloadlog.OutcomeOK:
+	case r.Outcome == payloadlog.OutcomeBlocked, r.Outcome == given.Outcome && r.Outcome != "":
+		return nil
+	default:
+		return fmt.Errorf("its reply has the outcome %.40q; set it to ok or blocked, or leave it as next gave it", r.Outcome)
+	}
+	if len(r.Results) == 0 {
+		r.Results = json.RawMessage("null")
+	}
+	if compact(&r.Results) != nil {
+		return errors.New("the results of its reply are not JSON")
+	}
+	for i := range r.Content {
+		var block struct {
+			Type string
+			Text *string
+		}
+		if compact(&r.Content[i]) != nil || json.Unmarshal(r.Content[i], &block) != nil || block.Type == "" || block.Type == "text" && block.Text == nil {
+			return errors.New("its reply has content that is no JSON object with a type, or a text block without text")
+		}
+	}
+	return nil
+}
+
+func compact(text *json.RawMessage) error {
+	return (*jsontext.Value)(text).Compact(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(false))
+}
+
+// sameJSON overlooks what encoding a value again may change: spacing, escapes and the order of members.
+func sameJSON(a, b json.RawMessage) bool {
+	if bytes.Equal(a, b) {
+		return true
+	}
+	x, errX := jsontext.AppendFormat(nil, a, jsontext.ReorderRawObjects(true))
+	y, errY := jsontext.AppendFormat(nil, b, jsontext.ReorderRawObjects(true))
+	return errX == nil && errY == nil && bytes.Equal(x, y)
+}
+
+// isReadable reports whether a content block holds text, and not only an image or other bytes.
+func isReadable(block json.RawMessage) bool {
+	var b struct {
+		Data     json.RawMessage
+		Resource struct{ Blob json.RawMessage }
+	}
+	return json.Unmarshal(block, &b) != nil || b.Data == nil && b.Resource.Blob == nil
+}
