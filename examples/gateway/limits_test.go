@@ -16,6 +16,7 @@ import (
 )
 
 func TestTheFlagsLimitRequestsResponsesAndStreams(t *testing.T) {
+	t.Parallel()
 	server := start(t, withTokens(), "-db", "memory", "-config", project(t, newAPI(t, func() {})),
 		"-max-request-bytes", "1000", "-max-response-bytes", "10", "-max-streams", "1")
 	key := server.newKey()
@@ -33,6 +34,7 @@ func TestTheFlagsLimitRequestsResponsesAndStreams(t *testing.T) {
 }
 
 func TestOnlyAllowedNetworksAreDialled(t *testing.T) {
+	t.Parallel()
 	var reached atomic.Int32
 	config := project(t, newAPI(t, func() { reached.Add(1) }))
 	for networks, want := range map[string]int32{"10.0.0.0/8": 0, "10.0.0.0/8, 127.0.0.1": 1, "127.0.0.9/8": 1} {
@@ -43,6 +45,7 @@ func TestOnlyAllowedNetworksAreDialled(t *testing.T) {
 }
 
 func TestRetentionDeletesOnlyOlderAuditRecords(t *testing.T) {
+	t.Parallel()
 	db := filepath.Join(t.TempDir(), "mcpgov.db")
 	st, err := sqlite.Open(t.Context(), db)
 	require.NoError(t, err)

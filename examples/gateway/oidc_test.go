@@ -64,6 +64,7 @@ func (c *command) ping(credential string) answer {
 }
 
 func TestCallersUseJWTsOrKeys(t *testing.T) {
+	t.Parallel()
 	idp := newIssuer(t)
 	server := start(t, withTokens(), "-db", "memory", "-config", project(t, newAPI(t, func() {})), "-oidc-issuer", idp.URL, "-oidc-audience", "tools", "-verbose")
 	good := claims{"aud": "tools", "tenant": "acme", "client_id": "helpdesk"}
@@ -91,6 +92,7 @@ func TestCallersUseJWTsOrKeys(t *testing.T) {
 }
 
 func TestTheFlagsSayWhichClaimsAPolicyReads(t *testing.T) {
+	t.Parallel()
 	idp := newIssuer(t)
 	guarded := manifestFile(t, `tenant: acme
 policies: [{name: agents, roles: [agent], groups: [desk], claims: {region: [eu]}}]
@@ -108,6 +110,7 @@ toolsets:
 }
 
 func TestAClientFindsTheIssuerFromARefusal(t *testing.T) {
+	t.Parallel()
 	idp, config := newIssuer(t), project(t, newAPI(t, func() {}))
 	for _, public := range []string{"", "https://tools.example:8443"} {
 		args := []string{"-db", "memory", "-config", config, "-oidc-issuer", idp.URL, "-oidc-audience", "tools", "-oidc-scopes", "read,write"}
@@ -142,6 +145,7 @@ func member(group string) claims {
 }
 
 func TestAJWTAdministersAsFarAsItsGrants(t *testing.T) {
+	t.Parallel()
 	idp := newIssuer(t)
 	server := startWithAdministrators(t, idp)
 	for name, c := range map[string]struct {
@@ -171,6 +175,7 @@ func TestAJWTAdministersAsFarAsItsGrants(t *testing.T) {
 }
 
 func TestASessionEndsWithItsJWT(t *testing.T) {
+	t.Parallel()
 	idp := newIssuer(t)
 	server, replica := startWithAdministrators(t, idp), startWithAdministrators(t, idp)
 	assert.Contains(t, server.send("GET", signInPath, "").body, "a JWT from your identity provider")
@@ -191,6 +196,7 @@ func TestASessionEndsWithItsJWT(t *testing.T) {
 }
 
 func TestARefusedJWTIsExplained(t *testing.T) {
+	t.Parallel()
 	idp := newIssuer(t)
 	server := startWithAdministrators(t, idp)
 	for says, jwt := range map[string]string{
@@ -237,6 +243,7 @@ func TestIdentityFlagsThatCannotWorkStopTheStart(t *testing.T) {
 }
 
 func TestCognitosTokensNeedTheirClientsListed(t *testing.T) {
+	t.Parallel()
 	idp := newIssuer(t)
 	args := []string{
 		"-db", "memory", "-config", project(t, newAPI(t, func() {})), "-oidc-issuer", idp.URL, "-oidc-audience", "tools", "-oidc-tenants", "acme",
@@ -254,6 +261,7 @@ func TestCognitosTokensNeedTheirClientsListed(t *testing.T) {
 }
 
 func TestSigningInWithAnIDTokenSaysWhatIsWrong(t *testing.T) {
+	t.Parallel()
 	idp := newIssuer(t)
 	server := start(t, withTokens(), "-db", "memory", "-oidc-issuer", idp.URL, "-oidc-admin-audience", "portal", "-oidc-admin", "platform=admin")
 	refused := server.signIn(idp.sign(claims{"aud": "portal", "groups": "platform", "nonce": "n-1"}), "")

@@ -24,6 +24,7 @@ func (c *command) statusWith(session string) int {
 }
 
 func TestABrowserSignsInReturnsToItsPageAndSignsOut(t *testing.T) {
+	t.Parallel()
 	server := start(t, withTokens(), "-db", "memory")
 	assert.Equal(t, "/admin/", server.send("GET", "/", "").header.Get("Location"))
 	const wanted = "/admin/oversight?tenant=acme"
@@ -55,6 +56,7 @@ func TestABrowserSignsInReturnsToItsPageAndSignsOut(t *testing.T) {
 }
 
 func TestASessionHoldsOnEveryReplicaUntilItsTimeOrItsTokenChanges(t *testing.T) {
+	t.Parallel()
 	server := start(t, withTokens(), "-db", "memory")
 	session := server.signIn(securityToken, "").cookies[0].Value
 	assert.Equal(t, http.StatusOK, start(t, withTokens(), "-db", "memory").statusWith(session))
@@ -75,12 +77,14 @@ func TestASessionHoldsOnEveryReplicaUntilItsTimeOrItsTokenChanges(t *testing.T) 
 }
 
 func TestTheCookieIsSecureBehindTLS(t *testing.T) {
+	t.Parallel()
 	in := start(t, withTokens(), "-db", "memory").signIn(adminToken, "", "Host", "gateway.example", "Origin", "https://gateway.example")
 	require.Len(t, in.cookies, 1)
 	assert.True(t, in.cookies[0].Secure)
 }
 
 func TestARefusedSignInSetsNoCookie(t *testing.T) {
+	t.Parallel()
 	server := start(t, withTokens(), "-db", "memory")
 	wrong := server.signIn("mistyped", `/admin/audit?q="><b>`)
 	assert.Equal(t, http.StatusUnauthorized, wrong.status)
@@ -103,6 +107,7 @@ func TestARefusedSignInSetsNoCookie(t *testing.T) {
 }
 
 func TestSigningInLeadsOnlyToThePortal(t *testing.T) {
+	t.Parallel()
 	server := start(t, withTokens(), "-db", "memory")
 	for _, next := range []string{
 		"", "https://other.example/admin/x", "//other.example/admin/x", `/\other.example`, "javascript:void(0)", "/mcp/acme", "/administer",

@@ -12,6 +12,7 @@ import (
 )
 
 func TestMetricsCountThisGatewaysCalls(t *testing.T) {
+	t.Parallel()
 	server, idle := start(t, withTokens(), "-db", "memory", "-config", project(t, newAPI(t, func() {}))), start(t, withTokens(), "-db", "memory")
 	key := server.newKey()
 	for range 3 {
@@ -28,6 +29,7 @@ func TestMetricsCountThisGatewaysCalls(t *testing.T) {
 }
 
 func TestMetricsNeedAGeneratedTokenIfNoneIsSet(t *testing.T) {
+	t.Parallel()
 	server := start(t, nil, "-db", "memory")
 	assert.Equal(t, http.StatusUnauthorized, server.send("GET", "/metrics", "").status)
 	assert.Equal(t, http.StatusUnauthorized, server.scrape("").status)
@@ -38,6 +40,7 @@ func TestMetricsNeedAGeneratedTokenIfNoneIsSet(t *testing.T) {
 }
 
 func TestMetricsNeedTheirTokenOnceItIsSet(t *testing.T) {
+	t.Parallel()
 	env := withTokens()
 	env["MCPGOV_METRICS_TOKEN"] = "token-of-a-scraper\n"
 	server := start(t, env, "-db", "memory")
@@ -49,6 +52,7 @@ func TestMetricsNeedTheirTokenOnceItIsSet(t *testing.T) {
 }
 
 func TestATraceGoesOnDownstreamAndIsWrittenOnlyOnRequest(t *testing.T) {
+	t.Parallel()
 	const traceID = "1f2e3d4c5b6a79881f2e3d4c5b6a7988"
 	for _, trace := range []bool{false, true} {
 		received := make(chan string, 1)

@@ -25,6 +25,7 @@ import (
 )
 
 func TestAGuessableTokenStopsTheStartAndIsNotPrinted(t *testing.T) {
+	t.Parallel()
 	for _, variable := range []string{"MCPGOV_ADMIN_TOKEN", "MCPGOV_SECURITY_TOKEN", "MCPGOV_VIEWER_TOKEN", "MCPGOV_METRICS_TOKEN"} {
 		for _, guessable := range []string{
 			"7", "hunter2", "k3J9x0Qm2Lp8Zr5", "      hunter2      ", "ééééñññüüüööä", strings.Repeat("a", 64), "abababababababababab", "admin-admin-admin",
@@ -41,6 +42,7 @@ func TestAGuessableTokenStopsTheStartAndIsNotPrinted(t *testing.T) {
 }
 
 func TestOrdinaryTokensAreNotTakenForGuessable(t *testing.T) {
+	t.Parallel()
 	ordinary := []string{
 		adminToken, securityToken, "admin-token-0123456789abcdef", "admin-0123456789abcdef", "9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d",
 		"password-k3J9x0Qm2Lp8Zr5w", "plum otter canyon violin", "!@#)(*&^%$-+=[]{}",
@@ -57,6 +59,7 @@ func TestOrdinaryTokensAreNotTakenForGuessable(t *testing.T) {
 }
 
 func TestWrongTokensAreLoggedAndCountedAtEveryRoute(t *testing.T) {
+	t.Parallel()
 	const guess = "not-the-right-words"
 	server := start(t, withTokens(), "-db", "memory")
 	forged := token{role: access.Admin, secret: guess}.session(time.Now().Add(time.Hour))

@@ -106,6 +106,6 @@ func (v *visit) render(p page, data any) error {
 
 func (v *visit) execute(name string, data any) ([]byte, error) {
 	var html bytes.Buffer
-	err := v.templates.ExecuteTemplate(&html, name, data)
+	err := templates().ExecuteTemplate(&html, name, data)
 	return html.Bytes(), err
 }

@@ -11,6 +11,7 @@ import (
 	"html/template"
 	"log/slog"
 	"net/http"
+	"sync"
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
@@ -24,6 +25,11 @@ const maxForm = 48 << 20
 //go:embed templates static
 var files embed.FS
 
+// templates are parsed when the first page is shown. They hold nothing of any one site.
+var templates = sync.OnceValue(func() *template.Template {
+	return template.Must(template.New("").Funcs(functions()).ParseFS(files, "templates/*.html"))
+})
+
 // Options are those of package portal.
 type Options struct {
 	Gateway         *mcpgov.Gateway
@@ -35,8 +41,7 @@ type Options struct {
 // A site holds what all requests share.
 type site struct {
 	Options
-	mux       *http.ServeMux
-	templates *template.Template
+	mux *http.ServeMux
 	// collections are the menu's entries for those that have been routed.
 	collections []entry
 }
@@ -44,7 +49,6 @@ type site struct {
 // New returns the web interface, for paths below the mount.
 func New(opts Options) http.Handler {
 	s := &site{Options: opts, mux: http.NewServeMux()}
-	s.templates = template.Must(template.New("").Funcs(functions()).ParseFS(files, "templates/*.html"))
 	s.mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
