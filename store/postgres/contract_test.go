@@ -9,10 +9,10 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/test/balance"
 	"github.com/mcpgov/mcpgov/internal/test/pgtest"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
-	"github.com/mcpgov/mcpgov/store/internal/balance"
 	"github.com/mcpgov/mcpgov/store/postgres"
 	"github.com/mcpgov/mcpgov/store/storetest"
 )

@@ -8,9 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/test/balance"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
-	"github.com/mcpgov/mcpgov/store/internal/balance"
 	"github.com/mcpgov/mcpgov/store/sqlite"
 	"github.com/mcpgov/mcpgov/store/storetest"
 )
