@@ -31,7 +31,7 @@ type Source interface {
 	Check(rules mapping.Rules) error
 	CheckFixed(rules mapping.Rules) error
 	// Overrides returns the methods that requests can ask for besides the
-	// operation's own, and those that they mean, which is nil if it is just that one.
+	// operation's own, and all that they may mean. Both may be nil if there is no override.
 	Overrides(rules mapping.Rules) (asked, meant []string)
 	// Hints returns what is known of the endpoint, before any hints that the rules state.
 	Hints(rules mapping.Rules) mapping.Hints

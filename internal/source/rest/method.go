@@ -11,6 +11,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // AnyMethod stands, in a list of methods, for one that is not known.
@@ -19,7 +20,7 @@ const AnyMethod = operation.AnyMethod
 // Methods returns every method that a server may take a request for: its own,
 // and then those that an override names in a header, the query or the body. It
 // reads a copy of the body.
-func Methods(req *http.Request) []string {
+func (endpoint) Methods(req *http.Request) []string {
 	methods := source.MethodsOf(req)
 	if req.GetBody != nil && req.ContentLength != 0 && addBody(&methods, req) != nil {
 		methods.Add(AnyMethod)
@@ -74,4 +75,13 @@ func addParts(l *source.Methods, form *multipart.Reader) error {
 			l.Add(string(text))
 		}
 	}
+}
+
+// Hints returns what HTTP promises of a request that has one of the methods.
+func Hints(methods ...string) mapping.Hints {
+	readOnly := !slices.ContainsFunc(methods, func(method string) bool {
+		return !slices.Contains([]string{http.MethodGet, http.MethodHead, http.MethodOptions, "QUERY"}, method)
+	})
+	repeatable := len(methods) == 1 && (methods[0] == http.MethodPut || methods[0] == http.MethodDelete)
+	return mapping.Hints{ReadOnly: readOnly, Destructive: !readOnly, Idempotent: readOnly || repeatable}
 }

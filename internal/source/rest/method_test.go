@@ -10,9 +10,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/rest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
+
+func sourceOf(e *mapping.Endpoint, definitions map[string]json.RawMessage) source.Source {
+	return rest.NewKind().Open(&mapping.API{Definitions: definitions}).Source(e)
+}
 
 func TestARequestCountsAsEveryMethodThatItNames(t *testing.T) {
 	const multipart = "multipart/form-data; boundary=b"
@@ -32,7 +37,7 @@ func TestARequestCountsAsEveryMethodThatItNames(t *testing.T) {
 		req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://api.test/?"+c.query, strings.NewReader(c.body))
 		require.NoError(t, err)
 		req.Header = http.Header{c.header: {"delete"}, "Content-Type": {c.contentType}}
-		assert.Equal(t, strings.Fields("POST "+c.want), rest.Methods(req), c)
+		assert.Equal(t, strings.Fields("POST "+c.want), sourceOf(&mapping.Endpoint{REST: &mapping.REST{}}, nil).Methods(req), c)
 		body, err := io.ReadAll(req.Body)
 		require.NoError(t, err)
 		assert.Equal(t, c.body, string(body))
@@ -67,7 +72,8 @@ func TestAnEndpointCountsAsEveryMethodThatItCanName(t *testing.T) {
 	} {
 		e := &mapping.Endpoint{REST: &c.binding, Input: json.RawMessage(c.input), Aliases: map[string]string{"m": "_method"}}
 		rules := mapping.Rules{Request: map[string]mapping.Field{"_method": c.rule}}
-		assert.Equal(t, strings.Fields(c.all), rest.EndpointMethods(e, rules, definitions), c)
-		assert.Equal(t, strings.Fields(c.meant), rest.MeantMethods(e, rules, definitions), c)
+		asked, meant := sourceOf(e, definitions).Overrides(rules)
+		assert.Equal(t, strings.Fields(c.all), append([]string{e.REST.Method}, asked...), c)
+		assert.Equal(t, strings.Fields(c.meant), meant, c)
 	}
 }

@@ -14,26 +14,17 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// EndpointMethods is [Methods] for every request that a REST endpoint can make
-// under its rules. It holds [AnyMethod] if a caller may name any.
-// The definitions are those of the endpoint's API.
-func EndpointMethods(e *mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) []string {
-	overrides, _ := overridesOf(e, rules, definitions)
-	methods := source.Methods{e.REST.Method}
-	methods.Add(strings.Join(overrides, ","))
-	slices.Sort(methods[1:])
-	return methods
-}
-
-// MeantMethods is [EndpointMethods] without the POST that only carries an override.
-// Any other method stays, since most servers heed an override only on a POST.
-func MeantMethods(e *mapping.Endpoint, rules mapping.Rules, definitions map[string]json.RawMessage) []string {
-	methods, always := overridesOf(e, rules, definitions)
-	if !always || e.REST.Method != http.MethodPost {
-		methods.Add(e.REST.Method)
+// Overrides goes by every request that the endpoint can make under its rules, and names
+// [AnyMethod] if a caller may choose. A POST that only carries an override is not meant.
+// Any other method is, since most servers heed an override only on a POST.
+func (e endpoint) Overrides(rules mapping.Rules) (asked, meant []string) {
+	own := e.Endpoint.REST.Method
+	methods, always := overridesOf(e.Endpoint, rules, e.definitions)
+	if !always || own != http.MethodPost {
+		methods.Add(own)
 	}
 	slices.Sort(methods)
-	return methods
+	return slices.DeleteFunc(slices.Clone(methods), func(method string) bool { return method == own }), methods
 }
 
 // overridesOf returns the methods that an endpoint's overrides can name, and

@@ -40,8 +40,6 @@ func (e endpoint) Operation() (method, path string) {
 	return e.Endpoint.REST.Method, e.Endpoint.REST.Path
 }
 
-func (endpoint) Methods(req *http.Request) []string { return Methods(req) }
-
 func (e endpoint) Check(rules mapping.Rules) error {
 	var problems problem.List
 	problems.Add("", Check(e.Endpoint.REST))
@@ -51,12 +49,8 @@ func (e endpoint) Check(rules mapping.Rules) error {
 
 func (e endpoint) CheckFixed(rules mapping.Rules) error { return checkFixed(e.Endpoint, rules) }
 
-func (e endpoint) Overrides(rules mapping.Rules) (asked, meant []string) {
-	return EndpointMethods(e.Endpoint, rules, e.definitions)[1:], MeantMethods(e.Endpoint, rules, e.definitions)
-}
-
 func (e endpoint) Hints(rules mapping.Rules) mapping.Hints {
-	if meant := MeantMethods(e.Endpoint, rules, e.definitions); !slices.Equal(meant, []string{e.Endpoint.REST.Method}) {
+	if _, meant := e.Overrides(rules); !slices.Equal(meant, []string{e.Endpoint.REST.Method}) {
 		return Hints(meant...)
 	}
 	return e.Defaults.Hints(rules)

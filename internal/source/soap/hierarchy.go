@@ -7,8 +7,29 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
+
+// xmlTypes is an API whose definitions stand for XML types. A field rule then also
+// covers what may stand in for the element or the type that it names.
+type xmlTypes struct {
+	*Codec
+	hierarchy func() *hierarchy
+}
+
+func (a xmlTypes) OfDefinition(name string) *schema.XMLType {
+	// A type has a second definition, for where it stands in for a base.
+	h, id := a.hierarchy(), strings.TrimSuffix(name, ".derived")
+	return &schema.XMLType{Types: append([]string{id}, h.bases[id]...), Substitutes: h.substitutes(id)}
+}
+
+func (a xmlTypes) OfArguments(e *mapping.Endpoint) *schema.XMLType {
+	if e.SOAP == nil {
+		return nil
+	}
+	return &schema.XMLType{Substitutes: a.hierarchy().substitutes(a.hierarchy().argumentsType(e.SOAP))}
+}
 
 // A hierarchy tells which of an API's types and elements may stand in for which.
 type hierarchy struct {
@@ -62,9 +83,6 @@ func (h *hierarchy) readGroups(text string) {
 		}
 	}
 }
-
-// basesOf returns the IDs of the types that a type may stand in for.
-func (h *hierarchy) basesOf(id string) []string { return h.bases[id] }
 
 // substitutes returns, for members of a type, the members that each stands in for,
 // nearest first. An inherited attribute or text that has had to take another name

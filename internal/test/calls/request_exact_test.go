@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,6 +16,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
 )
@@ -141,6 +143,12 @@ func TestARequiredHeaderForTheCallersCorrelationIDIsNeverLeftOut(t *testing.T) {
 		assert.Equal(t, "c1", f.CRM.Last().Header.Get("X-Trace"))
 	}
 	assert.Len(t, f.CRM.Received(), 4)
+
+	f.EditToolset(func(s *toolset.Toolset) {
+		s.RateLimit = clientapp.RateLimit{Calls: 1, Per: mapping.Duration(time.Hour)}
+	})
+	f.Fails("support-purge", `{}`) // It spends no allowance.
+	f.With("X-Correlation-Id", "c1").Succeeds("support-purge", `{}`)
 }
 
 func TestARequiredOverrideIsSent(t *testing.T) {
