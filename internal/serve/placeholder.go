@@ -2,14 +2,14 @@ package serve
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
 	"io"
 	"net/http"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -29,32 +29,63 @@ func withPlaceholders(arguments json.RawMessage, redactor payloadlog.Redactor) (
 	if bytes.Equal(redacted, arguments) {
 		return arguments, nil
 	}
-	given, givenErr := jsontree.Parse(arguments, jsontree.Lenient, jsontree.AnyDepth)
-	left, leftErr := jsontree.Parse(redacted, jsontree.Lenient, jsontree.AnyDepth)
-	if err := cmp.Or(givenErr, leftErr); err != nil {
-		return nil, err
+	var out bytes.Buffer
+	lenient := []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true)}
+	m := masker{
+		given: jsontext.NewDecoder(bytes.NewReader(arguments), lenient...),
+		left:  jsontext.NewDecoder(bytes.NewReader(redacted), lenient...),
+		out:   jsontext.NewEncoder(&out, lenient...),
 	}
-	mask(given, left)
-	return given.JSON(), nil
+	for {
+		if err := m.step(); err != nil || m.given.StackDepth() == 0 {
+			return bytes.TrimSpace(out.Bytes()), err
+		}
+	}
 }
 
-// mask puts placeholders into a value, given what a redactor has left of it, which is nil for nothing.
-func mask(given, left *jsontree.Node) {
-	if !left.Is(given.Kind) || len(left.Children) != len(given.Children) {
-		if given.Is(jsontree.String) || given.Is(jsontree.Number) {
-			given.Text = placeholder
-		}
-		for _, child := range given.Children {
-			mask(child, nil)
-		}
-		return
+// A masker reads a JSON text side by side with what a redactor has left of it.
+type masker struct {
+	given, left *jsontext.Decoder
+	out         *jsontext.Encoder
+}
+
+// step copies one token, or all of an object or array that is secret.
+func (m masker) step() error {
+	left, err := m.left.ReadToken()
+	if err != nil {
+		return err
 	}
-	given.Text = strings.ReplaceAll(left.Text, marker, placeholder)
-	for i, key := range left.Keys {
-		given.Keys[i] = strings.ReplaceAll(key, marker, placeholder)
+	if m.given.PeekKind() != left.Kind() {
+		return m.maskValue()
 	}
-	for i, child := range given.Children {
-		mask(child, left.Children[i])
+	if _, err := m.given.ReadToken(); err != nil {
+		return err
+	}
+	if left.Kind() == '"' && strings.Contains(left.String(), marker) {
+		left = jsontext.String(strings.ReplaceAll(left.String(), marker, placeholder))
+	}
+	return m.out.WriteToken(left)
+}
+
+// maskValue copies the next value with a placeholder for each text and number in it.
+func (m masker) maskValue() error {
+	for depth := m.given.StackDepth(); ; {
+		token, err := m.given.ReadToken()
+		if err != nil {
+			return err
+		}
+		within, read := m.given.StackIndex(m.given.StackDepth())
+		switch isName := within == '{' && read%2 == 1; {
+		case token.Kind() == '0':
+			err = m.out.WriteValue(jsontext.Value(placeholder))
+		case token.Kind() == '"' && !isName:
+			err = m.out.WriteToken(jsontext.String(placeholder))
+		default:
+			err = m.out.WriteToken(token)
+		}
+		if err != nil || m.given.StackDepth() == depth {
+			return err
+		}
 	}
 }
 
