@@ -65,10 +65,7 @@ func (c *call) accept(ctx context.Context, arguments json.RawMessage) (failed *f
 func (c *call) build(ctx context.Context, arguments json.RawMessage) (source.Request, *failure) {
 	route := c.compiled.Route
 	request, err := route.Source.Build(ctx, route, arguments, c.ids)
-	if err != nil {
-		return nil, c.failureOf(err)
-	}
-	return request, nil
+	return request, c.failureOf(err)
 }
 
 // validate returns the arguments that count, and their faults. Many models write

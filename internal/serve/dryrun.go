@@ -111,11 +111,8 @@ func (c *call) preview(ctx context.Context, request source.Request) (req *http.R
 	if err == nil {
 		req, err = request.HTTP(ctx, credential)
 	}
-	if err != nil {
-		return nil, c.failureOf(err)
-	}
 	if req != nil {
 		downstream.AddHeaders(route, req, credential, c.ids)
 	}
-	return req, nil
+	return req, c.failureOf(err)
 }

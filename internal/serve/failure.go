@@ -82,8 +82,11 @@ func internalFailure(cause error) *failure {
 	return &failure{outcome: payloadlog.OutcomeFailed, reason: cause.Error(), Message: "The tool failed."}
 }
 
-// failureOf returns the failure for an error of a source, or of sending.
+// failureOf returns the failure for an error of a source or of sending, and nil for nil.
 func (c *call) failureOf(err error) *failure {
+	if err == nil {
+		return nil
+	}
 	if stopped, ok := errors.AsType[*failure](err); ok {
 		return stopped
 	}

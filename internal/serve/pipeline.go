@@ -116,20 +116,19 @@ func (c *call) execute(ctx context.Context) (*source.Reply, *failure) {
 	}
 	c.sending = time.Now()
 	reply, err := c.built.Send(ctx, c)
-	if err != nil {
-		return nil, c.failureOf(err)
-	}
-	return reply, nil
+	return reply, c.failureOf(err)
 }
 
 // finish turns the reply, if the call has not failed, into what the caller may see.
 func (c *call) finish(reply *source.Reply, failed *failure) (*answer, *failure) {
 	var a *answer
 	if failed == nil {
-		a, failed = c.translate(reply)
+		var err error
+		a, err = c.translate(reply)
+		failed = c.failureOf(err)
 	}
 	if a, failed = c.interceptReply(a, failed); failed == nil && a.tooDeep() {
-		return nil, nestedTooDeep()
+		return nil, c.failureOf(nestedTooDeep())
 	}
 	return a, failed
 }

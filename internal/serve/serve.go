@@ -67,7 +67,11 @@ func (p *Pipeline) Close(ctx context.Context) error {
 	case <-ctx.Done():
 		err = fmt.Errorf("calls are still under way: %w", ctx.Err())
 	}
-	p.Sources.Close(ctx)
+	for _, kind := range p.Sources {
+		if closer, ok := kind.(source.Closer); ok {
+			closer.Close(ctx)
+		}
+	}
 	p.Sender.Close()
 	return errors.Join(err, p.Audit.Close(ctx))
 }

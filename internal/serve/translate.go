@@ -10,26 +10,24 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
-	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
 // translate puts a successful reply under the tool's field rules.
-func (c *call) translate(reply *source.Reply) (*answer, *failure) {
+func (c *call) translate(reply *source.Reply) (*answer, error) {
 	s, a := c.compiled.Shape, &answer{}
 	var facts shape.Facts
-	var failed *failure
+	var err error
 	switch {
 	case reply.JSON != nil:
-		var err error
 		if a.envelope, facts, err = s.Response(newEnvelope(len(reply.JSON)), reply.JSON); err != nil {
-			return nil, unreadable(err.Error())
+			return nil, source.Unreadable(err.Error())
 		}
 	case reply.Content == nil:
-		if facts, failed = c.translateBody(a, reply); failed != nil {
-			return nil, failed
+		if facts, err = c.translateBody(a, reply); err != nil {
+			return nil, err
 		}
 	case s.Rewrites():
-		return nil, unreadable("the result has no structured content for the response rules to apply to")
+		return nil, source.Unreadable("the result has no structured content for the response rules to apply to")
 	default:
 		a.setResults(textOf(reply.Content))
 	}
@@ -51,7 +49,7 @@ func textOf(content []json.RawMessage) json.RawMessage {
 }
 
 // translateBody fills in the answer for a body of any media type.
-func (c *call) translateBody(a *answer, reply *source.Reply) (shape.Facts, *failure) {
+func (c *call) translateBody(a *answer, reply *source.Reply) (shape.Facts, error) {
 	s := c.compiled.Shape
 	mediaType, text := reply.Text()
 	if s.Rewrites() {
@@ -74,7 +72,7 @@ func (c *call) translateBody(a *answer, reply *source.Reply) (shape.Facts, *fail
 	case len(bytes.TrimSpace(reply.Body)) == 0:
 		a.envelope = append(a.envelope, "null"...)
 	case s.Filters(), s.Rewrites() && text != nil && s.Failure(text) == "":
-		return shape.Facts{}, unreadable("the response is not JSON, so its hidden fields cannot be removed")
+		return shape.Facts{}, source.Unreadable("the response is not JSON, so its hidden fields cannot be removed")
 	case text != nil && s.Rewrites():
 		c.findAltered(func(text []byte) []byte { return []byte(s.Failure(text)) })
 		a.envelope = jsontree.AppendString(a.envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.
@@ -103,15 +101,11 @@ func (c *call) removeCredential(a *answer) {
 	}
 }
 
-func unreadable(reason string) *failure {
-	return &failure{outcome: payloadlog.OutcomeFailed, reason: reason, Message: source.Unreadable(reason).Message}
-}
-
 func (a *answer) tooDeep() bool {
 	tooDeep := func(text json.RawMessage) bool { return jsontree.DeeperThan(text, jsontree.MaxResultDepth) }
 	return tooDeep(a.results()) || slices.ContainsFunc(a.content, tooDeep)
 }
 
-func nestedTooDeep() *failure {
-	return unreadable(fmt.Sprintf("the response is nested more than %d deep", jsontree.MaxResultDepth))
+func nestedTooDeep() error {
+	return source.Unreadable(fmt.Sprintf("the response is nested more than %d deep", jsontree.MaxResultDepth))
 }

@@ -48,24 +48,6 @@ func (ks Kinds) Open(api *mapping.API) (apis APIs) {
 	return apis
 }
 
-// Restore has each [Restorer] complete the API.
-func (ks Kinds) Restore(api *mapping.API, stored Description, log *slog.Logger) {
-	for _, k := range ks {
-		if r, ok := k.(Restorer); ok {
-			r.Restore(api, stored, log)
-		}
-	}
-}
-
-// Close closes each [Closer].
-func (ks Kinds) Close(ctx context.Context) {
-	for _, k := range ks {
-		if c, ok := k.(Closer); ok {
-			c.Close(ctx)
-		}
-	}
-}
-
 // APIs are one API, as each kind keeps it.
 type APIs []API
 

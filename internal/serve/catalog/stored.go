@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -55,7 +56,8 @@ func (l *loader) restore(id string, api *mapping.API) {
 			l.err = err
 			return mapping.Source{}, nil // The whole load fails.
 		}
-		if len(words) > 0 && !mentions(bytes.ToLower(data), words) {
+		mentioned := func(word string) bool { return bytes.Contains(bytes.ToLower(data), []byte(word)) }
+		if len(words) > 0 && !slices.ContainsFunc(words, mentioned) {
 			return mapping.Source{}, nil
 		}
 		o, err := txn.DecodeKnown[mapping.Source](&l.reader, store.Document{Key: key, Data: data})
@@ -65,9 +67,9 @@ func (l *loader) restore(id string, api *mapping.API) {
 		return o.Value, err
 	}
 	c := l.tenant.catalog
-	c.Sources.Restore(api, read, c.Logger.With("tenant", l.tenant.name, "id", id))
-}
-
-func mentions(text []byte, words []string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(text, []byte(word)) })
+	for _, kind := range c.Sources {
+		if r, ok := kind.(source.Restorer); ok {
+			r.Restore(api, read, c.Logger.With("tenant", l.tenant.name, "id", id))
+		}
+	}
 }
