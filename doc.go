@@ -9,7 +9,8 @@
 //
 // There are three ways to serve, all through one pipeline: [Gateway.Handler] is
 // an MCP endpoint, [Gateway.Attach] adds the tools to a host's own mcp-go server,
-// and [Gateway.List], [Gateway.Call] and [Gateway.Prompt] are plain Go.
+// and [Gateway.List], [Gateway.Call], [Gateway.Prompt] and [Gateway.Watch] are plain
+// Go. An [Interceptor] puts the host's own code into every call.
 //
 // Administration goes through [Gateway.Admin], [Gateway.Registry] and
 // [Gateway.Oversight], each for an actor and a tenant. A change takes effect on
