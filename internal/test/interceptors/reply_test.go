@@ -124,22 +124,19 @@ func TestAnInterceptorCanAnswerInPlaceOfACallOrOfItsFailure(t *testing.T) {
 
 func TestAFaultOfAnInterceptorBlocksTheCallAndTellsOnlyOperators(t *testing.T) {
 	t.Parallel()
+	returning := func(reply mcpgov.Reply) func() (mcpgov.Reply, error) {
+		return func() (mcpgov.Reply, error) { return reply, nil }
+	}
 	for want, fault := range map[string]func() (mcpgov.Reply, error){
 		"scanner is down": func() (mcpgov.Reply, error) {
 			return mcpgov.Reply{Outcome: payloadlog.OutcomeOK}, errors.New("scanner is down")
 		},
 		"panic: bad index": func() (mcpgov.Reply, error) { panic("bad index") },
 		"goroutine exited": func() (mcpgov.Reply, error) { runtime.Goexit(); return mcpgov.Reply{}, nil },
-		"has the outcome":  func() (mcpgov.Reply, error) { return mcpgov.Reply{}, nil },
-		"are not JSON": func() (mcpgov.Reply, error) {
-			return mcpgov.Reply{Outcome: payloadlog.OutcomeOK, Results: json.RawMessage(`1,"x":2`)}, nil
-		},
-		"without text": func() (mcpgov.Reply, error) {
-			return mcpgov.Reply{Outcome: payloadlog.OutcomeOK, Content: []json.RawMessage{json.RawMessage(`{"type":"text"}`)}}, nil
-		},
-		"with a type": func() (mcpgov.Reply, error) {
-			return mcpgov.Reply{Outcome: payloadlog.OutcomeOK, Content: []json.RawMessage{json.RawMessage(`{}`)}}, nil
-		},
+		"has the outcome":  returning(mcpgov.Reply{}),
+		"are not JSON":     returning(mcpgov.Reply{Outcome: payloadlog.OutcomeOK, Results: json.RawMessage(`1,"x":2`)}),
+		"without text":     returning(mcpgov.Reply{Outcome: payloadlog.OutcomeOK, Content: []json.RawMessage{json.RawMessage(`{"type":"text"}`)}}),
+		"with a type":      returning(mcpgov.Reply{Outcome: payloadlog.OutcomeOK, Content: []json.RawMessage{json.RawMessage(`{}`)}}),
 	} {
 		for _, sent := range []bool{false, true} {
 			f := intercepted(t, func(ctx context.Context, call mcpgov.Call, next mcpgov.CallFunc) (mcpgov.Reply, error) {

@@ -18,8 +18,6 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping/upstream"
 )
 
-const ()
-
 func TestAnUpstreamsToolsStayPinnedUntilTheyAreRepublished(t *testing.T) {
 	t.Parallel()
 	w := fixture.NewWiki(t)
