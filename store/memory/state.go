@@ -68,7 +68,7 @@ func (s *Store) Swap(ctx context.Context, tenant, key string, old store.Version,
 // Delete implements [store.State].
 func (s *Store) Delete(ctx context.Context, tenant, key string, old store.Version) error {
 	if old == 0 {
-		return store.ErrConflict
+		return cmp.Or(ctx.Err(), store.ErrConflict)
 	}
 	return s.state.write(ctx, tenant, key, old, nil)
 }

@@ -163,6 +163,7 @@ func aCancelledCallWritesNothing(t *testing.T, s testState) {
 	_, err := s.Swap(ctx, tenant, "a", version, nil, never())
 	assert.ErrorIs(t, err, context.Canceled)
 	assert.ErrorIs(t, s.Delete(ctx, tenant, "a", version), context.Canceled)
+	assert.ErrorIs(t, s.Delete(ctx, tenant, "a", 0), context.Canceled)
 	_, err = s.Load(ctx, tenant, "absent")
 	assert.ErrorIs(t, err, context.Canceled, "a failure must not pass for absence")
 	_, err = s.Scan(ctx, tenant, "", store.Page{})

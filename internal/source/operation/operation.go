@@ -18,13 +18,13 @@ const function = "func"
 
 var namedVariable = regexp.MustCompile(`\{[^{}]*\}`)
 
-// isProtocol reports whether an endpoint's method stands for a protocol that POSTs
+// IsProtocol reports whether an endpoint's method stands for a protocol that POSTs
 // every operation to the target's own URL, and names it in the body.
-func isProtocol(method string) bool { return method == "SOAP" || method == "MCP" }
+func IsProtocol(method string) bool { return method == "SOAP" || method == "MCP" }
 
 // Of names an endpoint at a target, given what its source calls its operation.
 func Of(targetURL, method, path string) string {
-	if isProtocol(method) {
+	if IsProtocol(method) {
 		return method + " " + address(targetURL, "") + " " + path
 	}
 	return REST(targetURL, method, path)

@@ -33,7 +33,7 @@ func Parse(operation string) (p Pattern) {
 	if !found || method == function {
 		return p
 	}
-	if i := strings.LastIndexByte(below, ' '); i >= 0 && isProtocol(method) {
+	if i := strings.LastIndexByte(below, ' '); i >= 0 && IsProtocol(method) {
 		method, below, p.Name = http.MethodPost, below[:i], below[i+1:]
 	}
 	p.Method, p.Host, p.Path = routed(method), host, withoutParameters("/"+below)

@@ -1,8 +1,8 @@
 package api
 
 import (
-	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
@@ -11,6 +11,10 @@ import (
 
 // recordRoutes are those of what has happened: calls, and changes.
 func recordRoutes() []route {
+	var outcomes []string
+	for _, outcome := range payloadlog.Outcomes() {
+		outcomes = append(outcomes, string(outcome))
+	}
 	return []route{{
 		method: http.MethodGet, path: inTenant + "/audit", id: "listAuditRecords",
 		summary: "List the records of calls that match every filter, newest first",
@@ -19,7 +23,7 @@ func recordRoutes() []route {
 			{"correlationId", "The caller's own ID for a call.", text},
 			{"tool", "A tool's name or UUID.", text},
 			{"client", "A client application's name.", text},
-			{"outcome", fmt.Sprintf("How the call ended: one of %v.", payloadlog.Outcomes()), text},
+			{"outcome", "How the call ended: one of " + strings.Join(outcomes, ", ") + ".", text},
 			{"since", "The earliest time.", instant},
 			{"until", "The time that records must be before.", instant},
 		},

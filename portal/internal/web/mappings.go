@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -73,7 +74,7 @@ func protocolOf(m mapping.Mapping) string {
 	if len(m.Published) == 0 {
 		return ""
 	}
-	if method := m.Published[0].Method; method == mapping.MethodSOAP || method == mapping.MethodMCP {
+	if method := m.Published[0].Method; operation.IsProtocol(method) {
 		return method
 	}
 	return "REST"
