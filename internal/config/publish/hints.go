@@ -12,8 +12,8 @@ import (
 
 // Hints returns what is known of one of the API's endpoints under its rules.
 func (l *Library) Hints(e *mapping.Endpoint, rules mapping.Rules) mapping.Hints {
-	h, stated, method := l.Source(e).Hints(rules), rules.Hints, l.Method(e, rules)
-	if stated.Method != "" && stated.Method != method {
+	h, stated := l.Source(e).Hints(rules), rules.Hints
+	if stated.Method != "" && stated.Method != l.Method(e, rules) {
 		stated = mapping.StatedHints{
 			ReadOnly: only(false, stated.ReadOnly), Destructive: only(true, stated.Destructive), Idempotent: only(false, stated.Idempotent),
 		}

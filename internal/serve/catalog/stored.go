@@ -56,9 +56,11 @@ func (l *loader) restore(id string, api *mapping.API) {
 			l.err = err
 			return mapping.Source{}, nil // The whole load fails.
 		}
-		mentioned := func(word string) bool { return bytes.Contains(bytes.ToLower(data), []byte(word)) }
-		if len(words) > 0 && !slices.ContainsFunc(words, mentioned) {
-			return mapping.Source{}, nil
+		if len(words) > 0 {
+			lower := bytes.ToLower(data)
+			if !slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(lower, []byte(word)) }) {
+				return mapping.Source{}, nil
+			}
 		}
 		o, err := txn.DecodeKnown[mapping.Source](&l.reader, store.Document{Key: key, Data: data})
 		if err == nil && o.Value.Text == "" {
