@@ -107,7 +107,7 @@ func (c *call) failureOf(err error) *failure {
 
 // unsure amends a failure after which it is not known what was done.
 func (c *call) unsure(f *failure) *failure {
-	f.Retryable = f.Retryable && c.compiled.Hints.ReadOnly && c.compiled.Hints.Idempotent
+	f.Retryable = f.Retryable && c.compiled.Route.Repeatable()
 	if !c.compiled.Hints.ReadOnly {
 		f.Message += " It may have acted on the call."
 	}

@@ -132,7 +132,8 @@ func (t *Tool) compileFunction() (err error) {
 			Title: f.Title, Description: f.Description,
 			Discovery: cmp.Or(e.Discovery, discovery.Full), PayloadLog: e.PayloadLog.Enabled, RateLimit: e.RateLimit,
 		},
-		Hints: f.EffectiveHints(), Origin: cmp.Or(e.Label, e.Name), Route: &source.Route{Source: function.New(f), Tenant: t.tenant.name},
+		Hints: f.EffectiveHints(), Origin: cmp.Or(e.Label, e.Name),
+		Route:      &source.Route{Source: function.New(f), Tenant: t.tenant.name, Hints: f.EffectiveHints()},
 		MaxCapture: cmp.Or(e.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: e.OutputSchema,
 	}
 	t.compiled.Shape, err = publish.FunctionShape(f.Definitions, f.Input, f.Output)

@@ -275,3 +275,12 @@ func TestNamesThatAreMaskedAlikeStayApart(t *testing.T) {
 	reply := mcpgov.Reply{Results: json.RawMessage(`[{"a":1,"b":2},{"b":3}]`)}.ReplaceText(strings.NewReplacer("a", "*", "b", "*").Replace)
 	assert.Equal(t, `[{"*":1,"* (2)":2},{"* (2)":3}]`, string(reply.Results))
 }
+
+func TestARetryIsAdvisedWhenAReadOnlyFunctionsResultCouldNotBeChecked(t *testing.T) {
+	t.Parallel()
+	f := intercepted(t, after(func(r *mcpgov.Reply) { *r = mcpgov.Reply{} }))
+	balance := fixture.Constant("balance", `1`)
+	balance.Hints = mapping.Hints{ReadOnly: true, Idempotent: true}
+	f.ExposeFunctions(fixture.Billing(), balance)
+	assert.True(t, f.Fails("balance", `{}`).Retryable)
+}
