@@ -7,7 +7,7 @@
 // their own, in package payloadlog.
 //
 // These interfaces will gain no method. A new ability is an optional interface,
-// as [Watcher], [Peeker] and [State] are.
+// as [Watcher], [Peeker], [BatchReader] and [State] are.
 package store
 
 import (
@@ -68,6 +68,13 @@ type ReadTx interface {
 	// revision after since, once, in any order. A store therefore remembers the
 	// keys that were deleted, each with its revision.
 	Changes(since Revision) ([]Key, error)
+}
+
+// A BatchReader is a [ReadTx] or [Tx] that reads many documents for less than a Get
+// of each, as one that talks to a server can.
+type BatchReader interface {
+	// GetAll returns the documents that Get would find for keys, each once, in any order.
+	GetAll(keys []Key) ([]Document, error)
 }
 
 // A Tx also writes. Get and List see the transaction's own writes.

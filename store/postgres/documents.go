@@ -19,6 +19,10 @@ const (
 	selectDocuments = `SELECT id, data FROM {schema}.mcpgov_documents
 		WHERE tenant = $1 AND kind = $2 AND id >= $3 AND id < $4 ORDER BY id LIMIT nullif($5, 0)`
 
+	// selectByKeys looks up each key. Without OFFSET, the planner may read the whole table.
+	selectByKeys = `SELECT kind, id, data FROM (SELECT DISTINCT * FROM unnest($2, $3)) AS wanted (kind, id), LATERAL (
+		SELECT data FROM {schema}.mcpgov_documents WHERE tenant = $1 AND kind = wanted.kind AND id = wanted.id OFFSET 0) AS found`
+
 	// selectRevision has one row, except on a standby.
 	selectRevision = `SELECT coalesce((SELECT revision FROM {schema}.mcpgov_tenants WHERE tenant = $1), 0)
 		WHERE NOT pg_is_in_recovery()`
@@ -111,6 +115,27 @@ func (r *readTx) Get(key store.Key) ([]byte, error) {
 		return nil, store.ErrNotFound
 	}
 	return found[0], nil
+}
+
+// GetAll implements [store.BatchReader], in one round trip.
+func (r *readTx) GetAll(keys []store.Key) ([]store.Document, error) {
+	if len(keys) == 0 {
+		return nil, nil
+	}
+	kinds, ids := columns(keys)
+	docs, err := collect(r.c, func(row pgx.CollectableRow) (doc store.Document, err error) {
+		err = row.Scan((*auditsql.Text)(&doc.Kind), (*auditsql.Text)(&doc.ID), &doc.Data)
+		return doc, err
+	}, selectByKeys, r.tenant, kinds, ids)
+	return docs, wrap("get documents", err)
+}
+
+// columns returns keys as the arguments of unnest.
+func columns(keys []store.Key) (kinds, ids [][]byte) {
+	for _, key := range keys {
+		kinds, ids = append(kinds, []byte(key.Kind)), append(ids, []byte(key.ID))
+	}
+	return kinds, ids
 }
 
 func (r *readTx) List(kind, prefix string, page store.Page) ([]store.Document, error) {

@@ -79,6 +79,13 @@ func (w *writeTx) Get(key store.Key) ([]byte, error) {
 	return w.readTx.Get(key)
 }
 
+func (w *writeTx) GetAll(keys []store.Key) ([]store.Document, error) {
+	if err := w.flush(); err != nil {
+		return nil, wrap("put documents", err)
+	}
+	return w.readTx.GetAll(keys)
+}
+
 func (w *writeTx) List(kind, prefix string, page store.Page) ([]store.Document, error) {
 	if err := w.flush(); err != nil {
 		return nil, wrap("put documents", err)

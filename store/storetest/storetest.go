@@ -25,9 +25,9 @@ const (
 	longWait = 30 * time.Second
 )
 
-// Run tests a [store.Store], and its [store.Watcher] and [store.Peeker] if it is
-// either. Each case is a subtest, and calls open for an empty store, which open
-// should close with t.Cleanup.
+// Run tests a [store.Store], and whichever of [store.Watcher], [store.Peeker] and
+// [store.BatchReader] it has. Each case is a subtest, and calls open for an empty
+// store, which open should close with t.Cleanup.
 func Run(t *testing.T, open func(t *testing.T) store.Store) {
 	for _, c := range []struct {
 		name string
@@ -58,6 +58,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		{"WatchHintsAtCommits", watchHintsAtCommits},
 		{"PeekReturnsTheRevisionAndTheStartOfADocument", peekReturnsTheRevisionAndTheStartOfADocument},
 		{"PeekSeesOneRevision", peekSeesOneRevision},
+		{"GetAllFindsWhatGetWould", getAllFindsWhatGetWould},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, testStore{open(t), t}) })
 	}
