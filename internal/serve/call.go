@@ -40,8 +40,8 @@ type call struct {
 	ready bool
 	// sent reports that the service may have got the call, or that the function has run.
 	sent bool
-	// turn is the gate that the call has passed, if any.
-	turn       *throttle.Gate
+	// turn is nil unless the call has one at its target.
+	turn       *throttle.Hold
 	credential downstream.Credential
 	// sending is when the source was given the request.
 	sending time.Time

@@ -6,7 +6,6 @@ import (
 	"math"
 	"time"
 
-	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -29,33 +28,6 @@ func (c *call) count(ctx context.Context) *failure {
 		return throttled(fmt.Sprintf("a rate limit is used up, of %v", quotas), "A rate limit has been reached", wait)
 	}
 	return nil
-}
-
-// awaitTurn returns once the tool's target has room for the call.
-func (c *call) awaitTurn(ctx context.Context) *failure {
-	gate := c.tool.Gate()
-	if gate == c.turn {
-		return nil
-	}
-	c.leaveTurn()
-	defer c.waitedSince(time.Now())
-	if err := gate.Enter(ctx); err != nil {
-		reason := fmt.Sprintf("waiting for target %q failed (%v)", c.compiled.Route.Target.Name, err)
-		f := throttled(reason, "The service has too many calls under way", throttle.MaxWait)
-		if ctx.Err() != nil {
-			f.outcome = payloadlog.OutcomeCanceled
-		}
-		return f
-	}
-	c.turn = gate
-	return nil
-}
-
-func (c *call) leaveTurn() {
-	if c.turn != nil {
-		c.turn.Leave()
-		c.turn = nil
-	}
 }
 
 func throttled(reason, message string, wait time.Duration) *failure {

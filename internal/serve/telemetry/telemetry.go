@@ -36,6 +36,8 @@ type Telemetry struct {
 	requests   httpconv.ClientRequestDuration
 	refusals   metric.Int64Counter
 	streams    metric.Int64UpDownCounter
+	noTurn     metric.Int64Counter
+	meter      metric.Meter
 }
 
 // New returns nil if both providers are nil.
@@ -59,6 +61,9 @@ func New(traces trace.TracerProvider, metrics metric.MeterProvider) *Telemetry {
 		metric.WithDescription("Requests that the MCP endpoint answered with an HTTP error."))
 	t.streams, _ = meter.Int64UpDownCounter("mcpgov.server.open_streams", metric.WithUnit("{stream}"),
 		metric.WithDescription("Streams of notifications that are open."))
+	t.noTurn, _ = meter.Int64Counter("mcpgov.target.refusals", metric.WithUnit("{call}"),
+		metric.WithDescription("Calls that got no turn at their target."))
+	t.meter = meter
 	return t
 }
 
@@ -74,4 +79,32 @@ func (t *Telemetry) AddStreams(ctx context.Context, tenant string, n int64) {
 	if t != nil {
 		t.streams.Add(ctx, n, metric.WithAttributes(tenantKey.String(tenant)))
 	}
+}
+
+// NoTurn counts a call for which its target had no room.
+func (t *Telemetry) NoTurn(ctx context.Context, tenant, target string) {
+	if t != nil {
+		t.noTurn.Add(ctx, 1, metric.WithAttributes(tenantKey.String(tenant), targetKey.String(target)))
+	}
+}
+
+// ObserveMemory reports the use of the memory budget, until stop is called.
+func (t *Telemetry) ObserveMemory(usage func() (bytes, refused int64)) (stop func()) {
+	if t == nil {
+		return func() {}
+	}
+	held, _ := t.meter.Int64ObservableUpDownCounter("mcpgov.memory.usage", metric.WithUnit("By"),
+		metric.WithDescription("The part of the memory budget that requests hold."))
+	refusals, _ := t.meter.Int64ObservableCounter("mcpgov.memory.refusals", metric.WithUnit("{request}"),
+		metric.WithDescription("Requests for which the memory budget had no room."))
+	registration, err := t.meter.RegisterCallback(func(_ context.Context, o metric.Observer) error {
+		bytes, refused := usage()
+		o.ObserveInt64(held, bytes)
+		o.ObserveInt64(refusals, refused)
+		return nil
+	}, held, refusals)
+	if err != nil {
+		return func() {}
+	}
+	return func() { _ = registration.Unregister() } // Nothing could be done about a failure.
 }

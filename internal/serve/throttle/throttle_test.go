@@ -1,7 +1,6 @@
 package throttle
 
 import (
-	"context"
 	"strconv"
 	"testing"
 	"testing/synctest"
@@ -62,44 +61,3 @@ func TestOnlyBucketsThatHaveRefilledAreDropped(t *testing.T) {
 }
 
 // enter returns once the call is inside or waiting.
-func enter(ctx context.Context, g *Gate) <-chan error {
-	result := make(chan error, 1)
-	go func() { result <- g.Enter(ctx) }()
-	synctest.Wait()
-	return result
-}
-
-func TestAGateAdmitsInOrderAsRoomAppears(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g := &Gate{}
-		g.Resize(1)
-		require.NoError(t, g.Enter(t.Context()))
-		ctx, hangUp := context.WithCancel(t.Context())
-		gone, second, third, fourth := enter(ctx, g), enter(t.Context(), g), enter(t.Context(), g), enter(t.Context(), g)
-		hangUp()
-		require.ErrorIs(t, <-gone, context.Canceled)
-		g.Leave()
-		require.NoError(t, <-second)
-		g.Resize(2)
-		require.NoError(t, <-third)
-		g.Resize(1)
-		g.Leave()
-		require.ErrorIs(t, <-fourth, ErrBusy)
-	})
-}
-
-func TestAGateWithAFullQueueRefusesAtOnce(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		g, began := &Gate{}, time.Now()
-		var last <-chan error
-		for range maxWaiting {
-			last = enter(t.Context(), g)
-		}
-		require.ErrorIs(t, g.Enter(t.Context()), ErrBusy)
-		assert.Zero(t, time.Since(began))
-		require.ErrorIs(t, <-last, ErrBusy)
-		assert.Equal(t, MaxWait, time.Since(began))
-		synctest.Wait()
-		assert.Empty(t, g.waiting)
-	})
-}

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -72,9 +73,45 @@ func TestABurstPastTheDefaultCapWaitsItsTurn(t *testing.T) {
 			calls.Go(func() { assert.False(t, b.CallAs("helpdesk", "support-list").IsError()) })
 		}
 		synctest.Wait()
-		assert.EqualValues(t, mapping.DefaultMaxConcurrent, sent.Load())
+		assert.EqualValues(t, mapping.DefaultMaxConcurrent*3/4, sent.Load(), "the rest is kept for other clients")
 		calls.Wait()
 	})
+}
+
+func TestAClientWhoseCallsHangLeavesTurnsForAnother(t *testing.T) {
+	t.Parallel()
+	for _, turns := range []int{4, 10, mapping.DefaultMaxConcurrent} {
+		synctest.Test(t, func(t *testing.T) {
+			release := make(chan struct{})
+			b := fixture.NewBare(t, mcpgov.Options{Transport: answering(func(r *http.Request) {
+				if r.Method == http.MethodGet {
+					<-release
+				}
+			})})
+			fixture.Edit(t, b.Config.Targets(), "crm", func(target *mapping.Target) { target.MaxConcurrent = turns })
+			var greedy sync.WaitGroup
+			for range 2000 { // They fill the line too.
+				greedy.Go(func() { b.CallAs("helpdesk", "support-list") })
+			}
+			synctest.Wait()
+
+			began := time.Now()
+			var others sync.WaitGroup
+			for range 20 {
+				others.Go(func() {
+					result, err := b.Call(t.Context(), access.Caller{Tenant: fixture.Tenant, Client: "sales"},
+						mcpgov.Request{Tool: "support-create", Arguments: []byte(`{"full_nm":"Ann"}`)})
+					if assert.NoError(t, err) {
+						assert.False(t, result.IsError(), result.Text)
+					}
+				})
+			}
+			others.Wait()
+			assert.Zero(t, time.Since(began))
+			close(release)
+			greedy.Wait()
+		})
+	}
 }
 
 func TestTheCapCountsRESTAndSOAPAndMCPCallsTogether(t *testing.T) {
