@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
@@ -16,8 +15,6 @@ import (
 
 // An index holds a snapshot's tools and their publishers.
 type index struct {
-	// tools are by the name that clients call them.
-	tools map[string]*Tool
 	// publishers are by ID, and ordered lists them by name.
 	publishers map[string]*publisher
 	ordered    []*publisher
@@ -35,7 +32,10 @@ type publisher struct {
 	clients map[string]toolset.Assignment
 	// unknown says, by client ID, which content that this version does not know denies it the publisher.
 	unknown map[string]error
-	tools   []*Tool
+	// tools are in the order of the names that clients call them by.
+	tools []*Tool
+	// parts are the IDs of the mappings, targets and auth profiles that the tools are made of.
+	parts []string
 }
 
 // A library is one version of an API, with what has been counted of it.
@@ -60,50 +60,90 @@ type inputs struct {
 	function   *registry.Function
 }
 
-// compile returns the index of the snapshot's documents, reusing the tools of
-// its present one.
-func (s *Snapshot) compile() index {
-	next := index{
-		tools:      make(map[string]*Tool, len(s.rows)),
-		publishers: s.compilePublishers(),
-		libraries:  s.compileLibraries(),
-		gates:      s.compileGates(),
+// compilePublishers compiles again each publisher that has one of the IDs, or a part that has.
+func (s *Snapshot) compilePublishers(changed []string) {
+	next := make(map[string]*publisher, len(changed))
+	for _, id := range changed {
+		next[id] = nil
 	}
-	rows := make([]toolrows.StoredRow, 0, len(s.rows))
-	for _, row := range s.rows {
-		rows = append(rows, *row)
+	for id, p := range s.publishers {
+		if slices.ContainsFunc(p.parts, func(part string) bool { _, ok := next[part]; return ok }) {
+			next[id] = nil
+		}
 	}
-	byName := toolrows.IndexByName(rows)
-	for _, row := range s.rows {
-		p := next.publishers[row.Value.Publisher.ID]
-		if !row.Value.Selected || p == nil {
+	replaced := make(map[*publisher]bool, len(next))
+	for id := range next {
+		replaced[s.publishers[id]] = true
+	}
+	s.ordered = slices.DeleteFunc(slices.Clone(s.ordered), func(p *publisher) bool { return replaced[p] })
+	for id := range next {
+		if p := s.newPublisher(id); p != nil {
+			s.compileTools(p, id)
+			at, _ := slices.BinarySearchFunc(s.ordered, p, func(a, b *publisher) int {
+				return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.kind(), b.kind()))
+			})
+			next[id], s.ordered = p, slices.Insert(s.ordered, at, p)
+		}
+	}
+	s.publishers = updated(s.publishers, next)
+}
+
+// compileTools gives a new publisher its tools, reusing those of the one that it replaces.
+func (s *Snapshot) compileTools(p *publisher, id string) {
+	for _, row := range s.rows.ofPublisher(id) {
+		if !row.Value.Selected {
 			continue
 		}
 		in := inputs{
-			listedName: byName.ListedName(*row),
+			listedName: s.rows.listedName(row),
 			row:        row,
-			toolset:    s.toolsets[row.Value.Publisher.ID],
+			toolset:    s.toolsets[id],
 			mapping:    s.mappings[row.Value.Mapping],
-			library:    next.libraries[s.apis[row.Value.Mapping]],
+			library:    s.libraries[s.apis[row.Value.Mapping]],
 			target:     s.targets[row.Value.Target],
-			gate:       next.gates[row.Value.Target],
+			gate:       s.gates[row.Value.Target],
 			profile:    s.profiles[row.Value.InForce().Auth],
-			exposure:   s.exposures[row.Value.Publisher.ID],
+			exposure:   s.exposures[id],
 			function:   s.functions[functionKey{p.name, row.Value.Endpoint}],
 		}
-		t := s.tools[in.listedName]
+		t := s.publishers[id].tool(in.listedName)
 		if t == nil || t.inputs != in {
 			t = newTool(s.tenant, in)
 		}
-		next.tools[in.listedName], p.tools = t, append(p.tools, t)
+		p.tools = append(p.tools, t)
+		for _, part := range [...]string{row.Value.Mapping, row.Value.Target, row.Value.InForce().Auth} {
+			if !slices.Contains(p.parts, part) {
+				p.parts = append(p.parts, part)
+			}
+		}
 	}
-	next.ordered = slices.SortedFunc(maps.Values(next.publishers), func(a, b *publisher) int {
-		return cmp.Or(cmp.Compare(a.name, b.name), cmp.Compare(a.kind(), b.kind()))
-	})
-	for _, p := range next.ordered {
-		slices.SortFunc(p.tools, func(a, b *Tool) int { return cmp.Compare(a.Name(), b.Name()) })
+	slices.SortFunc(p.tools, func(a, b *Tool) int { return cmp.Compare(a.Name(), b.Name()) })
+}
+
+// tool returns the tool that clients call by the name, which may be its UUID, or nil.
+func (s *Snapshot) tool(name string) *Tool {
+	if row := s.rows.byID.get(name); row != nil {
+		if t := s.publishers[row.Value.Publisher.ID].tool(name); t != nil {
+			return t
+		}
 	}
-	return next
+	for _, row := range group(s.rows.byName, name) {
+		if t := s.publishers[row.Value.Publisher.ID].tool(name); t != nil {
+			return t
+		}
+	}
+	return nil
+}
+
+// tool is [Snapshot.tool] for one publisher, which may be nil.
+func (p *publisher) tool(name string) *Tool {
+	if p == nil {
+		return nil
+	}
+	if i, found := slices.BinarySearchFunc(p.tools, name, func(t *Tool, name string) int { return cmp.Compare(t.Name(), name) }); found {
+		return p.tools[i]
+	}
+	return nil
 }
 
 func (p *publisher) kind() txn.Kind {
@@ -113,27 +153,28 @@ func (p *publisher) kind() txn.Kind {
 	return txn.Toolset
 }
 
-func (s *Snapshot) compilePublishers() map[string]*publisher {
-	publishers := make(map[string]*publisher, len(s.toolsets)+len(s.exposures))
-	for id, o := range s.toolsets {
-		p := &publisher{name: o.Name, active: o.Value.Status == toolset.Active, toolset: &o.Value, clients: map[string]toolset.Assignment{}}
-		p.unknown = map[string]error{}
-		for i, a := range o.Value.Clients {
-			p.clients[a.Client] = a
-			if err := o.Unknown.Item(-1, "mappings").Item(i, "clients").Err(txn.Toolset, o.Name); err != nil {
-				p.unknown[a.Client] = deny(RuleBroken, err)
-			}
-		}
-		publishers[id] = p
-	}
-	for id, o := range s.exposures {
+// newPublisher returns the exposure or toolset with the ID, without its tools, or nil.
+func (s *Snapshot) newPublisher(id string) *publisher {
+	if o := s.exposures[id]; o != nil {
 		p := &publisher{name: o.Name, active: isTrue(o.Value.Active), clients: map[string]toolset.Assignment{}}
 		for _, client := range o.Value.Clients {
 			p.clients[client] = toolset.Assignment{Client: client}
 		}
-		publishers[id] = p
+		return p
 	}
-	return publishers
+	o := s.toolsets[id]
+	if o == nil {
+		return nil
+	}
+	p := &publisher{name: o.Name, active: o.Value.Status == toolset.Active, toolset: &o.Value, clients: map[string]toolset.Assignment{}}
+	p.unknown = map[string]error{}
+	for i, a := range o.Value.Clients {
+		p.clients[a.Client] = a
+		if err := o.Unknown.Item(-1, "mappings").Item(i, "clients").Err(txn.Toolset, o.Name); err != nil {
+			p.unknown[a.Client] = deny(RuleBroken, err)
+		}
+	}
+	return p
 }
 
 func (s *Snapshot) compileLibraries() map[*txn.Object[mapping.API]]*library {

@@ -35,10 +35,8 @@ func (c *Catalog) Costs(ctx context.Context, tenant string, set toolset.Toolset,
 	}
 	d := draft{Toolset: set, snapshot: s, tokenizer: t, rows: map[toolrows.Origin]toolrows.Row{}, costs: []ToolCost{}}
 	if stored := s.toolsets.named(set.Name); stored != nil {
-		for _, row := range s.rows {
-			if row.Value.Publisher.ID == stored.ID {
-				d.rows[row.Value.Origin] = row.Value
-			}
+		for _, row := range s.rows.ofPublisher(stored.ID) {
+			d.rows[row.Value.Origin] = row.Value
 		}
 	}
 	d.problems.Add("discovery", set.Discovery.Validate())

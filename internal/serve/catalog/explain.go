@@ -52,13 +52,13 @@ type Inquiry struct {
 // or key, or the publisher, does not exist.
 func (s *Snapshot) Inquire(caller access.Caller, only string) (*Inquiry, error) {
 	q := &Inquiry{Caller: caller, snapshot: s}
-	client, status := s.clientsByName[caller.Client], clientapp.Valid
+	client, status := s.clientsByName.get(caller.Client), clientapp.Valid
 	if caller.KeyID != "" {
-		key := s.keys[caller.KeyID]
+		key := s.keys.get(caller.KeyID)
 		if key == nil || caller.Client != "" && (client == nil || client.ID != key.Value.ClientID) {
 			return nil, txn.NotFound(txn.Key, caller.KeyID)
 		}
-		client, q.Caller.Claims = s.clients[key.Value.ClientID], key.Value.Key.Claims
+		client, q.Caller.Claims = s.clients.get(key.Value.ClientID), key.Value.Key.Claims
 	}
 	if client == nil {
 		return nil, txn.NotFound(txn.Client, caller.Client)
@@ -71,7 +71,7 @@ func (s *Snapshot) Inquire(caller access.Caller, only string) (*Inquiry, error) 
 		return q, nil
 	}
 	unknown := client.CheckKnown(txn.Client)
-	if key := s.keys[caller.KeyID]; key != nil {
+	if key := s.keys.get(caller.KeyID); key != nil {
 		status, unknown = key.Value.Key.Status(time.Now()), cmp.Or(key.CheckKnown(txn.Key), unknown)
 	}
 	switch {
@@ -98,19 +98,20 @@ type Verdict struct {
 
 // Verdicts returns one for each tool that has a publisher, by publisher and then by name.
 func (q *Inquiry) Verdicts() (verdicts []Verdict) {
-	for _, t := range q.snapshot.tools {
-		verdicts = append(verdicts, q.verdict(t))
-	}
-	for _, row := range q.snapshot.rows {
-		p := q.snapshot.publishers[row.Value.Publisher.ID]
-		if p == nil || row.Value.Selected {
-			continue
+	for id, p := range q.snapshot.publishers {
+		for _, t := range p.tools {
+			verdicts = append(verdicts, q.verdict(t))
 		}
-		stop := &Stop{RuleDeselected, "the publisher does not include the tool, or its API no longer has the endpoint"}
-		if row.Value.Held {
-			stop.Reason = "the endpoint's HTTP method has changed; leave it out and include it again"
+		for _, row := range q.snapshot.rows.ofPublisher(id) {
+			if row.Value.Selected {
+				continue
+			}
+			stop := &Stop{RuleDeselected, "the publisher does not include the tool, or its API no longer has the endpoint"}
+			if row.Value.Held {
+				stop.Reason = "the endpoint's HTTP method has changed; leave it out and include it again"
+			}
+			verdicts = append(verdicts, Verdict{Name: row.Name, Publisher: p.name, PublisherKind: p.kind(), Stop: cmp.Or(q.Barred, stop)})
 		}
-		verdicts = append(verdicts, Verdict{Name: row.Name, Publisher: p.name, PublisherKind: p.kind(), Stop: cmp.Or(q.Barred, stop)})
 	}
 	slices.SortFunc(verdicts, func(a, b Verdict) int {
 		return cmp.Or(cmp.Compare(a.Publisher, b.Publisher), cmp.Compare(a.PublisherKind, b.PublisherKind), cmp.Compare(a.Name, b.Name))
@@ -120,7 +121,7 @@ func (q *Inquiry) Verdicts() (verdicts []Verdict) {
 
 // Lookup returns the verdict on the tool that is called by the name.
 func (q *Inquiry) Lookup(name string) (_ Verdict, found bool) {
-	t := q.snapshot.tools[name]
+	t := q.snapshot.tool(name)
 	if t == nil {
 		return Verdict{}, false
 	}

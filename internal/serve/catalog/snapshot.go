@@ -1,9 +1,8 @@
 package catalog
 
 import (
-	"cmp"
-	"errors"
 	"maps"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/apikey"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
@@ -17,16 +16,16 @@ import (
 )
 
 // A Snapshot is one tenant's configuration at one revision. It never changes.
-// The next one shares with it whatever a change did not touch, so a new key or
-// a quarantine costs the same however many tools there are.
+// The next one shares with it whatever a change did not touch, so a change costs
+// about the same however many keys and tools there are.
 type Snapshot struct {
 	tenant     *tenant
 	checkpoint txn.Checkpoint
 	documents
 	functions map[functionKey]*registry.Function
 
-	clientsByName map[string]*txn.Object[clientapp.Client]
-	keysByHash    map[string]*txn.Object[apikey.Stored]
+	clientsByName layered[txn.Object[clientapp.Client]]
+	keysByHash    layered[txn.Object[apikey.Stored]]
 	// coverage is nil while nothing is quarantined.
 	coverage   *toolrows.Coverage
 	conditions conditions
@@ -34,11 +33,13 @@ type Snapshot struct {
 }
 
 type documents struct {
-	clients     table[clientapp.Client]
-	keys        table[apikey.Stored]
+	// These are by ID, and too many to copy with each change.
+	clients layered[txn.Object[clientapp.Client]]
+	keys    layered[txn.Object[apikey.Stored]]
+	rows    rowIndex
+
 	policies    table[access.Policy]
 	quarantines table[toolrows.Quarantine]
-	rows        table[toolrows.Row]
 	toolsets    table[toolset.Toolset]
 	exposures   table[registry.Exposure]
 	mappings    table[packedMapping]
@@ -55,36 +56,43 @@ type functionKey struct{ exposure, key string }
 
 // load advances s, a copy of the previous snapshot, to the transaction's revision.
 func (s *Snapshot) load(tx store.ReadTx) (err error) {
-	l := loader{tx: tx, tenant: s.tenant, texts: map[string]string{}}
+	l := &loader{tx: tx, tenant: s.tenant, texts: map[string]string{}}
 	if l.changed, err = s.changes(tx); err != nil {
 		return err
+	}
+	if l.changed == nil {
+		*s = Snapshot{tenant: s.tenant, functions: s.functions, index: index{gates: s.gates}}
 	}
 	if s.checkpoint, err = txn.CheckpointOf(tx); err != nil {
 		return err
 	}
 
-	policiesChanged := s.policies.load(&l, txn.Policy)
-	if s.clients.load(&l, txn.Client) {
-		s.clientsByName = indexBy(s.clients, func(o *txn.Object[clientapp.Client]) string { return o.Name })
+	loadIndexed(l, txn.Client, &s.clients, &s.clientsByName, func(o *txn.Object[clientapp.Client]) string { return o.Name })
+	loadIndexed(l, txn.Key, &s.keys, &s.keysByHash, func(o *txn.Object[apikey.Stored]) string { return o.Value.Hash.Index() })
+	policies, quarantines := s.policies.load(l, txn.Policy), s.quarantines.load(l, txn.Quarantine)
+	mappings, apis, targets := s.mappings.load(l, txn.Mapping), s.apis.load(l, txn.API), s.targets.load(l, txn.Target)
+	changed := slices.Concat(mappings, apis, targets, s.profiles.load(l, txn.AuthProfile),
+		s.toolsets.load(l, txn.Toolset), s.exposures.load(l, txn.Exposure), s.rows.update(read[toolrows.Row](l, txn.Tool)))
+	if l.err != nil {
+		return l.err
 	}
-	if s.keys.load(&l, txn.Key) {
-		s.keysByHash = indexBy(s.keys, func(o *txn.Object[apikey.Stored]) string { return o.Value.Hash.Index() })
+
+	if len(apis) > 0 {
+		s.libraries = s.compileLibraries()
 	}
-	quarantinesChanged := s.quarantines.load(&l, txn.Quarantine)
-	toolsChanged := cmp.Or(
-		s.rows.load(&l, txn.Tool), s.toolsets.load(&l, txn.Toolset), s.exposures.load(&l, txn.Exposure),
-		s.mappings.load(&l, txn.Mapping), s.apis.load(&l, txn.API),
-		s.targets.load(&l, txn.Target), s.profiles.load(&l, txn.AuthProfile))
-	if toolsChanged && l.err == nil {
-		s.index = s.compile()
+	if len(targets) > 0 {
+		s.gates = s.compileGates()
 	}
-	if (quarantinesChanged || toolsChanged) && l.err == nil {
+	if len(changed) > 0 {
+		s.compilePublishers(changed)
+	}
+	if len(quarantines) > 0 || len(mappings) > 0 {
 		s.coverage = s.compileCoverage()
 	}
-	if policiesChanged || toolsChanged {
+	if len(policies) > 0 || len(changed) > 0 {
 		s.conditions = s.compileConditions()
 	}
-	return l.err
+	return nil
 }
 
 // changes returns the keys that have changed since the snapshot, by kind. It returns
@@ -110,67 +118,29 @@ func (s *Snapshot) changes(tx store.ReadTx) (map[txn.Kind][]store.Key, error) {
 	return changed, err
 }
 
-// A loader reads what has changed. It keeps its first error, and then reads no more.
-type loader struct {
-	tx     store.ReadTx
-	tenant *tenant
-	// changed is nil when everything is to be read.
-	changed map[txn.Kind][]store.Key
-	texts   map[string]string
-	reader  txn.Reader
-	err     error
+// load replaces the table with an up-to-date copy, and returns the IDs that have changed.
+func (t *table[T]) load(l *loader, kind txn.Kind) []string {
+	changes := read[T](l, kind)
+	if len(changes) == 0 {
+		return nil
+	}
+	*t = updated(*t, changes)
+	return slices.Collect(maps.Keys(changes))
 }
 
-// load replaces the table with an up-to-date copy, and reports whether it had to.
-func (t *table[T]) load(l *loader, kind txn.Kind) bool {
-	if l.err != nil || l.changed != nil && len(l.changed[kind]) == 0 {
-		return false
-	}
-	next := table[T]{}
-	var docs []store.Document
-	if l.changed != nil {
-		maps.Copy(next, *t)
-	} else if l.tx.Revision() > 0 { // A restore that is under way may have brought back documents already.
-		docs, l.err = l.tx.List(string(kind), "", store.Page{})
-	}
-	for _, key := range l.changed[kind] {
-		delete(next, key.ID)
-		if data, err := l.tx.Get(key); err == nil {
-			docs = append(docs, store.Document{Key: key, Data: data})
-		} else if !errors.Is(err, store.ErrNotFound) {
-			l.err = err
+// loadIndexed brings up to date the objects of a kind, and their index by a key that no two share.
+func loadIndexed[T any](l *loader, kind txn.Kind, byID, byKey *layered[txn.Object[T]], key func(*txn.Object[T]) string) {
+	changes := read[T](l, kind)
+	rekeyed := make(table[T], len(changes))
+	for id := range changes {
+		if old := byID.get(id); old != nil && byKey.get(key(old)) == old {
+			rekeyed[key(old)] = nil
 		}
 	}
-	for _, doc := range docs {
-		switch o, err := txn.DecodeKnown[T](&l.reader, doc); {
-		case kind == txn.Quarantine && o.Unknown.HidesKnownMember():
-			l.err = o.CheckKnown(kind)
-		case err == nil:
-			if o.Unknown != nil {
-				l.tenant.catalog.Logger.Error("mcpgov: part of a document is unreadable, and denies what it governs",
-					"tenant", l.tenant.name, "id", o.ID, "error", o.CheckKnown(kind))
-			}
-			switch value := any(&o.Value).(type) {
-			case *toolrows.Row:
-				l.shareText(value)
-			case *mapping.API:
-				l.restore(o.ID, value)
-			}
-			next[o.ID] = &o
-		case kind == txn.Quarantine: // Going without any other document only denies.
-			l.err = err
-		default:
-			l.tenant.catalog.Logger.Error("mcpgov: ignoring a document", "tenant", l.tenant.name, "error", err)
+	for _, o := range changes {
+		if o != nil {
+			rekeyed[key(o)] = o
 		}
 	}
-	*t = next
-	return true
-}
-
-func indexBy[T any](t table[T], key func(*txn.Object[T]) string) map[string]*txn.Object[T] {
-	index := make(map[string]*txn.Object[T], len(t))
-	for _, o := range t {
-		index[key(o)] = o
-	}
-	return index
+	*byID, *byKey = byID.with(changes), byKey.with(rekeyed)
 }

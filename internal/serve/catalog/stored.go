@@ -14,6 +14,67 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
+// A loader reads what has changed. It keeps its first error, and then reads no more.
+type loader struct {
+	tx     store.ReadTx
+	tenant *tenant
+	// changed is nil when everything is to be read.
+	changed map[txn.Kind][]store.Key
+	texts   map[string]string
+	reader  txn.Reader
+	err     error
+}
+
+// documents returns those of a kind that have changed, and were not deleted.
+func (l *loader) documents(kind txn.Kind) (docs []store.Document) {
+	if l.changed == nil && l.tx.Revision() > 0 { // A restore that is under way may have brought back documents already.
+		docs, l.err = l.tx.List(string(kind), "", store.Page{})
+	}
+	for _, key := range l.changed[kind] {
+		if data, err := l.tx.Get(key); err == nil {
+			docs = append(docs, store.Document{Key: key, Data: data})
+		} else if !errors.Is(err, store.ErrNotFound) {
+			l.err = err
+		}
+	}
+	return docs
+}
+
+// read returns the objects of a kind that have changed, with nil for each that is deleted or unreadable.
+func read[T any](l *loader, kind txn.Kind) table[T] {
+	if l.err != nil || l.changed != nil && len(l.changed[kind]) == 0 {
+		return nil
+	}
+	docs := l.documents(kind)
+	changes := make(table[T], len(docs))
+	for _, key := range l.changed[kind] {
+		changes[key.ID] = nil
+	}
+	for _, doc := range docs {
+		switch o, err := txn.DecodeKnown[T](&l.reader, doc); {
+		case kind == txn.Quarantine && o.Unknown.HidesKnownMember():
+			l.err = o.CheckKnown(kind)
+		case err == nil:
+			if o.Unknown != nil {
+				l.tenant.catalog.Logger.Error("mcpgov: part of a document is unreadable, and denies what it governs",
+					"tenant", l.tenant.name, "id", o.ID, "error", o.CheckKnown(kind))
+			}
+			switch value := any(&o.Value).(type) {
+			case *toolrows.Row:
+				l.shareText(value)
+			case *mapping.API:
+				l.restore(o.ID, value)
+			}
+			changes[o.ID] = &o
+		case kind == txn.Quarantine: // Going without any other document only denies.
+			l.err = err
+		default:
+			l.tenant.catalog.Logger.Error("mcpgov: ignoring a document", "tenant", l.tenant.name, "error", err)
+		}
+	}
+	return changes
+}
+
 // A packedMapping is a mapping whose rules stay as they are stored. Decoded they
 // are several times the size, and a tool reads its own only once.
 type packedMapping struct {

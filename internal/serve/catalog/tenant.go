@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -128,7 +129,7 @@ func (t *tenant) provide(exposure string, functions []registry.Function) {
 	for _, f := range functions {
 		next.functions[functionKey{exposure, f.Key}] = &f
 	}
-	next.index = next.compile()
+	next.compilePublishers(slices.Collect(maps.Keys(next.exposures)))
 	t.snapshot = &next
 	t.hint()
 }

@@ -28,7 +28,7 @@ type View struct {
 // Caller. Whether the key still works is for [Snapshot.View] to say.
 func (s *Snapshot) Identify(secret string) access.Caller {
 	hash := apikey.HashOf(secret)
-	key := s.keysByHash[hash.Index()]
+	key := s.keysByHash.get(hash.Index())
 	if key == nil || !key.Value.Hash.Equal(hash) {
 		return access.Caller{}
 	}
@@ -38,13 +38,13 @@ func (s *Snapshot) Identify(secret string) access.Caller {
 // View returns the caller's view of one publisher, or of all if only is "". It
 // returns nil for a caller whose client or key is unknown or does not work.
 func (s *Snapshot) View(caller access.Caller, only string) *View {
-	v := &View{Caller: caller, snapshot: s, client: s.clientsByName[caller.Client], only: only}
+	v := &View{Caller: caller, snapshot: s, client: s.clientsByName.get(caller.Client), only: only}
 	if caller.KeyID != "" {
-		key := s.keys[caller.KeyID]
+		key := s.keys.get(caller.KeyID)
 		if key == nil || key.Unknown != nil || key.Value.Key.Status(time.Now()) != clientapp.Valid {
 			return nil
 		}
-		v.client, v.Caller.Claims, v.expires = s.clients[key.Value.ClientID], key.Value.Key.Claims, key.Value.Key.ExpiresAt
+		v.client, v.Caller.Claims, v.expires = s.clients.get(key.Value.ClientID), key.Value.Key.Claims, key.Value.Key.ExpiresAt
 	}
 	if v.client == nil || v.client.Unknown != nil || !isTrue(v.client.Value.Active) || caller.Tenant != s.tenant.name {
 		return nil
@@ -72,7 +72,7 @@ func (v *View) Revision() int64 { return int64(v.snapshot.checkpoint.Revision) }
 
 // Lookup returns the tool that is called by the name, whether or not the caller
 // may use it, or nil.
-func (v *View) Lookup(name string) *Tool { return v.snapshot.tools[name] }
+func (v *View) Lookup(name string) *Tool { return v.snapshot.tool(name) }
 
 // A Section is the prompt of one toolset in view.
 type Section struct {

@@ -97,7 +97,21 @@ func (p Pattern) Holds(other Pattern) bool { return p.alike(other) && Fits(p.Pat
 
 // Overlaps is [Pattern.Holds] for some of the requests of other.
 func (p Pattern) Overlaps(other Pattern) bool {
-	return p.alike(other) && slices.EqualFunc(strings.Split(p.Path, "/"), strings.Split(other.Path, "/"), segmentsOverlap)
+	if !p.alike(other) {
+		return false
+	}
+	// This runs for each tool and quarantine, so it allocates nothing for paths that differ in a word.
+	theirs, more := other.Path, true
+	for ours := range strings.SplitSeq(p.Path, "/") {
+		if !more {
+			return false
+		}
+		var segment string
+		if segment, theirs, more = strings.Cut(theirs, "/"); !segmentsOverlap(ours, segment) {
+			return false
+		}
+	}
+	return !more
 }
 
 // alike compares all but the hosts and the paths. A REST request can carry any SOAP

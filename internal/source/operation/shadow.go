@@ -51,10 +51,13 @@ func Fits(template, requested string) bool {
 }
 
 func segmentFits(template, text string) bool {
+	if !strings.Contains(template, variable) {
+		return template == text
+	}
 	literals := strings.Split(template, variable)
 	rest, ok := strings.CutPrefix(text, literals[0])
-	if !ok || len(literals) == 1 {
-		return ok && rest == ""
+	if !ok {
+		return false
 	}
 	last := len(literals) - 1
 	for _, literal := range literals[1:last] {
