@@ -8,8 +8,11 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A RateLimit allows a burst of Calls, and regains that allowance evenly over Per.
-// The zero RateLimit is no limit.
+// maxPer is the longest month.
+const maxPer = 31 * 24 * time.Hour
+
+// A RateLimit allows at most Calls in any span of the length Per, which may be up to
+// 31 days. The zero RateLimit is no limit.
 type RateLimit struct {
 	Calls int              `json:"calls"`
 	Per   mapping.Duration `json:"per"`
@@ -24,9 +27,9 @@ func (l RateLimit) String() string {
 	case l.IsZero():
 		return "no limit"
 	case l.Calls == 1:
-		return fmt.Sprintf("1 call per %s", time.Duration(l.Per))
+		return fmt.Sprintf("1 call per %s", l.Per)
 	}
-	return fmt.Sprintf("%d calls per %s", l.Calls, time.Duration(l.Per))
+	return fmt.Sprintf("%d calls per %s", l.Calls, l.Per)
 }
 
 // Validate returns a [problem.List] of everything wrong with the limit.
@@ -38,8 +41,8 @@ func (l RateLimit) Validate() error {
 	if l.Calls < 1 {
 		problems.Addf("calls", "must be at least 1; for no limit, leave the rate limit out")
 	}
-	if per := time.Duration(l.Per); per < time.Millisecond || per > 24*time.Hour {
-		problems.Addf("per", "must be between 1ms and 24h, with a unit, as in 1m")
+	if per := time.Duration(l.Per); per < time.Millisecond || per > maxPer {
+		problems.Addf("per", "must be between 1ms and 31d, with a unit, as in 1m")
 	}
 	return problems.Err()
 }

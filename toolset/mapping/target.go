@@ -86,21 +86,3 @@ func validURL(raw string) error {
 	}
 	return nil
 }
-
-// A Duration is a [time.Duration] that is written as text, such as "30s".
-type Duration time.Duration
-
-// MarshalText implements [encoding.TextMarshaler].
-func (d Duration) MarshalText() ([]byte, error) {
-	return []byte(time.Duration(d).String()), nil
-}
-
-// UnmarshalText implements [encoding.TextUnmarshaler].
-func (d *Duration) UnmarshalText(text []byte) error {
-	parsed, err := time.ParseDuration(string(text))
-	if err != nil {
-		return fmt.Errorf("%.40q is not a duration; write it with a unit, as in 30s or 2m", text)
-	}
-	*d = Duration(parsed)
-	return nil
-}
