@@ -93,7 +93,8 @@ type Options struct {
 	// Transport only.
 	AllowedNetworks []netip.Prefix
 	// Limiter counts calls against the rate limits of clients and tools. The
-	// default counts in memory, so each replica allows the whole of a limit.
+	// default counts in Store, for all replicas together, if that is a [store.State],
+	// as the ready-made ones are. With any other, each replica counts in its memory.
 	Limiter Limiter
 	// AuditRetention is the age at which the audit records of all tenants are
 	// deleted. The default, zero, keeps them.
@@ -167,7 +168,7 @@ func New(opts Options) (*Gateway, error) {
 			}),
 			Audit:            auditqueue.New(opts.Audit, logger),
 			Logger:           logger,
-			Limiter:          limiterOrLocal(opts.Limiter),
+			Limiter:          newLimiter(opts),
 			Telemetry:        observer,
 			Ranker:           opts.Ranker,
 			Intercept:        chain(opts.Interceptors),

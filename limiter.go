@@ -5,11 +5,12 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
-// A Limiter counts calls against rate limits. Supply one to count across
-// replicas. It must be safe for concurrent use.
+// A Limiter counts calls against rate limits. Supply one to count somewhere other
+// than in the store. It must be safe for concurrent use.
 type Limiter interface {
 	// Take counts one call against all of the quotas and returns zero or, if any is
 	// used up, counts it against none and returns how long until all have room.
@@ -26,24 +27,29 @@ type Quota struct {
 	Limit clientapp.RateLimit
 }
 
-// limiterTimeout bounds the wait for a host's limiter.
-const limiterTimeout = 3 * time.Second
-
-func limiterOrLocal(shared Limiter) throttle.Limiter {
-	if shared == nil {
-		return &throttle.Local{}
+// newLimiter returns the host's limiter, or one that counts in the store, or failing
+// that in memory.
+func newLimiter(opts Options) throttle.Limiter {
+	if opts.Limiter != nil {
+		return hostLimiter{opts.Limiter}
 	}
-	return timedLimiter{shared}
+	if state, ok := opts.Store.(store.State); ok {
+		return throttle.NewShared(state)
+	}
+	return &throttle.Local{}
 }
 
-type timedLimiter struct{ shared Limiter }
+type hostLimiter struct{ limiter Limiter }
 
-func (l timedLimiter) Take(ctx context.Context, quotas []throttle.Quota) (time.Duration, error) {
-	ctx, cancel := context.WithTimeout(ctx, limiterTimeout)
+// Close leaves the host's limiter to the host.
+func (hostLimiter) Close(context.Context) {}
+
+func (l hostLimiter) Take(ctx context.Context, quotas []throttle.Quota) (time.Duration, error) {
+	ctx, cancel := context.WithTimeout(ctx, throttle.Timeout)
 	defer cancel()
 	asked := make([]Quota, len(quotas))
 	for i, q := range quotas {
 		asked[i] = Quota(q)
 	}
-	return l.shared.Take(ctx, asked)
+	return l.limiter.Take(ctx, asked)
 }

@@ -21,6 +21,8 @@ type failure struct {
 	reason  string
 	// outdated reports that the call was prepared for a tool that has changed since.
 	outdated bool
+	// pastAllowance reports that the caller has no allowance left for a refused call.
+	pastAllowance bool
 
 	Message string `json:"message"`
 	// Note says what became of a call whose Message is not the gateway's own.

@@ -27,6 +27,9 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request Request
 	if failed != nil && failed.outcome == payloadlog.OutcomeFailed && ctx.Err() != nil {
 		failed.outcome = payloadlog.OutcomeCanceled
 	}
+	if failed = c.charge(failed); failed != nil && failed.pastAllowance {
+		return c.endPastAllowance(ctx, failed), nil
+	}
 	result := c.result(answer, failed)
 	record := c.record(result, failed)
 	p.Telemetry.Called(ctx, &record)
@@ -52,6 +55,9 @@ func (c *call) run(ctx context.Context) (a *answer, failed *failure) {
 				"panic", c.Redact(failed.reason), "stack", string(debug.Stack()))
 		}
 	}()
+	if failed := c.checkAllowance(); failed != nil {
+		return nil, failed
+	}
 	if offers(c.view, c.request.Tool) {
 		return c.runMeta(ctx)
 	}
@@ -82,7 +88,7 @@ func (c *call) attempt(ctx context.Context) (*answer, *failure) {
 }
 
 // prepare decides the call, and builds its request. A call that is refused for what
-// it asks spends no allowance, and one that is throttled reaches no interceptor.
+// it asks counts against no rate limit, and one that is throttled reaches no interceptor.
 func (c *call) prepare(ctx context.Context) *failure {
 	if failed := c.decide(); failed != nil {
 		return failed

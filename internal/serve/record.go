@@ -2,15 +2,23 @@ package serve
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
+const (
+	// maxRefusedCapture bounds, in bytes, each captured payload of a call that was refused.
+	maxRefusedCapture = 1024
+	// maxBriefText bounds each text of a brief record, and the name of an unknown tool in any.
+	maxBriefText = 256
+)
+
 // intent returns the record that stands until the call ends.
 func (c *call) intent() payloadlog.Record {
-	r := c.newRecord(payloadlog.OutcomeUnknown, "", nil)
+	r := c.newRecord(payloadlog.OutcomeUnknown, "", nil, c.maxCapture(nil))
 	r.Reason = "the call is under way, or the gateway stopped before it ended; it may have taken effect"
 	return r
 }
@@ -33,9 +41,38 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 		}
 		c.NoteSecrets(response)
 	}
-	r := c.newRecord(answer.Outcome, reason, response)
+	r := c.newRecord(answer.Outcome, reason, response, c.maxCapture(failed))
 	r.Sent, r.Status, r.Duration = new(c.sent), c.status, time.Since(c.began)
 	return r
+}
+
+// briefRecord returns the record of a call that was refused past its caller's allowance.
+// That of a large call has no text of the caller's, which could be redacted only by
+// searching all of the call for secrets.
+func (c *call) briefRecord(failed *failure) payloadlog.Record {
+	r := c.bareRecord(failed.outcome)
+	r.Reason = pastAllowanceReason
+	if c.size() <= largeCall {
+		c.findSecrets([]byte(failed.reason))
+		r = c.newRecord(failed.outcome, failed.reason, nil, 0)
+		r.Reason = shortened(c.valueRedactor(), r.Reason, maxBriefText)
+	} else if failed.outcome == payloadlog.OutcomeThrottled { // The words are the gateway's own.
+		r.Reason = failed.reason
+	}
+	r.Tool, r.Sent, r.Duration = cmp.Or(r.Tool, "…"), new(false), time.Since(c.began)
+	return r
+}
+
+// maxCapture returns how much of each payload is recorded, which is zero if capture is off.
+func (c *call) maxCapture(failed *failure) int {
+	if c.compiled == nil || !c.compiled.PayloadLog {
+		return 0
+	}
+	limit := cmp.Or(c.compiled.MaxCapture, payloadlog.DefaultMaxBytes)
+	if c.refused(failed) {
+		return min(limit, maxRefusedCapture)
+	}
+	return limit
 }
 
 // withReadableContent returns a success's structured content with any text blocks, which need not say the same.
@@ -52,10 +89,9 @@ func withReadableContent(r *Result) []byte {
 	return fmt.Appendf(nil, `%s,"content":[%s]}`, r.Structured[:len(r.Structured)-1], bytes.Join(blocks, []byte(",")))
 }
 
-// newRecord redacts all of a record's text by all that is known to be secret.
-func (c *call) newRecord(outcome payloadlog.Outcome, reason string, response []byte) payloadlog.Record {
+// bareRecord returns a record with no text that the caller or a downstream has chosen.
+func (c *call) bareRecord(outcome payloadlog.Outcome) payloadlog.Record {
 	caller := c.view.Caller
-	arguments, reason := c.interception.amend(c.request.Arguments, reason)
 	r := payloadlog.Record{
 		ExecutionID: c.ids.Execution,
 		Time:        c.began.UTC(),
@@ -71,20 +107,26 @@ func (c *call) newRecord(outcome payloadlog.Outcome, reason string, response []b
 	} else if offers(c.view, c.request.Tool) {
 		r.Tool = c.request.Tool
 	}
-	captured := c.compiled != nil && c.compiled.PayloadLog
-	if r.Tool != "" && c.ids.Caller == "" && reason == "" && !captured {
+	return r
+}
+
+// newRecord redacts all of a record's text by all that is known to be secret.
+func (c *call) newRecord(outcome payloadlog.Outcome, reason string, response []byte, maxCapture int) payloadlog.Record {
+	r := c.bareRecord(outcome)
+	arguments, reason := c.interception.amend(c.request.Arguments, reason)
+	if r.Tool != "" && c.ids.Caller == "" && reason == "" && maxCapture == 0 {
 		return r
 	}
 
 	redactor := c.valueRedactor()
-	r.CorrelationID, r.Reason = shortened(redactor, c.ids.Caller), shortened(redactor, reason)
+	r.CorrelationID, r.Reason = shortened(redactor, c.ids.Caller, maxReason), shortened(redactor, reason, maxReason)
 	if r.Tool == "" {
-		r.Tool = shortened(redactor, c.request.Tool)
+		r.Tool = shortened(redactor, c.request.Tool, maxBriefText)
 	}
-	if captured {
-		r.Request = new(redactor.Capture(arguments, c.compiled.MaxCapture))
+	if maxCapture > 0 {
+		r.Request = new(redactor.Capture(arguments, maxCapture))
 		if response != nil {
-			r.Response = new(redactor.Capture(response, c.compiled.MaxCapture))
+			r.Response = new(redactor.Capture(response, maxCapture))
 		}
 	}
 	return r

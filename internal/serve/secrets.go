@@ -121,11 +121,11 @@ func (c *call) findSecrets(payload []byte) {
 
 // Redact returns text without its secrets, and at most maxReason long.
 func (c *call) Redact(text string) string {
-	return shortened(c.valueRedactor(), text)
+	return shortened(c.valueRedactor(), text, maxReason)
 }
 
-func shortened(redactor payloadlog.Redactor, text string) string {
-	p := redactor.Capture([]byte(text), maxReason)
+func shortened(redactor payloadlog.Redactor, text string, maxBytes int) string {
+	p := redactor.Capture([]byte(text), maxBytes)
 	if p.Truncated {
 		return p.Text + "…"
 	}

@@ -33,6 +33,8 @@ type Pipeline struct {
 	Intercept        func(context.Context, Intercepted) (Reply, error)
 	InterceptTimeout time.Duration
 
+	allowances throttle.Allowances
+
 	mu       sync.RWMutex
 	closed   bool
 	inFlight sync.WaitGroup
@@ -73,5 +75,6 @@ func (p *Pipeline) Close(ctx context.Context) error {
 		}
 	}
 	p.Sender.Close()
+	p.Limiter.Close(ctx)
 	return errors.Join(err, p.Audit.Close(ctx))
 }

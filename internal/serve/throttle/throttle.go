@@ -1,5 +1,5 @@
-// Package throttle holds calls to rate limits and to caps on concurrency, within
-// one process.
+// Package throttle holds calls to rate limits, to caps on concurrency, and to an
+// allowance for those that rate limits do not count.
 package throttle
 
 import (
@@ -13,7 +13,13 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
-// A Quota is one allowance that a call draws on.
+// Timeout bounds the wait for whatever keeps the counts.
+const Timeout = 3 * time.Second
+
+// sweepInterval is the least time between two searches of a map for entries to drop.
+const sweepInterval = time.Minute
+
+// A Quota is one rate limit that a call counts against.
 type Quota struct {
 	// Key is "{tenant}/client/{ID}" or "{tenant}/tool/{ID}".
 	Key   string
@@ -23,9 +29,13 @@ type Quota struct {
 // String returns the quota's key and limit.
 func (q Quota) String() string { return q.Key + " (" + q.Limit.String() + ")" }
 
-// A Limiter counts a call against all of its quotas, or against none.
+// A Limiter counts calls against rate limits.
 type Limiter interface {
+	// Take counts a call against all of its quotas, or against none and says how long
+	// to wait. A client's quota comes before a tool's.
 	Take(ctx context.Context, quotas []Quota) (retryAfter time.Duration, err error)
+	// Close stops the limiter's own work, and waits for that until ctx is done.
+	Close(ctx context.Context)
 }
 
 // minSweep is the number of buckets below which none is dropped.
@@ -96,3 +106,6 @@ func (b *bucket) used(now time.Time) float64 { return float64(b.limit.Calls) - b
 func (b *bucket) wait(now time.Time) time.Duration {
 	return time.Duration(max(0, 1-b.TokensAt(now)) / float64(b.Limit()) * float64(time.Second))
 }
+
+// Close implements [Limiter]. There is nothing to stop.
+func (*Local) Close(context.Context) {}

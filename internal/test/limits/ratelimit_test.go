@@ -56,7 +56,9 @@ func TestAThrottledClientIsToldHowLongToWait(t *testing.T) {
 		var sent atomic.Int64
 		b := fixture.NewBare(t, mcpgov.Options{Transport: counting(&sent)})
 		fixture.Put(t, b.Config.Clients(), clientapp.Client{Name: "helpdesk", RateLimit: callsAMinute(7)})
-		assert.Equal(t, 7, allowed(b, "helpdesk", "support-list"))
+		assert.False(t, b.CallAs("helpdesk", "support-list").IsError())
+		time.Sleep(51 * time.Second)
+		assert.Equal(t, 6, allowed(b, "helpdesk", "support-list"))
 
 		told := b.CallAs("helpdesk", "support-list")
 		assert.Equal(t, payloadlog.OutcomeThrottled, told.Outcome)
