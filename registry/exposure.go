@@ -137,7 +137,7 @@ func exposures() txn.Spec[Exposure] {
 		},
 		Prepare: func(tx *txn.Tx, d *txn.Draft[Exposure]) error { return prepareExposure(tx, d) },
 		Release: func(tx *txn.Tx, o txn.Object[Exposure]) error {
-			return cmp.Or(toolrows.Sync(tx, asPublisher(o)), toolrows.DeleteSignatures(tx, o.ID))
+			return cmp.Or(toolrows.Sync(tx, "", asPublisher(o)), toolrows.DeleteSignatures(tx, o.ID))
 		},
 	}
 }

@@ -21,7 +21,7 @@ type Usage struct {
 // ByMapping is the second view of the data that [Admin.Toolsets] lists: a page of
 // mappings in name order, each with its toolsets, and the cursor of the next page.
 func (a *Admin) ByMapping(ctx context.Context, page store.Page) (usages []Usage, next string, err error) {
-	err = a.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
+	err = a.scope().View(ctx, access.Viewer, func(tx *txn.Tx) error {
 		all, _, err := toolsets().List(tx, store.Page{})
 		if err != nil {
 			return err

@@ -25,7 +25,7 @@ type Collection[T any] struct {
 type specHandle[T any] = txn.Handle[txn.Spec[T]]
 
 func newCollection[T any](a *Admin, spec txn.Spec[T]) Collection[T] {
-	return Collection[T]{a.scope, txn.NewHandle(spec)}
+	return Collection[T]{a.scope(), txn.NewHandle(spec)}
 }
 
 func (c Collection[T]) spec() txn.Spec[T] { return txn.Of(c) }
@@ -64,7 +64,7 @@ func (c Collection[T]) Update(ctx context.Context, name string, v T) (T, error) 
 // Delete deletes the named object, if version is its current one or zero. While
 // something refers to it, the error is problem.ErrInUse and names the referrer.
 func (c Collection[T]) Delete(ctx context.Context, name string, version int64) error {
-	return c.scope.Update(ctx, c.spec().Role(), func(tx *txn.Tx) error { return c.spec().Remove(tx, name, version) })
+	return c.scope.Apply(ctx, c.spec().Role(), func(tx *txn.Tx) error { return c.spec().Remove(tx, name, version) })
 }
 
 // Verify returns the problems for which [Admin.Atomically] would refuse the save of

@@ -1,20 +1,24 @@
 package toolset
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// maxListed is the most tools that many models and clients accept.
-const maxListed = 128
+const (
+	// maxListed is the most tools that many models and clients accept.
+	maxListed = 128
+	// maxCounted is where counting a client's tools stops.
+	maxCounted = 1000
+)
 
 // modeCounts counts tools by their discovery mode.
 type modeCounts map[discovery.Mode]int
@@ -35,79 +39,87 @@ func tooManyTools(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if o.Value.Status != Active || len(o.Value.Clients) == 0 {
 		return nil, nil
 	}
-	byPublisher, byClient, err := countModes(tx)
-	share := byPublisher[o.ID].listed()
-	if err != nil || len(byPublisher[o.ID]) == 0 {
+	c, ids := counter{tx, map[string]modeCounts{}}, o.Value.clientIDs()
+	own, err := c.publisher(txn.Toolset, o.ID)
+	if err = cmp.Or(err, tx.PrefetchReferrers(ids)); err != nil || len(own) == 0 {
 		return nil, err
 	}
 	var warnings []Warning
-	for _, a := range o.Value.Clients {
-		tools := byClient[a.Client]
-		listed := tools.listed() + len(metatool.For(slices.Collect(maps.Keys(tools))...))
-		if listed <= maxListed {
-			continue
-		}
-		client, err := clients().Get(tx, a.Client)
+	for i, id := range ids {
+		listed, err := c.client(id)
 		if err != nil {
 			return nil, err
 		}
-		if active := client.Value.Active; active != nil && *active {
-			warnings = append(warnings, Warning{Kind: TooManyTools, Message: fmt.Sprintf(
-				"Client %q would see up to %d tools, %d of them from this toolset, and many models accept no more than %d. "+
-					"Include fewer, or put some in search mode.", client.Name, listed, share, maxListed)})
+		if listed <= maxListed {
+			continue
 		}
+		client, err := clients().Get(tx, id)
+		if err != nil {
+			return nil, err
+		}
+		if active := client.Value.Active; active == nil || !*active {
+			continue
+		}
+		if len(warnings) == maxAlike {
+			return append(warnings, Warning{Kind: TooManyTools, Message: fmt.Sprintf(
+				"Up to %d more clients would see over %d tools, starting with %q.", len(ids)-i, maxListed, client.Name)}), nil
+		}
+		howMany := fmt.Sprintf("up to %d", listed)
+		if listed > maxCounted {
+			howMany = fmt.Sprintf("over %d", maxCounted)
+		}
+		warnings = append(warnings, Warning{Kind: TooManyTools, Message: fmt.Sprintf(
+			"Client %q would see %s tools, %d of them from this toolset, and many models accept no more than %d. "+
+				"Include fewer, or put some in search mode.", client.Name, howMany, own.listed(), maxListed)})
 	}
 	return warnings, nil
 }
 
-// countModes counts the active tools of each toolset and exposure, and of each client.
-func countModes(tx *txn.Tx) (byPublisher, byClient map[string]modeCounts, err error) {
-	rows, err := toolrows.Rows().All(tx)
-	if err != nil {
-		return nil, nil, err
-	}
-	sets, err := toolsets().All(tx)
-	if err != nil {
-		return nil, nil, err
-	}
-	exposures, err := txn.Table[registry.Exposure]{Kind: txn.Exposure}.All(tx)
-	if err != nil {
-		return nil, nil, err
-	}
-	active := map[string][]toolrows.Origin{}
-	for _, row := range rows {
-		if row.Value.Active {
-			active[row.Value.Publisher.ID] = append(active[row.Value.Publisher.ID], row.Value.Origin)
+// A counter counts active tools, those of each publisher once.
+type counter struct {
+	tx          *txn.Tx
+	byPublisher map[string]modeCounts
+}
+
+// client returns the length of a client's list, or some number above maxCounted.
+func (c counter) client(id string) (int, error) {
+	tools := modeCounts{}
+	for _, kind := range []txn.Kind{txn.Toolset, txn.Exposure} {
+		publishers, err := c.tx.Referrers(id, kind)
+		if err != nil {
+			return 0, err
+		}
+		for i := 0; i < len(publishers) && tools.listed() <= maxCounted; i++ {
+			counts, err := c.publisher(kind, publishers[i].ID)
+			if err != nil {
+				return 0, err
+			}
+			for mode, n := range counts {
+				tools[mode] += n
+			}
 		}
 	}
-	byPublisher, byClient = map[string]modeCounts{}, map[string]modeCounts{}
-	assign := func(client string, tools modeCounts) {
-		if byClient[client] == nil {
-			byClient[client] = modeCounts{}
-		}
-		for mode, n := range tools {
-			byClient[client][mode] += n
-		}
+	return tools.listed() + len(metatool.For(slices.Collect(maps.Keys(tools))...)), nil
+}
+
+func (c counter) publisher(kind txn.Kind, id string) (modeCounts, error) {
+	if tools, counted := c.byPublisher[id]; counted {
+		return tools, nil
 	}
-	for _, t := range sets {
-		tools := modeCounts{}
-		for _, origin := range active[t.ID] {
-			override := t.Value.binding(origin.Mapping).Overrides[origin.Endpoint]
-			tools[t.Value.Effective(override, mapping.Rules{}, mapping.Endpoint{}).Discovery]++
-		}
-		byPublisher[t.ID] = tools
-		for _, a := range t.Value.Clients {
-			assign(a.Client, tools)
-		}
+	active, err := originsOf(c.tx, id, txn.ToolActive)
+	tools := modeCounts{}
+	if c.byPublisher[id] = tools; err != nil || len(active) == 0 {
+		return tools, err
 	}
-	for _, e := range exposures {
-		tools := modeCounts{}
-		for range active[e.ID] {
-			tools[e.Value.Discovery]++
-		}
-		for _, client := range e.Value.Clients {
-			assign(client, tools)
-		}
+	if kind == txn.Exposure {
+		e, err := txn.Table[registry.Exposure]{Kind: kind}.Get(c.tx, id)
+		tools[e.Value.Discovery] = len(active)
+		return tools, err
 	}
-	return byPublisher, byClient, nil
+	t, err := toolsets().Get(c.tx, id)
+	for origin := range active {
+		override := t.Value.binding(origin.Mapping).Overrides[origin.Endpoint]
+		tools[t.Value.Effective(override, mapping.Rules{}, mapping.Endpoint{}).Discovery]++
+	}
+	return tools, err
 }

@@ -38,7 +38,7 @@ type EndpointRef struct {
 
 // Tools returns what a toolset publishes while it is active, in name order.
 func (a *Admin) Tools(ctx context.Context, toolset string) ([]Tool, error) {
-	return txn.Read(ctx, a.scope, access.Viewer, func(tx *txn.Tx) ([]Tool, error) {
+	return txn.Read(ctx, a.scope(), access.Viewer, func(tx *txn.Tx) ([]Tool, error) {
 		stored, err := toolsets().Find(tx, toolset)
 		if err != nil {
 			return nil, err
@@ -109,7 +109,7 @@ func partsOf(tx *txn.Tx, t txn.Object[Toolset], row toolrows.StoredRow) (toolrow
 // ResetOverrides returns an included endpoint to the toolset's settings. That
 // clears the tool's own rules too.
 func (a *Admin) ResetOverrides(ctx context.Context, toolset string, e EndpointRef) (Toolset, error) {
-	return txn.Write(ctx, a.scope, access.Publisher, func(tx *txn.Tx) (Toolset, error) {
+	return txn.Write(ctx, a.scope(), access.Publisher, func(tx *txn.Tx) (Toolset, error) {
 		if err := tx.RequireManages(txn.Toolset, toolset); err != nil {
 			return Toolset{}, err
 		}

@@ -49,27 +49,38 @@ const (
 // publisher and Security.
 func (a *Admin) History(ctx context.Context, page store.Page) (changes []Change, next string, err error) {
 	listed := txn.Pager[Change]{Limit: page.Limit}
-	err = a.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
-		for e, err := range tx.History(page.After) {
+	err = a.scope().View(ctx, access.Viewer, func(tx *txn.Tx) error {
+		for e, err := range tx.History(audienceOf(tx), page.After) {
 			if err != nil {
 				return err
+			}
+			visible, err := maySee(tx, e.Item)
+			if err != nil {
+				return err
+			}
+			if !visible {
+				continue
 			}
 			// Again, since the rules may be stricter than when it was written.
-			c, err := e.Item.Redacted(a.scope.Redactor)
-			if err != nil {
+			c, err := e.Item.Redacted(a.scope().Redactor)
+			if err != nil || !listed.Add(e.Cursor, Change{c.Revision, c.Time, c.Actor, Action(c.Action), Kind(c.Kind), c.Name, c.Before, c.After}) {
 				return err
-			}
-			visible, err := maySee(tx, c)
-			if err != nil {
-				return err
-			}
-			if visible && !listed.Add(e.Cursor, Change{c.Revision, c.Time, c.Actor, Action(c.Action), Kind(c.Kind), c.Name, c.Before, c.After}) {
-				break
 			}
 		}
 		return nil
 	})
 	return listed.Items, listed.Next, err
+}
+
+// audienceOf returns the smallest part of the history that has all that the actor may see.
+func audienceOf(tx *txn.Tx) txn.Audience {
+	switch {
+	case tx.Actor.Has(access.Admin, tx.Tenant):
+		return txn.Admins
+	case tx.Actor.Has(access.Publisher, tx.Tenant), tx.Actor.Has(access.Security, tx.Tenant):
+		return txn.Reviewers
+	}
+	return txn.Viewers
 }
 
 func maySee(tx *txn.Tx, c txn.Change) (bool, error) {

@@ -2,7 +2,6 @@ package toolset
 
 import (
 	"context"
-	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/apikey"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
@@ -20,7 +19,7 @@ type Keys struct {
 }
 
 // Keys returns the keys of the named client application.
-func (a *Admin) Keys(client string) Keys { return Keys{scope: a.scope, client: client} }
+func (a *Admin) Keys(client string) Keys { return Keys{scope: a.scope(), client: client} }
 
 type storedKey = txn.Object[apikey.Stored]
 
@@ -34,7 +33,7 @@ func (k Keys) Create(ctx context.Context, key clientapp.Key) (created clientapp.
 		if err != nil {
 			return key, err
 		}
-		o := storedKey{ID: txn.NewID(), Value: apikey.Stored{ClientID: clientID, Hash: apikey.HashOf(secret)}}
+		o := storedKey{ID: tx.NewID(), Value: apikey.Stored{ClientID: clientID, Hash: apikey.HashOf(secret)}}
 		o.Value.Key.CreatedAt = tx.Now
 		return k.save(tx, "create", o, edited(o, key))
 	})
@@ -55,21 +54,19 @@ func (k Keys) Get(ctx context.Context, id string) (clientapp.Key, error) {
 // List returns a page of keys, oldest first, and the cursor of the next page,
 // which is empty on the last.
 func (k Keys) List(ctx context.Context, page store.Page) (items []clientapp.Key, next string, err error) {
-	listed := txn.Pager[clientapp.Key]{Limit: page.Limit}
+	listed := txn.Pager[string]{Limit: page.Limit}
 	err = k.scope.View(ctx, access.Admin, func(tx *txn.Tx) error {
 		clientID, err := tx.ID(txn.Client, k.client)
 		if err != nil {
 			return err
 		}
-		all, err := keysOf(tx, clientID)
+		all, err := keysOf(tx, clientID, page.After, &listed)
 		for _, o := range all {
-			if o.ID > page.After && !listed.Add(o.ID, presentKey(o)) {
-				break
-			}
+			items = append(items, presentKey(o))
 		}
 		return err
 	})
-	return listed.Items, listed.Next, err
+	return items, listed.Next, err
 }
 
 // Update replaces the name, description, expiry and claims of the key with key.ID.
@@ -88,18 +85,23 @@ func (k Keys) Update(ctx context.Context, key clientapp.Key) (clientapp.Key, err
 }
 
 // Revoke stops a key for good, and keeps its record.
-func (k Keys) Revoke(ctx context.Context, id string) (clientapp.Key, error) {
-	return txn.Write(ctx, k.scope, access.Admin, func(tx *txn.Tx) (clientapp.Key, error) {
+func (k Keys) Revoke(ctx context.Context, id string) (revoked clientapp.Key, err error) {
+	err = k.scope.Update(ctx, access.Admin, func(tx *txn.Tx) error {
 		o, err := k.find(tx, id, 0)
 		if err != nil {
-			return clientapp.Key{}, err
+			return err
 		}
 		key := o.Value.Key
 		if key.RevokedAt.IsZero() {
 			key.RevokedAt = tx.Now
 		}
-		return k.save(tx, "revoke", o, key)
+		revoked, err = k.save(tx, "revoke", o, key)
+		return err
 	})
+	if err != nil {
+		return clientapp.Key{}, err
+	}
+	return revoked, nil
 }
 
 // Delete removes a key, if version is its current one or zero.
@@ -156,7 +158,7 @@ func (k Keys) save(tx *txn.Tx, action string, o storedKey, key clientapp.Key) (c
 }
 
 func deleteKeys(tx *txn.Tx, client txn.Object[clientapp.Client]) error {
-	all, err := keysOf(tx, client.ID)
+	all, err := keysOf(tx, client.ID, "", &txn.Pager[string]{})
 	if err != nil {
 		return err
 	}
@@ -175,9 +177,17 @@ func deleteKey(tx *txn.Tx, client string, o storedKey) error {
 	return txn.Record(tx, keyChange("delete", client, o), new(presentKey(o)), nil)
 }
 
-func keysOf(tx *txn.Tx, clientID string) ([]storedKey, error) {
-	all, err := keys().All(tx)
-	return slices.DeleteFunc(all, func(o storedKey) bool { return o.Value.ClientID != clientID }), err
+// keysOf returns as many of a client's keys as the page takes.
+func keysOf(tx *txn.Tx, clientID, after string, page *txn.Pager[string]) ([]storedKey, error) {
+	for id, err := range tx.KeysOf(clientID, after) {
+		if err != nil {
+			return nil, err
+		}
+		if !page.Add(id, id) {
+			break
+		}
+	}
+	return keys().GetAll(tx, page.Items)
 }
 
 func presentKey(o storedKey) clientapp.Key {

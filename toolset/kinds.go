@@ -56,7 +56,7 @@ func toolsets() txn.Spec[Toolset] {
 		},
 		Prepare: prepareToolset,
 		Present: presentToolset,
-		Release: func(tx *txn.Tx, o txn.Object[Toolset]) error { return toolrows.Sync(tx, asPublisher(o)) },
+		Release: func(tx *txn.Tx, o txn.Object[Toolset]) error { return toolrows.Sync(tx, "", asPublisher(o)) },
 	}
 }
 

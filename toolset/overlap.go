@@ -4,11 +4,16 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 )
+
+// A neighbour is another toolset that has some of a toolset's clients.
+type neighbour struct {
+	txn.Referrer
+	clients []string
+}
 
 // overlaps returns a warning for each other active toolset that gives one of the
 // toolset's clients one of its endpoints. The toolset may be an unsaved draft.
@@ -16,29 +21,28 @@ func overlaps(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if o.Value.Status != Active {
 		return nil, nil
 	}
-	others, err := toolsets().All(tx)
+	others, err := neighbours(tx, o)
+	if err != nil || len(others) == 0 {
+		return nil, err
+	}
+	held, err := originsOf(tx, o.ID, txn.ToolHeld)
 	if err != nil {
 		return nil, err
 	}
-	held, err := heldTools(tx)
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(others, func(a, b txn.Object[Toolset]) int { return cmp.Compare(a.Name, b.Name) })
 	var warnings []Warning
-	for _, other := range others {
-		clients := sharedClients(o.Value, other.Value)
-		if other.ID == o.ID || other.Value.Status != Active || len(clients) == 0 {
-			continue
-		}
-		endpoints, err := sharedEndpoints(tx, o, other, held)
-		if err != nil {
+	for i, other := range others {
+		endpoints, err := sharedEndpoints(tx, o.Value, held, other.ID)
+		switch {
+		case err != nil:
 			return nil, err
-		}
-		if len(endpoints) == 0 {
+		case len(endpoints) == 0:
 			continue
+		case len(warnings) == maxAlike:
+			return append(warnings, Warning{Kind: Overlap, Toolsets: []string{other.Name}, Message: fmt.Sprintf(
+				"Up to %d more toolsets overlap with this one, starting with %q. Only the first %d are compared in full.",
+				len(others)-i, other.Name, maxAlike)}), nil
 		}
-		if err := tx.Unresolve(txn.Each(txn.Client, "", clients)); err != nil {
+		if err := tx.Unresolve(txn.Each(txn.Client, "", other.clients[:min(len(other.clients), maxAlike)])); err != nil {
 			return nil, err
 		}
 		what := fmt.Sprintf("endpoint %q of mapping %q", endpoints[0].Key, endpoints[0].Mapping)
@@ -48,53 +52,84 @@ func overlaps(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 		warnings = append(warnings, Warning{
 			Kind: Overlap, Endpoints: endpoints, Toolsets: []string{other.Name},
 			Message: fmt.Sprintf("Toolset %q also exposes %s to %s. Where both policies pass, the client sees two tools for one endpoint.",
-				other.Name, what, strings.Join(clients, ", ")),
+				other.Name, what, txn.Few(other.clients, maxAlike)),
 		})
 	}
 	return warnings, nil
 }
 
-// A heldTool is included, but off since its method changed, so it reaches no one.
-type heldTool struct {
-	toolsetID string
-	origin    toolrows.Origin
-}
-
-func heldTools(tx *txn.Tx) (map[heldTool]bool, error) {
-	all, err := toolrows.Rows().All(tx)
-	held := map[heldTool]bool{}
-	for _, t := range all {
-		if t.Value.Held {
-			held[heldTool{t.Value.Publisher.ID, t.Value.Origin}] = true
+// neighbours returns those that also draw on one of the toolset's mappings, in name order.
+func neighbours(tx *txn.Tx, o txn.Object[Toolset]) ([]*neighbour, error) {
+	drawing := map[string]*neighbour{}
+	for _, b := range o.Value.Mappings {
+		referrers, err := tx.Referrers(b.Mapping, txn.Toolset)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range referrers {
+			drawing[r.ID] = &neighbour{Referrer: r}
 		}
 	}
-	return held, err
+	if delete(drawing, o.ID); len(drawing) == 0 {
+		return nil, nil
+	}
+	clients := o.Value.clientIDs()
+	if err := tx.PrefetchReferrers(clients); err != nil {
+		return nil, err
+	}
+	var found []*neighbour
+	for _, client := range clients {
+		referrers, err := tx.Referrers(client, txn.Toolset)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range referrers {
+			if n := drawing[r.ID]; n != nil {
+				if n.clients = append(n.clients, client); len(n.clients) == 1 {
+					found = append(found, n)
+				}
+			}
+		}
+	}
+	slices.SortFunc(found, func(a, b *neighbour) int { return cmp.Compare(a.Name, b.Name) })
+	return found, nil
 }
 
-func sharedClients(t, other Toolset) (ids []string) {
-	for _, a := range t.Clients {
-		if slices.ContainsFunc(other.Clients, func(b Assignment) bool { return a.Client == b.Client }) {
-			ids = append(ids, a.Client)
-		}
+// clientIDs returns the clients of a stored toolset.
+func (t Toolset) clientIDs() []string {
+	ids := make([]string, len(t.Clients))
+	for i, a := range t.Clients {
+		ids[i] = a.Client
 	}
 	return ids
 }
 
-func sharedEndpoints(tx *txn.Tx, t, other txn.Object[Toolset], held map[heldTool]bool) (shared []EndpointRef, err error) {
-	for _, b := range t.Value.Mappings {
-		theirs := other.Value.binding(b.Mapping).Include
-		if len(theirs) == 0 {
-			continue
+// originsOf returns where those of a publisher's tools come from that are in a state.
+func originsOf(tx *txn.Tx, publisherID string, state txn.ToolState) (map[toolrows.Origin]bool, error) {
+	tools, err := tx.ToolsOf(publisherID)
+	origins := make(map[toolrows.Origin]bool, len(tools))
+	for _, t := range tools {
+		if t.State == state {
+			origins[toolrows.Origin{Mapping: t.Mapping, Endpoint: t.Endpoint}] = true
 		}
+	}
+	return origins, err
+}
+
+// sharedEndpoints returns those of t's that another toolset serves. The held ones reach no one.
+func sharedEndpoints(tx *txn.Tx, t Toolset, held map[toolrows.Origin]bool, otherID string) (shared []EndpointRef, err error) {
+	theirs, err := originsOf(tx, otherID, txn.ToolActive)
+	if err != nil {
+		return nil, err
+	}
+	for _, b := range t.Mappings {
 		m, err := mappings().Get(tx, b.Mapping)
-		if err != nil {
+		if txn.Failed(err) { // A draft may name a mapping that does not exist.
 			return nil, err
 		}
 		for _, l := range m.Value.Published {
-			_, inOurs := slices.BinarySearch(b.Include, l.Key)
-			_, inTheirs := slices.BinarySearch(theirs, l.Key)
 			origin := toolrows.Origin{Mapping: b.Mapping, Endpoint: l.Key}
-			if inOurs && inTheirs && !held[heldTool{t.ID, origin}] && !held[heldTool{other.ID, origin}] {
+			if _, included := slices.BinarySearch(b.Include, l.Key); included && theirs[origin] && !held[origin] {
 				shared = append(shared, EndpointRef{Mapping: m.Name, Key: l.Key})
 			}
 		}

@@ -15,7 +15,7 @@ func sources() txn.Table[mapping.Source] { return txn.Table[mapping.Source]{Kind
 
 // API returns the API that the named mapping was last published with.
 func (a *Admin) API(ctx context.Context, mappingName string) (*mapping.API, error) {
-	return txn.Read(ctx, a.scope, access.Viewer, func(tx *txn.Tx) (*mapping.API, error) {
+	return txn.Read(ctx, a.scope(), access.Viewer, func(tx *txn.Tx) (*mapping.API, error) {
 		id, err := tx.ID(txn.Mapping, mappingName)
 		if err != nil {
 			return nil, err
@@ -31,7 +31,7 @@ func (a *Admin) API(ctx context.Context, mappingName string) (*mapping.API, erro
 // Republish gives the named mapping a new version of its API, and keeps its rules,
 // its required policy and its publishers.
 func (a *Admin) Republish(ctx context.Context, mappingName string, api *mapping.API) (mapping.Mapping, error) {
-	return txn.Write(ctx, a.scope, access.Admin, func(tx *txn.Tx) (mapping.Mapping, error) {
+	return txn.Write(ctx, a.scope(), access.Admin, func(tx *txn.Tx) (mapping.Mapping, error) {
 		m, err := mappings().Read(tx, mappingName)
 		if err != nil {
 			return m, err

@@ -65,15 +65,12 @@ func paths(i int, key string, o Override) toolrows.Paths {
 
 // resync updates the rows of every toolset that refers to a mapping or target.
 func resync(tx *txn.Tx, id string) error {
-	stored, err := toolsets().All(tx)
+	stored, err := toolsetsOf(tx, id)
 	if err != nil {
 		return err
 	}
 	var publishers []toolrows.Publisher
 	for _, o := range stored {
-		if !slices.Contains(o.Refs, id) {
-			continue
-		}
 		p := asPublisher(o)
 		for i := range o.Value.Mappings {
 			bound, err := entries(tx, o.Value, i)
@@ -84,7 +81,20 @@ func resync(tx *txn.Tx, id string) error {
 		}
 		publishers = append(publishers, p)
 	}
-	return toolrows.Sync(tx, publishers...)
+	return toolrows.Sync(tx, id, publishers...)
+}
+
+// toolsetsOf returns the toolsets that refer to the object with the ID, oldest first.
+func toolsetsOf(tx *txn.Tx, id string) ([]txn.Object[Toolset], error) {
+	referrers, err := tx.Referrers(id, txn.Toolset)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(referrers))
+	for i, r := range referrers {
+		ids[i] = r.ID
+	}
+	return toolsets().GetAll(tx, ids)
 }
 
 // rowsOf returns a toolset's rows by where they come from.

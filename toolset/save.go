@@ -24,7 +24,7 @@ func (a *Admin) Check(ctx context.Context, name string, draft Toolset) (warnings
 	if name == "" {
 		name, mode = draft.Name, txn.MustCreate
 	}
-	err = a.scope.Plan(ctx, access.Publisher, func(tx *txn.Tx) error {
+	err = a.scope().Plan(ctx, access.Publisher, func(tx *txn.Tx) error {
 		d, err := toolsets().Draft(tx, name, draft, mode)
 		if err != nil {
 			return err

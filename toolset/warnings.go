@@ -36,6 +36,7 @@ const (
 	// InvalidName: a tool's name has grown too long. It is listed and called by its UUID.
 	InvalidName WarningKind = "invalid-name"
 	// Overlap: an endpoint reaches a client through another active toolset too.
+	// After ten such toolsets, one warning stands for the rest.
 	Overlap WarningKind = "overlap"
 	// MissingEndpoint: the mapping no longer has an included endpoint.
 	MissingEndpoint WarningKind = "missing-endpoint"
@@ -53,20 +54,21 @@ const (
 	Withheld WarningKind = "withheld"
 	// TooManyTools: all of a client's toolsets and exposures together would list
 	// more than 128 tools, which is the most that many models and clients accept.
+	// After ten such clients, one warning stands for the rest.
 	TooManyTools WarningKind = "too-many-tools"
 )
 
+// maxAlike is how many overlaps, and how many crowded clients, get a warning each. One more
+// stands for the rest, so a toolset's warnings cost the same however many others there are.
+const maxAlike = 10
+
 // warningsOf returns the warnings of a stored toolset.
 func warningsOf(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
-	all, err := toolrows.Rows().All(tx)
-	if err != nil {
-		return nil, err
-	}
 	rows, err := rowsOf(tx, o.ID)
 	if err != nil {
 		return nil, err
 	}
-	w := warner{tx: tx, toolset: o, holders: toolrows.IndexByName(all), fitter: toolrows.NewConditionChecker(tx)}
+	w := warner{tx: tx, toolset: o, fitter: toolrows.NewConditionChecker(tx)}
 	for _, b := range o.Value.Mappings {
 		if err := w.binding(b, rows); err != nil {
 			return nil, err
@@ -84,7 +86,6 @@ func warningsOf(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 type warner struct {
 	tx       *txn.Tx
 	toolset  txn.Object[Toolset]
-	holders  toolrows.ByName
 	fitter   *toolrows.ConditionChecker
 	warnings []Warning
 }
@@ -139,10 +140,11 @@ func (w *warner) name(row toolrows.StoredRow, e EndpointRef) error {
 	if err := names.Tool(row.Name); err != nil && row.Value.Selected {
 		w.add(InvalidName, row.Name, e, "The tool for endpoint %q of mapping %q is listed by its UUID, because its name is not valid: %v.", e.Key, e.Mapping, err)
 	}
-	if !w.holders.Duplicate(row) {
-		return nil
+	holders, err := toolrows.Holders(w.tx, row.Name)
+	if err != nil || !row.Value.Selected || len(holders) < 2 {
+		return err
 	}
-	origins, err := toolrows.Describe(w.tx, w.holders[row.Name]...)
+	origins, err := toolrows.Describe(w.tx, holders...)
 	if err == nil {
 		w.add(DuplicateName, row.Name, e, "The tool name %q belongs to %s. The first keeps it; any other is listed and called by its UUID. Rename or deselect one.",
 			row.Name, strings.Join(origins, " and to "))

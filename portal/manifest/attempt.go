@@ -14,7 +14,7 @@ import (
 // attempt applies all that is not known to be left alone, and returns errAgain if
 // that has changed what someone else has edited.
 func (s *syncer) attempt(ctx context.Context, admin *toolset.Admin) (results []*Result, refused map[subject]error, err error) {
-	tx := txn.Of(admin)
+	tx := txn.Of(admin).Joined()
 	statuses, err := (&statusReader{tx: tx}).statuses(s.statements)
 	if err != nil {
 		return nil, nil, err

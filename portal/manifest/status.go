@@ -172,7 +172,7 @@ func readPast(tx *txn.Tx) (*past, error) {
 	p := &past{actors: map[int64]string{}, freed: map[subject]freedName{}}
 	// today gives the present name of what had a name at the point that is being read.
 	today := map[subject]string{}
-	for e, err := range tx.History("") {
+	for e, err := range tx.History(txn.Viewers, "") {
 		if err != nil {
 			return nil, err
 		}

@@ -118,7 +118,7 @@ func (s *syncer) prepare(ctx context.Context) error {
 	var statuses map[subject]syncStatus
 	s.at = 0
 	err := s.gw.Admin(s.actor, s.tenant).Atomically(ctx, func(admin *toolset.Admin) (err error) {
-		statuses, err = (&statusReader{tx: txn.Of(admin)}).statuses(s.statements)
+		statuses, err = (&statusReader{tx: txn.Of(admin).Joined()}).statuses(s.statements)
 		return err
 	})
 	if err != nil {

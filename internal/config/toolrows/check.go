@@ -3,6 +3,7 @@ package toolrows
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
@@ -14,7 +15,7 @@ import (
 // taken, a credential that the tool may not carry, or a condition on an argument
 // that it lacks. What a republish left behind is no reason to refuse it.
 func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
-	known, byName := *problems, IndexByName(p.others)
+	known, byName := *problems, maps.Clone(p.others)
 	earlier := map[string]StoredRow{} // this publisher's rows as they were, by ID
 	for _, s := range p.steps {
 		earlier[s.after.ID] = s.before

@@ -138,13 +138,17 @@ func find[T any](tx *txn.Tx, kind txn.Kind, id string) (*txn.Object[T], error) {
 // it governs and that want accepts. The arguments in excused were read before:
 // that a republish took one of those away blocks no edit.
 func CheckBound(tx *txn.Tx, policyID, path string, want func(Row) bool, excused []access.ArgumentPath) error {
-	all, err := Rows().All(tx)
+	ids, err := tx.ToolsGovernedBy(policyID)
+	if err != nil {
+		return err
+	}
+	all, err := Rows().GetAll(tx, ids)
 	if err != nil {
 		return err
 	}
 	c := conditionProblems{ConditionChecker: NewConditionChecker(tx), excused: excused}
 	for _, t := range all {
-		if policies := t.Value.Policies(); slices.Contains(policies[:], policyID) && want(t.Value) {
+		if want(t.Value) {
 			if err := c.tool(t, policyID, path); err != nil {
 				return err
 			}

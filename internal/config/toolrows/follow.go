@@ -44,18 +44,52 @@ func (f followedEndpoint) reached(tx *txn.Tx) (string, error) {
 }
 
 // extendQuarantines makes each quarantine follow its endpoints to new operations, and
-// cover the tools that come to reach one of its operations.
-func extendQuarantines(tx *txn.Tx, changed []step) error {
-	all, err := Quarantines().All(tx)
-	if err != nil {
-		return err
+// cover the tools that come to reach one of its operations. Saved is as for [Sync].
+func extendQuarantines(tx *txn.Tx, saved string, changed []step) error {
+	if saved == "" && len(changed) == 0 {
+		return nil
 	}
-	for _, r := range all {
-		q, err := r.Value.extended(tx, changed)
-		if err == nil {
-			err = save(tx, "extend", r, q)
-		}
+	concerned := map[string]bool{saved: saved != ""}
+	for _, s := range changed {
+		concerned[s.after.ID], concerned[s.after.Value.Operation] = true, true
+	}
+	isConcerned := func(idOrOperation string) bool { return concerned[idOrOperation] }
+	follows := func(f followedEndpoint) bool { return concerned[f.Mapping] || concerned[f.Target] }
+	arrivals := slices.ContainsFunc(changed, step.arrives)
+	extend := func() error {
+		all, err := Quarantines().All(tx)
 		if err != nil {
+			return err
+		}
+		for _, r := range all {
+			q := r.Value
+			if slices.ContainsFunc(q.Tools, isConcerned) || slices.ContainsFunc(q.Operations, isConcerned) || slices.ContainsFunc(q.Follows, follows) {
+				if q, err = q.extended(tx, changed); err == nil {
+					err = save(tx, "extend", r, q)
+				}
+			} else if arrivals {
+				err = q.checkReadable(tx)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	tx.OnQuarantine(extend)
+	return extend()
+}
+
+// arrives reports whether the tool comes to reach its operation in the step.
+func (s step) arrives() bool {
+	was, row := s.before.Value, s.after.Value
+	return row.Active && (!was.Active || was.Operation != row.Operation)
+}
+
+// checkReadable returns an error if there is no telling where one of its endpoints leads.
+func (q Quarantine) checkReadable(tx *txn.Tx) error {
+	for _, f := range q.Follows {
+		if err := tx.Unresolve([]txn.Ref{{Kind: txn.Target, Field: &f.Target}, {Kind: txn.Mapping, Field: &f.Mapping}}); err != nil {
 			return err
 		}
 	}
@@ -83,9 +117,7 @@ func (q Quarantine) extended(tx *txn.Tx, changed []step) (Quarantine, error) {
 		q.Operations = with(q.Operations, reached)
 	}
 	for _, s := range changed {
-		was, row := s.before.Value, s.after.Value
-		arrives := row.Active && (!was.Active || was.Operation != row.Operation)
-		if arrives && slices.Contains(q.Operations, row.Operation) {
+		if s.arrives() && slices.Contains(q.Operations, s.after.Value.Operation) {
 			q = q.following(s.after)
 		}
 	}

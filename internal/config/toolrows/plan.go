@@ -45,7 +45,8 @@ type Paths struct {
 type Plan struct {
 	publisher Publisher
 	steps     []step
-	others    []StoredRow
+	// others are other publishers' tools that have a name which one of these comes to hold.
+	others ByName
 }
 
 // A step is one row before and after. Before is zero for a new row.
@@ -61,23 +62,19 @@ func (s step) renamed() bool {
 
 // NewPlan works out the rows that a publisher's entries call for. It writes nothing.
 func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
-	all, err := Rows().All(tx)
+	all, err := Owned(tx, publisher.ID)
 	if err != nil {
 		return nil, err
 	}
-	p := &Plan{publisher: publisher}
+	p := &Plan{publisher: publisher, others: ByName{}}
 	wanted := make(map[Origin]Entry, len(publisher.Entries))
 	for _, e := range publisher.Entries {
 		wanted[e.Origin] = e
 	}
 	var latest int64
-	byOperation := map[string][]StoredRow{} // this publisher's rows
+	byOperation := map[string][]StoredRow{}
 	for _, t := range all {
 		latest = max(latest, t.Value.Seniority)
-		if t.Value.Publisher != publisher.Owner {
-			p.others = append(p.others, t)
-			continue
-		}
 		byOperation[t.Value.Operation] = append(byOperation[t.Value.Operation], t)
 		e := wanted[t.Value.Origin]
 		delete(wanted, t.Value.Origin)
@@ -90,7 +87,7 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 			continue
 		}
 		delete(wanted, e.Origin)
-		t := StoredRow{ID: txn.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin}}
+		t := StoredRow{ID: tx.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin}}
 		if e.Included {
 			t.Value.Rules = formerRules(tx, byOperation[e.Operation], e)
 		}
@@ -99,13 +96,28 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 			p.steps = append(p.steps, step{after: t, paths: e.Paths})
 		}
 	}
-	for i := range p.steps {
-		if p.steps[i].renamed() {
-			latest++
-			p.steps[i].after.Value.Seniority = latest
+	return p, p.queueForNames(tx, latest)
+}
+
+// queueForNames puts each tool that comes to hold a name behind those that have it
+// already. Latest is the highest seniority of the publisher's own.
+func (p *Plan) queueForNames(tx *txn.Tx, latest int64) error {
+	for i, s := range p.steps {
+		if !s.renamed() {
+			continue
 		}
+		holders, err := Holders(tx, s.after.Name)
+		if err != nil {
+			return err
+		}
+		p.others[s.after.Name] = slices.DeleteFunc(holders, func(t StoredRow) bool { return t.Value.Publisher == p.publisher.Owner })
+		for _, other := range p.others[s.after.Name] {
+			latest = max(latest, other.Value.Seniority)
+		}
+		latest++
+		p.steps[i].after.Value.Seniority = latest
 	}
-	return p, nil
+	return nil
 }
 
 // formerRules returns the rules that an entry's operation last had under a key which
@@ -149,7 +161,7 @@ func (p *Plan) Apply(tx *txn.Tx) error {
 	if err != nil {
 		return err
 	}
-	return extendQuarantines(tx, changed)
+	return extendQuarantines(tx, "", changed)
 }
 
 func (p *Plan) write(tx *txn.Tx) (changed []step, err error) {
@@ -167,7 +179,8 @@ func (p *Plan) write(tx *txn.Tx) (changed []step, err error) {
 
 // Sync brings the rows of the publishers in line with their entries, whatever
 // clashes that leaves. It is for changes that a publisher's shape must not block.
-func Sync(tx *txn.Tx, publishers ...Publisher) error {
+// Saved is the ID of the mapping or the target whose change that is, or "".
+func Sync(tx *txn.Tx, saved string, publishers ...Publisher) error {
 	var changed []step
 	for _, publisher := range publishers {
 		p, err := NewPlan(tx, publisher)
@@ -180,5 +193,5 @@ func Sync(tx *txn.Tx, publishers ...Publisher) error {
 		}
 		changed = append(changed, steps...)
 	}
-	return extendQuarantines(tx, changed)
+	return extendQuarantines(tx, saved, changed)
 }

@@ -1,6 +1,7 @@
 package toolrows
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -47,7 +48,7 @@ func Quarantines() txn.Table[Quarantine] { return txn.Table[Quarantine]{Kind: tx
 
 // NewRecord returns a quarantine that is named after a tool, and covers nothing yet.
 func NewRecord(tx *txn.Tx, t StoredRow) Record {
-	return Record{ID: txn.NewID(), Name: t.Name, Value: Quarantine{Since: tx.Now}}
+	return Record{ID: tx.NewID(), Name: t.Name, Value: Quarantine{Since: tx.Now}}
 }
 
 // SetOffline adds tools to a quarantine. A new reason comes with the actor's name.
@@ -83,14 +84,15 @@ func (q Quarantine) including(tx *txn.Tx, t StoredRow) (Quarantine, error) {
 		return q, err
 	}
 	q.Operations = with(q.Operations, reached) // Only an active tool's row is sure to have it.
-	all, err := Rows().All(tx)
-	for _, other := range all {
-		same := other.Name == t.Name || other.Value.SameOperation(t.Value) || other.Value.Operation == reached
-		if same && other.Value.Active && other.Version >= t.Version {
+	named, namedErr := Holders(tx, t.Name)
+	before, beforeErr := Reaching(tx, t.Value.Operation)
+	now, nowErr := Reaching(tx, reached)
+	for _, other := range slices.Concat(named, before, now) {
+		if other.Value.Active && other.Version >= t.Version {
 			q = q.following(other)
 		}
 	}
-	return q, err
+	return q, cmp.Or(namedErr, beforeErr, nowErr)
 }
 
 // Lift ends a quarantine.

@@ -98,8 +98,42 @@ func (r Row) SameOperation(other Row) bool {
 
 // Owned returns a publisher's rows, oldest first.
 func Owned(tx *txn.Tx, publisherID string) ([]StoredRow, error) {
-	rows, err := Rows().Mentioning(tx, publisherID)
-	return slices.DeleteFunc(rows, func(t StoredRow) bool { return t.Value.Publisher.ID != publisherID }), err
+	owned, err := tx.ToolsOf(publisherID)
+	if err != nil {
+		return nil, err
+	}
+	ids := make([]string, len(owned))
+	for i, t := range owned {
+		ids[i] = t.ID
+	}
+	return Rows().GetAll(tx, ids)
+}
+
+// Holders returns the selected tools with a name, the one that has had it longest first.
+func Holders(tx *txn.Tx, name string) ([]StoredRow, error) {
+	named, err := tx.ToolsNamed(name)
+	if err != nil {
+		return nil, err
+	}
+	var ids []string
+	for _, t := range named {
+		if t.State.Selected() {
+			ids = append(ids, t.ID)
+		}
+	}
+	holders, err := Rows().GetAll(tx, ids)
+	slices.SortFunc(holders, bySeniority)
+	return holders, err
+}
+
+// Reaching returns the tools that reach an operation, oldest first.
+func Reaching(tx *txn.Tx, operation string) ([]StoredRow, error) {
+	ids, err := tx.ToolsReaching(operation)
+	if err != nil {
+		return nil, err
+	}
+	rows, err := Rows().GetAll(tx, ids)
+	return slices.DeleteFunc(rows, func(t StoredRow) bool { return t.Value.Operation != operation }), err
 }
 
 // ByName lists the selected tools under each name, the one that has had it longest first.

@@ -2,7 +2,6 @@ package txn
 
 import (
 	"encoding/json"
-	"errors"
 
 	"github.com/mcpgov/mcpgov/store"
 )
@@ -22,15 +21,15 @@ func appliedKey(kind Kind, name string) store.Key { return applied.key(string(ki
 
 // Applied returns what was last applied under the name, or nil.
 func (tx *Tx) Applied(kind Kind, name string) (*Applied, error) {
-	data, err := tx.reader.Get(appliedKey(kind, name))
-	if errors.Is(err, store.ErrNotFound) {
-		return nil, nil
+	data, err := tx.docs.get(appliedKey(kind, name))
+	if data == nil {
+		return nil, err
 	}
 	var a Applied
-	if err == nil && json.Unmarshal(data, &a) != nil {
+	if json.Unmarshal(data, &a) != nil {
 		a = Applied{} // That matches no object, which so is left alone.
 	}
-	return &a, err
+	return &a, nil
 }
 
 // SetApplied replaces what [Tx.Applied] returns. It writes nothing if that is the same.
@@ -39,8 +38,7 @@ func (tx *Tx) SetApplied(kind Kind, name string, a *Applied) error {
 	case err != nil || Same(was, a):
 		return err
 	case a == nil:
-		tx.wrote = true
-		return tx.writer.Delete(appliedKey(kind, name))
+		return tx.write(appliedKey(kind, name), nil)
 	}
 	return tx.put(appliedKey(kind, name), a)
 }

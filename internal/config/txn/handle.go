@@ -9,6 +9,18 @@ func NewHandle[T any](inner T) Handle[T] { return Handle[T]{inner} }
 
 func (h Handle[T]) open() T { return h.inner }
 
-// Of returns what the holder has a [Handle] of: the transaction of a toolset.Admin,
+func (h *Handle[T]) place() *T { return &h.inner }
+
+// Within returns a copy of a service, such as a toolset.Admin, whose calls all run in tx.
+func Within[S any, P interface {
+	*S
+	place() *Scope
+}](service P, tx *Tx) P {
+	joined := P(new(*service))
+	joined.place().joined = tx
+	return joined
+}
+
+// Of returns what the holder has a [Handle] of: the [Scope] of a toolset.Admin,
 // or the [Spec] of a toolset.Collection.
 func Of[T any](holder interface{ open() T }) T { return holder.open() }

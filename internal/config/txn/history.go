@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"iter"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/mcpgov/mcpgov/store"
@@ -41,8 +42,8 @@ func Record[T any](tx *Tx, c Change, before, after *T) (err error) {
 	if c, err = c.Redacted(tx.redactor); err != nil {
 		return err
 	}
-	tx.changes++
-	return tx.put(changeKey(c.Revision, tx.changes), c)
+	tx.history, tx.changed = append(tx.history, c), true
+	return nil
 }
 
 // changeKey returns the key of a revision's nth change. The IDs count down, so
@@ -51,7 +52,56 @@ func changeKey(revision int64, n int) store.Key {
 	return history.key(fmt.Sprintf("%016x%08x", math.MaxInt64-revision, math.MaxInt32-n))
 }
 
-// History yields the changes after a cursor, newest first, each with its own cursor.
-func (tx *Tx) History(after string) iter.Seq2[Entry[Change], error] {
-	return scan[Change](tx, history, "", after)
+// revisionOf returns the part of a change's ID that its revision's changes share.
+func revisionOf(id string) string { return id[:min(len(id), 16)] }
+
+// An Audience is a part of the history, which is read without passing over the rest.
+type Audience string
+
+// The audiences. Most of a large tenant's history is about keys.
+const (
+	Admins    Audience = ""          // all changes
+	Reviewers Audience = "reviewers" // all but those to keys
+	Viewers   Audience = "viewers"   // nor those to quarantines and tools' rules
+)
+
+func (a Audience) sees(kind Kind) bool {
+	return a == Admins || kind != Key && (a == Reviewers || kind != Quarantine && kind != Tool)
+}
+
+// History yields an audience's changes after a cursor, newest first, each with its own cursor.
+func (tx *Tx) History(audience Audience, after string) iter.Seq2[Entry[Change], error] {
+	return func(yield func(Entry[Change], error) bool) {
+		for i, c := range slices.Backward(tx.history) {
+			if id := changeKey(c.Revision, i+1).ID; id > after && audience.sees(c.Kind) && !yield(Entry[Change]{id, c}, nil) {
+				return
+			}
+		}
+		if audience == Admins {
+			scan[Change](tx, history, "", after)(yield)
+			return
+		}
+		// The cursor's own revision may have more changes, and a shorter ID sorts just before its list.
+		from := revisionOf(after)
+		for list, err := range tx.listsUnder(historyLists+string(audience)+"/", from[:max(len(from)-1, 0)]) {
+			if err != nil {
+				yield(Entry[Change]{}, err)
+				return
+			}
+			for _, m := range list.Item {
+				if m.id() > after && !yield(tx.change(m.id())) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (tx *Tx) change(id string) (Entry[Change], error) {
+	e := Entry[Change]{Cursor: id}
+	data, err := tx.docs.get(history.key(id))
+	if err == nil {
+		err = json.Unmarshal(data, &e.Item)
+	}
+	return e, err
 }

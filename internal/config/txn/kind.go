@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/store"
@@ -35,10 +36,15 @@ const (
 	nameIndex Kind = "name"
 	history   Kind = "change"
 	stamp     Kind = "stamp"
+	index     Kind = "index-list"
 )
 
-// referringKinds are those whose objects keep others from being deleted.
-func referringKinds() []Kind { return []Kind{Toolset, Exposure, Mapping, AuthProfile, Tool} }
+// indexedKinds are those whose documents have entries in the index, as any must that refers to others.
+func indexedKinds() []Kind {
+	return []Kind{Toolset, Exposure, Mapping, AuthProfile, Tool, Key, history}
+}
+
+func (k Kind) indexed() bool { return slices.Contains(indexedKinds(), k) }
 
 // String returns the kind as a message words it.
 func (k Kind) String() string { return strings.ReplaceAll(string(k), "-", " ") }

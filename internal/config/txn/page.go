@@ -35,13 +35,18 @@ type Entry[T any] struct {
 	Item   T
 }
 
+// storable returns the text without what a store need not take in a key.
+func storable(text string) string {
+	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
+}
+
 // scan yields the documents of a kind under a prefix, reading them in batches.
 func scan[T any](tx *Tx, kind Kind, prefix, after string) iter.Seq2[Entry[T], error] {
 	const batch = 100
 	return func(yield func(Entry[T], error) bool) {
-		page := store.Page{After: prefix + strings.ToValidUTF8(strings.ReplaceAll(after, "\x00", ""), ""), Limit: batch}
+		page := store.Page{After: prefix + storable(after), Limit: batch}
 		for {
-			docs, err := tx.reader.List(string(kind), prefix, page)
+			docs, err := tx.docs.list(kind, prefix, page)
 			if err != nil {
 				yield(Entry[T]{}, err)
 				return

@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -40,14 +41,12 @@ func (tx *Tx) ID(kind Kind, name string) (string, error) {
 	if names.Identifier(name) != nil {
 		return "", NotFound(kind, name)
 	}
-	data, err := tx.reader.Get(nameKey(kind, name))
-	if errors.Is(err, store.ErrNotFound) {
-		return "", NotFound(kind, name)
+	data, err := tx.docs.get(nameKey(kind, name))
+	if data == nil {
+		return "", cmp.Or(err, NotFound(kind, name))
 	}
 	var id string
-	if err == nil {
-		err = json.Unmarshal(data, &id)
-	}
+	err = json.Unmarshal(data, &id)
 	return id, err
 }
 
@@ -107,31 +106,32 @@ func (tx *Tx) Unresolve(refs []Ref) (err error) {
 	return nil
 }
 
-// checkUnused returns an error that names whatever refers to the object.
+// checkUnused returns an error that names what refers to the object.
 func (tx *Tx) checkUnused(kind Kind, id, name string) error {
-	var referrers []string
-	for _, from := range referringKinds() {
-		all, err := loadAll[struct{}](tx, from, "")
-		if err != nil {
-			return err
-		}
-		for _, o := range all {
-			if slices.Contains(o.Refs, id) {
-				referrers = append(referrers, fmt.Sprintf("%s %q", from, o.Name))
-			}
-		}
+	all, err := tx.AllReferrers(id)
+	if err != nil || len(all) == 0 {
+		return err
 	}
-	if len(referrers) > 0 {
-		return fmt.Errorf("%s %q is %w by %s", kind, name, problem.ErrInUse, strings.Join(referrers, ", "))
+	named := make([]string, len(all))
+	for i, r := range all {
+		named[i] = fmt.Sprintf("%s %q", r.Kind, r.Name)
 	}
-	return nil
+	return fmt.Errorf("%s %q is %w by %s", kind, name, problem.ErrInUse, Few(named, 20))
+}
+
+// Few joins the first items of a list, and says how many more there are.
+func Few(items []string, few int) string {
+	if len(items) <= few {
+		return strings.Join(items, ", ")
+	}
+	return fmt.Sprintf("%s, and %d more", strings.Join(items[:few], ", "), len(items)-few)
 }
 
 // rename moves an object in the index of names. Either name may be empty.
 func (tx *Tx) rename(kind Kind, id, from, to string) error {
 	delete(tx.cached(nameIndex).objects, id)
 	if from != "" && from != to {
-		if err := tx.writer.Delete(nameKey(kind, from)); err != nil {
+		if err := tx.write(nameKey(kind, from), nil); err != nil {
 			return err
 		}
 	}

@@ -147,7 +147,7 @@ func (s Spec[T]) Draft(tx *Tx, name string, v T, mode Mode) (*Draft[T], error) {
 	}
 	d := &Draft[T]{Given: v, Previous: previous, Object: Object[T]{ID: previous.ID, Name: *newName}}
 	if d.ID == "" {
-		d.ID = NewID()
+		d.ID = tx.NewID()
 	}
 	d.Problems.Add("", s.Validate(v))
 	if d.Value, err = Clone(v); err != nil {

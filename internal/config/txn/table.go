@@ -2,6 +2,7 @@ package txn
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -28,6 +29,13 @@ type Object[T any] struct {
 
 // NewID returns an ID that sorts after those made before it.
 func NewID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// NewID returns the ID of an object that the transaction is about to create.
+func (tx *Tx) NewID() string {
+	id := NewID()
+	tx.docs.fresh[id] = true
+	return id
+}
 
 // A Table reads and writes the objects of one kind. What it is given and what it
 // returns are shared for the rest of the transaction, so [Clone] whatever is to
@@ -69,11 +77,15 @@ func (t Table[T]) Get(tx *Tx, id string) (Object[T], error) {
 func (t Table[T]) All(tx *Tx) ([]Object[T], error) {
 	c := tx.cached(t.Kind)
 	if !c.complete {
-		all, err := loadAll[T](tx, t.Kind, "")
+		docs, err := tx.docs.list(t.Kind, "", store.Page{})
 		if err != nil {
 			return nil, err
 		}
-		for _, o := range all {
+		for _, doc := range docs {
+			o, err := DecodeKnown[T](&tx.decoder, doc)
+			if err != nil {
+				return nil, err
+			}
 			c.objects[o.ID] = o
 		}
 		c.complete = true
@@ -85,13 +97,21 @@ func (t Table[T]) All(tx *Tx) ([]Object[T], error) {
 	return all, nil
 }
 
-// Mentioning returns, oldest first, every object that holds the ID, and perhaps
-// others. It spares the decoding of the rest.
-func (t Table[T]) Mentioning(tx *Tx, id string) ([]Object[T], error) {
-	if tx.cached(t.Kind).complete {
-		return t.All(tx)
+// GetAll returns the objects with the IDs, which must exist, oldest first.
+func (t Table[T]) GetAll(tx *Tx, ids []string) ([]Object[T], error) {
+	ids = slices.Compact(slices.Sorted(slices.Values(ids)))
+	err := tx.docs.prefetch(t.Kind, ids)
+	all := make([]Object[T], len(ids))
+	for i := 0; i < len(ids) && err == nil; i++ {
+		all[i], err = t.Get(tx, ids[i])
 	}
-	return loadAll[T](tx, t.Kind, id)
+	if errors.Is(err, problem.ErrNotFound) {
+		err = fmt.Errorf("the stored index is damaged: %s", err.Error()) // It is no answer about what the actor asked for.
+	}
+	if err != nil {
+		return nil, err
+	}
+	return all, nil
 }
 
 // Put writes the object under a new version, and returns it. It keeps the stored
@@ -109,11 +129,14 @@ func (t Table[T]) Put(tx *Tx, o Object[T]) (Object[T], error) {
 // Delete removes the object with the ID, if there is one.
 func (t Table[T]) Delete(tx *Tx, id string) error {
 	delete(tx.cached(t.Kind).objects, id)
-	return tx.writer.Delete(t.Kind.key(id))
+	return tx.write(t.Kind.key(id), nil)
 }
 
 // Touch gives an object a new version, so that edits made from the old one are refused.
 func (tx *Tx) Touch(kind Kind, id string) error {
+	if tx.docs.wrote(kind.key(id)) {
+		return nil
+	}
 	defer delete(tx.cache, kind)
 	t := Table[json.RawMessage]{Kind: kind}
 	o, err := t.Get(tx, id)
@@ -140,30 +163,11 @@ func load[T any](tx *Tx, kind Kind, id string) (Object[T], error) {
 	if uuid.Validate(id) != nil { // IDs come from requests too, and a store need not take any text as a key.
 		return Object[T]{}, fmt.Errorf("%w (a UUID is expected)", NotFound(kind, id))
 	}
-	data, err := tx.reader.Get(kind.key(id))
-	if errors.Is(err, store.ErrNotFound) {
-		err = NotFound(kind, id)
-	}
-	if err != nil {
-		return Object[T]{}, err
+	data, err := tx.docs.get(kind.key(id))
+	if data == nil {
+		return Object[T]{}, cmp.Or(err, NotFound(kind, id))
 	}
 	return DecodeKnown[T](&tx.decoder, store.Document{Key: kind.key(id), Data: data})
-}
-
-// loadAll decodes the documents of a kind that hold the text, which may be empty.
-func loadAll[T any](tx *Tx, kind Kind, text string) (all []Object[T], err error) {
-	docs, err := tx.reader.List(string(kind), "", store.Page{})
-	if err != nil {
-		return nil, err
-	}
-	docs = slices.DeleteFunc(docs, func(doc store.Document) bool { return !bytes.Contains(doc.Data, []byte(text)) })
-	all = make([]Object[T], len(docs))
-	for i, doc := range docs {
-		if all[i], err = DecodeKnown[T](&tx.decoder, doc); err != nil {
-			return nil, err
-		}
-	}
-	return all, nil
 }
 
 func (tx *Tx) put(key store.Key, value any) error {
@@ -172,11 +176,6 @@ func (tx *Tx) put(key store.Key, value any) error {
 		return fmt.Errorf("encoding %s: %w", Kind(key.Kind), err)
 	}
 	return tx.write(key, data)
-}
-
-func (tx *Tx) write(key store.Key, data []byte) error {
-	tx.wrote = true
-	return tx.writer.Put(key, data)
 }
 
 // Clone returns a deep copy of v, as the store would give it back.

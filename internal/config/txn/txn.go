@@ -1,12 +1,11 @@
 // Package txn is the one path from an actor to the store: it checks the tenant
 // and the role, loads and saves typed objects, keeps references by ID, and
-// records history in the same transaction.
+// keeps the history and the index in the same transaction.
 package txn
 
 import (
 	"cmp"
 	"context"
-	"errors"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
@@ -18,7 +17,7 @@ import (
 )
 
 // A Scope is an actor at work in one tenant. Each of its calls is a transaction
-// of its own, unless the scope came from [Scope.Join].
+// of its own, unless it has joined one: see [Within].
 type Scope struct {
 	Store  store.Store
 	Actor  access.Actor
@@ -44,16 +43,19 @@ type Tx struct {
 	Conditions access.Engine
 
 	redactor payloadlog.Redactor
-	reader   store.ReadTx
-	writer   store.Tx // nil in a view
+	docs     overlay
+	lists    lists
 	cache    map[Kind]*cached
 	decoder  Reader
-	changes  int
-	wrote    bool
+	// history is written at the commit, when the revision is known.
+	history []Change
+	// changed reports that there is something to commit.
+	changed bool
 	// refused is the first error of a joined update, which may have written
 	// part of its work. Nothing is committed after one.
-	refused error
-	final   []finalCheck
+	refused      error
+	final        []finalCheck
+	onQuarantine []func() error
 }
 
 // A finalCheck is the [Draft.Finally] of the object with the ID.
@@ -82,70 +84,25 @@ func (s Scope) View(ctx context.Context, role access.Role, fn func(*Tx) error) e
 		return err
 	}
 	if s.joined != nil {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
 		return fn(s.joined)
 	}
-	return s.Store.View(ctx, s.Tenant, func(r store.ReadTx) error { return fn(s.begin(r, nil)) })
+	return s.Store.View(ctx, s.Tenant, func(r store.ReadTx) error { return fn(s.begin(r)) })
 }
 
-// Update runs fn and commits all of its writes or none, if the actor has the role.
-func (s Scope) Update(ctx context.Context, role access.Role, fn func(*Tx) error) error {
-	err := s.authorize(role)
-	if s.joined != nil {
-		if err == nil {
-			err = fn(s.joined)
-		}
-		s.joined.refused = cmp.Or(s.joined.refused, err)
-		return err
-	}
-	if err != nil {
-		return err
-	}
-	_, err = s.Store.Update(ctx, s.Tenant, func(w store.Tx) error {
-		tx := s.begin(w, w)
-		if err := fn(tx); err != nil {
-			return err
-		}
-		if tx.refused != nil {
-			return tx.refused
-		}
-		if err := tx.Verify(""); err != nil || !tx.wrote {
-			return err
-		}
-		return tx.stamp()
-	})
-	return err
-}
-
-var errPlanned = errors.New("only a plan")
-
-// Plan is Update, except that it commits nothing even if fn succeeds.
-func (s Scope) Plan(ctx context.Context, role access.Role, fn func(*Tx) error) error {
-	if s.joined != nil {
-		return errors.New("a draft cannot be checked inside a transaction")
-	}
-	err := s.Update(ctx, role, func(tx *Tx) error {
-		return cmp.Or(fn(tx), errPlanned)
-	})
-	if errors.Is(err, errPlanned) {
-		return nil
-	}
-	return err
-}
-
-// Join returns a scope whose calls all run in tx.
-func (s Scope) Join(tx *Tx) Scope {
-	s.joined = tx
-	return s
-}
+// Joined returns the transaction that the scope has joined, or nil.
+func (s Scope) Joined() *Tx { return s.joined }
 
 // Read is [Scope.View] for a function with a result.
 func Read[T any](ctx context.Context, s Scope, role access.Role, fn func(*Tx) (T, error)) (T, error) {
 	return result(ctx, s.View, role, fn)
 }
 
-// Write is [Scope.Update] for a function with a result.
+// Write is [Scope.Apply] for a function with a result.
 func Write[T any](ctx context.Context, s Scope, role access.Role, fn func(*Tx) (T, error)) (T, error) {
-	return result(ctx, s.Update, role, fn)
+	return result(ctx, s.Apply, role, fn)
 }
 
 func result[T any](ctx context.Context, run func(context.Context, access.Role, func(*Tx) error) error, role access.Role, fn func(*Tx) (T, error)) (T, error) {
@@ -180,14 +137,15 @@ func (s Scope) authorize(role access.Role) error {
 	return problems.Err()
 }
 
-func (s Scope) begin(r store.ReadTx, w store.Tx) *Tx {
+func (s Scope) begin(r store.ReadTx) *Tx {
 	return &Tx{
 		Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), Sources: s.Sources, Conditions: s.Conditions,
-		redactor: s.Redactor, reader: r, writer: w, cache: map[Kind]*cached{},
+		redactor: s.Redactor, docs: newOverlay(r), cache: map[Kind]*cached{},
+		lists: lists{members: map[string][]member{}, unsaved: map[string]bool{}},
 	}
 }
 
 // revision returns the revision that the transaction will commit. It serves as
 // the version of whatever is written, so one history uses no version twice, not
 // even for an object that was deleted and made again.
-func (tx *Tx) revision() int64 { return int64(tx.reader.Revision()) + 1 }
+func (tx *Tx) revision() int64 { return int64(tx.docs.base.Revision()) + 1 }

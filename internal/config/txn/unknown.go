@@ -72,14 +72,7 @@ func (u *Unknown) HidesKnownMember() bool {
 
 // String lists the first few places, as in "mappings[0].approval, quota". It shows
 // no value, since one may be secret.
-func (u *Unknown) String() string {
-	const few = 5
-	paths := u.paths("")
-	if len(paths) > few {
-		paths = append(paths[:few], fmt.Sprintf("and %d more", len(paths)-few))
-	}
-	return strings.Join(paths, ", ")
-}
+func (u *Unknown) String() string { return Few(u.paths(""), 5) }
 
 func (u *Unknown) paths(at string) (paths []string) {
 	switch {
