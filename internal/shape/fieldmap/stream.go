@@ -13,10 +13,8 @@ import (
 // a rule may hide.
 var errSyntax = errors.New("not exactly one JSON value")
 
-// lenient reads what back ends really send, and writes strings as they came.
-var lenient = []jsontext.Options{
-	jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true), jsontext.PreserveRawStrings(true),
-}
+// lenient reads what back ends really send.
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
 
 var streams = sync.Pool{New: func() any { return new(stream) }}
 
@@ -106,12 +104,12 @@ func (s *stream) copy() error {
 	if err != nil {
 		return errSyntax
 	}
-	if value[0] != '{' && value[0] != '[' {
+	if value[0] == '{' || value[0] == '[' {
+		s.out = appendCompact(s.out, value)
+	} else {
 		s.out = append(s.out, value...)
-		return nil
 	}
-	s.out, err = compact(s.out, value)
-	return err
+	return nil
 }
 
 func (s *stream) skip() error {
@@ -122,9 +120,26 @@ func (s *stream) skip() error {
 }
 
 func compact(dst, src []byte) ([]byte, error) {
-	out, err := jsontext.AppendFormat(dst, src, lenient...)
-	if err != nil {
+	if !jsontext.Value(src).IsValid(lenient...) {
 		return nil, errSyntax
 	}
-	return out, nil
+	return appendCompact(dst, src), nil
+}
+
+// appendCompact appends valid JSON without its spacing. jsontext would first write it to
+// a buffer of its own, whose growing allocates five times the size.
+func appendCompact(dst, src []byte) []byte {
+	start := 0
+	for i := 0; i < len(src); i++ {
+		if src[i] <= ' ' {
+			dst, start = append(dst, src[start:i]...), i+1
+		} else if src[i] == '"' {
+			for i++; src[i] != '"'; i++ {
+				if src[i] == '\\' {
+					i++
+				}
+			}
+		}
+	}
+	return append(dst, src[start:]...)
 }

@@ -46,3 +46,20 @@ func DeeperThan(text []byte, limit int) bool {
 	}
 	return depth > limit
 }
+
+// CountValues returns how many items and members a text has, at any depth, with one more
+// for each empty array or object. It does not check that the text is JSON.
+func CountValues(text []byte) (n int) {
+	quoted := false
+	for i := 0; i < len(text); i++ {
+		switch b := text[i]; {
+		case b == '"':
+			quoted = !quoted
+		case b == '\\':
+			i++
+		case !quoted && (b == ',' || b == '{' || b == '['):
+			n++
+		}
+	}
+	return n
+}
