@@ -45,13 +45,13 @@ func (c *call) accept(ctx context.Context, arguments json.RawMessage) (failed *f
 	if err != nil {
 		return internalFailure(err)
 	}
-	arguments, faults := c.validate(validator, arguments)
+	arguments, faults := c.validate(ctx, validator, arguments)
 	if len(faults) > 0 {
-		return invalid(faults)
+		return unlessStopped(ctx, invalid(faults))
 	}
 	c.validated = arguments
 	if err := c.view.Admit(ctx, c.tool, arguments); err != nil {
-		return inadmissible(err)
+		return unlessStopped(ctx, inadmissible(err))
 	}
 	if arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom); err != nil {
 		return internalFailure(err)
@@ -61,6 +61,14 @@ func (c *call) accept(ctx context.Context, arguments json.RawMessage) (failed *f
 	return failed
 }
 
+// unlessStopped returns a refusal, unless the caller has gone, which may be all that caused it.
+func unlessStopped(ctx context.Context, refusal *failure) *failure {
+	if ctx.Err() != nil {
+		return internalFailure(fmt.Errorf("checking the arguments: %w", ctx.Err()))
+	}
+	return refusal
+}
+
 // build has the tool's source make the request for arguments under their source names.
 func (c *call) build(ctx context.Context, arguments json.RawMessage) (source.Request, *failure) {
 	route := c.compiled.Route
@@ -68,36 +76,39 @@ func (c *call) build(ctx context.Context, arguments json.RawMessage) (source.Req
 	return request, c.failureOf(err)
 }
 
+const (
+	// maxNulls is how many null arguments are considered for being left out.
+	maxNulls = 1000
+	// maxNullRounds is how often they are: without some, another branch of a union may find fault with others.
+	maxNullRounds = 3
+)
+
 // validate returns the arguments that count, and their faults. Many models write
 // null for an argument that they do not use. Where that cannot be sent, a read-only
 // tool takes it as absent. To any other it might mean "clear this", so the model must say.
-func (c *call) validate(v *shape.Validator, arguments json.RawMessage) (json.RawMessage, problem.List) {
+func (c *call) validate(ctx context.Context, v *shape.Validator, arguments json.RawMessage) (json.RawMessage, problem.List) {
 	readOnly := c.compiled.Hints.ReadOnly
 	if readOnly {
 		arguments, _ = withoutNulls(arguments, c.losesNull)
 	}
-	faults := v.Validate(arguments)
-	for len(faults) > 0 { // A list of faults is cut short, so there may be more.
-		fewer, nulls := withoutNulls(arguments, func(name string) bool { return hasFault(faults, name) })
+	report := v.Check(ctx, arguments)
+	for round := 0; round < maxNullRounds && len(report.Members) > 0; round++ {
+		fewer, nulls := withoutNulls(arguments, func(name string) bool { return slices.Contains(report.Members, name) })
 		if len(nulls) == 0 {
 			break
 		}
-		remaining := v.Validate(fewer)
+		remaining := v.Check(ctx, fewer)
 		if !readOnly {
-			for i, f := range faults {
-				if slices.Contains(nulls, f.Path) && !hasFault(remaining, f.Path) {
-					faults[i].Message += "; leave it out if it has no value"
+			for i, f := range report.Faults {
+				if slices.Contains(nulls, f.Path) && !slices.Contains(remaining.Members, f.Path) {
+					report.Faults[i].Message += "; leave it out if it has no value"
 				}
 			}
 			break
 		}
-		arguments, faults = fewer, remaining
+		arguments, report = fewer, remaining
 	}
-	return arguments, faults
-}
-
-func hasFault(faults problem.List, path string) bool {
-	return slices.ContainsFunc(faults, func(f problem.Problem) bool { return f.Path == path })
+	return arguments, report.Faults
 }
 
 // losesNull reports whether the tool's request has no way to say that an exposed argument is null.
@@ -109,19 +120,33 @@ func (c *call) losesNull(name string) bool {
 // withoutNulls takes the null members that drop picks out of an object, and returns
 // their names. What is not a valid object is left for validation to refuse.
 func withoutNulls(object json.RawMessage, drop func(name string) bool) (_ json.RawMessage, dropped []string) {
-	if !bytes.Contains(object, []byte("null")) || jsontext.Value(object).Kind() != '{' || !jsontext.Value(object).IsValid() {
+	text := jsontext.Value(object)
+	if !bytes.Contains(text, []byte("null")) || text.Kind() != '{' || !text.IsValid(jsontext.AllowDuplicateNames(true)) {
 		return object, nil
 	}
-	out := []byte("{")
-	for m := range jsontree.Members(object, jsontree.Strict) {
-		if m.Value[0] == 'n' && drop(m.Name) {
-			dropped = append(dropped, m.Name)
-		} else {
-			out = append(append(append(jsontree.AppendString(out, m.Name), ':'), m.Value...), ',')
+	root, nulls := jsontree.Root(object), 0
+	var gone []jsontree.Value
+	for name, value := range root.Members {
+		if value.Kind() != jsontree.Null {
+			continue
+		}
+		if nulls++; nulls > maxNulls {
+			break
+		}
+		if chars := string(name.Chars()); drop(chars) {
+			gone, dropped = append(gone, name), append(dropped, chars)
 		}
 	}
-	if dropped == nil {
+	if dropped == nil || root.HasRepeat() {
 		return object, nil
+	}
+	out := append(make([]byte, 0, len(object)), '{')
+	for name, value := range root.Members {
+		if len(gone) > 0 && name == gone[0] {
+			gone = gone[1:]
+		} else {
+			out = append(append(append(append(out, name.Raw()...), ':'), value.Raw()...), ',')
+		}
 	}
 	return jsontree.AppendClose(out, '}'), dropped
 }

@@ -61,7 +61,7 @@ func metaArguments[T any](name string, arguments json.RawMessage, into *T) *fail
 	if err != nil {
 		return internalFailure(err)
 	}
-	if faults := validators[name].Validate(arguments); len(faults) > 0 {
+	if faults := validators[name].Check(context.Background(), arguments).Faults; len(faults) > 0 {
 		return invalid(faults)
 	}
 	if err := json.Unmarshal(arguments, into); err != nil {

@@ -1,12 +1,23 @@
 package shape
 
-import "github.com/mcpgov/mcpgov/registry/problem"
+import (
+	"context"
+
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
 
 const MaxFull = maxFull
 
 // Passes is the fast path's answer alone, and ValidateFull the full schema's.
-func (v *Validator) Passes(args []byte) bool               { return v.fast.Passes(args) }
-func (v *Validator) ValidateFull(args []byte) problem.List { return v.validateFull(args) }
+func (v *Validator) Passes(args []byte) bool { return v.fast.Passes(args) }
+func (v *Validator) ValidateFull(args []byte) problem.List {
+	return v.checkFull(context.Background(), args).Faults
+}
+
+// Validate is Check for a caller that stays.
+func (v *Validator) Validate(args []byte) problem.List {
+	return v.Check(context.Background(), args).Faults
+}
 
 func (v *Validator) HoldsFull() bool { return v.full.Load() != nil }
 

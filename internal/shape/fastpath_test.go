@@ -189,9 +189,9 @@ func TestTheFastPathStopsWhatOnlyTheWholeOfAComposedSchemaRefuses(t *testing.T) 
 }
 
 func TestTheFastPathKeepsToTheLimitsOfTheFullSchema(t *testing.T) {
-	v := fixture{args: `"v":{"items":{"enum":[` + strings.Repeat("1,", 999) + `1]}},"free":{}`}.validator(t)
+	v := fixture{args: `"v":{"items":{"pattern":"a{1000}b"}},"free":{}`}.validator(t)
 	for _, args := range []string{
-		`{"v":[` + strings.Repeat("1,", 999) + `1]}`,
+		`{"v":["` + strings.Repeat("a", 200_000) + `b"]}`,
 		`{"free":` + strings.Repeat("[", 64) + strings.Repeat("]", 64) + `}`,
 		"{\"free\":\"\xff\"}", `{} {}`, `{"free":1`,
 	} {

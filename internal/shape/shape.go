@@ -15,6 +15,7 @@ package shape
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -184,7 +185,7 @@ func (l *Library) checkFixed(field *schema.Node, value json.RawMessage) error {
 	if err != nil {
 		return err
 	}
-	return compiled.Validate(value).Err()
+	return compiled.Validate(context.Background(), value).Faults.Err()
 }
 
 // Input returns the schema of the arguments as it is listed: valid JSON Schema

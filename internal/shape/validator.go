@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"context"
 	"encoding/json"
 	"sync"
 	"sync/atomic"
@@ -46,30 +47,31 @@ func (s *Shape) compileArguments() (full *validate.Schema, _ problem.List) {
 	return full, nil
 }
 
-// Validate lists the faults of args by exposed path, in a fixed order and
-// without their values. Args that are empty or null mean {}.
-func (v *Validator) Validate(args json.RawMessage) problem.List {
+// Check reports the faults of args by exposed path, in a fixed order and without their
+// values. Args that are empty or null mean {}. If ctx ends first, that is the fault.
+func (v *Validator) Check(ctx context.Context, args json.RawMessage) validate.Report {
 	args, ok := asObject(args)
 	if !ok {
-		return problem.List{{Message: notAnObject}}
+		return validate.Report{Faults: problem.List{{Message: notAnObject}}}
 	}
 	if v.fast.Passes(args) {
-		return nil
+		return validate.Report{}
 	}
-	return v.validateFull(args)
+	return v.checkFull(ctx, args)
 }
 
-func (v *Validator) validateFull(args json.RawMessage) (problems problem.List) {
+func (v *Validator) checkFull(ctx context.Context, args json.RawMessage) validate.Report {
 	full := v.full.Load()
 	if full == nil {
+		var problems problem.List
 		if full, problems = v.shape.compileArguments(); problems != nil {
-			return problems
+			return validate.Report{Faults: problems}
 		}
 		if v.full.CompareAndSwap(nil, full) {
 			v.shape.library.fullSchemas.add(v)
 		}
 	}
-	return full.Validate(args)
+	return full.Validate(ctx, args)
 }
 
 // fullSchemas are the Validators that have their full schema, oldest first.

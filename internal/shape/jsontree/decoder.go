@@ -1,6 +1,6 @@
 // Package jsontree reads JSON without losing the order of members or the digits of
-// numbers: as a tree of [Node], or one value at a time with a [Decoder]. It also
-// holds the limits on nesting.
+// numbers: as a tree of [Node], in place as a [Value], or one value at a time with a
+// [Decoder]. It also holds the limits on nesting.
 package jsontree
 
 import (

@@ -213,13 +213,13 @@ func (n *Node) appendJSON(out []byte) []byte {
 	return AppendClose(out, '}')
 }
 
-var decimal = regexp.MustCompile(`^(?:\+|(-))?0*([0-9]*)(?:(\.[0-9]+)|\.)?([eE][-+]?[0-9]+)?$`)
+var yamlDecimal = regexp.MustCompile(`^(?:\+|(-))?0*([0-9]*)(?:(\.[0-9]+)|\.)?([eE][-+]?[0-9]+)?$`)
 
 // JSONNumber respells a YAML number, such as +1, .5 or 0x1F, without rounding it.
 func JSONNumber(s string) (string, bool) {
 	s = strings.ReplaceAll(s, "_", "")
 	mantissa, _, _ := strings.Cut(strings.ToLower(s), "e")
-	if m := decimal.FindStringSubmatch(s); m != nil && strings.ContainsAny(mantissa, "0123456789") {
+	if m := yamlDecimal.FindStringSubmatch(s); m != nil && strings.ContainsAny(mantissa, "0123456789") {
 		return m[1] + cmp.Or(m[2], "0") + m[3] + m[4], true
 	}
 	if i, ok := new(big.Int).SetString(s, 0); ok {

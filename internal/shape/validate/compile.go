@@ -1,18 +1,14 @@
 package validate
 
 import (
+	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
+	"hash/maphash"
 	"maps"
 	"math"
-	"math/big"
 	"strconv"
-	"strings"
 	"sync"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
@@ -20,36 +16,42 @@ import (
 
 // A Compiler keeps the definitions and patterns that the endpoints of an API share. The
 // zero Compiler is ready, and safe for concurrent use.
-//
-// It fills in the library's Schema values itself. The library's own compiler
-// can share a definition only by keeping every endpoint that it ever saw, and
-// comes with a loader; this way there is nothing that could fetch.
 type Compiler struct {
 	mu       sync.Mutex
 	shared   map[*schema.Node]*check
 	patterns patterns
 	leaves   leaves
+	seed     maphash.Seed
 }
 
 // A check is a compiled schema node.
 type check struct {
-	node     *schema.Node
-	keywords jsonschema.Schema
-	types    schema.Types
-	// properties and subs are the node's subschemas, compiled.
+	node  *schema.Node
+	types schema.Types
+	// properties and subs are all of the node's subschemas, compiled.
 	properties map[string]*check
 	subs       []sub
-	pattern    *pattern
-	enum       []any
-	// propertyNames is kept from the library, which reports it at the wrong path.
-	propertyNames *jsonschema.Schema
+	// These are some of subs again, by keyword.
+	allOf, anyOf, oneOf, prefixItems []*check
+	not, when, then, otherwise       *check
+	additional, otherMembers, names  *check
+	items, otherItems, contains      *check
+
+	only, enum                       *choice
+	pattern                          *pattern
+	bounds                           []bound
+	length, count, fields, contained size
+	unique                           bool
 	// fast is set, under the Compiler's lock, once a FastPath needs it.
 	fast *fastCheck
 }
 
 type sub struct {
 	keyword schema.Keyword
+	key     string
 	pattern *pattern // of patternProperties
+	// required are the names that a branch of a oneOf certainly requires.
+	required []string
 	*check
 }
 
@@ -58,9 +60,9 @@ func (c *Compiler) Compile(root *schema.Node, rules *fieldmap.ObjectRules) (*Sch
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.shared == nil {
-		c.shared, c.patterns, c.leaves = map[*schema.Node]*check{}, patterns{}, leaves{}
+		c.shared, c.patterns, c.leaves, c.seed = map[*schema.Node]*check{}, patterns{}, leaves{}, maphash.MakeSeed()
 	}
-	b := builder{shared: c.shared, own: map[*schema.Node]*check{}, typing: schema.Typing{}, patterns: c.patterns}
+	b := builder{shared: c.shared, own: map[*schema.Node]*check{}, typing: schema.Typing{}, patterns: c.patterns, seed: c.seed}
 	compiled, err := b.check(root)
 	if err != nil {
 		return nil, err
@@ -68,13 +70,14 @@ func (c *Compiler) Compile(root *schema.Node, rules *fieldmap.ObjectRules) (*Sch
 	// Only now, so that nothing half-built is ever shared.
 	maps.DeleteFunc(b.own, func(n *schema.Node, _ *check) bool { return !n.Shared })
 	maps.Copy(c.shared, b.own)
-	return &Schema{root: compiled, rules: rules}, nil
+	return &Schema{root: compiled, rules: rules, seed: c.seed}, nil
 }
 
 type builder struct {
 	shared, own map[*schema.Node]*check
 	typing      schema.Typing
 	patterns    patterns
+	seed        maphash.Seed
 }
 
 func (b *builder) check(n *schema.Node) (*check, error) {
@@ -91,26 +94,12 @@ func (b *builder) check(n *schema.Node) (*check, error) {
 			return c, nil
 		}
 	}
-	c := &check{node: n, types: b.typing.Of(n)}
+	c := &check{node: n, types: b.typing.Of(n), length: anySize(), count: anySize(), fields: anySize(), contained: anySize()}
 	if n.Name != "" {
 		b.own[n] = c
 	}
-	k := &c.keywords
-	k.DraftVersion, k.Required = 2020, n.Required
-	if n.Never {
-		k.Bool = new(false)
-	}
-	if n.Types != 0 {
-		k.Types = new(jsonschema.Types)
-		for _, name := range n.Types.Names() {
-			k.Types.Add(name)
-		}
-	}
-	for _, d := range n.Dependents {
-		k.DependentRequired = put(k.DependentRequired, d.Name, d.Needs)
-	}
 	for _, v := range n.Values {
-		if err := c.value(v, b.patterns); err != nil {
+		if err := b.value(c, v); err != nil {
 			return nil, fmt.Errorf("%s: %w", v.Keyword, err)
 		}
 	}
@@ -126,161 +115,101 @@ func (b *builder) check(n *schema.Node) (*check, error) {
 			return nil, err
 		}
 	}
-	if c.enum != nil || c.propertyNames != nil || c.wholeNumbers() || k.Items2020 != nil || k.PrefixItems != nil {
-		k.Extensions = []jsonschema.SchemaExt{c}
-	}
 	return c, nil
 }
 
-func (c *check) value(v schema.Value, known patterns) (err error) {
-	k := &c.keywords
+func (b *builder) value(c *check, v schema.Value) (err error) {
 	// The parser has checked each value's form.
-	number := func() *big.Rat {
-		r, _ := new(big.Rat).SetString(string(v.JSON))
-		return r
-	}
-	count := func() *int {
+	count := func() int32 {
 		n, _ := strconv.ParseFloat(string(v.JSON), 64)
-		return new(int(min(n, math.MaxInt32)))
+		return int32(min(n, math.MaxInt32))
 	}
 	switch v.Keyword {
 	case "const", "enum":
-		data, problems := decode(v.JSON)
-		if v.Keyword == "const" {
-			k.Const = &data
-		} else {
-			c.enum, _ = data.([]any)
+		r := newRun(context.Background(), b.seed, 0)
+		if problems := r.read(v.JSON); problems != nil {
+			return problems
 		}
-		return problems.Err()
+		if v.Keyword == "const" {
+			c.only = r.newChoice([]json.RawMessage{v.JSON})
+			break
+		}
+		var values []json.RawMessage
+		for _, item := range r.root.Items {
+			values = append(values, item.Raw())
+		}
+		c.enum = r.newChoice(values)
 	case "pattern":
 		var source string
-		if err := json.Unmarshal(v.JSON, &source); err != nil {
-			return err
+		if err = json.Unmarshal(v.JSON, &source); err == nil {
+			c.pattern, err = b.patterns.compile(source)
 		}
-		c.pattern, err = known.compile(source)
-		k.Pattern = c.pattern
-	case "minimum":
-		k.Minimum = number()
-	case "maximum":
-		k.Maximum = number()
-	case "exclusiveMinimum":
-		k.ExclusiveMinimum = number()
-	case "exclusiveMaximum":
-		k.ExclusiveMaximum = number()
-	case "multipleOf":
-		k.MultipleOf = number()
+	case "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf":
+		c.bounds = append(c.bounds, newBound(v))
 	case "minLength":
-		k.MinLength = count()
+		c.length.least = count()
 	case "maxLength":
-		k.MaxLength = count()
+		c.length.most = count()
 	case "minItems":
-		k.MinItems = count()
+		c.count.least = count()
 	case "maxItems":
-		k.MaxItems = count()
+		c.count.most = count()
 	case "minContains":
-		k.MinContains = count()
+		c.contained.least = count()
 	case "maxContains":
-		k.MaxContains = count()
+		c.contained.most = count()
 	case "minProperties":
-		k.MinProperties = count()
+		c.fields.least = count()
 	case "maxProperties":
-		k.MaxProperties = count()
+		c.fields.most = count()
 	case "uniqueItems":
-		k.UniqueItems = string(v.JSON) == "true"
+		c.unique = string(v.JSON) == "true"
 	}
 	return err
 }
 
 func (c *check) attach(s schema.Sub, child *check, known patterns) (err error) {
-	k, keywords := &c.keywords, &child.keywords
-	attached := sub{keyword: s.Keyword, check: child}
+	attached := sub{keyword: s.Keyword, key: s.Key, check: child}
 	switch s.Keyword {
 	case schema.Properties:
-		k.Properties, c.properties = put(k.Properties, s.Key, keywords), put(c.properties, s.Key, child)
+		c.properties = put(c.properties, s.Key, child)
 		return nil
 	case schema.PatternProperties:
 		attached.pattern, err = known.compile(s.Key)
-		k.PatternProperties = put(k.PatternProperties, jsonschema.Regexp(attached.pattern), keywords)
 	case schema.AdditionalProperties:
-		if k.AdditionalProperties = keywords; child.node.Never {
-			k.AdditionalProperties = false
-		}
+		c.additional = child
 	case schema.UnevaluatedProperties:
-		k.UnevaluatedProperties = keywords
+		c.otherMembers = child
 	case schema.PropertyNames:
-		c.propertyNames = keywords
-	case schema.DependentSchemas:
-		k.DependentSchemas = put(k.DependentSchemas, s.Key, keywords)
+		c.names = child
 	case schema.PrefixItems:
-		k.PrefixItems = append(k.PrefixItems, keywords)
+		c.prefixItems = append(c.prefixItems, child)
 	case schema.Items:
-		k.Items2020 = keywords
+		c.items = child
 	case schema.UnevaluatedItems:
-		k.UnevaluatedItems = keywords
+		c.otherItems = child
 	case schema.Contains:
-		k.Contains = keywords
+		c.contains = child
 	case schema.AllOf:
-		k.AllOf = append(k.AllOf, keywords)
+		c.allOf = append(c.allOf, child)
 	case schema.AnyOf:
-		k.AnyOf = append(k.AnyOf, keywords)
+		c.anyOf = append(c.anyOf, child)
 	case schema.OneOf:
-		// A oneOf is checked as an anyOf, held where it cannot mix with the node's own.
-		if k.Ref == nil {
-			k.Ref = &jsonschema.Schema{DraftVersion: 2020}
+		c.oneOf = append(c.oneOf, child)
+		for _, n := range schema.Certain(child.node) {
+			attached.required = append(attached.required, n.Required...)
 		}
-		k.Ref.AnyOf = append(k.Ref.AnyOf, keywords)
 	case schema.Not:
-		k.Not = keywords
+		c.not = child
 	case schema.If:
-		k.If = keywords
+		c.when = child
 	case schema.Then:
-		k.Then = keywords
+		c.then = child
 	case schema.Else:
-		k.Else = keywords
+		c.otherwise = child
 	}
 	c.subs = append(c.subs, attached)
 	return err
-}
-
-func (c *check) wholeNumbers() bool {
-	return c.node.Types&(schema.Integer|schema.Number) == schema.Integer
-}
-
-// Validate is the library's hook. It refuses 1.0 and 1e3 as integers, since
-// digits go downstream as they are. It also covers propertyNames, and the two
-// things for which the library's Schema has no exported field: enum, and which
-// items are evaluated.
-func (c *check) Validate(ctx *jsonschema.ValidatorContext, value any) {
-	switch value := value.(type) {
-	case json.Number:
-		if c.wholeNumbers() && strings.ContainsAny(string(value), ".eE") {
-			ctx.AddError(&kind.Format{Want: "an integer written in digits alone, with no point or exponent"})
-		}
-	case map[string]any:
-		for name := range value {
-			if c.propertyNames == nil {
-				break
-			}
-			if cause, failed := errors.AsType[*jsonschema.ValidationError](c.propertyNames.Validate(name)); failed {
-				ctx.AddErrors([]*jsonschema.ValidationError{cause}, &kind.PropertyNames{Property: name})
-			}
-		}
-	case []any:
-		for i := range value {
-			if c.keywords.Items2020 != nil || i < len(c.keywords.PrefixItems) {
-				ctx.EvaluatedItem(i)
-			}
-		}
-	}
-	if c.enum == nil {
-		return
-	}
-	for _, choice := range c.enum {
-		if same, err := ctx.Equals(value, choice); same && err == nil {
-			return
-		}
-	}
-	ctx.AddError(&kind.Enum{Want: c.enum})
 }
 
 func put[K comparable, V any](m map[K]V, key K, value V) map[K]V {

@@ -1,19 +1,18 @@
 package validate
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
-	"math/big"
 	"slices"
 
-	"github.com/santhosh-tekuri/jsonschema/v6"
-	"github.com/santhosh-tekuri/jsonschema/v6/kind"
-
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
 // A fault is one thing wrong with one value.
 type fault struct {
-	path []string
+	path []token
 	kind faultKind
 	// wants are the types, values or names that would be accepted.
 	wants []string
@@ -33,100 +32,12 @@ const (
 	unknown
 )
 
-// explain turns the library's tree of errors into faults.
-func explain(e *jsonschema.ValidationError) (faults []fault) {
-	at := e.InstanceLocation
-	members := func(names []string, kind faultKind, text string) []fault {
-		for _, name := range names {
-			faults = append(faults, fault{path: append(slices.Clip(at), name), kind: kind, text: text})
-		}
-		return faults
-	}
-	switch k := e.ErrorKind.(type) {
-	case *kind.Schema, *kind.Group, *kind.Reference, *kind.AllOf:
-		for _, cause := range e.Causes {
-			faults = append(faults, explain(cause)...)
-		}
-		return faults
-	case *kind.AnyOf:
-		return explainUnion(e)
-	case *kind.Required:
-		return members(k.Missing, missing, "is required")
-	case *kind.DependentRequired:
-		return members(k.Missing, missing, "is required when "+k.Prop+" is given")
-	case *kind.AdditionalProperties:
-		return members(k.Properties, unknown, "")
-	case *kind.PropertyNames:
-		reason := "is not accepted"
-		if causes := sorted(explain(e.Causes[0])); len(causes) > 0 {
-			reason = causes[0].phrase(0)
-		}
-		return []fault{{path: at, text: fmt.Sprintf("has the name %q, which %s", clip(k.Property, maxToken), reason)}}
-	case *kind.FalseSchema:
-		return []fault{{path: at, kind: forbidden}}
-	case *kind.Type:
-		f := fault{path: at, kind: mistyped}
-		for _, name := range k.Want {
-			f.wants = append(f.wants, article(name))
-		}
-		return []fault{f}
-	case *kind.Const:
-		return []fault{{path: at, kind: unlisted, wants: literals(k.Want)}}
-	case *kind.Enum:
-		return []fault{{path: at, kind: unlisted, wants: literals(k.Want...)}}
-	}
-	return []fault{{path: at, text: constraintText(e.ErrorKind)}}
-}
-
-func constraintText(k jsonschema.ErrorKind) string {
-	switch k := k.(type) {
-	case *kind.Format:
-		return "must be " + k.Want
-	case *kind.Pattern:
-		return "must match the pattern " + clip(k.Want, 300)
-	case *kind.MinLength:
-		return "must have at least " + counted(k.Want, "character")
-	case *kind.MaxLength:
-		return "must have at most " + counted(k.Want, "character")
-	case *kind.MinItems:
-		return "must have at least " + counted(k.Want, "item")
-	case *kind.MaxItems:
-		return "must have at most " + counted(k.Want, "item")
-	case *kind.MinProperties:
-		return "must have at least " + counted(k.Want, "field")
-	case *kind.MaxProperties:
-		return "must have at most " + counted(k.Want, "field")
-	case *kind.Minimum:
-		return "must be at least " + decimal(k.Want)
-	case *kind.Maximum:
-		return "must be at most " + decimal(k.Want)
-	case *kind.ExclusiveMinimum:
-		return "must be more than " + decimal(k.Want)
-	case *kind.ExclusiveMaximum:
-		return "must be less than " + decimal(k.Want)
-	case *kind.MultipleOf:
-		return "must be a multiple of " + decimal(k.Want)
-	case *kind.UniqueItems:
-		return fmt.Sprintf("must not repeat an item; items %d and %d are equal", k.Duplicates[0], k.Duplicates[1])
-	case *kind.Contains:
-		return `must have an item that fits its schema's "contains"`
-	case *kind.MinContains:
-		return "must have at least " + counted(k.Want, "item") + ` fitting its schema's "contains"`
-	case *kind.MaxContains:
-		return "must have at most " + counted(k.Want, "item") + ` fitting its schema's "contains"`
-	case *kind.Not:
-		return `has a form that its schema's "not" rules out`
-	}
-	return "does not fit its schema"
-}
-
-// explainUnion reports on the branch that the caller most likely meant.
-func explainUnion(e *jsonschema.ValidationError) []fault {
-	at := e.InstanceLocation
+// explainUnion reports on the branch that the caller most likely meant, given the faults of each.
+func explainUnion(at []token, branches [][]fault) []fault {
 	var offered []fault // by branches that are for another kind of value altogether
 	var near [][]fault
-	for _, cause := range e.Causes {
-		faults := sorted(explain(cause))
+	for _, branch := range branches {
+		faults := sorted(branch)
 		i := slices.IndexFunc(faults, func(f fault) bool { return len(f.path) == len(at) && (f.isChoice() || f.kind == forbidden) })
 		if i >= 0 {
 			offered = append(offered, faults[i])
@@ -190,14 +101,29 @@ func (f fault) equal(g fault) bool {
 }
 
 // literals writes values as JSON. Past what a message shows, one more is enough.
-func literals(values ...any) []string {
+func literals(values []json.RawMessage) []string {
 	values = values[:min(len(values), maxChoices+1)]
 	texts := make([]string, len(values))
-	for i, value := range values {
-		text, _ := jsontree.Marshal(value) // It was decoded from JSON.
+	for i, raw := range values {
+		var value any
+		d := json.NewDecoder(bytes.NewReader(raw))
+		d.UseNumber()
+		_ = d.Decode(&value) // Compile has read it.
+		text, _ := jsontree.Marshal(value)
 		texts[i] = clip(string(text), 100)
 	}
 	return texts
+}
+
+// wantedTypes names types, the simplest first.
+func wantedTypes(types schema.Types) (wants []string) {
+	given := types.Names()
+	for _, name := range [...]string{"null", "boolean", "number", "integer", "string", "array", "object"} {
+		if slices.Contains(given, name) {
+			wants = append(wants, article(name))
+		}
+	}
+	return wants
 }
 
 func article(typeName string) string {
@@ -215,9 +141,4 @@ func counted(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprint(n, " ", noun)
-}
-
-func decimal(r *big.Rat) string {
-	digits, _ := r.FloatPrec()
-	return r.FloatString(digits)
 }

@@ -93,14 +93,14 @@ func (c *check) fastCheck(known leaves) *fastCheck {
 	if !ok {
 		return m
 	}
-	*m = fastCheck{types: c.types, steps: int32(min(steps, maxSteps)), pattern: c.pattern}
+	*m = fastCheck{types: c.types, steps: int32(min(steps, maxFastSteps)), pattern: c.pattern}
 	m.closed = len(c.node.Refused) > 0 || isClosed([]applied{{check: c}})
 	for _, v := range c.node.Values {
 		if l, ok := limitOf(v); ok {
 			m.limits = append(m.limits, l)
 		}
 	}
-	if c.enum != nil || c.keywords.Const != nil {
+	if c.enum != nil || c.only != nil {
 		var lines []byte
 		for _, choice := range c.node.Choices() {
 			lines = append(append(lines, choice...), '\n')
@@ -145,7 +145,9 @@ func (c *check) fastSteps(left *int) (steps int, ok bool) {
 	if *left--; *left < 0 || len(c.node.Dependents) > 0 || slices.ContainsFunc(c.node.Values, c.needsFullSchema) {
 		return 0, false
 	}
-	steps = 2 * (1 + len(c.enum))
+	if steps = 2; c.enum != nil {
+		steps += 2 * len(c.enum.values)
+	}
 	for _, s := range c.subs {
 		alone := len(c.properties)+len(c.node.Required) == 0 && s.keyword == c.subs[0].keyword
 		switch {
@@ -170,7 +172,7 @@ func (c *check) needsFullSchema(v schema.Value) bool {
 	case "const":
 		return c.enum != nil
 	case "enum":
-		return len(c.enum) == 0
+		return len(c.enum.values) == 0
 	case "pattern":
 		return c.pattern.linear == nil
 	case "uniqueItems":

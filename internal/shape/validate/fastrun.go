@@ -11,13 +11,22 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
-// stepsPerValue is at least what a run spends on a value for being a member or an item.
-const stepsPerValue = 2 + maxInPlace/8
+const (
+	// maxFastSteps is the most work that a fastRun does, since it cannot be stopped. A run has more.
+	maxFastSteps = baseSteps / 2
+	// stepsPerValue is at least what a run spends on a value for being a member or an item.
+	stepsPerValue = 2 + maxInPlace/8
+	// movesPerStep is how many moves of a pattern take as long as a step.
+	movesPerStep = 4
+	// Past narrowObject members, the decoder allocates for each. That costs stepsPerWideMember.
+	narrowObject       = 64
+	stepsPerWideMember = 4000
+)
 
 // Passes reports whether the Schema is certain to find nothing wrong with a
-// document. It reads the document once, and allocates nothing.
+// document. It reads the document once, and allocates next to nothing.
 func (s FastPath) Passes(document []byte) bool {
-	f := fastRun{Decoder: jsontree.Open(document, jsontree.Strict), steps: maxSteps}
+	f := fastRun{Decoder: jsontree.Open(document, jsontree.Strict), steps: maxFastSteps}
 	defer f.Close()
 	return f.value(s.root, s.rules) && f.AtEnd()
 }
@@ -33,7 +42,7 @@ func (f *fastRun) value(m *fastCheck, rules *fieldmap.ObjectRules) bool {
 	if m == nil {
 		m = &fastCheck{types: schema.AnyType}
 	}
-	if f.steps -= stepsPerValue + int(m.steps); f.steps < 0 {
+	if !f.afford(stepsPerValue + int(m.steps)) {
 		return false
 	}
 	switch f.PeekKind() {
@@ -65,6 +74,11 @@ func (f *fastRun) value(m *fastCheck, rules *fieldmap.ObjectRules) bool {
 	return (kind == schema.Null || !rules.HasClaim()) && f.scalar(m, kind, text)
 }
 
+func (f *fastRun) afford(steps int) bool {
+	f.steps -= steps
+	return f.steps >= 0
+}
+
 func (f *fastRun) bracket() bool {
 	_, err := f.ReadToken()
 	return err == nil && f.StackDepth() <= jsontree.MaxArgumentDepth
@@ -78,7 +92,7 @@ func (f *fastRun) object(m *fastCheck, closed bool, rules *fieldmap.ObjectRules)
 	// The decoder refuses a name that is given twice, so it is enough to count.
 	for ; f.PeekKind() != '}'; count++ {
 		quoted, err := f.ReadValue()
-		if err != nil {
+		if err != nil || !f.afford(len(p.members)/16+min(count/narrowObject, 1)*stepsPerWideMember) {
 			return false
 		}
 		name, below := f.Unquote(quoted), p.rest
@@ -122,8 +136,7 @@ func (f *fastRun) scalar(m *fastCheck, kind schema.Types, text []byte) bool {
 	switch {
 	case m.limits == nil && m.pattern == nil:
 	case kind == schema.String:
-		value := f.Unquote(text)
-		if !m.within(kind, float64(utf8.RuneCount(value)), true) || m.pattern != nil && !m.pattern.linear.Match(value) {
+		if !f.afford(len(text)/bytesPerStep) || !f.text(m, f.Unquote(text)) {
 			return false
 		}
 	case kind == schema.Integer || kind == schema.Number:
@@ -133,6 +146,13 @@ func (f *fastRun) scalar(m *fastCheck, kind schema.Types, text []byte) bool {
 	}
 	branches := m.branches()
 	return branches == nil || slices.ContainsFunc(branches, func(branch *fastCheck) bool { return f.scalar(branch, kind, text) })
+}
+
+// text matches a pattern last, and only if it can afford the most that the match could take.
+func (f *fastRun) text(m *fastCheck, chars []byte) bool {
+	p := m.pattern
+	return m.within(schema.String, float64(utf8.RuneCount(chars)), true) &&
+		(p == nil || f.afford(len(chars)*len(p.program.Inst)/movesPerStep) && p.linear.Match(chars))
 }
 
 func (m *fastCheck) branches() []*fastCheck {

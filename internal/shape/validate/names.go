@@ -1,11 +1,11 @@
 package validate
 
 import (
+	"bytes"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
@@ -22,193 +22,208 @@ type union struct {
 	keyword schema.Keyword
 }
 
-// unknownNames finds the members of a value, at any depth, that none of its schemas
-// declares or that a rule refuses.
-func (r *run) unknownNames(value any, schemas []applied, rules *fieldmap.ObjectRules) []fault {
-	switch types := typeOf(value); {
+// unknownNames counts the members of a value, at any depth, that none of its schemas
+// declares or that a rule refuses, and adds them to out.
+func (r *run) unknownNames(v jsontree.Value, schemas []applied, rules *fieldmap.ObjectRules, out *faults) int {
+	switch types := typeOf(v); {
 	case types&(schema.Object|schema.Array) == 0:
 		if types != schema.Null && rules.HasClaim() {
-			return []fault{r.mustBeObject()}
+			return r.mustBeObject(out)
 		}
-		return nil
+		return 0
 	case len(schemas) == 0 && rules == nil:
-		return nil
+		return 0
 	}
-	return r.compose(value, schemas, 0, nil, rules)
+	return r.compose(v, nil, schemas, nil, rules, out)
 }
 
-// compose adds all that schemas[from:] are composed of, and then chooses a branch
-// of each open union in turn.
-func (r *run) compose(value any, schemas []applied, from int, open []union, rules *fieldmap.ObjectRules) []fault {
-	open = slices.Clip(open)
-	for i := from; i < len(schemas); i++ {
-		r.spend(1)
-		for _, s := range schemas[i].subs {
-			part := applied{check: s.check, conditional: schemas[i].conditional || s.keyword.IsConditional()}
-			switch u := (union{schemas[i], s.keyword}); {
-			case s.keyword.IsUnion() && !slices.Contains(open, u):
-				open = append(open, u)
-			case (s.keyword == schema.AllOf || s.keyword.IsConditional()) && !slices.Contains(schemas, part):
-				schemas = append(schemas, part)
+// compose adds to known the further schemas and all that they are composed of, and
+// then chooses a branch of each open union in turn.
+func (r *run) compose(v jsontree.Value, known, further []applied, open []union, rules *fieldmap.ObjectRules, out *faults) int {
+	start, first := len(r.schemas), len(r.unions)
+	defer func() { r.schemas, r.unions = r.schemas[:start], r.unions[:first] }()
+	r.schemas, r.unions = append(append(r.schemas, known...), further...), append(r.unions, open...)
+	for i := start + len(known); i < len(r.schemas); i++ {
+		a := r.schemas[i]
+		r.spend(1 + (1+len(a.subs))*(len(r.schemas)-start)/64)
+		for _, s := range a.subs {
+			part := applied{check: s.check, conditional: a.conditional || s.keyword.IsConditional()}
+			switch u := (union{a, s.keyword}); {
+			case s.keyword.IsUnion() && !slices.Contains(r.unions[first:], u):
+				r.unions = append(r.unions, u)
+			case (s.keyword == schema.AllOf || s.keyword.IsConditional()) && !slices.Contains(r.schemas[start:], part):
+				r.schemas = append(r.schemas, part)
 			}
 		}
 	}
-	if len(open) == 0 {
-		if object, ok := value.(map[string]any); ok {
-			return r.members(object, schemas, rules)
-		}
-		array, _ := value.([]any)
-		return r.items(array, schemas, rules)
+	switch schemas := r.schemas[start:]; {
+	case len(r.unions) > first:
+		return r.choose(v, schemas, r.unions[first:], rules, out)
+	case v.Kind() == jsontree.Object:
+		return r.members(v, schemas, rules, out)
+	default:
+		return r.items(v, schemas, rules, out)
 	}
-
-	u := open[0]
-	with := func(branches ...applied) []fault {
-		return r.compose(value, slices.Concat(schemas, branches), len(schemas), open[1:], rules)
-	}
-	branches, fit := r.branches(u, value)
-	if !fit {
-		// That is reported already. What no branch knows is still worth saying.
-		return with(branches...)
-	}
-	if u.keyword == schema.OneOf && !u.owner.conditional && typeOf(value) == schema.Object {
-		if a, b, found := exclusiveNames(branches); found {
-			return []fault{{path: slices.Clone(r.path), text: "has both " + a + " and " + b + ", which are alternatives; give only one"}}
-		}
-	}
-	var best []fault
-	for _, branch := range branches {
-		faults := with(branch)
-		if len(faults) == 0 {
-			return nil
-		}
-		if best == nil || len(faults) < len(best) {
-			best = faults
-		}
-	}
-	if u.keyword == schema.AnyOf {
-		return with(branches...)
-	}
-	return best
 }
 
-// branches returns the branches that a value fits, if they are several.
-// Otherwise it returns the one that fits or, failing that, those of its type.
-func (r *run) branches(u union, value any) (_ []applied, several bool) {
-	var typed []applied
-	for _, s := range u.owner.subs {
-		if s.keyword == u.keyword && s.types&typeOf(value) != 0 {
-			typed = append(typed, applied{check: s.check, conditional: u.owner.conditional})
+// choose goes on with the branch of the first open union that knows the most names.
+func (r *run) choose(v jsontree.Value, schemas []applied, open []union, rules *fieldmap.ObjectRules, out *faults) int {
+	u := open[0]
+	branches, fit := r.branches(u, v)
+	if !fit {
+		// That is reported already. What no branch knows is still worth saying.
+		return r.compose(v, schemas, branches, open[1:], rules, out)
+	}
+	if u.keyword == schema.OneOf && !u.owner.conditional && v.Kind() == jsontree.Object && !r.assumed {
+		if a, b, found := r.exclusiveNames(u, branches); found {
+			r.violates(out, func() string { return "has both " + a + " and " + b + ", which are alternatives; give only one" })
+			return 1
 		}
 	}
+	best, fewest := branches, 0
+	for i := range branches {
+		switch count := r.compose(v, schemas, branches[i:i+1], open[1:], rules, nil); {
+		case count == 0:
+			return 0
+		case u.keyword == schema.OneOf && (fewest == 0 || count < fewest):
+			best, fewest = branches[i:i+1], count
+		}
+	}
+	if fewest > 0 && out == nil {
+		return fewest
+	}
+	return r.compose(v, schemas, best, open[1:], rules, out)
+}
+
+// branches returns the branches that a value fits, if they are several. Otherwise it
+// returns the one that fits or, failing that, those of its type. They are left on the stack.
+func (r *run) branches(u union, v jsontree.Value) (_ []applied, several bool) {
+	start := len(r.schemas)
+	for _, s := range u.owner.subs {
+		if s.keyword == u.keyword && s.types&typeOf(v) != 0 {
+			r.schemas = append(r.schemas, applied{check: s.check, conditional: u.owner.conditional})
+		}
+	}
+	typed := r.schemas[start:]
 	if len(typed) < 2 {
 		return typed, false
 	}
-	fitting := slices.DeleteFunc(slices.Clone(typed), func(a applied) bool { return r.validate(a.check, value) != nil })
-	if len(fitting) == 0 {
-		return typed, false
+	for _, a := range typed {
+		if r.enter(a.check, v, nil) {
+			r.schemas = append(r.schemas, a)
+		}
 	}
-	return fitting, len(fitting) > 1
+	if fitting := r.schemas[start+len(typed):]; len(fitting) > 0 {
+		return fitting, len(fitting) > 1
+	}
+	return typed, false
 }
 
 // exclusiveNames finds two names that are each required by one branch and not by the other's.
-func exclusiveNames(branches []applied) (a, b string, found bool) {
-	required := make([][]string, len(branches))
+func (r *run) exclusiveNames(u union, branches []applied) (a, b string, found bool) {
+	required := func(branch applied) []string {
+		return u.owner.subs[slices.IndexFunc(u.owner.subs, func(s sub) bool { return s.check == branch.check && s.keyword == u.keyword })].required
+	}
 	only := func(these, others []string) int {
+		r.spend((len(u.owner.subs) + len(these)*len(others)) / 16)
 		return slices.IndexFunc(these, func(name string) bool { return !slices.Contains(others, name) })
 	}
 	for i, branch := range branches {
-		for _, n := range schema.Certain(branch.node) {
-			required[i] = append(required[i], n.Required...)
-		}
-		for _, earlier := range required[:i] {
-			if x, y := only(earlier, required[i]), only(required[i], earlier); x >= 0 && y >= 0 {
-				return earlier[x], required[i][y], true
+		for _, other := range branches[:i] {
+			earlier, later := required(other), required(branch)
+			if x, y := only(earlier, later), only(later, earlier); x >= 0 && y >= 0 {
+				return earlier[x], later[y], true
 			}
 		}
 	}
 	return "", "", false
 }
 
-func (r *run) members(object map[string]any, schemas []applied, rules *fieldmap.ObjectRules) (faults []fault) {
-	r.spend(len(object) * (1 + len(schemas)/8))
-	closed := isClosed(schemas)
-	var below []applied
+func (r *run) members(object jsontree.Value, schemas []applied, rules *fieldmap.ObjectRules, out *faults) (count int) {
+	closed, start := isClosed(schemas), len(r.schemas)
 	var accepted []string
-	for name, value := range object {
-		var declared bool
-		below, declared = describe(below[:0], schemas, name)
-		field, allowed := rules.Argument([]byte(name))
-		r.path = append(r.path, name)
-		switch {
+	for name, v := range object.Members {
+		r.schemas = r.schemas[:start]
+		declared := r.describe(schemas, name)
+		field, allowed := rules.Argument(name.Chars())
+		r.push(level{name: name})
+		switch below := r.schemas[start:]; {
 		case !allowed || !declared && (closed || refused(schemas, name)):
-			if accepted == nil {
-				accepted = declaredNames(schemas)
-			}
-			faults = append(faults, fault{path: slices.Clone(r.path), kind: unknown, wants: accepted})
-		case field.HoldsClaim() && typeOf(value) == schema.Array:
-			faults = append(faults, r.mustBeObject())
+			count++
+			r.fail(out, func() fault {
+				if accepted == nil {
+					accepted = declaredNames(schemas)
+				}
+				return fault{kind: unknown, wants: accepted}
+			})
+		case field.HoldsClaim() && v.Kind() == jsontree.Array:
+			count += r.mustBeObject(out)
 		case field != nil:
-			faults = append(faults, r.unknownNames(value, below, field.Next)...)
+			count += r.unknownNames(v, below, field.Next, out)
 		default:
-			faults = append(faults, r.unknownNames(value, below, nil)...)
+			count += r.unknownNames(v, below, nil, out)
 		}
-		r.path = r.path[:len(r.path)-1]
+		if r.pop(); out != nil && out.cut {
+			break
+		}
 	}
-	return faults
+	return count
 }
 
-func (r *run) items(array []any, schemas []applied, rules *fieldmap.ObjectRules) (faults []fault) {
-	r.spend(len(array) * len(schemas) / 8)
-	var below []applied
-	for i, item := range array {
-		below = below[:0]
+func (r *run) items(array jsontree.Value, schemas []applied, rules *fieldmap.ObjectRules, out *faults) (count int) {
+	start := len(r.schemas)
+	for i, item := range array.Items {
+		r.spend(1 + len(schemas)/4)
+		r.schemas = r.schemas[:start]
 		for _, a := range schemas {
-			position, prefix := 0, len(a.keywords.PrefixItems)
-			for _, s := range a.subs {
-				switch {
-				case s.keyword == schema.PrefixItems:
-					if position++; position == i+1 {
-						below = append(below, applied{check: s.check, conditional: a.conditional})
-					}
-				case s.keyword == schema.Items && i >= prefix:
-					below = append(below, applied{check: s.check, conditional: a.conditional})
-				case s.keyword == schema.Contains, s.keyword == schema.UnevaluatedItems:
-					below = append(below, applied{check: s.check, conditional: true})
+			if i < len(a.prefixItems) {
+				r.schemas = append(r.schemas, applied{check: a.prefixItems[i], conditional: a.conditional})
+			} else if a.items != nil {
+				r.schemas = append(r.schemas, applied{check: a.items, conditional: a.conditional})
+			}
+			for _, c := range [...]*check{a.contains, a.otherItems} {
+				if c != nil {
+					r.schemas = append(r.schemas, applied{check: c, conditional: true})
 				}
 			}
 		}
-		r.path = append(r.path, strconv.Itoa(i))
-		faults = append(faults, r.unknownNames(item, below, rules)...)
-		r.path = r.path[:len(r.path)-1]
+		r.push(level{index: i})
+		count += r.unknownNames(item, r.schemas[start:], rules, out)
+		if r.pop(); out != nil && out.cut {
+			break
+		}
 	}
-	return faults
+	return count
 }
 
-// describe appends the schemas of a member, and reports whether any names it.
-func describe(below, schemas []applied, name string) (_ []applied, declared bool) {
+// describe puts the schemas of a member on the stack, and reports whether any names it.
+func (r *run) describe(schemas []applied, name jsontree.Value) (declared bool) {
+	is := func(other string) bool { return other == string(name.Chars()) }
 	for _, a := range schemas {
-		before := len(below)
-		if property := a.properties[name]; property != nil {
-			below = append(below, applied{check: property, conditional: a.conditional})
+		r.spend(1 + len(a.subs)/16)
+		before, property := len(r.schemas), a.properties[string(name.Chars())]
+		if property != nil {
+			r.schemas = append(r.schemas, applied{check: property, conditional: a.conditional})
 		}
 		for _, s := range a.subs {
-			if s.pattern != nil && s.pattern.MatchString(name) {
-				below = append(below, applied{check: s.check, conditional: a.conditional})
+			if s.pattern != nil && r.matches(s.pattern, name) {
+				r.schemas = append(r.schemas, applied{check: s.check, conditional: a.conditional})
 			}
 		}
-		if len(below) > before {
-			declared = declared || a.properties[name] != nil || !refused(schemas, name)
+		if len(r.schemas) > before {
+			declared = declared || property != nil || !refused(schemas, name)
 			continue
 		}
-		declared = declared || slices.Contains(a.node.Required, name) ||
-			slices.ContainsFunc(a.node.Dependents, func(d schema.Dependent) bool { return d.Name == name || slices.Contains(d.Needs, name) })
-		for _, s := range a.subs {
-			if s.pattern == nil && s.keyword.OnRest() {
-				below = append(below, applied{check: s.check, conditional: a.conditional || s.keyword == schema.UnevaluatedProperties})
-			}
+		declared = declared || slices.ContainsFunc(a.node.Required, is) ||
+			slices.ContainsFunc(a.node.Dependents, func(d schema.Dependent) bool { return is(d.Name) || slices.ContainsFunc(d.Needs, is) })
+		if a.additional != nil {
+			r.schemas = append(r.schemas, applied{check: a.additional, conditional: a.conditional})
+		}
+		if a.otherMembers != nil {
+			r.schemas = append(r.schemas, applied{check: a.otherMembers, conditional: true})
 		}
 	}
-	return below, declared
+	return declared
 }
 
 func isClosed(schemas []applied) (closed bool) {
@@ -223,9 +238,9 @@ func isClosed(schemas []applied) (closed bool) {
 	return closed
 }
 
-func refused(schemas []applied, name string) bool {
+func refused(schemas []applied, name jsontree.Value) bool {
 	return slices.ContainsFunc(schemas, func(a applied) bool {
-		return slices.ContainsFunc(a.node.Refused, func(other string) bool { return strings.EqualFold(name, other) })
+		return slices.ContainsFunc(a.node.Refused, func(other string) bool { return bytes.EqualFold(name.Chars(), []byte(other)) })
 	})
 }
 
@@ -234,9 +249,11 @@ func declaredNames(schemas []applied) []string {
 	for i, a := range schemas {
 		place[i] = a.node
 	}
-	return place.Names()
+	names := place.Names()
+	return slices.Clone(names[:min(len(names), maxChoices+1)])
 }
 
-func (r *run) mustBeObject() fault {
-	return fault{path: slices.Clone(r.path), kind: mistyped, wants: []string{article("object")}}
+func (r *run) mustBeObject(out *faults) (count int) {
+	r.fail(out, func() fault { return fault{kind: mistyped, wants: wantedTypes(schema.Object)} })
+	return 1
 }

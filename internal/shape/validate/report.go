@@ -21,28 +21,34 @@ const (
 	maxToken = 80
 )
 
-func report(faults []fault, root *schema.Node, document any) problem.List {
+func report(found faults, root *schema.Node) (r Report) {
 	// Where a name is unknown, nothing else is said of it: that would tell a
 	// refused name from one that was never there.
-	faults = slices.CompactFunc(sorted(faults), func(a, b fault) bool {
+	faults := slices.CompactFunc(sorted(found.list), func(a, b fault) bool {
 		return a.equal(b) || slices.Equal(a.path, b.path) && (a.kind == unknown || b.kind == unknown)
 	})
-	var problems problem.List
+	for _, f := range faults {
+		if len(f.path) == 1 {
+			r.Members = append(r.Members, f.path[0].text)
+		}
+	}
 	for _, f := range faults[:min(len(faults), MaxFaults)] {
-		path, place := locate(f.path, root, document)
-		message := f.phrase(maxBranches)
+		path, message := spell(f.path), f.phrase(maxBranches)
 		if f.kind == missing {
-			message += suggestion(place)
+			message += suggestion(locate(f.path, root))
 		}
 		if path == "" && !strings.HasPrefix(message, "the ") && !strings.HasPrefix(message, "a ") {
 			message = "the value " + message
 		}
-		problems = append(problems, problem.Problem{Path: path, Message: message})
+		r.Faults = append(r.Faults, problem.Problem{Path: path, Message: message})
 	}
-	if more := len(faults) - MaxFaults; more > 0 {
-		problems.Addf("", "and %s not listed", counted(more, "further fault"))
+	switch more := len(faults) - MaxFaults; {
+	case found.cut:
+		r.Faults.Addf("", "and at least %s not listed", counted(max(more, 1), "further fault"))
+	case more > 0:
+		r.Faults.Addf("", "and %s not listed", counted(more, "further fault"))
 	}
-	return problems
+	return r
 }
 
 // sorted orders faults by path, with items in their own order, and at one path
@@ -60,18 +66,18 @@ func sorted(faults []fault) []fault {
 	return faults
 }
 
-func compareTokens(a, b string) int {
+func compareTokens(a, b token) int {
 	// Numbers sort before names, and by length first.
-	width := func(token string) int {
-		if strings.Trim(token, "0123456789") == "" {
-			return len(token)
+	width := func(text string) int {
+		if strings.Trim(text, "0123456789") == "" {
+			return len(text)
 		}
 		return 1 << 30
 	}
 	if a == b {
 		return 0
 	}
-	return cmp.Or(width(a)-width(b), strings.Compare(a, b))
+	return cmp.Or(width(a.text)-width(b.text), strings.Compare(a.text, b.text))
 }
 
 // phrase says what is wrong, showing at most so many branches of a union.
@@ -92,8 +98,11 @@ func (f fault) phrase(branches int) string {
 	for _, branch := range f.branches[:min(len(f.branches), branches)] {
 		var parts []string
 		for _, g := range branch[:min(len(branch), maxBranches)] {
-			name := strings.Join(g.path[min(len(f.path), len(g.path)):], ".")
-			parts = append(parts, clip(cmp.Or(clip(name, maxToken), "it")+" "+g.phrase(0), 200))
+			var below []string
+			for _, t := range g.path[min(len(f.path), len(g.path)):] {
+				below = append(below, t.text)
+			}
+			parts = append(parts, clip(cmp.Or(clip(strings.Join(below, "."), maxToken), "it")+" "+g.phrase(0), 200))
 		}
 		shown = append(shown, strings.Join(parts, ", and "))
 	}
@@ -142,37 +151,36 @@ func suggestion(nodes []*schema.Node) string {
 	return "; give " + choices(wants)
 }
 
-// locate spells a path, and finds the schemas that declare its end.
-func locate(tokens []string, root *schema.Node, value any) (path string, nodes []*schema.Node) {
-	nodes = []*schema.Node{root}
-	for _, token := range tokens {
-		place := schema.At(nodes...)
-		array, isArray := value.([]any)
-		path = extend(path, token, isArray)
-		if i, err := strconv.Atoi(token); isArray && err == nil && i < len(array) {
-			value, nodes = array[i], place.Items()
-			continue
-		}
-		object, _ := value.(map[string]any)
-		if value, nodes = object[token], place.Property(token); len(nodes) == 0 {
+// locate finds the schemas that declare the end of a path.
+func locate(path []token, root *schema.Node) []*schema.Node {
+	nodes := []*schema.Node{root}
+	for _, t := range path {
+		if place := schema.At(nodes...); t.index {
+			nodes = place.Items()
+		} else if nodes = place.Property(t.text); len(nodes) == 0 {
 			nodes = place.Rest()
 		}
 	}
-	return path, nodes
+	return nodes
 }
 
-func extend(path, token string, index bool) string {
-	if index {
-		return path + "[" + token + "]"
+func spell(path []token) string {
+	var out strings.Builder
+	for i, t := range path {
+		if t.index {
+			out.WriteString("[" + t.text + "]")
+			continue
+		}
+		name := clip(t.text, maxToken)
+		if quoted := strconv.Quote(name); name == "" || quoted[1:len(quoted)-1] != name {
+			name = quoted
+		}
+		if i > 0 {
+			out.WriteByte('.')
+		}
+		out.WriteString(name)
 	}
-	token = clip(token, maxToken)
-	if quoted := strconv.Quote(token); token == "" || quoted[1:len(quoted)-1] != token {
-		token = quoted
-	}
-	if path == "" {
-		return token
-	}
-	return path + "." + token
+	return out.String()
 }
 
 func clip(text string, limit int) string {

@@ -1,119 +1,169 @@
 package validate
 
 import (
-	"encoding/json"
-	"slices"
+	"context"
+	"hash/maphash"
+	"math/big"
 	"strconv"
-	"time"
 
-	"github.com/mcpgov/mcpgov/internal/shape/schema"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
-// maxSteps bounds how often one call may apply a schema to a value. Unions
-// within recursive definitions can double that with every level of a document.
-const maxSteps = 1_000_000
+// The bounds on the work of one run. A step is about that of applying a schema to a small value.
+const (
+	// A run has baseSteps, and stepsPerByte more for each byte of its document. Without
+	// a bound, unions within recursive definitions could double the work with every level.
+	baseSteps    = 2_000_000
+	stepsPerByte = 6
+	// bytesPerStep is how much of the document can be read for one step.
+	bytesPerStep = 32
+	// stepsPerLook is how often a run looks whether its caller is still there.
+	stepsPerLook = 4096
 
-// A run is the validation of one document.
+	// maxFound is how many faults are collected for a document, or for a branch of a union.
+	maxFound = 1000
+	// maxMade is how many are collected in all.
+	maxMade = 10 * maxFound
+	// maxName is how many bytes of a name a fault keeps.
+	maxName = 256
+)
+
+const (
+	tooLarge = "the arguments are too large or too deeply nested to check; send less in one call"
+	stopped  = "the check was stopped, because the caller has gone"
+)
+
+// A run is the validation of one document. It allocates for faults, and otherwise
+// reuses its buffers.
 type run struct {
-	path []string
-	// steps is the work that is left, and matching the time spent on patterns.
-	steps    int
-	matching time.Duration
+	ctx  context.Context
+	root jsontree.Value
+	jsontree.Comparer
+	// path leads to the value that is being checked.
+	path []level
+
+	// steps is how many the run may take, and taken how many it has, besides those for reading.
+	steps, taken, nextLook int
+	made                   int
+	// hopeful means that a costly pattern is assumed to match, and assumed that one has been.
+	hopeful, assumed bool
+	matcher
+
+	// open are the definitions that are being applied, and fitted the checks that the
+	// present value has been found to fit.
+	open, fitted []*check
+	// schemas and unions are stacks, from which the search for unknown names takes its lists.
+	schemas []applied
+	unions  []union
+
+	choices                    map[*byte]jsontree.Value
+	number                     jsontree.Decimal
+	remainder, operand, result big.Int
+}
+
+func newRun(ctx context.Context, seed maphash.Seed, size int) *run {
+	return &run{ctx: ctx, Comparer: jsontree.NewComparer(seed), steps: baseSteps + stepsPerByte*size}
 }
 
 // overLimit is the panic that ends a run which is past a limit.
 type overLimit struct {
-	path   []string
+	path   []token
 	reason string
+	// faults means that the limit is maxMade.
+	faults bool
 }
+
+func (r *run) spent() int { return r.taken + r.root.Scanned()/bytesPerStep }
 
 func (r *run) spend(steps int) {
-	if r.steps -= steps; r.steps < 0 {
-		panic(overLimit{reason: "the arguments are too large or too deeply nested to check; send less in one call"})
-	}
-}
-
-// validate applies the keywords of c, once it is known that the run can afford to.
-func (r *run) validate(c *check, value any) error {
-	r.estimate(c, value)
-	return c.keywords.Validate(value)
-}
-
-// estimate charges the run for the most that the library could do to apply c,
-// since the library cannot be stopped part way.
-func (r *run) estimate(c *check, value any) {
-	r.spend(1 + len(c.enum)/64)
-	if c.node.Never || c.node.Types != 0 && c.node.Types&typeOf(value) == 0 {
+	r.taken += steps
+	spent := r.spent()
+	if spent < r.nextLook {
 		return
 	}
-	for _, s := range c.subs {
-		if s.keyword.InPlace() {
-			r.estimate(s.check, value)
-		}
+	if r.nextLook = spent + stepsPerLook; spent > r.steps {
+		panic(overLimit{reason: tooLarge})
 	}
-	switch value := value.(type) {
-	case json.Number:
-		r.spend(len(c.enum))
-	case string:
-		r.time(c.pattern, value)
-	case []any:
-		for _, s := range c.subs {
-			for i := 0; s.keyword.OnItems() && i < len(value); i++ {
-				if s.keyword != schema.PrefixItems || i < len(c.keywords.PrefixItems) {
-					r.estimateAt(strconv.Itoa(i), s.check, value[i])
-				}
-			}
-		}
-	case map[string]any:
-		r.spend(len(value) / 8)
-		for name, member := range value {
-			property := c.properties[name]
-			if property != nil {
-				r.estimateAt(name, property, member)
-			}
-			for _, s := range c.subs {
-				r.time(s.pattern, name)
-				if s.keyword == schema.PropertyNames {
-					r.estimate(s.check, name)
-				} else if s.pattern != nil && s.pattern.MatchString(name) || s.pattern == nil && property == nil && s.keyword.OnRest() {
-					r.estimateAt(name, s.check, member)
-				}
-			}
-		}
+	r.look()
+}
+
+// look ends the run if its caller has gone.
+func (r *run) look() {
+	if r.ctx.Err() != nil {
+		panic(overLimit{reason: stopped})
 	}
 }
 
-func (r *run) estimateAt(token string, c *check, value any) {
-	r.path = append(r.path, token)
-	r.estimate(c, value)
-	r.path = r.path[:len(r.path)-1]
+// A level is one step of the way to a value: a name or, if that is absent, an index.
+type level struct {
+	name  jsontree.Value
+	index int
+	// token is kept once a fault has needed it.
+	token token
 }
 
-// time charges the run for a pattern that backtracks. The limit on one match
-// is not enough, as a document can hold thousands of strings.
-func (r *run) time(p *pattern, text string) {
-	if p == nil || p.backtracking == nil {
-		return
-	}
-	start := time.Now()
-	_, err := p.backtracking.MatchString(text)
-	if r.matching += time.Since(start); err != nil || r.matching > 2*patternTime {
-		panic(overLimit{path: slices.Clone(r.path), reason: tooSlow})
-	}
+// A token is a level as a fault holds it.
+type token struct {
+	text  string
+	index bool
 }
 
-func typeOf(value any) schema.Types {
-	switch value.(type) {
-	case map[string]any:
-		return schema.Object
-	case []any:
-		return schema.Array
-	case string:
-		return schema.String
-	case json.Number:
-		return schema.Integer | schema.Number
-	case bool:
-		return schema.Boolean
+func (r *run) push(l level) { r.path = append(r.path, l) }
+func (r *run) pop()         { r.path = r.path[:len(r.path)-1] }
+
+// here returns the path of the value that is being checked, and then of more.
+func (r *run) here(more ...token) []token {
+	path := make([]token, len(r.path), len(r.path)+len(more))
+	for i := range r.path {
+		switch l := &r.path[i]; {
+		case l.token.text != "":
+		case l.name.Exists():
+			l.token.text = clipName(l.name)
+		default:
+			l.token = token{strconv.Itoa(l.index), true}
+		}
+		path[i] = r.path[i].token
 	}
-	return schema.Null
+	return append(path, more...)
+}
+
+func clipName(name jsontree.Value) string {
+	chars := name.Chars()
+	return string(chars[:min(len(chars), maxName)])
+}
+
+// faults collects what is wrong. With nil in its place, a check only finds out whether anything is.
+type faults struct {
+	list []fault
+	// cut reports that there were more.
+	cut bool
+}
+
+// done reports whether a check that has found a fault has no use for more.
+func (out *faults) done() bool { return out == nil || out.cut }
+
+// fail adds a fault of the present value, and returns false. Its path may lead on from there.
+func (r *run) fail(out *faults, describe func() fault) bool {
+	if out.room() {
+		f := describe()
+		f.path = r.here(f.path...)
+		out.list = append(out.list, f)
+		if r.made++; r.made > maxMade {
+			panic(overLimit{reason: tooLarge, faults: true})
+		}
+	}
+	return false
+}
+
+// room reports whether out takes another fault, and otherwise marks it as cut.
+func (out *faults) room() bool {
+	if out != nil && len(out.list) >= maxFound {
+		out.cut = true
+	}
+	return !out.done()
+}
+
+// violates is fail for a fault that is put in words alone.
+func (r *run) violates(out *faults, text func() string) bool {
+	return r.fail(out, func() fault { return fault{text: text()} })
 }

@@ -1,10 +1,10 @@
 // Package validate checks arguments against an exposed schema, and says what is
 // wrong in words that a model can act on.
 //
-// The keywords of JSON Schema are left to santhosh-tekuri/jsonschema. Around it,
-// this package bounds the work that one call can cause, and refuses unknown
-// names, which no keyword can do through allOf and oneOf. A FastPath spares
-// most valid arguments all of that, and never refuses anything itself.
+// It applies the keywords of JSON Schema 2020-12 itself, to the text in place: the
+// libraries need a decoded copy of some sixty times the size, and cannot be stopped
+// part way. It also refuses unknown names, which no keyword can do through allOf and
+// oneOf. A FastPath spares most valid arguments all of that, and never refuses anything.
 //
 // A oneOf accepts a value that fits several of its branches, as those of real
 // descriptions often overlap, unless the value has members that only different
@@ -12,11 +12,12 @@
 package validate
 
 import (
-	"errors"
-
-	"github.com/santhosh-tekuri/jsonschema/v6"
+	"context"
+	"hash/maphash"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
@@ -24,37 +25,69 @@ import (
 type Schema struct {
 	root  *check
 	rules *fieldmap.ObjectRules
+	// seed is that of the hashes of its choices.
+	seed maphash.Seed
 }
 
-// Validate lists what is wrong with a JSON document, ordered by path. No
-// message holds a value from the document.
-func (s *Schema) Validate(document []byte) problem.List {
-	value, problems := decode(document)
-	if problems != nil {
-		return problems
-	}
-	faults := s.faults(value)
-	if len(faults) == 0 {
-		return nil
-	}
-	return report(faults, s.root.node, value)
+// A Report says what is wrong with a document.
+type Report struct {
+	// Faults are ordered by path, and cut short. No message holds a value from the document.
+	Faults problem.List
+	// Members are the names at the top level that have a fault of their own, listed or not.
+	Members []string
 }
 
-func (s *Schema) faults(value any) (faults []fault) {
-	r := run{steps: maxSteps, path: make([]string, 0, 8)}
-	// The library's hooks cannot return an error, and a pattern that merely
-	// failed to match would be a success under "not".
+// Validate checks a JSON document. It stops when ctx ends, and reports that as a fault.
+func (s *Schema) Validate(ctx context.Context, document []byte) Report {
+	r := newRun(ctx, s.seed, len(document))
+	if problems := r.read(document); problems != nil {
+		return Report{Faults: problems}
+	}
+	found := r.faults(s)
+	if len(found.list) == 0 {
+		return Report{}
+	}
+	return report(found, s.root.node)
+}
+
+func (r *run) faults(s *Schema) (all faults) {
+	var unknown, found faults
+	// A limit ends the whole run, since a mere failure would be a success under "not".
 	defer func() {
+		all = faults{list: append(unknown.list, found.list...), cut: unknown.cut || found.cut}
 		switch stop := recover().(type) {
 		case nil:
 		case overLimit:
-			faults = []fault{{path: stop.path, text: stop.reason}}
+			if all.cut = true; !stop.faults || len(all.list) == 0 {
+				all = faults{list: []fault{{path: stop.path, text: stop.reason}}}
+			}
 		default:
 			panic(stop)
 		}
 	}()
-	if failure, failed := errors.AsType[*jsonschema.ValidationError](r.validate(s.root, value)); failed {
-		faults = explain(failure)
+	// Cheap checks come first: costly patterns are matched only if all else fits.
+	r.hopeful = true
+	if r.enter(s.root, r.root, &found) && r.assumed {
+		r.hopeful, r.assumed, r.steps = false, false, r.steps+r.spent()
+		r.enter(s.root, r.root, &found)
 	}
-	return append(r.unknownNames(value, []applied{{check: s.root}}, s.rules), faults...)
+	r.unknownNames(r.root, []applied{{check: s.root}}, s.rules, &unknown)
+	return all
+}
+
+func typeOf(v jsontree.Value) schema.Types {
+	switch v.Kind() {
+	case jsontree.Object:
+		return schema.Object
+	case jsontree.Array:
+		return schema.Array
+	case jsontree.String:
+		return schema.String
+	case jsontree.Number:
+		return schema.Integer | schema.Number
+	case jsontree.Boolean:
+		return schema.Boolean
+	default:
+		return schema.Null
+	}
 }

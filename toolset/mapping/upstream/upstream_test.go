@@ -177,7 +177,7 @@ func TestEachToolsReferencesMeanItsOwnDefinitions(t *testing.T) {
 		validator, err := s.Validator()
 		require.NoError(t, err)
 		for _, value := range []string{`"x"`, `7`} {
-			assert.Equal(t, value == accepted, len(validator.Validate([]byte(`{"c":{"c":{"b":`+value+`}}}`))) == 0)
+			assert.Equal(t, value == accepted, len(validator.Check(t.Context(), []byte(`{"c":{"c":{"b":`+value+`}}}`)).Faults) == 0)
 		}
 	}
 }
@@ -188,8 +188,8 @@ func TestASchemaThatRefersToItselfKeepsItsOtherRules(t *testing.T) {
 	require.NoError(t, err)
 	validator, err := s.Validator()
 	require.NoError(t, err)
-	assert.NotEmpty(t, validator.Validate([]byte(`{"a":1}`)))
-	assert.Empty(t, validator.Validate([]byte(`{"a":"x"}`)))
+	assert.NotEmpty(t, validator.Check(t.Context(), []byte(`{"a":1}`)).Faults)
+	assert.Empty(t, validator.Check(t.Context(), []byte(`{"a":"x"}`)).Faults)
 }
 
 func TestTheRootOfAnInputIsAPlainObject(t *testing.T) {
