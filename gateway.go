@@ -121,6 +121,7 @@ type Gateway struct {
 }
 
 // New returns a gateway, which must be closed. Invalid options are a [problem.List].
+// It first builds the index of any tenant that lacks one, which can take seconds.
 func New(opts Options) (*Gateway, error) {
 	if opts.Audit == nil {
 		opts.Audit, _ = opts.Store.(payloadlog.Store)
@@ -175,6 +176,7 @@ func New(opts Options) (*Gateway, error) {
 			InterceptTimeout: cmp.Or(opts.InterceptorTimeout, defaultInterceptorTimeout),
 		},
 	}
+	g.buildIndexes()
 	g.stopPruning = g.retain(opts.AuditRetention)
 	return g, nil
 }
