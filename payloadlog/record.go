@@ -88,6 +88,16 @@ type IntentStore interface {
 	AppendIntents(ctx context.Context, records []Record) error
 }
 
+// A BusyStore shares a lock with other work, such as a change to configuration in
+// the same SQLite file. While it is busy, calls wait longer for their records before
+// the store counts as failing.
+type BusyStore interface {
+	Store
+
+	// Busy reports whether such work holds the lock. It must not block.
+	Busy() bool
+}
+
 // A Query selects records of one tenant. A record must match every field that
 // is set.
 type Query struct {

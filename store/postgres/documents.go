@@ -6,6 +6,7 @@ import (
 	"errors"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/internal/auditsql"
@@ -35,6 +36,11 @@ var errStandby = errors.New("the server is a standby, which may not know of the 
 
 // View implements [store.Store].
 func (s *Store) View(ctx context.Context, tenant string, fn func(store.ReadTx) error) error {
+	end, err := s.views.Take(ctx)
+	if err != nil {
+		return wrap("begin a view", err)
+	}
+	defer end()
 	tx, err := s.begin(ctx, tenant, beginRead, selectRevision)
 	if err != nil {
 		return wrap("begin a view", err)
@@ -149,9 +155,12 @@ func (r *readTx) List(kind, prefix string, page store.Page) ([]store.Document, e
 }
 
 func (r *readTx) Changes(since store.Revision) ([]store.Key, error) {
-	keys, err := collect(r.c, func(row pgx.CollectableRow) (key store.Key, err error) {
-		err = row.Scan((*auditsql.Text)(&key.Kind), (*auditsql.Text)(&key.ID))
-		return key, err
-	}, selectChanges, r.tenant, int64(since))
+	keys, err := collect(r.c, scanKey, selectChanges, r.tenant, int64(since))
 	return keys, wrap("list changes", err)
+}
+
+func scanKey(row pgx.CollectableRow) (key store.Key, err error) {
+	var kind, id pgtype.DriverBytes
+	err = row.Scan(&kind, &id)
+	return store.Key{Kind: string(kind), ID: string(id)}, err
 }

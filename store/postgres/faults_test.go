@@ -216,6 +216,20 @@ func TestRoundTripsDoNotGrowWithTheWork(t *testing.T) {
 		})
 		return err
 	}))
+	assert.EqualValues(t, 6, trips(func(ctx context.Context) error {
+		_, err := s.Update(ctx, "acme", func(tx store.Tx) error {
+			var keys []store.Key
+			for i := range 1000 {
+				keys = append(keys, store.Key{Kind: "tool", ID: fmt.Sprint(i)})
+			}
+			docs, err := tx.(store.BatchReader).GetAll(keys)
+			for _, doc := range docs {
+				err = errors.Join(err, tx.Delete(doc.Key))
+			}
+			return err
+		})
+		return err
+	}))
 }
 
 func records(n int) []payloadlog.Record {

@@ -19,6 +19,7 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/internal/hint"
 	"github.com/mcpgov/mcpgov/store/internal/state"
+	"github.com/mcpgov/mcpgov/store/internal/turn"
 )
 
 var (
@@ -40,11 +41,15 @@ type Store struct {
 	channel  string            // of this schema's notifications
 	names    *strings.Replacer // fills in a statement's {schema} and {channel}
 
-	// updates admits as many as may hold a connection at once. They can wait long
-	// for a tenant's lock, and every request needs a connection for Revision.
-	updates chan struct{}
-	hints   hint.Hub
-	state   state.Table
+	// Every request needs a connection for Revision, so work that keeps one for long
+	// takes turns. Of the updates that wait for one tenant's lock, only one holds a connection.
+	views   turn.Views
+	updates turn.Queue
+	tenants turn.Tenants
+
+	beginUpdate string
+	hints       hint.Hub
+	state       state.Table
 }
 
 // New keeps its tables in the named schema, which it creates if need be, and
@@ -71,12 +76,18 @@ func New(ctx context.Context, pool *pgxpool.Pool, schema string) (*Store, error)
 		maxConns: int(config.MaxConns),
 		channel:  channel,
 		names:    strings.NewReplacer("{schema}", pgx.Identifier{schema}.Sanitize(), "{channel}", channel),
-		updates:  make(chan struct{}, max(1, config.MaxConns/2)),
+		views:    turn.NewViews(int(config.MaxConns)),
+		updates:  turn.NewQueue(int(config.MaxConns / 2)),
 	}
 	s.state = state.Table{SQL: state.NewStatements(stateTable, nowMillis, `FOR UPDATE SKIP LOCKED`), Read: s.readState, Write: s.writeState}
 	if _, err := s.Revision(ctx, ""); err != nil {
 		return nil, err
 	}
+	settings, err := selectAll(ctx, s, pgx.RowTo[string], selectFastCompression)
+	if err != nil {
+		return nil, wrap("read the server's settings", err)
+	}
+	s.beginUpdate = beginWrite + strings.Join(settings, "")
 	return s, nil
 }
 

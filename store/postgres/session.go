@@ -4,27 +4,29 @@ import (
 	"context"
 	"errors"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgtype"
 	"github.com/jackc/pgx/v5/pgxpool"
+
+	"github.com/mcpgov/mcpgov/store/internal/turn"
 )
 
 const (
 	// The timeout frees the locks of a replica that froze, or vanished without
 	// closing its connection.
-	beginWrite = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '30s'`
-	beginRead  = `BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY`
+	beginWrite = `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '30s'` + noJIT
+	beginRead  = `BEGIN ISOLATION LEVEL REPEATABLE READ, READ ONLY` + noJIT
+	// A statement with many keys looks costly enough to compile, which takes longer than to run it.
+	noJIT = `; SET LOCAL jit = off`
 
 	serializationFailure = "40001"
 )
 
-// waitLimit is the longest wait for a turn, a connection or a statement's answer,
-// since an administrator's request has no deadline of its own. A listener asks
-// whether the server is still there after as long.
-const waitLimit = 15 * time.Second
+// waitLimit is the longest wait for a turn, a connection or a statement's answer.
+// A listener asks whether the server is still there after as long.
+const waitLimit = turn.WaitLimit
 
 var errEnded = errors.New("the transaction has ended")
 

@@ -1,10 +1,10 @@
 package postgres
 
 import (
-	"bytes"
 	"context"
 
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/internal/pending"
 )
 
 const (
@@ -13,20 +13,28 @@ const (
 	lockTenant = `INSERT INTO {schema}.mcpgov_tenants AS t (tenant, revision) VALUES ($1, 0)
 		ON CONFLICT (tenant) DO UPDATE SET revision = t.revision RETURNING revision`
 
-	deleteDocument = `DELETE FROM {schema}.mcpgov_documents WHERE tenant = $1 AND kind = $2 AND id = $3`
-	putDocuments   = `INSERT INTO {schema}.mcpgov_documents (tenant, kind, id, data) SELECT $1, * FROM unnest($2, $3, $4)
+	// selectFastCompression finds what to add to beginWrite, if the server was built with
+	// LZ4. Its default compression would take most of the time of a large update.
+	selectFastCompression = `SELECT '; SET LOCAL default_toast_compression = lz4' FROM pg_settings
+		WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)`
+
+	// deleteDocuments looks up each key, as selectByKeys does.
+	deleteDocuments = `DELETE FROM {schema}.mcpgov_documents WHERE ctid = ANY (ARRAY(
+			SELECT found.ctid FROM unnest($2, $3) AS wanted (kind, id), LATERAL (
+				SELECT ctid FROM {schema}.mcpgov_documents WHERE tenant = $1 AND kind = wanted.kind AND id = wanted.id OFFSET 0) AS found
+		)) RETURNING kind, id`
+	// Among the columns, unnest streams. After FROM it would copy its rows to a file.
+	putDocuments = `INSERT INTO {schema}.mcpgov_documents (tenant, kind, id, data) SELECT $1, unnest($2), unnest($3), unnest($4)
 		ON CONFLICT (tenant, kind, id) DO UPDATE SET data = excluded.data`
 
 	// A notification of 8,000 bytes would fail the update.
 	putRevision = `WITH changes AS (
-			INSERT INTO {schema}.mcpgov_changes (tenant, revision, kind, id) SELECT $1, $2, * FROM unnest($3, $4)
+			INSERT INTO {schema}.mcpgov_changes (tenant, revision, kind, id) SELECT $1, $2, unnest($3), unnest($4)
 			ON CONFLICT (tenant, kind, id) DO UPDATE SET revision = excluded.revision
 		), tenant AS (
 			UPDATE {schema}.mcpgov_tenants SET revision = $2 WHERE tenant = $1
 		)
 		SELECT pg_notify('{channel}', left(encode($1, 'hex'), 7998))`
-
-	maxPendingBytes = 4 << 20
 )
 
 // Update implements [store.Store]. The server ends the transaction if fn spends
@@ -35,60 +43,52 @@ const (
 func (s *Store) Update(ctx context.Context, tenant string, fn func(store.Tx) error) (store.Revision, error) {
 	waiting, cancel := context.WithTimeout(ctx, waitLimit)
 	defer cancel()
-	select {
-	case s.updates <- struct{}{}:
-		defer func() { <-s.updates }()
-	case <-waiting.Done():
-		return 0, wrap("begin an update", waiting.Err())
+	end, err := s.tenants.Take(waiting, tenant)
+	if err != nil {
+		return 0, wrap("begin an update", err)
 	}
-	reads, err := s.begin(ctx, tenant, beginWrite, lockTenant)
+	defer end()
+	if err := s.updates.Take(waiting); err != nil {
+		return 0, wrap("begin an update", err)
+	}
+	defer s.updates.End()
+	reads, err := s.begin(ctx, tenant, s.beginUpdate, lockTenant)
 	if err != nil {
 		return 0, wrap("begin an update", err)
 	}
 	defer reads.c.release()
 
-	tx := &writeTx{readTx: reads, pending: map[store.Key][]byte{}, written: map[store.Key]struct{}{}}
+	tx := &writeTx{readTx: reads, writes: pending.New(table{reads})}
 	if err := fn(tx); err != nil {
 		return 0, err
 	}
-	if len(tx.written) == 0 {
-		if err := tx.c.healthy(); err != nil {
-			return 0, wrap("commit", err)
-		}
-		return tx.revision, nil
-	}
-	if err := tx.commit(); err != nil {
+	revision, err := tx.commit()
+	if err != nil {
 		return 0, wrap("commit", err)
 	}
-	s.hints.Send(tenant)
-	return tx.revision + 1, nil
+	if revision != tx.revision {
+		s.hints.Send(tenant)
+	}
+	return revision, nil
 }
 
-// A writeTx holds back its puts, and sends them together when it has to.
 type writeTx struct {
 	*readTx
-	pending      map[store.Key][]byte
-	pendingBytes int
-	written      map[store.Key]struct{} // kept from Changes until the commit
+	writes *pending.Writes
 }
 
-func (w *writeTx) Get(key store.Key) ([]byte, error) {
-	if data, ok := w.pending[key]; ok {
-		return bytes.Clone(data), nil
-	}
-	return w.readTx.Get(key)
-}
+func (w *writeTx) Get(key store.Key) ([]byte, error) { return w.writes.Get(key, w.readTx.Get) }
 
 func (w *writeTx) GetAll(keys []store.Key) ([]store.Document, error) {
-	if err := w.flush(); err != nil {
-		return nil, wrap("put documents", err)
+	if err := w.writes.Flush(); err != nil {
+		return nil, wrap("write documents", err)
 	}
 	return w.readTx.GetAll(keys)
 }
 
 func (w *writeTx) List(kind, prefix string, page store.Page) ([]store.Document, error) {
-	if err := w.flush(); err != nil {
-		return nil, wrap("put documents", err)
+	if err := w.writes.Flush(); err != nil {
+		return nil, wrap("write documents", err)
 	}
 	return w.readTx.List(kind, prefix, page)
 }
@@ -97,49 +97,46 @@ func (w *writeTx) Put(key store.Key, data []byte) error {
 	if err := w.c.healthy(); err != nil {
 		return wrap("put a document", err)
 	}
-	w.pending[key] = append([]byte{}, data...) // never nil, which would be NULL
-	w.written[key] = struct{}{}
-	if w.pendingBytes += len(data); w.pendingBytes < maxPendingBytes {
-		return nil
-	}
-	return wrap("put documents", w.flush())
+	return wrap("write documents", w.writes.Put(key, data))
 }
 
 func (w *writeTx) Delete(key store.Key) error {
-	delete(w.pending, key)
-	n, err := w.c.exec(deleteDocument, w.tenant, key.Kind, key.ID)
-	if n > 0 {
-		w.written[key] = struct{}{}
+	if err := w.c.healthy(); err != nil {
+		return wrap("delete a document", err)
 	}
-	return wrap("delete a document", err)
+	return wrap("write documents", w.writes.Delete(key))
 }
 
-func (w *writeTx) flush() error {
-	if len(w.pending) == 0 {
-		return nil
+// commit returns the revision that then holds.
+func (w *writeTx) commit() (store.Revision, error) {
+	changed, err := w.writes.Finish()
+	if err != nil {
+		return 0, err
 	}
-	var kinds, ids, documents [][]byte
-	for key, data := range w.pending {
-		kinds, ids, documents = append(kinds, []byte(key.Kind)), append(ids, []byte(key.ID)), append(documents, data)
+	if len(changed) == 0 {
+		return w.revision, w.c.healthy()
 	}
-	if _, err := w.c.exec(putDocuments, w.tenant, kinds, ids, documents); err != nil {
-		return err
-	}
-	clear(w.pending)
-	w.pendingBytes = 0
-	return nil
-}
-
-func (w *writeTx) commit() error {
-	if err := w.flush(); err != nil {
-		return err
-	}
-	var kinds, ids [][]byte
-	for key := range w.written {
-		kinds, ids = append(kinds, []byte(key.Kind)), append(ids, []byte(key.ID))
-	}
+	kinds, ids := columns(changed)
 	if _, err := w.c.exec(putRevision, w.tenant, int64(w.revision)+1, kinds, ids); err != nil {
-		return err
+		return 0, err
 	}
-	return w.c.script(`COMMIT`)
+	return w.revision + 1, w.c.script(`COMMIT`)
+}
+
+// A table is a [pending.Table].
+type table struct{ *readTx }
+
+func (t table) PutAll(docs []store.Document) error {
+	data := make([][]byte, len(docs))
+	for i, doc := range docs {
+		data[i] = doc.Data
+	}
+	kinds, ids := columns(pending.Keys(docs))
+	_, err := t.c.exec(putDocuments, t.tenant, kinds, ids, data)
+	return err
+}
+
+func (t table) DeleteAll(keys []store.Key) ([]store.Key, error) {
+	kinds, ids := columns(keys)
+	return collect(t.c, scanKey, deleteDocuments, t.tenant, kinds, ids)
 }

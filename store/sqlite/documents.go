@@ -15,40 +15,15 @@ const (
 	selectDocument  = `SELECT data FROM mcpgov_documents WHERE tenant = ? AND kind = ? AND id = ?`
 	selectDocuments = `SELECT id, data FROM mcpgov_documents WHERE tenant = ? AND kind = ? AND id >= ? AND id < ? ORDER BY id LIMIT ?`
 	selectChanges   = `SELECT kind, id FROM mcpgov_changes INDEXED BY mcpgov_changes_by_revision WHERE tenant = ? AND revision > ?`
-
-	deleteDocument = `DELETE FROM mcpgov_documents WHERE tenant = ? AND kind = ? AND id = ?`
-	putDocument    = `INSERT INTO mcpgov_documents (tenant, kind, id, data) VALUES (?, ?, ?, coalesce(?, x''))
-		ON CONFLICT DO UPDATE SET data = excluded.data`
-	putChange = `INSERT INTO mcpgov_changes (tenant, kind, id, revision) VALUES (?, ?, ?, ?)
-		ON CONFLICT DO UPDATE SET revision = excluded.revision`
-	putRevision = `INSERT INTO mcpgov_tenants (tenant, revision) VALUES (?, ?)
-		ON CONFLICT DO UPDATE SET revision = excluded.revision`
 )
-
-// Update implements [store.Store].
-func (s *Store) Update(ctx context.Context, tenant string, fn func(store.Tx) error) (store.Revision, error) {
-	tx := &writeTx{readTx: readTx{tenant: tenant}, written: map[store.Key]struct{}{}}
-	err := s.write(ctx, &s.updates, func(t *transaction) error {
-		if err := tx.enter(t); err != nil {
-			return wrap("read the revision", err)
-		}
-		if err := fn(tx); err != nil {
-			return err
-		}
-		return wrap("commit", tx.commit())
-	})
-	switch {
-	case err != nil:
-		return 0, err
-	case len(tx.written) == 0:
-		return tx.revision, nil
-	}
-	s.hints.Send(tenant)
-	return tx.revision + 1, nil
-}
 
 // View implements [store.Store].
 func (s *Store) View(ctx context.Context, tenant string, fn func(store.ReadTx) error) error {
+	end, err := s.viewTurns.Take(ctx)
+	if err != nil {
+		return wrap("begin a view", err)
+	}
+	defer end()
 	if err := s.files.check(); err != nil {
 		return wrap("begin a view", err)
 	}
@@ -140,40 +115,4 @@ func (r *readTx) Changes(since store.Revision) ([]store.Key, error) {
 	}
 	keys, err := collect(rows, func(key *store.Key) error { return rows.Scan(&key.Kind, &key.ID) })
 	return keys, wrap("list changes", err)
-}
-
-type writeTx struct {
-	readTx
-	written map[store.Key]struct{} // kept from Changes until the commit
-}
-
-func (w *writeTx) Put(key store.Key, data []byte) error {
-	if _, err := w.t.exec(putDocument, w.tenant, key.Kind, key.ID, data); err != nil {
-		return wrap("put a document", err)
-	}
-	w.written[key] = struct{}{}
-	return nil
-}
-
-func (w *writeTx) Delete(key store.Key) error {
-	n, err := w.t.exec(deleteDocument, w.tenant, key.Kind, key.ID)
-	if n > 0 {
-		w.written[key] = struct{}{}
-	}
-	return wrap("delete a document", err)
-}
-
-func (w *writeTx) commit() error {
-	next := int64(w.revision) + 1
-	for key := range w.written {
-		if _, err := w.t.exec(putChange, w.tenant, key.Kind, key.ID, next); err != nil {
-			return err
-		}
-	}
-	if len(w.written) > 0 {
-		if _, err := w.t.exec(putRevision, w.tenant, next); err != nil {
-			return err
-		}
-	}
-	return w.t.commit()
 }

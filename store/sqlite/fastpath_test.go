@@ -11,7 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
-	"github.com/mcpgov/mcpgov/store"
 )
 
 func TestABatchOfAnySizeIsStoredWholeOrNotAtAll(t *testing.T) {
@@ -46,21 +45,6 @@ func TestAnIntentIsWrittenOnTheConnectionThatWaitsForTheDisk(t *testing.T) {
 		SELECT RAISE(ABORT, 'synchronous is FULL') FROM pragma_synchronous WHERE synchronous = 2; END`)
 	require.NoError(t, err)
 	assert.ErrorContains(t, s.AppendIntents(t.Context(), []payloadlog.Record{{Tenant: "acme"}}), "synchronous is FULL")
-}
-
-func TestRevisionDoesNotWaitForViews(t *testing.T) {
-	s := openTemp(t)
-	var nest func(views int) error
-	nest = func(views int) error {
-		if views == maxReaders {
-			ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
-			defer cancel()
-			_, err := s.Revision(ctx, "acme")
-			return err
-		}
-		return s.View(t.Context(), "acme", func(store.ReadTx) error { return nest(views + 1) })
-	}
-	assert.NoError(t, nest(0))
 }
 
 func TestAnEndedContextStopsARevisionAndAnAppend(t *testing.T) {

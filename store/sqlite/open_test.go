@@ -179,7 +179,7 @@ func TestNewRefusesSettingsThatWouldBreakTheContract(t *testing.T) {
 
 func TestAFullDiskWritesNothingEvenIfTheErrorIsIgnored(t *testing.T) {
 	s := adopt(t, hostDB(t, newPath(t)+"?_pragma=max_page_count(50)", 1))
-	huge := make([]byte, 1<<20)
+	huge := make([]byte, 5<<20) // too much to be held back until the commit
 	_, err := s.Update(t.Context(), "acme", func(tx store.Tx) error {
 		require.NoError(t, put("before")(tx))
 		require.Error(t, tx.Put(store.Key{Kind: "tool", ID: "huge"}, huge))

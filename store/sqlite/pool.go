@@ -1,6 +1,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -96,7 +97,10 @@ func (p *pool) transact(ctx context.Context, readOnly bool, enter, fn func(*tran
 	}); err != nil {
 		return fmt.Errorf("sqlite: begin: %w", err)
 	}
-	defer func() { _ = t.tx.Rollback() }() // after a commit there is nothing to roll back
+	defer func() {
+		_ = t.tx.Rollback() // after a commit there is nothing to roll back
+		t.err = sql.ErrTxDone
+	}()
 	return fn(t)
 }
 
@@ -111,46 +115,11 @@ func (p *pool) connect(ctx context.Context) (conn *sql.Conn, err error) {
 	return conn, wrap("connect", err)
 }
 
-// write runs fn once, holding the database's write lock.
-func (s *Store) write(ctx context.Context, p *pool, fn func(*transaction) error) error {
-	return s.queueWrite(ctx, func() error {
-		return p.transact(ctx, false, func(t *transaction) error {
-			_, err := t.exec(lock)
-			return err
-		}, fn)
-	})
-}
-
-// writeOne commits one statement, and returns the number of rows that it changed.
-func (s *Store) writeOne(ctx context.Context, p *pool, doing, statement string, args ...any) (n int64, err error) {
-	err = s.write(ctx, p, func(t *transaction) (err error) {
-		if n, err = t.exec(statement, args...); err == nil {
-			err = t.commit()
-		}
-		return wrap(doing, err)
-	})
-	return n, err
-}
-
-// queueWrite runs fn once no other write of this process is running.
-func (s *Store) queueWrite(ctx context.Context, fn func() error) error {
-	select {
-	case s.writer <- struct{}{}:
-		defer func() { <-s.writer }()
-		if err := s.files.check(); err != nil {
-			return wrap("begin a write", err)
-		}
-		return fn()
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
+// healthy returns an error if the transaction could no longer commit.
+func (t *transaction) healthy() error { return cmp.Or(t.err, t.ctx.Err()) }
 
 func (t *transaction) stmt(query string) (*sql.Stmt, error) {
-	if t.err != nil {
-		return nil, t.err
-	}
-	if err := t.ctx.Err(); err != nil {
+	if err := t.healthy(); err != nil {
 		return nil, err
 	}
 	stmt, ok := t.bound[query]
@@ -233,7 +202,7 @@ func retry(ctx context.Context, fn func() error) error {
 	}
 	for deadline := time.Now().Add(busyTimeout); time.Now().Before(deadline); {
 		select {
-		case <-time.After(rand.N(4 * time.Millisecond)):
+		case <-time.After(rand.N(pollInterval)):
 		case <-ctx.Done():
 			return ctx.Err()
 		}

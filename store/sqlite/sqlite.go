@@ -8,6 +8,7 @@
 package sqlite
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -17,6 +18,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	sqlite3 "modernc.org/sqlite/lib"
 
@@ -25,12 +27,14 @@ import (
 	"github.com/mcpgov/mcpgov/store/internal/auditsql"
 	"github.com/mcpgov/mcpgov/store/internal/hint"
 	"github.com/mcpgov/mcpgov/store/internal/state"
+	"github.com/mcpgov/mcpgov/store/internal/turn"
 )
 
 var (
 	_ store.Store            = (*Store)(nil)
 	_ store.Watcher          = (*Store)(nil)
 	_ payloadlog.IntentStore = (*Store)(nil)
+	_ payloadlog.BusyStore   = (*Store)(nil)
 	_ store.State            = (*Store)(nil)
 	_ store.Peeker           = (*Store)(nil)
 )
@@ -48,9 +52,13 @@ type Store struct {
 	files                   files
 	state                   state.Table
 
-	// writer queues this process's writes in order. SQLite's own lock, which
-	// settles it between processes, can only be polled.
-	writer   chan struct{}
+	writer writer
+	// Updates, and writes of state, each queue among themselves first. So however
+	// many of one kind are waiting, a write of another waits for one of them.
+	updateTurns, stateTurns turn.Queue
+	viewTurns               turn.Views
+	updating                atomic.Bool // an update holds the write lock
+
 	hints    hint.Hub
 	lifetime context.Context // ends at Close
 	end      context.CancelFunc
@@ -116,7 +124,7 @@ func (s *Store) Watch(ctx context.Context, changed func(tenant string)) error {
 }
 
 func newStore() *Store {
-	s := &Store{writer: make(chan struct{}, 1)}
+	s := &Store{writer: writer{queue: turn.NewQueue(1)}, updateTurns: turn.NewQueue(1), stateTurns: turn.NewQueue(1)}
 	s.state = state.Table{SQL: state.NewStatements(`mcpgov_state`, nowMillis, ""), Read: s.readState, Write: s.writeState}
 	s.lifetime, s.end = context.WithCancel(context.Background())
 	return s
@@ -200,10 +208,12 @@ func (s *Store) start(ctx context.Context, reads, updates, appends *sql.DB) erro
 	if err := migrate(ctx, updates); err != nil {
 		return err
 	}
+	s.viewTurns = turn.NewViews(cmp.Or(reads.Stats().MaxOpenConnections, maxReaders))
 	return errors.Join(
 		s.reads.prepare(ctx, reads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges),
 		s.updates.prepare(ctx, updates, lock, commit, selectRevision, selectDocument, selectDocuments, selectChanges,
-			putDocument, deleteDocument, putChange, putRevision, auditsql.InsertIntents(auditTable, 1),
+			putDocuments.one, putDocuments.many, deleteDocuments.one, deleteDocuments.many, putChanges.one, putChanges.many,
+			putRevision, auditsql.InsertIntents(auditTable, 1),
 			s.state.SQL.Create, s.state.SQL.Replace, s.state.SQL.Delete, s.state.SQL.Sweep),
 		s.appends.prepare(ctx, appends, lock, commit, auditsql.Insert(auditTable, 1), deleteRecords),
 	)

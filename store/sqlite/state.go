@@ -42,5 +42,9 @@ func (s *Store) readState(ctx context.Context, args ...any) ([]store.Entry, erro
 }
 
 func (s *Store) writeState(ctx context.Context, statement string, args ...any) (int64, error) {
+	if err := s.stateTurns.Take(ctx); err != nil {
+		return 0, err
+	}
+	defer s.stateTurns.End()
 	return s.writeOne(ctx, &s.updates, "write state", statement, args...)
 }

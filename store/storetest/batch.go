@@ -1,6 +1,9 @@
 package storetest
 
 import (
+	"errors"
+	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -37,5 +40,46 @@ func getAllFindsWhatGetWould(t *testing.T, s testStore) {
 		require.NoError(t, tx.Delete(key("b")))
 		require.NoError(t, tx.Put(key("c"), []byte("3")))
 		require.ElementsMatch(t, []string{"=1", "a=3", "c=3", "é=1"}, s.getAll(tx, keys...), "an update sees its own writes")
+	})
+}
+
+// A store may hold writes back, and make them many at a time.
+func aLargeUpdateKeepsTheLastWriteOfEachKey(t *testing.T, s testStore) {
+	const n = 300
+	at := func(i int) store.Key { return store.Key{Kind: fmt.Sprint("kind", i/70), ID: fmt.Sprint(i)} }
+	before := s.update(tenant, func(tx store.Tx) {
+		for i := range n {
+			if i%5 != 0 {
+				require.NoError(t, tx.Put(at(i), []byte(`"old"`)))
+			}
+		}
+	})
+	want, changed := map[store.Key]string{}, []store.Key{key("large")}
+	s.update(tenant, func(tx store.Tx) {
+		for i := range n {
+			require.NoError(t, tx.Delete(at(i)))
+			if i == n/2 {
+				require.NoError(t, tx.Put(key("large"), []byte(`"`+strings.Repeat("x", 5<<20)+`"`)))
+			}
+			if i%5 != 0 || i%3 == 0 {
+				changed = append(changed, at(i))
+			}
+		}
+		for i := n - 3; i >= 0; i -= 3 {
+			want[at(i)] = fmt.Sprint(i)
+			require.NoError(t, tx.Put(at(i), []byte(`"first"`)))
+			require.NoError(t, tx.Put(at(i), []byte(want[at(i)])))
+		}
+	})
+	s.view(tenant, func(tx store.ReadTx) {
+		got := map[store.Key]string{}
+		for i := range n {
+			if data, err := tx.Get(at(i)); !errors.Is(err, store.ErrNotFound) {
+				require.NoError(t, err)
+				got[at(i)] = string(data)
+			}
+		}
+		require.Equal(t, want, got)
+		require.ElementsMatch(t, changed, s.changes(tx, before))
 	})
 }

@@ -47,6 +47,7 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 		{"RevisionGrowsByOneForEachUpdate", revisionGrowsByOneForEachUpdate},
 		{"AnUpdateThatWritesNothingKeepsTheRevision", anUpdateThatWritesNothingKeepsTheRevision},
 		{"AnUpdateSeesItsOwnWrites", anUpdateSeesItsOwnWrites},
+		{"ALargeUpdateKeepsTheLastWriteOfEachKey", aLargeUpdateKeepsTheLastWriteOfEachKey},
 		{"AnErrorRollsBack", anErrorRollsBack},
 		{"APanicRollsBack", aPanicRollsBack},
 		{"ACancelledContextRollsBack", aCancelledContextRollsBack},

@@ -1,0 +1,14 @@
+// Package longview marks the views of a store that may stay open for seconds, such
+// as that of a plan or an export. The SQL back ends admit few of them at once, so
+// that a short view never waits for a connection behind them.
+package longview
+
+import "context"
+
+type key struct{}
+
+// Mark returns the context for a long view. No other view may be opened within one.
+func Mark(ctx context.Context) context.Context { return context.WithValue(ctx, key{}, true) }
+
+// Is reports whether ctx comes from [Mark].
+func Is(ctx context.Context) bool { return ctx.Value(key{}) != nil }
