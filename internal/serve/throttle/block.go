@@ -12,6 +12,9 @@ const (
 	// replica that runs has settled it.
 	blockLife  = time.Second
 	settleTime = time.Second
+	// slowWrite is how much later than the store has it a call may be let through,
+	// before its time is put right.
+	slowWrite = 50 * time.Millisecond
 )
 
 // A block is calls that a replica has taken from a limit ahead of time. The store
@@ -47,11 +50,13 @@ func (b *block) usable(limit clientapp.RateLimit, now time.Time) bool {
 
 func (b *block) use(now time.Time) {
 	b.calls++
-	b.used = b.used.merge(slot{At: min(now.UnixNano(), b.taken.At), Calls: 1}, b.limit)
+	b.used = b.used.merge(slot{At: now.UnixNano(), Calls: 1}, b.limit)
 }
 
-// exact reports that settling the block would change no count.
-func (b *block) exact() bool { return b.taken.Spare == 0 && b.calls == b.taken.Calls }
+// exact reports that the store has the block as it was used, so that it need not be settled.
+func (b *block) exact() bool {
+	return b.taken.Spare == 0 && b.calls == 1 && b.used[0].At-b.taken.At <= int64(slowWrite)
+}
 
 // nextSize returns the size of the block to follow b, which may be nil, when the limit
 // has free calls left and some are waiting already.

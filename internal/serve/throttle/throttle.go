@@ -8,8 +8,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/time/rate"
-
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
@@ -38,22 +36,17 @@ type Limiter interface {
 	Close(ctx context.Context)
 }
 
-// minSweep is the number of buckets below which none is dropped.
-const minSweep = 1024
-
-// Local is a [Limiter] with a token bucket for each key. Keys come from the
-// configuration, never from a caller, and a bucket that has refilled is dropped
-// in time. The zero Local is ready for use.
+// Local is a [Limiter] that counts in the memory of one process. The zero Local is
+// ready for use.
 type Local struct {
-	mu      sync.Mutex
-	buckets map[string]*bucket
-	// swept is how many buckets the last sweep left.
-	swept int
+	mu     sync.Mutex
+	counts map[string]*localCount
+	swept  time.Time
 }
 
-type bucket struct {
-	*rate.Limiter
-	limit clientapp.RateLimit
+type localCount struct {
+	window window
+	limit  clientapp.RateLimit
 }
 
 // Take implements [Limiter]. It does not fail.
@@ -61,50 +54,33 @@ func (l *Local) Take(_ context.Context, quotas []Quota) (retryAfter time.Duratio
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := time.Now()
-	l.sweep(now)
+	if now.Sub(l.swept) >= sweepInterval {
+		maps.DeleteFunc(l.counts, func(_ string, c *localCount) bool { return len(c.window.current(c.limit, now)) == 0 })
+		l.swept = now
+	}
 	for _, q := range quotas {
-		retryAfter = max(retryAfter, l.bucket(q, now).wait(now))
+		c := l.count(q)
+		c.window = c.window.current(q.Limit, now)
+		retryAfter = max(retryAfter, c.window.room(q.Limit, now).wait)
 	}
 	if retryAfter == 0 {
 		for _, q := range quotas {
-			l.buckets[q.Key].ReserveN(now, 1)
+			c := l.counts[q.Key]
+			c.window = c.window.with(slot{At: now.UnixNano(), Calls: 1}).compact(q.Limit, now)
 		}
 	}
 	return retryAfter, nil
 }
 
-// bucket returns the quota's bucket. Under a new limit, what was used stays used.
-func (l *Local) bucket(q Quota, now time.Time) *bucket {
-	old := l.buckets[q.Key]
-	if old != nil && old.limit == q.Limit {
-		return old
+func (l *Local) count(q Quota) *localCount {
+	if l.counts == nil {
+		l.counts = map[string]*localCount{}
 	}
-	perSecond := float64(q.Limit.Calls) / time.Duration(q.Limit.Per).Seconds()
-	b := &bucket{rate.NewLimiter(rate.Limit(perSecond), q.Limit.Calls), q.Limit}
-	if old != nil {
-		b.ReserveN(now, int(min(old.used(now), float64(q.Limit.Calls))))
+	if l.counts[q.Key] == nil {
+		l.counts[q.Key] = &localCount{}
 	}
-	if l.buckets == nil {
-		l.buckets = map[string]*bucket{}
-	}
-	l.buckets[q.Key] = b
-	return b
-}
-
-// sweep drops the full buckets, which are as good as new ones, whenever the
-// number of buckets has doubled.
-func (l *Local) sweep(now time.Time) {
-	if len(l.buckets) >= max(minSweep, 2*l.swept) {
-		maps.DeleteFunc(l.buckets, func(_ string, b *bucket) bool { return b.used(now) <= 0 })
-		l.swept = len(l.buckets)
-	}
-}
-
-func (b *bucket) used(now time.Time) float64 { return float64(b.limit.Calls) - b.TokensAt(now) }
-
-// wait returns how long until the bucket holds a token.
-func (b *bucket) wait(now time.Time) time.Duration {
-	return time.Duration(max(0, 1-b.TokensAt(now)) / float64(b.Limit()) * float64(time.Second))
+	l.counts[q.Key].limit = q.Limit
+	return l.counts[q.Key]
 }
 
 // Close implements [Limiter]. There is nothing to stop.
