@@ -43,14 +43,15 @@ func (o *ObjectRules) HasClaim() bool { return o != nil && o.hasClaim }
 // place would avoid.
 func (f *Field) HoldsClaim() bool { return f != nil && f.holdsClaim }
 
-// ToSource rewrites arguments under their source names, and fills them.
+// ToSource rewrites arguments under their source names, and fills them. They must
+// have been validated, which is what refuses a repeated name.
 //
 // A filled field goes into every object at its place. An object that is absent
 // or null is made for it: always if it holds a claim, and for a fixed value
 // only if the object then has all that it requires. No item is ever added to a
 // list or a map.
 func (o *ObjectRules) ToSource(args []byte, claims map[string]access.Values) ([]byte, error) {
-	w := requestWriter{stream: openStream(make([]byte, 0, len(args)+64), args, jsontree.Strict), claims: claims}
+	w := requestWriter{stream: openStream(make([]byte, 0, len(args)+64), args, jsontree.RepeatedNames), claims: claims}
 	return w.finish(w.value(o))
 }
 

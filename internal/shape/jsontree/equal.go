@@ -11,7 +11,7 @@ type Comparer struct {
 	seed  maphash.Seed
 	chars []byte
 	a, b  Decimal
-	// slots is a hash table of where the entries of a value start within it.
+	// slots is a hash table of the offsets of entries, none of which is zero.
 	slots []uint32
 }
 
@@ -65,7 +65,7 @@ func (c *Comparer) within(a, b Value) bool {
 	names, _, _ := c.index(b, nil)
 	for name, member := range a.Members {
 		slot := c.find(names, b, name)
-		if *slot == 0 || !c.Equal(member, b.at(*slot).Next()) {
+		if *slot == 0 || !c.Equal(member, b.At(*slot).Next()) {
 			return false
 		}
 	}
@@ -100,9 +100,9 @@ func (c *Comparer) index(v Value, slots []uint32) (_ []uint32, earlier, later Va
 		}
 		slot := c.find(slots, v, entry)
 		if *slot != 0 {
-			return slots, v.at(*slot), entry
+			return slots, v.At(*slot), entry
 		}
-		*slot = uint32(entry.start - v.start) //nolint:gosec // No text is of 4 GiB.
+		*slot = entry.Offset()
 	}
 	return slots, Value{}, Value{}
 }
@@ -114,11 +114,8 @@ func (c *Comparer) find(slots []uint32, v, wanted Value) *uint32 {
 		if slots[i] == 0 {
 			return &slots[i]
 		}
-		if entry := v.at(slots[i]); c.Hash(entry) == hash && c.Equal(entry, wanted) {
+		if entry := v.At(slots[i]); c.Hash(entry) == hash && c.Equal(entry, wanted) {
 			return &slots[i]
 		}
 	}
 }
-
-// at returns the value that starts so many bytes into v.
-func (v Value) at(offset uint32) Value { return v.text.from(v.start + int(offset)) }

@@ -171,5 +171,11 @@ func (v Value) Get(name string) Value {
 	return Value{}
 }
 
+// Offset returns where v starts in its text, which takes less room than v.
+func (v Value) Offset() uint32 { return uint32(v.start) } //nolint:gosec // No text is of 4 GiB.
+
+// At returns the Value of the same text that has the offset.
+func (v Value) At(offset uint32) Value { return v.text.from(int(offset)) }
+
 // Scanned returns how many bytes the Values of v's text have read between them.
 func (v Value) Scanned() int { return v.text.scanned }

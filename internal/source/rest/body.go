@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -21,53 +22,68 @@ type field struct {
 	value value
 }
 
-// body encodes the request's body, if it has one, and sets its Content-Type.
+// body encodes the request's body, if it has one, and sets its Content-Type. A form
+// is left in b.form.
 func (b *builder) body(contentType string) ([]byte, error) {
 	body := b.binding.Body
-	given := make([]member, 0, 16)
-	for _, m := range b.arguments {
-		if slices.ContainsFunc(b.binding.Parameters, func(p mapping.Parameter) bool { return p.Argument == m.name }) {
-			continue
+	if b.inBody > 0 && (body == nil || body.Argument != "" && (b.inBody > 1 || body.Argument != b.firstInBody.name)) {
+		for m := range b.bodyArguments {
+			if body == nil || body.Argument != m.name {
+				return nil, fmt.Errorf("the endpoint's binding has no place for the argument %q", m.name)
+			}
 		}
-		if body == nil || body.Argument != "" && body.Argument != m.name {
-			return nil, fmt.Errorf("the endpoint's binding has no place for the argument %q", m.name)
-		}
-		given = append(given, m)
 	}
-	if body == nil || len(given) == 0 && (!body.Required || body.Argument != "") {
+	if body == nil || b.inBody == 0 && (!body.Required || body.Argument != "") {
 		return nil, nil
 	}
 
 	contentType = cmp.Or(contentType, contentTypes(body)[0])
 	format := FormatOf(contentType)
 	if body.Argument != "" {
-		whole := given[0].value
-		var err error
-		if whole.isObject() {
-			if given, err = whole.members(); err != nil {
-				return nil, err
-			}
-			if slices.ContainsFunc(given, func(m member) bool { return names.MethodOverride(m.name) }) {
-				b.problems.Add(body.Argument, errOverrideKey)
+		whole := b.firstInBody.value
+		for m := range b.bodyFields {
+			if names.MethodOverride(m.name) {
+				b.refuse(body.Argument, errOverrideKey)
+				break
 			}
 		}
 		if body.Binary || format != Form && format != Multipart {
 			return b.wholeBody(contentType, whole), nil
 		}
 		if !whole.isObject() {
-			b.problems.Add(body.Argument, errors.New("must be an object"))
+			b.refuse(body.Argument, errors.New("must be an object"))
 			return nil, nil
 		}
 	}
 
-	if format == Multipart {
-		return b.multipartBody(contentType, b.fields(given))
-	}
 	b.header.Set("Content-Type", contentType)
-	if format == Form {
-		return b.formBody(b.fields(given)), nil
+	switch format {
+	case Multipart:
+		b.multipartBody(contentType)
+	case Form:
+		b.formBody()
+	default:
+		return b.objectBody()
 	}
-	return b.objectBody(given)
+	return nil, nil
+}
+
+// bodyArguments yields the arguments that are not parameters.
+func (b *builder) bodyArguments(yield func(member) bool) {
+	for m := range b.arguments.members {
+		if !b.isParameter(m.name) && !yield(m) {
+			return
+		}
+	}
+}
+
+// bodyFields yields the top-level members of the body, if it is an object.
+func (b *builder) bodyFields(yield func(member) bool) {
+	if b.binding.Body.Argument == "" {
+		b.bodyArguments(yield)
+	} else if whole := b.firstInBody.value; whole.isObject() {
+		whole.members(yield)
+	}
 }
 
 // contentTypes returns the media types that a body may have, the default first.
@@ -86,11 +102,11 @@ func (b *builder) wholeBody(contentType string, v value) []byte {
 	switch format := FormatOf(contentType); {
 	case !b.binding.Body.Binary && (format == JSON || format == YAML && !v.isString()):
 	case v.isNull():
-		b.problems.Add(b.binding.Body.Argument, errNull)
+		b.refuse(b.binding.Body.Argument, errNull)
 	case b.binding.Body.Binary:
 		var err error
 		data, err = v.bytes()
-		b.problems.Add(b.binding.Body.Argument, err)
+		b.refuse(b.binding.Body.Argument, err)
 	default:
 		data = []byte(v.text())
 		if strings.HasPrefix(contentType, "text/") && !strings.Contains(contentType, ";") && !isASCII(data) {
@@ -108,14 +124,6 @@ func isASCII(data []byte) bool {
 	return !slices.ContainsFunc(data, func(c byte) bool { return c > 0x7f })
 }
 
-func (b *builder) fields(given []member) []field {
-	fields := make([]field, len(given))
-	for i, m := range given {
-		fields[i] = b.field(m)
-	}
-	return fields
-}
-
 // field gives a member its name on the wire and its encoding.
 func (b *builder) field(m member) field {
 	body := b.binding.Body
@@ -126,28 +134,25 @@ func (b *builder) field(m member) field {
 		} else if declared.Name == m.name {
 			// An open object lets any name through, but this one has not
 			// been held to the schema and the rules of its alias.
-			b.problems.Add(m.name, errors.New("is not an argument of this tool"))
+			b.refuse(m.name, errors.New("is not an argument of this tool"))
 		}
 	}
 	f.Argument = cmp.Or(body.Argument, m.name)
 	return field{f, m.value}
 }
 
-func (b *builder) objectBody(given []member) ([]byte, error) {
-	size := len("{}")
-	for _, m := range given {
-		size += len(m.name) + len(m.value) + len(`"":,`)
+func (b *builder) objectBody() ([]byte, error) {
+	size := len(b.arguments)
+	for _, f := range b.binding.Body.Fields {
+		size += max(len(f.Name)-len(cmp.Or(f.Argument, f.Name)), 0)
 	}
 	out := append(make([]byte, 0, size), '{')
-	for i, m := range given {
-		if i > 0 {
-			out = append(out, ',')
-		}
+	for m := range b.bodyFields {
 		var err error
 		if out, err = jsontext.AppendQuote(out, b.field(m).Name); err != nil {
 			return nil, fmt.Errorf("writing the body: %w", err)
 		}
-		out = append(append(out, ':'), m.value...)
+		out = append(append(append(out, ':'), m.value...), ',')
 	}
-	return append(out, '}'), nil
+	return jsontree.AppendClose(out, '}'), nil
 }

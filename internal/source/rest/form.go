@@ -1,12 +1,10 @@
 package rest
 
 import (
-	"bytes"
 	"cmp"
-	"fmt"
+	"errors"
 	"mime/multipart"
 	"net/http"
-	"net/textproto"
 	"slices"
 	"strings"
 
@@ -21,92 +19,99 @@ type part struct {
 	file        bool
 }
 
-func (b *builder) formBody(fields []field) []byte {
-	var pairs []string
-	for _, f := range fields {
-		for _, p := range b.parts(f, fields, escaper(f.Encoding)) {
-			pairs = append(pairs, escape(p.name)+"="+p.text)
-		}
-	}
-	return []byte(strings.Join(pairs, "&"))
+func (b *builder) formBody() {
+	separator := ""
+	b.parts(escaper, func(p part) {
+		b.form.Print(separator, escape(p.name), "=", p.text)
+		separator = "&"
+	})
 }
 
-func (b *builder) multipartBody(contentType string, fields []field) ([]byte, error) {
-	var out bytes.Buffer
-	form := multipart.NewWriter(&out)
+// multipartBody does not use a multipart.Writer, which allocates five times the size of a small part.
+func (b *builder) multipartBody(contentType string) {
+	boundary := multipart.NewWriter(nil).Boundary()
 	// Browsers escape a name in this way, so servers expect it.
 	quote := strings.NewReplacer(`"`, "%22", `\`, "%5C", "\r", "%0D", "\n", "%0A").Replace
-	for _, f := range fields {
-		for _, p := range b.parts(f, fields, verbatim) {
-			disposition := `form-data; name="` + quote(p.name) + `"`
-			if p.file {
-				disposition += `; filename="` + quote(p.name) + `"`
-			}
-			header := textproto.MIMEHeader{"Content-Disposition": {disposition}}
-			if p.contentType != "" {
-				header.Set("Content-Type", p.contentType)
-			}
-			w, err := form.CreatePart(header)
-			if err == nil {
-				_, err = w.Write([]byte(p.text))
-			}
-			if err != nil {
-				return nil, fmt.Errorf("writing the body: %w", err)
-			}
+	b.parts(func(mapping.Encoding) func(string) string { return verbatim }, func(p part) {
+		b.form.Print("--", boundary, "\r\nContent-Disposition: form-data; name=\"", quote(p.name), `"`)
+		if p.file {
+			b.form.Print(`; filename="`, quote(p.name), `"`)
 		}
+		if p.contentType != "" {
+			b.form.Print("\r\nContent-Type: ", p.contentType)
+		}
+		b.form.Print("\r\n\r\n", p.text, "\r\n")
+	})
+	if b.form.Len() == 0 {
+		b.form.Print("\r\n")
 	}
-	if err := form.Close(); err != nil {
-		return nil, fmt.Errorf("writing the body: %w", err)
-	}
-	b.header.Set("Content-Type", Essence(contentType)+"; boundary="+form.Boundary())
-	return out.Bytes(), nil
+	b.form.Print("--", boundary, "--\r\n")
+	b.header.Set("Content-Type", Essence(contentType)+"; boundary="+boundary)
 }
 
-// parts returns the entries that one field of a form becomes.
-func (b *builder) parts(f field, all []field, esc func(string) string) []part {
-	if f.Style == "" || f.Binary {
-		parts, err := typedParts(f, esc)
-		b.problems.Add(f.Argument, err)
-		return parts
-	}
-	pairs, err := expandPairs(f.Name, f.Encoding, f.value, esc)
-	b.problems.Add(f.Argument, err)
-	parts := make([]part, len(pairs))
-	for i, p := range pairs {
-		if p.name != f.Name && (slices.ContainsFunc(all, func(other field) bool { return other.Name == p.name }) ||
-			slices.ContainsFunc(b.binding.Body.Fields, func(other mapping.BodyField) bool { return other.Name == p.name })) {
-			b.problems.Add(f.Argument, errNameTaken)
-			return nil
+// parts has the entries written that the fields of a form become.
+func (b *builder) parts(escaper func(mapping.Encoding) func(string) string, write func(part)) {
+	add := func(p part) error {
+		if write(p); b.form.Len() > max(maxForm, 4*len(b.arguments)) {
+			return errTooLarge
 		}
-		if p.name != f.Name && names.MethodOverride(p.name) {
-			b.problems.Add(f.Argument, errOverrideKey)
-			return nil
-		}
-		parts[i] = part{name: p.name, text: p.text}
+		return nil
 	}
-	return parts
+	for m := range b.bodyFields {
+		var err error
+		f := b.field(m)
+		if f.Style == "" || f.Binary {
+			err = typedParts(f, escaper(f.Encoding), add)
+		} else {
+			err = b.styledParts(f, escaper(f.Encoding), add)
+		}
+		if b.refuse(f.Argument, err); errors.Is(err, errTooLarge) {
+			return
+		}
+	}
+}
+
+func (b *builder) styledParts(f field, esc func(string) string, add func(part) error) error {
+	return expandPairs(f.Name, f.Encoding, f.value, esc, func(name, text string) error {
+		switch {
+		case name != f.Name && b.isField(name):
+			return errNameTaken
+		case name != f.Name && names.MethodOverride(name):
+			return errOverrideKey
+		}
+		return add(part{name: name, text: text})
+	})
+}
+
+// isField reports whether a field of the body has, or may have, a name on the wire.
+func (b *builder) isField(name string) bool {
+	if b.fieldNames == nil {
+		b.fieldNames = make(map[string]bool, b.inBody)
+		for m := range b.bodyFields {
+			b.fieldNames[m.name] = !slices.ContainsFunc(b.binding.Body.Fields, func(f mapping.BodyField) bool { return f.Argument == m.name })
+		}
+		for _, f := range b.binding.Body.Fields {
+			b.fieldNames[f.Name] = true
+		}
+	}
+	return b.fieldNames[name]
 }
 
 // typedParts writes each item of a field by its media type, rather than by a style.
-func typedParts(f field, esc func(string) string) ([]part, error) {
-	items, err := f.value.items()
-	if err != nil {
-		return nil, err
-	}
-	parts := make([]part, len(items))
-	for i, entry := range items {
-		p, item := part{name: f.Name, contentType: f.ContentType}, entry.value
+func typedParts(f field, esc func(string) string, add func(part) error) error {
+	return f.value.items(func(item value) error {
+		p := part{name: f.Name, contentType: f.ContentType}
 		switch {
 		case f.Binary && item.isString():
 			data, err := item.bytes()
 			if err != nil {
-				return nil, err
+				return err
 			}
 			p.text, p.file, p.contentType = string(data), true, cmp.Or(p.contentType, "application/octet-stream")
 		case isJSON(f.ContentType):
 			p.text = item.json()
 		case item.isNull():
-			return nil, errNull
+			return errNull
 		case item.composite():
 			p.text, p.contentType = item.json(), "application/json"
 		default:
@@ -117,7 +122,6 @@ func typedParts(f field, esc func(string) string) ([]part, error) {
 			p.contentType = http.DetectContentType([]byte(p.text))
 		}
 		p.text = esc(p.text)
-		parts[i] = p
-	}
-	return parts, nil
+		return add(p)
+	})
 }

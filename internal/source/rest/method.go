@@ -2,11 +2,14 @@ package rest
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"mime"
 	"mime/multipart"
 	"net/http"
 	"slices"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source"
@@ -44,14 +47,16 @@ func addBody(l *source.Methods, req *http.Request) error {
 		_, parameters, _ := mime.ParseMediaType(contentType) // Without a boundary, reading fails.
 		return addParts(l, multipart.NewReader(body, parameters["boundary"]))
 	}
-	data, err := io.ReadAll(body)
+	data := make([]byte, req.ContentLength)
+	_, err = io.ReadFull(body, data)
 	if format == Form {
 		l.AddQuery(string(data))
 	} else if object := value(bytes.TrimSpace(data)); object.isObject() {
-		var members []member
-		members, err = object.members()
-		for _, m := range members {
-			if m.value.isString() {
+		if !jsontext.Value(object).IsValid(jsontext.AllowDuplicateNames(true)) {
+			return errors.New("the body is not JSON")
+		}
+		for m := range object.members {
+			if m.value.isString() && names.MethodOverride(m.name) {
 				l.AddOverride(m.name, m.value.text())
 			}
 		}

@@ -69,21 +69,19 @@ func overridesOf(e *mapping.Endpoint, rules mapping.Rules, definitions map[strin
 
 var errOverrideKey = errors.New("has a key that is not allowed: servers take it for the request's method")
 
-// checkOverrides lets only an argument that the endpoint declares choose the method,
+// checkOverride lets only an argument that the endpoint declares choose the method,
 // since hints and quarantines know of no other.
-func (b *builder) checkOverrides(e *mapping.Endpoint) {
-	for _, m := range b.arguments {
-		if !overrides(b.binding, m.name) {
-			continue
-		}
-		var methods source.Methods
-		methods.Add(m.value.text())
-		switch {
-		case inputOf(e).Properties[m.name] == nil:
-			b.problems.Add(m.name, errors.New("is not allowed: servers take it for the request's method"))
-		case len(methods) == 0, slices.Contains(methods, http.MethodTrace), slices.Contains(methods, http.MethodConnect):
-			b.problems.Add(m.name, errors.New("must name an HTTP method other than TRACE and CONNECT"))
-		}
+func (b *builder) checkOverride(e *mapping.Endpoint, m member) {
+	if !overrides(b.binding, m.name) || len(b.problems) >= maxProblems {
+		return
+	}
+	var methods source.Methods
+	methods.Add(m.value.text())
+	switch {
+	case inputOf(e).Properties[m.name] == nil:
+		b.problems.Add(m.name, errors.New("is not allowed: servers take it for the request's method"))
+	case len(methods) == 0, slices.Contains(methods, http.MethodTrace), slices.Contains(methods, http.MethodConnect):
+		b.problems.Add(m.name, errors.New("must name an HTTP method other than TRACE and CONNECT"))
 	}
 }
 

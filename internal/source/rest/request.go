@@ -14,14 +14,34 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 const defaultAccept = "application/json, */*;q=0.8"
+
+// A request can be many times the size of its arguments, since a name may be written
+// for each item of an array.
+const (
+	// maxLine bounds the query, the cookies, and each header or value in the path.
+	maxLine = 1 << 20
+	// maxForm bounds a form, unless its arguments are so large that escaping them takes more.
+	maxForm = 32 << 20
+)
+
+var errTooLarge = errors.New("would make the request too large; send less")
+
+func checkLine(line *source.Buffer) error {
+	if line.Len() > maxLine {
+		return errTooLarge
+	}
+	return nil
+}
 
 // NewRequest builds the request for one call, below the URL base.
 //
@@ -32,9 +52,12 @@ const defaultAccept = "application/json, */*;q=0.8"
 // neither a name nor a value. Any other error is not the caller's fault.
 func NewRequest(ctx context.Context, base *url.URL, e *mapping.Endpoint, contentType string, args json.RawMessage) (*http.Request, error) {
 	binding := e.REST
-	arguments, err := value(bytes.TrimSpace(args)).members()
-	if err != nil {
-		return nil, fmt.Errorf("reading the arguments: %w", err)
+	arguments := value(bytes.TrimSpace(args))
+	if len(arguments) == 0 {
+		arguments = value("{}")
+	}
+	if !arguments.isObject() || !jsontext.Value(arguments).IsValid(jsontext.AllowDuplicateNames(true)) {
+		return nil, errors.New("reading the arguments: they are not a JSON object")
 	}
 	b := builder{binding: binding, arguments: arguments, header: make(http.Header, 4)}
 	template, fixedQuery, _ := strings.Cut(binding.Path, "?")
@@ -46,7 +69,14 @@ func NewRequest(ctx context.Context, base *url.URL, e *mapping.Endpoint, content
 	for name, text := range binding.Headers {
 		b.header.Set(name, text)
 	}
-	b.checkOverrides(e)
+	for m := range arguments.members {
+		b.checkOverride(e, m)
+		if b.isParameter(m.name) {
+			b.given = append(b.given, m)
+		} else if b.inBody++; b.inBody == 1 {
+			b.firstInBody = m
+		}
+	}
 	path := b.path(template)
 	b.parameters()
 	body, err := b.body(contentType)
@@ -58,7 +88,7 @@ func NewRequest(ctx context.Context, base *url.URL, e *mapping.Endpoint, content
 	}
 
 	// The URL is filled in afterwards, to save printing and parsing it.
-	req, err := http.NewRequestWithContext(ctx, binding.Method, "", bytes.NewReader(body))
+	req, err := b.form.NewRequest(ctx, binding.Method, "", body)
 	if err != nil {
 		return nil, fmt.Errorf("building the request: %w", err)
 	}
@@ -68,7 +98,11 @@ func NewRequest(ctx context.Context, base *url.URL, e *mapping.Endpoint, content
 	if target.Path, err = url.PathUnescape(target.RawPath); err != nil {
 		return nil, fmt.Errorf("building the path: %w", err)
 	}
-	target.RawQuery = strings.Join(append(b.fixedQuery, b.query...), "&")
+	query := b.fixedQuery
+	if b.query.Len() > 0 {
+		query = append(query, b.query.String()[len("&"):])
+	}
+	target.RawQuery = strings.Join(query, "&")
 	target.Fragment, target.RawFragment = "", ""
 	req.Host, req.Header = target.Host, b.header
 	req.Header.Set("Accept", cmp.Or(binding.Accept, defaultAccept))
@@ -78,17 +112,38 @@ func NewRequest(ctx context.Context, base *url.URL, e *mapping.Endpoint, content
 // A builder collects the parts of one request, and what is wrong with them.
 type builder struct {
 	binding   *mapping.REST
-	arguments []member
+	arguments value
+	// given are the arguments that are parameters. The others are counted by inBody.
+	given       []member
+	inBody      int
+	firstInBody member
+	// fieldNames, like fixedValues, is made when it is first needed.
+	fieldNames map[string]bool
 
-	fixedQuery []string
-	query      []string
-	header     http.Header
-	problems   problem.List
+	fixedQuery  []string
+	fixedValues url.Values
+	// Each entry of query and of cookies has a separator before it.
+	query, cookies, form source.Buffer
+	header               http.Header
+	problems             problem.List
 }
 
-// argument returns the named argument, or nil if it was not given.
+func (b *builder) isParameter(argument string) bool {
+	return slices.ContainsFunc(b.binding.Parameters, func(p mapping.Parameter) bool { return p.Argument == argument })
+}
+
+// maxProblems is how many problems are told.
+const maxProblems = 50
+
+func (b *builder) refuse(argument string, err error) {
+	if len(b.problems) < maxProblems {
+		b.problems.Add(argument, err)
+	}
+}
+
+// argument returns the named argument of a parameter, or nil if it was not given.
 func (b *builder) argument(name string) value {
-	for _, m := range b.arguments {
+	for _, m := range b.given {
 		if m.name == name {
 			return m.value
 		}
@@ -97,7 +152,6 @@ func (b *builder) argument(name string) value {
 }
 
 func (b *builder) parameters() {
-	var cookies []string
 	for _, p := range b.binding.Parameters {
 		v := b.argument(p.Argument)
 		if p.In == mapping.InPath || v == nil {
@@ -106,16 +160,16 @@ func (b *builder) parameters() {
 		var err error
 		switch p.In {
 		case mapping.InQuery:
-			b.query, err = b.appendPairs(b.query, p, v)
+			err = b.writePairs(&b.query, "&", p, v)
 		case mapping.InCookie:
-			cookies, err = b.appendPairs(cookies, p, v)
+			err = b.writePairs(&b.cookies, "; ", p, v)
 		default:
 			err = b.setHeader(p, v)
 		}
-		b.problems.Add(p.Argument, err)
+		b.refuse(p.Argument, err)
 	}
-	if len(cookies) > 0 {
-		b.header.Set("Cookie", strings.Join(cookies, "; "))
+	if b.cookies.Len() > 0 {
+		b.header.Set("Cookie", b.cookies.String()[len("; "):])
 	}
 }
 
@@ -131,30 +185,26 @@ func (b *builder) setHeader(p mapping.Parameter, v value) error {
 	return nil
 }
 
-func (b *builder) appendPairs(dst []string, p mapping.Parameter, v value) ([]string, error) {
+func (b *builder) writePairs(out *source.Buffer, separator string, p mapping.Parameter, v value) error {
 	if p.Style == mapping.StyleSimple {
 		text, err := expand(p.Name, p.Encoding, v, escape)
-		return append(dst, text), err
+		out.Print(separator, text)
+		return err
 	}
-	pairs, err := expandPairs(p.Name, p.Encoding, v, escaper(p.Encoding))
-	if err != nil {
-		return dst, err
-	}
-	for _, pair := range pairs {
+	return expandPairs(p.Name, p.Encoding, v, escaper(p.Encoding), func(name, text string) error {
 		switch {
-		case pair.name != p.Name && b.nameTaken(p.In, pair.name):
-			return dst, errNameTaken
-		case pair.name != p.Name && p.In == mapping.InQuery && names.MethodOverride(pair.name):
-			return dst, errOverrideKey
+		case name != p.Name && b.nameTaken(p.In, name):
+			return errNameTaken
+		case name != p.Name && p.In == mapping.InQuery && names.MethodOverride(name):
+			return errOverrideKey
 		case p.In == mapping.InQuery:
-			dst = append(dst, escape(pair.name)+"="+pair.text)
-		case !httpguts.ValidHeaderFieldName(pair.name) || strings.ContainsFunc(pair.text, endsCookie):
-			return dst, errors.New(`must hold only printable ASCII without spaces, ", ; or \`)
-		default:
-			dst = append(dst, pair.name+"="+pair.text)
+			name = escape(name)
+		case !httpguts.ValidHeaderFieldName(name) || strings.ContainsFunc(text, endsCookie):
+			return errors.New(`must hold only printable ASCII without spaces, ", ; or \`)
 		}
-	}
-	return dst, nil
+		out.Print(separator, name, "=", text)
+		return checkLine(out)
+	})
 }
 
 var errNameTaken = errors.New("has a key that is not allowed: it would be sent in place of another value")
@@ -168,10 +218,10 @@ func (b *builder) nameTaken(in mapping.Location, name string) bool {
 	}) {
 		return true
 	}
-	return in == mapping.InQuery && slices.ContainsFunc(b.fixedQuery, func(query string) bool {
-		fixed, _ := url.ParseQuery(query) // The pairs that parse are the ones that count.
-		return fixed.Has(name)
-	})
+	if b.fixedValues == nil {
+		b.fixedValues, _ = url.ParseQuery(strings.Join(b.fixedQuery, "&")) // The pairs that parse are the ones that count.
+	}
+	return in == mapping.InQuery && b.fixedValues.Has(name)
 }
 
 func endsCookie(r rune) bool {

@@ -3,44 +3,39 @@ package rest
 import (
 	"errors"
 	"fmt"
-	"net/url"
 	"strconv"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A pair is one name=text of a query, cookie or form. Only its text is escaped.
-type pair struct{ name, text string }
+// A pairWriter takes one name=text of a query, cookie or form. Only its text is escaped.
+type pairWriter func(name, text string) error
 
 // expandPairs writes a value in one of the styles that name it.
-func expandPairs(name string, enc mapping.Encoding, v value, esc func(string) string) ([]pair, error) {
+func expandPairs(name string, enc mapping.Encoding, v value, esc func(string) string, write pairWriter) error {
 	switch {
 	case isJSON(enc.ContentType):
-		return []pair{{name, esc(v.json())}}, nil
+		return write(name, esc(v.json()))
 	case v.isNull():
-		return nil, errNull
+		return errNull
 	case !v.composite():
-		return []pair{{name, esc(v.text())}}, nil
+		return write(name, esc(v.text()))
 	case enc.Style == mapping.StyleDeepObject:
-		return appendDeep(nil, name, v, esc)
+		return expandDeep(name, v, esc, write)
 	case enc.Explode:
-		return explode(name, v, esc)
+		return explode(name, v, esc, write)
 	}
-	texts, err := flatten(v, esc)
+	text, err := delimit(v, enc.Style, esc)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	text, err := delimit(texts, enc.Style, esc)
-	return []pair{{name, text}}, err
+	return write(name, text)
 }
 
 // expand writes a value as one piece of text, for a path or a header.
 func expand(name string, enc mapping.Encoding, v value, esc func(string) string) (string, error) {
-	pairs, err := expandPairs(name, enc, v, esc)
-	if err != nil {
-		return "", err
-	}
 	prefix, separator := "", ","
 	switch enc.Style {
 	case mapping.StyleLabel:
@@ -48,63 +43,44 @@ func expand(name string, enc mapping.Encoding, v value, esc func(string) string)
 	case mapping.StyleMatrix:
 		prefix, separator = ";", ";"
 	}
-	texts := make([]string, len(pairs))
-	for i, p := range pairs {
+	var out source.Buffer
+	err := expandPairs(name, enc, v, esc, func(name, text string) error {
 		switch {
-		case enc.Style == mapping.StyleMatrix && p.text == "":
-			texts[i] = esc(p.name)
+		case enc.Style == mapping.StyleMatrix && text == "":
+			out.Print(prefix, esc(name))
 		case enc.Style == mapping.StyleMatrix, enc.Explode && v.isObject() && !isJSON(enc.ContentType):
-			texts[i] = esc(p.name) + "=" + p.text
+			out.Print(prefix, esc(name), "=", text)
 		default:
-			texts[i] = p.text
+			out.Print(prefix, text)
 		}
+		prefix = separator
+		return checkLine(&out)
+	})
+	if err != nil {
+		return "", err
 	}
-	return prefix + strings.Join(texts, separator), nil
+	return out.String(), nil
 }
 
 // explode gives each item of an array, or each member of an object, a pair.
-func explode(name string, v value, esc func(string) string) ([]pair, error) {
-	members := []member{{name, v}}
-	if v.isObject() {
-		var err error
-		if members, err = v.entries(); err != nil {
-			return nil, err
-		}
-	}
-	var pairs []pair
-	for _, m := range members {
-		items, err := m.value.items()
-		if err != nil {
-			return nil, err
-		}
-		for _, item := range items {
-			if item.value.isNull() {
-				return nil, errNull
+func explode(name string, v value, esc func(string) string, write pairWriter) error {
+	each := func(m member) error {
+		return m.value.items(func(item value) error {
+			if item.isNull() {
+				return errNull
 			}
-			pairs = append(pairs, pair{m.name, esc(item.value.text())})
-		}
+			return write(m.name, esc(item.text()))
+		})
 	}
-	return pairs, nil
+	if v.isObject() {
+		return v.entries(each)
+	}
+	return each(member{name, v})
 }
 
-// flatten lists the items of an array, or the keys and values of an object in turn.
-func flatten(v value, esc func(string) string) ([]string, error) {
-	members, err := v.entries()
-	var texts []string
-	for _, m := range members {
-		if m.value.isNull() {
-			return nil, errNull
-		}
-		if v.isObject() {
-			texts = append(texts, esc(m.name))
-		}
-		texts = append(texts, esc(m.value.text()))
-	}
-	return texts, err
-}
-
-// delimit joins escaped texts, unless the server could not split them again.
-func delimit(texts []string, style mapping.Style, esc func(string) string) (string, error) {
+// delimit joins the items of an array, or the keys and values of an object in turn,
+// unless the server could not split them again.
+func delimit(v value, style mapping.Style, esc func(string) string) (string, error) {
 	delimiter, called := ",", "a comma"
 	switch style {
 	case mapping.StyleSpaceDelimited:
@@ -114,39 +90,54 @@ func delimit(texts []string, style mapping.Style, esc func(string) string) (stri
 	case mapping.StyleTabDelimited:
 		delimiter, called = esc("\t"), "a tab"
 	}
-	for _, text := range texts {
-		if strings.Contains(text, delimiter) {
-			return "", fmt.Errorf("must not have %s inside an item, because that is what separates the items", called)
-		}
+	var out source.Buffer
+	before, ambiguous := "", false
+	add := func(text string) {
+		text = esc(text)
+		out.Print(before, text)
+		before, ambiguous = delimiter, ambiguous || strings.Contains(text, delimiter)
 	}
-	return strings.Join(texts, delimiter), nil
+	err := v.entries(func(m member) error {
+		if m.value.isNull() {
+			return errNull
+		}
+		if v.isObject() {
+			add(m.name)
+		}
+		add(m.value.text())
+		return nil
+	})
+	if err == nil && ambiguous {
+		err = fmt.Errorf("must not have %s inside an item, because that is what separates the items", called)
+	}
+	return out.String(), err
 }
 
-// appendDeep writes name[key]=text. OpenAPI leaves deeper values undefined;
+// expandDeep writes name[key]=text. OpenAPI leaves deeper values undefined;
 // name[key][0] is what the frameworks that use this style read.
-func appendDeep(pairs []pair, name string, v value, esc func(string) string) ([]pair, error) {
-	if v.isNull() {
-		return nil, errNull
-	}
-	if !v.composite() {
-		return append(pairs, pair{name, esc(v.text())}), nil
-	}
-	members, err := v.entries()
-	if err != nil {
-		return nil, err
-	}
-	for i, m := range members {
-		if v.isArray() {
-			m.name = strconv.Itoa(i)
+func expandDeep(name string, v value, esc func(string) string, write pairWriter) error {
+	path := []byte(name)
+	var below func(value) error
+	below = func(v value) error {
+		if v.isNull() {
+			return errNull
 		}
-		if strings.ContainsAny(m.name, "[]") {
-			return nil, errBracket
+		if !v.composite() {
+			return write(string(path), esc(v.text()))
 		}
-		if pairs, err = appendDeep(pairs, name+"["+m.name+"]", m.value, esc); err != nil {
-			return nil, err
-		}
+		end, index := len(path), int64(0)
+		return v.entries(func(m member) error {
+			if strings.ContainsAny(m.name, "[]") {
+				return errBracket
+			}
+			if path = append(append(path[:end], '['), m.name...); v.isArray() {
+				path = strconv.AppendInt(path, index, 10)
+			}
+			path, index = append(path, ']'), index+1
+			return below(m.value)
+		})
 	}
-	return pairs, nil
+	return below(v)
 }
 
 var errBracket = errors.New("must not have [ or ] in a key")
@@ -165,35 +156,38 @@ func verbatim(s string) string { return s }
 
 // escape percent-encodes all but the unreserved characters. A space becomes
 // %20, which unlike + means a space in every part of a URL.
-func escape(s string) string {
-	return strings.ReplaceAll(url.QueryEscape(s), "+", "%20")
-}
+func escape(s string) string { return escapeExcept(s, "") }
 
 // escapeLiteral makes the fixed text of a path template fit for a URL.
 func escapeLiteral(s string) string { return escapeExcept(s, ":/?@!$&'()*+,;=") }
 
-// escapeExcept is escape, but keeps the given characters and existing escapes.
+// escapeExcept is escape, but keeps the given characters and, if there are any, existing escapes.
 func escapeExcept(s, keep string) string {
 	const upperHex = "0123456789ABCDEF"
-	var out []byte // It stays nil while s needs no change.
-	for i := range len(s) {
+	kept := func(i int) bool {
 		c := s[i]
-		unreserved := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0
-		escaped := c == '%' && i+2 < len(s) && isHex(s[i+1]) && isHex(s[i+2])
-		switch {
-		case !unreserved && !escaped && strings.IndexByte(keep, c) < 0:
-			if out == nil {
-				out = []byte(s[:i])
-			}
-			out = append(out, '%', upperHex[c>>4], upperHex[c&0xf])
-		case out != nil:
-			out = append(out, c)
+		return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9' || strings.IndexByte("-._~", c) >= 0 ||
+			keep != "" && (strings.IndexByte(keep, c) >= 0 || c == '%' && i+2 < len(s) && isHex(s[i+1]) && isHex(s[i+2]))
+	}
+	size := len(s)
+	for i := range len(s) {
+		if !kept(i) {
+			size += len("XX")
 		}
 	}
-	if out == nil {
+	if size == len(s) {
 		return s
 	}
-	return string(out)
+	var out strings.Builder
+	out.Grow(size)
+	for i := range len(s) {
+		if kept(i) {
+			out.WriteByte(s[i])
+		} else {
+			out.Write([]byte{'%', upperHex[s[i]>>4], upperHex[s[i]&0xf]})
+		}
+	}
+	return out.String()
 }
 
 func isHex(c byte) bool { return strings.IndexByte("0123456789ABCDEFabcdef", c) >= 0 }

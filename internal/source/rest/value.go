@@ -41,7 +41,7 @@ func (v value) text() string {
 
 // json returns v on one line, however the caller laid it out.
 func (v value) json() string {
-	if !v.composite() {
+	if !v.composite() || !bytes.ContainsAny(v, " \t\r\n") {
 		return string(v)
 	}
 	compact, _ := jsontext.AppendFormat(nil, v, jsontext.PreserveRawStrings(true)) // The decoder has checked it.
@@ -57,20 +57,22 @@ func (v value) bytes() ([]byte, error) {
 	return data, nil
 }
 
-// members returns the entries of an object or an array, as slices of v.
-func (v value) members() ([]member, error) {
-	if len(v) == 0 {
-		return nil, nil
-	}
-	members := make([]member, 0, 8)
-	for m, err := range jsontree.Members(v, jsontree.Strict) {
-		if err != nil {
-			return nil, err
+// members yields the entries of an object or an array, as slices of v.
+func (v value) members(yield func(member) bool) {
+	root := jsontree.Root(v)
+	for entry := root.First(); entry.Exists(); entry = entry.Next() {
+		var m member
+		if v.isObject() {
+			m.name, entry = string(entry.Chars()), entry.Next()
 		}
-		members = append(members, member{m.Name, m.Value})
+		if m.value = entry.Raw(); !yield(m) {
+			return
+		}
 	}
-	return members, nil
 }
+
+// isEmpty reports whether an object or an array has no entries.
+func (v value) isEmpty() bool { return v.composite() && len(bytes.TrimSpace(v[1:])) == 1 }
 
 // Outside JSON, null and an empty list or object have no text of their own. Left out,
 // or sent as "", they would ask for something else: often for everything.
@@ -79,19 +81,23 @@ var (
 	errEmpty = errors.New("is or holds an empty list or object, which this request has no way to say; fill it, since leaving it out may mean \"all\" and not \"none\"")
 )
 
-// entries is members for a value that is written entry by entry, and so needs one.
-func (v value) entries() ([]member, error) {
-	members, err := v.members()
-	if err == nil && len(members) == 0 {
-		err = errEmpty
+// entries visits the members of a value that is written entry by entry, and so needs one.
+func (v value) entries(visit func(member) error) error {
+	if v.isEmpty() {
+		return errEmpty
 	}
-	return members, err
+	for m := range v.members {
+		if err := visit(m); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
-// items returns the entries of an array, or else v alone.
-func (v value) items() ([]member, error) {
+// items visits the entries of an array, or else v alone.
+func (v value) items(visit func(value) error) error {
 	if v.isArray() {
-		return v.entries()
+		return v.entries(func(m member) error { return visit(m.value) })
 	}
-	return []member{{value: v}}, nil
+	return visit(v)
 }

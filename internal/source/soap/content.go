@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
-	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 // maxAlternatives is how many branches of a choice a refusal lists.
@@ -15,53 +14,95 @@ const maxAlternatives = 10
 // so that they are written in the schema's order whatever theirs.
 type contentWriter struct {
 	*writer
-	object *value
+	object value
+	// takenOnly means that the members to write are those that have been taken, and not the others.
+	takenOnly bool
+	elements  map[string]*Element
 	// pending holds the values that are not yet written, by member, and undeclared
-	// those that are left for a wildcard.
-	pending    map[string][]*value
-	undeclared []*value
-	written    int
+	// those of the next member that is left for a wildcard.
+	pending    map[string]queue
+	undeclared queue
+	// missed are the members that have been reported as missing or too few.
+	missed  []string
+	written int
 }
 
 // children writes an object's members as the elements of a content model.
-func (w *writer) children(content *Particle, object *value) {
-	d := &contentWriter{writer: w, object: object, pending: map[string][]*value{}}
-	declared := map[string]*Element{}
-	for e := range content.elements() {
-		declared[e.Member] = e
+func (w *writer) children(content *Particle, object value, takenOnly bool) {
+	if object.Kind() != jsontree.Object {
+		w.refuse(object, "must be an object")
+		return
 	}
-	for _, member := range object.Children {
-		switch e := declared[member.Key]; {
-		case e == nil:
-			d.undeclared = append(d.undeclared, items(member)...)
+	d := w.newContentWriter(content, object, takenOnly)
+	for key, v := range object.Members {
+		switch e, member := d.elements[string(key.Chars())], (value{Value: v, key: key}); {
+		case e == nil || !d.writes(key):
 		case e.Repeated:
-			d.pending[member.Key] = items(member)
+			d.pending[e.Member] = items(member)
 		default:
-			d.pending[member.Key] = []*value{member}
+			d.pending[e.Member] = queue{member, 1}
 		}
 	}
-	if content != nil {
+	if d.undeclared = d.undeclaredFrom(object.First()); content != nil {
 		d.checkUndeclared(content)
 		d.particle(content)
 	}
-	for _, member := range object.Children {
-		if left := d.pending[member.Key]; len(left) > 0 {
-			w.refuse(left[0], "has no place beside the other fields given; the service takes only one of some alternatives")
+	for key := range object.Members {
+		if q := d.pending[string(key.Chars())]; q.left > 0 {
+			w.refuse(q.first, "has no place beside the other fields given; the service takes only one of some alternatives")
 		}
 	}
-	if len(d.undeclared) > 0 {
-		w.refuse(d.undeclared[0], "is not a field that the service takes here, or is one too many")
+	if d.undeclared.left > 0 {
+		w.refuse(d.undeclared.first, "is not a field that the service takes here, or is one too many")
 	}
+	w.spare = append(w.spare, d)
 }
+
+func (w *writer) newContentWriter(content *Particle, object value, takenOnly bool) (d *contentWriter) {
+	if w.declared[content] == nil {
+		elements := map[string]*Element{}
+		for e := range content.elements() {
+			elements[e.Member] = e
+		}
+		w.declared[content] = elements
+	}
+	if last := len(w.spare) - 1; last >= 0 {
+		d, w.spare = w.spare[last], w.spare[:last]
+		clear(d.pending)
+	} else {
+		d = &contentWriter{pending: map[string]queue{}}
+	}
+	*d = contentWriter{writer: w, object: object, takenOnly: takenOnly, elements: w.declared[content], pending: d.pending}
+	return d
+}
+
+func (d *contentWriter) writes(key jsontree.Value) bool {
+	return slices.Contains(d.taken, key) == d.takenOnly
+}
+
+// undeclaredFrom returns the values of the first member, from the one with the key on, that no element is for.
+func (d *contentWriter) undeclaredFrom(key jsontree.Value) queue {
+	for ; key.Exists(); key = key.Next().Next() {
+		if d.elements[string(key.Chars())] == nil && d.writes(key) {
+			if q := items(value{Value: key.Next(), key: key}); q.left > 0 {
+				return q
+			}
+		}
+	}
+	return queue{}
+}
+
+// undeclaredAfter is undeclaredFrom for the member after that of v.
+func (d *contentWriter) undeclaredAfter(v value) queue { return d.undeclaredFrom(v.key.Next().Next()) }
 
 // checkUndeclared keeps a wildcard from being another way to write a declared
 // element, which would escape its validation and its field rules.
 func (d *contentWriter) checkUndeclared(content *Particle) {
-	for _, v := range d.undeclared {
-		local := Name(keyOf(v)).split().Local
+	for q := d.undeclared; q.left > 0; q = d.undeclaredAfter(q.first) {
+		local := Name(q.first.key.Chars()).split().Local
 		for e := range content.elements() {
 			if strings.EqualFold(e.Name.split().Local, local) {
-				d.refuse(v, "cannot be given under this name")
+				d.refuse(q.first, "cannot be given under this name")
 				return
 			}
 		}
@@ -74,16 +115,17 @@ func (d *contentWriter) checkPaired(p *Particle) {
 	rounds := 0
 	for _, part := range p.Sequence {
 		if part.Element != nil && part.Max == 1 {
-			rounds = max(rounds, len(d.pending[part.Element.Member]))
+			rounds = max(rounds, d.pending[part.Element.Member].left)
 		}
 	}
 	for _, part := range p.Sequence {
 		if part.Element == nil || rounds < 2 {
 			continue
 		}
-		if n := len(d.pending[part.Element.Member]); n > 0 && (n != rounds || part.Max != 1) {
-			d.refuse(absent(d.object, part.Element.Member), "cannot be paired with the %d items of the arrays beside it; send one record at a time", rounds)
+		if n := d.pending[part.Element.Member].left; n > 0 && (n != rounds || part.Max != 1) {
+			d.refuseAbsent(d.object, part.Element.Member, "cannot be paired with the %d items of the arrays beside it; send one record at a time", rounds)
 			delete(d.pending, part.Element.Member)
+			d.missed = append(d.missed, part.Element.Member)
 		}
 	}
 }
@@ -93,7 +135,7 @@ func (d *contentWriter) particle(p *Particle) {
 		d.checkPaired(p)
 	}
 	for n := 0; p.Max == Unbounded || n < p.Max; n++ {
-		if n >= p.Min && d.fillable(p) == 0 {
+		if n >= p.Min && d.fillable(p) == 0 || d.stopped() {
 			return
 		}
 		before := d.written
@@ -106,23 +148,27 @@ func (d *contentWriter) particle(p *Particle) {
 // occurrence writes one occurrence of a particle.
 func (d *contentWriter) occurrence(p *Particle) {
 	switch e := p.Element; {
-	case e != nil && len(d.pending[e.Member]) == 0:
-		if missing := absent(d.object, e.Member); !slices.ContainsFunc(d.problems, func(p problem.Problem) bool { return p.Path == pathTo(missing) }) {
-			d.refuse(missing, "is required with the other fields given, or needs more items")
+	case e != nil && d.pending[e.Member].left == 0:
+		if !slices.Contains(d.missed, e.Member) {
+			d.missed = append(d.missed, e.Member)
+			d.refuseAbsent(d.object, e.Member, "is required with the other fields given, or needs more items")
 		}
 	case e != nil:
-		v := d.pending[e.Member][0]
-		d.pending[e.Member] = d.pending[e.Member][1:]
-		if v.Kind == jsontree.Null && !e.Nillable {
+		q := d.pending[e.Member]
+		v := q.take()
+		if d.pending[e.Member] = q; v.Kind() == jsontree.Null && !e.Nillable {
 			d.refuse(v, "cannot be null")
 		}
-		d.element(e.Name, d.types[e.Type], v)
+		d.element(e.Name.split(), d.types[e.Type], v)
 		d.written++
-	case p.Wildcard != nil && len(d.undeclared) == 0:
+	case p.Wildcard != nil && d.undeclared.left == 0:
 		d.refuse(d.object, "needs a member, of any name, to be sent as an element")
 	case p.Wildcard != nil:
-		d.untypedElement(p.Wildcard.Namespace, d.undeclared[0])
-		d.undeclared = d.undeclared[1:]
+		v := d.undeclared.take()
+		if d.undeclared.left == 0 {
+			d.undeclared = d.undeclaredAfter(v)
+		}
+		d.untypedElement(p.Wildcard.Namespace, v)
 		d.written++
 	case len(p.Choice) > 0:
 		d.choose(p)
@@ -155,19 +201,20 @@ func (d *contentWriter) choose(p *Particle) {
 	}
 	// Members are named in paths only, which are translated for the caller.
 	for _, branch := range p.Choice[:min(len(p.Choice), maxAlternatives)] {
-		first := d.object
+		first := ""
 		for e := range branch.elements() {
-			first = absent(d.object, e.Member)
+			first = e.Member
 			break
 		}
-		d.refuse(first, "is one of %d alternatives, of which one is required", len(p.Choice))
+		d.missed = append(d.missed, first)
+		d.refuseAbsent(d.object, first, "is one of %d alternatives, of which one is required", len(p.Choice))
 	}
 }
 
 // fillable counts the places of a particle that a pending value can fill.
 func (d *contentWriter) fillable(p *Particle) (n int) {
 	for leaf := range p.leaves {
-		if leaf.Wildcard != nil && len(d.undeclared) > 0 || leaf.Element != nil && len(d.pending[leaf.Element.Member]) > 0 {
+		if leaf.Wildcard != nil && d.undeclared.left > 0 || leaf.Element != nil && d.pending[leaf.Element.Member].left > 0 {
 			n++
 		}
 	}

@@ -44,14 +44,15 @@ func (n Name) split() xml.Name {
 }
 
 // valid reports that the name can be written.
-func (n Name) valid() bool {
-	name := n.split()
-	return IsLocalName(name.Local) && name.Space != xmlnsNS && writable(name.Space)
+func (n Name) valid() bool { return validName(n.split()) }
+
+func validName(n xml.Name) bool {
+	return IsLocalName(n.Local) && n.Space != xmlnsNS && writable(n.Space)
 }
 
 // writable reports that XML 1.0 has a way to write every character of text.
-func writable(text string) bool {
-	return !strings.ContainsFunc(text, func(r rune) bool {
-		return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF
-	})
+func writable(text string) bool { return !strings.ContainsFunc(text, unwritable) }
+
+func unwritable(r rune) bool {
+	return r < ' ' && r != '\t' && r != '\n' && r != '\r' || r == 0xFFFE || r == 0xFFFF
 }

@@ -1,14 +1,16 @@
 package soap
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"encoding/xml"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
 	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -19,11 +21,17 @@ import (
 // security, if any, as its first header block. The error is a problem.List if the
 // arguments do not fit the operation's XML.
 func (c *Codec) NewRequest(ctx context.Context, target *url.URL, op *mapping.SOAP, arguments json.RawMessage, security []byte) (*http.Request, error) {
-	body, err := c.envelope(op, arguments, security)
+	w, err := c.content(op, arguments, security)
 	if err != nil {
 		return nil, err
 	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, target.String(), bytes.NewReader(body))
+	// No default namespace is ever declared, so a name without a prefix has none.
+	start := fmt.Appendf(nil, `%s<soap:Envelope xmlns:soap="%s"`, xml.Header, envelopes[op.Version])
+	for i, space := range w.spaces {
+		start = fmt.Appendf(start, ` xmlns:%s="%s"`, strings.TrimSuffix(w.prefixes[i], ":"), escape(space))
+	}
+	w.out.Print("</soap:Envelope>")
+	req, err := w.out.NewRequest(ctx, http.MethodPost, target.String(), append(start, '>'))
 	if err != nil {
 		return nil, err
 	}
@@ -40,62 +48,53 @@ func (c *Codec) NewRequest(ctx context.Context, target *url.URL, op *mapping.SOA
 	return req, nil
 }
 
-func (c *Codec) envelope(op *mapping.SOAP, arguments json.RawMessage, security []byte) ([]byte, error) {
+// content writes what is inside the envelope.
+func (c *Codec) content(op *mapping.SOAP, arguments json.RawMessage, security []byte) (*writer, error) {
 	types, layout, err := c.load(op)
 	if err != nil {
 		return nil, err
 	}
-	root := jsontree.NewObject()
-	if len(arguments) > 0 {
-		if root, err = jsontree.Parse(arguments, jsontree.Strict, jsontree.AnyDepth); err != nil {
-			return nil, fmt.Errorf("the arguments are not JSON: %w", err)
-		}
+	if len(arguments) == 0 {
+		arguments = json.RawMessage("{}")
 	}
-	w := &writer{types: types}
+	if !jsontext.Value(arguments).IsValid(jsontext.AllowDuplicateNames(true)) {
+		return nil, errors.New("the arguments are not JSON")
+	}
+	w, root := &writer{types: types, declared: map[*Particle]map[string]*Element{}}, value{Value: jsontree.Root(arguments)}
 	w.header(layout.Headers, root, security)
 	w.body(layout.Request, root)
 	if w.tooLarge() {
 		return nil, problem.List{{Message: fmt.Sprintf("the request would exceed %d MiB or %d namespaces; send less", maxEnvelope>>20, maxNamespaces)}}
 	}
-	if err := w.problems.Err(); err != nil {
-		return nil, err
-	}
-
-	// No default namespace is ever declared, so a name without a prefix has none.
-	out := fmt.Appendf(nil, `%s<soap:Envelope xmlns:soap="%s"`, xml.Header, envelopes[op.Version])
-	for i, space := range w.spaces {
-		out = fmt.Appendf(out, ` xmlns:%s="%s"`, prefix(i, space), escape(space))
-	}
-	return fmt.Appendf(out, ">%s</soap:Envelope>", w.out), nil
+	return w, w.problems.Err()
 }
 
 // header takes the header blocks out of the arguments, and writes them.
-func (w *writer) header(blocks []Element, arguments *value, security []byte) {
-	given := jsontree.NewObject()
+func (w *writer) header(blocks []Element, arguments value, security []byte) {
 	for _, e := range blocks {
-		if v := arguments.Take(e.Member); v != nil {
-			given.Set(e.Member, v)
-		}
+		w.take(arguments, e.Member)
 	}
-	if len(given.Children) > 0 || len(security) > 0 {
-		w.print("<soap:Header>", string(security))
-		w.children(allOf(blocks).Content, given)
-		w.print("</soap:Header>")
+	if len(w.taken) > 0 || len(security) > 0 {
+		w.out.Print("<soap:Header>", string(security))
+		w.children(allOf(blocks).Content, arguments, true)
+		w.out.Print("</soap:Header>")
 	}
 }
 
-func (w *writer) body(m Message, arguments *value) {
+func (w *writer) body(m Message, arguments value) {
 	if m.Member != "" {
-		if arguments = arguments.Take(m.Member); arguments == nil {
+		var given bool
+		if arguments, given = w.take(arguments, m.Member); !given {
 			w.problems.Addf(m.Member, "is required")
 			return
 		}
+		w.open = append(w.open, arguments)
 	}
-	w.print("<soap:Body>")
+	w.out.Print("<soap:Body>")
 	if m.Wrapper == "" {
-		w.children(w.types[m.Type].Content, arguments)
+		w.children(w.types[m.Type].Content, arguments, false)
 	} else {
-		w.element(m.Wrapper, w.types[m.Type], arguments)
+		w.element(m.Wrapper.split(), w.types[m.Type], arguments)
 	}
-	w.print("</soap:Body>")
+	w.out.Print("</soap:Body>")
 }

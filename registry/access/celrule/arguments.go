@@ -4,16 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math/big"
+	"hash/maphash"
 	"slices"
-	"strconv"
-	"strings"
 
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
-	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
@@ -26,65 +24,129 @@ func decode(arguments []byte, reads []access.ArgumentPath) (any, error) {
 	switch kind := jsontext.Value(arguments).Kind(); {
 	case len(bytes.TrimSpace(arguments)) == 0 || kind == 'n':
 		return map[string]any{}, nil
-	case kind != '{':
+	case kind != '{' || !jsontext.Value(arguments).IsValid(jsontext.AllowDuplicateNames(true)):
 		return nil, errMalformed
 	}
-	d := decoder{Decoder: jsontree.Open(arguments, jsontree.Strict), reads: reads}
-	defer d.Close()
-	value, err := d.value()
-	if _, malformed := errors.AsType[*jsontext.SyntacticError](err); malformed {
-		return nil, errMalformed // The decoder's own message would quote the text.
-	}
-	return value, err
-}
-
-type decoder struct {
-	*jsontree.Decoder
-	reads []access.ArgumentPath
-	// at is the path of the value being read.
-	at access.ArgumentPath
-}
-
-func (d *decoder) value() (any, error) {
-	token, err := d.ReadToken()
-	if err != nil {
+	d := &decoder{root: jsontree.Root(arguments), reads: reads, comparer: jsontree.NewComparer(maphash.MakeSeed()), large: map[offset]ref.Val{}}
+	if err := d.check(d.root); err != nil {
 		return nil, err
 	}
-	switch token.Kind() {
-	case '{':
-		object := map[string]any{}
-		return object, d.Rest(func(name string) (err error) {
-			if err = d.distinct(name); err == nil {
-				object[name], err = d.below(name)
-			}
-			return err
-		})
-	case '[':
-		list := []any{}
-		err := d.Rest(func(string) error {
-			item, err := d.below(access.Each)
-			list = append(list, item)
-			return err
-		})
-		return list, err
-	case '0':
-		return d.number(token.String())
-	case '"':
-		return token.String(), nil
-	case 'n':
-		return types.NullValue, nil
+	return d.convert(d.root), nil
+}
+
+// A decoder converts a value only when a condition comes to it, since CEL's values
+// take some sixty times the size of their text.
+type decoder struct {
+	root  jsontree.Value
+	reads []access.ArgumentPath
+	// at is the path of the value being checked.
+	at       access.ArgumentPath
+	comparer jsontree.Comparer
+	// large holds the values that are too costly to convert twice.
+	large map[offset]ref.Val
+	numberReader
+}
+
+// An offset stands, in a list or a map, for the value that starts there.
+type offset uint32
+
+// largeValue is the size from which a value is converted only once.
+const largeValue = 256
+
+// NativeToValue is how CEL gets at an item or a member.
+func (d *decoder) NativeToValue(native any) ref.Val {
+	at, ok := native.(offset)
+	if !ok {
+		return types.DefaultTypeAdapter.NativeToValue(native)
 	}
-	return token.Bool(), nil
+	converted := d.large[at]
+	if converted == nil {
+		v := d.root.At(uint32(at))
+		if converted = d.convert(v); len(v.Raw()) >= largeValue {
+			d.large[at] = converted
+		}
+	}
+	return converted
+}
+
+func (d *decoder) convert(v jsontree.Value) ref.Val {
+	switch v.Kind() {
+	case jsontree.Object:
+		object := make(map[string]offset, v.Len())
+		for name, member := range v.Members {
+			object[string(name.Chars())] = offset(member.Offset())
+		}
+		return types.NewMap(d, object)
+	case jsontree.Array:
+		list := make([]offset, v.Len())
+		for i, item := range v.Items {
+			list[i] = offset(item.Offset())
+		}
+		return types.NewList(d, list)
+	case jsontree.Number:
+		if n, ok := d.exact(v.Raw()); ok {
+			return n.value()
+		}
+		return types.NewErr("the number was not expected to be read")
+	case jsontree.String:
+		return types.String(v.Chars())
+	case jsontree.Boolean:
+		return types.Bool(v.Raw()[0] == 't')
+	default:
+		return types.NullValue
+	}
+}
+
+// check does not leave an inexact number to fail when it is used, because "in"
+// and "==" pass over an error inside a list.
+func (d *decoder) check(v jsontree.Value) (err error) {
+	switch v.Kind() {
+	case jsontree.Object:
+		if _, repeat := d.comparer.Repeat(v); repeat.Exists() {
+			return errMalformed
+		}
+		for name, member := range v.Members {
+			step := d.step(name.Chars())
+			if err = d.distinct(name.Chars()); err == nil {
+				err = d.below(step, member)
+			}
+			if err != nil {
+				break
+			}
+		}
+	case jsontree.Array:
+		for item := v.First(); item.Exists() && err == nil; item = item.Next() {
+			err = d.below(access.Each, item)
+		}
+	case jsontree.Number:
+		if i := slices.IndexFunc(d.reads, func(path access.ArgumentPath) bool { return leads(path, d.at) }); i >= 0 {
+			if _, ok := d.exact(v.Raw()); !ok {
+				err = fmt.Errorf("a number in %s is too large or too precise to compare exactly", written(d.reads[i]))
+			}
+		}
+	default:
+	}
+	return err
+}
+
+// step returns a name as a step of a path, without allocating. One that no path names is like an item.
+func (d *decoder) step(name []byte) string {
+	for _, path := range d.reads {
+		if depth := len(d.at); depth < len(path) && path[depth] == string(name) {
+			return path[depth]
+		}
+	}
+	return access.Each
 }
 
 // distinct refuses a name that differs only in case from one that is read there.
 // An open schema lets it in, and many APIs would act on it in place of the other.
-func (d *decoder) distinct(name string) (err error) {
+func (d *decoder) distinct(name []byte) (err error) {
 	depth := len(d.at)
 	for _, path := range d.reads {
 		switch {
-		case len(path) <= depth || !strings.EqualFold(path[depth], name) || !leads(path[:depth], d.at):
-		case path[depth] == name:
+		case len(path) <= depth || !bytes.EqualFold([]byte(path[depth]), name) || !leads(path[:depth], d.at):
+		case path[depth] == string(name):
 			return nil
 		default:
 			err = fmt.Errorf("a name differs from %s only in its case", written(path[:depth+1]))
@@ -104,37 +166,9 @@ func written(path access.ArgumentPath) string {
 	return append(access.ArgumentPath{argsVariable}, path...).String()
 }
 
-func (d *decoder) below(step string) (any, error) {
+func (d *decoder) below(step string, v jsontree.Value) error {
 	d.at = append(d.at, step)
-	value, err := d.value()
+	err := d.check(v)
 	d.at = d.at[:len(d.at)-1]
-	return value, err
-}
-
-// number does not leave an inexact number to fail when it is used, because "in"
-// and "==" pass over an error inside a list.
-func (d *decoder) number(text string) (any, error) {
-	i := slices.IndexFunc(d.reads, func(path access.ArgumentPath) bool { return leads(path, d.at) })
-	if i < 0 {
-		return types.NewErr("the number was not expected to be read"), nil
-	}
-	if n, ok := exact(text); ok {
-		return n, nil
-	}
-	return nil, fmt.Errorf("a number in %s is too large or too precise to compare exactly", written(d.reads[i]))
-}
-
-// exact returns a JSON number as [held] does.
-func exact(text string) (number any, ok bool) {
-	if n, err := strconv.ParseInt(text, 10, 64); err == nil {
-		return n, true
-	}
-	if !schema.SaneNumber([]byte(text)) {
-		return nil, false
-	}
-	value, ok := new(big.Rat).SetString(text)
-	if !ok {
-		return nil, false
-	}
-	return held(value)
+	return err
 }
