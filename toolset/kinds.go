@@ -56,6 +56,10 @@ func toolsets() txn.Spec[Toolset] {
 		},
 		Prepare: prepareToolset,
 		Present: presentToolset,
+		Warn: func(tx *txn.Tx, o txn.Object[Toolset], t *Toolset) (err error) {
+			t.Warnings, err = warningsOf(tx, o)
+			return err
+		},
 		Release: func(tx *txn.Tx, o txn.Object[Toolset]) error { return toolrows.Sync(tx, "", asPublisher(o)) },
 	}
 }

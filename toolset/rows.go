@@ -107,10 +107,10 @@ func rowsOf(tx *txn.Tx, toolsetID string) (map[toolrows.Origin]toolrows.StoredRo
 	return rows, err
 }
 
-// presentToolset adds the warnings and, for an actor who may see them, the rules.
-func presentToolset(tx *txn.Tx, stored txn.Object[Toolset], t *Toolset) (err error) {
-	if t.Warnings, err = warningsOf(tx, stored); err != nil || !tx.Manages(txn.Toolset, stored.Name) {
-		return err
+// presentToolset adds the tools' own rules, for an actor who may see them.
+func presentToolset(tx *txn.Tx, stored txn.Object[Toolset], t *Toolset) error {
+	if !tx.Manages(txn.Toolset, stored.Name) {
+		return nil
 	}
 	rows, err := rowsOf(tx, stored.ID)
 	if err != nil {

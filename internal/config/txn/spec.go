@@ -23,8 +23,8 @@ type Spec[T any] struct {
 	// Prepare completes a draft and adds the problems that it finds, even if
 	// there are some already. It writes nothing.
 	Prepare func(*Tx, *Draft[T]) error
-	// Present adds to a value what is derived and not stored.
-	Present func(tx *Tx, stored Object[T], value *T) error
+	// Present adds to a value what is derived and not stored, and Warn its warnings, which cost more.
+	Present, Warn func(tx *Tx, stored Object[T], value *T) error
 	// Release removes or deactivates what belongs to a deleted object.
 	Release func(*Tx, Object[T]) error
 }
@@ -83,6 +83,9 @@ func (s Spec[T]) Read(tx *Tx, name string) (T, error) {
 	v, err := s.Named(tx, o)
 	if err == nil && s.Present != nil {
 		err = s.Present(tx, o, &v)
+	}
+	if err == nil && s.Warn != nil {
+		err = s.Warn(tx, o, &v)
 	}
 	return v, err
 }
