@@ -1,13 +1,12 @@
 package manifest
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -25,15 +24,16 @@ type Options struct {
 //
 // The actor needs the right to write only what changes. An invalid manifest is a
 // [problem.List], with lines if it was read from text.
+//
+// Other changes wait only while it commits. If one that it depends on comes first, it
+// starts again from there, and the error is [problem.ErrStale] if that keeps happening.
 func Apply(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options) (*Result, error) {
-	return reconcile(ctx, gw, actor, m, opts, nil)
+	return reconcile(ctx, gw, actor, m, opts, txn.Scope.Apply)
 }
 
-var errPlanned = errors.New("only a plan")
-
-// Plan returns what [Apply] would, refusals included, and stores nothing.
+// Plan returns what [Apply] would, refusals included, and stores nothing. No change waits for it.
 func Plan(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options) (*Result, error) {
-	return reconcile(ctx, gw, actor, m, opts, errPlanned)
+	return reconcile(ctx, gw, actor, m, opts, txn.Scope.Plan)
 }
 
 // A run is one plan or apply.
@@ -44,38 +44,67 @@ type run struct {
 	admin *toolset.Admin
 	// routes holds the targets and auth profiles that sources use in place of the stored ones.
 	routes Manifest
+	// published holds, by mapping, the sources that need no import.
+	published map[string]publishedSource
 	// skip holds the stated objects that are not to be saved, and refused gains those that cannot be.
 	skip    map[subject]string
 	refused map[subject]error
 
+	// tx is the run's transaction, and before the tenant as it was before the run's writes.
+	tx, before *txn.Tx
+	// changed holds the objects whose change may matter to a toolset.
+	changed  []object
 	result   Result
 	problems problem.List
 }
 
+// An object is a stored one, whatever its name.
+type object struct {
+	kind txn.Kind
+	id   string
+}
+
 func newRun(gw *mcpgov.Gateway, actor access.Actor, m Manifest) *run {
 	return &run{
-		Manifest: m, gw: gw, actor: actor, admin: gw.Admin(actor, m.Tenant), routes: m, refused: map[subject]error{},
+		Manifest: m, gw: gw, actor: actor, admin: gw.Admin(actor, m.Tenant), routes: m,
 		result: Result{Changes: []Change{}, Warnings: []Warning{}},
 	}
 }
 
-// reconcile ends its transaction with the given error, so nil commits.
-func reconcile(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options, ending error) (*Result, error) {
+// in returns a copy of a prepared run that works in tx. It leaves the original as it
+// is, so a transaction can be repeated.
+func (r *run) in(tx *txn.Tx) *run {
+	copied := *r
+	copied.admin, copied.tx, copied.before = txn.Within(r.admin, tx), tx, tx.Snapshot()
+	copied.refused, copied.result.Warnings = map[subject]error{}, slices.Clone(r.result.Warnings)
+	return &copied
+}
+
+// A transaction is [txn.Scope.Plan] or [txn.Scope.Apply].
+type transaction func(txn.Scope, context.Context, access.Role, func(*txn.Tx) error) error
+
+func reconcile(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options, transact transaction) (*Result, error) {
 	if err := actor.Require(access.Viewer, m.Tenant); err != nil {
 		return nil, err
 	}
-	r := newRun(gw, actor, m)
-	if err := r.prepare(ctx); err != nil {
+	prepared := newRun(gw, actor, m)
+	if err := prepared.prepare(ctx); err != nil {
 		return nil, err
 	}
-	err := r.admin.Atomically(ctx, func(tx *toolset.Admin) error {
-		r.admin = tx
-		return cmp.Or(r.transact(ctx, opts), ending)
+	var result Result
+	err := transact(txn.Of(prepared.admin), ctx, access.Viewer, func(tx *txn.Tx) error {
+		r := prepared.in(tx)
+		if err := r.write(ctx, opts); err != nil {
+			return err
+		}
+		err := r.report(ctx, tx)
+		result = r.result
+		return err
 	})
-	if err != nil && !errors.Is(err, errPlanned) {
+	if err != nil {
 		return nil, err
 	}
-	return &r.result, nil
+	return &result, nil
 }
 
 // validate checks each object by itself.
@@ -88,17 +117,8 @@ func (r *run) validate() {
 // prepare validates the objects, and imports the sources.
 func (r *run) prepare(ctx context.Context) error {
 	r.validate()
-	r.Mappings = slices.Clone(r.Mappings)
-	sound := len(r.problems) == 0
-	for i, m := range r.Mappings {
-		if !sound && m.Source != nil && m.Source.Target != "" {
-			continue // Its target or auth profile may be what is wrong.
-		}
-		api, err := r.importAPI(ctx, m)
-		if err := r.note(fmt.Sprintf("mappings[%d]", i), err); err != nil {
-			return err
-		}
-		r.Mappings[i].API = api
+	if err := r.importSources(ctx); err != nil {
+		return err
 	}
 	return r.problems.Err()
 }
@@ -117,22 +137,22 @@ func (r *run) note(path string, err error) error {
 }
 
 // step does something to the stated object at a path, unless that is skipped.
-func (r *run) step(path string, object subject, do func() error) error {
-	if r.skip[object] != "" {
+func (r *run) step(ctx context.Context, path string, stated subject, do func() error) error {
+	if r.skip[stated] != "" {
 		return nil
+	}
+	if err := ctx.Err(); err != nil {
+		return err
 	}
 	err := do()
 	if _, isInvalid := errors.AsType[problem.List](err); isInvalid || isRefusal(err) {
-		r.refused[object] = err
+		r.refused[stated] = err
 	}
 	return r.note(path, err)
 }
 
-func (r *run) transact(ctx context.Context, opts Options) error {
-	before, err := r.readState(ctx, nil)
-	if err != nil {
-		return err
-	}
+// write saves and prunes the objects, and notes those changes.
+func (r *run) write(ctx context.Context, opts Options) error {
 	sections := r.sections()
 	// Toolsets go first, to free their tools' names and all that they refer to.
 	if opts.Prune {
@@ -164,14 +184,5 @@ func (r *run) transact(ctx context.Context, opts Options) error {
 			return err
 		}
 	}
-	if len(r.problems) > 0 {
-		return r.problems
-	}
-	after, err := r.readState(ctx, before)
-	if err != nil {
-		return err
-	}
-	r.result.Changes = append(r.result.Changes, toolChanges(before, after, r.result.renames())...)
-	r.warn(before, after)
-	return r.countCosts(ctx, before, after)
+	return r.problems.Err()
 }

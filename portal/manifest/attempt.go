@@ -1,21 +1,18 @@
 package manifest
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
 // attempt applies all that is not known to be left alone, and returns errAgain if
 // that has changed what someone else has edited.
-func (s *syncer) attempt(ctx context.Context, admin *toolset.Admin) (results []*Result, refused map[subject]error, err error) {
-	tx := txn.Of(admin).Joined()
-	statuses, err := (&statusReader{tx: tx}).statuses(s.statements)
+func (s *syncer) attempt(ctx context.Context, tx *txn.Tx) (results []*Result, refused map[subject]error, err error) {
+	statuses, err := (&statusReader{tx: tx}).statuses(ctx, s.statements)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -24,7 +21,7 @@ func (s *syncer) attempt(ctx context.Context, admin *toolset.Admin) (results []*
 			s.left[object] = st.String()
 		}
 	}
-	results, refused, failure := s.apply(ctx, admin, s.left)
+	runs, refused, failure := s.write(ctx, tx, s.left)
 	if failure != nil && len(refused) == 0 {
 		return nil, nil, failure
 	}
@@ -33,7 +30,7 @@ func (s *syncer) attempt(ctx context.Context, admin *toolset.Admin) (results []*
 		if st.change != edited || s.left[object] != "" {
 			continue
 		}
-		equal, err := s.equal(ctx, admin, after, object, st)
+		equal, err := s.equal(after, object, st)
 		if err != nil {
 			return nil, nil, err
 		}
@@ -47,33 +44,44 @@ func (s *syncer) attempt(ctx context.Context, admin *toolset.Admin) (results []*
 	case failure != nil:
 		return nil, refused, failure
 	}
+	for i, r := range runs {
+		left := tx
+		if s.at = i; i+1 < len(runs) {
+			left = runs[i+1].before
+		}
+		if err := r.report(ctx, left); err != nil {
+			return nil, nil, err
+		}
+		results = append(results, new(r.result))
+	}
 	return results, nil, s.remember(after, statuses)
 }
 
-// apply runs each manifest in admin's transaction, without the objects in skip.
-func (s *syncer) apply(ctx context.Context, admin *toolset.Admin, skip map[subject]string) (results []*Result, refused map[subject]error, err error) {
+// write makes the writes of each manifest, without the objects in skip.
+func (s *syncer) write(ctx context.Context, tx *txn.Tx, skip map[subject]string) (runs []*run, refused map[subject]error, err error) {
 	for s.at = range s.prepared {
-		r := *s.prepared[s.at]
-		r.admin, r.skip, r.refused, r.result.Warnings = admin, skip, map[subject]error{}, slices.Clone(r.result.Warnings)
-		if err := r.transact(ctx, Options{}); err != nil {
+		r := s.prepared[s.at].in(tx)
+		r.skip = skip
+		if err := r.write(ctx, Options{}); err != nil {
 			return nil, r.refused, err
 		}
-		results = append(results, &r.result)
+		runs = append(runs, r)
 	}
-	return results, nil, nil
+	return runs, nil, nil
 }
 
 // equal reports whether an edited object, now saved as stated, was like that already.
-func (s *syncer) equal(ctx context.Context, admin *toolset.Admin, after *statusReader, object subject, before syncStatus) (bool, error) {
+func (s *syncer) equal(after *statusReader, object subject, before syncStatus) (bool, error) {
+	admin := s.gw.Admin(s.actor, s.tenant)
 	stored, _, err := after.stored(object)
 	switch {
 	case err != nil || stored != before.stored:
 		return false, err
 	case object.kind == toolset.KindClient:
-		client, err := admin.Clients().Get(ctx, object.name)
+		client, err := withoutWarnings(admin.Clients()).Read(after.tx, object.name)
 		return statesClient(s.manifests, client), err
 	case object.kind == toolset.KindToolset:
-		t, err := admin.Toolsets().Get(ctx, object.name)
+		t, err := withoutWarnings(admin.Toolsets()).Read(after.tx, object.name)
 		return statesToolset(s.manifests, t), err
 	}
 	return true, nil
@@ -87,11 +95,11 @@ func (s *syncer) holdBack(ctx context.Context, refused map[subject]error) bool {
 	}
 	var anyway map[subject]error
 	at := s.at
-	err := s.gw.Admin(s.actor, s.tenant).Atomically(ctx, func(admin *toolset.Admin) (err error) {
-		_, anyway, err = s.apply(ctx, admin, nil)
-		return cmp.Or(err, errPlanned)
+	err := s.scope().Plan(ctx, access.Admin, func(tx *txn.Tx) (err error) {
+		_, anyway, err = s.write(ctx, tx, nil)
+		return err
 	})
-	if s.at = at; !errors.Is(err, errPlanned) && len(anyway) == 0 {
+	if s.at = at; err != nil && len(anyway) == 0 {
 		return false
 	}
 	for object, err := range refused {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
-	"github.com/mcpgov/mcpgov/toolset"
 )
 
 // A CostChange is a change in the tokens that a toolset's list of tools costs
@@ -21,68 +20,47 @@ type CostChange struct {
 }
 
 // countCosts adds the changes in cost to the result.
-func (r *run) countCosts(ctx context.Context, before, after *tenantState) error {
-	tokenizer, now := r.gw.Tokenizer(), r.result.renames()
-	r.result.Tokenizer, r.result.Costs = tokenizer.Name(), []CostChange{}
-	_, r.result.Estimated = tokenizer.(discovery.Estimate)
-
-	was, is := map[string][]servedTool{}, map[string][]servedTool{}
-	for _, t := range before.tools {
-		t.clients = convert(t.clients, func(name string) string { return now(toolset.KindClient, name) })
-		name := now(toolset.KindToolset, t.toolset)
-		was[name] = append(was[name], t)
-	}
-	for _, t := range after.tools {
-		is[t.toolset] = append(is[t.toolset], t)
-	}
-	for _, name := range keysOf(was, is) {
-		changes, err := costChanges(ctx, tokenizer, name, was[name], is[name])
+func (p report) countCosts(ctx context.Context, sets []toolsetChange) error {
+	tokenizer := p.gw.Tokenizer()
+	p.result.Tokenizer, p.result.Costs = tokenizer.Name(), []CostChange{}
+	_, p.result.Estimated = tokenizer.(discovery.Estimate)
+	for _, set := range sets {
+		changes, err := costChanges(ctx, tokenizer, set)
 		if err != nil {
 			return err
 		}
-		r.result.Costs = append(r.result.Costs, changes...)
+		p.result.Costs = append(p.result.Costs, changes...)
 	}
 	return nil
 }
 
 // costChanges compares two versions of a toolset's tools, for the clients that
 // keep it, that gain it and that lose it.
-func costChanges(ctx context.Context, tokenizer discovery.Tokenizer, name string, was, is []servedTool) (changes []CostChange, err error) {
-	had, have := clientsOf(was), clientsOf(is)
-	alike := slices.EqualFunc(was, is, servedTool.listedLike)
-	if alike && slices.Equal(had, have) {
+func costChanges(ctx context.Context, tokenizer discovery.Tokenizer, set toolsetChange) (changes []CostChange, err error) {
+	if len(set.gained)+len(set.lost) == 0 && slices.EqualFunc(set.was.tools, set.is.tools, servedTool.listedLike) {
 		return nil, nil
 	}
 	m := tokenCounter{tokenizer: tokenizer, counted: map[string]counted{}}
-	before, err := m.list(ctx, was)
+	before, err := m.list(ctx, set.was.tools)
 	if err != nil {
 		return nil, err
 	}
-	after, err := m.list(ctx, is)
+	after, err := m.list(ctx, set.is.tools)
 	if err != nil {
 		return nil, err
 	}
 	add := func(clients []string, before, after int) {
 		if before != after && len(clients) > 0 {
-			changes = append(changes, CostChange{Toolset: name, Clients: clients, Before: before, After: after})
+			changes = append(changes, CostChange{Toolset: set.name, Clients: clients, Before: before, After: after})
 		}
 	}
-	gained := missing(have, had)
-	add(missing(have, gained), before, after)
-	add(gained, 0, after)
-	add(missing(had, have), before, 0)
-	if len(had)+len(have) == 0 && before != after {
-		changes = append(changes, CostChange{Toolset: name, Before: before, After: after})
+	add(set.kept, before, after)
+	add(set.gained, 0, after)
+	add(set.lost, before, 0)
+	if len(set.was.clients)+len(set.is.clients) == 0 && before != after {
+		changes = append(changes, CostChange{Toolset: set.name, Before: before, After: after})
 	}
 	return changes, nil
-}
-
-// clientsOf returns, sorted, the clients that a toolset's tools all have.
-func clientsOf(tools []servedTool) []string {
-	if len(tools) == 0 {
-		return nil
-	}
-	return slices.Sorted(slices.Values(tools[0].clients))
 }
 
 // listedLike reports whether two versions of a tool are sure to have the same entry.

@@ -31,7 +31,16 @@ func keysOf[V any](a, b map[string]V) []string {
 
 // missing returns the items that others lacks.
 func missing[T comparable](items, others []T) []T {
-	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return slices.Contains(others, item) })
+	present := setOf(others)
+	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return present[item] })
+}
+
+func setOf[T comparable](items []T) map[T]bool {
+	set := make(map[T]bool, len(items))
+	for _, item := range items {
+		set[item] = true
+	}
+	return set
 }
 
 // differences lists the fields in which two objects differ, but for their names.

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -12,40 +13,35 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape/document"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/toolset"
 )
 
 // Export returns the tenant at one revision, with its descriptions inline.
 // Applying that changes nothing. It holds no keys, and a tool's own rules only
-// if the actor manages its toolset.
+// if the actor manages its toolset. No change waits for it.
 func Export(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenant string) (Manifest, error) {
-	r := newRun(gw, actor, Manifest{Tenant: tenant})
-	m := &r.Manifest
-	err := r.admin.Atomically(ctx, func(admin *toolset.Admin) error {
-		r.admin = admin
+	empty := newRun(gw, actor, Manifest{Tenant: tenant})
+	return txn.Read(ctx, txn.Of(empty.admin), access.Viewer, func(tx *txn.Tx) (Manifest, error) {
+		r := empty.in(tx)
 		for _, s := range r.sections() {
-			if err := s.export(ctx); err != nil {
-				return err
+			if err := s.export(ctx, r); err != nil {
+				return Manifest{}, err
 			}
 		}
-		for i := range m.Mappings {
-			api, err := admin.API(ctx, m.Mappings[i].Name)
-			if err != nil {
-				return err
+		for i, m := range r.Mappings {
+			source, err := sourceOf(tx, m.Name)
+			if err := cmp.Or(ctx.Err(), err); err != nil {
+				return Manifest{}, err
 			}
-			if s := api.Source; s.Text != "" { // An API that was built in Go has none.
-				m.Mappings[i].Source = &Source{Type: s.Type, File: s.Name, Text: s.Text, Files: s.Files}
+			if source.Text != "" { // An API that was built in Go has none.
+				r.Mappings[i].Source = &Source{Type: source.Type, File: source.Name, Text: source.Text, Files: source.Files}
 			}
 		}
-		return nil
+		return r.Manifest, nil
 	})
-	if err != nil {
-		return Manifest{}, err
-	}
-	return *m, nil
 }
 
 // Marshal writes manifests as YAML, one document each.

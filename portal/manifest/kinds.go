@@ -2,14 +2,11 @@ package manifest
 
 import (
 	"cmp"
-	"context"
-	"errors"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/source/kinds"
-	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -17,11 +14,20 @@ import (
 
 // completeMapping keeps the published API while its description and headers are the
 // same, and then takes over the stored rules if the stated ones come to the same.
-func (r *run) completeMapping(ctx context.Context, m *mapping.Mapping, stored mapping.Mapping) ([]string, error) {
-	if m.API == nil && encode(m.Endpoints) == encode(stored.Endpoints) {
+func (r *run) completeMapping(m, stored *mapping.Mapping) (_ []string, err error) {
+	if source, ok := r.published[m.Name]; ok && (stored == nil || stored.Digest != source.digest) {
+		if m.API, err = source.api(); err != nil {
+			return nil, err
+		}
+	}
+	if stored == nil || m.API == nil && txn.Same(m.Endpoints, stored.Endpoints) {
 		return nil, nil
 	}
-	published, err := r.admin.API(ctx, stored.Name)
+	id, err := r.tx.ID(txn.Mapping, stored.Name)
+	if err != nil {
+		return nil, err
+	}
+	published, err := toolrows.API(r.tx, id)
 	if err != nil {
 		return nil, err
 	}
@@ -31,32 +37,37 @@ func (r *run) completeMapping(ctx context.Context, m *mapping.Mapping, stored ma
 	if m.API != nil && !sameHeaders(published, m.API) {
 		return []string{"source: republished, for headers that the description requires"}, nil
 	}
-	if m.API = nil; publish.Unchanged(kinds.New(), m.Endpoints, publish.Version{Mapping: stored, Description: published}) {
+	if m.API = nil; publish.Unchanged(r.tx.Sources, m.Endpoints, publish.Version{Mapping: *stored, Description: published}) {
 		m.Endpoints = stored.Endpoints
 	}
 	return nil, nil
 }
 
-func completeClient(_ context.Context, c *clientapp.Client, stored clientapp.Client) ([]string, error) {
-	c.Active = cmp.Or(c.Active, stored.Active)
+func completeClient(c, stored *clientapp.Client) ([]string, error) {
+	if stored != nil {
+		c.Active = cmp.Or(c.Active, stored.Active)
+	}
 	return nil, nil
 }
 
 // completeToolset takes over the stored status, and each stored list of endpoints
 // that selects the same as the stated one.
-func (r *run) completeToolset(ctx context.Context, t *toolset.Toolset, stored toolset.Toolset) ([]string, error) {
+func (r *run) completeToolset(t, stored *toolset.Toolset) ([]string, error) {
+	if stored == nil {
+		return nil, nil
+	}
 	t.Status, t.Mappings = cmp.Or(t.Status, stored.Status), slices.Clone(t.Mappings)
 	for i, b := range t.Mappings {
 		keys := slices.DeleteFunc(slices.Clone(b.Include), func(key string) bool { return key == toolset.AllEndpoints })
 		if len(keys) < len(b.Include) {
-			m, err := r.admin.Mappings().Get(ctx, b.Mapping)
-			if err != nil && !errors.Is(err, problem.ErrNotFound) {
+			m, err := txn.Of(r.admin.Mappings()).Find(r.tx, b.Mapping)
+			if txn.Failed(err) {
 				return nil, err
 			}
-			keys = append(keys, convert(m.Published, func(l mapping.Listing) string { return l.Key })...)
+			keys = append(keys, convert(m.Value.Published, func(l mapping.Listing) string { return l.Key })...)
 		}
 		slices.Sort(keys)
-		if was := bindingOf(stored, b.Mapping).Include; slices.Equal(slices.Compact(keys), was) {
+		if was := bindingOf(*stored, b.Mapping).Include; slices.Equal(slices.Compact(keys), was) {
 			t.Mappings[i].Include = was
 		}
 	}

@@ -41,7 +41,8 @@ func (r *run) sections() []section {
 	return []section{
 		objects[mapping.Target, Target]{
 			key: "targets", collection: r.admin.Targets(), stated: &r.Targets,
-			open: func(t *Target) (*mapping.Target, string) { return &t.Target, t.RenamedFrom },
+			open:         func(t *Target) (*mapping.Target, string) { return &t.Target, t.RenamedFrom },
+			alikeToTools: func(a, b mapping.Target) bool { return a.URL == b.URL },
 		},
 		objects[mapping.AuthProfile, AuthProfile]{
 			key: "authProfiles", collection: r.admin.AuthProfiles(), stated: &r.AuthProfiles, stage: 1,
@@ -60,6 +61,7 @@ func (r *run) sections() []section {
 			key: "clients", collection: r.admin.Clients(), stated: &r.Clients,
 			open:     func(c *Client) (*clientapp.Client, string) { return &c.Client, c.RenamedFrom },
 			complete: completeClient, loss: "its keys are deleted with it",
+			alikeToTools: func(a, b clientapp.Client) bool { return isActive(a) == isActive(b) },
 		},
 		objects[toolset.Toolset, Toolset]{
 			key: "toolsets", collection: r.admin.Toolsets(), stated: &r.Toolsets, stage: 2,

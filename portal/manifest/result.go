@@ -12,7 +12,8 @@ import (
 // A Result is what a manifest changes, or would.
 type Result struct {
 	// Changes are those to objects, in the order made, and then those to tools, by name.
-	Changes  []Change  `json:"changes"`
+	Changes []Change `json:"changes"`
+	// Warnings are limited in number, each kind by itself: see [Warning.More].
 	Warnings []Warning `json:"warnings"`
 	// Costs are those that change, by toolset.
 	Costs []CostChange `json:"costs"`

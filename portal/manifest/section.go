@@ -1,14 +1,15 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
-	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -20,7 +21,7 @@ type section interface {
 	save(ctx context.Context, r *run, stage int) error
 	prune(context.Context, *run) error
 	verify(context.Context, *run) error
-	export(context.Context) error
+	export(context.Context, *run) error
 }
 
 // objects is the section for the library's type T, which a manifest states as an S.
@@ -34,17 +35,26 @@ type objects[T, S any] struct {
 
 	// strip, if set, removes what reads add to a value, besides its version.
 	strip func(*T)
-	// complete, if set, fills in what a stated value leaves to the stored one. It
-	// returns the changes that the value's own fields do not show.
-	complete func(ctx context.Context, stated *T, stored T) ([]string, error)
+	// complete, if set, fills in what a stated value leaves to the stored one, which is nil
+	// if there is none. It returns the changes that the value's own fields do not show.
+	complete func(stated, stored *T) ([]string, error)
 	// moreRefs, if set, lists the references in a copy of an S that are not stored
 	// with its value. It first restores what the copy's JSON form has lost.
 	moreRefs func(copied *S, original S) []txn.Ref
+	// alikeToTools, if set, reports that a change of the value makes no difference to any toolset.
+	alikeToTools func(before, after T) bool
 	// loss, if set, says why deleting an object is a breaking change.
 	loss string
 }
 
-func (o objects[T, S]) spec() txn.Spec[T] { return txn.Of(o.collection) }
+func (o objects[T, S]) spec() txn.Spec[T] { return withoutWarnings(o.collection) }
+
+// withoutWarnings reads values without their warnings, which a run works out once, after all its writes.
+func withoutWarnings[T any](c toolset.Collection[T]) txn.Spec[T] {
+	spec := txn.Of(c)
+	spec.Warn = nil
+	return spec
+}
 
 func (o objects[T, S]) kind() toolset.Kind { return toolset.Kind(o.spec().Kind) }
 
@@ -62,8 +72,8 @@ func (o objects[T, S]) statements() []statement {
 	})
 }
 
-func states(stated []statement, name string) bool {
-	return slices.ContainsFunc(stated, func(s statement) bool { return s.name == name })
+func namesOf(stated []statement) map[string]bool {
+	return setOf(convert(stated, func(s statement) string { return s.name }))
 }
 
 // plain returns a value as a manifest states it, and the version that it had.
@@ -79,6 +89,10 @@ func (o objects[T, S]) plain(v T) (T, int64) {
 func (o objects[T, S]) validate() error {
 	var problems problem.List
 	stated, named, renamed := o.statements(), map[string]bool{}, map[string]bool{}
+	freedAt := map[string]int{}
+	for i, s := range stated {
+		freedAt[s.renamedFrom] = i
+	}
 	for i, s := range stated {
 		problems.Add(o.path(i), o.spec().Validate(o.value(i)))
 		if s.name != "" && named[s.name] {
@@ -87,7 +101,7 @@ func (o objects[T, S]) validate() error {
 		if s.renamedFrom != "" && renamed[s.renamedFrom] {
 			problems.Addf(o.path(i)+".renamedFrom", "another %s is renamed from %.100q already", s.kind, s.renamedFrom)
 		}
-		if s.renamedFrom != "" && slices.ContainsFunc(stated[i+1:], func(later statement) bool { return later.renamedFrom == s.name }) {
+		if s.renamedFrom != "" && freedAt[s.name] > i {
 			problems.Addf(o.path(i)+".renamedFrom", "the name %q is freed only by a later rename; state that one first, or swap names in two steps", s.name)
 		}
 		named[s.name], renamed[s.renamedFrom] = true, true
@@ -119,12 +133,20 @@ func (o objects[T, S]) follow(current func(subject) string) (err error) {
 // save saves the objects, if it is their stage. It takes renames first, so that a
 // new object may have a name that they free.
 func (o objects[T, S]) save(ctx context.Context, r *run, stage int) error {
+	if stage != o.stage {
+		return nil
+	}
+	stated := o.statements()
+	names := namesOf(stated)
+	if err := r.tx.Prefetch(o.spec().Kind, slices.Collect(maps.Keys(names))); err != nil {
+		return err
+	}
 	for _, renaming := range []bool{true, false} {
-		for i, s := range o.statements() {
-			if stage != o.stage || (s.renamedFrom != "") != renaming {
+		for i, s := range stated {
+			if (s.renamedFrom != "") != renaming {
 				continue
 			}
-			if err := r.step(o.path(i), s.subject, func() error { return o.saveOne(ctx, r, s, o.value(i)) }); err != nil {
+			if err := r.step(ctx, o.path(i), s.subject, func() error { return o.saveOne(ctx, r, s, o.value(i), names) }); err != nil {
 				return err
 			}
 		}
@@ -132,13 +154,14 @@ func (o objects[T, S]) save(ctx context.Context, r *run, stage int) error {
 	return nil
 }
 
-func (o objects[T, S]) saveOne(ctx context.Context, r *run, s statement, value T) error {
+// saveOne saves a stated value. Stated holds the names of all those of its kind.
+func (o objects[T, S]) saveOne(ctx context.Context, r *run, s statement, value T, stated map[string]bool) error {
 	value, _ = o.plain(value)
-	change := Change{Action: toolset.ActionUpdate, Kind: s.kind, Name: s.name}
-	stored, err := o.collection.Get(ctx, change.Name)
-	old, oldErr := o.collection.Get(ctx, s.renamedFrom)
+	spec, change := o.spec(), Change{Action: toolset.ActionUpdate, Kind: s.kind, Name: s.name}
+	stored, err := spec.Read(r.tx, change.Name)
+	old, oldErr := spec.Read(r.tx, s.renamedFrom)
 	// With both names in use, either object may be the one that is meant.
-	ambiguous := err == nil && oldErr == nil && !states(o.statements(), s.renamedFrom)
+	ambiguous := err == nil && oldErr == nil && !stated[s.renamedFrom]
 	switch {
 	case ambiguous:
 		r.warnf(NotRenamed, "The %s %q is not renamed, because %q exists too.", s.kind, s.renamedFrom, change.Name)
@@ -147,32 +170,58 @@ func (o objects[T, S]) saveOne(ctx context.Context, r *run, s statement, value T
 	}
 	if errors.Is(err, problem.ErrNotFound) {
 		r.result.Changes = append(r.result.Changes, Change{Action: toolset.ActionCreate, Kind: s.kind, Name: change.Name})
-		_, err = o.collection.Create(ctx, value)
+		if o.complete != nil {
+			if _, err := o.complete(&value, nil); err != nil {
+				return err
+			}
+		}
+		id, err := o.put(ctx, r, change.Name, value, txn.MustCreate)
+		r.changed = append(r.changed, object{spec.Kind, id})
 		return err
 	}
 	if err == nil && o.complete != nil {
-		change.Details, err = o.complete(ctx, &value, stored)
+		change.Details, err = o.complete(&value, &stored)
 	}
 	before, was := o.plain(stored)
-	if err != nil || len(change.Details) == 0 && encode(before) == encode(value) {
+	if err != nil || len(change.Details) == 0 && txn.Same(before, value) {
 		return err
 	}
-	saved, err := o.collection.Update(ctx, o.spec().NameOf(stored), value)
-	if after, is := o.plain(saved); err == nil && is != was {
-		change.Details = append(change.Details, differences(before, after)...)
-		r.result.Changes = append(r.result.Changes, change)
-		if ambiguous {
-			return problem.List{{Path: "renamedFrom", Message: fmt.Sprintf(
-				"%q and %q both exist; to change %[2]q, remove renamedFrom", s.renamedFrom, change.Name)}}
-		}
+	id, err := o.put(ctx, r, spec.NameOf(stored), value, txn.MustExist)
+	if err != nil {
+		return err
 	}
-	return err
+	saved, err := spec.Read(r.tx, change.Name)
+	after, is := o.plain(saved)
+	if change.RenamedFrom != "" || o.alikeToTools == nil || !o.alikeToTools(before, after) {
+		r.changed = append(r.changed, object{spec.Kind, id})
+	}
+	if err != nil || is == was {
+		return err
+	}
+	change.Details = append(change.Details, differences(before, after)...)
+	r.result.Changes = append(r.result.Changes, change)
+	if ambiguous {
+		return problem.List{{Path: "renamedFrom", Message: fmt.Sprintf(
+			"%q and %q both exist; to change %[2]q, remove renamedFrom", s.renamedFrom, change.Name)}}
+	}
+	return nil
 }
 
-// verify notes what the end of the transaction would refuse, which a plan never reaches.
+// put saves a value as its collection would, and returns the object's ID.
+func (o objects[T, S]) put(ctx context.Context, r *run, name string, value T, mode txn.Mode) (string, error) {
+	return txn.Write(ctx, txn.Of(r.admin), o.spec().Role(), func(tx *txn.Tx) (string, error) {
+		d, err := o.spec().Draft(tx, name, value, mode)
+		if err != nil {
+			return "", err
+		}
+		return d.ID, o.spec().Commit(tx, d)
+	})
+}
+
+// verify notes what the end of the transaction would refuse, at the object that is the cause.
 func (o objects[T, S]) verify(ctx context.Context, r *run) error {
 	for i, s := range o.statements() {
-		if err := r.step(o.path(i), s.subject, func() error { return o.collection.Verify(ctx, s.name) }); err != nil {
+		if err := r.step(ctx, o.path(i), s.subject, func() error { return o.collection.Verify(ctx, s.name) }); err != nil {
 			return err
 		}
 	}
@@ -180,35 +229,46 @@ func (o objects[T, S]) verify(ctx context.Context, r *run) error {
 }
 
 // export states the stored objects.
-func (o objects[T, S]) export(ctx context.Context) error {
-	stored, _, err := o.collection.List(ctx, store.Page{})
-	*o.stated = convert(stored, func(v T) (s S) {
+func (o objects[T, S]) export(ctx context.Context, r *run) error {
+	names, err := r.tx.AllNames(o.spec().Kind)
+	if err := cmp.Or(err, r.tx.Prefetch(o.spec().Kind, names)); err != nil {
+		return err
+	}
+	for _, name := range names {
+		stored, err := o.spec().Read(r.tx, name)
+		if err := cmp.Or(ctx.Err(), err); err != nil {
+			return err
+		}
+		var s S
 		value, _ := o.open(&s)
-		*value, _ = o.plain(v)
-		return s
-	})
-	return err
+		*value, _ = o.plain(stored)
+		*o.stated = append(*o.stated, s)
+	}
+	return nil
 }
 
 func (o objects[T, S]) prune(ctx context.Context, r *run) error {
-	stored, _, err := o.collection.List(ctx, store.Page{})
+	names, err := r.tx.AllNames(o.spec().Kind)
 	if err != nil {
 		return err
 	}
-	stated, names := o.statements(), convert(stored, o.spec().NameOf)
+	stored, kept := setOf(names), namesOf(o.statements())
+	for _, s := range o.statements() {
+		kept[s.renamedFrom] = kept[s.renamedFrom] || !stored[s.name] // It awaits its rename.
+	}
 	for _, name := range names {
-		awaitsRename := slices.ContainsFunc(stated, func(s statement) bool { return s.renamedFrom == name && !slices.Contains(names, s.name) })
-		if states(stated, name) || awaitsRename {
+		if kept[name] {
 			continue
 		}
-		if err := o.collection.Delete(ctx, name, 0); err != nil {
+		id, err := r.tx.ID(o.spec().Kind, name)
+		if err := cmp.Or(err, o.collection.Delete(ctx, name, 0)); err != nil {
 			return r.note(o.key, fmt.Errorf("pruning %s %q: %w", o.kind(), name, err))
 		}
 		change := Change{Action: toolset.ActionDelete, Kind: o.kind(), Name: name}
 		if o.loss != "" {
 			change.breakf("%s", o.loss)
 		}
-		r.result.Changes = append(r.result.Changes, change)
+		r.result.Changes, r.changed = append(r.result.Changes, change), append(r.changed, object{o.spec().Kind, id})
 	}
 	return nil
 }

@@ -6,9 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov"
@@ -117,30 +115,6 @@ func (s Source) importFS(fsys fs.FS, name string) (*mapping.API, error) {
 		return nil, err
 	}
 	return upstream.Import(data)
-}
-
-func sameSource(a, b mapping.Source) bool {
-	return a.Type != "" && a.Type == b.Type && a.Text == b.Text && maps.Equal(a.Files, b.Files)
-}
-
-// sameHeaders reports whether two imports agree on the headers of the endpoints that
-// both have. One that the first release stored lacks some that its description requires.
-func sameHeaders(a, b *mapping.API) bool {
-	headers := func(r *mapping.REST) string {
-		parameters := slices.DeleteFunc(slices.Clone(r.Parameters), func(p mapping.Parameter) bool { return p.In != mapping.InHeader })
-		h := mapping.REST{Accept: r.Accept, Headers: r.Headers, Parameters: parameters}
-		if r.Body != nil {
-			h.Body = &mapping.Body{ContentTypes: r.Body.ContentTypes}
-		}
-		return encode(h)
-	}
-	bindings := map[string]*mapping.REST{}
-	for _, e := range a.Endpoints {
-		bindings[e.Key] = e.REST
-	}
-	return !slices.ContainsFunc(b.Endpoints, func(e mapping.Endpoint) bool {
-		return e.REST != nil && bindings[e.Key] != nil && headers(e.REST) != headers(bindings[e.Key])
-	})
 }
 
 // Load reads the named manifest as [Parse] does, and puts into each source the

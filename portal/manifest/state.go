@@ -7,37 +7,95 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A tenantState is a tenant as the actor sees it, before or after a run's writes.
+// A tenantState is a tenant as the actor sees it, before or after a run's writes. It
+// reads only what it is asked for. It keeps its first error, and from then on its answers are incomplete.
 type tenantState struct {
-	targets  map[string]mapping.Target
-	profiles map[string]mapping.AuthProfile
-	policies map[string]access.Policy
-	mappings map[string]mapping.Mapping
-	clients  map[string]clientapp.Client
-	toolsets map[string]toolset.Toolset
-	// tools are those served by the toolsets that the actor manages. It can change no others.
-	tools []servedTool
-	// libraries are by their API's digest.
+	admin *toolset.Admin
+	tx    *txn.Tx
+	// libraries are by their API's digest. The states of a run share them.
 	libraries map[string]*publish.Library
+	// warned holds what [tenantState.warnings] has returned.
+	warned map[string][]toolset.Warning
+	err    error
+}
+
+// ok keeps an error other than that something is not found, and reports whether all is well.
+func (s *tenantState) ok(err error) bool {
+	if txn.Failed(err) {
+		s.err = cmp.Or(s.err, err)
+	}
+	return err == nil && s.err == nil
+}
+
+// byID returns a stored object, whose references are IDs. It is zero if there is none.
+func byID[T any](s *tenantState, kind txn.Kind, id string) txn.Object[T] {
+	if id == "" {
+		return txn.Object[T]{}
+	}
+	o, err := txn.Table[T]{Kind: kind}.Get(s.tx, id)
+	s.ok(err)
+	return o
+}
+
+// byName is [byID] for a name.
+func byName[T any](s *tenantState, kind txn.Kind, name string) txn.Object[T] {
+	if name == "" {
+		return txn.Object[T]{}
+	}
+	id, err := s.tx.ID(kind, name)
+	s.ok(err)
+	return byID[T](s, kind, id)
+}
+
+func (s *tenantState) toolset(id string) txn.Object[toolset.Toolset] {
+	return byID[toolset.Toolset](s, txn.Toolset, id)
+}
+
+func (s *tenantState) mapping(name string) txn.Object[mapping.Mapping] {
+	return byName[mapping.Mapping](s, txn.Mapping, name)
+}
+
+func (s *tenantState) policy(name string) access.Policy {
+	return byName[access.Policy](s, txn.Policy, name).Value
+}
+
+// policiesOf returns those that callers must pass: a tool's, and its stored mapping's required one.
+func (s *tenantState) policiesOf(policy string, m mapping.Mapping) []access.Policy {
+	return []access.Policy{s.policy(policy), byID[access.Policy](s, txn.Policy, m.RequiredPolicy).Value}
+}
+
+// warnings returns those of a toolset, which need not exist.
+func (s *tenantState) warnings(ctx context.Context, id string) []toolset.Warning {
+	if _, known := s.warned[id]; !known && s.toolset(id).ID != "" && s.ok(ctx.Err()) {
+		var t toolset.Toolset
+		s.err = txn.Of(s.admin.Toolsets()).Warn(s.tx, s.toolset(id), &t)
+		s.warned[id] = t.Warnings
+	}
+	return s.warned[id]
+}
+
+// A servedToolset is what a toolset gives its clients.
+type servedToolset struct {
+	name string
+	// clients are the active ones, in order. Without tools there are none.
+	clients []string
+	tools   []servedTool
 }
 
 // A servedTool has all that decides how its callers find it.
 type servedTool struct {
 	toolset.Tool
-	toolset  string
-	clients  []string
 	policies []access.Policy
-	target   mapping.Target
+	url      string
 	library  *publish.Library
 	rules    mapping.Rules
 	// profile is nil if calls carry no credential.
@@ -51,7 +109,7 @@ func (t servedTool) endpoint() *mapping.Endpoint { return t.library.Endpoint(t.K
 // shapedLike reports whether two versions of a tool are sure to have the same schemas.
 func (t servedTool) shapedLike(other servedTool) bool {
 	supplied := func(t servedTool) []string { return t.library.Source(t.endpoint()).Supplied(t.profile, t.correlation) }
-	return t.library == other.library && t.Key == other.Key && encode(t.rules) == encode(other.rules) && slices.Equal(supplied(t), supplied(other))
+	return t.library == other.library && t.Key == other.Key && txn.Same(t.rules, other.rules) && slices.Equal(supplied(t), supplied(other))
 }
 
 // shape returns the tool's exposed schemas.
@@ -59,82 +117,46 @@ func (t servedTool) shape() (*shape.Shape, error) {
 	return t.library.Shape(t.endpoint(), t.rules, t.profile, t.correlation)
 }
 
-// readState reads the tenant. It shares the APIs of an earlier state, if there is one.
-func (r *run) readState(ctx context.Context, earlier *tenantState) (*tenantState, error) {
-	a, s := r.admin, &tenantState{libraries: map[string]*publish.Library{}}
-	if earlier != nil {
-		s.libraries = earlier.libraries
+// served gives a toolset no tools unless the actor manages it. It can change no others.
+func (s *tenantState) served(ctx context.Context, id string) servedToolset {
+	t := s.toolset(id)
+	set := servedToolset{name: t.Name}
+	if t.Value.Status != toolset.Active || !s.tx.Manages(txn.Toolset, t.Name) {
+		return set
 	}
-	err := cmp.Or(
-		index(ctx, a.Targets(), &s.targets), index(ctx, a.AuthProfiles(), &s.profiles), index(ctx, a.Policies(), &s.policies),
-		index(ctx, a.Mappings(), &s.mappings), index(ctx, a.Clients(), &s.clients), index(ctx, a.Toolsets(), &s.toolsets))
-	if err != nil {
-		return nil, err
-	}
-	for name, t := range s.toolsets {
-		if t.Status != toolset.Active || !r.actor.ManagesToolset(r.Tenant, name) {
-			continue
-		}
-		if err := s.addTools(ctx, r.admin, t); err != nil {
-			return nil, err
-		}
-	}
-	return s, nil
-}
-
-// index reads the stored objects, by name.
-func index[T any](ctx context.Context, c toolset.Collection[T], into *map[string]T) error {
-	stored, _, err := c.List(ctx, store.Page{})
-	*into = make(map[string]T, len(stored))
-	for _, v := range stored {
-		(*into)[txn.Of(c).NameOf(v)] = v
-	}
-	return err
-}
-
-func (s *tenantState) addTools(ctx context.Context, admin *toolset.Admin, t toolset.Toolset) error {
-	listed, err := admin.Tools(ctx, t.Name)
-	if err != nil {
-		return err
-	}
-	var clients []string
-	for _, a := range t.Clients {
-		if active := s.clients[a.Client].Active; active != nil && *active {
-			clients = append(clients, a.Client)
-		}
-	}
-	slices.Sort(clients)
+	listed, err := s.admin.Tools(ctx, t.Name)
+	s.err = cmp.Or(s.err, err)
 	for _, l := range listed {
 		if l.Blocked {
 			continue
 		}
-		m, target := s.mappings[l.Mapping], s.targets[bindingOf(t, l.Mapping).Target]
-		library, err := s.library(ctx, admin, m)
-		if err != nil {
-			return err
-		}
+		m := s.mapping(l.Mapping)
 		var auth *mapping.AuthProfile
 		if l.Auth != "" {
-			auth = new(s.profiles[l.Auth])
+			auth = new(byName[mapping.AuthProfile](s, txn.AuthProfile, l.Auth).Value)
 		}
-		s.tools = append(s.tools, servedTool{
-			Tool: l, toolset: t.Name, clients: clients, target: target,
-			policies: []access.Policy{s.policies[l.Policy], s.policies[m.RequiredPolicy]},
-			library:  library, rules: m.Endpoints[l.Key], profile: auth, correlation: t.Correlation, outputSchema: t.OutputSchema,
+		set.tools = append(set.tools, servedTool{
+			Tool: l, policies: s.policiesOf(l.Policy, m.Value), url: byID[mapping.Target](s, txn.Target, bindingOf(t.Value, m.ID).Target).Value.URL,
+			library: s.library(m), rules: m.Value.Endpoints[l.Key], profile: auth, correlation: t.Value.Correlation, outputSchema: t.Value.OutputSchema,
 		})
 	}
-	return nil
+	for _, a := range t.Value.Clients {
+		if c := byID[clientapp.Client](s, txn.Client, a.Client); isActive(c.Value) && len(set.tools) > 0 {
+			set.clients = append(set.clients, c.Name)
+		}
+	}
+	slices.Sort(set.clients)
+	return set
 }
 
-func (s *tenantState) library(ctx context.Context, admin *toolset.Admin, m mapping.Mapping) (*publish.Library, error) {
-	if l := s.libraries[m.Digest]; l != nil {
-		return l, nil
+func isActive(c clientapp.Client) bool { return c.Active != nil && *c.Active }
+
+func (s *tenantState) library(m txn.Object[mapping.Mapping]) *publish.Library {
+	if s.libraries[m.Value.Digest] == nil {
+		api, err := toolrows.API(s.tx, m.ID)
+		if s.err = cmp.Or(s.err, err); err == nil {
+			s.libraries[m.Value.Digest] = publish.NewLibrary(s.tx.Sources, api)
+		}
 	}
-	api, err := admin.API(ctx, m.Name)
-	if err != nil {
-		return nil, err
-	}
-	l := publish.NewLibrary(kinds.New(), api)
-	s.libraries[m.Digest] = l
-	return l, nil
+	return s.libraries[m.Value.Digest]
 }

@@ -30,7 +30,7 @@ func (r *run) statements() (all []statement) {
 // statesClient reports whether the manifests say all that sets a stored client
 // apart from a new one. An apply keeps the rest, and so would not show it.
 func statesClient(manifests []Manifest, stored clientapp.Client) bool {
-	return stored.Active != nil && *stored.Active || slices.ContainsFunc(manifests, func(m Manifest) bool {
+	return isActive(stored) || slices.ContainsFunc(manifests, func(m Manifest) bool {
 		return slices.ContainsFunc(m.Clients, func(c Client) bool { return c.Name == stored.Name && c.Active != nil })
 	})
 }

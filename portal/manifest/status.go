@@ -2,10 +2,10 @@ package manifest
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
@@ -45,15 +45,14 @@ func (st syncStatus) String() string {
 	return fmt.Sprintf("someone else has %s it", st.change)
 }
 
-// A statusReader reads statuses in a transaction. It caches, so after a write a new one is needed.
+// A statusReader reads statuses in a transaction. It reads the history once, so after a write a new one is needed.
 type statusReader struct {
 	tx *txn.Tx
-	// rules are the tools' own, by their publisher's ID. It is nil until needed, as is past.
-	rules map[string][]string
-	past  *past
+	// past is nil until needed.
+	past *past
 }
 
-func (r *statusReader) statuses(statements []statement) (map[subject]syncStatus, error) {
+func (r *statusReader) statuses(ctx context.Context, statements []statement) (map[subject]syncStatus, error) {
 	all := map[subject]syncStatus{}
 	for _, s := range statements {
 		st, err := r.status(s.subject)
@@ -62,7 +61,7 @@ func (r *statusReader) statuses(statements []statement) (map[subject]syncStatus,
 				st.current = cmp.Or(st.current, s.renamedFrom)
 			}
 		}
-		if err != nil {
+		if err := cmp.Or(ctx.Err(), err); err != nil {
 			return nil, err
 		}
 		if all[s.subject].change == untouched { // Another manifest may state it with another renamedFrom.
@@ -112,22 +111,22 @@ func (r *statusReader) stored(s subject) (_ txn.Applied, version int64, err erro
 	if err != nil && !txn.Failed(err) {
 		return txn.Applied{}, 0, nil
 	}
-	if err == nil && s.kind == toolset.KindToolset && r.rules == nil {
-		err = r.readRules()
+	var rules []string
+	if err == nil && s.kind == toolset.KindToolset {
+		rules, err = r.ownRules(o.ID)
 	}
-	digest := sha256.Sum256(fmt.Appendf(nil, "%s %q", o.Value, r.rules[o.ID]))
+	digest := sha256.Sum256(fmt.Appendf(nil, "%s %q", o.Value, rules))
 	return txn.Applied{ID: o.ID, Digest: fmt.Sprintf("%x", digest[:16])}, o.Version, err
 }
 
-func (r *statusReader) readRules() error {
-	rows, err := toolrows.Rows().All(r.tx)
-	r.rules = map[string][]string{}
+func (r *statusReader) ownRules(toolsetID string) (rules []string, err error) {
+	rows, err := toolrows.Owned(r.tx, toolsetID)
 	for _, t := range rows {
-		if owner, own := t.Value.Publisher.ID, t.Value.Rules; own != (toolrows.AccessRules{}) {
-			r.rules[owner] = append(r.rules[owner], t.ID, own.Policy, own.Auth)
+		if own := t.Value.Rules; own != (toolrows.AccessRules{}) {
+			rules = append(rules, t.ID, own.Policy, own.Auth)
 		}
 	}
-	return err
+	return rules, err
 }
 
 // appliedFromHistory says what was applied under a name that [Sync] has
@@ -140,7 +139,7 @@ func (r *statusReader) appliedFromHistory(s subject, stored txn.Applied, version
 	}
 	left, freed := r.past.freed[s]
 	switch own := r.tx.Actor.Name; {
-	case stored.ID != "" && r.past.actors[version] == own:
+	case stored.ID != "" && r.past.lastActor(s, stored.ID, version) == own:
 		return &stored, nil
 	case stored.ID != "":
 		return &txn.Applied{ID: stored.ID}, nil
@@ -156,10 +155,29 @@ func (r *statusReader) appliedFromHistory(s subject, stored txn.Applied, version
 
 // past is what a statusReader needs of a tenant's history.
 type past struct {
-	// actors are by revision, which is also the version of what was written.
-	actors map[int64]string
+	// last holds the last change under each name, and lastRules that to the rules of each toolset's tools, by its ID.
+	last      map[subject]authorship
+	lastRules map[string]authorship
 	// freed holds the last rename or deletion that freed each name.
 	freed map[subject]freedName
+}
+
+type authorship struct {
+	actor    string
+	revision int64
+}
+
+// lastActor returns who gave an object its version, or "" if the history does not tell.
+// A version may be below the revision that committed it, so that alone would not.
+func (p *past) lastActor(s subject, id string, version int64) string {
+	last := p.last[s]
+	if rules := p.lastRules[id]; rules.revision > last.revision {
+		last = rules
+	}
+	if last.revision < version {
+		return ""
+	}
+	return last.actor
 }
 
 type freedName struct {
@@ -169,23 +187,26 @@ type freedName struct {
 }
 
 func readPast(tx *txn.Tx) (*past, error) {
-	p := &past{actors: map[int64]string{}, freed: map[subject]freedName{}}
+	p := &past{last: map[subject]authorship{}, lastRules: map[string]authorship{}, freed: map[subject]freedName{}}
 	// today gives the present name of what had a name at the point that is being read.
 	today := map[subject]string{}
-	for e, err := range tx.History(txn.Viewers, "") {
+	for e, err := range tx.History(txn.Reviewers, "") {
 		if err != nil {
 			return nil, err
 		}
 		c, kind := e.Item, toolset.Kind(e.Item.Kind)
-		p.actors[c.Revision] = c.Actor
+		by, named := authorship{c.Actor, c.Revision}, subject{kind, c.Name}
+		if p.last[named] = cmp.Or(p.last[named], by); c.Action == string(toolset.ActionSetRules) {
+			p.lastRules[c.Publisher.ID] = cmp.Or(p.lastRules[c.Publisher.ID], by)
+		}
 		var before struct {
 			Name string `json:"name"`
 		}
 		isDeletion := c.Action == string(toolset.ActionDelete)
-		if slices.Contains([]txn.Kind{txn.Key, txn.Tool, txn.Quarantine}, c.Kind) || json.Unmarshal(c.Before, &before) != nil || !isDeletion && before.Name == c.Name {
+		if c.Kind == txn.Tool || c.Kind == txn.Quarantine || json.Unmarshal(c.Before, &before) != nil || !isDeletion && before.Name == c.Name {
 			continue
 		}
-		current, moved := today[subject{kind, c.Name}]
+		current, moved := today[named]
 		if isDeletion {
 			current = ""
 		} else if !moved {

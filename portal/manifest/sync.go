@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mcpgov/mcpgov"
@@ -88,8 +89,10 @@ func (s *syncer) sync(ctx context.Context) (results []*Result, err error) {
 	}
 	for {
 		var refused map[subject]error
-		err := s.gw.Admin(s.actor, s.tenant).Atomically(ctx, func(admin *toolset.Admin) (err error) {
-			results, refused, err = s.attempt(ctx, admin)
+		known := s.left
+		err := s.scope().Apply(ctx, access.Admin, func(tx *txn.Tx) (err error) {
+			s.left = maps.Clone(known) // What a disturbed attempt has found may not hold.
+			results, refused, err = s.attempt(ctx, tx)
 			return err
 		})
 		if err == nil {
@@ -101,6 +104,8 @@ func (s *syncer) sync(ctx context.Context) (results []*Result, err error) {
 		}
 	}
 }
+
+func (s *syncer) scope() txn.Scope { return txn.Of(s.gw.Admin(s.actor, s.tenant)) }
 
 // prepare makes references follow what has been renamed, and imports the sources.
 func (s *syncer) prepare(ctx context.Context) error {
@@ -115,11 +120,9 @@ func (s *syncer) prepare(ctx context.Context) error {
 		}
 		s.statements = append(s.statements, r.statements()...)
 	}
-	var statuses map[subject]syncStatus
 	s.at = 0
-	err := s.gw.Admin(s.actor, s.tenant).Atomically(ctx, func(admin *toolset.Admin) (err error) {
-		statuses, err = (&statusReader{tx: txn.Of(admin).Joined()}).statuses(s.statements)
-		return err
+	statuses, err := txn.Read(ctx, s.scope(), access.Admin, func(tx *txn.Tx) (map[subject]syncStatus, error) {
+		return (&statusReader{tx: tx}).statuses(ctx, s.statements)
 	})
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -10,46 +11,55 @@ import (
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// toolChanges says which tools appear, vanish or change, and for whom. Now gives
-// an object's present name.
-func toolChanges(before, after *tenantState, now func(toolset.Kind, string) string) (changes []Change) {
-	type identity struct{ toolset, mapping, endpoint string }
-	earlier := map[identity]servedTool{}
-	for _, t := range before.tools {
-		t.clients = convert(t.clients, func(name string) string { return now(toolset.KindClient, name) })
-		t.Auth = now(toolset.KindAuthProfile, t.Auth)
-		earlier[identity{now(toolset.KindToolset, t.toolset), now(toolset.KindMapping, t.Mapping), t.Key}] = t
+// addToolChanges says which tools appear, vanish or change, and for whom.
+func (p report) addToolChanges(ctx context.Context, sets []toolsetChange) error {
+	var changes []Change
+	for _, set := range sets {
+		if err := ctx.Err(); err != nil {
+			return err
+		}
+		changes = append(changes, p.toolChanges(set)...)
+	}
+	slices.SortStableFunc(changes, func(a, b Change) int {
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Action, b.Action), slices.Compare(a.Clients, b.Clients))
+	})
+	p.result.Changes = append(p.result.Changes, changes...)
+	return nil
+}
+
+func (p report) toolChanges(set toolsetChange) (changes []Change) {
+	earlier := map[toolset.EndpointRef]servedTool{}
+	for _, t := range set.was.tools {
+		t.Auth = p.now(toolset.KindAuthProfile, t.Auth)
+		earlier[toolset.EndpointRef{Mapping: p.now(toolset.KindMapping, t.Mapping), Key: t.Key}] = t
 	}
 	add := func(c Change, clients []string) {
-		c.Kind, c.Clients, c.Breaking = toolset.KindTool, slices.Sorted(slices.Values(clients)), c.Breaking && len(clients) > 0
+		c.Kind, c.Clients, c.Breaking = toolset.KindTool, append(c.Clients, clients...), c.Breaking && len(clients) > 0
 		changes = append(changes, c)
 	}
-	for _, t := range after.tools {
-		id := identity{t.toolset, t.Mapping, t.Key}
-		was, existed := earlier[id]
-		delete(earlier, id)
-		gained, lost := missing(t.clients, was.clients), missing(was.clients, t.clients)
-		if !existed || len(gained) > 0 {
-			add(Change{Action: toolset.ActionCreate, Name: t.Name}, gained)
-		}
-		if len(lost) > 0 {
-			add(Change{Action: toolset.ActionDelete, Name: was.Name, Breaking: true}, lost)
-		}
+	for _, t := range set.is.tools {
+		was, existed := earlier[t.EndpointRef]
 		if !existed {
+			add(Change{Action: toolset.ActionCreate, Name: t.Name}, set.is.clients)
 			continue
 		}
+		delete(earlier, t.EndpointRef)
+		if len(set.gained) > 0 {
+			add(Change{Action: toolset.ActionCreate, Name: t.Name}, set.gained)
+		}
+		if len(set.lost) > 0 {
+			add(Change{Action: toolset.ActionDelete, Name: was.Name, Breaking: true}, set.lost)
+		}
 		if c := toolChange(was, t); c.Action == toolset.ActionRename || len(c.Details) > 0 {
-			add(c, missing(t.clients, gained))
+			add(c, set.kept)
 		}
 	}
 	for _, t := range earlier {
-		add(Change{Action: toolset.ActionDelete, Name: t.Name, Breaking: true}, t.clients)
+		add(Change{Action: toolset.ActionDelete, Name: t.Name, Breaking: true}, set.was.clients)
 	}
-	slices.SortFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Action, b.Action), slices.Compare(a.Clients, b.Clients))
-	})
 	return changes
 }
 
@@ -67,7 +77,9 @@ func toolChange(was, is servedTool) Change {
 	if was.Name != is.Name {
 		c.Action, c.RenamedFrom, c.Breaking = toolset.ActionRename, was.Name, true
 	}
-	c.Details = append(differences(was.Settings, is.Settings), differences(was.reach(), is.reach())...)
+	if was.Settings != is.Settings || was.reach() != is.reach() {
+		c.Details = append(differences(was.Settings, is.Settings), differences(was.reach(), is.reach())...)
+	}
 	switch searched := is.Discovery == discovery.Search; {
 	case searched && was.Discovery != discovery.Search:
 		c.notef("it is no longer listed, but found with %s", discovery.SearchTools)
@@ -109,17 +121,21 @@ func toolChange(was, is servedTool) Change {
 	return c
 }
 
-// reach returns where the tool's calls go, and how careful a client is told to be.
-func (t servedTool) reach() map[string]any {
+// A reach is where a tool's calls go, and how careful a client is told to be.
+type reach struct {
+	URL       string        `json:"url"`
+	Hints     mapping.Hints `json:"hints"`
+	Auth      string        `json:"auth,omitempty"`
+	Operation string        `json:"operation,omitempty"`
+}
+
+func (t servedTool) reach() reach {
 	e := t.endpoint()
-	reach := map[string]any{"url": t.target.URL, "hints": t.library.Hints(e, t.rules)}
-	if t.Auth != "" {
-		reach["auth"] = t.Auth
-	}
+	r := reach{URL: t.url, Hints: t.library.Hints(e, t.rules), Auth: t.Auth}
 	if method, path := t.library.Source(e).Operation(); strings.HasPrefix(path, "/") {
-		reach["operation"] = method + " " + path
+		r.Operation = method + " " + path
 	}
-	return reach
+	return r
 }
 
 // claims returns those that fill the tool's request.

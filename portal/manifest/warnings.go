@@ -1,12 +1,15 @@
 package manifest
 
 import (
+	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -17,6 +20,8 @@ import (
 type Warning struct {
 	Kind    toolset.WarningKind `json:"kind"`
 	Message string              `json:"message"`
+	// More is set if this stands for that many warnings of its kind, which are not listed.
+	More int `json:"more,omitempty"`
 }
 
 // The kinds of warning that only a manifest gives. It gives those of its toolsets
@@ -43,61 +48,98 @@ func (r *run) warnf(kind toolset.WarningKind, format string, args ...any) {
 }
 
 // warn adds the warnings of the stated objects, and those that the run gives to others.
-func (r *run) warn(before, after *tenantState) {
-	earlier, now := map[string]mapping.Mapping{}, r.result.renames()
-	for name, m := range before.mappings {
-		earlier[now(toolset.KindMapping, name)] = m
+// What the run has changed or affected comes first, so that its warnings are the last to be left out.
+func (p report) warn(ctx context.Context, affected map[string]bool) {
+	touched := p.neighbours(ctx, affected)
+	maps.Copy(touched, affected)
+	for _, o := range p.changed {
+		touched[o.id] = true
 	}
-	for _, m := range r.Mappings {
-		stored := after.mappings[m.Name]
-		for _, w := range slices.Concat(publish.SaveWarnings(m.Endpoints, earlier[m.Name], stored), stored.Warnings) {
-			r.warnf(toolset.WarningKind(w.Kind), "Mapping %q: %s", m.Name, w.Message)
-		}
-		for _, note := range stored.Skipped {
-			r.warnf(Skipped, "Mapping %q skips %q: %s", m.Name, note.Key, note.Reason)
-		}
-		r.warnOfFlagged(m.Name, stored.Flagged)
+	stated, toolsets := map[string]*Toolset{}, map[string]string{} // by name, and the IDs by name
+	for i, t := range p.Toolsets {
+		stated[t.Name], toolsets[t.Name] = &p.Toolsets[i], byName[toolset.Toolset](p.after, txn.Toolset, t.Name).ID
 	}
-	r.warnOfReplaced(before, after, now)
-	for _, name := range keysOf(after.toolsets, nil) {
-		i := slices.IndexFunc(r.Toolsets, func(t Toolset) bool { return t.Name == name })
-		for _, w := range after.toolsets[name].Warnings {
-			if w.Kind == toolset.Withheld && slices.ContainsFunc(r.Mappings, func(m Mapping) bool { return m.Name == w.Endpoints[0].Mapping }) {
-				continue // Its mapping has said so.
-			}
-			if i >= 0 || !slices.ContainsFunc(before.toolsets[name].Warnings, func(old toolset.Warning) bool { return old.Message == w.Message }) {
-				r.warnf(w.Kind, "Toolset %q: %s", name, w.Message)
+	for id := range touched {
+		if name := p.after.toolset(id).Name; name != "" {
+			toolsets[name] = id
+		}
+	}
+	mappings := setOf(convert(p.Mappings, func(m Mapping) string { return m.Name }))
+	for _, first := range []bool{true, false} {
+		for _, m := range p.Mappings {
+			if stored := p.after.mapping(m.Name); touched[stored.ID] == first && ctx.Err() == nil {
+				p.warnOfMapping(m, stored, first)
 			}
 		}
-		if i >= 0 {
-			for _, b := range after.toolsets[name].Mappings {
-				r.warnOfRules(name, bindingOf(r.Toolsets[i].Toolset, b.Mapping), b, after)
+		for _, name := range keysOf(toolsets, nil) {
+			if id := toolsets[name]; touched[id] == first && id != "" && ctx.Err() == nil {
+				p.warnOfToolset(ctx, id, stated[name], mappings)
 			}
 		}
 	}
 }
 
-// warnOfReplaced warns of a tool whose name passes to another mapping, which has rules of its own.
-func (r *run) warnOfReplaced(before, after *tenantState, now func(toolset.Kind, string) string) {
-	earlier := map[string]servedTool{}
-	for _, t := range before.tools {
-		earlier[t.Name] = t
+func (p report) warnOfMapping(m Mapping, stored txn.Object[mapping.Mapping], changed bool) {
+	was, is := stored.Value, stored.Value
+	if changed {
+		was = byID[mapping.Mapping](p.before, txn.Mapping, stored.ID).Value
 	}
-	for _, t := range after.tools {
-		was, existed := earlier[t.Name]
-		if !existed || now(toolset.KindMapping, was.Mapping) == t.Mapping {
-			continue
+	for _, w := range slices.Concat(publish.SaveWarnings(m.Endpoints, was, is), is.Warnings) {
+		p.warnf(toolset.WarningKind(w.Kind), "Mapping %q: %s", m.Name, w.Message)
+	}
+	for _, note := range is.Skipped {
+		p.warnf(Skipped, "Mapping %q skips %q: %s", m.Name, note.Key, note.Reason)
+	}
+	p.warnOfFlagged(m.Name, is.Flagged)
+}
+
+// warnOfToolset gives all warnings of a stated toolset, and the new ones of another, for which stated is nil.
+func (p report) warnOfToolset(ctx context.Context, id string, stated *Toolset, statedMappings map[string]bool) {
+	name := p.after.toolset(id).Name
+	for _, w := range p.after.warnings(ctx, id) {
+		if w.Kind == toolset.Withheld && statedMappings[w.Endpoints[0].Mapping] {
+			continue // Its mapping has said so.
 		}
-		if shown := publish.Shown(was.rules, t.rules); len(shown) > 0 {
-			r.warnf(toolset.WarningKind(mapping.FieldsShown), "The tool %q comes from mapping %q in place of %q, and no longer hides %s.",
-				t.Name, t.Mapping, was.Mapping, strings.Join(shown, ", "))
+		if stated != nil || !slices.ContainsFunc(p.before.warnings(ctx, id), func(old toolset.Warning) bool { return old.Message == w.Message }) {
+			p.warnf(w.Kind, "Toolset %q: %s", name, w.Message)
+		}
+	}
+	if stated == nil {
+		return
+	}
+	stored, err := withoutWarnings(p.after.admin.Toolsets()).Read(p.after.tx, name)
+	if p.after.ok(err) {
+		for _, b := range stored.Mappings {
+			p.warnOfRules(name, bindingOf(stated.Toolset, b.Mapping), b)
+		}
+	}
+}
+
+// warnOfReplaced warns of a tool whose name passes to another mapping, which has rules of its own.
+func (p report) warnOfReplaced(sets []toolsetChange) {
+	earlier := map[string]*servedTool{}
+	for _, set := range sets {
+		for i, t := range set.was.tools {
+			earlier[t.Name] = &set.was.tools[i]
+		}
+	}
+	for _, set := range sets {
+		for _, t := range set.is.tools {
+			was := earlier[t.Name]
+			if was == nil || p.now(toolset.KindMapping, was.Mapping) == t.Mapping {
+				continue
+			}
+			if shown := publish.Shown(was.rules, t.rules); len(shown) > 0 {
+				p.warnf(toolset.WarningKind(mapping.FieldsShown), "The tool %q comes from mapping %q in place of %q, and no longer hides %s.",
+					t.Name, t.Mapping, was.Mapping, strings.Join(shown, ", "))
+			}
 		}
 	}
 }
 
 // warnOfFlagged gives one warning for each reason, since a large API has hundreds
 // of such operations, and every plan repeats them.
-func (r *run) warnOfFlagged(name string, notes []mapping.Note) {
+func (p report) warnOfFlagged(name string, notes []mapping.Note) {
 	const named = 3
 	keys := map[string][]string{}
 	for _, note := range notes {
@@ -108,17 +150,17 @@ func (r *run) warnOfFlagged(name string, notes []mapping.Note) {
 		if more := len(keys[reason]) - named; more > 0 {
 			which = fmt.Sprintf("%s and %d more", strings.Join(keys[reason][:named], ", "), more)
 		}
-		r.warnf(Flagged, "Mapping %q has %s, which may not work as a tool: %s", name, which, reason)
+		p.warnf(Flagged, "Mapping %q has %s, which may not work as a tool: %s", name, which, reason)
 	}
 }
 
 // warnOfRules sees only the rules that a read shows the actor.
-func (r *run) warnOfRules(name string, stated, stored toolset.Binding, s *tenantState) {
+func (p report) warnOfRules(name string, stated, stored toolset.Binding) {
 	for _, key := range keysOf(stored.Overrides, nil) {
 		o, where := stored.Overrides[key], fmt.Sprintf("Toolset %q: endpoint %q of mapping %q", name, key, stored.Mapping)
 		unstated := func(field string, said, kept *string) {
 			if said == nil && kept != nil {
-				r.warnf(UnstatedRule, `%s keeps its own %s %q, which the manifest does not state. State it under overrides, or clear it with %[2]s: "".`, where, field, *kept)
+				p.warnf(UnstatedRule, `%s keeps its own %s %q, which the manifest does not state. State it under overrides, or clear it with %[2]s: "".`, where, field, *kept)
 			}
 		}
 		unstated("policy", stated.Overrides[key].Policy, o.Policy)
@@ -126,9 +168,9 @@ func (r *run) warnOfRules(name string, stated, stored toolset.Binding, s *tenant
 		if o.Policy == nil {
 			continue
 		}
-		inForce := []access.Policy{s.policies[*o.Policy], s.policies[s.mappings[stored.Mapping].RequiredPolicy]}
-		if dropped := beyond([]access.Policy{s.policies[stored.Policy]}, inForce); len(dropped) > 0 {
-			r.warnf(WeakerPolicy, "%s has the policy %q in place of %q, so callers do not need %s.", where, *o.Policy, stored.Policy, strings.Join(dropped, ", nor "))
+		inForce := p.after.policiesOf(*o.Policy, p.after.mapping(stored.Mapping).Value)
+		if dropped := beyond([]access.Policy{p.after.policy(stored.Policy)}, inForce); len(dropped) > 0 {
+			p.warnf(WeakerPolicy, "%s has the policy %q in place of %q, so callers do not need %s.", where, *o.Policy, stored.Policy, strings.Join(dropped, ", nor "))
 		}
 	}
 }
