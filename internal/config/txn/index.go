@@ -100,14 +100,15 @@ func (tx *Tx) write(key store.Key, data []byte) (err error) {
 // reindex replaces a document's entries.
 func (tx *Tx) reindex(before, after []entry) error {
 	wanted := make(map[entry]bool, len(after))
+	for _, e := range before {
+		wanted[e] = false
+	}
 	for _, e := range after {
 		wanted[e] = true
 	}
-	for _, e := range before {
+	for _, e := range before { // What stays is not even read.
 		if wanted[e] {
 			delete(wanted, e)
-		} else {
-			wanted[e] = false
 		}
 	}
 	for e, listed := range wanted {
