@@ -144,6 +144,7 @@ func exposures() txn.Spec[Exposure] {
 
 func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure], exposing ...Function) error {
 	d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
+	d.Problems.Add("rateLimit", tx.CheckRateLimit(d.Value.RateLimit))
 	publisher := asPublisher(d.Object)
 	publisher.Signatures = toolrows.Signatures{}
 	for _, f := range exposing {

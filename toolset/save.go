@@ -46,6 +46,7 @@ func (a *Admin) Check(ctx context.Context, name string, draft Toolset) (warnings
 func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 	d.Value.Status = cmp.Or(d.Value.Status, d.Previous.Value.Status, Active)
 	d.Value.Warnings = nil
+	d.Problems.Add("rateLimit", tx.CheckRateLimit(d.Value.RateLimit))
 	publisher := asPublisher(d.Object)
 	rows, err := rowsOf(tx, d.ID)
 	if err != nil {
@@ -65,6 +66,9 @@ func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 		b.Include = included(b.Include, m.Value)
 		if err := checkLimits(tx, d, *b, m.Value, at); err != nil {
 			return err
+		}
+		for _, key := range slices.Sorted(maps.Keys(b.Overrides)) {
+			d.Problems.Add(at+".overrides."+key+".rateLimit", tx.CheckRateLimit(b.Overrides[key].RateLimit))
 		}
 		if err := resolveRules(tx, b, at, &d.Problems); err != nil {
 			return err

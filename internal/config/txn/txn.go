@@ -42,6 +42,8 @@ type Tx struct {
 	Sources    source.Kinds
 	Conditions access.Engine
 
+	// hasState reports that the store is a [store.State].
+	hasState bool
 	redactor payloadlog.Redactor
 	docs     overlay
 	lists    lists
@@ -138,9 +140,10 @@ func (s Scope) authorize(role access.Role) error {
 }
 
 func (s Scope) begin(r store.ReadTx) *Tx {
+	_, hasState := s.Store.(store.State)
 	return &Tx{
 		Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), Sources: s.Sources, Conditions: s.Conditions,
-		redactor: s.Redactor, docs: newOverlay(r), cache: map[Kind]*cached{},
+		hasState: hasState, redactor: s.Redactor, docs: newOverlay(r), cache: map[Kind]*cached{},
 		lists: lists{members: map[string][]member{}, unsaved: map[string]bool{}},
 	}
 }

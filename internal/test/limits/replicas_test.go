@@ -16,6 +16,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/internal/test/pgtest"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/store/postgres"
@@ -146,4 +147,22 @@ func TestOnAStoreWithoutStateEachReplicaCountsAlone(t *testing.T) {
 		time.Sleep(23 * time.Hour)
 		assert.Contains(t, a.CallAs("helpdesk", "support-list").Text, "Wait 3600 s")
 	})
+}
+
+func TestOnAStoreWithoutStateAPeriodOverADayCannotBeSaved(t *testing.T) {
+	t.Parallel()
+	st := memory.New()
+	b := fixture.NewBare(t, mcpgov.Options{Store: statelessStore{st}, Audit: st})
+	set, e := fixture.CRMToolset("support", "list"), fixture.Billing()
+	set.RateLimit, e.RateLimit = callsIn(1, 2), callsIn(1, 2)
+	set.Mappings[0].Overrides = map[string]toolset.Override{"list": {RateLimit: callsIn(1, 31)}}
+	refused := func(err error, paths ...string) {
+		var problems problem.List
+		require.ErrorAs(t, err, &problems)
+		assert.Equal(t, paths, fixture.Failure{Faults: problems}.Paths())
+		assert.ErrorContains(t, err, "store.State")
+	}
+	_, err := b.Config.Toolsets().Put(t.Context(), set)
+	refused(err, "rateLimit.per", "mappings[0].overrides.list.rateLimit.per")
+	refused(b.Expose(t.Context(), fixture.Platform, fixture.Tenant, e, fixture.Constant("one", "1")), "rateLimit.per")
 }
