@@ -89,6 +89,7 @@ func TestTheFirstRequestAfterAChangeCostsTheSameInALargerTenant(t *testing.T) {
 		tools, largeCounts, largeBytes := large.list()
 		assert.Equal(t, change.tools, tools, change.name)
 		assert.Equal(t, smallCounts.Documents, largeCounts.Documents, change.name)
+		assert.Less(t, largeCounts.Reads, 10, change.name)
 		assert.Less(t, largeBytes, 2*smallBytes, change.name)
 	}
 }

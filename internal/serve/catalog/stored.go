@@ -27,6 +27,10 @@ type loader struct {
 
 // documents returns those of a kind that have changed, and were not deleted.
 func (l *loader) documents(kind txn.Kind) (docs []store.Document) {
+	if batch, ok := l.tx.(store.BatchReader); ok && l.changed != nil {
+		docs, l.err = batch.GetAll(l.changed[kind])
+		return docs
+	}
 	if l.changed == nil && l.tx.Revision() > 0 { // A restore that is under way may have brought back documents already.
 		docs, l.err = l.tx.List(string(kind), "", store.Page{})
 	}

@@ -115,7 +115,7 @@ func (c Company) createKeys(ctx context.Context, admin *toolset.Admin, client in
 	for n := range KeysPerClient {
 		key := clientapp.Key{Name: fmt.Sprintf("user%02d", n), Claims: access.Claims{Roles: slices.Compact(slices.Clone(roles))}}
 		if n%10 == 0 {
-			key.Scopes = []string{deleters}
+			key.Scopes = []string{Deleters}
 		}
 		_, secret, err := admin.Keys(Client(client)).Create(ctx, key)
 		if err != nil {

@@ -80,6 +80,18 @@ func (r countingReader) Get(key store.Key) ([]byte, error) {
 	return data, nil
 }
 
+// GetAll implements [store.BatchReader], as PostgreSQL's transactions do.
+func (r countingReader) GetAll(keys []store.Key) (docs []store.Document, _ error) {
+	seen := map[store.Key]bool{}
+	for _, key := range keys {
+		if data, err := r.ReadTx.Get(key); err == nil && !seen[key] { // In memory, the only error is that there is none.
+			docs, seen[key] = append(docs, store.Document{Key: key, Data: data}), true
+		}
+	}
+	r.read(docs...)
+	return docs, nil
+}
+
 func (r countingReader) List(kind, prefix string, page store.Page) ([]store.Document, error) {
 	docs, err := r.ReadTx.List(kind, prefix, page)
 	r.read(docs...)

@@ -8,8 +8,8 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// deleters names a policy and the scope that it asks for.
-const deleters = "deleters"
+// Deleters names a policy and the scope that it asks for.
+const Deleters = "deleters"
 
 // Manifest returns everything but keys and quarantines. Its lists are in the order
 // of the objects' numbers, and share no memory with those of another call.
@@ -32,7 +32,7 @@ func (c Company) Manifest() manifest.Manifest {
 		}
 		m.Toolsets = append(m.Toolsets, manifest.Toolset{Toolset: newToolset(n)})
 	}
-	m.Policies = append(m.Policies, manifest.Policy{Policy: access.Policy{Name: deleters, Scopes: []string{deleters}}})
+	m.Policies = append(m.Policies, manifest.Policy{Policy: access.Policy{Name: Deleters, Scopes: []string{Deleters}}})
 	for n := range c.Clients() {
 		m.Clients = append(m.Clients, manifest.Client{Client: clientapp.Client{
 			Name: Client(n), Title: "Assistant " + Client(n), Metadata: map[string]string{"owner": Toolset(n / 2)},
@@ -66,7 +66,7 @@ func newToolset(n int) toolset.Toolset {
 		b := &t.Mappings[len(t.Mappings)-1]
 		b.Include = append(b.Include, e.key())
 		if e.verb() == "delete" && i < len(verbs()) {
-			b.Overrides = map[string]toolset.Override{e.key(): {Policy: new(deleters)}}
+			b.Overrides = map[string]toolset.Override{e.key(): {Policy: new(Deleters)}}
 		}
 	}
 	return t
