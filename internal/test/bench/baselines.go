@@ -13,6 +13,8 @@ import (
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mcpgov/mcpgov/internal/test/company"
 )
 
 // correlated is the base path under which the backend demands a correlation ID.
@@ -47,8 +49,15 @@ func backendHandler(size int) (http.Handler, error) {
 		}
 		search(w, r)
 	})
+	mux.HandleFunc("/{version}/"+company.Mapping(0)+"/accounts", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_, _ = io.WriteString(w, accounts)
+	})
 	return mux, nil
 }
+
+// accounts is the answer to a company's tools.
+const accounts = `[{"name":"Example Supplies"}]`
 
 // pooled returns a transport that keeps every connection it has needed.
 func pooled() *http.Transport { return &http.Transport{MaxIdleConnsPerHost: 256} }

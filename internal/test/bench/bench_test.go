@@ -115,7 +115,7 @@ func TestWrongRepliesAndMissingRecordsAreCaught(t *testing.T) {
 }
 
 func TestBadFlagsAreRefusedByName(t *testing.T) {
-	for name, value := range map[string]string{"-run": "nothing", "-rounds": "0", "-tools": "15", "-protocol": "1999-01-01"} {
+	for name, value := range map[string]string{"-run": "nothing", "-rounds": "0", "-tools": "15", "-protocol": "1999-01-01", "-company": "101", "-task": "("} {
 		_, err := parse([]string{name, value})
 		assert.ErrorContains(t, err, name)
 	}

@@ -39,6 +39,8 @@ type Spec struct {
 	// SQLite is a file that holds the catalog, and Schema an empty PostgreSQL
 	// schema. With neither, a gateway uses the memory store.
 	SQLite, Schema string
+	// Portal adds the Portal to a gateway, at /admin/.
+	Portal bool
 }
 
 // A Child is a server under measurement. Its parent calls its methods by net/rpc.

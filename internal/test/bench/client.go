@@ -21,7 +21,17 @@ type job func(ctx context.Context, n int, body *bytes.Buffer) (time.Duration, er
 
 // post returns how long the whole reply took to arrive.
 func (p *process) post(ctx context.Context, path string, header http.Header, payload string, body *bytes.Buffer) (time.Duration, error) {
-	r, err := http.NewRequestWithContext(ctx, http.MethodPost, p.url+path, strings.NewReader(payload))
+	return p.exchange(ctx, http.MethodPost, path, header, payload, body)
+}
+
+// A statusError is the HTTP status of a request that did not succeed.
+type statusError int
+
+func (e statusError) Error() string { return fmt.Sprint("status ", int(e)) }
+
+// exchange is [process.post] for any method.
+func (p *process) exchange(ctx context.Context, method, path string, header http.Header, payload string, body *bytes.Buffer) (time.Duration, error) {
+	r, err := http.NewRequestWithContext(ctx, method, p.url+path, strings.NewReader(payload))
 	if err != nil {
 		return 0, err
 	}
@@ -37,8 +47,8 @@ func (p *process) post(ctx context.Context, path string, header http.Header, pay
 	if _, err := body.ReadFrom(response.Body); err != nil {
 		return 0, err
 	}
-	if response.StatusCode != http.StatusOK {
-		return 0, wrong(fmt.Errorf("status %d", response.StatusCode), body)
+	if response.StatusCode >= http.StatusMultipleChoices {
+		return 0, wrong(statusError(response.StatusCode), body)
 	}
 	return time.Since(start), nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/portal"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -22,7 +23,10 @@ const postgresVariable = "MCPGOV_TEST_POSTGRES"
 
 // gatewayHandler is the gateway with its default options. It lasts as long as the process.
 func (c *Child) gatewayHandler() (http.Handler, error) {
-	st, err := c.spec.open(context.Background())
+	st, _, err := c.spec.open(context.Background())
+	if err == nil && c.spec.SQLite == "" {
+		err = c.spec.Layout.publish(context.Background(), st, c.spec.Backend)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -35,25 +39,34 @@ func (c *Child) gatewayHandler() (http.Handler, error) {
 	}
 	mux := http.NewServeMux()
 	mux.Handle("/mcp/", c.gateway.Handler(mcpgov.HandlerOptions{}))
-	return mux, nil
+	if !c.spec.Portal {
+		return mux, nil
+	}
+	admin, err := portal.New(portal.Options{Gateway: c.gateway, Actor: actorOf})
+	mux.Handle("/admin/", http.StripPrefix("/admin", admin))
+	return mux, err
 }
 
-// open returns a store that holds the catalog.
-func (s Spec) open(ctx context.Context) (store.Store, error) {
+// open returns the store, and a function that closes it.
+func (s Spec) open(ctx context.Context) (store.Store, func() error, error) {
 	if s.SQLite != "" {
-		return sqlite.Open(ctx, s.SQLite)
+		st, err := sqlite.Open(ctx, s.SQLite)
+		return st, st.Close, err
 	}
-	var st store.Store = memory.New()
-	if s.Schema != "" {
-		pool, err := pgxpool.New(ctx, os.Getenv(postgresVariable))
-		if err != nil {
-			return nil, err
-		}
-		if st, err = postgres.New(ctx, pool, s.Schema); err != nil {
-			return nil, err
-		}
+	if s.Schema == "" {
+		return memory.New(), func() error { return nil }, nil
 	}
-	return st, s.Layout.publish(ctx, st, s.Backend)
+	config, err := pgxpool.ParseConfig(os.Getenv(postgresVariable))
+	if err != nil {
+		return nil, nil, err
+	}
+	config.ConnConfig.RuntimeParams["application_name"] = s.Schema // A serverMeter finds the connections by it.
+	pool, err := pgxpool.NewWithConfig(ctx, config)
+	if err != nil {
+		return nil, nil, err
+	}
+	st, err := postgres.New(ctx, pool, s.Schema)
+	return st, func() error { pool.Close(); return nil }, err
 }
 
 // A Grant is what a new key admits to.

@@ -4,10 +4,13 @@
 //
 //	go run ./internal/test/bench -run call/memory -profile /tmp/profiles
 //
+// With -company it measures the administration of a large tenant instead.
+//
 // docs/performance.md describes the method.
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -33,6 +36,8 @@ type options struct {
 	rounds, requests int
 	tools, tenants   int
 	body             int
+	company, records int
+	task             *regexp.Regexp
 	protocol         string
 	profile, data    string
 	timeout          time.Duration
@@ -55,7 +60,7 @@ func main() {
 func parse(args []string) (o options, err error) {
 	versions := []string{mcp.ProtocolVersion20250326, mcp.ProtocolVersion20250618, mcp.ProtocolVersion20251125, mcp.ProtocolVersion20260728}
 	var names []string
-	for _, s := range scenarios() {
+	for _, s := range slices.Concat(scenarios(), companyScenarios()) {
 		names = append(names, s.name)
 	}
 
@@ -66,9 +71,12 @@ func parse(args []string) (o options, err error) {
 	flags.IntVar(&o.tools, "tools", 1000, "tools in a tenant, a multiple of 10")
 	flags.IntVar(&o.tenants, "tenants", 100, "tenants in the scale scenarios")
 	flags.IntVar(&o.body, "body", 1_000_000, "`bytes` in the smaller of the large responses")
+	flags.IntVar(&o.company, "company", 0, "run the company scenarios instead, with the large tenant at this `percent` of its full size")
+	flags.IntVar(&o.records, "records", 0, "audit records of the large tenant (default 100,000 for each percent)")
+	task := flags.String("task", "", "do only the company's tasks that match this `regexp`")
 	flags.StringVar(&o.protocol, "protocol", mcp.ProtocolVersion20251125, fmt.Sprintf("the MCP `version` that the client speaks, of %v", versions))
 	flags.StringVar(&o.profile, "profile", "", "write the gateway's CPU and heap profiles to this `directory`")
-	flags.StringVar(&o.data, "data", "", "keep the SQLite catalogs in this `directory`, and reuse those that are there")
+	flags.StringVar(&o.data, "data", "", "keep the SQLite catalogs and the companies in this `directory`, and reuse those that are there")
 	flags.DurationVar(&o.timeout, "timeout", 30*time.Minute, "give up after this long")
 	if err := flags.Parse(args); err != nil {
 		return o, err
@@ -77,17 +85,27 @@ func parse(args []string) (o options, err error) {
 	if err != nil {
 		return o, fmt.Errorf("-run: %w", err)
 	}
-	o.scenarios = slices.DeleteFunc(scenarios(), func(s scenario) bool { return !selected.MatchString(s.name) })
+	if o.task, err = regexp.Compile(*task); err != nil {
+		return o, fmt.Errorf("-task: %w", err)
+	}
+	if o.scenarios = scenarios(); o.company != 0 {
+		o.scenarios, o.records = companyScenarios(), cmp.Or(o.records, o.company*100_000)
+	}
+	o.scenarios = slices.DeleteFunc(o.scenarios, func(s scenario) bool { return !selected.MatchString(s.name) })
 
 	switch {
 	case flags.NArg() > 0:
 		return o, fmt.Errorf("unexpected argument %q; choose scenarios with -run", flags.Arg(0))
 	case len(o.scenarios) == 0:
-		return o, fmt.Errorf("-run matches none of %v", names)
+		return o, fmt.Errorf("-run matches none of %v, of which the last two need -company", names)
 	case min(o.rounds, o.requests, o.tools, o.tenants, o.body) < 1:
 		return o, errors.New("-rounds, -requests, -tools, -tenants and -body must be positive")
 	case o.tools%toolsets != 0:
 		return o, fmt.Errorf("-tools must be a multiple of %d", toolsets)
+	case o.company < 0 || o.company > 100:
+		return o, errors.New("-company must be from 1 to 100")
+	case o.records < 120*o.company:
+		return o, errors.New("-records must be at least one for each tool, which is 120 for each percent")
 	case !slices.Contains(versions, o.protocol):
 		return o, fmt.Errorf("-protocol must be one of %v", versions)
 	}
@@ -117,6 +135,8 @@ func run(ctx context.Context, args []string, out io.Writer) (err error) {
 			return fmt.Errorf("%s: %w", s.name, errors.Join(err, context.Cause(ctx)))
 		}
 	}
-	b.printTargets()
+	if o.company == 0 {
+		b.printTargets()
+	}
 	return nil
 }

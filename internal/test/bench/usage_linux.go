@@ -29,3 +29,11 @@ func residentBytes() (now, peak float64, err error) {
 	err = errors.Join(scan("VmRSS:", &now), scan("VmHWM:", &peak))
 	return now * 1024, peak * 1024, err
 }
+
+// postgresCPU returns the CPU time of a process, if it is one of PostgreSQL's on this machine.
+func postgresCPU(pid int32) (used time.Duration, found bool) {
+	name, _ := os.ReadFile(fmt.Sprintf("/proc/%d/comm", pid))
+	stat, _ := os.ReadFile(fmt.Sprintf("/proc/%d/schedstat", pid))
+	_, err := fmt.Sscan(string(stat), &used)
+	return used, err == nil && string(name) == "postgres\n"
+}

@@ -11,3 +11,4 @@ var errNotLinux = errors.New("the benchmark reads CPU time and memory only on Li
 
 func cpuTime() (time.Duration, error)               { return 0, errNotLinux }
 func residentBytes() (now, peak float64, err error) { return 0, 0, errNotLinux }
+func postgresCPU(int32) (time.Duration, bool)       { return 0, false }
