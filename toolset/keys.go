@@ -54,19 +54,7 @@ func (k Keys) Get(ctx context.Context, id string) (clientapp.Key, error) {
 // List returns a page of keys, oldest first, and the cursor of the next page,
 // which is empty on the last.
 func (k Keys) List(ctx context.Context, page store.Page) (items []clientapp.Key, next string, err error) {
-	listed := txn.Pager[string]{Limit: page.Limit}
-	err = k.scope.View(ctx, access.Admin, func(tx *txn.Tx) error {
-		clientID, err := tx.ID(txn.Client, k.client)
-		if err != nil {
-			return err
-		}
-		all, err := keysOf(tx, clientID, page.After, &listed)
-		for _, o := range all {
-			items = append(items, presentKey(o))
-		}
-		return err
-	})
-	return items, listed.Next, err
+	return k.Find(ctx, Query{After: page.After, Limit: page.Limit})
 }
 
 // Update replaces the name, description, expiry and claims of the key with key.ID.
@@ -158,7 +146,7 @@ func (k Keys) save(tx *txn.Tx, action string, o storedKey, key clientapp.Key) (c
 }
 
 func deleteKeys(tx *txn.Tx, client txn.Object[clientapp.Client]) error {
-	all, err := keysOf(tx, client.ID, "", &txn.Pager[string]{})
+	all, err := keysOf(tx, client.ID, nil, "", &txn.Pager[string]{})
 	if err != nil {
 		return err
 	}
@@ -177,13 +165,13 @@ func deleteKey(tx *txn.Tx, client string, o storedKey) error {
 	return txn.Record(tx, keyChange("delete", client, o), new(presentKey(o)), nil)
 }
 
-// keysOf returns as many of a client's keys as the page takes.
-func keysOf(tx *txn.Tx, clientID, after string, page *txn.Pager[string]) ([]storedKey, error) {
-	for id, err := range tx.KeysOf(clientID, after) {
+// keysOf returns as many of a client's keys with the words as the page takes.
+func keysOf(tx *txn.Tx, clientID string, words txn.Words, after string, page *txn.Pager[string]) ([]storedKey, error) {
+	for key, err := range tx.KeysOf(clientID, after) {
 		if err != nil {
 			return nil, err
 		}
-		if !page.Add(id, id) {
+		if words.In(key.Name, key.ID) && !page.Add(key.ID, key.ID) {
 			break
 		}
 	}

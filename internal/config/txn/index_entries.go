@@ -16,7 +16,7 @@ const (
 	// refLists, by an object's ID, has "kind name" for each object that refers to it.
 	// Tools are on lists below that, by publisher.
 	refLists = "refs/"
-	// keyLists, by client and key, has the key. One list for a client could grow too long to rewrite.
+	// keyLists, by client and key, has the key's name. One list for a client could grow too long to rewrite.
 	keyLists = "keys/"
 	// toolLists, by publisher, has "state mapping endpoint" for each of its tools.
 	toolLists = "tools/"
@@ -66,7 +66,7 @@ func entriesOf(key store.Key, data []byte) (entries []entry) {
 			}
 		}
 	case Key:
-		add(keyLists + v.ClientID + "/" + key.ID)
+		add(keyLists+v.ClientID+"/"+key.ID, doc.Name)
 	case Tool:
 		state := string(stateOf(v.Selected, v.Active, v.Held))
 		add(toolLists+v.Publisher.ID, state, v.Mapping, v.Endpoint)

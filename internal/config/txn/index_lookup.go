@@ -44,11 +44,18 @@ func (tx *Tx) AllReferrers(id string) ([]Referrer, error) {
 	return referrers(slices.Concat(objects, tools)), cmp.Or(objectsErr, toolsErr)
 }
 
-// KeysOf yields the IDs of a client's keys, oldest first, from the first after an ID.
-func (tx *Tx) KeysOf(clientID, after string) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
+// A NamedKey is what the index has of one of a client's keys.
+type NamedKey struct{ ID, Name string }
+
+// KeysOf yields a client's keys, oldest first, from the first after an ID.
+func (tx *Tx) KeysOf(clientID, after string) iter.Seq2[NamedKey, error] {
+	return func(yield func(NamedKey, error) bool) {
 		for list, err := range tx.listsUnder(keyLists+clientID+"/", after) {
-			if !yield(list.Cursor, err) {
+			key := NamedKey{ID: list.Cursor}
+			if len(list.Item) > 0 {
+				key.Name = list.Item[0].text()
+			}
+			if !yield(key, err) {
 				return
 			}
 		}

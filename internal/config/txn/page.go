@@ -40,11 +40,11 @@ func storable(text string) string {
 	return strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", ""), "")
 }
 
-// scan yields the documents of a kind under a prefix, reading them in batches.
+// scan yields the documents of a kind under a prefix, reading them in ever larger batches.
 func scan[T any](tx *Tx, kind Kind, prefix, after string) iter.Seq2[Entry[T], error] {
-	const batch = 100
+	const first, largest = 64, 2048
 	return func(yield func(Entry[T], error) bool) {
-		page := store.Page{After: prefix + storable(after), Limit: batch}
+		page := store.Page{After: prefix + storable(after), Limit: first}
 		for {
 			docs, err := tx.docs.list(kind, prefix, page)
 			if err != nil {
@@ -58,9 +58,10 @@ func scan[T any](tx *Tx, kind Kind, prefix, after string) iter.Seq2[Entry[T], er
 				}
 				page.After = doc.ID
 			}
-			if len(docs) < batch {
+			if len(docs) < page.Limit {
 				return
 			}
+			page.Limit = min(2*page.Limit, largest)
 		}
 	}
 }
