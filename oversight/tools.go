@@ -9,7 +9,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -50,7 +49,8 @@ type Tool struct {
 // A Query selects tools.
 type Query struct {
 	// Search keeps the tools that have every one of its words somewhere in their
-	// name, UUID, tenant, publisher, origin or rules, in any letter case.
+	// name, UUID, tenant, publisher, origin or rules, in any letter case. It reads
+	// every row of each tenant, unless it is a tool's whole UUID.
 	Search string
 	// After is the cursor returned with the previous page.
 	After string
@@ -74,20 +74,29 @@ func (a *Admin) Tools(ctx context.Context, q Query) (tools []Tool, next string, 
 	if err != nil {
 		return nil, "", problem.List{{Path: "after", Message: "is not a cursor that this list returned"}}
 	}
-	firstTenant, _, _ := strings.Cut(string(after), " ")
-	words := strings.Fields(strings.ToLower(q.Search))
+	firstTenant, rest, _ := strings.Cut(string(after), " ")
+	name, id, _ := strings.Cut(rest, " ")
 	page := txn.Pager[Tool]{Limit: q.Limit}
 	for _, tenant := range tenants {
 		if tenant < firstTenant {
 			continue
 		}
-		all, err := a.allTools(ctx, tenant)
+		var from place
+		if tenant == firstTenant {
+			from = place{name, id}
+		}
+		var limit int
+		if q.Limit > 0 {
+			limit = q.Limit - len(page.Items) + 1 // One more shows that there is a next page.
+		}
+		found, err := a.overseen(ctx, tenant, func(tx *txn.Tx) ([]toolrows.StoredRow, error) {
+			return foundAfter(tx, from, limit, txn.WordsOf(q.Search))
+		})
 		if err != nil {
 			return nil, "", err
 		}
-		for _, t := range all {
-			at := t.position()
-			if at > string(after) && t.matches(words) && !page.Add(base64.RawURLEncoding.EncodeToString([]byte(at)), t) {
+		for _, t := range found {
+			if !page.Add(base64.RawURLEncoding.EncodeToString([]byte(t.Tenant+" "+t.Name+" "+t.ID)), t) {
 				return page.Items, page.Next, nil
 			}
 		}
@@ -95,81 +104,51 @@ func (a *Admin) Tools(ctx context.Context, q Query) (tools []Tool, next string, 
 	return page.Items, "", nil
 }
 
+// Lookup returns the tools with the UUIDs, in name order. It leaves out any that has no row.
+func (a *Admin) Lookup(ctx context.Context, toolIDs ...string) ([]Tool, error) {
+	return a.overseen(ctx, a.scope.Tenant, func(tx *txn.Tx) (rows []toolrows.StoredRow, _ error) {
+		for _, id := range toolIDs {
+			row, err := toolrows.Rows().Get(tx, id)
+			if txn.Failed(err) {
+				return nil, err
+			}
+			if err == nil {
+				rows = append(rows, row)
+			}
+		}
+		slices.SortFunc(rows, byName)
+		return rows, nil
+	})
+}
+
 // Peers returns the other active tools that reach the same operation as the
 // given one. Setting it offline leaves them online, unless they are included.
 func (a *Admin) Peers(ctx context.Context, toolID string) ([]Tool, error) {
-	all, err := a.allTools(ctx, a.scope.Tenant)
-	if err != nil {
-		return nil, err
-	}
-	i := slices.IndexFunc(all, func(t Tool) bool { return t.ID == toolID })
-	if i < 0 {
-		return nil, txn.NotFound(txn.Tool, toolID)
-	}
-	reached := all[i].Operation
-	return slices.DeleteFunc(all, func(t Tool) bool { return t.ID == toolID || !t.Active || t.Operation != reached }), nil
-}
-
-// allTools returns all of a tenant's tools, in order.
-func (a *Admin) allTools(ctx context.Context, tenant string) ([]Tool, error) {
-	var rows []toolrows.StoredRow
-	var coverage *toolrows.Coverage
-	scope := a.scope
-	scope.Tenant = tenant
-	tools, err := txn.Read(ctx, scope, access.Security, func(tx *txn.Tx) (_ []Tool, err error) {
-		if rows, err = toolrows.Rows().All(tx); err != nil {
+	return a.overseen(ctx, a.scope.Tenant, func(tx *txn.Tx) ([]toolrows.StoredRow, error) {
+		tool, err := toolrows.Rows().Get(tx, toolID)
+		if err != nil {
 			return nil, err
 		}
-		byName, tools := toolrows.IndexByName(rows), make([]Tool, len(rows))
-		for i, row := range rows {
-			if tools[i], err = present(tx, row); err != nil {
-				return nil, err
+		rows, err := toolrows.Reaching(tx, tool.Value.Operation)
+		slices.SortFunc(rows, byName)
+		return slices.DeleteFunc(rows, func(t toolrows.StoredRow) bool { return t.ID == toolID || !t.Value.Active }), err
+	})
+}
+
+// Cleared returns those of [Admin.Quarantines] whose tools' rows have all been cleared.
+func (a *Admin) Cleared(ctx context.Context) ([]Quarantine, error) {
+	return txn.Read(ctx, a.scope, access.Security, func(tx *txn.Tx) (cleared []Quarantine, _ error) {
+		records, err := toolrows.Quarantines().All(tx)
+		for i := range records {
+			hasRow := func(id string) bool {
+				name, failed := tx.Name(txn.Tool, id)
+				err = cmp.Or(err, failed)
+				return name != txn.Deleted
 			}
-			tools[i].Duplicate = byName.Duplicate(row)
+			if tools := records[i].Value.Tools; len(tools) > 0 && !slices.ContainsFunc(tools, hasRow) {
+				cleared = append(cleared, presentCover(toolrows.Cover{Record: &records[i]}))
+			}
 		}
-		coverage, err = toolrows.ReadCoverage(tx)
-		return tools, err
+		return cleared, err
 	})
-	if err != nil {
-		return nil, err
-	}
-	hosts := &operation.Hosts{Resolver: a.resolver}
-	for i, row := range rows {
-		covering := a.covering(ctx, coverage, row, hosts)
-		if tools[i].Quarantines = len(covering); len(covering) > 0 && !covering[0].Partial {
-			tools[i].Quarantine, tools[i].Quarantined = &covering[0], true
-		}
-	}
-	slices.SortFunc(tools, func(a, b Tool) int { return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID)) })
-	return tools, nil
-}
-
-func present(tx *txn.Tx, stored toolrows.StoredRow) (Tool, error) {
-	row := stored.Value
-	t := Tool{
-		Tenant: tx.Tenant, ID: stored.ID, Name: stored.Name,
-		Publisher: registry.Publisher{Kind: registry.PublisherKind(row.Publisher.Kind), Name: row.PublisherName},
-		Mapping:   row.Mapping, Endpoint: row.Endpoint, Operation: row.Operation,
-		Rules: registry.Rules(row.InForce()), RequiredPolicy: row.Required, Active: row.Active, Unknown: stored.Unknown.String(),
-	}
-	publisher := row.Publisher.ID
-	err := tx.Unresolve([]txn.Ref{
-		{Kind: row.Publisher.Kind, Field: &publisher},
-		{Kind: txn.Mapping, Field: &t.Mapping},
-		{Kind: txn.Policy, Field: &t.Rules.Policy},
-		{Kind: txn.AuthProfile, Field: &t.Rules.Auth},
-		{Kind: txn.Policy, Field: &t.RequiredPolicy},
-	})
-	t.Orphan = publisher == txn.Deleted
-	return t, err
-}
-
-// position orders the tools of all tenants. A space sorts before any character of a name.
-func (t Tool) position() string { return t.Tenant + " " + t.Name + " " + t.ID }
-
-func (t Tool) matches(words []string) bool {
-	text := strings.ToLower(strings.Join([]string{
-		t.position(), t.Publisher.Name, t.Mapping, t.Endpoint, t.Operation, t.Rules.Policy, t.Rules.Auth, t.RequiredPolicy,
-	}, " "))
-	return !slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, word) })
 }

@@ -1,0 +1,146 @@
+package oversight
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"iter"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
+	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// overseen returns the rows of a tenant that pick gives, as Security sees them.
+func (a *Admin) overseen(ctx context.Context, tenant string, pick func(*txn.Tx) ([]toolrows.StoredRow, error)) ([]Tool, error) {
+	var rows []toolrows.StoredRow
+	var coverage *toolrows.Coverage
+	scope := a.scope
+	scope.Tenant = tenant
+	tools, err := txn.Read(ctx, scope, access.Security, func(tx *txn.Tx) (_ []Tool, err error) {
+		if rows, err = pick(tx); err != nil || len(rows) == 0 {
+			return nil, err
+		}
+		tools := make([]Tool, len(rows))
+		for i, row := range rows {
+			if tools[i], err = present(tx, row); err != nil {
+				return nil, err
+			}
+			if tools[i].Duplicate, err = duplicate(tx, row); err != nil {
+				return nil, err
+			}
+		}
+		coverage, err = toolrows.ReadCoverage(tx)
+		return tools, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	hosts := &operation.Hosts{Resolver: a.resolver}
+	for i, row := range rows {
+		covering := a.covering(ctx, coverage, row, hosts)
+		if tools[i].Quarantines = len(covering); len(covering) > 0 && !covering[0].Partial {
+			tools[i].Quarantine, tools[i].Quarantined = &covering[0], true
+		}
+	}
+	return tools, nil
+}
+
+func duplicate(tx *txn.Tx, row toolrows.StoredRow) (bool, error) {
+	named, err := tx.ToolsNamed(row.Name)
+	return row.Value.Selected && slices.ContainsFunc(named, func(t txn.NamedTool) bool { return t.ID != row.ID && t.State.Selected() }), err
+}
+
+// toolOf returns a row as a Tool, with IDs for its [Tool.refs].
+func toolOf(tenant string, stored toolrows.StoredRow) Tool {
+	row := stored.Value
+	return Tool{
+		Tenant: tenant, ID: stored.ID, Name: stored.Name,
+		Publisher: registry.Publisher{Kind: registry.PublisherKind(row.Publisher.Kind), Name: row.PublisherName},
+		Mapping:   row.Mapping, Endpoint: row.Endpoint, Operation: row.Operation,
+		Rules: registry.Rules(row.InForce()), RequiredPolicy: row.Required, Active: row.Active, Unknown: stored.Unknown.String(),
+	}
+}
+
+func (t *Tool) refs() []txn.Ref {
+	return []txn.Ref{
+		{Kind: txn.Mapping, Field: &t.Mapping},
+		{Kind: txn.Policy, Field: &t.Rules.Policy},
+		{Kind: txn.AuthProfile, Field: &t.Rules.Auth},
+		{Kind: txn.Policy, Field: &t.RequiredPolicy},
+	}
+}
+
+func present(tx *txn.Tx, stored toolrows.StoredRow) (Tool, error) {
+	t, publisher := toolOf(tx.Tenant, stored), stored.Value.Publisher
+	err := tx.Unresolve(append(t.refs(), txn.Ref{Kind: publisher.Kind, Field: &publisher.ID}))
+	t.Orphan = publisher.ID == txn.Deleted
+	return t, err
+}
+
+func byName(a, b toolrows.StoredRow) int {
+	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
+}
+
+// A place is that of a tool in the order of its tenant's.
+type place struct{ name, id string }
+
+func (p place) before(name, id string) bool { return p.name < name || p.name == name && p.id < id }
+
+// idsAfter yields, in order, the IDs of the tools after a place.
+func idsAfter(tx *txn.Tx, after place) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for named, err := range tx.ToolsByName(after.name) {
+			if err != nil {
+				yield("", err)
+				return
+			}
+			slices.SortFunc(named, func(a, b txn.NamedTool) int { return cmp.Compare(a.ID, b.ID) })
+			for _, t := range named {
+				if after.before(t.Name, t.ID) && !yield(t.ID, nil) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// rowsAfter returns, in order, the first rows after a place that keep passes. A limit of zero is none.
+func rowsAfter(tx *txn.Tx, after place, limit int, keep func(id string) bool) ([]toolrows.StoredRow, error) {
+	var ids []string
+	for id, err := range idsAfter(tx, after) {
+		if err != nil {
+			return nil, err
+		}
+		if !keep(id) {
+			continue
+		}
+		if ids = append(ids, id); len(ids) == limit {
+			break
+		}
+	}
+	rows, err := toolrows.Rows().GetAll(tx, ids)
+	slices.SortFunc(rows, byName)
+	return rows, err
+}
+
+// foundAfter is rowsAfter for the rows that have the words.
+func foundAfter(tx *txn.Tx, after place, limit int, words txn.Words) ([]toolrows.StoredRow, error) {
+	if len(words) == 0 {
+		return rowsAfter(tx, after, limit, func(string) bool { return true })
+	}
+	if len(words) == 1 && after == (place{}) {
+		if row, err := toolrows.Rows().Get(tx, words[0]); !errors.Is(err, problem.ErrNotFound) {
+			return []toolrows.StoredRow{row}, err
+		}
+	}
+	matches, err := matching(tx, words)
+	if err != nil {
+		return nil, err
+	}
+	return rowsAfter(tx, after, limit, matches)
+}
