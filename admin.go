@@ -53,7 +53,12 @@ func (g *Gateway) Expose(ctx context.Context, actor access.Actor, tenant string,
 func (g *Gateway) Audit(ctx context.Context, actor access.Actor, q payloadlog.Query) (records []payloadlog.Record, next string, err error) {
 	role := reviewerRole(actor)
 	scope := txn.Scope{Store: g.store, Actor: actor, Tenant: q.Tenant}
-	managed, err := txn.Read(ctx, scope, role, (*txn.Tx).Managed)
+	managed, err := txn.Read(ctx, scope, role, func(tx *txn.Tx) ([]string, error) {
+		if role == access.Security {
+			return nil, nil
+		}
+		return tx.Managed()
+	})
 	if err != nil {
 		return nil, "", err
 	}

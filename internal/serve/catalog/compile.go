@@ -24,8 +24,8 @@ type index struct {
 
 // A publisher is a toolset or an exposure.
 type publisher struct {
-	name   string
-	active bool
+	id, name string
+	active   bool
 	// toolset is nil for an exposure.
 	toolset *toolset.Toolset
 	// clients holds the assignments by client ID.
@@ -156,7 +156,7 @@ func (p *publisher) kind() txn.Kind {
 // newPublisher returns the exposure or toolset with the ID, without its tools, or nil.
 func (s *Snapshot) newPublisher(id string) *publisher {
 	if o := s.exposures[id]; o != nil {
-		p := &publisher{name: o.Name, active: isTrue(o.Value.Active), clients: map[string]toolset.Assignment{}}
+		p := &publisher{id: id, name: o.Name, active: isTrue(o.Value.Active), clients: map[string]toolset.Assignment{}}
 		for _, client := range o.Value.Clients {
 			p.clients[client] = toolset.Assignment{Client: client}
 		}
@@ -166,7 +166,7 @@ func (s *Snapshot) newPublisher(id string) *publisher {
 	if o == nil {
 		return nil
 	}
-	p := &publisher{name: o.Name, active: o.Value.Status == toolset.Active, toolset: &o.Value, clients: map[string]toolset.Assignment{}}
+	p := &publisher{id: id, name: o.Name, active: o.Value.Status == toolset.Active, toolset: &o.Value, clients: map[string]toolset.Assignment{}}
 	p.unknown = map[string]error{}
 	for i, a := range o.Value.Clients {
 		p.clients[a.Client] = a

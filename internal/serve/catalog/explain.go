@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 	"time"
 
@@ -46,6 +47,7 @@ type Inquiry struct {
 	Barred *Stop
 
 	snapshot *Snapshot
+	clientID string
 }
 
 // Inquire is [Snapshot.View] for an actor. The error is that the caller's client
@@ -66,7 +68,7 @@ func (s *Snapshot) Inquire(caller access.Caller, only string) (*Inquiry, error) 
 	if only != "" && !slices.ContainsFunc(s.ordered, func(p *publisher) bool { return p.name == only }) {
 		return nil, txn.NotFound(txn.Toolset, only)
 	}
-	q.Caller.Client = client.Name
+	q.Caller.Client, q.clientID = client.Name, client.ID
 	if q.View = s.View(caller, only); q.View != nil {
 		return q, nil
 	}
@@ -96,26 +98,40 @@ type Verdict struct {
 	Stop *Stop
 }
 
-// Verdicts returns one for each tool that has a publisher, by publisher and then by name.
-func (q *Inquiry) Verdicts() (verdicts []Verdict) {
-	for id, p := range q.snapshot.publishers {
-		for _, t := range p.tools {
-			verdicts = append(verdicts, q.verdict(t))
-		}
-		for _, row := range q.snapshot.rows.ofPublisher(id) {
-			if row.Value.Selected {
+// Verdicts yields one for each tool of the publishers that the client is assigned, or
+// else of all others, by publisher and then by name. It begins at the publisher called from.
+// Every tool of the others is stopped.
+func (q *Inquiry) Verdicts(assigned bool, from string) iter.Seq[Verdict] {
+	return func(yield func(Verdict) bool) {
+		for _, p := range q.snapshot.ordered {
+			if _, has := p.clients[q.clientID]; has != assigned || p.name < from {
 				continue
 			}
-			stop := &Stop{RuleDeselected, "the publisher does not include the tool, or its API no longer has the endpoint"}
-			if row.Value.Held {
-				stop.Reason = "the endpoint's HTTP method has changed; leave it out and include it again"
+			for _, v := range q.verdictsOf(p) {
+				if !yield(v) {
+					return
+				}
 			}
-			verdicts = append(verdicts, Verdict{Name: row.Name, Publisher: p.name, PublisherKind: p.kind(), Stop: cmp.Or(q.Barred, stop)})
 		}
 	}
-	slices.SortFunc(verdicts, func(a, b Verdict) int {
-		return cmp.Or(cmp.Compare(a.Publisher, b.Publisher), cmp.Compare(a.PublisherKind, b.PublisherKind), cmp.Compare(a.Name, b.Name))
-	})
+}
+
+func (q *Inquiry) verdictsOf(p *publisher) []Verdict {
+	verdicts := make([]Verdict, len(p.tools))
+	for i, t := range p.tools {
+		verdicts[i] = q.verdict(t)
+	}
+	for _, row := range q.snapshot.rows.ofPublisher(p.id) {
+		if row.Value.Selected {
+			continue
+		}
+		stop := &Stop{RuleDeselected, "the publisher does not include the tool, or its API no longer has the endpoint"}
+		if row.Value.Held {
+			stop.Reason = "the endpoint's HTTP method has changed; leave it out and include it again"
+		}
+		verdicts = append(verdicts, Verdict{Name: row.Name, Publisher: p.name, PublisherKind: p.kind(), Stop: cmp.Or(q.Barred, stop)})
+	}
+	slices.SortStableFunc(verdicts, func(a, b Verdict) int { return cmp.Compare(a.Name, b.Name) })
 	return verdicts
 }
 
