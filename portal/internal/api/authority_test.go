@@ -50,6 +50,11 @@ func attempts() []attempt {
 		{"GET export", "", readers},
 
 		{"GET by-mapping", "", readers},
+		{"GET targets/crm/toolsets", "", readers},
+		{"GET auth-profiles/crm/toolsets", "", readers},
+		{"GET policies/agents/toolsets", "", readers},
+		{"GET mappings/crm/toolsets", "", readers},
+		{"GET clients/helpdesk/toolsets", "", readers},
 		{"GET mappings/crm/endpoints", "", readers},
 		{"GET mappings/crm/definitions", "", readers},
 		{"GET mappings/crm/source", "", readers},

@@ -19,6 +19,9 @@ type collection[T, In, Out any] struct {
 	// sentence; and singular and plural end the IDs of the operations.
 	path, noun, singular, plural string
 
+	// perPage, if set, bounds a page of the list.
+	perPage int
+
 	limit int64
 	of    func(*toolset.Admin) toolset.Collection[T]
 	open  func(In) (v T, renamedFrom string)
@@ -34,10 +37,10 @@ func (k collection[T, In, Out]) spec() txn.Spec[T] { return txn.Of(k.of(&toolset
 func (k collection[T, In, Out]) routes() []route {
 	all := inTenant + "/" + k.path
 	one := all + "/{name}"
-	return []route{{
-		method: http.MethodGet, path: all, id: "list" + k.plural,
+	routes := []route{{
+		method: http.MethodGet, path: all, id: "list" + k.plural, query: byName(),
 		summary: "List every " + k.noun + ", in name order",
-		handler: listing(k.list),
+		handler: listingAtMost(k.perPage, k.list),
 	}, {
 		method: http.MethodGet, path: one, id: "get" + k.singular, versioned: true,
 		summary: "Read one " + k.noun,
@@ -57,10 +60,21 @@ func (k collection[T, In, Out]) routes() []route {
 		summary: "Delete one " + k.noun + ", unless something refers to it",
 		handler: acting(func(c *call) error { return k.of(c.admin()).Delete(c.ctx, c.name(), c.ifMatch()) }),
 	}}
+	kind := toolset.Kind(k.spec().Kind)
+	if kind == toolset.KindToolset {
+		return routes
+	}
+	return append(routes, route{
+		method: http.MethodGet, path: one + "/toolsets", id: "listToolsetsOf" + k.singular, query: byName(),
+		summary: "List the toolsets that name one " + k.noun + ", in name order",
+		handler: listing(func(c *call, p store.Page) ([]toolset.Summary, string, error) {
+			return c.admin().ToolsetsUsing(c.ctx, kind, c.name(), c.search(p))
+		}),
+	})
 }
 
 func (k collection[T, In, Out]) list(c *call, p store.Page) ([]Out, string, error) {
-	items, next, err := k.of(c.admin()).List(c.ctx, p)
+	items, next, err := k.of(c.admin()).Find(c.ctx, c.search(p))
 	return each(items, k.show), next, err
 }
 

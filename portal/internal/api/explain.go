@@ -46,6 +46,12 @@ func explainRoutes() []route {
 	return []route{{
 		method: http.MethodPost, path: inTenant + "/view-as", id: "viewAs",
 		summary: "Get the tools and the prompt that a caller would, and the rule that stops each other tool",
+		query: []parameter{
+			{"search", "Words that must all be in the name of a tool or of its publisher.", text},
+			{"limit", "The most tools to return in each of the two lists. Without it, both are whole.", count},
+			{"toolsAfter", "The `nextTools` of the previous page.", text},
+			{"withheldAfter", "The `nextWithheld` of the previous page.", text},
+		},
 		handler: accepting(access.Viewer, viewAs),
 	}, {
 		method: http.MethodPost, path: inTenant + "/dry-run", id: "dryRun",
@@ -54,12 +60,15 @@ func explainRoutes() []route {
 	}}
 }
 
-func viewAs(c *call, s supposedCaller) (*mcpgov.View, error) {
+func viewAs(c *call, s supposedCaller) (*mcpgov.ViewPage, error) {
 	caller, err := s.in(c.tenant)
 	if err != nil {
 		return nil, err
 	}
-	return c.gateway.ViewAs(c.ctx, c.actor, caller, s.Toolset)
+	return c.gateway.ViewAsPage(c.ctx, c.actor, caller, mcpgov.ViewQuery{
+		Toolset: s.Toolset, Search: c.text("search"), Limit: c.count("limit"),
+		ToolsAfter: c.text("toolsAfter"), WithheldAfter: c.text("withheldAfter"),
+	})
 }
 
 func dryRun(c *call, s supposedCall) (*mcpgov.DryRun, error) {

@@ -24,9 +24,11 @@ func keyRoutes() []route {
 	)
 	keys := func(c *call) toolset.Keys { return c.admin().Keys(c.name()) }
 	return []route{{
-		method: http.MethodGet, path: all, id: "listKeys",
+		method: http.MethodGet, path: all, id: "listKeys", query: byName(),
 		summary: "List a client application's keys, oldest first",
-		handler: listing(func(c *call, p store.Page) ([]clientapp.Key, string, error) { return keys(c).List(c.ctx, p) }),
+		handler: listing(func(c *call, p store.Page) ([]clientapp.Key, string, error) {
+			return keys(c).Find(c.ctx, c.search(p))
+		}),
 	}, {
 		method: http.MethodPost, path: all, id: "createKey", status: http.StatusCreated, bodyOptional: true,
 		summary: "Create a key; its secret cannot be read again",

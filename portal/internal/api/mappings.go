@@ -41,14 +41,14 @@ type drift struct {
 func mappingRoutes() []route {
 	const one = inTenant + "/mappings/{name}"
 	mappings := collection[mapping.Mapping, manifest.Mapping, shownMapping]{
-		path: "mappings", noun: "mapping", singular: "Mapping", plural: "Mappings",
+		path: "mappings", noun: "mapping", singular: "Mapping", plural: "Mappings", perPage: mappingsPerPage,
 		limit: maxDescription, of: (*toolset.Admin).Mappings, show: showMapping, complete: importSource,
 		open: func(m manifest.Mapping) (mapping.Mapping, string) { return m.Mapping, m.RenamedFrom },
 	}
 	return append(mappings.routes(), []route{{
 		method: http.MethodGet, path: inTenant + "/by-mapping", id: "listByMapping",
 		summary: "List every mapping with the toolsets that draw from it",
-		handler: listing(func(c *call, p store.Page) ([]shownUsage, string, error) {
+		handler: listingAtMost(usagesPerPage, func(c *call, p store.Page) ([]shownUsage, string, error) {
 			usages, next, err := c.admin().ByMapping(c.ctx, p)
 			return each(usages, func(u toolset.Usage) shownUsage {
 				return shownUsage{Mapping: showMapping(u.Mapping), Toolsets: each(u.Toolsets, showToolset)}

@@ -9,12 +9,23 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset"
 )
 
-// The sizes of a page.
+// A pageSize is how many items a page of a list holds by default, and at most.
+type pageSize struct{ usual, most int }
+
+// These are for a list of small items.
 const (
 	defaultLimit = 100
 	maxLimit     = 1000
+)
+
+// Some items take milliseconds each, since they have warnings to work out, or list endpoints.
+const (
+	toolsetsPerPage = 50
+	mappingsPerPage = 25
+	usagesPerPage   = 20
 )
 
 // A page is part of a list.
@@ -25,10 +36,26 @@ type page[T any] struct {
 
 // listing handles a request for a page of a list.
 func listing[T any](fn func(*call, store.Page) (items []T, next string, err error)) handler {
-	return handler{out: reflect.TypeFor[T](), paged: true, run: func(c *call) (any, error) {
-		items, next, err := fn(c, store.Page{After: c.text("after"), Limit: min(cmp.Or(c.count("limit"), defaultLimit), maxLimit)})
+	return listingAtMost(0, fn)
+}
+
+// listingAtMost is listing, with pages of n items at most and by default, unless n is zero.
+func listingAtMost[T any](n int, fn func(*call, store.Page) (items []T, next string, err error)) handler {
+	size := pageSize{usual: cmp.Or(n, defaultLimit), most: cmp.Or(n, maxLimit)}
+	return handler{out: reflect.TypeFor[T](), paged: true, size: size, run: func(c *call) (any, error) {
+		items, next, err := fn(c, store.Page{After: c.text("after"), Limit: min(cmp.Or(c.count("limit"), size.usual), size.most)})
 		return page[T]{Items: items, Next: next}, err
 	}}
+}
+
+// byName returns the parameters of a list that can be searched.
+func byName() []parameter {
+	return []parameter{{"search", "Words that must all be in a name, in any letter case.", text}}
+}
+
+// search returns the query for a page of such a list.
+func (c *call) search(p store.Page) toolset.Query {
+	return toolset.Query{Search: c.text("search"), After: p.After, Limit: p.Limit}
 }
 
 // listingWhole is listing, for a service that returns its list whole. The items

@@ -102,7 +102,7 @@ func TestAQueryThatCannotBeHeededIsRefused(t *testing.T) {
 func TestEveryListComesWholeInPages(t *testing.T) {
 	f := newFixture(t)
 	for _, name := range []string{"sales", "billing"} {
-		f.do("PUT toolsets/"+name, `{"mappings": [{"mapping": "crm", "target": "crm", "include": ["*"]}]}`).want(http.StatusOK)
+		f.do("PUT toolsets/"+name, `{"mappings": [{"mapping": "crm", "target": "crm", "policy": "agents", "include": ["*"]}]}`).want(http.StatusOK)
 		must(f.call(f.do("POST clients/helpdesk/keys", `{}`).at("secret").(string)))
 	}
 	for _, id := range []string{"$TOOL", "$FUNCTION"} {

@@ -48,6 +48,7 @@ type handler struct {
 	// in is nil if there is no body. Out is the type of an item, if paged.
 	in, out reflect.Type
 	paged   bool
+	size    pageSize
 	// least is the role without which a body is not worth reading. It grants
 	// nothing: the service still decides.
 	least access.Role
@@ -131,6 +132,6 @@ func (r route) parameters() []parameter {
 	}
 	return append([]parameter{
 		{"after", "The `next` of the previous page.", text},
-		{"limit", fmt.Sprintf("The most items to return: %d by default, and never more than %d.", defaultLimit, maxLimit), count},
+		{"limit", fmt.Sprintf("The most items to return: %d by default, and never more than %d.", r.size.usual, r.size.most), count},
 	}, r.query...)
 }

@@ -31,7 +31,7 @@ type verdict struct {
 
 func toolsets() collection[toolset.Toolset, manifest.Toolset, shownToolset] {
 	return collection[toolset.Toolset, manifest.Toolset, shownToolset]{
-		path: "toolsets", noun: "toolset", singular: "Toolset", plural: "Toolsets",
+		path: "toolsets", noun: "toolset", singular: "Toolset", plural: "Toolsets", perPage: toolsetsPerPage,
 		of: (*toolset.Admin).Toolsets, show: showToolset,
 		open: func(t manifest.Toolset) (toolset.Toolset, string) { return t.Toolset, t.RenamedFrom },
 	}
