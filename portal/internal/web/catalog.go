@@ -24,13 +24,13 @@ func tenantFirst(section, title string, serve func(*visit) error) func(*visit) e
 		if v.tenant() != "" || !v.has(access.Admin) {
 			return adminsOnly(serve)(v)
 		}
-		tenants, err := v.tenants()
+		tenants, err := v.tenantChoices()
 		if err != nil {
 			return err
 		}
 		return v.render(page{Template: "tenant-first", Title: title}, struct {
 			Section, Title string
-			Tenants        []string
+			Tenants        choices
 		}{section, title, tenants})
 	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -43,31 +42,28 @@ func (c collection[T]) route(s *site) {
 }
 
 func (c collection[T]) list(v *visit) error {
-	tenants, err := v.tenants()
-	if err != nil {
-		return err
-	}
-	var rows []collectionRow
-	spec := txn.Of(c.of(v.admin()))
-	for _, tenant := range tenants {
-		objects, _, err := c.of(v.Gateway.Admin(v.actor, tenant)).List(v.ctx(), store.Page{})
-		if err != nil {
-			return err
-		}
+	rows, pages, err := byTenant(v, c.Section, objectsPerPage, func(a *toolset.Admin, tenant string, q toolset.Query) (rows []collectionRow, next string, err error) {
+		objects, next, err := c.of(a).Find(v.ctx(), q)
+		spec := txn.Of(c.of(a))
 		for _, object := range objects {
 			rows = append(rows, collectionRow{tenant, spec.NameOf(object), *spec.Unknown(&object), c.cells(object)})
 		}
+		return rows, next, err
+	})
+	if err != nil {
+		return err
 	}
-	return v.renderCollection(c.collectionWords, rows)
+	return v.renderCollection(c.collectionWords, rows, pages)
 }
 
-func (v *visit) renderCollection(words collectionWords, rows []collectionRow) error {
+func (v *visit) renderCollection(words collectionWords, rows []collectionRow, pages paging) error {
 	return v.render(page{Template: "collection", Title: words.Title}, struct {
 		collectionWords
+		paging
 		Rows     []collectionRow
 		Tenant   string
 		Writable bool
-	}{words, rows, v.tenant(), v.has(access.Admin)})
+	}{words, pages, rows, v.tenant(), v.has(access.Admin)})
 }
 
 // edit shows the form of a new or stored object, and does what a submitted one asks.
@@ -94,7 +90,8 @@ func (c collection[T]) edit(v *visit) (err error) {
 		catalogForm
 		collectionWords
 		Settings []setting
-	}{f, c.collectionWords, settings})
+		UsedBy   string
+	}{f, c.collectionWords, settings, usedByLink(f.Tenant, toolset.Kind(txn.Of(objects).Kind), f.Name)})
 }
 
 // submit saves or deletes an object as its form asks, if one was submitted, and reports
@@ -146,13 +143,4 @@ func nameSetting(name *string) setting {
 // tenantList returns the link to a section's list for one tenant.
 func tenantList(section, tenant string) string {
 	return withParameter(section, "tenant", tenant)
-}
-
-// objectNames returns the names in a collection.
-func objectNames[T any](v *visit, c toolset.Collection[T]) (names []string, err error) {
-	objects, _, err := c.List(v.ctx(), store.Page{})
-	for _, object := range objects {
-		names = append(names, txn.Of(c).NameOf(object))
-	}
-	return names, err
 }

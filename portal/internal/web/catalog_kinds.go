@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/toolset"
@@ -43,7 +42,7 @@ func authProfileCollection() collection[mapping.AuthProfile] {
 		},
 		of: (*toolset.Admin).AuthProfiles,
 		cells: func(p mapping.AuthProfile) []string {
-			return []string{authTypeLabel(p.Type), strings.Join(p.Targets, ", "), cmp.Or(strings.Join(p.Publishers, ", "), "Any")}
+			return []string{authTypeLabel(p.Type), someOf(p.Targets), cmp.Or(someOf(p.Publishers), "Any")}
 		},
 		settings: authProfileSettings,
 	}
@@ -66,9 +65,9 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 		return s
 	}
 	targets := listSetting("targets", "Targets", &p.Targets).hint("The credential is sent to no others.")
-	known, err := objectNames(v, v.admin().Targets())
-	targets.Widget, targets.Options = "ticks", control{}.Among(known).Options
-	if len(known) == 0 {
+	known, err := choicesOf(v, v.tenant(), (*toolset.Admin).Targets)
+	targets.Widget, targets.Options, targets.Suggest = "ticks", control{}.Among(known.Names).Options, known.Suggest
+	if !known.Any() {
 		targets.Help = "There is no target yet. Add one first: a credential is tied to where it may be sent."
 	}
 	return []setting{

@@ -52,9 +52,9 @@ func proseSetting(path, label string, field *string) setting {
 }
 
 // choiceSetting offers values, and "" under the label none.
-func choiceSetting(path, label string, field *string, none string, values []string) setting {
+func choiceSetting(path, label string, field *string, none string, values choices) setting {
 	s := textSetting(path, label, field)
-	s.Widget, s.control = "select", s.Option("", none).Among(values)
+	s.Widget, s.control = "select", s.Option("", none).From(values)
 	return s
 }
 

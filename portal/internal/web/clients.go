@@ -1,11 +1,9 @@
 package web
 
 import (
-	"slices"
 	"time"
 
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
@@ -25,49 +23,40 @@ func (s *site) routeClients() {
 	s.handle("POST "+one+"/delete", (*visit).deleteClient)
 }
 
-// A clientRow is a client application with the toolsets that it is assigned.
+// A clientRow is a client application with the first toolsets that it is assigned.
 type clientRow struct {
 	clientapp.Client
 	Tenant   string
 	Inactive bool
-	Toolsets []toolset.Toolset
+	Toolsets usedBy
 }
 
-func newClientRow(tenant string, c clientapp.Client, all []toolset.Toolset) clientRow {
-	row := clientRow{Client: c, Tenant: tenant, Inactive: c.Active != nil && !*c.Active}
-	for _, ts := range all {
-		if slices.ContainsFunc(ts.Clients, func(a toolset.Assignment) bool { return a.Client == c.Name }) {
-			row.Toolsets = append(row.Toolsets, ts)
-		}
-	}
-	return row
+func (v *visit) clientRow(a *toolset.Admin, tenant string, c clientapp.Client, toolsets int) (row clientRow, err error) {
+	row = clientRow{Client: c, Tenant: tenant, Inactive: c.Active != nil && !*c.Active}
+	row.Toolsets, err = v.usedBy(a, tenant, toolset.KindClient, c.Name, toolsets)
+	return row, err
 }
 
 func (v *visit) listClients() error {
-	tenants, err := v.tenants()
+	rows, pages, err := byTenant(v, "clients", objectsPerPage, func(a *toolset.Admin, tenant string, q toolset.Query) (rows []clientRow, next string, err error) {
+		clients, next, err := a.Clients().Find(v.ctx(), q)
+		for _, c := range clients {
+			row, err := v.clientRow(a, tenant, c, namesPerCell)
+			if err != nil {
+				return nil, "", err
+			}
+			rows = append(rows, row)
+		}
+		return rows, next, err
+	})
 	if err != nil {
 		return err
-	}
-	var rows []clientRow
-	for _, tenant := range tenants {
-		admin := v.Gateway.Admin(v.actor, tenant)
-		clients, _, err := admin.Clients().List(v.ctx(), store.Page{})
-		if err != nil {
-			return err
-		}
-		toolsets, _, err := admin.Toolsets().List(v.ctx(), store.Page{})
-		if err != nil {
-			return err
-		}
-		for _, c := range clients {
-			rows = append(rows, newClientRow(tenant, c, toolsets))
-		}
 	}
 	return v.render(page{Template: "clients", Title: "Client applications"}, struct {
 		paging
 		Rows    []clientRow
 		Manages bool
-	}{v.pagingOf("clients", ""), rows, v.has(access.Admin)})
+	}{pages, rows, v.has(access.Admin)})
 }
 
 func (v *visit) clientLink() string { return link("clients", v.tenant(), v.r.PathValue("name")) }
@@ -82,25 +71,29 @@ func (v *visit) showClient(f form) error {
 	if err != nil {
 		return err
 	}
-	toolsets, _, err := v.admin().Toolsets().List(v.ctx(), store.Page{})
+	row, err := v.clientRow(v.admin(), v.tenant(), c, objectsPerPage)
 	if err != nil {
 		return err
 	}
 	var keys []clientapp.Key
+	var next string
 	if v.has(access.Admin) {
-		if keys, _, err = v.keys().List(v.ctx(), store.Page{}); err != nil {
+		if keys, next, err = v.keys().Find(v.ctx(), toolset.Query{Search: v.field("search"), After: v.field("after"), Limit: objectsPerPage}); err != nil {
 			return err
 		}
 	}
 	return v.render(page{Template: "client", Title: c.Name, Status: f.status, Unknown: c.Unknown}, struct {
 		form
 		clientRow
-		Link      string
-		Keys      []clientapp.Key
+		Link  string
+		Keys  []clientapp.Key
+		Pages paging
+		// Here is the query that brings an action on a key back to this page.
+		Here      string
 		Now       time.Time
 		Manages   bool
 		CanViewAs bool
-	}{f, newClientRow(v.tenant(), c, toolsets), v.clientLink(), keys, time.Now(), v.has(access.Admin), v.explains()})
+	}{f, row, v.clientLink(), keys, v.pagingOf(v.clientLink(), next), v.samePage(""), time.Now(), v.has(access.Admin), v.explains()})
 }
 
 type clientForm struct {

@@ -9,7 +9,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
-	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -45,19 +44,26 @@ type editor struct {
 	// Focus is the ID of the element that the last action leads to.
 	Focus string
 
+	// ClientWindow and MappingWindow are the parts of the draft that have controls.
+	ClientWindow, MappingWindow window
+	// Unreadable is set while a mapping's controls hold text that is no value.
+	Unreadable bool
+
 	// Tenants are offered only to an actor of all.
-	Tenants                     []string
+	Tenants                     choices
 	AllTenants                  bool
-	Targets, Profiles, Policies []string
+	Targets, Profiles, Policies choices
+	MappingPicker, ClientPicker editorPicker
 	Book                        policyBook
-	mappings                    []mapping.Mapping
-	clients                     []clientapp.Client
+	// mappings are the draft's, and clients those in view, by name.
+	mappings map[string]mapping.Mapping
+	clients  map[string]clientapp.Client
 }
 
 // newEditor returns an empty editor, if the actor has a use for one.
 func (v *visit) newEditor() (*editor, error) {
 	e := &editor{
-		Tenant: v.tenant(), Saved: v.r.PathValue("name"),
+		Tenant: v.tenant(), Saved: v.r.PathValue("name"), Book: v.policyBook(),
 		AllTenants: v.actor.Tenant == access.All, open: map[toolset.EndpointRef]bool{}, typedOverrides: map[toolset.EndpointRef][]setting{},
 	}
 	if e.Saved != "" && !v.actor.ManagesToolset(e.Tenant, e.Saved) {
@@ -71,18 +77,16 @@ func (v *visit) openEditor() error {
 	if err != nil {
 		return err
 	}
-	if err := e.load(v); err != nil {
-		return err
-	}
+	e.openWindows(v)
 	if e.Saved != "" {
 		if e.Draft, err = e.admin(v).Toolsets().Get(v.ctx(), e.Saved); err != nil {
 			return err
 		}
 		e.Warnings, e.Draft.Warnings = e.Draft.Warnings, nil
-	} else {
-		e.addMapping(v.field("mapping"))
-		e.Focus = ""
+	} else if err := e.addMapping(v, v.field("mapping")); err != nil {
+		return err
 	}
+	e.Focus = ""
 	return e.render(v)
 }
 
@@ -95,10 +99,8 @@ func (v *visit) submitEditor() error {
 	if err := e.read(v); err != nil {
 		return err
 	}
-	if err := e.load(v); err != nil {
-		return err
-	}
-	save, err := e.act(v.r.PostForm["do"])
+	e.openWindows(v)
+	save, err := e.act(v, v.r.PostForm["do"])
 	if err != nil {
 		return err
 	}
@@ -130,6 +132,10 @@ func (v *visit) submitEditor() error {
 func (e *editor) admin(v *visit) *toolset.Admin { return v.Gateway.Admin(v.actor, e.Tenant) }
 
 func (e *editor) render(v *visit) error {
+	e.fillWindows()
+	if err := e.load(v); err != nil {
+		return err
+	}
 	e.countTokens(v)
 	title := "New toolset"
 	if e.Saved != "" {
@@ -178,28 +184,4 @@ func (e *editor) unfinished(p problem.Problem) bool {
 		}
 	}
 	return p.Path == "tenant" || p.Path == "mappings" || p.Path == "name" && e.Draft.Name == ""
-}
-
-// load reads what there is to choose from.
-func (e *editor) load(v *visit) (err error) {
-	if e.AllTenants {
-		if e.Tenants, err = v.Gateway.Tenants(v.ctx(), v.actor); err != nil {
-			return err
-		}
-	}
-	if e.Tenant == "" {
-		return nil
-	}
-	ctx, admin := v.ctx(), e.admin(v)
-	mappings, _, mappingsErr := admin.Mappings().List(ctx, store.Page{})
-	clients, _, clientsErr := admin.Clients().List(ctx, store.Page{})
-	targets, targetsErr := objectNames(v, admin.Targets())
-	profiles, profilesErr := objectNames(v, admin.AuthProfiles())
-	policies, _, policiesErr := admin.Policies().List(ctx, store.Page{})
-	e.mappings, e.clients, e.Targets, e.Profiles, e.Book = mappings, clients, targets, profiles, policyBook{}
-	e.Book.add(e.Tenant, policies)
-	for _, p := range policies {
-		e.Policies = append(e.Policies, p.Name)
-	}
-	return cmp.Or(mappingsErr, clientsErr, targetsErr, profilesErr, policiesErr)
 }

@@ -9,35 +9,36 @@ import (
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
-	"github.com/mcpgov/mcpgov/toolset/clientapp"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // act carries out what the editor's buttons ask for, and reports whether one is
 // Save. An action is a verb, then a name, then an endpoint's key, as far as it
 // needs them. Each can be repeated without harm, as a double click does.
-func (e *editor) act(actions []string) (save bool, err error) {
+func (e *editor) act(v *visit, actions []string) (save bool, err error) {
 	t := &e.Draft
 	for _, action := range actions {
 		verb, rest, _ := strings.Cut(action, " ")
 		name, key, _ := strings.Cut(rest, " ")
 		endpoint := toolset.EndpointRef{Mapping: name, Key: key}
+		var malformed error
 		switch verb {
 		case "save":
 			save = true
 		case "save-over":
-			_, err = fmt.Sscan(rest, &t.Version)
+			_, malformed = fmt.Sscan(rest, &t.Version)
 			save = true
 		case "add-mapping":
-			e.addMapping(name)
+			err = e.addMapping(v, name)
 		case "remove-mapping":
 			t.Mappings = slices.DeleteFunc(t.Mappings, func(b toolset.Binding) bool { return b.Mapping == name })
 			e.Focus = "add-mapping"
 		case "add-client":
-			e.addClient(name)
+			err = e.addClient(v, name)
 		case "remove-client":
 			t.Clients = slices.DeleteFunc(t.Clients, func(a toolset.Assignment) bool { return a.Client == name })
 			e.Focus = "add-client"
+		case "turn", "show":
+			malformed = e.turn(verb, name, key)
 		case "open", "close":
 			e.open[endpoint] = verb == "open"
 		case "reset":
@@ -49,38 +50,44 @@ func (e *editor) act(actions []string) (save bool, err error) {
 		case "reset-modes":
 			e.resetModes()
 		default:
-			err = fmt.Errorf("unknown verb %q", verb)
+			malformed = fmt.Errorf("unknown verb %q", verb)
 		}
 		if err != nil {
+			return false, err
+		}
+		if malformed != nil {
 			return false, &refusal.Refusal{Status: http.StatusBadRequest, Message: fmt.Sprintf("the editor has no action %q", action)}
 		}
 	}
 	return save, nil
 }
 
-func (e *editor) addMapping(name string) {
-	if !slices.ContainsFunc(e.mappings, func(m mapping.Mapping) bool { return m.Name == name }) || e.bound(name) {
-		return
+func (e *editor) addMapping(v *visit, name string) error {
+	if found, err := exists(v, e, (*toolset.Admin).Mappings, name); !found || slices.Contains(e.mappingNames(), name) {
+		return err
 	}
-	b := toolset.Binding{Mapping: name}
-	if slices.Contains(e.Targets, name) {
-		b.Target = name
-	}
-	e.Draft.Mappings, e.Focus = append(e.Draft.Mappings, b), "mapping-"+name
+	namesake, err := exists(v, e, (*toolset.Admin).Targets, name)
+	e.move(&e.MappingWindow, "", len(e.Draft.Mappings))
+	e.Draft.Mappings, e.Focus = append(e.Draft.Mappings, toolset.Binding{Mapping: name, Target: either(namesake, name, "")}), "mapping-"+name
+	return err
 }
 
-func (e *editor) addClient(name string) {
-	if slices.ContainsFunc(e.clients, func(c clientapp.Client) bool { return c.Name == name }) && !e.assigned(name) {
-		e.Draft.Clients, e.Focus = append(e.Draft.Clients, toolset.Assignment{Client: name}), "client-"+name
+func (e *editor) addClient(v *visit, name string) error {
+	if found, err := exists(v, e, (*toolset.Admin).Clients, name); !found || slices.Contains(clientNames(e.Draft), name) {
+		return err
 	}
+	e.move(&e.ClientWindow, "", len(e.Draft.Clients))
+	e.Draft.Clients, e.Focus = append(e.Draft.Clients, toolset.Assignment{Client: name}), "client-"+name
+	return nil
 }
 
-func (e *editor) bound(name string) bool {
-	return slices.ContainsFunc(e.Draft.Mappings, func(b toolset.Binding) bool { return b.Mapping == name })
-}
-
-func (e *editor) assigned(name string) bool {
-	return slices.ContainsFunc(e.Draft.Clients, func(a toolset.Assignment) bool { return a.Client == name })
+// exists reports whether the draft's tenant has the named object.
+func exists[T any](v *visit, e *editor, of func(*toolset.Admin) toolset.Collection[T], name string) (bool, error) {
+	if e.Tenant == "" {
+		return false, nil
+	}
+	found, err := existing(v, of(e.admin(v)), name)
+	return len(found) > 0, err
 }
 
 // change edits an endpoint's override.

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -44,16 +45,16 @@ func expanderID(e toolset.EndpointRef) string {
 	return "endpoint-" + e.Mapping + "/" + url.PathEscape(e.Key)
 }
 
-// Bindings returns the draft's mappings, each with all of its endpoints.
-func (e *editor) Bindings() []editorBinding {
-	all := make([]editorBinding, len(e.Draft.Mappings))
-	holders := map[string][]toolset.EndpointRef{}
-	for i, b := range e.Draft.Mappings {
-		all[i] = editorBinding{Binding: b, At: bindingAt(i), Endpoints: e.endpoints(i)}
-		for _, row := range all[i].Endpoints {
-			if row.Included {
-				holders[row.Tool] = append(holders[row.Tool], toolset.EndpointRef{Mapping: b.Mapping, Key: row.Key})
-			}
+// Bindings returns the draft's mappings that are in view, each with all of its endpoints.
+func (e *editor) Bindings() (all []editorBinding) {
+	for _, i := range e.MappingWindow.Shown {
+		all = append(all, editorBinding{Binding: e.Draft.Mappings[i], At: bindingAt(i), Endpoints: e.endpoints(i)})
+	}
+	holders := map[string]int{}
+	for _, b := range e.Draft.Mappings {
+		listings := listingsOf(e.mappings[b.Mapping])
+		for _, key := range b.Include {
+			holders[e.toolName(b.Overrides[key], cmp.Or(listings[key], mapping.Listing{Key: key}))]++
 		}
 	}
 	// A collision that the draft would bring about is a problem and not a warning,
@@ -63,7 +64,7 @@ func (e *editor) Bindings() []editorBinding {
 		for j := range b.Endpoints {
 			row := &b.Endpoints[j]
 			ref := toolset.EndpointRef{Mapping: b.Mapping, Key: row.Key}
-			if row.Included && len(holders[row.Tool]) > 1 {
+			if row.Included && holders[row.Tool] > 1 {
 				badges.add(ref, toolset.DuplicateName)
 			}
 			for _, kind := range badges[ref] {
@@ -74,12 +75,16 @@ func (e *editor) Bindings() []editorBinding {
 	return all
 }
 
-// mapping returns the zero value for one that no longer exists.
-func (e *editor) mapping(name string) mapping.Mapping {
-	if i := slices.IndexFunc(e.mappings, func(m mapping.Mapping) bool { return m.Name == name }); i >= 0 {
-		return e.mappings[i]
+func listingsOf(m mapping.Mapping) map[string]mapping.Listing {
+	listings := make(map[string]mapping.Listing, len(m.Published))
+	for _, l := range m.Published {
+		listings[l.Key] = l
 	}
-	return mapping.Mapping{}
+	return listings
+}
+
+func (e *editor) toolName(o toolset.Override, l mapping.Listing) string {
+	return toolset.Toolset{Name: cmp.Or(e.Draft.Name, "…")}.ToolName(o, l)
 }
 
 // cost returns nil for an endpoint that is not counted.
@@ -94,14 +99,11 @@ func (e *editor) cost(endpoint toolset.EndpointRef) *discovery.Cost {
 // the mapping no longer has, come first.
 func (e *editor) endpoints(i int) (rows []editorEndpoint) {
 	b := e.Draft.Mappings[i]
-	m := e.mapping(b.Mapping)
-	published, included := map[string]bool{}, map[string]bool{}
-	for _, l := range m.Published {
-		published[l.Key] = true
-	}
+	m := e.mappings[b.Mapping]
+	published, included := listingsOf(m), map[string]bool{}
 	var missing []mapping.Listing
 	for _, key := range b.Include {
-		if included[key] = true; !published[key] {
+		if included[key] = true; published[key].Key == "" {
 			missing = append(missing, mapping.Listing{Key: key})
 		}
 	}
@@ -117,9 +119,8 @@ func (e *editor) endpoint(i int, m mapping.Mapping, l mapping.Listing) editorEnd
 	b := e.Draft.Mappings[i]
 	o, ref := b.Overrides[l.Key], toolset.EndpointRef{Mapping: b.Mapping, Key: l.Key}
 	effective := e.Draft.Effective(o, m.Endpoints[l.Key], mapping.Endpoint{Title: l.Title})
-	named := toolset.Toolset{Name: cmp.Or(e.Draft.Name, "…")}
 	row := editorEndpoint{
-		Listing: l, ID: expanderID(ref), Tool: named.ToolName(o, l), Mode: e.Mode(effective.Discovery), OwnMode: o.Discovery != "",
+		Listing: l, ID: expanderID(ref), Tool: e.toolName(o, l), Mode: e.Mode(effective.Discovery), OwnMode: o.Discovery != "",
 		OtherOverrides: overridesMoreThanMode(o),
 	}
 	row.Title = effective.Title
@@ -153,8 +154,8 @@ func (e *editor) recallRules(v *visit) error {
 	if err != nil && !errors.Is(err, problem.ErrNotFound) { // The draft outlives a toolset that was deleted meanwhile.
 		return err
 	}
-	recall := func(rule **string, kept string, existing []string) {
-		if *rule == nil && slices.Contains(existing, kept) {
+	recall := func(rule **string, kept string) {
+		if *rule == nil && kept != "" && kept != txn.Deleted {
 			*rule = &kept
 		}
 	}
@@ -166,8 +167,8 @@ func (e *editor) recallRules(v *visit) error {
 		ticked := func(b toolset.Binding) bool { return b.Mapping == ref.Mapping && slices.Contains(b.Include, ref.Key) }
 		if e.open[ref] || slices.ContainsFunc(e.Draft.Mappings, ticked) {
 			e.change(ref, func(o *toolset.Override) {
-				recall(&o.Policy, row.Rules.Policy, e.Policies)
-				recall(&o.Auth, row.Rules.Auth, e.Profiles)
+				recall(&o.Policy, row.Rules.Policy)
+				recall(&o.Auth, row.Rules.Auth)
 			})
 		}
 	}

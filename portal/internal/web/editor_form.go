@@ -39,11 +39,16 @@ func (e *editor) read(v *visit) error {
 	t.OutputSchema = v.field("outputSchema") != ""
 	e.typedCards = e.toolsetSettings()
 	e.Problems.Add("", v.fill(e.typedCards))
+	// Only those in view have controls. Each is known by one that browsers always send.
 	for i := range t.Mappings {
-		e.readBinding(v, i)
+		if v.r.PostForm.Has(bindingAt(i) + ".target") {
+			e.readBinding(v, i)
+		}
 	}
 	for i := range t.Clients {
-		readAssignment(v, assignmentAt(i), &t.Clients[i])
+		if at := assignmentAt(i); v.r.PostForm.Has(at + ".customPrompt.mode") {
+			readAssignment(v, at, &t.Clients[i])
+		}
 	}
 	if was := v.field("draft-tenant"); e.AllTenants && e.Saved == "" && was != "" && was != e.Tenant {
 		if len(t.Mappings) > 0 {

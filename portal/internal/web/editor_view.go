@@ -2,7 +2,6 @@ package web
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/prompt"
@@ -51,47 +50,6 @@ func (e *editor) SettingCards() [][]setting {
 	return e.asTyped(e.typedCards, e.toolsetSettings())
 }
 
-// An editorPicker offers what has not been added yet. Its ID is its action's verb.
-type editorPicker struct {
-	ID, Label string
-	Choices   []option
-	// Exhausted says why there is nothing to choose.
-	Exhausted string
-}
-
-// MappingPicker returns the picker of mappings.
-func (e *editor) MappingPicker() editorPicker {
-	p := e.picker("add-mapping", "mapping", len(e.mappings))
-	for _, m := range e.mappings {
-		if !e.bound(m.Name) {
-			p.Choices = append(p.Choices, option{m.Name, count(len(m.Published), "endpoint")})
-		}
-	}
-	return p
-}
-
-// ClientPicker returns the picker of client applications.
-func (e *editor) ClientPicker() editorPicker {
-	p := e.picker("add-client", "client application", len(e.clients))
-	for _, c := range e.clients {
-		if !e.assigned(c.Name) {
-			p.Choices = append(p.Choices, option{c.Name, c.Title})
-		}
-	}
-	return p
-}
-
-func (e *editor) picker(id, noun string, existing int) editorPicker {
-	p := editorPicker{ID: id, Label: "Add a " + noun, Exhausted: "Every " + noun + " is added."}
-	switch {
-	case e.Tenant == "":
-		p.Exhausted = "Choose a tenant first."
-	case existing == 0:
-		p.Exhausted = "This tenant has no " + noun + " yet."
-	}
-	return p
-}
-
 // An editorAssignment is one client application of the draft.
 type editorAssignment struct {
 	toolset.Assignment
@@ -104,15 +62,13 @@ type editorAssignment struct {
 	Preview string
 }
 
-// Assignments returns the draft's client applications.
+// Assignments returns the draft's client applications that are in view.
 func (e *editor) Assignments() []editorAssignment {
-	all := make([]editorAssignment, len(e.Draft.Clients))
-	for i, a := range e.Draft.Clients {
-		var app clientapp.Client
-		if j := slices.IndexFunc(e.clients, func(c clientapp.Client) bool { return c.Name == a.Client }); j >= 0 {
-			app = e.clients[j]
-		}
-		all[i] = editorAssignment{
+	all := make([]editorAssignment, len(e.ClientWindow.Shown))
+	for j, i := range e.ClientWindow.Shown {
+		a := e.Draft.Clients[i]
+		app := e.clients[a.Client]
+		all[j] = editorAssignment{
 			Assignment: a, At: assignmentAt(i), App: app, Inactive: app.Active != nil && !*app.Active,
 			CustomOn: customPromptOn(a.CustomPrompt), Mode: string(cmp.Or(a.CustomPrompt.Mode, prompt.Append)),
 			Preview: prompt.Compose(e.Draft.Layers(a, app.Prompt)),

@@ -35,6 +35,8 @@ type control struct {
 	Help, Placeholder, Kind string
 	Options                 []option
 	Checked, Needed         bool
+	// Suggest is that of the control's [choices].
+	Suggest string
 }
 
 type option struct{ Value, Label string }

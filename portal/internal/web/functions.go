@@ -19,6 +19,7 @@ func functions() template.FuncMap {
 		"indented": indented,
 		"count":    count,
 		"sentence": sentence,
+		"some":     someOf,
 		"when":     func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") + " UTC" },
 	}
 }
@@ -48,4 +49,12 @@ func count(n int, noun string) string {
 		noun += "s"
 	}
 	return fmt.Sprintf("%d %s", n, noun)
+}
+
+// someOf joins the first few names, and counts the rest.
+func someOf(names []string) string {
+	if len(names) <= namesPerCell {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:namesPerCell], ", "), len(names)-namesPerCell)
 }

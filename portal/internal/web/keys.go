@@ -32,7 +32,7 @@ func (v *visit) backToClient(err error, n notice) error {
 	if err != nil {
 		return v.showClient(v.refused(err))
 	}
-	return v.done(v.clientLink(), n)
+	return v.done(v.samePage(v.clientLink()), n)
 }
 
 type keyForm struct {

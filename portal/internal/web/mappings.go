@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
-	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -32,41 +32,36 @@ func (s *site) routeMappings() {
 }
 
 func (v *visit) listMappings() error {
-	tenants, err := v.tenants()
+	rows, pages, err := byTenant(v, "mappings", objectsPerPage, v.mappingRows)
 	if err != nil {
 		return err
-	}
-	book, err := v.policyBook()
-	if err != nil {
-		return err
-	}
-	var rows []collectionRow
-	for _, tenant := range tenants {
-		usages, _, err := v.Gateway.Admin(v.actor, tenant).ByMapping(v.ctx(), store.Page{})
-		if err != nil {
-			return err
-		}
-		for _, u := range usages {
-			endpoints := strconv.Itoa(len(u.Mapping.Published))
-			if n := len(u.Mapping.Skipped); n > 0 {
-				endpoints += " (and " + strconv.Itoa(n) + " skipped)"
-			}
-			var using []string
-			for _, t := range u.Toolsets {
-				using = append(using, t.Name)
-			}
-			required := u.Mapping.RequiredPolicy
-			if condition := book.Condition(tenant, required); condition != "" {
-				required += " · " + condition
-			}
-			rows = append(rows, collectionRow{tenant, u.Mapping.Name, u.Mapping.Unknown, []string{protocolOf(u.Mapping), endpoints, required, strings.Join(using, ", ")}})
-		}
 	}
 	return v.renderCollection(collectionWords{
 		Section: "mappings", Title: "API mappings", Noun: "mapping", Columns: []string{"Kind", "Endpoints", "Required policy", "Used by"},
 		Lead:  "Imported APIs, with the names and fields that a model sees.",
 		Empty: "Upload an OpenAPI or WSDL description, or discover an MCP server. Nothing is exposed until a toolset includes it.",
-	}, rows)
+	}, rows, pages)
+}
+
+func (v *visit) mappingRows(a *toolset.Admin, tenant string, q toolset.Query) (rows []collectionRow, next string, err error) {
+	mappings, next, err := a.Mappings().Find(v.ctx(), q)
+	for _, m := range mappings {
+		endpoints := strconv.Itoa(len(m.Published))
+		if n := len(m.Skipped); n > 0 {
+			endpoints += " (and " + strconv.Itoa(n) + " skipped)"
+		}
+		using, err := v.usedBy(a, tenant, toolset.KindMapping, m.Name, namesPerCell)
+		if err != nil {
+			return nil, "", err
+		}
+		required, err := a.Policies().Get(v.ctx(), m.RequiredPolicy)
+		if txn.Failed(err) {
+			return nil, "", err
+		}
+		policy := m.RequiredPolicy + either(required.When != "", " · Only when "+required.When, "")
+		rows = append(rows, collectionRow{tenant, m.Name, m.Unknown, []string{protocolOf(m), endpoints, policy, using.String()}})
+	}
+	return rows, next, err
 }
 
 // protocolOf returns REST, SOAP or MCP, or "" for a mapping without endpoints.
@@ -80,26 +75,47 @@ func protocolOf(m mapping.Mapping) string {
 	return "REST"
 }
 
-// mappingUsage returns the mapping of the request's path, with its toolsets.
-func (v *visit) mappingUsage() (toolset.Usage, error) {
-	m, err := v.admin().Mappings().Get(v.ctx(), v.r.PathValue("name"))
-	if err != nil {
-		return toolset.Usage{}, err
-	}
-	all, _, err := v.admin().Toolsets().List(v.ctx(), store.Page{})
-	return toolset.Usage{Mapping: m, Toolsets: slices.DeleteFunc(all, func(t toolset.Toolset) bool {
-		return !slices.ContainsFunc(t.Mappings, func(b toolset.Binding) bool { return b.Mapping == m.Name })
-	})}, err
+// A usage is a mapping with its first toolsets.
+type usage struct {
+	toolset.Usage
+	usedBy
 }
+
+func (v *visit) usageOf(a *toolset.Admin, tenant string, m mapping.Mapping) (u usage, err error) {
+	u.Mapping = m
+	if u.usedBy, err = v.usedBy(a, tenant, toolset.KindMapping, m.Name, namesPerCell); err == nil {
+		u.Toolsets, err = v.whole(a, u.First)
+	}
+	return u, err
+}
+
+// mappingUsage returns that of the mapping in the request's path.
+func (v *visit) mappingUsage() (u usage, err error) {
+	err = v.reading(v.tenant(), func(a *toolset.Admin) error {
+		m, err := a.Mappings().Get(v.ctx(), v.r.PathValue("name"))
+		if err == nil {
+			u, err = v.usageOf(a, v.tenant(), m)
+		}
+		return err
+	})
+	return u, err
+}
+
+// endpointsPerPage is the length of a page of a mapping's endpoints.
+const endpointsPerPage = 100
 
 type mappingPage struct {
 	catalogForm
 	mapping.Publication
-	Protocol  string
+	Protocol string
+	// Endpoints are those that Window shows.
 	Endpoints []mappingEndpoint
+	Window    window
 	// Waiting are the keys that have rules and no endpoint.
-	Waiting  []string
+	Waiting []string
+	// Toolsets are the first of UsedBy, with their warnings.
 	Toolsets []toolset.Toolset
+	UsedBy   usedBy
 	Settings []setting
 }
 
@@ -119,7 +135,7 @@ func (v *visit) editMapping() error {
 		return err
 	}
 	m := usage.Mapping
-	p := mappingPage{catalogForm: v.catalogForm(), Publication: m.Publication, Protocol: protocolOf(m), Toolsets: usage.Toolsets}
+	p := mappingPage{catalogForm: v.catalogForm(), Publication: m.Publication, Protocol: protocolOf(m), Toolsets: usage.Toolsets, UsedBy: usage.usedBy}
 	for i, t := range p.Toolsets { // The page has the mapping's own warning of these.
 		p.Toolsets[i].Warnings = slices.DeleteFunc(t.Warnings, func(w toolset.Warning) bool { return w.Kind == toolset.Withheld })
 	}
@@ -135,7 +151,11 @@ func (v *visit) editMapping() error {
 	for _, note := range m.Flagged {
 		flagged[note.Key] = true
 	}
-	for _, l := range m.Published {
+	p.Window = v.window("endpoints", link("mappings", p.Tenant, p.Name), endpointsPerPage).over(len(m.Published), func(i int) string {
+		l := m.Published[i]
+		return strings.Join([]string{l.Method, l.Name, l.Key, l.Title, l.Path}, " ")
+	})
+	for _, l := range within(p.Window, m.Published) {
 		rules := m.Endpoints[l.Key]
 		if l.Method == mapping.MethodSOAP {
 			_, local, _ := strings.Cut(l.Path, "}")
@@ -153,7 +173,7 @@ func (v *visit) editMapping() error {
 }
 
 func (v *visit) mappingSettings(m *mapping.Mapping) ([]setting, error) {
-	policies, err := objectNames(v, v.admin().Policies())
+	policies, err := choicesOf(v, v.tenant(), (*toolset.Admin).Policies)
 	return []setting{
 		nameSetting(&m.Name),
 		choiceSetting("requiredPolicy", "Required policy", &m.RequiredPolicy, "None", policies).hint("Every call must pass it, besides its toolset's."),

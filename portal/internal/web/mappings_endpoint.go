@@ -111,7 +111,7 @@ func endpointSettings(l mapping.Listing, e mapping.Endpoint, rules *mapping.Rule
 	}
 	if e.REST != nil && e.REST.Body != nil {
 		types := e.REST.Body.ContentTypes
-		s := choiceSetting("contentType", "Content type", &rules.ContentType, "The default", types)
+		s := choiceSetting("contentType", "Content type", &rules.ContentType, "The default", choices{Names: types})
 		if slices.ContainsFunc(types, func(t string) bool { return strings.Contains(t, "*") }) {
 			s.Widget = "input" // A range is no choice by itself.
 		}
@@ -125,9 +125,9 @@ func endpointSettings(l mapping.Listing, e mapping.Endpoint, rules *mapping.Rule
 
 func provenanceSettings(p *mapping.Provenance) []setting {
 	return []setting{
-		choiceSetting("provenance.lastUpdated", "Time of the last update", &p.LastUpdated, "Not told", nil).
+		choiceSetting("provenance.lastUpdated", "Time of the last update", &p.LastUpdated, "Not told", choices{}).
 			opens("Provenance", "Each result says how fresh and how complete it is. Name the response fields that tell."),
-		choiceSetting("provenance.more", "Sign of a further page", &p.More, "Not told", nil),
+		choiceSetting("provenance.more", "Sign of a further page", &p.More, "Not told", choices{}),
 		switchSetting("provenance.complete", "The endpoint always returns everything", &p.Complete),
 	}
 }

@@ -159,6 +159,10 @@ func TestKubernetesIsUploadedListedAndGivenRules(t *testing.T) {
 	description := string(must(os.ReadFile(filepath.Join(corpus, "openapi", "kubernetes-all-2.0.json"))))
 	form := f.get(admin, "mappings/new").filledIn("name", "kubernetes")
 	to := f.upload(admin, "mappings/new", form, map[string]string{"swagger.json": description}).want(http.StatusSeeOther).location
-	assert.Equal(t, 738, strings.Count(f.get(viewer, to).want(http.StatusOK).body, "<li data-item>"))
+	var listed int
+	for ; to != ""; to = f.get(viewer, to).nextPage() {
+		listed += strings.Count(f.get(viewer, to).want(http.StatusOK, " of 738<").body, "<li data-item>")
+	}
+	assert.Equal(t, 738, listed)
 	f.describeEveryField("mappings/acme/kubernetes/endpoint?key=createCoreV1NamespacedPod")
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/problem"
-	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/upstream"
 )
@@ -26,7 +25,7 @@ type importPage struct {
 // importMapping publishes a description: as a new mapping, or in place of the one that a mapping has.
 func (v *visit) importMapping() (err error) {
 	p := importPage{catalogForm: v.catalogForm()}
-	var usage toolset.Usage
+	var usage usage
 	m := &usage.Mapping
 	if p.Name == "" {
 		p.Settings, err = v.mappingSettings(m)

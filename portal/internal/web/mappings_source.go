@@ -26,7 +26,7 @@ type sourceForm struct {
 	Type                  mapping.SourceType
 	Text, Main            string
 	Target, Auth          string
-	Targets, AuthProfiles []string
+	Targets, AuthProfiles choices
 	files                 map[string][]byte
 }
 
@@ -40,11 +40,11 @@ func (s sourceForm) Kept() (string, error) {
 }
 
 // sourceForm returns what was submitted, or else what suits the mapping.
-func (v *visit) sourceForm(usage toolset.Usage) (s sourceForm, err error) {
-	if s.Targets, err = objectNames(v, v.admin().Targets()); err != nil {
+func (v *visit) sourceForm(usage usage) (s sourceForm, err error) {
+	if s.Targets, err = choicesOf(v, v.tenant(), (*toolset.Admin).Targets); err != nil {
 		return s, err
 	}
-	if s.AuthProfiles, err = objectNames(v, v.admin().AuthProfiles()); err != nil {
+	if s.AuthProfiles, err = choicesOf(v, v.tenant(), (*toolset.Admin).AuthProfiles); err != nil {
 		return s, err
 	}
 	if v.submitted() {

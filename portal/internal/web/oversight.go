@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -39,8 +39,12 @@ func (v *visit) atQuarantine() (*oversight.Admin, error) {
 func (v *visit) setOffline() error {
 	id := v.r.PathValue("id")
 	overseer, err := v.atQuarantine()
+	var peers []string
 	if err == nil {
-		err = overseer.SetOffline(v.ctx(), id, v.field("reason"), v.r.PostForm["include"]...)
+		peers, err = v.includedPeers(id)
+	}
+	if err == nil {
+		err = overseer.SetOffline(v.ctx(), id, v.field("reason"), peers...)
 	}
 	if err != nil {
 		return v.showOverseen(v.refused(err))
@@ -70,18 +74,12 @@ func (v *visit) setOnline() error {
 	return v.backToOversight(err, online)
 }
 
-// backToOversight ends an action at the list, with the search that it was made from.
+// backToOversight ends an action at the page of the list that it was taken on.
 func (v *visit) backToOversight(err error, n notice) error {
 	if err != nil {
 		return err
 	}
-	query := url.Values{}
-	for _, name := range []string{"tenant", "search"} {
-		if value := v.field(name); value != "" {
-			query.Set(name, value)
-		}
-	}
-	return v.done((&url.URL{Path: "oversight", RawQuery: query.Encode()}).String(), n)
+	return v.done(v.samePage("oversight"), n)
 }
 
 func (v *visit) listOverseen() error {
@@ -94,17 +92,17 @@ func (v *visit) listOverseen() error {
 	if err != nil {
 		return err
 	}
-	book, err := v.policyBook()
-	if err != nil {
-		return err
-	}
+	w := v.window("rowless", "oversight", objectsPerPage).over(len(rowless), func(i int) string {
+		return strings.Join(rowless[i].Operations, " ") + " " + rowless[i].Reason
+	})
 	return v.render(page{Template: "oversight", Title: "Tool Oversight"}, struct {
 		paging
-		Search  string
+		After   string
 		Tools   []oversight.Tool
 		Rowless []rowlessQuarantine
+		Window  window
 		Book    policyBook
-	}{v.pagingOf("oversight", next), q.Search, tools, rowless, book})
+	}{v.pagingOf("oversight", next), q.After, tools, within(w, rowless), w, v.policyBook()})
 }
 
 // A rowlessQuarantine has outlived its tools' rows, so no tool's page can lift it.
@@ -119,22 +117,12 @@ func (v *visit) rowlessQuarantines() (rowless []rowlessQuarantine, err error) {
 		return nil, err
 	}
 	for _, tenant := range tenants {
-		overseer := v.Gateway.Oversight(v.actor, tenant)
-		quarantines, err := overseer.Quarantines(v.ctx())
-		if err != nil {
-			return nil, err
-		}
-		if len(quarantines) == 0 {
-			continue
-		}
-		tools, _, err := overseer.Tools(v.ctx(), oversight.Query{})
+		quarantines, err := v.Gateway.Oversight(v.actor, tenant).Cleared(v.ctx())
 		if err != nil {
 			return nil, err
 		}
 		for _, q := range quarantines {
-			if len(q.Tools) > 0 && !slices.ContainsFunc(tools, func(t oversight.Tool) bool { return slices.Contains(q.Tools, t.ID) }) {
-				rowless = append(rowless, rowlessQuarantine{q, tenant})
-			}
+			rowless = append(rowless, rowlessQuarantine{q, tenant})
 		}
 	}
 	return rowless, nil
@@ -148,37 +136,59 @@ type overseenTool struct {
 	Covering     []shownQuarantine
 	// Amended is the quarantine that the form adds to, or nil if it makes one.
 	Amended *oversight.Quarantine
-	// Peers are the tools that reach the same operation and are online, and Included the IDs of the ticked ones.
-	Peers    []oversight.Tool
+	// Peers are the first tools that reach the same operation and are online, and Online counts them all.
+	Peers  []oversight.Tool
+	Online int
+	// Included are the IDs of the ticked ones, or everyPeer.
 	Included []string
 }
 
+// everyPeer stands for all peers that are online, listed or not.
+const everyPeer = "all"
+
 type shownQuarantine struct {
 	oversight.Quarantine
-	// Others are the other tools that it lists.
+	// Others are the first of the other tools that it lists, and More counts the rest.
 	Others []oversight.Tool
+	More   int
+}
+
+// onlinePeers returns the tools that reach the same operation as one, and are online.
+func (v *visit) onlinePeers(id string) ([]oversight.Tool, error) {
+	peers, err := v.overseer().Peers(v.ctx(), id)
+	return slices.DeleteFunc(peers, func(t oversight.Tool) bool { return t.Quarantined }), err
+}
+
+// includedPeers returns the IDs of the tools that the form sets offline with one.
+func (v *visit) includedPeers(id string) (ids []string, err error) {
+	if ticked := v.r.PostForm["include"]; !slices.Contains(ticked, everyPeer) {
+		return ticked, nil
+	}
+	peers, err := v.onlinePeers(id)
+	for _, t := range peers {
+		ids = append(ids, t.ID)
+	}
+	return ids, err
 }
 
 // showOverseen shows a tool, and why an action on it was refused, if one was.
 func (v *visit) showOverseen(f form) error {
 	id := v.r.PathValue("id")
-	tools, _, err := v.overseer().Tools(v.ctx(), oversight.Query{})
+	tools, err := v.overseer().Lookup(v.ctx(), id)
 	if err != nil {
 		return err
 	}
-	i := slices.IndexFunc(tools, func(t oversight.Tool) bool { return t.ID == id })
-	if i < 0 {
+	if len(tools) == 0 {
 		return fmt.Errorf("this tool: %w", problem.ErrNotFound)
 	}
-	peers, err := v.overseer().Peers(v.ctx(), id)
+	peers, err := v.onlinePeers(id)
 	if err != nil {
 		return err
 	}
-	shown := overseenTool{form: f, Tool: tools[i], Link: link("oversight", tools[i].Tenant, id), Reason: v.r.PostFormValue("reason")}
-	if shown.Book, err = v.policyBook(); err != nil {
-		return err
+	shown := overseenTool{
+		form: f, Tool: tools[0], Link: link("oversight", v.tenant(), id), Reason: v.r.PostFormValue("reason"), Book: v.policyBook(),
+		Peers: peers[:min(len(peers), objectsPerPage)], Online: len(peers), Included: v.r.PostForm["include"],
 	}
-	shown.Peers, shown.Included = slices.DeleteFunc(peers, func(t oversight.Tool) bool { return t.Quarantined }), v.r.PostForm["include"]
 	if q := shown.Quarantine; q != nil && q.Caught == "" {
 		shown.Amended, shown.Reason = q, cmp.Or(shown.Reason, q.Reason)
 	}
@@ -187,8 +197,13 @@ func (v *visit) showOverseen(f form) error {
 		return err
 	}
 	for _, q := range covering {
-		others := slices.DeleteFunc(slices.Clone(tools), func(t oversight.Tool) bool { return t.ID == id || !slices.Contains(q.Tools, t.ID) })
-		shown.Covering = append(shown.Covering, shownQuarantine{q, others})
+		ids := slices.DeleteFunc(slices.Clone(q.Tools), func(other string) bool { return other == id })
+		first := ids[:min(len(ids), objectsPerPage)]
+		others, err := v.overseer().Lookup(v.ctx(), first...)
+		if err != nil {
+			return err
+		}
+		shown.Covering = append(shown.Covering, shownQuarantine{q, others, len(ids) - len(first)})
 	}
 	return v.render(page{Template: "overseen-tool", Title: shown.Name, Status: f.status, Unknown: shown.Unknown}, shown)
 }

@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"html/template"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -31,7 +30,7 @@ type frame struct {
 	Root, Self string
 	Actor      access.Actor
 	// Tenants are there to choose from, for an actor of all.
-	Tenants []string
+	Tenants choices
 	Tenant  string
 	// Section is the first segment of the path.
 	Section         string
@@ -79,20 +78,20 @@ func (v *visit) has(role access.Role) bool { return v.actor.Has(role, v.actor.Te
 // render writes a whole page, or nothing.
 func (v *visit) render(p page, data any) error {
 	content, err := v.execute(p.Template, data)
-	if err != nil {
+	if err, v.failure = cmp.Or(err, v.failure), nil; err != nil {
 		return err
 	}
 	path := strings.TrimPrefix(v.r.URL.EscapedPath(), "/")
 	section, _, _ := strings.Cut(path, "/")
 	f := frame{
-		page: p, Root: v.root(), Self: (&url.URL{Opaque: path, RawQuery: v.r.URL.RawQuery}).String(), Actor: v.actor,
-		Tenant: v.r.URL.Query().Get("tenant"), Section: section, Menu: v.menu(), SignIn: v.SignIn, SignOut: v.SignOut,
-		Notice:  notices[notice(v.r.URL.Query().Get("done"))],
+		page: p, Root: v.root(), Self: withQuery(path, v.query), Actor: v.actor,
+		Tenant: v.query.Get("tenant"), Section: section, Menu: v.menu(), SignIn: v.SignIn, SignOut: v.SignOut,
+		Notice:  notices[notice(v.query.Get("done"))],
 		Content: template.HTML(content), // The template has escaped it.
 	}
 	if v.actor.Tenant == access.All {
 		f.Tenant = cmp.Or(v.r.PathValue("tenant"), f.Tenant)
-		f.Tenants, _ = v.Gateway.Tenants(v.ctx(), v.actor) // Without them, the page can still say what is wrong.
+		f.Tenants, _ = v.tenantChoices() // Without them, the page can still say what is wrong.
 	}
 	html, err := v.execute("layout", f)
 	if err != nil {

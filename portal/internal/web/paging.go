@@ -4,18 +4,27 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset"
 )
 
-// rowsPerPage is the length of the lists that come in pages.
-const rowsPerPage = 50
+// The lengths of a page.
+const (
+	// rowsPerPage is for tools, calls and changes.
+	rowsPerPage = 50
+	// objectsPerPage is for keys and named objects, each of which takes more to read.
+	objectsPerPage = 25
+	// namesPerCell is how many of its toolsets, mappings or clients a row names.
+	namesPerCell = 5
+)
 
-// paging is the data of the template "paging".
+// paging is the data of the templates "paging", "search" and "no-rows".
 type paging struct {
-	// Tenant is the one that the query names, which a search keeps.
+	// Tenant is the one that the query names.
 	Tenant string
 	// Spans is set if the rows may be of several tenants.
 	Spans bool
@@ -23,29 +32,96 @@ type paging struct {
 	First, Next string
 	// Longer are the tenants of a merged list that have rows beyond it.
 	Longer []tenantLink
+
+	// Search is what was searched for. Another search goes to Path, with the Filters.
+	Search, Path string
+	Filters      url.Values
 }
 
 type tenantLink struct{ Tenant, Link string }
 
-// pagingOf returns the ways on from this page of a section's list.
-func (v *visit) pagingOf(section, next string) paging {
-	p := paging{Tenant: v.field("tenant"), Spans: v.actor.Tenant == access.All && v.tenant() == ""}
+// Whole reports whether the page has the entire list.
+func (p paging) Whole() bool { return p.First == "" && p.Next == "" && p.Search == "" }
+
+// pagingOf returns the ways on from this page of the list at a path.
+func (v *visit) pagingOf(path, next string) paging {
+	p := paging{
+		Tenant: v.field("tenant"), Spans: v.actor.Tenant == access.All && v.tenant() == "",
+		Search: v.field("search"), Path: path, Filters: v.queryWithout("after", "search"),
+	}
 	if v.field("after") != "" {
-		p.First = v.requery(section, nil)
+		p.First = v.requery(path, nil)
 	}
 	if next != "" {
-		p.Next = v.requery(section, url.Values{"after": {next}})
+		p.Next = v.requery(path, url.Values{"after": {next}})
 	}
 	return p
 }
 
-// requery links to a section's first page with the present filters, and those given.
-func (v *visit) requery(section string, with url.Values) string {
-	query := v.r.URL.Query()
-	query.Del("after")
-	query.Del("done")
+// queryWithout returns the request's query, without the named parameters or a notice.
+func (v *visit) queryWithout(names ...string) url.Values {
+	query := maps.Clone(v.query)
+	for _, name := range append(names, "done") {
+		query.Del(name)
+	}
+	return query
+}
+
+// requery links to a list's first page with the present filters, and those given.
+func (v *visit) requery(path string, with url.Values) string {
+	query := v.queryWithout("after")
 	maps.Copy(query, with)
-	return (&url.URL{Path: section, RawQuery: query.Encode()}).String()
+	return withQuery(path, query)
+}
+
+func withQuery(path string, query url.Values) string {
+	return (&url.URL{Opaque: path, RawQuery: query.Encode()}).String()
+}
+
+// samePage returns the link to the page of a list that an action was taken on.
+func (v *visit) samePage(path string) string {
+	query := url.Values{}
+	for _, name := range []string{"tenant", "search", "after"} {
+		if value := v.field(name); value != "" {
+			query.Set(name, value)
+		}
+	}
+	return withQuery(path, query)
+}
+
+// byTenant returns a page of a list that has one tenant's rows after another's.
+// Its cursor is a tenant, a slash, and that tenant's own cursor.
+func byTenant[T any](v *visit, section string, limit int,
+	read func(a *toolset.Admin, tenant string, q toolset.Query) ([]T, string, error),
+) (rows []T, _ paging, err error) {
+	tenants, err := v.tenants()
+	if err != nil {
+		return nil, paging{}, err
+	}
+	first, after, _ := strings.Cut(v.field("after"), "/")
+	for _, tenant := range tenants {
+		if tenant < first {
+			continue
+		}
+		// A full page looks for one more row, so that it does not lead to an empty one.
+		q := toolset.Query{Search: v.field("search"), After: either(tenant == first, after, ""), Limit: max(limit-len(rows), 1)}
+		var more []T
+		var next string
+		err := v.reading(tenant, func(a *toolset.Admin) (err error) {
+			more, next, err = read(a, tenant, q)
+			return err
+		})
+		if err != nil {
+			return nil, paging{}, err
+		}
+		if len(rows) == limit && len(more) > 0 {
+			return rows, v.pagingOf(section, tenant+"/"), nil
+		}
+		if rows = append(rows, more...); next != "" {
+			return rows, v.pagingOf(section, tenant+"/"+next), nil
+		}
+	}
+	return rows, v.pagingOf(section, ""), nil
 }
 
 // newestFirst returns a page of a log that each tenant keeps apart. A cursor is good

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -58,35 +58,25 @@ func policyNeeds(p access.Policy) string {
 	return cmp.Or(strings.Join(needs, "; "), "Only to be assigned the tool")
 }
 
-// A policyBook holds policies by tenant and name, for screens whose rules name them.
-type policyBook map[[2]string]access.Policy
-
-// policyBook returns the policies of the tenants that the request spans.
-func (v *visit) policyBook() (policyBook, error) {
-	tenants, err := v.tenants()
-	if err != nil {
-		return nil, err
-	}
-	book := policyBook{}
-	for _, tenant := range tenants {
-		policies, _, err := v.Gateway.Admin(v.actor, tenant).Policies().List(v.ctx(), store.Page{})
-		if err != nil {
-			return nil, err
-		}
-		book.add(tenant, policies)
-	}
-	return book, nil
+// A policyBook reads the policies that a screen's rules name, each once. A failure
+// to read one is that of the page.
+type policyBook struct {
+	visit *visit
+	read  map[[2]string]access.Policy
 }
 
-func (b policyBook) add(tenant string, policies []access.Policy) {
-	for _, p := range policies {
-		b[[2]string{tenant, p.Name}] = p
-	}
-}
+func (v *visit) policyBook() policyBook { return policyBook{v, map[[2]string]access.Policy{}} }
 
-// Named returns a policy. One that is not in the book has only its name.
+// Named returns a policy. One that does not exist has only its name.
 func (b policyBook) Named(tenant, name string) access.Policy {
-	p := b[[2]string{tenant, name}]
+	p, known := b.read[[2]string{tenant, name}]
+	if v := b.visit; !known && name != "" && tenant != "" {
+		var err error
+		if p, err = v.Gateway.Admin(v.actor, tenant).Policies().Get(v.ctx(), name); txn.Failed(err) {
+			v.failure = err
+		}
+		b.read[[2]string{tenant, name}] = p
+	}
 	p.Name = name
 	return p
 }

@@ -111,7 +111,7 @@ func toolsetDefault(value string) string { return "Toolset default (" + value + 
 
 // ruleSetting is for a tool's own policy or auth profile. Left untouched, a nil rule
 // stays nil, which keeps what is on the tool's row.
-func ruleSetting(path, label string, rule **string, inherited string, names []string) setting {
+func ruleSetting(path, label string, rule **string, inherited string, names choices) setting {
 	s := choiceSetting(path, label, new(ruleName(*rule)), "Mapping default ("+cmp.Or(inherited, "none")+")", names)
 	s.set = func(typed string) error { *rule = &typed; return nil }
 	return s

@@ -2,7 +2,6 @@ package web
 
 import (
 	"maps"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -33,7 +32,7 @@ func (v *visit) costsOf(tenant string, t toolset.Toolset) *tokenCosts {
 	return c
 }
 
-// countTokens counts the draft, and also each endpoint that could join it.
+// countTokens counts the draft, and also each endpoint in view that could join it.
 func (e *editor) countTokens(v *visit) {
 	if len(e.Draft.Mappings) == 0 || e.Tenant == "" {
 		return
@@ -42,11 +41,11 @@ func (e *editor) countTokens(v *visit) {
 		return
 	}
 	rest := e.Draft
-	rest.Mappings = slices.Clone(rest.Mappings)
+	rest.Mappings = within(e.MappingWindow, rest.Mappings)
 	for i := range rest.Mappings {
 		b := &rest.Mappings[i]
 		b.Include = nil
-		for _, l := range e.mapping(b.Mapping).Published {
+		for _, l := range e.mappings[b.Mapping].Published {
 			if e.Costs.Endpoints[toolset.EndpointRef{Mapping: b.Mapping, Key: l.Key}] == nil {
 				b.Include = append(b.Include, l.Key)
 			}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/prompt"
@@ -12,8 +13,12 @@ import (
 type toolsetDetails struct {
 	toolsetRow
 	toolsetWords
-	Tools  []toolset.Tool
-	Badges endpointBadges
+	// Tools are those that ToolWindow shows, and likewise the next two.
+	Tools                                   []toolset.Tool
+	Bindings                                []toolset.Binding
+	Assignments                             []toolset.Assignment
+	ToolWindow, MappingWindow, ClientWindow window
+	Badges                                  endpointBadges
 	// Prompts are what each client is given, by its name.
 	Prompts     map[string]string
 	DefaultMode discovery.Mode
@@ -31,16 +36,19 @@ func (v *visit) showToolset() error {
 	}
 	d := toolsetDetails{
 		toolsetRow: v.toolsetRow(v.tenant(), t, ""), Badges: badgesOf(t.Warnings), Prompts: map[string]string{},
-		DefaultMode: defaultMode(t),
-		Costs:       v.costsOf(v.tenant(), t), CanViewAs: v.explainsToolset(t.Name),
+		DefaultMode: defaultMode(t), Book: v.policyBook(),
+		Costs: v.costsOf(v.tenant(), t), CanViewAs: v.explainsToolset(t.Name),
 	}
-	if d.Book, err = v.policyBook(); err != nil {
+	tools, err := admin.Tools(v.ctx(), t.Name)
+	if err != nil {
 		return err
 	}
-	if d.Tools, err = admin.Tools(v.ctx(), t.Name); err != nil {
-		return err
-	}
-	for _, a := range t.Clients {
+	self := link("toolsets", d.Tenant, t.Name)
+	d.ToolWindow = v.window("tools", self, rowsPerPage).over(len(tools), func(i int) string { return d.Text(tools[i]) })
+	d.MappingWindow = v.window("mappings", self, objectsPerPage).over(len(t.Mappings), func(i int) string { return t.Mappings[i].Mapping })
+	d.ClientWindow = v.window("clients", self, objectsPerPage).over(len(t.Clients), func(i int) string { return t.Clients[i].Client })
+	d.Tools, d.Bindings, d.Assignments = within(d.ToolWindow, tools), within(d.MappingWindow, t.Mappings), within(d.ClientWindow, t.Clients)
+	for _, a := range d.Assignments {
 		client, err := admin.Clients().Get(v.ctx(), a.Client)
 		if err != nil {
 			return err
@@ -48,6 +56,15 @@ func (v *visit) showToolset() error {
 		d.Prompts[a.Client] = prompt.Compose(t.Layers(a, client.Prompt))
 	}
 	return v.render(page{Template: "toolset", Title: t.Name, Unknown: t.Unknown}, d)
+}
+
+// Text returns what a search finds a tool by.
+func (d toolsetDetails) Text(t toolset.Tool) string {
+	words := []string{t.Name, t.Title, t.Key, t.Mapping, d.Mode(t.Discovery), t.Policy, t.Auth}
+	for _, kind := range d.Badges[t.EndpointRef] {
+		words = append(words, d.Kind(kind))
+	}
+	return strings.Join(words, " ")
 }
 
 // Facts words the toolset's per-tool settings.

@@ -5,11 +5,13 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset"
 )
 
 // A link names a client and a toolset. Claims and arguments are posted, to keep them out of URLs.
@@ -28,18 +30,22 @@ type explanation struct {
 	form
 	actor access.Actor
 	// Tenants are there to choose from, while the caller has none.
-	Tenants []string
+	Tenants choices
 
 	Caller  access.Caller
 	Toolset string
 	// Who and Claims are the controls of the caller.
 	Who, Claims []setting
 	// View is nil until there is a caller.
-	View *mcpgov.View
+	View *mcpgov.ViewPage
+	// Query selected the view's page.
+	Query mcpgov.ViewQuery
 
 	// Tool is the one that is chosen for a dry run, and Arguments are as they were typed.
 	Tool, Arguments string
-	Run             *mcpgov.DryRun
+	// Schema is its input schema for reading, or "" if none is listed.
+	Schema string
+	Run    *mcpgov.DryRun
 }
 
 func (v *visit) viewAs() error {
@@ -47,7 +53,8 @@ func (v *visit) viewAs() error {
 	if err != nil {
 		return err
 	}
-	if e.Tool = v.field("try"); e.Tool != "" && e.Tool == v.field("tool") {
+	e.Tool = v.field(either(v.r.Form.Has("turn"), "tool", "try")) // Turning a page keeps a dry run's form.
+	if e.Tool != "" && e.Tool == v.field("tool") {
 		e.Arguments = v.text("arguments")
 	}
 	return e.render(v)
@@ -79,14 +86,16 @@ func (v *visit) explain() (*explanation, error) {
 	e := &explanation{actor: v.actor, Caller: access.Caller{Tenant: v.tenant(), Client: v.field("client")}, Toolset: v.field("toolset")}
 	var err error
 	if e.Caller.Tenant == "" {
-		e.Tenants, err = v.tenants()
+		e.Tenants, err = v.tenantChoices()
 		return e, err
 	}
 	if err := e.addControls(v); err != nil {
 		return nil, err
 	}
 	if err = cmp.Or(v.fill(e.Who), v.fill(e.Claims)); err == nil && e.Caller.Client != "" {
-		e.View, err = v.Gateway.ViewAs(v.ctx(), v.actor, e.Caller, e.Toolset)
+		toolsAfter, withheldAfter, _ := strings.Cut(v.field("turn"), "/")
+		e.Query = mcpgov.ViewQuery{Toolset: e.Toolset, Search: v.field("search"), ToolsAfter: toolsAfter, WithheldAfter: withheldAfter, Limit: rowsPerPage}
+		e.View, err = v.Gateway.ViewAsPage(v.ctx(), v.actor, e.Caller, e.Query)
 	}
 	if err != nil {
 		e.form = v.refused(err)
@@ -95,12 +104,12 @@ func (v *visit) explain() (*explanation, error) {
 }
 
 func (e *explanation) addControls(v *visit) error {
-	clientNames, clientsErr := objectNames(v, v.admin().Clients())
-	toolsetNames, toolsetsErr := objectNames(v, v.admin().Toolsets())
-	toolsetNames = slices.DeleteFunc(toolsetNames, func(name string) bool { return !v.explainsToolset(name) })
+	clients, clientsErr := choicesOf(v, v.tenant(), (*toolset.Admin).Clients)
+	toolsets, toolsetsErr := choicesOf(v, v.tenant(), (*toolset.Admin).Toolsets)
+	toolsets.Names = slices.DeleteFunc(toolsets.Names, func(name string) bool { return !v.explainsToolset(name) })
 	e.Who = []setting{
-		choiceSetting("client", "Client application", &e.Caller.Client, "Choose…", clientNames).required(),
-		choiceSetting("toolset", "Connected to", &e.Toolset, "All of its toolsets", toolsetNames),
+		choiceSetting("client", "Client application", &e.Caller.Client, "Choose…", clients).required(),
+		choiceSetting("toolset", "Connected to", &e.Toolset, "All of its toolsets", toolsets),
 		textSetting("subject", "Subject", &e.Caller.Subject).example("Optional. The user behind the call."),
 	}
 	e.Claims = claimSettings(&e.Caller.Claims)
@@ -113,6 +122,15 @@ func (v *visit) explainsToolset(name string) bool {
 }
 
 func (e *explanation) render(v *visit) error {
+	if e.View != nil && e.Tool != "" { // The tool may be on another page.
+		named, err := v.Gateway.ViewAsPage(v.ctx(), v.actor, e.Caller, mcpgov.ViewQuery{Toolset: e.Toolset, Search: e.Tool})
+		if err != nil {
+			return err
+		}
+		if i := slices.IndexFunc(named.Tools, func(t mcpgov.OfferedTool) bool { return t.Name == e.Tool }); i >= 0 {
+			e.Schema = indented(string(named.Tools[i].InputSchema))
+		}
+	}
 	return v.render(page{Template: "view-as", Title: "View as", Status: e.status}, e)
 }
 
@@ -126,14 +144,9 @@ func (e *explanation) Tries(publisher string) bool {
 	return publisher != "" && (e.actor.ManagesToolset(e.Caller.Tenant, publisher) || e.actor.ManagesExposure(e.Caller.Tenant, publisher))
 }
 
-// Schema returns the chosen tool's input schema for reading, or "" if none is listed.
-func (e *explanation) Schema() string {
-	for _, t := range e.View.Tools {
-		if t.Name == e.Tool {
-			return indented(string(t.InputSchema))
-		}
-	}
-	return ""
+// Whole reports whether the page has every tool of the view.
+func (e *explanation) Whole() bool {
+	return e.Query.Search+e.Query.ToolsAfter+e.Query.WithheldAfter+e.View.NextTools+e.View.NextWithheld == ""
 }
 
 // Rule returns the badge of a rule. One that has no words is shown as it is.

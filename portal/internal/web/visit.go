@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -18,6 +19,10 @@ type visit struct {
 	w     http.ResponseWriter
 	r     *http.Request
 	actor access.Actor
+	// query is the request's, which the links between a list's pages keep.
+	query url.Values
+	// failure is that of a read made for a template, which keeps the page from being sent.
+	failure error
 }
 
 func (v *visit) ctx() context.Context { return v.r.Context() }
@@ -43,6 +48,13 @@ func (v *visit) tenants() ([]string, error) {
 
 // admin returns the configuration of the request's tenant.
 func (v *visit) admin() *toolset.Admin { return v.Gateway.Admin(v.actor, v.tenant()) }
+
+// reading runs fn with a tenant's configuration at one revision, so that its calls
+// share what they read. It must make no other call of the store meanwhile.
+func (v *visit) reading(tenant string, fn func(*toolset.Admin) error) error {
+	a := v.Gateway.Admin(v.actor, tenant)
+	return txn.Of(a).View(v.ctx(), access.Viewer, func(tx *txn.Tx) error { return fn(txn.Within(a, tx)) })
+}
 
 // root returns the way up from this page to the mount.
 func (v *visit) root() string {

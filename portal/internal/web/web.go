@@ -44,10 +44,14 @@ type site struct {
 	mux *http.ServeMux
 	// collections are the menu's entries for those that have been routed.
 	collections []entry
+	// patterns are those of the routes, for the test that walks them all.
+	patterns []string
 }
 
 // New returns the web interface, for paths below the mount.
-func New(opts Options) http.Handler {
+func New(opts Options) http.Handler { return newSite(opts).mux }
+
+func newSite(opts Options) *site {
 	s := &site{Options: opts, mux: http.NewServeMux()}
 	s.mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
@@ -65,14 +69,16 @@ func New(opts Options) http.Handler {
 	s.routeAudit()
 	s.handle("GET /changes", (*visit).listChanges)
 	s.routeViewAs()
-	return s.mux
+	s.handle("GET /names/{kind}", (*visit).suggestNames)
+	return s
 }
 
 // handle adds a route for an authenticated actor. An error becomes a page of its own.
 func (s *site) handle(pattern string, serve func(*visit) error) {
+	s.patterns = append(s.patterns, pattern)
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
-		v := &visit{site: s, w: w, r: r}
+		v := &visit{site: s, w: w, r: r, query: r.URL.Query()}
 		err := v.admit()
 		if err == nil {
 			err = serve(v)

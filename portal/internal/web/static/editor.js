@@ -2,7 +2,7 @@
 // the server's answer into the page: warnings, problems, previews and all.
 
 import { merge } from "./merge.js";
-import "./picker.js";
+import { answered } from "./picker.js";
 
 const form = document.getElementById("editor");
 const pause = 200; // milliseconds after a keystroke
@@ -39,6 +39,7 @@ function show(page) {
   if (actions.length > 0) showValues();
   actions = [];
   reveal(document.getElementById(form.dataset.nextFocus));
+  answered();
 }
 
 // An action may have changed what a control holds, which attributes alone do not show.
@@ -63,8 +64,11 @@ function reveal(element) {
 }
 
 form.addEventListener("input", ({ target }) => {
-  if (target.name) refresh(target.matches("textarea, [type=text]") ? pause : 0);
+  if (target.name) refresh(target.matches("textarea, [type=text], [type=search]") ? pause : 0);
 });
+
+// Enter in a search must not save.
+form.addEventListener("keydown", (event) => event.key === "Enter" && event.target.type === "search" && event.preventDefault());
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();

@@ -1,19 +1,21 @@
 // Brings an element on screen in line with a newer rendering of it. What has not
 // changed stays in place, and with it the focus, the caret and the scroll position.
-// data-keep marks a control whose state is the browser's alone.
+// data-keep marks a control whose state is the browser's alone. The server only says whether to send it.
 
 export function merge(old, next) {
   if (old.isEqualNode(next)) return;
   if (old.nodeType !== Node.ELEMENT_NODE) {
     old.nodeValue = next.nodeValue;
-  } else if (!old.hasAttribute("data-keep")) {
-    mergeAttributes(old, next);
+  } else if (old.hasAttribute("data-keep")) {
+    mergeAttributes(old, next, ["name", "form"]);
+  } else {
+    mergeAttributes(old, next, new Set([...old.getAttributeNames(), ...next.getAttributeNames()]));
     mergeChildren(old, next);
   }
 }
 
-function mergeAttributes(old, next) {
-  for (const name of new Set([...old.getAttributeNames(), ...next.getAttributeNames()])) {
+function mergeAttributes(old, next, names) {
+  for (const name of names) {
     if (name === "hidden" && old.matches("[data-item], [data-none]")) continue; // A filter's doing.
     if (name === "open") continue;
     const value = next.getAttribute(name);

@@ -13,10 +13,10 @@ document.addEventListener("submit", (event) => {
 
 // data-filter="id": typing hides each [data-item] of that element that lacks one of the
 // words, and shows its [data-none] when none is left.
-document.addEventListener("input", ({ target }) => {
-  const list = target.dataset.filter && document.getElementById(target.dataset.filter);
+export function filter(input) {
+  const list = input.dataset.filter && document.getElementById(input.dataset.filter);
   if (!list) return;
-  const words = target.value.toLowerCase().split(/\s+/);
+  const words = input.value.toLowerCase().split(/\s+/);
   let shown = 0;
   for (const item of list.querySelectorAll("[data-item]")) {
     const text = (item.dataset.item || item.textContent).toLowerCase();
@@ -24,7 +24,22 @@ document.addEventListener("input", ({ target }) => {
     if (!item.hidden) shown++;
   }
   for (const none of list.querySelectorAll("[data-none]")) none.hidden = shown > 0;
-});
+}
+document.addEventListener("input", ({ target }) => filter(target));
+
+// data-suggest="link": the input's datalist has the names that the link finds for what is typed.
+let suggesting;
+async function suggest({ target: input }) {
+  if (!input.dataset?.suggest) return;
+  suggesting?.abort();
+  const { signal } = (suggesting = new AbortController());
+  const url = new URL(input.dataset.suggest, document.baseURI);
+  url.searchParams.set("search", input.value);
+  const names = await fetch(url, { signal }).then((response) => response.json()).catch(() => []); // A name can still be typed.
+  if (!signal.aborted) input.list.replaceChildren(...names.map((name) => new Option(name, name)));
+}
+document.addEventListener("focusin", suggest);
+document.addEventListener("input", suggest);
 
 // data-rows: typing in the last row adds a blank one after it.
 document.addEventListener("input", ({ target }) => {
