@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -146,7 +145,7 @@ func numberSetting(path, label string, field *int, noun string) setting {
 func durationSetting(path, label string, field *mapping.Duration) setting {
 	s := setting{control: control{Name: path, Label: label}, Widget: "input"}
 	if *field != 0 {
-		s.Value = time.Duration(*field).String()
+		s.Value = field.String()
 	}
 	s.set = func(typed string) error { return field.UnmarshalText([]byte(cmp.Or(typed, "0"))) }
 	return s

@@ -26,6 +26,10 @@ func TestATargetsCapAndAClientsRateLimitAreSetKeptAndCleared(t *testing.T) {
 	assert.Equal(t, perMinute(60), must(a.Clients().Get(t.Context(), "helpdesk")).RateLimit)
 	f.get(viewer, helpdeskPage).want(http.StatusOK, perMinute(60).String())
 
+	f.change(helpdeskPage+"/edit", "rateLimit.per", "31d").want(http.StatusSeeOther)
+	f.get(viewer, helpdeskPage).want(http.StatusOK, "60 calls per 31d")
+	f.get(admin, helpdeskPage+"/edit").want(http.StatusOK, `value="31d"`)
+
 	f.change(helpdeskPage+"/edit", "rateLimit.calls", "", "rateLimit.per", "").want(http.StatusSeeOther)
 	assert.Zero(t, must(a.Clients().Get(t.Context(), "helpdesk")).RateLimit)
 }

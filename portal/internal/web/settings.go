@@ -121,7 +121,7 @@ func ruleSetting(path, label string, rule **string, inherited string, names choi
 func rateLimitSettings(limit *clientapp.RateLimit, unset string) []setting {
 	return []setting{
 		numberSetting("rateLimit.calls", "Calls allowed", &limit.Calls, "whole number").example(unset),
-		durationSetting("rateLimit.per", "In every", &limit.Per).hint("A period, as in 10s or 1m."),
+		durationSetting("rateLimit.per", "In every", &limit.Per).hint("A period, as in 10s, 1m or 31d."),
 	}
 }
 
