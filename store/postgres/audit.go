@@ -11,6 +11,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store/internal/auditindex"
 	"github.com/mcpgov/mcpgov/store/internal/auditsql"
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
@@ -47,7 +48,11 @@ var _ payloadlog.IntentStore = (*Store)(nil)
 
 // Append implements [payloadlog.Store]. Up to 250 records take one round trip.
 func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
-	return s.append(ctx, records, func(n int) string { return auditsql.Insert(auditTable, n) })
+	err := s.append(ctx, records, func(n int) string { return auditsql.Insert(auditTable, n) })
+	if err == nil {
+		s.index.Appended(ctx, records)
+	}
+	return err
 }
 
 // AppendIntents implements [payloadlog.IntentStore]. It waits for the disk even
@@ -92,21 +97,21 @@ func insertRecords(c *session, insert string, records []payloadlog.Record) error
 	return err
 }
 
-// Query implements [payloadlog.Store]. The time bounds and ExecutionID use an
-// index; the other fields filter the tenant's records within those bounds.
+// Query implements [payloadlog.Store]. What a page costs hardly grows with the log.
 func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloadlog.Record, next string, err error) {
-	publishers := make([][]byte, len(q.PublisherIDs))
-	for i, id := range q.PublisherIDs {
-		publishers[i] = []byte(id)
+	if q.After != "" {
+		if _, err := cursor.Parse(q.After); err != nil {
+			return nil, "", err
+		}
 	}
-	query, args, err := auditsql.Select(auditTable, q, `publisher_id = ANY (?)`, publishers)
-	if err != nil {
-		return nil, "", err
+	if auditindex.Helps(q) {
+		records, err = s.index.Select(ctx, q)
+	} else {
+		err = s.do(ctx, func(c *session) (err error) {
+			records, err = selectRecords(c, q)
+			return err
+		})
 	}
-	records, err = selectAll(ctx, s, func(row pgx.CollectableRow) (r payloadlog.Record, err error) {
-		err = auditsql.Scan(row.Scan, &r)
-		return r, err
-	}, number(query), args...)
 	if err != nil {
 		return nil, "", wrap("query audit records", err)
 	}
@@ -114,17 +119,36 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 	return records, next, nil
 }
 
+func selectRecords(c *session, q payloadlog.Query) ([]payloadlog.Record, error) {
+	publishers := make([][]byte, len(q.PublisherIDs))
+	for i, id := range q.PublisherIDs {
+		publishers[i] = []byte(id)
+	}
+	query, args, err := auditsql.Select(auditTable, q, `publisher_id = ANY (?)`, publishers)
+	if err != nil {
+		return nil, err
+	}
+	return collect(c, func(row pgx.CollectableRow) (r payloadlog.Record, err error) {
+		err = auditsql.Scan(row.Scan, &r)
+		return r, err
+	}, number(query), args...)
+}
+
 // Prune implements [payloadlog.Store]. It deletes in small transactions, and
 // replicas that prune together share the work. With an error, it returns how
 // many it had deleted.
 func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
-	return auditsql.Prune(func(limit int) (n int64, err error) {
+	n, err := auditsql.Prune(func(limit int) (n int64, err error) {
 		err = s.do(ctx, func(c *session) (err error) {
 			n, err = c.exec(deleteRecords, cursor.Nanos(before), limit)
 			return err
 		})
 		return n, wrap("prune audit records", err)
 	})
+	if err != nil {
+		return n, err
+	}
+	return n, wrap("prune audit records", s.index.Prune(ctx, before))
 }
 
 // number turns each ? into $1, $2 and so on.

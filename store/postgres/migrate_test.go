@@ -54,7 +54,7 @@ func TestEverySchemaNameIsAStoreOfItsOwn(t *testing.T) {
 		records, _, err := s.Query(t.Context(), payloadlog.Query{Tenant: "acme"})
 		require.NoError(t, err)
 		assert.Len(t, records, 1, name)
-		assert.Equal(t, 6, count(t, pool, "pg_tables WHERE schemaname = $1", name), name)
+		assert.Equal(t, 9, count(t, pool, "pg_tables WHERE schemaname = $1", name), name)
 	}
 	for _, name := range []string{"", strings.Repeat("x", 64), "a\x00b", "\xff", "$user"} {
 		_, err := postgres.New(t.Context(), pool, name)
@@ -100,7 +100,9 @@ func TestAMigrationThatWaitsForABackupLetsRunningReplicasAppend(t *testing.T) {
 	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	open(t, pool, "gov")
-	execute(t, pool, `ALTER TABLE gov.mcpgov_audit DROP sent; DROP TABLE gov.mcpgov_state; DELETE FROM gov.mcpgov_migrations WHERE version_id > 1`)
+	execute(t, pool, `ALTER TABLE gov.mcpgov_audit DROP sent; DROP FUNCTION gov.mcpgov_audit_note CASCADE;
+		DROP TABLE gov.mcpgov_state, gov.mcpgov_audit_summaries, gov.mcpgov_audit_pages, gov.mcpgov_audit_written;
+		DELETE FROM gov.mcpgov_migrations WHERE version_id > 1`)
 	backup, err := pool.Begin(t.Context())
 	require.NoError(t, err)
 	_, err = backup.Exec(t.Context(), `LOCK gov.mcpgov_audit IN ACCESS SHARE MODE`)
@@ -152,6 +154,21 @@ func TestAnUpToDateSchemaNeedsNoPrivilegeToCreate(t *testing.T) {
 	assert.EqualValues(t, 1, put(t, open(t, limited, "gov"), "acme"))
 	_, err := postgres.New(t.Context(), limited, "other")
 	assert.ErrorContains(t, err, "permission denied")
+}
+
+func TestARoleWithNoRightsOnLaterTablesGoesOnAppendingEvenInARenamedSchema(t *testing.T) {
+	t.Parallel()
+	pool := connect(t, pgtest.URL(t))
+	open(t, pool, "before")
+	role := "mcpgov_test_" + strings.ToLower(rand.Text())
+	execute(t, pool, `ALTER SCHEMA before RENAME TO "Gov"; CREATE ROLE `+role+`; GRANT USAGE ON SCHEMA "Gov" TO `+role+
+		`; GRANT INSERT ON "Gov".mcpgov_audit TO `+role)
+	t.Cleanup(func() { execute(t, pool, `DROP OWNED BY `+role+`; DROP ROLE `+role) })
+
+	execute(t, pool, `SET LOCAL ROLE `+role+`; INSERT INTO "Gov".mcpgov_audit VALUES ('acme', 'a', 0, '', '', '', '', '', '', '', 'ok', '', 0, 0, 0);
+		RESET ROLE; CREATE TABLE host ()`)
+	assert.Equal(t, 1, count(t, pool, `"Gov".mcpgov_audit_written`))
+	assert.Zero(t, count(t, pool, `public.host`), "the trigger leaves the search path as it was")
 }
 
 func TestAnErrorNeverHoldsThePassword(t *testing.T) {

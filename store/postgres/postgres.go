@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/internal/auditindex"
 	"github.com/mcpgov/mcpgov/store/internal/hint"
 	"github.com/mcpgov/mcpgov/store/internal/state"
 	"github.com/mcpgov/mcpgov/store/internal/turn"
@@ -50,6 +51,7 @@ type Store struct {
 	beginUpdate string
 	hints       hint.Hub
 	state       state.Table
+	index       *auditindex.Index
 }
 
 // New keeps its tables in the named schema, which it creates if need be, and
@@ -88,6 +90,10 @@ func New(ctx context.Context, pool *pgxpool.Pool, schema string) (*Store, error)
 		return nil, wrap("read the server's settings", err)
 	}
 	s.beginUpdate = beginWrite + strings.Join(settings, "")
+	s.index = auditindex.New(indexDatabase{s})
+	if err := s.index.CatchUp(ctx); err != nil {
+		return nil, wrap("index the audit records", err)
+	}
 	return s, nil
 }
 

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store/internal/auditindex"
 	"github.com/mcpgov/mcpgov/store/internal/auditsql"
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
@@ -27,6 +28,14 @@ const (
 
 // Append implements [payloadlog.Store].
 func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
+	err := s.append(ctx, records)
+	if err == nil {
+		s.index.Appended(ctx, records)
+	}
+	return err
+}
+
+func (s *Store) append(ctx context.Context, records []payloadlog.Record) error {
 	if s.fastPath != nil && len(records) > 0 && len(records) <= maxFastRecords {
 		return s.queueWrite(ctx, func() error {
 			return wrap("append audit records", retry(ctx, func() error { return s.fastPath.append(ctx, records) }))
@@ -53,14 +62,17 @@ func (s *Store) insertRecords(ctx context.Context, p *pool, insert string, recor
 	})
 }
 
-// Query implements [payloadlog.Store]. The time bounds and ExecutionID use an
-// index; the other fields filter the tenant's records within those bounds.
+// Query implements [payloadlog.Store]. What a page costs hardly grows with the log.
 func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloadlog.Record, next string, err error) {
 	query, args, err := selectRecords(q)
 	if err != nil {
 		return nil, "", err
 	}
-	records, err = selectAll(ctx, s, func(rows *sql.Rows, r *payloadlog.Record) error { return auditsql.Scan(rows.Scan, r) }, query, args...)
+	if auditindex.Helps(q) {
+		records, err = s.index.Select(ctx, q)
+	} else {
+		records, err = selectAll(ctx, s, func(rows *sql.Rows, r *payloadlog.Record) error { return auditsql.Scan(rows.Scan, r) }, query, args...)
+	}
 	if err != nil {
 		return nil, "", wrap("query audit records", err)
 	}
@@ -71,9 +83,13 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 // Prune implements [payloadlog.Store]. It deletes in small transactions, so that
 // calls go on meanwhile. With an error, it returns how many it had deleted.
 func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
-	return auditsql.Prune(func(limit int) (int64, error) {
+	n, err := auditsql.Prune(func(limit int) (int64, error) {
 		return s.writeOne(ctx, &s.appends, "prune audit records", deleteRecords, cursor.Nanos(before), limit)
 	})
+	if err != nil {
+		return n, err
+	}
+	return n, wrap("prune audit records", s.index.Prune(ctx, before))
 }
 
 func selectRecords(q payloadlog.Query) (query string, args []any, err error) {

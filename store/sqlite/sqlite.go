@@ -24,6 +24,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/internal/auditindex"
 	"github.com/mcpgov/mcpgov/store/internal/auditsql"
 	"github.com/mcpgov/mcpgov/store/internal/hint"
 	"github.com/mcpgov/mcpgov/store/internal/state"
@@ -51,6 +52,7 @@ type Store struct {
 	fastPath                *fastPath // nil on a host's database
 	files                   files
 	state                   state.Table
+	index                   *auditindex.Index
 
 	writer writer
 	// Updates, and writes of state, each queue among themselves first. So however
@@ -126,6 +128,7 @@ func (s *Store) Watch(ctx context.Context, changed func(tenant string)) error {
 func newStore() *Store {
 	s := &Store{writer: writer{queue: turn.NewQueue(1)}, updateTurns: turn.NewQueue(1), stateTurns: turn.NewQueue(1)}
 	s.state = state.Table{SQL: state.NewStatements(`mcpgov_state`, nowMillis, ""), Read: s.readState, Write: s.writeState}
+	s.index = auditindex.New(indexDatabase{s})
 	s.lifetime, s.end = context.WithCancel(context.Background())
 	return s
 }
@@ -209,14 +212,20 @@ func (s *Store) start(ctx context.Context, reads, updates, appends *sql.DB) erro
 		return err
 	}
 	s.viewTurns = turn.NewViews(cmp.Or(reads.Stats().MaxOpenConnections, maxReaders))
-	return errors.Join(
+	if err := errors.Join(
 		s.reads.prepare(ctx, reads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges),
 		s.updates.prepare(ctx, updates, lock, commit, selectRevision, selectDocument, selectDocuments, selectChanges,
 			putDocuments.one, putDocuments.many, deleteDocuments.one, deleteDocuments.many, putChanges.one, putChanges.many,
 			putRevision, auditsql.InsertIntents(auditTable, 1),
 			s.state.SQL.Create, s.state.SQL.Replace, s.state.SQL.Delete, s.state.SQL.Sweep),
 		s.appends.prepare(ctx, appends, lock, commit, auditsql.Insert(auditTable, 1), deleteRecords),
-	)
+	); err != nil {
+		return err
+	}
+	if err := s.index.CatchUp(ctx); err != nil {
+		return fmt.Errorf("index the audit records: %w", err)
+	}
+	return nil
 }
 
 // checkSettings returns the database's file, which is "" if it has none.

@@ -4,6 +4,7 @@ package auditsql
 
 import (
 	"database/sql"
+	"fmt"
 	"strings"
 	"time"
 
@@ -78,10 +79,17 @@ type Text string
 
 // Scan implements [sql.Scanner].
 func (t *Text) Scan(src any) error {
-	var s sql.NullString
-	err := s.Scan(src)
-	*t = Text(s.String)
-	return err
+	switch src := src.(type) {
+	case nil:
+		*t = ""
+	case string:
+		*t = Text(src)
+	case []byte:
+		*t = Text(src)
+	default:
+		return fmt.Errorf("a column of text holds a %T", src)
+	}
+	return nil
 }
 
 type nullPayload struct {
