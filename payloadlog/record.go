@@ -94,7 +94,8 @@ type IntentStore interface {
 type BusyStore interface {
 	Store
 
-	// Busy reports whether such work holds the lock. It must not block.
+	// Busy reports whether such work holds the lock, or did so a moment ago. It must
+	// not block.
 	Busy() bool
 }
 

@@ -59,7 +59,7 @@ type Store struct {
 	// many of one kind are waiting, a write of another waits for one of them.
 	updateTurns, stateTurns turn.Queue
 	viewTurns               turn.Views
-	updating                atomic.Bool // an update holds the write lock
+	busyUntil               atomic.Int64 // in Unix nanoseconds
 
 	hints    hint.Hub
 	lifetime context.Context // ends at Close

@@ -2,7 +2,9 @@ package sqlite
 
 import (
 	"context"
+	"math"
 	"strings"
+	"time"
 
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/internal/pending"
@@ -39,6 +41,9 @@ func (b batch) next(keys []store.Key) (statement string, n int) {
 	return b.one, 1
 }
 
+// busyAfter is how long the writes that waited for an update are given to catch up.
+const busyAfter = time.Second
+
 // Update implements [store.Store].
 func (s *Store) Update(ctx context.Context, tenant string, fn func(store.Tx) error) (revision store.Revision, err error) {
 	if err := s.updateTurns.Take(ctx); err != nil {
@@ -48,8 +53,8 @@ func (s *Store) Update(ctx context.Context, tenant string, fn func(store.Tx) err
 	tx := &writeTx{readTx: &readTx{tenant: tenant}}
 	tx.writes = pending.New(table{tx.readTx})
 	err = s.write(ctx, &s.updates, func(t *transaction) error {
-		s.updating.Store(true)
-		defer s.updating.Store(false)
+		s.busyUntil.Store(math.MaxInt64)
+		defer func() { s.busyUntil.Store(time.Now().Add(busyAfter).UnixNano()) }()
 		if err := tx.enter(t); err != nil {
 			return wrap("read the revision", err)
 		}
@@ -69,7 +74,7 @@ func (s *Store) Update(ctx context.Context, tenant string, fn func(store.Tx) err
 }
 
 // Busy implements [payloadlog.BusyStore]. It knows only of updates made through s.
-func (s *Store) Busy() bool { return s.updating.Load() }
+func (s *Store) Busy() bool { return time.Now().UnixNano() < s.busyUntil.Load() }
 
 type writeTx struct {
 	*readTx

@@ -48,6 +48,7 @@ func TestAnUpdateWaitsForOneOfManyWritesOfState(t *testing.T) {
 			})
 			assert.NoError(t, err)
 		})...)
+		time.Sleep(busyAfter)
 		assert.False(t, s.Busy())
 	})
 }

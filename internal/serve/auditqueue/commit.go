@@ -2,6 +2,7 @@ package auditqueue
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"runtime"
@@ -48,6 +49,9 @@ func (w *Writer) run(ctx context.Context) {
 		timeout = min(max(2*took, minTimeout), maxTimeout)
 		if ctx.Err() != nil {
 			return
+		}
+		if errors.Is(err, context.DeadlineExceeded) && took > promptRefusal && w.busy() {
+			continue // If that lasts, the group becomes overdue.
 		}
 		w.finish(g, err)
 		if err == nil {
@@ -129,13 +133,24 @@ func (w *Writer) finish(g *group, err error) {
 	}
 }
 
-// overdue fails the store if the writers of g are still waiting.
+// overdue fails the store if the writers of g are still waiting, unless it is busy
+// with something that may soon end.
 func (w *Writer) overdue(g *group) {
+	busy := w.busy()
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if g.released != nil {
-		w.fail(errSlow)
+	switch g.waited += patience; {
+	case g.released == nil:
+	case busy && g.waited < maxPatience:
+		g.patience.Reset(patience)
+	default:
+		w.fail(fmt.Errorf("no answer within %v", g.waited))
 	}
+}
+
+func (w *Writer) busy() bool {
+	store, ok := w.store.(payloadlog.BusyStore)
+	return ok && store.Busy()
 }
 
 // fail needs the lock.

@@ -23,6 +23,7 @@ type group struct {
 
 	released chan struct{} // closed when its writers may return; nil from then on
 	patience *time.Timer   // runs from its first record until it is released
+	waited   time.Duration // when patience last ran out
 	err      error         // why it was released before it was committed
 }
 

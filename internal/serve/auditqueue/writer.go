@@ -14,7 +14,10 @@ import (
 )
 
 const (
-	patience   = 3 * time.Second // how long a call waits for a commit
+	patience = 3 * time.Second // how long a call waits for a commit
+	// maxPatience is how long it waits while the store says that it is busy.
+	maxPatience = 5 * patience
+
 	minBackoff = 25 * time.Millisecond
 	maxBackoff = 2 * time.Second
 
@@ -33,8 +36,6 @@ var (
 	ErrFailing = errors.New("audit records cannot be stored")
 	// ErrClosed means that the writer has been closed.
 	ErrClosed = errors.New("the audit writer is closed")
-
-	errSlow = fmt.Errorf("no answer within %v", patience)
 )
 
 // A Writer writes audit records. It is safe for concurrent use.
@@ -108,9 +109,9 @@ func (w *Writer) WriteIntent(r payloadlog.Record) error {
 	return err
 }
 
-// Write returns once r is committed or, if the store fails or takes more than
-// three seconds, once r is logged and queued for a retry. It keeps r's payloads,
-// and never turns a record away: [Writer.Admit] is what bounds the queue.
+// Write returns once r is committed or, if the store fails or takes too long, once r
+// is logged and queued for a retry. It keeps r's payloads, and never turns a record
+// away: [Writer.Admit] is what bounds the queue.
 func (w *Writer) Write(r payloadlog.Record) {
 	switch err := w.enqueue(r, false); {
 	case err == nil:
