@@ -95,7 +95,9 @@ func targets() txn.Spec[mapping.Target] {
 		Unknown:  func(t *mapping.Target) *string { return &t.Unknown },
 		Validate: mapping.Target.Validate,
 		Prepare: func(tx *txn.Tx, d *txn.Draft[mapping.Target]) error {
-			d.Then = func() error { return resync(tx, d.ID) }
+			if d.Value.URL != d.Previous.Value.URL { // Rows hold nothing else of a target.
+				d.Then = func() error { return resync(tx, d.ID) }
+			}
 			return nil
 		},
 	}
