@@ -49,8 +49,10 @@ func (r *run) report(ctx context.Context, after *txn.Tx) error {
 		return err
 	}
 	p.warnOfReplaced(sets)
-	p.warn(ctx, affected)
-	r.result.Warnings = bounded(r.result.Warnings)
+	touched, unexamined := p.neighbours(ctx, affected)
+	maps.Copy(touched, affected)
+	p.warn(ctx, touched)
+	r.result.Warnings = append(bounded(r.result.Warnings), unexamined...)
 	return p.failure(ctx)
 }
 
@@ -98,11 +100,17 @@ func (p report) affected() map[string]bool {
 	return ids
 }
 
-// toolsetsOf returns the IDs of the toolsets that refer to an object.
-func (s *tenantState) toolsetsOf(id string) []string {
-	referrers, err := s.tx.Referrers(id, txn.Toolset)
-	s.ok(err)
-	return convert(referrers, func(r txn.Referrer) string { return r.ID })
+// toolsetsOf returns the IDs of the toolsets that refer to any of the objects, by name.
+func (s *tenantState) toolsetsOf(objects ...string) map[string]string {
+	ids := map[string]string{}
+	for _, id := range objects {
+		referrers, err := s.tx.Referrers(id, txn.Toolset)
+		s.ok(err)
+		for _, r := range referrers {
+			ids[r.Name] = r.ID
+		}
+	}
+	return ids
 }
 
 func addPublishers(toolsets map[string]bool, rows []toolrows.StoredRow) {
@@ -111,47 +119,4 @@ func addPublishers(toolsets map[string]bool, rows []toolrows.StoredRow) {
 			toolsets[row.Value.Publisher.ID] = true
 		}
 	}
-}
-
-// neighbours returns the IDs of the toolsets to which the affected ones may have given a
-// warning: those that share a tool's name or a client with one. Such a warning is
-// mutual, so an affected toolset that has none, before or after, has given none.
-func (p report) neighbours(ctx context.Context, affected map[string]bool) map[string]bool {
-	ids, clients := map[string]bool{}, map[string]bool{}
-	isAboutClient := func(w toolset.Warning) bool { return w.Kind == toolset.Overlap || w.Kind == toolset.TooManyTools }
-	for id := range affected {
-		warnings := p.after.warnings(ctx, id)
-		for _, w := range warnings {
-			if w.Kind == toolset.DuplicateName {
-				holders, err := toolrows.Holders(p.after.tx, w.Tool)
-				p.after.ok(err)
-				addPublishers(ids, holders)
-			}
-		}
-		if p.before.offer(id) == p.after.offer(id) {
-			continue
-		}
-		if slices.ContainsFunc(warnings, isAboutClient) || slices.ContainsFunc(p.before.warnings(ctx, id), isAboutClient) {
-			for _, a := range slices.Concat(p.before.toolset(id).Value.Clients, p.after.toolset(id).Value.Clients) {
-				clients[a.Client] = true
-			}
-		}
-	}
-	for client := range clients {
-		for _, id := range p.after.toolsetsOf(client) {
-			ids[id] = true
-		}
-	}
-	return ids
-}
-
-// offer returns, as text to compare, all of a toolset that the warnings of others on its clients depend on.
-func (s *tenantState) offer(id string) string {
-	t := s.toolset(id).Value
-	tools, err := s.tx.ToolsOf(id)
-	s.ok(err)
-	modes := convert(tools, func(tool txn.OwnedTool) string {
-		return string(cmp.Or(bindingOf(t, tool.Mapping).Overrides[tool.Endpoint].Discovery, t.Discovery))
-	})
-	return encode([]any{t.Name, t.Status, convert(t.Clients, func(a toolset.Assignment) string { return a.Client }), tools, modes})
 }

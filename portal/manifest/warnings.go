@@ -3,7 +3,6 @@ package manifest
 import (
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -47,17 +46,15 @@ func (r *run) warnf(kind toolset.WarningKind, format string, args ...any) {
 	r.result.Warnings = append(r.result.Warnings, Warning{Kind: kind, Message: fmt.Sprintf(format, args...)})
 }
 
-// warn adds the warnings of the stated objects, and those that the run gives to others.
-// What the run has changed or affected comes first, so that its warnings are the last to be left out.
-func (p report) warn(ctx context.Context, affected map[string]bool) {
-	touched := p.neighbours(ctx, affected)
-	maps.Copy(touched, affected)
+// warn adds the warnings of the stated objects, and those that the run gives to the toolsets whose
+// IDs are in touched. Those and the changed objects come first, so that theirs are the last to be left out.
+func (p report) warn(ctx context.Context, touched map[string]bool) {
 	for _, o := range p.changed {
 		touched[o.id] = true
 	}
-	stated, toolsets := map[string]*Toolset{}, map[string]string{} // by name, and the IDs by name
-	for i, t := range p.Toolsets {
-		stated[t.Name], toolsets[t.Name] = &p.Toolsets[i], byName[toolset.Toolset](p.after, txn.Toolset, t.Name).ID
+	stated, toolsets := p.statedToolsets(), map[string]string{} // The IDs are by name.
+	for name := range stated {
+		toolsets[name] = byName[toolset.Toolset](p.after, txn.Toolset, name).ID
 	}
 	for id := range touched {
 		if name := p.after.toolset(id).Name; name != "" {
@@ -77,6 +74,14 @@ func (p report) warn(ctx context.Context, affected map[string]bool) {
 			}
 		}
 	}
+}
+
+func (m Manifest) statedToolsets() map[string]*Toolset {
+	stated := make(map[string]*Toolset, len(m.Toolsets))
+	for i, t := range m.Toolsets {
+		stated[t.Name] = &m.Toolsets[i]
+	}
+	return stated
 }
 
 func (p report) warnOfMapping(m Mapping, stored txn.Object[mapping.Mapping], changed bool) {
