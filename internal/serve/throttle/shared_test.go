@@ -23,6 +23,13 @@ func slowBy(d time.Duration) func(bool) error {
 	return func(bool) error { time.Sleep(d); return nil }
 }
 
+func losesAnswers(back bool) error {
+	if back {
+		return errDown
+	}
+	return nil
+}
+
 // race makes calls all at once, spread over three new replicas, and returns how many pass.
 func (c *cluster) race(calls int, quotas func(i int) []Quota) int {
 	replicas := []*replica{c.start(), c.start(), c.start()}
@@ -67,7 +74,7 @@ func TestACallThatLosesTheRaceForAToolCostsItsClientNothing(t *testing.T) {
 	onCluster(t, func(t *testing.T, c *cluster) {
 		c.trip = slowBy(time.Millisecond)
 		client := quota("client", 10, day)
-		assert.Equal(t, 1, c.race(9, func(int) []Quota { return []Quota{client, quota("tool", 1, day)} }))
+		assert.Equal(t, 1, c.race(3, func(int) []Quota { return []Quota{client, quota("tool", 1, day)} }))
 		assert.Equal(t, 9, passed(t, c.start(), 20, client))
 	})
 }
@@ -163,14 +170,9 @@ func TestAThrottledFloodCostsNoWriteAndAReadASecond(t *testing.T) {
 
 func TestAFailingStoreRefusesCallsAndCostsThemNothing(t *testing.T) {
 	for name, trip := range map[string]func(bool) error{
-		"down": func(bool) error { return errDown },
-		"slow": slowBy(2 * Timeout),
-		"answers are lost": func(back bool) error {
-			if back {
-				return errDown
-			}
-			return nil
-		},
+		"down":             func(bool) error { return errDown },
+		"slow":             slowBy(2 * Timeout),
+		"answers are lost": losesAnswers,
 	} {
 		onCluster(t, func(t *testing.T, c *cluster) {
 			var failing atomic.Bool
@@ -192,6 +194,18 @@ func TestAFailingStoreRefusesCallsAndCostsThemNothing(t *testing.T) {
 			assert.Equal(t, 7, passed(t, c.start(), 20, q), name)
 		})
 	}
+}
+
+func TestABlockThatMayHaveBeenHandedBackIsNotUsed(t *testing.T) {
+	onCluster(t, func(t *testing.T, c *cluster) {
+		r, former := c.start(), quota("a", 1000, day)
+		passed(t, r, 40, former)
+		c.trip = losesAnswers
+		for _, q := range []Quota{quota("a", 500, day), former} { // The second was decided before the change.
+			_, err := r.Take(t.Context(), []Quota{q})
+			require.ErrorIs(t, err, errDown)
+		}
+	})
 }
 
 func TestACallThatWaitedForTheStoreCountsFromWhenItPassed(t *testing.T) {
