@@ -123,7 +123,7 @@ func screens() (tasks []task) {
 		{"clients/{tenant}/" + client, "user00"},
 		{"clients/{tenant}/" + client + "/edit", client},
 		{"clients/{tenant}/" + client + "/keys/new", client},
-		{"oversight", "team0"},
+		{"oversight", "Take offline"},
 		{"oversight?search=" + tool, tool},
 		{"oversight/{tenant}/{tool}", tool},
 		{"view-as", "View as"},

@@ -100,12 +100,15 @@ func saves() (tasks []task) {
 			body := `{}`
 			if kind == "toolsets" {
 				_, _, only := draft.made(s, n)
-				only.Toolsets[0].Name = ""
-				body = encoded(only.Toolsets[0])
+				t := only.Toolsets[0]
+				// Each tool leaves an orphan behind, and many would make the small tenant larger.
+				t.Name, t.Mappings = "", t.Mappings[:1]
+				t.Mappings[0].Include, t.Mappings[0].Overrides = t.Mappings[0].Include[:1], nil
+				body = encoded(t)
 			}
 			return inTurn(
-				s.action(request{route: api(measured, "PUT %s/spare", kind), body: body, check: contains(`"spare"`)}),
-				s.action(request{route: api(measured, "DELETE %s/spare", kind)})), nil
+				s.action(request{route: api(measured, "PUT %s/transient", kind), body: body, check: contains(`"transient"`)}),
+				s.action(request{route: api(measured, "DELETE %s/transient", kind)})), nil
 		}})
 	}
 	return tasks
