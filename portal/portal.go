@@ -6,9 +6,11 @@
 package portal
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
+	"io"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -17,6 +19,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/front/mount"
 	"github.com/mcpgov/mcpgov/portal/internal/api"
+	"github.com/mcpgov/mcpgov/portal/internal/intake"
 	"github.com/mcpgov/mcpgov/portal/internal/web"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -60,21 +63,31 @@ func New(opts Options) (http.Handler, error) {
 	}
 	logger := cmp.Or(opts.Logger, slog.Default())
 	actor := func(r *http.Request) (access.Actor, error) {
-		actor, err := opts.Actor(r.Context().Value(sentKey{}).(*http.Request))
+		actor, err := opts.Actor(exchangeOf(r).sent)
 		if err != nil && !errors.Is(err, mcpgov.ErrUnauthenticated) {
 			return actor, errors.Join(mcpgov.ErrUnavailable, err)
 		}
 		return actor, err
 	}
-	jsonAPI := api.New(api.Options{Gateway: opts.Gateway, Actor: actor, Logger: logger})
-	pages := web.New(web.Options{Gateway: opts.Gateway, Actor: actor, SignIn: opts.SignIn, SignOut: opts.SignOut, Logger: logger})
+	bodies := intake.New()
+	visitor := func(r *http.Request) (access.Actor, error) {
+		actor, err := actor(r)
+		if err == nil && r.Method == http.MethodPost {
+			err = readForm(bodies, r, actor)
+		}
+		return actor, err
+	}
+	jsonAPI := api.New(api.Options{Gateway: opts.Gateway, Actor: actor, Intake: bodies, Logger: logger})
+	pages := web.New(web.Options{Gateway: opts.Gateway, Actor: visitor, SignIn: opts.SignIn, SignOut: opts.SignOut, Logger: logger})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentSecurityPolicy)
 		header.Set("X-Content-Type-Options", "nosniff")
 		header.Set("Referrer-Policy", "same-origin")
 		header.Set("Cache-Control", "no-store")
-		if r = belowMount(r); strings.HasPrefix(r.URL.Path, "/api/") {
+		e := &exchange{w: w, sent: r, done: func() {}}
+		defer func() { e.done() }()
+		if r = e.belowMount(); strings.HasPrefix(r.URL.Path, "/api/") {
 			jsonAPI.ServeHTTP(w, r)
 		} else {
 			pages.ServeHTTP(w, r)
@@ -82,12 +95,36 @@ func New(opts Options) (http.Handler, error) {
 	}), nil
 }
 
-// sentKey finds the request as the host passed it, which is what its Actor expects.
-type sentKey struct{}
+// An exchange is one request and its answer.
+type exchange struct {
+	w http.ResponseWriter
+	// sent is the request as the host passed it, which is what its Actor expects.
+	sent *http.Request
+	// done gives back the turn that a form has taken.
+	done func()
+}
+
+type exchangeKey struct{}
+
+func exchangeOf(r *http.Request) *exchange { return r.Context().Value(exchangeKey{}).(*exchange) }
+
+// readForm reads the body of a page's request in its turn, and leaves it in r.
+func readForm(bodies *intake.Intake, r *http.Request, actor access.Actor) error {
+	e, limit := exchangeOf(r), int64(intake.MaxBody)
+	if strings.HasPrefix(r.URL.Path, "/mappings/") && actor.Has(access.Admin, actor.Tenant) {
+		limit = intake.MaxDescription
+	}
+	body, done, err := bodies.Read(e.w, r, actor, limit)
+	if err == nil {
+		r.Body, e.done = io.NopCloser(bytes.NewReader(body)), done
+	}
+	return err
+}
 
 // belowMount returns the request with the path that the Portal's own routes match.
-func belowMount(r *http.Request) *http.Request {
-	below := r.WithContext(context.WithValue(r.Context(), sentKey{}, r))
+func (e *exchange) belowMount() *http.Request {
+	r := e.sent
+	below := r.WithContext(context.WithValue(r.Context(), exchangeKey{}, e))
 	segments := mount.Below(r)
 	escaped := make([]string, len(segments))
 	for i, segment := range segments {

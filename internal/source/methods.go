@@ -7,10 +7,14 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 )
 
 // Methods are HTTP methods in upper case, each once.
 type Methods []string
+
+// maxMethods is how many are told apart. A request that names more may be taken for any.
+const maxMethods = 16
 
 // MethodsOf returns a request's own method, and then, sorted, those that an override
 // names in a header or the query.
@@ -29,6 +33,9 @@ func MethodsOf(req *http.Request) Methods {
 // Add takes a list too, of which one server reads the first and another the last.
 func (l *Methods) Add(text string) {
 	for method := range strings.SplitSeq(text, ",") {
+		if len(*l) >= maxMethods {
+			method = operation.AnyMethod
+		}
 		if method = strings.ToUpper(strings.TrimSpace(method)); method != "" && !slices.Contains(*l, method) {
 			*l = append(*l, method)
 		}

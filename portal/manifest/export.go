@@ -14,7 +14,6 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/shape/document"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -52,9 +51,9 @@ func Marshal(manifests ...Manifest) ([]byte, error) {
 		if err != nil {
 			return nil, fmt.Errorf("tenant %q: %w", m.Tenant, err)
 		}
-		documents, err := document.Parse(string(data), 0)
+		root, err := jsontree.Parse(data, jsontree.Lenient, jsontree.MaxDocumentDepth)
 		if err == nil {
-			data, err = yaml.Dump(toYAML(documents[0].Root), yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1))
+			data, err = yaml.Dump(toYAML(root), yaml.WithIndent(2), yaml.WithCompactSeqIndent(false), yaml.WithLineWidth(-1))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("tenant %q: %w", m.Tenant, err)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -28,7 +29,7 @@ func (r *run) importSources(ctx context.Context) error {
 		return err
 	}
 	r.Mappings = slices.Clone(r.Mappings)
-	sound := len(r.problems) == 0
+	sound, room := len(r.problems) == 0, leastImported
 	for i, m := range r.Mappings {
 		if err := ctx.Err(); err != nil {
 			return err
@@ -45,8 +46,42 @@ func (r *run) importSources(ctx context.Context) error {
 			return err
 		}
 		r.Mappings[i].API = api
+		if room -= growth(m.Source, api, err); room < 0 {
+			return r.note(fmt.Sprintf("mappings[%d]", i), problem.List{{Path: "source", Message: "is the last that was read: " +
+				"too many descriptions fail, or expand to many times their size; mend them, or apply fewer at a time"}})
+		}
 	}
 	return nil
+}
+
+// The schemas that a manifest's descriptions yield may take leastImported bytes, and
+// importedPerByte more for each byte of those. A short text can expand to all that an
+// importer allows, so a manifest of many would take gigabytes.
+const (
+	leastImported   = 64 << 20
+	importedPerByte = 4
+	// failedImport is what one that fails is taken to have yielded.
+	failedImport = 2 << 20
+)
+
+// growth returns how much more an import has yielded than its text accounts for.
+func growth(s *Source, api *mapping.API, err error) (bytes int) {
+	switch {
+	case s == nil || s.Text == "":
+		return 0
+	case err != nil:
+		return failedImport
+	}
+	for _, e := range api.Endpoints {
+		bytes += len(e.Input) + len(e.Output) + len(e.Description)
+	}
+	for _, definition := range api.Definitions {
+		bytes += len(definition)
+	}
+	for _, text := range s.Files {
+		bytes -= importedPerByte * len(text)
+	}
+	return bytes - importedPerByte*len(s.Text)
 }
 
 func (r *run) findPublished(ctx context.Context) error {

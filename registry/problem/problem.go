@@ -7,6 +7,7 @@ package problem
 import (
 	"errors"
 	"fmt"
+	"strconv"
 	"strings"
 )
 
@@ -40,8 +41,15 @@ func (p Problem) String() string {
 }
 
 // A List is the error for an invalid value. It holds every problem, not only
-// the first.
+// the first, up to [MaxListed]. Past that, its methods keep one more entry, which
+// says how many others there are.
 type List []Problem
+
+// MaxListed is the most problems that a [List] describes.
+const MaxListed = 100
+
+// maxText is how many bytes of a path or a message are kept, since either may repeat the input.
+const maxText = 4096
 
 func (l List) Error() string {
 	lines := make([]string, len(l))
@@ -53,7 +61,37 @@ func (l List) Error() string {
 
 // Addf adds a problem with the field at path.
 func (l *List) Addf(path, format string, args ...any) {
-	*l = append(*l, Problem{Path: path, Message: fmt.Sprintf(format, args...)})
+	if len(*l) >= MaxListed {
+		l.count(1)
+		return
+	}
+	*l = append(*l, Problem{Path: clip(path), Message: clip(fmt.Sprintf(format, args...))})
+}
+
+func clip(text string) string {
+	if len(text) <= maxText {
+		return text
+	}
+	return strings.ToValidUTF8(text[:maxText], "") + "…"
+}
+
+const othersPrefix, othersSuffix = "and ", " more not listed"
+
+// count adds to the number of problems that are not listed.
+func (l *List) count(more int) {
+	listed, others := l.split()
+	*l = append(listed, Problem{Message: othersPrefix + strconv.Itoa(others+more) + othersSuffix})
+}
+
+// split takes off the entry that counts the problems which are not listed, if there is one.
+func (l List) split() (listed List, others int) {
+	if last := len(l) - 1; last >= MaxListed {
+		number := strings.TrimSuffix(strings.TrimPrefix(l[last].Message, othersPrefix), othersSuffix)
+		if others, err := strconv.Atoi(number); err == nil {
+			return l[:last], others
+		}
+	}
+	return l, 0
 }
 
 // Add adds err as a problem with the field at path. If err is itself a List,
@@ -66,8 +104,12 @@ func (l *List) Add(path string, err error) {
 	if !ok {
 		nested = List{{Message: err.Error()}}
 	}
-	for _, p := range nested {
-		*l = append(*l, Problem{Path: join(path, p.Path), Message: p.Message})
+	listed, others := nested.split()
+	for _, p := range listed {
+		l.Addf(join(path, p.Path), "%s", p.Message)
+	}
+	if others > 0 {
+		l.count(others)
 	}
 }
 

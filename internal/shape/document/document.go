@@ -24,9 +24,11 @@ func tooDeep(line int) error {
 
 // UTF8 returns the text of a file in UTF-8, or in UTF-16 with a byte order mark.
 func UTF8(data []byte) (string, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return "", fmt.Errorf("decoding the text: %w", err)
+	if len(data) > 0 && data[0] >= utf8.RuneSelf { // Otherwise there is no mark, and no need for a copy.
+		var err error
+		if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+			return "", fmt.Errorf("decoding the text: %w", err)
+		}
 	}
 	text, number := string(data), 0
 	for line := range strings.Lines(text) {
@@ -37,11 +39,25 @@ func UTF8(data []byte) (string, error) {
 	return text, nil
 }
 
-// Parse returns the documents in a text, leaving out empty ones. It copies what
-// an alias stands for, up to about maxExpanded bytes of memory in all.
-func Parse(text string, maxExpanded int) ([]Document, error) {
+// A Parser reads texts, and holds them all to one limit on their values, and another on
+// what their aliases expand to.
+type Parser struct {
+	// MaxExpanded is about how many bytes of memory the copies of what aliases stand for may
+	// take. A short text gets fewer.
+	MaxExpanded int
+
+	size, values, copied int
+}
+
+// Parse returns the documents in a text, leaving out empty ones.
+func (p *Parser) Parse(text string) ([]Document, error) {
+	p.size += len(text)
 	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
-		return parseYAML(text, maxExpanded)
+		return p.parseYAML(text)
+	}
+	values := p.values + jsontree.CountValues(text)
+	if values > jsontree.MaxValues {
+		return p.parseYAML(text) // It refuses the text, unless that has YAML's quotes.
 	}
 	// JSON has a parser of its own, which is several times faster and takes the
 	// tabs, long keys and surrogate pairs that trip YAML's.
@@ -49,6 +65,7 @@ func Parse(text string, maxExpanded int) ([]Document, error) {
 	fault, failed := errors.AsType[*jsontree.Error](err)
 	switch {
 	case !failed:
+		p.values = values
 		return []Document{{Root: root, Line: root.Line}}, nil
 	case errors.Is(err, jsontree.ErrTooDeep):
 		return nil, tooDeep(fault.Line)
@@ -59,7 +76,7 @@ func Parse(text string, maxExpanded int) ([]Document, error) {
 	if mistake := findMistake(text, fault.Line, jsonMistakes); mistake != nil {
 		return nil, mistake
 	}
-	if documents, err := parseYAML(text, maxExpanded); err == nil {
+	if documents, err := p.parseYAML(text); err == nil {
 		return documents, nil
 	}
 	return nil, errorf(fault.Line, "invalid JSON: %w", fault.Err)

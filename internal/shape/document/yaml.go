@@ -11,17 +11,20 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
-// A yamlParser copies what an alias stands for, so that its users see a plain
-// tree, and counts the copies against a limit.
-type yamlParser struct {
-	copied, maxExpanded int
-}
+const (
+	// nodeSize is about what a node takes in memory.
+	nodeSize = 128
+	// Aliases may expand to leastExpanded, and to expandedPerByte more for each byte of text.
+	leastExpanded   = 2 << 20
+	expandedPerByte = 256
+)
 
-// nodeSize is about what a node takes in memory.
-const nodeSize = 128
-
-func parseYAML(text string, maxExpanded int) (documents []Document, err error) {
-	p := yamlParser{maxExpanded: maxExpanded}
+// parseYAML copies what an alias stands for, so that its users see a plain tree.
+func (p *Parser) parseYAML(text string) (documents []Document, err error) {
+	tokens, offset := countTokens(text, 2*(jsontree.MaxValues-p.values)+1)
+	if p.values += tokens / 2; p.values > jsontree.MaxValues {
+		return nil, errorf(1+strings.Count(text[:offset], "\n"), "there are more than %d values, which is the limit", jsontree.MaxValues)
+	}
 	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var next yaml.Node
 		switch err := dec.Decode(&next); {
@@ -44,14 +47,14 @@ func parseYAML(text string, maxExpanded int) (documents []Document, err error) {
 	}
 }
 
-func (p *yamlParser) value(y *yaml.Node, depth int, aliased bool) (*jsontree.Node, error) {
+func (p *Parser) value(y *yaml.Node, depth int, aliased bool) (*jsontree.Node, error) {
 	n := &jsontree.Node{Line: y.Line}
 	if y.Kind == yaml.AliasNode {
 		y, aliased = y.Alias, true
 	}
 	if aliased {
-		if p.copied += nodeSize + len(y.Value); p.copied > p.maxExpanded {
-			return nil, errorf(n.Line, "the YAML aliases expand to more than %d MiB", p.maxExpanded>>20)
+		if p.copied += nodeSize + len(y.Value); p.copied > min(p.MaxExpanded, leastExpanded+expandedPerByte*p.size) {
+			return nil, errorf(n.Line, "the YAML aliases expand to more than %d MiB, or to more than %d times the text", p.MaxExpanded>>20, expandedPerByte)
 		}
 	}
 	if depth > jsontree.MaxDocumentDepth {
@@ -76,7 +79,7 @@ func (p *yamlParser) value(y *yaml.Node, depth int, aliased bool) (*jsontree.Nod
 	return n, nil
 }
 
-func (p *yamlParser) members(n *jsontree.Node, y *yaml.Node, depth int, aliased bool) error {
+func (p *Parser) members(n *jsontree.Node, y *yaml.Node, depth int, aliased bool) error {
 	var merged []*jsontree.Node
 	for i := 0; i+1 < len(y.Content); i += 2 {
 		key, err := p.value(y.Content[i], depth+1, aliased)

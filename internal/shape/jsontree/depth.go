@@ -49,7 +49,7 @@ func DeeperThan(text []byte, limit int) bool {
 
 // CountValues returns how many items and members a text has, at any depth, with one more
 // for each empty array or object. It does not check that the text is JSON.
-func CountValues(text []byte) (n int) {
+func CountValues[T string | []byte](text T) (n int) {
 	quoted := false
 	for i := 0; i < len(text); i++ {
 		switch b := text[i]; {
@@ -63,3 +63,7 @@ func CountValues(text []byte) (n int) {
 	}
 	return n
 }
+
+// MaxValues is the most values in a description or a manifest. Each takes some
+// hundreds of bytes to read, however few it is written in.
+const MaxValues = 1_000_000

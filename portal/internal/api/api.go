@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/portal/internal/intake"
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -25,6 +26,7 @@ const root = "/api/v1"
 type Options struct {
 	Gateway *mcpgov.Gateway
 	Actor   func(*http.Request) (access.Actor, error)
+	Intake  *intake.Intake
 	Logger  *slog.Logger
 }
 
@@ -69,7 +71,7 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // serve admits a request, and turns the error of its answer into a problem.
 func (s *server) serve(public bool, answer func(*call) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		c := &call{gateway: s.Gateway, w: w, r: r, ctx: r.Context(), tenant: r.PathValue("tenant")}
+		c := &call{gateway: s.Gateway, intake: s.Intake, w: w, r: r, ctx: r.Context(), tenant: r.PathValue("tenant")}
 		err := refusal.CrossOrigin(r)
 		if err == nil && !public {
 			c.actor, err = s.Actor(r)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/oversight"
+	"github.com/mcpgov/mcpgov/portal/internal/intake"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -17,6 +18,7 @@ import (
 // A call is one request by an actor.
 type call struct {
 	gateway *mcpgov.Gateway
+	intake  *intake.Intake
 	w       http.ResponseWriter
 	r       *http.Request
 	ctx     context.Context

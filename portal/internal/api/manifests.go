@@ -1,6 +1,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"reflect"
@@ -55,6 +56,10 @@ func parseManifest(c *call) (m manifest.Manifest, err error) {
 // parseTenantless reads a manifest that leaves its tenant to the path. For any other
 // body, the refusal stands: one that states nothing at all would prune everything.
 func parseTenantless(c *call, refused error) (manifest.Manifest, error) {
+	// Nothing else is worth a second reading.
+	if problems, _ := errors.AsType[problem.List](refused); len(problems) != 1 || problems[0].Path != "tenant" {
+		return manifest.Manifest{}, refused
+	}
 	m, err := strict.Decode[manifest.Manifest](c.body)
 	if err != nil || m.Tenant != "" || reflect.ValueOf(m).IsZero() {
 		return m, refused

@@ -4,19 +4,16 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"io"
 	"net/http"
 	"reflect"
 
+	"github.com/mcpgov/mcpgov/portal/internal/intake"
 	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
-// The limits on a request's body.
-const (
-	maxBody        = 4 << 20
-	maxDescription = 48 << 20 // for a body that may hold API descriptions
-)
+// maxDescription is the limit on a body that may hold API descriptions.
+const maxDescription = intake.MaxDescription
 
 // inTenant begins the path of each route that is about one tenant.
 const inTenant = "/tenants/{tenant}"
@@ -30,7 +27,7 @@ type route struct {
 	query []parameter
 	// status is that of success. The default is 200, or 204 where there is no content.
 	status int
-	// limit bounds the body. The default is maxBody.
+	// limit bounds the body. The default is intake.MaxBody.
 	limit int64
 	// bodyOptional says that no body is as good as an empty object.
 	bodyOptional bool
@@ -92,9 +89,11 @@ func (r route) answer(c *call) error {
 		return err
 	}
 	if r.in != nil {
-		if err := r.readBody(c); err != nil {
+		done, err := r.readBody(c)
+		if err != nil {
 			return err
 		}
+		defer done()
 	}
 	out, err := r.run(c)
 	if err != nil {
@@ -103,21 +102,18 @@ func (r route) answer(c *call) error {
 	return reply(c.w, r.success(), out)
 }
 
-func (r route) readBody(c *call) (err error) {
+func (r route) readBody(c *call) (done func(), err error) {
 	if err := c.actor.Require(r.least, c.tenant); err != nil {
-		return err
+		return nil, err
 	}
-	if c.r.ContentLength > r.bodyLimit() {
-		return &http.MaxBytesError{Limit: r.bodyLimit()}
-	}
-	c.body, err = io.ReadAll(http.MaxBytesReader(c.w, c.r.Body, r.bodyLimit()))
+	c.body, done, err = c.intake.Read(c.w, c.r, c.actor, r.bodyLimit())
 	if r.bodyOptional && len(bytes.TrimSpace(c.body)) == 0 {
 		c.body = []byte("{}")
 	}
-	return err
+	return done, err
 }
 
-func (r route) bodyLimit() int64 { return cmp.Or(r.limit, maxBody) }
+func (r route) bodyLimit() int64 { return cmp.Or(r.limit, intake.MaxBody) }
 
 func (r route) success() int {
 	if r.out == reflect.TypeFor[noContent]() {

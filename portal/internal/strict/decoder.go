@@ -19,27 +19,47 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-const maxProblems = 100
+// maxEntries is the most items or members of one list or object.
+const maxEntries = 100_000
 
 // A Decoder fills Go values from a document, by their json tags. The zero value is ready.
 type Decoder struct {
-	// path holds the steps to the value being read, as ".key" or "[0]".
-	path     []string
+	// path leads to the value being read.
+	path     []step
 	Problems problem.List
+	// failures counts the problems, listed or not.
+	failures int
 	fields   map[reflect.Type]map[string][]int
 }
 
-// Full reports that there are as many problems as are worth telling.
-func (d *Decoder) Full() bool { return len(d.Problems) >= maxProblems }
+// A step is an index or, if that is negative, a key.
+type step struct {
+	key   string
+	index int
+}
 
-// Decode fills what target points to, and adds to Problems whatever does not fit.
-func (d *Decoder) Decode(n *jsontree.Node, target any) { d.value(n, reflect.ValueOf(target).Elem()) }
+// Decode fills what target points to, adds to Problems whatever does not fit, and reports whether all did.
+func (d *Decoder) Decode(n *jsontree.Node, target any) bool {
+	known := d.failures
+	d.value(n, reflect.ValueOf(target).Elem())
+	return d.failures == known
+}
 
 func (d *Decoder) failf(n *jsontree.Node, format string, args ...any) {
-	if !d.Full() {
-		d.Problems.Addf(strings.TrimPrefix(strings.Join(d.path, ""), "."), "line %d: %s", n.Line, fmt.Sprintf(format, args...))
+	d.failures++
+	var path strings.Builder
+	for i := 0; i < len(d.path) && !d.full(); i++ {
+		if step := d.path[i]; step.index < 0 {
+			fmt.Fprintf(&path, ".%.200s", step.key)
+		} else {
+			fmt.Fprintf(&path, "[%d]", step.index)
+		}
 	}
+	d.Problems.Addf(strings.TrimPrefix(path.String(), "."), "line %d: "+format, append([]any{n.Line}, args...)...)
 }
+
+// full reports that a further problem is only counted.
+func (d *Decoder) full() bool { return len(d.Problems) >= problem.MaxListed }
 
 func (d *Decoder) check(n *jsontree.Node, err error) {
 	if err != nil {
@@ -49,17 +69,15 @@ func (d *Decoder) check(n *jsontree.Node, err error) {
 
 // each visits the children of n with the path set, and refuses a repeated key.
 func (d *Decoder) each(n *jsontree.Node, visit func(i int, child *jsontree.Node)) {
-	seen := map[string]int{}
 	for i, child := range n.Children {
-		step := fmt.Sprintf("[%d]", i)
 		if n.Kind == jsontree.Object {
-			step = fmt.Sprintf(".%.200s", child.Key)
+			d.path = append(d.path, step{child.Key, -1})
+		} else {
+			d.path = append(d.path, step{index: i})
 		}
-		d.path = append(d.path, step)
-		if first, repeated := seen[child.Key]; repeated && n.Kind == jsontree.Object {
-			d.failf(child, "the key %.100q is also on line %d; remove one", child.Key, first)
-		} else if !d.Full() {
-			seen[child.Key] = child.Line
+		if first := n.Get(child.Key); first != nil && first != child {
+			d.failf(child, "the key %.100q is also on line %d; remove one", child.Key, first.Line)
+		} else {
 			visit(i, child)
 		}
 		d.path = d.path[:len(d.path)-1]
@@ -127,17 +145,27 @@ func (d *Decoder) isScalar(n *jsontree.Node) bool {
 	return true
 }
 
+// isShort reports whether a list or a map is worth making, whose entries may be far larger than their text.
+func (d *Decoder) isShort(n *jsontree.Node) bool {
+	if len(n.Children) > maxEntries {
+		d.failf(n, "has %d entries, and may have %d", len(n.Children), maxEntries)
+	}
+	return len(n.Children) <= maxEntries
+}
+
 func (d *Decoder) list(n *jsontree.Node, v reflect.Value) {
 	if n.Kind != jsontree.Array {
 		d.failf(n, `must be a list: [a, b], or one item a line after "- "`)
 		return
 	}
-	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
+	if !d.isShort(n) {
+		return
+	}
+	v.Set(reflect.MakeSlice(v.Type(), len(n.Children), len(n.Children)))
 	d.each(n, func(i int, item *jsontree.Node) {
 		if item.Kind == jsontree.Null {
 			d.failf(item, "the item is empty; give a value or remove it")
 		}
-		v.Set(reflect.Append(v, reflect.Zero(v.Type().Elem())))
 		d.value(item, v.Index(i))
 	})
 }
@@ -145,6 +173,9 @@ func (d *Decoder) list(n *jsontree.Node, v reflect.Value) {
 func (d *Decoder) object(n *jsontree.Node, v reflect.Value) {
 	if n.Kind != jsontree.Object {
 		d.failf(n, `must be an object of "key: value" pairs`)
+		return
+	}
+	if !d.isShort(n) {
 		return
 	}
 	if v.Kind() == reflect.Map {
@@ -163,9 +194,12 @@ func (d *Decoder) object(n *jsontree.Node, v reflect.Value) {
 			d.value(member, v.FieldByIndex(index))
 			return
 		}
-		known := slices.Sorted(maps.Keys(fields))
-		d.failf(member, "unknown key %.100q%s", member.Key,
-			cmp.Or(names.Suggest(member.Key, known), "; the keys here are "+strings.Join(known, ", ")))
+		advice := ""
+		if !d.full() {
+			known := slices.Sorted(maps.Keys(fields))
+			advice = cmp.Or(names.Suggest(member.Key, known), "; the keys here are "+strings.Join(known, ", "))
+		}
+		d.failf(member, "unknown key %.100q%s", member.Key, advice)
 	})
 }
 
@@ -199,7 +233,7 @@ var leadingZero = regexp.MustCompile(`^[-+]?0[0-9_]`)
 
 // fitsJSON reports whether a value of any shape says the same in JSON, and adds a problem where not.
 func (d *Decoder) fitsJSON(n *jsontree.Node) bool {
-	known := len(d.Problems)
+	known := d.failures
 	switch {
 	case n.Kind == jsontree.Null && n.Text == "":
 		d.failf(n, `has no value; write one, or null, or "" for empty text`)
@@ -208,5 +242,5 @@ func (d *Decoder) fitsJSON(n *jsontree.Node) bool {
 	case len(n.Children) > 0:
 		d.each(n, func(_ int, child *jsontree.Node) { d.fitsJSON(child) })
 	}
-	return len(d.Problems) == known
+	return d.failures == known
 }

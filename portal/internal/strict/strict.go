@@ -39,7 +39,7 @@ func Read(data []byte) (documents []document.Document, err error) {
 	}
 	text, err := document.UTF8(data)
 	if err == nil {
-		documents, err = document.Parse(text, maxExpanded)
+		documents, err = (&document.Parser{MaxExpanded: maxExpanded}).Parse(text)
 	}
 	switch {
 	case err != nil:

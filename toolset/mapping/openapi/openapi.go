@@ -10,9 +10,9 @@
 // operation that it cannot understand is listed in [mapping.API.Skipped], with
 // the reason, and the others are imported. Nothing is ever fetched.
 //
-// A description is refused if its files hold more than 32 MiB or 100,000
-// operations, if it nests more than 256 deep, or if its aliases or references
-// expand to more than 64 MiB.
+// A description is refused if its files hold more than 32 MiB, a million values or
+// 100,000 operations, if it nests more than 256 deep, or if its aliases or references
+// expand to more than 64 MiB. The aliases of a short one get less.
 package openapi
 
 import (
@@ -33,7 +33,7 @@ const (
 
 // Import reads a description that is a single file.
 func Import(description []byte) (*mapping.API, error) {
-	files := fileset.New(nil, parseFile)
+	files := newFiles(nil)
 	files.Add("", description)
 	return importAPI(files, "")
 }
@@ -41,7 +41,7 @@ func Import(description []byte) (*mapping.API, error) {
 // ImportFS reads the named description, and the files in fsys that its
 // operations refer to.
 func ImportFS(fsys fs.FS, name string) (*mapping.API, error) {
-	return importAPI(fileset.New(fsys, parseFile), name)
+	return importAPI(newFiles(fsys), name)
 }
 
 // An importer holds what the operations of one description share.

@@ -2,9 +2,11 @@ package openapi
 
 import (
 	"errors"
+	"io/fs"
 
 	"github.com/mcpgov/mcpgov/internal/shape/document"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/toolset/mapping/internal/fileset"
 )
 
 // A file is one file of a description.
@@ -15,12 +17,18 @@ type file struct {
 	named map[string]*node
 }
 
+// newFiles returns the files of one description, which share its limits.
+func newFiles(fsys fs.FS) *fileset.Set[*file] {
+	parser := &document.Parser{MaxExpanded: maxExpanded}
+	return fileset.New(fsys, func(name string, data []byte) (*file, string, error) { return parseFile(parser, name, data) })
+}
+
 // parseFile reads a file of JSON or YAML.
-func parseFile(name string, data []byte) (f *file, content string, err error) {
+func parseFile(parser *document.Parser, name string, data []byte) (f *file, content string, err error) {
 	f = &file{name: name}
 	var documents []document.Document
 	if content, err = document.UTF8(data); err == nil {
-		documents, err = document.Parse(content, maxExpanded)
+		documents, err = parser.Parse(content)
 	}
 	switch fault, located := errors.AsType[*jsontree.Error](err); {
 	case located:

@@ -23,6 +23,9 @@ func parse(text []byte) (*node, error) {
 			return nil, fmt.Errorf("line %d is not UTF-8: save the file as UTF-8", number)
 		}
 	}
+	if jsontree.CountValues(text) > jsontree.MaxValues {
+		return nil, fmt.Errorf("it has more than %d values, which is the limit", jsontree.MaxValues)
+	}
 	// The mode lets in half a surrogate pair, where a server has cut a text short.
 	n, err := jsontree.Parse(text, jsontree.InvalidUTF8, jsontree.MaxDocumentDepth)
 	switch syntax, located := errors.AsType[*jsontext.SyntacticError](err); {

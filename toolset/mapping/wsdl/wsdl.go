@@ -12,8 +12,8 @@
 // DOCTYPE is refused.
 //
 // A description is refused if its files hold more than 32 MiB, a million
-// elements or 100,000 operations, if it nests more than 256 deep, or if its types
-// expand to more than two million elements and attributes, or to 64 MiB.
+// elements, two million attributes or 100,000 operations, if it nests more than 256
+// deep, or if its types expand to more than two million elements and attributes, or to 64 MiB.
 package wsdl
 
 import (

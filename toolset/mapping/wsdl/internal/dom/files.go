@@ -19,7 +19,7 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/fileset"
 )
 
-const maxElements = 1_000_000
+const maxElements, maxAttributes = 1_000_000, 2_000_000
 
 // A File is one file of a description.
 type File struct {
@@ -32,7 +32,7 @@ func (f *File) title() string { return cmp.Or(f.Name, "the description") }
 // Files are the files of one description.
 type Files struct {
 	*fileset.Set[*File]
-	elements int
+	elements, attributes int
 }
 
 // NewFiles returns an empty set. fsys is nil for a description that is given as one text.

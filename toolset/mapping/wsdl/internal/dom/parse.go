@@ -13,6 +13,11 @@ import (
 const isHTML = "this is an HTML page: save the XML itself, which many services give at their address with ?wsdl added"
 
 func (s *Files) parse(f *File, text string) (*Node, error) {
+	// Both are counted before they are read, since each then takes hundreds of bytes.
+	s.elements += strings.Count(text, "<") - strings.Count(text, "</")
+	if s.attributes += strings.Count(text, "="); s.elements > maxElements || s.attributes > maxAttributes {
+		return nil, fmt.Errorf("the description has more than %d elements or %d attributes", maxElements, maxAttributes)
+	}
 	decoder := xml.NewDecoder(strings.NewReader(text))
 	// The text is UTF-8 by now, by whatever label.
 	decoder.CharsetReader = func(_ string, r io.Reader) (io.Reader, error) { return r, nil }
@@ -39,7 +44,6 @@ func (s *Files) parse(f *File, text string) (*Node, error) {
 			return nil, here.Errorf("a DOCTYPE is not allowed: remove it, and write out any entities that it defines")
 		case xml.StartElement:
 			depth++
-			s.elements++
 			switch {
 			case depth == 1 && strings.EqualFold(token.Name.Local, "html"):
 				return nil, here.Errorf(isHTML)
@@ -47,8 +51,6 @@ func (s *Files) parse(f *File, text string) (*Node, error) {
 				return nil, here.Errorf("a second root element follows the first: keep each document in a file of its own")
 			case depth > jsontree.MaxDocumentDepth:
 				return nil, here.Errorf("the description nests more than %d deep", jsontree.MaxDocumentDepth)
-			case s.elements > maxElements:
-				return nil, here.Errorf("the description has more than %d elements", maxElements)
 			}
 			open = open.add(token, line)
 		case xml.EndElement:
