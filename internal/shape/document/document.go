@@ -57,7 +57,7 @@ func (p *Parser) Parse(text string) ([]Document, error) {
 	}
 	values := p.values + jsontree.CountValues(text)
 	if values > jsontree.MaxValues {
-		return p.parseYAML(text) // It refuses the text, unless that has YAML's quotes.
+		return nil, errorf(1, "there are more than %d values, which is the limit", jsontree.MaxValues)
 	}
 	// JSON has a parser of its own, which is several times faster and takes the
 	// tabs, long keys and surrogate pairs that trip YAML's.

@@ -2,24 +2,29 @@ package document
 
 import "strings"
 
-// countTokens returns about how many tokens a YAML text has, counting no further than
-// past the limit, and the offset that it came to. A value is about two.
+// The library may hold all tokens within a pair of brackets at once, which takes several
+// times as much as their nodes. So past the first fewTokens, each counts as heavyToken.
+const fewTokens, heavyToken = 10_000, 4
+
+// countTokens returns about how many tokens a YAML text has, of which a value is about two. It
+// counts no further than past the limit. The offset is where it ended, or became unsure.
 //
 // The YAML library has no limit on the nodes that it makes, which take hundreds of bytes
 // each. Counting punctuation is not enough, as a manifest may quote whole descriptions. So
 // this follows the library's scanner just far enough to pass over scalars, and from
 // anything that it is unsure of, it counts all that could begin a token.
-func countTokens(text string, limit int) (tokens, offset int) {
+func countTokens(text string, limit int) (tokens, offset int, sure bool) {
 	c := tokenCounter{text: text, indents: []int{-1}, key: -1, fresh: true}
 	for c.skipSpace(); c.at < len(text) && c.tokens <= limit && c.token(); {
 		c.skipSpace()
 	}
+	offset, sure = c.at, c.at == len(text) || c.tokens > limit
 	for ; c.at < len(text) && c.tokens <= limit; c.at++ {
 		if strings.IndexByte(",[]{}:-?&*!'\"|>#%", text[c.at]) >= 0 || c.lineBreak(c.at) > 0 {
-			c.tokens += 2
+			c.tokens += 2 * heavyToken
 		}
 	}
-	return c.tokens, c.at
+	return c.tokens, offset, sure
 }
 
 type tokenCounter struct {
@@ -31,6 +36,8 @@ type tokenCounter struct {
 	// indents are the columns of the open block collections, and flow counts the open brackets.
 	indents []int
 	flow    int
+	// bracketed counts the tokens since the outermost of those.
+	bracketed int
 	// key is the column of what may turn out to be a key, or -1, and keyLine the line of the
 	// last token outside brackets.
 	key, keyLine int
@@ -108,7 +115,15 @@ func (c *tokenCounter) token() (sure bool) {
 		return false
 	}
 	c.fresh, c.last = false, 0
-	c.tokens++
+	if c.bracketed++; c.flow == 0 {
+		c.bracketed = 0
+	}
+	if c.tokens++; c.bracketed > fewTokens {
+		c.tokens += heavyToken - 1
+	}
+	if char == '-' && last == '-' {
+		c.tokens++ // The item before is empty, or a list.
+	}
 	switch {
 	case c.atDocumentMark() || char == '%' && column == 0:
 		if c.flow > 0 {

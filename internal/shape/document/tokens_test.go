@@ -49,7 +49,7 @@ func TestNoSpellingHidesValuesFromTheCount(t *testing.T) {
 		}
 		text := before + list + after
 		nodes, _ := nodesOf(text)
-		tokens, _ := countTokens(text, math.MaxInt)
+		tokens, _, _ := countTokens(text, math.MaxInt)
 		if nodes > items {
 			shown++
 			require.Greater(t, tokens, 2*items, "%q and %q", before, after)
@@ -70,7 +70,7 @@ func TestWhatIsQuotedIsNotCounted(t *testing.T) {
 	} {
 		_, valid := nodesOf(text)
 		require.True(t, valid, text)
-		tokens, _ := countTokens(text, math.MaxInt)
+		tokens, _, _ := countTokens(text, math.MaxInt)
 		assert.Less(t, tokens, 20, text)
 	}
 }

@@ -21,9 +21,13 @@ const (
 
 // parseYAML copies what an alias stands for, so that its users see a plain tree.
 func (p *Parser) parseYAML(text string) (documents []Document, err error) {
-	tokens, offset := countTokens(text, 2*(jsontree.MaxValues-p.values)+1)
+	tokens, offset, sure := countTokens(text, 2*(jsontree.MaxValues-p.values)+1)
 	if p.values += tokens / 2; p.values > jsontree.MaxValues {
-		return nil, errorf(1+strings.Count(text[:offset], "\n"), "there are more than %d values, which is the limit", jsontree.MaxValues)
+		line := 1 + strings.Count(text[:offset], "\n")
+		if !sure {
+			return nil, errorf(line, "the YAML is invalid or unusual here, and what follows may be more than %d values, which is the limit", jsontree.MaxValues)
+		}
+		return nil, errorf(line, "there are more than %d values, which is the limit; those within one long pair of YAML brackets count %d times", jsontree.MaxValues, heavyToken)
 	}
 	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var next yaml.Node

@@ -91,7 +91,8 @@ func TestAPlanOfTooManyValuesIsRefusedInAFewTimesItsSize(t *testing.T) {
 		"empty objects":    {`{"clients":[` + strings.Repeat("{},", many) + `{}]}`, 3},
 		"unknown keys":     {`{` + numbered(`"k#":0,`, many/2) + `"k":0}`, 3},
 		"flow YAML":        {"clients: " + zeros, 3},
-		"block YAML":       {"clients:\n" + strings.Repeat("-\n", many), 3},
+		"one bracket":      {"[" + strings.Repeat("0,", 300_000) + "0]", 3},
+		"block YAML":       {"clients:\n" + strings.Repeat("-\n", many/2), 3},
 		"documents":        {strings.Repeat("--- a\n", many/2), 3},
 		"comments":         {strings.Repeat("#\n", many), 3},
 		"after an unknown": {"a: !<t> b\nclients: " + zeros, 3},
@@ -113,8 +114,8 @@ func TestAnAnswerListsFewProblemsAndSaysWhichLimitWasPassed(t *testing.T) {
 	t.Parallel()
 	s := newAdminSite(t)
 	aliases := "a: &a [" + strings.Repeat("0,", 200) + "0]\nb: [" + strings.Repeat("*a,", 200) + "0]"
-	expanding := `{"openapi":"3.1.0","info":{"title":"T"},"components":{"parameters":{"p":{"name":"p","in":"query","description":"` +
-		strings.Repeat("a", 100_000) + `","schema":{}}}},"paths":{` + numbered(`"/#":{"get":{"parameters":[{"$ref":"@/components/parameters/p"}]}},`, 250) + `"/":{}}}`
+	expanding := `{"openapi":"3.1.0","components":{"responses":{"r":{"content":{"application/json":{"schema":{"enum":["` + strings.Repeat("a", 100_000) +
+		`"]}}}}}},"paths":{` + numbered(`"/#":{"get":{"responses":{"200":{"$ref":"@/components/responses/r"}}}},`, 250) + `"/":{}}}`
 	for _, c := range [][3]string{
 		{planPath, `{"tenant":"acme","clients":[` + strings.Repeat("0,", 4999) + `0]}`, "and 4900 more not listed"},
 		{planPath, `{` + numbered(`"k#":0,`, 5000) + `"tenant":"acme"}`, "and 4900 more not listed"},
