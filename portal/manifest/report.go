@@ -85,13 +85,6 @@ func (p report) affected() map[string]bool {
 		if o.kind == txn.Policy || o.kind == txn.AuthProfile {
 			tools, err := s.tx.ToolsGovernedBy(o.id)
 			s.ok(err)
-			referrers, err := s.tx.AllReferrers(o.id)
-			s.ok(err)
-			for _, r := range referrers {
-				if r.Kind == txn.Tool {
-					tools = append(tools, r.ID)
-				}
-			}
 			rows, err := toolrows.Rows().GetAll(s.tx, tools)
 			s.ok(err)
 			addPublishers(ids, rows)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -230,7 +231,7 @@ func (o objects[T, S]) verify(ctx context.Context, r *run) error {
 
 // export states the stored objects.
 func (o objects[T, S]) export(ctx context.Context, r *run) error {
-	names, err := r.tx.AllNames(o.spec().Kind)
+	names, _, err := r.tx.Names(o.spec().Kind, nil, store.Page{})
 	if err := cmp.Or(err, r.tx.Prefetch(o.spec().Kind, names)); err != nil {
 		return err
 	}
@@ -248,7 +249,7 @@ func (o objects[T, S]) export(ctx context.Context, r *run) error {
 }
 
 func (o objects[T, S]) prune(ctx context.Context, r *run) error {
-	names, err := r.tx.AllNames(o.spec().Kind)
+	names, _, err := r.tx.Names(o.spec().Kind, nil, store.Page{})
 	if err != nil {
 		return err
 	}

@@ -53,6 +53,15 @@ type statusReader struct {
 }
 
 func (r *statusReader) statuses(ctx context.Context, statements []statement) (map[subject]syncStatus, error) {
+	names := map[txn.Kind][]string{}
+	for _, s := range statements {
+		names[txn.Kind(s.kind)] = append(names[txn.Kind(s.kind)], s.name)
+	}
+	for kind, names := range names {
+		if err := cmp.Or(r.tx.Prefetch(kind, names), r.tx.PrefetchApplied(kind, names)); err != nil {
+			return nil, err
+		}
+	}
 	all := map[subject]syncStatus{}
 	for _, s := range statements {
 		st, err := r.status(s.subject)

@@ -32,6 +32,15 @@ func (tx *Tx) Applied(kind Kind, name string) (*Applied, error) {
 	return &a, nil
 }
 
+// PrefetchApplied is [Tx.Prefetch] for what was last applied under the names.
+func (tx *Tx) PrefetchApplied(kind Kind, names []string) error {
+	ids := make([]string, len(names))
+	for i, name := range names {
+		ids[i] = storable(appliedKey(kind, name).ID)
+	}
+	return tx.docs.prefetch(applied, ids)
+}
+
 // SetApplied replaces what [Tx.Applied] returns. It writes nothing if that is the same.
 func (tx *Tx) SetApplied(kind Kind, name string, a *Applied) error {
 	switch was, err := tx.Applied(kind, name); {

@@ -25,6 +25,7 @@ const (
 	// operationLists, by [operationGroup], has "checksum state" for each tool.
 	operationLists = "operations/"
 	// policyLists, by policy and publisher, has the tools that the policy governs.
+	// An auth profile has such lists too, of the tools whose own rule it is.
 	policyLists = "policies/"
 	// historyLists, by [Audience] and revision, has the changes.
 	historyLists = "history/"
@@ -41,7 +42,7 @@ type indexedFields struct {
 		ClientID                               string `json:"clientId"`
 		Publisher                              Owner
 		Mapping, Endpoint, Operation, Required string
-		Rules, Defaults                        struct{ Policy string }
+		Rules, Defaults                        struct{ Policy, Auth string }
 		Selected, Active, Held                 bool
 	} `json:"value"`
 }
@@ -76,9 +77,9 @@ func entriesOf(key store.Key, data []byte) (entries []entry) {
 			add(operationLists+group, checksum, state)
 		}
 		below = "/" + v.Publisher.ID
-		for _, policy := range []string{cmp.Or(v.Rules.Policy, v.Defaults.Policy), v.Required} {
-			if policy != "" {
-				add(policyLists + policy + below)
+		for _, rule := range []string{cmp.Or(v.Rules.Policy, v.Defaults.Policy), v.Required, v.Rules.Auth} {
+			if rule != "" {
+				add(policyLists + rule + below)
 			}
 		}
 	}

@@ -153,7 +153,8 @@ func (tx *Tx) ToolsReaching(operation string) ([]string, error) {
 	return idsOf(startingWith(members, checksum)), err
 }
 
-// ToolsGovernedBy returns the IDs of the tools whose callers must pass a policy.
+// ToolsGovernedBy returns the IDs of the tools whose callers must pass a policy,
+// or that have an auth profile as a rule of their own.
 func (tx *Tx) ToolsGovernedBy(policyID string) ([]string, error) {
 	members, err := tx.membersUnder(policyLists + policyID + "/")
 	return idsOf(members), err

@@ -6,17 +6,6 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 )
 
-// AllNames returns those of all objects of a kind, in order.
-func (tx *Tx) AllNames(kind Kind) (all []string, err error) {
-	for e, err := range scan[string](tx, nameIndex, nameKey(kind, "").ID, "") {
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, e.Cursor)
-	}
-	return all, nil
-}
-
 // Prefetch spares a later read of each named object its trips to the store. They need not exist.
 func (tx *Tx) Prefetch(kind Kind, named []string) error {
 	named = slices.DeleteFunc(slices.Clone(named), func(name string) bool { return names.Identifier(name) != nil })
