@@ -140,7 +140,8 @@ func clients() txn.Spec[clientapp.Client] {
 		Identity: func(c *clientapp.Client) (*string, *int64) { return &c.Name, &c.Version },
 		Unknown:  func(c *clientapp.Client) *string { return &c.Unknown },
 		Validate: clientapp.Client.Validate,
-		Prepare: func(_ *txn.Tx, d *txn.Draft[clientapp.Client]) error {
+		Prepare: func(tx *txn.Tx, d *txn.Draft[clientapp.Client]) error {
+			d.Problems.Add("rateLimit", tx.CheckRateLimit(d.Value.RateLimit))
 			d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
 			return nil
 		},

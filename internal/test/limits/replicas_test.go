@@ -164,5 +164,7 @@ func TestOnAStoreWithoutStateAPeriodOverADayCannotBeSaved(t *testing.T) {
 	}
 	_, err := b.Config.Toolsets().Put(t.Context(), set)
 	refused(err, "rateLimit.per", "mappings[0].overrides.list.rateLimit.per")
+	_, err = b.Config.Clients().Put(t.Context(), clientapp.Client{Name: "helpdesk", RateLimit: callsIn(1, 2)})
+	refused(err, "rateLimit.per")
 	refused(b.Expose(t.Context(), fixture.Platform, fixture.Tenant, e, fixture.Constant("one", "1")), "rateLimit.per")
 }
