@@ -23,7 +23,8 @@ var (
 	// not use it. Only the audit record tells which.
 	ErrUnknownTool = errUnknownTool
 	// ErrUnavailable means that the store did not answer, that audit records
-	// cannot be kept, or that the gateway is closed. Nothing was sent.
+	// cannot be kept, that there is no memory for a list, or that the gateway is
+	// closed. Nothing was sent.
 	ErrUnavailable = errUnavailable
 	// ErrAuditFailing comes with [ErrUnavailable] from the moment that an audit record
 	// cannot be stored, until one is.
@@ -91,7 +92,12 @@ func (g *Gateway) List(ctx context.Context, caller access.Caller, toolset string
 	if err != nil {
 		return nil, err
 	}
-	return toolsOf(session.Tools())
+	listed, hold := session.Tools(), session.NewHold()
+	defer hold.Release()
+	if err := hold.Grow(ctx, serve.ListBytes(listed)); err != nil {
+		return nil, fmt.Errorf("%w: it is busy, so try again in a moment: %w", ErrUnavailable, err)
+	}
+	return toolsOf(listed)
 }
 
 func toolsOf(listed []serve.ListedTool) (_ []Tool, err error) {
@@ -133,7 +139,9 @@ func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (_ 
 		return nil, err
 	}
 	operation.Authenticated(session.View.Caller.Tenant, session.View.Caller.Client)
-	a, err := g.pipeline.Call(ctx, session.View, serve.Request{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
+	memory := serve.Memory{Hold: session.NewHold(), Bytes: serve.RequestBytes, ResultCopies: 1} // The copy is Text.
+	defer memory.Hold.Release()
+	a, err := session.Call(ctx, serve.Request{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID, Memory: memory})
 	if err != nil {
 		return nil, err
 	}

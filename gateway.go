@@ -22,6 +22,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
+	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/internal/source/kinds"
@@ -34,6 +35,8 @@ import (
 
 const (
 	defaultMaxResponseBytes   = 16 << 20
+	defaultMemoryBudget       = 512 << 20
+	minMemoryBudget           = 1 << 20
 	defaultInterceptorTimeout = 5 * time.Second
 )
 
@@ -87,6 +90,13 @@ type Options struct {
 	// MaxResponseBytes is the largest downstream response, after decompression.
 	// The default is 16 MiB.
 	MaxResponseBytes int64
+	// MemoryBudget is how many bytes all requests under way may hold together: their
+	// bodies, the work on them, responses, and replies that clients have yet to read.
+	// Clients share it fairly. Past it, a request waits for two seconds and is then told
+	// that the gateway is busy. One request at a time may run outside it, so none is too
+	// large to succeed. The default is 512 MiB. It does not count the configuration, or
+	// garbage that is not yet collected: docs/reference/limits.md says what to plan for.
+	MemoryBudget int64
 	// AllowedNetworks, if not empty, holds every address that a target or a token
 	// URL may be dialled at. Link-local and cloud metadata addresses are refused
 	// either way, unless a prefix here lies within them. It is for the default
@@ -108,16 +118,17 @@ type Options struct {
 
 // A Gateway serves governed tools. It is safe for concurrent use.
 type Gateway struct {
-	store       store.Store
-	audit       payloadlog.Store
-	logger      *slog.Logger
-	redactor    payloadlog.Redactor
-	catalog     *catalog.Catalog
-	pipeline    *serve.Pipeline
-	telemetry   *telemetry.Telemetry
-	conditions  access.Engine
-	tokenizer   discovery.Tokenizer
-	stopPruning func()
+	store         store.Store
+	audit         payloadlog.Store
+	logger        *slog.Logger
+	redactor      payloadlog.Redactor
+	catalog       *catalog.Catalog
+	pipeline      *serve.Pipeline
+	telemetry     *telemetry.Telemetry
+	conditions    access.Engine
+	tokenizer     discovery.Tokenizer
+	stopPruning   func()
+	stopObserving func()
 }
 
 // New returns a gateway, which must be closed. Invalid options are a [problem.List].
@@ -158,6 +169,7 @@ func New(opts Options) (*Gateway, error) {
 		}),
 		pipeline: &serve.Pipeline{
 			Sources: sources,
+			Memory:  throttle.NewMemory(cmp.Or(opts.MemoryBudget, defaultMemoryBudget)),
 			Sender: downstream.NewSender(downstream.Options{
 				Transport:        opts.Transport,
 				Guard:            newGuard(opts),
@@ -177,6 +189,7 @@ func New(opts Options) (*Gateway, error) {
 		},
 	}
 	g.buildIndexes()
+	g.stopObserving = observer.ObserveMemory(g.pipeline.Memory.Usage)
 	g.stopPruning = g.retain(opts.AuditRetention)
 	return g, nil
 }
@@ -199,6 +212,9 @@ func (o Options) validate() error {
 	}
 	if o.MaxResponseBytes < 0 {
 		problems.Addf("MaxResponseBytes", "cannot be negative")
+	}
+	if o.MemoryBudget != 0 && o.MemoryBudget < minMemoryBudget {
+		problems.Addf("MemoryBudget", "is in bytes, and must be at least %d, or zero for the default", minMemoryBudget)
 	}
 	if o.AuditRetention != 0 && o.AuditRetention < time.Second {
 		problems.Addf("AuditRetention", "must be at least a second, or zero to keep the records")
@@ -236,6 +252,7 @@ func (g *Gateway) Ready(ctx context.Context) error {
 func (g *Gateway) Close(ctx context.Context) error {
 	g.catalog.Close()
 	g.stopPruning()
+	defer g.stopObserving()
 	return g.pipeline.Close(ctx)
 }
 

@@ -25,13 +25,15 @@ func main() {
 		stop() // From here, a second signal ends the process at once.
 		cancel()
 	})
-	os.Exit(run(ctx, os.Args[1:], environment{getenv: os.Getenv, stdout: os.Stdout, stderr: os.Stderr}))
+	os.Exit(run(ctx, os.Args[1:], environment{getenv: os.Getenv, stdout: os.Stdout, stderr: os.Stderr, ownsProcess: true}))
 }
 
 // An environment is what a command takes from its process.
 type environment struct {
 	getenv         func(string) string
 	stdout, stderr io.Writer
+	// ownsProcess lets the command change the settings of the Go runtime.
+	ownsProcess bool
 }
 
 // run runs a command line until it is done or ctx ends, and returns the exit code.

@@ -21,7 +21,7 @@ type options struct {
 	allowedNetworks                []netip.Prefix
 
 	maxStaleness, auditRetention, drainTimeout, guardTimeout time.Duration
-	maxRequestBytes, maxResponseBytes                        int64
+	maxRequestBytes, maxResponseBytes, memoryBudget          int64
 	maxStreams                                               int
 }
 
@@ -57,6 +57,7 @@ func (o *options) flags() *flag.FlagSet {
 	flags.DurationVar(&o.drainTimeout, "drain-timeout", time.Minute, "how long stopping waits for calls under way")
 	flags.Int64Var(&o.maxRequestBytes, "max-request-bytes", 4<<20, "the largest request to /mcp/, in `bytes`")
 	flags.Int64Var(&o.maxResponseBytes, "max-response-bytes", 16<<20, "the largest response of a target after decompression, in `bytes`")
+	flags.Int64Var(&o.memoryBudget, "memory-budget", 512<<20, "what all requests to /mcp/ may hold together, in `bytes`")
 	flags.IntVar(&o.maxStreams, "max-streams", 10_000, "the `number` of notification streams that may be open")
 	oidcFlags(flags, &o.oidc)
 	return flags
@@ -91,6 +92,8 @@ func parseOptions(args []string, env environment) (options, error) {
 		return o, usageError("-max-request-bytes must be more than zero")
 	case o.maxResponseBytes <= 0:
 		return o, usageError("-max-response-bytes must be more than zero")
+	case o.memoryBudget < 1<<20:
+		return o, usageError("-memory-budget is in bytes, and must be at least 1048576")
 	case o.maxStreams <= 0:
 		return o, usageError("-max-streams must be more than zero")
 	}

@@ -82,6 +82,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		Tokenizer:          tokenizer,
 		MaxStaleness:       opts.maxStaleness,
 		MaxResponseBytes:   opts.maxResponseBytes,
+		MemoryBudget:       opts.memoryBudget,
 		AllowedNetworks:    opts.allowedNetworks,
 		AuditRetention:     opts.auditRetention,
 	}))
@@ -115,6 +116,9 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		return err
 	}
 
+	if env.ownsProcess && env.getenv("GOMEMLIMIT") == "" {
+		defer limitHeap(opts.memoryBudget)()
+	}
 	tokenizer.started = true
 	failed := make(chan error, 1)
 	go func() { failed <- server.Serve(listener) }()
@@ -140,6 +144,7 @@ func newLogger(w io.Writer, verbose bool) *slog.Logger {
 func newServer(logger *slog.Logger) *http.Server {
 	return &http.Server{
 		ReadHeaderTimeout: 10 * time.Second,
+		MaxHeaderBytes:    64 << 10, // Headers are read before any memory budget can count them.
 		ReadTimeout:       2 * time.Minute,
 		IdleTimeout:       2 * time.Minute,
 		ErrorLog:          slog.NewLogLogger(logger.Handler(), slog.LevelWarn),

@@ -93,9 +93,12 @@ func (a *adapter) refuseIfUnavailable(ctx context.Context, _, message any) error
 	if !a.serves(ctx) {
 		return nil
 	}
-	switch scanMessage(body).method {
+	switch method := scanMessage(body).method; method {
 	case mcp.MethodInitialize, mcp.MethodServerDiscover, mcp.MethodToolsList, mcp.MethodPromptsList, mcp.MethodSubscriptionsListen:
-		_, err := a.offer(ctx)
+		offer, err := a.offer(ctx)
+		if view, known := offer.(View); known && method == mcp.MethodToolsList {
+			return reserveForList(ctx, view)
+		}
 		return err
 	default:
 		return nil

@@ -171,6 +171,8 @@ func (a *adapter) call(ctx context.Context, req *mcp.CallToolRequest) (result *s
 	caller := view.Caller()
 	operation.Authenticated(caller.Tenant, caller.Client)
 	c := callOf(ctx, req)
+	c.Memory = callMemory(view, c.Arguments)
+	defer releaseWhenAnswered(ctx, c.Memory.Hold)
 	return c.run(ctx, view, a.notifier(ctx, c))
 }
 

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -39,6 +40,7 @@ type gateway struct {
 	opened  func() // runs once, after the next view is opened
 	calls   []serve.Request
 	log     bytes.Buffer
+	memory  *throttle.Gate
 	changed chan struct{}
 	closed  chan struct{}
 
@@ -54,6 +56,7 @@ func newGateway() *gateway {
 			"ann": {{Name: "crm", Title: "CRM", Text: "Be brief."}},
 			"bob": {{Name: "hr", Text: "Be kind."}},
 		},
+		memory:  throttle.NewMemory(512 << 20),
 		changed: make(chan struct{}),
 		closed:  make(chan struct{}),
 		running: make(chan context.Context, 2),
@@ -139,11 +142,15 @@ func (v *view) Instructions() string      { return "Rules for " + v.key + "." }
 func (v *view) Prompts() []serve.Prompt   { return v.prompts }
 func (v *view) Tools() []serve.ListedTool { return v.tools }
 
+func (v *view) MaxTools() int { return len(v.tools) }
+
+func (v *view) NewHold() *throttle.Hold { return v.gateway.memory.NewHold(throttle.Client{Name: v.key}) }
+
 func (v *view) Call(ctx context.Context, call serve.Request) (*serve.Result, error) {
 	g := v.gateway
 	g.mu.Lock()
 	recorded := call
-	recorded.Notify = nil // Functions cannot be compared.
+	recorded.Notify, recorded.Memory = nil, serve.Memory{} // These cannot be compared.
 	g.calls = append(g.calls, recorded)
 	g.mu.Unlock()
 	switch {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
+	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
@@ -106,16 +107,21 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 type opener func(*http.Request) (View, error)
 
 func (h *handler) post(w http.ResponseWriter, r *http.Request, open opener) error {
-	// The view that serves is opened after the body has arrived, or a slow sender
-	// could keep one from before a revocation and use it afterwards.
-	body, err := readBody(w, r, h.MaxRequestBytes, func() error {
-		_, err := open(r)
-		return err
-	})
-	if err != nil {
+	if r.ContentLength > h.MaxRequestBytes {
+		return tooLarge("the request body", h.MaxRequestBytes)
+	}
+	in := newUpload(w, r, h.MaxRequestBytes)
+	defer func() { in.hold.Release() }()
+	body, err := in.readAll(r, open)
+	if errors.Is(err, throttle.ErrBusy) {
+		in.refuseAndDiscard(w, r, func() { h.refuse(w, r, err) })
+		return nil
+	} else if err != nil {
 		return err
 	}
-	x, err := h.receive(w, r, open, scanMessage(body))
+	// The view that serves is opened after the body has arrived, or a slow sender
+	// could keep one from before a revocation and use it afterwards.
+	x, err := h.receive(w, r, open, in, scanMessage(body))
 	if err != nil {
 		return err
 	}
@@ -123,11 +129,12 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, open opener) erro
 		h.send(w, r, x)
 		return nil
 	}
+	in.hold.Release() // Streams have a limit of their own.
 	return h.stream(w, r, open, x.view, *x.subscription, x.reply.body)
 }
 
 // receive authenticates a message, and has it answered.
-func (h *handler) receive(w http.ResponseWriter, r *http.Request, open opener, msg message) (x *exchange, err error) {
+func (h *handler) receive(w http.ResponseWriter, r *http.Request, open opener, in *upload, msg message) (x *exchange, err error) {
 	var operation *telemetry.Operation
 	if h.Telemetry != nil {
 		ctx, started := h.Telemetry.Receive(r.Context(), msg.observed(r.Header))
@@ -153,12 +160,24 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, open opener, m
 	if limit := jsontree.MaxMessageDepth; jsontree.DeeperThan(msg.body, limit) {
 		return nil, &refusal{http.StatusBadRequest, fmt.Sprintf("the message is nested more deeply than the limit of %d levels", limit)}
 	}
-	answered, err := h.protocol.exchange(w, r, msg, view)
+	if err := in.reserveFor(r.Context(), msg, view); err != nil {
+		return nil, err
+	}
+	if in.hold.Waited() > 0 { // Or a wait for memory would outlast a revocation.
+		if view, err = open(r); err != nil {
+			return nil, err
+		}
+	}
+	answered, err := h.protocol.exchange(w, r, msg, view, in.hold)
 	switch {
 	case err != nil:
 		return nil, err
 	case answered.subscription != nil && len(msg.body) > smallBodyBytes:
 		return nil, tooLarge("a request for a stream", smallBodyBytes)
+	case answered.reply.header != nil: // mcp-go has answered, and nothing has had an effect.
+		if err := in.Reserve(r.Context(), int64(len(msg.body)+cap(answered.reply.body))); err != nil {
+			return nil, err
+		}
 	}
 	return answered, nil
 }

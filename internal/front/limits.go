@@ -1,10 +1,7 @@
 package front
 
 import (
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"sync"
 	"time"
@@ -18,44 +15,16 @@ const (
 	// smallBodyBytes is the most that is held for a sender who is not yet
 	// authenticated, or for the life of a stream.
 	smallBodyBytes = 16 << 10
-	// writeTimeout is how long a client may take to read an event of a stream, or
-	// writeStep bytes of a reply.
-	writeTimeout = 30 * time.Second
-	writeStep    = 64 << 10
+	// maxDecodedValues is how many values a message may have outside a call's arguments. mcp-go
+	// decodes them into maps, which take up to a hundred times the size of the text.
+	maxDecodedValues = 10_000
+	// A client may take stepTimeout to read an event of a stream, or to send or read stepBytes of a body.
+	stepTimeout = 30 * time.Second
+	stepBytes   = 64 << 10
 )
 
 func tooLarge(what string, limit int64) error {
 	return &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("%s is over the limit of %d bytes", what, limit)}
-}
-
-// readBody reads a POST's body. Before it reads more than smallBodyBytes, it asks authenticate.
-func readBody(w http.ResponseWriter, r *http.Request, limit int64, authenticate func() error) ([]byte, error) {
-	if r.Body == nil {
-		return nil, nil
-	}
-	if r.ContentLength > limit {
-		return nil, tooLarge("the request body", limit)
-	}
-	source := http.MaxBytesReader(w, r.Body, limit)
-	var body []byte
-	var err error
-	large := r.ContentLength > smallBodyBytes
-	if !large {
-		body, err = io.ReadAll(io.LimitReader(source, smallBodyBytes+1))
-		large = len(body) > smallBodyBytes
-	}
-	if large && err == nil {
-		if err := authenticate(); err != nil {
-			return nil, err
-		}
-		body, err = io.ReadAll(io.MultiReader(bytes.NewReader(body), source))
-	}
-	if over, is := errors.AsType[*http.MaxBytesError](err); is {
-		return nil, tooLarge("the request body", over.Limit)
-	} else if err != nil {
-		return nil, &refusal{http.StatusBadRequest, "the request body could not be read"}
-	}
-	return body, nil
 }
 
 // streamSlots shares out the streams that may be open. A client application gets

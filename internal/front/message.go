@@ -4,20 +4,25 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
+	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // A message is a JSON-RPC message, read only as far as routing needs. Unless it is
 // ordinary, whether it is well formed is for mcp-go to say.
 type message struct {
-	body   []byte
-	batch  bool
-	method mcp.MCPMethod
+	body  []byte
+	batch bool
+	// notJSON is set if the body cannot be read to the end of a value.
+	notJSON bool
+	method  mcp.MCPMethod
 	// body[start:end] is params.arguments.
 	start, end int
 	// These are parts of body: id, params.name, params._meta and params.inputResponses.
@@ -71,7 +76,7 @@ func scanMessage(body []byte) message {
 		}
 	})
 	if err != nil {
-		return message{body: body}
+		return message{body: body, notJSON: true}
 	}
 	if method != nil {
 		msg.method = mcp.MCPMethod(s.unquote(method))
@@ -148,6 +153,23 @@ func (m message) withoutArguments() []byte {
 		return m.body
 	}
 	return slices.Concat(m.body[:m.start], []byte("null"), m.body[m.end:])
+}
+
+// decodeBytes returns how much memory it takes to decode all that is not a call's arguments.
+func (m message) decodeBytes() (int64, error) {
+	const copies = 12 // mcp-go decodes a message several times, and may repeat it, escaped, in an error.
+	if m.notJSON {
+		return 0, nil
+	}
+	before, after := m.body, []byte(nil)
+	if m.method == mcp.MethodToolsCall {
+		before, after = m.body[:m.start], m.body[m.end:]
+	}
+	values := jsontree.CountValues(before) + jsontree.CountValues(after)
+	if values > maxDecodedValues {
+		return 0, &refusal{http.StatusRequestEntityTooLarge, fmt.Sprintf("apart from a call's arguments, the message is over the limit of %d values", maxDecodedValues)}
+	}
+	return copies*int64(len(before)+len(after)) + serve.ValueBytes*int64(values), nil
 }
 
 // arguments returns params.arguments, or nil.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
+	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 )
 
 // A protocol answers messages. Unless one takes the [message.shortcut], it is relayed
@@ -105,7 +106,7 @@ func accept(ctx context.Context, id any, request toolsRequest) {
 }
 
 // exchange answers a message. The error is that of a view which could not run a call.
-func (p *protocol) exchange(w http.ResponseWriter, r *http.Request, msg message, view View) (*exchange, error) {
+func (p *protocol) exchange(w http.ResponseWriter, r *http.Request, msg message, view View, hold *throttle.Hold) (*exchange, error) {
 	version := r.Header.Get(mcp.HeaderProtocolVersion)
 	request, ok := msg.shortcut(version, r.Header)
 	if !ok || !slices.Contains(p.shortcutVersions, version) {
@@ -116,6 +117,7 @@ func (p *protocol) exchange(w http.ResponseWriter, r *http.Request, msg message,
 		request = *x.request
 		request.Arguments = msg.arguments()
 	}
+	request.Memory.Hold = hold
 	reply, err := p.answer(w, r, request, view)
 	return &exchange{view: view, reply: reply}, err
 }

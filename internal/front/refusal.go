@@ -7,10 +7,12 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"strconv"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 )
 
 // A refusal is an HTTP error whose reason is fit for a client.
@@ -28,6 +30,9 @@ func refusalFor(err error) *refusal {
 	}
 	if errors.Is(err, serve.ErrUnauthenticated) {
 		return &refusal{http.StatusUnauthorized, serve.ErrUnauthenticated.Error()}
+	}
+	if errors.Is(err, throttle.ErrBusy) {
+		return &refusal{http.StatusServiceUnavailable, "the gateway is busy, and nothing was done: try again in a moment"}
 	}
 	return &refusal{http.StatusServiceUnavailable, serve.ErrUnavailable.Error()}
 }
@@ -48,14 +53,16 @@ func (h *handler) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	case http.StatusServiceUnavailable:
 		w.Header().Set("Retry-After", "1")
 		code = mcp.INTERNAL_ERROR
-		if !errors.Is(err, refused) && r.Context().Err() == nil && h.failureLines.Allow() {
+		if !errors.Is(err, refused) && !errors.Is(err, throttle.ErrBusy) && r.Context().Err() == nil && h.failureLines.Allow() {
 			logFailure(r.Context(), h.Logger, err)
 		}
 	}
 	h.Telemetry.Refused(r.Context(), refused.status)
 	w.Header().Set("Content-Type", "application/json")
+	body, _ := json.Marshal(mcp.NewJSONRPCError(mcp.NewRequestId(nil), code, refused.reason, nil)) // It holds only a string.
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)+1))
 	w.WriteHeader(refused.status)
-	_ = json.NewEncoder(w).Encode(mcp.NewJSONRPCError(mcp.NewRequestId(nil), code, refused.reason, nil)) // The client may have left.
+	_, _ = w.Write(append(body, '\n')) // The client may have left.
 }
 
 // logFailure records what a client is not told, unless the client caused it by leaving.

@@ -12,7 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
-// A sender writes one reply after another, through a buffer of writeStep bytes:
+// A sender writes one reply after another, through a buffer of stepBytes:
 // net/http's own is 4 KB, a system call for every other tool in a list. A reply
 // that fits goes in one write. A longer one is never held whole.
 type sender struct {
@@ -26,7 +26,7 @@ type sender struct {
 	oneLine bool
 }
 
-func newSender() any { return &sender{buffer: bufio.NewWriterSize(nil, writeStep)} }
+func newSender() any { return &sender{buffer: bufio.NewWriterSize(nil, stepBytes)} }
 
 func (s *sender) send(w http.ResponseWriter, r *http.Request, reply *reply) {
 	s.w = w
@@ -85,14 +85,14 @@ func (s *sender) begin() {
 // Write empties the buffer, and gives each step a deadline. net/http lifts the last after the response.
 func (s *sender) Write(p []byte) (int, error) {
 	s.begin()
-	for step := range slices.Chunk(p, writeStep) {
+	for piece := range slices.Chunk(p, stepBytes) {
 		if s.setsDeadlines {
-			_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(writeTimeout)) // A writer that has no deadlines does without.
+			_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(stepTimeout)) // A writer that has no deadlines does without.
 		}
 		if s.oneLine {
-			step = bytes.ReplaceAll(bytes.ReplaceAll(step, []byte("\n"), []byte(" ")), []byte("\r"), []byte(" "))
+			piece = bytes.ReplaceAll(bytes.ReplaceAll(piece, []byte("\n"), []byte(" ")), []byte("\r"), []byte(" "))
 		}
-		if _, err := s.w.Write(step); err != nil {
+		if _, err := s.w.Write(piece); err != nil {
 			return 0, err
 		}
 	}

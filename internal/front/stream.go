@@ -75,7 +75,7 @@ func (s stream) write(text string) error {
 // promptly gives send a deadline, and leaves none behind: the server's WriteTimeout
 // is not meant for streams. A writer that has no deadlines does without.
 func (s stream) promptly(send func() error) error {
-	_ = s.control.SetWriteDeadline(time.Now().Add(writeTimeout))
+	_ = s.control.SetWriteDeadline(time.Now().Add(stepTimeout))
 	defer func() { _ = s.control.SetWriteDeadline(time.Time{}) }()
 	return send()
 }

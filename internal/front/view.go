@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 )
 
 // A View is what one caller may see and do, at one revision of the
@@ -14,6 +15,10 @@ type View interface {
 	serve.Offer
 	// Caller returns whose view it is.
 	Caller() serve.Caller
+	// MaxTools returns about the most that Tools can hold, and is much cheaper.
+	MaxTools() int
+	// NewHold returns an empty hold on the caller's share of the memory budget.
+	NewHold() *throttle.Hold
 	// Call runs and audits a call. A tool that does not exist, or that the caller
 	// may not use, is ErrUnknownTool.
 	Call(ctx context.Context, call serve.Request) (*serve.Result, error)

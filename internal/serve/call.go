@@ -44,9 +44,10 @@ type call struct {
 	turn       *throttle.Hold
 	credential downstream.Credential
 	// sending is when the source was given the request.
-	sending time.Time
-	reply   *downstream.Reply
-	status  int
+	sending  time.Time
+	reply    *downstream.Reply
+	status   int
+	reserved reserved
 	secrets
 }
 
@@ -75,4 +76,5 @@ func (c *call) release() {
 	if c.reply != nil {
 		c.Sender.Release(c.reply)
 	}
+	c.built = nil
 }

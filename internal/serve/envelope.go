@@ -79,9 +79,13 @@ const envelopeStart = `{"results":`
 
 // newEnvelope starts one, for results of about the given size to be appended.
 func newEnvelope(size int) []byte {
+	return append(make([]byte, 0, envelopeSize(size)), envelopeStart...)
+}
+
+func envelopeSize(results int) int {
 	const roomForProvenance = 256
-	roomForLongerNames := size / 8 // To outgrow the envelope is to copy it.
-	return append(make([]byte, 0, size+roomForLongerNames+roomForProvenance), envelopeStart...)
+	roomForLongerNames := results / 8 // To outgrow the envelope is to copy it.
+	return results + roomForLongerNames + roomForProvenance
 }
 
 func (a *answer) results() json.RawMessage { return a.envelope[len(envelopeStart):] }
@@ -111,6 +115,9 @@ func appendJSON[T any](dst []byte, value T) []byte {
 	data, err := jsonv2.Marshal(value, jsontext.AllowInvalidUTF8(true))
 	if err != nil {
 		panic(err)
+	}
+	if dst == nil {
+		return data
 	}
 	return append(dst, data...)
 }

@@ -21,6 +21,8 @@ type failure struct {
 	reason  string
 	// outdated reports that the call was prepared for a tool that has changed since.
 	outdated bool
+	// unread reports that there was no room to look at the arguments, even for the record.
+	unread bool
 	// pastAllowance reports that the caller has no allowance left for a refused call.
 	pastAllowance bool
 

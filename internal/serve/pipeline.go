@@ -33,7 +33,8 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request Request
 	result := c.result(answer, failed)
 	record := c.record(result, failed)
 	p.Telemetry.Called(ctx, &record)
-	p.Audit.Write(record)
+	c.write(record)
+	c.keepOnly(result)
 
 	switch {
 	case failed == nil || !failed.hidden():
@@ -58,10 +59,18 @@ func (c *call) run(ctx context.Context) (a *answer, failed *failure) {
 	if failed := c.checkAllowance(); failed != nil {
 		return nil, failed
 	}
-	if offers(c.view, c.request.Tool) {
-		return c.runMeta(ctx)
+	if failed := c.admitToMemory(ctx); failed != nil {
+		return nil, failed
 	}
-	return c.runTool(ctx)
+	if offers(c.view, c.request.Tool) {
+		a, failed = c.runMeta(ctx)
+	} else {
+		a, failed = c.runTool(ctx)
+	}
+	if failed != nil {
+		return nil, failed
+	}
+	return a, c.reserveForAnswer(ctx, a, 0)
 }
 
 // runTool calls the tool that the request names. If the tool changes while the call
@@ -82,15 +91,19 @@ func (c *call) attempt(ctx context.Context) (*answer, *failure) {
 	var reply *source.Reply
 	failed := c.prepare(ctx)
 	if failed == nil {
+		c.endChecking()
 		reply, failed = c.execute(c.interception.sendingContext(ctx))
 	}
-	return c.finish(reply, failed)
+	return c.finish(ctx, reply, failed)
 }
 
 // prepare decides the call, and builds its request. A call that is refused for what
 // it asks counts against no rate limit, and one that is throttled reaches no interceptor.
 func (c *call) prepare(ctx context.Context) *failure {
 	if failed := c.decide(); failed != nil {
+		return failed
+	}
+	if failed := c.reserveForTool(ctx); failed != nil {
 		return failed
 	}
 	arguments, failed := c.withoutDigest()
@@ -126,12 +139,17 @@ func (c *call) execute(ctx context.Context) (*source.Reply, *failure) {
 }
 
 // finish turns the reply, if the call has not failed, into what the caller may see.
-func (c *call) finish(reply *source.Reply, failed *failure) (*answer, *failure) {
+func (c *call) finish(ctx context.Context, reply *source.Reply, failed *failure) (*answer, *failure) {
 	var a *answer
 	if failed == nil {
 		var err error
-		a, err = c.translate(reply)
+		a, err = c.translate(ctx, reply)
 		failed = c.failureOf(err)
+	}
+	if failed == nil && c.interception != nil {
+		if failed = c.reserveForAnswer(ctx, a, interceptCopies); failed != nil {
+			a = nil
+		}
 	}
 	if a, failed = c.interceptReply(a, failed); failed == nil && a.tooDeep() {
 		return nil, c.failureOf(nestedTooDeep())

@@ -28,6 +28,8 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 	var reason string
 	var response []byte
 	switch {
+	case failed != nil && failed.unread:
+		return c.briefRecord(failed)
 	case failed != nil:
 		reason = failed.reason
 		c.findSecrets([]byte(reason))
@@ -46,9 +48,9 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 	return r
 }
 
-// briefRecord returns the record of a call that was refused past its caller's allowance.
-// That of a large call has no text of the caller's, which could be redacted only by
-// searching all of the call for secrets.
+// briefRecord returns the record of a call that was refused past its caller's allowance,
+// or unread. That of a large call has no text of the caller's, which could be redacted only
+// by searching all of the call for secrets.
 func (c *call) briefRecord(failed *failure) payloadlog.Record {
 	r := c.bareRecord(failed.outcome)
 	r.Reason = pastAllowanceReason
@@ -56,7 +58,7 @@ func (c *call) briefRecord(failed *failure) payloadlog.Record {
 		c.findSecrets([]byte(failed.reason))
 		r = c.newRecord(failed.outcome, failed.reason, nil, 0)
 		r.Reason = shortened(c.valueRedactor(), r.Reason, maxBriefText)
-	} else if failed.outcome == payloadlog.OutcomeThrottled { // The words are the gateway's own.
+	} else if failed.outcome == payloadlog.OutcomeThrottled || failed.unread { // The words are the gateway's own.
 		r.Reason = failed.reason
 	}
 	r.Tool, r.Sent, r.Duration = cmp.Or(r.Tool, "…"), new(false), time.Since(c.began)

@@ -30,6 +30,7 @@ type Request struct {
 	// InputResponses and RequestState are the client's answer to an [InputRequired], unchecked.
 	InputResponses json.RawMessage
 	RequestState   string
+	Memory         Memory
 }
 
 // An Event is news of a call that is still running: a [Progress] or a [LogLine].

@@ -11,7 +11,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
-// With Detail, Redact and NoteSecrets, the exported methods here make a call a
+// With Detail, Redact, NoteSecrets and Reserve, the exported methods here make a call a
 // [source.Call], which documents them.
 var _ source.Call = (*call)(nil)
 
@@ -53,10 +53,12 @@ func (c *call) Exchange(ctx context.Context, req *http.Request) (_ *source.Reply
 	if err := c.Ready(ctx); err != nil {
 		return nil, err
 	}
-	if c.reply, err = c.Sender.Send(downstream.WithCheck(ctx, c.checkRequest), c.compiled.Route, req, c.credential, c.ids); c.reply == nil {
+	if c.reply, err = c.Sender.Send(downstream.WithCheck(ctx, c.checkRequest), c.compiled.Route, req, c.credential, c.ids, c); c.reply == nil {
 		return nil, err
 	}
-	c.status = c.reply.Status
+	if c.status = c.reply.Status; err == nil && c.status/100 != 2 {
+		err = c.Reserve(ctx, errorCopies*int64(len(c.reply.Body)))
+	}
 	return &c.reply.Reply, err
 }
 

@@ -23,6 +23,7 @@ import (
 type Pipeline struct {
 	Sources   source.Kinds
 	Sender    *downstream.Sender
+	Memory    *throttle.Gate
 	Audit     *auditqueue.Writer
 	Logger    *slog.Logger
 	Limiter   throttle.Limiter

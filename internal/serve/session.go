@@ -8,6 +8,7 @@ import (
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/metatool"
+	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/prompt"
 )
 
@@ -99,6 +100,12 @@ func (s Session) Tools() []ListedTool {
 	}
 	return tools
 }
+
+// MaxTools returns the most that [Session.Tools] can hold, apart from the meta-tools.
+func (s Session) MaxTools() int { return s.View.Size() }
+
+// NewHold returns an empty hold on the caller's share of the memory budget.
+func (s Session) NewHold() *throttle.Hold { return s.Pipeline.Memory.NewHold(clientOf(s.View)) }
 
 // Call runs a call through the pipeline.
 func (s Session) Call(ctx context.Context, call Request) (*Result, error) {

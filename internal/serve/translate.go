@@ -2,6 +2,8 @@ package serve
 
 import (
 	"bytes"
+	"context"
+	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"slices"
@@ -13,17 +15,20 @@ import (
 )
 
 // translate puts a successful reply under the tool's field rules.
-func (c *call) translate(reply *source.Reply) (*answer, error) {
+func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, error) {
 	s, a := c.compiled.Shape, &answer{}
 	var facts shape.Facts
-	var err error
+	held := int64(len(reply.Body)+len(reply.JSON)) + sizeOf(reply.Content)
+	err := c.Reserve(ctx, held+int64(envelopeSize(len(reply.JSON))))
 	switch {
+	case err != nil:
+		return nil, err
 	case reply.JSON != nil:
 		if a.envelope, facts, err = s.Response(newEnvelope(len(reply.JSON)), reply.JSON); err != nil {
 			return nil, source.Unreadable(err.Error())
 		}
 	case reply.Content == nil:
-		if facts, err = c.translateBody(a, reply); err != nil {
+		if facts, err = c.translateBody(ctx, a, reply); err != nil {
 			return nil, err
 		}
 	case s.Rewrites():
@@ -49,17 +54,24 @@ func textOf(content []json.RawMessage) json.RawMessage {
 }
 
 // translateBody fills in the answer for a body of any media type.
-func (c *call) translateBody(a *answer, reply *source.Reply) (shape.Facts, error) {
+func (c *call) translateBody(ctx context.Context, a *answer, reply *source.Reply) (shape.Facts, error) {
 	s := c.compiled.Shape
 	mediaType, text := reply.Text()
+	held := len(reply.Body)
+	if len(text) > held { // It has been converted to UTF-8.
+		held += len(text)
+	}
+	reserve := func(size int) error { return c.Reserve(ctx, int64(held+envelopeSize(size))) }
+	if err := reserve(len(text)); err != nil {
+		return shape.Facts{}, err
+	}
 	if s.Rewrites() {
 		c.NoteSecrets(text)
 	}
-	a.envelope = newEnvelope(len(text))
 	// A body that says it is not JSON is tried as JSON only when there are rules
 	// to apply: otherwise the text "42" would become a number.
 	if len(text) > 0 && (mediaType == "" || strings.HasSuffix(mediaType, "json") || s.Rewrites()) {
-		translated, facts, err := s.Response(a.envelope, text)
+		translated, facts, err := s.Response(newEnvelope(len(text)), text)
 		if err == nil {
 			a.envelope = translated
 			return facts, nil
@@ -70,19 +82,40 @@ func (c *call) translateBody(a *answer, reply *source.Reply) (shape.Facts, error
 	}
 	switch {
 	case len(bytes.TrimSpace(reply.Body)) == 0:
-		a.envelope = append(a.envelope, "null"...)
+		a.setResults([]byte("null"))
 	case s.Filters(), s.Rewrites() && text != nil && s.Failure(text) == "":
 		return shape.Facts{}, source.Unreadable("the response is not JSON, so its hidden fields cannot be removed")
-	case text != nil && s.Rewrites():
-		c.findAltered(func(text []byte) []byte { return []byte(s.Failure(text)) })
-		a.envelope = jsontree.AppendString(a.envelope, s.Failure(text)) // Text has no structure, so names are replaced as words.
 	case text != nil:
-		a.envelope = jsontree.AppendString(a.envelope, text)
+		if s.Rewrites() {
+			c.findAltered(func(text []byte) []byte { return []byte(s.Failure(text)) })
+			text = []byte(s.Failure(text)) // Text has no structure, so names are replaced as words.
+		}
+		size := quotedSize(text)
+		if err := reserve(size); err != nil {
+			return shape.Facts{}, err
+		}
+		a.envelope = jsontree.AppendString(newEnvelope(size), text)
 	default:
-		a.envelope = append(a.envelope, "null"...)
+		if err := reserve(2 * base64.StdEncoding.EncodedLen(len(reply.Body))); err != nil { // The encoder has a buffer of its own.
+			return shape.Facts{}, err
+		}
+		a.setResults([]byte("null"))
 		a.content = []json.RawMessage{binaryContent(mediaType, reply.Body, c.ids.Execution)}
 	}
 	return shape.Facts{}, nil
+}
+
+// quotedSize returns about how long a text is as a JSON string.
+func quotedSize(text []byte) int {
+	size := len(text)
+	for _, b := range text {
+		if b == '"' || b == '\\' || b == '\n' || b == '\r' || b == '\t' {
+			size++
+		} else if b < ' ' {
+			size += len(`u0000`)
+		}
+	}
+	return size
 }
 
 // removeCredential is for an API that repeats its credential, as in the link to a next

@@ -1,6 +1,7 @@
 package source
 
 import (
+	"encoding/json"
 	"net/http"
 
 	"github.com/mcpgov/mcpgov/correlation"
@@ -10,6 +11,9 @@ import (
 
 // Defaults are the optional methods of a [Source], for one whose arguments are JSON throughout.
 type Defaults struct{ Endpoint *mapping.Endpoint }
+
+// BuildBytes is zero.
+func (Defaults) BuildBytes(json.RawMessage) int64 { return 0 }
 
 // Methods heeds an override in a header or the query.
 func (Defaults) Methods(req *http.Request) []string { return MethodsOf(req) }

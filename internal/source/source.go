@@ -23,6 +23,8 @@ type Source interface {
 	// Build makes the request for arguments under their source names, and has no
 	// effect. The error is a [problem.List] if they do not fit, or an [*Error].
 	Build(ctx context.Context, route *Route, arguments json.RawMessage, ids correlation.IDs) (Request, error)
+	// BuildBytes returns how much memory Build may take, beyond a few copies of the arguments.
+	BuildBytes(arguments json.RawMessage) int64
 	// Methods returns every HTTP method that a server may take one of its requests for.
 	Methods(req *http.Request) []string
 
@@ -65,6 +67,7 @@ type Secrets interface {
 // A Call is what the pipeline does for a source that sends.
 type Call interface {
 	Secrets
+	Memory
 	// Caller returns who calls. Its claims are shared, and must not be changed.
 	Caller() access.Caller
 

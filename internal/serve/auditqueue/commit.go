@@ -125,6 +125,12 @@ func (w *Writer) finish(g *group, err error) {
 		w.failure = nil
 		w.queue.remove(g)
 		g.release(nil)
+		for i := range g.records {
+			if id := g.records[i].ExecutionID; w.afterStored[id] != nil && !g.intents {
+				w.afterStored[id]()
+				delete(w.afterStored, id)
+			}
+		}
 	case !g.intents:
 		w.fail(err)
 		w.queue.retryLater(g)

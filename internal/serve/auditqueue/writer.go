@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"slices"
 	"sync"
 	"time"
 
@@ -52,6 +53,8 @@ type Writer struct {
 
 	mu    sync.Mutex
 	queue queue
+	// afterStored holds what is to be done when a record has been, by its execution ID.
+	afterStored map[string]func()
 	// failure is why the store is thought to be down, or nil while it is up. Only a
 	// commit clears it, and there is always one to try: the record that failed, or
 	// that of the call whose intent did.
@@ -65,12 +68,13 @@ type Writer struct {
 func New(store payloadlog.Store, log *slog.Logger) *Writer {
 	ctx, abort := context.WithCancel(context.Background())
 	w := &Writer{
-		store:   store,
-		log:     log,
-		wake:    make(chan struct{}, 1),
-		closing: make(chan struct{}),
-		stopped: make(chan struct{}),
-		abort:   abort,
+		store:       store,
+		afterStored: map[string]func(){},
+		log:         log,
+		wake:        make(chan struct{}, 1),
+		closing:     make(chan struct{}),
+		stopped:     make(chan struct{}),
+		abort:       abort,
 	}
 	if w.intents, _ = store.(payloadlog.IntentStore); w.intents == nil {
 		log.Warn("mcpgov: the audit store is not a payloadlog.IntentStore, so a call is recorded there only when it ends; " +
@@ -110,9 +114,9 @@ func (w *Writer) WriteIntent(r payloadlog.Record) error {
 }
 
 // Write returns once r is committed or, if the store fails or takes too long, once r
-// is logged and queued for a retry. It keeps r's payloads, and never turns a record
-// away: [Writer.Admit] is what bounds the queue.
-func (w *Writer) Write(r payloadlog.Record) {
+// is logged and queued for a retry, which it reports. It keeps r's payloads, and never
+// turns a record away: [Writer.Admit] is what bounds the queue.
+func (w *Writer) Write(r payloadlog.Record) (queued bool) {
 	switch err := w.enqueue(r, false); {
 	case err == nil:
 	case errors.Is(err, errEnded):
@@ -123,7 +127,22 @@ func (w *Writer) Write(r payloadlog.Record) {
 	case !errors.Is(err, errGivenUp):
 		// Logged now, since the process may be killed before the store is back.
 		w.logRecord(slog.LevelWarn, "mcpgov: an audit record is waiting for the store", &r)
+		return true
 	}
+	return false
+}
+
+// AfterStored calls f, which must be quick, once a record is out of the queue.
+func (w *Writer) AfterStored(executionID string, f func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	for _, g := range w.queue {
+		if !g.intents && slices.ContainsFunc(g.records, func(r payloadlog.Record) bool { return r.ExecutionID == executionID }) {
+			w.afterStored[executionID] = f
+			return
+		}
+	}
+	f()
 }
 
 const notStored = "mcpgov: an audit record could not be stored before shutdown"

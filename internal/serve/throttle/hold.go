@@ -23,6 +23,9 @@ func (h *Hold) At(g *Gate) bool { return h != nil && h.gate == g }
 // Size returns how much is held.
 func (h *Hold) Size() int64 { return h.size }
 
+// Waited returns for how long it has waited to grow, in all.
+func (h *Hold) Waited() time.Duration { return h.waited }
+
 // Grow adds n, for which it waits as long as the hold has left of [MaxWait]. After an
 // error, which is [ErrBusy] or the context's, the hold is as it was.
 func (h *Hold) Grow(ctx context.Context, n int64) error {
@@ -58,6 +61,17 @@ func (h *Hold) Release() {
 	if h != nil {
 		h.ShrinkTo(0)
 	}
+}
+
+// Detach returns a new hold of n, at once, for a part of h that outlasts its request.
+// The caller is about to give that part back from h.
+func (h *Hold) Detach(n int64) *Hold {
+	g := h.gate
+	part := &Hold{gate: g, client: h.client, size: n, held: h.inUnits(n)}
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.count(g.shareOf(h.client), part.held)
+	return part
 }
 
 func (h *Hold) inUnits(size int64) int64 {

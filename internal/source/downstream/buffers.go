@@ -17,14 +17,14 @@ type bufferPool struct {
 	buffers []weak.Pointer[[]byte]
 }
 
-// take returns a buffer with room for size bytes.
+// take returns a buffer with room for size bytes, and not far more than was reserved for them.
 func (s *bufferPool) take(size int) *[]byte {
 	for size >= minPooled {
 		buffer, more := s.pop()
 		if !more {
 			break
 		}
-		if buffer != nil && cap(*buffer) >= size {
+		if buffer != nil && cap(*buffer) >= size && cap(*buffer) <= 2*size {
 			return buffer
 		}
 	}

@@ -35,6 +35,9 @@ func TestALargeBufferServesOneFurtherReplyAndIsNotKeptAlive(t *testing.T) {
 	s.give(first)
 	assert.NotSame(t, first, s.take(3*minPooled), "it is too small")
 
+	s.give(s.take(3 * minPooled))
+	assert.Equal(t, minPooled, cap(*s.take(minPooled)), "the other is too large")
+
 	s.give(s.take(2 * minPooled))
 	runtime.GC()
 	assert.Equal(t, minPooled, cap(*s.take(minPooled)))

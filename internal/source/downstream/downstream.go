@@ -20,7 +20,15 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-const maxHeaderBytes = 1 << 20
+const (
+	maxHeaderBytes = 1 << 20
+	// streamWindow is how much of a response HTTP/2 takes in ahead of its reader, which may be
+	// waiting for memory. The default is 4 MiB.
+	streamWindow = 256 << 10
+	// bodyCopies counts a body and the result that is made of it, which has room for longer
+	// names. One of unknown length is also held twice, as its pieces are joined.
+	bodyCopies = 2.125
+)
 
 var errPanicked = errors.New("the transport panicked")
 
@@ -58,6 +66,7 @@ func NewSender(opts Options) *Sender {
 			MaxResponseHeaderBytes: maxHeaderBytes,
 			TLSHandshakeTimeout:    10 * time.Second,
 			ForceAttemptHTTP2:      true,
+			HTTP2:                  &http.HTTP2Config{MaxReceiveBufferPerStream: streamWindow},
 			MaxIdleConnsPerHost:    256,
 			IdleConnTimeout:        90 * time.Second,
 		}
@@ -90,7 +99,7 @@ type Reply struct {
 
 // Send sends a request of the route, which it changes, and reads the reply, of any
 // status. The error is a [*source.Error].
-func (s *Sender) Send(ctx context.Context, r *source.Route, req *http.Request, credential Credential, ids correlation.IDs) (reply *Reply, _ error) {
+func (s *Sender) Send(ctx context.Context, r *source.Route, req *http.Request, credential Credential, ids correlation.IDs, memory source.Memory) (reply *Reply, _ error) {
 	err := s.Connect(ctx, r, credential, ids, func(limited context.Context, do source.Doer) error {
 		*req = *req.WithContext(limited)
 		resp, err := do(req)
@@ -99,14 +108,17 @@ func (s *Sender) Send(ctx context.Context, r *source.Route, req *http.Request, c
 		}
 		defer resp.Body.Close()
 		reply = &Reply{Reply: source.Reply{Status: resp.StatusCode, Header: resp.Header, Redirected: resp.Request != nil && resp.Request.Response != nil}}
+		body := source.Reserving(limited, memory, resp.Body, bodyCopies)
 		switch {
 		case resp.ContentLength <= 0 || req.Method == http.MethodHead:
-			reply.Body, err = io.ReadAll(resp.Body)
+			reply.Body, err = io.ReadAll(body)
 		case resp.ContentLength > s.MaxResponseBytes:
 			err = &http.MaxBytesError{Limit: s.MaxResponseBytes}
 		default:
-			reply.buffer = s.buffers.take(int(resp.ContentLength) + 1) // One more byte, for the read that finds the end.
-			reply.Body, err = readInto(*reply.buffer, resp.Body)
+			if err = memory.Reserve(limited, int64(float64(resp.ContentLength)*bodyCopies)); err == nil {
+				reply.buffer = s.buffers.take(int(resp.ContentLength) + 1) // One more byte, for the read that finds the end.
+				reply.Body, err = readInto(*reply.buffer, body)
+			}
 		}
 		return err
 	})

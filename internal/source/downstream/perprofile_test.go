@@ -83,7 +83,7 @@ func TestAnIdleProfilesConnectionsAreClosed(t *testing.T) {
 	require.NoError(t, err)
 	req, err := http.NewRequest(http.MethodGet, server.URL, nil)
 	require.NoError(t, err)
-	_, err = s.Send(t.Context(), route, req, credential, correlation.IDs{})
+	_, err = s.Send(t.Context(), route, req, credential, correlation.IDs{}, plenty{})
 	require.NoError(t, err)
 	require.Empty(t, closed)
 
@@ -96,3 +96,7 @@ func TestAnIdleProfilesConnectionsAreClosed(t *testing.T) {
 		t.Fatal("the connection is still open")
 	}
 }
+
+type plenty struct{}
+
+func (plenty) Reserve(context.Context, int64) error { return nil }

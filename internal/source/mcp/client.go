@@ -34,6 +34,8 @@ type Server struct {
 	// Ready, if set, is asked once there is a session, just before a tool is called.
 	// Its error stops the call.
 	Ready func() error
+	// Memory, if set, makes room for the server's answers.
+	Memory source.Memory
 }
 
 // A Result is what a tool answered.

@@ -119,7 +119,7 @@ func (p *Pool) acquire(server Server) (*slot, error) {
 		s.element, p.slots[server.Key] = p.recent.PushFront(s), s
 	}
 	p.recent.MoveToFront(s.element)
-	s.server = server
+	s.server = Server{Key: server.Key, URL: server.URL, Do: server.Do} // The rest would keep the call in memory.
 	s.users++
 	return s, nil
 }

@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
 const methodInitialize = "initialize"
@@ -29,6 +30,8 @@ const (
 const (
 	// maxRefusalBytes is how much is read of a response that is no success.
 	maxRefusalBytes = 64 << 10
+	// answerCopies is how many times over an answer is held, as it is read and decoded.
+	answerCopies = 5
 	// lingerTimeout is how long a stream gets to end after its answer, so that its
 	// connection can be used again.
 	lingerTimeout = 10 * time.Millisecond
@@ -89,13 +92,13 @@ func (c conn) exchange(ctx context.Context, m message, header http.Header) (json
 	}
 	var answer *message
 	if mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); mediaType == "text/event-stream" {
-		if answer, err = c.await(ctx, resp.Body, m.ID); err == nil {
+		if answer, err = c.await(ctx, c.reserving(ctx, resp.Body), m.ID); err == nil {
 			defer time.AfterFunc(lingerTimeout, cancel).Stop()
 			_, _ = io.Copy(io.Discard, resp.Body)
 		}
 	} else {
 		var body []byte
-		if body, err = io.ReadAll(resp.Body); err == nil {
+		if body, err = io.ReadAll(c.reserving(ctx, resp.Body)); err == nil {
 			answer, err = c.receive(ctx, body, m.ID)
 		}
 	}
@@ -108,6 +111,13 @@ func (c conn) exchange(ctx context.Context, m message, header http.Header) (json
 		return nil, answer.Error
 	}
 	return answer.Result, nil
+}
+
+func (c conn) reserving(ctx context.Context, body io.Reader) io.Reader {
+	if c.Memory == nil {
+		return body
+	}
+	return source.Reserving(ctx, c.Memory, body, answerCopies)
 }
 
 // notify sends a message that has no answer.

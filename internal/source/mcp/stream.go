@@ -63,7 +63,7 @@ func (c conn) resume(ctx context.Context, id json.RawMessage, point *resumePoint
 	if resp.StatusCode != http.StatusOK {
 		return nil, errCutShort
 	}
-	return c.events(ctx, resp.Body, id, point)
+	return c.events(ctx, c.reserving(ctx, resp.Body), id, point)
 }
 
 // events returns nil if the stream ends without the answer.

@@ -26,6 +26,13 @@ type node struct {
 	text     []byte
 }
 
+// decodeBytes returns how much memory a response takes with its nodes, their text and the JSON made of them.
+func decodeBytes(body []byte) int64 {
+	const perElement, perAttribute = 160, 80
+	elements := bytes.Count(body, []byte("<")) - bytes.Count(body, []byte("</"))
+	return 5*int64(len(body)) + perElement*int64(elements) + perAttribute*int64(bytes.Count(body, []byte("=")))
+}
+
 // parse returns a document's root. Its errors quote nothing of the document.
 func parse(contentType string, body []byte) (*node, error) {
 	dec, err := newDecoder(contentType, body)

@@ -71,6 +71,11 @@ func (e endpoint) Build(ctx context.Context, route *source.Route, arguments json
 	return r, err
 }
 
+// BuildBytes allows for an envelope, which escapes text and has two tags for each value, and a copy.
+func (endpoint) BuildBytes(arguments json.RawMessage) int64 {
+	return 2 * min(maxEnvelope, 5*int64(len(arguments))+128*int64(jsontree.CountValues(arguments)))
+}
+
 type request struct {
 	endpoint
 	route     *source.Route
@@ -93,6 +98,9 @@ func (r *request) Send(ctx context.Context, call source.Call) (*source.Reply, er
 	}
 	reply, err := call.Exchange(ctx, req)
 	if err != nil {
+		return nil, err
+	}
+	if err := call.Reserve(ctx, decodeBytes(reply.Body)); err != nil {
 		return nil, err
 	}
 	call.NoteSecrets(reply.Body)
