@@ -71,7 +71,11 @@ type gateway struct {
 // startGateway returns once the process is listening. The end of the test kills it.
 func startGateway(t *testing.T, db string, flags ...string) *gateway {
 	t.Helper()
-	cmd := exec.Command(program, append([]string{"-listen", "127.0.0.1:0", "-db", db}, flags...)...)
+	return startCommand(t, exec.Command(program, append([]string{"-listen", "127.0.0.1:0", "-db", db}, flags...)...))
+}
+
+func startCommand(t *testing.T, cmd *exec.Cmd) *gateway {
+	t.Helper()
 	cmd.Env = append(os.Environ(), "MCPGOV_ADMIN_TOKEN="+adminToken, "MCPGOV_SECURITY_TOKEN="+securityToken)
 	cmd.Stderr = t.Output()
 	stdout, err := cmd.StdoutPipe()
