@@ -27,10 +27,10 @@ const (
 // How many times over a text is held.
 const (
 	// checkingCopies is for arguments until their request is built, and sendingCopies from then on.
-	checkingCopies, sendingCopies = 10, 5
+	checkingCopies, sendingCopies = 7, 4
 	// errorCopies is for the body of an error, which is redacted and put under the field rules.
 	errorCopies = 8
-	// A result has these besides, if it is redacted for its record, or given to interceptors.
+	// A payload has these besides, if it is redacted for its record, or given to interceptors.
 	captureCopies, interceptCopies = 2, 4
 )
 
@@ -78,21 +78,24 @@ func (c *call) argumentBytes() int64 {
 	return c.request.Memory.Bytes + checkingCopies*int64(len(c.request.Arguments))
 }
 
-// reserveForTool adds room for the tool's source, and for conditions, which decode the arguments.
+// reserveForTool adds room for the tool's source, for capture, and for conditions, which decode the arguments.
 func (c *call) reserveForTool(ctx context.Context) *failure {
 	if c.dryRun {
 		return nil
 	}
 	total := c.argumentBytes() + c.compiled.Route.Source.BuildBytes(c.request.Arguments)
+	if c.compiled.PayloadLog {
+		total += captureCopies * int64(len(c.request.Arguments))
+	}
 	if c.view.HasCondition(c.tool) {
 		total += ValueBytes * int64(jsontree.CountValues(c.request.Arguments))
 	}
 	return c.reserve(ctx, &c.reserved.arguments, total)
 }
 
-// endChecking gives back what validation took, unless redacting the arguments will need it.
+// endChecking gives back what validation took, unless capture or interceptors still need it.
 func (c *call) endChecking() {
-	if !c.compiled.PayloadLog {
+	if !c.compiled.PayloadLog && c.interception == nil {
 		spare := (checkingCopies - sendingCopies) * int64(len(c.request.Arguments))
 		hold := c.request.Memory.Hold
 		hold.ShrinkTo(hold.Size() - spare)
