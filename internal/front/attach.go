@@ -35,6 +35,8 @@ type adapter struct {
 	taskTools sync.Map
 	// sessions maps each registered server.ClientSession to its *sessionWatch.
 	sessions sync.Map
+	// requests maps the server.ClientSession that mcp-go makes for one HTTP request to its context.
+	requests sync.Map
 	filtered sync.Once
 }
 
@@ -100,6 +102,9 @@ func (a *adapter) refuseIfUnavailable(ctx context.Context, _, message any) error
 			return reserveForList(ctx, view)
 		}
 		return err
+	case mcp.MethodToolsCall:
+		a.noteRequest(ctx)
+		return nil
 	default:
 		return nil
 	}

@@ -31,12 +31,37 @@ func reserveForList(ctx context.Context, view View) error {
 	return nil
 }
 
+// noteRequest keeps the context of a request that has no session, for [adapter.requestContext].
+func (a *adapter) noteRequest(ctx context.Context) {
+	if session := server.ClientSessionFromContext(ctx); overHTTP(ctx) && session.SessionID() == "" {
+		a.requests.Store(session, ctx)
+		context.AfterFunc(ctx, func() { a.requests.Delete(session) })
+	}
+}
+
+// requestContext returns the context that a call's own was derived from, if it is known.
+// mcp-go ends a call's before it writes the answer.
+func (a *adapter) requestContext(ctx context.Context) context.Context {
+	if overHTTP(ctx) {
+		if outer, ok := a.requests.Load(server.ClientSessionFromContext(ctx)); ok {
+			return outer.(context.Context)
+		}
+	}
+	return ctx
+}
+
 // releaseWhenAnswered keeps a hold for as long as mcp-go can be seen to work on the request. Over
-// streamable HTTP that is until its context ends, which without sessions is once the answer is written.
+// streamable HTTP that is until its context ends, which without a session is once the answer is written.
 func releaseWhenAnswered(ctx context.Context, hold *throttle.Hold) {
-	if _, overHTTP := server.ClientSessionFromContext(ctx).(server.SessionWithStreamableHTTPConfig); overHTTP && ctx.Done() != nil {
+	if overHTTP(ctx) {
 		context.AfterFunc(ctx, hold.Release)
 	} else {
 		hold.Release()
 	}
+}
+
+// overHTTP reports whether ctx ends with a request of streamable HTTP.
+func overHTTP(ctx context.Context) bool {
+	_, ok := server.ClientSessionFromContext(ctx).(server.SessionWithStreamableHTTPConfig)
+	return ok && ctx.Done() != nil
 }

@@ -172,7 +172,7 @@ func (a *adapter) call(ctx context.Context, req *mcp.CallToolRequest) (result *s
 	operation.Authenticated(caller.Tenant, caller.Client)
 	c := callOf(ctx, req)
 	c.Memory = callMemory(view, c.Arguments)
-	defer releaseWhenAnswered(ctx, c.Memory.Hold)
+	defer releaseWhenAnswered(a.requestContext(ctx), c.Memory.Hold)
 	return c.run(ctx, view, a.notifier(ctx, c))
 }
 
