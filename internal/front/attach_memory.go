@@ -17,7 +17,7 @@ const adapterCopies = 3
 
 // callMemory counts what mcp-go has made of a call's arguments, and will make of its result.
 func callMemory(view View, arguments json.RawMessage) serve.Memory {
-	decoded := adapterCopies*int64(len(arguments)) + serve.ValueBytes*int64(jsontree.CountValues(arguments))
+	decoded := adapterCopies*int64(len(arguments)) + serve.ValueBytes*int64(jsontree.CountValues([]byte(arguments)))
 	return serve.Memory{Hold: view.NewHold(), Bytes: serve.RequestBytes + decoded, ResultCopies: adapterCopies}
 }
 

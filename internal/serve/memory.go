@@ -88,7 +88,7 @@ func (c *call) reserveForTool(ctx context.Context) *failure {
 		total += captureCopies * int64(len(c.request.Arguments))
 	}
 	if c.view.HasCondition(c.tool) {
-		total += ValueBytes * int64(jsontree.CountValues(c.request.Arguments))
+		total += ValueBytes * int64(jsontree.CountValues([]byte(c.request.Arguments)))
 	}
 	return c.reserve(ctx, &c.reserved.arguments, total)
 }

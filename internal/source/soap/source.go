@@ -73,7 +73,7 @@ func (e endpoint) Build(ctx context.Context, route *source.Route, arguments json
 
 // BuildBytes allows for an envelope, which escapes text and has two tags for each value, and a copy.
 func (endpoint) BuildBytes(arguments json.RawMessage) int64 {
-	return 2 * min(maxEnvelope, 5*int64(len(arguments))+128*int64(jsontree.CountValues(arguments)))
+	return 2 * min(maxEnvelope, 5*int64(len(arguments))+128*int64(jsontree.CountValues([]byte(arguments))))
 }
 
 type request struct {
