@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/longview"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -28,12 +29,16 @@ type Options struct {
 // Other changes wait only while it commits. If one that it depends on comes first, it
 // starts again from there, and the error is [problem.ErrStale] if that keeps happening.
 func Apply(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options) (*Result, error) {
+	// One object, such as a client that is switched off, does not wait for plans and exports.
+	if opts.Prune || len(m.Targets)+len(m.AuthProfiles)+len(m.Policies)+len(m.Mappings)+len(m.Clients)+len(m.Toolsets) > 1 {
+		ctx = longview.Mark(ctx)
+	}
 	return reconcile(ctx, gw, actor, m, opts, txn.Scope.Apply)
 }
 
 // Plan returns what [Apply] would, refusals included, and stores nothing. No change waits for it.
 func Plan(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options) (*Result, error) {
-	return reconcile(ctx, gw, actor, m, opts, txn.Scope.Plan)
+	return reconcile(longview.Mark(ctx), gw, actor, m, opts, txn.Scope.Plan)
 }
 
 // A run is one plan or apply.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/longview"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -23,7 +24,7 @@ import (
 // if the actor manages its toolset. No change waits for it.
 func Export(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenant string) (Manifest, error) {
 	empty := newRun(gw, actor, Manifest{Tenant: tenant})
-	return txn.Read(ctx, txn.Of(empty.admin), access.Viewer, func(tx *txn.Tx) (Manifest, error) {
+	return txn.Read(longview.Mark(ctx), txn.Of(empty.admin), access.Viewer, func(tx *txn.Tx) (Manifest, error) {
 		r := empty.in(tx)
 		for _, s := range r.sections() {
 			if err := s.export(ctx, r); err != nil {
