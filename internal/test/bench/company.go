@@ -2,8 +2,8 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"time"
