@@ -1,26 +1,33 @@
 package catalog_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
-	"github.com/mcpgov/mcpgov/registry"
-	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/store/memory"
 )
 
 func TestANameThatIsGivenUpPassesToAToolOfAnUnchangedToolset(t *testing.T) {
-	f := fixture.New(t)
-	f.Override("get", toolset.Override{Name: "eu-get"})
-	fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset("support-eu", "get"))
-	tools, err := f.Registry(fixture.Platform, fixture.Tenant).Tools(t.Context(), registry.Publisher{Kind: registry.ByToolset, Name: "support-eu"})
-	require.NoError(t, err)
-	junior := f.Only("support-eu")
-	assert.Equal(t, []string{tools[0].ID}, junior.Names())
+	st := memory.New()
+	f := fixture.NewWith(t, mcpgov.Options{Store: st})
+	fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset("sales", "get"))
+	senior, juniorID, junior := f.ToolID("support-create"), f.ToolID("sales-get"), f.Only("sales")
+	// Saving refuses a clash, so this writes to the store.
+	rename := func(from, to string) {
+		fixture.Rewrite(t, st, string(txn.Tool), senior, func(row string) string { return strings.Replace(row, from, to, 1) })
+	}
+	assert.Equal(t, []string{"sales-get"}, junior.Names())
 
-	f.Override("get", toolset.Override{})
-	assert.Equal(t, []string{"support-eu-get"}, junior.Names())
-	junior.CannotFind(tools[0].ID)
+	rename("support-create", "sales-get")
+	assert.Equal(t, []string{juniorID}, junior.Names())
+	junior.Succeeds(juniorID, `{"cust_no":"7"}`)
+
+	rename("sales-get", "support-create")
+	assert.Equal(t, []string{"sales-get"}, junior.Names())
+	junior.CannotFind(juniorID)
 }
