@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -11,6 +12,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -53,7 +55,9 @@ func (c *call) accept(ctx context.Context, arguments json.RawMessage) (failed *f
 	if err := c.view.Admit(ctx, c.tool, arguments); err != nil {
 		return unlessStopped(ctx, inadmissible(err))
 	}
-	if arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom); err != nil {
+	if arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom); errors.Is(err, fieldmap.ErrTooLarge) {
+		return invalid(problem.List{{Message: err.Error()}})
+	} else if err != nil {
 		return internalFailure(err)
 	}
 	c.secrets = secrets{sourceArguments: arguments}
@@ -80,7 +84,7 @@ const (
 	// maxNulls is how many null arguments are considered for being left out.
 	maxNulls = 1000
 	// maxNullRounds is how often they are: without some, another branch of a union may find fault with others.
-	maxNullRounds = 3
+	maxNullRounds = 2
 )
 
 // validate returns the arguments that count, and their faults. Many models write

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 
@@ -18,11 +19,11 @@ type description struct {
 	Error       string               `json:"error,omitempty"`
 }
 
-func (c *call) describe() (*answer, *failure) {
+func (c *call) describe(ctx context.Context) (*answer, *failure) {
 	var arguments struct {
 		Names []string `json:"names"`
 	}
-	if failed := metaArguments(discovery.DescribeTools, c.request.Arguments, &arguments); failed != nil {
+	if failed := metaArguments(ctx, discovery.DescribeTools, c.request.Arguments, &arguments); failed != nil {
 		return nil, failed
 	}
 	descriptions := make([]description, len(arguments.Names))

@@ -50,19 +50,19 @@ func (c *call) runMeta(ctx context.Context) (*answer, *failure) {
 	case discovery.SearchTools:
 		return c.search(ctx)
 	case discovery.DescribeTools:
-		return c.describe()
+		return c.describe(ctx)
 	}
 	return c.relay(ctx)
 }
 
 // metaArguments validates and decodes the arguments of a meta-tool.
-func metaArguments[T any](name string, arguments json.RawMessage, into *T) *failure {
+func metaArguments[T any](ctx context.Context, name string, arguments json.RawMessage, into *T) *failure {
 	validators, err := metaValidators()
 	if err != nil {
 		return internalFailure(err)
 	}
-	if faults := validators[name].Check(context.Background(), arguments).Faults; len(faults) > 0 {
-		return invalid(faults)
+	if faults := validators[name].Check(ctx, arguments).Faults; len(faults) > 0 {
+		return unlessStopped(ctx, invalid(faults))
 	}
 	if err := json.Unmarshal(arguments, into); err != nil {
 		return internalFailure(err)
@@ -77,7 +77,7 @@ func (c *call) relay(ctx context.Context) (*answer, *failure) {
 	var target struct {
 		Name string `json:"name"`
 	}
-	if failed := metaArguments(discovery.CallTool, outer, &target); failed != nil {
+	if failed := metaArguments(ctx, discovery.CallTool, outer, &target); failed != nil {
 		return nil, failed
 	}
 	c.request.Tool, c.request.Arguments, c.relayed = target.Name, inner, true

@@ -23,7 +23,7 @@ func (c *call) search(ctx context.Context) (*answer, *failure) {
 		Query string `json:"query"`
 		Limit int    `json:"limit"`
 	}{Limit: 10}
-	if failed := metaArguments(discovery.SearchTools, c.request.Arguments, &arguments); failed != nil {
+	if failed := metaArguments(ctx, discovery.SearchTools, c.request.Arguments, &arguments); failed != nil {
 		return nil, failed
 	}
 	var documents []*discovery.Document

@@ -11,6 +11,13 @@ import (
 // maxImplied bounds the nesting of the objects that are made only to be filled.
 const maxImplied = 64
 
+// maxRewritten bounds rewritten arguments, unless they were nearly as large to begin
+// with. A field that is filled into each item can make them hundreds of times larger.
+const maxRewritten = 32 << 20
+
+// ErrTooLarge is the one error of ToSource that is the caller's fault.
+var ErrTooLarge = errors.New("the arguments would make the request too large; send less")
+
 var (
 	errRefused   = errors.New("the arguments hold a name that is not accepted")
 	errNotObject = errors.New("the arguments hold another kind of value where an object is needed")
@@ -51,13 +58,15 @@ func (f *Field) HoldsClaim() bool { return f != nil && f.holdsClaim }
 // only if the object then has all that it requires. No item is ever added to a
 // list or a map.
 func (o *ObjectRules) ToSource(args []byte, claims map[string]access.Values) ([]byte, error) {
-	w := requestWriter{stream: openStream(make([]byte, 0, len(args)+64), args, jsontree.RepeatedNames), claims: claims}
+	w := requestWriter{stream: openStream(make([]byte, 0, len(args)+64), args, jsontree.RepeatedNames), claims: claims, size: len(args)}
 	return w.finish(w.value(o))
 }
 
 type requestWriter struct {
 	*stream
 	claims map[string]access.Values
+	// size is that of the arguments.
+	size int
 }
 
 func (w *requestWriter) value(o *ObjectRules) error {
@@ -76,6 +85,12 @@ func (w *requestWriter) value(o *ObjectRules) error {
 func (w *requestWriter) object(o *ObjectRules) error {
 	if err := w.delimiter(); err != nil {
 		return err
+	}
+	if len(w.out) > max(maxRewritten, 4*w.size) {
+		return ErrTooLarge
+	}
+	if len(w.out) > w.size && cap(w.out)-len(w.out) < len(w.out)/64 {
+		w.out = slices.Grow(w.out, len(w.out)) // On its own, append grows by a quarter at a time.
 	}
 	base := len(w.written)
 	for w.dec.PeekKind() != '}' {

@@ -19,6 +19,14 @@ func sourceOf(e *mapping.Endpoint, definitions map[string]json.RawMessage) sourc
 	return rest.NewKind().Open(&mapping.API{Definitions: definitions}).Source(e)
 }
 
+func TestARequestThatNamesVeryManyMethodsCountsAsAny(t *testing.T) {
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, "http://api.test/?_method=a,b,c,d,e,f,g,h,i,j,k,l,m,n,o,p,q,r,s,t", nil)
+	require.NoError(t, err)
+	methods := sourceOf(&mapping.Endpoint{REST: &mapping.REST{}}, nil).Methods(req)
+	assert.Len(t, methods, 17)
+	assert.Contains(t, methods, rest.AnyMethod)
+}
+
 func TestARequestCountsAsEveryMethodThatItNames(t *testing.T) {
 	const multipart = "multipart/form-data; boundary=b"
 	for _, c := range []struct{ query, header, contentType, body, want string }{

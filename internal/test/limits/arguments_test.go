@@ -129,6 +129,7 @@ func TestLargeArgumentsTakeUnderTenTimesTheirSize(t *testing.T) {
 		"base64":            {endpoint{schema: `{"pattern":"^(?:[A-Za-z0-9+/]{4})*(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$"}`}, text("a"), ""},
 		"call_tool":         {endpoint{schema: records, relayed: true}, objects, ""},
 		"renamed":           {endpoint{schema: records, rules: mapping.Rules{Request: map[string]mapping.Field{"v[].a": {As: "b"}}}}, list(`{"b":1}`), ""},
+		"longer names":      {endpoint{schema: `{"items":{"properties":{"amount":{}}}}`, rules: mapping.Rules{Request: map[string]mapping.Field{"v[].amount": {As: "a"}}}}, objects, ""},
 		"condition":         {endpoint{schema: records, condition: "args.v.size() > 1 && args.v[7].a == 1"}, objects, ""},
 		"condition on keys": {endpoint{schema: `{}`, condition: "args.v.k7 == 1"}, wide, ""},
 		"condition on all":  {endpoint{schema: `{}`, condition: "args.v.all(n, n < 1)"}, list("0.12345"), "A policy"},
@@ -170,14 +171,21 @@ func TestLargeArgumentsTakeUnderTenTimesTheirSize(t *testing.T) {
 	}
 }
 
-func TestAFormThatWouldGrowWithoutEndIsRefused(t *testing.T) {
+func TestARequestThatWouldGrowWithoutEndIsRefused(t *testing.T) {
 	t.Parallel()
-	e := endpoint{schema: `{}`, in: "application/x-www-form-urlencoded"}
-	f, sent := e.publish(t)
-	result, err := f.Call(t.Context(), fixture.Helpdesk, e.request(`{"`+strings.Repeat("n", 10_000)+`":[`+strings.Repeat("0,", 10_000)+`0]}`))
-	require.NoError(t, err)
-	assert.Contains(t, result.Text, "would make the request too large")
-	assert.Zero(t, *sent)
+	long := `"` + strings.Repeat("n", 10_000) + `"`
+	for arguments, e := range map[string]endpoint{
+		`{` + long + `:[` + strings.Repeat("0,", 10_000) + `0]}`: {schema: `{}`, in: "application/x-www-form-urlencoded"},
+		`{"v":[` + strings.Repeat("{},", 10_000) + `{}]}`: {
+			schema: `{"items":{"properties":{"a":{}}}}`, rules: mapping.Rules{Request: map[string]mapping.Field{"v[].a": {Fixed: []byte(long)}}},
+		},
+	} {
+		f, sent := e.publish(t)
+		result, err := f.Call(t.Context(), fixture.Helpdesk, e.request(arguments))
+		require.NoError(t, err)
+		assert.Contains(t, result.Text, "would make the request too large")
+		assert.Zero(t, *sent)
+	}
 }
 
 // A leaving is the context of a caller who goes when it has been asked about a few times.
