@@ -13,6 +13,9 @@ import (
 // largeCall is the size, in bytes, above which it is costly to validate or redact a call.
 const largeCall = 16 << 10
 
+// smallMistake is the most bytes, of a call and of why it is refused, that get a discount.
+const smallMistake = 300
+
 const pastAllowanceReason = "the caller has used up its allowance for refused calls and searches"
 
 // caller returns whose allowance the call spends.
@@ -84,15 +87,29 @@ func (c *call) charge(failed *failure) *failure {
 		return failed
 	}
 	wait := c.allowances.SpendCall(c.caller(), c.view.RateLimit())
+	if wait == 0 {
+		c.discount(failed)
+		return failed
+	}
 	switch failed.outcome {
 	case payloadlog.OutcomeInvalid, payloadlog.OutcomeUnknownTool, payloadlog.OutcomeDenied, payloadlog.OutcomeQuarantined:
-		if wait > 0 {
-			return c.pastAllowance(failed, wait)
-		}
+		return c.pastAllowance(failed, wait)
 	default: // Waiting for the allowance would not mend it, so the caller is told what would.
-		failed.pastAllowance = wait > 0
+		failed.pastAllowance = true
 	}
 	return failed
+}
+
+// discount lets a client that has no rate limit make more mistakes, if they are small. It
+// goes by what the caller knows, or the allowance would tell a hidden tool from none.
+func (c *call) discount(failed *failure) {
+	size := c.size() + len(c.ids.Caller)
+	if !failed.hidden() {
+		size += len(failed.Message) + len(failed.reason)
+	}
+	if size <= smallMistake && c.view.RateLimit().IsZero() {
+		c.allowances.Discount(c.caller())
+	}
 }
 
 // endPastAllowance records a call whose caller is past its allowance, which may take

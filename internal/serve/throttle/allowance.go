@@ -16,6 +16,8 @@ const (
 	callsPerSecond = 20
 	// callsEarned come back for each call that goes through: a search, a description and a mistake.
 	callsEarned = 3
+	// smallCall is what a call counts as after its discount.
+	smallCall = 0.125
 
 	// Its large calls that are refused may hold maxBytes, and bytesPerSecond come back.
 	// It goes at most maxDebt below zero.
@@ -71,11 +73,16 @@ func (a *Allowances) SpendCall(caller Caller, limit clientapp.RateLimit) (wait t
 
 // EarnCalls rewards a call that has gone through, so that a busy caller's allowance
 // keeps up with its work.
-func (a *Allowances) EarnCalls(caller Caller) {
+func (a *Allowances) EarnCalls(caller Caller) { a.giveBack(caller, callsEarned) }
+
+// Discount gives back most of a call that was spent, because it cost little.
+func (a *Allowances) Discount(caller Caller) { a.giveBack(caller, 1-smallCall) }
+
+func (a *Allowances) giveBack(caller Caller, calls float64) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if own := a.byCaller[caller]; own != nil {
-		own.calls.used = max(0, own.calls.used-callsEarned)
+		own.calls.used = max(0, own.calls.used-calls)
 	}
 }
 

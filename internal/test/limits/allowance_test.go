@@ -188,9 +188,14 @@ func TestACallerWithoutALimitMayMakeAThousandMistakesAndEarnsMoreByWorking(t *te
 		for range 5 {
 			assert.Equal(t, payloadlog.OutcomeOK, d.call(aValidCall).Outcome)
 		}
-		assert.Equal(t, 15, d.answered(aMistake))
-		time.Sleep(time.Second)
-		assert.Equal(t, 20, d.answered(aMistake))
+		assert.Equal(t, 15, d.answered(aSearch))
+		for size, want := range map[int]int{1000: 20, 10: 1 + 19*8} {
+			for _, tool := range []string{"nothing", "hidden", "offline"} {
+				time.Sleep(time.Second)
+				assert.InDelta(t, want, d.answered(noteTo(tool, size)), 8*float64(want/100), "%d bytes to %s", size, tool)
+				d.answered(aSearch)
+			}
+		}
 
 		colleague := fixture.Helpdesk
 		colleague.Subject = "ann"
