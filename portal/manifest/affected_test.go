@@ -38,15 +38,16 @@ func (a author) client(name string) string {
 
 // mapping may name a tool of toolset "s" as toolset "s-x" names one.
 func (a author) mapping(name string) string {
-	paths := fmt.Sprintf("/a: {get: {operationId: a}}, /b: {get: {operationId: b, summary: %s}}, /c: {%s}",
+	var paths strings.Builder
+	fmt.Fprintf(&paths, "/a: {get: {operationId: a}}, /b: {get: {operationId: b, summary: %s}}, /c: {%s}",
 		a.oneOf("Old", "New"), a.oneOf("get: {operationId: c}", "get: {operationId: c}", "put: {operationId: c}", ""))
 	if name == "m0" {
 		for i := range 64 {
-			paths += fmt.Sprintf(", /n%d: {get: {}}", i)
+			fmt.Fprintf(&paths, ", /n%d: {get: {}}", i)
 		}
 	}
 	return fmt.Sprintf("{name: %s, requiredPolicy: '%s', endpoints: {b: {name: %s}}, source: {type: openapi, text: '{openapi: 3.0.3, paths: {%s}}'}}",
-		name, a.oneOf("", "", "p2"), a.oneOf("b", "b", "x-a"), paths)
+		name, a.oneOf("", "", "p2"), a.oneOf("b", "b", "x-a"), &paths)
 }
 
 func (a author) toolset(name string) string {
@@ -143,7 +144,9 @@ func TestAnApplyReportsWhatBecomesOfTheToolsetsThatItDoesNotState(t *testing.T) 
 		for _, message := range slices.DeleteFunc(slices.Clone(warnings), func(message string) bool { return slices.Contains(hadWarnings, message) }) {
 			i := slices.IndexFunc(result.Warnings, func(w manifest.Warning) bool { return w.Message == message })
 			require.GreaterOrEqual(t, i, 0, "%s\n%s", message, text)
-			if !slices.ContainsFunc(m.Toolsets, func(set manifest.Toolset) bool { return strings.HasPrefix(message, fmt.Sprintf("Toolset %q", set.Name)) }) {
+			if !slices.ContainsFunc(m.Toolsets, func(set manifest.Toolset) bool {
+				return strings.HasPrefix(message, fmt.Sprintf("Toolset %q", set.Name))
+			}) {
 				givenToOthers[result.Warnings[i].Kind] = true
 			}
 		}

@@ -151,11 +151,11 @@ func (s neverCancelled) View(ctx context.Context, tenant string, fn func(store.R
 
 // crowd returns a manifest of toolsets that all publish one endpoint, with the override.
 func crowd(t *testing.T, toolsets int, override string) manifest.Manifest {
-	text := "tenant: riverside\ntoolsets:"
+	var text strings.Builder
 	for i := range toolsets {
-		text += fmt.Sprintf("\n- {name: t%04d, mappings: [{mapping: loans, target: loans, policy: staff, include: [renew], overrides: {renew: %s}}]}", i, override)
+		fmt.Fprintf(&text, "\n- {name: t%04d, mappings: [{mapping: loans, target: loans, policy: staff, include: [renew], overrides: {renew: %s}}]}", i, override)
 	}
-	return parse(t, text)
+	return parse(t, "tenant: riverside\ntoolsets:"+text.String())
 }
 
 func TestAPlanListsSoManyWarningsOfEachKindAndCountsTheRest(t *testing.T) {
