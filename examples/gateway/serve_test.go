@@ -82,6 +82,7 @@ func TestAFailedStartSaysWhyAndLeavesNoDatabase(t *testing.T) {
 		"no room for requests":      {nil, []string{"-max-request-bytes", "0"}, 2, "-max-request-bytes must"},
 		"no room for responses":     {nil, []string{"-max-response-bytes", "-1"}, 2, "-max-response-bytes must"},
 		"no streams":                {nil, []string{"-max-streams", "0"}, 2, "-max-streams must"},
+		"a budget in megabytes":     {nil, []string{"-memory-budget", "512"}, 2, "-memory-budget is in bytes"},
 		"shared token":              {variables{"MCPGOV_ADMIN_TOKEN": "hunter2", "MCPGOV_VIEWER_TOKEN": "hunter2\n"}, nil, 1, "MCPGOV_ADMIN_TOKEN and MCPGOV_VIEWER_TOKEN are the same"},
 		"token shared with metrics": {variables{"MCPGOV_ADMIN_TOKEN": adminToken, "MCPGOV_METRICS_TOKEN": adminToken}, nil, 1, "MCPGOV_METRICS_TOKEN and MCPGOV_ADMIN_TOKEN are the same"},
 		"token of two lines":        {variables{"MCPGOV_SECURITY_TOKEN": "hunter2\nmore"}, nil, 1, "MCPGOV_SECURITY_TOKEN holds a line break"},

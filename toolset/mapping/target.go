@@ -34,7 +34,8 @@ type Target struct {
 	// Timeout bounds a whole call. The default is [DefaultTimeout].
 	Timeout Duration `json:"timeout,omitzero"`
 	// MaxConcurrent is how many calls each replica has under way to the target at
-	// once. Further calls wait briefly, and are then refused as worth a retry.
+	// once, of which one client gets three quarters, or all if there are under four.
+	// Further calls wait briefly, and are then refused as worth a retry.
 	// The default is [DefaultMaxConcurrent].
 	MaxConcurrent int `json:"maxConcurrent,omitzero"`
 
