@@ -83,7 +83,9 @@ func (v *scriptedView) Call(_ context.Context, r serve.Request) (*serve.Result, 
 
 func scripted(g *gateway, call func(serve.Request) (*serve.Result, error)) http.Handler {
 	return front.NewHandler(front.HandlerOptions{
-		Open:   func(*http.Request, string, string) (front.View, error) { return &scriptedView{view{gateway: g}, call}, nil },
+		Open: func(*http.Request, string, string) (front.View, error) {
+			return &scriptedView{view{gateway: g}, call}, nil
+		},
 		Logger: g.logger(),
 	})
 }

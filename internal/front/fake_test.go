@@ -144,7 +144,9 @@ func (v *view) Tools() []serve.ListedTool { return v.tools }
 
 func (v *view) MaxTools() int { return len(v.tools) }
 
-func (v *view) NewHold() *throttle.Hold { return v.gateway.memory.NewHold(throttle.Client{Name: v.key}) }
+func (v *view) NewHold() *throttle.Hold {
+	return v.gateway.memory.NewHold(throttle.Client{Name: v.key})
+}
 
 func (v *view) Call(ctx context.Context, call serve.Request) (*serve.Result, error) {
 	g := v.gateway

@@ -31,7 +31,9 @@ func (v *fixedView) Call(context.Context, serve.Request) (*serve.Result, error) 
 func answering(result *serve.Result) http.Handler {
 	g := newGateway()
 	return front.NewHandler(front.HandlerOptions{
-		Open: func(*http.Request, string, string) (front.View, error) { return &fixedView{view{gateway: g}, result}, nil },
+		Open: func(*http.Request, string, string) (front.View, error) {
+			return &fixedView{view{gateway: g}, result}, nil
+		},
 	})
 }
 
