@@ -73,7 +73,7 @@ func growth(s *Source, api *mapping.API, err error) (bytes int) {
 		return failedImport
 	}
 	for _, e := range api.Endpoints {
-		bytes += len(e.Input) + len(e.Output) + len(e.Description)
+		bytes += len(encode(e))
 	}
 	for _, definition := range api.Definitions {
 		bytes += len(definition)

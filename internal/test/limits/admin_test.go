@@ -114,7 +114,7 @@ func TestAnAnswerListsFewProblemsAndSaysWhichLimitWasPassed(t *testing.T) {
 	t.Parallel()
 	s := newAdminSite(t)
 	aliases := "a: &a [" + strings.Repeat("0,", 200) + "0]\nb: [" + strings.Repeat("*a,", 200) + "0]"
-	expanding := "openapi: 3.0.0\nx-item: {get: {parameters: [{name: p, in: query, schema: {enum: [" + strings.Repeat("x", 100_000) + "]}}]}}\npaths:\n" +
+	expanding := "openapi: 3.0.0\nx-item: {get: {parameters: [{in: query, name: " + strings.Repeat("x", 100_000) + "}]}}\npaths:\n" +
 		numbered("  /#: {$ref: '@/x-item'}\n", 150)
 	for _, c := range [][3]string{
 		{planPath, `{"tenant":"acme","clients":[` + strings.Repeat("0,", 4999) + `0]}`, "and 4900 more not listed"},
@@ -123,7 +123,7 @@ func TestAnAnswerListsFewProblemsAndSaysWhichLimitWasPassed(t *testing.T) {
 		{planPath, "tenant: acme\nclients:\n" + numbered("- name: c#\n", 20_001), "has 20001 objects, and may have 20000"},
 		{planPath, aliases, "more than 256 times the text"},
 		{planPath, describing("openapi", aliases, 1000), "too many descriptions fail"},
-		{planPath, describing("openapi", strings.ReplaceAll(expanding, "@", "#"), 6), "expand to many times their size"},
+		{planPath, describing("openapi", strings.ReplaceAll(expanding, "@", "#"), 3), "expand to many times their size"},
 		{"/api/v1/tenants/acme/clients/helpdesk/keys", `{"roles":[` + strings.Repeat("0,", 100_000) + `0]}`, "has 100001 entries, and may have 100000"},
 	} {
 		w := s.post(access.Admin, c[0], strings.NewReader(c[1]))
