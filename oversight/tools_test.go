@@ -1,6 +1,9 @@
 package oversight_test
 
 import (
+	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/uuid"
@@ -101,5 +104,29 @@ func TestAnUnknownToolIsNotFound(t *testing.T) {
 		for _, err := range []error{o.SetOffline(ctx, id, "why"), o.SetOnline(ctx, id), o.ClearOrphan(ctx, id), admintest.Err(o.Peers(ctx, id))} {
 			assert.ErrorIs(t, err, problem.ErrNotFound)
 		}
+	}
+}
+
+func TestASearchFindsExactlyTheToolsThatShowItsWords(t *testing.T) {
+	w := admintest.New(t)
+	b := admintest.Bind("crm", "get", "list")
+	b.Policy, b.Auth, b.Overrides = "agents", "service", map[string]toolset.Override{"get": {Policy: new("leads")}}
+	w.Save("Support", b)
+	w.Save("Support-policy", admintest.Bind("crm", "get"))
+	w.Expose("host", "f")
+	all, security := w.Rows(), oversight.NewAdmin(w.Store, admintest.Actor(access.Security), "acme")
+	for _, search := range []string{
+		"policy", "name", "agents", "LEADS serv", "acme support", "crm", "customers/{}", "func", `"`, `\`, "<", "true", "delete", all[0].ID, all[1].ID[20:],
+	} {
+		var want []oversight.Tool
+		for _, tool := range all {
+			shown := strings.ToLower(fmt.Sprintln(tool.Tenant, tool.ID, tool.Name, tool.Publisher.Name, tool.Mapping, tool.Endpoint, tool.Operation, tool.Rules.Policy, tool.Rules.Auth))
+			if !slices.ContainsFunc(strings.Fields(strings.ToLower(search)), func(word string) bool { return !strings.Contains(shown, word) }) {
+				want = append(want, tool)
+			}
+		}
+		got, _, err := security.Tools(t.Context(), oversight.Query{Search: search})
+		require.NoError(t, err)
+		assert.Equal(t, want, got, search)
 	}
 }

@@ -3,10 +3,12 @@ package toolset
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -61,6 +63,9 @@ type Summary struct {
 func (a *Admin) ToolsetsUsing(ctx context.Context, kind Kind, name string, q Query) (using []Summary, next string, err error) {
 	listed, words := txn.Pager[string]{Limit: q.Limit}, txn.WordsOf(q.Search)
 	err = a.scope().View(ctx, access.Viewer, func(tx *txn.Tx) error {
+		if !slices.Contains([]Kind{KindClient, KindMapping, KindTarget, KindAuthProfile, KindPolicy}, kind) {
+			return problem.List{{Path: "kind", Message: fmt.Sprintf("toolsets use nothing of the kind %.40q", kind)}}
+		}
 		referrers, err := toolsetsUsing(tx, txn.Kind(kind), name)
 		if err != nil {
 			return err

@@ -176,3 +176,27 @@ func TestAStarAsksWhetherTheObjectExists(t *testing.T) {
 	f.do("PUT policies/leads", "{}", "If-None-Match", "*").want(http.StatusPreconditionFailed)
 	f.do("PUT policies/leads", "{}", "If-Match", "*").want(http.StatusOK)
 }
+
+func TestAListOfHeavyItemsHasShorterPagesAndCanBeSearched(t *testing.T) {
+	f := newFixture(t)
+	for i := range 50 {
+		f.do(fmt.Sprintf("PUT toolsets/desk%02d", i), `{"mappings": [{"mapping": "crm", "target": "crm", "include": ["getCustomer"]}]}`).want(http.StatusOK)
+	}
+	for _, path := range []string{"toolsets", "toolsets?limit=1000"} {
+		assert.Len(t, f.get(path).at("items"), 50)
+		assert.NotEmpty(t, f.get(path).at("next"))
+	}
+	for _, path := range []string{"toolsets", "mappings/crm/toolsets"} {
+		assert.Equal(t, []any{"desk47"}, f.get(path+"?search=47+DESK").at("items.*.name"))
+	}
+	f.do("POST clients/helpdesk/keys", `{"name": "Night shift"}`).want(http.StatusCreated)
+	assert.Equal(t, []any{"Night shift"}, f.get("clients/helpdesk/keys?search=shift").at("items.*.name"))
+
+	view := func(query string) reply {
+		return f.do("POST view-as"+query, `{"client": "helpdesk"}`).want(http.StatusOK)
+	}
+	first := view("?limit=30")
+	rest := view("?limit=30&withheldAfter=" + first.at("nextWithheld").(string))
+	assert.Nil(t, rest.at("nextWithheld"))
+	assert.ElementsMatch(t, view("").at("withheld"), append(first.at("withheld").([]any), rest.at("withheld").([]any)...))
+}
