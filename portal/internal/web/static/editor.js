@@ -67,11 +67,9 @@ form.addEventListener("input", ({ target }) => {
   if (target.name) refresh(target.matches("textarea, [type=text], [type=search]") ? pause : 0);
 });
 
-// Enter in a search must not save.
-form.addEventListener("keydown", (event) => event.key === "Enter" && event.target.type === "search" && event.preventDefault());
-
 form.addEventListener("submit", (event) => {
   event.preventDefault();
+  if (event.submitter?.hidden && document.activeElement.matches("[type=search], [role=combobox]")) return; // Enter in a search saves nothing.
   const action = event.submitter?.value ?? "save";
   actions.push(action);
   form.inert = action.startsWith("save"); // A save cannot be called back, so no edit may overtake it.
