@@ -117,6 +117,7 @@ func TestAnEndpointOfKubernetesIsFoundAndOpenedFieldByField(t *testing.T) {
 
 	b.open("mappings/acme/kubernetes")
 	b.fill("[type=search]", "post namespaces pods")
+	b.follow(labelled("Search"))
 	b.screenshot("mapping-kubernetes")
 	assert.False(t, b.shows(labelled("listCoreV1NamespacedPod")))
 	b.follow(labelled("createCoreV1NamespacedPod"))
