@@ -80,7 +80,8 @@ const othersPrefix, othersSuffix = "and ", " more not listed"
 // count adds to the number of problems that are not listed.
 func (l *List) count(more int) {
 	listed, others := l.split()
-	*l = append(listed, Problem{Message: othersPrefix + strconv.Itoa(others+more) + othersSuffix})
+	listed = append(listed, Problem{Message: othersPrefix + strconv.Itoa(others+more) + othersSuffix})
+	*l = listed
 }
 
 // split takes off the entry that counts the problems which are not listed, if there is one.
