@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpgov/mcpgov/internal/longview"
+	"github.com/mcpgov/mcpgov/internal/config/longview"
 )
 
 // A Queue admits as many callers at once as its capacity, in the order of their arrival.

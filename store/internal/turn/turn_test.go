@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/longview"
+	"github.com/mcpgov/mcpgov/internal/config/longview"
 )
 
 func TestAShortViewDoesNotWaitBehindLongOnes(t *testing.T) {
