@@ -80,7 +80,7 @@ func (c *call) charge(failed *failure) *failure {
 		return failed
 	case failed.pastAllowance:
 		return failed
-	case c.size() > largeCall:
+	case c.size() > largeCall && !failed.unread: // One that is unread has cost no work.
 		c.allowances.SpendBytes(c.caller(), c.size())
 	}
 	if c.isLookup() {

@@ -183,6 +183,23 @@ func TestACallWithNoRoomIsARecordedToolErrorThatMayBeRetried(t *testing.T) {
 	})
 }
 
+func TestLargeCallsThatFoundNoRoomDoNotThrottleTheirRetry(t *testing.T) {
+	t.Parallel()
+	onTight(t, func(t *testing.T, g *tight) {
+		g.crowd()
+		large := `{"full_nm":"` + strings.Repeat("a", 1<<20) + `"}`
+		var burst sync.WaitGroup
+		for range 40 { // More bytes than the allowance for refused calls has.
+			burst.Go(func() { assert.Contains(t, g.call("helpdesk", "support-create", large).Text, "The gateway is busy") })
+		}
+		burst.Wait()
+		g.read()
+		time.Sleep(2 * time.Second) // As they were told to.
+		retry := g.call("helpdesk", "support-create", large)
+		assert.False(t, retry.IsError(), retry.Text)
+	})
+}
+
 func TestTheAnswerToAWriteWaitsForRoomAndIsNeverCalledRetryable(t *testing.T) {
 	t.Parallel()
 	onTight(t, func(t *testing.T, g *tight) {
