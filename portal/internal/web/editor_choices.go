@@ -36,7 +36,7 @@ func (e *editor) load(v *visit) (err error) {
 			return err
 		}
 	}
-	if names.Slug(e.Tenant) != nil { // It may be half typed.
+	if chosen := names.Slug(e.Tenant) == nil; !chosen { // It may be half typed.
 		return nil
 	}
 	var failed [7]error
