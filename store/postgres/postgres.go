@@ -46,7 +46,7 @@ type Store struct {
 	// takes turns. Of the updates that wait for one tenant's lock, only one holds a connection.
 	views   turn.Views
 	updates turn.Queue
-	tenants turn.Tenants
+	tenants turn.Lines
 
 	beginUpdate string
 	hints       hint.Hub

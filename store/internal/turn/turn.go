@@ -31,7 +31,25 @@ func (q Queue) End() { <-q }
 
 // Views lets views have half of a pool's connections, and long ones a quarter.
 type Views struct {
-	all, long Queue
+	all, long *fairQueue
+}
+
+// A fairQueue has at most one waiting view of each actor. So however many one actor
+// asks for, another's, and the reload that a tenant's calls wait for, come after one of them.
+type fairQueue struct {
+	turns  Queue
+	actors Lines
+}
+
+func (q *fairQueue) take(ctx context.Context) error {
+	if actor := longview.Actor(ctx); actor != "" {
+		end, err := q.actors.Take(ctx, actor)
+		if err != nil {
+			return err
+		}
+		defer end()
+	}
+	return q.turns.Take(ctx)
 }
 
 // WaitLimit is the longest wait behind work that should be short, since an
@@ -40,57 +58,57 @@ const WaitLimit = 15 * time.Second
 
 // NewViews returns the limits for a pool of a given size.
 func NewViews(connections int) Views {
-	return Views{NewQueue(connections / 2), NewQueue(connections / 4)}
+	return Views{&fairQueue{turns: NewQueue(connections / 2)}, &fairQueue{turns: NewQueue(connections / 4)}}
 }
 
 // Take waits until a view may begin.
 func (v Views) Take(ctx context.Context) (end func(), err error) {
 	endLong := func() {}
 	if longview.Is(ctx) {
-		if err := v.long.Take(ctx); err != nil {
+		if err := v.long.take(ctx); err != nil {
 			return nil, err
 		}
-		endLong = v.long.End
+		endLong = v.long.turns.End
 	}
 	ctx, cancel := context.WithTimeout(ctx, WaitLimit)
 	defer cancel()
-	if err := v.all.Take(ctx); err != nil {
+	if err := v.all.take(ctx); err != nil {
 		endLong()
 		return nil, err
 	}
-	return func() { v.all.End(); endLong() }, nil
+	return func() { v.all.turns.End(); endLong() }, nil
 }
 
-// Tenants admits one caller at a time for each tenant. The zero value is ready to use.
-type Tenants struct {
+// Lines admits one caller at a time for each name, such as a tenant's. The zero value is ready to use.
+type Lines struct {
 	mu     sync.Mutex
-	queues map[string]*tenantQueue // of those with callers
+	queues map[string]*line // of those with callers
 }
 
-type tenantQueue struct {
+type line struct {
 	Queue
 	callers int
 }
 
-// Take waits for a tenant's turn.
-func (t *Tenants) Take(ctx context.Context, tenant string) (end func(), err error) {
-	t.mu.Lock()
-	if t.queues == nil {
-		t.queues = map[string]*tenantQueue{}
+// Take waits for a turn in the named line.
+func (l *Lines) Take(ctx context.Context, name string) (end func(), err error) {
+	l.mu.Lock()
+	if l.queues == nil {
+		l.queues = map[string]*line{}
 	}
-	q := t.queues[tenant]
+	q := l.queues[name]
 	if q == nil {
-		q = &tenantQueue{Queue: NewQueue(1)}
-		t.queues[tenant] = q
+		q = &line{Queue: NewQueue(1)}
+		l.queues[name] = q
 	}
 	q.callers++
-	t.mu.Unlock()
+	l.mu.Unlock()
 
 	leave := func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
+		l.mu.Lock()
+		defer l.mu.Unlock()
 		if q.callers--; q.callers == 0 {
-			delete(t.queues, tenant)
+			delete(l.queues, name)
 		}
 	}
 	if err := q.Take(ctx); err != nil {

@@ -33,9 +33,40 @@ func TestAShortViewDoesNotWaitBehindLongOnes(t *testing.T) {
 	})
 }
 
+func TestOneActorsBacklogOfViewsDelaysAnotherViewByOneOfThem(t *testing.T) {
+	for name, tt := range map[string]struct {
+		backlog, other context.Context
+	}{
+		"a reload":        {longview.WithActor(t.Context(), "busy"), t.Context()},
+		"another actor's": {longview.WithActor(t.Context(), "busy"), longview.WithActor(t.Context(), "other")},
+		"long ones":       {longview.Mark(longview.WithActor(t.Context(), "busy")), longview.Mark(longview.WithActor(t.Context(), "other"))},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				views, began := NewViews(2), time.Now()
+				for range 10 {
+					go func() {
+						end, err := views.Take(context.WithoutCancel(tt.backlog))
+						if assert.NoError(t, err) {
+							time.Sleep(time.Second)
+							end()
+						}
+					}()
+				}
+				synctest.Wait()
+				end, err := views.Take(context.WithoutCancel(tt.other))
+				require.NoError(t, err)
+				assert.Equal(t, 2*time.Second, time.Since(began), "the one under way, and the next")
+				end()
+				time.Sleep(WaitLimit)
+			})
+		})
+	}
+}
+
 func TestATenantIsForgottenOnceNobodyWaitsForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var tenants Tenants
+		var tenants Lines
 		end, err := tenants.Take(t.Context(), "acme")
 		require.NoError(t, err)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
