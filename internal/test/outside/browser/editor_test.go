@@ -242,6 +242,8 @@ func TestTheEditorHandlesAllOfKubernetes(t *testing.T) {
 	b.settle()
 	b.screenshot("editor-kubernetes")
 	b.follow("#save")
+	b.fill("[name=tools-search]", "k8s-logs")
+	b.follow("#tools button")
 	b.see("k8s-logs")
 	assert.Len(t, s.toolset("k8s").Mappings[0].Include, 738-matching)
 }
