@@ -36,7 +36,7 @@ func Apply(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manife
 	return reconcile(ctx, gw, actor, m, opts, txn.Scope.Apply)
 }
 
-// Plan returns what [Apply] would, refusals included, and stores nothing. No change waits for it.
+// Plan returns what [Apply] would, refusals included, and stores nothing. It takes no lock.
 func Plan(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options) (*Result, error) {
 	return reconcile(longview.Mark(ctx), gw, actor, m, opts, txn.Scope.Plan)
 }

@@ -226,7 +226,9 @@ func TestWhatAnApplyPublishesComesUnderAQuarantineThatIsSetMeanwhile(t *testing.
 func TestAnApplyImportsADescriptionAfterAllIfItsMappingIsRepublishedMeanwhile(t *testing.T) {
 	onEachDatabase(t, func(t *testing.T, h host) {
 		exported := h.export(config)
-		replica, _ := h.held("source", func() { h.applyOnce(riverside(t, "maximum: 60", "maximum: 7")) })
+		replica, _ := h.held("source", func() {
+			h.applyOnce(manifest.Manifest{Tenant: "riverside", Mappings: riverside(t, "maximum: 60", "maximum: 7").Mappings})
+		})
 		assert.Contains(t, changes(replica.applyOnce(riverside(t)), false), "source: republished")
 		assert.Equal(t, exported, h.export(config))
 	})

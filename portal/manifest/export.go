@@ -21,7 +21,7 @@ import (
 
 // Export returns the tenant at one revision, with its descriptions inline.
 // Applying that changes nothing. It holds no keys, and a tool's own rules only
-// if the actor manages its toolset. No change waits for it.
+// if the actor manages its toolset. It takes no lock.
 func Export(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenant string) (Manifest, error) {
 	empty := newRun(gw, actor, Manifest{Tenant: tenant})
 	return txn.Read(longview.Mark(ctx), txn.Of(empty.admin), access.Viewer, func(tx *txn.Tx) (Manifest, error) {
