@@ -168,8 +168,9 @@ func New(opts Options) (*Gateway, error) {
 			Store: opts.Store, Sources: sources, Logger: logger, MaxStaleness: opts.MaxStaleness, Secret: redactor.Secret, Conditions: opts.Conditions,
 		}),
 		pipeline: &serve.Pipeline{
-			Sources: sources,
-			Memory:  throttle.NewMemory(cmp.Or(opts.MemoryBudget, defaultMemoryBudget)),
+			Sources:    sources,
+			Memory:     throttle.NewMemory(cmp.Or(opts.MemoryBudget, defaultMemoryBudget)),
+			Processors: throttle.NewProcessors(),
 			Sender: downstream.NewSender(downstream.Options{
 				Transport:        opts.Transport,
 				Guard:            newGuard(opts),

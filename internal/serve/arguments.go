@@ -47,9 +47,19 @@ func (c *call) accept(ctx context.Context, arguments json.RawMessage) (failed *f
 	if err != nil {
 		return internalFailure(err)
 	}
-	arguments, faults := c.validate(ctx, validator, arguments)
-	if len(faults) > 0 {
-		return unlessStopped(ctx, invalid(faults))
+	if c.compiled.Hints.ReadOnly {
+		arguments, _ = withoutNulls(arguments, c.losesNull)
+	}
+	if !validator.PassesQuickly(arguments) {
+		processor, failed := c.awaitProcessor(ctx)
+		if failed != nil {
+			return failed
+		}
+		defer processor.Release()
+		var faults problem.List
+		if arguments, faults = c.validate(ctx, validator, arguments); len(faults) > 0 {
+			return unlessStopped(ctx, invalid(faults))
+		}
 	}
 	c.validated = arguments
 	if err := c.view.Admit(ctx, c.tool, arguments); err != nil {
@@ -92,9 +102,6 @@ const (
 // tool takes it as absent. To any other it might mean "clear this", so the model must say.
 func (c *call) validate(ctx context.Context, v *shape.Validator, arguments json.RawMessage) (json.RawMessage, problem.List) {
 	readOnly := c.compiled.Hints.ReadOnly
-	if readOnly {
-		arguments, _ = withoutNulls(arguments, c.losesNull)
-	}
 	report := v.Check(ctx, arguments)
 	for round := 0; round < maxNullRounds && len(report.Members) > 0; round++ {
 		fewer, nulls := withoutNulls(arguments, func(name string) bool { return slices.Contains(report.Members, name) })

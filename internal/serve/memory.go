@@ -9,7 +9,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
-	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -28,6 +27,8 @@ const (
 const (
 	// checkingCopies is for arguments until their request is built, and sendingCopies from then on.
 	checkingCopies, sendingCopies = 7, 4
+	// conditionCopies is what a condition may add, to read a very wide object.
+	conditionCopies = 5
 	// errorCopies is for the body of an error, which is redacted and put under the field rules.
 	errorCopies = 8
 	// A payload has these besides, if it is redacted for its record, or given to interceptors.
@@ -78,7 +79,7 @@ func (c *call) argumentBytes() int64 {
 	return c.request.Memory.Bytes + checkingCopies*int64(len(c.request.Arguments))
 }
 
-// reserveForTool adds room for the tool's source, for capture, and for conditions, which decode the arguments.
+// reserveForTool adds room for the tool's source, for capture, and for conditions.
 func (c *call) reserveForTool(ctx context.Context) *failure {
 	if c.dryRun {
 		return nil
@@ -88,7 +89,7 @@ func (c *call) reserveForTool(ctx context.Context) *failure {
 		total += captureCopies * int64(len(c.request.Arguments))
 	}
 	if c.view.HasCondition(c.tool) {
-		total += ValueBytes * int64(jsontree.CountValues([]byte(c.request.Arguments)))
+		total += conditionCopies * int64(len(c.request.Arguments))
 	}
 	return c.reserve(ctx, &c.reserved.arguments, total)
 }

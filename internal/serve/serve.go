@@ -21,14 +21,15 @@ import (
 
 // A Pipeline runs calls. It is safe for concurrent use.
 type Pipeline struct {
-	Sources   source.Kinds
-	Sender    *downstream.Sender
-	Memory    *throttle.Gate
-	Audit     *auditqueue.Writer
-	Logger    *slog.Logger
-	Limiter   throttle.Limiter
-	Telemetry *telemetry.Telemetry
-	Ranker    discovery.Ranker
+	Sources    source.Kinds
+	Sender     *downstream.Sender
+	Memory     *throttle.Gate
+	Processors *throttle.Gate
+	Audit      *auditqueue.Writer
+	Logger     *slog.Logger
+	Limiter    throttle.Limiter
+	Telemetry  *telemetry.Telemetry
+	Ranker     discovery.Ranker
 	// Intercept runs the host's interceptors, which end in [Proceed]. It is nil if there
 	// are none. They have InterceptTimeout before a call, and as long again after it.
 	Intercept        func(context.Context, Intercepted) (Reply, error)

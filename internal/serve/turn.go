@@ -35,6 +35,19 @@ func (c *call) awaitTurn(ctx context.Context) *failure {
 	return nil
 }
 
+// awaitProcessor returns a turn at checking arguments, for a call in which that takes time.
+// So a client's many such calls keep only a few goroutines busy, and others' calls still run.
+func (c *call) awaitProcessor(ctx context.Context) (*throttle.Hold, *failure) {
+	turn := c.Processors.NewHold(clientOf(c.view))
+	err := turn.Grow(ctx, 1)
+	if c.waited += turn.Waited(); err != nil {
+		f := throttled(fmt.Sprintf("waiting to check the arguments failed (%v)", err), "The gateway is busy", throttle.MaxWait)
+		f.unread = true
+		return nil, unlessStopped(ctx, f)
+	}
+	return turn, nil
+}
+
 func (c *call) leaveTurn() {
 	c.turn.Release()
 	c.turn = nil

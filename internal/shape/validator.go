@@ -47,6 +47,12 @@ func (s *Shape) compileArguments() (full *validate.Schema, _ problem.List) {
 	return full, nil
 }
 
+// PassesQuickly reports whether args can be seen to have no fault, in no more than a moment.
+func (v *Validator) PassesQuickly(args json.RawMessage) bool {
+	args, ok := asObject(args)
+	return ok && v.fast.PassesQuickly(args)
+}
+
 // Check reports the faults of args by exposed path, in a fixed order and without their
 // values. Args that are empty or null mean {}. If ctx ends first, that is the fault.
 func (v *Validator) Check(ctx context.Context, args json.RawMessage) validate.Report {

@@ -71,7 +71,7 @@ func (v *View) meetsCondition(policy *txn.Object[access.Policy], t *Tool) error 
 	return rule.Check(context.Background(), v.Caller, t.Facts()) // The engine's cost limit bounds it.
 }
 
-// HasCondition reports whether [View.Admit] may decode the arguments of a call of the tool.
+// HasCondition reports whether [View.Admit] may read the arguments of a call of the tool.
 func (v *View) HasCondition(t *Tool) bool {
 	for _, id := range t.policies {
 		if policy := v.snapshot.policies[id]; policy != nil && policy.Value.When != "" {

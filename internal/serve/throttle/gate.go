@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"math"
+	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -70,6 +71,9 @@ type waiter struct {
 
 // NewMemory returns a gate for so many bytes.
 func NewMemory(bytes int64) *Gate { return &Gate{isMemory: true, size: bytes} }
+
+// NewProcessors returns a gate with turns at work that keeps a processor busy.
+func NewProcessors() *Gate { return &Gate{size: 2 * int64(max(2, runtime.GOMAXPROCS(0)))} }
 
 // Resize sets how much there is. What is held counts against the new size.
 func (g *Gate) Resize(size int) {

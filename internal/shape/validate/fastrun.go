@@ -14,6 +14,8 @@ import (
 const (
 	// maxFastSteps is the most work that a fastRun does, since it cannot be stopped. A run has more.
 	maxFastSteps = baseSteps / 2
+	// quickSteps take about a millisecond.
+	quickSteps = 20_000
 	// stepsPerValue is at least what a run spends on a value for being a member or an item.
 	stepsPerValue = 2 + maxInPlace/8
 	// movesPerStep is how many moves of a pattern take as long as a step.
@@ -25,8 +27,13 @@ const (
 
 // Passes reports whether the Schema is certain to find nothing wrong with a
 // document. It reads the document once, and allocates next to nothing.
-func (s FastPath) Passes(document []byte) bool {
-	f := fastRun{Decoder: jsontree.Open(document, jsontree.Strict), steps: maxFastSteps}
+func (s FastPath) Passes(document []byte) bool { return s.passesWithin(maxFastSteps, document) }
+
+// PassesQuickly is Passes, if that takes no more than a moment.
+func (s FastPath) PassesQuickly(document []byte) bool { return s.passesWithin(quickSteps, document) }
+
+func (s FastPath) passesWithin(steps int, document []byte) bool {
+	f := fastRun{Decoder: jsontree.Open(document, jsontree.Strict), steps: steps}
 	defer f.Close()
 	return f.value(s.root, s.rules) && f.AtEnd()
 }

@@ -46,8 +46,14 @@ func TestRecordSample(t *testing.T) {
 	inventory := h.inventory()
 	require.NoError(t, h.Close(t.Context())) // or it might sweep
 	for tenant, e := range entries() {
-		writeEntry(t, file, tenant, e)
-		writeEntry(t, twin, tenant, e)
+		for _, st := range []store.State{file, twin} {
+			counts, err := st.Scan(t.Context(), tenant, "", store.Page{}) // Rate limits' would expire while the sample is in use.
+			require.NoError(t, err)
+			for _, count := range counts {
+				require.NoError(t, st.Delete(t.Context(), tenant, count.Key, count.Version))
+			}
+			writeEntry(t, st, tenant, e)
+		}
 	}
 	require.NoError(t, file.Close())
 	database, err := os.ReadFile(path)
