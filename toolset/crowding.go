@@ -39,7 +39,7 @@ func tooManyTools(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if o.Value.Status != Active || len(o.Value.Clients) == 0 {
 		return nil, nil
 	}
-	c, ids := counter{tx, map[string]modeCounts{}}, o.Value.clientIDs()
+	c, ids := counter{tx, map[string]modeCounts{}, len(metatool.For(discovery.Search))}, o.Value.clientIDs()
 	own, err := c.publisher(txn.Toolset, o.ID)
 	if err = cmp.Or(err, tx.PrefetchReferrers(ids)); err != nil || len(own) == 0 {
 		return nil, err
@@ -79,10 +79,17 @@ func tooManyTools(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 type counter struct {
 	tx          *txn.Tx
 	byPublisher map[string]modeCounts
+	// metaTools is the most that a list has.
+	metaTools int
 }
 
-// client returns the length of a client's list, or some number above maxCounted.
+// client returns the length of a client's list. For one that is within maxListed, or
+// past maxCounted, it may return another such number.
 func (c counter) client(id string) (int, error) {
+	// Most clients have too few tools for it to matter how they are listed.
+	if most, err := c.tx.CountToolsReferringTo(id, maxListed); err != nil || most+c.metaTools <= maxListed {
+		return most, err
+	}
 	tools := modeCounts{}
 	for _, kind := range []txn.Kind{txn.Toolset, txn.Exposure} {
 		publishers, err := c.tx.Referrers(id, kind)

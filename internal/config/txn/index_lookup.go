@@ -80,6 +80,18 @@ func (tx *Tx) ToolsOf(publisherID string) ([]OwnedTool, error) {
 	return tools, err
 }
 
+// CountToolsReferringTo counts the tools, in any state, of the publishers that refer to
+// the object with the ID. It stops once it has more than enough.
+func (tx *Tx) CountToolsReferringTo(id string, enough int) (n int, err error) {
+	publishers, err := tx.members(refLists + id)
+	for i := 0; i < len(publishers) && n <= enough && err == nil; i++ {
+		var tools []member
+		tools, err = tx.members(toolLists + publishers[i].id())
+		n += len(tools)
+	}
+	return n, err
+}
+
 // A NamedTool is what the index has of a tool under its name.
 type NamedTool struct {
 	ID, Name string

@@ -73,6 +73,9 @@ func (tx *Tx) Name(kind Kind, id string) (string, error) {
 // Resolve turns each reference from a name into an ID, and returns the IDs. A
 // name that refers to nothing is a problem, and is left as [Deleted].
 func (tx *Tx) Resolve(refs []Ref, problems *problem.List) ([]string, error) {
+	if err := tx.Prefetch(Client, clientsAmong(refs)); err != nil {
+		return nil, err
+	}
 	var ids []string
 	for _, ref := range refs {
 		if *ref.Field == "" && !ref.Required {
@@ -98,12 +101,25 @@ func (tx *Tx) Resolve(refs []Ref, problems *problem.List) ([]string, error) {
 
 // Unresolve turns each reference from an ID into a name.
 func (tx *Tx) Unresolve(refs []Ref) (err error) {
+	if err := tx.docs.prefetch(Client, clientsAmong(refs)); err != nil {
+		return err
+	}
 	for _, ref := range refs {
 		if *ref.Field, err = tx.Name(ref.Kind, *ref.Field); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// clientsAmong returns the references to clients, of which one toolset may have a thousand.
+func clientsAmong(refs []Ref) (clients []string) {
+	for _, ref := range refs {
+		if ref.Kind == Client {
+			clients = append(clients, *ref.Field)
+		}
+	}
+	return clients
 }
 
 // checkUnused returns an error that names what refers to the object.
