@@ -70,7 +70,7 @@ func (o *overlay) prefetch(kind Kind, ids []string) error {
 		return nil
 	}
 	var keys []store.Key
-	for _, id := range ids {
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(ids))) {
 		if _, known := o.known(kind.key(id)); !known {
 			keys = append(keys, kind.key(id))
 		}

@@ -101,6 +101,9 @@ func (s Spec[T]) List(tx *Tx, page store.Page) (items []T, next string, err erro
 			break
 		}
 	}
+	if err := s.prefetch(tx, listed.Items); err != nil {
+		return nil, "", err
+	}
 	items = make([]T, len(listed.Items))
 	for i, name := range listed.Items {
 		if items[i], err = s.Read(tx, name); err != nil {
