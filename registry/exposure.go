@@ -113,7 +113,7 @@ func (a *Admin) Withdraw(ctx context.Context, exposure, functionKey string) erro
 // cursor of the next page, which is empty on the last.
 func (a *Admin) Exposures(ctx context.Context, page store.Page) (items []Exposure, next string, err error) {
 	err = a.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
-		items, next, err = exposures().List(tx, page)
+		items, next, err = exposures().List(tx, nil, page)
 		return err
 	})
 	return items, next, err

@@ -27,7 +27,7 @@ func (a *Admin) ByMapping(ctx context.Context, page store.Page) (usages []Usage,
 	read := map[string]Toolset{}
 	err = a.scope().View(ctx, access.Viewer, func(tx *txn.Tx) error {
 		var listed []mapping.Mapping
-		if listed, next, err = mappings().List(tx, page); err != nil {
+		if listed, next, err = mappings().List(tx, nil, page); err != nil {
 			return err
 		}
 		for _, m := range listed {

@@ -38,11 +38,7 @@ func (c Collection[T]) Get(ctx context.Context, name string) (T, error) {
 // List returns a page of objects in name order, and the cursor of the next page,
 // which is empty on the last.
 func (c Collection[T]) List(ctx context.Context, page store.Page) (items []T, next string, err error) {
-	err = c.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
-		items, next, err = c.spec().List(tx, page)
-		return err
-	})
-	return items, next, err
+	return c.Find(ctx, Query{After: page.After, Limit: page.Limit})
 }
 
 // Put creates the object or replaces the one of its name, and returns it as stored.

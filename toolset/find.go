@@ -32,17 +32,8 @@ func (c Collection[T]) Names(ctx context.Context, q Query) (names []string, next
 // Find is [Collection.List] for the objects that [Collection.Names] names.
 func (c Collection[T]) Find(ctx context.Context, q Query) (items []T, next string, err error) {
 	err = c.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
-		var names []string
-		if names, next, err = tx.Names(c.spec().Kind, txn.WordsOf(q.Search), store.Page{After: q.After, Limit: q.Limit}); err != nil {
-			return err
-		}
-		items = make([]T, len(names))
-		for i, name := range names {
-			if items[i], err = c.spec().Read(tx, name); err != nil {
-				return err
-			}
-		}
-		return nil
+		items, next, err = c.spec().List(tx, txn.WordsOf(q.Search), store.Page{After: q.After, Limit: q.Limit})
+		return err
 	})
 	return items, next, err
 }

@@ -90,27 +90,20 @@ func (s Spec[T]) Read(tx *Tx, name string) (T, error) {
 	return v, err
 }
 
-// List returns a page of values as users see them, in name order.
-func (s Spec[T]) List(tx *Tx, page store.Page) (items []T, next string, err error) {
-	listed := Pager[string]{Limit: page.Limit}
-	for e, err := range scan[string](tx, nameIndex, nameKey(s.Kind, "").ID, page.After) {
-		if err != nil {
-			return nil, "", err
-		}
-		if !listed.Add(e.Cursor, e.Cursor) {
-			break
-		}
+// List returns a page of the values whose names have the words, as users see them, in name order.
+func (s Spec[T]) List(tx *Tx, words Words, page store.Page) (items []T, next string, err error) {
+	names, next, err := tx.Names(s.Kind, words, page)
+	if err == nil {
+		err = s.prefetch(tx, names)
 	}
-	if err := s.prefetch(tx, listed.Items); err != nil {
+	items = make([]T, len(names))
+	for i := 0; i < len(names) && err == nil; i++ {
+		items[i], err = s.Read(tx, names[i])
+	}
+	if err != nil {
 		return nil, "", err
 	}
-	items = make([]T, len(listed.Items))
-	for i, name := range listed.Items {
-		if items[i], err = s.Read(tx, name); err != nil {
-			return nil, "", err
-		}
-	}
-	return items, listed.Next, nil
+	return items, next, nil
 }
 
 // Named returns a copy of a stored value with its version, and names for its references.
