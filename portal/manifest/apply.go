@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/internal/config/longview"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -31,14 +31,14 @@ type Options struct {
 func Apply(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options) (*Result, error) {
 	// One object, such as a client that is switched off, does not wait for plans and exports.
 	if opts.Prune || len(m.Targets)+len(m.AuthProfiles)+len(m.Policies)+len(m.Mappings)+len(m.Clients)+len(m.Toolsets) > 1 {
-		ctx = longview.Mark(ctx)
+		ctx = store.WithViewHint(ctx, store.ViewHint{Long: true})
 	}
 	return reconcile(ctx, gw, actor, m, opts, txn.Scope.Apply)
 }
 
 // Plan returns what [Apply] would, refusals included, and stores nothing. It takes no lock.
 func Plan(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options) (*Result, error) {
-	return reconcile(longview.Mark(ctx), gw, actor, m, opts, txn.Scope.Plan)
+	return reconcile(store.WithViewHint(ctx, store.ViewHint{Long: true}), gw, actor, m, opts, txn.Scope.Plan)
 }
 
 // A run is one plan or apply.

@@ -13,10 +13,10 @@ import (
 	"go.yaml.in/yaml/v4"
 
 	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/internal/config/longview"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store"
 )
 
 // Export returns the tenant at one revision, with its descriptions inline.
@@ -24,7 +24,7 @@ import (
 // if the actor manages its toolset. It takes no lock.
 func Export(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenant string) (Manifest, error) {
 	empty := newRun(gw, actor, Manifest{Tenant: tenant})
-	return txn.Read(longview.Mark(ctx), txn.Of(empty.admin), access.Viewer, func(tx *txn.Tx) (Manifest, error) {
+	return txn.Read(store.WithViewHint(ctx, store.ViewHint{Long: true}), txn.Of(empty.admin), access.Viewer, func(tx *txn.Tx) (Manifest, error) {
 		r := empty.in(tx)
 		for _, s := range r.sections() {
 			if err := s.export(ctx, r); err != nil {

@@ -8,7 +8,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/config/longview"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -20,7 +19,7 @@ type longViewCounter struct {
 }
 
 func (s *longViewCounter) View(ctx context.Context, tenant string, fn func(store.ReadTx) error) error {
-	if longview.Is(ctx) {
+	if store.ViewHintOf(ctx).Long {
 		s.views.Add(1)
 	}
 	return s.Store.View(ctx, tenant, fn)

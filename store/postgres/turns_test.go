@@ -10,7 +10,6 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/config/longview"
 	"github.com/mcpgov/mcpgov/internal/test/pgtest"
 	"github.com/mcpgov/mcpgov/store"
 )
@@ -39,7 +38,7 @@ func TestLongViewsLeaveConnectionsForEverythingElse(t *testing.T) {
 			}
 		}
 	}
-	view(longview.Mark(t.Context()))
+	view(store.WithViewHint(t.Context(), store.ViewHint{Long: true}))
 	await(t, func() bool { return viewing.Load() > 0 })
 	succeed("")
 	view(t.Context())

@@ -8,7 +8,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/mcpgov/mcpgov/internal/config/longview"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -92,7 +91,7 @@ func (s Scope) View(ctx context.Context, role access.Role, fn func(*Tx) error) e
 		}
 		return fn(s.joined)
 	}
-	ctx = longview.WithActor(ctx, s.Actor.Tenant+"/"+s.Actor.Name)
+	ctx = store.WithViewHint(ctx, store.ViewHint{Long: store.ViewHintOf(ctx).Long, Actor: s.Actor.Tenant + "/" + s.Actor.Name})
 	return s.Store.View(ctx, s.Tenant, func(r store.ReadTx) error { return fn(s.begin(r)) })
 }
 

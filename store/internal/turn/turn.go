@@ -7,7 +7,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpgov/mcpgov/internal/config/longview"
+	"github.com/mcpgov/mcpgov/store"
 )
 
 // A Queue admits as many callers at once as its capacity, in the order of their arrival.
@@ -42,7 +42,7 @@ type fairQueue struct {
 }
 
 func (q *fairQueue) take(ctx context.Context) error {
-	if actor := longview.Actor(ctx); actor != "" {
+	if actor := store.ViewHintOf(ctx).Actor; actor != "" {
 		end, err := q.actors.Take(ctx, actor)
 		if err != nil {
 			return err
@@ -64,7 +64,7 @@ func NewViews(connections int) Views {
 // Take waits until a view may begin.
 func (v Views) Take(ctx context.Context) (end func(), err error) {
 	endLong := func() {}
-	if longview.Is(ctx) {
+	if store.ViewHintOf(ctx).Long {
 		if err := v.long.take(ctx); err != nil {
 			return nil, err
 		}

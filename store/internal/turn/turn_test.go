@@ -9,7 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov/internal/config/longview"
+	"github.com/mcpgov/mcpgov/store"
 )
 
 func TestAShortViewDoesNotWaitBehindLongOnes(t *testing.T) {
@@ -17,7 +17,7 @@ func TestAShortViewDoesNotWaitBehindLongOnes(t *testing.T) {
 		views, began := NewViews(4), time.Now()
 		for range 10 {
 			go func() {
-				end, err := views.Take(longview.Mark(t.Context()))
+				end, err := views.Take(store.WithViewHint(t.Context(), store.ViewHint{Long: true}))
 				if assert.NoError(t, err, "a long view waits for as long as the others take") {
 					time.Sleep(WaitLimit)
 					end()
@@ -37,9 +37,9 @@ func TestOneActorsBacklogOfViewsDelaysAnotherViewByOneOfThem(t *testing.T) {
 	for name, tt := range map[string]struct {
 		backlog, other context.Context
 	}{
-		"a reload":        {longview.WithActor(t.Context(), "busy"), t.Context()},
-		"another actor's": {longview.WithActor(t.Context(), "busy"), longview.WithActor(t.Context(), "other")},
-		"long ones":       {longview.Mark(longview.WithActor(t.Context(), "busy")), longview.Mark(longview.WithActor(t.Context(), "other"))},
+		"a reload":        {store.WithViewHint(t.Context(), store.ViewHint{Actor: "busy"}), t.Context()},
+		"another actor's": {store.WithViewHint(t.Context(), store.ViewHint{Actor: "busy"}), store.WithViewHint(t.Context(), store.ViewHint{Actor: "other"})},
+		"long ones":       {store.WithViewHint(t.Context(), store.ViewHint{Long: true, Actor: "busy"}), store.WithViewHint(t.Context(), store.ViewHint{Long: true, Actor: "other"})},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
