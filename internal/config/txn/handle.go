@@ -9,7 +9,7 @@ func NewHandle[T any](inner T) Handle[T] { return Handle[T]{inner} }
 
 func (h Handle[T]) open() T { return h.inner }
 
-func (h *Handle[T]) place() *T { return &h.inner }
+func (h *Handle[T]) place() *T { return &h.inner } //nolint:unused // [Within] calls it, through its constraint.
 
 // Within returns a copy of a service, such as a toolset.Admin, whose calls all run in tx.
 func Within[S any, P interface {

@@ -182,11 +182,11 @@ func TestToolsComeInNameOrderFromAnyName(t *testing.T) {
 	r, w := rand.New(rand.NewPCG(1, 0)), admintest.New(t)
 	var names []string
 	for range 300 {
-		name := pick(r, "a", "b")
+		name := []byte{pick[byte](r, 'a', 'b')}
 		for range r.IntN(6) {
-			name += pick(r, "a", "b", "-", "-", "_", "0")
+			name = append(name, pick[byte](r, 'a', 'b', '-', '-', '_', '0'))
 		}
-		names = append(names, name)
+		names = append(names, string(name))
 	}
 	names = slices.Compact(slices.Sorted(slices.Values(names)))
 	w.Expose("all", names...)

@@ -58,7 +58,7 @@ func onDesk(t *testing.T, limit clientapp.RateLimit, test func(*testing.T, *desk
 			Text string `json:"text"`
 		}
 		noting := func(name string) registry.Function {
-			return registry.Func(name, "Takes a note.", func(_ context.Context, n note) (note, error) { return note{}, nil })
+			return registry.Func(name, "Takes a note.", func(context.Context, note) (note, error) { return note{}, nil })
 		}
 		own := registry.Exposure{Name: "own", Clients: []string{"helpdesk"}, PayloadLog: payloadlog.Config{Enabled: true}}
 		others := registry.Exposure{Name: "others", Clients: []string{"sales"}, PayloadLog: own.PayloadLog, OutputSchema: true}
