@@ -153,9 +153,6 @@ func IndexByName(tools []StoredRow) ByName {
 	return h
 }
 
-// Duplicate reports whether the tool shares its name with another.
-func (h ByName) Duplicate(t StoredRow) bool { return t.Value.Selected && len(h[t.Name]) > 1 }
-
 // ListedName returns the name by which clients list and call a selected tool.
 // That is its UUID while its name is another's, or one that clients would reject.
 func (h ByName) ListedName(t StoredRow) string {

@@ -95,9 +95,6 @@ func (s Scope) View(ctx context.Context, role access.Role, fn func(*Tx) error) e
 	return s.Store.View(ctx, s.Tenant, func(r store.ReadTx) error { return fn(s.begin(r)) })
 }
 
-// Joined returns the transaction that the scope has joined, or nil.
-func (s Scope) Joined() *Tx { return s.joined }
-
 // Read is [Scope.View] for a function with a result.
 func Read[T any](ctx context.Context, s Scope, role access.Role, fn func(*Tx) (T, error)) (T, error) {
 	return result(ctx, s.View, role, fn)
