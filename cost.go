@@ -59,18 +59,23 @@ func (g *Gateway) Costs(ctx context.Context, actor access.Actor, tenant string, 
 	}
 	c := &Costs{Tokenizer: g.tokenizer.Name(), Tools: make([]ToolCost, len(tools))}
 	_, c.Estimated = g.tokenizer.(discovery.Estimate)
-	configured := make([]discovery.Mode, len(tools))
+	var configured metatool.Set
+	byMode := map[discovery.Mode]metatool.Set{}
 	for i, t := range tools {
-		c.Tools[i], configured[i] = ToolCost(t), t.Discovery
+		c.Tools[i] = ToolCost{Name: t.Name, EndpointRef: t.EndpointRef, Discovery: t.Discovery, Cost: t.Cost}
+		configured |= metatool.For(t.Discovery, t.ResultLimit)
+		for _, mode := range discovery.Modes() {
+			byMode[mode] |= metatool.For(mode, t.ResultLimit)
+		}
 	}
 	slices.SortStableFunc(c.Tools, func(a, b ToolCost) int { return cmp.Compare(a.Name, b.Name) })
 
-	c.Meta = discovery.Cost{Tokens: catalog.MetaTokens(g.tokenizer, configured...), Modes: map[discovery.Mode]int{}}
+	c.Meta = discovery.Cost{Tokens: catalog.MetaTokens(g.tokenizer, configured), Modes: map[discovery.Mode]int{}}
 	for _, mode := range discovery.Modes() {
-		c.Meta.Modes[mode] = catalog.MetaTokens(g.tokenizer, slices.Repeat([]discovery.Mode{mode}, len(tools))...)
+		c.Meta.Modes[mode] = catalog.MetaTokens(g.tokenizer, byMode[mode])
 	}
 	c.Total = discovery.Cost{Tokens: c.Meta.Tokens, Modes: maps.Clone(c.Meta.Modes)}
-	c.Listed = len(metatool.For(configured...))
+	c.Listed = len(configured.Definitions())
 	for _, t := range tools {
 		c.Total.Tokens += t.Tokens
 		for mode, tokens := range t.Modes {

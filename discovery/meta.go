@@ -5,4 +5,5 @@ const (
 	SearchTools   = "search_tools"
 	DescribeTools = "describe_tools"
 	CallTool      = "call_tool"
+	ReadResult    = "read_result"
 )

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -37,6 +38,8 @@ type Exposure struct {
 	OutputSchema bool `json:"outputSchema,omitempty"`
 	// RateLimit bounds the calls of each tool, by all clients together.
 	RateLimit clientapp.RateLimit `json:"rateLimit,omitzero"`
+	// ResultLimit is the most tokens in a result, as for a toolset. Zero means no limit.
+	ResultLimit int `json:"resultLimit,omitzero"`
 
 	// Functions maps the key of each exposed function to its tool's name. It is
 	// set by [Admin.Expose], and ignored in what is saved.
@@ -56,6 +59,7 @@ func (e Exposure) Validate() error {
 	problems.Add("discovery", e.Discovery.Validate())
 	problems.Add("payloadLog", e.PayloadLog.Validate())
 	problems.Add("rateLimit", e.RateLimit.Validate())
+	problems.Add("resultLimit", metatool.CheckResultLimit(e.ResultLimit))
 	return problems.Err()
 }
 
@@ -144,7 +148,7 @@ func exposures() txn.Spec[Exposure] {
 
 func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure], exposing ...Function) error {
 	d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
-	d.Problems.Add("rateLimit", tx.CheckRateLimit(d.Value.RateLimit))
+	d.Problems.Add("", tx.CheckState(d.Value.RateLimit, d.Value.ResultLimit))
 	publisher := asPublisher(d.Object)
 	publisher.Signatures = toolrows.Signatures{}
 	for _, f := range exposing {

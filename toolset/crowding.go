@@ -3,8 +3,6 @@ package toolset
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
@@ -20,17 +18,18 @@ const (
 	maxCounted = 1000
 )
 
-// modeCounts counts tools by their discovery mode.
-type modeCounts map[discovery.Mode]int
+// A toolCount is what some tools add to a list.
+type toolCount struct {
+	// listed leaves out the tools that are found by search, and the meta-tools.
+	all, listed int
+	metas       metatool.Set
+}
 
-// listed returns how many of the tools a list carries.
-func (c modeCounts) listed() (n int) {
-	for mode, tools := range c {
-		if mode != discovery.Search {
-			n += tools
-		}
+func (c *toolCount) add(tools int, mode discovery.Mode, resultLimit int) {
+	c.all, c.metas = c.all+tools, c.metas|metatool.For(mode, resultLimit)
+	if mode != discovery.Search {
+		c.listed += tools
 	}
-	return n
 }
 
 // tooManyTools returns a warning for each active client of a stored toolset whose
@@ -39,9 +38,9 @@ func tooManyTools(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 	if o.Value.Status != Active || len(o.Value.Clients) == 0 {
 		return nil, nil
 	}
-	c, ids := counter{tx, map[string]modeCounts{}, len(metatool.For(discovery.Search))}, o.Value.clientIDs()
+	c, ids := counter{tx, map[string]toolCount{}, len(metatool.All.Definitions())}, o.Value.clientIDs()
 	own, err := c.publisher(txn.Toolset, o.ID)
-	if err = cmp.Or(err, tx.PrefetchReferrers(ids)); err != nil || len(own) == 0 {
+	if err = cmp.Or(err, tx.PrefetchReferrers(ids)); err != nil || own.all == 0 {
 		return nil, err
 	}
 	var warnings []Warning
@@ -70,7 +69,7 @@ func tooManyTools(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 		}
 		warnings = append(warnings, Warning{Kind: TooManyTools, Message: fmt.Sprintf(
 			"Client %q would see %s tools, %d of them from this toolset, and many models accept no more than %d. "+
-				"Include fewer, or put some in search mode.", client.Name, howMany, own.listed(), maxListed)})
+				"Include fewer, or put some in search mode.", client.Name, howMany, own.listed, maxListed)})
 	}
 	return warnings, nil
 }
@@ -78,7 +77,7 @@ func tooManyTools(tx *txn.Tx, o txn.Object[Toolset]) ([]Warning, error) {
 // A counter counts active tools, those of each publisher once.
 type counter struct {
 	tx          *txn.Tx
-	byPublisher map[string]modeCounts
+	byPublisher map[string]toolCount
 	// metaTools is the most that a list has.
 	metaTools int
 }
@@ -90,43 +89,41 @@ func (c counter) client(id string) (int, error) {
 	if most, err := c.tx.CountToolsReferringTo(id, maxListed); err != nil || most+c.metaTools <= maxListed {
 		return most, err
 	}
-	tools := modeCounts{}
+	var tools toolCount
 	for _, kind := range []txn.Kind{txn.Toolset, txn.Exposure} {
 		publishers, err := c.tx.Referrers(id, kind)
 		if err != nil {
 			return 0, err
 		}
-		for i := 0; i < len(publishers) && tools.listed() <= maxCounted; i++ {
+		for i := 0; i < len(publishers) && tools.listed <= maxCounted; i++ {
 			counts, err := c.publisher(kind, publishers[i].ID)
 			if err != nil {
 				return 0, err
 			}
-			for mode, n := range counts {
-				tools[mode] += n
-			}
+			tools.listed, tools.metas = tools.listed+counts.listed, tools.metas|counts.metas
 		}
 	}
-	return tools.listed() + len(metatool.For(slices.Collect(maps.Keys(tools))...)), nil
+	return tools.listed + len(tools.metas.Definitions()), nil
 }
 
-func (c counter) publisher(kind txn.Kind, id string) (modeCounts, error) {
+func (c counter) publisher(kind txn.Kind, id string) (tools toolCount, _ error) {
 	if tools, counted := c.byPublisher[id]; counted {
 		return tools, nil
 	}
+	defer func() { c.byPublisher[id] = tools }()
 	active, err := originsOf(c.tx, id, txn.ToolActive)
-	tools := modeCounts{}
-	if c.byPublisher[id] = tools; err != nil || len(active) == 0 {
+	if err != nil || len(active) == 0 {
 		return tools, err
 	}
 	if kind == txn.Exposure {
 		e, err := txn.Table[registry.Exposure]{Kind: kind}.Get(c.tx, id)
-		tools[e.Value.Discovery] = len(active)
+		tools.add(len(active), e.Value.Discovery, e.Value.ResultLimit)
 		return tools, err
 	}
 	t, err := toolsets().Get(c.tx, id)
 	for origin := range active {
-		override := t.Value.binding(origin.Mapping).Overrides[origin.Endpoint]
-		tools[t.Value.Effective(override, mapping.Rules{}, mapping.Endpoint{}).Discovery]++
+		s := t.Value.Effective(t.Value.binding(origin.Mapping).Overrides[origin.Endpoint], mapping.Rules{}, mapping.Endpoint{})
+		tools.add(1, s.Discovery, s.ResultLimit)
 	}
 	return tools, err
 }

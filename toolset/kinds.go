@@ -141,7 +141,7 @@ func clients() txn.Spec[clientapp.Client] {
 		Unknown:  func(c *clientapp.Client) *string { return &c.Unknown },
 		Validate: clientapp.Client.Validate,
 		Prepare: func(tx *txn.Tx, d *txn.Draft[clientapp.Client]) error {
-			d.Problems.Add("rateLimit", tx.CheckRateLimit(d.Value.RateLimit))
+			d.Problems.Add("", tx.CheckState(d.Value.RateLimit, 0))
 			d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
 			return nil
 		},

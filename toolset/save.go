@@ -46,7 +46,7 @@ func (a *Admin) Check(ctx context.Context, name string, draft Toolset) (warnings
 func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 	d.Value.Status = cmp.Or(d.Value.Status, d.Previous.Value.Status, Active)
 	d.Value.Warnings = nil
-	d.Problems.Add("rateLimit", tx.CheckRateLimit(d.Value.RateLimit))
+	d.Problems.Add("", tx.CheckState(d.Value.RateLimit, d.Value.ResultLimit))
 	publisher := asPublisher(d.Object)
 	rows, err := rowsOf(tx, d.ID)
 	if err != nil {
@@ -68,7 +68,8 @@ func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 			return err
 		}
 		for _, key := range slices.Sorted(maps.Keys(b.Overrides)) {
-			d.Problems.Add(at+".overrides."+key+".rateLimit", tx.CheckRateLimit(b.Overrides[key].RateLimit))
+			o := b.Overrides[key]
+			d.Problems.Add(at+".overrides."+key, tx.CheckState(o.RateLimit, *cmp.Or(o.ResultLimit, new(0))))
 		}
 		if err := resolveRules(tx, b, at, &d.Problems); err != nil {
 			return err

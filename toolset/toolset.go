@@ -19,6 +19,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/prompt"
@@ -45,6 +46,9 @@ type Toolset struct {
 	OutputSchema bool `json:"outputSchema,omitempty"`
 	// RateLimit bounds the calls of each tool, by all clients together.
 	RateLimit clientapp.RateLimit `json:"rateLimit,omitzero"`
+	// ResultLimit is the most tokens in a result. A longer one is cut, and held so that
+	// the caller can read the rest with read_result. Zero means no limit.
+	ResultLimit int `json:"resultLimit,omitzero"`
 
 	Mappings []Binding    `json:"mappings"`
 	Clients  []Assignment `json:"clients,omitempty"`
@@ -76,6 +80,10 @@ func (s Status) Validate() error {
 	return nil
 }
 
+// SuggestedResultLimit is the [Toolset.ResultLimit] that the Portal gives a new toolset.
+// It leaves a margin below the 25,000 tokens at which some clients refuse a result.
+const SuggestedResultLimit = 20_000
+
 // AllEndpoints in [Binding.Include] stands for every endpoint that the mapping
 // has when the toolset is saved. One that a republish adds is not included.
 const AllEndpoints = "*"
@@ -105,6 +113,8 @@ type Override struct {
 	PayloadLog  *bool          `json:"payloadLog,omitempty"`
 	// RateLimit replaces the toolset's for this tool.
 	RateLimit clientapp.RateLimit `json:"rateLimit,omitzero"`
+	// ResultLimit replaces the toolset's for this tool. A pointer to zero lifts it.
+	ResultLimit *int `json:"resultLimit,omitzero"`
 
 	// Policy and Auth are the tool's own rules, which live on its registry row.
 	// Saving nil keeps the rule that is there, which is how reselecting an
@@ -122,6 +132,7 @@ type Settings struct {
 	Discovery   discovery.Mode      `json:"discovery"`
 	PayloadLog  bool                `json:"payloadLog"`
 	RateLimit   clientapp.RateLimit `json:"rateLimit,omitzero"`
+	ResultLimit int                 `json:"resultLimit,omitzero"`
 }
 
 // Effective returns the settings of an endpoint, given its override in the
@@ -133,6 +144,7 @@ func (t Toolset) Effective(o Override, rules mapping.Rules, e mapping.Endpoint) 
 		Discovery:   cmp.Or(o.Discovery, t.Discovery, discovery.Full),
 		PayloadLog:  *cmp.Or(o.PayloadLog, &t.PayloadLog.Enabled),
 		RateLimit:   cmp.Or(o.RateLimit, t.RateLimit),
+		ResultLimit: *cmp.Or(o.ResultLimit, &t.ResultLimit),
 	}
 }
 
@@ -141,6 +153,7 @@ func (s Settings) validate() error {
 	var problems problem.List
 	problems.Add("discovery", s.Discovery.Validate())
 	problems.Add("rateLimit", s.RateLimit.Validate())
+	problems.Add("resultLimit", metatool.CheckResultLimit(s.ResultLimit))
 	return problems.Err()
 }
 

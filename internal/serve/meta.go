@@ -20,7 +20,7 @@ const gatewaySource = "tool catalog"
 // metaValidators holds the validator of each meta-tool, by name.
 var metaValidators = sync.OnceValues(func() (map[string]*shape.Validator, error) {
 	validators := map[string]*shape.Validator{}
-	for _, meta := range metatool.For(discovery.Search) {
+	for _, meta := range metatool.All.Definitions() {
 		s, err := publish.FunctionShape(nil, meta.InputSchema, nil)
 		if err != nil {
 			return nil, err
@@ -34,11 +34,12 @@ var metaValidators = sync.OnceValues(func() (map[string]*shape.Validator, error)
 
 // offers reports whether name is a meta-tool in the caller's list.
 func offers(view *catalog.View, name string) bool {
-	if name != discovery.SearchTools && name != discovery.DescribeTools && name != discovery.CallTool {
+	meta := metatool.Named(name)
+	if meta == 0 {
 		return false
 	}
 	for _, compiled := range view.Tools() {
-		if slices.ContainsFunc(metatool.For(compiled.Discovery), func(m metatool.Definition) bool { return m.Name == name }) {
+		if metatool.For(compiled.Discovery, compiled.ResultLimit)&meta != 0 {
 			return true
 		}
 	}

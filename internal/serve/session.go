@@ -3,7 +3,6 @@ package serve
 import (
 	"bytes"
 	"context"
-	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
@@ -80,11 +79,9 @@ func (s Session) Prompts() (prompts []Prompt) {
 // search, and the meta-tools that go with them.
 func (s Session) Tools() []ListedTool {
 	tools := make([]ListedTool, 0, s.View.Size())
-	var modes []discovery.Mode
+	var metas metatool.Set
 	for tool, compiled := range s.View.Tools() {
-		if !slices.Contains(modes, compiled.Discovery) {
-			modes = append(modes, compiled.Discovery)
-		}
+		metas |= metatool.For(compiled.Discovery, compiled.ResultLimit)
 		if compiled.Discovery == discovery.Search {
 			continue
 		}
@@ -95,7 +92,7 @@ func (s Session) Tools() []ListedTool {
 		}
 		tools = append(tools, ListedTool{Name: tool.Name(), JSON: entry})
 	}
-	for _, meta := range metatool.For(modes...) {
+	for _, meta := range metas.Definitions() {
 		tools = append(tools, ListedTool{Name: meta.Name, JSON: meta.Entry})
 	}
 	return tools

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
+	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 )
 
 // A CostChange is a change in the tokens that a toolset's list of tools costs
@@ -81,8 +82,8 @@ type counted struct {
 }
 
 func (m tokenCounter) list(ctx context.Context, tools []servedTool) (tokens int, err error) {
-	modes := make([]discovery.Mode, len(tools))
-	for i, t := range tools {
+	var metas metatool.Set
+	for _, t := range tools {
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
@@ -91,9 +92,9 @@ func (m tokenCounter) list(ctx context.Context, tools []servedTool) (tokens int,
 			c = counted{t, m.entry(t)}
 			m.counted[t.Name] = c
 		}
-		tokens, modes[i] = tokens+c.tokens, t.Discovery
+		tokens, metas = tokens+c.tokens, metas|metatool.For(t.Discovery, t.ResultLimit)
 	}
-	return tokens + catalog.MetaTokens(m.tokenizer, modes...), nil
+	return tokens + catalog.MetaTokens(m.tokenizer, metas), nil
 }
 
 // entry returns zero for a tool that cannot be served, since no list carries it.

@@ -16,9 +16,9 @@ func (l Listing) Tokens(t discovery.Tokenizer) (int, error) {
 	return t.Count(entry), err
 }
 
-// MetaTokens returns what the meta-tools add to a list of tools that have the modes.
-func MetaTokens(t discovery.Tokenizer, modes ...discovery.Mode) (tokens int) {
-	for _, meta := range metatool.For(modes...) {
+// MetaTokens returns what the meta-tools add to a list.
+func MetaTokens(t discovery.Tokenizer, metas metatool.Set) (tokens int) {
+	for _, meta := range metas.Definitions() {
 		tokens += t.Count(meta.Entry)
 	}
 	return tokens

@@ -16,10 +16,10 @@ import (
 
 // A ToolCost is what one endpoint of a toolset adds to a list.
 type ToolCost struct {
-	Name string `json:"name"`
+	Name string
 	toolset.EndpointRef
-	// Discovery is the mode in effect for it.
-	Discovery discovery.Mode `json:"discovery"`
+	Discovery   discovery.Mode
+	ResultLimit int
 	discovery.Cost
 }
 
@@ -152,7 +152,7 @@ func (d *draft) countTool(m *txn.Object[packedMapping], listing mapping.Listing,
 	}
 	d.costs = append(d.costs, ToolCost{
 		Name: l.Name, EndpointRef: toolset.EndpointRef{Mapping: m.Name, Key: e.Key},
-		Discovery: mode, Cost: discovery.Cost{Tokens: modes[mode], Modes: modes},
+		Discovery: mode, ResultLimit: l.ResultLimit, Cost: discovery.Cost{Tokens: modes[mode], Modes: modes},
 	})
 	return err
 }

@@ -130,7 +130,7 @@ func (t *Tool) compileFunction() (err error) {
 	t.compiled = Compiled{
 		Settings: toolset.Settings{
 			Title: f.Title, Description: f.Description,
-			Discovery: cmp.Or(e.Discovery, discovery.Full), PayloadLog: e.PayloadLog.Enabled, RateLimit: e.RateLimit,
+			Discovery: cmp.Or(e.Discovery, discovery.Full), PayloadLog: e.PayloadLog.Enabled, RateLimit: e.RateLimit, ResultLimit: e.ResultLimit,
 		},
 		Hints: f.EffectiveHints(), Origin: cmp.Or(e.Label, e.Name),
 		Route:      &source.Route{Source: function.New(f), Tenant: t.tenant.name, Hints: f.EffectiveHints()},

@@ -15,7 +15,7 @@ const MaxLength = 64
 
 var (
 	identifier = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
-	metaTools  = []string{"describe_tools", "search_tools", "call_tool"}
+	metaTools  = []string{"describe_tools", "search_tools", "call_tool", "read_result"}
 )
 
 // Slug checks the name of a tenant or a secret. The two are joined into the

@@ -7,8 +7,10 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -83,8 +85,13 @@ func (v *visit) openEditor() error {
 			return err
 		}
 		e.Warnings, e.Draft.Warnings = e.Draft.Warnings, nil
-	} else if err := e.addMapping(v, v.field("mapping")); err != nil {
-		return err
+	} else {
+		if _, holds := txn.Of(e.admin(v)).Store.(store.State); holds {
+			e.Draft.ResultLimit = toolset.SuggestedResultLimit
+		}
+		if err := e.addMapping(v, v.field("mapping")); err != nil {
+			return err
+		}
 	}
 	e.Focus = ""
 	return e.render(v)

@@ -101,6 +101,20 @@ func toolSettings() []toolSetting {
 			return either(own.RateLimit == t.RateLimit, "", "At most "+own.RateLimit.String())
 		},
 	}, {
+		card: func(t *toolset.Toolset) []setting {
+			return []setting{numberSetting("resultLimit", "Most tokens in a result", &t.ResultLimit, "whole number").example("No limit").
+				opens("Result limit", "A longer result is cut, and the model can read the rest with read_result. An endpoint may override it.")}
+		},
+		override: func(o *toolset.Override, f overrideForm) []setting {
+			return []setting{resultLimitSetting(&o.ResultLimit).example(toolsetDefault(resultLimitWords(f.Draft.ResultLimit)))}
+		},
+		fact: func(t toolset.Toolset) fact {
+			return fact{Label: "Result limit", Value: resultLimitWords(t.ResultLimit)}
+		},
+		note: func(own toolset.Settings, t toolset.Toolset) string {
+			return either(own.ResultLimit == t.ResultLimit, "", "Results: "+resultLimitWords(own.ResultLimit))
+		},
+	}, {
 		override: func(o *toolset.Override, _ overrideForm) []setting {
 			return []setting{proseSetting("description", "Description", &o.Description).example("As the mapping describes it").untrimmed()}
 		},
@@ -115,6 +129,27 @@ func ruleSetting(path, label string, rule **string, inherited string, names choi
 	s := choiceSetting(path, label, new(ruleName(*rule)), "Mapping default ("+cmp.Or(inherited, "none")+")", names)
 	s.set = func(typed string) error { *rule = &typed; return nil }
 	return s
+}
+
+// resultLimitSetting is for an override, where an empty control and zero differ.
+func resultLimitSetting(limit **int) setting {
+	var tokens int
+	s := numberSetting("resultLimit", "Most tokens in a result", &tokens, "whole number").hint("0 means no limit.")
+	if *limit != nil {
+		s.Value = strconv.Itoa(**limit)
+	}
+	parse := s.set
+	s.set = func(typed string) error {
+		if *limit = nil; typed != "" {
+			*limit = &tokens
+		}
+		return parse(typed)
+	}
+	return s
+}
+
+func resultLimitWords(tokens int) string {
+	return either(tokens == 0, "No limit", fmt.Sprintf("%d tokens", tokens))
 }
 
 // rateLimitSettings are the two controls of a limit. unset says what leaving them empty means.

@@ -98,6 +98,7 @@ clients:
 toolsets:
   - name: support
     title: Customer support
+    resultLimit: 20000
     prompt: Find the customer by name first. The other tools take the number that this gives.
     payloadLog: {enabled: true}
     correlation: {strategy: both, header: X-Request-Id}
@@ -116,6 +117,7 @@ toolsets:
         customPrompt: {text: Promise no refund before it has gone through., mode: append}
   - name: insights # It overlaps with support, which also gives helpdesk custSrch.
     title: Customer insights
+    resultLimit: 20000
     prompt: These tools cover many customers at once.
     discovery: structure
     mappings:
@@ -124,6 +126,7 @@ toolsets:
       - client: helpdesk
   - name: finance
     title: Month-end close
+    resultLimit: 20000
     prompt: Compare what was ordered with what was invoiced.
     discovery: lazy
     mappings:
@@ -132,6 +135,7 @@ toolsets:
     clients:
       - {client: finance-copilot, useClientPrompt: true}
   - name: loyalty-pilot # The demo deletes it, to leave an orphan.
+    resultLimit: 20000
     mappings:
       - {mapping: crm, target: crm, auth: records-bearer, include: [custGet]}
 ---
@@ -205,6 +209,7 @@ clients:
 toolsets:
   - name: accounts
     title: Trade accounts
+    resultLimit: 20000
     prompt: Trade customers are hotels, schools and the like.
     payloadLog: {enabled: true}
     mappings:
@@ -214,6 +219,7 @@ toolsets:
       - client: sales-assistant
   - name: order-desk # Its tools are not listed. The client finds them with search_tools.
     title: Order desk
+    resultLimit: 20000
     prompt: For orders, deliveries and contact details, search for a tool.
     discovery: search
     mappings:

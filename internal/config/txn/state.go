@@ -1,0 +1,21 @@
+package txn
+
+import (
+	"time"
+
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+)
+
+// CheckState returns a [problem.List] of the settings that need a [store.State], if the
+// store is none. Counted in memory, a long rate limit would start afresh at every restart.
+func (tx *Tx) CheckState(rateLimit clientapp.RateLimit, resultLimit int) error {
+	var problems problem.List
+	if !tx.hasState && time.Duration(rateLimit.Per) > 24*time.Hour {
+		problems.Addf("rateLimit.per", "a period over 24h is counted in the store, and this one does not implement store.State")
+	}
+	if !tx.hasState && resultLimit != 0 {
+		problems.Addf("resultLimit", "a result that is cut is held in the store, and this one does not implement store.State")
+	}
+	return problems.Err()
+}
