@@ -1,15 +1,20 @@
 package soap_test
 
 import (
+	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"maps"
+	"math"
+	"net/http"
 	"net/url"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -48,14 +53,36 @@ func (o operation) write(t testing.TB, arguments string) (string, error) {
 // read decodes the content of the wrapper element.
 func (o operation) read(t testing.TB, content string) string {
 	t.Helper()
-	result, fault, err := o.Decode(o.SOAP, "text/xml", []byte(envelope(`<t:op>`+content+`</t:op>`)))
+	result, fault, err := o.decode(t, "text/xml", envelope(`<t:op>`+content+`</t:op>`))
 	require.NoError(t, err)
 	require.Nil(t, fault)
 	return string(result)
 }
 
+func (o operation) decode(t testing.TB, contentType, body string) (json.RawMessage, *soap.Fault, error) {
+	response, err := o.Decode(t.Context(), o.SOAP, replyOf(contentType, body), &budget{limit: math.MaxInt64})
+	return response.Result, response.Fault, err
+}
+
+func replyOf(contentType, body string) *source.Reply {
+	return &source.Reply{Header: http.Header{"Content-Type": {contentType}}, Body: []byte(body)}
+}
+
+var errNoRoom = errors.New("no room")
+
+// A budget is memory that notes the most that was reserved.
+type budget struct{ limit, most int64 }
+
+func (b *budget) Reserve(_ context.Context, bytes int64) error {
+	if b.most = max(b.most, bytes); bytes > b.limit {
+		return errNoRoom
+	}
+	return nil
+}
+
 func envelope(body string) string {
 	return `<e:Envelope xmlns:e="http://schemas.xmlsoap.org/soap/envelope/" xmlns:t="urn:t" ` +
+		`xmlns:z="http://schemas.microsoft.com/2003/10/Serialization/" ` +
 		`xmlns:i="http://www.w3.org/2001/XMLSchema-instance" xmlns:x="http://www.w3.org/2001/XMLSchema"><e:Body>` + body + `</e:Body></e:Envelope>`
 }
 

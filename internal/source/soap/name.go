@@ -14,7 +14,12 @@ const (
 	schemaNS   = "http://www.w3.org/2001/XMLSchema"
 	xmlNS      = "http://www.w3.org/XML/1998/namespace"
 	xmlnsNS    = "http://www.w3.org/2000/xmlns/"
+	encoding11 = "http://schemas.xmlsoap.org/soap/encoding/"
+	encoding12 = "http://www.w3.org/2003/05/soap-encoding"
 )
+
+// serializationNS is that of .NET's DataContractSerializer.
+const serializationNS = "http://schemas.microsoft.com/2003/10/Serialization/"
 
 // envelopes holds the namespace of each version's envelope.
 var envelopes = map[string]string{"1.1": envelope11, "1.2": envelope12}

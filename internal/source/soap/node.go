@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"mime"
+	"slices"
 	"strings"
 
 	"golang.org/x/net/html/charset"
@@ -26,11 +27,14 @@ type node struct {
 	text     []byte
 }
 
+// decodedCopies is how many times over the text of a response is held.
+const decodedCopies = 5
+
 // decodeBytes returns how much memory a response takes with its nodes, their text and the JSON made of them.
 func decodeBytes(body []byte) int64 {
 	const perElement, perAttribute = 160, 80
 	elements := bytes.Count(body, []byte("<")) - bytes.Count(body, []byte("</"))
-	return 5*int64(len(body)) + perElement*int64(elements) + perAttribute*int64(bytes.Count(body, []byte("=")))
+	return decodedCopies*int64(len(body)) + perElement*int64(elements) + perAttribute*int64(bytes.Count(body, []byte("=")))
 }
 
 // parse returns a document's root. Its errors quote nothing of the document.
@@ -103,6 +107,14 @@ func (n *node) child(local string) *node {
 	return nil
 }
 
+// walk visits n and all below it, in the document's order.
+func (n *node) walk(visit func(*node)) {
+	visit(n)
+	for _, child := range n.children {
+		child.walk(visit)
+	}
+}
+
 // trimmed returns the text without the space around it. A nil node has none.
 func (n *node) trimmed() string {
 	if n == nil {
@@ -144,11 +156,16 @@ func (n *node) resolve(qname string) xml.Name {
 	return xml.Name{Local: local}
 }
 
-// data returns the attributes that are not XML's or SOAP's own machinery.
-func (n *node) data() (attributes []xml.Attr) {
+// data returns the attributes that are not the machinery of XML or SOAP, nor that of
+// .NET unless the type declares it.
+func (n *node) data(t *Type) (attributes []xml.Attr) {
 	for _, a := range n.Attr {
 		switch a.Name.Space {
-		case "xmlns", instanceNS, undeclaredInstance, envelope11, envelope12:
+		case "xmlns", instanceNS, undeclaredInstance, envelope11, envelope12, encoding11, encoding12:
+		case serializationNS:
+			if slices.ContainsFunc(t.Attributes, func(declared Attribute) bool { return declared.Name.split() == a.Name }) {
+				attributes = append(attributes, a)
+			}
 		default:
 			if a.Name != (xml.Name{Local: "xmlns"}) {
 				attributes = append(attributes, a)

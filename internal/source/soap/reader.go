@@ -13,6 +13,9 @@ type reader struct {
 	types   Types
 	aliases func() map[string]string
 	out     []byte
+	expansion
+	// refs is nil for a response that has no references.
+	refs *references
 	// members holds each type's elements, by name and by local name.
 	members map[*Type]map[xml.Name]*Element
 }
@@ -24,8 +27,21 @@ var builtIn = map[string]Kind{
 	"unsignedLong": Integer, "unsignedInt": Integer, "unsignedShort": Integer, "unsignedByte": Integer,
 }
 
+// element writes what an element stands for. A nil node is null.
 func (r *reader) element(t *Type, n *node) {
-	if n == nil || booleans[n.instance("nil")] == "true" {
+	switch {
+	case n == nil || r.err != nil:
+		r.out = append(r.out, "null"...)
+	case r.refs != nil:
+		r.linked(t, n)
+	default:
+		r.value(t, n)
+	}
+}
+
+// value writes an element that is no reference.
+func (r *reader) value(t *Type, n *node) {
+	if booleans[n.instance("nil")] == "true" {
 		r.out = append(r.out, "null"...)
 		return
 	}
@@ -33,7 +49,7 @@ func (r *reader) element(t *Type, n *node) {
 	switch {
 	case !t.bare():
 		r.object(t, n, label)
-	case len(n.children) > 0, t.Value == Any && len(n.data()) > 0:
+	case len(n.children) > 0, t.Value == Any && len(n.data(t)) > 0:
 		r.object(r.types[string(Any)], n, "")
 	default:
 		r.text(t, n, string(n.text))
@@ -43,10 +59,17 @@ func (r *reader) element(t *Type, n *node) {
 // actual returns the type that an element says it has, and its label if it is derived.
 func (r *reader) actual(t *Type, n *node) (_ *Type, label string) {
 	claim := n.instance("type")
-	if claim == "" {
+	var name xml.Name
+	switch first := r.refs.firstType(n); {
+	case claim != "":
+		name = n.resolve(claim)
+	case first == nil || first == t:
 		return t, ""
+	case t.Value == Any && t.bare():
+		return first, ""
+	default:
+		name = first.Name.split()
 	}
-	name := n.resolve(claim)
 	if kind, ok := builtIn[name.Local]; ok && name.Space == schemaNS && t.Value == Any && t.bare() {
 		return r.types[string(kind)], ""
 	}
@@ -84,7 +107,7 @@ func (r *reader) object(t *Type, n *node, label string) {
 	if label != "" && o.member(TypeMember) {
 		r.quote(label)
 	}
-	for _, given := range n.data() {
+	for _, given := range n.data(t) {
 		if a := r.attributeOf(t, given.Name); o.member(a.Member) {
 			r.text(r.types[a.Type], n, given.Value)
 		}
@@ -98,6 +121,15 @@ func (r *reader) object(t *Type, n *node, label string) {
 		}
 	}
 	r.out = append(r.out, '}')
+}
+
+// addMember opens again the object that was last written, and starts a member of it.
+func (r *reader) addMember(name string) {
+	if r.out = r.out[:len(r.out)-1]; r.out[len(r.out)-1] != '{' {
+		r.out = append(r.out, ',')
+	}
+	r.quote(name)
+	r.out = append(r.out, ':')
 }
 
 // undeclared returns the member for a name that has no declaration here. It is the

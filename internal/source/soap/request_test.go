@@ -119,7 +119,7 @@ func FuzzRequest(f *testing.F) {
 		}
 		body, err := io.ReadAll(req.Body)
 		require.NoError(t, err)
-		result, _, err := op.Decode(op.SOAP, req.Header.Get("Content-Type"), body)
+		result, _, err := op.decode(t, req.Header.Get("Content-Type"), string(body))
 		require.NoError(t, err, "%s", body)
 		require.True(t, json.Valid(result), "%s", result)
 	})

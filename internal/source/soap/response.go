@@ -2,10 +2,12 @@ package soap
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -20,45 +22,71 @@ type Fault struct {
 	Sender bool
 }
 
-// Decode reads a response as the operation's result or as a fault. A response that
-// departs from its schema is read as far as it goes, with nothing left out.
-func (c *Codec) Decode(op *mapping.SOAP, contentType string, response []byte) (json.RawMessage, *Fault, error) {
+// A Response is what an envelope holds: a result under its source names, or a fault.
+type Response struct {
+	Result json.RawMessage
+	Fault  *Fault
+}
+
+// Decode reads a reply. One that departs from its schema is read as far as it goes,
+// with nothing left out. The error is a [*source.Error], or one that memory returned.
+func (c *Codec) Decode(ctx context.Context, op *mapping.SOAP, reply *source.Reply, memory source.Memory) (Response, error) {
 	types, layout, err := c.load(op)
 	if err != nil {
-		return nil, nil, err
+		return Response{}, source.Unreadable(err.Error())
 	}
-	null := json.RawMessage("null")
-	if len(bytes.TrimSpace(response)) == 0 && layout.Response == nil {
-		return null, nil, nil
+	if len(bytes.TrimSpace(reply.Body)) == 0 && layout.Response == nil {
+		return Response{Result: json.RawMessage("null")}, nil
 	}
-	root, err := unpack(contentType, response)
+	r := &reader{types: types, aliases: c.aliases, expansion: expansion{ctx: ctx, memory: memory, base: decodeBytes(reply.Body)}}
+	if err := memory.Reserve(ctx, r.base); err != nil {
+		return Response{}, err
+	}
+	response, err := r.response(layout, reply)
 	if err != nil {
-		return nil, nil, err
+		r.fail(err)
+	}
+	if r.err != nil {
+		return Response{}, r.err
+	}
+	return response, nil
+}
+
+func (r *reader) response(layout *Layout, reply *source.Reply) (Response, error) {
+	root, err := unpack(reply.Header.Get("Content-Type"), reply.Body)
+	if err != nil {
+		return Response{}, err
 	}
 	// A service that does not speak the request's version says so in its own.
 	body := root.child("Body")
 	if root.Name.Local != "Envelope" || root.Name.Space != envelope11 && root.Name.Space != envelope12 || body == nil {
-		return nil, nil, errors.New("the response is not a SOAP envelope")
+		return Response{}, errors.New("the response is not a SOAP envelope")
 	}
-	r := &reader{types: types, aliases: c.aliases}
-	switch fault, m := body.child("Fault"), layout.Response; {
-	case fault != nil && (fault.Name.Space == root.Name.Space || fault.child("faultcode") != nil || fault.child("Code") != nil):
-		return nil, r.fault(fault, layout), nil
+	r.refs = link(root, false)
+	if fault := body.child("Fault"); fault != nil && (fault.Name.Space == root.Name.Space || fault.child("faultcode") != nil || fault.child("Code") != nil) {
+		return Response{Fault: r.fault(fault, layout)}, nil
+	}
+	err = r.result(layout.Response, body)
+	return Response{Result: r.out}, err
+}
+
+func (r *reader) result(m *Message, body *node) error {
+	switch {
 	case m == nil || len(body.children) == 0:
-		return null, nil, nil
+		r.out = append(r.out, "null"...)
 	case m.Wrapper == "":
-		r.object(types[m.Type], body, "")
+		r.object(r.types[m.Type], body, "")
 	default:
 		wrapper := body.child(m.Wrapper.split().Local)
 		if first := body.children[0]; wrapper == nil && strings.HasSuffix(first.Name.Local, "Response") {
 			wrapper = first // SOAP leaves the name of an RPC response to convention.
 		}
 		if wrapper == nil {
-			return nil, nil, errors.New("the envelope holds another element than the operation's response")
+			return errors.New("the envelope holds another element than the operation's response")
 		}
-		r.element(types[m.Type], wrapper)
+		r.element(r.types[m.Type], wrapper)
 	}
-	return r.out, nil, nil
+	return nil
 }
 
 func (r *reader) fault(n *node, layout *Layout) *Fault {

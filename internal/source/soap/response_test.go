@@ -50,7 +50,7 @@ func TestDeclaredEncodingsAreRead(t *testing.T) {
 		{"text/xml", utf16},
 		{"text/xml; charset=utf-8", "\uFEFF" + envelope("<t:op><text>é</text></t:op>")},
 	} {
-		result, _, err := op.Decode(op.SOAP, c[0], []byte(c[1]))
+		result, _, err := op.decode(t, c[0], c[1])
 		require.NoError(t, err, "%q", c)
 		assert.JSONEq(t, `{"text":"é"}`, string(result), "%q", c)
 	}
@@ -61,11 +61,11 @@ func TestAnMTOMAttachmentComesBackAsBase64(t *testing.T) {
 	const contentType = `multipart/related; boundary=b; start="<root>"`
 	response := "--b\r\nContent-ID: <a@b>\r\n\r\n\x00\xff\r\n--b\r\nContent-ID: <root>\r\n\r\n" +
 		envelope(`<t:op><text><Include xmlns="http://www.w3.org/2004/08/xop/include" href="cid:a%40b"/></text></t:op>`) + "\r\n--b--\r\n"
-	result, _, err := op.Decode(op.SOAP, contentType, []byte(response))
+	result, _, err := op.decode(t, contentType, response)
 	require.NoError(t, err)
 	assert.JSONEq(t, `{"text":"AP8="}`, string(result))
 
-	_, _, err = op.Decode(op.SOAP, contentType, []byte(strings.Replace(response, "<a@b>", "<other>", 1)))
+	_, _, err = op.decode(t, contentType, strings.Replace(response, "<a@b>", "<other>", 1))
 	assert.ErrorContains(t, err, "attachment that is missing")
 }
 
@@ -79,7 +79,7 @@ func TestFaultsOfBothVersionsAreRead(t *testing.T) {
 			Code: "Sender.Auth", Reason: "No", Detail: json.RawMessage(`{"why":"locked"}`), Sender: true,
 		},
 	} {
-		_, fault, err := op.Decode(op.SOAP, "", []byte(response))
+		_, fault, err := op.decode(t, "", response)
 		require.NoError(t, err)
 		assert.Equal(t, &want, fault)
 	}
@@ -95,7 +95,7 @@ func TestWhatIsNotAnEnvelopeIsRefused(t *testing.T) {
 		envelope(`<t:op><ssn></t:op>`):       "not well-formed",
 		envelope(strings.Repeat("<a>", 300)): "nested more than 256 deep",
 	} {
-		_, _, err := op.Decode(op.SOAP, "text/xml", []byte(response))
+		_, _, err := op.decode(t, "text/xml", response)
 		require.ErrorContains(t, err, want)
 		assert.NotContains(t, err.Error(), "ssn")
 	}
@@ -105,7 +105,7 @@ func FuzzResponse(f *testing.F) {
 	f.Add(`<pet i:type="t:Dog"><barks>1</barks></pet><loose a="1">b<c/></loose><sizes>+1 x</sizes><money currency="">1.</money>`)
 	op := everything(f)
 	f.Fuzz(func(t *testing.T, content string) {
-		result, fault, err := op.Decode(op.SOAP, "text/xml", []byte(envelope("<t:op>"+content+"</t:op>")))
+		result, fault, err := op.decode(t, "text/xml", envelope("<t:op>"+content+"</t:op>"))
 		require.True(t, err != nil || fault != nil || json.Valid(result), "%s", result)
 	})
 }

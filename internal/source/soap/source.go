@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"log/slog"
 	"net/http"
 	"sync"
@@ -100,22 +101,22 @@ func (r *request) Send(ctx context.Context, call source.Call) (*source.Reply, er
 	if err != nil {
 		return nil, err
 	}
-	if err := call.Reserve(ctx, decodeBytes(reply.Body)); err != nil {
+	response, err := r.codec.Decode(ctx, r.Endpoint.SOAP, reply, call)
+	if _, unreadable := errors.AsType[*source.Error](err); err != nil && !unreadable {
 		return nil, err
 	}
 	call.NoteSecrets(reply.Body)
-	body, fault, err := r.codec.Decode(r.Endpoint.SOAP, reply.Header.Get("Content-Type"), reply.Body)
 	switch {
-	case fault != nil:
-		return nil, fault.explain(call)
+	case response.Fault != nil:
+		return nil, response.Fault.explain(call)
 	case reply.Status/100 != 2 && err == nil:
-		return nil, source.Rejected(call, &source.Reply{Status: reply.Status, Redirected: reply.Redirected, Body: body})
+		return nil, source.Rejected(call, &source.Reply{Status: reply.Status, Redirected: reply.Redirected, Body: response.Result})
 	case reply.Status/100 != 2:
 		return nil, source.Rejected(call, reply)
 	case err != nil:
-		return nil, source.Unreadable(err.Error())
+		return nil, err
 	}
-	reply.JSON = body
+	reply.JSON = response.Result
 	return reply, nil
 }
 

@@ -55,9 +55,8 @@ func TestADeclaredFaultHasATypedDetail(t *testing.T) {
 	api, err := wsdl.Import([]byte(varied(`<w:portType`, `<w:message name="F"><w:part name="f" element="t:N"/></w:message><w:portType`,
 		`<w:output message="t:M"/>`, `<w:output message="t:M"/><w:fault name="F" message="t:F"/>`)))
 	require.NoError(t, err)
-	_, fault, err := soap.NewCodec(api.XMLTypes).Decode(api.Endpoints[0].SOAP, "text/xml", []byte(
-		`<e:Envelope xmlns:e="http://schemas.xmlsoap.org/soap/envelope/"><e:Body><e:Fault><faultcode>e:Client</faultcode><detail><N xmlns="urn:t">7</N></detail></e:Fault></e:Body></e:Envelope>`))
-	require.NoError(t, err)
+	fault := decode(t, api, "text/xml",
+		`<e:Envelope xmlns:e="http://schemas.xmlsoap.org/soap/envelope/"><e:Body><e:Fault><faultcode>e:Client</faultcode><detail><N xmlns="urn:t">7</N></detail></e:Fault></e:Body></e:Envelope>`).Fault
 	assert.JSONEq(t, `{"N":7}`, string(fault.Detail))
 }
 

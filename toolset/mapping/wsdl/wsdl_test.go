@@ -109,9 +109,7 @@ func TestArgumentsAreCheckedWrittenAndReadBack(t *testing.T) {
 			envelope, err := io.ReadAll(request.Body)
 			require.NoError(t, err)
 			assert.Contains(t, string(envelope), c.xml)
-			result, _, err := codec.Decode(op, "text/xml", envelope)
-			require.NoError(t, err)
-			assert.JSONEq(t, c.good, string(result))
+			assert.JSONEq(t, c.good, string(decode(t, api, "text/xml", string(envelope)).Result))
 		})
 	}
 }
