@@ -8,8 +8,8 @@
 //
 // The importer does not require a description to be strictly valid. An
 // operation that it cannot understand is listed in [mapping.API.Skipped], with
-// the reason, and the others are imported. Nothing is ever fetched, and a
-// DOCTYPE is refused.
+// the reason, and the others are imported. Nothing is ever fetched. The
+// entities and default attributes that a DOCTYPE itself declares apply, up to 4 MiB.
 //
 // A description is refused if its files hold more than 32 MiB, a million
 // elements, two million attributes or 100,000 operations, if it nests more than 256

@@ -116,7 +116,7 @@ func TestArgumentsAreCheckedWrittenAndReadBack(t *testing.T) {
 
 func TestWhatCannotBeImportedNamesTheCause(t *testing.T) {
 	for cause, description := range map[string]string{
-		"DOCTYPE":               `<!DOCTYPE d [<!ENTITY e "x">]>` + service("", ""),
+		"DOCTYPE":               service("", `<!DOCTYPE d [<!ENTITY e "x">]>`),
 		"HTML page":             `<!DOCTYPE html><html>`,
 		"WSDL 2.0":              `<description xmlns="http://www.w3.org/ns/wsdl"/>`,
 		"256 deep":              strings.Repeat("<a>", 300),

@@ -1,5 +1,5 @@
 // Package dom reads the XML files of a description into trees that remember
-// their positions and namespace prefixes. It expands no entity and fetches nothing.
+// their positions and namespace prefixes. It fetches nothing.
 package dom
 
 import (

@@ -33,6 +33,8 @@ func (f *File) title() string { return cmp.Or(f.Name, "the description") }
 type Files struct {
 	*fileset.Set[*File]
 	elements, attributes int
+	// added counts the bytes that DOCTYPEs have added.
+	added int
 }
 
 // NewFiles returns an empty set. fsys is nil for a description that is given as one text.
@@ -61,7 +63,7 @@ func (s *Files) Follow(from *Node, location string) (*File, error) {
 	return s.Open(name)
 }
 
-// read returns a file with its text, which is in UTF-8 and declares no other encoding.
+// read returns a file with its text, which is in UTF-8, declares no other encoding and has no DOCTYPE.
 func (s *Files) read(name string, data []byte) (f *File, text string, err error) {
 	f = &File{Name: name}
 	if data, err = toUTF8(data); err != nil {
@@ -72,6 +74,9 @@ func (s *Files) read(name string, data []byte) (f *File, text string, err error)
 		if at.line++; !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
 			return nil, "", at.Errorf("the text is not UTF-8: save the file as UTF-8, or declare its encoding")
 		}
+	}
+	if text, err = withoutDoctype(text, &s.added); err != nil {
+		return nil, "", fmt.Errorf("%s: %w", f.title(), err)
 	}
 	f.Root, err = s.parse(f, text)
 	return f, text, err

@@ -41,7 +41,7 @@ func (s *Files) parse(f *File, text string) (*Node, error) {
 			if strings.HasPrefix(strings.ToLower(string(token)), "doctype html") {
 				return nil, here.Errorf(isHTML)
 			}
-			return nil, here.Errorf("a DOCTYPE is not allowed: remove it, and write out any entities that it defines")
+			return nil, here.Errorf("the XML is not well formed: only one DOCTYPE may stand before the root element, and no other declaration")
 		case xml.StartElement:
 			depth++
 			switch {
