@@ -63,8 +63,8 @@ type Result struct {
 	// ExecutionID finds the call's audit record.
 	ExecutionID string
 	Outcome     payloadlog.Outcome
-	// Structured is {"results": …, "provenance": {…}} for a success. Otherwise it
-	// is {"error": {…}}, or nil if the tool is listed with an output schema.
+	// Structured is {"results": …, "provenance": {…}} for a success, with any "headers".
+	// Otherwise it is {"error": {…}}, or nil if the tool is listed with an output schema.
 	Structured json.RawMessage
 	// Text is what a model reads: Structured for a success, and otherwise an explanation.
 	// It is empty where an upstream MCP server's own content passes through.

@@ -60,6 +60,9 @@ type Reply struct {
 
 	// Message tells the model of a failure, and Detail is the service's own words on it.
 	Message, Detail string
+
+	// Headers are those of a success that the model may see, as a JSON object, or nil.
+	Headers json.RawMessage
 }
 
 // Block returns the reply that refuses a call, or withholds its result, with a message for the model.
@@ -68,10 +71,11 @@ func Block(message string) Reply {
 }
 
 // ReplaceText returns the reply with replace applied to all the text that a model could
-// read in it: each name, string and number of Results, the texts of Content, Message and
-// Detail. A number that it changes becomes a string. Images and other bytes stay as they are.
+// read in it: each name, string and number of Results and Headers, the texts of Content,
+// Message and Detail. A number that it changes becomes a string. Images and other bytes stay as they are.
 func (r Reply) ReplaceText(replace func(string) string) Reply {
 	r.Results = jsontree.ReplaceText(r.Results, replace, nil)
+	r.Headers = jsontree.ReplaceText(r.Headers, replace, nil)
 	r.Content = slices.Clone(r.Content)
 	for i, block := range r.Content {
 		r.Content[i] = jsontree.ReplaceText(block, replace, func(name string) bool {

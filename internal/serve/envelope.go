@@ -67,7 +67,9 @@ func (c *call) provenanceOf(reply *source.Reply, facts shape.Facts) provenance {
 // An answer is a successful call's, before it is written as a [Result].
 type answer struct {
 	// envelope is envelopeStart and the results, with room for the rest.
-	envelope   []byte
+	envelope []byte
+	// headers is a JSON object, or nil.
+	headers    json.RawMessage
 	provenance provenance
 	// content holds MCP content blocks. If ownContent is set they are the service's, and
 	// a model reads them in place of the envelope.
@@ -94,6 +96,14 @@ func (a *answer) setResults(results []byte) {
 	a.envelope = append(newEnvelope(len(results)), results...)
 }
 
+// appendRest ends a JSON object with what a result holds besides its results.
+func (a *answer) appendRest(dst []byte) []byte {
+	if a.headers != nil {
+		dst = append(append(append(dst, `"headers":`...), a.headers...), ',')
+	}
+	return append(a.provenance.appendMember(dst), '}')
+}
+
 // result returns what the caller is told of an answer, or of a failure if there is one.
 func (c *call) result(a *answer, failed *failure) *Result {
 	if failed != nil {
@@ -101,10 +111,10 @@ func (c *call) result(a *answer, failed *failure) *Result {
 	}
 	r := &Result{
 		ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK, TextIsStructured: !a.ownContent, Content: a.content,
-		Structured: append(a.provenance.appendMember(append(a.envelope, ',')), '}'),
+		Structured: a.appendRest(append(a.envelope, ',')),
 	}
 	if a.ownContent {
-		note := append(a.provenance.appendMember([]byte("{")), '}')
+		note := a.appendRest([]byte("{"))
 		r.Content = append(r.Content, appendJSON(nil, source.TextBlock{Type: "text", Text: string(note)}))
 	}
 	return r

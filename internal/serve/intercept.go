@@ -94,7 +94,7 @@ func (c *call) interceptReply(a *answer, failed *failure) (*answer, *failure) {
 	}
 
 	// What they have removed may be what shows a value to be secret.
-	for _, text := range append([]json.RawMessage{given.Results}, given.Content...) {
+	for _, text := range append([]json.RawMessage{given.Results, given.Headers}, given.Content...) {
 		c.findSecrets(text)
 	}
 	if failed != nil {
@@ -120,7 +120,7 @@ func (c *call) replyOf(a *answer, failed *failure) Reply {
 	if failed != nil {
 		return Reply{Outcome: failed.outcome, Sent: c.sent, Message: failed.Message, Detail: failed.Detail}
 	}
-	return Reply{Outcome: payloadlog.OutcomeOK, Sent: c.sent, Results: a.results(), Content: a.content}
+	return Reply{Outcome: payloadlog.OutcomeOK, Sent: c.sent, Results: a.results(), Content: a.content, Headers: a.headers}
 }
 
 // replaced returns the answer for a success of the interceptors' own making. They
@@ -142,6 +142,7 @@ func (c *call) replaced(a *answer, given, reply Reply) *answer {
 		}
 	}
 	a.setResults(reply.Results)
+	a.headers = reply.Headers
 	a.content, a.ownContent = reply.Content, a.ownContent && slices.ContainsFunc(reply.Content, isReadable)
 	return a
 }

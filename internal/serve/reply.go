@@ -19,10 +19,11 @@ type Reply struct {
 	Results         json.RawMessage
 	Content         []json.RawMessage
 	Message, Detail string
+	Headers         json.RawMessage
 }
 
 func (r Reply) clone() Reply {
-	r.Results, r.Content = bytes.Clone(r.Results), slices.Clone(r.Content)
+	r.Results, r.Headers, r.Content = bytes.Clone(r.Results), bytes.Clone(r.Headers), slices.Clone(r.Content)
 	for i, block := range r.Content {
 		r.Content[i] = bytes.Clone(block)
 	}
@@ -31,7 +32,7 @@ func (r Reply) clone() Reply {
 
 func (r Reply) sameAs(other Reply) bool {
 	return r.Outcome == other.Outcome && r.Message == other.Message && r.Detail == other.Detail &&
-		sameJSON(r.Results, other.Results) && slices.EqualFunc(r.Content, other.Content, sameJSON)
+		sameJSON(r.Results, other.Results) && sameJSON(r.Headers, other.Headers) && slices.EqualFunc(r.Content, other.Content, sameJSON)
 }
 
 // check returns an error unless interceptors that were given one reply may return this
@@ -49,6 +50,11 @@ func (r *Reply) check(given Reply) error {
 	}
 	if compact(&r.Results) != nil {
 		return errors.New("the results of its reply are not JSON")
+	}
+	if len(r.Headers) == 0 {
+		r.Headers = nil
+	} else if compact(&r.Headers) != nil || r.Headers[0] != '{' {
+		return errors.New("the headers of its reply are no JSON object")
 	}
 	for i := range r.Content {
 		var block struct {

@@ -18,7 +18,7 @@ import (
 func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, error) {
 	s, a := c.compiled.Shape, &answer{}
 	var facts shape.Facts
-	held := int64(len(reply.Body)+len(reply.JSON)) + sizeOf(reply.Content)
+	held := int64(len(reply.Body)+len(reply.JSON)+headerCopies*len(reply.Headers)) + sizeOf(reply.Content)
 	err := c.Reserve(ctx, held+int64(envelopeSize(len(reply.JSON))))
 	switch {
 	case err != nil:
@@ -39,6 +39,9 @@ func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, err
 	// Under response rules a service's content cannot pass, because it may repeat any field.
 	if reply.Content != nil && !s.Rewrites() {
 		a.content, a.ownContent = reply.Content, true
+	}
+	if a.headers, err = s.Headers(c.headersOf(reply)); err != nil {
+		return nil, source.Unreadable(err.Error())
 	}
 	a.provenance = c.provenanceOf(reply, facts)
 	c.removeCredential(a)
@@ -124,6 +127,9 @@ func (c *call) removeCredential(a *answer) {
 	if c.credential.In(a.results()) {
 		a.setResults(c.redactor().Redact(a.results()))
 	}
+	if c.credential.In(a.headers) {
+		a.headers = c.redactor().Redact(a.headers)
+	}
 	if updated := a.provenance.LastUpdated; updated != "" && c.credential.In(jsontree.AppendString(nil, updated)) {
 		a.provenance.LastUpdated = c.Redact(updated)
 	}
@@ -136,7 +142,7 @@ func (c *call) removeCredential(a *answer) {
 
 func (a *answer) tooDeep() bool {
 	tooDeep := func(text json.RawMessage) bool { return jsontree.DeeperThan(text, jsontree.MaxResultDepth) }
-	return tooDeep(a.results()) || slices.ContainsFunc(a.content, tooDeep)
+	return tooDeep(a.results()) || tooDeep(a.headers) || slices.ContainsFunc(a.content, tooDeep)
 }
 
 func nestedTooDeep() error {

@@ -48,7 +48,7 @@ func (s *Shape) Response(dst, body []byte) (out []byte, facts Facts, err error) 
 // kept, so that a body which cannot be parsed must not be shown.
 func (s *Shape) Filters() bool { return s.filters }
 
-// Rewrites reports whether the response has any rule.
+// Rewrites reports whether the response's body has any rule.
 func (s *Shape) Rewrites() bool { return s.rewrites }
 
 // Failure makes a downstream error body, JSON or text, fit for a model: fields

@@ -20,6 +20,9 @@ func (s *Shape) Secrets(secret func(name string) bool) []string {
 			}
 		}
 	}
+	for _, name := range secretProperties(s.declaredHeaders()) {
+		found[name] = true
+	}
 	isSecret := func(name string) bool { return found[name] || secret != nil && secret(name) }
 
 	// Collected apart, so that an exposed name is never taken for a source name.

@@ -71,6 +71,9 @@ type Shape struct {
 	library       *Library
 	input, output json.RawMessage
 	aliases       map[string]string
+	// headers is the schema of those that the response declares.
+	headers     json.RawMessage
+	httpHeaders []string
 
 	request, response *fieldmap.ObjectRules
 	claims            []*fieldmap.Claim
@@ -106,8 +109,9 @@ func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string
 func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string) (_ *Shape, mismatch Mismatch, _ error) {
 	s := &Shape{
 		library: l, input: e.Input, output: e.Output, aliases: e.Aliases, provenance: rules.Provenance,
-		keep: len(rules.Keep) > 0, filters: len(rules.Keep) > 0, rewrites: len(rules.Keep)+len(rules.Response) > 0,
+		keep: len(rules.Keep) > 0, filters: len(rules.Keep) > 0, rewrites: len(rules.Keep) > 0,
 	}
+	s.useHeaders(e)
 	var problems, faults problem.List
 	if input, err := s.parseInput(); err != nil {
 		problems.Add("input", err)
@@ -118,12 +122,12 @@ func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string
 		})
 		mismatch.Unsendable = cmp.Or(mismatch.Unsendable, unfilled(rules.Request, mismatch.Missing))
 	}
-	if s.rewrites || rules.Provenance.LastUpdated != "" || rules.Provenance.More != "" {
+	if s.keep || len(rules.Response) > 0 || rules.Provenance.LastUpdated != "" || rules.Provenance.More != "" {
 		if output, err := s.parseOutput(); err != nil {
 			problems.Add("output", err)
 		} else {
 			var missing []fieldmap.MissingField
-			s.response, missing, faults = fieldmap.ForResponse(output, s.reparseOutput, rules)
+			s.response, missing, faults = fieldmap.ForResponse(s.withHeaders(output, rules), s.reparseOutput, rules)
 			mismatch.Missing = append(mismatch.Missing, missing...)
 			if slices.ContainsFunc(missing, func(g fieldmap.MissingField) bool { return g.Path == rules.Provenance.More }) {
 				s.provenance.More = "" // Its absence says nothing of further pages.
@@ -140,8 +144,10 @@ func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string
 			s.claims = append(s.claims, f.Claim)
 		}
 	}
-	for _, rule := range rules.Response {
-		s.filters = s.filters || rule.Hide
+	for path, rule := range rules.Response {
+		if !s.onlyHeader(path) {
+			s.rewrites, s.filters = true, s.filters || rule.Hide
+		}
 	}
 	return s, mismatch, nil
 }
@@ -176,6 +182,9 @@ func (l *Library) VisibleFields(e mapping.Endpoint, rules mapping.Rules, request
 		side.Schema = l.withXMLType(root, e)
 	} else if err == nil {
 		side.Schema = root
+	}
+	if !request {
+		return l.visibleResponse(e, side, limit)
 	}
 	return side.VisibleFields(limit)
 }

@@ -26,6 +26,9 @@ type Reply struct {
 	// Content is not nil if the service has given MCP content blocks of its own.
 	// With neither, the result is Body, as its media type says.
 	Content []json.RawMessage
+	// Headers, if not nil, is a JSON object of the protocol's own headers, under the names
+	// of [mapping.Endpoint.OutputHeaders]. The result holds them in place of any of Header.
+	Headers json.RawMessage
 }
 
 // Text returns the reply's media type and, unless the body is binary, the body

@@ -57,16 +57,16 @@ func (l Listing) Encode() (_ []byte, err error) {
 		return nil, err
 	}
 	if l.OutputSchema && listsSchemas(l.Discovery) {
-		if e.OutputSchema, err = l.Discovery.Apply(resultSchema(l.Shape.Output())); err != nil {
+		if e.OutputSchema, err = l.Discovery.Apply(resultSchema(l.Shape.Output(), l.Shape.OutputHeaders())); err != nil {
 			return nil, err
 		}
 	}
 	return json.Marshal(e)
 }
 
-// resultSchema returns the schema of a whole result, given that of its "results".
-// Those are null for a response with no body.
-func resultSchema(results json.RawMessage) json.RawMessage {
+// resultSchema returns the schema of a whole result, given those of its "results" and
+// "headers". The results are null for a response with no body.
+func resultSchema(results, headers json.RawMessage) json.RawMessage {
 	const (
 		text       = `{"type":"string"}`
 		provenance = `{"type":"object","properties":{"source":` + text + `,"retrievedAt":` + text + `,"lastUpdated":` + text +
@@ -78,5 +78,8 @@ func resultSchema(results json.RawMessage) json.RawMessage {
 	} else {
 		results = fmt.Appendf(nil, `{"anyOf":[%s,{"type":"null"}]}`, results)
 	}
-	return fmt.Appendf(nil, `{"type":"object","properties":{"results":%s,"provenance":%s},"required":["results","provenance"]}`, results, provenance)
+	if headers != nil {
+		headers = fmt.Appendf(nil, `"headers":%s,`, headers)
+	}
+	return fmt.Appendf(nil, `{"type":"object","properties":{"results":%s,%s"provenance":%s},"required":["results","provenance"]}`, results, headers, provenance)
 }

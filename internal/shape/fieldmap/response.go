@@ -42,11 +42,21 @@ const (
 // ToExposed appends a document under its exposed names, without what is hidden.
 // It keeps the order of members and the digits of numbers.
 func (o *ObjectRules) ToExposed(dst, src []byte) ([]byte, Provenance, error) {
+	return o.toExposed(dst, src, false)
+}
+
+// HeadersToExposed is ToExposed for a document of headers. A rule that goes by name alone
+// renames one only in the same case: the field "location" is not the header Location.
+func (o *ObjectRules) HeadersToExposed(src []byte) ([]byte, Provenance, error) {
+	return o.toExposed(nil, src, true)
+}
+
+func (o *ObjectRules) toExposed(dst, src []byte, exactRenames bool) ([]byte, Provenance, error) {
 	if o == nil {
 		out, err := compact(dst, src)
 		return out, Provenance{}, err
 	}
-	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, jsontree.Lenient), src: src, undeclared: o.undeclared}
+	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, jsontree.Lenient), src: src, undeclared: o.undeclared, exactRenames: exactRenames}
 	out, err := w.finish(w.value(o))
 	return out, w.provenance, err
 }
@@ -80,7 +90,8 @@ type responseWriter struct {
 	src        []byte
 	provenance Provenance
 	// undeclared is nil if what no rule covers can be copied unread.
-	undeclared *undeclaredRules
+	undeclared   *undeclaredRules
+	exactRenames bool
 }
 
 func (w *responseWriter) value(o *ObjectRules) error {
@@ -146,6 +157,9 @@ func (w *responseWriter) object(o *ObjectRules) error {
 // matchByName looks for a rule by name alone, for a member that has none at its place.
 func (w *responseWriter) matchByName(name []byte, f *Field, how match) (*Field, match) {
 	rule, renamed := w.undeclared.match(name)
+	if w.exactRenames && rule != nil && rule.Renamed() && rule.Source != string(name) {
+		rule = nil
+	}
 	switch {
 	case rule == nil && (renamed == nil || how == matchExposed):
 		return f, how

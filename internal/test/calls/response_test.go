@@ -24,7 +24,7 @@ func TestASuccessIsResultsAndProvenanceBothStructuredAndAsText(t *testing.T) {
 	assert.JSONEq(t, string(result.StructuredContent), result.Content[0].Text)
 
 	p := f.Succeeds("support-list", `{}`).Provenance
-	assert.Equal(t, map[string]string{
+	assert.Equal(t, fixture.Provenance{
 		"source": "crm", "retrievedAt": p["retrievedAt"], "completeness": "unknown", "executionId": f.LastRecord().ExecutionID,
 	}, p)
 	retrieved, err := time.Parse("2006-01-02T15:04:05Z", p["retrievedAt"])

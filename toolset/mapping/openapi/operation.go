@@ -102,7 +102,9 @@ type draft struct {
 	// additional is the schema of arguments beyond those, if any are accepted.
 	additional string
 	output     string
-	flags      []string
+	// outputHeaders is the schema of the response's headers, if it declares any.
+	outputHeaders json.RawMessage
+	flags         []string
 }
 
 func (im *importer) draft(op operation) (*draft, error) {
@@ -158,6 +160,8 @@ func (d *draft) endpoint() mapping.Endpoint {
 		Input:       d.input(),
 		Aliases:     d.aliases,
 		REST:        &binding,
+
+		OutputHeaders: d.outputHeaders,
 	}
 	if d.output != "" {
 		e.Output = json.RawMessage(d.output)

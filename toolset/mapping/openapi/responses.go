@@ -1,9 +1,14 @@
 package openapi
 
 import (
+	"cmp"
+	"encoding/json"
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source/rest"
 )
 
@@ -26,6 +31,7 @@ func (d *draft) readResponses() {
 		successes = append(successes, responses.Get("default"))
 	}
 
+	d.readResponseHeaders(successes)
 	var schemas []*node
 	var jsonTypes, otherTypes []string
 	for _, written := range successes {
@@ -70,6 +76,33 @@ func (d *draft) readResponses() {
 		d.flags = append(d.flags, flagUpgrade)
 	}
 	d.flags = unique(d.flags)
+}
+
+// readResponseHeaders notes the headers that a model is to see besides the standard ones.
+// One that cannot be read is left out, as the operation works without it.
+func (d *draft) readResponseHeaders(successes []*node) {
+	properties, known := jsontree.NewObject(), slices.Clone(shape.StandardHeaders)
+	for _, written := range successes {
+		response, _ := d.follow(written)
+		for name, written := range response.Get("headers").Members {
+			header, err := d.follow(written)
+			if err != nil || names.PrivateHeader(name) || slices.ContainsFunc(known, func(k string) bool { return strings.EqualFold(k, name) }) {
+				continue
+			}
+			property := jsontree.NewObject().Set("type", jsontree.NewString("string"))
+			if description := strings.TrimSpace(header.Get("description").Scalar()); description != "" {
+				property.Set("description", jsontree.NewString(description))
+			}
+			if format := cmp.Or(header.Get("schema"), header).Get("format"); format.Scalar() == "password" {
+				property.Set("format", format)
+			}
+			properties.Set(name, property)
+			known = append(known, name)
+		}
+	}
+	if len(properties.Keys) > 0 {
+		d.outputHeaders = json.RawMessage(d.encode(jsontree.NewObject().Set("type", jsontree.NewString("object")).Set("properties", properties)))
+	}
 }
 
 func isStream(mediaType string) bool {

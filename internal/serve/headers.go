@@ -1,0 +1,81 @@
+package serve
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/internal/source"
+)
+
+// headerCopies is how many times over a reply's own headers are held on their way to the result.
+const headerCopies = 5
+
+// headersOf returns a reply's headers as a JSON object under their source names, or nil.
+func (c *call) headersOf(reply *source.Reply) json.RawMessage {
+	headers := reply.Headers
+	if headers == nil {
+		headers = c.httpHeaders(reply.Header)
+	}
+	if headers == nil {
+		return nil
+	}
+	c.NoteSecrets(headers)
+	target, err := c.compiled.Route.URL()
+	if err != nil {
+		return nil
+	}
+	return jsontree.ReplaceText(headers, func(text string) string { return withoutHost(text, target) }, func(string) bool { return true })
+}
+
+func (c *call) httpHeaders(header http.Header) (object []byte) {
+	for _, name := range c.compiled.Shape.HTTPHeaders() {
+		for key, values := range header { // Values would allocate, to respell a name such as ETag.
+			if !strings.EqualFold(key, name) || names.PrivateHeader(name) {
+				continue
+			}
+			value := strings.Join(values, ", ")
+			if !utf8.ValidString(value) {
+				value, _ = charmap.ISO8859_1.NewDecoder().String(value) // It has a character for every byte.
+			}
+			if strings.HasSuffix(strings.ToLower(name), "location") || strings.HasPrefix(value, "http://") || strings.HasPrefix(value, "https://") {
+				value = c.shownURL(value)
+			}
+			if object == nil {
+				object = []byte("{")
+			}
+			object = append(jsontree.AppendString(append(jsontree.AppendString(object, name), ':'), value), ',')
+		}
+	}
+	if object == nil {
+		return nil
+	}
+	return jsontree.AppendClose(object, '}')
+}
+
+// shownURL returns a URL without its credentials, and without its host if that is the
+// target's or an internal one.
+func (c *call) shownURL(text string) string {
+	route := c.compiled.Route
+	u, err := url.Parse(text)
+	target, errTarget := route.URL()
+	if err != nil || errTarget != nil {
+		return c.Redact(withoutAddresses(text, route.Target.URL))
+	}
+	if u.User = nil; u.Host != "" && (strings.EqualFold(u.Hostname(), target.Hostname()) || isInternal(u.Hostname())) {
+		u.Scheme, u.Host = "", ""
+	}
+	if auth := route.Auth; auth != nil && auth.Query != "" {
+		u.RawQuery = strings.Join(slices.DeleteFunc(strings.Split(u.RawQuery, "&"), func(pair string) bool {
+			return strings.HasPrefix(pair, url.QueryEscape(auth.Query)+"=")
+		}), "&")
+	}
+	return string(c.redactor().Redact([]byte(u.String())))
+}
