@@ -2,12 +2,14 @@ package mcpgov
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/internal/source/mcp"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -59,14 +61,10 @@ func (g *Gateway) DiscoverAt(ctx context.Context, actor access.Actor, tenant str
 	if len(problems) > 0 {
 		return nil, problems
 	}
-	route := &source.Route{Tenant: tenant, Target: &t, Auth: p, Hints: mapping.Hints{ReadOnly: true, Idempotent: true}}
-	var list []byte
-	credential, err := g.pipeline.Sender.Credential(ctx, route)
-	if err == nil {
-		err = g.pipeline.Sender.Connect(ctx, route, credential, correlation.IDs{Execution: txn.NewID()}, func(ctx context.Context, do source.Doer) (err error) {
-			list, err = mcp.ListTools(ctx, t.URL, do)
-			return err
-		})
+	route := mcp.ListRoute(tenant, &t, p)
+	list, credential, err := g.listTools(ctx, route)
+	if refused, ok := errors.AsType[*source.Error](err); ok && credential.Renewable(refused.Status) {
+		list, credential, err = g.listTools(ctx, route)
 	}
 	if err != nil {
 		const most = 1024
@@ -77,4 +75,16 @@ func (g *Gateway) DiscoverAt(ctx context.Context, actor access.Actor, tenant str
 		return nil, fmt.Errorf("the tools of target %q repeat its credential, which publishing them would show to every client", target)
 	}
 	return upstream.Import(list)
+}
+
+// listTools returns a server's tools, and the credential that it was sent.
+func (g *Gateway) listTools(ctx context.Context, route *source.Route) (list []byte, credential downstream.Credential, err error) {
+	if credential, err = g.pipeline.Sender.Credential(ctx, route); err != nil {
+		return nil, credential, err
+	}
+	err = g.pipeline.Sender.Connect(ctx, route, credential, correlation.IDs{Execution: txn.NewID()}, func(ctx context.Context, do source.Doer) (err error) {
+		list, err = mcp.ListTools(ctx, route.Target.URL, do)
+		return err
+	})
+	return list, credential, err
 }

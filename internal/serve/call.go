@@ -43,6 +43,8 @@ type call struct {
 	// turn is nil unless the call has one at its target.
 	turn       *throttle.Hold
 	credential downstream.Credential
+	// renewed reports that the call has been given a second token, as its first was refused.
+	renewed bool
 	// sending is when the source was given the request.
 	sending  time.Time
 	reply    *downstream.Reply

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"runtime/debug"
-	"time"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
@@ -127,15 +126,11 @@ func (c *call) execute(ctx context.Context) (*source.Reply, *failure) {
 	if failed := c.awaitTurn(ctx); failed != nil {
 		return nil, failed
 	}
-	if failed := c.fetchCredential(ctx); failed != nil {
-		return nil, failed
+	reply, failed := c.send(ctx)
+	if failed != nil && c.mayRenewToken() {
+		return c.sendWithNewToken(ctx)
 	}
-	if failed := c.confirm(ctx); failed != nil {
-		return nil, failed
-	}
-	c.sending = time.Now()
-	reply, err := c.built.Send(ctx, c)
-	return reply, c.failureOf(err)
+	return reply, failed
 }
 
 // finish turns the reply, if the call has not failed, into what the caller may see.

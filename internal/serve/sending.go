@@ -15,6 +15,41 @@ import (
 // [source.Call], which documents them.
 var _ source.Call = (*call)(nil)
 
+// send has the source send the request that was built, if the decision still holds
+// once there is a credential.
+func (c *call) send(ctx context.Context) (*source.Reply, *failure) {
+	if failed := c.fetchCredential(ctx); failed != nil {
+		return nil, failed
+	}
+	if failed := c.confirm(ctx); failed != nil {
+		return nil, failed
+	}
+	c.sending = time.Now()
+	reply, err := c.built.Send(ctx, c)
+	return reply, c.failureOf(err)
+}
+
+// mayRenewToken reports whether the target has refused the call's first token, and
+// sending again can do no harm. An MCP server may refuse before it is sent the call.
+func (c *call) mayRenewToken() bool {
+	return !c.renewed && c.credential.Renewable(c.status) && (c.compiled.Route.Repeatable() || !c.sent)
+}
+
+// sendWithNewToken is send, after the target has refused a token.
+func (c *call) sendWithNewToken(ctx context.Context) (reply *source.Reply, failed *failure) {
+	c.waitedSince(c.sending)
+	if c.reply != nil {
+		c.Sender.Release(c.reply)
+	}
+	sent := c.sent
+	c.renewed, c.reply, c.status = true, nil, 0
+	if c.built, failed = c.build(ctx, c.sourceArguments); failed == nil {
+		reply, failed = c.send(ctx)
+	}
+	c.sent = c.sent || sent
+	return reply, failed
+}
+
 func (c *call) fetchCredential(ctx context.Context) *failure {
 	route := c.compiled.Route
 	defer c.waitedSince(time.Now())

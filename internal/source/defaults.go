@@ -50,3 +50,6 @@ func (Defaults) CarriesNull(*Route, func(string) bool) bool { return true }
 
 // EmbedsCredentials is false.
 func (Defaults) EmbedsCredentials() bool { return false }
+
+// Resource returns none.
+func (Defaults) Resource(*mapping.Target) string { return "" }

@@ -46,6 +46,9 @@ type Source interface {
 	CarriesNull(route *Route, is func(argument string) bool) bool
 	// EmbedsCredentials reports whether requests take an auth profile that goes in their body.
 	EmbedsCredentials() bool
+	// Resource returns the URI that a token for the target is asked for (RFC 8707) if the
+	// auth profile names none. It may be "".
+	Resource(target *mapping.Target) string
 }
 
 // A Request is a call that is ready to be sent, once.

@@ -35,6 +35,9 @@ type AuthProfile struct {
 	Scopes   []string `json:"scopes,omitempty"`
 	// Audience is sent with the request for a token, for issuers that need one.
 	Audience string `json:"audience,omitempty"`
+	// Resource is the URI that the token is asked for (RFC 8707). For an MCP server the
+	// default is the target's URL, or none if the issuer refuses that.
+	Resource string `json:"resource,omitempty"`
 
 	// Digest sends a UsernameToken's password as a digest, and not as text.
 	Digest bool `json:"digest,omitempty"`
@@ -42,6 +45,10 @@ type AuthProfile struct {
 	// to the name of the secret that fills it. That block is then no argument.
 	SOAPHeaders map[string]string `json:"soapHeaders,omitempty"`
 
+	// Headers maps the name of an HTTP header to the name of the secret that fills it, for
+	// an API that needs more than one credential. It can go with any type. Such a header
+	// is no argument, and is sent only to the target.
+	Headers map[string]string `json:"headers,omitempty"`
 	// TLS can go with any type.
 	TLS TLS `json:"tls,omitzero"`
 

@@ -3,9 +3,11 @@ package mapping
 import (
 	"errors"
 	"maps"
+	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode"
 
 	"golang.org/x/net/http/httpguts"
 
@@ -34,6 +36,7 @@ func (p AuthProfile) Validate() error {
 	if p.Type != MutualTLS && p.Type != SOAPHeaders {
 		problems.Add("secret", validSecretName(p.Secret))
 	}
+	p.checkHeaders(&problems)
 	problems.Add("tls", p.TLS.validate())
 	if len(p.Targets) == 0 {
 		problems.Addf("targets", "name at least one target that this credential may be sent to")
@@ -58,6 +61,7 @@ func (p AuthProfile) checkUnused(problems *problem.List) {
 	only("clientId", p.ClientID != "", OAuth2, TokenExchange)
 	only("scopes", len(p.Scopes) > 0, OAuth2, TokenExchange)
 	only("audience", p.Audience != "", OAuth2, TokenExchange)
+	only("resource", p.Resource != "", OAuth2, TokenExchange)
 	only("digest", p.Digest, WSSecurity)
 	only("soapHeaders", len(p.SOAPHeaders) > 0, SOAPHeaders)
 }
@@ -82,6 +86,7 @@ func (p AuthProfile) checkType(problems *problem.List) {
 	case OAuth2, TokenExchange:
 		problems.Add("tokenUrl", validURL(p.TokenURL))
 		need("clientId", p.ClientID != "", "asking for a token needs a client ID")
+		need("resource", p.Resource == "" || isResource(p.Resource), "must be an absolute URI with no spaces and no #fragment, such as https://api.example.com")
 	case MutualTLS:
 		need("tls", p.TLS != TLS{}, "name the secrets that hold the certificate and the key, or the CA")
 	case WSSecurity:
@@ -92,6 +97,35 @@ func (p AuthProfile) checkType(problems *problem.List) {
 			need("soapHeaders."+path, !slices.Contains(strings.Split(path, "."), ""), "must be a header's name, or a path such as Login.password")
 			problems.Add("soapHeaders."+path, validSecretName(p.SOAPHeaders[path]))
 		}
+	}
+}
+
+// isResource reports whether a text is a resource indicator of RFC 8707, which a URN can be.
+func isResource(text string) bool {
+	u, err := url.Parse(text)
+	return err == nil && u.IsAbs() && !strings.ContainsFunc(text, func(r rune) bool { return r == '#' || unicode.IsSpace(r) })
+}
+
+func (p AuthProfile) checkHeaders(problems *problem.List) {
+	filled := map[string]bool{
+		strings.ToLower(p.Header): true,
+		"authorization":           slices.Contains([]AuthType{Bearer, Basic, OAuth2, TokenExchange}, p.Type) || strings.EqualFold(p.Header, "authorization"),
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.Headers)) {
+		path, lower := "headers."+name, strings.ToLower(name)
+		switch {
+		case !httpguts.ValidHeaderFieldName(name):
+			// It is not repeated, since it may be a whole line such as "X-Key: value".
+			problems.Addf("headers", "a header's name is not valid; use letters, digits and hyphens, as in X-Subscription")
+			continue
+		case filled[lower]:
+			problems.Addf(path, "the profile fills this header already")
+		case lower != "authorization" && names.ReservedHeader(name), names.MethodOverride(name), lower == "soapaction", strings.HasPrefix(lower, "mcp-"):
+			problems.Addf(path, "belongs to HTTP or to the API's protocol, so no secret can fill it")
+		default:
+			problems.Add(path, validSecretName(p.Headers[name]))
+		}
+		filled[lower] = true
 	}
 }
 

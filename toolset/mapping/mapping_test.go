@@ -76,7 +76,7 @@ func TestAnAuthProfileHasTheFieldsOfItsType(t *testing.T) {
 
 func TestOAuthTLSAndSOAPProfilesNameWhatTheyLackOrWouldIgnore(t *testing.T) {
 	const oauth = `"type":"oauth2","secret":"s","clientId":"c",`
-	for fields, want := range map[string][]string{
+	checkProfiles(t, map[string][]string{
 		oauth + `"tokenUrl":"https://id.example/t","scopes":["a"],"audience":"b","tls":{"ca":"ca"}`: nil,
 		`"type":"mtls","tls":{"certificate":"c","key":"k","ca":"ca"}`:                               nil,
 		`"type":"mtls","tls":{"ca":"ca"}`:                                                           nil,
@@ -97,7 +97,12 @@ func TestOAuthTLSAndSOAPProfilesNameWhatTheyLackOrWouldIgnore(t *testing.T) {
 		`"type":"bearer","secret":"s","tokenUrl":"u","clientId":"c","scopes":["a"],"audience":"b","digest":true,"soapHeaders":{"A":"s"}`: {
 			"tokenUrl", "clientId", "scopes", "audience", "digest", "soapHeaders",
 		},
-	} {
+	})
+}
+
+// checkProfiles takes the members of each profile, and the paths of its problems.
+func checkProfiles(t *testing.T, cases map[string][]string) {
+	for fields, want := range cases {
 		var p mapping.AuthProfile
 		require.NoError(t, json.Unmarshal([]byte(`{"name":"p","targets":["crm"],`+fields+`}`), &p))
 		if err := p.Validate(); want == nil {
@@ -107,6 +112,29 @@ func TestOAuthTLSAndSOAPProfilesNameWhatTheyLackOrWouldIgnore(t *testing.T) {
 			assert.NotContains(t, err.Error(), "Hunter2")
 		}
 	}
+}
+
+func TestAProfilesHeadersAndResourceAreChecked(t *testing.T) {
+	const bearer, oauth = `"type":"bearer","secret":"s",`, `"type":"oauth2","secret":"s","clientId":"c","tokenUrl":"https://id.example/t",`
+	cases := map[string][]string{
+		bearer + `"headers":{"X-Plan":"plan","X-Api-Key":"key"}`:                nil,
+		`"type":"mtls","tls":{"ca":"ca"},"headers":{"Authorization":"a"}`:       nil,
+		oauth + `"resource":"urn:crm"`:                                          nil,
+		bearer + `"headers":{"X-Plan":"Hunter2","X-Other":""}`:                  {"headers.X-Other", "headers.X-Plan"},
+		bearer + `"headers":{"X-Plan: Hunter2":"s","":"s"}`:                     {"headers", "headers"},
+		bearer + `"headers":{"X-Plan":"a","x-plan":"b"}`:                        {"headers.x-plan"},
+		`"type":"apiKey","secret":"s","header":"X-Key","headers":{"x-key":"a"}`: {"headers.x-key"},
+		bearer + `"resource":"urn:crm"`:                                         {"resource"},
+	}
+	for _, name := range []string{
+		"authorization", "Host", "Content-Length", "Content-Type", "Transfer-Encoding", "Cookie", "SOAPAction", "Mcp-Session-Id", "X-HTTP-Method-Override",
+	} {
+		cases[bearer+`"headers":{"`+name+`":"s"}`] = []string{"headers." + name}
+	}
+	for _, resource := range []string{"crm", "/v2", "https://crm.example/#", "https://crm.example/a b"} {
+		cases[oauth+`"resource":"`+resource+`"`] = []string{"resource"}
+	}
+	checkProfiles(t, cases)
 }
 
 func TestAnAuthProfileNeedsATargetAndTheNameOfASecretNotItsValue(t *testing.T) {

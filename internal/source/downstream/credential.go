@@ -2,6 +2,7 @@ package downstream
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -26,12 +27,13 @@ type Credential struct {
 	profile *mapping.AuthProfile
 	// secret is what a request carries: for OAuth, the token.
 	secret string
-	// soapHeaders holds the value for each of the profile's paths.
-	soapHeaders map[string]string
+	// headers and soapHeaders are the profile's, with each secret in place of its name.
+	headers, soapHeaders map[string]string
 	// client is set if the profile has TLS settings.
 	client *http.Client
-	// tokens is where an OAuth token is kept.
-	tokens *tokenSlot
+	// tokens is where an OAuth token is kept, and resource what it is for.
+	tokens   *tokenSlot
+	resource string
 }
 
 // Credential gathers what the route's auth profile needs, for the caller that ctx
@@ -52,14 +54,14 @@ func (s *Sender) Credential(ctx context.Context, r *source.Route) (Credential, e
 	return Credential{}, err
 }
 
-func unavailable(cause error, retryable bool) error {
+func unavailable(cause error, retryable bool) *source.Error {
 	return source.Failed("the tool's credential is not available", cause, retryable)
 }
 
 // checkAuth finds what keeps the route's profile from serving, whatever its secrets are.
 func checkAuth(r *source.Route) error {
 	switch p := r.Auth; {
-	case source.InBody(p) && (r.Source == nil || !r.Source.EmbedsCredentials()):
+	case source.InBody(p) && !r.Source.EmbedsCredentials():
 		return fmt.Errorf("auth profile %q is for SOAP, and the endpoint is not", p.Name)
 	case names.MethodOverride(p.Header) || names.MethodOverride(p.Query):
 		return fmt.Errorf("auth profile %q would override the method of the request", p.Name)
@@ -80,12 +82,16 @@ func (s *Sender) credential(ctx context.Context, r *source.Route) (c Credential,
 			return c, err
 		}
 	}
-	if p.Type == mapping.SOAPHeaders {
-		c.soapHeaders = make(map[string]string, len(p.SOAPHeaders))
+	if c.soapHeaders, err = s.secrets(ctx, r.Tenant, p.SOAPHeaders); err != nil {
+		return c, err
 	}
-	for path, name := range p.SOAPHeaders {
-		if c.soapHeaders[path], err = s.secret(ctx, r.Tenant, name); err != nil {
-			return c, err
+	if c.headers, err = s.secrets(ctx, r.Tenant, p.Headers); err != nil {
+		return c, err
+	}
+	for name, value := range c.headers {
+		// HTTP drops the spaces, and a value must be recognised as it was sent.
+		if c.headers[name] = strings.Trim(value, " \t"); !httpguts.ValidHeaderFieldValue(value) {
+			return c, fmt.Errorf("what %s gives holds a control character", p.Headers[name])
 		}
 	}
 	if p.Secret == "" {
@@ -95,7 +101,8 @@ func (s *Sender) credential(ctx context.Context, r *source.Route) (c Credential,
 		return c, err
 	}
 	if p.Type == mapping.OAuth2 || p.Type == mapping.TokenExchange {
-		if c.secret, c.tokens, err = s.tokenSource(r, c.secret, s.clientFor(c)).token(ctx, p.Type); err != nil {
+		c.resource = cmp.Or(p.Resource, r.Source.Resource(r.Target))
+		if c.secret, c.tokens, err = s.tokenSource(r, c).token(ctx, p.Type); err != nil {
 			return c, err
 		}
 	}
@@ -118,6 +125,23 @@ func (s *Sender) secret(ctx context.Context, tenant, name string) (string, error
 	return value, nil
 }
 
+// secrets returns a copy of a map whose values name secrets, with the secrets in their place.
+func (s *Sender) secrets(ctx context.Context, tenant string, named map[string]string) (values map[string]string, err error) {
+	values = maps.Clone(named)
+	for key, name := range named {
+		if values[key], err = s.secret(ctx, tenant, name); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+// Renewable reports whether a target has refused, by that status, a token that can be
+// replaced. [Sender.Credential] then gives a new one.
+func (c Credential) Renewable(status int) bool {
+	return c.tokens != nil && status == http.StatusUnauthorized
+}
+
 // Secret implements [source.Secrets].
 func (c Credential) Secret(header string) string {
 	if header == "" {
@@ -128,13 +152,21 @@ func (c Credential) Secret(header string) string {
 
 // values returns the texts that would give the credential away.
 func (c Credential) values() []string {
-	switch {
-	case c.secret == "":
-		return slices.Sorted(maps.Values(c.soapHeaders))
-	case c.profile.Type == mapping.Basic:
-		return []string{c.secret, c.basic()}
+	values := make([]string, 0, 2)
+	if c.secret != "" {
+		values = append(values, c.secret)
 	}
-	return []string{c.secret}
+	if c.profile.Type == mapping.Basic {
+		values = append(values, c.basic())
+	}
+	for _, value := range c.soapHeaders {
+		values = append(values, value)
+	}
+	for _, value := range c.headers {
+		values = append(values, value)
+	}
+	slices.Sort(values)
+	return values
 }
 
 // RedactorFor returns a redactor that also knows a credential of the tenant's.
@@ -146,7 +178,7 @@ func (s *Sender) RedactorFor(tenant string, c Credential) payloadlog.Redactor {
 	if c.profile.Type == mapping.TokenExchange { // The next call has another caller's token.
 		return s.Redactor.With(rules)
 	}
-	redactor, _ := s.redactors.get(profileKey{tenant, c.profile.Name}, rules.Values, func() (payloadlog.Redactor, error) {
+	redactor, _ := s.redactors.get(profileKey{tenant, c.profile.Name, c.resource}, rules.Values, func() (payloadlog.Redactor, error) {
 		return s.Redactor.With(rules), nil
 	})
 	return redactor
@@ -161,8 +193,10 @@ func (c Credential) In(text []byte) bool {
 		return false
 	}
 	values := c.values()
-	if escaped := url.QueryEscape(c.secret); escaped != c.secret {
-		values = append(values, escaped)
+	for _, value := range values {
+		if escaped := url.QueryEscape(value); escaped != value {
+			values = append(values, escaped)
+		}
 	}
 	holds := func(text []byte) bool {
 		return slices.ContainsFunc(values, func(v string) bool { return len(v) >= minRecognisable && bytes.Contains(text, []byte(v)) })
@@ -199,6 +233,9 @@ func (c Credential) basic() string {
 }
 
 func (c Credential) apply(req *http.Request) {
+	for name, value := range c.headers {
+		req.Header.Set(name, value)
+	}
 	switch p := c.profile; {
 	case p == nil:
 	case p.Type == mapping.Bearer, p.Type == mapping.OAuth2, p.Type == mapping.TokenExchange:

@@ -155,8 +155,8 @@ func (s *Sender) do(r *source.Route, req *http.Request, credential Credential, i
 		_ = resp.Body.Close()
 		resp.Body = http.NoBody
 	}
-	if resp.StatusCode == http.StatusUnauthorized && credential.tokens != nil {
-		credential.tokens.refused(credential.secret)
+	if credential.tokens != nil {
+		credential.tokens.answered(credential.secret, resp.StatusCode)
 	}
 	resp.Body = http.MaxBytesReader(nil, resp.Body, s.MaxResponseBytes)
 	return resp, nil

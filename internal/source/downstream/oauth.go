@@ -5,10 +5,10 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"sync/atomic"
 
 	"golang.org/x/oauth2"
 	"golang.org/x/oauth2/clientcredentials"
@@ -20,27 +20,33 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A tokenSource fetches and keeps one profile's OAuth tokens: its own, or those
-// that it gets in exchange for callers'.
+// A tokenSource fetches and keeps one profile's OAuth tokens for one resource: its own, or
+// those that it gets in exchange for callers'.
 type tokenSource struct {
 	config    *clientcredentials.Config
 	client    *http.Client
 	own       *tokenSlot
 	exchanged subjectSlots
+	// defaultResource reports that the resource in config is not the profile's own.
+	defaultResource bool
 }
 
-func (s *Sender) tokenSource(r *source.Route, clientSecret string, client *http.Client) *tokenSource {
-	p := r.Auth
+// tokenSource takes a credential whose secret is still the client's.
+func (s *Sender) tokenSource(r *source.Route, c Credential) *tokenSource {
+	p, clientSecret, client := r.Auth, c.secret, s.clientFor(c)
 	// The client counts because a token may be bound to its certificate (RFC 8705).
-	inputs := append([]string{p.TokenURL, p.ClientID, clientSecret, p.Audience, fmt.Sprintf("%p", client)}, p.Scopes...)
-	tokens, _ := s.tokenSources.get(profileKey{r.Tenant, p.Name}, inputs, func() (*tokenSource, error) {
+	inputs := append([]string{p.TokenURL, p.ClientID, clientSecret, p.Audience, p.Resource, fmt.Sprintf("%p", client)}, p.Scopes...)
+	tokens, _ := s.tokenSources.get(profileKey{r.Tenant, p.Name, c.resource}, inputs, func() (*tokenSource, error) {
 		config := &clientcredentials.Config{
 			ClientID: p.ClientID, ClientSecret: clientSecret, TokenURL: p.TokenURL, Scopes: p.Scopes, EndpointParams: url.Values{},
 		}
 		if p.Audience != "" {
 			config.EndpointParams.Set("audience", p.Audience)
 		}
-		return &tokenSource{config: config, client: client, own: newTokenSlot()}, nil
+		if c.resource != "" {
+			config.EndpointParams.Set("resource", c.resource)
+		}
+		return &tokenSource{config: config, client: client, own: newTokenSlot(), defaultResource: c.resource != p.Resource}, nil
 	})
 	return tokens
 }
@@ -54,53 +60,39 @@ func (t *tokenSource) token(ctx context.Context, kind mapping.AuthType) (string,
 	return token, t.own, err
 }
 
+// ask asks again without a resource that nobody chose, if the issuer refuses. OAuth has
+// an issuer ignore a parameter that it does not know, but some, such as Entra, do not.
 func (t *tokenSource) ask(ctx context.Context, config *clientcredentials.Config) (*oauth2.Token, error) {
-	token, err := config.Token(context.WithValue(ctx, oauth2.HTTPClient, t.client))
-	if err != nil {
-		return nil, explain(ctx, config, err)
+	ctx = context.WithValue(ctx, oauth2.HTTPClient, t.client)
+	token, err := config.Token(ctx)
+	if err == nil {
+		return token, nil
+	}
+	failed := explain(ctx, config, err)
+	if !t.defaultResource || !mayRefuseResource(err) {
+		return nil, failed
+	}
+	params := maps.Clone(config.EndpointParams)
+	params.Del("resource")
+	if token, err = t.withParams(params).Token(ctx); err != nil {
+		again := explain(ctx, config, err)
+		again.Reason += fmt.Sprintf(", when asked without a resource; with the target's URL for one, %v", failed.Unwrap())
+		return nil, again
 	}
 	return token, nil
 }
 
-// A tokenSlot keeps one token.
-type tokenSlot struct {
-	current atomic.Pointer[oauth2.Token]
-	// turn is held to fetch a token. Unlike the library's own cache, it lets a
-	// call stop waiting.
-	turn chan struct{}
+// mayRefuseResource is not strict, since few issuers use the code invalid_target.
+func mayRefuseResource(err error) bool {
+	answer, ok := errors.AsType[*oauth2.RetrieveError](err)
+	return ok && answer.ErrorCode != "invalid_client" &&
+		(answer.Response.StatusCode == http.StatusBadRequest || answer.Response.StatusCode == http.StatusForbidden)
 }
 
-func newTokenSlot() *tokenSlot { return &tokenSlot{turn: make(chan struct{}, 1)} }
-
-// token returns a token that has not expired, fetching one at a time.
-func (s *tokenSlot) token(ctx context.Context, fetch func() (*oauth2.Token, error)) (string, error) {
-	if token := s.current.Load(); token.Valid() {
-		return token.AccessToken, nil
-	}
-	select {
-	case s.turn <- struct{}{}:
-		defer func() { <-s.turn }()
-	case <-ctx.Done():
-		return "", stoppedWaiting(ctx)
-	}
-	if token := s.current.Load(); token.Valid() {
-		return token.AccessToken, nil
-	}
-	token, err := fetch()
-	if err != nil {
-		return "", err
-	}
-	// The rest of the answer, such as a refresh token, is of no use here.
-	s.current.Store(&oauth2.Token{AccessToken: token.AccessToken, Expiry: token.Expiry})
-	return token.AccessToken, nil
-}
-
-// refused forgets a token that the target no longer takes, so that the next call
-// fetches another.
-func (s *tokenSlot) refused(accessToken string) {
-	if token := s.current.Load(); token != nil && token.AccessToken == accessToken {
-		s.current.CompareAndSwap(token, nil)
-	}
+// withParams returns a configuration for the same client, with other parameters.
+func (t *tokenSource) withParams(params url.Values) *clientcredentials.Config {
+	c := t.config
+	return &clientcredentials.Config{ClientID: c.ClientID, ClientSecret: c.ClientSecret, TokenURL: c.TokenURL, Scopes: c.Scopes, EndpointParams: params}
 }
 
 // errorCodes are those of RFC 6749 and RFC 8693 that an issuer may answer with.
@@ -111,7 +103,7 @@ var errorCodes = []string{
 
 // explain words a failure without any text of the issuer's, which may repeat the
 // client secret or the caller's token in some encoding.
-func explain(ctx context.Context, config *clientcredentials.Config, err error) error {
+func explain(ctx context.Context, config *clientcredentials.Config, err error) *source.Error {
 	if answer, ok := errors.AsType[*oauth2.RetrieveError](err); ok {
 		status := answer.Response.StatusCode
 		reason := fmt.Sprint("the issuer answered ", status)
@@ -133,6 +125,6 @@ func explain(ctx context.Context, config *clientcredentials.Config, err error) e
 	return unavailable(errors.New("the issuer's answer holds no usable token"), false)
 }
 
-func stoppedWaiting(ctx context.Context) error {
+func stoppedWaiting(ctx context.Context) *source.Error {
 	return unavailable(fmt.Errorf("waiting for the issuer failed (%w)", ctx.Err()), true)
 }

@@ -21,7 +21,8 @@ type perProfile[T any] struct {
 	closed  bool
 }
 
-type profileKey struct{ tenant, name string }
+// A profileKey has a resource for what depends on a token, since one profile may serve several.
+type profileKey struct{ tenant, name, resource string }
 
 type profileEntry[T any] struct {
 	value  T

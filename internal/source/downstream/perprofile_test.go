@@ -24,7 +24,7 @@ func TestWhatIsKeptForAProfileGoesAnHourAfterItsLastUse(t *testing.T) {
 		p := perProfile[int]{release: func(n int) { released <- n }}
 		built := 0
 		get := func(name, secret string) int {
-			n, err := p.get(profileKey{"acme", name}, []string{secret}, func() (int, error) { built++; return built, nil })
+			n, err := p.get(profileKey{tenant: "acme", name: name}, []string{secret}, func() (int, error) { built++; return built, nil })
 			require.NoError(t, err)
 			return n
 		}
@@ -87,7 +87,7 @@ func TestAnIdleProfilesConnectionsAreClosed(t *testing.T) {
 	require.NoError(t, err)
 	require.Empty(t, closed)
 
-	key := profileKey{"acme", "crm"}
+	key := profileKey{tenant: "acme", name: "crm"}
 	s.tlsClients.entries[key].used = time.Now().Add(-maxIdle)
 	s.tlsClients.expire(key)
 	select {

@@ -23,7 +23,10 @@ func Placeholder(r *source.Route, caller access.Caller, text string) (Credential
 	if p.Type == mapping.TokenExchange && caller.KeyID != "" {
 		return Credential{}, noCallerToken()
 	}
-	c := Credential{profile: p, secret: text, soapHeaders: map[string]string{}}
+	c := Credential{profile: p, secret: text, headers: map[string]string{}, soapHeaders: map[string]string{}}
+	for name := range p.Headers {
+		c.headers[name] = text
+	}
 	for path := range p.SOAPHeaders {
 		c.soapHeaders[path] = text
 	}

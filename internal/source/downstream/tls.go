@@ -25,7 +25,7 @@ func (s *Sender) tlsClient(ctx context.Context, r *source.Route) (_ *http.Client
 			return nil, err
 		}
 	}
-	return s.tlsClients.get(profileKey{r.Tenant, r.Auth.Name}, pems, func() (*http.Client, error) {
+	return s.tlsClients.get(profileKey{tenant: r.Tenant, name: r.Auth.Name}, pems, func() (*http.Client, error) {
 		transport, err := cloneTransport(s.client.Transport)
 		if err != nil {
 			return nil, err

@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"golang.org/x/oauth2"
-	"golang.org/x/oauth2/clientcredentials"
 
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -47,10 +46,7 @@ func (t *tokenSource) askInExchange(ctx context.Context, presented access.Token)
 	params.Set("subject_token", presented.Reveal())
 	params.Set("subject_token_type", accessToken)
 	params.Set("requested_token_type", accessToken)
-	token, err := t.ask(ctx, &clientcredentials.Config{
-		ClientID: t.config.ClientID, ClientSecret: t.config.ClientSecret, TokenURL: t.config.TokenURL, Scopes: t.config.Scopes,
-		EndpointParams: params,
-	})
+	token, err := t.ask(ctx, t.withParams(params))
 	switch {
 	case err != nil:
 		return nil, err

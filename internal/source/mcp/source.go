@@ -32,13 +32,20 @@ func (k Kind) Source(e *mapping.Endpoint) source.Source {
 	return tool{source.Defaults{Endpoint: e}, k.Pool}
 }
 
+// ListRoute returns the route for listing a server's tools. The profile may be nil.
+func ListRoute(tenant string, target *mapping.Target, auth *mapping.AuthProfile) *source.Route {
+	return &source.Route{Source: tool{}, Tenant: tenant, Target: target, Auth: auth, Hints: mapping.Hints{ReadOnly: true, Idempotent: true}}
+}
+
 // ListTools returns the tools/list result of the server at a URL, from a session of its own.
 func ListTools(ctx context.Context, url string, do source.Doer) (json.RawMessage, error) {
 	pool := NewPool()
 	defer pool.Close(ctx)
 	list, err := pool.List(ctx, Server{URL: url, Do: do})
-	_, isStatus := errors.AsType[*StatusError](err)
-	if _, isRPC := errors.AsType[*RPCError](err); isStatus || isRPC {
+	if refused, ok := errors.AsType[*StatusError](err); ok {
+		return nil, &source.Error{Reason: err.Error(), Status: refused.Status}
+	}
+	if _, ok := errors.AsType[*RPCError](err); ok {
 		return nil, &source.Error{Reason: err.Error()}
 	}
 	return list, err
@@ -53,6 +60,9 @@ func (t tool) Operation() (method, path string) { return mapping.MethodMCP, t.En
 
 // Hints are the server's own: it alone can say that a write destroys nothing.
 func (t tool) Hints(mapping.Rules) mapping.Hints { return t.Endpoint.Hints }
+
+// Resource is the server's URL, as MCP's authorization asks.
+func (tool) Resource(target *mapping.Target) string { return target.URL }
 
 func (t tool) Build(_ context.Context, route *source.Route, arguments json.RawMessage, _ correlation.IDs) (source.Request, error) {
 	arguments, err := withoutAliases(arguments, t.Endpoint.Aliases)

@@ -91,7 +91,7 @@ func checkHeader(name, text string) error {
 	switch {
 	case !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(text):
 		return errors.New("is not a valid header")
-	case ReservedHeader(name) && !strings.HasPrefix(strings.ToLower(name), "content-"):
+	case names.ReservedHeader(name) && !strings.HasPrefix(strings.ToLower(name), "content-"):
 		return errors.New("belongs to HTTP or to the auth profile; remove it")
 	case names.MethodOverride(name):
 		return checkMethod(strings.ToUpper(text))
@@ -133,7 +133,7 @@ func checkParameter(p mapping.Parameter, variables []string) error {
 		problems.Addf("name", "the path has no {%s}", p.Name)
 	case (p.In == mapping.InHeader || p.In == mapping.InCookie) && !httpguts.ValidHeaderFieldName(p.Name):
 		problems.Addf("name", "%q is not a valid %s name", p.Name, p.In)
-	case p.In == mapping.InHeader && ReservedHeader(p.Name):
+	case p.In == mapping.InHeader && names.ReservedHeader(p.Name):
 		problems.Addf("name", "the header %s cannot be an argument", p.Name)
 	}
 	if stylesIn(p.In) == nil {
@@ -222,16 +222,4 @@ func CheckContentType(binding *mapping.REST, contentType string) error {
 func validMediaType(s string) bool {
 	essence, _, err := mime.ParseMediaType(s)
 	return err == nil && strings.Contains(essence, "/") && httpguts.ValidHeaderFieldValue(s)
-}
-
-// ReservedHeader reports whether a header belongs to HTTP, to authentication or
-// to the binding itself, so that no argument may set it.
-func ReservedHeader(name string) bool {
-	switch strings.ToLower(name) {
-	case "accept", "accept-encoding", "authorization", "connection", "content-encoding", "content-length",
-		"content-type", "cookie", "expect", "host", "keep-alive", "proxy-authorization", "proxy-connection",
-		"te", "trailer", "transfer-encoding", "upgrade":
-		return true
-	}
-	return false
 }

@@ -69,6 +69,11 @@ func (e endpoint) Supplied(auth *mapping.AuthProfile, policy correlation.Policy)
 
 // fills reports whether the profile sets the parameter, which then is no argument.
 func fills(auth *mapping.AuthProfile, p mapping.Parameter) bool {
+	for name := range auth.Headers {
+		if p.In == mapping.InHeader && strings.EqualFold(p.Name, name) {
+			return true
+		}
+	}
 	return p.In == mapping.InHeader && strings.EqualFold(p.Name, auth.Header) ||
 		p.In == mapping.InQuery && p.Name == auth.Query ||
 		p.In == mapping.InCookie && p.Name == auth.Cookie

@@ -187,7 +187,7 @@ func TestA401ForgetsOnlyThatSubjectsExchangedToken(t *testing.T) {
 	ana, bo := id.Token(nil), id.Token(oidctest.Claims{"sub": "bo"})
 	assert.Equal(t, "granted-1 granted-2", exchangedFor(f, ana)+" "+exchangedFor(f, bo))
 	f.CRM.Reply(http.StatusUnauthorized, `{"error":"granted-1 is revoked"}`)
-	assert.NotContains(t, f.Connect(ana).CallTool("support-list", `{}`).Body+fixture.Encoded(t, f.Records()), "granted-1")
+	assert.NotContains(t, f.Connect(ana).CallTool("support-create", `{"full_nm":"A"}`).Body+fixture.Encoded(t, f.Records()), "granted-1")
 	f.CRM.Reply(http.StatusOK, `{}`)
 	assert.Equal(t, "granted-3 granted-2", exchangedFor(f, ana)+" "+exchangedFor(f, bo))
 }

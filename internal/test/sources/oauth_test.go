@@ -136,7 +136,7 @@ func TestAnOAuthTokenIsReplacedWhenItExpires(t *testing.T) {
 	}
 }
 
-func TestAnOAuthTokenIsDroppedAfterA401AndTheCallIsNotRepeated(t *testing.T) {
+func TestAnOAuthTokenIsDroppedAfterA401AndAWriteIsNotRepeated(t *testing.T) {
 	t.Parallel()
 	for status, want := range map[int]string{http.StatusUnauthorized: "granted-2", http.StatusForbidden: "granted-1"} {
 		f, _ := oauthFixture(t, mcpgov.Options{})

@@ -70,6 +70,9 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 	if !known.Any() {
 		targets.Help = "There is no target yet. Add one first: a credential is tied to where it may be sent."
 	}
+	headers := textRowsSetting("headers", "HTTP headers", &p.Headers).
+		hint("A header's name, as in X-Subscription, and the name of the secret that fills it, not its value.")
+	headers.RowPrefix = "headers"
 	return []setting{
 		offering(textSetting("type", "Type", &p.Type), mapping.AuthTypes(), authTypeLabel).hint("How the credential is presented."),
 		only(textSetting("username", "User name", &p.Username), mapping.Basic, mapping.WSSecurity),
@@ -81,13 +84,17 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 		only(textSetting("tokenUrl", "Token URL", &p.TokenURL).example("https://login.example.com/oauth/token"), mapping.OAuth2, mapping.TokenExchange),
 		only(textSetting("clientId", "Client ID", &p.ClientID), mapping.OAuth2, mapping.TokenExchange),
 		only(textSetting("audience", "Audience", &p.Audience).hint("Only if the issuer needs one."), mapping.OAuth2, mapping.TokenExchange),
+		only(textSetting("resource", "Resource", &p.Resource).hint("The URI that the token is for, if the issuer needs one. For an MCP server the default is its URL."),
+			mapping.OAuth2, mapping.TokenExchange),
 		only(listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line."), mapping.OAuth2, mapping.TokenExchange),
 		only(switchSetting("digest", "Send the password as a digest", &p.Digest), mapping.WSSecurity),
-		only(textRowsSetting("soapHeaders", "Headers", &p.SOAPHeaders).
+		only(textRowsSetting("soapHeaders", "SOAP headers", &p.SOAPHeaders).
 			hint("A header block or a field of one, as in Login.password, and the name of the secret that fills it."), mapping.SOAPHeaders),
 
 		targets.opens("Limits", "Where the credential may go, and who may use it."),
 		publishersSetting(&p.Publishers),
+
+		headers.opens("More credentials", "Optional with any type, for an API that needs a subscription key or the like as well."),
 
 		textSetting("tls.certificate", "Secret with the client certificate", &p.TLS.Certificate).example("crm-cert").
 			opens("TLS", "Optional with any type. Give the names of secrets that hold PEM text."),

@@ -9,9 +9,9 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-// rowsSetting edits a map, with a row for each entry. A form has at most one.
+// rowsSetting edits a map, with a row for each entry.
 func rowsSetting[V any](path, label string, field *map[string]V, show func(V) string, read func(string) V) setting {
-	s := setting{control: control{Name: path, Label: label}, Widget: "rows"}
+	s := setting{control: control{Name: path, Label: label}, Widget: "rows", RowPrefix: "entry"}
 	stored, storedNames := *field, map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
 		s.Rows, storedNames[asSent("input", name)] = append(s.Rows, namedValue{name, show(stored[name])}), name
@@ -52,9 +52,9 @@ func claimSettings(c *access.Claims) []setting {
 // A namedValue is a row of the template "setting-rows".
 type namedValue struct{ Name, Value string }
 
-// namedValues returns the rows that are not blank. Their problems go under path.
-func (v *visit) namedValues(path string, problems *problem.List) (rows []namedValue) {
-	names, values := v.r.PostForm["entry-name"], v.r.PostForm["entry-value"]
+// namedValues returns a setting's rows that are not blank.
+func (v *visit) namedValues(s *setting, problems *problem.List) (rows []namedValue) {
+	path, names, values := s.Name, v.r.PostForm[s.RowPrefix+"-name"], v.r.PostForm[s.RowPrefix+"-value"]
 	seen := map[string]bool{}
 	for i := range min(len(names), len(values)) {
 		row := namedValue{strings.TrimSpace(names[i]), strings.TrimSpace(strings.ReplaceAll(values[i], "\r\n", "\n"))}

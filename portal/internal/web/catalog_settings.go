@@ -22,6 +22,8 @@ type setting struct {
 	For    []string
 	Hidden bool
 	Rows   []namedValue
+	// RowPrefix begins the names of the rows' controls. No two settings of a form have the same.
+	RowPrefix string
 
 	// keepsSpace is set where space around the text is part of it.
 	keepsSpace bool
@@ -170,7 +172,7 @@ func (v *visit) fill(settings []setting) error {
 		s := &settings[i]
 		if s.Widget == "rows" {
 			if s.Rows = nil; s.appliesTo(v.field("type")) {
-				s.Rows = v.namedValues(s.Name, &problems)
+				s.Rows = v.namedValues(s, &problems)
 			}
 			s.setRows(s.Rows)
 			continue

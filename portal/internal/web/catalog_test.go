@@ -186,14 +186,14 @@ func TestAnAuthProfileCanBecomeEveryType(t *testing.T) {
 	everything := []string{
 		"secret", "s", "username", "ann", "header", "X-Key", "tokenUrl", "https://login.example.com/token", "clientId", "c", "audience", "a",
 		"scopes", "read\r\n\r\n write ", "digest", "on", "entry-name", "Login.word", "entry-value", "s", "publishers", "support, sales",
-		"tls.certificate", "cert", "tls.key", "key", "tls.ca", "ca",
+		"tls.certificate", "cert", "tls.key", "key", "tls.ca", "ca", "resource", " urn:crm", "headers-name", "X-Plan ", "headers-value", "plan",
 	}
 	profiles := map[mapping.AuthType]mapping.AuthProfile{
 		mapping.Bearer:        {Secret: "s"},
 		mapping.Basic:         {Secret: "s", Username: "ann"},
 		mapping.APIKey:        {Secret: "s", Header: "X-Key"},
-		mapping.OAuth2:        {Secret: "s", TokenURL: "https://login.example.com/token", ClientID: "c", Audience: "a", Scopes: []string{"read", "write"}},
-		mapping.TokenExchange: {Secret: "s", TokenURL: "https://login.example.com/token", ClientID: "c", Audience: "a", Scopes: []string{"read", "write"}},
+		mapping.OAuth2:        {Secret: "s", TokenURL: "https://login.example.com/token", ClientID: "c", Audience: "a", Resource: "urn:crm", Scopes: []string{"read", "write"}},
+		mapping.TokenExchange: {Secret: "s", TokenURL: "https://login.example.com/token", ClientID: "c", Audience: "a", Resource: "urn:crm", Scopes: []string{"read", "write"}},
 		mapping.MutualTLS:     {},
 		mapping.WSSecurity:    {Secret: "s", Username: "ann", Digest: true},
 		mapping.SOAPHeaders:   {SOAPHeaders: map[string]string{"Login.word": "s"}},
@@ -203,7 +203,7 @@ func TestAnAuthProfileCanBecomeEveryType(t *testing.T) {
 	for _, kind := range append(mapping.AuthTypes(), mapping.Bearer) {
 		f.change(path, append([]string{"type", string(kind)}, everything...)...).want(http.StatusSeeOther)
 		got, want := must(f.admin("acme").AuthProfiles().Get(t.Context(), "crm-service")), profiles[kind]
-		want.Name, want.Type, want.Version = "crm-service", kind, got.Version
+		want.Name, want.Type, want.Version, want.Headers = "crm-service", kind, got.Version, map[string]string{"X-Plan": "plan"}
 		want.Targets, want.Publishers, want.TLS = []string{"crm"}, []string{"support", "sales"}, mapping.TLS{Certificate: "cert", Key: "key", CA: "ca"}
 		assert.Equal(t, want, got)
 

@@ -61,7 +61,7 @@ func (d *draft) readParameters(declared []*node) {
 		case in == mapping.InQuery && path.fixed.Has(name):
 		case in == mapping.InHeader && names.MethodOverride(name):
 			d.readOverride(p, name)
-		case in == mapping.InHeader && rest.ReservedHeader(name):
+		case in == mapping.InHeader && names.ReservedHeader(name):
 			if strings.EqualFold(name, "Upgrade") {
 				d.flags = append(d.flags, flagUpgrade)
 			}
