@@ -1,10 +1,8 @@
 package soap
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -40,31 +38,21 @@ func (e endpoint) pathOf(header string) []string {
 	return nil
 }
 
-// write makes the request, with any secrets that belong in its envelope.
-func (r *request) write(ctx context.Context, secrets source.Secrets) (*http.Request, error) {
-	target, err := r.route.URL()
-	if err != nil {
-		return nil, err
-	}
-	arguments, auth := r.arguments, r.route.Auth
-	var security []byte
-	if auth != nil {
-		if auth.Type == mapping.WSSecurity {
-			security = securityHeader(auth.Username, secrets.Secret(""), auth.Digest)
-		}
-		for header := range auth.SOAPHeaders {
-			if path := r.pathOf(header); path != nil {
-				if arguments, err = withMember(arguments, path, secrets.Secret(header)); err != nil {
-					return nil, err
-				}
+// withSecrets writes the envelope with the header blocks that the auth profile fills.
+func (r *request) withSecrets(secrets source.Secrets) (e *envelope, err error) {
+	arguments := r.arguments
+	for header := range r.route.Auth.SOAPHeaders {
+		if path := r.pathOf(header); path != nil {
+			if arguments, err = withMember(arguments, path, secrets.Secret(header)); err != nil {
+				return nil, err
 			}
 		}
 	}
-	req, err := r.codec.NewRequest(ctx, new(*target), r.Endpoint.SOAP, arguments, security)
+	e, err = r.codec.write(r.Endpoint.SOAP, arguments)
 	if faults, ok := errors.AsType[problem.List](err); ok && slices.ContainsFunc(faults, r.inCredential) {
 		return nil, source.Failed("the tool's credential does not fit the service's headers", errors.New(err.Error()), false)
 	}
-	return req, err
+	return e, err
 }
 
 // inCredential reports whether a fault is in a header that the auth profile fills,

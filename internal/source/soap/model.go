@@ -112,6 +112,11 @@ type Layout struct {
 	Response *Message `json:"response,omitempty"`
 	// Faults are the elements that a fault's detail is declared to hold.
 	Faults []Element `json:"faults,omitempty"`
+
+	// Addressing is set if a request has the header blocks of WS-Addressing, and
+	// Timestamp if it has one of WS-Security.
+	Addressing Addressing `json:"addressing,omitempty"`
+	Timestamp  bool       `json:"timestamp,omitempty"`
 }
 
 // A Message is the content of an envelope's Body.

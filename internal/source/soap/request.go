@@ -13,25 +13,49 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// NewRequest makes the request for arguments under their source names, with
-// security, if any, as its first header block. The error is a problem.List if the
-// arguments do not fit the operation's XML.
-func (c *Codec) NewRequest(ctx context.Context, target *url.URL, op *mapping.SOAP, arguments json.RawMessage, security []byte) (*http.Request, error) {
-	w, err := c.content(op, arguments, security)
+// An envelope is the part of a request that its arguments decide. The gateway's own
+// header blocks are added when it is sent, so that they are fresh.
+type envelope struct {
+	writer
+	op     *mapping.SOAP
+	layout *Layout
+	// given are the header blocks that the arguments hold. The writer's output starts with
+	// them, except for security, which is the Security block.
+	given    []Name
+	security string
+}
+
+// NewRequest makes the request for arguments under their source names, with a token of
+// WS-Security, which may be nil. The error is a problem.List if the arguments do not fit
+// the operation's XML.
+func (c *Codec) NewRequest(ctx context.Context, target *url.URL, op *mapping.SOAP, arguments json.RawMessage, token []byte) (*http.Request, error) {
+	e, err := c.write(op, arguments)
 	if err != nil {
 		return nil, err
 	}
+	return e.newRequest(ctx, target, token)
+}
+
+func (e *envelope) newRequest(ctx context.Context, target *url.URL, token []byte) (*http.Request, error) {
+	op := e.op
 	// No default namespace is ever declared, so a name without a prefix has none.
 	start := fmt.Appendf(nil, `%s<soap:Envelope xmlns:soap="%s"`, xml.Header, envelopes[op.Version])
-	for i, space := range w.spaces {
-		start = fmt.Appendf(start, ` xmlns:%s="%s"`, strings.TrimSuffix(w.prefixes[i], ":"), escape(space))
+	for i, space := range e.spaces {
+		start = fmt.Appendf(start, ` xmlns:%s="%s"`, strings.TrimSuffix(e.prefixes[i], ":"), escape(space))
 	}
-	w.out.Print("</soap:Envelope>")
-	req, err := w.out.NewRequest(ctx, http.MethodPost, target.String(), append(start, '>'))
+	start = append(start, '>')
+	if len(e.given) > 0 || token != nil || e.layout.Timestamp || e.layout.Addressing != "" {
+		start = e.appendSecurity(e.appendAddressing(append(start, "<soap:Header>"...), target), token)
+		if len(e.given) == 0 {
+			start = append(start, "</soap:Header>"...)
+		}
+	}
+	req, err := e.out.NewRequest(ctx, http.MethodPost, target.String(), start)
 	if err != nil {
 		return nil, err
 	}
@@ -48,8 +72,7 @@ func (c *Codec) NewRequest(ctx context.Context, target *url.URL, op *mapping.SOA
 	return req, nil
 }
 
-// content writes what is inside the envelope.
-func (c *Codec) content(op *mapping.SOAP, arguments json.RawMessage, security []byte) (*writer, error) {
+func (c *Codec) write(op *mapping.SOAP, arguments json.RawMessage) (*envelope, error) {
 	types, layout, err := c.load(op)
 	if err != nil {
 		return nil, err
@@ -60,24 +83,38 @@ func (c *Codec) content(op *mapping.SOAP, arguments json.RawMessage, security []
 	if !jsontext.Value(arguments).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return nil, errors.New("the arguments are not JSON")
 	}
-	w, root := &writer{types: types, declared: map[*Particle]map[string]*Element{}}, value{Value: jsontree.Root(arguments)}
-	w.header(layout.Headers, root, security)
-	w.body(layout.Request, root)
-	if w.tooLarge() {
+	e := &envelope{writer: writer{types: types, declared: map[*Particle]map[string]*Element{}}, op: op, layout: layout}
+	root := value{Value: jsontree.Root(arguments)}
+	e.header(root)
+	e.body(layout.Request, root)
+	e.out.Print("</soap:Envelope>")
+	if e.tooLarge() || e.out.Len()+len(e.security) > maxEnvelope {
 		return nil, problem.List{{Message: fmt.Sprintf("the request would exceed %d MiB or %d namespaces; send less", maxEnvelope>>20, maxNamespaces)}}
 	}
-	return w, w.problems.Err()
+	return e, e.problems.Err()
 }
 
-// header takes the header blocks out of the arguments, and writes them.
-func (w *writer) header(blocks []Element, arguments value, security []byte) {
-	for _, e := range blocks {
-		w.take(arguments, e.Member)
+// header takes the header blocks out of the arguments, and writes them and the header's end tag.
+func (e *envelope) header(arguments value) {
+	for _, block := range e.layout.Headers {
+		v, given := e.take(arguments, block.Member)
+		if !given {
+			continue
+		}
+		if e.given = append(e.given, block.Name); v.Kind() == jsontree.Null && !block.Nillable {
+			e.refuse(v, "cannot be null")
+		}
+		if block.Name != securityBlock {
+			e.element(block.Name.split(), e.types[block.Type], v)
+			continue
+		}
+		others := e.out
+		e.out = source.Buffer{}
+		e.element(block.Name.split(), e.types[block.Type], v)
+		e.security, e.out = e.out.String(), others
 	}
-	if len(w.taken) > 0 || len(security) > 0 {
-		w.out.Print("<soap:Header>", string(security))
-		w.children(allOf(blocks).Content, arguments, true)
-		w.out.Print("</soap:Header>")
+	if len(e.given) > 0 {
+		e.out.Print("</soap:Header>")
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"sync"
 
 	"github.com/mcpgov/mcpgov/correlation"
@@ -63,11 +64,14 @@ func (e endpoint) Check(rules mapping.Rules) error {
 	return cmp.Or(e.Defaults.Check(rules), e.codec.Check(e.Endpoint.SOAP))
 }
 
-func (e endpoint) Build(ctx context.Context, route *source.Route, arguments json.RawMessage, _ correlation.IDs) (_ source.Request, err error) {
+func (e endpoint) Build(_ context.Context, route *source.Route, arguments json.RawMessage, _ correlation.IDs) (_ source.Request, err error) {
 	r := &request{endpoint: e, route: route, arguments: arguments}
-	// An envelope that holds secrets cannot be written before they are at hand.
-	if route.Auth == nil || !source.InBody(route.Auth) {
-		r.written, err = r.write(ctx, nil)
+	if r.target, err = route.URL(); err != nil {
+		return nil, err
+	}
+	// Arguments that hold secrets cannot be written before those are at hand.
+	if route.Auth == nil || len(route.Auth.SOAPHeaders) == 0 {
+		r.written, err = e.codec.write(e.Endpoint.SOAP, arguments)
 	}
 	return r, err
 }
@@ -81,14 +85,22 @@ type request struct {
 	endpoint
 	route     *source.Route
 	arguments json.RawMessage
-	written   *http.Request
+	target    *url.URL
+	written   *envelope
 }
 
-func (r *request) HTTP(ctx context.Context, secrets source.Secrets) (*http.Request, error) {
-	if r.written != nil {
-		return r.written, nil
+func (r *request) HTTP(ctx context.Context, secrets source.Secrets) (_ *http.Request, err error) {
+	written := r.written
+	if written == nil {
+		if written, err = r.withSecrets(secrets); err != nil {
+			return nil, err
+		}
 	}
-	return r.write(ctx, secrets)
+	var token []byte
+	if auth := r.route.Auth; auth != nil && auth.Type == mapping.WSSecurity {
+		token = usernameToken(auth.Username, secrets.Secret(""), auth.Digest)
+	}
+	return written.newRequest(ctx, r.target, token)
 }
 
 // Send takes a fault for one whatever the status, since some servers send it with 200.

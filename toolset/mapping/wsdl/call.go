@@ -17,6 +17,7 @@ type call struct {
 	request         *body
 	response        *body
 	headers, faults []block
+	demands         demands
 	flags           []string
 }
 
@@ -60,15 +61,18 @@ func (d *description) readCall(op *operation) (*call, error) {
 	extension := concrete.First(r.soap, "operation")
 	r.style = cmp.Or(extension.Get("style"), op.binding.soap.Get("style"), "document")
 	c := &call{action: extension.Get("soapAction"), doc: cmp.Or(documentation(op.abstract), documentation(concrete))}
+	bound := concrete.First(wsdlNamespace, "input")
+	if c.demands = op.binding.demands.and(d.policies.of(concrete, bound, op.abstract, input)); c.demands.addressing != "" {
+		c.action = addressingAction(op, c.action, c.demands.addressing)
+	}
 	switch {
 	case r.style != "document" && r.style != "rpc":
 		return nil, concrete.Errorf(`the style %.40q is neither "document" nor "rpc"`, r.style)
 	case strings.ContainsFunc(c.action, unicode.IsControl):
-		return nil, extension.Errorf("the soapAction holds a control character")
+		return nil, concrete.Errorf("the action holds a control character")
 	}
 
 	var err error
-	bound := concrete.First(wsdlNamespace, "input")
 	if c.request, err = r.body(input, bound, r.name); err != nil {
 		return nil, err
 	}
@@ -79,8 +83,8 @@ func (d *description) readCall(op *operation) (*call, error) {
 	}
 	r.headers(c, bound)
 	r.faults(c, op.abstract)
-	if op.binding.addressing {
-		c.flags = append(c.flags, "the binding demands WS-Addressing headers, which are not sent")
+	if err := cmp.Or(c.demands.unmet, c.demands.unknown); err != nil {
+		c.flags = append(c.flags, err.Error())
 	}
 	return c, nil
 }

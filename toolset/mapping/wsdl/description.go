@@ -19,10 +19,11 @@ const (
 
 // A description is a WSDL document with all that it imports.
 type description struct {
-	root    *dom.Node
-	files   *dom.Files
-	schemas *xsd.Set
-	added   map[*dom.Node]bool
+	root     *dom.Node
+	files    *dom.Files
+	schemas  *xsd.Set
+	policies *policies
+	added    map[*dom.Node]bool
 
 	// named holds messages, port types, bindings and services, and listed the same in order.
 	named  map[symbol]*dom.Node
@@ -41,7 +42,7 @@ func readDescription(files *dom.Files, root *dom.Node) (*description, error) {
 		return nil, err
 	}
 	d := &description{
-		root: root, files: files, schemas: xsd.NewSet(files),
+		root: root, files: files, schemas: xsd.NewSet(files), policies: newPolicies(files),
 		added: map[*dom.Node]bool{}, named: map[symbol]*dom.Node{}, listed: map[string][]*dom.Node{},
 	}
 	d.add(root)
@@ -67,6 +68,7 @@ func (d *description) add(root *dom.Node) {
 		return
 	}
 	d.added[root] = true
+	d.policies.add(root)
 	for _, n := range root.Children {
 		if n.Name.Space != wsdlNamespace {
 			continue

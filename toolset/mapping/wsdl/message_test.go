@@ -69,11 +69,3 @@ func TestADescriptionMayImportAnother(t *testing.T) {
 	assert.Contains(t, envelope(t, api, `{"a":1}`), `<a>1</a>`)
 	assert.Equal(t, map[string]string{"parts/all.wsdl": varied()}, api.Source.Files)
 }
-
-func TestABindingThatDemandsAddressingIsFlagged(t *testing.T) {
-	api, err := wsdl.Import([]byte(varied(`<s:binding/>`,
-		`<s:binding/><a:UsingAddressing xmlns:a="http://www.w3.org/2006/05/addressing/wsdl" w:required="true"/>`)))
-	require.NoError(t, err)
-	require.Len(t, api.Flagged, 1)
-	assert.Contains(t, api.Flagged[0].Reason, "WS-Addressing")
-}

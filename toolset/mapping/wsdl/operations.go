@@ -30,8 +30,8 @@ type binding struct {
 	// soap is its soap:binding, whose namespace tells the version.
 	soap       *dom.Node
 	operations map[string][]*dom.Node
-	// addressing reports that the service asks for WS-Addressing headers.
-	addressing bool
+	// demands are those of the binding, its port type, and its ports with their services.
+	demands demands
 	// drawbacks has a bit for each reason to use another binding, the weightiest highest.
 	drawbacks int
 }
@@ -49,18 +49,18 @@ func (b *binding) overHTTP() bool {
 }
 
 // readBinding returns nil for a binding that is not to SOAP.
-func readBinding(n *dom.Node, served, addressing bool) *binding {
+func readBinding(n *dom.Node, served bool, asked demands) *binding {
 	soap := cmp.Or(n.First(soap11Namespace, "binding"), n.First(soap12Namespace, "binding"))
 	if soap == nil {
 		return nil
 	}
-	b := &binding{soap: soap, operations: map[string][]*dom.Node{}, addressing: addressing}
+	b := &binding{soap: soap, operations: map[string][]*dom.Node{}, demands: asked}
 	literal := false
 	for op := range n.All(wsdlNamespace, "operation") {
 		b.operations[op.Get("name")] = append(b.operations[op.Get("name")], op)
 		literal = literal || op.First(wsdlNamespace, "input").First(soap.Name.Space, "body").Get("use") != "encoded"
 	}
-	for _, drawback := range []bool{!b.overHTTP(), !literal, !served, addressing, b.version() != "1.1"} {
+	for _, drawback := range []bool{!b.overHTTP(), !literal, !served, asked.unmet != nil, asked.addressing != "", b.version() != "1.1"} {
 		if b.drawbacks <<= 1; drawback {
 			b.drawbacks++
 		}
@@ -88,11 +88,11 @@ func inputName(op *dom.Node) string { return op.First(wsdlNamespace, "input").Ge
 
 // operations lists every operation but those that are bound only to plain HTTP.
 func (d *description) operations() ([]*operation, error) {
-	served := map[*dom.Node]bool{}
+	served := map[*dom.Node]demands{}
 	for _, service := range d.listed["service"] {
 		for port := range service.All(wsdlNamespace, "port") {
 			if n, err := d.find("binding", port, "binding"); err == nil {
-				served[n] = true
+				served[n] = served[n].and(d.policies.of(port, service))
 			}
 		}
 	}
@@ -104,10 +104,10 @@ func (d *description) operations() ([]*operation, error) {
 	}
 	// A port type that has bindings, but none to SOAP, maps to nil.
 	chosen, undefined := map[*dom.Node]*binding{}, map[string]bool{}
-	policies := d.addressingPolicies()
 	for _, n := range d.listed["binding"] {
-		b := readBinding(n, served[n], needsAddressing(n, policies))
 		portType, err := d.find("portType", n, "type")
+		ofPorts, hasPort := served[n]
+		b := readBinding(n, hasPort, d.policies.of(n, portType).and(ofPorts))
 		switch best := chosen[portType]; {
 		case err != nil && b != nil && !undefined[n.Get("type")]:
 			undefined[n.Get("type")] = true
