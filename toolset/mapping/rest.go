@@ -69,8 +69,12 @@ type BodyField struct {
 	Name     string `json:"name"`
 	Argument string `json:"argument,omitempty"`
 	// Binary means that the value holds base64, and that a form carries its
-	// bytes: as a file, if the form is multipart.
+	// bytes: as a file, if the form is multipart. There, the value may also be an
+	// object with the base64 as "content", and a "filename" and a "mediaType".
 	Binary bool `json:"binary,omitempty"`
+	// File means that a multipart form takes such an object for a field that is
+	// not Binary, where a string is sent as the text that it is.
+	File bool `json:"file,omitempty"`
 	// Encoding applies in a form. With no style, the items of an array repeat
 	// the field, and an object is written as JSON.
 	Encoding

@@ -43,5 +43,13 @@ func (l *Library) Endpoint(key string) *mapping.Endpoint { return l.endpoints[ke
 // Shape returns one of the API's endpoints as a model sees it: under its rules,
 // and without the arguments that its source says are supplied. Auth may be nil.
 func (l *Library) Shape(e *mapping.Endpoint, rules mapping.Rules, auth *mapping.AuthProfile, policy correlation.Policy) (*shape.Shape, error) {
-	return l.shapes.Compile(*e, rules, l.Source(e).Supplied(auth, policy))
+	return l.shapes.Compile(l.served(*e, rules), rules, l.Source(e).Supplied(auth, policy))
+}
+
+// served returns an endpoint with the arguments that its source takes under the rules.
+func (l *Library) served(e mapping.Endpoint, rules mapping.Rules) mapping.Endpoint {
+	if s, ok := l.Source(&e).(source.InputEditor); ok {
+		e.Input = s.Input(rules)
+	}
+	return e
 }

@@ -87,7 +87,7 @@ func FunctionShape(definitions map[string]json.RawMessage, input, output json.Ra
 func (l *Library) check(e mapping.Endpoint, rules mapping.Rules) (shape.Mismatch, error) {
 	var problems problem.List
 	problems.Add("", l.Source(&e).Check(rules))
-	s, mismatch, err := l.shapes.Resolve(e, rules, nil)
+	s, mismatch, err := l.shapes.Resolve(l.served(e, rules), rules, nil)
 	problems.Add("", checkShape(s, err))
 	if len(problems) == 0 {
 		return mismatch, l.Source(&e).CheckFixed(rules)

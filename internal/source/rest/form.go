@@ -1,7 +1,6 @@
 package rest
 
 import (
-	"cmp"
 	"errors"
 	"mime/multipart"
 	"net/http"
@@ -16,12 +15,13 @@ import (
 type part struct {
 	name, text  string
 	contentType string
-	file        bool
+	// filename is set for a file.
+	filename string
 }
 
 func (b *builder) formBody() {
 	separator := ""
-	b.parts(escaper, func(p part) {
+	b.parts(Form, escaper, func(p part) {
 		b.form.Print(separator, escape(p.name), "=", p.text)
 		separator = "&"
 	})
@@ -32,10 +32,10 @@ func (b *builder) multipartBody(contentType string) {
 	boundary := multipart.NewWriter(nil).Boundary()
 	// Browsers escape a name in this way, so servers expect it.
 	quote := strings.NewReplacer(`"`, "%22", `\`, "%5C", "\r", "%0D", "\n", "%0A").Replace
-	b.parts(func(mapping.Encoding) func(string) string { return verbatim }, func(p part) {
+	b.parts(Multipart, func(mapping.Encoding) func(string) string { return verbatim }, func(p part) {
 		b.form.Print("--", boundary, "\r\nContent-Disposition: form-data; name=\"", quote(p.name), `"`)
-		if p.file {
-			b.form.Print(`; filename="`, quote(p.name), `"`)
+		if p.filename != "" {
+			b.form.Print(`; filename="`, quoteFilename(p.filename), `"`)
 		}
 		if p.contentType != "" {
 			b.form.Print("\r\nContent-Type: ", p.contentType)
@@ -50,7 +50,7 @@ func (b *builder) multipartBody(contentType string) {
 }
 
 // parts has the entries written that the fields of a form become.
-func (b *builder) parts(escaper func(mapping.Encoding) func(string) string, write func(part)) {
+func (b *builder) parts(format Format, escaper func(mapping.Encoding) func(string) string, write func(part)) {
 	add := func(p part) error {
 		if write(p); b.form.Len() > max(maxForm, 4*len(b.arguments)) {
 			return errTooLarge
@@ -61,7 +61,7 @@ func (b *builder) parts(escaper func(mapping.Encoding) func(string) string, writ
 		var err error
 		f := b.field(m)
 		if f.Style == "" || f.Binary {
-			err = typedParts(f, escaper(f.Encoding), add)
+			err = typedParts(f, format, escaper(f.Encoding), add)
 		} else {
 			err = b.styledParts(f, escaper(f.Encoding), add)
 		}
@@ -98,16 +98,14 @@ func (b *builder) isField(name string) bool {
 }
 
 // typedParts writes each item of a field by its media type, rather than by a style.
-func typedParts(f field, esc func(string) string, add func(part) error) error {
+func typedParts(f field, format Format, esc func(string) string, add func(part) error) error {
 	return f.value.items(func(item value) error {
 		p := part{name: f.Name, contentType: f.ContentType}
-		switch {
-		case f.Binary && item.isString():
-			data, err := item.bytes()
-			if err != nil {
+		switch given, isFile := f.fileIn(item, format); {
+		case isFile:
+			if err := given.fill(&p); err != nil {
 				return err
 			}
-			p.text, p.file, p.contentType = string(data), true, cmp.Or(p.contentType, "application/octet-stream")
 		case isJSON(f.ContentType):
 			p.text = item.json()
 		case item.isNull():

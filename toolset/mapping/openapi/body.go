@@ -85,7 +85,7 @@ func (d *draft) mediaOption(declared string, media *node) mediaOption {
 		o.binary = true
 	case o.format != rest.Opaque:
 	// A string that is already an encoding, such as base64, is sent as it is.
-	case isTextual(o.mediaType), !rest.IsRange(o.mediaType) && o.schema.is("string") && o.encoded():
+	case isTextual(o.mediaType), !rest.IsRange(o.mediaType) && o.schema.is("string") && o.schema.encoded():
 		o.verbatim = true
 	default:
 		o.binary = true
@@ -93,8 +93,9 @@ func (d *draft) mediaOption(declared string, media *node) mediaOption {
 	return o
 }
 
-func (o mediaOption) encoded() bool {
-	return slices.ContainsFunc(o.schema.parts, func(part *node) bool {
+// encoded reports whether the value is text in an encoding, such as base64.
+func (o flatSchema) encoded() bool {
+	return slices.ContainsFunc(o.parts, func(part *node) bool {
 		return part.Has("contentEncoding") || part.Get("format").Scalar() == "byte" || part.Get("format").Scalar() == "base64"
 	})
 }
@@ -197,38 +198,4 @@ func (d *draft) addWholeBody(o mediaOption, body *node) {
 	}
 	annotate(schema, "description", body.Get("description"), nil)
 	d.arguments = append(d.arguments, &argument{wire: bodyArgument, in: asBody, schema: d.encode(schema), required: d.binding.Body.Required})
-}
-
-// encodeFields records how the fields of a form are written.
-func (d *draft) encodeFields(o mediaOption) {
-	properties := d.alternatives(o.media.Get("schema"), false).properties()
-	var exploded bool
-	for name, sources := range properties.Members {
-		field := mapping.BodyField{Name: name}
-		for _, source := range sources.Children {
-			for _, part := range d.alternatives(source, true).parts {
-				if isBinary(part) {
-					field.Binary, field.ContentType = true, part.Get("contentMediaType").Scalar()
-				}
-			}
-		}
-		switch encoding := o.media.Get("encoding").Get(name); {
-		case encoding.Has("style"), encoding.Has("explode"), encoding.Has("allowReserved"):
-			field.Encoding = styled(encoding, mapping.StyleForm)
-			exploded = exploded || field.Explode && !d.flatten(jsontree.NewObject().Set("allOf", sources)).is("array")
-		case encoding.Has("contentType"):
-			field.ContentType = encoding.Get("contentType").Scalar()
-		}
-		d.binding.Body.Fields = append(d.binding.Body.Fields, field)
-	}
-	// An exploded object picks its own names, so the binding has to know every
-	// name that is taken. Otherwise the defaults go without saying.
-	if !exploded {
-		d.binding.Body.Fields = slices.DeleteFunc(d.binding.Body.Fields, func(f mapping.BodyField) bool {
-			return f == mapping.BodyField{Name: f.Name}
-		})
-	}
-	if len(d.binding.Body.Fields) == 0 {
-		d.binding.Body.Fields = nil
-	}
 }

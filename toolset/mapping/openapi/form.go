@@ -1,0 +1,80 @@
+package openapi
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/source/rest"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// encodeFields records how the fields of a form are written.
+func (d *draft) encodeFields(o mediaOption) {
+	properties := d.alternatives(o.media.Get("schema"), false).properties()
+	var exploded bool
+	for name, sources := range properties.Members {
+		field := mapping.BodyField{Name: name}
+		var values flatSchema
+		for _, source := range sources.Children {
+			values.parts = append(values.parts, d.alternatives(source, true).parts...)
+		}
+		for _, part := range values.parts {
+			if isBinary(part) {
+				field.Binary, field.ContentType = true, part.Get("contentMediaType").Scalar()
+			}
+		}
+		switch encoding := o.media.Get("encoding").Get(name); {
+		case encoding.Has("style"), encoding.Has("explode"), encoding.Has("allowReserved"):
+			field.Encoding = styled(encoding, mapping.StyleForm)
+			exploded = exploded || field.Explode && !d.flatten(jsontree.NewObject().Set("allOf", sources)).is("array")
+			if field.Binary { // A file is a part of its own in any style.
+				field.ContentType = encoding.Get("contentType").Scalar()
+			}
+		case encoding.Has("contentType"):
+			field.ContentType = encoding.Get("contentType").Scalar()
+		}
+		if o.format == rest.Multipart && !field.Binary && field.Style == "" {
+			d.findFile(&field, values)
+		}
+		d.binding.Body.Fields = append(d.binding.Body.Fields, field)
+	}
+	// An exploded object picks its own names, so the binding has to know every
+	// name that is taken. Otherwise the defaults go without saying.
+	if !exploded {
+		d.binding.Body.Fields = slices.DeleteFunc(d.binding.Body.Fields, func(f mapping.BodyField) bool {
+			return f == mapping.BodyField{Name: f.Name}
+		})
+	}
+	if len(d.binding.Body.Fields) == 0 {
+		d.binding.Body.Fields = nil
+	}
+}
+
+// findFile marks a part that is a file by its media type, though its schema does not speak of
+// bytes. From 3.1 on, a schema with no type is a way to describe one too.
+func (d *draft) findFile(field *mapping.BodyField, values flatSchema) {
+	if values.encoded() || slices.ContainsFunc([]string{"properties", "enum", "const"}, values.has) {
+		return
+	}
+	var stated string
+	var typed bool
+	for _, part := range values.parts {
+		stated = cmp.Or(stated, part.Get("contentMediaType").Scalar())
+		for _, name := range stringsOf(part.Get("type")) {
+			if typed = typed || name == "string"; name != "string" && name != "array" && name != "null" {
+				return
+			}
+		}
+	}
+	switch {
+	case rest.FormatOf(field.ContentType) == rest.JSON:
+	case field.ContentType != "" && !isTextual(field.ContentType):
+		field.Binary = true
+	case stated != "", field.ContentType != "" && rest.Essence(field.ContentType) != "text/plain", !typed && !d.refHidesSiblings:
+		// Under a JSON type, a string would be written in quotes.
+		if field.File = true; rest.FormatOf(stated) != rest.JSON {
+			field.ContentType = cmp.Or(field.ContentType, stated)
+		}
+	}
+}
