@@ -20,6 +20,7 @@ import (
 type Codec struct {
 	types   func() (Types, error)
 	aliases func() map[string]string
+	encoded func() map[Name]*Type
 	layouts sync.Map // *mapping.SOAP to *Layout
 }
 
@@ -29,6 +30,10 @@ func NewCodec(xmlTypes json.RawMessage) *Codec {
 	c.aliases = sync.OnceValue(func() map[string]string {
 		types, _ := c.types() // Nothing is read with damaged ones.
 		return types.aliases()
+	})
+	c.encoded = sync.OnceValue(func() map[Name]*Type {
+		types, _ := c.types()
+		return types.encoded()
 	})
 	return c
 }
@@ -94,6 +99,12 @@ func readTypes(data json.RawMessage) (Types, error) {
 func (types Types) checkType(t *Type) (err error) {
 	if t == nil {
 		return errors.New("it is null")
+	}
+	if t.Dimensions < 0 || t.Dimensions > MaxDimensions || t.Dimensions > 0 && (t.Content == nil || t.Content.Element == nil) {
+		return errors.New("it is an array without items, or of too many dimensions")
+	}
+	if t.Encoded && t.Name != "" && !t.Name.valid() {
+		return fmt.Errorf("%q is not an XML name", t.Name)
 	}
 	for _, a := range t.Attributes {
 		err = errors.Join(err, types.checkUse(a.Name, a.Type))

@@ -14,10 +14,8 @@ const maxAlternatives = 10
 // so that they are written in the schema's order whatever theirs.
 type contentWriter struct {
 	*writer
-	object value
-	// takenOnly means that the members to write are those that have been taken, and not the others.
-	takenOnly bool
-	elements  map[string]*Element
+	object   value
+	elements map[string]*Element
 	// pending holds the values that are not yet written, by member, and undeclared
 	// those of the next member that is left for a wildcard.
 	pending    map[string]queue
@@ -28,12 +26,12 @@ type contentWriter struct {
 }
 
 // children writes an object's members as the elements of a content model.
-func (w *writer) children(content *Particle, object value, takenOnly bool) {
+func (w *writer) children(content *Particle, object value) {
 	if object.Kind() != jsontree.Object {
 		w.refuse(object, "must be an object")
 		return
 	}
-	d := w.newContentWriter(content, object, takenOnly)
+	d := w.newContentWriter(content, object)
 	for key, v := range object.Members {
 		switch e, member := d.elements[string(key.Chars())], (value{Value: v, key: key}); {
 		case e == nil || !d.writes(key):
@@ -58,7 +56,7 @@ func (w *writer) children(content *Particle, object value, takenOnly bool) {
 	w.spare = append(w.spare, d)
 }
 
-func (w *writer) newContentWriter(content *Particle, object value, takenOnly bool) (d *contentWriter) {
+func (w *writer) newContentWriter(content *Particle, object value) (d *contentWriter) {
 	if w.declared[content] == nil {
 		elements := map[string]*Element{}
 		for e := range content.elements() {
@@ -72,13 +70,11 @@ func (w *writer) newContentWriter(content *Particle, object value, takenOnly boo
 	} else {
 		d = &contentWriter{pending: map[string]queue{}}
 	}
-	*d = contentWriter{writer: w, object: object, takenOnly: takenOnly, elements: w.declared[content], pending: d.pending}
+	*d = contentWriter{writer: w, object: object, elements: w.declared[content], pending: d.pending}
 	return d
 }
 
-func (d *contentWriter) writes(key jsontree.Value) bool {
-	return slices.Contains(d.taken, key) == d.takenOnly
-}
+func (d *contentWriter) writes(key jsontree.Value) bool { return !slices.Contains(d.taken, key) }
 
 // undeclaredFrom returns the values of the first member, from the one with the key on, that no element is for.
 func (d *contentWriter) undeclaredFrom(key jsontree.Value) queue {

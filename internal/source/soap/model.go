@@ -38,8 +38,8 @@ const TypeMember = "xsiType"
 // A Type says how one JSON value is written as the attributes and content of an
 // element. Inheritance and groups are already folded in.
 //
-// Its JSON form is a bare value if it has a Value but no Text, and otherwise an
-// object.
+// Its JSON form is an array if it has Dimensions, a bare value if it has a Value but
+// no Text, and otherwise an object.
 type Type struct {
 	// Name is set if the type is one that xsi:type can name.
 	Name Name `json:"name,omitempty"`
@@ -54,6 +54,13 @@ type Type struct {
 	// Derived holds the IDs of every type that may stand in for this one, however
 	// distant, by the value of [TypeMember] that selects it. Their JSON forms are objects.
 	Derived map[string]string `json:"derived,omitempty"`
+
+	// Encoded reports that its elements are written by [Layout.Encoding], and so name their type.
+	Encoded bool `json:"encoded,omitempty"`
+	// Dimensions is set for a SOAP array, whose Content is the element of its items.
+	Dimensions int `json:"dimensions,omitempty"`
+	// Map marks an [ApacheMap], whose JSON form is an object with any members.
+	Map bool `json:"map,omitempty"`
 }
 
 // An Attribute is a member of an object that is written as an XML attribute.
@@ -113,6 +120,8 @@ type Layout struct {
 	// Faults are the elements that a fault's detail is declared to hold.
 	Faults []Element `json:"faults,omitempty"`
 
+	// Encoding is set if any of the operation's messages is encoded.
+	Encoding Encoding `json:"encoding,omitempty"`
 	// Addressing is set if a request has the header blocks of WS-Addressing, and
 	// Timestamp if it has one of WS-Security.
 	Addressing Addressing `json:"addressing,omitempty"`

@@ -126,12 +126,15 @@ func (n *node) trimmed() string {
 // instance returns an xsi attribute.
 func (n *node) instance(local string) string {
 	for _, a := range n.Attr {
-		if (a.Name.Space == instanceNS || a.Name.Space == undeclaredInstance) && a.Name.Local == local {
+		if a.Name.Local == local && (a.Name.Space == instanceNS || a.Name.Space == draftInstanceNS || a.Name.Space == undeclaredInstance) {
 			return strings.Trim(a.Value, whiteSpace)
 		}
 	}
 	return ""
 }
+
+// draftInstanceNS is what the first toolkits for SOAP write.
+const draftInstanceNS = "http://www.w3.org/1999/XMLSchema-instance"
 
 // undeclaredInstance is the namespace that the decoder gives to the prefix xsi where
 // a server, such as npm's soap, uses it without declaring it.
@@ -161,7 +164,7 @@ func (n *node) resolve(qname string) xml.Name {
 func (n *node) data(t *Type) (attributes []xml.Attr) {
 	for _, a := range n.Attr {
 		switch a.Name.Space {
-		case "xmlns", instanceNS, undeclaredInstance, envelope11, envelope12, encoding11, encoding12:
+		case "xmlns", instanceNS, draftInstanceNS, undeclaredInstance, envelope11, envelope12, encoding11, encoding12:
 		case serializationNS:
 			if slices.ContainsFunc(t.Attributes, func(declared Attribute) bool { return declared.Name.split() == a.Name }) {
 				attributes = append(attributes, a)

@@ -16,6 +16,9 @@ type reader struct {
 	expansion
 	// refs is nil for a response that has no references.
 	refs *references
+	// encoded reports that the operation uses the SOAP encoding.
+	encoded      bool
+	encodedTypes func() map[Name]*Type
 	// members holds each type's elements, by name and by local name.
 	members map[*Type]map[xml.Name]*Element
 }
@@ -41,12 +44,20 @@ func (r *reader) element(t *Type, n *node) {
 
 // value writes an element that is no reference.
 func (r *reader) value(t *Type, n *node) {
-	if booleans[n.instance("nil")] == "true" {
+	if r.encoded {
+		t = r.claimed(t, n)
+		n.dropID(t)
+	}
+	if booleans[cmp.Or(n.instance("nil"), n.instance("null"))] == "true" { // Drafts of XML Schema had the latter.
 		r.out = append(r.out, "null"...)
 		return
 	}
 	t, label := r.actual(t, n)
 	switch {
+	case t.Dimensions > 0:
+		r.items(t, n, r.element)
+	case t.Map:
+		r.entries(n)
 	case !t.bare():
 		r.object(t, n, label)
 	case len(n.children) > 0, t.Value == Any && len(n.data(t)) > 0:
@@ -58,11 +69,9 @@ func (r *reader) value(t *Type, n *node) {
 
 // actual returns the type that an element says it has, and its label if it is derived.
 func (r *reader) actual(t *Type, n *node) (_ *Type, label string) {
-	claim := n.instance("type")
-	var name xml.Name
+	name := r.claim(n)
 	switch first := r.refs.firstType(n); {
-	case claim != "":
-		name = n.resolve(claim)
+	case name.Local != "":
 	case first == nil || first == t:
 		return t, ""
 	case t.Value == Any && t.bare():

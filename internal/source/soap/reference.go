@@ -1,6 +1,7 @@
 package soap
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -175,6 +176,17 @@ func (r *reader) linked(t *Type, at *node) {
 
 // cut writes an element's attributes and simple children, by which it can be recognised.
 func (r *reader) cut(t *Type, n *node, s *shared) {
+	if r.encoded {
+		t = r.claimed(t, n)
+	}
+	if t.Dimensions > 0 {
+		r.items(t, n, r.cutItem)
+	} else {
+		r.cutObject(t, n, s)
+	}
+}
+
+func (r *reader) cutObject(t *Type, n *node, s *shared) {
 	if s.short == nil {
 		s.short = &node{StartElement: n.StartElement, parent: n.parent}
 		for _, child := range n.children {
@@ -187,6 +199,17 @@ func (r *reader) cut(t *Type, n *node, s *shared) {
 	r.object(t, s.short, label)
 	r.addMember(cycleMember)
 	r.out = append(r.out, "true}"...)
+}
+
+// cutItem writes an item of an array that is cut, which so stays an array.
+func (r *reader) cutItem(t *Type, at *node) {
+	n := r.refs.follow(at)
+	switch {
+	case n == nil || len(n.children) == 0:
+		r.element(t, at)
+	case r.expand(n.weight() + len(n.children)):
+		r.cutObject(t, n, cmp.Or(r.refs.shared[n], &shared{}))
+	}
 }
 
 // firstType returns the type that an element had where it was first written, if it is

@@ -1,6 +1,7 @@
 package soap
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"encoding/xml"
@@ -83,7 +84,7 @@ func (c *Codec) write(op *mapping.SOAP, arguments json.RawMessage) (*envelope, e
 	if !jsontext.Value(arguments).IsValid(jsontext.AllowDuplicateNames(true)) {
 		return nil, errors.New("the arguments are not JSON")
 	}
-	e := &envelope{writer: writer{types: types, declared: map[*Particle]map[string]*Element{}}, op: op, layout: layout}
+	e := &envelope{writer: writer{types: types, encoding: cmp.Or(layout.Encoding, Encoding11), declared: map[*Particle]map[string]*Element{}}, op: op, layout: layout}
 	root := value{Value: jsontree.Root(arguments)}
 	e.header(root)
 	e.body(layout.Request, root)
@@ -129,7 +130,7 @@ func (w *writer) body(m Message, arguments value) {
 	}
 	w.out.Print("<soap:Body>")
 	if m.Wrapper == "" {
-		w.children(w.types[m.Type].Content, arguments, false)
+		w.children(w.types[m.Type].Content, arguments)
 	} else {
 		w.element(m.Wrapper.split(), w.types[m.Type], arguments)
 	}

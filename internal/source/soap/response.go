@@ -5,11 +5,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
+
+// axisHost is where Apache Axis names its machine, in every fault's detail.
+const axisHost Name = "{http://xml.apache.org/axis/}hostname"
 
 // A Fault is a service's refusal.
 type Fault struct {
@@ -39,6 +43,7 @@ func (c *Codec) Decode(ctx context.Context, op *mapping.SOAP, reply *source.Repl
 		return Response{Result: json.RawMessage("null")}, nil
 	}
 	r := &reader{types: types, aliases: c.aliases, expansion: expansion{ctx: ctx, memory: memory, base: decodeBytes(reply.Body)}}
+	r.encoded, r.encodedTypes = layout.Encoding != "", c.encoded
 	if err := memory.Reserve(ctx, r.base); err != nil {
 		return Response{}, err
 	}
@@ -62,7 +67,7 @@ func (r *reader) response(layout *Layout, reply *source.Reply) (Response, error)
 	if root.Name.Local != "Envelope" || root.Name.Space != envelope11 && root.Name.Space != envelope12 || body == nil {
 		return Response{}, errors.New("the response is not a SOAP envelope")
 	}
-	r.refs = link(root, false)
+	r.refs = link(root, r.encoded)
 	if fault := body.child("Fault"); fault != nil && (fault.Name.Space == root.Name.Space || fault.child("faultcode") != nil || fault.child("Code") != nil) {
 		return Response{Fault: r.fault(fault, layout)}, nil
 	}
@@ -76,6 +81,8 @@ func (r *reader) result(m *Message, body *node) error {
 		r.out = append(r.out, "null"...)
 	case m.Wrapper == "":
 		r.object(r.types[m.Type], body, "")
+	case r.types[m.Type].Encoded && r.types[m.Type].Name == "": // A procedure's result has no type of its own.
+		r.element(r.types[m.Type], r.procedureResult(r.types[m.Type], body))
 	default:
 		wrapper := body.child(m.Wrapper.split().Local)
 		if first := body.children[0]; wrapper == nil && strings.HasSuffix(first.Name.Local, "Response") {
@@ -103,6 +110,9 @@ func (r *reader) fault(n *node, layout *Layout) *Fault {
 	f := &Fault{Code: strings.Join(codes, "."), Reason: reason.trimmed()}
 	class, _, _ := strings.Cut(f.Code, ".")
 	f.Sender = class != "Server" && class != "Receiver"
+	if detail != nil {
+		detail.children = slices.DeleteFunc(detail.children, func(n *node) bool { return nameOf(n.Name) == axisHost })
+	}
 	if detail != nil && (len(detail.children) > 0 || detail.trimmed() != "") {
 		r.element(allOf(layout.Faults), detail)
 		f.Detail = r.out

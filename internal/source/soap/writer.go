@@ -36,6 +36,9 @@ type writer struct {
 	// spaces are the namespaces in use, for the envelope to declare, and prefixes theirs.
 	spaces, prefixes []string
 	problems         problem.List
+	// encoded and inMap report that an encoded element or a map is being written.
+	encoding       Encoding
+	encoded, inMap bool
 
 	// open are the values whose elements are being written, and taken the keys of those of
 	// their members that are not child elements.
@@ -67,16 +70,26 @@ func (w *writer) element(name xml.Name, t *Type, v value) {
 	if w.stopped() {
 		return
 	}
-	prefix, taken := w.prefix(name.Space), len(w.taken)
+	prefix, taken, encoded := w.prefix(name.Space), len(w.taken), w.encoded
 	w.open = append(w.open, v)
 	w.out.Print("<", prefix, name.Local)
+	if t.Encoded && !encoded {
+		w.encoded = true
+		w.out.Print(` soap:encodingStyle="`, escape(string(w.encoding)), `"`)
+	}
 	if selector := w.selector(t, v); selector != nil {
 		t = selector
 		w.attribute(xml.Name{Space: instanceNS, Local: "type"}, w.qualified(t.Name))
+	} else if w.encoded && v.Kind() != jsontree.Null {
+		t = w.typed(t, v)
 	}
 	switch {
 	case v.Kind() == jsontree.Null:
 		w.out.Print(" ", w.prefix(instanceNS), `nil="true">`)
+	case t.Dimensions > 0:
+		w.array(t, v)
+	case t.Value == Any && t.bare() && w.encoded:
+		w.accessors(v)
 	case t.Value == Any && t.bare() && v.Kind() == jsontree.Object:
 		w.untyped(name.Space, v)
 	case t.bare():
@@ -84,11 +97,13 @@ func (w *writer) element(name xml.Name, t *Type, v value) {
 		w.escaped(w.text(t, v))
 	case v.Kind() != jsontree.Object:
 		w.refuse(v, "must be an object")
+	case t.Map:
+		w.entries(v)
 	default:
 		w.object(t, v)
 	}
 	w.out.Print("</", prefix, name.Local, ">")
-	w.open, w.taken = w.open[:len(w.open)-1], w.taken[:taken]
+	w.open, w.taken, w.encoded = w.open[:len(w.open)-1], w.taken[:taken], encoded
 }
 
 // selector returns the derived type that a value names, if it names one.
@@ -120,7 +135,7 @@ func (w *writer) object(t *Type, v value) {
 			w.escaped(w.text(t, member))
 		}
 	}
-	w.children(t.Content, v, false)
+	w.children(t.Content, v)
 }
 
 // untyped is object for XML that no schema describes. Its children are in its own

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/xsd"
 )
@@ -18,6 +19,7 @@ type call struct {
 	response        *body
 	headers, faults []block
 	demands         demands
+	encoding        soap.Encoding
 	flags           []string
 }
 
@@ -38,7 +40,9 @@ type block struct {
 // A callReader reads one operation.
 type callReader struct {
 	*description
-	name, style string
+	// schemas are the description's, as a literal or an encoded message reads them.
+	schemas                     *xsd.Set
+	name, style, parameterOrder string
 	// soap is the namespace of the binding's SOAP extensions.
 	soap string
 }
@@ -57,7 +61,10 @@ func (d *description) readCall(op *operation) (*call, error) {
 	case input == nil || output != nil && slices.Index(op.abstract.Children, output) < slices.Index(op.abstract.Children, input):
 		return nil, op.abstract.Errorf("the service starts this exchange, so it cannot be called")
 	}
-	r := callReader{description: d, name: op.abstract.Get("name"), soap: op.binding.soap.Name.Space}
+	r := callReader{
+		description: d, schemas: d.schemas, soap: op.binding.soap.Name.Space,
+		name: op.abstract.Get("name"), parameterOrder: op.abstract.Get("parameterOrder"),
+	}
 	extension := concrete.First(r.soap, "operation")
 	r.style = cmp.Or(extension.Get("style"), op.binding.soap.Get("style"), "document")
 	c := &call{action: extension.Get("soapAction"), doc: cmp.Or(documentation(op.abstract), documentation(concrete))}
@@ -73,6 +80,9 @@ func (d *description) readCall(op *operation) (*call, error) {
 	}
 
 	var err error
+	if c.encoding, err = r.encoding(concrete); err != nil {
+		return nil, err
+	}
 	if c.request, err = r.body(input, bound, r.name); err != nil {
 		return nil, err
 	}
@@ -82,7 +92,7 @@ func (d *description) readCall(op *operation) (*call, error) {
 		}
 	}
 	r.headers(c, bound)
-	r.faults(c, op.abstract)
+	r.using(concrete.First(wsdlNamespace, "fault").First(r.soap, "fault")).faults(c, op.abstract)
 	if err := cmp.Or(c.demands.unmet, c.demands.unknown); err != nil {
 		c.flags = append(c.flags, err.Error())
 	}
@@ -96,14 +106,15 @@ func (r callReader) body(abstract, bound *dom.Node, accessor string) (*body, err
 		return nil, attachments.Errorf("MIME attachments are not supported")
 	}
 	extension := bound.First(r.soap, "body")
-	if extension.Get("use") == "encoded" {
-		return nil, extension.Errorf("%s/encoded is not supported: use a literal binding", r.style)
-	}
+	r, encoded, isRequest := r.using(extension), isEncoded(extension), abstract.Name.Local == "input"
 	parts, err := r.bodyParts(abstract, bound)
 	if err != nil {
 		return nil, err
 	}
-	b := &body{content: &xsd.Type{Label: accessor, Complex: true}}
+	if encoded && isRequest {
+		inParameterOrder(parts, r.parameterOrder)
+	}
+	b := &body{content: &xsd.Type{Label: accessor, Complex: true, Encoded: encoded}}
 	if r.style == "rpc" {
 		b.wrapper = xml.Name{Space: cmp.Or(extension.Get("namespace"), targetNamespace(abstract)), Local: accessor}
 		if err := xsd.CheckName(abstract, accessor); err != nil {
@@ -117,8 +128,11 @@ func (r callReader) body(abstract, bound *dom.Node, accessor string) (*body, err
 			return nil, err
 		}
 		byType := part.Get("element") == ""
+		if byType && encoded {
+			only.element.Nillable = !isRequest || takesNull(only.content)
+		}
 		switch sole := r.style == "document" && len(parts) == 1; {
-		case sole && byType && only.content.Complex && only.content.Simple == nil && !only.content.Abstract:
+		case sole && byType && !encoded && only.content.Complex && !isCollection(only.content) && only.content.Simple == nil && !only.content.Abstract:
 			return &body{content: only.content}, nil
 		case sole && !only.element.Abstract:
 			return &body{wrapper: only.element.Name, doc: only.element.Doc, content: only.content}, nil
@@ -229,7 +243,7 @@ func (r callReader) header(header *dom.Node) (block, error) {
 	if err != nil {
 		return block{}, err
 	}
-	return r.block(part, header.Get("namespace"))
+	return r.using(header).block(part, header.Get("namespace"))
 }
 
 // faults leaves out one that cannot be read, whose detail is then decoded without its types.

@@ -22,9 +22,11 @@ func (ts *types) use(t *xsd.Type) *schema {
 	switch {
 	case t.Any:
 		return &schema{}
+	case isCollection(t):
+		return ts.define(ts.id(t), func() *schema { return ts.collectionSchema(t) })
 	case ts.isObject(t):
 		return ts.define(ts.id(t), func() *schema { return ts.subtypesSchema(t) })
-	case t.Name.Local == "" || t.Name.Space == xsd.Namespace:
+	case t.Name.Local == "" || t.Name.Space == xsd.Namespace || soap.IsEncoding(t.Name.Space):
 		return ts.textSchema(t)
 	}
 	return ts.define(ts.id(t), func() *schema { return ts.textSchema(t) })
@@ -248,7 +250,7 @@ func (ts *types) documented(doc string, s *schema) *schema {
 
 func (ts *types) setValue(s *schema, t *xsd.Type, v *xsd.Value) {
 	// A QName's prefix means nothing outside the schema.
-	if ts.spent += len(v.Text); ts.err() != nil || t.Any || ts.isObject(t) || kindOf(t.Simple) == soap.QName {
+	if ts.spent += len(v.Text); ts.err() != nil || t.Simple == nil || ts.isObject(t) || kindOf(t.Simple) == soap.QName {
 		return
 	}
 	if v.Fixed {

@@ -17,7 +17,7 @@ func (ts *types) endpoint(op *operation, c *call) mapping.Endpoint {
 	e := mapping.Endpoint{Key: op.key, Description: cmp.Or(c.doc, c.request.doc, c.request.content.Doc)}
 	e.Hints.Destructive = true // A description does not say what an operation changes.
 	e.SOAP = &mapping.SOAP{Version: op.binding.version(), Action: c.action, Element: dom.Expanded(c.request.firstElement())}
-	layout := soap.Layout{Request: ts.message(c.request), Addressing: c.demands.addressing, Timestamp: c.demands.timestamp}
+	layout := soap.Layout{Request: ts.message(c.request), Encoding: c.encoding, Addressing: c.demands.addressing, Timestamp: c.demands.timestamp}
 	noteAlias := func(m *member) {
 		if m.name != m.wire.Local {
 			if e.Aliases == nil {

@@ -85,9 +85,9 @@ func (ts *types) derived(t *xsd.Type) []*xsd.Type {
 	return subtypes
 }
 
-// isObject reports whether a type's JSON form is an object, and not a bare value.
+// isObject reports whether a type's JSON form is an object of its members, and not a bare value or a collection.
 func (ts *types) isObject(t *xsd.Type) bool {
-	return t.Complex && (t.Simple == nil || len(t.Attributes) > 0 || t.Inherits || len(ts.derived(t)) > 0)
+	return t.Complex && !isCollection(t) && (t.Simple == nil || len(t.Attributes) > 0 || t.Inherits || len(ts.derived(t)) > 0)
 }
 
 func (ts *types) object(t *xsd.Type) *object {
@@ -105,6 +105,9 @@ func elementType(e *xsd.Element) *xsd.Type {
 
 // modelID returns the ID under which the codec finds a type.
 func (ts *types) modelID(t *xsd.Type) string {
+	if isCollection(t) || t.Encoded && !ts.isObject(t) {
+		return ts.encodedID(t)
+	}
 	if t.Any {
 		return string(soap.Any)
 	}
@@ -119,7 +122,7 @@ func (ts *types) modelID(t *xsd.Type) string {
 	}
 	id := ts.id(t)
 	if ts.models[id] == nil {
-		model := &soap.Type{}
+		model := &soap.Type{Encoded: t.Encoded}
 		ts.models[id] = model
 		ts.pending = append(ts.pending, func() { ts.fillModel(model, t) })
 	}

@@ -1,5 +1,5 @@
 // Package wsdl imports a SOAP 1.1 or 1.2 service from its WSDL 1.1 description,
-// in one file or several. Operations may be document/literal or rpc/literal.
+// in one file or several. Operations may be document or rpc, and literal or encoded.
 //
 // Each operation becomes an endpoint with flat arguments: the children and
 // attributes of the request's wrapper element, and its header blocks. A wrapper

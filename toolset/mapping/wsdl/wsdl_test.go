@@ -120,7 +120,7 @@ func TestWhatCannotBeImportedNamesTheCause(t *testing.T) {
 		"HTML page":             `<!DOCTYPE html><html>`,
 		"WSDL 2.0":              `<description xmlns="http://www.w3.org/ns/wsdl"/>`,
 		"256 deep":              strings.Repeat("<a>", 300),
-		"rpc/encoded":           strings.NewReplacer("literal", "encoded", "<s:binding", `<s:binding style="rpc"`).Replace(service("", "")),
+		"not SOAP's own":        strings.Replace(service("", ""), `"literal"`, `"encoded" encodingStyle="urn:xmi"`, 1),
 		"a draft of XML Schema": strings.Replace(service("", ""), "2001/XMLSchema", "2000/10/XMLSchema", 1),
 		"larger than":           strings.Repeat(" ", 33<<20),
 		"more.xsd":              service(`<group ref="t:G"/>`, `<include schemaLocation="more.xsd"/>`),

@@ -25,6 +25,9 @@ func (s *Set) attributes(d declaration, inherited []Attribute) ([]Attribute, err
 	}
 	add(inherited...)
 	for child := range d.children {
+		if name, _ := child.resolve(child.Get("ref")); s.isKnown(child.Name.Local, name) {
+			continue // Such as id and href, which are no data.
+		}
 		switch child.Name.Local {
 		case "attribute":
 			a, err := s.attribute(child)

@@ -63,6 +63,9 @@ func (s *Set) Derived(base *Type) []*Type {
 	if !base.Complex || base.Name.Local == "" {
 		return nil
 	}
+	if base.Encoded {
+		s = s.Encoded()
+	}
 	var derived []*Type
 	for _, child := range s.descendants(symbol{"type", base.Name}, func(d declaration) bool {
 		_, method := d.derivation()

@@ -149,6 +149,9 @@ func (s *Set) Element(at *dom.Node, name xml.Name) (*Element, error) {
 		// A .NET DataSet travels as its schema and then its rows.
 		return Local(name, s.builtin("anyType")), nil
 	}
+	if t := s.knownType("element", name); t != nil {
+		return Local(name, t), nil
+	}
 	d, err := s.find(at, "element", name)
 	if err != nil {
 		return nil, err

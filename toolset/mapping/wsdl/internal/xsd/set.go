@@ -30,6 +30,8 @@ type Set struct {
 	// unread holds why a schema could not be read, by its namespace.
 	unread      map[string]error
 	derivations *derivations
+	// encoded is the set that [Set.Encoded] returns, which for that set is itself.
+	encoded *Set
 
 	builtins        map[string]*Type
 	types           memo[*Type]
@@ -128,7 +130,7 @@ func (s *Set) follow(d declaration, namespace string) {
 }
 
 // Err returns an error once the types have expanded too far.
-func (s *Set) Err() error { return s.spend(0) }
+func (s *Set) Err() error { return cmp.Or(s.spend(0), cmp.Or(s.encoded, s).spend(0)) }
 
 func (s *Set) spend(work int) error {
 	if s.work += work; s.work > maxWork {

@@ -20,7 +20,7 @@ func (s *Set) builtin(name string) *Type {
 	if t := s.builtins[name]; t != nil {
 		return t
 	}
-	t := &Type{Name: xml.Name{Space: Namespace, Local: name}, Label: name}
+	t := &Type{Name: xml.Name{Space: Namespace, Local: name}, Label: name, Encoded: s.isEncoded()}
 	switch {
 	case name == "anyType":
 		t.Any = true

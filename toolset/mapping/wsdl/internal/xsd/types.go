@@ -15,6 +15,9 @@ func (s *Set) Type(at *dom.Node, name xml.Name) (*Type, error) {
 			return t, nil
 		}
 	}
+	if t := s.knownType("type", name); t != nil {
+		return t, nil
+	}
 	d, err := s.find(at, "type", name)
 	if err != nil {
 		return nil, err
@@ -47,9 +50,14 @@ func (s *Set) typeOf(d declaration, attribute string) (*Type, error) {
 
 func (s *Set) define(d declaration, label string) (*Type, error) {
 	return s.types.read(s, d, func(d declaration) (t *Type, err error) {
-		t = &Type{Label: cmp.Or(label, d.Get("name")), Doc: d.doc(), source: d}
+		t = &Type{Label: cmp.Or(label, d.Get("name")), Doc: d.doc(), Encoded: s.isEncoded(), source: d}
 		if s.globals[d.symbol()] == d {
 			t.Name = d.symbol().name
+		}
+		if t.Encoded && t.Name.Local != "" { // It is written as xsi:type.
+			if err := CheckName(d.Node, t.Name.Local); err != nil {
+				return nil, err
+			}
 		}
 		if d.Name.Local == "simpleType" {
 			t.Simple, err = s.simple(d)
@@ -79,10 +87,13 @@ func (s *Set) complex(t *Type, d declaration) error {
 	if base == nil {
 		return content.Errorf("the content needs an extension or a restriction with a base")
 	}
+	if base.Dimensions > 0 {
+		return s.array(t, method, base)
+	}
 	if content.Get("mixed") != "" {
 		t.Mixed = content.Is("mixed")
 	}
-	t.Inherits, t.Attributes = base.Complex, base.Attributes
+	t.Inherits, t.Attributes, t.Map = base.Complex, base.Attributes, base.Map
 	if method.Name.Local == "extension" {
 		t.Simple, t.Content, t.Mixed = base.Simple, base.Content, t.Mixed || base.Mixed
 	}

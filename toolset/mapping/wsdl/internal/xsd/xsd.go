@@ -30,6 +30,11 @@ type Type struct {
 	Attributes []Attribute
 	Content    *Particle
 
+	// Dimensions is set for a SOAP array, whose Content is the element of its items.
+	Dimensions int
+	// Map marks Apache's map, and Encoded the types of [Set.Encoded].
+	Map, Encoded bool
+
 	source declaration
 }
 

@@ -1,0 +1,105 @@
+package soap
+
+import (
+	"errors"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// maxPlaces keeps an array's size from overflowing. No response can expand that far.
+const maxPlaces = 1 << 26
+
+var errPlaces = errors.New("the response has an array whose sizes and positions do not fit its items")
+
+// items writes a SOAP array, with an array within it for each further dimension, and
+// null at each place that it leaves out.
+func (r *reader) items(t *Type, n *node, write func(*Type, *node)) {
+	item, sizes := r.types[t.Content.Element.Type], n.sizes()
+	sparse := n.encodingAttribute("offset") != "" ||
+		slices.ContainsFunc(n.children, func(child *node) bool { return child.encodingAttribute("position") != "" })
+	if len(sizes) == 1 && !sparse {
+		r.array(len(n.children), func(i int) { write(item, n.children[i]) })
+		return
+	}
+	placed, ok := n.place(sizes)
+	if !ok {
+		r.fail(errPlaces)
+		return
+	}
+	places := 1
+	for _, size := range sizes {
+		places = min(places*max(size, 1), maxPlaces)
+	}
+	if !r.expand(len("null,")*(places-len(placed)) + len("[]")*(len(sizes)-1)*places) {
+		return
+	}
+	next := 0
+	var row func(sizes []int)
+	row = func(sizes []int) {
+		if len(sizes) > 0 {
+			r.array(sizes[0], func(int) { row(sizes[1:]) })
+			return
+		}
+		write(item, placed[next])
+		next++
+	}
+	row(sizes)
+}
+
+// sizes returns an array's size in each dimension, which is zero where it states none.
+func (n *node) sizes() []int {
+	stated := strings.Join(strings.Fields(n.encodingAttribute("arraySize")), ",")
+	if arrayType := n.encodingAttribute("arrayType"); strings.Contains(arrayType, "[") {
+		stated = arrayType[strings.LastIndexByte(arrayType, '['):]
+	}
+	sizes, _ := coordinates(stated)
+	return sizes
+}
+
+// coordinates reads a text such as "[2,3]", and reports whether all of it was numbers.
+func coordinates(text string) (numbers []int, ok bool) {
+	ok = true
+	for _, word := range strings.SplitN(strings.Trim(text, "[]"), ",", MaxDimensions+1) {
+		n, err := strconv.ParseUint(strings.Trim(word, whiteSpace), 10, 64)
+		numbers, ok = append(numbers, int(min(n, maxPlaces))), ok && err == nil
+	}
+	return numbers, ok
+}
+
+// place returns an array's items by their places, counted through all dimensions. The
+// first size grows to hold them, since it need not be stated.
+func (n *node) place(sizes []int) (placed map[int]*node, ok bool) {
+	rowSize := 1
+	for _, size := range sizes[1:] {
+		rowSize = min(rowSize*size, maxPlaces)
+	}
+	next, ok := placeOf(n.encodingAttribute("offset"), sizes, 0)
+	placed = make(map[int]*node, len(n.children))
+	for _, child := range n.children {
+		at, known := placeOf(child.encodingAttribute("position"), sizes, next)
+		if !known || rowSize == 0 || placed[at] != nil {
+			return nil, false
+		}
+		placed[at], next, sizes[0] = child, at+1, max(sizes[0], at/rowSize+1)
+	}
+	return placed, ok && len(sizes) <= MaxDimensions
+}
+
+// placeOf reads a position or an offset, which may be absent.
+func placeOf(position string, sizes []int, absent int) (place int, ok bool) {
+	if position == "" {
+		return absent, true
+	}
+	at, ok := coordinates(position)
+	if !ok || len(at) != len(sizes) {
+		return 0, false
+	}
+	for i := range at {
+		if i > 0 && at[i] >= sizes[i] {
+			return 0, false
+		}
+		place = min(place*sizes[i]+at[i], maxPlaces)
+	}
+	return place, true
+}
