@@ -77,8 +77,8 @@ type Options struct {
 	Conditions access.Engine
 	// Ranker answers search_tools. The default is [discovery.BM25].
 	Ranker discovery.Ranker
-	// Tokenizer counts what tools cost a model; package tokens has one. With none,
-	// the figures are labelled as estimates.
+	// Tokenizer counts what tools cost a model, and results that have a limit; package
+	// tokens has one. With none, both are estimated.
 	Tokenizer discovery.Tokenizer
 
 	// MaxStaleness is how long a tenant's configuration may be used without
@@ -156,6 +156,7 @@ func New(opts Options) (*Gateway, error) {
 	redactor := payloadlog.Redactor{}.With(opts.Redaction)
 	observer := telemetry.New(opts.TracerProvider, opts.MeterProvider)
 	sources := kinds.New()
+	state, _ := opts.Store.(store.State)
 	g := &Gateway{
 		telemetry:  observer,
 		store:      opts.Store,
@@ -185,6 +186,8 @@ func New(opts Options) (*Gateway, error) {
 			Limiter:          newLimiter(opts),
 			Telemetry:        observer,
 			Ranker:           opts.Ranker,
+			Tokenizer:        opts.Tokenizer,
+			State:            state,
 			Intercept:        chain(opts.Interceptors),
 			InterceptTimeout: cmp.Or(opts.InterceptorTimeout, defaultInterceptorTimeout),
 		},

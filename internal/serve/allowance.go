@@ -26,8 +26,8 @@ func (c *call) caller() throttle.Caller {
 
 func (c *call) size() int { return len(c.request.Tool) + len(c.request.Arguments) }
 
-// isLookup reports whether the call is one of search_tools or describe_tools, which
-// spend the allowance before they run, whatever comes of them.
+// isLookup reports whether the call is one of search_tools, describe_tools or read_result,
+// which spend the allowance before they run, whatever comes of them.
 func (c *call) isLookup() bool {
 	return !c.relayed && c.request.Tool != discovery.CallTool && offers(c.view, c.request.Tool)
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
-	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
 // A call is one passage through the pipeline.
@@ -50,6 +49,11 @@ type call struct {
 	reply    *downstream.Reply
 	status   int
 	reserved reserved
+	// whole is the result before it was cut, or nil. read is the held result that the call
+	// reads, or nil. Either has a note for the record.
+	whole *Result
+	read  *heldResult
+	note  string
 	secrets
 }
 
@@ -63,7 +67,7 @@ func (p *Pipeline) newCall(view *catalog.View, request Request) *call {
 // decide finds the tool, and whether the caller may use it.
 func (c *call) decide() *failure {
 	if c.tool = c.view.Lookup(c.request.Tool); c.tool == nil {
-		return &failure{outcome: payloadlog.OutcomeUnknownTool, reason: ErrUnknownTool.Error()}
+		return unknownTool()
 	}
 	c.compiled, _ = c.tool.Compiled() // A tool that does not compile is denied just below.
 	if err := c.view.Decide(c.tool); err != nil {

@@ -25,6 +25,11 @@ type provenance struct {
 	LastUpdated  string
 	Completeness string
 	ExecutionID  string
+	// Next holds the arguments for the next page, or is nil.
+	Next json.RawMessage `json:",omitempty"`
+	// Cut says what a result limit has left out, and Rest has read_result's arguments for it.
+	Cut  string
+	Rest json.RawMessage `json:",omitempty"`
 }
 
 // appendMember appends the provenance as a member of a JSON object.
@@ -36,6 +41,15 @@ func (p provenance) appendMember(dst []byte) []byte {
 	}
 	dst = jsontree.AppendString(append(dst, `,"completeness":`...), p.Completeness)
 	dst = jsontree.AppendString(append(dst, `,"executionId":`...), p.ExecutionID)
+	if p.Next != nil {
+		dst = append(append(dst, `,"next":`...), p.Next...)
+	}
+	if p.Cut != "" {
+		dst = jsontree.AppendString(append(dst, `,"cut":`...), p.Cut)
+	}
+	if p.Rest != nil {
+		dst = append(append(dst, `,"rest":`...), p.Rest...)
+	}
 	return append(dst, '}')
 }
 

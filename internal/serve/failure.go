@@ -52,6 +52,10 @@ func (f *failure) hidden() bool {
 	return f.outcome == payloadlog.OutcomeUnknownTool || f.outcome == payloadlog.OutcomeDenied && f.Message == ""
 }
 
+func unknownTool() *failure {
+	return &failure{outcome: payloadlog.OutcomeUnknownTool, reason: ErrUnknownTool.Error()}
+}
+
 // refusal is the failure for a decision against the caller.
 func refusal(decision error) *failure {
 	if errors.Is(decision, catalog.ErrQuarantined) {

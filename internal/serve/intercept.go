@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/source"
@@ -202,5 +201,5 @@ func (i *interception) amend(arguments json.RawMessage, reason string) (json.Raw
 	if i.replacedArguments != nil {
 		arguments, notes[0] = i.replacedArguments, "an interceptor replaced the arguments"
 	}
-	return arguments, strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
+	return arguments, joinNotes(notes...)
 }

@@ -33,6 +33,8 @@ const (
 	errorCopies = 8
 	// A payload has these besides, if it is redacted for its record, or given to interceptors.
 	captureCopies, interceptCopies = 2, 4
+	// holdingCopies is for a result that is cut, on its way into the store or out of it.
+	holdingCopies = 3
 )
 
 // Memory is a request's part of the memory budget.
@@ -109,6 +111,11 @@ func (c *call) Reserve(ctx context.Context, bytes int64) error {
 		return failed
 	}
 	return nil
+}
+
+// reserveMore adds to the room for the reply.
+func (c *call) reserveMore(ctx context.Context, bytes int64) *failure {
+	return c.reserve(ctx, &c.reserved.reply, c.reserved.reply+bytes)
 }
 
 // reserveForAnswer makes room for what becomes of an answer, which others may have made

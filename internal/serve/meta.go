@@ -32,12 +32,14 @@ var metaValidators = sync.OnceValues(func() (map[string]*shape.Validator, error)
 	return validators, nil
 })
 
-// offers reports whether name is a meta-tool in the caller's list.
+// offers reports whether name is a meta-tool that the caller can call. That read_result
+// always is, so that it can say why a result has gone along with its tool.
 func offers(view *catalog.View, name string) bool {
 	meta := metatool.Named(name)
-	if meta == 0 {
-		return false
-	}
+	return meta == metatool.Read || meta != 0 && lists(view, meta)
+}
+
+func lists(view *catalog.View, meta metatool.Set) bool {
 	for _, compiled := range view.Tools() {
 		if metatool.For(compiled.Discovery, compiled.ResultLimit)&meta != 0 {
 			return true
@@ -52,6 +54,12 @@ func (c *call) runMeta(ctx context.Context) (*answer, *failure) {
 		return c.search(ctx)
 	case discovery.DescribeTools:
 		return c.describe(ctx)
+	case discovery.ReadResult:
+		a, failed := c.readResult(ctx)
+		if failed != nil && c.read == nil && !lists(c.view, metatool.Read) {
+			return nil, unknownTool()
+		}
+		return a, failed
 	}
 	return c.relay(ctx)
 }

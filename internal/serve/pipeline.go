@@ -146,8 +146,11 @@ func (c *call) finish(ctx context.Context, reply *source.Reply, failed *failure)
 			a = nil
 		}
 	}
-	if a, failed = c.interceptReply(a, failed); failed == nil && a.tooDeep() {
+	if a, failed = c.interceptReply(a, failed); failed != nil {
+		return nil, failed
+	}
+	if a.tooDeep() {
 		return nil, c.failureOf(nestedTooDeep())
 	}
-	return a, failed
+	return c.limit(ctx, a)
 }

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -37,15 +39,21 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 			response = []byte(answer.Text)
 		}
 	case c.compiled != nil:
+		answer = cmp.Or(c.whole, answer)
 		response = answer.Structured
 		if c.compiled.PayloadLog && c.interception != nil && c.interception.note != "" {
 			response = withReadableContent(answer)
 		}
 		c.NoteSecrets(response)
 	}
-	r := c.newRecord(answer.Outcome, reason, response, c.maxCapture(failed))
+	r := c.newRecord(answer.Outcome, joinNotes(c.note, reason), response, c.maxCapture(failed))
 	r.Sent, r.Status, r.Duration = new(c.sent), c.status, time.Since(c.began)
 	return r
+}
+
+// joinNotes returns those that are not empty, as one reason.
+func joinNotes(notes ...string) string {
+	return strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; ")
 }
 
 // briefRecord returns the record of a call that was refused past its caller's allowance,
@@ -108,6 +116,9 @@ func (c *call) bareRecord(outcome payloadlog.Outcome) payloadlog.Record {
 		r.Tool, r.ToolID, r.PublisherID = c.tool.RegisteredName(), c.tool.ID(), c.tool.PublisherID()
 	} else if offers(c.view, c.request.Tool) {
 		r.Tool = c.request.Tool
+	}
+	if c.read != nil {
+		r.ToolID, r.PublisherID = c.read.ToolID, c.read.PublisherID
 	}
 	return r
 }

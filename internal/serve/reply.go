@@ -9,6 +9,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -84,9 +85,6 @@ func sameJSON(a, b json.RawMessage) bool {
 
 // isReadable reports whether a content block holds text, and not only an image or other bytes.
 func isReadable(block json.RawMessage) bool {
-	var b struct {
-		Data     json.RawMessage
-		Resource struct{ Blob json.RawMessage }
-	}
-	return json.Unmarshal(block, &b) != nil || b.Data == nil && b.Resource.Blob == nil
+	b := jsontree.Root(block)
+	return !b.Get("data").Exists() && !b.Get("resource").Get("blob").Exists()
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/store"
 )
 
 // A Pipeline runs calls. It is safe for concurrent use.
@@ -30,6 +31,9 @@ type Pipeline struct {
 	Limiter    throttle.Limiter
 	Telemetry  *telemetry.Telemetry
 	Ranker     discovery.Ranker
+	Tokenizer  discovery.Tokenizer
+	// State holds the results that are cut. It is nil if the store has none.
+	State store.State
 	// Intercept runs the host's interceptors, which end in [Proceed]. It is nil if there
 	// are none. They have InterceptTimeout before a call, and as long again after it.
 	Intercept        func(context.Context, Intercepted) (Reply, error)

@@ -64,7 +64,7 @@ func TestTheClientSpeaksOtherVersions(t *testing.T) {
 
 func TestCatalogsAreKeptUnchangedAndProfilesWritten(t *testing.T) {
 	data, profiles := t.TempDir(), t.TempDir()
-	catalog := filepath.Join(data, "catalog-1x10x1-capture-false-writes-false.db")
+	catalog := filepath.Join(data, "catalog-1x10x1-capture-false-writes-false-limit-0.db")
 	output(t, "-run", "call/sqlite", "-data", data)
 	first, err := os.Stat(catalog)
 	require.NoError(t, err)

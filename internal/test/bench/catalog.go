@@ -35,6 +35,8 @@ type Layout struct {
 	Capture               bool
 	// Writes leaves out the hint that the tools only read.
 	Writes bool
+	// ResultLimit is that of every toolset.
+	ResultLimit int
 }
 
 func (l Layout) size() int { return l.Tenants * l.Sets * l.PerSet }
@@ -108,6 +110,7 @@ func (l Layout) publishSet(ctx context.Context, admin *toolset.Admin, tenant, se
 		put(ctx, admin.Toolsets(), toolset.Toolset{
 			Name:        name,
 			PayloadLog:  payloadlog.Config{Enabled: l.Capture},
+			ResultLimit: l.ResultLimit,
 			Correlation: correlation.Policy{Strategy: correlation.Both},
 			Mappings:    []toolset.Binding{{Mapping: name, Target: targetName, Auth: targetName, Policy: name, Include: []string{toolset.AllEndpoints}}},
 			Clients:     []toolset.Assignment{{Client: clientName}},
@@ -118,7 +121,7 @@ func (l Layout) publishSet(ctx context.Context, admin *toolset.Admin, tenant, se
 // database returns the path of a new SQLite file that holds the catalog. It is a
 // copy of the one in the data directory, which so never holds a run's keys or records.
 func (b *bench) database(ctx context.Context, l Layout, backend string) (string, error) {
-	original := filepath.Join(b.data, fmt.Sprintf("catalog-%dx%dx%d-capture-%t-writes-%t.db", l.Tenants, l.Sets, l.PerSet, l.Capture, l.Writes))
+	original := filepath.Join(b.data, fmt.Sprintf("catalog-%dx%dx%d-capture-%t-writes-%t-limit-%d.db", l.Tenants, l.Sets, l.PerSet, l.Capture, l.Writes, l.ResultLimit))
 	_, err := os.Stat(original)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = build(ctx, l, original, backend)

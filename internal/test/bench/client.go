@@ -163,6 +163,30 @@ func (c caller) callWith(ctx context.Context, m message, t tool, body *bytes.Buf
 	return took, wrong(checkCall(c.Kind, body.Bytes(), m.id, c.page.of(t)), body)
 }
 
+// callCut is a [job] for a tool whose page is over its result limit.
+func (c caller) callCut(ctx context.Context, n int, body *bytes.Buffer) (time.Duration, error) {
+	m := c.message(n)
+	took, err := c.send(ctx, m, body)
+	if err != nil {
+		return 0, err
+	}
+	var envelope struct {
+		Results    jsontext.Value `json:"results"`
+		Provenance struct {
+			Rest jsontext.Value `json:"rest"`
+		} `json:"provenance"`
+	}
+	r, err := decode(body.Bytes(), m.id)
+	if err == nil {
+		err = json.Unmarshal(r.Structured, &envelope)
+	}
+	start, closed := strings.CutSuffix(string(envelope.Results), "}]}")
+	if err == nil && (!closed || envelope.Provenance.Rest == nil || !strings.HasPrefix(c.page.of(c.Layout.tool(n)), start+"},")) {
+		err = errors.New("not the first items of the page, with the rest held")
+	}
+	return took, wrong(err, body)
+}
+
 var errNotThePage = errors.New("not the backend's page for this tool")
 
 func checkCall(kind Kind, body []byte, id int, want string) error {

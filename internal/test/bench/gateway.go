@@ -8,6 +8,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/discovery/tokens"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/portal"
@@ -30,9 +32,14 @@ func (c *Child) gatewayHandler() (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
+	var tokenizer discovery.Tokenizer
+	if c.spec.Layout.ResultLimit != 0 {
+		tokenizer = tokens.New() // It costs far more than the default estimate.
+	}
 	c.gateway, err = mcpgov.New(mcpgov.Options{
-		Store:   st,
-		Secrets: func(context.Context, string, string) (string, error) { return backendToken, nil },
+		Store:     st,
+		Tokenizer: tokenizer,
+		Secrets:   func(context.Context, string, string) (string, error) { return backendToken, nil },
 	})
 	if err != nil {
 		return nil, err

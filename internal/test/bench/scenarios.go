@@ -8,6 +8,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"github.com/mcpgov/mcpgov/toolset"
 )
 
 // A scenario is one comparison, with its targets.
@@ -27,6 +29,8 @@ func scenarios() []scenario {
 		{"change/quarantine", "from a quarantine to the refusal of a call, on SQLite", changes(quarantine)},
 		{"change/key", "from asking for a key to the answer of its first call, on SQLite", changes(newKey)},
 		{"large", "a response ten times larger, one call at a time", (*trial).large},
+		{"cut/memory", "a large response on the memory store, passed on and cut", cuts(inMemory)},
+		{"cut/sqlite", "a large response on SQLite, passed on and cut", cuts(inSQLite)},
 		{"scale/memory", "memory once every tool of many tenants has been called, on SQLite", (*trial).scaleMemory},
 		{"scale/call", "tools/call over many tenants against one, on SQLite", (*trial).scaleCall},
 	}
@@ -215,6 +219,30 @@ func (t *trial) large(ctx context.Context) error {
 	t.judge("CPU with ten times the body", larger.cpuPerJob.over(pair[0].cpuPerJob), 12)
 	t.judge("peak RSS over idle, in bodies", series{(larger.memoryAfter.PeakRSS - idle.RSS) / float64(larger.Body)}, 5)
 	return nil
+}
+
+// cuts compares passing on the larger response of [trial.large] with cutting it and holding it.
+func cuts(s storage) func(*trial, context.Context) error {
+	return func(t *trial, ctx context.Context) error {
+		var pair [2]*contender
+		// The limit is the suggested one for a response of the usual size, and smaller for a smaller one.
+		for i, limit := range []int{0, min(toolset.SuggestedResultLimit, t.body/10)} {
+			p, err := t.gateway(ctx, s, Layout{Tenants: 1, Sets: 1, PerSet: 1, ResultLimit: limit}, t.body*10)
+			if err != nil {
+				return err
+			}
+			c := newCaller(p)
+			pair[i] = &contender{process: p, label: "passed on", job: c.call, perRound: t.share(1000), connections: 1}
+			if limit != 0 {
+				pair[i].label, pair[i].job = "cut", c.callCut
+			}
+		}
+		if err := t.compare(ctx, pair[:]...); err != nil {
+			return err
+		}
+		t.judge("CPU over passing it on", pair[1].cpuPerJob.over(pair[0].cpuPerJob), 2)
+		return nil
+	}
 }
 
 // A manyTenants is a gateway of many tenants, whose tools have each been called once.

@@ -8,18 +8,15 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
-	"github.com/mcpgov/mcpgov/internal/test/pgtest"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
-	"github.com/mcpgov/mcpgov/store/postgres"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -31,35 +28,11 @@ func callsIn(calls, days int) clientapp.RateLimit {
 
 // onEachStore runs a test with a function that starts another replica on one database.
 func onEachStore(t *testing.T, test func(t *testing.T, start func() *fixture.Bare)) {
-	for name, database := range map[string]func(*testing.T) func() store.Store{
-		"memory": func(*testing.T) func() store.Store {
-			st := memory.New()
-			return func() store.Store { return st }
-		},
-		"SQLite": func(t *testing.T) func() store.Store {
-			open := fixture.SQLiteFile(t)
-			return func() store.Store { return open() }
-		},
-		"PostgreSQL": func(t *testing.T) func() store.Store {
-			url := pgtest.URL(t)
-			return func() store.Store {
-				pool, err := pgxpool.New(t.Context(), url)
-				require.NoError(t, err)
-				t.Cleanup(pool.Close)
-				st, err := postgres.New(t.Context(), pool, "mcpgov")
-				require.NoError(t, err)
-				return st
-			}
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			open := database(t)
-			test(t, func() *fixture.Bare {
-				return fixture.NewBare(t, mcpgov.Options{Store: open(), Transport: counting(new(atomic.Int64))})
-			})
+	fixture.OnEachStore(t, func(t *testing.T, open func() store.Store) {
+		test(t, func() *fixture.Bare {
+			return fixture.NewBare(t, mcpgov.Options{Store: open(), Transport: counting(new(atomic.Int64))})
 		})
-	}
+	})
 }
 
 // race has twelve workers share some calls among the replicas, and counts their outcomes.
