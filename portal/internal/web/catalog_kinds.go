@@ -70,7 +70,7 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 	if !known.Any() {
 		targets.Help = "There is no target yet. Add one first: a credential is tied to where it may be sent."
 	}
-	headers := textRowsSetting("headers", "HTTP headers", &p.Headers).
+	headers := textRowsSetting("headers", "HTTP headers", &p.Headers).example("Name of the secret").
 		hint("A header's name, as in X-Subscription, and the name of the secret that fills it, not its value.")
 	headers.RowPrefix = "headers"
 	return []setting{
@@ -88,7 +88,7 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 			mapping.OAuth2, mapping.TokenExchange),
 		only(listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line."), mapping.OAuth2, mapping.TokenExchange),
 		only(switchSetting("digest", "Send the password as a digest", &p.Digest), mapping.WSSecurity),
-		only(textRowsSetting("soapHeaders", "SOAP headers", &p.SOAPHeaders).
+		only(textRowsSetting("soapHeaders", "SOAP headers", &p.SOAPHeaders).example("Name of the secret").
 			hint("A header block or a field of one, as in Login.password, and the name of the secret that fills it."), mapping.SOAPHeaders),
 
 		targets.opens("Limits", "Where the credential may go, and who may use it."),
