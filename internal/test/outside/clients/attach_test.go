@@ -47,7 +47,7 @@ func TestAHostServesGovernedToolsBesideItsOwn(t *testing.T) {
 		assert.Equal(t, map[string]string{"research": "Name your source."}, s.prompts())
 		assert.Equal(t, []string{"echo", "hello", "research-find", "research-ping"}, s.toolNames())
 
-		assert.Equal(t, []content{{"text", "Hello from the host."}}, s.call("hello", `{}`).Content)
+		assert.Equal(t, []content{{Type: "text", Text: "Hello from the host."}}, s.call("hello", `{}`).Content)
 		answer := s.succeeds("research-find", question)
 		assert.JSONEq(t, found, string(answer.Results))
 		assert.Equal(t, g.Records(t)[0].ExecutionID, answer.Provenance.ExecutionID)

@@ -121,7 +121,10 @@ func (s *session) prompts() map[string]string {
 	return texts
 }
 
-type content struct{ Type, Text string }
+type content struct {
+	Type, Text string
+	Resource   struct{ Blob []byte }
+}
 
 type result struct {
 	IsError           bool

@@ -1,20 +1,12 @@
 package replicas
 
 import (
-	"bufio"
 	"flag"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"strings"
-	"sync"
 	"testing"
-	"time"
-
-	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/test/outside/rig"
 )
@@ -43,10 +35,8 @@ func buildAndRun(m *testing.M) error {
 		return err
 	}
 	defer os.RemoveAll(dir)
-	program = filepath.Join(dir, "gateway")
-	build := exec.Command("go", "build", "-C", "../../../..", "-o", program, "./examples/gateway")
-	if out, err := build.CombinedOutput(); err != nil {
-		return fmt.Errorf("building the gateway: %w\n%s", err, out)
+	if program, err = rig.BuildExample(dir); err != nil {
+		return err
 	}
 	m.Run()
 	return nil
@@ -77,25 +67,8 @@ func startGateway(t *testing.T, db string, flags ...string) *gateway {
 func startCommand(t *testing.T, cmd *exec.Cmd) *gateway {
 	t.Helper()
 	cmd.Env = append(os.Environ(), "MCPGOV_ADMIN_TOKEN="+adminToken, "MCPGOV_SECURITY_TOKEN="+securityToken)
-	cmd.Stderr = t.Output()
-	stdout, err := cmd.StdoutPipe()
-	require.NoError(t, err)
-	require.NoError(t, cmd.Start())
-
 	g := &gateway{client: &http.Client{Timeout: 2 * rig.Patience, Transport: &http.Transport{MaxIdleConnsPerHost: 32}}}
-	g.kill = sync.OnceFunc(func() {
-		_ = cmd.Process.Kill() // It fails only if the process has ended,
-		_ = cmd.Wait()         // and this only says that it was killed.
-		g.client.CloseIdleConnections()
-	})
-	t.Cleanup(g.kill)
-
-	defer time.AfterFunc(rig.Patience, g.kill).Stop()
-	line, err := bufio.NewReader(stdout).ReadString('\n')
-	require.NoError(t, err, "the gateway did not start")
-	go func() { _, _ = io.Copy(io.Discard, stdout) }()
-	address, ok := strings.CutPrefix(strings.TrimSpace(line), "Listening on ")
-	require.True(t, ok, "the gateway began by saying %q", line)
-	g.url = "http://" + address
+	t.Cleanup(g.client.CloseIdleConnections)
+	g.url, g.kill = rig.StartExample(t, cmd)
 	return g
 }

@@ -55,12 +55,16 @@ func needNode(t testing.TB) {
 		// A test runs in its package's folder, and each is just below the module's root.
 		_, err = os.Stat(filepath.Join("..", "node_modules"))
 	}
-	if err == nil {
-		return
+	if err != nil {
+		lacks(t, `install Node, and run "npm ci" in internal/test/outside: `+err.Error())
 	}
-	const advice = `install Node, and run "npm ci" in internal/test/outside: %v`
+}
+
+// lacks ends a test for want of a program. Under CI that is a failure.
+func lacks(t testing.TB, advice string) {
+	t.Helper()
 	if os.Getenv("CI") != "" {
-		t.Fatalf(advice, err)
+		t.Fatal(advice)
 	}
-	t.Skipf(advice, err)
+	t.Skip(advice)
 }
