@@ -47,7 +47,7 @@ func TestListsGiveWayBeforeStringsAndStringsBeforeFields(t *testing.T) {
 		"a record of many fields":   {`{` + list(190, `"field%d":"https://example.test/1/2/3"`) + `}`, []string{""}, `/1/2/3"}`},
 		"a name with a dot":         {`{"a.b/c":[` + rows + `]}`, []string{"/a.b~1c"}, `"id":0`},
 	} {
-		text, gaps := fit(discovery.Estimate{}, cut.Whole([]byte(c.document)), 1000)
+		text, gaps := fit(&tally{}, cut.Whole([]byte(c.document)), 1000)
 		var paths []string
 		for _, g := range gaps {
 			paths = append(paths, g.Path.String())
@@ -170,6 +170,17 @@ func TestFollowingEveryGapGivesTheWholeDocumentWithinTheLimit(t *testing.T) {
 		}
 		if got := r.read("", 0); !reflect.DeepEqual(got, decoded(t, r.document)) {
 			t.Fatalf("seed %d: %s\ncame back as %v", seed, r.document, got)
+		}
+	}
+}
+
+func TestAnEstimateKeepsOtherLanguagesWithinTheLimit(t *testing.T) {
+	t.Parallel()
+	exact := tokens.New()
+	for _, sentence := range []string{"Die Rechnungsprüfungsstelle hat den Überweisungsauftrag abgelehnt. ", "Отдел проверки отклонил платёжное поручение. "} {
+		text, _ := fit(discovery.Estimate{}, cut.Whole([]byte(`"`+strings.Repeat(sentence, 500)+`"`)), 1000)
+		if used := exact.Count(text); used > 1000 || used < 500 {
+			t.Errorf("%d tokens of %q", used, sentence)
 		}
 	}
 }

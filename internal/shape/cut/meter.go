@@ -11,6 +11,8 @@ const (
 	// maxTokenBytes is the most bytes that one token may stand for. Some vocabularies have
 	// far longer ones for runs of a character, which others lack.
 	maxTokenBytes = 8
+	// estimatedTokenBytes takes its place for an estimate, which counts too few in other languages than English.
+	estimatedTokenBytes = 4
 	// maxPiece bounds what a tokenizer is given, since its work on one word can be quadratic.
 	maxPiece = 512
 )
@@ -18,17 +20,21 @@ const (
 // A Meter tells whether texts are within a number of tokens. It counts them in pieces, and
 // each piece once, so texts that are much alike cost little more than one.
 type Meter struct {
-	tokenizer discovery.Tokenizer
-	limit     int
-	counts    map[string]int
+	tokenizer         discovery.Tokenizer
+	limit, tokenBytes int
+	counts            map[string]int
 }
 
 // NewMeter returns a Meter for one result.
 func NewMeter(t discovery.Tokenizer, limit int) *Meter {
-	return &Meter{tokenizer: t, limit: limit, counts: map[string]int{}}
+	m := &Meter{tokenizer: t, limit: limit, tokenBytes: maxTokenBytes, counts: map[string]int{}}
+	if _, estimated := t.(discovery.Estimate); estimated {
+		m.tokenBytes = estimatedTokenBytes
+	}
+	return m
 }
 
-func (m *Meter) maxBytes() int { return m.limit * maxTokenBytes }
+func (m *Meter) maxBytes() int { return m.limit * m.tokenBytes }
 
 // Limit returns the number of tokens.
 func (m *Meter) Limit() int { return m.limit }
@@ -44,7 +50,7 @@ func (m *Meter) Fits(text []byte) bool { return m.within(text, m.limit) }
 func (m *Meter) IsSmall(text []byte) bool { return m.within(text, m.limit/4) }
 
 func (m *Meter) within(text []byte, left int) bool {
-	if len(text) > left*maxTokenBytes {
+	if len(text) > left*m.tokenBytes {
 		return false
 	}
 	for left >= 0 && len(text) > left { // No token is less than a byte.
