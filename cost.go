@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -48,9 +50,13 @@ func (g *Gateway) Tokenizer() discovery.Tokenizer { return g.tokenizer }
 // are remembered, so an editor can ask after every change.
 //
 // A draft needs no name, target or client. An unknown mapping, auth profile or
-// mode is a [problem.List]. An included key that the mapping lacks gives no tool.
+// mode is a [problem.List]. A key, tag or pattern that matches nothing counts for nothing.
 func (g *Gateway) Costs(ctx context.Context, actor access.Actor, tenant string, draft toolset.Toolset) (*Costs, error) {
 	if err := actor.Require(access.Viewer, tenant); err != nil {
+		return nil, err
+	}
+	draft, err := withKeys(ctx, g.Admin(actor, tenant), draft)
+	if err != nil {
 		return nil, err
 	}
 	tools, err := g.catalog.Costs(ctx, tenant, draft, g.tokenizer)
@@ -86,4 +92,26 @@ func (g *Gateway) Costs(ctx context.Context, actor access.Actor, tenant string, 
 		}
 	}
 	return c, nil
+}
+
+// withKeys returns a draft whose tags, patterns and exclusions are resolved into keys.
+func withKeys(ctx context.Context, admin *toolset.Admin, draft toolset.Toolset) (_ toolset.Toolset, err error) {
+	draft.Mappings = slices.Clone(draft.Mappings)
+	for i, b := range draft.Mappings {
+		s := publish.Selection{Include: b.Include, Exclude: b.Exclude}
+		if s.ByKeysAlone() {
+			continue
+		}
+		draft.Mappings[i].Include, err = txn.Read(ctx, txn.Of(admin), access.Viewer, func(tx *txn.Tx) (keys []string, err error) {
+			m, err := txn.Of(admin.Mappings()).Find(tx, b.Mapping)
+			if err == nil {
+				keys, _, err = s.Keys(tx, m)
+			}
+			return keys, err
+		})
+		if txn.Failed(err) { // Counting reports a mapping that is missing.
+			return draft, err
+		}
+	}
+	return draft, nil
 }

@@ -2,6 +2,7 @@ package toolset
 
 import (
 	"context"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
@@ -74,14 +75,15 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 		// A republish mends a description that cannot be read, which then has shown no fields.
 		previous.Description, _ = toolrows.API(tx, d.ID)
 	}
-	if digest == was.Digest && publish.Unchanged(tx.Sources, d.Value.Endpoints, previous) {
+	d.Value.Hide, d.Value.Show = publish.HiddenNames(d.Value, was.Hide), nil
+	if digest == was.Digest && slices.Equal(d.Value.Hide, was.Hide) && publish.Unchanged(tx.Sources, d.Value.Endpoints, previous) {
 		d.Value.Endpoints, d.Value.Publication = was.Endpoints, was.Publication
 	} else {
 		d.Value = publish.Mapping(tx.Sources, d.Value, api, previous, &d.Problems)
 		d.Value.Digest = digest
 	}
 	d.Annotate = func(saved *mapping.Mapping) {
-		saved.Warnings = append(saved.Warnings, publish.SaveWarnings(d.Given.Endpoints, was, *saved)...)
+		saved.Warnings = append(saved.Warnings, publish.SaveWarnings(d.Given, was, *saved)...)
 	}
 	checkRequiredPolicy(tx, d)
 	d.Then = func() error {

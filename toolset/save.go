@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -62,8 +61,13 @@ func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 			return err
 		}
 		was := d.Previous.Value.binding(b.Mapping)
-		checkKeys(*b, was, rows, m.Value, at, &d.Problems)
-		b.Include = included(b.Include, m.Value)
+		keys, unmatched, err := publish.Selection{Include: b.Include, Exclude: b.Exclude, Stored: was.Include}.Keys(tx, m)
+		if err != nil {
+			return err
+		}
+		b.Include, b.Exclude = keys, nil
+		d.Problems.Add(at, unmatched.Err())
+		checkOverrides(*b, was, rows, m.Value, at, &d.Problems)
 		if err := checkLimits(tx, d, *b, m.Value, at); err != nil {
 			return err
 		}
@@ -97,36 +101,18 @@ func (t Toolset) binding(mapping string) Binding {
 	return Binding{}
 }
 
-// checkKeys adds a problem for each endpoint key that the mapping lacks, unless
+// checkOverrides adds a problem for each override whose key the mapping lacks, unless
 // the toolset had it there before a republish dropped it.
-func checkKeys(b, was Binding, rows map[toolrows.Origin]toolrows.StoredRow, m mapping.Mapping, at string, problems *problem.List) {
+func checkOverrides(b, was Binding, rows map[toolrows.Origin]toolrows.StoredRow, m mapping.Mapping, at string, problems *problem.List) {
 	published := byKey(m)
-	known := func(key string) bool {
-		_, exists := published[key]
-		return exists || slices.Contains(was.Include, key)
-	}
-	for i, key := range b.Include {
-		if key != AllEndpoints && !known(key) {
-			problems.Add(fmt.Sprintf("%s.include[%d]", at, i), publish.UnknownEndpoint(m.Name, m.Publication, key))
-		}
-	}
 	for _, key := range slices.Sorted(maps.Keys(b.Overrides)) {
+		_, exists := published[key]
 		_, overridden := was.Overrides[key]
 		_, registered := rows[toolrows.Origin{Mapping: b.Mapping, Endpoint: key}]
-		if !known(key) && !overridden && !registered {
+		if !exists && !overridden && !registered && !slices.Contains(was.Include, key) {
 			problems.Add(at+".overrides."+key, publish.UnknownEndpoint(m.Name, m.Publication, key))
 		}
 	}
-}
-
-// included returns the keys as they are stored: expanded, sorted and each once.
-func included(keys []string, m mapping.Mapping) []string {
-	if slices.Contains(keys, AllEndpoints) {
-		keys = slices.DeleteFunc(keys, func(key string) bool { return key == AllEndpoints })
-		keys = slices.AppendSeq(keys, maps.Keys(byKey(m)))
-	}
-	slices.Sort(keys)
-	return slices.Compact(keys)
 }
 
 // checkLimits holds a binding against the limits that an admin has put on its

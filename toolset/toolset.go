@@ -97,9 +97,13 @@ type Binding struct {
 	// Policy names the policy of each tool that has none of its own. With
 	// neither, being assigned the toolset is enough.
 	Policy string `json:"policy,omitempty"`
-	// Include lists the keys of the endpoints that become tools, or holds [AllEndpoints].
+	// Include chooses the endpoints that become tools, and Exclude takes some out again.
+	// An entry is a key, or else "tag:NAME", or a pattern of keys in which * is any text.
+	// One that matches nothing is refused. Saving stores the keys that they come to, as
+	// Include, so an endpoint that a republish adds is not included.
 	Include []string `json:"include,omitempty"`
-	// Overrides are by endpoint key.
+	Exclude []string `json:"exclude,omitempty"`
+	// Overrides are by endpoint key. That of an endpoint which is not included waits until it is.
 	Overrides map[string]Override `json:"overrides,omitempty"`
 }
 

@@ -19,7 +19,13 @@ func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, err
 	s, a := c.compiled.Shape, &answer{}
 	var facts shape.Facts
 	held := int64(len(reply.Body)+len(reply.JSON)+headerCopies*len(reply.Headers)) + sizeOf(reply.Content)
+	if s.HidesNames() {
+		held += roomToHide(reply.JSON) + contentCopies*sizeOf(reply.Content)
+	}
 	err := c.Reserve(ctx, held+int64(envelopeSize(len(reply.JSON))))
+	if err == nil && reply.Content != nil && s.HidesNames() && !s.Rewrites() {
+		reply.Content, err = c.contentWithoutHidden(reply.Content, reply.JSON != nil)
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -38,7 +44,7 @@ func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, err
 	}
 	// Under response rules a service's content cannot pass, because it may repeat any field.
 	if reply.Content != nil && !s.Rewrites() {
-		a.content, a.ownContent = reply.Content, true
+		a.content, a.ownContent = reply.Content, reply.JSON == nil || !s.HidesNames()
 	}
 	if a.headers, err = s.Headers(c.headersOf(reply)); err != nil {
 		return nil, source.Unreadable(err.Error())
@@ -64,16 +70,19 @@ func (c *call) translateBody(ctx context.Context, a *answer, reply *source.Reply
 	if len(text) > held { // It has been converted to UTF-8.
 		held += len(text)
 	}
+	if s.HidesNames() {
+		held += int(roomToHide(text))
+	}
 	reserve := func(size int) error { return c.Reserve(ctx, int64(held+envelopeSize(size))) }
 	if err := reserve(len(text)); err != nil {
 		return shape.Facts{}, err
 	}
-	if s.Rewrites() {
+	if s.Rewrites() || s.HidesNames() {
 		c.NoteSecrets(text)
 	}
 	// A body that says it is not JSON is tried as JSON only when there are rules
 	// to apply: otherwise the text "42" would become a number.
-	if len(text) > 0 && (mediaType == "" || strings.HasSuffix(mediaType, "json") || s.Rewrites()) {
+	if len(text) > 0 && (mediaType == "" || strings.HasSuffix(mediaType, "json") || s.Rewrites() || c.mayBeJSON(text)) {
 		translated, facts, err := s.Response(newEnvelope(len(text)), text)
 		if err == nil {
 			a.envelope = translated
@@ -86,6 +95,8 @@ func (c *call) translateBody(ctx context.Context, a *answer, reply *source.Reply
 	switch {
 	case len(bytes.TrimSpace(reply.Body)) == 0:
 		a.setResults([]byte("null"))
+	case c.holdsHidden(reply, mediaType, text):
+		return shape.Facts{}, mayHoldHidden()
 	case s.Filters(), s.Rewrites() && text != nil && s.Failure(text) == "":
 		return shape.Facts{}, source.Unreadable("the response is not JSON, so its hidden fields cannot be removed")
 	case text != nil:

@@ -60,7 +60,7 @@ func (s *Shape) Failure(body []byte) string { return s.FailureOf(nil, body) }
 // FailureOf is Failure for a call. It also masks the caller's claims that fill
 // fields, and the hidden values in any JSON that came beside the body.
 func (s *Shape) FailureOf(claims map[string]access.Values, body []byte, beside ...[]byte) string {
-	rules := scrub.Fields{Beside: beside}
+	rules := scrub.Fields{Beside: beside, Hidden: s.response.HiddenNames().All()}
 	for _, claim := range s.claims {
 		if value, err := claim.Append(nil, claims); err == nil {
 			rules.Values = append(rules.Values, value)

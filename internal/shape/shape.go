@@ -20,6 +20,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
 	"github.com/mcpgov/mcpgov/internal/shape/listing"
@@ -39,6 +40,8 @@ type Library struct {
 	compiler    validate.Compiler
 	fullSchemas fullSchemas
 	xmlTypes    XMLTypes
+	// sourceNames is nil without xmlTypes.
+	sourceNames func() map[string][]string
 }
 
 // XMLTypes tells which types and elements of an API may stand in for which, as
@@ -46,6 +49,8 @@ type Library struct {
 type XMLTypes interface {
 	OfDefinition(name string) *schema.XMLType
 	OfArguments(e *mapping.Endpoint) *schema.XMLType
+	// SourceNames returns, for each member that has an alias, the names that it stands for.
+	SourceNames() map[string][]string
 }
 
 // NewLibrary keeps definitions, which must not change afterwards.
@@ -54,7 +59,9 @@ func NewLibrary(definitions map[string]json.RawMessage) *Library {
 }
 
 // UseXMLTypes must be called, if at all, before the library is used.
-func (l *Library) UseXMLTypes(k XMLTypes) { l.xmlTypes, l.definitions.XMLTypeOf = k, k.OfDefinition }
+func (l *Library) UseXMLTypes(k XMLTypes) {
+	l.xmlTypes, l.definitions.XMLTypeOf, l.sourceNames = k, k.OfDefinition, sync.OnceValue(k.SourceNames)
+}
 
 // withXMLType completes the schema of an endpoint's arguments, which is no definition.
 func (l *Library) withXMLType(input *schema.Node, e mapping.Endpoint) *schema.Node {
@@ -80,6 +87,7 @@ type Shape struct {
 	provenance        mapping.Provenance
 	// keep is whether the response lists the only fields to keep.
 	keep, filters, rewrites bool
+	file                    bool
 }
 
 // A Mismatch is where an endpoint's rules do not fit its description.
@@ -109,7 +117,7 @@ func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string
 func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string) (_ *Shape, mismatch Mismatch, _ error) {
 	s := &Shape{
 		library: l, input: e.Input, output: e.Output, aliases: e.Aliases, provenance: rules.Provenance,
-		keep: len(rules.Keep) > 0, filters: len(rules.Keep) > 0, rewrites: len(rules.Keep) > 0,
+		keep: len(rules.Keep) > 0, filters: len(rules.Keep) > 0, rewrites: len(rules.Keep) > 0, file: returnsFile(e),
 	}
 	s.useHeaders(e)
 	var problems, faults problem.List

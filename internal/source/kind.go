@@ -10,7 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A Kind makes the sources of one kind of endpoint. It may also be a [Restorer] or a [Closer].
+// A Kind makes the sources of one kind of endpoint. It may also be a [Restorer], a [Tagger] or a [Closer].
 type Kind interface {
 	// Open keeps api, which must not change afterwards.
 	Open(api *mapping.API) API
@@ -32,6 +32,14 @@ type Restorer interface {
 // spares itself the decoding of one that mentions none of them, and returns the zero Source.
 type Description func(words ...string) (mapping.Source, error)
 
+// A Tagger is a [Kind] whose descriptions group their endpoints under tags. These are not stored
+// apart from the description, so every stored mapping has them.
+type Tagger interface {
+	// Tags returns them by endpoint key, or nil for a description of another kind. Digest
+	// identifies the API. The result is shared, and must not be changed.
+	Tags(digest string, stored Description) (map[string][]string, error)
+}
+
 // A Closer is a [Kind] that keeps something open between calls.
 type Closer interface {
 	Close(ctx context.Context)
@@ -46,6 +54,16 @@ func (ks Kinds) Open(api *mapping.API) (apis APIs) {
 		apis = append(apis, k.Open(api))
 	}
 	return apis
+}
+
+// Tags asks each [Tagger], until one knows the description.
+func (ks Kinds) Tags(digest string, stored Description) (tags map[string][]string, err error) {
+	for _, k := range ks {
+		if t, ok := k.(Tagger); ok && tags == nil && err == nil {
+			tags, err = t.Tags(digest, stored)
+		}
+	}
+	return tags, err
 }
 
 // APIs are one API, as each kind keeps it.

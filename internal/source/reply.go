@@ -35,8 +35,7 @@ type Reply struct {
 // as UTF-8.
 func (r *Reply) Text() (mediaType string, text []byte) {
 	mediaType, charset := parseContentType(r.Header.Get("Content-Type"))
-	switch major, _, _ := strings.Cut(mediaType, "/"); {
-	case major == "image", major == "audio", major == "video", mediaType == "application/pdf":
+	if IsMedia(mediaType) {
 		return mediaType, nil
 	}
 	text = r.Body
@@ -50,6 +49,12 @@ func (r *Reply) Text() (mediaType string, text []byte) {
 		return mediaType, nil
 	}
 	return mediaType, bytes.TrimPrefix(text, []byte("\uFEFF"))
+}
+
+// IsMedia reports whether a media type is that of an image, a sound, a video or a PDF, which is never read as text.
+func IsMedia(mediaType string) bool {
+	major, _, _ := strings.Cut(mediaType, "/")
+	return major == "image" || major == "audio" || major == "video" || mediaType == "application/pdf"
 }
 
 func parseContentType(header string) (mediaType, charset string) {

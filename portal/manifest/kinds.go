@@ -7,6 +7,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -19,6 +20,9 @@ func (r *run) completeMapping(m, stored *mapping.Mapping) (_ []string, err error
 		if m.API, err = source.api(); err != nil {
 			return nil, err
 		}
+	}
+	if stored != nil && slices.Equal(publish.HiddenNames(*m, stored.Hide), stored.Hide) {
+		m.Hide, m.Show = stored.Hide, nil
 	}
 	if stored == nil || m.API == nil && txn.Same(m.Endpoints, stored.Endpoints) {
 		return nil, nil
@@ -58,17 +62,22 @@ func (r *run) completeToolset(t, stored *toolset.Toolset) ([]string, error) {
 	}
 	t.Status, t.Mappings = cmp.Or(t.Status, stored.Status), slices.Clone(t.Mappings)
 	for i, b := range t.Mappings {
-		keys := slices.DeleteFunc(slices.Clone(b.Include), func(key string) bool { return key == toolset.AllEndpoints })
-		if len(keys) < len(b.Include) {
+		s := publish.Selection{Include: b.Include, Exclude: b.Exclude, Stored: bindingOf(*stored, b.Mapping).Include}
+		keys, problems := slices.Compact(slices.Sorted(slices.Values(b.Include))), problem.List(nil)
+		if !s.ByKeysAlone() || slices.Contains(keys, toolset.AllEndpoints) {
 			m, err := txn.Of(r.admin.Mappings()).Find(r.tx, b.Mapping)
 			if txn.Failed(err) {
 				return nil, err
 			}
-			keys = append(keys, convert(m.Value.Published, func(l mapping.Listing) string { return l.Key })...)
+			if err != nil {
+				continue // Saving reports that.
+			}
+			if keys, problems, err = s.Keys(r.tx, m); err != nil {
+				return nil, err
+			}
 		}
-		slices.Sort(keys)
-		if was := bindingOf(*stored, b.Mapping).Include; slices.Equal(slices.Compact(keys), was) {
-			t.Mappings[i].Include = was
+		if len(problems) == 0 && slices.Equal(keys, s.Stored) {
+			t.Mappings[i].Include, t.Mappings[i].Exclude = s.Stored, nil
 		}
 	}
 	return nil, nil

@@ -98,6 +98,8 @@ type servedTool struct {
 	url      string
 	library  *publish.Library
 	rules    mapping.Rules
+	// hide are the names that its mapping hides.
+	hide []string
 	// profile is nil if calls carry no credential.
 	profile      *mapping.AuthProfile
 	correlation  correlation.Policy
@@ -109,12 +111,17 @@ func (t servedTool) endpoint() *mapping.Endpoint { return t.library.Endpoint(t.K
 // shapedLike reports whether two versions of a tool are sure to have the same schemas.
 func (t servedTool) shapedLike(other servedTool) bool {
 	supplied := func(t servedTool) []string { return t.library.Source(t.endpoint()).Supplied(t.profile, t.correlation) }
-	return t.library == other.library && t.Key == other.Key && txn.Same(t.rules, other.rules) && slices.Equal(supplied(t), supplied(other))
+	return t.library == other.library && t.Key == other.Key && txn.Same(t.rules, other.rules) && slices.Equal(t.hide, other.hide) &&
+		slices.Equal(supplied(t), supplied(other))
 }
 
 // shape returns the tool's exposed schemas.
 func (t servedTool) shape() (*shape.Shape, error) {
-	return t.library.Shape(t.endpoint(), t.rules, t.profile, t.correlation)
+	s, err := t.library.Shape(t.endpoint(), t.rules, t.profile, t.correlation)
+	if err != nil {
+		return nil, err
+	}
+	return s.Hiding(t.hide), nil
 }
 
 // served gives a toolset no tools unless the actor manages it. It can change no others.
@@ -137,7 +144,8 @@ func (s *tenantState) served(ctx context.Context, id string) servedToolset {
 		}
 		set.tools = append(set.tools, servedTool{
 			Tool: l, policies: s.policiesOf(l.Policy, m.Value), url: byID[mapping.Target](s, txn.Target, bindingOf(t.Value, m.ID).Target).Value.URL,
-			library: s.library(m), rules: m.Value.Endpoints[l.Key], profile: auth, correlation: t.Value.Correlation, outputSchema: t.Value.OutputSchema,
+			library: s.library(m), rules: m.Value.Endpoints[l.Key], hide: m.Value.Hide,
+			profile: auth, correlation: t.Value.Correlation, outputSchema: t.Value.OutputSchema,
 		})
 	}
 	for _, a := range t.Value.Clients {

@@ -115,7 +115,8 @@ func toolChange(was, is servedTool) Change {
 		c.compareSchemas("arguments", before.Input(), after.Input(), c.compareArgument)
 		c.compareSchemas("results", before.Output(), after.Output(), c.compareResult)
 	}
-	if len(c.Details) == 0 && (encode(was.rules.Request) != encode(is.rules.Request) || encode(was.rules.Response) != encode(is.rules.Response)) {
+	if len(c.Details) == 0 && (encode(was.rules.Request) != encode(is.rules.Request) || encode(was.rules.Response) != encode(is.rules.Response) ||
+		!slices.Equal(was.hide, is.hide)) {
 		c.notef("its field rules change")
 	}
 	return c

@@ -89,7 +89,7 @@ func (p report) warnOfMapping(m Mapping, stored txn.Object[mapping.Mapping], cha
 	if changed {
 		was = byID[mapping.Mapping](p.before, txn.Mapping, stored.ID).Value
 	}
-	for _, w := range slices.Concat(publish.SaveWarnings(m.Endpoints, was, is), is.Warnings) {
+	for _, w := range slices.Concat(publish.SaveWarnings(m.Mapping, was, is), is.Warnings) {
 		p.warnf(toolset.WarningKind(w.Kind), "Mapping %q: %s", m.Name, w.Message)
 	}
 	for _, note := range is.Skipped {
@@ -134,7 +134,7 @@ func (p report) warnOfReplaced(sets []toolsetChange) {
 			if was == nil || p.now(toolset.KindMapping, was.Mapping) == t.Mapping {
 				continue
 			}
-			if shown := publish.Shown(was.rules, t.rules); len(shown) > 0 {
+			if shown := append(publish.Shown(was.rules, t.rules), publish.ShownNames(was.hide, t.hide)...); len(shown) > 0 {
 				p.warnf(toolset.WarningKind(mapping.FieldsShown), "The tool %q comes from mapping %q in place of %q, and no longer hides %s.",
 					t.Name, t.Mapping, was.Mapping, strings.Join(shown, ", "))
 			}

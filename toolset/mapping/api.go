@@ -71,6 +71,9 @@ type Endpoint struct {
 	Aliases map[string]string `json:"aliases,omitempty"`
 	// Output is the JSON Schema of a successful response, if it is described.
 	Output json.RawMessage `json:"output,omitempty"`
+	// ReturnsFile says that the response is a file, where [REST.Accept] does not show that.
+	// [Mapping.Hide] leaves a file as it is.
+	ReturnsFile bool `json:"returnsFile,omitempty"`
 	// OutputHeaders is the JSON Schema of an object with a property for each header,
 	// of HTTP or of SOAP, that the description declares for such a response.
 	OutputHeaders json.RawMessage `json:"outputHeaders,omitempty"`

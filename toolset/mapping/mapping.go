@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -21,6 +22,12 @@ type Mapping struct {
 	// API is the imported description. It is required at first; after that, nil
 	// keeps the published one. It is large, so reads leave it nil.
 	API *API `json:"-"`
+	// Hide lists fields by source name, in any case. Each is removed from every response
+	// and error, at any depth, whether or not it is described, and whatever an endpoint's
+	// rules say. A save that leaves out a stored name keeps it; an empty list ends them all.
+	Hide []string `json:"hide,omitzero"`
+	// Show lists names that a save takes out of the stored Hide. It is not stored itself.
+	Show []string `json:"show,omitempty"`
 	// Endpoints holds the rules of any endpoints that have some, by key.
 	Endpoints map[string]Rules `json:"endpoints,omitempty"`
 	// RequiredPolicy names a policy that every call must pass, besides the
@@ -74,6 +81,13 @@ type Listing struct {
 	Overrides string `json:"overrides,omitempty"`
 }
 
+// A Tag is a group of endpoints that a description names.
+type Tag struct {
+	Name string `json:"name"`
+	// Endpoints are keys, in the order of the description.
+	Endpoints []string `json:"endpoints"`
+}
+
 // These stand for the method of an endpoint that is not REST.
 const (
 	MethodSOAP = "SOAP"
@@ -88,7 +102,28 @@ func (m Mapping) Validate() error {
 	for _, key := range slices.Sorted(maps.Keys(m.Endpoints)) {
 		problems.Add("endpoints."+key, m.Endpoints[key].validate())
 	}
+	problems.Add("hide", validHidden(m.Hide, m.Show))
 	problems.Add("publishers", validPublishers(m.Publishers))
+	return problems.Err()
+}
+
+// maxHidden bounds the names that each key of a response may be compared with.
+const maxHidden = 500
+
+func validHidden(hide, show []string) error {
+	var problems problem.List
+	if len(hide) > maxHidden {
+		problems.Addf("", "it lists %d names, and the most is %d; use an endpoint's keep list instead", len(hide), maxHidden)
+		return problems
+	}
+	for i, name := range hide {
+		name = strings.TrimSpace(name)
+		if name == "" {
+			problems.Addf(fmt.Sprintf("[%d]", i), "is empty; give the name of a field")
+		} else if slices.ContainsFunc(show, func(shown string) bool { return strings.EqualFold(strings.TrimSpace(shown), name) }) {
+			problems.Addf(fmt.Sprintf("[%d]", i), "%.100q is under show too; list it once", name)
+		}
+	}
 	return problems.Err()
 }
 

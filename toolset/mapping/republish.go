@@ -26,12 +26,13 @@ type Rename struct {
 	From     string `json:"from"`
 }
 
-// A Warning is something about an endpoint's field rules that wants an admin's
+// A Warning is something about a mapping's field rules that wants an admin's
 // attention, but does not stop the mapping from being saved.
 type Warning struct {
-	Kind     WarningKind `json:"kind"`
-	Endpoint string      `json:"endpoint"`
-	Message  string      `json:"message"`
+	Kind WarningKind `json:"kind"`
+	// Endpoint is empty if the warning is about [Mapping.Hide].
+	Endpoint string `json:"endpoint"`
+	Message  string `json:"message"`
 }
 
 // A WarningKind is a condition that a mapping can be warned of.
@@ -45,6 +46,10 @@ const (
 	RulesGone WarningKind = "gone"
 	// EndpointBlocked: no request can be made under the rules, so the endpoint's tools are denied.
 	EndpointBlocked WarningKind = "blocked"
+	// NameUnmatched: no response is described as having a field that [Mapping.Hide] names.
+	NameUnmatched WarningKind = "unmatched"
+	// RulesOverruled: an endpoint's rules would show a field that [Mapping.Hide] names.
+	RulesOverruled WarningKind = "overruled"
 	// RulesUnstated: the save left out rules that hide something, and they were kept.
 	RulesUnstated WarningKind = "unstated-rule"
 	// FieldsShown: the save showed fields that were hidden.

@@ -23,6 +23,7 @@ import (
 func Mapping(kinds source.Kinds, m mapping.Mapping, api *mapping.API, previous Version, problems *problem.List) mapping.Mapping {
 	p := mapping.Publication{Skipped: slices.Clone(api.Skipped), Flagged: slices.Clone(api.Flagged)}
 	u := newUpdate(kinds, m.Endpoints, api, previous)
+	u.hide, p.Warnings = m.Hide, u.now.unmatchedNames(api.Endpoints, m.Hide)
 	m.Endpoints = map[string]mapping.Rules{}
 	seen := map[string]bool{}
 	for _, e := range api.Endpoints {

@@ -32,6 +32,8 @@ type update struct {
 	// given are those of the save under the present names, and rules what is to be in force.
 	given, rules map[string]mapping.Rules
 	allRenames   []mapping.Rename
+	// hide are the names that the mapping is to hide.
+	hide []string
 	// goneNames is [update.hiddenByGone], worked out once.
 	goneNames func() (request, response map[string]bool)
 }
@@ -117,7 +119,7 @@ func (u *update) finalRules(e *mapping.Endpoint) (mapping.Rules, []mapping.Warni
 	}
 	rules.Gone.Fields = slices.Compact(slices.Sorted(slices.Values(rules.Gone.Fields)))
 	problems.Add("", cmp.Or(err, withholdErr))
-	return rules, lastingWarnings(e.Key, rules, mismatch), problems.Err()
+	return rules, append(lastingWarnings(e.Key, rules, mismatch), overruledRules(e.Key, rules, u.hide)...), problems.Err()
 }
 
 // withholdAdded returns an endpoint's rules, with those that withhold what it has gained.
@@ -132,7 +134,7 @@ func (u *update) withholdAdded(e *mapping.Endpoint) (rules mapping.Rules, err er
 		return rules, nil
 	}
 	earlier, listed := u.earlier[f.key], lists(u.previous.Publication, f.key)
-	hides := conceals(earlier) || conceals(rules) && listed
+	hides := conceals(earlier) || conceals(rules) && listed || u.losesHiddenField(f.key, e)
 	if !hides || u.now == u.before && listed && !dropsWithheld(rules, earlier) {
 		return rules, nil
 	}

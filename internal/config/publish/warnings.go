@@ -22,13 +22,19 @@ func (w *warner) addf(kind mapping.WarningKind, format string, args ...any) {
 
 // addList warns of some fields, if there are any.
 func (w *warner) addList(kind mapping.WarningKind, format string, fields []string) {
-	const named = 20
-	fields = slices.Compact(slices.Sorted(slices.Values(fields)))
-	if more := len(fields) - named; more > 0 {
-		w.addf(kind, format, fmt.Sprintf("%s and %d more", strings.Join(fields[:named], ", "), more))
-	} else if len(fields) > 0 {
-		w.addf(kind, format, strings.Join(fields, ", "))
+	if len(fields) > 0 {
+		w.addf(kind, format, abridged(fields))
 	}
+}
+
+// abridged lists the first of some names, in order.
+func abridged(names []string) string {
+	const named = 20
+	names = slices.Compact(slices.Sorted(slices.Values(names)))
+	if more := len(names) - named; more > 0 {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:named], ", "), more)
+	}
+	return strings.Join(names, ", ")
 }
 
 // where lists the rules that pass a test, as "response.ssn".
@@ -69,9 +75,10 @@ func lastingWarnings(key string, rules mapping.Rules, mismatch shape.Mismatch) [
 }
 
 // SaveWarnings returns the warnings about one save: what it left out and is hidden all
-// the same, and what it shows. Given are its rules, and before and after the mapping as stored.
-func SaveWarnings(given map[string]mapping.Rules, before, after mapping.Mapping) (warnings []mapping.Warning) {
-	given, earlier := renamed(given, after.Renames), renamed(before.Endpoints, after.Renames)
+// the same, and what it shows. Saved is the mapping as it was given, and before and after as stored.
+func SaveWarnings(saved, before, after mapping.Mapping) []mapping.Warning {
+	warnings := hideWarnings(saved, before, after)
+	given, earlier := renamed(saved.Endpoints, after.Renames), renamed(before.Endpoints, after.Renames)
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(earlier)), maps.Keys(after.Endpoints))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {

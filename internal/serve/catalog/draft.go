@@ -138,7 +138,7 @@ func (d *draft) countTool(m *txn.Object[packedMapping], listing mapping.Listing,
 		if err != nil {
 			return schemaCost{}, err
 		}
-		return countSchemas(d.tokenizer, Listing{Hints: hints, Shape: s, OutputSchema: d.OutputSchema})
+		return countSchemas(d.tokenizer, Listing{Hints: hints, Shape: s.Hiding(m.Value.Hide), OutputSchema: d.OutputSchema})
 	})
 	if err != nil {
 		return err

@@ -173,7 +173,10 @@ func (t *Tool) compileEndpoint() error {
 		Hints:    route.Hints, Origin: cmp.Or(t.target.Value.Label, t.target.Name), Complete: rules.Provenance.Complete, Route: route,
 		MaxCapture: cmp.Or(set.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: set.OutputSchema,
 	}
-	t.compiled.Shape, err = t.library.Shape(endpoint, rules, route.Auth, set.Correlation)
+	s, err := t.library.Shape(endpoint, rules, route.Auth, set.Correlation)
+	if err == nil {
+		t.compiled.Shape = s.Hiding(t.mapping.Value.Hide)
+	}
 	return err
 }
 

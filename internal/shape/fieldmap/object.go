@@ -32,6 +32,8 @@ type ObjectRules struct {
 	filter nameFilter
 	// undeclared is set on the root of a response that has fields hidden or renamed.
 	undeclared *undeclaredRules
+	// hidden is set on the root of a response whose mapping hides names.
+	hidden *HiddenNames
 }
 
 // A Field is the rule for one member.

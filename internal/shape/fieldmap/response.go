@@ -56,7 +56,7 @@ func (o *ObjectRules) toExposed(dst, src []byte, exactRenames bool) ([]byte, Pro
 		out, err := compact(dst, src)
 		return out, Provenance{}, err
 	}
-	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, jsontree.Lenient), src: src, undeclared: o.undeclared, exactRenames: exactRenames}
+	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, jsontree.Lenient), src: src, undeclared: o.undeclared, hidden: o.hidden, exactRenames: exactRenames}
 	out, err := w.finish(w.value(o))
 	return out, w.provenance, err
 }
@@ -92,11 +92,14 @@ type responseWriter struct {
 	// undeclared is nil if what no rule covers can be copied unread.
 	undeclared   *undeclaredRules
 	exactRenames bool
+	hidden       *HiddenNames
+	// inText is set while reading JSON that a string holds.
+	inText bool
 }
 
 func (w *responseWriter) value(o *ObjectRules) error {
 	switch kind := w.dec.PeekKind(); {
-	case o == nil && w.undeclared == nil:
+	case o == nil && w.undeclared == nil && w.hidden == nil:
 	case kind == '{':
 		return w.object(o)
 	case kind == '[':
@@ -105,6 +108,8 @@ func (w *responseWriter) value(o *ObjectRules) error {
 		// Only some fields of this value may be seen, and it has no fields.
 		w.out = append(w.out, "null"...)
 		return w.skip()
+	case kind == '"' && w.hidden != nil:
+		return w.text()
 	}
 	return w.copy()
 }
@@ -127,6 +132,12 @@ func (w *responseWriter) object(o *ObjectRules) error {
 			name = bytes.Clone(name)
 		}
 		f, how := o.match(name)
+		if w.hidden != nil && w.hidden.has(name) {
+			if err := w.hiddenMember(f, how, name); err != nil {
+				return err
+			}
+			continue
+		}
 		if w.undeclared != nil && (f == nil || f.Handling == Shown && (f == o.Rest || how == matchExposed)) {
 			f, how = w.matchByName(name, f, how)
 		}

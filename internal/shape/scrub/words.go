@@ -4,6 +4,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // distinctive is the length from which a value is masked even inside a word.
@@ -12,6 +14,9 @@ const distinctive = 6
 // namesHidden reports whether text has a hidden name as a word, or as part of
 // one such as invalid_ssn or customerSsn.
 func (s *scrubber) namesHidden(text string) bool {
+	if strings.Contains(text, `\u`) { // It may be JSON, whose keys are escaped.
+		text = string(jsontree.Unescape([]byte(text)))
+	}
 	for at := range text {
 		if !partEdge(text, at) {
 			continue

@@ -13,7 +13,13 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
+// ruled reports whether a document may be changed here, or anywhere inside.
+func (s scope) ruled() bool { return s.rules != nil || s.hidden != nil }
+
 func (s scope) handling(name string) fieldmap.Handling {
+	if s.hidden.Has(name) {
+		return fieldmap.Hidden
+	}
 	if f := s.rules.Field(name); f != nil {
 		return f.Handling
 	}
@@ -67,7 +73,7 @@ func equal(a, b []byte) bool {
 
 // requirements rewrites required and dependentRequired.
 func (s scope) requirements(n *schema.Node) (required []string, dependents []schema.Dependent) {
-	if s.rules == nil && len(s.oneWay) == 0 {
+	if !s.ruled() && len(s.oneWay) == 0 {
 		return n.Required, n.Dependents
 	}
 	add := func(to, names []string) []string {
@@ -100,13 +106,13 @@ func (r *rewriter) values(n *schema.Node, s scope) []schema.Value {
 		switch v.Keyword {
 		case "default", "const", "enum", "examples":
 			// A list of documents is translated as one, since arrays are transparent.
-			data, _, err := s.rules.ToExposed(nil, v.JSON)
+			data, _, err := s.rules.Hiding(s.hidden).ToExposed(nil, v.JSON)
 			if err != nil {
 				continue
 			}
 			v.JSON = data
 		case "minProperties", "maxProperties", "uniqueItems":
-			if s.rules != nil && r.side == Response {
+			if s.ruled() && r.side == Response {
 				continue
 			}
 			if count, err := strconv.Atoi(string(v.JSON)); err == nil && s.rules != nil {

@@ -42,6 +42,8 @@ type variant struct {
 // A scope is what a schema inherits from those that it is composed into.
 type scope struct {
 	rules *fieldmap.ObjectRules
+	// hidden holds at every depth.
+	hidden *fieldmap.HiddenNames
 	// oneWay are the properties that belong to the other side.
 	oneWay []string
 	// entered are the definitions already being applied to this very value.
@@ -58,7 +60,7 @@ func (c *Cache) Of(n *schema.Node, side Side, rules *fieldmap.ObjectRules) *sche
 		c.shared = map[variant]*schema.Node{}
 	}
 	r := rewriter{side: side, shared: c.shared, own: map[variant]*schema.Node{}}
-	return r.fresh(n, scope{rules: rules})
+	return r.fresh(n, scope{rules: rules, hidden: rules.HiddenNames()})
 }
 
 type rewriter struct {
@@ -106,7 +108,7 @@ func (r *rewriter) node(n *schema.Node, s scope) *schema.Node {
 		}
 	}
 	cache := r.own
-	if s.rules == nil {
+	if !s.ruled() {
 		cache = r.shared
 	}
 	if cache[key] == nil {
@@ -116,7 +118,7 @@ func (r *rewriter) node(n *schema.Node, s scope) *schema.Node {
 		out := new(schema.Node)
 		cache[key] = out
 		s.entered = append(slices.Clip(s.entered), n)
-		r.rewrite(out, n, s).Shared = s.rules == nil
+		r.rewrite(out, n, s).Shared = !s.ruled()
 	}
 	return cache[key]
 }
@@ -144,8 +146,8 @@ func (r *rewriter) rewrite(out, n *schema.Node, s scope) *schema.Node {
 }
 
 func (r *rewriter) sub(sub schema.Sub, s scope) (_ schema.Sub, ok bool) {
-	k, below := sub.Keyword, scope{test: s.test}
-	if r.side == Response && (s.rules != nil || len(s.oneWay) > 0) {
+	k, below := sub.Keyword, scope{test: s.test, hidden: s.hidden}
+	if r.side == Response && (s.ruled() || len(s.oneWay) > 0) {
 		// What tells the cases apart may no longer be there.
 		if k.IsConditional() || k == schema.Not || k == schema.PropertyNames {
 			return sub, false

@@ -16,9 +16,9 @@ import (
 )
 
 // NewKind returns what makes the sources of REST endpoints.
-func NewKind() source.Kind { return sourceKind{} }
+func NewKind() source.Kind { return sourceKind{new(tagCache)} }
 
-type sourceKind struct{}
+type sourceKind struct{ *tagCache }
 
 func (sourceKind) Open(a *mapping.API) source.API { return api{a.Definitions} }
 

@@ -99,21 +99,16 @@ func readDescription(stored mapping.Source) (description, error) {
 // operation's method and each key that it may have. A header's value is "" unless it is constant.
 func (d description) requiredOverrides() map[[2]string]map[string]string {
 	required := map[[2]string]map[string]string{}
-	for route, item := range d.members(d.get(d[""], "paths")) {
-		for _, methods := range []place{item, d.get(item, "additionalOperations")} {
-			for method, operation := range d.members(methods) {
-				headers := map[string]string{}
-				for _, owner := range []place{item, operation} {
-					for _, p := range d.members(d.get(owner, "parameters")) {
-						d.noteOverride(p, headers)
-					}
-				}
-				if len(headers) > 0 {
-					method = strings.ToUpper(method)
-					required[[2]string{method, method + " " + route}] = headers
-					required[[2]string{method, d.get(operation, "operationId").text()}] = headers
-				}
+	for op := range d.operations {
+		headers := map[string]string{}
+		for _, owner := range []place{op.pathItem, op.place} {
+			for _, p := range d.members(d.get(owner, "parameters")) {
+				d.noteOverride(p, headers)
 			}
+		}
+		if len(headers) > 0 {
+			required[[2]string{op.method, op.method + " " + op.route}] = headers
+			required[[2]string{op.method, d.get(op.place, "operationId").text()}] = headers
 		}
 	}
 	return required

@@ -56,6 +56,7 @@ func attempts() []attempt {
 		{"GET mappings/crm/toolsets", "", readers},
 		{"GET clients/helpdesk/toolsets", "", readers},
 		{"GET mappings/crm/endpoints", "", readers},
+		{"GET mappings/crm/tags", "", readers},
 		{"GET mappings/crm/definitions", "", readers},
 		{"GET mappings/crm/source", "", readers},
 		{"PUT mappings/wiki/source", crmSource(), admins},

@@ -31,7 +31,7 @@ const crmDescription = `openapi: 3.0.3
 info: {title: CRM, version: "1"}
 paths:
   /customers:
-    get: {operationId: listCustomers, responses: {"200": {description: ok}}}
+    get: {operationId: listCustomers, tags: [customers, lists], responses: {"200": {description: ok}}}
   /customers/{id}:
     get:
       operationId: getCustomer

@@ -60,6 +60,11 @@ func mappingRoutes() []route {
 		handler: listingWhole(func(e mapping.Endpoint) string { return e.Key },
 			ofAPI(func(api *mapping.API) []mapping.Endpoint { return api.Endpoints })),
 	}, {
+		method: http.MethodGet, path: one + "/tags", id: "listTags",
+		summary: "List a mapping's tags, each with the keys of its endpoints",
+		handler: listingWhole(func(t mapping.Tag) string { return t.Name },
+			func(c *call) ([]mapping.Tag, error) { return c.admin().Tags(c.ctx, c.name()) }),
+	}, {
 		method: http.MethodGet, path: one + "/definitions", id: "getDefinitions",
 		summary: "Read the schemas that a mapping's endpoints refer to",
 		handler: answering(ofAPI(func(api *mapping.API) map[string]json.RawMessage { return api.Definitions })),

@@ -60,6 +60,8 @@ type editor struct {
 	// mappings are the draft's, and clients those in view, by name.
 	mappings map[string]mapping.Mapping
 	clients  map[string]clientapp.Client
+	// tags are those of the mappings in view.
+	tags map[string][]mapping.Tag
 }
 
 // newEditor returns an empty editor, if the actor has a use for one.

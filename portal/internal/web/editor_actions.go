@@ -12,7 +12,7 @@ import (
 )
 
 // act carries out what the editor's buttons ask for, and reports whether one is
-// Save. An action is a verb, then a name, then an endpoint's key, as far as it
+// Save. An action is a verb, then a name, then an endpoint's key or a tag, as far as it
 // needs them. Each can be repeated without harm, as a double click does.
 func (e *editor) act(v *visit, actions []string) (save bool, err error) {
 	t := &e.Draft
@@ -32,6 +32,8 @@ func (e *editor) act(v *visit, actions []string) (save bool, err error) {
 		case "remove-mapping":
 			t.Mappings = slices.DeleteFunc(t.Mappings, func(b toolset.Binding) bool { return b.Mapping == name })
 			e.Focus = "add-mapping"
+		case "include-tag", "exclude-tag":
+			err = e.chooseTag(v, name, key, verb == "include-tag")
 		case "add-client":
 			err = e.addClient(v, name)
 		case "remove-client":

@@ -39,7 +39,7 @@ func (e *editor) load(v *visit) (err error) {
 	if chosen := names.Slug(e.Tenant) == nil; !chosen { // It may be half typed.
 		return nil
 	}
-	var failed [7]error
+	var failed [8]error
 	e.Targets, failed[0] = choicesOf(v, e.Tenant, (*toolset.Admin).Targets)
 	e.Profiles, failed[1] = choicesOf(v, e.Tenant, (*toolset.Admin).AuthProfiles)
 	e.Policies, failed[2] = choicesOf(v, e.Tenant, (*toolset.Admin).Policies)
@@ -49,6 +49,7 @@ func (e *editor) load(v *visit) (err error) {
 		e.clients, failed[4] = existing(v, a.Clients(), within(e.ClientWindow, assigned)...)
 		failed[5] = offer(v, &e.MappingPicker, "mapping", a.Mappings(), bound, func(m mapping.Mapping) string { return count(len(m.Published), "endpoint") })
 		failed[6] = offer(v, &e.ClientPicker, "client application", a.Clients(), assigned, func(c clientapp.Client) string { return c.Title })
+		failed[7] = e.loadTags(v, a)
 		return cmp.Or(failed[:]...)
 	})
 }

@@ -19,6 +19,7 @@ type editorBinding struct {
 	toolset.Binding
 	At        string
 	Endpoints []editorEndpoint
+	Tags      []editorTag
 }
 
 // An editorEndpoint is a row in a mapping's list of endpoints.
@@ -30,7 +31,7 @@ type editorEndpoint struct {
 	Mode           string
 	OwnMode        bool
 	OtherOverrides bool
-	Badges         []string
+	Badges, Tags   []string
 	// Tokens is what it costs, or would if it were included, and InEachMode the alternatives.
 	Tokens, InEachMode string
 	// Flag is the importer's doubt about the endpoint.
@@ -48,7 +49,8 @@ func expanderID(e toolset.EndpointRef) string {
 // Bindings returns the draft's mappings that are in view, each with all of its endpoints.
 func (e *editor) Bindings() (all []editorBinding) {
 	for _, i := range e.MappingWindow.Shown {
-		all = append(all, editorBinding{Binding: e.Draft.Mappings[i], At: bindingAt(i), Endpoints: e.endpoints(i)})
+		b := editorBinding{Binding: e.Draft.Mappings[i], At: bindingAt(i), Endpoints: e.endpoints(i)}
+		all = append(all, b.withTags(e.tags[b.Mapping]))
 	}
 	holders := map[string]int{}
 	for _, b := range e.Draft.Mappings {

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -178,5 +179,25 @@ func (v *visit) mappingSettings(m *mapping.Mapping) ([]setting, error) {
 		nameSetting(&m.Name),
 		choiceSetting("requiredPolicy", "Required policy", &m.RequiredPolicy, "None", policies).hint("Every call must pass it, besides its toolset's."),
 		publishersSetting(&m.Publishers),
+		hideSetting(m),
 	}, err
+}
+
+// hideSetting edits the names that a mapping hides. The control shows every stored one, so
+// one that is missing has been taken away on purpose.
+func hideSetting(m *mapping.Mapping) setting {
+	s, stored := listSetting("hide", "Fields to hide everywhere", &m.Hide), m.Hide
+	s.set = func(typed string) error {
+		m.Hide = nil
+		for _, line := range filledLines(typed) {
+			if slices.Contains(stored, line) {
+				m.Hide = append(m.Hide, line)
+			} else {
+				m.Hide = append(m.Hide, filledLines(strings.ReplaceAll(line, ",", "\n"))...)
+			}
+		}
+		m.Show = publish.ShownNames(stored, m.Hide)
+		return nil
+	}
+	return s.example("email").hint("The API's own names, one on each line, in any case. Each is removed from every response and error, at any depth. Delete a name to show it again.")
 }

@@ -104,6 +104,7 @@ type draft struct {
 	output     string
 	// outputHeaders is the schema of the response's headers, if it declares any.
 	outputHeaders json.RawMessage
+	returnsFile   bool
 	flags         []string
 }
 
@@ -162,6 +163,7 @@ func (d *draft) endpoint() mapping.Endpoint {
 		REST:        &binding,
 
 		OutputHeaders: d.outputHeaders,
+		ReturnsFile:   d.returnsFile,
 	}
 	if d.output != "" {
 		e.Output = json.RawMessage(d.output)

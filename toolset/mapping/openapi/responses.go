@@ -56,7 +56,9 @@ func (d *draft) readResponses() {
 				otherTypes = append(otherTypes, mediaType)
 			}
 			schema := media.Get("schema")
-			if (isJSON || rest.Essence(mediaType) == "*/*") && !schema.Empty() && !slices.ContainsFunc(d.flatten(schema).parts, isBinary) {
+			if !schema.Empty() && slices.ContainsFunc(d.flatten(schema).parts, isBinary) {
+				d.returnsFile = true
+			} else if (isJSON || rest.Essence(mediaType) == "*/*") && !schema.Empty() {
 				schemas = append(schemas, d.schema(schema))
 			}
 		}
@@ -70,6 +72,7 @@ func (d *draft) readResponses() {
 	} else if !slices.Contains(otherTypes, "*/*") {
 		d.binding.Accept = strings.Join(unique(otherTypes), ", ")
 	}
+	d.returnsFile = d.returnsFile && len(schemas) == 0 && !shape.AcceptsOnlyFiles(d.binding.Accept)
 
 	// Kubernetes marks exec, attach and port forwarding only by its extension.
 	if responses.Get("101") != nil || d.node.Get("x-kubernetes-action").Scalar() == "connect" {
