@@ -20,8 +20,9 @@ import (
 type Codec struct {
 	types   func() (Types, error)
 	aliases func() map[string]string
-	encoded func() map[Name]*Type
-	layouts sync.Map // *mapping.SOAP to *Layout
+	// encoded and literal return the types of such messages, by name.
+	encoded, literal func() map[Name]*Type
+	layouts          sync.Map // *mapping.SOAP to *Layout
 }
 
 // NewCodec returns the codec for an API's XMLTypes, which it reads on first use.
@@ -31,10 +32,13 @@ func NewCodec(xmlTypes json.RawMessage) *Codec {
 		types, _ := c.types() // Nothing is read with damaged ones.
 		return types.aliases()
 	})
-	c.encoded = sync.OnceValue(func() map[Name]*Type {
-		types, _ := c.types()
-		return types.encoded()
-	})
+	named := func(encoded bool) func() map[Name]*Type {
+		return sync.OnceValue(func() map[Name]*Type {
+			types, _ := c.types()
+			return types.named(encoded)
+		})
+	}
+	c.encoded, c.literal = named(true), named(false)
 	return c
 }
 
@@ -130,7 +134,7 @@ func (types Types) checkLayout(l *Layout) (err error) {
 			err = errors.Join(err, types.checkUse(m.Wrapper, m.Type))
 		}
 	}
-	for _, e := range slices.Concat(l.Headers, l.Faults) {
+	for _, e := range slices.Concat(l.Headers, l.ResponseHeaders, l.Faults) {
 		err = errors.Join(err, types.checkUse(e.Name, e.Type))
 	}
 	return err

@@ -62,7 +62,7 @@ func (r *reader) claimed(declared *Type, n *node) *Type {
 	case IsEncoding(name.Space) || strings.HasSuffix(name.Space, "/XMLSchema"):
 		return r.types[string(cmp.Or(builtIn[name.Local], Any))]
 	}
-	return cmp.Or(r.encodedTypes()[nameOf(name)], declared)
+	return cmp.Or(r.namedTypes()[nameOf(name)], declared)
 }
 
 // dropID removes the ID that an encoded element may have though nothing refers to it.
@@ -72,11 +72,11 @@ func (n *node) dropID(t *Type) {
 	}
 }
 
-// encoded returns the types of encoded messages, by name.
-func (types Types) encoded() map[Name]*Type {
+// named returns the types of encoded messages or of literal ones, by name.
+func (types Types) named(encoded bool) map[Name]*Type {
 	named := map[Name]*Type{}
 	for _, t := range types {
-		if t.Encoded && t.Name != "" {
+		if t.Encoded == encoded && t.Name != "" {
 			named[t.Name] = t
 		}
 	}

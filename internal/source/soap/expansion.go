@@ -8,7 +8,7 @@ import (
 )
 
 // maxExpansion is how many bytes a response may gain by what it says once and means
-// many times, such as an element that is referred to.
+// many times, such as an element that is referred to, beyond twice its own size.
 const maxExpansion = 16 << 20
 
 // An expansion bounds what a response gains in being read, and has room made for it.
@@ -16,8 +16,8 @@ type expansion struct {
 	ctx    context.Context
 	memory source.Memory
 	// base is what the response takes as it is.
-	base             int64
-	gained, reserved int
+	base                    int64
+	gained, reserved, limit int
 	// err is why the reading has stopped.
 	err error
 }
@@ -31,11 +31,11 @@ func (e *expansion) fail(err error) {
 
 // expand reports whether the response may gain so many bytes.
 func (e *expansion) expand(bytes int) bool {
-	if e.gained += bytes; e.gained > maxExpansion {
-		e.fail(fmt.Errorf("the response would grow by more than %d MiB if all that it refers to were written out", maxExpansion>>20))
+	if e.gained += bytes; e.gained > e.limit {
+		e.fail(fmt.Errorf("the response would grow by more than %d MiB if all that it refers to were written out", e.limit>>20))
 	}
 	if e.err == nil && e.gained > e.reserved {
-		e.reserved = min(2*e.gained, maxExpansion)
+		e.reserved = min(2*e.gained, e.limit)
 		e.err = e.memory.Reserve(e.ctx, e.base+decodedCopies*int64(e.reserved))
 	}
 	return e.err == nil

@@ -25,6 +25,7 @@ func (r *reader) groups(t *Type, n *node) []*group {
 		if e == nil {
 			e, list = &Element{Member: r.undeclared(child.Name), Type: string(Any)}, &undeclared
 		}
+		r.fillEmpty(e, child)
 		k := key{e.Member, list == &declared}
 		if byMember[k] == nil {
 			byMember[k] = &group{Element: e}

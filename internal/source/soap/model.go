@@ -8,8 +8,8 @@ package soap
 type Name string
 
 // Types are the types of one API, by an ID of the importer's choosing. They are
-// the content of mapping.API.XMLTypes. A [Kind] is also the ID of a plain type of
-// that kind, and needs no entry.
+// the content of mapping.API.XMLTypes. Each of [Kinds] is also the ID of a plain type
+// of that kind.
 type Types map[string]*Type
 
 // A Kind is the JSON type that a piece of XML text stands for.
@@ -28,12 +28,28 @@ const (
 	Any Kind = "any"
 )
 
-// Kinds returns every kind.
+// These are strings that are read in their own ways. Each needs an entry in [Types].
+const (
+	// Line has a space for each tab and line break, and Token single spaces between its words only.
+	Line  Kind = "line"
+	Token Kind = "token"
+	// Base64 and Hex are binary data, which an attachment is encoded as.
+	Base64 Kind = "base64"
+	Hex    Kind = "hex"
+	// SwaRef is a URI that stands for an attachment.
+	SwaRef Kind = "swaRef"
+)
+
+// Kinds returns those that need no entry in [Types].
 func Kinds() []Kind { return []Kind{String, Integer, Decimal, Float, Boolean, QName, Any} }
 
 // TypeMember is the member of an object that names its derived type, by a key
 // of [Type.Derived]. It stands for xsi:type.
 const TypeMember = "xsiType"
+
+// NilMember is true in the object of a nil element that has attributes. If the
+// element could hold only text, its [Type.Text] is null instead.
+const NilMember = "xsiNil"
 
 // A Type says how one JSON value is written as the attributes and content of an
 // element. Inheritance and groups are already folded in.
@@ -69,6 +85,8 @@ type Attribute struct {
 	Name   Name   `json:"name"`
 	// Type is the ID of a type whose JSON form is a bare value.
 	Type string `json:"type"`
+	// Default is what a response means by leaving it out.
+	Default *string `json:"default,omitempty"`
 }
 
 // Unbounded is the [Particle.Max] that sets no limit.
@@ -101,6 +119,8 @@ type Element struct {
 	Nillable bool `json:"nillable,omitempty"`
 	// Repeated reports that the member is an array with an item for each element.
 	Repeated bool `json:"repeated,omitempty"`
+	// Default is what a response means by leaving it empty.
+	Default *string `json:"default,omitempty"`
 }
 
 // A Wildcard is xs:any. It takes the members that the type does not declare, each
@@ -117,6 +137,8 @@ type Layout struct {
 	Headers []Element `json:"headers,omitempty"`
 	// Response is nil for a one-way operation.
 	Response *Message `json:"response,omitempty"`
+	// ResponseHeaders are the header blocks that a response is declared to have.
+	ResponseHeaders []Element `json:"responseHeaders,omitempty"`
 	// Faults are the elements that a fault's detail is declared to hold.
 	Faults []Element `json:"faults,omitempty"`
 
@@ -137,4 +159,7 @@ type Message struct {
 	// Member, in a request, is the one argument that holds the wrapper's value.
 	// Without it, the arguments other than headers are that value.
 	Member string `json:"member,omitempty"`
+	// Attachments, in a response, are those of Type's elements that stand for the
+	// parts of a MIME binding, by their local names.
+	Attachments []string `json:"attachments,omitempty"`
 }

@@ -5,14 +5,8 @@ import (
 	"encoding/xml"
 	"errors"
 	"fmt"
-	"io"
-	"mime"
 	"slices"
 	"strings"
-
-	"golang.org/x/net/html/charset"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
@@ -37,18 +31,16 @@ func decodeBytes(body []byte) int64 {
 	return decodedCopies*int64(len(body)) + perElement*int64(elements) + perAttribute*int64(bytes.Count(body, []byte("=")))
 }
 
-// parse returns a document's root. Its errors quote nothing of the document.
-func parse(contentType string, body []byte) (*node, error) {
-	dec, err := newDecoder(contentType, body)
-	if err != nil {
-		return nil, err
-	}
+// parse returns the root of a document that [documentText] has returned. Its errors
+// quote nothing of it.
+func parse(text []byte) (*node, error) {
+	dec := xml.NewDecoder(bytes.NewReader(text))
 	var open *node
 	for depth := 0; ; {
 		token, err := dec.Token()
 		if err != nil {
 			line, column := dec.InputPos()
-			return nil, fmt.Errorf("the response is not well-formed XML in a known encoding, at line %d, column %d", line, column)
+			return nil, fmt.Errorf("the response is not well-formed XML, at line %d, column %d", line, column)
 		}
 		switch token := token.(type) {
 		case xml.Directive:
@@ -73,26 +65,6 @@ func parse(contentType string, body []byte) (*node, error) {
 			}
 		}
 	}
-}
-
-// newDecoder ranks the declarations of an encoding as RFC 7303 does: a byte order
-// mark, then the media type's charset, then the document's own.
-func newDecoder(contentType string, body []byte) (*xml.Decoder, error) {
-	_, params, _ := mime.ParseMediaType(contentType)
-	var declared transform.Transformer = transform.Nop
-	if encoding, _ := charset.Lookup(params["charset"]); encoding != nil {
-		declared = encoding.NewDecoder()
-	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(declared), body)
-	if err != nil {
-		return nil, errors.New("the response is not in the encoding that it declares")
-	}
-	dec := xml.NewDecoder(bytes.NewReader(text))
-	dec.CharsetReader = charset.NewReaderLabel
-	if declared != transform.Nop || !bytes.Equal(text, body) {
-		dec.CharsetReader = func(_ string, decoded io.Reader) (io.Reader, error) { return decoded, nil }
-	}
-	return dec, nil
 }
 
 // child returns the first child with a local name, or nil. So does a nil node.
@@ -177,3 +149,7 @@ func (n *node) data(t *Type) (attributes []xml.Attr) {
 	}
 	return attributes
 }
+
+// IsData reports whether an attribute that a type declares says something of its
+// element's value, unlike those by which .NET refers to it.
+func IsData(attribute xml.Name) bool { return attribute.Space != serializationNS }

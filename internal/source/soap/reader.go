@@ -17,8 +17,10 @@ type reader struct {
 	// refs is nil for a response that has no references.
 	refs *references
 	// encoded reports that the operation uses the SOAP encoding.
-	encoded      bool
-	encodedTypes func() map[Name]*Type
+	encoded    bool
+	namedTypes func() map[Name]*Type
+	// bundle is nil for a response that is not multipart.
+	bundle *bundle
 	// members holds each type's elements, by name and by local name.
 	members map[*Type]map[xml.Name]*Element
 }
@@ -28,6 +30,8 @@ var builtIn = map[string]Kind{
 	"boolean": Boolean, "decimal": Decimal, "float": Float, "double": Float,
 	"integer": Integer, "long": Integer, "int": Integer, "short": Integer, "byte": Integer,
 	"unsignedLong": Integer, "unsignedInt": Integer, "unsignedShort": Integer, "unsignedByte": Integer,
+	"positiveInteger": Integer, "nonPositiveInteger": Integer, "negativeInteger": Integer, "nonNegativeInteger": Integer,
+	"QName": QName,
 }
 
 // element writes what an element stands for. A nil node is null.
@@ -48,11 +52,12 @@ func (r *reader) value(t *Type, n *node) {
 		t = r.claimed(t, n)
 		n.dropID(t)
 	}
-	if booleans[cmp.Or(n.instance("nil"), n.instance("null"))] == "true" { // Drafts of XML Schema had the latter.
-		r.out = append(r.out, "null"...)
+	if n.isNil() {
+		r.null(t, n)
 		return
 	}
 	t, label := r.actual(t, n)
+	t, n = r.attached(t, n)
 	switch {
 	case t.Dimensions > 0:
 		r.items(t, n, r.element)
@@ -79,8 +84,11 @@ func (r *reader) actual(t *Type, n *node) (_ *Type, label string) {
 	default:
 		name = first.Name.split()
 	}
-	if kind, ok := builtIn[name.Local]; ok && name.Space == schemaNS && t.Value == Any && t.bare() {
-		return r.types[string(kind)], ""
+	if t.Value == Any && t.bare() && !r.encoded {
+		if kind, ok := builtIn[name.Local]; ok && name.Space == schemaNS {
+			return r.types[string(kind)], ""
+		}
+		return cmp.Or(r.namedTypes()[nameOf(name)], t), ""
 	}
 	for label, id := range t.Derived {
 		if r.types[id].Name == nameOf(name) {
@@ -110,18 +118,24 @@ func (o object) member(name string) bool {
 	return true
 }
 
-func (r *reader) object(t *Type, n *node, label string) {
-	o := object{r, map[string]bool{}}
-	r.out = append(r.out, '{')
+// open starts the object, with an element's type and attributes.
+func (o object) open(t *Type, n *node, label string) {
+	o.out = append(o.out, '{')
 	if label != "" && o.member(TypeMember) {
-		r.quote(label)
+		o.quote(label)
 	}
 	for _, given := range n.data(t) {
-		if a := r.attributeOf(t, given.Name); o.member(a.Member) {
-			r.text(r.types[a.Type], n, given.Value)
+		if a := o.attributeOf(t, given.Name); o.member(a.Member) {
+			o.text(o.types[a.Type], n, given.Value)
 		}
 	}
-	if hasText := n.trimmed() != "" || t.Value == String && t.Content == nil; hasText && o.member(cmp.Or(t.Text, untypedText)) {
+	o.fillAbsent(t, n)
+}
+
+func (r *reader) object(t *Type, n *node, label string) {
+	o := object{r, map[string]bool{}}
+	o.open(t, n, label)
+	if hasText := n.trimmed() != "" || t.Value.isText() && t.Content == nil; hasText && o.member(cmp.Or(t.Text, untypedText)) {
 		r.text(t, n, string(n.text))
 	}
 	for _, g := range r.groups(t, n) {
@@ -174,8 +188,8 @@ func (r *reader) text(t *Type, n *node, text string) {
 		r.scalar(t.Value, n, text)
 		return
 	}
-	words := strings.FieldsFunc(text, func(c rune) bool { return strings.ContainsRune(whiteSpace, c) })
-	r.array(len(words), func(i int) { r.scalar(t.Value, n, words[i]) })
+	items := words(text)
+	r.array(len(items), func(i int) { r.scalar(t.Value, n, items[i]) })
 }
 
 // scalar writes text as its kind or, if it is not one of that kind, as a string.
@@ -187,7 +201,15 @@ func (r *reader) scalar(kind Kind, n *node, text string) {
 	case Boolean:
 		literal = booleans[trimmed]
 	case QName:
-		text = string(nameOf(n.resolve(trimmed)))
+		if text = trimmed; !strings.HasPrefix(text, "{") { // A default is resolved already.
+			text = string(nameOf(n.resolve(text)))
+		}
+	default:
+		if p := r.named(kind, trimmed); p != nil {
+			text = string(r.content(kind, p))
+		} else {
+			text = kind.spaced(text)
+		}
 	}
 	if trimmed == "" && (kind == Integer || kind == Decimal || kind == Float || kind == Boolean) {
 		literal = "null"

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"mime"
 	"slices"
 	"strings"
 
@@ -29,7 +30,12 @@ type Fault struct {
 // A Response is what an envelope holds: a result under its source names, or a fault.
 type Response struct {
 	Result json.RawMessage
-	Fault  *Fault
+	// Headers is nil unless the result comes with header blocks that are declared.
+	Headers json.RawMessage
+	Fault   *Fault
+	// Indirect reports that the reply's bytes may not show a value beside its name, as
+	// when it is referred to.
+	Indirect bool
 }
 
 // Decode reads a reply. One that departs from its schema is read as far as it goes,
@@ -42,8 +48,11 @@ func (c *Codec) Decode(ctx context.Context, op *mapping.SOAP, reply *source.Repl
 	if len(bytes.TrimSpace(reply.Body)) == 0 && layout.Response == nil {
 		return Response{Result: json.RawMessage("null")}, nil
 	}
-	r := &reader{types: types, aliases: c.aliases, expansion: expansion{ctx: ctx, memory: memory, base: decodeBytes(reply.Body)}}
-	r.encoded, r.encodedTypes = layout.Encoding != "", c.encoded
+	r := &reader{types: types, aliases: c.aliases, namedTypes: c.literal}
+	r.expansion = expansion{ctx: ctx, memory: memory, base: decodeBytes(reply.Body), limit: maxExpansion + 2*len(reply.Body)}
+	if layout.Encoding != "" {
+		r.encoded, r.namedTypes = true, c.encoded
+	}
 	if err := memory.Reserve(ctx, r.base); err != nil {
 		return Response{}, err
 	}
@@ -54,11 +63,37 @@ func (c *Codec) Decode(ctx context.Context, op *mapping.SOAP, reply *source.Repl
 	if r.err != nil {
 		return Response{}, r.err
 	}
+	response.Indirect = r.refs != nil || r.bundle != nil
 	return response, nil
 }
 
+// envelope parses a reply's body or, if that is multipart, its root part.
+func (r *reader) envelope(reply *source.Reply) (_ *node, err error) {
+	content := reply.Body
+	mediaType, params, _ := mime.ParseMediaType(reply.Header.Get("Content-Type"))
+	if strings.HasPrefix(mediaType, "multipart/") {
+		if r.bundle, err = readBundle(reply.Header, params, content); err != nil {
+			return nil, err
+		}
+		content = r.bundle.root.content
+		_, params, _ = mime.ParseMediaType(r.bundle.root.contentType)
+	}
+	text, err := documentText(params["charset"], content)
+	if err != nil {
+		return nil, err
+	}
+	// Decoding may have made it larger, or shown its elements.
+	if r.bundle != nil || len(text) > len(content) {
+		r.base = max(r.base, decodedCopies*int64(len(reply.Body)-len(content))+decodeBytes(text))
+		if r.err = r.memory.Reserve(r.ctx, r.base); r.err != nil {
+			return nil, r.err
+		}
+	}
+	return parse(text)
+}
+
 func (r *reader) response(layout *Layout, reply *source.Reply) (Response, error) {
-	root, err := unpack(reply.Header.Get("Content-Type"), reply.Body)
+	root, err := r.envelope(reply)
 	if err != nil {
 		return Response{}, err
 	}
@@ -68,11 +103,39 @@ func (r *reader) response(layout *Layout, reply *source.Reply) (Response, error)
 		return Response{}, errors.New("the response is not a SOAP envelope")
 	}
 	r.refs = link(root, r.encoded)
+	if r.bundle != nil {
+		r.bundle.place(root)
+	}
 	if fault := body.child("Fault"); fault != nil && (fault.Name.Space == root.Name.Space || fault.child("faultcode") != nil || fault.child("Code") != nil) {
 		return Response{Fault: r.fault(fault, layout)}, nil
 	}
-	err = r.result(layout.Response, body)
-	return Response{Result: r.out}, err
+	headers := r.headers(layout.ResponseHeaders, root.child("Header"))
+	if err = r.bundle.declare(layout.Response, body); err == nil {
+		err = r.result(layout.Response, body)
+	}
+	if err == nil && r.bundle != nil {
+		r.otherAttachments()
+	}
+	return Response{Result: r.out, Headers: headers}, err
+}
+
+// headers returns the header blocks that are declared, or nil. The others are for SOAP's
+// own use, such as those of WS-Security.
+func (r *reader) headers(declared []Element, header *node) (object json.RawMessage) {
+	if header == nil || len(declared) == 0 {
+		return nil
+	}
+	t, blocks := allOf(declared), &node{parent: header}
+	for _, block := range header.children {
+		if r.declaration(t, block.Name) != nil {
+			blocks.children = append(blocks.children, block)
+		}
+	}
+	if blocks.children != nil {
+		r.object(t, blocks, "")
+	}
+	object, r.out = r.out, nil
+	return object
 }
 
 func (r *reader) result(m *Message, body *node) error {

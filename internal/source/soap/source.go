@@ -117,7 +117,9 @@ func (r *request) Send(ctx context.Context, call source.Call) (*source.Reply, er
 	if _, unreadable := errors.AsType[*source.Error](err); err != nil && !unreadable {
 		return nil, err
 	}
-	call.NoteSecrets(reply.Body)
+	if call.NoteSecrets(reply.Body); response.Indirect {
+		call.NoteSecrets(response.Result)
+	}
 	switch {
 	case response.Fault != nil:
 		return nil, response.Fault.explain(call)
@@ -128,7 +130,7 @@ func (r *request) Send(ctx context.Context, call source.Call) (*source.Reply, er
 	case err != nil:
 		return nil, err
 	}
-	reply.JSON = response.Result
+	reply.JSON, reply.Headers = response.Result, response.Headers
 	return reply, nil
 }
 

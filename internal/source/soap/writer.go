@@ -129,6 +129,11 @@ func (w *writer) object(t *Type, v value) {
 			w.attribute(a.Name.split(), w.text(w.types[a.Type], member))
 		}
 	}
+	if len(t.Attributes) > 0 && w.takeNil(t, v) {
+		w.out.Print(" ", w.prefix(instanceNS), `nil="true">`)
+		w.children(nil, v)
+		return
+	}
 	w.out.Print(">")
 	if t.Text != "" {
 		if member, given := w.take(v, t.Text); given {

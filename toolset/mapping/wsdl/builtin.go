@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 
 	"github.com/mcpgov/mcpgov/internal/source/soap"
+	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/xsd"
 )
 
 // Pieces of the lexical forms of dates and times.
@@ -88,6 +89,8 @@ func builtin(name string) (soap.Kind, *schema) {
 		return soap.String, &schema{Type: "string", ContentEncoding: "base64", Pattern: "^" + base64Run + "$"}
 	case "hexBinary":
 		return soap.String, &schema{Type: "string", ContentEncoding: "base16", Pattern: `^([0-9A-Fa-f]{2})*$`}
+	case xsd.SwaRef.Local:
+		return soap.String, &schema{Type: "string", Description: "In a result, an attachment: its text if it is text, and else base64."}
 	case "QName":
 		return soap.QName, &schema{Type: "string", Description: `An XML name, as "{namespace}name".`}
 	}

@@ -18,6 +18,7 @@ type call struct {
 	request         *body
 	response        *body
 	headers, faults []block
+	responseHeaders []block
 	demands         demands
 	encoding        soap.Encoding
 	flags           []string
@@ -29,6 +30,8 @@ type body struct {
 	wrapper xml.Name
 	doc     string
 	content *xsd.Type
+	// attachments name the elements of content that stand for the parts of a MIME binding.
+	attachments []string
 }
 
 // A block is an element of a header or of a fault's detail.
@@ -87,11 +90,13 @@ func (d *description) readCall(op *operation) (*call, error) {
 		return nil, err
 	}
 	if output != nil {
-		if c.response, err = r.body(output, concrete.First(wsdlNamespace, "output"), r.name+"Response"); err != nil {
+		answer := concrete.First(wsdlNamespace, "output")
+		if c.response, err = r.body(output, answer, r.name+"Response"); err != nil {
 			return nil, err
 		}
+		c.responseHeaders = r.headers(c, answer)
 	}
-	r.headers(c, bound)
+	c.headers = r.headers(c, bound)
 	r.using(concrete.First(wsdlNamespace, "fault").First(r.soap, "fault")).faults(c, op.abstract)
 	if err := cmp.Or(c.demands.unmet, c.demands.unknown); err != nil {
 		c.flags = append(c.flags, err.Error())
@@ -102,15 +107,25 @@ func (d *description) readCall(op *operation) (*call, error) {
 // body reads an input or an output. bound is the binding's counterpart of
 // abstract, and accessor names the wrapper in rpc style.
 func (r callReader) body(abstract, bound *dom.Node, accessor string) (*body, error) {
-	if attachments := bound.First(mimeNamespace, "multipartRelated"); attachments != nil {
-		return nil, attachments.Errorf("MIME attachments are not supported")
-	}
-	extension := bound.First(r.soap, "body")
-	r, encoded, isRequest := r.using(extension), isEncoded(extension), abstract.Name.Local == "input"
-	parts, err := r.bodyParts(abstract, bound)
+	attached, err := r.attachedParts(abstract, bound)
 	if err != nil {
 		return nil, err
 	}
+	parts, err := r.bodyParts(abstract, envelopeOf(bound))
+	if err != nil {
+		return nil, err
+	}
+	parts = slices.DeleteFunc(parts, func(part *dom.Node) bool { return slices.Contains(attached, part) })
+	b, err := r.bodyOf(parts, abstract, envelopeOf(bound).First(r.soap, "body"), accessor)
+	if err != nil || attached == nil {
+		return b, err
+	}
+	return r.withAttachments(b, attached)
+}
+
+// bodyOf returns the body that holds some parts, as a soap:body binds them.
+func (r callReader) bodyOf(parts []*dom.Node, abstract, extension *dom.Node, accessor string) (*body, error) {
+	r, encoded, isRequest := r.using(extension), isEncoded(extension), abstract.Name.Local == "input"
 	if encoded && isRequest {
 		inParameterOrder(parts, r.parameterOrder)
 	}
@@ -223,15 +238,16 @@ func (r callReader) block(part *dom.Node, namespace string) (b block, err error)
 }
 
 // headers are optional, so one that cannot be read is only flagged.
-func (r callReader) headers(c *call, bound *dom.Node) {
+func (r callReader) headers(c *call, bound *dom.Node) (blocks []block) {
 	seen := map[xml.Name]bool{}
-	for header := range bound.All(r.soap, "header") {
+	for header := range envelopeOf(bound).All(r.soap, "header") {
 		if b, err := r.header(header); err != nil {
 			c.flags = append(c.flags, "a header is left out: "+err.Error())
 		} else if !seen[b.element.Name] {
-			seen[b.element.Name], c.headers = true, append(c.headers, b)
+			seen[b.element.Name], blocks = true, append(blocks, b)
 		}
 	}
+	return blocks
 }
 
 func (r callReader) header(header *dom.Node) (block, error) {

@@ -228,6 +228,9 @@ func (ts *types) elementSchema(e *xsd.Element) *schema {
 	}
 	if e.Nillable && !t.Any {
 		s = s.orNull()
+		if withAttributes := ts.nilSchema(t); withAttributes != nil {
+			s.AnyOf = append(s.AnyOf, withAttributes)
+		}
 	}
 	return ts.documented(e.Doc, s)
 }

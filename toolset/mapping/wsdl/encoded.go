@@ -24,7 +24,7 @@ func (r callReader) using(extension *dom.Node) callReader {
 // encoding returns the one by which any of an operation's messages is encoded, or "".
 func (r callReader) encoding(concrete *dom.Node) (soap.Encoding, error) {
 	for _, message := range concrete.Children {
-		for _, extension := range message.Children {
+		for _, extension := range envelopeOf(message).Children {
 			if !isEncoded(extension) {
 				continue
 			}
@@ -79,7 +79,7 @@ func (ts *types) encodedID(t *xsd.Type) string {
 			}
 		})
 	case !t.Map:
-		model.Value, model.List = kindOf(t.Simple), t.Simple.Item != nil
+		model.Value, model.List = textKind(t.Simple), t.Simple.Item != nil
 		model.Name = cmp.Or(model.Name, ts.xmlName(dom.Expanded(xml.Name{Space: xsd.Namespace, Local: cmp.Or(t.Simple.Builtin, "string")})))
 	}
 	return id

@@ -51,6 +51,13 @@ func (ts *types) endpoint(op *operation, c *call) mapping.Endpoint {
 		layout.Response = new(ts.message(c.response))
 		e.Output = ts.encode(ts.use(c.response.content))
 	}
+	if c.responseHeaders != nil {
+		headers := &schema{Type: "object", Properties: &properties{}}
+		layout.ResponseHeaders = ts.blocks(c.responseHeaders, map[string]bool{}, func(m *member, b block) {
+			headers.add(m.name, ts.elementSchema(b.element), false)
+		})
+		e.OutputHeaders = ts.encode(headers)
+	}
 	e.Input, e.SOAP.Layout = ts.encode(input), ts.encode(layout)
 	ts.spent += len(e.Description)
 	ts.finish()
@@ -58,7 +65,7 @@ func (ts *types) endpoint(op *operation, c *call) mapping.Endpoint {
 }
 
 func (ts *types) message(b *body) soap.Message {
-	return soap.Message{Wrapper: soap.Name(dom.Expanded(b.wrapper)), Type: ts.modelID(b.content)}
+	return soap.Message{Wrapper: soap.Name(dom.Expanded(b.wrapper)), Type: ts.modelID(b.content), Attachments: b.attachments}
 }
 
 // blocks gives header or fault elements names that are not taken, and reports each.

@@ -121,7 +121,7 @@ func count(p *xsd.Particle) map[xml.Name]occurs {
 // nameMembers gives each member a legal name that is not taken, and takes it.
 // The result does not depend on the order in which the schema declares them.
 func nameMembers(members []*member, taken map[string]bool) {
-	taken[soap.TypeMember] = true
+	taken[soap.TypeMember], taken[soap.NilMember] = true, true
 	precedence := []role{asElement, asAttribute, asText, asHeader}
 	var claims []alias.Claim
 	for _, m := range slices.SortedFunc(slices.Values(members), func(a, b *member) int {

@@ -58,7 +58,7 @@ func readBinding(n *dom.Node, served bool, asked demands) *binding {
 	literal := false
 	for op := range n.All(wsdlNamespace, "operation") {
 		b.operations[op.Get("name")] = append(b.operations[op.Get("name")], op)
-		literal = literal || op.First(wsdlNamespace, "input").First(soap.Name.Space, "body").Get("use") != "encoded"
+		literal = literal || envelopeOf(op.First(wsdlNamespace, "input")).First(soap.Name.Space, "body").Get("use") != "encoded"
 	}
 	for _, drawback := range []bool{!b.overHTTP(), !literal, !served, asked.unmet != nil, asked.addressing != "", b.version() != "1.1"} {
 		if b.drawbacks <<= 1; drawback {

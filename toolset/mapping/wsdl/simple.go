@@ -51,7 +51,7 @@ func matches(t *xsd.Simple, text string) bool {
 }
 
 func mayBeEmpty(t *xsd.Simple) bool {
-	free := slices.Contains([]string{"string", "normalizedString", "token", "anyURI", "anySimpleType", "base64Binary", "hexBinary"}, t.Builtin)
+	free := slices.Contains([]string{"string", "normalizedString", "token", "anyURI", "anySimpleType", "base64Binary", "hexBinary", "swaRef"}, t.Builtin)
 	return (free || t.Item != nil) && (t.Enumeration == nil || slices.Contains(t.Enumeration, "")) &&
 		cmp.Or(t.Facets["length"], t.Facets["minLength"], "0") == "0" && matches(t, "")
 }

@@ -112,10 +112,10 @@ func (ts *types) modelID(t *xsd.Type) string {
 		return string(soap.Any)
 	}
 	if !ts.isObject(t) {
-		kind := kindOf(t.Simple)
 		if t.Simple.Item == nil {
-			return string(kind)
+			return ts.textModelID(t.Simple)
 		}
+		kind := kindOf(t.Simple)
 		id := string(kind) + ".list"
 		ts.models[id] = &soap.Type{Value: kind, List: true}
 		return id
@@ -138,10 +138,12 @@ func (ts *types) fillModel(model *soap.Type, t *xsd.Type) {
 	for _, m := range o.members {
 		switch {
 		case m.attribute != nil:
-			model.Attributes = append(model.Attributes,
-				soap.Attribute{Member: m.name, Name: ts.xmlName(dom.Expanded(m.wire)), Type: ts.modelID(m.attribute.Type)})
+			model.Attributes = append(model.Attributes, soap.Attribute{
+				Member: m.name, Name: ts.xmlName(dom.Expanded(m.wire)), Type: ts.modelID(m.attribute.Type),
+				Default: ts.defaultOf(m.attribute.Type, m.attribute.Value),
+			})
 		case m.role == asText && t.Simple != nil:
-			model.Text, model.Value, model.List = m.name, kindOf(t.Simple), t.Simple.Item != nil
+			model.Text, model.Value, model.List = m.name, textKind(t.Simple), t.Simple.Item != nil
 		case m.role == asText:
 			model.Text, model.Value = m.name, soap.String
 		}
@@ -189,6 +191,6 @@ func (ts *types) particleModel(p *xsd.Particle, o *object) soap.Particle {
 func (ts *types) elementModel(m *member) *soap.Element {
 	return &soap.Element{
 		Member: m.name, Name: ts.xmlName(dom.Expanded(m.wire)), Type: ts.modelID(elementType(m.element)),
-		Nillable: m.element.Nillable, Repeated: m.repeated(),
+		Nillable: m.element.Nillable, Repeated: m.repeated(), Default: ts.defaultOf(elementType(m.element), m.element.Value),
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/xml"
 	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 )
@@ -111,11 +112,13 @@ func (s *Set) xmlAttribute(local string) *Type {
 }
 
 func (d declaration) value() *Value {
-	if text, ok := d.Lookup("fixed"); ok {
-		return &Value{Text: text, Fixed: true}
+	text, fixed := d.Lookup("fixed")
+	if !fixed {
+		var ok bool
+		if text, ok = d.Lookup("default"); !ok {
+			return nil
+		}
 	}
-	if text, ok := d.Lookup("default"); ok {
-		return &Value{Text: text}
-	}
-	return nil
+	name, _ := d.Resolve(strings.TrimSpace(text))
+	return &Value{Text: text, Name: dom.Expanded(name), Fixed: fixed}
 }

@@ -15,6 +15,10 @@ const atomicTypes = `anySimpleType string normalizedString token language Name N
 	unsignedLong unsignedInt unsignedShort unsignedByte
 	duration dateTime date time gYearMonth gYear gMonthDay gDay gMonth`
 
+// SwaRef is WS-I's type for the URI of an attachment. It needs no schema, and is its own
+// [Simple.Builtin].
+var SwaRef = xml.Name{Space: "http://ws-i.org/profiles/basic/1.1/xsd", Local: "swaRef"}
+
 // builtin returns a type of XML Schema's own, or nil.
 func (s *Set) builtin(name string) *Type {
 	if t := s.builtins[name]; t != nil {
@@ -115,7 +119,7 @@ func (s *Set) restrict(base *Simple, d declaration) (*Simple, error) {
 			enumeration = append(enumeration, value)
 		case "pattern":
 			patterns = append(patterns, value)
-		case "length", "minLength", "maxLength", "totalDigits", "fractionDigits",
+		case "length", "minLength", "maxLength", "totalDigits", "fractionDigits", "whiteSpace",
 			"minInclusive", "maxInclusive", "minExclusive", "maxExclusive":
 			restricted.Facets[facet.Name.Local] = strings.TrimSpace(value)
 		}

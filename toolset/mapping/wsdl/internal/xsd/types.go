@@ -15,6 +15,11 @@ func (s *Set) Type(at *dom.Node, name xml.Name) (*Type, error) {
 			return t, nil
 		}
 	}
+	if name == SwaRef {
+		key, simple := dom.Expanded(name), &Simple{Builtin: name.Local}
+		s.builtins[key] = cmp.Or(s.builtins[key], &Type{Name: name, Label: name.Local, Encoded: s.isEncoded(), Simple: simple})
+		return s.builtins[key], nil
+	}
 	if t := s.knownType("type", name); t != nil {
 		return t, nil
 	}

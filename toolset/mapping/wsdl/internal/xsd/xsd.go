@@ -59,6 +59,8 @@ type Simple struct {
 // A Value is what a declaration of an element or attribute says about its text.
 type Value struct {
 	Text string
+	// Name is Text as "{namespace}local", in case it is a QName.
+	Name string
 	// Fixed makes Text the only value. Otherwise it is the default.
 	Fixed bool
 }
