@@ -113,6 +113,7 @@ func TestEverySettingOfAToolsetCanBeMadeInTheEditor(t *testing.T) {
 	got := must(f.admin("acme").Toolsets().Get(t.Context(), "sales"))
 	assert.Equal(t, toolset.Toolset{
 		Name: "sales", Title: markup, Status: toolset.Inactive, Prompt: "One\n" + markup, Discovery: discovery.Structure, OutputSchema: true,
+		ResultLimit: 20_000,
 		PayloadLog:  payloadlog.Config{Enabled: true, MaxBytes: 2048},
 		Correlation: correlation.Policy{Strategy: correlation.Both, Header: "X-A", SecondaryHeader: "X-B"},
 		Mappings: []toolset.Binding{{

@@ -52,6 +52,25 @@ func TestTheEditorSetsTheRateLimitsOfAToolsetAndAnEndpoint(t *testing.T) {
 	f.get(viewer, "toolsets/acme/support").want(http.StatusOK, perMinute(60).String(), "At most "+perMinute(5).String())
 }
 
+func TestTheEditorSetsTheResultLimitOfAToolsetAndLiftsItForAnEndpoint(t *testing.T) {
+	const own = "mappings[0].overrides.getCustomer.resultLimit"
+	f := newFixture(t)
+	p := f.edit(publisher, supportEditor).do("open crm getCustomer")
+	assert.Empty(t, p.values.Get("resultLimit"), "a stored toolset is given none")
+	p.set("resultLimit", "50").do("save").want(http.StatusUnprocessableEntity, "50 is not a number of tokens from 200")
+
+	p.set("resultLimit", "5000").set(own, "0").do("close crm getCustomer").do("save").want(http.StatusSeeOther)
+	got := must(f.admin("acme").Toolsets().Get(t.Context(), "support"))
+	assert.Equal(t, 5000, got.ResultLimit)
+	assert.Equal(t, new(0), got.Mappings[0].Overrides["getCustomer"].ResultLimit)
+	f.get(viewer, "toolsets/acme/support").want(http.StatusOK, "5000 tokens", "Results: No limit")
+
+	p = f.edit(publisher, supportEditor).do("open crm getCustomer")
+	p.want(http.StatusOK, "Toolset default (5000 tokens)")
+	p.set(own, "").do("save").want(http.StatusSeeOther)
+	assert.Nil(t, must(f.admin("acme").Toolsets().Get(t.Context(), "support")).Mappings[0].Overrides["getCustomer"].ResultLimit)
+}
+
 func TestTheAuditLogCanBeFilteredToThrottledCalls(t *testing.T) {
 	newFixture(t).get(security, "audit").want(http.StatusOK, `<option value="throttled">`)
 }
