@@ -22,7 +22,8 @@ import (
 //
 // Next sends the call at most once, and needs a context derived from the one given.
 // A call whose tool changes while it waits fails unsent, and is intercepted afresh.
-// Dry runs, search_tools and describe_tools reach no tool, and are not intercepted.
+// Dry runs, search_tools and describe_tools reach no tool, and are not intercepted. Nor is
+// read_result: interceptors see a result whole, before it is cut to a limit.
 type Interceptor func(next CallFunc) CallFunc
 
 // A CallFunc takes a call to its reply. A call that the tool failed has a reply too:
