@@ -47,6 +47,27 @@ func (r *reader) items(t *Type, n *node, write func(*Type, *node)) {
 	row(sizes)
 }
 
+// isItem reports that an element, which is declared as an array, is no array but one value.
+// Apache Axis writes a bean's array as an element for each item, whatever its own WSDL says.
+func (r *reader) isItem(declared *Type, n *node) bool {
+	if r.refs != nil {
+		n = r.refs.follow(n)
+	}
+	if n == nil || booleans[n.instance("nil")] == "true" {
+		return false
+	}
+	if len(n.children) == 0 && n.trimmed() != "" {
+		return true
+	}
+	name, item := nameOf(r.claim(n)), r.types[declared.Content.Element.Type]
+	for _, id := range item.Derived {
+		if r.types[id].Name == name {
+			return true
+		}
+	}
+	return name != "" && name == item.Name && item.Dimensions == 0 && item.Value != Any
+}
+
 // sizes returns an array's size in each dimension, which is zero where it states none.
 func (n *node) sizes() []int {
 	stated := strings.Join(strings.Fields(n.encodingAttribute("arraySize")), ",")

@@ -52,12 +52,12 @@ func (r *reader) claimed(declared *Type, n *node) *Type {
 		cmp.Or(n.encodingAttribute("arrayType"), n.encodingAttribute("itemType"), n.encodingAttribute("arraySize")) != ""
 	switch {
 	case nameOf(name) == ApacheMap:
-		return &Type{Map: true}
+		return anyMap
 	case isArray && (declared.bare() || declared.Map && len(n.children) > 0): // To PHP, an empty map is an array.
-		return anyArray()
+		return anyArray
 	case declared.Value != Any || !declared.bare() || name.Local == "":
 		return declared
-	case IsEncoding(name.Space) && name.Local == "Struct":
+	case IsEncoding(name.Space) && name.Local == "Struct" && len(n.children) == 0:
 		return &Type{}
 	case IsEncoding(name.Space) || strings.HasSuffix(name.Space, "/XMLSchema"):
 		return r.types[string(cmp.Or(builtIn[name.Local], Any))]

@@ -34,10 +34,18 @@ const MaxDimensions = 32
 
 const anyType Name = "{" + schemaNS + "}anyType"
 
-// anyArray returns the type of an array that no schema describes.
-func anyArray() *Type {
-	return &Type{Dimensions: 1, Content: &Particle{Element: &Element{Name: "item", Type: string(Any)}}}
-}
+// The types of values that no schema describes.
+var (
+	anyArray   = &Type{Dimensions: 1, Content: &Particle{Element: &Element{Name: "item", Type: string(Any)}}}
+	anyMap     = &Type{Name: ApacheMap, Map: true}
+	anyStruct  = &Type{Name: "{" + encoding11 + "}Struct", Value: Any}
+	anyString  = &Type{Name: "{" + schemaNS + "}string", Value: String}
+	anyBoolean = &Type{Name: "{" + schemaNS + "}boolean", Value: Boolean}
+	anyInt     = &Type{Name: "{" + schemaNS + "}int", Value: Integer}
+	anyLong    = &Type{Name: "{" + schemaNS + "}long", Value: Integer}
+	anyInteger = &Type{Name: "{" + schemaNS + "}integer", Value: Integer}
+	anyDouble  = &Type{Name: "{" + schemaNS + "}double", Value: Float}
+)
 
 // typed gives an open start tag the xsi:type that the encoding asks for. It returns the
 // type to write the value as, which for one that no schema describes goes by its JSON.
@@ -59,69 +67,79 @@ func (w *writer) typed(t *Type, v value) *Type {
 func (w *writer) typeOf(v value) *Type {
 	switch v.Kind() {
 	case jsontree.Array:
-		return anyArray()
+		return anyArray
 	case jsontree.Object:
 		if w.inMap {
-			return &Type{Name: ApacheMap, Map: true}
+			return anyMap
 		}
-		return &Type{Name: "{" + encoding11 + "}Struct", Value: Any}
+		return anyStruct
 	case jsontree.String:
-		return &Type{Name: "{" + schemaNS + "}string", Value: String}
+		return anyString
 	case jsontree.Number:
-		return &Type{Name: "{" + schemaNS + "}" + numberType(v.Chars()), Value: Float}
+		return numberType(v.Chars())
 	}
-	return &Type{Name: "{" + schemaNS + "}boolean", Value: Boolean}
+	return anyBoolean
 }
 
-func numberType(number []byte) Name {
-	switch n, err := strconv.ParseInt(string(number), 10, 64); {
-	case bytes.ContainsAny(number, ".eE"):
-		return "double"
-	case err != nil:
-		return "integer"
-	case n != int64(int32(n)):
-		return "long"
+func numberType(number []byte) *Type {
+	if bytes.ContainsAny(number, ".eE") {
+		return anyDouble
 	}
-	return "int"
+	switch n, err := strconv.ParseInt(string(number), 10, 64); {
+	case err != nil:
+		return anyInteger
+	case n != int64(int32(n)):
+		return anyLong
+	}
+	return anyInt
 }
 
 // typeName is qualified for a type. SOAP 1.2 has XML Schema's in place of the simple types of 1.1.
 func (w *writer) typeName(n Name) []byte {
-	if name := n.split(); w.encoding == Encoding12 && IsEncoding(name.Space) {
-		if name.Local == "base64" {
+	name := cmp.Or(n, anyType).split()
+	if w.encoding == Encoding12 && IsEncoding(name.Space) && name.Local != "Array" {
+		if name.Space = schemaNS; name.Local == "base64" {
 			name.Local = "base64Binary"
 		}
-		if name.Local != "Array" {
-			n = nameOf(xml.Name{Space: schemaNS, Local: name.Local})
-		}
 	}
-	return w.qualified(n)
+	w.name = append(append(w.name[:0], w.prefix(name.Space)...), name.Local...)
+	return w.name
 }
 
 // array writes the attributes of an array's open start tag, and its items.
 func (w *writer) array(t *Type, v value) {
-	sizes, row := make([]int, t.Dimensions), v.Value
-	words := make([]string, len(sizes))
-	for i := range sizes {
-		if row.Exists() && row.Kind() == jsontree.Array {
-			sizes[i], row = row.Len(), row.First()
-		}
-		words[i] = strconv.Itoa(sizes[i])
+	sizes := make([]int, MaxDimensions)[:t.Dimensions]
+	for i, row := 0, v.Value; i < len(sizes) && row.Exists() && row.Kind() == jsontree.Array; i++ {
+		sizes[i], row = row.Len(), row.First()
 	}
 	switch item := w.types[t.Content.Element.Type]; {
 	case t.Name == ApacheVector:
 	case w.encoding == Encoding12:
-		w.attribute(xml.Name{Space: encoding12, Local: "itemType"}, w.typeName(cmp.Or(item.Name, anyType)))
-		w.attribute(xml.Name{Space: encoding12, Local: "arraySize"}, []byte(strings.Join(words, " ")))
+		w.attribute(xml.Name{Space: encoding12, Local: "itemType"}, w.typeName(item.Name))
+		w.words = appendSizes(w.words[:0], sizes, ' ')
+		w.attribute(xml.Name{Space: encoding12, Local: "arraySize"}, w.words)
 	default:
-		ranks := "[" + strings.Join(words, ",") + "]"
-		for n := 0; item.Dimensions > 0 && item.Name == "" && n < MaxDimensions; n++ {
-			item, ranks = w.types[item.Content.Element.Type], "["+strings.Repeat(",", item.Dimensions-1)+"]"+ranks
-		}
-		w.attribute(xml.Name{Space: encoding11, Local: "arrayType"}, append(w.typeName(cmp.Or(item.Name, anyType)), ranks...))
+		w.words = append(appendSizes(append(w.appendItemType(w.words[:0], item, 0), '['), sizes, ','), ']')
+		w.attribute(xml.Name{Space: encoding11, Local: "arrayType"}, w.words)
 	}
 	w.out.Print(">")
 	w.row(t.Content.Element, v, sizes)
+}
+
+func appendSizes(out []byte, sizes []int, separator byte) []byte {
+	for _, size := range sizes {
+		out = append(strconv.AppendInt(out, int64(size), 10), separator)
+	}
+	return out[:len(out)-1]
+}
+
+// appendItemType adds a type's name or, for an array that has none, a text such as "xsd:int[,]".
+func (w *writer) appendItemType(out []byte, t *Type, depth int) []byte {
+	if t.Dimensions == 0 || t.Name != "" || depth == MaxDimensions {
+		return append(out, w.typeName(t.Name)...)
+	}
+	out = append(w.appendItemType(out, w.types[t.Content.Element.Type], depth+1), '[')
+	return append(append(out, strings.Repeat(",", t.Dimensions-1)...), ']')
 }
 
 // row writes the items of an array one after another, whatever its dimensions.

@@ -57,6 +57,9 @@ func (r *reader) declaration(t *Type, name xml.Name) *Element {
 }
 
 func (r *reader) group(g *group) {
+	if t := r.types[g.Type]; t.Dimensions > 0 && !g.Repeated && slices.ContainsFunc(g.nodes, func(n *node) bool { return r.isItem(t, n) }) {
+		g.Element = &Element{Type: t.Content.Element.Type, Repeated: true}
+	}
 	if !g.Repeated && len(g.nodes) == 1 {
 		r.element(r.types[g.Type], g.nodes[0])
 		return

@@ -59,6 +59,8 @@ func (r *reader) value(t *Type, n *node) {
 	t, label := r.actual(t, n)
 	t, n = r.attached(t, n)
 	switch {
+	case (t.Dimensions > 0 || t.Map) && len(n.children) == 0 && n.trimmed() != "":
+		r.quote(string(n.text))
 	case t.Dimensions > 0:
 		r.items(t, n, r.element)
 	case t.Map:

@@ -142,12 +142,16 @@ func TestEveryFormOfEncodedReplyIsRead(t *testing.T) {
 			<multiRef id="b" enc:root="0" i:type="t:T"><n href="#c"/></multiRef><multiRef id="c" i:type="enc:int">7</multiRef>`, `[{"n":7},{"n":7}]`},
 		"a cycle through an array": {"t:Ts", `<p href="#a"/>`, `<enc:Array id="a"><item href="#b"/></enc:Array><t:T id="b"><n>1</n><peers href="#a"/></t:T>`,
 			`[{"n":1,"peers":[{"n":1,"#cycle":true}]}]`},
-		"an unused ID":        {"t:T", `<p id="a"><n id="b">1</n></p>`, "", `{"n":1}`},
-		"derived items":       {"t:Ts", `<p enc:arrayType="t:D[1]"><a><n>1</n><d>1</d></a></p>`, "", `[{"xsiType":"D","n":1,"d":true}]`},
-		"another return name": {"x:int", `<return>1</return>`, "", `1`},
-		"rpc:result":          {"x:int", `<result xmlns="http://www.w3.org/2003/05/soap-rpc">r:out</result><r:out>1</r:out>`, "", `1`},
-		"untyped items":       {"x:anyType", `<p enc:arrayType="x:int[2]"><a>1</a><a i:type="enc:boolean">1</a></p>`, "", `[1,true]`},
-		"typed by name":       {"enc:Array", `<p><enc:int>1</enc:int><a>1</a></p>`, "", `[1,"1"]`},
+		"items without their array": {"t:Words", `<p>a</p><p i:nil="true"/>`, "", `["a",null]`},
+		"one such item":             {"t:Ts", `<p href="#a"/>`, `<multiRef id="a" i:type="t:T"><n>1</n></multiRef>`, `[{"n":1}]`},
+		"an empty such item":        {"t:Words", `<p i:type="x:string"/>`, "", `[""]`},
+		"text for a collection":     {"t:Jagged", `<p><a>1</a></p>`, "", `["1"]`},
+		"an unused ID":              {"t:T", `<p id="a"><n id="b">1</n></p>`, "", `{"n":1}`},
+		"derived items":             {"t:Ts", `<p enc:arrayType="t:D[1]"><a><n>1</n><d>1</d></a></p>`, "", `[{"xsiType":"D","n":1,"d":true}]`},
+		"another return name":       {"x:int", `<return>1</return>`, "", `1`},
+		"rpc:result":                {"x:int", `<result xmlns="http://www.w3.org/2003/05/soap-rpc">r:out</result><r:out>1</r:out>`, "", `1`},
+		"untyped items":             {"x:anyType", `<p enc:arrayType="x:int[2]"><a>1</a><a i:type="enc:boolean">1</a></p>`, "", `[1,true]`},
+		"typed by name":             {"enc:Array", `<p><enc:int>1</enc:int><a>1</a></p>`, "", `[1,"1"]`},
 		"a draft's xsi": {"enc:Array", `<p xmlns:i="http://www.w3.org/1999/XMLSchema-instance" xmlns:x="http://www.w3.org/1999/XMLSchema">
 			<a i:type="x:int">1</a><a i:null="1"/></p>`, "", `[1,null]`},
 		"a map for a struct":     {"t:T", `<p i:type="ap:Map">` + entry + `</p>`, "", `{"k":1}`},
@@ -236,4 +240,17 @@ func TestAnArrayThatCannotBeReadCostsOnlyItsOperations(t *testing.T) {
 		require.Len(t, api.Skipped, 1)
 		assert.Contains(t, api.Skipped[0].Reason, cause)
 	}
+}
+
+func TestAnEncodedValueIsWrittenWithoutAllocating(t *testing.T) {
+	api := imported(t, procedure("enc:Array"))
+	codec := soap.NewCodec(api.XMLTypes)
+	allocations := func(n int) float64 {
+		arguments := []byte(`{"p":[` + strings.Repeat(`[1,1.5,"a",true,[]],`, n) + `0]}`)
+		return testing.AllocsPerRun(3, func() {
+			_, err := codec.NewRequest(t.Context(), &url.URL{}, api.Endpoints[0].SOAP, arguments, nil)
+			require.NoError(t, err)
+		})
+	}
+	assert.Less(t, allocations(1000)-allocations(100), 100.0)
 }
