@@ -40,7 +40,7 @@ func (s *Shape) Response(dst, body []byte) (out []byte, facts Facts, err error) 
 	return out, Facts{
 		LastUpdated: read.LastUpdated,
 		More:        read.More,
-		Complete:    !read.More && (s.provenance.Complete || s.provenance.More != ""),
+		Complete:    !read.More && (s.provenance.Complete || s.provenance.More != "" || read.MoreFound),
 	}, nil
 }
 

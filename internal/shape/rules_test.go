@@ -63,7 +63,7 @@ func TestABadRuleIsRefusedAtItsPath(t *testing.T) {
 }
 
 func TestEveryBadRuleIsListed(t *testing.T) {
-	_, err := fixture{rules: `{"request":{"a":{"hide":true},"b":{"hide":true}},"response":{"c":{"hide":true}}}`}.compile(t)
+	_, err := fixture{output: `{"properties":{"d":{}}}`, rules: `{"request":{"a":{"hide":true},"b":{"hide":true}},"response":{"c":{"hide":true}}}`}.compile(t)
 	var problems problem.List
 	require.ErrorAs(t, err, &problems)
 	assert.Len(t, problems, 3)

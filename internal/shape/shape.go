@@ -20,6 +20,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
@@ -94,6 +95,8 @@ type Shape struct {
 type Mismatch struct {
 	// Missing are the rules whose fields the description lacks. They stay in force.
 	Missing []fieldmap.MissingField
+	// Unchecked are the paths into a part of the response that the description leaves open.
+	Unchecked []string
 	// Unsendable, if not nil, is why no request can be made under the rules.
 	Unsendable error
 }
@@ -135,8 +138,14 @@ func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string
 			problems.Add("output", err)
 		} else {
 			var missing []fieldmap.MissingField
-			s.response, missing, faults = fieldmap.ForResponse(s.withHeaders(output, rules), s.reparseOutput, rules)
-			mismatch.Missing = append(mismatch.Missing, missing...)
+			s.response, missing, faults = fieldmap.ForResponse(fieldmap.AsOpenAs(output, s.withHeaders(output, rules)), s.reparseOutput, rules)
+			for _, field := range missing {
+				if field.Unchecked && !s.file && !describedAsText(e) {
+					mismatch.Unchecked = append(mismatch.Unchecked, field.Path)
+				} else {
+					mismatch.Missing = append(mismatch.Missing, field)
+				}
+			}
 			if slices.ContainsFunc(missing, func(g fieldmap.MissingField) bool { return g.Path == rules.Provenance.More }) {
 				s.provenance.More = "" // Its absence says nothing of further pages.
 			}
@@ -158,6 +167,11 @@ func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string
 		}
 	}
 	return s, mismatch, nil
+}
+
+// describedAsText reports whether a response has no schema because it is in another format than JSON.
+func describedAsText(e mapping.Endpoint) bool {
+	return len(e.Output) == 0 && e.REST != nil && e.REST.Accept != "" && !strings.Contains(strings.ToLower(e.REST.Accept), "json") && !strings.Contains(e.REST.Accept, "*")
 }
 
 // unfilled returns an error if a request would go without what limits it: a claim

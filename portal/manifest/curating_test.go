@@ -67,3 +67,12 @@ func TestAManifestThatOmitsAHiddenNameKeepsItUntilOneShowsIt(t *testing.T) {
 	w.apply(with("hide: []"), manifest.Options{})
 	assert.Empty(t, admintest.Get(t, w.Mappings(), "loans").Hide)
 }
+
+func TestEveryPlanWarnsOfAPathThatCouldNotBeChecked(t *testing.T) {
+	m := parse(t, `{tenant: riverside, mappings: [{name: notes, endpoints: {read: {keep: [id], response: {id: {as: key}}}},
+  source: {type: openapi, text: "{openapi: 3.0.3, paths: {/a: {get: {operationId: read}}}}"}}]}`)
+	w := newTenant(t)
+	for _, m := range []manifest.Manifest{m, m, parse(t, newTenant(t, m).export(actor(access.Admin)))} {
+		assert.Len(t, warnings(w.apply(m, manifest.Options{}), "unchecked"), 1)
+	}
+}

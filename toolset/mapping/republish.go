@@ -46,6 +46,8 @@ const (
 	RulesGone WarningKind = "gone"
 	// EndpointBlocked: no request can be made under the rules, so the endpoint's tools are denied.
 	EndpointBlocked WarningKind = "blocked"
+	// PathsUnchecked: rules are for a part of a response that the description leaves open.
+	PathsUnchecked WarningKind = "unchecked"
 	// NameUnmatched: no response is described as having a field that [Mapping.Hide] names.
 	NameUnmatched WarningKind = "unmatched"
 	// RulesOverruled: an endpoint's rules would show a field that [Mapping.Hide] names.

@@ -14,7 +14,8 @@ import (
 //
 // Fields are addressed by source path: names joined by dots, with [] for the
 // items of an array, as in "addr.zip_cd", "orders[].ord_no" or "[].id". A new
-// rule whose path matches nothing in the description refuses the publish.
+// rule whose path the description contradicts refuses the publish. Where it lists no
+// fields for a response, any path is accepted, with the warning [PathsUnchecked].
 //
 // What rules hide stays hidden until a save says otherwise. One that leaves out
 // a rule which [Field.Conceals] keeps it, and so does a republish that lacks its

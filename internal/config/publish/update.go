@@ -110,7 +110,9 @@ func Unchanged(kinds source.Kinds, rules map[string]mapping.Rules, stored Versio
 // finalRules returns the rules that an endpoint is published with, and their warnings.
 func (u *update) finalRules(e *mapping.Endpoint) (mapping.Rules, []mapping.Warning, error) {
 	rules, withholdErr := u.withholdAdded(e)
+	rules.Gone.Fields = u.onceDescribed(e.Key)
 	mismatch, err := u.now.check(*e, rules)
+	rules.Gone.Fields = nil
 	var problems problem.List
 	for _, missing := range mismatch.Missing {
 		if rules.Gone.Fields = append(rules.Gone.Fields, missing.Path); !u.allowsMissing(e.Key, missing, rules) {

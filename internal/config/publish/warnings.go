@@ -68,6 +68,8 @@ func lastingWarnings(key string, rules mapping.Rules, mismatch shape.Mismatch) [
 			return rule.Withheld && !slices.Contains(rules.Gone.Fields, path)
 		}))
 	w.addList(mapping.RulesGone, "has rules for %s, which the description lacks. They stay in force.", rules.Gone.Fields)
+	w.addList(mapping.PathsUnchecked, "has rules for %s, which could not be checked: the description lists no fields there. "+
+		"They are in force, so compare them with a real response.", mismatch.Unchecked)
 	if mismatch.Unsendable != nil {
 		w.addf(mapping.EndpointBlocked, "is denied to everyone until its rules are mended: %v.", mismatch.Unsendable)
 	}

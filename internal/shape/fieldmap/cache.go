@@ -74,8 +74,8 @@ func (f *Field) appendRule(text []byte) []byte {
 	if f.Claim != nil {
 		claim = fmt.Sprintf("%#v", *f.Claim)
 	}
-	text = appendTexts(text, f.Source, f.Exposed, f.Description, string(f.Fixed), claim)
-	for _, flag := range [...]bool{f.Implied, f.holdsClaim, f.hasProvenance, f.ruled, f.named} {
+	text = appendTexts(text, f.Source, f.Exposed, f.Description, string(f.Fixed), claim, f.within)
+	for _, flag := range [...]bool{f.Implied, f.holdsClaim, f.hasProvenance, f.ruled, f.named, f.unchecked} {
 		text = strconv.AppendBool(text, flag)
 	}
 	return append(text, byte(f.Handling), byte(f.tells))

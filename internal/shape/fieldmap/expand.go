@@ -88,9 +88,11 @@ func (u *expander) fill(object *ObjectRules, s state) {
 	members := slices.Clip(s.schema.names)
 	declared := len(members)
 	if s.literal != nil {
-		for _, name := range slices.Sorted(maps.Keys(s.literal.children)) {
-			if s.schema.members[name] == nil {
-				members = append(members, name)
+		for _, yields := range [...]bool{false, true} {
+			for _, name := range slices.Sorted(maps.Keys(s.literal.children)) {
+				if s.schema.members[name] == nil && s.literal.children[name].yieldsName() == yields {
+					members = append(members, name)
+				}
 			}
 		}
 	}
@@ -102,7 +104,7 @@ func (u *expander) fill(object *ObjectRules, s state) {
 		case f.Handling != Shown:
 		case other == nil:
 			byExposed[f.Exposed] = f
-		case i >= declared:
+		case i >= declared && s.literal.children[name].yieldsName():
 			f.Handling, f.Exposed = Hidden, f.Source
 		case f.Renamed():
 			u.problems.Addf(rule, nameTaken, f.Exposed, other.Source)
@@ -133,6 +135,9 @@ func (u *expander) field(s state, member *memberSchema) (f *Field, rule string) 
 		literal, own := i == 0, b.field
 		if literal {
 			f.tells, f.hasProvenance, f.named = own.tells, own.hasProvenance, true
+			if f.unchecked = b.unchecked; b.unchecked {
+				f.within = b.parent.name
+			}
 		}
 		f.ruled = f.ruled || b.path != "" || b.whole
 		if !decided && (own.Handling != Shown || own.Exposed != "" || literal && b.shown) {

@@ -115,7 +115,7 @@ func (w *responseWriter) hiddenMember(f *Field, how match, name []byte) error {
 	start, known := len(w.out), w.provenance
 	w.path = append(w.path, pathElement{name: name})
 	err := w.member(f, how)
-	known.More = w.provenance.More
+	known.More, known.MoreFound = w.provenance.More, w.provenance.MoreFound
 	w.out, w.path, w.provenance = w.out[:start], w.path[:len(w.path)-1], known
 	return err
 }

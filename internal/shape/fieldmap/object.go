@@ -57,6 +57,10 @@ type Field struct {
 	// any is, from it or from a member inside it.
 	tells         facts
 	hasProvenance bool
+	// unchecked means that the description leaves open whether there is such a member. Within
+	// is then the name before it on its path, if any.
+	unchecked bool
+	within    string
 	// ruled and named are for VisibleFields: see Member.
 	ruled, named bool
 }

@@ -25,6 +25,8 @@ type step struct {
 	rest bool
 	// listed means that the path goes on into the member's items.
 	listed bool
+	// unchecked means that the description says nothing of whether there is such a member.
+	unchecked bool
 	// owners are the schemas of the object that has the member, and nodes the member's own.
 	owners, nodes []*schema.Node
 }
@@ -40,7 +42,7 @@ type search struct {
 
 	// The furthest that a failed reading got, for the error.
 	stuckAt int
-	stuckIn schema.Place
+	stuckOn []*schema.Node
 }
 
 // resolve returns the readings of a path. If the description has no such field,
@@ -52,7 +54,7 @@ func resolve(root *schema.Node, aliases map[string]string, path string) ([][]ste
 	case s.tries > maxTries:
 		return guess(root, path), errors.New("the path is too long, or can be read in too many ways")
 	case len(s.found) == 0:
-		return guess(root, path), s.notFound()
+		return guess(root, path), s.orOpen(s.notFound())
 	}
 	return s.found, nil
 }
@@ -99,7 +101,7 @@ func (s *search) from(at int, nodes []*schema.Node, steps []step) {
 	}
 	place := schema.At(nodes...)
 	if at >= s.stuckAt {
-		s.stuckAt, s.stuckIn = at, place
+		s.stuckAt, s.stuckOn = at, nodes
 	}
 	if items := place.Items(); len(items) > 0 && strings.HasPrefix(s.path[at:], "[]") {
 		listed := slices.Clone(steps)
@@ -143,16 +145,17 @@ func (s *search) notFound() error {
 	if done != "" {
 		prefix += "."
 	}
-	known := s.stuckIn.Names()
+	place := schema.At(s.stuckOn...)
+	known := place.Names()
 	if done == "" {
 		known = slices.AppendSeq(known, maps.Values(s.aliases))
 	}
 	switch {
-	case len(known) == 0 && len(s.stuckIn.Items()) > 0:
+	case len(known) == 0 && len(place.Items()) > 0:
 		return fmt.Errorf("%s; %s is a list, so write %q", fault, cmp.Or(done, "the body"), done+"[]."+left)
 	case strings.HasPrefix(left, "[]"):
 		return fmt.Errorf("%s; %s is not a list", fault, cmp.Or(done, "the body"))
-	case len(known) == 0 && len(s.stuckIn.Rest()) > 0:
+	case len(known) == 0 && len(place.Rest()) > 0:
 		return fmt.Errorf("%s; %s is a map, so write %q for its values", fault, cmp.Or(done, "the body"), prefix+"*")
 	case len(known) == 0:
 		return fmt.Errorf("%s; it lists no fields in %s", fault, cmp.Or(done, "the body"))

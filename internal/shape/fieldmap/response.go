@@ -27,6 +27,9 @@ type Provenance struct {
 	LastUpdated string
 	// More is whether any field signalled a further page.
 	More bool
+	// MoreFound is whether the field for that was there, if its path is unchecked. Only then
+	// does the lack of a signal mean anything.
+	MoreFound bool
 }
 
 // A match is how well a key fits a field. Of several that fit, the best is shown.
@@ -167,7 +170,7 @@ func (w *responseWriter) object(o *ObjectRules) error {
 
 // matchByName looks for a rule by name alone, for a member that has none at its place.
 func (w *responseWriter) matchByName(name []byte, f *Field, how match) (*Field, match) {
-	rule, renamed := w.undeclared.match(name)
+	rule, renamed := w.undeclared.match(name, w.path)
 	if w.exactRenames && rule != nil && rule.Renamed() && rule.Source != string(name) {
 		rule = nil
 	}
@@ -207,6 +210,7 @@ func (w *responseWriter) member(f *Field, how match) error {
 		return err
 	}
 	if f.tells != 0 && how != matchExposed {
+		w.provenance.MoreFound = w.provenance.MoreFound || f.unchecked && f.tells&factMore != 0
 		w.provenance.take(f.tells, bytes.TrimLeft(w.src[start:w.dec.InputOffset()], ": \t\r\n"))
 	}
 	return nil

@@ -37,6 +37,9 @@ type MissingField struct {
 	Where, Path string
 	// Request is false for a rule of the response.
 	Request bool
+	// Unchecked means that the description leaves that part of the response open, and so may not
+	// contradict the rule. One whose path is in [mapping.Gone] is missing all the same.
+	Unchecked bool
 	// Err says what the description has instead.
 	Err error
 }
@@ -124,7 +127,11 @@ func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.R
 	each := func(where, path string, apply func([]step) error) {
 		readings, notFound := resolve(root, nil, path)
 		if notFound != nil {
-			missing = append(missing, MissingField{Where: where, Path: path, Err: notFound})
+			_, open := errors.AsType[openError](notFound)
+			if open = open && !slices.Contains(rules.Gone.Fields, path); open {
+				markUnchecked(readings)
+			}
+			missing = append(missing, MissingField{Where: where, Path: path, Unchecked: open, Err: notFound})
 		}
 		for _, steps := range readings {
 			problems.Add(where, apply(steps))
@@ -211,7 +218,7 @@ func (t *tree) rule(steps []step, where string, rule mapping.Field) (*branch, er
 func (t *tree) compile(side string, problems problem.List) (*ObjectRules, problem.List) {
 	for _, b := range t.branches {
 		// To hide a field inside a hidden one still counts, should that be shown.
-		changes := b.path != "" && b.field.Handling != Hidden && !b.shown && len(b.nodes) > 0
+		changes := b.path != "" && b.field.Handling != Hidden && !b.shown && (len(b.nodes) > 0 || b.unchecked)
 		for above := b.parent; above != nil && changes; above = above.parent {
 			if above.field.Handling != Shown {
 				problems.Addf(b.path, "the rule has no effect, because %s hides the field that it is in; set hide: false on one of the two", above.path)

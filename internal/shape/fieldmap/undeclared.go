@@ -13,6 +13,9 @@ import (
 // undeclaredRules are for members that stand where the description does not
 // declare them, as in a body that came wrapped in {"data": …}. No path leads
 // there, so they go by name alone.
+//
+// Where nothing is declared, that would make the rule "owner.id" one for every id. So a
+// field on an unchecked path is renamed only there, and hidden only within its parent's name.
 type undeclaredRules struct {
 	// fields are those that are hidden, then those that are renamed, outer ones
 	// first. Only their names and Handling apply.
@@ -27,10 +30,12 @@ type undeclaredRules struct {
 func newUndeclaredRules(reparse func() *schema.Node, o *ObjectRules) *undeclaredRules {
 	var hidden, renamed []*Field
 	for f := range o.All() {
-		known := func(other *Field) bool { return other.Source == f.Source }
+		known := func(other *Field) bool {
+			return other.Source == f.Source && (other.within == "" || other.within == f.within)
+		}
 		if f.Handling == Hidden && !slices.ContainsFunc(hidden, known) {
 			hidden = append(hidden, f)
-		} else if f.Renamed() && !slices.ContainsFunc(renamed, known) {
+		} else if f.Renamed() && !f.unchecked && !slices.ContainsFunc(renamed, known) {
 			renamed = append(renamed, f)
 		}
 	}
@@ -44,12 +49,15 @@ func newUndeclaredRules(reparse func() *schema.Node, o *ObjectRules) *undeclared
 
 // match finds the field that has this source name, in any case, and one that is
 // renamed to it. An XML attribute that is not declared comes as "@name".
-func (s *undeclaredRules) match(name []byte) (rule, renamed *Field) {
+func (s *undeclaredRules) match(name []byte, path documentPath) (rule, renamed *Field) {
 	attribute := bytes.TrimPrefix(name, []byte("@"))
 	if s.filter&(filterOf(name)|filterOf(attribute)) == 0 {
 		return nil, nil
 	}
 	for _, f := range s.fields {
+		if f.within != "" && (len(path) == 0 || !bytes.EqualFold(path[len(path)-1].name, []byte(f.within))) {
+			continue
+		}
 		if rule == nil && (f.equalFold(name) || len(attribute) < len(name) && f.equalFold(attribute)) {
 			rule = f
 		}

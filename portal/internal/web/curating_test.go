@@ -53,3 +53,17 @@ func TestAnAdminHidesAndShowsNamesOnAMappingsPage(t *testing.T) {
 	f.change(page, "hide", "").want(http.StatusSeeOther)
 	assert.Empty(t, f.storedMapping("crm").Hide)
 }
+
+func TestAnAdminGivesRulesToFieldsThatAreNotDescribed(t *testing.T) {
+	const page = "mappings/acme/crm/endpoint?key=listCustomers"
+	f := newFixture(t)
+	first := f.change(page, "add", " rows[].ssn ").want(http.StatusOK)
+	second := f.post(admin, page, first.filledIn("add", "next", "opening", "")).want(http.StatusOK, "action:response.rows[].ssn")
+	assert.Empty(t, f.storedMapping("crm").Endpoints)
+
+	f.post(admin, page, second.filledIn("action:response.rows[].ssn", "hide", "provenance.more", "next")).want(http.StatusSeeOther)
+	f.get(viewer, page).want(http.StatusOK, "next, rows[].ssn, which could not be checked")
+	before := f.storedMapping("crm")
+	f.change(page).want(http.StatusSeeOther)
+	assert.Equal(t, before, f.storedMapping("crm"))
+}

@@ -28,7 +28,7 @@ type endpointRulesPage struct {
 }
 
 // editEndpointRules shows and saves the rules of one endpoint. A form that asks
-// to open a field is shown again, unsaved, with the fields inside that one.
+// to open a field, or to add one by its path, is shown again, unsaved, with those rows.
 func (v *visit) editEndpointRules() error {
 	p := endpointRulesPage{catalogForm: v.catalogForm()}
 	m, err := v.admin().Mappings().Get(v.ctx(), p.Name)
@@ -69,7 +69,7 @@ func (v *visit) editEndpointRules() error {
 		rules.Request = v.readFieldRules(requestSide, rules.Request, &problems)
 		rules.Response = v.readFieldRules(responseSide, rules.Response, &problems)
 		rules.Keep = v.readKept(rules.Keep)
-		if !v.r.Form.Has("opening") {
+		if !v.r.Form.Has("opening") && v.field("add") == "" {
 			if err = problems.Err(); err == nil {
 				err = v.replaceRules(m, key, rules)
 			}

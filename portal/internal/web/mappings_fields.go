@@ -183,7 +183,7 @@ func (v *visit) fieldTable(f catalogForm, side fieldSide, root describedField, r
 		keptAt := slices.Index(kept, field.Path)
 		row.Kept, row.Problem = keptAt >= 0, fieldProblem(f.Problems, row.ID, keptAt)
 		row.Gone = field.nodes == nil && slices.Contains(rules.Gone.Fields, field.Path)
-		row.Opening = v.text("opening") == row.ID
+		row.Opening = v.text("opening") == row.ID || side == responseSide && v.field("add") == field.Path
 		members := field.members(side)
 		row.Open = len(members) > 0 && (level < levels || row.Opening || slices.Contains(v.r.PostForm["open"], row.ID) ||
 			slices.ContainsFunc(ruled, field.holds) || slices.ContainsFunc(provenance, field.holds))
@@ -198,9 +198,14 @@ func (v *visit) fieldTable(f catalogForm, side fieldSide, root describedField, r
 	for _, field := range root.members(side) {
 		add(field, root, 1)
 	}
-	// A rule may spell its path in a way that the outline does not, as by an alias.
+	// A rule may spell its path in a way that the outline does not, as by an alias, or be for a field that is not described.
+	if side == responseSide {
+		ruled = slices.Concat(ruled, provenance, v.typedPaths(side), []string{v.field("add")})
+	}
 	for _, path := range ruled {
-		add(describedField{Path: path}, root, 1)
+		if path != "" {
+			add(describedField{Path: path}, root, 1)
+		}
 	}
 	return table
 }
