@@ -2,12 +2,14 @@ package wsdl_test
 
 import (
 	"encoding/json"
+	"net/url"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/source/soap"
 	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl"
 )
 
@@ -76,4 +78,27 @@ func TestAnUnsignedMemberOfAUnionTakesNoSign(t *testing.T) {
 	definition, _ := definitionOfT(t, `<simpleType name="T"><union memberTypes="unsignedShort date"/></simpleType>`)
 	assert.Contains(t, definition, `"pattern":"^\\d+$"`)
 	assert.Contains(t, definition, "From 0 to 65535.")
+}
+
+func TestASchemaSaysWhichMembersAChoiceTakesTogether(t *testing.T) {
+	const a, b, c = `<element name="a" type="int"/>`, `<element name="b" type="int"/>`, `<element name="c" type="int"/>`
+	for content, values := range map[string]map[string]bool{
+		`<choice minOccurs="0">` + a + b + c + `</choice>`: {`{}`: true, `{"b":1}`: true, `{"a":1,"c":1}`: false},
+		`<choice minOccurs="2" maxOccurs="2">` + a + b + c + `</choice>`: {
+			`{"a":[1,2]}`: true, `{"a":[1],"c":[1]}`: true, `{"a":[1]}`: false, `{"a":[1,2],"b":[1]}`: false, `{"a":[1],"b":[1],"c":[1]}`: false,
+		},
+		`<choice maxOccurs="2">` + a + b + `</choice>`: {`{"a":[1]}`: true, `{"a":[1],"b":[1]}`: true, `{"a":[1,2],"b":[1]}`: false},
+		`<choice><sequence>` + a + `<choice>` + a + b + c + `</choice></sequence>` + b + `</choice>`: {
+			`{"a":[1,2]}`: true, `{"a":[1],"c":1}`: true, `{"b":1}`: true, `{"a":[],"b":1}`: true,
+			`{}`: false, `{"a":[1]}`: false, `{"c":1}`: false, `{"a":[1,2],"b":1}`: false, `{"a":[1],"b":1,"c":1}`: false,
+		},
+	} {
+		api := imported(t, service(`<all><element name="x" type="t:X"/></all>`, `<complexType name="X">`+content+`</complexType>`))
+		for value, valid := range values {
+			arguments := `{"x":` + value + `}`
+			assert.Equal(t, valid, compile(t, api).Validate(parse(t, arguments)) == nil, "the schema: %s %s", content, value)
+			_, err := soap.NewCodec(api.XMLTypes).NewRequest(t.Context(), &url.URL{}, api.Endpoints[0].SOAP, []byte(arguments), nil)
+			assert.Equal(t, valid, err == nil, "the codec: %s %s", content, value)
+		}
+	}
 }

@@ -93,12 +93,13 @@ func (ts *types) objectSchema(t *xsd.Type) *schema {
 		s.describe("At least one such member is required.")
 	}
 	var choices []*schema
-	o.choices(t.Content, true, func(rule string, exact *schema) {
+	report := func(rule string, exact *schema) {
 		s.describe(rule)
 		if exact != nil {
 			choices = append(choices, exact)
 		}
-	})
+	}
+	o.choices(t.Content, true, report)
 	o.repeatedChoices(t.Content, false, func(members []string) {
 		some := &schema{}
 		for _, p := range *s.Properties {
@@ -107,86 +108,17 @@ func (ts *types) objectSchema(t *xsd.Type) *schema {
 				some.AnyOf = append(some.AnyOf, &schema{Required: []string{p.name}})
 			}
 		}
-		s.describe("Give at least one of: " + strings.Join(members, ", ") + ".")
-		choices = append(choices, some)
+		report("Give at least one of: "+strings.Join(members, ", ")+".", some)
 	})
 	if len(choices) == 1 {
 		s.OneOf, s.AnyOf = choices[0].OneOf, choices[0].AnyOf
 	} else {
 		s.AllOf = choices
 	}
+	if rule, exact := o.pair(t.Content); exact != nil {
+		s.AllOf, s.Description = append(s.AllOf, exact), sentences(rule, s.Description)
+	}
 	return s
-}
-
-// choices reports each choice that is made at most once, in words and, if it is
-// a required one between single members, as a schema. The codec enforces the rest.
-func (o *object) choices(p *xsd.Particle, required bool, report func(string, *schema)) {
-	if p == nil || p.Max != 1 {
-		return
-	}
-	required = required && p.Min > 0
-	if !p.Choice {
-		for _, child := range p.Children {
-			o.choices(child, required, report)
-		}
-		return
-	}
-	exact, single := &schema{}, true
-	var alternatives []string
-	for _, branch := range p.Children {
-		var members []string
-		shared := false
-		branch.Walk(func(p *xsd.Particle) {
-			if p.Element != nil {
-				m := o.elements[p.Element.Name]
-				members, shared = append(members, m.name), shared || m.places > 1
-			}
-		})
-		if shared || members == nil {
-			return
-		}
-		required, single = required && !emptiable(branch), single && branch.Element != nil
-		exact.OneOf = append(exact.OneOf, &schema{Required: members})
-		if len(members) > 1 {
-			members = []string{"(" + strings.Join(members, ", ") + ")"}
-		}
-		alternatives = append(alternatives, members[0])
-	}
-	if !required || !single {
-		exact = nil
-	}
-	switch list := strings.Join(alternatives, ", "); {
-	case len(alternatives) < 2:
-	case required:
-		report("Give exactly one of: "+list+".", exact)
-	default:
-		report("Give at most one of: "+list+".", nil)
-	}
-}
-
-// repeatedChoices reports the members of each choice that is made once or more.
-func (o *object) repeatedChoices(p *xsd.Particle, repeats bool, report func(members []string)) {
-	if p == nil || emptiable(p) {
-		return
-	}
-	repeats = repeats || p.Max != 1
-	if !p.Choice {
-		for _, child := range p.Children {
-			o.repeatedChoices(child, repeats, report)
-		}
-		return
-	}
-	var members []string
-	open := false
-	p.Walk(func(p *xsd.Particle) {
-		open = open || p.Wildcard != nil
-		if p.Element != nil && !slices.Contains(members, o.elements[p.Element.Name].name) {
-			members = append(members, o.elements[p.Element.Name].name)
-		}
-	})
-	if repeats && !open && len(members) > 1 {
-		report(members)
-	}
 }
 
 func emptiable(p *xsd.Particle) bool { return !needs(p, func(*xsd.Particle) bool { return true }) }

@@ -39,9 +39,13 @@ type schema struct {
 	Required   []string    `json:"required,omitempty"`
 	Additional *bool       `json:"additionalProperties,omitempty"`
 
+	MinProperties int `json:"minProperties,omitempty"`
+	MaxProperties int `json:"maxProperties,omitempty"`
+
 	AllOf []*schema `json:"allOf,omitempty"`
 	AnyOf []*schema `json:"anyOf,omitempty"`
 	OneOf []*schema `json:"oneOf,omitempty"`
+	Not   *schema   `json:"not,omitempty"`
 }
 
 // properties keep the order of the XML.
