@@ -1,19 +1,13 @@
 package serve
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
-	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -47,8 +41,9 @@ func (c *call) accept(ctx context.Context, arguments json.RawMessage) (failed *f
 	if err != nil {
 		return internalFailure(err)
 	}
+	given := len(arguments)
 	if c.compiled.Hints.ReadOnly {
-		arguments, _ = withoutNulls(arguments, c.losesNull)
+		arguments = c.withoutUnsendableNulls(arguments)
 	}
 	if !validator.PassesQuickly(arguments) {
 		processor, failed := c.awaitProcessor(ctx)
@@ -57,11 +52,11 @@ func (c *call) accept(ctx context.Context, arguments json.RawMessage) (failed *f
 		}
 		defer processor.Release()
 		var faults problem.List
-		if arguments, faults = c.validate(ctx, validator, arguments); len(faults) > 0 {
+		if arguments, faults = validate(ctx, validator, arguments, c.compiled.Hints.ReadOnly); len(faults) > 0 {
 			return unlessStopped(ctx, invalid(faults))
 		}
 	}
-	c.validated = arguments
+	c.validated, c.droppedNulls = arguments, len(arguments) < given
 	if err := c.view.Admit(ctx, c.tool, arguments); err != nil {
 		return unlessStopped(ctx, inadmissible(err))
 	}
@@ -88,78 +83,6 @@ func (c *call) build(ctx context.Context, arguments json.RawMessage) (source.Req
 	route := c.compiled.Route
 	request, err := route.Source.Build(ctx, route, arguments, c.ids)
 	return request, c.failureOf(err)
-}
-
-const (
-	// maxNulls is how many null arguments are considered for being left out.
-	maxNulls = 1000
-	// maxNullRounds is how often they are: without some, another branch of a union may find fault with others.
-	maxNullRounds = 2
-)
-
-// validate returns the arguments that count, and their faults. Many models write
-// null for an argument that they do not use. Where that cannot be sent, a read-only
-// tool takes it as absent. To any other it might mean "clear this", so the model must say.
-func (c *call) validate(ctx context.Context, v *shape.Validator, arguments json.RawMessage) (json.RawMessage, problem.List) {
-	readOnly := c.compiled.Hints.ReadOnly
-	report := v.Check(ctx, arguments)
-	for round := 0; round < maxNullRounds && len(report.Members) > 0; round++ {
-		fewer, nulls := withoutNulls(arguments, func(name string) bool { return slices.Contains(report.Members, name) })
-		if len(nulls) == 0 {
-			break
-		}
-		remaining := v.Check(ctx, fewer)
-		if !readOnly {
-			for i, f := range report.Faults {
-				if slices.Contains(nulls, f.Path) && !slices.Contains(remaining.Members, f.Path) {
-					report.Faults[i].Message += "; leave it out if it has no value"
-				}
-			}
-			break
-		}
-		arguments, report = fewer, remaining
-	}
-	return arguments, report.Faults
-}
-
-// losesNull reports whether the tool's request has no way to say that an exposed argument is null.
-func (c *call) losesNull(name string) bool {
-	route := c.compiled.Route
-	return !route.Source.CarriesNull(route, func(argument string) bool { return c.compiled.Shape.Exposed(argument) == name })
-}
-
-// withoutNulls takes the null members that drop picks out of an object, and returns
-// their names. What is not a valid object is left for validation to refuse.
-func withoutNulls(object json.RawMessage, drop func(name string) bool) (_ json.RawMessage, dropped []string) {
-	text := jsontext.Value(object)
-	if !bytes.Contains(text, []byte("null")) || text.Kind() != '{' || !text.IsValid(jsontext.AllowDuplicateNames(true)) {
-		return object, nil
-	}
-	root, nulls := jsontree.Root(object), 0
-	var gone []jsontree.Value
-	for name, value := range root.Members {
-		if value.Kind() != jsontree.Null {
-			continue
-		}
-		if nulls++; nulls > maxNulls {
-			break
-		}
-		if chars := string(name.Chars()); drop(chars) {
-			gone, dropped = append(gone, name), append(dropped, chars)
-		}
-	}
-	if dropped == nil || root.HasRepeat() {
-		return object, nil
-	}
-	out := append(make([]byte, 0, len(object)), '{')
-	for name, value := range root.Members {
-		if len(gone) > 0 && name == gone[0] {
-			gone = gone[1:]
-		} else {
-			out = append(append(append(append(out, name.Raw()...), ':'), value.Raw()...), ',')
-		}
-	}
-	return jsontree.AppendClose(out, '}'), dropped
 }
 
 // unsendable is the failure for values that cannot be put into a request, which

@@ -29,7 +29,9 @@ type call struct {
 	compiled *catalog.Compiled
 	// validated are the arguments that count, under their exposed names.
 	validated json.RawMessage
-	built     source.Request
+	// droppedNulls reports that they lack nulls which were taken as absent.
+	droppedNulls bool
+	built        source.Request
 	// interception is nil unless the interceptors have been given this attempt.
 	interception *interception
 	// waited is for how long, since the decision was made or confirmed.

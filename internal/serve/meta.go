@@ -70,7 +70,8 @@ func metaArguments[T any](ctx context.Context, name string, arguments json.RawMe
 	if err != nil {
 		return internalFailure(err)
 	}
-	if faults := validators[name].Check(ctx, arguments).Faults; len(faults) > 0 {
+	arguments, faults := validate(ctx, validators[name], arguments, name != discovery.CallTool)
+	if len(faults) > 0 {
 		return unlessStopped(ctx, invalid(faults))
 	}
 	if err := json.Unmarshal(arguments, into); err != nil {

@@ -73,8 +73,7 @@ type readArguments struct {
 // readResult is read_result. What it returns has been through the field rules and the interceptors.
 func (c *call) readResult(ctx context.Context) (*answer, *failure) {
 	var asked readArguments
-	arguments, _ := withoutNulls(c.request.Arguments, func(string) bool { return true })
-	if failed := metaArguments(ctx, discovery.ReadResult, arguments, &asked); failed != nil {
+	if failed := metaArguments(ctx, discovery.ReadResult, c.request.Arguments, &asked); failed != nil {
 		return nil, failed
 	}
 	h, failed := c.load(ctx, asked.ExecutionID)

@@ -127,6 +127,9 @@ func (c *call) bareRecord(outcome payloadlog.Outcome) payloadlog.Record {
 func (c *call) newRecord(outcome payloadlog.Outcome, reason string, response []byte, maxCapture int) payloadlog.Record {
 	r := c.bareRecord(outcome)
 	arguments, reason := c.interception.amend(c.request.Arguments, reason)
+	if c.droppedNulls {
+		arguments = c.validated
+	}
 	if r.Tool != "" && c.ids.Caller == "" && reason == "" && maxCapture == 0 {
 		return r
 	}

@@ -18,7 +18,7 @@ func TestTheListingIsInlinedAndPlain(t *testing.T) {
 		"format":{"type":"string","x-mcp-header":"F","$id":"f"},"properties":{"$ref":"#/$defs/Entity"}`}.shape(t)
 	assert.JSONEq(t, `{"type":"object","additionalProperties":false,"properties":{
 		"addr":{"type":"object","description":"Where.","properties":{"zip_cd":{"type":"string"},"city":{"type":"string"}},"additionalProperties":false},
-		"any":{},"none":{"not":{}},"tags":{"type":["array","null"],"items":{}},"format":{"type":"string"},
+		"any":{},"none":{"not":{}},"tags":{"anyOf":[{"type":"array","items":{}},{"type":"null"}]},"format":{"type":"string"},
 		"properties":{"type":"object","properties":{"tag":{"type":"string"}},"additionalProperties":false}}}`, string(s.Input()))
 	assert.Nil(t, s.Output())
 	assert.JSONEq(t, `{"type":"object","properties":{},"additionalProperties":false}`, string(fixture{}.shape(t).Input()))

@@ -3,6 +3,7 @@ package manifest
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -36,6 +37,34 @@ func (s schema) structure(key string) string {
 	return whole
 }
 
+// folded undoes what a listing does to a schema of several types, so that they are compared one by one.
+func (s schema) folded() schema {
+	branches, _ := s["anyOf"].([]any)
+	if s["type"] != nil || len(branches) == 0 {
+		return s
+	}
+	var types, choices []any
+	whole, enumerated := maps.Clone(s), true
+	delete(whole, "anyOf")
+	for _, written := range branches {
+		branch, _ := written.(map[string]any)
+		name, typed := branch["type"].(string)
+		if !typed || slices.Contains(types, any(name)) {
+			return s
+		}
+		own, has := branch["enum"].([]any)
+		if name == "null" {
+			own, has = []any{nil}, true
+		}
+		types, choices, enumerated = append(types, name), append(choices, own...), enumerated && has
+		maps.Copy(whole, branch)
+	}
+	if whole["type"] = types; enumerated {
+		whole["enum"] = choices
+	}
+	return whole
+}
+
 // widens reports whether other admits a type that s does not.
 func (s schema) widens(other schema) bool {
 	types := s.set("type")
@@ -60,6 +89,7 @@ func below(path, name string) string { return strings.TrimPrefix(path+"."+name, 
 
 // compareArgument notes where arguments that were accepted may be refused.
 func (c *Change) compareArgument(path string, was, is schema) {
+	was, is = was.folded(), is.folded()
 	if keywords := narrowed(was, is); len(keywords) > 0 && path == "" {
 		c.breakf("the arguments are narrowed (%s)", strings.Join(keywords, ", "))
 	} else if len(keywords) > 0 {
@@ -122,6 +152,7 @@ func narrowed(was, is schema) (keywords []string) {
 
 // compareResult notes the fields of a result that a caller can no longer count on.
 func (c *Change) compareResult(path string, was, is schema) {
+	was, is = was.folded(), is.folded()
 	if is["type"] != nil && was.widens(is) {
 		c.breakf("%q has another type", strings.TrimSuffix("results."+path, "."))
 		return

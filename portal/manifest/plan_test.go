@@ -34,6 +34,8 @@ func TestAPlanShowsWhatEachClientsToolsBecome(t *testing.T) {
 		{"maximum: 60", "maximum: 6", renew + breaks + `argument "days" is narrowed (maximum)`},
 		{"maximum: 60", "maximum: 600", renew + harmless + "the schema of its arguments changes"},
 		{"days: {type: number", "days: {type: integer", renew + breaks + `argument "days" is narrowed (type)`},
+		{"days: {type: number", "days: {nullable: true, type: number", renew + harmless + "the schema of its arguments changes"},
+		{"days: {type: number", "days: {nullable: true, type: integer", renew + breaks + `argument "days" is narrowed (type)`},
 		{"[ill, away]", "[ill]", renew + breaks + `argument "reason" is narrowed (enum)`},
 		{"[ill, away]", "[ill, away, lost]", renew + harmless + "the schema of its arguments changes"},
 		{"lang: {fixed: en}", "lang: {hide: false}", member + harmless + `argument "lang" is new`},

@@ -9,7 +9,8 @@ import (
 type REST struct {
 	Method string `json:"method"`
 	// Path is the template below the target's URL, such as "/pets/{petId}". It
-	// may end in a query, which is always sent.
+	// may end in a query, which is always sent. The value of a variable that is
+	// written as {+name} keeps its slashes, and any other is one segment.
 	Path       string      `json:"path"`
 	Parameters []Parameter `json:"parameters,omitempty"`
 	// Body carries the arguments that are not parameters. Without it the

@@ -103,7 +103,7 @@ func (l *Library) renamedVariables(key, operation string, successor source.Sourc
 	}
 	argument := func(arguments map[string]string, variable string) string {
 		name := strings.Trim(variable, "{}")
-		return cmp.Or(arguments[name], name)
+		return cmp.Or(arguments[name], arguments[strings.TrimPrefix(name, "+")], name)
 	}
 	renamed, earlier := map[string]string{}, pathVariable.FindAllString(operation, -1)
 	for i, variable := range pathVariable.FindAllString(operationOf(successor), len(earlier)) {

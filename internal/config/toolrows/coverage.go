@@ -40,7 +40,7 @@ func NewCoverage(records []Record, published Published) *Coverage {
 		}
 		exempt := r.Value.exempt(published)
 		for _, name := range r.Value.Operations {
-			for _, p := range operation.Parse(name).Overridden(r.Value.Overrides) {
+			for _, p := range r.Value.patterns(name, published) {
 				c.operations = append(c.operations, newOfflineOperation(CaughtOperation{&r, name, p}, exempt))
 			}
 		}
@@ -76,7 +76,8 @@ func (c *Coverage) Catches(t StoredRow, requests operation.Pattern) (catches []C
 			continue
 		}
 		q, own := o.Record.Value, t.Value.Operation
-		peer := slices.Contains(q.Operations, own) && operation.Fits(operation.Parse(own).Path, requests.Path)
+		peer := o.Operation == own && operation.Spans(o.Pattern.Path) ||
+			slices.Contains(q.Operations, own) && operation.Fits(operation.Parse(own).Path, requests.Path)
 		// Content that this version does not know may put a limit on a release.
 		released := o.Record.Unknown == nil && slices.Contains(q.Released, Release{t.ID, own})
 		if !peer && !released {

@@ -163,15 +163,40 @@ func (q Quarantine) exempt(published Published) []string {
 		if i < 0 {
 			continue
 		}
-		own := Reached(mapping.Target{}, endpoints[i])
+		name := func(e mapping.Listing) string { return Reached(mapping.Target{}, e) }
+		if operation.Spans(endpoints[i].Path) {
+			name = func(e mapping.Listing) string { return operation.Spanned("", e.Method, e.Path) }
+		}
+		own := name(endpoints[i])
 		for _, e := range endpoints {
 			if e.Method != endpoints[i].Method {
 				continue
 			}
-			if other := Reached(mapping.Target{}, e); operation.NamesAnother(other, own) {
+			if other := name(e); operation.NamesAnother(other, own) {
 				exempt = with(exempt, other)
 			}
 		}
 	}
 	return exempt
+}
+
+// patterns returns the requests of one of the quarantine's operations. Its name does
+// not say whether a variable may be several segments, but its endpoint does.
+func (q Quarantine) patterns(name string, published Published) []operation.Pattern {
+	p := operation.Parse(name)
+	patterns := p.Overridden(q.Overrides)
+	if !strings.Contains(name, "{}") {
+		return patterns
+	}
+	for _, followed := range q.Follows {
+		for _, e := range published(followed.Mapping) {
+			if e.Key != followed.Endpoint {
+				continue
+			}
+			if spanned, ok := p.Spanned(e.Path); ok {
+				return append(patterns, spanned.Overridden(q.Overrides)...)
+			}
+		}
+	}
+	return patterns
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
 )
 
@@ -20,11 +19,14 @@ func (t *Tool) reachesAnother(req *http.Request) bool {
 	if row.Overrides != "" {
 		methods = t.compiled.Route.Source.Methods(req)
 	} else if !strings.Contains(req.URL.RawPath, "%2F") {
-		return slices.ContainsFunc(t.shadows.get(t.findShadows), func(other string) bool {
-			return operation.Fits(other, operation.Requested(req.Method, req.URL))
-		})
+		shadows := t.shadows.get(t.findShadows)
+		if len(shadows) == 0 {
+			return false
+		}
+		requested := operation.Requested(req.Method, req.URL)
+		return slices.ContainsFunc(shadows, func(other string) bool { return operation.Fits(other, requested) })
 	}
-	_, address, _ := strings.Cut(row.Operation, " ")
+	_, address, _ := strings.Cut(t.template(), " ")
 	described := append(strings.Fields(row.Overrides), req.Method)
 	return slices.ContainsFunc(methods, func(method string) bool {
 		own, requested := method+" "+address, operation.Requested(method, req.URL)
@@ -35,10 +37,16 @@ func (t *Tool) reachesAnother(req *http.Request) bool {
 	})
 }
 
+// template returns the tool's operation, in the form that [Tool.siblings] have.
+func (t *Tool) template() string {
+	method, path := t.compiled.Route.Source.Operation()
+	return operation.Spanned(t.target.Value.URL, method, path)
+}
+
 // findShadows returns the operations of the tool's API that a server would prefer to its own.
 func (t *Tool) findShadows() []string {
-	own := t.row.Value.Operation
-	if !strings.Contains(own, "{}") {
+	own := t.template()
+	if !strings.Contains(own, "{") {
 		return nil
 	}
 	return slices.Clone(slices.DeleteFunc(t.siblings(t.row.Value.Method), func(other string) bool { return !operation.Shadows(other, own) }))
@@ -48,7 +56,7 @@ func (t *Tool) findShadows() []string {
 func (t *Tool) siblings(method string) (operations []string) {
 	for _, endpoint := range t.mapping.Value.Published {
 		if endpoint.Method == method {
-			operations = append(operations, toolrows.Reached(t.target.Value, endpoint))
+			operations = append(operations, operation.Spanned(t.target.Value.URL, method, endpoint.Path))
 		}
 	}
 	return operations

@@ -1,5 +1,6 @@
 // Package listing writes a schema in the form that every AI client accepts:
-// with references inlined, and within a fixed size.
+// with references inlined, and within a fixed size. It has no list of types, and an
+// object with subtypes is one object.
 //
 // A schema that is too large or too deep is cut. Below the cut only what is
 // required shows, since a model cannot guess that. Where there is no room
@@ -60,7 +61,7 @@ var details = [...]detail{
 
 // Write lists a schema. The same schema always gives the same bytes.
 func Write(root *schema.Node) json.RawMessage {
-	w := writer{typing: schema.Typing{}}
+	w := writer{typing: schema.Typing{}, flattened: map[*schema.Sub]*schema.Node{}}
 	for _, w.showRequired = range []bool{true, false} {
 		for _, d := range details {
 			if (d.data > 0 || !w.showRequired) && w.try(root, d) {
@@ -70,7 +71,7 @@ func Write(root *schema.Node) json.RawMessage {
 	}
 
 	// Even the names are too many. Show those that fit, required ones first.
-	root = merged(root)
+	root = w.flat(merged(root))
 	properties := slices.DeleteFunc(slices.Clone(root.Subs), func(s schema.Sub) bool { return s.Keyword != schema.Properties })
 	rank := map[string]int{}
 	for _, name := range root.Required {

@@ -24,6 +24,8 @@ type writer struct {
 	showRequired bool
 	out          []byte
 	typing       schema.Typing
+	// flattened holds the objects with subtypes that have been made plain.
+	flattened map[*schema.Sub]*schema.Node
 	// path holds the definition names, or "", of the schemas being written.
 	path []string
 	// cuts counts the places where the listing accepts more than the schema.
@@ -54,26 +56,45 @@ func (w *writer) node(n *schema.Node, at position) {
 		w.out = append(w.out, `{"not":{}}`...)
 		return
 	}
-	types, cut := n.Types, w.tooDeep(n, at)
+	if n.HasSubtypes() {
+		n, w.cuts = w.flat(n), w.cuts+1
+	}
+	description, types, cut := n.Description, n.Types, w.tooDeep(n, at)
+	if at.belowCut {
+		description = ""
+	}
 	if cut {
 		if types = w.typing.Of(n); types == schema.AnyType {
 			types = 0
 		}
 	}
-	w.out = append(w.out, '{')
-	w.types(types)
-	if !at.belowCut {
-		w.description(n.Description, at)
-	}
 	if cut && w.showRequired && !w.pastLimit(n, maxRepeats+1) {
 		cut, at.belowCut = false, true
 	}
-	w.values(n, cut)
 	if at.belowCut && !cut {
 		whole := len(n.Subs)
 		n, at.required = requiredOnly(n, at.required)
 		w.cuts += whole - len(n.Subs)
 	}
+	var branches []*schema.Node
+	switch {
+	case !several(types):
+	case cut:
+		types, branches = 0, eachType(types)
+	case several(n.Types):
+		n, branches = w.byType(n)
+		fallthrough
+	default:
+		types = n.Types
+	}
+
+	w.out = append(w.out, '{')
+	if types != 0 {
+		w.key("type")
+		w.text(types.Names()[0])
+	}
+	w.description(description, at)
+	w.values(n, cut)
 	if cut {
 		w.cuts++
 	} else {
@@ -81,11 +102,25 @@ func (w *writer) node(n *schema.Node, at position) {
 		w.structure(n, at)
 		w.path = w.path[:len(w.path)-1]
 	}
-	// Some clients refuse an array without items, even as one of several types.
-	if types&schema.Array != 0 && (cut || n.Sub(schema.Items) == nil) {
+	// Some clients refuse an array without items.
+	if types == schema.Array && (cut || n.Sub(schema.Items) == nil) {
 		w.out = append(w.out, `"items":{},`...)
 	}
+	if branches != nil {
+		at.composed = at.composed || composes(n)
+		w.out = append(w.out, `"anyOf":[`...)
+		for _, branch := range branches {
+			w.node(branch, at)
+			w.out = append(w.out, ',')
+		}
+		w.close(']')
+		w.out = append(w.out, ',')
+	}
 	w.close('}')
+}
+
+func composes(n *schema.Node) bool {
+	return slices.ContainsFunc(n.Subs, func(s schema.Sub) bool { return s.Keyword.InPlace() })
 }
 
 func (w *writer) tooDeep(n *schema.Node, at position) bool {
@@ -113,8 +148,7 @@ func (w *writer) pastLimit(n *schema.Node, allowed int) bool {
 }
 
 func (w *writer) structure(n *schema.Node, at position) {
-	composes := slices.ContainsFunc(n.Subs, func(s schema.Sub) bool { return s.Keyword.InPlace() })
-	at.composed = at.composed || composes
+	at.composed = at.composed || composes(n)
 	if len(w.path) == 1 && n.Closed && n.Sub(schema.Properties) == nil {
 		w.out = append(w.out, `"properties":{},`...)
 	}
@@ -129,7 +163,7 @@ func (w *writer) structure(n *schema.Node, at position) {
 		case k == schema.OneOf && cut && n.Sub(schema.AnyOf) == nil:
 			copy(w.out[start:], `"anyOf"`)
 		case cut && (k == schema.OneOf || k == schema.Not || k == schema.If || k == schema.Contains),
-			w.cuts > cutsBefore && composes && (k == schema.UnevaluatedProperties || k == schema.UnevaluatedItems):
+			w.cuts > cutsBefore && composes(n) && (k == schema.UnevaluatedProperties || k == schema.UnevaluatedItems):
 			if !w.full() {
 				w.out, asked = w.out[:start], asked && k != schema.If
 			}
@@ -201,18 +235,6 @@ func (w *writer) keyword(n *schema.Node, k schema.Keyword, at position) bool {
 	return true
 }
 
-func (w *writer) types(types schema.Types) {
-	switch names := types.Names(); len(names) {
-	case 0:
-	case 1:
-		w.key("type")
-		w.text(names[0])
-	default:
-		w.key("type")
-		w.list(names)
-	}
-}
-
 func (w *writer) description(text string, at position) {
 	limit := w.deepText
 	if at.depth <= 1 {
@@ -237,7 +259,7 @@ func (w *writer) values(n *schema.Node, cut bool) {
 	for _, v := range n.Values {
 		annotation := v.Keyword == "examples" || v.Keyword == "$comment" || v.Keyword == "title"
 		switch {
-		case cut, annotation && !w.examples:
+		case cut, annotation && !w.examples, v.Keyword == schema.SelectorKeyword:
 		case len(v.JSON) > w.data:
 			w.cuts++
 		default:

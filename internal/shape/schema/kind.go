@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 	"strconv"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // Types is a set of JSON types.
@@ -28,6 +30,14 @@ func typeNamed(name string) Types {
 		return 1 << i
 	}
 	return 0
+}
+
+// TypesOf returns the types that a value of a kind may have.
+func TypesOf(kind jsontree.Kind) Types {
+	return [...]Types{
+		jsontree.Null: Null, jsontree.Boolean: Boolean, jsontree.Number: Integer | Number,
+		jsontree.String: String, jsontree.Array: Array, jsontree.Object: Object,
+	}[kind]
 }
 
 // Names returns the types as the type keyword spells them.

@@ -96,13 +96,6 @@ const (
 	DependentSchemas      Keyword = "dependentSchemas"
 )
 
-// Subtypes is no keyword of JSON Schema, and constrains nothing. It leads from a
-// definition to the list of what its value may also be.
-const Subtypes Keyword = "subtypes"
-
-// SubtypesSuffix makes the name of that list from the definition's.
-const SubtypesSuffix = "+subtypes"
-
 // IsMap reports whether the keyword holds named subschemas.
 func (k Keyword) IsMap() bool {
 	return k == Properties || k == PatternProperties || k == DependentSchemas

@@ -121,6 +121,8 @@ func (p *parser) value(n *Node, keyword string) error {
 		n.Password = n.Password || keyword == "format" && string(value) == `"password"`
 	case "examples":
 		keep = kind == '['
+	case SubtypesKeyword, SelectorKeyword:
+		keep = kind == 't'
 	case "deprecated":
 		keep = isBool
 	case "readOnly":

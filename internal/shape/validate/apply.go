@@ -97,7 +97,7 @@ func (r *run) inPlace(c *check, v subject, out *faults) bool {
 			ok = r.apply(part, v, out) && ok
 		}
 	}
-	for _, branches := range [...][]*check{c.oneOf, c.anyOf} {
+	for _, branches := range [...][]*check{c.oneOf, r.selected(c, v.Value)} {
 		if len(branches) > 0 && (ok || !out.done()) {
 			ok = r.either(branches, v, out) && ok
 		}
@@ -114,15 +114,43 @@ func (r *run) inPlace(c *check, v subject, out *faults) bool {
 
 // surely makes a test whose success may count against the document, and so must assume nothing.
 func (r *run) surely(test func() bool) bool {
-	hopeful := r.hopeful
-	r.hopeful = false
+	hopeful, asking := r.hopeful, r.asking
+	r.hopeful, r.asking = false, true
 	ok := test()
-	r.hopeful = hopeful
+	r.hopeful, r.asking = hopeful, asking
 	return ok
+}
+
+// selected returns the branches of an anyOf that a value may fit. Of subtypes, that is the one
+// which its selector names, so that a fault is told of that subtype alone.
+func (r *run) selected(c *check, v jsontree.Value) []*check {
+	if len(c.anyOf) < 2 || v.Kind() != jsontree.Object || !c.node.HasSubtypes() {
+		return c.anyOf
+	}
+	var only []*check
+	for i, branch := range c.anyOf {
+		name, selector := branch.node.Selector()
+		fits := !branch.node.Never && !slices.Contains(branch.node.Required, name)
+		if value := v.Get(name); selector != nil && value.Exists() {
+			fits = r.enter(branch.properties[name], value, nil)
+		}
+		if fits && only != nil {
+			return c.anyOf
+		} else if fits {
+			only = c.anyOf[i : i+1]
+		}
+	}
+	if only == nil {
+		return c.anyOf
+	}
+	return only
 }
 
 // either applies a union. Only if no branch fits does it collect the faults of each.
 func (r *run) either(branches []*check, v subject, out *faults) (ok bool) {
+	if len(branches) == 1 {
+		return r.apply(branches[0], v, out)
+	}
 	for _, branch := range branches {
 		if !ok || v.tracked {
 			ok = r.apply(branch, v, nil) || ok

@@ -27,11 +27,7 @@ func report(found faults, root *schema.Node) (r Report) {
 	faults := slices.CompactFunc(sorted(found.list), func(a, b fault) bool {
 		return a.equal(b) || slices.Equal(a.path, b.path) && (a.kind == unknown || b.kind == unknown)
 	})
-	for _, f := range faults {
-		if len(f.path) == 1 {
-			r.Members = append(r.Members, f.path[0].text)
-		}
-	}
+	r.found = faults
 	for _, f := range faults[:min(len(faults), MaxFaults)] {
 		path, message := spell(f.path), f.phrase(maxBranches)
 		if f.kind == missing {

@@ -47,6 +47,8 @@ type run struct {
 	made                   int
 	// hopeful means that a costly pattern is assumed to match, and assumed that one has been.
 	hopeful, assumed bool
+	// asking means that a check is a test, as under "not", and demands nothing.
+	asking bool
 	matcher
 
 	// open are the definitions that are being applied, and fitted the checks that the

@@ -61,8 +61,8 @@ func newBound(v schema.Value) bound {
 }
 
 func (r *run) numeric(c *check, v jsontree.Value, out *faults) bool {
-	// 1.0 and 1e3 are refused as integers, since digits go downstream as they are.
-	ok := !c.wholeNumbers() || !hasPoint(v.Chars()) ||
+	// 1.0 and 1e3 are refused as integers, since digits go downstream as they are. To a test they are integers.
+	ok := !c.wholeNumbers() || r.asking || !hasPoint(v.Chars()) ||
 		r.violates(out, func() string { return "must be an integer written in digits alone, with no point or exponent" })
 	for i := range c.bounds {
 		b, n := &c.bounds[i], r.number.Set(v.Chars())

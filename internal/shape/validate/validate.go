@@ -33,8 +33,8 @@ type Schema struct {
 type Report struct {
 	// Faults are ordered by path, and cut short. No message holds a value from the document.
 	Faults problem.List
-	// Members are the names at the top level that have a fault of their own, listed or not.
-	Members []string
+	// found are the faults, listed or not.
+	found []fault
 }
 
 // Validate checks a JSON document. It stops when ctx ends, and reports that as a fault.
@@ -75,19 +75,4 @@ func (r *run) faults(s *Schema) (all faults) {
 	return all
 }
 
-func typeOf(v jsontree.Value) schema.Types {
-	switch v.Kind() {
-	case jsontree.Object:
-		return schema.Object
-	case jsontree.Array:
-		return schema.Array
-	case jsontree.String:
-		return schema.String
-	case jsontree.Number:
-		return schema.Integer | schema.Number
-	case jsontree.Boolean:
-		return schema.Boolean
-	default:
-		return schema.Null
-	}
-}
+func typeOf(v jsontree.Value) schema.Types { return schema.TypesOf(v.Kind()) }

@@ -34,12 +34,7 @@ func Of(targetURL, method, path string) string {
 // on what is the same (scheme, letter case, a trailing slash, a query), it errs
 // towards taking more as the same.
 func REST(targetURL, method, template string) string {
-	template, _, _ = strings.Cut(template, "?")
-	template, _, _ = strings.Cut(template, "#")
-	if unescaped, err := url.PathUnescape(template); err == nil {
-		template = unescaped
-	}
-	return strings.ToUpper(method) + " " + address(targetURL, namedVariable.ReplaceAllLiteralString(template, variable))
+	return named(targetURL, method, template, func(string) string { return variable })
 }
 
 // Requested names what a request reaches, with its variables filled in.

@@ -20,7 +20,7 @@ type Pattern struct {
 	Method string
 	// Port is empty for 80 and 443.
 	Host, Port string
-	// Path has "{}" for each variable.
+	// Path has "{}" for each variable, or "{+}" after [Pattern.Spanned].
 	Path string
 	// Name is the SOAP body element or the upstream tool.
 	Name string
@@ -100,6 +100,9 @@ func (p Pattern) Overlaps(other Pattern) bool {
 	if !p.alike(other) {
 		return false
 	}
+	if Spans(p.Path) {
+		return Fits(p.Path, other.Path)
+	}
 	// This runs for each tool and quarantine, so it allocates nothing for paths that differ in a word.
 	theirs, more := other.Path, true
 	for ours := range strings.SplitSeq(p.Path, "/") {
@@ -123,6 +126,9 @@ func (p Pattern) alike(other Pattern) bool {
 
 // EndsWith reports whether p's last segments fit a path template.
 func (p Pattern) EndsWith(template string) bool {
+	if Spans(template) {
+		return Fits(span+template, p.Path)
+	}
 	segments, n := strings.Split(p.Path, "/"), strings.Count(template, "/")
 	return n < len(segments) && Fits(template, "/"+strings.Join(segments[len(segments)-n:], "/"))
 }
@@ -131,6 +137,11 @@ func (p Pattern) EndsWith(template string) bool {
 // an endpoint of its own: "/users/me" beside "/users/{}". With a digit in it, as in
 // "/users/7", the word is taken for a value of the variable.
 func NamesAnother(other, own string) bool {
+	if before, _, spans := strings.Cut(own, span); spans {
+		after := own[strings.LastIndex(own, span)+len(span):]
+		value := strings.TrimSuffix(strings.TrimPrefix(other, before), after)
+		return Fits(own, other) && Shadows(other, own) && (strings.Contains(value, "{") || !strings.ContainsAny(value, "0123456789"))
+	}
 	return Shadows(other, own) && slices.EqualFunc(strings.Split(other, "/"), strings.Split(own, "/"), func(theirs, ours string) bool {
 		return theirs == ours || !strings.ContainsAny(theirs, "0123456789")
 	})

@@ -4,8 +4,12 @@ import "strings"
 
 // Shadows reports whether a server would give other a request that was made from
 // own's template, if it fits both: "/user/logout" shadows "/user/{}". Routers
-// prefer the template that is more literal where the two first differ.
+// prefer the template that is more literal where the two first differ. Beside
+// a span, only a template that all of own's requests fit is sure not to be preferred.
 func Shadows(other, own string) bool {
+	if Spans(other) || Spans(own) {
+		return !Fits(other, own)
+	}
 	others, owns := strings.Split(other, "/"), strings.Split(own, "/")
 	if len(others) != len(owns) {
 		return false
@@ -38,6 +42,9 @@ func literalness(segment string) int {
 
 // Fits reports whether what was requested fits an operation's template.
 func Fits(template, requested string) bool {
+	if strings.Contains(template, span) {
+		return spanFits(template, requested)
+	}
 	wanted, got := strings.Split(template, "/"), strings.Split(requested, "/")
 	if len(wanted) != len(got) {
 		return false

@@ -55,6 +55,14 @@ func (e endpoint) CarriesNull(route *source.Route, is func(argument string) bool
 	return format == JSON || format == YAML
 }
 
+// EmbedsJSON holds for a field of a form that has no style.
+func (e endpoint) EmbedsJSON(_ *source.Route, is func(argument string) bool) bool {
+	binding := e.Endpoint.REST
+	return binding.Body != nil && binding.Body.Argument == "" &&
+		!slices.ContainsFunc(binding.Parameters, func(p mapping.Parameter) bool { return is(p.Argument) }) &&
+		!slices.ContainsFunc(binding.Body.Fields, func(f mapping.BodyField) bool { return f.Style != "" && is(cmp.Or(f.Argument, f.Name)) })
+}
+
 // checkFixed reports the fixed arguments that no request could carry, as a
 // [problem.List] with paths below the rules.
 func checkFixed(e *mapping.Endpoint, rules mapping.Rules) error {

@@ -128,14 +128,12 @@ func isASCII(data []byte) bool {
 func (b *builder) field(m member) field {
 	body := b.binding.Body
 	f := mapping.BodyField{Name: m.name}
-	for _, declared := range body.Fields {
-		if cmp.Or(declared.Argument, declared.Name) == m.name {
-			f = declared
-		} else if declared.Name == m.name {
-			// An open object lets any name through, but this one has not
-			// been held to the schema and the rules of its alias.
-			b.refuse(m.name, errors.New("is not an argument of this tool"))
-		}
+	if i := slices.IndexFunc(body.Fields, func(f mapping.BodyField) bool { return cmp.Or(f.Argument, f.Name) == m.name }); i >= 0 {
+		f = body.Fields[i]
+	} else if slices.ContainsFunc(body.Fields, func(f mapping.BodyField) bool { return f.Name == m.name }) {
+		// An open object lets any name through, but this one has not
+		// been held to the schema and the rules of its alias.
+		b.refuse(m.name, errors.New("is not an argument of this tool"))
 	}
 	f.Argument = cmp.Or(body.Argument, m.name)
 	return field{f, m.value}

@@ -129,7 +129,7 @@ func checkParameter(p mapping.Parameter, variables []string) error {
 	switch {
 	case p.Name == "":
 		problems.Addf("name", "a name is required")
-	case p.In == mapping.InPath && !slices.Contains(variables, p.Name):
+	case p.In == mapping.InPath && !slices.ContainsFunc(variables, func(variable string) bool { return fillsVariable(p, variable) }):
 		problems.Addf("name", "the path has no {%s}", p.Name)
 	case (p.In == mapping.InHeader || p.In == mapping.InCookie) && !httpguts.ValidHeaderFieldName(p.Name):
 		problems.Addf("name", "%q is not a valid %s name", p.Name, p.In)

@@ -32,7 +32,7 @@ func (b *builder) segment(template string) string {
 			break
 		}
 		p := pathParameter(b.binding, name)
-		text, err := pathValue(p, b.argument(p.Argument))
+		text, err := pathValue(p, b.argument(p.Argument), isReserved(name))
 		b.problems.Add(p.Argument, err)
 		out, argument, template = out+text, p.Argument, rest
 	}
@@ -43,9 +43,12 @@ func (b *builder) segment(template string) string {
 	return out
 }
 
-func pathValue(p mapping.Parameter, v value) (string, error) {
+func pathValue(p mapping.Parameter, v value, reserved bool) (string, error) {
 	if v == nil || v.isNull() {
 		return "", errors.New("must have a value")
+	}
+	if reserved {
+		return reservedValue(p, v)
 	}
 	text, err := expand(p.Name, p.Encoding, v, escape)
 	if err == nil && (text == "" || text == ";" || isDotSegment(text)) {
@@ -54,11 +57,42 @@ func pathValue(p mapping.Parameter, v value) (string, error) {
 	return text, err
 }
 
+// isReserved reports whether a variable is written as {+name}, which RFC 6570 calls reserved expansion.
+func isReserved(variable string) bool { return strings.HasPrefix(variable, "+") }
+
+var (
+	errEndsPath = errors.New("must not contain ? or #, which would end the path; write them as %3F and %23 if they are part of a name")
+	errSegment  = errors.New(`must not start or end with "/", nor have a part that is empty, "." or "..": the request would reach another endpoint`)
+)
+
+// reservedValue keeps a value's slashes and escapes. It does escape ";", after which some servers ignore the rest of a segment.
+func reservedValue(p mapping.Parameter, v value) (string, error) {
+	text, err := expand(p.Name, p.Encoding, v, func(s string) string { return escapeExcept(s, "/:@!$&'()*+,=?#") })
+	switch {
+	case err != nil:
+		return "", err
+	case strings.ContainsAny(text, "?#"):
+		return "", errEndsPath
+	}
+	// A server may unescape the path before it resolves it, and so may a proxy in front of that.
+	plain := strings.ReplaceAll(text, "%25", "%")
+	plain = strings.NewReplacer("%2f", "/", "%5c", "/", "%2e", ".", "%3b", ";").Replace(strings.ToLower(plain))
+	for segment := range strings.SplitSeq(plain, "/") {
+		if name, _, _ := strings.Cut(segment, ";"); name == "" || isDotSegment(name) {
+			return "", errSegment
+		}
+	}
+	return text, nil
+}
+
+// fillsVariable reports whether a parameter fills a variable of the path. That of {+name} may have either name.
+func fillsVariable(p mapping.Parameter, variable string) bool {
+	return p.In == mapping.InPath && (p.Name == variable || isReserved(variable) && p.Name == variable[1:])
+}
+
 // pathParameter returns the parameter that fills a variable, or the zero value.
 func pathParameter(binding *mapping.REST, variable string) mapping.Parameter {
-	i := slices.IndexFunc(binding.Parameters, func(p mapping.Parameter) bool {
-		return p.In == mapping.InPath && p.Name == variable
-	})
+	i := slices.IndexFunc(binding.Parameters, func(p mapping.Parameter) bool { return fillsVariable(p, variable) })
 	if i < 0 {
 		return mapping.Parameter{}
 	}

@@ -98,7 +98,7 @@ func TestEveryShapeOfBodyIsListedUnderAPlainRootCheckedAndSent(t *testing.T) {
 		{`{allOf: [` + a + `,` + b + `]}`, `"required":["a","b"]`, `{"a":1,"b":"x"}`, `{"a":1,"b":"x"}`, `{"a":1}`},
 		{`{type: array}`, `"items":{}`, `{"body":[1,"x"]}`, `[1,"x"]`, `{"body":{}}`},
 		{`{properties: {shared: ` + a + `}}`, `"a":{"type":"integer"}`, `{"shared":{"a":1}}`, `{"shared":{"a":1}}`, `{"shared":"{\"a\":1}"}`},
-		{`{properties: {n: {type: string, nullable: true}}}`, `["string","null"]`, `{"n":null}`, `{"n":null}`, `{"n":1}`},
+		{`{properties: {n: {type: string, nullable: true}}}`, `{"anyOf":[{"type":"string"},{"type":"null"}]}`, `{"n":null}`, `{"n":null}`, `{"n":1}`},
 		{`{properties: {n: {type: number, minimum: 0, exclusiveMinimum: true}}}`, `"exclusiveMinimum":0`, `{"n":0.1}`, `{"n":0.1}`, `{"n":0}`},
 		{`{properties: {p: {type: string, pattern: '^(?!admin)\w+$'}}}`, `"p":`, `{"p":"ann"}`, `{"p":"ann"}`, `{"p":"admin1"}`},
 		{`{properties: {p: {type: string, pattern: '^(\w)\1$'}}}`, `"p":`, `{"p":"aa"}`, `{"p":"aa"}`, `{"p":"ab"}`},

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/internal/alias"
 )
@@ -39,7 +40,11 @@ func (d *draft) bindArguments() {
 	}) {
 		claims = append(claims, alias.Claim{Wire: a.wire, Place: string(a.in), Name: &a.name})
 	}
-	d.aliases = alias.Assign(claims, make(map[string]bool))
+	taken := make(map[string]bool)
+	d.aliases = alias.Assign(claims, taken)
+	if branches := d.bindSubtypes(taken); branches != nil {
+		d.subtypes = d.encode(branches)
+	}
 	for _, a := range d.arguments {
 		d.expanded += len(a.name) + len(a.wire)
 		switch a.in {
@@ -80,6 +85,9 @@ func (d *draft) input() json.RawMessage {
 	}
 	if d.additional != "" {
 		out = append(append(out, `,"additionalProperties":`...), d.additional...)
+	}
+	if d.subtypes != "" {
+		out = fmt.Appendf(out, `,%q:true,"anyOf":%s`, schema.SubtypesKeyword, d.subtypes)
 	}
 	return append(out, '}')
 }

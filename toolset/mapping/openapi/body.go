@@ -146,36 +146,44 @@ func (o mediaOption) accepts(chosen mediaOption) bool {
 
 // addFields makes an argument of each top-level field of the body.
 func (d *draft) addFields(o flatSchema) {
-	properties, additional := o.properties(), o.additional()
-	open := additional.Is(jsontree.Object) || isTrue(additional)
-	required := make(map[string]bool)
-	for _, part := range o.parts {
-		for _, name := range requiredBy(part) {
-			required[name] = true
-			if !properties.Has(name) && open {
-				properties.Set(name, jsontree.NewArray(additional))
-			} else if !properties.Has(name) {
-				properties.Set(name, jsontree.NewArray())
-			}
+	d.fields = o
+	for _, f := range d.fieldsOf(o) {
+		d.arguments = append(d.arguments, &argument{wire: f.name, in: inBody, schema: d.encode(f.schema), required: f.required})
+	}
+	if additional := o.additional(); additional.Is(jsontree.Object) {
+		d.additional = d.encode(d.schema(additional))
+	} else if o.isOpen() {
+		d.additional = "true"
+	}
+}
+
+// A field is a member that an object's schema declares or requires.
+type field struct {
+	name               string
+	schema             *node
+	declared, required bool
+}
+
+func (c *converter) fieldsOf(o flatSchema) (fields []field) {
+	properties, required := o.properties(), make(map[string]bool)
+	declared := len(properties.Keys)
+	for _, name := range o.required() {
+		required[name] = true
+		if !properties.Has(name) && o.isOpen() {
+			properties.Set(name, jsontree.NewArray(o.additional()))
+		} else if !properties.Has(name) {
+			properties.Set(name, jsontree.NewArray())
 		}
 	}
 	for name, sources := range properties.Members {
-		var schemas []*node
-		for _, source := range sources.Children {
-			schemas = append(schemas, d.schema(source))
-		}
-		schema := combine("allOf", schemas)
-		readOnly := slices.ContainsFunc(sources.Children, d.readOnly)
+		schema := c.combined("allOf", sources)
+		readOnly := slices.ContainsFunc(sources.Children, c.readOnly)
 		if readOnly {
 			schema.Set("readOnly", newBool(true))
 		}
-		d.arguments = append(d.arguments, &argument{wire: name, in: inBody, schema: d.encode(schema), required: required[name] && !readOnly})
+		fields = append(fields, field{name, schema, len(fields) < declared, required[name] && !readOnly})
 	}
-	if additional.Is(jsontree.Object) {
-		d.additional = d.encode(d.schema(additional))
-	} else if open {
-		d.additional = "true"
-	}
+	return fields
 }
 
 func (d *draft) addWholeBody(o mediaOption, body *node) {

@@ -100,6 +100,19 @@ func (o flatSchema) additional() *node {
 	return additional
 }
 
+// isOpen reports whether the parts allow members that they do not declare.
+func (o flatSchema) isOpen() bool {
+	additional := o.additional()
+	return additional.Is(jsontree.Object) || isTrue(additional)
+}
+
+func (o flatSchema) required() (names []string) {
+	for _, part := range o.parts {
+		names = append(names, requiredBy(part)...)
+	}
+	return names
+}
+
 func (c *converter) readOnly(schema *node) bool {
 	return slices.ContainsFunc(c.flatten(schema).parts, func(part *node) bool { return isTrue(part.Get("readOnly")) })
 }
@@ -122,6 +135,15 @@ func (c *converter) alternatives(schema *node, withItems bool) flatSchema {
 		}
 	}
 	return all
+}
+
+// combined converts a list of schemas, and combines them.
+func (c *converter) combined(keyword string, sources *node) *node {
+	var schemas []*node
+	for _, source := range sources.Children {
+		schemas = append(schemas, c.schema(source))
+	}
+	return combine(keyword, schemas)
 }
 
 // combine joins converted schemas under allOf or anyOf, if several differ.

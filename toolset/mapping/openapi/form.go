@@ -11,13 +11,21 @@ import (
 
 // encodeFields records how the fields of a form are written.
 func (d *draft) encodeFields(o mediaOption) {
-	properties := d.alternatives(o.media.Get("schema"), false).properties()
+	c := d.scratch()
+	all := c.alternatives(o.media.Get("schema"), false)
+	for _, part := range all.parts {
+		if f := d.familyOf(part); f != nil {
+			for _, subtype := range f.subtypes {
+				all.parts = append(all.parts, c.alternatives(subtype, false).parts...)
+			}
+		}
+	}
 	var exploded bool
-	for name, sources := range properties.Members {
+	for name, sources := range all.properties().Members {
 		field := mapping.BodyField{Name: name}
 		var values flatSchema
 		for _, source := range sources.Children {
-			values.parts = append(values.parts, d.alternatives(source, true).parts...)
+			values.parts = append(values.parts, c.alternatives(source, true).parts...)
 		}
 		for _, part := range values.parts {
 			if isBinary(part) {
@@ -27,7 +35,7 @@ func (d *draft) encodeFields(o mediaOption) {
 		switch encoding := o.media.Get("encoding").Get(name); {
 		case encoding.Has("style"), encoding.Has("explode"), encoding.Has("allowReserved"):
 			field.Encoding = styled(encoding, mapping.StyleForm)
-			exploded = exploded || field.Explode && !d.flatten(jsontree.NewObject().Set("allOf", sources)).is("array")
+			exploded = exploded || field.Explode && !c.flatten(jsontree.NewObject().Set("allOf", sources)).is("array")
 			if field.Binary { // A file is a part of its own in any style.
 				field.ContentType = encoding.Get("contentType").Scalar()
 			}

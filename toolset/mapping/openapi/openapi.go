@@ -20,6 +20,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -51,7 +52,13 @@ type importer struct {
 	// swagger is version 2.0. Before 3.1, a $ref hides the constraints beside it.
 	swagger, refHidesSiblings bool
 
+	// reservesInPath is 3.2, where a path parameter may allow reserved characters.
+	reservesInPath bool
+	// unevaluatedItems means that the main file has that keyword.
+	unevaluatedItems bool
+
 	definitions definitions
+	families    families
 	// expanded counts roughly the bytes that have been produced.
 	expanded int
 }
@@ -61,7 +68,7 @@ func importAPI(files *fileset.Set[*file], name string) (*mapping.API, error) {
 	if err != nil {
 		return nil, fmt.Errorf("openapi: %w", err)
 	}
-	im := &importer{files: files, root: main.root, definitions: newDefinitions()}
+	im := &importer{files: files, root: main.root, definitions: newDefinitions(), families: newFamilies(), unevaluatedItems: hasKey(main.root, "unevaluatedItems")}
 	if err := im.readVersion(); err != nil {
 		return nil, fmt.Errorf("openapi: %w", err)
 	}
@@ -108,9 +115,16 @@ func (im *importer) readVersion() error {
 		im.swagger, im.refHidesSiblings = true, true
 	case "3.", "3.0":
 		im.refHidesSiblings = true
-	case "3.1", "3.2":
+	case "3.1":
+	case "3.2":
+		im.reservesInPath = true
 	default:
 		return errorAt(version, "version %.20q is not supported: use 2.0, 3.0, 3.1 or 3.2", version.Scalar())
 	}
 	return nil
+}
+
+// hasKey reports whether an object at or below n has the key. It does not follow YAML's aliases.
+func hasKey(n *node, key string) bool {
+	return n.Has(key) || slices.ContainsFunc(n.Children, func(child *node) bool { return child.Parent == n && hasKey(child, key) })
 }

@@ -55,6 +55,11 @@ func (d *draft) readParameters(declared []*node) {
 			delete(path.queryVariables, name)
 			name, in = key, mapping.InQuery
 		}
+		if in == mapping.InPath && slices.Contains(variables, "+"+name) && !slices.Contains(variables, name) {
+			name = "+" + name
+		} else if in == mapping.InPath && d.keepsSlashes(p) {
+			d.binding.Path = strings.ReplaceAll(d.binding.Path, "{"+name+"}", "{+"+name+"}")
+		}
 		switch {
 		case in == "body", in == "formData":
 		case in == mapping.InPath && !slices.Contains(variables, name):
@@ -84,6 +89,11 @@ func (d *draft) readParameters(declared []*node) {
 	for _, name := range slices.Sorted(maps.Values(path.queryVariables)) {
 		undeclared(name, mapping.InQuery)
 	}
+}
+
+// keepsSlashes reports whether a path parameter says of itself what {+name} says. Before 3.2, allowReserved is only for a query.
+func (d *draft) keepsSlashes(p *node) bool {
+	return isTrue(p.Get("x-ms-skip-url-encoding")) || d.reservesInPath && isTrue(p.Get("allowReserved"))
 }
 
 func (d *draft) addParameter(p *node, name string, in mapping.Location) {

@@ -19,6 +19,9 @@ type converter struct {
 	uses, inPlace []*definition
 	inside        int
 	err           error
+	// fields is the schema of a body whose fields are arguments, and subtypes the branches for its subtypes.
+	fields   flatSchema
+	subtypes string
 }
 
 func (c *converter) fail(err error) { c.err = cmp.Or(c.err, err) }
@@ -44,12 +47,9 @@ func (c *converter) schema(n *node) *node {
 	if required := requiredBy(n); len(required) > 0 && !c.hidesSiblings(n) {
 		out.Set("required", newStrings(required))
 	}
-	if slices.Contains(stringsOf(out.Get("type")), "array") && !out.Has("items") {
-		items := out.Get("unevaluatedItems")
-		if items == nil || out.Has("allOf") || out.Has("$ref") {
-			items = jsontree.NewObject()
-		}
-		out.Set("items", items)
+	// Items would leave nothing unevaluated, here or in any schema that this one is a part of.
+	if slices.Contains(stringsOf(out.Get("type")), "array") && !out.Has("items") && !c.unevaluatedItems && enclosing(n, "unevaluatedItems") == nil {
+		out.Set("items", jsontree.NewObject())
 	}
 	if isBinary(n) {
 		out = asBase64(out)
@@ -132,7 +132,9 @@ func (c *converter) applicator(out *node, key string, value, schema *node) {
 		if key == "oneOf" && schema.Has("discriminator") && !schema.Has("anyOf") {
 			key = "anyOf"
 		}
-		c.list(out, key, value, c.schema)
+		if c.list(out, key, value, c.schema); key != "allOf" && schema.Has("discriminator") {
+			c.tieBranches(out.Get(key), value, schema.Get("discriminator"))
+		}
 	case "not", "if", "then", "else":
 		out.Set(key, c.schema(value))
 	case "prefixItems":
@@ -148,9 +150,12 @@ func (c *converter) applicator(out *node, key string, value, schema *node) {
 			out.Set(key, c.inner(value))
 		}
 	case "additionalProperties", "unevaluatedProperties", "unevaluatedItems":
-		if value.Is(jsontree.Boolean) {
+		switch {
+		// Read literally, a closed base refuses the fields of its subtypes, and a closed subtype those of its base.
+		case value.IsBool(false) && key != "unevaluatedItems" && c.inFamily(schema):
+		case value.Is(jsontree.Boolean):
 			out.Set(key, value)
-		} else {
+		default:
 			out.Set(key, c.inner(value))
 		}
 	case "contains", "propertyNames":
@@ -206,12 +211,7 @@ func (c *converter) refer(out *node, key string, ref, schema *node) {
 			return
 		}
 	}
-	d := c.definitions.of(c.inherited(target, schema))
-	c.uses = append(c.uses, d)
-	if c.inside == 0 {
-		c.inPlace = append(c.inPlace, d)
-	}
-	out.Set("$ref", reference(d.name))
+	out.Set("$ref", c.referTo(target, schema))
 }
 
 // inherited returns what a schema that refers to target means by it. A parent

@@ -49,6 +49,7 @@ func TestSchemasBecome2020WithTheSameMeaning(t *testing.T) {
 		`{dependencies: {a: [b], c: {required: [d]}}}`:                                   `{"dependentRequired":{"a":["b"]},"dependentSchemas":{"c":{"required":["d"]}}}`,
 		`{$id: x, $schema: y, $anchor: z, xml: {}, x-mcp-header: h, externalDocs: {}}`:   `{}`,
 		`{properties: {title: {}, format: {}, xml: {}, x-id: {}, $ref: {}}}`:             `{"properties":{"title":{},"format":{},"xml":{},"x-id":{},"$ref":{}}}`,
+		`{allOf: [{type: array}], unevaluatedItems: false}`:                              `{"allOf":[{"type":"array"}],"unevaluatedItems":false}`,
 		`{oneOf: [{}, {}], discriminator: {propertyName: t}}`:                            `{"anyOf":[{},{}]}`,
 		`{pattern: '^(?!a)(.)\1$', readOnly: true, writeOnly: true}`:                     `{"pattern":"^(?!a)(.)\\1$","readOnly":true,"writeOnly":true}`,
 		`{properties: {f: {type: file}}}`:                                                `{"properties":{"f":{"type":"string","contentEncoding":"base64"}}}`,

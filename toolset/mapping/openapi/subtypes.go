@@ -3,56 +3,98 @@ package openapi
 import (
 	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 )
 
-// publishSubtypes lists, beside each published schema that has a discriminator, the
-// schemas that extend it. A response may be any of them though nothing refers to them,
-// so field rules must know their fields. One that is not valid is left out.
+// A value that is described by a schema with a discriminator may be any of its subtypes.
+// So a reference to such a base leads to a further definition, the union of them all.
+
+// referTo returns the reference by which a schema means the target.
+func (c *converter) referTo(target, referrer *node) *node {
+	var suffix string
+	switch f := c.familyOf(c.unaliased(target)); {
+	case f == nil || f.listsSubtypes():
+	case slices.Contains(f.subtypes, wholeOf(referrer)): // It extends the base alone.
+		target = f.base
+	case target == f.base:
+		suffix = schema.SubtypesSuffix
+	}
+	d := c.definitions.of(c.inherited(target, referrer))
+	c.uses = append(c.uses, d)
+	if c.inside == 0 {
+		c.inPlace = append(c.inPlace, d)
+	}
+	return reference(d.name + suffix)
+}
+
+// publishSubtypes publishes the union of each base that is published. A subtype that
+// is not valid is left out, and may lead to further bases if it is.
 func (im *importer) publishSubtypes() {
-	schemas := im.root.Get("components").Get("schemas")
-	if im.swagger {
-		schemas = im.root.Get("definitions")
-	}
-	subtypes := map[*node][]*node{}
-	for _, subtype := range schemas.Members {
-		for _, part := range subtype.Get("allOf").Items() {
-			if ref := part.Get("$ref"); strings.HasPrefix(ref.Scalar(), "#") {
-				base, _ := im.resolve(ref)
-				subtypes[base] = append(subtypes[base], subtype)
-			}
-		}
-	}
-	// A subtype may lead to another schema with a discriminator.
-	for done, more := map[*node]bool{}, true; more && im.expanded <= maxExpanded; {
+	for more := true; more; {
 		more = false
-		for _, base := range schemas.Members {
-			d := im.definitions.bySource[base]
-			if d != nil && !done[base] && base.Has("discriminator") && im.definitions.published[d.name] != nil {
-				done[base], more = true, true
-				im.listSubtypes(d, subtypes)
+		for i := 0; i < len(im.families.found); i++ {
+			f, published := im.families.found[i], im.definitions.published
+			if d := im.definitions.bySource[f.base]; d != nil && published[d.name] != nil && published[d.name+schema.SubtypesSuffix] == nil {
+				published[d.name+schema.SubtypesSuffix], more = json.RawMessage(im.encode(im.union(f))), true
 			}
 		}
 	}
 }
 
-func (im *importer) listSubtypes(base *definition, subtypes map[*node][]*node) {
-	var references []*node
-	for found, i := []*node{base.source}, 0; i < len(found); i++ {
-		for _, subtype := range subtypes[found[i]] {
-			if slices.Contains(found, subtype) {
-				continue
-			}
-			found = append(found, subtype)
-			if d := im.definitions.of(subtype); im.publish([]*definition{d}) == nil {
-				references = append(references, jsontree.NewObject().Set("$ref", reference(d.name)))
-			}
+func (im *importer) union(f *family) *node {
+	variants := im.variants(f, func(subtype *node) bool {
+		return im.expanded <= maxExpanded && im.publish([]*definition{im.definitions.of(subtype)}) == nil
+	})
+	refer := func(source *node, suffix string) *node {
+		return jsontree.NewObject().Set("$ref", reference(im.definitions.of(source).name+suffix))
+	}
+	branches := jsontree.NewArray()
+	for _, v := range variants {
+		parts := jsontree.NewArray(refer(v.schema, ""))
+		if v.family != nil && !v.family.listsSubtypes() {
+			parts.Children[0] = refer(v.schema, schema.SubtypesSuffix)
+		}
+		if !slices.Contains(im.lineage(v.schema), f.base) {
+			parts.Children = slices.Insert(parts.Children, 0, refer(f.base, ""))
+		}
+		branches.Children = append(branches.Children, im.selecting(f, v, variants, f.property).Set("allOf", parts))
+	}
+	return asSubtypes(jsontree.NewObject(), branches)
+}
+
+func asSubtypes(object, branches *node) *node {
+	return object.Set(schema.SubtypesKeyword, newBool(true)).Set("anyOf", branches)
+}
+
+// tieBranches holds each branch of a converted union to the values that its discriminator
+// maps to that branch, unless the branch does so itself.
+func (c *converter) tieBranches(converted, written, discriminator *node) {
+	property := propertyOf(discriminator)
+	for i, branch := range written.Items() {
+		target := c.unaliased(branch)
+		if target == nil || property == "" {
+			continue
+		}
+		values := c.mappedValues(discriminator, target)
+		if pinned := c.choicesOf(c.lineage(target), property); values == nil || pinned != nil && len(pinned) <= len(values) {
+			continue
+		}
+		selector := jsontree.NewObject().Set("enum", c.typedValues(target, property, values))
+		converted.Children[i] = jsontree.NewObject().Set("properties", jsontree.NewObject().Set(property, selector)).
+			Set("allOf", jsontree.NewArray(converted.Children[i]))
+	}
+}
+
+// familyIn returns the family that the parts of a schema stand for, or nil. A subtype
+// has its base among its parts, but does not stand for the base's other subtypes.
+func (im *importer) familyIn(o flatSchema) *family {
+	for _, part := range slices.Backward(o.parts) {
+		f := im.familyOf(part)
+		if f != nil && !f.listsSubtypes() && !slices.ContainsFunc(o.parts, func(other *node) bool { return slices.Contains(f.subtypes, other) }) {
+			return f
 		}
 	}
-	if len(references) > 0 {
-		im.definitions.published[base.name+schema.SubtypesSuffix] = json.RawMessage(im.encode(jsontree.NewObject().Set("anyOf", jsontree.NewArray(references...))))
-	}
+	return nil
 }
