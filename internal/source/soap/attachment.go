@@ -167,10 +167,17 @@ func (r *reader) content(kind Kind, p *part) []byte {
 	return base64.StdEncoding.AppendEncode(nil, p.content)
 }
 
+// IsText reports whether an attachment of a media type is text in JSON, and not base64.
+func IsText(mediaType string) bool {
+	major, minor, _ := strings.Cut(mediaType, "/")
+	syntax := minor[strings.LastIndexByte(minor, '+')+1:]
+	return major == "text" || syntax == "xml" || syntax == "json"
+}
+
 // text returns nil unless the part says that it is text, and can be decoded.
 func (p *part) text() []byte {
 	mediaType, _, _ := mime.ParseMediaType(p.contentType)
-	if !strings.HasPrefix(mediaType, "text/") && !strings.HasSuffix(mediaType, "xml") && !strings.HasSuffix(mediaType, "json") {
+	if !IsText(mediaType) {
 		return nil
 	}
 	_, text := (&source.Reply{Header: http.Header{"Content-Type": {p.contentType}}, Body: p.content}).Text()

@@ -135,6 +135,8 @@ type Layout struct {
 	Request Message `json:"request"`
 	// Headers are the arguments that are written as header blocks.
 	Headers []Element `json:"headers,omitempty"`
+	// Uploads are the arguments that are sent as the parts of a MIME binding.
+	Uploads []Upload `json:"uploads,omitempty"`
 	// Response is nil for a one-way operation.
 	Response *Message `json:"response,omitempty"`
 	// ResponseHeaders are the header blocks that a response is declared to have.
@@ -148,6 +150,17 @@ type Layout struct {
 	// Timestamp if it has one of WS-Security.
 	Addressing Addressing `json:"addressing,omitempty"`
 	Timestamp  bool       `json:"timestamp,omitempty"`
+}
+
+// An Upload is an argument that is sent as an attachment.
+type Upload struct {
+	Member string `json:"member"`
+	// Part is its name in the description.
+	Part string `json:"part"`
+	// MediaTypes are those that it may have, such as image/png or image/*.
+	MediaTypes []string `json:"mediaTypes,omitempty"`
+	// Text reports that the argument is the content itself, and not its base64.
+	Text bool `json:"text,omitempty"`
 }
 
 // A Message is the content of an envelope's Body.

@@ -3,7 +3,6 @@ package soap
 import (
 	"bytes"
 	"cmp"
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -80,7 +79,7 @@ func readPart(raw *multipart.Part) (*part, error) {
 	switch strings.ToLower(raw.Header.Get("Content-Transfer-Encoding")) {
 	case "", "7bit", "8bit", "binary":
 	case "base64":
-		content, err = base64.RawStdEncoding.AppendDecode(nil, slices.DeleteFunc(content, func(c byte) bool { return c <= ' ' || c == '=' }))
+		content, err = decodeBase64(content)
 	case "quoted-printable":
 		content, err = io.ReadAll(quotedprintable.NewReader(bytes.NewReader(content)))
 	default:

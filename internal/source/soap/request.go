@@ -29,6 +29,8 @@ type envelope struct {
 	// them, except for security, which is the Security block.
 	given    []Name
 	security string
+	// boundary is set if attachments follow the envelope in the writer's output.
+	boundary string
 }
 
 // NewRequest makes the request for arguments under their source names, with a token of
@@ -56,19 +58,22 @@ func (e *envelope) newRequest(ctx context.Context, target *url.URL, token []byte
 			start = append(start, "</soap:Header>"...)
 		}
 	}
+	action := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(op.Action) + `"`
+	contentType := "application/soap+xml; charset=utf-8"
+	if op.Version == "1.1" {
+		contentType = "text/xml; charset=utf-8"
+	} else if op.Action != "" {
+		contentType += "; action=" + action
+	}
+	if e.boundary != "" {
+		start, contentType = e.asRootPart(start, contentType)
+	}
 	req, err := e.out.NewRequest(ctx, http.MethodPost, target.String(), start)
 	if err != nil {
 		return nil, err
 	}
-	action := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(op.Action) + `"`
-	switch {
-	case op.Version == "1.1":
-		req.Header.Set("Content-Type", "text/xml; charset=utf-8")
+	if req.Header.Set("Content-Type", contentType); op.Version == "1.1" {
 		req.Header["SOAPAction"] = []string{action} // Some servers mind the case.
-	case op.Action == "":
-		req.Header.Set("Content-Type", "application/soap+xml; charset=utf-8")
-	default:
-		req.Header.Set("Content-Type", "application/soap+xml; charset=utf-8; action="+action)
 	}
 	return req, nil
 }
@@ -87,8 +92,12 @@ func (c *Codec) write(op *mapping.SOAP, arguments json.RawMessage) (*envelope, e
 	e := &envelope{writer: writer{types: types, encoding: cmp.Or(layout.Encoding, Encoding11), declared: map[*Particle]map[string]*Element{}}, op: op, layout: layout}
 	root := value{Value: jsontree.Root(arguments)}
 	e.header(root)
+	uploads := e.takeUploads(root)
 	e.body(layout.Request, root)
 	e.out.Print("</soap:Envelope>")
+	if len(uploads) > 0 {
+		e.appendUploads(uploads)
+	}
 	if e.tooLarge() || e.out.Len()+len(e.security) > maxEnvelope {
 		return nil, problem.List{{Message: fmt.Sprintf("the request would exceed %d MiB or %d namespaces; send less", maxEnvelope>>20, maxNamespaces)}}
 	}

@@ -30,8 +30,9 @@ type body struct {
 	wrapper xml.Name
 	doc     string
 	content *xsd.Type
-	// attachments name the elements of content that stand for the parts of a MIME binding.
-	attachments []string
+	// uploads are a request's attachments. A response's are the elements of content that attached names.
+	uploads  []attachment
+	attached []string
 }
 
 // A block is an element of a header or of a fault's detail.
@@ -107,7 +108,7 @@ func (d *description) readCall(op *operation) (*call, error) {
 // body reads an input or an output. bound is the binding's counterpart of
 // abstract, and accessor names the wrapper in rpc style.
 func (r callReader) body(abstract, bound *dom.Node, accessor string) (*body, error) {
-	attached, err := r.attachedParts(abstract, bound)
+	attached, err := r.attachments(abstract, bound)
 	if err != nil {
 		return nil, err
 	}
@@ -115,12 +116,19 @@ func (r callReader) body(abstract, bound *dom.Node, accessor string) (*body, err
 	if err != nil {
 		return nil, err
 	}
-	parts = slices.DeleteFunc(parts, func(part *dom.Node) bool { return slices.Contains(attached, part) })
-	b, err := r.bodyOf(parts, abstract, envelopeOf(bound).First(r.soap, "body"), accessor)
-	if err != nil || attached == nil {
+	parts = slices.DeleteFunc(parts, func(part *dom.Node) bool { return holds(attached, part) })
+	extension := envelopeOf(bound).First(r.soap, "body")
+	b, err := r.bodyOf(parts, abstract, extension, accessor)
+	switch {
+	case err != nil || attached == nil:
 		return b, err
+	case abstract.Name.Local != "input":
+		return r.withAttachments(b, attached), nil
+	case isEncoded(extension):
+		return nil, extension.Errorf("the request is encoded and has MIME attachments, which only a literal one can have")
 	}
-	return r.withAttachments(b, attached)
+	b.uploads = attached
+	return b, nil
 }
 
 // bodyOf returns the body that holds some parts, as a soap:body binds them.

@@ -46,6 +46,10 @@ func (ts *types) endpoint(op *operation, c *call) mapping.Endpoint {
 		input.add(m.name, ts.elementSchema(b.element).describe("A SOAP header."), false)
 		e.SOAP.Headers = append(e.SOAP.Headers, mapping.SOAPHeader{Argument: m.name, Name: m.wire.Local})
 	})
+	layout.Uploads = uploads(c.request.uploads, taken, func(m *member, s *schema) {
+		noteAlias(m)
+		input.add(m.name, s, true)
+	})
 	layout.Faults = ts.blocks(c.faults, map[string]bool{}, func(*member, block) {})
 	if c.response != nil {
 		layout.Response = new(ts.message(c.response))
@@ -65,7 +69,7 @@ func (ts *types) endpoint(op *operation, c *call) mapping.Endpoint {
 }
 
 func (ts *types) message(b *body) soap.Message {
-	return soap.Message{Wrapper: soap.Name(dom.Expanded(b.wrapper)), Type: ts.modelID(b.content), Attachments: b.attachments}
+	return soap.Message{Wrapper: soap.Name(dom.Expanded(b.wrapper)), Type: ts.modelID(b.content), Attachments: b.attached}
 }
 
 // blocks gives header or fault elements names that are not taken, and reports each.

@@ -36,10 +36,11 @@ type member struct {
 type role string
 
 const (
-	asElement   role = "element"
-	asAttribute role = "attribute"
-	asText      role = "content"
-	asHeader    role = "header"
+	asElement    role = "element"
+	asAttribute  role = "attribute"
+	asText       role = "content"
+	asHeader     role = "header"
+	asAttachment role = "attachment"
 )
 
 func newObject(t *xsd.Type) *object {
@@ -122,7 +123,7 @@ func count(p *xsd.Particle) map[xml.Name]occurs {
 // The result does not depend on the order in which the schema declares them.
 func nameMembers(members []*member, taken map[string]bool) {
 	taken[soap.TypeMember], taken[soap.NilMember] = true, true
-	precedence := []role{asElement, asAttribute, asText, asHeader}
+	precedence := []role{asElement, asAttribute, asText, asHeader, asAttachment}
 	var claims []alias.Claim
 	for _, m := range slices.SortedFunc(slices.Values(members), func(a, b *member) int {
 		return cmp.Or(slices.Index(precedence, a.role)-slices.Index(precedence, b.role),
