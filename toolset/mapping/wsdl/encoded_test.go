@@ -212,6 +212,18 @@ func TestEncodedPartsGoInParameterOrder(t *testing.T) {
 	assert.Equal(t, "{urn:rpc}Op", api.Endpoints[0].SOAP.Element)
 }
 
+func TestAnArrayTypeCountsWithoutItsPrefix(t *testing.T) {
+	assert.Contains(t, envelope(t, imported(t, procedure("t:Ints", "w:arrayType", "arrayType")), `{"p":[1]}`), ":int[1]")
+}
+
+func TestAResponseInAMIMEBindingMayBeEncoded(t *testing.T) {
+	api := imported(t, procedure("x:anyType", `<w:input>`+encodedBody, `<w:input><s:body/>`, `<w:output>`+encodedBody,
+		`<w:output><m:multipartRelated xmlns:m="http://schemas.xmlsoap.org/wsdl/mime/"><m:part>`+encodedBody+`</m:part></m:multipartRelated>`))
+	response, err := decodeBody(t, api, `<r:OpResponse><p enc:arrayType="x:int[1]"><a>1</a></p></r:OpResponse>`)
+	require.NoError(t, err)
+	assert.Equal(t, `{"p":[1]}`, string(response.Result))
+}
+
 func TestHeadersAndFaultsMayBeEncoded(t *testing.T) {
 	api := imported(t, procedure("x:int", `<w:portType`, `<w:message name="H"><w:part name="h" type="t:Ints"/></w:message><w:portType`,
 		`<w:output message="t:M"/>`, `<w:output message="t:M"/><w:fault name="F" message="t:H"/>`,

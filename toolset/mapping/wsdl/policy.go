@@ -98,8 +98,10 @@ func (p *policies) demands(n *dom.Node) (d demands) {
 		d.timestamp = true
 	case "SymmetricBinding", "AsymmetricBinding":
 		d.unmet = n.Errorf("the policy demands signed or encrypted messages, which are not sent")
-	case "NonAnonymousResponses":
-		d.unmet = n.Errorf("the policy demands an address for replies, and the gateway has none")
+	case "NonAnonymousResponses", "Anonymous":
+		if n.Name.Local != "Anonymous" || n.Text() == "prohibited" {
+			d.unmet = n.Errorf("the service demands an address for replies, and the gateway has none")
+		}
 	}
 	for uri := range strings.FieldsSeq(n.Get(policy12+"PolicyURIs") + " " + n.Get(policy15+"PolicyURIs")) {
 		d = d.and(p.follow(n, uri))

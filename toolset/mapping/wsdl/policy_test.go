@@ -75,7 +75,9 @@ func TestARequestHasTheHeadersThatItsPoliciesDemand(t *testing.T) {
 			security, ""},
 		"signatures": {withPolicy(policy(`<sp:AsymmetricBinding/>`), "", ""), "", "signed or encrypted"},
 		"a callback": {withPolicy(policy(`<wsam:Addressing><wsp:Policy><wsam:NonAnonymousResponses/></wsp:Policy></wsam:Addressing>`), "", ""), w3c, "an address for replies"},
-		"at a URL":   {withPolicy(`<wsp:PolicyReference URI="https://policies.test/all#p"/>`, "", ""), "", "not among the description's files"},
+		"no anonymous replies": {withPolicy(`<wsaw:UsingAddressing/>`, "", "", `<w:input><s:body`, `<wsaw:Anonymous>prohibited</wsaw:Anonymous><w:input><s:body`),
+			w3c, "an address for replies"},
+		"at a URL": {withPolicy(`<wsp:PolicyReference URI="https://policies.test/all#p"/>`, "", ""), "", "not among the description's files"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			api, err := wsdl.ImportFS(fstest.MapFS{

@@ -99,7 +99,7 @@ func (s *Set) array(t *Type, d declaration, base *Type) (err error) {
 	}
 	t.Dimensions = base.Dimensions
 	for attribute := range d.children {
-		if stated := cmp.Or(attribute.Get(wsdl+"arrayType"), attribute.Get(wsdl+"itemType")); stated != "" {
+		if stated := cmp.Or(attribute.Get(wsdl+"arrayType"), attribute.Get(wsdl+"itemType"), attribute.Get("arrayType")); stated != "" {
 			if item.Type, t.Dimensions, err = s.arrayType(attribute, stated, t.Dimensions); err != nil {
 				return err
 			}
