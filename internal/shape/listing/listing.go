@@ -5,7 +5,8 @@
 // A schema that is too large or too deep is cut. Below the cut only what is
 // required shows, since a model cannot guess that. Where there is no room
 // even for that, a node keeps just its type. Either accepts more than the
-// schema does, so a listing never refuses what its schema accepts.
+// schema does, so a listing never refuses what its schema accepts. Of members that
+// are alternatives, a cut listing shows each once and names it elsewhere.
 package listing
 
 import (

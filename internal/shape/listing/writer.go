@@ -29,7 +29,8 @@ type writer struct {
 	// path holds the definition names, or "", of the schemas being written.
 	path []string
 	// cuts counts the places where the listing accepts more than the schema.
-	cuts int
+	cuts         int
+	alternatives alternatives
 }
 
 // A position is where in the document a schema applies.
@@ -44,7 +45,7 @@ type position struct {
 }
 
 func (w *writer) try(root *schema.Node, d detail) bool {
-	w.detail, w.out = d, w.out[:0]
+	w.detail, w.out, w.alternatives = d, w.out[:0], alternatives{detail: d, root: root}
 	w.node(root, position{})
 	return !w.full()
 }
@@ -52,6 +53,10 @@ func (w *writer) try(root *schema.Node, d detail) bool {
 func (w *writer) full() bool { return len(w.out) > MaxBytes }
 
 func (w *writer) node(n *schema.Node, at position) {
+	if w.alternatives.whole[n] && w.data > 0 {
+		defer func(data int) { w.data = data }(w.data)
+		w.data = max(w.data, wholeData)
+	}
 	if n = merged(n); n.Never {
 		w.out = append(w.out, `{"not":{}}`...)
 		return
@@ -59,10 +64,7 @@ func (w *writer) node(n *schema.Node, at position) {
 	if n.HasSubtypes() {
 		n, w.cuts = w.flat(n), w.cuts+1
 	}
-	description, types, cut := n.Description, n.Types, w.tooDeep(n, at)
-	if at.belowCut {
-		description = ""
-	}
+	description, types, cut := w.description(n.Description, at), n.Types, w.tooDeep(n, at)
 	if cut {
 		if types = w.typing.Of(n); types == schema.AnyType {
 			types = 0
@@ -70,6 +72,15 @@ func (w *writer) node(n *schema.Node, at position) {
 	}
 	if cut && w.showRequired && !w.pastLimit(n, maxRepeats+1) {
 		cut, at.belowCut = false, true
+	}
+	if !cut {
+		short, kept, others := w.alternatives.fewer(n, at)
+		if short != n {
+			w.cuts++
+		}
+		if n, description = short, withOthers(description, others); at.belowCut {
+			at.required = slices.Concat(at.required, kept)
+		}
 	}
 	if at.belowCut && !cut {
 		whole := len(n.Subs)
@@ -93,7 +104,10 @@ func (w *writer) node(n *schema.Node, at position) {
 		w.key("type")
 		w.text(types.Names()[0])
 	}
-	w.description(description, at)
+	if description != "" {
+		w.key("description")
+		w.text(description)
+	}
 	w.values(n, cut)
 	if cut {
 		w.cuts++
@@ -235,13 +249,14 @@ func (w *writer) keyword(n *schema.Node, k schema.Keyword, at position) bool {
 	return true
 }
 
-func (w *writer) description(text string, at position) {
+// description returns as much of a text as shows at a position.
+func (w *writer) description(text string, at position) string {
 	limit := w.deepText
 	if at.depth <= 1 {
 		limit = w.topText
 	}
-	if text == "" || limit == 0 {
-		return
+	if at.belowCut || limit == 0 {
+		return ""
 	}
 	if len(text) > limit {
 		text = text[:limit]
@@ -251,8 +266,7 @@ func (w *writer) description(text string, at position) {
 			text = strings.ToValidUTF8(text, "") + "…"
 		}
 	}
-	w.key("description")
-	w.text(text)
+	return text
 }
 
 func (w *writer) values(n *schema.Node, cut bool) {

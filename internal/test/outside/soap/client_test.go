@@ -7,9 +7,6 @@ import (
 	"fmt"
 	"hash/crc64"
 	"io"
-	"maps"
-	"slices"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -22,14 +19,12 @@ import (
 
 // A client calls tools knowing only their listed schemas and what refusals tell it.
 //
-// A listing can accept more than its tool: its root cannot hold a choice, and a large
-// or recursive one is cut. So after a refusal the client leaves out the smallest
-// optional part around the place named, or adds a top-level argument that is asked for.
+// The root of a listing cannot hold a choice. So after a refusal of a top-level argument,
+// the client leaves that out or adds it. Any other refusal is a failure.
 type client struct {
 	*published
-	// Of the samples, corrected counts those sent after a refusal of top-level arguments
-	// only, and pruned those sent after a refusal of anything deeper.
-	samples, corrected, pruned int
+	// Of the samples, corrected counts those sent after a refusal.
+	samples, corrected int
 }
 
 // try calls a tool with generated arguments, and returns the requests that were sent.
@@ -66,67 +61,33 @@ func (c *client) try(t *testing.T, operation string) (requests []request, _ erro
 func (c *client) send(t *testing.T, operation string, listed *jsonschema.Schema, given, spare map[string]any) (request, error) {
 	t.Helper()
 	c.samples++
-	for deepest := 0; ; {
+	for refused := false; ; refused = true {
 		arguments, err := json.Marshal(given)
 		require.NoError(t, err)
 		refusal := c.call(t, operation, string(arguments)).Error
 		if len(c.received) > 0 {
-			if deepest == 1 {
+			if refused {
 				c.corrected++
-			} else if deepest > 1 {
-				c.pruned++
 			}
 			sent := <-c.received
 			return sent, sent.carries(arguments)
 		}
-		var path []string
-		if len(refusal.Faults) > 0 {
-			path = strings.FieldsFunc(refusal.Faults[0].Path, func(r rune) bool { return strings.ContainsRune(".[]", r) })
-		}
-		deepest = max(deepest, len(path))
-		if len(path) == 1 && given[path[0]] == nil && spare[path[0]] != nil {
-			given[path[0]] = spare[path[0]]
-			delete(spare, path[0])
-		} else if given = prune(listed, given, path); given == nil {
+		if len(refusal.Faults) == 0 || !correct(listed, given, spare, refusal.Faults[0].Path) {
 			return request{}, fmt.Errorf("not sent: %v", refusal)
 		}
 	}
 }
 
-// prune leaves out the deepest part of a path that the listing can do without, or returns nil.
-func prune(listed *jsonschema.Schema, arguments map[string]any, path []string) map[string]any {
-	for ; len(path) > 0; path = path[:len(path)-1] {
-		if less, ok := without(arguments, path); ok && listed.Validate(less) == nil {
-			return less.(map[string]any)
-		}
+// correct adds the top-level argument at a path or leaves it out, and reports whether it could.
+func correct(listed *jsonschema.Schema, given, spare map[string]any, path string) bool {
+	if given[path] == nil && spare[path] != nil {
+		given[path] = spare[path]
+		delete(spare, path)
+		return true
 	}
-	return nil
-}
-
-// without returns a copy of a value that lacks what is at a path, if anything is.
-func without(value any, path []string) (_ any, ok bool) {
-	switch value := value.(type) {
-	case map[string]any:
-		less := maps.Clone(value)
-		if _, ok = less[path[0]]; len(path) == 1 {
-			delete(less, path[0])
-		} else {
-			less[path[0]], ok = without(less[path[0]], path[1:])
-		}
-		return less, ok
-	case []any:
-		less := slices.Clone(value)
-		i, err := strconv.Atoi(path[0])
-		if err != nil || i >= len(less) {
-			return nil, false
-		}
-		if len(path) == 1 {
-			return slices.Delete(less, i, i+1), true
-		}
-		less[i], ok = without(less[i], path[1:])
-		return less, ok
-	}
-	return nil, false
+	_, had := given[path]
+	delete(given, path)
+	return had && listed.Validate(given) == nil
 }
 
 // carries looks in an envelope for each string, number and boolean of the arguments,

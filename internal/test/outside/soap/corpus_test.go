@@ -22,7 +22,9 @@ import (
 var seed = flag.Uint64("seed", 0, "vary the generated arguments")
 
 const (
-	corpusOperations = 124
+	// Of the corpus's operations, four send an element that their description does not
+	// define, so that no envelope is valid.
+	corpusOperations, definedOperations = 124, 120
 	// rounds is how often each operation is called with all arguments, and with the fewest.
 	rounds = 3
 )
@@ -49,9 +51,10 @@ func corpus(t *testing.T) (fs.FS, []description) {
 	}
 }
 
-func TestXmllintAcceptsWhatIsSentForNinetyFivePercentOfTheCorpus(t *testing.T) {
+func TestXmllintAcceptsWhatIsSentForNinetySevenPercentOfWhatTheCorpusDefines(t *testing.T) {
 	files, descriptions := corpus(t)
-	var total, valid, validAfterPruning, unjudged int
+	var total, valid, unjudged int
+	var failed []string
 	var c client
 	for _, d := range descriptions {
 		t.Run(d.name, func(t *testing.T) {
@@ -60,20 +63,15 @@ func TestXmllintAcceptsWhatIsSentForNinetyFivePercentOfTheCorpus(t *testing.T) {
 			before := valid
 			for _, operation := range j.operations() {
 				total++
-				pruned := c.pruned
 				requests, err := c.try(t, operation)
 				if err == nil {
 					err = j.check(operation, requests...)
 				}
 				if err == nil {
 					valid++
-					if c.pruned > pruned {
-						validAfterPruning++
-						t.Logf("%s: valid, once nested parts were left out of %d samples", operation, c.pruned-pruned)
-					}
 					continue
 				}
-				if errors.Is(err, errUnjudged) {
+				if failed = append(failed, operation); errors.Is(err, errUnjudged) {
 					unjudged++
 				}
 				t.Logf("%s: %.700s", operation, strings.Join(strings.Fields(err.Error()), " "))
@@ -84,11 +82,12 @@ func TestXmllintAcceptsWhatIsSentForNinetyFivePercentOfTheCorpus(t *testing.T) {
 	if total == 0 && !t.Failed() {
 		t.Skip("xmllint judged nothing")
 	}
-	t.Logf("%d operations: %d valid (%d of them with nested parts left out), %d that xmllint cannot judge, %d failed",
-		total, valid, validAfterPruning, unjudged, total-valid-unjudged)
-	t.Logf("%d samples: %d were sent after a change of top-level arguments, and %d after losing nested parts", c.samples, c.corrected, c.pruned)
+	t.Logf("%d operations: %d valid, %d that xmllint cannot judge, %d failed", total, valid, unjudged, total-valid-unjudged)
+	t.Logf("%d samples: %d were sent after a change of top-level arguments", c.samples, c.corrected)
 	require.Equal(t, corpusOperations, total)
-	assert.GreaterOrEqual(t, 100*valid, 95*total)
+	assert.GreaterOrEqual(t, 100*valid, 97*definedOperations)
+	// The first needs XML of the caller's own, in a wildcard that xmllint lets hold only declared elements.
+	assert.Subset(t, []string{"UpdateContentTypesXmlDocument", "GetDelegate", "AddDelegate", "RemoveDelegate", "UpdateDelegate"}, failed)
 }
 
 func TestEveryListedSchemaIsOneThatClientsAccept(t *testing.T) {
