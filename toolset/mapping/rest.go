@@ -61,6 +61,8 @@ type Body struct {
 	Required bool `json:"required,omitempty"`
 	// Fields lists the top-level fields that need more than the defaults.
 	Fields []BodyField `json:"fields,omitempty"`
+	// BinaryRest means that every field which Fields does not list is [BodyField.Binary].
+	BinaryRest bool `json:"binaryRest,omitempty"`
 }
 
 // A BodyField is a top-level field of a body.

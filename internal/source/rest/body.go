@@ -127,7 +127,7 @@ func isASCII(data []byte) bool {
 // field gives a member its name on the wire and its encoding.
 func (b *builder) field(m member) field {
 	body := b.binding.Body
-	f := mapping.BodyField{Name: m.name}
+	f := mapping.BodyField{Name: m.name, Binary: body.BinaryRest}
 	if i := slices.IndexFunc(body.Fields, func(f mapping.BodyField) bool { return cmp.Or(f.Argument, f.Name) == m.name }); i >= 0 {
 		f = body.Fields[i]
 	} else if slices.ContainsFunc(body.Fields, func(f mapping.BodyField) bool { return f.Name == m.name }) {

@@ -17,7 +17,8 @@ const maxReferences = 1000
 // stored with the endpoint, since it holds only while the rules send the body as multipart.
 func (e endpoint) Input(rules mapping.Rules) json.RawMessage {
 	input, body := e.Endpoint.Input, e.Endpoint.REST.Body
-	if body == nil || !slices.ContainsFunc(body.Fields, takesFile) || FormatOf(cmp.Or(rules.ContentType, contentTypes(body)[0])) != Multipart {
+	if body == nil || !body.BinaryRest && !slices.ContainsFunc(body.Fields, takesFile) ||
+		FormatOf(cmp.Or(rules.ContentType, contentTypes(body)[0])) != Multipart {
 		return input
 	}
 	editor, root := fileEditor{definitions: e.definitions, body: body}, parseSchema(input)
@@ -51,6 +52,9 @@ type fileEditor struct {
 
 func (e *fileEditor) object(schema *jsontree.Node) bool {
 	changed := e.parts(schema, e.object)
+	if e.body.BinaryRest {
+		changed = e.field(mapping.BodyField{Binary: true}, schema.Get("additionalProperties")) || changed
+	}
 	for _, f := range e.body.Fields {
 		if takesFile(f) {
 			changed = e.field(f, schema.Get("properties").Get(cmp.Or(f.Argument, f.Name))) || changed
@@ -122,6 +126,9 @@ func orNamedFile(f mapping.BodyField, bare *jsontree.Node) *jsontree.Node {
 		bare.Set("type", cmp.Or(bare.Get("type"), jsontree.NewString("string"))).Set("contentEncoding", jsontree.NewString("base64"))
 	} else {
 		required.Children = append(required.Children, jsontree.NewString(fileName))
+		if bare.Has("contentEncoding") { // Bare, it would be sent as text.
+			return either.Set("allOf", jsontree.NewArray(named))
+		}
 	}
 	return either.Set("anyOf", jsontree.NewArray(named, bare))
 }

@@ -5,11 +5,14 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
 )
 
 const (
@@ -136,4 +139,53 @@ func TestFieldRulesReachSubtypesInBothDirections(t *testing.T) {
 	assert.JSONEq(t, `{"method":"gift","backup":{"method":"bank","account":"2"}}`, f.Results("support-do", `{"method":"visa","backup":{"method":"bank","account":"2"}}`))
 	assert.JSONEq(t, `{"kind":"visa","backup":{"kind":"bank","iban":"2"}}`, f.CRM.Last().Body)
 	assert.Contains(t, f.CallTool("support-do", `{"method":"gift","code":"1"}`).Body, "code: is not an accepted name")
+}
+
+func TestAFormsFieldMayBeAFileInOneSubtypeAndTextInAnother(t *testing.T) {
+	t.Parallel()
+	f, _ := publishing(t, strings.Replace(posting(payment, `Payment: {discriminator: {propertyName: kind}, properties: {kind: {}}},
+  Cheque: {allOf: [`+payment+`], properties: {f: {type: string, format: binary}}},
+  Note: {allOf: [`+payment+`], properties: {f: {type: string}}}`), "application/json", "multipart/form-data", 1))
+	assert.Equal(t, []string{"kind|||Note", "f|||aGk="}, uploads(f, `{"kind":"Note","f":"aGk="}`))
+	assert.Equal(t, []string{"kind|||Cheque", namedPart}, uploads(f, `{"kind":"Cheque","f":`+namedFile+`}`))
+	assert.Equal(t, []string{"f"}, f.Fails("support-do", `{"kind":"Cheque","f":"aGk="}`).Paths())
+}
+
+func TestAValueThatNamesNoSubtypeMeansTheDefaultMapping(t *testing.T) {
+	t.Parallel()
+	f, _ := publishing(t, posting(payment, strings.Replace(payments, "propertyName: kind,", "propertyName: kind, defaultMapping: Bank,", 1)))
+	f.Succeeds("support-do", `{"kind":"other","iban":"XX00"}`)
+	assert.Equal(t, []string{"iban"}, f.Fails("support-do", `{"kind":"other"}`).Paths())
+}
+
+func TestSubtypesAreFoundInTheMainFileAndBesideTheirBase(t *testing.T) {
+	t.Parallel()
+	api, err := openapi.ImportFS(fstest.MapFS{
+		"api.yaml": {Data: []byte(posting(`{$ref: "types.yaml#/definitions/Payment"}`,
+			`Bank: {allOf: [{$ref: "types.yaml#/definitions/Payment"}], properties: {iban: {}}}`))},
+		"types.yaml": {Data: []byte(`definitions:
+  Payment: {discriminator: {propertyName: kind, mapping: {gift: gift.yaml}}, properties: {kind: {}}}
+  Card: {allOf: [{$ref: "#/definitions/Payment"}], properties: {pan: {}}}`)},
+		"gift.yaml": {Data: []byte(`{allOf: [{$ref: "types.yaml#/definitions/Payment"}], properties: {code: {}}}`)},
+	}, "api.yaml")
+	require.NoError(t, err)
+	f := newItemsFixture(t, api)
+	for _, arguments := range []string{`{"kind":"Bank","iban":1}`, `{"kind":"Card","pan":1}`, `{"kind":"gift","code":1}`} {
+		f.Succeeds("support-do", arguments)
+	}
+}
+
+func TestSubtypesThatHoldTheirBaseAreCheckedAtEveryDepth(t *testing.T) {
+	t.Parallel()
+	schemas := `Payment: {discriminator: {propertyName: kind}, properties: {kind: {type: string}, next: ` + payment + `}}`
+	for i := range 200 {
+		schemas += fmt.Sprintf(`, S%d: {allOf: [%s], properties: {f%[1]d: {type: integer}, more: {type: array, items: %[2]s}}}`, i, payment)
+	}
+	f, _ := publishing(t, posting(payment, schemas))
+	assert.Contains(t, string(f.Entry("support-do").InputSchema), `"f199"`)
+	nest := func(leaf string) string {
+		return strings.Repeat(`{"next":{"more":[`, 10) + leaf + strings.Repeat(`],"kind":"S199"},"kind":"S7"}`, 10)
+	}
+	f.Succeeds("support-do", nest(`{"kind":"S1","f1":1}`))
+	assert.Equal(t, []string{strings.Repeat("next.more[0].", 10) + "f1"}, f.Fails("support-do", nest(`{"kind":"S1","f1":"1"}`)).Paths())
 }

@@ -68,6 +68,9 @@ func TestAFileTakesANameAndAMediaTypeHoweverItIsDescribed(t *testing.T) {
 
 	f, _ := publishing(t, uploading("3.0.3", `{schema: {oneOf: [{$ref: "#/components/schemas/Upload"}, {properties: {url: {}}}]}}`))
 	assert.Equal(t, []string{namedPart}, uploads(f, `{"body":{"f":`+namedFile+`}}`))
+
+	f, _ = publishing(t, uploading("3.0.3", `{schema: {properties: {note: {}}, additionalProperties: {$ref: "#/components/schemas/File"}}}`))
+	assert.Equal(t, []string{namedPart, "g|g|application/octet-stream|hi", "note|||aGk="}, uploads(f, `{"f":`+namedFile+`,"g":"aGk=","note":"aGk="}`))
 }
 
 func TestAFilesNameAndMediaTypeStayText(t *testing.T) {

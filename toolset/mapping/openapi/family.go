@@ -64,7 +64,7 @@ func (im *importer) findFamily(base *node) *family {
 	for _, written := range slices.Concat(valuesOf(discriminator.Get("mapping")), []*node{discriminator.Get("defaultMapping")}) {
 		if target := im.mappedSchema(written); target != nil {
 			// A schema that extends nothing is a subtype if the base itself says so.
-			if im.noteParents(target); discriminator.Parent == base && im.discriminatorOf(target) == nil && !slices.Contains(found, target) {
+			if im.noteParents(target); wholeOf(discriminator.Parent) == base && im.discriminatorOf(target) == nil && !slices.Contains(found, target) {
 				found = append(found, target)
 			}
 		}

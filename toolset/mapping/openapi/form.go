@@ -13,6 +13,8 @@ import (
 func (d *draft) encodeFields(o mediaOption) {
 	c := d.scratch()
 	all := c.alternatives(o.media.Get("schema"), false)
+	common, others := all.properties(), c.alternatives(all.additional(), true)
+	d.binding.Body.BinaryRest = o.format == rest.Multipart && slices.ContainsFunc(others.parts, isBinary)
 	for _, part := range all.parts {
 		if f := d.familyOf(part); f != nil {
 			for _, subtype := range f.subtypes {
@@ -42,14 +44,19 @@ func (d *draft) encodeFields(o mediaOption) {
 		case encoding.Has("contentType"):
 			field.ContentType = encoding.Get("contentType").Scalar()
 		}
-		if o.format == rest.Multipart && !field.Binary && field.Style == "" {
+		switch {
+		case o.format != rest.Multipart:
+		case field.Binary && !common.Has(name) && slices.ContainsFunc(sources.Children, c.isText):
+			// It is a file in one subtype and text in another, and a bare string would not say which.
+			field.Binary, field.File = false, true
+		case !field.Binary && field.Style == "":
 			d.findFile(&field, values)
 		}
 		d.binding.Body.Fields = append(d.binding.Body.Fields, field)
 	}
 	// An exploded object picks its own names, so the binding has to know every
-	// name that is taken. Otherwise the defaults go without saying.
-	if !exploded {
+	// name that is taken, as it must to tell further files. Otherwise the defaults go without saying.
+	if !exploded && !d.binding.Body.BinaryRest {
 		d.binding.Body.Fields = slices.DeleteFunc(d.binding.Body.Fields, func(f mapping.BodyField) bool {
 			return f == mapping.BodyField{Name: f.Name}
 		})
@@ -57,6 +64,11 @@ func (d *draft) encodeFields(o mediaOption) {
 	if len(d.binding.Body.Fields) == 0 {
 		d.binding.Body.Fields = nil
 	}
+}
+
+func (c *converter) isText(schema *node) bool {
+	o := c.flatten(schema)
+	return o.is("string") && !slices.ContainsFunc(o.parts, isBinary)
 }
 
 // findFile marks a part that is a file by its media type, though its schema does not speak of

@@ -99,6 +99,9 @@ type draft struct {
 	binding   mapping.REST
 	arguments []*argument
 	aliases   map[string]string
+	// fields is the schema of a body whose fields are arguments, and subtypes the branches for its subtypes.
+	fields   flatSchema
+	subtypes string
 	// additional is the schema of arguments beyond those, if any are accepted.
 	additional string
 	output     string

@@ -19,9 +19,6 @@ type converter struct {
 	uses, inPlace []*definition
 	inside        int
 	err           error
-	// fields is the schema of a body whose fields are arguments, and subtypes the branches for its subtypes.
-	fields   flatSchema
-	subtypes string
 }
 
 func (c *converter) fail(err error) { c.err = cmp.Or(c.err, err) }

@@ -18,6 +18,11 @@ func (d *draft) bindSubtypes(taken map[string]bool) *node {
 	if f == nil {
 		return nil
 	}
+	// Each endpoint has its own copy of them, which must not cost the whole import.
+	if d.expanded > maxExpanded/2 {
+		d.flags = append(d.flags, "the fields of its body's subtypes are left out, since the description is too large")
+		return nil
+	}
 	names, further := map[string]*string{}, map[string]bool{f.property: true}
 	for _, a := range d.arguments {
 		if a.in == inBody {

@@ -63,11 +63,13 @@ func TestEveryListedSchemaIsOneThatClientsAccept(t *testing.T) {
 	}
 }
 
-// inlinedWithItems finds a reference, or an array without items, anywhere in a schema.
+// inlinedWithItems finds a reference, a list of types, or an array without items, anywhere in a schema.
 func inlinedWithItems(schema any) error {
 	node, _ := schema.(map[string]any)
-	types, _ := node["type"].([]any)
-	if (node["type"] == "array" || slices.Contains(types, "array")) && node["items"] == nil {
+	if types, listed := node["type"].([]any); listed {
+		return fmt.Errorf("a list of types: %v", types)
+	}
+	if node["type"] == "array" && node["items"] == nil {
 		return fmt.Errorf("an array has no items: %.200v", node)
 	}
 	for keyword, value := range node {
