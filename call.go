@@ -64,10 +64,11 @@ type Result struct {
 	ExecutionID string
 	Outcome     payloadlog.Outcome
 	// Structured is {"results": …, "provenance": {…}} for a success, with any "headers".
-	// Otherwise it is {"error": {…}}, or nil if the tool is listed with an output schema.
+	// It is nil if that is an image or another file, which Content holds. For a failure it
+	// is {"error": {…}}, or nil if the tool is listed with an output schema.
 	Structured json.RawMessage
-	// Text is what a model reads: Structured for a success, and otherwise an explanation.
-	// It is empty where an upstream MCP server's own content passes through.
+	// Text is what a model reads: Structured for a success, a file's headers and provenance,
+	// or an explanation. It is empty where an upstream MCP server's own content passes through.
 	Text string
 	// Content holds any further MCP content blocks, such as an image.
 	Content []json.RawMessage

@@ -110,6 +110,11 @@ func (a *answer) setResults(results []byte) {
 	a.envelope = append(newEnvelope(len(results)), results...)
 }
 
+// onlyFile reports whether all that the answer holds is an image or other bytes.
+func (a *answer) onlyFile() bool {
+	return !a.ownContent && len(a.content) == 1 && string(a.results()) == "null" && !jsontree.Root(a.content[0]).Get("text").Exists()
+}
+
 // appendRest ends a JSON object with what a result holds besides its results.
 func (a *answer) appendRest(dst []byte) []byte {
 	if a.headers != nil {
@@ -122,6 +127,9 @@ func (a *answer) appendRest(dst []byte) []byte {
 func (c *call) result(a *answer, failed *failure) *Result {
 	if failed != nil {
 		return c.errorResult(failed)
+	}
+	if a.onlyFile() { // Some clients read nothing but structured content, where there is any.
+		return &Result{ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK, Text: string(a.appendRest([]byte("{"))), Content: a.content}
 	}
 	r := &Result{
 		ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK, TextIsStructured: !a.ownContent, Content: a.content,

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -34,7 +34,7 @@ type failure struct {
 	// Detail is the downstream's own explanation.
 	Detail    string `json:"detail,omitempty"`
 	Retryable bool   `json:"retryable"`
-	// RetryAfterSeconds is set for a call that was throttled.
+	// RetryAfterSeconds is set for a call that was throttled, or whose service has asked for a wait.
 	RetryAfterSeconds int    `json:"retryAfterSeconds,omitzero"`
 	ExecutionID       string `json:"executionId"`
 }
@@ -107,6 +107,14 @@ func (c *call) failureOf(err error) *failure {
 	}
 	c.status, c.sent = cmp.Or(e.Status, c.status), c.sent && !e.Unsent
 	f := &failure{outcome: payloadlog.OutcomeFailed, reason: e.Reason, Message: e.Message, Detail: e.Detail, Retryable: e.Retryable}
+	header := e.Header
+	if c.reply != nil {
+		header = c.reply.Header
+	}
+	if c.status >= http.StatusBadRequest && errors.Unwrap(e) == nil { // It is the service's answer, and no failure to read one.
+		f.RetryAfterSeconds = source.RetryAfter(header)
+		f.Retryable = f.Retryable || f.RetryAfterSeconds > 0
+	}
 	if e.Unsure {
 		return c.unsure(f)
 	}
@@ -137,6 +145,8 @@ func (c *call) errorResult(f *failure) *Result {
 		fmt.Fprintf(&text, "\nIt said: %s", f.Detail)
 	}
 	switch {
+	case f.RetryAfterSeconds > 0 && !f.Retryable:
+		fmt.Fprintf(&text, "\nThe service asks for a wait of %d s before any further call. A retry of the same call is not advised.", f.RetryAfterSeconds)
 	case f.RetryAfterSeconds > 0:
 		fmt.Fprintf(&text, "\nWait %d s, then make the same call again.", f.RetryAfterSeconds)
 	case f.Retryable:
@@ -148,7 +158,7 @@ func (c *call) errorResult(f *failure) *Result {
 
 	result := &Result{ExecutionID: f.ExecutionID, Outcome: f.outcome, IsError: true, Text: text.String()}
 	// Strict clients hold even an error's structured content against the output schema.
-	if c.relayed || c.compiled == nil || !c.compiled.OutputSchema || c.compiled.Discovery == discovery.Search {
+	if !c.heldToSchema() {
 		result.Structured = append(appendJSON([]byte(`{"error":`), f), '}')
 	}
 	return result

@@ -152,5 +152,8 @@ func (c *call) finish(ctx context.Context, reply *source.Reply, failed *failure)
 	if a.tooDeep() {
 		return nil, c.failureOf(nestedTooDeep())
 	}
+	if failed := c.fitOutputSchema(ctx, a); failed != nil {
+		return nil, failed
+	}
 	return c.limit(ctx, a)
 }

@@ -40,8 +40,9 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 		}
 	case c.compiled != nil:
 		answer = cmp.Or(c.whole, answer)
-		response = answer.Structured
-		if c.compiled.PayloadLog && c.interception != nil && c.interception.note != "" {
+		if response = answer.Structured; response == nil { // A file has only its provenance recorded.
+			response = []byte(answer.Text)
+		} else if c.compiled.PayloadLog && c.interception != nil && c.interception.note != "" {
 			response = withReadableContent(answer)
 		}
 		c.NoteSecrets(response)

@@ -1,13 +1,10 @@
 package serve
 
 import (
-	"bytes"
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
@@ -60,76 +57,6 @@ func textOf(content []json.RawMessage) json.RawMessage {
 		return jsontree.AppendString(nil, text)
 	}
 	return json.RawMessage("null")
-}
-
-// translateBody fills in the answer for a body of any media type.
-func (c *call) translateBody(ctx context.Context, a *answer, reply *source.Reply) (shape.Facts, error) {
-	s := c.compiled.Shape
-	mediaType, text := reply.Text()
-	held := len(reply.Body)
-	if len(text) > held { // It has been converted to UTF-8.
-		held += len(text)
-	}
-	if s.HidesNames() {
-		held += int(roomToHide(text))
-	}
-	reserve := func(size int) error { return c.Reserve(ctx, int64(held+envelopeSize(size))) }
-	if err := reserve(len(text)); err != nil {
-		return shape.Facts{}, err
-	}
-	if s.Rewrites() || s.HidesNames() {
-		c.NoteSecrets(text)
-	}
-	// A body that says it is not JSON is tried as JSON only when there are rules
-	// to apply: otherwise the text "42" would become a number.
-	if len(text) > 0 && (mediaType == "" || strings.HasSuffix(mediaType, "json") || s.Rewrites() || c.mayBeJSON(text)) {
-		translated, facts, err := s.Response(newEnvelope(len(text)), text)
-		if err == nil {
-			a.envelope = translated
-			return facts, nil
-		}
-		if strings.HasSuffix(mediaType, "json") && jsontree.DeeperThan(text, jsontree.MaxResultDepth) {
-			return facts, nestedTooDeep()
-		}
-	}
-	switch {
-	case len(bytes.TrimSpace(reply.Body)) == 0:
-		a.setResults([]byte("null"))
-	case c.holdsHidden(reply, mediaType, text):
-		return shape.Facts{}, mayHoldHidden()
-	case s.Filters(), s.Rewrites() && text != nil && s.Failure(text) == "":
-		return shape.Facts{}, source.Unreadable("the response is not JSON, so its hidden fields cannot be removed")
-	case text != nil:
-		if s.Rewrites() {
-			c.findAltered(func(text []byte) []byte { return []byte(s.Failure(text)) })
-			text = []byte(s.Failure(text)) // Text has no structure, so names are replaced as words.
-		}
-		size := quotedSize(text)
-		if err := reserve(size); err != nil {
-			return shape.Facts{}, err
-		}
-		a.envelope = jsontree.AppendString(newEnvelope(size), text)
-	default:
-		if err := reserve(2 * base64.StdEncoding.EncodedLen(len(reply.Body))); err != nil { // The encoder has a buffer of its own.
-			return shape.Facts{}, err
-		}
-		a.setResults([]byte("null"))
-		a.content = []json.RawMessage{binaryContent(mediaType, reply.Body, c.ids.Execution)}
-	}
-	return shape.Facts{}, nil
-}
-
-// quotedSize returns about how long a text is as a JSON string.
-func quotedSize(text []byte) int {
-	size := len(text)
-	for _, b := range text {
-		if b == '"' || b == '\\' || b == '\n' || b == '\r' || b == '\t' {
-			size++
-		} else if b < ' ' {
-			size += len(`u0000`)
-		}
-	}
-	return size
 }
 
 // removeCredential is for an API that repeats its credential, as in the link to a next

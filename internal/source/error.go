@@ -1,10 +1,14 @@
 package source
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
+	"strconv"
 	"strings"
+	"time"
 )
 
 // An Error is a call that failed at its source, or on the way there.
@@ -14,8 +18,9 @@ type Error struct {
 	Message, Detail string
 	// Reason is for operators.
 	Reason string
-	// Status is the HTTP status, if there is one that [Call.Exchange] has not seen.
+	// Status and Header are an HTTP response's, if there is one that [Call.Exchange] has not seen.
 	Status int
+	Header http.Header
 	// Retryable reports that the same call may succeed later.
 	Retryable bool
 	// Unsure reports that the service may have acted. The caller of a write is told
@@ -54,20 +59,50 @@ func BadStatus(status int) *Error {
 // Rejected is [BadStatus] with what the reply says.
 func Rejected(call Call, reply *Reply) *Error {
 	e := BadStatus(reply.Status)
+	if reply.Status == http.StatusNotModified {
+		e.Message += " The resource is not modified: the version that the call names is still current."
+		return e
+	}
 	// Only a 4xx declines a request. The others may come from a proxy that passed it on.
 	e.Unsure = reply.Redirected || reply.Status/100 != 4 || reply.Status == http.StatusRequestTimeout
 	if reply.Status/100 == 3 {
 		e.Message += " The redirect is not followed."
 	} else {
-		_, body := reply.Text()
+		mediaType, body := reply.Text()
+		if body == nil && isText(mediaType) && bytes.IndexByte(reply.Body, 0) < 0 {
+			body = reply.Body // An explanation with a character replaced is better than none.
+		}
 		e.Detail = call.Detail(body)
 	}
 	return e
 }
 
+// RetryAfter returns how many seconds a response asks its client to wait, or zero. A date
+// counts from the response's own, as the service's clock may differ.
+func RetryAfter(header http.Header) int {
+	value := header.Get("Retry-After")
+	seconds, err := strconv.ParseFloat(value, 64)
+	if until, errDate := http.ParseTime(value); errDate == nil {
+		now, errNow := http.ParseTime(header.Get("Date"))
+		if errNow != nil {
+			now = time.Now()
+		}
+		seconds, err = until.Sub(now).Seconds(), nil
+	}
+	if err != nil || math.IsNaN(seconds) {
+		return 0
+	}
+	return int(math.Ceil(min(max(seconds, 0), math.MaxInt32)))
+}
+
 // Unreadable is the error for a successful reply that cannot be shown.
 func Unreadable(reason string) *Error {
 	return &Error{Reason: reason, Message: "The service acted on the call, but its response is not in the expected form and cannot be shown."}
+}
+
+// Unusable is [Unreadable] with the reason for the caller too, as a clause.
+func Unusable(reason string) *Error {
+	return &Error{Reason: reason, Message: "The service acted on the call, but " + reason + "."}
 }
 
 // An UnsentError marks, for [Call.Connect], a failure before the service could act.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/validate"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -45,7 +46,16 @@ type Listing struct {
 	OutputSchema bool
 }
 
-func listsSchemas(m discovery.Mode) bool { return m != discovery.Lazy && m != discovery.Search }
+// listsOutput reports whether a tool can be listed with an output schema. That would
+// call for structured content, which a file has none of.
+func listsOutput(m discovery.Mode, s *shape.Shape) bool {
+	return m != discovery.Lazy && m != discovery.Search && (!s.ReturnsFile() || s.DescribedWithFields())
+}
+
+// ListedOutput returns the schema that the tool's results are listed with, or nil if they may be anything.
+func (c *Compiled) ListedOutput() (*validate.Schema, error) {
+	return c.output.try(c.Shape.OutputValidator)
+}
 
 // Encode returns the entry as it is sent.
 func (l Listing) Encode() (_ []byte, err error) {
@@ -56,7 +66,7 @@ func (l Listing) Encode() (_ []byte, err error) {
 	if e.InputSchema, err = l.Discovery.Apply(e.InputSchema); err != nil {
 		return nil, err
 	}
-	if l.OutputSchema && listsSchemas(l.Discovery) {
+	if l.OutputSchema && listsOutput(l.Discovery, l.Shape) {
 		if e.OutputSchema, err = l.Discovery.Apply(resultSchema(l.Shape.Output(), l.Shape.OutputHeaders())); err != nil {
 			return nil, err
 		}
@@ -71,7 +81,7 @@ func resultSchema(results, headers json.RawMessage) json.RawMessage {
 		text       = `{"type":"string"}`
 		provenance = `{"type":"object","properties":{"source":` + text + `,"retrievedAt":` + text + `,"lastUpdated":` + text +
 			`,"completeness":{"type":"string","enum":["complete","partial","unknown"]},"executionId":` + text +
-			`},"required":["source","retrievedAt","completeness","executionId"]}`
+			`,"next":{"type":"object"}},"required":["source","retrievedAt","completeness","executionId"]}`
 	)
 	if results == nil {
 		results = json.RawMessage(`{}`)

@@ -13,6 +13,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/validate"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/function"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -60,6 +61,7 @@ type Compiled struct {
 	entry   lazy[[]byte]
 	digest  lazy[string]
 	secrets lazy[[]string]
+	output  lazy[*validate.Schema]
 }
 
 func newTool(t *tenant, in inputs) *Tool {
@@ -96,7 +98,7 @@ func (t *Tool) Compiled() (*Compiled, error) {
 		} else {
 			t.broken = t.compileEndpoint()
 		}
-		t.compiled.OutputSchema = t.compiled.OutputSchema && listsSchemas(t.compiled.Discovery)
+		t.compiled.OutputSchema = t.compiled.OutputSchema && t.broken == nil && listsOutput(t.compiled.Discovery, t.compiled.Shape)
 		t.compiled.tool = t
 		t.needsClaims = t.broken == nil && t.compiled.Shape.CheckClaims(nil) != nil
 	})

@@ -123,6 +123,11 @@ func (r *rewriter) values(n *schema.Node, s scope) []schema.Value {
 				}
 				v.JSON = strconv.AppendInt(nil, int64(count), 10)
 			}
+		case "format":
+			// A strict client asserts it, each by its own rules, and the gateway does not.
+			if r.side == Response {
+				continue
+			}
 		case "pattern":
 			// Nothing proves a response's patterns, and a client may refuse a broken one.
 			if r.side == Response && !isPattern(v.JSON) {

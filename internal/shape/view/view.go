@@ -152,9 +152,9 @@ func (r *rewriter) sub(sub schema.Sub, s scope) (_ schema.Sub, ok bool) {
 		if k.IsConditional() || k == schema.Not || k == schema.PropertyNames {
 			return sub, false
 		}
-		if k == schema.OneOf {
-			sub.Keyword = schema.AnyOf
-		}
+	}
+	if r.side == Response && k == schema.OneOf { // Real branches overlap, and a strict client would refuse what fits two.
+		sub.Keyword = schema.AnyOf
 	}
 	switch {
 	case k == schema.Subtypes:

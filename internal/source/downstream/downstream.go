@@ -107,7 +107,8 @@ func (s *Sender) Send(ctx context.Context, r *source.Route, req *http.Request, c
 			return err
 		}
 		defer resp.Body.Close()
-		reply = &Reply{Reply: source.Reply{Status: resp.StatusCode, Header: resp.Header, Redirected: resp.Request != nil && resp.Request.Response != nil}}
+		answered := cmp.Or(resp.Request, req) // A host's transport may leave it out.
+		reply = &Reply{Reply: source.Reply{Status: resp.StatusCode, Header: resp.Header, Request: answered, Redirected: answered.Response != nil}}
 		body := source.Reserving(limited, memory, resp.Body, bodyCopies)
 		switch {
 		case resp.ContentLength <= 0 || req.Method == http.MethodHead:
@@ -142,10 +143,13 @@ func (s *Sender) Connect(ctx context.Context, r *source.Route, credential Creden
 	return transportError(ctx, r, err)
 }
 
-// do sends a request with its credential and correlation headers, and limits the
-// body of the response.
+// do sends a request with its credential and correlation headers, and decodes and
+// limits the body of the response.
 func (s *Sender) do(r *source.Route, req *http.Request, credential Credential, ids correlation.IDs) (*http.Response, error) {
 	r.Correlation.Apply(req.Header, ids)
+	if req.Header["Range"] != nil && req.Header["Accept-Encoding"] == nil {
+		req.Header.Set("Accept-Encoding", "identity") // A range of compressed bytes cannot be decoded.
+	}
 	resp, err := s.roundTrip(r, req, credential)
 	if err != nil {
 		return nil, err
@@ -157,6 +161,12 @@ func (s *Sender) do(r *source.Route, req *http.Request, credential Credential, i
 	}
 	if credential.tokens != nil {
 		credential.tokens.answered(credential.secret, resp.StatusCode)
+	}
+	if err := decodeBody(resp, s.MaxResponseBytes); err != nil {
+		if _ = resp.Body.Close(); resp.StatusCode/100 == 2 {
+			return nil, err
+		}
+		resp.Body, resp.ContentLength = http.NoBody, 0 // The status says enough.
 	}
 	resp.Body = http.MaxBytesReader(nil, resp.Body, s.MaxResponseBytes)
 	return resp, nil
@@ -210,6 +220,8 @@ func transportError(ctx context.Context, r *source.Route, err error) *source.Err
 		if err = errors.New("it was not read to its end"); r.Hints.ReadOnly {
 			what += "; ask for less"
 		}
+	case undecodable(err):
+		what, retryable = "the response is in a content coding that cannot be decoded", false
 	case ctx.Err() != nil:
 		what = "the caller stopped waiting for the service"
 	case errors.Is(err, context.DeadlineExceeded):

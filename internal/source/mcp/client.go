@@ -48,6 +48,7 @@ type Result struct {
 // A StatusError is an HTTP status other than success.
 type StatusError struct {
 	Status int
+	Header http.Header
 	// Redirected reports that the status is not that of the first request.
 	Redirected bool
 }

@@ -165,7 +165,7 @@ func (c conn) send(ctx context.Context, method string, body []byte, header http.
 
 // refusal explains a response that is no success.
 func (c conn) refusal(resp *http.Response) error {
-	var err error = &StatusError{Status: resp.StatusCode, Redirected: resp.Request != nil && resp.Request.Response != nil}
+	var err error = &StatusError{Status: resp.StatusCode, Header: resp.Header, Redirected: resp.Request != nil && resp.Request.Response != nil}
 	// After a 303, the status is that of a GET, and the request may have run.
 	redirected := resp.Request != nil && resp.Request.Method != http.MethodPost
 	if redirected || resp.StatusCode != http.StatusBadRequest && resp.StatusCode != http.StatusNotFound {

@@ -139,6 +139,7 @@ func explain(call source.Call, err error) error {
 	var declined bool
 	if refused, ok := errors.AsType[*StatusError](err); ok {
 		e = source.BadStatus(refused.Status)
+		e.Header = refused.Header
 		// A session can end while a tool runs, so 400 and 404 do not say that it has not.
 		declined = !refused.Redirected &&
 			slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooEarly, http.StatusTooManyRequests}, refused.Status)

@@ -66,7 +66,7 @@ func TestCompletenessIsClaimedOnlyOnEvidence(t *testing.T) {
 		{none, 200, `{}`, "unknown", []string{"Link", `</x;rel=next>; rel="next-archive"`}},
 		{more, 200, `{"next_page":"2"}`, "partial", nil},
 		{more, 200, `{"next_page":null}`, "complete", nil},
-		{more, 200, `busy`, "unknown", nil},
+		{more, 200, `busy`, "unknown", []string{"Content-Type", "text/plain"}},
 		{declared, 200, `{}`, "complete", nil},
 		{declared, 200, `a,b`, "complete", []string{"Content-Type", "text/csv"}},
 		{declared, 204, ``, "complete", nil},
@@ -85,10 +85,8 @@ func TestResultsAreTheBodyWhateverItsKind(t *testing.T) {
 		{"application/json", ``, `null`},
 		{"application/json", `[{"b":1,"a":2}]`, `[{"b":1,"a":2}]`},
 		{"application/hal+json", "\uFEFF{ }\n", `{}`},
-		{"application/json", `{"cut":`, `"{\"cut\":"`},
 		{"text/plain", `42`, `"42"`},
 		{"text/plain; charset=iso-8859-1", "caf\xe9", `"café"`},
-		{"text/plain", "caf\xe9", "\"caf\uFFFD\""},
 	} {
 		f.CRM.Reply(http.StatusOK, test.body, "Content-Type", test.contentType)
 		assert.Equal(t, test.want, string(f.Succeeds("support-list", `{}`).Results), test)

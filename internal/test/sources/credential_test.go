@@ -85,12 +85,16 @@ func TestACredentialThatTheAPIRepeatsReachesNoAnswerRecordOrLog(t *testing.T) {
 				`{"note":"kept","saw":"` + strings.NewReplacer("/", `\/`, "=", `\u003d`).Replace(echo) + `"}`,
 				"kept " + echo,
 			} {
-				f.CRM.Reply(status, body)
+				if f.CRM.Reply(status, body); body[0] != '{' {
+					f.CRM.Reply(status, body, "Content-Type", "text/plain")
+				}
 				a := f.CallTool("support-list", `{}`)
 				assert.Contains(t, a.Body, "kept")
 				requireNoCredential(f, a)
 			}
 		}
+		f.CRM.Reply(http.StatusOK, "\xfc "+echo, "Content-Type", "text/plain")
+		assert.True(t, f.CallTool("support-list", `{}`).Result.IsError, "as bytes it would pass unredacted")
 	})
 }
 

@@ -1,0 +1,50 @@
+package serve
+
+import (
+	"context"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/problem"
+)
+
+// heldToSchema reports whether the caller may hold the call's result against an output schema.
+func (c *call) heldToSchema() bool { return !c.relayed && c.compiled != nil && c.compiled.OutputSchema }
+
+// fitOutputSchema returns a failure unless an answer fits the schema that its tool is
+// listed with. A strict client would throw the answer away, and tell the model nothing.
+func (c *call) fitOutputSchema(ctx context.Context, a *answer) *failure {
+	if !c.heldToSchema() {
+		return nil
+	}
+	listed, err := c.compiled.ListedOutput()
+	var faults problem.List
+	switch {
+	case err != nil:
+		return c.unsure(internalFailure(err))
+	case a.onlyFile() && listed == nil: // Any schema calls for structured content, which must lose nothing.
+		failed := c.reserveMore(ctx, 2*sizeOf(a.content))
+		if failed == nil {
+			a.setResults(a.content[0])
+		}
+		return failed
+	case a.onlyFile():
+		faults.Addf("results", "must be JSON, and is a file or text that cannot be decoded")
+	case listed != nil && string(a.results()) != "null":
+		faults.Add("results", listed.Validate(ctx, a.results()).Faults.Err())
+	}
+	if len(faults) == 0 {
+		return nil
+	}
+	for i, fault := range faults {
+		faults[i].Path = c.Redact(fault.Path) // The keys of a map are the service's data.
+	}
+	f := &failure{
+		outcome: payloadlog.OutcomeFailed, reason: "the result does not fit the output schema (" + strings.TrimSpace(faults[0].Path+" "+faults[0].Message) + ")",
+		Message: "The result does not fit the output schema that the tool is listed with, and cannot be shown.", Faults: faults,
+	}
+	if c.sent && !c.compiled.Hints.ReadOnly {
+		f.Note = "The write was done; only its result is withheld."
+	}
+	return f
+}
