@@ -15,6 +15,7 @@ import (
 // covers what may stand in for the element or the type that it names.
 type xmlTypes struct {
 	*Codec
+	endpoints []mapping.Endpoint
 	hierarchy func() *hierarchy
 }
 

@@ -1,5 +1,7 @@
 package soap
 
+import "slices"
+
 // SourceNames returns the local names of the elements and attributes whose members
 // have other names, as when an attribute has the name of an element beside it.
 func (a xmlTypes) SourceNames() map[string][]string {
@@ -16,6 +18,16 @@ func (a xmlTypes) SourceNames() map[string][]string {
 		}
 		for e := range t.Content.elements() {
 			add(e.Name, e.Member)
+		}
+	}
+	for _, endpoint := range a.endpoints {
+		if endpoint.SOAP == nil {
+			continue
+		}
+		if _, layout, err := a.load(endpoint.SOAP); err == nil { // Otherwise it is not served.
+			for _, block := range slices.Concat(layout.ResponseHeaders, layout.Faults) {
+				add(block.Name, block.Member)
+			}
 		}
 	}
 	return members

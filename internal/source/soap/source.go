@@ -26,7 +26,7 @@ func (sourceKind) Open(a *mapping.API) source.API {
 	if len(a.XMLTypes) == 0 {
 		return codec
 	}
-	return xmlTypes{codec, sync.OnceValue(func() *hierarchy { return codec.hierarchy(a.Source) })}
+	return xmlTypes{codec, a.Endpoints, sync.OnceValue(func() *hierarchy { return codec.hierarchy(a.Source) })}
 }
 
 // Restore gives an API with XML types its description, if field rules need that to
