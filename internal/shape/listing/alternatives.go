@@ -193,7 +193,8 @@ func (a *alternatives) atHome(key alternative, depth int) bool {
 // which accepts all that the object does. It names those that stay, and the others.
 func (a *alternatives) fewer(n *schema.Node, at position) (short *schema.Node, kept, others []string) {
 	short = n
-	least, needed := len(n.Required), []string(nil)
+	least := len(n.Required)
+	var needed, narrowed []string
 	for _, c := range choicesOf(n) {
 		if a.homes == nil {
 			a.findHomes()
@@ -205,23 +206,41 @@ func (a *alternatives) fewer(n *schema.Node, at position) (short *schema.Node, k
 			case at.belowCut && c.optional:
 			case a.atHome(alternativeOf(name, m), at.depth):
 				kept, a.whole[m] = append(kept, name), cost == overlong
-			case cost <= simplest || cost < overlong && !at.belowCut:
+			case cost <= simplest || cost < overlong && !at.belowCut && !a.once:
 				kept = append(kept, name)
 			default:
 				others = append(others, name)
 			}
 		}
 		if len(kept)-first < len(c.members) {
+			narrowed = append(narrowed, c.members...)
 			short = c.narrowed(short, kept[first:])
 		}
 		if !c.optional && !slices.ContainsFunc(c.members, func(name string) bool { return slices.Contains(needed, name) }) {
 			least, needed = least+1, append(needed, c.members...)
 		}
 	}
+	if narrowed != nil {
+		short = undeclared(short, slices.DeleteFunc(narrowed, func(name string) bool { return slices.Contains(kept, name) }))
+	}
 	if others != nil && needed != nil && n.Value("minProperties") == nil {
 		short.Values = append(slices.Clip(short.Values), schema.Value{Keyword: "minProperties", JSON: strconv.AppendInt(nil, int64(least), 10)})
 	}
 	return short, kept, others
+}
+
+// undeclared returns a schema without what it, and the unnamed ones that it is composed of, say of some members.
+func undeclared(n *schema.Node, members []string) *schema.Node {
+	open := *n
+	open.Closed, open.Subs = false, slices.DeleteFunc(slices.Clone(n.Subs), func(s schema.Sub) bool {
+		return s.Keyword.OnRest() || s.Keyword == schema.Properties && slices.Contains(members, s.Key)
+	})
+	for i, s := range open.Subs {
+		if (s.Keyword == schema.AllOf || s.Keyword == schema.AnyOf) && s.Node.Name == "" {
+			open.Subs[i].Node = undeclared(s.Node, members)
+		}
+	}
+	return &open
 }
 
 // withOthers adds the alternatives that are left out to an object's description.
@@ -232,7 +251,7 @@ func withOthers(description string, others []string) string {
 	return strings.TrimSpace(description + " Further alternatives, as described elsewhere: " + strings.Join(others, ", ") + ".")
 }
 
-// narrowed returns an open object that declares only some members of a choice. Since one
+// narrowed returns an object whose choice names only some of its members. Since one
 // of the others may be given, all that the union can still say is that these exclude each other.
 func (c choice) narrowed(n *schema.Node, kept []string) *schema.Node {
 	var union []schema.Sub
@@ -251,9 +270,7 @@ func (c choice) narrowed(n *schema.Node, kept []string) *schema.Node {
 		return &changed
 	}
 	short := *n
-	short.Closed, short.Subs = false, slices.DeleteFunc(slices.Clone(n.Subs), func(s schema.Sub) bool {
-		return s.Keyword.OnRest() || s.Keyword == schema.Properties && slices.Contains(c.members, s.Key) && !slices.Contains(kept, s.Key)
-	})
+	short.Subs = slices.Clone(n.Subs)
 	i := slices.IndexFunc(short.Subs, func(s schema.Sub) bool { return s.Node == c.holder && s.Keyword == schema.AllOf })
 	if i < 0 {
 		return replace(&short)

@@ -40,6 +40,8 @@ type detail struct {
 	// data bounds one enum, default or other such value.
 	data     int
 	examples bool
+	// once has alternatives shown once even above the cut.
+	once bool
 }
 
 // details are tried in turn. Each try stops at MaxBytes, so even a schema that
@@ -49,6 +51,7 @@ var details = [...]detail{
 	{depth: MaxDepth, topText: 2048, deepText: 160, data: 8192},
 	{depth: 6, topText: 1024, deepText: 120, data: 2048},
 	{depth: 6, topText: 1024, data: 2048},
+	{depth: 6, topText: 1024, data: 2048, once: true},
 	{depth: 4, topText: 512, data: 16384},
 	{depth: 4, topText: 512, data: 1024},
 	{depth: 3, topText: 512, data: 16384},

@@ -90,6 +90,20 @@ func TestXmllintAcceptsWhatIsSentForNinetySevenPercentOfWhatTheCorpusDefines(t *
 	assert.Subset(t, []string{"UpdateContentTypesXmlDocument", "GetDelegate", "AddDelegate", "RemoveDelegate", "UpdateDelegate"}, failed)
 }
 
+func TestSharePointsListedQueryShowsHowToNameAField(t *testing.T) {
+	files, _ := corpus(t)
+	listed := publish(t, files, "sharepoint-lists.wsdl").tools["GetListItems"].InputSchema
+	var at any = decode(t, listed)
+	for key := range strings.SplitSeq("query.Query.Where.Eq.FieldRef.Name", ".") {
+		object := at.(map[string]any)
+		if items, ok := object["items"].(map[string]any); ok {
+			object = items
+		}
+		require.Contains(t, object["properties"], key)
+		at = object["properties"].(map[string]any)[key]
+	}
+}
+
 func TestEveryListedSchemaIsOneThatClientsAccept(t *testing.T) {
 	files, descriptions := corpus(t)
 	metaschema, err := newCompiler().Compile("https://json-schema.org/draft/2020-12/schema") // It is built in.
