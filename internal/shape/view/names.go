@@ -56,9 +56,12 @@ func (s scope) excludes(n *schema.Node) bool {
 		if f == nil || f.Fixed == nil {
 			continue
 		}
+		isFixed := func(c json.RawMessage) bool { return equal(c, f.Fixed) }
 		for _, part := range schema.Certain(property) {
-			choices := part.Choices()
-			if choices != nil && string(f.Fixed) != "null" && !slices.ContainsFunc(choices, func(c json.RawMessage) bool { return equal(c, f.Fixed) }) {
+			if choices := part.Choices(); choices != nil && string(f.Fixed) != "null" && !slices.ContainsFunc(choices, isFixed) {
+				return true
+			}
+			if ruledOut := part.Sub(schema.Not); ruledOut != nil && len(ruledOut.Values) == 1 && slices.ContainsFunc(ruledOut.Choices(), isFixed) {
 				return true
 			}
 		}

@@ -105,7 +105,7 @@ func (e *fileEditor) parts(schema *jsontree.Node, edit func(*jsontree.Node) bool
 func orNamedFile(f mapping.BodyField, bare *jsontree.Node) *jsontree.Node {
 	named := parseSchema([]byte(`{"type":"object","properties":{` +
 		`"` + fileName + `":{"type":"string","description":"The file's name, with its extension"},` +
-		`"` + fileMediaType + `":{"type":"string"},` +
+		`"` + fileMediaType + `":{"type":"string","pattern":"^[\\w.+-]+/[\\w.+-]+(; ?\\w+=[\\w.-]+)*$"},` +
 		`"` + fileContent + `":{"type":"string","contentEncoding":"base64","description":"The file's bytes in base64"}}}`))
 	hint := "Its MIME type, such as application/pdf"
 	if f.ContentType != "" && Essence(f.ContentType) != "application/octet-stream" {

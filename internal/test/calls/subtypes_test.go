@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
@@ -188,4 +189,13 @@ func TestSubtypesThatHoldTheirBaseAreCheckedAtEveryDepth(t *testing.T) {
 	}
 	f.Succeeds("support-do", nest(`{"kind":"S1","f1":1}`))
 	assert.Equal(t, []string{strings.Repeat("next.more[0].", 10) + "f1"}, f.Fails("support-do", nest(`{"kind":"S1","f1":"1"}`)).Paths())
+}
+
+func TestAFixedDiscriminatorLeavesOneSubtype(t *testing.T) {
+	t.Parallel()
+	f, _ := publishing(t, posting(payment, payments))
+	f.SetRules("do", mapping.Rules{Request: map[string]mapping.Field{"kind": {Fixed: []byte(`"bank"`)}}})
+	assert.JSONEq(t, `{"type":"object","additionalProperties":false,"required":["iban"],
+		"properties":{"amount":{"type":"integer"},"iban":{"type":"string"},"ref":{"type":"string"}}}`, fixture.Encoded(t, f.Entry("support-do").InputSchema))
+	assert.Equal(t, []string{"iban"}, f.Fails("support-do", `{}`).Paths())
 }

@@ -86,8 +86,9 @@ func TestAFilesNameAndMediaTypeStayText(t *testing.T) {
 	}
 	sent := len(f.CRM.Received())
 	for file, path := range map[string]string{
-		`{"content":"aGk=","mediaType":"a/b\r\nX-More: 1"}`: "f",
-		`{"content":"aGk=","mediaType":"pdf"}`:              "f",
+		`{"content":"aGk=","mediaType":"a/b\r\nX-More: 1"}`: "f.mediaType",
+		`{"content":"aGk=","mediaType":"pdf"}`:              "f.mediaType",
+		`{"content":"aGk=","mediaType":"a/b; c=1; c=2"}`:    "f",
 		`{"content":"not base64!"}`:                         "f",
 		`{"content":"aGk=","name":"a"}`:                     "f.name",
 		`{"filename":"a"}`:                                  "f.content",
