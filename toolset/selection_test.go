@@ -39,11 +39,12 @@ func TestIncludeAndExcludeTakeKeysTagsAndPatterns(t *testing.T) {
 	w := admintest.New(t)
 	publishShop(t, w)
 	for want, set := range map[string]toolset.Toolset{
-		"orderGet orderList userGet":     choosing([]string{"tag:users", "order*"}, "*Delete"),
-		"GET /ping orderGet userGet":     choosing([]string{"tag: read only", "tag:misc"}),
-		"GET /ping orderList":            choosing([]string{"*"}, "tag:read*", "userDelete", "o*r*Del*"),
-		"GET /ping":                      choosing([]string{"GET /*", "userGet"}, "userGet"),
-		"orderDelete orderGet orderList": choosing([]string{"tag:orders"}, "tag:users"),
+		"orderGet orderList userGet":       choosing([]string{"tag:users", "order*"}, "*Delete"),
+		"GET /ping orderGet userGet":       choosing([]string{"tag: read only", "tag:misc"}),
+		"GET /ping orderList":              choosing([]string{"*"}, "tag:read*", "userDelete", "o*r*Del*"),
+		"GET /ping orderDelete userDelete": choosing([]string{"GET *"}, "* /0*", "*Get"),
+		"GET /ping":                        choosing([]string{"GET /p*", "userGet"}, "userGet"),
+		"orderDelete orderGet orderList":   choosing([]string{"tag:orders"}, "tag:users"),
 	} {
 		saved := admintest.Put(t, w.Toolsets(), set)
 		assert.Equal(t, want, strings.Join(saved.Mappings[0].Include, " "))
@@ -87,6 +88,7 @@ func TestAnEntryThatMatchesNothingIsRefusedWithTheNearestKnown(t *testing.T) {
 		"*Delte":      `did you mean "*Delete"?`,
 		"*delete":     `did you mean "*Delete"?`,
 		"ordre*":      `did you mean "orde`,
+		"get /*":      `did you mean "GET /*"?`,
 		"tag:Users":   `did you mean "tag:users"?`,
 		"tag:billing": `it has misc, orders, read only, users`,
 		"userDelte":   `did you mean "userDelete"?`,

@@ -98,9 +98,10 @@ type Binding struct {
 	// neither, being assigned the toolset is enough.
 	Policy string `json:"policy,omitempty"`
 	// Include chooses the endpoints that become tools, and Exclude takes some out again.
-	// An entry is a key, or else "tag:NAME", or a pattern of keys in which * is any text.
-	// One that matches nothing is refused. Saving stores the keys that they come to, as
-	// Include, so an endpoint that a republish adds is not included.
+	// An entry is a key, or else "tag:NAME", or a pattern in which * is any text: of keys,
+	// as "order*", or of methods with paths, as "DELETE *". One that matches nothing is
+	// refused. Saving stores the keys that they come to, as Include, so an endpoint that
+	// a republish adds is not included.
 	Include []string `json:"include,omitempty"`
 	Exclude []string `json:"exclude,omitempty"`
 	// Overrides are by endpoint key. That of an endpoint which is not included waits until it is.

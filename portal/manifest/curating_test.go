@@ -76,3 +76,8 @@ func TestEveryPlanWarnsOfAPathThatCouldNotBeChecked(t *testing.T) {
 		assert.Len(t, warnings(w.apply(m, manifest.Options{}), "unchecked"), 1)
 	}
 }
+
+func TestAPatternThatYAMLTakesForAnAliasIsToldToBeQuoted(t *testing.T) {
+	_, err := manifest.Parse([]byte("toolsets: [{mappings: [{exclude: [*Delete]}]}]"))
+	assert.ErrorContains(t, err, "put quotes around text that starts with *")
+}

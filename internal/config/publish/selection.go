@@ -88,10 +88,9 @@ func (c *chooser) isTag(name string) bool {
 }
 
 func (c *chooser) match(entry string) (keys []string, err error) {
-	all := maps.Keys(c.published)
 	switch tag, isTag := strings.CutPrefix(entry, tagPrefix); {
 	case entry == "*":
-		return slices.Collect(all), nil
+		return slices.Collect(maps.Keys(c.published)), nil
 	case c.published[entry]:
 		return []string{entry}, nil
 	case onlyKey(entry) && c.isTag(entry):
@@ -101,8 +100,23 @@ func (c *chooser) match(entry string) (keys []string, err error) {
 	case isTag:
 		return c.matchTag(strings.TrimSpace(tag))
 	}
-	if keys = slices.DeleteFunc(slices.Collect(all), func(key string) bool { return !names.Match(entry, key) }); len(keys) == 0 {
-		return nil, fmt.Errorf("no endpoint key of mapping %q matches %.100q%s", c.Name, entry, c.suggest("", entry, slices.Sorted(all)))
+	return c.matchPattern(entry)
+}
+
+// matchPattern holds a pattern against keys and, if it has a space as "DELETE *" does, against methods with paths too.
+func (c *chooser) matchPattern(pattern string) (keys []string, err error) {
+	var known []string
+	for _, l := range c.Published {
+		from := len(known)
+		if known = append(known, l.Key); strings.Contains(pattern, " ") {
+			known = append(known, l.Method+" "+l.Path)
+		}
+		if slices.ContainsFunc(known[from:], func(name string) bool { return names.Match(pattern, name) }) {
+			keys = append(keys, l.Key)
+		}
+	}
+	if len(keys) == 0 {
+		return nil, fmt.Errorf("no endpoint of mapping %q matches %.100q%s", c.Name, pattern, c.suggest("", pattern, known))
 	}
 	return keys, nil
 }

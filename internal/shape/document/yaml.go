@@ -3,6 +3,7 @@ package document
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
@@ -38,6 +39,9 @@ func (p *Parser) parseYAML(text string) (documents []Document, err error) {
 			line := 1
 			if load, ok := errors.AsType[*yaml.LoadError](err); ok && load.Mark.Line > 0 {
 				line, err = load.Mark.Line, errors.New(load.Message)
+			}
+			if strings.HasPrefix(err.Error(), "unknown anchor") {
+				err = fmt.Errorf("%w; put quotes around text that starts with *", err)
 			}
 			return nil, cmp.Or(findMistake(text, line, yamlMistakes), errorf(line, "invalid YAML: %w", err))
 		case len(next.Content) == 0 || next.Content[0].ShortTag() == "!!null":

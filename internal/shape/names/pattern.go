@@ -1,6 +1,7 @@
 package names
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -46,5 +47,6 @@ func PatternsLike(pattern string, names []string) []string {
 			}
 		}
 	}
-	return slices.Sorted(maps.Keys(found))
+	// Of equally near ones the first is suggested, and a longer one is more likely a whole word.
+	return slices.SortedFunc(maps.Keys(found), func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 }
