@@ -2,10 +2,9 @@ package serve
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"net/http"
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
@@ -57,11 +56,8 @@ func (c *call) provenance(origin string) provenance {
 	return provenance{Source: origin, RetrievedAt: time.Now(), Completeness: "unknown", ExecutionID: c.ids.Execution}
 }
 
-// nextLink finds the relation type "next" among those of a Link header.
-var nextLink = regexp.MustCompile(`(?i)>[^<]*;\s*rel\s*=\s*(?:next\s*(?:[;,]|$)|"(?:[^"]*\s)?next[\s"])`)
-
 // provenanceOf also says what a reply and its mapped fields tell.
-func (c *call) provenanceOf(reply *source.Reply, facts shape.Facts) provenance {
+func (c *call) provenanceOf(ctx context.Context, reply *source.Reply, facts shape.Facts) provenance {
 	p := c.provenance(c.compiled.Origin)
 	p.LastUpdated = facts.LastUpdated
 	if header := reply.Header.Get("Last-Modified"); p.LastUpdated == "" && header != "" {
@@ -69,8 +65,9 @@ func (c *call) provenanceOf(reply *source.Reply, facts shape.Facts) provenance {
 			p.LastUpdated = modified.UTC().Format(time.RFC3339)
 		}
 	}
-	switch {
-	case facts.More, reply.Status == http.StatusPartialContent, slices.ContainsFunc(reply.Header.Values("Link"), nextLink.MatchString):
+	link, linked := reply.NextLink()
+	switch p.Next = c.nextPage(ctx, reply, facts, link); {
+	case facts.More, linked, p.Next != nil, reply.Status == http.StatusPartialContent:
 		p.Completeness = "partial"
 	case facts.Complete, c.compiled.Complete:
 		p.Completeness = "complete"

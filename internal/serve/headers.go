@@ -4,12 +4,14 @@ import (
 	"encoding/json"
 	"net/http"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
 	"golang.org/x/text/encoding/charmap"
 
+	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source"
@@ -18,21 +20,32 @@ import (
 // headerCopies is how many times over a reply's own headers are held on their way to the result.
 const headerCopies = 5
 
-// headersOf returns a reply's headers as a JSON object under their source names, or nil.
-func (c *call) headersOf(reply *source.Reply) json.RawMessage {
+// absoluteURL fits the start of a URL with a host, and of no cursor in base64.
+var absoluteURL = regexp.MustCompile(`(?i)^https?://|^//[^/]*[.:@]`)
+
+// headersOf returns the headers that a model may see, as a JSON object or nil, and what they tell.
+func (c *call) headersOf(reply *source.Reply) (json.RawMessage, shape.Facts, error) {
 	headers := reply.Headers
 	if headers == nil {
 		headers = c.httpHeaders(reply.Header)
 	}
-	if headers == nil {
-		return nil
+	if headers != nil {
+		c.NoteSecrets(headers)
 	}
-	c.NoteSecrets(headers)
+	headers, facts, err := c.compiled.Shape.Headers(headers)
+	if headers == nil {
+		return nil, facts, err
+	}
 	target, err := c.compiled.Route.URL()
 	if err != nil {
-		return nil
+		return nil, facts, err
 	}
-	return jsontree.ReplaceText(headers, func(text string) string { return withoutHost(text, target) }, func(string) bool { return true })
+	return jsontree.ReplaceText(headers, func(text string) string {
+		if reply.Headers == nil && (absoluteURL.MatchString(text) || strings.Contains(text, "?") && !strings.ContainsAny(text, ` "`)) {
+			text = c.shownURL(text, target)
+		}
+		return withoutHost(text, target)
+	}, func(string) bool { return true }), facts, nil
 }
 
 func (c *call) httpHeaders(header http.Header) (object []byte) {
@@ -44,9 +57,6 @@ func (c *call) httpHeaders(header http.Header) (object []byte) {
 			value := strings.Join(values, ", ")
 			if !utf8.ValidString(value) {
 				value, _ = charmap.ISO8859_1.NewDecoder().String(value) // It has a character for every byte.
-			}
-			if strings.HasSuffix(strings.ToLower(name), "location") || strings.HasPrefix(value, "http://") || strings.HasPrefix(value, "https://") {
-				value = c.shownURL(value)
 			}
 			if object == nil {
 				object = []byte("{")
@@ -62,11 +72,10 @@ func (c *call) httpHeaders(header http.Header) (object []byte) {
 
 // shownURL returns a URL without its credentials, and without its host if that is the
 // target's or an internal one.
-func (c *call) shownURL(text string) string {
+func (c *call) shownURL(text string, target *url.URL) string {
 	route := c.compiled.Route
 	u, err := url.Parse(text)
-	target, errTarget := route.URL()
-	if err != nil || errTarget != nil {
+	if err != nil {
 		return c.Redact(withoutAddresses(text, route.Target.URL))
 	}
 	if u.User = nil; u.Host != "" && (strings.EqualFold(u.Hostname(), target.Hostname()) || isInternal(u.Hostname())) {

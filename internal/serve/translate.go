@@ -43,10 +43,11 @@ func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, err
 	if reply.Content != nil && !s.Rewrites() {
 		a.content, a.ownContent = reply.Content, reply.JSON == nil || !s.HidesNames()
 	}
-	if a.headers, err = s.Headers(c.headersOf(reply)); err != nil {
+	headers, headerFacts, err := c.headersOf(reply)
+	if err != nil {
 		return nil, source.Unreadable(err.Error())
 	}
-	a.provenance = c.provenanceOf(reply, facts)
+	a.headers, a.provenance = headers, c.provenanceOf(ctx, reply, facts.And(headerFacts))
 	c.removeCredential(a)
 	return a, nil
 }

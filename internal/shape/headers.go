@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -25,20 +26,21 @@ var StandardHeaders = []string{"Location", "ETag", "X-Total-Count", "Content-Dis
 func (s *Shape) HTTPHeaders() []string { return s.httpHeaders }
 
 // Headers puts a JSON object of headers under the rules. It returns nil if none is left.
-func (s *Shape) Headers(headers json.RawMessage) (json.RawMessage, error) {
+func (s *Shape) Headers(headers json.RawMessage) (json.RawMessage, Facts, error) {
 	if len(headers) == 0 {
-		return nil, nil
+		return nil, Facts{Complete: s.sign == signInHeaders}, nil
 	}
-	out, _, err := s.response.HeadersToExposed(fmt.Appendf(nil, "{%q:%s}", HeadersField, headers))
+	out, read, err := s.response.HeadersToExposed(fmt.Appendf(nil, "{%q:%s}", HeadersField, headers))
 	if err != nil {
-		return nil, fmt.Errorf("the response's headers are %w", err)
+		return nil, Facts{}, fmt.Errorf("the response's headers are %w", err)
 	}
+	facts := s.factsOf(read, out, func() bool { return s.sign == signInHeaders })
 	for _, shown := range jsontree.Root(out).Members { // A rule may have renamed the one member.
 		if shown.First().Exists() {
-			return shown.Raw(), nil
+			return shown.Raw(), facts, nil
 		}
 	}
-	return nil, nil
+	return nil, facts, nil
 }
 
 // OutputHeaders is like Output for the headers. It names those that are declared and
@@ -53,7 +55,7 @@ func (s *Shape) OutputHeaders() json.RawMessage {
 		if header.Description != "" {
 			property.Set("description", jsontree.NewString(header.Description))
 		}
-		if shown, _ := s.Headers(jsontree.NewObject().Set(name, jsontree.NewObject()).JSON()); shown != nil {
+		if shown, _, _ := s.Headers(jsontree.NewObject().Set(name, jsontree.NewObject()).JSON()); shown != nil {
 			properties.Set(string(jsontree.Root(shown).First().Chars()), property)
 		}
 	}
@@ -80,6 +82,30 @@ func (s *Shape) useHeaders(e mapping.Endpoint) {
 	}
 }
 
+// useNamedHeaders adds the HTTP headers that provenance is read from, as few descriptions declare them.
+func (s *Shape) useNamedHeaders() {
+	for _, path := range fieldmap.ProvenancePaths(s.provenance) {
+		name, named := strings.CutPrefix(path, HeadersField+".")
+		if named && s.httpHeaders != nil && !names.PrivateHeader(name) && !s.bodyHasHeaders() {
+			s.addHTTPHeader(name)
+		}
+	}
+}
+
+// bodyHasHeaders reports whether the body has a field of its own that is named like the headers.
+func (s *Shape) bodyHasHeaders() bool {
+	return len(schema.Within(s.reparseOutput()).Property(HeadersField)) > 0
+}
+
+// HeadersSchema returns the schema of an object whose one field is an endpoint's headers, or nil if it has none.
+func HeadersSchema(definitions *schema.Definitions, e mapping.Endpoint) *schema.Node {
+	s := &Shape{library: &Library{definitions: definitions}}
+	if s.useHeaders(e); len(s.headers)+len(s.httpHeaders) == 0 {
+		return nil
+	}
+	return withProperty(&schema.Node{}, HeadersField, s.headersSchema())
+}
+
 func (s *Shape) addHTTPHeader(name string) {
 	if !slices.ContainsFunc(s.httpHeaders, func(known string) bool { return strings.EqualFold(known, name) }) {
 		s.httpHeaders = append(s.httpHeaders, name)
@@ -99,7 +125,7 @@ func (s *Shape) headersSchema() *schema.Node {
 
 // withHeaders adds the headers to the schema of the body, if a rule may be about them.
 func (s *Shape) withHeaders(body *schema.Node, rules mapping.Rules) *schema.Node {
-	paths := slices.Concat(slices.Collect(maps.Keys(rules.Response)), rules.Keep, []string{rules.Provenance.LastUpdated, rules.Provenance.More})
+	paths := slices.Concat(slices.Collect(maps.Keys(rules.Response)), rules.Keep, fieldmap.ProvenancePaths(rules.Provenance))
 	if len(s.headers)+len(s.httpHeaders) == 0 || !slices.ContainsFunc(paths, func(path string) bool { return fieldmap.Names(path)[0] == HeadersField }) {
 		return body
 	}
@@ -109,9 +135,8 @@ func (s *Shape) withHeaders(body *schema.Node, rules mapping.Rules) *schema.Node
 // onlyHeader reports whether a path is a header's, and no field's of the body. Its rule
 // is then no reason to refuse a body that is not JSON.
 func (s *Shape) onlyHeader(path string) bool {
-	names := fieldmap.Names(path)
-	return len(names) > 1 && names[0] == HeadersField &&
-		len(schema.At(s.headersSchema()).Property(names[1])) > 0 && len(schema.Within(s.reparseOutput()).Property(HeadersField)) == 0
+	steps := fieldmap.Names(path)
+	return len(steps) > 1 && steps[0] == HeadersField && len(schema.At(s.headersSchema()).Property(steps[1])) > 0 && !s.bodyHasHeaders()
 }
 
 func withProperty(object *schema.Node, name string, property *schema.Node) *schema.Node {

@@ -69,6 +69,9 @@ func (s *Shape) Hiding(hide []string) *Shape {
 	hiding.httpHeaders = slices.DeleteFunc(slices.Clone(s.httpHeaders), func(header string) bool {
 		return slices.ContainsFunc(namesOfHeader(header), hidden.Has)
 	})
+	if s.sign == signInHeaders && len(hiding.httpHeaders) < len(s.httpHeaders) {
+		hiding.sign = signUndeclared // The header may be absent only because it is hidden.
+	}
 	return &hiding
 }
 

@@ -14,15 +14,6 @@ import (
 
 var byteOrderMark = []byte("\uFEFF")
 
-// Facts are what the rules' provenance fields say of a response.
-type Facts struct {
-	// LastUpdated is the field's text or digits; of several, the latest.
-	LastUpdated string
-	// More is whether a further page exists, and Complete whether none does.
-	// Neither is set if that is not known.
-	More, Complete bool
-}
-
 // Response appends a JSON body to dst under its exposed names, compact and
 // with its order and digits kept. Bytes that are not UTF-8 become U+FFFD.
 //
@@ -37,11 +28,7 @@ func (s *Shape) Response(dst, body []byte) (out []byte, facts Facts, err error) 
 	if err != nil {
 		return dst, Facts{}, fmt.Errorf("the response is %w", err)
 	}
-	return out, Facts{
-		LastUpdated: read.LastUpdated,
-		More:        read.More,
-		Complete:    !read.More && (s.provenance.Complete || s.provenance.More != "" || read.MoreFound),
-	}, nil
+	return out, s.factsOf(read, out, func() bool { return s.lastPage(body) }), nil
 }
 
 // Filters reports whether fields are hidden from the response or only some are

@@ -86,6 +86,9 @@ type Shape struct {
 	request, response *fieldmap.ObjectRules
 	claims            []*fieldmap.Claim
 	provenance        mapping.Provenance
+	// nextArgument holds the names on the path of the argument that leads to the next page.
+	nextArgument []string
+	sign         signPlace
 	// keep is whether the response lists the only fields to keep.
 	keep, filters, rewrites bool
 	file                    bool
@@ -123,6 +126,7 @@ func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string
 		keep: len(rules.Keep) > 0, filters: len(rules.Keep) > 0, rewrites: len(rules.Keep) > 0, file: returnsFile(e),
 	}
 	s.useHeaders(e)
+	s.useNamedHeaders()
 	var problems, faults problem.List
 	if input, err := s.parseInput(); err != nil {
 		problems.Add("input", err)
@@ -132,8 +136,9 @@ func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string
 			Unsent: func(where string) { mismatch.Unsendable = fmt.Errorf("the API requires %s, which is withheld", where) },
 		})
 		mismatch.Unsendable = cmp.Or(mismatch.Unsendable, unfilled(rules.Request, mismatch.Missing))
+		s.tieNext(e, &mismatch, &problems)
 	}
-	if s.keep || len(rules.Response) > 0 || rules.Provenance.LastUpdated != "" || rules.Provenance.More != "" {
+	if s.keep || len(rules.Response) > 0 || len(fieldmap.ProvenancePaths(rules.Provenance)) > 0 {
 		if output, err := s.parseOutput(); err != nil {
 			problems.Add("output", err)
 		} else {
@@ -146,9 +151,7 @@ func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string
 					mismatch.Missing = append(mismatch.Missing, field)
 				}
 			}
-			if slices.ContainsFunc(missing, func(g fieldmap.MissingField) bool { return g.Path == rules.Provenance.More }) {
-				s.provenance.More = "" // Its absence says nothing of further pages.
-			}
+			s.sign = s.findSign(missing)
 		}
 	}
 	if problems = append(problems, faults...); len(problems) > 0 {

@@ -13,7 +13,8 @@ import (
 // API describes it.
 //
 // Fields are addressed by source path: names joined by dots, with [] for the
-// items of an array, as in "addr.zip_cd", "orders[].ord_no" or "[].id". A new
+// items of an array, as in "addr.zip_cd", "orders[].ord_no" or "[].id". A response's
+// headers are under "headers", as in "headers.ETag". A new
 // rule whose path the description contradicts refuses the publish. Where it lists no
 // fields for a response, any path is accepted, with the warning [PathsUnchecked].
 //
@@ -102,4 +103,18 @@ type Provenance struct {
 	More string `json:"more,omitempty"`
 	// Complete declares that the endpoint always returns everything.
 	Complete bool `json:"complete,omitempty"`
+	// Next says how to get the next page. An API that sends a Link header needs none.
+	Next NextPage `json:"next,omitzero"`
+}
+
+// NextPage ties a part of the response to the arguments for the next page, which a
+// result then gives as provenance.next.
+type NextPage struct {
+	// Field is the source path of a cursor, an offset or a URL, as in "meta.cursor" or
+	// "headers.X-Next-Page". Of the items of a list, the last counts. Unless
+	// [Provenance.More] is set, it is also the sign of a further page.
+	Field string `json:"field,omitempty"`
+	// Argument is the source path of the argument that takes the field's value. It is
+	// empty if the field holds the URL of the next page.
+	Argument string `json:"argument,omitempty"`
 }

@@ -110,6 +110,6 @@ func anyField(fields map[string]mapping.Field, test func(mapping.Field) bool) bo
 
 // paths returns every source path that rules name.
 func paths(r mapping.Rules) []string {
-	all := slices.Concat(slices.Collect(maps.Keys(r.Request)), slices.Collect(maps.Keys(r.Response)), r.Keep)
-	return slices.DeleteFunc(append(all, r.Provenance.LastUpdated, r.Provenance.More), func(path string) bool { return path == "" })
+	all := slices.Concat(slices.Collect(maps.Keys(r.Request)), slices.Collect(maps.Keys(r.Response)), r.Keep, fieldmap.ProvenancePaths(r.Provenance))
+	return slices.DeleteFunc(append(all, r.Provenance.Next.Argument), func(path string) bool { return path == "" })
 }

@@ -61,7 +61,7 @@ func overruledRules(key string, rules mapping.Rules, hide []string) []mapping.Wa
 	overruled := where(rules, func(request bool, path string, rule mapping.Field) bool {
 		return !request && !rule.Hide && isHidden(path)
 	})
-	for _, path := range append(slices.Clone(rules.Keep), rules.Provenance.LastUpdated) {
+	for _, path := range append(slices.Clone(rules.Keep), rules.Provenance.LastUpdated, rules.Provenance.Next.Field) {
 		if isHidden(path) {
 			overruled = append(overruled, "response."+path)
 		}

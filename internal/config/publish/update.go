@@ -239,9 +239,10 @@ func (u *update) shownBy(key string, rules mapping.Rules) (s shown) {
 func (u *update) allowsMissing(key string, missing fieldmap.MissingField, rules mapping.Rules) bool {
 	stored, withheld := u.stored[key], rules.Response[missing.Path].Withheld
 	if missing.Request {
-		stored, withheld = mapping.Rules{Request: stored.Request}, rules.Request[missing.Path].Withheld
+		tied := mapping.Provenance{Next: mapping.NextPage{Argument: stored.Provenance.Next.Argument}}
+		stored, withheld = mapping.Rules{Request: stored.Request, Provenance: tied}, rules.Request[missing.Path].Withheld
 	} else {
-		stored.Request = nil
+		stored.Request, stored.Provenance.Next.Argument = nil, ""
 	}
 	return withheld || slices.Contains(paths(stored), missing.Path) || slices.Contains(u.given[key].Gone.Fields, missing.Path)
 }

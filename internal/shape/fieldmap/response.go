@@ -3,34 +3,9 @@ package fieldmap
 import (
 	"bytes"
 	"slices"
-	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
-
-// maxTimestamp is the longest text that is taken for a time.
-const maxTimestamp = 128
-
-// facts is a set of the parts of a [Provenance].
-type facts uint8
-
-const (
-	factUpdated facts = 1 << iota
-	factMore
-)
-
-// Provenance is what the provenance fields of a document said.
-type Provenance struct {
-	// LastUpdated is the latest of the times found.
-	LastUpdated string
-	// More is whether any field signalled a further page.
-	More bool
-	// MoreFound is whether the field for that was there, if its path is unchecked. Only then
-	// does the lack of a signal mean anything.
-	MoreFound bool
-}
 
 // A match is how well a key fits a field. Of several that fit, the best is shown.
 type match uint8
@@ -54,12 +29,12 @@ func (o *ObjectRules) HeadersToExposed(src []byte) ([]byte, Provenance, error) {
 	return o.toExposed(nil, src, true)
 }
 
-func (o *ObjectRules) toExposed(dst, src []byte, exactRenames bool) ([]byte, Provenance, error) {
+func (o *ObjectRules) toExposed(dst, src []byte, inHeaders bool) ([]byte, Provenance, error) {
 	if o == nil {
 		out, err := compact(dst, src)
 		return out, Provenance{}, err
 	}
-	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, jsontree.Lenient), src: src, undeclared: o.undeclared, hidden: o.hidden, exactRenames: exactRenames}
+	w := responseWriter{stream: openStream(slices.Grow(dst, len(src)), src, jsontree.Lenient), src: src, undeclared: o.undeclared, hidden: o.hidden, inHeaders: inHeaders}
 	out, err := w.finish(w.value(o))
 	return out, w.provenance, err
 }
@@ -93,9 +68,9 @@ type responseWriter struct {
 	src        []byte
 	provenance Provenance
 	// undeclared is nil if what no rule covers can be copied unread.
-	undeclared   *undeclaredRules
-	exactRenames bool
-	hidden       *HiddenNames
+	undeclared *undeclaredRules
+	inHeaders  bool
+	hidden     *HiddenNames
 	// inText is set while reading JSON that a string holds.
 	inText bool
 }
@@ -171,7 +146,7 @@ func (w *responseWriter) object(o *ObjectRules) error {
 // matchByName looks for a rule by name alone, for a member that has none at its place.
 func (w *responseWriter) matchByName(name []byte, f *Field, how match) (*Field, match) {
 	rule, renamed := w.undeclared.match(name, w.path)
-	if w.exactRenames && rule != nil && rule.Renamed() && rule.Source != string(name) {
+	if w.inHeaders && rule != nil && rule.Renamed() && rule.Source != string(name) {
 		rule = nil
 	}
 	switch {
@@ -210,8 +185,7 @@ func (w *responseWriter) member(f *Field, how match) error {
 		return err
 	}
 	if f.tells != 0 && how != matchExposed {
-		w.provenance.MoreFound = w.provenance.MoreFound || f.unchecked && f.tells&factMore != 0
-		w.provenance.take(f.tells, bytes.TrimLeft(w.src[start:w.dec.InputOffset()], ": \t\r\n"))
+		w.provenance.take(f.tells, bytes.TrimLeft(w.src[start:w.dec.InputOffset()], ": \t\r\n"), w.inHeaders)
 	}
 	return nil
 }
@@ -237,49 +211,4 @@ func (w *responseWriter) keepBestMatch(base int, latest member) {
 			}
 		}
 	}
-}
-
-func (r *Provenance) take(p facts, value jsontext.Value) {
-	if p&factMore != 0 && truthy(value) {
-		r.More = true
-	}
-	if p&factUpdated == 0 || len(value) > maxTimestamp {
-		return
-	}
-	text := []byte(value)
-	if value.Kind() == '"' {
-		text, _ = jsontext.AppendUnquote(nil, value) // a lone surrogate is replaced
-	} else if value.Kind() != '0' {
-		return
-	}
-	if r.LastUpdated == "" || later(string(text), r.LastUpdated) {
-		r.LastUpdated = string(text)
-	}
-}
-
-// truthy reports whether a value is anything but null, false, zero or empty.
-func truthy(value jsontext.Value) bool {
-	switch value.Kind() {
-	case '0':
-		if e := bytes.IndexAny(value, "eE"); e >= 0 {
-			value = value[:e]
-		}
-		return bytes.ContainsAny(value, "123456789")
-	case '"':
-		return len(value) > len(`""`)
-	case '{', '[':
-		return len(bytes.TrimSpace(value[1:len(value)-1])) > 0
-	}
-	return value.Kind() == 't'
-}
-
-// later orders RFC 3339 times by instant. Dates and Unix times of one width
-// sort as text.
-func later(a, b string) bool {
-	timeA, errA := time.Parse(time.RFC3339, a)
-	timeB, errB := time.Parse(time.RFC3339, b)
-	if errA == nil && errB == nil {
-		return timeA.After(timeB)
-	}
-	return a > b
 }

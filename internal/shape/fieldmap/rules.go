@@ -172,6 +172,11 @@ func ForResponse(root *schema.Node, reparse func() *schema.Node, rules mapping.R
 	}
 	watch("provenance.lastUpdated", rules.Provenance.LastUpdated, factUpdated)
 	watch("provenance.more", rules.Provenance.More, factMore)
+	if rules.Provenance.More == "" {
+		watch("provenance.next.field", rules.Provenance.Next.Field, factNext|factMore)
+	} else {
+		watch("provenance.next.field", rules.Provenance.Next.Field, factNext)
+	}
 	object, problems := t.compile("response", problems)
 	if object != nil {
 		object.undeclared = newUndeclaredRules(reparse, object)

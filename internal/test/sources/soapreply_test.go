@@ -30,7 +30,9 @@ func TestADeclaredSOAPHeaderIsInTheResultUnderTheFieldRules(t *testing.T) {
 		`<output><soap:body`, `<output><soap:header message="b:Paging" part="p" use="literal"/><soap:body`))
 	require.NoError(t, err)
 	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "paged", API: api, Endpoints: map[string]mapping.Rules{"find": {
-		Response: map[string]mapping.Field{"headers.Paging.nxt": {As: "cursor"}, "headers.Paging.shard": {Hide: true}, "inv[].iban": {Hide: true}},
+		Response:   map[string]mapping.Field{"headers.Paging.nxt": {As: "cursor"}, "headers.Paging.shard": {Hide: true}, "inv[].iban": {Hide: true}},
+		Request:    map[string]mapping.Field{"flt": {As: "filter"}, "flt.txt_nm": {As: "text"}},
+		Provenance: mapping.Provenance{Next: mapping.NextPage{Field: "headers.Paging.nxt", Argument: "flt.txt_nm"}},
 	}}})
 	set := fixture.BillingToolset("paged")
 	set.Mappings[0].Mapping = "paged"
@@ -42,6 +44,7 @@ func TestADeclaredSOAPHeaderIsInTheResultUnderTheFieldRules(t *testing.T) {
 	got := f.Succeeds("paged-find", `{"cust_no":7}`)
 	assert.JSONEq(t, `{"Paging":{"cursor":"p2","left":40}}`, string(got.Headers))
 	assert.JSONEq(t, `{"more":true}`, string(got.Results))
+	assert.JSONEq(t, `{"filter":{"text":"p2"}}`, got.Provenance["next"])
 
 	f.CRM.Reply(http.StatusOK, billingEnvelope(undeclared, ``), "Content-Type", "text/xml")
 	assert.Empty(t, f.Succeeds("paged-find", `{"cust_no":7}`).Headers)

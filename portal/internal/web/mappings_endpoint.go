@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -85,11 +86,19 @@ func (v *visit) editEndpointRules() error {
 	p.Version = m.Version
 	definitions := schema.NewDefinitions(api.Definitions)
 	p.Request = v.fieldTable(p.catalogForm, requestSide, describedFields(definitions, e.Input), rules)
-	p.Response = v.fieldTable(p.catalogForm, responseSide, describedFields(definitions, e.Output), rules)
+	response := describedFields(definitions, e.Output)
+	if headers := shape.HeadersSchema(definitions, e); headers != nil {
+		response.nodes = append(response.nodes, headers)
+	}
+	p.Response = v.fieldTable(p.catalogForm, responseSide, response, rules)
 	for i, s := range p.Provenance {
+		fields := p.Response
+		if s.Name == nextArgumentSetting {
+			fields = p.Request
+		}
 		if s.Widget == "select" {
 			s.Options = s.Options[:1]
-			p.Provenance[i].control = s.Among(p.Response.paths())
+			p.Provenance[i].control = s.Among(fields.paths())
 		}
 	}
 	return v.render(page{Template: "endpoint-rules", Title: p.Listing.Name, Script: "catalog.js", Status: p.status}, p)
@@ -123,11 +132,15 @@ func endpointSettings(l mapping.Listing, e mapping.Endpoint, rules *mapping.Rule
 		hint("Tell a model what the endpoint does, and when to use it. If empty, the API's own words are used."))
 }
 
+const nextArgumentSetting = "provenance.next.argument"
+
 func provenanceSettings(p *mapping.Provenance) []setting {
 	return []setting{
 		choiceSetting("provenance.lastUpdated", "Time of the last update", &p.LastUpdated, "Not told", choices{}).
 			opens("Provenance", "Each result says how fresh and how complete it is. Name the response fields that tell."),
 		choiceSetting("provenance.more", "Sign of a further page", &p.More, "Not told", choices{}),
+		choiceSetting("provenance.next.field", "Cursor or URL of the next page", &p.Next.Field, "The Link header, if there is one", choices{}),
+		choiceSetting(nextArgumentSetting, "Argument that takes the cursor", &p.Next.Argument, "None: the field holds a URL", choices{}),
 		switchSetting("provenance.complete", "The endpoint always returns everything", &p.Complete),
 	}
 }

@@ -71,6 +71,21 @@ func TestEveryKindOfRuleIsSetAndRemovedOnTheEndpointPage(t *testing.T) {
 	assert.Empty(t, f.storedMapping("crm").Endpoints)
 }
 
+func TestTheEndpointPageOffersHeadersAndTiesTheNextPageToAnArgument(t *testing.T) {
+	f := newFixture(t)
+	form := f.get(admin, getCustomerRules).filledIn(
+		"provenance.next.field", "headers.ETag", "provenance.next.argument", "fmt", "action:response.headers.Location", "hide",
+	)
+	f.post(admin, getCustomerRules, form).want(http.StatusSeeOther)
+	want := mapping.Rules{
+		Response:   map[string]mapping.Field{"headers.Location": {Hide: true}},
+		Provenance: mapping.Provenance{Next: mapping.NextPage{Field: "headers.ETag", Argument: "fmt"}},
+	}
+	assert.Equal(t, want, f.storedMapping("crm").Endpoints["getCustomer"])
+	f.post(admin, getCustomerRules, f.get(admin, getCustomerRules).filledIn()).want(http.StatusSeeOther)
+	assert.Equal(t, want, f.storedMapping("crm").Endpoints["getCustomer"], "the page shows what is stored")
+}
+
 func TestARefusedRuleIsShownAtItsRowWithWhatWasTyped(t *testing.T) {
 	for reason, changes := range map[string][]string{
 		"needs double quotes": {"action:request.fmt", "fixed", "value:request.fmt", markup},

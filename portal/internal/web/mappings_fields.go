@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -165,7 +166,7 @@ func (t fieldTable) paths() []string {
 func (v *visit) fieldTable(f catalogForm, side fieldSide, root describedField, rules mapping.Rules) fieldTable {
 	fields, kept, provenance := rules.Request, []string(nil), []string(nil)
 	if side == responseSide {
-		fields, kept, provenance = rules.Response, rules.Keep, []string{rules.Provenance.LastUpdated, rules.Provenance.More}
+		fields, kept, provenance = rules.Response, rules.Keep, fieldmap.ProvenancePaths(rules.Provenance)
 	}
 	ruled := slices.Concat(slices.Sorted(maps.Keys(fields)), kept)
 	table, levels, listed := fieldTable{Side: side, Writable: f.Writable}, root.levels(side), map[string]bool{}
