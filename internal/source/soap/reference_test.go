@@ -59,11 +59,11 @@ func TestAnEncodedReferenceIsTheValueItPointsAt(t *testing.T) {
 
 // doubling returns n people, each of whom refers twice to the one before.
 func doubling(n int) string {
-	people := `<peer z:Id="0"><name>first</name></peer>`
+	var people strings.Builder
 	for i := range n {
-		people += fmt.Sprintf(`<peer z:Id="%d"><peer z:Ref="%d"/><peer z:Ref="%[2]d"/></peer>`, i+1, i)
+		fmt.Fprintf(&people, `<peer z:Id="%d"><peer z:Ref="%d"/><peer z:Ref="%[2]d"/></peer>`, i+1, i)
 	}
-	return envelope(`<t:op><a>` + people + `</a></t:op>`)
+	return envelope(`<t:op><a><peer z:Id="0"><name>first</name></peer>` + people.String() + `</a></t:op>`)
 }
 
 func TestReferencesThatCannotBeWrittenOutAreAnError(t *testing.T) {

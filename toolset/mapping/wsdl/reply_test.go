@@ -27,9 +27,9 @@ func decode(t *testing.T, api *mapping.API, contentType, body string) soap.Respo
 	return response
 }
 
-func answer(header, body string) string {
+func answer(body string) string {
 	return `<e:Envelope xmlns:e="http://schemas.xmlsoap.org/soap/envelope/" xmlns:t="urn:t" xmlns:i="http://www.w3.org/2001/XMLSchema-instance">` +
-		`<e:Header>` + header + `</e:Header><e:Body>` + body + `</e:Body></e:Envelope>`
+		`<e:Body>` + body + `</e:Body></e:Envelope>`
 }
 
 const money = `<complexType name="Money"><simpleContent><extension base="decimal">
@@ -54,7 +54,7 @@ func TestAResultHoldsWhatTheSchemaSaysAnElementMeans(t *testing.T) {
 		{`<all><element name="a" type="t:Box"/><element name="b"/></all>`, `<a><n>1</n></a><b i:type="t:Box"><n>2</n></b>`, `{"a":{"n":1},"b":{"n":2}}`},
 	} {
 		api := imported(t, service(c.content, money))
-		result := string(decode(t, api, "text/xml", answer("", `<t:Op>`+c.xml+`</t:Op>`)).Result)
+		result := string(decode(t, api, "text/xml", answer(`<t:Op>`+c.xml+`</t:Op>`)).Result)
 		assert.JSONEq(t, c.want, result, c.xml)
 		assert.NoError(t, compile(t, api).Validate(parse(t, result)), c.xml)
 	}
@@ -70,7 +70,7 @@ func TestANilElementIsSentWithItsAttributes(t *testing.T) {
 func TestASwaRefNeedsNoSchemaOfItsOwn(t *testing.T) {
 	api := imported(t, service(`<all xmlns:r="http://ws-i.org/profiles/basic/1.1/xsd"><element name="a" type="r:swaRef"/></all>`,
 		`<import namespace="http://ws-i.org/profiles/basic/1.1/xsd" schemaLocation="http://ws-i.org/profiles/basic/1.1/swaref.xsd"/>`))
-	body := "--b\r\n\r\n" + answer("", `<t:Op><a>cid:p</a></t:Op>`) + "\r\n--b\r\nContent-ID: <p>\r\n\r\n\x00\xff\r\n--b--"
+	body := "--b\r\n\r\n" + answer(`<t:Op><a>cid:p</a></t:Op>`) + "\r\n--b\r\nContent-ID: <p>\r\n\r\n\x00\xff\r\n--b--"
 	assert.JSONEq(t, `{"a":"AP8="}`, string(decode(t, api, "multipart/related; boundary=b", body).Result))
 }
 
@@ -88,11 +88,11 @@ func TestThePartsOfAMIMEBindingAreMembersOfTheResult(t *testing.T) {
 		api := imported(t, varied(`<w:portType`, `<w:message name="R">`+c.part+parts+`</w:message><w:portType`, `<w:output message="t:M"`, `<w:output message="t:R"`,
 			`<s:binding`, `<s:binding style="`+c.style+`"`, `<w:input><s:body use="literal"/></w:input>`, `<w:input>`+mime+`</m:multipartRelated></w:input><w:output>`+mime+
 				`<m:part><m:content part="scan" type="image/png"/><m:content part="scan" type="image/gif"/></m:part><m:part><m:content part="note"/></m:part></m:multipartRelated></w:output>`))
-		result := string(decode(t, api, "multipart/related; boundary=b", "--b\r\n\r\n"+answer("", c.xml)+"\r\n--b"+c.attachments+"--").Result)
+		result := string(decode(t, api, "multipart/related; boundary=b", "--b\r\n\r\n"+answer(c.xml)+"\r\n--b"+c.attachments+"--").Result)
 		assert.JSONEq(t, c.want, result)
 		assert.NoError(t, compile(t, api).Validate(parse(t, result)), result)
 
-		_, err := soap.NewCodec(api.XMLTypes).Decode(t.Context(), api.Endpoints[0].SOAP, &source.Reply{Body: []byte(answer("", c.xml))}, unlimited{})
+		_, err := soap.NewCodec(api.XMLTypes).Decode(t.Context(), api.Endpoints[0].SOAP, &source.Reply{Body: []byte(answer(c.xml))}, unlimited{})
 		assert.ErrorContains(t, err, "attachment that is missing")
 	}
 }
