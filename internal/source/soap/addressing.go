@@ -17,6 +17,19 @@ const (
 	Addressing2004 Addressing = "http://schemas.xmlsoap.org/ws/2004/08/addressing"
 )
 
+// Routing returns the version of WS-Addressing whose Action or To a header block is, or "".
+// Those say which operation a request reaches, so they are never a caller's to give.
+func Routing(block Name) Addressing {
+	for _, version := range []Addressing{Addressing10, Addressing2004} {
+		if block == version.block("Action") || block == version.block("To") {
+			return version
+		}
+	}
+	return ""
+}
+
+func (a Addressing) block(local string) Name { return Name("{" + string(a) + "}" + local) }
+
 // appendAddressing adds the blocks of WS-Addressing that the arguments have not given,
 // since a service refuses a request that has one twice.
 func (e *envelope) appendAddressing(out []byte, target *url.URL) []byte {
@@ -25,7 +38,7 @@ func (e *envelope) appendAddressing(out []byte, target *url.URL) []byte {
 		return out
 	}
 	add := func(local, content string) {
-		if !slices.Contains(e.given, Name("{"+string(version)+"}"+local)) {
+		if !slices.Contains(e.given, version.block(local)) {
 			out = fmt.Appendf(out, `<wsa:%s xmlns:wsa="%s">%s</wsa:%[1]s>`, local, escape(string(version)), content)
 		}
 	}

@@ -1,6 +1,7 @@
 package soap
 
 import (
+	"cmp"
 	"bytes"
 	"encoding/json"
 	"errors"
@@ -69,6 +70,9 @@ func (c *Codec) load(op *mapping.SOAP) (Types, *Layout, error) {
 	}
 	if err != nil {
 		return nil, nil, fmt.Errorf("the operation's XML layout is damaged: %w", err)
+	}
+	for _, block := range layout.Headers {
+		layout.Addressing = cmp.Or(layout.Addressing, Routing(block.Name))
 	}
 	c.layouts.Store(op, layout)
 	return types, layout, nil

@@ -15,8 +15,18 @@ import (
 func (endpoint) EmbedsCredentials() bool { return true }
 
 func (e endpoint) Supplied(auth *mapping.AuthProfile, _ correlation.Policy) (arguments []string) {
-	if auth == nil {
+	if len(e.Endpoint.SOAP.Headers) == 0 {
 		return nil
+	}
+	if _, layout, err := e.codec.load(e.Endpoint.SOAP); err == nil { // A damaged one fails every call.
+		for _, block := range layout.Headers {
+			if Routing(block.Name) != "" {
+				arguments = append(arguments, block.Member)
+			}
+		}
+	}
+	if auth == nil {
+		return arguments
 	}
 	for header := range auth.SOAPHeaders {
 		if path := e.pathOf(header); path != nil {

@@ -58,6 +58,23 @@ func TestEachAddressedCallNamesItsTargetAndHasAnIDOfItsOwn(t *testing.T) {
 	assert.NotEqual(t, first.MessageID, lastHeader(f).MessageID)
 }
 
+func TestADeclaredActionOrToIsNoArgument(t *testing.T) {
+	t.Parallel()
+	f := fixture.NewSOAP(t, nil)
+	api, err := wsdl.Import(fixture.Description(t, "billing.wsdl",
+		`</types>`, `<xs:schema targetNamespace="http://www.w3.org/2005/08/addressing">
+			<xs:element name="Action" type="xs:anyURI"/><xs:element name="To" type="xs:anyURI"/></xs:schema></types>`,
+		`<message name="Header">`, `<message name="Header" xmlns:a="http://www.w3.org/2005/08/addressing"><part name="Action" element="a:Action"/><part name="To" element="a:To"/>`,
+		`<soap:header `, `<soap:header message="b:Header" part="Action" use="literal"/><soap:header message="b:Header" part="To" use="literal"/><soap:header `))
+	require.NoError(t, err)
+	fixture.Edit(t, f.Config.Mappings(), "billing", func(m *mapping.Mapping) { m.API = api })
+
+	assert.Equal(t, []string{"Action", "To"}, f.Fails("billing-find", `{"customer":7,"Action":"urn:billing:wipe","To":"urn:other"}`).Paths())
+	f.Succeeds("billing-find", `{"customer":7}`)
+	assert.Equal(t, `"`+lastHeader(f).Action+`"`, f.CRM.Last().Header.Get("SOAPAction"))
+	assert.Equal(t, f.CRM.URL+"/v2", lastHeader(f).To)
+}
+
 func TestATimestampSharesTheSecurityBlockWithTheToken(t *testing.T) {
 	t.Parallel()
 	for password, profile := range map[string]*mapping.AuthProfile{

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/source/soap"
+	"github.com/mcpgov/mcpgov/toolset/mapping/wsdl/internal/dom"
 )
 
 // addressingVersion returns the version of WS-Addressing that an assertion asks for, by its
@@ -14,6 +15,16 @@ func addressingVersion(space string) soap.Addressing {
 		return soap.Addressing2004
 	}
 	return soap.Addressing10
+}
+
+// address gives a call its action under WS-Addressing, if a policy or a declared header asks for that.
+func (c *call) address(op *operation) {
+	for _, header := range c.headers {
+		c.demands.addressing = cmp.Or(c.demands.addressing, soap.Routing(soap.Name(dom.Expanded(header.element.Name))))
+	}
+	if c.demands.addressing != "" {
+		c.action = addressingAction(op, c.action, c.demands.addressing)
+	}
 }
 
 // addressingAction returns the action of an operation's request: the one that its

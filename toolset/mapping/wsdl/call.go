@@ -73,14 +73,9 @@ func (d *description) readCall(op *operation) (*call, error) {
 	r.style = cmp.Or(extension.Get("style"), op.binding.soap.Get("style"), "document")
 	c := &call{action: extension.Get("soapAction"), doc: cmp.Or(documentation(op.abstract), documentation(concrete))}
 	bound := concrete.First(wsdlNamespace, "input")
-	if c.demands = op.binding.demands.and(d.policies.of(concrete, bound, op.abstract, input)); c.demands.addressing != "" {
-		c.action = addressingAction(op, c.action, c.demands.addressing)
-	}
-	switch {
-	case r.style != "document" && r.style != "rpc":
+	c.demands = op.binding.demands.and(d.policies.of(concrete, bound, op.abstract, input))
+	if r.style != "document" && r.style != "rpc" {
 		return nil, concrete.Errorf(`the style %.40q is neither "document" nor "rpc"`, r.style)
-	case strings.ContainsFunc(c.action, unicode.IsControl):
-		return nil, concrete.Errorf("the action holds a control character")
 	}
 
 	var err error
@@ -98,6 +93,9 @@ func (d *description) readCall(op *operation) (*call, error) {
 		c.responseHeaders = r.headers(c, answer)
 	}
 	c.headers = r.headers(c, bound)
+	if c.address(op); strings.ContainsFunc(c.action, unicode.IsControl) {
+		return nil, concrete.Errorf("the action holds a control character")
+	}
 	r.using(concrete.First(wsdlNamespace, "fault").First(r.soap, "fault")).faults(c, op.abstract)
 	if err := cmp.Or(c.demands.unmet, c.demands.unknown); err != nil {
 		c.flags = append(c.flags, err.Error())
