@@ -81,7 +81,7 @@ func TestAProfilesHeaderIsRedactedLikeItsCredential(t *testing.T) {
 	f := credentialFixture(t, mapping.AuthProfile{Type: mapping.Bearer, Headers: planHeader}, withPlan(" "+planSecret, nil))
 	for _, status := range []int{http.StatusOK, http.StatusForbidden} {
 		for _, echo := range []string{planSecret, url.QueryEscape(planSecret), strings.ReplaceAll(planSecret, "/", `\/`)} {
-			f.CRM.Reply(status, `{"note":"kept","saw":"`+echo+`"}`)
+			f.CRM.Reply(status, `{"note":"kept","saw":"`+echo+`"}`, "ETag", `"`+planSecret+`"`)
 			a := f.CallTool("support-list", `{}`)
 			assert.Contains(t, a.Body, "kept")
 			assert.NotContains(t, a.Body+fixture.Encoded(t, f.Records())+f.Log.String(), "gold")

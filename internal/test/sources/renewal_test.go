@@ -162,3 +162,16 @@ func TestAnMCPServerGetsANewTokenUnlessItMayHaveBeenSentAWrite(t *testing.T) {
 	assert.Len(t, w.Called(), 3)
 	assert.Len(t, w.issuer.Received(), 5)
 }
+
+func TestACallCountsAsSentAlthoughItsSecondRequestWasNot(t *testing.T) {
+	t.Parallel()
+	f, _ := oauthFixture(t, mcpgov.Options{})
+	f.CRM.Handle(func(w http.ResponseWriter, _ *http.Request) {
+		assert.NoError(t, f.CRM.Listener.Close())
+		w.Header().Set("Connection", "close")
+		w.WriteHeader(http.StatusUnauthorized)
+	})
+	assert.Contains(t, f.Fails("support-list", `{}`).Message, "could not be reached")
+	assert.True(t, *f.LastRecord().Sent)
+	assert.Zero(t, f.LastRecord().Status)
+}
