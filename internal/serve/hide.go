@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
 )
 
@@ -12,7 +13,7 @@ func mayHoldHidden() error {
 	return source.Unreadable("the response is not JSON, and may hold a field that the mapping hides")
 }
 
-// contentCopies is how many more times a service's content is held while names are taken out of it.
+// contentCopies is how many more times a service's content is held while rules are applied to its text.
 const contentCopies = 3
 
 // roomToHide returns the memory that it may take to look inside the strings of a document.
@@ -27,8 +28,12 @@ func roomToHide(document []byte) int64 {
 // mayBeJSON reports whether a text that does not claim to be JSON is to be tried as that, for
 // the fields that it may have. The text "42" must not become a number, and a file stays as it is.
 func (c *call) mayBeJSON(text []byte) bool {
-	s, text := c.compiled.Shape, bytes.TrimSpace(text)
-	return s.HidesNames() && !s.ReturnsFile() && len(text) > 0 && (text[0] == '{' || text[0] == '[')
+	return c.compiled.Shape.HidesNames() && !c.compiled.Shape.ReturnsFile() && opensJSON(text)
+}
+
+func opensJSON(text []byte) bool {
+	text = bytes.TrimSpace(text)
+	return len(text) > 0 && (text[0] == '{' || text[0] == '[')
 }
 
 // holdsHidden reports whether a body that could not be read as JSON may hold a field that
@@ -48,6 +53,22 @@ func (c *call) holdsHidden(reply *source.Reply, mediaType string, text []byte) b
 		return reply.Header.Get("Content-Disposition") == "" && s.Mentions(reply.Body)
 	}
 	return s.Mentions(text)
+}
+
+// tellsHidden reports whether arguments that came from a response hold a value under a name
+// that the mapping hides, other than the one that was sent there.
+func (c *call) tellsHidden(arguments *jsontree.Node, sent jsontree.Value) bool {
+	for name, member := range arguments.Members {
+		was := sent.Get(name)
+		if c.compiled.Shape.HidesName(name) {
+			if !was.Exists() || !sameJSON(was.Raw(), member.JSON()) {
+				return true
+			}
+		} else if c.tellsHidden(member, was) {
+			return true
+		}
+	}
+	return false
 }
 
 // A contentBlock is the members of an MCP content block that are passed on where names are hidden.

@@ -32,7 +32,11 @@ func (c *call) nextPage(ctx context.Context, reply *source.Reply, facts shape.Fa
 	if err != nil {
 		return nil
 	}
-	next, merged := c.exposedNext(ctx, reader.LinkArguments(target, s.SourceInput(), c.sourceArguments))
+	arguments := reader.LinkArguments(target, s.SourceInput(), c.sourceArguments)
+	if arguments == nil || c.tellsHidden(arguments, jsontree.Root(c.sourceArguments)) {
+		return nil
+	}
+	next, merged := c.exposedNext(ctx, arguments)
 	if next == nil || !c.wouldRequest(ctx, reader, merged, target) {
 		return nil
 	}

@@ -23,6 +23,13 @@ func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, err
 	if err == nil && reply.Content != nil && s.HidesNames() && !s.Rewrites() {
 		reply.Content, err = c.contentWithoutHidden(reply.Content, reply.JSON != nil)
 	}
+	// Many MCP servers describe no result, and give their JSON only as text.
+	if err == nil && reply.Content != nil && reply.JSON == nil && s.Rewrites() {
+		if err = c.Reserve(ctx, held+contentCopies*sizeOf(reply.Content)); err == nil {
+			reply.JSON = jsonOf(reply.Content)
+			c.NoteSecrets(reply.JSON)
+		}
+	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -50,6 +57,14 @@ func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, err
 	a.headers, a.provenance = headers, c.provenanceOf(ctx, reply, facts.And(headerFacts))
 	c.removeCredential(a)
 	return a, nil
+}
+
+// jsonOf returns the text of some content if that begins as an object or a list does, or else nil.
+func jsonOf(content []json.RawMessage) json.RawMessage {
+	if text := []byte(source.TextOf(content)); opensJSON(text) {
+		return text
+	}
+	return nil
 }
 
 // textOf returns the text of some content as JSON, which is null if there is none.

@@ -196,3 +196,14 @@ func TestAMappingHidesNamesInAllThatAnMCPServerReturns(t *testing.T) {
 		assert.NotContains(t, body, hush)
 	}
 }
+
+func TestTheNextPagesArgumentsTellNoHiddenName(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t)
+	hideNames(f, "crm", "org")
+	f.CRM.Reply(http.StatusOK, `[]`, "Link", `<?after=2&org=`+hush+`>; rel=next`)
+	body := f.CallTool("support-list", `{}`).Body
+	assert.Contains(t, body, `"completeness":"partial"`)
+	assert.NotContains(t, body, hush)
+	assert.Contains(t, f.CallTool("support-list", `{"org":"`+hush+`"}`).Body, `"next":{`, "the caller has given it")
+}

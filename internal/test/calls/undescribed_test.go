@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -111,4 +112,13 @@ func TestARuleStaysUncheckedThroughARepublishAndOneThatWasCheckedHoldsAsWidely(t
 	assert.Empty(t, republish(answering(t, "application/json", `{properties: {owner: {properties: {ssn: {}}}}}`)))
 	assert.Equal(t, []mapping.WarningKind{mapping.RulesGone}, republish(fixture.CRMAPI(t)))
 	assert.Equal(t, `{"owner":{}}`, f.Results("support-list", `{}`))
+}
+
+func TestRulesApplyToTheJSONThatAnMCPServerGivesOnlyAsText(t *testing.T) {
+	t.Parallel()
+	w := fixture.NewWiki(t)
+	w.RuleFind(fixture.Hiding("author"))
+	w.Answer(mcp.NewToolResultText(fixture.WikiPage))
+	assert.NotContains(t, w.CallTool("wiki-find", `{}`).Body, "ana@")
+	assert.Equal(t, `{"id":9007199254740993}`, w.Results("wiki-find", `{}`))
 }

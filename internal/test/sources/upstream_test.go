@@ -110,7 +110,7 @@ func TestResponseRulesRebuildAnUpstreamsText(t *testing.T) {
 	assert.Contains(t, a.Result.Content[0].Text, `"results":{"page":9007199254740993}`)
 	assert.NotContains(t, a.Body, "ana@")
 
-	w.Answer(mcp.NewToolResultText(fixture.WikiPage))
+	w.Answer(mcp.NewToolResultText("Found " + fixture.WikiPage))
 	assert.NotContains(t, fmt.Sprint(w.Fails("wiki-find", `{}`)), "ana@")
 	assert.Equal(t, payloadlog.OutcomeFailed, w.LastRecord().Outcome)
 
