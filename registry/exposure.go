@@ -10,7 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/serve/metatool"
+	"github.com/mcpgov/mcpgov/internal/shape/cut"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -59,7 +59,7 @@ func (e Exposure) Validate() error {
 	problems.Add("discovery", e.Discovery.Validate())
 	problems.Add("payloadLog", e.PayloadLog.Validate())
 	problems.Add("rateLimit", e.RateLimit.Validate())
-	problems.Add("resultLimit", metatool.CheckResultLimit(e.ResultLimit))
+	problems.Add("resultLimit", cut.CheckLimit(e.ResultLimit))
 	return problems.Err()
 }
 

@@ -19,7 +19,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/serve/metatool"
+	"github.com/mcpgov/mcpgov/internal/shape/cut"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/prompt"
@@ -158,7 +158,7 @@ func (s Settings) validate() error {
 	var problems problem.List
 	problems.Add("discovery", s.Discovery.Validate())
 	problems.Add("rateLimit", s.RateLimit.Validate())
-	problems.Add("resultLimit", metatool.CheckResultLimit(s.ResultLimit))
+	problems.Add("resultLimit", cut.CheckLimit(s.ResultLimit))
 	return problems.Err()
 }
 

@@ -3,7 +3,6 @@ package metatool
 
 import (
 	"encoding/json"
-	"fmt"
 
 	"github.com/mcpgov/mcpgov/discovery"
 )
@@ -76,17 +75,6 @@ func (s Set) Definitions() (tools []Definition) {
 			"Pass that result's provenance.rest. Results are kept for 15 minutes.", readSchema, reads))
 	}
 	return tools
-}
-
-// A result's provenance and the sentence on what is missing take most of the least limit.
-const minResultLimit, maxResultLimit = 200, 1_000_000
-
-// CheckResultLimit returns an error unless results can be cut to the limit, or it is zero.
-func CheckResultLimit(tokens int) error {
-	if tokens != 0 && (tokens < minResultLimit || tokens > maxResultLimit) {
-		return fmt.Errorf("%d is not a number of tokens from %d to %d; 0 means no limit", tokens, minResultLimit, maxResultLimit)
-	}
-	return nil
 }
 
 const (

@@ -2,6 +2,7 @@ package cut
 
 import (
 	"bytes"
+	"fmt"
 	"unicode/utf8"
 
 	"github.com/mcpgov/mcpgov/discovery"
@@ -16,6 +17,17 @@ const (
 	// maxPiece bounds what a tokenizer is given, since its work on one word can be quadratic.
 	maxPiece = 512
 )
+
+// A result's provenance and the sentence on what is missing take most of the least limit.
+const minLimit, maxLimit = 200, 1_000_000
+
+// CheckLimit returns an error unless results can be cut to so many tokens, or that is zero.
+func CheckLimit(tokens int) error {
+	if tokens != 0 && (tokens < minLimit || tokens > maxLimit) {
+		return fmt.Errorf("%d is not a number of tokens from %d to %d; 0 means no limit", tokens, minLimit, maxLimit)
+	}
+	return nil
+}
 
 // A Meter tells whether texts are within a number of tokens. It counts them in pieces, and
 // each piece once, so texts that are much alike cost little more than one.
