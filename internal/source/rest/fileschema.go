@@ -107,11 +107,11 @@ func orNamedFile(f mapping.BodyField, bare *jsontree.Node) *jsontree.Node {
 		`"` + fileName + `":{"type":"string","description":"The file's name, with its extension"},` +
 		`"` + fileMediaType + `":{"type":"string","pattern":"^[\\w.+-]+/[\\w.+-]+(; ?\\w+=[\\w.-]+)*$"},` +
 		`"` + fileContent + `":{"type":"string","contentEncoding":"base64","description":"The file's bytes in base64"}}}`))
-	hint := "Its MIME type, such as application/pdf"
-	if f.ContentType != "" && Essence(f.ContentType) != "application/octet-stream" {
-		hint = "Its MIME type; the API takes " + f.ContentType
+	if mediaType := named.Get("properties").Get(fileMediaType); strings.ContainsAny(f.ContentType, "*,") {
+		mediaType.Set("description", jsontree.NewString("The API takes "+f.ContentType))
+	} else {
+		mediaType.Set("default", jsontree.NewString(cmp.Or(f.ContentType, "application/octet-stream")))
 	}
-	named.Get("properties").Get(fileMediaType).Set("description", jsontree.NewString(hint))
 	required := jsontree.NewArray(jsontree.NewString(fileContent))
 	named.Set("required", required)
 

@@ -34,8 +34,8 @@ func (c *converter) referTo(target, referrer *node) *node {
 func (im *importer) publishSubtypes() {
 	for more := true; more; {
 		more = false
-		for i := 0; i < len(im.families.found); i++ {
-			f, published := im.families.found[i], im.definitions.published
+		for _, f := range im.families.found {
+			published := im.definitions.published
 			if d := im.definitions.bySource[f.base]; d != nil && published[d.name] != nil && published[d.name+schema.SubtypesSuffix] == nil {
 				published[d.name+schema.SubtypesSuffix], more = json.RawMessage(im.encode(im.union(f))), true
 			}

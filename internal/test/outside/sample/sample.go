@@ -119,8 +119,8 @@ func (g *generator) choose(all schemas) schemas {
 				continue
 			}
 			branch := pick(g, union)
-			for retry := 0; retry < 2 && slices.Equal(schemas{branch}.types(), []string{"null"}); retry++ {
-				branch = pick(g, union) // Null proves little, so it is made rare.
+			for retry := 0; retry < 3 && slices.Equal(schemas{branch}.types(), []string{"null"}); retry++ {
+				branch = pick(g, union) // Null proves little, so it is made as rare as in a list of types.
 			}
 			chosen = append(chosen, branch)
 		}

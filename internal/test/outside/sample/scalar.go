@@ -68,6 +68,10 @@ func (g *generator) text(chosen schemas) (string, error) {
 		least = max(least, orElse(s.MinLength, 0))
 		most = min(most, orElse(s.MaxLength, most))
 		if s.Pattern != nil {
+			// What merely fits a pattern, as of a media type, may name nothing that exists.
+			if s.Default != nil && s.Pattern.MatchString(fmt.Sprint(*s.Default)) {
+				return fmt.Sprint(*s.Default), nil
+			}
 			patterns = append(patterns, s.Pattern.String())
 		}
 		if s.Format != nil {
