@@ -1,6 +1,7 @@
 package validate
 
 import (
+	"bytes"
 	"encoding/json"
 	"strconv"
 
@@ -25,10 +26,20 @@ func (p places) add(faults []fault) {
 	}
 }
 
+// below returns the places within an entry, or nil. It allocates nothing, as most entries have none.
+func (p places) below(l level) places {
+	if l.name.Exists() {
+		chars := l.name.Chars()
+		return p[token{text: string(chars[:min(len(chars), maxName)])}]
+	}
+	var digits [20]byte
+	return p[token{string(strconv.AppendInt(digits[:0], int64(l.index), 10)), true}]
+}
+
 // WithoutNulls returns the document that was checked, less the members at any depth which
 // are null and have a fault, listed or not. It also returns their paths, as Faults has them.
 func (r Report) WithoutNulls(document json.RawMessage) (_ json.RawMessage, paths []string) {
-	if len(r.found) == 0 {
+	if len(r.found) == 0 || !bytes.Contains(document, []byte("null")) {
 		return document, nil
 	}
 	faulty := places{}
@@ -40,15 +51,18 @@ func (r Report) WithoutNulls(document json.RawMessage) (_ json.RawMessage, paths
 		}
 		out = append(out, v.Raw()[0])
 		for l, entry := range entries(v) {
-			t := token{strconv.Itoa(l.index), true}
+			below, here := at.below(l), path
+			if below != nil {
+				here = append(path, l.asToken())
+			}
+			if below != nil && l.name.Exists() && entry.Kind() == jsontree.Null {
+				paths = append(paths, spell(here))
+				continue
+			}
 			if l.name.Exists() {
-				if t = (token{text: clipName(l.name)}); at[t] != nil && entry.Kind() == jsontree.Null {
-					paths = append(paths, spell(append(path, t)))
-					continue
-				}
 				out = append(append(out, l.name.Raw()...), ':')
 			}
-			out = append(copyValue(out, entry, at[t], append(path, t)), ',')
+			out = append(copyValue(out, entry, below, here), ',')
 		}
 		return jsontree.AppendClose(out, v.Raw()[len(v.Raw())-1])
 	}

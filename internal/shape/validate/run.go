@@ -117,16 +117,19 @@ func (r *run) pop()         { r.path = r.path[:len(r.path)-1] }
 func (r *run) here(more ...token) []token {
 	path := make([]token, len(r.path), len(r.path)+len(more))
 	for i := range r.path {
-		switch l := &r.path[i]; {
-		case l.token.text != "":
-		case l.name.Exists():
-			l.token.text = clipName(l.name)
-		default:
-			l.token = token{strconv.Itoa(l.index), true}
+		if l := &r.path[i]; l.token.text == "" {
+			l.token = l.asToken()
 		}
 		path[i] = r.path[i].token
 	}
 	return append(path, more...)
+}
+
+func (l level) asToken() token {
+	if l.name.Exists() {
+		return token{text: clipName(l.name)}
+	}
+	return token{strconv.Itoa(l.index), true}
 }
 
 func clipName(name jsontree.Value) string {
