@@ -49,12 +49,12 @@ func TestAHiddenNameStaysUntilASaveShowsIt(t *testing.T) {
 func TestAHiddenNameThatMatchesNothingOrOverrulesARuleIsWarnedOf(t *testing.T) {
 	w := admintest.New(t)
 	admintest.Put(t, w.Mappings(), mapping.Mapping{
-		Name: "crm", Hide: []string{"SSN", "nmae", "user.ssn", "passport"},
+		Name: "crm", Hide: []string{"SSN", "namr", "user.ssn", "passport"},
 		Endpoints: map[string]mapping.Rules{"get": {Response: map[string]mapping.Field{"ssn": {As: "number"}}}},
 	})
 	m := admintest.Get(t, w.Mappings(), "crm")
 	assert.Equal(t, []string{
-		`No described response has the hidden field "nmae"; did you mean "name"?`,
+		`No described response has the hidden field "namr"; did you mean "name"?`,
 		`No described response has the hidden field "passport". It is hidden wherever it appears.`,
 		`No described response has the hidden field "user.ssn"; give each field's own name by itself, with no path and no pattern.`,
 	}, messages(m, mapping.NameUnmatched))

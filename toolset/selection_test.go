@@ -17,14 +17,15 @@ import (
 // publishShop makes "crm" a mapping of operations written as "key: tag, tag".
 func publishShop(t *testing.T, w *admintest.Tenant, more ...string) {
 	t.Helper()
-	text := "openapi: 3.0.3\ninfo: {title: Shop, version: '1'}\npaths:\n  /ping: {get: {tags: [misc], responses: {}}}\n"
+	var text strings.Builder
+	text.WriteString("openapi: 3.0.3\ninfo: {title: Shop, version: '1'}\npaths:\n  /ping: {get: {tags: [misc], responses: {}}}\n")
 	for i, operation := range append([]string{
 		"orderList: orders", "orderGet: orders, read only", "orderDelete: orders", "userGet: users, read only", "userDelete: users",
 	}, more...) {
 		key, tags, _ := strings.Cut(operation, ": ")
-		text += fmt.Sprintf("  /%d: {get: {operationId: %q, tags: [%s], responses: {}}}\n", i, key, tags)
+		fmt.Fprintf(&text, "  /%d: {get: {operationId: %q, tags: [%s], responses: {}}}\n", i, key, tags)
 	}
-	api, err := openapi.Import([]byte(text))
+	api, err := openapi.Import([]byte(text.String()))
 	require.NoError(t, err)
 	admintest.Put(t, w.Mappings(), mapping.Mapping{Name: "crm", API: api})
 }

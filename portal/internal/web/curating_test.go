@@ -39,8 +39,8 @@ func TestAnAdminHidesAndShowsNamesOnAMappingsPage(t *testing.T) {
 	const page = "mappings/acme/crm"
 	f := newFixture(t)
 	stale := f.get(admin, page).filledIn()
-	f.change(page, "hide", "ssn, ord_no\r\n nmae \r\n").want(http.StatusSeeOther)
-	assert.Equal(t, []string{"nmae", "ord_no", "ssn"}, f.storedMapping("crm").Hide)
+	f.change(page, "hide", "ssn, ord_no\r\n namr \r\n").want(http.StatusSeeOther)
+	assert.Equal(t, []string{"namr", "ord_no", "ssn"}, f.storedMapping("crm").Hide)
 	f.get(viewer, page).want(http.StatusOK, `did you mean "name"?`)
 
 	f.post(admin, page, stale).want(http.StatusPreconditionFailed)
