@@ -34,7 +34,7 @@ func (c *call) limit(ctx context.Context, a *answer) (*answer, *failure) {
 
 	h, short := c.setAside(a, meter)
 	p := piece{call: c, meter: meter, beside: short, rest: readArguments{ExecutionID: c.ids.Execution}, withheld: h.sections()}
-	short, isCut := p.fit(cut.Whole(h.results))
+	short, isCut := p.fit(ctx, cut.Whole(h.results))
 	if !isCut {
 		return short, nil
 	}
@@ -44,7 +44,7 @@ func (c *call) limit(ctx context.Context, a *answer) (*answer, *failure) {
 		c.note += ", and could not be held (" + err.Error() + ")"
 		c.Logger.Warn("mcpgov: a result that was cut could not be held", "executionId", c.ids.Execution, "error", err)
 		p.lost = true
-		short, _ = p.fit(cut.Whole(h.results))
+		short, _ = p.fit(ctx, cut.Whole(h.results))
 	}
 	return short, nil
 }

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -29,12 +30,13 @@ type piece struct {
 }
 
 // fit returns the answer that has as much of the part as fits, and whether anything is missing.
-func (p piece) fit(part cut.Part) (_ *answer, isCut bool) {
+// It has none of it, if a cut would break the listed output schema, as by its minItems.
+func (p piece) fit(ctx context.Context, part cut.Part) (_ *answer, isCut bool) {
 	results, gaps := part.Fit(p.meter, func(results []byte, gaps []cut.Gap) []byte {
 		return readableText(p.result(p.answer(results, gaps), nil))
 	})
 	a := p.answer(results, gaps)
-	if results == nil {
+	if results == nil || len(gaps) > 0 && p.fitOutputSchema(ctx, a) != nil {
 		a = p.answer([]byte("null"), []cut.Gap{part.AsGap()})
 	}
 	return a, a.provenance.Cut != ""

@@ -101,7 +101,7 @@ func (c *call) readResult(ctx context.Context) (*answer, *failure) {
 		failed.reason = faults[0].Path + " does not fit the result" // The fault names the result's fields.
 		return nil, failed
 	}
-	a, _ := p.fit(part)
+	a, _ := p.fit(ctx, part)
 	return a, nil
 }
 
