@@ -62,8 +62,11 @@ func (c *call) exposedNext(ctx context.Context, arguments *jsontree.Node) (next,
 	for name, value := range given.Members {
 		was := own.Get(string(name.Chars()))
 		changed := !was.Exists() || !sameJSON(was.Raw(), value.Raw())
-		if leadsOn, merged = leadsOn || changed, appendMember(merged, name, value); changed || !onlyChanged {
+		if changed || !onlyChanged {
 			next = appendMember(next, name, value)
+		}
+		if value.Kind() != jsontree.Null || !c.compiled.Hints.ReadOnly { // To a read, null is absence.
+			leadsOn, merged = leadsOn || changed, appendMember(merged, name, value)
 		}
 	}
 	for name, value := range own.Members {

@@ -18,7 +18,12 @@ import (
 
 var _ source.LinkReader = endpoint{}
 
-// LinkArguments gives all that the link's query holds, and those parts of its path that differ.
+// position fits the parameters that say where a page starts. A link that lacks one has
+// replaced it, as "after" does "before", so it must not be sent again.
+var position = regexp.MustCompile(`(?i)^(?:page\W?)?(?:after|before|cursor|offset|page|starting_after|ending_before)\W?$`)
+
+// LinkArguments gives all that the link's query holds, those parts of its path that differ,
+// and null for a position that it drops.
 func (e endpoint) LinkArguments(link *url.URL, input *schema.Node, sent json.RawMessage) *jsontree.Node {
 	arguments, query, path := jsontree.NewObject(), queryOf(link), pathValues(e.Endpoint.REST, link)
 	for _, p := range e.Endpoint.REST.Parameters {
@@ -27,7 +32,9 @@ func (e endpoint) LinkArguments(link *url.URL, input *schema.Node, sent json.Raw
 		if text, ok := path[p.Argument]; ok && was.Exists() && text != string(was.Chars()) {
 			value = schema.FromText(described, text)
 		} else if p.In == mapping.InQuery {
-			value = readQuery(p, described, query, was)
+			if value = readQuery(p, described, query, was); value == nil && was.Exists() && was.Kind() != jsontree.Object && position.MatchString(p.Name) {
+				value = &jsontree.Node{Kind: jsontree.Null, Text: "null"}
+			}
 		}
 		if value != nil {
 			arguments.Set(p.Argument, value)

@@ -60,6 +60,17 @@ func TestNextHoldsTheArgumentsOfALinkOrIsAbsent(t *testing.T) {
 	assert.Len(t, f.CRM.Received(), 20, "no link is followed")
 }
 
+func TestNextTakesBackAPositionThatTheLinkHasReplaced(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t)
+	republish(f, morePagingParameters...)
+	f.CRM.Reply(http.StatusOK, `[]`, "Link", `<?after=5&cursor=>; rel=next`)
+	assert.Equal(t, `{"after":5,"cursor":null}`, f.Succeeds("support-list", `{"cursor":"back","all":true}`).Provenance["next"])
+	f.CRM.Reply(http.StatusOK, `[]`, "Link", `<?all=true>; rel=next`)
+	assert.Empty(t, f.Succeeds("support-list", `{"after":5,"cursor":null,"all":true}`).Provenance["next"], "that is the first page")
+	assert.Equal(t, "/v2/customers?after=5&all=true", f.CRM.Last().URI)
+}
+
 func TestNextMayChangeThePath(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t)
@@ -199,11 +210,11 @@ func TestACursorThatIsAnObjectCarriesNoHiddenField(t *testing.T) {
 	f := newPaged(t)
 	rules := mapping.Rules{Provenance: mapping.Provenance{Next: mapping.NextPage{Field: "meta", Argument: "filter"}}}
 	f.SetRules("list", rules)
-	f.CRM.Reply(http.StatusOK, `{"items":[],"meta":{ "cursor": "c2" }}`)
-	assert.Equal(t, `{"filter":{"cursor":"c2"}}`, f.Succeeds("support-list", `{}`).Provenance["next"])
+	f.CRM.Reply(http.StatusOK, `{"items":[],"meta":{ "cursor": "zq81x" }}`)
+	assert.Equal(t, `{"filter":{"cursor":"zq81x"}}`, f.Succeeds("support-list", `{}`).Provenance["next"])
 	rules.Response = map[string]mapping.Field{"meta.cursor": {Hide: true}}
 	f.SetRules("list", rules)
-	assert.NotContains(t, f.CallTool("support-list", `{}`).Body, "c2")
+	assert.NotContains(t, f.CallTool("support-list", `{}`).Body, "zq81x")
 }
 
 func TestATieThatCannotWorkRefusesThePublish(t *testing.T) {
