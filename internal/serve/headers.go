@@ -41,8 +41,12 @@ func (c *call) headersOf(reply *source.Reply) (json.RawMessage, shape.Facts, err
 		return nil, facts, err
 	}
 	return jsontree.ReplaceText(headers, func(text string) string {
-		if reply.Headers == nil && (absoluteURL.MatchString(text) || strings.Contains(text, "?") && !strings.ContainsAny(text, ` "`)) {
-			text = c.shownURL(text, target)
+		if reply.Headers == nil && (absoluteURL.MatchString(text) || strings.ContainsAny(text, "/?") && !strings.ContainsAny(text, ` "`)) {
+			if absoluteURL.MatchString(text) || strings.Contains(text, "?") {
+				text = c.shownURL(text, target)
+			}
+			_, body := reply.Text()
+			text = c.compiled.Shape.URLOf(c.view.Caller.Claims.Custom, text, body)
 		}
 		return withoutHost(text, target)
 	}, func(string) bool { return true }), facts, nil

@@ -47,6 +47,17 @@ func (s *Shape) Failure(body []byte) string { return s.FailureOf(nil, body) }
 // FailureOf is Failure for a call. It also masks the caller's claims that fill
 // fields, and the hidden values in any JSON that came beside the body.
 func (s *Shape) FailureOf(claims map[string]access.Values, body []byte, beside ...[]byte) string {
+	return s.byName(claims, beside).Body(bytes.TrimPrefix(body, byteOrderMark))
+}
+
+// URLOf masks each part of a URL that is a value which the call hides: a fixed one, a claim,
+// or that of a hidden field of the body.
+func (s *Shape) URLOf(claims map[string]access.Values, url string, body []byte) string {
+	return s.byName(claims, [][]byte{body}).URL(url)
+}
+
+// byName returns the rules as they apply where no description says what stands where.
+func (s *Shape) byName(claims map[string]access.Values, beside [][]byte) scrub.Fields {
 	rules := scrub.Fields{Beside: beside, Hidden: s.response.HiddenNames().All()}
 	for _, claim := range s.claims {
 		if value, err := claim.Append(nil, claims); err == nil {
@@ -90,9 +101,9 @@ func (s *Shape) FailureOf(claims map[string]access.Values, body []byte, beside .
 		rules.Only = true
 		for _, name := range unkept {
 			if !slices.Contains(rules.Kept, name) && !slices.Contains(arguments, name) {
-				rules.Hidden = append(rules.Hidden, name)
+				rules.Unkept = append(rules.Unkept, name)
 			}
 		}
 	}
-	return rules.Body(bytes.TrimPrefix(body, byteOrderMark))
+	return rules
 }

@@ -37,8 +37,9 @@ type Fields struct {
 	// fields must not appear either.
 	Beside [][]byte
 	// Only means that no keys stay but those Kept and the usual ones of an error.
-	Only bool
-	Kept []string
+	// Those Unkept count as hidden there.
+	Only         bool
+	Kept, Unkept []string
 }
 
 // A Rename replaces one word with another.
@@ -47,6 +48,7 @@ type Rename struct{ From, To string }
 // Body returns body under the rules, or "" if nothing of it is known to be safe.
 func (r Fields) Body(body []byte) string {
 	body = bytes.TrimSpace(bytes.ToValidUTF8(body, []byte("\uFFFD")))
+	r.Hidden = slices.Concat(r.Hidden, r.Unkept)
 	hiding := len(r.Hidden) > 0 || r.Only
 	if !hiding && len(r.Renames) == 0 {
 		return string(body)
@@ -56,18 +58,8 @@ func (r Fields) Body(body []byte) string {
 	}
 
 	s := scrubber{Fields: r}
-	for _, text := range r.Values {
-		if v, err := parse(text); err == nil {
-			s.collect(v, true)
-		}
-	}
-	for _, text := range r.Beside {
-		if len(text) > MaxBytes && hiding {
-			return ""
-		}
-		if v, err := parse(text); err == nil {
-			s.collect(v, false)
-		}
+	if !s.collectStated(hiding) {
+		return ""
 	}
 	root, err := parse(body)
 	if err != nil {
@@ -98,6 +90,28 @@ type scrubber struct {
 	Fields
 	// values replace the values of hidden fields, wherever else they stand.
 	values []Rename
+}
+
+// collectStated collects the Values and, if any field is hidden, what those Beside hold in one.
+// It reports whether it could.
+func (s *scrubber) collectStated(hiding bool) bool {
+	for _, text := range s.Values {
+		if v, err := parse(text); err == nil {
+			s.collect(v, true)
+		}
+	}
+	for _, text := range s.Beside {
+		if !hiding {
+			break
+		}
+		if len(text) > MaxBytes {
+			return false
+		}
+		if v, err := parse(text); err == nil {
+			s.collect(v, false)
+		}
+	}
+	return len(s.values) <= maxValues
 }
 
 func (s *scrubber) collect(v *jsontree.Node, hidden bool) {

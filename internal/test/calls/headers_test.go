@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -57,6 +58,21 @@ func TestAModelReadsWhereAnObjectWasCreatedButNoHostOrCredential(t *testing.T) {
 		s := f.Succeeds("support-create", `{"full_nm":"A"}`)
 		assert.JSONEq(t, fixture.Encoded(t, map[string]string{"Location": want}), string(s.Headers), location)
 	}
+}
+
+func TestAURLInAHeaderDoesNotRepeatAValueThatItsCallHides(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t)
+	f.SetRules("list", mapping.Rules{
+		Request:  map[string]mapping.Field{"org": {FromClaim: "org"}, "fmt": {Fixed: []byte(`"wire format"`)}, "after": {Fixed: []byte(`1`)}},
+		Response: map[string]mapping.Field{"[].ssn": {Hide: true}},
+	})
+	client := f.Holding(access.Claims{Custom: map[string]access.Values{"org": {"north"}}})
+	const location = "/orgs/north/people/078-05-1120/tickets/1?as=wire+format&to=northern"
+	f.CRM.Reply(http.StatusOK, `[{"ssn":"078-05-1120"}]`, "Location", location)
+	assert.JSONEq(t, `{"Location":"/orgs/[hidden]/people/[hidden]/tickets/1?as=[hidden]&to=northern"}`, string(client.Succeeds("support-list", `{}`).Headers))
+	f.CRM.Reply(http.StatusOK, `[{"full_nm":"`+strings.Repeat("a", 1<<20)+`","ssn":"078-05-1120"}]`, "Location", location)
+	assert.JSONEq(t, `{"Location":"[hidden]"}`, string(client.Succeeds("support-list", `{}`).Headers))
 }
 
 func TestOnlyStandardAndDeclaredHeadersAreShown(t *testing.T) {
