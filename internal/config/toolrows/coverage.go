@@ -38,9 +38,12 @@ func NewCoverage(records []Record, published Published) *Coverage {
 		for _, id := range r.Value.Tools {
 			c.listed[id] = append(c.listed[id], &r)
 		}
-		exempt := r.Value.exempt(published)
-		for _, name := range r.Value.Operations {
-			for _, p := range r.Value.patterns(name, published) {
+		q, exempt := r.Value, r.Value.exempt(published)
+		if q.Spans == nil {
+			q.Spans = q.spans(published)
+		}
+		for _, name := range q.Operations {
+			for _, p := range q.patterns(name) {
 				c.operations = append(c.operations, newOfflineOperation(CaughtOperation{&r, name, p}, exempt))
 			}
 		}

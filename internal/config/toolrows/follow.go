@@ -154,7 +154,7 @@ func (q Quarantine) exempt(published Published) []string {
 		return q.Exempt
 	}
 	exempt := []string{}
-	if !slices.ContainsFunc(q.Operations, func(o string) bool { return strings.Contains(o, "{}") }) {
+	if !q.hasVariable() {
 		return exempt
 	}
 	for _, followed := range q.Follows {
@@ -180,22 +180,33 @@ func (q Quarantine) exempt(published Published) []string {
 	return exempt
 }
 
-// patterns returns the requests of one of the quarantine's operations. Its name does
-// not say whether a variable may be several segments, but its endpoint does.
-func (q Quarantine) patterns(name string, published Published) []operation.Pattern {
-	p := operation.Parse(name)
-	patterns := p.Overridden(q.Overrides)
-	if !strings.Contains(name, "{}") {
-		return patterns
+func (q Quarantine) hasVariable() bool {
+	return slices.ContainsFunc(q.Operations, func(o string) bool { return strings.Contains(o, "{}") })
+}
+
+// spans returns [Quarantine.Spans] with those that its endpoints have now.
+func (q Quarantine) spans(published Published) []string {
+	if !q.hasVariable() {
+		return nil
 	}
+	spans := append([]string{}, q.Spans...)
 	for _, followed := range q.Follows {
 		for _, e := range published(followed.Mapping) {
-			if e.Key != followed.Endpoint {
-				continue
+			if e.Key == followed.Endpoint && operation.Spans(e.Path) {
+				spans = with(spans, e.Path)
 			}
-			if spanned, ok := p.Spanned(e.Path); ok {
-				return append(patterns, spanned.Overridden(q.Overrides)...)
-			}
+		}
+	}
+	return spans
+}
+
+// patterns returns the requests of one of the quarantine's operations.
+func (q Quarantine) patterns(name string) []operation.Pattern {
+	p := operation.Parse(name)
+	patterns := p.Overridden(q.Overrides)
+	for _, path := range q.Spans {
+		if spanned, ok := p.Spanned(path); ok {
+			patterns = append(patterns, spanned.Overridden(q.Overrides)...)
 		}
 	}
 	return patterns

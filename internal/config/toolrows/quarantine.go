@@ -30,6 +30,9 @@ type Quarantine struct {
 	// described apart from it when it was set offline, as in "GET /users/me". A record
 	// that has nil goes by the API as it is: see [PinExemptions].
 	Exempt []string `json:"beside"`
+	// Spans are those endpoints' paths that have had a variable of several segments, which an
+	// operation's name does not show. A record that has nil goes by the API as it is.
+	Spans []string `json:"spans,omitzero"`
 	// Released are the tools that it would catch, and that Security has let through.
 	Released []Release `json:"released,omitempty"`
 }
@@ -112,10 +115,11 @@ func ReleaseTool(tx *txn.Tx, r Record, t StoredRow) error {
 
 // save gives a record a new value, unless it has it already.
 func save(tx *txn.Tx, action string, r Record, q Quarantine) error {
-	if txn.Same(r.Value, q) {
+	spans := q.spans(publishedIn(tx))
+	if txn.Same(r.Value, q) && len(spans) == len(q.Spans) {
 		return nil
 	}
-	q.Exempt = q.exempt(publishedIn(tx))
+	q.Exempt, q.Spans = q.exempt(publishedIn(tx)), spans
 	var before *Quarantine
 	if r.Version != 0 {
 		before = new(r.Value)

@@ -69,4 +69,7 @@ func TestAQuarantineStopsARequestWhicheverSideKeepsSlashes(t *testing.T) {
 	f.Stopped("narrow-x", `{"id":"b"}`)
 	f.Succeeds("other-x", `{"path":"topics/a/b:peek"}`)
 	f.Succeeds("main-xxx", `{"parent":"a/b"}`)
+
+	f.PublishAt("main", "127.0.0.1", "POST /users/{id}/wipe")
+	f.Stopped("other-x", `{"path":"topics/a/b:pull"}`) // It outlasts the endpoint.
 }
