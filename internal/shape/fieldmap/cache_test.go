@@ -13,6 +13,7 @@ func TestEveryPartOfARuleKeepsLevelsApart(t *testing.T) {
 	fields := []*Field{
 		{Source: "a"}, {Exposed: "a"}, {Description: "a"}, {Fixed: []byte("a")}, {Claim: &Claim{}}, {Next: &ObjectRules{}},
 		{Handling: Hidden}, {Implied: true}, {holdsClaim: true}, {tells: factMore}, {hasProvenance: true}, {ruled: true}, {named: true},
+		{unchecked: true}, {within: "a"},
 	}
 	assert.Len(t, fields, reflect.TypeFor[Field]().NumField(), "add the new part to appendRule, and here")
 

@@ -186,11 +186,21 @@ func (s sample) checkState(st store.State) {
 func (s sample) visits() []visit {
 	visits := decode[[]visit](s.t, s.read(servedFile))
 	for i := range visits {
-		if s.name == "v1" { // It listed a POST as not destructive.
-			visits[i].List = strings.ReplaceAll(visits[i].List, `"readOnlyHint":false,"destructiveHint":false`, `"readOnlyHint":false,"destructiveHint":true`)
+		if s.name == "v1" {
+			visits[i].List = listedSinceV1(visits[i].List)
 		}
 	}
 	return visits
+}
+
+// listedSinceV1 makes a POST destructive. It also gives each output schema provenance.next
+// and, for the REST tools, whose names begin with "sales-", headers.
+func listedSinceV1(list string) string {
+	list = strings.NewReplacer(
+		`"readOnlyHint":false,"destructiveHint":false`, `"readOnlyHint":false,"destructiveHint":true`,
+		`"executionId":{"type":"string"}}`, `"executionId":{"type":"string"},"next":{"type":"object"}}`,
+	).Replace(list)
+	return regexp.MustCompile(`("name":"sales-.*?)("provenance":)`).ReplaceAllString(list, `$1"headers":{"type":"object","properties":{}},$2`)
 }
 
 func (s sample) checkExport(h *host) {

@@ -10,11 +10,11 @@ targets:
   - {name: wiki, url: "http://wiki.example/mcp"}
 authProfiles:
   - {name: bearer, type: bearer, secret: shop, targets: [shop, wiki], publishers: [sales, docs]}
-  - {name: basic, type: basic, username: gateway, secret: basic, targets: [probe]}
+  - {name: basic, type: basic, username: gateway, secret: basic, headers: {X-Plan: plan}, targets: [probe]}
   - {name: header, type: apiKey, header: X-Key, secret: header, targets: [probe]}
   - {name: query, type: apiKey, query: key, secret: query, targets: [probe]}
   - {name: cookie, type: apiKey, cookie: key, secret: cookie, targets: [probe]}
-  - {name: oauth, type: oauth2, tokenUrl: "http://id.example/token", clientId: gateway, secret: oauth, scopes: [read], audience: probe, targets: [probe]}
+  - {name: oauth, type: oauth2, tokenUrl: "http://id.example/token", clientId: gateway, secret: oauth, scopes: [read], audience: probe, resource: "urn:probe", targets: [probe]}
   - {name: exchange, type: tokenExchange, tokenUrl: "http://id.example/token", clientId: gateway, secret: exchange, audience: probe, targets: [probe]}
   - {name: mtls, type: mtls, tls: {certificate: certificate, key: private-key, ca: certificate}, targets: [probe]}
   - {name: wss, type: wsSecurity, username: gateway, secret: wss, digest: true, targets: [billing]}
@@ -35,7 +35,7 @@ mappings:
         description: Reads one order.
         request: {ord_no: {as: number, description: The order's number.}, branch: {fromClaim: branch}, X-Channel: {fixed: mcp}}
         response: {ord_no: {as: number}, pin: {hide: true}}
-        provenance: {lastUpdated: changed, more: next}
+        provenance: {lastUpdated: changed, more: next, next: {field: next}}
       refund:
         contentType: application/x-www-form-urlencoded
         request: {amt: {as: amount}}
@@ -44,6 +44,7 @@ mappings:
   - {name: probe, source: {type: openapi, file: probe.yaml}}
   - name: billing
     source: {type: wsdl, file: billing.wsdl}
+    hide: [bic]
     endpoints:
       find: {hints: {readOnly: true}, request: {cust_no: {as: customer}}, response: {"inv[].iban": {hide: true}}}
   - name: wiki
@@ -69,7 +70,7 @@ toolsets:
         overrides:
           refund: {name: pay_back, title: Refund, description: Pays money back., policy: small-refunds, payloadLog: false, rateLimit: {calls: 1, per: 24h}}
           list: {policy: managers, auth: bearer}
-          purge: {discovery: full}
+          purge: {discovery: full, resultLimit: 0}
   - name: auth
     discovery: search
     rateLimit: {calls: 50, per: 1h}
@@ -87,6 +88,7 @@ toolsets:
       - {mapping: wiki, target: wiki, auth: bearer, include: [page]}
       - {mapping: billing, target: billing, auth: login, include: [find]}
   - name: ledger
+    resultLimit: 20000
     clients: [{client: desk}]
     mappings: [{mapping: billing, target: billing, auth: wss, include: [find]}]
   - name: paused

@@ -16,6 +16,8 @@ authProfiles:
     type: basic
     secret: basic
     username: gateway
+    headers:
+      X-Plan: plan
     targets: [probe]
   - name: bearer
     type: bearer
@@ -58,6 +60,7 @@ authProfiles:
     clientId: gateway
     scopes: [read]
     audience: probe
+    resource: urn:probe
     targets: [probe]
   - name: query
     type: apiKey
@@ -85,6 +88,7 @@ policies:
     roles: [clerk, manager]
 mappings:
   - name: billing
+    hide: [bic]
     endpoints:
       find:
         hints:
@@ -158,6 +162,8 @@ mappings:
         provenance:
           lastUpdated: changed
           more: next
+          next:
+            field: next
       refund:
         contentType: application/x-www-form-urlencoded
         request:
@@ -293,6 +299,7 @@ toolsets:
       - client: desk
   - name: ledger
     status: active
+    resultLimit: 20000
     mappings:
       - mapping: billing
         target: billing
@@ -329,6 +336,7 @@ toolsets:
         overrides:
           purge:
             discovery: full
+            resultLimit: 0
           refund:
             name: pay_back
             title: Refund
