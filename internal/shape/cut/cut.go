@@ -5,6 +5,7 @@ package cut
 import (
 	"math"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
@@ -193,8 +194,8 @@ func skipCharacters(quoted []byte, characters, bytes int) (end, passed int) {
 	for end = 1; passed < characters && end <= bytes && end < len(quoted)-1; passed++ {
 		switch rest := quoted[end:]; {
 		case rest[0] != '\\':
-			for end++; quoted[end]&0xc0 == 0x80; end++ { // The rest of a UTF-8 sequence.
-			}
+			_, size := utf8.DecodeRune(rest)
+			end += size
 		case rest[1] != 'u':
 			end += 2
 		case rest[2]|0x20 == 'd' && rest[3] >= '8' && rest[3]|0x20 <= 'b' && rest[escape] == '\\' && rest[escape+1] == 'u':

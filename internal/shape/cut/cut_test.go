@@ -3,6 +3,7 @@ package cut_test
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math/rand/v2"
 	"reflect"
 	"slices"
@@ -144,9 +145,7 @@ func (r reader) mend(v any, at string, first int, missing map[string]int, root b
 			v[name] = r.mend(v[name], at+"/"+strings.NewReplacer("~", "~0", "/", "~1").Replace(name), 0, missing, false)
 		}
 		if isCut {
-			for name, value := range r.read(at, offset).(map[string]any) {
-				v[name] = value
-			}
+			maps.Copy(v, r.read(at, offset).(map[string]any))
 		}
 	case string:
 		if isCut && !root {

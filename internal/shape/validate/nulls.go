@@ -53,7 +53,7 @@ func (r Report) WithoutNulls(document json.RawMessage) (_ json.RawMessage, paths
 		for l, entry := range entries(v) {
 			below, here := at.below(l), path
 			if below != nil {
-				here = append(path, l.asToken())
+				here = append(here, l.asToken())
 			}
 			if below != nil && l.name.Exists() && entry.Kind() == jsontree.Null {
 				paths = append(paths, spell(here))

@@ -178,11 +178,11 @@ func TestSubtypesAreFoundInTheMainFileAndBesideTheirBase(t *testing.T) {
 
 func TestSubtypesThatHoldTheirBaseAreCheckedAtEveryDepth(t *testing.T) {
 	t.Parallel()
-	schemas := `Payment: {discriminator: {propertyName: kind}, properties: {kind: {type: string}, next: ` + payment + `}}`
+	schemas := []string{`Payment: {discriminator: {propertyName: kind}, properties: {kind: {type: string}, next: ` + payment + `}}`}
 	for i := range 200 {
-		schemas += fmt.Sprintf(`, S%d: {allOf: [%s], properties: {f%[1]d: {type: integer}, more: {type: array, items: %[2]s}}}`, i, payment)
+		schemas = append(schemas, fmt.Sprintf(`S%d: {allOf: [%s], properties: {f%[1]d: {type: integer}, more: {type: array, items: %[2]s}}}`, i, payment))
 	}
-	f, _ := publishing(t, posting(payment, schemas))
+	f, _ := publishing(t, posting(payment, strings.Join(schemas, ", ")))
 	assert.Contains(t, string(f.Entry("support-do").InputSchema), `"f199"`)
 	nest := func(leaf string) string {
 		return strings.Repeat(`{"next":{"more":[`, 10) + leaf + strings.Repeat(`],"kind":"S199"},"kind":"S7"}`, 10)

@@ -136,11 +136,12 @@ func TestWhatIsHeldIsFilteredAndLastsFifteenMinutes(t *testing.T) {
 
 	entries, err := st.Scan(t.Context(), fixture.Tenant, "", store.Page{})
 	require.NoError(t, err)
-	var stored string
+	var values []byte
 	for _, e := range entries {
-		stored += string(e.Value)
+		values = append(values, e.Value...)
 		assert.WithinRange(t, e.Expires.Add(-15*time.Minute), before, time.Now())
 	}
+	stored := string(values)
 	assert.Contains(t, stored, "number 59, for M.")
 	assert.NotContains(t, stored, "078-05")
 	assert.NotContains(t, stored, "Müller")

@@ -160,15 +160,15 @@ func TestALongTextIsReadInPiecesThatJoin(t *testing.T) {
 	text := strings.Repeat("Zeile \"eins\" für 漢字 😀\n", 300)
 	f := newLimited(t, mcpgov.Options{}, "")
 	f.CRM.Reply(http.StatusOK, text, "Content-Type", "text/plain")
-	var joined string
+	var parts []string
 	for p := call(f.Client, "support-list", `{}`); ; p = call(f.Client, discovery.ReadResult, string(p.Provenance.Rest)) {
 		var part string
 		require.NoError(t, json.Unmarshal(p.Results, &part))
-		if joined += part; p.Provenance.Rest == nil {
+		if parts = append(parts, part); p.Provenance.Rest == nil {
 			break
 		}
 	}
-	assert.Equal(t, text, joined)
+	assert.Equal(t, text, strings.Join(parts, ""))
 }
 
 func TestEveryPlaceThatIsCutIsNamedOrCounted(t *testing.T) {
@@ -236,11 +236,11 @@ func TestBytesAreNeverCut(t *testing.T) {
 	f := newLimited(t, mcpgov.Options{}, "")
 	f.CRM.Reply(http.StatusOK, image, "Content-Type", "image/png")
 	a := f.CallTool("support-list", `{}`)
-	var got string
+	var got []byte
 	for _, block := range a.Result.Content {
-		got += string(block.Data)
+		got = append(got, block.Data...)
 	}
-	assert.Equal(t, image, got)
+	assert.Equal(t, image, string(got))
 	assert.NotContains(t, a.Body, "Cut to fit")
 }
 
