@@ -29,10 +29,11 @@ type guardQuestion struct {
 	Result      *guardResult    `json:"result,omitempty"`
 }
 
-// A guardResult has Results, and any Content, for a success, and otherwise Error.
+// A guardResult has Results, and any Content and Headers, for a success, and otherwise Error.
 type guardResult struct {
 	Results json.RawMessage   `json:"results,omitempty"`
 	Content []json.RawMessage `json:"content,omitempty"`
+	Headers *json.RawMessage  `json:"headers,omitempty"`
 	Error   *guardError       `json:"error,omitempty"`
 }
 
@@ -78,6 +79,9 @@ func (g guard) intercept(next mcpgov.CallFunc) mcpgov.CallFunc {
 		}
 
 		shown := guardResult{Results: reply.Results, Content: reply.Content}
+		if reply.Headers != nil {
+			shown.Headers = &reply.Headers
+		}
 		if reply.Outcome != payloadlog.OutcomeOK {
 			shown.Error = &guardError{reply.Message, reply.Detail}
 		}
@@ -97,6 +101,10 @@ func replaced(reply mcpgov.Reply, result json.RawMessage) mcpgov.Reply {
 	var r guardResult
 	if json.Unmarshal(result, &r) != nil || r.Results == nil && r.Content == nil && r.Error == nil {
 		r = guardResult{Results: result}
+	}
+	// The former headers may repeat what the guard has masked.
+	if reply.Headers = nil; r.Headers != nil {
+		reply.Headers = *r.Headers
 	}
 	switch succeeded := reply.Outcome == payloadlog.OutcomeOK; {
 	case succeeded && r.Error != nil:

@@ -59,7 +59,7 @@ func TestTheGuardIsAskedBeforeACallAndAfterIt(t *testing.T) {
 	require.Len(t, asked, 2)
 	call := `"executionId":"` + record.ExecutionID + `","tenant":"acme","client":"helpdesk","keyId":"` + record.KeyID + `","subject":"","tool":"support-ping","arguments":{}`
 	assert.JSONEq(t, `{"stage":"arguments",`+call+`}`, asked[0])
-	assert.JSONEq(t, `{"stage":"result",`+call+`,"result":{"results":{"said":"pong"}}}`, asked[1])
+	assert.JSONEq(t, `{"stage":"result",`+call+`,"result":{"results":{"said":"pong"},"headers":{"ETag":"pong-1"}}}`, asked[1])
 }
 
 func TestTheGuardCanRefuseOrReplace(t *testing.T) {
@@ -73,6 +73,8 @@ func TestTheGuardCanRefuseOrReplace(t *testing.T) {
 		{allow, `{"allow":false,"message":"It is secret."}`, "It is secret.", payloadlog.OutcomeBlocked, true},
 		{`{"allow":true,"arguments":{"unheard":1}}`, allow, "unheard", payloadlog.OutcomeInvalid, false},
 		{allow, `{"allow":true,"result":{"results":{"said":1.10}}}`, `"results":{"said":1.10},"provenance"`, payloadlog.OutcomeOK, true},
+		{allow, `{"allow":true,"result":{"results":7,"headers":{"ETag":"***"}}}`, `"results":7,"headers":{"ETag":"***"}`, payloadlog.OutcomeOK, true},
+		{allow, `{"allow":true,"result":{"results":7,"headers":null}}`, `"results":7,"provenance"`, payloadlog.OutcomeOK, true},
 		{allow, `{"allow":true,"result":{"results":7,"redacted":true}}`, `"results":7,"provenance"`, payloadlog.OutcomeOK, true},
 		{allow, `{"allow":true,"result":{"content":[{"type":"text","text":"Gone."}]}}`, `{"type":"text","text":"Gone."}]`, payloadlog.OutcomeOK, true},
 		{allow, `{"allow":true,"result":{"said":"***"}}`, `"results":{"said":"***"},"provenance"`, payloadlog.OutcomeOK, true},

@@ -25,6 +25,7 @@ func newAPI(t *testing.T, before func()) string {
 	api := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		before()
 		w.Header().Set("Content-Type", "application/json")
+		w.Header().Set("ETag", "pong-1")
 		fmt.Fprint(w, `{"said": "pong"}`)
 	}))
 	t.Cleanup(api.Close)
