@@ -11,7 +11,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
-	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
@@ -71,10 +70,8 @@ func (c *call) withoutUnsendableNulls(arguments json.RawMessage) json.RawMessage
 		if value.Kind() != jsontree.String && considered < maxNulls && bytes.Contains(value.Raw(), null) {
 			exposed := string(name.Chars())
 			is := func(argument string) bool { return c.compiled.Shape.Exposed(argument) == exposed }
-			carried, considered = route.Source.CarriesNull(route, is), considered+1
-			if s, ok := route.Source.(source.JSONEmbedder); ok && !carried && value.Kind() != jsontree.Null {
-				carried = s.EmbedsJSON(route, is)
-			}
+			carried = route.Source.CarriesNull(route, is) || value.Kind() != jsontree.Null && route.Source.EmbedsJSON(is)
+			considered++
 		}
 		if carried {
 			out = append(append(append(append(out, name.Raw()...), ':'), value.Raw()...), ',')

@@ -18,6 +18,9 @@ func (Defaults) BuildBytes(json.RawMessage) int64 { return 0 }
 // Methods heeds an override in a header or the query.
 func (Defaults) Methods(req *http.Request) []string { return MethodsOf(req) }
 
+// Input is the endpoint's own.
+func (d Defaults) Input(mapping.Rules) json.RawMessage { return d.Endpoint.Input }
+
 // Check refuses a choice of media type.
 func (Defaults) Check(rules mapping.Rules) error {
 	if rules.ContentType != "" {
@@ -47,6 +50,9 @@ func (Defaults) PathArguments() map[string]string { return nil }
 
 // CarriesNull is true.
 func (Defaults) CarriesNull(*Route, func(string) bool) bool { return true }
+
+// EmbedsJSON is false.
+func (Defaults) EmbedsJSON(func(string) bool) bool { return false }
 
 // EmbedsCredentials is false.
 func (Defaults) EmbedsCredentials() bool { return false }

@@ -28,6 +28,8 @@ type Source interface {
 	// Methods returns every HTTP method that a server may take one of its requests for.
 	Methods(req *http.Request) []string
 
+	// Input returns the schema of the arguments that requests can be made from under the rules.
+	Input(rules mapping.Rules) json.RawMessage
 	// Check returns an error unless requests can be made under the rules.
 	// CheckFixed is for their fixed values, once those are known to fit the schema.
 	Check(rules mapping.Rules) error
@@ -44,6 +46,8 @@ type Source interface {
 	PathArguments() map[string]string
 	// CarriesNull reports whether a request can say that the argument which is picks is null.
 	CarriesNull(route *Route, is func(argument string) bool) bool
+	// EmbedsJSON reports whether that argument, if an object, is written as JSON with its nulls even so.
+	EmbedsJSON(is func(argument string) bool) bool
 	// EmbedsCredentials reports whether requests take an auth profile that goes in their body.
 	EmbedsCredentials() bool
 	// Resource returns the URI that a token for the target is asked for (RFC 8707) if the

@@ -48,8 +48,6 @@ func (l *Library) Shape(e *mapping.Endpoint, rules mapping.Rules, auth *mapping.
 
 // served returns an endpoint with the arguments that its source takes under the rules.
 func (l *Library) served(e mapping.Endpoint, rules mapping.Rules) mapping.Endpoint {
-	if s, ok := l.Source(&e).(source.InputEditor); ok {
-		e.Input = s.Input(rules)
-	}
+	e.Input = l.Source(&e).Input(rules)
 	return e
 }

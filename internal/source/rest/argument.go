@@ -56,7 +56,7 @@ func (e endpoint) CarriesNull(route *source.Route, is func(argument string) bool
 }
 
 // EmbedsJSON holds for a field of a form that has no style.
-func (e endpoint) EmbedsJSON(_ *source.Route, is func(argument string) bool) bool {
+func (e endpoint) EmbedsJSON(is func(argument string) bool) bool {
 	binding := e.Endpoint.REST
 	return binding.Body != nil && binding.Body.Argument == "" &&
 		!slices.ContainsFunc(binding.Parameters, func(p mapping.Parameter) bool { return is(p.Argument) }) &&
