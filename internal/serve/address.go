@@ -12,6 +12,7 @@ const addressMask = "[address]"
 // mayBeAddress finds URLs, IP addresses, names with a port, and the names of internal hosts.
 var mayBeAddress = regexp.MustCompile(`(?i)\b[a-z][a-z0-9+.-]*:(?://|\\/\\/)(?:\\/|[^\s"'<>\\])+` +
 	`|\b\d{1,3}(?:\.\d+){3,}(?::\d+)?\b|\[[0-9a-f]*:[0-9a-f:.]+(?:%[\w.-]+)?\](?::\d+)?` +
+	`|\b(?:(?:[23][0-9a-f]|f[cd])[0-9a-f]{2}|fe80)(?::[0-9a-f]{0,4}){1,6}:[0-9a-f]{1,4}\b` +
 	`|\b(?:[\w-]+\.)+[a-z][\w-]*(?::\d+)?\b|\blocalhost(?::\d+)?\b`)
 
 // sourceExtensions end the names of source files, which a stack trace gives with a line
@@ -45,6 +46,9 @@ func isAddress(text string) bool {
 	if rest, bracketed := strings.CutPrefix(text, "["); bracketed {
 		host, _, _ := strings.Cut(rest, "]")
 		return isIP(host)
+	}
+	if strings.Count(text, ":") > 1 {
+		return isIP(text)
 	}
 	host, port, _ := strings.Cut(strings.ToLower(text), ":")
 	if isInternal(host) {

@@ -167,12 +167,14 @@ func TestOnlyRealAddressesAreRemovedFromAnError(t *testing.T) {
 	for _, text := range []string{
 		"main.go:12", "at app.py:40", "(Order.java:118)", "lib/db.rs:77:5", "Program.cs:1024", "index.test.js:10", "order.total is wrong",
 		"version 1.2.3.4.5", "build 10.0.19041.1", "999.1.1.1", "rows[10:20]", "at [12:30:45]", "com.acme.internal.Db", "java.time.LocalDate",
+		"2026:10:11", "Face::add",
 	} {
 		f.CRM.Reply(http.StatusBadRequest, text, "Content-Type", "text/plain")
 		assert.Equal(t, text, f.Fails("support-list", `{}`).Detail)
 	}
 	for _, text := range []string{
 		"db.example.com:5432", "db.prod:5432", "10.0.0.7", "10.0.0.7:80", "[fd00::1]:443", "10-0-0-7.ns.svc", "a.b.svc.cluster.local", "localhost:80", "redis://cache/0",
+		"fd00:1::5", "fe80::1", "2001:db8:0:0:0:0:1:5",
 	} {
 		f.CRM.Reply(http.StatusBadRequest, "dial "+text+" failed.", "Content-Type", "text/plain")
 		assert.Equal(t, "dial [address] failed.", f.Fails("support-list", `{}`).Detail, text)
