@@ -17,6 +17,9 @@ import (
 func (c *call) translateBody(ctx context.Context, a *answer, reply *source.Reply) (shape.Facts, error) {
 	s := c.compiled.Shape
 	mediaType, text := reply.Text()
+	if c.isMislabelledJSON(mediaType, text) {
+		mediaType = "application/json"
+	}
 	held := len(reply.Body)
 	if len(text) > held { // It has been converted to UTF-8.
 		held += len(text)
@@ -46,10 +49,10 @@ func (c *call) translateBody(ctx context.Context, a *answer, reply *source.Reply
 	switch {
 	case len(bytes.TrimSpace(reply.Body)) == 0, text != nil && len(bytes.TrimSpace(text)) == 0:
 		a.setResults([]byte("null"))
-	case c.isStrayPage(reply, mediaType):
+	case c.isStrayPage(reply, mediaType, text):
 		return shape.Facts{}, strayPage()
 	case source.IsJSON(mediaType) && (text != nil || s.Rewrites()) && reply.Status != http.StatusPartialContent && !s.ReturnsFile():
-		return shape.Facts{}, source.Unusable("its response is not valid JSON, though it says so, and may have been cut short")
+		return shape.Facts{}, source.Unusable("its response is not valid JSON, and may have been cut short")
 	case c.holdsHidden(reply, mediaType, text):
 		return shape.Facts{}, mayHoldHidden()
 	case s.Filters(), s.Rewrites() && text != nil && s.Failure(text) == "":
@@ -76,10 +79,21 @@ func (c *call) translateBody(ctx context.Context, a *answer, reply *source.Reply
 	return shape.Facts{}, nil
 }
 
+// isMislabelledJSON reports whether a body is the JSON that is described, with no media type
+// or with a server's default one.
+func (c *call) isMislabelledJSON(mediaType string, text []byte) bool {
+	s := c.compiled.Shape
+	return (mediaType == "" || mediaType == "text/plain" || mediaType == "text/html") &&
+		opensJSON(text) && !s.ReturnsFile() && s.DescribedWithFields() && (mediaType == "" || json.Valid(text))
+}
+
 // isStrayPage reports whether a body is a web page that stands in for the response, as a
 // sign-in page does: fields are described, or a redirect led to a page that was not asked for.
-func (c *call) isStrayPage(reply *source.Reply, mediaType string) bool {
-	if mediaType != "text/html" && mediaType != "application/xhtml+xml" || reply.Header.Get("Content-Disposition") != "" {
+func (c *call) isStrayPage(reply *source.Reply, mediaType string, text []byte) bool {
+	if mediaType == "" {
+		mediaType, _, _ = strings.Cut(http.DetectContentType(text), ";")
+	}
+	if mediaType != "text/html" && mediaType != "application/xhtml+xml" || reply.Status == http.StatusCreated || reply.Header.Get("Content-Disposition") != "" {
 		return false
 	}
 	return c.compiled.Shape.DescribedWithFields() || reply.Redirected && !strings.Contains(reply.Request.Header.Get("Accept"), "html")

@@ -38,6 +38,8 @@ func toUTF8(body []byte, mediaType, label string) []byte {
 	switch {
 	case strings.HasSuffix(mediaType, "json") && isPlainUTF8(body): // JSON has no charset parameter (RFC 8259).
 		return body
+	case strings.EqualFold(label, "utf-16") && bytes.HasPrefix(body, []byte{0}): // The library would take it as little-endian.
+		label = "utf-16be"
 	case label != "":
 	case strings.HasSuffix(mediaType, "xml"):
 		if declared := xmlEncoding.FindSubmatch(body); declared != nil && !bytes.EqualFold(declared[1], []byte("utf-16")) {
@@ -87,5 +89,8 @@ func parseContentType(header string) (mediaType, charset string) {
 		return "application/json", "" // Nearly every reply says so, and parsing builds a map.
 	}
 	mediaType, params, _ := mime.ParseMediaType(header)
+	if end := strings.IndexAny(header, ";,"); mediaType == "" && end > 0 { // A proxy has repeated the type, or a parameter.
+		mediaType, _, _ = mime.ParseMediaType(header[:end])
+	}
 	return mediaType, params["charset"]
 }

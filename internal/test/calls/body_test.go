@@ -73,6 +73,8 @@ func TestTextIsDecodedAsItsFormatSays(t *testing.T) {
 		{"application/json; charset=ISO-8859-1", `{"n":"Müller"}`, `{"n":"Müller"}`},
 		{"application/problem+json; charset=ISO-8859-1", "{\"n\":\"M\xfcller\"}", `{"n":"Müller"}`},
 		{"application/json", "\xff\xfe[\x001\x00]\x00", `[1]`},
+		{"text/plain; charset=UTF-16", "\x00M\x00\xfc", "Mü"},
+		{"text/plain; charset=UTF-16", "M\x00\xfc\x00", "Mü"},
 		{"text/plain; charset=Shift_JIS", "\x93\xfa\x96\x7b", "日本"},
 		{"text/plain; charset=us-ascii", "Müller", "Müller"},
 		{"text/csv; charset=utf8mb4", "Müller \uFFFD", "Müller \uFFFD"},
@@ -109,6 +111,7 @@ func TestBrokenJSONIsAnError(t *testing.T) {
 	f := fixture.New(t)
 	for body, contentType := range map[string]string{
 		`{"a":[1,2`: "application/json", `{} {}`: "application/hal+json; charset=utf-8", `<html>`: "text/json", `{"a":NaN}`: "application/x-amz-json-1.1",
+		`[1`: "application/json, application/json", `[2`: "application/json; charset=utf-8; charset=latin1",
 	} {
 		f.CRM.Reply(http.StatusOK, body, "Content-Type", contentType)
 		assert.Contains(t, f.Fails("support-create", `{"full_nm":"A"}`).Message, "acted on the call, but its response is not valid JSON", body)
@@ -117,6 +120,22 @@ func TestBrokenJSONIsAnError(t *testing.T) {
 	assert.Equal(t, `"1\n2\n"`, f.Results("support-list", `{}`))
 	f.CRM.Reply(http.StatusPartialContent, `{"a":[`, "Content-Range", "bytes 0-5/99")
 	assert.Equal(t, `"{\"a\":["`, f.Results("support-list", `{}`))
+}
+
+func TestDescribedJSONIsReadUnderAServersDefaultLabel(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t)
+	const body, arguments = `{"updated_at":"now"}`, `{"cust_no":"7"}`
+	for _, contentType := range []string{"text/html; charset=UTF-8", "text/plain", ""} {
+		f.CRM.Reply(http.StatusOK, body, "Content-Type", contentType)
+		assert.Equal(t, body, f.Results("support-get", arguments), contentType)
+	}
+	f.CRM.Reply(http.StatusOK, body[:15], "Content-Type", "")
+	assert.Contains(t, f.Fails("support-get", arguments).Message, "not valid JSON")
+	f.CRM.Reply(http.StatusOK, `[ok] done`, "Content-Type", "text/plain")
+	assert.Equal(t, `"[ok] done"`, f.Results("support-get", arguments))
+	f.CRM.Reply(http.StatusOK, `[1]`, "Content-Type", "text/plain")
+	assert.Equal(t, `"[1]"`, f.Results("support-list", `{}`), "nothing is described")
 }
 
 func TestAWebPageInPlaceOfTheDescribedResponseIsAnError(t *testing.T) {
@@ -141,8 +160,12 @@ func TestAWebPageInPlaceOfTheDescribedResponseIsAnError(t *testing.T) {
 		assert.Contains(t, told.Message, "may have acted", status)
 		assert.False(t, told.Retryable, status)
 	}
-	f.CRM.Reply(http.StatusOK, page, "Content-Type", "text/html")
-	assert.Contains(t, f.Fails("support-get", `{"cust_no":"7"}`).Message, "sign-in page")
+	f.CRM.Reply(http.StatusCreated, "Created", "Content-Type", "text/html")
+	assert.Equal(t, `"Created"`, f.Results("support-get", `{"cust_no":"7"}`), "no sign-in page has this status")
+	for _, contentType := range []string{"", "text/html, text/html", "text/html"} {
+		f.CRM.Reply(http.StatusOK, page, "Content-Type", contentType)
+		assert.Contains(t, f.Fails("support-get", `{"cust_no":"7"}`).Message, "sign-in page", contentType)
+	}
 	assert.Contains(t, f.Results("support-list", `{}`), "Sign in", "nothing is described, and nothing redirected")
 
 	republish(f, "{description: The customers.}", "{description: The customers., content: {text/html: {}}}")
