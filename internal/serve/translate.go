@@ -20,15 +20,17 @@ func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, err
 		held += roomToHide(reply.JSON) + contentCopies*sizeOf(reply.Content)
 	}
 	err := c.Reserve(ctx, held+int64(envelopeSize(len(reply.JSON))))
-	if err == nil && reply.Content != nil && s.HidesNames() && !s.Rewrites() {
-		reply.Content, err = c.contentWithoutHidden(reply.Content, reply.JSON != nil)
-	}
 	// Many MCP servers describe no result, and give their JSON only as text.
-	if err == nil && reply.Content != nil && reply.JSON == nil && s.Rewrites() {
-		if err = c.Reserve(ctx, held+contentCopies*sizeOf(reply.Content)); err == nil {
+	if err == nil && reply.Content != nil && reply.JSON == nil && (s.Rewrites() || s.ReadsFacts()) {
+		if err = c.Reserve(ctx, held+contentCopies*sizeOf(reply.Content)); err == nil && s.Rewrites() {
 			reply.JSON = jsonOf(reply.Content)
 			c.NoteSecrets(reply.JSON)
+		} else if err == nil {
+			_, facts, _ = s.Response(nil, jsonOf(reply.Content)) // Other text tells nothing, and passes.
 		}
+	}
+	if err == nil && reply.Content != nil && s.HidesNames() && !s.Rewrites() {
+		reply.Content, err = c.contentWithoutHidden(reply.Content, reply.JSON != nil)
 	}
 	switch {
 	case err != nil:

@@ -32,6 +32,9 @@ func (f Facts) And(headers Facts) Facts {
 	return f
 }
 
+// ReadsFacts reports whether the rules name any provenance field.
+func (s *Shape) ReadsFacts() bool { return len(fieldmap.ProvenancePaths(s.provenance)) > 0 }
+
 // factsOf completes what was read of a document, of which a model sees shown. Ended is
 // asked whether a document without the sign of a further page is thereby the last.
 func (s *Shape) factsOf(read fieldmap.Provenance, shown []byte, ended func() bool) Facts {

@@ -230,6 +230,21 @@ func TestAnUpstreamsContentIsWithinTheLimitAndNoneOfItIsLost(t *testing.T) {
 	assert.Contains(t, string(p.Results), "word the end")
 }
 
+func TestAnUpstreamsJSONTextLeadsToItsNextPage(t *testing.T) {
+	t.Parallel()
+	w := fixture.NewWikiWith(t, mcpgov.Options{Tokenizer: exact})
+	w.RuleFind(mapping.Rules{Provenance: mapping.Provenance{Next: mapping.NextPage{Field: "id", Argument: "id"}}})
+
+	w.Answer(mcp.NewToolResultText(`{"id": 2}`))
+	p := call(w.Client, "wiki-find", `{}`)
+	assert.Equal(t, `partial {"id":2}`, p.Provenance.Completeness+" "+string(p.Provenance.Next))
+	assert.Contains(t, p.text, `{"id": 2}`, "the server's content passes")
+
+	w.Answer(mcp.NewToolResultText("[no pages]"))
+	p = call(w.Client, "wiki-find", `{}`)
+	assert.Equal(t, `unknown "[no pages]"`, p.Provenance.Completeness+" "+string(p.Results))
+}
+
 func TestBytesAreNeverCut(t *testing.T) {
 	t.Parallel()
 	image := "\x89PNG\r\n" + strings.Repeat("\xff\x00", 20_000)
