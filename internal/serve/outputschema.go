@@ -8,6 +8,9 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
+// maxResultNullRounds is how often refused nulls are left out of a result. A check finds a thousand at most.
+const maxResultNullRounds = 25
+
 // heldToSchema reports whether the caller may hold the call's result against an output schema.
 func (c *call) heldToSchema() bool { return !c.relayed && c.compiled != nil && c.compiled.OutputSchema }
 
@@ -31,7 +34,25 @@ func (c *call) fitOutputSchema(ctx context.Context, a *answer) *failure {
 	case a.onlyFile():
 		faults.Addf("results", "must be JSON, and is a file or text that cannot be decoded")
 	case listed != nil && string(a.results()) != "null":
-		faults.Add("results", listed.Validate(ctx, a.results()).Faults.Err())
+		report := listed.Validate(ctx, a.results())
+		if len(report.Faults) == 0 {
+			return nil
+		}
+		if failed := c.reserveMore(ctx, 2*int64(len(a.results()))); failed != nil {
+			return failed
+		}
+		// Many APIs send null for a field that has no value, and describe it only as optional.
+		results := a.results()
+		for range maxResultNullRounds {
+			fewer, nulls := report.WithoutNulls(results)
+			if len(nulls) == 0 {
+				break
+			}
+			if results, report = fewer, listed.Validate(ctx, fewer); len(report.Faults) == 0 {
+				a.setResults(results)
+			}
+		}
+		faults.Add("results", report.Faults.Err())
 	}
 	if len(faults) == 0 {
 		return nil

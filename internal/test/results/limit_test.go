@@ -230,6 +230,19 @@ func TestAnUpstreamsContentIsWithinTheLimitAndNoneOfItIsLost(t *testing.T) {
 	assert.Contains(t, string(p.Results), "word the end")
 }
 
+func TestAnOptionalNullThatTheOutputSchemaRefusesIsLeftOut(t *testing.T) {
+	t.Parallel()
+	f := newLimited(t, mcpgov.Options{}, `{"full_nm":null,"orders":[`+strings.Repeat(`{"ord_no":null},`, 2000)+`{"ord_no":1}]}`)
+	f.EditToolset(func(s *toolset.Toolset) { s.OutputSchema = true })
+	p := call(f.Client, "support-get", `{"cust_no":"7"}`)
+	assert.True(t, strings.HasPrefix(string(p.Results), `{"orders":[{},{},`), string(p.Results))
+	more, _ := rest(f.Client, p)
+	assert.True(t, strings.HasSuffix(more, `{},{"ord_no":1}`), more)
+
+	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "crm", API: fixture.CRMAPI(t, "orders: {type: array,", "orders: {type: array, maxItems: 5,")})
+	assert.True(t, f.CallTool("support-get", `{"cust_no":"7"}`).Result.IsError, "another fault stays one")
+}
+
 func TestAnUpstreamsJSONTextLeadsToItsNextPage(t *testing.T) {
 	t.Parallel()
 	w := fixture.NewWikiWith(t, mcpgov.Options{Tokenizer: exact})
