@@ -61,9 +61,7 @@ func (p piece) answer(results []byte, gaps []cut.Gap) *answer {
 		if rest.Offset, others = &g.Offset, append(p.namesOf(gaps[1:]), others...); rest.Path != nil && *rest.Path != "" {
 			missing += " from " + *rest.Path
 		}
-		if g.Inner {
-			rest.Fields = nil
-		}
+		rest.Fields = g.Fields(rest.Fields)
 	}
 	a.provenance.Completeness, a.provenance.Cut = "partial", p.sentence(missing, others)
 	if !p.lost {

@@ -16,15 +16,15 @@ type Gap struct {
 	Kind jsontree.Kind
 	// Offset is the first item, character or member that is missing, of Length in all.
 	Offset, Length int
-	// Inner reports that the gap is in a value of the part, and not in the part itself.
-	Inner bool
+	// partSteps is how many steps of the path lead to the part that was cut.
+	partSteps int
 }
 
 // AsGap returns the gap that leaving out all of the part makes.
 func (p Part) AsGap() Gap { return p.gap(p.value, p.path, p.offset, p.offset+length(p.value)) }
 
 func (p Part) gap(v jsontree.Value, path Path, offset, length int) Gap {
-	return Gap{Path: slices.Clone(path), Kind: v.Kind(), Offset: offset, Length: length, Inner: v != p.value}
+	return Gap{Path: slices.Clone(path), Kind: v.Kind(), Offset: offset, Length: length, partSteps: len(p.path)}
 }
 
 // sizes are the most bytes that are kept of each list, string and object.

@@ -3,6 +3,7 @@ package cut
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
@@ -36,6 +37,33 @@ func (p Part) Only(fields []string) (Part, error) {
 	}
 	p.value = jsontree.Root(text)
 	return p, nil
+}
+
+// Fields returns those that keep of the gap's value what the given ones kept of the part. Nil keeps all.
+func (g Gap) Fields(ofPart []string) (fields []string) {
+	var within []string
+	for _, s := range g.Path[g.partSteps:] {
+		if s.index < 0 {
+			within = append(within, s.name)
+		}
+	}
+	switch {
+	case g.Kind == jsontree.String:
+		return nil
+	case len(within) == 0:
+		return ofPart
+	}
+	for _, field := range ofPart {
+		names := split(field)
+		shared := min(len(names), len(within))
+		switch onPath := slices.Equal(names[:shared], within[:shared]); {
+		case field == within[0], onPath && shared == len(names):
+			return nil
+		case onPath:
+			fields = append(fields, strings.Join(names[shared:], "."))
+		}
+	}
+	return fields
 }
 
 func (s *selection) add(names []string) *selection {

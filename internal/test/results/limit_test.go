@@ -230,6 +230,20 @@ func TestAnUpstreamsContentIsWithinTheLimitAndNoneOfItIsLost(t *testing.T) {
 	assert.Contains(t, string(p.Results), "word the end")
 }
 
+func TestTheRestOfAListInsideAPartHasTheSameFields(t *testing.T) {
+	t.Parallel()
+	f := newLimited(t, mcpgov.Options{}, `{"full_nm":"Ana","orders":[`+rows(200)+`]}`)
+	id := `"executionId":"` + call(f.Client, "support-list", `{}`).Provenance.ExecutionID + `"`
+
+	numbers, _ := rest(f.Client, call(f.Client, discovery.ReadResult, `{`+id+`,"fields":["full_nm","orders.ord_no"]}`))
+	assert.True(t, strings.HasSuffix(numbers, `{"ord_no":9007199254741192}`), numbers)
+	assert.NotContains(t, numbers, "note")
+
+	whole, _ := rest(f.Client, call(f.Client, discovery.ReadResult, `{`+id+`,"fields":["orders.ord_no","orders"]}`))
+	assert.True(t, strings.HasSuffix(rows(200), whole))
+	assert.Contains(t, whole, "note")
+}
+
 func TestAnOptionalNullThatTheOutputSchemaRefusesIsLeftOut(t *testing.T) {
 	t.Parallel()
 	f := newLimited(t, mcpgov.Options{}, `{"full_nm":null,"orders":[`+strings.Repeat(`{"ord_no":null},`, 2000)+`{"ord_no":1}]}`)
