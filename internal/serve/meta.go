@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 // gatewaySource is the provenance of what a meta-tool returns.
@@ -89,6 +90,9 @@ func (c *call) relay(ctx context.Context) (*answer, *failure) {
 	}
 	if failed := metaArguments(ctx, discovery.CallTool, outer, &target); failed != nil {
 		return nil, failed
+	}
+	if target.Name == discovery.ReadResult && lists(c.view, metatool.Read) { // A cut result has told the model to call it.
+		return nil, invalid(problem.List{{Path: "name", Message: "is a tool of its own; call " + discovery.ReadResult + " directly"}})
 	}
 	c.request.Tool, c.request.Arguments, c.relayed = target.Name, inner, true
 	return c.runTool(ctx)

@@ -244,6 +244,16 @@ func TestTheRestOfAListInsideAPartHasTheSameFields(t *testing.T) {
 	assert.Contains(t, whole, "note")
 }
 
+func TestCallToolSaysToCallReadResultDirectly(t *testing.T) {
+	t.Parallel()
+	f := newLimited(t, mcpgov.Options{}, `[`+rows(100)+`]`)
+	f.EditToolset(func(s *toolset.Toolset) { s.Discovery = discovery.Search })
+	first := call(f.Client, discovery.CallTool, `{"name":"support-list"}`)
+	assert.Equal(t, problem.List{{Path: "name", Message: "is a tool of its own; call read_result directly"}},
+		f.Fails(discovery.CallTool, `{"name":"read_result","arguments":`+string(first.Provenance.Rest)+`}`).Faults)
+	assert.Equal(t, `[`+rows(100)+`]`, all(f.Client, first))
+}
+
 func TestAnOptionalNullThatTheOutputSchemaRefusesIsLeftOut(t *testing.T) {
 	t.Parallel()
 	f := newLimited(t, mcpgov.Options{}, `{"full_nm":null,"orders":[`+strings.Repeat(`{"ord_no":null},`, 2000)+`{"ord_no":1}]}`)
