@@ -176,11 +176,11 @@ func IsText(mediaType string) bool {
 
 // text returns nil unless the part says that it is text, and can be decoded.
 func (p *part) text() []byte {
-	mediaType, _, _ := mime.ParseMediaType(p.contentType)
+	mediaType, params := parseContentType(p.contentType)
 	if !IsText(mediaType) {
 		return nil
 	}
-	_, text := (&source.Reply{Header: http.Header{"Content-Type": {p.contentType}}, Body: p.content}).Text()
+	_, text := (&source.Reply{Header: http.Header{"Content-Type": {mime.FormatMediaType(mediaType, params)}}, Body: p.content}).Text()
 	return text
 }
 

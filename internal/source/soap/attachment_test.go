@@ -44,6 +44,8 @@ func TestAnAttachmentStandsWhereItIsReferredTo(t *testing.T) {
 		{`<slip href="scans/1.bin"/><slip href="thismessage:/scans/1.bin"/>`, binary, `{"slip":["AP8=","AP8="]}`},
 		{`<slip> <o:Include href="cid:a%40b"/> </slip>`, binary, `{"slip":["AP8="]}`},
 		{`<slip href="cid:a%40b"/>`, "Content-ID: <a%40b>\r\nContent-Transfer-Encoding: BASE64\r\n\r\nAP\r\n8= ", `{"slip":["AP8="]}`},
+		{`<data href="cid:a"/>`, "Content-ID: <a>\r\nContent-Transfer-Encoding: base64\r\n\r\nAA==\r\n/w==", `{"data":"AP8="}`},
+		{`<slip href="cid:a"/>`, "Content-ID: <a>\r\nContent-Type: text/plain; name=a b.txt; charset=ISO-8859-1\r\n\r\n\xe9", `{"slip":["é"]}`},
 		{`<ref> cid:a@b </ref><hex href="cid:a@b"/>`, binary, `{"ref":"AP8=","hex":"00ff"}`},
 		{`<slip>cid:a@b</slip><slip>cid:other</slip>`, binary, `{"slip":["AP8=","cid:other"]}`},
 		{`<slip>cid:a@b</slip><data href="cid:a@b"/>`, binary, `{"slip":["cid:a@b"],"data":"AP8="}`},
@@ -56,6 +58,7 @@ func TestAnAttachmentStandsWhereItIsReferredTo(t *testing.T) {
 		for contentType, body := range map[string]string{
 			related:                      multipart(root(c.content), c.part),
 			related + `; start="<root>"`: multipart(c.part, root(c.content)),
+			related + `; type=text/xml; start=<root>`: multipart(c.part, root(c.content)),
 		} {
 			result, _, err := op.decode(t, contentType, body)
 			require.NoError(t, err, c.content)

@@ -3,6 +3,7 @@ package soap
 import (
 	"bytes"
 	"errors"
+	"mime"
 	"regexp"
 	"strconv"
 	"strings"
@@ -17,26 +18,51 @@ import (
 var (
 	xmlDeclaration   = regexp.MustCompile(`^\s*<\?xml\s[^>]*>`)
 	declaredEncoding = regexp.MustCompile(`^\s*<\?xml\s[^>]*?encoding\s*=\s*["']([^"']*)`)
+	parameterValue   = regexp.MustCompile(`=\s*(?:"(?:[^"\\]|\\.)*"|[^";]+)`)
 )
+
+// parseContentType also reads values that lack their quotes, such as type=text/xml, for
+// which package mime would drop the boundary and the charset too.
+func parseContentType(header string) (mediaType string, params map[string]string) {
+	mediaType, params, _ = mime.ParseMediaType(parameterValue.ReplaceAllStringFunc(header, func(value string) string {
+		if strings.HasSuffix(value, `"`) {
+			return value
+		}
+		return `="` + strings.TrimSpace(value[1:]) + `"`
+	}))
+	return mediaType, params
+}
 
 // documentText returns a document as XML 1.0 in UTF-8. It ranks the declarations of an
 // encoding as RFC 7303 does: a byte order mark, the media type's label, the document's own.
 func documentText(label string, body []byte) ([]byte, error) {
 	encoding, _ := charset.Lookup(label)
 	if encoding == nil {
-		encoding = unicode.UTF8
+		m := declaredEncoding.FindSubmatch(body)
+		switch {
 		// A declaration that can be read byte by byte is not in UTF-16, whatever it says.
-		if m := declaredEncoding.FindSubmatch(body); m != nil && !strings.HasPrefix(strings.ToLower(string(m[1])), "utf") {
-			if encoding, _ = charset.Lookup(string(m[1])); encoding == nil {
-				return nil, errors.New("the response is in an encoding that is not known")
-			}
+		case m != nil && !strings.HasPrefix(strings.ToLower(string(m[1])), "utf"):
+			label = string(m[1])
+			encoding, _ = charset.Lookup(label)
+		case label == "" || m != nil || utf8.Valid(body) || utf16Mark(body):
+			encoding = unicode.UTF8
 		}
+	}
+	if encoding == nil {
+		return nil, errors.New("the response is in an encoding that is not known")
+	}
+	if strings.EqualFold(label, "us-ascii") && utf8.Valid(body) { // Lookup takes it for Windows-1252.
+		encoding = unicode.UTF8
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(encoding.NewDecoder()), body)
 	if err != nil {
 		return nil, errors.New("the response is not in the encoding that it declares")
 	}
 	return withoutForbidden(text[len(xmlDeclaration.Find(text)):]), nil
+}
+
+func utf16Mark(body []byte) bool {
+	return bytes.HasPrefix(body, []byte("\xff\xfe")) || bytes.HasPrefix(body, []byte("\xfe\xff"))
 }
 
 // unparsed holds the starts and ends of what holds no references.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"mime"
 	"slices"
 	"strings"
 
@@ -70,13 +69,13 @@ func (c *Codec) Decode(ctx context.Context, op *mapping.SOAP, reply *source.Repl
 // envelope parses a reply's body or, if that is multipart, its root part.
 func (r *reader) envelope(reply *source.Reply) (_ *node, err error) {
 	content := reply.Body
-	mediaType, params, _ := mime.ParseMediaType(reply.Header.Get("Content-Type"))
+	mediaType, params := parseContentType(reply.Header.Get("Content-Type"))
 	if strings.HasPrefix(mediaType, "multipart/") {
 		if r.bundle, err = readBundle(reply.Header, params, content); err != nil {
 			return nil, err
 		}
 		content = r.bundle.root.content
-		_, params, _ = mime.ParseMediaType(r.bundle.root.contentType)
+		_, params = parseContentType(r.bundle.root.contentType)
 	}
 	text, err := documentText(params["charset"], content)
 	if err != nil {

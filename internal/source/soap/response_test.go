@@ -47,6 +47,10 @@ func TestDeclaredEncodingsAreRead(t *testing.T) {
 		{"text/xml; charset=ISO-8859-1", latin1},
 		{"text/xml", `<?xml version="1.0" encoding="ISO-8859-1"?>` + latin1},
 		{"text/xml; charset=ISO-8859-1", `<?xml version="1.0" encoding="ISO-8859-1"?>` + latin1},
+		{"application/soap+xml; action=urn:op ; a=\"b;c=/\"; charset=ISO-8859-1", latin1},
+		{"text/xml; charset=us-ascii", envelope("<t:op><text>é</text></t:op>")},
+		{"text/xml; charset=unknown", envelope("<t:op><text>é</text></t:op>")},
+		{"text/xml; charset=unknown", utf16},
 		{"text/xml", utf16},
 		{"text/xml; charset=utf-8", "\uFEFF" + envelope("<t:op><text>é</text></t:op>")},
 	} {
@@ -54,6 +58,8 @@ func TestDeclaredEncodingsAreRead(t *testing.T) {
 		require.NoError(t, err, "%q", c)
 		assert.JSONEq(t, `{"text":"é"}`, string(result), "%q", c)
 	}
+	_, _, err = op.decode(t, "text/xml; charset=IBM850", envelope("<t:op><text>\x82</text></t:op>"))
+	assert.ErrorContains(t, err, "encoding that is not known")
 }
 
 func TestAnMTOMAttachmentComesBackAsBase64(t *testing.T) {

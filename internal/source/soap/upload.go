@@ -1,6 +1,7 @@
 package soap
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/rand"
 	"encoding/base64"
@@ -9,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
@@ -37,15 +39,16 @@ func (e *envelope) takeUploads(arguments value) (contents [][]byte) {
 	return contents
 }
 
-// decodeBase64 takes any spacing, and needs no padding.
-func decodeBase64(text []byte) ([]byte, error) {
-	digits := make([]byte, 0, len(text))
-	for _, c := range text {
-		if c > ' ' && c != '=' {
-			digits = append(digits, c)
+// decodeBase64 takes any spacing, and needs no padding. Some services encode a stream
+// piece by piece, so padding ends a piece and not the whole.
+func decodeBase64(text []byte) (content []byte, err error) {
+	digits := slices.DeleteFunc(slices.Clone(text), func(c byte) bool { return c <= ' ' })
+	for piece := range bytes.SplitSeq(digits, []byte("=")) {
+		if content, err = base64.RawStdEncoding.AppendDecode(content, piece); err != nil {
+			return nil, err
 		}
 	}
-	return base64.RawStdEncoding.AppendDecode(nil, digits)
+	return content, nil
 }
 
 // appendUploads writes the parts that follow the envelope, with the IDs that WS-I gives them.
