@@ -96,7 +96,8 @@ func (p *policies) demands(n *dom.Node) (d demands) {
 		d.addressing = addressingVersion(n.Name.Space)
 	case "IncludeTimestamp":
 		d.timestamp = true
-	case "SymmetricBinding", "AsymmetricBinding":
+	case "SymmetricBinding", "AsymmetricBinding", "EndorsingSupportingTokens", "SignedEndorsingSupportingTokens",
+		"EndorsingEncryptedSupportingTokens", "SignedEndorsingEncryptedSupportingTokens":
 		d.unmet = n.Errorf("the policy demands signed or encrypted messages, which are not sent")
 	case "NonAnonymousResponses", "Anonymous":
 		if n.Name.Local != "Anonymous" || n.Text() == "prohibited" {
