@@ -29,12 +29,12 @@ var (
 func isHref(a xml.Attr) bool { return a.Name.Local == "href" && a.Name.Space != "xmlns" }
 
 // href returns the URI by which an element says that its content is elsewhere: that of
-// MTOM's xop:Include, or its own if it is empty.
+// MTOM's xop:Include, or its own if it is empty and not nil.
 func (n *node) href() (uri string, included bool) {
 	if included = len(n.children) == 1 && n.children[0].Name == include; included {
 		n = n.children[0]
 	}
-	if i := slices.IndexFunc(n.Attr, isHref); i >= 0 && (included || len(n.children) == 0 && n.trimmed() == "") {
+	if i := slices.IndexFunc(n.Attr, isHref); i >= 0 && (included || len(n.children) == 0 && n.trimmed() == "" && !n.isNil()) {
 		uri = strings.Trim(n.Attr[i].Value, whiteSpace)
 	}
 	return uri, included
@@ -109,7 +109,7 @@ func (r *reader) attached(t *Type, n *node) (*Type, *node) {
 		lost := uri != "" && t.bare() && t.Value != Any // Its type has no member for the href.
 		if _, isCID := cutCID(uri); isCID || included || lost && r.bundle != nil {
 			r.fail(errNoAttachment)
-		} else if lost {
+		} else if lost || t.bare() && slices.ContainsFunc(n.Attr, func(a xml.Attr) bool { return isHref(a) && r.bundle.find(a.Value) != nil }) {
 			t = r.types[string(Any)]
 		}
 		return t, n

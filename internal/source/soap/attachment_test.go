@@ -46,6 +46,8 @@ func TestAnAttachmentStandsWhereItIsReferredTo(t *testing.T) {
 		{`<slip href="cid:a%40b"/>`, "Content-ID: <a%40b>\r\nContent-Transfer-Encoding: BASE64\r\n\r\nAP\r\n8= ", `{"slip":["AP8="]}`},
 		{`<data href="cid:a"/>`, "Content-ID: <a>\r\nContent-Transfer-Encoding: base64\r\n\r\nAA==\r\n/w==", `{"data":"AP8="}`},
 		{`<slip href="cid:a"/>`, "Content-ID: <a>\r\nContent-Type: text/plain; name=a b.txt; charset=ISO-8859-1\r\n\r\n\xe9", `{"slip":["é"]}`},
+		{`<slip href="cid:a@b">scan</slip>`, binary, `{"slip":[{"@href":"AP8=","#text":"scan"}]}`},
+		{`<slip href="cid:a@b" i:nil="true"/>`, binary, `{"slip":[{"@href":"AP8=","xsiNil":true}]}`},
 		{`<ref> cid:a@b </ref><hex href="cid:a@b"/>`, binary, `{"ref":"AP8=","hex":"00ff"}`},
 		{`<slip>cid:a@b</slip><slip>cid:other</slip>`, binary, `{"slip":["AP8=","cid:other"]}`},
 		{`<slip>cid:a@b</slip><data href="cid:a@b"/>`, binary, `{"slip":["cid:a@b"],"data":"AP8="}`},
