@@ -1,6 +1,8 @@
 package soap
 
 import (
+	"cmp"
+	"encoding/xml"
 	"errors"
 	"slices"
 	"strconv"
@@ -16,6 +18,10 @@ var errPlaces = errors.New("the response has an array whose sizes and positions 
 // null at each place that it leaves out.
 func (r *reader) items(t *Type, n *node, write func(*Type, *node)) {
 	item, sizes := r.types[t.Content.Element.Type], n.sizes()
+	if r.isStruct(t, n) {
+		r.array(1, func(int) { r.object(item, n, "") })
+		return
+	}
 	sparse := n.encodingAttribute("offset") != "" ||
 		slices.ContainsFunc(n.children, func(child *node) bool { return child.encodingAttribute("position") != "" })
 	if len(sizes) == 1 && !sparse {
@@ -50,13 +56,10 @@ func (r *reader) items(t *Type, n *node, write func(*Type, *node)) {
 // isItem reports that an element, which is declared as an array, is no array but one value.
 // Apache Axis writes a bean's array as an element for each item, whatever its own WSDL says.
 func (r *reader) isItem(declared *Type, n *node) bool {
-	if r.refs != nil {
-		n = r.refs.follow(n)
-	}
-	if n == nil || booleans[n.instance("nil")] == "true" {
+	if n = r.refs.follow(n); n == nil || n.isNil() {
 		return false
 	}
-	if len(n.children) == 0 && n.trimmed() != "" {
+	if len(n.children) == 0 && n.trimmed() != "" || r.isStruct(declared, n) {
 		return true
 	}
 	name, item := nameOf(r.claim(n)), r.types[declared.Content.Element.Type]
@@ -66,6 +69,24 @@ func (r *reader) isItem(declared *Type, n *node) bool {
 		}
 	}
 	return name != "" && name == item.Name && item.Dimensions == 0 && item.Value != Any
+}
+
+// isStruct reports that an element, which is declared as an array, holds the members of
+// one item. Read as items, they would lose the names by which field rules know them.
+func (r *reader) isStruct(declared *Type, n *node) bool {
+	name, item := r.claim(n), declared.Content.Element
+	if n.statesArray(name) {
+		return false
+	}
+	return IsEncoding(name.Space) && name.Local == "Struct" || slices.ContainsFunc(n.children, func(child *node) bool {
+		return child.Name.Local != item.Name.split().Local && r.declaration(r.types[item.Type], child.Name) != nil
+	})
+}
+
+// statesArray reports that an element says it is an array, by the type that it claims or otherwise.
+func (n *node) statesArray(claim xml.Name) bool {
+	return IsEncoding(claim.Space) && claim.Local == "Array" || nameOf(claim) == ApacheVector ||
+		cmp.Or(n.encodingAttribute("arrayType"), n.encodingAttribute("itemType"), n.encodingAttribute("arraySize")) != ""
 }
 
 // sizes returns an array's size in each dimension, which is zero where it states none.

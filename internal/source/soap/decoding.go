@@ -48,12 +48,10 @@ func (r *reader) claim(n *node) xml.Name {
 // describes itself, and has the last word on whether it is an array or a map.
 func (r *reader) claimed(declared *Type, n *node) *Type {
 	name := r.claim(n)
-	isArray := IsEncoding(name.Space) && name.Local == "Array" || nameOf(name) == ApacheVector ||
-		cmp.Or(n.encodingAttribute("arrayType"), n.encodingAttribute("itemType"), n.encodingAttribute("arraySize")) != ""
 	switch {
 	case nameOf(name) == ApacheMap:
 		return anyMap
-	case isArray && (declared.bare() || declared.Map && len(n.children) > 0): // To PHP, an empty map is an array.
+	case n.statesArray(name) && (declared.bare() || declared.Map && len(n.children) > 0): // To PHP, an empty map is an array.
 		return anyArray
 	case declared.Value != Any || !declared.bare() || name.Local == "":
 		return declared
@@ -83,27 +81,34 @@ func (types Types) named(encoded bool) map[Name]*Type {
 	return named
 }
 
-// entries writes a map as an object or, if its keys cannot be an object's, as it is in XML.
-func (r *reader) entries(n *node) {
-	keys, seen := make([]string, len(n.children)), map[string]bool{}
-	for i, entry := range n.children {
-		key := entry.child("key")
-		if r.refs != nil {
-			key = r.refs.follow(key)
+// entries writes a map as an object, so that field rules meet its keys. Where it stands for
+// something else, those are named as elements would be. An entry whose key cannot be an
+// object's stays as it is in XML.
+func (r *reader) entries(declared *Type, n *node) {
+	var keys []string
+	values := map[string][]*node{}
+	for _, entry := range n.children {
+		name, value := entry.Name.Local, entry
+		key := r.refs.follow(entry.child("key"))
+		if key != nil && len(key.children) == 0 {
+			if r.refs != nil && !r.expand(key.weight()) {
+				break
+			}
+			name, value = string(key.text), entry.child("value")
 		}
-		if key == nil || len(key.children) > 0 || r.refs != nil && !r.expand(key.weight()) || seen[string(key.text)] {
-			r.object(r.types[string(Any)], n, "")
-			return
+		if !declared.Map {
+			name = r.undeclared(xml.Name{Local: name})
 		}
-		keys[i] = string(key.text)
-		seen[keys[i]] = true
+		if values[name] == nil {
+			keys = append(keys, name)
+		}
+		values[name] = append(values[name], value)
 	}
-	clear(seen)
-	o := object{r, seen}
+	o, untyped := object{r, map[string]bool{}}, &Element{Type: string(Any)}
 	r.out = append(r.out, '{')
-	for i, entry := range n.children {
-		o.member(keys[i])
-		r.element(r.types[string(Any)], entry.child("value"))
+	for _, key := range keys {
+		o.member(key)
+		r.group(&group{untyped, values[key]})
 	}
 	r.out = append(r.out, '}')
 }
@@ -114,6 +119,7 @@ func (r *reader) entries(n *node) {
 func (r *reader) procedureResult(t *Type, body *node) *node {
 	i := slices.IndexFunc(body.children, func(n *node) bool { return booleans[n.encodingAttribute("root")] != "false" })
 	result := body.children[max(i, 0)]
+	result = cmp.Or(r.refs.follow(result), result)
 	var returned *node
 	if i := slices.IndexFunc(result.children, func(n *node) bool { return n.Name == xml.Name{Space: rpc12, Local: "result"} }); i >= 0 {
 		pointer := result.children[i]

@@ -48,6 +48,7 @@ func (r *reader) element(t *Type, n *node) {
 
 // value writes an element that is no reference.
 func (r *reader) value(t *Type, n *node) {
+	declared := t
 	if r.encoded {
 		t = r.claimed(t, n)
 		n.dropID(t)
@@ -64,7 +65,7 @@ func (r *reader) value(t *Type, n *node) {
 	case t.Dimensions > 0:
 		r.items(t, n, r.element)
 	case t.Map:
-		r.entries(n)
+		r.entries(declared, n)
 	case !t.bare():
 		r.object(t, n, label)
 	case len(n.children) > 0, t.Value == Any && len(n.data(t)) > 0:

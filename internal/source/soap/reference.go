@@ -127,6 +127,9 @@ func resolveIDs(envelope *node) map[*node]*node {
 // follow returns the element that n stands for, which is n unless that is a reference.
 // It returns nil if there is none.
 func (refs *references) follow(n *node) *node {
+	if refs == nil {
+		return n
+	}
 	const maxHops = 8
 	for range maxHops {
 		target, refers := refs.targets[n]

@@ -169,7 +169,7 @@ func (r *reader) fault(n *node, layout *Layout) *Fault {
 	for code := n.child("Code"); code != nil; code = code.child("Subcode") {
 		codes = append(codes, code.resolve(code.child("Value").trimmed()).Local)
 	}
-	f := &Fault{Code: strings.Join(codes, "."), Reason: reason.trimmed()}
+	f := &Fault{Code: strings.Join(codes, "."), Reason: r.refs.follow(reason).trimmed()}
 	class, _, _ := strings.Cut(f.Code, ".")
 	f.Sender = class != "Server" && class != "Receiver"
 	if detail != nil {

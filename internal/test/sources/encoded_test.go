@@ -49,6 +49,9 @@ func TestFieldRulesCoverAnEncodedResultHoweverItIsLaidOut(t *testing.T) {
 	for _, body := range []string{
 		`<b:findResponse><people><item>` + ana + `</item></people></b:findResponse>`,
 		`<b:findResponse><return href="#a"/></b:findResponse><multiRef id="a"><item href="#b"/></multiRef><multiRef id="b">` + ana + `</multiRef>`,
+		`<b:findResponse><people>` + ana + `</people></b:findResponse>`,
+		`<b:findResponse><people><item i:type="m:Map"><item><key>iban</key><value>NL00</value></item><item><key>full_nm</key><value>Ana</value></item><item><key>iban</key><value>NL01</value></item></item></people></b:findResponse>`,
+		`<b:findResponse href="#r"></b:findResponse><multiRef id="r"><return><item>` + ana + `</item></return></multiRef>`,
 		`<b:findResponse><people i:type="b:Person">` + ana + `</people></b:findResponse>`,
 		`<b:findResponse><people><item i:type="m:Map"><item><key>full_nm</key><value>Ana</value></item><item><key>iban</key><value>NL00</value></item></item></people></b:findResponse>`,
 	} {

@@ -154,11 +154,13 @@ func TestEveryFormOfEncodedReplyIsRead(t *testing.T) {
 		"typed by name":             {"enc:Array", `<p><enc:int>1</enc:int><a>1</a></p>`, "", `[1,"1"]`},
 		"a draft's xsi": {"enc:Array", `<p xmlns:i="http://www.w3.org/1999/XMLSchema-instance" xmlns:x="http://www.w3.org/1999/XMLSchema">
 			<a i:type="x:int">1</a><a i:null="1"/></p>`, "", `[1,null]`},
-		"a map for a struct":     {"t:T", `<p i:type="ap:Map">` + entry + `</p>`, "", `{"k":1}`},
-		"PHP's empty map":        {"ap:Map", `<p i:type="enc:Array" enc:arrayType="x:ur-type[0]"/>`, "", `{}`},
-		"a key by reference":     {"ap:Map", `<p><item><key href="#k"/><value href="#k"/></item></p>`, `<multiRef id="k" i:type="x:int">1</multiRef>`, `{"1":1}`},
-		"a key that repeats":     {"ap:Map", `<p>` + entry + entry + `</p>`, "", `{"item":[{"key":"k","value":1},{"key":"k","value":1}]}`},
-		"a key that is a struct": {"ap:Map", `<p><item><key><a>1</a></key><value>v</value></item></p>`, "", `{"item":{"key":{"a":"1"},"value":"v"}}`},
+		"a map for a struct":          {"t:T", `<p i:type="ap:Map">` + entry + `</p>`, "", `{"k":1}`},
+		"PHP's empty map":             {"ap:Map", `<p i:type="enc:Array" enc:arrayType="x:ur-type[0]"/>`, "", `{}`},
+		"a key by reference":          {"ap:Map", `<p><item><key href="#k"/><value href="#k"/></item></p>`, `<multiRef id="k" i:type="x:int">1</multiRef>`, `{"1":1}`},
+		"a key that repeats":          {"ap:Map", `<p>` + entry + entry + `</p>`, "", `{"k":[1,1]}`},
+		"a struct for an inner array": {"t:Jagged", `<p enc:arrayType="x:int[][1]"><a i:type="enc:Struct"><n>1</n></a></p>`, "", `[[{"n":"1"}]]`},
+		"items named as a member":     {"t:Ts", `<p enc:arrayType="t:T[1]"><n><n>1</n></n></p>`, "", `[{"n":1}]`},
+		"a key that is a struct":      {"ap:Map", `<p><item><key><a>1</a></key><value>v</value></item></p>`, "", `{"item":{"key":{"a":"1"},"value":"v"}}`},
 	} {
 		response, err := decodeBody(t, imported(t, procedure(c.partType)), `<r:Answer>`+c.accessors+`</r:Answer>`+c.after)
 		require.NoError(t, err, name)
@@ -265,4 +267,26 @@ func TestAnEncodedValueIsWrittenWithoutAllocating(t *testing.T) {
 		})
 	}
 	assert.Less(t, allocations(1000)-allocations(100), 100.0)
+}
+
+func TestAMapThatStandsForAStructHasThatStructsAliases(t *testing.T) {
+	const reply = `<r:Answer><p i:type="ap:Map"><item><key>tax.id</key><value>1</value></item></p></r:Answer>`
+	const taxed = `<schema targetNamespace="urn:a" xmlns:ap="http://xml.apache.org/xml-soap"><complexType name="A"><all>
+		<element name="tax.id" type="string"/><element name="m" type="ap:Map"/></all></complexType></schema></w:types>`
+	api := imported(t, procedure("a:A", `</w:types>`, taxed, `<w:definitions `, `<w:definitions xmlns:a="urn:a" `))
+	for body, want := range map[string]string{
+		reply: `{"p":{"tax_id":"1"}}`,
+		strings.NewReplacer(`<p `, `<p><m `, `</p>`, `</m></p>`).Replace(reply): `{"p":{"m":{"tax.id":"1"}}}`,
+	} {
+		response, err := decodeBody(t, api, body)
+		require.NoError(t, err)
+		assert.Equal(t, want, string(response.Result))
+	}
+}
+
+func TestAFaultsReasonMayBeAReference(t *testing.T) {
+	response, err := decodeBody(t, imported(t, procedure("x:int")),
+		`<soap:Fault><faultcode>soap:Server</faultcode><faultstring href="#m"/></soap:Fault><multiRef id="m">Busy</multiRef>`)
+	require.NoError(t, err)
+	assert.Equal(t, "Busy", response.Fault.Reason)
 }
