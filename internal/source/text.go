@@ -75,7 +75,7 @@ func isText(mediaType string) bool {
 // IsJSON reports whether a body of a media type is one JSON value, and no stream of them.
 func IsJSON(mediaType string) bool {
 	return (strings.HasSuffix(mediaType, "/json") || strings.HasSuffix(mediaType, "+json")) && mediaType != "application/stream+json" ||
-		strings.HasPrefix(mediaType, "application/x-amz-json")
+		strings.HasSuffix(mediaType, "/x-json") || strings.HasPrefix(mediaType, "application/x-amz-json")
 }
 
 // IsMedia reports whether a media type is that of an image, a sound, a video or a PDF, which is never read as text.

@@ -111,7 +111,7 @@ func TestBrokenJSONIsAnError(t *testing.T) {
 	f := fixture.New(t)
 	for body, contentType := range map[string]string{
 		`{"a":[1,2`: "application/json", `{} {}`: "application/hal+json; charset=utf-8", `<html>`: "text/json", `{"a":NaN}`: "application/x-amz-json-1.1",
-		`[1`: "application/json, application/json", `[2`: "application/json; charset=utf-8; charset=latin1",
+		`[1`: "application/json, application/json", `[2`: "application/json; charset=utf-8; charset=latin1", `[3`: "application/x-json",
 	} {
 		f.CRM.Reply(http.StatusOK, body, "Content-Type", contentType)
 		assert.Contains(t, f.Fails("support-create", `{"full_nm":"A"}`).Message, "acted on the call, but its response is not valid JSON", body)
