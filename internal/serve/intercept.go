@@ -140,6 +140,9 @@ func (c *call) replaced(a *answer, given, reply Reply) *answer {
 			reply.Results = textOf(reply.Content)
 		}
 	}
+	if c.tellsRemoved(a.provenance.Next, given, reply) {
+		a.provenance.Next = nil
+	}
 	a.setResults(reply.Results)
 	a.headers = reply.Headers
 	a.content, a.ownContent = reply.Content, a.ownContent && slices.ContainsFunc(reply.Content, isReadable)

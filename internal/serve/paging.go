@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/url"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
@@ -79,6 +80,27 @@ func (c *call) exposedNext(ctx context.Context, arguments *jsontree.Node) (next,
 		return nil, nil
 	}
 	return next, merged
+}
+
+// tellsRemoved reports whether the next page's arguments hold a value that the interceptors
+// have taken out of the reply, and that the caller did not give.
+func (c *call) tellsRemoved(next json.RawMessage, given, reply Reply) bool {
+	const distinctive = 4 // A shorter value, such as a page's number, is in most results by chance.
+	return anyValue(func(value string) bool {
+		holds := func(text string) bool { return strings.Contains(text, value) }
+		return len(value) >= distinctive && anyValue(holds, given.Results, given.Headers) && !anyValue(holds, reply.Results, reply.Headers, c.request.Arguments)
+	}, next)
+}
+
+// anyValue reports whether a name, a string or a number of the JSON documents passes a test.
+func anyValue(test func(string) bool, documents ...json.RawMessage) (found bool) {
+	for _, document := range documents {
+		jsontree.ReplaceText(document, func(text string) string {
+			found = found || test(text)
+			return text
+		}, nil)
+	}
+	return found
 }
 
 func appendMember(object []byte, name, value jsontree.Value) []byte {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -105,6 +106,28 @@ func TestAModelPagesThroughAllWithoutSeeingWhatTheRulesConceal(t *testing.T) {
 	for _, link := range []string{`<?after=1&org=south>; rel=next`, `<?after=1&fmt=xml>; rel=next`} {
 		f.CRM.Reply(http.StatusOK, `[]`, "Link", link)
 		assert.Empty(t, client.Succeeds("support-list", `{}`).Provenance["next"], link)
+	}
+}
+
+func TestNextDoesNotShowWhatAnInterceptorMasked(t *testing.T) {
+	t.Parallel()
+	f := fixture.NewWith(t, mcpgov.Options{Interceptors: []mcpgov.Interceptor{func(next mcpgov.CallFunc) mcpgov.CallFunc {
+		return func(ctx context.Context, call mcpgov.Call) (mcpgov.Reply, error) {
+			reply, err := next(ctx, call)
+			return reply.ReplaceText(strings.NewReplacer("ana@example.com", "[email]", "4711", "[id]").Replace), err
+		}
+	}}})
+	republish(f, morePagingParameters...)
+	for _, test := range []struct{ arguments, query, want string }{
+		{`{}`, `cursor=ana@example.com`, ``},
+		{`{}`, `page[after]=ana@example.com`, ``},
+		{`{}`, `after=4711`, ``},
+		{`{}`, `cursor=zq81x`, `{"cursor":"zq81x"}`},
+		{`{"org":"ana@example.com"}`, `after=2&org=ana@example.com`, `{"org":"ana@example.com","after":2}`},
+	} {
+		f.CRM.Reply(http.StatusOK, `[{"id":"zq81x","n":4711,"mail":"ana\u0040example.com"}]`, "Link", `<?`+test.query+`>; rel=next`)
+		p := f.Succeeds("support-list", test.arguments).Provenance
+		assert.Equal(t, []string{test.want, "partial"}, []string{p["next"], p["completeness"]}, test.query)
 	}
 }
 
