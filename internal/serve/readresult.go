@@ -101,7 +101,10 @@ func (c *call) readResult(ctx context.Context) (*answer, *failure) {
 		failed.reason = faults[0].Path + " does not fit the result" // The fault names the result's fields.
 		return nil, failed
 	}
-	a, _ := p.fit(ctx, part)
+	a, isCut := p.fit(ctx, part)
+	if isCut && string(a.results()) == "null" { // Its provenance.rest would lead here again.
+		return nil, invalid(problem.List{{Path: "offset", Message: "leads to a name or a number that is longer than the limit; skip it, or choose other fields"}})
+	}
 	return a, nil
 }
 
@@ -178,10 +181,11 @@ func (p *piece) find(h heldResult) (cut.Part, problem.List) {
 	if err != nil {
 		return part, problem.List{{Path: "path", Message: err.Error()}}
 	}
-	if asked.Path == nil && asked.Offset != nil {
-		part = part.Main()
+	only, err := part.Only(asked.Fields)
+	if asked.Path == nil && (asked.Offset != nil || err != nil) {
+		only, err = part.Main().Only(asked.Fields)
 	}
-	if part, err = part.Only(asked.Fields); err != nil {
+	if part = only; err != nil {
 		return part, problem.List{{Path: "fields", Message: err.Error()}}
 	}
 	if asked.Offset != nil {

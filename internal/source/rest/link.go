@@ -20,7 +20,7 @@ var _ source.LinkReader = endpoint{}
 
 // position fits the parameters that say where a page starts. A link that lacks one has
 // replaced it, as "after" does "before", so it must not be sent again.
-var position = regexp.MustCompile(`(?i)^(?:page\W?)?(?:after|before|cursor|offset|page|starting_after|ending_before)\W?$`)
+var position = regexp.MustCompile(`(?i)^(?:page\W?)?(?:after|before|cursor|marker|offset|page|page_?token|next_?token|starting_after|ending_before)\W?$`)
 
 // LinkArguments gives all that the link's query holds, those parts of its path that differ,
 // and null for a position that it drops.

@@ -113,6 +113,7 @@ func TestALongResultIsCutToWholeItemsAndTheRestIsReadWithoutCallingAgain(t *test
 	id := `"executionId":"` + first.Provenance.ExecutionID + `"`
 	assert.Equal(t, `[{"ord_no":9007199254741092}]`, string(call(f.Client, discovery.ReadResult, `{`+id+`,"offset":99,"fields":["ord_no"],"path":null}`).Results))
 	assert.Equal(t, `"today"`, string(call(f.Client, discovery.ReadResult, `{`+id+`,"path":"updated_at"}`).Results))
+	assert.Contains(t, string(call(f.Client, discovery.ReadResult, `{`+id+`,"fields":["ord_no"]}`).Results), `[{"ord_no":9007199254740993},`)
 	numbers, _ := rest(f.Client, call(f.Client, discovery.ReadResult, `{`+id+`,"path":"orders","fields":["ord_no"]}`))
 	assert.NotContains(t, numbers, "note", "the fields hold for the pieces that follow")
 	assert.Equal(t, problem.List{{Path: "path", Message: "leads nowhere: the result has the fields full_nm, orders, updated_at"}},
@@ -280,6 +281,15 @@ func TestAnUpstreamsJSONTextLeadsToItsNextPage(t *testing.T) {
 	w.Answer(mcp.NewToolResultText("[no pages]"))
 	p = call(w.Client, "wiki-find", `{}`)
 	assert.Equal(t, `unknown "[no pages]"`, p.Provenance.Completeness+" "+string(p.Results))
+}
+
+func TestANameThatIsLongerThanTheLimitEndsTheReadingAndCanBeSkipped(t *testing.T) {
+	t.Parallel()
+	f := newLimited(t, mcpgov.Options{}, `[{"`+strings.Repeat("name ", 2000)+`":1},{"ord_no":2}]`)
+	p := call(f.Client, "support-list", `{}`)
+	assert.Equal(t, "null", string(p.Results))
+	assert.Contains(t, f.Fails(discovery.ReadResult, string(p.Provenance.Rest)).Text, "longer than the limit; skip it")
+	assert.Equal(t, `[{"ord_no":2}]`, string(call(f.Client, discovery.ReadResult, `{"executionId":"`+p.Provenance.ExecutionID+`","offset":1}`).Results))
 }
 
 func TestBytesAreNeverCut(t *testing.T) {
