@@ -52,6 +52,9 @@ type Options struct {
 	// asked on every call, so rotation needs no restart, and a slow source wants
 	// a cache. The default is [EnvSecrets].
 	Secrets func(ctx context.Context, tenant, name string) (string, error)
+	// Cipher encrypts what is kept in Store and must not be read there; package masterkey
+	// has one. With none, no secret can be stored and no user's account connected.
+	Cipher store.Cipher
 	// Transport sends downstream requests. The default pools connections, and
 	// honours the proxy variables of the environment. One of your own is used as
 	// it is: to have its addresses checked, give its dialer [DialControl].
@@ -188,6 +191,7 @@ func New(opts Options) (*Gateway, error) {
 			Ranker:           opts.Ranker,
 			Tokenizer:        opts.Tokenizer,
 			State:            state,
+			Cipher:           opts.Cipher,
 			Intercept:        chain(opts.Interceptors),
 			InterceptTimeout: cmp.Or(opts.InterceptorTimeout, defaultInterceptorTimeout),
 		},

@@ -34,6 +34,8 @@ type Pipeline struct {
 	Tokenizer  discovery.Tokenizer
 	// State holds the results that are cut. It is nil if the store has none.
 	State store.State
+	// Cipher is nil if the host has given none.
+	Cipher store.Cipher
 	// Intercept runs the host's interceptors, which end in [Proceed]. It is nil if there
 	// are none. They have InterceptTimeout before a call, and as long again after it.
 	Intercept        func(context.Context, Intercepted) (Reply, error)

@@ -18,7 +18,7 @@ const All = "*"
 type Role string
 
 // Admin includes Publisher, and Publisher and Security include Viewer. No role
-// includes Security.
+// includes Security or Approver.
 const (
 	// Viewer reads configuration and warnings, but no key, and no tool's UUID or rules.
 	Viewer Role = "viewer"
@@ -29,6 +29,8 @@ const (
 	// Security reads the whole registry and all audit records, sets tools
 	// offline and online, and clears orphans. It authors nothing.
 	Security Role = "security"
+	// Approver decides the calls that wait for a person, and reads nothing else.
+	Approver Role = "approver"
 )
 
 func (r Role) includes(other Role) bool {
@@ -37,6 +39,8 @@ func (r Role) includes(other Role) bool {
 		return other == Admin || other == Publisher || other == Viewer
 	case Viewer, Publisher, Security:
 		return other == r || other == Viewer
+	case Approver:
+		return other == r
 	}
 	return false
 }
@@ -52,6 +56,8 @@ type Actor struct {
 	// Toolsets and Exposures name those that a [Publisher] manages, or hold
 	// [All]. An [Admin] manages all of them whatever these say.
 	Toolsets, Exposures []string
+	// Groups are those that an [Approver] belongs to. An approval rule may ask for one.
+	Groups []string
 }
 
 // Has reports whether the actor holds the role, or one that includes it, in the tenant.
