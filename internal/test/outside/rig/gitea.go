@@ -1,6 +1,9 @@
 package rig
 
 import (
+	"bytes"
+	"crypto/rand"
+	"encoding/json"
 	"fmt"
 	"net"
 	"net/http"
@@ -15,7 +18,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// The one user of a [Gitea], who is its administrator.
+// The first user of a [Gitea], who is its administrator.
 const (
 	GiteaUser  = "ana"
 	GiteaEmail = "ana@people.example"
@@ -87,6 +90,44 @@ func StartGitea(t testing.TB) *Gitea {
 		return err == nil && resp.Body.Close() == nil && resp.StatusCode == http.StatusOK
 	}, 2*Patience, 100*time.Millisecond, "Gitea did not start")
 	return g
+}
+
+// AddUser adds a user who can sign in with the password that it returns.
+func (g *Gitea) AddUser(t testing.TB, name string) (password string) {
+	t.Helper()
+	password = rand.Text()
+	g.create(t, "admin/users", map[string]any{
+		"username": name, "email": name + "@people.example", "password": password, "must_change_password": false,
+	}, new(struct{}))
+	return password
+}
+
+// AddApplication registers a confidential OAuth client.
+func (g *Gitea) AddApplication(t testing.TB, name, redirectURI string) (clientID, secret string) {
+	t.Helper()
+	var app struct {
+		ID     string `json:"client_id"`
+		Secret string `json:"client_secret"`
+	}
+	g.create(t, "user/applications/oauth2", map[string]any{
+		"name": name, "redirect_uris": []string{redirectURI}, "confidential_client": true,
+	}, &app)
+	return app.ID, app.Secret
+}
+
+// create posts to the API as [GiteaUser], and decodes the answer into out.
+func (g *Gitea) create(t testing.TB, path string, in map[string]any, out any) {
+	t.Helper()
+	body, err := json.Marshal(in)
+	require.NoError(t, err)
+	req, err := http.NewRequestWithContext(t.Context(), http.MethodPost, g.URL+"/api/v1/"+path, bytes.NewReader(body))
+	require.NoError(t, err)
+	req.Header = http.Header{"Authorization": {"Bearer " + g.Token}, "Content-Type": {"application/json"}}
+	resp, err := http.DefaultClient.Do(req)
+	require.NoError(t, err)
+	defer resp.Body.Close()
+	require.Equal(t, http.StatusCreated, resp.StatusCode, path)
+	require.NoError(t, json.NewDecoder(resp.Body).Decode(out))
 }
 
 // withoutRoot returns what to put before a program that refuses to run as root, and
