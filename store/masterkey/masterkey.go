@@ -1,0 +1,106 @@
+// Package masterkey is a store.Cipher whose keys are derived from a master key.
+//
+// It encrypts with XAES-256-GCM, by way of Tink. A ciphertext begins with a number that
+// stands for its key, so several keys can be in use while one replaces another.
+package masterkey
+
+import (
+	"context"
+	"crypto/hkdf"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"unicode/utf8"
+
+	"github.com/tink-crypto/tink-go/v2/aead"
+	"github.com/tink-crypto/tink-go/v2/aead/xaesgcm"
+	"github.com/tink-crypto/tink-go/v2/insecuresecretdataaccess"
+	"github.com/tink-crypto/tink-go/v2/keyset"
+	"github.com/tink-crypto/tink-go/v2/secretdata"
+	"github.com/tink-crypto/tink-go/v2/tink"
+)
+
+// MinLength is the fewest characters in a master key.
+const MinLength = 32
+
+// What is stored depends on these, so they can never change.
+const (
+	purpose  = "mcpgov encryption v1"
+	keySize  = 32
+	idSize   = 4
+	saltSize = 12
+)
+
+// A Cipher encrypts with one master key, and decrypts with any of several.
+type Cipher struct{ aead tink.AEAD }
+
+// Generate returns a new master key.
+func Generate() string {
+	key := make([]byte, keySize)
+	rand.Read(key)
+	return base64.RawURLEncoding.EncodeToString(key)
+}
+
+// New returns a cipher that encrypts with key. The others only decrypt: they are the
+// keys before it, and during a rotation the one after it.
+//
+// A key is not stretched, so it must be random, like one from [Generate], and no passphrase.
+func New(key string, others ...string) (*Cipher, error) {
+	keys := keyset.NewManager()
+	masters := append([]string{key}, others...)
+	for i, master := range masters {
+		if slices.Contains(masters[:i], master) {
+			continue
+		}
+		id, err := add(keys, master)
+		if err == nil && i == 0 {
+			err = keys.SetPrimary(id)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("masterkey: %w", err)
+		}
+	}
+	handle, err := keys.Handle()
+	if err != nil {
+		return nil, fmt.Errorf("masterkey: %w", err)
+	}
+	primitive, err := aead.New(handle)
+	if err != nil {
+		return nil, fmt.Errorf("masterkey: %w", err)
+	}
+	return &Cipher{primitive}, nil
+}
+
+// add derives a key and its ID from a master key.
+func add(keys *keyset.Manager, master string) (id uint32, _ error) {
+	if n := utf8.RuneCountInString(master); n < MinLength {
+		return 0, fmt.Errorf("a key has %d characters, and needs at least %d", n, MinLength)
+	}
+	derived, err := hkdf.Key(sha256.New, []byte(master), nil, purpose, keySize+idSize)
+	if err != nil {
+		return 0, err
+	}
+	parameters, err := xaesgcm.NewParameters(xaesgcm.VariantTink, saltSize)
+	if err != nil {
+		return 0, err
+	}
+	material := secretdata.NewBytesFromData(derived[:keySize], insecuresecretdataaccess.Token{})
+	key, err := xaesgcm.NewKey(material, binary.BigEndian.Uint32(derived[keySize:]), parameters)
+	if err != nil {
+		return 0, err
+	}
+	return keys.AddKey(key)
+}
+
+// Encrypt encrypts with the first key.
+func (c *Cipher) Encrypt(_ context.Context, plaintext, associatedData []byte) ([]byte, error) {
+	return c.aead.Encrypt(plaintext, associatedData)
+}
+
+// Decrypt decrypts what any of the keys has encrypted.
+func (c *Cipher) Decrypt(_ context.Context, ciphertext, associatedData []byte) ([]byte, error) {
+	return c.aead.Decrypt(ciphertext, associatedData)
+}
