@@ -19,6 +19,8 @@ import (
 type administrators struct {
 	tokens   tokens
 	verifier *oidc.Verifier
+	// approverGroups are those of whoever bears the approver's token.
+	approverGroups []string
 	// guesses are those in a header or a cookie, and signInGuesses those in the form.
 	guesses, signInGuesses *guesses
 }
@@ -40,7 +42,11 @@ func (a administrators) actor(r *http.Request) (access.Actor, error) {
 	if !ok {
 		return a.verify(r, presented, a.guesses)
 	}
-	return access.Actor{Name: string(t.role), Tenant: access.All, Roles: []access.Role{t.role}}, nil
+	actor := access.Actor{Name: string(t.role), Tenant: access.All, Roles: []access.Role{t.role}}
+	if t.role == access.Approver {
+		actor.Groups = a.approverGroups
+	}
+	return actor, nil
 }
 
 // signIn trades what was pasted for the value of a session cookie. A JWT is its

@@ -22,6 +22,7 @@ const (
 	adminToken    = "token-of-the-admin"
 	securityToken = "token-of-security"
 	viewerToken   = "token-of-a-viewer"
+	approverToken = "token-of-an-approver"
 	metricsToken  = "token-of-a-scraper"
 
 	patience = 30 * time.Second
@@ -33,6 +34,7 @@ type variables map[string]string
 func withTokens() variables {
 	return variables{
 		"MCPGOV_ADMIN_TOKEN": adminToken, "MCPGOV_SECURITY_TOKEN": securityToken, "MCPGOV_VIEWER_TOKEN": viewerToken, "MCPGOV_METRICS_TOKEN": metricsToken,
+		"MCPGOV_APPROVER_TOKEN": approverToken,
 	}
 }
 

@@ -30,7 +30,7 @@ func oidcFlags(flags *flag.FlagSet, o *oidc.Options) {
 	flags.StringVar(&o.ClientClaim, "oidc-client-claim", "", "the `claim` that names the client application (default \"client_id\", or else \"azp\", \"cid\" or \"appid\")")
 	flags.Func("oidc-client", "accept that claim's `value=client` as that client application, and no unlisted value; may be repeated", pair(o.Clients))
 	flags.StringVar(&o.RolesClaim, "oidc-roles-claim", "roles", "the `claim` that holds a caller's roles")
-	flags.StringVar(&o.GroupsClaim, "oidc-groups-claim", "", "the `claim` that holds a caller's groups (default \"groups\", or else \"cognito:groups\")")
+	flags.StringVar(&o.GroupsClaim, "oidc-groups-claim", "", "the `claim` that holds the groups of a caller or an approver (default \"groups\", or else \"cognito:groups\")")
 	flags.Func("oidc-claim", "let policies see a further claim under a name, as `name=claim`; may be repeated", pair(o.CustomClaims))
 	flags.Func("oidc-scopes", "the `scopes` that clients are told to ask for, with commas between", list(&o.Scopes, asText))
 
@@ -68,7 +68,7 @@ func checkOIDCFlags(flags *flag.FlagSet, o oidc.Options) (err error) {
 		case !strings.HasPrefix(f.Name, "oidc-") || f.Name == "oidc-issuer" || f.Value.String() == "" && strings.HasSuffix(f.Name, "audience"):
 		case o.Issuer == "":
 			missing = "-oidc-issuer"
-		case f.Name == "oidc-subject-claim":
+		case f.Name == "oidc-subject-claim" || f.Name == "oidc-groups-claim":
 		case !strings.HasPrefix(f.Name, "oidc-admin"):
 			if o.Audience == "" {
 				missing = "-oidc-audience"

@@ -19,6 +19,8 @@ type options struct {
 	publicURL                      *url.URL
 	oidc                           oidc.Options
 	allowedNetworks                []netip.Prefix
+	approvalWebhook                string
+	approverGroups                 []string
 
 	maxStaleness, auditRetention, drainTimeout, guardTimeout time.Duration
 	maxRequestBytes, maxResponseBytes, memoryBudget          int64
@@ -48,6 +50,8 @@ func (o *options) flags() *flag.FlagSet {
 
 	flags.StringVar(&o.guardURL, "guard-url", "", "the `URL` of a service that may refuse or change each call and result")
 	flags.DurationVar(&o.guardTimeout, "guard-timeout", 5*time.Second, "how long that service may take to answer, before the call is blocked")
+
+	flags.Func("approver-groups", "the `groups` that the bearer of MCPGOV_APPROVER_TOKEN is in, with commas between", list(&o.approverGroups, asText))
 
 	flags.DurationVar(&o.maxStaleness, "max-staleness", 0, "how long configuration may be used without confirming it with the database")
 	flags.Func("audit-retention", "the `age` at which audit records are deleted, as in 90d or 36h (default never)", func(text string) (err error) {

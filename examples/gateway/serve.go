@@ -95,7 +95,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		gateway: gateway,
 		store:   st,
 		callers: verifiers.callers,
-		admins:  administrators{tokens, verifiers.admins, telemetry.guesses(portalPath, logger), telemetry.guesses(signInPath, logger)},
+		admins:  administrators{tokens, verifiers.admins, opts.approverGroups, telemetry.guesses(portalPath, logger), telemetry.guesses(signInPath, logger)},
 		metrics: telemetry.metrics(metricsToken, logger),
 		logger:  logger,
 	}.routes(opts)

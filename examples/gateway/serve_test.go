@@ -111,6 +111,7 @@ func TestEachTokenHasItsRoleAlone(t *testing.T) {
 		adminToken:       {200, 200, 403},
 		securityToken:    {200, 403, 200},
 		viewerToken:      {200, 403, 403},
+		approverToken:    {403, 403, 403},
 		adminToken + "s": {401, 401, 401},
 		"":               {401, 401, 401},
 	} {

@@ -27,7 +27,7 @@ type tokens []token
 // readTokens takes each token from the environment, or generates it.
 func readTokens(getenv func(string) string) (roles tokens, metrics token, err error) {
 	var all tokens
-	for _, role := range []access.Role{scraper, access.Admin, access.Security, access.Viewer} {
+	for _, role := range []access.Role{scraper, access.Admin, access.Security, access.Viewer, access.Approver} {
 		secret, err := readToken(getenv, tokenVariable(role))
 		if err != nil {
 			return nil, token{}, err

@@ -26,7 +26,7 @@ import (
 
 func TestAGuessableTokenStopsTheStartAndIsNotPrinted(t *testing.T) {
 	t.Parallel()
-	for _, variable := range []string{"MCPGOV_ADMIN_TOKEN", "MCPGOV_SECURITY_TOKEN", "MCPGOV_VIEWER_TOKEN", "MCPGOV_METRICS_TOKEN"} {
+	for _, variable := range []string{"MCPGOV_ADMIN_TOKEN", "MCPGOV_SECURITY_TOKEN", "MCPGOV_VIEWER_TOKEN", "MCPGOV_APPROVER_TOKEN", "MCPGOV_METRICS_TOKEN"} {
 		for _, guessable := range []string{
 			"7", "hunter2", "k3J9x0Qm2Lp8Zr5", "      hunter2      ", "ééééñññüüüööä", strings.Repeat("a", 64), "abababababababababab", "admin-admin-admin",
 			"aaaaaaaabbbbbbbbcccccccc", "00000000-0000-0000-0000-000000000000", "12345678901234567", "0123456789abcdef", "ZYXWVUTSRQPONMLKJ",

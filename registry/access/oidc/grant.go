@@ -35,7 +35,7 @@ func (g Grant) validate() error {
 	if len(g.Roles) == 0 {
 		problems.Addf("Roles", "name at least one")
 	}
-	known := []access.Role{access.Viewer, access.Publisher, access.Admin, access.Security}
+	known := []access.Role{access.Viewer, access.Publisher, access.Admin, access.Security, access.Approver}
 	for i, role := range g.Roles {
 		if !slices.Contains(known, role) {
 			problems.Addf(fmt.Sprintf("Roles[%d]", i), "%q is not a role; use one of %q", role, known)
@@ -68,5 +68,9 @@ func (o *Options) actor(c *claims) (access.Actor, error) {
 	}
 	slices.Sort(actor.Roles)
 	actor.Roles = slices.Compact(actor.Roles)
+	if slices.Contains(actor.Roles, access.Approver) {
+		// A claim that is left out or unreadable gives no groups, which denies only what asks for one.
+		actor.Groups, _ = c.lookUp(o.GroupsClaim, "groups", "cognito:groups")
+	}
 	return actor, nil
 }

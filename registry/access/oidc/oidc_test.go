@@ -170,6 +170,31 @@ func TestAnAdministratorsAuthorityComesFromTheGrantsAlone(t *testing.T) {
 	}
 }
 
+func TestAnApproverHasTheGroupsThatTheTokenStates(t *testing.T) {
+	approver := []access.Role{access.Approver}
+	opts := oidc.Options{AdminClaim: "roles", AdminAudience: "portal", Admins: []oidc.Grant{{Value: "lead", Tenant: "acme", Roles: approver}}}
+	byDefault := newFixture(t, opts)
+	opts.GroupsClaim = "ext.teams"
+	byTeam := newFixture(t, opts)
+	for name, c := range map[string]struct {
+		f      *fixture
+		claims claims
+		want   []string
+	}{
+		"by default":    {byDefault, claims{"groups": []string{"finance", "staff"}}, []string{"finance", "staff"}},
+		"Cognito's":     {byDefault, claims{"cognito:groups": "finance"}, []string{"finance"}},
+		"a named claim": {byTeam, claims{"groups": "finance", "ext": claims{"teams": "legal"}}, []string{"legal"}},
+		"none":          {byDefault, claims{}, nil},
+		"left out":      {byDefault, claims{"groups": "finance", "hasgroups": true}, nil},
+		"unreadable":    {byDefault, claims{"groups": claims{"finance": true}}, nil},
+	} {
+		c.claims["aud"], c.claims["roles"] = "portal", "lead"
+		got, err := c.f.Actor(request("/admin/", c.f.Token(c.claims)))
+		require.NoError(t, err, name)
+		assert.Equal(t, access.Actor{Name: "ana", Tenant: "acme", Roles: approver, Groups: c.want}, got, name)
+	}
+}
+
 func TestByDefaultNobodyAdministers(t *testing.T) {
 	f := newFixture(t, oidc.Options{})
 	_, err := f.Actor(request("/admin/", f.Token(claims{"aud": []string{"", oidctest.Audience}, "roles": "admin", "groups": "admin"})))

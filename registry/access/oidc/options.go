@@ -55,7 +55,8 @@ type Options struct {
 	// subject or actor. The default is "sub". A token needs both.
 	SubjectClaim string
 	// RolesClaim and GroupsClaim name a caller's roles and groups, for policies.
-	// The defaults are "roles", and "groups" or else "cognito:groups".
+	// The defaults are "roles", and "groups" or else "cognito:groups". GroupsClaim
+	// also names the groups of an [access.Approver].
 	RolesClaim, GroupsClaim string
 	// ScopesClaim names a caller's scopes, as a list or with spaces between them.
 	// The default is "scope", or else "scp".
