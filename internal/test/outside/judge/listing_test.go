@@ -20,6 +20,12 @@ import (
 
 var outputs = flag.Bool("outputs", false, "have the TypeScript SDK compile each output schema too, which takes it a minute")
 
+// returnFiles are the tools that have no output schema, since a file has no structured content.
+var returnFiles = map[string][]string{
+	"openai-3.1.yaml":  {"all-createSpeech"},
+	"discord-3.1.json": {"all-get_guild_widget_png", "all-get_invite_target_users"},
+}
+
 func TestEveryListedSchemaIsOneThatClientsAccept(t *testing.T) {
 	compiler := jsonschema.NewCompiler()
 	compiler.UseRegexpEngine(sample.Regexp)
@@ -36,8 +42,13 @@ func TestEveryListedSchemaIsOneThatClientsAccept(t *testing.T) {
 			require.NotEmpty(t, tools)
 
 			seen, largest := map[string]bool{}, 0
+			var files []string
 			for _, tool := range tools {
-				for _, listed := range []json.RawMessage{tool.InputSchema, tool.OutputSchema} {
+				schemas := []json.RawMessage{tool.InputSchema, tool.OutputSchema}
+				if tool.OutputSchema == nil {
+					schemas, files = schemas[:1], append(files, tool.Name)
+				}
+				for _, listed := range schemas {
 					if seen[string(listed)] {
 						continue
 					}
@@ -53,6 +64,7 @@ func TestEveryListedSchemaIsOneThatClientsAccept(t *testing.T) {
 					assert.NoError(t, inlinedWithItems(schema), tool.Name)
 				}
 			}
+			assert.ElementsMatch(t, returnFiles[name], files)
 			t.Logf("%d tools; the largest schema has %d bytes", len(tools), largest)
 
 			t.Run("TypeScript", func(t *testing.T) {
