@@ -63,6 +63,8 @@ type Result struct {
 	// ExecutionID finds the call's audit record.
 	ExecutionID string
 	Outcome     payloadlog.Outcome
+	// ApprovalID is that of the request which a pending call waits for, or which denies the call.
+	ApprovalID string
 	// Structured is {"results": …, "provenance": {…}} for a success, with any "headers".
 	// It is nil if that is an image or another file, which Content holds. For a failure it
 	// is {"error": {…}}, or nil if the tool is listed with an output schema.
@@ -146,7 +148,7 @@ func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (_ 
 	if err != nil {
 		return nil, err
 	}
-	return &Result{ExecutionID: a.ExecutionID, Outcome: a.Outcome, Structured: a.Structured, Text: a.TextString(), Content: a.Content}, nil
+	return &Result{ExecutionID: a.ExecutionID, Outcome: a.Outcome, ApprovalID: a.ApprovalID, Structured: a.Structured, Text: a.TextString(), Content: a.Content}, nil
 }
 
 func (g *Gateway) open(ctx context.Context, caller access.Caller, toolset string) (serve.Session, error) {

@@ -12,8 +12,8 @@ import (
 )
 
 // DryRun takes a call through the pipeline as far as sending, and no further: it
-// reads no secret, runs no interceptor or function, spends no rate limit and leaves no
-// audit record.
+// reads no secret, runs no interceptor or function, spends no rate limit, asks for no approval
+// and leaves no audit record.
 //
 // It takes a publisher, and a tool that the actor does not manage is
 // [problem.ErrNotFound]. The caller is as for [Gateway.ViewAs]. A tool is named
@@ -35,8 +35,8 @@ func (g *Gateway) DryRun(ctx context.Context, actor access.Actor, caller access.
 	run := g.pipeline.DryRun(ctx, q.View, verdict.Stop, serve.Request{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
 	return &DryRun{
 		Outcome: run.Outcome, Refusal: refusalOf(run.Stop), Faults: run.Faults, Message: run.Message, Reason: run.Reason,
-		Request: (*DownstreamRequest)(run.Request), Arguments: run.Arguments,
-		InterceptorsSkipped: g.pipeline.Intercept != nil && run.Outcome == payloadlog.OutcomeOK,
+		Request: (*DownstreamRequest)(run.Request), Arguments: run.Arguments, Approval: run.Approval,
+		InterceptorsSkipped: g.pipeline.Intercept != nil && (run.Outcome == payloadlog.OutcomeOK || run.Outcome == payloadlog.OutcomePending),
 	}, nil
 }
 

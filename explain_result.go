@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 
+	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -34,6 +35,8 @@ type OfferedTool struct {
 	Description string `json:"description,omitempty"`
 	// InputSchema is as it is listed, and so nil for a tool that is not.
 	InputSchema json.RawMessage `json:"inputSchema,omitempty"`
+	// Approval are the rules that make the caller's calls wait for a person: all of them, or those that meet a rule's When.
+	Approval []approval.Rule `json:"approval,omitempty"`
 }
 
 // An Offer is the way in which a caller gets a tool.
@@ -87,7 +90,7 @@ const (
 // call, it stops at the first step that refuses.
 type DryRun struct {
 	// Outcome is ok if the call would be sent, and otherwise what its audit
-	// record would say: denied, quarantined, invalid or failed.
+	// record would say: pending, denied, quarantined, invalid or failed.
 	Outcome payloadlog.Outcome `json:"outcome"`
 	// Refusal is the decision on a call that is denied or quarantined.
 	Refusal *Refusal `json:"refusal,omitempty"`
@@ -102,6 +105,8 @@ type DryRun struct {
 	Request *DownstreamRequest `json:"request,omitempty"`
 	// Arguments are what an exposed function would be given, with secrets redacted.
 	Arguments json.RawMessage `json:"arguments,omitempty"`
+	// Approval are the rules that make a pending call wait. Any approval that it already has is not looked at.
+	Approval []approval.Rule `json:"approval,omitempty"`
 	// InterceptorsSkipped reports that the host's interceptors might still block the call, or change it.
 	InterceptorsSkipped bool `json:"interceptorsSkipped,omitempty"`
 }

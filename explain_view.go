@@ -149,7 +149,10 @@ func (e explainer) offered(offers []offer) ([]OfferedTool, string, error) {
 	}
 	tools := make([]OfferedTool, len(page.Items))
 	for i, o := range page.Items {
-		if tools[i], err = o.tool(); err != nil {
+		if tools[i], err = o.tool(); err == nil && o.Tool != nil {
+			tools[i].Approval, err = e.inquiry.View.PossibleApprovalRules(o.Tool)
+		}
+		if err != nil {
 			return nil, "", err
 		}
 	}
@@ -159,10 +162,10 @@ func (e explainer) offered(offers []offer) ([]OfferedTool, string, error) {
 func (o offer) tool() (OfferedTool, error) {
 	if o.entry == nil {
 		c, _ := o.Tool.Compiled() // It has been compiled.
-		return OfferedTool{o.Name, o.Publisher, OfferSearch, c.Title, c.Description, nil}, nil
+		return OfferedTool{o.Name, o.Publisher, OfferSearch, c.Title, c.Description, nil, nil}, nil
 	}
 	t, err := toolOf(*o.entry)
-	tool := OfferedTool{t.Name, o.Publisher, OfferListed, t.Title, t.Description, t.InputSchema}
+	tool := OfferedTool{t.Name, o.Publisher, OfferListed, t.Title, t.Description, t.InputSchema, nil}
 	if o.Tool == nil {
 		tool.Offer = OfferMeta
 	}

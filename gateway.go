@@ -27,6 +27,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/oversight"
+	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -74,6 +75,10 @@ type Options struct {
 	// InterceptorTimeout is how long they may take together before a call is sent, and
 	// again after it. Past that, the call is blocked. The default is five seconds.
 	InterceptorTimeout time.Duration
+	// NotifyApproval is told of each new request for approval, by the replica that opened it,
+	// on a goroutine of its own that Close waits for. Its context lasts 30 seconds. A replica
+	// that crashes just then tells nobody, so [Gateway.Approvals] is what counts.
+	NotifyApproval func(context.Context, approval.Request)
 
 	// Conditions evaluates the conditions of policies; package celrule has an engine.
 	// With none, a policy that has one cannot be saved, and one that is stored denies.
@@ -192,6 +197,7 @@ func New(opts Options) (*Gateway, error) {
 			Tokenizer:        opts.Tokenizer,
 			State:            state,
 			Cipher:           opts.Cipher,
+			NotifyApproval:   opts.NotifyApproval,
 			Intercept:        chain(opts.Interceptors),
 			InterceptTimeout: cmp.Or(opts.InterceptorTimeout, defaultInterceptorTimeout),
 		},

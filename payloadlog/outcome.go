@@ -18,6 +18,7 @@ const (
 	OutcomeThrottled   Outcome = "throttled"    // a rate limit or the target's cap was reached, and nothing was sent
 	OutcomeInvalid     Outcome = "invalid"      // the arguments were rejected and nothing was sent
 	OutcomeBlocked     Outcome = "blocked"      // an interceptor refused the call or its result; see Record.Sent
+	OutcomePending     Outcome = "pending"      // the call waits for a person's approval, and nothing was sent
 	OutcomeFailed      Outcome = "failed"       // the downstream failed, or could not be reached
 	OutcomeCanceled    Outcome = "canceled"     // the caller hung up
 	OutcomeUnknown     Outcome = "unknown"      // the call may have been sent: it is under way, or the gateway stopped before its end
@@ -27,7 +28,7 @@ const (
 func Outcomes() []Outcome {
 	return []Outcome{
 		OutcomeOK, OutcomeUnknownTool, OutcomeDenied, OutcomeQuarantined,
-		OutcomeThrottled, OutcomeInvalid, OutcomeBlocked, OutcomeFailed, OutcomeCanceled, OutcomeUnknown,
+		OutcomeThrottled, OutcomeInvalid, OutcomeBlocked, OutcomePending, OutcomeFailed, OutcomeCanceled, OutcomeUnknown,
 	}
 }
 

@@ -25,8 +25,10 @@ type Record struct {
 	PublisherID string  `json:"publisherId,omitempty"`
 	Outcome     Outcome `json:"outcome"`
 	// Reason explains any outcome but OutcomeOK to an operator, and says what an
-	// interceptor replaced. It is redacted.
+	// interceptor replaced, and who approved or denied the call and why. It is redacted.
 	Reason string `json:"reason,omitempty"`
+	// ApprovalID is that of the request which the call opened, waited for, was denied by or used.
+	ApprovalID string `json:"approvalId,omitempty"`
 	// Sent reports whether the call was sent, or its function was run. It is nil
 	// where the record does not say: in an intent, in a record of an earlier version,
 	// and from a store that does not keep it.
@@ -111,6 +113,7 @@ type Query struct {
 	Outcome       Outcome
 	ExecutionID   string
 	CorrelationID string
+	ApprovalID    string
 	// PublisherIDs, if not nil, are the only publishers whose records match. An
 	// empty slice matches nothing.
 	PublisherIDs []string

@@ -7,20 +7,36 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// preparePolicy compiles a draft's condition, and arranges for a changed one to
+// preparePolicy compiles a draft's conditions, and arranges for a changed one to
 // be held against the tools that the policy governs.
 func preparePolicy(tx *txn.Tx, d *txn.Draft[access.Policy]) error {
-	rule, err := d.Value.Compile(tx.Conditions)
-	d.Problems.Add("when", err)
-	if err != nil || len(rule.Reads()) == 0 || d.Previous.ID == "" || d.Previous.Value.When == d.Value.When {
-		return nil //nolint:nilerr // It is among the draft's problems.
+	is, was := d.Value, d.Previous.Value
+	if is.Approval != nil {
+		d.Problems.Add("approval", tx.CheckApprovals())
 	}
-	var readBefore []access.ArgumentPath
-	if previous, err := d.Previous.Value.Compile(tx.Conditions); err == nil {
-		readBefore = previous.Reads()
+	reads := func(condition string) ([]access.ArgumentPath, error) {
+		rule, err := access.Policy{When: condition}.Compile(tx.Conditions)
+		if err != nil {
+			return nil, err
+		}
+		return rule.Reads(), nil
 	}
-	d.Finally = func() error {
-		return toolrows.CheckBound(tx, d.ID, "when", func(toolrows.Row) bool { return true }, readBefore)
+	var changed string
+	var excused []access.ArgumentPath
+	for _, c := range []struct{ path, is, was string }{
+		{"approval.when", is.ApprovalCondition(), was.ApprovalCondition()}, {"when", is.When, was.When},
+	} {
+		paths, err := reads(c.is)
+		if d.Problems.Add(c.path, err); len(paths) > 0 && c.is != c.was {
+			changed = c.path
+		}
+		readBefore, _ := reads(c.was) // One that no longer compiles excuses nothing.
+		excused = append(excused, readBefore...)
+	}
+	if changed != "" && d.Previous.ID != "" {
+		d.Finally = func() error {
+			return toolrows.CheckBound(tx, d.ID, changed, func(toolrows.Row) bool { return true }, excused)
+		}
 	}
 	return nil
 }

@@ -41,12 +41,14 @@ const (
 	ActionExtend     Action = "extend"     // a quarantine comes to cover more
 	ActionLift       Action = "lift"       // a quarantine ends
 	ActionRelease    Action = "release"    // a quarantine lets through a tool that it caught
+	ActionApprove    Action = "approve"    // a person lets a call that waits be sent
+	ActionDeny       Action = "deny"       // a person refuses it
 )
 
 // History returns a page of the changes that the actor may see, newest first,
 // and the cursor of the next page, which is empty on the last. Changes to keys
 // are for admins, to quarantines for Security, and to a tool's rules for its
-// publisher and Security.
+// publisher and Security. Decisions on approval requests are for admins and Security.
 func (a *Admin) History(ctx context.Context, page store.Page) (changes []Change, next string, err error) {
 	listed := txn.Pager[Change]{Limit: page.Limit}
 	err = a.scope().View(ctx, access.Viewer, func(tx *txn.Tx) error {
@@ -90,6 +92,8 @@ func maySee(tx *txn.Tx, c txn.Change) (bool, error) {
 		return tx.Actor.Has(access.Admin, tx.Tenant), nil
 	case txn.Quarantine:
 		return security, nil
+	case txn.Approval:
+		return security || tx.Actor.Has(access.Admin, tx.Tenant), nil
 	case txn.Tool:
 		name, err := tx.Name(c.Publisher.Kind, c.Publisher.ID)
 		return security || tx.Manages(c.Publisher.Kind, name), err

@@ -29,6 +29,7 @@ const (
 	KindExposure    Kind = "exposure"
 	KindTool        Kind = "tool"
 	KindQuarantine  Kind = "quarantine"
+	KindApproval    Kind = "approval"
 )
 
 // Toolsets returns the tenant's toolsets. Saving one registers its tools.

@@ -91,6 +91,9 @@ func (c *call) charge(failed *failure) *failure {
 		c.discount(failed)
 		return failed
 	}
+	if c.approval.opened { // It must have a record of its own, and the cap on requests bounds those.
+		return failed
+	}
 	switch failed.outcome {
 	case payloadlog.OutcomeInvalid, payloadlog.OutcomeUnknownTool, payloadlog.OutcomeDenied, payloadlog.OutcomeQuarantined:
 		return c.pastAllowance(failed, wait)

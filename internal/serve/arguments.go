@@ -60,6 +60,9 @@ func (c *call) accept(ctx context.Context, arguments json.RawMessage) (failed *f
 	if err := c.view.Admit(ctx, c.tool, arguments); err != nil {
 		return unlessStopped(ctx, inadmissible(err))
 	}
+	if c.approval.rules, err = c.view.ApprovalRules(ctx, c.tool, arguments); err != nil {
+		return unlessStopped(ctx, inadmissible(err))
+	}
 	if arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom); errors.Is(err, fieldmap.ErrTooLarge) {
 		return invalid(problem.List{{Message: err.Error()}})
 	} else if err != nil {

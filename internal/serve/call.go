@@ -34,6 +34,7 @@ type call struct {
 	built        source.Request
 	// interception is nil unless the interceptors have been given this attempt.
 	interception *interception
+	approval     approvalStep
 	// waited is for how long, since the decision was made or confirmed.
 	waited  time.Duration
 	counted bool

@@ -40,10 +40,7 @@ func (c *call) confirm(ctx context.Context) *failure {
 	case tool == nil || tool.ID() != c.tool.ID():
 		return withdrawn("the tool")
 	case tool != c.tool || !reflect.DeepEqual(view.Caller.Claims, previous.Caller.Claims): // A claim may fill a field.
-		return &failure{
-			outdated: true, outcome: payloadlog.OutcomeFailed, reason: "the tool kept changing while the call waited",
-			Message: "The tool was changed while the call waited, and nothing was sent.", Retryable: true,
-		}
+		return outdated()
 	}
 	if err := view.Decide(tool); err != nil {
 		return refusal(err)
@@ -51,7 +48,17 @@ func (c *call) confirm(ctx context.Context) *failure {
 	if err := view.Admit(ctx, tool, c.validated); err != nil {
 		return inadmissible(err)
 	}
+	if !c.approvalStands(ctx) {
+		return outdated()
+	}
 	return nil
+}
+
+func outdated() *failure {
+	return &failure{
+		outdated: true, outcome: payloadlog.OutcomeFailed, reason: "the tool kept changing while the call waited",
+		Message: "The tool was changed while the call waited, and nothing was sent.", Retryable: true,
+	}
 }
 
 func withdrawn(what string) *failure {

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
@@ -23,6 +24,8 @@ type DryRun struct {
 	// Request is for a target, and Arguments for a function.
 	Request   *ShownRequest
 	Arguments json.RawMessage
+	// Approval are the rules that would make the call wait.
+	Approval []approval.Rule
 }
 
 // DryRun prepares a call, and shows its request in place of sending it. Stop is
@@ -32,13 +35,16 @@ func (p *Pipeline) DryRun(ctx context.Context, view *catalog.View, stop *catalog
 	c.dryRun = true
 	r := DryRun{Outcome: payloadlog.OutcomeOK, Stop: stop}
 	failed := c.prepare(ctx)
-	if failed == nil {
-		failed = c.sendable(ctx) // Any fault must be that of the true values.
+	if failed == nil && len(c.approval.rules) > 0 {
+		_, failed = c.draftRequest(ctx)
 	}
 	if failed == nil {
-		failed = c.show(ctx, &r)
+		failed = c.showIfSendable(ctx, &r)
 	}
 	if failed == nil {
+		if r.Approval = c.approval.rules; r.Approval != nil {
+			r.Outcome, r.Message, r.Reason = payloadlog.OutcomePending, needsApprovalMessage, waitsFor(r.Approval)
+		}
 		return r
 	}
 	r.Outcome, r.Faults, r.Message, r.Reason = failed.outcome, failed.Faults, failed.Message, c.Redact(failed.reason)
@@ -52,6 +58,13 @@ func (p *Pipeline) DryRun(ctx context.Context, view *catalog.View, stop *catalog
 		r.Stop = &catalog.Stop{Rule: catalog.RuleQuarantined, Reason: r.Reason}
 	}
 	return r
+}
+
+func (c *call) showIfSendable(ctx context.Context, r *DryRun) *failure {
+	if failed := c.sendable(ctx); failed != nil { // Any fault must be that of the true values.
+		return failed
+	}
+	return c.show(ctx, r)
 }
 
 // sendable returns what would stop the request at the last moment.

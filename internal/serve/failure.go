@@ -35,8 +35,10 @@ type failure struct {
 	Detail    string `json:"detail,omitempty"`
 	Retryable bool   `json:"retryable"`
 	// RetryAfterSeconds is set for a call that was throttled, or whose service has asked for a wait.
-	RetryAfterSeconds int    `json:"retryAfterSeconds,omitzero"`
-	ExecutionID       string `json:"executionId"`
+	RetryAfterSeconds int `json:"retryAfterSeconds,omitzero"`
+	// ApprovalID is that of the request which keeps the call from being sent.
+	ApprovalID  string `json:"approvalId,omitempty"`
+	ExecutionID string `json:"executionId"`
 }
 
 const (
@@ -144,7 +146,11 @@ func (c *call) errorResult(f *failure) *Result {
 	if f.Detail != "" {
 		fmt.Fprintf(&text, "\nIt said: %s", f.Detail)
 	}
+	if f.ApprovalID != "" {
+		fmt.Fprintf(&text, "\nApproval ID: %s", f.ApprovalID)
+	}
 	switch {
+	case f.outcome == payloadlog.OutcomePending: // Its message says when to call again.
 	case f.RetryAfterSeconds > 0 && !f.Retryable:
 		fmt.Fprintf(&text, "\nThe service asks for a wait of %d s before any further call. A retry of the same call is not advised.", f.RetryAfterSeconds)
 	case f.RetryAfterSeconds > 0:
@@ -156,7 +162,7 @@ func (c *call) errorResult(f *failure) *Result {
 	}
 	fmt.Fprintf(&text, "\nExecution ID: %s", f.ExecutionID)
 
-	result := &Result{ExecutionID: f.ExecutionID, Outcome: f.outcome, IsError: true, Text: text.String()}
+	result := &Result{ExecutionID: f.ExecutionID, ApprovalID: f.ApprovalID, Outcome: f.outcome, IsError: true, Text: text.String()}
 	// Strict clients hold even an error's structured content against the output schema.
 	if !c.heldToSchema() {
 		result.Structured = append(appendJSON([]byte(`{"error":`), f), '}')

@@ -87,7 +87,7 @@ func (c *call) interceptReply(a *answer, failed *failure) (*answer, *failure) {
 		i.last = i.wait(c.InterceptTimeout)
 	}
 	reply, err := i.last.reply, i.last.err
-	final := given.Outcome == payloadlog.OutcomeDenied || given.Outcome == payloadlog.OutcomeQuarantined
+	final := given.Outcome == payloadlog.OutcomeDenied || given.Outcome == payloadlog.OutcomeQuarantined || given.Outcome == payloadlog.OutcomePending
 	if final || err == nil && given.Outcome != "" && reply.sameAs(given) {
 		return a, failed
 	}

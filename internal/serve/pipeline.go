@@ -85,19 +85,25 @@ func (c *call) runTool(ctx context.Context) (a *answer, failed *failure) {
 }
 
 func (c *call) attempt(ctx context.Context) (*answer, *failure) {
-	c.interception = nil
+	c.interception, c.approval = nil, approvalStep{}
 	defer c.endInterception()
+	outcome := payloadlog.OutcomeFailed // It stays so after a panic.
+	defer func() { c.settleApproval(ctx, outcome) }()
 	var reply *source.Reply
 	failed := c.prepare(ctx)
 	if failed == nil {
 		c.endChecking()
 		reply, failed = c.execute(c.interception.sendingContext(ctx))
 	}
+	if failed == nil {
+		outcome = payloadlog.OutcomeOK // The service has acted, whatever becomes of its reply.
+	}
 	return c.finish(ctx, reply, failed)
 }
 
 // prepare decides the call, and builds its request. A call that is refused for what
-// it asks counts against no rate limit, and one that is throttled reaches no interceptor.
+// it asks, or waits for approval, counts against no rate limit. One that is throttled reaches
+// no interceptor, unless it needs approval: that is for what the interceptors pass on.
 func (c *call) prepare(ctx context.Context) *failure {
 	if failed := c.decide(); failed != nil {
 		return failed
@@ -115,10 +121,18 @@ func (c *call) prepare(ctx context.Context) *failure {
 	if c.dryRun { // What follows has effects.
 		return nil
 	}
-	if failed := c.count(ctx); failed != nil {
+	if len(c.approval.rules) == 0 {
+		if failed := c.count(ctx); failed != nil {
+			return failed
+		}
+	}
+	if failed := c.interceptArguments(ctx); failed != nil {
 		return failed
 	}
-	return c.interceptArguments(ctx)
+	if failed := c.checkApproval(ctx); failed != nil {
+		return failed
+	}
+	return c.count(ctx)
 }
 
 // execute sends the request. The source asks [call.Ready] just before it does.

@@ -21,7 +21,7 @@ const (
 // intent returns the record that stands until the call ends.
 func (c *call) intent() payloadlog.Record {
 	r := c.newRecord(payloadlog.OutcomeUnknown, "", nil, c.maxCapture(nil))
-	r.Reason = "the call is under way, or the gateway stopped before it ended; it may have taken effect"
+	r.Reason = joinNotes("the call is under way, or the gateway stopped before it ended; it may have taken effect", c.decisions())
 	return r
 }
 
@@ -48,6 +48,7 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 		c.NoteSecrets(response)
 	}
 	r := c.newRecord(answer.Outcome, joinNotes(c.note, reason), response, c.maxCapture(failed))
+	r.Reason = joinNotes(c.decisions(), r.Reason)
 	r.Sent, r.Status, r.Duration = new(c.sent), c.status, time.Since(c.began)
 	return r
 }
@@ -111,6 +112,7 @@ func (c *call) bareRecord(outcome payloadlog.Outcome) payloadlog.Record {
 		KeyID:       caller.KeyID,
 		Subject:     caller.Subject,
 		Outcome:     outcome,
+		ApprovalID:  c.approval.id(),
 		Revision:    c.view.Revision(),
 	}
 	if c.tool != nil {

@@ -64,6 +64,8 @@ type Result struct {
 	ExecutionID string
 	Outcome     payloadlog.Outcome
 	IsError     bool
+	// ApprovalID is that of the request which keeps the call from being sent, or "".
+	ApprovalID string
 	// Text is the first content block, unless it is empty.
 	Text string
 	// TextIsStructured makes Structured the text too, in place of Text, with no copy.

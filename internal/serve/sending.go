@@ -66,15 +66,18 @@ func (c *call) Secret(header string) string { return c.credential.Secret(header)
 
 func (c *call) Caller() access.Caller { return c.view.Caller }
 
-// Ready confirms the decision last, because storing the intent is a wait too.
+// Ready confirms the decision last, because storing the intent and taking the approval are waits too.
 func (c *call) Ready(ctx context.Context) error {
-	if !c.compiled.Hints.ReadOnly {
+	if !c.compiled.Hints.ReadOnly || c.approval.request != nil {
 		if err := c.Audit.WriteIntent(c.intent()); err != nil {
 			return &failure{
 				outcome: payloadlog.OutcomeFailed, reason: "not sent, because its record could not be stored (" + err.Error() + ")",
 				Message: "The call could not be recorded, and nothing was sent.", Retryable: true,
 			}
 		}
+	}
+	if failed := c.takeApproval(ctx); failed != nil {
+		return failed
 	}
 	c.waitedSince(c.sending)
 	if failed := c.confirm(ctx); failed != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
+	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/store"
 )
 
@@ -40,6 +41,8 @@ type Pipeline struct {
 	// are none. They have InterceptTimeout before a call, and as long again after it.
 	Intercept        func(context.Context, Intercepted) (Reply, error)
 	InterceptTimeout time.Duration
+	// NotifyApproval may be nil.
+	NotifyApproval func(context.Context, approval.Request)
 
 	allowances throttle.Allowances
 

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // An Engine compiles the conditions of policies. Package celrule has one.
@@ -75,41 +76,51 @@ var ErrNoEngine = errors.New("conditions are not enabled here; the host enables 
 // arguments. It is safe for concurrent use.
 type CompiledPolicy struct {
 	policy Policy
-	// condition is nil if the policy has none.
-	condition Condition
-	reads     []ArgumentPath
+	// condition is When, and approval that of the approval rule. Either may be nil.
+	condition, approval Condition
+	// reads are the paths that condition reads, and allReads those that either does.
+	reads, allReads []ArgumentPath
 }
 
-// Compile readies the policy to decide. The engine may be nil if When is empty.
-func (p Policy) Compile(engine Engine) (*CompiledPolicy, error) {
-	if p.When == "" {
-		return &CompiledPolicy{policy: p}, nil
-	}
-	if engine == nil {
+// Compile readies the policy to decide. The engine may be nil unless it [Policy.HasCondition].
+func (p Policy) Compile(engine Engine) (_ *CompiledPolicy, err error) {
+	if engine == nil && p.HasCondition() {
 		return nil, ErrNoEngine
 	}
-	condition, err := engine.Compile(p.When)
-	if err != nil {
-		return nil, err
+	c := &CompiledPolicy{policy: p}
+	if p.When != "" {
+		if c.condition, err = engine.Compile(p.When); err != nil {
+			return nil, err
+		}
+		c.reads, c.allReads = c.condition.Reads(), c.condition.Reads()
 	}
-	return &CompiledPolicy{policy: p, condition: condition, reads: condition.Reads()}, nil
+	if when := p.ApprovalCondition(); when != "" {
+		if c.approval, err = engine.Compile(when); err != nil {
+			return nil, err
+		}
+		c.allReads = slices.Concat(c.reads, c.approval.Reads())
+	}
+	return c, nil
 }
 
-// Reads returns the paths of the arguments that the condition reads, which must
+// Reads returns the paths of the arguments that the policy's conditions read, which must
 // not be changed.
-func (c *CompiledPolicy) Reads() []ArgumentPath { return c.reads }
+func (c *CompiledPolicy) Reads() []ArgumentPath { return c.allReads }
 
 // Check returns nil if the caller meets the policy's requirements, and its
 // condition too unless that reads arguments. A condition that reads an omitted
 // claim is never met. The reason is for operators.
 func (c *CompiledPolicy) Check(ctx context.Context, caller Caller, tool Tool) error {
-	if err := c.policy.checkClaims(caller.Claims); err != nil || c.condition == nil {
+	if err := c.policy.checkClaims(caller.Claims); err != nil {
 		return err
 	}
-	if err := caller.Claims.checkKnown(c.readsClaim); err != nil {
+	if err := checkKnown(c.condition, caller); err != nil {
 		return c.unevaluated(err)
 	}
-	if len(c.reads) > 0 {
+	if err := checkKnown(c.approval, caller); err != nil {
+		return c.approvalUnevaluated(err)
+	}
+	if c.condition == nil || len(c.reads) > 0 {
 		return nil
 	}
 	return c.evaluate(ctx, Call{Caller: caller, Tool: tool})
@@ -141,9 +152,10 @@ func (c *CompiledPolicy) unevaluated(why error) error {
 	return fmt.Errorf("the condition of policy %q cannot be evaluated: %w", c.policy.Name, why)
 }
 
-func (c *CompiledPolicy) readsClaim(claim string) bool {
-	reader, knows := c.condition.(ClaimReader)
-	return !knows || reader.ReadsClaim(claim)
+// checkKnown returns an error if the condition, which may be nil, reads a claim that is omitted.
+func checkKnown(condition Condition, caller Caller) error {
+	reader, knows := condition.(ClaimReader)
+	return caller.Claims.checkKnown(func(claim string) bool { return condition != nil && (!knows || reader.ReadsClaim(claim)) })
 }
 
 // RefusalMessage returns what a caller is told when the condition refuses its

@@ -30,6 +30,8 @@ type Policy struct {
 	// Message is what the caller is told when a condition on arguments refuses a
 	// call. See [Policy.RefusalMessage].
 	Message string `json:"message,omitempty"`
+	// Approval, if set, makes the calls that the policy allows wait for a person.
+	Approval *Approval `json:"approval,omitempty"`
 
 	// Unknown is set by reads, and names any stored content that this version does
 	// not know. Such content denies what it governs, and saving keeps it.
@@ -42,7 +44,7 @@ type Policy struct {
 const maxMessage = 1000
 
 // Validate returns a [problem.List] of everything wrong with the policy, short
-// of its condition, which is for [Policy.Compile].
+// of its conditions, which are for [Policy.Compile].
 func (p Policy) Validate() error {
 	var problems problem.List
 	problems.Add("name", names.Identifier(p.Name))
@@ -52,6 +54,9 @@ func (p Policy) Validate() error {
 	}
 	if utf8.RuneCountInString(p.Message) > maxMessage {
 		problems.Addf("message", "is longer than %d characters", maxMessage)
+	}
+	if p.Approval != nil {
+		problems.Add("approval", p.Approval.validate())
 	}
 	return problems.Err()
 }

@@ -137,6 +137,7 @@ func matches(q *payloadlog.Query, r *payloadlog.Record) bool {
 		(q.Outcome == "" || r.Outcome == q.Outcome) &&
 		(q.ExecutionID == "" || r.ExecutionID == q.ExecutionID) &&
 		(q.CorrelationID == "" || r.CorrelationID == q.CorrelationID) &&
+		(q.ApprovalID == "" || r.ApprovalID == q.ApprovalID) &&
 		(q.PublisherIDs == nil || slices.Contains(q.PublisherIDs, r.PublisherID))
 }
 

@@ -49,7 +49,7 @@ func (c *ConditionChecker) Check(row Row, policyID string) (bad []BadCondition, 
 		return nil, nil
 	}
 	policy, err := find[access.Policy](c.tx, txn.Policy, policyID)
-	if err != nil || policy == nil || policy.Value.When == "" {
+	if err != nil || policy == nil || !policy.Value.HasCondition() {
 		return nil, err
 	}
 	if c.rules[policyID] == nil {

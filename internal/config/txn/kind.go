@@ -33,6 +33,9 @@ const (
 	// Signatures share the ID of their exposure, likewise.
 	Signatures Kind = "signatures"
 
+	// Approval is only in the history. The requests themselves are in the store's state.
+	Approval Kind = "approval"
+
 	nameIndex Kind = "name"
 	history   Kind = "change"
 	stamp     Kind = "stamp"

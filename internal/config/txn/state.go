@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"errors"
 	"time"
 
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -18,4 +19,12 @@ func (tx *Tx) CheckState(rateLimit clientapp.RateLimit, resultLimit int) error {
 		problems.Addf("resultLimit", "a result that is cut is held in the store, and this one does not implement store.State")
 	}
 	return problems.Err()
+}
+
+// CheckApprovals returns an error if the store has nowhere to keep approval requests.
+func (tx *Tx) CheckApprovals() error {
+	if !tx.hasState {
+		return errors.New("a request for approval is kept in the store, and this one does not implement store.State")
+	}
+	return nil
 }

@@ -32,7 +32,7 @@ func (s *Snapshot) compileConditions() conditions {
 	for _, policy := range s.policies {
 		if rule := s.conditions.rules[policy]; rule != nil {
 			next.rules[policy] = rule
-		} else if policy.Value.When != "" {
+		} else if policy.Value.HasCondition() {
 			next.rules[policy] = sync.OnceValues(func() (*access.CompiledPolicy, error) { return policy.Value.Compile(engine) })
 		}
 	}
@@ -71,10 +71,10 @@ func (v *View) meetsCondition(policy *txn.Object[access.Policy], t *Tool) error 
 	return rule.Check(context.Background(), v.Caller, t.Facts()) // The engine's cost limit bounds it.
 }
 
-// HasCondition reports whether [View.Admit] may read the arguments of a call of the tool.
+// HasCondition reports whether a policy may read the arguments of a call of the tool.
 func (v *View) HasCondition(t *Tool) bool {
 	for _, id := range t.policies {
-		if policy := v.snapshot.policies[id]; policy != nil && policy.Value.When != "" {
+		if policy := v.snapshot.policies[id]; policy != nil && policy.Value.HasCondition() {
 			return true
 		}
 	}

@@ -130,7 +130,7 @@ func (v *View) meetsPolicies(t *Tool, last *lastVerdict) (verdict error) {
 		policy := v.snapshot.policies[id]
 		switch _, verdict = toolrows.CheckPolicy(policy); {
 		case verdict != nil:
-		case policy.Value.When == "":
+		case !policy.Value.HasCondition():
 			verdict = policy.Value.Check(v.Caller.Claims)
 		default:
 			general = false // A condition may read the tool.

@@ -37,10 +37,11 @@ type Tool struct {
 	needsClaims bool
 	compiled    Compiled
 
-	validator lazy[*shape.Validator]
-	shadows   lazy[[]string]
-	document  lazy[*discovery.Document]
-	offline   atomic.Pointer[offlineVerdict]
+	validator    lazy[*shape.Validator]
+	shadows      lazy[[]string]
+	document     lazy[*discovery.Document]
+	requestBasis lazy[string]
+	offline      atomic.Pointer[offlineVerdict]
 }
 
 // Compiled is what listing and calling a tool need.

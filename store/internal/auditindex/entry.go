@@ -48,15 +48,20 @@ func callTerm(client, tool string) term { return term(hash("call", client, tool)
 
 func correlationTerm(id string) term { return term(hash("correlation", id)) }
 
+func approvalTerm(id string) term { return term(hash("approval", id)) }
+
 // keysOf yields the keys under which a query may look for r.
 func keysOf(r *payloadlog.Record) iter.Seq[key] {
 	return func(yield func(key) bool) {
-		terms := make([]term, 0, 7)
+		terms := make([]term, 0, 8)
 		for _, tool := range [...]string{"", r.Tool, r.ToolID} {
 			terms = append(terms, callTerm("", tool), callTerm(r.Client, tool))
 		}
 		if r.CorrelationID != "" {
 			terms = append(terms, correlationTerm(r.CorrelationID))
+		}
+		if r.ApprovalID != "" {
+			terms = append(terms, approvalTerm(r.ApprovalID))
 		}
 		publisher, outcome := publisherHash(r.PublisherID), outcomeHash(r.Outcome)
 		for _, t := range terms {
@@ -76,6 +81,9 @@ type filter struct {
 func newFilter(q payloadlog.Query) (f filter) {
 	if q.CorrelationID != "" {
 		f.terms = append(f.terms, correlationTerm(q.CorrelationID))
+	}
+	if q.ApprovalID != "" {
+		f.terms = append(f.terms, approvalTerm(q.ApprovalID))
 	}
 	if q.Client != "" || q.Tool != "" || f.terms == nil {
 		f.terms = append(f.terms, callTerm(q.Client, q.Tool))

@@ -21,7 +21,7 @@ var (
 
 // Helps reports whether q needs more than the indexes by time and execution ID.
 func Helps(q payloadlog.Query) bool {
-	return q.ExecutionID == "" && (q.Tool != "" || q.Client != "" || q.Outcome != "" || q.CorrelationID != "" || q.PublisherIDs != nil)
+	return q.ExecutionID == "" && (q.Tool != "" || q.Client != "" || q.Outcome != "" || q.CorrelationID != "" || q.ApprovalID != "" || q.PublisherIDs != nil)
 }
 
 // Select returns the records that match q, newest first. If there are more than its

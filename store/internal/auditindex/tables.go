@@ -76,8 +76,11 @@ func (t tables) records(within span, visit func(nanos int64, r *payloadlog.Recor
 	var nanos int64
 	var r payloadlog.Record
 	type text = auditsql.Text
-	columns := []any{&nanos, (*text)(&r.Client), (*text)(&r.Tool), (*text)(&r.ToolID), (*text)(&r.PublisherID), (*text)(&r.Outcome), (*text)(&r.CorrelationID)}
-	return t.tx.Run(`SELECT time_ns, client, tool, tool_id, publisher_id, outcome, correlation_id`+inSpan,
+	columns := []any{
+		&nanos, (*text)(&r.Client), (*text)(&r.Tool), (*text)(&r.ToolID), (*text)(&r.PublisherID), (*text)(&r.Outcome),
+		(*text)(&r.CorrelationID), (*text)(&r.ApprovalID),
+	}
+	return t.tx.Run(`SELECT time_ns, client, tool, tool_id, publisher_id, outcome, correlation_id, approval_id`+inSpan,
 		[]any{t.tenant, within.first, within.last}, func(scan Scan) error {
 			err := scan(columns...)
 			if err == nil {

@@ -17,10 +17,10 @@ const (
 	columns = key + `, ` + others
 	key     = `tenant, execution_id`
 	others  = `time_ns, correlation_id, client, key_id, subject, tool, tool_id,
-		publisher_id, outcome, reason, status, duration_ns, revision, sent,
+		publisher_id, outcome, reason, status, duration_ns, revision, sent, approval_id,
 		request_size, request_truncated, request, response_size, response_truncated, response`
 	// Width is the number of columns.
-	Width = 22
+	Width = 23
 )
 
 // Insert returns the statement that adds n records, with ? for each value. Of
@@ -51,6 +51,11 @@ func AppendValues(args []any, r *payloadlog.Record) []any {
 	} else {
 		args = append(args, *r.Sent)
 	}
+	if r.ApprovalID == "" {
+		args = append(args, nil)
+	} else {
+		args = append(args, r.ApprovalID)
+	}
 	for _, p := range [...]*payloadlog.Payload{r.Request, r.Response} {
 		if p == nil {
 			args = append(args, nil, nil, nil)
@@ -67,7 +72,7 @@ func Scan(scan func(dest ...any) error, r *payloadlog.Record) error {
 	var request, response nullPayload
 	err := scan((*Text)(&r.Tenant), (*Text)(&r.ExecutionID), &nanos, (*Text)(&r.CorrelationID), (*Text)(&r.Client),
 		(*Text)(&r.KeyID), (*Text)(&r.Subject), (*Text)(&r.Tool), (*Text)(&r.ToolID), (*Text)(&r.PublisherID),
-		(*Text)(&r.Outcome), (*Text)(&r.Reason), &r.Status, &duration, &r.Revision, &r.Sent,
+		(*Text)(&r.Outcome), (*Text)(&r.Reason), &r.Status, &duration, &r.Revision, &r.Sent, (*Text)(&r.ApprovalID),
 		&request.size, &request.truncated, &request.text, &response.size, &response.truncated, &response.text)
 	r.Time, r.Duration = time.Unix(0, nanos).UTC(), time.Duration(duration)
 	r.Request, r.Response = request.payload(), response.payload()
@@ -123,6 +128,7 @@ func Select(table string, q payloadlog.Query, amongPublishers string, publishers
 	where(q.Outcome != "", `outcome = ?`, string(q.Outcome))
 	where(q.ExecutionID != "", `execution_id = ?`, q.ExecutionID)
 	where(q.CorrelationID != "", `correlation_id = ?`, q.CorrelationID)
+	where(q.ApprovalID != "", `approval_id = ?`, q.ApprovalID)
 	where(q.PublisherIDs != nil, amongPublishers, publishers)
 	if q.After != "" {
 		after, err := cursor.Parse(q.After)
