@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/correlation"
@@ -65,6 +66,10 @@ func (g *Gateway) DiscoverAt(ctx context.Context, actor access.Actor, tenant str
 	list, credential, err := g.listTools(ctx, route)
 	if refused, ok := errors.AsType[*source.Error](err); ok && credential.Renewable(refused.Status) {
 		list, credential, err = g.listTools(ctx, route)
+	}
+	if refused, ok := errors.AsType[*source.Error](err); ok && refused.Status == http.StatusUnauthorized && p != nil && p.Type == mapping.AuthorizationCode {
+		return nil, fmt.Errorf("target %q lists its tools only to a user, and auth profile %q lends no user's token for that; "+
+			"discover with a profile that has a credential of its own, or import a saved tools/list result", target, p.Name)
 	}
 	if err != nil {
 		const most = 1024

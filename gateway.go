@@ -19,6 +19,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/serve/accounts"
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
@@ -56,6 +57,9 @@ type Options struct {
 	// Cipher encrypts what is kept in Store and must not be read there; package masterkey
 	// has one. With none, no secret can be stored and no user's account connected.
 	Cipher store.Cipher
+	// ConnectURL is where users' browsers reach the pages of package portal/connect, such as
+	// https://gateway.example/connect. Auth profiles of the type authorizationCode need it.
+	ConnectURL string
 	// Transport sends downstream requests. The default pools connections, and
 	// honours the proxy variables of the environment. One of your own is used as
 	// it is: to have its addresses checked, give its dialer [DialControl].
@@ -202,6 +206,9 @@ func New(opts Options) (*Gateway, error) {
 			InterceptTimeout: cmp.Or(opts.InterceptorTimeout, defaultInterceptorTimeout),
 		},
 	}
+	g.pipeline.Accounts = &accounts.Service{
+		URL: strings.TrimRight(opts.ConnectURL, "/"), State: state, Cipher: opts.Cipher, Catalog: g.catalog, Sender: g.pipeline.Sender, Logger: logger,
+	}
 	g.buildIndexes()
 	g.stopObserving = observer.ObserveMemory(g.pipeline.Memory.Usage)
 	g.stopPruning = g.retain(opts.AuditRetention)
@@ -218,6 +225,7 @@ func (o Options) validate() error {
 	if i := slices.IndexFunc(o.Interceptors, func(i Interceptor) bool { return i == nil }); i >= 0 {
 		problems.Addf(fmt.Sprintf("Interceptors[%d]", i), "is nil")
 	}
+	problems.Add("ConnectURL", validConnectURL(o.ConnectURL))
 	if o.InterceptorTimeout < 0 {
 		problems.Addf("InterceptorTimeout", "cannot be negative")
 	}

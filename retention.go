@@ -28,6 +28,9 @@ func (g *Gateway) retain(age time.Duration) (stop func()) {
 	if state, ok := g.store.(store.State); ok {
 		running.Go(func() { g.deleteEvery(ctx, sweepInterval, "expired state", state.Sweep) })
 	}
+	if accounts := g.pipeline.Accounts; accounts.Check() == nil {
+		running.Go(func() { g.deleteEvery(ctx, sweepInterval, "connections that have ended", accounts.Sweep) })
+	}
 	return func() {
 		cancel()
 		running.Wait()

@@ -88,7 +88,7 @@ func audienceOf(tx *txn.Tx) txn.Audience {
 func maySee(tx *txn.Tx, c txn.Change) (bool, error) {
 	security := tx.Actor.Has(access.Security, tx.Tenant)
 	switch c.Kind {
-	case txn.Key:
+	case txn.Key, txn.Connection:
 		return tx.Actor.Has(access.Admin, tx.Tenant), nil
 	case txn.Quarantine:
 		return security, nil

@@ -25,6 +25,7 @@ const (
 	KindMapping     Kind = "mapping"
 	KindClient      Kind = "client"
 	KindKey         Kind = "key"
+	KindConnection  Kind = "connection"
 	KindToolset     Kind = "toolset"
 	KindExposure    Kind = "exposure"
 	KindTool        Kind = "tool"
@@ -97,7 +98,7 @@ func targets() txn.Spec[mapping.Target] {
 		Validate: mapping.Target.Validate,
 		Prepare: func(tx *txn.Tx, d *txn.Draft[mapping.Target]) error {
 			if d.Value.URL != d.Previous.Value.URL { // Rows hold nothing else of a target.
-				d.Then = func() error { return resync(tx, d.ID) }
+				d.Then = func() error { return cmp.Or(resync(tx, d.ID), disconnectMoved(tx, d)) }
 			}
 			return nil
 		},
@@ -116,6 +117,8 @@ func authProfiles() txn.Spec[mapping.AuthProfile] {
 		Unknown:  func(p *mapping.AuthProfile) *string { return &p.Unknown },
 		Validate: mapping.AuthProfile.Validate,
 		Refs:     func(p *mapping.AuthProfile) []txn.Ref { return txn.Each(txn.Target, "targets", p.Targets) },
+		Prepare:  prepareAuthProfile,
+		Release:  func(tx *txn.Tx, o txn.Object[mapping.AuthProfile]) error { return epochs().Delete(tx, o.ID) },
 	}
 }
 

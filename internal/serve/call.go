@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/serve/accounts"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
@@ -45,6 +46,8 @@ type call struct {
 	// turn is nil unless the call has one at its target.
 	turn       *throttle.Hold
 	credential downstream.Credential
+	// userToken is that of the caller's own account, and refusedToken an earlier one that got a 401.
+	userToken, refusedToken accounts.Token
 	// renewed reports that the call has been given a second token, as its first was refused.
 	renewed bool
 	// sending is when the source was given the request.

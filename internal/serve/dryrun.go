@@ -69,6 +69,11 @@ func (c *call) showIfSendable(ctx context.Context, r *DryRun) *failure {
 
 // sendable returns what would stop the request at the last moment.
 func (c *call) sendable(ctx context.Context) *failure {
+	if c.usesAccount() {
+		if err := c.Accounts.CheckCall(c.view, c.compiled.Route); err != nil {
+			return c.failureOf(err)
+		}
+	}
 	req, failed := c.preview(ctx, c.built)
 	if req != nil {
 		_, failed = c.checkQuarantines(req)

@@ -34,6 +34,8 @@ type failure struct {
 	// Detail is the downstream's own explanation.
 	Detail    string `json:"detail,omitempty"`
 	Retryable bool   `json:"retryable"`
+	// ConnectURL is where the user can supply the credential that the call lacks.
+	ConnectURL string `json:"connectUrl,omitempty"`
 	// RetryAfterSeconds is set for a call that was throttled, or whose service has asked for a wait.
 	RetryAfterSeconds int `json:"retryAfterSeconds,omitzero"`
 	// ApprovalID is that of the request which keeps the call from being sent.
@@ -108,7 +110,7 @@ func (c *call) failureOf(err error) *failure {
 		return internalFailure(err)
 	}
 	c.status, c.sent = cmp.Or(e.Status, c.status), c.sent && !e.Unsent
-	f := &failure{outcome: payloadlog.OutcomeFailed, reason: e.Reason, Message: e.Message, Detail: e.Detail, Retryable: e.Retryable}
+	f := &failure{outcome: payloadlog.OutcomeFailed, reason: e.Reason, Message: e.Message, Detail: e.Detail, Retryable: e.Retryable, ConnectURL: e.ConnectURL}
 	header := e.Header
 	if c.reply != nil {
 		header = c.reply.Header
@@ -151,6 +153,8 @@ func (c *call) errorResult(f *failure) *Result {
 	}
 	switch {
 	case f.outcome == payloadlog.OutcomePending: // Its message says when to call again.
+	case f.ConnectURL != "":
+		fmt.Fprintf(&text, "\nAsk the user to open this link, and make the same call again when they are done:\n%s", f.ConnectURL)
 	case f.RetryAfterSeconds > 0 && !f.Retryable:
 		fmt.Fprintf(&text, "\nThe service asks for a wait of %d s before any further call. A retry of the same call is not advised.", f.RetryAfterSeconds)
 	case f.RetryAfterSeconds > 0:

@@ -144,6 +144,9 @@ func (c *call) execute(ctx context.Context) (*source.Reply, *failure) {
 	if failed != nil && c.mayRenewToken() {
 		return c.sendWithNewToken(ctx)
 	}
+	if failed != nil && !c.renewed {
+		failed = c.replaceUserToken(ctx, failed)
+	}
 	return reply, failed
 }
 

@@ -42,7 +42,7 @@ func (c *call) sendWithNewToken(ctx context.Context) (reply *source.Reply, faile
 		c.Sender.Release(c.reply)
 	}
 	sent := c.sent
-	c.renewed, c.reply, c.status = true, nil, 0
+	c.renewed, c.refusedToken, c.reply, c.status = true, c.userToken, nil, 0
 	if c.built, failed = c.build(ctx, c.sourceArguments); failed == nil {
 		reply, failed = c.send(ctx)
 	}
@@ -53,7 +53,10 @@ func (c *call) sendWithNewToken(ctx context.Context) (reply *source.Reply, faile
 func (c *call) fetchCredential(ctx context.Context) *failure {
 	route := c.compiled.Route
 	defer c.waitedSince(time.Now())
-	credential, err := c.Sender.Credential(access.NewContext(ctx, c.view.Caller), route)
+	credential, err := c.findCredential(ctx)
+	if failed := c.failureOf(err); failed != nil && failed.ConnectURL != "" { // It is for the user to put right.
+		return failed
+	}
 	if err != nil {
 		c.Logger.Warn("mcpgov: a credential is not available", "tenant", route.Tenant, "tool", c.tool.Name(), "reason", c.Redact(err.Error()))
 		return c.failureOf(err)

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/serve/accounts"
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
@@ -25,6 +26,7 @@ import (
 type Pipeline struct {
 	Sources    source.Kinds
 	Sender     *downstream.Sender
+	Accounts   *accounts.Service
 	Memory     *throttle.Gate
 	Processors *throttle.Gate
 	Audit      *auditqueue.Writer
@@ -72,6 +74,7 @@ func (p *Pipeline) Close(ctx context.Context) error {
 	drained := make(chan struct{})
 	go func() {
 		p.inFlight.Wait()
+		p.Accounts.Wait()
 		close(drained)
 	}()
 	var err error

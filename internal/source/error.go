@@ -16,6 +16,9 @@ type Error struct {
 	// Message tells the caller, in whole sentences and with no address. Detail is the
 	// service's own explanation, from [Call.Detail].
 	Message, Detail string
+	// ConnectURL, if set, is where the user can supply the credential that the call lacks.
+	// It is for the caller alone.
+	ConnectURL string
 	// Reason is for operators.
 	Reason string
 	// Status and Header are an HTTP response's, if there is one that [Call.Exchange] has not seen.

@@ -77,6 +77,9 @@ type Call interface {
 	Memory
 	// Caller returns who calls. Its claims are shared, and must not be changed.
 	Caller() access.Caller
+	// Connection identifies the user's own account that the call is made with, or is "".
+	// It is another each time that one is connected.
+	Connection() string
 
 	// Ready must be asked just before the call takes effect, and its error stops the
 	// call. It records the intent, and confirms the decision.

@@ -13,6 +13,10 @@ const (
 	MutualTLS     AuthType = "mtls"          // only the certificate in TLS
 	WSSecurity    AuthType = "wsSecurity"    // a SOAP UsernameToken, with Username and the secret as password
 	SOAPHeaders   AuthType = "soapHeaders"   // secrets in the header blocks that the WSDL declares
+
+	// AuthorizationCode is a bearer token of the caller's own account, which they connect in
+	// a browser. It takes ClientID, and the secret unless the client is a public one.
+	AuthorizationCode AuthType = "authorizationCode"
 )
 
 // An AuthProfile is the credential that calls carry. It holds the names of
@@ -28,6 +32,11 @@ type AuthProfile struct {
 	Query  string `json:"query,omitempty"`
 	Cookie string `json:"cookie,omitempty"`
 
+	// AuthURL is where [AuthorizationCode] sends a user to consent. Without it and TokenURL,
+	// both are discovered: from Issuer, or else from the target, which must be an MCP server.
+	AuthURL string `json:"authUrl,omitempty"`
+	// Issuer, if set, identifies the only authorization server that [AuthorizationCode] deals with.
+	Issuer string `json:"issuer,omitempty"`
 	// TokenURL is where an OAuth token is asked for, and where [TokenExchange] sends
 	// the caller's. A token is reused until it expires or the target refuses it.
 	TokenURL string   `json:"tokenUrl,omitempty"`
@@ -36,7 +45,7 @@ type AuthProfile struct {
 	// Audience is sent with the request for a token, for issuers that need one.
 	Audience string `json:"audience,omitempty"`
 	// Resource is the URI that the token is asked for (RFC 8707). For an MCP server the
-	// default is the target's URL, or none if the issuer refuses that.
+	// default is the target's URL, which only [AuthorizationCode] insists on if the issuer refuses it.
 	Resource string `json:"resource,omitempty"`
 
 	// Digest sends a UsernameToken's password as a digest, and not as text.

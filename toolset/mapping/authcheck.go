@@ -17,7 +17,7 @@ import (
 
 // AuthTypes returns every type of auth profile.
 func AuthTypes() []AuthType {
-	return []AuthType{Bearer, Basic, APIKey, OAuth2, TokenExchange, MutualTLS, WSSecurity, SOAPHeaders}
+	return []AuthType{Bearer, Basic, APIKey, OAuth2, TokenExchange, AuthorizationCode, MutualTLS, WSSecurity, SOAPHeaders}
 }
 
 // Validate returns an error unless the type is one of [AuthTypes].
@@ -33,7 +33,7 @@ func (p AuthProfile) Validate() error {
 	} else {
 		problems.Add("type", err)
 	}
-	if p.Type != MutualTLS && p.Type != SOAPHeaders {
+	if public := p.Type == AuthorizationCode && p.Secret == ""; !public && p.Type != MutualTLS && p.Type != SOAPHeaders {
 		problems.Add("secret", validSecretName(p.Secret))
 	}
 	p.checkHeaders(&problems)
@@ -52,16 +52,18 @@ func (p AuthProfile) checkUnused(problems *problem.List) {
 			problems.Addf(path, "is not used by the type %s, only by %q", p.Type, types)
 		}
 	}
-	only("secret", p.Secret != "", Bearer, Basic, APIKey, OAuth2, TokenExchange, WSSecurity)
+	only("secret", p.Secret != "", Bearer, Basic, APIKey, OAuth2, TokenExchange, AuthorizationCode, WSSecurity)
 	only("username", p.Username != "", Basic, WSSecurity)
 	only("header", p.Header != "", APIKey)
 	only("query", p.Query != "", APIKey)
 	only("cookie", p.Cookie != "", APIKey)
-	only("tokenUrl", p.TokenURL != "", OAuth2, TokenExchange)
-	only("clientId", p.ClientID != "", OAuth2, TokenExchange)
-	only("scopes", len(p.Scopes) > 0, OAuth2, TokenExchange)
-	only("audience", p.Audience != "", OAuth2, TokenExchange)
-	only("resource", p.Resource != "", OAuth2, TokenExchange)
+	only("authUrl", p.AuthURL != "", AuthorizationCode)
+	only("issuer", p.Issuer != "", AuthorizationCode)
+	only("tokenUrl", p.TokenURL != "", OAuth2, TokenExchange, AuthorizationCode)
+	only("clientId", p.ClientID != "", OAuth2, TokenExchange, AuthorizationCode)
+	only("scopes", len(p.Scopes) > 0, OAuth2, TokenExchange, AuthorizationCode)
+	only("audience", p.Audience != "", OAuth2, TokenExchange, AuthorizationCode)
+	only("resource", p.Resource != "", OAuth2, TokenExchange, AuthorizationCode)
 	only("digest", p.Digest, WSSecurity)
 	only("soapHeaders", len(p.SOAPHeaders) > 0, SOAPHeaders)
 }
@@ -83,8 +85,8 @@ func (p AuthProfile) checkType(problems *problem.List) {
 		need("header", !names.MethodOverride(p.Header), "%q would change the method of every request; describe it in the API instead", p.Header)
 		need("query", !names.MethodOverride(p.Query), "%q would change the method of every request; describe it in the API instead", p.Query)
 		need("cookie", p.Cookie == "" || httpguts.ValidHeaderFieldName(p.Cookie), "%q is not a valid cookie name", p.Cookie)
-	case OAuth2, TokenExchange:
-		problems.Add("tokenUrl", validURL(p.TokenURL))
+	case OAuth2, TokenExchange, AuthorizationCode:
+		p.checkEndpoints(problems)
 		need("clientId", p.ClientID != "", "asking for a token needs a client ID")
 		need("resource", p.Resource == "" || isResource(p.Resource), "must be an absolute URI with no spaces and no #fragment, such as https://api.example.com")
 	case MutualTLS:
@@ -100,6 +102,26 @@ func (p AuthProfile) checkType(problems *problem.List) {
 	}
 }
 
+func (p AuthProfile) checkEndpoints(problems *problem.List) {
+	switch {
+	case p.Type != AuthorizationCode:
+		problems.Add("tokenUrl", validURL(p.TokenURL))
+		return
+	case p.AuthURL != "" && p.TokenURL != "":
+		problems.Add("authUrl", validURL(p.AuthURL))
+		problems.Add("tokenUrl", validURL(p.TokenURL))
+	case p.AuthURL != "":
+		problems.Addf("tokenUrl", "goes with authUrl; give both, or neither to have them discovered")
+	case p.TokenURL != "":
+		problems.Addf("authUrl", "goes with tokenUrl; give both, or neither to have them discovered")
+	}
+	if strings.Contains(p.Issuer, "?") {
+		problems.Addf("issuer", "must not have a query")
+	} else if p.Issuer != "" {
+		problems.Add("issuer", validURL(p.Issuer))
+	}
+}
+
 // isResource reports whether a text is a resource indicator of RFC 8707, which a URN can be.
 func isResource(text string) bool {
 	u, err := url.Parse(text)
@@ -109,7 +131,7 @@ func isResource(text string) bool {
 func (p AuthProfile) checkHeaders(problems *problem.List) {
 	filled := map[string]bool{
 		strings.ToLower(p.Header): true,
-		"authorization":           slices.Contains([]AuthType{Bearer, Basic, OAuth2, TokenExchange}, p.Type) || strings.EqualFold(p.Header, "authorization"),
+		"authorization":           slices.Contains([]AuthType{Bearer, Basic, OAuth2, TokenExchange, AuthorizationCode}, p.Type) || strings.EqualFold(p.Header, "authorization"),
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.Headers)) {
 		path, lower := "headers."+name, strings.ToLower(name)

@@ -61,12 +61,12 @@ type Audience string
 // The audiences. Most of a large tenant's history is about keys.
 const (
 	Admins    Audience = ""          // all changes
-	Reviewers Audience = "reviewers" // all but those to keys
+	Reviewers Audience = "reviewers" // all but those to keys and connections
 	Viewers   Audience = "viewers"   // nor those to quarantines and tools' rules
 )
 
 func (a Audience) sees(kind Kind) bool {
-	return a == Admins || kind != Key && (a == Reviewers || kind != Quarantine && kind != Tool)
+	return a == Admins || kind != Key && kind != Connection && (a == Reviewers || kind != Quarantine && kind != Tool)
 }
 
 // History yields an audience's changes after a cursor, newest first, each with its own cursor.

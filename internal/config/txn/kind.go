@@ -32,6 +32,8 @@ const (
 	Source Kind = "source"
 	// Signatures share the ID of their exposure, likewise.
 	Signatures Kind = "signatures"
+	// Epochs share the ID of their auth profile, and say which of its users' connections have ended.
+	Epochs Kind = "epochs"
 
 	// Approval is only in the history. The requests themselves are in the store's state.
 	Approval Kind = "approval"
@@ -41,6 +43,9 @@ const (
 	stamp     Kind = "stamp"
 	index     Kind = "index-list"
 )
+
+// Connection is a kind of change in the history, and of no document.
+const Connection = Kind("connection")
 
 // indexedKinds are those whose documents have entries in the index, as any must that refers to others.
 func indexedKinds() []Kind {

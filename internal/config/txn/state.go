@@ -22,9 +22,12 @@ func (tx *Tx) CheckState(rateLimit clientapp.RateLimit, resultLimit int) error {
 }
 
 // CheckApprovals returns an error if the store has nowhere to keep approval requests.
-func (tx *Tx) CheckApprovals() error {
+func (tx *Tx) CheckApprovals() error { return tx.RequireState("a request for approval is kept") }
+
+// RequireState returns an error if the store is no [store.State]. What is a clause, such as "tokens are kept".
+func (tx *Tx) RequireState(what string) error {
 	if !tx.hasState {
-		return errors.New("a request for approval is kept in the store, and this one does not implement store.State")
+		return errors.New(what + " in the store, and this one does not implement store.State")
 	}
 	return nil
 }

@@ -60,6 +60,10 @@ func (c *Catalog) Close() {
 // MaxStaleness allows an older one. An unknown tenant's is empty, and leaves
 // nothing behind in memory.
 func (c *Catalog) Snapshot(ctx context.Context, name string) (*Snapshot, error) {
+	return c.snapshot(ctx, name, c.MaxStaleness)
+}
+
+func (c *Catalog) snapshot(ctx context.Context, name string, maxAge time.Duration) (*Snapshot, error) {
 	if c.closing.Err() != nil {
 		return nil, ErrClosed
 	}
@@ -74,7 +78,7 @@ func (c *Catalog) Snapshot(ctx context.Context, name string) (*Snapshot, error) 
 		}
 		t = c.tenant(name)
 	}
-	return t.current(ctx, c.MaxStaleness)
+	return t.current(ctx, maxAge)
 }
 
 // Ping returns nil if the catalog is open and the store answers.

@@ -46,6 +46,7 @@ type documents struct {
 	apis        table[mapping.API]
 	targets     table[mapping.Target]
 	profiles    table[mapping.AuthProfile]
+	epochs      table[map[string]string]
 }
 
 // A table holds the objects of a kind by ID. An object's address changes only
@@ -71,6 +72,7 @@ func (s *Snapshot) load(tx store.ReadTx) (err error) {
 	loadIndexed(l, txn.Key, &s.keys, &s.keysByHash, func(o *txn.Object[apikey.Stored]) string { return o.Value.Hash.Index() })
 	policies, quarantines := s.policies.load(l, txn.Policy), s.quarantines.load(l, txn.Quarantine)
 	mappings, apis, targets := s.mappings.load(l, txn.Mapping), s.apis.load(l, txn.API), s.targets.load(l, txn.Target)
+	s.epochs.load(l, txn.Epochs)
 	changed := slices.Concat(mappings, apis, targets, s.profiles.load(l, txn.AuthProfile),
 		s.toolsets.load(l, txn.Toolset), s.exposures.load(l, txn.Exposure), s.rows.update(read[toolrows.Row](l, txn.Tool)))
 	if l.err != nil {

@@ -34,10 +34,12 @@ type Credential struct {
 	// tokens is where an OAuth token is kept, and resource what it is for.
 	tokens   *tokenSlot
 	resource string
+	// personal reports that secret is the token of a user's own account.
+	personal bool
 }
 
 // Credential gathers what the route's auth profile needs, for the caller that ctx
-// carries. The error is an [*source.Error].
+// carries, short of a user's own token: see [Credential.ForUser]. The error is an [*source.Error].
 func (s *Sender) Credential(ctx context.Context, r *source.Route) (Credential, error) {
 	if r.Auth == nil {
 		return Credential{}, nil
@@ -94,7 +96,7 @@ func (s *Sender) credential(ctx context.Context, r *source.Route) (c Credential,
 			return c, fmt.Errorf("what %s gives holds a control character", p.Headers[name])
 		}
 	}
-	if p.Secret == "" {
+	if p.Secret == "" || p.Type == mapping.AuthorizationCode {
 		return c, nil
 	}
 	if c.secret, err = s.secret(ctx, r.Tenant, p.Secret); err != nil {
@@ -139,7 +141,7 @@ func (s *Sender) secrets(ctx context.Context, tenant string, named map[string]st
 // Renewable reports whether a target has refused, by that status, a token that can be
 // replaced. [Sender.Credential] then gives a new one.
 func (c Credential) Renewable(status int) bool {
-	return c.tokens != nil && status == http.StatusUnauthorized
+	return (c.tokens != nil || c.personal) && status == http.StatusUnauthorized
 }
 
 // Secret implements [source.Secrets].
@@ -175,7 +177,7 @@ func (s *Sender) RedactorFor(tenant string, c Credential) payloadlog.Redactor {
 		return s.Redactor
 	}
 	rules := payloadlog.Rules{Values: c.values()}
-	if c.profile.Type == mapping.TokenExchange { // The next call has another caller's token.
+	if c.profile.Type == mapping.TokenExchange || c.personal { // The next call has another caller's token.
 		return s.Redactor.With(rules)
 	}
 	redactor, _ := s.redactors.get(profileKey{tenant, c.profile.Name, c.resource}, rules.Values, func() (payloadlog.Redactor, error) {
@@ -238,7 +240,7 @@ func (c Credential) apply(req *http.Request) {
 	}
 	switch p := c.profile; {
 	case p == nil:
-	case p.Type == mapping.Bearer, p.Type == mapping.OAuth2, p.Type == mapping.TokenExchange:
+	case p.Type == mapping.Bearer, p.Type == mapping.OAuth2, p.Type == mapping.TokenExchange, p.Type == mapping.AuthorizationCode && c.secret != "":
 		req.Header.Set("Authorization", "Bearer "+c.secret)
 	case p.Type == mapping.Basic:
 		req.Header.Set("Authorization", "Basic "+c.basic())

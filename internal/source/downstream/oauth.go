@@ -119,7 +119,10 @@ func explain(ctx context.Context, config *clientcredentials.Config, err error) *
 		// A transport may quote the request.
 		id, secret := config.ClientID, config.ClientSecret
 		basic := base64.StdEncoding.EncodeToString([]byte(url.QueryEscape(id) + ":" + url.QueryEscape(secret)))
-		redactor := payloadlog.Redactor{}.With(payloadlog.Rules{Values: []string{secret, basic, config.EndpointParams.Get("subject_token")}})
+		sent := config.EndpointParams.Get
+		redactor := payloadlog.Redactor{}.With(payloadlog.Rules{Values: []string{
+			secret, basic, sent("subject_token"), sent("refresh_token"), sent("code"), sent("code_verifier"),
+		}})
 		return unavailable(fmt.Errorf("asking the issuer failed (%s)", redactor.Redact([]byte(failed.Err.Error()))), !errors.Is(err, netguard.ErrRefused))
 	}
 	return unavailable(errors.New("the issuer's answer holds no usable token"), false)

@@ -9,8 +9,8 @@ import (
 )
 
 // sessionKey returns the [Server.Key] of a call. A server may keep state in a
-// session, so only calls of the same party share one.
-func sessionKey(r *source.Route, caller access.Caller) string {
+// session, so only calls of the same party, and with the same account, share one.
+func sessionKey(r *source.Route, caller access.Caller, connection string) string {
 	party, profile := partyOf(caller), ""
 	if party == "" {
 		return ""
@@ -18,7 +18,7 @@ func sessionKey(r *source.Route, caller access.Caller) string {
 	if r.Auth != nil {
 		profile = r.Auth.Name
 	}
-	return fmt.Sprintf("%q", []string{r.Tenant, r.Target.URL, profile, party})
+	return fmt.Sprintf("%q", []string{r.Tenant, r.Target.URL, profile, party, connection})
 }
 
 // partyOf identifies the callers who may share a session with an upstream server.

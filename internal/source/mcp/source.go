@@ -117,7 +117,7 @@ func (t toolCall) HTTP(ctx context.Context, _ source.Secrets) (*http.Request, er
 func (t toolCall) Send(ctx context.Context, call source.Call) (*source.Reply, error) {
 	var result *Result
 	err := call.Connect(ctx, func(limited context.Context, do source.Doer) (err error) {
-		server := Server{Key: sessionKey(t.route, call.Caller()), URL: t.route.Target.URL, Do: do, Memory: call, Ready: func() error { return call.Ready(ctx) }}
+		server := Server{Key: sessionKey(t.route, call.Caller(), call.Connection()), URL: t.route.Target.URL, Do: do, Memory: call, Ready: func() error { return call.Ready(ctx) }}
 		result, err = t.pool.Call(limited, server, t.Endpoint.Upstream, t.arguments, !t.route.Repeatable())
 		return explain(call, err)
 	})
