@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/oversight"
+	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/toolset"
 )
@@ -56,8 +57,19 @@ func TestThePrintedConfigurationReachesRESTAndSOAPFromAnyFolder(t *testing.T) {
 
 func TestAnAgentMayRefundOnlyALittleInTheDemo(t *testing.T) {
 	agent := start(t, nil, "-demo").printedClient("demo-retail")
-	assert.Contains(t, agent.refusal("support-refund_order", `{"customerId": 1001, "orderId": 50311, "amount": 100.01}`), "team lead")
+	assert.Contains(t, agent.refusal("support-refund_order", `{"customerId": 1001, "orderId": 50311, "amount": 500.01}`), "team lead")
 	assert.Contains(t, agent.results("support-refund_order", `{"customerId": 1001, "orderId": 50311, "amount": 100}`), `"refunded":100`)
+}
+
+func TestALargerRefundWaitsInTheDemoAndIsSentOnceApproved(t *testing.T) {
+	server := start(t, withTokens(), "-demo")
+	waiting := items[approval.Request](server, approverToken, "/approvals?status=pending")
+	require.Len(t, waiting, 1)
+	agent, refund := server.printedClient("demo-retail"), string(waiting[0].Arguments)
+	assert.Contains(t, agent.refusal("support-refund_order", refund), waiting[0].ID)
+	assert.Equal(t, http.StatusOK, server.api(approverToken, "POST", "/tenants/demo-retail/approvals/"+waiting[0].ID+"/approve", "").status)
+	assert.Contains(t, agent.results("support-refund_order", refund), `"refunded":156`)
+	assert.Contains(t, agent.refusal("support-refund_order", refund), "needs approval")
 }
 
 func TestTheDemosOrderDeskIsFoundBySearching(t *testing.T) {
@@ -105,7 +117,7 @@ func TestTheDemoHasWarningsAndRecordsToLookAt(t *testing.T) {
 			assert.NotNil(t, record.Response, record.Tool)
 		}
 	}
-	assert.Equal(t, map[payloadlog.Outcome]int{"ok": 3, "denied": 1, "quarantined": 1, "failed": 1, "invalid": 1}, outcomes)
+	assert.Equal(t, map[payloadlog.Outcome]int{"ok": 3, "denied": 1, "pending": 1, "quarantined": 1, "failed": 1, "invalid": 1}, outcomes)
 }
 
 func TestTheDemoRestartsOnItsDatabaseAndKeepsWhatWasChanged(t *testing.T) {

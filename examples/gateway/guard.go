@@ -56,12 +56,15 @@ type guard struct {
 	client *http.Client
 }
 
-func newGuard(address string) guard {
+func newGuard(address string) guard { return guard{address, newServiceClient()} }
+
+// newServiceClient returns a client for the one URL that a flag gives.
+func newServiceClient() *http.Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.MaxIdleConnsPerHost = transport.MaxIdleConns
 	// A redirect would take arguments and results to an address that nobody configured.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
-	return guard{address, &http.Client{Transport: transport, CheckRedirect: stay}}
+	return &http.Client{Transport: transport, CheckRedirect: stay}
 }
 
 func (g guard) intercept(next mcpgov.CallFunc) mcpgov.CallFunc {

@@ -51,6 +51,7 @@ func (o *options) flags() *flag.FlagSet {
 	flags.StringVar(&o.guardURL, "guard-url", "", "the `URL` of a service that may refuse or change each call and result")
 	flags.DurationVar(&o.guardTimeout, "guard-timeout", 5*time.Second, "how long that service may take to answer, before the call is blocked")
 
+	flags.StringVar(&o.approvalWebhook, "approval-webhook", "", "the `URL` that each new request for approval is posted to, with a link to it")
 	flags.Func("approver-groups", "the `groups` that the bearer of MCPGOV_APPROVER_TOKEN is in, with commas between", list(&o.approverGroups, asText))
 
 	flags.DurationVar(&o.maxStaleness, "max-staleness", 0, "how long configuration may be used without confirming it with the database")
@@ -86,6 +87,8 @@ func parseOptions(args []string, env environment) (options, error) {
 		return o, usageError("-allow-network names no network; to allow all, leave it out")
 	case given(flags, "guard-url") && !isWebURL(o.guardURL):
 		return o, usageError("-guard-url needs an http or https URL, as in https://guard.example.com/check")
+	case given(flags, "approval-webhook") && !isWebURL(o.approvalWebhook):
+		return o, usageError("-approval-webhook needs an http or https URL, as in https://chat.example.com/hooks/approvals")
 	case o.guardTimeout <= 0:
 		return o, usageError("-guard-timeout must be more than zero")
 	case o.maxStaleness < 0:

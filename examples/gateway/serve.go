@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/examples/gateway/demo"
+	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/registry/access/celrule"
 )
 
@@ -71,6 +72,13 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		interceptors = append(interceptors, guard.intercept)
 	}
 
+	var notifyApproval func(context.Context, approval.Request)
+	if opts.approvalWebhook != "" {
+		webhook := newWebhook(opts.approvalWebhook, base, logger)
+		defer webhook.client.CloseIdleConnections()
+		notifyApproval = webhook.notify
+	}
+
 	tokenizer := newTokenizer()
 	gateway, err := mcpgov.New(telemetry.instrument(mcpgov.Options{
 		Store:              st,
@@ -78,6 +86,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		Logger:             logger,
 		Interceptors:       interceptors,
 		InterceptorTimeout: opts.guardTimeout,
+		NotifyApproval:     notifyApproval,
 		Conditions:         celrule.New(),
 		Tokenizer:          tokenizer,
 		MaxStaleness:       opts.maxStaleness,

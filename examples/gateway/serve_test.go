@@ -77,6 +77,7 @@ func TestAFailedStartSaysWhyAndLeavesNoDatabase(t *testing.T) {
 		"name for a network":        {nil, []string{"-allow-network", "10.0.0.0/8,crm.example"}, 2, "crm.example is not an address"},
 		"URL for a host":            {nil, []string{"-allowed-hosts", "https://tools.example"}, 2, "no scheme or path"},
 		"host for an origin":        {nil, []string{"-allowed-origins", "app.example"}, 2, "app.example needs a scheme"},
+		"webhook without a scheme":  {nil, []string{"-approval-webhook", "chat.example/hunter2"}, 2, "-approval-webhook needs"},
 		"no network":                {nil, []string{"-allow-network", ""}, 2, "names no network"},
 		"age without a unit":        {nil, []string{"-audit-retention", "90"}, 2, "as in 90d"},
 		"negative age":              {nil, []string{"-audit-retention", "-1h"}, 2, "as in 90d"},

@@ -15,7 +15,7 @@ import (
 // A call is a tool's name and its arguments.
 type call struct{ tool, arguments string }
 
-// enact gives a new tenant a past, so that the Portal has warnings and audit records to show.
+// enact gives a new tenant a past, so that the Portal has warnings, audit records and a request for approval to show.
 func enact(ctx context.Context, gateway *mcpgov.Gateway, tenant, key string) error {
 	if tenant == wholesale {
 		return makeCalls(ctx, gateway, tenant, key,
@@ -36,6 +36,7 @@ func enact(ctx context.Context, gateway *mcpgov.Gateway, tenant, key string) err
 	}
 	return makeCalls(ctx, gateway, tenant, key,
 		call{"support-refund_order", `{"customerId": 1001, "orderId": 50311, "amount": 900}`}, // That is past an agent's limit.
+		call{"support-refund_order", `{"customerId": 1002, "orderId": 50342, "amount": 156}`}, // It waits for approval.
 		call{"insights-export_customers", `{}`},                                               // It is quarantined.
 		call{"support-get_customer", `{"customerId": 2001}`},                                  // That is the other division's.
 		call{"support-list_orders", `{"customer": "Harbour Books"}`},                          // The argument is wrong.

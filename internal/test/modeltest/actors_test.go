@@ -17,6 +17,9 @@ func actors(tenant, other string) []access.Actor {
 		a.Toolsets, a.Exposures = toolsets, exposures
 		return a
 	}
+	approver := func(name, tenant string, groups ...string) access.Actor {
+		return access.Actor{Name: name, Tenant: tenant, Roles: []access.Role{access.Approver}, Groups: groups}
+	}
 	all := []string{access.All}
 	return []access.Actor{
 		granted(actor("publisher of a", tenant, access.Publisher), []string{"a"}, []string{"d"}),
@@ -28,6 +31,10 @@ func actors(tenant, other string) []access.Actor {
 		granted(actor("publisher in all tenants", access.All, access.Publisher), all, all),
 		actor("admin of all tenants", access.All, access.Admin),
 		actor("security of all tenants", access.All, access.Security),
+		approver("approver of finance", tenant, "finance"),
+		approver("approver of legal in all tenants", access.All, "legal"),
+		approver("Ana", tenant, "finance", "legal"), // She is also a caller.
+		approver("approver of the other tenant", other, "finance", "legal"),
 		actor("admin of no tenant", "", access.Admin, access.Security),
 		actor("", tenant, access.Admin, access.Security),
 		{},

@@ -65,8 +65,9 @@ func (m site) callers() (all []caller) {
 		all = append(all, caller{c, client, roles})
 	}
 	for _, name := range clientNames() {
-		for _, roles := range [][]string{{"red"}, {"blue"}} {
-			add(access.Caller{Tenant: m.name, Client: name, Claims: access.Claims{Roles: roles}}, m.clients[name], roles, true)
+		for _, person := range []struct{ subject, role string }{{"", "red"}, {"ana", "blue"}} {
+			roles := []string{person.role}
+			add(access.Caller{Tenant: m.name, Client: name, Subject: person.subject, Claims: access.Claims{Roles: roles}}, m.clients[name], roles, true)
 		}
 	}
 	for _, k := range m.keys {
@@ -121,7 +122,7 @@ func (m site) checkList(g *mcpgov.Gateway, hasFunctions bool, c caller, only str
 }
 
 // checkCalls calls whatever a tool is or was called. Exactly the listed names
-// must lead outside, each to its own operation.
+// must lead outside, each to its own operation, unless they wait for approval.
 func (m site) checkCalls(c caller, only string) {
 	list := m.checkList(m.gateway, true, c, only)
 	entitled := m.entitled(c.client, c.roles, only)
@@ -136,8 +137,10 @@ func (m site) checkCalls(c caller, only string) {
 		result, err := m.gateway.Call(m.t.Context(), c.Caller, mcpgov.Request{Toolset: only, Tool: name, Arguments: json.RawMessage(arguments)})
 		t, arrived := entitled[name], m.outside.take()
 		listed := slices.ContainsFunc(list, func(t mcpgov.Tool) bool { return t.Name == name })
-		require.Equal(m.t, listed, len(arrived) > 0, "%s is listed for %v exactly if a call is sent: %v", name, c, arrived)
+		held := listed && err == nil && len(t.deciders()) > 0 && !m.checkHeldCall(c, t, result)
+		require.Equal(m.t, listed && !held, len(arrived) > 0, "%s is listed for %v, and not held, exactly if a call is sent: %v", name, c, arrived)
 		switch {
+		case held:
 		case c.client == nil:
 			require.ErrorIs(m.t, err, mcpgov.ErrUnauthenticated, "%v calls %s", c, name)
 		case t == nil:

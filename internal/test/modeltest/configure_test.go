@@ -101,12 +101,17 @@ func (m site) saveTarget(from, name string, p place) *operation {
 	return save(&operation{}, m.targets, from, name, p, (*toolset.Admin).Targets, target)
 }
 
-func (m site) savePolicy(from, name, role string) *operation {
+func (m site) savePolicy(from, name string, d demand) *operation {
 	policy := access.Policy{Name: name}
-	if role != "" {
-		policy.Roles = []string{role}
+	if d.role != "" {
+		policy.Roles = []string{d.role}
 	}
-	return save(&operation{}, m.policies, from, name, demand{role}, (*toolset.Admin).Policies, policy)
+	if d.decider == anyApprover {
+		policy.Approval = &access.Approval{}
+	} else if d.decider != "" {
+		policy.Approval = &access.Approval{Groups: []string{d.decider}}
+	}
+	return save(&operation{}, m.policies, from, name, d, (*toolset.Admin).Policies, policy)
 }
 
 func (m site) saveClient(from, name string, active bool) *operation {

@@ -103,7 +103,7 @@ func (m site) drawOperation() *operation {
 		m.drawToolsetSave, m.drawOversight, m.drawRepublish, m.drawToolsetSave,
 		m.drawDeletion, m.drawRules, m.drawSetting, m.drawToolsetSave,
 		m.drawRepublish, m.drawOversight, m.drawExposure, m.drawKeyChange,
-		m.drawRead, m.drawRepublish, m.drawToolsetSave,
+		m.drawRead, m.drawRepublish, m.drawToolsetSave, m.drawDecision, m.drawDecision,
 	)()
 }
 
@@ -258,7 +258,7 @@ func (m site) drawSetting() *operation {
 		return m.saveTarget(from, m.rename(from, targetNames()), pick(m, places()...))
 	case "policy":
 		from := pick(m, policyNames()...)
-		return m.savePolicy(from, m.rename(from, policyNames()), pick(m, "red", "blue", ""))
+		return m.savePolicy(from, m.rename(from, policyNames()), demand{pick(m, "red", "blue", ""), pick(m, "", anyApprover, "", "legal", "finance")})
 	case "client":
 		from := pick(m, clientNames()...)
 		return m.saveClient(from, m.rename(from, clientNames()), !m.oneIn(3))

@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -16,7 +17,16 @@ import (
 type object[T any] struct {
 	name    string
 	deleted bool
+	saves   int
 	is      T
+}
+
+// version differs after any save, and between objects.
+func (o *object[T]) version() string {
+	if o == nil {
+		return ""
+	}
+	return fmt.Sprintf("%p@%d", o, o.saves)
 }
 
 // ref returns the name by which a reference to the object reads.
@@ -40,14 +50,15 @@ func (s objectSet[T]) put(from, name string, value T) *object[T] {
 	o := cmp.Or(s[from], new(object[T]))
 	delete(s, from)
 	o.name, o.is, s[name] = name, value, o
+	o.saves++
 	return o
 }
 
 type (
 	// A place is one server, whichever way a target spells its URL.
 	place struct{ host, url string }
-	// A demand is the role that a policy asks for, if any.
-	demand     struct{ role string }
+	// A demand is the role that a policy asks for, and the group that must approve its calls, if any.
+	demand     struct{ role, decider string }
 	standing   struct{ active bool }
 	credential struct {
 		secret     string
@@ -180,6 +191,7 @@ type tenant struct {
 	publishers     []*object[offer]
 	tools, cleared []*tool
 	quarantines    []*quarantine
+	requests       []*request
 	clock          int
 	seen           tally
 }

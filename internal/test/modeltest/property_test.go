@@ -61,9 +61,9 @@ func (m site) populate() {
 	m.perform(admin, m.saveTarget("t", "t", places()[0]))
 	m.perform(admin, m.saveTarget("u", "u", places()[1]))
 	m.perform(admin, m.saveTarget("v", "v", places()[2]))
-	m.perform(admin, m.savePolicy("p", "p", "red"))
-	m.perform(admin, m.savePolicy("q", "q", "blue"))
-	m.perform(admin, m.savePolicy("r", "r", ""))
+	m.perform(admin, m.savePolicy("p", "p", demand{role: "red"}))
+	m.perform(admin, m.savePolicy("q", "q", demand{"blue", "finance"}))
+	m.perform(admin, m.savePolicy("r", "r", demand{}))
 	m.perform(admin, m.saveProfile("s", mapping.AuthProfile{Name: "s", Secret: "old", Targets: []string{"t", "u"}}))
 	m.perform(admin, m.saveClient("app", "app", true))
 	m.perform(admin, m.saveClient("bot", "bot", true))
@@ -106,6 +106,7 @@ func (w *world) step() {
 	m.checkKeys()
 	admitted := where(callers, func(c caller) bool { return c.client != nil })
 	m.checkCalls(mostly(m, admitted, callers), mostly(m, []string{""}, append(toolsetNames(), "x")))
+	m.checkInbox()
 	if m.oneIn(15) {
 		m.checkReplicas()
 	}

@@ -38,6 +38,14 @@ const (
 	quarantineLifted   situation = "Security lifts a quarantine"
 	ownerCannotLift    situation = "an owner tries to lift a quarantine"
 
+	askedAgain        situation = "a call that waits is repeated"
+	approvedCallSent  situation = "an approved call is sent"
+	approvalUsedUp    situation = "a call whose approval is used waits again"
+	approvalVoided    situation = "a call that has changed since its approval waits again"
+	denialTold        situation = "a denied call is told why"
+	voidNotDecided    situation = "an approver tries a request that is void"
+	ownCallNotDecided situation = "an approver tries her own call"
+
 	otherTenantActor situation = "an actor tries another tenant"
 	otherTenantTool  situation = "another tenant's tool is named"
 	otherOwnerTool   situation = "another publisher's tool is named"
@@ -53,6 +61,7 @@ func situations() []situation {
 		toolRenamed, endpointRestored, rulesRestored, methodChanged, heldReleased,
 		offlineRenamed, offlineReturned, quarantineFollowed, coveredWhenNew, coveredWhenBack, coveredWhenMoved,
 		coveredBySpelling, coveredAfterClear, peersIncluded, quarantineLifted, ownerCannotLift,
+		askedAgain, approvedCallSent, approvalUsedUp, approvalVoided, denialTold, voidNotDecided, ownCallNotDecided,
 		otherTenantActor, otherTenantTool, otherOwnerTool, refusedInUse, rolledBack, replicaBehind,
 	}
 }

@@ -150,6 +150,7 @@ func (m site) perform(a access.Actor, op *operation) {
 	}
 	op.apply()
 	m.settle()
+	m.settleRequests()
 	m.stored[m.name] = m.read(m.name)
 	m.checkRegistry()
 }

@@ -40,7 +40,7 @@ type server struct {
 func routes() []route {
 	return slices.Concat(
 		descriptionRoutes(), manifestRoutes(), catalogRoutes(), mappingRoutes(),
-		toolsetRoutes(), registryRoutes(), keyRoutes(), explainRoutes(), oversightRoutes(), recordRoutes(),
+		toolsetRoutes(), registryRoutes(), keyRoutes(), explainRoutes(), oversightRoutes(), approvalRoutes(), recordRoutes(),
 	)
 }
 

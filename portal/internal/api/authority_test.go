@@ -28,16 +28,26 @@ func (a attempt) refusal(w who) int {
 	return http.StatusForbidden
 }
 
+// fixture returns one in which the attempt can succeed.
+func (a attempt) fixture(t *testing.T) *fixture {
+	f := newFixture(t)
+	if strings.Contains(a.line, "$REQUEST") {
+		f.ids = strings.NewReplacer("$REQUEST", f.holdCall())
+	}
+	return f
+}
+
 // attempts has one for each route.
 func attempts() []attempt {
 	var (
 		admins     = []who{admin}
+		approvers  = []who{approver}
 		overseers  = []who{security}
 		managers   = []who{publisher, admin}
 		publishers = []who{publisher, colleague, admin}
 		readers    = []who{viewer, publisher, colleague, admin, security}
 		actors     = append(slices.Clone(readers), outsider)
-		anyone     = append(slices.Clone(actors), nobody)
+		anyone     = append(slices.Clone(actors), approver, nobody)
 	)
 	const support = `{"mappings": [{"mapping": "crm", "target": "crm", "include": ["getCustomer"]}]}`
 	const manifest = `{"tenant": "acme", "policies": [{"name": "leads", "roles": ["lead"]}]}`
@@ -99,6 +109,12 @@ func attempts() []attempt {
 		{"DELETE oversight/tools/$TOOL/quarantine", "", overseers},
 		{"GET oversight/quarantines", "", overseers},
 
+		{"GET /approvals", "", []who{approver, outsider}},
+		{"GET approvals", "", approvers},
+		{"GET approvals/$REQUEST", "", approvers},
+		{"POST approvals/$REQUEST/approve", `{}`, approvers},
+		{"POST approvals/$REQUEST/deny", `{"reason": "Too much."}`, approvers},
+
 		{"GET audit", "", append(publishers, security)},
 		{"GET changes", "", readers},
 	}
@@ -130,9 +146,9 @@ func TestNoRouteIsLeftOutOfTheMatrix(t *testing.T) {
 func TestEachRouteServesOnlyThoseAllowed(t *testing.T) {
 	for _, a := range attempts() {
 		t.Run(a.line, func(t *testing.T) {
-			f := newFixture(t)
+			f := a.fixture(t)
 			allowed, history := append(slices.Clone(a.allowed), operator), f.get("changes").body
-			for _, w := range []who{viewer, publisher, colleague, admin, security, outsider, nobody} {
+			for _, w := range []who{viewer, publisher, colleague, admin, security, approver, outsider, nobody} {
 				if slices.Contains(allowed, w) {
 					continue
 				}
@@ -143,7 +159,7 @@ func TestEachRouteServesOnlyThoseAllowed(t *testing.T) {
 
 			for _, w := range allowed {
 				if !strings.HasPrefix(a.line, "GET ") {
-					f = newFixture(t)
+					f = a.fixture(t)
 				}
 				got := f.as(w, a.line, a.body)
 				assert.Less(t, got.status, http.StatusMultipleChoices, "as %q: %s", w, got.body)

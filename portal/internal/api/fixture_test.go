@@ -54,8 +54,9 @@ const (
 	colleague who = "colleague" // a publisher who manages neither
 	admin     who = "admin"
 	security  who = "security"
-	outsider  who = "outsider" // admin and security of globex
-	operator  who = "operator" // admin and security of all tenants
+	approver  who = "approver"
+	outsider  who = "outsider" // admin, security and approver of globex
+	operator  who = "operator" // admin, security and approver of all tenants
 	nobody    who = ""
 )
 
@@ -67,9 +68,9 @@ func (w who) actor() access.Actor {
 	case colleague:
 		a.Roles, a.Toolsets = []access.Role{access.Publisher}, []string{"sales"}
 	case outsider:
-		a.Tenant, a.Roles = "globex", []access.Role{access.Admin, access.Security}
+		a.Tenant, a.Roles = "globex", []access.Role{access.Admin, access.Security, access.Approver}
 	case operator:
-		a.Tenant, a.Roles = access.All, []access.Role{access.Admin, access.Security}
+		a.Tenant, a.Roles = access.All, []access.Role{access.Admin, access.Security, access.Approver}
 	}
 	return a
 }

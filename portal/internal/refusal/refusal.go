@@ -9,6 +9,7 @@ import (
 	"net/http"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
@@ -50,6 +51,7 @@ func Of(r *http.Request, err error, logger *slog.Logger) *Refusal {
 		{problem.ErrNotFound, http.StatusNotFound},
 		{problem.ErrExists, http.StatusConflict},
 		{problem.ErrInUse, http.StatusConflict},
+		{approval.ErrNotPending, http.StatusConflict},
 		{problem.ErrStale, http.StatusPreconditionFailed},
 	} {
 		if errors.Is(err, known.err) {

@@ -28,7 +28,7 @@ type auditList struct {
 
 // Filtered reports whether anything but an execution ID narrows the list.
 func (l auditList) Filtered() bool {
-	return l.Query.Tool+l.Query.Client+l.Query.CorrelationID+string(l.Query.Outcome)+l.Since+l.Until != ""
+	return l.Query.Tool+l.Query.Client+l.Query.CorrelationID+l.Query.ApprovalID+string(l.Query.Outcome)+l.Since+l.Until != ""
 }
 
 // Outcomes are the choices of the filter.
@@ -60,7 +60,7 @@ func (r auditRow) WasSent() string {
 func (v *visit) listRecords() (err error) {
 	var problems problem.List
 	list := auditList{Since: v.field("since"), Until: v.field("until"), Query: payloadlog.Query{
-		ExecutionID: v.field("executionId"), CorrelationID: v.field("correlationId"),
+		ExecutionID: v.field("executionId"), CorrelationID: v.field("correlationId"), ApprovalID: v.field("approvalId"),
 		Tool: v.field("tool"), Client: v.field("client"), Outcome: payloadlog.Outcome(v.field("outcome")),
 		Since: v.minute("since", &problems), Until: v.minute("until", &problems),
 	}}

@@ -74,12 +74,13 @@ const (
 	publisher who = "publisher" // manages the toolset "support" alone
 	admin     who = "admin"
 	security  who = "security"
+	approver  who = "approver" // of the group finance
 	outsider  who = "outsider" // admin and security of globex
 	operator  who = "operator" // admin and security of all tenants
 	nobody    who = ""
 )
 
-// everyRole is each actor of acme.
+// everyRole is each actor of acme that may read its configuration.
 var everyRole = []who{viewer, publisher, admin, security}
 
 func (w who) actor() access.Actor {
@@ -87,6 +88,8 @@ func (w who) actor() access.Actor {
 	switch w {
 	case publisher:
 		a.Toolsets = []string{"support"}
+	case approver:
+		a.Groups = []string{"finance"}
 	case outsider:
 		a.Tenant, a.Roles = "globex", []access.Role{access.Admin, access.Security}
 	case operator:
@@ -272,7 +275,7 @@ func (r reply) content() string { return r.body[max(0, strings.Index(r.body, "<m
 // another tenant's actor and nobody at all, it must be refused and change nothing.
 func tryEveryone(t *testing.T, send func(*fixture, who) reply, allowed ...who) {
 	t.Helper()
-	for _, w := range append(slices.Clone(everyRole), outsider, operator, nobody) {
+	for _, w := range append(slices.Clone(everyRole), approver, outsider, operator, nobody) {
 		t.Run("as "+string(w), func(t *testing.T) {
 			f := newFixture(t)
 			got := send(f, w)

@@ -12,15 +12,18 @@ import (
 // functions are what templates may call.
 func functions() template.FuncMap {
 	return template.FuncMap{
-		"link":     link,
-		"join":     strings.Join,
-		"contains": slices.Contains[[]string],
-		"lines":    filledLines,
-		"indented": indented,
-		"count":    count,
-		"sentence": sentence,
-		"some":     someOf,
-		"when":     func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") + " UTC" },
+		"link":          link,
+		"join":          strings.Join,
+		"contains":      slices.Contains[[]string],
+		"lines":         filledLines,
+		"indented":      indented,
+		"count":         count,
+		"sentence":      sentence,
+		"some":          someOf,
+		"approvalRule":  approvalRule,
+		"revealed":      revealed,
+		"revealedLines": revealedLines,
+		"when":          func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") + " UTC" },
 	}
 }
 

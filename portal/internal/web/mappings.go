@@ -59,7 +59,8 @@ func (v *visit) mappingRows(a *toolset.Admin, tenant string, q toolset.Query) (r
 		if txn.Failed(err) {
 			return nil, "", err
 		}
-		policy := m.RequiredPolicy + either(required.When != "", " · Only when "+required.When, "")
+		terms := policyTerms(required)
+		policy := m.RequiredPolicy + either(terms != "", " · "+terms, "")
 		rows = append(rows, collectionRow{tenant, m.Name, m.Unknown, []string{protocolOf(m), endpoints, policy, using.String()}})
 	}
 	return rows, next, err

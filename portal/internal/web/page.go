@@ -57,6 +57,7 @@ func (v *visit) menu() (shown []menu) {
 		{"Publish", []entry{{"toolsets", "Tools Management", anyone}, {"mappings", "API mappings", anyone}, {"clients", "Client applications", anyone}}},
 		{"Connect", slices.Clone(v.collections)},
 		{"Govern", []entry{
+			{"approvals", "Approvals", []access.Role{access.Approver}},
 			{"oversight", "Tool Oversight", []access.Role{access.Security}},
 			{"view-as", "View as", []access.Role{access.Security, access.Publisher}},
 			{"audit", "Audit log", []access.Role{access.Security, access.Publisher}},
@@ -69,6 +70,11 @@ func (v *visit) menu() (shown []menu) {
 		}
 	}
 	return shown
+}
+
+// home returns the section that an actor starts at.
+func (v *visit) home() string {
+	return either(v.has(access.Approver) && !v.has(access.Viewer), "approvals", "toolsets")
 }
 
 // has reports whether the actor has a role. It decides only what is offered: the
@@ -89,7 +95,7 @@ func (v *visit) render(p page, data any) error {
 		Notice:  notices[notice(v.query.Get("done"))],
 		Content: template.HTML(content), // The template has escaped it.
 	}
-	if v.actor.Tenant == access.All {
+	if v.actor.Tenant == access.All && v.has(access.Viewer) {
 		f.Tenant = cmp.Or(v.r.PathValue("tenant"), f.Tenant)
 		f.Tenants, _ = v.tenantChoices() // Without them, the page can still say what is wrong.
 	}

@@ -5,23 +5,25 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func policyCollection() collection[access.Policy] {
 	return collection[access.Policy]{
 		collectionWords: collectionWords{
-			Section: "policies", Title: "Policies", Noun: "policy", Columns: []string{"A caller needs", "A refused call is told"},
+			Section: "policies", Title: "Policies", Noun: "policy", Columns: []string{"A caller needs", "A refused call is told", "Approval"},
 			Lead:  "Who may call a tool, and with which arguments. A caller must meet every requirement that is set.",
 			Empty: "Without a policy, any client that is assigned a toolset may call its tools. Add one to ask for roles, groups, scopes or claims, or to limit arguments.",
 		},
 		of:    (*toolset.Admin).Policies,
-		cells: func(p access.Policy) []string { return []string{policyNeeds(p), p.Message} },
-		settings: func(_ *visit, p *access.Policy) ([]setting, error) {
-			return []setting{
+		cells: func(p access.Policy) []string { return []string{policyNeeds(p), p.Message, approvalRule(p.Approval)} },
+		settings: func(v *visit, p *access.Policy) ([]setting, error) {
+			settings := []setting{
 				listSetting("roles", "Roles", &p.Roles).hint("One on each line. The caller needs any one.").
 					opens("Requirements", "With none, the policy admits every client that is assigned the tool."),
 				listSetting("groups", "Groups", &p.Groups).hint("One on each line. The caller needs any one."),
@@ -33,9 +35,63 @@ func policyCollection() collection[access.Policy] {
 					opens("Condition", "Optional. One that reads args refuses the call. Any other hides the tool, as the requirements do."),
 				proseSetting("message", "Message", &p.Message).example(access.Policy{}.RefusalMessage()).
 					hint("What the model is told when its arguments are refused. Say what would be allowed."),
-			}, nil
+			}
+			if v.submitted() && !v.r.Form.Has("type") { // A form without the controls keeps the rule.
+				return settings, nil
+			}
+			return append(settings, approvalSettings(&p.Approval)...), nil
 		},
 	}
+}
+
+// approvalSettings are the controls of a policy's approval rule. The first is named
+// "type", as is any that shows and hides others.
+func approvalSettings(field **access.Approval) []setting {
+	const none, needed = "none", "approval"
+	rule, kind := new(access.Approval), none
+	if *field != nil {
+		*rule, kind = **field, needed
+		*field = rule
+	}
+	choice := textSetting("type", "A call that is allowed", &kind).
+		opens("Approval", "Optional. Someone with the role approver sees the call, and decides whether it is sent.")
+	choice.Widget, choice.control = "select", choice.Option(none, "Is sent at once").Option(needed, "Waits for a person")
+	choice.set = func(typed string) error {
+		if *field = rule; typed == none {
+			*field = nil
+		}
+		return nil
+	}
+	settings := []setting{
+		proseSetting("approval.when", "Waits only when", &rule.When).hint("A CEL expression, as in: args.amount > 100. Without one, every call waits."),
+		listSetting("approval.groups", "Groups that may decide", &rule.Groups).hint("One on each line. The approver needs any one. With none, any approver may."),
+		durationSetting("approval.expires", "Expires after", &rule.Expires).example(briefly(access.DefaultApprovalExpiry)).
+			hint("How long a call has to be approved and then repeated, as in 15m or 2h."),
+	}
+	for i := range settings {
+		settings[i].For = []string{needed}
+	}
+	return append([]setting{choice}, settings...)
+}
+
+// approvalRule puts a rule into words, or returns "" for none.
+func approvalRule(a *access.Approval) string {
+	if a == nil {
+		return ""
+	}
+	return "Waits up to " + briefly(a.Lifetime()) + " for approval" +
+		either(len(a.Groups) > 0, " by "+strings.Join(a.Groups, " or "), "") + either(a.When != "", ", if "+a.When, "")
+}
+
+// briefly writes a duration as "1h", and not "1h0m0s".
+func briefly(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(mapping.Duration(d).String())
+}
+
+// policyTerms returns a line that gives a policy's condition and approval rule, or "" if it has neither.
+func policyTerms(p access.Policy) string {
+	terms := []string{either(p.When != "", "Only when "+p.When, ""), approvalRule(p.Approval)}
+	return strings.Join(slices.DeleteFunc(terms, func(term string) bool { return term == "" }), " · ")
 }
 
 // policyNeeds puts a policy into words.
@@ -81,10 +137,5 @@ func (b policyBook) Named(tenant, name string) access.Policy {
 	return p
 }
 
-// Condition returns a line that gives a policy's condition, or "" if it has none.
-func (b policyBook) Condition(tenant, name string) string {
-	if when := b.Named(tenant, name).When; when != "" {
-		return "Only when " + when
-	}
-	return ""
-}
+// Condition returns the [policyTerms] of a policy.
+func (b policyBook) Condition(tenant, name string) string { return policyTerms(b.Named(tenant, name)) }

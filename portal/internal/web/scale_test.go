@@ -57,7 +57,9 @@ func newFirm(t *testing.T, st store.Store, percent int, reshape func(*manifest.M
 	must(manifest.Apply(ctx, f.gateway, operator.actor(), m, manifest.Options{}))
 	acme := f.gateway.Admin(operator.actor(), "acme")
 	must(acme.Mappings().Put(ctx, mapping.Mapping{Name: "a-wiki", API: must(upstream.Import([]byte(`{"tools": [{"name": "read", "inputSchema": {"type": "object"}}]}`)))}))
-	require.NoError(t, f.gateway.Expose(ctx, operator.actor(), "acme", registry.Exposure{Name: "local"}))
+	must(acme.Policies().Put(ctx, access.Policy{Name: "held", Approval: &access.Approval{}}))
+	pay := registry.Func("pay", "Pays.", func(context.Context, struct{}) (bool, error) { return true, nil })
+	require.NoError(t, f.gateway.Expose(ctx, operator.actor(), "acme", registry.Exposure{Name: "local", Policy: "held", Clients: []string{company.Client(0)}}, pay))
 	require.NoError(t, acme.Atomically(ctx, func(a *toolset.Admin) error {
 		for n := range keysPerPercent * percent {
 			key, _, err := a.Keys(company.Client(0)).Create(ctx, clientapp.Key{Name: fmt.Sprint("user", n)})
@@ -78,6 +80,10 @@ func newFirm(t *testing.T, st store.Store, percent int, reshape func(*manifest.M
 	}
 	_, err = f.gateway.Call(ctx, access.Caller{Tenant: "acme", Client: company.Client(0)}, mcpgov.Request{Tool: company.Tool(0, 0)})
 	require.Error(t, err, "a caller without the role is refused, which leaves an audit record")
+	for n := range 3 * percent {
+		caller := access.Caller{Tenant: "acme", Client: company.Client(0), Subject: fmt.Sprint("user", n)}
+		require.NotEmpty(t, must(f.gateway.Call(ctx, caller, mcpgov.Request{Tool: "pay"})).ApprovalID)
+	}
 	return f
 }
 
@@ -115,7 +121,7 @@ func (f *firm) screens(actor who, walks map[string]walk) {
 	// The objects that grow come first, so that they are the ones that their routes show.
 	queue := []string{
 		"mappings/acme/api000", "clients/acme/app0000", "toolsets/acme/team000", "toolsets/acme/team000/edit",
-		"", "toolsets", "names/client?tenant=acme", "mappings/acme/a-wiki/drift",
+		"", "toolsets", "approvals", "names/client?tenant=acme", "mappings/acme/a-wiki/drift",
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		address := must(url.Parse(queue[0]))
@@ -159,19 +165,22 @@ func (f *firm) lists(walks map[string]walk) {
 			return segment + "/" + cmp.Or(names[segment], f.ids[segment], company.Mapping(0))
 		})
 		w := walk{who: operator, path: "api/v1" + path + "?limit=10"}
+		if strings.HasSuffix(path, "/approvals") {
+			w.who = approver
+		}
 		answer := f.do(w)
 		require.Equal(f.t, http.StatusOK, answer.Code, "%s: %s", w.path, answer.Body)
 		walks["API "+pattern] = w
 		var page struct{ Next string }
 		if require.NoError(f.t, json.Unmarshal(answer.Body.Bytes(), &page)); page.Next != "" {
-			walks["API "+pattern+" [after]"] = walk{who: operator, path: w.path + "&after=" + url.QueryEscape(page.Next)}
+			walks["API "+pattern+" [after]"] = walk{who: w.who, path: w.path + "&after=" + url.QueryEscape(page.Next)}
 		}
 	}
 }
 
 func (f *firm) everything() map[string]walk {
 	walks := map[string]walk{}
-	for _, actor := range []who{operator, admin, viewer} {
+	for _, actor := range []who{operator, admin, viewer, approver} {
 		f.screens(actor, walks)
 	}
 	f.lists(walks)

@@ -56,7 +56,7 @@ func newSite(opts Options) *site {
 	s.mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
-	s.handle("GET /{$}", func(v *visit) error { return v.redirect("toolsets") })
+	s.handle("GET /{$}", func(v *visit) error { return v.redirect(v.home()) })
 	s.handle("/", func(*visit) error { return fmt.Errorf("this page: %w", problem.ErrNotFound) })
 	s.routeToolsets()
 	targetCollection().route(s)
@@ -66,6 +66,7 @@ func newSite(opts Options) *site {
 	s.routeClients()
 	s.routeKeys()
 	s.routeOversight()
+	s.routeApprovals()
 	s.routeAudit()
 	s.handle("GET /changes", (*visit).listChanges)
 	s.routeViewAs()

@@ -12,8 +12,9 @@ policies:
   - {name: support-staff, roles: [agent, lead]}
   - name: refund-limit
     roles: [agent, lead]
-    when: 'args.amount <= 100 || "lead" in caller.roles'
-    message: A refund of more than 100 euros takes a team lead.
+    when: 'args.amount <= 500 || "lead" in caller.roles'
+    message: A refund of more than 500 euros takes a team lead.
+    approval: {when: 'args.amount > 100 && !("lead" in caller.roles)', expires: 24h}
   - {name: finance-staff, groups: [finance], scopes: [billing.read]}
 mappings:
   - name: crm
