@@ -101,6 +101,7 @@ func TestAQueryThatCannotBeHeededIsRefused(t *testing.T) {
 
 func TestEveryListComesWholeInPages(t *testing.T) {
 	f := newFixture(t)
+	f.holdCall()
 	for _, name := range []string{"sales", "billing"} {
 		f.do("PUT toolsets/"+name, `{"mappings": [{"mapping": "crm", "target": "crm", "policy": "agents", "include": ["*"]}]}`).want(http.StatusOK)
 		must(f.call(f.do("POST clients/helpdesk/keys", `{}`).at("secret").(string)))
@@ -110,7 +111,7 @@ func TestEveryListComesWholeInPages(t *testing.T) {
 	}
 	for _, a := range attempts() {
 		path, reads := strings.CutPrefix(a.line, "GET ")
-		if !reads || path == "export" || f.get(path).at("items") == nil {
+		if !reads || path == "export" || strings.Contains(path, "$REQUEST") || f.get(path).at("items") == nil {
 			continue
 		}
 		whole := f.get(path).at("items").([]any)
