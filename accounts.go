@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/url"
+	"time"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
@@ -55,6 +56,19 @@ func (a Accounts) List(ctx context.Context, caller access.Caller) ([]account.Con
 // Disconnect deletes one of the caller's connections. Any other is problem.ErrNotFound.
 func (a Accounts) Disconnect(ctx context.Context, caller access.Caller, id string) error {
 	return a.service.DisconnectOwn(ctx, caller, id)
+}
+
+// Remember returns a text for a browser to keep, as in a cookie, so that a user who has
+// presented a key need not do so on every page. It is encrypted, holds no credential,
+// and is good for nothing but Recall, on any replica, until the time given.
+func (a Accounts) Remember(ctx context.Context, caller access.Caller, until time.Time) (string, error) {
+	return a.service.Remember(ctx, caller, until)
+}
+
+// Recall returns as much of a remembered caller as the methods of Accounts need, and no
+// claims. A text that is too old, or not one of the tenant's, is [ErrUnauthenticated].
+func (a Accounts) Recall(ctx context.Context, tenant, text string) (access.Caller, error) {
+	return a.service.Recall(ctx, tenant, text)
 }
 
 // Connections are the accounts that a tenant's users have connected. Only an admin
