@@ -12,6 +12,7 @@ import (
 	"net/http"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -21,8 +22,10 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/portal/connect"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store/masterkey"
 	"github.com/mcpgov/mcpgov/store/sqlite"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -58,11 +61,20 @@ func Start(t testing.TB) *Gateway {
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, store.Close()) })
 
-	gateway, err := mcpgov.New(mcpgov.Options{Store: store, Logger: slog.New(slog.NewTextHandler(t.Output(), nil))})
+	cipher, err := masterkey.New(masterkey.Generate())
 	require.NoError(t, err)
 	mux := http.NewServeMux()
-	mux.Handle("/mcp/", gateway.Handler(mcpgov.HandlerOptions{}))
 	server := Serve(t, mux)
+	gateway, err := mcpgov.New(mcpgov.Options{
+		Store: store, Cipher: cipher, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		// To a browser, that name makes it another site than a provider at 127.0.0.1.
+		ConnectURL: strings.Replace(server.URL, "127.0.0.1", "localhost", 1) + "/connect",
+	})
+	require.NoError(t, err)
+	pages, err := connect.New(connect.Options{Gateway: gateway})
+	require.NoError(t, err)
+	mux.Handle("/connect/", pages)
+	mux.Handle("/mcp/", gateway.Handler(mcpgov.HandlerOptions{}))
 	t.Cleanup(func() {
 		ctx, cancel := context.WithTimeout(context.Background(), Patience)
 		defer cancel()
