@@ -48,6 +48,7 @@ func (r *run) report(ctx context.Context, after *txn.Tx) error {
 	if err := cmp.Or(p.addToolChanges(ctx, sets), p.countCosts(ctx, sets)); err != nil {
 		return err
 	}
+	p.warnOfApprovals(slices.Sorted(maps.Keys(affected)))
 	p.warnOfReplaced(sets)
 	touched, unexamined := p.neighbours(ctx, affected)
 	maps.Copy(touched, affected)

@@ -98,6 +98,7 @@ func toolChange(was, is servedTool) Change {
 			c.notef("a refused call is now told %q", p.RefusalMessage())
 		}
 	}
+	c.noteApprovals(was.policies, is.policies)
 	if was.shapedLike(is) {
 		return c
 	}

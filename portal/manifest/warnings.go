@@ -30,6 +30,8 @@ const (
 	UnstatedRule toolset.WarningKind = "unstated-rule"
 	// WeakerPolicy: a tool's own policy drops a requirement of the default that it replaces.
 	WeakerPolicy toolset.WarningKind = "weaker-policy"
+	// WeakerApproval: an approval rule is removed or loosened, in a policy or for a tool.
+	WeakerApproval toolset.WarningKind = "weaker-approval"
 	// Skipped: an operation of a description cannot be a tool.
 	Skipped toolset.WarningKind = "skipped"
 	// Flagged: operations of a description may not work as tools, for one reason.
@@ -176,6 +178,9 @@ func (p report) warnOfRules(name string, stated, stored toolset.Binding) {
 		inForce := p.after.policiesOf(*o.Policy, p.after.mapping(stored.Mapping).Value)
 		if dropped := beyond([]access.Policy{p.after.policy(stored.Policy)}, inForce); len(dropped) > 0 {
 			p.warnf(WeakerPolicy, "%s has the policy %q in place of %q, so callers do not need %s.", where, *o.Policy, stored.Policy, strings.Join(dropped, ", nor "))
+		}
+		if how := loosened([]access.Policy{p.after.policy(stored.Policy)}, inForce); how != "" {
+			p.warnf(WeakerApproval, "%s has the policy %q in place of %q, so %s.", where, *o.Policy, stored.Policy, how)
 		}
 	}
 }

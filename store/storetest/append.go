@@ -71,7 +71,7 @@ func (s testAudit) all(tenant string) []payloadlog.Record {
 
 func everyFieldIsKept(t *testing.T, s testAudit) {
 	full := payloadlog.Record{
-		ExecutionID: "full", CorrelationID: "007", Time: at(3), Tenant: tenant, Client: "helpdesk", KeyID: "key",
+		ExecutionID: "full", ApprovalID: "approval-id", CorrelationID: "007", Time: at(3), Tenant: tenant, Client: "helpdesk", KeyID: "key",
 		Subject: "sujet-é", Tool: "crm-find", ToolID: "tool-id", PublisherID: "publisher-id", Outcome: payloadlog.OutcomeFailed,
 		Reason: "it's \"down\"\n", Status: 503, Duration: time.Hour + time.Nanosecond, Revision: 1<<53 + 1,
 		Request:  &payloadlog.Payload{Text: `{"q": "日本語", "n": 19.90}`, Size: 30},

@@ -5,6 +5,7 @@ package downstream
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -207,6 +208,7 @@ func (s *Sender) clientFor(c Credential) *http.Client { return cmp.Or(c.client, 
 func transportError(ctx context.Context, r *source.Route, err error) *source.Error {
 	_, arrived := errors.AsType[redirectedError](err)
 	op, _ := errors.AsType[*net.OpError](err)
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	tooLarge, _ := errors.AsType[*http.MaxBytesError](err)
 	what, unsent := "the connection to the service failed", source.Unsent(err)
 	retryable := unsent || r.Repeatable()
@@ -215,6 +217,8 @@ func transportError(ctx context.Context, r *source.Route, err error) *source.Err
 		what, unsent, retryable = "the service is at an address that the gateway may not reach", true, false
 	case !arrived && op != nil && op.Op == "dial":
 		what, unsent, retryable = "the service could not be reached", true, true
+	case !arrived && untrusted:
+		unsent = true
 	case tooLarge != nil:
 		what, retryable = fmt.Sprintf("the response is larger than the limit of %d bytes", tooLarge.Limit), false
 		if err = errors.New("it was not read to its end"); r.Hints.ReadOnly {

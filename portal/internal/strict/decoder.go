@@ -86,6 +86,9 @@ func (d *Decoder) each(n *jsontree.Node, visit func(i int, child *jsontree.Node)
 
 func (d *Decoder) value(n *jsontree.Node, v reflect.Value) {
 	if _, isRaw := v.Addr().Interface().(*json.RawMessage); n.Kind == jsontree.Null && !isRaw {
+		if n.Text == "" && v.Type() == reflect.TypeFor[*access.Approval]() { // It looks like a rule, and would be none.
+			d.failf(n, "has no value; write {} to have every call wait for approval, or remove the key")
+		}
 		return
 	}
 	switch target := v.Addr().Interface().(type) {

@@ -124,14 +124,14 @@ func TestQueriesFindWhatAScanWouldWhateverTheOrderOfWrites(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 2))
 		// Some values are common, and some are rare.
 		pick := func(prefix string) string { return fmt.Sprint(prefix, random.IntN(1<<random.IntN(10))) }
-		outcome := func() payloadlog.Outcome { return payloadlog.Outcomes()[random.IntN(1+random.IntN(10))] }
+		outcome := func() payloadlog.Outcome { return payloadlog.Outcomes()[random.IntN(1+random.IntN(len(payloadlog.Outcomes())))] }
 		s, model, appended := d.store(), memory.New(), 0
 		add := func(n int, second func(i int) int) (batch []payloadlog.Record) {
 			for i := range n {
 				appended++
 				batch = append(batch, payloadlog.Record{
 					Tenant: []string{"globex", "acme"}[min(1, appended%20)], ExecutionID: fmt.Sprint(appended), Time: time.Unix(int64(second(i)), 0),
-					Client: pick("c"), Tool: pick("t"), ToolID: pick("id"), PublisherID: pick("p"), Outcome: outcome(), CorrelationID: pick("r"),
+					Client: pick("c"), Tool: pick("t"), ToolID: pick("id"), PublisherID: pick("p"), Outcome: outcome(), CorrelationID: pick("r"), ApprovalID: pick("a"),
 				})
 			}
 			require.NoError(t, s.Append(t.Context(), batch))
@@ -149,10 +149,11 @@ func TestQueriesFindWhatAScanWouldWhateverTheOrderOfWrites(t *testing.T) {
 						func() { q.Tool = pick("id") },
 						func() { q.Outcome = outcome() },
 						func() { q.CorrelationID = pick("r") },
+						func() { q.ApprovalID = pick("a") },
 						func() { q.PublisherIDs = []string{pick("p"), pick("p"), pick("p")} },
 						func() { q.Since = time.Unix(random.Int64N(8000), 0) },
 						func() { q.Until = time.Unix(random.Int64N(8000), 0) },
-					}[random.IntN(8)]()
+					}[random.IntN(9)]()
 				}
 				q.Limit = 1 + random.IntN(60)
 				more = append(more, q)
