@@ -3,13 +3,11 @@ package mcpgov
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
-	"os"
 	"slices"
 	"strings"
 	"time"
@@ -18,13 +16,13 @@ import (
 	"go.opentelemetry.io/otel/trace"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/secrets"
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/accounts"
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
-	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/oversight"
@@ -53,6 +51,10 @@ type Options struct {
 	// Secrets returns the value of a secret that an auth profile names. It is
 	// asked on every call, so rotation needs no restart, and a slow source wants
 	// a cache. The default is [EnvSecrets].
+	//
+	// A secret that an admin has stored is used only if this returns [ErrSecretNotSet],
+	// fs.ErrNotExist or an empty value. A [SecretError] is shown to the caller. It is also
+	// asked with no caller in ctx, to warn of secrets that are not set.
 	Secrets func(ctx context.Context, tenant, name string) (string, error)
 	// Cipher encrypts what is kept in Store and must not be read there; package masterkey
 	// has one. With none, no secret can be stored and no user's account connected.
@@ -134,6 +136,7 @@ type Gateway struct {
 	audit         payloadlog.Store
 	logger        *slog.Logger
 	redactor      payloadlog.Redactor
+	secrets       secrets.Source
 	catalog       *catalog.Catalog
 	pipeline      *serve.Pipeline
 	telemetry     *telemetry.Telemetry
@@ -169,7 +172,9 @@ func New(opts Options) (*Gateway, error) {
 	observer := telemetry.New(opts.TracerProvider, opts.MeterProvider)
 	sources := kinds.New()
 	state, _ := opts.Store.(store.State)
+	secretSource := secrets.Source{Host: hostSecrets(opts.Secrets), State: state, Cipher: opts.Cipher}
 	g := &Gateway{
+		secrets:    secretSource,
 		telemetry:  observer,
 		store:      opts.Store,
 		audit:      opts.Audit,
@@ -189,7 +194,7 @@ func New(opts Options) (*Gateway, error) {
 				Guard:            newGuard(opts),
 				Resolver:         opts.Resolver,
 				Sending:          observer.Sending,
-				Secrets:          opts.Secrets,
+				Secrets:          secretSource.Value,
 				MaxResponseBytes: cmp.Or(opts.MaxResponseBytes, defaultMaxResponseBytes),
 				Redactor:         redactor,
 			}),
@@ -276,18 +281,4 @@ func (g *Gateway) Close(ctx context.Context) error {
 	g.stopPruning()
 	defer g.stopObserving()
 	return g.pipeline.Close(ctx)
-}
-
-// EnvSecrets reads the secret "crm-token" of tenant "acme" from the environment
-// variable MCPGOV_SECRET_ACME__CRM_TOKEN. No tenant can name another's variable.
-func EnvSecrets(_ context.Context, tenant, name string) (string, error) {
-	if names.Slug(tenant) != nil || names.Slug(name) != nil {
-		return "", errors.New("the name of the tenant or of the secret is not valid")
-	}
-	variable := "MCPGOV_SECRET_" + strings.ToUpper(strings.ReplaceAll(tenant+"__"+name, "-", "_"))
-	value, ok := os.LookupEnv(variable)
-	if !ok {
-		return "", fmt.Errorf("%s is not set", variable)
-	}
-	return value, nil
 }

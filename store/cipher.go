@@ -12,3 +12,10 @@ type Cipher interface {
 	// Decrypt fails if the key or the associated data is another, or the ciphertext was changed.
 	Decrypt(ctx context.Context, ciphertext, associatedData []byte) ([]byte, error)
 }
+
+// A RotatingCipher can tell what needs no re-encryption, which spares those writes.
+type RotatingCipher interface {
+	Cipher
+	// IsCurrent reports whether a ciphertext, which decrypts, was made with the key that Encrypt uses.
+	IsCurrent(ciphertext []byte) bool
+}

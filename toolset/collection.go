@@ -32,7 +32,20 @@ func (c Collection[T]) spec() txn.Spec[T] { return txn.Of(c) }
 
 // Get returns the named object, or problem.ErrNotFound.
 func (c Collection[T]) Get(ctx context.Context, name string) (T, error) {
-	return txn.Read(ctx, c.scope, access.Viewer, func(tx *txn.Tx) (T, error) { return c.spec().Read(tx, name) })
+	v, err := txn.Read(ctx, c.scope, access.Viewer, func(tx *txn.Tx) (T, error) { return c.spec().Read(tx, name) })
+	return c.inspected(ctx, v)[0], err
+}
+
+// inspected completes the warnings of values that have been read.
+func (c Collection[T]) inspected(ctx context.Context, values ...T) []T {
+	if inspect := c.spec().Inspect; inspect != nil {
+		pointers := make([]*T, len(values))
+		for i := range values {
+			pointers[i] = &values[i]
+		}
+		inspect(ctx, c.scope, pointers...)
+	}
+	return values
 }
 
 // List returns a page of objects in name order, and the cursor of the next page,
@@ -77,5 +90,6 @@ func (c Collection[T]) Verify(ctx context.Context, name string) error {
 }
 
 func (c Collection[T]) save(ctx context.Context, name string, v T, mode txn.Mode) (T, error) {
-	return txn.Write(ctx, c.scope, c.spec().Role(), func(tx *txn.Tx) (T, error) { return c.spec().Save(tx, name, v, mode) })
+	saved, err := txn.Write(ctx, c.scope, c.spec().Role(), func(tx *txn.Tx) (T, error) { return c.spec().Save(tx, name, v, mode) })
+	return c.inspected(ctx, saved)[0], err
 }

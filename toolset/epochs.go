@@ -16,6 +16,7 @@ import (
 func epochs() txn.Table[map[string]string] { return txn.Table[map[string]string]{Kind: txn.Epochs} }
 
 func prepareAuthProfile(tx *txn.Tx, d *txn.Draft[mapping.AuthProfile]) error {
+	d.Value.Warnings = nil
 	if d.Value.Type == mapping.AuthorizationCode {
 		d.Problems.Add("type", tx.RequireState("users' tokens are kept"))
 	}

@@ -35,7 +35,7 @@ func (c Collection[T]) Find(ctx context.Context, q Query) (items []T, next strin
 		items, next, err = c.spec().List(tx, txn.WordsOf(q.Search), store.Page{After: q.After, Limit: q.Limit})
 		return err
 	})
-	return items, next, err
+	return c.inspected(ctx, items...), next, err
 }
 
 // Find is [Keys.List] for the keys that have every word of the search in their name

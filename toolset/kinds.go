@@ -62,6 +62,7 @@ func toolsets() txn.Spec[Toolset] {
 			t.Warnings, err = warningsOf(tx, o)
 			return err
 		},
+		Inspect: inspectToolsets,
 		Release: func(tx *txn.Tx, o txn.Object[Toolset]) error { return toolrows.Sync(tx, "", asPublisher(o)) },
 	}
 }
@@ -117,6 +118,7 @@ func authProfiles() txn.Spec[mapping.AuthProfile] {
 		Unknown:  func(p *mapping.AuthProfile) *string { return &p.Unknown },
 		Validate: mapping.AuthProfile.Validate,
 		Refs:     func(p *mapping.AuthProfile) []txn.Ref { return txn.Each(txn.Target, "targets", p.Targets) },
+		Inspect:  inspectProfiles,
 		Prepare:  prepareAuthProfile,
 		Release:  func(tx *txn.Tx, o txn.Object[mapping.AuthProfile]) error { return epochs().Delete(tx, o.ID) },
 	}

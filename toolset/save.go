@@ -23,22 +23,24 @@ func (a *Admin) Check(ctx context.Context, name string, draft Toolset) (warnings
 	if name == "" {
 		name, mode = draft.Name, txn.MustCreate
 	}
+	var saved Toolset
 	err = a.scope().Plan(ctx, access.Publisher, func(tx *txn.Tx) error {
 		d, err := toolsets().Draft(tx, name, draft, mode)
 		if err != nil {
 			return err
 		}
 		if len(d.Problems) > 0 {
-			warnings, err = overlaps(tx, d.Object)
+			saved.Warnings, err = overlaps(tx, d.Object)
 			return cmp.Or(err, d.Problems.Err())
 		}
 		if err := toolsets().Commit(tx, d); err != nil {
 			return err
 		}
-		warnings, err = warningsOf(tx, d.Object)
+		saved, err = toolsets().Read(tx, d.Name)
 		return err
 	})
-	return warnings, err
+	inspectToolsets(ctx, a.scope(), &saved)
+	return saved.Warnings, err
 }
 
 // prepareToolset brings a draft into its stored form, and plans its registry rows.

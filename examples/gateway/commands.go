@@ -75,7 +75,7 @@ func export(ctx context.Context, args []string, env environment) error {
 
 // parseCommand reads what every command takes: -url, and one operand.
 func parseCommand(flags *flag.FlagSet, operand string, args []string, env environment) (*remote, string, error) {
-	address := flags.String("url", "", "the `URL` of the running gateway, as in http://127.0.0.1:8080")
+	address := urlFlag(flags)
 	operands, err := parse(flags, args, env)
 	if err != nil {
 		return nil, "", err
@@ -85,4 +85,8 @@ func parseCommand(flags *flag.FlagSet, operand string, args []string, env enviro
 	}
 	remote, err := newRemote(*address, env.getenv)
 	return remote, operands[0], err
+}
+
+func urlFlag(flags *flag.FlagSet) *string {
+	return flags.String("url", "", "the `URL` of the running gateway, as in http://127.0.0.1:8080")
 }

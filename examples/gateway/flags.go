@@ -17,6 +17,7 @@ const usage = `Usage:
   gateway plan   -url URL [-prune] MANIFEST
   gateway apply  -url URL [-prune] MANIFEST
   gateway export -url URL TENANT
+  gateway reencrypt -url URL
 
 With -h, each lists all of its flags.
 `

@@ -57,6 +57,8 @@ func dispatch(ctx context.Context, args []string, env environment) error {
 			return submit(ctx, args[0], args[1:], env)
 		case "export":
 			return export(ctx, args[1:], env)
+		case "reencrypt":
+			return reencrypt(ctx, args[1:], env)
 		}
 	}
 	opts, err := parseOptions(args, env)

@@ -13,6 +13,7 @@ import (
 // options are the server's flags.
 type options struct {
 	listen, db, dbSchema, guardURL string
+	secretsDir                     string
 	configs                        []string
 	demo, trace, verbose           bool
 	allowedOrigins, allowedHosts   []string
@@ -36,6 +37,7 @@ func (o *options) flags() *flag.FlagSet {
 		o.configs = append(o.configs, file)
 		return nil
 	})
+	flags.StringVar(&o.secretsDir, "secrets-dir", "", "a `folder` of secrets, each in a file TENANT/NAME that is read when it is used")
 	flags.BoolVar(&o.demo, "demo", false, "start sample APIs on loopback, and publish them")
 	flags.BoolVar(&o.trace, "trace", false, "write OpenTelemetry spans to standard error")
 	flags.BoolVar(&o.verbose, "verbose", false, "log more, such as why a JWT was refused")
@@ -89,6 +91,8 @@ func parseOptions(args []string, env environment) (options, error) {
 		return o, usageError("-guard-url needs an http or https URL, as in https://guard.example.com/check")
 	case given(flags, "approval-webhook") && !isWebURL(o.approvalWebhook):
 		return o, usageError("-approval-webhook needs an http or https URL, as in https://chat.example.com/hooks/approvals")
+	case given(flags, "secrets-dir") && o.secretsDir == "":
+		return o, usageError("-secrets-dir needs the name of a folder")
 	case o.guardTimeout <= 0:
 		return o, usageError("-guard-timeout must be more than zero")
 	case o.maxStaleness < 0:

@@ -42,7 +42,29 @@ func newRemote(address string, getenv func(string) string) (*remote, error) {
 	return &remote{base, token}, nil
 }
 
-// do sends a request to one of a tenant's routes, and returns the body of the answer.
+// tenants returns the names of all tenants.
+func (r *remote) tenants(ctx context.Context) (names []string, _ error) {
+	for query := (url.Values{}); ; {
+		answer, err := r.do(ctx, http.MethodGet, "", "", query, nil)
+		if err != nil {
+			return nil, err
+		}
+		var page struct {
+			Items []string `json:"items"`
+			Next  string   `json:"next"`
+		}
+		if json.Unmarshal(answer, &page) != nil || page.Items == nil {
+			return nil, errNotAGateway
+		}
+		if names = append(names, page.Items...); page.Next == "" {
+			return names, nil
+		}
+		query.Set("after", page.Next)
+	}
+}
+
+// do sends a request to one of a tenant's routes, or with neither to the list of tenants,
+// and returns the body of the answer.
 func (r *remote) do(ctx context.Context, method, tenant, route string, query url.Values, body []byte) ([]byte, error) {
 	address := r.base.JoinPath(portalPath, "api/v1/tenants", url.PathEscape(tenant), route)
 	address.RawQuery = query.Encode()

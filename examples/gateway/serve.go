@@ -24,6 +24,14 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	if err != nil {
 		return err
 	}
+	masterKeys, err := readMasterKeys(env.getenv)
+	if err != nil {
+		return err
+	}
+	secrets, err := newSecretSource(opts.secretsDir)
+	if err != nil {
+		return err
+	}
 	configs, err := loadDocuments(opts.configs...)
 	if err != nil {
 		return err
@@ -48,8 +56,11 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, closeStore()) }()
+	cipher, err := masterKeys.cipher(opts.db, logger)
+	if err != nil {
+		return err
+	}
 
-	secrets := mcpgov.EnvSecrets
 	var samples *demo.Samples
 	if opts.demo {
 		if samples, err = demo.Start(); err != nil {
@@ -83,6 +94,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	gateway, err := mcpgov.New(telemetry.instrument(mcpgov.Options{
 		Store:              st,
 		Secrets:            secrets,
+		Cipher:             cipher,
 		Logger:             logger,
 		Interceptors:       interceptors,
 		InterceptorTimeout: opts.guardTimeout,

@@ -25,7 +25,7 @@ func (c *call) limit(ctx context.Context, a *answer) (*answer, *failure) {
 		return a, nil
 	}
 	meter := cut.NewMeter(c.Tokenizer, tokens)
-	if failed := c.reserveMore(ctx, holdingCopies*size+meter.WorkBytes(size)); failed != nil {
+	if failed := c.reserveMore(ctx, c.holdingBytes(size)+meter.WorkBytes(size)); failed != nil {
 		return nil, failed
 	}
 	if meter.Fits(whole.Structured) && meter.Fits(readableText(whole)) {

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/sealed"
 	"github.com/mcpgov/mcpgov/internal/serve/held"
 	"github.com/mcpgov/mcpgov/internal/shape/cut"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -53,13 +54,21 @@ func (c *call) owner() held.Owner {
 	return held.Owner{Tenant: c.view.Caller.Tenant, ClientID: c.view.ClientID(), Caller: c.view.Identity()}
 }
 
+// holdingBytes is the memory that it takes to hold a result, or to load one.
+func (c *call) holdingBytes(size int64) int64 {
+	if c.Cipher != nil {
+		return (holdingCopies + 1) * size
+	}
+	return holdingCopies * size
+}
+
 func (c *call) hold(ctx context.Context, h heldResult) error {
 	if c.State == nil {
 		return errors.New("the store does not implement store.State")
 	}
 	ctx, cancel := context.WithTimeout(ctx, holdTimeout)
 	defer cancel()
-	return held.Put(ctx, c.State, c.owner(), c.ids.Execution, slices.Concat(appendJSON(nil, h), []byte("\n"), h.results))
+	return held.Put(ctx, c.State, c.Cipher, c.owner(), c.ids.Execution, slices.Concat(appendJSON(nil, h), []byte("\n"), h.results))
 }
 
 // readArguments are those of read_result.
@@ -124,10 +133,10 @@ func (c *call) load(ctx context.Context, id string) (h heldResult, _ *failure) {
 	label, err := held.Find(ctx, c.State, c.owner(), id)
 	var value []byte
 	if err == nil {
-		if failed := c.reserveMore(ctx, holdingCopies*label.Size); failed != nil {
+		if failed := c.reserveMore(ctx, c.holdingBytes(label.Size)); failed != nil {
 			return h, failed
 		}
-		value, err = held.Load(ctx, c.State, c.owner(), id)
+		value, err = held.Load(ctx, c.State, c.Cipher, c.owner(), id, label)
 	}
 	if err == nil {
 		value, h.results, _ = bytes.Cut(value, []byte("\n"))
@@ -136,6 +145,8 @@ func (c *call) load(ctx context.Context, id string) (h heldResult, _ *failure) {
 	switch {
 	case errors.Is(err, store.ErrNotFound):
 		return h, gone
+	case sealed.IsUnreadable(err):
+		return h, &failure{outcome: payloadlog.OutcomeFailed, reason: "the result is held, but " + err.Error(), Message: "The result is held, but the gateway cannot decrypt it."}
 	case err != nil:
 		return h, &failure{outcome: payloadlog.OutcomeFailed, reason: err.Error(), Message: "The result could not be read.", Retryable: true}
 	}

@@ -109,6 +109,7 @@ func reconcile(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Ma
 	if err != nil {
 		return nil, err
 	}
+	result.Warnings = append(result.Warnings, prepared.secretWarnings(ctx)...)
 	return &result, nil
 }
 

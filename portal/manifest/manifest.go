@@ -46,7 +46,8 @@ func (r *run) sections() []section {
 		},
 		objects[mapping.AuthProfile, AuthProfile]{
 			key: "authProfiles", collection: r.admin.AuthProfiles(), stated: &r.AuthProfiles, stage: 1,
-			open: func(p *AuthProfile) (*mapping.AuthProfile, string) { return &p.AuthProfile, p.RenamedFrom },
+			open:  func(p *AuthProfile) (*mapping.AuthProfile, string) { return &p.AuthProfile, p.RenamedFrom },
+			strip: func(p *mapping.AuthProfile) { p.Warnings = nil },
 		},
 		objects[access.Policy, Policy]{
 			key: "policies", collection: r.admin.Policies(), stated: &r.Policies,

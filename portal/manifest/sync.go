@@ -97,6 +97,9 @@ func (s *syncer) sync(ctx context.Context) (results []*Result, err error) {
 		})
 		if err == nil {
 			s.warn(results)
+			for i, r := range s.prepared {
+				results[i].Warnings = append(results[i].Warnings, r.secretWarnings(ctx)...)
+			}
 			return results, nil
 		}
 		if !errors.Is(err, errAgain) && !s.holdBack(ctx, refused) {

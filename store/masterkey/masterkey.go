@@ -1,10 +1,11 @@
-// Package masterkey is a store.Cipher whose keys are derived from a master key.
+// Package masterkey is a [store.Cipher] whose keys are derived from a master key.
 //
 // It encrypts with XAES-256-GCM, by way of Tink. A ciphertext begins with a number that
 // stands for its key, so several keys can be in use while one replaces another.
 package masterkey
 
 import (
+	"bytes"
 	"context"
 	"crypto/hkdf"
 	"crypto/rand"
@@ -21,6 +22,8 @@ import (
 	"github.com/tink-crypto/tink-go/v2/keyset"
 	"github.com/tink-crypto/tink-go/v2/secretdata"
 	"github.com/tink-crypto/tink-go/v2/tink"
+
+	"github.com/mcpgov/mcpgov/store"
 )
 
 // MinLength is the fewest characters in a master key.
@@ -35,7 +38,13 @@ const (
 )
 
 // A Cipher encrypts with one master key, and decrypts with any of several.
-type Cipher struct{ aead tink.AEAD }
+type Cipher struct {
+	aead tink.AEAD
+	// current begins each ciphertext of the key that encrypts.
+	current []byte
+}
+
+var _ store.RotatingCipher = (*Cipher)(nil)
 
 // Generate returns a new master key.
 func Generate() string {
@@ -51,13 +60,18 @@ func Generate() string {
 func New(key string, others ...string) (*Cipher, error) {
 	keys := keyset.NewManager()
 	masters := append([]string{key}, others...)
+	var current []byte
 	for i, master := range masters {
 		if slices.Contains(masters[:i], master) {
 			continue
 		}
-		id, err := add(keys, master)
+		derived, err := derive(master)
+		var id uint32
+		if err == nil {
+			id, err = keys.AddKey(derived)
+		}
 		if err == nil && i == 0 {
-			err = keys.SetPrimary(id)
+			current, err = derived.OutputPrefix(), keys.SetPrimary(id)
 		}
 		if err != nil {
 			return nil, fmt.Errorf("masterkey: %w", err)
@@ -71,28 +85,24 @@ func New(key string, others ...string) (*Cipher, error) {
 	if err != nil {
 		return nil, fmt.Errorf("masterkey: %w", err)
 	}
-	return &Cipher{primitive}, nil
+	return &Cipher{primitive, current}, nil
 }
 
-// add derives a key and its ID from a master key.
-func add(keys *keyset.Manager, master string) (id uint32, _ error) {
+// derive returns the key, with its ID, that a master key stands for.
+func derive(master string) (*xaesgcm.Key, error) {
 	if n := utf8.RuneCountInString(master); n < MinLength {
-		return 0, fmt.Errorf("a key has %d characters, and needs at least %d", n, MinLength)
+		return nil, fmt.Errorf("a key has %d characters, and needs at least %d", n, MinLength)
 	}
 	derived, err := hkdf.Key(sha256.New, []byte(master), nil, purpose, keySize+idSize)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	parameters, err := xaesgcm.NewParameters(xaesgcm.VariantTink, saltSize)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	material := secretdata.NewBytesFromData(derived[:keySize], insecuresecretdataaccess.Token{})
-	key, err := xaesgcm.NewKey(material, binary.BigEndian.Uint32(derived[keySize:]), parameters)
-	if err != nil {
-		return 0, err
-	}
-	return keys.AddKey(key)
+	return xaesgcm.NewKey(material, binary.BigEndian.Uint32(derived[keySize:]), parameters)
 }
 
 // Encrypt encrypts with the first key.
@@ -104,3 +114,6 @@ func (c *Cipher) Encrypt(_ context.Context, plaintext, associatedData []byte) ([
 func (c *Cipher) Decrypt(_ context.Context, ciphertext, associatedData []byte) ([]byte, error) {
 	return c.aead.Decrypt(ciphertext, associatedData)
 }
+
+// IsCurrent reports whether a ciphertext is the first key's.
+func (c *Cipher) IsCurrent(ciphertext []byte) bool { return bytes.HasPrefix(ciphertext, c.current) }

@@ -67,6 +67,8 @@ type AuthProfile struct {
 	// Like an actor's grants these are plain names, which need not exist yet.
 	Publishers []string `json:"publishers,omitempty"`
 
+	// Warnings are set by reads, and ignored in what is saved. They are about secrets that are not set.
+	Warnings []Warning `json:"warnings,omitempty"`
 	// Unknown is set by reads, and names any stored content that this version does
 	// not know. Such content denies what it governs, and saving keeps it.
 	Unknown string `json:"unknown,omitempty"`

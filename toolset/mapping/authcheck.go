@@ -1,10 +1,8 @@
 package mapping
 
 import (
-	"errors"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -34,7 +32,7 @@ func (p AuthProfile) Validate() error {
 		problems.Add("type", err)
 	}
 	if public := p.Type == AuthorizationCode && p.Secret == ""; !public && p.Type != MutualTLS && p.Type != SOAPHeaders {
-		problems.Add("secret", validSecretName(p.Secret))
+		problems.Add("secret", names.Secret(p.Secret))
 	}
 	p.checkHeaders(&problems)
 	problems.Add("tls", p.TLS.validate())
@@ -97,7 +95,7 @@ func (p AuthProfile) checkType(problems *problem.List) {
 		need("soapHeaders", len(p.SOAPHeaders) > 0, "name at least one header and the secret that fills it")
 		for _, path := range slices.Sorted(maps.Keys(p.SOAPHeaders)) {
 			need("soapHeaders."+path, !slices.Contains(strings.Split(path, "."), ""), "must be a header's name, or a path such as Login.password")
-			problems.Add("soapHeaders."+path, validSecretName(p.SOAPHeaders[path]))
+			problems.Add("soapHeaders."+path, names.Secret(p.SOAPHeaders[path]))
 		}
 	}
 }
@@ -145,7 +143,7 @@ func (p AuthProfile) checkHeaders(problems *problem.List) {
 		case lower != "authorization" && names.ReservedHeader(name), names.MethodOverride(name), lower == "soapaction", strings.HasPrefix(lower, "mcp-"):
 			problems.Addf(path, "belongs to HTTP or to the API's protocol, so no secret can fill it")
 		default:
-			problems.Add(path, validSecretName(p.Headers[name]))
+			problems.Add(path, names.Secret(p.Headers[name]))
 		}
 		filled[lower] = true
 	}
@@ -154,21 +152,11 @@ func (p AuthProfile) checkHeaders(problems *problem.List) {
 func (t TLS) validate() error {
 	var problems problem.List
 	if t.Certificate != "" || t.Key != "" {
-		problems.Add("certificate", validSecretName(t.Certificate))
-		problems.Add("key", validSecretName(t.Key))
+		problems.Add("certificate", names.Secret(t.Certificate))
+		problems.Add("key", names.Secret(t.Key))
 	}
 	if t.CA != "" {
-		problems.Add("ca", validSecretName(t.CA))
+		problems.Add("ca", names.Secret(t.CA))
 	}
 	return problems.Err()
-}
-
-var randomRun = regexp.MustCompile(`[0-9a-f]{24}|[0-9a-f]{8}(-[0-9a-f]{4}){3}`)
-
-// validSecretName never repeats the name: what people put there by mistake is the secret itself.
-func validSecretName(name string) error {
-	if names.Slug(name) != nil || randomRun.MatchString(name) {
-		return errors.New("must be the name of a secret and not its value: lower-case words joined by hyphens, as in crm-token")
-	}
-	return nil
 }

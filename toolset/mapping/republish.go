@@ -27,7 +27,7 @@ type Rename struct {
 }
 
 // A Warning is something about a mapping's field rules that wants an admin's
-// attention, but does not stop the mapping from being saved.
+// attention, but does not stop the mapping from being saved. An auth profile has them too.
 type Warning struct {
 	Kind WarningKind `json:"kind"`
 	// Endpoint is empty if the warning is about [Mapping.Hide].

@@ -16,6 +16,11 @@ var ErrUnreadable = errors.New("it cannot be decrypted; the key may not be the o
 // ErrNoCipher is for a gateway that has none.
 var ErrNoCipher = errors.New("the gateway has no cipher to encrypt with")
 
+// IsUnreadable reports whether an error of [Open] is either of those.
+func IsUnreadable(err error) bool {
+	return errors.Is(err, ErrUnreadable) || errors.Is(err, ErrNoCipher)
+}
+
 // Seal returns the value to store at a key.
 func Seal(ctx context.Context, cipher store.Cipher, tenant, key string, value []byte) ([]byte, error) {
 	if cipher == nil {

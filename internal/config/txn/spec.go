@@ -1,6 +1,7 @@
 package txn
 
 import (
+	"context"
 	"errors"
 	"fmt"
 
@@ -25,6 +26,8 @@ type Spec[T any] struct {
 	Prepare func(*Tx, *Draft[T]) error
 	// Present adds to a value what is derived and not stored, and Warn its warnings, which cost more.
 	Present, Warn func(tx *Tx, stored Object[T], value *T) error
+	// Inspect adds the warnings that take more than the configuration, once the transaction is over.
+	Inspect func(context.Context, Scope, ...*T)
 	// Release removes or deactivates what belongs to a deleted object.
 	Release func(*Tx, Object[T]) error
 }

@@ -8,6 +8,7 @@ import (
 	"context"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/config/secrets"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -28,6 +29,8 @@ type Scope struct {
 	Conditions access.Engine
 	// Redactor says what the history must not hold.
 	Redactor payloadlog.Redactor
+	// Secrets has the values that auth profiles name.
+	Secrets secrets.Source
 
 	joined *Tx
 }

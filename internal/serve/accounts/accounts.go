@@ -164,6 +164,9 @@ type record struct {
 	Grant       []byte    `json:"grant"`
 }
 
+// Tokens returns where the grants are, for a change of key. Whatever else is sealed soon expires.
+func Tokens() sealed.Place { return sealed.Place{Prefix: connectionPrefix, Member: "grant"} }
+
 func (r record) present(t terms) account.Connection {
 	return account.Connection{ID: t.id, Parties: t.names, Scopes: r.Scopes, ConnectedAt: r.ConnectedAt, RefreshedAt: r.RefreshedAt}
 }

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/config/sealed"
 	"github.com/mcpgov/mcpgov/store"
 )
 
@@ -38,6 +39,8 @@ type Label struct {
 	Size   int64  `json:"size"`
 	// Version is that of the result's entry.
 	Version store.Version `json:"version"`
+	// Sealed reports that the result is encrypted, since replicas may differ in having a cipher.
+	Sealed bool `json:"sealed,omitempty"`
 }
 
 func (o Owner) labels() string { return "held/" + o.ClientID + "/" }
@@ -45,13 +48,19 @@ func (o Owner) labels() string { return "held/" + o.ClientID + "/" }
 func resultKey(id string) string { return "result/" + id }
 
 // Put holds a result under its execution ID, and drops others if the client has too many.
-func Put(ctx context.Context, state store.State, o Owner, id string, result []byte) error {
+// It is encrypted unless the cipher is nil.
+func Put(ctx context.Context, state store.State, cipher store.Cipher, o Owner, id string, result []byte) (err error) {
+	if cipher != nil {
+		if result, err = sealed.Seal(ctx, cipher, o.Tenant, resultKey(id), result); err != nil {
+			return err
+		}
+	}
 	expires := time.Now().Add(Lifetime)
 	version, err := state.Swap(ctx, o.Tenant, resultKey(id), 0, result, expires)
 	if err != nil {
 		return err
 	}
-	label, err := json.Marshal(Label{Caller: o.Caller, Size: int64(len(result)), Version: version})
+	label, err := json.Marshal(Label{Caller: o.Caller, Size: int64(len(result)), Version: version, Sealed: cipher != nil})
 	if err == nil {
 		_, err = state.Swap(ctx, o.Tenant, o.labels()+id, 0, label, expires)
 	}
@@ -74,9 +83,12 @@ func Find(ctx context.Context, state store.State, o Owner, id string) (label Lab
 }
 
 // Load returns a result that Find has found, or [store.ErrNotFound] if it has gone since.
-func Load(ctx context.Context, state store.State, o Owner, id string) ([]byte, error) {
+func Load(ctx context.Context, state store.State, cipher store.Cipher, o Owner, id string, label Label) ([]byte, error) {
 	entry, err := state.Load(ctx, o.Tenant, resultKey(id))
-	return entry.Value, err
+	if err != nil || !label.Sealed {
+		return entry.Value, err
+	}
+	return sealed.Open(ctx, cipher, o.Tenant, resultKey(id), entry.Value)
 }
 
 // A labelled result is one of a client's.

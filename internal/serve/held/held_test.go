@@ -20,14 +20,14 @@ func TestAClientOverItsSizeLosesTheOldestOfItsHeaviestCaller(t *testing.T) {
 	quiet := held.Owner{Tenant: "acme", ClientID: "c", Caller: "quiet"}
 	busy := held.Owner{Tenant: "acme", ClientID: "c", Caller: "busy"}
 	neighbour := held.Owner{Tenant: "acme", ClientID: "c2", Caller: "busy"}
-	require.NoError(t, held.Put(ctx, st, quiet, "q", []byte("1")))
-	require.NoError(t, held.Put(ctx, st, neighbour, "n", []byte("1")))
-	require.NoError(t, held.Put(ctx, st, busy, "first", []byte("1")))
+	require.NoError(t, held.Put(ctx, st, nil, quiet, "q", []byte("1")))
+	require.NoError(t, held.Put(ctx, st, nil, neighbour, "n", []byte("1")))
+	require.NoError(t, held.Put(ctx, st, nil, busy, "first", []byte("1")))
 
 	large := make([]byte, 10<<20)
 	var calls sync.WaitGroup
 	for i := range 15 {
-		calls.Go(func() { assert.NoError(t, held.Put(ctx, st, busy, fmt.Sprint("large-", i), large)) })
+		calls.Go(func() { assert.NoError(t, held.Put(ctx, st, nil, busy, fmt.Sprint("large-", i), large)) })
 	}
 	calls.Wait()
 
@@ -36,7 +36,7 @@ func TestAClientOverItsSizeLosesTheOldestOfItsHeaviestCaller(t *testing.T) {
 	assert.Len(t, results, 12, "that many fit in 128 MiB")
 	for id, o := range map[string]held.Owner{"q": quiet, "n": neighbour, "first": busy} {
 		_, unlabelled := held.Find(ctx, st, o, id)
-		_, gone := held.Load(ctx, st, o, id)
+		_, gone := held.Load(ctx, st, nil, o, id, held.Label{})
 		assert.Equal(t, id == "first", errors.Is(unlabelled, store.ErrNotFound), id)
 		assert.Equal(t, id == "first", errors.Is(gone, store.ErrNotFound), id)
 	}

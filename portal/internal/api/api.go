@@ -40,7 +40,7 @@ type server struct {
 func routes() []route {
 	return slices.Concat(
 		descriptionRoutes(), manifestRoutes(), catalogRoutes(), mappingRoutes(),
-		toolsetRoutes(), registryRoutes(), keyRoutes(), explainRoutes(), oversightRoutes(), approvalRoutes(), recordRoutes(),
+		toolsetRoutes(), registryRoutes(), keyRoutes(), secretRoutes(), explainRoutes(), oversightRoutes(), approvalRoutes(), recordRoutes(),
 	)
 }
 

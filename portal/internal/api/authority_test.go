@@ -97,6 +97,12 @@ func attempts() []attempt {
 		{"DELETE clients/helpdesk/keys/$KEY", "", admins},
 		{"POST clients/helpdesk/keys/$KEY/revoke", "", admins},
 
+		{"GET secrets", "", admins},
+		{"GET secrets/spare", "", admins},
+		{"PUT secrets/fresh", `{"value": "value-of-the-secret"}`, admins},
+		{"DELETE secrets/spare", "", admins},
+		{"POST reencrypt", "", admins},
+
 		{"POST view-as", `{"client": "helpdesk", "roles": ["agent"]}`, append(publishers, security)},
 		{"POST dry-run", `{"client": "helpdesk", "tool": "support-getCustomer", "arguments": {"id": "7"}}`, managers},
 

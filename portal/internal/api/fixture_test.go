@@ -20,6 +20,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/access/celrule"
+	"github.com/mcpgov/mcpgov/store/masterkey"
 	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -110,11 +111,12 @@ func newFixture(t *testing.T) *fixture {
 
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
 	f.gateway = must(mcpgov.New(mcpgov.Options{
-		Store: memory.New(), Logger: logger, Conditions: celrule.New(),
+		Store: memory.New(), Logger: logger, Conditions: celrule.New(), Cipher: must(masterkey.New(masterkey.Generate())),
 		Secrets: func(context.Context, string, string) (string, error) { return "value-of-the-secret", nil },
 	}))
 	t.Cleanup(func() { require.NoError(t, f.gateway.Close(context.Background())) })
 	f.populate(backend.URL)
+	must(f.gateway.Admin(operator.actor(), "acme").Secrets().Set(t.Context(), "spare", "value-of-the-secret"))
 
 	mux := http.NewServeMux()
 	mux.Handle("/admin/", must(portal.New(portal.Options{Gateway: f.gateway, Logger: logger, Actor: func(r *http.Request) (access.Actor, error) {

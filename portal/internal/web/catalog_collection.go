@@ -16,6 +16,8 @@ type collection[T any] struct {
 	cells func(T) []string
 	// settings are the form's controls besides the name.
 	settings func(*visit, *T) ([]setting, error)
+	// warnings, if set, are shown above the form of a stored object.
+	warnings func(*visit, T) []secretWarning
 }
 
 type collectionWords struct {
@@ -75,6 +77,10 @@ func (c collection[T]) edit(v *visit) (err error) {
 			return err
 		}
 	}
+	var warnings []secretWarning
+	if c.warnings != nil {
+		warnings = c.warnings(v, object)
+	}
 	name, version := txn.Of(objects).Identity(&object)
 	settings, err := c.settings(v, &object)
 	if err != nil {
@@ -90,8 +96,9 @@ func (c collection[T]) edit(v *visit) (err error) {
 		catalogForm
 		collectionWords
 		Settings []setting
+		Warnings []secretWarning
 		UsedBy   string
-	}{f, c.collectionWords, settings, usedByLink(f.Tenant, toolset.Kind(txn.Of(objects).Kind), f.Name)})
+	}{f, c.collectionWords, settings, warnings, usedByLink(f.Tenant, toolset.Kind(txn.Of(objects).Kind), f.Name)})
 }
 
 // submit saves or deletes an object as its form asks, if one was submitted, and reports

@@ -45,6 +45,7 @@ func authProfileCollection() collection[mapping.AuthProfile] {
 			return []string{authTypeLabel(p.Type), someOf(p.Targets), cmp.Or(someOf(p.Publishers), "Any")}
 		},
 		settings: authProfileSettings,
+		warnings: (*visit).secretWarnings,
 	}
 }
 
@@ -76,7 +77,7 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 	return []setting{
 		offering(textSetting("type", "Type", &p.Type), mapping.AuthTypes(), authTypeLabel).hint("How the credential is presented."),
 		only(textSetting("username", "User name", &p.Username), mapping.Basic, mapping.WSSecurity),
-		only(textSetting("secret", "Name of the secret", &p.Secret).example("crm-token").hint("Its name in the gateway's secret source, not its value."),
+		only(textSetting("secret", "Name of the secret", &p.Secret).example("crm-token").hint("Its name under Secrets or in the gateway's own source, not its value."),
 			mapping.Bearer, mapping.Basic, mapping.APIKey, mapping.OAuth2, mapping.TokenExchange, mapping.WSSecurity),
 		only(textSetting("header", "In the header", &p.Header).example("X-API-Key").hint("Fill one of header, query parameter and cookie."), mapping.APIKey),
 		only(textSetting("query", "In the query parameter", &p.Query), mapping.APIKey),

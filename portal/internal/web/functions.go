@@ -23,9 +23,11 @@ func functions() template.FuncMap {
 		"approvalRule":  approvalRule,
 		"revealed":      revealed,
 		"revealedLines": revealedLines,
-		"when":          func(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") + " UTC" },
+		"when":          when,
 	}
 }
+
+func when(t time.Time) string { return t.UTC().Format("2006-01-02 15:04:05") + " UTC" }
 
 // link returns the address of a page, relative to the mount.
 func link(segments ...string) string {

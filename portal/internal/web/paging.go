@@ -93,6 +93,19 @@ func (v *visit) samePage(path string) string {
 // Its cursor is a tenant, a slash, and that tenant's own cursor.
 func byTenant[T any](v *visit, section string, limit int,
 	read func(a *toolset.Admin, tenant string, q toolset.Query) ([]T, string, error),
+) ([]T, paging, error) {
+	return acrossTenants(v, section, limit, func(tenant string, q toolset.Query) (rows []T, next string, err error) {
+		err = v.reading(tenant, func(a *toolset.Admin) (err error) {
+			rows, next, err = read(a, tenant, q)
+			return err
+		})
+		return rows, next, err
+	})
+}
+
+// acrossTenants is byTenant for rows that are not configuration.
+func acrossTenants[T any](v *visit, section string, limit int,
+	read func(tenant string, q toolset.Query) ([]T, string, error),
 ) (rows []T, _ paging, err error) {
 	tenants, err := v.tenants()
 	if err != nil {
@@ -105,12 +118,7 @@ func byTenant[T any](v *visit, section string, limit int,
 		}
 		// A full page looks for one more row, so that it does not lead to an empty one.
 		q := toolset.Query{Search: v.field("search"), After: either(tenant == first, after, ""), Limit: max(limit-len(rows), 1)}
-		var more []T
-		var next string
-		err := v.reading(tenant, func(a *toolset.Admin) (err error) {
-			more, next, err = read(a, tenant, q)
-			return err
-		})
+		more, next, err := read(tenant, q)
 		if err != nil {
 			return nil, paging{}, err
 		}

@@ -69,6 +69,7 @@ func (v *visit) listToolsets() (err error) {
 	if err != nil {
 		return err
 	}
+	v.inspect(list)
 	return v.render(page{Template: "toolsets", Title: "Tools Management"}, list)
 }
 

@@ -47,6 +47,7 @@ func (toolsetWords) Kind(k toolset.WarningKind) string {
 		toolset.MethodChanged:   "Method changed",
 		toolset.NoEndpoints:     "No endpoints",
 		toolset.Blocked:         "Blocked",
+		toolset.UnsetSecret:     "Secret not set",
 		toolset.TooManyTools:    "Too many tools",
 	}[k], string(k))
 }

@@ -61,6 +61,7 @@ func newSite(opts Options) *site {
 	s.routeToolsets()
 	targetCollection().route(s)
 	authProfileCollection().route(s)
+	s.routeSecrets()
 	policyCollection().route(s)
 	s.routeMappings()
 	s.routeClients()

@@ -1,0 +1,68 @@
+package secrets
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"time"
+
+	"github.com/mcpgov/mcpgov/internal/config/sealed"
+	"github.com/mcpgov/mcpgov/store"
+)
+
+// Prefix begins the key of each stored secret in the store's state. Its name follows.
+const Prefix = "secret/"
+
+// A Stored secret is sealed whole.
+type Stored struct {
+	Value string    `json:"value"`
+	SetBy string    `json:"setBy"`
+	SetAt time.Time `json:"setAt"`
+}
+
+// Load returns a stored secret, or [store.ErrNotFound].
+func (s Source) Load(ctx context.Context, tenant, name string) (Stored, error) {
+	entry, err := s.State.Load(ctx, tenant, Prefix+name)
+	if err != nil {
+		return Stored{}, err
+	}
+	return s.Open(ctx, tenant, name, entry.Value)
+}
+
+// Open undoes [Source.Seal].
+func (s Source) Open(ctx context.Context, tenant, name string, value []byte) (stored Stored, _ error) {
+	plain, err := sealed.Open(ctx, s.Cipher, tenant, Prefix+name, value)
+	if err == nil && json.Unmarshal(plain, &stored) != nil { // That error could quote the value.
+		err = sealed.ErrUnreadable
+	}
+	return stored, err
+}
+
+// Seal returns what to [Source.Write] for a secret.
+func (s Source) Seal(ctx context.Context, tenant, name string, stored Stored) ([]byte, error) {
+	plain, err := json.Marshal(stored)
+	if err != nil {
+		return nil, err
+	}
+	return sealed.Seal(ctx, s.Cipher, tenant, Prefix+name, plain)
+}
+
+// Write replaces whatever is stored under a name, or deletes it if value is nil.
+func (s Source) Write(ctx context.Context, tenant, name string, value []byte) error {
+	for {
+		old, err := s.State.Load(ctx, tenant, Prefix+name)
+		switch {
+		case err != nil && !errors.Is(err, store.ErrNotFound):
+			return err
+		case value != nil:
+			_, err = s.State.Swap(ctx, tenant, Prefix+name, old.Version, value, time.Time{})
+		case old.Version == 0:
+			return nil
+		default:
+			err = s.State.Delete(ctx, tenant, Prefix+name, old.Version)
+		}
+		if !errors.Is(err, store.ErrConflict) {
+			return err
+		}
+	}
+}
