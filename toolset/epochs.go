@@ -1,6 +1,7 @@
 package toolset
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -9,18 +10,18 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A user's connection belongs to one epoch of an auth profile and a target. Pointing
-// either elsewhere starts another, so pointing it back revives nothing.
-
-// epochs are by the ID of the profile, and then of the target. The first is not stored.
-func epochs() txn.Table[map[string]string] { return txn.Table[map[string]string]{Kind: txn.Epochs} }
+func epochs() txn.Table[map[string]txn.Epoch] {
+	return txn.Table[map[string]txn.Epoch]{Kind: txn.Epochs}
+}
 
 func prepareAuthProfile(tx *txn.Tx, d *txn.Draft[mapping.AuthProfile]) error {
 	d.Value.Warnings = nil
 	if d.Value.Type == mapping.AuthorizationCode {
 		d.Problems.Add("type", tx.RequireState("users' tokens are kept"))
 	}
-	d.Then = func() error { return startEpoch(tx, d.ID, disconnectedTargets(d.Previous.Value, d.Value)...) }
+	d.Then = func() error {
+		return startEpoch(tx, txn.Epoch{Server: txn.NewID()}, d.ID, disconnectedTargets(d.Previous.Value, d.Value)...)
+	}
 	return nil
 }
 
@@ -37,10 +38,14 @@ func disconnectedTargets(before, after mapping.AuthProfile) []string {
 	})
 }
 
-// disconnectMoved ends the connections to a target, if it has moved to another server.
+// disconnectMoved starts the epochs that a target's new URL calls for.
 func disconnectMoved(tx *txn.Tx, d *txn.Draft[mapping.Target]) error {
-	if d.Previous.ID == "" || source.Origin(d.Previous.Value.URL) == source.Origin(d.Value.URL) {
+	if d.Previous.ID == "" {
 		return nil
+	}
+	next := txn.Epoch{URL: txn.NewID()}
+	if source.Origin(d.Previous.Value.URL) != source.Origin(d.Value.URL) {
+		next.Server = txn.NewID()
 	}
 	referrers, err := tx.Referrers(d.ID, txn.AuthProfile)
 	if err != nil {
@@ -49,7 +54,7 @@ func disconnectMoved(tx *txn.Tx, d *txn.Draft[mapping.Target]) error {
 	for _, r := range referrers {
 		profile, err := authProfiles().Get(tx, r.ID)
 		if err == nil && profile.Value.Type == mapping.AuthorizationCode {
-			err = startEpoch(tx, r.ID, d.ID)
+			err = startEpoch(tx, next, r.ID, d.ID)
 		}
 		if err != nil {
 			return err
@@ -58,7 +63,8 @@ func disconnectMoved(tx *txn.Tx, d *txn.Draft[mapping.Target]) error {
 	return nil
 }
 
-func startEpoch(tx *txn.Tx, profileID string, targetIDs ...string) error {
+// startEpoch gives a profile's targets the parts of next that are set.
+func startEpoch(tx *txn.Tx, next txn.Epoch, profileID string, targetIDs ...string) error {
 	if len(targetIDs) == 0 {
 		return nil
 	}
@@ -66,11 +72,11 @@ func startEpoch(tx *txn.Tx, profileID string, targetIDs ...string) error {
 	if txn.Failed(err) {
 		return err
 	}
-	next := txn.Object[map[string]string]{ID: profileID, Value: map[string]string{}}
-	maps.Copy(next.Value, stored.Value)
+	all := map[string]txn.Epoch{}
+	maps.Copy(all, stored.Value)
 	for _, id := range targetIDs {
-		next.Value[id] = txn.NewID()
+		all[id] = txn.Epoch{Server: cmp.Or(next.Server, all[id].Server), URL: cmp.Or(next.URL, all[id].URL)}
 	}
-	_, err = epochs().Put(tx, next)
+	_, err = epochs().Put(tx, txn.Object[map[string]txn.Epoch]{ID: profileID, Value: all})
 	return err
 }

@@ -37,6 +37,7 @@ func (c *call) replaceUserToken(ctx context.Context, failed *failure) *failure {
 	c.refusedToken = c.userToken
 	_, err := c.findCredential(ctx)
 	switch next := c.failureOf(err); {
+	case failed.unsure: // Nothing must invite a second call.
 	case next == nil:
 		failed.Note, failed.Retryable = "The user's token has been renewed since.", true
 	case next.ConnectURL != "":

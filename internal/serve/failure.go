@@ -21,6 +21,8 @@ type failure struct {
 	reason  string
 	// outdated reports that the call was prepared for a tool that has changed since.
 	outdated bool
+	// unsure reports that it is not known what the service has done.
+	unsure bool
 	// unread reports that there was no room to look at the arguments, even for the record.
 	unread bool
 	// pastAllowance reports that the caller has no allowance left for a refused call.
@@ -127,7 +129,7 @@ func (c *call) failureOf(err error) *failure {
 
 // unsure amends a failure after which it is not known what was done.
 func (c *call) unsure(f *failure) *failure {
-	f.Retryable = f.Retryable && c.compiled.Route.Repeatable()
+	f.unsure, f.Retryable = true, f.Retryable && c.compiled.Route.Repeatable()
 	if !c.compiled.Hints.ReadOnly {
 		f.Message += " It may have acted on the call."
 	}

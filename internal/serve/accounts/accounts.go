@@ -109,8 +109,7 @@ func (p party) terms(tenant string, snapshot *catalog.Snapshot) (terms, bool) {
 	}
 	target := provided.Target
 	return terms{
-		party: p, provided: provided,
-		id: holderPrefix(p.ProfileID, p.Holder) + digest(p.ClientID, p.server(provided)),
+		party: p, provided: provided, id: p.connectionID(provided),
 		names: account.Parties{
 			Tenant: tenant, Holder: p.Holder, KeyName: key, Client: client,
 			Profile: provided.Profile.Name, Target: target.Name, Service: cmp.Or(target.Label, target.Name),
@@ -118,12 +117,18 @@ func (p party) terms(tenant string, snapshot *catalog.Snapshot) (terms, bool) {
 	}, true
 }
 
+func (p party) connectionID(provided catalog.Provided) string {
+	return holderPrefix(p.ProfileID, p.Holder) + digest(p.ClientID, p.server(provided))
+}
+
 // server sums up where tokens come from and go. The epoch alone would do, if
 // an earlier version of the gateway, which keeps none, could not change a target.
 func (p pairing) server(provided catalog.Provided) string {
-	a := provided.Profile
-	return digest(p.ProfileID, p.TargetID, provided.Epoch, source.Origin(provided.Target.URL), p.resource(provided),
-		a.Issuer, a.AuthURL, a.TokenURL, a.ClientID)
+	a, epoch, target := provided.Profile, provided.Epoch.Server, source.Origin(provided.Target.URL)
+	if p.MCP {
+		epoch, target = epoch+" "+provided.Epoch.URL, provided.Target.URL
+	}
+	return digest(p.ProfileID, p.TargetID, epoch, target, a.Issuer, a.AuthURL, a.TokenURL, a.ClientID, a.Resource)
 }
 
 func (p pairing) resource(provided catalog.Provided) string {

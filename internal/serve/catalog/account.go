@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -12,8 +13,7 @@ import (
 type Provided struct {
 	Profile *mapping.AuthProfile
 	Target  *mapping.Target
-	// Epoch changes whenever a change to either ends the connections between them.
-	Epoch string
+	Epoch   txn.Epoch
 	// Unknown reports that either holds content which this version does not know.
 	Unknown bool
 }

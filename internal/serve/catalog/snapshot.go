@@ -46,7 +46,7 @@ type documents struct {
 	apis        table[mapping.API]
 	targets     table[mapping.Target]
 	profiles    table[mapping.AuthProfile]
-	epochs      table[map[string]string]
+	epochs      table[map[string]txn.Epoch]
 }
 
 // A table holds the objects of a kind by ID. An object's address changes only
