@@ -39,6 +39,10 @@ func (s site) routes(opts options) (http.Handler, error) {
 	if err != nil {
 		return nil, err
 	}
+	connect, err := s.connectPages()
+	if err != nil {
+		return nil, err
+	}
 	mux := http.NewServeMux()
 	mcp := mcpgov.HandlerOptions{
 		AllowedOrigins:  opts.allowedOrigins,
@@ -52,6 +56,7 @@ func (s site) routes(opts options) (http.Handler, error) {
 	}
 	mux.Handle(mcpPath, s.gateway.Handler(mcp))
 	mux.Handle(portalPath, admin)
+	mux.Handle(connectPath, connect)
 	routeSignIn(mux, s.admins, s.logger)
 	mux.Handle("GET /{$}", http.RedirectHandler(portalPath, http.StatusSeeOther))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })

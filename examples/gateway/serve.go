@@ -95,6 +95,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		Store:              st,
 		Secrets:            secrets,
 		Cipher:             cipher,
+		ConnectURL:         base.JoinPath(connectPath).String(),
 		Logger:             logger,
 		Interceptors:       interceptors,
 		InterceptorTimeout: opts.guardTimeout,

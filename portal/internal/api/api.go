@@ -40,7 +40,8 @@ type server struct {
 func routes() []route {
 	return slices.Concat(
 		descriptionRoutes(), manifestRoutes(), catalogRoutes(), mappingRoutes(),
-		toolsetRoutes(), registryRoutes(), keyRoutes(), secretRoutes(), explainRoutes(), oversightRoutes(), approvalRoutes(), recordRoutes(),
+		toolsetRoutes(), registryRoutes(), keyRoutes(), secretRoutes(), connectionRoutes(),
+		explainRoutes(), oversightRoutes(), approvalRoutes(), recordRoutes(),
 	)
 }
 

@@ -34,6 +34,9 @@ func (a attempt) fixture(t *testing.T) *fixture {
 	if strings.Contains(a.line, "$REQUEST") {
 		f.ids = strings.NewReplacer("$REQUEST", f.holdCall())
 	}
+	if strings.Contains(a.line, "$CONNECTION") {
+		f.ids = strings.NewReplacer("$CONNECTION", f.connect("ana"))
+	}
 	return f
 }
 
@@ -102,6 +105,9 @@ func attempts() []attempt {
 		{"PUT secrets/fresh", `{"value": "value-of-the-secret"}`, admins},
 		{"DELETE secrets/spare", "", admins},
 		{"POST reencrypt", "", admins},
+
+		{"GET connections", "", admins},
+		{"DELETE connections/$CONNECTION", "", admins},
 
 		{"POST view-as", `{"client": "helpdesk", "roles": ["agent"]}`, append(publishers, security)},
 		{"POST dry-run", `{"client": "helpdesk", "tool": "support-getCustomer", "arguments": {"id": "7"}}`, managers},

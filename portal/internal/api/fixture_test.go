@@ -112,7 +112,8 @@ func newFixture(t *testing.T) *fixture {
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
 	f.gateway = must(mcpgov.New(mcpgov.Options{
 		Store: memory.New(), Logger: logger, Conditions: celrule.New(), Cipher: must(masterkey.New(masterkey.Generate())),
-		Secrets: func(context.Context, string, string) (string, error) { return "value-of-the-secret", nil },
+		ConnectURL: "https://tools.example/connect",
+		Secrets:    func(context.Context, string, string) (string, error) { return "value-of-the-secret", nil },
 	}))
 	t.Cleanup(func() { require.NoError(t, f.gateway.Close(context.Background())) })
 	f.populate(backend.URL)

@@ -53,7 +53,7 @@ func authTypeLabel(t mapping.AuthType) string {
 	return cmp.Or(map[mapping.AuthType]string{
 		mapping.Bearer: "Bearer token", mapping.Basic: "Basic", mapping.APIKey: "API key", mapping.OAuth2: "OAuth 2 client credentials",
 		mapping.MutualTLS: "Mutual TLS", mapping.WSSecurity: "WS-Security UsernameToken", mapping.SOAPHeaders: "SOAP headers",
-		mapping.TokenExchange: "OAuth 2 exchange of the caller's token",
+		mapping.TokenExchange: "OAuth 2 exchange of the caller's token", mapping.AuthorizationCode: "Each user's own account (OAuth 2)",
 	}[t], string(t))
 }
 
@@ -65,6 +65,7 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 		}
 		return s
 	}
+	oauth := []mapping.AuthType{mapping.OAuth2, mapping.TokenExchange, mapping.AuthorizationCode}
 	targets := listSetting("targets", "Targets", &p.Targets).hint("The credential is sent to no others.")
 	known, err := choicesOf(v, v.tenant(), (*toolset.Admin).Targets)
 	targets.Widget, targets.Options, targets.Suggest = "ticks", control{}.Among(known.Names).Options, known.Suggest
@@ -78,16 +79,20 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 		offering(textSetting("type", "Type", &p.Type), mapping.AuthTypes(), authTypeLabel).hint("How the credential is presented."),
 		only(textSetting("username", "User name", &p.Username), mapping.Basic, mapping.WSSecurity),
 		only(textSetting("secret", "Name of the secret", &p.Secret).example("crm-token").hint("Its name under Secrets or in the gateway's own source, not its value."),
-			mapping.Bearer, mapping.Basic, mapping.APIKey, mapping.OAuth2, mapping.TokenExchange, mapping.WSSecurity),
+			mapping.Bearer, mapping.Basic, mapping.APIKey, mapping.OAuth2, mapping.TokenExchange, mapping.AuthorizationCode, mapping.WSSecurity),
 		only(textSetting("header", "In the header", &p.Header).example("X-API-Key").hint("Fill one of header, query parameter and cookie."), mapping.APIKey),
 		only(textSetting("query", "In the query parameter", &p.Query), mapping.APIKey),
 		only(textSetting("cookie", "In the cookie", &p.Cookie), mapping.APIKey),
-		only(textSetting("tokenUrl", "Token URL", &p.TokenURL).example("https://login.example.com/oauth/token"), mapping.OAuth2, mapping.TokenExchange),
-		only(textSetting("clientId", "Client ID", &p.ClientID), mapping.OAuth2, mapping.TokenExchange),
-		only(textSetting("audience", "Audience", &p.Audience).hint("Only if the issuer needs one."), mapping.OAuth2, mapping.TokenExchange),
+		only(textSetting("authUrl", "Authorization URL", &p.AuthURL).example("https://login.example.com/oauth/authorize").
+			hint("Leave this and the token URL empty to discover both, from the issuer or from an MCP server."), mapping.AuthorizationCode),
+		only(textSetting("tokenUrl", "Token URL", &p.TokenURL).example("https://login.example.com/oauth/token"), oauth...),
+		only(textSetting("clientId", "Client ID", &p.ClientID), oauth...),
+		only(v.redirectSetting(*p), mapping.AuthorizationCode),
+		only(textSetting("issuer", "Issuer", &p.Issuer).example("https://login.example.com").hint("If set, the only authorization server that is dealt with."), mapping.AuthorizationCode),
+		only(textSetting("audience", "Audience", &p.Audience).hint("Only if the issuer needs one."), oauth...),
 		only(textSetting("resource", "Resource", &p.Resource).hint("The URI that the token is for, if the issuer needs one. For an MCP server the default is its URL."),
-			mapping.OAuth2, mapping.TokenExchange),
-		only(listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line."), mapping.OAuth2, mapping.TokenExchange),
+			oauth...),
+		only(listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line."), oauth...),
 		only(switchSetting("digest", "Send the password as a digest", &p.Digest), mapping.WSSecurity),
 		only(textRowsSetting("soapHeaders", "SOAP headers", &p.SOAPHeaders).example("Name of the secret").
 			hint("A header block or a field of one, as in Login.password, and the name of the secret that fills it."), mapping.SOAPHeaders),

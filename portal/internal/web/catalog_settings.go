@@ -14,7 +14,7 @@ import (
 // A setting ties a control to the part of an object that it edits.
 type setting struct {
 	control
-	// Widget is the control's template, "ticks" for a set of options, or "rows".
+	// Widget is the control's template, "ticks" for a set of options, "rows", or "fixed" for a value that is only shown.
 	Widget string
 	// Group is the heading of the card that the setting opens.
 	Group, Lead string
@@ -170,6 +170,9 @@ func (v *visit) fill(settings []setting) error {
 	var problems problem.List
 	for i := range settings {
 		s := &settings[i]
+		if s.Widget == "fixed" {
+			continue
+		}
 		if s.Widget == "rows" {
 			if s.Rows = nil; s.appliesTo(v.field("type")) {
 				s.Rows = v.namedValues(s, &problems)

@@ -187,6 +187,7 @@ func TestAnAuthProfileCanBecomeEveryType(t *testing.T) {
 		"secret", "s", "username", "ann", "header", "X-Key", "tokenUrl", "https://login.example.com/token", "clientId", "c", "audience", "a",
 		"scopes", "read\r\n\r\n write ", "digest", "on", "entry-name", "Login.word", "entry-value", "s", "publishers", "support, sales",
 		"tls.certificate", "cert", "tls.key", "key", "tls.ca", "ca", "resource", " urn:crm", "headers-name", "X-Plan ", "headers-value", "plan",
+		"authUrl", "https://login.example.com/authorize", "issuer", "https://login.example.com",
 	}
 	profiles := map[mapping.AuthType]mapping.AuthProfile{
 		mapping.Bearer:        {Secret: "s"},
@@ -197,6 +198,10 @@ func TestAnAuthProfileCanBecomeEveryType(t *testing.T) {
 		mapping.MutualTLS:     {},
 		mapping.WSSecurity:    {Secret: "s", Username: "ann", Digest: true},
 		mapping.SOAPHeaders:   {SOAPHeaders: map[string]string{"Login.word": "s"}},
+		mapping.AuthorizationCode: {
+			Secret: "s", AuthURL: "https://login.example.com/authorize", TokenURL: "https://login.example.com/token", Issuer: "https://login.example.com",
+			ClientID: "c", Audience: "a", Resource: "urn:crm", Scopes: []string{"read", "write"},
+		},
 	}
 	f := newFixture(t)
 	const path = "auth-profiles/acme/crm-service"

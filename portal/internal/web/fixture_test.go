@@ -19,6 +19,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/access/celrule"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/masterkey"
 	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -120,8 +121,9 @@ func newFixture(t *testing.T, configure ...func(*mcpgov.Options)) *fixture {
 	t.Cleanup(f.backend.Close)
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
 	options := mcpgov.Options{
-		Store: memory.New(), Logger: logger, Conditions: celrule.New(),
-		Secrets: func(context.Context, string, string) (string, error) { return "value-of-the-secret", nil },
+		Store: memory.New(), Logger: logger, Conditions: celrule.New(), Cipher: must(masterkey.New(masterkey.Generate())),
+		ConnectURL: "https://tools.example/connect",
+		Secrets:    func(context.Context, string, string) (string, error) { return "value-of-the-secret", nil },
 	}
 	for _, change := range configure {
 		change(&options)

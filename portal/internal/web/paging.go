@@ -78,10 +78,10 @@ func withQuery(path string, query url.Values) string {
 	return (&url.URL{Opaque: path, RawQuery: query.Encode()}).String()
 }
 
-// samePage returns the link to the page of a list that an action was taken on.
-func (v *visit) samePage(path string) string {
+// samePage returns the link to the page of a list that an action was taken on. Filters are the list's own.
+func (v *visit) samePage(path string, filters ...string) string {
 	query := url.Values{}
-	for _, name := range []string{"tenant", "search", "after"} {
+	for _, name := range append(filters, "tenant", "search", "after") {
 		if value := v.field(name); value != "" {
 			query.Set(name, value)
 		}

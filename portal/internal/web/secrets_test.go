@@ -6,12 +6,11 @@ import (
 	"testing"
 
 	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/store/masterkey"
 )
 
 // storingSecrets leaves the gateway with none but stored secrets.
 func storingSecrets(o *mcpgov.Options) {
-	o.Secrets, o.Cipher = nil, must(masterkey.New(masterkey.Generate()))
+	o.Secrets = nil
 }
 
 func TestAWarningLeadsToTheSecretsFormAndEndsThere(t *testing.T) {
@@ -48,7 +47,7 @@ func TestARefusedSecretIsNotShownAgain(t *testing.T) {
 	f.post(admin, "secrets/new", typed).want(http.StatusConflict, "erp-token").lacks("quince")
 	f.post(admin, "secrets/new", url.Values{"name": {"Medlar=="}, "value": {"quince"}}).want(http.StatusUnprocessableEntity).lacks("quince", "Medlar")
 
-	f = newFixture(t)
+	f = newFixture(t, func(o *mcpgov.Options) { o.Cipher = nil })
 	f.get(admin, "secrets/new").want(http.StatusOK, "has no cipher")
 	f.post(admin, "secrets/new", typed).want(http.StatusUnprocessableEntity, "has no cipher").lacks("quince")
 }

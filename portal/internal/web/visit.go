@@ -87,25 +87,27 @@ func withParameter(address, name, value string) string {
 type notice string
 
 const (
-	saved     notice = "saved"
-	deleted   notice = "deleted"
-	revoked   notice = "revoked"
-	offline   notice = "offline"
-	online    notice = "online"
-	lifted    notice = "lifted"
-	cleared   notice = "cleared"
-	published notice = "published"
+	saved        notice = "saved"
+	deleted      notice = "deleted"
+	revoked      notice = "revoked"
+	offline      notice = "offline"
+	online       notice = "online"
+	lifted       notice = "lifted"
+	cleared      notice = "cleared"
+	published    notice = "published"
+	disconnected notice = "disconnected"
 )
 
 var notices = map[notice]string{
-	saved:     "Saved.",
-	deleted:   "Deleted.",
-	revoked:   "The key is revoked.",
-	offline:   "The tool is offline, at every replica.",
-	online:    "The tool is back online.",
-	lifted:    "That quarantine has ended for the tool. Another still stops it.",
-	cleared:   "The row is cleared.",
-	published: "Published.",
+	saved:        "Saved.",
+	deleted:      "Deleted.",
+	revoked:      "The key is revoked.",
+	offline:      "The tool is offline, at every replica.",
+	online:       "The tool is back online.",
+	lifted:       "That quarantine has ended for the tool. Another still stops it.",
+	cleared:      "The row is cleared.",
+	published:    "Published.",
+	disconnected: "The account is disconnected.",
 }
 
 func (v *visit) parseForm() error {

@@ -63,6 +63,7 @@ func newSite(opts Options) *site {
 	authProfileCollection().route(s)
 	s.routeSecrets()
 	policyCollection().route(s)
+	s.routeConnections()
 	s.routeMappings()
 	s.routeClients()
 	s.routeKeys()
