@@ -13,9 +13,8 @@ import (
 // startHolding starts a server on which the tool of [project] waits for someone of finance.
 func startHolding(t *testing.T, args ...string) *command {
 	t.Helper()
-	env := withTokens()
-	env["MCPGOV_SECRET_ACME__CRM"] = "value-of-the-secret"
-	return start(t, env, append(args, "-db", "memory", "-config", project(t, newAPI(t, func() {})), "-config", manifestFile(t, `tenant: acme
+	t.Setenv("MCPGOV_SECRET_ACME__CRM", "value-of-the-secret")
+	return start(t, withTokens(), append(args, "-db", "memory", "-config", project(t, newAPI(t, func() {})), "-config", manifestFile(t, `tenant: acme
 authProfiles: [{name: crm, type: bearer, secret: crm, targets: [crm]}]
 policies: [{name: payments, approval: {groups: [finance]}}]
 toolsets:
@@ -26,7 +25,6 @@ toolsets:
 }
 
 func TestARuleWithGroupsIsDecidedOnlyByAnApproverInOneWhoIsNotTheCaller(t *testing.T) {
-	t.Parallel()
 	idp := newIssuer(t)
 	server := startHolding(t, "-oidc-issuer", idp.URL, "-oidc-audience", "tools", "-oidc-tenants", "acme", "-oidc-subject-claim", "email",
 		"-oidc-admin-audience", "portal", "-oidc-admin", "leads=approver@acme", "-oidc-admin", "platform=admin")

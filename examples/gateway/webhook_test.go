@@ -22,7 +22,6 @@ import (
 )
 
 func TestTheWebhookGetsEachNewRequestOnceWithALinkThatAnApproverCanFollow(t *testing.T) {
-	t.Parallel()
 	posted := make(chan string, 10)
 	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -122,7 +121,6 @@ func TestASilentWebhookGetsFewPostsAtOnceAndEveryLossIsLogged(t *testing.T) {
 }
 
 func TestACallDoesNotWaitForTheWebhookButStoppingDoes(t *testing.T) {
-	t.Parallel()
 	var posts atomic.Int64
 	answered := make(chan struct{})
 	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

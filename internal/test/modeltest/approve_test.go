@@ -185,11 +185,17 @@ func (m site) decide(r *request, approve bool) *operation {
 	return op
 }
 
-// drawDecision favours a request that waits. With none at all, it saves a policy.
+// drawDecision favours a request that waits. With none at all it saves a policy, and
+// now and then it moves the target of one that is approved.
 func (m site) drawDecision() *operation {
 	all := slices.Concat(m.requests, m.other.requests)
 	if len(all) == 0 {
 		return m.savePolicy("r", "r", demand{decider: anyApprover})
+	}
+	if approved := where(m.requests, func(r *request) bool { return r.status == approval.Approved && !r.disturbed }); len(approved) > 0 && m.oneIn(3) {
+		if target := pick(m, approved...).tool.target; target != nil {
+			return m.saveTarget(target.name, target.name, pick(m, places()...))
+		}
 	}
 	return m.decide(mostly(m, where(m.requests, func(r *request) bool { return r.status == approval.Pending }), all), !m.oneIn(4))
 }

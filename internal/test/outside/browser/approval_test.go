@@ -81,7 +81,9 @@ func TestAnAdminAsksForApprovalAndAnApproverDecidesOnAPhone(t *testing.T) {
 	assert.Equal(t, payloadlog.OutcomePending, s.call("shop-refund", fair).Outcome)
 
 	eval[bool](b, "history.back(), true")
-	b.until(`location.pathname.endsWith("/approvals")`)
+	b.see("It was sent")
+	assert.False(t, b.shows(".verdict"), "Back leads to a page that can still be submitted")
+	b.follow(".crumb")
 	b.see("Repeats a sent call")
 	b.follow(".request")
 	b.see("This would do the same thing again")
