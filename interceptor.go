@@ -13,7 +13,8 @@ import (
 
 // An Interceptor stands in every call of a tool, as HTTP middleware does in a request.
 // It is given the next step once, and returns the function that is given each call
-// which the caller may make, with valid arguments and within its rate limits.
+// which the caller may make, with valid arguments and within its rate limits. One that needs
+// approval is given to it each time it is asked, and is approved and counted as it is passed on.
 //
 // That function can refuse with [Block], pass the call to next with the same or other
 // Arguments, and return next's reply or another. If it returns an error, panics, or
@@ -46,7 +47,7 @@ type Call struct {
 // makes the [Result] from it, and adds the provenance.
 type Reply struct {
 	// Outcome may be left as it is, or set to ok or blocked. A call that was denied or
-	// quarantined stays so, whatever an interceptor returns.
+	// quarantined, or is pending, stays so, whatever an interceptor returns.
 	Outcome payloadlog.Outcome
 	// Sent reports that the call was sent, or its function run. Changing it has no effect.
 	Sent bool

@@ -156,13 +156,14 @@ func (r *Request) CheckReader(actor access.Actor) error {
 }
 
 // CheckDecider returns nil if the actor may approve or deny the request now. Otherwise
-// the error says why not, and is a [problem.ErrForbidden] or an [ErrNotPending].
+// the error says why not, and is a [problem.ErrForbidden] or an [ErrNotPending]. A call is
+// the actor's own if its subject or its key has the actor's name, in any letter case.
 func (r *Request) CheckDecider(actor access.Actor) error {
 	if err := r.CheckReader(actor); err != nil {
 		return err
 	}
 	switch {
-	case strings.EqualFold(actor.Name, r.Subject):
+	case strings.EqualFold(actor.Name, r.Subject), strings.EqualFold(actor.Name, r.KeyName):
 		return fmt.Errorf("%w: the call is %s's own, so someone else must decide", problem.ErrForbidden, actor.Name)
 	case r.Status == Void:
 		return fmt.Errorf("%w: it is void, because %s", ErrNotPending, r.VoidReason)

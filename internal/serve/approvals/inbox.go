@@ -80,7 +80,7 @@ func (b Book) all(ctx context.Context, after string, visit func(*Record) bool) e
 func (b Book) queued(ctx context.Context, after string, visit func(*Record) bool) error {
 	var ids []string
 	err := scan(ctx, b, queuePrefix, "", func(q *queue) bool {
-		for _, p := range *q {
+		for _, p := range q.Places {
 			if after == "" || p.ID < after {
 				ids = append(ids, p.ID)
 			}

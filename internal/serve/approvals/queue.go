@@ -17,6 +17,9 @@ const (
 	MaxPerCaller = 50
 )
 
+// reviewInterval is how long a full queue is believed, while the configuration stays the same.
+const reviewInterval = 10 * time.Second
+
 // A FullError refuses a request, because too many wait.
 type FullError struct {
 	Whose string
@@ -28,7 +31,12 @@ func (e *FullError) Error() string {
 }
 
 // A queue has a place for each of a client's requests that waits, and perhaps for some that no longer do.
-type queue []place
+type queue struct {
+	Places []place `json:"places"`
+	// ReviewedAt and ReviewedUnder are the time and the revision at which all were last seen to wait.
+	ReviewedAt    time.Time `json:"reviewedAt,omitzero"`
+	ReviewedUnder int64     `json:"reviewedUnder,omitzero"`
+}
 
 type place struct {
 	ID        string    `json:"id"`
@@ -37,9 +45,9 @@ type place struct {
 }
 
 // checkRoom returns a [*FullError] unless the caller may have one more place.
-func (q queue) checkRoom(caller string) error {
+func (q *queue) checkRoom(caller string) error {
 	own := 0
-	for _, p := range q {
+	for _, p := range q.Places {
 		if p.Caller == caller {
 			own++
 		}
@@ -47,41 +55,55 @@ func (q queue) checkRoom(caller string) error {
 	switch {
 	case own >= MaxPerCaller:
 		return &FullError{"caller", MaxPerCaller}
-	case len(q) >= MaxPerClient:
+	case len(q.Places) >= MaxPerClient:
 		return &FullError{"client", MaxPerClient}
 	}
 	return nil
 }
 
 // loadQueue returns a client's queue without the places that have expired, nor that of the request with the ID.
-func (b Book) loadQueue(ctx context.Context, clientID, without string) (queue, store.Version, error) {
+func (b Book) loadQueue(ctx context.Context, clientID, without string) (*queue, store.Version, error) {
 	q, version, err := load[queue](ctx, b, queuePrefix+clientID)
 	if err != nil {
 		return nil, 0, err
 	}
 	now := time.Now()
-	return slices.DeleteFunc(*q, func(p place) bool { return p.ID == without || !now.Before(p.ExpiresAt) }), version, nil
+	q.Places = slices.DeleteFunc(q.Places, func(p place) bool { return p.ID == without || !now.Before(p.ExpiresAt) })
+	return q, version, nil
 }
 
-func (b Book) saveQueue(ctx context.Context, clientID string, old store.Version, q queue) error {
+func (b Book) saveQueue(ctx context.Context, clientID string, old store.Version, q *queue) error {
 	until := time.Now()
-	for _, p := range q {
+	for _, p := range q.Places {
 		if p.ExpiresAt.After(until) {
 			until = p.ExpiresAt
 		}
 	}
-	return save(ctx, b, queuePrefix+clientID, old, &q, until.Add(time.Hour)) // The store has a clock of its own.
+	return save(ctx, b, queuePrefix+clientID, old, q, until.Add(time.Hour)) // The store has a clock of its own.
 }
 
-// queueWithRoom is loadQueue for a call that wants a place. Only if there is none does it
-// look at the requests themselves, and end those that are void.
-func (b Book) queueWithRoom(ctx context.Context, c Call, without string) (queue, store.Version, error) {
+// queueWithRoom is loadQueue for a call that wants a place. If there is none, it first reviews the queue.
+func (b Book) queueWithRoom(ctx context.Context, c Call, without string) (*queue, store.Version, error) {
 	q, version, err := b.loadQueue(ctx, c.Draft.ClientID, without)
 	if err != nil || q.checkRoom(c.Caller) == nil {
 		return q, version, err
 	}
-	var waiting queue
-	for _, p := range q {
+	if q.ReviewedUnder < c.Draft.Revision || time.Since(q.ReviewedAt) >= reviewInterval {
+		if err := b.review(ctx, q); err != nil {
+			return nil, 0, err
+		}
+		q.ReviewedAt, q.ReviewedUnder = time.Now(), c.Draft.Revision
+		if q.checkRoom(c.Caller) != nil {
+			_ = b.saveQueue(ctx, c.Draft.ClientID, version, q) // It only spares the next call the review.
+		}
+	}
+	return q, version, q.checkRoom(c.Caller)
+}
+
+// review frees the places of the requests that do not wait. Those that are void become so for good.
+func (b Book) review(ctx context.Context, q *queue) error {
+	var waiting []place
+	for _, p := range q.Places {
 		r, err := b.update(ctx, p.ID, func(r *Record) (bool, error) {
 			if r.Status != approval.Pending {
 				return false, nil
@@ -91,13 +113,14 @@ func (b Book) queueWithRoom(ctx context.Context, c Call, without string) (queue,
 		})
 		absent := errors.Is(err, store.ErrNotFound) // It is being created.
 		if err != nil && !absent {
-			return nil, 0, err
+			return err
 		}
 		if absent || r.Status == approval.Pending {
 			waiting = append(waiting, p)
 		}
 	}
-	return waiting, version, waiting.checkRoom(c.Caller)
+	q.Places = waiting
+	return nil
 }
 
 func (b Book) enqueue(ctx context.Context, c Call, r *Record) error {
@@ -106,11 +129,12 @@ func (b Book) enqueue(ctx context.Context, c Call, r *Record) error {
 		if err != nil {
 			return err
 		}
-		return b.saveQueue(ctx, r.ClientID, version, append(q, place{r.ID, c.Caller, r.ExpiresAt}))
+		q.Places = append(q.Places, place{r.ID, c.Caller, r.ExpiresAt})
+		return b.saveQueue(ctx, r.ClientID, version, q)
 	})
 }
 
-// dequeue only saves later work, so it tries once.
+// dequeue only saves a review, so it tries once.
 func (b Book) dequeue(ctx context.Context, r *Record) {
 	if q, version, err := b.loadQueue(ctx, r.ClientID, r.ID); err == nil {
 		_ = b.saveQueue(ctx, r.ClientID, version, q)

@@ -5,7 +5,9 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -52,6 +54,11 @@ func TestOnlyAnApproverOfTheRulesGroupsDecidesAndNeverTheirOwnCall(t *testing.T)
 	g.inbox = g.Approvals(approver("bo", "board"), fixture.Tenant)
 	g.approve(id)
 	g.ends(payloadlog.OutcomeOK, credit)
+
+	personal, _ := g.NewKey(clientapp.Key{Name: "Bo"})
+	g.caller = access.Caller{Tenant: fixture.Tenant, KeyID: personal.ID}
+	_, err := g.inbox.Approve(t.Context(), g.waits(credit), "")
+	require.ErrorIs(t, err, problem.ErrForbidden)
 }
 
 func TestEachRuleThatHoldsNeedsItsApproval(t *testing.T) {
@@ -177,6 +184,20 @@ func TestAClientCanHaveOnlySoManyRequestsWaiting(t *testing.T) {
 		g.Revoke()
 		g.caller = user(1000)
 		g.waits(credit) // The revoked key's requests have made room.
+	})
+}
+
+func TestARefusalForAFullQueueDoesNotReadItsRequestsAgain(t *testing.T) {
+	inBubble(t, func(t *testing.T, g *gated, st *hookedStore, _ *atomic.Int32) {
+		for i := range approvals.MaxPerCaller {
+			g.waits(fmt.Sprintf(`{"n":%d}`, i))
+		}
+		g.ends(payloadlog.OutcomeThrottled, `{}`)
+		st.loads.Store(0)
+		g.ends(payloadlog.OutcomeThrottled, `{}`)
+		assert.EqualValues(t, 2, st.loads.Load())
+		time.Sleep(time.Hour)
+		g.waits(`{}`)
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -139,6 +140,12 @@ func together[T any](n int, call func(i int) T) []T {
 type hookedStore struct {
 	*memory.Store
 	onSwap func(key, value string, write func() error) error
+	loads  atomic.Int32
+}
+
+func (s *hookedStore) Load(ctx context.Context, tenant, key string) (store.Entry, error) {
+	s.loads.Add(1)
+	return s.Store.Load(ctx, tenant, key)
 }
 
 func (s *hookedStore) Swap(ctx context.Context, tenant, key string, old store.Version, value []byte, expires time.Time) (v store.Version, err error) {

@@ -37,8 +37,11 @@ func inBubble(t *testing.T, test func(t *testing.T, g *gated, st *hookedStore, r
 		}
 		g.setRule(&access.Approval{})
 		fixture.Put(t, g.Config.Clients(), clientapp.Client{Name: "helpdesk"})
+		type arguments struct {
+			N int `json:"n,omitempty"`
+		}
 		g.ExposeFunctions(registry.Exposure{Name: "support", Policy: "credits", Clients: []string{"helpdesk"}},
-			registry.Func(create, "Creates.", func(context.Context, struct{}) (int32, error) { return runs.Add(1), nil }))
+			registry.Func(create, "Creates.", func(context.Context, arguments) (int32, error) { return runs.Add(1), nil }))
 		test(t, g, st, runs)
 	})
 }
