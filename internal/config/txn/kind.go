@@ -35,17 +35,17 @@ const (
 	// Epochs share the ID of their auth profile, and say which of its users' connections have ended.
 	Epochs Kind = "epochs"
 
-	// Approval is only in the history. The requests themselves are in the store's state.
-	Approval Kind = "approval"
-
 	nameIndex Kind = "name"
 	history   Kind = "change"
 	stamp     Kind = "stamp"
 	index     Kind = "index-list"
 )
 
-// Connection is a kind of change in the history, and of no document.
-const Connection = Kind("connection")
+// These are kinds of change in the history, and of no document: the things themselves are in the store's state.
+const (
+	Approval   = Kind("approval")
+	Connection = Kind("connection")
+)
 
 // indexedKinds are those whose documents have entries in the index, as any must that refers to others.
 func indexedKinds() []Kind {

@@ -97,6 +97,13 @@ func (h *host) populate() (visits []visit) {
 	_, err = acme.Toolsets().Put(ctx, sales)
 	require.NoError(t, err)
 
+	// This ends its connections, and so starts an epoch.
+	own, err := acme.AuthProfiles().Get(ctx, "own")
+	require.NoError(t, err)
+	own.Scopes = append(own.Scopes, "write")
+	_, err = acme.AuthProfiles().Put(ctx, own)
+	require.NoError(t, err)
+
 	holder := func(tenant, client string, key clientapp.Key, calls ...call) clientapp.Key {
 		key, secret, err := h.Admin(operator(), tenant).Keys(client).Create(ctx, key)
 		require.NoError(t, err)

@@ -16,11 +16,13 @@ authProfiles:
   - {name: cookie, type: apiKey, cookie: key, secret: cookie, targets: [probe]}
   - {name: oauth, type: oauth2, tokenUrl: "http://id.example/token", clientId: gateway, secret: oauth, scopes: [read], audience: probe, resource: "urn:probe", targets: [probe]}
   - {name: exchange, type: tokenExchange, tokenUrl: "http://id.example/token", clientId: gateway, secret: exchange, audience: probe, targets: [probe]}
+  - {name: own, type: authorizationCode, issuer: "http://id.example", authUrl: "http://id.example/authorize", tokenUrl: "http://id.example/token", clientId: gateway, secret: oauth, scopes: [read], targets: [probe]}
   - {name: mtls, type: mtls, tls: {certificate: certificate, key: private-key, ca: certificate}, targets: [probe]}
   - {name: wss, type: wsSecurity, username: gateway, secret: wss, digest: true, targets: [billing]}
   - {name: login, type: soapHeaders, soapHeaders: {Login: login}, targets: [billing]}
 policies:
   - {name: staff, roles: [clerk, manager]}
+  - {name: four-eyes, approval: {when: "args.amount > 10", groups: [finance], expires: 30m}}
   - {name: managers, roles: [manager]}
   - {name: small-refunds, roles: [manager], groups: [finance], scopes: [refund], claims: {branch: [north]}, when: "args.amount <= 100", message: At most 100.}
 mappings:

@@ -62,6 +62,15 @@ authProfiles:
     audience: probe
     resource: urn:probe
     targets: [probe]
+  - name: own
+    type: authorizationCode
+    secret: oauth
+    authUrl: http://id.example/authorize
+    issuer: http://id.example
+    tokenUrl: http://id.example/token
+    clientId: gateway
+    scopes: [read, write]
+    targets: [probe]
   - name: query
     type: apiKey
     secret: query
@@ -74,6 +83,11 @@ authProfiles:
     digest: true
     targets: [billing]
 policies:
+  - name: four-eyes
+    approval:
+      when: args.amount > 10
+      groups: [finance]
+      expires: 30m0s
   - name: managers
     roles: [manager]
   - name: small-refunds
