@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 
+	stored "github.com/mcpgov/mcpgov/internal/config/secrets"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -23,6 +24,8 @@ type failure struct {
 	outdated bool
 	// unsure reports that it is not known what the service has done.
 	unsure bool
+	// private reports that what the caller is told is for them alone, and not for the record.
+	private bool
 	// unread reports that there was no room to look at the arguments, even for the record.
 	unread bool
 	// pastAllowance reports that the caller has no allowance left for a refused call.
@@ -113,6 +116,7 @@ func (c *call) failureOf(err error) *failure {
 	}
 	c.status, c.sent = cmp.Or(e.Status, c.status), c.sent && !e.Unsent
 	f := &failure{outcome: payloadlog.OutcomeFailed, reason: e.Reason, Message: e.Message, Detail: e.Detail, Retryable: e.Retryable, ConnectURL: e.ConnectURL}
+	f.private = e.ConnectURL != "" || errors.Is(e, stored.ErrPerCaller)
 	header := e.Header
 	if c.reply != nil {
 		header = c.reply.Header

@@ -35,7 +35,7 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 	case failed != nil:
 		reason = failed.reason
 		c.findSecrets([]byte(reason))
-		if !failed.hidden() && failed.ConnectURL == "" { // A link is for its caller alone.
+		if !failed.hidden() && !failed.private {
 			response = []byte(answer.Text)
 		}
 	case c.compiled != nil:

@@ -18,7 +18,10 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	gateway, err := mcpgov.New(mcpgov.Options{Store: memory.New()})
+	gateway, err := mcpgov.New(mcpgov.Options{
+		Store:   memory.New(),
+		Secrets: func(context.Context, string, string) (string, error) { return "the-lending-key", nil },
+	})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -66,7 +66,7 @@ type tenant struct {
 }
 
 func newTenant(t *testing.T, manifests ...manifest.Manifest) tenant {
-	gw, err := mcpgov.New(mcpgov.Options{Store: memory.New(), Conditions: celrule.New()})
+	gw, err := mcpgov.New(mcpgov.Options{Store: memory.New(), Conditions: celrule.New(), Secrets: everySecret})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, gw.Close(context.Background())) })
 	w := tenant{gw.Admin(actor(access.Admin), "riverside"), t, gw}
@@ -123,3 +123,5 @@ func warnings(r *manifest.Result, kind toolset.WarningKind) (messages []string) 
 	}
 	return messages
 }
+
+func everySecret(context.Context, string, string) (string, error) { return "the-lending-key", nil }

@@ -36,7 +36,7 @@ type host struct {
 func newHost(t *testing.T) host { return hostOn(t, memory.New()) }
 
 func hostOn(t *testing.T, st store.Store) host {
-	gw, err := mcpgov.New(mcpgov.Options{Store: st, Audit: memory.New()})
+	gw, err := mcpgov.New(mcpgov.Options{Store: st, Audit: memory.New(), Secrets: everySecret})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, gw.Close(context.Background())) })
 	return host{tenant{gw.Admin(actor(access.Admin), "riverside"), t, gw}, st}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/sealed"
@@ -22,6 +21,8 @@ const (
 
 // ErrPerCaller is for a secret whose value depends on the caller, so that its absence is no fault.
 var ErrPerCaller = errors.New("the host has a message for the caller")
+
+var errNoAnswer = errors.New("there was no answer")
 
 // NamedBy returns the names of the secrets that a profile needs, in order.
 func NamedBy(p mapping.AuthProfile) []string {
@@ -79,31 +80,37 @@ func (s Source) AtHost(ctx context.Context, tenant string, names []string) map[s
 	return has
 }
 
-// askEach asks once about each name, within [checkTimeout] for all of them.
+// askEach asks once about each name. It returns within [checkTimeout], even if the host
+// pays no heed to its context.
 func askEach(ctx context.Context, names []string, ask func(ctx context.Context, name string) error) map[string]error {
 	ctx, cancel := context.WithTimeout(ctx, checkTimeout)
 	defer cancel()
-	names = slices.Compact(slices.Sorted(slices.Values(names)))
-	errs, turns := make([]error, len(names)), make(chan struct{}, checksAtOnce)
-	var asking sync.WaitGroup
-	for i, name := range names {
-		turns <- struct{}{}
-		asking.Go(func() {
-			defer func() {
-				if recover() != nil { // A host's function may count on a caller, and here there is none.
-					errs[i] = errors.New("the lookup panicked")
-				}
-				<-turns
+	type answer struct {
+		name string
+		err  error
+	}
+	errs := map[string]error{}
+	for _, name := range names {
+		errs[name] = errNoAnswer
+	}
+	unasked, answers := slices.Sorted(maps.Keys(errs)), make(chan answer, checksAtOnce)
+	for waiting := 0; waiting+len(unasked) > 0; waiting-- {
+		for ; waiting < checksAtOnce && len(unasked) > 0; waiting, unasked = waiting+1, unasked[1:] {
+			a := answer{unasked[0], errNoAnswer}
+			go func() {
+				defer func() {
+					_ = recover() // A host's function may count on a caller, and here there is none.
+					answers <- a
+				}()
+				a.err = ask(ctx, a.name)
 			}()
-			if errs[i] = ctx.Err(); errs[i] == nil {
-				errs[i] = ask(ctx, name)
-			}
-		})
+		}
+		select {
+		case a := <-answers:
+			errs[a.name] = a.err
+		case <-ctx.Done():
+			return errs
+		}
 	}
-	asking.Wait()
-	byName := make(map[string]error, len(names))
-	for i, name := range names {
-		byName[name] = errs[i]
-	}
-	return byName
+	return errs
 }

@@ -88,9 +88,11 @@ func waitingForATurn(t *testing.T) waitingCall {
 func waitingForACredential(t *testing.T) waitingCall {
 	asked, answer := make(chan struct{}), make(chan struct{})
 	announce := sync.OnceFunc(func() { close(asked) })
-	f := newOpenFixture(t, mcpgov.Options{Secrets: func(context.Context, string, string) (string, error) {
-		announce()
-		<-answer
+	f := newOpenFixture(t, mcpgov.Options{Secrets: func(ctx context.Context, _, _ string) (string, error) {
+		if access.FromContext(ctx).Client != "" { // Otherwise it is a save that asks, for its warnings.
+			announce()
+			<-answer
+		}
 		return "plain-old-words", nil
 	}})
 	fixture.Put(t, f.Config.AuthProfiles(), mapping.AuthProfile{Name: "crm", Type: mapping.Bearer, Secret: "word", Targets: []string{"crm"}})

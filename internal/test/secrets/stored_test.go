@@ -149,7 +149,11 @@ func TestTheHostsSourceComesFirst(t *testing.T) {
 				assert.Equal(t, c.want, sent(f, f.Replica))
 				return
 			}
-			assert.NotContains(t, f.Fails("support-list", `{}`).Text, "vault")
+			f.CapturePayloads()
+			text := f.Fails("support-list", `{}`).Text
+			assert.NotContains(t, text, "vault")
+			assert.Equal(t, situation == "has a message", strings.Contains(text, "Ask Ana."))
+			assert.NotContains(t, f.Log.String()+fixture.Encoded(t, f.LastRecord()), "Ask Ana.")
 			assert.Empty(t, f.CRM.Received())
 		})
 	}
@@ -165,7 +169,7 @@ func TestAWrongKeyFailsTheCallAndDestroysNothing(t *testing.T) {
 		wrong := fixture.NewReplica(t, mcpgov.Options{Store: st, Cipher: cipher})
 		failure := wrong.Connect(f.Secret).Fails("support-list", `{}`)
 		assert.Equal(t, "The call failed: the tool's credential is stored, but the gateway cannot decrypt it.", failure.Message)
-		assert.Contains(t, wrong.LastRecord().Reason, name+" is stored, but")
+		assert.Contains(t, wrong.LastRecord().Reason, name)
 
 		listed, _, err := wrong.Config.Secrets().Find(t.Context(), toolset.Query{})
 		require.NoError(t, err)

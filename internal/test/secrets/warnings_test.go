@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -14,6 +15,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -146,4 +148,19 @@ func TestAHostsFailureIsWarnedOfWithoutItsWords(t *testing.T) {
 		f := newFixture(t, mcpgov.Options{Secrets: host})
 		assert.Equal(t, []string{`The secret "crm-token" could not be looked up, so it may not be set.`}, warnings(t, f.Config))
 	}
+}
+
+func TestAHostThatNeverAnswersDoesNotHoldUpASave(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		never := make(chan struct{})
+		defer close(never)
+		admin := toolset.NewAdmin(memory.New(), fixture.Platform, fixture.Tenant).WithSecrets(func(context.Context, string, string) (string, error) {
+			<-never
+			return "", nil
+		}, nil)
+		fixture.Put(t, admin.Targets(), mapping.Target{Name: "crm", URL: "https://crm.example"})
+		fixture.Put(t, admin.AuthProfiles(), mapping.AuthProfile{Name: "crm", Type: mapping.Bearer, Secret: name, Targets: []string{"crm"}})
+		assert.Contains(t, warnings(t, admin)[0], "could not be looked up")
+	})
 }

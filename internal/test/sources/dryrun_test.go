@@ -207,6 +207,7 @@ func TestADryRunHasNoEffect(t *testing.T) {
 	require.NoError(t, f.Expose(t.Context(), fixture.Platform, fixture.Tenant, registry.Exposure{Name: "host", Clients: []string{"helpdesk"}},
 		registry.Func("login", "Logs in.", func(context.Context, login) (int64, error) { return effects.Add(1), nil })))
 
+	effects.Store(0) // Saving the profile has asked whether its secret is set.
 	for range 2 {
 		assert.Equal(t, payloadlog.OutcomeOK, f.DryRunAs(fixture.Helpdesk, "support-list", ``).Outcome)
 		assert.Equal(t, &mcpgov.DryRun{Outcome: payloadlog.OutcomeOK, Arguments: json.RawMessage(`{"user":"ada","password":"[REDACTED]"}`)},

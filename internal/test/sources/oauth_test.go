@@ -16,6 +16,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -86,8 +87,8 @@ func TestConcurrentCallsShareOneRequestForAToken(t *testing.T) {
 	const calls = 16
 	var asking atomic.Int64
 	allAsking := make(chan struct{})
-	f, i := oauthFixture(t, mcpgov.Options{Secrets: func(context.Context, string, string) (string, error) {
-		if asking.Add(1) == calls {
+	f, i := oauthFixture(t, mcpgov.Options{Secrets: func(ctx context.Context, _, _ string) (string, error) {
+		if access.FromContext(ctx).Client != "" && asking.Add(1) == calls {
 			close(allAsking)
 		}
 		return crmSecret, nil
