@@ -70,7 +70,11 @@ func (g *Gateway) Audit(ctx context.Context, actor access.Actor, q payloadlog.Qu
 		asked := q.PublisherIDs
 		q.PublisherIDs = slices.DeleteFunc(managed, func(id string) bool { return asked != nil && !slices.Contains(asked, id) })
 	}
-	return g.audit.Query(ctx, q)
+	records, next, err = g.audit.Query(ctx, q)
+	if q.ApprovalID != "" && slices.ContainsFunc(records, func(r payloadlog.Record) bool { return r.ApprovalID != q.ApprovalID }) {
+		return nil, "", problem.List{{Path: "approvalId", Message: "is not a filter that the audit store has"}}
+	}
+	return records, next, err
 }
 
 // reviewerRole returns the role in which an actor reads about tools: Security

@@ -28,6 +28,7 @@ type Record struct {
 	// interceptor replaced, and who approved or denied the call and why. It is redacted.
 	Reason string `json:"reason,omitempty"`
 	// ApprovalID is that of the request which the call opened, waited for, was denied by or used.
+	// An [IntentStore] must keep it, and another may not.
 	ApprovalID string `json:"approvalId,omitempty"`
 	// Sent reports whether the call was sent, or its function was run. It is nil
 	// where the record does not say: in an intent, in a record of an earlier version,
@@ -80,7 +81,7 @@ type Store interface {
 //
 // To Query and Prune, an intent is a record like any other. Append does not skip
 // one that it holds, but replaces it, so that a call has one record. It must keep
-// [Record.Sent].
+// [Record.Sent] and [Record.ApprovalID].
 type IntentStore interface {
 	Store
 

@@ -100,7 +100,7 @@ func TestAMigrationThatWaitsForABackupLetsRunningReplicasAppend(t *testing.T) {
 	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	open(t, pool, "gov")
-	execute(t, pool, `ALTER TABLE gov.mcpgov_audit DROP sent; DROP FUNCTION gov.mcpgov_audit_note CASCADE;
+	execute(t, pool, `ALTER TABLE gov.mcpgov_audit DROP sent, DROP approval_id; DROP FUNCTION gov.mcpgov_audit_note CASCADE;
 		DROP TABLE gov.mcpgov_state, gov.mcpgov_audit_summaries, gov.mcpgov_audit_pages, gov.mcpgov_audit_written;
 		DELETE FROM gov.mcpgov_migrations WHERE version_id > 1`)
 	backup, err := pool.Begin(t.Context())

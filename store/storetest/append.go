@@ -71,7 +71,7 @@ func (s testAudit) all(tenant string) []payloadlog.Record {
 
 func everyFieldIsKept(t *testing.T, s testAudit) {
 	full := payloadlog.Record{
-		ExecutionID: "full", ApprovalID: "approval-id", CorrelationID: "007", Time: at(3), Tenant: tenant, Client: "helpdesk", KeyID: "key",
+		ExecutionID: "full", CorrelationID: "007", Time: at(3), Tenant: tenant, Client: "helpdesk", KeyID: "key",
 		Subject: "sujet-é", Tool: "crm-find", ToolID: "tool-id", PublisherID: "publisher-id", Outcome: payloadlog.OutcomeFailed,
 		Reason: "it's \"down\"\n", Status: 503, Duration: time.Hour + time.Nanosecond, Revision: 1<<53 + 1,
 		Request:  &payloadlog.Payload{Text: `{"q": "日本語", "n": 19.90}`, Size: 30},
@@ -88,6 +88,17 @@ func everyFieldIsKept(t *testing.T, s testAudit) {
 	assert.Equal(t, full, got[0])
 	assert.Equal(t, empty, got[1])
 	assert.Equal(t, record("zoned", 1), got[2])
+}
+
+func anApprovalIDIsKeptAndFound(t *testing.T, s testAudit) {
+	sent, other, asked := record("sent", 4), record("other", 3), record("asked", 1)
+	sent.ApprovalID, other.ApprovalID, asked.ApprovalID = "a1", "a2", "a1"
+	s.append(sent, other, record("none", 2), asked)
+	if _, mustKeep := s.Store.(payloadlog.IntentStore); !mustKeep && s.all(tenant)[0].ApprovalID == "" {
+		t.Skip("the store does not keep Record.ApprovalID")
+	}
+	got, _ := s.query(payloadlog.Query{Tenant: tenant, ApprovalID: "a1"})
+	assert.Equal(t, []payloadlog.Record{sent, asked}, got)
 }
 
 func sentIsKeptAsYesNoOrUnsaid(t *testing.T, s testAudit) {

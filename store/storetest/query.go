@@ -18,9 +18,9 @@ import (
 func queryMatchesEveryFieldThatIsSet(t *testing.T, s testAudit) {
 	const ok, denied = payloadlog.OutcomeOK, payloadlog.OutcomeDenied
 	records := []payloadlog.Record{
-		{ExecutionID: "a", Time: at(1), Tool: "find", ToolID: "t1", PublisherID: "p1", Client: "web", Outcome: ok, CorrelationID: "c1", ApprovalID: "a1"},
+		{ExecutionID: "a", Time: at(1), Tool: "find", ToolID: "t1", PublisherID: "p1", Client: "web", Outcome: ok, CorrelationID: "c1"},
 		{ExecutionID: "b", Time: at(2), Tool: "search", ToolID: "t1", PublisherID: "p1", Client: "cli", Outcome: denied, CorrelationID: "c1"},
-		{ExecutionID: "c", Time: at(3), Tool: "find", ToolID: "t2", PublisherID: "p2", Client: "web", Outcome: denied, CorrelationID: "c2", ApprovalID: "a1"},
+		{ExecutionID: "c", Time: at(3), Tool: "find", ToolID: "t2", PublisherID: "p2", Client: "web", Outcome: denied, CorrelationID: "c2"},
 		{ExecutionID: "d", Time: at(4), Tool: "missing", Client: "cli", Outcome: payloadlog.OutcomeUnknownTool},
 	}
 	for _, name := range []string{tenant, "globex"} {
@@ -53,7 +53,6 @@ func queryMatchesEveryFieldThatIsSet(t *testing.T, s testAudit) {
 		"outcome":              {query{Outcome: denied}, "cb"},
 		"execution ID":         {query{ExecutionID: "b"}, "b"},
 		"correlation ID":       {query{CorrelationID: "c1"}, "ba"},
-		"approval ID":          {query{ApprovalID: "a1"}, "ca"},
 		"one publisher":        {query{PublisherIDs: []string{"p1"}}, "ba"},
 		"two publishers":       {query{PublisherIDs: []string{"p2", "p1", "p2"}}, "cba"},
 		"many publishers":      {query{PublisherIDs: many}, "c"},

@@ -75,6 +75,7 @@ func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 	}{
 		{"EveryFieldIsKept", everyFieldIsKept},
 		{"SentIsKeptAsYesNoOrUnsaid", sentIsKeptAsYesNoOrUnsaid},
+		{"AnApprovalIDIsKeptAndFound", anApprovalIDIsKeptAndFound},
 		{"RecordsAreNotShared", recordsAreNotShared},
 		{"AppendSkipsWhatItHolds", appendSkipsWhatItHolds},
 		{"AppendIsAllOrNothing", appendIsAllOrNothing},

@@ -319,6 +319,22 @@ func TestAReplicaWithoutStateSendsNothingThatNeedsApproval(t *testing.T) {
 	assert.Empty(t, g.CRM.Received())
 }
 
+// An olderAudit was written before queries had an approval ID.
+type olderAudit struct{ payloadlog.Store }
+
+func (s olderAudit) Query(ctx context.Context, q payloadlog.Query) ([]payloadlog.Record, string, error) {
+	q.ApprovalID = ""
+	return s.Store.Query(ctx, q)
+}
+
+func TestAnAuditStoreThatIgnoresApprovalIDsGivesNoWrongTrail(t *testing.T) {
+	t.Parallel()
+	g := newGated(t, access.Approval{}, mcpgov.Options{Audit: olderAudit{memory.New()}})
+	g.waits(creditOf(1))
+	_, _, err := g.Audit(t.Context(), fixture.Security, payloadlog.Query{Tenant: fixture.Tenant, ApprovalID: g.waits(credit)})
+	require.ErrorAs(t, err, new(problem.List))
+}
+
 func TestACallThatCannotBeShownWholeIsRefused(t *testing.T) {
 	t.Parallel()
 	g := always(t)

@@ -276,7 +276,7 @@ func TestAnUpgradeSurvivesAnInterruptionAndReplicasThatStartTogether(t *testing.
 	onBoth(t, func(t *testing.T, d database) {
 		d.store()
 		d.exec(d.forget + `; DROP TABLE mcpgov_audit_summaries; DROP TABLE mcpgov_audit_pages; DROP TABLE mcpgov_audit_written;
-			DELETE FROM mcpgov_migrations WHERE version_id = 4`)
+			ALTER TABLE mcpgov_audit DROP COLUMN approval_id; DELETE FROM mcpgov_migrations WHERE version_id >= 4`)
 		d.exec(d.insertCalls(1, 40_000, "web"))
 
 		ctx, cancel := context.WithCancel(t.Context())
