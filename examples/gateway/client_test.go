@@ -16,7 +16,7 @@ type mcpClient struct {
 	session *client.Client
 }
 
-func connect(t *testing.T, url string, headers map[string]string) mcpClient {
+func newMCPClient(t *testing.T, url string, headers map[string]string) mcpClient {
 	t.Helper()
 	session, err := client.NewStreamableHttpClient(url, transport.WithHTTPHeaders(headers))
 	require.NoError(t, err)

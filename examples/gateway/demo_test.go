@@ -33,7 +33,7 @@ func (c *command) printedClient(tenant string) mcpClient {
 			Headers map[string]string
 		}
 	}](t, "{"+printed).MCPServers[tenant]
-	return connect(t, server.URL, server.Headers)
+	return newMCPClient(t, server.URL, server.Headers)
 }
 
 func TestThePrintedConfigurationReachesRESTAndSOAPFromAnyFolder(t *testing.T) {

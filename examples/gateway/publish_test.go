@@ -55,7 +55,7 @@ func startNursery(t *testing.T, edits ...string) nursery {
 	require.Equal(t, 0, applied.code, applied.stderr.String())
 
 	key := decode[struct{ Secret string }](t, a.admin("POST", "clients/tablet/keys", "{"+growerClaims+"}")).Secret
-	a.grower = connect(t, a.url+"/mcp/fernhill", map[string]string{"X-API-Key": key})
+	a.grower = newMCPClient(t, a.url+"/mcp/fernhill", map[string]string{"X-API-Key": key})
 	return a
 }
 
