@@ -5,6 +5,7 @@ package secrets
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"strings"
 
@@ -49,9 +50,9 @@ func (s Source) Value(ctx context.Context, tenant, name string) (string, error) 
 	case errors.Is(errStored, store.ErrNotFound):
 		return "", err
 	case sealed.IsUnreadable(errStored):
-		return "", source.Failed("the tool's credential is stored, but the gateway cannot decrypt it", errStored, false)
+		return "", source.Failed("the tool's credential is stored, but the gateway cannot decrypt it", fmt.Errorf("reading %s failed (%w)", name, errStored), false)
 	case errStored != nil:
-		return "", source.Failed("the tool's credential is not available", errStored, true)
+		return "", source.Failed("the tool's credential is not available", fmt.Errorf("reading %s failed (%w)", name, errStored), true)
 	}
 	return stored.Value, nil
 }

@@ -28,6 +28,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/masterkey"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -45,7 +46,7 @@ type firm struct {
 
 func newFirm(t *testing.T, st store.Store, percent int, reshape func(*manifest.Manifest)) *firm {
 	ctx, logger := t.Context(), slog.New(slog.DiscardHandler)
-	f := &firm{t: t, gateway: must(mcpgov.New(mcpgov.Options{Store: st, Logger: logger})), ids: map[string]string{}}
+	f := &firm{t: t, gateway: must(mcpgov.New(mcpgov.Options{Store: st, Logger: logger, Cipher: must(masterkey.New(masterkey.Generate()))})), ids: map[string]string{}}
 	t.Cleanup(func() { assert.NoError(t, f.gateway.Close(context.Background())) })
 	actor := func(r *http.Request) (access.Actor, error) { return who(r.Header.Get("X-Actor")).actor(), nil }
 	f.pages = web.New(web.Options{Gateway: f.gateway, Actor: actor, Logger: logger})
@@ -58,6 +59,7 @@ func newFirm(t *testing.T, st store.Store, percent int, reshape func(*manifest.M
 	acme := f.gateway.Admin(operator.actor(), "acme")
 	must(acme.Mappings().Put(ctx, mapping.Mapping{Name: "a-wiki", API: must(upstream.Import([]byte(`{"tools": [{"name": "read", "inputSchema": {"type": "object"}}]}`)))}))
 	must(acme.Policies().Put(ctx, access.Policy{Name: "held", Approval: &access.Approval{}}))
+	must(acme.Secrets().Set(ctx, "spare", "its-value"))
 	pay := registry.Func("pay", "Pays.", func(context.Context, struct{}) (bool, error) { return true, nil })
 	require.NoError(t, f.gateway.Expose(ctx, operator.actor(), "acme", registry.Exposure{Name: "local", Policy: "held", Clients: []string{company.Client(0)}}, pay))
 	require.NoError(t, acme.Atomically(ctx, func(a *toolset.Admin) error {
