@@ -4,8 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/url"
-	"time"
 	"strings"
+	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/accounts"
