@@ -153,10 +153,9 @@ func (p page) want(status int, texts ...string) page {
 	return p
 }
 
-func (p page) lacks(texts ...string) page {
+func (p page) lacks(texts ...string) {
 	p.t.Helper()
 	for _, text := range texts {
 		assert.NotContains(p.t, p.text(), text)
 	}
-	return p
 }
