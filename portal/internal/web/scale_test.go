@@ -82,7 +82,7 @@ func newFirm(t *testing.T, st store.Store, percent int, reshape func(*manifest.M
 	}
 	_, err = f.gateway.Call(ctx, access.Caller{Tenant: "acme", Client: company.Client(0)}, mcpgov.Request{Tool: company.Tool(0, 0)})
 	require.Error(t, err, "a caller without the role is refused, which leaves an audit record")
-	for n := range 40 + 2*percent { // That fills two pages at any size.
+	for n := range 100 + percent { // That fills two pages of the inbox, and of the audit log, at any size.
 		caller := access.Caller{Tenant: "acme", Client: company.Client(0), Subject: fmt.Sprint("user", n)}
 		require.NotEmpty(t, must(f.gateway.Call(ctx, caller, mcpgov.Request{Tool: "pay"})).ApprovalID)
 	}
