@@ -41,6 +41,9 @@ type Row struct {
 	Held bool `json:"held,omitempty"`
 	// Seniority orders the tools that share a name: the lowest has held it longest.
 	Seniority int64 `json:"seniority,omitempty"`
+	// Rebindings counts the changes of the tool's policies, auth profile or target to
+	// others, so that undoing one revives no approval.
+	Rebindings int64 `json:"rebindings,omitempty"`
 }
 
 // An Origin identifies a tool within its publisher.

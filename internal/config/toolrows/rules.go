@@ -36,6 +36,10 @@ func SetRules(tx *txn.Tx, t StoredRow, rules AccessRules) error {
 // write stores a row. A change of its rules is recorded, and makes a new version
 // of its publisher.
 func write(tx *txn.Tx, s step) error {
+	was, row := s.before.Value, &s.after.Value
+	if s.before.ID != "" && (was.InForce() != row.InForce() || was.Required != row.Required || was.Target != row.Target) {
+		row.Rebindings++
+	}
 	if err := put(tx, s.after); err != nil || s.before.Value.Rules == s.after.Value.Rules {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/approvals"
@@ -57,7 +58,7 @@ func (v *View) approvalRules(t *Tool, holds func(*access.CompiledPolicy) (bool, 
 // ApprovalBasis returns a digest of the configuration that an approval is given under: the
 // tool's policies, and all that turns its arguments into a downstream request.
 func (v *View) ApprovalBasis(t *Tool) string {
-	parts := []string{t.requestBasis.get(t.newRequestBasis), versionOf(t.target), versionOf(t.profile)}
+	parts := []string{t.requestBasis.get(t.newRequestBasis), versionOf(t.target), versionOf(t.profile), strconv.FormatInt(t.row.Value.Rebindings, 10)}
 	for _, id := range t.policies {
 		parts = append(parts, versionOf(v.snapshot.policies[id]))
 	}

@@ -125,6 +125,22 @@ func TestAChangeToWhatWouldBeSentOrToThePolicyVoidsAnApproval(t *testing.T) {
 		"a fixed value":        func(g *gated) { g.SetRules("create", tier(mapping.Field{Fixed: json.RawMessage(`"gold"`)})) },
 		"the policy":           func(g *gated) { g.setRule(&access.Approval{When: "args.credit > 1"}) },
 		"the policy, and back": func(g *gated) { g.setRule(nil); g.setRule(&access.Approval{}) },
+		"the tool's choice of policy, and back": func(g *gated) {
+			g.Override("create", toolset.Override{Policy: new("")})
+			g.Override("create", toolset.Override{Policy: new("credits")})
+		},
+		"the mapping's required policy, and back": func(g *gated) {
+			fixture.Put(g.T, g.Config.Policies(), access.Policy{Name: "other"})
+			for _, name := range []string{"other", ""} {
+				fixture.Edit(g.T, g.Config.Mappings(), "crm", func(m *mapping.Mapping) { m.RequiredPolicy = name })
+			}
+		},
+		"the choice of target, and back": func(g *gated) {
+			fixture.Put(g.T, g.Config.Targets(), mapping.Target{Name: "other", URL: g.CRM.URL + "/v3"})
+			for _, name := range []string{"other", "crm"} {
+				g.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Target = name })
+			}
+		},
 		"the path": func(g *gated) {
 			fixture.Edit(g.T, g.Config.Mappings(), "crm", func(m *mapping.Mapping) { m.API = fixture.CRMAPI(g.T, "/customers:", "/payouts:") })
 		},
@@ -158,6 +174,17 @@ func TestAChangeToWhatWouldBeSentOrToThePolicyVoidsAnApproval(t *testing.T) {
 		assert.NotEqual(t, id, g.waits(credit))
 		assert.Equal(t, approval.Void, g.request(id).Status)
 	})
+}
+
+func TestACallThatWasSentWhileItsRuleWasLiftedIsNotSentAgain(t *testing.T) {
+	t.Parallel()
+	g := always(t)
+	id := g.approve(g.waits(credit))
+	g.Override("create", toolset.Override{Policy: new("")})
+	g.ends(payloadlog.OutcomeOK, credit)
+	g.Override("create", toolset.Override{Policy: new("credits")})
+	assert.NotEqual(t, id, g.waits(credit))
+	assert.Len(t, g.CRM.Received(), 1)
 }
 
 func TestAnUnrelatedChangeLeavesAnApproval(t *testing.T) {
