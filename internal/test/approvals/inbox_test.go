@@ -148,6 +148,15 @@ func TestARequestShowsWhoAsksForWhatAndHoldsNoSecret(t *testing.T) {
 	assert.NotEqual(t, r.ID, g.waits(strings.Replace(arguments, "hunter2", "hunter4", 1)), "a masked value is bound too")
 }
 
+func TestACallerCannotHideAnArgumentByRepeatingItAsASecret(t *testing.T) {
+	t.Parallel()
+	g := always(t)
+	r := g.request(g.waits(`{"full_nm":"Mallory","password":"Mallory"}`))
+	const shown = `{"full_nm":"Mallory","password":"[REDACTED]"}`
+	assert.JSONEq(t, shown, string(r.Arguments))
+	assert.JSONEq(t, shown, r.HTTP.Body)
+}
+
 func TestAClientCanHaveOnlySoManyRequestsWaiting(t *testing.T) {
 	t.Parallel()
 	fixture.OnEachStore(t, func(t *testing.T, open func() store.Store) {
