@@ -27,8 +27,11 @@ func (g *Gateway) Accounts() Accounts { return Accounts{g.pipeline.Accounts} }
 // URL returns [Options.ConnectURL] without a final slash, or "" if there is none.
 func (a Accounts) URL() string { return a.service.URL }
 
-// RedirectURL returns the redirect URI to register with providers, or "" if there is none.
-func (a Accounts) RedirectURL() string { return a.service.RedirectURL() }
+// RedirectURL returns the redirect URI to register with an auth profile's provider, or ""
+// if there is none. Each profile has its own, so that no provider is sent another's code.
+func (a Accounts) RedirectURL(tenant, profile string) string {
+	return a.service.RedirectURL(tenant, profile)
+}
 
 // Link says what the link with the ID is for, and changes nothing. Anyone may have
 // opened it, so show its names only to the holder.
@@ -42,10 +45,10 @@ func (a Accounts) Begin(ctx context.Context, id string, caller access.Caller) (a
 	return a.service.Begin(ctx, id, caller)
 }
 
-// Finish takes the query with which the provider sent a browser back, and the
-// [account.Authorization.Binding] that this browser has kept. It works once.
-func (a Accounts) Finish(ctx context.Context, query url.Values, binding string) (account.Connection, error) {
-	return a.service.Finish(ctx, query, binding)
+// Finish takes the query with which a browser came back to a profile's [Accounts.RedirectURL],
+// and the [account.Authorization.Binding] that this browser has kept. It works once.
+func (a Accounts) Finish(ctx context.Context, tenant, profile string, query url.Values, binding string) (account.Connection, error) {
+	return a.service.Finish(ctx, a.RedirectURL(tenant, profile), query, binding)
 }
 
 // List returns the connections that the caller holds in its tenant.

@@ -54,8 +54,8 @@ func TestUsersConnectAccountsWithTheKeyOrTheJWTThatTheyCallWith(t *testing.T) {
 		leaving := post(link, nil, post(link, url.Values{"key": {credential}}).cookies...)
 		require.Len(t, leaving.cookies, 1, leaving.body)
 		provider := leaving.header.Get("Location")
-		assert.Contains(t, provider, "redirect_uri="+url.QueryEscape(public+"/connect/callback"))
-		server.send("GET", "/connect/callback?"+accounttest.Answer(t, provider, "code", login).Encode(), "",
+		assert.Contains(t, provider, "redirect_uri="+url.QueryEscape(public+"/connect/callback/acme/git-user"))
+		server.send("GET", "/connect/callback/acme/git-user?"+accounttest.Answer(t, provider, "code", login).Encode(), "",
 			"Cookie", leaving.cookies[0].Name+"="+leaving.cookies[0].Value)
 		assert.Equal(t, login, server.me(credential))
 		assert.NotContains(t, server.stderr.String(), link)

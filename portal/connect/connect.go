@@ -135,8 +135,8 @@ func (v *visit) route(path []string) error {
 	switch {
 	case len(path) == 2 && path[0] == "link":
 		return v.link(path[1])
-	case len(path) == 1 && path[0] == "callback" && v.r.Method == http.MethodGet:
-		return v.callback()
+	case len(path) == 3 && path[0] == "callback" && v.r.Method == http.MethodGet:
+		return v.callback(path[1], path[2])
 	case len(path) == 2 && path[0] == "accounts" && names.Slug(path[1]) == nil:
 		return v.ownAccounts(path[1])
 	}

@@ -113,11 +113,14 @@ func TestAFailedAttemptLeadsBackToItsLink(t *testing.T) {
 	b.comeBack(b.begin(link), "error", "access_denied").want(http.StatusForbidden, "Access was not granted", retry)
 	b.comeBack(b.begin(link), "error", "call 555-0100").want(http.StatusBadGateway, retry).lacks("555-0100")
 	b.comeBack(b.begin(link), "code", accounttest.BadCode).want(http.StatusBadGateway, retry).lacks("127.0.0.1")
+	for _, other := range []string{"acme/bank", "globex/git-user"} { // The provider has sent the user on to that one's.
+		b.get(origin+mount+"callback/"+other+"?"+accounttest.Answer(t, b.begin(link), "code", "ana").Encode()).want(http.StatusBadGateway, retry)
+	}
 	replaced, latest := b.begin(link), b.begin(link)
 	b.comeBack(replaced, "code", "ana").want(http.StatusGone, retry)
 	assert.Equal(t, link, ana.me())
 
-	b.send(http.MethodHead, origin+mount+"callback?"+accounttest.Answer(t, latest, "code", "ana").Encode(), nil)
+	b.send(http.MethodHead, origin+mount+"callback/acme/git-user?"+accounttest.Answer(t, latest, "code", "ana").Encode(), nil)
 	b.comeBack(latest, "code", "ana").want(http.StatusOK)
 	assert.Equal(t, "ana", ana.me())
 }
@@ -251,7 +254,7 @@ func TestOtherRequestsAreRefusedPlainly(t *testing.T) {
 	s := newSite(t, connect.Options{})
 	b := s.browser()
 	for path, status := range map[string]int{
-		"": 404, "link": 404, "link/a/b": 404, "accounts/*": 404, "link/%3Cscript%3E": 410, "callback": 410, "callback?state=%zz&code=1": 410,
+		"": 404, "link": 404, "link/a/b": 404, "accounts/*": 404, "link/%3Cscript%3E": 410, "callback": 404, "callback/acme/git-user": 410, "callback/acme/git-user?state=%zz&code=1": 410,
 	} {
 		b.get(origin + mount + path).want(status)
 	}

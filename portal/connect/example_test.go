@@ -43,6 +43,6 @@ func Example() {
 	mux := http.NewServeMux()
 	mux.Handle("/connect/", pages)
 
-	fmt.Println("Register with each provider:", gateway.Accounts().RedirectURL())
-	// Output: Register with each provider: https://app.example.com/connect/callback
+	fmt.Println("Register with the provider:", gateway.Accounts().RedirectURL("acme", "git-user"))
+	// Output: Register with the provider: https://app.example.com/connect/callback/acme/git-user
 }

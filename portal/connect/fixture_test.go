@@ -138,7 +138,9 @@ func (b *browser) begin(link string) string {
 
 // comeBack brings the provider's answer to the callback.
 func (b *browser) comeBack(providerURL, name, value string) page {
-	return b.get(origin + mount + "callback?" + accounttest.Answer(b.site.t, providerURL, name, value).Encode())
+	provider, err := url.Parse(providerURL)
+	require.NoError(b.site.t, err)
+	return b.get(provider.Query().Get("redirect_uri") + "?" + accounttest.Answer(b.site.t, providerURL, name, value).Encode())
 }
 
 func (p page) location() string { return p.Header().Get("Location") }

@@ -53,10 +53,10 @@ func bindingCookie(query url.Values) string {
 }
 
 // callback takes the provider's answer. A success leads on, so that a reload does not present it again.
-func (v *visit) callback() error {
+func (v *visit) callback(tenant, profile string) error {
 	query := v.r.URL.Query()
 	kept, _ := url.ParseQuery(v.cookie(bindingCookie(query))) // What cannot be read is no binding.
-	connection, err := v.accounts.Finish(v.r.Context(), query, kept.Get("binding"))
+	connection, err := v.accounts.Finish(v.r.Context(), tenant, profile, query, kept.Get("binding"))
 	if err != nil {
 		// A second press of the button replaces an authorization, so its link may be good although it has expired.
 		if _, gone := v.accounts.Link(v.r.Context(), kept.Get("link")); gone == nil {

@@ -14,8 +14,8 @@ import (
 const (
 	// LinkPath is followed by a link's ID.
 	LinkPath = "/link/"
-	// CallbackPath is the one redirect URI, to be registered with each provider.
-	CallbackPath = "/callback"
+	// CallbackPath is followed by a tenant, a slash and the name of an auth profile.
+	CallbackPath = "/callback/"
 )
 
 // The ways in which connecting an account is refused. Their own texts are fit to show

@@ -14,6 +14,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/url"
 	"strings"
 	"sync"
 	"time"
@@ -54,12 +55,12 @@ type Service struct {
 // Wait returns once the refreshes under way have stored their tokens. No call may be running.
 func (s *Service) Wait() { s.refreshing.Wait() }
 
-// RedirectURL returns where providers send browsers back to, or "".
-func (s *Service) RedirectURL() string {
+// RedirectURL returns where a profile's provider sends browsers back to, or "".
+func (s *Service) RedirectURL(tenant, profile string) string {
 	if s.URL == "" {
 		return ""
 	}
-	return s.URL + account.CallbackPath
+	return s.URL + account.CallbackPath + url.PathEscape(tenant) + "/" + url.PathEscape(profile)
 }
 
 // Check returns what the gateway lacks to connect accounts, if anything.

@@ -23,6 +23,7 @@ type visit struct {
 	invitation
 	Binding  string              `json:"binding"`
 	Verifier string              `json:"verifier"`
+	Redirect string              `json:"redirect"`
 	Provider downstream.Provider `json:"provider"`
 }
 
@@ -39,7 +40,7 @@ func (s *Service) Begin(ctx context.Context, id string, caller access.Caller) (n
 	if err != nil {
 		return none, s.providerFailed(t, err)
 	}
-	v := visit{invitation{t.party, t.id, rand.Text()}, rand.Text(), oauth2.GenerateVerifier(), provider}
+	v := visit{invitation{t.party, t.id, rand.Text()}, rand.Text(), oauth2.GenerateVerifier(), s.RedirectURL(t.tenant(), t.provided.Profile.Name), provider}
 	state, expires := ticket{t.tenant(), digest(t.id), v.Secret}, time.Now().Add(linkLife)
 	key := visitPrefix + state.place
 	value, err := seal(ctx, s.Cipher, t.tenant(), key, v)
@@ -53,7 +54,7 @@ func (s *Service) Begin(ctx context.Context, id string, caller access.Caller) (n
 	if err != nil {
 		return none, err
 	}
-	return account.Authorization{URL: client.AuthURL(provider, s.RedirectURL(), state.String(), v.Verifier), Binding: v.Binding, ExpiresAt: expires}, nil
+	return account.Authorization{URL: client.AuthURL(provider, v.Redirect, state.String(), v.Verifier), Binding: v.Binding, ExpiresAt: expires}, nil
 }
 
 // A pin is the issuer that a target has named, and users have connected by. The client's
@@ -85,8 +86,8 @@ func (s *Service) discover(ctx context.Context, t terms) (client downstream.Code
 	return client, provider, err
 }
 
-// Finish takes the provider's answer, and keeps the tokens.
-func (s *Service) Finish(ctx context.Context, query url.Values, binding string) (none account.Connection, _ error) {
+// Finish takes the answer that came to a redirect URI, and keeps the tokens.
+func (s *Service) Finish(ctx context.Context, redirect string, query url.Values, binding string) (none account.Connection, _ error) {
 	tenant, v, err := s.endVisit(ctx, query.Get("state"), binding)
 	if err != nil {
 		return none, err
@@ -98,6 +99,8 @@ func (s *Service) Finish(ctx context.Context, query url.Values, binding string) 
 	switch refusal := query.Get("error"); {
 	case err != nil:
 		return none, err
+	case redirect != v.Redirect: // The provider has sent the user on to another, and must not get that one's code (RFC 9700, 4.4).
+		return none, s.providerFailed(t, errors.New("the answer came to the redirect URI of another auth profile"))
 	case !v.Provider.Sent(query):
 		return none, s.providerFailed(t, fmt.Errorf("the answer names the issuer %.200q; if that is right, set it as the profile's issuer", query.Get("iss")))
 	case refusal == "access_denied":
@@ -146,7 +149,7 @@ func (s *Service) exchange(ctx context.Context, t terms, v visit, code string) (
 	if err != nil {
 		return c, err
 	}
-	token, err := client.Exchange(ctx, &v.Provider, s.RedirectURL(), code, v.Verifier)
+	token, err := client.Exchange(ctx, &v.Provider, v.Redirect, code, v.Verifier)
 	if err != nil {
 		return c, err
 	}

@@ -99,7 +99,7 @@ func Connect(t *testing.T, g *mcpgov.Gateway, caller access.Caller) account.Conn
 	t.Helper()
 	authorization, err := g.Accounts().Begin(t.Context(), path.Base(Me(t, g, caller)), caller)
 	require.NoError(t, err)
-	connection, err := g.Accounts().Finish(t.Context(), Answer(t, authorization.URL, "code", "someone"), authorization.Binding)
+	connection, err := g.Accounts().Finish(t.Context(), caller.Tenant, "git-user", Answer(t, authorization.URL, "code", "someone"), authorization.Binding)
 	require.NoError(t, err)
 	return connection
 }

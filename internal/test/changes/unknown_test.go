@@ -251,7 +251,7 @@ func TestAnEditThatLeavesNoPlaceForUnknownContentIsRefused(t *testing.T) {
 func TestAnAuthProfileOfAnUnknownTypeSendsNothingAndKeepsItsType(t *testing.T) {
 	t.Parallel()
 	f := newFutureFixture(t)
-	f.replaceStored("auth-profile", "frail", `"bearer"`, `"authorizationCode"`)
+	f.replaceStored("auth-profile", "frail", `"bearer"`, `"kerberos"`)
 	f.CannotFind("frail-list")
 	_, err := f.Config.AuthProfiles().Put(t.Context(), mapping.AuthProfile{Name: "frail", Type: mapping.Bearer, Secret: "token", Targets: []string{"frail"}})
 	assert.ErrorContains(t, err, "would erase")

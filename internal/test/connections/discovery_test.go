@@ -200,7 +200,7 @@ func TestDiscoveredAddressesAreHeldToTheRulesForTargets(t *testing.T) {
 	s = newProtected(t, confined)
 	s.set(issuerPath, "token_endpoint", outside.URL)
 	begun := s.begin(user("ana"))
-	_, err = s.Accounts().Finish(t.Context(), s.provider.consent(begun.URL, "ana@wiki"), begun.Binding)
+	_, err = s.Accounts().Finish(t.Context(), fixture.Tenant, "own", s.provider.consent(begun.URL, "ana@wiki"), begun.Binding)
 	assert.ErrorIs(t, err, account.ErrProvider)
 }
 
@@ -212,7 +212,7 @@ func TestAnIssuerThatNamesItselfMustDoSoInItsAnswer(t *testing.T) {
 		begun := s.begin(user("ana"))
 		query := s.provider.consent(begun.URL, "ana@wiki")
 		query["iss"] = iss
-		_, err := s.Accounts().Finish(t.Context(), query, begun.Binding)
+		_, err := s.Accounts().Finish(t.Context(), fixture.Tenant, "own", query, begun.Binding)
 		return err
 	}
 	assert.ErrorIs(t, finish(), account.ErrProvider)

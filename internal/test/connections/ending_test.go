@@ -68,7 +68,7 @@ func TestAChangeThatEndsAConnectionCannotBeUndone(t *testing.T) {
 				r.link(user("ana"))
 				_, err := r.Accounts().Begin(t.Context(), link, user("bo"))
 				assert.ErrorIs(t, err, account.ErrExpired)
-				_, err = r.Accounts().Finish(t.Context(), r.provider.consent(begun.URL, "bo@crm"), begun.Binding)
+				_, err = r.Accounts().Finish(t.Context(), fixture.Tenant, "own", r.provider.consent(begun.URL, "bo@crm"), begun.Binding)
 				assert.ErrorIs(t, err, account.ErrExpired)
 
 				r.connect(user("carol"), "carol@crm")

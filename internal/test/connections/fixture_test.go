@@ -189,7 +189,7 @@ func (r *replica) begin(caller access.Caller) account.Authorization {
 func (r *replica) connect(caller access.Caller, login string) account.Connection {
 	r.t.Helper()
 	begun := r.begin(caller)
-	c, err := r.Accounts().Finish(r.t.Context(), r.provider.consent(begun.URL, login), begun.Binding)
+	c, err := r.Accounts().Finish(r.t.Context(), fixture.Tenant, "own", r.provider.consent(begun.URL, login), begun.Binding)
 	require.NoError(r.t, err)
 	return c
 }

@@ -62,11 +62,11 @@ func TestEachStepOfConnectingMayRunOnAnotherReplica(t *testing.T) {
 		asked, err := url.Parse(begun.URL)
 		require.NoError(t, err)
 		assert.Subset(t, asked.Query(), url.Values{
-			"response_type": {"code"}, "client_id": {"gateway"}, "redirect_uri": {pages + "/callback"}, "scope": {"read write"},
+			"response_type": {"code"}, "client_id": {"gateway"}, "redirect_uri": {pages + "/callback/acme/own"}, "scope": {"read write"},
 			"resource": {"urn:acme:crm"}, "audience": {"crm"}, "code_challenge_method": {"S256"},
 		})
 
-		connected, err := r[2].Accounts().Finish(t.Context(), r[0].provider.consent(begun.URL, "ana@crm"), begun.Binding)
+		connected, err := r[2].Accounts().Finish(t.Context(), fixture.Tenant, "own", r[0].provider.consent(begun.URL, "ana@crm"), begun.Binding)
 		require.NoError(t, err)
 		assert.Equal(t, parties, connected.Parties)
 		assert.Equal(t, "urn:acme:crm", r[0].provider.requests("authorization_code")[0].Get("resource"))
@@ -176,12 +176,12 @@ func TestACallbackWorksOnceAndOnlyInTheBrowserThatBegan(t *testing.T) {
 		begun, others := r[0].begin(user("ana")), r[0].begin(user("bo"))
 		query := r[0].provider.consent(begun.URL, "ana@crm")
 		for _, binding := range []string{"", others.Binding} {
-			_, err := r[1].Accounts().Finish(t.Context(), query, binding)
+			_, err := r[1].Accounts().Finish(t.Context(), fixture.Tenant, "own", query, binding)
 			assert.ErrorIs(t, err, account.ErrWrongBrowser)
 		}
 		state := query.Get("state")
 		for _, wrong := range []string{"", state[:len(state)-26] + strings.Repeat("A", 26), r[0].link(user("ana"))} {
-			_, err := r[1].Accounts().Finish(t.Context(), url.Values{"code": query["code"], "state": {wrong}}, begun.Binding)
+			_, err := r[1].Accounts().Finish(t.Context(), fixture.Tenant, "own", url.Values{"code": query["code"], "state": {wrong}}, begun.Binding)
 			assert.ErrorIs(t, err, account.ErrExpired)
 		}
 
@@ -189,7 +189,7 @@ func TestACallbackWorksOnceAndOnlyInTheBrowserThatBegan(t *testing.T) {
 		var submits sync.WaitGroup
 		for i := range 9 {
 			submits.Go(func() {
-				if _, err := r[i%3].Accounts().Finish(t.Context(), query, begun.Binding); err == nil {
+				if _, err := r[i%3].Accounts().Finish(t.Context(), fixture.Tenant, "own", query, begun.Binding); err == nil {
 					finished.Add(1)
 				} else {
 					assert.ErrorIs(t, err, account.ErrExpired)
@@ -221,7 +221,7 @@ func TestAnAuthorizationThatFailsConnectsNothingAndKeepsTheLink(t *testing.T) {
 			link, begun := r.link(ana), r.begin(ana)
 			query := r.provider.consent(begun.URL, "ana@crm")
 			c.spoil(r, query)
-			_, err := r.Accounts().Finish(t.Context(), query, begun.Binding)
+			_, err := r.Accounts().Finish(t.Context(), fixture.Tenant, "own", query, begun.Binding)
 			require.ErrorIs(t, err, c.want)
 			assert.NotContains(t, err.Error()+r.log.String(), clientSecret)
 			assert.Empty(t, r.listed())

@@ -102,6 +102,7 @@ func TestAQueryThatCannotBeHeededIsRefused(t *testing.T) {
 func TestEveryListComesWholeInPages(t *testing.T) {
 	f := newFixture(t)
 	f.holdCall()
+	f.connect("ana")
 	for _, name := range []string{"sales", "billing"} {
 		f.do("PUT toolsets/"+name, `{"mappings": [{"mapping": "crm", "target": "crm", "policy": "agents", "include": ["*"]}]}`).want(http.StatusOK)
 		must(f.call(f.do("POST clients/helpdesk/keys", `{}`).at("secret").(string)))

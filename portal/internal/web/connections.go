@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"errors"
 	"net/url"
 
@@ -45,8 +46,9 @@ func (v *visit) disconnect() error {
 
 // redirectSetting shows the redirect URI of an auth profile, and leads to its connections.
 func (v *visit) redirectSetting(p mapping.AuthProfile) setting {
-	s := setting{Widget: "fixed", control: control{Name: "redirectUri", Label: "Redirect URI", Value: v.Gateway.Accounts().RedirectURL()}}
-	if s.Help = "Register this with the provider, for the client ID above."; s.Value == "" {
+	uri := v.Gateway.Accounts().RedirectURL(v.tenant(), cmp.Or(p.Name, "NAME"))
+	s := setting{Widget: "fixed", control: control{Name: "redirectUri", Label: "Redirect URI", Value: uri}}
+	if s.Help = "Register this with the provider, for the client ID above. It ends in the profile's name."; s.Value == "" {
 		s.Help = "This gateway has no pages for connecting an account. Its host must give it a ConnectURL."
 	}
 	if p.Name != "" && p.Type == mapping.AuthorizationCode && v.has(access.Admin) {

@@ -73,10 +73,10 @@ func TestThePagesOfConnectionsShowEachOnce(t *testing.T) {
 }
 
 func TestTheFormOfAProfileShowsTheRedirectURI(t *testing.T) {
-	const uri = `value="https://tools.example/connect/callback"`
+	const uri = `value="https://tools.example/connect/callback/acme/`
 	f := newFixture(t)
-	f.get(admin, "auth-profiles/new").want(http.StatusOK, uri)
-	f.post(admin, "auth-profiles/new", url.Values{"name": {"own"}, "type": {"authorizationCode"}}).want(http.StatusUnprocessableEntity, uri)
+	f.get(admin, "auth-profiles/new").want(http.StatusOK, uri+`NAME"`)
+	f.post(admin, "auth-profiles/new", url.Values{"name": {"own"}, "type": {"authorizationCode"}}).want(http.StatusUnprocessableEntity, uri+`own"`)
 
 	without := newFixture(t, func(o *mcpgov.Options) { o.ConnectURL = "" })
 	without.get(admin, "auth-profiles/new").want(http.StatusOK, "no pages for connecting")

@@ -124,7 +124,9 @@ func TestQueriesFindWhatAScanWouldWhateverTheOrderOfWrites(t *testing.T) {
 		random := rand.New(rand.NewPCG(1, 2))
 		// Some values are common, and some are rare.
 		pick := func(prefix string) string { return fmt.Sprint(prefix, random.IntN(1<<random.IntN(10))) }
-		outcome := func() payloadlog.Outcome { return payloadlog.Outcomes()[random.IntN(1+random.IntN(len(payloadlog.Outcomes())))] }
+		outcome := func() payloadlog.Outcome {
+			return payloadlog.Outcomes()[random.IntN(1+random.IntN(len(payloadlog.Outcomes())))]
+		}
 		s, model, appended := d.store(), memory.New(), 0
 		add := func(n int, second func(i int) int) (batch []payloadlog.Record) {
 			for i := range n {

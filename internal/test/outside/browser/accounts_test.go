@@ -2,6 +2,7 @@ package browser_test
 
 import (
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/cdproto/network"
@@ -35,7 +36,7 @@ func TestTwoUsersConnectToGiteaAndEachCallsAsThemselves(t *testing.T) {
 	b := s.browse(as(access.Admin))
 	b.open("auth-profiles/new")
 	b.choose("#f-type", string(mapping.AuthorizationCode))
-	clientID, secret := gitea.AddApplication(t, "Tools", b.value("#f-redirectUri"))
+	clientID, secret := gitea.AddApplication(t, "Tools", strings.Replace(b.value("#f-redirectUri"), "NAME", "git-user", 1))
 	t.Setenv("MCPGOV_SECRET_ACME__GIT_CLIENT", secret)
 	for name, value := range map[string]string{
 		"name": "git-user", "clientId": clientID, "secret": "git-client", "scopes": "read:user",

@@ -36,7 +36,7 @@ func rotateTokens(t *testing.T, db string) {
 	for i := range replicas {
 		replicas[i] = tenant{startGateway(t, db, "-public-url", balancer.URL), "acme"}
 	}
-	idp := startProvider(t, balancer.URL+"/connect/callback")
+	idp := startProvider(t, balancer.URL+"/connect/callback/acme/own")
 	require.NoError(t, replicas[0].admin(http.MethodPost, "apply", object{
 		"tenant":  "acme",
 		"targets": []object{{"name": "desk", "url": idp.url}},
