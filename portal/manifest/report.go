@@ -49,6 +49,7 @@ func (r *run) report(ctx context.Context, after *txn.Tx) error {
 		return err
 	}
 	p.warnOfApprovals(slices.Sorted(maps.Keys(affected)))
+	p.warnOfDisconnects()
 	p.warnOfReplaced(sets)
 	touched, unexamined := p.neighbours(ctx, affected)
 	maps.Copy(touched, affected)

@@ -32,6 +32,8 @@ const (
 	WeakerPolicy toolset.WarningKind = "weaker-policy"
 	// WeakerApproval: an approval rule is removed or loosened, in a policy or for a tool.
 	WeakerApproval toolset.WarningKind = "weaker-approval"
+	// Disconnects: the accounts that users have connected by an auth profile are disconnected.
+	Disconnects toolset.WarningKind = "disconnects"
 	// Skipped: an operation of a description cannot be a tool.
 	Skipped toolset.WarningKind = "skipped"
 	// Flagged: operations of a description may not work as tools, for one reason.
