@@ -3,7 +3,6 @@ package secrets
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/sealed"
@@ -49,20 +48,11 @@ func (s Source) Seal(ctx context.Context, tenant, name string, stored Stored) ([
 
 // Write replaces whatever is stored under a name, or deletes it if value is nil.
 func (s Source) Write(ctx context.Context, tenant, name string, value []byte) error {
-	for {
-		old, err := s.State.Load(ctx, tenant, Prefix+name)
-		switch {
-		case err != nil && !errors.Is(err, store.ErrNotFound):
-			return err
-		case value != nil:
-			_, err = s.State.Swap(ctx, tenant, Prefix+name, old.Version, value, time.Time{})
-		case old.Version == 0:
-			return nil
-		default:
-			err = s.State.Delete(ctx, tenant, Prefix+name, old.Version)
-		}
-		if !errors.Is(err, store.ErrConflict) {
-			return err
-		}
+	if value == nil {
+		return sealed.Remove(ctx, s.State, tenant, Prefix+name)
 	}
+	return sealed.Overwrite(ctx, s.State, tenant, Prefix+name, func(old store.Version) error {
+		_, err := s.State.Swap(ctx, tenant, Prefix+name, old, value, time.Time{})
+		return err
+	})
 }

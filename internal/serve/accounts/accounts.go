@@ -220,29 +220,6 @@ func (s *Service) put(ctx context.Context, tenant, key string, old store.Version
 	return err
 }
 
-// overwrite calls write with the version of the entry at a key, or zero, until nobody has got in between.
-func (s *Service) overwrite(ctx context.Context, tenant, key string, write func(store.Version) error) error {
-	for {
-		entry, err := s.State.Load(ctx, tenant, key)
-		if err == nil || errors.Is(err, store.ErrNotFound) {
-			err = write(entry.Version)
-		}
-		if !errors.Is(err, store.ErrConflict) {
-			return err
-		}
-	}
-}
-
-// remove deletes the entry at a key, if there is one.
-func (s *Service) remove(ctx context.Context, tenant, key string) error {
-	return s.overwrite(ctx, tenant, key, func(version store.Version) error {
-		if version == 0 {
-			return nil
-		}
-		return s.State.Delete(ctx, tenant, key, version)
-	})
-}
-
 func seal[T any](ctx context.Context, cipher store.Cipher, tenant, key string, value T) ([]byte, error) {
 	data, err := json.Marshal(value)
 	if err != nil {

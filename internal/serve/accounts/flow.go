@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/oauth2"
 
+	"github.com/mcpgov/mcpgov/internal/config/sealed"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
@@ -47,7 +48,7 @@ func (s *Service) Begin(ctx context.Context, id string, caller access.Caller) (n
 	if err != nil {
 		return none, err
 	}
-	err = s.overwrite(ctx, t.tenant(), key, func(version store.Version) error {
+	err = sealed.Overwrite(ctx, s.State, t.tenant(), key, func(version store.Version) error {
 		_, err := s.State.Swap(ctx, t.tenant(), key, version, value, expires)
 		return err
 	})
@@ -117,7 +118,7 @@ func (s *Service) Finish(ctx context.Context, redirect string, query url.Values,
 	}
 	// What has ended meanwhile may have been swept already.
 	if _, err := s.current(ctx, tenant, v.invitation); errors.Is(err, account.ErrExpired) {
-		return none, errors.Join(err, s.remove(ctx, tenant, connectionPrefix+t.id))
+		return none, errors.Join(err, sealed.Remove(ctx, s.State, tenant, connectionPrefix+t.id))
 	}
 	return c.present(t), nil
 }
@@ -168,7 +169,7 @@ func (s *Service) keep(ctx context.Context, t terms, c connection) error {
 			return err
 		}
 	}
-	err := s.overwrite(ctx, t.tenant(), connectionPrefix+t.id, func(version store.Version) error {
+	err := sealed.Overwrite(ctx, s.State, t.tenant(), connectionPrefix+t.id, func(version store.Version) error {
 		c.version = version
 		return s.save(ctx, t, c)
 	})
@@ -176,7 +177,7 @@ func (s *Service) keep(ctx context.Context, t terms, c connection) error {
 		return err
 	}
 	for _, place := range linkPlaces(t) {
-		_ = s.remove(ctx, t.tenant(), linkPrefix+place) // One that stays is still for its holder alone, and expires.
+		_ = sealed.Remove(ctx, s.State, t.tenant(), linkPrefix+place) // One that stays is still for its holder alone, and expires.
 	}
 	s.log(t.names).Info("mcpgov: an account was connected")
 	return nil

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/sealed"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -115,7 +116,7 @@ func (s *Service) Disconnect(ctx context.Context, scope txn.Scope, id string) er
 	if err != nil {
 		return err
 	}
-	if err := s.remove(ctx, scope.Tenant, connectionPrefix+id); err != nil {
+	if err := sealed.Remove(ctx, s.State, scope.Tenant, connectionPrefix+id); err != nil {
 		return err
 	}
 	err = scope.Update(context.WithoutCancel(ctx), access.Admin, func(tx *txn.Tx) error {
@@ -162,7 +163,7 @@ func (s *Service) DisconnectOwn(ctx context.Context, caller access.Caller, id st
 	for _, c := range own {
 		if c.ID == id {
 			s.log(c.Parties).Info("mcpgov: an account was disconnected by its holder")
-			return s.remove(ctx, caller.Tenant, connectionPrefix+id)
+			return sealed.Remove(ctx, s.State, caller.Tenant, connectionPrefix+id)
 		}
 	}
 	return txn.NotFound(txn.Connection, id)
@@ -197,7 +198,7 @@ func (s *Service) Sweep(ctx context.Context) (deleted int, _ error) {
 func (s *Service) sweep(ctx context.Context, tenant, prefix string) (deleted int, _ error) {
 	for entry, err := range s.scan(ctx, tenant, prefix, "") {
 		if err == nil && ended(tenant, entry) {
-			err = s.remove(ctx, tenant, entry.Key)
+			err = sealed.Remove(ctx, s.State, tenant, entry.Key)
 			deleted++
 		}
 		if err != nil {

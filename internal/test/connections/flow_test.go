@@ -259,13 +259,12 @@ func TestNoTokenOrLinkIsKeptOrShownInTheClear(t *testing.T) {
 	require.Contains(t, repeated.Text, "no such format")
 	begun := r.begin(user("bo"))
 
-	everything := repeated.Text + r.log.String() + fixture.Encoded(t, r.records()) + fixture.Encoded(t, r.listed()) +
-		fixture.Encoded(t, r.dryRun(ana))
+	everything := []string{repeated.Text, r.log.String(), fixture.Encoded(t, r.records()), fixture.Encoded(t, r.listed()), fixture.Encoded(t, r.dryRun(ana))}
 	for _, entry := range r.stored("") {
-		everything += entry.Key + string(entry.Value)
+		everything = append(everything, entry.Key, string(entry.Value))
 	}
 	for _, secret := range append(append(r.provider.tokens(), first...), link[len(link)-26:], begun.Binding, clientSecret) {
-		assert.NotContains(t, everything, secret)
+		assert.NotContains(t, strings.Join(everything, "\n"), secret)
 	}
 }
 
