@@ -46,7 +46,7 @@ func (v *visit) disconnect() error {
 
 // redirectSetting shows the redirect URI of an auth profile, and leads to its connections.
 func (v *visit) redirectSetting(p mapping.AuthProfile) setting {
-	uri := v.Gateway.Accounts().RedirectURL(v.tenant(), cmp.Or(p.Name, "NAME"))
+	uri := v.Gateway.Accounts().RedirectURL(v.tenant(), cmp.Or(p.Name, v.field("name"), "NAME"))
 	s := setting{Widget: "fixed", control: control{Name: "redirectUri", Label: "Redirect URI", Value: uri}}
 	if s.Help = "Register this with the provider, for the client ID above. It ends in the profile's name."; s.Value == "" {
 		s.Help = "This gateway has no pages for connecting an account. Its host must give it a ConnectURL."
