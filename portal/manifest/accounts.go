@@ -12,7 +12,8 @@ func (p report) warnOfDisconnects() {
 	for _, o := range p.changed {
 		if o.kind == txn.AuthProfile {
 			profiles[o.id] = true
-		} else if o.kind == txn.Target {
+		}
+		if o.kind == txn.Target {
 			referrers, err := p.before.tx.Referrers(o.id, txn.AuthProfile)
 			p.before.ok(err)
 			for _, r := range referrers {

@@ -77,7 +77,7 @@ func TestMarkupStaysTextOnEveryPageThatALinkLeadsTo(t *testing.T) {
 		})`)
 		assert.Zero(t, found.Leaks, "%s lets markup through", path)
 		if strings.Contains(found.Text, "<b data-leak>") {
-			showing[strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == '?' })[0]] = true
+			showing[path[:strings.IndexAny(path+"/", "/?")]] = true
 		}
 		for _, link := range found.Links {
 			to, within := strings.CutPrefix(link, s.portal)
