@@ -12,11 +12,11 @@ import (
 // store is none. Counted in memory, a long rate limit would start afresh at every restart.
 func (tx *Tx) CheckState(rateLimit clientapp.RateLimit, resultLimit int) error {
 	var problems problem.List
-	if !tx.hasState && time.Duration(rateLimit.Per) > 24*time.Hour {
-		problems.Addf("rateLimit.per", "a period over 24h is counted in the store, and this one does not implement store.State")
+	if time.Duration(rateLimit.Per) > 24*time.Hour {
+		problems.Add("rateLimit.per", tx.RequireState("a period over 24h is counted"))
 	}
-	if !tx.hasState && resultLimit != 0 {
-		problems.Addf("resultLimit", "a result that is cut is held in the store, and this one does not implement store.State")
+	if resultLimit != 0 {
+		problems.Add("resultLimit", tx.RequireState("a result that is cut is held"))
 	}
 	return problems.Err()
 }
