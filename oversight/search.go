@@ -90,5 +90,5 @@ func (s search) matches(data []byte) bool {
 }
 
 func (t Tool) has(words txn.Words) bool {
-	return words.In(t.Tenant, t.Name, t.ID, t.Publisher.Name, t.Mapping, t.Endpoint, t.Operation, t.Rules.Policy, t.Rules.Auth, t.RequiredPolicy)
+	return words.BeyondID(t.ID).In(t.Tenant, t.Name, t.Publisher.Name, t.Mapping, t.Endpoint, t.Operation, t.Rules.Policy, t.Rules.Auth, t.RequiredPolicy)
 }

@@ -49,8 +49,9 @@ type Tool struct {
 // A Query selects tools.
 type Query struct {
 	// Search keeps the tools that have every one of its words somewhere in their
-	// name, UUID, tenant, publisher, origin or rules, in any letter case. It reads
-	// every row of each tenant, unless it is a tool's whole UUID.
+	// name, tenant, publisher, origin or rules, in any letter case. A word of eight
+	// characters or more may be in their UUID. It reads every row of each tenant,
+	// unless it is a tool's whole UUID.
 	Search string
 	// After is the cursor returned with the previous page.
 	After string

@@ -38,8 +38,9 @@ func (c Collection[T]) Find(ctx context.Context, q Query) (items []T, next strin
 	return c.inspected(ctx, items...), next, err
 }
 
-// Find is [Keys.List] for the keys that have every word of the search in their name
-// or ID. A search reads the names of all the client's keys, unless its page fills sooner.
+// Find is [Keys.List] for the keys that have every word of the search in their name,
+// or in their ID if it has eight characters or more. A search reads the names of all the
+// client's keys, unless its page fills sooner.
 func (k Keys) Find(ctx context.Context, q Query) (items []clientapp.Key, next string, err error) {
 	listed := txn.Pager[string]{Limit: q.Limit}
 	err = k.scope.View(ctx, access.Admin, func(tx *txn.Tx) error {

@@ -171,7 +171,7 @@ func keysOf(tx *txn.Tx, clientID string, words txn.Words, after string, page *tx
 		if err != nil {
 			return nil, err
 		}
-		if words.In(key.Name, key.ID) && !page.Add(key.ID, key.ID) {
+		if words.BeyondID(key.ID).In(key.Name) && !page.Add(key.ID, key.ID) {
 			break
 		}
 	}

@@ -47,6 +47,16 @@ func TestAKeysSecretIsShownOnceAndStoredOnlyAsAHash(t *testing.T) {
 	assert.Equal(t, 1, strings.Count(string(stored), string(apikey.HashOf(secret))), "the hash is in the key's record, and not in the history")
 }
 
+func TestOnlyALongWordFindsAKeyByItsID(t *testing.T) {
+	keys := admintest.New(t).Keys("desk")
+	key := newKey(t, keys, clientapp.Key{Name: "xyz"})
+	for search, want := range map[string]int{key.ID: 1, "XYZ " + strings.ToUpper(key.ID[28:]): 1, key.ID[29:]: 0, "xyz " + key.ID[:2]: 0} {
+		found, _, err := keys.Find(t.Context(), toolset.Query{Search: search})
+		require.NoError(t, err)
+		assert.Len(t, found, want, search)
+	}
+}
+
 func TestAKeysMetadataExpiryAndClaimsCanBeEdited(t *testing.T) {
 	w, ctx := admintest.New(t), t.Context()
 	keys := w.Keys("desk")

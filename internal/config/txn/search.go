@@ -23,6 +23,15 @@ func (w Words) In(texts ...string) bool {
 	return !slices.ContainsFunc(w, func(word string) bool { return !strings.Contains(text, word) })
 }
 
+// minIDPart is the length of a UUID's first group. A shorter word, such as 28 or "add",
+// is in many IDs by chance.
+const minIDPart = 8
+
+// BeyondID returns the words that are not a part of an ID.
+func (w Words) BeyondID(id string) Words {
+	return slices.DeleteFunc(slices.Clone(w), func(word string) bool { return len(word) >= minIDPart && strings.Contains(id, word) })
+}
+
 // Names returns a page of the names of a kind that have the words, in order, and
 // the cursor of the next page. It reads no object.
 func (tx *Tx) Names(kind Kind, words Words, page store.Page) (names []string, next string, err error) {
