@@ -9,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
 // A call is a tools/call, with what its client has asked for and can take.
@@ -76,14 +77,14 @@ type events struct {
 	ended  bool
 }
 
-func (e *events) send(event serve.Event) {
+func (e *events) send(event source.Event) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.ended {
 		return
 	}
 	switch event := event.(type) {
-	case serve.Progress:
+	case source.Progress:
 		params := map[string]any{"progressToken": e.call.progressToken, "progress": event.Done}
 		if event.Total != 0 {
 			params["total"] = event.Total
@@ -94,7 +95,7 @@ func (e *events) send(event serve.Event) {
 		if e.call.progressToken != nil {
 			e.notify(string(mcp.MethodNotificationProgress), params)
 		}
-	case serve.LogLine:
+	case source.LogLine:
 		if mcp.LoggingLevel(event.Level).ShouldSendTo(e.call.logLevel) {
 			e.notify(string(mcp.MethodNotificationMessage), map[string]any{"level": event.Level, "data": event.Data})
 		}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
 // eachFront runs a test against the URL of the handler, and of a host's server.
@@ -99,7 +100,7 @@ func TestEventArrivesWhileTheCallRuns(t *testing.T) {
 	release := sync.OnceFunc(func() { close(finish) })
 	defer release()
 	url := startHandler(t, scripted(newGateway(), func(r serve.Request) (*serve.Result, error) {
-		r.Notify(serve.Progress{Done: 1})
+		r.Notify(source.Progress{Done: 1})
 		<-finish
 		return &serve.Result{Structured: []byte("{\r\n\"a\": \"\\n\"\n}")}, nil
 	}))
@@ -129,17 +130,17 @@ func TestAnswerIsPlainJSONUnlessAnEventCanBeSent(t *testing.T) {
 
 func TestFailureAfterAnEventEndsTheStreamWithAnError(t *testing.T) {
 	g, w := newGateway(), httptest.NewRecorder()
-	var late func(serve.Event)
+	var late func(source.Event)
 	scripted(g, func(r serve.Request) (*serve.Result, error) {
 		var all sync.WaitGroup
 		for range 20 {
-			all.Go(func() { r.Notify(serve.Progress{Done: 1}) })
+			all.Go(func() { r.Notify(source.Progress{Done: 1}) })
 		}
 		all.Wait()
 		late = r.Notify
 		return nil, errStore
 	}).ServeHTTP(w, wantingProgress(t, "/acme", "any"))
-	late(serve.Progress{Done: 2})
+	late(source.Progress{Done: 2})
 
 	events := strings.Split(strings.TrimSuffix(w.Body.String(), "\n\n"), "\n\n")
 	require.Len(t, events, 21, "an event after the answer is dropped")

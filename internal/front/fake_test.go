@@ -18,6 +18,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -160,10 +161,10 @@ func (v *view) Call(ctx context.Context, call serve.Request) (*serve.Result, err
 		return nil, errStore
 	case call.Tool == "reporting":
 		if call.Notify != nil {
-			call.Notify(serve.Progress{Done: 1, Total: 2, Message: "half"})
-			call.Notify(serve.LogLine{Level: "debug", Data: []byte(`"detail"`)})
-			call.Notify(serve.LogLine{Level: "warning", Data: []byte(`{"n":9007199254740993}`)})
-			call.Notify(serve.Progress{Done: 2})
+			call.Notify(source.Progress{Done: 1, Total: 2, Message: "half"})
+			call.Notify(source.LogLine{Level: "debug", Data: []byte(`"detail"`)})
+			call.Notify(source.LogLine{Level: "warning", Data: []byte(`{"n":9007199254740993}`)})
+			call.Notify(source.Progress{Done: 2})
 		}
 		return &serve.Result{Text: "done"}, nil
 	case call.Tool == "asking" && call.RequestState == "":

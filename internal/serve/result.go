@@ -1,10 +1,12 @@
 package serve
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -17,8 +19,21 @@ var (
 	ErrUnknownTool     = errors.New("no such tool")
 )
 
-// A Request is a call of a tool.
+// A Method is what a request asks for. The zero value calls a tool.
+type Method string
+
+// The other methods that take the path of a call.
+const (
+	GetPrompt    Method = "prompts/get"
+	ReadResource Method = "resources/read"
+	Complete     Method = "completion/complete"
+)
+
+// A Request is a call of a tool, or of another method.
 type Request struct {
+	Method Method
+	// Tool is the name of the tool or prompt, or the resource's URI. [Complete] has its
+	// ref, argument and context in Arguments.
 	Tool string
 	// Arguments are exactly as the client wrote them, or nil.
 	Arguments json.RawMessage
@@ -26,30 +41,19 @@ type Request struct {
 	CorrelationID string
 	// Notify is nil unless the client has asked for events, and can be sent them. Any
 	// goroutine may call it. Once the call has returned, it does nothing.
-	Notify func(Event)
+	Notify func(source.Event)
+	// Client has all that the client has declared.
+	Client source.Client
+	// Ask, if not nil, sends the client a request of the server's, and waits for its result.
+	// The client's own refusal is a [*source.RPCError].
+	Ask func(context.Context, source.Question) (json.RawMessage, error)
+	// TakesRounds reports that the client can be given an [InputRequired].
+	TakesRounds bool
 	// InputResponses and RequestState are the client's answer to an [InputRequired], unchecked.
 	InputResponses json.RawMessage
 	RequestState   string
 	Memory         Memory
 }
-
-// An Event is news of a call that is still running: a [Progress] or a [LogLine].
-type Event interface{ isEvent() }
-
-// Progress says how far a call has got. Total is zero if it is unknown.
-type Progress struct {
-	Done, Total float64
-	Message     string
-}
-
-// A LogLine has one of MCP's levels, such as "warning".
-type LogLine struct {
-	Level string
-	Data  json.RawMessage
-}
-
-func (Progress) isEvent() {}
-func (LogLine) isEvent()  {}
 
 // InputRequired asks the client to repeat a call, with answers to Requests and with State.
 type InputRequired struct {
@@ -76,6 +80,10 @@ type Result struct {
 	Structured json.RawMessage
 	// InputRequired is set if the call cannot finish yet.
 	InputRequired *InputRequired
+	// Object, if not nil, is the whole result of a method other than a tool's call.
+	Object json.RawMessage
+	// Error, if not nil, is what an MCP client gets in place of the result.
+	Error *source.RPCError
 }
 
 // WithoutInput returns the result for a client that cannot be asked for input.

@@ -23,6 +23,8 @@ type Route struct {
 	// Auth is nil if calls carry no credential.
 	Auth        *mapping.AuthProfile
 	Correlation correlation.Policy
+	// Relayed are the capabilities of a client that the source may use.
+	Relayed Capabilities
 	// ReachesAnother reports whether a server would take a request for another endpoint of the API.
 	ReachesAnother func(*http.Request) bool
 

@@ -81,6 +81,16 @@ type Call interface {
 	// It is another each time that one is connected.
 	Connection() string
 
+	// Client returns the client behind the call, with only the capabilities that are relayed.
+	Client() Client
+	// Notify passes an event on, if the client wants it. Any goroutine may call it.
+	Notify(Event)
+	// Ask puts a question to the client while the call goes on, and returns its result.
+	// An [*RPCError] is a refusal to pass on to whoever asked. Any other error stops the call.
+	Ask(ctx context.Context, q Question) (json.RawMessage, error)
+	// Continuation is zero unless the call follows a [Reply.Input].
+	Continuation() Continuation
+
 	// Ready must be asked just before the call takes effect, and its error stops the
 	// call. It records the intent, and confirms the decision.
 	Ready(ctx context.Context) error

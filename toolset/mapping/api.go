@@ -9,6 +9,8 @@ type API struct {
 	Source    Source     `json:"source,omitzero"`
 	Title     string     `json:"title,omitempty"`
 	Endpoints []Endpoint `json:"endpoints"`
+	// Instructions are what an MCP server tells its clients about itself.
+	Instructions string `json:"instructions,omitempty"`
 	// Definitions are the JSON Schemas that endpoints share. Any schema of the
 	// API refers to one as {"$ref": "#/$defs/Name"}, and to nothing else. Their
 	// names need no escaping in such a reference.
@@ -58,6 +60,7 @@ type Endpoint struct {
 	// is the operationId or, where that is missing or repeated, "GET /path";
 	// for WSDL, the operation's name; for an MCP server, the tool's.
 	Key         string `json:"key"`
+	Kind        Kind   `json:"kind,omitempty"`
 	Title       string `json:"title,omitempty"`
 	Description string `json:"description,omitempty"`
 	Hints       Hints  `json:"hints,omitzero"`
@@ -81,8 +84,14 @@ type Endpoint struct {
 	// Exactly one of REST, SOAP and Upstream says how the endpoint is called.
 	REST *REST `json:"rest,omitempty"`
 	SOAP *SOAP `json:"soap,omitempty"`
-	// Upstream is the name of a tool of another MCP server.
+	// Upstream is the name of a tool or prompt of another MCP server, or the URI or
+	// URI template of its resources.
 	Upstream string `json:"upstream,omitempty"`
+	// Listed is a JSON object of what else that server lists it with, and clients are
+	// shown as it is: _meta and icons, and a resource's name, mimeType, size and annotations.
+	Listed json.RawMessage `json:"listed,omitempty"`
+	// Needs is what a client must have declared for that server to offer it.
+	Needs []Relay `json:"needs,omitempty"`
 }
 
 // Hints tell a client how careful to be with a tool. They are MCP's tool annotations.

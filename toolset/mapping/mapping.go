@@ -28,6 +28,9 @@ type Mapping struct {
 	Hide []string `json:"hide,omitzero"`
 	// Show lists names that a save takes out of the stored Hide. It is not stored itself.
 	Show []string `json:"show,omitempty"`
+	// Relay lists what an upstream MCP server may ask of the client behind a call. The
+	// default is nothing.
+	Relay []Relay `json:"relay,omitempty"`
 	// Endpoints holds the rules of any endpoints that have some, by key.
 	Endpoints map[string]Rules `json:"endpoints,omitempty"`
 	// RequiredPolicy names a policy that every call must pass, besides the
@@ -64,7 +67,8 @@ type Publication struct {
 
 // A Listing is a published endpoint in brief.
 type Listing struct {
-	Key string `json:"key"`
+	Key  string `json:"key"`
+	Kind Kind   `json:"kind,omitempty"`
 	// Name is the external name: the one that the rules give, else DefaultName.
 	Name string `json:"name"`
 	// DefaultName is made from the key when the endpoint is first published,

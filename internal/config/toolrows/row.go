@@ -10,6 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A StoredRow is a registry row with its envelope. Its ID is the tool's UUID and its Name the tool's
@@ -56,7 +57,8 @@ type Origin struct {
 
 // A Binding is what the publisher's configuration gives a tool.
 type Binding struct {
-	Target string `json:"target,omitempty"`
+	Kind   mapping.Kind `json:"kind,omitempty"`
+	Target string       `json:"target,omitempty"`
 	// Operation is what the tool reaches, in the form that quarantines compare.
 	Operation string `json:"operation,omitempty"`
 	// Overrides are those of the endpoint's listing.

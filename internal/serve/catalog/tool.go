@@ -136,7 +136,7 @@ func (t *Tool) compileFunction() (err error) {
 			Discovery: cmp.Or(e.Discovery, discovery.Full), PayloadLog: e.PayloadLog.Enabled, RateLimit: e.RateLimit, ResultLimit: e.ResultLimit,
 		},
 		Hints: f.EffectiveHints(), Origin: cmp.Or(e.Label, e.Name),
-		Route:      &source.Route{Source: function.New(f), Tenant: t.tenant.name, Hints: f.EffectiveHints()},
+		Route:      &source.Route{Source: function.New(f), Tenant: t.tenant.name, Hints: f.EffectiveHints(), Relayed: ^source.Capabilities(0)},
 		MaxCapture: cmp.Or(e.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: e.OutputSchema,
 	}
 	t.compiled.Shape, err = publish.FunctionShape(f.Definitions, f.Input, f.Output)
@@ -164,6 +164,7 @@ func (t *Tool) compileEndpoint() error {
 	route := &source.Route{
 		Source: t.library.Source(endpoint), Tenant: t.tenant.name, Target: &t.target.Value, ReachesAnother: t.reachesAnother,
 		ContentType: rules.ContentType, Correlation: set.Correlation, Hints: t.library.Hints(endpoint, rules),
+		Relayed: source.Relayed(t.mapping.Value.Relay),
 	}
 	if err := route.Source.Check(rules); err != nil {
 		return err
