@@ -21,6 +21,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/accounts"
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
+	"github.com/mcpgov/mcpgov/internal/serve/mailbox"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
@@ -31,6 +32,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/memory"
 )
 
 const (
@@ -172,6 +174,10 @@ func New(opts Options) (*Gateway, error) {
 	observer := telemetry.New(opts.TracerProvider, opts.MeterProvider)
 	sources := kinds.New()
 	state, _ := opts.Store.(store.State)
+	shared := state
+	if shared == nil {
+		shared = memory.New()
+	}
 	secretSource := secrets.Source{Host: hostSecrets(opts.Secrets), State: state, Cipher: opts.Cipher}
 	g := &Gateway{
 		secrets:    secretSource,
@@ -205,6 +211,8 @@ func New(opts Options) (*Gateway, error) {
 			Ranker:           opts.Ranker,
 			Tokenizer:        opts.Tokenizer,
 			State:            state,
+			Shared:           shared,
+			Mailbox:          mailbox.New(shared, opts.Cipher),
 			Cipher:           opts.Cipher,
 			NotifyApproval:   opts.NotifyApproval,
 			Intercept:        chain(opts.Interceptors),

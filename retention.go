@@ -4,8 +4,6 @@ import (
 	"context"
 	"sync"
 	"time"
-
-	"github.com/mcpgov/mcpgov/store"
 )
 
 const (
@@ -25,9 +23,7 @@ func (g *Gateway) retain(age time.Duration) (stop func()) {
 		prune := func(ctx context.Context) (int, error) { return g.audit.Prune(ctx, time.Now().Add(-age)) }
 		running.Go(func() { g.deleteEvery(ctx, min(age, pruneInterval), "old audit records", prune) })
 	}
-	if state, ok := g.store.(store.State); ok {
-		running.Go(func() { g.deleteEvery(ctx, sweepInterval, "expired state", state.Sweep) })
-	}
+	running.Go(func() { g.deleteEvery(ctx, sweepInterval, "expired state", g.pipeline.Shared.Sweep) })
 	if accounts := g.pipeline.Accounts; accounts.Check() == nil {
 		running.Go(func() { g.deleteEvery(ctx, sweepInterval, "connections that have ended", accounts.Sweep) })
 	}

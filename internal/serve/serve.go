@@ -14,6 +14,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/accounts"
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
+	"github.com/mcpgov/mcpgov/internal/serve/mailbox"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
@@ -37,6 +38,9 @@ type Pipeline struct {
 	Tokenizer  discovery.Tokenizer
 	// State holds the results that are cut. It is nil if the store has none.
 	State store.State
+	// Shared is State, or else a state in this replica's memory. Mailbox is on it.
+	Shared  store.State
+	Mailbox *mailbox.Mailbox
 	// Cipher is nil if the host has given none.
 	Cipher store.Cipher
 	// Intercept runs the host's interceptors, which end in [Proceed]. It is nil if there
@@ -71,6 +75,7 @@ func (p *Pipeline) Close(ctx context.Context) error {
 	p.mu.Lock()
 	p.closed = true
 	p.mu.Unlock()
+	p.Mailbox.Close()
 	drained := make(chan struct{})
 	go func() {
 		p.inFlight.Wait()
