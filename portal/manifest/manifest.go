@@ -42,7 +42,7 @@ func (r *run) sections() []section {
 		objects[mapping.Target, Target]{
 			key: "targets", collection: r.admin.Targets(), stated: &r.Targets,
 			open:         func(t *Target) (*mapping.Target, string) { return &t.Target, t.RenamedFrom },
-			alikeToTools: func(a, b mapping.Target) bool { return a.URL == b.URL },
+			alikeToTools: func(a, b mapping.Target) bool { return a.Address() == b.Address() },
 		},
 		objects[mapping.AuthProfile, AuthProfile]{
 			key: "authProfiles", collection: r.admin.AuthProfiles(), stated: &r.AuthProfiles, stage: 1,

@@ -143,7 +143,7 @@ func (s *tenantState) served(ctx context.Context, id string) servedToolset {
 			auth = new(byName[mapping.AuthProfile](s, txn.AuthProfile, l.Auth).Value)
 		}
 		set.tools = append(set.tools, servedTool{
-			Tool: l, policies: s.policiesOf(l.Policy, m.Value), url: byID[mapping.Target](s, txn.Target, bindingOf(t.Value, m.ID).Target).Value.URL,
+			Tool: l, policies: s.policiesOf(l.Policy, m.Value), url: byID[mapping.Target](s, txn.Target, bindingOf(t.Value, m.ID).Target).Value.Address(),
 			library: s.library(m), rules: m.Value.Endpoints[l.Key], hide: m.Value.Hide,
 			profile: auth, correlation: t.Value.Correlation, outputSchema: t.Value.OutputSchema,
 		})

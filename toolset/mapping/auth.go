@@ -13,6 +13,7 @@ const (
 	MutualTLS     AuthType = "mtls"          // only the certificate in TLS
 	WSSecurity    AuthType = "wsSecurity"    // a SOAP UsernameToken, with Username and the secret as password
 	SOAPHeaders   AuthType = "soapHeaders"   // secrets in the header blocks that the WSDL declares
+	Env           AuthType = "env"           // secrets in the environment of a target's command
 
 	// AuthorizationCode is a bearer token of the caller's own account, which they connect in
 	// a browser. It takes ClientID, and the secret unless the client is a public one.
@@ -53,6 +54,9 @@ type AuthProfile struct {
 	// SOAPHeaders maps a header block, or a field of one as in "Login.password",
 	// to the name of the secret that fills it. That block is then no argument.
 	SOAPHeaders map[string]string `json:"soapHeaders,omitempty"`
+	// Env maps an environment variable, as in "GITHUB_TOKEN", to the name of the secret
+	// that fills it. The gateway's host says which variables a command takes.
+	Env map[string]string `json:"env,omitempty"`
 
 	// Headers maps the name of an HTTP header to the name of the secret that fills it, for
 	// an API that needs more than one credential. It can go with any type. Such a header

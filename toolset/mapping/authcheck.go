@@ -3,6 +3,7 @@ package mapping
 import (
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -13,9 +14,11 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
+var variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+
 // AuthTypes returns every type of auth profile.
 func AuthTypes() []AuthType {
-	return []AuthType{Bearer, Basic, APIKey, OAuth2, TokenExchange, AuthorizationCode, MutualTLS, WSSecurity, SOAPHeaders}
+	return []AuthType{Bearer, Basic, APIKey, OAuth2, TokenExchange, AuthorizationCode, MutualTLS, WSSecurity, SOAPHeaders, Env}
 }
 
 // Validate returns an error unless the type is one of [AuthTypes].
@@ -31,7 +34,7 @@ func (p AuthProfile) Validate() error {
 	} else {
 		problems.Add("type", err)
 	}
-	if public := p.Type == AuthorizationCode && p.Secret == ""; !public && p.Type != MutualTLS && p.Type != SOAPHeaders {
+	if public := p.Type == AuthorizationCode && p.Secret == ""; !public && p.Type != MutualTLS && p.Type != SOAPHeaders && p.Type != Env {
 		problems.Add("secret", names.Secret(p.Secret))
 	}
 	p.checkHeaders(&problems)
@@ -64,6 +67,7 @@ func (p AuthProfile) checkUnused(problems *problem.List) {
 	only("resource", p.Resource != "", OAuth2, TokenExchange, AuthorizationCode)
 	only("digest", p.Digest, WSSecurity)
 	only("soapHeaders", len(p.SOAPHeaders) > 0, SOAPHeaders)
+	only("env", len(p.Env) > 0, Env)
 }
 
 // checkType adds what the type needs and lacks.
@@ -96,6 +100,17 @@ func (p AuthProfile) checkType(problems *problem.List) {
 		for _, path := range slices.Sorted(maps.Keys(p.SOAPHeaders)) {
 			need("soapHeaders."+path, !slices.Contains(strings.Split(path, "."), ""), "must be a header's name, or a path such as Login.password")
 			problems.Add("soapHeaders."+path, names.Secret(p.SOAPHeaders[path]))
+		}
+	case Env:
+		need("env", len(p.Env) > 0, "name at least one variable and the secret that fills it")
+		need("headers", len(p.Headers) == 0, "a command is sent no HTTP headers")
+		need("tls", p.TLS == TLS{}, "a command is not reached over TLS")
+		for _, variable := range slices.Sorted(maps.Keys(p.Env)) {
+			if variableName.MatchString(variable) {
+				problems.Add("env."+variable, names.Secret(p.Env[variable]))
+			} else { // It is not repeated, since it may be a whole line such as "KEY=value".
+				problems.Addf("env", "a variable's name is not valid; use letters, digits and _, as in GITHUB_TOKEN")
+			}
 		}
 	}
 }

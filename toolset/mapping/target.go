@@ -28,7 +28,13 @@ type Target struct {
 	Name string `json:"name"`
 	// URL replaces the server that the description gives, base path included.
 	// The gateway never shows it to a caller, though an API's own results may.
-	URL string `json:"url"`
+	URL string `json:"url,omitempty"`
+	// Command, in place of URL, names one of the stdio MCP servers that the gateway's
+	// host offers. Each caller and connection gets a process of its own.
+	Command string `json:"command,omitempty"`
+	// Shared has callers share a process of the Command, and so whatever it remembers.
+	// Such a process can ask no client for input, and its log messages reach none.
+	Shared bool `json:"shared,omitempty"`
 	// Label is the source that a result's provenance names. The default is Name.
 	Label string `json:"label,omitempty"`
 	// Timeout bounds a whole call. The default is [DefaultTimeout].
@@ -47,11 +53,28 @@ type Target struct {
 	Version int64 `json:"version,omitempty"`
 }
 
+// Address returns the URL, or "stdio:" and the name of the command.
+func (t Target) Address() string {
+	if t.Command != "" {
+		return "stdio:" + t.Command
+	}
+	return t.URL
+}
+
 // Validate returns a [problem.List] of everything wrong with the target.
 func (t Target) Validate() error {
 	var problems problem.List
 	problems.Add("name", names.Identifier(t.Name))
-	problems.Add("url", validURL(t.URL))
+	switch {
+	case t.Command == "":
+		if problems.Add("url", validURL(t.URL)); t.Shared {
+			problems.Addf("shared", "is only for a target with a command")
+		}
+	case t.URL != "":
+		problems.Addf("command", "stands in place of url; give only one of them")
+	case names.Identifier(t.Command) != nil: // It is not repeated, since a command line may hold a secret.
+		problems.Addf("command", "must be the name of a command that the gateway's host offers, and not a command line")
+	}
 	if t.Timeout != 0 && time.Duration(t.Timeout) < time.Millisecond {
 		problems.Addf("timeout", "%s is less than a millisecond; give a unit, as in 30s", time.Duration(t.Timeout))
 	}

@@ -27,7 +27,9 @@ var errNoAnswer = errors.New("there was no answer")
 // NamedBy returns the names of the secrets that a profile needs, in order.
 func NamedBy(p mapping.AuthProfile) []string {
 	names := []string{p.Secret, p.TLS.Certificate, p.TLS.Key, p.TLS.CA}
-	names = slices.AppendSeq(slices.AppendSeq(names, maps.Values(p.Headers)), maps.Values(p.SOAPHeaders))
+	for _, named := range []map[string]string{p.Headers, p.SOAPHeaders, p.Env} {
+		names = slices.AppendSeq(names, maps.Values(named))
+	}
 	slices.Sort(names)
 	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return name == "" })
 }

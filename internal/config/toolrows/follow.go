@@ -25,7 +25,7 @@ func endpointOf(t StoredRow) followedEndpoint {
 
 // Reached returns the operation that an endpoint reaches at a target.
 func Reached(target mapping.Target, endpoint mapping.Listing) string {
-	return operation.Of(target.URL, endpoint.Method, endpoint.Path)
+	return operation.Of(target.Address(), endpoint.Method, endpoint.Path)
 }
 
 // reached returns the operation that the endpoint reaches now, or "" if it

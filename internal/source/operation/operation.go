@@ -54,6 +54,9 @@ func address(targetURL, below string) string {
 }
 
 func normal(u *url.URL, below string) string {
+	if u.Opaque != "" { // A command. Its name takes the place of a port, so no lookup is needed to tell two apart.
+		return strings.ToLower(u.Scheme + ":" + u.Opaque + path.Join("/", below))
+	}
 	host := strings.TrimSuffix(u.Hostname(), ".")
 	if ip := net.ParseIP(host); ip != nil {
 		host = ip.String()

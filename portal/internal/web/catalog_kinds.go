@@ -18,12 +18,14 @@ func targetCollection() collection[mapping.Target] {
 		},
 		of: (*toolset.Admin).Targets,
 		cells: func(t mapping.Target) []string {
-			return []string{t.URL, t.Label, cmp.Or(time.Duration(t.Timeout), mapping.DefaultTimeout).String()}
+			return []string{t.Address(), t.Label, cmp.Or(time.Duration(t.Timeout), mapping.DefaultTimeout).String()}
 		},
 		settings: func(_ *visit, t *mapping.Target) ([]setting, error) {
 			return []setting{
-				textSetting("url", "URL", &t.URL).required().example("https://api.example.com/v2").
+				textSetting("url", "URL", &t.URL).example("https://api.example.com/v2").
 					hint("Replaces the server in the API's description, base path included."),
+				textSetting("command", "Command", &t.Command).hint("In place of a URL: the name of a stdio MCP server that the gateway's host offers."),
+				switchSetting("shared", "Callers share a process of the command, and whatever it remembers", &t.Shared),
 				textSetting("label", "Label", &t.Label).hint("The source that results name. The default is the target's name."),
 				durationSetting("timeout", "Timeout", &t.Timeout).example(mapping.DefaultTimeout.String()).hint("For a whole call, as in 10s or 2m."),
 				numberSetting("maxConcurrent", "Most calls at once", &t.MaxConcurrent, "whole number").example(strconv.Itoa(mapping.DefaultMaxConcurrent)).
@@ -53,7 +55,7 @@ func authTypeLabel(t mapping.AuthType) string {
 	return cmp.Or(map[mapping.AuthType]string{
 		mapping.Bearer: "Bearer token", mapping.Basic: "Basic", mapping.APIKey: "API key", mapping.OAuth2: "OAuth 2 client credentials",
 		mapping.MutualTLS: "Mutual TLS", mapping.WSSecurity: "WS-Security UsernameToken", mapping.SOAPHeaders: "SOAP headers",
-		mapping.TokenExchange: "OAuth 2 exchange of the caller's token", mapping.AuthorizationCode: "Each user's own account (OAuth 2)",
+		mapping.Env: "Environment variables of a command", mapping.TokenExchange: "OAuth 2 exchange of the caller's token", mapping.AuthorizationCode: "Each user's own account (OAuth 2)",
 	}[t], string(t))
 }
 
@@ -75,6 +77,9 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 	headers := textRowsSetting("headers", "HTTP headers", &p.Headers).example("Name of the secret").
 		hint("A header's name, as in X-Subscription, and the name of the secret that fills it, not its value.")
 	headers.RowPrefix = "headers"
+	variables := textRowsSetting("env", "Environment variables", &p.Env).example("Name of the secret").
+		hint("A variable's name, as in GITHUB_TOKEN, and the name of the secret that fills it.")
+	variables.RowPrefix = "env"
 	return []setting{
 		offering(textSetting("type", "Type", &p.Type), mapping.AuthTypes(), authTypeLabel).hint("How the credential is presented."),
 		only(textSetting("username", "User name", &p.Username), mapping.Basic, mapping.WSSecurity),
@@ -96,6 +101,7 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 		only(switchSetting("digest", "Send the password as a digest", &p.Digest), mapping.WSSecurity),
 		only(textRowsSetting("soapHeaders", "SOAP headers", &p.SOAPHeaders).example("Name of the secret").
 			hint("A header block or a field of one, as in Login.password, and the name of the secret that fills it."), mapping.SOAPHeaders),
+		only(variables, mapping.Env),
 
 		targets.opens("Limits", "Where the credential may go, and who may use it."),
 		publishersSetting(&p.Publishers),
