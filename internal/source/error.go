@@ -24,6 +24,8 @@ type Error struct {
 	// Status and Header are an HTTP response's, if there is one that [Call.Exchange] has not seen.
 	Status int
 	Header http.Header
+	// Refusal is an MCP server's own error, as it arrived, and so not yet fit for the caller.
+	Refusal *RPCError
 	// Retryable reports that the same call may succeed later.
 	Retryable bool
 	// Unsure reports that the service may have acted. The caller of a write is told

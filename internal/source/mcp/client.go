@@ -38,13 +38,6 @@ type Server struct {
 	Memory source.Memory
 }
 
-// A Result is what a tool answered.
-type Result struct {
-	IsError    bool              `json:"isError"`
-	Content    []json.RawMessage `json:"content"`
-	Structured json.RawMessage   `json:"structuredContent"`
-}
-
 // A StatusError is an HTTP status other than success.
 type StatusError struct {
 	Status int
@@ -59,8 +52,9 @@ func (e *StatusError) Error() string {
 
 // An RPCError is a JSON-RPC error.
 type RPCError struct {
-	Code    int    `json:"code"`
-	Message string `json:"message"`
+	Code    int             `json:"code"`
+	Message string          `json:"message"`
+	Data    json.RawMessage `json:"data,omitempty"`
 }
 
 func (e *RPCError) Error() string {
@@ -116,7 +110,7 @@ func (c conn) list(ctx context.Context) ([]json.RawMessage, error) {
 // Call calls a tool. One that only reads is called again if its session turns out to
 // have ended. A write is not, since MCP does not promise that a request which is
 // answered so has not run: its session is tried with a ping first.
-func (p *Pool) Call(ctx context.Context, server Server, tool string, args json.RawMessage, write bool) (*Result, error) {
+func (p *Pool) Call(ctx context.Context, server Server, method string, ps params, write bool) (json.RawMessage, error) {
 	var raw json.RawMessage
 	sent := false
 	call := func(c conn) (err error) {
@@ -125,7 +119,7 @@ func (p *Pool) Call(ctx context.Context, server Server, tool string, args json.R
 				return err
 			}
 		}
-		raw, err = c.call(ctx, tool, args)
+		raw, err = c.call(ctx, method, ps)
 		sent = !c.declined(err)
 		return err
 	}
@@ -135,44 +129,18 @@ func (p *Pool) Call(ctx context.Context, server Server, tool string, args json.R
 	}
 	switch {
 	case err == nil:
-		return readResult(raw)
+		return raw, nil
 	case sent:
 		return nil, err
 	}
 	return nil, source.UnsentError{Err: err}
 }
 
-func (c conn) call(ctx context.Context, tool string, args json.RawMessage) (json.RawMessage, error) {
+func (c conn) call(ctx context.Context, method string, p params) (json.RawMessage, error) {
 	if c.Ready != nil {
 		if err := c.Ready(); err != nil {
 			return nil, err
 		}
 	}
-	return c.request(ctx, "tools/call", params{Name: tool, Arguments: args})
-}
-
-func readResult(raw json.RawMessage) (*Result, error) {
-	var answer struct {
-		Result
-		Type string `json:"resultType"`
-	}
-	err := json.Unmarshal(raw, &answer)
-	if string(answer.Structured) == "null" {
-		answer.Structured = nil
-	}
-	switch {
-	case answer.Type != "" && answer.Type != "complete":
-		return nil, fmt.Errorf("the result is of the type %.40q, which cannot be passed on", answer.Type)
-	case err != nil, answer.Content == nil && answer.Structured == nil && !answer.IsError:
-		return nil, errors.New("the answer to tools/call is not a tool's result")
-	}
-	for _, content := range answer.Content {
-		var block struct {
-			Type string `json:"type"`
-		}
-		if json.Unmarshal(content, &block) != nil || block.Type == "" {
-			return nil, errors.New("the result has content without a type")
-		}
-	}
-	return &answer.Result, nil
+	return c.request(ctx, method, p)
 }

@@ -88,8 +88,16 @@ func stream(w http.ResponseWriter, events string) {
 }
 
 func (s *script) call(ctx context.Context) error {
-	_, err := s.pool.Call(ctx, s.Server, "t", json.RawMessage(`{}`), s.write)
+	_, err := callTool(ctx, s.pool, s.Server, "t", json.RawMessage(`{}`), s.write)
 	return err
+}
+
+func callTool(ctx context.Context, p *Pool, s Server, name string, arguments json.RawMessage, write bool) (*Result, error) {
+	raw, err := p.Call(ctx, s, methodCallTool, params{Name: name, Arguments: arguments}, write)
+	if err != nil {
+		return nil, err
+	}
+	return readResult(raw)
 }
 
 func (s *script) count(text string) int {
@@ -205,7 +213,7 @@ func TestAStreamsRequestsAreAnsweredAndItsEndIsNotAwaited(t *testing.T) {
 			"data: "+result(m, `{"structuredContent":{"n":9007199254740993.10}}`)+"\n\n")
 		<-r.Context().Done()
 	})
-	got, err := s.pool.Call(t.Context(), s.Server, "t", json.RawMessage(`{"n":1.00000000000000000001}`), true)
+	got, err := callTool(t.Context(), s.pool, s.Server, "t", json.RawMessage(`{"n":1.00000000000000000001}`), true)
 	require.NoError(t, err)
 	assert.Equal(t, `{"n":9007199254740993.10}`, string(got.Structured))
 	assert.Equal(t, 1, s.count(`"arguments":{"n":1.00000000000000000001}`))
@@ -302,7 +310,7 @@ func TestAStatelessServerGetsTheHeadersThatItRequires(t *testing.T) {
 	}))
 	for _, header := range []string{"City", "Town"} {
 		mirror(header)
-		got, err := pool.Call(t.Context(), s, "météo", json.RawMessage(`{"n":1e3,"in":{"city":"Zürich\r\n"}}`), true)
+		got, err := callTool(t.Context(), pool, s, "météo", json.RawMessage(`{"n":1e3,"in":{"city":"Zürich\r\n"}}`), true)
 		require.NoError(t, err)
 		assert.JSONEq(t, `{"type":"text","text":"done"}`, string(got.Content[0]))
 	}

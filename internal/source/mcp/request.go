@@ -16,7 +16,10 @@ import (
 	"github.com/mcpgov/mcpgov/internal/source"
 )
 
-const methodInitialize = "initialize"
+const (
+	methodInitialize = "initialize"
+	methodCallTool   = "tools/call"
+)
 
 // Codes of JSON-RPC errors.
 const (
@@ -56,7 +59,11 @@ type params struct {
 	ClientInfo      json.RawMessage `json:"clientInfo,omitempty"`
 	Cursor          string          `json:"cursor,omitempty"`
 	Name            string          `json:"name,omitempty"`
+	URI             string          `json:"uri,omitempty"`
 	Arguments       json.RawMessage `json:"arguments,omitempty"`
+	Ref             json.RawMessage `json:"ref,omitempty"`
+	Argument        json.RawMessage `json:"argument,omitempty"`
+	Context         json.RawMessage `json:"context,omitempty"`
 	Meta            json.RawMessage `json:"_meta,omitempty"`
 }
 

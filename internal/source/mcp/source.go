@@ -3,8 +3,6 @@ package mcp
 import (
 	"context"
 	"encoding/json"
-	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -30,25 +28,6 @@ func (k Kind) Source(e *mapping.Endpoint) source.Source {
 		return nil
 	}
 	return tool{source.Defaults{Endpoint: e}, k.Pool}
-}
-
-// ListRoute returns the route for listing a server's tools. The profile may be nil.
-func ListRoute(tenant string, target *mapping.Target, auth *mapping.AuthProfile) *source.Route {
-	return &source.Route{Source: tool{}, Tenant: tenant, Target: target, Auth: auth, Hints: mapping.Hints{ReadOnly: true, Idempotent: true}}
-}
-
-// ListTools returns the tools/list result of the server at a URL, from a session of its own.
-func ListTools(ctx context.Context, url string, do source.Doer) (json.RawMessage, error) {
-	pool := NewPool()
-	defer pool.Close(ctx)
-	list, err := pool.List(ctx, Server{URL: url, Do: do})
-	if refused, ok := errors.AsType[*StatusError](err); ok {
-		return nil, &source.Error{Reason: err.Error(), Status: refused.Status}
-	}
-	if _, ok := errors.AsType[*RPCError](err); ok {
-		return nil, &source.Error{Reason: err.Error()}
-	}
-	return list, err
 }
 
 type tool struct {
@@ -99,30 +78,23 @@ type toolCall struct {
 	arguments json.RawMessage
 }
 
-// HTTP returns the first request of a session that has the preferred revision and
-// no ID, as no server has answered a handshake.
+func (t toolCall) params() params { return params{Name: t.Endpoint.Upstream, Arguments: t.arguments} }
+
 func (t toolCall) HTTP(ctx context.Context, _ source.Secrets) (*http.Request, error) {
-	var kept *http.Request
-	keep := func(req *http.Request) (*http.Response, error) {
-		kept = req
-		return nil, errors.ErrUnsupported
-	}
-	c := conn{Server: Server{URL: t.route.Target.URL, Do: keep}, session: &session{version: withSessions}}
-	if _, err := c.call(ctx, t.Endpoint.Upstream, t.arguments); kept == nil {
-		return nil, err
-	}
-	return kept, nil
+	return firstRequest(ctx, t.route, methodCallTool, t.params())
 }
 
 func (t toolCall) Send(ctx context.Context, call source.Call) (*source.Reply, error) {
 	var result *Result
-	err := call.Connect(ctx, func(limited context.Context, do source.Doer) (err error) {
-		server := Server{Key: sessionKey(t.route, call.Caller(), call.Connection()), URL: t.route.Target.URL, Do: do, Memory: call, Ready: func() error { return call.Ready(ctx) }}
-		result, err = t.pool.Call(limited, server, t.Endpoint.Upstream, t.arguments, !t.route.Repeatable())
-		return explain(call, err)
+	input, err := t.pool.send(ctx, call, t.route, methodCallTool, t.params(), func(raw json.RawMessage) (err error) {
+		result, err = readResult(raw)
+		return err
 	})
 	if err != nil {
 		return nil, err
+	}
+	if input != nil {
+		return &source.Reply{Input: input}, nil
 	}
 	call.NoteSecrets(result.Structured)
 	if result.IsError {
@@ -131,25 +103,4 @@ func (t toolCall) Send(ctx context.Context, call source.Call) (*source.Reply, er
 		return nil, e
 	}
 	return &source.Reply{JSON: result.Structured, Content: append([]json.RawMessage{}, result.Content...)}, nil
-}
-
-// explain words a server's refusal, and returns any other error as it is.
-func explain(call source.Call, err error) error {
-	var e *source.Error
-	var declined bool
-	if refused, ok := errors.AsType[*StatusError](err); ok {
-		e = source.BadStatus(refused.Status)
-		e.Header = refused.Header
-		// A session can end while a tool runs, so 400 and 404 do not say that it has not.
-		declined = !refused.Redirected &&
-			slices.Contains([]int{http.StatusUnauthorized, http.StatusForbidden, http.StatusTooEarly, http.StatusTooManyRequests}, refused.Status)
-	} else if refused, ok := errors.AsType[*RPCError](err); ok {
-		e, declined = source.Answered(fmt.Sprintf("refused the call with the code %d", refused.Code)), refused.Malformed()
-		e.Detail = call.Detail([]byte(refused.Message))
-	} else {
-		return err
-	}
-	e.Unsent = source.Unsent(err)
-	e.Unsure = !declined && !e.Unsent
-	return e
 }
