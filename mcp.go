@@ -61,6 +61,7 @@ func (g *Gateway) Handler(opts HandlerOptions) http.Handler {
 		AllowedHosts:    opts.AllowedHosts,
 		MaxRequestBytes: opts.MaxRequestBytes,
 		MaxStreams:      opts.MaxStreams,
+		Mailbox:         g.pipeline.Mailbox,
 		Telemetry:       g.telemetry,
 		Logger:          g.logger,
 		Open: func(r *http.Request, tenant, toolset string) (front.View, error) {

@@ -60,6 +60,7 @@ func Attach(s *server.MCPServer, open func(ctx context.Context) (View, error), l
 	a.addPrompts(hooks)
 	a.addTools(hooks)
 	a.addWatches(hooks)
+	server.WithLogging()(s)
 }
 
 // serves reports whether a hook is running for our server: several may share one Hooks.

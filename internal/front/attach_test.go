@@ -75,7 +75,7 @@ func TestAttachToABareServer(t *testing.T) {
 		got := do(t, r)
 		assert.Contains(t, got.body, `"structuredContent":`+exactResult)
 		assert.Contains(t, got.body, imageBlock)
-		assert.Equal(t, []serve.Request{{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1"}}, g.received())
+		assert.Equal(t, []serve.Request{{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1", TakesRounds: version == modern}}, g.received())
 	})
 }
 

@@ -173,19 +173,7 @@ func (a *adapter) call(ctx context.Context, req *mcp.CallToolRequest) (result *s
 	c := callOf(ctx, req)
 	c.Memory = callMemory(view, c.Arguments)
 	defer releaseWhenAnswered(a.requestContext(ctx), c.Memory.Hold)
-	return c.run(ctx, view, a.notifier(ctx, c))
-}
-
-// notifier returns nil for the session "" of a stateless server, whose GET streams
-// share it: what did not fit on the call's own stream could reach another caller.
-func (a *adapter) notifier(ctx context.Context, c call) notifier {
-	session := server.ClientSessionFromContext(ctx)
-	if !c.wantsEvents() || session == nil || !c.modern && session.SessionID() == "" {
-		return nil
-	}
-	return func(method string, params map[string]any) {
-		_ = a.server.SendNotificationToClient(ctx, method, params) // mcp-go tells the host's hooks of a client that reads nothing.
-	}
+	return a.run(ctx, &c, view)
 }
 
 // encodedContent is a content block that is sent as it is. The nil Content is there

@@ -3,7 +3,6 @@ package front
 import (
 	"context"
 	"encoding/json"
-	"sync"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -16,9 +15,10 @@ import (
 type call struct {
 	serve.Request
 	modern bool
-	// A client asks for progress with a token, and from 2026-07-28 for log lines with a level.
+	// A client asks for progress with a token.
 	progressToken mcp.ProgressToken
-	logLevel      mcp.LoggingLevel
+	// declared is set if the client's capabilities are known.
+	declared bool
 }
 
 // callOf reads a call that mcp-go has decoded.
@@ -43,67 +43,51 @@ func (c *call) readMeta(meta *mcp.Meta) {
 		return
 	}
 	c.progressToken = meta.ProgressToken
-	if c.modern {
-		c.logLevel = meta.LogLevel()
+	if !c.modern {
+		return
+	}
+	c.declared, c.Client.LogLevel = true, string(meta.LogLevel())
+	if can, _ := meta.GetMetaField(mcp.MetaKeyClientCapabilities).(map[string]any); len(can) > 0 {
+		encoded, _ := json.Marshal(can) // It was decoded from JSON.
+		c.Client.Can = source.ReadCapabilities(encoded)
 	}
 }
 
-func (c call) wantsEvents() bool { return c.progressToken != nil || c.logLevel != "" }
+// inSession makes it the call of a client with a handshake. The session's log level is
+// read only if there is a line to send, so until then it may be any.
+func (c *call) inSession(id string, can source.Capabilities) {
+	c.declared, c.Client.Session, c.Client.Can, c.Client.LogLevel = true, id, can, string(mcp.LoggingLevelDebug)
+}
 
-// A notifier sends a notification to the client of one call.
-type notifier func(method string, params map[string]any)
+func (c *call) wantsOutlet() bool { return c.progressToken != nil || c.Client.LogLevel != "" }
 
-// run runs the call, for either front. Unless notify is nil, it gets the events that the
-// client has asked for: one at a time, and none after run returns.
-func (c call) run(ctx context.Context, view View, notify notifier) (*serve.Result, error) {
+// An outlet reaches the client of a call while it runs. Only a client with a session
+// is asked anything, or has a log level there.
+type outlet interface {
+	notify(method string, params map[string]any)
+	logLevel(ctx context.Context) mcp.LoggingLevel
+	// ask may be called alongside any method. The client's own refusal is a [*source.RPCError].
+	ask(ctx context.Context, q source.Question) (json.RawMessage, error)
+}
+
+// run runs the call, for either front. Unless out is nil, it gets the events that the
+// client has asked for, one at a time, and its questions. It gets nothing after run returns.
+func (c *call) run(ctx context.Context, view View, out outlet) (*serve.Result, error) {
 	request := c.Request
-	if notify != nil {
-		events := &events{call: c, notify: notify}
-		request.Notify = events.send
-		defer events.end()
+	request.TakesRounds = c.modern
+	if out == nil {
+		request.Client.LogLevel = ""
+	} else {
+		e := &events{ctx: ctx, out: out, progressToken: c.progressToken, level: mcp.LoggingLevel(c.Client.LogLevel), inSession: c.Client.Session != ""}
+		request.Notify, request.Client.WantsProgress = e.send, c.progressToken != nil
+		if e.inSession && c.Client.Can != 0 {
+			request.Ask = e.ask
+		}
+		defer e.end()
 	}
 	result, err := view.Call(ctx, request)
 	if err == nil && !c.modern {
 		result = result.WithoutInput()
 	}
 	return result, err
-}
-
-// events turns those of a call into notifications.
-type events struct {
-	call   call
-	notify notifier
-	mu     sync.Mutex
-	ended  bool
-}
-
-func (e *events) send(event source.Event) {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if e.ended {
-		return
-	}
-	switch event := event.(type) {
-	case source.Progress:
-		params := map[string]any{"progressToken": e.call.progressToken, "progress": event.Done}
-		if event.Total != 0 {
-			params["total"] = event.Total
-		}
-		if event.Message != "" {
-			params["message"] = event.Message
-		}
-		if e.call.progressToken != nil {
-			e.notify(string(mcp.MethodNotificationProgress), params)
-		}
-	case source.LogLine:
-		if mcp.LoggingLevel(event.Level).ShouldSendTo(e.call.logLevel) {
-			e.notify(string(mcp.MethodNotificationMessage), map[string]any{"level": event.Level, "data": event.Data})
-		}
-	}
-}
-
-func (e *events) end() {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	e.ended = true
 }

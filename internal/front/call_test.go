@@ -46,6 +46,9 @@ func TestClientGetsTheEventsThatItAskedForBeforeTheResult(t *testing.T) {
 			params, _ := json.Marshal(n.Params.AdditionalFields)
 			heard <- n.Method + " " + string(params)
 		})
+		if version != modern {
+			require.NoError(t, c.SetLevel(t.Context(), mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelError}}))
+		}
 		events := func(meta *mcp.Meta) (events []string) {
 			result, err := c.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "reporting", Meta: meta}})
 			require.NoError(t, err)
@@ -65,7 +68,8 @@ func TestClientGetsTheEventsThatItAskedForBeforeTheResult(t *testing.T) {
 		lines := events(&mcp.Meta{AdditionalFields: map[string]any{mcp.MetaKeyLogLevel: "info"}})
 		if version != modern {
 			assert.Empty(t, lines, "that version has no such member")
-			return
+			require.NoError(t, c.SetLevel(t.Context(), mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelInfo}}))
+			lines = events(nil)
 		}
 		require.Len(t, lines, 1)
 		assert.Regexp(t, `^notifications/message .*"level":"warning"`, lines[0])

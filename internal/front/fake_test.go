@@ -3,6 +3,7 @@ package front_test
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,8 +18,10 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/serve/mailbox"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/store/memory"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -42,6 +45,7 @@ type gateway struct {
 	calls   []serve.Request
 	log     bytes.Buffer
 	memory  *throttle.Gate
+	state   *memory.Store
 	changed chan struct{}
 	closed  chan struct{}
 
@@ -58,6 +62,7 @@ func newGateway() *gateway {
 			"bob": {{Name: "hr", Text: "Be kind."}},
 		},
 		memory:  throttle.NewMemory(512 << 20),
+		state:   memory.New(),
 		changed: make(chan struct{}),
 		closed:  make(chan struct{}),
 		running: make(chan context.Context, 2),
@@ -105,8 +110,9 @@ func keyOf(r *http.Request) string {
 
 func (g *gateway) options() front.HandlerOptions {
 	return front.HandlerOptions{
-		Open:   func(r *http.Request, _, _ string) (front.View, error) { return g.open(keyOf(r)) },
-		Logger: g.logger(),
+		Open:    func(r *http.Request, _, _ string) (front.View, error) { return g.open(keyOf(r)) },
+		Logger:  g.logger(),
+		Mailbox: mailbox.New(g.state, nil),
 	}
 }
 
@@ -143,6 +149,8 @@ func (v *view) Instructions() string      { return "Rules for " + v.key + "." }
 func (v *view) Prompts() []serve.Prompt   { return v.prompts }
 func (v *view) Tools() []serve.ListedTool { return v.tools }
 
+func (v *view) Fingerprint() [sha256.Size]byte { return sha256.Sum256([]byte(v.key)) }
+
 func (v *view) MaxTools() int { return len(v.tools) }
 
 func (v *view) NewHold() *throttle.Hold {
@@ -153,7 +161,7 @@ func (v *view) Call(ctx context.Context, call serve.Request) (*serve.Result, err
 	g := v.gateway
 	g.mu.Lock()
 	recorded := call
-	recorded.Notify, recorded.Memory = nil, serve.Memory{} // These cannot be compared.
+	recorded.Notify, recorded.Ask, recorded.Memory = nil, nil, serve.Memory{} // These cannot be compared.
 	g.calls = append(g.calls, recorded)
 	g.mu.Unlock()
 	switch {

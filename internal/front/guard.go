@@ -48,7 +48,7 @@ func (g guard) admit(w http.ResponseWriter, r *http.Request) (answered bool, err
 
 	header.Set("Access-Control-Allow-Origin", sent)
 	if r.Method != http.MethodOptions {
-		header.Set("Access-Control-Expose-Headers", "WWW-Authenticate, Retry-After")
+		header.Set("Access-Control-Expose-Headers", "WWW-Authenticate, Retry-After, "+sessionHeader)
 		return false, nil
 	}
 	// Mcp-Param-* headers have no fixed names, so whatever is asked for is allowed.

@@ -11,7 +11,9 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"golang.org/x/time/rate"
 
+	"github.com/mcpgov/mcpgov/internal/front/session"
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/serve/mailbox"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
@@ -38,6 +40,8 @@ type HandlerOptions struct {
 	// MaxRequestBytes and MaxStreams have defaults, unless they are positive.
 	MaxRequestBytes int64
 	MaxStreams      int
+	// Mailbox shares sessions with other replicas.
+	Mailbox *mailbox.Mailbox
 	// Telemetry may be nil.
 	Telemetry *telemetry.Telemetry
 	// Logger gets the failures that clients are not shown. It defaults to [slog.Default].
@@ -48,6 +52,7 @@ type handler struct {
 	HandlerOptions
 	guard    guard
 	protocol *protocol
+	sessions *session.Keeper
 	slots    streamSlots
 	senders  sync.Pool // of *sender
 	// failureLines keeps an outage from writing a line to the log for every request.
@@ -56,8 +61,7 @@ type handler struct {
 
 // NewHandler serves MCP's Streamable HTTP transport at {tenant} and
 // {tenant}/{toolset}. It can be mounted on a subtree of an [http.ServeMux], behind
-// [http.StripPrefix], or on patterns with those two wildcards. It keeps nothing
-// between requests.
+// [http.StripPrefix], or on patterns with those two wildcards.
 func NewHandler(opts HandlerOptions) http.Handler {
 	opts.Logger = cmp.Or(opts.Logger, slog.Default())
 	opts.MaxRequestBytes = cmp.Or(max(opts.MaxRequestBytes, 0), defaultMaxRequestBytes)
@@ -66,6 +70,7 @@ func NewHandler(opts HandlerOptions) http.Handler {
 		HandlerOptions: opts,
 		guard:          newGuard(opts.AllowedOrigins, opts.AllowedHosts),
 		protocol:       newProtocol(opts.Logger, opts.Telemetry),
+		sessions:       session.NewKeeper(opts.Mailbox),
 		slots:          streamSlots{free: opts.MaxStreams, held: map[serve.Caller]int{}},
 		senders:        sync.Pool{New: newSender},
 		failureLines:   rate.NewLimiter(1, 10),
@@ -96,11 +101,17 @@ func (h *handler) serve(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if r.Method != http.MethodGet {
-		w.Header().Set("Allow", "GET, POST")
-		return &refusal{http.StatusMethodNotAllowed, "this endpoint keeps no sessions, and takes only GET and POST"}
+	s, err := h.sessionOf(r, view, "")
+	switch {
+	case err != nil:
+		return err
+	case r.Method == http.MethodGet:
+		return h.get(w, r, open, view, s)
+	case r.Method == http.MethodDelete && s.ID != "":
+		return h.endSession(w, r, view, s)
 	}
-	return h.get(w, r, open, view)
+	w.Header().Set("Allow", "GET, POST")
+	return &refusal{http.StatusMethodNotAllowed, "this endpoint takes only GET, POST, and the DELETE of a session"}
 }
 
 // An opener authenticates a request for the tenant and toolset of its path.
@@ -121,12 +132,18 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, open opener) erro
 	}
 	// The view that serves is opened after the body has arrived, or a slow sender
 	// could keep one from before a revocation and use it afterwards.
-	x, err := h.receive(w, r, open, in, scanMessage(body))
+	msg := scanMessage(body)
+	if msg.batch {
+		return h.batch(w, r, open, in, body)
+	}
+	client := newPeer(w)
+	defer client.stream.close()
+	x, err := h.receive(client, r, open, in, msg)
 	if err != nil {
 		return err
 	}
 	if x.subscription == nil {
-		h.send(w, r, x)
+		client.stream.exclusively(func() { h.send(w, r, x) })
 		return nil
 	}
 	in.hold.Release() // Streams have a limit of their own.
@@ -134,7 +151,7 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, open opener) erro
 }
 
 // receive authenticates a message, and has it answered.
-func (h *handler) receive(w http.ResponseWriter, r *http.Request, open opener, in *upload, msg message) (x *exchange, err error) {
+func (h *handler) receive(client *peer, r *http.Request, open opener, in *upload, msg message) (x *exchange, err error) {
 	var operation *telemetry.Operation
 	if h.Telemetry != nil {
 		ctx, started := h.Telemetry.Receive(r.Context(), msg.observed(r.Header))
@@ -154,11 +171,11 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, open opener, i
 	caller := view.Caller()
 	operation.Authenticated(caller.Tenant, caller.Client)
 
-	if msg.batch {
-		return nil, &refusal{http.StatusBadRequest, "JSON-RPC batches are not supported: send each message in a request of its own"}
+	if err := checkDepth(msg.body); err != nil {
+		return nil, err
 	}
-	if limit := jsontree.MaxMessageDepth; jsontree.DeeperThan(msg.body, limit) {
-		return nil, &refusal{http.StatusBadRequest, fmt.Sprintf("the message is nested more deeply than the limit of %d levels", limit)}
+	if client.session, err = h.sessionOf(r, view, msg.method); err != nil {
+		return nil, err
 	}
 	if err := in.reserveFor(r.Context(), msg, view); err != nil {
 		return nil, err
@@ -168,7 +185,10 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, open opener, i
 			return nil, err
 		}
 	}
-	answered, err := h.protocol.exchange(w, r, msg, view, in.hold)
+	if msg.isAnswer() {
+		return takeAnswer(r, msg, client.session)
+	}
+	answered, err := h.protocol.exchange(client, r, msg, view, in.hold)
 	switch {
 	case err != nil:
 		return nil, err
@@ -178,13 +198,25 @@ func (h *handler) receive(w http.ResponseWriter, r *http.Request, open opener, i
 		if err := in.Reserve(r.Context(), int64(len(msg.body)+cap(answered.reply.body))); err != nil {
 			return nil, err
 		}
+		if err := h.actOn(r.Context(), msg, answered, client.session); err != nil {
+			return nil, err
+		}
 	}
 	return answered, nil
 }
 
-func (h *handler) get(w http.ResponseWriter, r *http.Request, open opener, view View) error {
+func checkDepth(body []byte) error {
+	if limit := jsontree.MaxMessageDepth; jsontree.DeeperThan(body, limit) {
+		return &refusal{http.StatusBadRequest, fmt.Sprintf("the message is nested more deeply than the limit of %d levels", limit)}
+	}
+	return nil
+}
+
+func (h *handler) get(w http.ResponseWriter, r *http.Request, open opener, view View, s session.Session) error {
 	version := r.Header.Get(mcp.HeaderProtocolVersion)
 	if version == "" || mcp.IsValidProtocolVersion(version) && !mcp.IsModernProtocol(version) {
+		r, stop := whileSessionLasts(r, s)
+		defer stop()
 		return h.stream(w, r, open, view, legacySubscription(), nil)
 	}
 	// No other version has this stream, and mcp-go knows how each says so.

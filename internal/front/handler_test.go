@@ -199,10 +199,9 @@ func TestMalformedMessagesAreRefusedAndCallNothing(t *testing.T) {
 	ann := caller{t, startHandler(t, front.NewHandler(g.options())), "ann", "2025-03-26"}
 	const call = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"crm-find","arguments":{}}}`
 	for body, want := range map[string]string{
-		"\n [" + call + "]": "batches are not supported",
-		"":                  "not valid json",
-		call + call:         "not valid json",
-		call[:len(call)-2]:  "not valid json",
+		"":                 "not valid json",
+		call + call:        "not valid json",
+		call[:len(call)-2]: "not valid json",
 		strings.Replace(call, `"method"`, `"Method"`, 1):                                        "not the defined name",
 		strings.Replace(call, `"arguments"`, `"Arguments"`, 1):                                  "not the defined name",
 		strings.Replace(call, `"arguments":{}`, `"arguments":{},"arguments":{}`, 1):             "duplicate member",

@@ -30,6 +30,7 @@ type protocol struct {
 	transport        *server.StreamableHTTPServer
 	logger           *slog.Logger
 	relayed          atomic.Uint64
+	running          runningCalls
 }
 
 // A toolsRequest is a tools/call or tools/list that has no fault of protocol.
@@ -51,6 +52,9 @@ type exchange struct {
 	request *toolsRequest
 	// subscription is set if it accepted a subscriptions/listen.
 	subscription *subscription
+	// agreedVersion is set if it accepted an initialize, and logLevel a logging/setLevel.
+	agreedVersion string
+	logLevel      mcp.LoggingLevel
 }
 
 type exchangeKey struct{}
@@ -60,7 +64,7 @@ func exchangeFrom(ctx context.Context) *exchange { return ctx.Value(exchangeKey{
 func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 	hooks := &server.Hooks{}
 	self := mcp.Implementation{Name: "mcpgov", Version: moduleVersion()}
-	s := server.NewMCPServer(self.Name, self.Version, server.WithHooks(hooks))
+	s := server.NewMCPServer(self.Name, self.Version, server.WithHooks(hooks), server.WithLogging())
 
 	a := &adapter{
 		server:    s,
@@ -83,6 +87,12 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 	hooks.AddAfterListTools(func(ctx context.Context, id any, _ *mcp.ListToolsRequest, _ *mcp.ListToolsResult) {
 		accept(ctx, id, toolsRequest{isList: true})
 	})
+	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, result *mcp.InitializeResult) {
+		exchangeFrom(ctx).agreedVersion = result.ProtocolVersion
+	})
+	hooks.AddAfterSetLevel(func(ctx context.Context, _ any, req *mcp.SetLevelRequest, _ *mcp.EmptyResult) {
+		exchangeFrom(ctx).logLevel = req.Params.Level
+	})
 	hooks.AddBeforeSubscriptionsListen(func(ctx context.Context, id any, req *mcp.SubscriptionsListenRequest) {
 		exchangeFrom(ctx).subscription = newSubscription(id, req.Params.Notifications)
 		// With nothing to listen for, mcp-go returns the stream's closing result at once.
@@ -96,17 +106,29 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 			return s.WithContext(ctx, exchangeFrom(ctx).session)
 		}),
 	)
-	return &protocol{shortcutVersions: append([]string{""}, mcp.ValidProtocolVersions...), modern: modernFrame(self), transport: transport, logger: logger}
+	return &protocol{
+		shortcutVersions: append([]string{""}, mcp.ValidProtocolVersions...),
+		modern:           modernFrame(self),
+		transport:        transport,
+		logger:           logger,
+		running:          runningCalls{ticks: map[*runningCall]int{}},
+	}
 }
 
 func accept(ctx context.Context, id any, request toolsRequest) {
-	request.id, _ = json.Marshal(mcp.NewRequestId(id)) // It was decoded from JSON.
+	request.id = encodeID(id)
 	request.modern = server.IsModernRequest(ctx)
 	exchangeFrom(ctx).request = &request
 }
 
+// encodeID returns a request's ID, which was decoded from JSON, as it is answered.
+func encodeID(id any) []byte {
+	encoded, _ := json.Marshal(mcp.NewRequestId(id))
+	return encoded
+}
+
 // exchange answers a message. The error is that of a view which could not run a call.
-func (p *protocol) exchange(w http.ResponseWriter, r *http.Request, msg message, view View, hold *throttle.Hold) (*exchange, error) {
+func (p *protocol) exchange(client *peer, r *http.Request, msg message, view View, hold *throttle.Hold) (*exchange, error) {
 	version := r.Header.Get(mcp.HeaderProtocolVersion)
 	request, ok := msg.shortcut(version, r.Header)
 	if !ok || !slices.Contains(p.shortcutVersions, version) {
@@ -118,12 +140,12 @@ func (p *protocol) exchange(w http.ResponseWriter, r *http.Request, msg message,
 		request.Arguments = msg.arguments()
 	}
 	request.Memory.Hold = hold
-	reply, err := p.answer(w, r, request, view)
+	reply, err := p.answer(client, r, request, view)
 	return &exchange{view: view, reply: reply}, err
 }
 
 // answer lists the tools or runs the call, whichever way the request was checked.
-func (p *protocol) answer(w http.ResponseWriter, r *http.Request, request toolsRequest, view View) (_ reply, err error) {
+func (p *protocol) answer(client *peer, r *http.Request, request toolsRequest, view View) (_ reply, err error) {
 	answer := reply{status: http.StatusOK, id: request.id}
 	if request.modern {
 		answer.frame = p.modern
@@ -132,15 +154,20 @@ func (p *protocol) answer(w http.ResponseWriter, r *http.Request, request toolsR
 		answer.tools = view.Tools()
 		return answer, nil
 	}
-	var events *lazyStream
-	var notify notifier
-	if request.wantsEvents() && acceptsEvents(r.Header) {
-		events = &lazyStream{w: w}
-		notify = events.notify
+	if s := client.session; s.ID != "" {
+		request.inSession(s.ID, s.Can)
 	}
-	answer.result, err = request.run(r.Context(), view, notify)
-	isEvent := events != nil && events.open
+	var out outlet
+	if request.wantsOutlet() && acceptsEvents(r.Header) {
+		out = client
+	}
+	running := p.running.begin(r.Context(), request.id, view, client.session)
+	defer p.running.end(running)
+	answer.result, err = request.run(running.ctx, view, out)
+	isEvent := client.stream.isOpen()
 	switch {
+	case running.cancelled() && acceptsEvents(r.Header) && client.stream.open(): // A cancelled request has no response.
+		return reply{isEvent: true}, nil
 	case errors.Is(err, serve.ErrUnknownTool):
 		answer = request.failure(mcp.INVALID_PARAMS, notFound("tool", request.Tool, server.ErrToolNotFound))
 	case err != nil && isEvent: // It is too late for an HTTP error.
@@ -184,13 +211,16 @@ func (p *protocol) relay(r *http.Request, msg message, view View) *exchange {
 }
 
 // An ownSession lasts for one message. mcp-go files a running request under its
-// session and ID, and so no other message can collide with it or cancel it. That
-// leaves notifications/cancelled without effect: a client cancels by hanging up.
+// session and ID, and so no other message can collide with it or cancel it.
 type ownSession string
 
 func (s ownSession) SessionID() string { return string(s) }
 func (ownSession) Initialize()         {}
 func (ownSession) Initialized() bool   { return true }
+
+// SetLogLevel and GetLogLevel make mcp-go accept logging/setLevel.
+func (ownSession) SetLogLevel(mcp.LoggingLevel)  {}
+func (ownSession) GetLogLevel() mcp.LoggingLevel { return "" }
 
 // NotificationChannel swallows mcp-go's acknowledgement of the emptied subscription.
 func (ownSession) NotificationChannel() chan<- mcp.JSONRPCNotification {

@@ -32,7 +32,7 @@ func TestEachCallerGetsItsOwnInstructionsAndPrompts(t *testing.T) {
 		assert.Equal(t, "Rules for bob.", bob.greet().Result.Instructions)
 		assert.True(t, hello.Result.Capabilities.Tools.ListChanged)
 		assert.True(t, hello.Result.Capabilities.Prompts.ListChanged)
-		assert.Empty(t, hello.header.Get(mcp.HeaderSessionID))
+		assert.Equal(t, version == modern, hello.header.Get(mcp.HeaderSessionID) == "")
 		if version != modern {
 			assert.Equal(t, version, hello.Result.ProtocolVersion)
 		}
@@ -121,7 +121,7 @@ func TestArgumentsReachTheViewByteForByte(t *testing.T) {
 			r := ann.message("1", "tools/call", `"argum\u0065nts" : `+arguments+" ", `"name":"crm-find"`)
 			r.Header.Set("X-Correlation-Id", "trace-1")
 			assert.Empty(t, do(t, r).Error)
-			assert.Equal(t, serve.Request{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1"}, g.received()[i])
+			assert.Equal(t, serve.Request{Tool: "crm-find", Arguments: []byte(arguments), CorrelationID: "trace-1", TakesRounds: version == modern}, g.received()[i])
 		}
 	})
 }
@@ -149,7 +149,7 @@ func TestCallsToUnknownToolsReachTheViewToo(t *testing.T) {
 			got := ann.call(name, `"task":{}`)
 			assert.Equal(t, mcp.INVALID_PARAMS, got.Error.Code)
 			assert.Equal(t, "tool '"+name+"' not found: tool not found", got.Error.Message)
-			assert.Equal(t, serve.Request{Tool: name}, g.received()[i])
+			assert.Equal(t, serve.Request{Tool: name, TakesRounds: version == modern}, g.received()[i])
 		}
 	})
 }
@@ -188,34 +188,6 @@ func TestHangingUpCancelsTheCall(t *testing.T) {
 		call := receive(t, g.running)
 		hangUp()
 		receive(t, call.Done())
-	})
-}
-
-func TestCallersWithTheSameIDNeitherSeeNorCancelEachOther(t *testing.T) {
-	eachEra(t, func(t *testing.T, version string) {
-		for _, session := range []string{"", "shared", "1"} {
-			g := newGateway()
-			url := startHandler(t, front.NewHandler(g.options()))
-			send := func(key, id, method, params string) <-chan answer {
-				r := caller{t, url, key, version}.message(id, method, params)
-				r.Header.Set(mcp.HeaderSessionID, session)
-				return start(r)
-			}
-			forAnn := send("ann", "1", "tools/call", `"name":"slow"`)
-			annsCall := receive(t, g.running)
-			cancel := func() {
-				require.Equal(t, http.StatusAccepted, receive(t, send("bob", "", "notifications/cancelled", `"requestId":1`)).status)
-				require.NoError(t, annsCall.Err())
-			}
-			cancel()
-			forBob := send("bob", "1", "tools/call", `"name":"slow"`)
-			receive(t, g.running)
-			cancel()
-
-			close(g.release)
-			assert.Equal(t, "for ann", receive(t, forAnn).Result.Content[0].Text)
-			assert.Equal(t, "for bob", receive(t, forBob).Result.Content[0].Text)
-		}
 	})
 }
 

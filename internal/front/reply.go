@@ -18,6 +18,8 @@ type reply struct {
 	// isEvent is set if events have gone before, so that the answer is the last of their stream.
 	isEvent bool
 
+	// members, if not nil, are the answers to a batch.
+	members []reply
 	// body is the whole answer, unless there is an id.
 	body []byte
 	// frame goes around the result of a call, or else the list of tools, of request id.
@@ -31,6 +33,9 @@ func (r *reply) Header() http.Header    { return r.header }
 func (r *reply) WriteHeader(status int) { r.status = status }
 func (r *reply) Flush()                 {}
 func (r *reply) CanStream() bool        { return r.canStream }
+
+// isEmpty reports whether it holds no message, as for a notification or a cancelled request.
+func (r *reply) isEmpty() bool { return r.id == nil && len(r.body) == 0 }
 
 func (r *reply) Write(p []byte) (int, error) {
 	r.body = append(r.body, p...)
@@ -51,6 +56,16 @@ func modernFrame(self mcp.Implementation) frame {
 // encode writes the answer. If it learns how many bytes remain, it tells declare.
 func (r *reply) encode(e serve.Encoder, declare func(remaining int)) {
 	const end = "}}\n"
+	if r.members != nil {
+		before := "["
+		for _, member := range r.members {
+			e.Syntax(before)
+			member.encode(e, func(int) {})
+			before = ","
+		}
+		e.Syntax("]\n")
+		return
+	}
 	if r.id == nil {
 		declare(len(r.body))
 		e.Value(r.body)

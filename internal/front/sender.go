@@ -54,6 +54,9 @@ func (s *sender) sendResponse(r *http.Request, reply *reply) {
 
 // sendEvent ends a stream, which has lifted the server's WriteTimeout.
 func (s *sender) sendEvent(reply *reply) {
+	if reply.isEmpty() {
+		return
+	}
 	e := serve.Encoder{Writer: s.buffer}
 	s.setsDeadlines = true
 	e.Syntax(eventStart)

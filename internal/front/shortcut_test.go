@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/front"
+	"github.com/mcpgov/mcpgov/internal/front/session"
 	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
@@ -125,7 +126,7 @@ func ordinary() []variation {
 		setHeader("Accept", "application/json, text/event-stream", "text/event-stream", "*/*"),
 		setHeader("X-Correlation-Id", "c-1"),
 		setHeader("Origin", "http://example.com"),
-		setHeader(mcp.HeaderSessionID, "stale"),
+		setHeader(mcp.HeaderSessionID, session.NewKeeper(nil).Begin(&view{key: "ann"}, legacy, 0).ID),
 		setHeader("Mcp-Param-Region", "eu"),
 	)
 }

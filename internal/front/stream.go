@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -85,20 +86,72 @@ func acceptsEvents(header http.Header) bool {
 }
 
 // A lazyStream opens at a call's first event, so a call that has none gets plain JSON.
+// It is safe for concurrent use, and is kept alive until it is closed.
 type lazyStream struct {
 	w      http.ResponseWriter
+	mu     sync.Mutex
 	stream stream
-	open   bool
+	// keepAlive is nil until the stream opens.
+	keepAlive *time.Timer
+	closed    bool
 }
 
-func (l *lazyStream) notify(method string, params map[string]any) {
-	if !l.open {
-		var err error
-		if l.stream, err = openStream(l.w); errors.Is(err, http.ErrNotSupported) {
-			return
-		}
-		l.open = true
+// send writes a JSON-RPC message. After [http.ErrNotSupported], the stream is not open.
+func (l *lazyStream) send(message jsonMessage) error {
+	data, err := json.Marshal(message)
+	if err != nil {
+		return err
 	}
-	n := mcp.Notification{Method: method, Params: mcp.NotificationParams{AdditionalFields: params}}
-	_ = l.stream.notify(mcp.JSONRPCNotification{JSONRPC: mcp.JSONRPC_VERSION, Notification: n}) // The client may have left.
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err := l.openLocked(); err != nil {
+		return err
+	}
+	return l.stream.event(data)
+}
+
+// open reports whether the stream is open, or could be opened.
+func (l *lazyStream) open() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.openLocked() == nil
+}
+
+func (l *lazyStream) openLocked() (err error) {
+	if l.keepAlive != nil {
+		return nil
+	}
+	if l.stream, err = openStream(l.w); errors.Is(err, http.ErrNotSupported) {
+		return err
+	}
+	l.keepAlive = time.AfterFunc(serve.KeepAliveInterval, func() {
+		l.exclusively(func() {
+			if !l.closed && l.stream.keepAlive() == nil {
+				l.keepAlive.Reset(serve.KeepAliveInterval)
+			}
+		})
+	})
+	return nil // If the client has left, the first write fails.
+}
+
+func (l *lazyStream) isOpen() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.keepAlive != nil
+}
+
+// exclusively lets write use the response, with no keep-alive coming between.
+func (l *lazyStream) exclusively(write func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	write()
+}
+
+// close ends the keep-alives.
+func (l *lazyStream) close() {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed = true; l.keepAlive != nil {
+		l.keepAlive.Stop()
+	}
 }

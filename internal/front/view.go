@@ -5,6 +5,7 @@ package front
 import (
 	"context"
 
+	"github.com/mcpgov/mcpgov/internal/front/session"
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 )
@@ -13,8 +14,8 @@ import (
 // configuration. It is opened afresh for each request.
 type View interface {
 	serve.Offer
-	// Caller returns whose view it is.
-	Caller() serve.Caller
+	// An Owner says whose view it is.
+	session.Owner
 	// MaxTools returns about the most that Tools can hold, and is much cheaper.
 	MaxTools() int
 	// NewHold returns an empty hold on the caller's share of the memory budget.

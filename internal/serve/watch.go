@@ -10,10 +10,10 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 )
 
-const (
-	keepAliveInterval = 15 * time.Second
-	reopenDelay       = 500 * time.Millisecond
-)
+// KeepAliveInterval is the longest that a stream stays silent.
+const KeepAliveInterval = 15 * time.Second
+
+const reopenDelay = 500 * time.Millisecond
 
 // A Watch follows what one caller is offered. Its user compares each offer with the
 // one before, so no change is lost, however late the watch starts.
@@ -23,7 +23,7 @@ type Watch struct {
 	// Open authenticates the caller again, and returns the latest offer.
 	Open   func() (Offer, error)
 	Logger *slog.Logger
-	// KeepAlive, if set, is called at every keepAliveInterval. Open is then called
+	// KeepAlive, if set, is called at every KeepAliveInterval. Open is then called
 	// too, since a credential expires without any change.
 	KeepAlive func() error
 
@@ -65,7 +65,7 @@ func (w *Watch) wait(ctx context.Context) error {
 		return w.Current.Wait(ctx)
 	}
 	if w.due.IsZero() {
-		w.due = time.Now().Add(keepAliveInterval)
+		w.due = time.Now().Add(KeepAliveInterval)
 	}
 	until, cancel := context.WithDeadline(ctx, w.due)
 	defer cancel()

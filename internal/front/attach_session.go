@@ -1,0 +1,115 @@
+package front
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/source"
+)
+
+// run runs a call in the mcp-go session of ctx.
+func (a *adapter) run(ctx context.Context, c *call, view View) (*serve.Result, error) {
+	session := server.ClientSessionFromContext(ctx)
+	if session == nil {
+		return c.run(ctx, view, nil)
+	}
+	if session.SessionID() == "" {
+		var stop func()
+		ctx, stop = untilHangUp(ctx, a.requestContext(ctx))
+		defer stop()
+	} else if !c.modern {
+		can, _ := declaredIn(session)
+		c.inSession(session.SessionID(), can)
+	}
+	// The GET streams of a stateless server share the session "", so what did
+	// not fit on the call's own stream could reach another caller.
+	if !c.wantsOutlet() || !c.modern && session.SessionID() == "" {
+		return c.run(ctx, view, nil)
+	}
+	return c.run(ctx, view, hostSession{a.server, ctx})
+}
+
+// untilHangUp returns a call's context that ends only with its HTTP request. Without sessions,
+// mcp-go would let any caller cancel it by sending notifications/cancelled with the same ID.
+func untilHangUp(call, request context.Context) (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(call))
+	unwatch := context.AfterFunc(request, cancel)
+	return ctx, func() {
+		unwatch()
+		cancel()
+	}
+}
+
+// declaredIn returns the capabilities of a session's client, if mcp-go has kept them.
+func declaredIn(session server.ClientSession) (_ source.Capabilities, known bool) {
+	informed, ok := session.(server.SessionWithClientInfo)
+	if !ok || informed.GetClientInfo().Name == "" {
+		return 0, false
+	}
+	encoded, _ := json.Marshal(informed.GetClientCapabilities()) // It was decoded from JSON.
+	return source.ReadCapabilities(encoded), true
+}
+
+// A hostSession is the [outlet] of a call inside a host's server.
+type hostSession struct {
+	server *server.MCPServer
+	// call is the context by which mcp-go finds the session and the call's stream.
+	call context.Context
+}
+
+func (h hostSession) notify(method string, params map[string]any) {
+	_ = h.server.SendNotificationToClient(h.call, method, params) // mcp-go tells the host's hooks of a client that reads nothing.
+}
+
+func (h hostSession) logLevel(context.Context) mcp.LoggingLevel {
+	if session, ok := server.ClientSessionFromContext(h.call).(server.SessionWithLogging); ok {
+		return session.GetLogLevel()
+	}
+	return ""
+}
+
+func (h hostSession) ask(asking context.Context, q source.Question) (json.RawMessage, error) {
+	ctx, cancel := context.WithCancel(h.call)
+	defer cancel()
+	defer context.AfterFunc(asking, cancel)()
+	result, err := h.request(ctx, q)
+	switch {
+	case ctx.Err() != nil:
+		return nil, cmp.Or(asking.Err(), ctx.Err())
+	case err != nil: // mcp-go keeps only the words of a client's error.
+		return nil, &source.RPCError{Code: mcp.INTERNAL_ERROR, Message: err.Error()}
+	}
+	return json.Marshal(result)
+}
+
+// request puts a question into mcp-go's types, and sends it.
+func (h hostSession) request(ctx context.Context, q source.Question) (result any, _ error) {
+	switch mcp.MCPMethod(q.Method) {
+	case mcp.MethodElicitationCreate:
+		var schema json.RawMessage // A map would change the order of the form's fields.
+		req := mcp.ElicitationRequest{Params: mcp.ElicitationParams{RequestedSchema: &schema}}
+		if err := json.Unmarshal(withElicitationID(q), &req.Params); err != nil {
+			return nil, err
+		}
+		if req.Params.RequestedSchema = schema; schema == nil {
+			req.Params.RequestedSchema = nil
+		}
+		return h.server.RequestElicitation(ctx, req)
+	case mcp.MethodSamplingCreateMessage:
+		var req mcp.CreateMessageRequest
+		if err := json.Unmarshal(q.Params, &req.CreateMessageParams); err != nil {
+			return nil, err
+		}
+		return h.server.RequestSampling(ctx, req)
+	case mcp.MethodListRoots:
+		return h.server.RequestRoots(ctx, mcp.ListRootsRequest{})
+	default:
+		return nil, fmt.Errorf("%.40q cannot be asked of a client", q.Method)
+	}
+}

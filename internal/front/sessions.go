@@ -1,0 +1,124 @@
+package front
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/mark3labs/mcp-go/mcp"
+
+	"github.com/mcpgov/mcpgov/internal/front/session"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/source"
+)
+
+// sessionHeader is in canonical form, so that reading it allocates nothing.
+const sessionHeader = "Mcp-Session-Id"
+
+// sessionOf returns the session that a request names, which is zero if it names none.
+// From 2026-07-28 there are no sessions, and the header is ignored.
+func (h *handler) sessionOf(r *http.Request, view View, method mcp.MCPMethod) (session.Session, error) {
+	id := r.Header.Get(sessionHeader)
+	if id == "" || method == mcp.MethodInitialize || mcp.IsModernProtocol(r.Header.Get(mcp.HeaderProtocolVersion)) {
+		return session.Session{}, nil
+	}
+	s, err := h.sessions.Find(view, id)
+	if err != nil || method == mcp.MethodToolsCall { // A call is not made to wait for the store.
+		return s, err
+	}
+	// Whether it has ended elsewhere decides nothing about access, so a store that fails is not waited for.
+	const patience = 2 * time.Second
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
+	defer cancel()
+	if _, err := s.Record(ctx); errors.Is(err, session.ErrUnknown) {
+		return session.Session{}, err
+	}
+	return s, nil
+}
+
+// actOn does what a message that mcp-go has accepted asks of the client's session.
+func (h *handler) actOn(ctx context.Context, msg message, x *exchange, s session.Session) error {
+	switch {
+	case x.agreedVersion != "":
+		can := source.ReadCapabilities(msg.param("capabilities"))
+		x.reply.header.Set(sessionHeader, h.sessions.Begin(x.view, x.agreedVersion, can).ID)
+	case x.logLevel != "" && s.ID != "":
+		return s.Update(ctx, func(r *session.Record) error {
+			r.LogLevel = string(x.logLevel)
+			return nil
+		})
+	case msg.method == mcp.MethodNotificationCancelled && x.reply.status == http.StatusAccepted:
+		var id any
+		if json.Unmarshal(msg.param("requestId"), &id) == nil && id != nil {
+			return h.protocol.running.cancel(ctx, encodeID(id), x.view, s)
+		}
+	}
+	return nil
+}
+
+// param returns a member of params, or nil.
+func (m message) param(name string) json.RawMessage {
+	var read struct {
+		Params map[string]json.RawMessage `json:"params"`
+	}
+	_ = json.Unmarshal(m.body, &read) // Then it has none.
+	return read.Params[name]
+}
+
+// isAnswer reports whether the message is a response to a request of the server's.
+func (m message) isAnswer() bool {
+	if m.method != "" || m.id == nil || !json.Valid(m.body) {
+		return false
+	}
+	root := jsontree.Root(m.body)
+	return !root.Get("method").Exists() && (root.Get("result").Exists() || root.Get("error").Exists())
+}
+
+// takeAnswer passes a response on to the call that waits for it.
+func takeAnswer(r *http.Request, msg message, s session.Session) (*exchange, error) {
+	var id string
+	var answer session.Answer
+	switch {
+	case !declaresJSON(r.Header):
+		return nil, errNotJSON
+	case s.ID == "" || json.Unmarshal(msg.id, &id) != nil:
+		return nil, session.ErrNoQuestion
+	case json.Unmarshal(msg.body, &answer) != nil || answer.Error == nil && (answer.Result == nil || answer.Result[0] != '{'):
+		return nil, &refusal{http.StatusBadRequest, "a response must have an object as its result, or an error with a code and a message"}
+	}
+	if err := s.Answer(r.Context(), id, msg.body); err != nil {
+		return nil, err
+	}
+	return &exchange{reply: accepted()}, nil
+}
+
+var errNotJSON = &refusal{http.StatusBadRequest, "the Content-Type must be " + jsonType}
+
+// accepted is the reply to what has no answer.
+func accepted() reply { return reply{status: http.StatusAccepted, header: http.Header{}} }
+
+// endSession serves DELETE.
+func (h *handler) endSession(w http.ResponseWriter, r *http.Request, view View, s session.Session) error {
+	if err := s.End(r.Context()); err != nil {
+		return err
+	}
+	h.protocol.running.cancelSession(s)
+	w.WriteHeader(http.StatusOK)
+	return nil
+}
+
+// whileSessionLasts returns a request whose context ends with the session, until stop is called.
+func whileSessionLasts(r *http.Request, s session.Session) (_ *http.Request, stop func()) {
+	if s.ID == "" {
+		return r, func() {}
+	}
+	ctx, cancel := context.WithCancel(r.Context())
+	go func() {
+		defer cancel()
+		for range s.Follow(ctx) { //nolint:revive // Only its end matters.
+		}
+	}()
+	return r.WithContext(ctx), cancel
+}
