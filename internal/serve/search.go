@@ -30,6 +30,9 @@ func (c *call) search(ctx context.Context) (*answer, *failure) {
 	// unmatched holds the description of each tool that may yet be a result.
 	unmatched := map[string]string{}
 	for tool, compiled := range c.view.Tools() {
+		if compiled.OnlyForApp() {
+			continue
+		}
 		document, err := tool.Document()
 		if err != nil {
 			return nil, internalFailure(err)

@@ -8,6 +8,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/prompt"
 )
 
@@ -77,15 +78,22 @@ func (s Session) Prompts() (prompts []Prompt) {
 
 // Tools returns the tools that the caller may use, less those that are found by
 // search, and the meta-tools that go with them.
-func (s Session) Tools() []ListedTool {
+func (s Session) Tools() []ListedTool { return s.ToolsFor(^source.Capabilities(0)) }
+
+// ToolsFor is [Session.Tools] for a client whose capabilities are known. It leaves out
+// the tools that their servers do not offer to such a client.
+func (s Session) ToolsFor(can source.Capabilities) []ListedTool {
 	tools := make([]ListedTool, 0, s.View.Size())
 	var metas metatool.Set
 	for tool, compiled := range s.View.Tools() {
+		if !compiled.Suits(can) {
+			continue
+		}
 		metas |= metatool.For(compiled.Discovery, compiled.ResultLimit)
 		if compiled.Discovery == discovery.Search {
 			continue
 		}
-		entry, err := compiled.Entry()
+		entry, err := s.View.Entry(compiled)
 		if err != nil {
 			s.Pipeline.Logger.Error("mcpgov: a tool cannot be listed", "tenant", s.View.Caller.Tenant, "tool", tool.Name(), "error", err)
 			continue
@@ -106,6 +114,9 @@ func (s Session) NewHold() *throttle.Hold { return s.Pipeline.Memory.NewHold(cli
 
 // Call runs a call through the pipeline.
 func (s Session) Call(ctx context.Context, call Request) (*Result, error) {
+	if own := s.ownPrompt(call); own != nil {
+		return own, nil
+	}
 	return s.Pipeline.Call(ctx, s.View, call)
 }
 

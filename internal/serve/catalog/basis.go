@@ -47,6 +47,9 @@ func digest(parts []string) string {
 // LookupID is [View.Lookup] by a tool's ID, whatever its name is.
 func (v *View) LookupID(id string) *Tool {
 	if row := v.snapshot.rows.byID.get(id); row != nil {
+		if row.Value.Kind != "" {
+			return v.snapshot.publishers[row.Value.Publisher.ID].item(id)
+		}
 		if t := v.Lookup(row.Name); t != nil && t.ID() == id {
 			return t
 		}

@@ -34,6 +34,11 @@ type publisher struct {
 	unknown map[string]error
 	// tools are in the order of the names that clients call them by.
 	tools []*Tool
+	// items are in the order of their keys.
+	items     []*Tool
+	itemsByID map[string]*Tool
+	// exposed holds the addresses of an exposure's items, also of those that are withdrawn.
+	exposed addressBook
 	// parts are the IDs of the mappings, targets and auth profiles that the tools are made of.
 	parts []string
 }
@@ -41,8 +46,9 @@ type publisher struct {
 // A library is one version of an API, with what has been counted of it.
 type library struct {
 	*publish.Library
-	stored *txn.Object[mapping.API]
-	costs  schemaCosts
+	stored    *txn.Object[mapping.API]
+	costs     schemaCosts
+	addresses lazy[*addressBook]
 }
 
 // inputs are everything that a tool is compiled from. While they stay the same,
@@ -91,6 +97,9 @@ func (s *Snapshot) compilePublishers(changed []string) {
 // compileTools gives a new publisher its tools, reusing those of the one that it replaces.
 func (s *Snapshot) compileTools(p *publisher, id string) {
 	for _, row := range s.rows.ofPublisher(id) {
+		if p.toolset == nil {
+			p.exposed.add(newAddress(row.Value.Kind, row.Name))
+		}
 		if !row.Value.Selected {
 			continue
 		}
@@ -106,11 +115,11 @@ func (s *Snapshot) compileTools(p *publisher, id string) {
 			exposure:   s.exposures[id],
 			function:   s.functions[functionKey{p.name, row.Value.Endpoint}],
 		}
-		t := s.publishers[id].tool(in.listedName)
+		t := cmp.Or(s.publishers[id].item(row.ID), s.publishers[id].tool(in.listedName))
 		if t == nil || t.inputs != in {
 			t = newTool(s.tenant, in)
 		}
-		p.tools = append(p.tools, t)
+		p.add(t)
 		for _, part := range [...]string{row.Value.Mapping, row.Value.Target, row.Value.InForce().Auth} {
 			if !slices.Contains(p.parts, part) {
 				p.parts = append(p.parts, part)
@@ -118,6 +127,18 @@ func (s *Snapshot) compileTools(p *publisher, id string) {
 		}
 	}
 	slices.SortFunc(p.tools, func(a, b *Tool) int { return cmp.Compare(a.Name(), b.Name()) })
+	slices.SortFunc(p.items, func(a, b *Tool) int { return cmp.Or(a.key().compare(b.key()), bySeniority(a, b)) })
+}
+
+func (p *publisher) add(t *Tool) {
+	if t.Kind() == "" {
+		p.tools = append(p.tools, t)
+		return
+	}
+	if p.itemsByID == nil {
+		p.itemsByID = map[string]*Tool{}
+	}
+	p.items, p.itemsByID[t.ID()] = append(p.items, t), t
 }
 
 // tool returns the tool that clients call by the name, which may be its UUID, or nil.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/validate"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -19,6 +20,8 @@ type Entry struct {
 	InputSchema  json.RawMessage `json:"inputSchema"`
 	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
 	Annotations  Annotations     `json:"annotations"`
+	Icons        json.RawMessage `json:"icons,omitempty"`
+	Meta         json.RawMessage `json:"_meta,omitempty"`
 }
 
 // Annotations are an endpoint's hints under MCP's names. All are sent, because a
@@ -29,10 +32,13 @@ type Annotations struct {
 	Idempotent  bool `json:"idempotentHint"`
 }
 
-// Entry returns the tool's encoded entry of tools/list.
+// Entry returns the tool's encoded entry of tools/list, or an item's of its own list.
 func (c *Compiled) Entry() ([]byte, error) {
 	return c.entry.try(func() ([]byte, error) {
-		return Listing{Name: c.tool.Name(), Settings: c.Settings, Hints: c.Hints, Shape: c.Shape, OutputSchema: c.OutputSchema}.Encode()
+		if c.tool.Kind() != "" {
+			return c.itemEntry()
+		}
+		return Listing{Name: c.tool.Name(), Settings: c.Settings, Hints: c.Hints, Shape: c.Shape, OutputSchema: c.OutputSchema, Listed: c.endpoint.Listed}.Encode()
 	})
 }
 
@@ -44,6 +50,8 @@ type Listing struct {
 	// Shape is not read in lazy mode.
 	Shape        *shape.Shape
 	OutputSchema bool
+	// Listed is the endpoint's.
+	Listed json.RawMessage
 }
 
 // listsOutput reports whether a tool can be listed with an output schema. That would
@@ -60,6 +68,14 @@ func (c *Compiled) ListedOutput() (*validate.Schema, error) {
 // Encode returns the entry as it is sent.
 func (l Listing) Encode() (_ []byte, err error) {
 	e := Entry{Name: l.Name, Title: l.Title, Description: l.Description, Annotations: Annotations(l.Hints)}
+	if len(l.Listed) > 0 {
+		listed := jsontree.Root(l.Listed)
+		for name, member := range map[string]*json.RawMessage{"icons": &e.Icons, "_meta": &e.Meta} {
+			if value := listed.Get(name); value.Exists() {
+				*member = value.Raw()
+			}
+		}
+	}
 	if l.Discovery != discovery.Lazy {
 		e.InputSchema = l.Shape.Input()
 	}

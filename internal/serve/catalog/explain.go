@@ -11,6 +11,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Rule is a kind of decision against a caller.
@@ -29,6 +30,7 @@ const (
 	RuleMissingClaim      Rule = "missing-claim"
 	RuleQuarantined       Rule = "quarantined"
 	RuleCondition         Rule = "condition"
+	RuleDuplicate         Rule = "duplicate"
 )
 
 // A Stop is a decision against a caller, with its kind.
@@ -90,6 +92,7 @@ func (s *Snapshot) Inquire(caller access.Caller, only string) (*Inquiry, error) 
 // A Verdict is what becomes of one registered tool.
 type Verdict struct {
 	Name, Publisher string
+	Kind            mapping.Kind
 	// PublisherKind says whether that is a toolset or an exposure.
 	PublisherKind txn.Kind
 	// Tool is nil for one that is deselected.
@@ -117,8 +120,8 @@ func (q *Inquiry) Verdicts(assigned bool, from string) iter.Seq[Verdict] {
 }
 
 func (q *Inquiry) verdictsOf(p *publisher) []Verdict {
-	verdicts := make([]Verdict, len(p.tools))
-	for i, t := range p.tools {
+	verdicts := make([]Verdict, len(p.tools)+len(p.items))
+	for i, t := range slices.Concat(p.tools, p.items) {
 		verdicts[i] = q.verdict(t)
 	}
 	for _, row := range q.snapshot.rows.ofPublisher(p.id) {
@@ -129,7 +132,7 @@ func (q *Inquiry) verdictsOf(p *publisher) []Verdict {
 		if row.Value.Held {
 			stop.Reason = "the endpoint's HTTP method has changed; leave it out and include it again"
 		}
-		verdicts = append(verdicts, Verdict{Name: row.Name, Publisher: p.name, PublisherKind: p.kind(), Stop: cmp.Or(q.Barred, stop)})
+		verdicts = append(verdicts, Verdict{Name: row.Name, Kind: row.Value.Kind, Publisher: p.name, PublisherKind: p.kind(), Stop: cmp.Or(q.Barred, stop)})
 	}
 	slices.SortStableFunc(verdicts, func(a, b Verdict) int { return cmp.Compare(a.Name, b.Name) })
 	return verdicts
@@ -144,16 +147,38 @@ func (q *Inquiry) Lookup(name string) (_ Verdict, found bool) {
 	return q.verdict(t), true
 }
 
-func (q *Inquiry) verdict(t *Tool) Verdict {
-	p := q.snapshot.publishers[t.PublisherID()]
-	v := Verdict{Name: t.Name(), Publisher: p.name, PublisherKind: p.kind(), Tool: t, Stop: q.Barred}
-	if q.View != nil {
-		if decision := q.View.Decide(t); decision != nil {
-			v.Stop = &Stop{RuleBroken, decision.Error()}
-			if d, named := errors.AsType[*denial](decision); named {
-				v.Stop.Rule = d.rule
-			}
+// LookupItem is [Inquiry.Lookup] for a prompt's name, or for a URI that is read.
+func (q *Inquiry) LookupItem(kind mapping.Kind, name string) (_ Verdict, found bool) {
+	var r Reading
+	if q.View != nil && kind != mapping.Prompt {
+		r, kind = q.View.Resolve(name), mapping.Resource
+	}
+	if r.Tool == nil {
+		if r.Tool = q.snapshot.item(keyOf(kind, name)); r.Tool == nil {
+			return Verdict{}, false
 		}
 	}
+	v := q.verdict(r.Tool)
+	v.Stop = cmp.Or(v.Stop, stopOf(r.Decision))
+	return v, true
+}
+
+func (q *Inquiry) verdict(t *Tool) Verdict {
+	p := q.snapshot.publishers[t.PublisherID()]
+	v := Verdict{Name: t.Name(), Kind: t.Kind(), Publisher: p.name, PublisherKind: p.kind(), Tool: t, Stop: q.Barred}
+	if q.View != nil {
+		v.Stop = stopOf(q.View.decideListing(t))
+	}
 	return v
+}
+
+// stopOf returns nil for nil.
+func stopOf(decision error) *Stop {
+	if decision == nil {
+		return nil
+	}
+	if d, named := errors.AsType[*denial](decision); named {
+		return &Stop{d.rule, decision.Error()}
+	}
+	return &Stop{RuleBroken, decision.Error()}
 }

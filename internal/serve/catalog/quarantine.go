@@ -48,13 +48,16 @@ func (s *Snapshot) offline(t *Tool) bool {
 }
 
 // Catches returns the host of a tool's request, and the quarantined operations that
-// the request reaches if that host and theirs are one server.
-func (v *View) Catches(t *Tool, req *http.Request) (host string, catches []toolrows.CaughtOperation) {
+// the request reaches if that host and theirs are one server. Aliases are from [View.Aliases].
+func (v *View) Catches(t *Tool, req *http.Request, aliases ...string) (host string, catches []toolrows.CaughtOperation) {
 	if v.snapshot.coverage == nil {
 		return "", nil
 	}
 	for _, reading := range operation.Readings(t.compiled.Route.Source.Methods(req), req.URL, operation.Parse(t.row.Value.Operation).Name) {
 		host, catches = reading.Host, append(catches, v.snapshot.coverage.Catches(*t.row, reading)...)
+		for _, reading.Name = range aliases {
+			catches = append(catches, v.snapshot.coverage.Catches(*t.row, reading)...)
+		}
 	}
 	return host, catches
 }

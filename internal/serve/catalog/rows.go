@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A rowIndex holds a snapshot's registry rows.
@@ -25,9 +26,14 @@ func group(groups layered[[]*toolrows.StoredRow], key string) []*toolrows.Stored
 
 // listedName returns the name by which clients list and call a selected row's tool.
 func (x *rowIndex) listedName(row *toolrows.StoredRow) string {
+	if kind := row.Value.Kind; kind == mapping.Resource || kind == mapping.Template {
+		return row.Name // Who holds a URI depends on the caller: see [View.holder].
+	}
 	var sharing []toolrows.StoredRow
 	for _, other := range group(x.byName, row.Name) {
-		sharing = append(sharing, *other)
+		if other.Value.Kind == row.Value.Kind {
+			sharing = append(sharing, *other)
+		}
 	}
 	return toolrows.IndexByName(sharing).ListedName(*row)
 }

@@ -27,8 +27,9 @@ type Snapshot struct {
 	clientsByName layered[txn.Object[clientapp.Client]]
 	keysByHash    layered[txn.Object[apikey.Stored]]
 	// coverage is nil while nothing is quarantined.
-	coverage   *toolrows.Coverage
-	conditions conditions
+	coverage    *toolrows.Coverage
+	quarantined quarantinedAddresses
+	conditions  conditions
 	index
 }
 
@@ -89,7 +90,7 @@ func (s *Snapshot) load(tx store.ReadTx) (err error) {
 		s.compilePublishers(changed)
 	}
 	if len(quarantines) > 0 || len(mappings) > 0 {
-		s.coverage = s.compileCoverage()
+		s.coverage, s.quarantined = s.compileCoverage(), s.compileQuarantinedAddresses()
 	}
 	if len(policies) > 0 || len(changed) > 0 {
 		s.conditions = s.compileConditions()

@@ -30,6 +30,8 @@ type Tool struct {
 	tenant *tenant
 	// policies are the IDs of those in force. Either may be empty.
 	policies [2]string
+	// address is nil unless it is a resource or a template.
+	address *address
 
 	once   sync.Once
 	broken error
@@ -57,16 +59,19 @@ type Compiled struct {
 	// OutputSchema reports that the tool is listed with one.
 	OutputSchema bool
 	Route        *source.Route
+	// App is nil unless the tool has a part in an MCP App.
+	App *App
 
-	tool    *Tool
-	entry   lazy[[]byte]
-	digest  lazy[string]
-	secrets lazy[[]string]
-	output  lazy[*validate.Schema]
+	tool     *Tool
+	endpoint *mapping.Endpoint
+	entry    lazy[[]byte]
+	digest   lazy[string]
+	secrets  lazy[[]string]
+	output   lazy[*validate.Schema]
 }
 
 func newTool(t *tenant, in inputs) *Tool {
-	return &Tool{inputs: in, tenant: t, policies: in.row.Value.Policies()}
+	return &Tool{inputs: in, tenant: t, policies: in.row.Value.Policies(), address: newAddress(in.row.Value.Kind, in.row.Name)}
 }
 
 // ID returns the tool's UUID.
@@ -99,6 +104,9 @@ func (t *Tool) Compiled() (*Compiled, error) {
 		} else {
 			t.broken = t.compileEndpoint()
 		}
+		if t.broken == nil {
+			t.broken = t.compileKind()
+		}
 		t.compiled.OutputSchema = t.compiled.OutputSchema && t.broken == nil && listsOutput(t.compiled.Discovery, t.compiled.Shape)
 		t.compiled.tool = t
 		t.needsClaims = t.broken == nil && t.compiled.Shape.CheckClaims(nil) != nil
@@ -107,6 +115,22 @@ func (t *Tool) Compiled() (*Compiled, error) {
 		return nil, t.broken
 	}
 	return &t.compiled, nil
+}
+
+// compileKind ends the compiling with what depends on the tool's kind.
+func (t *Tool) compileKind() error {
+	c := &t.compiled
+	switch kind := t.Kind(); {
+	case kind != c.endpoint.Kind:
+		return toolrows.ErrIncomplete
+	case kind == "":
+		c.useApp()
+	case kind == mapping.Template && t.Template() == nil:
+		return errors.New("its URI template is malformed")
+	default: // These settings are for what a model is shown of a tool.
+		c.Discovery, c.OutputSchema, c.ResultLimit = discovery.Full, false, 0
+	}
+	return nil
 }
 
 // Digest returns the digest of the tool's full schema.
@@ -138,6 +162,7 @@ func (t *Tool) compileFunction() (err error) {
 		Hints: f.EffectiveHints(), Origin: cmp.Or(e.Label, e.Name),
 		Route:      &source.Route{Source: function.New(f), Tenant: t.tenant.name, Hints: f.EffectiveHints(), Relayed: ^source.Capabilities(0)},
 		MaxCapture: cmp.Or(e.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: e.OutputSchema,
+		endpoint: &mapping.Endpoint{},
 	}
 	t.compiled.Shape, err = publish.FunctionShape(f.Definitions, f.Input, f.Output)
 	return err
@@ -175,7 +200,7 @@ func (t *Tool) compileEndpoint() error {
 	t.compiled = Compiled{
 		Settings: set.Effective(set.Mappings[parts.Binding].Overrides[row.Endpoint], rules, *endpoint),
 		Hints:    route.Hints, Origin: cmp.Or(t.target.Value.Label, t.target.Name), Complete: rules.Provenance.Complete, Route: route,
-		MaxCapture: cmp.Or(set.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: set.OutputSchema,
+		MaxCapture: cmp.Or(set.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: set.OutputSchema, endpoint: endpoint,
 	}
 	s, err := t.library.Shape(endpoint, rules, route.Auth, set.Correlation)
 	if err == nil {
