@@ -51,15 +51,15 @@ func (a *Admin) overseen(ctx context.Context, tenant string, pick func(*txn.Tx) 
 }
 
 func duplicate(tx *txn.Tx, row toolrows.StoredRow) (bool, error) {
-	named, err := tx.ToolsNamed(row.Name)
-	return row.Value.Selected && slices.ContainsFunc(named, func(t txn.NamedTool) bool { return t.ID != row.ID && t.State.Selected() }), err
+	holders, err := toolrows.Clashing(tx, row)
+	return len(holders) > 0, err
 }
 
 // toolOf returns a row as a Tool, with IDs for its [Tool.refs].
 func toolOf(tenant string, stored toolrows.StoredRow) Tool {
 	row := stored.Value
 	return Tool{
-		Tenant: tenant, ID: stored.ID, Name: stored.Name,
+		Tenant: tenant, ID: stored.ID, Name: stored.Name, Kind: row.Kind,
 		Publisher: registry.Publisher{Kind: registry.PublisherKind(row.Publisher.Kind), Name: row.PublisherName},
 		Mapping:   row.Mapping, Endpoint: row.Endpoint, Operation: row.Operation,
 		Rules: registry.Rules(row.InForce()), RequiredPolicy: row.Required, Active: row.Active, Unknown: stored.Unknown.String(),

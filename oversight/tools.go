@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Tool is a registry row, as Security sees it.
@@ -20,6 +21,8 @@ type Tool struct {
 	ID        string             `json:"id"`
 	Name      string             `json:"name"`
 	Publisher registry.Publisher `json:"publisher"`
+	// Kind is empty for a tool. The Name of a resource or a template is its URI.
+	Kind mapping.Kind `json:"kind,omitempty"`
 	// Mapping is empty for an exposed function.
 	Mapping string `json:"mapping,omitempty"`
 	// Endpoint is the key of the endpoint or the function.
@@ -32,7 +35,7 @@ type Tool struct {
 	RequiredPolicy string `json:"requiredPolicy,omitempty"`
 
 	Active bool `json:"active"`
-	// Duplicate marks each of the tools that share a name.
+	// Duplicate marks each of the rows that share a name, or a URI that is not one resource's.
 	Duplicate bool `json:"duplicate"`
 	// Orphan marks a row whose publisher no longer exists.
 	Orphan      bool `json:"orphan"`

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // An Admin is an actor at work on one tenant's registry. Its methods refuse with
@@ -73,6 +74,8 @@ type Rules struct {
 type Tool struct {
 	ID   string `json:"id"`
 	Name string `json:"name"`
+	// Kind is empty for a tool. The Name of a resource or a template is its URI.
+	Kind mapping.Kind `json:"kind,omitempty"`
 	// Mapping is empty for an exposed function.
 	Mapping string `json:"mapping,omitempty"`
 	// Endpoint is the key of the endpoint or the function.
@@ -150,12 +153,12 @@ func present(tx *txn.Tx, rows ...toolrows.StoredRow) ([]Tool, error) {
 		if err != nil {
 			return nil, err
 		}
-		mapping, err := tx.Name(txn.Mapping, row.Value.Mapping)
+		mappingName, err := tx.Name(txn.Mapping, row.Value.Mapping)
 		if err != nil {
 			return nil, err
 		}
 		tools[i] = Tool{
-			ID: row.ID, Name: row.Name, Mapping: mapping, Endpoint: row.Value.Endpoint,
+			ID: row.ID, Name: row.Name, Kind: row.Value.Kind, Mapping: mappingName, Endpoint: row.Value.Endpoint,
 			Active: row.Value.Active, Quarantined: coverage.Offline(row), Rules: Rules(rules),
 		}
 	}

@@ -11,14 +11,20 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// ToolName returns the name of an endpoint's tool, given its override in the toolset.
+// ToolName returns the name of an endpoint's tool or prompt, given its override in the toolset.
+// A resource or a template keeps its URI.
 func (t Toolset) ToolName(o Override, l mapping.Listing) string {
+	if l.Kind.HasURI() {
+		return l.Name
+	}
 	return t.Name + "-" + cmp.Or(o.Name, l.Name, l.Key)
 }
 
 // A Tool is an included endpoint with the values in effect for it.
 type Tool struct {
 	Name string `json:"name"`
+	// Kind is empty for a tool. The Name of a resource or a template is its URI.
+	Kind mapping.Kind `json:"kind,omitempty"`
 	EndpointRef
 	Settings
 	// Policy and Auth are the rules in force. They are shown only to an actor
@@ -88,6 +94,7 @@ func boundTools(tx *txn.Tx, t txn.Object[Toolset], b Binding, rows map[toolrows.
 		_, denied := parts.Check()
 		tools = append(tools, Tool{
 			Name:        row.Name,
+			Kind:        e.Kind,
 			EndpointRef: EndpointRef{Mapping: m.Name, Key: e.Key},
 			Settings:    t.Value.Effective(b.Overrides[e.Key], m.Value.Endpoints[e.Key], e),
 			Policy:      rules.Policy,

@@ -105,11 +105,12 @@ func (t Toolset) clientIDs() []string {
 }
 
 // originsOf returns where those of a publisher's tools come from that are in a state.
+// It leaves out prompts and resources, which crowd no list of tools.
 func originsOf(tx *txn.Tx, publisherID string, state txn.ToolState) (map[toolrows.Origin]bool, error) {
 	tools, err := tx.ToolsOf(publisherID)
 	origins := make(map[toolrows.Origin]bool, len(tools))
 	for _, t := range tools {
-		if t.State == state {
+		if t.State == state && t.Kind == "" {
 			origins[toolrows.Origin{Mapping: t.Mapping, Endpoint: t.Endpoint}] = true
 		}
 	}

@@ -76,7 +76,8 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 		previous.Description, _ = toolrows.API(tx, d.ID)
 	}
 	d.Value.Hide, d.Value.Show = publish.HiddenNames(d.Value, was.Hide), nil
-	if digest == was.Digest && slices.Equal(d.Value.Hide, was.Hide) && publish.Unchanged(tx.Sources, d.Value.Endpoints, previous) {
+	if digest == was.Digest && slices.Equal(d.Value.Hide, was.Hide) && slices.Equal(d.Value.Relay, was.Relay) &&
+		publish.Unchanged(tx.Sources, d.Value.Endpoints, previous) {
 		d.Value.Endpoints, d.Value.Publication = was.Endpoints, was.Publication
 	} else {
 		d.Value = publish.Mapping(tx.Sources, d.Value, api, previous, &d.Problems)

@@ -33,6 +33,7 @@ func entries(tx *txn.Tx, t Toolset, i int) ([]toolrows.Entry, error) {
 		all[j] = toolrows.Entry{
 			Origin: toolrows.Origin{Mapping: b.Mapping, Endpoint: key},
 			Binding: toolrows.Binding{
+				Kind:        listing.Kind,
 				Target:      b.Target,
 				Operation:   toolrows.Reached(target.Value, listing),
 				Overrides:   listing.Overrides,

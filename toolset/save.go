@@ -103,12 +103,13 @@ func (t Toolset) binding(mapping string) Binding {
 	return Binding{}
 }
 
-// checkOverrides adds a problem for each override whose key the mapping lacks, unless
-// the toolset had it there before a republish dropped it.
+// checkOverrides adds a problem for each override that does not fit its endpoint's kind, or whose
+// key the mapping lacks, unless the toolset had it there before a republish dropped it.
 func checkOverrides(b, was Binding, rows map[toolrows.Origin]toolrows.StoredRow, m mapping.Mapping, at string, problems *problem.List) {
 	published := byKey(m)
 	for _, key := range slices.Sorted(maps.Keys(b.Overrides)) {
-		_, exists := published[key]
+		listing, exists := published[key]
+		problems.Add(at+".overrides."+key, b.Overrides[key].fits(listing.Kind))
 		_, overridden := was.Overrides[key]
 		_, registered := rows[toolrows.Origin{Mapping: b.Mapping, Endpoint: key}]
 		if !exists && !overridden && !registered && !slices.Contains(was.Include, key) {

@@ -19,6 +19,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/shape/cut"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -213,6 +214,21 @@ func (o Override) validate() error {
 		problems.Add("name", names.Identifier(o.Name))
 	}
 	problems.Add("", Toolset{}.Effective(o, mapping.Rules{}, mapping.Endpoint{}).validate())
+	return problems.Err()
+}
+
+// fits returns a [problem.List] of the settings that mean nothing for a kind of endpoint.
+func (o Override) fits(kind mapping.Kind) error {
+	var problems problem.List
+	if o.Name != "" && kind.HasURI() {
+		problems.Add("name", publish.ErrKeepsURI)
+	}
+	if o.Discovery != "" && kind != "" {
+		problems.Addf("discovery", "is for tools; a %s is always listed", kind.Noun())
+	}
+	if o.ResultLimit != nil && kind != "" {
+		problems.Addf("resultLimit", "is for tools; a %s is never cut", kind.Noun())
+	}
 	return problems.Err()
 }
 

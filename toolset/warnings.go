@@ -31,7 +31,8 @@ type WarningKind string
 // the toolset refers to.
 const (
 	// DuplicateName: tools share a name. The one that has held it longest keeps
-	// it, and the others are listed and called by their UUIDs.
+	// it, and the others are listed and called by their UUIDs. Likewise prompts. Of
+	// resources with one URI, a client that is given several gets only the first.
 	DuplicateName WarningKind = "duplicate-name"
 	// InvalidName: a tool's name has grown too long. It is listed and called by its UUID.
 	InvalidName WarningKind = "invalid-name"
@@ -137,17 +138,24 @@ func (w *warner) binding(b Binding, rows map[toolrows.Origin]toolrows.StoredRow)
 }
 
 func (w *warner) name(row toolrows.StoredRow, e EndpointRef) error {
-	if err := names.Tool(row.Name); err != nil && row.Value.Selected {
-		w.add(InvalidName, row.Name, e, "The tool for endpoint %q of mapping %q is listed by its UUID, because its name is not valid: %v.", e.Key, e.Mapping, err)
+	kind := row.Value.Kind
+	if err := names.Tool(row.Name); err != nil && row.Value.Selected && !kind.HasURI() {
+		w.add(InvalidName, row.Name, e, "The %s for endpoint %q of mapping %q is listed by its UUID, because its name is not valid: %v.", kind.Noun(), e.Key, e.Mapping, err)
 	}
-	holders, err := toolrows.Holders(w.tx, row.Name)
-	if err != nil || !row.Value.Selected || len(holders) < 2 {
+	if taken, err := toolrows.NamedAsToolset(w.tx, row); err != nil {
+		return err
+	} else if taken {
+		w.add(DuplicateName, row.Name, e, "The prompt name %q is that of a toolset, whose own prompt keeps it. Rename the prompt %q of mapping %q.", row.Name, e.Key, e.Mapping)
+	}
+	holders, err := toolrows.Clashing(w.tx, row)
+	if err != nil || holders == nil {
 		return err
 	}
 	origins, err := toolrows.Describe(w.tx, holders...)
-	if err == nil {
-		w.add(DuplicateName, row.Name, e, "The tool name %q belongs to %s. The first keeps it; any other is listed and called by its UUID. Rename or deselect one.",
-			row.Name, strings.Join(origins, " and to "))
+	if all := strings.Join(origins, " and to "); kind.HasURI() {
+		w.add(DuplicateName, row.Name, e, "The URI %q belongs to %s. A client that is given several gets the first. Deselect one, or use each toolset's own endpoint.", holders[0].Name, all)
+	} else {
+		w.add(DuplicateName, row.Name, e, "The %s name %q belongs to %s. The first keeps it; any other is listed and called by its UUID. Rename or deselect one.", kind.Noun(), row.Name, all)
 	}
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // maxSharers is how many toolsets a run examines only because they share a client with
@@ -26,9 +27,11 @@ func (p report) neighbours(ctx context.Context, affected map[string]bool) (ids m
 	for id := range affected {
 		for _, w := range p.after.warnings(ctx, id) {
 			if w.Kind == toolset.DuplicateName {
-				holders, err := toolrows.Holders(p.after.tx, w.Tool)
-				p.after.ok(err)
-				addPublishers(ids, holders)
+				for _, of := range []mapping.Kind{"", mapping.Prompt, mapping.Resource, mapping.Template} {
+					holders, err := toolrows.Holders(p.after.tx, of, w.Tool)
+					p.after.ok(err)
+					addPublishers(ids, holders)
+				}
 			}
 		}
 		if p.before.offer(id) == p.after.offer(id) {

@@ -89,13 +89,16 @@ func (s Source) route(ctx context.Context, admin *toolset.Admin, m Manifest) (ta
 	return target, profile, err
 }
 
-// digestOf identifies an API's endpoints, in whatever order it lists them.
+// digestOf identifies an API's instructions and endpoints, in whatever order it lists them.
 func digestOf(api *mapping.API) string {
 	endpoints := slices.SortedFunc(slices.Values(api.Endpoints), func(a, b mapping.Endpoint) int { return cmp.Compare(a.Key, b.Key) })
-	sum := sha256.Sum256([]byte(encode(mapping.API{Endpoints: endpoints, Definitions: api.Definitions})))
+	sum := sha256.Sum256([]byte(encode(mapping.API{Endpoints: endpoints, Instructions: api.Instructions, Definitions: api.Definitions})))
 	return fmt.Sprintf("%x", sum[:16])
 }
 
 func describeDifference(d upstream.Difference) string {
+	if d.Part == upstream.Instructions {
+		return "the instructions changed"
+	}
 	return strings.TrimSpace(fmt.Sprintf("%q %s %s", d.Tool, d.Change, d.Part))
 }

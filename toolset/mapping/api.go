@@ -42,7 +42,7 @@ type SourceType string
 const (
 	OpenAPI SourceType = "openapi" // package openapi
 	WSDL    SourceType = "wsdl"    // package wsdl
-	MCP     SourceType = "mcp"     // package upstream; the text is a tools/list result
+	MCP     SourceType = "mcp"     // package upstream; the text is a tools/list result, perhaps with the server's other lists
 )
 
 // A Note is an importer's remark on one operation.
@@ -58,7 +58,7 @@ type Note struct {
 type Endpoint struct {
 	// Key identifies the endpoint across versions of the API. For OpenAPI it
 	// is the operationId or, where that is missing or repeated, "GET /path";
-	// for WSDL, the operation's name; for an MCP server, the tool's.
+	// for WSDL, the operation's name; for an MCP server, the tool's, or as [Kind] says.
 	Key         string `json:"key"`
 	Kind        Kind   `json:"kind,omitempty"`
 	Title       string `json:"title,omitempty"`

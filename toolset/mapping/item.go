@@ -1,6 +1,9 @@
 package mapping
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // A Kind says what an endpoint is to a client. The zero value is a tool.
 // The key of any other is its kind, a colon, and its name, URI or URI template.
@@ -21,6 +24,12 @@ func (k Kind) Validate() error {
 	}
 	return fmt.Errorf("%.40q is no kind of endpoint; use prompt, resource or template, or nothing for a tool", string(k))
 }
+
+// HasURI reports whether clients know an endpoint of the kind by a URI or URI template, and not by a name.
+func (k Kind) HasURI() bool { return k == Resource || k == Template }
+
+// Noun returns the word for the kind, which is "tool" for the zero value.
+func (k Kind) Noun() string { return cmp.Or(string(k), "tool") }
 
 // A Relay is something that an MCP server may ask of the client behind a call.
 type Relay string

@@ -29,7 +29,7 @@ type Mapping struct {
 	// Show lists names that a save takes out of the stored Hide. It is not stored itself.
 	Show []string `json:"show,omitempty"`
 	// Relay lists what an upstream MCP server may ask of the client behind a call. The
-	// default is nothing.
+	// default is nothing. An endpoint that [Endpoint.Needs] more is skipped.
 	Relay []Relay `json:"relay,omitempty"`
 	// Endpoints holds the rules of any endpoints that have some, by key.
 	Endpoints map[string]Rules `json:"endpoints,omitempty"`
@@ -56,7 +56,9 @@ type Publication struct {
 	Digest string `json:"digest,omitempty"`
 	// Published lists the endpoints that a toolset can include.
 	Published []Listing `json:"published,omitempty"`
-	// Skipped lists the operations that it cannot, and Flagged those to be wary of.
+	// Instructions are those of an MCP server, which a toolset can use in its prompt.
+	Instructions string `json:"instructions,omitempty"`
+	// Skipped lists the operations that a toolset cannot include, and Flagged those to be wary of.
 	Skipped []Note `json:"skipped,omitempty"`
 	Flagged []Note `json:"flagged,omitempty"`
 	// Renames are those that rules have followed.
@@ -70,6 +72,7 @@ type Listing struct {
 	Key  string `json:"key"`
 	Kind Kind   `json:"kind,omitempty"`
 	// Name is the external name: the one that the rules give, else DefaultName.
+	// That of a resource or a template is its URI.
 	Name string `json:"name"`
 	// DefaultName is made from the key when the endpoint is first published,
 	// and stays the same through every republish.
@@ -77,7 +80,7 @@ type Listing struct {
 	Title       string `json:"title,omitempty"`
 	// Method and Path are the operation that the endpoint reaches at its target:
 	// an HTTP method and a path template, [MethodSOAP] and the body element, or
-	// [MethodMCP] and the upstream tool.
+	// [MethodMCP] and the upstream tool, or the key of another kind with its URI normalised.
 	Method string `json:"method,omitempty"`
 	Path   string `json:"path,omitempty"`
 	// Overrides are the other methods that its requests can name in a method override,
@@ -107,6 +110,12 @@ func (m Mapping) Validate() error {
 		problems.Add("endpoints."+key, m.Endpoints[key].validate())
 	}
 	problems.Add("hide", validHidden(m.Hide, m.Show))
+	for i, relay := range m.Relay {
+		at := fmt.Sprintf("relay[%d]", i)
+		if problems.Add(at, relay.Validate()); slices.Contains(m.Relay[:i], relay) {
+			problems.Addf(at, "%.40q is listed already", relay)
+		}
+	}
 	problems.Add("publishers", validPublishers(m.Publishers))
 	return problems.Err()
 }

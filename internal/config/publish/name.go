@@ -19,21 +19,25 @@ var illegalRun = regexp.MustCompile(`[^A-Za-z0-9_-]+`)
 
 // assignNames gives every listing its default name and, where its rules give none, its
 // name. An earlier default is kept; then a key that is a legal name is taken as
-// it is; the rest are made from their keys.
+// it is; the rest are made from their keys. Each kind has names of its own.
 func assignNames(listings, previous []mapping.Listing, problems *problem.List) {
 	earlier := make(map[string]string, len(previous))
 	for _, l := range previous {
 		earlier[l.Key] = l.DefaultName
 	}
-	taken := map[string]bool{}
+	type name struct {
+		kind mapping.Kind
+		text string
+	}
+	taken := map[name]bool{}
 	claim := func(l *mapping.Listing, n string) {
-		if l.DefaultName == "" && !taken[n] && len(n) <= maxDefaultName && names.Identifier(n) == nil {
-			l.DefaultName, taken[n] = n, true
+		if l.DefaultName == "" && !taken[name{l.Kind, n}] && len(n) <= maxDefaultName && names.Identifier(n) == nil {
+			l.DefaultName, taken[name{l.Kind, n}] = n, true
 		}
 	}
 	for _, propose := range []func(mapping.Listing) string{
 		func(l mapping.Listing) string { return earlier[l.Key] },
-		func(l mapping.Listing) string { return l.Key },
+		ownName,
 		readable,
 	} {
 		for i, l := range listings {
@@ -45,25 +49,33 @@ func assignNames(listings, previous []mapping.Listing, problems *problem.List) {
 			claim(&listings[i], hashed(listings[i], attempt))
 		}
 	}
-	byName := map[string]mapping.Listing{}
+	byName := map[name]mapping.Listing{}
 	for i, l := range listings {
 		listings[i].Name = cmp.Or(l.Name, l.DefaultName)
-		if other, clash := byName[listings[i].Name]; clash {
+		if other, clash := byName[name{l.Kind, listings[i].Name}]; clash {
 			renamed := l.Key
 			if l.Name == "" {
 				renamed = other.Key
 			}
 			problems.Addf("endpoints."+renamed+".name", "the endpoints %q and %q would both be named %q", other.Key, l.Key, listings[i].Name)
 		}
-		byName[listings[i].Name] = l
+		byName[name{l.Kind, listings[i].Name}] = l
 	}
+}
+
+// ownName returns a key without the kind that it starts with.
+func ownName(l mapping.Listing) string {
+	if l.Kind == "" {
+		return l.Key
+	}
+	return strings.TrimPrefix(l.Key, string(l.Kind)+":")
 }
 
 // readable turns "GET /pets/{id}" into "get_pets_id", and "pets.list" into
 // "pets_list". A key in another script gives way to the method and path.
 func readable(l mapping.Listing) string {
 	legal := func(s string) string { return strings.Trim(illegalRun.ReplaceAllString(s, "_"), "_") }
-	key := l.Key
+	key := ownName(l)
 	if method, path, ok := strings.Cut(key, " /"); ok {
 		key = strings.ToLower(method) + " " + path
 	}

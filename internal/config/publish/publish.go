@@ -21,7 +21,7 @@ import (
 // that are then in force. It adds whatever refuses that to problems. An endpoint
 // that is unsound in itself is skipped, so that it does not cost the others.
 func Mapping(kinds source.Kinds, m mapping.Mapping, api *mapping.API, previous Version, problems *problem.List) mapping.Mapping {
-	p := mapping.Publication{Skipped: slices.Clone(api.Skipped), Flagged: slices.Clone(api.Flagged)}
+	p := mapping.Publication{Instructions: api.Instructions, Skipped: slices.Clone(api.Skipped), Flagged: slices.Clone(api.Flagged)}
 	u := newUpdate(kinds, m.Endpoints, api, previous)
 	u.hide, p.Warnings = m.Hide, u.now.unmatchedNames(api.Endpoints, m.Hide)
 	m.Endpoints = map[string]mapping.Rules{}
@@ -32,6 +32,10 @@ func Mapping(kinds source.Kinds, m mapping.Mapping, api *mapping.API, previous V
 			continue
 		}
 		seen[e.Key] = true
+		if err := unrelayed(e, m.Relay); err != nil {
+			p.Skipped = append(p.Skipped, mapping.Note{Key: e.Key, Reason: err.Error()})
+			continue
+		}
 		rules, warnings, err := u.finalRules(&e)
 		if err != nil {
 			if _, invalid := u.now.check(e, mapping.Rules{}); invalid != nil {
@@ -69,9 +73,13 @@ func (l *Library) listing(e *mapping.Endpoint, rules mapping.Rules) mapping.List
 	s := l.Source(e)
 	method, path := s.Operation()
 	asked, _ := s.Overrides(rules)
-	return mapping.Listing{
-		Key: e.Key, Name: rules.Name, Title: cmp.Or(rules.Title, e.Title), Method: method, Path: path, Overrides: strings.Join(asked, " "),
+	listing := mapping.Listing{
+		Key: e.Key, Kind: e.Kind, Name: rules.Name, Title: cmp.Or(rules.Title, e.Title), Method: method, Path: path, Overrides: strings.Join(asked, " "),
 	}
+	if e.Kind.HasURI() {
+		listing.Name, listing.DefaultName = listedURI(e), listedURI(e)
+	}
+	return listing
 }
 
 // Function returns an error unless the schemas of an exposed function can be served.
@@ -87,6 +95,7 @@ func FunctionShape(definitions map[string]json.RawMessage, input, output json.Ra
 // check compiles everything that serving the endpoint will need.
 func (l *Library) check(e mapping.Endpoint, rules mapping.Rules) (shape.Mismatch, error) {
 	var problems problem.List
+	problems.Add("", checkItem(e, rules))
 	problems.Add("", l.Source(&e).Check(rules))
 	s, mismatch, err := l.shapes.Resolve(l.served(e, rules), rules, nil)
 	problems.Add("", checkShape(s, err))

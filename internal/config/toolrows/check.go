@@ -9,6 +9,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // Check adds what the plan itself would get wrong: a name that is illegal or
@@ -20,7 +21,7 @@ func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 	for _, s := range p.steps {
 		earlier[s.after.ID] = s.before
 		if s.after.Value.Selected && !s.renamed() {
-			byName[s.after.Name] = append(byName[s.after.Name], s.after)
+			byName[nameOf(s.after)] = append(byName[nameOf(s.after)], s.after)
 		}
 	}
 	conditions := conditionProblems{ConditionChecker: NewConditionChecker(tx)}
@@ -29,13 +30,19 @@ func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 		if err := cmp.Or(checkAuth(tx, s, s.paths.Auth, problems), conditions.step(s)); err != nil {
 			return err
 		}
-		if !s.renamed() {
+		// A URI cannot be changed to end a clash, so that is left to a warning.
+		if !s.renamed() || s.after.Value.Kind.HasURI() {
 			continue
 		}
 		if err := names.Tool(s.after.Name); err != nil && !alreadyReported(known, s) {
-			problems.Addf(s.paths.Name, "the tool for %q cannot be named: %v", s.after.Value.Endpoint, err)
+			problems.Addf(s.paths.Name, "the %s for %q cannot be named: %v", s.after.Value.Kind.Noun(), s.after.Value.Endpoint, err)
 		}
-		for _, other := range byName[s.after.Name] {
+		if taken, err := NamedAsToolset(tx, s.after); err != nil {
+			return err
+		} else if taken {
+			problems.Addf(s.paths.Name, "the prompt for %q would be named %q, as that toolset's own prompt is; rename one of them", s.after.Value.Endpoint, s.after.Name)
+		}
+		for _, other := range byName[nameOf(s.after)] {
 			if was := earlier[other.ID]; was.Value.Selected && s.before.Value.Selected && was.Name == s.before.Name {
 				continue // They clashed already, and are renamed together.
 			}
@@ -45,10 +52,22 @@ func (p *Plan) Check(tx *txn.Tx, problems *problem.List) error {
 			}
 			problems.Addf(s.paths.Name, "%s", message)
 		}
-		byName[s.after.Name] = append(byName[s.after.Name], s.after)
+		byName[nameOf(s.after)] = append(byName[nameOf(s.after)], s.after)
 	}
 	*problems = append(*problems, conditions.problems()...)
 	return nil
+}
+
+// NamedAsToolset reports whether a row is a prompt with the name of a toolset, whose own prompt keeps it.
+func NamedAsToolset(tx *txn.Tx, t StoredRow) (bool, error) {
+	if t.Value.Kind != mapping.Prompt || !t.Value.Selected {
+		return false, nil
+	}
+	_, err := tx.ID(txn.Toolset, t.Name)
+	if txn.Failed(err) {
+		return false, err
+	}
+	return err == nil, nil
 }
 
 // alreadyReported reports whether a part of the tool's name is known to be wrong
@@ -68,7 +87,7 @@ func clash(tx *txn.Tx, t, other StoredRow) (string, error) {
 	if t.Value.Publisher == other.Value.Publisher && t.Value.Mapping != other.Value.Mapping {
 		remedy = "rename the endpoint in one of the mappings, or put the mappings in separate toolsets"
 	}
-	return fmt.Sprintf("%s and %s would both be the tool %q; %s", origins[0], origins[1], t.Name, remedy), nil
+	return fmt.Sprintf("%s and %s would both be the %s %q; %s", origins[0], origins[1], t.Value.Kind.Noun(), t.Name, remedy), nil
 }
 
 // Describe says where each tool comes from, in words that a viewer may read.
@@ -80,11 +99,11 @@ func Describe(tx *txn.Tx, tools ...StoredRow) ([]string, error) {
 			origins[i] = fmt.Sprintf("function %q of exposure %q", row.Endpoint, row.PublisherName)
 			continue
 		}
-		mapping, err := tx.Name(txn.Mapping, row.Mapping)
+		name, err := tx.Name(txn.Mapping, row.Mapping)
 		if err != nil {
 			return nil, err
 		}
-		origins[i] = fmt.Sprintf("endpoint %q of mapping %q (toolset %q)", row.Endpoint, mapping, row.PublisherName)
+		origins[i] = fmt.Sprintf("endpoint %q of mapping %q (toolset %q)", row.Endpoint, name, row.PublisherName)
 	}
 	return origins, nil
 }

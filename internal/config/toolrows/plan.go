@@ -87,7 +87,7 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 			continue
 		}
 		delete(wanted, e.Origin)
-		t := StoredRow{ID: tx.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin}}
+		t := StoredRow{ID: tx.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin, Binding: Binding{Kind: e.Kind}}}
 		if e.Included {
 			t.Value.Rules = formerRules(tx, byOperation[e.Operation], e)
 		}
@@ -106,12 +106,13 @@ func (p *Plan) queueForNames(tx *txn.Tx, latest int64) error {
 		if !s.renamed() {
 			continue
 		}
-		holders, err := Holders(tx, s.after.Name)
+		holders, err := Holders(tx, s.after.Value.Kind, s.after.Name)
 		if err != nil {
 			return err
 		}
-		p.others[s.after.Name] = slices.DeleteFunc(holders, func(t StoredRow) bool { return t.Value.Publisher == p.publisher.Owner })
-		for _, other := range p.others[s.after.Name] {
+		name := nameOf(s.after)
+		p.others[name] = slices.DeleteFunc(holders, func(t StoredRow) bool { return t.Value.Publisher == p.publisher.Owner })
+		for _, other := range p.others[name] {
 			latest = max(latest, other.Value.Seniority)
 		}
 		latest++

@@ -87,7 +87,7 @@ func (q Quarantine) including(tx *txn.Tx, t StoredRow) (Quarantine, error) {
 		return q, err
 	}
 	q.Operations = with(q.Operations, reached) // Only an active tool's row is sure to have it.
-	named, namedErr := Holders(tx, t.Name)
+	named, namedErr := Holders(tx, t.Value.Kind, t.Name)
 	before, beforeErr := Reaching(tx, t.Value.Operation)
 	now, nowErr := Reaching(tx, reached)
 	for _, other := range slices.Concat(named, before, now) {

@@ -10,11 +10,12 @@ import (
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A StoredRow is a registry row with its envelope. Its ID is the tool's UUID and its Name the tool's
-// registered name.
+// registered name. A prompt has a row too, and so has a resource or a template, whose name is its URI.
 type StoredRow = txn.Object[Row]
 
 // Rows returns the table of rows.
@@ -114,20 +115,36 @@ func Owned(tx *txn.Tx, publisherID string) ([]StoredRow, error) {
 	return Rows().GetAll(tx, ids)
 }
 
-// Holders returns the selected tools with a name, the one that has had it longest first.
-func Holders(tx *txn.Tx, name string) ([]StoredRow, error) {
-	named, err := tx.ToolsNamed(name)
+// nameOf returns a row's name in the form by which names clash: within a kind, and URIs normalised.
+func nameOf(t StoredRow) string { return operation.Item(t.Value.Kind, t.Name) }
+
+// Holders returns the selected rows of a kind with a name or URI, the one that has had it longest first.
+func Holders(tx *txn.Tx, kind mapping.Kind, name string) ([]StoredRow, error) {
+	ids, err := tx.ToolsHolding(kind, name)
 	if err != nil {
 		return nil, err
 	}
-	var ids []string
-	for _, t := range named {
-		if t.State.Selected() {
-			ids = append(ids, t.ID)
-		}
-	}
 	holders, err := Rows().GetAll(tx, ids)
+	name = operation.Item(kind, name)
+	holders = slices.DeleteFunc(holders, func(t StoredRow) bool { return t.Value.Kind != kind || nameOf(t) != name })
 	slices.SortFunc(holders, bySeniority)
+	return holders, err
+}
+
+// Clashing returns a selected row's [Holders], or nil if it clashes with none of them.
+// Rows with one URI do not clash if they are one resource, in several toolsets.
+func Clashing(tx *txn.Tx, t StoredRow) ([]StoredRow, error) {
+	if !t.Value.Selected {
+		return nil, nil
+	}
+	holders, err := Holders(tx, t.Value.Kind, t.Name)
+	isRival := func(other StoredRow) bool {
+		same := t.Value.Kind.HasURI() && other.Value.Origin == t.Value.Origin && other.Value.Target == t.Value.Target
+		return other.ID != t.ID && !same
+	}
+	if !slices.ContainsFunc(holders, isRival) {
+		return nil, err
+	}
 	return holders, err
 }
 
@@ -149,7 +166,7 @@ func IndexByName(tools []StoredRow) ByName {
 	h := make(ByName, len(tools))
 	for _, t := range tools {
 		if t.Value.Selected {
-			h[t.Name] = append(h[t.Name], t)
+			h[nameOf(t)] = append(h[nameOf(t)], t)
 		}
 	}
 	for _, sharing := range h {
@@ -161,7 +178,7 @@ func IndexByName(tools []StoredRow) ByName {
 // ListedName returns the name by which clients list and call a selected tool.
 // That is its UUID while its name is another's, or one that clients would reject.
 func (h ByName) ListedName(t StoredRow) string {
-	if sharing := h[t.Name]; len(sharing) > 0 && sharing[0].ID == t.ID && names.Tool(t.Name) == nil {
+	if sharing := h[nameOf(t)]; len(sharing) > 0 && sharing[0].ID == t.ID && names.Tool(t.Name) == nil {
 		return t.Name
 	}
 	return t.ID

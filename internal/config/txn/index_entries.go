@@ -7,7 +7,9 @@ import (
 	"hash/crc32"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // These are the lists of the index, by the start of their IDs. An apply holds the write
@@ -18,12 +20,15 @@ const (
 	refLists = "refs/"
 	// keyLists, by client and key, has the key's name. One list for a client could grow too long to rewrite.
 	keyLists = "keys/"
-	// toolLists, by publisher, has "state mapping endpoint" for each of its tools.
+	// toolLists, by publisher, has "state mapping endpoint" for each of its tools. The
+	// state of a row that is of another kind ends in ":kind".
 	toolLists = "tools/"
 	// nameLists, by [nameGroup], has "name state" for each tool.
 	nameLists = "names/"
 	// operationLists, by [operationGroup], has "checksum state" for each tool.
 	operationLists = "operations/"
+	// itemLists are the same for the names of prompts and the normalised URIs of resources.
+	itemLists = "items/"
 	// policyLists, by policy and publisher, has the tools that the policy governs.
 	// An auth profile has such lists too, of the tools whose own rule it is.
 	policyLists = "policies/"
@@ -41,6 +46,7 @@ type indexedFields struct {
 		// ClientID is a key's, and the rest are a tool's.
 		ClientID                               string `json:"clientId"`
 		Publisher                              Owner
+		Kind                                   mapping.Kind
 		Mapping, Endpoint, Operation, Required string
 		Rules, Defaults                        struct{ Policy, Auth string }
 		Selected, Active, Held                 bool
@@ -70,7 +76,11 @@ func entriesOf(key store.Key, data []byte) (entries []entry) {
 		add(keyLists+v.ClientID+"/"+key.ID, doc.Name)
 	case Tool:
 		state := string(stateOf(v.Selected, v.Active, v.Held))
-		add(toolLists+v.Publisher.ID, state, v.Mapping, v.Endpoint)
+		add(toolLists+v.Publisher.ID, strings.TrimSuffix(state+":"+string(v.Kind), ":"), v.Mapping, v.Endpoint)
+		if v.Kind != "" {
+			group, checksum := operationGroup(operation.Item(v.Kind, doc.Name))
+			add(itemLists+group, checksum, state)
+		}
 		add(nameLists+nameGroup(doc.Name), doc.Name, state)
 		if v.Operation != "" {
 			group, checksum := operationGroup(v.Operation)
@@ -96,8 +106,8 @@ func nameGroup(name string) string {
 }
 
 // operationGroup spreads operations over 256 groups, and tells most of a group's apart.
-func operationGroup(operation string) (group, checksum string) {
-	sum := fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(operation)))
+func operationGroup(name string) (group, checksum string) {
+	sum := fmt.Sprintf("%08x", crc32.ChecksumIEEE([]byte(name)))
 	return sum[:2], sum[2:]
 }
 

@@ -5,6 +5,9 @@ import (
 	"iter"
 	"slices"
 	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/source/operation"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Referrer is an object that keeps another from being deleted.
@@ -66,6 +69,7 @@ func (tx *Tx) KeysOf(clientID, after string) iter.Seq2[NamedKey, error] {
 type OwnedTool struct {
 	ID, Mapping, Endpoint string
 	State                 ToolState
+	Kind                  mapping.Kind
 }
 
 // ToolsOf returns a publisher's tools.
@@ -74,8 +78,9 @@ func (tx *Tx) ToolsOf(publisherID string) ([]OwnedTool, error) {
 	tools := make([]OwnedTool, len(members))
 	for i, m := range members {
 		state, origin, _ := strings.Cut(m.text(), " ")
-		mapping, endpoint, _ := strings.Cut(origin, " ")
-		tools[i] = OwnedTool{m.id(), mapping, endpoint, ToolState(state)}
+		state, kind, _ := strings.Cut(state, ":")
+		mappingID, endpoint, _ := strings.Cut(origin, " ")
+		tools[i] = OwnedTool{m.id(), mappingID, endpoint, ToolState(state), mapping.Kind(kind)}
 	}
 	return tools, err
 }
@@ -103,13 +108,20 @@ func namedTool(m member) NamedTool {
 	return NamedTool{m.id(), text.text(), ToolState(text.id())}
 }
 
-// ToolsNamed returns the tools with a name.
-func (tx *Tx) ToolsNamed(name string) (tools []NamedTool, err error) {
-	members, err := tx.members(storable(nameLists + nameGroup(name)))
-	for _, m := range startingWith(members, name+" ") {
-		tools = append(tools, namedTool(m))
+// ToolsHolding returns the IDs of the selected rows of a kind that have a name or a URI, and perhaps of others.
+func (tx *Tx) ToolsHolding(kind mapping.Kind, name string) (ids []string, err error) {
+	list := storable(nameLists + nameGroup(name))
+	if kind != "" {
+		list, name = operationGroup(operation.Item(kind, name))
+		list = itemLists + list
 	}
-	return tools, err
+	members, err := tx.members(list)
+	for _, m := range startingWith(members, name+" ") {
+		if namedTool(m).State.Selected() {
+			ids = append(ids, m.id())
+		}
+	}
+	return ids, err
 }
 
 // ToolsByName yields, in name order, the tools of each name from the given one on.
@@ -159,8 +171,8 @@ func (tx *Tx) ToolsByName(from string) iter.Seq2[[]NamedTool, error] {
 }
 
 // ToolsReaching returns the IDs of the tools that reach an operation, and perhaps of others.
-func (tx *Tx) ToolsReaching(operation string) ([]string, error) {
-	group, checksum := operationGroup(operation)
+func (tx *Tx) ToolsReaching(name string) ([]string, error) {
+	group, checksum := operationGroup(name)
 	members, err := tx.members(operationLists + group)
 	return idsOf(startingWith(members, checksum)), err
 }

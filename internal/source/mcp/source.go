@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -35,7 +36,9 @@ type tool struct {
 	pool *Pool
 }
 
-func (t tool) Operation() (method, path string) { return mapping.MethodMCP, t.Endpoint.Upstream }
+func (t tool) Operation() (method, path string) {
+	return mapping.MethodMCP, operation.Item(t.Endpoint.Kind, t.Endpoint.Upstream)
+}
 
 // Hints are the server's own: it alone can say that a write destroys nothing.
 func (t tool) Hints(mapping.Rules) mapping.Hints { return t.Endpoint.Hints }

@@ -23,6 +23,8 @@ type arguments struct {
 	required   map[string]bool
 	// additional is nil unless further arguments are expressly accepted.
 	additional *node
+	// described reports that the schema lists its properties, if none, or expressly accepts no others.
+	described bool
 	// conditional reports that the schema says more than this can.
 	conditional bool
 }
@@ -69,15 +71,20 @@ func admitsObject(n *node) bool {
 	return !n.IsBool(false) && (types == nil || isObject(types) || slices.ContainsFunc(types.Items(), isObject))
 }
 
+func newArguments() *arguments {
+	return &arguments{properties: jsontree.NewObject(), required: make(map[string]bool)}
+}
+
 func ownArguments(n *node) *arguments {
-	a := &arguments{properties: jsontree.NewObject(), required: make(map[string]bool)}
+	a := newArguments()
 	for name, property := range n.Get("properties").Members {
 		a.properties.Set(name, property)
 	}
 	for _, name := range n.Get("required").Items() {
 		a.required[name.Str()] = true
 	}
-	if rest := cmp.Or(n.Get("additionalProperties"), n.Get("unevaluatedProperties")); !rest.IsBool(false) {
+	rest := cmp.Or(n.Get("additionalProperties"), n.Get("unevaluatedProperties"))
+	if a.described = n.Has("properties") || rest != nil; !rest.IsBool(false) {
 		a.additional = rest
 	}
 	if n.Get("patternProperties") != nil {
@@ -119,6 +126,7 @@ func (c *converter) union(branches []*node, depth int) (*arguments, error) {
 		}
 		maps.DeleteFunc(a.required, func(name string, _ bool) bool { return !b.required[name] })
 		a.additional, a.conditional = c.combine("anyOf", a.additional, b.additional), true
+		a.described = a.described || b.described
 	}
 	if a == nil {
 		return nil, errNoObject
@@ -133,6 +141,7 @@ func (c *converter) merge(a, b *arguments) {
 	}
 	maps.Copy(a.required, b.required)
 	a.additional, a.conditional = c.combine("allOf", a.additional, b.additional), a.conditional || b.conditional
+	a.described = a.described || b.described
 }
 
 // combine joins two schemas, either of which may be nil.

@@ -11,8 +11,9 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A Difference is one way in which a server's tools are not the pinned ones.
+// A Difference is one way in which what a server offers is not what is pinned.
 type Difference struct {
+	// Tool is the endpoint's key, whatever its kind. It is "" for the server's [Instructions].
 	Tool   string `json:"tool"`
 	Change Change `json:"change"`
 	// Part is what has changed, and "" for a tool that was added or removed.
@@ -44,13 +45,21 @@ const (
 	Input       Part = "input"
 	Aliases     Part = "aliases"
 	Output      Part = "output"
+	Listed      Part = "listed"
+	Needs       Part = "needs"
+	Kind        Part = "kind"
+	// Instructions are the server's, and belong to no endpoint.
+	Instructions Part = "instructions"
 )
 
-// Drift lists how the current tools differ from the pinned ones, by tool name.
-// The order of tools and of an object's members is no difference.
+// Drift lists how the current endpoints and instructions differ from the pinned ones, by key.
+// The order of endpoints and of an object's members is no difference.
 func Drift(pinned, current *mapping.API) []Difference {
 	before, after := partsByTool(pinned), partsByTool(current)
 	var differences []Difference
+	if pinned.Instructions != current.Instructions {
+		differences = append(differences, Difference{Change: Changed, Part: Instructions, Before: pinned.Instructions, After: current.Instructions})
+	}
 	for tool, was := range before {
 		is, ok := after[tool]
 		if !ok {
@@ -81,6 +90,7 @@ func partsByTool(api *mapping.API) map[string]map[Part]string {
 		tools[e.Key] = map[Part]string{
 			Title: e.Title, Description: e.Description, Hints: sortedJSON(e.Hints), Aliases: sortedJSON(aliases),
 			Input: bundle(e.Input, api.Definitions), Output: bundle(e.Output, api.Definitions),
+			Listed: bundle(e.Listed, nil), Needs: sortedJSON(append([]mapping.Relay{}, e.Needs...)), Kind: e.Kind.Noun(),
 		}
 	}
 	return tools
