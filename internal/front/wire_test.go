@@ -149,10 +149,13 @@ func names(entries []named) []string {
 }
 
 type event struct {
+	ID     json.RawMessage
 	Method string
 	Params struct {
 		Meta          map[string]json.RawMessage `json:"_meta"`
 		Notifications json.RawMessage
+		RequestID     json.RawMessage
+		ElicitationID string
 	}
 	Result json.RawMessage
 }
