@@ -49,10 +49,14 @@ func untilHangUp(call, request context.Context) (_ context.Context, stop func())
 // declaredIn returns the capabilities of a session's client, if mcp-go has kept them.
 func declaredIn(session server.ClientSession) (_ source.Capabilities, known bool) {
 	informed, ok := session.(server.SessionWithClientInfo)
-	if !ok || informed.GetClientInfo().Name == "" {
+	if !ok {
 		return 0, false
 	}
-	encoded, _ := json.Marshal(informed.GetClientCapabilities()) // It was decoded from JSON.
+	can := informed.GetClientCapabilities()
+	if can.Elicitation == nil && can.Sampling == nil && can.Roots == nil && can.Extensions == nil {
+		return 0, informed.GetClientInfo().Name != "" // Or else another replica had its handshake.
+	}
+	encoded, _ := json.Marshal(can) // It was decoded from JSON.
 	return source.ReadCapabilities(encoded), true
 }
 
