@@ -52,16 +52,36 @@ type Gateway struct {
 	URL string
 	// Key is an API key of [Client], without claims.
 	Key string
+
+	database, masterKey string
 }
 
 // Start starts a gateway that publishes nothing yet.
 func Start(t testing.TB) *Gateway {
 	t.Helper()
-	store, err := sqlite.Open(t.Context(), filepath.Join(t.TempDir(), "mcpgov.db"))
+	g := open(t, filepath.Join(t.TempDir(), "mcpgov.db"), masterkey.Generate())
+	_, err := g.AsAdmin().Clients().Put(t.Context(), clientapp.Client{Name: Client, Prompt: ClientPrompt})
+	require.NoError(t, err)
+	_, g.Key, err = g.AsAdmin().Keys(Client).Create(t.Context(), clientapp.Key{Name: "test"})
+	require.NoError(t, err)
+	return g
+}
+
+// Replica starts another gateway, which shares only the database and its master key.
+func (g *Gateway) Replica(t testing.TB) *Gateway {
+	t.Helper()
+	replica := open(t, g.database, g.masterKey)
+	replica.Key = g.Key
+	return replica
+}
+
+func open(t testing.TB, database, masterKey string) *Gateway {
+	t.Helper()
+	store, err := sqlite.Open(t.Context(), database)
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, store.Close()) })
 
-	cipher, err := masterkey.New(masterkey.Generate())
+	cipher, err := masterkey.New(masterKey)
 	require.NoError(t, err)
 	mux := http.NewServeMux()
 	server := Serve(t, mux)
@@ -81,12 +101,7 @@ func Start(t testing.TB) *Gateway {
 		assert.NoError(t, gateway.Close(ctx))
 	})
 
-	g := &Gateway{Gateway: gateway, Server: server, URL: server.URL + "/mcp/" + Tenant}
-	_, err = g.AsAdmin().Clients().Put(t.Context(), clientapp.Client{Name: Client, Prompt: ClientPrompt})
-	require.NoError(t, err)
-	_, g.Key, err = g.AsAdmin().Keys(Client).Create(t.Context(), clientapp.Key{Name: "test"})
-	require.NoError(t, err)
-	return g
+	return &Gateway{Gateway: gateway, Server: server, URL: server.URL + "/mcp/" + Tenant, database: database, masterKey: masterKey}
 }
 
 // AsAdmin returns the tenant as an administrator sees it.

@@ -10,6 +10,8 @@ Server.prototype.listen = function () {
   });
 };
 console.log = () => {};
+// Its resources tell the time, and tests compare them.
+Date.prototype.toLocaleTimeString = () => "noon";
 
 await import("@modelcontextprotocol/server-everything/dist/transports/streamableHttp.js");
 process.stdin.on("end", () => process.exit(0)).resume();
