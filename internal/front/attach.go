@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log/slog"
 	"slices"
 	"sync"
@@ -15,9 +14,10 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// Dispatcher names the one tool, and the one prompt, that stand for all governed
+// Dispatcher names the one tool, prompt and resource that stand for all governed
 // ones inside an mcp-go server. Clients never see it. A host's tool and prompt
 // filters do: one that removes it removes everything governed, from lists and calls
 // alike. It begins with the last code point so that it sorts onto the last page.
@@ -40,11 +40,11 @@ type adapter struct {
 	filtered sync.Once
 }
 
-// Attach adds governed tools, prompts and instructions to a host's server, on any
+// Attach adds governed tools, prompts, resources and instructions to a host's server, on any
 // transport. Call it once, before the server serves. open is given a request's
 // context; if it returns [serve.ErrUnauthenticated], the caller has only what is the host's.
 //
-// The host's tools and prompts win a clash of names, and its instructions come first.
+// The host's tools, prompts and resources win a clash of names or URIs, and its instructions come first.
 // Its call hooks see a governed call under its real name, and so does middleware
 // added after Attach. mcp-go runs earlier middleware outside ours, where the name is
 // [Dispatcher] and the real one is in _meta, under "mcpgov/name".
@@ -56,8 +56,10 @@ func Attach(s *server.MCPServer, open func(ctx context.Context) (View, error), l
 	}
 	a := &adapter{server: s, open: open, logger: cmp.Or(logger, slog.Default()), telemetry: t}
 	hooks.AddOnRequestInitialization(a.refuseIfUnavailable)
-	a.addInstructions(hooks)
+	a.addGreeting(hooks)
+	declareItems(s)
 	a.addPrompts(hooks)
+	a.addResources(hooks)
 	a.addTools(hooks)
 	a.addWatches(hooks)
 	server.WithLogging()(s)
@@ -93,17 +95,24 @@ func (a *adapter) offerOrNone(ctx context.Context) serve.Offer {
 // nowhere to put it, and callers without a session may share a request ID.
 func (a *adapter) refuseIfUnavailable(ctx context.Context, _, message any) error {
 	body, _ := message.(json.RawMessage)
-	if !a.serves(ctx) {
+	if !a.serves(ctx) || ctx.Value(hostOnly{}) != nil {
 		return nil
 	}
 	switch method := scanMessage(body).method; method {
-	case mcp.MethodInitialize, mcp.MethodServerDiscover, mcp.MethodToolsList, mcp.MethodPromptsList, mcp.MethodSubscriptionsListen:
-		offer, err := a.offer(ctx)
-		if view, known := offer.(View); known && method == mcp.MethodToolsList {
-			return reserveForList(ctx, view)
-		}
+	case mcp.MethodInitialize, mcp.MethodServerDiscover, mcp.MethodSubscriptionsListen:
+		_, err := a.offer(ctx)
 		return err
-	case mcp.MethodToolsCall:
+	case mcp.MethodToolsList, mcp.MethodPromptsList, mcp.MethodResourcesList, mcp.MethodResourcesTemplatesList:
+		offer, err := a.offer(ctx)
+		view, known := offer.(View)
+		switch {
+		case !known:
+			return err
+		case method == mcp.MethodToolsList:
+			return reserveForList(ctx, view, view.Tools())
+		}
+		return reserveForList(ctx, view, view.Items(listedBy[method]))
+	case mcp.MethodToolsCall, mcp.MethodPromptsGet, mcp.MethodResourcesRead, mcp.MethodCompletionComplete:
 		a.noteRequest(ctx)
 		return nil
 	default:
@@ -111,7 +120,8 @@ func (a *adapter) refuseIfUnavailable(ctx context.Context, _, message any) error
 	}
 }
 
-func (a *adapter) addInstructions(hooks *server.Hooks) {
+// addGreeting adds to the answers of initialize and server/discover.
+func (a *adapter) addGreeting(hooks *server.Hooks) {
 	add := func(ctx context.Context, instructions *string) {
 		governed := a.offerOrNone(ctx).Instructions()
 		if *instructions != "" && governed != "" {
@@ -122,11 +132,13 @@ func (a *adapter) addInstructions(hooks *server.Hooks) {
 	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, result *mcp.InitializeResult) {
 		if a.serves(ctx) {
 			add(ctx, &result.Instructions)
+			declareApps(&result.Capabilities)
 		}
 	})
 	hooks.AddAfterDiscover(func(ctx context.Context, _ any, _ *mcp.DiscoverRequest, result *mcp.DiscoverResult) {
 		if a.serves(ctx) {
 			add(ctx, &result.Instructions)
+			declareApps(&result.Capabilities)
 			keepPrivate(ctx, &result.CacheableResult)
 		}
 	})
@@ -179,23 +191,26 @@ func realName(name string, meta *mcp.Meta) string {
 	return name
 }
 
-// notFound is the error that mcp-go gives for a tool or prompt that it does not have.
-func notFound(kind, name string, sentinel error) error {
-	return server.NewHandlerError(invalidParams{fmt.Errorf("%s '%s' not found: %w", kind, name, sentinel)})
-}
-
-type invalidParams struct{ error }
-
-func (e invalidParams) Unwrap() error { return e.error }
-
-func (e invalidParams) JSONRPCError() mcp.JSONRPCError {
-	return mcp.NewJSONRPCError(mcp.RequestId{}, mcp.INVALID_PARAMS, e.Error(), nil)
+// appendEntries decodes the entries of a list of items, but for those whose names the host has taken.
+func appendEntries[T any](ctx context.Context, a *adapter, list []T, entries []serve.ListedTool, taken func(name string) bool) []T {
+	for _, entry := range entries {
+		if taken(entry.Name) {
+			continue
+		}
+		var decoded T
+		if err := json.Unmarshal(entry.JSON, &decoded); err != nil {
+			a.logger.ErrorContext(ctx, "cannot list a governed item", "item", entry.Name, "error", err)
+			continue
+		}
+		list = append(list, decoded)
+	}
+	return list
 }
 
 // noOffer is what a caller is shown whom the gateway does not know.
 type noOffer struct{}
 
-func (noOffer) Instructions() string       { return "" }
-func (noOffer) Prompts() []serve.Prompt    { return nil }
-func (noOffer) Tools() []serve.ListedTool  { return nil }
-func (noOffer) Wait(context.Context) error { return serve.ErrUnauthenticated }
+func (noOffer) Instructions() string                  { return "" }
+func (noOffer) Items(mapping.Kind) []serve.ListedTool { return nil }
+func (noOffer) Tools() []serve.ListedTool             { return nil }
+func (noOffer) Wait(context.Context) error            { return serve.ErrUnauthenticated }

@@ -21,11 +21,11 @@ func callMemory(view View, arguments json.RawMessage) serve.Memory {
 	return serve.Memory{Hold: view.NewHold(), Bytes: serve.RequestBytes + decoded, ResultCopies: adapterCopies}
 }
 
-// reserveForList makes room for the caller's tools. Its error is fit for a client.
-func reserveForList(ctx context.Context, view View) error {
+// reserveForList makes room for a list. Its error is fit for a client.
+func reserveForList(ctx context.Context, view View, entries []serve.ListedTool) error {
 	hold := view.NewHold()
 	defer releaseWhenAnswered(ctx, hold)
-	if hold.Grow(ctx, adapterCopies*serve.ListBytes(view.Tools())) != nil {
+	if hold.Grow(ctx, adapterCopies*serve.ListBytes(entries)) != nil {
 		return refusalFor(throttle.ErrBusy)
 	}
 	return nil

@@ -3,7 +3,6 @@ package front
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -11,7 +10,6 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpgov/mcpgov/internal/serve"
-	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 )
 
 // dispatcherTool has a raw schema that admits anything, which mcp-go neither makes
@@ -45,6 +43,8 @@ func restoreName(request any) {
 		req.Params.Name = realName(req.Params.Name, req.Params.Meta)
 	case *mcp.GetPromptRequest:
 		req.Params.Name = realName(req.Params.Name, req.Params.Meta)
+	case *mcp.ReadResourceRequest:
+		req.Params.URI = realName(req.Params.URI, req.Params.Meta)
 	}
 }
 
@@ -124,13 +124,9 @@ func (a *adapter) routeCall(ctx context.Context, _ any, req *mcp.CallToolRequest
 }
 
 func (a *adapter) callTool(ctx context.Context, req mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	result, err := a.call(ctx, &req)
-	switch {
-	case errors.Is(err, serve.ErrUnknownTool), errors.Is(err, serve.ErrUnauthenticated):
-		return nil, notFound("tool", realName(req.Params.Name, req.Params.Meta), server.ErrToolNotFound)
-	case err != nil:
-		logFailure(ctx, a.logger, err)
-		return nil, serve.ErrUnavailable
+	result, err := a.call(ctx, callOf(ctx, &req), observedCall(mcp.MethodToolsCall, req.Header, req.Params.Meta))
+	if err != nil {
+		return nil, err
 	}
 	return convertResult(result)
 }
@@ -155,25 +151,6 @@ func convertResult(result *serve.Result) (*mcp.CallToolResult, error) {
 		}
 	}
 	return answer, nil
-}
-
-// call runs a governed call as an operation of its own.
-func (a *adapter) call(ctx context.Context, req *mcp.CallToolRequest) (result *serve.Result, err error) {
-	var operation *telemetry.Operation
-	if a.telemetry != nil {
-		ctx, operation = a.telemetry.Receive(ctx, observedCall(req))
-		defer func() { operation.End(ctx, Ending(err)) }()
-	}
-	view, err := a.open(ctx)
-	if err != nil {
-		return nil, err
-	}
-	caller := view.Caller()
-	operation.Authenticated(caller.Tenant, caller.Client)
-	c := callOf(ctx, req)
-	c.Memory = callMemory(view, c.Arguments)
-	defer releaseWhenAnswered(a.requestContext(ctx), c.Memory.Hold)
-	return a.run(ctx, &c, view)
 }
 
 // encodedContent is a content block that is sent as it is. The nil Content is there

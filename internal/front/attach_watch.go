@@ -46,7 +46,7 @@ func (a *adapter) addWatches(hooks *server.Hooks) {
 		}
 	})
 	hooks.AddBeforeAny(func(ctx context.Context, _ any, method mcp.MCPMethod, _ any) {
-		lists := method == mcp.MethodInitialize || method == mcp.MethodToolsList || method == mcp.MethodPromptsList
+		lists := method == mcp.MethodInitialize || method == mcp.MethodToolsList || listedBy[method] != ""
 		if lists && a.serves(ctx) && !server.IsModernRequest(ctx) {
 			a.watchSession(ctx, server.ClientSessionFromContext(ctx))
 		}

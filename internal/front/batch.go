@@ -127,11 +127,11 @@ func (h *handler) member(client *peer, r *http.Request, open opener, in *upload,
 	if isNotification || msg.isAnswer() {
 		return reply{}
 	}
-	request := toolsRequest{id: []byte("null")}
+	request := query{id: []byte("null")}
 	if len(msg.id) > 0 && msg.id[0] != '{' && msg.id[0] != '[' {
 		request.id = msg.id
 	}
-	return request.failure(refused.code(), refused)
+	return request.failure(&rpcError{code: refused.code(), error: refused})
 }
 
 var errNoMessage = &refusal{http.StatusBadRequest, "a member of a batch must be a JSON-RPC message"}

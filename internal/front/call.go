@@ -3,6 +3,7 @@ package front
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -11,7 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/source"
 )
 
-// A call is a tools/call, with what its client has asked for and can take.
+// A call is a request for a tool, a prompt or a resource, with what its client has asked for and can take.
 type call struct {
 	serve.Request
 	modern bool
@@ -21,17 +22,21 @@ type call struct {
 	declared bool
 }
 
-// callOf reads a call that mcp-go has decoded.
+// callOf reads a tools/call that mcp-go has decoded.
 func callOf(ctx context.Context, req *mcp.CallToolRequest) call {
-	c := call{modern: server.IsModernRequest(ctx), Request: serve.Request{
-		Tool:          realName(req.Params.Name, req.Params.Meta),
-		Arguments:     req.Params.RawArguments,
-		CorrelationID: req.Header.Get(correlationHeader),
-	}}
-	c.readMeta(req.Params.Meta)
+	p := req.Params
+	c := newCall(ctx, "", realName(p.Name, p.Meta), req.Header, p.Meta, p.MultiRoundTripParams)
+	c.Arguments = p.RawArguments
+	return c
+}
+
+// newCall reads what the requests of all methods have in common.
+func newCall(ctx context.Context, method serve.Method, name string, header http.Header, meta *mcp.Meta, round mcp.MultiRoundTripParams) call {
+	c := call{modern: server.IsModernRequest(ctx), Request: serve.Request{Method: method, Tool: name, CorrelationID: header.Get(correlationHeader)}}
+	c.readMeta(meta)
 	if c.modern {
-		c.RequestState = req.Params.RequestState
-		if responses := req.Params.InputResponses; responses != nil {
+		c.RequestState = round.RequestState
+		if responses := round.InputResponses; responses != nil {
 			c.InputResponses, _ = json.Marshal(responses) // They are held as they arrived.
 		}
 	}

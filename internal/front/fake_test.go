@@ -22,6 +22,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/store/memory"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -146,10 +147,31 @@ type view struct {
 
 func (v *view) Caller() serve.Caller      { return serve.Caller{Tenant: "acme", Client: v.key} }
 func (v *view) Instructions() string      { return "Rules for " + v.key + "." }
-func (v *view) Prompts() []serve.Prompt   { return v.prompts }
 func (v *view) Tools() []serve.ListedTool { return v.tools }
 
 func (v *view) Fingerprint() [sha256.Size]byte { return sha256.Sum256([]byte(v.key)) }
+
+func (v *view) Items(kind mapping.Kind) (items []serve.ListedTool) {
+	for _, p := range v.prompts {
+		if kind == mapping.Prompt {
+			items = append(items, serve.ListedTool{Name: p.Name, JSON: fmt.Appendf(nil, `{"name":%q,"title":%q}`, p.Name, p.Title)})
+		}
+	}
+	return items
+}
+
+func (v *view) Offers(kind mapping.Kind) bool         { return v.Items(kind) != nil }
+func (v *view) Readable(context.Context, string) bool { return false }
+
+// item answers what is not a tool's call. Resources are tested with a real gateway.
+func (v *view) item(call serve.Request) (*serve.Result, error) {
+	for _, p := range v.prompts {
+		if call.Method == serve.GetPrompt && p.Name == call.Tool {
+			return &serve.Result{Object: fmt.Appendf(nil, `{"messages":[{"role":"user","content":{"type":"text","text":%q}}]}`, p.Text)}, nil
+		}
+	}
+	return nil, serve.ErrUnknownTool
+}
 
 func (v *view) MaxTools() int { return len(v.tools) }
 
@@ -158,6 +180,9 @@ func (v *view) NewHold() *throttle.Hold {
 }
 
 func (v *view) Call(ctx context.Context, call serve.Request) (*serve.Result, error) {
+	if call.Method != "" {
+		return v.item(call)
+	}
 	g := v.gateway
 	g.mu.Lock()
 	recorded := call

@@ -69,7 +69,7 @@ func NewHandler(opts HandlerOptions) http.Handler {
 	return &handler{
 		HandlerOptions: opts,
 		guard:          newGuard(opts.AllowedOrigins, opts.AllowedHosts),
-		protocol:       newProtocol(opts.Logger, opts.Telemetry),
+		protocol:       newProtocol(opts.Logger),
 		sessions:       session.NewKeeper(opts.Mailbox),
 		slots:          streamSlots{free: opts.MaxStreams, held: map[serve.Caller]int{}},
 		senders:        sync.Pool{New: newSender},

@@ -29,10 +29,10 @@ func (m message) observed(header http.Header) telemetry.Message {
 }
 
 // observedCall returns what telemetry may know of a call inside a host's server.
-func observedCall(req *mcp.CallToolRequest) telemetry.Message {
-	observed := observedMessage(mcp.MethodToolsCall, req.Header)
-	observed.TraceParent, _ = req.Params.Meta.GetMetaField("traceparent").(string)
-	observed.TraceState, _ = req.Params.Meta.GetMetaField("tracestate").(string)
+func observedCall(method mcp.MCPMethod, header http.Header, meta *mcp.Meta) telemetry.Message {
+	observed := observedMessage(method, header)
+	observed.TraceParent, _ = meta.GetMetaField("traceparent").(string)
+	observed.TraceState, _ = meta.GetMetaField("tracestate").(string)
 	return observed
 }
 

@@ -3,7 +3,6 @@ package front
 import (
 	"context"
 	"encoding/json"
-	"errors"
 	"log/slog"
 	"net/http"
 	"runtime/debug"
@@ -14,15 +13,14 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
-	"github.com/mcpgov/mcpgov/internal/serve"
-	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A protocol answers messages. Unless one takes the [message.shortcut], it is relayed
 // to the handler's one mcp-go server, so the checks and errors of each version are
 // mcp-go's own. What is large or long-lived stays out of that server: it only vets
-// calls, lists of tools, and requests for a stream.
+// calls, lists, and requests for a stream.
 type protocol struct {
 	// shortcutVersions are values of the protocol version's header.
 	shortcutVersions []string
@@ -33,10 +31,11 @@ type protocol struct {
 	running          runningCalls
 }
 
-// A toolsRequest is a tools/call or tools/list that has no fault of protocol.
-type toolsRequest struct {
+// A query is a call, or a request for a list, that has no fault of protocol.
+type query struct {
 	id     []byte // As it is answered.
 	isList bool
+	kind   mapping.Kind // Of the list.
 	call
 }
 
@@ -48,8 +47,8 @@ type exchange struct {
 	malformed error
 
 	reply reply
-	// request is set if mcp-go accepted a call or a list of tools.
-	request *toolsRequest
+	// request is set if mcp-go accepted a call or a request for a list.
+	request *query
 	// subscription is set if it accepted a subscriptions/listen.
 	subscription *subscription
 	// agreedVersion is set if it accepted an initialize, and logLevel a logging/setLevel.
@@ -61,19 +60,19 @@ type exchangeKey struct{}
 
 func exchangeFrom(ctx context.Context) *exchange { return ctx.Value(exchangeKey{}).(*exchange) }
 
-func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
+func newProtocol(logger *slog.Logger) *protocol {
 	hooks := &server.Hooks{}
 	self := mcp.Implementation{Name: "mcpgov", Version: moduleVersion()}
 	s := server.NewMCPServer(self.Name, self.Version, server.WithHooks(hooks), server.WithLogging())
 
 	a := &adapter{
-		server:    s,
-		open:      func(ctx context.Context) (View, error) { return exchangeFrom(ctx).view, nil },
-		logger:    logger,
-		telemetry: t,
+		server: s,
+		open:   func(ctx context.Context) (View, error) { return exchangeFrom(ctx).view, nil },
+		logger: logger,
 	}
-	a.addInstructions(hooks)
-	a.addPrompts(hooks)
+	a.addGreeting(hooks)
+	declareItems(s)
+	acceptItems(hooks)
 
 	hooks.AddOnRequestInitialization(func(ctx context.Context, _, _ any) error { return exchangeFrom(ctx).malformed })
 	// mcp-go answers these with empty results, which are not sent.
@@ -82,10 +81,10 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 	})
 	hooks.AddBeforeCallTool(func(_ context.Context, _ any, req *mcp.CallToolRequest) { reroute(&req.Params.Name, &req.Params.Meta) })
 	hooks.AddAfterCallTool(func(ctx context.Context, id any, req *mcp.CallToolRequest, _ any) {
-		accept(ctx, id, toolsRequest{call: callOf(ctx, req)})
+		accept(ctx, id, query{call: callOf(ctx, req)})
 	})
 	hooks.AddAfterListTools(func(ctx context.Context, id any, _ *mcp.ListToolsRequest, _ *mcp.ListToolsResult) {
-		accept(ctx, id, toolsRequest{isList: true})
+		accept(ctx, id, query{isList: true})
 	})
 	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, result *mcp.InitializeResult) {
 		exchangeFrom(ctx).agreedVersion = result.ProtocolVersion
@@ -115,7 +114,7 @@ func newProtocol(logger *slog.Logger, t *telemetry.Telemetry) *protocol {
 	}
 }
 
-func accept(ctx context.Context, id any, request toolsRequest) {
+func accept(ctx context.Context, id any, request query) {
 	request.id = encodeID(id)
 	request.modern = server.IsModernRequest(ctx)
 	exchangeFrom(ctx).request = &request
@@ -137,21 +136,27 @@ func (p *protocol) exchange(client *peer, r *http.Request, msg message, view Vie
 			return x, nil
 		}
 		request = *x.request
-		request.Arguments = msg.arguments()
+		if request.Method == "" {
+			request.Arguments = msg.arguments()
+		}
 	}
 	request.Memory.Hold = hold
 	reply, err := p.answer(client, r, request, view)
 	return &exchange{view: view, reply: reply}, err
 }
 
-// answer lists the tools or runs the call, whichever way the request was checked.
-func (p *protocol) answer(client *peer, r *http.Request, request toolsRequest, view View) (_ reply, err error) {
-	answer := reply{status: http.StatusOK, id: request.id}
+// answer makes the list or runs the call, whichever way the request was checked.
+func (p *protocol) answer(client *peer, r *http.Request, request query, view View) (_ reply, err error) {
+	answer := reply{status: http.StatusOK, id: request.id, method: request.Method, kind: request.kind}
 	if request.modern {
 		answer.frame = p.modern
 	}
+	if request.kind != "" {
+		answer.entries = view.Items(request.kind)
+		return answer, nil
+	}
 	if request.isList {
-		answer.tools = view.Tools()
+		answer.entries = view.Tools()
 		return answer, nil
 	}
 	if s := client.session; s.ID != "" {
@@ -165,29 +170,19 @@ func (p *protocol) answer(client *peer, r *http.Request, request toolsRequest, v
 	defer p.running.end(running)
 	answer.result, err = request.run(running.ctx, view, out)
 	isEvent := client.stream.isOpen()
-	switch {
+	switch refused := request.errorOf(answer.result, err); {
 	case running.cancelled() && acceptsEvents(r.Header) && client.stream.open(): // A cancelled request has no response.
 		return reply{isEvent: true}, nil
-	case errors.Is(err, serve.ErrUnknownTool):
-		answer = request.failure(mcp.INVALID_PARAMS, notFound("tool", request.Tool, server.ErrToolNotFound))
+	case refused != nil:
+		answer = request.failure(refused)
 	case err != nil && isEvent: // It is too late for an HTTP error.
 		logFailure(r.Context(), p.logger, err)
-		answer = request.failure(mcp.INTERNAL_ERROR, refusalFor(err))
+		answer = request.failure(&rpcError{code: mcp.INTERNAL_ERROR, error: refusalFor(err)})
 	case err != nil:
 		return reply{}, err
 	}
 	answer.isEvent = isEvent
 	return answer, nil
-}
-
-// failure answers the request with a JSON-RPC error.
-func (t toolsRequest) failure(code int, err error) reply {
-	body, _ := json.Marshal(mcp.NewJSONRPCError(mcp.NewRequestId(json.RawMessage(t.id)), code, err.Error(), nil)) // The ID is valid JSON.
-	failed := reply{status: http.StatusOK, body: append(body, '\n')}
-	if t.modern && code == mcp.INVALID_PARAMS {
-		failed.status = http.StatusBadRequest
-	}
-	return failed
 }
 
 // relay has mcp-go answer a message.

@@ -72,7 +72,7 @@ func TestAnswersAreThoseOfAPlainServer(t *testing.T) {
 			Result struct{ ServerInfo mcp.Implementation }
 		}
 		require.NoError(t, json.Unmarshal([]byte(caller{t, url, "ann", legacy}.greet().body), &hello))
-		plain := server.NewMCPServer("mcpgov", hello.Result.ServerInfo.Version, server.WithPromptCapabilities(true))
+		plain := server.NewMCPServer("mcpgov", hello.Result.ServerInfo.Version, server.WithPromptCapabilities(true), server.WithResourceCapabilities(true, true))
 		find := mcp.NewToolWithRawSchema("crm-find", "a <b>", []byte(toolSchema))
 		find.Annotations.ReadOnlyHint = new(true)
 		plain.AddTool(find, func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
@@ -84,7 +84,8 @@ func TestAnswersAreThoseOfAPlainServer(t *testing.T) {
 		requests := [][]string{
 			{"tools/list"}, {"tools/list", `"cursor":"!"`}, {"tools/list", `"cursor":7`},
 			{"tools/call", `"name":"crm-find","arguments":{}`}, {"tools/call", `"name":"hr-find"`}, {"tools/call"},
-			{"prompts/get", `"name":"hr"`}, {"resources/list"}, {"ping"}, {"nonsense"},
+			{"prompts/get", `"name":"hr"`}, {"resources/list"}, {"resources/list", `"cursor":"!"`}, {"resources/templates/list"},
+			{"ping"}, {"nonsense"},
 		}
 		headers := [][2]string{
 			{"Accept", "*/*"}, {"Content-Type", "text/plain"}, {mcp.HeaderLastEventID, "1"},

@@ -3,10 +3,13 @@ package front
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A reply is an answer that has not been sent yet. It is a server.HTTPResponseWriter.
@@ -22,11 +25,13 @@ type reply struct {
 	members []reply
 	// body is the whole answer, unless there is an id.
 	body []byte
-	// frame goes around the result of a call, or else the list of tools, of request id.
-	frame  frame
-	id     []byte
-	result *serve.Result
-	tools  []serve.ListedTool
+	// frame goes around the result of a call, or else the entries of a list, of request id.
+	frame   frame
+	id      []byte
+	method  serve.Method
+	result  *serve.Result
+	kind    mapping.Kind
+	entries []serve.ListedTool
 }
 
 func (r *reply) Header() http.Header    { return r.header }
@@ -44,13 +49,16 @@ func (r *reply) Write(p []byte) (int, error) {
 
 // A frame holds the members that a protocol version adds to a result. Those
 // before 2026-07-28 add none.
-type frame struct{ beforeCall, complete, beforeList string }
+type frame struct{ serverInfo, complete, cacheHints string }
 
 func modernFrame(self mcp.Implementation) frame {
 	info, _ := json.Marshal(self) // It holds only strings.
-	meta := `"_meta":{"` + mcp.MetaKeyServerInfo + `":` + string(info) + "},"
-	const complete = `"resultType":"complete"`
-	return frame{meta, "," + complete, meta + complete + `,"ttlMs":0,"cacheScope":"private",`}
+	return frame{`"` + mcp.MetaKeyServerInfo + `":` + string(info), `"resultType":"complete"`, `"ttlMs":0,"cacheScope":"private"`}
+}
+
+// listMembers name the entries in each list's result.
+var listMembers = map[mapping.Kind]string{
+	"": "tools", mapping.Prompt: "prompts", mapping.Resource: "resources", mapping.Template: "resourceTemplates",
 }
 
 // encode writes the answer. If it learns how many bytes remain, it tells declare.
@@ -73,26 +81,102 @@ func (r *reply) encode(e serve.Encoder, declare func(remaining int)) {
 	}
 	e.Syntax(`{"jsonrpc":"2.0","id":`)
 	e.Value(r.id)
+	e.Syntax(`,"result":{`)
 	if r.result != nil {
-		e.Syntax(`,"result":{`, r.frame.beforeCall)
-		e.Result(r.result)
-		if r.result.InputRequired == nil {
-			e.Syntax(r.frame.complete)
-		}
+		r.encodeResult(e)
 		e.Syntax(end)
 		return
 	}
-	e.Syntax(`,"result":{`, r.frame.beforeList, `"tools":[`)
-	length := max(len(r.tools)-1, 0) // Of the commas.
-	for _, tool := range r.tools {
-		length += len(tool.JSON)
+	if f := r.frame; f.serverInfo != "" {
+		e.Syntax(`"_meta":{`, f.serverInfo, "},", f.complete, ",", f.cacheHints, ",")
+	}
+	e.Syntax(`"`, listMembers[r.kind], `":[`)
+	length := max(len(r.entries)-1, 0) // Of the commas.
+	for _, entry := range r.entries {
+		length += len(entry.JSON)
 	}
 	declare(length + len("]"+end))
-	for i, tool := range r.tools {
+	for i, entry := range r.entries {
 		if i > 0 {
 			e.Syntax(",")
 		}
-		e.Value(tool.JSON)
+		e.Value(entry.JSON)
 	}
 	e.Syntax("]", end)
+}
+
+// encodeResult writes the members of a call's result, in the version's frame.
+func (r *reply) encodeResult(e serve.Encoder) {
+	separator := ""
+	next := func(syntax ...string) {
+		e.Syntax(separator)
+		e.Syntax(syntax...)
+		separator = ","
+	}
+	if meta := metaOf(r.result); r.frame.serverInfo != "" || meta.Exists() {
+		next(`"_meta":{`)
+		r.frame.encodeMeta(e, meta)
+		e.Syntax("}")
+	}
+	switch {
+	case r.method == "":
+		next()
+		e.Result(r.result)
+	case r.result.InputRequired != nil:
+		for name, value := range r.result.Members {
+			next(`"`, name, `":`)
+			e.Value(value)
+		}
+	default:
+		for name, value := range jsontree.Root(r.result.Object).Members {
+			if !slices.Contains(framedMembers, string(name.Chars())) {
+				next()
+				encodeMember(e, name, value)
+			}
+		}
+	}
+	if r.frame.complete != "" && r.result.InputRequired == nil {
+		if next(r.frame.complete); r.method == serve.ReadResource {
+			next(r.frame.cacheHints)
+		}
+	}
+}
+
+// framedMembers are those of a result that are the gateway's to write. What a server says
+// of caching does not hold for a caller whose access can end.
+var framedMembers = []string{"_meta", "resultType", "ttlMs", "cacheScope"}
+
+// metaOf returns a result's own _meta, which may not exist.
+func metaOf(result *serve.Result) jsontree.Value {
+	if result.Object != nil {
+		if meta := jsontree.Root(result.Object).Get("_meta"); meta.Exists() && meta.Kind() == jsontree.Object {
+			return meta
+		}
+	}
+	return jsontree.Value{}
+}
+
+// encodeMeta writes the members of _meta. Who the server is, the gateway alone says.
+func (f frame) encodeMeta(e serve.Encoder, own jsontree.Value) {
+	e.Syntax(f.serverInfo)
+	if !own.Exists() {
+		return
+	}
+	first := f.serverInfo == ""
+	for name, value := range own.Members {
+		if string(name.Chars()) == mcp.MetaKeyServerInfo {
+			continue
+		}
+		if !first {
+			e.Syntax(",")
+		}
+		first = false
+		encodeMember(e, name, value)
+	}
+}
+
+func encodeMember(e serve.Encoder, name, value jsontree.Value) {
+	e.Value(name.Raw())
+	e.Syntax(":")
+	e.Value(value.Raw())
 }

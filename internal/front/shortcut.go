@@ -16,13 +16,13 @@ const jsonType = "application/json"
 // shortcut returns an ordinary tools/call or tools/list with which mcp-go is sure to
 // find no fault, and saves it decoding the message four times over. It refuses
 // nothing: for any other message it reports false, and mcp-go decides.
-func (m message) shortcut(version string, header http.Header) (toolsRequest, bool) {
+func (m message) shortcut(version string, header http.Header) (query, bool) {
 	isCall := m.method == mcp.MethodToolsCall && plainString(m.name)
 	isList := m.method == mcp.MethodToolsList && m.name == nil && m.arguments() == nil
 	if !m.ordinary || !isCall && !isList || !plainInteger(m.id) && !plainString(m.id) || !declaresJSON(header) {
-		return toolsRequest{}, false
+		return query{}, false
 	}
-	request := toolsRequest{id: m.id, isList: isList, call: call{modern: mcp.IsModernProtocol(version)}}
+	request := query{id: m.id, isList: isList, call: call{modern: mcp.IsModernProtocol(version)}}
 	if isCall {
 		request.Request = serve.Request{Tool: string(m.name[1 : len(m.name)-1]), Arguments: m.arguments(), CorrelationID: header.Get(correlationHeader)}
 	}

@@ -59,7 +59,7 @@ func TestSubscriptionIsAcknowledgedTaggedFilteredAndClosed(t *testing.T) {
 	l := stream(t, ann.message(id, "subscriptions/listen", `"notifications":{"promptsListChanged":true,"resourcesListChanged":true}`))
 
 	ack := l.next()
-	assert.JSONEq(t, `{"promptsListChanged":true}`, string(ack.Params.Notifications))
+	assert.JSONEq(t, `{"promptsListChanged":true,"resourcesListChanged":true}`, string(ack.Params.Notifications))
 	assert.Equal(t, id, string(ack.Params.Meta[mcp.MetaKeySubscriptionID]))
 
 	g.change(func() { g.tools["ann"], g.prompts["ann"] = tools(), nil })

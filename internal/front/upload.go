@@ -68,13 +68,17 @@ func (u *upload) Reserve(ctx context.Context, size int64) error {
 
 // reserveFor makes room for decoding the message, and for a list of tools, whose entries are shared.
 func (u *upload) reserveFor(ctx context.Context, msg message, view View) error {
+	const entryBytes = 40 // The size of a ListedTool.
 	size, err := msg.decodeBytes()
 	if err != nil {
 		return err
 	}
-	if msg.method == mcp.MethodToolsList {
-		const perTool = 40 // The size of a ListedTool.
-		size += stepBytes + perTool*int64(view.MaxTools())
+	switch msg.method {
+	case mcp.MethodToolsList:
+		size += stepBytes + entryBytes*int64(view.MaxTools())
+	case mcp.MethodPromptsList, mcp.MethodResourcesList, mcp.MethodResourcesTemplatesList:
+		size += stepBytes + entryBytes*int64(len(view.Items(listedBy[msg.method])))
+	default:
 	}
 	if u.hold == nil {
 		u.hold = view.NewHold()

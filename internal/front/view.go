@@ -8,6 +8,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/front/session"
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A View is what one caller may see and do, at one revision of the
@@ -18,9 +19,11 @@ type View interface {
 	session.Owner
 	// MaxTools returns about the most that Tools can hold, and is much cheaper.
 	MaxTools() int
+	// Offers reports cheaply whether Items may hold any of a kind.
+	Offers(kind mapping.Kind) bool
 	// NewHold returns an empty hold on the caller's share of the memory budget.
 	NewHold() *throttle.Hold
-	// Call runs and audits a call. A tool that does not exist, or that the caller
+	// Call runs and audits a call. A tool or item that does not exist, or that the caller
 	// may not use, is ErrUnknownTool.
 	Call(ctx context.Context, call serve.Request) (*serve.Result, error)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A subscription is what a client wants to hear of.
@@ -17,12 +18,14 @@ type subscription struct {
 }
 
 func newSubscription(id any, want mcp.SubscriptionFilter) *subscription {
-	return &subscription{id, mcp.SubscriptionFilter{ToolsListChanged: want.ToolsListChanged, PromptsListChanged: want.PromptsListChanged}}
+	return &subscription{id, mcp.SubscriptionFilter{
+		ToolsListChanged: want.ToolsListChanged, PromptsListChanged: want.PromptsListChanged, ResourcesListChanged: want.ResourcesListChanged,
+	}}
 }
 
 // legacySubscription is everything: older clients have no way to choose.
 func legacySubscription() subscription {
-	return subscription{filter: mcp.SubscriptionFilter{ToolsListChanged: true, PromptsListChanged: true}}
+	return subscription{filter: mcp.SubscriptionFilter{ToolsListChanged: true, PromptsListChanged: true, ResourcesListChanged: true}}
 }
 
 func (s subscription) notification(method string) mcp.JSONRPCNotification {
@@ -39,10 +42,14 @@ func (s subscription) changes(before, after serve.Offer) []mcp.JSONRPCNotificati
 	if s.filter.ToolsListChanged && !slices.EqualFunc(before.Tools(), after.Tools(), serve.ListedTool.Equal) {
 		owed = append(owed, s.notification(mcp.MethodNotificationToolsListChanged))
 	}
-	// A prompt's text is not in the list.
-	samePrompt := func(a, b serve.Prompt) bool { return a.Name == b.Name && a.Title == b.Title }
-	if s.filter.PromptsListChanged && !slices.EqualFunc(before.Prompts(), after.Prompts(), samePrompt) {
+	differ := func(kind mapping.Kind) bool {
+		return !slices.EqualFunc(before.Items(kind), after.Items(kind), serve.ListedTool.Equal)
+	}
+	if s.filter.PromptsListChanged && differ(mapping.Prompt) {
 		owed = append(owed, s.notification(mcp.MethodNotificationPromptsListChanged))
+	}
+	if s.filter.ResourcesListChanged && (differ(mapping.Resource) || differ(mapping.Template)) {
+		owed = append(owed, s.notification(mcp.MethodNotificationResourcesListChanged))
 	}
 	return owed
 }

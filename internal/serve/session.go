@@ -10,6 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/prompt"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A Session is a caller's view of the catalog, joined to the pipeline. It is
@@ -23,8 +24,8 @@ type Session struct {
 type Offer interface {
 	// Instructions returns the composed system prompt.
 	Instructions() string
-	// Prompts returns each toolset's prompt, in name order.
-	Prompts() []Prompt
+	// Items returns the caller's prompts, resources or templates, in a stable order.
+	Items(kind mapping.Kind) []ListedTool
 	// Tools returns the caller's tools, in a stable order.
 	Tools() []ListedTool
 	// Wait returns nil once the offer may be out of date, and an error when ctx
@@ -42,7 +43,7 @@ type Prompt struct {
 	Name, Title, Text string
 }
 
-// A ListedTool is one entry of tools/list.
+// A ListedTool is one entry of tools/list, or of a list of items.
 type ListedTool struct {
 	Name string
 	// JSON is the whole entry, encoded. It is shared, and must not be changed.
@@ -115,6 +116,7 @@ func (s Session) NewHold() *throttle.Hold { return s.Pipeline.Memory.NewHold(cli
 // Call runs a call through the pipeline.
 func (s Session) Call(ctx context.Context, call Request) (*Result, error) {
 	if own := s.ownPrompt(call); own != nil {
+		s.Pipeline.Telemetry.Prompted(ctx, call.Tool)
 		return own, nil
 	}
 	return s.Pipeline.Call(ctx, s.View, call)

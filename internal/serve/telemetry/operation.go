@@ -124,14 +124,20 @@ func (t *Telemetry) Called(ctx context.Context, r *payloadlog.Record) {
 	o.shared = append(o.shared, outcomeKey.String(string(r.Outcome)))
 	o.span.SetAttributes(executionKey.String(r.ExecutionID))
 	// A meta-tool has no ID. Any other name without one is the caller's invention.
-	if r.ToolID != "" || !o.toolFailed {
+	// A URI is never reported, since it may hold a caller's values.
+	switch configured := r.ToolID != "" || !o.toolFailed; {
+	case configured && o.method == "tools/call":
 		o.concerns(semconv.GenAIToolName(r.Tool))
+	case configured && o.method == getPrompt:
+		o.concerns(semconv.GenAIPromptName(r.Tool))
 	}
 }
 
-// Prompted says which of the configured prompts the operation under way returns.
+const getPrompt = "prompts/get"
+
+// Prompted says which of the toolsets' own prompts the operation under way returns.
 func (t *Telemetry) Prompted(ctx context.Context, name string) {
-	if o := t.operation(ctx); o != nil {
+	if o := t.operation(ctx); o != nil && o.method == getPrompt {
 		o.concerns(semconv.GenAIPromptName(name))
 	}
 }

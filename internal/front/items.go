@@ -1,0 +1,81 @@
+package front
+
+import (
+	"context"
+	"encoding/json"
+	"maps"
+
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
+
+	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// appsExtension is that of MCP Apps.
+const appsExtension = "io.modelcontextprotocol/ui"
+
+// listedBy has the kind of item that each method lists.
+var listedBy = map[mcp.MCPMethod]mapping.Kind{
+	mcp.MethodPromptsList: mapping.Prompt, mcp.MethodResourcesList: mapping.Resource, mcp.MethodResourcesTemplatesList: mapping.Template,
+}
+
+// declareItems has a server take the methods of prompts and resources. Every caller is told
+// of them, so that one who is given a first resource later hears of it.
+func declareItems(s *server.MCPServer) {
+	server.WithPromptCapabilities(true)(s)
+	server.WithResourceCapabilities(true, true)(s)
+	server.WithCompletions()(s)
+}
+
+// declareApps adds MCP Apps to a server's extensions, and leaves its map as it is.
+func declareApps(c *mcp.ServerCapabilities) {
+	extensions := map[string]any{appsExtension: struct{}{}}
+	maps.Copy(extensions, c.Extensions)
+	c.Extensions = extensions
+}
+
+// acceptItems takes the requests for prompts and resources from a [protocol]'s server, once
+// that has checked them. The server has none of either, and its answers are not sent.
+func acceptItems(hooks *server.Hooks) {
+	hooks.AddOnSuccess(func(ctx context.Context, id any, method mcp.MCPMethod, _, _ any) {
+		if kind, lists := listedBy[method]; lists {
+			accept(ctx, id, query{isList: true, kind: kind})
+		}
+	})
+	hooks.AddBeforeGetPrompt(func(ctx context.Context, id any, req *mcp.GetPromptRequest) {
+		accept(ctx, id, query{call: promptCall(ctx, req)})
+	})
+	hooks.AddBeforeReadResource(func(ctx context.Context, id any, req *mcp.ReadResourceRequest) {
+		accept(ctx, id, query{call: readCall(ctx, req)})
+	})
+	hooks.AddAfterComplete(func(ctx context.Context, id any, req *mcp.CompleteRequest, _ *mcp.CompleteResult) {
+		accept(ctx, id, query{call: completionCall(ctx, req)})
+	})
+}
+
+func promptCall(ctx context.Context, req *mcp.GetPromptRequest) call {
+	p := req.Params
+	c := newCall(ctx, serve.GetPrompt, realName(p.Name, p.Meta), req.Header, p.Meta, p.MultiRoundTripParams)
+	if p.Arguments != nil {
+		c.Arguments, _ = json.Marshal(p.Arguments) // They are strings.
+	}
+	return c
+}
+
+func readCall(ctx context.Context, req *mcp.ReadResourceRequest) call {
+	p := req.Params
+	return newCall(ctx, serve.ReadResource, realName(p.URI, p.Meta), req.Header, p.Meta, p.MultiRoundTripParams)
+}
+
+func completionCall(ctx context.Context, req *mcp.CompleteRequest) call {
+	c := newCall(ctx, serve.Complete, "", req.Header, nil, mcp.MultiRoundTripParams{})
+	switch ref := req.Params.Ref.(type) {
+	case mcp.PromptReference:
+		c.Tool = ref.Name
+	case mcp.ResourceReference:
+		c.Tool = ref.URI
+	}
+	c.Arguments, _ = json.Marshal(req.Params) // They were decoded from JSON.
+	return c
+}
