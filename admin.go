@@ -16,7 +16,8 @@ import (
 // Admin returns a tenant's toolsets, mappings, clients and the rest, as the actor
 // may see and change them.
 func (g *Gateway) Admin(actor access.Actor, tenant string) *toolset.Admin {
-	return toolset.NewAdmin(g.store, actor, tenant).WithConditions(g.conditions).WithRedactor(g.redactor).WithSecrets(g.secrets.Host, g.secrets.Cipher)
+	admin := toolset.NewAdmin(g.store, actor, tenant).WithConditions(g.conditions).WithRedactor(g.redactor).WithSecrets(g.secrets.Host, g.secrets.Cipher)
+	return txn.With(admin, func(s *txn.Scope) { s.CheckCommand = g.pipeline.Sender.Commands.Check })
 }
 
 // Registry returns the tools and exposures that the actor publishes in a tenant.

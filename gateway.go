@@ -72,6 +72,11 @@ type Options struct {
 	// server. The default is [net.DefaultResolver]; if your Transport dials with
 	// another, give that one.
 	Resolver oversight.Resolver
+	// Commands are the stdio MCP servers that targets may name. Nothing else can be run.
+	Commands map[string]Command
+	// MaxProcesses is how many processes of Commands this replica may have, of which one client gets
+	// three quarters. Past that, one that is not in use makes way. The default is 32.
+	MaxProcesses int
 	// Redaction adds to the built-in rules for what is secret, in audit records,
 	// log lines and the history.
 	Redaction payloadlog.Rules
@@ -203,6 +208,11 @@ func New(opts Options) (*Gateway, error) {
 				Secrets:          secretSource.Value,
 				MaxResponseBytes: cmp.Or(opts.MaxResponseBytes, defaultMaxResponseBytes),
 				Redactor:         redactor,
+				Commands:         commandsOf(opts),
+				MaxProcesses:     cmp.Or(opts.MaxProcesses, defaultMaxProcesses),
+				Logger:           logger,
+				// The pipeline's own closes before calls have drained.
+				Mailbox: mailbox.New(shared, opts.Cipher),
 			}),
 			Audit:            auditqueue.New(opts.Audit, logger),
 			Logger:           logger,
@@ -238,6 +248,7 @@ func (o Options) validate() error {
 	if i := slices.IndexFunc(o.Interceptors, func(i Interceptor) bool { return i == nil }); i >= 0 {
 		problems.Addf(fmt.Sprintf("Interceptors[%d]", i), "is nil")
 	}
+	o.checkCommands(&problems)
 	problems.Add("ConnectURL", validConnectURL(o.ConnectURL))
 	if o.InterceptorTimeout < 0 {
 		problems.Addf("InterceptorTimeout", "cannot be negative")

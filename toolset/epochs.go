@@ -22,7 +22,7 @@ func prepareAuthProfile(tx *txn.Tx, d *txn.Draft[mapping.AuthProfile]) error {
 	d.Then = func() error {
 		return startEpoch(tx, txn.Epoch{Server: txn.NewID()}, d.ID, disconnectedTargets(d.Previous.Value, d.Value)...)
 	}
-	return nil
+	return checkVariables(tx, d)
 }
 
 // disconnectedTargets returns those whose connections a change to a profile ends.

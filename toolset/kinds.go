@@ -98,7 +98,7 @@ func targets() txn.Spec[mapping.Target] {
 		Unknown:  func(t *mapping.Target) *string { return &t.Unknown },
 		Validate: mapping.Target.Validate,
 		Prepare: func(tx *txn.Tx, d *txn.Draft[mapping.Target]) error {
-			if d.Value.Address() != d.Previous.Value.Address() { // Rows hold nothing else of a target.
+			if checkCommand(tx, d); d.Value.Address() != d.Previous.Value.Address() { // Rows hold nothing else of a target.
 				d.Then = func() error { return cmp.Or(resync(tx, d.ID), disconnectMoved(tx, d)) }
 			}
 			return nil

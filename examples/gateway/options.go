@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"time"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/registry/access/oidc"
 )
 
@@ -22,6 +23,8 @@ type options struct {
 	allowedNetworks                []netip.Prefix
 	approvalWebhook                string
 	approverGroups                 []string
+	stdio                          stdioOptions
+	commands                       map[string]mcpgov.Command
 
 	maxStaleness, auditRetention, drainTimeout, guardTimeout time.Duration
 	maxRequestBytes, maxResponseBytes, memoryBudget          int64
@@ -66,6 +69,7 @@ func (o *options) flags() *flag.FlagSet {
 	flags.Int64Var(&o.maxResponseBytes, "max-response-bytes", 16<<20, "the largest response of a target after decompression, in `bytes`")
 	flags.Int64Var(&o.memoryBudget, "memory-budget", 512<<20, "what all requests to /mcp/ may hold together, in `bytes`")
 	flags.IntVar(&o.maxStreams, "max-streams", 10_000, "the `number` of notification streams that may be open")
+	o.stdio.addFlags(flags)
 	oidcFlags(flags, &o.oidc)
 	return flags
 }
@@ -113,6 +117,9 @@ func parseOptions(args []string, env environment) (options, error) {
 	}
 	if o.publicURL != nil {
 		o.allowedHosts = append(o.allowedHosts, o.publicURL.Hostname())
+	}
+	if o.commands, err = o.stdio.commands(); err != nil {
+		return o, err
 	}
 	return o, checkOIDCFlags(flags, o.oidc)
 }

@@ -106,6 +106,8 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		MaxResponseBytes:   opts.maxResponseBytes,
 		MemoryBudget:       opts.memoryBudget,
 		AllowedNetworks:    opts.allowedNetworks,
+		Commands:           opts.commands,
+		MaxProcesses:       opts.stdio.maxProcesses,
 		AuditRetention:     opts.auditRetention,
 	}))
 	if err != nil {

@@ -93,6 +93,7 @@ func (p *Pipeline) Close(ctx context.Context) error {
 			closer.Close(ctx)
 		}
 	}
+	p.Sender.CloseStreams(ctx)
 	p.Sender.Close()
 	p.Limiter.Close(ctx)
 	return errors.Join(err, p.Audit.Close(ctx))

@@ -41,6 +41,9 @@ func (r *Route) URL() (*url.URL, error) {
 	if err == nil && len(MethodsOf(&http.Request{URL: u})) > 1 {
 		err = errors.New("its URL would override the method of the request")
 	}
+	if r.Target.Command != "" {
+		err = errors.New("it has a command, which only an MCP server can be")
+	}
 	if err != nil {
 		return nil, Failed("the tool's target is misconfigured", err, false)
 	}

@@ -9,16 +9,24 @@ func NewHandle[T any](inner T) Handle[T] { return Handle[T]{inner} }
 
 func (h Handle[T]) open() T { return h.inner }
 
-func (h *Handle[T]) place() *T { return &h.inner } //nolint:unused // [Within] calls it, through its constraint.
+func (h *Handle[T]) place() *T { return &h.inner } //nolint:unused // [With] calls it, through its constraint.
 
-// Within returns a copy of a service, such as a toolset.Admin, whose calls all run in tx.
-func Within[S any, P interface {
+// A service has a [Handle] of a [Scope], as a toolset.Admin does.
+type service[S any] interface {
 	*S
 	place() *Scope
-}](service P, tx *Tx) P {
-	joined := P(new(*service))
-	joined.place().joined = tx
-	return joined
+}
+
+// With returns a copy of a service, with a change to its scope.
+func With[S any, P service[S]](original P, change func(*Scope)) P {
+	changed := P(new(*original))
+	change(changed.place())
+	return changed
+}
+
+// Within returns a copy of a service whose calls all run in tx.
+func Within[S any, P service[S]](original P, tx *Tx) P {
+	return With(original, func(s *Scope) { s.joined = tx })
 }
 
 // Of returns what the holder has a [Handle] of: the [Scope] of a toolset.Admin,

@@ -31,6 +31,9 @@ type Scope struct {
 	Redactor payloadlog.Redactor
 	// Secrets has the values that auth profiles name.
 	Secrets secrets.Source
+	// CheckCommand returns an error unless the host lets a tenant run a command, with
+	// secrets in those variables. It is nil if the host is not known.
+	CheckCommand func(tenant, name string, variables map[string]string) error
 
 	joined *Tx
 }
@@ -41,9 +44,10 @@ type Tx struct {
 	Tenant string
 	// Now is the time of every change that the transaction makes.
 	Now time.Time
-	// Sources and Conditions are the scope's.
-	Sources    source.Kinds
-	Conditions access.Engine
+	// Sources, Conditions and CheckCommand are the scope's.
+	Sources      source.Kinds
+	Conditions   access.Engine
+	CheckCommand func(tenant, name string, variables map[string]string) error
 
 	// hasState reports that the store is a [store.State].
 	hasState bool
@@ -143,7 +147,7 @@ func (s Scope) authorize(role access.Role) error {
 func (s Scope) begin(r store.ReadTx) *Tx {
 	_, hasState := s.Store.(store.State)
 	return &Tx{
-		Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), Sources: s.Sources, Conditions: s.Conditions,
+		Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), Sources: s.Sources, Conditions: s.Conditions, CheckCommand: s.CheckCommand,
 		hasState: hasState, redactor: s.Redactor, docs: newOverlay(r), cache: map[Kind]*cached{},
 		lists: lists{members: map[string][]member{}, unsaved: map[string]bool{}},
 	}

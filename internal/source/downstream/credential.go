@@ -19,6 +19,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -27,8 +28,8 @@ type Credential struct {
 	profile *mapping.AuthProfile
 	// secret is what a request carries: for OAuth, the token.
 	secret string
-	// headers and soapHeaders are the profile's, with each secret in place of its name.
-	headers, soapHeaders map[string]string
+	// headers, soapHeaders and variables are the profile's, with each secret in place of its name.
+	headers, soapHeaders, variables map[string]string
 	// client is set if the profile has TLS settings.
 	client *http.Client
 	// tokens is where an OAuth token is kept, and resource what it is for.
@@ -36,18 +37,24 @@ type Credential struct {
 	resource string
 	// personal reports that secret is the token of a user's own account.
 	personal bool
+	holder   holder
 }
+
+// A holder is whom a credential was gathered for, and a process counts against.
+type holder struct{ client, caller string }
 
 // Credential gathers what the route's auth profile needs, for the caller that ctx
 // carries, short of a user's own token: see [Credential.ForUser]. The error is an [*source.Error].
 func (s *Sender) Credential(ctx context.Context, r *source.Route) (Credential, error) {
+	caller := access.FromContext(ctx)
+	who := holder{caller.Client, cmp.Or(caller.Subject, caller.Token.Subject, caller.KeyID)}
 	if r.Auth == nil {
-		return Credential{}, nil
+		return Credential{holder: who}, nil
 	}
 	limited := withLazyTimeout(ctx, r.Timeout())
 	defer limited.cancel()
 	c, err := s.credential(limited, r)
-	if err == nil {
+	if c.holder = who; err == nil {
 		return c, nil
 	}
 	if _, explained := errors.AsType[*source.Error](err); !explained {
@@ -70,13 +77,19 @@ func checkAuth(r *source.Route) error {
 	case p.TLS != (mapping.TLS{}) && !isHTTPS(r.Target.URL) && !isHTTPS(p.TokenURL):
 		return fmt.Errorf("auth profile %q has TLS settings, and the target %q is not https", p.Name, r.Target.Name)
 	}
-	return nil
+	_, err := source.Variables(r.Target, r.Auth)
+	return err
 }
 
 func (s *Sender) credential(ctx context.Context, r *source.Route) (c Credential, err error) {
 	p := r.Auth
 	c.profile = p
 	if err := checkAuth(r); err != nil {
+		return c, err
+	}
+	if r.Target.Command != "" {
+		named, _ := source.Variables(r.Target, p) // It has been checked.
+		c.variables, err = s.secrets(ctx, r.Tenant, named)
 		return c, err
 	}
 	if p.TLS != (mapping.TLS{}) {
@@ -165,6 +178,9 @@ func (c Credential) values() []string {
 		values = append(values, value)
 	}
 	for _, value := range c.headers {
+		values = append(values, value)
+	}
+	for _, value := range c.variables {
 		values = append(values, value)
 	}
 	slices.Sort(values)

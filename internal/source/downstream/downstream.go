@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"net/url"
@@ -16,8 +17,10 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/duplex"
 	"github.com/mcpgov/mcpgov/internal/source/netguard"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
+	"github.com/mcpgov/mcpgov/internal/source/stdio"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -45,6 +48,13 @@ type Options struct {
 	Sending func(req *http.Request, target string, propagate bool) (end func(status int, err error))
 	// Redactor is what [Sender.RedactorFor] adds to.
 	Redactor payloadlog.Redactor
+
+	// Commands run in at most MaxProcesses processes, whose standard error goes to Logger.
+	Commands     stdio.Commands
+	MaxProcesses int
+	Logger       *slog.Logger
+	// Mailbox leads to the processes and streams of other replicas. It may be nil.
+	Mailbox duplex.Mailbox
 }
 
 // A Sender sends calls. It is safe for concurrent use.
@@ -55,6 +65,8 @@ type Sender struct {
 	tokenSources perProfile[*tokenSource]
 	redactors    perProfile[payloadlog.Redactor]
 	buffers      bufferPool
+
+	processes, sseStreams *duplex.Hub
 }
 
 // NewSender returns a sender. It must be closed.
@@ -73,6 +85,7 @@ func NewSender(opts Options) *Sender {
 		}
 	}
 	s := &Sender{Options: opts, client: newClient(transport)}
+	s.processes, s.sseStreams = duplex.NewHub(opts.MaxProcesses, opts.Mailbox), duplex.NewHub(maxSSEStreams, opts.Mailbox)
 	s.tlsClients.release = (*http.Client).CloseIdleConnections
 	return s
 }
@@ -101,9 +114,9 @@ type Reply struct {
 // Send sends a request of the route, which it changes, and reads the reply, of any
 // status. The error is a [*source.Error].
 func (s *Sender) Send(ctx context.Context, r *source.Route, req *http.Request, credential Credential, ids correlation.IDs, memory source.Memory) (reply *Reply, _ error) {
-	err := s.Connect(ctx, r, credential, ids, func(limited context.Context, do source.Doer) error {
+	err := inTime(ctx, r, func(limited context.Context) error {
 		*req = *req.WithContext(limited)
-		resp, err := do(req)
+		resp, err := s.do(r, req, credential, ids)
 		if err != nil {
 			return err
 		}
@@ -133,11 +146,17 @@ func (s *Sender) Release(reply *Reply) {
 	reply.Body, reply.buffer = nil, nil
 }
 
-// Connect is [source.Call.Connect].
+// Connect is [source.Call.Connect]. Its requests are those of MCP's streamable HTTP, whatever the server's transport is.
 func (s *Sender) Connect(ctx context.Context, r *source.Route, credential Credential, ids correlation.IDs, use func(context.Context, source.Doer) error) error {
+	server := &mcpServer{s, r, credential, ids}
+	return inTime(ctx, r, func(limited context.Context) error { return use(limited, server.send) })
+}
+
+// inTime runs use within the target's timeout, and explains its error.
+func inTime(ctx context.Context, r *source.Route, use func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, r.Timeout())
 	defer cancel()
-	err := use(limited, func(req *http.Request) (*http.Response, error) { return s.do(r, req, credential, ids) })
+	err := use(limited)
 	if _, explained := errors.AsType[*source.Error](err); err == nil || explained {
 		return err
 	}

@@ -1,0 +1,5 @@
+package stdio
+
+import "syscall"
+
+func dieWithGateway(attributes *syscall.SysProcAttr) { attributes.Pdeathsig = syscall.SIGKILL }
