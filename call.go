@@ -1,6 +1,7 @@
 package mcpgov
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -46,11 +47,14 @@ type Tool struct {
 	Hints        mapping.Hints
 }
 
-// A Request is a call of a tool.
+// A Request is a call of a tool, or a request for a prompt or a resource.
 type Request struct {
 	// Toolset, if set, confines the call to that toolset or exposure.
 	Toolset string
-	Tool    string
+	// Tool is the name of the tool or the prompt, or the URI of the resource.
+	Tool string
+	// Kind is [mapping.Prompt] or [mapping.Resource], or empty for a tool.
+	Kind mapping.Kind
 	// Arguments are a JSON object. Nil is an empty one.
 	Arguments json.RawMessage
 	// CorrelationID is the caller's own ID for the call.
@@ -72,7 +76,8 @@ type Result struct {
 	// Text is what a model reads: Structured for a success, a file's headers and provenance,
 	// or an explanation. It is empty where an upstream MCP server's own content passes through.
 	Text string
-	// Content holds any further MCP content blocks, such as an image.
+	// Content holds any further MCP content blocks, such as an image. For a prompt it holds
+	// MCP's messages, and for a resource its contents; a success then has nothing else.
 	Content []json.RawMessage
 }
 
@@ -132,10 +137,10 @@ func (g *Gateway) Prompt(ctx context.Context, caller access.Caller, toolset stri
 	return session.Instructions(), nil
 }
 
-// Call calls a tool, and returns once its audit record is stored. The error is
+// Call calls a tool, gets a prompt or reads a resource, and returns once its audit record is stored. The error is
 // [ErrUnauthenticated], [ErrUnknownTool] or [ErrUnavailable]; all else is a [Result].
 func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (_ *Result, err error) {
-	ctx, operation := g.telemetry.Receive(ctx, telemetry.Message{Method: "tools/call"})
+	ctx, operation := g.telemetry.Receive(ctx, telemetry.Message{Method: cmp.Or(string(methodOf(r.Kind)), "tools/call")})
 	defer func() { operation.End(ctx, front.Ending(err)) }()
 	session, err := g.open(ctx, caller, r.Toolset)
 	if err != nil {
@@ -144,11 +149,11 @@ func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (_ 
 	operation.Authenticated(session.View.Caller.Tenant, session.View.Caller.Client)
 	memory := serve.Memory{Hold: session.NewHold(), Bytes: serve.RequestBytes, ResultCopies: 1} // The copy is Text.
 	defer memory.Hold.Release()
-	a, err := session.Call(ctx, serve.Request{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID, Memory: memory})
+	a, err := session.Call(ctx, serve.Request{Method: methodOf(r.Kind), Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID, Memory: memory})
 	if err != nil {
 		return nil, err
 	}
-	return &Result{ExecutionID: a.ExecutionID, Outcome: a.Outcome, ApprovalID: a.ApprovalID, Structured: a.Structured, Text: a.TextString(), Content: a.Content}, nil
+	return &Result{ExecutionID: a.ExecutionID, Outcome: a.Outcome, ApprovalID: a.ApprovalID, Structured: a.Structured, Text: a.TextString(), Content: append(a.Content, a.Parts()...)}, nil
 }
 
 func (g *Gateway) open(ctx context.Context, caller access.Caller, toolset string) (serve.Session, error) {

@@ -24,6 +24,9 @@ func (g *Gateway) DryRun(ctx context.Context, actor access.Actor, caller access.
 		return nil, err
 	}
 	verdict, found := q.Lookup(r.Tool)
+	if r.Kind != "" {
+		verdict, found = q.LookupItem(r.Kind, r.Tool)
+	}
 	switch {
 	case !found || !txn.Manages(actor, caller.Tenant, verdict.PublisherKind, verdict.Publisher):
 		return nil, txn.NotFound(txn.Tool, r.Tool)
@@ -32,7 +35,7 @@ func (g *Gateway) DryRun(ctx context.Context, actor access.Actor, caller access.
 			Outcome: payloadlog.OutcomeDenied, Refusal: refusalOf(q.Barred), Message: ErrUnauthenticated.Error(), Reason: q.Barred.Reason,
 		}, nil
 	}
-	run := g.pipeline.DryRun(ctx, q.View, verdict.Stop, serve.Request{Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
+	run := g.pipeline.DryRun(ctx, q.View, verdict.Stop, serve.Request{Method: methodOf(r.Kind), Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID})
 	return &DryRun{
 		Outcome: run.Outcome, Refusal: refusalOf(run.Stop), Faults: run.Faults, Message: run.Message, Reason: run.Reason,
 		Request: (*DownstreamRequest)(run.Request), Arguments: run.Arguments, Approval: run.Approval,

@@ -12,6 +12,7 @@ import (
 )
 
 // An Interceptor stands in every call of a tool, as HTTP middleware does in a request.
+// Getting a prompt, reading a resource and completing an argument are calls too.
 // It is given the next step once, and returns the function that is given each call
 // which the caller may make, with valid arguments and within its rate limits. One that needs
 // approval is given to it each time it is asked, and is approved and counted as it is passed on.
@@ -40,7 +41,12 @@ type Call struct {
 	Tool access.Tool
 	// Arguments are a JSON object, as the model sees it: under the exposed names, and
 	// without fixed values or claims. Others are validated and held to the conditions again.
+	// Those of a read are the variables of its template, and others lead to another URI.
 	Arguments json.RawMessage
+	// Method is MCP's: tools/call, prompts/get, resources/read, resources/subscribe or completion/complete.
+	Method string
+	// URI is that of a resource, or "". Tool is then the resource, its template, or what gave the link to it.
+	URI string
 }
 
 // A Reply is what the caller is to be told, with the field rules applied. The gateway
@@ -65,6 +71,10 @@ type Reply struct {
 
 	// Headers are those of a success that the model may see, as a JSON object, or nil.
 	Headers json.RawMessage
+
+	// IsItem reports that Results are the whole MCP result of a method other than tools/call,
+	// with its "messages", "contents" or "completion". Content is then empty.
+	IsItem bool
 }
 
 // Block returns the reply that refuses a call, or withholds its result, with a message for the model.
@@ -76,13 +86,18 @@ func Block(message string) Reply {
 // read in it: each name, string and number of Results and Headers, the texts of Content,
 // Message and Detail. A number that it changes becomes a string. Images and other bytes stay as they are.
 func (r Reply) ReplaceText(replace func(string) string) Reply {
-	r.Results = jsontree.ReplaceText(r.Results, replace, nil)
+	isText := func(name string) bool {
+		return !slices.Contains([]string{"type", "role", "mimeType", "data", "blob"}, name)
+	}
+	if r.IsItem {
+		r.Results = jsontree.ReplaceText(r.Results, replace, isText)
+	} else {
+		r.Results = jsontree.ReplaceText(r.Results, replace, nil)
+	}
 	r.Headers = jsontree.ReplaceText(r.Headers, replace, nil)
 	r.Content = slices.Clone(r.Content)
 	for i, block := range r.Content {
-		r.Content[i] = jsontree.ReplaceText(block, replace, func(name string) bool {
-			return !slices.Contains([]string{"type", "mimeType", "data", "blob"}, name)
-		})
+		r.Content[i] = jsontree.ReplaceText(block, replace, isText)
 	}
 	for _, text := range []*string{&r.Message, &r.Detail} {
 		if *text != "" {

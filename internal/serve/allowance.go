@@ -29,7 +29,7 @@ func (c *call) size() int { return len(c.request.Tool) + len(c.request.Arguments
 // isLookup reports whether the call is one of search_tools, describe_tools or read_result,
 // which spend the allowance before they run, whatever comes of them.
 func (c *call) isLookup() bool {
-	return !c.relayed && c.request.Tool != discovery.CallTool && offers(c.view, c.request.Tool)
+	return !c.relayed && c.request.Tool != discovery.CallTool && c.isMeta()
 }
 
 // checkAllowance refuses costly work to a caller that is past its allowance. A small
@@ -46,7 +46,7 @@ func (c *call) checkAllowance() *failure {
 		return nil
 	}
 	var decision *failure
-	if !offers(c.view, c.request.Tool) {
+	if !c.isMeta() {
 		decision = c.decide() // The answer must suit the tool's output schema.
 	}
 	return c.pastAllowance(decision, wait)

@@ -37,6 +37,10 @@ func (c *call) withoutDigest() (json.RawMessage, *failure) {
 
 // accept validates arguments, holds them to the tool's conditions, and builds the call's request from them.
 func (c *call) accept(ctx context.Context, arguments json.RawMessage) (failed *failure) {
+	if !c.hasAllArguments() {
+		c.validated = arguments
+		return c.buildValidated(ctx)
+	}
 	validator, err := c.tool.Validator()
 	if err != nil {
 		return internalFailure(err)
@@ -63,13 +67,21 @@ func (c *call) accept(ctx context.Context, arguments json.RawMessage) (failed *f
 	if c.approval.rules, err = c.view.ApprovalRules(ctx, c.tool, arguments); err != nil {
 		return unlessStopped(ctx, inadmissible(err))
 	}
-	if arguments, err = c.compiled.Shape.Request(arguments, c.view.Caller.Claims.Custom); errors.Is(err, fieldmap.ErrTooLarge) {
+	return c.buildValidated(ctx)
+}
+
+// buildValidated puts the arguments that count under the field rules, and builds the call's request.
+func (c *call) buildValidated(ctx context.Context) (failed *failure) {
+	arguments, err := c.compiled.Shape.Request(c.validated, c.view.Caller.Claims.Custom)
+	if errors.Is(err, fieldmap.ErrTooLarge) {
 		return invalid(problem.List{{Message: err.Error()}})
 	} else if err != nil {
 		return internalFailure(err)
 	}
 	c.secrets = secrets{sourceArguments: arguments}
-	c.built, failed = c.build(ctx, arguments)
+	if failed = c.followArguments(arguments); failed == nil {
+		c.built, failed = c.build(ctx, arguments)
+	}
 	return failed
 }
 
@@ -83,6 +95,10 @@ func unlessStopped(ctx context.Context, refusal *failure) *failure {
 
 // build has the tool's source make the request for arguments under their source names.
 func (c *call) build(ctx context.Context, arguments json.RawMessage) (source.Request, *failure) {
+	if c.item != nil {
+		request, err := c.buildItem(arguments)
+		return request, c.failureOf(err)
+	}
 	route := c.compiled.Route
 	request, err := route.Source.Build(ctx, route, arguments, c.ids)
 	return request, c.failureOf(err)

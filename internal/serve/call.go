@@ -25,7 +25,11 @@ type call struct {
 
 	// What follows is filled in as the call proceeds.
 	// relayed reports that request is the one which call_tool was asked to make.
-	relayed  bool
+	relayed bool
+	// byApp reports that request is under the name that an MCP App has meant.
+	byApp bool
+	// item is nil for the call of a tool.
+	item     *item
 	tool     *catalog.Tool
 	compiled *catalog.Compiled
 	// validated are the arguments that count, under their exposed names.
@@ -64,14 +68,29 @@ type call struct {
 }
 
 func (p *Pipeline) newCall(view *catalog.View, request Request) *call {
-	return &call{
+	c := &call{
 		Pipeline: p, view: view, request: request, began: time.Now(),
 		ids: correlation.IDs{Execution: txn.NewID(), Caller: correlation.CallerID(request.CorrelationID)},
 	}
+	if request.Method != "" {
+		c.beginItem()
+	}
+	return c
 }
 
 // decide finds the tool, and whether the caller may use it.
 func (c *call) decide() *failure {
+	if c.item != nil {
+		return c.decideItem()
+	}
+	failed := c.decideTool()
+	if failed != nil && failed.hidden() && c.takeAppName() {
+		return c.decideTool()
+	}
+	return failed
+}
+
+func (c *call) decideTool() *failure {
 	if c.tool = c.view.Lookup(c.request.Tool); c.tool == nil {
 		return unknownTool()
 	}
@@ -81,6 +100,9 @@ func (c *call) decide() *failure {
 	}
 	return nil
 }
+
+// isMeta reports whether the call is one of a meta-tool that the caller has.
+func (c *call) isMeta() bool { return c.item == nil && offers(c.view, c.request.Tool) }
 
 // release gives up what the call holds.
 func (c *call) release() {

@@ -19,6 +19,7 @@ type Intercepted struct {
 	Caller                     access.Caller
 	Tool                       access.Tool
 	Arguments                  json.RawMessage
+	Method, URI                string
 }
 
 // A chain is one run of the host's interceptors. They have a goroutine of their own,

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -33,17 +34,21 @@ func (c *call) confirm(ctx context.Context) *failure {
 	}
 	previous := c.view
 	c.view, c.waited = view, 0
-	tool := view.Lookup(c.request.Tool)
-	switch {
-	case view.SameAs(previous):
+	if view.SameAs(previous) {
 		return nil
+	}
+	tool, decision := c.lookUpAgain()
+	switch {
 	case tool == nil || tool.ID() != c.tool.ID():
 		return withdrawn("the tool")
 	case tool != c.tool || !reflect.DeepEqual(view.Caller.Claims, previous.Caller.Claims): // A claim may fill a field.
 		return outdated()
 	}
-	if err := view.Decide(tool); err != nil {
-		return refusal(err)
+	if decision != nil {
+		return refusal(decision)
+	}
+	if !c.hasAllArguments() {
+		return nil
 	}
 	if err := view.Admit(ctx, tool, c.validated); err != nil {
 		return inadmissible(err)
@@ -52,6 +57,19 @@ func (c *call) confirm(ctx context.Context) *failure {
 		return outdated()
 	}
 	return nil
+}
+
+// lookUpAgain returns what the call is for in its present view, which may be nil, and the decision on that.
+func (c *call) lookUpAgain() (_ *catalog.Tool, decision error) {
+	if c.item != nil {
+		r := c.resolve()
+		return r.Tool, r.Decision
+	}
+	tool := c.view.Lookup(c.request.Tool)
+	if tool != nil {
+		decision = c.view.Decide(tool)
+	}
+	return tool, decision
 }
 
 func outdated() *failure {

@@ -125,6 +125,9 @@ func (c *call) result(a *answer, failed *failure) *Result {
 	if failed != nil {
 		return c.errorResult(failed)
 	}
+	if c.item != nil {
+		return &Result{ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK, Object: a.results()}
+	}
 	if a.onlyFile() { // Some clients read nothing but structured content, where there is any.
 		return &Result{ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK, Text: string(a.appendRest([]byte("{"))), Content: a.content}
 	}

@@ -30,6 +30,8 @@ type failure struct {
 	unread bool
 	// pastAllowance reports that the caller has no allowance left for a refused call.
 	pastAllowance bool
+	// invalidParams reports that the server of an item has refused its arguments.
+	invalidParams bool
 
 	Message string `json:"message"`
 	// Note says what became of a call whose Message is not the gateway's own.
@@ -125,6 +127,9 @@ func (c *call) failureOf(err error) *failure {
 		f.RetryAfterSeconds = source.RetryAfter(header)
 		f.Retryable = f.Retryable || f.RetryAfterSeconds > 0
 	}
+	if c.item != nil && e.Refusal != nil {
+		f = c.itemRefused(f, e.Refusal)
+	}
 	if e.Unsure {
 		return c.unsure(f)
 	}
@@ -173,6 +178,9 @@ func (c *call) errorResult(f *failure) *Result {
 	fmt.Fprintf(&text, "\nExecution ID: %s", f.ExecutionID)
 
 	result := &Result{ExecutionID: f.ExecutionID, ApprovalID: f.ApprovalID, Outcome: f.outcome, IsError: true, Text: text.String()}
+	if c.item != nil {
+		result.Error = c.itemError(f, result)
+	}
 	// Strict clients hold even an error's structured content against the output schema.
 	if !c.heldToSchema() {
 		result.Structured = append(appendJSON([]byte(`{"error":`), f), '}')

@@ -36,6 +36,7 @@ func (c *call) interceptArguments(ctx context.Context) *failure {
 	i := &interception{callerLeft: ctx.Err, chain: startChain(ctx, c.Intercept, Intercepted{
 		ExecutionID: c.ids.Execution, CorrelationID: c.ids.Caller,
 		Caller: c.view.Caller.Clone(), Tool: c.tool.Facts(), Arguments: asObject(c.validated),
+		Method: cmp.Or(string(c.request.Method), "tools/call"), URI: c.uri(),
 	})}
 	c.interception, i.last = i, i.wait(c.InterceptTimeout)
 	if !i.last.passedOn() {
@@ -119,7 +120,7 @@ func (c *call) replyOf(a *answer, failed *failure) Reply {
 	if failed != nil {
 		return Reply{Outcome: failed.outcome, Sent: c.sent, Message: failed.Message, Detail: failed.Detail}
 	}
-	return Reply{Outcome: payloadlog.OutcomeOK, Sent: c.sent, Results: a.results(), Content: a.content, Headers: a.headers}
+	return Reply{Outcome: payloadlog.OutcomeOK, Sent: c.sent, Results: a.results(), Content: a.content, Headers: a.headers, IsItem: c.item != nil}
 }
 
 // replaced returns the answer for a success of the interceptors' own making. They

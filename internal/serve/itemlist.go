@@ -49,8 +49,7 @@ func (p Prompt) entry() []byte {
 func (s Session) ownPrompt(r Request) *Result {
 	name := r.Tool
 	if r.Method == Complete {
-		asked, _ := readCompletion(r.Arguments) // One that is malformed names no prompt.
-		name = asked.prompt()
+		name = readCompletion(r.Arguments).prompt()
 	} else if r.Method != GetPrompt {
 		return nil
 	}

@@ -62,7 +62,7 @@ type reserved struct{ arguments, reply int64 }
 // admitToMemory makes room for the arguments, which even the record of an unknown tool searches.
 func (c *call) admitToMemory(ctx context.Context) *failure {
 	total := c.argumentBytes()
-	if c.request.Tool == discovery.SearchTools {
+	if c.item == nil && c.request.Tool == discovery.SearchTools {
 		total += searchBytes * int64(c.view.Size())
 	}
 	failed := c.reserve(ctx, &c.reserved.arguments, total)
@@ -183,7 +183,7 @@ func (c *call) write(record payloadlog.Record) {
 // keepOnly gives back all that the call has reserved, but for what its front goes on holding.
 func (c *call) keepOnly(r *Result) {
 	m := c.request.Memory
-	size := int64(len(r.Text)+cap(r.Structured)) + sizeOf(r.Content)
+	size := int64(len(r.Text)+cap(r.Structured)+cap(r.Object)) + sizeOf(r.Content)
 	m.Hold.ShrinkTo(m.Hold.Size() - c.reserved.arguments - c.reserved.reply + m.Bytes + size*(1+m.ResultCopies))
 }
 

@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"runtime/debug"
@@ -33,6 +34,7 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request Request
 	record := c.record(result, failed)
 	p.Telemetry.Called(ctx, &record)
 	c.write(record)
+	c.unwrapForApp(result)
 	c.keepOnly(result)
 
 	switch {
@@ -61,7 +63,10 @@ func (c *call) run(ctx context.Context) (a *answer, failed *failure) {
 	if failed := c.admitToMemory(ctx); failed != nil {
 		return nil, failed
 	}
-	if offers(c.view, c.request.Tool) {
+	if failed := c.findLink(ctx); failed != nil {
+		return nil, failed
+	}
+	if c.isMeta() {
 		a, failed = c.runMeta(ctx)
 	} else {
 		a, failed = c.runTool(ctx)
@@ -169,8 +174,9 @@ func (c *call) finish(ctx context.Context, reply *source.Reply, failed *failure)
 	if a.tooDeep() {
 		return nil, c.failureOf(nestedTooDeep())
 	}
-	if failed := c.fitOutputSchema(ctx, a); failed != nil {
+	if failed := cmp.Or(c.fitOutputSchema(ctx, a), c.checkItemAnswer(a)); failed != nil {
 		return nil, failed
 	}
+	c.keepLinks(ctx, a)
 	return c.limit(ctx, a)
 }

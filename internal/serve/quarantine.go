@@ -47,7 +47,7 @@ func (c *call) checkRequest(req *http.Request) (func(downstream.Connection) erro
 // checkQuarantines fails for a request that a quarantine covers. For any other it returns
 // the addresses at which it would be covered.
 func (c *call) checkQuarantines(req *http.Request) (map[netip.Addr]toolrows.CaughtOperation, *failure) {
-	host, catches := c.view.Catches(c.tool, req)
+	host, catches := c.view.Catches(c.tool, req, c.aliases()...)
 	if len(catches) == 0 {
 		return nil, nil
 	}

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 const (
@@ -38,6 +39,9 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 		if !failed.hidden() && !failed.private {
 			response = []byte(answer.Text)
 		}
+	case answer.Object != nil:
+		response = answer.Object
+		c.NoteSecrets(response)
 	case c.compiled != nil:
 		answer = cmp.Or(c.whole, answer)
 		if response = answer.Structured; response == nil { // A file has only its provenance recorded.
@@ -117,7 +121,7 @@ func (c *call) bareRecord(outcome payloadlog.Outcome) payloadlog.Record {
 	}
 	if c.tool != nil {
 		r.Tool, r.ToolID, r.PublisherID = c.tool.RegisteredName(), c.tool.ID(), c.tool.PublisherID()
-	} else if offers(c.view, c.request.Tool) {
+	} else if c.isMeta() {
 		r.Tool = c.request.Tool
 	}
 	if c.read != nil {
@@ -132,6 +136,9 @@ func (c *call) newRecord(outcome payloadlog.Outcome, reason string, response []b
 	arguments, reason := c.interception.amend(c.request.Arguments, reason)
 	if c.droppedNulls {
 		arguments = c.validated
+	}
+	if c.reads() && c.tool != nil && c.tool.Kind() != mapping.Resource {
+		r.Tool = "" // The URI says more than the name of its template, or of the tool that gave the link.
 	}
 	if r.Tool != "" && c.ids.Caller == "" && reason == "" && maxCapture == 0 {
 		return r

@@ -21,6 +21,7 @@ type Reply struct {
 	Content         []json.RawMessage
 	Message, Detail string
 	Headers         json.RawMessage
+	IsItem          bool
 }
 
 func (r Reply) clone() Reply {

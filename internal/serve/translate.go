@@ -13,6 +13,10 @@ import (
 
 // translate puts a successful reply under the tool's field rules.
 func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, error) {
+	if c.item != nil {
+		return c.translateItem(ctx, reply)
+	}
+	c.screen(ctx, reply.Content)
 	s, a := c.compiled.Shape, &answer{}
 	var facts shape.Facts
 	held := int64(len(reply.Body)+len(reply.JSON)+headerCopies*len(reply.Headers)) + sizeOf(reply.Content)

@@ -66,6 +66,8 @@ type Tool struct {
 	// Endpoint is the key of the endpoint or the function.
 	Endpoint                          string
 	ReadOnly, Destructive, Idempotent bool
+	// Kind is "prompt", "resource" or "template", or "" for a tool.
+	Kind string
 }
 
 // ErrNoEngine refuses a policy that has a condition, where nothing can evaluate it.

@@ -37,6 +37,11 @@ func (v *View) Basis(t *Tool) string {
 	return digest(parts)
 }
 
+// LinkBasis is [View.Basis] for a link in the result, which also must lead to the same server.
+func (v *View) LinkBasis(t *Tool) string {
+	return digest([]string{v.Basis(t), t.row.Value.Operation, fmt.Sprint(t.row.Value.Rebindings)})
+}
+
 func (v *View) claims() string { return fmt.Sprintf("%#v", v.Caller.Claims) }
 
 func digest(parts []string) string {

@@ -111,7 +111,7 @@ func (v *View) Admit(ctx context.Context, t *Tool, arguments json.RawMessage) er
 func (t *Tool) Facts() access.Tool {
 	row, hints := &t.row.Value, t.compiled.Hints
 	return access.Tool{
-		Name: t.row.Name, Publisher: row.PublisherName, Endpoint: row.Endpoint,
+		Name: t.row.Name, Publisher: row.PublisherName, Endpoint: row.Endpoint, Kind: string(row.Kind),
 		ReadOnly: hints.ReadOnly, Destructive: hints.Destructive, Idempotent: hints.Idempotent,
 	}
 }

@@ -202,7 +202,11 @@ func (c *Compiled) Arguments() (arguments []Argument) {
 	if len(c.endpoint.Input) == 0 {
 		return nil
 	}
-	for member := range jsontree.Root(c.endpoint.Input).Get("properties").Members {
+	properties := jsontree.Root(c.endpoint.Input).Get("properties")
+	if !properties.Exists() {
+		return nil
+	}
+	for member := range properties.Members {
 		name := string(member.Chars())
 		arguments = append(arguments, Argument{cmp.Or(c.endpoint.Aliases[name], name), name, c.Shape.Exposed(name)})
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A rowIndex holds a snapshot's registry rows.
@@ -26,14 +25,12 @@ func group(groups layered[[]*toolrows.StoredRow], key string) []*toolrows.Stored
 
 // listedName returns the name by which clients list and call a selected row's tool.
 func (x *rowIndex) listedName(row *toolrows.StoredRow) string {
-	if kind := row.Value.Kind; kind == mapping.Resource || kind == mapping.Template {
+	if row.Value.Kind.HasURI() {
 		return row.Name // Who holds a URI depends on the caller: see [View.holder].
 	}
 	var sharing []toolrows.StoredRow
 	for _, other := range group(x.byName, row.Name) {
-		if other.Value.Kind == row.Value.Kind {
-			sharing = append(sharing, *other)
-		}
+		sharing = append(sharing, *other)
 	}
 	return toolrows.IndexByName(sharing).ListedName(*row)
 }

@@ -6,7 +6,7 @@
 //	caller  tenant, client, subject: string
 //	        roles, groups, scopes: list(string)
 //	        claims: map(string, list(string))
-//	tool    name, publisher, endpoint: string
+//	tool    name, publisher, endpoint, kind: string
 //	        readOnly, destructive, idempotent: bool
 //	args    the call's validated arguments, under their exposed names
 //
@@ -75,6 +75,7 @@ type tool struct {
 	ReadOnly    bool   `cel:"readOnly"`
 	Destructive bool   `cel:"destructive"`
 	Idempotent  bool   `cel:"idempotent"`
+	Kind        string `cel:"kind"`
 }
 
 func newEnv() (*cel.Env, error) {
