@@ -3,6 +3,7 @@ package front
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"log/slog"
@@ -29,6 +30,8 @@ type adapter struct {
 	open      func(context.Context) (View, error)
 	logger    *slog.Logger
 	telemetry *telemetry.Telemetry
+	// name is random.
+	name string
 
 	// taskTools holds the names of the host's task tools that have been seen in a
 	// list. mcp-go has no way to ask for them, and none to remove one.
@@ -54,7 +57,7 @@ func Attach(s *server.MCPServer, open func(ctx context.Context) (View, error), l
 		hooks = &server.Hooks{}
 		server.WithHooks(hooks)(s)
 	}
-	a := &adapter{server: s, open: open, logger: cmp.Or(logger, slog.Default()), telemetry: t}
+	a := &adapter{server: s, open: open, logger: cmp.Or(logger, slog.Default()), telemetry: t, name: rand.Text()}
 	hooks.AddOnRequestInitialization(a.refuseIfUnavailable)
 	a.addGreeting(hooks)
 	declareItems(s)

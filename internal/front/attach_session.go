@@ -23,16 +23,55 @@ func (a *adapter) run(ctx context.Context, c *call, view View) (*serve.Result, e
 		var stop func()
 		ctx, stop = untilHangUp(ctx, a.requestContext(ctx))
 		defer stop()
-	} else if !c.modern {
-		can, _ := declaredIn(session)
-		c.inSession(session.SessionID(), can)
 	}
+	a.join(c, session)
 	// The GET streams of a stateless server share the session "", so what did
 	// not fit on the call's own stream could reach another caller.
 	if !c.wantsOutlet() || !c.modern && session.SessionID() == "" {
 		return c.run(ctx, view, nil)
 	}
 	return c.run(ctx, view, hostSession{a.server, ctx})
+}
+
+// join tells a call what the session of a client with a handshake knows.
+func (a *adapter) join(c *call, session server.ClientSession) {
+	if session == nil || session.SessionID() == "" || c.modern {
+		return
+	}
+	can, known := declaredIn(session)
+	c.inSession(a.connectionOf(session), can)
+	c.declared = known
+}
+
+// connectionOf names a session for all replicas. Only streamable HTTP has IDs that mean the same
+// in another process: that of stdio is always "stdio".
+func (a *adapter) connectionOf(session server.ClientSession) string {
+	if _, ok := session.(server.SessionWithStreamableHTTPConfig); ok {
+		return session.SessionID()
+	}
+	return a.name + session.SessionID()
+}
+
+// endSession ends the upstream sessions of one that mcp-go has unregistered, for the caller of
+// ctx. One whose handshake was with another replica was only here for a stream, and goes on.
+func (a *adapter) endSession(ctx context.Context, session server.ClientSession) {
+	if _, beganHere := declaredIn(session); !beganHere {
+		return
+	}
+	if view, err := a.open(context.WithoutCancel(ctx)); err == nil { // Or else they end with the caller's access, or expire.
+		endConnection(ctx, view, a.connectionOf(session), a.logger)
+	}
+}
+
+// toolsFor returns the governed tools that suit the client of a request.
+func (a *adapter) toolsFor(ctx context.Context, req *mcp.ListToolsRequest) []serve.ListedTool {
+	view, known := a.offerOrNone(ctx).(View)
+	if !known {
+		return nil
+	}
+	c := listerOf(ctx, req)
+	a.join(&c, server.ClientSessionFromContext(ctx))
+	return c.tools(view)
 }
 
 // untilHangUp returns a call's context that ends only with its HTTP request. Without sessions,

@@ -79,12 +79,12 @@ func (a *adapter) hostOwns(ctx context.Context) func(name string) bool {
 	}
 }
 
-func (a *adapter) listTools(ctx context.Context, _ any, _ *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
+func (a *adapter) listTools(ctx context.Context, _ any, req *mcp.ListToolsRequest, result *mcp.ListToolsResult) {
 	if !a.serves(ctx) || !takeDispatcher(ctx, a, &result.PaginatedResult, &result.Tools) {
 		return
 	}
 	owns := a.hostOwns(ctx)
-	for _, tool := range a.offerOrNone(ctx).Tools() {
+	for _, tool := range a.toolsFor(ctx, req) {
 		if owns(tool.Name) {
 			continue
 		}

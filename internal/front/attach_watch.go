@@ -86,6 +86,9 @@ func (a *adapter) watchSession(ctx context.Context, session server.ClientSession
 		defer cancel()
 		defer stop()
 		a.follow(ctx, session, legacySubscription(), offer)
+		if watch.alive.Err() != nil {
+			a.endSession(ctx, session)
+		}
 	}()
 }
 

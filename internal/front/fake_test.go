@@ -47,6 +47,7 @@ type gateway struct {
 	log     bytes.Buffer
 	memory  *throttle.Gate
 	state   *memory.Store
+	ended   chan string // the connections that have ended, while there is room
 	changed chan struct{}
 	closed  chan struct{}
 
@@ -64,6 +65,7 @@ func newGateway() *gateway {
 		},
 		memory:  throttle.NewMemory(512 << 20),
 		state:   memory.New(),
+		ended:   make(chan string, 16),
 		changed: make(chan struct{}),
 		closed:  make(chan struct{}),
 		running: make(chan context.Context, 2),
@@ -171,6 +173,19 @@ func (v *view) item(call serve.Request) (*serve.Result, error) {
 		}
 	}
 	return nil, serve.ErrUnknownTool
+}
+
+// ToolsFor lists a tool named "sampling" only to a client that can do that.
+func (v *view) ToolsFor(can source.Capabilities) []serve.ListedTool {
+	return slices.DeleteFunc(slices.Clone(v.tools), func(t serve.ListedTool) bool { return t.Name == "sampling" && can&source.Samples == 0 })
+}
+
+func (v *view) EndConnection(_ context.Context, id string) error {
+	select {
+	case v.gateway.ended <- v.key + " " + id:
+	default:
+	}
+	return nil
 }
 
 func (v *view) MaxTools() int { return len(v.tools) }

@@ -83,8 +83,8 @@ func newProtocol(logger *slog.Logger) *protocol {
 	hooks.AddAfterCallTool(func(ctx context.Context, id any, req *mcp.CallToolRequest, _ any) {
 		accept(ctx, id, query{call: callOf(ctx, req)})
 	})
-	hooks.AddAfterListTools(func(ctx context.Context, id any, _ *mcp.ListToolsRequest, _ *mcp.ListToolsResult) {
-		accept(ctx, id, query{isList: true})
+	hooks.AddAfterListTools(func(ctx context.Context, id any, req *mcp.ListToolsRequest, _ *mcp.ListToolsResult) {
+		accept(ctx, id, query{isList: true, call: listerOf(ctx, req)})
 	})
 	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, result *mcp.InitializeResult) {
 		exchangeFrom(ctx).agreedVersion = result.ProtocolVersion
@@ -155,12 +155,12 @@ func (p *protocol) answer(client *peer, r *http.Request, request query, view Vie
 		answer.entries = view.Items(request.kind)
 		return answer, nil
 	}
-	if request.isList {
-		answer.entries = view.Tools()
-		return answer, nil
-	}
 	if s := client.session; s.ID != "" {
 		request.inSession(s.ID, s.Can)
+	}
+	if request.isList {
+		answer.entries = request.tools(view)
+		return answer, nil
 	}
 	var out outlet
 	if request.wantsOutlet() && acceptsEvents(r.Header) {

@@ -115,6 +115,7 @@ func TestDeleteEndsTheSessionWithItsStreamsAndCalls(t *testing.T) {
 	call, answered := ann.startSlow(g, "1")
 
 	require.Equal(t, http.StatusOK, ann.end())
+	assert.Equal(t, "ann "+ann.id, receive(t, g.ended))
 	receive(t, call.Done())
 	receive(t, answered)
 	for _, l := range streams {
@@ -127,6 +128,32 @@ func TestDeleteEndsTheSessionWithItsStreamsAndCalls(t *testing.T) {
 		assert.Equal(t, http.StatusNotFound, ended.end())
 	}
 	assert.Equal(t, http.StatusOK, other.send("1", "tools/list").status)
+}
+
+func TestEndOfAHostsSessionEndsItsUpstreamSessions(t *testing.T) {
+	g := newGateway()
+	ann := caller{t, serveHost(t, attached(t, g), false), "ann", legacy}.connect("{}")
+	ann.send("1", "tools/call", `"name":"crm-find"`)
+	require.Equal(t, http.StatusOK, ann.end())
+	assert.Equal(t, "ann "+g.received()[0].Client.Session, receive(t, g.ended))
+}
+
+func TestToolIsNotListedToAClientThatLacksWhatItNeeds(t *testing.T) {
+	g := newGateway()
+	g.tools["ann"] = tools("plain", "sampling")
+	handler, _ := twoReplicas(t, g)
+	for _, url := range []string{handler, serveHost(t, attached(t, g), false)} {
+		for capabilities, want := range map[string][]string{`{"roots":{}}`: {"plain"}, `{}`: {"plain"}, `{"sampling":{}}`: {"plain", "sampling"}} {
+			assert.Equal(t, want, names(caller{t, url, "ann", legacy}.connect(capabilities).send("1", "tools/list").Result.Tools))
+			for _, id := range []string{"1", "1.5"} { // The second takes no shortcut.
+				r := caller{t, url, "ann", modern}.raw(http.MethodPost, fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,"method":"tools/list","params":{"_meta":{%s:%q,%s:%s}}}`,
+					id, metaVersion, modern, metaCapabilities, capabilities))
+				r.Header.Set(mcp.HeaderMethod, "tools/list")
+				assert.Equal(t, want, names(do(t, r).Result.Tools))
+			}
+		}
+	}
+	assert.Len(t, caller{t, handler, "ann", legacy}.ask("tools/list").Result.Tools, 2, "with no session, nothing is known of the client")
 }
 
 func TestLogLevelIsKeptForTheSessionOnEveryReplica(t *testing.T) {

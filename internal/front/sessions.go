@@ -4,12 +4,15 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"log/slog"
 	"net/http"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpgov/mcpgov/internal/front/session"
+	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
 )
@@ -25,7 +28,7 @@ func (h *handler) sessionOf(r *http.Request, view View, method mcp.MCPMethod) (s
 		return session.Session{}, nil
 	}
 	s, err := h.sessions.Find(view, id)
-	if err != nil || method == mcp.MethodToolsCall { // A call is not made to wait for the store.
+	if err != nil || isCall(method) { // A call is not made to wait for the store.
 		return s, err
 	}
 	// Whether it has ended elsewhere decides nothing about access, so a store that fails is not waited for.
@@ -36,6 +39,25 @@ func (h *handler) sessionOf(r *http.Request, view View, method mcp.MCPMethod) (s
 		return session.Session{}, err
 	}
 	return s, nil
+}
+
+func isCall(method mcp.MCPMethod) bool {
+	return method == mcp.MethodToolsCall || method == mcp.MethodPromptsGet || method == mcp.MethodResourcesRead || method == mcp.MethodCompletionComplete
+}
+
+// listerOf returns what a request for the list of tools says of its client.
+func listerOf(ctx context.Context, req *mcp.ListToolsRequest) call {
+	c := call{modern: server.IsModernRequest(ctx)}
+	c.readMeta(req.Params.Meta)
+	return c
+}
+
+// tools returns those that suit the client, which is all if its capabilities are unknown.
+func (c *call) tools(view View) []serve.ListedTool {
+	if c.declared {
+		return view.ToolsFor(c.Client.Can)
+	}
+	return view.Tools()
 }
 
 // actOn does what a message that mcp-go has accepted asks of the client's session.
@@ -105,8 +127,18 @@ func (h *handler) endSession(w http.ResponseWriter, r *http.Request, view View, 
 		return err
 	}
 	h.protocol.running.cancelSession(s)
+	endConnection(r.Context(), view, s.ID, h.Logger)
 	w.WriteHeader(http.StatusOK)
 	return nil
+}
+
+// endConnection ends the upstream sessions of a client's, even if the client has left.
+func endConnection(ctx context.Context, view View, id string, logger *slog.Logger) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepTimeout)
+	defer cancel()
+	if err := view.EndConnection(ctx, id); err != nil {
+		logger.WarnContext(ctx, "cannot end the upstream sessions of a client that has left; they will expire", "error", err)
+	}
 }
 
 // whileSessionLasts returns a request whose context ends with the session, until stop is called.

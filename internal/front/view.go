@@ -8,6 +8,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/front/session"
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -17,6 +18,10 @@ type View interface {
 	serve.Offer
 	// An Owner says whose view it is.
 	session.Owner
+	// ToolsFor is Tools, less those that need more of the client than it has declared.
+	ToolsFor(can source.Capabilities) []serve.ListedTool
+	// EndConnection ends the upstream sessions of one of the caller's sessions.
+	EndConnection(ctx context.Context, session string) error
 	// MaxTools returns about the most that Tools can hold, and is much cheaper.
 	MaxTools() int
 	// Offers reports cheaply whether Items may hold any of a kind.
