@@ -59,6 +59,16 @@ type Request struct {
 	Arguments json.RawMessage
 	// CorrelationID is the caller's own ID for the call.
 	CorrelationID string
+
+	// OnProgress and OnLog, if set, get the call's progress and its log messages of every level, as
+	// they happen. They are called one at a time, and not after Call has returned. Total may be zero.
+	OnProgress func(done, total float64, message string)
+	OnLog      func(level, logger string, data json.RawMessage)
+	// Answer, if set, is given MCP's requests for elicitation, sampling and roots, and returns their
+	// results. An error refuses one. It may be called from several goroutines, and must return when ctx ends.
+	Answer func(ctx context.Context, method string, params json.RawMessage) (json.RawMessage, error)
+	// Capabilities are MCP's client capabilities, and say what Answer can be asked. The default is forms alone.
+	Capabilities json.RawMessage
 }
 
 // A Result is the answer to a call. One that was rejected, quarantined or failed
@@ -70,7 +80,7 @@ type Result struct {
 	// ApprovalID is that of the request which a pending call waits for, or which denies the call.
 	ApprovalID string
 	// Structured is {"results": …, "provenance": {…}} for a success, with any "headers".
-	// It is nil if that is an image or another file, which Content holds. For a failure it
+	// It is nil if that is or includes an image or another file, which Content holds. For a failure it
 	// is {"error": {…}}, or nil if the tool is listed with an output schema.
 	Structured json.RawMessage
 	// Text is what a model reads: Structured for a success, a file's headers and provenance,
@@ -149,7 +159,9 @@ func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (_ 
 	operation.Authenticated(session.View.Caller.Tenant, session.View.Caller.Client)
 	memory := serve.Memory{Hold: session.NewHold(), Bytes: serve.RequestBytes, ResultCopies: 1} // The copy is Text.
 	defer memory.Hold.Release()
-	a, err := session.Call(ctx, serve.Request{Method: methodOf(r.Kind), Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID, Memory: memory})
+	request := serve.Request{Method: methodOf(r.Kind), Tool: r.Tool, Arguments: r.Arguments, CorrelationID: r.CorrelationID, Memory: memory}
+	request.Client, request.Notify, request.Ask = r.client(), r.notifier(), r.asker()
+	a, err := session.Call(ctx, request)
 	if err != nil {
 		return nil, err
 	}

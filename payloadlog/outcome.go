@@ -22,6 +22,9 @@ const (
 	OutcomeFailed      Outcome = "failed"       // the downstream failed, or could not be reached
 	OutcomeCanceled    Outcome = "canceled"     // the caller hung up
 	OutcomeUnknown     Outcome = "unknown"      // the call may have been sent: it is under way, or the gateway stopped before its end
+
+	// OutcomeInputRequired ends one round of a call: it was sent, and the service has asked the client for input.
+	OutcomeInputRequired Outcome = "input-required"
 )
 
 // Outcomes returns every way in which a call can end.
@@ -29,6 +32,7 @@ func Outcomes() []Outcome {
 	return []Outcome{
 		OutcomeOK, OutcomeUnknownTool, OutcomeDenied, OutcomeQuarantined,
 		OutcomeThrottled, OutcomeInvalid, OutcomeBlocked, OutcomePending, OutcomeFailed, OutcomeCanceled, OutcomeUnknown,
+		OutcomeInputRequired,
 	}
 }
 

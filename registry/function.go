@@ -37,8 +37,11 @@ type Function struct {
 
 	// Call receives validated arguments and returns one JSON value. Its context
 	// carries the caller (access.FromContext) and the call's IDs
-	// (correlation.FromContext). Of its errors, the caller sees only an [Error].
+	// (correlation.FromContext), and serves for [ReportProgress], [Log], [Elicit] and [Ask].
+	// Of its errors, the caller sees only an [Error].
 	Call func(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error)
+	// ReturnsContent reports that Call's value is a list of MCP's content blocks, as [Content] is.
+	ReturnsContent bool
 
 	// err is why Func could not derive the schemas. Exposing reports it.
 	err error
@@ -71,10 +74,13 @@ func (e *Error) Error() string { return e.Message }
 // omitzero, and the jsonschema tag adds descriptions, enums and bounds. A pointer
 // that may be nil needs omitempty, or the tag jsonschema:"nullable". A type with
 // a MarshalText method is a string. One with MarshalJSON may be any value, unless
-// it has a JSONSchema method too.
+// it has a JSONSchema method too. An Out of [Content] has no schema.
 func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) Function {
 	f := Function{Key: name, Name: name, Description: description, Hints: mapping.Hints{Destructive: true}, typed: true}
 	f.Input, f.Output, f.Definitions, f.err = goschema.Signature(reflect.TypeFor[In](), reflect.TypeFor[Out]())
+	if reflect.TypeFor[Out]() == reflect.TypeFor[Content]() {
+		f.Output, f.ReturnsContent = nil, true
+	}
 	if fn == nil {
 		return f // Exposing reports that it has nothing to call.
 	}

@@ -2,6 +2,7 @@ package serve
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -40,6 +41,38 @@ type approvalStep struct {
 	opened  bool
 	// tried reports that the call may have taken the approval, and taken that it has.
 	tried, taken bool
+	// earlier is the execution ID of the round that took it, if this one follows that.
+	earlier string
+}
+
+// A usedApproval covers the later rounds of the call that it was given for.
+type usedApproval struct {
+	ID, ExecutionID, Basis, Values string
+	Decisions                      []approval.Decision
+}
+
+// usedApproval returns the one that the round was sent with, or nil.
+func (c *call) usedApproval() *usedApproval {
+	a := &c.approval
+	if !a.taken {
+		return nil
+	}
+	return &usedApproval{a.request.ID, cmp.Or(a.earlier, c.ids.Execution), a.request.Basis, a.request.Values, a.request.Decisions}
+}
+
+// keepApproval lets a later round go on under the approval of the first, if it would send the same.
+func (c *call) keepApproval(draft approvals.Record) *failure {
+	used := c.round.Approval
+	if used == nil || used.Basis != draft.Basis || used.Values != draft.Values {
+		return &failure{
+			outcome: payloadlog.OutcomeDenied, reason: "no approval covers this round, since the configuration has changed after the first",
+			Message: "What needs approval has changed while the call waited for input, so it cannot go on. A new call would ask for approval.",
+		}
+	}
+	draft.ID, draft.Decisions = used.ID, used.Decisions
+	a := &c.approval
+	a.request, a.basis, a.earlier, a.taken = &draft, used.Basis, used.ExecutionID, true
+	return nil
 }
 
 // checkApproval stops a call that needs approval and does not have it. It does not use the approval up.
@@ -51,6 +84,9 @@ func (c *call) checkApproval(ctx context.Context) *failure {
 	asking, failed := c.draftRequest(ctx)
 	if failed != nil {
 		return failed
+	}
+	if c.continues() {
+		return c.keepApproval(asking.Draft)
 	}
 	r, opened, err := c.view.Approvals(c.State).Ask(ctx, asking)
 	if err != nil {
@@ -182,13 +218,13 @@ func (c *call) takeApproval(ctx context.Context) *failure {
 
 // settleApproval ends an attempt that may have taken the approval. If nothing was sent, it gives it back.
 func (c *call) settleApproval(ctx context.Context, outcome payloadlog.Outcome) {
-	if !c.approval.tried {
+	if a := &c.approval; !a.tried && (a.earlier == "" || !c.sent) {
 		return
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), settleTimeout)
 	defer cancel()
 	id := c.approval.request.ID
-	if err := c.view.Approvals(c.State).Settle(ctx, id, c.ids.Execution, c.sent, outcome); err != nil {
+	if err := c.view.Approvals(c.State).Settle(ctx, id, cmp.Or(c.approval.earlier, c.ids.Execution), c.sent, outcome); err != nil {
 		c.Logger.Warn("mcpgov: the end of an approved call could not be stored, so its approval stays used", "approvalId", id, "sent", c.sent, "error", err)
 	}
 }

@@ -64,6 +64,11 @@ type call struct {
 	whole *Result
 	read  *heldResult
 	note  string
+	// round is nil in a call's first. dialog is nil unless the source can converse.
+	round  *round
+	dialog *dialog
+	// inBackground reports that this is a copy for a [backgroundCall].
+	inBackground bool
 	secrets
 }
 

@@ -5,9 +5,7 @@ func (c *call) Detail(said []byte, beside ...[]byte) string {
 		return ""
 	}
 	c.findSecrets(said)
-	told := c.reworded(said, beside...)
-	told = string(c.valueRedactor().Redact([]byte(told[:min(len(told), maxScanned)])))
-	return c.Redact(withoutAddresses(told, c.compiled.Route.Target.URL))
+	return c.Redact(withoutAddresses(c.errorWords(said, beside...), c.compiled.Route.Target.URL))
 }
 
 // reworded puts a downstream's words under the tool's field rules. Secret fields go

@@ -86,6 +86,8 @@ type answer struct {
 	// a model reads them in place of the envelope.
 	content    []json.RawMessage
 	ownContent bool
+	// mixed reports that the results are only the text of content that holds more.
+	mixed bool
 }
 
 const envelopeStart = `{"results":`
@@ -138,6 +140,9 @@ func (c *call) result(a *answer, failed *failure) *Result {
 	if a.ownContent {
 		note := a.appendRest([]byte("{"))
 		r.Content = append(r.Content, appendJSON(nil, source.TextBlock{Type: "text", Text: string(note)}))
+		if a.mixed { // As for a file.
+			r.Structured = nil
+		}
 	}
 	return r
 }

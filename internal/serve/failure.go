@@ -32,6 +32,15 @@ type failure struct {
 	pastAllowance bool
 	// invalidParams reports that the server of an item has refused its arguments.
 	invalidParams bool
+	// need is what the service wants before it goes on. input, if set, asks the client for that
+	// or for an errand, and takes the place of all other words.
+	need  *need
+	input *InputRequired
+	// rpc, if set, is what an MCP client gets in place of the result.
+	rpc *source.RPCError
+	// said and links are of an MCP server's own error, or nil.
+	said  *said
+	links []source.Question
 
 	Message string `json:"message"`
 	// Note says what became of a call whose Message is not the gateway's own.
@@ -127,6 +136,7 @@ func (c *call) failureOf(err error) *failure {
 		f.RetryAfterSeconds = source.RetryAfter(header)
 		f.Retryable = f.Retryable || f.RetryAfterSeconds > 0
 	}
+	c.passOn(f, e)
 	if c.item != nil && e.Refusal != nil {
 		f = c.itemRefused(f, e.Refusal)
 	}
@@ -147,6 +157,9 @@ func (c *call) unsure(f *failure) *failure {
 
 // errorResult words a failure for a model, and structures it for a program.
 func (c *call) errorResult(f *failure) *Result {
+	if f.input != nil {
+		return &Result{ExecutionID: c.ids.Execution, ApprovalID: f.ApprovalID, Outcome: f.outcome, InputRequired: f.input}
+	}
 	f.Status, f.ExecutionID = c.status, c.ids.Execution
 	var text strings.Builder
 	text.WriteString(f.Message)
@@ -178,12 +191,13 @@ func (c *call) errorResult(f *failure) *Result {
 	fmt.Fprintf(&text, "\nExecution ID: %s", f.ExecutionID)
 
 	result := &Result{ExecutionID: f.ExecutionID, ApprovalID: f.ApprovalID, Outcome: f.outcome, IsError: true, Text: text.String()}
-	if c.item != nil {
+	if result.Error = f.rpc; c.item != nil && f.rpc == nil {
 		result.Error = c.itemError(f, result)
 	}
 	// Strict clients hold even an error's structured content against the output schema.
 	if !c.heldToSchema() {
 		result.Structured = append(appendJSON([]byte(`{"error":`), f), '}')
 	}
+	f.said.addTo(result)
 	return result
 }

@@ -83,6 +83,11 @@ type contentBlock struct {
 	Title       string        `json:"title,omitempty"`
 	Description string        `json:"description,omitempty"`
 	Resource    *contentBlock `json:"resource,omitzero"`
+	Annotations *struct {
+		Audience     []string `json:"audience,omitempty"`
+		Priority     *float64 `json:"priority,omitzero"`
+		LastModified string   `json:"lastModified,omitempty"`
+	} `json:"annotations,omitzero"`
 }
 
 // contentWithoutHidden returns a service's content without the fields that the mapping hides.
@@ -96,7 +101,7 @@ func (c *call) contentWithoutHidden(content []json.RawMessage, onlyFiles bool) (
 		}
 		part := &block
 		if block.Resource != nil {
-			part, block = block.Resource, contentBlock{Type: block.Type, Resource: block.Resource}
+			part, block = block.Resource, contentBlock{Type: block.Type, Resource: block.Resource, Annotations: block.Annotations}
 			part.Resource = nil
 		}
 		isJSONFile := part.Blob != nil && strings.Contains(part.MediaType, "json")

@@ -88,7 +88,8 @@ func (c *call) interceptReply(a *answer, failed *failure) (*answer, *failure) {
 		i.last = i.wait(c.InterceptTimeout)
 	}
 	reply, err := i.last.reply, i.last.err
-	final := given.Outcome == payloadlog.OutcomeDenied || given.Outcome == payloadlog.OutcomeQuarantined || given.Outcome == payloadlog.OutcomePending
+	final := given.Outcome == payloadlog.OutcomeDenied || given.Outcome == payloadlog.OutcomeQuarantined || given.Outcome == payloadlog.OutcomePending ||
+		given.Outcome == payloadlog.OutcomeInputRequired
 	if final || err == nil && given.Outcome != "" && reply.sameAs(given) {
 		return a, failed
 	}
@@ -110,6 +111,7 @@ func (c *call) interceptReply(a *answer, failed *failure) (*answer, *failure) {
 		i.note = "an interceptor blocked the " + stage(given) + ": " + message
 		return nil, &failure{outcome: payloadlog.OutcomeBlocked, Message: message, Note: c.effect(given)}
 	}
+	failed.said = nil // It may repeat what they have removed.
 	if i.note, failed.Detail = "an interceptor reworded the failure", reply.Detail; reply.Message != "" && reply.Message != given.Message {
 		failed.Message, failed.Note = reply.Message, c.effect(given)
 	}
@@ -118,7 +120,11 @@ func (c *call) interceptReply(a *answer, failed *failure) (*answer, *failure) {
 
 func (c *call) replyOf(a *answer, failed *failure) Reply {
 	if failed != nil {
-		return Reply{Outcome: failed.outcome, Sent: c.sent, Message: failed.Message, Detail: failed.Detail}
+		r := Reply{Outcome: failed.outcome, Sent: c.sent, Message: failed.Message, Detail: failed.Detail}
+		if s := failed.said; s != nil {
+			r.Results, r.Content = s.Structured, s.Content
+		}
+		return r
 	}
 	return Reply{Outcome: payloadlog.OutcomeOK, Sent: c.sent, Results: a.results(), Content: a.content, Headers: a.headers, IsItem: c.item != nil}
 }

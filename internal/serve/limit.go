@@ -49,14 +49,17 @@ func (c *call) limit(ctx context.Context, a *answer) (*answer, *failure) {
 	return short, nil
 }
 
-// readableText returns what a model reads of a result's content. Images and other bytes
-// are not text to it, and cannot be cut.
+// readableText returns what a model reads of a result's content. Images, other bytes and
+// what is for the user alone are not text to it, and are not cut.
 func readableText(r *Result) []byte {
 	text := []byte(r.Text)
 	if r.TextIsStructured {
 		text = slices.Clip(r.Structured)
 	}
 	for _, block := range r.Content {
+		if source.ForUserAlone(block) {
+			continue
+		}
 		if own := jsontree.Root(block).Get("text"); own.Exists() {
 			text = append(text, own.Chars()...)
 		} else if isReadable(block) {
@@ -81,12 +84,12 @@ func (c *call) setAside(a *answer, meter *cut.Meter) (heldResult, *answer) {
 	content := a.content
 	if results, repeats := resultsInText(a); repeats {
 		h.results, content = results, slices.DeleteFunc(slices.Clone(content), func(block json.RawMessage) bool {
-			return jsontree.Root(block).Get("text").Exists()
+			return jsontree.Root(block).Get("text").Exists() && !source.ForUserAlone(block)
 		})
 	}
 	small := meter.IsSmall(readableText(&Result{Content: content}))
 	for _, block := range content {
-		if small || !isReadable(block) {
+		if small || !isReadable(block) || source.ForUserAlone(block) {
 			short.content = append(short.content, block)
 		} else {
 			h.Content = append(h.Content, block)

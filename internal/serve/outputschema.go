@@ -2,8 +2,10 @@ package serve
 
 import (
 	"context"
+	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
@@ -22,6 +24,8 @@ func (c *call) fitOutputSchema(ctx context.Context, a *answer) *failure {
 	}
 	listed, err := c.compiled.ListedOutput()
 	var faults problem.List
+	mixed := a.mixed && a.ownContent
+	a.mixed = false
 	switch {
 	case err != nil:
 		return c.unsure(internalFailure(err))
@@ -29,6 +33,12 @@ func (c *call) fitOutputSchema(ctx context.Context, a *answer) *failure {
 		failed := c.reserveMore(ctx, 2*sizeOf(a.content))
 		if failed == nil {
 			a.setResults(a.content[0])
+		}
+		return failed
+	case mixed && listed == nil:
+		failed := c.reserveMore(ctx, 2*sizeOf(a.content))
+		if failed == nil {
+			a.setResults(encodeSparse(slices.DeleteFunc(slices.Clone(a.content), source.ForUserAlone)))
 		}
 		return failed
 	case a.onlyFile():

@@ -50,11 +50,7 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request Request
 func (c *call) run(ctx context.Context) (a *answer, failed *failure) {
 	defer func() {
 		if r := recover(); r != nil {
-			if a, failed = nil, internalFailure(fmt.Errorf("panic: %v", r)); c.validated != nil {
-				failed = c.unsure(failed)
-			}
-			c.Logger.Error("mcpgov: a call panicked", "executionId", c.ids.Execution,
-				"panic", c.Redact(failed.reason), "stack", string(debug.Stack()))
+			a, failed = nil, c.panicked(r)
 		}
 	}()
 	if failed := c.checkAllowance(); failed != nil {
@@ -77,9 +73,19 @@ func (c *call) run(ctx context.Context) (a *answer, failed *failure) {
 	return a, c.reserveForAnswer(ctx, a, 0)
 }
 
-// runTool calls the tool that the request names. If the tool changes while the call
+// panicked logs what has been recovered, and returns the call's failure.
+func (c *call) panicked(recovered any) *failure {
+	failed := internalFailure(fmt.Errorf("panic: %v", recovered))
+	if c.validated != nil {
+		failed = c.unsure(failed)
+	}
+	c.Logger.Error("mcpgov: a call panicked", "executionId", c.ids.Execution, "panic", c.Redact(failed.reason), "stack", string(debug.Stack()))
+	return failed
+}
+
+// runRound is all of a call that needs no input. If the tool changes while the call
 // waits, the call is prepared again, and keeps its turn.
-func (c *call) runTool(ctx context.Context) (a *answer, failed *failure) {
+func (c *call) runRound(ctx context.Context) (a *answer, failed *failure) {
 	defer c.release()
 	for range maxAttempts {
 		if a, failed = c.attempt(ctx); failed == nil || !failed.outdated {
@@ -102,6 +108,8 @@ func (c *call) attempt(ctx context.Context) (*answer, *failure) {
 	}
 	if failed == nil {
 		outcome = payloadlog.OutcomeOK // The service has acted, whatever becomes of its reply.
+	} else if failed.need != nil {
+		outcome = failed.outcome
 	}
 	return c.finish(ctx, reply, failed)
 }
@@ -125,6 +133,9 @@ func (c *call) prepare(ctx context.Context) *failure {
 	}
 	if c.dryRun { // What follows has effects.
 		return nil
+	}
+	if failed := c.checkRound(ctx); failed != nil {
+		return failed
 	}
 	if len(c.approval.rules) == 0 {
 		if failed := c.count(ctx); failed != nil {
@@ -158,6 +169,9 @@ func (c *call) execute(ctx context.Context) (*source.Reply, *failure) {
 // finish turns the reply, if the call has not failed, into what the caller may see.
 func (c *call) finish(ctx context.Context, reply *source.Reply, failed *failure) (*answer, *failure) {
 	var a *answer
+	if failed != nil && failed.said != nil {
+		c.screen(ctx, failed.said.Content)
+	}
 	if failed == nil {
 		var err error
 		a, err = c.translate(ctx, reply)

@@ -3,6 +3,7 @@ package serve
 import (
 	"bytes"
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
@@ -44,8 +45,10 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 		c.NoteSecrets(response)
 	case c.compiled != nil:
 		answer = cmp.Or(c.whole, answer)
-		if response = answer.Structured; response == nil { // A file has only its provenance recorded.
+		if response = answer.Structured; response == nil && answer.Text != "" { // A file has only its provenance recorded.
 			response = []byte(answer.Text)
+		} else if response == nil {
+			response = encodeSparse(map[string][]json.RawMessage{"content": slices.DeleteFunc(slices.Clone(answer.Content), isBytes)})
 		} else if c.compiled.PayloadLog && c.interception != nil && c.interception.note != "" {
 			response = withReadableContent(answer)
 		}

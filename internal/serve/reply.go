@@ -89,3 +89,5 @@ func isReadable(block json.RawMessage) bool {
 	b := jsontree.Root(block)
 	return !b.Get("data").Exists() && !b.Get("resource").Get("blob").Exists()
 }
+
+func isBytes(block json.RawMessage) bool { return !isReadable(block) }

@@ -25,7 +25,10 @@ func (c *call) send(ctx context.Context) (*source.Reply, *failure) {
 		return nil, failed
 	}
 	c.sending = time.Now()
-	reply, err := c.built.Send(ctx, c)
+	reply, err := c.dispatch(ctx)
+	if err == nil && reply.Input != nil {
+		return nil, c.needOf(reply.Input)
+	}
 	return reply, c.failureOf(err)
 }
 
@@ -71,6 +74,21 @@ func (c *call) Caller() access.Caller { return c.view.Caller }
 
 // Ready confirms the decision last, because storing the intent and taking the approval are waits too.
 func (c *call) Ready(ctx context.Context) error {
+	if !c.inBackground { // Its round has committed already.
+		if failed := c.commit(ctx); failed != nil {
+			return failed
+		}
+	}
+	c.waitedSince(c.sending)
+	if failed := c.confirm(ctx); failed != nil {
+		return failed
+	}
+	c.ready, c.sent = true, true
+	return nil
+}
+
+// commit records the call's intent, and uses up what lets it be sent only once.
+func (c *call) commit(ctx context.Context) *failure {
 	if !c.compiled.Hints.ReadOnly || c.approval.request != nil {
 		if err := c.Audit.WriteIntent(c.intent()); err != nil {
 			return &failure{
@@ -79,15 +97,10 @@ func (c *call) Ready(ctx context.Context) error {
 			}
 		}
 	}
-	if failed := c.takeApproval(ctx); failed != nil {
+	if failed := c.useState(ctx); failed != nil {
 		return failed
 	}
-	c.waitedSince(c.sending)
-	if failed := c.confirm(ctx); failed != nil {
-		return failed
-	}
-	c.ready, c.sent = true, true
-	return nil
+	return c.takeApproval(ctx)
 }
 
 func (c *call) Exchange(ctx context.Context, req *http.Request) (_ *source.Reply, err error) {
@@ -104,5 +117,5 @@ func (c *call) Exchange(ctx context.Context, req *http.Request) (_ *source.Reply
 }
 
 func (c *call) Connect(ctx context.Context, use func(context.Context, source.Doer) error) error {
-	return c.Sender.Connect(downstream.WithCheck(ctx, c.checkRequest), c.compiled.Route, c.credential, c.ids, use)
+	return c.Sender.Converse(downstream.WithCheck(ctx, c.checkRequest), &c.openDialog().clock, c.compiled.Route, c.credential, c.ids, use)
 }

@@ -50,7 +50,8 @@ type Pipeline struct {
 	// NotifyApproval may be nil.
 	NotifyApproval func(context.Context, approval.Request)
 
-	allowances throttle.Allowances
+	allowances   throttle.Allowances
+	storedStates stateBudget
 
 	mu       sync.RWMutex
 	closed   bool

@@ -51,6 +51,7 @@ func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, err
 		return nil, source.Unreadable("the result has no structured content for the response rules to apply to")
 	default:
 		a.setResults(textOf(reply.Content))
+		a.mixed = !source.OnlyText(reply.Content)
 	}
 	// Under response rules a service's content cannot pass, because it may repeat any field.
 	if reply.Content != nil && !s.Rewrites() {

@@ -59,3 +59,6 @@ func (Defaults) EmbedsCredentials() bool { return false }
 
 // Resource returns none.
 func (Defaults) Resource(*mapping.Target) string { return "" }
+
+// Converses is false.
+func (Defaults) Converses() bool { return false }

@@ -19,6 +19,8 @@ type Error struct {
 	// ConnectURL, if set, is where the user can supply the credential that the call lacks.
 	// It is for the caller alone.
 	ConnectURL string
+	// Result is an MCP server's error result, as it arrived, or nil.
+	Result *Reply
 	// Reason is for operators.
 	Reason string
 	// Status and Header are an HTTP response's, if there is one that [Call.Exchange] has not seen.

@@ -1,9 +1,13 @@
 package source
 
 import (
+	"bytes"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // A Reply is a service's answer.
@@ -36,14 +40,31 @@ type TextBlock struct {
 	Text string `json:"text"`
 }
 
-// TextOf joins the text blocks of some content.
+// TextOf joins the text blocks of some content, less those that are for the user alone.
 func TextOf(content []json.RawMessage) string {
 	var texts []string
 	for _, raw := range content {
 		var block TextBlock
-		if json.Unmarshal(raw, &block) == nil && block.Type == "text" {
+		if json.Unmarshal(raw, &block) == nil && block.Type == "text" && !ForUserAlone(raw) {
 			texts = append(texts, block.Text)
 		}
 	}
 	return strings.Join(texts, "\n")
+}
+
+// ForUserAlone reports whether the audience of a content block leaves out the model.
+func ForUserAlone(block json.RawMessage) bool {
+	if !bytes.Contains(block, []byte(`"audience"`)) {
+		return false
+	}
+	var b struct{ Annotations struct{ Audience []string } }
+	return json.Unmarshal(block, &b) == nil && len(b.Annotations.Audience) > 0 && !slices.Contains(b.Annotations.Audience, "assistant")
+}
+
+// OnlyText reports whether [TextOf] loses nothing of some content.
+func OnlyText(content []json.RawMessage) bool {
+	return !slices.ContainsFunc(content, func(raw json.RawMessage) bool {
+		kind := jsontree.Root(raw).Get("type")
+		return !kind.Exists() || string(kind.Chars()) != "text" || ForUserAlone(raw)
+	})
 }

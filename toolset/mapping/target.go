@@ -20,6 +20,7 @@ import (
 // The limits of a target that sets none of its own.
 const (
 	DefaultTimeout       = 30 * time.Second
+	DefaultMaxTimeout    = 15 * time.Minute
 	DefaultMaxConcurrent = 512
 )
 
@@ -39,6 +40,9 @@ type Target struct {
 	Label string `json:"label,omitempty"`
 	// Timeout bounds a whole call. The default is [DefaultTimeout].
 	Timeout Duration `json:"timeout,omitzero"`
+	// MaxTimeout is how long a call of an MCP server can last whose progress keeps starting
+	// Timeout again. Neither counts a wait for the client's input. The default is [DefaultMaxTimeout].
+	MaxTimeout Duration `json:"maxTimeout,omitzero"`
 	// MaxConcurrent is how many calls each replica has under way to the target at
 	// once, of which one client gets three quarters, or all if there are under four.
 	// Further calls wait briefly, and are then refused as worth a retry.
@@ -77,6 +81,9 @@ func (t Target) Validate() error {
 	}
 	if t.Timeout != 0 && time.Duration(t.Timeout) < time.Millisecond {
 		problems.Addf("timeout", "%s is less than a millisecond; give a unit, as in 30s", time.Duration(t.Timeout))
+	}
+	if timeout := cmp.Or(time.Duration(t.Timeout), DefaultTimeout); t.MaxTimeout != 0 && time.Duration(t.MaxTimeout) < timeout {
+		problems.Addf("maxTimeout", "%s is less than the timeout, which is %s", time.Duration(t.MaxTimeout), timeout)
 	}
 	if t.MaxConcurrent < 0 {
 		problems.Addf("maxConcurrent", "cannot be negative; leave it out for the default of %d", DefaultMaxConcurrent)

@@ -120,7 +120,7 @@ func (t *Telemetry) Called(ctx context.Context, r *payloadlog.Record) {
 	if o == nil {
 		return
 	}
-	o.toolFailed = r.Outcome != payloadlog.OutcomeOK
+	o.toolFailed = r.Outcome != payloadlog.OutcomeOK && r.Outcome != payloadlog.OutcomeInputRequired
 	o.shared = append(o.shared, outcomeKey.String(string(r.Outcome)))
 	o.span.SetAttributes(executionKey.String(r.ExecutionID))
 	// A meta-tool has no ID. Any other name without one is the caller's invention.

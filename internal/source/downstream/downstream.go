@@ -156,8 +156,12 @@ func (s *Sender) Connect(ctx context.Context, r *source.Route, credential Creden
 func inTime(ctx context.Context, r *source.Route, use func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, r.Timeout())
 	defer cancel()
-	err := use(limited)
-	if _, explained := errors.AsType[*source.Error](err); err == nil || explained {
+	return explained(ctx, r, use(limited))
+}
+
+// explained returns any error as a [*source.Error]. Its context is the caller's own.
+func explained(ctx context.Context, r *source.Route, err error) error {
+	if _, ok := errors.AsType[*source.Error](err); err == nil || ok {
 		return err
 	}
 	return transportError(ctx, r, err)
@@ -248,7 +252,8 @@ func transportError(ctx context.Context, r *source.Route, err error) *source.Err
 	case ctx.Err() != nil:
 		what = "the caller stopped waiting for the service"
 	case errors.Is(err, context.DeadlineExceeded):
-		what = fmt.Sprintf("the service did not finish answering within %s", r.Timeout())
+		late, _ := errors.AsType[overdue](err)
+		what = cmp.Or(string(late), tooSlow(r.Timeout()))
 	}
 	if !unsent && !r.Hints.ReadOnly {
 		what += "; the service may have acted on the call"

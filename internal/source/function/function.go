@@ -2,10 +2,12 @@
 package function
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"net/http"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/source"
@@ -27,6 +29,8 @@ type function struct {
 // Operation is empty: a quarantine covers a function by its identity alone.
 func (function) Operation() (method, path string) { return "", "" }
 
+func (function) Converses() bool { return true }
+
 func (s function) Build(_ context.Context, _ *source.Route, arguments json.RawMessage, ids correlation.IDs) (source.Request, error) {
 	return request{s.f, arguments, ids}, nil
 }
@@ -43,7 +47,9 @@ func (r request) Send(ctx context.Context, call source.Call) (*source.Reply, err
 	if err := call.Ready(ctx); err != nil {
 		return nil, err
 	}
-	body, err := r.f.Call(correlation.NewContext(access.NewContext(ctx, call.Caller().Clone()), r.ids), r.arguments)
+	dialog := &dialog{call: call}
+	defer dialog.end()
+	body, err := r.f.Call(source.WithDialog(correlation.NewContext(access.NewContext(ctx, call.Caller().Clone()), r.ids), dialog), r.arguments)
 	if told, ok := errors.AsType[*registry.Error](err); ok {
 		return nil, &source.Error{Message: call.Redact(told.Message), Retryable: told.Retryable, Reason: err.Error()}
 	}
@@ -53,5 +59,19 @@ func (r request) Send(ctx context.Context, call source.Call) (*source.Reply, err
 	if err != nil {
 		return nil, &source.Error{Message: "The tool failed.", Reason: err.Error(), Unsure: true}
 	}
+	if r.f.ReturnsContent {
+		return contentOf(body)
+	}
 	return &source.Reply{JSON: body}, nil
+}
+
+func contentOf(body json.RawMessage) (*source.Reply, error) {
+	var line bytes.Buffer
+	var blocks []struct{ Type string }
+	content := []json.RawMessage{}
+	if json.Compact(&line, body) != nil || body[0] == 'n' || json.Unmarshal(body, &blocks) != nil || json.Unmarshal(line.Bytes(), &content) != nil ||
+		slices.Contains(blocks, struct{ Type string }{}) {
+		return nil, source.Unreadable("the function's result is no list of content blocks")
+	}
+	return &source.Reply{Content: content}, nil
 }

@@ -38,3 +38,5 @@ func readResult(raw json.RawMessage) (*Result, error) {
 	}
 	return &answer.Result, nil
 }
+
+func (tool) Converses() bool { return true }

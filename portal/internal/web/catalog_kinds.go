@@ -28,6 +28,8 @@ func targetCollection() collection[mapping.Target] {
 				switchSetting("shared", "Callers share a process of the command, and whatever it remembers", &t.Shared),
 				textSetting("label", "Label", &t.Label).hint("The source that results name. The default is the target's name."),
 				durationSetting("timeout", "Timeout", &t.Timeout).example(mapping.DefaultTimeout.String()).hint("For a whole call, as in 10s or 2m."),
+				durationSetting("maxTimeout", "Longest call", &t.MaxTimeout).example(mapping.DefaultMaxTimeout.String()).
+					hint("For an MCP server, whose progress starts the timeout again."),
 				numberSetting("maxConcurrent", "Most calls at once", &t.MaxConcurrent, "whole number").example(strconv.Itoa(mapping.DefaultMaxConcurrent)).
 					hint("At each replica. Further calls wait briefly, and are then refused."),
 			}, nil

@@ -1,0 +1,168 @@
+package serve
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// codeNoMethod is JSON-RPC's for a method that does not exist.
+const codeNoMethod = -32601
+
+// A need is what a round of a call has ended in want of.
+type need struct {
+	// questions are fit for the client. There are none if the service only wants to be called again.
+	questions map[string]source.Question
+	// state is the service's own. waiting is the address of a call that goes on in the background.
+	state, waiting string
+}
+
+func inputRequired(n need) *failure {
+	return &failure{outcome: payloadlog.OutcomeInputRequired, reason: "the service needs input from the client", Message: "The call needs input from the client.", need: &n}
+}
+
+// needOf returns the failure for a reply that stands in place of a result.
+func (c *call) needOf(input *source.InputRequired) *failure {
+	if len(input.Questions) == 0 && input.State == "" || len(input.Questions) > maxRounds {
+		return c.failureOf(source.Answered("asked for input in a way that cannot be passed on"))
+	}
+	n := need{questions: map[string]source.Question{}, state: input.State}
+	var needs source.Capabilities
+	for name, q := range input.Questions {
+		if q.Needs() == 0 {
+			return c.failureOf(source.Answered("asked for a kind of input that cannot be passed on"))
+		}
+		needs |= q.Needs()
+		n.questions[name] = c.shownQuestion(q)
+	}
+	if !c.canAsk(needs) || needs&^c.compiled.Route.Relayed != 0 {
+		return c.withLack(c.failureOf(source.Answered("needs input to finish")), needs)
+	}
+	return inputRequired(n)
+}
+
+// canAsk reports whether the client has declared the capabilities, and a question can reach it.
+func (c *call) canAsk(needs source.Capabilities) bool {
+	r := &c.request
+	return needs == 0 || r.Client.Can&needs == needs && (r.Ask != nil || r.TakesRounds)
+}
+
+// withLack tells the caller why the input that a failed call wanted was not to be had.
+func (c *call) withLack(f *failure, needs source.Capabilities) *failure {
+	var why string
+	switch unrelayed, undeclared := needs&^c.compiled.Route.Relayed, needs&^c.request.Client.Can; {
+	case unrelayed != 0:
+		why = fmt.Sprintf("the mapping's relay does not allow; an administrator can add %s to it", strings.Join(relaysOf(unrelayed), " and "))
+		needs = unrelayed
+	case undeclared != 0:
+		why, needs = "this client has not declared", undeclared
+		if c.request.TakesRounds {
+			data := fmt.Appendf(nil, `{"requiredCapabilities":%s}`, withParents(needs).JSON())
+			f.rpc = &source.RPCError{Code: source.CodeMissingCapability, Message: "The call needs the client capability " + nameOfCapabilities(needs) + ".", Data: data}
+		}
+	default:
+		why = "cannot reach this client, as the call has no session or no event stream"
+	}
+	lack := fmt.Sprintf("asked for %s, which %s", nameOfCapabilities(needs), why)
+	f.Note, f.reason, f.Retryable = "The tool "+lack+".", joinNotes(f.reason, "it "+lack), false
+	return f
+}
+
+// withParents adds the capability that others are a part of.
+func withParents(c source.Capabilities) source.Capabilities {
+	if c&(source.SamplesWithTools|source.SamplesWithContext) != 0 {
+		c |= source.Samples
+	}
+	return c
+}
+
+func relaysOf(c source.Capabilities) (names []string) {
+	for _, relay := range []mapping.Relay{mapping.Elicitation, mapping.Sampling, mapping.Roots} {
+		if c&source.Answering&source.Relayed([]mapping.Relay{relay}) != 0 {
+			names = append(names, string(relay))
+		}
+	}
+	return names
+}
+
+func nameOfCapabilities(c source.Capabilities) string {
+	names := relaysOf(c)
+	for i, name := range names {
+		switch relay := mapping.Relay(name); {
+		case relay == mapping.Elicitation && c&source.ElicitsURLs != 0:
+			names[i] += " by URL"
+		case relay == mapping.Sampling && c&source.SamplesWithTools != 0:
+			names[i] += " with tools"
+		}
+	}
+	return strings.Join(names, " and ")
+}
+
+// shownQuestion returns a well-formed question on one line, without the credential and hidden fields.
+func (c *call) shownQuestion(q source.Question) source.Question {
+	params, err := jsontree.Parse(c.withoutCredential(q.Params), jsontree.Lenient, jsontree.MaxResultDepth)
+	if err != nil || !params.Is(jsontree.Object) {
+		return source.Question{Method: q.Method, Params: json.RawMessage("{}")}
+	}
+	c.scrubQuestion(params)
+	return source.Question{Method: q.Method, Params: params.JSON()}
+}
+
+// scrubQuestion applies the field rules to the words and the data of a question. The
+// names that MCP gives its parts stay, as do those of a form's fields, which the answer needs.
+func (c *call) scrubQuestion(n *jsontree.Node) {
+	for _, item := range n.Items() {
+		c.scrubQuestion(item)
+	}
+	for name, member := range n.Members {
+		switch name {
+		case "message", "text", "systemPrompt", "title", "description", "default":
+			if member.Is(jsontree.String) {
+				*member = *jsontree.NewString(c.shownText(member.Text))
+				continue
+			}
+		case "input", "structuredContent", "_meta":
+			shown, err := jsontree.Parse(c.shownData(member.JSON()), jsontree.Lenient, jsontree.MaxResultDepth)
+			if err != nil {
+				shown = jsontree.NewObject()
+			}
+			*member = *shown
+			continue
+		case "properties":
+			for field, schema := range member.Members {
+				if c.hidesField(field) {
+					schema.Take("default")
+				}
+				c.scrubQuestion(schema)
+			}
+			continue
+		}
+		c.scrubQuestion(member)
+	}
+}
+
+// hidesField reports whether the field rules would remove a value that stood under the name.
+func (c *call) hidesField(name string) bool {
+	const value = `"some-value"`
+	return !strings.Contains(string(c.shownData(fmt.Appendf(nil, "{%s:%s}", jsontree.AppendString(nil, name), value))), value)
+}
+
+// relayable reports whether an answer is to a kind of question that the source may ask.
+func (c *call) relayable(answer json.RawMessage) bool {
+	var has struct{ Action, Role, Roots json.RawMessage }
+	if json.Unmarshal(answer, &has) != nil {
+		return false
+	}
+	relayed := c.compiled.Route.Relayed
+	return relayed&source.Answering != 0 && (has.Action == nil || relayed&source.ElicitsForms != 0) &&
+		(has.Role == nil || relayed&source.Samples != 0) && (has.Roots == nil || relayed&source.ListsRoots != 0)
+}
+
+func isObject(text json.RawMessage) bool {
+	return json.Valid(text) && jsontree.Root(text).Kind() == jsontree.Object
+}
