@@ -18,8 +18,9 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping/upstream"
 )
 
-// Discover asks the MCP server at a target for its tools, with the credential of
-// an auth profile unless that is "". It takes an admin, and changes nothing.
+// Discover asks the MCP server at a target for its tools, prompts, resources and
+// instructions, with the credential of an auth profile unless that is "". It takes an
+// admin, and changes nothing.
 //
 // Publishing the result as a mapping pins those definitions: the server cannot
 // change a description under a reviewed tool. To see whether it has tried to,
@@ -63,9 +64,9 @@ func (g *Gateway) DiscoverAt(ctx context.Context, actor access.Actor, tenant str
 		return nil, problems
 	}
 	route := mcp.ListRoute(tenant, &t, p)
-	list, credential, err := g.listTools(ctx, route)
+	list, credential, err := g.discover(ctx, route)
 	if refused, ok := errors.AsType[*source.Error](err); ok && credential.Renewable(refused.Status) {
-		list, credential, err = g.listTools(ctx, route)
+		list, credential, err = g.discover(ctx, route)
 	}
 	if refused, ok := errors.AsType[*source.Error](err); ok && refused.Status == http.StatusUnauthorized && p != nil && p.Type == mapping.AuthorizationCode {
 		return nil, fmt.Errorf("target %q lists its tools only to a user, and auth profile %q lends no user's token for that; "+
@@ -82,14 +83,14 @@ func (g *Gateway) DiscoverAt(ctx context.Context, actor access.Actor, tenant str
 	return upstream.Import(list)
 }
 
-// listTools returns a server's tools, and the credential that it was sent.
-func (g *Gateway) listTools(ctx context.Context, route *source.Route) (list []byte, credential downstream.Credential, err error) {
+// discover returns what a server offers, and the credential that it was sent.
+func (g *Gateway) discover(ctx context.Context, route *source.Route) (list []byte, credential downstream.Credential, err error) {
 	if credential, err = g.pipeline.Sender.Credential(ctx, route); err != nil {
 		return nil, credential, err
 	}
-	err = g.pipeline.Sender.Connect(ctx, route, credential, correlation.IDs{Execution: txn.NewID()}, func(ctx context.Context, do source.Doer) (err error) {
-		list, err = mcp.ListTools(ctx, route.Target.URL, do)
-		return err
+	ids := correlation.IDs{Execution: txn.NewID()}
+	list, err = mcp.Discover(ctx, route.Target.Address(), func(ctx context.Context, use func(context.Context, source.Doer) error) error {
+		return g.pipeline.Sender.Connect(ctx, route, credential, ids, use)
 	})
 	return list, credential, err
 }

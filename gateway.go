@@ -232,6 +232,7 @@ func New(opts Options) (*Gateway, error) {
 	g.pipeline.Accounts = &accounts.Service{
 		URL: strings.TrimRight(opts.ConnectURL, "/"), State: state, Cipher: opts.Cipher, Catalog: g.catalog, Sender: g.pipeline.Sender, Logger: logger,
 	}
+	g.pipeline.KeepSessions(g.catalog)
 	g.buildIndexes()
 	g.stopObserving = observer.ObserveMemory(g.pipeline.Memory.Usage)
 	g.stopPruning = g.retain(opts.AuditRetention)

@@ -45,5 +45,3 @@ func (c *call) replaceUserToken(ctx context.Context, failed *failure) *failure {
 	}
 	return failed
 }
-
-func (c *call) Connection() string { return c.userToken.Connection }

@@ -27,3 +27,7 @@ type Subscription struct {
 
 // ErrNoNews is for a server that has no stream to listen to, or none for this caller yet.
 var ErrNoNews = errors.New("the server sends nothing outside of calls")
+
+// ErrHandedOver is the cause with which to end a Listen that another replica may carry on.
+// The server is then not told to unsubscribe.
+var ErrHandedOver = errors.New("the subscription may go on elsewhere")

@@ -77,9 +77,8 @@ type Call interface {
 	Memory
 	// Caller returns who calls. Its claims are shared, and must not be changed.
 	Caller() access.Caller
-	// Connection identifies the user's own account that the call is made with, or is "".
-	// It is another each time that one is connected.
-	Connection() string
+	// Owner returns whose any session with the target is. A function's call has none.
+	Owner() Owner
 
 	// Client returns the client behind the call, with only the capabilities that are relayed.
 	Client() Client

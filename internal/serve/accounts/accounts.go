@@ -46,6 +46,8 @@ type Service struct {
 	Catalog *catalog.Catalog
 	Sender  *downstream.Sender
 	Logger  *slog.Logger
+	// Disconnected, if set, is given the last token of each connection to an MCP server that someone ends.
+	Disconnected func(ctx context.Context, tenant string, last Token)
 
 	refreshing sync.WaitGroup
 	// swept is the revision at which [Service.Sweep] last went through each tenant.

@@ -116,7 +116,7 @@ func (s *Service) Disconnect(ctx context.Context, scope txn.Scope, id string) er
 	if err != nil {
 		return err
 	}
-	if err := sealed.Remove(ctx, s.State, scope.Tenant, connectionPrefix+id); err != nil {
+	if err := s.remove(ctx, scope.Tenant, id); err != nil {
 		return err
 	}
 	err = scope.Update(context.WithoutCancel(ctx), access.Admin, func(tx *txn.Tx) error {
@@ -163,7 +163,7 @@ func (s *Service) DisconnectOwn(ctx context.Context, caller access.Caller, id st
 	for _, c := range own {
 		if c.ID == id {
 			s.log(c.Parties).Info("mcpgov: an account was disconnected by its holder")
-			return sealed.Remove(ctx, s.State, caller.Tenant, connectionPrefix+id)
+			return s.remove(ctx, caller.Tenant, id)
 		}
 	}
 	return txn.NotFound(txn.Connection, id)

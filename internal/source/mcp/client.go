@@ -1,8 +1,12 @@
-// Package mcp lists and calls the tools of MCP servers over streamable HTTP.
+// Package mcp is the client of MCP servers, over streamable HTTP.
 //
 // It exists because the SDKs decode arguments and results into float64, and bind
 // headers to a connection rather than to a call. Here JSON stays as it was
 // written, and each request goes through the caller's own [Server.Do].
+//
+// A call (call.go) finds its session (pool.go), which replicas share (shared.go) until
+// it ends (ending.go). What the server sends before its answer (stream.go), or on the
+// session's own stream (news.go), is passed on to the client (relay.go).
 package mcp
 
 import (
@@ -12,30 +16,33 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
 )
 
-// The limits of a list of tools, over all of its pages.
-const (
-	maxPages     = 1000
-	maxListBytes = 16 << 20
-)
-
-// A Server is one MCP server, as one party sees it.
+// A Server is one MCP server, as one call sees it.
 type Server struct {
-	// Key names a session: requests with the same key share one. Without a
+	// Key names a session of the owner's: requests with the same key share one. Without a
 	// key, a request has a session of its own, which ends with it.
-	Key string
-	URL string
+	Key   string
+	Owner source.Owner
+	URL   string
 	// Do sends a request. It must limit the size of the response's body. It may
 	// be used again after the call, to end the session.
-	Do func(*http.Request) (*http.Response, error)
-	// Ready, if set, is asked once there is a session, just before a tool is called.
+	Do source.Doer
+	// Ready, if set, is asked once there is a session, just before the request is sent.
 	// Its error stops the call.
 	Ready func() error
 	// Memory, if set, makes room for the server's answers.
 	Memory source.Memory
+	// Client is what the server is told of the client. Peer, if set, leads to it.
+	Client source.Client
+	Peer   Peer
+}
+
+// A Peer is the part of a [source.Call] that leads to its client.
+type Peer interface {
+	Notify(source.Event)
+	Ask(ctx context.Context, q source.Question) (json.RawMessage, error)
 }
 
 // A StatusError is an HTTP status other than success.
@@ -50,97 +57,87 @@ func (e *StatusError) Error() string {
 	return fmt.Sprintf("the server answered with HTTP status %d", e.Status)
 }
 
-// An RPCError is a JSON-RPC error.
-type RPCError struct {
-	Code    int             `json:"code"`
-	Message string          `json:"message"`
-	Data    json.RawMessage `json:"data,omitempty"`
+// statusOf returns the status of a [StatusError], and zero for any other error.
+func statusOf(err error) int {
+	if refused, ok := errors.AsType[*StatusError](err); ok {
+		return refused.Status
+	}
+	return 0
 }
+
+// An RPCError is a server's JSON-RPC error.
+type RPCError source.RPCError
 
 func (e *RPCError) Error() string {
 	return fmt.Sprintf("the server answered with error %d: %s", e.Code, e.Message)
 }
 
-// Malformed reports that the server could not read the request, and so has not run it.
-func (e *RPCError) Malformed() bool {
-	return e.Code == parseError || e.Code == invalidRequest || e.Code == methodNotFound
+// Declined reports that the server could not take the request, and so has not run it.
+func (e *RPCError) Declined() bool {
+	return e.Code == parseError || e.Code == invalidRequest || e.Code == methodNotFound || e.Code == missingCapability
 }
 
-// List returns all of a server's tools as one tools/list result.
-func (p *Pool) List(ctx context.Context, server Server) (json.RawMessage, error) {
-	var tools []json.RawMessage
-	list := func(c conn) (err error) {
-		tools, err = c.list(ctx)
-		return err
+// codeOf returns the code of an [RPCError], and zero for any other error.
+func codeOf(err error) int {
+	if refused, ok := errors.AsType[*RPCError](err); ok {
+		return refused.Code
 	}
-	err := p.attempt(ctx, server, list)
-	if isStale(err) {
-		err = p.attempt(ctx, server, list)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return jsontree.Marshal(map[string][]json.RawMessage{"tools": tools})
+	return 0
 }
 
-func (c conn) list(ctx context.Context) ([]json.RawMessage, error) {
-	tools, size, cursor := []json.RawMessage{}, 0, ""
-	for range maxPages {
-		raw, err := c.request(ctx, "tools/list", params{Cursor: cursor})
-		if err != nil {
-			return nil, err
-		}
-		if size += len(raw); size > maxListBytes {
-			return nil, fmt.Errorf("the list of tools is larger than %d MiB", maxListBytes>>20)
-		}
-		var page struct {
-			Tools []json.RawMessage `json:"tools"`
-			Next  string            `json:"nextCursor"`
-		}
-		if json.Unmarshal(raw, &page) != nil || page.Tools == nil {
-			return nil, errors.New("the answer to tools/list holds no list of tools")
-		}
-		if tools, cursor = append(tools, page.Tools...), page.Next; cursor == "" {
-			return tools, nil
-		}
-	}
-	return nil, fmt.Errorf("the list of tools has more than %d pages", maxPages)
-}
+// errLost is for a request whose session is gone, after tools were called in it.
+var errLost = errors.New("the session with the server has ended, and its state is lost")
 
-// Call calls a tool. One that only reads is called again if its session turns out to
-// have ended. A write is not, since MCP does not promise that a request which is
-// answered so has not run: its session is tried with a ping first.
-func (p *Pool) Call(ctx context.Context, server Server, method string, ps params, write bool) (json.RawMessage, error) {
-	var raw json.RawMessage
-	sent := false
+// Call makes a request. If its session turns out to have ended, it goes to a new one only
+// if nothing was lost with the old. A write is never sent twice, since MCP does not promise
+// that a request which is answered so has not run: its session is tried with a ping first.
+func (p *Pool) Call(ctx context.Context, server Server, method string, ps params, write bool) (result json.RawMessage, err error) {
+	sent, again := false, false
 	call := func(c conn) (err error) {
 		if write {
 			if err := c.ping(ctx); err != nil {
 				return err
 			}
 		}
-		raw, err = c.call(ctx, method, ps)
-		sent = !c.declined(err)
+		result, err = c.call(ctx, method, ps, func() { sent = true })
+		sent = sent && !c.declined(err)
+		// A stateless server cannot take a stream up again, so MCP has the client repeat the request.
+		again = c.Version == stateless && errors.Is(err, errCutShort)
 		return err
 	}
-	err := p.attempt(ctx, server, call)
-	if isStale(err) && (!write || !sent) {
-		err = p.attempt(ctx, server, call)
+	err = p.attempt(ctx, server, audienceOf(method), call)
+	if (again || isStale(err)) && (!write || !sent) {
+		err = p.attempt(ctx, server, audienceOf(method), call)
 	}
-	switch {
-	case err == nil:
-		return raw, nil
-	case sent:
-		return nil, err
+	if err != nil && !sent {
+		return nil, source.UnsentError{Err: err}
 	}
-	return nil, source.UnsentError{Err: err}
+	return result, err
 }
 
-func (c conn) call(ctx context.Context, method string, p params) (json.RawMessage, error) {
+// call makes a request for a client, and relays what the server sends meanwhile.
+func (c conn) call(ctx context.Context, method string, p params, sending func()) (json.RawMessage, error) {
+	if err := c.setLogLevel(ctx); err != nil {
+		return nil, err
+	}
+	if c.Peer != nil {
+		c.relay = newRelay(ctx, c, nil)
+		defer c.relay.close()
+		if ctx = c.relay.ctx; c.expectsNews() {
+			c.news.join(ctx, c.relay)
+			defer c.news.leave(c.relay)
+			defer c.news.linger(ctx)
+		}
+	}
 	if c.Ready != nil {
 		if err := c.Ready(); err != nil {
 			return nil, err
 		}
 	}
-	return c.request(ctx, method, p)
+	sending()
+	result, err := c.request(ctx, method, p)
+	if err != nil && c.relay != nil {
+		err = c.relay.explain(err)
+	}
+	return result, err
 }

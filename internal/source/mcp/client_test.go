@@ -18,9 +18,10 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
 
 	"github.com/mcpgov/mcpgov/internal/source"
-	"go.uber.org/goleak"
+	"github.com/mcpgov/mcpgov/store/memory"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -53,8 +54,8 @@ func newScript(t *testing.T, answer func(w http.ResponseWriter, r *http.Request,
 		s.mu.Unlock()
 		switch {
 		case m.Method == methodInitialize:
-			_, _ = io.WriteString(w, result(m, `{"protocolVersion":"2025-06-18"}`))
-		case r.Method == http.MethodGet, strings.HasPrefix(m.Method, "tools/"):
+			_, _ = io.WriteString(w, result(m, `{"protocolVersion":"2025-06-18","capabilities":{"logging":{}}}`))
+		case r.Method == http.MethodGet, strings.HasPrefix(m.Method, "tools/"), strings.HasPrefix(m.Method, "resources/"), m.Method == "completion/complete":
 			assert.Equal(t, "2025-06-18", r.Header.Get("Mcp-Protocol-Version"))
 			answer(w, r, m)
 		default:
@@ -65,12 +66,27 @@ func newScript(t *testing.T, answer func(w http.ResponseWriter, r *http.Request,
 }
 
 func serve(t *testing.T, handler http.Handler) (*Pool, Server) {
-	listener, pool := httptest.NewServer(handler), NewPool()
-	t.Cleanup(func() {
-		pool.Close(context.Background())
-		listener.Close()
+	listener := httptest.NewServer(handler)
+	t.Cleanup(listener.Close)
+	do := listener.Client().Do
+	pool := newReplica(t, source.Keeping{
+		State: memory.New(), Private: true,
+		Tenants: func(context.Context) ([]string, error) { return []string{"acme"}, nil },
+		Allowed: func(context.Context, string) (func(source.Owner) bool, error) {
+			return func(source.Owner) bool { return true }, nil
+		},
+		Reach: func(context.Context, source.Source, source.Owner) (source.Doer, error) { return do, nil },
 	})
-	return pool, Server{Key: "k", URL: listener.URL, Do: listener.Client().Do}
+	return pool, Server{Key: "c/k/", Owner: source.Owner{Tenant: "acme", ClientID: "c", Address: listener.URL}, URL: listener.URL, Do: do}
+}
+
+// newReplica returns a pool whose first request has the ID 1.
+func newReplica(t *testing.T, k source.Keeping) *Pool {
+	pool := NewPool()
+	pool.ids.Store(0)
+	pool.Keep(k)
+	t.Cleanup(func() { pool.Close(context.Background()) })
+	return pool
 }
 
 func result(m message, text string) string {
@@ -118,18 +134,6 @@ func TestCallersShareOneSessionWhichCloseEnds(t *testing.T) {
 	assert.Equal(t, 1, s.count("notifications/initialized"))
 	assert.Equal(t, 1, s.count("DELETE s1 "))
 	assert.ErrorIs(t, s.call(t.Context()), errClosed)
-}
-
-func TestTheSessionUnusedForLongestMakesWay(t *testing.T) {
-	s := newScript(t, succeed)
-	for i := range maxSessions + 1 {
-		for _, s.Key = range []string{"busy", strconv.Itoa(i)} {
-			require.NoError(t, s.call(t.Context()))
-		}
-	}
-	s.pool.background.Wait()
-	assert.Equal(t, 2, s.count("DELETE"))
-	assert.Equal(t, 2, s.count("DELETE s2 ")+s.count("DELETE s3 "))
 }
 
 func TestASessionInUseIsEndedByItsLastCall(t *testing.T) {
@@ -186,23 +190,6 @@ func TestAWriteIsNotSentAgainWhateverItsAnswerSaysOfTheSession(t *testing.T) {
 		assert.False(t, source.Unsent(err), body)
 		assert.Equal(t, 1, s.count("tools/call"), body)
 	}
-}
-
-func TestAWriteGoesOnceToANewSessionIfTheOldHasEnded(t *testing.T) {
-	s := newScript(t, succeed)
-	s.write = true
-	require.NoError(t, s.call(t.Context()))
-	require.NoError(t, s.call(t.Context()), "an odd answer to a ping ends nothing")
-	do := s.Do
-	s.Do = func(r *http.Request) (*http.Response, error) {
-		resp, err := do(r)
-		if err == nil && r.Header.Get("Mcp-Session-Id") == "s1" {
-			resp.StatusCode = http.StatusNotFound
-		}
-		return resp, err
-	}
-	require.NoError(t, s.call(t.Context()))
-	assert.Equal(t, []int{2, 2, 3}, []int{s.count(`"initialize"`), s.count(`"ping"`), s.count("tools/call")})
 }
 
 func TestAStreamsRequestsAreAnsweredAndItsEndIsNotAwaited(t *testing.T) {
@@ -273,21 +260,6 @@ func TestTheCallersOwnErrorsStayUnwrappable(t *testing.T) {
 		return resp, err
 	}
 	assert.ErrorAs(t, s.call(t.Context()), new(*http.MaxBytesError))
-}
-
-func TestAListHasAllPagesButNotWithoutEnd(t *testing.T) {
-	for last, want := range map[string]string{"": `{"tools":[1,2]}`, "more": ""} {
-		s := newScript(t, func(w http.ResponseWriter, _ *http.Request, m message) {
-			page := `{"tools":[1],"nextCursor":"more"}`
-			if strings.Contains(string(m.Params), "more") {
-				page = `{"tools":[2],"nextCursor":"` + last + `"}`
-			}
-			_, _ = io.WriteString(w, result(m, page))
-		})
-		list, err := s.pool.List(t.Context(), s.Server)
-		assert.Equal(t, want, string(list))
-		assert.Equal(t, want == "", err != nil)
-	}
 }
 
 func TestAStatelessServerGetsTheHeadersThatItRequires(t *testing.T) {

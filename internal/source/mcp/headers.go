@@ -1,6 +1,7 @@
 package mcp
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"net/http"
@@ -55,8 +56,11 @@ func (p property) headerParams(path []string) (found []headerParam) {
 // headers returns the headers that repeat parts of a stateless request.
 func (s *session) headers(method string, p params) http.Header {
 	header := http.Header{"Mcp-Method": {method}}
-	if p.Name != "" {
-		header.Set("Mcp-Name", headerValue(p.Name))
+	if name := cmp.Or(p.Name, p.URI); name != "" {
+		header.Set("Mcp-Name", headerValue(name))
+	}
+	if method != methodCallTool {
+		return header
 	}
 	for _, m := range s.headerParams[p.Name] {
 		if text, ok := scalarAt(p.Arguments, m.path); ok {

@@ -2,37 +2,49 @@ package mcp
 
 import (
 	"crypto/sha256"
+	"encoding/base64"
 	"fmt"
+	"strconv"
 
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
-// sessionKey returns the [Server.Key] of a call. A server may keep state in a
-// session, so only calls of the same party, and with the same account, share one.
-func sessionKey(r *source.Route, caller access.Caller, connection string) string {
-	party, profile := partyOf(caller), ""
+// sessionKey returns the [Server.Key] of a call. A server may keep state in a session, so
+// only calls of the same party and connection, and with the same account, share one. They
+// must have the same capabilities too, which a session is told only as it starts.
+func sessionKey(o source.Owner, caller access.Caller, client source.Client) string {
+	prefix := connectionPrefix(o.ClientID, caller, client.Session)
+	if prefix == "" {
+		return ""
+	}
+	return prefix + digest(o.TargetID, o.Address, o.ProfileID, o.Account, strconv.Itoa(int(client.Can)))
+}
+
+// connectionPrefix begins the keys of a connection's sessions: a client's ID, a party and a
+// connection, each followed by a slash. It is "" for a caller of no party.
+func connectionPrefix(clientID string, caller access.Caller, connection string) string {
+	party := partyOf(caller)
 	if party == "" {
 		return ""
 	}
-	if r.Auth != nil {
-		profile = r.Auth.Name
-	}
-	return fmt.Sprintf("%q", []string{r.Tenant, r.Target.URL, profile, party, connection})
+	return clientID + "/" + party + "/" + digest(connection) + "/"
 }
 
-// partyOf identifies the callers who may share a session with an upstream server.
-// It is "" if nothing tells this caller from the other users of its client.
+// partyOf identifies the callers of one client who may share a session with an upstream
+// server. It is "" if nothing tells this caller from the other users of its client.
 func partyOf(c access.Caller) string {
-	// Subject alone is not enough: it may be a display name, or that of another issuer.
-	party := fmt.Sprintf("%q", []string{c.Client, c.KeyID, c.Subject, c.Token.Issuer, c.Token.Subject})
-	switch token := c.Token.Reveal(); {
-	case c.Subject != "" || c.Token.Issuer != "" && c.Token.Subject != "":
-		return party
-	case token != "":
-		return fmt.Sprintf("%s %x", party, sha256.Sum256([]byte(token)))
-	case c.KeyID != "":
-		return party
+	token := c.Token.Reveal()
+	if c.Subject != "" || c.Token.Issuer != "" && c.Token.Subject != "" {
+		token = ""
+	} else if token == "" && c.KeyID == "" {
+		return ""
 	}
-	return ""
+	// Subject alone is not enough: it may be a display name, or that of another issuer.
+	return digest(c.KeyID, c.Subject, c.Token.Issuer, c.Token.Subject, token)
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return base64.RawURLEncoding.EncodeToString(sum[:18])
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"maps"
-	"mime"
 	"net/http"
 	"strconv"
 	"time"
@@ -16,9 +15,11 @@ import (
 	"github.com/mcpgov/mcpgov/internal/source"
 )
 
+// The methods that are treated apart.
 const (
 	methodInitialize = "initialize"
 	methodCallTool   = "tools/call"
+	methodCancelled  = "notifications/cancelled"
 )
 
 // Codes of JSON-RPC errors.
@@ -26,7 +27,9 @@ const (
 	parseError         = -32700
 	invalidRequest     = -32600
 	methodNotFound     = -32601
+	internalError      = -32603
 	headerMismatch     = -32020
+	missingCapability  = -32021
 	unsupportedVersion = -32022
 )
 
@@ -57,30 +60,49 @@ type params struct {
 	ProtocolVersion string          `json:"protocolVersion,omitempty"`
 	Capabilities    json.RawMessage `json:"capabilities,omitempty"`
 	ClientInfo      json.RawMessage `json:"clientInfo,omitempty"`
-	Cursor          string          `json:"cursor,omitempty"`
-	Name            string          `json:"name,omitempty"`
-	URI             string          `json:"uri,omitempty"`
-	Arguments       json.RawMessage `json:"arguments,omitempty"`
-	Ref             json.RawMessage `json:"ref,omitempty"`
-	Argument        json.RawMessage `json:"argument,omitempty"`
-	Context         json.RawMessage `json:"context,omitempty"`
-	Meta            json.RawMessage `json:"_meta,omitempty"`
+	Cursor          *string         `json:"cursor,omitempty"`
+	Level           string          `json:"level,omitempty"`
+	Notifications   *filter         `json:"notifications,omitempty"`
+
+	Name      string          `json:"name,omitempty"`
+	URI       string          `json:"uri,omitempty"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+	Ref       json.RawMessage `json:"ref,omitempty"`
+	Argument  json.RawMessage `json:"argument,omitempty"`
+	Context   json.RawMessage `json:"context,omitempty"`
+
+	Answers map[string]json.RawMessage `json:"inputResponses,omitempty"`
+	State   string                     `json:"requestState,omitempty"`
+	Meta    meta                       `json:"_meta,omitzero"`
+}
+
+// meta is a request's _meta. All but its token is for a stateless server.
+type meta struct {
+	ProgressToken int64           `json:"progressToken,omitempty"`
+	Version       string          `json:"io.modelcontextprotocol/protocolVersion,omitempty"`
+	Capabilities  json.RawMessage `json:"io.modelcontextprotocol/clientCapabilities,omitempty"`
+	ClientInfo    json.RawMessage `json:"io.modelcontextprotocol/clientInfo,omitempty"`
+	LogLevel      string          `json:"io.modelcontextprotocol/logLevel,omitempty"`
 }
 
 // request sends a request and returns its result.
 func (c conn) request(ctx context.Context, method string, p params) (result json.RawMessage, err error) {
 	var header http.Header
-	if c.version == stateless {
-		p.Meta, header = json.RawMessage(statelessMeta), c.headers(method, p)
+	if c.Version == stateless {
+		p.Meta = meta{Version: stateless, Capabilities: c.Client.Can.JSON(), ClientInfo: json.RawMessage(clientInfo), LogLevel: c.Client.LogLevel}
+		header = c.headers(method, p)
 	}
-	m := message{ID: strconv.AppendInt(nil, c.requests.Add(1), 10), Method: method}
+	if c.relay != nil {
+		p.Meta.ProgressToken = c.relay.token
+	}
+	m := message{ID: strconv.AppendInt(nil, c.pool.ids.Add(1), 10), Method: method}
 	if m.Params, err = jsontree.Marshal(p); err != nil {
 		return nil, err
 	}
 	result, err = c.exchange(ctx, m, header)
-	// In a session, a server does not take a closed connection to mean this.
-	if err != nil && ctx.Err() != nil && c.id != "" && method != methodInitialize {
-		cancelled := message{Method: "notifications/cancelled", Params: json.RawMessage(`{"requestId":` + string(m.ID) + `}`)}
+	// Only a stateless server takes a closed connection to mean this.
+	if err != nil && ctx.Err() != nil && (c.ID != "" || c.Version != stateless) && method != methodInitialize {
+		cancelled := message{Method: methodCancelled, Params: json.RawMessage(`{"requestId":` + string(m.ID) + `}`)}
 		c.pool.inBackground(ctx, func(ctx context.Context) { _ = c.notify(ctx, cancelled) })
 	}
 	return result, err
@@ -95,11 +117,11 @@ func (c conn) exchange(ctx context.Context, m message, header http.Header) (json
 	}
 	defer resp.Body.Close()
 	if m.Method == methodInitialize {
-		c.id = resp.Header.Get("Mcp-Session-Id")
+		c.ID = resp.Header.Get("Mcp-Session-Id")
 	}
 	var answer *message
-	if mediaType, _, _ := mime.ParseMediaType(resp.Header.Get("Content-Type")); mediaType == "text/event-stream" {
-		if answer, err = c.await(ctx, c.reserving(ctx, resp.Body), m.ID); err == nil {
+	if isEventStream(resp) {
+		if answer, err = c.await(ctx, resp.Body, m.ID); err == nil {
 			defer time.AfterFunc(lingerTimeout, cancel).Stop()
 			_, _ = io.Copy(io.Discard, resp.Body)
 		}
@@ -148,7 +170,7 @@ func (c conn) post(ctx context.Context, m message, header http.Header) (*http.Re
 		return resp, err
 	}
 	defer resp.Body.Close()
-	return nil, c.refusal(resp)
+	return nil, c.refusal(http.MethodPost, resp)
 }
 
 func (c conn) send(ctx context.Context, method string, body []byte, header http.Header) (*http.Response, error) {
@@ -161,33 +183,40 @@ func (c conn) send(ctx context.Context, method string, body []byte, header http.
 	if body != nil {
 		req.Header.Set("Content-Type", "application/json")
 	}
-	if c.version != "" {
-		req.Header.Set("Mcp-Protocol-Version", c.version)
+	if c.Version != "" {
+		req.Header.Set("Mcp-Protocol-Version", c.Version)
 	}
-	if c.id != "" {
-		req.Header.Set("Mcp-Session-Id", c.id)
+	if c.ID != "" {
+		req.Header.Set("Mcp-Session-Id", c.ID)
 	}
-	return c.Do(req)
+	c.cookies.addTo(req)
+	resp, err := c.Do(req)
+	if err == nil {
+		c.cookies.take(resp)
+	}
+	return resp, err
 }
 
 // refusal explains a response that is no success.
-func (c conn) refusal(resp *http.Response) error {
+func (c conn) refusal(method string, resp *http.Response) error {
 	var err error = &StatusError{Status: resp.StatusCode, Header: resp.Header, Redirected: resp.Request != nil && resp.Request.Response != nil}
 	// After a 303, the status is that of a GET, and the request may have run.
-	redirected := resp.Request != nil && resp.Request.Method != http.MethodPost
+	redirected := resp.Request != nil && resp.Request.Method != method
 	if redirected || resp.StatusCode != http.StatusBadRequest && resp.StatusCode != http.StatusNotFound {
 		return err
 	}
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, maxRefusalBytes))
-	// MCP asks for 404 on an unknown session, but its example servers answer 400.
-	if c.id != "" && (resp.StatusCode == http.StatusNotFound || bytes.Contains(bytes.ToLower(body), []byte("session id"))) {
-		return staleError{err}
-	}
 	var m message
+	coded := json.Unmarshal(body, &m) == nil && m.Error != nil
 	switch {
-	case json.Unmarshal(body, &m) != nil || m.Error == nil:
+	case coded && c.Version == stateless && m.Error.Code == methodNotFound:
+		return m.Error
+	// MCP asks for 404 on an unknown session, but its example servers answer 400.
+	case c.ID != "" && (resp.StatusCode == http.StatusNotFound || bytes.Contains(bytes.ToLower(body), []byte("session id"))):
+		return staleError{err}
+	case !coded:
 		return err
-	case m.Error.Code == headerMismatch, m.Error.Code == unsupportedVersion:
+	case c.ID == "" && (m.Error.Code == headerMismatch || m.Error.Code == unsupportedVersion):
 		return staleError{m.Error}
 	}
 	return m.Error

@@ -15,6 +15,8 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -64,7 +66,7 @@ func TestCloseWithCallsUnderWayLeavesNoGoroutine(t *testing.T) {
 	}
 }
 
-func TestCloseEndsUpstreamSessionsAndLeavesNoGoroutine(t *testing.T) {
+func TestCloseEndsOnlyUnsharedUpstreamSessionsAndLeavesNoGoroutine(t *testing.T) {
 	wiki := server.NewMCPServer("wiki", "1")
 	wiki.AddTool(mcp.NewTool("find"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 		return mcp.NewToolResultText("found"), nil
@@ -93,11 +95,16 @@ func TestCloseEndsUpstreamSessionsAndLeavesNoGoroutine(t *testing.T) {
 	_, second := f.NewKey(clientapp.Key{})
 
 	ended.Store(0)
-	livesAndLeavesNothing(t, opts, func(t *testing.T, r *fixture.Replica) {
+	life := func(t *testing.T, r *fixture.Replica) {
 		for _, secret := range []string{f.Secret, second} {
 			assert.Contains(t, r.Connect(secret).CallTool("wiki-find", `{}`).Body, "found")
 		}
 		assert.Zero(t, ended.Load())
-	})
+	}
+	livesAndLeavesNothing(t, opts, life)
+	assert.Zero(t, ended.Load())
+
+	stateless := struct{ store.Store }{opts.Store}
+	livesAndLeavesNothing(t, mcpgov.Options{Store: stateless, Audit: opts.Store.(payloadlog.Store)}, life)
 	assert.EqualValues(t, 2, ended.Load())
 }
