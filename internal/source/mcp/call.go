@@ -21,6 +21,7 @@ func firstRequest(ctx context.Context, route *source.Route, method string, p par
 		return nil, errors.ErrUnsupported
 	}
 	c := conn{Server: Server{URL: route.Target.Address(), Do: keep}, session: &session{agreement: agreement{Version: withSessions}}, pool: new(Pool)}
+	p.Meta.ProgressToken = 1
 	if _, err := c.request(context.WithoutCancel(ctx), method, p); kept == nil {
 		return nil, err
 	}

@@ -52,7 +52,7 @@ func dryRunThenCall(f *fixture.Fixture, caller access.Caller, tool, arguments st
 	assert.Equal(t, sent.Method, shown.Method)
 	fits(shown.URL, f.CRM.URL+sent.URI)
 	if sent.Header.Get("Mcp-Session-Id") != "" {
-		sent.Body = strings.Replace(sent.Body, `"id":2`, `"id":1`, 1) // The handshake came first.
+		sent.Body = regexp.MustCompile(`("2.0","id"|"progressToken"):\d+`).ReplaceAllString(sent.Body, "$1:1") // Each request has its own.
 	}
 	fits(shown.Body, sent.Body)
 	header := sent.Header.Clone()
@@ -160,7 +160,7 @@ func TestADryRunShowsTheCallOfAnUpstreamMCPServer(t *testing.T) {
 	caller.Subject = "ana" // Her session stays open, so the call is the last request.
 	shown := dryRunThenCall(w.Fixture, caller, "wiki-find", `{"id":9007199254740993,"`+alias+`":3,"apiKey":"k"}`)
 
-	assert.Contains(t, shown.Body, `"method":"tools/call","params":{"name":"find","arguments":{"$top":3,"apiKey":"[REDACTED]","id":9007199254740993}}`)
+	assert.Contains(t, shown.Body, `"method":"tools/call","params":{"name":"find","arguments":{"$top":3,"apiKey":"[REDACTED]","id":9007199254740993},`)
 	assert.Equal(t, "Bearer [REDACTED]", shown.Header.Get("Authorization"))
 	assert.Len(t, w.Called(), 1)
 }
