@@ -1,0 +1,71 @@
+package items_test
+
+import (
+	"encoding/json"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+func TestAppsToolsKeepTheirMetaInEveryDiscoveryMode(t *testing.T) {
+	d := newDocs(t)
+	d.server.answer("tools/call", `{"content":[]}`)
+	for _, mode := range []discovery.Mode{discovery.Full, discovery.Structure, discovery.Lazy, discovery.Search} {
+		d.editToolset(func(s *toolset.Toolset) { s.Discovery = mode })
+		list := d.Ask("tools/list").Body
+		assert.Contains(t, list, `"_meta":{"ui":{"resourceUri":"ui://chart"}}`, mode)
+		assert.Contains(t, list, `"_meta":{"ui":{"visibility":["app"]}}`, mode)
+		assert.False(t, d.call("", "docs-redraw", `{}`).IsError(), "an app has no digest to send")
+	}
+	found := d.Results("search_tools", `{"query":"chart"}`)
+	assert.Contains(t, found, "docs-chart")
+	assert.NotContains(t, found, "docs-redraw")
+}
+
+func TestAppGetsItsPageAndItsServersOwnResult(t *testing.T) {
+	d := newDocs(t)
+	const page = `[{"uri":"ui://chart","mimeType":"text/html;profile=mcp-app","text":"<p>","_meta":{"ui":{"csp":{"connectDomains":["https://a.example"]}}}}]`
+	d.server.answer("resources/read", `{"contents":`+page+`}`)
+	assert.JSONEq(t, page, d.read("ui://chart"))
+
+	d.server.answer("tools/call", `{"content":[{"type":"text","text":"Drawn."}],"structuredContent":{"n":9007199254740993}}`)
+	result := d.call("", "docs-chart", `{}`)
+	assert.Equal(t, `{"n":9007199254740993}`, string(result.Structured))
+	assert.Contains(t, fixture.Encoded(t, result.Content), result.ExecutionID, "the provenance is in the text")
+
+	d.editMapping(func(m *mapping.Mapping) { m.Hide = []string{"n"} })
+	assert.Equal(t, `{}`, string(d.call("", "docs-chart", `{}`).Structured))
+}
+
+func TestAppCallsAToolByItsServersName(t *testing.T) {
+	d := newDocs(t)
+	d.server.answer("tools/call", `{"content":[],"structuredContent":{"n":1}}`)
+	call := func(name, capabilities string) fixture.Answer {
+		c := d.Speaking(fixture.Modern)
+		r := c.Raw(http.MethodPost, `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"`+name+`","_meta":{`+
+			`"io.modelcontextprotocol/protocolVersion":"`+fixture.Modern+`","io.modelcontextprotocol/clientCapabilities":`+capabilities+`}}}`)
+		r.Header = c.CallRequest(name, `{}`).Header
+		return c.Do(r)
+	}
+	const apps = `{"extensions":{"io.modelcontextprotocol/ui":{}}}`
+	var body struct {
+		Result struct{ StructuredContent json.RawMessage }
+	}
+	require.NoError(t, json.Unmarshal([]byte(call("find", apps).Body), &body))
+	assert.JSONEq(t, `{"n":1}`, string(body.Result.StructuredContent))
+	assert.Equal(t, "docs-find", d.LastRecord().Tool)
+	assert.NotZero(t, call("find", `{}`).Error.Code, "a client without apps has only the listed names")
+
+	d.guard("redraw", access.Policy{Roles: []string{"hr"}})
+	assert.Equal(t, strings.ReplaceAll(call("made_up", apps).Body, "made_up", "redraw"), call("redraw", apps).Body)
+	assert.Len(t, d.server.requests(), 1)
+}
