@@ -8,6 +8,7 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A View is what a caller would get, as far as an actor may see it.
@@ -18,7 +19,7 @@ type View struct {
 	// Refusal is set if the caller would not be let in at all.
 	Refusal *Refusal `json:"refusal,omitempty"`
 	// Tools are those that the caller would get: its list in order, and then
-	// those that it finds only by searching.
+	// those that it finds only by searching, and its prompts, resources and templates.
 	Tools []OfferedTool `json:"tools"`
 	// Withheld are all the others, by publisher and then by name.
 	Withheld []WithheldTool `json:"withheld"`
@@ -37,6 +38,8 @@ type OfferedTool struct {
 	InputSchema json.RawMessage `json:"inputSchema,omitempty"`
 	// Approval are the rules that make the caller's calls wait for a person: all of them, or those that meet a rule's When.
 	Approval []approval.Rule `json:"approval,omitempty"`
+	// Kind is empty for a tool. The Name of a resource or a template is its URI.
+	Kind mapping.Kind `json:"kind,omitempty"`
 }
 
 // An Offer is the way in which a caller gets a tool.
@@ -58,6 +61,8 @@ type WithheldTool struct {
 	// Publisher names the tool's toolset or exposure.
 	Publisher string `json:"publisher"`
 	Refusal
+	// Kind is empty for a tool.
+	Kind mapping.Kind `json:"kind,omitempty"`
 }
 
 // A Refusal is the first rule that stops a caller. It is for operators: a caller
@@ -83,6 +88,7 @@ const (
 	RuleBroken            Rule = "broken"             // The tool cannot be served to anyone.
 	RuleMissingClaim      Rule = "missing-claim"      // An argument is filled from a claim that the caller lacks.
 	RuleQuarantined       Rule = "quarantined"        // Security has set the tool offline.
+	RuleDuplicate         Rule = "duplicate"          // The client gets another prompt or resource under this name or URI.
 	RuleCondition         Rule = "condition"          // A policy refuses the arguments of a call.
 )
 

@@ -37,6 +37,8 @@ type ViewPage struct {
 	View
 	// Offered counts the Tools of all pages, whatever the search.
 	Offered int `json:"offered"`
+	// OfferedItems counts those of them that are prompts, resources or templates.
+	OfferedItems int `json:"offeredItems,omitempty"`
 	// NextTools and NextWithheld are the cursors of the next pages. Each is empty on its last.
 	NextTools    string `json:"nextTools,omitempty"`
 	NextWithheld string `json:"nextWithheld,omitempty"`
@@ -74,8 +76,9 @@ func (g *Gateway) ViewAsPage(ctx context.Context, actor access.Actor, caller acc
 		list = serve.Session{Pipeline: g.pipeline, View: q.View}.Tools()
 		page.Prompt = promptOf(q.View, e.sees)
 	}
-	offers, withheld := e.sort(list)
-	page.Offered = len(offers)
+	offers, items, withheld := e.sort(list)
+	offers = append(offers, items...)
+	page.Offered, page.OfferedItems = len(offers), len(items)
 	if page.Tools, page.NextTools, err = e.offered(offers); err != nil {
 		return nil, err
 	}
@@ -93,18 +96,18 @@ type explainer struct {
 	sees    func(txn.Kind, string) bool
 }
 
-// An offer is a tool that the caller gets. Its entry is nil if it is found by searching.
+// An offer is a tool that the caller gets. Its entry is nil if it is not in tools/list.
 type offer struct {
 	catalog.Verdict
 	entry *serve.ListedTool
 }
 
 // sort accounts for each entry of the caller's list, and then for each other tool of the client's publishers.
-func (e explainer) sort(list []serve.ListedTool) (offers []offer, withheld []catalog.Verdict) {
+func (e explainer) sort(list []serve.ListedTool) (offers, items []offer, withheld []catalog.Verdict) {
 	verdicts := slices.Collect(e.inquiry.Verdicts(true, ""))
 	unlisted := make(map[string]int, len(verdicts))
 	for i, v := range verdicts {
-		if v.Stop == nil {
+		if v.Stop == nil && v.Kind == "" {
 			unlisted[v.Name] = i
 		}
 	}
@@ -118,7 +121,11 @@ func (e explainer) sort(list []serve.ListedTool) (offers []offer, withheld []cat
 		}
 	}
 	for _, v := range verdicts {
-		if _, isUnlisted := unlisted[v.Name]; v.Stop == nil && !isUnlisted || !e.sees(v.PublisherKind, v.Publisher) {
+		if _, isUnlisted := unlisted[v.Name]; v.Stop == nil && v.Kind == "" && !isUnlisted || !e.sees(v.PublisherKind, v.Publisher) {
+			continue
+		}
+		if v.Stop == nil && v.Kind != "" {
+			items = append(items, offer{Verdict: v})
 			continue
 		}
 		if v.Stop == nil {
@@ -132,7 +139,7 @@ func (e explainer) sort(list []serve.ListedTool) (offers []offer, withheld []cat
 		}
 		withheld = append(withheld, v)
 	}
-	return offers, withheld
+	return offers, items, withheld
 }
 
 // offered returns a page of the offers. Its cursor counts those that it has passed.
@@ -162,10 +169,14 @@ func (e explainer) offered(offers []offer) ([]OfferedTool, string, error) {
 func (o offer) tool() (OfferedTool, error) {
 	if o.entry == nil {
 		c, _ := o.Tool.Compiled() // It has been compiled.
-		return OfferedTool{o.Name, o.Publisher, OfferSearch, c.Title, c.Description, nil, nil}, nil
+		tool := OfferedTool{Name: o.Name, Publisher: o.Publisher, Offer: OfferSearch, Title: c.Title, Description: c.Description, Kind: o.Kind}
+		if o.Kind != "" {
+			tool.Offer, tool.InputSchema = OfferListed, slices.Clone(c.Shape.Input())
+		}
+		return tool, nil
 	}
 	t, err := toolOf(*o.entry)
-	tool := OfferedTool{t.Name, o.Publisher, OfferListed, t.Title, t.Description, t.InputSchema, nil}
+	tool := OfferedTool{Name: t.Name, Publisher: o.Publisher, Offer: OfferListed, Title: t.Title, Description: t.Description, InputSchema: t.InputSchema}
 	if o.Tool == nil {
 		tool.Offer = OfferMeta
 	}
@@ -184,8 +195,8 @@ func (e explainer) withheld(own []catalog.Verdict) ([]WithheldTool, string, erro
 		if !e.words.In(v.Name, v.Publisher) || !e.sees(v.PublisherKind, v.Publisher) {
 			return true
 		}
-		at := strings.Join([]string{part, v.Publisher, string(v.PublisherKind), v.Name}, " ")
-		return at <= after || page.Add(at, WithheldTool{v.Name, v.Publisher, *refusalOf(v.Stop)})
+		at := strings.Join([]string{part, v.Publisher, string(v.PublisherKind), v.Name, string(v.Kind)}, " ")
+		return at <= after || page.Add(at, WithheldTool{v.Name, v.Publisher, *refusalOf(v.Stop), v.Kind})
 	}
 	const assigned, other = "assigned", "other"
 	if !slices.ContainsFunc(own, func(v catalog.Verdict) bool { return !add(assigned, v) }) {

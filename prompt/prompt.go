@@ -51,6 +51,8 @@ type Layers struct {
 	Client    string
 	UseClient bool
 	Custom    Custom
+	// Instructions are those of the MCP servers behind the toolset. They open its layer.
+	Instructions string
 }
 
 // inForce returns the text that each layer contributes.
@@ -64,7 +66,7 @@ func (l Layers) inForce() (toolset, client, custom string) {
 	if l.UseClient {
 		client = strings.TrimSpace(l.Client)
 	}
-	return strings.TrimSpace(l.Toolset), client, custom
+	return join(strings.TrimSpace(l.Instructions), strings.TrimSpace(l.Toolset)), client, custom
 }
 
 // Compose makes one paragraph of each layer, in the order toolset, client,

@@ -67,6 +67,9 @@ func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 		if err != nil {
 			return err
 		}
+		if b.InstructionsOf(m.Value) != "" {
+			b.Instructions = new(true)
+		}
 		b.Include, b.Exclude = keys, nil
 		d.Problems.Add(at, unmatched.Err())
 		checkOverrides(*b, was, rows, m.Value, at, &d.Problems)

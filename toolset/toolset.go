@@ -19,7 +19,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/shape/cut"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -30,7 +29,8 @@ import (
 )
 
 // A Toolset offers AI clients a selection of endpoints, which may come from
-// several mappings. Each becomes the tool "{toolset}-{endpoint}".
+// several mappings. Each becomes the tool or prompt "{toolset}-{endpoint}",
+// or a resource under its own URI.
 type Toolset struct {
 	Name  string `json:"name"`
 	Title string `json:"title,omitempty"`
@@ -105,6 +105,10 @@ type Binding struct {
 	// a republish adds is not included.
 	Include []string `json:"include,omitempty"`
 	Exclude []string `json:"exclude,omitempty"`
+	// Instructions puts those of the mapping's MCP server at the start of the toolset's prompt,
+	// for each caller who may use one of its endpoints. Saving nil stores true if Include
+	// has "*" and the mapping has some, so those that a republish brings first are not used.
+	Instructions *bool `json:"instructions,omitempty"`
 	// Overrides are by endpoint key. That of an endpoint which is not included waits until it is.
 	Overrides map[string]Override `json:"overrides,omitempty"`
 }
@@ -142,8 +146,11 @@ type Settings struct {
 }
 
 // Effective returns the settings of an endpoint, given its override in the
-// toolset and its rules in the mapping.
+// toolset and its rules in the mapping. What is no tool is listed in full, and never cut.
 func (t Toolset) Effective(o Override, rules mapping.Rules, e mapping.Endpoint) Settings {
+	if e.Kind != "" {
+		o.Discovery, o.ResultLimit = discovery.Full, new(0)
+	}
 	return Settings{
 		Title:       cmp.Or(o.Title, rules.Title, e.Title),
 		Description: cmp.Or(o.Description, rules.Description, e.Description),
@@ -172,7 +179,8 @@ type Assignment struct {
 }
 
 // Layers returns the three layers of the prompt for an assignment, given the
-// client's own prompt. [prompt.Compose] makes the text of them.
+// client's own prompt. [prompt.Compose] makes the text of them. They lack the
+// servers' instructions, which [Binding.InstructionsOf] gives.
 func (t Toolset) Layers(a Assignment, clientPrompt string) prompt.Layers {
 	return prompt.Layers{Toolset: t.Prompt, Client: clientPrompt, UseClient: a.UseClientPrompt, Custom: a.CustomPrompt}
 }
@@ -214,21 +222,6 @@ func (o Override) validate() error {
 		problems.Add("name", names.Identifier(o.Name))
 	}
 	problems.Add("", Toolset{}.Effective(o, mapping.Rules{}, mapping.Endpoint{}).validate())
-	return problems.Err()
-}
-
-// fits returns a [problem.List] of the settings that mean nothing for a kind of endpoint.
-func (o Override) fits(kind mapping.Kind) error {
-	var problems problem.List
-	if o.Name != "" && kind.HasURI() {
-		problems.Add("name", publish.ErrKeepsURI)
-	}
-	if o.Discovery != "" && kind != "" {
-		problems.Addf("discovery", "is for tools; a %s is always listed", kind.Noun())
-	}
-	if o.ResultLimit != nil && kind != "" {
-		problems.Addf("resultLimit", "is for tools; a %s is never cut", kind.Noun())
-	}
 	return problems.Err()
 }
 

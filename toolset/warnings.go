@@ -53,6 +53,8 @@ const (
 	Blocked WarningKind = "blocked"
 	// Withheld: an included endpoint has new fields that wait for an admin's rule.
 	Withheld WarningKind = "withheld"
+	// MissingApp: an included tool shows an MCP App whose resource is not included.
+	MissingApp WarningKind = "missing-app"
 	// TooManyTools: all of a client's toolsets and exposures together would list
 	// more than 128 tools, which is the most that many models and clients accept.
 	// After ten such clients, one warning stands for the rest.
@@ -134,6 +136,7 @@ func (w *warner) binding(b Binding, rows map[toolrows.Origin]toolrows.StoredRow)
 			return err
 		}
 	}
+	w.apps(b, m.Name, published)
 	return nil
 }
 

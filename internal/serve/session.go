@@ -70,8 +70,8 @@ func (s Session) Instructions() string {
 // Prompts returns the prompt of each toolset in view that has one.
 func (s Session) Prompts() (prompts []Prompt) {
 	for _, section := range s.View.Sections() {
-		if text := prompt.Compose(section.Layers); text != "" {
-			prompts = append(prompts, Prompt{Name: section.Name, Title: section.Title, Text: text})
+		if section.IsListed() {
+			prompts = append(prompts, Prompt{Name: section.Name, Title: section.Title, Text: prompt.Compose(section.Layers)})
 		}
 	}
 	return prompts

@@ -12,7 +12,7 @@ import (
 func maxListed(kind toolset.WarningKind) int {
 	switch kind {
 	case toolset.Overlap, toolset.TooManyTools, toolset.DuplicateName, toolset.InvalidName,
-		toolset.MissingEndpoint, toolset.NoEndpoints, Skipped, Flagged:
+		toolset.MissingEndpoint, toolset.NoEndpoints, toolset.MissingApp, Skipped, Flagged:
 		return 100
 	}
 	return 1000

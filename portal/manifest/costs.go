@@ -7,6 +7,7 @@ import (
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/metatool"
+	"github.com/mcpgov/mcpgov/internal/shape/mcpapp"
 )
 
 // A CostChange is a change in the tokens that a toolset's list of tools costs
@@ -87,6 +88,10 @@ func (m tokenCounter) list(ctx context.Context, tools []servedTool) (tokens int,
 		if err := ctx.Err(); err != nil {
 			return 0, err
 		}
+		if t.Kind != "" {
+			continue
+		}
+		t.Discovery = catalog.ListedMode(t.Discovery, t.endpoint().Listed)
 		c, known := m.counted[t.Name]
 		if !known || !c.tool.listedLike(t) {
 			c = counted{t, m.entry(t)}
@@ -103,7 +108,11 @@ func (m tokenCounter) entry(t servedTool) int {
 	if err != nil {
 		return 0
 	}
-	listing := catalog.Listing{Name: t.Name, Settings: t.Settings, Hints: t.library.Hints(t.endpoint(), t.rules), Shape: s, OutputSchema: t.outputSchema}
+	e := t.endpoint()
+	listing := catalog.Listing{
+		Name: t.Name, Settings: t.Settings, Hints: t.library.Hints(e, t.rules), Shape: s,
+		OutputSchema: t.outputSchema && mcpapp.Of(e.Listed) == nil, Listed: e.Listed,
+	}
 	tokens, _ := listing.Tokens(m.tokenizer)
 	return tokens
 }

@@ -72,6 +72,9 @@ func (r *run) completeToolset(t, stored *toolset.Toolset) ([]string, error) {
 			if err != nil {
 				continue // Saving reports that.
 			}
+			if b.InstructionsOf(m.Value) != "" {
+				t.Mappings[i].Instructions = new(true)
+			}
 			if keys, problems, err = s.Keys(r.tx, m); err != nil {
 				return nil, err
 			}

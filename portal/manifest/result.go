@@ -23,7 +23,8 @@ type Result struct {
 	Estimated bool   `json:"estimated"`
 }
 
-// A Change is what happens to one object, or to one tool for some clients.
+// A Change is what happens to one object, or for some clients to one tool, prompt, resource or
+// template. One to a server's instructions is named after the toolset that uses them.
 type Change struct {
 	// Action is create, update, rename or delete. A tool is created when it appears
 	// for Clients, and deleted when it vanishes for them; its identity and rules

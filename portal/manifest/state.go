@@ -88,7 +88,10 @@ type servedToolset struct {
 	name string
 	// clients are the active ones, in order. Without tools there are none.
 	clients []string
-	tools   []servedTool
+	// tools are those of every kind.
+	tools []servedTool
+	// instructions are those that it uses, by mapping.
+	instructions map[string]string
 }
 
 // A servedTool has all that decides how its callers find it.
@@ -127,7 +130,7 @@ func (t servedTool) shape() (*shape.Shape, error) {
 // served gives a toolset no tools unless the actor manages it. It can change no others.
 func (s *tenantState) served(ctx context.Context, id string) servedToolset {
 	t := s.toolset(id)
-	set := servedToolset{name: t.Name}
+	set := servedToolset{name: t.Name, instructions: map[string]string{}}
 	if t.Value.Status != toolset.Active || !s.tx.Manages(txn.Toolset, t.Name) {
 		return set
 	}
@@ -138,12 +141,16 @@ func (s *tenantState) served(ctx context.Context, id string) servedToolset {
 			continue
 		}
 		m := s.mapping(l.Mapping)
+		binding := bindingOf(t.Value, m.ID)
+		if text := binding.InstructionsOf(m.Value); text != "" {
+			set.instructions[l.Mapping] = text
+		}
 		var auth *mapping.AuthProfile
 		if l.Auth != "" {
 			auth = new(byName[mapping.AuthProfile](s, txn.AuthProfile, l.Auth).Value)
 		}
 		set.tools = append(set.tools, servedTool{
-			Tool: l, policies: s.policiesOf(l.Policy, m.Value), url: byID[mapping.Target](s, txn.Target, bindingOf(t.Value, m.ID).Target).Value.Address(),
+			Tool: l, policies: s.policiesOf(l.Policy, m.Value), url: byID[mapping.Target](s, txn.Target, binding.Target).Value.Address(),
 			library: s.library(m), rules: m.Value.Endpoints[l.Key], hide: m.Value.Hide,
 			profile: auth, correlation: t.Value.Correlation, outputSchema: t.Value.OutputSchema,
 		})

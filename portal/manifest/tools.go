@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"fmt"
@@ -14,17 +15,17 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// addToolChanges says which tools appear, vanish or change, and for whom.
+// addToolChanges says which tools, prompts, resources and instructions appear, vanish or change, and for whom.
 func (p report) addToolChanges(ctx context.Context, sets []toolsetChange) error {
 	var changes []Change
 	for _, set := range sets {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		changes = append(changes, p.toolChanges(set)...)
+		changes = append(append(changes, p.toolChanges(set)...), p.instructionChanges(set)...)
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int {
-		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Action, b.Action), slices.Compare(a.Clients, b.Clients))
+		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Action, b.Action), slices.Compare(a.Clients, b.Clients))
 	})
 	p.result.Changes = append(p.result.Changes, changes...)
 	return nil
@@ -36,29 +37,55 @@ func (p report) toolChanges(set toolsetChange) (changes []Change) {
 		t.Auth = p.now(toolset.KindAuthProfile, t.Auth)
 		earlier[toolset.EndpointRef{Mapping: p.now(toolset.KindMapping, t.Mapping), Key: t.Key}] = t
 	}
-	add := func(c Change, clients []string) {
-		c.Kind, c.Clients, c.Breaking = toolset.KindTool, append(c.Clients, clients...), c.Breaking && len(clients) > 0
+	add := func(t servedTool, c Change, clients []string) {
+		c.Kind, c.Clients, c.Breaking = toolset.Kind(t.Kind.Noun()), append(c.Clients, clients...), c.Breaking && len(clients) > 0
 		changes = append(changes, c)
 	}
 	for _, t := range set.is.tools {
 		was, existed := earlier[t.EndpointRef]
 		if !existed {
-			add(Change{Action: toolset.ActionCreate, Name: t.Name}, set.is.clients)
+			add(t, Change{Action: toolset.ActionCreate, Name: t.Name}, set.is.clients)
 			continue
 		}
 		delete(earlier, t.EndpointRef)
 		if len(set.gained) > 0 {
-			add(Change{Action: toolset.ActionCreate, Name: t.Name}, set.gained)
+			add(t, Change{Action: toolset.ActionCreate, Name: t.Name}, set.gained)
 		}
 		if len(set.lost) > 0 {
-			add(Change{Action: toolset.ActionDelete, Name: was.Name, Breaking: true}, set.lost)
+			add(was, Change{Action: toolset.ActionDelete, Name: was.Name, Breaking: true}, set.lost)
 		}
 		if c := toolChange(was, t); c.Action == toolset.ActionRename || len(c.Details) > 0 {
-			add(c, set.kept)
+			add(t, c, set.kept)
 		}
 	}
 	for _, t := range earlier {
-		add(Change{Action: toolset.ActionDelete, Name: t.Name, Breaking: true}, set.was.clients)
+		add(t, Change{Action: toolset.ActionDelete, Name: t.Name, Breaking: true}, set.was.clients)
+	}
+	return changes
+}
+
+// instructionChanges gives a server's instructions whole, since a model will follow them.
+func (p report) instructionChanges(set toolsetChange) (changes []Change) {
+	was := map[string]string{}
+	for name, text := range set.was.instructions {
+		was[p.now(toolset.KindMapping, name)] = text
+	}
+	for _, name := range keysOf(was, set.is.instructions) {
+		c := Change{Kind: toolset.KindInstructions, Name: set.name}
+		switch before, after := was[name], set.is.instructions[name]; {
+		case before == after:
+			continue
+		case before == "":
+			c.Action, c.Clients = toolset.ActionCreate, set.is.clients
+			c.notef("from mapping %q: %s", name, show(after))
+		case after == "":
+			c.Action, c.Clients = toolset.ActionDelete, set.was.clients
+			c.notef("from mapping %q", name)
+		default:
+			c.Action, c.Clients = toolset.ActionUpdate, set.is.clients
+			c.notef("from mapping %q: %s → %s", name, show(before), show(after))
+		}
+		changes = append(changes, c)
 	}
 	return changes
 }
@@ -79,6 +106,12 @@ func toolChange(was, is servedTool) Change {
 	}
 	if was.Settings != is.Settings || was.reach() != is.reach() {
 		c.Details = append(differences(was.Settings, is.Settings), differences(was.reach(), is.reach())...)
+	}
+	if before, after := was.endpoint(), is.endpoint(); !bytes.Equal(before.Listed, after.Listed) {
+		c.Details = append(c.Details, compare("", members(before.Listed), members(after.Listed))...)
+	}
+	for _, need := range missing(is.endpoint().Needs, was.endpoint().Needs) {
+		c.breakf("clients now need to declare %s", need)
 	}
 	switch searched := is.Discovery == discovery.Search; {
 	case searched && was.Discovery != discovery.Search:

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -32,6 +33,8 @@ const (
 	WeakerPolicy toolset.WarningKind = "weaker-policy"
 	// WeakerApproval: an approval rule is removed or loosened, in a policy or for a tool.
 	WeakerApproval toolset.WarningKind = "weaker-approval"
+	// WiderRelay: an MCP server may ask more of clients than before.
+	WiderRelay toolset.WarningKind = "wider-relay"
 	// Disconnects: the accounts that users have connected by an auth profile are disconnected.
 	Disconnects toolset.WarningKind = "disconnects"
 	// Skipped: an operation of a description cannot be a tool.
@@ -96,6 +99,13 @@ func (p report) warnOfMapping(m Mapping, stored txn.Object[mapping.Mapping], cha
 	for _, w := range slices.Concat(publish.SaveWarnings(m.Mapping, was, is), is.Warnings) {
 		p.warnf(toolset.WarningKind(w.Kind), "Mapping %q: %s", m.Name, w.Message)
 	}
+	for _, relay := range missing(is.Relay, was.Relay) {
+		p.warnf(WiderRelay, "Mapping %q now relays %s, so its server may %s.", m.Name, relay, map[mapping.Relay]string{
+			mapping.Elicitation: "put questions and links to users",
+			mapping.Sampling:    "prompt clients' models, at their cost",
+			mapping.Roots:       "learn which folders clients have open",
+		}[relay])
+	}
 	for _, note := range is.Skipped {
 		p.warnf(Skipped, "Mapping %q skips %q: %s", m.Name, note.Key, note.Reason)
 	}
@@ -126,21 +136,22 @@ func (p report) warnOfToolset(ctx context.Context, id string, stated *Toolset, s
 
 // warnOfReplaced warns of a tool whose name passes to another mapping, which has rules of its own.
 func (p report) warnOfReplaced(sets []toolsetChange) {
+	nameOf := func(t servedTool) string { return operation.Item(t.Kind, t.Name) }
 	earlier := map[string]*servedTool{}
 	for _, set := range sets {
 		for i, t := range set.was.tools {
-			earlier[t.Name] = &set.was.tools[i]
+			earlier[nameOf(t)] = &set.was.tools[i]
 		}
 	}
 	for _, set := range sets {
 		for _, t := range set.is.tools {
-			was := earlier[t.Name]
+			was := earlier[nameOf(t)]
 			if was == nil || p.now(toolset.KindMapping, was.Mapping) == t.Mapping {
 				continue
 			}
 			if shown := append(publish.Shown(was.rules, t.rules), publish.ShownNames(was.hide, t.hide)...); len(shown) > 0 {
-				p.warnf(toolset.WarningKind(mapping.FieldsShown), "The tool %q comes from mapping %q in place of %q, and no longer hides %s.",
-					t.Name, t.Mapping, was.Mapping, strings.Join(shown, ", "))
+				p.warnf(toolset.WarningKind(mapping.FieldsShown), "The %s %q comes from mapping %q in place of %q, and no longer hides %s.",
+					t.Kind.Noun(), t.Name, t.Mapping, was.Mapping, strings.Join(shown, ", "))
 			}
 		}
 	}

@@ -86,6 +86,8 @@ type Listing struct {
 	// Overrides are the other methods that its requests can name in a method override,
 	// with spaces between them. A "*" is any that the caller chooses.
 	Overrides string `json:"overrides,omitempty"`
+	// App is the URI of the MCP App that a tool shows, if it does.
+	App string `json:"app,omitempty"`
 }
 
 // A Tag is a group of endpoints that a description names.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/mcpapp"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -75,6 +76,7 @@ func (l *Library) listing(e *mapping.Endpoint, rules mapping.Rules) mapping.List
 	asked, _ := s.Overrides(rules)
 	listing := mapping.Listing{
 		Key: e.Key, Kind: e.Kind, Name: rules.Name, Title: cmp.Or(rules.Title, e.Title), Method: method, Path: path, Overrides: strings.Join(asked, " "),
+		App: mcpapp.Page(e.Listed),
 	}
 	if e.Kind.HasURI() {
 		listing.Name, listing.DefaultName = listedURI(e), listedURI(e)

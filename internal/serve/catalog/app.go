@@ -8,53 +8,15 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/shape/mcpapp"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// An App is what a tool's _meta.ui says of its part in an MCP App.
-type App struct {
-	// URI is that of the page which shows its results, or "".
-	URI string
-	// ForModel and ForApp say who may call it.
-	ForModel, ForApp bool
-}
-
-// flatResourceURI is how _meta named the page before it had "ui".
-const flatResourceURI = "ui/resourceUri"
-
-// appOf returns nil for a tool that is listed with no part in one.
-func appOf(listed json.RawMessage) *App {
-	if len(listed) == 0 {
-		return nil
-	}
-	var entry struct {
-		Meta struct {
-			UI *struct {
-				URI        string   `json:"resourceUri"`
-				Visibility []string `json:"visibility"`
-			} `json:"ui"`
-			FlatURI string `json:"ui/resourceUri"`
-		} `json:"_meta"`
-	}
-	_ = json.Unmarshal(listed, &entry) // A member of another type counts as absent.
-	app, ui := &App{URI: entry.Meta.FlatURI, ForModel: true, ForApp: true}, entry.Meta.UI
-	switch {
-	case ui == nil && app.URI == "":
-		return nil
-	case ui == nil:
-		return app
-	case ui.Visibility != nil:
-		app.ForModel, app.ForApp = slices.Contains(ui.Visibility, "model"), slices.Contains(ui.Visibility, "app")
-	}
-	app.URI = cmp.Or(ui.URI, app.URI)
-	return app
-}
-
 // ListedMode returns the discovery mode of a tool that is set to m. A client shows no app for
 // a tool that is not in its list, and an app sends no digest.
 func ListedMode(m discovery.Mode, listed json.RawMessage) discovery.Mode {
-	if (m == discovery.Lazy || m == discovery.Search) && appOf(listed) != nil {
+	if (m == discovery.Lazy || m == discovery.Search) && mcpapp.Of(listed) != nil {
 		return discovery.Structure
 	}
 	return m
@@ -63,7 +25,7 @@ func ListedMode(m discovery.Mode, listed json.RawMessage) discovery.Mode {
 // useApp adapts the settings to the tool's part in an app, if it has one. An app gets the
 // server's own structured content, which the output schema of an envelope does not describe.
 func (c *Compiled) useApp() {
-	if c.App = appOf(c.endpoint.Listed); c.App == nil {
+	if c.App = mcpapp.Of(c.endpoint.Listed); c.App == nil {
 		return
 	}
 	c.Discovery, c.OutputSchema = ListedMode(c.Discovery, c.endpoint.Listed), false
@@ -96,7 +58,7 @@ func (v *View) Entry(c *Compiled) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	tree.Get("_meta").Take(flatResourceURI)
+	tree.Get("_meta").Take(mcpapp.FlatURI)
 	tree.Get("_meta").Get("ui").Take("resourceUri")
 	return tree.JSON(), nil
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/shape/mcpapp"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -88,7 +89,7 @@ func (d *draft) countBinding(ctx context.Context, i int) error {
 	defaultAuth := d.profile(at+".auth", b.Auth)
 	for _, listing := range m.Value.Published {
 		row := d.rows[toolrows.Origin{Mapping: m.ID, Endpoint: listing.Key}]
-		if !included[listing.Key] && !included[toolset.AllEndpoints] || row.Held {
+		if !included[listing.Key] && !included[toolset.AllEndpoints] || row.Held || listing.Kind != "" {
 			continue
 		}
 		o, at, auth := b.Overrides[listing.Key], at+".overrides."+listing.Key, defaultAuth
@@ -138,17 +139,20 @@ func (d *draft) countTool(m *txn.Object[packedMapping], listing mapping.Listing,
 		if err != nil {
 			return schemaCost{}, err
 		}
-		return countSchemas(d.tokenizer, Listing{Hints: hints, Shape: s.Hiding(m.Value.Hide), OutputSchema: d.OutputSchema})
+		return countSchemas(d.tokenizer, Listing{Hints: hints, Shape: s.Hiding(m.Value.Hide), OutputSchema: d.OutputSchema && mcpapp.Of(e.Listed) == nil})
 	})
 	if err != nil {
 		return err
 	}
-	l := Listing{Name: d.ToolName(o, listing), Settings: d.Effective(o, rules, *e), Hints: hints}
-	mode := l.Discovery
+	l := Listing{Name: d.ToolName(o, listing), Settings: d.Effective(o, rules, *e), Hints: hints, Listed: e.Listed}
+	mode := ListedMode(l.Discovery, e.Listed)
 	l.Discovery = discovery.Lazy
 	lazy, err := l.Tokens(d.tokenizer)
 	modes := map[discovery.Mode]int{
 		discovery.Full: lazy + schemas.full, discovery.Structure: lazy + schemas.structure, discovery.Lazy: lazy, discovery.Search: 0,
+	}
+	for mode := range modes {
+		modes[mode] = modes[ListedMode(mode, e.Listed)]
 	}
 	d.costs = append(d.costs, ToolCost{
 		Name: l.Name, EndpointRef: toolset.EndpointRef{Mapping: m.Name, Key: e.Key},

@@ -11,7 +11,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/uri"
-	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -186,7 +185,7 @@ func (v *View) decideListing(t *Tool) error {
 
 // hasOwnPrompt reports whether a toolset in view has a prompt of its own under the name.
 func (v *View) hasOwnPrompt(name string) bool {
-	return slices.ContainsFunc(v.Sections(), func(s Section) bool { return s.Name == name && prompt.Compose(s.Layers) != "" })
+	return slices.ContainsFunc(v.Sections(), func(s Section) bool { return s.Name == name && s.IsListed() })
 }
 
 // An Argument is one of a prompt's, or a variable of a template.

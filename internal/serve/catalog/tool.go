@@ -13,6 +13,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/mcpapp"
 	"github.com/mcpgov/mcpgov/internal/shape/validate"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/function"
@@ -60,7 +61,7 @@ type Compiled struct {
 	OutputSchema bool
 	Route        *source.Route
 	// App is nil unless the tool has a part in an MCP App.
-	App *App
+	App *mcpapp.App
 
 	tool     *Tool
 	endpoint *mapping.Endpoint

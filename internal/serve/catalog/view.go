@@ -7,7 +7,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/apikey"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
@@ -73,23 +72,6 @@ func (v *View) Revision() int64 { return int64(v.snapshot.checkpoint.Revision) }
 // Lookup returns the tool that is called by the name, whether or not the caller
 // may use it, or nil.
 func (v *View) Lookup(name string) *Tool { return v.snapshot.tool(name) }
-
-// A Section is the prompt of one toolset in view.
-type Section struct {
-	prompt.Section
-	Title string
-}
-
-// Sections returns the prompt layers of each toolset in view, in name order.
-func (v *View) Sections() (sections []Section) {
-	for _, p := range v.snapshot.ordered {
-		if p.toolset != nil && v.reaches(p) == nil {
-			layers := p.toolset.Layers(p.clients[v.client.ID], v.client.Value.Prompt)
-			sections = append(sections, Section{Section: prompt.Section{Name: p.name, Layers: layers}, Title: p.toolset.Title})
-		}
-	}
-	return sections
-}
 
 // Wait returns nil once the view may be out of date: the configuration has
 // changed, or the caller's key has expired.

@@ -25,6 +25,10 @@ func Of(t reflect.Type) *jsonschema.Schema {
 		return &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{AnyOf: scalars}, {Type: "array", Items: &jsonschema.Schema{AnyOf: scalars}}}}
 	case mapping.SourceType:
 		return enum(mapping.OpenAPI, mapping.WSDL, mapping.MCP)
+	case mapping.Kind:
+		return enum(mapping.Prompt, mapping.Resource, mapping.Template)
+	case mapping.Relay:
+		return enum(mapping.Elicitation, mapping.Sampling, mapping.Roots)
 	case mapping.AuthType:
 		return enum(mapping.AuthTypes()...)
 	case toolset.Status:

@@ -37,12 +37,13 @@ type list struct {
 	complete func(im *importer, e *mapping.Endpoint, entry *node) (flags []string, err error)
 }
 
-var lists = []list{
-	{"tools", "name", "", (*importer).tool},
-	{"prompts", "name", mapping.Prompt, (*importer).prompt},
-	{"resources", "uri", mapping.Resource, (*importer).resource},
-	{"resourceTemplates", "uriTemplate", mapping.Template, (*importer).template},
-}
+var (
+	tools     = list{"tools", "name", "", (*importer).tool}
+	prompts   = list{"prompts", "name", mapping.Prompt, (*importer).prompt}
+	resources = list{"resources", "uri", mapping.Resource, (*importer).resource}
+	templates = list{"resourceTemplates", "uriTemplate", mapping.Template, (*importer).template}
+	lists     = []list{tools, prompts, resources, templates}
+)
 
 // key returns an entry's, or "" if it has no name.
 func (l list) key(entry *node) string {
@@ -82,6 +83,9 @@ func Import(toolsList []byte) (*mapping.API, error) {
 		if err := im.addAll(l, offer.Get(l.member).Items()); err != nil {
 			return nil, err
 		}
+	}
+	if err := im.addAll(resources, unlistedApps(im.api.Endpoints)); err != nil {
+		return nil, err
 	}
 	if len(im.api.Instructions) > maxInstructions {
 		im.api.Instructions = ""
