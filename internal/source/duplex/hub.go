@@ -53,14 +53,15 @@ func NewHub(maxStreams int, mailbox Mailbox) *Hub {
 	return &Hub{mailbox: mailbox, slots: make(chan struct{}, maxStreams), conns: map[string]*conn{}, crashes: map[owner]crashes{}}
 }
 
-// Close ends each stream once its requests are answered or ctx ends, and waits for them all.
+// Close ends each stream once its calls are answered or ctx ends, and waits for them all.
 func (h *Hub) Close(ctx context.Context) {
 	h.mu.Lock()
 	h.closed = true
 	for _, c := range h.conns {
 		defer context.AfterFunc(ctx, func() { c.stop(errClosed) })()
-		c.retired = true
-		c.endIfRetired()
+		if c.retired = true; !c.called || !c.busy() {
+			c.end(errClosed)
+		}
 	}
 	h.mu.Unlock()
 	h.running.Wait()

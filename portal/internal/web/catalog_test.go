@@ -206,6 +206,9 @@ func TestAnAuthProfileCanBecomeEveryType(t *testing.T) {
 	f := newFixture(t)
 	const path = "auth-profiles/acme/crm-service"
 	for _, kind := range append(mapping.AuthTypes(), mapping.Bearer) {
+		if kind == mapping.Env { // It is for a target with a command: see the next test.
+			continue
+		}
 		f.change(path, append([]string{"type", string(kind)}, everything...)...).want(http.StatusSeeOther)
 		got, want := must(f.admin("acme").AuthProfiles().Get(t.Context(), "crm-service")), profiles[kind]
 		want.Name, want.Type, want.Version, want.Headers = "crm-service", kind, got.Version, map[string]string{"X-Plan": "plan"}
@@ -215,6 +218,17 @@ func TestAnAuthProfileCanBecomeEveryType(t *testing.T) {
 		f.change(path).want(http.StatusSeeOther)
 		assert.Equal(t, got, must(f.admin("acme").AuthProfiles().Get(t.Context(), "crm-service")), "saved untouched")
 	}
+}
+
+func TestATargetCanNameACommandAndAProfileItsVariables(t *testing.T) {
+	f := newFixture(t)
+	f.change("targets/new", "name", "files", "command", "other").want(http.StatusUnprocessableEntity)
+	f.change("targets/new", "name", "files", "command", "files", "shared", "on").want(http.StatusSeeOther)
+	target := must(f.admin("acme").Targets().Get(t.Context(), "files"))
+	assert.Equal(t, mapping.Target{Name: "files", Command: "files", Shared: true, Version: target.Version}, target)
+
+	f.change("auth-profiles/new", "name", "files", "type", "env", "env-name", "FILES_TOKEN", "env-value", "s", "targets", "files").want(http.StatusSeeOther)
+	assert.Equal(t, map[string]string{"FILES_TOKEN": "s"}, must(f.admin("acme").AuthProfiles().Get(t.Context(), "files")).Env)
 }
 
 func TestAPolicyTakesOneValueOnEachLine(t *testing.T) {

@@ -121,7 +121,8 @@ func newFixture(t *testing.T, configure ...func(*mcpgov.Options)) *fixture {
 	t.Cleanup(f.backend.Close)
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
 	options := mcpgov.Options{
-		Store: memory.New(), Logger: logger, Conditions: celrule.New(), Cipher: must(masterkey.New(masterkey.Generate())),
+		Commands: map[string]mcpgov.Command{"files": {Path: "never-run"}},
+		Store:    memory.New(), Logger: logger, Conditions: celrule.New(), Cipher: must(masterkey.New(masterkey.Generate())),
 		ConnectURL: "https://tools.example/connect",
 		Secrets:    func(context.Context, string, string) (string, error) { return "value-of-the-secret", nil },
 	}
