@@ -39,6 +39,8 @@ type protected struct {
 	mu        sync.Mutex
 	challenge string
 	documents map[string]map[string]any
+	// ended has each session that a user has deleted.
+	ended sync.Map
 }
 
 func newProtected(t *testing.T, change ...func(*mcpgov.Options)) *protected {
@@ -63,6 +65,8 @@ func newProtected(t *testing.T, change ...func(*mcpgov.Options)) *protected {
 		case user == "":
 			w.Header().Set("WWW-Authenticate", challenge)
 			w.WriteHeader(http.StatusUnauthorized)
+		case r.Method == http.MethodDelete:
+			s.ended.Store(r.Header.Get(mcp.HeaderSessionID), user)
 		default:
 			handler.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), userKey{}, user)))
 		}
@@ -251,6 +255,8 @@ func TestAnUpstreamSessionServesOneConnection(t *testing.T) {
 	assert.Equal(t, first, session(), "a refresh keeps the session")
 
 	require.NoError(t, s.Accounts().Disconnect(t.Context(), user("ana"), id))
+	by, _ := s.ended.Load(first)
+	assert.Equal(t, "ana@wiki", by, "disconnecting ends the session")
 	s.connect(user("ana"), "other@wiki")
 	assert.NotEqual(t, first, session())
 
