@@ -24,6 +24,7 @@ import (
 //
 // Next sends the call at most once, and needs a context derived from the one given.
 // A call whose tool changes while it waits fails unsent, and is intercepted afresh.
+// So is each round of a call that asks for input. Its questions, answers and events are not shown.
 // Dry runs, search_tools and describe_tools reach no tool, and are not intercepted. Nor is
 // read_result: interceptors see a result whole, before it is cut to a limit.
 type Interceptor func(next CallFunc) CallFunc
@@ -53,7 +54,7 @@ type Call struct {
 // makes the [Result] from it, and adds the provenance.
 type Reply struct {
 	// Outcome may be left as it is, or set to ok or blocked. A call that was denied or
-	// quarantined, or is pending, stays so, whatever an interceptor returns.
+	// quarantined, is pending or requires input stays so, whatever an interceptor returns.
 	Outcome payloadlog.Outcome
 	// Sent reports that the call was sent, or its function run. Changing it has no effect.
 	Sent bool
@@ -66,7 +67,8 @@ type Reply struct {
 	// something in both, use [Reply.ReplaceText].
 	Content []json.RawMessage
 
-	// Message tells the model of a failure, and Detail is the service's own words on it.
+	// Message tells the model of a failure, and Detail is the service's own words on it. An MCP
+	// server's error may have Results and Content too, which any change to the reply drops.
 	Message, Detail string
 
 	// Headers are those of a success that the model may see, as a JSON object, or nil.

@@ -109,7 +109,11 @@ func replaced(reply mcpgov.Reply, result json.RawMessage) mcpgov.Reply {
 	if reply.Headers = nil; r.Headers != nil {
 		reply.Headers = *r.Headers
 	}
-	switch succeeded := reply.Outcome == payloadlog.OutcomeOK; {
+	succeeded := reply.Outcome == payloadlog.OutcomeOK
+	if !succeeded { // So may the rest of an MCP server's error.
+		reply.Results, reply.Content = nil, nil
+	}
+	switch {
 	case succeeded && r.Error != nil:
 		return mcpgov.Block(r.Error.Message)
 	case succeeded && r.Content != nil:

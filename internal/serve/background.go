@@ -81,8 +81,7 @@ func (c *call) startInBackground(ctx context.Context) *backgroundCall {
 	s.inBackground, s.sent, s.ready, s.turn, s.reserved = true, false, false, nil, reserved{}
 	s.sending = time.Now()
 	s.request.Ask, s.request.Notify, s.request.Memory = b.ask, b.event, Memory{Hold: c.Memory.NewHold(clientOf(c.view))}
-	// Each round says for itself which events it wants.
-	s.request.Client.WantsProgress = true
+	s.request.Client.WantsProgress = true // A later round may.
 
 	var end context.CancelFunc
 	ctx = context.WithoutCancel(ctx)

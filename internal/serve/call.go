@@ -79,6 +79,7 @@ func (p *Pipeline) newCall(view *catalog.View, request Request) *call {
 	}
 	if request.Method != "" {
 		c.beginItem()
+		c.request.TakesRounds = request.TakesRounds && request.Method.hasRounds()
 	}
 	return c
 }

@@ -68,7 +68,7 @@ func (c *call) Client() source.Client {
 // dispatch gives the source its request, in the way that suits it and the client.
 func (c *call) dispatch(ctx context.Context) (*source.Reply, error) {
 	switch {
-	case !c.compiled.Route.Source.(interface{ Converses() bool }).Converses():
+	case !c.compiled.Route.Source.Converses():
 		return c.built.Send(ctx, c)
 	case c.round != nil && c.round.Waiting != "":
 		return c.resumeWaiting(ctx)

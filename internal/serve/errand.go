@@ -57,7 +57,7 @@ func (c *call) errandFor(f *failure) (errandKind, []source.Question) {
 		return []source.Question{{Method: source.Elicit, Params: encodeSparse(e)}}
 	}
 	switch {
-	case c.continues() || c.sent && c.approval.taken:
+	case !c.request.Method.hasRounds(), c.continues(), c.sent && c.approval.taken:
 	case f.outcome == payloadlog.OutcomePending:
 		return getApproval, ask(elicitation{
 			Mode: "form", Schema: json.RawMessage(`{"type":"object","properties":{}}`),

@@ -49,6 +49,9 @@ type carried struct {
 	Errand  *errand
 }
 
+// hasRounds reports whether MCP lets the method's result be that input is required.
+func (m Method) hasRounds() bool { return m == "" || m == GetPrompt || m == ReadResource }
+
 // continues reports whether an earlier round of the call has been sent.
 func (c *call) continues() bool { return c.round != nil && c.round.SentTo != "" }
 

@@ -50,6 +50,8 @@ type Source interface {
 	EmbedsJSON(is func(argument string) bool) bool
 	// EmbedsCredentials reports whether requests take an auth profile that goes in their body.
 	EmbedsCredentials() bool
+	// Converses reports whether its calls may send the client events and questions.
+	Converses() bool
 	// Resource returns the URI that a token for the target is asked for (RFC 8707) if the
 	// auth profile names none. It may be "".
 	Resource(target *mapping.Target) string
@@ -82,11 +84,8 @@ type Call interface {
 
 	// Client returns the client behind the call, with only the capabilities that are relayed.
 	Client() Client
-	// Notify passes an event on, if the client wants it. Any goroutine may call it.
-	Notify(Event)
-	// Ask puts a question to the client while the call goes on, and returns its result.
-	// An [*RPCError] is a refusal to pass on to whoever asked. Any other error stops the call.
-	Ask(ctx context.Context, q Question) (json.RawMessage, error)
+	// Dialog is for a source that converses, until its Send returns.
+	Dialog
 	// Continuation is zero unless the call follows a [Reply.Input].
 	Continuation() Continuation
 

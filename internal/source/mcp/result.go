@@ -38,5 +38,3 @@ func readResult(raw json.RawMessage) (*Result, error) {
 	}
 	return &answer.Result, nil
 }
-
-func (tool) Converses() bool { return true }

@@ -40,6 +40,8 @@ func (t tool) Operation() (method, path string) {
 	return mapping.MethodMCP, operation.Item(t.Endpoint.Kind, t.Endpoint.Upstream)
 }
 
+func (tool) Converses() bool { return true }
+
 // Hints are the server's own: it alone can say that a write destroys nothing.
 func (t tool) Hints(mapping.Rules) mapping.Hints { return t.Endpoint.Hints }
 
@@ -102,7 +104,7 @@ func (t toolCall) Send(ctx context.Context, call source.Call) (*source.Reply, er
 	call.NoteSecrets(result.Structured)
 	if result.IsError {
 		e := source.Answered("reported an error")
-		e.Detail, e.Unsure = call.Detail([]byte(source.TextOf(result.Content)), result.Structured), true
+		e.Result, e.Unsure = &source.Reply{JSON: result.Structured, Content: result.Content}, true
 		return nil, e
 	}
 	return &source.Reply{JSON: result.Structured, Content: append([]json.RawMessage{}, result.Content...)}, nil
