@@ -73,7 +73,7 @@ func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 		b.Include, b.Exclude = keys, nil
 		d.Problems.Add(at, unmatched.Err())
 		checkOverrides(*b, was, rows, m.Value, at, &d.Problems)
-		if err := checkLimits(tx, d, *b, m.Value, at); err != nil {
+		if err := cmp.Or(checkLimits(tx, d, *b, m.Value, at), checkReachable(tx, *b, m.Value, at, &d.Problems)); err != nil {
 			return err
 		}
 		for _, key := range slices.Sorted(maps.Keys(b.Overrides)) {

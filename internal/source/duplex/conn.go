@@ -248,6 +248,9 @@ func (c *conn) endIfIdle() time.Duration {
 		return c.idle
 	}
 	left := c.idle - time.Since(c.used)
+	if left <= 0 && c.inUse() {
+		return max(c.idle, time.Second)
+	}
 	if left <= 0 {
 		c.end(errors.New("it was idle"))
 	}

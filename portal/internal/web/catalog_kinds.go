@@ -12,9 +12,9 @@ import (
 func targetCollection() collection[mapping.Target] {
 	return collection[mapping.Target]{
 		collectionWords: collectionWords{
-			Section: "targets", Title: "Targets", Noun: "target", Columns: []string{"URL", "Label", "Timeout"},
+			Section: "targets", Title: "Targets", Noun: "target", Columns: []string{"URL or command", "Label", "Timeout"},
 			Lead:  "Where calls go. A toolset picks one for each of its mappings.",
-			Empty: "A target is the base URL of an API or an MCP server. Every toolset needs at least one.",
+			Empty: "A target is the base URL of an API or an MCP server, or a command that runs one. Every toolset needs at least one.",
 		},
 		of: (*toolset.Admin).Targets,
 		cells: func(t mapping.Target) []string {

@@ -26,7 +26,7 @@ type Script struct {
 // set: there it fails.
 func StartScript(t testing.TB, path string, args ...string) *Script {
 	t.Helper()
-	needNode(t)
+	NeedNode(t)
 	cmd := exec.Command("node", append([]string{path}, args...)...)
 	cmd.Stderr = t.Output()
 	in, err := cmd.StdinPipe()
@@ -48,7 +48,8 @@ func (s *Script) Send(value any) error { return json.NewEncoder(s.in).Encode(val
 // Receive reads the program's next value. One goroutine may receive while another sends.
 func (s *Script) Receive(value any) error { return s.out.Decode(value) }
 
-func needNode(t testing.TB) {
+// NeedNode ends the test as [StartScript] does, unless Node and the npm packages are there.
+func NeedNode(t testing.TB) {
 	t.Helper()
 	_, err := exec.LookPath("node")
 	if err == nil {
