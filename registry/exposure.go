@@ -18,9 +18,10 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// An Exposure publishes the host's own Go functions as tools, under their own names.
+// An Exposure publishes the host's own Go functions as tools, prompts and resources, under their own names.
 type Exposure struct {
 	Name string `json:"name"`
 	// Label is the source that a result's provenance names. The default is Name.
@@ -44,6 +45,8 @@ type Exposure struct {
 	// Functions maps the key of each exposed function to its tool's name. It is
 	// set by [Admin.Expose], and ignored in what is saved.
 	Functions map[string]string `json:"functions,omitempty"`
+	// Kinds has the kind of each of those that is no tool, and is set likewise.
+	Kinds map[string]mapping.Kind `json:"kinds,omitempty"`
 	// Unknown is set by reads, and names any stored content that this version does
 	// not know. Such content denies what it governs, and saving keeps it.
 	Unknown string `json:"unknown,omitempty"`
@@ -76,8 +79,10 @@ func (a *Admin) Expose(ctx context.Context, e Exposure, functions ...Function) (
 		}
 		e.Functions = map[string]string{}
 		maps.Copy(e.Functions, stored.Value.Functions)
+		e.Kinds = map[string]mapping.Kind{}
+		maps.Copy(e.Kinds, stored.Value.Kinds)
 		for _, f := range functions {
-			e.Functions[f.Key] = f.Name
+			e.Functions[f.Key], e.Kinds[f.Key] = f.Name, f.Kind
 		}
 		spec := exposures()
 		spec.Prepare = func(tx *txn.Tx, d *txn.Draft[Exposure]) error { return prepareExposure(tx, d, functions...) }
@@ -149,6 +154,7 @@ func exposures() txn.Spec[Exposure] {
 func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure], exposing ...Function) error {
 	d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
 	d.Problems.Add("", tx.CheckState(d.Value.RateLimit, d.Value.ResultLimit))
+	maps.DeleteFunc(d.Value.Kinds, func(key string, kind mapping.Kind) bool { return kind == "" || d.Value.Functions[key] == "" })
 	publisher := asPublisher(d.Object)
 	publisher.Signatures = toolrows.Signatures{}
 	for _, f := range exposing {
@@ -159,7 +165,7 @@ func prepareExposure(tx *txn.Tx, d *txn.Draft[Exposure], exposing ...Function) e
 	for _, key := range slices.Sorted(maps.Keys(d.Value.Functions)) {
 		publisher.Entries = append(publisher.Entries, toolrows.Entry{
 			Origin:   toolrows.Origin{Endpoint: key},
-			Binding:  toolrows.Binding{Operation: operation.Function(key), Defaults: toolrows.AccessRules{Policy: d.Value.Policy}},
+			Binding:  toolrows.Binding{Kind: d.Value.Kinds[key], Operation: operation.Function(key), Defaults: toolrows.AccessRules{Policy: d.Value.Policy}},
 			Name:     d.Value.Functions[key],
 			Included: true,
 			Paths:    toolrows.Paths{Name: fmt.Sprintf("functions.%s.name", key), Policy: "functions." + key, DefaultPolicy: "policy"},

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,12 +18,18 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A Function is Go code that an [Exposure] publishes as a tool. Make one with [Func].
+// A Function is Go code that an [Exposure] publishes. Make a tool with [Func], and
+// other kinds with [Prompt], [Resource] and [Template].
 type Function struct {
 	// Key identifies the function across releases. To rename the tool and keep
 	// its UUID and rules, change Name and leave Key.
 	Key string
-	// Name is the tool's name.
+	// Kind is empty for a tool. Call then returns a value of its own, and otherwise
+	// MCP's result of prompts/get or resources/read.
+	Kind mapping.Kind
+	// MediaType is that of a resource, or of a template's resources.
+	MediaType string
+	// Name is the name of the tool or the prompt, or the URI or URI template.
 	Name        string
 	Title       string
 	Description string
@@ -134,7 +141,7 @@ func validFunctions(functions []Function) error {
 		case f.err != nil:
 			problems.Add(at, f.err)
 		default:
-			problems.Add(at, publish.Function(f.Definitions, f.Input, f.Output))
+			problems.Add(at, cmp.Or(publish.Function(f.Definitions, f.Input, f.Output), f.checkItem()))
 		}
 		seen[f.Key] = true
 	}

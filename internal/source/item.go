@@ -13,6 +13,9 @@ const (
 	Complete     = "completion/complete"
 )
 
+// CodeNoResource is the JSON-RPC code for a URI that names nothing, in the revisions before 2026-07-28.
+const CodeNoResource = -32002
+
 // An Item is a request for a prompt or a resource, or to complete an argument of one.
 type Item struct {
 	Method string

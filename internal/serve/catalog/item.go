@@ -79,19 +79,22 @@ func (p *publisher) item(id string) *Tool {
 	return p.itemsByID[id]
 }
 
-// reached yields the publishers in view that have items.
-func (v *View) reached(yield func(*publisher) bool) {
-	for _, p := range v.snapshot.ordered {
-		if len(p.items) > 0 && v.reaches(p) == nil && !yield(p) {
-			return
+// reached returns the publishers in view that have items.
+func (v *View) reached() []*publisher {
+	return v.withItems.get(func() (reached []*publisher) {
+		for _, p := range v.snapshot.ordered {
+			if len(p.items) > 0 && v.reaches(p) == nil {
+				reached = append(reached, p)
+			}
 		}
-	}
+		return reached
+	})
 }
 
 // itemsOf yields the items of a kind that are in view, whether or not the caller may use them.
 func (v *View) itemsOf(kind mapping.Kind) iter.Seq[*Tool] {
 	return func(yield func(*Tool) bool) {
-		for p := range v.reached {
+		for _, p := range v.reached() {
 			for _, t := range p.itemsFrom(itemKey{kind: kind}, func(k itemKey) bool { return k.kind == kind }) {
 				if !yield(t) {
 					return
@@ -103,7 +106,7 @@ func (v *View) itemsOf(kind mapping.Kind) iter.Seq[*Tool] {
 
 // claimants returns the items in view that have a key, the one that has had it longest first.
 func (v *View) claimants(key itemKey) (claimants []*Tool) {
-	for p := range v.reached {
+	for _, p := range v.reached() {
 		claimants = append(claimants, p.itemsUnder(key)...)
 	}
 	slices.SortFunc(claimants, bySeniority)

@@ -163,7 +163,7 @@ func (t *Tool) compileFunction() (err error) {
 		Hints: f.EffectiveHints(), Origin: cmp.Or(e.Label, e.Name),
 		Route:      &source.Route{Source: function.New(f), Tenant: t.tenant.name, Hints: f.EffectiveHints(), Relayed: ^source.Capabilities(0)},
 		MaxCapture: cmp.Or(e.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: e.OutputSchema,
-		endpoint: &mapping.Endpoint{},
+		endpoint: function.Endpoint(f),
 	}
 	t.compiled.Shape, err = publish.FunctionShape(f.Definitions, f.Input, f.Output)
 	return err

@@ -20,7 +20,8 @@ type View struct {
 	// only is the name of the one publisher in view, or "" for all.
 	only string
 	// expires is when the caller's key does, or zero.
-	expires time.Time
+	expires   time.Time
+	withItems lazy[[]*publisher]
 }
 
 // Identify returns the caller that an API key's secret stands for, or the zero

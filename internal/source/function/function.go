@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"io/fs"
 	"net/http"
 	"slices"
 
@@ -13,12 +14,11 @@ import (
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // New returns the source that runs f.
 func New(f *registry.Function) source.Source {
-	return function{source.Defaults{Endpoint: &mapping.Endpoint{Hints: f.EffectiveHints()}}, f}
+	return function{source.Defaults{Endpoint: Endpoint(f)}, f}
 }
 
 type function struct {
@@ -52,6 +52,9 @@ func (r request) Send(ctx context.Context, call source.Call) (*source.Reply, err
 	body, err := r.f.Call(source.WithDialog(correlation.NewContext(access.NewContext(ctx, call.Caller().Clone()), r.ids), dialog), r.arguments)
 	if told, ok := errors.AsType[*registry.Error](err); ok {
 		return nil, &source.Error{Message: call.Redact(told.Message), Retryable: told.Retryable, Reason: err.Error()}
+	}
+	if r.f.Kind.HasURI() && errors.Is(err, fs.ErrNotExist) {
+		return nil, &source.Error{Reason: err.Error(), Refusal: &source.RPCError{Code: source.CodeNoResource}}
 	}
 	if err == nil && !json.Valid(body) {
 		err = errors.New("the function's result is not JSON")
