@@ -134,7 +134,7 @@ func toolOf(listed serve.ListedTool) (Tool, error) {
 	if err := json.Unmarshal(listed.JSON, &e); err != nil {
 		return Tool{}, fmt.Errorf("mcpgov: the entry of tool %q: %w", listed.Name, err)
 	}
-	return Tool{e.Name, e.Title, e.Description, e.InputSchema, e.OutputSchema, mapping.Hints(e.Annotations)}, nil
+	return Tool{e.Name, e.Title, e.Description, e.InputSchema, e.OutputSchema, mapping.Hints(e.Annotations.Annotations)}, nil
 }
 
 // Prompt returns the caller's system prompt: for one toolset, or for all of its

@@ -88,7 +88,8 @@ type Endpoint struct {
 	// URI template of its resources.
 	Upstream string `json:"upstream,omitempty"`
 	// Listed is a JSON object of what else that server lists it with, and clients are
-	// shown as it is: _meta and icons, and a resource's name, mimeType, size and annotations.
+	// shown as it is: _meta, icons, a tool's openWorldHint, and a resource's name, mimeType,
+	// size and annotations.
 	Listed json.RawMessage `json:"listed,omitempty"`
 	// Needs is what a client must have declared for that server to offer it.
 	Needs []Relay `json:"needs,omitempty"`

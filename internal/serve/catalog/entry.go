@@ -19,9 +19,12 @@ type Entry struct {
 	Description  string          `json:"description,omitempty"`
 	InputSchema  json.RawMessage `json:"inputSchema"`
 	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
-	Annotations  Annotations     `json:"annotations"`
-	Icons        json.RawMessage `json:"icons,omitempty"`
-	Meta         json.RawMessage `json:"_meta,omitempty"`
+	Annotations  struct {
+		Annotations
+		OpenWorld json.RawMessage `json:"openWorldHint,omitempty"`
+	} `json:"annotations"`
+	Icons json.RawMessage `json:"icons,omitempty"`
+	Meta  json.RawMessage `json:"_meta,omitempty"`
 }
 
 // Annotations are an endpoint's hints under MCP's names. All are sent, because a
@@ -67,13 +70,17 @@ func (c *Compiled) ListedOutput() (*validate.Schema, error) {
 
 // Encode returns the entry as it is sent.
 func (l Listing) Encode() (_ []byte, err error) {
-	e := Entry{Name: l.Name, Title: l.Title, Description: l.Description, Annotations: Annotations(l.Hints)}
+	e := Entry{Name: l.Name, Title: l.Title, Description: l.Description}
+	e.Annotations.Annotations = Annotations(l.Hints)
 	if len(l.Listed) > 0 {
 		listed := jsontree.Root(l.Listed)
 		for name, member := range map[string]*json.RawMessage{"icons": &e.Icons, "_meta": &e.Meta} {
 			if value := listed.Get(name); value.Exists() {
 				*member = value.Raw()
 			}
+		}
+		if hint := listed.Get("annotations").Get("openWorldHint"); hint.Exists() {
+			e.Annotations.OpenWorld = hint.Raw()
 		}
 	}
 	if l.Discovery != discovery.Lazy {

@@ -97,6 +97,10 @@ func listed(e mapping.Endpoint, entry *node) json.RawMessage {
 		keep(out, entry, jsontree.String, "mimeType")
 		keep(out, entry, jsontree.Number, "size")
 		keep(out, entry, jsontree.Object, "annotations")
+	} else if annotations := entry.Get("annotations"); annotations.Get("openWorldHint").IsBool(false) { // True is what clients assume.
+		hint := jsontree.NewObject()
+		hint.Set("openWorldHint", annotations.Get("openWorldHint"))
+		out.Set("annotations", hint)
 	}
 	keep(out, entry, jsontree.Array, "icons")
 	meta := jsontree.NewObject()
