@@ -69,6 +69,17 @@ func TestAServerThatKeepsNoSessionsIsAskedInTheStatelessRevisionIfItCan(t *testi
 	}
 }
 
+func TestAStatelessServerNeedNotDescribeItself(t *testing.T) {
+	found, err := discover(t, answering(func(m message) string {
+		if m.Method == "tools/list" {
+			return `{"tools":[{"name":"t"}]}`
+		}
+		return noSuchMethod
+	}))
+	require.NoError(t, err)
+	assert.Equal(t, `{"tools":[{"name":"t"}]}`, found)
+}
+
 func TestOnlyAMissingCursorEndsAListThatGoesOn(t *testing.T) {
 	page := func(tool, cursor string) string { return `{"tools":[` + tool + `],"nextCursor":` + cursor + `}` }
 	for name, c := range map[string]struct {

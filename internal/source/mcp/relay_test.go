@@ -155,7 +155,7 @@ func TestTheSessionsStreamIsHeldOnlyWhileACallMayNeedIt(t *testing.T) {
 	var s *script
 	news := make(chan string)
 	s = newScript(t, withStream(news, func(w http.ResponseWriter, r *http.Request, m message) {
-		if s.count("GET") > 0 {
+		if s.count("tools/call") > 1 {
 			news <- event(methodLog, `{"level":"info","data":1}`) + question(7, "roots/list")
 			s.await(t, `"id":7,"result":{"roots":[]}`, 1)
 		}
@@ -177,9 +177,8 @@ func TestTheSessionsStreamIsHeldOnlyWhileACallMayNeedIt(t *testing.T) {
 func TestAServerWithNoStreamIsAskedForItOnceAndKeepsItsSession(t *testing.T) {
 	s := newScript(t, withoutStream(succeed))
 	s.withPeer(source.Client{Can: source.ListsRoots})
-	for range 3 {
-		require.NoError(t, s.call(t.Context()))
-	}
+	require.ErrorIs(t, receive(t, listen(t, s.pool, s.Server, "a:1").ended), source.ErrNoNews)
+	require.NoError(t, s.call(t.Context()))
 	assert.Equal(t, []int{1, 1}, []int{s.count("GET"), s.count(`"initialize"`)})
 }
 

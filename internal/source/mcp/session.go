@@ -92,6 +92,10 @@ func (c conn) start(ctx context.Context) (profile, error) {
 	case errFound != nil && !refusesProtocol(errFound):
 		return server, errFound
 	}
+	// Not every stateless server describes itself, as it should.
+	if errList := c.learnHeaders(ctx, found); !refusesProtocol(errList) {
+		return found, errList
+	}
 	return server, err
 }
 
