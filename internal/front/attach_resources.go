@@ -93,7 +93,7 @@ func (a *adapter) governs(ctx context.Context, uri string) bool {
 		return false
 	}
 	view, err := a.open(ctx)
-	if errors.Is(err, serve.ErrUnauthenticated) || err == nil && !view.Offers(mapping.Resource) && !view.Offers(mapping.Template) {
+	if errors.Is(err, serve.ErrUnauthenticated) || err == nil && !view.Offers(mapping.Resource) && !view.Offers(mapping.Template) && !view.Readable(ctx, uri) {
 		return false
 	}
 	return !a.hostsURIs(ctx)(uri)

@@ -9,6 +9,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/mcpgov/mcpgov/internal/front/session"
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/source"
 )
@@ -30,7 +31,7 @@ func (a *adapter) run(ctx context.Context, c *call, view View) (*serve.Result, e
 	if !c.wantsOutlet() || !c.modern && session.SessionID() == "" {
 		return c.run(ctx, view, nil)
 	}
-	return c.run(ctx, view, hostSession{a.server, ctx})
+	return c.run(ctx, view, hostSession{a, ctx})
 }
 
 // join tells a call what the session of a client with a handshake knows.
@@ -101,7 +102,7 @@ func declaredIn(session server.ClientSession) (_ source.Capabilities, known bool
 
 // A hostSession is the [outlet] of a call inside a host's server.
 type hostSession struct {
-	server *server.MCPServer
+	*adapter
 	// call is the context by which mcp-go finds the session and the call's stream.
 	call context.Context
 }
@@ -115,6 +116,10 @@ func (h hostSession) logLevel(context.Context) mcp.LoggingLevel {
 		return session.GetLogLevel()
 	}
 	return ""
+}
+
+func (h hostSession) sessionBegan(_ context.Context, e source.SessionBegan) {
+	h.watchOf(server.ClientSessionFromContext(h.call)).change(func(r *session.Record) { r.AddServer(e) })
 }
 
 func (h hostSession) ask(asking context.Context, q source.Question) (json.RawMessage, error) {

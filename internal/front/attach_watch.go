@@ -3,12 +3,15 @@ package front
 import (
 	"context"
 	"errors"
+	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/mcpgov/mcpgov/internal/front/session"
 	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
@@ -21,9 +24,38 @@ type sessionWatch struct {
 	alive   context.Context
 	end     context.CancelFunc
 	running atomic.Bool
+
+	mu sync.Mutex
+	// record stays in this process, as mcp-go's session does. feed is nil while the watch is not running.
+	record session.Record
+	feed   *feed
 }
 
-// addWatches sends list_changed to the host's sessions and listen streams. A
+// change edits the record, and returns the feed that follows it. The watch and the feed may be nil.
+func (w *sessionWatch) change(edit func(*session.Record)) *feed {
+	if w == nil {
+		return nil
+	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if edit(&w.record); w.feed != nil {
+		w.feed.follow(w.record)
+	}
+	return w.feed
+}
+
+func (w *sessionWatch) setFeed(f *feed) {
+	w.change(func(*session.Record) { w.feed = f })
+}
+
+// watchOf returns nil for a session that is not registered.
+func (a *adapter) watchOf(session server.ClientSession) *sessionWatch {
+	found, _ := a.sessions.Load(session)
+	watch, _ := found.(*sessionWatch)
+	return watch
+}
+
+// addWatches sends list_changed and updates of resources to the host's sessions and listen streams. A
 // session is watched from its first request on, since only a request's context says
 // who the caller is.
 func (a *adapter) addWatches(hooks *server.Hooks) {
@@ -51,56 +83,104 @@ func (a *adapter) addWatches(hooks *server.Hooks) {
 			a.watchSession(ctx, server.ClientSessionFromContext(ctx))
 		}
 	})
-	hooks.AddBeforeSubscriptionsListen(func(ctx context.Context, id any, req *mcp.SubscriptionsListenRequest) {
-		sub, session := newSubscription(id, req.Params.Notifications), server.ClientSessionFromContext(ctx)
-		if !a.serves(ctx) || session == nil || sub.filter.IsEmpty() {
-			return
-		}
-		offer := a.offerOrNone(ctx)
-		go func() { // mcp-go cancels ctx when the stream ends.
-			select {
-			case <-time.After(acknowledgeDelay):
-				a.follow(ctx, session, *sub, offer)
-			case <-ctx.Done():
-			}
-		}()
+	hooks.AddBeforeSubscriptionsListen(a.listen)
+	hooks.AddAfterSubscribe(a.subscribe)
+	hooks.AddAfterUnsubscribe(func(ctx context.Context, _ any, req *mcp.UnsubscribeRequest, _ *mcp.EmptyResult) {
+		a.watchOf(server.ClientSessionFromContext(ctx)).change(func(r *session.Record) { r.Unsubscribe(req.Params.URI) })
 	})
+}
+
+// listen adds what is governed to a subscriptions/listen, whose ctx mcp-go cancels when the stream ends.
+func (a *adapter) listen(ctx context.Context, id any, req *mcp.SubscriptionsListenRequest) {
+	sub, client := newSubscription(ctx, id, req), server.ClientSessionFromContext(ctx)
+	if !a.serves(ctx) || client == nil || sub.filter.IsEmpty() {
+		return
+	}
+	view, known := a.offerOrNone(ctx).(View)
+	if !known {
+		return
+	}
+	f := a.newFeed(ctx, client, *sub, view, nil)
+	if uris := sub.filter.ResourceSubscriptions; len(uris) > 0 {
+		uris = slices.DeleteFunc(slices.Clone(uris), a.hostsURIs(ctx))
+		f.settle(ctx, f.follow(session.Record{Subscriptions: allowedOf(ctx, view, sub.call, uris)}))
+	}
+	go func() {
+		defer f.close()
+		select {
+		case <-time.After(acknowledgeDelay):
+			a.follow(ctx, client, *sub, f)
+		case <-ctx.Done():
+		}
+	}()
+}
+
+// subscribe serves a resources/subscribe. mcp-go accepts one for any URI, so one that is refused just brings no updates.
+func (a *adapter) subscribe(ctx context.Context, _ any, req *mcp.SubscribeRequest, _ *mcp.EmptyResult) {
+	client, uri := server.ClientSessionFromContext(ctx), req.Params.URI
+	if !a.serves(ctx) || a.watchOf(client) == nil || !a.governs(ctx, uri) {
+		return
+	}
+	if _, err := a.call(ctx, subscribeCall(ctx, req), observedCall(mcp.MethodResourcesSubscribe, req.Header, nil)); err != nil {
+		return
+	}
+	a.watchSession(ctx, client)
+	if f := a.watchOf(client).change(func(r *session.Record) { _, _ = r.Subscribe(uri) }); f != nil {
+		f.settle(ctx, []string{uri})
+	}
+}
+
+func (a *adapter) newFeed(ctx context.Context, client server.ClientSession, sub subscription, view View, out outlet) *feed {
+	reopen := func() (View, error) { return a.open(ctx) }
+	return newFeed(ctx, view, sub.call.Client, reopen, out, func(_, uri string) { notifySession(client, sub.update(uri)) })
+}
+
+// notifySession does as mcp-go does: a client that reads nothing misses what does not fit.
+func notifySession(client server.ClientSession, n mcp.JSONRPCNotification) {
+	select {
+	case client.NotificationChannel() <- n:
+	default:
+	}
 }
 
 // watchSession starts to watch a session for the caller of ctx, unless it is watched already.
 func (a *adapter) watchSession(ctx context.Context, session server.ClientSession) {
-	found, _ := a.sessions.Load(session)
-	watch, ok := found.(*sessionWatch)
-	if !ok || !watch.running.CompareAndSwap(false, true) {
+	watch := a.watchOf(session)
+	if watch == nil || !watch.running.CompareAndSwap(false, true) {
 		return
 	}
-	offer := a.offerOrNone(ctx)
-	if _, none := offer.(noOffer); none {
+	view, known := a.offerOrNone(ctx).(View)
+	if !known {
 		watch.running.Store(false)
 		return
 	}
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	stop := context.AfterFunc(watch.alive, cancel)
+	sub := legacySubscription()
+	a.join(&sub.call, session)
+	// The outlet's context is of no request, so that mcp-go uses the session's own stream.
+	f := a.newFeed(ctx, session, sub, view, hostSession{a, a.server.WithContext(watch.alive, session)})
+	watch.setFeed(f)
 	go func() {
 		defer watch.running.Store(false)
 		defer cancel()
 		defer stop()
-		a.follow(ctx, session, legacySubscription(), offer)
+		a.follow(ctx, session, sub, f)
+		watch.setFeed(nil)
+		f.close()
 		if watch.alive.Err() != nil {
 			a.endSession(ctx, session)
 		}
 	}()
 }
 
-func (a *adapter) follow(ctx context.Context, session server.ClientSession, sub subscription, offer serve.Offer) {
+func (a *adapter) follow(ctx context.Context, session server.ClientSession, sub subscription, f *feed) {
 	send := func(n mcp.JSONRPCNotification) error {
-		select {
-		case session.NotificationChannel() <- n:
-		default: // As in mcp-go, a client that reads nothing misses what does not fit.
-		}
+		notifySession(session, n)
 		return nil
 	}
-	w := &serve.Watch{Current: offer, Open: func() (serve.Offer, error) { return a.open(ctx) }, Logger: a.logger}
+	f.start()
+	w := &serve.Watch{Current: f.view, Open: func() (serve.Offer, error) { return f.reopen() }, Logger: a.logger}
 	if err := sub.follow(ctx, w, send); errors.Is(err, serve.ErrUnauthenticated) {
 		// The stream is the host's and goes on, without what was governed.
 		for _, n := range sub.changes(w.Current, noOffer{}) {

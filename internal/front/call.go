@@ -71,6 +71,8 @@ func (c *call) wantsOutlet() bool { return c.progressToken != nil || c.Client.Lo
 type outlet interface {
 	notify(method string, params map[string]any)
 	logLevel(ctx context.Context) mcp.LoggingLevel
+	// sessionBegan has the session's own stream listen to a server.
+	sessionBegan(ctx context.Context, e source.SessionBegan)
 	// ask may be called alongside any method. The client's own refusal is a [*source.RPCError].
 	ask(ctx context.Context, q source.Question) (json.RawMessage, error)
 }

@@ -50,6 +50,8 @@ func (e *events) send(event source.Event) {
 			params["message"] = event.Message
 		}
 		e.out.notify(string(mcp.MethodNotificationProgress), params)
+	case source.SessionBegan:
+		e.out.sessionBegan(e.ctx, event)
 	case source.LogLine:
 		if mcp.LoggingLevel(event.Level).ShouldSendTo(e.logLevel()) {
 			e.out.notify(string(mcp.MethodNotificationMessage), logParams(event))

@@ -165,6 +165,8 @@ func (v *view) Items(kind mapping.Kind) (items []serve.ListedTool) {
 func (v *view) Offers(kind mapping.Kind) bool         { return v.Items(kind) != nil }
 func (v *view) Readable(context.Context, string) bool { return false }
 
+func (v *view) Listen(_ context.Context, s serve.Subscription) { s.Settled(false) }
+
 // item answers what is not a tool's call. Resources are tested with a real gateway.
 func (v *view) item(call serve.Request) (*serve.Result, error) {
 	for _, p := range v.prompts {

@@ -147,7 +147,7 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, open opener) erro
 		return nil
 	}
 	in.hold.Release() // Streams have a limit of their own.
-	return h.stream(w, r, open, x.view, *x.subscription, x.reply.body)
+	return h.listen(client, r, open, x.view, *x.subscription, x.reply.body)
 }
 
 // receive authenticates a message, and has it answered.
@@ -215,34 +215,13 @@ func checkDepth(body []byte) error {
 func (h *handler) get(w http.ResponseWriter, r *http.Request, open opener, view View, s session.Session) error {
 	version := r.Header.Get(mcp.HeaderProtocolVersion)
 	if version == "" || mcp.IsValidProtocolVersion(version) && !mcp.IsModernProtocol(version) {
-		r, stop := whileSessionLasts(r, s)
-		defer stop()
-		return h.stream(w, r, open, view, legacySubscription(), nil)
+		client := newPeer(w)
+		defer client.stream.close()
+		client.session = s
+		return h.listen(client, r, open, view, legacySubscription(), nil)
 	}
 	// No other version has this stream, and mcp-go knows how each says so.
 	h.send(w, r, h.protocol.relay(r, message{}, view))
-	return nil
-}
-
-// stream serves a subscription, if the caller may have another.
-func (h *handler) stream(w http.ResponseWriter, r *http.Request, open opener, view View, sub subscription, closing []byte) error {
-	caller := view.Caller()
-	if err := h.slots.take(caller); err != nil {
-		return err
-	}
-	defer h.slots.release(caller)
-	h.Telemetry.AddStreams(r.Context(), caller.Tenant, 1)
-	defer h.Telemetry.AddStreams(r.Context(), caller.Tenant, -1)
-
-	s, err := openStream(w)
-	if errors.Is(err, http.ErrNotSupported) {
-		h.Logger.Error("cannot stream MCP notifications: a middleware's ResponseWriter has neither Flush nor Unwrap")
-		return &refusal{http.StatusMethodNotAllowed, "this server cannot stream notifications"}
-	}
-	if err == nil { // Or else the client has left.
-		reopen := func() (serve.Offer, error) { return open(r) }
-		s.subscribe(r.Context(), &serve.Watch{Current: view, Open: reopen, Logger: h.Logger, KeepAlive: s.keepAlive}, sub, closing)
-	}
 	return nil
 }
 

@@ -52,6 +52,12 @@ func acceptItems(hooks *server.Hooks) {
 	hooks.AddAfterComplete(func(ctx context.Context, id any, req *mcp.CompleteRequest, _ *mcp.CompleteResult) {
 		accept(ctx, id, query{call: completionCall(ctx, req)})
 	})
+	hooks.AddAfterSubscribe(func(ctx context.Context, id any, req *mcp.SubscribeRequest, _ *mcp.EmptyResult) {
+		accept(ctx, id, query{call: subscribeCall(ctx, req)})
+	})
+	hooks.AddAfterUnsubscribe(func(ctx context.Context, _ any, req *mcp.UnsubscribeRequest, _ *mcp.EmptyResult) {
+		exchangeFrom(ctx).unsubscribed = req.Params.URI
+	})
 }
 
 func promptCall(ctx context.Context, req *mcp.GetPromptRequest) call {
@@ -66,6 +72,10 @@ func promptCall(ctx context.Context, req *mcp.GetPromptRequest) call {
 func readCall(ctx context.Context, req *mcp.ReadResourceRequest) call {
 	p := req.Params
 	return newCall(ctx, serve.ReadResource, realName(p.URI, p.Meta), req.Header, p.Meta, p.MultiRoundTripParams)
+}
+
+func subscribeCall(ctx context.Context, req *mcp.SubscribeRequest) call {
+	return newCall(ctx, serve.Subscribe, req.Params.URI, req.Header, nil, mcp.MultiRoundTripParams{})
 }
 
 func completionCall(ctx context.Context, req *mcp.CompleteRequest) call {

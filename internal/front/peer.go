@@ -15,7 +15,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/source"
 )
 
-// A peer is the client at the other end of a POST. It is the [outlet] of that request's calls.
+// A peer is the client at the other end of a request. It is the [outlet] of a POST's calls, or of a GET's [feed].
 type peer struct {
 	stream lazyStream
 	// session is zero if the client has none.
@@ -48,6 +48,13 @@ func (p *peer) logLevel(ctx context.Context) mcp.LoggingLevel {
 		}
 	}
 	return p.level
+}
+
+func (p *peer) sessionBegan(ctx context.Context, e source.SessionBegan) {
+	_ = p.session.Update(ctx, func(r *session.Record) error { // The call goes on even if that fails.
+		r.AddServer(e)
+		return nil
+	})
 }
 
 // ask sends a request on the call's stream. Its answer comes in a POST of its own, to any replica.

@@ -13,6 +13,7 @@ import (
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
 
+	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -51,9 +52,11 @@ type exchange struct {
 	request *query
 	// subscription is set if it accepted a subscriptions/listen.
 	subscription *subscription
-	// agreedVersion is set if it accepted an initialize, and logLevel a logging/setLevel.
+	// agreedVersion is set if it accepted an initialize, logLevel a logging/setLevel, and
+	// unsubscribed a resources/unsubscribe.
 	agreedVersion string
 	logLevel      mcp.LoggingLevel
+	unsubscribed  string
 }
 
 type exchangeKey struct{}
@@ -93,7 +96,7 @@ func newProtocol(logger *slog.Logger) *protocol {
 		exchangeFrom(ctx).logLevel = req.Params.Level
 	})
 	hooks.AddBeforeSubscriptionsListen(func(ctx context.Context, id any, req *mcp.SubscriptionsListenRequest) {
-		exchangeFrom(ctx).subscription = newSubscription(id, req.Params.Notifications)
+		exchangeFrom(ctx).subscription = newSubscription(ctx, id, req)
 		// With nothing to listen for, mcp-go returns the stream's closing result at once.
 		req.Params.Notifications = mcp.SubscriptionFilter{}
 	})
@@ -168,7 +171,11 @@ func (p *protocol) answer(client *peer, r *http.Request, request query, view Vie
 	}
 	running := p.running.begin(r.Context(), request.id, view, client.session)
 	defer p.running.end(running)
-	answer.result, err = request.run(running.ctx, view, out)
+	if request.Method == serve.Subscribe {
+		answer.result, err = subscribe(running.ctx, request.call, view, client.session)
+	} else {
+		answer.result, err = request.run(running.ctx, view, out)
+	}
 	isEvent := client.stream.isOpen()
 	switch refused := request.errorOf(answer.result, err); {
 	case running.cancelled() && acceptsEvents(r.Header) && client.stream.open(): // A cancelled request has no response.

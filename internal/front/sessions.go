@@ -71,6 +71,11 @@ func (h *handler) actOn(ctx context.Context, msg message, x *exchange, s session
 			r.LogLevel = string(x.logLevel)
 			return nil
 		})
+	case x.unsubscribed != "" && s.ID != "":
+		return s.Update(ctx, func(r *session.Record) error {
+			r.Unsubscribe(x.unsubscribed)
+			return nil
+		})
 	case msg.method == mcp.MethodNotificationCancelled && x.reply.status == http.StatusAccepted:
 		var id any
 		if json.Unmarshal(msg.param("requestId"), &id) == nil && id != nil {
@@ -139,18 +144,4 @@ func endConnection(ctx context.Context, view View, id string, logger *slog.Logge
 	if err := view.EndConnection(ctx, id); err != nil {
 		logger.WarnContext(ctx, "cannot end the upstream sessions of a client that has left; they will expire", "error", err)
 	}
-}
-
-// whileSessionLasts returns a request whose context ends with the session, until stop is called.
-func whileSessionLasts(r *http.Request, s session.Session) (_ *http.Request, stop func()) {
-	if s.ID == "" {
-		return r, func() {}
-	}
-	ctx, cancel := context.WithCancel(r.Context())
-	go func() {
-		defer cancel()
-		for range s.Follow(ctx) { //nolint:revive // Only its end matters.
-		}
-	}()
-	return r.WithContext(ctx), cancel
 }

@@ -1,8 +1,6 @@
 package front
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,15 +8,13 @@ import (
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/mark3labs/mcp-go/mcp"
-
-	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
 const (
 	eventsType           = "text/event-stream"
 	eventStart, eventEnd = "event: message\ndata: ", "\n\n"
+	// keepAliveInterval is the longest that a stream stays silent.
+	keepAliveInterval = 15 * time.Second
 )
 
 // A stream is a response of server-sent events.
@@ -35,30 +31,7 @@ func openStream(w http.ResponseWriter) (stream, error) {
 	return s, s.promptly(s.control.Flush)
 }
 
-// subscribe serves subscriptions/listen, which the response closing ends, or else the
-// GET stream of the versions before 2026-07-28. Every failure just ends the stream.
-func (s stream) subscribe(ctx context.Context, w *serve.Watch, sub subscription, closing []byte) {
-	if sub.id == nil {
-		_ = sub.follow(ctx, w, s.notify)
-		return
-	}
-	ack := sub.notification(mcp.MethodNotificationSubscriptionsAcknowledged)
-	ack.Params.AdditionalFields = map[string]any{"notifications": sub.filter}
-	if s.notify(ack) == nil && !sub.filter.IsEmpty() {
-		_ = sub.follow(ctx, w, s.notify)
-	}
-	_ = s.event(bytes.TrimSpace(closing))
-}
-
 func (s stream) keepAlive() error { return s.write(": keep-alive\n\n") }
-
-func (s stream) notify(n mcp.JSONRPCNotification) error {
-	data, err := json.Marshal(n)
-	if err != nil {
-		return err
-	}
-	return s.event(data)
-}
 
 func (s stream) event(data []byte) error {
 	return s.write(eventStart + string(data) + eventEnd)
@@ -124,10 +97,10 @@ func (l *lazyStream) openLocked() (err error) {
 	if l.stream, err = openStream(l.w); errors.Is(err, http.ErrNotSupported) {
 		return err
 	}
-	l.keepAlive = time.AfterFunc(serve.KeepAliveInterval, func() {
+	l.keepAlive = time.AfterFunc(keepAliveInterval, func() {
 		l.exclusively(func() {
 			if !l.closed && l.stream.keepAlive() == nil {
-				l.keepAlive.Reset(serve.KeepAliveInterval)
+				l.keepAlive.Reset(keepAliveInterval)
 			}
 		})
 	})

@@ -26,6 +26,10 @@ type View interface {
 	MaxTools() int
 	// Offers reports cheaply whether Items may hold any of a kind.
 	Offers(kind mapping.Kind) bool
+	// Readable reports whether the caller may read a URI. It leaves no record.
+	Readable(ctx context.Context, uri string) bool
+	// Listen passes on what a server sends outside of calls, until ctx is done or there can be nothing more.
+	Listen(ctx context.Context, s serve.Subscription)
 	// NewHold returns an empty hold on the caller's share of the memory budget.
 	NewHold() *throttle.Hold
 	// Call runs and audits a call. A tool or item that does not exist, or that the caller

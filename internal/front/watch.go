@@ -15,12 +15,14 @@ type subscription struct {
 	// id is that of the subscriptions/listen request; before 2026-07-28 there is none.
 	id     any
 	filter mcp.SubscriptionFilter
+	// call is that of each of the filter's URIs, but for the URI.
+	call call
 }
 
-func newSubscription(id any, want mcp.SubscriptionFilter) *subscription {
-	return &subscription{id, mcp.SubscriptionFilter{
-		ToolsListChanged: want.ToolsListChanged, PromptsListChanged: want.PromptsListChanged, ResourcesListChanged: want.ResourcesListChanged,
-	}}
+func newSubscription(ctx context.Context, id any, req *mcp.SubscriptionsListenRequest) *subscription {
+	c := newCall(ctx, serve.Subscribe, "", req.Header, req.Params.Meta, mcp.MultiRoundTripParams{})
+	c.Client.LogLevel = "" // The stream carries no log lines.
+	return &subscription{id, req.Params.Notifications, c}
 }
 
 // legacySubscription is everything: older clients have no way to choose.
@@ -33,6 +35,18 @@ func (s subscription) notification(method string) mcp.JSONRPCNotification {
 	if s.id != nil {
 		n.Params.Meta = map[string]any{mcp.MetaKeySubscriptionID: s.id}
 	}
+	return n
+}
+
+func (s subscription) acknowledgement() mcp.JSONRPCNotification {
+	n := s.notification(mcp.MethodNotificationSubscriptionsAcknowledged)
+	n.Params.AdditionalFields = map[string]any{"notifications": s.filter}
+	return n
+}
+
+func (s subscription) update(uri string) mcp.JSONRPCNotification {
+	n := s.notification(mcp.MethodNotificationResourceUpdated)
+	n.Params.AdditionalFields = map[string]any{"uri": uri}
 	return n
 }
 

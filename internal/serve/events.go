@@ -26,6 +26,10 @@ func (d *dialog) Notify(event source.Event) {
 	}
 	c := d.call.copied()
 	switch e := event.(type) {
+	case source.SessionBegan:
+		if c.request.Client.Session != "" {
+			c.request.Notify(c.sessionBegan())
+		}
 	case source.Progress:
 		if sum := e.Done + e.Total; c.request.Client.WantsProgress && !math.IsNaN(sum) && !math.IsInf(sum, 0) {
 			e.Message = c.shownRemark(e.Message)

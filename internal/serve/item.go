@@ -131,6 +131,9 @@ func (c *call) followArguments(arguments json.RawMessage) *failure {
 
 // buildItem is [call.build] for an item.
 func (c *call) buildItem(arguments json.RawMessage) (source.Request, error) {
+	if c.request.Method == Subscribe {
+		return subscribing{c}, nil
+	}
 	route := c.compiled.Route
 	builder, ok := route.Source.(source.ItemSource)
 	if !ok {
@@ -195,7 +198,6 @@ func (c *call) itemError(f *failure, worded *Result) *source.RPCError {
 // Readable reports whether the caller may read a URI, given any approval that it takes. It sends
 // nothing, and leaves no record.
 func (s Session) Readable(ctx context.Context, uri string) bool {
-	c := s.Pipeline.newCall(s.View, Request{Method: ReadResource, Tool: uri})
-	c.dryRun = true
-	return c.findLink(ctx) == nil && c.prepare(ctx) == nil
+	_, failed := s.Pipeline.tryRead(ctx, s.View, Request{Tool: uri})
+	return failed == nil
 }

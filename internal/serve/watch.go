@@ -10,9 +10,6 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 )
 
-// KeepAliveInterval is the longest that a stream stays silent.
-const KeepAliveInterval = 15 * time.Second
-
 const reopenDelay = 500 * time.Millisecond
 
 // A Watch follows what one caller is offered. Its user compares each offer with the
@@ -23,16 +20,13 @@ type Watch struct {
 	// Open authenticates the caller again, and returns the latest offer.
 	Open   func() (Offer, error)
 	Logger *slog.Logger
-	// KeepAlive, if set, is called at every KeepAliveInterval. Open is then called
-	// too, since a credential expires without any change.
-	KeepAlive func() error
-
-	due time.Time // Of the next keep-alive.
+	// Interval, if set, is how often Open is called even so, since a credential expires without any change.
+	Interval time.Duration
 }
 
 // Next waits until Current may be out of date, and replaces it. It waits out a
-// failure of the store. It fails if ctx is done, the gateway closes, KeepAlive
-// fails, or the caller is no longer authenticated.
+// failure of the store. It fails if ctx is done, the gateway closes, or the
+// caller is no longer authenticated.
 func (w *Watch) Next(ctx context.Context) error {
 	for logged := false; ; logged = true {
 		if err := w.wait(ctx); err != nil {
@@ -56,22 +50,18 @@ func (w *Watch) Next(ctx context.Context) error {
 	}
 }
 
-// wait returns nil once Current may be out of date, or a keep-alive has been sent.
+// wait returns nil once Current may be out of date, or the interval has passed.
 func (w *Watch) wait(ctx context.Context) error {
 	if w.Current == nil {
 		return ctx.Err()
 	}
-	if w.KeepAlive == nil {
+	if w.Interval == 0 {
 		return w.Current.Wait(ctx)
 	}
-	if w.due.IsZero() {
-		w.due = time.Now().Add(KeepAliveInterval)
-	}
-	until, cancel := context.WithDeadline(ctx, w.due)
+	until, cancel := context.WithTimeout(ctx, w.Interval)
 	defer cancel()
 	if err := w.Current.Wait(until); until.Err() == nil || ctx.Err() != nil {
 		return cmp.Or(ctx.Err(), err)
 	}
-	w.due = time.Time{}
-	return w.KeepAlive()
+	return nil
 }

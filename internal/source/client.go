@@ -108,7 +108,7 @@ func Relayed(relay []mapping.Relay) Capabilities {
 	return c
 }
 
-// An Event is news of a call that is still running: a [Progress] or a [LogLine].
+// An Event is news of a call that is still running: a [Progress], a [LogLine] or a [SessionBegan].
 type Event interface{ isEvent() }
 
 // Progress says how far a call has got. Total is zero if it is unknown.
@@ -123,8 +123,19 @@ type LogLine struct {
 	Data          json.RawMessage
 }
 
-func (Progress) isEvent() {}
-func (LogLine) isEvent()  {}
+// SessionBegan says that the call has begun a session with its server, in which that may speak
+// between calls too. A source sends the zero value, and the pipeline fills it in.
+type SessionBegan struct {
+	// Server is the same for the calls of one connection that share a session.
+	Server string `json:"server"`
+	// Method and Name are those of the call.
+	Method string `json:"method,omitempty"`
+	Name   string `json:"name"`
+}
+
+func (SessionBegan) isEvent() {}
+func (Progress) isEvent()     {}
+func (LogLine) isEvent()      {}
 
 // A Question is a request for elicitation, sampling or roots, as an entry of MCP's inputRequests.
 type Question struct {

@@ -28,6 +28,10 @@ type Subscription struct {
 // ErrNoNews is for a server that has no stream to listen to, or none for this caller yet.
 var ErrNoNews = errors.New("the server sends nothing outside of calls")
 
+// ErrElsewhere is for a client without a session, if another replica has the one stream of the
+// session that the caller's requests share.
+var ErrElsewhere = errors.New("another replica listens in the caller's session")
+
 // ErrHandedOver is the cause with which to end a Listen that another replica may carry on.
 // The server is then not told to unsubscribe.
 var ErrHandedOver = errors.New("the subscription may go on elsewhere")

@@ -24,6 +24,8 @@ type Record struct {
 	LogLevel string `json:"logLevel,omitempty"`
 	// Subscriptions are the URIs of resources.
 	Subscriptions []string `json:"subscriptions,omitempty"`
+	// Servers may have log lines and questions for the session's stream.
+	Servers []Server `json:"servers,omitempty"`
 }
 
 // Level returns the least severe level of the log lines that the client gets.
@@ -133,7 +135,7 @@ func (s Session) Follow(ctx context.Context) iter.Seq[Record] {
 			if errors.Is(err, mailbox.ErrClosed) {
 				return
 			}
-			if errors.Is(err, context.DeadlineExceeded) && (r.LogLevel != "" || r.Subscriptions != nil) {
+			if errors.Is(err, context.DeadlineExceeded) && (r.LogLevel != "" || r.Subscriptions != nil || r.Servers != nil) {
 				_ = s.write(ctx, func(*storedRecord) error { return nil }) // There are many more chances to renew it.
 			}
 		}

@@ -36,6 +36,8 @@ func (t tool) Listen(ctx context.Context, call source.Call, route *source.Route,
 		return ctx.Err()
 	case errors.Is(err, source.ErrNoNews):
 		return source.ErrNoNews
+	case errors.Is(err, source.ErrElsewhere):
+		return source.ErrElsewhere
 	}
 	return err
 }
@@ -141,6 +143,9 @@ func (s *subscriber) follow(starting context.Context, c conn) error {
 		return rd.err
 	case <-s.reopened:
 	default:
+	}
+	if c.Client.Session == "" && c.ID != "" && rd.isElsewhere() {
+		return source.ErrElsewhere
 	}
 	c.news.count(s.URIs)
 	defer s.unsubscribe(c) // Before the stream closes, and so before another replica can open it.

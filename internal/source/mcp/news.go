@@ -49,6 +49,19 @@ type newsReader struct {
 	err  error
 }
 
+// isElsewhere reports whether the stream has been refused, and has never been open here.
+func (rd *newsReader) isElsewhere() bool {
+	closed := func(c chan struct{}) bool {
+		select {
+		case <-c:
+			return true
+		default:
+			return false
+		}
+	}
+	return closed(rd.taken) && !closed(rd.opened)
+}
+
 // expectsNews reports whether a call may get log lines or questions on the session's
 // stream. The TypeScript SDK sends them there unless a tool's author says otherwise.
 func (c conn) expectsNews() bool { return c.relaysLogs() || c.inSession() && c.mayBeAsked() }

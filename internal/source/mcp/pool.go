@@ -164,6 +164,9 @@ func (p *Pool) connect(ctx context.Context, s *slot, server Server, who audience
 			return c, err
 		}
 	}
+	if c.started && c.Peer != nil {
+		c.Peer.Notify(source.SessionBegan{})
+	}
 	c.called = r.Called && !c.started
 	return c, p.use(ctx, c, r, who)
 }
