@@ -7,6 +7,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A supposedCaller is whom an explanation is about: a client application with
@@ -36,6 +37,8 @@ func (s supposedCaller) in(tenant string) (caller access.Caller, err error) {
 // A supposedCall is the call of a dry run.
 type supposedCall struct {
 	supposedCaller
+	// Kind is empty for a tool. Tool is then a prompt's name, or a URI to read.
+	Kind          mapping.Kind    `json:"kind,omitempty"`
 	Tool          string          `json:"tool"`
 	Arguments     json.RawMessage `json:"arguments,omitempty"`
 	CorrelationID string          `json:"correlationId,omitempty"`
@@ -76,8 +79,13 @@ func dryRun(c *call, s supposedCall) (*mcpgov.DryRun, error) {
 	if err != nil {
 		return nil, err
 	}
+	if s.Kind != "" && s.Kind != mapping.Prompt && s.Kind != mapping.Resource {
+		return nil, problem.List{{Path: "kind", Message: "use prompt, or resource with the URI to read, or nothing for a tool"}}
+	}
 	if s.Tool == "" {
 		return nil, problem.List{{Path: "tool", Message: "name the tool to call, as the caller would"}}
 	}
-	return c.gateway.DryRun(c.ctx, c.actor, caller, mcpgov.Request{Toolset: s.Toolset, Tool: s.Tool, Arguments: s.Arguments, CorrelationID: s.CorrelationID})
+	return c.gateway.DryRun(c.ctx, c.actor, caller, mcpgov.Request{
+		Toolset: s.Toolset, Kind: s.Kind, Tool: s.Tool, Arguments: s.Arguments, CorrelationID: s.CorrelationID,
+	})
 }

@@ -78,7 +78,7 @@ func mappingRoutes() []route {
 		handler: accepting(access.Admin, republish),
 	}, {
 		method: http.MethodPost, path: one + "/drift", id: "checkDrift",
-		summary: "Ask an MCP server for its tools, and compare them with the mapping's",
+		summary: "Ask an MCP server for what it offers, and compare that with the mapping's",
 		handler: accepting(access.Admin, checkDrift),
 	}}...)
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"time"
@@ -11,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func (s *site) routeAudit() {
@@ -39,7 +41,10 @@ func (auditList) Outcomes() (names []string) {
 	return names
 }
 
-type auditRow struct{ payloadlog.Record }
+type auditRow struct {
+	payloadlog.Record
+	Kind mapping.Kind
+}
 
 // Took returns the call's duration, to a precision that is easy to read.
 func (r auditRow) Took() string {
@@ -71,7 +76,10 @@ func (v *visit) listRecords() (err error) {
 			records, next, err := v.Gateway.Audit(v.ctx(), v.actor, q)
 			for _, r := range records {
 				r.Request, r.Response = nil, nil
-				rows = append(rows, auditRow{r})
+				rows = append(rows, auditRow{Record: r})
+			}
+			if len(rows) > 0 {
+				err = cmp.Or(err, v.addKinds(tenant, rows))
 			}
 			return rows, next, err
 		})
@@ -93,13 +101,17 @@ func (v *visit) showRecord() error {
 	if len(records) == 0 {
 		return fmt.Errorf("this audit record: %w", problem.ErrNotFound)
 	}
-	r := records[0]
+	rows := []auditRow{{Record: records[0]}}
+	if err := v.addKinds(q.Tenant, rows); err != nil {
+		return err
+	}
+	r := rows[0]
 	return v.render(page{Template: "audit-record", Title: "Call of " + r.Tool}, struct {
 		auditRow
 		Payloads   map[string]*payloadlog.Payload
 		Provenance []difference
 		Oversees   bool
-	}{auditRow{r}, map[string]*payloadlog.Payload{"Request": r.Request, "Response": r.Response}, provenanceOf(r.Response), v.has(access.Security)})
+	}{r, map[string]*payloadlog.Payload{"Request": r.Request, "Response": r.Response}, provenanceOf(r.Response), v.has(access.Security)})
 }
 
 // indented lays JSON out for reading, and leaves other text as it is.

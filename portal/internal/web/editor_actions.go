@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
@@ -68,10 +69,15 @@ func (e *editor) addMapping(v *visit, name string) error {
 	if found, err := exists(v, e, (*toolset.Admin).Mappings, name); !found || slices.Contains(e.mappingNames(), name) {
 		return err
 	}
-	namesake, err := exists(v, e, (*toolset.Admin).Targets, name)
+	namesake, targetErr := exists(v, e, (*toolset.Admin).Targets, name)
+	b := toolset.Binding{Mapping: name, Target: either(namesake, name, "")}
+	m, err := e.admin(v).Mappings().Get(v.ctx(), name)
+	if m.Instructions != "" {
+		b.Instructions = new(true)
+	}
 	e.move(&e.MappingWindow, "", len(e.Draft.Mappings))
-	e.Draft.Mappings, e.Focus = append(e.Draft.Mappings, toolset.Binding{Mapping: name, Target: either(namesake, name, "")}), "mapping-"+name
-	return err
+	e.Draft.Mappings, e.Focus = append(e.Draft.Mappings, b), "mapping-"+name
+	return cmp.Or(targetErr, err)
 }
 
 func (e *editor) addClient(v *visit, name string) error {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -20,6 +21,9 @@ type editorBinding struct {
 	At        string
 	Endpoints []editorEndpoint
 	Tags      []editorTag
+	// Offered are the instructions of its server, and Used reports that the toolset takes them.
+	Offered string
+	Used    bool
 }
 
 // An editorEndpoint is a row in a mapping's list of endpoints.
@@ -50,13 +54,15 @@ func expanderID(e toolset.EndpointRef) string {
 func (e *editor) Bindings() (all []editorBinding) {
 	for _, i := range e.MappingWindow.Shown {
 		b := editorBinding{Binding: e.Draft.Mappings[i], At: bindingAt(i), Endpoints: e.endpoints(i)}
+		b.Offered, b.Used = e.mappings[b.Mapping].Instructions, b.InstructionsOf(e.mappings[b.Mapping]) != ""
 		all = append(all, b.withTags(e.tags[b.Mapping]))
 	}
 	holders := map[string]int{}
 	for _, b := range e.Draft.Mappings {
 		listings := listingsOf(e.mappings[b.Mapping])
 		for _, key := range b.Include {
-			holders[e.toolName(b.Overrides[key], cmp.Or(listings[key], mapping.Listing{Key: key}))]++
+			l := cmp.Or(listings[key], mapping.Listing{Key: key})
+			holders[operation.Item(l.Kind, e.toolName(b.Overrides[key], l))]++
 		}
 	}
 	// A collision that the draft would bring about is a problem and not a warning,
@@ -66,7 +72,7 @@ func (e *editor) Bindings() (all []editorBinding) {
 		for j := range b.Endpoints {
 			row := &b.Endpoints[j]
 			ref := toolset.EndpointRef{Mapping: b.Mapping, Key: row.Key}
-			if row.Included && holders[row.Tool] > 1 {
+			if row.Included && holders[operation.Item(row.Kind, row.Tool)] > 1 {
 				badges.add(ref, toolset.DuplicateName)
 			}
 			for _, kind := range badges[ref] {
@@ -133,7 +139,7 @@ func (e *editor) endpoint(i int, m mapping.Mapping, l mapping.Listing) editorEnd
 		row.Flag = m.Flagged[j].Reason
 	}
 	if e.open[ref] {
-		row.Overrides = e.asTyped(e.typedOverrides[ref], e.overrideSettings(i, l, &o))[0]
+		row.Overrides = forKind(l.Kind, overrideAt(i, l.Key)+".", e.asTyped(e.typedOverrides[ref], e.overrideSettings(i, l, &o))[0])
 	} else {
 		row.Problem = e.Field(overrideAt(i, l.Key), "", "").Problem
 	}

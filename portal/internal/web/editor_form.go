@@ -64,6 +64,11 @@ func (e *editor) readBinding(v *visit, i int) {
 	b, at := &e.Draft.Mappings[i], bindingAt(i)
 	b.Target, b.Auth, b.Policy = v.field(at+".target"), v.field(at+".auth"), v.field(at+".policy")
 	b.Include = v.r.PostForm[at+".include"]
+	if v.r.PostForm.Has(at + ".instructions") { // A hidden input comes before the checkbox.
+		if used := len(v.r.PostForm[at+".instructions"]) > 1; used || b.Instructions != nil {
+			b.Instructions = &used
+		}
+	}
 	for _, key := range v.r.PostForm[at+".open"] {
 		endpoint, o := toolset.EndpointRef{Mapping: b.Mapping, Key: key}, b.Overrides[key]
 		e.open[endpoint], e.typedOverrides[endpoint] = true, e.overrideSettings(i, mapping.Listing{Key: key}, &o)

@@ -37,12 +37,13 @@ func (e *editor) OwnModes() (n int) {
 	return n
 }
 
-// Included counts the endpoints that become tools.
-func (e *editor) Included() (n int) {
+// Included words how many endpoints become tools, and how many something else.
+func (e *editor) Included() string {
+	var all, items int
 	for _, b := range e.Draft.Mappings {
-		n += len(b.Include)
+		all, items = all+len(b.Include), items+countItems(b, e.mappings[b.Mapping])
 	}
-	return n
+	return toolsAndItems(all, items)
 }
 
 // SettingCards returns the cards of the toolset's per-tool settings.
@@ -65,13 +66,16 @@ type editorAssignment struct {
 // Assignments returns the draft's client applications that are in view.
 func (e *editor) Assignments() []editorAssignment {
 	all := make([]editorAssignment, len(e.ClientWindow.Shown))
+	instructions := instructionsOf(e.Draft, e.mappings)
 	for j, i := range e.ClientWindow.Shown {
 		a := e.Draft.Clients[i]
 		app := e.clients[a.Client]
+		layers := e.Draft.Layers(a, app.Prompt)
+		layers.Instructions = instructions
 		all[j] = editorAssignment{
 			Assignment: a, At: assignmentAt(i), App: app, Inactive: app.Active != nil && !*app.Active,
 			CustomOn: customPromptOn(a.CustomPrompt), Mode: string(cmp.Or(a.CustomPrompt.Mode, prompt.Append)),
-			Preview: prompt.Compose(e.Draft.Layers(a, app.Prompt)),
+			Preview: prompt.Compose(layers),
 		}
 	}
 	return all

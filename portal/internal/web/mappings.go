@@ -176,12 +176,17 @@ func (v *visit) editMapping() error {
 
 func (v *visit) mappingSettings(m *mapping.Mapping) ([]setting, error) {
 	policies, err := choicesOf(v, v.tenant(), (*toolset.Admin).Policies)
-	return []setting{
+	settings := []setting{
 		nameSetting(&m.Name),
 		choiceSetting("requiredPolicy", "Required policy", &m.RequiredPolicy, "None", policies).hint("Every call must pass it, besides its toolset's."),
 		publishersSetting(&m.Publishers),
 		hideSetting(m),
-	}, err
+	}
+	// One without endpoints is new, or may have had them all skipped for want of a relay.
+	if protocol := protocolOf(*m); protocol == "" || protocol == mapping.MethodMCP {
+		settings = append(settings, relaySetting(&m.Relay))
+	}
+	return settings, err
 }
 
 // hideSetting edits the names that a mapping hides. The control shows every stored one, so

@@ -58,7 +58,7 @@ func (v *visit) editEndpointRules() error {
 			p.Flags = append(p.Flags, w.Message)
 		}
 	}
-	p.Settings, p.Provenance = endpointSettings(p.Listing, e, &rules), provenanceSettings(&rules.Provenance)
+	p.Settings, p.Provenance = forKind(e.Kind, "", endpointSettings(p.Listing, e, &rules)), provenanceSettings(&rules.Provenance)
 	p.Settings = append(p.Settings, hintSettings(publish.NewLibrary(kinds.New(), api), &e, &rules)...)
 	if v.submitted() {
 		if m.Version, err = v.openedAt(); err != nil {

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/discovery"
@@ -18,7 +19,9 @@ type toolsetDetails struct {
 	Bindings                                []toolset.Binding
 	Assignments                             []toolset.Assignment
 	ToolWindow, MappingWindow, ClientWindow window
-	Badges                                  endpointBadges
+	// Counted words how many it has of all pages.
+	Counted string
+	Badges  endpointBadges
 	// Prompts are what each client is given, by its name.
 	Prompts     map[string]string
 	DefaultMode discovery.Mode
@@ -35,7 +38,7 @@ func (v *visit) showToolset() error {
 		return err
 	}
 	d := toolsetDetails{
-		toolsetRow: v.toolsetRow(v.tenant(), t, ""), Badges: badgesOf(t.Warnings), Prompts: map[string]string{},
+		toolsetRow: v.toolsetRow(admin, v.tenant(), t, ""), Badges: badgesOf(t.Warnings), Prompts: map[string]string{},
 		DefaultMode: defaultMode(t), Book: v.policyBook(),
 		Costs: v.costsOf(v.tenant(), t), CanViewAs: v.explainsToolset(t.Name),
 	}
@@ -43,6 +46,11 @@ func (v *visit) showToolset() error {
 	if err != nil {
 		return err
 	}
+	instructions, err := v.usedInstructions(admin, t)
+	if err != nil {
+		return err
+	}
+	d.Counted = toolsAndItems(len(tools), len(slices.DeleteFunc(slices.Clone(tools), func(t toolset.Tool) bool { return t.Kind == "" })))
 	self := link("toolsets", d.Tenant, t.Name)
 	d.ToolWindow = v.window("tools", self, rowsPerPage).over(len(tools), func(i int) string { return d.Text(tools[i]) })
 	d.MappingWindow = v.window("mappings", self, objectsPerPage).over(len(t.Mappings), func(i int) string { return t.Mappings[i].Mapping })
@@ -53,7 +61,9 @@ func (v *visit) showToolset() error {
 		if err != nil {
 			return err
 		}
-		d.Prompts[a.Client] = prompt.Compose(t.Layers(a, client.Prompt))
+		layers := t.Layers(a, client.Prompt)
+		layers.Instructions = instructions
+		d.Prompts[a.Client] = prompt.Compose(layers)
 	}
 	return v.render(page{Template: "toolset", Title: t.Name, Unknown: t.Unknown}, d)
 }
@@ -79,6 +89,9 @@ func (d toolsetDetails) Facts() (facts []fact) {
 
 // Notes words how a tool departs from them. Some notes are empty.
 func (d toolsetDetails) Notes(t toolset.Tool) (notes []string) {
+	if t.Kind != "" {
+		t.ResultLimit = d.ResultLimit // It has none to depart with.
+	}
 	for _, s := range toolSettings() {
 		if s.note != nil {
 			notes = append(notes, s.note(t.Settings, d.Toolset))

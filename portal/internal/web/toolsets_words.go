@@ -46,6 +46,7 @@ func (toolsetWords) Kind(k toolset.WarningKind) string {
 		toolset.MissingEndpoint: "Missing endpoint",
 		toolset.MethodChanged:   "Method changed",
 		toolset.NoEndpoints:     "No endpoints",
+		toolset.MissingApp:      "Missing app",
 		toolset.Blocked:         "Blocked",
 		toolset.UnsetSecret:     "Secret not set",
 		toolset.TooManyTools:    "Too many tools",

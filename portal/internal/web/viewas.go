@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // A link names a client and a toolset. Claims and arguments are posted, to keep them out of URLs.
@@ -70,7 +71,8 @@ func (v *visit) dryRun() error {
 	}
 	e.Tool, e.Arguments = v.field("tool"), v.text("arguments")
 	if e.View != nil {
-		r := mcpgov.Request{Toolset: e.Toolset, Tool: e.Tool, Arguments: json.RawMessage(cmp.Or(v.field("arguments"), "{}"))}
+		r := mcpgov.Request{Toolset: e.Toolset, Arguments: json.RawMessage(cmp.Or(v.field("arguments"), "{}"))}
+		r.Kind, r.Tool = e.tried()
 		if e.Run, err = v.Gateway.DryRun(v.ctx(), v.actor, e.Caller, r); err != nil {
 			e.form = v.refused(err)
 		}
@@ -123,15 +125,34 @@ func (v *visit) explainsToolset(name string) bool {
 
 func (e *explanation) render(v *visit) error {
 	if e.View != nil && e.Tool != "" { // The tool may be on another page.
-		named, err := v.Gateway.ViewAsPage(v.ctx(), v.actor, e.Caller, mcpgov.ViewQuery{Toolset: e.Toolset, Search: e.Tool})
+		kind, name := e.tried()
+		named, err := v.Gateway.ViewAsPage(v.ctx(), v.actor, e.Caller, mcpgov.ViewQuery{Toolset: e.Toolset, Search: name})
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(named.Tools, func(t mcpgov.OfferedTool) bool { return t.Name == e.Tool }); i >= 0 {
+		if i := slices.IndexFunc(named.Tools, func(t mcpgov.OfferedTool) bool { return t.Name == name && t.Kind == kind }); i >= 0 {
 			e.Schema = indented(string(named.Tools[i].InputSchema))
 		}
 	}
 	return v.render(page{Template: "view-as", Title: "View as", Status: e.status}, e)
+}
+
+// tried takes apart what is chosen for a dry run. No tool is listed with a colon in its
+// name, so one stands after the kind of anything else.
+func (e *explanation) tried() (_ mapping.Kind, name string) {
+	if kind, name, isItem := strings.Cut(e.Tool, ":"); isItem {
+		return mapping.Kind(kind), name
+	}
+	return "", e.Tool
+}
+
+// Offered words how much the caller gets.
+func (e *explanation) Offered() string { return toolsAndItems(e.View.Offered, e.View.OfferedItems) }
+
+// Withheld words how much of the page it does not.
+func (e *explanation) Withheld() string {
+	items := slices.DeleteFunc(slices.Clone(e.View.Withheld), func(t mcpgov.WithheldTool) bool { return t.Kind == "" })
+	return toolsAndItems(len(e.View.Withheld), len(items))
 }
 
 // HasClaims reports whether any is typed.
@@ -161,6 +182,7 @@ func (*explanation) Rule(r mcpgov.Rule) string {
 		mcpgov.RuleBroken:            "Cannot be served",
 		mcpgov.RuleMissingClaim:      "Missing claim",
 		mcpgov.RuleQuarantined:       "Offline",
+		mcpgov.RuleDuplicate:         "Duplicate",
 		mcpgov.RuleCondition:         "Condition",
 	}[r], string(r))
 }
