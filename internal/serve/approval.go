@@ -64,10 +64,7 @@ func (c *call) usedApproval() *usedApproval {
 func (c *call) keepApproval(draft approvals.Record) *failure {
 	used := c.round.Approval
 	if used == nil || used.Basis != draft.Basis || used.Values != draft.Values {
-		return &failure{
-			outcome: payloadlog.OutcomeDenied, reason: "no approval covers this round, since the configuration has changed after the first",
-			Message: "What needs approval has changed while the call waited for input, so it cannot go on. A new call would ask for approval.",
-		}
+		return approvalChanged()
 	}
 	draft.ID, draft.Decisions = used.ID, used.Decisions
 	a := &c.approval

@@ -77,3 +77,10 @@ func approvalFailure(err error) *failure {
 func tooLargeToApprove(what string, limit int) *failure {
 	return invalid(problem.List{{Message: fmt.Sprintf("the call needs approval, and an approver is shown at most %d KiB of its %s", limit>>10, what)}})
 }
+
+func approvalChanged() *failure {
+	return &failure{
+		outcome: payloadlog.OutcomeDenied, reason: "no approval covers the rest of the call, as the configuration changed while it waited for input",
+		Message: "What needs approval has changed while the call waited for input, so it cannot go on. Make a new call.",
+	}
+}

@@ -221,6 +221,9 @@ func (c *call) decideOnceMore(ctx context.Context) *failure {
 	if err := c.view.Admit(ctx, c.tool, c.validated); err != nil {
 		return inadmissible(err)
 	}
+	if !c.approvalStands(ctx) {
+		return approvalChanged()
+	}
 	return nil
 }
 

@@ -1,0 +1,100 @@
+package rounds_test
+
+import (
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/registry/access"
+)
+
+const accepted = `{"action":"accept","content":{}}`
+
+var approvalID = regexp.MustCompile(`approval ID ([0-9a-f-]{36})`)
+
+func (h *hotel) needApproval() { h.setPolicy(access.Policy{Approval: &access.Approval{}}) }
+
+func (h *hotel) inbox() *mcpgov.Inbox {
+	return h.Approvals(access.Actor{Name: "maria", Tenant: fixture.Tenant, Roles: []access.Role{access.Approver}}, fixture.Tenant)
+}
+
+// approve approves the request that a question names, and returns its ID.
+func (h *hotel) approve(question string) string {
+	h.T.Helper()
+	id := approvalID.FindStringSubmatch(question)
+	require.NotNil(h.T, id, question)
+	_, err := h.inbox().Approve(h.T.Context(), id[1], "")
+	require.NoError(h.T, err)
+	return id[1]
+}
+
+func TestAnApprovedCallTakesItsRoundsUnderOneApproval(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, version string) {
+		h := asking(t, version, mcpgov.Options{})
+		h.needApproval()
+		waiting := h.first().send()
+		id := h.approve(waiting.body)
+		last := waiting.answered(accepted).at(h.other).send().answered(suite).at(h.Replica)
+		assert.Contains(t, last.send().body, "booked")
+		assert.Equal(t, []payloadlog.Outcome{payloadlog.OutcomePending, payloadlog.OutcomeInputRequired, payloadlog.OutcomeOK}, h.outcomes())
+		assert.Equal(t, id, h.LastRecord().ApprovalID)
+		assert.Contains(t, h.LastRecord().Reason, "approved by maria")
+
+		visits := h.visited()
+		assert.Equal(t, invalidParams, last.send().Error.Code)
+		last.state = ""
+		assert.Regexp(t, approvalID, last.send().body)
+		assert.Equal(t, visits, h.visited())
+		request, err := h.inbox().Get(t.Context(), id)
+		require.NoError(t, err)
+		assert.Equal(t, payloadlog.OutcomeOK, request.Sent.Outcome)
+	})
+}
+
+func TestACallGoesOnOnceItIsApproved(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, version string) {
+		h := asking(t, version, mcpgov.Options{})
+		h.needApproval()
+		result := h.call(answering(func(params string) string {
+			if !approvalID.MatchString(params) {
+				return suite
+			}
+			assert.Zero(t, h.visited())
+			h.approve(params)
+			return accepted
+		}))
+		assert.Regexp(t, "booked.*suite", allOf(result))
+	})
+}
+
+func TestDecliningSendsNothingEvenIfApproved(t *testing.T) {
+	t.Parallel()
+	h := asking(t, fixture.Modern, mcpgov.Options{})
+	h.needApproval()
+	assert.NotEmpty(t, h.call(always(declined)).ApprovalID)
+	waiting := h.first().send()
+	id := h.approve(waiting.body)
+	assert.Contains(t, waiting.answered(declined).send().body, `"approvalId":"`+id)
+	assert.Zero(t, h.visited())
+}
+
+func TestARoundCannotPassAnApprovalRuleThatCameAfterTheFirst(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, version string) {
+		h := asking(t, version, mcpgov.Options{})
+		next := h.first().send().answered(suite)
+		h.needApproval()
+		assert.Contains(t, next.send().body, "What needs approval has changed")
+
+		asked := asking(t, version, mcpgov.Options{})
+		result := asked.call(answering(func(string) string {
+			asked.needApproval()
+			return suite
+		}))
+		assert.Contains(t, result.Text, "What needs approval has changed")
+	})
+}

@@ -1,0 +1,77 @@
+package rounds_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// heard calls the tool, and returns its events and questions, one a line.
+func (h *hotel) heard() string {
+	var all strings.Builder
+	r := answering(func(params string) string {
+		fmt.Fprintln(&all, params)
+		return suite
+	})
+	r.OnProgress = func(done, _ float64, message string) { fmt.Fprintln(&all, done, message) }
+	r.OnLog = func(level, _ string, data json.RawMessage) { fmt.Fprintf(&all, "%s %s\n", level, data) }
+	assert.False(h.T, h.call(r).IsError())
+	return all.String()
+}
+
+func TestEventsArriveWhileTheCallRuns(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, version string) {
+		arrived := make(chan string, 1)
+		h := newHotel(t, version, mcpgov.Options{}, func(v *visit) string {
+			v.progress(1, "looking")
+			return text(fixture.Receive(t, arrived))
+		})
+		result := h.call(mcpgov.Request{OnProgress: func(_, _ float64, message string) { arrived <- message }})
+		assert.Contains(t, allOf(result), "looking")
+	})
+}
+
+func TestEventsAndQuestionsLoseTheCredentialAndAreBounded(t *testing.T) {
+	t.Parallel()
+	h := newHotel(t, fixture.Legacy, mcpgov.Options{}, func(v *visit) string {
+		v.progress(1, "using "+token)
+		v.progress(2, strings.Repeat("long ", 1000))
+		v.log(`{"sent":"` + token + `","id":9007199254740993}`)
+		v.log(`"` + strings.Repeat("x", 100_000) + `"`)
+		v.ask(strings.Replace(whichRoom, "Which room?", "Is "+token+" yours?", 1))
+		return text("done")
+	})
+	heard := h.heard()
+	assert.Regexp(t, `(?s)1 using .*2 long .*9007199254740993.*was left out.*yours\?`, heard)
+	assert.NotContains(t, heard, token)
+	assert.Less(t, len(heard), 2000)
+}
+
+func TestHiddenFieldsLeakThroughNoEventOrQuestion(t *testing.T) {
+	for name, hide := range map[string]func(*mapping.Mapping){
+		"by name": func(m *mapping.Mapping) { m.Hide = []string{"ssn"} },
+		"by rule": func(m *mapping.Mapping) { m.Endpoints = map[string]mapping.Rules{"book": fixture.Hiding("ssn")} },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			h := newHotel(t, fixture.Legacy, mcpgov.Options{}, func(v *visit) string {
+				v.progress(1, "found 078-05-1120")
+				v.log(`{"found":"078-05-1120"}`)
+				v.ask(`{"method":"elicitation/create","params":{"message":"Is the ssn 078-05-1120?",` +
+					`"requestedSchema":{"type":"object","properties":{"ssn":{"type":"string","default":"078-05-1120"},"room":{"type":"string","default":"attic"}}}}}`)
+				return `"result":{"content":[],"structuredContent":{"ssn":"078-05-1120"}}`
+			})
+			h.editMapping(hide)
+			heard := h.heard()
+			assert.Regexp(t, `(?s)^1 \n.*"ssn":\{"type":"string"\}.*attic`, heard)
+			assert.NotContains(t, heard, "078-05-1120")
+		})
+	}
+}
