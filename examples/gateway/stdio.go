@@ -5,7 +5,6 @@ import (
 	"flag"
 	"fmt"
 	"maps"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -84,9 +83,7 @@ func asCommand(line string) (c mcpgov.Command, _ error) {
 	if program < 0 {
 		return c, errors.New("it names no program")
 	}
-	c.Env, c.Args = words[:program], words[program+1:]
-	c.Path, err = exec.LookPath(words[program])
-	return c, err
+	return mcpgov.Command{Env: words[:program], Path: words[program], Args: words[program+1:]}, nil
 }
 
 // splitWords splits at white space outside quotes. Outside single quotes, a backslash before a quote or

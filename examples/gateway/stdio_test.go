@@ -1,7 +1,6 @@
 package main
 
 import (
-	"os"
 	"testing"
 	"time"
 
@@ -26,13 +25,11 @@ func TestACommandLineIsSplitWithoutAShell(t *testing.T) {
 }
 
 func TestTheStdioFlagsOfferCommands(t *testing.T) {
-	program, err := os.Executable()
-	require.NoError(t, err)
-	files := "files=MODE=a=b '" + program + "' --root=/srv"
+	const files = "files=MODE=a=b server --root=/srv"
 	o, err := parseOptions([]string{"-stdio", files, "-stdio-secret-env", "files=DB_URL,DB_USER", "-stdio-tenants", "files=acme"}, environment{})
 	require.NoError(t, err)
 	assert.Equal(t, map[string]mcpgov.Command{"files": {
-		Path: program, Args: []string{"--root=/srv"}, Env: []string{"MODE=a=b"},
+		Path: "server", Args: []string{"--root=/srv"}, Env: []string{"MODE=a=b"},
 		SecretEnv: []string{"DB_URL", "DB_USER"}, Tenants: []string{"acme"}, IdleTimeout: 15 * time.Minute,
 	}}, o.commands)
 
@@ -40,7 +37,6 @@ func TestTheStdioFlagsOfferCommands(t *testing.T) {
 		"needs a name and a command": {"-stdio", "server --token=hunter2"},
 		"a quote is not closed":      {"-stdio", "files=server 'hunter2"},
 		"names no program":           {"-stdio", "files=TOKEN=hunter2"},
-		"no-such-program":            {"-stdio", "files=no-such-program hunter2"},
 		"given twice":                {"-stdio", files, "-stdio", files},
 		"there is no -stdio other":   {"-stdio", files, "-stdio-tenants", "other=acme"},
 		"more than zero":             {"-max-processes", "0"},

@@ -34,7 +34,7 @@ type Target struct {
 	// host offers. Each caller and connection gets a process of its own.
 	Command string `json:"command,omitempty"`
 	// Shared has callers share a process of the Command, and so whatever it remembers.
-	// Such a process can ask no client for input, and its log messages reach none.
+	// Only what it ties to a request reaches a client, which its log messages and requests are not.
 	Shared bool `json:"shared,omitempty"`
 	// Label is the source that a result's provenance names. The default is Name.
 	Label string `json:"label,omitempty"`

@@ -3,6 +3,7 @@ package transports_test
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,13 +18,17 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 )
 
-// role makes the test program one of these: "server", "stubborn", a server that outlives its input and
-// SIGTERM, or "child".
+// role makes the test program one of these: "server"; "stateless", which speaks only 2026-07-28;
+// "stubborn", a server that outlives its input and SIGTERM; or "child".
 const role = "TRANSPORTS_TEST_ROLE"
 
 func TestMain(m *testing.M) {
 	if os.Getenv(role) == "" {
 		m.Run()
+		return
+	}
+	if os.Getenv(role) == "stateless" {
+		serveStateless()
 		return
 	}
 	if os.Getenv(role) != "server" {
@@ -34,6 +39,36 @@ func TestMain(m *testing.M) {
 		fmt.Println("Starting up...")
 		fmt.Fprintln(os.Stderr, "Signing in with", os.Getenv("DESK_TOKEN"))
 		_ = server.NewStdioServer(newServer()).Listen(context.Background(), os.Stdin, os.Stdout)
+	}
+}
+
+func serveStateless() {
+	for requests, count := json.NewDecoder(os.Stdin), 0; ; {
+		var r struct {
+			ID     json.RawMessage
+			Method string
+			Params struct {
+				Meta struct {
+					Version string `json:"io.modelcontextprotocol/protocolVersion"`
+				} `json:"_meta"`
+			}
+		}
+		if requests.Decode(&r) != nil {
+			return
+		}
+		answer := `"error":{"code":-32601,"message":"No such method."}`
+		switch r.Method + " " + r.Params.Meta.Version {
+		case "server/discover 2026-07-28":
+			answer = `"result":{"supportedVersions":["2026-07-28"],"capabilities":{"tools":{}}}`
+		case "tools/list 2026-07-28":
+			answer = `"result":{"tools":[{"name":"count","inputSchema":{"type":"object"}}]}`
+		case "tools/call 2026-07-28":
+			count++
+			answer = fmt.Sprintf(`"result":{"content":[],"structuredContent":{"Count":%d}}`, count)
+		}
+		if r.ID != nil {
+			fmt.Printf(`{"jsonrpc":"2.0","id":%s,%s}`+"\n", r.ID, answer)
+		}
 	}
 }
 

@@ -32,6 +32,12 @@ func TestCallersShareNoProcessUnlessTheTargetSaysSo(t *testing.T) {
 	assert.Equal(t, state{PID: shared.PID, Count: 2}, count(other))
 }
 
+func TestAProcessThatKnowsNoHandshakeIsStillOneCallers(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, func(_ *mcpgov.Options, c *mcpgov.Command) { c.Env[0] = role + "=stateless" }).withCommand()
+	assert.Equal(t, []state{{Count: 1}, {Count: 1}, {Count: 2}}, []state{count(d.Client), count(d.Holding(access.Claims{})), count(d.Client)})
+}
+
 func TestAProcessGetsAMinimalEnvironmentAndItsProfilesSecrets(t *testing.T) {
 	t.Setenv("MCPGOV_MASTER_KEY", "the gateway's own")
 	d := newDesk(t).withCommand()
