@@ -190,6 +190,8 @@ func (v *view) EndConnection(_ context.Context, id string) error {
 	return nil
 }
 
+func (v *view) AnnounceRoots(context.Context, string) error { return nil }
+
 func (v *view) MaxTools() int { return len(v.tools) }
 
 func (v *view) NewHold() *throttle.Hold {

@@ -76,6 +76,11 @@ func (h *handler) actOn(ctx context.Context, msg message, x *exchange, s session
 			r.Unsubscribe(x.unsubscribed)
 			return nil
 		})
+	case msg.method == mcp.MethodNotificationRootsListChanged && x.reply.status == http.StatusAccepted && s.Can&source.AnnouncesRoots != 0:
+		if err := s.Spend(); err != nil {
+			return err
+		}
+		return x.view.AnnounceRoots(ctx, s.ID)
 	case msg.method == mcp.MethodNotificationCancelled && x.reply.status == http.StatusAccepted:
 		var id any
 		if json.Unmarshal(msg.param("requestId"), &id) == nil && id != nil {

@@ -22,6 +22,8 @@ type View interface {
 	ToolsFor(can source.Capabilities) []serve.ListedTool
 	// EndConnection ends the upstream sessions of one of the caller's sessions.
 	EndConnection(ctx context.Context, session string) error
+	// AnnounceRoots tells those upstream sessions that the client's roots have changed.
+	AnnounceRoots(ctx context.Context, session string) error
 	// MaxTools returns about the most that Tools can hold, and is much cheaper.
 	MaxTools() int
 	// Offers reports cheaply whether Items may hold any of a kind.

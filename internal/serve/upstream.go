@@ -72,3 +72,8 @@ func (c *call) Owner() source.Owner {
 func (s Session) EndConnection(ctx context.Context, connection string) error {
 	return s.Pipeline.Sources.Keeper().EndConnection(ctx, s.View.ClientID(), s.View.Caller, connection)
 }
+
+// AnnounceRoots tells the upstream servers of a connection that its roots have changed.
+func (s Session) AnnounceRoots(ctx context.Context, connection string) error {
+	return s.Pipeline.Sources.Keeper().AnnounceRoots(ctx, s.View.ClientID(), s.View.Caller, connection)
+}

@@ -31,6 +31,8 @@ const (
 	SamplesWithContext
 	ListsRoots
 	ShowsApps
+	// AnnouncesRoots is a client that says when its roots have changed.
+	AnnouncesRoots
 )
 
 const appsExtension = "io.modelcontextprotocol/ui"
@@ -55,6 +57,9 @@ func ReadCapabilities(declared json.RawMessage) (c Capabilities) {
 	add(SamplesWithTools, sampling.Get("tools"))
 	add(SamplesWithContext, sampling.Get("context"))
 	add(ListsRoots, root.Get("roots"))
+	if changes := root.Get("roots").Get("listChanged"); changes.Exists() && string(changes.Raw()) == "true" {
+		c |= AnnouncesRoots
+	}
 	add(ShowsApps, root.Get("extensions").Get(appsExtension))
 	return c
 }
@@ -77,9 +82,15 @@ func (c Capabilities) JSON() json.RawMessage {
 	declared := struct {
 		Elicitation *modes          `json:"elicitation,omitempty"`
 		Sampling    *modes          `json:"sampling,omitempty"`
-		Roots       *empty          `json:"roots,omitempty"`
+		Roots       json.RawMessage `json:"roots,omitempty"`
 		Extensions  json.RawMessage `json:"extensions,omitempty"`
-	}{Roots: has(ListsRoots)}
+	}{}
+	switch c & (ListsRoots | AnnouncesRoots) {
+	case ListsRoots:
+		declared.Roots = json.RawMessage(`{}`)
+	case ListsRoots | AnnouncesRoots:
+		declared.Roots = json.RawMessage(`{"listChanged":true}`)
+	}
 	if c&(ElicitsForms|ElicitsURLs) != 0 {
 		declared.Elicitation = &modes{Form: has(ElicitsForms), URL: has(ElicitsURLs)}
 	}
@@ -103,7 +114,7 @@ func Relayed(relay []mapping.Relay) Capabilities {
 		c |= Samples | SamplesWithTools | SamplesWithContext
 	}
 	if slices.Contains(relay, mapping.Roots) {
-		c |= ListsRoots
+		c |= ListsRoots | AnnouncesRoots
 	}
 	return c
 }

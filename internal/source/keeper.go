@@ -30,6 +30,8 @@ type Keeper interface {
 	Keep(Keeping)
 	// EndConnection ends the sessions of a caller's connection, which is a [Client]'s Session.
 	EndConnection(ctx context.Context, clientID string, caller access.Caller, connection string) error
+	// AnnounceRoots tells those of a connection's servers that know of its roots that they have changed.
+	AnnounceRoots(ctx context.Context, clientID string, caller access.Caller, connection string) error
 	// EndAccount ends the sessions of an [Owner]'s Account, whose token only reach still has.
 	EndAccount(ctx context.Context, tenant, account string, reach Reach) error
 }

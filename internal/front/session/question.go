@@ -81,7 +81,7 @@ func isBase32(text string) bool { return strings.Trim(text, "ABCDEFGHIJKLMNOPQRS
 
 // Cancel tells whichever replica runs the session's request of an ID that it is cancelled.
 func (s Session) Cancel(ctx context.Context, requestID []byte) error {
-	if err := s.mayWrite(); err != nil {
+	if err := s.Spend(); err != nil {
 		return err
 	}
 	return s.signal(ctx, cancelKey(requestID))

@@ -81,7 +81,7 @@ func (s Session) End(ctx context.Context) error {
 
 // publish changes the record, and tells whoever follows it.
 func (s Session) publish(ctx context.Context, change func(*storedRecord) error) error {
-	if err := s.mayWrite(); err != nil {
+	if err := s.Spend(); err != nil {
 		return err
 	}
 	if err := s.write(ctx, change); err != nil {

@@ -133,8 +133,9 @@ func (k *Keeper) noteEnded(id string) {
 	k.ended[id] = true
 }
 
-// mayWrite bounds what a client can have kept: sessions themselves cost nothing, so they have no limit.
-func (s Session) mayWrite() error {
+// Spend counts one change against the client's allowance, or returns [ErrTooOften]. That bounds
+// what a client can have kept: sessions themselves cost nothing, so they have no limit.
+func (s Session) Spend() error {
 	k := s.keeper
 	k.mu.Lock()
 	defer k.mu.Unlock()

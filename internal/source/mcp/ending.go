@@ -47,10 +47,8 @@ func (p *Pool) EndConnection(ctx context.Context, clientID string, caller access
 	if prefix == "" || connection == "" {
 		return nil
 	}
+	// Each leaves its loss, for a call that reaches a replica which has not heard of the end.
 	records, err := p.scan(ctx, caller.Tenant, prefix)
-	for i := range records {
-		records[i].Called = false // Nobody is left to tell.
-	}
 	return errors.Join(err, p.endAll(access.NewContext(ctx, caller), records, p.Reach, true))
 }
 

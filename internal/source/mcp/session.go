@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"sync/atomic"
+
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
 // The revisions of MCP that are preferred. From stateless on there is no handshake:
@@ -26,6 +28,8 @@ type agreement struct {
 	ID string `json:"id"`
 	// Logs reports that the server has declared logging.
 	Logs bool `json:"logs,omitempty"`
+	// Roots reports that it was promised news of changes to the client's roots.
+	Roots bool `json:"roots,omitempty"`
 }
 
 // A profile is what a server says of itself.
@@ -110,6 +114,7 @@ func (c conn) initialize(ctx context.Context) (profile, error) {
 	// Servers of 2024-11-05 that have gained this transport still name that revision.
 	case "2024-11-05", "2025-03-26", "2025-06-18", withSessions, stateless:
 		c.Version, c.Logs = server.Version, server.Capabilities.Logging != nil
+		c.Roots = c.Client.Can&source.AnnouncesRoots != 0
 		return server, nil
 	}
 	return server, fmt.Errorf("the server speaks MCP %.40q, and this client nothing later than %s", server.Version, stateless)

@@ -137,6 +137,7 @@ func TestEndingAConnectionEndsOnlyItsUpstreamSessions(t *testing.T) {
 	firstThere.Do(firstThere.Raw(http.MethodDelete, ""))
 	assert.Equal(t, "one", fixture.Receive(t, b.ended))
 	assert.Equal(t, "two", snapshot(second))
+	assert.Contains(t, first.Fails("web-snapshot", `{}`).Message, "is lost", "on the replica that has not heard of it")
 }
 
 func TestAnUpstreamSessionEndsWithItsCallersAccess(t *testing.T) {
