@@ -1,11 +1,9 @@
 package repo_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -93,14 +91,10 @@ func TestTheReadmeLeadsToEveryPage(t *testing.T) {
 func TestTheReadmesConformanceFiguresAreThoseOfTheTable(t *testing.T) {
 	t.Parallel()
 	pages := manual(t)
-	row := regexp.MustCompile(`(?m)^\| (\d{4}-\d\d-\d\d) \| \d+ \| (\d+) \| (\d+) \|`)
+	row := regexp.MustCompile(`(?m)^\| (\d{4}-\d\d-\d\d) \| (\d+ of \d+) \|`)
 	rows := row.FindAllStringSubmatch(pages[filepath.FromSlash("docs/reference/protocol.md")], -1)
 	require.NotEmpty(t, rows)
 	for _, row := range rows {
-		passes, err := strconv.Atoi(row[2])
-		require.NoError(t, err)
-		gaps, err := strconv.Atoi(row[3])
-		require.NoError(t, err)
-		assert.Regexp(t, fmt.Sprintf(`\b%d of %d (pass )?for %s`, passes, passes+gaps, row[1]), pages["README.md"])
+		assert.Contains(t, pages["README.md"], row[2]+" for "+row[1])
 	}
 }

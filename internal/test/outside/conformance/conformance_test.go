@@ -18,12 +18,34 @@ import (
 type check struct{ ID, Status, ErrorMessage string }
 
 // A run is the checks of each scenario, for one protocol version.
-type run map[string][]check
+type run struct {
+	Required  []string
+	Scenarios map[string][]check
+}
+
+// passes is the suite's own verdict, for a scenario that checked something.
+func passes(checks []check) bool {
+	has := func(status string) bool {
+		return slices.ContainsFunc(checks, func(c check) bool { return c.Status == status })
+	}
+	return has("SUCCESS") && !has("FAILURE")
+}
+
+// figures returns the run's row of the table in the manual.
+func (r run) figures(version string) string {
+	var required, others int
+	for scenario, checks := range r.Scenarios {
+		if passes(checks) && slices.Contains(r.Required, scenario) {
+			required++
+		} else if passes(checks) {
+			others++
+		}
+	}
+	return fmt.Sprintf("| %s | %d of %d | %d of %d |", version, required, len(r.Required), others, len(r.Scenarios)-len(r.Required))
+}
 
 // An entry of the list gives the reason why some checks are unmet.
 type entry struct {
-	// Gap is set if a server of tools and prompts could be expected to meet them.
-	Gap    bool
 	Reason string
 	// Scenarios holds the IDs of the checks, by scenario.
 	Scenarios map[string][]string
@@ -50,8 +72,8 @@ func unmet(checks []check) []check {
 // disagreements returns, sorted, where the list is not the truth about the runs.
 func (l list) disagreements(runs map[string]run) (found []string) {
 	seen := map[[2]string]bool{}
-	for version, scenarios := range runs {
-		for scenario, checks := range scenarios {
+	for version, r := range runs {
+		for scenario, checks := range r.Scenarios {
 			for _, c := range unmet(checks) {
 				seen[[2]string{scenario, c.ID}] = true
 				if l.find(scenario, c.ID) == nil {
@@ -80,22 +102,6 @@ func (l list) disagreements(runs map[string]run) (found []string) {
 	return found
 }
 
-// figures returns a run's row of the table in the manual.
-func (l list) figures(version string, scenarios run) string {
-	var passed, gaps, inapplicable int
-	for scenario, checks := range scenarios {
-		switch missed := unmet(checks); {
-		case len(missed) == 0:
-			passed++
-		case slices.ContainsFunc(missed, func(c check) bool { return l.find(scenario, c.ID).Gap }):
-			gaps++
-		default:
-			inapplicable++
-		}
-	}
-	return fmt.Sprintf("| %s | %d | %d | %d | %d |", version, len(scenarios), passed, gaps, inapplicable)
-}
-
 func readList(t *testing.T) (l list) {
 	data, err := os.ReadFile("testdata/unmet.json")
 	require.NoError(t, err)
@@ -108,25 +114,27 @@ func readList(t *testing.T) (l list) {
 	return l
 }
 
-func TestEveryCheckOfTheOfficialSuitePassesOrIsListedWithItsReason(t *testing.T) {
-	runs := map[string]run{}
-	for _, version := range []string{"2025-11-25", "2026-07-28"} {
-		var scenarios run
-		require.NoError(t, rig.StartScript(t, "testdata/suite.js", startSubject(t), version, t.TempDir()).Receive(&scenarios))
-		runs[version] = scenarios
+func TestTheGatewayPassesEveryScenarioThatTheOfficialSuiteRequires(t *testing.T) {
+	program, runs := buildReference(t), map[string]run{}
+	for version, stateless := range map[string]bool{"2025-11-25": false, "2026-07-28": true} {
+		var r run
+		require.NoError(t, rig.StartScript(t, "testdata/suite.js", startSubject(t, program, stateless), version, t.TempDir()).Receive(&r))
+		require.NotEmpty(t, r.Required)
+		for _, scenario := range r.Required {
+			if !passes(r.Scenarios[scenario]) {
+				t.Errorf("%s requires %s, which does not pass", version, scenario)
+			}
+		}
+		runs[version] = r
 	}
-	l := readList(t)
-	for _, disagreement := range l.disagreements(runs) {
+	for _, disagreement := range readList(t).disagreements(runs) {
 		t.Error(disagreement)
-	}
-	if t.Failed() {
-		return
 	}
 
 	manual, err := os.ReadFile("../../../../docs/reference/protocol.md")
 	require.NoError(t, err)
-	for version, scenarios := range runs {
-		row := l.figures(version, scenarios)
+	for version, r := range runs {
+		row := r.figures(version)
 		assert.True(t, bytes.Contains(manual, []byte(row)), "docs/reference/protocol.md needs the row %s", row)
 	}
 }
@@ -138,10 +146,10 @@ func TestTheListIsEnforcedBothWays(t *testing.T) {
 		"idle/a is unmet in v, and not listed: ",
 		"known/b is unmet in v, and not listed: why",
 		"mended/a is listed, and passes in v",
-	}, l.disagreements(map[string]run{"v": {
+	}, l.disagreements(map[string]run{"v": {Scenarios: map[string][]check{
 		"fine":   {{"a", "SUCCESS", ""}, {"b", "INFO", ""}},
 		"known":  {{"a", "FAILURE", ""}, {"b", "WARNING", "why"}},
 		"mended": {{"a", "SUCCESS", ""}},
 		"idle":   {{"a", "SKIPPED", ""}},
-	}}))
+	}}}))
 }

@@ -1,3 +1,3 @@
-// Package conformance runs the official MCP conformance suite against the gateway's
-// handler. What does not pass, and why, is in testdata/unmet.json.
+// Package conformance runs the official MCP conformance suite through the gateway, in
+// front of go-sdk's reference server. What is not met, and why, is in testdata/unmet.json.
 package conformance
