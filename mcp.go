@@ -94,15 +94,15 @@ func APIKey(r *http.Request) string {
 	return ""
 }
 
-// Dispatcher names the hidden tool, and prompt, that stand for all governed ones
-// inside a host's mcp-go server. A filter of the host's that admits only known
+// Dispatcher names the hidden tool, prompt and resource that stand for all governed
+// ones inside a host's mcp-go server. A filter of the host's that admits only known
 // names must admit this one.
 const Dispatcher = dispatcher
 
 const dispatcher = front.Dispatcher
 
-// Attach adds the governed tools, prompts and instructions to a host's own mcp-go
-// server, on any transport. Call it once, before the server serves.
+// Attach adds the governed tools, prompts, resources and instructions to a host's own
+// mcp-go server, on any transport. Call it once, before the server serves.
 //
 // The host does the authentication: caller says who is behind a request's
 // context. An unknown or zero caller gets the host's own tools only. Those also

@@ -24,6 +24,8 @@ type subscriber struct {
 	once    sync.Once
 	// reopened tells that the session's stream has opened anew.
 	reopened chan struct{}
+	// elsewhere reports that it has ended because another replica has that stream.
+	elsewhere bool
 }
 
 // Listen implements [source.Listener].
@@ -144,8 +146,11 @@ func (s *subscriber) follow(starting context.Context, c conn) error {
 	case <-s.reopened:
 	default:
 	}
-	if c.Client.Session == "" && c.ID != "" && rd.isElsewhere() {
-		return source.ErrElsewhere
+	var taken <-chan struct{} // The session of one connection has one listener, which waits its turn.
+	if c.Client.Session == "" && c.ID != "" {
+		if taken = rd.taken; rd.isElsewhere() {
+			return source.ErrElsewhere
+		}
 	}
 	c.news.count(s.URIs)
 	defer s.unsubscribe(c) // Before the stream closes, and so before another replica can open it.
@@ -158,6 +163,10 @@ func (s *subscriber) follow(starting context.Context, c conn) error {
 		select {
 		case <-s.reopened: // The replica that had the stream meanwhile may have unsubscribed.
 			withTimeout(detached{r.ctx}, func(ctx context.Context) { _, _ = c.subscribe(ctx, accepted) })
+		case <-taken: // The refusal has come late.
+			if taken, s.elsewhere = nil, rd.isElsewhere(); s.elsewhere {
+				return source.ErrElsewhere
+			}
 		case <-rd.done:
 			return rd.err
 		case <-r.ctx.Done():
@@ -203,7 +212,7 @@ func (s *subscriber) unsubscribe(c conn) {
 		}
 	}
 	// Without sessions, the subscription may be other callers' too.
-	if c.ID == "" || errors.Is(context.Cause(s.ctx), source.ErrHandedOver) {
+	if c.ID == "" || s.elsewhere || errors.Is(context.Cause(s.ctx), source.ErrHandedOver) {
 		return
 	}
 	withTimeout(c.pool.backgroundCtx, func(ctx context.Context) {

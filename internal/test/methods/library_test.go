@@ -131,7 +131,7 @@ func contentsOf(uri string) string {
 }
 
 func (l *library) stream(w http.ResponseWriter, r *http.Request, own *listener, first string) {
-	messages := make(chan string, 64)
+	messages := make(chan string, 2048)
 	var taken bool
 	l.change(func() {
 		if taken = own.messages != nil; !taken {

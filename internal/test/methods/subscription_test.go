@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
 	"github.com/mark3labs/mcp-go/server"
@@ -207,17 +208,20 @@ func TestWhatAServerSaysOutsideACallReachesTheConnectionsStream(t *testing.T) {
 		c.Ask("logging/setLevel", `"level":"warning"`)
 		require.Contains(t, c.CallTool("docs-find", "{}").Body, "found")
 		if !attached {
-			d.library.awaitStreams(0)
 			c = d.elsewhere(c)
 		}
 		s := get(c)
-		d.library.awaitStreams(1)
-		d.library.log("info", "idle")
-		d.library.log("error", "disk full")
-		assert.Equal(t, "disk full", s.next().Params.Data)
-
+		// The server may still be writing to the stream that the call had.
+		require.Eventually(t, func() bool {
+			d.library.log("info", "idle")
+			d.library.log("error", "disk full")
+			return len(s.events) > 0
+		}, 3*fixture.Patience, 50*time.Millisecond)
 		d.library.send(`"id":"r","method":"roots/list"`)
 		question := s.next()
+		for ; question.ID == nil; question = s.next() {
+			assert.Equal(t, "disk full", question.Params.Data)
+		}
 		assert.Equal(t, "roots/list", question.Method)
 		c.Do(c.Raw(http.MethodPost, `{"jsonrpc":"2.0","id":`+string(question.ID)+`,"result":{"roots":[{"uri":"file:///home"}]}}`))
 		assert.JSONEq(t, `{"roots":[{"uri":"file:///home"}]}`, fixture.Receive(t, d.library.answers))
