@@ -45,6 +45,9 @@ type Tool struct {
 	// OutputSchema is nil unless the tool's publisher opts in.
 	OutputSchema json.RawMessage
 	Hints        mapping.Hints
+	// Meta is the _meta that an MCP server lists it with, or nil. A tool whose "ui.visibility"
+	// there lacks "model" is for an MCP App alone.
+	Meta json.RawMessage
 }
 
 // A Request is a call of a tool, or a request for a prompt or a resource.
@@ -89,6 +92,8 @@ type Result struct {
 	// Content holds any further MCP content blocks, such as an image. For a prompt it holds
 	// MCP's messages, and for a resource its contents; a success then has nothing else.
 	Content []json.RawMessage
+	// Meta is the _meta of an MCP server's tool result, or nil.
+	Meta json.RawMessage
 }
 
 // IsError reports whether the call did not succeed.
@@ -134,7 +139,7 @@ func toolOf(listed serve.ListedTool) (Tool, error) {
 	if err := json.Unmarshal(listed.JSON, &e); err != nil {
 		return Tool{}, fmt.Errorf("mcpgov: the entry of tool %q: %w", listed.Name, err)
 	}
-	return Tool{e.Name, e.Title, e.Description, e.InputSchema, e.OutputSchema, mapping.Hints(e.Annotations.Annotations)}, nil
+	return Tool{e.Name, e.Title, e.Description, e.InputSchema, e.OutputSchema, mapping.Hints(e.Annotations.Annotations), e.Meta}, nil
 }
 
 // Prompt returns the caller's system prompt: for one toolset, or for all of its
@@ -165,7 +170,10 @@ func (g *Gateway) Call(ctx context.Context, caller access.Caller, r Request) (_ 
 	if err != nil {
 		return nil, err
 	}
-	return &Result{ExecutionID: a.ExecutionID, Outcome: a.Outcome, ApprovalID: a.ApprovalID, Structured: a.Structured, Text: a.TextString(), Content: append(a.Content, a.Parts()...)}, nil
+	return &Result{
+		ExecutionID: a.ExecutionID, Outcome: a.Outcome, ApprovalID: a.ApprovalID,
+		Structured: a.Structured, Text: a.TextString(), Content: append(a.Content, a.Parts()...), Meta: a.Meta,
+	}, nil
 }
 
 func (g *Gateway) open(ctx context.Context, caller access.Caller, toolset string) (serve.Session, error) {

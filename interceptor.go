@@ -44,7 +44,7 @@ type Call struct {
 	// without fixed values or claims. Others are validated and held to the conditions again.
 	// Those of a read are the variables of its template, and others lead to another URI.
 	Arguments json.RawMessage
-	// Method is MCP's: tools/call, prompts/get, resources/read, resources/subscribe or completion/complete.
+	// Method is "" for a tool, or else prompts/get, resources/read, resources/subscribe or completion/complete.
 	Method string
 	// URI is that of a resource, or "". Tool is then the resource, its template, or what gave the link to it.
 	URI string
@@ -73,6 +73,9 @@ type Reply struct {
 
 	// Headers are those of a success that the model may see, as a JSON object, or nil.
 	Headers json.RawMessage
+	// Meta is the _meta of an MCP server's tool result, which is for an app and not for the model, or
+	// nil. It may repeat Results, so it is dropped if the reply changes and it does not.
+	Meta json.RawMessage
 
 	// IsItem reports that Results are the whole MCP result of a method other than tools/call,
 	// with its "messages", "contents" or "completion". Content is then empty.
@@ -85,7 +88,7 @@ func Block(message string) Reply {
 }
 
 // ReplaceText returns the reply with replace applied to all the text that a model could
-// read in it: each name, string and number of Results and Headers, the texts of Content,
+// read in it: each name, string and number of Results, Headers and Meta, the texts of Content,
 // Message and Detail. A number that it changes becomes a string. Images and other bytes stay as they are.
 func (r Reply) ReplaceText(replace func(string) string) Reply {
 	isText := func(name string) bool {
@@ -97,6 +100,7 @@ func (r Reply) ReplaceText(replace func(string) string) Reply {
 		r.Results = jsontree.ReplaceText(r.Results, replace, nil)
 	}
 	r.Headers = jsontree.ReplaceText(r.Headers, replace, nil)
+	r.Meta = jsontree.ReplaceText(r.Meta, replace, nil)
 	r.Content = slices.Clone(r.Content)
 	for i, block := range r.Content {
 		r.Content[i] = jsontree.ReplaceText(block, replace, isText)

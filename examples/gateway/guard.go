@@ -25,6 +25,8 @@ type guardQuestion struct {
 	KeyID       string          `json:"keyId,omitempty"`
 	Subject     string          `json:"subject"`
 	Tool        string          `json:"tool"`
+	Method      string          `json:"method,omitempty"`
+	URI         string          `json:"uri,omitempty"`
 	Arguments   json.RawMessage `json:"arguments"`
 	Result      *guardResult    `json:"result,omitempty"`
 }
@@ -34,7 +36,9 @@ type guardResult struct {
 	Results json.RawMessage   `json:"results,omitempty"`
 	Content []json.RawMessage `json:"content,omitempty"`
 	Headers *json.RawMessage  `json:"headers,omitempty"`
-	Error   *guardError       `json:"error,omitempty"`
+	// Meta is only shown. Any replacement drops it.
+	Meta  json.RawMessage `json:"meta,omitempty"`
+	Error *guardError     `json:"error,omitempty"`
 }
 
 type guardError struct {
@@ -81,7 +85,7 @@ func (g guard) intercept(next mcpgov.CallFunc) mcpgov.CallFunc {
 			return reply, err
 		}
 
-		shown := guardResult{Results: reply.Results, Content: reply.Content}
+		shown := guardResult{Results: reply.Results, Content: reply.Content, Meta: reply.Meta}
 		if reply.Headers != nil {
 			shown.Headers = &reply.Headers
 		}
@@ -134,7 +138,8 @@ func (g guard) ask(ctx context.Context, stage string, call mcpgov.Call, result *
 	encoder := json.NewEncoder(&body)
 	encoder.SetEscapeHTML(false)
 	if err := encoder.Encode(guardQuestion{
-		stage, call.ExecutionID, call.Caller.Tenant, call.Caller.Client, call.Caller.KeyID, call.Caller.Subject, call.Tool.Name, call.Arguments, result,
+		stage, call.ExecutionID, call.Caller.Tenant, call.Caller.Client, call.Caller.KeyID, call.Caller.Subject, call.Tool.Name,
+		call.Method, call.URI, call.Arguments, result,
 	}); err != nil {
 		return answer, err
 	}

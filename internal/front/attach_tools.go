@@ -143,6 +143,12 @@ func convertResult(result *serve.Result) (*mcp.CallToolResult, error) {
 			answer.Content = append(answer.Content, mcp.NewTextContent(string(block.Text)))
 		}
 	}
+	if meta := metaOf(result); meta.Exists() {
+		answer.Meta = &mcp.Meta{AdditionalFields: map[string]any{}}
+		for name, value := range meta.Members {
+			answer.Meta.AdditionalFields[string(name.Chars())] = json.RawMessage(value.Raw())
+		}
+	}
 	for name, value := range result.Members {
 		if name == "structuredContent" {
 			answer.StructuredContent = value

@@ -148,6 +148,9 @@ var framedMembers = []string{"_meta", "resultType", "ttlMs", "cacheScope"}
 
 // metaOf returns a result's own _meta, which may not exist.
 func metaOf(result *serve.Result) jsontree.Value {
+	if result.Meta != nil {
+		return jsontree.Root(result.Meta)
+	}
 	if result.Object != nil {
 		if meta := jsontree.Root(result.Object).Get("_meta"); meta.Exists() && meta.Kind() == jsontree.Object {
 			return meta

@@ -86,6 +86,8 @@ type answer struct {
 	// a model reads them in place of the envelope.
 	content    []json.RawMessage
 	ownContent bool
+	// meta is a JSON object for the client, and not its model, or nil.
+	meta json.RawMessage
 	// mixed reports that the results are only the text of content that holds more.
 	mixed bool
 }
@@ -131,10 +133,10 @@ func (c *call) result(a *answer, failed *failure) *Result {
 		return &Result{ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK, Object: a.results()}
 	}
 	if a.onlyFile() { // Some clients read nothing but structured content, where there is any.
-		return &Result{ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK, Text: string(a.appendRest([]byte("{"))), Content: a.content}
+		return &Result{ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK, Text: string(a.appendRest([]byte("{"))), Content: a.content, Meta: a.meta}
 	}
 	r := &Result{
-		ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK, TextIsStructured: !a.ownContent, Content: a.content,
+		ExecutionID: c.ids.Execution, Outcome: payloadlog.OutcomeOK, TextIsStructured: !a.ownContent, Content: a.content, Meta: a.meta,
 		Structured: a.appendRest(append(a.envelope, ',')),
 	}
 	if a.ownContent {

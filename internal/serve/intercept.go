@@ -36,7 +36,7 @@ func (c *call) interceptArguments(ctx context.Context) *failure {
 	i := &interception{callerLeft: ctx.Err, chain: startChain(ctx, c.Intercept, Intercepted{
 		ExecutionID: c.ids.Execution, CorrelationID: c.ids.Caller,
 		Caller: c.view.Caller.Clone(), Tool: c.tool.Facts(), Arguments: asObject(c.validated),
-		Method: cmp.Or(string(c.request.Method), "tools/call"), URI: c.uri(),
+		Method: string(c.request.Method), URI: c.uri(),
 	})}
 	c.interception, i.last = i, i.wait(c.InterceptTimeout)
 	if !i.last.passedOn() {
@@ -95,7 +95,7 @@ func (c *call) interceptReply(a *answer, failed *failure) (*answer, *failure) {
 	}
 
 	// What they have removed may be what shows a value to be secret.
-	for _, text := range append([]json.RawMessage{given.Results, given.Headers}, given.Content...) {
+	for _, text := range append([]json.RawMessage{given.Results, given.Headers, given.Meta}, given.Content...) {
 		c.findSecrets(text)
 	}
 	if failed != nil {
@@ -126,7 +126,7 @@ func (c *call) replyOf(a *answer, failed *failure) Reply {
 		}
 		return r
 	}
-	return Reply{Outcome: payloadlog.OutcomeOK, Sent: c.sent, Results: a.results(), Content: a.content, Headers: a.headers, IsItem: c.item != nil}
+	return Reply{Outcome: payloadlog.OutcomeOK, Sent: c.sent, Results: a.results(), Content: a.content, Headers: a.headers, Meta: a.meta, IsItem: c.item != nil}
 }
 
 // replaced returns the answer for a success of the interceptors' own making. They
@@ -151,7 +151,9 @@ func (c *call) replaced(a *answer, given, reply Reply) *answer {
 		a.provenance.Next = nil
 	}
 	a.setResults(reply.Results)
-	a.headers = reply.Headers
+	if a.headers, a.meta = reply.Headers, reply.Meta; sameJSON(reply.Meta, given.Meta) { // It may repeat what they have removed.
+		a.meta = nil
+	}
 	a.content, a.ownContent = reply.Content, a.ownContent && slices.ContainsFunc(reply.Content, isReadable)
 	return a
 }

@@ -17,7 +17,7 @@ import (
 // The JSON-RPC codes of a [Result.Error].
 const (
 	// CodeNoResource is from the revisions before 2026-07-28, which has codeInvalidParams in its place.
-	CodeNoResource    = -32002
+	CodeNoResource    = source.CodeNoResource
 	codeInvalidParams = -32602
 	codeInternal      = -32603
 )

@@ -76,7 +76,7 @@ func (c *call) setAside(a *answer, meter *cut.Meter) (heldResult, *answer) {
 		ToolID: c.tool.ID(), PublisherID: c.tool.PublisherID(), Limit: meter.Limit(),
 		Basis: c.view.Basis(c.tool), Provenance: a.provenance, results: a.results(),
 	}
-	short := &answer{provenance: a.provenance, headers: a.headers}
+	short := &answer{provenance: a.provenance, headers: a.headers, meta: a.meta}
 	if !meter.IsSmall(a.headers) {
 		h.Headers, short.headers = a.headers, nil
 	}

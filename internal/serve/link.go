@@ -121,17 +121,22 @@ func (c *call) screen(ctx context.Context, content []json.RawMessage) {
 	}
 }
 
-// keepLinks lets the caller read the links in an answer that nothing else covers. A failure
-// costs the caller only those reads, so it does not fail a call that has been made.
-func (c *call) keepLinks(ctx context.Context, a *answer) {
-	blocks := a.content
-	if c.request.Method == GetPrompt {
-		for _, message := range jsontree.Root(a.results()).Get("messages").Items {
-			if content := message.Get("content"); content.Exists() {
-				blocks = append(slices.Clip(blocks), content.Raw())
-			}
+// blocksOf returns the content of a tool's answer, or of a prompt's messages.
+func (c *call) blocksOf(a *answer) (blocks []json.RawMessage) {
+	if c.request.Method != GetPrompt {
+		return a.content
+	}
+	for _, message := range jsontree.Root(a.results()).Get("messages").Items {
+		if content := message.Get("content"); content.Exists() {
+			blocks = append(blocks, content.Raw())
 		}
 	}
+	return blocks
+}
+
+// keepLinks lets the caller read the links in some content that nothing else covers. A failure
+// costs the caller only those reads, so it does not fail a call that has been made.
+func (c *call) keepLinks(ctx context.Context, blocks []json.RawMessage) {
 	var given []link
 	for _, block := range blocks {
 		if linked, _ := urisOf(block); linked != "" {

@@ -124,7 +124,7 @@ func (c *call) reserveForAnswer(ctx context.Context, a *answer, copies int64) *f
 	if c.compiled != nil && c.compiled.PayloadLog {
 		copies = max(copies, captureCopies)
 	}
-	size := int64(len(a.envelope)) + sizeOf(a.content)
+	size := int64(len(a.envelope)+len(a.meta)) + sizeOf(a.content)
 	return c.reserve(ctx, &c.reserved.reply, size*(1+max(copies, c.request.Memory.ResultCopies)))
 }
 
@@ -183,7 +183,7 @@ func (c *call) write(record payloadlog.Record) {
 // keepOnly gives back all that the call has reserved, but for what its front goes on holding.
 func (c *call) keepOnly(r *Result) {
 	m := c.request.Memory
-	size := int64(len(r.Text)+cap(r.Structured)+cap(r.Object)) + sizeOf(r.Content)
+	size := int64(len(r.Text)+cap(r.Structured)+cap(r.Object)+len(r.Meta)) + sizeOf(r.Content)
 	m.Hold.ShrinkTo(m.Hold.Size() - c.reserved.arguments - c.reserved.reply + m.Bytes + size*(1+m.ResultCopies))
 }
 

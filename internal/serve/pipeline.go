@@ -183,6 +183,9 @@ func (c *call) finish(ctx context.Context, reply *source.Reply, failed *failure)
 		}
 	}
 	if a, failed = c.interceptReply(a, failed); failed != nil {
+		if failed.said != nil {
+			c.keepLinks(ctx, failed.said.Content)
+		}
 		return nil, failed
 	}
 	if a.tooDeep() {
@@ -191,6 +194,6 @@ func (c *call) finish(ctx context.Context, reply *source.Reply, failed *failure)
 	if failed := cmp.Or(c.fitOutputSchema(ctx, a), c.checkItemAnswer(a)); failed != nil {
 		return nil, failed
 	}
-	c.keepLinks(ctx, a)
+	c.keepLinks(ctx, c.blocksOf(a))
 	return c.limit(ctx, a)
 }

@@ -21,11 +21,13 @@ type Reply struct {
 	Content         []json.RawMessage
 	Message, Detail string
 	Headers         json.RawMessage
+	Meta            json.RawMessage
 	IsItem          bool
 }
 
 func (r Reply) clone() Reply {
 	r.Results, r.Headers, r.Content = bytes.Clone(r.Results), bytes.Clone(r.Headers), slices.Clone(r.Content)
+	r.Meta = bytes.Clone(r.Meta)
 	for i, block := range r.Content {
 		r.Content[i] = bytes.Clone(block)
 	}
@@ -34,7 +36,8 @@ func (r Reply) clone() Reply {
 
 func (r Reply) sameAs(other Reply) bool {
 	return r.Outcome == other.Outcome && r.Message == other.Message && r.Detail == other.Detail &&
-		sameJSON(r.Results, other.Results) && sameJSON(r.Headers, other.Headers) && slices.EqualFunc(r.Content, other.Content, sameJSON)
+		sameJSON(r.Results, other.Results) && sameJSON(r.Headers, other.Headers) && sameJSON(r.Meta, other.Meta) &&
+		slices.EqualFunc(r.Content, other.Content, sameJSON)
 }
 
 // check returns an error unless interceptors that were given one reply may return this
@@ -53,10 +56,11 @@ func (r *Reply) check(given Reply) error {
 	if compact(&r.Results) != nil {
 		return errors.New("the results of its reply are not JSON")
 	}
-	if len(r.Headers) == 0 {
-		r.Headers = nil
-	} else if compact(&r.Headers) != nil || r.Headers[0] != '{' {
+	if !compactObject(&r.Headers) {
 		return errors.New("the headers of its reply are no JSON object")
+	}
+	if !compactObject(&r.Meta) {
+		return errors.New("the meta of its reply is no JSON object")
 	}
 	for i := range r.Content {
 		var block struct {
@@ -68,6 +72,15 @@ func (r *Reply) check(given Reply) error {
 		}
 	}
 	return nil
+}
+
+// compactObject reports whether a text is a JSON object, or else empty, which it makes nil.
+func compactObject(text *json.RawMessage) bool {
+	if len(*text) == 0 {
+		*text = nil
+		return true
+	}
+	return compact(text) == nil && (*text)[0] == '{'
 }
 
 func compact(text *json.RawMessage) error {

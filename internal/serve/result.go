@@ -78,6 +78,8 @@ type Result struct {
 	Content []json.RawMessage
 	// Structured is the structuredContent, or nil.
 	Structured json.RawMessage
+	// Meta is the _meta of a tool's result, or nil. A front adds its own members to it.
+	Meta json.RawMessage
 	// InputRequired is set if the call cannot finish yet.
 	InputRequired *InputRequired
 	// Object, if not nil, is the whole result of a method other than a tool's call.

@@ -19,7 +19,7 @@ func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, err
 	c.screen(ctx, reply.Content)
 	s, a := c.compiled.Shape, &answer{}
 	var facts shape.Facts
-	held := int64(len(reply.Body)+len(reply.JSON)+headerCopies*len(reply.Headers)) + sizeOf(reply.Content)
+	held := int64(len(reply.Body)+len(reply.JSON)+headerCopies*(len(reply.Headers)+len(reply.Meta))) + sizeOf(reply.Content)
 	if s.HidesNames() {
 		held += roomToHide(reply.JSON) + contentCopies*sizeOf(reply.Content)
 	}
@@ -62,6 +62,7 @@ func (c *call) translate(ctx context.Context, reply *source.Reply) (*answer, err
 		return nil, source.Unreadable(err.Error())
 	}
 	a.headers, a.provenance = headers, c.provenanceOf(ctx, reply, facts.And(headerFacts))
+	a.meta = c.passedMeta(reply.Meta)
 	c.removeCredential(a)
 	return a, nil
 }
@@ -91,6 +92,9 @@ func (c *call) removeCredential(a *answer) {
 	if c.credential.In(a.headers) {
 		a.headers = c.redactor().Redact(a.headers)
 	}
+	if c.credential.In(a.meta) {
+		a.meta = c.redactor().Redact(a.meta)
+	}
 	if updated := a.provenance.LastUpdated; updated != "" && c.credential.In(jsontree.AppendString(nil, updated)) {
 		a.provenance.LastUpdated = c.Redact(updated)
 	}
@@ -103,7 +107,7 @@ func (c *call) removeCredential(a *answer) {
 
 func (a *answer) tooDeep() bool {
 	tooDeep := func(text json.RawMessage) bool { return jsontree.DeeperThan(text, jsontree.MaxResultDepth) }
-	return tooDeep(a.results()) || tooDeep(a.headers) || slices.ContainsFunc(a.content, tooDeep)
+	return tooDeep(a.results()) || tooDeep(a.headers) || tooDeep(a.meta) || slices.ContainsFunc(a.content, tooDeep)
 }
 
 func nestedTooDeep() error {

@@ -30,6 +30,8 @@ type Reply struct {
 	// Headers, if not nil, is a JSON object of the protocol's own headers, under the names
 	// of [mapping.Endpoint.OutputHeaders]. The result holds them in place of any of Header.
 	Headers json.RawMessage
+	// Meta is the _meta of an MCP server's result, or nil.
+	Meta json.RawMessage
 	// Input, if not nil, stands in place of a result.
 	Input *InputRequired
 }

@@ -11,6 +11,7 @@ type Result struct {
 	IsError    bool              `json:"isError"`
 	Content    []json.RawMessage `json:"content"`
 	Structured json.RawMessage   `json:"structuredContent"`
+	Meta       json.RawMessage   `json:"_meta"`
 }
 
 func readResult(raw json.RawMessage) (*Result, error) {

@@ -107,5 +107,5 @@ func (t toolCall) Send(ctx context.Context, call source.Call) (*source.Reply, er
 		e.Result, e.Unsure = &source.Reply{JSON: result.Structured, Content: result.Content}, true
 		return nil, e
 	}
-	return &source.Reply{JSON: result.Structured, Content: append([]json.RawMessage{}, result.Content...)}, nil
+	return &source.Reply{JSON: result.Structured, Content: append([]json.RawMessage{}, result.Content...), Meta: result.Meta}, nil
 }

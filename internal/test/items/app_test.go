@@ -1,6 +1,7 @@
 package items_test
 
 import (
+	"context"
 	"encoding/json"
 	"net/http"
 	"strings"
@@ -9,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -68,4 +70,28 @@ func TestAppCallsAToolByItsServersName(t *testing.T) {
 	d.guard("redraw", access.Policy{Roles: []string{"hr"}})
 	assert.Equal(t, strings.ReplaceAll(call("made_up", apps).Body, "made_up", "redraw"), call("redraw", apps).Body)
 	assert.Len(t, d.server.requests(), 1)
+}
+
+func TestResultsMetaPassesUnderTheRules(t *testing.T) {
+	d := newDocsWith(t, mcpgov.Options{Interceptors: []mcpgov.Interceptor{func(next mcpgov.CallFunc) mcpgov.CallFunc {
+		return func(ctx context.Context, call mcpgov.Call) (mcpgov.Reply, error) {
+			reply, err := next(ctx, call)
+			if call.Tool.Name == "docs-find" {
+				reply.Results = json.RawMessage(`{}`)
+			}
+			return reply.ReplaceText(func(text string) string { return strings.ReplaceAll(text, "1234", "…") }), err
+		}
+	}}})
+	d.editMapping(func(m *mapping.Mapping) { m.Hide = []string{"ssn"} })
+	d.server.answer("tools/call", `{"content":[],"structuredContent":{"n":1},"_meta":{"view":"pin 1234","ssn":"078","io.modelcontextprotocol/serverInfo":{"name":"theirs"}}}`)
+	for _, c := range []fixture.Client{d.Client, d.Speaking(fixture.Modern), fixture.Attach(t, d.Gateway)} {
+		body := c.CallTool("docs-chart", `{}`).Body
+		assert.Contains(t, body, `"view":"pin …"`)
+		assert.NotContains(t, body, "ssn")
+		assert.NotContains(t, body, "theirs")
+	}
+	assert.JSONEq(t, `{"view":"pin …"}`, string(d.call("", "docs-chart", `{}`).Meta))
+
+	d.server.answer("tools/call", `{"content":[],"structuredContent":{"n":1},"_meta":{"n":1}}`)
+	assert.Nil(t, d.call("", "docs-find", `{}`).Meta, "it may repeat what an interceptor has removed")
 }

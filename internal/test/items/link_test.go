@@ -103,3 +103,10 @@ func TestEmbeddedResourceMustMeetItsTemplatesCondition(t *testing.T) {
 	assert.Contains(t, content, "ours")
 	assert.NotContains(t, content, "theirs")
 }
+
+func TestErrorResultsLinksAreScreenedAndCanBeRead(t *testing.T) {
+	d := newDocs(t, "resource:"+payroll)
+	d.server.answer("tools/call", `{"isError":true,"content":[`+linkTo("tmp://log")+`,`+embedding(payroll, "wages")+`]}`)
+	assert.NotContains(t, fixture.Encoded(t, d.call("", "docs-find", `{}`)), "wages")
+	d.read("tmp://log")
+}
