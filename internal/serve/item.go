@@ -165,6 +165,20 @@ func (c *call) uri() string {
 	return c.item.URI
 }
 
+// recordsURI reports whether the record names the caller's URI, which says more than the name of its template
+// or of what gave the link. One with a secret variable is not named, since it may be encoded past recognition.
+func (c *call) recordsURI() bool {
+	if !c.reads() || c.tool == nil || c.tool.Kind() == mapping.Resource {
+		return false
+	}
+	for _, variables := range [][]byte{appendJSON(nil, c.item.Values), c.request.Arguments} {
+		for range c.fieldRedactor().Find(variables) {
+			return false
+		}
+	}
+	return true
+}
+
 // itemRefused amends the failure of an item that its server has refused. A URI that the server does
 // not have is answered as one that is withheld, or the two could be told apart.
 func (c *call) itemRefused(f *failure, refused *source.RPCError) *failure {

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 const (
@@ -140,8 +139,8 @@ func (c *call) newRecord(outcome payloadlog.Outcome, reason string, response []b
 	if c.droppedNulls {
 		arguments = c.validated
 	}
-	if c.reads() && c.tool != nil && c.tool.Kind() != mapping.Resource {
-		r.Tool = "" // The URI says more than the name of its template, or of the tool that gave the link.
+	if c.recordsURI() {
+		r.Tool = ""
 	}
 	if r.Tool != "" && c.ids.Caller == "" && reason == "" && maxCapture == 0 {
 		return r

@@ -69,3 +69,14 @@ func TestItemThatCannotBeServedIsRefusedWhenExposed(t *testing.T) {
 		assert.ErrorContains(t, r.Expose(t.Context(), fixture.Platform, fixture.Tenant, registry.Exposure{Name: "notes"}, f), want)
 	}
 }
+
+func TestSecretVariableOfAURIIsNotRecorded(t *testing.T) {
+	d := newDocs(t)
+	type login struct {
+		Password string `json:"password"`
+	}
+	d.ExposeFunctions(fixture.Billing(), registry.Template("vault://open/{password}", "", "", func(context.Context, login) ([]byte, error) { return nil, nil }))
+	d.read("vault://open/hunter%32-two")
+	assert.Equal(t, "vault://open/{password}", d.LastRecord().Tool)
+	assert.NotContains(t, fixture.Encoded(t, d.LastRecord()), "hunter")
+}
