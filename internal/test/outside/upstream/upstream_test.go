@@ -3,14 +3,17 @@ package upstream
 import (
 	"context"
 	"encoding/json"
+	"log"
 	"net/http"
+	"net/http/httputil"
+	"net/url"
+	"sync/atomic"
 	"testing"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	mcpsource "github.com/mcpgov/mcpgov/internal/source/mcp"
 	"github.com/mcpgov/mcpgov/internal/test/outside/rig"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -108,28 +111,34 @@ func TestTheReferenceServersToolsArePublishedAndCalled(t *testing.T) {
 	assert.NotContains(t, text(weather[0]), "humidity")
 }
 
-func TestACallOutlivesItsSessionWithTheReferenceServer(t *testing.T) {
-	var session string
-	server := mcpsource.Server{Key: "kept", URL: startEverything(t), Do: func(r *http.Request) (*http.Response, error) {
-		session = r.Header.Get("Mcp-Session-Id")
-		return http.DefaultClient.Do(r)
-	}}
-	pool := mcpsource.NewPool()
-	defer pool.Close(t.Context())
-	_, err := pool.List(t.Context(), server)
+func TestTheModelIsToldWhenTheReferenceServerHasLostItsSession(t *testing.T) {
+	server, err := url.Parse(startEverything(t))
 	require.NoError(t, err)
+	var session atomic.Value
+	proxy := &httputil.ReverseProxy{ErrorLog: log.New(t.Output(), "", 0), Rewrite: func(r *httputil.ProxyRequest) {
+		r.Out.URL = new(*server)
+		if r.In.Method == http.MethodPost {
+			session.Store(r.In.Header.Get("Mcp-Session-Id"))
+		}
+	}}
+	f := newFront(t, rig.Serve(t, proxy).URL, nil)
+	f.call("echo", `{"message":"first"}`)
 
-	ended := session
-	end, err := http.NewRequestWithContext(t.Context(), http.MethodDelete, server.URL, nil)
+	ended := session.Load().(string)
+	end, err := http.NewRequestWithContext(t.Context(), http.MethodDelete, server.String(), nil)
 	require.NoError(t, err)
 	end.Header.Set("Mcp-Session-Id", ended)
 	response, err := http.DefaultClient.Do(end)
 	require.NoError(t, err)
 	require.NoError(t, response.Body.Close())
+	require.Equal(t, http.StatusOK, response.StatusCode)
 
-	_, err = pool.Call(t.Context(), server, "echo", json.RawMessage(`{"message":"again"}`), true)
+	told, err := f.client.CallTool(t.Context(), &mcp.CallToolParams{Name: "up-echo", Arguments: object{"message": "second"}})
 	require.NoError(t, err)
-	assert.NotEqual(t, ended, session)
+	assert.True(t, told.IsError)
+	assert.Contains(t, text(told.Content[0]), "is lost")
+	f.call("echo", `{"message":"third"}`)
+	assert.NotEqual(t, ended, session.Load())
 }
 
 func TestAGoSDKServerIsCalledInEachOfItsModes(t *testing.T) {
@@ -150,7 +159,7 @@ func TestAGoSDKServerIsCalledInEachOfItsModes(t *testing.T) {
 				server.AddTool(&mcp.Tool{Name: tool, InputSchema: json.RawMessage(input)}, func(ctx context.Context, r *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 					if c.versions != nil {
 						assert.Equal(t, c.versions[0], r.Extra.Header.Get("Mcp-Protocol-Version"))
-					} else if c.options == (mcp.StreamableHTTPOptions{}) {
+					} else if !c.options.Stateless && !c.options.JSONResponse {
 						assert.NoError(t, r.Session.Ping(ctx, nil))
 					}
 					return &mcp.CallToolResult{Content: []mcp.Content{&mcp.TextContent{Text: string(r.Params.Arguments)}}}, nil
