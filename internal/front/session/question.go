@@ -35,7 +35,7 @@ type Answer struct {
 
 // Ask opens a question, has send put it to the client under its ID, and waits for the answer.
 func (s Session) Ask(ctx context.Context, send func(id string) error) (a Answer, err error) {
-	if _, err := s.Record(ctx); err != nil {
+	if _, err := s.Record(ctx); errors.Is(err, ErrUnknown) {
 		return Answer{}, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, maxQuestionLifetime)
