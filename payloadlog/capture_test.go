@@ -53,7 +53,7 @@ func TestAnUnknownOutcomeIsRefusedWithTheKnownOnes(t *testing.T) {
 	require.NoError(t, payloadlog.OutcomeCanceled.Validate())
 	require.NoError(t, payloadlog.Outcome("").Validate())
 	assert.EqualError(t, payloadlog.Outcome("OK").Validate(),
-		`"OK" is not an outcome; use one of [ok unknown-tool denied quarantined throttled invalid blocked pending failed canceled unknown]`)
+		`"OK" is not an outcome; use one of [ok unknown-tool denied quarantined throttled invalid blocked pending failed canceled unknown input-required]`)
 }
 
 // Secrets are spelled with letters that occur nowhere else in a payload, so one

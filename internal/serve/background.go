@@ -1,6 +1,7 @@
 package serve
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -153,10 +154,8 @@ func (b *backgroundCall) attend(ctx context.Context, post postOffice, hold *thro
 		l, err := post.await(waiting, toSource(address, firstLetter))
 		cancel()
 		if err != nil || l.Stop {
-			b.stop()
-			<-b.ended.Done()
-			// The client may yet come for it.
-			_ = post.send(ctx, toRound(address, 0), b.lastLetter())
+			b.giveUp(err)
+			_ = post.send(ctx, toRound(address, 0), b.lastLetter()) // The client may yet come for it.
 			b.recordEnd("no round was under way")
 			break
 		}
@@ -169,6 +168,16 @@ func (b *backgroundCall) attend(ctx context.Context, post postOffice, hold *thro
 		}
 	}
 	b.source.request.Memory.Hold.Release()
+}
+
+// giveUp ends a source that waits for an answer, unless it has ended by itself. Cause is nil if it was dismissed.
+func (b *backgroundCall) giveUp(cause error) {
+	running := b.ended.Err() == nil
+	b.stop()
+	<-b.ended.Done()
+	if running && b.failed != nil && b.failed.outcome == payloadlog.OutcomeFailed {
+		b.failed = b.source.unsure(unanswered(fmt.Sprintf("no answer came (%v)", cmp.Or(cause, context.Canceled))))
+	}
 }
 
 // report tells one round what the source does, until that asks or ends. It returns the next

@@ -101,7 +101,11 @@ func TestAnUpstreamsContentCannotRepeatWhatWasReplaced(t *testing.T) {
 		w.Answer(c.result)
 		answer := w.CallTool("wiki-find", `{}`)
 		assert.NotContains(t, answer.Body, card, name)
-		assert.Contains(t, string(answer.Result.StructuredContent), "****", name)
+		if name == "all plain text" || name == "the content alone" { // The server's own text and image pass, and it gave no structure.
+			assert.Nil(t, answer.Result.StructuredContent, name)
+		} else {
+			assert.Contains(t, string(answer.Result.StructuredContent), "****", name)
+		}
 		assert.Contains(t, answer.Result.Content[0].Text, "****", name)
 		assert.Contains(t, answer.Body, `"data":"AAAA"`, name)
 	}

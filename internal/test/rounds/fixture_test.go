@@ -95,6 +95,8 @@ type hotel struct {
 	mu     sync.Mutex
 	script func(*visit) string
 	visits int
+	// told holds the answers to its requests.
+	told string
 }
 
 // newHotel starts one that speaks a version. The script returns the result or error member of each answer.
@@ -162,6 +164,9 @@ func (h *hotel) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	if m.Method == "" {
+		h.mu.Lock()
+		h.told += string(m.Result)
+		h.mu.Unlock()
 		h.answers <- string(m.Result) + string(m.Error)
 	}
 	if m.Method == "" || m.ID == nil {
@@ -192,6 +197,12 @@ func (h *hotel) visited() int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	return h.visits
+}
+
+func (h *hotel) wasTold() string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.told
 }
 
 func (h *hotel) editMapping(change func(*mapping.Mapping)) {

@@ -3,7 +3,6 @@ package rounds_test
 import (
 	"context"
 	"fmt"
-	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -137,9 +136,7 @@ func TestEachRoundIsDecidedAgain(t *testing.T) {
 				assert.Contains(t, result.Text, "It may have acted")
 				for _, h := range []*hotel{h, asked} {
 					assert.Equal(t, 1, h.visited())
-					for len(h.answers) > 0 {
-						assert.NotContains(t, <-h.answers, "suite")
-					}
+					assert.NotContains(t, h.wasTold(), "suite")
 				}
 			})
 		}
@@ -290,14 +287,23 @@ func TestACallIsChargedOnceForAllItsRounds(t *testing.T) {
 
 func TestACallThatWaitsForAPersonHoldsNoTurn(t *testing.T) {
 	inBothVersions(t, func(t *testing.T, version string) {
-		h := asking(t, version, mcpgov.Options{})
+		h := newHotel(t, version, mcpgov.Options{}, func(v *visit) string {
+			switch {
+			case v.server.visited() > 1:
+			case version == fixture.Modern:
+				return needs("", whichRoom)
+			default:
+				v.ask(whichRoom)
+			}
+			return text("booked")
+		})
 		fixture.Edit(t, h.Config.Targets(), "hotel", func(target *mapping.Target) { target.MaxConcurrent = 1 })
+		var meanwhile string
 		h.call(answering(func(string) string {
-			inner := h.Holding(access.Claims{}).CallTool(book, `{}`)
-			assert.Equal(t, http.StatusOK, inner.Status)
-			assert.Equal(t, 2, h.visited(), inner.Body)
+			meanwhile = h.Holding(access.Claims{}).CallTool(book, `{}`).Body
 			return suite
 		}))
+		assert.Contains(t, meanwhile, "booked")
 	})
 }
 
