@@ -25,7 +25,12 @@ type peer struct {
 	ask    func(context.Context, source.Question) (json.RawMessage, error)
 }
 
-func (p *peer) Notify(e source.Event) { p.events <- e }
+func (p *peer) Notify(e source.Event) {
+	if _, forTheGateway := e.(source.SessionBegan); !forTheGateway {
+		p.events <- e
+	}
+}
+
 func (p *peer) Ask(ctx context.Context, q source.Question) (json.RawMessage, error) {
 	return p.ask(ctx, q)
 }
