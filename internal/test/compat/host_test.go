@@ -45,7 +45,8 @@ func newHost(t *testing.T, st store.Store) *host {
 	b := newBackend(t)
 	gateway, err := mcpgov.New(mcpgov.Options{
 		Store: st, Transport: b.transport(), Secrets: b.secret, Conditions: celrule.New(),
-		Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Logger:   slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Commands: map[string]mcpgov.Command{"notes": {Path: "notes-server"}}, // It is never run.
 	})
 	require.NoError(t, err)
 	t.Cleanup(func() { assert.NoError(t, gateway.Close(context.Background())) })
@@ -140,7 +141,9 @@ type visit struct {
 	List   string         `json:"list,omitempty"`
 	Caller *access.Caller `json:"caller,omitempty"`
 	Prompt string         `json:"prompt,omitempty"`
-	Calls  []call         `json:"calls,omitempty"`
+	// Resources are the entries of those and of templates.
+	Resources []string `json:"resources,omitempty"`
+	Calls     []call   `json:"calls,omitempty"`
 }
 
 // A call leaves out the wording of refusals, which a later version may improve.
@@ -170,6 +173,13 @@ func (h *host) visit(plan visit) visit {
 	v.List, v.Caller = w.Body.String(), &caller
 	v.Prompt, err = h.Prompt(h.t.Context(), caller, "")
 	require.NoError(h.t, err)
+	for _, kind := range []mapping.Kind{mapping.Resource, mapping.Template} {
+		items, err := h.ListItems(h.t.Context(), caller, "", kind)
+		require.NoError(h.t, err)
+		for _, item := range items {
+			v.Resources = append(v.Resources, string(item.JSON))
+		}
+	}
 	for _, c := range plan.Calls {
 		v.Calls = append(v.Calls, h.call(caller, c.Tool, c.Arguments))
 	}

@@ -8,7 +8,10 @@ targets:
   - {name: probe, url: "https://probe.example.com"}
   - {name: billing, url: "http://billing.example/soap"}
   - {name: wiki, url: "http://wiki.example/mcp"}
+  - {name: notes, command: notes, maxTimeout: 1h}
+  - {name: shared-notes, command: notes, shared: true}
 authProfiles:
+  - {name: notes, type: env, env: {NOTES_TOKEN: notes}, targets: [notes]}
   - {name: bearer, type: bearer, secret: shop, targets: [shop, wiki], publishers: [sales, docs]}
   - {name: basic, type: basic, username: gateway, secret: basic, headers: {X-Plan: plan}, targets: [probe]}
   - {name: header, type: apiKey, header: X-Key, secret: header, targets: [probe]}
@@ -53,7 +56,13 @@ mappings:
     source: {type: mcp, target: wiki, auth: bearer}
     endpoints:
       page: {request: {id: {as: page}}, response: {author: {hide: true}, editor: {hide: true, withheld: true}}}
+  - name: notes
+    source: {type: mcp, file: notes.json}
+    relay: [sampling]
 toolsets:
+  - name: notes
+    clients: [{client: desk}]
+    mappings: [{mapping: notes, target: notes, auth: notes, include: ["*"], exclude: ["resource:notes://private"]}]
   - name: sales
     title: Sales
     prompt: Quote the order's number.

@@ -2,8 +2,14 @@ tenant: acme
 targets:
   - name: billing
     url: http://billing.example/soap
+  - name: notes
+    command: notes
+    maxTimeout: 1h0m0s
   - name: probe
     url: https://probe.example.com
+  - name: shared-notes
+    command: notes
+    shared: true
   - name: shop
     url: http://shop.example/v2
     label: The shop
@@ -53,6 +59,11 @@ authProfiles:
       key: private-key
       ca: certificate
     targets: [probe]
+  - name: notes
+    type: env
+    env:
+      NOTES_TOKEN: notes
+    targets: [notes]
   - name: oauth
     type: oauth2
     secret: oauth
@@ -140,6 +151,23 @@ mappings:
             </operation>
           </binding>
         </definitions>
+  - name: notes
+    relay: [sampling]
+    source:
+      type: mcp
+      text: |
+        {
+          "instructions": "Read a note before you sum it up.",
+          "tools": [
+            {"name": "sum_up", "inputSchema": {"type": "object"}, "_meta": {"mcpgov/needs": ["sampling"], "ui": {"resourceUri": "ui://notes/board"}}}
+          ],
+          "prompts": [{"name": "review", "arguments": [{"name": "topic", "required": true}]}],
+          "resources": [
+            {"uri": "ui://notes/board", "name": "board", "mimeType": "text/html;profile=mcp-app"},
+            {"uri": "notes://private", "name": "private"}
+          ],
+          "resourceTemplates": [{"uriTemplate": "notes://{id}", "name": "note"}]
+        }
   - name: probe
     source:
       type: openapi
@@ -319,6 +347,16 @@ toolsets:
         target: billing
         auth: wss
         include: [find]
+    clients:
+      - client: desk
+  - name: notes
+    status: active
+    mappings:
+      - mapping: notes
+        target: notes
+        auth: notes
+        include: ['prompt:review', 'resource:ui://notes/board', sum_up, 'template:notes://{id}']
+        instructions: true
     clients:
       - client: desk
   - name: paused
