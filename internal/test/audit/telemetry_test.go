@@ -193,7 +193,7 @@ func TestFailuresAreNamedAsTheConventionsSay(t *testing.T) {
 	o.Ask("prompts/get", `"name":"support"`)
 	ended(trace.SpanKindServer, "prompts/get support", "", "")
 	o.Ask("prompts/get", `"name":"absent"`)
-	ended(trace.SpanKindServer, "prompts/get", "-32602", "")
+	ended(trace.SpanKindServer, "prompts/get", "-32602", "unknown-tool")
 	o.Do(o.Raw(http.MethodPost, `{"jsonrpc":"2.0","method":"notifications/initialized"}`))
 	ended(trace.SpanKindServer, "notifications/initialized", "", "")
 	o.Ask("absent")

@@ -64,8 +64,9 @@ func anchors(page string) []string {
 func TestEveryRelativeLinkInTheManualLeadsToAFileAndItsHeading(t *testing.T) {
 	t.Parallel()
 	pages, link := manual(t), regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
+	code := regexp.MustCompile("`[^`\n]+`") // A call with a type argument looks like a link.
 	for path, text := range pages {
-		for _, match := range link.FindAllStringSubmatch(text, -1) {
+		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
 			target := path
 			if match[1] != "" {
 				target = filepath.Join(filepath.Dir(path), match[1])
