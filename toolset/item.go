@@ -2,7 +2,9 @@ package toolset
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/shape/uri"
@@ -24,6 +26,34 @@ func (b Binding) InstructionsOf(m mapping.Mapping) string {
 		return ""
 	}
 	return m.Instructions
+}
+
+// Withheld returns what saving stores as the binding's Withhold, given its mapping. The
+// entry "resource:*" of Exclude only chooses among kinds, and adds nothing.
+func (b Binding) Withheld(m mapping.Mapping) []string {
+	withheld := slices.Clone(b.Withhold)
+	if slices.ContainsFunc(m.Published, func(l mapping.Listing) bool { return l.Kind.HasURI() }) { // Or else they are the names of tools.
+		for _, entry := range b.Exclude {
+			if glob, ok := strings.CutPrefix(entry, string(mapping.Resource)+":"); ok && glob != "*" {
+				withheld = append(withheld, strings.ReplaceAll(glob, "{", "%7B"))
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(withheld)))
+}
+
+// checkWithhold adds a problem for each entry that would withhold nothing, or is too long to be a URI.
+func (b Binding) checkWithhold(at string, problems *problem.List) {
+	for i, glob := range b.Withhold {
+		kind, rest, _ := strings.Cut(glob, ":")
+		isKey := mapping.Kind(kind).HasURI() && !strings.HasPrefix(rest, "/") && strings.Contains(rest, ":")
+		switch path := fmt.Sprintf("%s.withhold[%d]", at, i); {
+		case glob == "" || len(glob) > uri.MaxLength:
+			problems.Addf(path, "must have from 1 to %d bytes", uri.MaxLength)
+		case isKey || strings.Contains(glob, "{"):
+			problems.Addf(path, `must be a URI in which * is any text, such as "file:///private/*", and no key or template`)
+		}
+	}
 }
 
 // fits returns a [problem.List] of the settings that mean nothing for a kind of endpoint.

@@ -70,7 +70,8 @@ func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 		if b.InstructionsOf(m.Value) != "" {
 			b.Instructions = new(true)
 		}
-		b.Include, b.Exclude = keys, nil
+		b.checkWithhold(at, &d.Problems)
+		b.Include, b.Exclude, b.Withhold = keys, nil, b.Withheld(m.Value)
 		d.Problems.Add(at, unmatched.Err())
 		checkOverrides(*b, was, rows, m.Value, at, &d.Problems)
 		if err := cmp.Or(checkLimits(tx, d, *b, m.Value, at), checkReachable(tx, *b, m.Value, at, &d.Problems)); err != nil {

@@ -105,6 +105,9 @@ type Binding struct {
 	// a republish adds is not included.
 	Include []string `json:"include,omitempty"`
 	Exclude []string `json:"exclude,omitempty"`
+	// Withhold holds URIs, in which * is any text, that no template or link of an MCP server
+	// leads to, whether or not the server lists them. Saving adds the resources in Exclude.
+	Withhold []string `json:"withhold,omitempty"`
 	// Instructions puts those of the mapping's MCP server at the start of the toolset's prompt,
 	// for each caller who may use one of its endpoints. Saving nil stores true if Include
 	// has "*" and the mapping has some, so those that a republish brings first are not used.

@@ -82,3 +82,16 @@ func TestAPlanWarnsOfEachRelayThatItAdds(t *testing.T) {
 	assert.Empty(t, warnings(result, manifest.WiderRelay))
 	assert.Equal(t, "- tool wiki-ask for desk  BREAKING", changes(result, true))
 }
+
+func TestAnExcludedResourceStaysWithheldUntilTheManifestSaysOtherwise(t *testing.T) {
+	t.Parallel()
+	excluding := wiki(t, `["*"]`, `["*"], exclude: ["resource:wiki://h*"]`)
+	w := newTenant(t, excluding)
+	assert.Empty(t, w.apply(excluding, manifest.Options{}).Changes)
+	exported := w.export(actor(access.Admin))
+	assert.Contains(t, exported, "wiki://h*")
+	assert.Empty(t, w.apply(parse(t, exported), manifest.Options{}).Changes)
+
+	assert.Contains(t, w.apply(wiki(t), manifest.Options{}).String(), "withhold")
+	assert.NotContains(t, w.export(actor(access.Admin)), "withhold")
+}

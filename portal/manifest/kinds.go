@@ -64,7 +64,7 @@ func (r *run) completeToolset(t, stored *toolset.Toolset) ([]string, error) {
 	for i, b := range t.Mappings {
 		s := publish.Selection{Include: b.Include, Exclude: b.Exclude, Stored: bindingOf(*stored, b.Mapping).Include}
 		keys, problems := slices.Compact(slices.Sorted(slices.Values(b.Include))), problem.List(nil)
-		if !s.ByKeysAlone() || slices.Contains(keys, toolset.AllEndpoints) {
+		if !s.ByKeysAlone() || b.Withhold != nil || slices.Contains(keys, toolset.AllEndpoints) {
 			m, err := txn.Of(r.admin.Mappings()).Find(r.tx, b.Mapping)
 			if txn.Failed(err) {
 				return nil, err
@@ -75,6 +75,7 @@ func (r *run) completeToolset(t, stored *toolset.Toolset) ([]string, error) {
 			if b.InstructionsOf(m.Value) != "" {
 				t.Mappings[i].Instructions = new(true)
 			}
+			t.Mappings[i].Withhold = b.Withheld(m.Value)
 			if keys, problems, err = s.Keys(r.tx, m); err != nil {
 				return nil, err
 			}

@@ -4,6 +4,7 @@ import (
 	"iter"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/shape/uri"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -73,15 +74,12 @@ func (b *addressBook) covering(clean string, through *address) iter.Seq[*address
 				return
 			}
 		}
+		var template *uri.Template
+		if through != nil {
+			template = through.template
+		}
 		for _, a := range b.templates {
-			var covers bool
-			switch {
-			case through == nil, a.template.Specificity() > through.template.Specificity():
-				covers = a.template.Covers(loose)
-			case a.template.Specificity() == through.template.Specificity() && a.itemKey != through.itemKey:
-				_, covers = a.template.Match(clean)
-			}
-			if covers && !yield(a) {
+			if (through == nil || a.itemKey != through.itemKey) && a.template.Claims(clean, loose, template) && !yield(a) {
 				return
 			}
 		}
@@ -97,6 +95,35 @@ func (l *library) addressBook() *addressBook {
 		}
 		return book
 	})
+}
+
+// noteAddress adds a row's to [publisher.addresses], if it belongs there.
+func (p *publisher) noteAddress(row *toolrows.StoredRow) {
+	r := &row.Value
+	if !r.Kind.HasURI() || p.toolset != nil && (r.Selected || r.Rules.Policy == "") {
+		return
+	}
+	if p.addresses == nil {
+		p.addresses = map[string]*addressBook{}
+	}
+	if p.addresses[r.Mapping] == nil {
+		p.addresses[r.Mapping] = &addressBook{}
+	}
+	p.addresses[r.Mapping].add(newAddress(r.Kind, row.Name))
+}
+
+func (p *publisher) compileWithheld() {
+	if p.toolset == nil {
+		return
+	}
+	for _, b := range p.toolset.Mappings {
+		for _, glob := range b.Withhold {
+			if p.withheld == nil {
+				p.withheld = map[string][]uri.Pattern{}
+			}
+			p.withheld[b.Mapping] = append(p.withheld[b.Mapping], uri.Glob(glob))
+		}
+	}
 }
 
 // quarantinedAddresses are those in the operations of a snapshot's quarantines, at any server.

@@ -8,6 +8,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/internal/shape/uri"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -37,8 +38,11 @@ type publisher struct {
 	// items are in the order of their keys.
 	items     []*Tool
 	itemsByID map[string]*Tool
-	// exposed holds the addresses of an exposure's items, also of those that are withdrawn.
-	exposed addressBook
+	// addresses holds, by mapping, those that its description may not have: all of an exposure's, also if
+	// withdrawn, and those with a policy of their own, which outlasts a republish that drops them.
+	addresses map[string]*addressBook
+	// withheld holds, by mapping, the patterns of [toolset.Binding.Withhold].
+	withheld map[string][]uri.Pattern
 	// parts are the IDs of the mappings, targets and auth profiles that the tools are made of.
 	parts []string
 }
@@ -96,10 +100,9 @@ func (s *Snapshot) compilePublishers(changed []string) {
 
 // compileTools gives a new publisher its tools, reusing those of the one that it replaces.
 func (s *Snapshot) compileTools(p *publisher, id string) {
+	p.compileWithheld()
 	for _, row := range s.rows.ofPublisher(id) {
-		if p.toolset == nil {
-			p.exposed.add(newAddress(row.Value.Kind, row.Name))
-		}
+		p.noteAddress(row)
 		if !row.Value.Selected {
 			continue
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"iter"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
@@ -17,6 +16,9 @@ import (
 var (
 	errNotChosen = deny(RuleDeselected, errors.New("the URI may be taken for a resource or template that the caller's toolsets do not include"))
 	errOwnRules  = deny(RulePolicy, errors.New("the URI may be taken for a resource or template that has rules of its own"))
+	errWithheld  = deny(RuleDeselected, errors.New("the toolset withholds the URI"))
+	errAmbiguous = deny(RulePolicy, errors.New("the server may find other values in the URI than those that the template's rules were held to"))
+	errClimbs    = deny(RuleDeselected, errors.New(`the link has an encoded "..", so where it leads cannot be told`))
 )
 
 // A Reading says how a URI is read.
@@ -58,12 +60,22 @@ func (v *View) Resolve(given string) Reading {
 	if r.Tool, r.Decision = v.holder(v.claimants(best.key())); r.Decision == nil {
 		r.Decision = v.shield(r.Tool, r.URI, r.Tool.address, false)
 	}
+	// A host's function is given the values, and a server only the URI.
+	if r.Decision == nil && r.Tool.library != nil && v.rulesVariables(r.Tool) && r.Tool.Template().IsAmbiguous(r.URI) {
+		r.Decision = errAmbiguous
+	}
 	return r
 }
 
 // ResolveLink is [View.Resolve] for a URI that a result of the tool has linked to.
 func (v *View) ResolveLink(t *Tool, link string) Reading {
 	r := Reading{Tool: t, URI: link, Decision: v.Decide(t)}
+	if uri.Climbs(link) { // Servers differ on where that leads, so it is sent as it is decided.
+		r.URI = uri.Clean(link)
+	}
+	if r.Decision == nil && uri.Climbs(r.URI) {
+		r.Decision = errClimbs
+	}
 	if r.Decision == nil {
 		r.Decision = v.shield(t, uri.Clean(link), nil, false)
 	}
@@ -71,22 +83,37 @@ func (v *View) ResolveLink(t *Tool, link string) Reading {
 }
 
 // covering is [addressBook.covering] for all that a tool's server is known to have.
-func (v *View) covering(t *Tool, clean string, through *address) iter.Seq[*address] {
+func (v *View) covering(t *Tool, clean string, through *address) (found []*address) {
+	publishers := v.snapshot.ordered
 	if t.library != nil {
-		return t.library.addressBook().covering(clean, through)
+		found, publishers = slices.Collect(t.library.addressBook().covering(clean, through)), []*publisher{v.snapshot.publishers[t.PublisherID()]}
 	}
-	var found []*address
-	for _, p := range v.snapshot.ordered {
-		found = slices.AppendSeq(found, p.exposed.covering(clean, through))
+	for _, p := range publishers {
+		if p != nil && p.addresses[t.row.Value.Mapping] != nil {
+			found = slices.AppendSeq(found, p.addresses[t.row.Value.Mapping].covering(clean, through))
+		}
 	}
-	return slices.Values(found)
+	return found
+}
+
+// withholds reports whether a tool's toolset keeps a URI from its templates and links.
+func (v *View) withholds(t *Tool, clean string) bool {
+	p := v.snapshot.publishers[t.PublisherID()]
+	if p == nil || p.withheld == nil {
+		return p == nil // It was deleted during the call.
+	}
+	loose := uri.Loosen(clean)
+	return slices.ContainsFunc(p.withheld[t.row.Value.Mapping], func(pattern uri.Pattern) bool { return pattern.Covers(loose) })
 }
 
 // shield denies a URI at a tool's server, unless the caller could read without more ado
 // whatever else the server may take it for. With onlyChosen, a template that is not chosen
 // does not count.
 func (v *View) shield(t *Tool, clean string, through *address, onlyChosen bool) error {
-	for a := range v.covering(t, clean, through) {
+	if v.withholds(t, clean) {
+		return errWithheld
+	}
+	for _, a := range v.covering(t, clean, through) {
 		other, decision := v.holder(slices.DeleteFunc(v.claimants(a.itemKey), func(c *Tool) bool { return !c.sameServer(t) }))
 		switch {
 		case other == nil && onlyChosen && a.template != nil:
@@ -94,7 +121,7 @@ func (v *View) shield(t *Tool, clean string, through *address, onlyChosen bool) 
 			return errNotChosen
 		case decision != nil:
 			return decision
-		case v.hasOwnRules(other):
+		case v.hasOwnRules(other), through != nil && other.compiled.RateLimit != t.compiled.RateLimit && other.compiled.RateLimit.Calls > 0:
 			return errOwnRules
 		}
 	}
@@ -111,9 +138,20 @@ func (v *View) shield(t *Tool, clean string, through *address, onlyChosen bool) 
 // hasOwnRules reports whether a read of an item is subject to more than [View.Decide].
 func (v *View) hasOwnRules(t *Tool) bool {
 	approvals, err := v.PossibleApprovalRules(t)
-	return err != nil || len(approvals) > 0 || t.compiled.Shape.Rewrites() ||
-		t.Template() != nil && v.HasCondition(t) ||
-		slices.ContainsFunc(t.compiled.Arguments(), func(a Argument) bool { return a.Exposed == "" })
+	return err != nil || len(approvals) > 0 || t.compiled.Shape.Rewrites() || v.rulesVariables(t)
+}
+
+// rulesVariables reports whether a condition reads, or a rule fills or hides, a variable of an item that the caller may use.
+func (v *View) rulesVariables(t *Tool) bool {
+	return slices.ContainsFunc(t.compiled.Arguments(), func(a Argument) bool { return a.Exposed == "" }) ||
+		slices.ContainsFunc(t.policies[:], func(id string) bool {
+			policy := v.snapshot.policies[id]
+			if policy == nil || !policy.Value.HasCondition() {
+				return false
+			}
+			rule, err := v.snapshot.rule(policy, t)
+			return err != nil || len(rule.Reads()) > 0
+		})
 }
 
 // quarantinedNames returns the names of the quarantined operations that a URI may be taken for.
@@ -161,10 +199,8 @@ func (v *View) Links(t *Tool, given string) (passes, byLinkOnly bool) {
 	case r.Tool == nil:
 		passes = v.shield(t, uri.Clean(given), nil, false) == nil
 		return passes, passes && t.library != nil && len(given) <= uri.MaxLength
-	case !r.Tool.sameServer(t):
-		for range v.covering(t, uri.Clean(given), nil) {
-			return false, false // It means its own, and the caller would read the other server's.
-		}
+	case !r.Tool.sameServer(t) && (v.withholds(t, r.URI) || v.covering(t, uri.Clean(given), nil) != nil):
+		return false, false // It means its own, and the caller would read the other server's.
 	}
 	return r.Decision == nil, false
 }

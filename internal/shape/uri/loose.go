@@ -32,16 +32,21 @@ func Loosen(uri string) Loose {
 	if scheme == "file:" && host == "localhost" {
 		host = ""
 	}
-	segments := strings.Split(host+"/"+parts[3], "/")
+	parameters := strings.FieldsFunc(strings.ReplaceAll(parts[4], "+", " "), func(r rune) bool { return strings.ContainsRune("?&;#", r) })
+	for i, p := range parameters {
+		parameters[i] = loosePath(p) // It is the rest of the path, if that had a "?" or "#" encoded.
+	}
+	return Loose{Path: scheme + loosePath(host+"/"+parts[3]), parameters: parameters}
+}
+
+func loosePath(text string) string {
+	segments := strings.Split(text, "/")
 	for i, segment := range segments {
 		if segments[i] = bare(segment); segments[i] != ".." {
 			segments[i] = strings.TrimRight(segments[i], ". ")
 		}
 	}
-	return Loose{
-		Path:       scheme + path.Clean("/"+strings.Join(segments, "/")),
-		parameters: strings.FieldsFunc(strings.ReplaceAll(parts[4], "+", " "), func(r rune) bool { return strings.ContainsRune("?&;#", r) }),
-	}
+	return path.Clean("/" + strings.Join(segments, "/"))
 }
 
 // Covers reports whether a server may take other for this URI. Other may add parameters.
@@ -91,8 +96,8 @@ func bare(segment string) string {
 	return strings.TrimSpace(segment)
 }
 
-// climbs reports whether a server may take an encoded value for a path that leads upwards.
-func climbs(value string) bool {
+// Climbs reports whether a server may take a URI, or a value in one, for a path that leads upwards.
+func Climbs(value string) bool {
 	text := plain(value)
 	return decoded(text) != text || slices.ContainsFunc(strings.Split(text, "/"), func(segment string) bool { return bare(segment) == ".." })
 }

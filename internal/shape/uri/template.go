@@ -20,9 +20,11 @@ type Template struct {
 	literals    []string
 	expressions []expansion
 	variables   []string
-	exact       *regexp.Regexp
-	// loose are the patterns of a [Loose]: its path, and then its parameters.
-	loose []*regexp.Regexp
+	// A variable takes as little as it can in exact. In greedy, one before a literal takes as much.
+	exact, greedy *regexp.Regexp
+	// loose is what wide is made from. See [Template.loosen].
+	loose        Loose
+	wide, narrow Pattern
 }
 
 // An expansion is one expression in braces.
@@ -89,7 +91,8 @@ func ParseTemplate(text string) (*Template, error) {
 		}
 		t.expressions = append(t.expressions, e)
 	}
-	t.exact, t.loose = t.exactPattern(), t.loosePatterns()
+	t.exact, t.greedy, t.loose = t.exactPattern(false), t.exactPattern(true), t.loosen(false)
+	t.wide, t.narrow = newPattern(t.loose), newPattern(t.loosen(true))
 	return t, nil
 }
 
@@ -105,22 +108,23 @@ func (t *Template) Specificity() (bytes int) {
 }
 
 // exactPattern has a group for each variable, except that a query has one for all of its own.
-func (t *Template) exactPattern() *regexp.Regexp {
+func (t *Template) exactPattern(greedy bool) *regexp.Regexp {
 	head := components.FindStringSubmatch(strings.Join(t.literals, "\x00"))
 	caseless := len(head[1]) + len(head[2]) // The scheme and the host.
 	var pattern strings.Builder
+	var inQuery bool
 	for i, literal := range t.literals {
 		n := min(max(caseless, 0), len(literal))
 		caseless -= len(literal) + 1
 		fmt.Fprintf(&pattern, "(?i:%s)%s", regexp.QuoteMeta(literal[:n]), regexp.QuoteMeta(literal[n:]))
-		if i < len(t.expressions) {
-			pattern.WriteString(t.expressions[i].pattern())
+		if inQuery = inQuery || strings.Contains(literal, "?"); i < len(t.expressions) {
+			pattern.WriteString(t.expressions[i].pattern(inQuery, greedy && t.literals[i+1] != ""))
 		}
 	}
 	return regexp.MustCompile("^" + pattern.String() + "$")
 }
 
-func (e expansion) pattern() (pattern string) {
+func (e expansion) pattern(inQuery, greedy bool) (pattern string) {
 	if e.isQuery() {
 		return `([?&][^#]*?)?`
 	}
@@ -132,10 +136,15 @@ func (e expansion) pattern() (pattern string) {
 		switch {
 		case e.keepsReserved:
 			value = `.*?`
+		case inQuery: // It must not add a parameter.
+			value = `[^/?#&]+?`
 		case v.exploded:
 			value = `[^?#]+?`
 		case e.first == ".":
 			value = `[^/?#.]+?`
+		}
+		if greedy && i == len(e.variables)-1 {
+			value = strings.TrimSuffix(value, "?")
 		}
 		if e.named {
 			lead += v.name + "="
@@ -153,7 +162,7 @@ func (e expansion) pattern() (pattern string) {
 // matches in which a variable has two values, or one that climbs out of its place.
 func (t *Template) Match(uri string) (values map[string]string, ok bool) {
 	groups := t.exact.FindStringSubmatch(uri)
-	if groups == nil {
+	if groups == nil || Climbs(uri) { // A literal or another variable may have half of the "..".
 		return nil, false
 	}
 	values = map[string]string{}
@@ -161,7 +170,7 @@ func (t *Template) Match(uri string) (values map[string]string, ok bool) {
 		value := decoded(encoded)
 		earlier, repeated := values[name]
 		values[name] = value
-		return (!repeated || earlier == value) && utf8.ValidString(value) && !strings.Contains(value, "\x00") && !climbs(encoded)
+		return (!repeated || earlier == value) && utf8.ValidString(value) && !strings.Contains(value, "\x00") && !Climbs(encoded)
 	}
 	for _, e := range t.expressions {
 		if !e.isQuery() {
@@ -190,28 +199,10 @@ func (t *Template) takesInQuery(name string) bool {
 	})
 }
 
-// anything stands for an expression while a template is loosened. It is for private use, so
-// no Unicode form changes it.
-const anything = "\uE000"
-
-func (t *Template) loosePatterns() (patterns []*regexp.Regexp) {
-	var text strings.Builder
-	for i, e := range t.expressions {
-		if text.WriteString(t.literals[i]); !e.named && e.first != "#" {
-			text.WriteString(anything)
-		}
-	}
-	l := Loosen(text.String() + t.literals[len(t.expressions)])
-	for _, part := range append([]string{l.Path}, l.parameters...) {
-		patterns = append(patterns, regexp.MustCompile("^"+strings.ReplaceAll(regexp.QuoteMeta(part), anything, ".*")+"$"))
-	}
-	return patterns
-}
-
-// Covers reports whether a server may take a URI for one of the template's.
-func (t *Template) Covers(l Loose) bool {
-	return t.loose[0].MatchString(l.Path) &&
-		!slices.ContainsFunc(t.loose[1:], func(p *regexp.Regexp) bool { return !slices.ContainsFunc(l.parameters, p.MatchString) })
+// IsAmbiguous reports whether a server may find other values in a URI than [Template.Match] does.
+// In x://{org}-{name}, the name of x://a-b-c is "b-c" to some, and "c" to others.
+func (t *Template) IsAmbiguous(uri string) bool {
+	return !slices.Equal(t.exact.FindStringSubmatch(uri), t.greedy.FindStringSubmatch(uri))
 }
 
 // Expand returns the URI for some values. A variable without one is left out.

@@ -42,6 +42,8 @@ func TestLooseCoversWhatSomeServerMayTakeForTheSame(t *testing.T) {
 		assert.False(t, withheld.Covers(uri.Loosen(other)), other)
 	}
 
+	assert.True(t, uri.Loosen("file:///c%23/a/b.cs").Covers(uri.Loosen("file:///c%23//a/.%2Fb.cs/")))
+
 	table := uri.Loosen("db://rows?table=pay&year=1")
 	assert.True(t, table.Covers(uri.Loosen("db://rows?x&year=1&table=PAY")))
 	assert.False(t, table.Covers(uri.Loosen("db://rows?table=news&year=1")))
@@ -76,6 +78,8 @@ func TestTemplateGivesTheValuesOfItsVariables(t *testing.T) {
 		{"x://h{?q}", "x://h?q=1&q=2", nil},
 		{"x://{id}/{id}", "x://1/2", nil},
 		{"x://h/{id}", "x://h/%FF", nil},
+		{"x://h?org={org}&id={id}", "x://h?org=a&id=1&org=b", nil},
+		{"x://h/{name}.{ext}", "x://h/..%2Fsecret", nil},
 	} {
 		template := parse(t, c.template)
 		got, ok := template.Match(uri.Clean(c.uri))
@@ -100,12 +104,40 @@ func TestValueThatClimbsMatchesNoTemplate(t *testing.T) {
 }
 
 func TestTemplateCoversLooseSpellings(t *testing.T) {
-	private := parse(t, "file:///{user}/Private/{name}{?rev}")
-	assert.True(t, private.Covers(uri.Loosen("file:///ann//PRIVATE%2Fa/b?x=1")))
-	assert.False(t, private.Covers(uri.Loosen("file:///ann/public/a")))
-	pay := parse(t, "db://rows?table=pay&id={id}")
-	assert.True(t, pay.Covers(uri.Loosen("db://rows?id=1&table=pay")))
-	assert.False(t, pay.Covers(uri.Loosen("db://rows?id=1&table=news")))
+	const private, pay = "file:///{user}/Private/{name}{?rev}", "db://rows?table=pay&id={id}"
+	for _, c := range []struct {
+		template, through, uri string
+		claims                 bool
+	}{
+		{private, "", "file:///ann//PRIVATE%2Fa/b?x=1", true},
+		{private, "", "file:///ann/public/a", false},
+		{pay, "", "db://rows?id=1&table=pay", true},
+		{pay, "", "db://rows?id=1&table=news", false},
+		{"file:///private/{+path}", "file:///{+path}", "file:///private/", true},
+		{"x://h/{id}", "x://h/{+path}", "x://h/a/?b", true},
+		{"x://h/{id}", "x://h/{+path}", "x://h/a/b", false},
+		{"users://{id}/keys", "users://admin/{part}", "users://admin/Keys", true},
+		{"repo://{name}/issues", "repo://{name}/contents{/path*}", "repo://a/contents/issues", false},
+		{"file:///{+path}", "file:///public/{name}", "file:///public/a", false},
+	} {
+		var through *uri.Template
+		if c.through != "" {
+			through = parse(t, c.through)
+		}
+		assert.Equal(t, c.claims, parse(t, c.template).Claims(c.uri, uri.Loosen(c.uri), through), "%v", c)
+	}
+}
+
+func TestGlobCoversLooseSpellings(t *testing.T) {
+	for glob, covers := range map[string]bool{"file:///hr/*": true, "*.CSV": true, "file*pay*": true, "*://hr/*": true, "file:///hr/*.md": false, "pay*": false} {
+		assert.Equal(t, covers, uri.Glob(glob).Covers(uri.Loosen("file:///HR%2Fold//pay.csv?x")), glob)
+	}
+}
+
+func TestURIIsAmbiguousIfALiteralFitsInTwoPlaces(t *testing.T) {
+	template := parse(t, "x://{org}-{name}/{+path}{.ext}{?rev}")
+	assert.True(t, template.IsAmbiguous("x://a-b-c/d"))
+	assert.False(t, template.IsAmbiguous("x://a-b/c-d/e.f.g?rev=1-2"))
 }
 
 func TestMalformedTemplateIsRefused(t *testing.T) {

@@ -99,6 +99,13 @@ func (s *server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,%s}`, m.ID, cmp.Or(s.answers[m.Method], answer))
 }
 
+// RoundTrip serves without a network, for a test on a fake clock.
+func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	s.ServeHTTP(w, r)
+	return w.Result(), nil
+}
+
 func (s *server) answer(method, result string) { s.send(method, `"result":`+result) }
 
 func (s *server) send(method, member string) {

@@ -2,8 +2,11 @@ package items_test
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 
@@ -109,4 +112,32 @@ func TestErrorResultsLinksAreScreenedAndCanBeRead(t *testing.T) {
 	d.server.answer("tools/call", `{"isError":true,"content":[`+linkTo("tmp://log")+`,`+embedding(payroll, "wages")+`]}`)
 	assert.NotContains(t, fixture.Encoded(t, d.call("", "docs-find", `{}`)), "wages")
 	d.read("tmp://log")
+}
+
+func TestLinkThatClimbsIsReadOnlyWhereItWasDecidedToLead(t *testing.T) {
+	d := newDocs(t)
+	d.find(linkTo("tmp://a/b%2Fc/../d"), linkTo("tmp://a/b%3F/..%2Fe"))
+	d.read("tmp://a/b%2Fc/../d")
+	assert.Equal(t, "tmp://a/d", d.server.last().URI)
+	d.cannotRead("tmp://a/b%3F/..%2Fe")
+}
+
+func TestLinkExpiresAnHourAfterItWasLastGiven(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{Server: &httptest.Server{URL: "http://localhost/docs"}, answers: map[string]string{}}
+		bare := fixture.NewBare(t, mcpgov.Options{Transport: s})
+		d := &docs{&fixture.Fixture{T: t, Replica: &fixture.Replica{Gateway: bare.Gateway, T: t, Config: bare.Config}}, s, fixture.Helpdesk}
+		d.publish("docs", s)
+
+		d.find(linkTo("tmp://once"), linkTo("tmp://twice"))
+		time.Sleep(59 * time.Minute)
+		d.read("tmp://once")
+		d.find(linkTo("tmp://twice"))
+		time.Sleep(2 * time.Minute)
+		d.cannotRead("tmp://once")
+		d.read("tmp://twice")
+		time.Sleep(time.Hour)
+		d.cannotRead("tmp://twice")
+	})
 }

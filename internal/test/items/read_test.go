@@ -49,6 +49,63 @@ func TestTemplateReachesNothingThatIsWithheld(t *testing.T) {
 	d.cannotRead("file:///private/keys", "file:///Private%2Fkeys", "file:///x/..%2Fhr/other.csv", "other://x", files[:8]+strings.Repeat("a", 9000))
 }
 
+func TestExcludedURIsAreWithheldWhetherOrNotTheServerListsThem(t *testing.T) {
+	d := newDocs(t)
+	d.editToolset(func(s *toolset.Toolset) {
+		s.Mappings[0].Exclude, s.Mappings[0].Withhold = []string{"resource:file:///hr/*"}, []string{"tmp://keys"}
+	})
+	d.dropPayroll()
+	d.editToolset(func(s *toolset.Toolset) { s.Title = "Saved again" })
+	d.cannotRead(append(spellingsOfPayroll, "file:///HR/reviews/ann.md")...)
+	d.read("file:///handbook.md")
+	assert.Equal(t, 2, strings.Count(d.find(linkTo("tmp://keys"), embedding("file:///hr/new.csv", "wages")), "was left out"))
+
+	set, err := d.Config.Toolsets().Get(t.Context(), "docs")
+	require.NoError(t, err)
+	assert.Equal(t, []string{"file:///hr/*", "tmp://keys"}, set.Mappings[0].Withhold)
+	for _, mistake := range []string{"", "resource:file:///a", files} {
+		set.Mappings[0].Withhold = []string{mistake}
+		_, err = d.Config.Toolsets().Put(t.Context(), set)
+		assert.ErrorContains(t, err, "mappings[0].withhold[0]")
+	}
+}
+
+// dropPayroll republishes the mapping as if its server had stopped listing that resource.
+func (d *docs) dropPayroll() {
+	d.editMapping(func(m *mapping.Mapping) {
+		m.API = imported(d.T, strings.Replace(description, `{"uri": "file:///hr/payroll.csv", "name": "payroll"},`, "", 1))
+	})
+}
+
+func TestResourceWithAPolicyDoesNotFallToATemplateOnceItIsNoLongerListed(t *testing.T) {
+	d := newDocs(t)
+	d.guard("resource:"+payroll, access.Policy{Roles: []string{"hr"}})
+	d.dropPayroll()
+	d.cannotRead(spellingsOfPayroll...)
+}
+
+func TestTemplateDoesNotGetAroundAResourcesRateLimit(t *testing.T) {
+	d := newDocs(t)
+	d.editToolset(func(s *toolset.Toolset) {
+		s.Mappings[0].Overrides = map[string]toolset.Override{"resource:" + payroll: {RateLimit: clientapp.RateLimit{Calls: 1, Per: mapping.Duration(time.Hour)}}}
+	})
+	d.read(payroll)
+	d.cannotRead(payroll + "?again")
+}
+
+func TestURIThatItsServerMaySplitElsewhereMeetsNoCondition(t *testing.T) {
+	d := newDocs(t)
+	const accounts = "accounts://{org}-{name}"
+	d.editMapping(func(m *mapping.Mapping) { m.API = imported(t, strings.Replace(description, profiles, accounts, 1)) })
+	d.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = []string{"*"} })
+	d.guard("template:"+accounts, access.Policy{When: `caller.client == "helpdesk"`})
+	d.read("accounts://acme-rival-ann")
+
+	d.guard("template:"+accounts, access.Policy{When: `args.org == "acme"`})
+	d.read("accounts://acme-ann")
+	d.cannotRead("accounts://acme-rival-ann")
+}
+
 func TestTemplateDoesNotGetAroundAResourcesPolicy(t *testing.T) {
 	d := newDocs(t)
 	d.read("file:///hr/payroll.csv?x=1")
