@@ -17,13 +17,12 @@ const maxBatchMembers = 50
 
 // batch serves the JSON-RPC batch of 2025-03-26. Its members are served in order, each as if
 // it had come alone: authenticated, decided and audited, and with its own hold on memory.
-func (h *handler) batch(w http.ResponseWriter, r *http.Request, open opener, in *upload, body []byte) error {
-	members, err := h.admitBatch(r, open, in, body)
+func (h *handler) batch(client *peer, r *http.Request, open opener, body []byte) error {
+	members, err := h.admitBatch(r, open, &client.in, body)
 	if err != nil {
 		return err
 	}
-	client := newPeer(w)
-	defer client.stream.close()
+	w := client.stream.w
 	var answers []reply
 	var holds []*throttle.Hold
 	release := func() {

@@ -32,7 +32,11 @@ func (g guard) admit(w http.ResponseWriter, r *http.Request) (answered bool, err
 	}
 
 	header := w.Header()
-	header.Add("Vary", "Origin")
+	if header["Vary"] == nil {
+		header["Vary"] = onlyOrigin
+	} else {
+		header.Add("Vary", "Origin")
+	}
 	sent := r.Header.Get("Origin")
 	if sent == "" {
 		return false, nil

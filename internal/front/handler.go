@@ -21,6 +21,9 @@ import (
 
 const correlationHeader = "X-Correlation-Id"
 
+// Responses share these values of their headers, which nobody may change.
+var noStore, onlyOrigin, onlyJSON = []string{"no-store"}, []string{"Origin"}, []string{jsonType}
+
 // HandlerOptions configures [NewHandler].
 type HandlerOptions struct {
 	// Open authenticates the request and opens its view; toolset is "" on the
@@ -78,7 +81,7 @@ func NewHandler(opts HandlerOptions) http.Handler {
 }
 
 func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Cache-Control", "no-store")
+	w.Header()["Cache-Control"] = noStore
 	if err := h.serve(w, r); err != nil {
 		h.refuse(w, r, err)
 	}
@@ -121,7 +124,10 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, open opener) erro
 	if r.ContentLength > h.MaxRequestBytes {
 		return tooLarge("the request body", h.MaxRequestBytes)
 	}
-	in := newUpload(w, r, h.MaxRequestBytes)
+	client := newPeer(w)
+	defer client.stream.close()
+	in := &client.in
+	in.begin(w, r, h.MaxRequestBytes)
 	defer func() { in.hold.Release() }()
 	body, err := in.readAll(r, open)
 	if errors.Is(err, throttle.ErrBusy) {
@@ -134,10 +140,8 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request, open opener) erro
 	// could keep one from before a revocation and use it afterwards.
 	msg := scanMessage(body)
 	if msg.batch {
-		return h.batch(w, r, open, in, body)
+		return h.batch(client, r, open, body)
 	}
-	client := newPeer(w)
-	defer client.stream.close()
 	x, err := h.receive(client, r, open, in, msg)
 	if err != nil {
 		return err

@@ -78,7 +78,9 @@ func scanMessage(body []byte) message {
 	if err != nil {
 		return message{body: body, notJSON: true}
 	}
-	if method != nil {
+	if string(method) == `"`+string(mcp.MethodToolsCall)+`"` { // That spares a copy.
+		msg.method = mcp.MethodToolsCall
+	} else if method != nil {
 		msg.method = mcp.MCPMethod(s.unquote(method))
 	}
 	msg.ordinary = !s.unusual && string(version) == `"2.0"` && len(bytes.Trim(body[s.InputOffset():], " \t\r\n")) == 0

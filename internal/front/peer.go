@@ -23,6 +23,10 @@ type peer struct {
 	// level is the session's log level, which is read again after levelExpires.
 	level        mcp.LoggingLevel
 	levelExpires time.Time
+	// in is a POST's, and running and answered those of its latest message. Here they cost no allocation.
+	in       upload
+	running  runningCall
+	answered exchange
 }
 
 func newPeer(w http.ResponseWriter) *peer { return &peer{stream: lazyStream{w: w}} }

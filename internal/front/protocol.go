@@ -145,7 +145,8 @@ func (p *protocol) exchange(client *peer, r *http.Request, msg message, view Vie
 	}
 	request.Memory.Hold = hold
 	reply, err := p.answer(client, r, request, view)
-	return &exchange{view: view, reply: reply}, err
+	client.answered = exchange{view: view, reply: reply}
+	return &client.answered, err
 }
 
 // answer makes the list or runs the call, whichever way the request was checked.
@@ -169,7 +170,8 @@ func (p *protocol) answer(client *peer, r *http.Request, request query, view Vie
 	if request.wantsOutlet() && acceptsEvents(r.Header) {
 		out = client
 	}
-	running := p.running.begin(r.Context(), request.id, view, client.session)
+	running := &client.running
+	p.running.begin(r.Context(), running, request.id, view, client.session)
 	defer p.running.end(running)
 	if request.Method == serve.Subscribe {
 		answer.result, err = subscribe(running.ctx, request.call, view, client.session)

@@ -10,13 +10,13 @@ import (
 
 // route finds the tenant and toolset that a request addresses.
 func route(r *http.Request) (tenant, toolset string, ok bool) {
-	var names []string
+	names := make([]string, 0, 2)
 	for _, wildcard := range []string{"tenant", "toolset"} {
 		if name := r.PathValue(wildcard); name != "" {
 			names = append(names, name)
 		}
 	}
-	if names == nil || strings.HasSuffix(r.Pattern, "/") || strings.HasSuffix(r.Pattern, "...}") && len(names) == 1 {
+	if len(names) == 0 || strings.HasSuffix(r.Pattern, "/") || strings.HasSuffix(r.Pattern, "...}") && len(names) == 1 {
 		names = append(names, mount.Below(r)...)
 	}
 	if len(names) == 0 || len(names) > 2 || slices.Contains(names, "") {

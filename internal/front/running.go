@@ -34,9 +34,9 @@ type runningCalls struct {
 	ticking bool
 }
 
-// begin returns a call whose ctx ends when it is cancelled. It must be ended.
-func (all *runningCalls) begin(ctx context.Context, id []byte, owner session.Owner, s session.Session) *runningCall {
-	c := &runningCall{id: id, owner: owner, session: s}
+// begin makes c a call whose ctx ends when it is cancelled. It must be ended, and can then begin again.
+func (all *runningCalls) begin(ctx context.Context, c *runningCall, id []byte, owner session.Owner, s session.Session) {
+	*c = runningCall{id: id, owner: owner, session: s}
 	c.ctx, c.cancel = context.WithCancelCause(ctx)
 	all.mu.Lock()
 	defer all.mu.Unlock()
@@ -45,7 +45,6 @@ func (all *runningCalls) begin(ctx context.Context, id []byte, owner session.Own
 		all.ticking = true
 		time.AfterFunc(watchTick, all.tick)
 	}
-	return c
 }
 
 func (all *runningCalls) end(c *runningCall) {
@@ -67,7 +66,7 @@ func (all *runningCalls) tick() {
 		case seen == 0:
 			all.ticking = true
 		case seen == 1:
-			go c.watch()
+			go watchForCancel(*c)
 		}
 	}
 	if all.ticking {
@@ -75,7 +74,7 @@ func (all *runningCalls) tick() {
 	}
 }
 
-func (c *runningCall) watch() {
+func watchForCancel(c runningCall) {
 	if c.session.AwaitCancel(c.ctx, c.id) {
 		c.cancel(errCancelled)
 	}
@@ -92,7 +91,7 @@ func (all *runningCalls) cancel(ctx context.Context, id []byte, owner session.Ow
 	})
 	switch {
 	case len(found) == 1:
-		found[0].cancel(errCancelled)
+		found[0](errCancelled)
 	case len(found) == 0 && s.ID != "":
 		return s.Cancel(ctx, id)
 	}
@@ -101,17 +100,18 @@ func (all *runningCalls) cancel(ctx context.Context, id []byte, owner session.Ow
 
 // cancelSession cancels a session's calls on this replica.
 func (all *runningCalls) cancelSession(s session.Session) {
-	for _, c := range all.find(func(c *runningCall) bool { return c.session.ID == s.ID }) {
-		c.cancel(errCancelled)
+	for _, cancel := range all.find(func(c *runningCall) bool { return c.session.ID == s.ID }) {
+		cancel(errCancelled)
 	}
 }
 
-func (all *runningCalls) find(matches func(*runningCall) bool) (found []*runningCall) {
+// find returns the way to cancel each call that matches.
+func (all *runningCalls) find(matches func(*runningCall) bool) (found []context.CancelCauseFunc) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	for c := range all.ticks {
 		if matches(c) {
-			found = append(found, c)
+			found = append(found, c.cancel)
 		}
 	}
 	return found

@@ -44,7 +44,7 @@ func (s *sender) sendResponse(r *http.Request, reply *reply) {
 	server, _ := r.Context().Value(http.ServerContextKey).(*http.Server)
 	s.status, s.setsDeadlines = reply.status, server == nil || server.WriteTimeout <= 0
 	if reply.header == nil {
-		s.w.Header().Set("Content-Type", jsonType)
+		s.w.Header()["Content-Type"] = onlyJSON
 	}
 	maps.Copy(s.w.Header(), reply.header)
 	reply.encode(serve.Encoder{Writer: s.buffer}, s.declare)

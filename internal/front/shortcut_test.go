@@ -19,6 +19,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/front"
 	"github.com/mcpgov/mcpgov/internal/front/session"
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
 // A draft is a request in pieces, for a variation to change.
@@ -333,9 +334,15 @@ func FuzzShortcut(f *testing.F) {
 func BenchmarkCall(b *testing.B) {
 	r := newRoutes()
 	for _, version := range []string{legacy, modern} {
-		for route, h := range map[string]http.Handler{"shortcut": r.short, "relayed": r.long} {
+		for route, h := range map[string]http.Handler{"shortcut": r.short, "relayed": r.long, "session": r.short} {
+			if route == "session" && version == modern {
+				continue
+			}
 			b.Run(fmt.Sprint(version, "/", route), func(b *testing.B) {
 				d := newDraft(version, mcp.MethodToolsCall)
+				if route == "session" {
+					d.header.Set(mcp.HeaderSessionID, session.NewKeeper(nil).Begin(&view{key: "ann"}, version, source.ElicitsForms).ID)
+				}
 				body, w := strings.NewReader(""), httptest.NewRecorder()
 				request, text := httptest.NewRequest(http.MethodPost, "/acme", body), d.body()
 				request.Header, request.ContentLength, w.Body = d.header, int64(len(text)), nil

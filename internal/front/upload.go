@@ -19,7 +19,9 @@ import (
 
 // An upload is the body of a POST, and the memory that its request holds.
 type upload struct {
-	body    io.Reader
+	body io.Reader
+	// start is the part that is read before the sender is known.
+	start   io.LimitedReader
 	control http.ResponseController
 	// end is when the server's ReadTimeout is over, or zero.
 	end time.Time
@@ -29,8 +31,8 @@ type upload struct {
 	hold *throttle.Hold
 }
 
-func newUpload(w http.ResponseWriter, r *http.Request, limit int64) *upload {
-	u := &upload{body: http.NoBody, control: *http.NewResponseController(w)}
+func (u *upload) begin(w http.ResponseWriter, r *http.Request, limit int64) {
+	*u = upload{body: http.NoBody, control: *http.NewResponseController(w)}
 	if r.Body != nil {
 		u.body = http.MaxBytesReader(w, r.Body, limit)
 	}
@@ -38,7 +40,6 @@ func newUpload(w http.ResponseWriter, r *http.Request, limit int64) *upload {
 		u.end = time.Now().Add(server.ReadTimeout)
 	}
 	u.nextStep()
-	return u
 }
 
 // Read gives each step of the body a deadline.
@@ -92,7 +93,8 @@ func (u *upload) readAll(r *http.Request, open opener) ([]byte, error) {
 	var start []byte
 	if r.ContentLength <= smallBodyBytes {
 		var err error
-		if start, err = io.ReadAll(io.LimitReader(u, smallBodyBytes+1)); err != nil || len(start) <= smallBodyBytes {
+		u.start = io.LimitedReader{R: u, N: smallBodyBytes + 1}
+		if start, err = io.ReadAll(&u.start); err != nil || len(start) <= smallBodyBytes {
 			return start, uploadFailure(err)
 		}
 	}

@@ -27,9 +27,11 @@ func (c *call) checkRequest(req *http.Request) (func(downstream.Connection) erro
 		return nil, stop(failed)
 	}
 	return func(conn downstream.Connection) error {
+		forbidden := forbidden // Or else it would be on the heap.
 		if previous := c.view; first {
 			c.waited += conn.Waited
-			if failed = c.confirm(req.Context()); failed == nil && !c.view.SameAs(previous) {
+			failed := c.confirm(req.Context())
+			if failed == nil && !c.view.SameAs(previous) {
 				forbidden, failed = c.checkQuarantines(req)
 			}
 			if failed != nil {

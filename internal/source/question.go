@@ -69,15 +69,11 @@ type Dialog interface {
 	Ask(ctx context.Context, q Question) (json.RawMessage, error)
 }
 
-type dialogKey struct{}
-
-// WithDialog returns the context for a host's function.
-func WithDialog(ctx context.Context, d Dialog) context.Context {
-	return context.WithValue(ctx, dialogKey{}, d)
-}
+// DialogKey is the key under which the context of a host's function has its [Dialog].
+type DialogKey struct{}
 
 // DialogOf returns the dialog of the call that ctx belongs to, if any.
 func DialogOf(ctx context.Context) (Dialog, bool) {
-	d, ok := ctx.Value(dialogKey{}).(Dialog)
+	d, ok := ctx.Value(DialogKey{}).(Dialog)
 	return d, ok
 }

@@ -33,8 +33,8 @@ func NewSecret() string {
 
 // HashOf returns the hash of a secret.
 func HashOf(secret string) Hash {
-	sum := sha256.Sum256([]byte(secret))
-	return Hash(hex.EncodeToString(sum[:]))
+	sum := sha256.Sum256(append(make([]byte, 0, 128), secret...)) // Both buffers are on the stack.
+	return Hash(hex.AppendEncode(make([]byte, 0, 2*sha256.Size), sum[:]))
 }
 
 // Index returns the half of the hash by which a key is looked up. Only

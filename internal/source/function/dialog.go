@@ -12,8 +12,9 @@ import (
 var errReturned = errors.New("the function has returned")
 
 // A dialog is a call's, for only as long as its function runs. A goroutine that the function
-// has left behind reaches nobody.
+// has left behind reaches nobody. It is also the function's context, in which it is found.
 type dialog struct {
+	context.Context
 	call source.Dialog
 
 	mu    sync.Mutex
@@ -21,6 +22,13 @@ type dialog struct {
 	// cancels end the questions that have been asked.
 	cancels []context.CancelFunc
 	inUse   sync.WaitGroup
+}
+
+func (d *dialog) Value(key any) any {
+	if key == (source.DialogKey{}) {
+		return d
+	}
+	return d.Context.Value(key)
 }
 
 // enter reports whether the dialog may be used, until inUse is told. Cancel may be nil.

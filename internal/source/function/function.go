@@ -47,9 +47,9 @@ func (r request) Send(ctx context.Context, call source.Call) (*source.Reply, err
 	if err := call.Ready(ctx); err != nil {
 		return nil, err
 	}
-	dialog := &dialog{call: call}
+	dialog := &dialog{Context: correlation.NewContext(access.NewContext(ctx, call.Caller().Clone()), r.ids), call: call}
 	defer dialog.end()
-	body, err := r.f.Call(source.WithDialog(correlation.NewContext(access.NewContext(ctx, call.Caller().Clone()), r.ids), dialog), r.arguments)
+	body, err := r.f.Call(dialog, r.arguments)
 	if told, ok := errors.AsType[*registry.Error](err); ok {
 		return nil, &source.Error{Message: call.Redact(told.Message), Retryable: told.Retryable, Reason: err.Error()}
 	}
