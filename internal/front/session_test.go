@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -12,7 +13,10 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/front"
+	"github.com/mcpgov/mcpgov/internal/serve/mailbox"
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/masterkey"
 )
 
 // A connection is a caller with a session, or with none if the ID is "".
@@ -128,6 +132,43 @@ func TestDeleteEndsTheSessionWithItsStreamsAndCalls(t *testing.T) {
 		assert.Equal(t, http.StatusNotFound, ended.end())
 	}
 	assert.Equal(t, http.StatusOK, other.send("1", "tools/list").status)
+}
+
+// A keyService is a cipher that can be down.
+type keyService struct {
+	store.Cipher
+	down atomic.Bool
+}
+
+func (k *keyService) Decrypt(ctx context.Context, ciphertext, associatedData []byte) ([]byte, error) {
+	if k.down.Load() {
+		return nil, errStore
+	}
+	return k.Cipher.Decrypt(ctx, ciphertext, associatedData)
+}
+
+func TestSessionEndsWithARetiredKeyAndOutlastsAnOutageOfItsCipher(t *testing.T) {
+	g := newGateway()
+	withNewKey := func() (url string, _ *keyService) {
+		cipher, err := masterkey.New(masterkey.Generate())
+		require.NoError(t, err)
+		opts, keys := g.options(), &keyService{Cipher: cipher}
+		opts.Mailbox = mailbox.New(g.state, keys)
+		return startHandler(t, front.NewHandler(opts)), keys
+	}
+	setLevel := func(c connection) int { return c.send("1", "logging/setLevel", `"level":"debug"`).status }
+	before, keys := withNewKey()
+	ann := caller{t, before, "ann", legacy}.connect("{}")
+	require.Equal(t, http.StatusOK, setLevel(ann))
+	keys.down.Store(true)
+	assert.Equal(t, http.StatusServiceUnavailable, setLevel(ann))
+	keys.down.Store(false)
+	assert.Equal(t, http.StatusOK, setLevel(ann))
+
+	after, _ := withNewKey()
+	assert.Equal(t, http.StatusNotFound, setLevel(ann.at(after)))
+	assert.Equal(t, http.StatusNotFound, do(t, ann.within(ann.at(after).raw(http.MethodGet, ""))).status)
+	assert.Equal(t, http.StatusOK, setLevel(ann.at(after).connect("{}")))
 }
 
 func TestEndOfAHostsSessionEndsItsUpstreamSessions(t *testing.T) {

@@ -52,10 +52,10 @@ func (s Session) Record(ctx context.Context) (Record, error) {
 }
 
 func (s Session) decode(stored []byte) (r storedRecord, err error) {
-	if stored != nil {
+	if len(stored) > 0 {
 		err = json.Unmarshal(stored, &r)
 	}
-	if r.Ended {
+	if lost := stored != nil && len(stored) == 0; lost || r.Ended { // Its key has been retired, or the client has ended it.
 		s.keeper.noteEnded(s.ID)
 		return storedRecord{}, ErrUnknown
 	}

@@ -1,5 +1,6 @@
 // Package mailbox passes values between requests that may be on different replicas,
-// through the store's state. It encrypts them there if it has a cipher.
+// through the store's state. That holds only a digest of each key. A value is encrypted by the
+// cipher, or else under its own key, which protects it if the key has a secret in it.
 package mailbox
 
 import (
@@ -29,7 +30,7 @@ const (
 	firstPoll, lastPoll = 10 * time.Millisecond, time.Second
 )
 
-// A Mailbox is one replica's. It is safe for concurrent use. Keys are stored as they are.
+// A Mailbox is one replica's. It is safe for concurrent use.
 type Mailbox struct {
 	state  store.State
 	cipher store.Cipher
@@ -53,7 +54,7 @@ func New(state store.State, cipher store.Cipher) *Mailbox {
 	return m
 }
 
-// Close makes every Await return [ErrClosed]. The other methods go on working.
+// Close makes [Mailbox.Await] return [ErrClosed]. The other methods go on working.
 func (m *Mailbox) Close() { m.close() }
 
 // Post leaves a value for one taker, until it expires. If one is waiting on this replica, the
@@ -62,7 +63,8 @@ func (m *Mailbox) Post(ctx context.Context, tenant, key string, value []byte, ex
 	if m.handOver(tenant, key, value) {
 		return nil
 	}
-	stored, err := m.seal(ctx, tenant, mailPrefix+key, value)
+	at := placeOf(tenant, mailPrefix, key)
+	stored, err := m.seal(ctx, at, value)
 	if err != nil {
 		return err
 	}
@@ -73,7 +75,7 @@ func (m *Mailbox) Post(ctx context.Context, tenant, key string, value []byte, ex
 		}
 		stored = append([]byte{inParcel}, name...)
 	}
-	if _, err = m.state.Swap(ctx, tenant, mailPrefix+key, 0, stored, expires); errors.Is(err, store.ErrConflict) {
+	if _, err = m.state.Swap(ctx, tenant, at.name, 0, stored, expires); errors.Is(err, store.ErrConflict) {
 		_, _ = m.unpack(ctx, tenant, stored) // Or else the parcel expires.
 		return ErrFull
 	}
@@ -83,7 +85,8 @@ func (m *Mailbox) Post(ctx context.Context, tenant, key string, value []byte, ex
 // Take removes the value under a key and returns it, or [store.ErrNotFound]. Of
 // several that try at once, one gets it.
 func (m *Mailbox) Take(ctx context.Context, tenant, key string) ([]byte, error) {
-	entry, err := m.state.Load(ctx, tenant, mailPrefix+key)
+	at := placeOf(tenant, mailPrefix, key)
+	entry, err := m.state.Load(ctx, tenant, at.name)
 	if err != nil {
 		return nil, err
 	}
@@ -96,7 +99,7 @@ func (m *Mailbox) Take(ctx context.Context, tenant, key string) ([]byte, error) 
 	if err != nil {
 		return nil, &lostError{err}
 	}
-	value, err := m.open(ctx, tenant, entry.Key, stored)
+	value, err := m.open(ctx, at, stored)
 	if err != nil {
 		return nil, &lostError{err}
 	}
@@ -123,9 +126,18 @@ func (m *Mailbox) unpack(ctx context.Context, tenant string, stored []byte) ([]b
 // Await is [Mailbox.Take] that waits for a value, until ctx ends. It waits out a failure of
 // the state. A value that is posted on another replica takes up to about a second to arrive.
 func (m *Mailbox) Await(ctx context.Context, tenant, key string) ([]byte, error) {
+	return m.await(ctx, tenant, key, m.closed)
+}
+
+// AwaitPastClose is [Mailbox.Await] for a call that a closing gateway lets finish.
+func (m *Mailbox) AwaitPastClose(ctx context.Context, tenant, key string) ([]byte, error) {
+	return m.await(ctx, tenant, key, nil)
+}
+
+func (m *Mailbox) await(ctx context.Context, tenant, key string, closed <-chan struct{}) ([]byte, error) {
 	direct := make(chan []byte, 1)
 	w := m.enter(tenant, key, direct)
-	value, err := m.poll(ctx, tenant, key, w, direct)
+	value, err := m.poll(ctx, tenant, key, w, direct, closed)
 	m.leave(tenant, key, direct)
 	if len(direct) == 0 {
 		return value, err
@@ -137,20 +149,20 @@ func (m *Mailbox) Await(ctx context.Context, tenant, key string) ([]byte, error)
 	return value, nil
 }
 
-func (m *Mailbox) poll(ctx context.Context, tenant, key string, w *waiters, direct <-chan []byte) ([]byte, error) {
-	timer := time.NewTimer(0)
+func (m *Mailbox) poll(ctx context.Context, tenant, key string, w *waiters, direct <-chan []byte, closed <-chan struct{}) ([]byte, error) {
+	name, timer := placeOf(tenant, mailPrefix, key).name, time.NewTimer(0)
 	defer timer.Stop()
 	for pause := firstPoll; ; pause = min(pause*3/2, lastPoll) {
 		select {
 		case value := <-direct:
 			return value, nil
-		case <-m.closed:
+		case <-closed:
 			return nil, ErrClosed
 		case <-ctx.Done():
 			return nil, ctx.Err()
 		case <-timer.C:
 		}
-		if pause == firstPoll || !m.crowded(w) || w.index.mayHold(ctx, m.state, tenant, mailPrefix+key) {
+		if pause == firstPoll || !m.crowded(w) || w.index.mayHold(ctx, m.state, tenant, name) {
 			value, err := m.Take(ctx, tenant, key)
 			if _, lost := errors.AsType[*lostError](err); err == nil || lost {
 				return value, err
