@@ -217,6 +217,7 @@ func (b *backgroundCall) report(ctx context.Context, post postOffice, address st
 		if l.Question != nil || l.Reply != nil || l.Failure != nil {
 			return l.Address, q, true
 		}
+		_ = pause(b.ended, eventsInterval) // Or a flood of events would fill the store, and hold the result back.
 	}
 	b.stop()
 	<-b.ended.Done()

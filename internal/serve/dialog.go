@@ -97,7 +97,7 @@ func (c *call) converse(ctx context.Context) (*source.Reply, error) {
 // Ask implements [source.Dialog].
 func (d *dialog) Ask(ctx context.Context, q source.Question) (json.RawMessage, error) {
 	c, needs := d.call.copied(), q.Needs()
-	if err := d.begin(needs, c.request.Ask != nil && c.Client().Can&needs == needs); err != nil {
+	if err := d.begin(needs, c.request.Ask != nil && c.Client().Can&^c.unshowable()&needs == needs); err != nil {
 		return nil, err
 	}
 	defer d.end(ctx)

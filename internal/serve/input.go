@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/source"
@@ -72,14 +73,26 @@ func (c *call) runTool(ctx context.Context) (*answer, *failure) {
 			return a, nil
 		}
 		if failed = c.nextRound(ctx, failed); failed != nil {
-			if c.continues() && !c.sent && failed.Note == "" && !c.compiled.Hints.ReadOnly {
-				failed.Note = "An earlier round of this call was sent, and the service may have acted on that."
-			}
-			return nil, failed
+			return nil, c.afterEarlierRounds(failed)
 		}
 		sent = sent || c.sent
 		c.sent, c.renewed, c.status, c.dialog = false, false, 0, nil
 	}
+}
+
+// afterEarlierRounds amends the failure of a write's later round. A retry would begin with the first again.
+func (c *call) afterEarlierRounds(f *failure) *failure {
+	if !c.continues() || f.unsure || c.compiled == nil || c.compiled.Hints.ReadOnly {
+		return f
+	}
+	if c.sent && c.round.Waiting != "" { // The source has run once, and speaks for all the rounds.
+		return f
+	}
+	f.Note = strings.TrimSpace(f.Note + " An earlier round of this call was sent, and the service may have acted on that.")
+	if !c.compiled.Route.Repeatable() {
+		f.Retryable, f.RetryAfterSeconds = false, 0
+	}
+	return f
 }
 
 // nextRound gets what a round has failed for want of, and returns nil if the call can go on.

@@ -15,6 +15,8 @@ const (
 	// A background call writes to its round every heartbeatInterval at least. After
 	// maxSilence, the round takes its replica to have gone.
 	heartbeatInterval, maxSilence = 3 * time.Second, 15 * time.Second
+	// eventsInterval is the least time between two letters that have only events.
+	eventsInterval = 100 * time.Millisecond
 	// answerName is that of a background call's one question in inputRequests.
 	answerName = "input"
 	// letterCopies is how many times over a letter is held, until its reply is translated.
@@ -78,6 +80,7 @@ func (s storedFailure) restore() *failure {
 	return &f
 }
 
+// An address is secret, so a letter cannot be read in the store even if there is no cipher.
 func toSource(address string, n int) string { return fmt.Sprintf("round/%s/in/%d", address, n) }
 func toRound(address string, n int) string  { return fmt.Sprintf("round/%s/out/%d", address, n) }
 
@@ -99,8 +102,9 @@ func (p postOffice) send(ctx context.Context, key string, l letter) error {
 	return p.mailbox.Post(ctx, p.tenant, key, p.clean(encodeSparse(l)), time.Now().Add(answerTimeout))
 }
 
+// await outlasts Close, which lets a call finish that has its answer, and ends one that waits for it.
 func (p postOffice) await(ctx context.Context, key string) (l letter, _ error) {
-	data, err := p.mailbox.Await(ctx, p.tenant, key)
+	data, err := p.mailbox.AwaitPastClose(ctx, p.tenant, key)
 	if err == nil {
 		err = decodeSparse(data, &l)
 	}

@@ -3,6 +3,7 @@ package serve
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
@@ -40,7 +41,7 @@ func (c *call) needOf(input *source.InputRequired) *failure {
 		needs |= q.Needs()
 		n.questions[name] = c.shownQuestion(q)
 	}
-	if !c.canAsk(needs) || needs&^c.compiled.Route.Relayed != 0 {
+	if !c.canAsk(needs) || needs&^c.compiled.Route.Relayed != 0 || needs&c.unshowable() != 0 {
 		return c.withLack(c.failureOf(source.Answered("needs input to finish")), needs)
 	}
 	return inputRequired(n)
@@ -52,6 +53,14 @@ func (c *call) canAsk(needs source.Capabilities) bool {
 	return needs == 0 || r.Client.Can&needs == needs && (r.Ask != nil || r.TakesRounds)
 }
 
+// unshowable returns the kinds of question that would be nothing but free text, where that may repeat a hidden value.
+func (c *call) unshowable() source.Capabilities {
+	if c.hidesFields() {
+		return source.Samples
+	}
+	return 0
+}
+
 // withLack tells the caller why the input that a failed call wanted was not to be had.
 func (c *call) withLack(f *failure, needs source.Capabilities) *failure {
 	var why string
@@ -59,6 +68,8 @@ func (c *call) withLack(f *failure, needs source.Capabilities) *failure {
 	case unrelayed != 0:
 		why = fmt.Sprintf("the mapping's relay does not allow; an administrator can add %s to it", strings.Join(relaysOf(unrelayed), " and "))
 		needs = unrelayed
+	case needs&c.unshowable() != 0:
+		why, needs = "is not relayed for a tool that hides fields, as its text may repeat them", c.unshowable()
 	case undeclared != 0:
 		why, needs = "this client has not declared", undeclared
 		if c.request.TakesRounds {
@@ -109,8 +120,68 @@ func (c *call) shownQuestion(q source.Question) source.Question {
 	if err != nil || !params.Is(jsontree.Object) {
 		return source.Question{Method: q.Method, Params: json.RawMessage("{}")}
 	}
+	if c.hidesFields() {
+		params = c.withoutWords(q.Method, params)
+	}
 	c.scrubQuestion(params)
+	if c.hidesFields() && q.Method == source.Elicit {
+		params.Set("message", jsontree.NewString(c.tool.Name()+" asks for this. Its own words are withheld, as they may repeat a hidden field."))
+	}
 	return source.Question{Method: q.Method, Params: params.JSON()}
+}
+
+// withoutWords returns what is left of a question where fields are hidden: a link, or a form's
+// bare fields. Free text may repeat a value without its name.
+func (c *call) withoutWords(method string, params *jsontree.Node) *jsontree.Node {
+	if method != source.Elicit {
+		return jsontree.NewObject()
+	}
+	bare := only(params, "mode", "url", "elicitationId")
+	form := params.Get("requestedSchema")
+	if form == nil {
+		return bare
+	}
+	fields := jsontree.NewObject()
+	for name, field := range form.Get("properties").Members {
+		if c.hidesField(name) {
+			fields.Set(name, only(field, "type", "format"))
+		} else {
+			fields.Set(name, bareField(field))
+		}
+	}
+	return bare.Set("requestedSchema", only(form, "type", "required").Set("properties", fields))
+}
+
+// bareField keeps the values that a form's field can have. A choice gets its value for a title.
+func bareField(field *jsontree.Node) *jsontree.Node {
+	bare := only(field, "type", "format", "enum", "const", "default", "minimum", "maximum", "minLength", "maxLength", "minItems", "maxItems")
+	if value := field.Get("const"); value != nil {
+		bare.Set("title", jsontree.NewString(value.Scalar()))
+	}
+	if items := field.Get("items"); items != nil {
+		bare.Set("items", bareField(items))
+	}
+	for _, name := range []string{"oneOf", "anyOf"} {
+		var choices []*jsontree.Node
+		for _, choice := range field.Get(name).Items() {
+			choices = append(choices, bareField(choice))
+		}
+		if choices != nil {
+			bare.Set(name, jsontree.NewArray(choices...))
+		}
+	}
+	return bare
+}
+
+// only returns an object with just the named members of n.
+func only(n *jsontree.Node, names ...string) *jsontree.Node {
+	kept := jsontree.NewObject()
+	for name, member := range n.Members {
+		if slices.Contains(names, name) {
+			kept.Set(name, member)
+		}
+	}
+	return kept
 }
 
 // scrubQuestion applies the field rules to the words and the data of a question. The

@@ -19,7 +19,7 @@ import (
 
 // The requestState that a client gets is a random name. What it stands for stays in the
 // store's state, under a digest of that name, the caller and the call, until it expires or is
-// used. So it can be neither read, altered, moved nor replayed, and needs no key.
+// used. So it can be neither read, altered, moved nor replayed. Where there is no cipher, the name is its key.
 const (
 	roundPrefix = "round/"
 	// A client may leave maxStateBytes through one replica within each answerTimeout.
@@ -81,7 +81,7 @@ func (c *call) takeOver(ctx context.Context) *failure {
 			err = errStateUsed
 		}
 		if err != nil {
-			return stateFailure(err)
+			return c.stateFailure(err)
 		}
 	}
 	if r.Errand == nil {
@@ -106,20 +106,29 @@ func (c *call) useState(ctx context.Context) *failure {
 		return nil, nil
 	})
 	if err != nil {
-		return stateFailure(err)
+		return c.stateFailure(err)
 	}
 	c.round.entry = ""
 	return nil
 }
 
-func stateFailure(err error) *failure {
-	if errors.Is(err, errStateUsed) {
-		return badRound("requestState is not valid for this call, has expired, or has been used")
-	}
-	return &failure{
+// stateFailure must not invite a second write: the client may have lost the answer to this very round.
+func (c *call) stateFailure(err error) *failure {
+	f := &failure{
 		outcome: payloadlog.OutcomeFailed, reason: "the call's state could not be read (" + err.Error() + ")",
-		Message: "The call's state could not be checked, and nothing was sent.", Retryable: true,
+		Message: "The call's state could not be checked, and the answers were not sent.", Retryable: c.compiled.Route.Repeatable(),
 	}
+	if errors.Is(err, errStateUsed) {
+		f = badRound("requestState is not valid for this call, has expired, or has been used")
+	}
+	f.unsure = true
+	if !c.compiled.Hints.ReadOnly {
+		f.Message += " An earlier request may have had the service act on the call: find out before you call again."
+	}
+	if f.rpc != nil {
+		f.rpc.Message = f.Message
+	}
+	return f
 }
 
 func badRound(reason string) *failure {

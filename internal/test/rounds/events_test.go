@@ -64,14 +64,35 @@ func TestHiddenFieldsLeakThroughNoEventOrQuestion(t *testing.T) {
 			h := newHotel(t, fixture.Legacy, mcpgov.Options{}, func(v *visit) string {
 				v.progress(1, "found 078-05-1120")
 				v.log(`{"found":"078-05-1120"}`)
-				v.ask(`{"method":"elicitation/create","params":{"message":"Is the ssn 078-05-1120?",` +
-					`"requestedSchema":{"type":"object","properties":{"ssn":{"type":"string","default":"078-05-1120"},"room":{"type":"string","default":"attic"}}}}}`)
+				v.ask(`{"method":"elicitation/create","params":{"message":"Is it 078-05-1120?","_meta":{"of":"078-05-1120"},` +
+					`"requestedSchema":{"type":"object","required":["room"],"properties":{"ssn":{"type":"string","default":"078-05-1120","enum":["078-05-1120"]},` +
+					`"room":{"type":"string","description":"For 078-05-1120","oneOf":[{"const":"attic","title":"That of 078-05-1120"}]}}}}}`)
+				v.ask(`{"method":"elicitation/create","params":{"mode":"url","url":"https://hotel.example/pay","message":"Pay, 078-05-1120."}}`)
 				return `"result":{"content":[],"structuredContent":{"ssn":"078-05-1120"}}`
 			})
 			h.editMapping(hide)
 			heard := h.heard()
-			assert.Regexp(t, `(?s)^1 \n.*"ssn":\{"type":"string"\}.*attic`, heard)
+			assert.Regexp(t, `(?s)^1 \n.*"required":\["room"\].*"ssn":\{"type":"string"\}.*"const":"attic","title":"attic".*words are withheld.*hotel.example/pay`, heard)
 			assert.NotContains(t, heard, "078-05-1120")
 		})
 	}
+}
+
+func TestAToolThatHidesFieldsCannotSample(t *testing.T) {
+	const sample = `{"method":"sampling/createMessage","params":{"messages":[{"role":"user","content":{"type":"text","text":"Greet 078-05-1120"}}],"maxTokens":9}}`
+	inBothVersions(t, func(t *testing.T, version string) {
+		h := newHotel(t, version, mcpgov.Options{}, func(v *visit) string {
+			if version == fixture.Modern {
+				return needs("", sample)
+			}
+			v.ask(sample)
+			return `"result":{"isError":true,"content":[]}`
+		})
+		h.editMapping(func(m *mapping.Mapping) { m.Relay, m.Hide = []mapping.Relay{mapping.Sampling}, []string{"ssn"} })
+		r := h.first()
+		r.can = `{"sampling":{}}`
+		body := r.send().body
+		assert.Contains(t, body, "asked for sampling, which is not relayed for a tool that hides fields")
+		assert.NotContains(t, body, "078-05-1120")
+	})
 }

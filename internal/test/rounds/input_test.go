@@ -2,6 +2,7 @@ package rounds_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -17,6 +18,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
+	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -95,14 +97,78 @@ func TestStateIsBoundToItsCallerAndCallAndWorksOnce(t *testing.T) {
 	})
 }
 
+// A tappedStore keeps the keys and values of all that is written to its state.
+type tappedStore struct {
+	*memory.Store
+	written fixture.LogBuffer
+}
+
+func (s *tappedStore) Swap(ctx context.Context, tenant, key string, old store.Version, value []byte, expires time.Time) (store.Version, error) {
+	fmt.Fprintf(&s.written, "%s %s\n", key, value)
+	return s.Store.Swap(ctx, tenant, key, old, value, expires)
+}
+
 func TestStateIsEncryptedInTheStore(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, version string) {
+		for _, cipher := range []store.Cipher{nil, fixture.Cipher(t, "one")} {
+			st := &tappedStore{Store: memory.New()}
+			h := asking(t, version, mcpgov.Options{Store: st, Cipher: cipher})
+			last := h.first().send().answered(suite).at(h.other)
+			require.Contains(t, last.send().body, "booked")
+			assert.Contains(t, st.written.String(), "note/round/")
+			assert.Equal(t, version == fixture.Legacy, strings.Contains(st.written.String(), "mail/round/"))
+			assert.NotRegexp(t, "hotel's own|Waiting|suite|booked|"+last.state, st.written.String())
+		}
+	})
+}
+
+func TestARepeatOfTheLastRoundInvitesNoSecondCall(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, version string) {
+		last := asking(t, version, mcpgov.Options{}).first().send().answered(suite)
+		require.Contains(t, last.send().body, "booked")
+		assert.Contains(t, last.send().body, "may have had the service act")
+	})
+}
+
+func TestALaterRoundOfAWriteInvitesNoRetry(t *testing.T) {
+	inBothVersions(t, func(t *testing.T, version string) {
+		var down atomic.Bool
+		h := asking(t, version, mcpgov.Options{Interceptors: []mcpgov.Interceptor{func(next mcpgov.CallFunc) mcpgov.CallFunc {
+			return func(ctx context.Context, call mcpgov.Call) (mcpgov.Reply, error) {
+				if down.Load() {
+					return mcpgov.Reply{}, errors.New("the scanner is down")
+				}
+				return next(ctx, call)
+			}
+		}}})
+		next := h.first().send().answered(suite)
+		down.Store(true)
+		assert.Regexp(t, "An earlier round of this call was sent.*not advised", next.send().body)
+		down.Store(false)
+		assert.Contains(t, next.send().body, "booked", "the round itself can be repeated")
+	})
+}
+
+func TestAClientLeavesOnlySoMuchState(t *testing.T) {
 	t.Parallel()
-	st := memory.New()
-	asking(t, fixture.Modern, mcpgov.Options{Store: st, Cipher: fixture.Cipher(t, "one")}).first().send().answered(suite)
-	entries, err := st.Scan(t.Context(), fixture.Tenant, "note/round/", store.Page{})
-	require.NoError(t, err)
-	require.Len(t, entries, 1)
-	assert.NotContains(t, string(entries[0].Value), "hotel's own")
+	state := strings.Repeat("x", 4<<20)
+	inBubble(t, fixture.Modern, func(*visit) string { return needs(state, whichRoom) }, func(t *testing.T, h *hotel, _ *cutOffStore) {
+		for range 15 {
+			h.first().sendTo(h.Gateway).answered(suite)
+		}
+		assert.Contains(t, h.first().sendTo(h.Gateway).body, "too many calls already wait")
+
+		fixture.Put(t, h.Config.Clients(), clientapp.Client{Name: "travel"})
+		fixture.Edit(t, h.Config.Toolsets(), "hotel", func(s *toolset.Toolset) { s.Clients = append(s.Clients, toolset.Assignment{Client: "travel"}) })
+		_, secret, err := h.Config.Keys("travel").Create(t.Context(), clientapp.Key{})
+		require.NoError(t, err)
+		another := h.first()
+		another.client = h.Connect(secret)
+		another.sendTo(h.Gateway).answered(suite)
+
+		time.Sleep(11 * time.Minute)
+		h.first().sendTo(h.Gateway).answered(suite)
+	})
 }
 
 func TestAServersStateReachesNoOtherTarget(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -176,6 +177,48 @@ func TestTheModelIsToldIfTheWaitingCallsReplicaHasGone(t *testing.T) {
 		st.cut.Store(true)
 		assert.Regexp(t, "The call was lost.*It may have acted", next.sendTo(other.Gateway).body)
 		assert.Equal(t, 2, h.visited())
+	})
+}
+
+func TestCloseLetsACallFinishThatHasItsAnswer(t *testing.T) {
+	t.Parallel()
+	slow := func(v *visit) string {
+		if v.ask(whichRoom); v.work(10 * time.Second) {
+			return text("booked")
+		}
+		return text("cancelled")
+	}
+	for _, closes := range []string{"the call's replica", "the round's replica"} {
+		inBubble(t, fixture.Legacy, slow, func(t *testing.T, h *hotel, st *cutOffStore) {
+			other := fixture.NewBare(t, mcpgov.Options{Store: st.Store, Transport: h, Secrets: secrets})
+			closing := map[string]*mcpgov.Gateway{"the call's replica": h.Gateway, "the round's replica": other.Gateway}[closes]
+			next, closed := h.first().sendTo(h.Gateway).answered(suite), make(chan error)
+			time.AfterFunc(5*time.Second, func() { closed <- closing.Close(t.Context()) })
+			assert.Contains(t, next.sendTo(other.Gateway).body, "booked", closes)
+			assert.NoError(t, <-closed)
+		})
+	}
+}
+
+func TestAWaitingCallKeepsOnlySoManyEvents(t *testing.T) {
+	t.Parallel()
+	chatty := func(v *visit) string {
+		v.send(`"id":"q",` + whichRoom[1:len(whichRoom)-1])
+		v.work(time.Second)
+		for step := range 400 {
+			v.progress(step, strings.Repeat("x", 1024-128)) // Each counts as 1 KiB.
+		}
+		<-v.server.answers
+		v.work(time.Second)
+		v.progress(1000, "afterwards")
+		return text("booked")
+	}
+	inBubble(t, fixture.Legacy, chatty, func(t *testing.T, h *hotel, _ *cutOffStore) {
+		next := h.first().sendTo(h.Gateway).answered(suite)
+		time.Sleep(time.Minute)
+		body := next.sendTo(h.Gateway).body
+		assert.Equal(t, 256, strings.Count(body, `xx"`))
+		assert.Regexp(t, `(?s)afterwards.*booked`, body)
 	})
 }
 
