@@ -55,25 +55,29 @@ type Layers struct {
 	Instructions string
 }
 
-// inForce returns the text that each layer contributes.
-func (l Layers) inForce() (toolset, client, custom string) {
+// paragraphs are the texts that the layers contribute.
+type paragraphs struct{ instructions, toolset, client, custom string }
+
+func (l Layers) inForce() (p paragraphs) {
 	if l.Custom.Enabled == nil || *l.Custom.Enabled {
-		custom = strings.TrimSpace(l.Custom.Text)
+		p.custom = strings.TrimSpace(l.Custom.Text)
 		if l.Custom.Mode == Override {
-			return "", "", custom
+			return p
 		}
 	}
 	if l.UseClient {
-		client = strings.TrimSpace(l.Client)
+		p.client = strings.TrimSpace(l.Client)
 	}
-	return join(strings.TrimSpace(l.Instructions), strings.TrimSpace(l.Toolset)), client, custom
+	p.instructions, p.toolset = strings.TrimSpace(l.Instructions), strings.TrimSpace(l.Toolset)
+	return p
 }
 
 // Compose makes one paragraph of each layer, in the order toolset, client,
 // custom. It trims them and skips those with no text. An enabled [Override]
 // replaces the other layers, so an empty one silences them.
 func Compose(l Layers) string {
-	return join(l.inForce())
+	p := l.inForce()
+	return join(p.instructions, p.toolset, p.client, p.custom)
 }
 
 // A Section is one toolset's part in a combined prompt.
@@ -87,7 +91,8 @@ type Section struct {
 // once. Each toolset's prompt stands under a Markdown heading with its name, in
 // name order. A client prompt that several of them use is written once, at the
 // end, under all of their names, so that it does not seem to cover a toolset
-// that left it out. A single section is just its [Compose], with no heading.
+// that left it out. So are instructions that several use, at the start. A single
+// section is just its [Compose], with no heading.
 func Combine(sections []Section) string {
 	if len(sections) == 1 {
 		return Compose(sections[0].Layers)
@@ -96,24 +101,52 @@ func Combine(sections []Section) string {
 		return strings.Compare(a.Name, b.Name)
 	})
 
-	users := map[string][]string{} // by client prompt, the toolsets that use it
+	var instructions, clients repeated
 	for _, s := range sections {
-		_, client, _ := s.Layers.inForce()
-		users[client] = append(users[client], s.Name)
+		p := s.Layers.inForce()
+		instructions.add(p.instructions, s.Name)
+		clients.add(p.client, s.Name)
 	}
 
-	var own, shared []string
+	blocks := instructions.blocks()
 	for _, s := range sections {
-		toolset, client, custom := s.Layers.inForce()
-		if names := users[client]; len(names) > 1 {
-			if block := under(strings.Join(names, ", "), client); !slices.Contains(shared, block) {
-				shared = append(shared, block)
-			}
-			client = ""
-		}
-		own = append(own, under(s.Name, join(toolset, client, custom)))
+		p := s.Layers.inForce()
+		blocks = append(blocks, under(s.Name, join(instructions.own(p.instructions), p.toolset, clients.own(p.client), p.custom)))
 	}
-	return join(append(own, shared...)...)
+	return join(append(blocks, clients.blocks()...)...)
+}
+
+// repeated finds the texts of one layer that several toolsets use.
+type repeated struct {
+	texts []string
+	users map[string][]string // by text
+}
+
+func (r *repeated) add(text, toolset string) {
+	if r.users == nil {
+		r.users = map[string][]string{}
+	}
+	if r.users[text] = append(r.users[text], toolset); len(r.users[text]) == 1 {
+		r.texts = append(r.texts, text)
+	}
+}
+
+// own returns a text that only one toolset uses, and "" for any other.
+func (r *repeated) own(text string) string {
+	if len(r.users[text]) > 1 {
+		return ""
+	}
+	return text
+}
+
+// blocks returns each text that several use, under all of their names.
+func (r *repeated) blocks() (blocks []string) {
+	for _, text := range r.texts {
+		if names := r.users[text]; len(names) > 1 {
+			blocks = append(blocks, under(strings.Join(names, ", "), text))
+		}
+	}
+	return blocks
 }
 
 func under(heading, text string) string {

@@ -72,3 +72,13 @@ func TestASharedClientPromptIsWrittenOnceForTheToolsetsThatUseIt(t *testing.T) {
 	})
 	assert.Equal(t, "## a\n\nTA\n\n## b\n\nX\n\n## d\n\nTD\n\n## a, c\n\nC", got)
 }
+
+func TestInstructionsOfAServerBehindSeveralToolsetsAreWrittenOnce(t *testing.T) {
+	got := prompt.Combine([]prompt.Section{
+		{Name: "a", Layers: prompt.Layers{Instructions: "J", Toolset: "TA"}},
+		{Name: "read", Layers: prompt.Layers{Instructions: "I"}},
+		{Name: "silent", Layers: prompt.Layers{Instructions: "I", Custom: prompt.Custom{Mode: prompt.Override}}},
+		{Name: "write", Layers: prompt.Layers{Instructions: "I", Toolset: "TW"}},
+	})
+	assert.Equal(t, "## read, write\n\nI\n\n## a\n\nJ\n\nTA\n\n## write\n\nTW", got)
+}
