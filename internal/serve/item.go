@@ -195,10 +195,10 @@ func (c *call) itemError(f *failure, worded *Result) *source.RPCError {
 	if c.reads() || c.item.completion != nil && c.item.completion.prompt() == "" {
 		kind = "resource"
 	}
-	switch {
-	case f.outcome == payloadlog.OutcomeQuarantined && c.reads():
+	switch forbidden := f.outcome == payloadlog.OutcomeQuarantined || f.outcome == payloadlog.OutcomeDenied; {
+	case forbidden && c.reads():
 		e.Code = CodeNoResource
-	case f.outcome == payloadlog.OutcomeQuarantined, f.outcome == payloadlog.OutcomeInvalid, f.invalidParams:
+	case forbidden, f.outcome == payloadlog.OutcomeInvalid, f.invalidParams:
 		e.Code = codeInvalidParams
 	}
 	if f.Message == offlineMessage {
