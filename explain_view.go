@@ -196,7 +196,11 @@ func (e explainer) withheld(own []catalog.Verdict) ([]WithheldTool, string, erro
 			return true
 		}
 		at := strings.Join([]string{part, v.Publisher, string(v.PublisherKind), v.Name, string(v.Kind)}, " ")
-		return at <= after || page.Add(at, WithheldTool{v.Name, v.Publisher, *refusalOf(v.Stop), v.Kind})
+		refusal := *refusalOf(v.Stop)
+		if rest, ok := strings.CutPrefix(refusal.Reason, "the tool"); ok {
+			refusal.Reason = "the " + v.Kind.Noun() + rest
+		}
+		return at <= after || page.Add(at, WithheldTool{v.Name, v.Publisher, refusal, v.Kind})
 	}
 	const assigned, other = "assigned", "other"
 	if !slices.ContainsFunc(own, func(v catalog.Verdict) bool { return !add(assigned, v) }) {

@@ -103,7 +103,10 @@ func Describe(tx *txn.Tx, tools ...StoredRow) ([]string, error) {
 		if err != nil {
 			return nil, err
 		}
-		origins[i] = fmt.Sprintf("endpoint %q of mapping %q (toolset %q)", row.Endpoint, name, row.PublisherName)
+		origins[i] = fmt.Sprintf("mapping %q (toolset %q)", name, row.PublisherName)
+		if !row.Kind.HasURI() { // Its key would only repeat the URI.
+			origins[i] = fmt.Sprintf("endpoint %q of %s", row.Endpoint, origins[i])
+		}
 	}
 	return origins, nil
 }

@@ -248,3 +248,19 @@ func TestAStoredToolWithABareSchemaTakesAnyArguments(t *testing.T) {
 	assert.Equal(t, payloadlog.OutcomeOK, l.DryRunAs(caller, "kb-bare", `{"a":1}`).Outcome)
 	assert.Equal(t, payloadlog.OutcomeInvalid, l.DryRunAs(caller, "kb-none", `{"a":1}`).Outcome)
 }
+
+func TestAClashOfURIsNamesTheURIOnce(t *testing.T) {
+	l := newLibrary(t)
+	l.offer("other", `{"resources": [{"uri": "docs://home/Read%20Me"}]}`)
+	l.publish("kb", binding("docs", "resource:*"))
+	junior, err := l.try("junior", binding("other", "*"))
+	require.NoError(t, err)
+	assert.Contains(t, junior.Warnings[0].Message, `The URI "docs://home/Read%20Me" belongs to mapping "docs" (toolset "kb") and to mapping "other" (toolset "junior").`)
+}
+
+func TestViewAsCallsAWithheldPromptAPrompt(t *testing.T) {
+	l := newLibrary(t)
+	l.publish("kb", binding("docs", "prompt:find"))
+	l.Quarantine(l.rows("kb")["prompt kb-find"].ID)
+	assert.Equal(t, "the prompt is quarantined", l.view().Withheld[0].Reason)
+}
