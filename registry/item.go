@@ -15,9 +15,9 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A Message is one of a prompt's.
+// A Message is one turn of the conversation that a [Prompt] returns.
 type Message struct {
-	// Assistant makes it the model's. By default it is the user's.
+	// Assistant gives it the model's role. By default it has the user's.
 	Assistant bool
 	Content   Block
 }

@@ -87,9 +87,8 @@ type Endpoint struct {
 	// Upstream is the name of a tool or prompt of another MCP server, or the URI or
 	// URI template of its resources.
 	Upstream string `json:"upstream,omitempty"`
-	// Listed is a JSON object of what else that server lists it with, and clients are
-	// shown as it is: _meta, icons, a tool's openWorldHint, and a resource's name, mimeType,
-	// size and annotations.
+	// Listed is a JSON object with the rest of the server's entry, which clients get unchanged:
+	// _meta, icons, a tool's openWorldHint, and a resource's name, mimeType, size and annotations.
 	Listed json.RawMessage `json:"listed,omitempty"`
 	// Needs is what a client must have declared for that server to offer it.
 	Needs []Relay `json:"needs,omitempty"`

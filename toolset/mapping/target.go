@@ -34,14 +34,14 @@ type Target struct {
 	// host offers. Each caller and connection gets a process of its own.
 	Command string `json:"command,omitempty"`
 	// Shared has callers share a process of the Command, and so whatever it remembers.
-	// Only what it ties to a request reaches a client, which its log messages and requests are not.
+	// Its log messages then reach no client, and its own requests are refused.
 	Shared bool `json:"shared,omitempty"`
 	// Label is the source that a result's provenance names. The default is Name.
 	Label string `json:"label,omitempty"`
 	// Timeout bounds a whole call. The default is [DefaultTimeout].
 	Timeout Duration `json:"timeout,omitzero"`
-	// MaxTimeout is how long a call of an MCP server can last whose progress keeps starting
-	// Timeout again. Neither counts a wait for the client's input. The default is [DefaultMaxTimeout].
+	// MaxTimeout bounds a call of an MCP server, whose progress starts Timeout again.
+	// Neither counts a wait for the client's input. The default is [DefaultMaxTimeout].
 	MaxTimeout Duration `json:"maxTimeout,omitzero"`
 	// MaxConcurrent is how many calls each replica has under way to the target at
 	// once, of which one client gets three quarters, or all if there are under four.
