@@ -22,6 +22,8 @@ type Owner struct {
 	// Account identifies the user's own account that calls are made with, or is "".
 	// It is another each time that one is connected.
 	Account string `json:"account,omitempty"`
+	// Via is the same for the tools that have one session under any configuration. It is a call's, and is not stored.
+	Via string `json:"-"`
 }
 
 // A Keeper is a [Kind] that keeps sessions with servers for callers.

@@ -13,7 +13,10 @@ import (
 func (v *View) OwnerOf(t *Tool) source.Owner {
 	o := source.Owner{
 		Tenant: v.Caller.Tenant, ClientID: v.client.ID, KeyID: v.Caller.KeyID, Holder: account.HolderOf(v.Caller),
-		TargetID: t.target.ID, Address: t.target.Value.Address(),
+		TargetID: t.target.ID, Address: t.target.Value.Address(), Via: t.PublisherID() + "/" + t.row.Value.Mapping,
+	}
+	if t.row.Value.Rules.Auth != "" {
+		o.Via = t.ID()
 	}
 	if t.profile != nil {
 		o.ProfileID = t.profile.ID

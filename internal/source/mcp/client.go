@@ -5,8 +5,8 @@
 // written, and each request goes through the caller's own [Server.Do].
 //
 // A call (call.go) finds its session (pool.go), which replicas share (shared.go) until
-// it ends (ending.go). What the server sends before its answer (stream.go), or on the
-// session's own stream (news.go), is passed on to the client (relay.go).
+// it ends (ending.go) and leaves a loss (loss.go). What the server sends before its answer
+// (stream.go), or on the session's own stream (news.go), is passed on to the client (relay.go).
 package mcp
 
 import (
@@ -138,6 +138,8 @@ func (c conn) call(ctx context.Context, method string, p params, sending func())
 	result, err := c.request(ctx, method, p)
 	if err != nil && c.relay != nil {
 		err = c.relay.explain(err)
+	} else if c.relay != nil {
+		c.relay.answered.Store(true)
 	}
 	return result, err
 }

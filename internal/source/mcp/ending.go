@@ -24,8 +24,7 @@ const (
 	// access, and sweepInterval how soon any other.
 	watchInterval = time.Second
 	sweepInterval = time.Minute
-	// scanSize is how many records are read at once, and maxEnding how many sessions are ended at once.
-	scanSize  = 256
+	// maxEnding is how many sessions are ended at once.
 	maxEnding = 16
 )
 
@@ -43,12 +42,11 @@ func (p *Pool) Keep(k source.Keeping) {
 
 // EndConnection implements [source.Keeper].
 func (p *Pool) EndConnection(ctx context.Context, clientID string, caller access.Caller, connection string) error {
-	prefix := connectionPrefix(clientID, caller, connection)
-	if prefix == "" || connection == "" {
+	if connection == "" {
 		return nil
 	}
 	// Each leaves its loss, for a call that reaches a replica which has not heard of the end.
-	records, err := p.scan(ctx, caller.Tenant, prefix)
+	records, err := p.scan(ctx, caller.Tenant, connectionPrefix(clientID, caller, connection))
 	return errors.Join(err, p.endAll(access.NewContext(ctx, caller), records, p.Reach, true))
 }
 
@@ -189,18 +187,6 @@ func (p *Pool) makeRoom(ctx context.Context, o source.Owner) {
 		excess, parties[first] = append(excess, parties[first][0]), parties[first][1:]
 	}
 	_ = p.endAll(ctx, excess, p.Reach, false) // Failing that, the next new session does.
-}
-
-func (p *Pool) scan(ctx context.Context, tenant, prefix string) (records []record, _ error) {
-	for page := (store.Page{Limit: scanSize}); ; {
-		entries, err := p.State.Scan(ctx, tenant, sessionPrefix+prefix, page)
-		for _, entry := range entries {
-			records, page.After = append(records, recordOf(tenant, entry)), entry.Key
-		}
-		if err != nil || len(entries) < scanSize {
-			return records, err
-		}
-	}
 }
 
 // endAll takes sessions out of the state, and tells their servers. One that has been used

@@ -56,7 +56,6 @@ func (r itemRequest) Send(ctx context.Context, call source.Call) (_ *source.Repl
 		reply.JSON = result
 		return nil
 	})
-	const methodNotFound = -32601
 	if e, ok := errors.AsType[*source.Error](err); ok && r.method == source.Complete && e.Refusal != nil && e.Refusal.Code == methodNotFound {
 		return &source.Reply{JSON: source.NoCompletions()}, nil
 	}

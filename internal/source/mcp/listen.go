@@ -82,14 +82,7 @@ func (s *subscriber) start(accepted []string) {
 	})
 }
 
-func (s *subscriber) hasStarted() bool {
-	select {
-	case <-s.started:
-		return true
-	default:
-		return false
-	}
-}
+func (s *subscriber) hasStarted() bool { return isClosed(s.started) }
 
 // wake does nothing for a nil subscriber.
 func (s *subscriber) wake() {

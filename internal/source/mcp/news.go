@@ -17,6 +17,8 @@ const (
 	// long for a server to see that another replica has closed it.
 	openTimeout  = 2 * time.Second
 	takenTimeout = 150 * time.Millisecond
+	// takeOverTime is how long a client's own stream, on any replica, may take to listen to a new session.
+	takeOverTime = 3 * time.Second
 	// The pauses between attempts to open a stream grow from the first to the longest.
 	firstPause, longestPause = 10 * time.Millisecond, 2 * time.Second
 )
@@ -30,9 +32,11 @@ type news struct {
 	relays []*relay
 	// reader is nil while there are none, or if it has failed.
 	reader *newsReader
-	// absent reports that the server has no such stream, and slow that it sends no headers
-	// before the first event. Quiet reports that a call has passed without one, and heard that any came.
-	absent, slow, quiet, heard bool
+	// absent reports that the server has no such stream, slow that it sends no headers before
+	// the first event, and elsewhere that another replica had it for all of the last wait.
+	absent, slow, elsewhere bool
+	// quiet reports that a call has passed without a message, and heard that any came.
+	quiet, heard bool
 
 	// subscribing is held to change subscribers, which counts them by URI, and to tell the server.
 	subscribing sync.Mutex
@@ -50,21 +54,24 @@ type newsReader struct {
 }
 
 // isElsewhere reports whether the stream has been refused, and has never been open here.
-func (rd *newsReader) isElsewhere() bool {
-	closed := func(c chan struct{}) bool {
-		select {
-		case <-c:
-			return true
-		default:
-			return false
-		}
+func (rd *newsReader) isElsewhere() bool { return isClosed(rd.taken) && !isClosed(rd.opened) }
+
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
 	}
-	return closed(rd.taken) && !closed(rd.opened)
 }
 
 // expectsNews reports whether a call may get log lines or questions on the session's
 // stream. The TypeScript SDK sends them there unless a tool's author says otherwise.
-func (c conn) expectsNews() bool { return c.relaysLogs() || c.inSession() && c.mayBeAsked() }
+// A client with a connection gets such lines on its own stream, as it would from the server,
+// so its calls stand in for that only until it has taken over.
+func (c conn) expectsNews() bool {
+	return c.relaysLogs() && (c.Client.Session == "" || c.young) || c.inSession() && c.mayBeAsked()
+}
 
 func (c conn) mayBeAsked() bool { return c.Client.Can&^source.ShowsApps != 0 }
 
@@ -76,7 +83,7 @@ func (n *news) join(ctx context.Context, r *relay) *newsReader {
 	if n.reader == nil && !n.absent {
 		n.reader = n.startReader(r.conn.pool.backgroundCtx)
 	}
-	rd, slow := n.reader, n.slow
+	rd, slow, elsewhere := n.reader, n.slow, n.elsewhere
 	n.mu.Unlock()
 	if rd == nil || slow {
 		return rd
@@ -86,12 +93,12 @@ func (n *news) join(ctx context.Context, r *relay) *newsReader {
 	for {
 		select {
 		case <-taken:
-			if taken = nil; r.conn.mayBeAsked() { // A question that is lost would hold the call up.
+			if taken = nil; r.conn.mayBeAsked() && !elsewhere { // A question that is lost would hold the call up.
 				patience.Reset(takenTimeout)
 				continue
 			}
 		case <-patience.C:
-			n.note(func() { n.slow = taken != nil })
+			n.note(func() { n.slow, n.elsewhere = taken != nil, taken == nil })
 		case <-rd.opened:
 		case <-rd.done:
 		case <-ctx.Done():
@@ -100,10 +107,11 @@ func (n *news) join(ctx context.Context, r *relay) *newsReader {
 	}
 }
 
-// linger gives a line that was sent just before a call's answer the time to arrive.
+// linger gives a line that was sent just before a call's answer the time to arrive, unless
+// a subscription to the session is here to take it.
 func (n *news) linger(ctx context.Context) {
 	n.mu.Lock()
-	worthwhile := n.reader != nil && (n.heard || !n.quiet)
+	worthwhile := n.reader != nil && isClosed(n.reader.opened) && (n.heard || !n.quiet) && !slices.ContainsFunc(n.relays, (*relay).followsSession)
 	n.quiet = true
 	n.mu.Unlock()
 	if worthwhile {
@@ -180,6 +188,7 @@ func (n *news) read(ctx context.Context, rd *newsReader) error {
 			for _, r := range n.inOrder() {
 				r.subscriber.wake()
 			}
+			n.note(func() { n.elsewhere = false })
 			opened()
 			if n.pass(ctx, c, resp, &point) {
 				pause = firstPause
@@ -215,7 +224,7 @@ func (n *news) pass(ctx context.Context, c conn, resp *http.Response, point *res
 		n.note(func() { n.heard = true })
 		batch, _ := messages(data) // What is not MCP is passed over.
 		for _, m := range batch {
-			if !n.offer(c, m) && m.Method != "" && m.hasID() {
+			if m.untied = true; !n.offer(c, m) && m.Method != "" && m.hasID() {
 				_ = c.notify(ctx, ownReply(m))
 			}
 		}
@@ -235,4 +244,9 @@ func (n *news) offer(c conn, m message) bool {
 		}
 	}
 	return false
+}
+
+// handOver gives a question to a subscription to the session, and reports whether there is one.
+func (n *news) handOver(question message) bool {
+	return slices.ContainsFunc(n.inOrder(), func(r *relay) bool { return r.followsSession() && r.take(question) })
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -18,14 +19,23 @@ func sessionKey(o source.Owner, caller access.Caller, client source.Client) stri
 	if prefix == "" {
 		return ""
 	}
-	return prefix + digest(o.TargetID, o.Address, o.ProfileID, o.Account, strconv.Itoa(int(client.Can)))
+	return prefix + digest(o.TargetID, o.ProfileID, strconv.Itoa(int(client.Can))) + "." + digest(o.Address, o.Account)
+}
+
+// connectionOf returns the [connectionPrefix] of a key.
+func connectionOf(key string) string { return key[:strings.LastIndex(key, "/")+1] }
+
+// sameRoute reports whether two keys differ at most in the target's address and the account. No
+// caller has two of either at a time.
+func sameRoute(a, b string) bool {
+	return a[:strings.LastIndex(a, ".")+1] == b[:strings.LastIndex(b, ".")+1]
 }
 
 // connectionPrefix begins the keys of a connection's sessions: a client's ID, a party and a
-// connection, each followed by a slash. It is "" for a caller of no party.
+// connection, each followed by a slash. It is "" for a caller with neither of the last two.
 func connectionPrefix(clientID string, caller access.Caller, connection string) string {
 	party := partyOf(caller)
-	if party == "" {
+	if party == "" && connection == "" {
 		return ""
 	}
 	return clientID + "/" + party + "/" + digest(connection) + "/"

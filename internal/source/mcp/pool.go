@@ -29,6 +29,8 @@ type Pool struct {
 	shared
 	// ids counts requests. It starts at random, since other replicas send in the same sessions.
 	ids atomic.Int64
+	// rootsTimeout is the constant, unless a test has changed it.
+	rootsTimeout time.Duration
 
 	background       sync.WaitGroup
 	backgroundCtx    context.Context
@@ -43,6 +45,8 @@ type Pool struct {
 	recent list.List // of *slot, the last used first
 	// watching reports that [Pool.watch] runs.
 	watching bool
+	// handshakeOnly has the URLs of servers without sessions that do not know the stateless revision, and when that was found.
+	handshakeOnly map[string]time.Time
 }
 
 type slotKey struct{ tenant, key string }
@@ -61,7 +65,7 @@ type slot struct {
 
 // NewPool returns an empty pool. It must be closed.
 func NewPool() *Pool {
-	p := &Pool{slots: make(map[slotKey]*slot)}
+	p := &Pool{rootsTimeout: rootsTimeout, slots: map[slotKey]*slot{}, handshakeOnly: map[string]time.Time{}}
 	p.ids.Store(rand.Int64N(1 << 48)) // Any number below 2^53 is exact to any server.
 	p.backgroundCtx, p.cancelBackground = context.WithCancel(context.Background())
 	p.closing, p.close = context.WithCancel(context.Background())
@@ -154,10 +158,8 @@ func (p *Pool) connect(ctx context.Context, s *slot, server Server, who audience
 	case r.version == 0 && who == bystander:
 		return c, source.ErrNoNews
 	}
-	if !r.Called {
-		if err := p.tellOfLoss(ctx, r, who); err != nil {
-			return c, err
-		}
+	if err := p.checkForLoss(ctx, server, r, who); err != nil {
+		return c, err
 	}
 	if c.session == nil || c.name != r.Name {
 		if c, r, err = p.establish(ctx, s, c, who); err != nil || r.version == 0 {
@@ -167,7 +169,7 @@ func (p *Pool) connect(ctx context.Context, s *slot, server Server, who audience
 	if c.started && c.Peer != nil {
 		c.Peer.Notify(source.SessionBegan{})
 	}
-	c.called = r.Called && !c.started
+	c.called, c.young = r.Called && !c.started, time.Since(r.Began) < takeOverTime
 	return c, p.use(ctx, c, r, who)
 }
 
@@ -208,7 +210,8 @@ func (p *Pool) start(ctx context.Context, c conn, r record, who audience) (recor
 	_, err := c.start(ctx)
 	if err == nil && c.ID != "" && c.Key != "" {
 		c.name = strconv.FormatUint(rand.Uint64(), 36)
-		r.Owner, r.Name, r.Called = c.Owner, c.name, who == model
+		r.Owner, r.Name, r.Began = c.Owner, c.name, time.Now()
+		r.noteUse(c.Server, who)
 		if r, err = p.create(ctx, r, c.session); err == nil {
 			p.inBackground(ctx, func(ctx context.Context) { p.makeRoom(ctx, c.Owner) })
 		}

@@ -6,12 +6,18 @@ import (
 	"errors"
 	"strconv"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/mcpgov/mcpgov/internal/source"
 )
 
-// maxQuestions is how many of a server's requests may wait for the client of one call.
-const maxQuestions = 16
+const (
+	// maxQuestions is how many of a server's requests may wait for the client of one call.
+	maxQuestions = 16
+	// rootsTimeout is how long a call that has its answer waits for the client to list its roots.
+	rootsTimeout = 3 * time.Second
+)
 
 // Notifications of a server.
 const (
@@ -38,8 +44,10 @@ type relay struct {
 	// ctx is the call's, and also ends when a question stops it.
 	ctx    context.Context
 	cancel context.CancelFunc
-	// busy counts the uses of the peer, which must not outlast the call.
-	busy sync.WaitGroup
+	// busy counts the uses of the peer, which must not outlast the call, and listing the questions for roots.
+	busy, listing sync.WaitGroup
+	// answered reports that the call has its result, and so is not what any open question is for.
+	answered atomic.Bool
 
 	mu        sync.Mutex
 	questions map[string]context.CancelCauseFunc // by ID
@@ -57,11 +65,19 @@ func newRelay(ctx context.Context, c conn, s *subscriber) *relay {
 	return r
 }
 
-// close gives up the open questions, and returns once the peer is no longer in use.
+func (r *relay) followsSession() bool { return r.subscriber != nil && len(r.subscriber.URIs) == 0 }
+
+// close gives up the open questions, and returns once the peer is no longer in use. Servers ask
+// for roots when they like, and often only once. No person has to answer that, so it is waited for.
 func (r *relay) close() {
 	r.mu.Lock()
 	r.closed = true
+	asking := len(r.questions) > 0
 	r.mu.Unlock()
+	if asking && r.answered.Load() {
+		defer time.AfterFunc(r.conn.pool.rootsTimeout, r.cancel).Stop()
+		r.listing.Wait()
+	}
 	r.cancel()
 	r.busy.Wait()
 }
@@ -143,7 +159,7 @@ func (r *relay) ask(m message) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	id := string(m.ID)
-	if len(r.questions) == maxQuestions || r.questions[id] != nil {
+	if r.closed || len(r.questions) == maxQuestions || r.questions[id] != nil {
 		return false
 	}
 	if r.questions == nil {
@@ -151,7 +167,14 @@ func (r *relay) ask(m message) bool {
 	}
 	ctx, withdraw := context.WithCancelCause(r.ctx)
 	r.questions[id] = withdraw
+	forRoots := m.Method == "roots/list"
+	if forRoots {
+		r.listing.Add(1)
+	}
 	r.busy.Go(func() {
+		if forRoots {
+			defer r.listing.Done()
+		}
 		defer r.withdraw(m.ID)
 		defer r.survive()
 		r.answer(ctx, m)
@@ -165,7 +188,7 @@ func (r *relay) answer(ctx context.Context, request message) {
 	if refused, ok := errors.AsType[*source.RPCError](err); ok {
 		reply = message{ID: request.ID, Error: (*RPCError)(refused)}
 	} else if err != nil {
-		if errors.Is(context.Cause(ctx), errWithdrawn) {
+		if errors.Is(context.Cause(ctx), errWithdrawn) || request.untied && r.answered.Load() && ctx.Err() != nil && r.conn.news.handOver(request) {
 			return
 		}
 		if r.subscriber == nil {

@@ -179,6 +179,70 @@ func TestTheSessionsStreamIsHeldOnlyWhileACallMayNeedIt(t *testing.T) {
 	assert.Nil(t, s.pool.slots[slotKey{"acme", s.Key}].session.Load().news.reader)
 }
 
+func TestACallOfAConnectionOpensNoStreamForLogLines(t *testing.T) {
+	s := newScript(t, withStream(nil, succeed))
+	s.withPeer(source.Client{Session: "one", LogLevel: "debug"})
+	require.NoError(t, s.call(t.Context()))
+	s.age(t, takeOverTime)
+	var sent []string
+	do := s.Do
+	s.Do = func(r *http.Request) (*http.Response, error) {
+		sent = append(sent, r.Method)
+		return do(r)
+	}
+	require.NoError(t, s.call(t.Context()))
+	assert.Equal(t, []string{http.MethodPost}, sent)
+}
+
+// askedBeforeTheAnswer is a server that asks on the session's stream, and answers a call once its client has that question.
+func askedBeforeTheAnswer(t *testing.T, method string) (_ *script, asked chan<- struct{}) {
+	news, arrived := make(chan string), make(chan struct{}, 1)
+	return newScript(t, withStream(news, func(w http.ResponseWriter, r *http.Request, m message) {
+		if m.Method == methodCallTool {
+			news <- question(7, method)
+			receive(t, arrived)
+		}
+		succeed(w, r, m)
+	})), arrived
+}
+
+func TestRootsAreListedThoughTheCallThatWasAskedHasItsAnswer(t *testing.T) {
+	s, asked := askedBeforeTheAnswer(t, "roots/list")
+	ended := make(chan error, 1)
+	s.withPeer(source.Client{Can: source.ListsRoots}).ask = func(ctx context.Context, _ source.Question) (json.RawMessage, error) {
+		s.pool.mu.Lock()
+		session := s.pool.slots[slotKey{"acme", s.Key}].session.Load()
+		s.pool.mu.Unlock()
+		asked <- struct{}{}
+		assert.Eventually(t, func() bool { return len(session.news.inOrder()) == 0 }, time.Minute, time.Millisecond, "the call is ending")
+		ended <- ctx.Err()
+		return json.RawMessage(`{"roots":[]}`), ctx.Err()
+	}
+	s.pool.rootsTimeout = time.Minute
+	require.NoError(t, s.call(t.Context()))
+	require.NoError(t, receive(t, ended))
+	assert.Equal(t, 1, s.count(`"id":7,"result":{"roots":[]}`))
+}
+
+func TestAQuestionThatOutlastsACallGoesToTheClientsOwnStream(t *testing.T) {
+	s, asked := askedBeforeTheAnswer(t, "elicitation/create")
+	require.NoError(t, s.callOn(t.Context(), s.pool, "resources/read"))
+	l := listen(t, s.pool, s.Server)
+	l.ask = func(context.Context, source.Question) (json.RawMessage, error) {
+		return json.RawMessage(`{"action":"accept"}`), nil
+	}
+	receive(t, l.accepted)
+	s.withPeer(source.Client{Can: source.ElicitsForms}).ask = func(ctx context.Context, _ source.Question) (json.RawMessage, error) {
+		asked <- struct{}{}
+		<-ctx.Done()
+		return nil, ctx.Err()
+	}
+	require.NoError(t, s.call(t.Context()))
+	s.await(t, `"id":7,"result":{"action":"accept"}`, 1)
+	l.end(t, nil)
+	assert.Zero(t, s.count(`"id":7,"error"`))
+}
+
 func TestAServerWithNoStreamIsAskedForItOnceAndKeepsItsSession(t *testing.T) {
 	s := newScript(t, withoutStream(succeed))
 	s.withPeer(source.Client{Can: source.ListsRoots})

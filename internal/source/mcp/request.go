@@ -53,6 +53,8 @@ type message struct {
 	Params  json.RawMessage `json:"params,omitempty"`
 	Result  json.RawMessage `json:"result,omitempty"`
 	Error   *RPCError       `json:"error,omitempty"`
+	// untied reports that it came on the session's own stream.
+	untied bool
 }
 
 // params are those of any request that is sent.

@@ -9,11 +9,10 @@ import (
 
 // AnnounceRoots implements [source.Keeper].
 func (p *Pool) AnnounceRoots(ctx context.Context, clientID string, caller access.Caller, connection string) error {
-	prefix := connectionPrefix(clientID, caller, connection)
-	if prefix == "" || connection == "" {
+	if connection == "" {
 		return nil
 	}
-	records, err := p.scan(ctx, caller.Tenant, prefix)
+	records, err := p.scan(ctx, caller.Tenant, connectionPrefix(clientID, caller, connection))
 	for _, r := range records {
 		withTimeout(access.NewContext(ctx, caller), func(ctx context.Context) { err = errors.Join(err, p.announceRoots(ctx, r)) })
 	}

@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/mcpgov/mcpgov/internal/source"
 )
@@ -67,6 +69,8 @@ type conn struct {
 	relay *relay
 	// started reports that this caller made the handshake, and called that a tool was called before it came.
 	started, called bool
+	// young reports that the session began less than takeOverTime ago.
+	young bool
 }
 
 // start prefers the handshake, which nearly every server knows, and a session, in which
@@ -79,7 +83,7 @@ func (c conn) start(ctx context.Context) (profile, error) {
 		return server, err
 	case c.ID != "" && c.Version == stateless: // A process, whose session is the gateway's own.
 		return server, nil
-	case c.ID != "":
+	case c.ID != "", err == nil && c.Version != stateless && c.pool.isHandshakeOnly(c.URL):
 		return server, c.notify(ctx, message{Method: "notifications/initialized"})
 	}
 	agreed := c.Version
@@ -91,7 +95,9 @@ func (c conn) start(ctx context.Context) (profile, error) {
 	case err == nil && agreed == stateless:
 		return server, c.learnHeaders(ctx, server)
 	case err == nil:
-		c.Version = agreed
+		if c.Version = agreed; errFound == nil || refusesProtocol(errFound) {
+			c.pool.noteHandshakeOnly(c.URL)
+		}
 		return server, c.notify(ctx, message{Method: "notifications/initialized"})
 	case errFound != nil && !refusesProtocol(errFound):
 		return server, errFound
@@ -101,6 +107,20 @@ func (c conn) start(ctx context.Context) (profile, error) {
 		return found, errList
 	}
 	return server, err
+}
+
+func (p *Pool) isHandshakeOnly(url string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return time.Since(p.handshakeOnly[url]) < idleTimeout
+}
+
+// noteHandshakeOnly spares the server's other callers the question, for a while.
+func (p *Pool) noteHandshakeOnly(url string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	maps.DeleteFunc(p.handshakeOnly, func(_ string, found time.Time) bool { return time.Since(found) >= idleTimeout })
+	p.handshakeOnly[url] = time.Now()
 }
 
 func (c conn) initialize(ctx context.Context) (profile, error) {
@@ -154,7 +174,7 @@ func (c conn) setLogLevel(ctx context.Context) error {
 	if isStale(err) {
 		return err
 	}
-	c.logging.Store(err == nil || codeOf(err) != 0)
+	c.logging.Store(err == nil || errors.Is(err, errNotMCP) || !passing(err))
 	return ctx.Err()
 }
 

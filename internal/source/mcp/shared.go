@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/sealed"
@@ -12,18 +13,13 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 )
 
-// The prefixes of a [Server.Key] in the state. A session that ends after a tool was called in
-// it leaves a loss, until a model has been told. A loss that a reader has been told of is not empty.
 const (
+	// sessionPrefix is that of a [Server.Key] in the state, for its session.
 	sessionPrefix = "upstream/"
-	lossPrefix    = "upstream-lost/"
-)
-
-const (
 	// touchInterval is how often a session's use is noted.
 	touchInterval = 5 * time.Minute
-	// lossLife is how long a loss is remembered.
-	lossLife = 7 * 24 * time.Hour
+	// scanSize is how many entries are read at once.
+	scanSize = 256
 )
 
 // shared keeps sessions in the state.
@@ -33,16 +29,26 @@ type shared struct{ source.Keeping }
 type record struct {
 	Owner source.Owner `json:"owner"`
 	// Name tells the session from the key's earlier ones.
-	Name string    `json:"name"`
-	Used time.Time `json:"used"`
+	Name  string    `json:"name"`
+	Began time.Time `json:"began"`
+	Used  time.Time `json:"used"`
 	// Called reports that a tool may have left state in it.
 	Called    bool   `json:"called,omitempty"`
 	Terms     []byte `json:"terms"`
 	Encrypted bool   `json:"encrypted,omitempty"`
+	trail
 
 	tenant, key string
 	// version is zero if there is no session.
 	version store.Version
+}
+
+// noteUse notes a request, which may leave state if it is a tool's call.
+func (r *record) noteUse(call Server, who audience) {
+	if who == model {
+		r.Called = true
+		r.add(call.Owner.Via)
+	}
 }
 
 // terms are what it takes to send in a session.
@@ -69,6 +75,24 @@ func (s shared) load(ctx context.Context, tenant, key string) (record, error) {
 		err = nil
 	}
 	return recordOf(tenant, entry), stateFailure(err)
+}
+
+// scan returns the sessions whose keys have a prefix.
+func (s shared) scan(ctx context.Context, tenant, prefix string) (records []record, _ error) {
+	entries, err := s.entries(ctx, tenant, sessionPrefix+prefix)
+	for _, entry := range entries {
+		records = append(records, recordOf(tenant, entry))
+	}
+	return records, err
+}
+
+func (s shared) entries(ctx context.Context, tenant, prefix string) (all []store.Entry, _ error) {
+	for page := (store.Page{Limit: scanSize}); ; page.After = all[len(all)-1].Key {
+		entries, err := s.State.Scan(ctx, tenant, prefix, page)
+		if all = append(all, entries...); err != nil || len(entries) < scanSize {
+			return all, err
+		}
+	}
 }
 
 // recordOf reads what it can. A record with no terms is a session that is lost.
@@ -152,8 +176,8 @@ func (s shared) use(ctx context.Context, c conn, r record, who audience) error {
 			c.cookies.adopt(latest.cookies.pairs)
 		}
 	}
-	if who == model && !r.Called || time.Since(r.Used) > touchInterval {
-		return s.update(ctx, r, func(r *record) { r.Called = r.Called || who == model })
+	if who == model && !slices.Contains(r.Via, c.Owner.Via) || time.Since(r.Used) > touchInterval {
+		return s.update(ctx, r, func(r *record) { r.noteUse(c.Server, who) })
 	}
 	return nil
 }
@@ -176,12 +200,8 @@ func (s shared) shareCookies(ctx context.Context, c conn) {
 // [store.ErrConflict] if the record has changed.
 func (s shared) retire(ctx context.Context, r record) error {
 	if r.Called {
-		err := sealed.Overwrite(ctx, s.State, r.tenant, lossPrefix+r.key, func(old store.Version) error {
-			_, err := s.State.Swap(ctx, r.tenant, lossPrefix+r.key, old, nil, time.Now().Add(lossLife))
+		if err := s.leaveLoss(ctx, r.tenant, r.key, r.trail); err != nil {
 			return err
-		})
-		if err != nil {
-			return stateFailure(err)
 		}
 	}
 	return stateFailure(s.State.Delete(ctx, r.tenant, sessionPrefix+r.key, r.version))
@@ -214,25 +234,4 @@ func (s shared) forget(ctx context.Context, c conn, who audience) bool {
 		}
 	})
 	return c.called && who <= reader
-}
-
-// tellOfLoss returns [errLost] if the record's key has a loss that is news to the audience.
-func (s shared) tellOfLoss(ctx context.Context, r record, who audience) error {
-	if r.key == "" || who > reader {
-		return nil
-	}
-	loss, err := s.State.Load(ctx, r.tenant, lossPrefix+r.key)
-	switch {
-	case errors.Is(err, store.ErrNotFound):
-		return nil
-	case err != nil:
-		return stateFailure(err)
-	case who == model: // Failing either write, it is told again.
-		_ = s.State.Delete(ctx, r.tenant, lossPrefix+r.key, loss.Version)
-	case len(loss.Value) == 0:
-		_, _ = s.State.Swap(ctx, r.tenant, lossPrefix+r.key, loss.Version, []byte("read"), loss.Expires)
-	default:
-		return nil
-	}
-	return errLost
 }

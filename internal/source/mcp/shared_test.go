@@ -37,11 +37,11 @@ func (s *script) callOn(ctx context.Context, replica *Pool, method string) error
 	return err
 }
 
-// age moves the last use of the script's session back.
+// age moves the start and the last use of the script's session back.
 func (s *script) age(t *testing.T, by time.Duration) {
 	r, err := s.pool.load(t.Context(), "acme", s.Key)
 	require.NoError(t, err)
-	r.Used = r.Used.Add(-by)
+	r.Began, r.Used = r.Began.Add(-by), r.Used.Add(-by)
 	value, err := json.Marshal(r)
 	require.NoError(t, err)
 	_, err = s.pool.State.Swap(t.Context(), "acme", sessionPrefix+s.Key, r.version, value, time.Time{})
@@ -162,7 +162,7 @@ func TestAReplicaThatNeverUsedASessionEndsItWithItsOwnersAccess(t *testing.T) {
 
 func TestACallerWhoOpensTooManySessionsLosesOnlyItsOwn(t *testing.T) {
 	s := newScript(t, succeed)
-	for _, s.Key = range []string{"c/modest/1", "c/greedy/oldest"} {
+	for _, s.Key = range []string{"c/modest/1/", "c/greedy/oldest/"} {
 		require.NoError(t, s.call(t.Context()))
 		s.age(t, time.Minute)
 	}
@@ -170,12 +170,12 @@ func TestACallerWhoOpensTooManySessionsLosesOnlyItsOwn(t *testing.T) {
 		_, err := s.pool.create(t.Context(), record{tenant: "acme", key: fmt.Sprint("c/greedy/", i), Name: "n"}, new(session))
 		require.NoError(t, err)
 	}
-	for _, s.Key = range []string{"another-client/k/1", "c/greedy/newest"} {
+	for _, s.Key = range []string{"another-client/k/1/", "c/greedy/newest/"} {
 		require.NoError(t, s.call(t.Context()))
 		s.pool.background.Wait()
 	}
 	assert.Equal(t, []int{1, 1}, []int{s.count("DELETE"), s.count("DELETE s2 ")})
-	s.Key = "c/greedy/oldest"
+	s.Key = "c/greedy/oldest/"
 	require.ErrorIs(t, s.call(t.Context()), errLost)
 }
 
@@ -275,6 +275,53 @@ func TestAServerWithoutSessionsCostsACallNoQuery(t *testing.T) {
 		loads = append(loads, state.loads.Load())
 	}
 	assert.Equal(t, loads[0], loads[1])
+}
+
+func TestAServerWithoutSessionsIsAskedOnceForTheStatelessRevision(t *testing.T) {
+	var methods []string
+	pool, server := serve(t, answering(func(m message) string {
+		methods = append(methods, m.Method)
+		return `{"protocolVersion":"2025-06-18","capabilities":{"logging":{}}}`
+	}))
+	server.withPeer(source.Client{Session: "one", LogLevel: "debug", Can: source.ListsRoots})
+	for _, server.Key = range []string{"c/ann/", "c/ann/", "c/bob/"} {
+		_, err := pool.Call(t.Context(), server, methodCallTool, params{}, true)
+		require.NoError(t, err)
+	}
+	assert.Equal(t, []string{methodInitialize, "server/discover", methodCallTool, methodCallTool, methodInitialize, methodCallTool}, methods)
+}
+
+func TestACallWhoseKeyHasChangedIsToldOnce(t *testing.T) {
+	for name, c := range map[string]struct {
+		key, via string
+		told     bool
+	}{
+		"another route for the same tools":    {"c/k/other.here", "web", true},
+		"another address, for any tools":      {"c/k/route.there", "twin", true},
+		"other tools with a route of its own": {"c/k/other.here", "twin", false},
+		"another connection":                  {"c/l/route.here", "web", false},
+	} {
+		for _, ended := range []bool{false, true} {
+			s := newScript(t, succeed)
+			other := newReplica(t, s.pool.Keeping)
+			s.Key, s.Owner.Via = "c/k/route.here", "web"
+			require.NoError(t, s.call(t.Context()))
+			if ended {
+				s.age(t, idleTimeout)
+				require.NoError(t, other.sweep(t.Context()))
+			}
+			first := s.Server
+
+			s.Key, s.Owner.Via = c.key, c.via
+			for _, method := range []string{"resources/read", methodCallTool} {
+				assert.Equal(t, c.told, errors.Is(s.callOn(t.Context(), other, method), errLost), name)
+				require.NoError(t, s.callOn(t.Context(), s.pool, method), name)
+			}
+			s.Server = first
+			assert.Equal(t, ended, errors.Is(s.call(t.Context()), errLost), "the first key keeps its session, or its loss")
+			require.NoError(t, s.call(t.Context()), name)
+		}
+	}
 }
 
 // answering is a server without sessions. An answer is a result, unless it has a code.

@@ -50,6 +50,25 @@ func TestAHostsCallersShareAnUpstreamSessionOnlyIfTheyAreKnownToBeOne(t *testing
 	}
 }
 
+func TestAnUnknownUsersConnectionKeepsItsSession(t *testing.T) {
+	t.Parallel()
+	w := fixture.NewWiki(t)
+	w.Serve(mcpgov.HandlerOptions{Authenticate: func(*http.Request, string) (access.Caller, error) {
+		return access.Caller{Tenant: fixture.Tenant, Client: "helpdesk"}, nil
+	}})
+	connect := func() fixture.Client {
+		c := w.Connect("anyone").Speaking(fixture.Legacy)
+		return c.With(mcp.HeaderSessionID, c.Ask("initialize", `"protocolVersion":"`+fixture.Legacy+`"`).Header.Get(mcp.HeaderSessionID))
+	}
+	first, second := connect(), connect()
+	for _, c := range []fixture.Client{first, first, second} {
+		c.CallTool("wiki-find", `{}`)
+	}
+	session := func(call int) string { return w.Called()[call].Header.Get(mcp.HeaderSessionID) }
+	assert.Equal(t, session(0), session(1))
+	assert.NotEqual(t, session(0), session(2))
+}
+
 func TestTheSessionOfAnUnknownUserEndsWithItsCall(t *testing.T) {
 	t.Parallel()
 	w := fixture.NewWiki(t)

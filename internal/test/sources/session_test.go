@@ -16,6 +16,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
+	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -78,7 +79,7 @@ func oneMemoryStore() func() store.Store {
 
 // connect returns one new connection of the fixture's key, at each replica.
 func (b *browser) connect() (here, there fixture.Client) {
-	id := b.Client.Speaking(fixture.Legacy).Ask("initialize", `"protocolVersion":"`+fixture.Legacy+`"`, `"capabilities":{}`,
+	id := b.Client.Speaking(fixture.Legacy).Ask("initialize", `"protocolVersion":"`+fixture.Legacy+`"`, `"capabilities":{"roots":{}}`,
 		`"clientInfo":{"name":"test","version":"1"}`).Header.Get(mcp.HeaderSessionID)
 	require.NotEmpty(b.T, id)
 	at := func(r *fixture.Replica) fixture.Client {
@@ -124,6 +125,34 @@ func TestTheModelIsToldWhenAnUpstreamsStateIsGone(t *testing.T) {
 		assert.Contains(t, told.Message, "state that earlier calls left in it is lost")
 		assert.NotContains(t, told.Message, "may have acted")
 		assert.Equal(t, "about:blank", snapshot(here))
+	}
+}
+
+func TestTheModelIsToldWhenAChangeLeadsToAnotherSession(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(*browser){
+		"the URL": func(b *browser) {
+			fixture.Edit(b.T, b.Config.Targets(), "wiki", func(target *mapping.Target) { target.URL += "/v2" })
+		},
+		"the auth profile": func(b *browser) {
+			profile, err := b.Config.AuthProfiles().Get(b.T.Context(), "wiki")
+			require.NoError(b.T, err)
+			fixture.Put(b.T, b.Config.AuthProfiles(), mapping.AuthProfile{Name: "new", Type: profile.Type, Secret: profile.Secret, Targets: profile.Targets})
+			fixture.Edit(b.T, b.Config.Toolsets(), "web", func(set *toolset.Toolset) { set.Mappings[0].Auth = "new" })
+		},
+		"the relay": func(b *browser) {
+			fixture.Edit(b.T, b.Config.Mappings(), "browser", func(m *mapping.Mapping) { m.Relay = []mapping.Relay{mapping.Roots} })
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			b := newBrowser(t, oneMemoryStore())
+			here, _ := b.connect()
+			navigate(here, "one")
+			change(b)
+			assert.Contains(t, here.Fails("web-snapshot", `{}`).Message, "is lost")
+			assert.Equal(t, "about:blank", snapshot(here))
+		})
 	}
 }
 
