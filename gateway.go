@@ -24,6 +24,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/mailbox"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/oversight"
@@ -184,6 +185,7 @@ func New(opts Options) (*Gateway, error) {
 		shared = memory.New()
 	}
 	secretSource := secrets.Source{Host: hostSecrets(opts.Secrets), State: state, Cipher: opts.Cipher}
+	budget := throttle.NewMemory(cmp.Or(opts.MemoryBudget, defaultMemoryBudget))
 	g := &Gateway{
 		secrets:    secretSource,
 		telemetry:  observer,
@@ -198,7 +200,7 @@ func New(opts Options) (*Gateway, error) {
 		}),
 		pipeline: &serve.Pipeline{
 			Sources:    sources,
-			Memory:     throttle.NewMemory(cmp.Or(opts.MemoryBudget, defaultMemoryBudget)),
+			Memory:     budget,
 			Processors: throttle.NewProcessors(),
 			Sender: downstream.NewSender(downstream.Options{
 				Transport:        opts.Transport,
@@ -211,6 +213,9 @@ func New(opts Options) (*Gateway, error) {
 				Commands:         commandsOf(opts),
 				MaxProcesses:     cmp.Or(opts.MaxProcesses, defaultMaxProcesses),
 				Logger:           logger,
+				NewHold: func(tenant, client string) source.Hold {
+					return budget.NewHold(throttle.Client{Tenant: tenant, Name: client})
+				},
 				// The pipeline's own closes before calls have drained.
 				Mailbox: mailbox.New(shared, opts.Cipher),
 			}),

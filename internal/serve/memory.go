@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -111,6 +112,12 @@ func (c *call) Reserve(ctx context.Context, bytes int64) error {
 		return failed
 	}
 	return nil
+}
+
+// Adopt implements [source.Adopter].
+func (c *call) Adopt(h source.Hold) {
+	c.reserved.reply += h.Size()
+	c.request.Memory.Hold.Absorb(h.(*throttle.Hold))
 }
 
 // reserveMore adds to the room for the reply.

@@ -3,6 +3,7 @@ package source
 import (
 	"context"
 	"io"
+	"time"
 )
 
 // Memory is a call's part of the gateway's memory budget.
@@ -33,4 +34,23 @@ func (r *reserving) Read(p []byte) (int, error) {
 		return 0, refused
 	}
 	return n, err
+}
+
+// A Hold is a part of the budget that is no call's yet.
+type Hold interface {
+	GrowPatiently(ctx context.Context, bytes int64, limit time.Duration) error
+	ShrinkTo(bytes int64)
+	Size() int64
+}
+
+// An Adopter is a [Memory] that can take over a hold, with the reply that it was for.
+type Adopter interface {
+	// Adopt leaves the hold empty. What it had counts as reserved.
+	Adopt(Hold)
+}
+
+// A HeldBody is that of a response whose messages are in memory, and in the budget, before they are read.
+type HeldBody interface {
+	// HandOverTo must come before the first read.
+	HandOverTo(Adopter)
 }

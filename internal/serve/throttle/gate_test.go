@@ -231,3 +231,24 @@ func TestAHoldWaitsBrieflyInAllHoweverOftenItGrows(t *testing.T) {
 		assert.EqualValues(t, 1, h.Size())
 	})
 }
+
+func TestAHoldThatAbsorbsAnotherCanGrowInItsPlace(t *testing.T) {
+	for _, size := range []int64{mib, 100 * mib} { // The second is outside the budget.
+		synctest.Test(t, func(t *testing.T) {
+			g := NewMemory(10 * mib)
+			call, message := ask(t.Context(), g, "ann", memoryUnit), ask(t.Context(), g, "", size)
+			require.NoError(t, <-call.done)
+			require.NoError(t, <-message.done)
+			call.Absorb(message.Hold)
+			message.Release()
+			held, _ := g.Usage()
+			assert.Equal(t, size+memoryUnit, held)
+
+			require.NoError(t, call.Grow(t.Context(), 100*mib))
+			call.Release()
+			held, _ = g.Usage()
+			assert.Zero(t, held)
+			assert.Empty(t, g.shares)
+		})
+	}
+}

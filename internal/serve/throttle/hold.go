@@ -74,6 +74,25 @@ func (h *Hold) Detach(n int64) *Hold {
 	return part
 }
 
+// Absorb moves all of another hold of the same gate into h, at once.
+func (h *Hold) Absorb(other *Hold) {
+	g := h.gate
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	mine, theirs := g.shareOf(h.client), g.shareOf(other.client)
+	if other == g.extra {
+		g.extra = h
+		g.count(mine, -h.held)
+	} else if g.count(theirs, -other.held); h != g.extra {
+		g.count(mine, other.held)
+	}
+	h.size, h.held = h.size+other.size, h.held+other.held
+	other.size, other.held = 0, 0
+	g.forget(h.client, mine)
+	g.forget(other.client, theirs)
+	g.admit()
+}
+
 func (h *Hold) inUnits(size int64) int64 {
 	if !h.gate.isMemory {
 		return size

@@ -55,6 +55,8 @@ type Options struct {
 	Logger       *slog.Logger
 	// Mailbox leads to the processes and streams of other replicas. It may be nil.
 	Mailbox duplex.Mailbox
+	// NewHold returns an empty hold on a client's share of the memory budget, for their messages.
+	NewHold func(tenant, client string) source.Hold
 }
 
 // A Sender sends calls. It is safe for concurrent use.
@@ -85,7 +87,7 @@ func NewSender(opts Options) *Sender {
 		}
 	}
 	s := &Sender{Options: opts, client: newClient(transport)}
-	s.processes, s.sseStreams = duplex.NewHub(opts.MaxProcesses, opts.Mailbox), duplex.NewHub(maxSSEStreams, opts.Mailbox)
+	s.processes, s.sseStreams = duplex.NewHub(opts.MaxProcesses, opts.Mailbox, opts.NewHold), duplex.NewHub(maxSSEStreams, opts.Mailbox, opts.NewHold)
 	s.tlsClients.release = (*http.Client).CloseIdleConnections
 	return s
 }

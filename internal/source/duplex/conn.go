@@ -30,6 +30,8 @@ type conn struct {
 	id, tenant string
 	shared     bool
 	idle       time.Duration
+	// payer is the client in whose share of memory messages are read. A shared stream has a share of no client's.
+	payer string
 	// ctx ends with the conn, and its cause says why.
 	ctx    context.Context
 	cancel context.CancelCauseFunc
@@ -57,6 +59,9 @@ func newConn(h *Hub, server Server, who owner) *conn {
 	c := &conn{
 		owner: who, hub: h, id: rand.Text(), tenant: server.Tenant, shared: server.Shared, idle: server.Idle, used: time.Now(),
 		own: make(chan []byte, maxOwnMessages), ready: make(chan struct{}), subscriptions: map[subscription]bool{},
+	}
+	if !c.shared {
+		c.payer = server.Client
 	}
 	c.ctx, c.cancel = context.WithCancelCause(context.Background())
 	return c
@@ -138,11 +143,12 @@ func (c *conn) shakeHands(initialize message) ([]byte, error) {
 // ask sends a request of the hub's own, and returns the answer.
 func (c *conn) ask(ctx context.Context, m message) (message, error) {
 	e, err := c.begin("", &m)
-	if err == nil {
-		err = c.stream.Send(ctx, m.raw)
+	if err != nil {
+		return message{}, err
 	}
+	defer e.close()
 	var messages [][]byte
-	if err == nil {
+	if err = c.stream.Send(ctx, m.raw); err == nil {
 		messages, err = e.next(ctx)
 	}
 	if err != nil {

@@ -12,6 +12,8 @@ import (
 	"io"
 	"net/http"
 	"time"
+
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
 const sessionHeader = "Mcp-Session-Id"
@@ -21,10 +23,16 @@ type Stream interface {
 	// Send may be called by any goroutine. A message is one line.
 	Send(ctx context.Context, message []byte) error
 	// Receive returns the server's next message. Any error but a [*TooLargeError] ends the stream.
-	Receive() ([]byte, error)
+	Receive(Room) ([]byte, error)
 	// Close ends the stream, and returns once it holds nothing.
 	Close()
 }
+
+// A Room is told how much of a message is in memory, as that changes. It may wait, and its error stops the reading.
+type Room func(bytes int) error
+
+// Unbudgeted is a [Room] for what is known to be small.
+func Unbudgeted(int) error { return nil }
 
 // A Server is what a request is for.
 type Server struct {
@@ -124,13 +132,23 @@ type events struct {
 	cancel   context.CancelFunc
 	messages feed
 	unread   [][]byte
+	// adopter may be nil.
+	adopter source.Adopter
 }
+
+// HandOverTo implements [source.HeldBody].
+func (e *events) HandOverTo(a source.Adopter) { e.adopter = a }
 
 func (e *events) Read(p []byte) (int, error) {
 	if len(e.unread) == 0 {
 		messages, err := e.messages.next(e.ctx)
 		if err != nil {
 			return 0, err
+		}
+		if local, ok := e.messages.(*exchange); ok && e.adopter != nil {
+			if hold := local.takeHold(); hold != nil {
+				e.adopter.Adopt(hold)
+			}
 		}
 		for _, m := range messages {
 			e.unread = append(e.unread, []byte("data: "), m, []byte("\n\n"))

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
 )
 
@@ -77,6 +78,30 @@ func TestASlowReaderHoldsUpNobodyAndStillGetsItsAnswer(t *testing.T) {
 		p.script.say(`{"id":1,"result":{}}`)
 		synctest.Wait()
 		assert.Equal(t, []string{`{"id":1,"result":{}}`}, slow.all()[4:])
+	})
+}
+
+func TestALargeAnswerIsReadOnlyOnceTheBudgetHasRoom(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const size = 500 << 10
+		budget := throttle.NewMemory(size)
+		held := func() int64 {
+			synctest.Wait()
+			bytes, _ := budget.Usage()
+			return bytes
+		}
+		p := newParty(t, newHubWith(t, 4, nil, budget), "desk", "ann").started()
+		var calls []*answer
+		for id := range 10 {
+			calls = append(calls, p.call(id))
+			p.script.say(`{"id":%d,"result":%q}`, id, strings.Repeat("a", size))
+		}
+		for _, call := range calls {
+			assert.InDelta(t, messageCopies*size, held(), size, "one is outside the budget, and the rest wait")
+			assert.Len(t, call.all(), 1)
+			require.NoError(t, call.body.Close())
+		}
+		assert.Zero(t, held())
 	})
 }
 
@@ -252,11 +277,11 @@ func TestALineThatIsTooLongFailsOnlyTheRequestThatItAnswers(t *testing.T) {
 		`{"id":7,"method":"sampling/createMessage","params":"` + big + `"}`:     "",
 	} {
 		lines := bufio.NewReader(strings.NewReader(line + "\r\nnext\r\n"))
-		_, err := ReadLine(lines, 1000)
+		_, err := ReadLine(lines, 1000, Unbudgeted)
 		tooLarge, _ := errors.AsType[*TooLargeError](err)
 		require.NotNil(t, tooLarge)
 		assert.Equal(t, want, string(tooLarge.answers), line[:30])
-		next, err := ReadLine(lines, 1000)
+		next, err := ReadLine(lines, 1000, Unbudgeted)
 		require.NoError(t, err)
 		assert.Equal(t, "next", string(next))
 	}

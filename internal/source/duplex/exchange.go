@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"sync/atomic"
 	"time"
+
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
 const (
@@ -36,6 +38,8 @@ type exchange struct {
 	queue     [][]byte
 	queued    int
 	questions int
+	// hold is the memory of a large answer, until its reader takes it over or the exchange is closed.
+	hold source.Hold
 	// err is set once nothing more will be queued.
 	err error
 }
@@ -109,10 +113,20 @@ func (e *exchange) next(ctx context.Context) ([][]byte, error) {
 	}
 }
 
-func (e *exchange) close() {
+func (e *exchange) takeHold() (hold source.Hold) {
 	e.conn.hub.mu.Lock()
 	defer e.conn.hub.mu.Unlock()
+	hold, e.hold = e.hold, nil
+	return hold
+}
+
+func (e *exchange) close() {
+	e.conn.hub.mu.Lock()
 	e.abandon()
+	e.conn.hub.mu.Unlock()
+	if hold := e.takeHold(); hold != nil {
+		hold.ShrinkTo(0)
+	}
 }
 
 // The methods from here on need the hub's lock.

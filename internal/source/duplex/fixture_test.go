@@ -14,6 +14,9 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/internal/serve/throttle"
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
 // A script is a stream whose server the test plays, apart from the handshake.
@@ -42,10 +45,10 @@ func (s *script) Send(_ context.Context, data []byte) error {
 	return nil
 }
 
-func (s *script) Receive() ([]byte, error) {
+func (s *script) Receive(room Room) ([]byte, error) {
 	select {
 	case line := <-s.out:
-		return ReadLine(bufio.NewReader(strings.NewReader(line)), 1<<20)
+		return ReadLine(bufio.NewReader(strings.NewReader(line)), 1<<20, room)
 	case <-s.closed:
 		return nil, io.EOF
 	}
@@ -84,7 +87,13 @@ type party struct {
 }
 
 func newHub(t *testing.T, maxStreams int, mailbox Mailbox) *Hub {
-	h := NewHub(maxStreams, mailbox)
+	return newHubWith(t, maxStreams, mailbox, throttle.NewMemory(1<<30))
+}
+
+func newHubWith(t *testing.T, maxStreams int, mailbox Mailbox, budget *throttle.Gate) *Hub {
+	h := NewHub(maxStreams, mailbox, func(tenant, client string) source.Hold {
+		return budget.NewHold(throttle.Client{Tenant: tenant, Name: client})
+	})
 	t.Cleanup(func() { h.Close(t.Context()) })
 	return h
 }

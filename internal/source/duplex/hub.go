@@ -28,6 +28,7 @@ var errClosed = errors.New("the gateway is closing")
 // A Hub keeps one replica's streams. It is safe for concurrent use.
 type Hub struct {
 	mailbox Mailbox
+	newHold func(tenant, client string) source.Hold
 	// slots has an element for each stream that is open, or has yet to finish closing.
 	slots   chan struct{}
 	running sync.WaitGroup
@@ -49,8 +50,11 @@ type crashes struct {
 
 // NewHub returns a hub of at most so many streams, of which one client gets three quarters,
 // or all if there are under four. The mailbox may be nil. The hub must be closed.
-func NewHub(maxStreams int, mailbox Mailbox) *Hub {
-	return &Hub{mailbox: mailbox, slots: make(chan struct{}, maxStreams), conns: map[string]*conn{}, crashes: map[owner]crashes{}}
+func NewHub(maxStreams int, mailbox Mailbox, newHold func(tenant, client string) source.Hold) *Hub {
+	return &Hub{
+		mailbox: mailbox, newHold: newHold,
+		slots: make(chan struct{}, maxStreams), conns: map[string]*conn{}, crashes: map[owner]crashes{},
+	}
 }
 
 // Close ends each stream once its calls are answered or ctx ends, and waits for them all.

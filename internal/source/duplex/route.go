@@ -4,17 +4,52 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"math"
 	"net/http"
 	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/source"
 )
 
-// maxSubscriptions is how many resources the sessions of a shared stream may follow in all.
-const maxSubscriptions = 16384
+const (
+	// maxSubscriptions is how many resources the sessions of a shared stream may follow in all.
+	maxSubscriptions = 16384
+	// A message of more than smallBytes is in the memory budget, messageCopies times over.
+	smallBytes, messageCopies = 64 << 10, 3
+)
+
+// An intake is the memory of the message that is being read.
+type intake struct {
+	conn *conn
+	// hold is nil while the message is small, and once its exchange has it.
+	hold source.Hold
+}
+
+// resize is a [Room]. While it waits, so does the server.
+func (in *intake) resize(bytes int) error {
+	if bytes <= smallBytes {
+		in.release()
+		return nil
+	}
+	if in.hold == nil {
+		in.hold = in.conn.hub.newHold(in.conn.tenant, in.conn.payer)
+	}
+	return in.hold.GrowPatiently(in.conn.ctx, max(0, messageCopies*int64(bytes)-in.hold.Size()), math.MaxInt64)
+}
+
+func (in *intake) release() {
+	if in.hold != nil {
+		in.hold.ShrinkTo(0)
+		in.hold = nil
+	}
+}
 
 // receive hands each of the server's messages to whom it is for, and waits for none of them.
 func (c *conn) receive() {
-	for {
-		data, err := c.stream.Receive()
+	in := &intake{conn: c}
+	defer in.release()
+	for ; ; in.release() {
+		data, err := c.stream.Receive(in.resize)
 		if tooLarge, ok := errors.AsType[*TooLargeError](err); ok {
 			c.fail(tooLarge.answers, &http.MaxBytesError{Limit: tooLarge.Limit})
 			continue
@@ -29,7 +64,9 @@ func (c *conn) receive() {
 			_ = json.Unmarshal(data, &batch) // What is not JSON is passed over.
 		}
 		for _, one := range batch {
-			if m, err := parse(one); err == nil {
+			if m, err := parse(one); err == nil && m.Method == "" {
+				c.routeAnswer(m, in)
+			} else if err == nil {
 				c.route(m)
 			}
 		}
@@ -45,10 +82,6 @@ func (c *conn) fail(id json.RawMessage, err error) {
 }
 
 func (c *conn) route(m message) {
-	if m.Method == "" {
-		c.routeAnswer(m)
-		return
-	}
 	c.hub.mu.Lock()
 	defer c.hub.mu.Unlock()
 	switch token := m.Params.ProgressToken; {
@@ -74,7 +107,7 @@ func (c *conn) route(m message) {
 }
 
 // routeAnswer copies an answer, which may be large, without the lock.
-func (c *conn) routeAnswer(m message) {
+func (c *conn) routeAnswer(m message, in *intake) {
 	c.hub.mu.Lock()
 	e := c.awaiting(m.ID)
 	c.hub.mu.Unlock()
@@ -84,7 +117,10 @@ func (c *conn) routeAnswer(m message) {
 	answer := c.restored(m.raw, e.callerID, "id")
 	c.hub.mu.Lock()
 	defer c.hub.mu.Unlock()
-	e.answer(answer)
+	if e.err == nil {
+		e.hold, in.hold = in.hold, nil
+		e.answer(answer)
+	}
 }
 
 // restored gives a message back the ID or token that its caller knows.

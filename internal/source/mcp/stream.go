@@ -78,6 +78,10 @@ func passing(err error) bool {
 
 // read returns nil if the stream ends or breaks without the answer.
 func (c conn) read(ctx context.Context, body io.Reader, id json.RawMessage, point *resumePoint) (*message, error) {
+	if held, ok := body.(source.HeldBody); ok {
+		adopter, _ := c.Memory.(source.Adopter)
+		held.HandOverTo(adopter)
+	}
 	for data, err := range events(c.reserving(ctx, breakable{body}), math.MaxInt, point) { // Server.Do sets the limit.
 		if err != nil {
 			return nil, err

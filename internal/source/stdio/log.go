@@ -59,7 +59,7 @@ func newProcessLog(c Command, l Launch) *processLog {
 func (l *processLog) copy(stderr io.Reader) {
 	lines := bufio.NewReader(stderr)
 	for {
-		line, err := duplex.ReadLine(lines, maxLineBytes)
+		line, err := duplex.ReadLine(lines, maxLineBytes, duplex.Unbudgeted)
 		if _, tooLarge := errors.AsType[*duplex.TooLargeError](err); tooLarge {
 			l.dropped.Add(1)
 		} else if err != nil {

@@ -82,7 +82,7 @@ func (p *process) run(started chan<- error) {
 	p.running.Go(func() { p.log.copy(p.stderr) })
 	_ = p.cmd.Wait() // ProcessState says how it ended.
 	kill(p.cmd.Process)
-	if !p.closing.Load() {
+	if !p.closing.Load() || p.cmd.ProcessState.ExitCode() > 0 {
 		p.log.Warn("mcpgov: a command's process has stopped", "status", p.cmd.ProcessState.String())
 	}
 	close(p.exited)
@@ -112,9 +112,9 @@ func (p *process) Send(ctx context.Context, message []byte) error {
 	return nil
 }
 
-func (p *process) Receive() ([]byte, error) {
+func (p *process) Receive(room duplex.Room) ([]byte, error) {
 	for {
-		line, err := duplex.ReadLine(p.messages, p.limit)
+		line, err := duplex.ReadLine(p.messages, p.limit, room)
 		_, tooLarge := errors.AsType[*duplex.TooLargeError](err)
 		switch line = bytes.TrimSpace(line); {
 		case tooLarge:

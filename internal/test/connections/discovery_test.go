@@ -258,6 +258,7 @@ func TestAnUpstreamSessionServesOneConnection(t *testing.T) {
 	by, _ := s.ended.Load(first)
 	assert.Equal(t, "ana@wiki", by, "disconnecting ends the session")
 	s.connect(user("ana"), "other@wiki")
+	assert.Contains(t, s.login(user("ana")), "is lost")
 	assert.NotEqual(t, first, session())
 
 	s.moveTarget(s.url + "/elsewhere")

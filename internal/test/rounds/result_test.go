@@ -96,6 +96,7 @@ func TestAServerThatWantsAPageVisitedIsUnderstoodByEveryClient(t *testing.T) {
 	assert.Equal(t, -32042, refused.Error.Code)
 	assert.Contains(t, refused.Body, `"elicitationId":"e1"`)
 
+	assert.Contains(t, h.first().send().body, "is lost", "the key has called with other capabilities")
 	asked := h.first().send()
 	assert.Contains(t, asked.body, "id.hotel.example/authorize")
 	assert.Contains(t, asked.answered(accepted).send().body, "Ask the user to open this")

@@ -85,7 +85,7 @@ func newServer() *server.MCPServer {
 	var count atomic.Int64
 	add("count", func(mcp.CallToolRequest) any { return state{PID: os.Getpid(), Count: int(count.Add(1))} })
 	add("crash", func(mcp.CallToolRequest) any { os.Exit(3); return nil })
-	add("flood", func(mcp.CallToolRequest) any { return map[string]string{"text": strings.Repeat("a", 1<<17)} })
+	add("flood", func(mcp.CallToolRequest) any { return map[string]string{"text": strings.Repeat("a", 1<<20)} })
 	add("spawn", func(mcp.CallToolRequest) any {
 		child := exec.Command(os.Args[0])
 		child.Env, child.Stdout = []string{role + "=child"}, os.Stdout

@@ -2,7 +2,9 @@ package transports_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -125,7 +127,7 @@ func TestAProcessThatCrashesIsStartedAgainOnceTheModelIsTold(t *testing.T) {
 	d := newDesk(t).withCommand()
 	count(d.Client)
 	assert.Contains(t, d.Fails("desk-crash", `{}`).Message, "may have acted")
-	assert.Contains(t, d.Log.String(), "exit status 3")
+	assert.Eventually(t, func() bool { return strings.Contains(d.Log.String(), "exit status 3") }, fixture.Patience, time.Millisecond)
 	isToldOfLoss(d.Client)
 	assert.Equal(t, 1, count(d.Client).Count)
 }
@@ -147,6 +149,14 @@ func TestAnAnswerThatIsTooLargeCostsNoState(t *testing.T) {
 	count(d.Client)
 	assert.Contains(t, d.Fails("desk-flood", `{}`).Message, "larger than the limit of 65536 bytes")
 	assert.Equal(t, 2, count(d.Client).Count)
+}
+
+func TestAnAnswerThatIsLargerThanTheMemoryBudgetStillPasses(t *testing.T) {
+	t.Parallel()
+	d := newDesk(t, func(o *mcpgov.Options, _ *mcpgov.Command) { o.MemoryBudget = 1 << 20 }).withCommand()
+	for range 3 {
+		assert.Len(t, results[map[string]string](d.Client, "desk-flood", `{}`)["text"], 1<<20)
+	}
 }
 
 func TestACallerReachesItsProcessFromAnyReplica(t *testing.T) {
