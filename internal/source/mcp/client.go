@@ -126,6 +126,8 @@ func (c conn) call(ctx context.Context, method string, p params, sending func())
 		if ctx = c.relay.ctx; c.expectsNews() {
 			c.news.join(ctx, c.relay)
 			defer c.news.leave(c.relay)
+		}
+		if c.expectsLines() {
 			defer c.news.linger(ctx)
 		}
 	}

@@ -67,11 +67,11 @@ func isClosed(c <-chan struct{}) bool {
 
 // expectsNews reports whether a call may get log lines or questions on the session's
 // stream. The TypeScript SDK sends them there unless a tool's author says otherwise.
-// A client with a connection gets such lines on its own stream, as it would from the server,
-// so its calls stand in for that only until it has taken over.
-func (c conn) expectsNews() bool {
-	return c.relaysLogs() && (c.Client.Session == "" || c.young) || c.inSession() && c.mayBeAsked()
-}
+func (c conn) expectsNews() bool { return c.expectsLines() || c.inSession() && c.mayBeAsked() }
+
+// expectsLines is false for most calls of a connection. That gets such lines on its own stream, as
+// it would from the server, so its calls stand in only until that has taken over.
+func (c conn) expectsLines() bool { return c.relaysLogs() && (c.Client.Session == "" || c.young) }
 
 func (c conn) mayBeAsked() bool { return c.Client.Can&^source.ShowsApps != 0 }
 
