@@ -270,6 +270,9 @@ func TestAQuestionPassesOnlyIfRelayedAndDeclared(t *testing.T) {
 			r := h.first()
 			r.can = can
 			got := r.send()
+			if strings.Contains(got.body, "is lost") { // Other capabilities lead to another session.
+				got = r.send()
+			}
 			assert.Empty(t, got.Result.InputRequests)
 			return got
 		}
