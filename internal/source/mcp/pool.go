@@ -169,7 +169,7 @@ func (p *Pool) connect(ctx context.Context, s *slot, server Server, who audience
 	if c.started && c.Peer != nil {
 		c.Peer.Notify(source.SessionBegan{})
 	}
-	c.called, c.young = r.Called && !c.started, time.Since(r.Began) < takeOverTime
+	c.called, c.young = r.Called && !c.started, c.started || time.Since(r.Began) < takeOverTime
 	return c, p.use(ctx, c, r, who)
 }
 
