@@ -118,6 +118,8 @@ func (a *adapter) refuseIfUnavailable(ctx context.Context, _, message any) error
 	case mcp.MethodToolsCall, mcp.MethodPromptsGet, mcp.MethodResourcesRead, mcp.MethodCompletionComplete:
 		a.noteRequest(ctx)
 		return nil
+	case mcp.MethodResourcesSubscribe:
+		return a.admitSubscription(ctx, body)
 	default:
 		return nil
 	}

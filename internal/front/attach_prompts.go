@@ -44,12 +44,12 @@ func (a *adapter) hostPrompts() map[string]*server.ServerPrompt {
 	return prompts
 }
 
-func (a *adapter) listPrompts(ctx context.Context, _ any, _ *mcp.ListPromptsRequest, result *mcp.ListPromptsResult) {
+func (a *adapter) listPrompts(ctx context.Context, _ any, req *mcp.ListPromptsRequest, result *mcp.ListPromptsResult) {
 	if !a.serves(ctx) || !takeDispatcher(ctx, a, &result.PaginatedResult, &result.Prompts) {
 		return
 	}
 	host := a.hostPrompts()
-	result.Prompts = appendEntries(ctx, a, result.Prompts, a.offerOrNone(ctx).Items(mapping.Prompt), func(name string) bool { return host[name] != nil })
+	result.Prompts = appendEntries(ctx, a, result.Prompts, a.listFor(ctx, mapping.Prompt, req.PaginatedRequest), func(name string) bool { return host[name] != nil })
 }
 
 func (a *adapter) getPrompt(ctx context.Context, req mcp.GetPromptRequest) (*mcp.GetPromptResult, error) {

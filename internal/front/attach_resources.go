@@ -99,21 +99,21 @@ func (a *adapter) governs(ctx context.Context, uri string) bool {
 	return !a.hostsURIs(ctx)(uri)
 }
 
-func (a *adapter) listResources(ctx context.Context, _ any, _ *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
+func (a *adapter) listResources(ctx context.Context, _ any, req *mcp.ListResourcesRequest, result *mcp.ListResourcesResult) {
 	if !a.serves(ctx) || !takeDispatcher(ctx, a, &result.PaginatedResult, &result.Resources) {
 		return
 	}
-	if governed := a.offerOrNone(ctx).Items(mapping.Resource); len(governed) > 0 {
+	if governed := a.listFor(ctx, mapping.Resource, req.PaginatedRequest); len(governed) > 0 {
 		result.Resources = appendEntries(ctx, a, result.Resources, governed, a.hostsURIs(ctx))
 	}
 }
 
-func (a *adapter) listTemplates(ctx context.Context, _ any, _ *mcp.ListResourceTemplatesRequest, result *mcp.ListResourceTemplatesResult) {
+func (a *adapter) listTemplates(ctx context.Context, _ any, req *mcp.ListResourceTemplatesRequest, result *mcp.ListResourceTemplatesResult) {
 	if !a.serves(ctx) || ctx.Value(hostOnly{}) != nil {
 		return
 	}
 	keepPrivate(ctx, &result.CacheableResult)
-	if governed := a.offerOrNone(ctx).Items(mapping.Template); len(governed) > 0 && result.NextCursor == "" {
+	if governed := a.listFor(ctx, mapping.Template, req.PaginatedRequest); len(governed) > 0 && result.NextCursor == "" {
 		own, _ := a.hostTemplates(ctx)
 		result.ResourceTemplates = appendEntries(ctx, a, result.ResourceTemplates, governed, func(text string) bool { return hasTemplate(own, text) })
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/front/session"
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // run runs a call in the mcp-go session of ctx.
@@ -64,15 +65,15 @@ func (a *adapter) endSession(ctx context.Context, session server.ClientSession) 
 	}
 }
 
-// toolsFor returns the governed tools that suit the client of a request.
-func (a *adapter) toolsFor(ctx context.Context, req *mcp.ListToolsRequest) []serve.ListedTool {
+// listFor returns the governed tools, or items of a kind, that suit the client of a request.
+func (a *adapter) listFor(ctx context.Context, kind mapping.Kind, req mcp.PaginatedRequest) []serve.ListedTool {
 	view, known := a.offerOrNone(ctx).(View)
 	if !known {
 		return nil
 	}
 	c := listerOf(ctx, req)
 	a.join(&c, server.ClientSessionFromContext(ctx))
-	return c.tools(view)
+	return c.list(view, kind)
 }
 
 // untilHangUp returns a call's context that ends only with its HTTP request. Without sessions,

@@ -84,7 +84,7 @@ func (a *adapter) listTools(ctx context.Context, _ any, req *mcp.ListToolsReques
 		return
 	}
 	owns := a.hostOwns(ctx)
-	for _, tool := range a.toolsFor(ctx, req) {
+	for _, tool := range a.listFor(ctx, "", req.PaginatedRequest) {
 		if owns(tool.Name) {
 			continue
 		}

@@ -2,6 +2,7 @@ package front
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"slices"
 	"sync"
@@ -115,13 +116,26 @@ func (a *adapter) listen(ctx context.Context, id any, req *mcp.SubscriptionsList
 	}()
 }
 
-// subscribe serves a resources/subscribe. mcp-go accepts one for any URI, so one that is refused just brings no updates.
+// admitSubscription decides a resources/subscribe before mcp-go sees it, since no later hook can refuse one.
+func (a *adapter) admitSubscription(ctx context.Context, body json.RawMessage) error {
+	var req mcp.SubscribeRequest
+	watch := a.watchOf(server.ClientSessionFromContext(ctx))
+	if governed := watch != nil && json.Unmarshal(body, &req) == nil && a.governs(ctx, req.Params.URI); !governed {
+		return nil
+	}
+	_, err := a.call(ctx, subscribeCall(ctx, &req), observedCall(mcp.MethodResourcesSubscribe, nil, nil))
+	if err == nil {
+		watch.change(func(r *session.Record) {
+			_, err = (&session.Record{Subscriptions: slices.Clip(r.Subscriptions)}).Subscribe(req.Params.URI)
+		}) // It only asks for room.
+	}
+	return err
+}
+
+// subscribe serves a resources/subscribe that has been admitted, and that the host's hooks have let pass.
 func (a *adapter) subscribe(ctx context.Context, _ any, req *mcp.SubscribeRequest, _ *mcp.EmptyResult) {
 	client, uri := server.ClientSessionFromContext(ctx), req.Params.URI
 	if !a.serves(ctx) || a.watchOf(client) == nil || !a.governs(ctx, uri) {
-		return
-	}
-	if _, err := a.call(ctx, subscribeCall(ctx, req), observedCall(mcp.MethodResourcesSubscribe, req.Header, nil)); err != nil {
 		return
 	}
 	a.watchSession(ctx, client)

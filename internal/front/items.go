@@ -38,10 +38,14 @@ func declareApps(c *mcp.ServerCapabilities) {
 // acceptItems takes the requests for prompts and resources from a [protocol]'s server, once
 // that has checked them. The server has none of either, and its answers are not sent.
 func acceptItems(hooks *server.Hooks) {
-	hooks.AddOnSuccess(func(ctx context.Context, id any, method mcp.MCPMethod, _, _ any) {
-		if kind, lists := listedBy[method]; lists {
-			accept(ctx, id, query{isList: true, kind: kind})
-		}
+	hooks.AddAfterListPrompts(func(ctx context.Context, id any, req *mcp.ListPromptsRequest, _ *mcp.ListPromptsResult) {
+		accept(ctx, id, query{isList: true, kind: mapping.Prompt, call: listerOf(ctx, req.PaginatedRequest)})
+	})
+	hooks.AddAfterListResources(func(ctx context.Context, id any, req *mcp.ListResourcesRequest, _ *mcp.ListResourcesResult) {
+		accept(ctx, id, query{isList: true, kind: mapping.Resource, call: listerOf(ctx, req.PaginatedRequest)})
+	})
+	hooks.AddAfterListResourceTemplates(func(ctx context.Context, id any, req *mcp.ListResourceTemplatesRequest, _ *mcp.ListResourceTemplatesResult) {
+		accept(ctx, id, query{isList: true, kind: mapping.Template, call: listerOf(ctx, req.PaginatedRequest)})
 	})
 	hooks.AddBeforeGetPrompt(func(ctx context.Context, id any, req *mcp.GetPromptRequest) {
 		accept(ctx, id, query{call: promptCall(ctx, req)})

@@ -87,7 +87,7 @@ func newProtocol(logger *slog.Logger) *protocol {
 		accept(ctx, id, query{call: callOf(ctx, req)})
 	})
 	hooks.AddAfterListTools(func(ctx context.Context, id any, req *mcp.ListToolsRequest, _ *mcp.ListToolsResult) {
-		accept(ctx, id, query{isList: true, call: listerOf(ctx, req)})
+		accept(ctx, id, query{isList: true, call: listerOf(ctx, req.PaginatedRequest)})
 	})
 	hooks.AddAfterInitialize(func(ctx context.Context, _ any, _ *mcp.InitializeRequest, result *mcp.InitializeResult) {
 		exchangeFrom(ctx).agreedVersion = result.ProtocolVersion
@@ -155,15 +155,11 @@ func (p *protocol) answer(client *peer, r *http.Request, request query, view Vie
 	if request.modern {
 		answer.frame = p.modern
 	}
-	if request.kind != "" {
-		answer.entries = view.Items(request.kind)
-		return answer, nil
-	}
 	if s := client.session; s.ID != "" {
 		request.inSession(s.ID, s.Can)
 	}
 	if request.isList {
-		answer.entries = request.tools(view)
+		answer.entries = request.list(view, request.kind)
 		return answer, nil
 	}
 	var out outlet

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/mark3labs/mcp-go/mcp"
@@ -15,6 +16,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // sessionHeader is in canonical form, so that reading it allocates nothing.
@@ -45,16 +47,19 @@ func isCall(method mcp.MCPMethod) bool {
 	return method == mcp.MethodToolsCall || method == mcp.MethodPromptsGet || method == mcp.MethodResourcesRead || method == mcp.MethodCompletionComplete
 }
 
-// listerOf returns what a request for the list of tools says of its client.
-func listerOf(ctx context.Context, req *mcp.ListToolsRequest) call {
+// listerOf returns what a request for a list says of its client.
+func listerOf(ctx context.Context, req mcp.PaginatedRequest) call {
 	c := call{modern: server.IsModernRequest(ctx)}
 	c.readMeta(req.Params.Meta)
 	return c
 }
 
-// tools returns those that suit the client, which is all if its capabilities are unknown.
-func (c *call) tools(view View) []serve.ListedTool {
-	if c.declared {
+// list returns the tools, or the items of a kind, that suit the client. That is all if its capabilities are unknown.
+func (c *call) list(view View, kind mapping.Kind) []serve.ListedTool {
+	switch {
+	case kind != "":
+		return slices.DeleteFunc(view.Items(kind), func(item serve.ListedTool) bool { return c.declared && !item.Suits(c.Client.Can) })
+	case c.declared:
 		return view.ToolsFor(c.Client.Can)
 	}
 	return view.Tools()

@@ -20,8 +20,8 @@ func (c *call) withoutDigest() (json.RawMessage, *failure) {
 	switch {
 	case digest != "" && digest == c.compiled.Digest():
 		return arguments, nil
-	case c.dryRun:
-		// The digest shows that a model has read the schema, which an actor need not prove.
+	case c.dryRun, c.byApp:
+		// The digest shows that a model has read the schema, which an actor or an app need not prove.
 		return c.request.Arguments, nil
 	case c.compiled.Discovery != discovery.Lazy:
 		// This caller may have no describe_tools to be sent to. Validation says what is wrong.

@@ -122,7 +122,7 @@ func (c *call) replyOf(a *answer, failed *failure) Reply {
 	if failed != nil {
 		r := Reply{Outcome: failed.outcome, Sent: c.sent, Message: failed.Message, Detail: failed.Detail}
 		if s := failed.said; s != nil {
-			r.Results, r.Content = s.Structured, s.Content
+			r.Results, r.Content, r.Meta = s.Structured, s.Content, s.Meta
 		}
 		return r
 	}

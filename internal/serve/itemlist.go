@@ -26,7 +26,7 @@ func (s Session) Items(kind mapping.Kind) (items []ListedTool) {
 			s.Pipeline.Logger.Error("mcpgov: an item cannot be listed", "tenant", s.View.Caller.Tenant, "item", item.Name(), "error", err)
 			continue
 		}
-		items = append(items, ListedTool{Name: item.Name(), JSON: entry})
+		items = append(items, ListedTool{Name: item.Name(), JSON: entry, item: compiled})
 	}
 	return items
 }

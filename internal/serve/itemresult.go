@@ -152,7 +152,8 @@ func (c *call) passedMeta(meta json.RawMessage) json.RawMessage {
 	}
 	passed := []byte("{")
 	for name, value := range jsontree.Root(meta).Members {
-		if !strings.HasPrefix(string(name.Chars()), "io.modelcontextprotocol/") {
+		// A client that followed the server's challenge would send the gateway a token of that server's.
+		if key := string(name.Chars()); !strings.HasPrefix(key, "io.modelcontextprotocol/") && key != "mcp/www_authenticate" {
 			passed = append(append(append(append(passed, name.Raw()...), ':'), value.Raw()...), ',')
 		}
 	}

@@ -18,6 +18,7 @@ const maxSaid = maxScanned
 type said struct {
 	Structured json.RawMessage
 	Content    []json.RawMessage
+	Meta       json.RawMessage
 }
 
 // passOn adds to a failure what an MCP server has said of it.
@@ -47,7 +48,7 @@ func (s *said) addTo(r *Result) {
 	if s == nil {
 		return
 	}
-	if r.Content = s.Content; r.Structured != nil && s.Structured != nil {
+	if r.Content, r.Meta = s.Content, s.Meta; r.Structured != nil && s.Structured != nil {
 		r.Structured = fmt.Appendf(r.Structured[:len(r.Structured)-1], `,"results":%s}`, s.Structured)
 	}
 }
@@ -77,7 +78,12 @@ func (c *call) passOnResult(f *failure, r *source.Reply) {
 			s.Content = append(s.Content, c.valueRedactor().Redact(block))
 		}
 	}
-	if s.Structured != nil || s.Content != nil {
+	if meta := r.Meta; len(meta) <= maxSaid && compact(&meta) == nil && !jsontree.DeeperThan(meta, jsontree.MaxResultDepth) {
+		if meta = c.passedMeta(meta); meta != nil {
+			s.Meta = jsontree.ReplaceText(c.valueRedactor().Redact(meta), c.withOnlyLinks, nil)
+		}
+	}
+	if s.Structured != nil || s.Content != nil || s.Meta != nil {
 		f.said = &s
 	}
 }

@@ -29,8 +29,9 @@ func (c *call) search(ctx context.Context) (*answer, *failure) {
 	var documents []*discovery.Document
 	// unmatched holds the description of each tool that may yet be a result.
 	unmatched := map[string]string{}
+	declared := c.request.TakesRounds || c.request.Client.Session != "" // Or else its capabilities are unknown.
 	for tool, compiled := range c.view.Tools() {
-		if compiled.OnlyForApp() {
+		if compiled.OnlyForApp() || declared && !compiled.Suits(c.request.Client.Can) {
 			continue
 		}
 		document, err := tool.Document()

@@ -48,7 +48,12 @@ type ListedTool struct {
 	Name string
 	// JSON is the whole entry, encoded. It is shared, and must not be changed.
 	JSON []byte
+	// item is nil for a tool, and for a toolset's own prompt.
+	item *catalog.Compiled
 }
+
+// Suits reports whether an item's server offers it to a client with the capabilities.
+func (t ListedTool) Suits(can source.Capabilities) bool { return t.item == nil || t.item.Suits(can) }
 
 // Equal reports whether a client would see no difference.
 func (t ListedTool) Equal(other ListedTool) bool { return bytes.Equal(t.JSON, other.JSON) }

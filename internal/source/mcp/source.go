@@ -104,7 +104,7 @@ func (t toolCall) Send(ctx context.Context, call source.Call) (*source.Reply, er
 	call.NoteSecrets(result.Structured)
 	if result.IsError {
 		e := source.Answered("reported an error")
-		e.Result, e.Unsure = &source.Reply{JSON: result.Structured, Content: result.Content}, true
+		e.Result, e.Unsure = &source.Reply{JSON: result.Structured, Content: result.Content, Meta: result.Meta}, true
 		return nil, e
 	}
 	return &source.Reply{JSON: result.Structured, Content: append([]json.RawMessage{}, result.Content...), Meta: result.Meta}, nil

@@ -58,6 +58,7 @@ func TestAppCallsAToolByItsServersName(t *testing.T) {
 		r.Header = c.CallRequest(name, `{}`).Header
 		return c.Do(r)
 	}
+	d.editToolset(func(s *toolset.Toolset) { s.Discovery = discovery.Lazy }) // An app has no digest to send.
 	const apps = `{"extensions":{"io.modelcontextprotocol/ui":{}}}`
 	var body struct {
 		Result struct{ StructuredContent json.RawMessage }
@@ -94,4 +95,37 @@ func TestResultsMetaPassesUnderTheRules(t *testing.T) {
 
 	d.server.answer("tools/call", `{"content":[],"structuredContent":{"n":1},"_meta":{"n":1}}`)
 	assert.Nil(t, d.call("", "docs-find", `{}`).Meta, "it may repeat what an interceptor has removed")
+}
+
+func TestErrorResultKeepsItsMetaButNoChallenge(t *testing.T) {
+	d := newDocs(t)
+	d.editMapping(func(m *mapping.Mapping) { m.Hide = []string{"ssn"} })
+	d.server.answer("tools/call", `{"isError":true,"content":[],"_meta":{"view":"retry",`+"\n"+`"ssn":"078","mcp/www_authenticate":["Bearer"]}}`)
+	assert.JSONEq(t, `{"view":"retry"}`, string(d.call("", "docs-chart", `{}`).Meta))
+	for _, c := range []fixture.Client{d.Client, d.Speaking(fixture.Modern), fixture.Attach(t, d.Gateway)} {
+		assert.Contains(t, c.CallTool("docs-chart", `{}`).Body, `"view":"retry"`)
+	}
+}
+
+func TestWhatNeedsACapabilityIsNotOfferedToAClientThatLacksIt(t *testing.T) {
+	d := newDocs(t)
+	const needs = `"_meta":{"mcpgov/needs":["sampling"]}`
+	d.editMapping(func(m *mapping.Mapping) {
+		m.Relay, m.API = []mapping.Relay{mapping.Sampling}, imported(t, `{
+		  "tools": [{"name": "ask_needy", "inputSchema": {}, `+needs+`}, {"name": "ask_plain", "inputSchema": {}}],
+		  "prompts": [{"name": "needy", `+needs+`}], "resources": [{"uri": "x://needy", `+needs+`}],
+		  "resourceTemplates": [{"uriTemplate": "x://needy/{id}", `+needs+`}]}`)
+	})
+	d.editToolset(func(s *toolset.Toolset) { s.Discovery, s.Mappings[0].Include = discovery.Search, []string{"*"} })
+	for _, unknown := range []fixture.Client{d.Speaking(fixture.Legacy), fixture.Attach(t, d.Gateway).Speaking(fixture.Legacy)} {
+		lacking := unknown.Speaking(fixture.Modern)
+		for _, method := range []string{"prompts/list", "resources/list", "resources/templates/list"} {
+			assert.Contains(t, unknown.Ask(method).Body, "needy", method)
+			assert.NotContains(t, lacking.Ask(method).Body, "needy", method)
+		}
+		assert.Contains(t, unknown.CallTool("search_tools", `{"query":"ask"}`).Body, "needy")
+		found := lacking.CallTool("search_tools", `{"query":"ask"}`).Body
+		assert.Contains(t, found, "plain")
+		assert.NotContains(t, found, "needy")
+	}
 }

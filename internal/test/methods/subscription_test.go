@@ -52,7 +52,7 @@ func TestUpdateBelowAResourcePassesOnlyIfItCanBeRead(t *testing.T) {
 		s := subscribe(c, folder, folder+"/monday")
 		d.library.await(folder, folder+"/monday")
 		d.library.update(payroll, folder+"-old", folder+"/monday", folder+"/tuesday")
-		assert.Equal(t, []string{folder + "/monday", folder + "/tuesday"}, []string{s.updated(), s.updated()})
+		assert.ElementsMatch(t, []string{folder + "/monday", folder + "/tuesday"}, []string{s.updated(), s.updated()})
 	})
 }
 
@@ -66,6 +66,16 @@ func TestWithheldResourceCannotBeSubscribedTo(t *testing.T) {
 	_, acknowledged := listenTo(d.Speaking(fixture.Modern), payroll, readme, "other:///nothing", readme)
 	assert.Equal(t, []string{readme}, acknowledged)
 	d.library.await(readme)
+}
+
+func TestHostsClientIsToldOfASubscriptionThatIsRefused(t *testing.T) {
+	t.Parallel()
+	d := newDocs(t, fixture.Legacy)
+	c := initialized(d.attach(server.NewMCPServer("host", "1")))
+	for _, uri := range []string{payroll, "other:///nothing"} {
+		assert.Equal(t, `"resource '`+uri+`' not found: resource not found"`, member(t, c.Ask("resources/subscribe", uriParam(uri)), "message"))
+	}
+	assert.Len(t, d.Records(), 2)
 }
 
 func TestQuarantineEndsASubscription(t *testing.T) {
