@@ -155,7 +155,7 @@ func (h hostSession) request(ctx context.Context, q source.Question) (result any
 		if err := json.Unmarshal(q.Params, &req.CreateMessageParams); err != nil {
 			return nil, err
 		}
-		return h.server.RequestSampling(ctx, req)
+		return h.server.RequestSampling(ctx, req) //nolint:staticcheck // Clients with a handshake still sample.
 	case mcp.MethodListRoots:
 		return h.server.RequestRoots(ctx, mcp.ListRootsRequest{})
 	default:

@@ -47,7 +47,7 @@ func TestClientGetsTheEventsThatItAskedForBeforeTheResult(t *testing.T) {
 			heard <- n.Method + " " + string(params)
 		})
 		if version != modern {
-			require.NoError(t, c.SetLevel(t.Context(), mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelError}}))
+			require.NoError(t, c.SetLevel(t.Context(), mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelError}})) //nolint:staticcheck // Clients with a handshake still do.
 		}
 		events := func(meta *mcp.Meta) (events []string) {
 			result, err := c.CallTool(t.Context(), mcp.CallToolRequest{Params: mcp.CallToolParams{Name: "reporting", Meta: meta}})
@@ -68,7 +68,7 @@ func TestClientGetsTheEventsThatItAskedForBeforeTheResult(t *testing.T) {
 		lines := events(&mcp.Meta{AdditionalFields: map[string]any{mcp.MetaKeyLogLevel: "info"}})
 		if version != modern {
 			assert.Empty(t, lines, "that version has no such member")
-			require.NoError(t, c.SetLevel(t.Context(), mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelInfo}}))
+			require.NoError(t, c.SetLevel(t.Context(), mcp.SetLevelRequest{Params: mcp.SetLevelParams{Level: mcp.LoggingLevelInfo}})) //nolint:staticcheck // Clients with a handshake still do.
 			lines = events(nil)
 		}
 		require.Len(t, lines, 1)

@@ -37,7 +37,7 @@ func (c *call) errorOf(result *serve.Result, err error) *rpcError {
 	case errors.Is(err, serve.ErrUnknownTool):
 		return c.notFound()
 	case err != nil:
-		return nil
+		return nil //nolint:nilerr // The caller has err, which is not for the client.
 	case result.Error != nil && result.Error.Code == mcp.RESOURCE_NOT_FOUND:
 		return c.noResource(result.Error)
 	case result.Error != nil:

@@ -147,7 +147,7 @@ func TestQuestionThatOutlivesItsCallIsCancelledAtTheClient(t *testing.T) {
 
 func TestElicitationByURLHasAnID(t *testing.T) {
 	for params, want := range map[string]string{
-		` {"mode":"url","url":"https://a.example"}`:                    `^\w{26}$`,
+		`{ "mode":"url","url":"https://a.example"}`:                    `^\w{26}$`,
 		`{"mode":"url","url":"https://a.example","elicitationId":"e"}`: `^e$`,
 		`{"message":"Name?"}`:                                          `^$`,
 	} {

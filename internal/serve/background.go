@@ -149,7 +149,7 @@ func (b *backgroundCall) takeBacklog() []letterEvent {
 // attend serves the call's later rounds, each at an address of its own, until the source has ended.
 func (b *backgroundCall) attend(ctx context.Context, post postOffice, hold *throttle.Hold, address string, q openQuestion) {
 	defer hold.Release()
-	for received := true; address != ""; {
+	for address != "" {
 		waiting, cancel := context.WithTimeout(b.ended, answerTimeout)
 		l, err := post.await(waiting, toSource(address, firstLetter))
 		cancel()
@@ -163,6 +163,7 @@ func (b *backgroundCall) attend(ctx context.Context, post postOffice, hold *thro
 			q.answer <- l.Answer
 			q = openQuestion{}
 		}
+		var received bool
 		if address, q, received = b.report(ctx, post, address, q); !received {
 			b.recordEnd("its round had ended before it")
 		}

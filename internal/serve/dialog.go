@@ -89,7 +89,9 @@ func (c *call) converse(ctx context.Context) (*source.Reply, error) {
 	case d.stopped != nil: // Whatever the source has made of that.
 		return nil, c.unsure(new(*d.stopped))
 	case err != nil && d.lacking != 0:
-		return nil, c.withLack(c.failureOf(err), d.lacking)
+		failed := c.failureOf(err)
+		c.noteLack(failed, d.lacking)
+		return nil, failed
 	}
 	return reply, err
 }

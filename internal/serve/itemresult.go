@@ -34,7 +34,7 @@ func (c *call) translateItem(ctx context.Context, reply *source.Reply) (*answer,
 	}
 	name, kind := c.resultMember()
 	given, err := jsontree.Parse(reply.JSON, jsontree.InvalidUTF8, jsontree.MaxResultDepth)
-	if err != nil || !given.Get(name).Is(kind) && !(given.Is(jsontree.Object) && given.Get(name).Is(jsontree.Null)) {
+	if err != nil || !given.Get(name).Is(kind) && (!given.Is(jsontree.Object) || !given.Get(name).Is(jsontree.Null)) {
 		return nil, source.Unreadable("the response is no result of " + string(c.request.Method))
 	}
 	result, screened := jsontree.NewObject(), given.Get(name)

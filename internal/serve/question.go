@@ -42,7 +42,9 @@ func (c *call) needOf(input *source.InputRequired) *failure {
 		n.questions[name] = c.shownQuestion(q)
 	}
 	if !c.canAsk(needs) || needs&^c.compiled.Route.Relayed != 0 || needs&c.unshowable() != 0 {
-		return c.withLack(c.failureOf(source.Answered("needs input to finish")), needs)
+		failed := c.failureOf(source.Answered("needs input to finish"))
+		c.noteLack(failed, needs)
+		return failed
 	}
 	return inputRequired(n)
 }
@@ -61,8 +63,8 @@ func (c *call) unshowable() source.Capabilities {
 	return 0
 }
 
-// withLack tells the caller why the input that a failed call wanted was not to be had.
-func (c *call) withLack(f *failure, needs source.Capabilities) *failure {
+// noteLack tells the caller why the input that a failed call wanted was not to be had.
+func (c *call) noteLack(f *failure, needs source.Capabilities) {
 	var why string
 	switch unrelayed, undeclared := needs&^c.compiled.Route.Relayed, needs&^c.request.Client.Can; {
 	case unrelayed != 0:
@@ -81,7 +83,6 @@ func (c *call) withLack(f *failure, needs source.Capabilities) *failure {
 	}
 	lack := fmt.Sprintf("asked for %s, which %s", nameOfCapabilities(needs), why)
 	f.Note, f.reason, f.Retryable = "The tool "+lack+".", joinNotes(f.reason, "it "+lack), false
-	return f
 }
 
 // withParents adds the capability that others are a part of.

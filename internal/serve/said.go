@@ -33,7 +33,7 @@ func (c *call) passOn(f *failure, e *source.Error) {
 	case source.CodeMissingCapability:
 		if required := data.Get("requiredCapabilities"); required.Exists() {
 			if needs := source.ReadCapabilities(required.Raw()) & source.Answering; needs != 0 {
-				c.withLack(f, needs)
+				c.noteLack(f, needs)
 			}
 		}
 	case source.CodeURLsRequired:

@@ -118,7 +118,7 @@ func (l *listener) attempt(ctx context.Context) (err error) {
 		return err
 	}
 	defer l.inFlight.Done()
-	hold := l.Pipeline.Memory.NewHold(clientOf(l.view))
+	hold := l.Memory.NewHold(clientOf(l.view))
 	defer hold.Release()
 	if err := hold.Grow(ctx, RequestBytes); err != nil {
 		return err
@@ -259,7 +259,7 @@ func (l *listener) subscriptionOf(c *call, stop context.CancelCauseFunc) source.
 // isBelow reports whether a URI names a part of another's resource.
 func isBelow(part, whole string) bool {
 	rest, ok := strings.CutPrefix(part, strings.TrimSuffix(whole, "/"))
-	return ok && rest != "" && strings.Contains("/?#", rest[:1])
+	return ok && strings.IndexAny(rest, "/?#") == 0
 }
 
 // listening is a listener's call as its source sees it. It has no end, so each question has a dialog of its own.

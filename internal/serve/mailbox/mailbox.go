@@ -142,8 +142,8 @@ func (m *Mailbox) await(ctx context.Context, tenant, key string, closed <-chan s
 	if len(direct) == 0 {
 		return value, err
 	}
-	if err != nil { // It was handed over at the last moment.
-		return <-direct, nil
+	if err != nil {
+		return <-direct, nil //nolint:nilerr // It was handed over at the last moment.
 	}
 	_ = m.Post(ctx, tenant, key, <-direct, time.Now().Add(time.Minute)) // A second value is for the next taker.
 	return value, nil

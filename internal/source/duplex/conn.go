@@ -102,7 +102,7 @@ func (c *conn) run(pause time.Duration, open func() (Stream, error), initialize 
 		c.hub.running.Go(c.serveReplicas)
 	}
 	close(c.ready)
-	for sleep(c.ctx, c.endIfIdle()) { //nolint:revive // The condition does the work.
+	for sleep(c.ctx, c.endIfIdle()) {
 	}
 }
 
@@ -183,7 +183,7 @@ func (c *conn) serve(ctx context.Context, r request) (status int, _ feed, _ erro
 	e, err := c.begin(r.Session, &m)
 	switch {
 	case err != nil && c.ctx.Err() != nil:
-		return http.StatusNotFound, nil, nil
+		return http.StatusNotFound, nil, nil //nolint:nilerr // The stream has ended, and its session with it.
 	case err != nil:
 		return 0, nil, unsent("the server is busy", err)
 	case m.isRequest() && !r.Unsent && !c.answerShared(e, m):

@@ -25,7 +25,7 @@ const (
 
 func TestAnswersAndProgressFindTheirRequests(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newParty(t, newHub(t, 4, nil), "desk", "ann").started()
+		p := newParty(t, newHub(t, nil), "desk", "ann").started()
 		first, second := p.request(1, "tools/call", `{"_meta":{"progressToken":"a"}}`), p.request(2, "tools/call", "{\n}")
 		assert.Equal(t, `{"id":2,"method":"tools/call","params":{}}`, p.script.heard()[1], "a message is one line")
 
@@ -40,7 +40,7 @@ func TestAnswersAndProgressFindTheirRequests(t *testing.T) {
 
 func TestAServersOwnMessagesGoToACallOrElseAListener(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newParty(t, newHub(t, 4, nil), "desk", "ann").started()
+		p := newParty(t, newHub(t, nil), "desk", "ann").started()
 		const roots = `{"id":"r","method":"roots/list"}`
 		for _, line := range []string{roots, question, `{"id":"p","method":"ping"}`} {
 			p.script.say("%s", line)
@@ -61,7 +61,7 @@ func TestAServersOwnMessagesGoToACallOrElseAListener(t *testing.T) {
 
 func TestACallerThatLeavesCancelsItsRequestOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newParty(t, newHub(t, 4, nil), "desk", "ann").started()
+		p := newParty(t, newHub(t, nil), "desk", "ann").started()
 		require.NoError(t, p.call(7).body.Close())
 		p.do(http.MethodPost, string(cancellation([]byte("7"))))
 		assert.Equal(t, []string{string(cancellation([]byte("7")))}, p.script.heard()[1:])
@@ -70,7 +70,7 @@ func TestACallerThatLeavesCancelsItsRequestOnce(t *testing.T) {
 
 func TestASlowReaderHoldsUpNobodyAndStillGetsItsAnswer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newParty(t, newHub(t, 4, nil), "desk", "ann").started()
+		p := newParty(t, newHub(t, nil), "desk", "ann").started()
 		slow := p.call(1)
 		for range 10 {
 			p.script.say(`{"method":"notifications/message","params":{"data":%q}}`, strings.Repeat("a", maxQueuedBytes/4))
@@ -107,7 +107,7 @@ func TestALargeAnswerIsReadOnlyOnceTheBudgetHasRoom(t *testing.T) {
 
 func TestSessionsThatShareAStreamGetNothingOfEachOther(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHub(t, 4, nil)
+		h := newHub(t, nil)
 		ann, bob := newParty(t, h, "desk", "ann"), newParty(t, h, "shop", "bob")
 		ann.Shared, bob.Shared = true, true
 		server := ann.started().script
@@ -145,7 +145,7 @@ func TestSessionsThatShareAStreamGetNothingOfEachOther(t *testing.T) {
 
 func TestAServerWithoutAHandshakeGetsASessionToo(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newParty(t, newHub(t, 4, nil), "desk", "ann")
+		p := newParty(t, newHub(t, nil), "desk", "ann")
 		assert.Equal(t, http.StatusBadRequest, p.call(1).status)
 		p.script.stateless = true
 		assert.JSONEq(t, `{"id":"hello","result":{"protocolVersion":"2026-07-28","instructions":"Hello."}}`, p.started().greeting)
@@ -167,7 +167,7 @@ func TestASessionWhoseStreamHasEndedIsNotFound(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				p := newParty(t, newHub(t, 4, nil), "desk", "ann").started().used()
+				p := newParty(t, newHub(t, nil), "desk", "ann").started().used()
 				time.Sleep(p.Idle - time.Second)
 				require.False(t, p.script.ended())
 				end(p)
@@ -180,7 +180,7 @@ func TestASessionWhoseStreamHasEndedIsNotFound(t *testing.T) {
 
 func TestAnotherTenantCannotUseASession(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newParty(t, newHub(t, 4, nil), "desk", "ann").started()
+		p := newParty(t, newHub(t, nil), "desk", "ann").started()
 		p.Tenant = "other"
 		assert.Equal(t, http.StatusNotFound, p.do(http.MethodDelete, "").status)
 		assert.False(t, p.script.ended())
@@ -189,7 +189,7 @@ func TestAnotherTenantCannotUseASession(t *testing.T) {
 
 func TestACallUnderWayOutlastsIdlenessAndANewSecret(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newParty(t, newHub(t, 4, nil), "desk", "ann").started()
+		p := newParty(t, newHub(t, nil), "desk", "ann").started()
 		running := p.call(1)
 		time.Sleep(3 * p.Idle)
 		p.Identity = "files, with a new secret"
@@ -204,7 +204,7 @@ func TestACallUnderWayOutlastsIdlenessAndANewSecret(t *testing.T) {
 
 func TestAHandshakeThatIsGivenUpLeavesNoStream(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		p := newParty(t, newHub(t, 4, nil), "desk", "ann")
+		p := newParty(t, newHub(t, nil), "desk", "ann")
 		p.script.mute = true
 		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
 		defer cancel()
@@ -216,7 +216,7 @@ func TestAHandshakeThatIsGivenUpLeavesNoStream(t *testing.T) {
 
 func TestAtTheLimitWhoeverHasMostMakesWay(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHub(t, 4, nil)
+		h := newHub(t, nil)
 		start := func(client, caller string) *party { return newParty(t, h, client, caller).started().used() }
 		shop, ann, bob, bobAgain := start("shop", "cy"), start("desk", "ann"), start("desk", "bob"), start("desk", "bob")
 
@@ -236,7 +236,7 @@ func TestAtTheLimitWhoeverHasMostMakesWay(t *testing.T) {
 
 func TestOneClientCannotHaveEveryStream(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHub(t, 4, nil)
+		h := newHub(t, nil)
 		for range 3 {
 			newParty(t, h, "desk", "ann").started().call(1)
 		}
@@ -247,7 +247,7 @@ func TestOneClientCannotHaveEveryStream(t *testing.T) {
 
 func TestAServerThatKeepsCrashingIsStartedLessAndLessOften(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		h := newHub(t, 4, nil)
+		h := newHub(t, nil)
 		p := newParty(t, h, "desk", "ann")
 		var pauses []time.Duration
 		last := time.Now()

@@ -86,8 +86,8 @@ type party struct {
 	script *script
 }
 
-func newHub(t *testing.T, maxStreams int, mailbox Mailbox) *Hub {
-	return newHubWith(t, maxStreams, mailbox, throttle.NewMemory(1<<30))
+func newHub(t *testing.T, mailbox Mailbox) *Hub {
+	return newHubWith(t, 4, mailbox, throttle.NewMemory(1<<30))
 }
 
 func newHubWith(t *testing.T, maxStreams int, mailbox Mailbox, budget *throttle.Gate) *Hub {

@@ -42,7 +42,7 @@ func twoReplicas(t *testing.T) (near, far *party, cutNear, cutFar func()) {
 	state := memory.New()
 	replica := func() (*Hub, func()) {
 		ctx, cut := context.WithCancel(context.Background())
-		return newHub(t, 4, cutOff{mailbox.New(state, nil), ctx}), cut
+		return newHub(t, cutOff{mailbox.New(state, nil), ctx}), cut
 	}
 	a, cutNear := replica()
 	b, cutFar := replica()

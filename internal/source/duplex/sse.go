@@ -97,10 +97,10 @@ func (h *Hub) fallBack(remote Remote, req *http.Request, initialize []byte, refu
 	get := req.Clone(ctx)
 	get.Method, get.Body, get.GetBody, get.ContentLength = http.MethodGet, nil, nil, 0
 	get.Header = http.Header{"Accept": {eventStream}}
-	resp, err := remote.Follow(get) //nolint:bodyclose // The stream does.
+	resp, err := remote.Follow(get) // The stream closes its body.
 	if err != nil {
 		cancel()
-		return refusal, nil //nolint:nilerr // The refusal says more.
+		return refusal, nil // The refusal says more.
 	}
 	s := &sseStream{remote: remote, body: resp.Body, lines: bufio.NewReader(resp.Body), limit: maxRefusalBytes, cancel: cancel}
 	if status := resp.StatusCode; status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusTooManyRequests {

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 )
@@ -27,12 +28,12 @@ type cookies struct {
 func (c *cookies) addTo(req *http.Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	header := ""
+	var pairs []string
 	for _, name := range slices.Sorted(maps.Keys(c.pairs)) {
-		header += "; " + c.pairs[name]
+		pairs = append(pairs, c.pairs[name])
 	}
-	if header != "" {
-		req.Header.Set("Cookie", header[len("; "):])
+	if len(pairs) > 0 {
+		req.Header.Set("Cookie", strings.Join(pairs, "; "))
 	}
 }
 

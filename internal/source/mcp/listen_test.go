@@ -90,7 +90,7 @@ func TestASubscriptionOutlastsItsStreamAndCanBeHandedOver(t *testing.T) {
 func TestASubscriptionThatFindsItsSessionGoneLeavesTheNewsToTheModel(t *testing.T) {
 	s := newScript(t, withStream(nil, succeed))
 	require.NoError(t, s.call(t.Context()))
-	s.expire("s1")
+	s.expire()
 	l := listen(t, s.pool, s.Server, "a:1")
 	assert.Equal(t, []string{"a:1"}, receive(t, l.accepted))
 	require.ErrorIs(t, s.call(t.Context()), errLost)

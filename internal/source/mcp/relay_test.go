@@ -51,10 +51,10 @@ func receive[T any](t *testing.T, from <-chan T) (value T) {
 	return value
 }
 
-// await returns once the server has been sent the text so many times.
-func (s *script) await(t *testing.T, text string, times int) {
+// await returns once the server has been sent the text.
+func (s *script) await(t *testing.T, text string) {
 	t.Helper()
-	assert.Eventually(t, func() bool { return s.count(text) == times }, time.Minute, time.Millisecond, text)
+	assert.Eventually(t, func() bool { return s.count(text) == 1 }, time.Minute, time.Millisecond, text)
 }
 
 func event(method, params string) string {
@@ -84,7 +84,7 @@ func TestEventsPassAsTheyHappenAndWhileAQuestionIsOpen(t *testing.T) {
 		stream(w, question(7, "sampling/createMessage")+event(methodProgress, `{"progressToken":"another call's","progress":9}`)+
 			event(methodProgress, fmt.Sprintf(`{"progressToken":%d,"progress":1,"total":2,"message":"Half"}`, p.Meta.ProgressToken))+
 			event(methodLog, `{"level":"info","logger":"db","data":{"n":1.10}}`))
-		s.await(t, `"id":7,"result":{"n":1.10}`, 1)
+		s.await(t, `"id":7,"result":{"n":1.10}`)
 		stream(w, "data: "+result(m, done)+"\n\n")
 	}))
 	client := s.withPeer(source.Client{Can: source.Samples, LogLevel: "info"})
@@ -102,7 +102,7 @@ func TestAClientsRefusalGoesToTheServerAndAnyOtherErrorStopsTheCall(t *testing.T
 	var s *script
 	s = newScript(t, func(w http.ResponseWriter, r *http.Request, _ message) {
 		stream(w, question(7, "refused"))
-		s.await(t, `"id":7,"error":{"code":-1,"message":"No"}`, 1)
+		s.await(t, `"id":7,"error":{"code":-1,"message":"No"}`)
 		stream(w, question(8, "failed"))
 		<-r.Context().Done()
 	})
@@ -122,7 +122,7 @@ func TestAServerCanWithdrawAQuestionAndAskOnlySoMany(t *testing.T) {
 		for id := range maxQuestions + 1 {
 			stream(w, question(100+id, "elicitation/create"))
 		}
-		s.await(t, fmt.Sprintf(`"id":%d,"error"`, 100+maxQuestions), 1)
+		s.await(t, fmt.Sprintf(`"id":%d,"error"`, 100+maxQuestions))
 		stream(w, event(methodCancelled, `{"requestId":100}`))
 		receive(t, ended)
 		stream(w, "data: "+result(m, done)+"\n\n")
@@ -162,7 +162,7 @@ func TestTheSessionsStreamIsHeldOnlyWhileACallMayNeedIt(t *testing.T) {
 	s = newScript(t, withStream(news, func(w http.ResponseWriter, r *http.Request, m message) {
 		if s.count("tools/call") > 1 {
 			news <- event(methodLog, `{"level":"info","data":1}`) + question(7, "roots/list")
-			s.await(t, `"id":7,"result":{"roots":[]}`, 1)
+			s.await(t, `"id":7,"result":{"roots":[]}`)
 		}
 		succeed(w, r, m)
 	}))
@@ -238,7 +238,7 @@ func TestAQuestionThatOutlastsACallGoesToTheClientsOwnStream(t *testing.T) {
 		return nil, ctx.Err()
 	}
 	require.NoError(t, s.call(t.Context()))
-	s.await(t, `"id":7,"result":{"action":"accept"}`, 1)
+	s.await(t, `"id":7,"result":{"action":"accept"}`)
 	l.end(t, nil)
 	assert.Zero(t, s.count(`"id":7,"error"`))
 }

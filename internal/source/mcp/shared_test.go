@@ -21,11 +21,11 @@ import (
 	"github.com/mcpgov/mcpgov/store/masterkey"
 )
 
-// expire has the server refuse a session from now on.
-func (s *script) expire(id string) {
+// expire has the server refuse its first session from now on.
+func (s *script) expire() {
 	do := s.Do
 	s.Do = func(r *http.Request) (*http.Response, error) {
-		if r.Header.Get("Mcp-Session-Id") == id {
+		if r.Header.Get("Mcp-Session-Id") == "s1" {
 			return &http.Response{StatusCode: http.StatusNotFound, Body: http.NoBody}, nil
 		}
 		return do(r)
@@ -88,7 +88,7 @@ func TestACallIsNotRunInPlaceOfASessionThatIsGone(t *testing.T) {
 		other := newReplica(t, s.pool.Keeping)
 		require.NoError(t, s.call(t.Context()))
 		require.NoError(t, s.call(t.Context()), "an odd answer to a ping ends nothing")
-		s.expire("s1")
+		s.expire()
 
 		err := s.callOn(t.Context(), other, methodCallTool)
 		require.ErrorIs(t, err, errLost)
@@ -103,7 +103,7 @@ func TestACallIsNotRunInPlaceOfASessionThatIsGone(t *testing.T) {
 func TestOnlyAToolsCallUsesUpTheNewsOfALoss(t *testing.T) {
 	s := newScript(t, succeed)
 	require.NoError(t, s.call(t.Context()))
-	s.expire("s1")
+	s.expire()
 	require.NoError(t, s.callOn(t.Context(), s.pool, "completion/complete"))
 	require.ErrorIs(t, s.callOn(t.Context(), s.pool, "resources/read"), errLost)
 	require.NoError(t, s.callOn(t.Context(), s.pool, "resources/read"))
@@ -116,7 +116,7 @@ func TestASessionInWhichNoToolWasCalledIsReplacedSilently(t *testing.T) {
 	s := newScript(t, succeed)
 	s.write = true
 	require.NoError(t, s.callOn(t.Context(), s.pool, "resources/read"))
-	s.expire("s1")
+	s.expire()
 	require.NoError(t, s.call(t.Context()))
 	assert.Equal(t, []int{2, 1}, []int{s.count(`"initialize"`), s.count("tools/call")})
 }

@@ -76,8 +76,8 @@ func (l library) rows(publisher string) map[string]oversight.Tool {
 	}
 }
 
-func (l library) view(roles ...string) *mcpgov.View {
-	view, err := l.ViewAs(l.T.Context(), fixture.Platform, access.Caller{Tenant: fixture.Tenant, Client: "helpdesk", Claims: access.Claims{Roles: roles}}, "")
+func (l library) view() *mcpgov.View {
+	view, err := l.ViewAs(l.T.Context(), fixture.Platform, access.Caller{Tenant: fixture.Tenant, Client: "helpdesk"}, "")
 	require.NoError(l.T, err)
 	return view
 }

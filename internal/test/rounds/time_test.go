@@ -29,9 +29,10 @@ import (
 // A pipe is a response that is read while it is written, with no network.
 type pipe struct {
 	*io.PipeWriter
-	header http.Header
-	status chan int
-	once   sync.Once
+	request *http.Request
+	header  http.Header
+	status  chan int
+	once    sync.Once
 }
 
 func (p *pipe) Header() http.Header    { return p.header }
@@ -39,17 +40,20 @@ func (p *pipe) Flush()                 {}
 func (p *pipe) WriteHeader(status int) { p.once.Do(func() { p.status <- status }) }
 
 func (p *pipe) Write(data []byte) (int, error) {
+	if err := p.request.Context().Err(); err != nil {
+		return 0, err
+	}
 	p.WriteHeader(http.StatusOK)
 	return p.PipeWriter.Write(data)
 }
 
 func (h *hotel) RoundTrip(r *http.Request) (*http.Response, error) {
 	body, writer := io.Pipe()
-	w := &pipe{PipeWriter: writer, header: http.Header{}, status: make(chan int, 1)}
+	w := &pipe{PipeWriter: writer, request: r, header: http.Header{}, status: make(chan int, 1)}
 	stop := context.AfterFunc(r.Context(), func() { writer.CloseWithError(r.Context().Err()) })
 	go func() {
 		defer stop()
-		defer writer.Close()
+		defer func() { writer.CloseWithError(r.Context().Err()) }()
 		h.ServeHTTP(w, r)
 	}()
 	select {

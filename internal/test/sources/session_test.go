@@ -79,7 +79,7 @@ func oneMemoryStore() func() store.Store {
 
 // connect returns one new connection of the fixture's key, at each replica.
 func (b *browser) connect() (here, there fixture.Client) {
-	id := b.Client.Speaking(fixture.Legacy).Ask("initialize", `"protocolVersion":"`+fixture.Legacy+`"`, `"capabilities":{"roots":{}}`,
+	id := b.Speaking(fixture.Legacy).Ask("initialize", `"protocolVersion":"`+fixture.Legacy+`"`, `"capabilities":{"roots":{}}`,
 		`"clientInfo":{"name":"test","version":"1"}`).Header.Get(mcp.HeaderSessionID)
 	require.NotEmpty(b.T, id)
 	at := func(r *fixture.Replica) fixture.Client {

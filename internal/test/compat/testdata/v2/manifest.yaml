@@ -356,6 +356,7 @@ toolsets:
         target: notes
         auth: notes
         include: ['prompt:review', 'resource:ui://notes/board', sum_up, 'template:notes://{id}']
+        withhold: ['notes://private']
         instructions: true
     clients:
       - client: desk
