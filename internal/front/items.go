@@ -9,11 +9,9 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
-
-// appsExtension is that of MCP Apps.
-const appsExtension = "io.modelcontextprotocol/ui"
 
 // listedBy has the kind of item that each method lists.
 var listedBy = map[mcp.MCPMethod]mapping.Kind{
@@ -30,7 +28,7 @@ func declareItems(s *server.MCPServer) {
 
 // declareApps adds MCP Apps to a server's extensions, and leaves its map as it is.
 func declareApps(c *mcp.ServerCapabilities) {
-	extensions := map[string]any{appsExtension: struct{}{}}
+	extensions := map[string]any{source.AppsExtension: struct{}{}}
 	maps.Copy(extensions, c.Extensions)
 	c.Extensions = extensions
 }

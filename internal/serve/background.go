@@ -13,6 +13,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -218,7 +219,7 @@ func (b *backgroundCall) report(ctx context.Context, post postOffice, address st
 		if l.Question != nil || l.Reply != nil || l.Failure != nil {
 			return l.Address, q, true
 		}
-		_ = pause(b.ended, eventsInterval) // Or a flood of events would fill the store, and hold the result back.
+		_ = delay.For(b.ended, eventsInterval) // Or a flood of events would fill the store, and hold the result back.
 	}
 	b.stop()
 	<-b.ended.Done()

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
@@ -123,7 +124,7 @@ func (c *call) awaitErrand(ctx context.Context, kind errandKind, failed *failure
 	default: // Only the service knows, and it has just been asked.
 		return false
 	}
-	for end := time.Now().Add(grace); time.Now().Before(end) && !c.closing() && pause(ctx, errandPoll) == nil; {
+	for end := time.Now().Add(grace); time.Now().Before(end) && !c.closing() && delay.For(ctx, errandPoll) == nil; {
 		if over() {
 			return true
 		}

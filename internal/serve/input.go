@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -111,7 +112,7 @@ func (c *call) nextRound(ctx context.Context, failed *failure) *failure {
 		c.dismiss(ctx, next.Waiting, firstLetter)
 		return c.unsure(c.failureOf(source.Answered("kept asking to be called again, and did not finish")))
 	case len(questions) == 0:
-		if err := pause(ctx, min(firstRetryPause<<next.retries, longestRetryPause)); err != nil {
+		if err := delay.For(ctx, min(firstRetryPause<<next.retries, longestRetryPause)); err != nil {
 			return c.unsure(internalFailure(err))
 		}
 	case c.request.Ask == nil:
@@ -199,15 +200,4 @@ func (c *call) checkRound(ctx context.Context) *failure {
 		}
 	}
 	return nil
-}
-
-func pause(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

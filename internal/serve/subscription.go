@@ -15,6 +15,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/shape/uri"
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -95,7 +96,7 @@ func (s Session) Listen(ctx context.Context, subscription Subscription) {
 		if l.interrupted = true; time.Since(began) > longestListenPause {
 			wait = firstListenPause
 		}
-		if pause(ctx, wait) != nil {
+		if delay.For(ctx, wait) != nil {
 			return
 		}
 	}

@@ -35,7 +35,8 @@ const (
 	AnnouncesRoots
 )
 
-const appsExtension = "io.modelcontextprotocol/ui"
+// AppsExtension is that of MCP Apps.
+const AppsExtension = "io.modelcontextprotocol/ui"
 
 // ReadCapabilities reads MCP's ClientCapabilities.
 func ReadCapabilities(declared json.RawMessage) (c Capabilities) {
@@ -60,7 +61,7 @@ func ReadCapabilities(declared json.RawMessage) (c Capabilities) {
 	if changes := root.Get("roots").Get("listChanged"); changes.Exists() && string(changes.Raw()) == "true" {
 		c |= AnnouncesRoots
 	}
-	add(ShowsApps, root.Get("extensions").Get(appsExtension))
+	add(ShowsApps, root.Get("extensions").Get(AppsExtension))
 	return c
 }
 
@@ -98,7 +99,7 @@ func (c Capabilities) JSON() json.RawMessage {
 		declared.Sampling = &modes{Tools: has(SamplesWithTools), Context: has(SamplesWithContext)}
 	}
 	if c&ShowsApps != 0 {
-		declared.Extensions = json.RawMessage(`{"` + appsExtension + `":{"mimeTypes":["text/html;profile=mcp-app"]}}`)
+		declared.Extensions = json.RawMessage(`{"` + AppsExtension + `":{"mimeTypes":["text/html;profile=mcp-app"]}}`)
 	}
 	encoded, _ := json.Marshal(declared) // Nothing in it can fail.
 	return encoded

@@ -81,7 +81,7 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		p.steps = append(p.steps, step{before: t, after: p.applyEntry(t, e), paths: e.Paths})
 	}
 	// Tools that are renamed together keep their order, and new ones follow them.
-	slices.SortFunc(p.steps, func(a, b step) int { return bySeniority(a.before, b.before) })
+	slices.SortFunc(p.steps, func(a, b step) int { return BySeniority(a.before, b.before) })
 	for _, e := range publisher.Entries {
 		if _, isNew := wanted[e.Origin]; !isNew {
 			continue

@@ -127,7 +127,7 @@ func Holders(tx *txn.Tx, kind mapping.Kind, name string) ([]StoredRow, error) {
 	holders, err := Rows().GetAll(tx, ids)
 	name = operation.Item(kind, name)
 	holders = slices.DeleteFunc(holders, func(t StoredRow) bool { return t.Value.Kind != kind || nameOf(t) != name })
-	slices.SortFunc(holders, bySeniority)
+	slices.SortFunc(holders, BySeniority)
 	return holders, err
 }
 
@@ -170,7 +170,7 @@ func IndexByName(tools []StoredRow) ByName {
 		}
 	}
 	for _, sharing := range h {
-		slices.SortFunc(sharing, bySeniority)
+		slices.SortFunc(sharing, BySeniority)
 	}
 	return h
 }
@@ -184,7 +184,8 @@ func (h ByName) ListedName(t StoredRow) string {
 	return t.ID
 }
 
-func bySeniority(a, b StoredRow) int {
+// BySeniority puts first the tool that has held its name longest.
+func BySeniority(a, b StoredRow) int {
 	return cmp.Or(cmp.Compare(a.Value.Seniority, b.Value.Seniority), cmp.Compare(a.ID, b.ID))
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/sealed"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset/account"
@@ -123,7 +124,7 @@ func (s *Service) token(ctx context.Context, t terms, stale Token) (Token, error
 		} else if err != nil {
 			return Token{}, err
 		}
-		if err := sleep(ctx, pause); err != nil {
+		if err := delay.For(ctx, pause); err != nil {
 			return Token{}, fmt.Errorf("waiting for another call's refresh failed (%w)", err)
 		}
 	}
@@ -189,7 +190,7 @@ func (s *Service) refresh(ctx context.Context, t terms, stale Token) (Token, err
 func (s *Service) saveRefreshed(ctx context.Context, t terms, c connection, stale Token) error {
 	err := s.save(ctx, t, c)
 	for pause := firstPause; err != nil; pause = min(2*pause, longestPause) {
-		if sleep(ctx, pause) != nil {
+		if delay.For(ctx, pause) != nil {
 			s.log(t.names).Error("mcpgov: a refreshed token could not be stored, so its user may have to connect again", "error", err)
 			return fmt.Errorf("storing the refreshed token failed (%w)", ctx.Err())
 		}
@@ -208,13 +209,4 @@ func (s *Service) saveRefreshed(ctx context.Context, t terms, c connection, stal
 		}
 	}
 	return nil
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/uri"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -48,9 +49,7 @@ func (k itemKey) compare(other itemKey) int {
 	return cmp.Or(cmp.Compare(k.kind, other.kind), cmp.Compare(k.name, other.name))
 }
 
-func bySeniority(a, b *Tool) int {
-	return cmp.Or(cmp.Compare(a.row.Value.Seniority, b.row.Value.Seniority), cmp.Compare(a.ID(), b.ID()))
-}
+func bySeniority(a, b *Tool) int { return toolrows.BySeniority(*a.row, *b.row) }
 
 // sameServer reports whether two tools have one mapping and target. The host's functions have none.
 func (t *Tool) sameServer(other *Tool) bool {

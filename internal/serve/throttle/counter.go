@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
@@ -163,7 +164,7 @@ func (c *counter) update(ctx context.Context, change func(now time.Time) error) 
 		if err := change(time.Now()); !errors.Is(err, store.ErrConflict) {
 			return err
 		}
-		if err := sleep(ctx, rand.N(pause)); err != nil {
+		if err := delay.For(ctx, rand.N(pause)); err != nil {
 			return err
 		}
 	}
@@ -215,13 +216,4 @@ func (c *counter) expiry(w window) time.Time {
 		return expires
 	}
 	return c.expires
-}
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }

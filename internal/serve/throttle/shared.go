@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 	"github.com/mcpgov/mcpgov/store"
 )
 
@@ -53,7 +54,7 @@ func (s *Shared) Take(ctx context.Context, quotas []Quota) (retryAfter time.Dura
 		case time.Since(began) >= blockLife+settleTime: // They keep taking more, so more keeps coming.
 			return min(r.wait, blockLife), nil
 		}
-		if err := sleep(ctx, pollInterval); err != nil {
+		if err := delay.For(ctx, pollInterval); err != nil {
 			return 0, err
 		}
 	}

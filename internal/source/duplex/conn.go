@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 )
 
 const (
@@ -76,7 +78,7 @@ func connOf(session string) string {
 
 // run is the conn's life.
 func (c *conn) run(pause time.Duration, open func() (Stream, error), initialize message) {
-	if !sleep(c.ctx, pause) {
+	if delay.For(c.ctx, pause) != nil {
 		return
 	}
 	select {
@@ -102,17 +104,9 @@ func (c *conn) run(pause time.Duration, open func() (Stream, error), initialize 
 		c.hub.running.Go(c.serveReplicas)
 	}
 	close(c.ready)
-	for sleep(c.ctx, c.endIfIdle()) {
+	for wait := c.endIfIdle(); delay.For(c.ctx, wait) == nil; {
+		wait = c.endIfIdle()
 	}
-}
-
-// sleep reports whether the time has passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err() == nil
 }
 
 // shakeHands returns the answer to initialize. For a server that knows only the revision

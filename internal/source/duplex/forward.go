@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 )
 
 // A replica that holds a stream keeps a note under the stream's key, and awaits mail there. Another
@@ -141,7 +142,7 @@ func (f *forwarded) deliver(ctx context.Context, stream string) (frame, error) {
 	defer cancel()
 	deadline, _ := pickup.Deadline()
 	errPost := f.hub.mailbox.Post(pickup, f.tenant, stream, []byte(f.key), deadline)
-	for errPost != nil && sleep(pickup, retryPause) {
+	for errPost != nil && delay.For(pickup, retryPause) == nil {
 		errPost = f.hub.mailbox.Post(pickup, f.tenant, stream, []byte(f.key), deadline)
 	}
 	if head, err := f.receive(pickup); err == nil {

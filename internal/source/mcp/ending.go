@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 )
@@ -32,7 +33,7 @@ const (
 func (p *Pool) Keep(k source.Keeping) {
 	p.Keeping = k
 	p.tending.Go(func() {
-		for sleep(p.closing, sweepInterval) == nil {
+		for delay.For(p.closing, sweepInterval) == nil {
 			if err := p.sweep(p.closing); err != nil && p.closing.Err() == nil {
 				p.Logger.Warn("mcpgov: unused sessions with MCP servers could not be ended", "error", err)
 			}
@@ -70,7 +71,7 @@ func (p *Pool) startWatching(c conn) {
 // watch ends the sessions at hand whose owners have lost their access, for as long as there
 // are any. This replica still has the credential for that, which no other may be able to get.
 func (p *Pool) watch() {
-	for sleep(p.closing, watchInterval) == nil {
+	for delay.For(p.closing, watchInterval) == nil {
 		p.mu.Lock()
 		kept := p.kept()
 		p.watching = len(kept) > 0

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 )
 
 // A filter is what subscriptions/listen asks for, and what the server accepts.
@@ -115,7 +116,7 @@ func (s *subscriber) listen(starting context.Context, c conn) error {
 		case err != nil && (!s.hasStarted() || !passing(err)):
 			return c.relay.explain(err)
 		}
-		if err := sleep(c.relay.ctx, pause); err != nil {
+		if err := delay.For(c.relay.ctx, pause); err != nil {
 			return err
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 )
 
 const (
@@ -115,7 +116,7 @@ func (n *news) linger(ctx context.Context) {
 	n.quiet = true
 	n.mu.Unlock()
 	if worthwhile {
-		_ = sleep(ctx, lingerTimeout)
+		_ = delay.For(ctx, lingerTimeout)
 	}
 }
 
@@ -206,7 +207,7 @@ func (n *news) read(ctx context.Context, rd *newsReader) error {
 			n.note(func() { n.absent = ctx.Err() == nil })
 			return source.ErrNoNews
 		}
-		if err := sleep(ctx, max(pause, point.retry)); err != nil {
+		if err := delay.For(ctx, max(pause, point.retry)); err != nil {
 			return err
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/source"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 )
 
 const (
@@ -40,7 +41,7 @@ func (c conn) await(ctx context.Context, body io.Reader, id json.RawMessage) (*m
 		if point.event == "" || c.Version == stateless || resumed == maxResumptions || failures == maxFailures {
 			return nil, cmp.Or(ctx.Err(), errCutShort)
 		}
-		if err := sleep(ctx, max(point.retry, minRetry<<failures)); err != nil {
+		if err := delay.For(ctx, max(point.retry, minRetry<<failures)); err != nil {
 			return nil, err
 		}
 		resp, errOpen := c.openStream(ctx, point)
@@ -148,13 +149,4 @@ func ownReply(request message) message {
 		return message{ID: request.ID, Result: json.RawMessage(`{}`)}
 	}
 	return message{ID: request.ID, Error: &RPCError{Code: methodNotFound, Message: "No client can take this request now."}}
-}
-
-func sleep(ctx context.Context, pause time.Duration) error {
-	select {
-	case <-time.After(pause):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
 }
