@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"strconv"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -96,11 +97,13 @@ func TestClientsThatKeepCallingEndUpWithEqualParts(t *testing.T) {
 			defer cancel()
 			var mu sync.Mutex
 			var callers sync.WaitGroup
+			var begun atomic.Int64
 			for client, atOnce := range [...]int{400, 70, 70} {
 				for range atOnce {
 					callers.Go(func() {
 						for h := g.NewHold(Client{Name: strconv.Itoa(client)}); ctx.Err() == nil && h.Grow(ctx, 1) == nil; h.Release() {
-							time.Sleep(20 * time.Millisecond)
+							// No two end at once, since the runtime would pick their order at random.
+							time.Sleep(20*time.Millisecond + time.Duration(begun.Add(1)))
 							mu.Lock()
 							served[client]++
 							mu.Unlock()
