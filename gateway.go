@@ -21,6 +21,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/accounts"
 	"github.com/mcpgov/mcpgov/internal/serve/auditqueue"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
+	"github.com/mcpgov/mcpgov/internal/serve/follow"
 	"github.com/mcpgov/mcpgov/internal/serve/mailbox"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
@@ -140,16 +141,18 @@ type Options struct {
 
 // A Gateway serves governed tools. It is safe for concurrent use.
 type Gateway struct {
-	store         store.Store
-	audit         payloadlog.Store
-	logger        *slog.Logger
-	redactor      payloadlog.Redactor
-	secrets       secrets.Source
-	catalog       *catalog.Catalog
-	pipeline      *serve.Pipeline
-	telemetry     *telemetry.Telemetry
-	conditions    access.Engine
-	tokenizer     discovery.Tokenizer
+	store      store.Store
+	audit      payloadlog.Store
+	logger     *slog.Logger
+	redactor   payloadlog.Redactor
+	secrets    secrets.Source
+	catalog    *catalog.Catalog
+	pipeline   *serve.Pipeline
+	telemetry  *telemetry.Telemetry
+	conditions access.Engine
+	tokenizer  discovery.Tokenizer
+	// followers end with the ledger, which puts on record the pruning that the others allow.
+	followers     []follow.Follower
 	stopPruning   func()
 	stopObserving func()
 }

@@ -13,14 +13,17 @@ const (
 	sweepInterval = time.Minute
 )
 
-// retain deletes expired state, and the audit records that are older than age, now
-// and from time to time, until stop is called. Replicas need not take turns:
-// deleting is idempotent.
+// retain runs the followers of the audit log, and deletes expired state and the audit records
+// that are older than age, now and from time to time, until stop is called. Replicas need
+// not take turns: deleting is idempotent.
 func (g *Gateway) retain(age time.Duration) (stop func()) {
 	ctx, cancel := context.WithCancel(context.Background())
 	var running sync.WaitGroup
+	for _, f := range g.followers {
+		running.Go(func() { f.Run(ctx) })
+	}
 	if age > 0 {
-		prune := func(ctx context.Context) (int, error) { return g.audit.Prune(ctx, time.Now().Add(-age)) }
+		prune := func(ctx context.Context) (int, error) { return g.prune(ctx, time.Now().Add(-age)) }
 		running.Go(func() { g.deleteEvery(ctx, min(age, pruneInterval), "old audit records", prune) })
 	}
 	running.Go(func() { g.deleteEvery(ctx, sweepInterval, "expired state", g.pipeline.Shared.Sweep) })
@@ -31,6 +34,16 @@ func (g *Gateway) retain(age time.Duration) (stop func()) {
 		cancel()
 		running.Wait()
 	}
+}
+
+// prune deletes the audit records that are older than before, and that no follower still needs.
+func (g *Gateway) prune(ctx context.Context, before time.Time) (_ int, err error) {
+	for _, f := range g.followers {
+		if before, err = f.AllowPrune(ctx, before); err != nil {
+			return 0, err
+		}
+	}
+	return g.audit.Prune(ctx, before)
 }
 
 // deleteEvery calls remove, with a pause after each call, until ctx is done.

@@ -16,11 +16,21 @@ type Record struct {
 	Client        string    `json:"client"`
 	// KeyID identifies the API key. It is empty if the host authenticated the caller.
 	KeyID string `json:"keyId,omitempty"`
+	// KeyName is the name that the key had at the time.
+	KeyName string `json:"keyName,omitempty"`
 	// Subject is the user or service that the host said was calling.
 	Subject string `json:"subject,omitempty"`
+	// Claims are what policies knew of the caller. They are nil where the record does not say.
+	Claims *Claims `json:"claims,omitempty"`
 	// Tool is the tool's name or, if there is no such tool, the name asked for.
 	Tool   string `json:"tool"`
 	ToolID string `json:"toolId,omitempty"`
+	// Kind is "prompt", "resource" or "template" if that, and no tool, was asked for.
+	Kind string `json:"kind,omitempty"`
+	// Via is "call_tool" if the tool was called through that one.
+	Via string `json:"via,omitempty"`
+	// Endpoint is the toolset whose own MCP endpoint was called. It is empty for the tenant's.
+	Endpoint string `json:"endpoint,omitempty"`
 	// PublisherID identifies the toolset or exposure that publishes the tool.
 	PublisherID string  `json:"publisherId,omitempty"`
 	Outcome     Outcome `json:"outcome"`
@@ -39,9 +49,37 @@ type Record struct {
 	Duration time.Duration `json:"durationNs"`
 	// Revision is the revision of the tenant's configuration that decided the call.
 	Revision int64 `json:"revision"`
+	// ResultSize is the length of the answer in bytes, captured or not. It is zero where the record does not say.
+	ResultSize int `json:"resultSize,omitempty"`
+	// Provenance is that of the result, captured or not.
+	Provenance Provenance `json:"provenance,omitzero"`
 	// Request and Response are the arguments and the result, where capture is on.
 	Request  *Payload `json:"request,omitempty"`
 	Response *Payload `json:"response,omitempty"`
+	// Seal shows a gateway that keeps a ledger that it wrote the record. It is any bytes,
+	// which an [OrderedStore] must keep.
+	Seal string `json:"-"`
+}
+
+// Claims are a caller's roles, scopes, groups and custom claims. They are redacted.
+type Claims struct {
+	Roles  []string            `json:"roles,omitempty"`
+	Scopes []string            `json:"scopes,omitempty"`
+	Groups []string            `json:"groups,omitempty"`
+	Custom map[string][]string `json:"claims,omitempty"`
+	// Omitted names the claims that the issuer left out of the caller's token, and Withheld
+	// those that the record leaves out, as secret or too large. Each is "roles", "scopes",
+	// "groups", or "claims." and the name of a custom one.
+	Omitted  []string `json:"omitted,omitempty"`
+	Withheld []string `json:"withheld,omitempty"`
+}
+
+// Provenance is what a result said of where it came from.
+type Provenance struct {
+	Source       string `json:"source,omitempty"`
+	RetrievedAt  string `json:"retrievedAt,omitempty"`
+	LastUpdated  string `json:"lastUpdated,omitempty"`
+	Completeness string `json:"completeness,omitempty"`
 }
 
 // A Payload is a captured request or response: redacted first, and then cut.
@@ -115,9 +153,17 @@ type Query struct {
 	ExecutionID   string
 	CorrelationID string
 	ApprovalID    string
+	Subject       string
+	KeyID         string
+	// Clients and Outcomes, if not empty, are the only ones whose records match.
+	Clients  []string
+	Outcomes []Outcome
 	// PublisherIDs, if not nil, are the only publishers whose records match. An
 	// empty slice matches nothing.
 	PublisherIDs []string
+
+	// OmitRequest and OmitResponse let the store leave out that payload, which saves reading it.
+	OmitRequest, OmitResponse bool
 
 	// After is the cursor returned with the previous page.
 	After string
