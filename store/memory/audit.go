@@ -2,6 +2,7 @@ package memory
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -21,10 +22,14 @@ type auditLog struct {
 	records []*slot // in the order appended
 	held    map[recordKey]*slot
 	bytes   int
+	orders  map[string]*order // by tenant
 }
 
 // A slot holds a call's record, which may be replaced but is never modified.
-type slot = atomic.Pointer[payloadlog.Record]
+type slot struct {
+	atomic.Pointer[payloadlog.Record]
+	forgotten bool // guarded by the log's lock
+}
 
 type recordKey struct {
 	tenant, executionID string
@@ -48,9 +53,9 @@ func (l *auditLog) append(ctx context.Context, records []payloadlog.Record, repl
 	defer l.mu.Unlock()
 	for _, r := range records {
 		key := recordKey{r.Tenant, r.ExecutionID}
-		held := l.held[key]
+		held, replaces := l.held[key]
 		switch {
-		case held == nil:
+		case !replaces:
 			held = new(slot)
 			l.held[key], l.records = held, append(l.records, held)
 		case replaceIntents && held.Load().Outcome == payloadlog.OutcomeUnknown:
@@ -60,18 +65,22 @@ func (l *auditLog) append(ctx context.Context, records []payloadlog.Record, repl
 		}
 		held.Store(new(clone(r)))
 		l.bytes += size(&r)
+		l.number(held, replaces)
 	}
 	for len(l.records) > maxAuditRecords || l.bytes > maxAuditBytes {
-		l.forget(l.records[0].Load())
+		l.forget(l.records[0])
 		l.records[0] = nil
 		l.records = l.records[1:]
 	}
 	return nil
 }
 
-func (l *auditLog) forget(r *payloadlog.Record) {
+func (l *auditLog) forget(held *slot) {
+	r := held.Load()
 	delete(l.held, recordKey{r.Tenant, r.ExecutionID})
 	l.bytes -= size(r)
+	held.forgotten = true
+	l.orders[r.Tenant].trim()
 }
 
 // Query implements [payloadlog.Store]. It looks at every record held.
@@ -103,7 +112,7 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 		next = cursor.Of(found[q.Limit-1]).String()
 	}
 	for _, r := range found {
-		records = append(records, clone(*r))
+		records = append(records, read(&q, *r))
 	}
 	return records, next, nil
 }
@@ -118,13 +127,14 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
 	defer l.mu.Unlock()
 	had := len(l.records)
 	l.records = slices.DeleteFunc(l.records, func(held *slot) bool {
-		r := held.Load()
-		old := r.Time.Before(before)
-		if old {
-			l.forget(r)
+		if held.Load().Time.Before(before) {
+			l.forget(held)
 		}
-		return old
+		return held.forgotten
 	})
+	for _, o := range l.orders {
+		o.writes = slices.DeleteFunc(o.writes, func(w write) bool { return w.slot.forgotten })
+	}
 	return had - len(l.records), nil
 }
 
@@ -138,13 +148,37 @@ func matches(q *payloadlog.Query, r *payloadlog.Record) bool {
 		(q.ExecutionID == "" || r.ExecutionID == q.ExecutionID) &&
 		(q.CorrelationID == "" || r.CorrelationID == q.CorrelationID) &&
 		(q.ApprovalID == "" || r.ApprovalID == q.ApprovalID) &&
+		(q.Subject == "" || r.Subject == q.Subject) &&
+		(q.KeyID == "" || r.KeyID == q.KeyID) &&
+		(len(q.Clients) == 0 || slices.Contains(q.Clients, r.Client)) &&
+		(len(q.Outcomes) == 0 || slices.Contains(q.Outcomes, r.Outcome)) &&
 		(q.PublisherIDs == nil || slices.Contains(q.PublisherIDs, r.PublisherID))
+}
+
+// read returns a copy of as much of r as q asks for.
+func read(q *payloadlog.Query, r payloadlog.Record) payloadlog.Record {
+	if q.OmitRequest {
+		r.Request = nil
+	}
+	if q.OmitResponse {
+		r.Response = nil
+	}
+	return clone(r)
 }
 
 func clone(r payloadlog.Record) payloadlog.Record {
 	r.Time = r.Time.UTC() // without its monotonic reading, which would disagree with cursors
 	if r.Sent != nil {
 		r.Sent = new(*r.Sent)
+	}
+	if c := r.Claims; c != nil {
+		r.Claims = &payloadlog.Claims{
+			Roles: slices.Clone(c.Roles), Scopes: slices.Clone(c.Scopes), Groups: slices.Clone(c.Groups),
+			Custom: maps.Clone(c.Custom), Omitted: slices.Clone(c.Omitted), Withheld: slices.Clone(c.Withheld),
+		}
+		for name, values := range c.Custom {
+			r.Claims.Custom[name] = slices.Clone(values)
+		}
 	}
 	if r.Request != nil {
 		r.Request = new(*r.Request)
@@ -157,12 +191,26 @@ func clone(r payloadlog.Record) payloadlog.Record {
 
 // size counts the text whose length a caller or a downstream decides.
 func size(r *payloadlog.Record) int {
-	n := len(r.CorrelationID) + len(r.Subject) + len(r.Tool) + len(r.Reason)
+	p := &r.Provenance
+	n := length(r.CorrelationID, r.Subject, r.Tool, r.Reason, p.Source, p.RetrievedAt, p.LastUpdated, p.Completeness)
+	if c := r.Claims; c != nil {
+		n += length(c.Roles...) + length(c.Scopes...) + length(c.Groups...) + length(c.Omitted...) + length(c.Withheld...)
+		for name, values := range c.Custom {
+			n += len(name) + length(values...)
+		}
+	}
 	if r.Request != nil {
 		n += len(r.Request.Text)
 	}
 	if r.Response != nil {
 		n += len(r.Response.Text)
+	}
+	return n
+}
+
+func length(texts ...string) (n int) {
+	for _, text := range texts {
+		n += len(text)
 	}
 	return n
 }

@@ -13,10 +13,10 @@ import (
 )
 
 var (
-	_ store.Store            = (*Store)(nil)
-	_ store.Watcher          = (*Store)(nil)
-	_ store.State            = (*Store)(nil)
-	_ payloadlog.IntentStore = (*Store)(nil)
+	_ store.Store             = (*Store)(nil)
+	_ store.Watcher           = (*Store)(nil)
+	_ store.State             = (*Store)(nil)
+	_ payloadlog.OrderedStore = (*Store)(nil)
 )
 
 // A Store keeps documents, state and the latest audit records. Updates take turns,
@@ -38,7 +38,7 @@ func New() *Store {
 	return &Store{
 		writer: make(chan struct{}, 1),
 		empty:  newSnapshot(),
-		audit:  auditLog{held: map[recordKey]*slot{}},
+		audit:  auditLog{held: map[recordKey]*slot{}, orders: map[string]*order{}},
 		state:  newStateTable(),
 	}
 }

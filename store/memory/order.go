@@ -1,0 +1,90 @@
+package memory
+
+import (
+	"context"
+	"slices"
+	"sort"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+// An order is the writes of one tenant's records.
+type order struct {
+	latest int64
+	writes []write
+}
+
+type write struct {
+	payloadlog.Write
+	slot *slot
+}
+
+// number notes the write of the record that a slot now holds.
+func (l *auditLog) number(held *slot, replaces bool) {
+	r := held.Load()
+	o := l.orders[r.Tenant]
+	if o == nil {
+		o = new(order)
+		l.orders[r.Tenant] = o
+	}
+	o.latest++
+	o.writes = append(o.writes, write{slot: held, Write: payloadlog.Write{
+		Position: o.latest, ExecutionID: r.ExecutionID, Time: r.Time, Seal: r.Seal,
+		Intent: r.Outcome == payloadlog.OutcomeUnknown, Replaces: replaces,
+	}})
+}
+
+// trim drops the first writes, as far as their records are gone.
+func (o *order) trim() {
+	for len(o.writes) > 0 && o.writes[0].slot.forgotten {
+		o.writes[0] = write{}
+		o.writes = o.writes[1:]
+	}
+}
+
+// Latest implements [payloadlog.OrderedStore]. Writes are numbered as they are made.
+func (s *Store) Latest(ctx context.Context) (positions map[string]int64, more bool, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, false, err
+	}
+	s.audit.mu.Lock()
+	defer s.audit.mu.Unlock()
+	positions = make(map[string]int64, len(s.audit.orders))
+	for tenant, o := range s.audit.orders {
+		positions[tenant] = o.latest
+	}
+	return positions, false, nil
+}
+
+// Writes implements [payloadlog.OrderedStore]. It may also leave out those of the records
+// that were dropped for room.
+func (s *Store) Writes(ctx context.Context, tenant string, after int64, limit int) (writes []payloadlog.Write, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	s.audit.mu.Lock()
+	defer s.audit.mu.Unlock()
+	if o := s.audit.orders[tenant]; o != nil {
+		first := sort.Search(len(o.writes), func(i int) bool { return o.writes[i].Position > after })
+		for i := first; i < len(o.writes) && len(writes) < limit; i++ {
+			writes = append(writes, o.writes[i].Write)
+		}
+	}
+	return writes, nil
+}
+
+// Records implements [payloadlog.OrderedStore].
+func (s *Store) Records(ctx context.Context, q payloadlog.Query, executionIDs []string) (records []payloadlog.Record, err error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	for _, id := range slices.Compact(slices.Sorted(slices.Values(executionIDs))) {
+		s.audit.mu.Lock() // for one at a time, so that calls do not wait
+		held := s.audit.held[recordKey{q.Tenant, id}]
+		s.audit.mu.Unlock()
+		if held != nil {
+			records = append(records, read(&q, *held.Load()))
+		}
+	}
+	return records, nil
+}
