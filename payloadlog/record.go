@@ -2,6 +2,8 @@ package payloadlog
 
 import (
 	"context"
+	"strconv"
+	"strings"
 	"time"
 )
 
@@ -37,6 +39,8 @@ type Record struct {
 	// Reason explains any outcome but OutcomeOK to an operator, and says what an
 	// interceptor replaced, and who approved or denied the call and why. It is redacted.
 	Reason string `json:"reason,omitempty"`
+	// Calls is how many refused calls the record stands for, if that is more than one: see [Record.Count].
+	Calls int `json:"calls,omitempty"`
 	// ApprovalID is that of the request which the call opened, waited for, was denied by or used.
 	// An [IntentStore] must keep it, and another may not.
 	ApprovalID string `json:"approvalId,omitempty"`
@@ -59,6 +63,19 @@ type Record struct {
 	// Seal shows a gateway that keeps a ledger that it wrote the record. It is any bytes,
 	// which an [OrderedStore] must keep.
 	Seal string `json:"-"`
+}
+
+// Count returns how many calls the record stands for. That is one, unless a caller flooded
+// the gateway with calls that it refused: those share the record of the first.
+func (r *Record) Count() int {
+	n := r.Calls
+	if rest, ok := strings.CutPrefix(r.Reason, "this record stands for "); ok && n == 0 && r.Outcome != OutcomeOK && r.Status == 0 {
+		// An earlier version, or a store that does not keep Calls, says so only in words.
+		if number, _, ok := strings.Cut(rest, " refused calls of the caller; "); ok {
+			n, _ = strconv.Atoi(number)
+		}
+	}
+	return max(n, 1)
 }
 
 // Claims are a caller's roles, scopes, groups and custom claims. They are redacted.
@@ -155,6 +172,9 @@ type Query struct {
 	ApprovalID    string
 	Subject       string
 	KeyID         string
+	// Key is a key's name or ID, and Toolset the name or ID of a toolset or an exposure. They
+	// are for the gateway's Audit, which gives a store IDs in their place.
+	Key, Toolset string
 	// Clients and Outcomes, if not empty, are the only ones whose records match.
 	Clients  []string
 	Outcomes []Outcome

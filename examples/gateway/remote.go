@@ -24,22 +24,36 @@ var errNotAGateway = errors.New("the answer is not a gateway's; check -url")
 type remote struct {
 	base  *url.URL
 	token string
+	role  access.Role
 }
 
 // newRemote takes the address of the gateway, or that of its Portal.
 func newRemote(address string, getenv func(string) string) (*remote, error) {
+	return newRemoteAs(access.Admin, address, getenv)
+}
+
+// newSecurityRemote is for commands that read the audit log, of which Security sees the most.
+// It falls back on the admin's token.
+func newSecurityRemote(address string, getenv func(string) string) (*remote, error) {
+	if strings.TrimSpace(getenv(tokenVariable(access.Security))) == "" {
+		return newRemote(address, getenv)
+	}
+	return newRemoteAs(access.Security, address, getenv)
+}
+
+func newRemoteAs(role access.Role, address string, getenv func(string) string) (*remote, error) {
 	base, err := url.Parse(strings.TrimSuffix(strings.TrimRight(address, "/")+"/", portalPath))
 	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "http" && base.Scheme != "https" {
 		return nil, usageError("-url needs the address of the running gateway, as in http://127.0.0.1:8080, with no user name or password")
 	}
-	token, err := readToken(getenv, tokenVariable(access.Admin))
+	token, err := readToken(getenv, tokenVariable(role))
 	if err != nil {
 		return nil, err
 	}
 	if token == "" {
-		return nil, fmt.Errorf("set %s to the admin token of the running gateway", tokenVariable(access.Admin))
+		return nil, fmt.Errorf("set %s to the %s token of the running gateway", tokenVariable(role), role)
 	}
-	return &remote{base, token}, nil
+	return &remote{base, token, role}, nil
 }
 
 // tenants returns the names of all tenants.
@@ -88,20 +102,20 @@ func (r *remote) do(ctx context.Context, method, tenant, route string, query url
 		return nil, fmt.Errorf("reading the gateway's answer: %w", err)
 	}
 	if response.StatusCode != http.StatusOK {
-		return nil, refusal(response, answer)
+		return nil, r.refusal(response, answer)
 	}
 	return answer, nil
 }
 
 // refusal turns an RFC 9457 problem into an error.
-func refusal(response *http.Response, body []byte) error {
+func (r *remote) refusal(response *http.Response, body []byte) error {
 	var refused struct {
 		Detail string       `json:"detail"`
 		Errors problem.List `json:"errors"`
 	}
 	switch {
 	case response.StatusCode == http.StatusUnauthorized:
-		return fmt.Errorf("the gateway does not accept the token in %s (%s)", tokenVariable(access.Admin), response.Status)
+		return fmt.Errorf("the gateway does not accept the token in %s (%s)", tokenVariable(r.role), response.Status)
 	case json.Unmarshal(body, &refused) != nil || refused.Detail == "":
 		return fmt.Errorf("%w (%s)", errNotAGateway, response.Status)
 	case len(refused.Errors) == 0:

@@ -21,6 +21,8 @@ type Change struct {
 	Name     string          `json:"name"`
 	Before   json.RawMessage `json:"before,omitempty"`
 	After    json.RawMessage `json:"after,omitempty"`
+	// ID is that of an object with a name. The first release left it out.
+	ID string `json:"id,omitempty"`
 	// Publisher owns the tool that a change of kind Tool is about.
 	Publisher Owner `json:"publisher,omitzero"`
 }

@@ -12,7 +12,7 @@ import (
 
 const (
 	// indexFormat grows with any change to [entriesOf]. An index of another format is built anew.
-	indexFormat = 2
+	indexFormat = 3
 	// indexedID is the ID of the [indexed] document, which sorts before every list.
 	indexedID = "-"
 )

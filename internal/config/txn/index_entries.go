@@ -34,15 +34,20 @@ const (
 	policyLists = "policies/"
 	// historyLists, by [Audience] and revision, has the changes.
 	historyLists = "history/"
+	// renameLists, by kind and revision, has "from to object" for each change that ended a name.
+	renameLists = historyLists + "renames/"
 )
 
 // indexedFields are those that [entriesOf] reads, of any kind of document.
 type indexedFields struct {
 	Name string   `json:"name"`
 	Refs []string `json:"refs"`
-	// Kind is a change's.
-	Kind  Kind `json:"kind"`
-	Value struct {
+	// ID, Kind, Action and Before are a change's.
+	ID     string                `json:"id"`
+	Kind   Kind                  `json:"kind"`
+	Action string                `json:"action"`
+	Before struct{ Name string } `json:"before"`
+	Value  struct {
 		// ClientID is a key's, and the rest are a tool's.
 		ClientID                               string `json:"clientId"`
 		Publisher                              Owner
@@ -71,6 +76,9 @@ func entriesOf(key store.Key, data []byte) (entries []entry) {
 			if audience.sees(doc.Kind) {
 				add(historyLists + string(audience) + "/" + revisionOf(key.ID))
 			}
+		}
+		if r, ok := doc.rename(); ok {
+			add(renameLists+string(doc.Kind)+"/"+revisionOf(key.ID), r.from, r.to, r.id)
 		}
 	case Key:
 		add(keyLists+v.ClientID+"/"+key.ID, doc.Name)

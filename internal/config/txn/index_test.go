@@ -168,7 +168,7 @@ func TestADamagedListRefusesWhatNeedsItUntilTheIndexIsBuiltAnew(t *testing.T) {
 		for id := range whole {
 			err = cmp.Or(err, tx.Put(store.Key{Kind: indexKind, ID: id}, []byte(`7`)))
 		}
-		return cmp.Or(err, tx.Put(store.Key{Kind: indexKind, ID: "-"}, fmt.Appendf(nil, `{"format":2,"revision":%d}`, tx.Revision()+1)))
+		return cmp.Or(err, tx.Put(store.Key{Kind: indexKind, ID: "-"}, fmt.Appendf(nil, `{"format":3,"revision":%d}`, tx.Revision()+1)))
 	})
 	require.NoError(t, err)
 	require.ErrorContains(t, w.Refused(func() error { return w.Clients().Delete(t.Context(), "desk", 0) }), "unreadable")

@@ -268,12 +268,12 @@ func (s Spec[T]) previous(tx *Tx, name, newName string, from int64, mode Mode) (
 // changed brings the index of names and the history up to date. Before is zero
 // for a new object, and after for a deleted one.
 func (s Spec[T]) changed(tx *Tx, before, after Object[T]) error {
-	c, id := Change{Action: "update", Kind: s.Kind, Name: after.Name}, after.ID
+	c := Change{Action: "update", Kind: s.Kind, Name: after.Name, ID: after.ID}
 	switch {
 	case before.ID == "":
 		c.Action = "create"
 	case after.ID == "":
-		c.Action, c.Name, id = "delete", before.Name, before.ID
+		c.Action, c.Name, c.ID = "delete", before.Name, before.ID
 	}
 	var values [2]*T
 	for i, o := range []Object[T]{before, after} {
@@ -285,7 +285,7 @@ func (s Spec[T]) changed(tx *Tx, before, after Object[T]) error {
 			values[i] = &v
 		}
 	}
-	if err := tx.rename(s.Kind, id, before.Name, after.Name); err != nil {
+	if err := tx.rename(s.Kind, c.ID, before.Name, after.Name); err != nil {
 		return err
 	}
 	return Record(tx, c, values[0], values[1])

@@ -1,0 +1,62 @@
+package txn
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A rename is a change that ended an object's use of a name. To is empty if it was deleted.
+type rename struct {
+	revision int64
+	from, to string
+	// id is the object's. Where the history lacks it, it is one that no other rename has.
+	id string
+}
+
+// rename returns the rename that a change is, if it is one, without its revision.
+func (c indexedFields) rename() (r rename, ok bool) {
+	r = rename{from: c.Before.Name, id: c.ID}
+	if c.Action != "delete" {
+		r.to = c.Name
+	}
+	return r, c.Kind.named() && r.from != "" && r.from != r.to
+}
+
+func (k Kind) named() bool {
+	return slices.Contains([]Kind{Target, AuthProfile, Policy, Mapping, Client, Toolset, Exposure}, k)
+}
+
+// renames returns those of a kind, oldest first, the transaction's own included.
+func (tx *Tx) renames(kind Kind) ([]rename, error) {
+	members, err := tx.membersUnder(renameLists + string(kind) + "/")
+	if err != nil {
+		return nil, err
+	}
+	slices.SortFunc(members, func(a, b member) int { return strings.Compare(b.id(), a.id()) })
+	all := make([]rename, 0, len(members))
+	for _, m := range members {
+		countdown, err := strconv.ParseInt(revisionOf(m.id()), 16, 64)
+		parts := strings.Split(m.text(), " ")
+		if err != nil || len(parts) != 3 {
+			return nil, fmt.Errorf("the stored index is damaged: %q is no rename", m)
+		}
+		all = append(all, rename{math.MaxInt64 - countdown, parts[0], parts[1], cmp.Or(parts[2], "@"+m.id())})
+	}
+	for _, c := range tx.history {
+		if c.Kind != kind {
+			continue
+		}
+		fields := indexedFields{ID: c.ID, Kind: c.Kind, Action: c.Action, Name: c.Name}
+		_ = json.Unmarshal(c.Before, &fields.Before) // A new object has none.
+		if r, ok := fields.rename(); ok {
+			r.revision = tx.revision()
+			all = append(all, r)
+		}
+	}
+	return all, nil
+}
