@@ -23,6 +23,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/follow"
 	"github.com/mcpgov/mcpgov/internal/serve/mailbox"
+	"github.com/mcpgov/mcpgov/internal/serve/sealer"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
@@ -31,6 +32,7 @@ import (
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/payloadlog/ledger"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
@@ -132,6 +134,10 @@ type Options struct {
 	// AuditRetention is the age at which the audit records of all tenants are
 	// deleted. The default, zero, keeps them.
 	AuditRetention time.Duration
+	// Ledger seals audit records and the change history into a log that can be verified offline.
+	// Give every replica the same keys, from then on: a record that is written without them
+	// counts as inserted. It needs a [store.State] and a [payloadlog.OrderedStore].
+	Ledger *ledger.Keys
 
 	// TracerProvider and MeterProvider receive OpenTelemetry spans and metrics.
 	// The default is none, and not the global providers.
@@ -153,6 +159,7 @@ type Gateway struct {
 	tokenizer  discovery.Tokenizer
 	// followers end with the ledger, which puts on record the pruning that the others allow.
 	followers     []follow.Follower
+	sealer        *sealer.Sealer // nil without a ledger
 	stopPruning   func()
 	stopObserving func()
 }
@@ -243,6 +250,7 @@ func New(opts Options) (*Gateway, error) {
 	g.pipeline.KeepSessions(g.catalog)
 	g.buildIndexes()
 	g.stopObserving = observer.ObserveMemory(g.pipeline.Memory.Usage)
+	g.keepLedger(opts)
 	g.stopPruning = g.retain(opts.AuditRetention)
 	return g, nil
 }
@@ -258,6 +266,7 @@ func (o Options) validate() error {
 		problems.Addf(fmt.Sprintf("Interceptors[%d]", i), "is nil")
 	}
 	o.checkCommands(&problems)
+	o.checkLedger(&problems)
 	problems.Add("ConnectURL", validConnectURL(o.ConnectURL))
 	if o.InterceptorTimeout < 0 {
 		problems.Addf("InterceptorTimeout", "cannot be negative")
@@ -308,5 +317,8 @@ func (g *Gateway) Close(ctx context.Context) error {
 	g.catalog.Close()
 	g.stopPruning()
 	defer g.stopObserving()
+	if g.sealer != nil {
+		defer g.sealer.Close(ctx)
+	}
 	return g.pipeline.Close(ctx)
 }

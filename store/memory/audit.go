@@ -68,6 +68,7 @@ func (l *auditLog) append(ctx context.Context, records []payloadlog.Record, repl
 		l.number(held, replaces)
 	}
 	for len(l.records) > maxAuditRecords || l.bytes > maxAuditBytes {
+		l.noteDropped(l.records[0].Load())
 		l.forget(l.records[0])
 		l.records[0] = nil
 		l.records = l.records[1:]

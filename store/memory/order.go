@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sort"
+	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
@@ -12,6 +13,8 @@ import (
 type order struct {
 	latest int64
 	writes []write
+	// droppedBefore is later than each record that was dropped for room.
+	droppedBefore time.Time
 }
 
 type write struct {
@@ -40,6 +43,23 @@ func (o *order) trim() {
 		o.writes[0] = write{}
 		o.writes = o.writes[1:]
 	}
+}
+
+func (l *auditLog) noteDropped(r *payloadlog.Record) {
+	if o := l.orders[r.Tenant]; !r.Time.Before(o.droppedBefore) {
+		o.droppedBefore = r.Time.Add(time.Nanosecond)
+	}
+}
+
+// DroppedBefore returns a time that is later than each of a tenant's records that the store
+// has dropped for room, or zero if there is none. A ledger takes it for retention.
+func (s *Store) DroppedBefore(tenant string) time.Time {
+	s.audit.mu.Lock()
+	defer s.audit.mu.Unlock()
+	if o := s.audit.orders[tenant]; o != nil {
+		return o.droppedBefore
+	}
+	return time.Time{}
 }
 
 // Latest implements [payloadlog.OrderedStore]. Writes are numbered as they are made.

@@ -104,7 +104,7 @@ func (w *Writer) commitLess(ctx context.Context, r payloadlog.Record) bool {
 	bare.Request, bare.Response, bare.CorrelationID, bare.Client, bare.Subject, bare.Tool = nil, nil, "", "", "", ""
 	bare.Reason = "the store refused the rest; see the log"
 	for _, less := range [...]payloadlog.Record{withoutPayloads, bare} {
-		if less != r && w.commit(ctx, patience, &group{records: []payloadlog.Record{less}}) == nil {
+		if less != r && w.commit(ctx, patience, &group{records: []payloadlog.Record{w.withSeal(less)}}) == nil {
 			w.logRecord(slog.LevelError, "mcpgov: the audit store accepted only part of a record", &r)
 			return true
 		}

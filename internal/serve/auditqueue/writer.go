@@ -44,6 +44,7 @@ type Writer struct {
 	store   payloadlog.Store
 	intents payloadlog.IntentStore // nil if the store is not one
 	log     *slog.Logger
+	seal    func(payloadlog.Record) string // nil without a ledger
 
 	wake    chan struct{} // there may be a group to commit
 	closing chan struct{} // Close was called
@@ -84,6 +85,16 @@ func New(store payloadlog.Store, log *slog.Logger) *Writer {
 	return w
 }
 
+// SealWith has each record stored with the seal that f gives it. It must come before the first write.
+func (w *Writer) SealWith(f func(payloadlog.Record) string) { w.seal = f }
+
+func (w *Writer) withSeal(r payloadlog.Record) payloadlog.Record {
+	if w.seal != nil {
+		r.Seal = w.seal(r)
+	}
+	return r
+}
+
 // Admit returns [ErrFailing] or [ErrClosed] if a new call must be refused.
 func (w *Writer) Admit() error {
 	w.mu.Lock()
@@ -102,7 +113,7 @@ func (w *Writer) Admit() error {
 // not be sent. Either way, [Writer.Write] must follow.
 func (w *Writer) WriteIntent(r payloadlog.Record) error {
 	if w.intents != nil {
-		return w.enqueue(r, true)
+		return w.enqueue(w.withSeal(r), true)
 	}
 	w.mu.Lock()
 	err := w.failure
@@ -117,6 +128,7 @@ func (w *Writer) WriteIntent(r payloadlog.Record) error {
 // is logged and queued for a retry, which it reports. It keeps r's payloads, and never
 // turns a record away: [Writer.Admit] is what bounds the queue.
 func (w *Writer) Write(r payloadlog.Record) (queued bool) {
+	r = w.withSeal(r)
 	switch err := w.enqueue(r, false); {
 	case err == nil:
 	case errors.Is(err, errEnded):

@@ -26,6 +26,7 @@ type auditList struct {
 	Query        payloadlog.Query
 	Since, Until string
 	Records      []auditRow
+	Sealed       sealStatus
 }
 
 // Filtered reports whether anything but an execution ID narrows the list.
@@ -84,6 +85,9 @@ func (v *visit) listRecords() (err error) {
 			return rows, next, err
 		})
 	if err != nil {
+		return err
+	}
+	if list.Sealed, err = v.sealStatus(); err != nil {
 		return err
 	}
 	if len(problems) > 0 {
