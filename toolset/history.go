@@ -43,6 +43,7 @@ const (
 	ActionRelease    Action = "release"    // a quarantine lets through a tool that it caught
 	ActionApprove    Action = "approve"    // a person lets a call that waits be sent
 	ActionDeny       Action = "deny"       // a person refuses it
+	ActionRestore    Action = "restore"    // a rollback makes the other changes of its revision
 )
 
 // History returns a page of the changes that the actor may see, newest first,
@@ -50,9 +51,31 @@ const (
 // are for admins, to quarantines for Security, and to a tool's rules for its
 // publisher and Security. Decisions on approval requests are for admins and Security.
 func (a *Admin) History(ctx context.Context, page store.Page) (changes []Change, next string, err error) {
-	listed := txn.Pager[Change]{Limit: page.Limit}
+	return a.FindChanges(ctx, ChangeQuery{After: page.After, Limit: page.Limit})
+}
+
+// A ChangeQuery selects a page of the history. Each filter that is set must match.
+type ChangeQuery struct {
+	Kind Kind
+	// Name finds the changes to the objects that have it, or were deleted with it, under their
+	// earlier names too. If there are none, it finds those to the last one that was renamed
+	// from it. With [KindKey] it may be a client's name.
+	Name  string
+	Actor string
+	// Since is the earliest time, and Until the one that changes must be before.
+	Since, Until time.Time
+	// After is the cursor returned with the previous page.
+	After string
+	// Limit is the most changes to return. Zero means no limit.
+	Limit int
+}
+
+// FindChanges is [Admin.History] for the changes that match a query.
+func (a *Admin) FindChanges(ctx context.Context, q ChangeQuery) (changes []Change, next string, err error) {
+	listed := txn.Pager[Change]{Limit: q.Limit}
+	filter := txn.Filter{Kind: txn.Kind(q.Kind), Name: q.Name, Actor: q.Actor, Since: q.Since, Until: q.Until}
 	err = a.scope().View(ctx, access.Viewer, func(tx *txn.Tx) error {
-		for e, err := range tx.History(audienceOf(tx), page.After) {
+		for e, err := range tx.Search(audienceOf(tx), filter, q.After) {
 			if err != nil {
 				return err
 			}
@@ -63,15 +86,26 @@ func (a *Admin) History(ctx context.Context, page store.Page) (changes []Change,
 			if !visible {
 				continue
 			}
-			// Again, since the rules may be stricter than when it was written.
-			c, err := e.Item.Redacted(a.scope().Redactor)
-			if err != nil || !listed.Add(e.Cursor, Change{c.Revision, c.Time, c.Actor, Action(c.Action), Kind(c.Kind), c.Name, c.Before, c.After}) {
+			if c, err := a.presentChange(tx, e.Item); err != nil || !listed.Add(e.Cursor, c) {
 				return err
 			}
 		}
 		return nil
 	})
 	return listed.Items, listed.Next, err
+}
+
+func (a *Admin) presentChange(tx *txn.Tx, c txn.Change) (_ Change, err error) {
+	if c.Kind == txn.Quarantine {
+		for _, q := range [...]*json.RawMessage{&c.Before, &c.After} {
+			if *q, err = withToolNames(tx, c.Name, *q); err != nil {
+				return Change{}, err
+			}
+		}
+	}
+	// Again, since the rules may be stricter than when it was written.
+	c, err = c.Redacted(a.scope().Redactor)
+	return Change{c.Revision, c.Time, c.Actor, Action(c.Action), Kind(c.Kind), c.Name, c.Before, c.After}, err
 }
 
 // audienceOf returns the smallest part of the history that has all that the actor may see.

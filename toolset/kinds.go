@@ -31,6 +31,7 @@ const (
 	KindTool        Kind = "tool"
 	KindQuarantine  Kind = "quarantine"
 	KindApproval    Kind = "approval"
+	KindRollback    Kind = "rollback"
 )
 
 // Toolsets returns the tenant's toolsets. Saving one registers its tools.
@@ -56,8 +57,9 @@ func toolsets() txn.Spec[Toolset] {
 			}
 			return refs
 		},
-		Prepare: prepareToolset,
-		Present: presentToolset,
+		Prepare:   prepareToolset,
+		Restoring: txn.Restoring[Toolset]{Prepare: prepareEarlierToolset, Drifted: toolrows.Drifted},
+		Present:   presentToolset,
 		Warn: func(tx *txn.Tx, o txn.Object[Toolset], t *Toolset) (err error) {
 			t.Warnings, err = warningsOf(tx, o)
 			return err
@@ -81,7 +83,8 @@ func mappings() txn.Spec[mapping.Mapping] {
 		Refs: func(m *mapping.Mapping) []txn.Ref {
 			return []txn.Ref{{Kind: txn.Policy, Path: "requiredPolicy", Field: &m.RequiredPolicy}}
 		},
-		Prepare: prepareMapping,
+		Prepare:   prepareMapping,
+		Restoring: txn.Restoring[mapping.Mapping]{Prepare: prepareEarlierMapping},
 		Release: func(tx *txn.Tx, o txn.Object[mapping.Mapping]) error {
 			return cmp.Or(apis().Delete(tx, o.ID), sources().Delete(tx, o.ID))
 		},
@@ -113,14 +116,15 @@ func (a *Admin) AuthProfiles() Collection[mapping.AuthProfile] {
 
 func authProfiles() txn.Spec[mapping.AuthProfile] {
 	return txn.Spec[mapping.AuthProfile]{
-		Table:    txn.Table[mapping.AuthProfile]{Kind: txn.AuthProfile},
-		Identity: func(p *mapping.AuthProfile) (*string, *int64) { return &p.Name, &p.Version },
-		Unknown:  func(p *mapping.AuthProfile) *string { return &p.Unknown },
-		Validate: mapping.AuthProfile.Validate,
-		Refs:     func(p *mapping.AuthProfile) []txn.Ref { return txn.Each(txn.Target, "targets", p.Targets) },
-		Inspect:  inspectProfiles,
-		Prepare:  prepareAuthProfile,
-		Release:  func(tx *txn.Tx, o txn.Object[mapping.AuthProfile]) error { return epochs().Delete(tx, o.ID) },
+		Table:     txn.Table[mapping.AuthProfile]{Kind: txn.AuthProfile},
+		Identity:  func(p *mapping.AuthProfile) (*string, *int64) { return &p.Name, &p.Version },
+		Unknown:   func(p *mapping.AuthProfile) *string { return &p.Unknown },
+		Validate:  mapping.AuthProfile.Validate,
+		Refs:      func(p *mapping.AuthProfile) []txn.Ref { return txn.Each(txn.Target, "targets", p.Targets) },
+		Inspect:   inspectProfiles,
+		Prepare:   prepareAuthProfile,
+		Restoring: txn.Restoring[mapping.AuthProfile]{Revive: startLife},
+		Release:   func(tx *txn.Tx, o txn.Object[mapping.AuthProfile]) error { return epochs().Delete(tx, o.ID) },
 	}
 }
 
@@ -151,6 +155,9 @@ func clients() txn.Spec[clientapp.Client] {
 			d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
 			return nil
 		},
-		Release: deleteKeys,
+		Restoring: txn.Restoring[clientapp.Client]{Revive: startLife},
+		Release: func(tx *txn.Tx, o txn.Object[clientapp.Client]) error {
+			return cmp.Or(deleteKeys(tx, o), epochs().Delete(tx, o.ID))
+		},
 	}
 }

@@ -119,7 +119,7 @@ func (s Secrets) Delete(ctx context.Context, name string) error {
 // this order no value ever changes without a record.
 func (s Secrets) write(ctx context.Context, action Action, name string, encrypted []byte) error {
 	err := s.scope.Update(ctx, access.Admin, func(tx *txn.Tx) error {
-		return txn.Record[Secret](tx, txn.Change{Action: string(action), Kind: txn.Kind(KindSecret), Name: name}, nil, nil)
+		return txn.Record[Secret](tx, txn.Change{Action: string(action), Kind: txn.Secret, Name: name}, nil, nil)
 	})
 	if err != nil {
 		return err

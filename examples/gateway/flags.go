@@ -17,6 +17,8 @@ const usage = `Usage:
   gateway plan   -url URL [-prune] MANIFEST
   gateway apply  -url URL [-prune] MANIFEST
   gateway export -url URL TENANT
+  gateway changes  -url URL [-kind KIND] [-name NAME] [-actor NAME] [-since TIME] TENANT
+  gateway rollback -url URL [-plan] [-kind KIND -name NAME] TENANT REVISION
   gateway reencrypt -url URL
 
 With -h, each lists all of its flags.

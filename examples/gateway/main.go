@@ -57,6 +57,10 @@ func dispatch(ctx context.Context, args []string, env environment) error {
 			return submit(ctx, args[0], args[1:], env)
 		case "export":
 			return export(ctx, args[1:], env)
+		case "changes":
+			return listChanges(ctx, args[1:], env)
+		case "rollback":
+			return rollback(ctx, args[1:], env)
 		case "reencrypt":
 			return reencrypt(ctx, args[1:], env)
 		}

@@ -3,8 +3,9 @@
 // [Parse] and [Load] read manifests strictly. [Plan] says what one would change,
 // and for which clients; [Apply] makes those changes in one transaction; [Sync]
 // does so at a server's start, without undoing what others have changed; and
-// [Export] writes down what is there. The package holds no rules of its own:
-// every object goes through the services of package toolset, as the actor.
+// [Export] writes down what is there. [Rollback] goes back to an earlier revision.
+// The package holds no rules of its own: every object goes through the services
+// of package toolset, as the actor.
 package manifest
 
 import (
@@ -40,32 +41,32 @@ const stages = 3
 func (r *run) sections() []section {
 	return []section{
 		objects[mapping.Target, Target]{
-			key: "targets", collection: r.admin.Targets(), stated: &r.Targets,
+			key: "targets", collection: r.admin.Targets(), stated: &r.Targets, loosening: loosening.target,
 			open:         func(t *Target) (*mapping.Target, string) { return &t.Target, t.RenamedFrom },
 			alikeToTools: func(a, b mapping.Target) bool { return a.Address() == b.Address() },
 		},
 		objects[mapping.AuthProfile, AuthProfile]{
-			key: "authProfiles", collection: r.admin.AuthProfiles(), stated: &r.AuthProfiles, stage: 1,
+			key: "authProfiles", collection: r.admin.AuthProfiles(), stated: &r.AuthProfiles, stage: 1, loosening: loosening.authProfile,
 			open:  func(p *AuthProfile) (*mapping.AuthProfile, string) { return &p.AuthProfile, p.RenamedFrom },
 			strip: func(p *mapping.AuthProfile) { p.Warnings = nil },
 		},
 		objects[access.Policy, Policy]{
-			key: "policies", collection: r.admin.Policies(), stated: &r.Policies,
+			key: "policies", collection: r.admin.Policies(), stated: &r.Policies, loosening: loosening.policy,
 			open: func(p *Policy) (*access.Policy, string) { return &p.Policy, p.RenamedFrom },
 		},
 		objects[mapping.Mapping, Mapping]{
-			key: "mappings", collection: r.admin.Mappings(), stated: &r.Mappings, stage: 1,
+			key: "mappings", collection: r.admin.Mappings(), stated: &r.Mappings, stage: 1, loosening: loosening.mapping,
 			open:  func(m *Mapping) (*mapping.Mapping, string) { return &m.Mapping, m.RenamedFrom },
 			strip: func(m *mapping.Mapping) { m.Publication = mapping.Publication{} }, complete: r.completeMapping, moreRefs: sourceRefs,
 		},
 		objects[clientapp.Client, Client]{
-			key: "clients", collection: r.admin.Clients(), stated: &r.Clients,
+			key: "clients", collection: r.admin.Clients(), stated: &r.Clients, loosening: loosening.client,
 			open:     func(c *Client) (*clientapp.Client, string) { return &c.Client, c.RenamedFrom },
 			complete: completeClient, loss: "its keys are deleted with it",
 			alikeToTools: func(a, b clientapp.Client) bool { return isActive(a) == isActive(b) },
 		},
 		objects[toolset.Toolset, Toolset]{
-			key: "toolsets", collection: r.admin.Toolsets(), stated: &r.Toolsets, stage: 2,
+			key: "toolsets", collection: r.admin.Toolsets(), stated: &r.Toolsets, stage: 2, loosening: loosening.toolset,
 			open:  func(t *Toolset) (*toolset.Toolset, string) { return &t.Toolset, t.RenamedFrom },
 			strip: func(t *toolset.Toolset) { t.Warnings = nil }, complete: r.completeToolset, moreRefs: ruleRefs,
 		},

@@ -21,6 +21,8 @@ type Result struct {
 	// gateway has none, and estimated them.
 	Tokenizer string `json:"tokenizer"`
 	Estimated bool   `json:"estimated"`
+	// From is the revision that a rollback starts from: see [Restore.From].
+	From int64 `json:"from,omitempty"`
 }
 
 // A Change is what happens to one object, or for some clients to one tool, prompt, resource or
@@ -41,6 +43,9 @@ type Change struct {
 	// Breaking reports that a call which works now may fail afterwards, or lose
 	// a field of its result.
 	Breaking bool `json:"breaking,omitempty"`
+	// Loosens says, in a rollback, how the change may allow more than is allowed now.
+	// What cannot be shown to allow no more, such as another condition, is listed too.
+	Loosens []string `json:"loosens,omitempty"`
 }
 
 // String returns the result for a terminal, a change or a warning to a line.
@@ -55,14 +60,20 @@ func (r *Result) String() string {
 			return c
 		}, text) + "\n")
 	}
-	var breaking int
+	var breaking, loosening int
 	for _, c := range r.Changes {
 		line(c.headline())
 		for _, detail := range c.Details {
 			line("    " + detail)
 		}
+		for _, how := range c.Loosens {
+			line("    loosens: " + how)
+		}
 		if c.Breaking {
 			breaking++
+		}
+		if len(c.Loosens) > 0 {
+			loosening++
 		}
 	}
 	for _, c := range r.Costs {
@@ -71,9 +82,12 @@ func (r *Result) String() string {
 	for _, w := range r.Warnings {
 		line("warning: " + w.Message)
 	}
-	if len(r.Changes) == 0 {
+	switch {
+	case len(r.Changes) == 0:
 		line("No changes.")
-	} else {
+	case loosening > 0:
+		line(fmt.Sprintf("Changes: %d, of which breaking: %d, and loosening: %d.", len(r.Changes), breaking, loosening))
+	default:
 		line(fmt.Sprintf("Changes: %d, of which breaking: %d.", len(r.Changes), breaking))
 	}
 	return out.String()
@@ -88,6 +102,9 @@ func (c Change) headline() string {
 	text += forClients(c.Clients)
 	if c.Breaking {
 		text += "  BREAKING"
+	}
+	if len(c.Loosens) > 0 {
+		text += "  LOOSENS"
 	}
 	return text
 }

@@ -16,6 +16,7 @@ import (
 
 // A section is the objects of one kind in a manifest.
 type section interface {
+	kind() toolset.Kind
 	statements() []statement
 	validate() error
 	follow(current func(subject) string) error
@@ -23,6 +24,8 @@ type section interface {
 	prune(context.Context, *run) error
 	verify(context.Context, *run) error
 	export(context.Context, *run) error
+	restore(r *restorer, id string) error
+	discard(r *restorer, id string) error
 }
 
 // objects is the section for the library's type T, which a manifest states as an S.
@@ -46,6 +49,8 @@ type objects[T, S any] struct {
 	alikeToTools func(before, after T) bool
 	// loss, if set, says why deleting an object is a breaking change.
 	loss string
+	// loosening marks what a rollback of an object loosens.
+	loosening func(l loosening, before, after txn.Object[T])
 }
 
 func (o objects[T, S]) spec() txn.Spec[T] { return withoutWarnings(o.collection) }

@@ -39,6 +39,9 @@ func (p report) toolChanges(set toolsetChange) (changes []Change) {
 	}
 	add := func(t servedTool, c Change, clients []string) {
 		c.Kind, c.Clients, c.Breaking = toolset.Kind(t.Kind.Noun()), append(c.Clients, clients...), c.Breaking && len(clients) > 0
+		if p.isRollback() && c.Action == toolset.ActionCreate && len(clients) > 0 {
+			c.loosenf("these clients gain it")
+		}
 		changes = append(changes, c)
 	}
 	for _, t := range set.is.tools {
@@ -54,7 +57,11 @@ func (p report) toolChanges(set toolsetChange) (changes []Change) {
 		if len(set.lost) > 0 {
 			add(was, Change{Action: toolset.ActionDelete, Name: was.Name, Breaking: true}, set.lost)
 		}
-		if c := toolChange(was, t); c.Action == toolset.ActionRename || len(c.Details) > 0 {
+		c := toolChange(was, t)
+		if p.isRollback() {
+			c.loosenTool(was, t)
+		}
+		if c.Action == toolset.ActionRename || len(c.Details)+len(c.Loosens) > 0 {
 			add(t, c, set.kept)
 		}
 	}

@@ -16,6 +16,8 @@ type Publisher struct {
 	Entries []Entry
 	// Signatures are those of the functions being exposed.
 	Signatures Signatures
+	// Earlier, for a publisher that is being restored, are the rows that it had.
+	Earlier map[Origin]StoredRow
 }
 
 // An Entry is what a publisher says about one of its endpoints. A row with no
@@ -78,7 +80,7 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		byOperation[t.Value.Operation] = append(byOperation[t.Value.Operation], t)
 		e := wanted[t.Value.Origin]
 		delete(wanted, t.Value.Origin)
-		p.steps = append(p.steps, step{before: t, after: p.applyEntry(t, e), paths: e.Paths})
+		p.steps = append(p.steps, step{before: t, after: p.applyEarlier(t, e), paths: e.Paths})
 	}
 	// Tools that are renamed together keep their order, and new ones follow them.
 	slices.SortFunc(p.steps, func(a, b step) int { return BySeniority(a.before, b.before) })
@@ -88,7 +90,9 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		}
 		delete(wanted, e.Origin)
 		t := StoredRow{ID: tx.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin, Binding: Binding{Kind: e.Kind}}}
-		if e.Included {
+		if then, cleared := publisher.Earlier[e.Origin]; cleared && e.Included {
+			t = revived(tx, then)
+		} else if e.Included {
 			t.Value.Rules = formerRules(tx, byOperation[e.Operation], e)
 		}
 		t = p.applyEntry(t, e)

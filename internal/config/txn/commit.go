@@ -43,6 +43,9 @@ func (s Scope) Update(ctx context.Context, role access.Role, fn func(*Tx) error)
 		if err := tx.run(fn); err != nil || !tx.changed {
 			return err
 		}
+		if err := tx.keepEarlier(); err != nil {
+			return err
+		}
 		return tx.commit(w)
 	})
 	return err
@@ -70,6 +73,7 @@ func (s Scope) Apply(ctx context.Context, role access.Role, fn func(*Tx) error) 
 			if err = tx.run(fn); err == nil && tx.changed {
 				planned = tx
 				from, err = CheckpointOf(tx.docs.base)
+				err = cmp.Or(err, tx.keepEarlier())
 			}
 			return err
 		})
@@ -159,6 +163,11 @@ func (tx *Tx) commit(w store.Tx) error {
 	for i, c := range tx.history {
 		c.Revision, c.Time = tx.revision(), tx.Now
 		if err := tx.put(changeKey(c.Revision, i+1), c); err != nil {
+			return err
+		}
+	}
+	if len(tx.replaced) > 0 {
+		if err := tx.put(replacedKey(tx.revision()), tx.replaced); err != nil {
 			return err
 		}
 	}

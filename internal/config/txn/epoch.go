@@ -4,7 +4,8 @@ package txn
 // places. A user's connection belongs to one, so a change that is undone revives nothing.
 // Each part is empty until it first changes, and is then an ID.
 //
-// A document of the kind [Epochs] holds a profile's, by the ID of the target.
+// A document of the kind [Epochs] holds a profile's, by the ID of the target. A profile or a
+// client that was deleted and restored has one under its own ID too, for this life.
 type Epoch struct {
 	// Server changes with the provider, with what it is asked for, and with the target's origin.
 	Server string `json:"server,omitempty"`

@@ -83,15 +83,22 @@ func (tx *Tx) History(audience Audience, after string) iter.Seq2[Entry[Change], 
 			scan[Change](tx, history, "", after)(yield)
 			return
 		}
+		tx.listedChanges(historyLists+string(audience)+"/", after)(yield)
+	}
+}
+
+// listedChanges yields the changes after a cursor that are on the lists under a prefix, of which each revision has one.
+func (tx *Tx) listedChanges(prefix, after string) iter.Seq2[Entry[Change], error] {
+	return func(yield func(Entry[Change], error) bool) {
 		// The cursor's own revision may have more changes, and a shorter ID sorts just before its list.
 		from := revisionOf(after)
-		for list, err := range tx.listsUnder(historyLists+string(audience)+"/", from[:max(len(from)-1, 0)]) {
+		for list, err := range tx.listsUnder(prefix, from[:max(len(from)-1, 0)]) {
 			if err != nil {
 				yield(Entry[Change]{}, err)
 				return
 			}
-			for _, m := range list.Item {
-				if m.id() > after && !yield(tx.change(m.id())) {
+			for _, id := range slices.Sorted(slices.Values(idsOf(list.Item))) {
+				if id > after && !yield(tx.change(id)) {
 					return
 				}
 			}

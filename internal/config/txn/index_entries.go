@@ -34,6 +34,10 @@ const (
 	policyLists = "policies/"
 	// historyLists, by [Audience] and revision, has the changes.
 	historyLists = "history/"
+	// kindLists, by kind and revision, has "from to object" for each change: see [indexedFields.subject].
+	kindLists = historyLists + "kinds/"
+	// actorLists, by [actorGroup] and revision, has the changes.
+	actorLists = historyLists + "actors/"
 	// renameLists, by kind and revision, has "from to object" for each change that ended a name.
 	renameLists = historyLists + "renames/"
 )
@@ -42,9 +46,10 @@ const (
 type indexedFields struct {
 	Name string   `json:"name"`
 	Refs []string `json:"refs"`
-	// ID, Kind, Action and Before are a change's.
+	// ID, Kind, Actor, Action and Before are a change's.
 	ID     string                `json:"id"`
 	Kind   Kind                  `json:"kind"`
+	Actor  string                `json:"actor"`
 	Action string                `json:"action"`
 	Before struct{ Name string } `json:"before"`
 	Value  struct {
@@ -77,6 +82,8 @@ func entriesOf(key store.Key, data []byte) (entries []entry) {
 				add(historyLists + string(audience) + "/" + revisionOf(key.ID))
 			}
 		}
+		add(kindList(doc.Kind)+revisionOf(key.ID), doc.subject()...)
+		add(actorLists + actorGroup(doc.Actor) + "/" + revisionOf(key.ID))
 		if r, ok := doc.rename(); ok {
 			add(renameLists+string(doc.Kind)+"/"+revisionOf(key.ID), r.from, r.to, r.id)
 		}

@@ -45,6 +45,7 @@ const (
 const (
 	Approval   = Kind("approval")
 	Connection = Kind("connection")
+	Secret     = Kind("secret")
 )
 
 // indexedKinds are those whose documents have entries in the index, as any must that refers to others.

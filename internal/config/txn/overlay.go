@@ -50,6 +50,14 @@ func (o *overlay) get(key store.Key) ([]byte, error) {
 	if data, ok := o.known(key); ok {
 		return data, nil
 	}
+	return o.stored(key)
+}
+
+// stored is get for the document as the transaction found it.
+func (o *overlay) stored(key store.Key) ([]byte, error) {
+	if data, ok := o.read[key]; ok || o.fresh[key.ID] {
+		return data, nil
+	}
 	data, err := o.base.Get(key)
 	switch {
 	case errors.Is(err, store.ErrNotFound):

@@ -147,7 +147,11 @@ func Few(items []string, few int) string {
 func (tx *Tx) rename(kind Kind, id, from, to string) error {
 	delete(tx.cached(nameIndex).objects, id)
 	if from != "" && from != to {
-		if err := tx.write(nameKey(kind, from), nil); err != nil {
+		holder, err := tx.ID(kind, from)
+		if holder == id { // Otherwise a restored object has taken the name.
+			err = tx.write(nameKey(kind, from), nil)
+		}
+		if Failed(err) {
 			return err
 		}
 	}

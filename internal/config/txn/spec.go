@@ -30,6 +30,8 @@ type Spec[T any] struct {
 	Inspect func(context.Context, Scope, ...*T)
 	// Release removes or deactivates what belongs to a deleted object.
 	Release func(*Tx, Object[T]) error
+	// Restoring is what going back to an earlier version entails.
+	Restoring Restoring[T]
 }
 
 // A Draft is a value on its way into the store.
@@ -211,7 +213,15 @@ func (s Spec[T]) Remove(tx *Tx, name string, version int64) error {
 	if err != nil {
 		return err
 	}
-	if err := tx.checkUnused(s.Kind, o.ID, name); err != nil {
+	return s.RemoveObject(tx, o)
+}
+
+// RemoveObject is [Spec.Remove] for an object that has been read.
+func (s Spec[T]) RemoveObject(tx *Tx, o Object[T]) error {
+	if err := s.authorize(tx, o.Name); err != nil {
+		return err
+	}
+	if err := tx.checkUnused(s.Kind, o.ID, o.Name); err != nil {
 		return err
 	}
 	if s.Release != nil {

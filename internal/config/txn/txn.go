@@ -56,8 +56,9 @@ type Tx struct {
 	lists    lists
 	cache    map[Kind]*cached
 	decoder  Reader
-	// history is written at the commit, when the revision is known.
-	history []Change
+	// history and replaced are written at the commit, when the revision is known.
+	history  []Change
+	replaced []earlier
 	// changed reports that there is something to commit.
 	changed bool
 	// refused is the first error of a joined update, which may have written

@@ -112,7 +112,7 @@ func (p party) terms(tenant string, snapshot *catalog.Snapshot) (terms, bool) {
 	}
 	target := provided.Target
 	return terms{
-		party: p, provided: provided, id: p.connectionID(provided),
+		party: p, provided: provided, id: p.connectionID(provided, snapshot.Life(p.ClientID)),
 		names: account.Parties{
 			Tenant: tenant, Holder: p.Holder, KeyName: key, Client: client,
 			Profile: provided.Profile.Name, Target: target.Name, Service: cmp.Or(target.Label, target.Name),
@@ -120,8 +120,8 @@ func (p party) terms(tenant string, snapshot *catalog.Snapshot) (terms, bool) {
 	}, true
 }
 
-func (p party) connectionID(provided catalog.Provided) string {
-	return holderPrefix(p.ProfileID, p.Holder) + digest(p.ClientID, p.server(provided))
+func (p party) connectionID(provided catalog.Provided, clientLife string) string {
+	return holderPrefix(p.ProfileID, p.Holder) + digest(p.ClientID+clientLife, p.server(provided))
 }
 
 // server sums up where tokens come from and go. The epoch alone would do, if

@@ -27,8 +27,18 @@ func (s *Snapshot) Provided(profileID, targetID string) (Provided, bool) {
 	p := Provided{Profile: &profile.Value, Target: &target.Value, Unknown: cmp.Or(profile.Unknown, target.Unknown) != nil}
 	if epochs := s.epochs[profileID]; epochs != nil {
 		p.Epoch = epochs.Value[targetID]
+		p.Epoch.Server += s.Life(profileID)
 	}
 	return p, p.Unknown || p.Profile.Type == mapping.AuthorizationCode && slices.Contains(p.Profile.Targets, targetID)
+}
+
+// Life tells a client or an auth profile that was deleted and restored from what it was
+// before, under the same ID. It is empty for any other.
+func (s *Snapshot) Life(id string) string {
+	if epochs := s.epochs[id]; epochs != nil {
+		return epochs.Value[id].Server
+	}
+	return ""
 }
 
 // Holders returns the names of a client and of one of its keys, whose ID may be "". It

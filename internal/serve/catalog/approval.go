@@ -62,6 +62,9 @@ func (v *View) ApprovalBasis(t *Tool) string {
 	for _, id := range t.policies {
 		parts = append(parts, versionOf(v.snapshot.policies[id]))
 	}
+	if life := v.snapshot.Life(v.client.ID); life != "" {
+		parts = append(parts, life)
+	}
 	return digest(parts)
 }
 

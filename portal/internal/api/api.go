@@ -41,7 +41,7 @@ func routes() []route {
 	return slices.Concat(
 		descriptionRoutes(), manifestRoutes(), catalogRoutes(), mappingRoutes(),
 		toolsetRoutes(), registryRoutes(), keyRoutes(), secretRoutes(), connectionRoutes(),
-		explainRoutes(), oversightRoutes(), approvalRoutes(), recordRoutes(),
+		explainRoutes(), oversightRoutes(), approvalRoutes(), recordRoutes(), changeRoutes(),
 	)
 }
 

@@ -129,6 +129,8 @@ func attempts() []attempt {
 
 		{"GET audit", "", append(publishers, security)},
 		{"GET changes", "", readers},
+		{"GET revision", "", readers},
+		{"POST rollback", `{"revision": 1, "kind": "toolset", "name": "support"}`, publishers},
 	}
 	for kind, body := range map[string]string{
 		"targets":       `{"url": "https://crm.example", "timeout": "5s"}`,

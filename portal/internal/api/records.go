@@ -6,10 +6,9 @@ import (
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
-	"github.com/mcpgov/mcpgov/toolset"
 )
 
-// recordRoutes are those of what has happened: calls, and changes.
+// recordRoutes are those of the audit log.
 func recordRoutes() []route {
 	var outcomes []string
 	for _, outcome := range payloadlog.Outcomes() {
@@ -36,9 +35,5 @@ func recordRoutes() []route {
 				Since: c.instant("since"), Until: c.instant("until"),
 			})
 		}),
-	}, {
-		method: http.MethodGet, path: inTenant + "/changes", id: "listChanges",
-		summary: "List the administrative changes that the actor may see, newest first",
-		handler: listing(func(c *call, p store.Page) ([]toolset.Change, string, error) { return c.admin().History(c.ctx, p) }),
 	}}
 }

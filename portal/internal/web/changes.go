@@ -1,34 +1,172 @@
 package web
 
 import (
+	"errors"
+	"net/url"
+	"slices"
+	"strconv"
 	"time"
 
+	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
+func (s *site) routeChanges() {
+	s.handle("GET /changes", (*visit).listChanges)
+	s.handle("GET /changes/{tenant}/restore", func(v *visit) error { return v.planRestore(form{}) })
+	s.handle("POST /changes/{tenant}/restore", (*visit).restore)
+}
+
+// restorableKinds are those of which one object can be restored by itself.
+func restorableKinds() []string {
+	return []string{"toolset", "mapping", "client", "policy", "target", "auth-profile"}
+}
+
+type changeList struct {
+	form
+	paging
+	Query        toolset.ChangeQuery
+	Since, Until string
+	Changes      []changeRow
+}
+
+// Filtered reports whether anything narrows the list.
+func (l changeList) Filtered() bool {
+	return string(l.Query.Kind)+l.Query.Name+l.Query.Actor+l.Since+l.Until != ""
+}
+
+// Kinds are the choices of the filter.
+func (changeList) Kinds() []string {
+	return append(restorableKinds(), "exposure", "tool", "key", "secret", "connection", "quarantine", "approval", "rollback")
+}
+
 type changeRow struct {
 	toolset.Change
 	Tenant string
+	// Restores are the ways back that the actor is offered.
+	Restores []option
 }
 
 // Compared returns what the change did.
 func (c changeRow) Compared() comparison { return compareJSON(c.Before, c.After) }
 
-func (v *visit) listChanges() error {
-	changes, pages, err := newestFirst(v, "changes", func(c changeRow) time.Time { return c.Time },
+// History links to all changes to the same object.
+func (c changeRow) History() string {
+	return withQuery("changes", url.Values{"tenant": {c.Tenant}, "kind": {string(c.Kind)}, "name": {c.Name}})
+}
+
+func (v *visit) listChanges() (err error) {
+	var problems problem.List
+	list := changeList{Since: v.field("since"), Until: v.field("until"), Query: toolset.ChangeQuery{
+		Kind: toolset.Kind(v.field("kind")), Name: v.field("name"), Actor: v.field("actor"),
+		Since: v.minute("since", &problems), Until: v.minute("until", &problems),
+	}}
+	list.Changes, list.paging, err = newestFirst(v, "changes", func(c changeRow) time.Time { return c.Time },
 		func(tenant string, page store.Page) (rows []changeRow, next string, err error) {
-			changes, next, err := v.Gateway.Admin(v.actor, tenant).History(v.ctx(), page)
+			q := list.Query
+			q.After, q.Limit = page.After, page.Limit
+			changes, next, err := v.Gateway.Admin(v.actor, tenant).FindChanges(v.ctx(), q)
 			for _, c := range changes {
-				rows = append(rows, changeRow{c, tenant})
+				rows = append(rows, changeRow{c, tenant, v.restoresOf(tenant, c)})
 			}
 			return rows, next, err
 		})
 	if err != nil {
 		return err
 	}
-	return v.render(page{Template: "changes", Title: "Change history"}, struct {
-		paging
-		Changes []changeRow
-	}{pages, changes})
+	if len(problems) > 0 {
+		list.form, list.Changes = v.refused(problems), nil
+	}
+	return v.render(page{Template: "changes", Title: "Change history", Status: list.status}, list)
+}
+
+// restoresOf links to the plans for going back to just before or just after a change.
+func (v *visit) restoresOf(tenant string, c toolset.Change) (links []option) {
+	offer := func(label string, revision int64, kind toolset.Kind, name string) {
+		query := url.Values{"revision": {strconv.FormatInt(revision, 10)}}
+		if kind != "" {
+			query["kind"], query["name"] = []string{string(kind)}, []string{name}
+		}
+		links = append(links, option{withQuery(link("changes", tenant, "restore"), query), label})
+	}
+	single := slices.Contains(restorableKinds(), string(c.Kind))
+	if single && (v.has(access.Admin) || c.Kind == toolset.KindToolset && v.actor.ManagesToolset(tenant, c.Name)) {
+		if before, existed := jsonMembers(c.Before); existed && len(before) > 0 {
+			offer("It, as before this change", c.Revision-1, c.Kind, jsonAsText(before[".name"]))
+		}
+		if c.Action != toolset.ActionDelete {
+			offer("It, as after this change", c.Revision, c.Kind, c.Name)
+		}
+	}
+	if v.has(access.Admin) && (single || c.Kind == toolset.KindTool || c.Kind == toolset.KindRollback) {
+		if c.Revision > 1 {
+			offer("The tenant, as before", c.Revision-1, "", "")
+		}
+		offer("The tenant, as after", c.Revision, "", "")
+	}
+	return links
+}
+
+// maxPlanned keeps the plan for a large tenant from filling the page.
+const maxPlanned = 200
+
+type restorePlan struct {
+	form
+	manifest.Restore
+	Tenant string
+	// Result is nil if it is refused.
+	Result *manifest.Result
+	// Shown are the first changes, those that loosen something before the rest.
+	Shown               []manifest.Change
+	Loosening, Breaking int
+}
+
+// restoreAsked reads the query of a plan, or the form that confirms one.
+func (v *visit) restoreAsked() manifest.Restore {
+	revision, _ := strconv.ParseInt(v.field("revision"), 10, 64) // Zero is refused as no revision.
+	return manifest.Restore{Revision: revision, Kind: toolset.Kind(v.field("kind")), Name: v.field("name")}
+}
+
+// planRestore shows what a rollback would do now, below the outcome of an earlier try.
+func (v *visit) planRestore(tried form) (err error) {
+	p := restorePlan{form: tried, Restore: v.restoreAsked(), Tenant: v.tenant()}
+	if err := v.actor.Require(access.Publisher, p.Tenant); err != nil {
+		return err
+	}
+	if p.Result, err = manifest.PlanRollback(v.ctx(), v.Gateway, v.actor, p.Tenant, p.Restore); err != nil {
+		p.form = v.refused(err)
+	} else {
+		var others []manifest.Change
+		for _, c := range p.Result.Changes {
+			if c.Breaking {
+				p.Breaking++
+			}
+			if len(c.Loosens) > 0 {
+				p.Shown = append(p.Shown, c)
+			} else {
+				others = append(others, c)
+			}
+		}
+		p.Loosening = len(p.Shown)
+		p.Shown = append(p.Shown, others...)[:min(len(p.Result.Changes), maxPlanned)]
+	}
+	return v.render(page{Template: "restore", Title: "Restore", Status: p.status}, p)
+}
+
+func (v *visit) restore() error {
+	to := v.restoreAsked()
+	if to.From, _ = strconv.ParseInt(v.field("from"), 10, 64); to.From < 1 {
+		return v.planRestore(v.refused(problem.List{{Message: "look at this plan first, and then confirm it"}}))
+	}
+	_, err := manifest.Rollback(v.ctx(), v.Gateway, v.actor, v.tenant(), to)
+	if errors.Is(err, problem.ErrForbidden) {
+		return err
+	}
+	if err != nil {
+		return v.planRestore(v.refused(err))
+	}
+	return v.done(withQuery("changes", url.Values{"tenant": {v.tenant()}}), restored)
 }

@@ -96,6 +96,7 @@ const (
 	cleared      notice = "cleared"
 	published    notice = "published"
 	disconnected notice = "disconnected"
+	restored     notice = "restored"
 )
 
 var notices = map[notice]string{
@@ -108,6 +109,7 @@ var notices = map[notice]string{
 	cleared:      "The row is cleared.",
 	published:    "Published.",
 	disconnected: "The account is disconnected.",
+	restored:     "Restored.",
 }
 
 func (v *visit) parseForm() error {

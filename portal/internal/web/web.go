@@ -70,7 +70,7 @@ func newSite(opts Options) *site {
 	s.routeOversight()
 	s.routeApprovals()
 	s.routeAudit()
-	s.handle("GET /changes", (*visit).listChanges)
+	s.routeChanges()
 	s.routeViewAs()
 	s.handle("GET /names/{kind}", (*visit).suggestNames)
 	return s

@@ -1,0 +1,114 @@
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"text/tabwriter"
+	"time"
+
+	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+// rollback prints the plan for going back to a revision, and then carries out that very plan.
+func rollback(ctx context.Context, args []string, env environment) error {
+	var to manifest.Restore
+	flags := flag.NewFlagSet("rollback", flag.ContinueOnError)
+	address := urlFlag(flags)
+	planOnly := flags.Bool("plan", false, "only show what would change")
+	flags.StringVar((*string)(&to.Kind), "kind", "", "restore one object of this `kind`: target, auth-profile, policy, mapping, client or toolset")
+	flags.StringVar(&to.Name, "name", "", "the `name` that the object had at that revision")
+	flags.Int64Var(&to.From, "from", 0, "refuse if the configuration has changed since the plan at this `revision`")
+	operands, err := parse(flags, args, env)
+	if err != nil {
+		return err
+	}
+	if len(operands) != 2 || operands[0] == "" {
+		return usageError("rollback takes a tenant and a revision")
+	}
+	tenant := operands[0]
+	if to.Revision, err = strconv.ParseInt(operands[1], 10, 64); err != nil {
+		return usageError(fmt.Sprintf("%.40q is not a revision; `gateway changes` lists them", operands[1]))
+	}
+	remote, err := newRemote(*address, env.getenv)
+	if err != nil {
+		return err
+	}
+
+	plan, err := remote.rollback(ctx, tenant, to, url.Values{"plan": {"true"}})
+	if err != nil {
+		return err
+	}
+	fmt.Fprintf(env.stdout, "Plan for tenant %s, from revision %d back to %d:\n%s", tenant, plan.From, to.Revision, plan)
+	if *planOnly || len(plan.Changes) == 0 {
+		return nil
+	}
+	to.From = plan.From
+	if _, err := remote.rollback(ctx, tenant, to, nil); err != nil {
+		return err
+	}
+	fmt.Fprintf(env.stdout, "Restored. To undo this, roll back to revision %d.\n", plan.From)
+	return nil
+}
+
+func (r *remote) rollback(ctx context.Context, tenant string, to manifest.Restore, query url.Values) (*manifest.Result, error) {
+	body, err := json.Marshal(to)
+	if err == nil {
+		body, err = r.do(ctx, http.MethodPost, tenant, "rollback", query, body)
+	}
+	if err != nil {
+		return nil, explain("tenant "+tenant, err)
+	}
+	var result manifest.Result
+	if json.Unmarshal(body, &result) != nil || result.Changes == nil {
+		return nil, errNotAGateway
+	}
+	return &result, nil
+}
+
+// listChanges prints the newest entries of a tenant's history that match the flags.
+func listChanges(ctx context.Context, args []string, env environment) error {
+	flags, query := flag.NewFlagSet("changes", flag.ContinueOnError), url.Values{}
+	for name, help := range map[string]string{
+		"kind":  "only changes to this `kind` of object, such as toolset",
+		"name":  "only changes to the object of this `name`, under its earlier names too",
+		"actor": "only changes by the actor of this `name`",
+		"since": "only changes from this `time` on, as in 2026-01-31T09:00:00Z",
+		"until": "only changes before this `time`",
+		"limit": "the `number` of changes to show, up to 1000 (default 100)",
+		"after": "go on from this `cursor`",
+	} {
+		flags.Func(name, help, func(value string) error { query.Set(name, value); return nil })
+	}
+	remote, tenant, err := parseCommand(flags, "tenant", args, env)
+	if err != nil {
+		return err
+	}
+	answer, err := remote.do(ctx, http.MethodGet, tenant, "changes", query, nil)
+	if err != nil {
+		return explain("tenant "+tenant, err)
+	}
+	var page struct {
+		Items []toolset.Change `json:"items"`
+		Next  string           `json:"next"`
+	}
+	if json.Unmarshal(answer, &page) != nil || page.Items == nil {
+		return errNotAGateway
+	}
+	table := tabwriter.NewWriter(env.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "REVISION\tTIME\tACTOR\tCHANGE")
+	for _, c := range page.Items {
+		actor := strconv.Quote(c.Actor) // It is others' text, which must not steer a terminal.
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\n", c.Revision, c.Time.Format(time.RFC3339), actor[1:len(actor)-1], c.Summary())
+	}
+	if err := table.Flush(); err != nil || page.Next == "" {
+		return err
+	}
+	fmt.Fprintf(env.stderr, "There are older changes: add -after %s\n", page.Next)
+	return nil
+}

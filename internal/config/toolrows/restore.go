@@ -1,0 +1,112 @@
+package toolrows
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/mcpgov/mcpgov/internal/config/txn"
+)
+
+// OwnedAt returns the rows that a publisher had, by where they come from.
+func OwnedAt(tx *txn.Tx, past *txn.Past, publisherID string) (map[Origin]StoredRow, error) {
+	owned, ownedErr := Owned(tx, publisherID)
+	ids, deletedErr := past.Deleted(txn.Tool)
+	if err := cmp.Or(ownedErr, deletedErr); err != nil {
+		return nil, err
+	}
+	ids = slices.Clone(ids)
+	for _, t := range owned {
+		ids = append(ids, t.ID)
+	}
+	rows := map[Origin]StoredRow{}
+	for _, id := range ids {
+		t, err := Rows().At(past, id)
+		if txn.Failed(err) {
+			return nil, err
+		}
+		if t.Value.Publisher.ID == publisherID {
+			rows[t.Value.Origin] = t
+		}
+	}
+	return rows, nil
+}
+
+// Drifted reports whether a publisher's rows differ from what they were, in what the publisher does not decide.
+func Drifted(tx *txn.Tx, past *txn.Past, publisherID string) (bool, error) {
+	then, thenErr := OwnedAt(tx, past, publisherID)
+	now, nowErr := Owned(tx, publisherID)
+	return slices.ContainsFunc(now, func(t StoredRow) bool {
+		was, existed := then[t.Value.Origin]
+		return existed && t.Value.rewound(was.Value) != t.Value
+	}), cmp.Or(thenErr, nowErr)
+}
+
+// rewound returns the row with the state that it once had, which nothing else stores.
+func (r Row) rewound(then Row) Row {
+	r.Rules, r.Method, r.Held = then.Rules, then.Method, then.Held
+	return r
+}
+
+// applyEarlier is [Plan.applyEntry] for a stored row, which first goes back to what it was if its publisher does.
+func (p *Plan) applyEarlier(t StoredRow, e Entry) StoredRow {
+	then, restoring := p.publisher.Earlier[t.Value.Origin]
+	if !restoring {
+		return p.applyEntry(t, e)
+	}
+	wasActive := t.Value.Active
+	t.Value = t.Value.rewound(then.Value)
+	if t = p.applyEntry(t, e); t.Value.Active && !wasActive {
+		t.Value.Rebindings++ // The tool comes back, and its approvals do not.
+	}
+	return t
+}
+
+// revived returns a row that has been cleared since, to be stored again.
+func revived(tx *txn.Tx, then StoredRow) StoredRow {
+	then.Value.Rebindings = tx.Now.UnixMicro() // Its last count is gone, and was lower.
+	return then
+}
+
+// RestoreSeniority gives a name that tools share back to the one that held it, if they all shared
+// it then. It returns the rows that it changes.
+func RestoreSeniority(tx *txn.Tx, past *txn.Past, publisherID string) (changed []StoredRow, err error) {
+	owned, err := Owned(tx, publisherID)
+	if err != nil {
+		return nil, err
+	}
+	for _, t := range owned {
+		now, err := Clashing(tx, t)
+		if err != nil {
+			return nil, err
+		}
+		then, err := selectedAt(past, now)
+		if err != nil {
+			return nil, err
+		}
+		if len(then) != len(now) || slices.IsSortedFunc(then, BySeniority) {
+			continue
+		}
+		for i, holder := range now {
+			holder.Value.Seniority = then[i].Value.Seniority
+			if err := cmp.Or(tx.RequireManages(holder.Value.Publisher.Kind, holder.Value.PublisherName), put(tx, holder)); err != nil {
+				return nil, err
+			}
+		}
+		changed = append(changed, now...)
+	}
+	return changed, nil
+}
+
+// selectedAt returns those of the rows that held the same name, as they were.
+func selectedAt(past *txn.Past, rows []StoredRow) (then []StoredRow, err error) {
+	for _, t := range rows {
+		was, err := Rows().At(past, t.ID)
+		if txn.Failed(err) {
+			return nil, err
+		}
+		if was.Value.Selected && was.Name == t.Name {
+			then = append(then, was)
+		}
+	}
+	return then, nil
+}
