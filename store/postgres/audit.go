@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store/internal/auditindex"
 	"github.com/mcpgov/mcpgov/store/internal/auditsql"
@@ -19,10 +17,11 @@ import (
 const (
 	auditTable = `{schema}.mcpgov_audit`
 
-	// waitForDisk makes the commit of a write wait for the disk, with no further round
+	// commitToDisk makes the commit of a write wait for the disk, with no further round
 	// trip. The setting ends with the transaction, and a stricter one is left alone.
-	waitForDisk = ` RETURNING CASE current_setting('synchronous_commit')
+	commitToDisk = `CASE current_setting('synchronous_commit')
 		WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END`
+	waitForDisk = ` RETURNING ` + commitToDisk
 
 	// deleteRecords hops from tenant to tenant, so that it needs no index of its
 	// own, and leaves alone the rows that another replica is pruning.
@@ -44,7 +43,7 @@ const (
 	appendStep = 250
 )
 
-var _ payloadlog.IntentStore = (*Store)(nil)
+var _ payloadlog.OrderedStore = (*Store)(nil)
 
 // Append implements [payloadlog.Store]. Up to 250 records take one round trip.
 func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
@@ -104,13 +103,17 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 			return nil, "", err
 		}
 	}
-	if auditindex.Helps(q) {
+	read := func(c *session) (err error) {
+		records, err = selectRecords(c, q)
+		return err
+	}
+	switch {
+	case auditindex.Helps(q):
 		records, err = s.index.Select(ctx, q)
-	} else {
-		err = s.do(ctx, func(c *session) (err error) {
-			records, err = selectRecords(c, q)
-			return err
-		})
+	case q.ExecutionID != "":
+		err = s.do(ctx, read)
+	default: // or each page of a long period might sort all the rest
+		err = s.readInOrder(ctx, read)
 	}
 	if err != nil {
 		return nil, "", wrap("query audit records", err)
@@ -120,35 +123,41 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 }
 
 func selectRecords(c *session, q payloadlog.Query) ([]payloadlog.Record, error) {
-	publishers := make([][]byte, len(q.PublisherIDs))
-	for i, id := range q.PublisherIDs {
-		publishers[i] = []byte(id)
-	}
-	query, args, err := auditsql.Select(auditTable, q, `publisher_id = ANY (?)`, publishers)
+	query, args, err := auditsql.Select(auditTable, q, func(column string, values []string) (string, any) {
+		return column + ` = ANY (?)`, list(values)
+	})
 	if err != nil {
 		return nil, err
 	}
-	return collect(c, func(row pgx.CollectableRow) (r payloadlog.Record, err error) {
-		err = auditsql.Scan(row.Scan, &r)
-		return r, err
-	}, number(query), args...)
+	return collectRecords(c, q, number(query), args...)
+}
+
+// list makes one argument of values.
+func list(values []string) [][]byte {
+	b := make([][]byte, len(values))
+	for i, value := range values {
+		b[i] = []byte(value)
+	}
+	return b
 }
 
 // Prune implements [payloadlog.Store]. It deletes in small transactions, and
 // replicas that prune together share the work. With an error, it returns how
 // many it had deleted.
 func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
-	n, err := auditsql.Prune(func(limit int) (n int64, err error) {
-		err = s.do(ctx, func(c *session) (err error) {
-			n, err = c.exec(deleteRecords, cursor.Nanos(before), limit)
-			return err
+	n, err := s.order.Prune(ctx, before, func() (int, error) {
+		return auditsql.Prune(func(limit int) (n int64, err error) {
+			err = s.do(ctx, func(c *session) (err error) {
+				n, err = c.exec(deleteRecords, cursor.Nanos(before), limit)
+				return err
+			})
+			return n, err
 		})
-		return n, wrap("prune audit records", err)
 	})
-	if err != nil {
-		return n, err
+	if err == nil {
+		err = s.index.Prune(ctx, before)
 	}
-	return n, wrap("prune audit records", s.index.Prune(ctx, before))
+	return n, wrap("prune audit records", err)
 }
 
 // number turns each ? into $1, $2 and so on.

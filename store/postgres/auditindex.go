@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store/internal/auditindex"
+	"github.com/mcpgov/mcpgov/store/internal/auditsql"
 )
 
 const (
@@ -22,16 +23,21 @@ const (
 	tryIndexLock     = `SELECT pg_try_advisory_xact_lock($1::int, $2::int)`
 )
 
-// An indexDatabase is an [auditindex.Database].
-type indexDatabase struct{ *Store }
-
-func (d indexDatabase) Read(ctx context.Context, fn func(auditindex.Tx) error) error {
-	c, err := d.open(ctx, func(c *session) error { return c.script(beginRead + inIndexOrder) })
+// readInOrder runs fn on one snapshot, where the planner keeps to the order of indexes.
+func (s *Store) readInOrder(ctx context.Context, fn func(*session) error) error {
+	c, err := s.open(ctx, func(c *session) error { return c.script(beginRead + inIndexOrder) })
 	if err != nil {
 		return err
 	}
 	defer c.release()
-	return fn(indexTx{c})
+	return fn(c)
+}
+
+// An indexDatabase is an [auditindex.Database].
+type indexDatabase struct{ *Store }
+
+func (d indexDatabase) Read(ctx context.Context, fn func(auditindex.Tx) error) error {
+	return d.readInOrder(ctx, func(c *session) error { return fn(indexTx{c}) })
 }
 
 func (d indexDatabase) Write(ctx context.Context, tenant string, wait bool, fn func(auditindex.Tx) error) error {
@@ -56,7 +62,7 @@ func (d indexDatabase) Write(ctx context.Context, tenant string, wait bool, fn f
 
 type indexTx struct{ c *session }
 
-func (t indexTx) Run(statement string, args []any, row func(auditindex.Scan) error) error {
+func (t indexTx) Run(statement string, args []any, row func(auditsql.Scan) error) error {
 	_, err := collect(t.c, func(r pgx.CollectableRow) (struct{}, error) { return struct{}{}, row(r.Scan) }, number(statement), args...)
 	return err
 }

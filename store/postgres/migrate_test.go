@@ -54,7 +54,7 @@ func TestEverySchemaNameIsAStoreOfItsOwn(t *testing.T) {
 		records, _, err := s.Query(t.Context(), payloadlog.Query{Tenant: "acme"})
 		require.NoError(t, err)
 		assert.Len(t, records, 1, name)
-		assert.Equal(t, 9, count(t, pool, "pg_tables WHERE schemaname = $1", name), name)
+		assert.Equal(t, 12, count(t, pool, "pg_tables WHERE schemaname = $1", name), name)
 	}
 	for _, name := range []string{"", strings.Repeat("x", 64), "a\x00b", "\xff", "$user"} {
 		_, err := postgres.New(t.Context(), pool, name)
@@ -100,8 +100,9 @@ func TestAMigrationThatWaitsForABackupLetsRunningReplicasAppend(t *testing.T) {
 	t.Parallel()
 	pool := connect(t, pgtest.URL(t))
 	open(t, pool, "gov")
-	execute(t, pool, `ALTER TABLE gov.mcpgov_audit DROP sent, DROP approval_id; DROP FUNCTION gov.mcpgov_audit_note CASCADE;
-		DROP TABLE gov.mcpgov_state, gov.mcpgov_audit_summaries, gov.mcpgov_audit_pages, gov.mcpgov_audit_written;
+	execute(t, pool, `ALTER TABLE gov.mcpgov_audit DROP sent, DROP approval_id, DROP detail, DROP seal; DROP FUNCTION gov.mcpgov_audit_note CASCADE;
+		DROP TABLE gov.mcpgov_state, gov.mcpgov_audit_summaries, gov.mcpgov_audit_pages, gov.mcpgov_audit_written,
+			gov.mcpgov_positions, gov.mcpgov_audit_queue, gov.mcpgov_audit_segments;
 		DELETE FROM gov.mcpgov_migrations WHERE version_id > 1`)
 	backup, err := pool.Begin(t.Context())
 	require.NoError(t, err)
@@ -168,6 +169,7 @@ func TestARoleWithNoRightsOnLaterTablesGoesOnAppendingEvenInARenamedSchema(t *te
 	execute(t, pool, `SET LOCAL ROLE `+role+`; INSERT INTO "Gov".mcpgov_audit VALUES ('acme', 'a', 0, '', '', '', '', '', '', '', 'ok', '', 0, 0, 0);
 		RESET ROLE; CREATE TABLE host ()`)
 	assert.Equal(t, 1, count(t, pool, `"Gov".mcpgov_audit_written`))
+	assert.Equal(t, 1, count(t, pool, `"Gov".mcpgov_audit_queue`))
 	assert.Zero(t, count(t, pool, `public.host`), "the trigger leaves the search path as it was")
 }
 

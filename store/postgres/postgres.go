@@ -18,6 +18,7 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/internal/auditindex"
+	"github.com/mcpgov/mcpgov/store/internal/auditorder"
 	"github.com/mcpgov/mcpgov/store/internal/hint"
 	"github.com/mcpgov/mcpgov/store/internal/state"
 	"github.com/mcpgov/mcpgov/store/internal/turn"
@@ -52,6 +53,7 @@ type Store struct {
 	hints       hint.Hub
 	state       state.Table
 	index       *auditindex.Index
+	order       *auditorder.Order
 }
 
 // New keeps its tables in the named schema, which it creates if need be, and
@@ -90,7 +92,7 @@ func New(ctx context.Context, pool *pgxpool.Pool, schema string) (*Store, error)
 		return nil, wrap("read the server's settings", err)
 	}
 	s.beginUpdate = beginWrite + strings.Join(settings, "")
-	s.index = auditindex.New(indexDatabase{s})
+	s.index, s.order = auditindex.New(indexDatabase{s}), auditorder.New(orderDatabase{s})
 	if err := s.index.CatchUp(ctx); err != nil {
 		return nil, wrap("index the audit records", err)
 	}

@@ -2,8 +2,7 @@ package sqlite
 
 import (
 	"context"
-	"database/sql"
-	"encoding/json"
+	"encoding/hex"
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -71,7 +70,7 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 	if auditindex.Helps(q) {
 		records, err = s.index.Select(ctx, q)
 	} else {
-		records, err = selectAll(ctx, s, func(rows *sql.Rows, r *payloadlog.Record) error { return auditsql.Scan(rows.Scan, r) }, query, args...)
+		records, err = s.readRecords(ctx, q, query, args...)
 	}
 	if err != nil {
 		return nil, "", wrap("query audit records", err)
@@ -83,19 +82,49 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 // Prune implements [payloadlog.Store]. It deletes in small transactions, so that
 // calls go on meanwhile. With an error, it returns how many it had deleted.
 func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
-	n, err := auditsql.Prune(func(limit int) (int64, error) {
-		return s.writeOne(ctx, &s.appends, "prune audit records", deleteRecords, cursor.Nanos(before), limit)
+	n, err := s.order.Prune(ctx, before, func() (int, error) {
+		return auditsql.Prune(func(limit int) (int64, error) {
+			return s.writeOne(ctx, &s.appends, "delete them", deleteRecords, cursor.Nanos(before), limit)
+		})
 	})
-	if err != nil {
-		return n, err
+	if err == nil {
+		err = s.index.Prune(ctx, before)
 	}
-	return n, wrap("prune audit records", s.index.Prune(ctx, before))
+	return n, wrap("prune audit records", err)
+}
+
+// readRecords runs a query that selects the [auditsql.Columns] for q, outside any transaction.
+func (s *Store) readRecords(ctx context.Context, q payloadlog.Query, query string, args ...any) (records []payloadlog.Record, err error) {
+	if err := s.files.check(); err != nil {
+		return nil, err
+	}
+	err = retry(ctx, func() error {
+		rows, err := s.reads.db.QueryContext(ctx, query, args...)
+		if err == nil {
+			records, err = auditsql.CollectSQL(rows, q)
+		}
+		return err
+	})
+	return records, err
 }
 
 func selectRecords(q payloadlog.Query) (query string, args []any, err error) {
-	publishers, err := json.Marshal(q.PublisherIDs)
-	if err != nil {
-		return "", nil, err
+	return auditsql.Select(auditTable, q, func(column string, values []string) (string, any) {
+		return column + ` IN (SELECT ` + listed + ` FROM json_each(?))`, list(values)
+	})
+}
+
+// listed is a value of a [list], in a row of json_each.
+const listed = `CAST(unhex(value) AS TEXT)`
+
+// list makes one argument of values. They are in hex, since JSON cannot hold all bytes.
+func list(values []string) string {
+	b := []byte{'['}
+	for i, value := range values {
+		if i > 0 {
+			b = append(b, ',')
+		}
+		b = append(hex.AppendEncode(append(b, '"'), []byte(value)), '"')
 	}
-	return auditsql.Select(auditTable, q, `publisher_id IN (SELECT value FROM json_each(?))`, string(publishers))
+	return string(append(b, ']'))
 }

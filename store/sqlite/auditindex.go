@@ -32,7 +32,7 @@ func (d indexDatabase) Write(ctx context.Context, _ string, _ bool, fn func(audi
 
 type indexTx struct{ *transaction }
 
-func (t indexTx) Run(statement string, args []any, row func(auditindex.Scan) error) error {
+func (t indexTx) Run(statement string, args []any, row func(auditsql.Scan) error) error {
 	if err := t.healthy(); err != nil {
 		return err
 	}
@@ -58,5 +58,5 @@ func (t indexTx) Select(q payloadlog.Query) ([]payloadlog.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	return collect(rows, func(r *payloadlog.Record) error { return auditsql.Scan(rows.Scan, r) })
+	return auditsql.CollectSQL(rows, q)
 }

@@ -25,6 +25,7 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/internal/auditindex"
+	"github.com/mcpgov/mcpgov/store/internal/auditorder"
 	"github.com/mcpgov/mcpgov/store/internal/auditsql"
 	"github.com/mcpgov/mcpgov/store/internal/hint"
 	"github.com/mcpgov/mcpgov/store/internal/state"
@@ -32,12 +33,12 @@ import (
 )
 
 var (
-	_ store.Store            = (*Store)(nil)
-	_ store.Watcher          = (*Store)(nil)
-	_ payloadlog.IntentStore = (*Store)(nil)
-	_ payloadlog.BusyStore   = (*Store)(nil)
-	_ store.State            = (*Store)(nil)
-	_ store.Peeker           = (*Store)(nil)
+	_ store.Store             = (*Store)(nil)
+	_ store.Watcher           = (*Store)(nil)
+	_ payloadlog.OrderedStore = (*Store)(nil)
+	_ payloadlog.BusyStore    = (*Store)(nil)
+	_ store.State             = (*Store)(nil)
+	_ store.Peeker            = (*Store)(nil)
 )
 
 var errClosed = errors.New("sqlite: the store is closed")
@@ -53,6 +54,7 @@ type Store struct {
 	files                   files
 	state                   state.Table
 	index                   *auditindex.Index
+	order                   *auditorder.Order
 
 	writer writer
 	// Updates, and writes of state, each queue among themselves first. So however
@@ -128,7 +130,7 @@ func (s *Store) Watch(ctx context.Context, changed func(tenant string)) error {
 func newStore() *Store {
 	s := &Store{writer: writer{queue: turn.NewQueue(1)}, updateTurns: turn.NewQueue(1), stateTurns: turn.NewQueue(1)}
 	s.state = state.Table{SQL: state.NewStatements(`mcpgov_state`, nowMillis, ""), Read: s.readState, Write: s.writeState}
-	s.index = auditindex.New(indexDatabase{s})
+	s.index, s.order = auditindex.New(indexDatabase{s}), auditorder.New(orderDatabase{s})
 	s.lifetime, s.end = context.WithCancel(context.Background())
 	return s
 }

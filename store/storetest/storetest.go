@@ -65,9 +65,9 @@ func Run(t *testing.T, open func(t *testing.T) store.Store) {
 	}
 }
 
-// RunAudit tests a [payloadlog.Store], and its intents if it is a
-// [payloadlog.IntentStore], as [Run] does a store of documents. Times need only be
-// kept to the microsecond.
+// RunAudit tests a [payloadlog.Store], and what it has of a [payloadlog.IntentStore] and a
+// [payloadlog.OrderedStore], as [Run] does a store of documents. Only the last must keep
+// times to more than the microsecond.
 func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 	for _, c := range []struct {
 		name string
@@ -90,6 +90,13 @@ func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 		{"AnIntentReplacesNothing", anIntentReplacesNothing},
 		{"AnIntentIsFoundPagedAndPrunedAsOneRecord", anIntentIsFoundPagedAndPrunedAsOneRecord},
 		{"AnOutcomeWinsARaceWithItsIntent", anOutcomeWinsARaceWithItsIntent},
+		{"AnOrderedStoreKeepsEveryByteOfEveryField", anOrderedStoreKeepsEveryByteOfEveryField},
+		{"AnOrderedStoreHasEveryFilter", anOrderedStoreHasEveryFilter},
+		{"RecordsAreFoundByTheirIDs", recordsAreFoundByTheirIDs},
+		{"EachWriteIsNumberedOnce", eachWriteIsNumberedOnce},
+		{"WritesArePagedFromAnyPosition", writesArePagedFromAnyPosition},
+		{"PruningChangesNoPosition", pruningChangesNoPosition},
+		{"FollowersOfConcurrentWritersMissNothing", followersOfConcurrentWritersMissNothing},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, testAudit{open(t), t}) })
 	}

@@ -14,7 +14,7 @@ import (
 type BackEnd interface {
 	store.Store
 	store.State
-	payloadlog.IntentStore
+	payloadlog.OrderedStore
 }
 
 // Between sends calls to a and b in turn, as a load balancer would.
@@ -55,6 +55,18 @@ func (p *pair) Query(ctx context.Context, q payloadlog.Query) ([]payloadlog.Reco
 
 func (p *pair) Prune(ctx context.Context, before time.Time) (int, error) {
 	return p.next().Prune(ctx, before)
+}
+
+func (p *pair) Latest(ctx context.Context) (map[string]int64, bool, error) {
+	return p.next().Latest(ctx)
+}
+
+func (p *pair) Writes(ctx context.Context, tenant string, after int64, limit int) ([]payloadlog.Write, error) {
+	return p.next().Writes(ctx, tenant, after, limit)
+}
+
+func (p *pair) Records(ctx context.Context, q payloadlog.Query, executionIDs []string) ([]payloadlog.Record, error) {
+	return p.next().Records(ctx, q, executionIDs)
 }
 
 func (p *pair) Load(ctx context.Context, tenant, key string) (store.Entry, error) {

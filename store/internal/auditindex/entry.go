@@ -46,23 +46,24 @@ func outcomeHash(o payloadlog.Outcome) uint32 { return hash(string(o)) >> 24 }
 // term, a busy client and a popular tool that never meet are ruled out at the top.
 func callTerm(client, tool string) term { return term(hash("call", client, tool)) }
 
-func correlationTerm(id string) term { return term(hash("correlation", id)) }
-
-func approvalTerm(id string) term { return term(hash("approval", id)) }
+// appendIDTerms appends a term for each of those that is set.
+func appendIDTerms(terms []term, correlationID, approvalID, subject, keyID string) []term {
+	for _, id := range [...][2]string{{"correlation", correlationID}, {"approval", approvalID}, {"subject", subject}, {"key", keyID}} {
+		if id[1] != "" {
+			terms = append(terms, term(hash(id[:]...)))
+		}
+	}
+	return terms
+}
 
 // keysOf yields the keys under which a query may look for r.
 func keysOf(r *payloadlog.Record) iter.Seq[key] {
 	return func(yield func(key) bool) {
-		terms := make([]term, 0, 8)
+		terms := make([]term, 0, 10)
 		for _, tool := range [...]string{"", r.Tool, r.ToolID} {
 			terms = append(terms, callTerm("", tool), callTerm(r.Client, tool))
 		}
-		if r.CorrelationID != "" {
-			terms = append(terms, correlationTerm(r.CorrelationID))
-		}
-		if r.ApprovalID != "" {
-			terms = append(terms, approvalTerm(r.ApprovalID))
-		}
+		terms = appendIDTerms(terms, r.CorrelationID, r.ApprovalID, r.Subject, r.KeyID)
 		publisher, outcome := publisherHash(r.PublisherID), outcomeHash(r.Outcome)
 		for _, t := range terms {
 			if !yield(newKey(t, publisher, outcome)) {
@@ -72,24 +73,36 @@ func keysOf(r *payloadlog.Record) iter.Seq[key] {
 	}
 }
 
-// A filter is a query in the terms of summaries. A part must have each of its terms.
+// A filter is a query in the terms of summaries. A part must have each of the required
+// terms, which come first, and one of the rest if there are any.
 type filter struct {
 	terms                []term
+	required             int
 	publishers, outcomes map[uint32]bool // nil for any
 }
 
+// maxClients is the most that are looked up, at a page each. More are left to the scan.
+const maxClients = 64
+
 func newFilter(q payloadlog.Query) (f filter) {
-	if q.CorrelationID != "" {
-		f.terms = append(f.terms, correlationTerm(q.CorrelationID))
-	}
-	if q.ApprovalID != "" {
-		f.terms = append(f.terms, approvalTerm(q.ApprovalID))
-	}
-	if q.Client != "" || q.Tool != "" || f.terms == nil {
+	f.terms = appendIDTerms(nil, q.CorrelationID, q.ApprovalID, q.Subject, q.KeyID)
+	f.required = len(f.terms)
+	switch {
+	case q.Client == "" && len(q.Clients) > 0 && len(q.Clients) <= maxClients:
+		for _, client := range q.Clients {
+			f.terms = append(f.terms, callTerm(client, q.Tool))
+		}
+	case q.Client != "" || q.Tool != "" || f.terms == nil:
 		f.terms = append(f.terms, callTerm(q.Client, q.Tool))
 	}
 	if q.Outcome != "" {
-		f.outcomes = map[uint32]bool{outcomeHash(q.Outcome): true}
+		q.Outcomes = []payloadlog.Outcome{q.Outcome}
+	}
+	if len(q.Outcomes) > 0 {
+		f.outcomes = make(map[uint32]bool, len(q.Outcomes))
+		for _, outcome := range q.Outcomes {
+			f.outcomes[outcomeHash(outcome)] = true
+		}
 	}
 	if q.PublisherIDs != nil {
 		f.publishers = make(map[uint32]bool, len(q.PublisherIDs))
@@ -102,7 +115,7 @@ func newFilter(q payloadlog.Query) (f filter) {
 
 // parts returns those of a summary that may hold a match, given its page for each term.
 func (f filter) parts(pages [][]byte) uint32 {
-	all := ^uint32(0)
+	all, some := ^uint32(0), uint32(0)
 	for i, t := range f.terms {
 		var parts uint32
 		for e := range entriesOf(pages[i]) {
@@ -111,7 +124,14 @@ func (f filter) parts(pages [][]byte) uint32 {
 				parts |= e.parts
 			}
 		}
-		all &= parts
+		if i < f.required {
+			all &= parts
+		} else {
+			some |= parts
+		}
+	}
+	if len(f.terms) > f.required {
+		all &= some
 	}
 	return all
 }

@@ -21,6 +21,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store/internal/auditsql"
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 	"github.com/mcpgov/mcpgov/store/internal/turn"
 )
@@ -44,16 +45,12 @@ type Database interface {
 	Write(ctx context.Context, tenant string, wait bool, fn func(Tx) error) error
 }
 
-// A Tx runs statements that have ? for each argument, and {schema}. before each table.
+// A Tx is a transaction.
 type Tx interface {
-	// Run calls row for each row that a statement returns.
-	Run(statement string, args []any, row func(Scan) error) error
+	auditsql.Runner
 	// Select returns what [auditsql.Select] finds.
 	Select(q payloadlog.Query) ([]payloadlog.Record, error)
 }
-
-// A Scan copies the columns of a row to dest.
-type Scan = func(dest ...any) error
 
 // An Index keeps and uses the summaries of one database. It is safe for concurrent use.
 type Index struct {
@@ -167,7 +164,7 @@ func (x *Index) write(ctx context.Context, tenant string, wait bool, fn func(tab
 
 func (x *Index) tenants(ctx context.Context, query string, args ...any) (tenants []string, err error) {
 	err = x.db.Read(ctx, func(tx Tx) error {
-		return tx.Run(query, args, func(scan Scan) error {
+		return tx.Run(query, args, func(scan auditsql.Scan) error {
 			var name []byte
 			err := scan(&name)
 			tenants = append(tenants, string(name))

@@ -31,7 +31,7 @@ type database struct {
 	sql      *sql.DB
 	open     func(context.Context) (payloadlog.IntentStore, error)
 	textType string
-	// forget undoes migration 4, except for its tables.
+	// forget drops the triggers.
 	forget string
 	pool   *pgxpool.Pool // the store's, on PostgreSQL
 }
@@ -47,7 +47,8 @@ func newSQLite(t *testing.T) database {
 			t.Cleanup(func() { assert.NoError(t, s.Close()) })
 		}
 		return s, err
-	}, "text", `DROP TRIGGER mcpgov_audit_inserted; DROP TRIGGER mcpgov_audit_updated`, nil}
+	}, "text", `DROP TRIGGER mcpgov_audit_inserted; DROP TRIGGER mcpgov_audit_updated;
+		DROP TRIGGER mcpgov_audit_queue_inserted; DROP TRIGGER mcpgov_audit_queue_replaced`, nil}
 }
 
 func newPostgres(t *testing.T, adjust ...func(*pgxpool.Config)) database {
@@ -134,6 +135,7 @@ func TestQueriesFindWhatAScanWouldWhateverTheOrderOfWrites(t *testing.T) {
 				batch = append(batch, payloadlog.Record{
 					Tenant: []string{"globex", "acme"}[min(1, appended%20)], ExecutionID: fmt.Sprint(appended), Time: time.Unix(int64(second(i)), 0),
 					Client: pick("c"), Tool: pick("t"), ToolID: pick("id"), PublisherID: pick("p"), Outcome: outcome(), CorrelationID: pick("r"), ApprovalID: pick("a"),
+					Subject: pick("s"), KeyID: pick("k"),
 				})
 			}
 			require.NoError(t, s.Append(t.Context(), batch))
@@ -142,7 +144,7 @@ func TestQueriesFindWhatAScanWouldWhateverTheOrderOfWrites(t *testing.T) {
 		}
 		agree := func(more ...query) {
 			t.Helper()
-			for range 25 {
+			for range 35 {
 				var q query
 				for range 1 + random.IntN(3) {
 					[]func(){
@@ -152,10 +154,14 @@ func TestQueriesFindWhatAScanWouldWhateverTheOrderOfWrites(t *testing.T) {
 						func() { q.Outcome = outcome() },
 						func() { q.CorrelationID = pick("r") },
 						func() { q.ApprovalID = pick("a") },
+						func() { q.Subject = pick("s") },
+						func() { q.KeyID = pick("k") },
+						func() { q.Clients = []string{pick("c"), pick("c"), pick("c")} },
+						func() { q.Outcomes = []payloadlog.Outcome{outcome(), outcome()} },
 						func() { q.PublisherIDs = []string{pick("p"), pick("p"), pick("p")} },
 						func() { q.Since = time.Unix(random.Int64N(8000), 0) },
 						func() { q.Until = time.Unix(random.Int64N(8000), 0) },
-					}[random.IntN(9)]()
+					}[random.IntN(13)]()
 				}
 				q.Limit = 1 + random.IntN(60)
 				more = append(more, q)
@@ -278,6 +284,8 @@ func TestAnUpgradeSurvivesAnInterruptionAndReplicasThatStartTogether(t *testing.
 	onBoth(t, func(t *testing.T, d database) {
 		d.store()
 		d.exec(d.forget + `; DROP TABLE mcpgov_audit_summaries; DROP TABLE mcpgov_audit_pages; DROP TABLE mcpgov_audit_written;
+			DROP TABLE mcpgov_positions; DROP TABLE mcpgov_audit_queue; DROP TABLE mcpgov_audit_segments;
+			ALTER TABLE mcpgov_audit DROP COLUMN detail; ALTER TABLE mcpgov_audit DROP COLUMN seal;
 			ALTER TABLE mcpgov_audit DROP COLUMN approval_id; DELETE FROM mcpgov_migrations WHERE version_id >= 4`)
 		d.exec(d.insertCalls(1, 40_000, "web"))
 

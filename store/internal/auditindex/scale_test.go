@@ -44,6 +44,8 @@ func hardQueries() map[*query]int {
 		{Tool: "pay", Outcome: payloadlog.OutcomeOK}: 0, {Client: "web", PublisherIDs: []string{"p0", "p2"}}: 0,
 		{PublisherIDs: []string{"p1"}, Outcome: payloadlog.OutcomeDenied}: 0, {Client: "none", Since: time.Unix(100, 0)}: 0,
 		{Client: "web"}: 51, {Client: "web", After: page}: 51, {Client: "old", After: page}: 1, {Tool: "pay", Until: time.Unix(5000, 0)}: 51,
+		{Subject: "none"}: 0, {KeyID: "none"}: 0, {Clients: []string{"none", "old"}}: 1, {Clients: []string{"old", "web"}, Tool: "pay"}: 0,
+		{Outcomes: []payloadlog.Outcome{payloadlog.OutcomeFailed, payloadlog.OutcomeBlocked}}: 1,
 	}
 	for q := range queries {
 		q.Tenant, q.Limit = "acme", 50
@@ -60,11 +62,11 @@ type meter struct {
 
 func (m *meter) Read(_ context.Context, fn func(auditindex.Tx) error) error { return fn(m) }
 
-func (m *meter) Run(statement string, args []any, row func(auditindex.Scan) error) error {
+func (m *meter) Run(statement string, args []any, row func(auditsql.Scan) error) error {
 	m.statements++
 	statement = strings.ReplaceAll(statement, "{schema}.", "")
 	if !strings.HasPrefix(statement, "EXPLAIN") {
-		require.NoError(m.t, m.Run("EXPLAIN QUERY PLAN "+statement, args, func(scan auditindex.Scan) error {
+		require.NoError(m.t, m.Run("EXPLAIN QUERY PLAN "+statement, args, func(scan auditsql.Scan) error {
 			var step string
 			err := scan(new(int), new(int), new(int), &step)
 			assert.NotRegexp(m.t, `SCAN (mcpgov_|[sp]\b)|TEMP B-TREE`, step, statement)
@@ -82,12 +84,14 @@ func (m *meter) Run(statement string, args []any, row func(auditindex.Scan) erro
 }
 
 func (m *meter) Select(q query) (found []payloadlog.Record, err error) {
-	statement, args, err := auditsql.Select("mcpgov_audit", q, `instr(?, publisher_id)`, strings.Join(q.PublisherIDs, " "))
-	require.NoError(m.t, err)
-	err = m.Run(statement, args, func(scan auditindex.Scan) error {
-		found = append(found, payloadlog.Record{})
-		return auditsql.Scan(scan, &found[len(found)-1])
+	statement, args, err := auditsql.Select("mcpgov_audit", q, func(column string, values []string) (string, any) {
+		return `instr(?, ` + column + `)`, strings.Join(values, " ")
 	})
+	require.NoError(m.t, err)
+	require.NoError(m.t, m.Run(statement, args, func(auditsql.Scan) error { return nil }))
+	rows, err := m.sql.Query(statement, args...)
+	require.NoError(m.t, err)
+	found, err = auditsql.CollectSQL(rows, q)
 	first, last := cursor.Nanos(q.Since), int64(math.MaxInt64)
 	if len(found) > q.Limit {
 		first = cursor.Nanos(found[q.Limit].Time)

@@ -21,7 +21,8 @@ var (
 
 // Helps reports whether q needs more than the indexes by time and execution ID.
 func Helps(q payloadlog.Query) bool {
-	return q.ExecutionID == "" && (q.Tool != "" || q.Client != "" || q.Outcome != "" || q.CorrelationID != "" || q.ApprovalID != "" || q.PublisherIDs != nil)
+	return q.ExecutionID == "" && (q.Tool != "" || q.Client != "" || q.Outcome != "" || q.CorrelationID != "" || q.ApprovalID != "" ||
+		q.Subject != "" || q.KeyID != "" || len(q.Clients) > 0 || len(q.Outcomes) > 0 || q.PublisherIDs != nil)
 }
 
 // Select returns the records that match q, newest first. If there are more than its

@@ -44,7 +44,7 @@ type tables struct {
 func (t tables) exec(statement string, args ...any) error { return t.tx.Run(statement, args, nil) }
 
 func (t tables) number(query string, args ...any) (n int64, err error) {
-	err = t.tx.Run(query, args, func(scan Scan) error { return scan(&n) })
+	err = t.tx.Run(query, args, func(scan auditsql.Scan) error { return scan(&n) })
 	return n, err
 }
 
@@ -78,10 +78,10 @@ func (t tables) records(within span, visit func(nanos int64, r *payloadlog.Recor
 	type text = auditsql.Text
 	columns := []any{
 		&nanos, (*text)(&r.Client), (*text)(&r.Tool), (*text)(&r.ToolID), (*text)(&r.PublisherID), (*text)(&r.Outcome),
-		(*text)(&r.CorrelationID), (*text)(&r.ApprovalID),
+		(*text)(&r.CorrelationID), (*text)(&r.ApprovalID), (*text)(&r.Subject), (*text)(&r.KeyID),
 	}
-	return t.tx.Run(`SELECT time_ns, client, tool, tool_id, publisher_id, outcome, correlation_id, approval_id`+inSpan,
-		[]any{t.tenant, within.first, within.last}, func(scan Scan) error {
+	return t.tx.Run(`SELECT time_ns, client, tool, tool_id, publisher_id, outcome, correlation_id, approval_id, subject, key_id`+inSpan,
+		[]any{t.tenant, within.first, within.last}, func(scan auditsql.Scan) error {
 			err := scan(columns...)
 			if err == nil {
 				visit(nanos, &r)
@@ -106,7 +106,7 @@ func (t tables) takeWritten() (spanSet, error) {
 }
 
 func (t tables) spans(query string, args ...any) (spans []span, err error) {
-	err = t.tx.Run(query, args, func(scan Scan) error {
+	err = t.tx.Run(query, args, func(scan auditsql.Scan) error {
 		var s span
 		err := scan(&s.first, &s.last)
 		spans = append(spans, s)
@@ -123,7 +123,7 @@ func (t tables) summaries(level int, within span, terms []term) (found []summary
 	}
 	err = t.tx.Run(`SELECT first_ns, last_ns, starts`+strings.Repeat(selectPage, len(terms))+`
 		FROM {schema}.mcpgov_audit_summaries AS s WHERE tenant = ? AND level = ? AND first_ns BETWEEN ? AND ? ORDER BY first_ns DESC LIMIT ?`,
-		append(args, t.tenant, int64(level), within.first, within.last, int64(summariesPerRead)), func(scan Scan) error {
+		append(args, t.tenant, int64(level), within.first, within.last, int64(summariesPerRead)), func(scan auditsql.Scan) error {
 			s := summary{level: level, pages: make([][]byte, len(terms))}
 			var starts []byte
 			columns := []any{&s.first, &s.last, &starts}
@@ -143,7 +143,7 @@ func (t tables) summaries(level int, within span, terms []term) (found []summary
 // entries returns a summary's keys in order, each with the same parts.
 func (t tables) entries(s summary, parts uint32) (entries []entry, err error) {
 	err = t.tx.Run(`SELECT entries FROM {schema}.mcpgov_audit_pages`+ofSummary+` ORDER BY first_term`,
-		[]any{t.tenant, int64(s.level), s.first}, func(scan Scan) error {
+		[]any{t.tenant, int64(s.level), s.first}, func(scan auditsql.Scan) error {
 			var page []byte
 			err := scan(&page)
 			for e := range entriesOf(page) {

@@ -3,24 +3,23 @@
 package auditsql
 
 import (
-	"database/sql"
-	"fmt"
 	"strings"
-	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
 
 const (
-	// columns are a record's, in the order of [AppendValues] and [Scan].
+	// columns are a record's, in the order of [AppendValues].
 	columns = key + `, ` + others
 	key     = `tenant, execution_id`
-	others  = `time_ns, correlation_id, client, key_id, subject, tool, tool_id,
-		publisher_id, outcome, reason, status, duration_ns, revision, sent, approval_id,
-		request_size, request_truncated, request, response_size, response_truncated, response`
+	others  = facts + `, ` + request + `, ` + response
+	facts   = `detail, seal, time_ns, correlation_id, client, key_id, subject, tool, tool_id,
+		publisher_id, outcome, reason, status, duration_ns, revision, sent, approval_id`
+	request  = `request_size, request_truncated, request`
+	response = `response_size, response_truncated, response`
 	// Width is the number of columns.
-	Width = 23
+	Width = 25
 )
 
 // Insert returns the statement that adds n records, with ? for each value. Of
@@ -42,20 +41,17 @@ func insert(table string, n int) string {
 	return `INSERT INTO ` + table + ` AS held (` + columns + `) VALUES ` + row + strings.Repeat(`, `+row, n-1)
 }
 
-// AppendValues appends r's values, each a string, an int64, a bool or nil.
+// AppendValues appends r's values, each a string, bytes, an int64, a bool or nil.
 func AppendValues(args []any, r *payloadlog.Record) []any {
-	args = append(args, r.Tenant, r.ExecutionID, cursor.Nanos(r.Time), r.CorrelationID, r.Client, r.KeyID, r.Subject,
+	args = append(args, r.Tenant, r.ExecutionID, orNull(detailOf(r)), orNull([]byte(r.Seal)))
+	args = append(args, cursor.Nanos(r.Time), r.CorrelationID, r.Client, r.KeyID, r.Subject,
 		r.Tool, r.ToolID, r.PublisherID, string(r.Outcome), r.Reason, int64(r.Status), int64(r.Duration), r.Revision)
 	if r.Sent == nil {
 		args = append(args, nil)
 	} else {
 		args = append(args, *r.Sent)
 	}
-	if r.ApprovalID == "" {
-		args = append(args, nil)
-	} else {
-		args = append(args, r.ApprovalID)
-	}
+	args = append(args, orNull(r.ApprovalID))
 	for _, p := range [...]*payloadlog.Payload{r.Request, r.Response} {
 		if p == nil {
 			args = append(args, nil, nil, nil)
@@ -66,76 +62,61 @@ func AppendValues(args []any, r *payloadlog.Record) []any {
 	return args
 }
 
-// Scan reads a row into r. Its text may be stored as text or as bytes.
-func Scan(scan func(dest ...any) error, r *payloadlog.Record) error {
-	var nanos, duration int64
-	var request, response nullPayload
-	err := scan((*Text)(&r.Tenant), (*Text)(&r.ExecutionID), &nanos, (*Text)(&r.CorrelationID), (*Text)(&r.Client),
-		(*Text)(&r.KeyID), (*Text)(&r.Subject), (*Text)(&r.Tool), (*Text)(&r.ToolID), (*Text)(&r.PublisherID),
-		(*Text)(&r.Outcome), (*Text)(&r.Reason), &r.Status, &duration, &r.Revision, &r.Sent, (*Text)(&r.ApprovalID),
-		&request.size, &request.truncated, &request.text, &response.size, &response.truncated, &response.text)
-	r.Time, r.Duration = time.Unix(0, nanos).UTC(), time.Duration(duration)
-	r.Request, r.Response = request.payload(), response.payload()
-	return err
-}
-
-// Text scans a column of text or of bytes. NULL is empty.
-type Text string
-
-// Scan implements [sql.Scanner].
-func (t *Text) Scan(src any) error {
-	switch src := src.(type) {
-	case nil:
-		*t = ""
-	case string:
-		*t = Text(src)
-	case []byte:
-		*t = Text(src)
-	default:
-		return fmt.Errorf("a column of text holds a %T", src)
-	}
-	return nil
-}
-
-type nullPayload struct {
-	size      sql.Null[int]
-	truncated sql.Null[bool]
-	text      Text
-}
-
-func (p nullPayload) payload() *payloadlog.Payload {
-	if !p.size.Valid {
+func orNull[T string | []byte](value T) any {
+	if len(value) == 0 {
 		return nil
 	}
-	return &payloadlog.Payload{Text: string(p.text), Size: p.size.V, Truncated: p.truncated.V}
+	return value
 }
 
+// An Among returns the condition that a column has one of some values. The number of
+// parameters is limited, so it takes them as one argument.
+type Among func(column string, values []string) (condition string, arg any)
+
 // Select returns the statement for q, with ? for each argument. Pass its rows to
-// [Page]. The number of parameters is limited, so the condition amongPublishers
-// takes q.PublisherIDs as one: publishers.
-func Select(table string, q payloadlog.Query, amongPublishers string, publishers any) (query string, args []any, err error) {
-	query, args = `SELECT `+columns+` FROM `+table+` WHERE tenant = ?`, []any{q.Tenant}
+// [Collect], and then to [Page].
+func Select(table string, q payloadlog.Query, among Among) (query string, args []any, err error) {
+	query, args = `SELECT `+Columns(q)+` FROM `+table+` WHERE tenant = ?`, []any{q.Tenant}
 	where := func(set bool, condition string, values ...any) {
 		if set {
 			query += " AND " + condition
 			args = append(args, values...)
 		}
 	}
+	whereAmong := func(set bool, column string, values []string) {
+		if set {
+			condition, arg := among(column, values)
+			where(true, condition, arg)
+		}
+	}
+	outcomes := make([]string, len(q.Outcomes))
+	for i, outcome := range q.Outcomes {
+		outcomes[i] = string(outcome)
+	}
 	where(!q.Since.IsZero(), `time_ns >= ?`, cursor.Nanos(q.Since))
-	where(!q.Until.IsZero(), `time_ns < ?`, cursor.Nanos(q.Until))
 	where(q.Tool != "", `? IN (tool, tool_id)`, q.Tool)
 	where(q.Client != "", `client = ?`, q.Client)
 	where(q.Outcome != "", `outcome = ?`, string(q.Outcome))
 	where(q.ExecutionID != "", `execution_id = ?`, q.ExecutionID)
 	where(q.CorrelationID != "", `correlation_id = ?`, q.CorrelationID)
 	where(q.ApprovalID != "", `approval_id = ?`, q.ApprovalID)
-	where(q.PublisherIDs != nil, amongPublishers, publishers)
+	where(q.Subject != "", `subject = ?`, q.Subject)
+	where(q.KeyID != "", `key_id = ?`, q.KeyID)
+	whereAmong(len(q.Clients) > 0, `client`, q.Clients)
+	whereAmong(len(outcomes) > 0, `outcome`, outcomes)
+	whereAmong(q.PublisherIDs != nil, `publisher_id`, q.PublisherIDs)
+
+	var after cursor.Position
 	if q.After != "" {
-		after, err := cursor.Parse(q.After)
-		if err != nil {
+		if after, err = cursor.Parse(q.After); err != nil {
 			return "", nil, err
 		}
+	}
+	// Only the lower of two upper bounds, since a database may seek to the other.
+	if until := cursor.Nanos(q.Until); q.After != "" && (q.Until.IsZero() || after.Nanos < until) {
 		where(true, `(time_ns, execution_id) < (?, ?)`, after.Nanos, after.ExecutionID)
+	} else {
+		where(!q.Until.IsZero(), `time_ns < ?`, until)
 	}
 	query += ` ORDER BY time_ns DESC, execution_id DESC`
 	if q.Limit > 0 {
