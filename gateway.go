@@ -23,6 +23,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/follow"
 	"github.com/mcpgov/mcpgov/internal/serve/mailbox"
+	"github.com/mcpgov/mcpgov/internal/serve/rollup"
 	"github.com/mcpgov/mcpgov/internal/serve/sealer"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
@@ -157,6 +158,8 @@ type Gateway struct {
 	telemetry  *telemetry.Telemetry
 	conditions access.Engine
 	tokenizer  discovery.Tokenizer
+	// usage is nil if the stores cannot count it.
+	usage *rollup.Counter
 	// followers end with the ledger, which puts on record the pruning that the others allow.
 	followers     []follow.Follower
 	sealer        *sealer.Sealer // nil without a ledger
@@ -249,6 +252,7 @@ func New(opts Options) (*Gateway, error) {
 	}
 	g.pipeline.KeepSessions(g.catalog)
 	g.buildIndexes()
+	g.countUsage()
 	g.stopObserving = observer.ObserveMemory(g.pipeline.Memory.Usage)
 	g.keepLedger(opts)
 	g.stopPruning = g.retain(opts.AuditRetention)

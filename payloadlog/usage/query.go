@@ -26,7 +26,7 @@ type Query struct {
 	Toolset string
 	// Tool keeps only the calls of the tool with that name or UUID. It needs [ByTool].
 	Tool string
-	// Client keeps only the calls of the client with that name. It needs [ByClient] or [ByKey].
+	// Client keeps only the calls of the client with that name or ID. It needs [ByClient] or [ByKey].
 	Client string
 
 	// Sort is the order of the items. The default is [SortName].

@@ -12,8 +12,8 @@ type Report struct {
 	// Since and Until are the period, as it was rounded.
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
-	// FirstCall is the time of the earliest call that was counted and that the actor may
-	// see, whatever the period and the filters. Nothing is known of the time before it.
+	// FirstCall is the time of the tenant's earliest call that was counted, whatever the
+	// query. Nothing is known of the time before it.
 	FirstCall time.Time `json:"firstCall,omitzero"`
 	// Incomplete reports that calls may be missing: a backlog of records is still being
 	// counted, or records of the period were deleted before they could be.
@@ -33,10 +33,9 @@ type Report struct {
 
 // A Point counts the calls that began from Since, and before Until.
 type Point struct {
-	Since    time.Time `json:"since"`
-	Until    time.Time `json:"until"`
-	Calls    int64     `json:"calls"`
-	Failures int64     `json:"failures"`
+	Since time.Time `json:"since"`
+	Until time.Time `json:"until"`
+	Figures
 }
 
 // These name the items that stand for no one thing.
@@ -53,7 +52,8 @@ const (
 type Item struct {
 	// Name is the present one, or the last that is known. A key may have none.
 	Name string `json:"name"`
-	// ID is the UUID of a tool, key or toolset. The gateway's own tools have none.
+	// ID identifies it to the audit log's filters. It is empty for the gateway's own tools,
+	// and for an item that stands for no one thing.
 	ID string `json:"id,omitempty"`
 	// Kind is that of a prompt, resource or template, which are listed with the tools.
 	Kind mapping.Kind `json:"kind,omitempty"`
@@ -80,7 +80,7 @@ type Figures struct {
 	ResultSize Size `json:"resultSize,omitzero"`
 }
 
-// Latency is how long calls took. The percentiles are estimates, within a quarter of the truth.
+// Latency is how long calls took. The percentiles are estimates, within a fifth of the truth.
 type Latency struct {
 	Mean time.Duration `json:"meanNs"`
 	P50  time.Duration `json:"p50Ns"`

@@ -125,6 +125,9 @@ func (w *Writer) finish(g *group, err error) {
 		w.failure = nil
 		w.queue.remove(g)
 		g.release(nil)
+		if w.onStored != nil {
+			w.onStored(len(g.records), g.bytes)
+		}
 		for i := range g.records {
 			if id := g.records[i].ExecutionID; w.afterStored[id] != nil && !g.intents {
 				w.afterStored[id]()

@@ -56,6 +56,7 @@ type Writer struct {
 	queue queue
 	// afterStored holds what is to be done when a record has been, by its execution ID.
 	afterStored map[string]func()
+	onStored    func(records, bytes int)
 	// failure is why the store is thought to be down, or nil while it is up. Only a
 	// commit clears it, and there is always one to try: the record that failed, or
 	// that of the call whose intent did.
@@ -155,6 +156,13 @@ func (w *Writer) AfterStored(executionID string, f func()) {
 		}
 	}
 	f()
+}
+
+// OnStored has f, which must be quick, told of each group of records that is committed.
+func (w *Writer) OnStored(f func(records, bytes int)) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.onStored = f
 }
 
 const notStored = "mcpgov: an audit record could not be stored before shutdown"
