@@ -61,6 +61,8 @@ func dispatch(ctx context.Context, args []string, env environment) error {
 			return listChanges(ctx, args[1:], env)
 		case "rollback":
 			return rollback(ctx, args[1:], env)
+		case "audit":
+			return audit(ctx, args[1:], env)
 		case "reencrypt":
 			return reencrypt(ctx, args[1:], env)
 		}

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/payloadlog/ledger"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/masterkey"
 )
@@ -48,28 +49,29 @@ func readMasterKeys(getenv func(string) string) (masterKeys, error) {
 	return keys, nil
 }
 
-// cipher returns the cipher for what -db names. It is nil for PostgreSQL without a key,
-// since replicas would each generate another.
-func (k masterKeys) cipher(db string, logger *slog.Logger) (_ store.Cipher, err error) {
+// derive returns the cipher and the ledger's keys for what -db names. They are nil for
+// PostgreSQL without a key, since replicas would each generate another.
+func (k masterKeys) derive(db string, logger *slog.Logger) (_ store.Cipher, _ *ledger.Keys, err error) {
 	from := masterKeyVariable
 	switch {
 	case k.key != "":
 	case db == inMemory:
 		k.key = masterkey.Generate()
 	case isPostgres(db):
-		logger.Warn(masterKeyVariable + " is not set: until it is, secrets cannot be stored, users cannot connect their accounts, and held results are not encrypted")
-		return nil, nil
+		logger.Warn(masterKeyVariable + " is not set: until it is, secrets cannot be stored, users cannot connect their accounts, held results are not encrypted, and the audit log is not sealed")
+		return nil, nil, nil
 	default:
 		from = db + ".key"
 		if k.key, err = keyFile(from, logger); err != nil {
-			return nil, fmt.Errorf("the master key: %w; set %s to do without a file", err, masterKeyVariable)
+			return nil, nil, fmt.Errorf("the master key: %w; set %s to do without a file", err, masterKeyVariable)
 		}
 	}
 	cipher, err := masterkey.New(k.key, k.others...)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", from, err)
+		return nil, nil, fmt.Errorf("%s: %w", from, err)
 	}
-	return cipher, nil
+	keys, err := ledger.NewKeys(k.key, k.others...)
+	return cipher, keys, err
 }
 
 // keyFile returns the key in a file, which it makes if there is none.

@@ -29,12 +29,19 @@ func TestMain(m *testing.M) {
 
 func spawn(t *testing.T, args ...string) *command {
 	t.Helper()
+	c, _ := spawnWith(t, nil, args...)
+	return c
+}
+
+// spawnWith sets more variables, and also returns a function that sends SIGKILL.
+func spawnWith(t *testing.T, env []string, args ...string) (_ *command, kill func()) {
+	t.Helper()
 	self, err := os.Executable()
 	require.NoError(t, err)
 	c := &command{t: t, done: make(chan struct{})}
 	process := exec.CommandContext(t.Context(), self, append([]string{"-listen", "127.0.0.1:0"}, args...)...)
 	process.Dir, process.Stdout, process.Stderr = t.TempDir(), &c.stdout, &c.stderr
-	process.Env = []string{asProgram + "=1", "MCPGOV_ADMIN_TOKEN=" + adminToken}
+	process.Env = append([]string{asProgram + "=1", "MCPGOV_ADMIN_TOKEN=" + adminToken}, env...)
 	require.NoError(t, process.Start())
 	c.interrupt = func() { assert.NoError(t, process.Process.Signal(syscall.SIGTERM)) }
 	go func() {
@@ -43,7 +50,7 @@ func spawn(t *testing.T, args ...string) *command {
 		c.code = process.ProcessState.ExitCode()
 	}()
 	t.Cleanup(func() { c.wait() })
-	return c
+	return c, func() { assert.NoError(t, process.Process.Kill()); c.wait() }
 }
 
 func TestSIGTERMEndsStreamsFinishesCallsAndKeepsTheirRecords(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"time"
 
@@ -80,7 +81,23 @@ func (r *remote) tenants(ctx context.Context) (names []string, _ error) {
 // do sends a request to one of a tenant's routes, or with neither to the list of tenants,
 // and returns the body of the answer.
 func (r *remote) do(ctx context.Context, method, tenant, route string, query url.Values, body []byte) ([]byte, error) {
-	address := r.base.JoinPath(portalPath, "api/v1/tenants", url.PathEscape(tenant), route)
+	ctx, cancel := context.WithTimeout(ctx, remoteTimeout)
+	defer cancel()
+	stream, err := r.open(ctx, method, path.Join("tenants", url.PathEscape(tenant), route), query, body)
+	if err != nil {
+		return nil, err
+	}
+	defer stream.Close()
+	answer, err := io.ReadAll(stream)
+	if err != nil {
+		return nil, fmt.Errorf("reading the gateway's answer: %w", err)
+	}
+	return answer, nil
+}
+
+// open sends a request to any route of the API, and returns the body of the answer unread.
+func (r *remote) open(ctx context.Context, method, route string, query url.Values, body []byte) (io.ReadCloser, error) {
+	address := r.base.JoinPath(portalPath, "api/v1", route)
 	address.RawQuery = query.Encode()
 	request, err := http.NewRequestWithContext(ctx, method, address.String(), bytes.NewReader(body))
 	if err != nil {
@@ -91,20 +108,17 @@ func (r *remote) do(ctx context.Context, method, tenant, route string, query url
 		request.Header.Set("Content-Type", "application/yaml")
 	}
 	// A redirect would turn a POST into a GET, or pass a proxy's login page off as the answer.
-	client := http.Client{Timeout: remoteTimeout, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	response, err := client.Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("the gateway did not answer: %w", err)
 	}
-	defer response.Body.Close()
-	answer, err := io.ReadAll(response.Body)
-	if err != nil {
-		return nil, fmt.Errorf("reading the gateway's answer: %w", err)
-	}
 	if response.StatusCode != http.StatusOK {
+		defer response.Body.Close()
+		answer, _ := io.ReadAll(response.Body) // The status says enough without it.
 		return nil, r.refusal(response, answer)
 	}
-	return answer, nil
+	return response.Body, nil
 }
 
 // refusal turns an RFC 9457 problem into an error.

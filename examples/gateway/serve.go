@@ -56,7 +56,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, closeStore()) }()
-	cipher, err := masterKeys.cipher(opts.db, logger)
+	cipher, ledgerKeys, err := masterKeys.derive(opts.db, logger)
 	if err != nil {
 		return err
 	}
@@ -95,6 +95,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		Store:              st,
 		Secrets:            secrets,
 		Cipher:             cipher,
+		Ledger:             ledgerKeys,
 		ConnectURL:         base.JoinPath(connectPath).String(),
 		Logger:             logger,
 		Interceptors:       interceptors,

@@ -75,6 +75,7 @@ func Digest(r *payloadlog.Record) tlog.Hash {
 		f.list(42, c.Withheld...)
 		f.lists(43, 44, c.Custom)
 	}
+	f.number(45, int64(r.Calls))
 	return sha256.Sum256(f)
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov/discovery/tokens"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/payloadlog/ledger"
 	"github.com/mcpgov/mcpgov/portal"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
@@ -21,9 +22,13 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
-const postgresVariable = "MCPGOV_TEST_POSTGRES"
+const (
+	postgresVariable = "MCPGOV_TEST_POSTGRES"
+	// noLedgerVariable, if it is set, shows what sealing costs.
+	noLedgerVariable = "MCPGOV_BENCH_NO_LEDGER"
+)
 
-// gatewayHandler is the gateway with its default options. It lasts as long as the process.
+// gatewayHandler is the gateway with its default options and a ledger. It lasts as long as the process.
 func (c *Child) gatewayHandler() (http.Handler, error) {
 	st, _, err := c.spec.open(context.Background())
 	if err == nil && c.spec.SQLite == "" {
@@ -36,7 +41,14 @@ func (c *Child) gatewayHandler() (http.Handler, error) {
 	if c.spec.Layout.ResultLimit != 0 {
 		tokenizer = tokens.New() // It costs far more than the default estimate.
 	}
+	var keys *ledger.Keys
+	if os.Getenv(noLedgerVariable) == "" {
+		if keys, err = ledger.NewKeys("the secret of a benchmark, which guards nothing"); err != nil {
+			return nil, err
+		}
+	}
 	c.gateway, err = mcpgov.New(mcpgov.Options{
+		Ledger:    keys,
 		Store:     st,
 		Tokenizer: tokenizer,
 		Secrets:   func(context.Context, string, string) (string, error) { return backendToken, nil },

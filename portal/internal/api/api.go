@@ -6,6 +6,7 @@
 package api
 
 import (
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -41,7 +42,7 @@ func routes() []route {
 	return slices.Concat(
 		descriptionRoutes(), manifestRoutes(), catalogRoutes(), mappingRoutes(),
 		toolsetRoutes(), registryRoutes(), keyRoutes(), secretRoutes(), connectionRoutes(),
-		explainRoutes(), oversightRoutes(), approvalRoutes(), recordRoutes(), changeRoutes(),
+		explainRoutes(), oversightRoutes(), approvalRoutes(), recordRoutes(), ledgerRoutes(), changeRoutes(),
 	)
 }
 
@@ -79,6 +80,10 @@ func (s *server) serve(public bool, answer func(*call) error) http.HandlerFunc {
 		}
 		if err == nil {
 			err = answer(c)
+		}
+		if _, begun := errors.AsType[brokenOff](err); begun {
+			s.Logger.WarnContext(c.ctx, "mcpgov: an answer broke off", "path", r.URL.Path, "error", err)
+			panic(http.ErrAbortHandler) // Any other end would pass for that of a whole answer.
 		}
 		if err != nil {
 			refuse(w, r, refusal.Of(r, err, s.Logger))

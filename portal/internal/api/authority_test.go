@@ -128,6 +128,8 @@ func attempts() []attempt {
 		{"POST approvals/$REQUEST/deny", `{"reason": "Too much."}`, approvers},
 
 		{"GET audit", "", append(publishers, security)},
+		{"GET audit/export", "", append(publishers, security)},
+		{"GET /audit-key", "", actors},
 		{"GET changes", "", readers},
 		{"GET revision", "", readers},
 		{"POST rollback", `{"revision": 1, "kind": "toolset", "name": "support"}`, publishers},

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/payloadlog/ledger"
 	"github.com/mcpgov/mcpgov/portal"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -112,6 +113,7 @@ func newFixture(t *testing.T) *fixture {
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
 	f.gateway = must(mcpgov.New(mcpgov.Options{
 		Store: memory.New(), Logger: logger, Conditions: celrule.New(), Cipher: must(masterkey.New(masterkey.Generate())),
+		Ledger:     must(ledger.NewKeys(masterkey.Generate())),
 		ConnectURL: "https://tools.example/connect",
 		Secrets:    func(context.Context, string, string) (string, error) { return "value-of-the-secret", nil },
 	}))

@@ -117,6 +117,8 @@ func (r route) describeSuccess(s *schemas) object {
 		return response
 	case r.out == reflect.TypeFor[yamlText]():
 		response["content"] = content(text.schema(), yamlType)
+	case r.out == reflect.TypeFor[ndjson]():
+		response["content"] = content(text.schema(), ndjsonType)
 	case r.paged:
 		response["content"] = content(s.ofPage(r.out), jsonType)
 	default:

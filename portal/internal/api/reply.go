@@ -24,6 +24,8 @@ func reply(w http.ResponseWriter, status int, out any) error {
 	switch out := out.(type) {
 	case noContent:
 		w.WriteHeader(status)
+	case ndjson:
+		return out.send(w)
 	case yamlText:
 		send(w, status, yamlType, out)
 	default:
