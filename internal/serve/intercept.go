@@ -211,7 +211,7 @@ func (i *interception) amend(arguments json.RawMessage, reason string) (json.Raw
 	}
 	notes := []string{"", i.note, cmp.Or(reason, i.ownReason)}
 	if i.replacedArguments != nil {
-		arguments, notes[0] = i.replacedArguments, "an interceptor replaced the arguments"
+		arguments, notes[0] = i.replacedArguments, replacedNote
 	}
 	return arguments, joinNotes(notes...)
 }

@@ -40,7 +40,7 @@ func (c *call) beginItem() {
 	c.item = &item{}
 	if c.request.Method == Complete {
 		asked := readCompletion(c.request.Arguments)
-		c.item.completion, c.request.Tool, c.note = &asked, cmp.Or(asked.prompt(), asked.Ref.URI), "a completion"
+		c.item.completion, c.request.Tool, c.note = &asked, cmp.Or(asked.prompt(), asked.Ref.URI), completionNote
 	}
 }
 
@@ -89,7 +89,7 @@ func (c *call) decideItem() *failure {
 	case i.Decision != nil:
 		return refusal(i.Decision)
 	case i.link != nil:
-		c.compiled, c.request.Arguments, c.note = c.compiled.ForLinks(), nil, "a read of a link in the result of "+i.link.ExecutionID
+		c.compiled, c.request.Arguments, c.note = c.compiled.ForLinks(), nil, linkNote+i.link.ExecutionID
 	case i.completion != nil:
 		return c.takeCompletionArguments()
 	case c.reads():

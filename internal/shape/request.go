@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 
+	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
@@ -38,6 +39,9 @@ func (s *Shape) CheckClaims(claims map[string]access.Values) error {
 	}
 	return nil
 }
+
+// Claims returns what fills fields from the caller's claims.
+func (s *Shape) Claims() []*fieldmap.Claim { return s.claims }
 
 func asObject(args json.RawMessage) (_ json.RawMessage, ok bool) {
 	args = bytes.Trim(args, " \t\r\n")

@@ -40,6 +40,9 @@ func newClaim(name string, field *schema.Node) (*Claim, error) {
 	return claim, nil
 }
 
+// Name returns the name of the caller's claim.
+func (c *Claim) Name() string { return c.name }
+
 // Append appends the caller's claim as a JSON value of the field's type. Its
 // error names the claim, but neither the field nor the claim's value.
 func (c *Claim) Append(dst []byte, claims map[string]access.Values) ([]byte, error) {

@@ -165,6 +165,16 @@ func (c *condition) ReadsClaim(claim string) bool {
 }
 
 func (c *condition) Holds(ctx context.Context, call access.Call) (bool, error) {
+	return c.evaluate(ctx, call, decode)
+}
+
+// HoldsRegardless is Holds for a call whose arguments are not known. It fails unless the
+// caller and the tool settle the answer, as one side of || or && can.
+func (c *condition) HoldsRegardless(ctx context.Context, call access.Call) (bool, error) {
+	return c.evaluate(ctx, call, func([]byte, []access.ArgumentPath) (any, error) { return types.NewErr("not known"), nil })
+}
+
+func (c *condition) evaluate(ctx context.Context, call access.Call, decode func([]byte, []access.ArgumentPath) (any, error)) (bool, error) {
 	who, claims := call.Caller, call.Caller.Claims
 	if slices.ContainsFunc(claims.Omitted, c.ReadsClaim) {
 		return false, errors.New("it reads a claim that is omitted")
