@@ -88,7 +88,7 @@ func (c collection[T]) edit(v *visit) (err error) {
 	}
 	settings = append([]setting{nameSetting(name)}, settings...)
 	list := func() string { return tenantList(c.Section, f.Tenant) }
-	if answered, err := submit(v, &f.form, objects, &object, settings, c.Section, list); answered {
+	if answered, err := submit(v, &f.form, c.of, &object, settings, c.Section, list); answered {
 		return err
 	}
 	f.Version = *version
@@ -103,12 +103,12 @@ func (c collection[T]) edit(v *visit) (err error) {
 
 // submit saves or deletes an object as its form asks, if one was submitted, and reports
 // whether that answers the request. A save leads to next, and a deletion to the section's
-// list. A refusal is put into f, for the form to be shown again.
-func submit[T any](v *visit, f *form, objects toolset.Collection[T], object *T, settings []setting, section string, next func() string) (answered bool, err error) {
+// list. A refusal or a trial is put into f, for the form to be shown again.
+func submit[T any](v *visit, f *form, of func(*toolset.Admin) toolset.Collection[T], object *T, settings []setting, section string, next func() string) (answered bool, err error) {
 	if !v.submitted() {
 		return false, nil
 	}
-	name := v.r.PathValue("name")
+	name, objects := v.r.PathValue("name"), of(v.admin())
 	_, version := txn.Of(objects).Identity(object)
 	if name != "" {
 		if *version, err = v.openedAt(); err != nil {
@@ -120,7 +120,14 @@ func submit[T any](v *visit, f *form, objects toolset.Collection[T], object *T, 
 	if v.field("do") == "delete" {
 		to, done, err = tenantList(section, v.tenant()), deleted, objects.Delete(v.ctx(), name, *version)
 	} else if err == nil {
-		err = saveObject(v, objects, *object)
+		if name != "" && txn.Of(objects).Kind == txn.Policy { // A new one governs no tool yet.
+			if f.Trial, err = tryFirst(v, v.tenant(), of, *object); f.Trial != nil {
+				return false, nil
+			}
+		}
+		if err == nil {
+			err = saveObject(v, objects, *object)
+		}
 	}
 	if err != nil {
 		*f = v.refused(err)

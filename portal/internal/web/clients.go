@@ -119,7 +119,7 @@ func (v *visit) editClient() (err error) {
 		f.Name, f.Title, f.Description, f.Prompt = v.field("name"), v.field("title"), v.text("description"), v.text("prompt")
 	}
 	own := func() string { return link("clients", f.Tenant, f.Name) }
-	if answered, err := submit(v, &f.form, v.admin().Clients(), &f.Client, f.Settings, "clients", own); answered {
+	if answered, err := submit(v, &f.form, (*toolset.Admin).Clients, &f.Client, f.Settings, "clients", own); answered {
 		return err
 	}
 	return v.render(page{Template: "client-form", Title: title, Status: f.status, Unknown: f.Unknown}, f)

@@ -126,6 +126,14 @@ func (v *visit) submitEditor() error {
 	e.Tried, e.Focus = true, "problems"
 	refused := e.Problems.Err()
 	if refused == nil {
+		e.Trial, refused = tryFirst(v, e.Tenant, (*toolset.Admin).Toolsets, e.Draft)
+	}
+	if e.Trial != nil {
+		e.Focus = "trial"
+		e.check(v)
+		return e.render(v)
+	}
+	if refused == nil {
 		if refused = saveObject(v, e.admin(v).Toolsets(), e.Draft); refused == nil {
 			return v.done(link("toolsets", e.Tenant, e.Draft.Name), saved)
 		}

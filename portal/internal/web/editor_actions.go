@@ -23,7 +23,7 @@ func (e *editor) act(v *visit, actions []string) (save bool, err error) {
 		endpoint := toolset.EndpointRef{Mapping: name, Key: key}
 		var malformed error
 		switch verb {
-		case "save":
+		case "save", "save-tried", "try": // [tryFirst] tells them apart.
 			save = true
 		case "save-over":
 			_, malformed = fmt.Sscan(rest, &t.Version)

@@ -15,7 +15,9 @@ import (
 type form struct {
 	// Problems is empty unless the form was refused.
 	Problems problem.List
-	status   int
+	// Trial is set if the form was tried on past calls, and is not saved yet.
+	Trial  *trial
+	status int
 }
 
 // refused returns the form for showing what was typed again, beside what is wrong.

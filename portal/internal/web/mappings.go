@@ -145,7 +145,7 @@ func (v *visit) editMapping() error {
 		return err
 	}
 	own := func() string { return link("mappings", p.Tenant, m.Name) }
-	if answered, err := submit(v, &p.form, v.admin().Mappings(), &m, p.Settings, "mappings", own); answered {
+	if answered, err := submit(v, &p.form, (*toolset.Admin).Mappings, &m, p.Settings, "mappings", own); answered {
 		return err
 	}
 	p.Version = m.Version
