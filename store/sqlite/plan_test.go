@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -39,8 +40,10 @@ func TestQueriesSeekRatherThanScanOrSort(t *testing.T) {
 
 		selectRevisions(2): "(tenant=?)",
 
-		audit(payloadlog.Query{ExecutionID: "a"}):                            "(execution_id=? AND tenant=?)",
-		audit(payloadlog.Query{After: cursor.Position{}.String(), Limit: 1}): "(tenant=? AND (time_ns,execution_id)<(?,?))",
+		selectByID(payloadlog.Query{}): "(execution_id=? AND tenant=?)",
+		audit(payloadlog.Query{After: cursor.Position{}.String(), Until: time.Unix(1, 0)}): "(tenant=? AND (time_ns,execution_id)<(?,?))",
+		audit(payloadlog.Query{ExecutionID: "a"}):                                          "(execution_id=? AND tenant=?)",
+		audit(payloadlog.Query{After: cursor.Position{}.String(), Limit: 1}):               "(tenant=? AND (time_ns,execution_id)<(?,?))",
 	} {
 		rows, err := s.reads.db.Query("EXPLAIN QUERY PLAN "+query, make([]any, strings.Count(query, "?")+strings.Count(query, "$"))...)
 		require.NoError(t, err)

@@ -43,6 +43,14 @@ func TestTheSuitesCatchBrokenStores(t *testing.T) {
 		"lets a late intent win":       "AnIntentReplacesNothing",
 		"runs an update twice":         "ContendedUpdatesAreSerial",
 
+		"mends the bytes of a seal":   "AnOrderedStoreKeepsEveryByteOfEveryField",
+		"ignores the subject":         "AnOrderedStoreHasEveryFilter",
+		"returns a record twice":      "RecordsAreFoundByTheirIDs",
+		"leaves out intents":          "EachWriteIsNumberedOnce",
+		"repeats a page's last write": "WritesArePagedFromAnyPosition",
+		"forgets a pruned tenant":     "PruningChangesNoPosition",
+		"reports a stale position":    "FollowersOfConcurrentWritersMissNothing",
+
 		"reads an empty value as none": "LoadReturnsWhatWasSwappedIn",
 		"takes a failure for absence":  "ACancelledCallWritesNothing",
 		"cuts a large value":           "TheLargestEntryIsKeptAndNoneIsCut",
@@ -128,6 +136,9 @@ func (b broken) Query(ctx context.Context, q payloadlog.Query) ([]payloadlog.Rec
 	if b.fault == "takes no publishers as all" && len(q.PublisherIDs) == 0 {
 		q.PublisherIDs = nil
 	}
+	if b.fault == "ignores the subject" {
+		q.Subject = ""
+	}
 	records, next, err := b.Store.Query(ctx, q)
 	for i, r := range records {
 		if b.fault == "reads not sent as unsaid" && r.Sent != nil && !*r.Sent {
@@ -139,6 +150,40 @@ func (b broken) Query(ctx context.Context, q payloadlog.Query) ([]payloadlog.Rec
 		return b.Store.Query(ctx, q)
 	}
 	return records, next, err
+}
+
+func (b broken) Latest(ctx context.Context) (map[string]int64, bool, error) {
+	positions, more, err := b.Store.Latest(ctx)
+	for tenant := range positions {
+		if held, _ := b.Store.Writes(ctx, tenant, 0, 1); b.fault == "forgets a pruned tenant" && len(held) == 0 {
+			delete(positions, tenant)
+		}
+		if b.fault == "reports a stale position" {
+			positions[tenant] = 1
+		}
+	}
+	return positions, more, err
+}
+
+func (b broken) Writes(ctx context.Context, tenant string, after int64, limit int) ([]payloadlog.Write, error) {
+	if b.fault == "repeats a page's last write" {
+		after--
+	}
+	writes, err := b.Store.Writes(ctx, tenant, after, limit)
+	for i, w := range writes {
+		if b.fault == "mends the bytes of a seal" {
+			writes[i].Seal = strings.ToValidUTF8(w.Seal, "?")
+		}
+	}
+	return slices.DeleteFunc(writes, func(w payloadlog.Write) bool { return b.fault == "leaves out intents" && w.Intent }), err
+}
+
+func (b broken) Records(ctx context.Context, q payloadlog.Query, executionIDs []string) ([]payloadlog.Record, error) {
+	records, err := b.Store.Records(ctx, q, executionIDs)
+	if b.fault == "returns a record twice" {
+		records = slices.Repeat(records, 2)
+	}
+	return records, err
 }
 
 func (b broken) Peek(ctx context.Context, tenant string, key store.Key) (revision store.Revision, start []byte, err error) {

@@ -15,18 +15,19 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store/internal/auditindex"
 	"github.com/mcpgov/mcpgov/store/internal/auditsql"
+	"github.com/mcpgov/mcpgov/store/internal/audittest"
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
 
 // grow adds calls by two busy clients, which share no tool, publisher or outcome. The
 // first call of all is unlike any other.
-func (d database) grow(first, last int) {
+func grow(d database, first, last int) {
 	either := func(old, even, odd string) string {
 		return fmt.Sprintf(`CASE WHEN i = 1 THEN '%s' WHEN i %% 2 = 0 THEN '%s' ELSE '%s' END`, old, even, odd)
 	}
-	d.exec(d.insert(first, last, either("old", "web", "cli"), either("gone", "find", "pay"), either("p0", "p1", "p2"),
+	d.Exec(d.Insert(first, last, either("old", "web", "cli"), either("gone", "find", "pay"), either("p0", "p1", "p2"),
 		either("blocked", "ok", "denied"), `'r' || i`))
-	d.store()
+	d.Store()
 }
 
 // hardQueries come with how many records they find.
@@ -66,19 +67,19 @@ func (m *meter) Run(statement string, args []any, row func(auditsql.Scan) error)
 	m.statements++
 	statement = strings.ReplaceAll(statement, "{schema}.", "")
 	if !strings.HasPrefix(statement, "EXPLAIN") {
-		require.NoError(m.t, m.Run("EXPLAIN QUERY PLAN "+statement, args, func(scan auditsql.Scan) error {
+		require.NoError(m.T, m.Run("EXPLAIN QUERY PLAN "+statement, args, func(scan auditsql.Scan) error {
 			var step string
 			err := scan(new(int), new(int), new(int), &step)
-			assert.NotRegexp(m.t, `SCAN (mcpgov_|[sp]\b)|TEMP B-TREE`, step, statement)
+			assert.NotRegexp(m.T, `SCAN (mcpgov_|[sp]\b)|TEMP B-TREE`, step, statement)
 			return err
 		}))
 		m.statements--
 	}
-	rows, err := m.sql.Query(statement, args...)
-	require.NoError(m.t, err)
+	rows, err := m.SQL.Query(statement, args...)
+	require.NoError(m.T, err)
 	defer rows.Close()
 	for rows.Next() {
-		require.NoError(m.t, row(rows.Scan))
+		require.NoError(m.T, row(rows.Scan))
 	}
 	return rows.Err()
 }
@@ -87,10 +88,10 @@ func (m *meter) Select(q query) (found []payloadlog.Record, err error) {
 	statement, args, err := auditsql.Select("mcpgov_audit", q, func(column string, values []string) (string, any) {
 		return `instr(?, ` + column + `)`, strings.Join(values, " ")
 	})
-	require.NoError(m.t, err)
-	require.NoError(m.t, m.Run(statement, args, func(auditsql.Scan) error { return nil }))
-	rows, err := m.sql.Query(statement, args...)
-	require.NoError(m.t, err)
+	require.NoError(m.T, err)
+	require.NoError(m.T, m.Run(statement, args, func(auditsql.Scan) error { return nil }))
+	rows, err := m.SQL.Query(statement, args...)
+	require.NoError(m.T, err)
 	found, err = auditsql.CollectSQL(rows, q)
 	first, last := cursor.Nanos(q.Since), int64(math.MaxInt64)
 	if len(found) > q.Limit {
@@ -101,13 +102,13 @@ func (m *meter) Select(q query) (found []payloadlog.Record, err error) {
 	} else if !q.Until.IsZero() {
 		last = cursor.Nanos(q.Until) - 1
 	}
-	m.scanned += m.count(fmt.Sprintf(`mcpgov_audit WHERE tenant = 'acme' AND time_ns BETWEEN %d AND %d`, first, last))
+	m.scanned += m.Count(fmt.Sprintf(`mcpgov_audit WHERE tenant = 'acme' AND time_ns BETWEEN %d AND %d`, first, last))
 	return found, err
 }
 
 func TestNoQueryCostsTwiceAsMuchAtTenTimesTheRecords(t *testing.T) {
 	t.Parallel()
-	d, queries := newSQLite(t), hardQueries()
+	d, queries := audittest.SQLite(t), hardQueries()
 	measure := func(q *query) *meter {
 		m := &meter{database: d}
 		found, err := auditindex.New(m).Select(t.Context(), *q)
@@ -115,14 +116,14 @@ func TestNoQueryCostsTwiceAsMuchAtTenTimesTheRecords(t *testing.T) {
 		require.Equal(t, queries[q], min(len(found), 51), "%+v", q)
 		return m
 	}
-	d.store()
-	d.grow(1, 28_000)
+	d.Store()
+	grow(d, 1, 28_000)
 	small := map[*query]*meter{}
 	for q := range queries {
 		small[q] = measure(q)
 	}
-	d.grow(28_001, 280_000)
-	require.Positive(t, d.count(`mcpgov_audit_summaries WHERE level = 2`))
+	grow(d, 28_001, 280_000)
+	require.Positive(t, d.Count(`mcpgov_audit_summaries WHERE level = 2`))
 	for q := range queries {
 		large := measure(q)
 		assert.LessOrEqual(t, large.statements, 2*small[q].statements, "%+v", q)
@@ -134,14 +135,14 @@ func TestNoQueryCostsTwiceAsMuchAtTenTimesTheRecords(t *testing.T) {
 func TestPostgresReadsFewRecordsWithOrWithoutStatistics(t *testing.T) {
 	t.Parallel()
 	// Another connection might report its reads at any time.
-	d := newPostgres(t, func(c *pgxpool.Config) { c.MaxConns = 1 })
-	s := d.store()
-	d.exec(`ALTER TABLE mcpgov_audit SET (autovacuum_enabled = off)`)
-	d.grow(1, 30_000)
+	d := audittest.Postgres(t, func(c *pgxpool.Config) { c.MaxConns = 1 })
+	s := d.Store()
+	d.Exec(`ALTER TABLE mcpgov_audit SET (autovacuum_enabled = off)`)
+	grow(d, 1, 30_000)
 	read := func() (n int) {
-		_, err := d.pool.Exec(t.Context(), `SELECT pg_stat_force_next_flush()`)
+		_, err := d.Pool.Exec(t.Context(), `SELECT pg_stat_force_next_flush()`)
 		require.NoError(t, err)
-		require.NoError(t, d.pool.QueryRow(t.Context(), `SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'mcpgov_audit'`).Scan(&n))
+		require.NoError(t, d.Pool.QueryRow(t.Context(), `SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'mcpgov_audit'`).Scan(&n))
 		return n
 	}
 	for range 2 {
@@ -151,6 +152,6 @@ func TestPostgresReadsFewRecordsWithOrWithoutStatistics(t *testing.T) {
 			assert.Len(t, found, min(want, 50), "%+v", q)
 			assert.Less(t, read()-before, 5000, "%+v", q)
 		}
-		d.exec(`ANALYZE`)
+		d.Exec(`ANALYZE`)
 	}
 }
