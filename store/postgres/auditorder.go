@@ -59,3 +59,12 @@ func (d orderDatabase) Write(ctx context.Context, fn func(auditsql.Runner) error
 	}
 	return c.script(`COMMIT`)
 }
+
+// Dequeue is one statement, since a row with a lower ID may be committed at any time.
+func (orderDatabase) Dequeue(tx auditsql.Runner, limit int, row func(auditsql.Scan) error) error {
+	return tx.Run(`WITH taken AS (
+			DELETE FROM {schema}.mcpgov_audit_queue
+			WHERE id <= (SELECT max(id) FROM (SELECT id FROM {schema}.mcpgov_audit_queue ORDER BY id LIMIT ?) AS oldest)
+			RETURNING *
+		) SELECT tenant, writes FROM taken ORDER BY id`, []any{int64(limit)}, row)
+}

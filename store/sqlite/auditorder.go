@@ -49,3 +49,17 @@ func (d orderDatabase) Write(ctx context.Context, fn func(auditsql.Runner) error
 		return t.commit()
 	})
 }
+
+// Dequeue needs no RETURNING, which is slow, since nothing is appended meanwhile.
+func (orderDatabase) Dequeue(tx auditsql.Runner, limit int, row func(auditsql.Scan) error) error {
+	const first = ` FROM mcpgov_audit_queue ORDER BY id LIMIT ?`
+	var n int
+	err := tx.Run(`SELECT tenant, writes`+first, []any{limit}, func(scan auditsql.Scan) error { n++; return row(scan) })
+	switch {
+	case err != nil:
+		return err
+	case n < limit:
+		return tx.Run(`DELETE FROM mcpgov_audit_queue`, nil, nil) // by the page, not by the row
+	}
+	return tx.Run(`DELETE FROM mcpgov_audit_queue WHERE id <= (SELECT id`+first+` OFFSET ?)`, []any{1, limit - 1}, nil)
+}

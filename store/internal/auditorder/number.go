@@ -1,7 +1,6 @@
 package auditorder
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -17,22 +16,19 @@ const (
 	// segmentWrites is the most writes in a segment, which is read and pruned whole.
 	segmentWrites = 256
 
-	deleteQueued = `DELETE FROM {schema}.mcpgov_audit_queue
-		WHERE id <= (SELECT max(id) FROM (SELECT id FROM {schema}.mcpgov_audit_queue ORDER BY id LIMIT ?) AS oldest)
-		RETURNING id, tenant, writes`
 	advance = `INSERT INTO {schema}.mcpgov_positions AS held (tenant, latest) VALUES (?, ?)
 		ON CONFLICT (tenant) DO UPDATE SET latest = held.latest + excluded.latest RETURNING latest`
 	insertSegment = `INSERT INTO {schema}.mcpgov_audit_segments (tenant, last_position, last_ns, writes) VALUES (?, ?, ?, ?)`
 )
 
 // step numbers the start of the queue and of the backlogs, and reports whether there is more.
-func step(tx auditsql.Runner) (more bool, err error) {
+func (o *Order) step(tx auditsql.Runner) (more bool, err error) {
 	// Backlogs are read first, so that the queue has every write that they show.
 	backlogs, err := readBacklogs(tx)
 	if err != nil {
 		return false, err
 	}
-	queued, emptied, err := takeQueued(tx)
+	queued, emptied, err := o.takeQueued(tx)
 	if err != nil {
 		return false, err
 	}
@@ -56,31 +52,21 @@ func step(tx auditsql.Runner) (more bool, err error) {
 }
 
 // takeQueued deletes the oldest rows of the queue, and returns their writes by tenant.
-func takeQueued(tx auditsql.Runner) (queued map[string][]payloadlog.Write, emptied bool, err error) {
-	type row struct {
-		id             int64
-		tenant, packed auditsql.Text
-	}
-	var rows []row
-	var r row
-	columns := []any{&r.id, &r.tenant, &r.packed}
-	err = tx.Run(deleteQueued, []any{int64(rowsPerStep)}, func(scan auditsql.Scan) error {
-		err := scan(columns...)
-		rows = append(rows, r)
+func (o *Order) takeQueued(tx auditsql.Runner) (queued map[string][]payloadlog.Write, emptied bool, err error) {
+	queued = map[string][]payloadlog.Write{}
+	var tenant, packed auditsql.Text
+	columns, rows := []any{&tenant, &packed}, 0
+	err = o.db.Dequeue(tx, rowsPerStep, func(scan auditsql.Scan) (err error) {
+		rows++
+		if err = scan(columns...); err == nil {
+			queued[string(tenant)], err = unpack(queued[string(tenant)], string(packed))
+		}
 		return err
 	})
 	if err != nil {
-		return nil, false, err
+		return nil, false, fmt.Errorf("read the queue: %w", err)
 	}
-	slices.SortFunc(rows, func(a, b row) int { return cmp.Compare(a.id, b.id) })
-	queued = map[string][]payloadlog.Write{}
-	for _, r := range rows {
-		tenant := string(r.tenant)
-		if queued[tenant], err = unpack(queued[tenant], string(r.packed)); err != nil {
-			return nil, false, fmt.Errorf("row %d of the queue: %w", r.id, err)
-		}
-	}
-	return queued, len(rows) < rowsPerStep, nil
+	return queued, rows < rowsPerStep, nil
 }
 
 // number gives writes their tenant's next positions.

@@ -49,6 +49,9 @@ type Database interface {
 	// Write commits what fn does, durably, while no other process is in a Write. Each
 	// statement sees what was committed before it.
 	Write(ctx context.Context, fn func(auditsql.Runner) error) error
+	// Dequeue deletes the queue's first rows, within a Write, and calls row with the tenant
+	// and the writes of each, in order.
+	Dequeue(tx auditsql.Runner, limit int, row func(auditsql.Scan) error) error
 }
 
 // An Order keeps the positions of one database. It is safe for concurrent use.
@@ -69,7 +72,7 @@ func (o *Order) Latest(ctx context.Context) (positions map[string]int64, more bo
 	})
 	if err == nil && unnumbered {
 		err = o.write(ctx, func(tx auditsql.Runner) (err error) {
-			if more, err = step(tx); err == nil {
+			if more, err = o.step(tx); err == nil {
 				positions, _, err = readPositions(tx)
 			}
 			return err
