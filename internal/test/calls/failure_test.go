@@ -7,6 +7,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -96,29 +97,35 @@ func TestAWriteThatWasCutOffMayHaveActed(t *testing.T) {
 	assert.NotContains(t, told.Text, "127.0.0.1")
 }
 
-// Not parallel: the request must arrive within a short timeout.
 func TestAResponseThatNeverEndsIsEndedByTheTimeout(t *testing.T) {
-	f := fixture.New(t)
-	fixture.Edit(t, f.Config.Targets(), "crm", func(target *mapping.Target) { target.Timeout = mapping.Duration(50 * time.Millisecond) })
-	f.CRM.Handle(func(w http.ResponseWriter, r *http.Request) {
-		_ = http.NewResponseController(w).Flush()
-		<-r.Context().Done()
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		b := fixture.NewBare(t, mcpgov.Options{Resolver: fixture.Pipes(t, func(w http.ResponseWriter, r *http.Request) {
+			_ = http.NewResponseController(w).Flush()
+			<-r.Context().Done()
+		})})
+		fixture.Edit(t, b.Config.Targets(), "crm", func(target *mapping.Target) { target.Timeout = mapping.Duration(50 * time.Millisecond) })
+
+		began := time.Now()
+		told := b.CallAs("helpdesk", "support-list")
+		assert.Equal(t, 50*time.Millisecond, time.Since(began))
+		assert.Contains(t, told.Text, "within 50ms")
+		assert.Equal(t, payloadlog.OutcomeFailed, told.Outcome)
+		assert.Contains(t, b.Reason(told), "within 50ms")
 	})
-	assert.Contains(t, f.Fails("support-list", `{}`).Message, "within 50ms")
-	assert.Equal(t, payloadlog.OutcomeFailed, f.LastRecord().Outcome)
 }
 
-// Not parallel: the request must arrive within a short timeout.
 func TestTheCallersOwnDeadlineIsNotBlamedOnTheTarget(t *testing.T) {
-	f := fixture.New(t)
-	f.Succeeds("support-list", `{}`)
-	f.CRM.Hold()
-	ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond)
-	defer cancel()
-	result, err := f.Call(ctx, fixture.Helpdesk, mcpgov.Request{Tool: "support-list"})
-	require.NoError(t, err)
-	assert.Equal(t, payloadlog.OutcomeCanceled, result.Outcome)
-	assert.Contains(t, result.Text, "stopped waiting")
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		b := fixture.NewBare(t, mcpgov.Options{Resolver: fixture.Pipes(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })})
+		ctx, cancel := context.WithTimeout(t.Context(), time.Second)
+		defer cancel()
+		result, err := b.Call(ctx, fixture.Helpdesk, mcpgov.Request{Tool: "support-list"})
+		require.NoError(t, err)
+		assert.Equal(t, payloadlog.OutcomeCanceled, result.Outcome)
+		assert.Contains(t, result.Text, "stopped waiting")
+	})
 }
 
 func TestARedirectToAnotherOriginIsNotFollowed(t *testing.T) {

@@ -8,11 +8,13 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -222,35 +224,43 @@ components: {mediaTypes: {Search: {schema: {properties: {text: {type: string}}}}
 	assert.Equal(t, "x=1; y=2", f.CRM.Last().Header.Get("Cookie"))
 }
 
-// Not parallel: the request must arrive within a short timeout.
 func TestAStreamOrAnUpgradeIsPublishedFlaggedAndEndedByTheTimeout(t *testing.T) {
-	f, stored := publishing(t, `openapi: 3.2.0
+	t.Parallel()
+	api, err := openapi.Import([]byte(`openapi: 3.2.0
 paths:
   /watch: {get: {operationId: watch, responses: {200: {content: {text/event-stream: {itemSchema: {type: object}}}}}}}
-  /attach: {get: {operationId: attach, responses: {101: {description: Switched.}}}}`)
-	require.Len(t, stored.Flagged, 2)
-	assert.Contains(t, stored.Flagged[0].Reason, "stream without end")
-	assert.Contains(t, stored.Flagged[1].Reason, "upgrade the connection")
-
-	fixture.Edit(t, f.Config.Targets(), "crm", func(target *mapping.Target) { target.Timeout = mapping.Duration(200 * time.Millisecond) })
-	for tool, start := range map[string]string{
-		"support-watch":  "HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: {}\n\n",
-		"support-attach": "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n",
+  /attach: {get: {operationId: attach, responses: {101: {description: Switched.}}}}`))
+	require.NoError(t, err)
+	for tool, c := range map[string]struct{ start, told string }{
+		"support-watch":  {"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\n\r\ndata: {}\n\n", "within 30s"},
+		"support-attach": {"HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n\r\n", "101 Switching Protocols"},
 	} {
-		hungUp := make(chan error, 1)
-		f.CRM.Handle(func(w http.ResponseWriter, _ *http.Request) {
-			conn, _, err := http.NewResponseController(w).Hijack()
-			if err == nil {
-				defer conn.Close()
-				_ = conn.SetDeadline(time.Now().Add(fixture.Patience / 2))
-				_, _ = io.WriteString(conn, start)
-				_, err = io.Copy(io.Discard, conn)
-			}
-			hungUp <- err
+		synctest.Test(t, func(t *testing.T) {
+			hungUp := make(chan error, 1)
+			b := fixture.NewBare(t, mcpgov.Options{Resolver: fixture.Pipes(t, func(w http.ResponseWriter, _ *http.Request) {
+				conn, _, err := http.NewResponseController(w).Hijack()
+				if err == nil {
+					defer conn.Close()
+					_ = conn.SetDeadline(time.Now().Add(time.Minute))
+					_, _ = io.WriteString(conn, c.start)
+					_, err = io.Copy(io.Discard, conn)
+				}
+				hungUp <- err
+			})})
+			fixture.Put(t, b.Config.Mappings(), mapping.Mapping{Name: "crm", API: api})
+			fixture.Put(t, b.Config.Toolsets(), fixture.CRMToolset("support", toolset.AllEndpoints))
+			stored, err := b.Config.Mappings().Get(t.Context(), "crm")
+			require.NoError(t, err)
+			require.Len(t, stored.Flagged, 2)
+			assert.Contains(t, stored.Flagged[0].Reason, "stream without end")
+			assert.Contains(t, stored.Flagged[1].Reason, "upgrade the connection")
+
+			told := b.CallAs("helpdesk", tool)
+			assert.Contains(t, told.Text, c.told)
+			assert.Equal(t, payloadlog.OutcomeFailed, told.Outcome, tool)
+			assert.NotEmpty(t, b.Reason(told), tool)
+			assert.NoError(t, <-hungUp, "%s: the gateway hangs up first", tool)
 		})
-		assert.Regexp(t, "within 200ms|101 Switching Protocols", f.Fails(tool, `{}`).Message, tool)
-		assert.Equal(t, payloadlog.OutcomeFailed, f.LastRecord().Outcome)
-		assert.NoError(t, fixture.Receive(t, hungUp), "%s: the gateway hangs up first", tool)
 	}
 }
 

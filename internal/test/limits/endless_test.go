@@ -4,10 +4,14 @@ import (
 	"io"
 	"net/http"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/test/admintest"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -24,23 +28,40 @@ func everyKind(t *testing.T) (*fixture.Fixture, map[string]string) {
 	return f, map[string]string{"support-list": `{}`, "billing-find": `{"customer":7}`, "wiki-find": `{}`}
 }
 
-// Not parallel: the request must arrive within a short timeout.
 func TestAStreamThatNeverFallsSilentIsStillEndedByTheTimeout(t *testing.T) {
+	t.Parallel()
 	f, calls := everyKind(t)
-	fixture.Edit(t, f.Config.Targets(), "crm", func(target *mapping.Target) { target.Timeout = mapping.Duration(200 * time.Millisecond) })
-	f.CRM.Handle(func(w http.ResponseWriter, r *http.Request) {
-		w.Header().Set("Content-Type", "text/event-stream")
-		for end := time.Now().Add(fixture.Patience / 2); r.Context().Err() == nil && time.Now().Before(end); time.Sleep(time.Millisecond) {
-			_, _ = io.WriteString(w, ": still here\n\n")
-			_ = http.NewResponseController(w).Flush()
+	synctest.Test(t, func(t *testing.T) {
+		b := fixture.NewBare(t, mcpgov.Options{Resolver: fixture.Pipes(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Type", "text/event-stream")
+			for range 100 {
+				if _, _ = io.WriteString(w, ": still here\n\n"); http.NewResponseController(w).Flush() != nil {
+					return
+				}
+				time.Sleep(7 * time.Second)
+			}
+		})})
+		for _, name := range []string{"billing", "wiki"} {
+			m := admintest.Get(t, f.Config.Mappings(), name)
+			api, err := f.Config.API(t.Context(), name)
+			require.NoError(t, err)
+			fixture.Put(t, b.Config.Mappings(), mapping.Mapping{Name: name, API: api, Endpoints: m.Endpoints})
+			set := fixture.CRMToolset(name, "find")
+			set.Mappings[0].Mapping = name
+			fixture.Put(t, b.Config.Toolsets(), set)
 		}
+		for tool, arguments := range calls {
+			began := time.Now()
+			told, err := b.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: tool, Arguments: []byte(arguments)})
+			require.NoError(t, err)
+			assert.Equal(t, mapping.DefaultTimeout, time.Since(began), tool)
+			assert.Contains(t, told.Text, "within 30s", tool)
+			assert.NotContains(t, told.Text, "localhost", tool)
+			assert.Equal(t, payloadlog.OutcomeFailed, told.Outcome, tool)
+			assert.NotEmpty(t, b.Reason(told), tool)
+		}
+		time.Sleep(time.Minute) // The server finds that nobody listens.
 	})
-	for tool, arguments := range calls {
-		told := f.Fails(tool, arguments)
-		assert.Contains(t, told.Message, "within 200ms", tool)
-		assert.NotContains(t, told.Text, "127.0.0.1", tool)
-		assert.Equal(t, payloadlog.OutcomeFailed, f.LastRecord().Outcome, tool)
-	}
 }
 
 func TestAnUpgradeIsRefusedByNameAndItsConnectionClosed(t *testing.T) {

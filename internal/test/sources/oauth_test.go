@@ -9,7 +9,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
-	"time"
+	"testing/synctest"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -17,6 +17,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -194,17 +195,36 @@ func TestAFailingIssuerSendsNothingAndLeaksNothing(t *testing.T) {
 	assert.Equal(t, "granted-1", nextToken(f), "a failure is not remembered")
 }
 
-// Not parallel: the request must arrive within a short timeout.
 func TestOnlyAnIssuersPassingFailureIsWorthARetry(t *testing.T) {
+	t.Parallel()
 	f, i := oauthFixture(t, mcpgov.Options{})
 	for status, want := range map[int]bool{400: false, 401: false, 429: true, 503: true} {
 		i.Reply(status, `{}`)
 		assert.Equal(t, want, f.Fails("support-create", `{"full_nm":"A"}`).Retryable, status)
 	}
-	fixture.Edit(t, f.Config.Targets(), "crm", func(target *mapping.Target) { target.Timeout = mapping.Duration(50 * time.Millisecond) })
-	i.Hold()
-	assert.True(t, f.Fails("support-create", `{"full_nm":"A"}`).Retryable)
-	assert.Contains(t, f.LastRecord().Reason, "deadline exceeded")
+}
+
+func TestAnIssuerThatNeverAnswersIsWorthARetry(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		b := fixture.NewBare(t, mcpgov.Options{
+			Secrets: func(context.Context, string, string) (string, error) { return crmSecret, nil },
+			Resolver: fixture.Pipes(t, func(_ http.ResponseWriter, r *http.Request) {
+				assert.Equal(t, "/token", r.URL.Path)
+				assert.NoError(t, r.ParseForm()) // Only then does a server notice a hang-up.
+				<-r.Context().Done()
+			}),
+		})
+		fixture.Put(t, b.Config.AuthProfiles(), mapping.AuthProfile{
+			Name: "crm", Type: mapping.OAuth2, TokenURL: "http://localhost/token", ClientID: "svc", Secret: "crm-token", Targets: []string{"crm"},
+		})
+		fixture.Edit(t, b.Config.Toolsets(), "support", func(s *toolset.Toolset) { s.Mappings[0].Auth = "crm" })
+
+		told, err := b.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "support-create", Arguments: []byte(`{"full_nm":"A"}`)})
+		require.NoError(t, err)
+		assert.Contains(t, string(told.Structured), `"retryable":true`)
+		assert.Contains(t, b.Reason(told), "deadline exceeded")
+	})
 }
 
 func TestTheClientSecretFollowsNoRedirectToAnotherHost(t *testing.T) {
