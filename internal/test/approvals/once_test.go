@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"log"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -76,12 +77,14 @@ func TestOfSimultaneousRepeatsOnThreeReplicasExactlyOneIsSent(t *testing.T) {
 func TestACallThatWasNeverSentDoesNotUseUpItsApproval(t *testing.T) {
 	t.Parallel()
 	var noSecret, unreachable, untrusted, lostAnswer atomic.Bool
-	gone := httptest.NewServer(nil)
-	gone.Close()
 	impostor := httptest.NewUnstartedServer(nil)
 	impostor.Config.ErrorLog = log.New(io.Discard, "", 0)
 	impostor.StartTLS()
 	defer impostor.Close()
+	// Nothing listens at a connection's own port, and unlike one that was freed, no server can be given it.
+	deaf, err := net.Dial("tcp", impostor.Listener.Addr().String())
+	require.NoError(t, err)
+	defer deaf.Close()
 	st := &hookedStore{Store: memory.New(), onSwap: func(_, value string, write func() error) error {
 		if err := write(); err != nil || !lostAnswer.Load() || !takesApproval(value) {
 			return err
@@ -98,7 +101,7 @@ func TestACallThatWasNeverSentDoesNotUseUpItsApproval(t *testing.T) {
 		},
 		Transport: fixture.RoundTripper(func(r *http.Request) (*http.Response, error) {
 			if unreachable.Load() {
-				r.URL.Host = gone.Listener.Addr().String()
+				r.URL.Host = deaf.LocalAddr().String()
 			}
 			if untrusted.Load() {
 				r.URL.Scheme, r.URL.Host = "https", impostor.Listener.Addr().String()
