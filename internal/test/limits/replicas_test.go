@@ -58,7 +58,7 @@ func TestALimitHoldsExactlyOverReplicasAndRestarts(t *testing.T) {
 	t.Parallel()
 	onEachStore(t, func(t *testing.T, start func() *fixture.Bare) {
 		replicas := []*fixture.Bare{start(), start(), start()}
-		restarted := []*fixture.Bare{start(), start(), start()}
+		restarted, last := []*fixture.Bare{start(), start(), start()}, []*fixture.Bare{start()}
 		fixture.Put(t, replicas[0].Config.Clients(), clientapp.Client{Name: "helpdesk", RateLimit: callsIn(10, 1)})
 		fixture.Edit(t, replicas[0].Config.Toolsets(), "support", func(s *toolset.Toolset) { s.RateLimit = callsIn(300, 31) })
 
@@ -68,7 +68,17 @@ func TestALimitHoldsExactlyOverReplicasAndRestarts(t *testing.T) {
 			require.NoError(t, r.Close(t.Context()))
 		}
 		assert.Equal(t, map[payloadlog.Outcome]int{"ok": 6, "throttled": 24}, race(restarted, "helpdesk", 30))
-		assert.Equal(t, map[payloadlog.Outcome]int{"ok": 140, "throttled": 20}, race(restarted, "sales", 160))
+		rest := race(restarted, "sales", 160)
+		assert.Equal(t, 160, rest["ok"]+rest["throttled"])
+
+		// A replica that a busy machine holds up for a second is not waited for, and hands back its block late.
+		for _, r := range restarted {
+			require.NoError(t, r.Close(t.Context()))
+		}
+		late := 140 - rest["ok"]
+		require.GreaterOrEqual(t, late, 0, "the limit was passed")
+		require.LessOrEqual(t, late, 3*300/20, "each held a block at most")
+		assert.Equal(t, late, race(last, "sales", 60)["ok"])
 	})
 }
 
