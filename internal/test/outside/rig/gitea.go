@@ -60,7 +60,11 @@ func StartGitea(t testing.TB) *Gitea {
 	dir, err := os.MkdirTemp("", "gitea") // Another user could not get into t.TempDir.
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = os.RemoveAll(dir) }) // A child of the server may still be writing.
-	port, settings := freePort(t), filepath.Join(dir, "app.ini")
+	// Gitea must know its port before it listens. That is held meanwhile, or another test could be given it.
+	reserved, err := net.Listen("tcp", "127.0.0.1:0")
+	require.NoError(t, err)
+	defer reserved.Close()
+	port, settings := reserved.Addr().(*net.TCPAddr).Port, filepath.Join(dir, "app.ini")
 	require.NoError(t, os.WriteFile(settings, fmt.Appendf(nil, giteaSettings, port), 0o600))
 
 	line := append(withoutRoot(t, dir), program, "--work-path", dir, "--config", settings)
@@ -84,6 +88,7 @@ func StartGitea(t testing.TB) *Gitea {
 
 	server := command("web")
 	server.Stdout = t.Output()
+	require.NoError(t, reserved.Close())
 	start(t, server)
 	require.Eventually(t, func() bool {
 		resp, err := http.Get(g.URL + "/api/healthz")
@@ -140,12 +145,4 @@ func withoutRoot(t testing.TB, dir string) []string {
 	require.NoError(t, err)
 	require.NoError(t, exec.Command("chown", "-R", nobody.Uid, dir).Run())
 	return []string{"setpriv", "--reuid=" + nobody.Uid, "--regid=" + nobody.Gid, "--clear-groups"}
-}
-
-// freePort is for a server that must know its port before it listens.
-func freePort(t testing.TB) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	require.NoError(t, err)
-	require.NoError(t, listener.Close())
-	return listener.Addr().(*net.TCPAddr).Port
 }
