@@ -49,7 +49,9 @@ func TestTheEditorFindsAmongManyAndLosesNothingOutOfView(t *testing.T) {
 	b.open("toolsets/acme/team00/edit")
 	b.act(byName("clients[0].customPrompt.enabled"))
 	b.fill(byName("clients[0].customPrompt.text"), "Typed just before turning.")
-	b.click("#clients-next")
+	// The answer to the typing may move the button at any moment, so the mouse could miss it.
+	eval[bool](b, element("#clients-next")+".focus(), true")
+	b.press(kb.Enter)
 	b.see("11–20 of 30")
 	b.act(`[aria-label="Remove app12"]`)
 
