@@ -63,6 +63,8 @@ func dispatch(ctx context.Context, args []string, env environment) error {
 			return rollback(ctx, args[1:], env)
 		case "audit":
 			return audit(ctx, args[1:], env)
+		case "usage":
+			return showUsage(ctx, args[1:], env)
 		case "reencrypt":
 			return reencrypt(ctx, args[1:], env)
 		}

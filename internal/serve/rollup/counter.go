@@ -136,26 +136,25 @@ func (c *Counter) current(ctx context.Context, tenant string) (h *head, complete
 	if h, err = c.book(tenant).head(ctx); err != nil {
 		return nil, false, err
 	}
-	// The backlog may be another tenant's, so its length here does not bound the attempts.
-	const attempts = 8
-	for range attempts {
+	// A store numbers a backlog in parts. It may be another tenant's, so the parts are bounded too.
+	const mostParts = 32
+	var latest int64
+	for part := 0; part < mostParts && !complete && latest-h.position <= c.queryWrites; part++ {
 		positions, more, err := c.audit.Latest(ctx)
-		switch latest := positions[tenant]; {
-		case err != nil:
+		if err != nil {
 			return nil, false, err
-		case latest-h.position > c.queryWrites:
-			c.hurry()
-			return h, false, nil
-		case more:
-		case latest == h.position:
-			return h, true, nil
-		default:
-			h, err = c.reach(ctx, tenant, latest)
-			return h, true, err
 		}
+		latest, complete = positions[tenant], !more
 	}
-	c.hurry()
-	return h, false, nil
+	if latest-h.position > c.queryWrites {
+		complete = false
+	} else if latest != h.position {
+		h, err = c.reach(ctx, tenant, latest)
+	}
+	if !complete {
+		c.hurry()
+	}
+	return h, complete, err
 }
 
 // reach is advance, which goes on if another replica is counting too.

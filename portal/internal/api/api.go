@@ -42,7 +42,7 @@ func routes() []route {
 	return slices.Concat(
 		descriptionRoutes(), manifestRoutes(), catalogRoutes(), mappingRoutes(),
 		toolsetRoutes(), registryRoutes(), keyRoutes(), secretRoutes(), connectionRoutes(),
-		explainRoutes(), oversightRoutes(), approvalRoutes(), recordRoutes(), ledgerRoutes(), changeRoutes(),
+		explainRoutes(), oversightRoutes(), approvalRoutes(), recordRoutes(), usageRoutes(), ledgerRoutes(), changeRoutes(),
 	)
 }
 
