@@ -4,12 +4,14 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"net/http"
 	"net/url"
 
 	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // submit is the commands plan and apply. Each document of the file is a request
@@ -17,6 +19,17 @@ import (
 func submit(ctx context.Context, command string, args []string, env environment) error {
 	flags := flag.NewFlagSet(command, flag.ContinueOnError)
 	prune := flags.Bool("prune", false, "also delete the tenant's objects that the manifest leaves out")
+	query := url.Values{}
+	if command == "plan" {
+		flags.Func("replay", "also try the plan on the recorded calls of this last `period`, such as 24h or 7d", func(text string) error {
+			var period mapping.Duration
+			if err := period.UnmarshalText([]byte(text)); err != nil || period <= 0 {
+				return errors.New("it must be a period such as 24h or 7d")
+			}
+			query.Set("replay", text)
+			return nil
+		})
+	}
 	remote, file, err := parseCommand(flags, "manifest", args, env)
 	if err != nil {
 		return err
@@ -25,7 +38,6 @@ func submit(ctx context.Context, command string, args []string, env environment)
 	if err != nil {
 		return err
 	}
-	query := url.Values{}
 	if *prune {
 		query.Set("prune", "true")
 	}

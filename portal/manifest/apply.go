@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
@@ -18,6 +19,9 @@ type Options struct {
 	// Prune deletes the tenant's objects that the manifest does not state. A
 	// client's keys go with it. Exposures and quarantines are never deleted.
 	Prune bool
+	// Replay has a plan also tried on the recorded calls of this last period, as by
+	// [mcpgov.Gateway.Replay]. [Apply] ignores it.
+	Replay time.Duration
 }
 
 // Apply makes the tenant match the manifest, in one transaction, and returns what
@@ -38,6 +42,9 @@ func Apply(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manife
 
 // Plan returns what [Apply] would, refusals included, and stores nothing. It takes no lock.
 func Plan(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options) (*Result, error) {
+	if opts.Replay != 0 {
+		return planAndReplay(ctx, gw, actor, m, opts)
+	}
 	return reconcile(store.WithViewHint(ctx, store.ViewHint{Long: true}), gw, actor, m, opts, txn.Scope.Plan)
 }
 

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -21,6 +22,8 @@ type Result struct {
 	// gateway has none, and estimated them.
 	Tokenizer string `json:"tokenizer"`
 	Estimated bool   `json:"estimated"`
+	// Replay is set by a plan that has [Options.Replay].
+	Replay *mcpgov.Replay `json:"replay,omitempty"`
 	// From is the revision that a rollback starts from: see [Restore.From].
 	From int64 `json:"from,omitempty"`
 }
@@ -90,6 +93,7 @@ func (r *Result) String() string {
 	default:
 		line(fmt.Sprintf("Changes: %d, of which breaking: %d.", len(r.Changes), breaking))
 	}
+	writeReplay(r.Replay, line)
 	return out.String()
 }
 

@@ -5,23 +5,30 @@ import (
 	"fmt"
 	"net/http"
 	"reflect"
+	"time"
 
 	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func manifestRoutes() []route {
-	prune := []parameter{{"prune", "Also delete the objects that the manifest does not name.", flag}}
+	prune := parameter{"prune", "Also delete the objects that the manifest does not name.", flag}
+	replay := parameter{"replay", "Also try the plan on the recorded calls of this last period, such as 24h or 7d.", text}
 	return []route{{
-		method: http.MethodPost, path: inTenant + "/plan", id: "planManifest", query: prune, limit: maxDescription,
+		method: http.MethodPost, path: inTenant + "/plan", id: "planManifest", query: []parameter{prune, replay}, limit: maxDescription,
 		summary: "Say what applying a manifest would change, and change nothing",
 		handler: parsing(access.Viewer, parseManifest, func(c *call, m manifest.Manifest) (*manifest.Result, error) {
-			return manifest.Plan(c.ctx, c.gateway, c.actor, m, manifest.Options{Prune: c.flag("prune")})
+			var period mapping.Duration
+			if given := c.text("replay"); given != "" && (period.UnmarshalText([]byte(given)) != nil || period <= 0) {
+				return nil, problem.List{{Path: "replay", Message: "must be a period such as 24h or 7d"}}
+			}
+			return manifest.Plan(c.ctx, c.gateway, c.actor, m, manifest.Options{Prune: c.flag("prune"), Replay: time.Duration(period)})
 		}),
 	}, {
-		method: http.MethodPost, path: inTenant + "/apply", id: "applyManifest", query: prune, limit: maxDescription,
+		method: http.MethodPost, path: inTenant + "/apply", id: "applyManifest", query: []parameter{prune}, limit: maxDescription,
 		summary: "Apply a manifest, in one transaction",
 		handler: parsing(access.Publisher, parseManifest, func(c *call, m manifest.Manifest) (*manifest.Result, error) {
 			return manifest.Apply(c.ctx, c.gateway, c.actor, m, manifest.Options{Prune: c.flag("prune")})
