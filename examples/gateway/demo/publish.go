@@ -29,7 +29,7 @@ type Key struct{ Tenant, Secret string }
 // Publish publishes the demo's tenants, and returns a new key of each. A tenant
 // that an earlier run left in the database keeps whatever was done to it since.
 func (s *Samples) Publish(ctx context.Context, gateway *mcpgov.Gateway) ([]Key, error) {
-	manifests, err := manifest.Load(files, "files/tenants.yaml")
+	manifests, err := s.manifests()
 	if err != nil {
 		return nil, err
 	}
@@ -39,7 +39,7 @@ func (s *Samples) Publish(ctx context.Context, gateway *mcpgov.Gateway) ([]Key, 
 	}
 	var keys []Key
 	for _, m := range manifests {
-		secret, err := s.publish(ctx, gateway, m, slices.Contains(existing, m.Tenant))
+		secret, err := publish(ctx, gateway, m, slices.Contains(existing, m.Tenant))
 		if err != nil {
 			return nil, fmt.Errorf("tenant %s: %w", m.Tenant, err)
 		}
@@ -48,21 +48,27 @@ func (s *Samples) Publish(ctx context.Context, gateway *mcpgov.Gateway) ([]Key, 
 	return keys, nil
 }
 
-func (s *Samples) publish(ctx context.Context, gateway *mcpgov.Gateway, m manifest.Manifest, exists bool) (secret string, err error) {
-	for i, t := range m.Targets {
-		m.Targets[i].URL = strings.Replace(t.URL, placeholder, s.url, 1)
+// manifests returns those of the tenants, with targets that lead to the sample APIs.
+func (s *Samples) manifests() ([]manifest.Manifest, error) {
+	manifests, err := manifest.Load(files, "files/tenants.yaml")
+	for _, m := range manifests {
+		for i, t := range m.Targets {
+			m.Targets[i].URL = strings.Replace(t.URL, placeholder, s.url, 1)
+		}
 	}
-	client := m.Clients[0].Client
-	admin := gateway.Admin(actor("platform-team", access.Admin), m.Tenant)
+	return manifests, err
+}
+
+func publish(ctx context.Context, gateway *mcpgov.Gateway, m manifest.Manifest, exists bool) (secret string, err error) {
 	if exists {
-		err = repoint(ctx, admin, m.Targets)
+		err = repoint(ctx, gateway.Admin(actor("platform-team", access.Admin), m.Tenant), m.Targets)
 	} else {
 		_, err = manifest.Apply(ctx, gateway, actor(author, access.Admin), m, manifest.Options{})
 	}
 	if err != nil {
 		return "", err
 	}
-	secret, err = issueKey(ctx, admin, client, strings.TrimPrefix(m.Tenant, "demo-"))
+	secret, err = issueKey(ctx, gateway, m, clientapp.Key{Name: "demo", Description: "Printed when the gateway started."})
 	if err != nil || exists {
 		return secret, err
 	}
@@ -86,16 +92,14 @@ func repoint(ctx context.Context, admin *toolset.Admin, targets []manifest.Targe
 	return nil
 }
 
-// issueKey makes a key for the client, and the client too if it has been deleted.
-func issueKey(ctx context.Context, admin *toolset.Admin, client clientapp.Client, division string) (string, error) {
+// issueKey makes an agent's key for a tenant's first client, and the client too if it has been deleted.
+func issueKey(ctx context.Context, gateway *mcpgov.Gateway, m manifest.Manifest, key clientapp.Key) (string, error) {
+	admin, client := gateway.Admin(actor("platform-team", access.Admin), m.Tenant), m.Clients[0].Client
 	if _, err := admin.Clients().Create(ctx, client); err != nil && !errors.Is(err, problem.ErrExists) {
 		return "", err
 	}
-	_, secret, err := admin.Keys(client.Name).Create(ctx, clientapp.Key{
-		Name:        "demo",
-		Description: "Printed when the gateway started.",
-		Claims:      access.Claims{Roles: []string{"agent"}, Custom: map[string]access.Values{"division": {division}}},
-	})
+	key.Claims = access.Claims{Roles: []string{"agent"}, Custom: map[string]access.Values{"division": {strings.TrimPrefix(m.Tenant, "demo-")}}}
+	_, secret, err := admin.Keys(client.Name).Create(ctx, key)
 	return secret, err
 }
 

@@ -82,6 +82,7 @@ func attempts() []attempt {
 		{"POST toolsets/support/check", support, managers},
 		{"GET toolsets/support/costs", "", readers},
 		{"POST toolsets/support/costs", support, readers},
+		{"GET toolsets/support/usage", "", append(slices.Clone(managers), security)},
 		{"GET toolsets/support/settings", "", readers},
 		{"POST toolsets/support/reset", `{"mapping": "crm", "endpoint": "getCustomer"}`, managers},
 		{"GET toolsets/support/tools", "", managers},

@@ -52,6 +52,12 @@ func toolsetRoutes() []route {
 		summary: "Count the tokens of a draft's tools, and save nothing",
 		handler: accepting(access.Viewer, draftCosts),
 	}, {
+		method: http.MethodGet, path: one + "/usage", id: "getToolsetUsage",
+		summary: "Find a toolset's tools that are unused for 30 days, with their tokens, and a draft without them",
+		handler: answering(func(c *call) (*mcpgov.ToolsetUsage, error) {
+			return c.gateway.ToolsetUsage(c.ctx, c.actor, c.tenant, c.name())
+		}),
+	}, {
 		method: http.MethodGet, path: one + "/settings", id: "listSettings",
 		summary: "List the included endpoints with the settings in effect for each",
 		handler: listingWhole(func(t toolset.Tool) string { return t.Name + " " + t.Mapping + " " + t.Key },

@@ -77,10 +77,12 @@ func (v *visit) showClient(f form) error {
 	}
 	var keys []clientapp.Key
 	var next string
+	var lastUsed map[string]time.Time
 	if v.has(access.Admin) {
 		if keys, next, err = v.keys().Find(v.ctx(), toolset.Query{Search: v.field("search"), After: v.field("after"), Limit: objectsPerPage}); err != nil {
 			return err
 		}
+		lastUsed = v.lastUses(c.Name)
 	}
 	return v.render(page{Template: "client", Title: c.Name, Status: f.status, Unknown: c.Unknown}, struct {
 		form
@@ -88,12 +90,14 @@ func (v *visit) showClient(f form) error {
 		Link  string
 		Keys  []clientapp.Key
 		Pages paging
+		// LastUsed is by a key's ID. It is nil if calls cannot be counted.
+		LastUsed map[string]time.Time
 		// Here is the query that brings an action on a key back to this page.
 		Here      string
 		Now       time.Time
 		Manages   bool
 		CanViewAs bool
-	}{f, row, v.clientLink(), keys, v.pagingOf(v.clientLink(), next), v.samePage(""), time.Now(), v.has(access.Admin), v.explains()})
+	}{f, row, v.clientLink(), keys, v.pagingOf(v.clientLink(), next), lastUsed, v.samePage(""), time.Now(), v.has(access.Admin), v.explains()})
 }
 
 type clientForm struct {

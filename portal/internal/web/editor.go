@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"slices"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -41,6 +42,8 @@ type editor struct {
 	Warnings []toolset.Warning
 	// Costs is nil while there is nothing to count.
 	Costs *tokenCosts
+	// Trim is set on the first page of a draft that leaves out tools without calls.
+	Trim *mcpgov.Trim
 	// Newer is the stored version, if someone has saved since the draft was opened.
 	Newer int64
 	// Focus is the ID of the element that the last action leads to.
@@ -87,6 +90,9 @@ func (v *visit) openEditor() error {
 			return err
 		}
 		e.Warnings, e.Draft.Warnings = e.Draft.Warnings, nil
+		if err := e.leaveOut(v); err != nil {
+			return err
+		}
 	} else {
 		if _, holds := txn.Of(e.admin(v)).Store.(store.State); holds {
 			e.Draft.ResultLimit = toolset.SuggestedResultLimit

@@ -24,6 +24,7 @@ func functions() template.FuncMap {
 		"revealed":      revealed,
 		"revealedLines": revealedLines,
 		"when":          when,
+		"ago":           ago,
 	}
 }
 

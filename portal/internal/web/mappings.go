@@ -77,13 +77,13 @@ func protocolOf(m mapping.Mapping) string {
 	return "REST"
 }
 
-// A usage is a mapping with its first toolsets.
-type usage struct {
+// A usedMapping is a mapping with its first toolsets.
+type usedMapping struct {
 	toolset.Usage
 	usedBy
 }
 
-func (v *visit) usageOf(a *toolset.Admin, tenant string, m mapping.Mapping) (u usage, err error) {
+func (v *visit) usageOf(a *toolset.Admin, tenant string, m mapping.Mapping) (u usedMapping, err error) {
 	u.Mapping = m
 	if u.usedBy, err = v.usedBy(a, tenant, toolset.KindMapping, m.Name, namesPerCell); err == nil {
 		u.Toolsets, err = v.whole(a, u.First)
@@ -92,7 +92,7 @@ func (v *visit) usageOf(a *toolset.Admin, tenant string, m mapping.Mapping) (u u
 }
 
 // mappingUsage returns that of the mapping in the request's path.
-func (v *visit) mappingUsage() (u usage, err error) {
+func (v *visit) mappingUsage() (u usedMapping, err error) {
 	err = v.reading(v.tenant(), func(a *toolset.Admin) error {
 		m, err := a.Mappings().Get(v.ctx(), v.r.PathValue("name"))
 		if err == nil {

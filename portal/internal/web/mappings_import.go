@@ -25,7 +25,7 @@ type importPage struct {
 // importMapping publishes a description: as a new mapping, or in place of the one that a mapping has.
 func (v *visit) importMapping() (err error) {
 	p := importPage{catalogForm: v.catalogForm()}
-	var usage usage
+	var usage usedMapping
 	m := &usage.Mapping
 	if p.Name == "" {
 		p.Settings, err = v.mappingSettings(m)

@@ -40,7 +40,7 @@ func (s sourceForm) Kept() (string, error) {
 }
 
 // sourceForm returns what was submitted, or else what suits the mapping.
-func (v *visit) sourceForm(usage usage) (s sourceForm, err error) {
+func (v *visit) sourceForm(usage usedMapping) (s sourceForm, err error) {
 	if s.Targets, err = choicesOf(v, v.tenant(), (*toolset.Admin).Targets); err != nil {
 		return s, err
 	}

@@ -52,15 +52,16 @@ type entry struct {
 }
 
 func (v *visit) menu() (shown []menu) {
-	anyone := []access.Role{access.Viewer}
+	anyone, reviewers := []access.Role{access.Viewer}, []access.Role{access.Security, access.Publisher}
 	for _, m := range []menu{
+		{"Observe", []entry{{"overview", "Overview", reviewers}, {"usage", "Usage", reviewers}}},
 		{"Publish", []entry{{"toolsets", "Tools Management", anyone}, {"mappings", "API mappings", anyone}, {"clients", "Client applications", anyone}}},
 		{"Connect", slices.Clone(v.collections)},
 		{"Govern", []entry{
 			{"approvals", "Approvals", []access.Role{access.Approver}},
 			{"oversight", "Tool Oversight", []access.Role{access.Security}},
-			{"view-as", "View as", []access.Role{access.Security, access.Publisher}},
-			{"audit", "Audit log", []access.Role{access.Security, access.Publisher}},
+			{"view-as", "View as", reviewers},
+			{"audit", "Audit log", reviewers},
 			{"changes", "Change history", anyone},
 		}},
 	} {
@@ -74,6 +75,9 @@ func (v *visit) menu() (shown []menu) {
 
 // home returns the section that an actor starts at.
 func (v *visit) home() string {
+	if v.has(access.Security) || v.has(access.Publisher) {
+		return "overview"
+	}
 	return either(v.has(access.Approver) && !v.has(access.Viewer), "approvals", "toolsets")
 }
 

@@ -132,9 +132,16 @@ func acrossTenants[T any](v *visit, section string, limit int,
 	return rows, v.pagingOf(section, ""), nil
 }
 
-// newestFirst returns a page of a log that each tenant keeps apart. A cursor is good
-// for one tenant, so over several there is one merged page, which links to theirs.
+// newestFirst returns a page of a log that each tenant keeps apart.
 func newestFirst[T any](v *visit, section string, at func(T) time.Time,
+	read func(tenant string, page store.Page) ([]T, string, error),
+) ([]T, paging, error) {
+	return merged(v, section, func(a, b T) int { return at(b).Compare(at(a)) }, read)
+}
+
+// merged returns a page of a list that each tenant has in the same order. A cursor is good
+// for one tenant, so over several there is one merged page, which links to theirs.
+func merged[T any](v *visit, section string, order func(a, b T) int,
 	read func(tenant string, page store.Page) ([]T, string, error),
 ) ([]T, paging, error) {
 	tenants, err := v.tenants()
@@ -145,21 +152,21 @@ func newestFirst[T any](v *visit, section string, at func(T) time.Time,
 		rows, next, err := read(tenants[0], store.Page{After: v.field("after"), Limit: rowsPerPage})
 		return rows, v.pagingOf(section, next), err
 	}
-	var merged []T
+	var all []T
 	var links []tenantLink
 	for _, tenant := range tenants {
 		rows, _, err := read(tenant, store.Page{Limit: rowsPerPage + 1})
 		if err != nil {
 			return nil, paging{}, err
 		}
-		if merged = append(merged, rows...); len(rows) > 0 {
+		if all = append(all, rows...); len(rows) > 0 {
 			links = append(links, tenantLink{tenant, v.requery(section, url.Values{"tenant": {tenant}})})
 		}
 	}
-	slices.SortStableFunc(merged, func(a, b T) int { return at(b).Compare(at(a)) })
+	slices.SortStableFunc(all, order)
 	p := v.pagingOf(section, "")
-	if len(merged) > rowsPerPage {
-		merged, p.Longer = merged[:rowsPerPage], links
+	if len(all) > rowsPerPage {
+		all, p.Longer = all[:rowsPerPage], links
 	}
-	return merged, p, nil
+	return all, p, nil
 }

@@ -2,7 +2,6 @@ package web
 
 import (
 	"maps"
-	"strconv"
 	"strings"
 
 	"github.com/mcpgov/mcpgov"
@@ -58,10 +57,7 @@ func (e *editor) countTokens(v *visit) {
 
 // Figure returns a number of tokens, as in "12,345" or "≈ 12,345".
 func (c *tokenCosts) Figure(tokens int) string {
-	figure := strconv.Itoa(tokens)
-	for at := len(figure) - 3; at > 0; at -= 3 {
-		figure = figure[:at] + "," + figure[at:]
-	}
+	figure := grouped(int64(tokens))
 	if c.Estimated && tokens > 0 {
 		return "≈ " + figure
 	}

@@ -25,8 +25,9 @@ type toolsetDetails struct {
 	// Prompts are what each client is given, by its name.
 	Prompts     map[string]string
 	DefaultMode discovery.Mode
-	// Costs is nil if they cannot be counted.
+	// Costs and Usage are nil if they cannot be counted.
 	Costs     *tokenCosts
+	Usage     *toolsetUsage
 	Book      policyBook
 	CanViewAs bool
 }
@@ -40,7 +41,7 @@ func (v *visit) showToolset() error {
 	d := toolsetDetails{
 		toolsetRow: v.toolsetRow(admin, v.tenant(), t, ""), Badges: badgesOf(t.Warnings), Prompts: map[string]string{},
 		DefaultMode: defaultMode(t), Book: v.policyBook(),
-		Costs: v.costsOf(v.tenant(), t), CanViewAs: v.explainsToolset(t.Name),
+		Costs: v.costsOf(v.tenant(), t), Usage: v.toolsetUsage(t.Name), CanViewAs: v.explainsToolset(t.Name),
 	}
 	tools, err := admin.Tools(v.ctx(), t.Name)
 	if err != nil {
@@ -73,6 +74,9 @@ func (d toolsetDetails) Text(t toolset.Tool) string {
 	words := []string{t.Name, t.Title, t.Key, t.Mapping, d.Mode(t.Discovery), t.Policy, t.Auth}
 	for _, kind := range d.Badges[t.EndpointRef] {
 		words = append(words, d.Kind(kind))
+	}
+	if tool := d.Usage.Of(t.EndpointRef); tool != nil && tool.Unused {
+		words = append(words, "Unused")
 	}
 	return strings.Join(words, " ")
 }

@@ -58,6 +58,7 @@ func newSite(opts Options) *site {
 	})
 	s.handle("GET /{$}", func(v *visit) error { return v.redirect(v.home()) })
 	s.handle("/", func(*visit) error { return fmt.Errorf("this page: %w", problem.ErrNotFound) })
+	s.routeUsage()
 	s.routeToolsets()
 	targetCollection().route(s)
 	authProfileCollection().route(s)
