@@ -1,11 +1,13 @@
 package sealer
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -31,6 +33,8 @@ type head struct {
 	Dropped proof.Tree `json:"dropped"`
 	// Shrunk is when entries were last looked at for dropping.
 	Shrunk time.Time `json:"shrunk"`
+	// Split is the length of the first tail.
+	Split int `json:"split"`
 
 	checkpoint proof.Checkpoint
 	version    store.Version // zero until it is first saved
@@ -41,7 +45,26 @@ type tip struct {
 	Tree proof.Tree `json:"tree"`
 	// First is the index of the first entry of Tail.
 	First int64  `json:"first"`
-	Tail  []byte `json:"tail"`
+	Tail  []byte `json:"-"`
+}
+
+// encode returns a line of JSON, and then the tails, which are too large to be worth escaping.
+func (h *head) encode() ([]byte, error) {
+	h.Split = len(h.Records.Tail)
+	line, err := json.Marshal(h)
+	return slices.Concat(line, []byte("\n"), h.Records.Tail, h.Changes.Tail), err
+}
+
+func (h *head) decode(value []byte) error {
+	line, tails, _ := bytes.Cut(value, []byte("\n"))
+	if err := json.Unmarshal(line, h); err != nil {
+		return err
+	}
+	if h.Split < 0 || h.Split > len(tails) {
+		return errors.New("it is cut short")
+	}
+	h.Records.Tail, h.Changes.Tail = slices.Clip(tails[:h.Split]), tails[h.Split:]
+	return nil
 }
 
 func (h *head) tip(log proof.Log) *tip {
@@ -61,7 +84,7 @@ func (s *Sealer) load(ctx context.Context, tenant string) (*head, error) {
 		return nil, err
 	}
 	h := &head{version: e.Version}
-	if err = json.Unmarshal(e.Value, h); err == nil {
+	if err = h.decode(e.Value); err == nil {
 		h.checkpoint, err = proof.Open[proof.Checkpoint](h.Token, s.keys.Verifiers())
 	}
 	if c := h.checkpoint; err == nil && (c.Tenant != tenant || !h.Records.Tree.Has(c.Records) || !h.Changes.Tree.Has(c.Changes) || !h.Dropped.Has(c.Dropped)) {
@@ -112,7 +135,7 @@ func (s *Sealer) save(ctx context.Context, h *head) (err error) {
 	if h.Token, err = s.keys.Sign(c); err != nil {
 		return err
 	}
-	value, err := json.Marshal(h)
+	value, err := h.encode()
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"log/slog"
 	"net/http"
 	"os"
 
@@ -42,13 +43,14 @@ func (c *Child) gatewayHandler() (http.Handler, error) {
 		tokenizer = tokens.New() // It costs far more than the default estimate.
 	}
 	var keys *ledger.Keys
-	if os.Getenv(noLedgerVariable) == "" {
+	if os.Getenv(noLedgerVariable) == "" && !c.spec.Portal { // A company's records would be adopted meanwhile.
 		if keys, err = ledger.NewKeys("the secret of a benchmark, which guards nothing"); err != nil {
 			return nil, err
 		}
 	}
 	c.gateway, err = mcpgov.New(mcpgov.Options{
 		Ledger:    keys,
+		Logger:    slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: slog.LevelWarn})),
 		Store:     st,
 		Tokenizer: tokenizer,
 		Secrets:   func(context.Context, string, string) (string, error) { return backendToken, nil },

@@ -30,7 +30,7 @@ func cpu(b *testing.B) time.Duration {
 }
 
 // BenchmarkLedger reports the CPU that each part takes for a record, on SQLite. Sealing costs
-// a call the first two: making its seal, and adding it to the log, with its numbering.
+// a call its seal and adding it to the log. Usage has its write numbered in any case.
 func BenchmarkLedger(b *testing.B) {
 	const batch, batches = 4000, 10
 	st, err := sqlite.Open(b.Context(), filepath.Join(b.TempDir(), "mcpgov.db"))
@@ -53,6 +53,8 @@ func BenchmarkLedger(b *testing.B) {
 			}
 		})
 		require.NoError(b, s.audit.Append(b.Context(), all))
+		measure("number", func() { _, _, err = st.Latest(b.Context()) })
+		require.NoError(b, err)
 		measure("log", func() { _, err = log.Export(b.Context(), tenant) })
 		require.NoError(b, err)
 	}

@@ -116,7 +116,8 @@ func TestTheDescriptionImportsWithNothingSkipped(t *testing.T) {
 	imported, err := openapi.Import(described().text)
 	require.NoError(t, err)
 	assert.Empty(t, imported.Skipped)
-	assert.Empty(t, imported.Flagged)
+	require.Len(t, imported.Flagged, 1)
+	assert.Equal(t, "exportAuditLog", imported.Flagged[0].Key, "it alone is a stream")
 	assert.Len(t, imported.Endpoints, len(api.Patterns()))
 	for _, e := range imported.Endpoints {
 		assert.NotContains(t, e.Key, " ", "an operationId is missing or repeated")
