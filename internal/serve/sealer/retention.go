@@ -34,7 +34,7 @@ func (s *Sealer) AllowPrune(ctx context.Context, before time.Time) (time.Time, e
 		if _, found := slices.BinarySearch(tenants, tenant); !found {
 			return math.MaxInt64, nil // Nobody will seal these.
 		}
-		h, err := s.load(ctx, tenant)
+		h, _, err := s.step(ctx, tenant, mark{}) // Waiting for Run would put pruning off until its next turn.
 		if err != nil {
 			return 0, fmt.Errorf("tenant %s: %w", tenant, err)
 		}
