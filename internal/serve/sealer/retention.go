@@ -43,8 +43,12 @@ func (s *Sealer) AllowPrune(ctx context.Context, before time.Time) (time.Time, e
 	if err != nil {
 		return before, err
 	}
+	written, _, err := s.audit.Latest(ctx)
+	if err != nil {
+		return before, err
+	}
 	loses := map[string]bool{}
-	for _, tenant := range tenants {
+	for tenant := range written {
 		if found, err := s.holdsOlder(ctx, tenant, before); err != nil {
 			return before, err
 		} else if found {

@@ -139,6 +139,18 @@ func TestRetentionIsOnTheRecordAndLeavesTheRestVerifiable(t *testing.T) {
 	})
 }
 
+func TestRetentionAtAStartDoesNotWaitForSealing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		first := start(t, mcpgov.Options{})
+		first.stop()
+		first.write(records("r", 3)...)
+		pass(2 * time.Hour)
+		s := start(t, mcpgov.Options{Store: first.store, AuditRetention: time.Hour})
+		synctest.Wait()
+		assert.Zero(t, s.intact().Records)
+	})
+}
+
 func TestRetentionDuringAnExportRaisesNoAlarm(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := start(t, mcpgov.Options{AuditRetention: time.Minute})
