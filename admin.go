@@ -2,14 +2,11 @@ package mcpgov
 
 import (
 	"context"
-	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/oversight"
-	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -45,37 +42,6 @@ func (g *Gateway) Expose(ctx context.Context, actor access.Actor, tenant string,
 	}
 	g.catalog.Provide(tenant, e.Name, functions)
 	return nil
-}
-
-// Audit returns a page of the audit records of q.Tenant, newest first, and the
-// cursor of the next page, which is empty on the last. Security reads them all,
-// and a publisher those of the toolsets and exposures that it manages. The
-// records of a deleted one stay with whoever manages all of its kind.
-func (g *Gateway) Audit(ctx context.Context, actor access.Actor, q payloadlog.Query) (records []payloadlog.Record, next string, err error) {
-	role := reviewerRole(actor)
-	scope := txn.Scope{Store: g.store, Actor: actor, Tenant: q.Tenant}
-	managed, err := txn.Read(ctx, scope, role, func(tx *txn.Tx) ([]string, error) {
-		if role == access.Security {
-			return nil, nil
-		}
-		return tx.Managed()
-	})
-	if err != nil {
-		return nil, "", err
-	}
-	var problems problem.List
-	if problems.Add("outcome", q.Outcome.Validate()); len(problems) > 0 {
-		return nil, "", problems
-	}
-	if role != access.Security {
-		asked := q.PublisherIDs
-		q.PublisherIDs = slices.DeleteFunc(managed, func(id string) bool { return asked != nil && !slices.Contains(asked, id) })
-	}
-	records, next, err = g.audit.Query(ctx, q)
-	if q.ApprovalID != "" && slices.ContainsFunc(records, func(r payloadlog.Record) bool { return r.ApprovalID != q.ApprovalID }) {
-		return nil, "", problem.List{{Path: "approvalId", Message: "is not a filter that the audit store has"}}
-	}
-	return records, next, err
 }
 
 // reviewerRole returns the role in which an actor reads about tools: Security

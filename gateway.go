@@ -135,6 +135,10 @@ type Options struct {
 	// AuditRetention is the age at which the audit records of all tenants are
 	// deleted. The default, zero, keeps them.
 	AuditRetention time.Duration
+	// AuditSinks are each sent every audit record at least once, from the oldest that is kept,
+	// and retention waits for them. How far a sink has come is stored under its name, so give
+	// every replica the same. They need a [store.State] and a [payloadlog.OrderedStore].
+	AuditSinks map[string]payloadlog.Sink
 	// Ledger seals audit records and the change history into a log that can be verified offline.
 	// Give every replica the same keys, from then on: a record that is written without them
 	// counts as inserted. It needs a [store.State] and a [payloadlog.OrderedStore].
@@ -163,6 +167,7 @@ type Gateway struct {
 	// followers end with the ledger, which puts on record the pruning that the others allow.
 	followers     []follow.Follower
 	sealer        *sealer.Sealer // nil without a ledger
+	closeSinks    func(context.Context)
 	stopPruning   func()
 	stopObserving func()
 }
@@ -254,6 +259,7 @@ func New(opts Options) (*Gateway, error) {
 	g.buildIndexes()
 	g.countUsage()
 	g.stopObserving = observer.ObserveMemory(g.pipeline.Memory.Usage)
+	g.closeSinks = g.feedSinks(opts)
 	g.keepLedger(opts)
 	g.stopPruning = g.retain(opts.AuditRetention)
 	return g, nil
@@ -271,6 +277,7 @@ func (o Options) validate() error {
 	}
 	o.checkCommands(&problems)
 	o.checkLedger(&problems)
+	o.checkSinks(&problems)
 	problems.Add("ConnectURL", validConnectURL(o.ConnectURL))
 	if o.InterceptorTimeout < 0 {
 		problems.Addf("InterceptorTimeout", "cannot be negative")
@@ -321,6 +328,7 @@ func (g *Gateway) Close(ctx context.Context) error {
 	g.catalog.Close()
 	g.stopPruning()
 	defer g.stopObserving()
+	defer g.closeSinks(ctx)
 	if g.sealer != nil {
 		defer g.sealer.Close(ctx)
 	}

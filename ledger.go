@@ -106,7 +106,7 @@ func (g *Gateway) exportRecords(ctx context.Context, actor access.Actor, q paylo
 		return err
 	}
 	for q.Limit = exportPage; ; {
-		records, next, err := g.Audit(ctx, actor, q)
+		records, next, err := g.auditPage(ctx, actor, q)
 		for i := 0; err == nil && i < len(records); i++ {
 			err = w.Record(&records[i])
 		}

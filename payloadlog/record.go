@@ -53,7 +53,8 @@ type Record struct {
 	Duration time.Duration `json:"durationNs"`
 	// Revision is the revision of the tenant's configuration that decided the call.
 	Revision int64 `json:"revision"`
-	// ResultSize is the length of the answer in bytes, captured or not. It is zero where the record does not say.
+	// ResultSize is the length in bytes of the result that the caller got, captured or not.
+	// It is zero for a call that had none, and where the record does not say.
 	ResultSize int `json:"resultSize,omitempty"`
 	// Provenance is that of the result, captured or not.
 	Provenance Provenance `json:"provenance,omitzero"`
@@ -69,7 +70,7 @@ type Record struct {
 // the gateway with calls that it refused: those share the record of the first.
 func (r *Record) Count() int {
 	n := r.Calls
-	if rest, ok := strings.CutPrefix(r.Reason, "this record stands for "); ok && n == 0 && r.Outcome != OutcomeOK && r.Status == 0 {
+	if rest, ok := strings.CutPrefix(r.Reason, "this record stands for "); ok && n == 0 && r.Status == 0 && (r.Sent == nil || !*r.Sent) {
 		// An earlier version, or a store that does not keep Calls, says so only in words.
 		if number, _, ok := strings.Cut(rest, " refused calls of the caller; "); ok {
 			n, _ = strconv.Atoi(number)
@@ -86,7 +87,8 @@ type Claims struct {
 	Custom map[string][]string `json:"claims,omitempty"`
 	// Omitted names the claims that the issuer left out of the caller's token, and Withheld
 	// those that the record leaves out, as secret or too large. Each is "roles", "scopes",
-	// "groups", or "claims." and the name of a custom one.
+	// "groups", or "claims." and the name of a custom one. Withheld has "*" if
+	// there are too many to name.
 	Omitted  []string `json:"omitted,omitempty"`
 	Withheld []string `json:"withheld,omitempty"`
 }
@@ -175,9 +177,9 @@ type Query struct {
 	// Key is a key's name or ID, and Toolset the name or ID of a toolset or an exposure. They
 	// are for the gateway's Audit, which gives a store IDs in their place.
 	Key, Toolset string
-	// Clients and Outcomes, if not empty, are the only ones whose records match.
-	Clients  []string
-	Outcomes []Outcome
+	// Clients, KeyIDs and Outcomes, if not empty, are the only ones whose records match.
+	Clients, KeyIDs []string
+	Outcomes        []Outcome
 	// PublisherIDs, if not nil, are the only publishers whose records match. An
 	// empty slice matches nothing.
 	PublisherIDs []string

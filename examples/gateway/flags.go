@@ -19,7 +19,8 @@ const usage = `Usage:
   gateway export -url URL TENANT
   gateway changes  -url URL [-kind KIND] [-name NAME] [-actor NAME] [-since TIME] TENANT
   gateway rollback -url URL [-plan] [-kind KIND -name NAME] TENANT REVISION
-  gateway audit export -url URL TENANT
+  gateway audit list   -url URL [FILTERS] TENANT
+  gateway audit export -url URL [FILTERS] TENANT
   gateway audit key    -url URL
   gateway audit verify -key KEY [-checkpoint FILE] FILE
   gateway reencrypt -url URL

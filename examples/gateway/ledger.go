@@ -21,6 +21,8 @@ import (
 func audit(ctx context.Context, args []string, env environment) error {
 	if len(args) > 0 {
 		switch args[0] {
+		case "list":
+			return listAudit(ctx, args[1:], env)
 		case "export":
 			return exportAudit(ctx, args[1:], env)
 		case "key":
@@ -38,7 +40,7 @@ func audit(ctx context.Context, args []string, env environment) error {
 // exportAudit prints a tenant's audit log as NDJSON, as it arrives.
 func exportAudit(ctx context.Context, args []string, env environment) error {
 	flags := flag.NewFlagSet("audit export", flag.ContinueOnError)
-	address := urlFlag(flags)
+	address, query := urlFlag(flags), auditFilterFlags(flags)
 	operands, err := parse(flags, args, env)
 	if err != nil {
 		return err
@@ -49,7 +51,7 @@ func exportAudit(ctx context.Context, args []string, env environment) error {
 	if err != nil {
 		return err
 	}
-	body, err := remote.open(ctx, http.MethodGet, path.Join("tenants", url.PathEscape(operands[0]), "audit/export"), nil, nil)
+	body, err := remote.open(ctx, http.MethodGet, path.Join("tenants", url.PathEscape(operands[0]), "audit/export"), query, nil)
 	if err != nil {
 		return explain("tenant "+operands[0], err)
 	}

@@ -21,7 +21,7 @@ type options struct {
 	publicURL                      *url.URL
 	oidc                           oidc.Options
 	allowedNetworks                []netip.Prefix
-	approvalWebhook                string
+	approvalWebhook, auditSink     string
 	approverGroups                 []string
 	stdio                          stdioOptions
 	commands                       map[string]mcpgov.Command
@@ -64,6 +64,7 @@ func (o *options) flags() *flag.FlagSet {
 		o.auditRetention, err = asAge(text)
 		return err
 	})
+	flags.StringVar(&o.auditSink, "audit-sink", "", "the `URL` that audit records are posted to, in batches of NDJSON")
 	flags.DurationVar(&o.drainTimeout, "drain-timeout", time.Minute, "how long stopping waits for calls under way")
 	flags.Int64Var(&o.maxRequestBytes, "max-request-bytes", 4<<20, "the largest request to /mcp/, in `bytes`")
 	flags.Int64Var(&o.maxResponseBytes, "max-response-bytes", 16<<20, "the largest response of a target after decompression, in `bytes`")
@@ -95,6 +96,8 @@ func parseOptions(args []string, env environment) (options, error) {
 		return o, usageError("-guard-url needs an http or https URL, as in https://guard.example.com/check")
 	case given(flags, "approval-webhook") && !isWebURL(o.approvalWebhook):
 		return o, usageError("-approval-webhook needs an http or https URL, as in https://chat.example.com/hooks/approvals")
+	case given(flags, "audit-sink") && !isWebURL(o.auditSink):
+		return o, usageError("-audit-sink needs an http or https URL, as in https://siem.example.com/ingest")
 	case given(flags, "secrets-dir") && o.secretsDir == "":
 		return o, usageError("-secrets-dir needs the name of a folder")
 	case o.guardTimeout <= 0:

@@ -90,6 +90,12 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		notifyApproval = webhook.notify
 	}
 
+	sinks, closeSinks, err := auditSinks(opts.auditSink, env.getenv)
+	if err != nil {
+		return err
+	}
+	defer closeSinks()
+
 	tokenizer := newTokenizer()
 	gateway, err := mcpgov.New(telemetry.instrument(mcpgov.Options{
 		Store:              st,
@@ -109,6 +115,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		AllowedNetworks:    opts.allowedNetworks,
 		Commands:           opts.commands,
 		MaxProcesses:       opts.stdio.maxProcesses,
+		AuditSinks:         sinks,
 		AuditRetention:     opts.auditRetention,
 	}))
 	if err != nil {

@@ -121,6 +121,7 @@ func (c *call) endPastAllowance(ctx context.Context, failed *failure) *Result {
 	record, began := c.briefRecord(failed), time.Now()
 	c.ids.Execution = c.allowances.Record(c.caller(), c.ids.Execution, func(calls int) {
 		if calls > 1 {
+			record.Calls = calls
 			record.Reason = fmt.Sprintf("this record stands for %d refused calls of the caller; for the first, %s", calls, record.Reason)
 		}
 		c.Audit.Write(record)

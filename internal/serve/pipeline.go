@@ -32,6 +32,9 @@ func (p *Pipeline) Call(ctx context.Context, view *catalog.View, request Request
 	}
 	result := c.result(answer, failed)
 	record := c.record(result, failed)
+	if failed == nil {
+		record.ResultSize, record.Provenance = result.size(), c.recordedProvenance(answer.provenance)
+	}
 	p.Telemetry.Called(ctx, &record)
 	c.write(record)
 	c.unwrapForApp(result)

@@ -9,19 +9,22 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 const (
 	// maxRefusedCapture bounds, in bytes, each captured payload of a call that was refused.
 	maxRefusedCapture = 1024
-	// maxBriefText bounds each text of a brief record, and the name of an unknown tool in any.
+	// maxBriefText bounds each text of a brief record, and in any the names and the provenance.
 	maxBriefText = 256
 )
 
 // intent returns the record that stands until the call ends.
 func (c *call) intent() payloadlog.Record {
 	r := c.newRecord(payloadlog.OutcomeUnknown, "", nil, c.maxCapture(nil))
+	r.Claims = c.recordedClaims(maxClaims)
 	r.Reason = joinNotes("the call is under way, or the gateway stopped before it ended; it may have taken effect", c.decisions())
 	return r
 }
@@ -54,7 +57,7 @@ func (c *call) record(answer *Result, failed *failure) payloadlog.Record {
 		c.NoteSecrets(response)
 	}
 	r := c.newRecord(answer.Outcome, joinNotes(c.note, reason), response, c.maxCapture(failed))
-	r.Reason = joinNotes(c.decisions(), r.Reason)
+	r.Claims, r.Reason = c.recordedClaims(maxClaims), joinNotes(c.decisions(), r.Reason)
 	r.Sent, r.Status, r.Duration = new(c.sent), c.status, time.Since(c.began)
 	return r
 }
@@ -77,6 +80,7 @@ func (c *call) briefRecord(failed *failure) payloadlog.Record {
 	} else if failed.outcome == payloadlog.OutcomeThrottled || failed.unread { // The words are the gateway's own.
 		r.Reason = failed.reason
 	}
+	r.Claims = c.recordedClaims(maxRefusedCapture)
 	r.Tool, r.Sent, r.Duration = cmp.Or(r.Tool, "…"), new(false), time.Since(c.began)
 	return r
 }
@@ -107,7 +111,7 @@ func withReadableContent(r *Result) []byte {
 	return fmt.Appendf(nil, `%s,"content":[%s]}`, r.Structured[:len(r.Structured)-1], bytes.Join(blocks, []byte(",")))
 }
 
-// bareRecord returns a record with no text that the caller or a downstream has chosen.
+// bareRecord returns a record with no text from the call's message or from a downstream.
 func (c *call) bareRecord(outcome payloadlog.Outcome) payloadlog.Record {
 	caller := c.view.Caller
 	r := payloadlog.Record{
@@ -116,7 +120,10 @@ func (c *call) bareRecord(outcome payloadlog.Outcome) payloadlog.Record {
 		Tenant:      caller.Tenant,
 		Client:      caller.Client,
 		KeyID:       caller.KeyID,
+		KeyName:     shortened(c.Sender.Redactor, c.view.KeyName(), maxBriefText),
 		Subject:     caller.Subject,
+		Kind:        string(c.kind()),
+		Endpoint:    shortened(c.Sender.Redactor, c.view.Endpoint(), maxBriefText),
 		Outcome:     outcome,
 		ApprovalID:  c.approval.id(),
 		Revision:    c.view.Revision(),
@@ -129,7 +136,41 @@ func (c *call) bareRecord(outcome payloadlog.Outcome) payloadlog.Record {
 	if c.read != nil {
 		r.ToolID, r.PublisherID = c.read.ToolID, c.read.PublisherID
 	}
+	if c.relayed {
+		r.Via = discovery.CallTool
+	}
 	return r
+}
+
+// kind returns what the call has asked for, which is empty for a tool.
+func (c *call) kind() mapping.Kind {
+	switch i := c.item; {
+	case i == nil:
+		return ""
+	case c.tool != nil && i.link == nil:
+		return c.tool.Kind()
+	case c.request.Method == GetPrompt, i.completion != nil && i.completion.prompt() != "":
+		return mapping.Prompt
+	}
+	return mapping.Resource
+}
+
+// recordedProvenance redacts and bounds what a publisher and a downstream have put in p.
+func (c *call) recordedProvenance(p provenance) payloadlog.Provenance {
+	r := payloadlog.Provenance{
+		Source:       shortened(c.Sender.Redactor, p.Source, maxBriefText),
+		RetrievedAt:  p.RetrievedAt.UTC().Format(time.RFC3339),
+		Completeness: p.Completeness,
+	}
+	if p.LastUpdated != "" {
+		r.LastUpdated = shortened(c.valueRedactor(), p.LastUpdated, maxBriefText)
+	}
+	return r
+}
+
+// size returns how many bytes the result holds. What a client is sent twice counts once.
+func (r *Result) size() int {
+	return len(r.Object) + max(len(r.Structured), len(r.Text)) + int(sizeOf(r.Content))
 }
 
 // newRecord redacts all of a record's text by all that is known to be secret.

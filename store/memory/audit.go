@@ -151,6 +151,7 @@ func matches(q *payloadlog.Query, r *payloadlog.Record) bool {
 		(q.ApprovalID == "" || r.ApprovalID == q.ApprovalID) &&
 		(q.Subject == "" || r.Subject == q.Subject) &&
 		(q.KeyID == "" || r.KeyID == q.KeyID) &&
+		(len(q.KeyIDs) == 0 || slices.Contains(q.KeyIDs, r.KeyID)) &&
 		(len(q.Clients) == 0 || slices.Contains(q.Clients, r.Client)) &&
 		(len(q.Outcomes) == 0 || slices.Contains(q.Outcomes, r.Outcome)) &&
 		(q.PublisherIDs == nil || slices.Contains(q.PublisherIDs, r.PublisherID))

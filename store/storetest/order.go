@@ -131,6 +131,7 @@ func anOrderedStoreHasEveryFilter(t *testing.T, s testAudit) {
 		"subject":              {query{Subject: "ann"}, "ba"},
 		"subject in capitals":  {query{Subject: "ANN"}, ""},
 		"key":                  {query{KeyID: "k1"}, "ca"},
+		"keys and clients":     {query{KeyIDs: []string{"k2", "none"}, Clients: []string{"cli", "bot"}}, "b"},
 		"subject and key":      {query{Subject: "ann", KeyID: "k1"}, "a"},
 		"clients":              {query{Clients: []string{"bot", "web", "none"}}, "dca"},
 		"many clients":         {query{Clients: append(executionIDs(series("other", 3000)), "cli")}, "b"},

@@ -3,6 +3,8 @@ package txn
 import (
 	"slices"
 	"sort"
+
+	"github.com/google/uuid"
 )
 
 // ClientNames tells which client an audit record is about. A record has only the name that its
@@ -35,52 +37,76 @@ type pastName struct {
 
 // ClientNames returns the names of all clients, past and present.
 func (tx *Tx) ClientNames() (*ClientNames, error) {
-	present := map[string]string{}
+	nameOf := map[string]string{}
 	for e, err := range scan[string](tx, nameIndex, nameKey(Client, "").ID, "") {
 		if err != nil {
 			return nil, err
 		}
-		present[e.Cursor] = e.Item
+		nameOf[e.Item] = e.Cursor
 	}
-	return tx.clientNames(present)
+	renames, err := tx.renames(Client)
+	return tx.clientNames(nameOf, renames), err
 }
 
-// ClientNamesFor is [Tx.ClientNames] for a question about the few clients with these names or
-// IDs. It does not read the others, so it lacks the IDs of those that exist.
+// ClientNamesFor is [Tx.ClientNames] for a question about a few clients, by name or ID.
+// It does not read all others, so it may lack their IDs.
 func (tx *Tx) ClientNamesFor(wanted []string) (*ClientNames, error) {
-	present := map[string]string{}
-	for _, id := range wanted {
-		name, err := tx.Name(Client, id)
-		if err != nil {
-			return nil, err
-		}
-		if name != Deleted {
-			present[name] = id
-		}
-	}
-	return tx.clientNames(present)
-}
-
-func (tx *Tx) clientNames(present map[string]string) (*ClientNames, error) {
 	renames, err := tx.renames(Client)
 	if err != nil {
 		return nil, err
 	}
-	n := &ClientNames{Revision: int64(tx.docs.base.Revision()), ended: map[string][]pastName{}, present: present}
-	// Going back in time, a name's latest entry says what becomes of whoever is given it.
-	for _, r := range slices.Backward(renames) {
-		client := NamedClient{ID: r.id, Name: r.from, Deleted: true}
-		if later := n.ended[r.to]; len(later) > 0 {
-			client = later[len(later)-1].client
-		} else if r.to != "" {
-			client = NamedClient{ID: present[r.to], Name: r.to}
+	ids := slices.Clone(wanted)
+	for _, name := range wanted {
+		id, err := tx.ID(Client, name)
+		if Failed(err) {
+			return nil, err
 		}
-		n.ended[r.from] = append(n.ended[r.from], pastName{r.revision, client})
+		ids = append(ids, id)
+	}
+	for _, r := range renames {
+		ids = append(ids, r.id)
+	}
+	ids = slices.DeleteFunc(ids, func(id string) bool { return uuid.Validate(id) != nil })
+	if err := tx.docs.prefetch(Client, ids); err != nil {
+		return nil, err
+	}
+	nameOf := map[string]string{}
+	for _, id := range ids {
+		if name, err := tx.Name(Client, id); err != nil {
+			return nil, err
+		} else if name != Deleted {
+			nameOf[id] = name
+		}
+	}
+	return tx.clientNames(nameOf, renames), nil
+}
+
+// clientNames works back from the names that clients have now, which are given by ID.
+func (tx *Tx) clientNames(nameOf map[string]string, renames []rename) *ClientNames {
+	n := &ClientNames{Revision: int64(tx.docs.base.Revision()), ended: map[string][]pastName{}, present: make(map[string]string, len(nameOf))}
+	byID := make(map[string]NamedClient, len(nameOf))
+	for id, name := range nameOf {
+		n.present[name], byID[id] = id, NamedClient{ID: id, Name: name}
+	}
+	for _, r := range slices.Backward(renames) {
+		// One revision can swap two names, or bring a client back, and only the ID shows that.
+		// The first release did neither, and its changes lead from name to name.
+		client, known := byID[r.id]
+		switch later := n.ended[r.to]; {
+		case known:
+		case r.to == "":
+			client = NamedClient{ID: r.id, Name: r.from, Deleted: true}
+		case len(later) > 0:
+			client = later[len(later)-1].client
+		default:
+			client = NamedClient{ID: n.present[r.to], Name: r.to}
+		}
+		byID[r.id], n.ended[r.from] = client, append(n.ended[r.from], pastName{r.revision, client})
 	}
 	for _, holders := range n.ended {
 		slices.Reverse(holders)
 	}
-	return n, nil
+	return n
 }
 
 // Of returns the client that had a name at a revision.
@@ -92,15 +118,27 @@ func (n *ClientNames) Of(name string, revision int64) NamedClient {
 	return NamedClient{ID: n.present[name], Name: name}
 }
 
-// Had returns, in order, every name that any of the wanted clients has or had.
-func (n *ClientNames) Had(wanted func(NamedClient) bool) (names []string) {
+// Means reports whether a name or an ID, as someone would give it today, means the client that
+// had a name at a revision. A name means the client that has it, and those that were deleted with it.
+// While none has it, it also means any client for as long as that one had it.
+func (n *ClientNames) Means(given, name string, revision int64) bool {
+	client := n.Of(name, revision)
+	return client.ID == given || client.Name == given || name == given && n.present[given] == ""
+}
+
+// Recorded returns, in order, the names that records may have for the clients that are meant.
+func (n *ClientNames) Recorded(given string) []string {
+	var names []string
 	for name, id := range n.present {
-		if wanted(NamedClient{ID: id, Name: name}) {
+		if id == given {
 			names = append(names, name)
 		}
 	}
+	if len(names) == 0 {
+		names = append(names, given)
+	}
 	for name, holders := range n.ended {
-		if slices.ContainsFunc(holders, func(p pastName) bool { return wanted(p.client) }) {
+		if slices.ContainsFunc(holders, func(p pastName) bool { return p.client.ID == given || p.client.Name == given }) {
 			names = append(names, name)
 		}
 	}

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"fmt"
 	"math"
+	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -21,6 +23,10 @@ type rename struct {
 // rename returns the rename that a change is, if it is one, without its revision.
 func (c indexedFields) rename() (r rename, ok bool) {
 	r = rename{from: c.Before.Name, id: c.ID}
+	if c.Kind == Key { // Its name is any text, and its change is named by its client and its ID.
+		r.from, r.id = url.QueryEscape(r.from), path.Base(c.Name)
+		return r, r.from != "" && (c.Action == "update" || c.Action == "delete")
+	}
 	if c.Action != "delete" {
 		r.to = c.Name
 	}
@@ -29,6 +35,43 @@ func (c indexedFields) rename() (r rename, ok bool) {
 
 func (k Kind) named() bool {
 	return slices.Contains([]Kind{Target, AuthProfile, Policy, Mapping, Client, Toolset, Exposure}, k)
+}
+
+// IDsCalled returns the IDs of the object that has a name, and of those that were deleted with it.
+func (tx *Tx) IDsCalled(kind Kind, name string) (ids []string, err error) {
+	if id, err := tx.ID(kind, name); err == nil {
+		ids = append(ids, id)
+	} else if Failed(err) {
+		return nil, err
+	}
+	renames, err := tx.renames(kind)
+	for _, r := range renames {
+		if r.from == name && r.to == "" {
+			ids = append(ids, r.id)
+		}
+	}
+	return ids, err
+}
+
+// KeysCalled returns the IDs of the keys, of any client, that have or once had a name.
+func (tx *Tx) KeysCalled(name string) (ids []string, err error) {
+	keys, err := tx.membersUnder(keyLists)
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range keys {
+		if key.text() == name {
+			ids = append(ids, key.id())
+		}
+	}
+	renames, err := tx.renames(Key)
+	for _, r := range renames {
+		if r.from == url.QueryEscape(name) {
+			ids = append(ids, r.id)
+		}
+	}
+	slices.Sort(ids)
+	return slices.Compact(ids), err
 }
 
 // renames returns those of a kind, oldest first, the transaction's own included.

@@ -102,6 +102,7 @@ func (w *Writer) commitLess(ctx context.Context, r payloadlog.Record) bool {
 	withoutPayloads, bare := r, r
 	withoutPayloads.Request, withoutPayloads.Response = nil, nil
 	bare.Request, bare.Response, bare.CorrelationID, bare.Client, bare.Subject, bare.Tool = nil, nil, "", "", "", ""
+	bare.KeyName, bare.Endpoint, bare.Claims, bare.Provenance = "", "", nil, payloadlog.Provenance{}
 	bare.Reason = "the store refused the rest; see the log"
 	for _, less := range [...]payloadlog.Record{withoutPayloads, bare} {
 		if less != r && w.commit(ctx, patience, &group{records: []payloadlog.Record{w.withSeal(less)}}) == nil {

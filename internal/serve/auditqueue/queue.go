@@ -91,10 +91,23 @@ func (q *queue) release(err error) {
 // size counts the text whose length a caller or a downstream decides.
 func size(r *payloadlog.Record) int {
 	n := len(r.CorrelationID) + len(r.Subject) + len(r.Tool) + len(r.Reason)
+	if c := r.Claims; c != nil {
+		n += length(c.Roles) + length(c.Scopes) + length(c.Groups)
+		for name, values := range c.Custom {
+			n += len(name) + length(values)
+		}
+	}
 	for _, p := range [...]*payloadlog.Payload{r.Request, r.Response} {
 		if p != nil {
 			n += len(p.Text)
 		}
+	}
+	return n
+}
+
+func length(texts []string) (n int) {
+	for _, text := range texts {
+		n += len(text)
 	}
 	return n
 }

@@ -44,7 +44,8 @@ type publisher struct {
 	// withheld holds, by mapping, the patterns of [toolset.Binding.Withhold].
 	withheld map[string][]uri.Pattern
 	// parts are the IDs of the mappings, targets and auth profiles that the tools are made of.
-	parts []string
+	parts        []string
+	secretClaims lazy[[]string]
 }
 
 // A library is one version of an API, with what has been counted of it.

@@ -23,7 +23,8 @@ func TestACallIsRecordedInFullBeforeItIsAnswered(t *testing.T) {
 	f := fixture.NewWith(t, mcpgov.Options{Store: open()})
 	reader := open()
 	before := time.Now().Add(-time.Millisecond)
-	id := f.With("X-Correlation-Id", "c-1").Succeeds("support-list", `{}`).Provenance["executionId"]
+	told := f.With("X-Correlation-Id", "c-1").Succeeds("support-list", `{}`).Provenance
+	id := told["executionId"]
 
 	records, _, err := reader.Query(t.Context(), payloadlog.Query{Tenant: fixture.Tenant, ExecutionID: id})
 	require.NoError(t, err)
@@ -34,7 +35,8 @@ func TestACallIsRecordedInFullBeforeItIsAnswered(t *testing.T) {
 	assert.Equal(t, payloadlog.Record{
 		ExecutionID: id, CorrelationID: "c-1", Tenant: fixture.Tenant, Client: "helpdesk", KeyID: f.Key.ID,
 		Tool: "support-list", ToolID: f.ToolID("support-list"), Outcome: payloadlog.OutcomeOK, Sent: new(true), Status: http.StatusOK,
-		Revision: int64(revision), Time: r.Time, Duration: r.Duration, PublisherID: r.PublisherID,
+		Revision: int64(revision), Time: r.Time, Duration: r.Duration, PublisherID: r.PublisherID, Claims: &payloadlog.Claims{}, ResultSize: r.ResultSize,
+		Provenance: payloadlog.Provenance{Source: "crm", RetrievedAt: told["retrievedAt"], Completeness: "unknown"},
 	}, r)
 	assert.WithinRange(t, r.Time, before, time.Now())
 	assert.Positive(t, r.Duration)

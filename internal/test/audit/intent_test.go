@@ -63,6 +63,7 @@ func recordedFirst(f *fixture.Fixture, tool, arguments string) (intent payloadlo
 	assert.NotEqual(f.T, payloadlog.OutcomeUnknown, final.Outcome)
 	assert.Equal(f.T, new(true), final.Sent)
 	final.Outcome, final.Reason, final.Status, final.Duration, final.Response, final.Sent = intent.Outcome, intent.Reason, 0, 0, nil, nil
+	final.ResultSize, final.Provenance = 0, payloadlog.Provenance{}
 	assert.Equal(f.T, intent, final)
 	return intent
 }

@@ -269,7 +269,9 @@ func TestAFloodIsRecordedInFullAtABoundedRate(t *testing.T) {
 					if m := sharedBy.FindStringSubmatch(r.Reason); m != nil {
 						calls, _ = strconv.Atoi(m[1])
 						shared++
+						assert.Equal(t, calls, r.Calls)
 					}
+					assert.NotNil(t, r.Claims)
 					id := r.ExecutionID
 					if r.Outcome == payloadlog.OutcomeUnknownTool { // The protocol's error has no ID.
 						id = ""

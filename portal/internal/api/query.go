@@ -28,6 +28,8 @@ const (
 	flag
 	count
 	instant
+	// texts is text that may be given several times.
+	texts
 )
 
 func (f form) check(value string) error {
@@ -52,6 +54,8 @@ func (f form) schema() *jsonschema.Schema {
 	switch f {
 	case flag:
 		return &jsonschema.Schema{Type: "boolean"}
+	case texts:
+		return &jsonschema.Schema{Type: "array", Items: text.schema()}
 	case count:
 		return &jsonschema.Schema{Type: "integer", Minimum: "1"}
 	case instant:
@@ -81,7 +85,7 @@ func (c *call) parseQuery(takes []parameter) (err error) {
 		switch i := slices.IndexFunc(takes, func(p parameter) bool { return p.name == name }); {
 		case i < 0:
 			problems.Addf(name, "is not a query parameter of this route, which takes %s", known)
-		case len(values) > 1:
+		case len(values) > 1 && takes[i].form != texts:
 			problems.Addf(name, "is given more than once")
 		case values[0] == "" && takes[i].form != flag: // A bare "?prune" may be meant as true.
 		default:

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/portal/internal/intake"
 	"github.com/mcpgov/mcpgov/store"
 )
 
@@ -33,8 +34,11 @@ func auditFilters() []parameter {
 		{"correlationId", "The caller's own ID for a call.", text},
 		{"approvalId", "The ID of a request for approval.", text},
 		{"tool", "A tool's name or UUID.", text},
-		{"client", "A client application's name.", text},
-		{"outcome", "How the call ended: one of " + strings.Join(outcomes, ", ") + ".", text},
+		{"toolset", "The name or ID of a toolset or an exposure.", text},
+		{"client", "A client application's name or ID. Its calls under earlier names match too.", text},
+		{"key", "A key's ID, or a name that it has or had.", text},
+		{"subject", "The user or service behind the call.", text},
+		{"outcome", "How the call ended: any of " + strings.Join(outcomes, ", ") + ", repeated or with commas between.", texts},
 		{"since", "The earliest time.", instant},
 		{"until", "The time that records must be before.", instant},
 	}
@@ -44,7 +48,8 @@ func auditQuery(c *call) payloadlog.Query {
 	return payloadlog.Query{
 		Tenant:      c.tenant,
 		ExecutionID: c.text("executionId"), CorrelationID: c.text("correlationId"), ApprovalID: c.text("approvalId"),
-		Tool: c.text("tool"), Client: c.text("client"), Outcome: payloadlog.Outcome(c.text("outcome")),
+		Tool: c.text("tool"), Toolset: c.text("toolset"), Outcomes: intake.Outcomes(c.query["outcome"]),
+		Client: c.text("client"), Key: c.text("key"), Subject: c.text("subject"),
 		Since: c.instant("since"), Until: c.instant("until"),
 	}
 }

@@ -5,10 +5,14 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/portal/internal/intake"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
@@ -31,15 +35,21 @@ type auditList struct {
 
 // Filtered reports whether anything but an execution ID narrows the list.
 func (l auditList) Filtered() bool {
-	return l.Query.Tool+l.Query.Client+l.Query.CorrelationID+l.Query.ApprovalID+string(l.Query.Outcome)+l.Since+l.Until != ""
+	q := l.Query
+	return q.Tool+q.Toolset+q.Client+q.Key+q.Subject+q.CorrelationID+q.ApprovalID+l.Since+l.Until != "" || len(q.Outcomes) > 0
 }
 
-// Outcomes are the choices of the filter.
-func (auditList) Outcomes() (names []string) {
-	for _, outcome := range payloadlog.Outcomes() {
-		names = append(names, string(outcome))
+// OutcomeField returns the filter by outcome, whose value has each that is ticked on a line.
+func (l auditList) OutcomeField() control {
+	var ticked []string
+	for _, outcome := range l.Query.Outcomes {
+		ticked = append(ticked, string(outcome))
 	}
-	return names
+	c := l.Field("outcome", "Outcome", strings.Join(ticked, "\n"))
+	for _, outcome := range payloadlog.Outcomes() {
+		c = c.Option(string(outcome), string(outcome))
+	}
+	return c
 }
 
 type auditRow struct {
@@ -63,11 +73,30 @@ func (r auditRow) WasSent() string {
 	return either(*r.Sent, "Yes", "No")
 }
 
+// ClaimFacts lists the caller's claims, and says which the record lacks.
+func (r auditRow) ClaimFacts() (facts []fact) {
+	add := func(label string, values []string) {
+		if len(values) > 0 {
+			facts = append(facts, fact{Label: label, Value: strings.Join(values, ", ")})
+		}
+	}
+	add("Roles", r.Claims.Roles)
+	add("Scopes", r.Claims.Scopes)
+	add("Groups", r.Claims.Groups)
+	for _, name := range slices.Sorted(maps.Keys(r.Claims.Custom)) {
+		add("claims."+name, r.Claims.Custom[name])
+	}
+	add("Left out by the issuer", r.Claims.Omitted)
+	add("Not recorded, as secret or too large", r.Claims.Withheld)
+	return facts
+}
+
 func (v *visit) listRecords() (err error) {
 	var problems problem.List
 	list := auditList{Since: v.field("since"), Until: v.field("until"), Query: payloadlog.Query{
 		ExecutionID: v.field("executionId"), CorrelationID: v.field("correlationId"), ApprovalID: v.field("approvalId"),
-		Tool: v.field("tool"), Client: v.field("client"), Outcome: payloadlog.Outcome(v.field("outcome")),
+		Tool: v.field("tool"), Toolset: v.field("toolset"), Outcomes: intake.Outcomes(v.query["outcome"]),
+		Client: v.field("client"), Key: v.field("key"), Subject: v.field("subject"), OmitRequest: true, OmitResponse: true,
 		Since: v.minute("since", &problems), Until: v.minute("until", &problems),
 	}}
 	list.Records, list.paging, err = newestFirst(v, "audit", func(r auditRow) time.Time { return r.Time },
@@ -77,7 +106,7 @@ func (v *visit) listRecords() (err error) {
 			records, next, err := v.Gateway.Audit(v.ctx(), v.actor, q)
 			for _, r := range records {
 				r.Request, r.Response = nil, nil
-				rows = append(rows, auditRow{Record: r})
+				rows = append(rows, auditRow{r, mapping.Kind(r.Kind)})
 			}
 			if len(rows) > 0 {
 				err = cmp.Or(err, v.addKinds(tenant, rows))
@@ -105,17 +134,17 @@ func (v *visit) showRecord() error {
 	if len(records) == 0 {
 		return fmt.Errorf("this audit record: %w", problem.ErrNotFound)
 	}
-	rows := []auditRow{{Record: records[0]}}
+	rows := []auditRow{{records[0], mapping.Kind(records[0].Kind)}}
 	if err := v.addKinds(q.Tenant, rows); err != nil {
 		return err
 	}
 	r := rows[0]
 	return v.render(page{Template: "audit-record", Title: "Call of " + r.Tool}, struct {
 		auditRow
-		Payloads   map[string]*payloadlog.Payload
-		Provenance []difference
-		Oversees   bool
-	}{r, map[string]*payloadlog.Payload{"Request": r.Request, "Response": r.Response}, provenanceOf(r.Response), v.has(access.Security)})
+		Payloads map[string]*payloadlog.Payload
+		Told     []difference
+		Oversees bool
+	}{r, map[string]*payloadlog.Payload{"Request": r.Request, "Response": r.Response}, provenanceOf(r.Record), v.has(access.Security)})
 }
 
 // indented lays JSON out for reading, and leaves other text as it is.
@@ -128,13 +157,16 @@ func indented(text string) string {
 	return laidOut.String()
 }
 
-// provenanceOf lists the provenance of a result that was captured whole.
-func provenanceOf(response *payloadlog.Payload) []difference {
+// provenanceOf lists the provenance of a record's result. One that was captured whole has the most to say.
+func provenanceOf(r payloadlog.Record) []difference {
 	var result struct {
 		Provenance json.RawMessage `json:"provenance"`
 	}
-	if response == nil || json.Unmarshal([]byte(response.Text), &result) != nil {
-		return nil
+	if r.Response == nil || json.Unmarshal([]byte(r.Response.Text), &result) != nil || result.Provenance == nil {
+		if r.Provenance == (payloadlog.Provenance{}) {
+			return nil
+		}
+		result.Provenance, _ = json.Marshal(r.Provenance) // Any string can be marshalled.
 	}
 	return compareJSON(nil, result.Provenance).Rows
 }

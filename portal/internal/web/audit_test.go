@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"testing"
 	"time"
@@ -48,6 +49,20 @@ func TestTheAuditLogIsSearchedAndFiltered(t *testing.T) {
 	f.get(security, "audit/acme/"+elsewhere).want(http.StatusNotFound)
 }
 
+func TestTheAuditLogIsFilteredByWhoCalledAndBySeveralOutcomes(t *testing.T) {
+	f := newFixture(t)
+	key, _, err := f.admin("acme").Keys("helpdesk").Create(t.Context(), clientapp.Key{Name: markup, Claims: access.Claims{Roles: []string{markup}}})
+	require.NoError(t, err)
+	keyed := must(f.gateway.Call(t.Context(), access.Caller{Tenant: "acme", KeyID: key.ID, Subject: "ann"}, mcpgov.Request{Tool: "support-listCustomers"})).ExecutionID
+	invalid := f.recordCall("acme", "support-getCustomer", `{}`)
+	for _, query := range []string{"subject=ann", "key=" + key.ID, "key=" + url.QueryEscape(markup), "outcome=ok&outcome=failed", "outcome=failed,ok"} {
+		f.get(security, "audit?"+query).want(http.StatusOK, "audit/acme/"+keyed, "key "+markup).lacks(invalid)
+	}
+	f.get(security, "audit?toolset=support&outcome=ok&outcome=invalid").want(http.StatusOK, keyed, invalid, `value="ok" checked`, `value="invalid" checked`).lacks(`value="failed" checked`)
+	f.get(security, "audit?toolset=other").want(http.StatusOK, "No call matches")
+	f.get(security, "audit/acme/"+keyed).want(http.StatusOK, "<dt>Key</dt><dd>"+markup, "<dt>Roles</dt><dd>"+markup, "subject=ann", "key="+key.ID)
+}
+
 func TestARecordSaysWhetherABlockedCallWasSent(t *testing.T) {
 	records := memory.New()
 	f := newFixture(t, func(o *mcpgov.Options) { o.Store = records })
@@ -80,7 +95,7 @@ func TestARecordShowsItsPayloadsAndProvenance(t *testing.T) {
 	recordOf := func(arguments string) reply {
 		return f.get(security, "audit/acme/"+f.recordCall("acme", "support-getCustomer", arguments))
 	}
-	recordOf(`{"cust_no": "7"}`).want(http.StatusOK, "No payloads were captured")
+	recordOf(`{"cust_no": "7"}`).want(http.StatusOK, "No payloads were captured", "<h2>Provenance", "<dt>retrievedAt")
 	f.changeSupport(func(ts *toolset.Toolset) { ts.PayloadLog.Enabled = true })
 	recordOf(`{"cust_no":"7"}`).want(http.StatusOK, `"cust_no": "7"`, "<h2>Provenance", "<dt>executionId", "alert(1)").lacks("value-of-the-secret")
 
@@ -88,7 +103,7 @@ func TestARecordShowsItsPayloadsAndProvenance(t *testing.T) {
 	assert.Less(t, len(deep.body), 20_000, "deep nesting is not indented")
 
 	f.changeSupport(func(ts *toolset.Toolset) { ts.PayloadLog.MaxBytes = 30 })
-	recordOf(`{"cust_no":"7"}`).want(http.StatusOK, "Truncated").lacks("<h2>Provenance")
+	recordOf(`{"cust_no":"7"}`).want(http.StatusOK, "Truncated", "<h2>Provenance", "<dt>retrievedAt")
 }
 
 func TestTheHistoryShowsOnlyWhatChanged(t *testing.T) {

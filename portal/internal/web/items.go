@@ -92,11 +92,11 @@ func relaySetting(relay *[]mapping.Relay) setting {
 	return s.hint("A tool that the server offers only with one of these is skipped without it. Other tools may ask when they are called.")
 }
 
-// addKinds says of each record what it is about, as far as its registry row still tells.
+// addKinds says what a record is about, if that does not say so itself, as far as its registry row still tells.
 func (v *visit) addKinds(tenant string, records []auditRow) error {
 	return txn.Of(v.Gateway.Admin(v.actor, tenant)).View(v.ctx(), access.Viewer, func(tx *txn.Tx) error {
 		for i, r := range records {
-			if r.ToolID == "" {
+			if r.ToolID == "" || r.Kind != "" {
 				continue
 			}
 			row, err := toolrows.Rows().Get(tx, r.ToolID)

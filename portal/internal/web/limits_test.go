@@ -72,5 +72,5 @@ func TestTheEditorSetsTheResultLimitOfAToolsetAndLiftsItForAnEndpoint(t *testing
 }
 
 func TestTheAuditLogCanBeFilteredToThrottledCalls(t *testing.T) {
-	newFixture(t).get(security, "audit").want(http.StatusOK, `<option value="throttled">`)
+	newFixture(t).get(security, "audit").want(http.StatusOK, `name="outcome" value="throttled">`)
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 	"iter"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
@@ -81,14 +82,21 @@ type filter struct {
 	publishers, outcomes map[uint32]bool // nil for any
 }
 
-// maxClients is the most that are looked up, at a page each. More are left to the scan.
-const maxClients = 64
+// maxAmong is the most keys or clients that are looked up, at a page each. More are left to the scan.
+const maxAmong = 64
 
 func newFilter(q payloadlog.Query) (f filter) {
 	f.terms = appendIDTerms(nil, q.CorrelationID, q.ApprovalID, q.Subject, q.KeyID)
 	f.required = len(f.terms)
 	switch {
-	case q.Client == "" && len(q.Clients) > 0 && len(q.Clients) <= maxClients:
+	case len(q.KeyIDs) > 0 && len(q.KeyIDs) <= maxAmong && !slices.Contains(q.KeyIDs, ""):
+		if q.Client != "" || q.Tool != "" {
+			f.terms, f.required = append(f.terms, callTerm(q.Client, q.Tool)), f.required+1
+		}
+		for _, id := range q.KeyIDs {
+			f.terms = appendIDTerms(f.terms, "", "", "", id)
+		}
+	case q.Client == "" && len(q.Clients) > 0 && len(q.Clients) <= maxAmong:
 		for _, client := range q.Clients {
 			f.terms = append(f.terms, callTerm(client, q.Tool))
 		}

@@ -22,7 +22,7 @@ var (
 // Helps reports whether q needs more than the indexes by time and execution ID.
 func Helps(q payloadlog.Query) bool {
 	return q.ExecutionID == "" && (q.Tool != "" || q.Client != "" || q.Outcome != "" || q.CorrelationID != "" || q.ApprovalID != "" ||
-		q.Subject != "" || q.KeyID != "" || len(q.Clients) > 0 || len(q.Outcomes) > 0 || q.PublisherIDs != nil)
+		q.Subject != "" || q.KeyID != "" || len(q.KeyIDs) > 0 || len(q.Clients) > 0 || len(q.Outcomes) > 0 || q.PublisherIDs != nil)
 }
 
 // Select returns the records that match q, newest first. If there are more than its

@@ -102,6 +102,7 @@ func Select(table string, q payloadlog.Query, among Among) (query string, args [
 	where(q.ApprovalID != "", `approval_id = ?`, q.ApprovalID)
 	where(q.Subject != "", `subject = ?`, q.Subject)
 	where(q.KeyID != "", `key_id = ?`, q.KeyID)
+	whereAmong(len(q.KeyIDs) > 0, `key_id`, q.KeyIDs)
 	whereAmong(len(q.Clients) > 0, `client`, q.Clients)
 	whereAmong(len(outcomes) > 0, `outcome`, outcomes)
 	whereAmong(q.PublisherIDs != nil, `publisher_id`, q.PublisherIDs)

@@ -1,0 +1,92 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"flag"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strconv"
+	"text/tabwriter"
+	"time"
+
+	"github.com/mcpgov/mcpgov/payloadlog"
+)
+
+// auditFilterFlags adds the filters of the audit log, and returns the query that they fill.
+func auditFilterFlags(flags *flag.FlagSet) url.Values {
+	query := url.Values{}
+	for _, f := range []struct{ flag, parameter, help string }{
+		{"tool", "tool", "only calls of the tool of this `name` or UUID"},
+		{"toolset", "toolset", "only calls of the toolset or exposure of this `name`"},
+		{"client", "client", "only calls by the client of this `name`, under its earlier names too"},
+		{"key", "key", "only calls with the key of this `name` or ID"},
+		{"subject", "subject", "only calls on behalf of this `user`"},
+		{"outcome", "outcome", "only calls with one of these `outcomes`, as in denied,failed"},
+		{"since", "since", "only calls from this `time` on, as in 2026-01-31T09:00:00Z"},
+		{"until", "until", "only calls before this `time`"},
+		{"execution-id", "executionId", "only the call with this `ID`"},
+		{"correlation-id", "correlationId", "only calls that the caller gave this `ID`"},
+		{"approval-id", "approvalId", "only calls of the request for approval with this `ID`"},
+	} {
+		flags.Func(f.flag, f.help, func(value string) error { query.Add(f.parameter, value); return nil })
+	}
+	return query
+}
+
+// listAudit prints a page of a tenant's audit records, newest first.
+func listAudit(ctx context.Context, args []string, env environment) error {
+	flags := flag.NewFlagSet("audit list", flag.ContinueOnError)
+	address, query := urlFlag(flags), auditFilterFlags(flags)
+	asJSON := flags.Bool("json", false, "print each record whole, as a line of JSON")
+	for name, help := range map[string]string{"limit": "the `number` of records to show, up to 1000 (default 100)", "after": "go on from this `cursor`"} {
+		flags.Func(name, help, func(value string) error { query.Set(name, value); return nil })
+	}
+	operands, err := parse(flags, args, env)
+	if err != nil {
+		return err
+	} else if len(operands) != 1 || operands[0] == "" {
+		return usageError("audit list takes one tenant")
+	}
+	remote, err := newSecurityRemote(*address, env.getenv)
+	if err != nil {
+		return err
+	}
+	answer, err := remote.do(ctx, http.MethodGet, operands[0], "audit", query, nil)
+	if err != nil {
+		return explain("tenant "+operands[0], err)
+	}
+	var page struct {
+		Items []payloadlog.Record `json:"items"`
+		Next  string              `json:"next"`
+	}
+	if json.Unmarshal(answer, &page) != nil || page.Items == nil {
+		return errNotAGateway
+	}
+	if *asJSON {
+		err = writeRecordLines(env.stdout, page.Items)
+	} else {
+		err = printRecords(env, page.Items)
+	}
+	if err == nil && page.Next != "" {
+		fmt.Fprintf(env.stderr, "There are older records: add -after %s\n", page.Next)
+	}
+	return err
+}
+
+func printRecords(env environment, records []payloadlog.Record) error {
+	// Callers choose some of the text, which must not steer a terminal.
+	cell := func(text string) string {
+		quoted := strconv.Quote(cmp.Or(text, "-"))
+		return quoted[1 : len(quoted)-1]
+	}
+	table := tabwriter.NewWriter(env.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "TIME\tCLIENT\tKEY\tSUBJECT\tTOOL\tOUTCOME\tEXECUTION ID")
+	for _, r := range records {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", r.Time.Format(time.RFC3339),
+			cell(r.Client), cell(cmp.Or(r.KeyName, r.KeyID)), cell(r.Subject), cell(r.Tool), cell(string(r.Outcome)), cell(r.ExecutionID))
+	}
+	return table.Flush()
+}
