@@ -34,7 +34,7 @@ func (g *Gateway) Usage(ctx context.Context, actor access.Actor, q usage.Query) 
 				return nil, err
 			}
 		}
-		return rollup.List(tx, q, managed)
+		return g.usage.List(tx, q, managed)
 	})
 	if err != nil {
 		return usage.Report{}, err

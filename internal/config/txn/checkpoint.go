@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"slices"
 	"strconv"
 
 	"github.com/mcpgov/mcpgov/store"
@@ -50,6 +51,14 @@ func CheckpointOf(tx store.ReadTx) (Checkpoint, error) {
 		c.fingerprints = append(c.fingerprints, fingerprintOf(doc.Key, doc.Data))
 	}
 	return c, err
+}
+
+// Checkpoint returns that of the revision which the transaction reads.
+func (tx *Tx) Checkpoint() (Checkpoint, error) { return CheckpointOf(tx.docs.base) }
+
+// Equal reports whether two checkpoints are of the same revision of the same history.
+func (c Checkpoint) Equal(other Checkpoint) bool {
+	return c.Revision == other.Revision && slices.Equal(c.fingerprints, other.fingerprints)
 }
 
 // LeadsTo reports whether the revision that tx reads is the checkpoint's, or follows from it.

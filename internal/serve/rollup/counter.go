@@ -40,6 +40,7 @@ type Counter struct {
 	state  store.State
 	logger *slog.Logger
 	limits
+	kept keptListings
 
 	// turn is held for each step, so that one replica's queries do not repeat each other's work.
 	turn chan struct{}
