@@ -129,6 +129,7 @@ func attempts() []attempt {
 		{"POST approvals/$REQUEST/deny", `{"reason": "Too much."}`, approvers},
 
 		{"GET audit", "", append(publishers, security)},
+		{"GET usage", "", append(publishers, security)},
 		{"GET audit/export", "", append(publishers, security)},
 		{"GET /audit-key", "", actors},
 		{"GET changes", "", readers},
