@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -118,6 +119,16 @@ func TestTheDemoHasWarningsAndRecordsToLookAt(t *testing.T) {
 		}
 	}
 	assert.Equal(t, map[payloadlog.Outcome]int{"ok": 3, "denied": 1, "pending": 1, "quarantined": 1, "failed": 1, "invalid": 1}, outcomes)
+}
+
+func TestOnlyInMemoryDoesTheDemoMakeUpAPast(t *testing.T) {
+	unused := func(args ...string) *mcpgov.Trim {
+		answer := start(t, withTokens(), args...).api(adminToken, "GET", "/tenants/demo-wholesale/toolsets/accounts/usage", "")
+		require.Equal(t, http.StatusOK, answer.status)
+		return decode[mcpgov.ToolsetUsage](t, answer.body).Unused
+	}
+	assert.Equal(t, []string{"accounts-get_balance"}, unused("-demo").Tools)
+	assert.Nil(t, unused("-demo", "-db", filepath.Join(t.TempDir(), "demo.db")))
 }
 
 func TestTheDemoRestartsOnItsDatabaseAndKeepsWhatWasChanged(t *testing.T) {

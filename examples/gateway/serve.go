@@ -68,6 +68,9 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		}
 		defer samples.Close()
 		secrets = samples.Secrets(secrets)
+		if err := samples.MakeUpPast(starting, st, secrets); err != nil {
+			return fmt.Errorf("publishing the demo: %w", err)
+		}
 	}
 
 	telemetry, err := newTelemetry(opts.trace, env.stderr)
