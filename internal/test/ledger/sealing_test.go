@@ -223,7 +223,7 @@ func TestTheLogOutlastsARotationOfItsKey(t *testing.T) {
 
 func TestALogThatWasAlteredIsNeitherExtendedNorVouchedFor(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := start(t, mcpgov.Options{AuditRetention: time.Hour})
+		s := start(t, mcpgov.Options{AuditRetention: time.Minute})
 		replace := func(e store.Entry, from, to string) {
 			require.Contains(t, string(e.Value), from)
 			_, err := s.store.(store.State).Swap(t.Context(), tenant, e.Key, e.Version, bytes.Replace(e.Value, []byte(from), []byte(to), 1), time.Time{})
@@ -239,7 +239,7 @@ func TestALogThatWasAlteredIsNeitherExtendedNorVouchedFor(t *testing.T) {
 		replace(s.entry("ledger/head"), `"size":600`, `"size":599`)
 		head := s.entry("ledger/head")
 		s.write(records("c", 1)...)
-		pass(90 * time.Minute)
+		pass(3 * time.Minute)
 		assert.Equal(t, head, s.entry("ledger/head"))
 		assert.Contains(t, s.log.String(), ledger.ErrDamaged.Error())
 		export := s.export()
