@@ -17,6 +17,7 @@ const usage = `Usage:
   gateway plan   -url URL [-prune] MANIFEST
   gateway apply  -url URL [-prune] MANIFEST
   gateway export -url URL TENANT
+  gateway usage  -url URL [-by tool|client|key|toolset] [-since AGE] TENANT
   gateway changes  -url URL [-kind KIND] [-name NAME] [-actor NAME] [-since TIME] TENANT
   gateway rollback -url URL [-plan] [-kind KIND -name NAME] TENANT REVISION
   gateway audit list   -url URL [FILTERS] TENANT
