@@ -82,17 +82,20 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		delete(wanted, t.Value.Origin)
 		p.steps = append(p.steps, step{before: t, after: p.applyEarlier(t, e), paths: e.Paths})
 	}
+	for _, t := range publisher.cleared(all, tx.Now) {
+		e := wanted[t.Value.Origin]
+		delete(wanted, t.Value.Origin)
+		p.steps = append(p.steps, step{after: p.applyEntry(t, e), paths: e.Paths})
+	}
 	// Tools that are renamed together keep their order, and new ones follow them.
-	slices.SortFunc(p.steps, func(a, b step) int { return BySeniority(a.before, b.before) })
+	slices.SortStableFunc(p.steps, func(a, b step) int { return BySeniority(a.before, b.before) })
 	for _, e := range publisher.Entries {
 		if _, isNew := wanted[e.Origin]; !isNew {
 			continue
 		}
 		delete(wanted, e.Origin)
 		t := StoredRow{ID: tx.NewID(), Name: e.Name, Value: Row{Publisher: publisher.Owner, Origin: e.Origin, Binding: Binding{Kind: e.Kind}}}
-		if then, cleared := publisher.Earlier[e.Origin]; cleared && e.Included {
-			t = revived(tx, then)
-		} else if e.Included {
+		if e.Included {
 			t.Value.Rules = formerRules(tx, byOperation[e.Operation], e)
 		}
 		t = p.applyEntry(t, e)

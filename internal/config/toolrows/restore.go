@@ -2,7 +2,9 @@ package toolrows
 
 import (
 	"cmp"
+	"maps"
 	"slices"
+	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 )
@@ -61,10 +63,17 @@ func (p *Plan) applyEarlier(t StoredRow, e Entry) StoredRow {
 	return t
 }
 
-// revived returns a row that has been cleared since, to be stored again.
-func revived(tx *txn.Tx, then StoredRow) StoredRow {
-	then.Value.Rebindings = tx.Now.UnixMicro() // Its last count is gone, and was lower.
-	return then
+// cleared returns the earlier rows that Security has cleared since, to be stored again.
+func (p Publisher) cleared(stored []StoredRow, now time.Time) []StoredRow {
+	gone := maps.Clone(p.Earlier)
+	for _, t := range stored {
+		delete(gone, t.Value.Origin)
+	}
+	rows := slices.SortedFunc(maps.Values(gone), BySeniority)
+	for i := range rows {
+		rows[i].Value.Rebindings = now.UnixMicro() // Its last count is gone, and was lower.
+	}
+	return rows
 }
 
 // RestoreSeniority gives a name that tools share back to the one that held it, if they all shared
