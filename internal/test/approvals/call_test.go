@@ -16,6 +16,7 @@ import (
 	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry"
+	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
@@ -174,6 +175,30 @@ func TestAChangeToWhatWouldBeSentOrToThePolicyVoidsAnApproval(t *testing.T) {
 		assert.NotEqual(t, id, g.waits(credit))
 		assert.Equal(t, approval.Void, g.request(id).Status)
 	})
+}
+
+func TestWhatARollbackBringsBackHasNoneOfItsApprovals(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(*gated) error{
+		"a toolset": func(g *gated) error { return g.Config.Toolsets().Delete(g.T.Context(), "support", 0) },
+		"a client": func(g *gated) error {
+			g.EditToolset(func(s *toolset.Toolset) { s.Clients = nil })
+			return g.Config.Clients().Delete(g.T.Context(), "helpdesk", 0)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := always(t)
+			g.caller = access.Caller{Tenant: fixture.Tenant, Client: "helpdesk", Subject: "ana"}
+			approved := g.approve(g.waits(credit))
+			then, err := g.Config.Revision(t.Context())
+			require.NoError(t, err)
+			require.NoError(t, change(g))
+			_, err = manifest.Rollback(t.Context(), g.Gateway, fixture.Platform, fixture.Tenant, manifest.Restore{Revision: then})
+			require.NoError(t, err)
+			assert.NotEqual(t, approved, g.waits(credit))
+			assert.Empty(t, g.CRM.Received())
+		})
+	}
 }
 
 func TestACallThatWasSentWhileItsRuleWasLiftedIsNotSentAgain(t *testing.T) {

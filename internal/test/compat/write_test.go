@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 	"time"
 
@@ -96,6 +97,11 @@ func (h *host) populate() (visits []visit) {
 	sales.Mappings[0].Include = []string{"getOrder", "refund", "purge"}
 	_, err = acme.Toolsets().Put(ctx, sales)
 	require.NoError(t, err)
+
+	// What this replaces is large enough to be kept apart.
+	_, err = acme.Clients().Put(ctx, clientapp.Client{Name: "wordy", Description: strings.Repeat("Long. ", 1000)})
+	require.NoError(t, err)
+	require.NoError(t, acme.Clients().Delete(ctx, "wordy", 0))
 
 	// This ends its connections, and so starts an epoch.
 	own, err := acme.AuthProfiles().Get(ctx, "own")

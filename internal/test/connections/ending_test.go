@@ -14,6 +14,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
@@ -75,6 +76,31 @@ func TestAChangeThatEndsAConnectionCannotBeUndone(t *testing.T) {
 				time.Sleep(2 * time.Minute)
 				assert.Len(t, r.stored("account/"), 1)
 				assert.Equal(t, "carol@crm", r.login(user("carol")))
+			})
+		})
+	}
+}
+
+func TestARollbackRevivesNoConnection(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(*replica){
+		"token URL":       editing(func(p *mapping.AuthProfile) { p.TokenURL = "https://other.test/token" }),
+		"target's host":   func(r *replica) { r.moveTarget("https://other.test/api") },
+		"profile deleted": deleting(func(ctx context.Context, a *toolset.Admin) error { return a.AuthProfiles().Delete(ctx, "own", 0) }),
+		"client deleted":  deleting(func(ctx context.Context, a *toolset.Admin) error { return a.Clients().Delete(ctx, "helpdesk", 0) }),
+	} {
+		t.Run(name, func(t *testing.T) {
+			connected(t, func(t *testing.T, r *replica) {
+				for range 2 {
+					then, err := r.config.Revision(t.Context())
+					require.NoError(t, err)
+					change(r)
+					_, err = manifest.Rollback(t.Context(), r.Gateway, fixture.Platform, fixture.Tenant, manifest.Restore{Revision: then})
+					require.NoError(t, err)
+					assert.Empty(t, r.listed())
+					r.connect(user("ana"), "ana@crm")
+					assert.Equal(t, "ana@crm", r.login(user("ana")))
+				}
 			})
 		})
 	}

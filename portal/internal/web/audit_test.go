@@ -110,6 +110,7 @@ func TestTheHistoryShowsOnlyWhatChanged(t *testing.T) {
 	f := newFixture(t)
 	f.changeSupport(func(ts *toolset.Toolset) { ts.Prompt, ts.Mappings[0].Auth = markup, "" })
 	newest, _, _ := strings.Cut(f.get(viewer, "changes").want(http.StatusOK).lacks("globex").content(), "</details>")
+	_, newest, _ = strings.Cut(newest, "<details>")
 	reply{t: t, body: newest}.want(0, "operator", "<ins>"+markup, "mappings[crm].auth", "<del>crm-service</del>").
 		lacks("version", "target", "helpdesk")
 }

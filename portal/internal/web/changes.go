@@ -53,11 +53,6 @@ type changeRow struct {
 // Compared returns what the change did.
 func (c changeRow) Compared() comparison { return compareJSON(c.Before, c.After) }
 
-// History links to all changes to the same object.
-func (c changeRow) History() string {
-	return withQuery("changes", url.Values{"tenant": {c.Tenant}, "kind": {string(c.Kind)}, "name": {c.Name}})
-}
-
 func (v *visit) listChanges() (err error) {
 	var problems problem.List
 	list := changeList{Since: v.field("since"), Until: v.field("until"), Query: toolset.ChangeQuery{

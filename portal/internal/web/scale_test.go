@@ -123,7 +123,7 @@ func (f *firm) screens(actor who, walks map[string]walk) {
 	// The objects that grow come first, so that they are the ones that their routes show.
 	queue := []string{
 		"mappings/acme/api000", "clients/acme/app0000", "toolsets/acme/team000", "toolsets/acme/team000/edit",
-		"", "toolsets", "approvals", "names/client?tenant=acme", "mappings/acme/a-wiki/drift",
+		"", "toolsets", "approvals", "names/client?tenant=acme", "mappings/acme/a-wiki/drift", "changes?kind=policy&name=held",
 	}
 	for ; len(queue) > 0; queue = queue[1:] {
 		address := must(url.Parse(queue[0]))
