@@ -137,11 +137,9 @@ type quarantineList struct {
 type listedQuarantine struct {
 	oversight.Quarantine
 	Tenant string
-	// Covered are the first of its tools that still have a row.
-	Covered []oversight.Tool
 }
 
-func (o *overview) listQuarantines(v *visit, tenants []string) (err error) {
+func (o *overview) listQuarantines(v *visit, tenants []string) error {
 	if !v.has(access.Security) {
 		return nil
 	}
@@ -152,7 +150,7 @@ func (o *overview) listQuarantines(v *visit, tenants []string) (err error) {
 			return err
 		}
 		for _, q := range quarantines {
-			all = append(all, listedQuarantine{Quarantine: q, Tenant: tenant})
+			all = append(all, listedQuarantine{q, tenant})
 		}
 	}
 	slices.SortStableFunc(all, func(a, b listedQuarantine) int { return b.Since.Compare(a.Since) })
@@ -160,12 +158,6 @@ func (o *overview) listQuarantines(v *visit, tenants []string) (err error) {
 		return strings.Join(all[i].Operations, " ") + " " + all[i].Reason
 	})
 	o.Quarantines = &quarantineList{tally{int64(len(all)), v.requery("overview", nil) + "#" + w.ID}, w, within(w, all)}
-	for i, q := range o.Quarantines.Shown {
-		first := q.Tools[:min(len(q.Tools), namesPerCell)]
-		if o.Quarantines.Shown[i].Covered, err = v.Gateway.Oversight(v.actor, q.Tenant).Lookup(v.ctx(), first...); err != nil {
-			return err
-		}
-	}
 	return nil
 }
 

@@ -131,7 +131,7 @@ func TestTheOverviewCountsWhatEachActorMayRead(t *testing.T) {
 	assert.Equal(t, map[string]string{"Calls": "10", "Failures": "5", "Held for approval": "1", "Quarantined calls": "1"}, p.get(admin, "overview").tiles())
 	assert.Equal(t, map[string]string{"Calls": "6", "Failures": "2", "Held for approval": "1", "Quarantined calls": "0"},
 		p.get(publisher, "overview").lacks("sales", "globex").tiles())
-	p.get(security, "overview").want(http.StatusOK, "overview#quarantines", "It pays twice.", "oversight/acme/"+tools[0].ID)
+	p.get(security, "overview").want(http.StatusOK, "overview#quarantines", "It pays twice.", "oversight?tenant=acme&search="+tools[0].ID)
 	p.get(admin, "overview").lacks("It pays twice.")
 	assert.Equal(t, []string{"support-listCustomers", "support-getCustomer", "sales-refund"}, p.get(operator, "overview").rowNames("Busiest tools"))
 

@@ -232,7 +232,7 @@ var draftPattern = regexp.MustCompile(`name="draft" value="[^"]*`)
 
 // firstPage returns the name of a walk without its cursor.
 func firstPage(name string) string {
-	return strings.NewReplacer(" [after]", " []", "[after ", "[").Replace(name)
+	return strings.NewReplacer(" [after]", " []", "[after ", "[", "[quarantines-from ", "[", " [quarantines-from]", " []").Replace(name)
 }
 
 func TestNoScreenOrListCostsMoreInALargerTenant(t *testing.T) {
