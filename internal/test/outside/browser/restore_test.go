@@ -4,20 +4,21 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/test/outside/rig"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
 func TestAChangeIsFoundInTheHistoryAndUndone(t *testing.T) {
-	b := newSite(t).browse(as(access.Admin))
-	b.open("policies")
-	b.follow(labelled("New policy"))
-	b.fill("[name=name]", "night")
-	b.follow(labelled("Save"))
-	b.open("policies/acme/night")
-	b.fill("[name=roles]", "guard")
-	b.follow(labelled("Save"))
+	s := newSite(t)
+	policies := s.Gateway.Gateway.Admin(as(access.Admin), rig.Tenant).Policies()
+	for _, roles := range [][]string{nil, {"guard"}} {
+		_, err := policies.Put(t.Context(), access.Policy{Name: "night", Roles: roles})
+		require.NoError(t, err)
+	}
 
+	b := s.browse(as(access.Admin))
 	b.open("changes")
 	b.fill("[name=name]", "night")
 	b.follow(labelled("Filter"))
@@ -28,6 +29,7 @@ func TestAChangeIsFoundInTheHistoryAndUndone(t *testing.T) {
 	b.screenshot("restore-plan")
 	b.follow(labelled("Restore"))
 	b.see(`Restored policy "night" to revision`)
-	b.open("policies/acme/night")
-	assert.Empty(t, b.value("[name=roles]"))
+	restored, err := policies.Get(t.Context(), "night")
+	require.NoError(t, err)
+	assert.Empty(t, restored.Roles)
 }
