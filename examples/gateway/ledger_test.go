@@ -85,32 +85,35 @@ func TestThreeReplicasUnderLoadAndKillsKeepOneWholeLog(t *testing.T) {
 		for i := range replicas {
 			load.Go(func() {
 				for n := 0; !stopping.Load(); n++ {
+					time.Sleep(time.Millisecond)
 					c := replicas[i].Load()
+					if c == nil { // It is down, and another test may have its port.
+						continue
+					}
 					if id := executionIDPattern.FindStringSubmatch(c.ping(key).body); id != nil {
 						answered.Store(id[1], true)
 					}
 					if n%50 == 0 {
 						c.api(adminToken, "PUT", fmt.Sprintf("/tenants/acme/clients/c%d-%d", i, n), `{}`)
 					}
-					time.Sleep(time.Millisecond) // A replica that is down answers at once.
 				}
 			})
 		}
 		seals := func(i int) int { return strings.Count(replicas[i].Load().stderr.String(), "checkpoint=") }
-		checkpoints := func() string {
-			var logs strings.Builder
+		logs := func() (text string) {
 			for _, c := range all {
-				logs.WriteString(c.stderr.String())
+				text += c.stderr.String() + "\n"
 			}
-			return write(t, filepath.Join(t.TempDir(), "gateway.log"), logs.String())
+			return text
 		}
+		checkpoints := func() string { return write(t, filepath.Join(t.TempDir(), "gateway.log"), logs()) }
 		for range 2 {
 			before, sealer := []int{seals(0), seals(1), seals(2)}, -1
 			require.Eventually(t, func() bool {
 				sealer = slices.IndexFunc([]int{0, 1, 2}, func(i int) bool { return seals(i) > before[i] })
 				return sealer >= 0
 			}, time.Minute, 5*time.Millisecond, "a replica seals by itself")
-			kills[replicas[sealer].Load()]()
+			kills[replicas[sealer].Swap(nil)]()
 			replace(sealer)
 			_, verify := verifyLog(replicas[sealer].Load(), "-checkpoint", checkpoints())
 			require.Zero(t, verify.code, verify.stdout.String()+verify.stderr.String())
@@ -120,6 +123,10 @@ func TestThreeReplicasUnderLoadAndKillsKeepOneWholeLog(t *testing.T) {
 		export, verify := verifyLog(replicas[0].Load(), "-checkpoint", checkpoints())
 		require.Zero(t, verify.code, verify.stdout.String()+verify.stderr.String())
 		for _, id := range executionIDPattern.FindAllStringSubmatch(export, -1) {
+			answered.Delete(id[1])
+		}
+		// A call waits only so long for a slow database. Its record is then in the gateway's log.
+		for _, id := range regexp.MustCompile(`waiting for the store.* executionId=(\S+)`).FindAllStringSubmatch(logs(), -1) {
 			answered.Delete(id[1])
 		}
 		for id := range answered.Range {
@@ -184,6 +191,7 @@ func TestAnEarlierCheckpointShowsARestoreOfTheDatabase(t *testing.T) {
 		each(`CREATE TABLE saved_@ AS SELECT * FROM @`)
 		server = start(t, env, "-db", db)
 		server.ping(key)
+		verifyLog(server) // An export seals, however long that takes.
 		each(`DELETE FROM @; INSERT INTO @ SELECT * FROM saved_@`)
 		checkpoint := regexp.MustCompile(`(?s).*checkpoint=(\S+)`).FindStringSubmatch(server.stderr.String())[1]
 

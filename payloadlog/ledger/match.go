@@ -32,9 +32,9 @@ func (v *verifier) openBatch(entries []proof.Entry, sealed bool) {
 		v.batch.awaited[proof.AsInJSON(id)] = placed{entries[i], start + i}
 	}
 	for i, e := range entries {
-		_, replaces := v.intents[e.ID]
+		intent, replaces := v.intents[e.ID]
 		switch {
-		case e.Origin == proof.Foreign && replaces:
+		case replaces && (e.Origin == proof.Foreign || e.Origin == proof.Adopted && intent.Origin == proof.Own):
 			v.report(Edited, placed{e, start + i}, 0)
 		case e.Origin == proof.Foreign:
 			v.report(Inserted, placed{e, start + i}, 0)

@@ -56,6 +56,11 @@ func (v *verifier) expect(tokens []string, own proof.Checkpoint) error {
 		if err != nil || c.Tenant != own.Tenant {
 			continue
 		}
+		if !c.Began.Equal(own.Began) {
+			v.otherLog = c.Time
+		} else if c.Adopts.IsZero() {
+			v.adoptedWithin = min(v.adoptedWithin, c.Records.Size)
+		}
 		changes.ahead = append(changes.ahead, earlier{c.Changes, c.Time})
 		if c.Records.Size >= own.Dropped.Size {
 			records.ahead = append(records.ahead, earlier{c.Records, c.Time})
@@ -75,8 +80,26 @@ func (v *verifier) expect(tokens []string, own proof.Checkpoint) error {
 	return nil
 }
 
+// disown makes foreign the entries of a line that were adopted after adoption had ended. A
+// gateway adopts again if its log is set back, and seals the rest just as it did before.
+func (v *verifier) disown(l proof.Line, entries []proof.Entry) {
+	first := l.First
+	if l.Log == proof.Unsealed {
+		first = v.trees[proof.Records].signed.Size
+	}
+	for i, e := range entries {
+		if e.Origin == proof.Adopted && first+int64(i) >= v.adoptedWithin {
+			entries[i].Origin = proof.Foreign
+		}
+	}
+}
+
 // checkTrees returns what is wrong with the trees, once they have all their entries.
 func (v *verifier) checkTrees() (found []Finding) {
+	if !v.otherLog.IsZero() {
+		found = append(found, Finding{Fault: Rewritten, Detail: fmt.Sprintf(
+			"the checkpoint of %s is of another log: this one was begun anew", v.otherLog.Format(time.RFC3339))})
+	}
 	for _, t := range []*tree{v.trees[proof.Records], v.trees[proof.Changes]} {
 		t.extend(t.Size, nil)
 		switch {

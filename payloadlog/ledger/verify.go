@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"regexp"
 	"strings"
 	"time"
@@ -130,6 +131,11 @@ type verifier struct {
 	// ended reports that the last line was read, and signed that it vouches for those before it.
 	ended, signed bool
 
+	// adoptedWithin is the size of the log of records when an earlier checkpoint had ended adoption.
+	adoptedWithin int64
+	// otherLog is the time of an earlier checkpoint whose log began at another time.
+	otherLog time.Time
+
 	batch batch
 	// intents are the entries of calls whose outcome has yet to follow, by execution ID.
 	intents  map[string]placed
@@ -150,7 +156,7 @@ func begin(text []byte, keys note.Verifiers, earlier []string) (*verifier, error
 	}
 	v := &verifier{
 		Report: Report{Tenant: c.Tenant, Began: c.Began, Sealed: c.Time, PrunedBefore: c.Pruned},
-		keys:   keys, intents: map[string]placed{},
+		keys:   keys, intents: map[string]placed{}, adoptedWithin: math.MaxInt64,
 		trees: map[proof.Log]*tree{
 			proof.Records: {log: proof.Records, Tree: first.Dropped, signed: c.Records, broken: !first.Dropped.Has(c.Dropped)},
 			proof.Changes: {log: proof.Changes, signed: c.Changes},
@@ -183,6 +189,7 @@ func (v *verifier) follow(l proof.Line, number int) bool {
 		if t := v.trees[l.Log]; t != nil {
 			t.extend(l.First, entries)
 		}
+		v.disown(l, entries)
 		v.openBatch(entries, v.trees[l.Log] != nil)
 		return err == nil
 	case proof.ChangeLine:

@@ -14,7 +14,7 @@ type Follower interface {
 	// Run follows until ctx is done.
 	Run(ctx context.Context)
 	// AllowPrune is asked before the records older than a time are deleted. It returns
-	// that time, or an earlier one if it still needs some of them.
+	// that time, an earlier one if it still needs some of them, or zero if there are none.
 	AllowPrune(ctx context.Context, before time.Time) (time.Time, error)
 }
 

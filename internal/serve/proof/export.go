@@ -77,7 +77,9 @@ func (t *Transcript) Add(l Line) {
 		digest, _ := DigestChange(l.Change)
 		t.AddRecord(digest)
 	}
-	l.Change, l.Signature = nil, ""
+	if l.Change = nil; l.Type == EndLine {
+		l.Signature = ""
+	}
 	text, _ := json.Marshal(l) // Only Change could fail to encode.
 	t.AddRecord(sha256.Sum256(text))
 }

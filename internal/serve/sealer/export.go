@@ -95,17 +95,6 @@ func (s *Sealer) freshHead(ctx context.Context, tenant string) (*head, error) {
 	return nil, ErrNoTenant
 }
 
-// A span is the range of At in the page that begins at first.
-type span struct{ first, earliest, latest int64 }
-
-func spanOf(p page) span {
-	s := span{p.first, math.MaxInt64, math.MinInt64}
-	for _, e := range p.entries {
-		s.earliest, s.latest = min(s.earliest, e.At), max(s.latest, e.At)
-	}
-	return s
-}
-
 // log yields the pages of the exported log that begin at an index from from, and before to.
 // Its tail is the last of them.
 func (x *Export) log(ctx context.Context, log proof.Log, from, to int64) iter.Seq2[page, error] {
@@ -180,7 +169,7 @@ func (x *Export) notInLog(ctx context.Context, log proof.Log, spans []span, run 
 		missing[e.ID] = e.Kind
 	}
 	for _, s := range spans {
-		if s.latest < within.earliest || s.earliest > within.latest {
+		if !s.meets(within) {
 			continue
 		}
 		for p, err := range x.log(ctx, log, s.first, s.first+1) {

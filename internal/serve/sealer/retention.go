@@ -25,12 +25,12 @@ type droppingStore interface {
 
 // AllowPrune implements [follow.Follower]. It lets only sealed records go, and first signs
 // that they may.
-func (s *Sealer) AllowPrune(ctx context.Context, before time.Time) (time.Time, error) {
+func (s *Sealer) AllowPrune(ctx context.Context, asked time.Time) (time.Time, error) {
 	tenants, err := s.config.Tenants(ctx)
 	if err != nil {
-		return before, err
+		return asked, err
 	}
-	before, err = follow.Oldest(ctx, s.audit, before, func(tenant string) (int64, error) {
+	before, err := follow.Oldest(ctx, s.audit, asked, func(tenant string) (int64, error) {
 		if _, found := slices.BinarySearch(tenants, tenant); !found {
 			return math.MaxInt64, nil // Nobody will seal these.
 		}
@@ -55,7 +55,12 @@ func (s *Sealer) AllowPrune(ctx context.Context, before time.Time) (time.Time, e
 			loses[tenant] = true
 		}
 	}
-	if len(loses) == 0 {
+	beginning, err := s.beginning(ctx)
+	if err != nil {
+		return before, err
+	}
+	// During an upgrade, a replica with no ledger may have deleted them already.
+	if upgrading := time.Now().Before(beginning.Adopts); len(loses) == 0 && before.Equal(asked) && !upgrading {
 		return time.Time{}, nil // The record of a long call may come meanwhile, and must not go unannounced.
 	}
 	for _, tenant := range tenants {

@@ -173,6 +173,22 @@ func TestAnOutageOfASinkLosesNothingToRetentionOrARestart(t *testing.T) {
 	})
 }
 
+func TestRetentionSoonFollowsASinkThatWasBehindAtAStart(t *testing.T) {
+	onClock(t, func(t *testing.T, st *memory.Store, sink *siem) {
+		want := write(t, st, "acme", "old", 3)
+		pass(2 * time.Hour)
+		sink.down.Store(true)
+		feed(t, sink, mcpgov.Options{Store: st, AuditRetention: time.Hour})
+		pass(2 * time.Second)
+		sink.down.Store(false)
+		pass(30 * time.Second)
+		assert.Equal(t, want, sink.ids())
+		left, _, err := st.Query(t.Context(), payloadlog.Query{Tenant: "acme"})
+		require.NoError(t, err)
+		assert.Empty(t, left)
+	})
+}
+
 // A forgetfulState fails to store how far a sink has come, as when a replica is killed just then.
 type forgetfulState struct {
 	*memory.Store

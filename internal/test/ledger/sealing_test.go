@@ -151,6 +151,19 @@ func TestRetentionAtAStartDoesNotWaitForSealing(t *testing.T) {
 	})
 }
 
+func TestRetentionSoonFollowsTheSealingOfABacklog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		first := start(t, mcpgov.Options{})
+		first.stop()
+		first.write(records("r", 8200)...) // It takes more than a step of each replica.
+		pass(2 * time.Hour)
+		opts := mcpgov.Options{Store: first.store, AuditRetention: time.Hour}
+		s, _ := start(t, opts), start(t, opts)
+		pass(10 * time.Second)
+		assert.Zero(t, s.intact().Records)
+	})
+}
+
 func TestRetentionDuringAnExportRaisesNoAlarm(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		s := start(t, mcpgov.Options{AuditRetention: time.Minute})
@@ -180,11 +193,7 @@ func TestRecordsThatTheMemoryStoreDropsCountAsRetention(t *testing.T) {
 
 func TestRecordsWithNoSealAreAdoptedOnlyWhileADatabaseIsUpgraded(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		st := memory.New()
-		earlier, err := mcpgov.New(mcpgov.Options{Store: st})
-		require.NoError(t, err)
-		(&site{Gateway: earlier, t: t}).change("helpdesk")
-		require.NoError(t, earlier.Close(t.Context()))
+		st := withoutLedger(t)
 		require.NoError(t, st.AppendIntents(t.Context(), []payloadlog.Record{record("old-0", payloadlog.OutcomeUnknown)}))
 		require.NoError(t, st.Append(t.Context(), records("old", 200)))
 		backdated := record("backdated", payloadlog.OutcomeOK)
@@ -205,20 +214,21 @@ func TestRecordsWithNoSealAreAdoptedOnlyWhileADatabaseIsUpgraded(t *testing.T) {
 }
 
 func TestTheLogOutlastsARotationOfItsKey(t *testing.T) {
-	t.Parallel()
-	st := memory.New()
-	var last *site
-	for i, names := range [][]string{{"a"}, {"b", "a"}, {"b"}} {
-		last = start(t, mcpgov.Options{Store: st, Ledger: keysOf(t, names...)})
-		if i != 1 { // The tenant is idle in between.
-			last.write(records(fmt.Sprint(i), 1)...)
-			assert.Equal(t, 1+i/2, last.intact().Records)
+	synctest.Test(t, func(t *testing.T) { // Closing seals only if that is quick.
+		st := memory.New()
+		var last *site
+		for i, names := range [][]string{{"a"}, {"b", "a"}, {"b"}} {
+			last = start(t, mcpgov.Options{Store: st, Ledger: keysOf(t, names...)})
+			if i != 1 { // The tenant is idle in between.
+				last.write(records(fmt.Sprint(i), 1)...)
+				assert.Equal(t, 1+i/2, last.intact().Records)
+			}
+			last.stop()
 		}
-		last.stop()
-	}
-	stranger := start(t, mcpgov.Options{Store: st, Ledger: keysOf(t, "c")})
-	_, err := stranger.Sealed(t.Context(), fixture.Security, tenant)
-	assert.ErrorIs(t, err, ledger.ErrDamaged)
+		stranger := start(t, mcpgov.Options{Store: st, Ledger: keysOf(t, "c")})
+		_, err := stranger.Sealed(t.Context(), fixture.Security, tenant)
+		assert.ErrorIs(t, err, ledger.ErrDamaged)
+	})
 }
 
 func TestALogThatWasAlteredIsNeitherExtendedNorVouchedFor(t *testing.T) {
