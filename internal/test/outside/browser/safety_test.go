@@ -3,6 +3,7 @@ package browser_test
 import (
 	"fmt"
 	"net/http"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -49,6 +50,12 @@ func (s *site) fillWithMarkup() {
 	require.True(t, s.call("support-find", `{`+quoted("x"+markup)+`: 1}`).IsError())
 }
 
+// slicing finds what only sorts the figures of usage, or picks the calls that one counts.
+var slicing = regexp.MustCompile(`^(usage)\?(by=\w+)?.*|^(audit)\?.*\b(since)=.*`)
+
+// screenOf returns an address without that, since each of its many values shows the same text again.
+func screenOf(address string) string { return slicing.ReplaceAllString(address, "$1$3?$2$4") }
+
 func TestMarkupStaysTextOnEveryPageThatALinkLeadsTo(t *testing.T) {
 	s := newSite(t)
 	s.fillWithMarkup()
@@ -81,13 +88,13 @@ func TestMarkupStaysTextOnEveryPageThatALinkLeadsTo(t *testing.T) {
 		}
 		for _, link := range found.Links {
 			to, within := strings.CutPrefix(link, s.portal)
-			if assert.True(t, within, "%s links to %s", path, link) && !seen[to] {
-				queue, seen[to] = append(queue, to), true
+			if assert.True(t, within, "%s links to %s", path, link) && !seen[screenOf(to)] {
+				queue, seen[screenOf(to)] = append(queue, to), true
 			}
 		}
 	}
 	t.Logf("%d pages", len(queue))
-	for _, section := range []string{"toolsets", "mappings", "clients", "auth-profiles", "policies", "oversight", "audit", "changes"} {
+	for _, section := range []string{"toolsets", "mappings", "clients", "auth-profiles", "policies", "oversight", "audit", "changes", "overview", "usage"} {
 		assert.True(t, showing[section], "no page of %s shows the markup as text", section)
 	}
 }
