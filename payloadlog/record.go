@@ -2,8 +2,6 @@ package payloadlog
 
 import (
 	"context"
-	"strconv"
-	"strings"
 	"time"
 )
 
@@ -68,16 +66,7 @@ type Record struct {
 
 // Count returns how many calls the record stands for. That is one, unless a caller flooded
 // the gateway with calls that it refused: those share the record of the first.
-func (r *Record) Count() int {
-	n := r.Calls
-	if rest, ok := strings.CutPrefix(r.Reason, "this record stands for "); ok && n == 0 && r.Status == 0 && (r.Sent == nil || !*r.Sent) {
-		// An earlier version, or a store that does not keep Calls, says so only in words.
-		if number, _, ok := strings.Cut(rest, " refused calls of the caller; "); ok {
-			n, _ = strconv.Atoi(number)
-		}
-	}
-	return max(n, 1)
-}
+func (r *Record) Count() int { return max(r.Calls, 1) }
 
 // Claims are a caller's roles, scopes, groups and custom claims. They are redacted.
 type Claims struct {

@@ -3,6 +3,7 @@ package catalog
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
@@ -21,6 +22,8 @@ type index struct {
 	ordered    []*publisher
 	libraries  map[*txn.Object[mapping.API]]*library
 	gates      map[string]*throttle.Gate
+	// secretClaims has the answers of [View.SecretClaims] for these publishers, by client ID.
+	secretClaims *sync.Map
 }
 
 // A publisher is a toolset or an exposure.
@@ -96,7 +99,7 @@ func (s *Snapshot) compilePublishers(changed []string) {
 			next[id], s.ordered = p, slices.Insert(s.ordered, at, p)
 		}
 	}
-	s.publishers = updated(s.publishers, next)
+	s.publishers, s.secretClaims = updated(s.publishers, next), new(sync.Map)
 }
 
 // compileTools gives a new publisher its tools, reusing those of the one that it replaces.

@@ -11,11 +11,21 @@ func (v *View) Endpoint() string { return v.only }
 
 // SecretClaims returns the custom claims that fill a secret field in any tool that is assigned to the client.
 func (v *View) SecretClaims() (claims []string) {
+	known := v.snapshot.secretClaims
+	if known == nil { // Nothing is published.
+		return nil
+	}
+	if claims, ok := known.Load(v.client.ID); ok {
+		return claims.([]string)
+	}
 	for _, p := range v.snapshot.ordered {
 		if _, assigned := p.clients[v.client.ID]; assigned {
 			claims = append(claims, p.secretClaims.get(p.findSecretClaims)...)
 		}
 	}
+	slices.Sort(claims)
+	claims = slices.Clip(slices.Compact(claims)) // Callers may append.
+	known.Store(v.client.ID, claims)
 	return claims
 }
 

@@ -116,14 +116,21 @@ func TestARecordsClaimsAreBoundedAndEachIsWholeOrAbsent(t *testing.T) {
 	assert.Less(t, len(fixture.Encoded(t, many)), 12<<10)
 }
 
-func TestASharedRecordCountsItsCallsInEveryVersion(t *testing.T) {
+func TestAClaimIsWithheldAsSoonAsItFillsASecretField(t *testing.T) {
 	t.Parallel()
-	const words = "this record stands for 7 refused calls of the caller; for the first, no tool has that name"
-	for want, r := range map[int]payloadlog.Record{
-		9: {Outcome: payloadlog.OutcomeThrottled, Calls: 9},
-		7: {Outcome: payloadlog.OutcomeThrottled, Reason: words},
-		1: {Outcome: payloadlog.OutcomeFailed, Reason: words, Sent: new(true)}, // A service chose those words.
-	} {
-		assert.Equal(t, want, r.Count())
+	f := fixture.New(t)
+	claims := access.Claims{Custom: map[string]access.Values{"word": {"opensesame"}}}
+	assert.Empty(t, claimsOf(f, claims).Withheld)
+	f.SetRules("create", mapping.Rules{Request: map[string]mapping.Field{"password": {FromClaim: "word"}}})
+	for range 2 {
+		assert.Equal(t, &payloadlog.Claims{Withheld: []string{"claims.word"}}, claimsOf(f, claims))
 	}
+}
+
+func TestACallerCannotSayHowManyCallsItsRecordStandsFor(t *testing.T) {
+	t.Parallel()
+	const words = "this record stands for 7 refused calls of the caller; for"
+	r := recordOf(fixture.New(t), fixture.Helpdesk, mcpgov.Request{Tool: "support-list", Arguments: json.RawMessage(`{"` + words + `": 1}`)})
+	require.True(t, strings.HasPrefix(r.Reason, words), r.Reason)
+	assert.Equal(t, 1, r.Count())
 }
