@@ -55,7 +55,7 @@ func (g *Gateway) countUsage() {
 		state, ok = g.store.(store.State)
 	}
 	if ordered && ok {
-		g.usage = rollup.New(g.store, audit, state, g.logger)
+		g.usage = rollup.New(g.store, audit, state, g.redactor, g.logger)
 		g.pipeline.Audit.OnStored(g.usage.Stored)
 		g.followers = append(g.followers, g.usage)
 	}

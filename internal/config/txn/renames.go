@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/google/uuid"
 )
 
 // A rename is a change that ended an object's use of a name. To is empty if it was deleted.
@@ -37,20 +39,29 @@ func (k Kind) named() bool {
 	return slices.Contains([]Kind{Target, AuthProfile, Policy, Mapping, Client, Toolset, Exposure}, k)
 }
 
-// IDsCalled returns the IDs of the object that has a name, and of those that were deleted with it.
-func (tx *Tx) IDsCalled(kind Kind, name string) (ids []string, err error) {
-	if id, err := tx.ID(kind, name); err == nil {
-		ids = append(ids, id)
-	} else if Failed(err) {
-		return nil, err
+// PublishersCalled returns the IDs that a filter by toolset means: of the toolset and the exposure
+// that have the name, and of those that were deleted with it. An ID means itself.
+func (tx *Tx) PublishersCalled(name string) (ids []string, _ error) {
+	if uuid.Validate(name) == nil {
+		ids = append(ids, name)
 	}
-	renames, err := tx.renames(kind)
-	for _, r := range renames {
-		if r.from == name && r.to == "" {
-			ids = append(ids, r.id)
+	for _, kind := range []Kind{Toolset, Exposure} {
+		if id, err := tx.ID(kind, name); err == nil {
+			ids = append(ids, id)
+		} else if Failed(err) {
+			return nil, err
+		}
+		renames, err := tx.renames(kind)
+		if err != nil {
+			return nil, err
+		}
+		for _, r := range renames {
+			if r.from == name && r.to == "" {
+				ids = append(ids, r.id)
+			}
 		}
 	}
-	return ids, err
+	return ids, nil
 }
 
 // KeysCalled returns the IDs of the keys, of any client, that have or once had a name.

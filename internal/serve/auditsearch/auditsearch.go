@@ -72,19 +72,9 @@ func (s *Search) byToolset(tx *txn.Tx, q payloadlog.Query) error {
 	if q.Toolset == "" {
 		return nil
 	}
-	var ids []string
-	if uuid.Validate(q.Toolset) == nil {
-		ids = append(ids, q.Toolset)
-	}
-	for _, kind := range []txn.Kind{txn.Toolset, txn.Exposure} {
-		called, err := tx.IDsCalled(kind, q.Toolset)
-		if err != nil {
-			return err
-		}
-		ids = append(ids, called...)
-	}
+	ids, err := tx.PublishersCalled(q.Toolset)
 	s.onlyPublishers(ids)
-	return nil
+	return err
 }
 
 func (s *Search) byKey(tx *txn.Tx, q payloadlog.Query) (err error) {

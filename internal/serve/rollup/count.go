@@ -11,10 +11,15 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/payloadlog/usage"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// pageRecords is how many records are in memory at once.
-const pageRecords = 500
+const (
+	// pageRecords is how many records are in memory at once.
+	pageRecords = 500
+	// pageResponses is how many captured responses are, each of up to half a megabyte by default.
+	pageResponses = 50
+)
 
 // count adds the next writes to a head.
 func (c *Counter) count(ctx context.Context, tenant string, h *head, latest int64) error {
@@ -70,6 +75,8 @@ func toolOf(r *payloadlog.Record) (id, name string) {
 	switch {
 	case isOwnTool(r.Tool): // A record of read_result has the UUID of the tool whose result it read.
 		return r.Tool, r.Tool
+	case r.ToolID != "" && (r.Kind == string(mapping.Resource) || r.Kind == string(mapping.Template)):
+		return r.ToolID, "" // The record may have the URI that a caller read, which must not outlast it.
 	case r.ToolID != "":
 		return r.ToolID, r.Tool
 	}
@@ -87,21 +94,31 @@ type recordSource struct {
 	query payloadlog.Query
 }
 
-// read returns the records that still exist, by execution ID.
+// read returns the records that still exist, by execution ID. Their payloads have no text.
 func (s *recordSource) read(ctx context.Context, writes []payloadlog.Write) (map[string]*payloadlog.Record, error) {
 	ids := make([]string, len(writes))
 	for i, w := range writes {
 		ids[i] = w.ExecutionID
 	}
-	records, err := s.audit.Records(ctx, s.query, ids)
-	isEarlier := func(r payloadlog.Record) bool { return r.Outcome == payloadlog.OutcomeOK && r.Sent == nil }
-	if s.query.OmitResponse && slices.ContainsFunc(records, isEarlier) {
-		s.query.OmitResponse = false
-		records, err = s.audit.Records(ctx, s.query, ids)
+	atOnce := pageResponses
+	if s.query.OmitResponse {
+		atOnce = pageRecords
 	}
-	byID := make(map[string]*payloadlog.Record, len(records))
-	for i := range records {
-		byID[records[i].ExecutionID] = &records[i]
+	byID := make(map[string]*payloadlog.Record, len(ids))
+	for some := range slices.Chunk(ids, atOnce) {
+		records, err := s.audit.Records(ctx, s.query, some)
+		if err != nil {
+			return nil, err
+		}
+		for i, r := range records {
+			if s.query.OmitResponse && r.Outcome == payloadlog.OutcomeOK && r.Sent == nil {
+				s.query.OmitResponse = false
+				return s.read(ctx, writes)
+			}
+			if byID[r.ExecutionID] = &records[i]; r.Response != nil {
+				records[i].Response = &payloadlog.Payload{Size: r.Response.Size}
+			}
+		}
 	}
-	return byID, err
+	return byID, nil
 }

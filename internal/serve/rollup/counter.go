@@ -39,6 +39,8 @@ type Counter struct {
 	audit  payloadlog.OrderedStore
 	state  store.State
 	logger *slog.Logger
+	// redactor is that of the records.
+	redactor payloadlog.Redactor
 	limits
 	kept keptListings
 
@@ -50,9 +52,9 @@ type Counter struct {
 }
 
 // New returns a counter of audit's records, which keeps its rollups in state.
-func New(config store.Store, audit payloadlog.OrderedStore, state store.State, logger *slog.Logger) *Counter {
+func New(config store.Store, audit payloadlog.OrderedStore, state store.State, redactor payloadlog.Redactor, logger *slog.Logger) *Counter {
 	return &Counter{
-		config: config, audit: audit, state: state, logger: logger,
+		config: config, audit: audit, state: state, redactor: redactor, logger: logger,
 		limits: limits{stepWrites: 20_000, headRows: 2048, partRows: 16_384, queryWrites: 200_000},
 		turn:   make(chan struct{}, 1), wake: make(chan struct{}, 1),
 	}

@@ -19,7 +19,7 @@ type keptListings struct {
 	size     int
 }
 
-// A listingKey is all that [List] goes by, besides the configuration.
+// A listingKey is all that a listing depends on, besides the configuration.
 type listingKey struct {
 	tenant, toolset, client string
 	by                      usage.Dimension
@@ -33,7 +33,9 @@ type keptListing struct {
 	size int
 }
 
-// List is the function [List], but reads little if it has been asked the same at this revision.
+// List reads what a report needs of the configuration, which is little if it has been asked the
+// same at this revision. Managed has the IDs of the publishers whose records the actor may read,
+// and is nil if it may read all.
 func (c *Counter) List(tx *txn.Tx, q usage.Query, managed []string) (*Listing, error) {
 	if err := q.Validate(); err != nil {
 		return nil, err
@@ -45,7 +47,7 @@ func (c *Counter) List(tx *txn.Tx, q usage.Query, managed []string) (*Listing, e
 	key := listingKey{tx.Tenant, q.Toolset, q.Client, q.By, strings.Join(managed, " "), managed == nil, tx.Actor.Has(access.Admin, tx.Tenant)}
 	kept := c.kept.get(key)
 	if kept.Listing == nil || !kept.at.Equal(at) {
-		l, err := List(tx, q, managed)
+		l, err := c.list(tx, q, managed)
 		if err != nil {
 			return nil, err
 		}

@@ -4,11 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-
-	"github.com/google/uuid"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/payloadlog/usage"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -40,12 +40,8 @@ func (i *item) add(t *tally) {
 	i.sum.add(t)
 }
 
-// List reads what a report needs of the configuration. Managed has the IDs of
-// the publishers whose records the actor may read, and is nil if it may read all.
-func List(tx *txn.Tx, q usage.Query, managed []string) (*Listing, error) {
-	if err := q.Validate(); err != nil {
-		return nil, err
-	}
+// list makes the listing that [Counter.List] keeps.
+func (c *Counter) list(tx *txn.Tx, q usage.Query, managed []string) (*Listing, error) {
 	q.By = cmp.Or(q.By, usage.ByTool)
 	l := &Listing{query: q, names: map[string]string{}, items: map[row]*item{}}
 	if managed != nil {
@@ -63,7 +59,7 @@ func List(tx *txn.Tx, q usage.Query, managed []string) (*Listing, error) {
 			l.items[row{publisher: o.ID}] = &item{exists: true, listed: true, Item: usage.Item{ID: o.ID, Name: l.names[o.ID]}}
 		}
 	default:
-		err = l.listCallers(tx, owners)
+		err = l.listCallers(tx, owners, c.redactor)
 	}
 	return l, err
 }
@@ -80,10 +76,12 @@ func (l *Listing) sees(publisher string) bool { return l.visible == nil || l.vis
 
 // readPublishers narrows the listing to the query's toolset, and returns the existing publishers that count.
 func (l *Listing) readPublishers(tx *txn.Tx) (owners []txn.Owner, _ error) {
-	asked := l.query.Toolset
-	var matching []string
-	if uuid.Validate(asked) == nil && l.sees(asked) { // It may be deleted.
-		matching = append(matching, asked)
+	if asked := l.query.Toolset; asked != "" {
+		ids, err := tx.PublishersCalled(asked)
+		if err != nil {
+			return nil, err
+		}
+		l.visible = setOf(slices.DeleteFunc(ids, func(id string) bool { return !l.sees(id) }))
 	}
 	for _, kind := range []txn.Kind{txn.Toolset, txn.Exposure} {
 		names, err := tx.NamesByID(kind)
@@ -91,13 +89,10 @@ func (l *Listing) readPublishers(tx *txn.Tx) (owners []txn.Owner, _ error) {
 			return nil, err
 		}
 		for id, name := range names {
-			if l.names[id] = name; l.sees(id) && (asked == "" || asked == name || asked == id) {
-				owners, matching = append(owners, txn.Owner{Kind: kind, ID: id}), append(matching, id)
+			if l.names[id] = name; l.sees(id) {
+				owners = append(owners, txn.Owner{Kind: kind, ID: id})
 			}
 		}
-	}
-	if asked != "" {
-		l.visible = setOf(matching)
 	}
 	return owners, nil
 }
@@ -133,14 +128,14 @@ func (l *Listing) toolRows(tx *txn.Tx) (all []toolrows.StoredRow, _ error) {
 }
 
 // listCallers lists clients or keys: under a toolset, those that it is assigned to. Only an
-// admin may list keys, so anyone else learns of one only from its calls.
-func (l *Listing) listCallers(tx *txn.Tx, owners []txn.Owner) error {
+// admin may list keys, so anyone else learns of one only from its calls, and as a record names it.
+func (l *Listing) listCallers(tx *txn.Tx, owners []txn.Owner, redactor payloadlog.Redactor) error {
 	clients, err := tx.NamesByID(txn.Client)
 	if err != nil {
 		return err
 	}
 	maps.Copy(l.names, clients)
-	assigned := map[string]bool{}
+	admin, assigned := tx.Actor.Has(access.Admin, tx.Tenant), map[string]bool{}
 	if l.query.Toolset != "" {
 		for _, o := range owners {
 			publisher, err := txn.Table[json.RawMessage]{Kind: o.Kind}.Get(tx, o.ID)
@@ -160,12 +155,14 @@ func (l *Listing) listCallers(tx *txn.Tx, owners []txn.Owner) error {
 		if asked := l.query.Client; asked != "" && asked != name && asked != id {
 			continue
 		}
-		listed = listed && tx.Actor.Has(access.Admin, tx.Tenant)
 		for key, err := range tx.KeysOf(id, "") {
 			if err != nil {
 				return err
 			}
-			l.items[row{id: id, key: key.ID}] = &item{exists: true, listed: listed, Item: usage.Item{ID: key.ID, Name: key.Name, Client: name}}
+			if !admin {
+				key.Name = string(redactor.Redact([]byte(key.Name)))
+			}
+			l.items[row{id: id, key: key.ID}] = &item{exists: true, listed: listed && admin, Item: usage.Item{ID: key.ID, Name: key.Name, Client: name}}
 		}
 	}
 	return nil
@@ -222,7 +219,7 @@ func (l *Listing) recorded(r row, t *tally) usage.Item {
 	case by == usage.ByTool && r.id == t.name:
 		return usage.Item{Name: t.name}
 	case by == usage.ByTool:
-		return usage.Item{ID: r.id, Name: t.name, Toolset: cmp.Or(l.names[r.publisher], txn.Deleted), Removed: true}
+		return usage.Item{ID: r.id, Name: cmp.Or(t.name, txn.Deleted), Toolset: cmp.Or(l.names[r.publisher], txn.Deleted), Removed: true}
 	case by == usage.ByToolset && r.publisher == "":
 		return usage.Item{Name: usage.NoToolset}
 	case by == usage.ByToolset:

@@ -33,6 +33,8 @@ type rig struct {
 	*memory.Store
 	t       *testing.T
 	written int
+	// mostResponses is the most that have been read at once.
+	mostResponses int
 	// aroundSwap and onScan may be nil.
 	aroundSwap func(swap func() error) error
 	onScan     func([]store.Entry)
@@ -66,9 +68,16 @@ func (r *rig) Scan(ctx context.Context, tenant, prefix string, page store.Page) 
 	return entries, err
 }
 
+func (r *rig) Records(ctx context.Context, q payloadlog.Query, ids []string) ([]payloadlog.Record, error) {
+	if !q.OmitResponse {
+		r.mostResponses = max(r.mostResponses, len(ids))
+	}
+	return r.Store.Records(ctx, q, ids)
+}
+
 // counter returns a replica's, with limits that a few records reach.
 func (r *rig) counter() *Counter {
-	c := New(r, r, r, slog.New(slog.DiscardHandler))
+	c := New(r, r, r, payloadlog.Redactor{}, slog.New(slog.DiscardHandler))
 	c.limits = limits{stepWrites: 7, headRows: 10, partRows: 3, queryWrites: 10_000}
 	return c
 }
@@ -97,7 +106,7 @@ func (r *rig) succeed(n int) {
 func (r *rig) ask(c *Counter, q usage.Query) (usage.Report, error) {
 	scope := txn.Scope{Store: r, Tenant: tenant, Actor: access.Actor{Name: "security", Tenant: tenant, Roles: []access.Role{access.Security}}}
 	q.Tenant = tenant
-	listing, err := txn.Read(r.t.Context(), scope, access.Security, func(tx *txn.Tx) (*Listing, error) { return List(tx, q, nil) })
+	listing, err := txn.Read(r.t.Context(), scope, access.Security, func(tx *txn.Tx) (*Listing, error) { return c.List(tx, q, nil) })
 	if err != nil {
 		return usage.Report{}, err
 	}
@@ -293,6 +302,41 @@ func TestFiguresLeaveRefusalsOutOfLatencyAndSize(t *testing.T) {
 		assert.Equal(r.t, 100*time.Millisecond, total.Latency.Max)
 		assert.InEpsilon(r.t, 50*time.Millisecond, total.Latency.P50, 0.2)
 		assert.InEpsilon(r.t, 95*time.Millisecond, total.Latency.P95, 0.2)
+	})
+}
+
+func TestFewResponsesOfTheReleasedVersionAreHeldAtOnce(t *testing.T) {
+	withRig(t, func(r *rig) {
+		c := r.counter()
+		c.stepWrites = 1000
+		r.succeed(60)
+		r.countsEachOnce(c)
+		assert.Zero(r.t, r.mostResponses)
+		for range 120 {
+			record := r.record(0, payloadlog.OutcomeOK)
+			record.Sent, record.Response = nil, &payloadlog.Payload{Size: 10}
+			r.append(record)
+		}
+		assert.EqualValues(r.t, 1200, r.report(c, usage.Query{}).Total.ResultSize.Total)
+		assert.Equal(r.t, pageResponses, r.mostResponses)
+	})
+}
+
+func TestTheURIThatACallerReadDoesNotOutlastItsRecord(t *testing.T) {
+	withRig(t, func(r *rig) {
+		tool, link, template := r.record(time.Minute, payloadlog.OutcomeOK), r.record(0, payloadlog.OutcomeOK), r.record(0, payloadlog.OutcomeOK)
+		link.Kind, link.ToolID, link.Tool = "resource", tool.ToolID, "files://ann/payslip"
+		template.Kind, template.Tool = "template", "users://ann"
+		r.append(tool, link, template)
+		items := r.report(r.counter(), usage.Query{}).Items
+		require.Len(r.t, items, 2)
+		assert.Equal(r.t, []string{txn.Deleted, tool.Tool}, []string{items[0].Name, items[1].Name})
+		entries, err := r.Scan(r.t.Context(), tenant, "", store.Page{})
+		require.NoError(r.t, err)
+		require.NotEmpty(r.t, entries)
+		for _, e := range entries {
+			assert.NotContains(r.t, string(e.Value), "://ann")
+		}
 	})
 }
 

@@ -153,7 +153,7 @@ func (s *hookedStore) Swap(ctx context.Context, tenant, key string, old store.Ve
 		v, err = s.Store.Swap(ctx, tenant, key, old, value, expires)
 		return err
 	}
-	if s.onSwap == nil || !strings.HasPrefix(key, "approval/") {
+	if !strings.HasPrefix(key, "approval/") || s.onSwap == nil { // Usage is saved while a test sets onSwap.
 		err = write()
 	} else {
 		err = s.onSwap(key, string(value), write)

@@ -139,6 +139,33 @@ func TestFiguresFollowARenameAndNotAReusedName(t *testing.T) {
 	assert.Equal(t, "support-customers 2", lines(ask(t, f.Gateway, fixture.Security, usage.Query{Sort: usage.SortCalls}))[0])
 }
 
+func TestAToolsetsNameMeansWhatItDoesInTheAuditLog(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t)
+	f.Succeeds("support-list", `{}`)
+	require.NoError(t, f.Config.Toolsets().Delete(t.Context(), "support", 0))
+	fixture.Put(t, f.Config.Toolsets(), fixture.CRMToolset("support", "get"))
+	f.Succeeds("support-get", `{"cust_no":"7"}`)
+	for actor, want := range map[*access.Actor]int{new(fixture.Security): 2, new(fixture.PublisherOf("support")): 1} {
+		records, _, err := f.Audit(t.Context(), *actor, payloadlog.Query{Tenant: fixture.Tenant, Toolset: "support"})
+		require.NoError(t, err)
+		assert.Len(t, records, want)
+		assert.EqualValues(t, want, ask(t, f.Gateway, *actor, usage.Query{By: usage.ByClient, Toolset: "support"}).Total.Calls)
+	}
+}
+
+func TestOnlyAnAdminSeesASecretInAKeysName(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t)
+	key, secret := f.NewKey(clientapp.Key{Name: "Bearer abcdefghijklmnopqrstuvwxyz0123456789"})
+	f.Connect(secret).Succeeds("support-list", `{}`)
+	q := usage.Query{By: usage.ByKey, Sort: usage.SortCalls}
+	assert.Equal(t, key.Name, ask(t, f.Gateway, fixture.Platform, q).Items[0].Name)
+	told := ask(t, f.Gateway, fixture.PublisherOf("support"), q).Items[0].Name
+	assert.NotContains(t, told, "abcdef")
+	assert.Equal(t, f.LastRecord().KeyName, told)
+}
+
 func TestWhatIsDeletedShowsWhileItHasCalls(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t)

@@ -115,7 +115,7 @@ type usageRow struct {
 }
 
 func usageRows(q usage.Query, report usage.Report) []usageRow {
-	all := callsIn(q.Tenant, report.Since, report.Until).with("toolset", q.Toolset).with("client", q.Client)
+	all := callsIn(q.Tenant, report.Since, report.Until).with("toolset", q.Toolset)
 	rows := make([]usageRow, len(report.Items))
 	for i, item := range report.Items {
 		calls := all.of(cmp.Or(q.By, usage.ByTool), item)
