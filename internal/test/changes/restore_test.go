@@ -18,6 +18,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/internal/test/pgtest"
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -282,7 +283,8 @@ func TestWithinOneHistoryARequestTakesNoViewAndAChangeNoFullLoad(t *testing.T) {
 	f := fixture.NewWith(t, mcpgov.Options{Store: open()})
 	old := fixture.NewReplica(t, mcpgov.Options{Store: stampless{open()}, Audit: memory.New()})
 	st := &countingStore{Store: open()}
-	c := fixture.NewReplica(t, mcpgov.Options{Store: st}).Connect(f.Secret)
+	uncounted := struct{ payloadlog.IntentStore }{memory.New()} // Counting usage takes a view, once a minute.
+	c := fixture.NewReplica(t, mcpgov.Options{Store: st, Audit: uncounted}).Connect(f.Secret)
 	c.Succeeds("support-list", `{}`)
 	st.views.Store(0)
 	st.lists.Store(0)
