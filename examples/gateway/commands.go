@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -101,4 +102,31 @@ func parseCommand(flags *flag.FlagSet, operand string, args []string, env enviro
 
 func urlFlag(flags *flag.FlagSet) *string {
 	return flags.String("url", "", "the `URL` of the running gateway, as in http://127.0.0.1:8080")
+}
+
+// moment reads a flag into a parameter of a query: an age, a date in UTC, or a time.
+func moment(query url.Values, name string) func(string) error {
+	return func(text string) error {
+		age, err := asAge(text)
+		t := time.Now().Add(-age)
+		for _, layout := range []string{time.DateOnly, time.RFC3339} {
+			if err != nil {
+				t, err = time.Parse(layout, text)
+			}
+		}
+		if err != nil {
+			return errors.New("write an age, a date or a time, as in 7d, 2026-01-31 or 2026-01-31T09:00:00Z")
+		}
+		query.Set(name, t.Format(time.RFC3339Nano))
+		return nil
+	}
+}
+
+// hint says on standard error that a page of a list is empty, or how to get the next.
+func hint(env environment, items int, next string) {
+	if next != "" {
+		fmt.Fprintf(env.stderr, "There are older ones: add -after %s\n", next)
+	} else if items == 0 {
+		fmt.Fprintln(env.stderr, "Nothing matches. The tenant's name, and names in flags, must match in full.")
+	}
 }

@@ -14,11 +14,11 @@ import (
 
 const usage = `Usage:
   gateway [-listen ADDRESS] [-db DATABASE] [-config MANIFEST]... [-demo]
-  gateway plan   -url URL [-prune] MANIFEST
+  gateway plan   -url URL [-prune] [-replay PERIOD] MANIFEST
   gateway apply  -url URL [-prune] MANIFEST
   gateway export -url URL TENANT
   gateway usage  -url URL [-by tool|client|key|toolset] [-since AGE] TENANT
-  gateway changes  -url URL [-kind KIND] [-name NAME] [-actor NAME] [-since TIME] TENANT
+  gateway changes  -url URL [-kind KIND] [-name NAME] [-actor NAME] [-since AGE] TENANT
   gateway rollback -url URL [-plan] [-kind KIND -name NAME] TENANT REVISION
   gateway audit list   -url URL [FILTERS] TENANT
   gateway audit export -url URL [FILTERS] TENANT
@@ -40,9 +40,13 @@ func parse(flags *flag.FlagSet, args []string, env environment) (operands []stri
 	for {
 		switch err := flags.Parse(args); {
 		case errors.Is(err, flag.ErrHelp):
-			fmt.Fprintf(env.stdout, "%s\nFlags of %s:\n", usage, flags.Name())
-			flags.SetOutput(env.stdout)
+			var defaults strings.Builder
+			flags.SetOutput(&defaults)
 			flags.PrintDefaults()
+			fmt.Fprint(env.stdout, usage)
+			if defaults.Len() > 0 {
+				fmt.Fprintf(env.stdout, "\nFlags of %s:\n%s", flags.Name(), &defaults)
+			}
 			return nil, err
 		case err != nil:
 			return nil, usageError(err.Error())

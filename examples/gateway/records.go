@@ -25,14 +25,14 @@ func auditFilterFlags(flags *flag.FlagSet) url.Values {
 		{"key", "key", "only calls with the key of this `name` or ID"},
 		{"subject", "subject", "only calls on behalf of this `user`"},
 		{"outcome", "outcome", "only calls with one of these `outcomes`, as in denied,failed"},
-		{"since", "since", "only calls from this `time` on, as in 2026-01-31T09:00:00Z"},
-		{"until", "until", "only calls before this `time`"},
 		{"execution-id", "executionId", "only the call with this `ID`"},
 		{"correlation-id", "correlationId", "only calls that the caller gave this `ID`"},
 		{"approval-id", "approvalId", "only calls of the request for approval with this `ID`"},
 	} {
 		flags.Func(f.flag, f.help, func(value string) error { query.Add(f.parameter, value); return nil })
 	}
+	flags.Func("since", "only calls from then on: an `age` such as 7d, a date or a time", moment(query, "since"))
+	flags.Func("until", "only calls before then: an `age`, a date or a time", moment(query, "until"))
 	return query
 }
 
@@ -70,9 +70,7 @@ func listAudit(ctx context.Context, args []string, env environment) error {
 	} else {
 		err = printRecords(env, page.Items)
 	}
-	if err == nil && page.Next != "" {
-		fmt.Fprintf(env.stderr, "There are older records: add -after %s\n", page.Next)
-	}
+	hint(env, len(page.Items), page.Next)
 	return err
 }
 

@@ -33,6 +33,9 @@ func TestAuditListAndExportTakeTheFilters(t *testing.T) {
 	assert.Contains(t, audit("list", "-limit", "1").stderr.String(), "add -after ")
 	assert.Contains(t, audit("list", "-outcome", "fine").stderr.String(), "is not an outcome")
 
+	assert.Contains(t, audit("list", "-since", "1d").stdout.String(), "support-ping")
+	assert.Contains(t, audit("list", "-until", "2001-01-01").stderr.String(), "Nothing matches")
+
 	exported := audit("export", "-outcome", "unknown-tool").stdout.String()
 	assert.Contains(t, exported, "gone")
 	assert.NotContains(t, exported, "support-ping")

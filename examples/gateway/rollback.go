@@ -78,13 +78,13 @@ func listChanges(ctx context.Context, args []string, env environment) error {
 		"kind":  "only changes to this `kind` of object, such as toolset",
 		"name":  "only changes to the object of this `name`, under its earlier names too",
 		"actor": "only changes by the actor of this `name`",
-		"since": "only changes from this `time` on, as in 2026-01-31T09:00:00Z",
-		"until": "only changes before this `time`",
 		"limit": "the `number` of changes to show, up to 1000 (default 100)",
 		"after": "go on from this `cursor`",
 	} {
 		flags.Func(name, help, func(value string) error { query.Set(name, value); return nil })
 	}
+	flags.Func("since", "only changes from then on: an `age` such as 7d, a date or a time", moment(query, "since"))
+	flags.Func("until", "only changes before then: an `age`, a date or a time", moment(query, "until"))
 	remote, tenant, err := parseCommand(flags, "tenant", args, env)
 	if err != nil {
 		return err
@@ -106,9 +106,7 @@ func listChanges(ctx context.Context, args []string, env environment) error {
 		actor := strconv.Quote(c.Actor) // It is others' text, which must not steer a terminal.
 		fmt.Fprintf(table, "%d\t%s\t%s\t%s\n", c.Revision, c.Time.Format(time.RFC3339), actor[1:len(actor)-1], c.Summary())
 	}
-	if err := table.Flush(); err != nil || page.Next == "" {
-		return err
-	}
-	fmt.Fprintf(env.stderr, "There are older changes: add -after %s\n", page.Next)
-	return nil
+	err = table.Flush()
+	hint(env, len(page.Items), page.Next)
+	return err
 }

@@ -11,7 +11,7 @@ import (
 func TestChangesNamesARevisionThatRollbackPlansAndThenRestores(t *testing.T) {
 	server := start(t, withTokens(), "-db", "memory", "-config", manifestFile(t, "tenant: acme\nclients: [{name: old}]\n"))
 	succeed(t, "apply", "-url", server.url, "-prune", manifestFile(t, "tenant: acme\nclients: [{name: new}]\n"))
-	listed := succeed(t, "changes", "-url", server.url, "-actor", "config", "acme")
+	listed := succeed(t, "changes", "-url", server.url, "-actor", "config", "-since", "1d", "acme")
 	require.Regexp(t, `^REVISION .*\n\d+ .* config +Created client "old"\n$`, listed)
 	revision := regexp.MustCompile(`\d+`).FindString(listed)
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -55,25 +54,8 @@ func showUsage(ctx context.Context, args []string, env environment) error {
 	case *asJSON:
 		return json.NewEncoder(env.stdout).Encode(report)
 	}
+	hint(env, len(report.Items), "")
 	return printUsage(env.stdout, counts.Dimension(cmp.Or(query.Get("by"), string(counts.ByTool))), report)
-}
-
-// moment reads a flag into a parameter of a query: an age, a date in UTC, or a time.
-func moment(query url.Values, name string) func(string) error {
-	return func(text string) error {
-		age, err := asAge(text)
-		t := time.Now().Add(-age)
-		for _, layout := range []string{time.DateOnly, time.RFC3339} {
-			if err != nil {
-				t, err = time.Parse(layout, text)
-			}
-		}
-		if err != nil {
-			return errors.New("write an age, a date or a time, as in 7d, 2026-01-31 or 2026-01-31T09:00:00Z")
-		}
-		query.Set(name, t.Format(time.RFC3339))
-		return nil
-	}
 }
 
 // usage returns a report with the items of all its pages.
