@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -31,6 +32,37 @@ type auditList struct {
 	Since, Until string
 	Records      []auditRow
 	Sealed       sealStatus
+	// Export is empty while the list is of several tenants.
+	Export exportLink
+}
+
+// An exportLink downloads what the filters match, from the admin API.
+type exportLink struct{ Link, File string }
+
+// exportOf links to the export of the request's one tenant, with the filters of a query.
+func (v *visit) exportOf(q payloadlog.Query) exportLink {
+	tenant := v.tenant()
+	if tenant == "" {
+		return exportLink{}
+	}
+	filters := url.Values{}
+	for name, value := range map[string]string{
+		"executionId": q.ExecutionID, "correlationId": q.CorrelationID, "approvalId": q.ApprovalID,
+		"tool": q.Tool, "toolset": q.Toolset, "client": q.Client, "key": q.Key, "subject": q.Subject,
+	} {
+		if value != "" {
+			filters.Set(name, value)
+		}
+	}
+	for name, t := range map[string]time.Time{"since": q.Since, "until": q.Until} {
+		if !t.IsZero() {
+			filters.Set(name, t.Format(time.RFC3339))
+		}
+	}
+	for _, outcome := range q.Outcomes {
+		filters.Add("outcome", string(outcome))
+	}
+	return exportLink{withQuery(link("api", "v1", "tenants", tenant, "audit", "export"), filters), tenant + "-audit.ndjson"}
 }
 
 // Filtered reports whether anything but an execution ID narrows the list.
@@ -121,6 +153,8 @@ func (v *visit) listRecords() (err error) {
 	}
 	if len(problems) > 0 {
 		list.form, list.Records = v.refused(problems), nil
+	} else {
+		list.Export = v.exportOf(list.Query)
 	}
 	return v.render(page{Template: "audit", Title: "Audit log", Status: list.status}, list)
 }

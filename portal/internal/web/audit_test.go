@@ -63,6 +63,16 @@ func TestTheAuditLogIsFilteredByWhoCalledAndBySeveralOutcomes(t *testing.T) {
 	f.get(security, "audit/acme/"+keyed).want(http.StatusOK, "<dt>Key</dt><dd>"+markup, "<dt>Roles</dt><dd>"+markup, "subject=ann", "key="+key.ID)
 }
 
+func TestTheAuditLogOfOneTenantIsExportedWithItsFilters(t *testing.T) {
+	f := newFixture(t)
+	const export = `href="api/v1/tenants/acme/audit/export`
+	f.get(security, "audit?tool=&since=").want(http.StatusOK, export+`"`)
+	f.get(operator, "audit?tenant=acme&outcome=ok,failed&subject=a%26b&since=2026-01-31T09:00").
+		want(http.StatusOK, export+`?outcome=ok&outcome=failed&since=2026-01-31T09%3A00%3A00Z&subject=a%26b"`)
+	f.get(operator, "audit").want(http.StatusOK, "Choose a tenant first").lacks("audit/export")
+	f.get(security, "audit?since=yesterday").want(http.StatusUnprocessableEntity).lacks("audit/export")
+}
+
 func TestARecordSaysWhetherABlockedCallWasSent(t *testing.T) {
 	records := memory.New()
 	f := newFixture(t, func(o *mcpgov.Options) { o.Store = records })
@@ -109,8 +119,8 @@ func TestARecordShowsItsPayloadsAndProvenance(t *testing.T) {
 func TestTheHistoryShowsOnlyWhatChanged(t *testing.T) {
 	f := newFixture(t)
 	f.changeSupport(func(ts *toolset.Toolset) { ts.Prompt, ts.Mappings[0].Auth = markup, "" })
-	newest, _, _ := strings.Cut(f.get(viewer, "changes").want(http.StatusOK).lacks("globex").content(), "</details>")
-	_, newest, _ = strings.Cut(newest, "<details>")
+	_, newest, _ := strings.Cut(f.get(viewer, "changes").want(http.StatusOK).lacks("globex").content(), "<details>")
+	newest, _, _ = strings.Cut(newest, "</details>")
 	reply{t: t, body: newest}.want(0, "operator", "<ins>"+markup, "mappings[crm].auth", "<del>crm-service</del>").
 		lacks("version", "target", "helpdesk")
 }

@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/portal/manifest"
@@ -47,8 +48,11 @@ type changeRow struct {
 	toolset.Change
 	Tenant string
 	// Restores are the ways back that the actor is offered.
-	Restores []option
+	Restores []wayBack
 }
+
+// A wayBack links to the plans for restoring something to just before and just after a change. Either may be empty.
+type wayBack struct{ What, Before, After string }
 
 // Compared returns what the change did.
 func (c changeRow) Compared() comparison { return compareJSON(c.Before, c.After) }
@@ -78,31 +82,33 @@ func (v *visit) listChanges() (err error) {
 	return v.render(page{Template: "changes", Title: "Change history", Status: list.status}, list)
 }
 
-// restoresOf links to the plans for going back to just before or just after a change.
-func (v *visit) restoresOf(tenant string, c toolset.Change) (links []option) {
-	offer := func(label string, revision int64, kind toolset.Kind, name string) {
+func (v *visit) restoresOf(tenant string, c toolset.Change) (ways []wayBack) {
+	plan := func(revision int64, kind toolset.Kind, name string) string {
 		query := url.Values{"revision": {strconv.FormatInt(revision, 10)}}
 		if kind != "" {
 			query["kind"], query["name"] = []string{string(kind)}, []string{name}
 		}
-		links = append(links, option{withQuery(link("changes", tenant, "restore"), query), label})
+		return withQuery(link("changes", tenant, "restore"), query)
 	}
 	single := slices.Contains(restorableKinds(), string(c.Kind))
 	if single && (v.has(access.Admin) || c.Kind == toolset.KindToolset && v.actor.ManagesToolset(tenant, c.Name)) {
+		way := wayBack{What: "this " + strings.ReplaceAll(string(c.Kind), "-", " ")}
 		if before, existed := jsonMembers(c.Before); existed && len(before) > 0 {
-			offer("It, as before this change", c.Revision-1, c.Kind, jsonAsText(before[".name"]))
+			way.Before = plan(c.Revision-1, c.Kind, jsonAsText(before[".name"]))
 		}
 		if c.Action != toolset.ActionDelete {
-			offer("It, as after this change", c.Revision, c.Kind, c.Name)
+			way.After = plan(c.Revision, c.Kind, c.Name)
 		}
+		ways = append(ways, way)
 	}
 	if v.has(access.Admin) && (single || c.Kind == toolset.KindTool || c.Kind == toolset.KindRollback) {
+		way := wayBack{What: "the whole tenant", After: plan(c.Revision, "", "")}
 		if c.Revision > 1 {
-			offer("The tenant, as before", c.Revision-1, "", "")
+			way.Before = plan(c.Revision-1, "", "")
 		}
-		offer("The tenant, as after", c.Revision, "", "")
+		ways = append(ways, way)
 	}
-	return links
+	return ways
 }
 
 // maxPlanned keeps the plan for a large tenant from filling the page.
@@ -140,6 +146,7 @@ func (v *visit) planRestore(tried form) (err error) {
 				p.Breaking++
 			}
 			if len(c.Loosens) > 0 {
+				c.Details = slices.DeleteFunc(slices.Clone(c.Details), func(detail string) bool { return slices.Contains(c.Loosens, detail) })
 				p.Shown = append(p.Shown, c)
 			} else {
 				others = append(others, c)

@@ -16,7 +16,7 @@ func TestTheHistoryIsFiltered(t *testing.T) {
 	f.get(viewer, "changes?kind=target&name=crm&actor=operator").want(http.StatusOK, `Created target "crm"`).lacks(`Created mapping`, "/restore")
 	f.get(viewer, "changes?until=2001-01-01T00:00").want(http.StatusOK, "No change matches")
 	f.get(viewer, "changes?name="+url.QueryEscape(markup)).want(http.StatusOK, "No change matches")
-	f.get(viewer, "changes?since=yesterday").want(http.StatusUnprocessableEntity, "must be a date")
+	f.get(viewer, "changes?since=yesterday").want(http.StatusUnprocessableEntity, "Must be a date").lacks("Nothing was changed")
 }
 
 func TestRestoringIsForThoseWhoMayWrite(t *testing.T) {
@@ -40,7 +40,8 @@ func TestARestoreIsPlannedFirstAndNeitherAStalePageNorASecondSubmitDoesMore(t *t
 	f.changeSupport(func(ts *toolset.Toolset) { ts.Prompt, ts.Mappings[0].Policy = markup, "agents" })
 	address := fmt.Sprintf("changes/acme/restore?kind=toolset&name=support&revision=%d", then)
 	f.get(publisher, "changes").want(http.StatusOK, address).lacks("restore?revision", "kind=policy")
-	plan := f.get(publisher, address).want(http.StatusOK, "may allow more than is allowed now", `Callers no longer need one of the roles ["agent"]`)
+	plan := f.get(publisher, address).want(http.StatusOK, "may allow more than is allowed now", `Callers no longer need one of the roles ["agent"]`).
+		lacks("<small>callers no longer need")
 
 	f.changeSupport(func(ts *toolset.Toolset) { ts.Title = "Unseen" })
 	plan = f.post(publisher, "changes/acme/restore", formValues(t, plan.content())).want(http.StatusPreconditionFailed, "Nothing was changed", "Unseen")

@@ -144,7 +144,9 @@ func (f *firm) screens(actor who, walks map[string]walk) {
 			walks["a draft check at "+name] = walk{actor, queue[0], formValues(f.t, answer.Body.String())}
 		}
 		for _, match := range linkPattern.FindAllStringSubmatch(answer.Body.String(), -1) {
-			queue = append(queue, strings.TrimPrefix(html.UnescapeString(match[1]), "./"))
+			if !strings.HasPrefix(match[0], `<a class="button" download=`) { // An export is no screen.
+				queue = append(queue, strings.TrimPrefix(html.UnescapeString(match[1]), "./"))
+			}
 		}
 	}
 }

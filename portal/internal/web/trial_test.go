@@ -43,7 +43,8 @@ func (f *fixture) agentRoles() []string {
 
 func TestAPolicyThatWouldRefuseCallsIsSavedOnlyAsItWasShown(t *testing.T) {
 	f := newFixture(t).calledByAgents()
-	shown := f.change(agentsPolicy, "roles", "manager").want(http.StatusOK, "This would have refused 2 of last week's calls", "support-listCustomers", "needs one of the roles", markup)
+	shown := f.change(agentsPolicy, "roles", "manager").want(http.StatusOK, "This would have refused 2 of last week's calls", "support-listCustomers", "needs one of the roles", markup).
+		want(http.StatusOK, "Newly refused", `<td class="number">2</td>`).lacks("Newly allowed")
 	assert.Equal(t, []string{"agent"}, f.agentRoles())
 
 	f.post(admin, agentsPolicy, shown.filledIn("do", shown.confirmation(), "roles", "auditor")).want(http.StatusOK, "would have refused 2")

@@ -26,4 +26,9 @@ func TestABarOfTheOverviewLeadsToItsRecords(t *testing.T) {
 	b.follow("#failures .chart rect.failures")
 	assert.Contains(t, b.text("main tbody"), "crm-getCustomer")
 	assert.NotContains(t, b.text("main tbody"), "crm-listCustomers")
+	assert.True(t, eval[bool](b, "(e => e.scrollWidth <= e.clientWidth)(document.querySelector('main .scroll'))"), "the records are wider than the screen")
+
+	exported := eval[string](b, "fetch(document.querySelector('a[download]').href).then(r => r.text())")
+	assert.Contains(t, exported, "crm-getCustomer")
+	assert.NotContains(t, exported, "crm-listCustomers")
 }
