@@ -18,12 +18,16 @@ import (
 
 // A callCase is the calls of one tool by one caller, whatever their arguments.
 type callCase struct {
-	tool, client     string
-	present, planned side
+	tool, client, subject string
+	present, planned      side
 	// schema is how the plan changes the arguments that are valid.
 	schema shape.ArgumentChange
 	// untouched reports that both sides must give any of the calls the same verdict.
 	untouched bool
+	// foreign reports that the name leads to another publisher's tool, whose rules may not be the actor's to see.
+	foreign bool
+	// bySubject reports that the verdicts may differ for callers that differ only in their subject.
+	bySubject bool
 }
 
 // A side is what one configuration makes of a case.
@@ -67,7 +71,7 @@ func routeOf(call *pastCall) route {
 }
 
 func (p *Replay) newCase(ctx context.Context, call *pastCall, who caller, client txn.NamedClient) *callCase {
-	c := &callCase{client: cmp.Or(client.Name, call.Client)}
+	c := &callCase{client: cmp.Or(client.Name, call.Client), subject: call.Subject}
 	was, is, how := &c.present, &c.planned, routeOf(call)
 	was.view, is.view = p.present.PastView(who.Caller, client.ID, call.Endpoint), p.planned.PastView(who.Caller, client.ID, call.Endpoint)
 
@@ -88,9 +92,9 @@ func (p *Replay) newCase(ctx context.Context, call *pastCall, who caller, client
 	if c.tool = call.Tool; was.tool != nil || is.tool != nil {
 		c.tool = cmp.Or(was.tool, is.tool).RegisteredName()
 	}
-	if was.tool != nil && is.tool != nil && was.tool.PublisherID() != is.tool.PublisherID() && is.settled.verdict == Refused {
-		is.settled.reason = "the name leads to a tool of another publisher, which is refused" // Its rules may not be the actor's to see.
-	}
+	c.foreign = was.tool != nil && is.tool != nil && was.tool.PublisherID() != is.tool.PublisherID()
+	// Which tool a URI leads to depends on the conditions of others.
+	c.bySubject = how == byURI || slices.ContainsFunc(slices.Concat(was.terms, is.terms), func(t term) bool { return t.readsCaller("subject") })
 	if how != byURI && !call.Indirect {
 		c.schema = p.schemaChange(was.tool, is.tool)
 	}
@@ -127,7 +131,7 @@ func (p *Replay) decide(ctx context.Context, s *side, snapshot *catalog.Snapshot
 	}
 	s.terms = slices.Clone(p.termsOf(s.view, toolIn{snapshot, s.tool}))
 	for i := range s.terms {
-		if t := &s.terms[i]; t.condition != nil {
+		if t := &s.terms[i]; t.readsCaller("client") {
 			t.client = s.view.Caller.Client
 		}
 	}

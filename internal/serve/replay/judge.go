@@ -56,7 +56,13 @@ func (p *Replay) judge(ctx context.Context, call *pastCall, c *callCase, s *side
 	switch {
 	case s.request != nil && args.have(nil) && !(invalid && args.secrets != nil) &&
 		!slices.ContainsFunc(s.open, func(t term) bool { return !args.have(t.arguments()) }):
-		stillValid := call.Accepted && !schema.Narrows && c.present.tool != nil && c.present.tool.Revisions().Schema <= call.Revision
+		was := c.present.tool
+		stillValid := call.Accepted && !schema.Narrows && was != nil && was.ID() == call.ToolID && was.Revisions().Schema <= call.Revision
+		if stillValid { // What it met then need not be evaluated again.
+			if j, told := s.byOutcome(call, &c.present); told && j.verdict == Allowed {
+				return j
+			}
+		}
 		if j, told := p.byArguments(ctx, s, args, stillValid, schema); told {
 			return j
 		}
@@ -99,8 +105,8 @@ func (s *side) byOutcome(call *pastCall, present *side) (_ judgement, told bool)
 		return s.settled, true
 	}
 	// A term that is newer than the call says that it has been put to others.
-	asThen := present.tool != nil && present.tool.Revisions().Row <= call.Revision &&
-		!slices.ContainsFunc(present.terms, func(t term) bool { return t.since > call.Revision })
+	asThen := present.tool != nil && present.tool.ID() == call.ToolID && present.tool.Revisions().Row <= call.Revision &&
+		!slices.ContainsFunc(present.terms, func(t term) bool { return !t.appliedTo(call) })
 	if !call.Accepted {
 		// If nothing else can have denied it, an open term has.
 		denied := call.Outcome == payloadlog.OutcomeDenied && asThen && present.tool.Revisions().Publisher <= call.Revision &&
@@ -108,7 +114,7 @@ func (s *side) byOutcome(call *pastCall, present *side) (_ judgement, told bool)
 		return judgement{Refused, "what denied it has not changed"}, denied && covers(s.open, present.open)
 	}
 	for _, t := range s.open {
-		if !slices.ContainsFunc(present.terms, func(had term) bool { return had.termKey == t.termKey && had.since <= call.Revision }) {
+		if !slices.ContainsFunc(present.terms, func(had term) bool { return had.termKey == t.termKey && had.appliedTo(call) }) {
 			return judgement{}, false
 		}
 	}

@@ -99,14 +99,18 @@ func (p *Replay) Compare(ctx context.Context, r *payloadlog.Record) (_ Finding, 
 			return Finding{}, false
 		}
 	}
+	if c.foreign && planned.reason != "" {
+		planned.reason = "the name leads to a tool of another publisher"
+	}
 	return Finding{Verdict: planned.verdict, Reason: planned.reason, Tool: c.tool, Client: c.client}, true
 }
 
-// caseOf works out once what all calls of a tool by one caller have in common.
+// caseOf works out once what all calls of a tool by one caller have in common. Callers with
+// the same claims share that, unless their subjects have a say.
 func (p *Replay) caseOf(ctx context.Context, call *pastCall) *callCase {
 	client, who := p.clients.Of(call.Client, call.Revision), p.callerOf(call.Record)
-	key := appendTexts(p.key[:0], client.ID, call.Client, call.KeyID, call.Subject, call.Endpoint, call.Kind, call.Tool, call.ToolID)
-	key = strconv.AppendBool(key, call.Indirect)
+	key := appendTexts(p.key[:0], client.ID, call.Client, call.KeyID, call.Endpoint, call.Kind, call.Tool, call.ToolID)
+	key = strconv.AppendBool(strconv.AppendBool(key, call.Indirect), call.Subject != "")
 	for _, values := range [...][]string{who.Claims.Roles, who.Claims.Scopes, who.Claims.Groups, who.Claims.Omitted, who.unknown} {
 		key = appendTexts(key, values...)
 	}
@@ -115,12 +119,20 @@ func (p *Replay) caseOf(ctx context.Context, call *pastCall) *callCase {
 			key = appendTexts(appendTexts(key, name), custom[name]...)
 		}
 	}
-	p.key = key
-	c := p.cases[string(key)]
-	if c == nil {
-		c = p.newCase(ctx, call, who, client)
-		p.cases.put(string(key), c)
+	known := func() *callCase {
+		c := p.cases[string(key)]
+		if c == nil {
+			c = p.newCase(ctx, call, who, client)
+			p.cases.put(string(key), c)
+		}
+		return c
 	}
+	c := known()
+	if c.bySubject && c.subject != call.Subject {
+		key = append(append(key, 0), call.Subject...) // No claim's name makes an empty list.
+		c = known()
+	}
+	p.key = key
 	return c
 }
 

@@ -30,13 +30,13 @@ type term struct {
 type termKey struct {
 	approval bool
 	text     string
-	// tool and client are set for a condition, which can read them.
+	// tool is set for a condition, and client for one that may read the client's name.
 	tool   access.Tool
 	client string
 }
 
 // A partialCondition can tell if the arguments make no difference to it. Its ReadsClaim
-// takes "claims" for any custom claim. Those of package celrule are such.
+// takes "claims" for any custom claim, and "client" and "subject". Those of package celrule are such.
 type partialCondition interface {
 	access.ClaimReader
 	HoldsRegardless(context.Context, access.Call) (bool, error)
@@ -146,6 +146,19 @@ func (t *term) readsAny(claims []string) bool {
 		}
 		return true
 	})
+}
+
+// readsCaller reports whether the term may read the caller's "client" or "subject".
+func (t *term) readsCaller(field string) bool {
+	if partial, tells := t.condition.(partialCondition); tells {
+		return partial.ReadsClaim(field)
+	}
+	return t.condition != nil
+}
+
+// appliedTo reports whether the tool had the term, as it is now, at the time of a call.
+func (t *term) appliedTo(call *pastCall) bool {
+	return t.since <= call.Revision && (t.client == "" || t.client == call.Client)
 }
 
 var errOpen = errors.New("the term cannot be told from the caller alone")

@@ -190,6 +190,10 @@ func TestAReplayThatCannotReadEverythingFails(t *testing.T) {
 	_, err := f.Replay(t.Context(), fixture.Platform, fixture.Tenant, lastDay, f.all(nil))
 	assert.ErrorIs(t, err, broken)
 
+	audit.onPage = func([]payloadlog.Record) error { panic(broken) }
+	_, err = f.Replay(t.Context(), fixture.Platform, fixture.Tenant, lastDay, f.all(nil))
+	assert.ErrorContains(t, err, "panicked")
+
 	ctx, cancel := context.WithCancel(t.Context())
 	audit.onPage = func([]payloadlog.Record) error { cancel(); return nil }
 	_, err = f.Replay(ctx, fixture.Platform, fixture.Tenant, lastDay, f.all(nil))
@@ -209,4 +213,30 @@ func TestLargePayloadsAreReadAFewAtATime(t *testing.T) {
 		return nil
 	}
 	assert.Equal(t, 151, f.replayAs(fixture.Platform).Calls)
+}
+
+func TestAReplayThatStopsEarlyLeavesNoReadBehind(t *testing.T) {
+	t.Parallel()
+	audit := &stalling{Store: memory.New()}
+	f := newCRM(t, mcpgov.Options{Audit: audit})
+	f.call(as("agent"), list)
+	copies(t, audit, f.LastRecord(), 100, f.LastRecord().Time)
+	r, err := f.Replay(t.Context(), fixture.Platform, fixture.Tenant, mcpgov.ReplayOptions{Period: time.Hour, Limit: 5}, f.all(nil))
+	require.NoError(t, err)
+	assert.Equal(t, 5, r.Calls)
+	assert.True(t, audit.ended)
+}
+
+// A stalling store gives no page but the first.
+type stalling struct {
+	payloadlog.Store
+	ended bool
+}
+
+func (s *stalling) Query(ctx context.Context, q payloadlog.Query) ([]payloadlog.Record, string, error) {
+	if q.After != "" {
+		<-ctx.Done()
+		s.ended = true
+	}
+	return s.Store.Query(ctx, q)
 }

@@ -136,6 +136,37 @@ func TestAnOutcomeVouchesOnlyForTheConditionsOfItsTime(t *testing.T) {
 	assert.Equal(t, counts{Undecidable: 1}, f.try(policy(access.Policy{When: small, Approval: &access.Approval{}})))
 }
 
+func TestAClientsNameMattersOnlyToAConditionThatReadsIt(t *testing.T) {
+	t.Parallel()
+	rename := edit((*toolset.Admin).Clients, "helpdesk", func(c *clientapp.Client) { c.Name = "desk" })
+	f := newCreating(t, mcpgov.Options{}, false)
+	f.save(when(small))
+	f.call(as("agent"), create(`{"full_nm":"Ana","credit":5}`))
+	assert.Equal(t, counts{}, f.try(rename))
+
+	const byName = small + ` || caller.client == "helpdesk"`
+	for captures, want := range map[bool]counts{true: {}, false: {Undecidable: 1}} {
+		f := newCreating(t, mcpgov.Options{}, captures)
+		f.save(when(byName))
+		f.Succeeds("support-create", `{"full_nm":"Ana","credit":500}`)
+		f.save(rename)
+		assert.Equal(t, want, f.try(policy(access.Policy{When: byName, Approval: &access.Approval{}})), "it met the condition under another name")
+	}
+}
+
+func TestCallersThatDifferOnlyInTheirSubjectAreToldApartIfThatIsRead(t *testing.T) {
+	t.Parallel()
+	f := newCreating(t, mcpgov.Options{}, true)
+	for _, subject := range []string{"ana", "bo", "bo", "cy", "ana", "bo"} {
+		caller := as("agent")
+		caller.Subject = subject
+		f.call(caller, create(`{"full_nm":"Ana","credit":500}`))
+	}
+	assert.Equal(t, counts{NewlyRefused: 4}, f.try(when(`caller.subject == "ana"`)))
+	assert.Equal(t, counts{NewlyRefused: 3}, f.try(when(small+` || caller.subject == "bo"`)))
+	assert.Equal(t, counts{NewlyHeld: 1}, f.try(policy(access.Policy{Approval: &access.Approval{When: `[caller].exists(c, c.subject == "cy")`}})))
+}
+
 func TestArgumentsThatARecordDoesNotHaveAsTheyWereAreUndecidable(t *testing.T) {
 	t.Parallel()
 	lowers := func(next mcpgov.CallFunc) mcpgov.CallFunc {

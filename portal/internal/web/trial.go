@@ -18,7 +18,7 @@ import (
 const (
 	trialPeriod  = 7 * 24 * time.Hour
 	trialCalls   = 100_000
-	trialTimeout = 5 * time.Second
+	trialTimeout = 20 * time.Second
 	// trialRows is how many tools, and how many clients, are shown.
 	trialRows = 10
 )

@@ -35,6 +35,7 @@ import (
 	"cel.dev/cel-go/common"
 	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
 	"cel.dev/cel-go/ext"
 	"cel.dev/cel-go/interpreter"
 
@@ -82,7 +83,7 @@ func newEnv() (*cel.Env, error) {
 	return cel.NewEnv(
 		ext.NativeTypes(reflect.TypeFor[caller](), reflect.TypeFor[tool](), ext.ParseStructTags(true)),
 		cel.Variable(callerVariable, cel.ObjectType("celrule.caller")),
-		cel.Variable("tool", cel.ObjectType("celrule.tool")),
+		cel.Variable(toolVariable, cel.ObjectType("celrule.tool")),
 		cel.Variable(argsVariable, cel.MapType(cel.StringType, cel.DynType)),
 		cel.CrossTypeNumericComparisons(true),
 		cel.ASTValidators(cel.ValidateRegexLiterals(), cel.ValidateDurationLiterals(), cel.ValidateTimestampLiterals(), smallDoubles{}),
@@ -121,6 +122,7 @@ func (e engine) Compile(expression string) (access.Condition, error) {
 	}
 	return &condition{
 		program: program, expression: expression, source: tree.SourceInfo(),
+		loops: len(ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.ComprehensionKind))) > 0,
 		reads: readsOf(tree.Expr(), argsVariable), callerReads: readsOf(tree.Expr(), callerVariable),
 	}, nil
 }
@@ -151,6 +153,8 @@ type condition struct {
 	program    cel.Program
 	expression string
 	source     *ast.SourceInfo
+	// loops reports a comprehension, which is all that a context can interrupt.
+	loops bool
 	// reads are paths within args, and callerReads within caller.
 	reads, callerReads []access.ArgumentPath
 }
@@ -179,18 +183,14 @@ func (c *condition) evaluate(ctx context.Context, call access.Call, decode func(
 	if slices.ContainsFunc(claims.Omitted, c.ReadsClaim) {
 		return false, errors.New("it reads a claim that is omitted")
 	}
-	variables := map[string]any{
-		callerVariable: &caller{who.Tenant, who.Client, who.Subject, claims.Roles, claims.Groups, claims.Scopes, claims.Custom},
-		"tool":         new(tool(call.Tool)),
-	}
+	given := &variables{caller: caller{who.Tenant, who.Client, who.Subject, claims.Roles, claims.Groups, claims.Scopes, claims.Custom}, tool: tool(call.Tool)}
 	if len(c.reads) > 0 {
-		args, err := decode(call.Arguments, c.reads)
-		if err != nil {
+		var err error
+		if given.args, err = decode(call.Arguments, c.reads); err != nil {
 			return false, err
 		}
-		variables[argsVariable] = args
 	}
-	result, _, err := c.program.ContextEval(ctx, variables)
+	result, err := c.run(ctx, given)
 	switch {
 	case err == nil:
 		return result == types.True, nil
@@ -199,6 +199,34 @@ func (c *condition) evaluate(ctx context.Context, call access.Call, decode func(
 	}
 	return false, c.explain(err)
 }
+
+func (c *condition) run(ctx context.Context, given *variables) (result ref.Val, err error) {
+	if c.loops {
+		result, _, err = c.program.ContextEval(ctx, given)
+	} else {
+		result, _, err = c.program.Eval(given)
+	}
+	return result, err
+}
+
+// variables are those of one evaluation, as an [interpreter.Activation].
+type variables struct {
+	caller caller
+	tool   tool
+	args   any
+}
+
+func (v *variables) ResolveName(name string) (any, bool) {
+	switch name {
+	case callerVariable:
+		return &v.caller, true
+	case toolVariable:
+		return &v.tool, true
+	}
+	return v.args, name == argsVariable && v.args != nil
+}
+
+func (*variables) Parent() interpreter.Activation { return nil }
 
 // explain words a failed evaluation afresh, since CEL's errors may quote a value.
 func (c *condition) explain(err error) error {

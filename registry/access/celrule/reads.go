@@ -14,6 +14,7 @@ import (
 const (
 	argsVariable   = "args"
 	callerVariable = "caller"
+	toolVariable   = "tool"
 	claimsField    = "claims"
 )
 
