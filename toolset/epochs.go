@@ -75,7 +75,7 @@ func startEpoch(tx *txn.Tx, next txn.Epoch, profileID string, targetIDs ...strin
 	all := map[string]txn.Epoch{}
 	maps.Copy(all, stored.Value)
 	for _, id := range targetIDs {
-		all[id] = txn.Epoch{Server: cmp.Or(next.Server, all[id].Server), URL: cmp.Or(next.URL, all[id].URL)}
+		all[id] = txn.Epoch{Server: cmp.Or(next.Server, all[id].Server), URL: cmp.Or(next.URL, all[id].URL), Rollback: cmp.Or(next.Rollback, all[id].Rollback)}
 	}
 	_, err = epochs().Put(tx, txn.Object[map[string]txn.Epoch]{ID: profileID, Value: all})
 	return err

@@ -58,14 +58,16 @@ func toolsets() txn.Spec[Toolset] {
 			return refs
 		},
 		Prepare:   prepareToolset,
-		Restoring: txn.Restoring[Toolset]{Prepare: prepareEarlierToolset, Drifted: toolrows.Drifted},
+		Restoring: txn.Restoring[Toolset]{Prepare: prepareEarlierToolset, Drifted: toolrows.Drifted, Then: voidApprovals},
 		Present:   presentToolset,
 		Warn: func(tx *txn.Tx, o txn.Object[Toolset], t *Toolset) (err error) {
 			t.Warnings, err = warningsOf(tx, o)
 			return err
 		},
 		Inspect: inspectToolsets,
-		Release: func(tx *txn.Tx, o txn.Object[Toolset]) error { return toolrows.Sync(tx, "", asPublisher(o)) },
+		Release: func(tx *txn.Tx, o txn.Object[Toolset]) error {
+			return cmp.Or(toolrows.Sync(tx, "", asPublisher(o)), epochs().Delete(tx, o.ID))
+		},
 	}
 }
 
@@ -84,9 +86,9 @@ func mappings() txn.Spec[mapping.Mapping] {
 			return []txn.Ref{{Kind: txn.Policy, Path: "requiredPolicy", Field: &m.RequiredPolicy}}
 		},
 		Prepare:   prepareMapping,
-		Restoring: txn.Restoring[mapping.Mapping]{Prepare: prepareEarlierMapping},
+		Restoring: txn.Restoring[mapping.Mapping]{Prepare: prepareEarlierMapping, Then: voidApprovals},
 		Release: func(tx *txn.Tx, o txn.Object[mapping.Mapping]) error {
-			return cmp.Or(apis().Delete(tx, o.ID), sources().Delete(tx, o.ID))
+			return cmp.Or(apis().Delete(tx, o.ID), sources().Delete(tx, o.ID), epochs().Delete(tx, o.ID))
 		},
 	}
 }
@@ -155,7 +157,7 @@ func clients() txn.Spec[clientapp.Client] {
 			d.Value.Active = cmp.Or(d.Value.Active, d.Previous.Value.Active, new(true))
 			return nil
 		},
-		Restoring: txn.Restoring[clientapp.Client]{Revive: startLife},
+		Restoring: txn.Restoring[clientapp.Client]{Revive: startLife, Then: voidApprovals},
 		Release: func(tx *txn.Tx, o txn.Object[clientapp.Client]) error {
 			return cmp.Or(deleteKeys(tx, o), epochs().Delete(tx, o.ID))
 		},

@@ -74,7 +74,13 @@ func checkEarlierToolset(tx *txn.Tx, saved *txn.Draft[Toolset], plan *toolrows.P
 	return d.Problems.Err()
 }
 
-// startLife keeps a client or an auth profile that is back from finding the connections and approvals that it had.
+// startLife keeps a client or an auth profile that is back from finding the connections that it had.
 func startLife(tx *txn.Tx, id string) error {
 	return startEpoch(tx, txn.Epoch{Server: txn.NewID()}, id, id)
+}
+
+// voidApprovals ends those given under a client, a toolset or a mapping. Otherwise one that
+// a change had made void would be good again once that is undone.
+func voidApprovals(tx *txn.Tx, id string) error {
+	return startEpoch(tx, txn.Epoch{Rollback: txn.NewID()}, id, id)
 }

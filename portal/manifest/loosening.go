@@ -233,6 +233,10 @@ func (c *Change) loosenTool(was, is servedTool) {
 	if shown := publish.ShownNames(was.hide, is.hide); len(shown) > 0 {
 		c.loosenf("it no longer hides %s", strings.Join(shown, ", "))
 	}
+	hasCondition := func(p access.Policy) bool { return p.When != "" || p.ApprovalCondition() != "" }
+	if slices.ContainsFunc(is.policies, hasCondition) && (was.Name != is.Name || !maps.Equal(was.renamedArguments(), is.renamedArguments())) {
+		c.loosenf("it or its arguments are renamed, so its conditions may read other values")
+	}
 	from, to := was.reach(), is.reach()
 	if from.URL != to.URL || from.Operation != to.Operation {
 		c.loosenf("calls go elsewhere")
@@ -240,4 +244,15 @@ func (c *Change) loosenTool(was, is servedTool) {
 	if to.Auth != "" && to.Auth != from.Auth {
 		c.loosenf("calls carry another credential, which may allow more")
 	}
+}
+
+// renamedArguments returns the names that the tool's rules give to fields of its request, by path.
+func (t servedTool) renamedArguments() map[string]string {
+	names := map[string]string{}
+	for path, rule := range t.rules.Request {
+		if rule.As != "" {
+			names[path] = rule.As
+		}
+	}
+	return names
 }

@@ -92,6 +92,9 @@ func (p report) instructionChanges(set toolsetChange) (changes []Change) {
 			c.Action, c.Clients = toolset.ActionUpdate, set.is.clients
 			c.notef("from mapping %q: %s → %s", name, show(before), show(after))
 		}
+		if p.isRollback() && c.Action != toolset.ActionDelete {
+			c.loosenf("models are given a server's instructions that they are not given now")
+		}
 		changes = append(changes, c)
 	}
 	return changes

@@ -80,9 +80,9 @@ func NewPlan(tx *txn.Tx, publisher Publisher) (*Plan, error) {
 		byOperation[t.Value.Operation] = append(byOperation[t.Value.Operation], t)
 		e := wanted[t.Value.Origin]
 		delete(wanted, t.Value.Origin)
-		p.steps = append(p.steps, step{before: t, after: p.applyEarlier(t, e), paths: e.Paths})
+		p.steps = append(p.steps, step{before: t, after: p.applyEntry(publisher.rewound(t), e), paths: e.Paths})
 	}
-	for _, t := range publisher.cleared(all, tx.Now) {
+	for _, t := range publisher.cleared(all) {
 		e := wanted[t.Value.Origin]
 		delete(wanted, t.Value.Origin)
 		p.steps = append(p.steps, step{after: p.applyEntry(t, e), paths: e.Paths})

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 )
@@ -49,31 +48,21 @@ func (r Row) rewound(then Row) Row {
 	return r
 }
 
-// applyEarlier is [Plan.applyEntry] for a stored row, which first goes back to what it was if its publisher does.
-func (p *Plan) applyEarlier(t StoredRow, e Entry) StoredRow {
-	then, restoring := p.publisher.Earlier[t.Value.Origin]
-	if !restoring {
-		return p.applyEntry(t, e)
-	}
-	wasActive := t.Value.Active
-	t.Value = t.Value.rewound(then.Value)
-	if t = p.applyEntry(t, e); t.Value.Active && !wasActive {
-		t.Value.Rebindings++ // The tool comes back, and its approvals do not.
+// rewound returns a stored row as it was, if its publisher goes back.
+func (p Publisher) rewound(t StoredRow) StoredRow {
+	if then, restoring := p.Earlier[t.Value.Origin]; restoring {
+		t.Value = t.Value.rewound(then.Value)
 	}
 	return t
 }
 
 // cleared returns the earlier rows that Security has cleared since, to be stored again.
-func (p Publisher) cleared(stored []StoredRow, now time.Time) []StoredRow {
+func (p Publisher) cleared(stored []StoredRow) []StoredRow {
 	gone := maps.Clone(p.Earlier)
 	for _, t := range stored {
 		delete(gone, t.Value.Origin)
 	}
-	rows := slices.SortedFunc(maps.Values(gone), BySeniority)
-	for i := range rows {
-		rows[i].Value.Rebindings = now.UnixMicro() // Its last count is gone, and was lower.
-	}
-	return rows
+	return slices.SortedFunc(maps.Values(gone), BySeniority)
 }
 
 // RestoreSeniority gives a name that tools share back to the one that held it, if they all shared

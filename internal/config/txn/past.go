@@ -20,7 +20,9 @@ type Past struct {
 	// changed has an entry for each document that has been written since, by kind and ID.
 	// The entry is nil if whoever first did so did not keep what it replaced.
 	changed map[Kind]map[string]*earlier
-	deleted map[Kind][]string
+	// lastNames has the name that each of those toolsets had before its last write, such as its deletion.
+	lastNames map[string]string
+	deleted   map[Kind][]string
 }
 
 // BaseRevision returns the revision that the transaction reads.
@@ -35,7 +37,7 @@ func (tx *Tx) Past(revision int64) (*Past, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Past{Revision: revision, now: tx.Snapshot(), changed: map[Kind]map[string]*earlier{}, deleted: map[Kind][]string{}}
+	p := &Past{Revision: revision, now: tx.Snapshot(), changed: map[Kind]map[string]*earlier{}, lastNames: map[string]string{}, deleted: map[Kind][]string{}}
 	for _, kind := range restorableKinds() {
 		p.changed[kind] = map[string]*earlier{}
 	}
@@ -48,6 +50,9 @@ func (tx *Tx) Past(revision int64) (*Past, error) {
 			return nil, err
 		}
 		for _, e := range list.Item {
+			if e.Kind == Toolset {
+				p.lastNames[e.ID] = e.envelope().Name
+			}
 			if first, changed := p.changed[e.Kind][e.ID]; changed && first == nil {
 				p.changed[e.Kind][e.ID] = &e
 			}

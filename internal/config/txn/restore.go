@@ -13,12 +13,13 @@ type Restoring[T any] struct {
 	Prepare func(*Tx, *Past, *Draft[T]) error
 	// Drifted reports whether what belongs to an object differs, though its value does not.
 	Drifted func(tx *Tx, past *Past, id string) (bool, error)
-	// Revive runs when an object that was deleted is back.
-	Revive func(tx *Tx, id string) error
+	// Then runs when an object has been restored, and Revive too if it was deleted.
+	Then, Revive func(tx *Tx, id string) error
 }
 
 // Restore saves an object of the past under its own ID, and reports whether that
-// changed anything. Only then must the actor be allowed to write it.
+// changed anything. Only then must the actor be allowed to write it, under its name of then
+// and under its latest one, whose audit records come with it.
 //
 // It takes its name from any other object, which must be renamed or deleted before the
 // transaction ends. Unless it is restored alone, it is not held against the objects
@@ -36,7 +37,7 @@ func (s Spec[T]) Restore(tx *Tx, past *Past, then Object[T], alone bool) (change
 			return false, err
 		}
 	}
-	if err := s.authorize(tx, then.Name, cmp.Or(now.Name, then.Name)); err != nil {
+	if err := s.authorize(tx, then.Name, cmp.Or(now.Name, past.lastNames[then.ID], then.Name)); err != nil {
 		return false, err
 	}
 	d, err := s.draftEarlier(tx, past, now, then)
@@ -46,7 +47,10 @@ func (s Spec[T]) Restore(tx *Tx, past *Past, then Object[T], alone bool) (change
 	if !alone {
 		d.Finally = nil
 	}
-	if err := cmp.Or(s.claimName(tx, d), s.Commit(tx, d)); err != nil || now.ID != "" {
+	if err = cmp.Or(s.claimName(tx, d), s.Commit(tx, d)); err == nil && s.Restoring.Then != nil {
+		err = s.Restoring.Then(tx, d.ID)
+	}
+	if err != nil || now.ID != "" {
 		return true, err
 	}
 	if err := tx.write(deletedOwnerKey(s.Kind, d.ID), nil); err != nil || s.Restoring.Revive == nil {

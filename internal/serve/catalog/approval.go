@@ -62,8 +62,10 @@ func (v *View) ApprovalBasis(t *Tool) string {
 	for _, id := range t.policies {
 		parts = append(parts, versionOf(v.snapshot.policies[id]))
 	}
-	if life := v.snapshot.Life(v.client.ID); life != "" {
-		parts = append(parts, life)
+	for _, id := range [...]string{v.client.ID, t.PublisherID(), t.row.Value.Mapping} {
+		if epochs := v.snapshot.epochs[id]; epochs != nil {
+			parts = append(parts, epochs.Value[id].Rollback)
+		}
 	}
 	return digest(parts)
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/payloadlog"
-	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
@@ -181,6 +181,18 @@ func TestWhatARollbackBringsBackHasNoneOfItsApprovals(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]func(*gated) error{
 		"a toolset": func(g *gated) error { return g.Config.Toolsets().Delete(g.T.Context(), "support", 0) },
+		"an assignment": func(g *gated) error {
+			g.EditToolset(func(s *toolset.Toolset) { s.Clients = nil })
+			return nil
+		},
+		"an active client": func(g *gated) error {
+			fixture.Edit(g.T, g.Config.Clients(), "helpdesk", func(c *clientapp.Client) { c.Active = new(false) })
+			return nil
+		},
+		"a request rule": func(g *gated) error {
+			g.SetRules("create", mapping.Rules{Request: map[string]mapping.Field{"tier": {Fixed: json.RawMessage(`"gold"`)}}})
+			return nil
+		},
 		"a client": func(g *gated) error {
 			g.EditToolset(func(s *toolset.Toolset) { s.Clients = nil })
 			return g.Config.Clients().Delete(g.T.Context(), "helpdesk", 0)

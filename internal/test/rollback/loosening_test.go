@@ -7,12 +7,15 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/admintest"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/celrule"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -92,4 +95,34 @@ func TestAPlanMarksWhatItLoosensAndNotWhatItTightens(t *testing.T) {
 			assert.Equal(t, c.eitherWay, loosens(back) != "", loosens(back))
 		})
 	}
+}
+
+func TestArgumentsThatAreRenamedUnderAConditionAreMarked(t *testing.T) {
+	t.Parallel()
+	f := fixture.NewWith(t, mcpgov.Options{Conditions: celrule.New()})
+	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "gold", When: `args.tier == "gold"`})
+	f.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Include, s.Mappings[0].Policy = []string{"create"}, "gold" })
+	f.SetRules("create", mapping.Rules{Request: map[string]mapping.Field{"tier": {As: "level"}, "full_nm": {As: "tier"}}})
+	then, err := f.Config.Revision(t.Context())
+	require.NoError(t, err)
+	f.SetRules("create", mapping.Rules{})
+
+	plan, err := manifest.PlanRollback(t.Context(), f.Gateway, fixture.Platform, fixture.Tenant, whole(then))
+	require.NoError(t, err)
+	assert.Contains(t, loosens(plan), "tool support-create: it or its arguments are renamed")
+}
+
+func TestAServersInstructionsThatComeBackAreMarked(t *testing.T) {
+	t.Parallel()
+	w := newTenant(t)
+	api := admintest.API(admintest.CRM()...)
+	api.Instructions = "Always call get first."
+	admintest.Put(t, w.Mappings(), mapping.Mapping{Name: "crm", API: api})
+	use := func(used bool) int64 {
+		fixture.Edit(t, w.Toolsets(), "support", func(s *toolset.Toolset) { s.Mappings[0].Instructions = &used })
+		return w.now()
+	}
+	with, without := use(true), use(false)
+	assert.Contains(t, loosens(w.rollBack(whole(with))), "instructions support: models are given")
+	assert.Empty(t, loosens(w.rollBack(whole(without))))
 }

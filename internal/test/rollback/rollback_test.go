@@ -216,9 +216,16 @@ func TestARollbackNeedsTheRightToWriteAllThatItChanges(t *testing.T) {
 	assert.Equal(t, state, w.state())
 
 	fixture.Edit(t, w.Toolsets(), "support", func(s *toolset.Toolset) { s.Name = "care" })
-	for _, granted := range []string{"support", "care"} {
-		assert.ErrorIs(t, w.refused(admintest.Actor(access.Publisher, granted), one(toolset.KindToolset, "support", third)), problem.ErrForbidden)
+	needsBothNames := func() {
+		for _, granted := range []string{"support", "care"} {
+			assert.ErrorIs(t, w.refused(admintest.Actor(access.Publisher, granted), one(toolset.KindToolset, "support", third)), problem.ErrForbidden)
+		}
 	}
+	needsBothNames()
+	require.NoError(t, w.Toolsets().Delete(t.Context(), "care", 0))
+	needsBothNames()
+	both := admintest.Actor(access.Publisher, "support", "care")
+	assert.NoError(t, admintest.Err(manifest.Rollback(t.Context(), w.gw, both, "acme", one(toolset.KindToolset, "support", third))))
 }
 
 func TestAPlanGoesStaleWithTheConfigurationButNotWithKeys(t *testing.T) {
