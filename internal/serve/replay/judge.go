@@ -89,14 +89,34 @@ func (p *Replay) byArguments(ctx context.Context, s *side, args arguments, still
 			return judgement{}, false
 		}
 	}
+	read, brief := args.appendRead(p.key[:0], s.terms)
+	if p.key = read; !brief {
+		return s.byConditions(ctx, args), true
+	}
+	j, known := p.judged[valuesAt{s, string(read)}]
+	if !known {
+		j = s.byConditions(ctx, args)
+		p.judged.put(valuesAt{s, string(read)}, j)
+	}
+	return j, true
+}
+
+// valuesAt are the arguments that one side's conditions read. Many calls differ only in others.
+type valuesAt struct {
+	side *side
+	read string
+}
+
+// byConditions judges a call whose arguments are valid.
+func (s *side) byConditions(ctx context.Context, args arguments) judgement {
 	if err := s.view.Admit(ctx, s.tool, args.text); err != nil {
-		return refusal(err), true
+		return refusal(err)
 	}
 	rules, err := s.view.ApprovalRules(ctx, s.tool, args.text)
 	if err != nil {
-		return refusal(err), true
+		return refusal(err)
 	}
-	return admitted(rules), true
+	return admitted(rules)
 }
 
 // byOutcome judges a call by how it fared under the terms that the tool had then, and still has.

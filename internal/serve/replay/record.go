@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
@@ -130,6 +132,32 @@ func (a arguments) have(paths []access.ArgumentPath) bool {
 			return slices.EqualFunc(path[:common], secret[:common], func(x, y string) bool { return x == y || x == access.Each || y == access.Each })
 		})
 	})
+}
+
+// maxRead bounds, in bytes, the arguments by which a verdict is remembered.
+const maxRead = 256
+
+// appendRead appends the arguments that the terms read, and those that differ from them only
+// in case, which a condition refuses. It reports whether that is all that they go by, and is short.
+func (a arguments) appendRead(read []byte, terms []term) (_ []byte, brief bool) {
+	if text := jsontext.Value(a.text); text.Kind() != '{' || !text.IsValid() {
+		return read, false
+	}
+	for name, value := range jsontree.Root(a.text).Members {
+		isRead := func(path access.ArgumentPath) bool {
+			return len(path) == 0 || path[0] == access.Each || bytes.EqualFold([]byte(path[0]), name.Chars())
+		}
+		for i := range terms {
+			if slices.ContainsFunc(terms[i].arguments(), isRead) {
+				if len(read)+len(name.Raw())+len(value.Raw()) > maxRead {
+					return read, false
+				}
+				read = append(append(read, name.Raw()...), value.Raw()...)
+				break
+			}
+		}
+	}
+	return read, true
 }
 
 // anySecret reports whether the test holds for an argument that has something redacted in it.

@@ -52,6 +52,7 @@ type Replay struct {
 
 	cases     memo[string, *callCase]
 	approvals memo[string, bool]
+	judged    memo[valuesAt, judgement]
 	key       []byte
 	// These grow only with the configuration.
 	terms      map[toolIn][]term
@@ -64,7 +65,7 @@ func New(present, planned *catalog.Snapshot, clients *txn.ClientNames, engine ac
 	return &Replay{
 		present: present, planned: planned, clients: clients, engine: engine,
 		pipeline: &serve.Pipeline{Processors: throttle.NewProcessors()},
-		cases:    memo[string, *callCase]{}, approvals: memo[string, bool]{},
+		cases:    memo[string, *callCase]{}, approvals: memo[string, bool]{}, judged: memo[valuesAt, judgement]{},
 		terms: map[toolIn][]term{}, conditions: map[string]access.Condition{}, changes: map[[2]*catalog.Tool]shape.ArgumentChange{},
 	}
 }
@@ -145,7 +146,7 @@ func appendTexts(key []byte, texts ...string) []byte {
 	return key
 }
 
-// maxMemo bounds what is remembered of callers, who choose their subjects and tools' names.
+// maxMemo bounds what is remembered of callers, who choose their subjects, tools' names and arguments.
 const maxMemo = 20_000
 
 // A memo forgets everything when it is full.

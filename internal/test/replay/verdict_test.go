@@ -167,6 +167,22 @@ func TestCallersThatDifferOnlyInTheirSubjectAreToldApartIfThatIsRead(t *testing.
 	assert.Equal(t, counts{NewlyHeld: 1}, f.try(policy(access.Policy{Approval: &access.Approval{When: `[caller].exists(c, c.subject == "cy")`}})))
 }
 
+func TestCallsShareAVerdictOnlyIfAllThatIsReadIsTheSame(t *testing.T) {
+	t.Parallel()
+	f := newCreating(t, mcpgov.Options{}, true)
+	long := strings.Repeat("a ", 200)
+	for _, arguments := range []string{
+		`{"full_nm":"Ana","credit":5}`, `{"full_nm":"Bo","credit":5}`, `{"full_nm":"Ana","credit":500}`, `{"full_nm":"Ana","\u0063redit":5}`,
+		`{"full_nm":"Ana"}`, `{"full_nm":"` + long + `","credit":5}`, `{"full_nm":"` + long + `z","credit":5,"tier":"gold"}`,
+	} {
+		require.Equal(t, mcpgov.VerdictAllowed, f.call(as("agent"), create(arguments)))
+	}
+	for condition, refused := range map[string]int{small: 2, `!args.full_nm.endsWith("z")`: 1, `size(args) == 2`: 2, `args.exists(name, name == "tier")`: 6} {
+		assert.Equal(t, counts{NewlyRefused: refused}, f.try(when(condition)), condition)
+	}
+	assert.Equal(t, counts{NewlyRefused: 2, NewlyHeld: 1}, f.try(policy(access.Policy{When: small, Approval: &access.Approval{When: `args.full_nm == "Bo"`}})))
+}
+
 func TestArgumentsThatARecordDoesNotHaveAsTheyWereAreUndecidable(t *testing.T) {
 	t.Parallel()
 	lowers := func(next mcpgov.CallFunc) mcpgov.CallFunc {
