@@ -23,6 +23,8 @@ type Change struct {
 	// Before and After are the object in its JSON form, where it existed.
 	Before json.RawMessage `json:"before,omitempty"`
 	After  json.RawMessage `json:"after,omitempty"`
+	// ToolNames has the present names of the tools whose UUIDs are in a quarantine's Before and After.
+	ToolNames map[string]string `json:"toolNames,omitempty"`
 }
 
 // An Action is what a change does.
@@ -96,16 +98,15 @@ func (a *Admin) FindChanges(ctx context.Context, q ChangeQuery) (changes []Chang
 }
 
 func (a *Admin) presentChange(tx *txn.Tx, c txn.Change) (_ Change, err error) {
+	var names map[string]string
 	if c.Kind == txn.Quarantine {
-		for _, q := range [...]*json.RawMessage{&c.Before, &c.After} {
-			if *q, err = withToolNames(tx, c.Name, *q); err != nil {
-				return Change{}, err
-			}
+		if names, err = toolNames(tx, c); err != nil {
+			return Change{}, err
 		}
 	}
 	// Again, since the rules may be stricter than when it was written.
 	c, err = c.Redacted(a.scope().Redactor)
-	return Change{c.Revision, c.Time, c.Actor, Action(c.Action), Kind(c.Kind), c.Name, c.Before, c.After}, err
+	return Change{c.Revision, c.Time, c.Actor, Action(c.Action), Kind(c.Kind), c.Name, c.Before, c.After, names}, err
 }
 
 // audienceOf returns the smallest part of the history that has all that the actor may see.

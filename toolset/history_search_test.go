@@ -75,7 +75,7 @@ func TestFiltersShowNobodyMoreOfTheHistory(t *testing.T) {
 	assert.Equal(t, []string{`Gave tool "support-get" policy "leads"`, `Set tool "support-get" offline: "It leaks."`}, found(t, security, toolset.ChangeQuery{Name: "support-get"}))
 }
 
-func TestAQuarantinesChangesNameToolsAndShowNoUUID(t *testing.T) {
+func TestAQuarantinesChangesNameItsTools(t *testing.T) {
 	w, ctx := admintest.New(t), t.Context()
 	w.Save("support", admintest.Bind("crm", "get"))
 	id := w.Row("support-get").ID
@@ -86,9 +86,10 @@ func TestAQuarantinesChangesNameToolsAndShowNoUUID(t *testing.T) {
 
 	changes, _, err := w.As(admintest.Actor(access.Security)).FindChanges(ctx, toolset.ChangeQuery{Kind: toolset.KindQuarantine})
 	require.NoError(t, err)
-	assert.Contains(t, string(changes[0].After), `"tools":["support-get","sales-get"]`)
+	assert.Equal(t, map[string]string{id: "support-get", w.Row("sales-get").ID: "sales-get"}, changes[0].ToolNames)
 	for _, c := range changes {
-		assert.NotRegexp(t, `[0-9a-f]{8}-[0-9a-f]{4}-`, string(c.Before)+string(c.After))
+		assert.Contains(t, string(c.After), id, "the entry is as it was stored")
+		assert.Contains(t, c.Summary(), `tool "support-get"`)
 	}
 }
 

@@ -101,37 +101,26 @@ func changedFields(before, after json.RawMessage) []string {
 	return slices.Compact(fields)
 }
 
-// withToolNames returns a quarantine as its change shows it: with the tools' present names
-// for their UUIDs, and without the endpoints that it follows, which are nothing but IDs.
-func withToolNames(tx *txn.Tx, quarantined string, quarantine json.RawMessage) (json.RawMessage, error) {
-	if len(quarantine) == 0 {
-		return nil, nil
-	}
-	var members map[string]json.RawMessage
-	var q struct {
-		Tools    []string
-		Released []struct {
-			Tool      string `json:"tool"`
-			Operation string `json:"operation"`
+// toolNames returns the names of the tools in a change to a quarantine, by their UUIDs.
+func toolNames(tx *txn.Tx, c txn.Change) (names map[string]string, err error) {
+	names = map[string]string{}
+	for _, quarantine := range [...]json.RawMessage{c.Before, c.After} {
+		var q struct {
+			Tools    []string
+			Released []struct{ Tool string }
+		}
+		_ = json.Unmarshal(quarantine, &q) // What is absent or redacted names no tool.
+		for _, released := range q.Released {
+			q.Tools = append(q.Tools, released.Tool)
+		}
+		for i, id := range q.Tools {
+			if names[id], err = tx.Name(txn.Tool, id); err != nil {
+				return nil, err
+			}
+			if i == 0 && names[id] == txn.Deleted { // The change is named after the first.
+				names[id] = c.Name
+			}
 		}
 	}
-	if err := cmp.Or(json.Unmarshal(quarantine, &members), json.Unmarshal(quarantine, &q)); err != nil {
-		return quarantine, nil //nolint:nilerr // The host's redactor has replaced a part of it, so it stays as it is.
-	}
-	refs := txn.Each(txn.Tool, "", q.Tools)
-	for i := range q.Released {
-		refs = append(refs, txn.Ref{Kind: txn.Tool, Field: &q.Released[i].Tool})
-	}
-	if err := tx.Unresolve(refs); err != nil {
-		return nil, err
-	}
-	if len(q.Tools) > 0 && q.Tools[0] == txn.Deleted {
-		q.Tools[0] = quarantined
-	}
-	delete(members, "follows")
-	members["tools"], _ = json.Marshal(q.Tools) // Strings can be marshalled.
-	if len(q.Released) > 0 {
-		members["released"], _ = json.Marshal(q.Released)
-	}
-	return json.Marshal(members)
+	return names, nil
 }

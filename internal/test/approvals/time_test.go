@@ -66,7 +66,9 @@ func TestARequestAndItsApprovalExpire(t *testing.T) {
 		require.ErrorIs(t, err, problem.ErrNotFound)
 		entries, err := st.Scan(t.Context(), fixture.Tenant, "", store.Page{})
 		require.NoError(t, err)
-		assert.Empty(t, entries)
+		for _, e := range entries {
+			assert.Regexp(t, "^usage/", e.Key, "only the figures of usage last")
+		}
 	})
 }
 

@@ -137,3 +137,10 @@ func TestTheHistoryComesInPagesAndBoundsALargeChange(t *testing.T) {
 	first := f.get(viewer, "changes").want(http.StatusOK, "bot0", "bot49", "the first 100 differences").lacks("m119", "helpdesk")
 	f.get(viewer, first.nextPage()).want(http.StatusOK, "helpdesk").lacks("bot0")
 }
+
+func TestTheHistoryShowsAQuarantinesToolsByName(t *testing.T) {
+	f := newFixture(t)
+	id := f.overseen("support-getCustomer").ID
+	require.NoError(t, f.gateway.Oversight(operator.actor(), "acme").SetOffline(t.Context(), id, "It leaks."))
+	f.get(operator, "changes?kind=quarantine").want(http.StatusOK, "<ins>support-getCustomer").lacks(id)
+}

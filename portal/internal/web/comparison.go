@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 	"strings"
+
+	"github.com/mcpgov/mcpgov/toolset"
 )
 
 // maxDifferences keeps a republished API from filling the page.
@@ -25,6 +27,20 @@ type difference struct{ Path, Before, After string }
 func compareJSON(before, after json.RawMessage) comparison {
 	var c comparison
 	c.add("", before, after)
+	return c
+}
+
+// compareChange shows tools by their names.
+func compareChange(change toolset.Change) comparison {
+	c := compareJSON(change.Before, change.After)
+	var pairs []string
+	for id, name := range change.ToolNames {
+		pairs = append(pairs, id, name)
+	}
+	named := strings.NewReplacer(pairs...)
+	for i, row := range c.Rows {
+		c.Rows[i] = difference{named.Replace(row.Path), named.Replace(row.Before), named.Replace(row.After)}
+	}
 	return c
 }
 
