@@ -55,7 +55,7 @@ type changeRow struct {
 type wayBack struct{ What, Before, After string }
 
 // Compared returns what the change did.
-func (c changeRow) Compared() comparison { return compareJSON(c.Before, c.After) }
+func (c changeRow) Compared() comparison { return compareChange(c.Change) }
 
 func (v *visit) listChanges() (err error) {
 	var problems problem.List

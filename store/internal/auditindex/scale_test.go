@@ -12,10 +12,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/test/audittest"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store/internal/auditindex"
 	"github.com/mcpgov/mcpgov/store/internal/auditsql"
-	"github.com/mcpgov/mcpgov/store/internal/audittest"
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
 

@@ -11,8 +11,8 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/test/audittest"
 	"github.com/mcpgov/mcpgov/payloadlog"
-	"github.com/mcpgov/mcpgov/store/internal/audittest"
 )
 
 // BenchmarkFollowing reports the µs of CPU that each kind of work costs a record. On

@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/test/audittest"
 	"github.com/mcpgov/mcpgov/payloadlog"
-	"github.com/mcpgov/mcpgov/store/internal/audittest"
 )
 
 func call(id string, second int, outcome payloadlog.Outcome) []payloadlog.Record {

@@ -1,4 +1,4 @@
-package mcpgov_test
+package usage_test
 
 import (
 	"encoding/json"
