@@ -45,6 +45,8 @@ type side struct {
 	terms, open []term
 	// lack is set if an open term needs something other than the arguments.
 	lack string
+	// misses is the number of calls whose values were new, less those whose values were known.
+	misses int
 }
 
 // A route is how a record leads to its tool.

@@ -89,16 +89,29 @@ func (p *Replay) byArguments(ctx context.Context, s *side, args arguments, still
 			return judgement{}, false
 		}
 	}
-	read, brief := args.appendRead(p.key[:0], s.terms)
-	if p.key = read; !brief {
-		return s.byConditions(ctx, args), true
+	return p.byValues(ctx, s, args), true
+}
+
+// maxMisses is how many more new values than known ones show that a side's are not worth remembering.
+const maxMisses = 500
+
+// byValues is [side.byConditions], once for all calls that are the same in what is read.
+func (p *Replay) byValues(ctx context.Context, s *side, args arguments) judgement {
+	brief := false
+	if s.misses < maxMisses {
+		p.key, brief = args.appendRead(p.key[:0], s.terms)
 	}
-	j, known := p.judged[valuesAt{s, string(read)}]
-	if !known {
-		j = s.byConditions(ctx, args)
-		p.judged.put(valuesAt{s, string(read)}, j)
+	if !brief {
+		return s.byConditions(ctx, args)
 	}
-	return j, true
+	if j, known := p.judged[valuesAt{s, string(p.key)}]; known {
+		s.misses--
+		return j
+	}
+	s.misses++
+	j := s.byConditions(ctx, args)
+	p.judged.put(valuesAt{s, string(p.key)}, j)
+	return j
 }
 
 // valuesAt are the arguments that one side's conditions read. Many calls differ only in others.
