@@ -3,10 +3,13 @@ package toolset
 import (
 	"context"
 	"encoding/json"
+	"fmt"
+	"slices"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 )
 
@@ -56,6 +59,14 @@ func (a *Admin) History(ctx context.Context, page store.Page) (changes []Change,
 	return a.FindChanges(ctx, ChangeQuery{After: page.After, Limit: page.Limit})
 }
 
+// ChangeKinds returns the kinds of entry in the history.
+func ChangeKinds() []Kind {
+	return []Kind{
+		KindToolset, KindMapping, KindClient, KindPolicy, KindTarget, KindAuthProfile,
+		KindExposure, KindTool, KindKey, KindSecret, KindConnection, KindQuarantine, KindApproval, KindRollback,
+	}
+}
+
 // A ChangeQuery selects a page of the history. Each filter that is set must match.
 type ChangeQuery struct {
 	Kind Kind
@@ -77,6 +88,9 @@ func (a *Admin) FindChanges(ctx context.Context, q ChangeQuery) (changes []Chang
 	listed := txn.Pager[Change]{Limit: q.Limit}
 	filter := txn.Filter{Kind: txn.Kind(q.Kind), Name: q.Name, Actor: q.Actor, Since: q.Since, Until: q.Until}
 	err = a.scope().View(ctx, access.Viewer, func(tx *txn.Tx) error {
+		if q.Kind != "" && !slices.Contains(ChangeKinds(), q.Kind) {
+			return problem.List{{Path: "kind", Message: fmt.Sprintf("%.100q is not a kind of change; use one of %v", q.Kind, ChangeKinds())}}
+		}
 		for e, err := range tx.Search(audienceOf(tx), filter, q.After) {
 			if err != nil {
 				return err

@@ -60,6 +60,7 @@ func (p report) toolChanges(set toolsetChange) (changes []Change) {
 		c := toolChange(was, t)
 		if p.isRollback() {
 			c.loosenTool(was, t)
+			c.Details = slices.DeleteFunc(c.Details, func(detail string) bool { return slices.Contains(c.Loosens, detail) })
 		}
 		if c.Action == toolset.ActionRename || len(c.Details)+len(c.Loosens) > 0 {
 			add(t, c, set.kept)

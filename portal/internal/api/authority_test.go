@@ -134,7 +134,7 @@ func attempts() []attempt {
 		{"GET /audit-key", "", actors},
 		{"GET changes", "", readers},
 		{"GET revision", "", readers},
-		{"POST rollback", `{"revision": 1, "kind": "toolset", "name": "support"}`, publishers},
+		{"POST rollback", `{"revision": 1, "kind": "toolset", "name": "support"}`, managers},
 	}
 	for kind, body := range map[string]string{
 		"targets":       `{"url": "https://crm.example", "timeout": "5s"}`,

@@ -10,6 +10,7 @@ import (
 	"github.com/invopop/jsonschema"
 
 	"github.com/mcpgov/mcpgov/portal/internal/typeschema"
+	"github.com/mcpgov/mcpgov/toolset"
 )
 
 // schemas derives JSON Schemas from Go types, and gathers those that they refer to.
@@ -56,6 +57,9 @@ func (s *schemas) ofPage(item reflect.Type) *jsonschema.Schema {
 func schemaName(t reflect.Type) string {
 	if t.Name() == "" {
 		return ""
+	}
+	if t == reflect.TypeFor[toolset.Toolset]() { // "Toolset" is the one that is shown.
+		return "ToolsetDraft"
 	}
 	upper := func(s string) string { return strings.ToUpper(s[:1]) + s[1:] }
 	pkg, name := upper(path.Base(t.PkgPath())), upper(t.Name())

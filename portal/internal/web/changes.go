@@ -40,8 +40,11 @@ func (l changeList) Filtered() bool {
 }
 
 // Kinds are the choices of the filter.
-func (changeList) Kinds() []string {
-	return append(restorableKinds(), "exposure", "tool", "key", "secret", "connection", "quarantine", "approval", "rollback")
+func (changeList) Kinds() (names []string) {
+	for _, kind := range toolset.ChangeKinds() {
+		names = append(names, string(kind))
+	}
+	return names
 }
 
 type changeRow struct {
@@ -146,7 +149,6 @@ func (v *visit) planRestore(tried form) (err error) {
 				p.Breaking++
 			}
 			if len(c.Loosens) > 0 {
-				c.Details = slices.DeleteFunc(slices.Clone(c.Details), func(detail string) bool { return slices.Contains(c.Loosens, detail) })
 				p.Shown = append(p.Shown, c)
 			} else {
 				others = append(others, c)

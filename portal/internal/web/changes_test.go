@@ -16,6 +16,7 @@ func TestTheHistoryIsFiltered(t *testing.T) {
 	f.get(viewer, "changes?kind=target&name=crm&actor=operator").want(http.StatusOK, `Created target "crm"`).lacks(`Created mapping`, "/restore")
 	f.get(viewer, "changes?until=2001-01-01T00:00").want(http.StatusOK, "No change matches")
 	f.get(viewer, "changes?name="+url.QueryEscape(markup)).want(http.StatusOK, "No change matches")
+	f.get(viewer, "changes?kind=toolsets").want(http.StatusUnprocessableEntity, "not a kind of change")
 	f.get(viewer, "changes?since=yesterday").want(http.StatusUnprocessableEntity, "Must be a date").lacks("Nothing was changed")
 }
 
