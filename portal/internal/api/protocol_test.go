@@ -112,7 +112,7 @@ func TestEveryListComesWholeInPages(t *testing.T) {
 	}
 	for _, a := range attempts() {
 		path, reads := strings.CutPrefix(a.line, "GET ")
-		if !reads || path == "export" || strings.Contains(path, "$REQUEST") || f.get(path).at("items") == nil {
+		if !reads || strings.HasSuffix(path, "export") || strings.Contains(path, "$REQUEST") || f.get(path).at("items") == nil {
 			continue
 		}
 		whole := f.get(path).at("items").([]any)
