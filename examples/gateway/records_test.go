@@ -45,7 +45,7 @@ func TestRecordsArePostedToTheSinkWhoseSecretsAreNeverLogged(t *testing.T) {
 	t.Parallel()
 	var tries atomic.Int64
 	var received output
-	sink := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	sink := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		if tries.Add(1) == 1 {
 			panic(http.ErrAbortHandler)

@@ -99,7 +99,7 @@ func (s *Store) readRecords(ctx context.Context, q payloadlog.Query, query strin
 		return nil, err
 	}
 	err = retry(ctx, func() error {
-		rows, err := s.reads.db.QueryContext(ctx, query, args...)
+		rows, err := s.reads.db.QueryContext(ctx, query, args...) //nolint:rowserrcheck // CollectSQL checks.
 		if err == nil {
 			records, err = auditsql.CollectSQL(rows, q)
 		}

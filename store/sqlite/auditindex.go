@@ -54,7 +54,7 @@ func (t indexTx) Select(q payloadlog.Query) ([]payloadlog.Record, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows, err := t.tx.QueryContext(t.ctx, query, args...)
+	rows, err := t.tx.QueryContext(t.ctx, query, args...) //nolint:rowserrcheck // CollectSQL checks.
 	if err != nil {
 		return nil, err
 	}

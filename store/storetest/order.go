@@ -94,7 +94,7 @@ func anOrderedStoreKeepsEveryByteOfEveryField(t *testing.T, s testAudit) {
 			queried, _ := s.query(payloadlog.Query{
 				Tenant: tenant, Subject: want.Subject, KeyID: want.KeyID, Clients: []string{want.Client}, PublisherIDs: []string{want.PublisherID},
 			})
-			got := append(queried, s.records(payloadlog.Query{Tenant: tenant}, want.ExecutionID)...)
+			got := slices.Concat(queried, s.records(payloadlog.Query{Tenant: tenant}, want.ExecutionID))
 			require.Equal(t, []payloadlog.Record{want, want}, got)
 			overwrite(got[0])
 			overwrite(got[1])
@@ -162,7 +162,7 @@ func recordsAreFoundByTheirIDs(t *testing.T, s testAudit) {
 	for _, q := range []payloadlog.Query{{OmitRequest: true}, {OmitResponse: true}, {OmitRequest: true, OmitResponse: true}} {
 		q.Tenant, q.ExecutionID = tenant, r.ExecutionID
 		queried, _ := s.query(q)
-		got := append(queried, s.records(q, r.ExecutionID)...)
+		got := slices.Concat(queried, s.records(q, r.ExecutionID))
 		for i := range got { // A store is free to send them anyway.
 			if q.OmitRequest {
 				got[i].Request = r.Request

@@ -54,7 +54,7 @@ func (p *Replay) judge(ctx context.Context, call *pastCall, c *callCase, s *side
 	// What was wrong with an invalid call may be what its record hides.
 	invalid := call.Outcome == payloadlog.OutcomeInvalid
 	switch {
-	case s.request != nil && args.have(nil) && !(invalid && args.secrets != nil) &&
+	case s.request != nil && args.have(nil) && (!invalid || args.secrets == nil) &&
 		!slices.ContainsFunc(s.open, func(t term) bool { return !args.have(t.arguments()) }):
 		was := c.present.tool
 		stillValid := call.Accepted && !schema.Narrows && was != nil && was.ID() == call.ToolID && was.Revisions().Schema <= call.Revision

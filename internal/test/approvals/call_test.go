@@ -179,23 +179,20 @@ func TestAChangeToWhatWouldBeSentOrToThePolicyVoidsAnApproval(t *testing.T) {
 
 func TestWhatARollbackBringsBackHasNoneOfItsApprovals(t *testing.T) {
 	t.Parallel()
-	for name, change := range map[string]func(*gated) error{
-		"a toolset": func(g *gated) error { return g.Config.Toolsets().Delete(g.T.Context(), "support", 0) },
-		"an assignment": func(g *gated) error {
+	for name, change := range map[string]func(*gated){
+		"a toolset": func(g *gated) { require.NoError(g.T, g.Config.Toolsets().Delete(g.T.Context(), "support", 0)) },
+		"an assignment": func(g *gated) {
 			g.EditToolset(func(s *toolset.Toolset) { s.Clients = nil })
-			return nil
 		},
-		"an active client": func(g *gated) error {
+		"an active client": func(g *gated) {
 			fixture.Edit(g.T, g.Config.Clients(), "helpdesk", func(c *clientapp.Client) { c.Active = new(false) })
-			return nil
 		},
-		"a request rule": func(g *gated) error {
+		"a request rule": func(g *gated) {
 			g.SetRules("create", mapping.Rules{Request: map[string]mapping.Field{"tier": {Fixed: json.RawMessage(`"gold"`)}}})
-			return nil
 		},
-		"a client": func(g *gated) error {
+		"a client": func(g *gated) {
 			g.EditToolset(func(s *toolset.Toolset) { s.Clients = nil })
-			return g.Config.Clients().Delete(g.T.Context(), "helpdesk", 0)
+			require.NoError(g.T, g.Config.Clients().Delete(g.T.Context(), "helpdesk", 0))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -204,7 +201,7 @@ func TestWhatARollbackBringsBackHasNoneOfItsApprovals(t *testing.T) {
 			approved := g.approve(g.waits(credit))
 			then, err := g.Config.Revision(t.Context())
 			require.NoError(t, err)
-			require.NoError(t, change(g))
+			change(g)
 			_, err = manifest.Rollback(t.Context(), g.Gateway, fixture.Platform, fixture.Tenant, manifest.Restore{Revision: then})
 			require.NoError(t, err)
 			assert.NotEqual(t, approved, g.waits(credit))

@@ -80,10 +80,10 @@ func (d Database) Store() payloadlog.OrderedStore {
 func (d Database) MakeFirstRelease() {
 	d.Store()
 	d.Exec(d.dropTriggers + `; DELETE FROM mcpgov_migrations WHERE version_id > 1`)
-	for _, table := range strings.Fields("state positions audit_summaries audit_pages audit_written audit_queue audit_segments") {
+	for table := range strings.FieldsSeq("state positions audit_summaries audit_pages audit_written audit_queue audit_segments") {
 		d.Exec(`DROP TABLE mcpgov_` + table)
 	}
-	for _, column := range strings.Fields("sent approval_id detail seal") {
+	for column := range strings.FieldsSeq("sent approval_id detail seal") {
 		d.Exec(`ALTER TABLE mcpgov_audit DROP COLUMN ` + column)
 	}
 }

@@ -31,7 +31,7 @@ func TestALogThatIsSetBackOrBegunAnewCannotAdoptAnInsertedRecord(t *testing.T) {
 			require.NoError(t, st.Append(t.Context(), records("old", 2)))
 			s := start(t, mcpgov.Options{Store: st})
 			s.intact()
-			adopting := s.entry("ledger/head")
+			adopting := s.head()
 			s.stop()
 			pass(25 * time.Hour)
 			s = start(t, mcpgov.Options{Store: st})
@@ -41,7 +41,7 @@ func TestALogThatIsSetBackOrBegunAnewCannotAdoptAnInsertedRecord(t *testing.T) {
 			assert.Equal(t, 2, s.intact(checkpoints...).Adopted)
 			s.stop()
 
-			if head := s.entry("ledger/head"); anew {
+			if head := s.head(); anew {
 				beginning, err := st.Load(t.Context(), follow.AllTenants, "ledger/beginning")
 				require.NoError(t, err)
 				require.NoError(t, st.Delete(t.Context(), follow.AllTenants, beginning.Key, beginning.Version))

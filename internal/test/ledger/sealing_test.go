@@ -28,8 +28,8 @@ func pass(d time.Duration) {
 	synctest.Wait()
 }
 
-func (s *site) entry(key string) store.Entry {
-	e, err := s.store.(store.State).Load(s.t.Context(), tenant, key)
+func (s *site) head() store.Entry {
+	e, err := s.store.(store.State).Load(s.t.Context(), tenant, "ledger/head")
 	require.NoError(s.t, err)
 	return e
 }
@@ -54,9 +54,9 @@ func TestRecordsAndChangesAreSealedWithinTenSecondsAndAnIdleLogStaysAsItIs(t *te
 		require.NoError(t, err)
 		assert.WithinRange(t, sealed, changed, time.Now())
 
-		head := s.entry("ledger/head")
+		head := s.head()
 		pass(time.Hour)
-		assert.Equal(t, head, s.entry("ledger/head"))
+		assert.Equal(t, head, s.head())
 	})
 }
 
@@ -246,11 +246,11 @@ func TestALogThatWasAlteredIsNeitherExtendedNorVouchedFor(t *testing.T) {
 		replace(s.pages()[0], "a-299", "x-299")
 		assert.Equal(t, []string{"removed x-299", "rewritten"}, s.faults(s.export()))
 
-		replace(s.entry("ledger/head"), `"size":600`, `"size":599`)
-		head := s.entry("ledger/head")
+		replace(s.head(), `"size":600`, `"size":599`)
+		head := s.head()
 		s.write(records("c", 1)...)
 		pass(3 * time.Minute)
-		assert.Equal(t, head, s.entry("ledger/head"))
+		assert.Equal(t, head, s.head())
 		assert.Contains(t, s.log.String(), ledger.ErrDamaged.Error())
 		export := s.export()
 		assert.Len(t, idsIn(t, export), 601, "retention waits")

@@ -118,7 +118,7 @@ func TestWhatCannotBeCheckedDoesNotPass(t *testing.T) {
 	export, otherExport := s.export(), other.export()
 	for want, check := range map[string]func() (*ledger.Report, error){
 		"is empty":                func() (*ledger.Report, error) { return s.verify("\n") },
-		"does not begin":          func() (*ledger.Report, error) { return s.verify(export[strings.Index(export, "\n"):]) },
+		"does not begin":          func() (*ledger.Report, error) { return s.verify(export[strings.Index(export, "\n")+1:]) },
 		"signed with another key": func() (*ledger.Report, error) { return s.verify(otherExport) },
 		"earlier checkpoint":      func() (*ledger.Report, error) { return s.verify(export, other.checkpoints()...) },
 		"no public key":           func() (*ledger.Report, error) { return ledger.Verify(strings.NewReader(export), nil) },

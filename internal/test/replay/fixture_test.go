@@ -106,7 +106,7 @@ func as(role string) access.Caller {
 // call makes one, and returns what the gateway did with it.
 func (f crm) call(caller access.Caller, r mcpgov.Request) mcpgov.Verdict {
 	f.T.Helper()
-	result, err := f.Gateway.Call(f.T.Context(), caller, r)
+	result, err := f.Call(f.T.Context(), caller, r)
 	if errors.Is(err, mcpgov.ErrUnknownTool) {
 		return mcpgov.VerdictRefused
 	}

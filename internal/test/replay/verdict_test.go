@@ -273,7 +273,7 @@ func TestARecordWithoutClaimsIsUndecidableOnlyWhereTheyMatter(t *testing.T) {
 	key, secret := f.NewKey(clientapp.Key{Claims: access.Claims{Roles: []string{"agent"}}})
 	f.Connect(secret).Succeeds("support-list", `{}`)
 	assert.Equal(t, counts{NewlyRefused: 1, Undecidable: 1}, f.try(needs("manager")), "a key that has not changed still has them")
-	key.Claims.Roles = []string{"manager"}
+	key.Roles = []string{"manager"}
 	_, err := f.Config.Keys("helpdesk").Update(t.Context(), key)
 	require.NoError(t, err)
 	assert.Equal(t, counts{Undecidable: 2}, f.try(needs("manager")))

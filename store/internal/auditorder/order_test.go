@@ -15,8 +15,8 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-func call(id string, second int, outcome payloadlog.Outcome) []payloadlog.Record {
-	return []payloadlog.Record{{Tenant: "acme", ExecutionID: id, Time: time.Unix(int64(second), 0), Outcome: outcome}}
+func call(id string, second int) []payloadlog.Record {
+	return []payloadlog.Record{{Tenant: "acme", ExecutionID: id, Time: time.Unix(int64(second), 0), Outcome: payloadlog.OutcomeOK}}
 }
 
 func catchUp(t testing.TB, s payloadlog.OrderedStore) (positions map[string]int64) {
@@ -71,7 +71,7 @@ func TestABacklogIsNumberedOnceOldestFirstWhileItIsWrittenTo(t *testing.T) {
 		s := d.Store()
 		require.Zero(t, d.Count(`mcpgov_audit_segments`), "the migration numbers nothing")
 
-		require.NoError(t, s.Append(ctx, call("web/1", 1, payloadlog.OutcomeOK)))
+		require.NoError(t, s.Append(ctx, call("web/1", 1)))
 		d.Exec(d.InsertCalls(4095, 4097, "before"))
 		positions, more, err := s.Latest(ctx)
 		require.NoError(t, err)
@@ -83,8 +83,8 @@ func TestABacklogIsNumberedOnceOldestFirstWhileItIsWrittenTo(t *testing.T) {
 		assert.EqualValues(t, 4095, first[len(first)-1].Time.Unix())
 
 		// Behind what is numbered, ahead of it, and beyond the backlog.
-		require.NoError(t, s.Append(ctx, call("web/2", 2, payloadlog.OutcomeOK)))
-		require.NoError(t, s.Append(ctx, call("web/4400", 4400, payloadlog.OutcomeOK)))
+		require.NoError(t, s.Append(ctx, call("web/2", 2)))
+		require.NoError(t, s.Append(ctx, call("web/4400", 4400)))
 		d.Exec(d.InsertCalls(4095, 4097, "between"))
 		d.Exec(d.InsertCalls(old, old+1, "between"))
 
@@ -107,7 +107,7 @@ func TestReplicasShareABacklogAndAQueueThatEachTakeSeveralSteps(t *testing.T) {
 			wg.Go(func() { assert.GreaterOrEqual(t, catchUp(t, s)["acme"], int64(8400)) })
 		}
 		for i := range 10 {
-			assert.NoError(t, replicas[0].Append(t.Context(), call(fmt.Sprint("meanwhile", i), 450*i, payloadlog.OutcomeOK)))
+			assert.NoError(t, replicas[0].Append(t.Context(), call(fmt.Sprint("meanwhile", i), 450*i)))
 		}
 		wg.Wait()
 		told := stories(t, replicas[0])
@@ -164,7 +164,7 @@ func TestPruningLeavesNoQueueAndNoOldSegmentsThoughNobodyFollows(t *testing.T) {
 	audittest.OnBoth(t, func(t *testing.T, d audittest.Database) {
 		s := d.Store()
 		d.Exec(d.InsertCalls(1, 600, "web"))
-		require.NoError(t, s.Append(t.Context(), call("kept", 1000, payloadlog.OutcomeOK)))
+		require.NoError(t, s.Append(t.Context(), call("kept", 1000)))
 		_, err := s.Prune(t.Context(), time.Unix(1000, 0))
 		require.NoError(t, err)
 		assert.Zero(t, d.Count(`mcpgov_audit_queue`))
@@ -199,7 +199,7 @@ func TestLatestWritesNothingWhileNothingIsWritten(t *testing.T) {
 
 func TestDamageToADetailHidesNoRecordAndToASegmentIsAnError(t *testing.T) {
 	audittest.OnBoth(t, func(t *testing.T, d audittest.Database) {
-		s, records := d.Store(), call("a", 1, payloadlog.OutcomeOK)
+		s, records := d.Store(), call("a", 1)
 		records[0].KeyName, records[0].Claims = "laptop", &payloadlog.Claims{Roles: []string{"reader", "writer"}}
 		require.NoError(t, s.Append(t.Context(), records))
 		catchUp(t, s)
