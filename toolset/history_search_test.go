@@ -52,9 +52,11 @@ func TestAnObjectsChangesAreFoundThroughItsRenames(t *testing.T) {
 	assert.Equal(t, first, found(t, w.Admin, toolset.ChangeQuery{Name: "q"}))
 	assert.Equal(t, []string{`Created policy "p"`, `Created client "p"`, `Deleted policy "p"`}, found(t, w.Admin, toolset.ChangeQuery{Name: "p"}))
 	assert.Equal(t, []string{`Created client "desk"`, `Created client "bot"`, `Created client "p"`}, found(t, w.Admin, toolset.ChangeQuery{Kind: toolset.KindClient}))
-	for _, q := range []toolset.ChangeQuery{{Name: "none \x00"}, {Kind: "none/\x00\xff"}, {Actor: "none\x00"}, {Name: "r", Actor: "other"}} {
+	for _, q := range []toolset.ChangeQuery{{Name: "none \x00"}, {Actor: "none\x00"}, {Name: "r", Actor: "other"}} {
 		assert.Empty(t, found(t, w.Admin, q), "%+v", q)
 	}
+	_, _, err := w.FindChanges(t.Context(), toolset.ChangeQuery{Kind: "none/\x00\xff"})
+	assert.ErrorContains(t, err, "is not a kind of change")
 }
 
 func TestFiltersShowNobodyMoreOfTheHistory(t *testing.T) {
