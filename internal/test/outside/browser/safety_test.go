@@ -80,7 +80,7 @@ func TestMarkupStaysTextOnEveryPageThatALinkLeadsTo(t *testing.T) {
 		}](b, `({
 			Leaks: document.querySelectorAll("[data-leak]").length,
 			Text: [...document.querySelectorAll("main, main input")].map(e => e.value ?? e.textContent).join(" "),
-			Links: [...document.links].map(a => a.href.split("#")[0]),
+			Links: [...document.links].filter(a => !a.hasAttribute("download")).map(a => a.href.split("#")[0]),
 		})`)
 		assert.Zero(t, found.Leaks, "%s lets markup through", path)
 		if strings.Contains(found.Text, "<b data-leak>") {
