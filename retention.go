@@ -4,6 +4,8 @@ import (
 	"context"
 	"sync"
 	"time"
+
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 )
 
 const (
@@ -47,10 +49,10 @@ func (g *Gateway) pruneEvery(ctx context.Context, interval, age time.Duration) {
 			return n, err
 		})
 		if heldBack {
-			pause(ctx, min(retry, interval))
+			_ = delay.For(ctx, min(retry, interval))
 			retry = min(2*retry, interval)
 		} else {
-			pause(ctx, interval)
+			_ = delay.For(ctx, interval)
 			retry = pruneRetry
 		}
 	}
@@ -73,7 +75,7 @@ func (g *Gateway) prune(ctx context.Context, before time.Time) (n int, heldBack 
 func (g *Gateway) deleteEvery(ctx context.Context, interval time.Duration, what string, remove func(context.Context) (int, error)) {
 	for ctx.Err() == nil {
 		g.deleteNow(ctx, what, remove)
-		pause(ctx, interval)
+		_ = delay.For(ctx, interval)
 	}
 }
 
@@ -84,12 +86,5 @@ func (g *Gateway) deleteNow(ctx context.Context, what string, remove func(contex
 		g.logger.Warn("mcpgov: "+what+" could not be deleted", "error", err)
 	} else if n > 0 {
 		g.logger.Debug("mcpgov: deleted "+what, "records", n)
-	}
-}
-
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/shape/recordsize"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
@@ -59,12 +60,12 @@ func (l *auditLog) append(ctx context.Context, records []payloadlog.Record, repl
 			held = new(slot)
 			l.held[key], l.records = held, append(l.records, held)
 		case replaceIntents && held.Load().Outcome == payloadlog.OutcomeUnknown:
-			l.bytes -= size(held.Load())
+			l.bytes -= recordsize.Of(held.Load())
 		default:
 			continue
 		}
 		held.Store(new(clone(r)))
-		l.bytes += size(&r)
+		l.bytes += recordsize.Of(&r)
 		l.number(held, replaces)
 	}
 	for len(l.records) > maxAuditRecords || l.bytes > maxAuditBytes {
@@ -79,7 +80,7 @@ func (l *auditLog) append(ctx context.Context, records []payloadlog.Record, repl
 func (l *auditLog) forget(held *slot) {
 	r := held.Load()
 	delete(l.held, recordKey{r.Tenant, r.ExecutionID})
-	l.bytes -= size(r)
+	l.bytes -= recordsize.Of(r)
 	held.forgotten = true
 	l.orders[r.Tenant].trim()
 }
@@ -189,30 +190,4 @@ func clone(r payloadlog.Record) payloadlog.Record {
 		r.Response = new(*r.Response)
 	}
 	return r
-}
-
-// size counts the text whose length a caller or a downstream decides.
-func size(r *payloadlog.Record) int {
-	p := &r.Provenance
-	n := length(r.CorrelationID, r.Subject, r.Tool, r.Reason, p.Source, p.RetrievedAt, p.LastUpdated, p.Completeness)
-	if c := r.Claims; c != nil {
-		n += length(c.Roles...) + length(c.Scopes...) + length(c.Groups...) + length(c.Omitted...) + length(c.Withheld...)
-		for name, values := range c.Custom {
-			n += len(name) + length(values...)
-		}
-	}
-	if r.Request != nil {
-		n += len(r.Request.Text)
-	}
-	if r.Response != nil {
-		n += len(r.Response.Text)
-	}
-	return n
-}
-
-func length(texts ...string) (n int) {
-	for _, text := range texts {
-		n += len(text)
-	}
-	return n
 }

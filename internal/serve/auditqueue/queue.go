@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/shape/recordsize"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
@@ -57,7 +58,7 @@ func (q *queue) add(r payloadlog.Record, intent, waitedFor bool) *group {
 		*q = append(*q, g)
 	}
 	g.records = append(g.records, r)
-	g.bytes += size(&r)
+	g.bytes += recordsize.Of(&r)
 	return g
 }
 
@@ -86,28 +87,4 @@ func (q *queue) release(err error) {
 		g.release(err)
 		return g.intents
 	})
-}
-
-// size counts the text whose length a caller or a downstream decides.
-func size(r *payloadlog.Record) int {
-	n := len(r.CorrelationID) + len(r.Subject) + len(r.Tool) + len(r.Reason)
-	if c := r.Claims; c != nil {
-		n += length(c.Roles) + length(c.Scopes) + length(c.Groups)
-		for name, values := range c.Custom {
-			n += len(name) + length(values)
-		}
-	}
-	for _, p := range [...]*payloadlog.Payload{r.Request, r.Response} {
-		if p != nil {
-			n += len(p.Text)
-		}
-	}
-	return n
-}
-
-func length(texts []string) (n int) {
-	for _, text := range texts {
-		n += len(text)
-	}
-	return n
 }

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/serve/follow"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
 )
@@ -68,10 +69,7 @@ func (f *Forwarder) Run(ctx context.Context) {
 		if err != nil && !failing && ctx.Err() == nil {
 			f.log.Warn("mcpgov: cannot look for audit records to send to a sink; retrying", "error", err)
 		}
-		failing = err != nil
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
+		if failing = err != nil; delay.For(ctx, pollInterval) != nil {
 			return
 		}
 	}

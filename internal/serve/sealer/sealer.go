@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/serve/follow"
 	"github.com/mcpgov/mcpgov/internal/serve/proof"
+	"github.com/mcpgov/mcpgov/internal/source/delay"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
 )
@@ -96,13 +97,7 @@ func (s *Sealer) beginning(ctx context.Context) (b proof.Beginning, _ error) {
 func (s *Sealer) Run(ctx context.Context) {
 	var reported string
 	for more := false; ; {
-		if !more {
-			select {
-			case <-time.After(interval):
-			case <-ctx.Done():
-			}
-		}
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || !more && delay.For(ctx, interval) != nil {
 			return
 		}
 		var err error
