@@ -36,6 +36,14 @@ type tab struct {
 // browse starts Chromium, and signs in. It answers every confirmation with yes.
 // Without Chromium the test is skipped, unless $CI is set: there it fails.
 func (s *site) browse(actor access.Actor) *tab {
+	s.t.Helper()
+	b := s.visit()
+	b.signIn(actor)
+	return b
+}
+
+// visit is browse by someone who has not signed in.
+func (s *site) visit() *tab {
 	t := s.t
 	t.Helper()
 	path, err := exec.LookPath("chromium")
@@ -78,7 +86,6 @@ func (s *site) browse(actor access.Actor) *tab {
 			_, _ = chromedp.Call(ctx, page.HandleJavaScriptDialog, page.HandleJavaScriptDialogParams{Accept: true})
 		}
 	})
-	b.signIn(actor)
 	return b
 }
 
@@ -238,7 +245,16 @@ func (b *tab) choose(selector, value string) {
 	})(`+element(selector)+")"))
 }
 
-// screenshot saves NAME-dark.png and NAME-light.png, if $MCPGOV_SCREENSHOTS names a folder.
+// back presses the Back button, and waits for that page, whether it is loaded or restored.
+func (b *tab) back() {
+	b.t.Helper()
+	mark := quoted(rand.Text())
+	eval[bool](b, "(window.leaving = "+mark+", setTimeout(() => history.back()), true)")
+	b.until("window.leaving !== " + mark)
+}
+
+// screenshot saves NAME-WIDTH-dark.png and NAME-WIDTH-light.png for a desktop, a small
+// laptop and a phone, if $MCPGOV_SCREENSHOTS names a folder.
 func (b *tab) screenshot(name string) {
 	b.t.Helper()
 	folder := os.Getenv("MCPGOV_SCREENSHOTS")
@@ -246,16 +262,19 @@ func (b *tab) screenshot(name string) {
 		return
 	}
 	require.NoError(b.t, os.MkdirAll(folder, 0o750))
-	// In a window as tall as the page, nothing sticky covers the content.
-	size := eval[[]int64](b, "[innerWidth, innerHeight, document.documentElement.scrollHeight]")
-	run(b, "enlarge the window", chromedp.EmulateViewport(size[0], min(size[2], 4000)))
+	size := eval[[]int64](b, "[innerWidth, innerHeight]")
 	defer run(b, "restore the window", chromedp.EmulateViewport(size[0], size[1]))
-	for _, scheme := range []string{"dark", "light"} {
-		_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-			Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
-		})
-		require.NoError(b.t, err)
-		picture := run(b, "screenshot", chromedp.CaptureScreenshot())
-		require.NoError(b.t, os.WriteFile(filepath.Join(folder, name+"-"+scheme+".png"), picture, 0o600))
+	for _, width := range []int64{1360, 1024, 390} {
+		run(b, "set the width", chromedp.EmulateViewport(width, 800))
+		// In a window as tall as the page, nothing sticky covers the content.
+		run(b, "set the height", chromedp.EmulateViewport(width, min(eval[int64](b, "document.documentElement.scrollHeight"), 4000)))
+		for _, scheme := range []string{"dark", "light"} {
+			_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+				Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: scheme}},
+			})
+			require.NoError(b.t, err)
+			picture := run(b, "screenshot", chromedp.CaptureScreenshot())
+			require.NoError(b.t, os.WriteFile(filepath.Join(folder, fmt.Sprintf("%s-%d-%s.png", name, width, scheme)), picture, 0o600))
+		}
 	}
 }

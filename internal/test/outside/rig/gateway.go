@@ -1,5 +1,5 @@
 // Package rig is the shared fixture of the tests that meet mcpgov from outside: a
-// gateway on SQLite behind a real HTTP server, APIs published on it, and Node
+// gateway on a [Database] behind a real HTTP server, APIs published on it, and Node
 // programs to talk to it. The end of a test stops whatever it started.
 //
 // These tests are a module of their own, so that what they import stays out of
@@ -10,7 +10,6 @@ import (
 	"context"
 	"log/slog"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +25,6 @@ import (
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store/masterkey"
-	"github.com/mcpgov/mcpgov/store/sqlite"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -59,7 +57,7 @@ type Gateway struct {
 // Start starts a gateway that publishes nothing yet.
 func Start(t testing.TB) *Gateway {
 	t.Helper()
-	g := open(t, filepath.Join(t.TempDir(), "mcpgov.db"), masterkey.Generate())
+	g := open(t, Database(t), masterkey.Generate())
 	_, err := g.AsAdmin().Clients().Put(t.Context(), clientapp.Client{Name: Client, Prompt: ClientPrompt})
 	require.NoError(t, err)
 	_, g.Key, err = g.AsAdmin().Keys(Client).Create(t.Context(), clientapp.Key{Name: "test"})
@@ -77,10 +75,7 @@ func (g *Gateway) Replica(t testing.TB) *Gateway {
 
 func open(t testing.TB, database, masterKey string) *Gateway {
 	t.Helper()
-	store, err := sqlite.Open(t.Context(), database)
-	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, store.Close()) })
-
+	store := OpenStore(t, database)
 	cipher, err := masterkey.New(masterKey)
 	require.NoError(t, err)
 	mux := http.NewServeMux()
