@@ -1,6 +1,7 @@
 package web
 
 import (
+	"crypto/rand"
 	"fmt"
 	"html/template"
 	"net/url"
@@ -23,6 +24,7 @@ func functions() template.FuncMap {
 		"approvalRule":  approvalRule,
 		"revealed":      revealed,
 		"revealedLines": revealedLines,
+		"token":         rand.Text,
 		"when":          when,
 		"ago":           ago,
 	}
