@@ -4,8 +4,8 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -14,67 +14,77 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access/oidc"
 )
 
-// administrators are the bearers of the tokens and, if there is a verifier, of the
-// JWTs that it accepts.
+// administrators are the bearers of the tokens, and those whom an issuer vouches for.
 type administrators struct {
+	issuedAdmins
 	tokens   tokens
-	verifier *oidc.Verifier
+	sessions sessions
 	// approverGroups are those of whoever bears the approver's token.
 	approverGroups []string
-	// guesses are those in a header or a cookie, and signInGuesses those in the form.
+	// guesses are those in a header, and signInGuesses those in the form.
 	guesses, signInGuesses *guesses
 }
 
-// actor says who is behind a request to the Portal. To use another kind of
-// identity, replace this function and the sign-in page.
-func (a administrators) actor(r *http.Request) (access.Actor, error) {
-	var (
-		t  token
-		ok bool
-	)
-	presented, sent := bearer(r)
-	if sent {
-		t, ok = a.tokens.find(presented)
-	} else if cookie, err := r.Cookie(sessionCookie); err == nil {
-		presented = cookie.Value
-		t, ok = a.tokens.resume(presented, time.Now())
+// issuedAdmins says how an issuer vouches for administrators. With the zero value, none does.
+type issuedAdmins struct {
+	verifier *oidc.Verifier
+	takesJWT bool
+	redirect struct {
+		// base is the gateway's URL if browsers sign in at the issuer, and otherwise nil.
+		base     *url.URL
+		lifetime time.Duration
 	}
-	if !ok {
-		return a.verify(r, presented, a.guesses)
-	}
-	actor := access.Actor{Name: string(t.role), Tenant: access.All, Roles: []access.Role{t.role}}
-	if t.role == access.Approver {
-		actor.Groups = a.approverGroups
-	}
-	return actor, nil
 }
 
-// signIn trades what was pasted for the value of a session cookie. A JWT is its
-// own session, and is verified at every request, so the two end together.
-func (a administrators) signIn(r *http.Request, pasted string) (session string, lifetime time.Duration, err error) {
+// actor says who is behind a request to the Portal. To use another kind of
+// identity, replace this function and the sign-in pages.
+func (a administrators) actor(r *http.Request) (access.Actor, error) {
+	if presented, sent := bearer(r); sent {
+		return a.verifyGuess(r, presented, a.guesses)
+	}
+	switch s, err := a.sessions.resume(r); {
+	case err != nil:
+		return access.Actor{}, err
+	case s.Identity != nil && a.verifier != nil:
+		return a.verifier.SignedIn(r, s.Identity)
+	default:
+		return a.verify(r, s.Pasted)
+	}
+}
+
+// signIn returns the session for what was pasted. That of a JWT ends with it.
+func (a administrators) signIn(r *http.Request, pasted string) (session, time.Duration, error) {
 	if t, ok := a.tokens.find(pasted); ok {
-		return t.session(time.Now().Add(sessionLifetime)), sessionLifetime, nil
+		return session{Pasted: t.secret}, sessionLifetime, nil
 	}
 	jwt := strings.Join(strings.Fields(pasted), "") // A terminal may have wrapped it.
-	if _, err := a.verify(r, jwt, a.signInGuesses); err != nil {
-		return "", 0, err
-	}
-	if len(jwt) > maxSessionBytes {
-		return "", 0, fmt.Errorf("%w: a cookie holds %d bytes, and it has %d; have the issuer put fewer claims in it", mcpgov.ErrUnauthenticated, maxSessionBytes, len(jwt))
+	if _, err := a.verifyGuess(r, jwt, a.signInGuesses); err != nil {
+		return session{}, 0, err
 	}
 	// A lifetime under a second would be read as none.
-	return jwt, max(time.Second, min(sessionLifetime, time.Until(expiry(jwt)))), nil
+	return session{Pasted: jwt}, max(time.Second, min(sessionLifetime, time.Until(expiry(jwt)))), nil
 }
 
-// verify takes what is none of the tokens for a JWT, and failing that for a guess.
-// A cookie is one too, since anyone can sign a session with a token that they guess.
-func (a administrators) verify(r *http.Request, presented string, guesses *guesses) (actor access.Actor, err error) {
-	err = mcpgov.ErrUnauthenticated
-	if a.verifier != nil && isJWT(presented) {
-		r = r.Clone(r.Context())
-		r.Header.Set("Authorization", "Bearer "+presented)
-		actor, err = a.verifier.Actor(r)
+// verify takes what is none of the tokens for a JWT.
+func (a administrators) verify(r *http.Request, presented string) (access.Actor, error) {
+	if t, ok := a.tokens.find(presented); ok {
+		actor := access.Actor{Name: string(t.role), Tenant: access.All, Roles: []access.Role{t.role}}
+		if t.role == access.Approver {
+			actor.Groups = a.approverGroups
+		}
+		return actor, nil
 	}
+	if !a.takesJWT || !isJWT(presented) {
+		return access.Actor{}, mcpgov.ErrUnauthenticated
+	}
+	r = r.Clone(r.Context())
+	r.Header.Set("Authorization", "Bearer "+presented)
+	return a.verifier.Actor(r)
+}
+
+// verifyGuess is verify for what anyone may have sent.
+func (a administrators) verifyGuess(r *http.Request, presented string, guesses *guesses) (access.Actor, error) {
+	actor, err := a.verify(r, presented)
 	if presented != "" && errors.Is(err, mcpgov.ErrUnauthenticated) {
 		guesses.wrong(r)
 	}

@@ -18,6 +18,8 @@ func baseURL(addr *net.TCPAddr, opts options) (*url.URL, error) {
 		return opts.publicURL, nil
 	case opts.oidc.Audience != "" && !addr.IP.IsLoopback():
 		return nil, usageError("beyond loopback, -oidc-audience needs -public-url, since clients are told where to find the issuer")
+	case opts.oidc.SignIn.ClientID != "" && !addr.IP.IsLoopback():
+		return nil, usageError("beyond loopback, -oidc-sign-in needs -public-url, since the issuer sends browsers back to it")
 	case addr.IP.IsUnspecified():
 		return &url.URL{Scheme: "http", Host: net.JoinHostPort("localhost", strconv.Itoa(addr.Port))}, nil
 	}

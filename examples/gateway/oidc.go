@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"time"
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -17,8 +18,17 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
+// clientSecretVariable holds the secret of -oidc-sign-in, unless that is a public client.
+const clientSecretVariable = "MCPGOV_OIDC_CLIENT_SECRET"
+
+// oidcOptions are the flags that begin with -oidc.
+type oidcOptions struct {
+	oidc.Options
+	signInLifetime time.Duration
+}
+
 // oidcFlags adds the flags that fill o.
-func oidcFlags(flags *flag.FlagSet, o *oidc.Options) {
+func oidcFlags(flags *flag.FlagSet, o *oidcOptions) {
 	o.Clients, o.CustomClaims = map[string]string{}, map[string]string{}
 	flags.StringVar(&o.Issuer, "oidc-issuer", "", "the `URL` of an OpenID Connect issuer whose JWTs are accepted")
 	flags.StringVar(&o.SubjectClaim, "oidc-subject-claim", "sub", "the `claim` that audit records and history show as the person")
@@ -34,6 +44,9 @@ func oidcFlags(flags *flag.FlagSet, o *oidc.Options) {
 	flags.Func("oidc-claim", "let policies see a further claim under a name, as `name=claim`; may be repeated", pair(o.CustomClaims))
 	flags.Func("oidc-scopes", "the `scopes` that clients are told to ask for, with commas between", list(&o.Scopes, asText))
 
+	flags.StringVar(&o.SignIn.ClientID, "oidc-sign-in", "", "sign administrators in at the issuer, as the client with this `ID`; its secret is $"+clientSecretVariable+", and its redirect URL the gateway's "+callbackPath)
+	flags.Func("oidc-sign-in-scopes", "the `scopes` to ask for then, with commas between (default profile, email and groups, if the issuer has them)", list(&o.SignIn.Scopes, asText))
+	flags.DurationVar(&o.signInLifetime, "oidc-sign-in-lifetime", time.Hour, "how long a session lasts before the issuer is asked again")
 	flags.StringVar(&o.AdminAudience, "oidc-admin-audience", "", "accept administrators whose JWT has this `audience`")
 	flags.Func("oidc-admin-audience-clients", "the `IDs` that are to -oidc-admin-audience what -oidc-audience-clients is to -oidc-audience", list(&o.AdminAudienceClients, asText))
 	flags.StringVar(&o.AdminClaim, "oidc-admin-claim", "groups", "the `claim` whose values -oidc-admin matches")
@@ -58,23 +71,31 @@ func asGrant(text string) (oidc.Grant, error) {
 }
 
 // checkOIDCFlags refuses flags that would have no effect.
-func checkOIDCFlags(flags *flag.FlagSet, o oidc.Options) (err error) {
-	if o.Issuer != "" && o.Audience == "" && o.AdminAudience == "" {
-		return usageError("-oidc-issuer needs -oidc-audience for callers, -oidc-admin-audience for administrators, or both")
+func checkOIDCFlags(flags *flag.FlagSet, o oidcOptions) (err error) {
+	forAdmins := o.AdminAudience != "" || o.SignIn.ClientID != ""
+	if o.Issuer != "" && o.Audience == "" && !forAdmins {
+		return usageError("-oidc-issuer needs -oidc-audience for callers, or -oidc-sign-in or -oidc-admin-audience for administrators")
+	}
+	if o.signInLifetime < time.Second {
+		return usageError("-oidc-sign-in-lifetime must be at least 1s")
 	}
 	flags.Visit(func(f *flag.Flag) {
 		missing := ""
 		switch {
-		case !strings.HasPrefix(f.Name, "oidc-") || f.Name == "oidc-issuer" || f.Value.String() == "" && strings.HasSuffix(f.Name, "audience"):
+		case !strings.HasPrefix(f.Name, "oidc-") || f.Name == "oidc-issuer" || f.Value.String() == "" && (strings.HasSuffix(f.Name, "audience") || f.Name == "oidc-sign-in"):
 		case o.Issuer == "":
 			missing = "-oidc-issuer"
 		case f.Name == "oidc-subject-claim" || f.Name == "oidc-groups-claim":
-		case !strings.HasPrefix(f.Name, "oidc-admin"):
+		case strings.HasPrefix(f.Name, "oidc-sign-in-") && o.SignIn.ClientID == "":
+			missing = "-oidc-sign-in"
+		case !strings.HasPrefix(f.Name, "oidc-admin") && !strings.HasPrefix(f.Name, "oidc-sign-in"):
 			if o.Audience == "" {
 				missing = "-oidc-audience"
 			}
-		case o.AdminAudience == "":
+		case f.Name == "oidc-admin-audience-clients" && o.AdminAudience == "":
 			missing = "-oidc-admin-audience"
+		case !forAdmins:
+			missing = "-oidc-admin-audience or -oidc-sign-in"
 		case len(o.Admins) == 0:
 			missing = "-oidc-admin"
 		}
@@ -85,11 +106,14 @@ func checkOIDCFlags(flags *flag.FlagSet, o oidc.Options) (err error) {
 	return err
 }
 
-// verifiers check JWTs. Each is nil if its kind is not accepted.
-type verifiers struct{ callers, admins *oidc.Verifier }
+// verifiers check what an issuer says.
+type verifiers struct {
+	callers *oidc.Verifier // nil if callers have only API keys
+	admins  issuedAdmins
+}
 
 // newVerifiers fetches the issuer's keys, if there is an issuer.
-func newVerifiers(ctx context.Context, o oidc.Options, base *url.URL, logger *slog.Logger) (v verifiers, err error) {
+func newVerifiers(ctx context.Context, o oidcOptions, base *url.URL, getenv func(string) string, logger *slog.Logger) (v verifiers, err error) {
 	if o.Issuer == "" {
 		return v, nil
 	}
@@ -100,19 +124,21 @@ func newVerifiers(ctx context.Context, o oidc.Options, base *url.URL, logger *sl
 			o.TenantClaim = "tenant"
 		}
 	} else {
-		o.Audience = o.AdminAudience // One is required. With no tenants, it admits nobody.
+		o.Audience = cmp.Or(o.AdminAudience, o.SignIn.ClientID) // One is required. With no tenants, it admits nobody.
+	}
+	if o.SignIn.ClientID != "" {
+		o.SignIn.ClientSecret, o.SignIn.RedirectURL = strings.TrimSpace(getenv(clientSecretVariable)), base.JoinPath(callbackPath).String()
+		v.admins.redirect.base, v.admins.redirect.lifetime = base, o.signInLifetime
 	}
 	o.Logger = logger
-	verifier, err := oidc.New(ctx, o)
+	verifier, err := oidc.New(ctx, o.Options)
 	if err != nil {
 		return v, inFlagTerms(err)
 	}
 	if forCallers {
 		v.callers = verifier
 	}
-	if len(o.Admins) > 0 {
-		v.admins = verifier
-	}
+	v.admins.verifier, v.admins.takesJWT = verifier, o.AdminAudience != ""
 	return v, nil
 }
 
@@ -125,7 +151,7 @@ func inFlagTerms(err error) error {
 	field, _, _ := strings.Cut(problems[0].Path, "[")
 	name := map[string]string{
 		"Issuer": "-oidc-issuer", "Resource": "-public-url", "Tenants": "-oidc-tenants", "Scopes": "-oidc-scopes",
-		"Admins": "-oidc-admin", "AdminClaim": "-oidc-admin-claim",
+		"Admins": "-oidc-admin", "AdminClaim": "-oidc-admin-claim", "SignIn.RedirectURL": "-public-url", "SignIn.Scopes": "-oidc-sign-in-scopes",
 	}[field]
 	return usageError(cmp.Or(name, field) + ": " + problems[0].Message)
 }

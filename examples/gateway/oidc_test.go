@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -133,11 +134,11 @@ func TestAClientFindsTheIssuerFromARefusal(t *testing.T) {
 	}
 }
 
-func startWithAdministrators(t *testing.T, idp *issuer) *command {
+func startWithAdministrators(t *testing.T, idp *issuer, more ...string) *command {
 	t.Helper()
-	return start(t, withTokens(), "-db", "memory", "-config", project(t, idp.URL),
+	return start(t, withTokens(), append([]string{"-db", "memory", "-config", project(t, idp.URL),
 		"-oidc-issuer", idp.URL, "-oidc-admin-audience", "portal", "-oidc-subject-claim", "email",
-		"-oidc-admin", "cn=ops,dc=example=admin", "-oidc-admin", "soc=security", "-oidc-admin", "acme-dev=publisher@acme")
+		"-oidc-admin", "cn=ops,dc=example=admin", "-oidc-admin", "soc=security", "-oidc-admin", "acme-dev=publisher@acme"}, more...)...)
 }
 
 func member(group string) claims {
@@ -177,10 +178,11 @@ func TestAJWTAdministersAsFarAsItsGrants(t *testing.T) {
 func TestASessionEndsWithItsJWT(t *testing.T) {
 	t.Parallel()
 	idp := newIssuer(t)
-	server, replica := startWithAdministrators(t, idp), startWithAdministrators(t, idp)
+	db := filepath.Join(t.TempDir(), "shared.db")
+	server, replica := startWithAdministrators(t, idp, "-db", db), startWithAdministrators(t, idp, "-db", db)
 	assert.Contains(t, server.send("GET", signInPath, "").body, "a JWT from your identity provider")
 	signIn := func(lasts time.Duration) *http.Cookie {
-		jwt := idp.sign(member("soc"), claims{"exp": time.Now().Add(lasts).Unix()})
+		jwt := idp.sign(member("soc"), claims{"exp": time.Now().Add(lasts).Unix(), "note": strings.Repeat("more than a cookie holds", 200)})
 		in := server.signIn(" "+jwt[:80]+"\r\n"+jwt[80:], "")
 		require.Len(t, in.cookies, 1, in.body)
 		return in.cookies[0]
@@ -191,7 +193,7 @@ func TestASessionEndsWithItsJWT(t *testing.T) {
 	assert.Equal(t, http.StatusOK, replica.statusWith(hour.Value))
 
 	brief := signIn(3 * time.Second)
-	time.Sleep(time.Until(expiry(brief.Value).Add(time.Millisecond)))
+	time.Sleep(3 * time.Second)
 	assert.Equal(t, http.StatusUnauthorized, server.statusWith(brief.Value))
 }
 
@@ -202,7 +204,6 @@ func TestARefusedJWTIsExplained(t *testing.T) {
 	for says, jwt := range map[string]string{
 		"has expired":            idp.sign(member("soc"), claims{"exp": 1}),
 		"makes an administrator": idp.sign(member("guests")),
-		"fewer claims":           idp.sign(member("soc"), claims{"note": strings.Repeat("x", 4096)}),
 	} {
 		in := server.signIn(jwt, "")
 		assert.Equal(t, http.StatusUnauthorized, in.status, says)
@@ -216,17 +217,21 @@ func TestIdentityFlagsThatCannotWorkStopTheStart(t *testing.T) {
 	idp := newIssuer(t).URL
 	callers, admins := "-oidc-issuer "+idp+" -oidc-audience a ", "-oidc-issuer "+idp+" -oidc-admin-audience a "
 	for args, says := range map[string]string{
-		"-oidc-issuer " + idp:                             "-oidc-issuer needs -oidc-audience",
-		"-oidc-audience a":                                "-oidc-audience needs -oidc-issuer",
-		"-oidc-issuer nowhere -oidc-audience a":           "-oidc-issuer: must be an https URL",
-		"-oidc-audience a -oidc-issuer " + idp + "/realm": "-oidc-issuer: discovering",
-		callers + "-oidc-admin ops=admin":                 "-oidc-admin needs -oidc-admin-audience",
-		callers + "-oidc-tenants Acme":                    "-oidc-tenants: ",
-		callers + "-oidc-claim a=b -oidc-claim a=c":       "a is already given as b",
-		callers + "-public-url http://tools.example":      "-public-url: must be an https URL",
-		callers + "-public-url https://tools.example/mcp": "with no path",
-		callers + "-public-url tools.example":             "write a scheme",
-		admins:                                            "-oidc-admin-audience needs -oidc-admin",
+		"-oidc-issuer " + idp:                                      "-oidc-issuer needs -oidc-audience",
+		"-oidc-audience a":                                         "-oidc-audience needs -oidc-issuer",
+		"-oidc-issuer nowhere -oidc-audience a":                    "-oidc-issuer: must be an https URL",
+		"-oidc-audience a -oidc-issuer " + idp + "/realm":          "-oidc-issuer: discovering",
+		callers + "-oidc-admin ops=admin":                          "-oidc-admin needs -oidc-admin-audience",
+		callers + "-oidc-tenants Acme":                             "-oidc-tenants: ",
+		callers + "-oidc-claim a=b -oidc-claim a=c":                "a is already given as b",
+		callers + "-public-url http://tools.example":               "-public-url: must be an https URL",
+		callers + "-public-url https://tools.example/mcp":          "with no path",
+		callers + "-public-url tools.example":                      "write a scheme",
+		admins:                                                     "-oidc-admin-audience needs -oidc-admin",
+		"-oidc-issuer " + idp + " -oidc-sign-in portal":            "-oidc-sign-in needs -oidc-admin",
+		admins + "-oidc-admin o=admin -oidc-sign-in-scopes groups": "-oidc-sign-in-scopes needs -oidc-sign-in",
+		admins + "-oidc-admin o=admin -oidc-sign-in portal":        "endpoints for signing in",
+		admins + "-oidc-admin o=admin -oidc-sign-in portal -public-url http://tools.example": "-public-url: must be an https URL",
 		admins + "-oidc-admin ops":                        "with = between",
 		admins + "-oidc-admin ops=root":                   `-oidc-admin: "root" is not a role`,
 		admins + "-oidc-admin ops=admin@":                 "-oidc-admin: ",
@@ -238,8 +243,10 @@ func TestIdentityFlagsThatCannotWorkStopTheStart(t *testing.T) {
 		assert.Contains(t, failed.stderr.String(), says, args)
 		assert.NoFileExists(t, "mcpgov.db", args)
 	}
-	_, err := baseURL(&net.TCPAddr{IP: net.IPv4zero, Port: 8080}, options{oidc: oidc.Options{Audience: "a"}})
-	assert.ErrorContains(t, err, "needs -public-url")
+	for _, o := range []oidc.Options{{Audience: "a"}, {SignIn: oidc.SignIn{ClientID: "portal"}}} {
+		_, err := baseURL(&net.TCPAddr{IP: net.IPv4zero, Port: 8080}, options{oidc: oidcOptions{Options: o}})
+		assert.ErrorContains(t, err, "needs -public-url")
+	}
 }
 
 func TestCognitosTokensNeedTheirClientsListed(t *testing.T) {

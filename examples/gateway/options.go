@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/registry/access/oidc"
 )
 
 // options are the server's flags.
@@ -19,7 +18,7 @@ type options struct {
 	demo, trace, verbose           bool
 	allowedOrigins, allowedHosts   []string
 	publicURL                      *url.URL
-	oidc                           oidc.Options
+	oidc                           oidcOptions
 	allowedNetworks                []netip.Prefix
 	approvalWebhook, auditSink     string
 	approverGroups                 []string

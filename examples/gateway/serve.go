@@ -14,6 +14,7 @@ import (
 	"github.com/mcpgov/mcpgov/examples/gateway/demo"
 	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/registry/access/celrule"
+	"github.com/mcpgov/mcpgov/store"
 )
 
 // serve runs the server until ctx ends. What is likeliest to be wrong is checked
@@ -47,7 +48,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	}
 
 	starting := context.WithoutCancel(ctx) // A signal waits for the start to finish.
-	verifiers, err := newVerifiers(starting, opts.oidc, base, logger)
+	verifiers, err := newVerifiers(starting, opts.oidc, base, env.getenv, logger)
 	if err != nil {
 		return err
 	}
@@ -130,7 +131,10 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		gateway: gateway,
 		store:   st,
 		callers: verifiers.callers,
-		admins:  administrators{tokens, verifiers.admins, opts.approverGroups, telemetry.guesses(portalPath, logger), telemetry.guesses(signInPath, logger)},
+		admins: administrators{
+			issuedAdmins: verifiers.admins, tokens: tokens, sessions: sessions{st.(store.State)}, approverGroups: opts.approverGroups,
+			guesses: telemetry.guesses(portalPath, logger), signInGuesses: telemetry.guesses(signInPath, logger),
+		},
 		metrics: telemetry.metrics(metricsToken, logger),
 		logger:  logger,
 	}.routes(opts)

@@ -1,8 +1,13 @@
 package main
 
 import (
+	"context"
+	"errors"
+	"log/slog"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -10,6 +15,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/store/memory"
 )
 
 func (c *command) signIn(token, next string, header ...string) answer {
@@ -35,7 +44,7 @@ func TestABrowserSignsInReturnsToItsPageAndSignsOut(t *testing.T) {
 	assets := regexp.MustCompile(`(?:href|src)="([^"]+)"`).FindAllStringSubmatch(form.body, -1)
 	require.NotEmpty(t, assets)
 	for _, asset := range assets {
-		assert.Equal(t, http.StatusOK, server.send("GET", portalPath+asset[1], "").status, asset[1])
+		assert.Equal(t, http.StatusOK, server.send("GET", asset[1], "").status, asset[1])
 	}
 
 	in := server.signIn(" "+securityToken+"\n", wanted)
@@ -49,31 +58,71 @@ func TestABrowserSignsInReturnsToItsPageAndSignsOut(t *testing.T) {
 	assert.Contains(t, server.send("GET", wanted, "", "Cookie", cookie.Name+"="+cookie.Value).body, `action="`+signOutPath+`"`)
 
 	out := server.send("POST", signOutPath, "")
-	assert.Equal(t, signInPath, out.header.Get("Location"))
+	assert.Equal(t, signInPath+"?signed-out", out.header.Get("Location"))
 	require.Len(t, out.cookies, 1)
 	assert.Equal(t, []string{cookie.Name, cookie.Path, ""}, []string{out.cookies[0].Name, out.cookies[0].Path, out.cookies[0].Value})
 	assert.Negative(t, out.cookies[0].MaxAge)
 }
 
-func TestASessionHoldsOnEveryReplicaUntilItsTimeOrItsTokenChanges(t *testing.T) {
+func TestASessionHoldsOnEveryReplicaUntilItIsSignedOutOrItsTokenChanges(t *testing.T) {
 	t.Parallel()
-	server := start(t, withTokens(), "-db", "memory")
-	session := server.signIn(securityToken, "").cookies[0].Value
-	assert.Equal(t, http.StatusOK, start(t, withTokens(), "-db", "memory").statusWith(session))
+	db := filepath.Join(t.TempDir(), "shared.db")
+	server, replica := start(t, withTokens(), "-db", db), start(t, withTokens(), "-db", db)
+	session, other := server.signIn(securityToken, "").cookies[0].Value, server.signIn(securityToken, "").cookies[0].Value
+	assert.Equal(t, http.StatusOK, replica.statusWith(session))
 	assert.Equal(t, http.StatusForbidden, server.statusWith(server.signIn(viewerToken, "").cookies[0].Value))
-
-	rotated := withTokens()
-	rotated["MCPGOV_SECURITY_TOKEN"] = "another-token-of-security"
-	assert.Equal(t, http.StatusUnauthorized, start(t, rotated, "-db", "memory").statusWith(session))
-	for name, refused := range map[string]string{
-		"ended":     token{role: "security", secret: securityToken}.session(time.Now().Add(-time.Second)),
-		"prolonged": "9" + session,
-		"the token": securityToken,
-		"empty":     "",
-	} {
+	for name, refused := range map[string]string{"altered": "9" + session, "the token": securityToken, "empty": ""} {
 		assert.Equal(t, http.StatusUnauthorized, server.statusWith(refused), name)
 	}
 	assert.Equal(t, http.StatusUnauthorized, server.api(session, "GET", "/tenants", "").status, "a session is no token")
+
+	rotated := withTokens()
+	rotated["MCPGOV_SECURITY_TOKEN"] = "another-token-of-security"
+	assert.Equal(t, http.StatusUnauthorized, start(t, rotated, "-db", db).statusWith(session))
+
+	for range 2 {
+		assert.Equal(t, http.StatusSeeOther, replica.send("POST", signOutPath, "", "Cookie", sessionCookie+"="+session).status)
+	}
+	assert.Equal(t, []int{401, 401, 200}, []int{server.statusWith(session), replica.statusWith(session), server.statusWith(other)})
+
+	next := server.signIn(securityToken, "", "Cookie", sessionCookie+"="+other).cookies[0].Value
+	assert.Equal(t, []int{401, 200}, []int{replica.statusWith(other), replica.statusWith(next)}, "signing in ends the browser's earlier session")
+}
+
+// failingState is a state that can be read, and not deleted from.
+type failingState struct{ store.State }
+
+func (failingState) Delete(context.Context, string, string, store.Version) error {
+	return errors.New("the database is down")
+}
+
+func TestTheStoreLearnsNothingOfASessionAndAFailedSignOutSaysSo(t *testing.T) {
+	t.Parallel()
+	state, mux := memory.New(), http.NewServeMux()
+	routeSignIn(mux, administrators{tokens: tokens{{role: access.Admin, secret: adminToken}}, sessions: sessions{failingState{state}}}, slog.New(slog.DiscardHandler))
+	post := func(path string, cookies ...*http.Cookie) *httptest.ResponseRecorder {
+		w, r := httptest.NewRecorder(), httptest.NewRequestWithContext(t.Context(), "POST", path, strings.NewReader("token="+adminToken))
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		for _, cookie := range cookies {
+			r.AddCookie(cookie)
+		}
+		mux.ServeHTTP(w, r)
+		return w
+	}
+	cookie, err := http.ParseSetCookie(post(signInPath).Header().Get("Set-Cookie"))
+	require.NoError(t, err)
+	stored, err := state.Scan(t.Context(), sessionsTenant, "", store.Page{})
+	require.NoError(t, err)
+	require.Len(t, stored, 1)
+	assert.WithinDuration(t, time.Now().Add(sessionLifetime), stored[0].Expires, time.Hour)
+	for _, secret := range []string{cookie.Value, adminToken} {
+		assert.NotContains(t, stored[0].Key+string(stored[0].Value), secret)
+	}
+
+	out := post(signOutPath, cookie)
+	assert.Equal(t, http.StatusServiceUnavailable, out.Code)
+	assert.Contains(t, out.Body.String(), "You are still signed in")
+	assert.Empty(t, out.Header().Get("Set-Cookie"))
 }
 
 func TestTheCookieIsSecureBehindTLS(t *testing.T) {

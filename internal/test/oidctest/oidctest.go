@@ -27,6 +27,8 @@ type Claims map[string]any
 type Issuer struct {
 	// URL is the issuer's name too.
 	URL string
+	// Mux is where a test adds /token and /userinfo, which discovery names.
+	Mux *http.ServeMux
 	t   testing.TB
 
 	mu        sync.Mutex
@@ -38,12 +40,16 @@ type Issuer struct {
 
 // New starts an issuer with one ES256 key. It stops with the test.
 func New(t testing.TB) *Issuer {
-	i := &Issuer{t: t}
-	i.Rotate()
 	mux := http.NewServeMux()
+	i := &Issuer{t: t, Mux: mux}
+	i.Rotate()
 	mux.HandleFunc("GET /.well-known/openid-configuration", func(w http.ResponseWriter, r *http.Request) {
 		w.Header().Set("Content-Type", "application/json")
-		_ = json.NewEncoder(w).Encode(map[string]string{"issuer": "http://" + r.Host, "jwks_uri": "http://" + r.Host + "/keys"})
+		url := "http://" + r.Host
+		_ = json.NewEncoder(w).Encode(Claims{
+			"issuer": url, "jwks_uri": url + "/keys", "scopes_supported": []string{"openid", "email", "groups", "phone"},
+			"authorization_endpoint": url + "/authorize", "token_endpoint": url + "/token", "userinfo_endpoint": url + "/userinfo",
+		})
 	})
 	mux.HandleFunc("GET /keys", func(w http.ResponseWriter, _ *http.Request) {
 		i.mu.Lock()

@@ -5,7 +5,6 @@ import (
 	"context"
 	"crypto"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
@@ -13,7 +12,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	gooidc "github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
 )
 
@@ -25,7 +23,6 @@ const (
 	fetchTimeout   = 5 * time.Second
 	defaultKeyAge  = 15 * time.Minute
 	maxKeySetBytes = 1 << 20
-	maxRedirects   = 3
 )
 
 // A keySet keeps the issuer's keys. That of go-oidc would fetch for every bad
@@ -49,33 +46,10 @@ type fetched struct {
 	at   time.Time
 }
 
-func newKeySet(ctx context.Context, opts Options, now func() time.Time) (*keySet, error) {
-	s := &keySet{
-		url: opts.KeysURL, maxAge: cmp.Or(opts.MaxKeyAge, defaultKeyAge), logger: opts.Logger, now: now, turn: make(chan struct{}, 1),
-		client: &http.Client{Transport: opts.Transport, Timeout: fetchTimeout, CheckRedirect: checkRedirect},
-	}
-	if s.url == "" {
-		provider, err := gooidc.NewProvider(gooidc.ClientContext(ctx, s.client), opts.Issuer)
-		if err != nil {
-			return nil, fmt.Errorf("discovering the issuer: %w", err)
-		}
-		var metadata struct {
-			Keys string `json:"jwks_uri"`
-		}
-		if err := errors.Join(provider.Claims(&metadata), validURL(metadata.Keys)); err != nil {
-			return nil, fmt.Errorf("the issuer's jwks_uri: %w", err)
-		}
-		s.url = metadata.Keys
-	}
+func newKeySet(ctx context.Context, client *http.Client, opts Options, now func() time.Time) (*keySet, error) {
+	s := &keySet{url: opts.KeysURL, client: client, maxAge: cmp.Or(opts.MaxKeyAge, defaultKeyAge), logger: opts.Logger, now: now, turn: make(chan struct{}, 1)}
 	s.fetch(ctx)
 	return s, s.failure
-}
-
-func checkRedirect(next *http.Request, via []*http.Request) error {
-	if len(via) > maxRedirects || validURL(next.URL.String()) != nil {
-		return http.ErrUseLastResponse
-	}
-	return nil
 }
 
 // find returns the keys that may have signed a token with this header. The error

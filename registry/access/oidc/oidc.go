@@ -1,5 +1,6 @@
 // Package oidc authenticates callers and administrators by the JWT access tokens
-// of an OpenID Connect or OAuth issuer, and tells MCP clients where to get one.
+// of an OpenID Connect or OAuth issuer, and tells MCP clients where to get one. It also
+// signs administrators in, by a redirect to that issuer.
 package oidc
 
 import (
@@ -15,6 +16,7 @@ import (
 
 	gooidc "github.com/coreos/go-oidc/v3/oidc"
 	"github.com/go-jose/go-jose/v4"
+	"golang.org/x/oauth2"
 
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -29,12 +31,15 @@ const (
 // starts nothing that needs closing.
 //
 // A refusal wraps [access.ErrUnauthenticated]. Any other error means that the
-// issuer's keys cannot be had. No error holds any part of a token.
+// issuer, or its keys, cannot be had. No error holds any part of a token.
 type Verifier struct {
 	opts       Options
 	algorithms []jose.SignatureAlgorithm
 	keys       *keySet
 	now        func() time.Time
+	// provider is nil if nothing had to be discovered, and client if nobody signs in.
+	provider *gooidc.Provider
+	client   *oauth2.Config
 }
 
 // New returns a verifier, once it has fetched the issuer's keys. Invalid options
@@ -52,11 +57,10 @@ func newVerifier(ctx context.Context, opts Options, now func() time.Time) (*Veri
 	if len(opts.Algorithms) == 0 {
 		opts.Algorithms = supportedAlgorithms()
 	}
-	keys, err := newKeySet(ctx, opts, now)
-	if err != nil {
+	v := &Verifier{opts: opts, now: now}
+	if err := v.connect(ctx); err != nil {
 		return nil, err
 	}
-	v := &Verifier{opts: opts, keys: keys, now: now}
 	for _, algorithm := range opts.Algorithms {
 		v.algorithms = append(v.algorithms, jose.SignatureAlgorithm(algorithm))
 	}
@@ -88,38 +92,71 @@ func (v *Verifier) Actor(r *http.Request) (access.Actor, error) {
 	if len(v.opts.Admins) == 0 {
 		return access.Actor{}, v.refuse(r, "no administrators are configured")
 	}
+	if v.opts.AdminAudience == "" {
+		return access.Actor{}, v.refuse(r, "administrators only sign in by redirect, since no audience is configured for their tokens")
+	}
 	_, claims, err := v.verify(r, []string{v.opts.AdminAudience}, v.opts.AdminAudienceClients)
 	if err != nil {
 		return access.Actor{}, err
 	}
-	actor, err := v.opts.actor(claims)
+	return v.actor(r, claims)
+}
+
+func (v *Verifier) actor(r *http.Request, c *claims) (access.Actor, error) {
+	actor, err := v.opts.actor(c)
 	if err != nil {
 		return access.Actor{}, v.refuse(r, err.Error())
 	}
 	return actor, nil
 }
 
-// verify checks the request's token, which must be meant for one of the audiences
-// or, if it names none, be issued to one of the clients. The libraries' errors quote
-// the token's contents, so none is passed on.
+// verify checks the request's access token, which must be meant for one of the audiences
+// or, if it names none, be issued to one of the clients.
 func (v *Verifier) verify(r *http.Request, audiences, clients []string) (access.Token, *claims, error) {
 	refuse := func(reason string) (access.Token, *claims, error) { return access.Token{}, nil, v.refuse(r, reason) }
 	raw := bearer(r)
-	switch {
-	case raw == "":
+	if raw == "" {
 		return refuse("there is no bearer token")
-	case len(raw) > maxTokenBytes:
+	}
+	t, err := v.verifySigned(r, raw)
+	if err != nil {
+		return access.Token{}, nil, err
+	}
+	if err := checkKind(t.header, t.all, t.Audience); err != nil {
+		return refuse("the token is not an access token: " + err.Error())
+	}
+	ofListedClient := !t.all.has("aud") && t.all.text("token_use") == "access" && slices.Contains(clients, t.all.text("client_id"))
+	if !ofListedClient && !slices.ContainsFunc(audiences, func(a string) bool { return slices.Contains(t.Audience, a) }) {
+		return refuse(fmt.Sprintf("the token's audience is none of %q", audiences))
+	}
+	token := access.NewToken(raw)
+	token.Issuer, token.Subject, token.Expiry = t.Issuer, t.all.text("sub"), t.Expiry
+	return token, newClaims(t.all), nil
+}
+
+// A signedToken is a JWT of any kind, for any audience, that the issuer has signed and that is valid now.
+type signedToken struct {
+	*gooidc.IDToken
+	header jose.Header
+	all    object
+}
+
+// verifySigned passes on none of the libraries' errors, which quote the token's contents.
+func (v *Verifier) verifySigned(r *http.Request, raw string) (signedToken, error) {
+	refuse := func(reason string) (signedToken, error) { return signedToken{}, v.refuse(r, reason) }
+	if len(raw) > maxTokenBytes {
 		return refuse(fmt.Sprintf("the token is longer than %d bytes", maxTokenBytes))
 	}
 	signed, err := jose.ParseSignedCompact(raw, v.algorithms)
 	if err != nil {
 		return refuse("the token is not a JWT that is signed with an accepted algorithm")
 	}
-	keys, err := v.keys.find(r.Context(), signed.Signatures[0].Header)
+	t := signedToken{header: signed.Signatures[0].Header}
+	keys, err := v.keys.find(r.Context(), t.header)
 	if err != nil {
-		return access.Token{}, nil, err
+		return signedToken{}, err
 	}
-	verified, err := gooidc.NewVerifier(v.opts.Issuer, &gooidc.StaticKeySet{PublicKeys: keys}, &gooidc.Config{
+	t.IDToken, err = gooidc.NewVerifier(v.opts.Issuer, &gooidc.StaticKeySet{PublicKeys: keys}, &gooidc.Config{
 		SupportedSigningAlgs: v.opts.Algorithms,
 		SkipClientIDCheck:    true, // It takes one audience only.
 		Now:                  v.now,
@@ -127,31 +164,21 @@ func (v *Verifier) verify(r *http.Request, audiences, clients []string) (access.
 	if _, expired := errors.AsType[*gooidc.TokenExpiredError](err); expired {
 		return refuse("the token has expired, or has no expiry")
 	}
-	var all object
 	var limits struct {
 		NotBefore    float64   `json:"nbf"`
 		Confirmation *struct{} `json:"cnf"`
 	}
-	if err != nil || verified.Claims(&all) != nil || verified.Claims(&limits) != nil {
-		return refuse("the token's signature, issuer or times are not valid, or a standard claim has the wrong form")
-	}
-	if err := checkKind(signed.Signatures[0].Header, all, verified.Audience); err != nil {
-		return refuse("the token is not an access token: " + err.Error())
-	}
-	ofListedClient := !all.has("aud") && all.text("token_use") == "access" && slices.Contains(clients, all.text("client_id"))
 	switch {
-	case !ofListedClient && !slices.ContainsFunc(audiences, func(a string) bool { return slices.Contains(verified.Audience, a) }):
-		return refuse(fmt.Sprintf("the token's audience is none of %q", audiences))
+	case err != nil || t.Claims(&t.all) != nil || t.Claims(&limits) != nil:
+		return refuse("the token's signature, issuer or times are not valid, or a standard claim has the wrong form")
 	case limits.NotBefore > float64(v.now().Add(maxSkew).Unix()):
 		return refuse("the token is not valid yet")
 	case limits.Confirmation != nil:
 		return refuse("the token is bound to a key of its holder, which is not checked here")
-	case strings.TrimSpace(all.text("sub")) == "":
+	case strings.TrimSpace(t.all.text("sub")) == "":
 		return refuse(`the token names no subject in the claim "sub"`)
 	}
-	token := access.NewToken(raw)
-	token.Issuer, token.Subject, token.Expiry = verified.Issuer, all.text("sub"), verified.Expiry
-	return token, newClaims(all), nil
+	return t, nil
 }
 
 func (v *Verifier) refuse(r *http.Request, reason string) error {

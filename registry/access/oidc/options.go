@@ -1,6 +1,7 @@
 package oidc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -13,6 +14,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
@@ -71,11 +73,13 @@ type Options struct {
 	// "sub". It is required with Admins.
 	AdminClaim string
 	// AdminAudience is what an administrator's token must hold in "aud". It is
-	// required with Admins. If it equals Audience, an AI client that an
-	// administrator signs in to holds a token that administers.
+	// required with Admins, unless they only use SignIn. If it equals Audience, an AI
+	// client that an administrator signs in to holds a token that administers.
 	AdminAudience string
 	// AdminAudienceClients is to AdminAudience what AudienceClients is to Audience.
 	AdminAudienceClients []string
+	// SignIn lets Admins sign in with a browser: see [Verifier.StartSignIn].
+	SignIn SignIn
 
 	// Algorithms are the signature algorithms to accept. The default is all that
 	// are supported: RS, PS and ES with 256, 384 or 512, and EdDSA.
@@ -91,6 +95,29 @@ type Options struct {
 	// Logger is warned when keys cannot be fetched, and told at the debug level why
 	// a token was refused. The default is [slog.Default].
 	Logger *slog.Logger
+}
+
+// A SignIn is how the gateway is registered with the issuer, as a web application.
+// With the zero value, nobody signs in.
+type SignIn struct {
+	// ClientID is required. ClientSecret is empty for a public client.
+	ClientID, ClientSecret string
+	// RedirectURL is where the host serves [Verifier.FinishSignIn]. It is required.
+	RedirectURL string
+	// Scopes are asked for besides "openid". The default is those that the issuer
+	// supports among "profile", "email" and the names of the claims that are read.
+	Scopes []string
+}
+
+func (o *Options) signsIn() bool { return o.SignIn.ClientID != "" }
+
+// adminClaims returns the names of those that make an actor.
+func (o *Options) adminClaims() []string {
+	claims := []string{cmp.Or(o.SubjectClaim, "sub"), o.AdminClaim}
+	if slices.ContainsFunc(o.Admins, func(g Grant) bool { return slices.Contains(g.Roles, access.Approver) }) {
+		claims = append(claims, cmp.Or(o.GroupsClaim, "groups"))
+	}
+	return claims
 }
 
 // supportedAlgorithms has none with a shared secret, with which whoever verifies can sign.
@@ -116,9 +143,12 @@ func (o Options) Validate() error {
 	if o.Resource != "" {
 		problems.Add("Resource", validIdentifier(o.Resource))
 	}
-	for i, scope := range o.Scopes {
-		need(fmt.Sprintf("Scopes[%d]", i), scopeToken.MatchString(scope), "%q is not one scope", scope)
+	needScopes := func(path string, scopes []string) {
+		for i, scope := range scopes {
+			need(fmt.Sprintf("%s[%d]", path, i), scopeToken.MatchString(scope), "%q is not one scope", scope)
+		}
 	}
+	needScopes("Scopes", o.Scopes)
 	need("Tenants", o.TenantClaim != "" || len(o.Tenants) > 0 || len(o.Admins) > 0,
 		"name the tenants that tokens are good for, or the claim that does in TenantClaim")
 	for i, tenant := range o.Tenants {
@@ -126,7 +156,13 @@ func (o Options) Validate() error {
 	}
 	if len(o.Admins) > 0 {
 		need("AdminClaim", o.AdminClaim != "", "is required with Admins")
-		need("AdminAudience", o.AdminAudience != "", "is required with Admins")
+		need("AdminAudience", o.AdminAudience != "" || o.signsIn(), "is required with Admins")
+	}
+	if s := o.SignIn; s.ClientID+s.ClientSecret+s.RedirectURL != "" || len(s.Scopes) > 0 {
+		need("SignIn.ClientID", o.signsIn(), "is required")
+		need("Admins", len(o.Admins) > 0, "are required with SignIn, or nobody could sign in")
+		problems.Add("SignIn.RedirectURL", validIdentifier(s.RedirectURL))
+		needScopes("SignIn.Scopes", s.Scopes)
 	}
 	for i, grant := range o.Admins {
 		problems.Add(fmt.Sprintf("Admins[%d]", i), grant.validate())
