@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
 	"slices"
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
@@ -31,11 +33,14 @@ type editor struct {
 	Tenant string
 	// Saved is the name that the toolset is stored under, or "" for a new one.
 	Saved string
-	// typedCards and typedOverrides are the controls of per-tool settings as they were submitted.
-	typedCards     []setting
-	typedOverrides map[toolset.EndpointRef][]setting
+	// typed is the text of per-tool settings as it was submitted, and unreadable
+	// that which is no value. Both are by the name of the control.
+	typed      map[string]string
+	unreadable map[string]unreadable
 	// open holds the endpoints whose overrides are on the form.
 	open map[toolset.EndpointRef]bool
+	// seen holds the endpoints whose own rules the submitted page showed: those ticked or open.
+	seen map[toolset.EndpointRef]bool
 	// Tried is set once a save has been refused.
 	Tried bool
 
@@ -51,8 +56,6 @@ type editor struct {
 
 	// ClientWindow and MappingWindow are the parts of the draft that have controls.
 	ClientWindow, MappingWindow window
-	// Unreadable is set while a mapping's controls hold text that is no value.
-	Unreadable bool
 
 	// Tenants are offered only to an actor of all.
 	Tenants                     choices
@@ -71,7 +74,8 @@ type editor struct {
 func (v *visit) newEditor() (*editor, error) {
 	e := &editor{
 		Tenant: v.tenant(), Saved: v.r.PathValue("name"), Book: v.policyBook(),
-		AllTenants: v.actor.Tenant == access.All, open: map[toolset.EndpointRef]bool{}, typedOverrides: map[toolset.EndpointRef][]setting{},
+		AllTenants: v.actor.Tenant == access.All, typed: map[string]string{}, unreadable: map[string]unreadable{},
+		open: map[toolset.EndpointRef]bool{}, seen: map[toolset.EndpointRef]bool{},
 	}
 	if e.Saved != "" && !v.actor.ManagesToolset(e.Tenant, e.Saved) {
 		return nil, fmt.Errorf("%w: you do not manage toolset %q", problem.ErrForbidden, e.Saved)
@@ -122,9 +126,7 @@ func (v *visit) submitEditor() error {
 	if err := e.recallRules(v); err != nil {
 		return err
 	}
-	if e.Tenant == "" {
-		e.Problems.Addf("tenant", "choose the tenant that the toolset belongs to")
-	}
+	e.checkForm()
 	if !save {
 		e.check(v)
 		return e.render(v)
@@ -147,7 +149,7 @@ func (v *visit) submitEditor() error {
 	e.check(v)
 	f := v.refused(refused)
 	if e.status = f.status; len(e.Problems) == 0 {
-		e.Problems = f.Problems
+		e.Problems = e.byName(f.Problems)
 	}
 	return e.render(v)
 }
@@ -159,6 +161,9 @@ func (e *editor) render(v *visit) error {
 	if err := e.load(v); err != nil {
 		return err
 	}
+	if e.status != 0 {
+		e.openFaulty()
+	}
 	e.countTokens(v)
 	title := "New toolset"
 	if e.Saved != "" {
@@ -167,10 +172,25 @@ func (e *editor) render(v *visit) error {
 	return v.render(page{Template: "editor", Title: title, Script: "editor.js", Status: e.status, Unknown: e.Draft.Unknown}, e)
 }
 
+// hasTenant reports whether a tenant is chosen. Its name may also be half typed.
+func (e *editor) hasTenant() bool { return names.Slug(e.Tenant) == nil }
+
+// checkForm adds the problems of the form that its draft cannot hold.
+func (e *editor) checkForm() {
+	if e.Tenant == "" {
+		e.Problems.Addf("tenant", "choose the tenant that the toolset belongs to")
+	} else {
+		e.Problems.Add("tenant", names.Slug(e.Tenant))
+	}
+	for _, name := range slices.Sorted(maps.Keys(e.unreadable)) {
+		e.Problems.Addf(name, "%s", e.unreadable[name].Problem)
+	}
+}
+
 // check adds the warnings and problems that saving the draft would give.
 func (e *editor) check(v *visit) {
 	err := e.Draft.Validate()
-	if e.Tenant != "" {
+	if e.hasTenant() {
 		e.Warnings, err = e.admin(v).Check(v.ctx(), e.Saved, e.Draft)
 	}
 	if err != nil {
@@ -179,7 +199,7 @@ func (e *editor) check(v *visit) {
 			e.explain(v, err, &f.Problems[0])
 			f.Problems.Add("", e.Draft.Validate()) // The service did not get that far.
 		}
-		e.Problems = append(e.Problems, f.Problems...)
+		e.Problems = append(e.Problems, e.byName(f.Problems)...)
 	}
 	if !e.Tried {
 		e.Problems = slices.DeleteFunc(e.Problems, e.unfinished)
@@ -200,11 +220,11 @@ func (e *editor) explain(v *visit, err error, p *problem.Problem) {
 
 // unfinished reports whether a problem is only that its field has not been reached.
 func (e *editor) unfinished(p problem.Problem) bool {
-	for i, b := range e.Draft.Mappings {
-		at := bindingAt(i)
+	for _, b := range e.Draft.Mappings {
+		at := bindingAt(b.Mapping)
 		if b.Target == "" && (p.Path == at+".target" || p.Path == at+".auth") || e.Draft.Name == "" && p.Path == at+".include" {
 			return true
 		}
 	}
-	return p.Path == "tenant" || p.Path == "mappings" || p.Path == "name" && e.Draft.Name == ""
+	return p.Path == "tenant" && e.Tenant == "" || p.Path == "mappings" || p.Path == "name" && e.Draft.Name == ""
 }

@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
-	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // act carries out what the editor's buttons ask for, and reports whether one is
@@ -25,14 +25,14 @@ func (e *editor) act(v *visit, actions []string) (save bool, err error) {
 		switch verb {
 		case "save", "save-tried", "try": // [tryFirst] tells them apart.
 			save = true
+		case "check": // Every request does that.
 		case "save-over":
 			_, malformed = fmt.Sscan(rest, &t.Version)
 			save = true
 		case "add-mapping":
 			err = e.addMapping(v, name)
 		case "remove-mapping":
-			t.Mappings = slices.DeleteFunc(t.Mappings, func(b toolset.Binding) bool { return b.Mapping == name })
-			e.Focus = "add-mapping"
+			e.removeMapping(name)
 		case "include-tag", "exclude-tag":
 			err = e.chooseTag(v, name, key, verb == "include-tag")
 		case "add-client":
@@ -45,8 +45,7 @@ func (e *editor) act(v *visit, actions []string) (save bool, err error) {
 		case "open", "close":
 			e.open[endpoint] = verb == "open"
 		case "reset":
-			e.change(endpoint, func(o *toolset.Override) { *o = toolset.Override{Policy: new(""), Auth: new("")} })
-			e.forgetTyped(endpoint)
+			e.reset(endpoint)
 		case "reset-mode":
 			e.change(endpoint, func(o *toolset.Override) { o.Discovery = "" })
 			e.Focus = expanderID(endpoint)
@@ -75,23 +74,33 @@ func (e *editor) addMapping(v *visit, name string) error {
 	if m.Instructions != "" {
 		b.Instructions = new(true)
 	}
-	e.move(&e.MappingWindow, "", len(e.Draft.Mappings))
+	e.MappingWindow.showItem(len(e.Draft.Mappings))
 	e.Draft.Mappings, e.Focus = append(e.Draft.Mappings, b), "mapping-"+name
 	return cmp.Or(targetErr, err)
+}
+
+func (e *editor) removeMapping(name string) {
+	e.Draft.Mappings = slices.DeleteFunc(e.Draft.Mappings, func(b toolset.Binding) bool { return b.Mapping == name })
+	for control := range e.typed {
+		if strings.HasPrefix(control, bindingAt(name)) {
+			e.forget(control)
+		}
+	}
+	e.Focus = "add-mapping"
 }
 
 func (e *editor) addClient(v *visit, name string) error {
 	if found, err := exists(v, e, (*toolset.Admin).Clients, name); !found || slices.Contains(clientNames(e.Draft), name) {
 		return err
 	}
-	e.move(&e.ClientWindow, "", len(e.Draft.Clients))
+	e.ClientWindow.showItem(len(e.Draft.Clients))
 	e.Draft.Clients, e.Focus = append(e.Draft.Clients, toolset.Assignment{Client: name}), "client-"+name
 	return nil
 }
 
 // exists reports whether the draft's tenant has the named object.
 func exists[T any](v *visit, e *editor, of func(*toolset.Admin) toolset.Collection[T], name string) (bool, error) {
-	if e.Tenant == "" {
+	if !e.hasTenant() {
 		return false, nil
 	}
 	found, err := existing(v, of(e.admin(v)), name)
@@ -109,12 +118,12 @@ func (e *editor) change(endpoint toolset.EndpointRef, edit func(*toolset.Overrid
 	}
 }
 
-// forgetTyped drops what was typed into an endpoint's controls, and what was wrong with it.
-func (e *editor) forgetTyped(endpoint toolset.EndpointRef) {
-	for _, s := range e.typedOverrides[endpoint] {
-		e.Problems = slices.DeleteFunc(e.Problems, func(p problem.Problem) bool { return p.Path == s.Name })
+// reset drops an endpoint's overrides. Its own policy and auth profile guard it, and stay.
+func (e *editor) reset(endpoint toolset.EndpointRef) {
+	e.change(endpoint, func(o *toolset.Override) { *o = toolset.Override{Policy: o.Policy, Auth: o.Auth} })
+	for _, s := range e.overrideSettings(toolset.Binding{Mapping: endpoint.Mapping}, mapping.Listing{Key: endpoint.Key}, &toolset.Override{}) {
+		e.forget(s.Name)
 	}
-	delete(e.typedOverrides, endpoint)
 }
 
 func (e *editor) resetModes() {

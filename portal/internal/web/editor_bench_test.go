@@ -48,8 +48,8 @@ func checkKubernetes(b *testing.B, tokenizer discovery.Tokenizer) {
 		Name: "k8s", Mappings: []toolset.Binding{{Mapping: "cluster", Target: "cluster", Include: []string{toolset.AllEndpoints}}},
 	}))
 	form := url.Values{
-		"draft": {string(must(json.Marshal(stored)))}, "name": {"k8s"}, "title": {"Edited"},
-		"mappings[0].target": {"cluster"}, "mappings[0].include": stored.Mappings[0].Include,
+		"draft": {string(must(json.Marshal(stored)))}, "unreadable": {"{}"}, "name": {"k8s"}, "title": {"Edited"},
+		"mappings[cluster].target": {"cluster"}, "mappings[cluster].include": stored.Mappings[0].Include,
 	}.Encode()
 	pages := web.New(web.Options{Gateway: gateway, Actor: func(*http.Request) (access.Actor, error) { return admin.actor(), nil }})
 	check := func() {

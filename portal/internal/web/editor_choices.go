@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
-	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -36,7 +35,7 @@ func (e *editor) load(v *visit) (err error) {
 			return err
 		}
 	}
-	if chosen := names.Slug(e.Tenant) == nil; !chosen { // It may be half typed.
+	if !e.hasTenant() {
 		return nil
 	}
 	var failed [8]error

@@ -24,6 +24,8 @@ type editorBinding struct {
 	// Offered are the instructions of its server, and Used reports that the toolset takes them.
 	Offered string
 	Used    bool
+	// Withheld is the control of its withheld URIs, if it has any or offers resources.
+	Withheld []setting
 }
 
 // An editorEndpoint is a row in a mapping's list of endpoints.
@@ -35,7 +37,9 @@ type editorEndpoint struct {
 	Mode           string
 	OwnMode        bool
 	OtherOverrides bool
-	Badges, Tags   []string
+	// OwnRules is set if it has a policy or an auth profile of its own.
+	OwnRules     bool
+	Badges, Tags []string
 	// Tokens is what it costs, or would if it were included, and InEachMode the alternatives.
 	Tokens, InEachMode string
 	// Flag is the importer's doubt about the endpoint.
@@ -52,9 +56,13 @@ func expanderID(e toolset.EndpointRef) string {
 
 // Bindings returns the draft's mappings that are in view, each with all of its endpoints.
 func (e *editor) Bindings() (all []editorBinding) {
-	for _, i := range e.MappingWindow.Shown {
-		b := editorBinding{Binding: e.Draft.Mappings[i], At: bindingAt(i), Endpoints: e.endpoints(i)}
-		b.Offered, b.Used = e.mappings[b.Mapping].Instructions, b.InstructionsOf(e.mappings[b.Mapping]) != ""
+	for _, binding := range within(e.MappingWindow, e.Draft.Mappings) {
+		m := e.mappings[binding.Mapping]
+		b := editorBinding{Binding: binding, At: bindingAt(binding.Mapping), Endpoints: e.endpoints(binding)}
+		b.Offered, b.Used = m.Instructions, b.InstructionsOf(m) != ""
+		if len(b.Withhold) > 0 || slices.ContainsFunc(m.Published, func(l mapping.Listing) bool { return l.Kind.HasURI() }) {
+			b.Withheld = e.asTyped([]setting{withholdSetting(&binding)})[0]
+		}
 		all = append(all, b.withTags(e.tags[b.Mapping]))
 	}
 	holders := map[string]int{}
@@ -103,10 +111,9 @@ func (e *editor) cost(endpoint toolset.EndpointRef) *discovery.Cost {
 	return e.Costs.Endpoints[endpoint]
 }
 
-// endpoints returns the rows of the i-th mapping. Those that are included, but that
+// endpoints returns the rows of a binding. Those that are included, but that
 // the mapping no longer has, come first.
-func (e *editor) endpoints(i int) (rows []editorEndpoint) {
-	b := e.Draft.Mappings[i]
+func (e *editor) endpoints(b toolset.Binding) (rows []editorEndpoint) {
 	m := e.mappings[b.Mapping]
 	published, included := listingsOf(m), map[string]bool{}
 	var missing []mapping.Listing
@@ -116,20 +123,19 @@ func (e *editor) endpoints(i int) (rows []editorEndpoint) {
 		}
 	}
 	for _, l := range append(missing, m.Published...) {
-		row := e.endpoint(i, m, l)
+		row := e.endpoint(b, m, l)
 		row.Included = included[l.Key]
 		rows = append(rows, row)
 	}
 	return rows
 }
 
-func (e *editor) endpoint(i int, m mapping.Mapping, l mapping.Listing) editorEndpoint {
-	b := e.Draft.Mappings[i]
+func (e *editor) endpoint(b toolset.Binding, m mapping.Mapping, l mapping.Listing) editorEndpoint {
 	o, ref := b.Overrides[l.Key], toolset.EndpointRef{Mapping: b.Mapping, Key: l.Key}
 	effective := e.Draft.Effective(o, m.Endpoints[l.Key], mapping.Endpoint{Title: l.Title})
 	row := editorEndpoint{
 		Listing: l, ID: expanderID(ref), Tool: e.toolName(o, l), Mode: e.Mode(effective.Discovery), OwnMode: o.Discovery != "",
-		OtherOverrides: overridesMoreThanMode(o),
+		OtherOverrides: overridesMoreThanMode(o), OwnRules: hasRules(o),
 	}
 	row.Title = effective.Title
 	if cost := e.cost(ref); cost != nil {
@@ -139,21 +145,34 @@ func (e *editor) endpoint(i int, m mapping.Mapping, l mapping.Listing) editorEnd
 		row.Flag = m.Flagged[j].Reason
 	}
 	if e.open[ref] {
-		row.Overrides = forKind(l.Kind, overrideAt(i, l.Key)+".", e.asTyped(e.typedOverrides[ref], e.overrideSettings(i, l, &o))[0])
+		row.Overrides = forKind(l.Kind, overrideAt(ref)+".", e.asTyped(e.overrideSettings(b, l, &o))[0])
 	} else {
-		row.Problem = e.Field(overrideAt(i, l.Key), "", "").Problem
+		row.Problem = e.Field(overrideAt(ref), "", "").Problem
 	}
 	return row
 }
 
+func hasRules(o toolset.Override) bool { return ruleName(o.Policy) != "" || ruleName(o.Auth) != "" }
+
 func overridesMoreThanMode(o toolset.Override) bool {
-	hasRules := ruleName(o.Policy) != "" || ruleName(o.Auth) != ""
-	o.Discovery, o.Policy, o.Auth = "", nil, nil
-	return hasRules || o != toolset.Override{}
+	return hasRules(o) || o != toolset.Override{Discovery: o.Discovery, Policy: o.Policy, Auth: o.Auth}
 }
 
-// recallRules puts into the draft the rules that a deselected tool has kept, once it
-// is ticked or opened again. Saving would bring them back, shown or not.
+// openFaulty opens the endpoints whose overrides have a problem.
+func (e *editor) openFaulty() {
+	for _, b := range within(e.MappingWindow, e.Draft.Mappings) {
+		for _, l := range e.mappings[b.Mapping].Published {
+			if ref := (toolset.EndpointRef{Mapping: b.Mapping, Key: l.Key}); e.Field(overrideAt(ref), "", "").Problem != "" {
+				e.open[ref] = true
+			}
+		}
+	}
+}
+
+// recallRules makes the draft say which rules its tools will have, since saving keeps
+// those that it leaves out. A deselected tool that has just been ticked or opened gets back
+// the rules that it has kept. One that the page already showed without a rule stays
+// without, though someone else may have given it one since.
 func (e *editor) recallRules(v *visit) error {
 	if e.Saved == "" {
 		return nil
@@ -162,16 +181,16 @@ func (e *editor) recallRules(v *visit) error {
 	if err != nil && !errors.Is(err, problem.ErrNotFound) { // The draft outlives a toolset that was deleted meanwhile.
 		return err
 	}
-	recall := func(rule **string, kept string) {
-		if *rule == nil && kept != "" && kept != txn.Deleted {
-			*rule = &kept
-		}
-	}
 	for _, row := range rows {
 		if row.Rules == (registry.Rules{}) {
 			continue
 		}
 		ref := toolset.EndpointRef{Mapping: row.Mapping, Key: row.Endpoint}
+		recall := func(rule **string, kept string) {
+			if *rule == nil && kept != "" && kept != txn.Deleted {
+				*rule = new(either(e.seen[ref], "", kept))
+			}
+		}
 		ticked := func(b toolset.Binding) bool { return b.Mapping == ref.Mapping && slices.Contains(b.Include, ref.Key) }
 		if e.open[ref] || slices.ContainsFunc(e.Draft.Mappings, ticked) {
 			e.change(ref, func(o *toolset.Override) {

@@ -3,20 +3,54 @@ package web
 import (
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"net/http"
+	"slices"
+	"strconv"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 	"github.com/mcpgov/mcpgov/prompt"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// Inputs are named by the paths that problems have.
-func bindingAt(i int) string              { return fmt.Sprintf("mappings[%d]", i) }
-func assignmentAt(i int) string           { return fmt.Sprintf("clients[%d]", i) }
-func overrideAt(i int, key string) string { return bindingAt(i) + ".overrides." + key }
+// A control is named by the path of its field, with the name of its mapping or client for
+// an index. So whatever a browser keeps or restores of it cannot land on another row.
+func bindingAt(mapping string) string         { return "mappings[" + mapping + "]" }
+func assignmentAt(client string) string       { return "clients[" + client + "]" }
+func overrideAt(e toolset.EndpointRef) string { return bindingAt(e.Mapping) + ".overrides." + e.Key }
+
+// byName returns the service's problems with the draft under the names of their controls.
+func (e *editor) byName(problems problem.List) problem.List {
+	rows := map[string][]string{"mappings": e.mappingNames(), "clients": clientNames(e.Draft)}
+	named := slices.Clone(problems)
+	for j, p := range named {
+		list, index, rest := splitPath(p.Path)
+		if i, err := strconv.Atoi(index); err == nil && i < len(rows[list]) {
+			named[j].Path = list + "[" + rows[list][i] + "]" + rest
+		}
+	}
+	return named
+}
+
+// splitPath takes "mappings[crm].target" apart into "mappings", "crm" and ".target".
+func splitPath(path string) (list, row, rest string) {
+	list, rest, _ = strings.Cut(path, "[")
+	row, rest, _ = strings.Cut(rest, "]")
+	return list, row, rest
+}
+
+// An unreadable is text that is no value, and so has no place in the draft.
+type unreadable struct{ Text, Problem string }
+
+// Unreadable returns all such text, for a hidden input. So it outlasts a row that is
+// closed or a page that is turned, and goes on blocking the save.
+func (e *editor) Unreadable() (string, error) {
+	data, err := json.Marshal(e.unreadable)
+	return string(data), err
+}
 
 // Carried returns the whole draft, for a hidden input. The form's controls are laid
 // over it, so a setting that has none on the page is never lost, and closed
@@ -29,24 +63,30 @@ func (e *editor) Carried() (string, error) {
 // read takes the draft from the form.
 func (e *editor) read(v *visit) error {
 	t := &e.Draft
-	if json.Unmarshal([]byte(v.text("draft")), t) != nil {
+	var carried map[string]unreadable
+	if json.Unmarshal([]byte(v.text("draft")), t) != nil || json.Unmarshal([]byte(v.text("unreadable")), &carried) != nil {
 		return &refusal.Refusal{Status: http.StatusBadRequest, Message: "the form holds no draft; open the editor again"}
+	}
+	for name, u := range carried {
+		e.unreadable[name], e.typed[name] = u, u.Text
 	}
 	e.Tried = v.field("tried") != ""
 	t.Name, t.Title, t.Prompt = v.field("name"), v.text("title"), v.text("prompt")
 	t.Status = toolset.Status(v.field("status"))
 	choose(&t.Discovery, v.field("discovery"), discovery.Modes()[0])
 	t.OutputSchema = v.field("outputSchema") != ""
-	e.typedCards = e.toolsetSettings()
-	e.Problems.Add("", v.fill(e.typedCards))
+	e.fill(v, e.toolsetSettings())
 	// Only those in view have controls. Each is known by one that browsers always send.
-	for i := range t.Mappings {
-		if v.r.PostForm.Has(bindingAt(i) + ".target") {
-			e.readBinding(v, i)
+	for i, b := range t.Mappings {
+		for _, key := range b.Include {
+			e.seen[toolset.EndpointRef{Mapping: b.Mapping, Key: key}] = true
+		}
+		if v.r.PostForm.Has(bindingAt(b.Mapping) + ".target") {
+			e.readBinding(v, &t.Mappings[i])
 		}
 	}
-	for i := range t.Clients {
-		if at := assignmentAt(i); v.r.PostForm.Has(at + ".customPrompt.mode") {
+	for i, a := range t.Clients {
+		if at := assignmentAt(a.Client); v.r.PostForm.Has(at + ".customPrompt.mode") {
 			readAssignment(v, at, &t.Clients[i])
 		}
 	}
@@ -60,10 +100,34 @@ func (e *editor) read(v *visit) error {
 	return nil
 }
 
-func (e *editor) readBinding(v *visit, i int) {
-	b, at := &e.Draft.Mappings[i], bindingAt(i)
+// fill writes the form into the settings' part of the draft, and keeps their text.
+func (e *editor) fill(v *visit, settings []setting) {
+	var filled form
+	filled.Problems.Add("", v.fill(settings))
+	for _, s := range settings {
+		e.forget(s.Name)
+		if s.Widget != "select" { // A choice is shown as the draft has it, since an action may change it.
+			e.typed[s.Name] = s.Value
+		}
+		if fault := filled.Field(s.Name, "", "").Problem; fault != "" {
+			e.unreadable[s.Name] = unreadable{s.Value, fault}
+		}
+	}
+}
+
+// forget drops what was typed into a control.
+func (e *editor) forget(name string) {
+	delete(e.typed, name)
+	delete(e.unreadable, name)
+}
+
+func (e *editor) readBinding(v *visit, b *toolset.Binding) {
+	at := bindingAt(b.Mapping)
 	b.Target, b.Auth, b.Policy = v.field(at+".target"), v.field(at+".auth"), v.field(at+".policy")
 	b.Include = v.r.PostForm[at+".include"]
+	if v.r.PostForm.Has(at + ".withhold") {
+		e.fill(v, []setting{withholdSetting(b)})
+	}
 	if v.r.PostForm.Has(at + ".instructions") { // A hidden input comes before the checkbox.
 		if used := len(v.r.PostForm[at+".instructions"]) > 1; used || b.Instructions != nil {
 			b.Instructions = &used
@@ -71,10 +135,15 @@ func (e *editor) readBinding(v *visit, i int) {
 	}
 	for _, key := range v.r.PostForm[at+".open"] {
 		endpoint, o := toolset.EndpointRef{Mapping: b.Mapping, Key: key}, b.Overrides[key]
-		e.open[endpoint], e.typedOverrides[endpoint] = true, e.overrideSettings(i, mapping.Listing{Key: key}, &o)
-		e.Problems.Add("", v.fill(e.typedOverrides[endpoint]))
+		e.open[endpoint], e.seen[endpoint] = true, true
+		e.fill(v, e.overrideSettings(*b, mapping.Listing{Key: key}, &o))
 		setOverride(b, key, o)
 	}
+}
+
+func withholdSetting(b *toolset.Binding) setting {
+	return listSetting(bindingAt(b.Mapping)+".withhold", "Withheld URIs", &b.Withhold).example("file:///private/*").
+		hint("One on each line, with * for any text. No template or link leads to these, whether or not the server lists them.")
 }
 
 // toolsetSettings returns the controls of the draft's own per-tool settings.
@@ -87,25 +156,24 @@ func (e *editor) toolsetSettings() (all []setting) {
 	return all
 }
 
-// overrideSettings returns the controls of o, the override of an endpoint of the i-th mapping.
-func (e *editor) overrideSettings(i int, l mapping.Listing, o *toolset.Override) (all []setting) {
+// overrideSettings returns the controls of o, the override of one of b's endpoints.
+func (e *editor) overrideSettings(b toolset.Binding, l mapping.Listing, o *toolset.Override) (all []setting) {
 	for _, s := range toolSettings() {
 		if s.override != nil {
-			all = append(all, s.override(o, overrideForm{e, e.Draft.Mappings[i], l})...)
+			all = append(all, s.override(o, overrideForm{e, b, l})...)
 		}
 	}
 	for j := range all {
-		all[j].Name = overrideAt(i, l.Key) + "." + all[j].Name
+		all[j].Name = overrideAt(toolset.EndpointRef{Mapping: b.Mapping, Key: l.Key}) + "." + all[j].Name
 	}
 	return all
 }
 
-// asTyped returns cards of the settings, with their text as it was typed, valid or
-// not. A choice is shown as the draft has it, since an action may have changed it.
-func (e *editor) asTyped(typed, settings []setting) [][]setting {
-	for i, s := range typed {
-		if s.Widget != "select" {
-			settings[i].Value = s.Value
+// asTyped returns cards of the settings, with their text as it was typed, valid or not.
+func (e *editor) asTyped(settings []setting) [][]setting {
+	for i, s := range settings {
+		if text, typed := e.typed[s.Name]; typed {
+			settings[i].Value = text
 		}
 	}
 	return e.Cards(settings)

@@ -3,9 +3,6 @@ package web
 import (
 	"slices"
 	"strconv"
-	"strings"
-
-	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 // The editor has controls for only a page of a draft's clients, and of its mappings.
@@ -18,33 +15,27 @@ const (
 // openWindows reads where the form's windows are. A new search begins at its first match.
 func (e *editor) openWindows(v *visit) {
 	e.ClientWindow, e.MappingWindow = v.window("clients", "", assignmentsPerPage), v.window("mappings", "", bindingsPerPage)
-	// Text that is no value has no place in the draft, so its controls must stay on the form.
-	e.Unreadable = slices.ContainsFunc(e.Problems, func(p problem.Problem) bool { return strings.HasPrefix(p.Path, "mappings[") })
 	for _, w := range []*window{&e.ClientWindow, &e.MappingWindow} {
-		if was := v.field(w.ID + "-searched"); was != w.Search {
-			search := w.Search
-			w.Search = was
-			e.move(w, search, 0)
+		if v.field(w.ID+"-searched") != w.Search {
+			w.From = 0
 		}
 	}
 }
 
-// move puts a window at the page that has the match with the index.
-func (e *editor) move(w *window, search string, index int) {
-	if w != &e.MappingWindow || !e.Unreadable {
-		w.Search, w.From = search, index
-	}
-}
+// showItem moves a window to the page that has an item, among all.
+func (w *window) showItem(index int) { w.Search, w.From = "", index }
 
-// turn carries out the actions "turn", to a page of the matches, and "show", to an item.
-func (e *editor) turn(verb, id, index string) error {
-	w := &e.ClientWindow
+// turn carries out the actions "turn", to a page of the matches, and "show", to a named item.
+func (e *editor) turn(verb, id, to string) (err error) {
+	w, names := &e.ClientWindow, clientNames(e.Draft)
 	if id == e.MappingWindow.ID {
-		w = &e.MappingWindow
+		w, names = &e.MappingWindow, e.mappingNames()
 	}
-	to, err := strconv.Atoi(index)
-	e.move(w, either(verb == "turn", w.Search, ""), to)
-	e.Focus = w.ID + "-position"
+	if e.Focus = w.ID + "-position"; verb == "show" {
+		w.showItem(slices.Index(names, to))
+	} else {
+		w.From, err = strconv.Atoi(to)
+	}
 	return err
 }
 
@@ -58,34 +49,28 @@ func (e *editor) fillWindows() {
 type editorWindow struct {
 	window
 	Noun string
-	// Faulty are the first items out of view that have a problem, as indexes with names.
-	Faulty []option
-	// Stuck is set while it cannot move.
-	Stuck bool
+	// Faulty are the first items out of view that have a problem.
+	Faulty []string
 }
 
 // ClientPages returns the window on the draft's clients.
 func (e *editor) ClientPages() editorWindow {
-	return editorWindow{e.ClientWindow, "client applications", e.faulty(e.ClientWindow, clientNames(e.Draft)), false}
+	return editorWindow{e.ClientWindow, "client applications", e.faulty(e.ClientWindow, clientNames(e.Draft))}
 }
 
 // MappingPages returns the window on the draft's mappings.
 func (e *editor) MappingPages() editorWindow {
-	return editorWindow{e.MappingWindow, "mappings", e.faulty(e.MappingWindow, e.mappingNames()), e.Unreadable}
+	return editorWindow{e.MappingWindow, "mappings", e.faulty(e.MappingWindow, e.mappingNames())}
 }
 
-func (e *editor) faulty(w window, names []string) (items []option) {
+func (e *editor) faulty(w window, names []string) (faulty []string) {
+	shown := within(w, names)
 	for _, p := range e.Problems {
-		index, _, _ := strings.Cut(strings.TrimPrefix(p.Path, w.ID+"["), "]")
-		i, err := strconv.Atoi(index)
-		if err != nil || i >= len(names) || slices.Contains(w.Shown, i) || len(items) == namesPerCell {
-			continue
-		}
-		if item := (option{index, names[i]}); !slices.Contains(items, item) {
-			items = append(items, item)
+		if list, name, _ := splitPath(p.Path); list == w.ID && !slices.Contains(shown, name) && !slices.Contains(faulty, name) {
+			faulty = append(faulty, name)
 		}
 	}
-	return items
+	return faulty[:min(len(faulty), namesPerCell)]
 }
 
 func (e *editor) mappingNames() []string {

@@ -39,13 +39,13 @@ func (e *editor) loadTags(v *visit, a *toolset.Admin) (err error) {
 // keys, so a save exposes exactly what the page showed.
 func (e *editor) chooseTag(v *visit, mappingName, tagName string, include bool) error {
 	i := slices.Index(e.mappingNames(), mappingName)
-	if i < 0 || e.Tenant == "" {
+	if i < 0 || !e.hasTenant() {
 		return nil
 	}
 	tags, err := v.tagsOf(e.admin(v), mappingName)
 	j := slices.IndexFunc(tags, func(t mapping.Tag) bool { return t.Name == tagName })
 	if j < 0 {
-		e.Problems.Addf(bindingAt(i)+".include", "the mapping no longer has the tag %.100q, so the endpoints are ticked as before", tagName)
+		e.Problems.Addf(bindingAt(mappingName)+".include", "the mapping no longer has the tag %.100q, so the endpoints are ticked as before", tagName)
 		return err
 	}
 	b, tagged := &e.Draft.Mappings[i], setOf(tags[j].Endpoints)

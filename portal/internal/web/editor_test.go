@@ -99,11 +99,11 @@ func TestEverySettingOfAToolsetCanBeMadeInTheEditor(t *testing.T) {
 		"name": " sales ", "title": markup, "status": "inactive", "prompt": "One\r\n" + markup, "discovery": "structure", "outputSchema": "on",
 		"payloadLog.enabled": "on", "payloadLog.maxBytes": "2048",
 		"correlation.strategy": "both", "correlation.header": "X-A", "correlation.secondaryHeader": "X-B",
-		"mappings[0].auth": "crm-service", "mappings[0].policy": "agents", "mappings[0].include": "refund",
-		"mappings[0].overrides.refund.name": "repay", "mappings[0].overrides.refund.title": "Repay", "mappings[0].overrides.refund.description": markup,
-		"mappings[0].overrides.refund.discovery": "lazy", "mappings[0].overrides.refund.payloadLog": "false",
-		"mappings[0].overrides.refund.policy": "agents", "mappings[0].overrides.refund.auth": "crm-service",
-		"clients[0].useClientPrompt": "on", "clients[0].customPrompt.enabled": "on", "clients[0].customPrompt.mode": "override", "clients[0].customPrompt.text": markup,
+		"mappings[crm].auth": "crm-service", "mappings[crm].policy": "agents", "mappings[crm].include": "refund",
+		"mappings[crm].overrides.refund.name": "repay", "mappings[crm].overrides.refund.title": "Repay", "mappings[crm].overrides.refund.description": markup,
+		"mappings[crm].overrides.refund.discovery": "lazy", "mappings[crm].overrides.refund.payloadLog": "false",
+		"mappings[crm].overrides.refund.policy": "agents", "mappings[crm].overrides.refund.auth": "crm-service",
+		"clients[helpdesk].useClientPrompt": "on", "clients[helpdesk].customPrompt.enabled": "on", "clients[helpdesk].customPrompt.mode": "override", "clients[helpdesk].customPrompt.text": markup,
 	} {
 		require.True(t, p.has(`name="`+name+`"`), "the form has no control %s", name)
 		p.set(name, value)
@@ -128,7 +128,7 @@ func TestEverySettingOfAToolsetCanBeMadeInTheEditor(t *testing.T) {
 }
 
 func TestAReselectedEndpointShowsTheRulesThatItKept(t *testing.T) {
-	const policy = "mappings[0].overrides.getCustomer.policy"
+	const policy = "mappings[crm].overrides.getCustomer.policy"
 	f := newFixture(t)
 	f.changeSupport(func(t *toolset.Toolset) {
 		t.Mappings[0].Overrides = map[string]toolset.Override{"getCustomer": {Policy: new("agents")}}
@@ -137,7 +137,7 @@ func TestAReselectedEndpointShowsTheRulesThatItKept(t *testing.T) {
 
 	p := f.edit(admin, supportEditor)
 	assert.False(t, p.has("Customised"))
-	assert.True(t, p.set("mappings[0].include", "getCustomer").do().has("Customised"))
+	assert.True(t, p.set("mappings[crm].include", "getCustomer").do().has("Customised"))
 	assert.Equal(t, "agents", p.do("open crm getCustomer").values.Get(policy))
 
 	assert.Empty(t, p.set(policy, "").do().values.Get(policy))
@@ -181,8 +181,8 @@ func TestAnIncludedEndpointThatTheMappingLostStaysUntilItIsUnticked(t *testing.T
 	must(f.admin("acme").Republish(t.Context(), "crm", api))
 	p := f.edit(admin, supportEditor)
 	p.want(http.StatusOK, `<span class="badge warn">Missing endpoint</span>`)
-	assert.ElementsMatch(t, []string{"getCustomer", "listCustomers"}, p.values["mappings[0].include"])
-	p.set("mappings[0].include", "getCustomer").do().lacks("Missing endpoint")
+	assert.ElementsMatch(t, []string{"getCustomer", "listCustomers"}, p.values["mappings[crm].include"])
+	p.set("mappings[crm].include", "getCustomer").do().lacks("Missing endpoint")
 }
 
 func TestTheTenantIsChosenFirstAndLockedWhileThereIsAMapping(t *testing.T) {
@@ -213,8 +213,8 @@ func TestPickersOfferOnlyWhatIsNotAdded(t *testing.T) {
 func TestADraftIsCheckedWithoutBeingSaved(t *testing.T) {
 	f := newFixture(t)
 	p := f.edit(admin, "toolsets/new").do("add-mapping crm", "add-client helpdesk")
-	p.set("mappings[0].include", "refund").do().want(http.StatusOK).lacks(warningIcon, "aria-invalid", "badge bad")
-	p.set("mappings[0].include", "getCustomer").do().want(http.StatusOK, warningIcon, `Toolset "support" also exposes`)
+	p.set("mappings[crm].include", "refund").do().want(http.StatusOK).lacks(warningIcon, "aria-invalid", "badge bad")
+	p.set("mappings[crm].include", "getCustomer").do().want(http.StatusOK, warningIcon, `Toolset "support" also exposes`)
 	p.set("correlation.header", "not a header").do().want(http.StatusOK, `"not a header"`, "aria-invalid")
 	p.set("name", "support").do().want(http.StatusOK, "already exists", "2 problems")
 	f.get(admin, "toolsets").want(http.StatusOK, "1 toolset<")
@@ -231,7 +231,7 @@ func TestARefusedSaveKeepsWhatWasTyped(t *testing.T) {
 	}{
 		{admin, "correlation.header", "X:Y", http.StatusUnprocessableEntity, "header"},
 		{admin, "payloadLog.maxBytes", "512 KB", http.StatusUnprocessableEntity, "not a number of bytes"},
-		{admin, "mappings[0].overrides.getCustomer.name", "a b", http.StatusUnprocessableEntity, `"a b"`},
+		{admin, "mappings[crm].overrides.getCustomer.name", "a b", http.StatusUnprocessableEntity, `"a b"`},
 		{admin, "name", "sales", http.StatusConflict, "already exists"},
 		{publisher, "name", "theirs", http.StatusForbidden, "forbidden"},
 	} {
@@ -269,24 +269,24 @@ func TestCollidingEndpointsAreBadgedUntilOneIsUnticked(t *testing.T) {
 		p := f.edit(admin, supportEditor)
 		p.want(http.StatusOK, warningIcon, `The tool name "support-getCustomer" belongs to`)
 		assert.Equal(t, 2, strings.Count(p.body, duplicateBadge))
-		p.set("mappings[0].include", "listCustomers").do().lacks(warningIcon, "Duplicate name")
+		p.set("mappings[crm].include", "listCustomers").do().lacks(warningIcon, "Duplicate name")
 	})
 	t.Run("in a draft", func(t *testing.T) {
 		f := newFixture(t)
 		f.bindBilling()
-		p := f.edit(admin, supportEditor).set("mappings[1].include", "getCustomer")
+		p := f.edit(admin, supportEditor).set("mappings[billing].include", "getCustomer")
 		p.do("save").want(http.StatusUnprocessableEntity, `mapping "crm"`, `mapping "billing"`, "would both be the tool")
 		assert.Equal(t, 2, strings.Count(p.body, duplicateBadge))
 	})
 }
 
-func TestOverridesAreResetInOneAction(t *testing.T) {
+func TestOverridesAreResetInOneActionThatKeepsAnEndpointsOwnPolicy(t *testing.T) {
 	own := toolset.Override{Discovery: discovery.Lazy, Policy: new("agents")}
 	policyAlone := toolset.Override{Policy: own.Policy}
 	for action, want := range map[string]map[string]toolset.Override{
 		"reset-mode crm getCustomer": {"getCustomer": policyAlone, "listCustomers": own},
 		"reset-modes":                {"getCustomer": policyAlone, "listCustomers": policyAlone},
-		"reset crm getCustomer":      {"listCustomers": own},
+		"reset crm getCustomer":      {"getCustomer": policyAlone, "listCustomers": own},
 	} {
 		t.Run(action, func(t *testing.T) {
 			f := newFixture(t)
@@ -309,12 +309,12 @@ func TestTheEditorGivesGuidanceOnEveryDiscoveryMode(t *testing.T) {
 func TestThePreviewIsThePromptThatTheClientWouldGet(t *testing.T) {
 	f := newFixture(t)
 	must(f.admin("acme").Clients().Put(t.Context(), clientapp.Client{Name: "helpdesk", Prompt: "Client."}))
-	p := f.edit(admin, supportEditor).set("prompt", "Toolset.").set("clients[0].customPrompt.text", "Custom.").set("clients[0].customPrompt.enabled", "on")
+	p := f.edit(admin, supportEditor).set("prompt", "Toolset.").set("clients[helpdesk].customPrompt.text", "Custom.").set("clients[helpdesk].customPrompt.enabled", "on")
 	p.do().want(http.StatusOK, "<pre>Toolset.\n\nCustom.</pre>")
-	p.set("clients[0].useClientPrompt", "on").do().want(http.StatusOK, "<pre>Toolset.\n\nClient.\n\nCustom.</pre>")
-	p.set("clients[0].customPrompt.mode", "override").do().want(http.StatusOK, "<pre>Custom.</pre>")
-	p.set("clients[0].customPrompt.enabled").do().want(http.StatusOK, "<pre>Toolset.\n\nClient.</pre>")
-	assert.Equal(t, "Custom.", p.values.Get("clients[0].customPrompt.text"))
+	p.set("clients[helpdesk].useClientPrompt", "on").do().want(http.StatusOK, "<pre>Toolset.\n\nClient.\n\nCustom.</pre>")
+	p.set("clients[helpdesk].customPrompt.mode", "override").do().want(http.StatusOK, "<pre>Custom.</pre>")
+	p.set("clients[helpdesk].customPrompt.enabled").do().want(http.StatusOK, "<pre>Toolset.\n\nClient.</pre>")
+	assert.Equal(t, "Custom.", p.values.Get("clients[helpdesk].customPrompt.text"))
 }
 
 func TestAnEndpointWhoseKeyHasSpacesAndSlashesCanBeOverridden(t *testing.T) {
@@ -322,8 +322,8 @@ func TestAnEndpointWhoseKeyHasSpacesAndSlashesCanBeOverridden(t *testing.T) {
 	const key = "GET /customers/{cust_no}"
 	api := must(openapi.Import([]byte(strings.Replace(crmDescription, "operationId: getCustomer", "", 1))))
 	must(f.admin("acme").Mappings().Put(t.Context(), mapping.Mapping{Name: "crm", API: api}))
-	p := f.edit(admin, supportEditor).set("mappings[0].include", key).do("open crm " + key)
-	p.set("mappings[0].overrides."+key+".name", "find").do("save").want(http.StatusSeeOther)
+	p := f.edit(admin, supportEditor).set("mappings[crm].include", key).do("open crm " + key)
+	p.set("mappings[crm].overrides."+key+".name", "find").do("save").want(http.StatusSeeOther)
 	f.get(admin, "toolsets/acme/support").want(http.StatusOK, "support-find")
 }
 
@@ -332,6 +332,6 @@ func TestAFormThatIsNotTheEditorsIsRefused(t *testing.T) {
 	before := f.support()
 	f.post(admin, supportEditor, url.Values{"do": {"save"}, "name": {"support"}}).want(http.StatusBadRequest, "no draft")
 	f.edit(admin, supportEditor).do("explode").want(http.StatusBadRequest, "no action")
-	f.edit(admin, supportEditor).set("mappings[0].include", make([]string, 10_001)...).do("save").want(http.StatusBadRequest, "cannot be read")
+	f.edit(admin, supportEditor).set("mappings[crm].include", make([]string, 10_001)...).do("save").want(http.StatusBadRequest, "cannot be read")
 	assert.Equal(t, before, f.support())
 }

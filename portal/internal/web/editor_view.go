@@ -48,7 +48,7 @@ func (e *editor) Included() string {
 
 // SettingCards returns the cards of the toolset's per-tool settings.
 func (e *editor) SettingCards() [][]setting {
-	return e.asTyped(e.typedCards, e.toolsetSettings())
+	return e.asTyped(e.toolsetSettings())
 }
 
 // An editorAssignment is one client application of the draft.
@@ -73,7 +73,7 @@ func (e *editor) Assignments() []editorAssignment {
 		layers := e.Draft.Layers(a, app.Prompt)
 		layers.Instructions = instructions
 		all[j] = editorAssignment{
-			Assignment: a, At: assignmentAt(i), App: app, Inactive: app.Active != nil && !*app.Active,
+			Assignment: a, At: assignmentAt(a.Client), App: app, Inactive: app.Active != nil && !*app.Active,
 			CustomOn: customPromptOn(a.CustomPrompt), Mode: string(cmp.Or(a.CustomPrompt.Mode, prompt.Append)),
 			Preview: prompt.Compose(layers),
 		}

@@ -84,17 +84,17 @@ func TestTheEditorSwitchesAServersInstructions(t *testing.T) {
 	f.edit(admin, wikiEditor).do("save").want(http.StatusSeeOther)
 	assert.Equal(t, before, stored(), "an untouched form changes nothing")
 
-	f.edit(admin, wikiEditor).set("mappings[0].instructions", "").do("save").want(http.StatusSeeOther)
+	f.edit(admin, wikiEditor).set("mappings[wiki].instructions", "").do("save").want(http.StatusSeeOther)
 	f.get(admin, "toolsets/acme/wiki").want(http.StatusOK).lacks("Cite pages.")
 
 	added := f.edit(admin, supportEditor).do("add-mapping wiki")
-	assert.Len(t, added.values["mappings[1].instructions"], 2, "a mapping that is added has them ticked")
+	assert.Len(t, added.values["mappings[wiki].instructions"], 2, "a mapping that is added has them ticked")
 }
 
 func TestTheEditorOffersAnItemOnlyTheOverridesThatItTakes(t *testing.T) {
 	t.Parallel()
 	f := withWiki(t)
-	const at = "mappings[0].overrides.template:wiki://pages/{id}."
+	const at = "mappings[wiki].overrides.template:wiki://pages/{id}."
 	p := f.edit(admin, wikiEditor).do("open wiki template:wiki://pages/{id}")
 	for name, offered := range map[string]bool{"name": false, "discovery": false, "resultLimit": false, "title": true, "policy": true} {
 		assert.Equal(t, offered, p.values.Has(at+name), name)

@@ -35,7 +35,7 @@ func TestATargetsCapAndAClientsRateLimitAreSetKeptAndCleared(t *testing.T) {
 }
 
 func TestTheEditorSetsTheRateLimitsOfAToolsetAndAnEndpoint(t *testing.T) {
-	const own = "mappings[0].overrides.getCustomer.rateLimit"
+	const own = "mappings[crm].overrides.getCustomer.rateLimit"
 	f := newFixture(t)
 	p := f.edit(publisher, supportEditor).do("open crm getCustomer").set("rateLimit.calls", "60").set("rateLimit.per", "1m").set(own+".calls", "few")
 	p.do("save").want(http.StatusUnprocessableEntity, `"few" is not a whole number`, "Toolset default ("+perMinute(60).String())
@@ -53,7 +53,7 @@ func TestTheEditorSetsTheRateLimitsOfAToolsetAndAnEndpoint(t *testing.T) {
 }
 
 func TestTheEditorSetsTheResultLimitOfAToolsetAndLiftsItForAnEndpoint(t *testing.T) {
-	const own = "mappings[0].overrides.getCustomer.resultLimit"
+	const own = "mappings[crm].overrides.getCustomer.resultLimit"
 	f := newFixture(t)
 	p := f.edit(publisher, supportEditor).do("open crm getCustomer")
 	assert.Empty(t, p.values.Get("resultLimit"), "a stored toolset is given none")

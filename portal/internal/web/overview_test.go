@@ -229,7 +229,7 @@ func TestADraftFromAStalePageKeepsAToolThatWasCalledSince(t *testing.T) {
 	p := newPast(t)
 	p.called("acme", "support-getCustomer", 0, "ok")
 	page := p.get(publisher, "toolsets/acme/support/edit?without=unused").want(http.StatusOK, "leaves nothing out")
-	assert.ElementsMatch(t, []string{"getCustomer", "listCustomers"}, formValues(t, page.body)["mappings[0].include"])
+	assert.ElementsMatch(t, []string{"getCustomer", "listCustomers"}, formValues(t, page.body)["mappings[crm].include"])
 }
 
 func TestAClientsPageSaysWhenEachKeyWasLastUsed(t *testing.T) {

@@ -129,13 +129,13 @@ func TestAmongManyNamesOneIsTypedAndSuggested(t *testing.T) {
 	p := f.edit(admin, supportEditor)
 	suggest := p.lacks("api07").matches(`data-suggest="([^"]+)`)[0]
 	assert.JSONEq(t, `["api30", "api31", "api32", "api33", "api34", "api35", "api36", "api37", "api38", "api39"]`, f.get(viewer, suggest+"&search=API3").body)
-	p.set("mappings[0].target", "api3").do("save").want(http.StatusUnprocessableEntity, `there is no target "api3"`)
+	p.set("mappings[crm].target", "api3").do("save").want(http.StatusUnprocessableEntity, `there is no target "api3"`)
 
 	form := f.get(admin, "auth-profiles/acme/crm-service").lacks("api07").filledIn()
 	form.Add("targets", " api39 ")
 	f.post(admin, "auth-profiles/acme/crm-service", form).want(http.StatusSeeOther)
 	assert.ElementsMatch(t, []string{"crm", "api39"}, must(f.admin("acme").AuthProfiles().Get(t.Context(), "crm-service")).Targets)
-	p.set("mappings[0].target", "api39").do("save").want(http.StatusSeeOther)
+	p.set("mappings[crm].target", "api39").do("save").want(http.StatusSeeOther)
 
 	tryEveryone(t, func(f *fixture, w who) reply { return f.get(w, suggest) }, everyRole...)
 	assert.JSONEq(t, `["globex"]`, f.get(outsider, "names/tenant").body)
@@ -153,8 +153,8 @@ func TestTheEditorKeepsTheClientsAndEditsThatAreOutOfView(t *testing.T) {
 	want := f.support().Clients
 	p := f.edit(admin, supportEditor)
 	p.want(http.StatusOK, "1–10 of 31").lacks(`id="client-app09"`, "add-client app59", "add-client app29")
-	p.set("clients[1].customPrompt.text", "First page").do("turn clients 10").want(http.StatusOK, "11–20 of 31")
-	p.set("clients[12].useClientPrompt").set("clients-search", "app2").do().want(http.StatusOK, "1–10 of 10", `id="client-app20"`)
+	p.set("clients[app00].customPrompt.text", "First page").do("turn clients 10").want(http.StatusOK, "11–20 of 31")
+	p.set("clients[app11].useClientPrompt").set("clients-search", "app2").do().want(http.StatusOK, "1–10 of 10", `id="client-app20"`)
 	p.set("add-client", "59").do("remove-client app21").want(http.StatusOK, "add-client app59").lacks("add-client app30")
 	p.do("add-client app59").want(http.StatusOK, `id="client-app59"`, "31–31 of 31")
 	p.do("save").want(http.StatusSeeOther)
@@ -167,7 +167,7 @@ func TestTheEditorKeepsTheClientsAndEditsThatAreOutOfView(t *testing.T) {
 }
 
 func TestTheEditorLeadsToAProblemOutOfViewAndHoldsOnToUnreadableText(t *testing.T) {
-	const calls = "mappings[0].overrides.getCustomer.rateLimit.calls"
+	const calls = "mappings[crm].overrides.getCustomer.rateLimit.calls"
 	f := newFixture(t)
 	p := f.edit(admin, supportEditor)
 	numbered("api", 6, func(name string) {
@@ -175,14 +175,16 @@ func TestTheEditorLeadsToAProblemOutOfViewAndHoldsOnToUnreadableText(t *testing.
 		p.do("add-mapping " + name)
 	})
 	p.want(http.StatusOK, "6–7 of 7")
-	p.set("mappings[5].target", "crm").set("mappings[6].target", "crm").set("mappings[6].include", "refund")
-	p.do("save").want(http.StatusUnprocessableEntity, `value="show mappings 1">api00<`)
-	p.do("show mappings 1", "open crm getCustomer")
-	for i := 1; i < 5; i++ {
-		p.set(fmt.Sprintf("mappings[%d].target", i), "crm")
+	p.set("mappings[api04].target", "crm").set("mappings[api05].target", "crm").set("mappings[api05].include", "refund")
+	p.do("save").want(http.StatusUnprocessableEntity, `value="show mappings api00">api00<`)
+	p.do("show mappings api00", "open crm getCustomer")
+	for i := range 4 {
+		p.set(fmt.Sprintf("mappings[api%02d].target", i), "crm")
 	}
-	p.set(calls, "ten").do("turn mappings 5").want(http.StatusOK, "1–5 of 7", `value="ten"`, "Correct what is marked")
-	p.set(calls, "10").set("mappings[0].overrides.getCustomer.rateLimit.per", "1m").do("turn mappings 5").want(http.StatusOK, "6–7 of 7")
+	p.set(calls, "ten").do("turn mappings 5").want(http.StatusOK, "6–7 of 7", `value="show mappings crm"`)
+	p.do("save").want(http.StatusUnprocessableEntity, `"ten" is not a whole number`)
+	assert.Equal(t, "ten", p.do("show mappings crm", "open crm getCustomer").values.Get(calls))
+	p.set(calls, "10").set("mappings[crm].overrides.getCustomer.rateLimit.per", "1m").do("turn mappings 5").want(http.StatusOK, "6–7 of 7")
 	p.do("save").want(http.StatusSeeOther)
 
 	saved := f.support().Mappings

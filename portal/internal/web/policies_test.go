@@ -44,6 +44,6 @@ func TestTheListOfMappingsGivesTheConditionThatOneRequires(t *testing.T) {
 func TestTheEditorNamesTheArgumentThatAConditionMisses(t *testing.T) {
 	f := newFixture(t)
 	f.limitRefunds("")
-	f.edit(publisher, supportEditor).set("mappings[0].policy", "small").do("save").want(http.StatusUnprocessableEntity, `"amount"`)
+	f.edit(publisher, supportEditor).set("mappings[crm].policy", "small").do("save").want(http.StatusUnprocessableEntity, `"amount"`)
 	assert.Empty(t, f.support().Mappings[0].Policy)
 }

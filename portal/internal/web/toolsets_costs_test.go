@@ -36,14 +36,14 @@ func TestTheEditorPricesEachChoiceBeforeItIsMade(t *testing.T) {
 	for _, tool := range all.Tools {
 		p.want(http.StatusOK, fmt.Sprintf(`Lazy ≈ %d · Search 0">≈ %d tokens`, tool.Modes[discovery.Lazy], tool.Tokens))
 	}
-	p.set("mappings[0].include", "getCustomer", "listCustomers", "refund").do().want(http.StatusOK, total(all.Total.Tokens))
+	p.set("mappings[crm].include", "getCustomer", "listCustomers", "refund").do().want(http.StatusOK, total(all.Total.Tokens))
 	p.set("discovery", "search").do().want(http.StatusOK, total(all.Total.Modes[discovery.Search]))
 	p.do("save").want(http.StatusSeeOther)
 	assert.Equal(t, discovery.Search, f.support().Discovery)
 }
 
 func TestADraftThatCannotBeCountedStillShowsItsProblem(t *testing.T) {
-	newFixture(t).edit(publisher, supportEditor).set("mappings[0].auth", "gone").do().want(http.StatusOK, `"gone"`, "aria-invalid").lacks("total-cost")
+	newFixture(t).edit(publisher, supportEditor).set("mappings[crm].auth", "gone").do().want(http.StatusOK, `"gone"`, "aria-invalid").lacks("total-cost")
 }
 
 // lengths counts ten tokens for each byte, so that its figures reach the thousands.

@@ -31,8 +31,8 @@ func TestAnOverlapPutsAnIconInTheEditorsTitleAndLinksEveryOtherToolset(t *testin
 
 func TestTheEditorWarnsOfAMappingUntilOneOfItsEndpointsIsTicked(t *testing.T) {
 	p := newFixture(t).edit(admin, supportEditor)
-	p.set("mappings[0].include").do().want(http.StatusOK, warningIcon, "No endpoints", `No endpoint of mapping "crm"`)
-	p.set("mappings[0].include", "refund").do().lacks(warningIcon, `No endpoint of mapping "crm"`)
+	p.set("mappings[crm].include").do().want(http.StatusOK, warningIcon, "No endpoints", `No endpoint of mapping "crm"`)
+	p.set("mappings[crm].include", "refund").do().lacks(warningIcon, `No endpoint of mapping "crm"`)
 }
 
 func TestOneNameForBothCorrelationHeadersIsRefusedWhileTypingAndAtSave(t *testing.T) {

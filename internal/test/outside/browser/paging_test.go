@@ -47,8 +47,8 @@ func TestTheEditorFindsAmongManyAndLosesNothingOutOfView(t *testing.T) {
 	s := crowdedSite(t)
 	b := s.browse(as(access.Admin))
 	b.open("toolsets/acme/team00/edit")
-	b.act(byName("clients[0].customPrompt.enabled"))
-	b.fill(byName("clients[0].customPrompt.text"), "Typed just before turning.")
+	b.act(byName("clients[app00].customPrompt.enabled"))
+	b.fill(byName("clients[app00].customPrompt.text"), "Typed just before turning.")
 	// The answer to the typing may move the button at any moment, so the mouse could miss it.
 	eval[bool](b, element("#clients-next")+".focus(), true")
 	b.press(kb.Enter)
@@ -57,7 +57,7 @@ func TestTheEditorFindsAmongManyAndLosesNothingOutOfView(t *testing.T) {
 
 	b.fill("#clients-search", "app29"+kb.Enter)
 	b.see("1–1 of 1")
-	b.act(byName("clients[28].useClientPrompt"))
+	b.act(byName("clients[app29].useClientPrompt"))
 
 	b.fill("#add-client", "app77"+kb.Enter) // Enter comes before the server has found it.
 	b.until(`document.activeElement.id === "client-app77"`)
@@ -69,7 +69,7 @@ func TestTheEditorFindsAmongManyAndLosesNothingOutOfView(t *testing.T) {
 	b.press(kb.ArrowDown + kb.Enter)
 	b.until(`document.activeElement.id === "client-app61"`)
 
-	b.fill(byName("mappings[0].target"), "host7")
+	b.fill(byName("mappings[crm].target"), "host7")
 	b.until(`document.querySelector("#suggestions [value=host79]") && !document.querySelector("#suggestions [value=host00]")`)
 	b.press("9")
 	b.follow("#save")

@@ -69,8 +69,7 @@ form.addEventListener("input", ({ target }) => {
 
 form.addEventListener("submit", (event) => {
   event.preventDefault();
-  if (event.submitter?.hidden && document.activeElement.matches("[type=search], [role=combobox]")) return; // Enter in a search saves nothing.
-  const action = event.submitter?.value ?? "save";
+  const action = event.submitter?.value ?? "check";
   actions.push(action);
   form.inert = action.startsWith("save"); // A save cannot be called back, so no edit may overtake it.
   refresh(0);

@@ -1,0 +1,87 @@
+package web_test
+
+import (
+	"maps"
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+)
+
+func TestControlsThatABrowserRestoresNeverReachAnotherRow(t *testing.T) {
+	f := newFixture(t)
+	f.bindBilling()
+	must(f.admin("acme").Clients().Put(t.Context(), clientapp.Client{Name: "sales"}))
+	f.changeSupport(func(t *toolset.Toolset) {
+		t.Mappings[0].Policy = "agents"
+		t.Clients = append(t.Clients, toolset.Assignment{Client: "sales", UseClientPrompt: true})
+	})
+	before := f.support()
+	left := f.edit(admin, supportEditor).do("remove-mapping crm", "remove-client helpdesk").values
+	maps.DeleteFunc(left, func(name string, _ []string) bool { return !strings.Contains(name, "[") })
+
+	back := f.edit(admin, supportEditor)
+	maps.Copy(back.values, left)
+	back.do("save").want(http.StatusSeeOther)
+	assert.Equal(t, before, f.support())
+}
+
+func TestTextThatIsNoValueOutlastsAClosedRowAndBlocksTheSave(t *testing.T) {
+	const calls, fault = "mappings[crm].overrides.getCustomer.rateLimit.calls", `"ten" is not a whole number`
+	f := newFixture(t)
+	before := f.support()
+	closed := func() *editorPage {
+		return f.edit(admin, supportEditor).do("open crm getCustomer").set(calls, "ten").do("close crm getCustomer").do()
+	}
+	p := closed()
+	p.want(http.StatusOK, `<p class="problem">`+fault, "1 problem")
+	assert.False(t, p.values.Has(calls))
+	p.do("save").want(http.StatusUnprocessableEntity, "aria-invalid")
+	assert.Equal(t, "ten", p.values.Get(calls), "the refusal opens the row")
+	assert.Equal(t, before, f.support())
+	p.set(calls, "").do("close crm getCustomer").do("save").want(http.StatusSeeOther)
+
+	closed().do("remove-mapping crm", "add-mapping crm").lacks(fault)
+}
+
+func TestReplacingANewerVersionGivesEndpointsTheRulesThatTheEditorShows(t *testing.T) {
+	for name, meanwhile := range map[string][]string{"at once": nil, "after looking": {"open crm getCustomer"}} {
+		t.Run(name, func(t *testing.T) {
+			f := newFixture(t)
+			mine := map[string]toolset.Override{"listCustomers": {Policy: new("agents")}}
+			f.changeSupport(func(t *toolset.Toolset) { t.Mappings[0].Overrides = mine })
+			p := f.edit(admin, supportEditor)
+			f.changeSupport(func(t *toolset.Toolset) {
+				t.Mappings[0].Overrides = map[string]toolset.Override{
+					"getCustomer": {Policy: new("agents"), Auth: new("crm-service")}, "listCustomers": {Policy: new("")},
+				}
+			})
+			p.do(meanwhile...).do("save").want(http.StatusPreconditionFailed)
+			assert.Empty(t, p.values.Get("mappings[crm].overrides.getCustomer.policy"))
+			p.do(p.matches(`value="(save-over \d+)`)[0]).want(http.StatusSeeOther)
+			assert.Equal(t, mine, f.support().Mappings[0].Overrides)
+		})
+	}
+}
+
+func TestEnterInTheEditorSavesNothing(t *testing.T) {
+	f := newFixture(t)
+	p := f.edit(admin, "toolsets/new?mapping=crm").set("name", "sales").set("mappings[crm].include", "refund")
+	first := p.matches(`(?s)<form id="editor".*?<button[^>]* value="([^"]*)"`)[0]
+	p.do(first).want(http.StatusOK)
+	f.get(admin, "toolsets/acme/sales").want(http.StatusNotFound)
+}
+
+func TestTheEditorChangesWhatIsWithheld(t *testing.T) {
+	const withhold = "mappings[wiki].withhold"
+	f := withWiki(t)
+	f.edit(admin, supportEditor).lacks("Withheld URIs")
+	p := f.edit(admin, wikiEditor).set(withhold, "wiki://pages/{id}\r\n")
+	p.do("save").want(http.StatusUnprocessableEntity, "aria-invalid", "no key or template")
+	p.set(withhold, "wiki://pages/hr-*\r\n\r\n wiki://drafts/*").do("save").want(http.StatusSeeOther)
+	assert.Equal(t, []string{"wiki://drafts/*", "wiki://pages/hr-*"}, must(f.admin("acme").Toolsets().Get(t.Context(), "wiki")).Mappings[0].Withhold)
+}
