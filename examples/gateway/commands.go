@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -12,58 +11,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/portal/manifest"
-	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
-
-// submit is the commands plan and apply. Each document of the file is a request
-// of its own, and the first that fails ends the command.
-func submit(ctx context.Context, command string, args []string, env environment) error {
-	flags := flag.NewFlagSet(command, flag.ContinueOnError)
-	prune := flags.Bool("prune", false, "also delete the tenant's objects that the manifest leaves out")
-	query := url.Values{}
-	if command == "plan" {
-		flags.Func("replay", "also try the plan on the recorded calls of this last `period`, such as 24h or 7d", func(text string) error {
-			var period mapping.Duration
-			if err := period.UnmarshalText([]byte(text)); err != nil || period <= 0 {
-				return errors.New("it must be a period such as 24h or 7d")
-			}
-			query.Set("replay", text)
-			return nil
-		})
-	}
-	remote, file, err := parseCommand(flags, "manifest", args, env)
-	if err != nil {
-		return err
-	}
-	documents, err := loadDocuments(file)
-	if err != nil {
-		return err
-	}
-	if *prune {
-		query.Set("prune", "true")
-	}
-
-	for _, d := range documents {
-		body, err := manifest.Marshal(d.Manifest)
-		if err != nil {
-			return explain(d.String(), err)
-		}
-		answer, err := remote.do(ctx, http.MethodPost, d.Tenant, command, query, body)
-		if err != nil {
-			return explain(d.String(), d.withOwnLines(err))
-		}
-		var result manifest.Result
-		if err := json.Unmarshal(answer, &result); err != nil || result.Changes == nil {
-			return explain(d.String(), errNotAGateway)
-		}
-		heading := "Plan for"
-		if command == "apply" {
-			heading = "Applied to"
-		}
-		fmt.Fprintf(env.stdout, "%s tenant %s:\n%s\n", heading, d.Tenant, &result)
-	}
-	return nil
-}
 
 // export prints a tenant's configuration as a manifest.
 func export(ctx context.Context, args []string, env environment) error {

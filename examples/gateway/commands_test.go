@@ -103,7 +103,7 @@ func TestAFailedCommandSaysWhyAndChangesNothing(t *testing.T) {
 		"no URL":           {adminToken, []string{"plan", good}, 2, "-url needs"},
 		"no scheme":        {adminToken, []string{"plan", "-url", "gateway.invalid:8080", good}, 2, "-url needs"},
 		"password in URL":  {adminToken, []string{"plan", "-url", "http://me:hunter2@gateway.invalid", good}, 2, "no user name or password"},
-		"two manifests":    {adminToken, []string{"apply", "-url", server.url, good, good}, 2, "apply takes one manifest"},
+		"no manifest":      {adminToken, []string{"apply", "-url", server.url}, 2, "apply takes manifests"},
 		"no tenant's name": {adminToken, []string{"export", "-url", server.url}, 2, "export takes one tenant"},
 	} {
 		t.Run(name, func(t *testing.T) {

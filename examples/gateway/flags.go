@@ -13,9 +13,9 @@ import (
 )
 
 const usage = `Usage:
-  gateway [-listen ADDRESS] [-db DATABASE] [-config MANIFEST]... [-demo]
-  gateway plan   -url URL [-prune] [-replay PERIOD] MANIFEST
-  gateway apply  -url URL [-prune] MANIFEST
+  gateway [-listen ADDRESS] [-db DATABASE] [-config FILE|FOLDER]... [-var NAME=VALUE]... [-demo]
+  gateway plan   -url URL [-prune] [-var NAME=VALUE]... [-json] [-fail-on changes|breaking] [-replay PERIOD] FILE|FOLDER...
+  gateway apply  -url URL [-prune] [-var NAME=VALUE]... [-json] FILE|FOLDER...
   gateway export -url URL TENANT
   gateway usage  -url URL [-by tool|client|key|toolset] [-since AGE] TENANT
   gateway changes  -url URL [-kind KIND] [-name NAME] [-actor NAME] [-since AGE] TENANT

@@ -47,6 +47,9 @@ func run(ctx context.Context, args []string, env environment) int {
 		fmt.Fprint(env.stderr, "\n", usage)
 		return 2
 	}
+	if errors.As(err, new(failedCheck)) {
+		return 3
+	}
 	return 1
 }
 

@@ -3,7 +3,9 @@ package main
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -17,7 +19,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-// A document is one tenant's manifest, with the file that it came from.
+// A document is one tenant's manifest, with the files and folders that it came from.
 type document struct {
 	manifest.Manifest
 	file string
@@ -25,55 +27,115 @@ type document struct {
 
 func (d document) String() string { return fmt.Sprintf("%s, tenant %s", d.file, d.Tenant) }
 
-// withOwnLines corrects a gateway's refusal. The lines that it gives are those of
-// what was sent, which has its files inline.
+// sentPosition matches the start of a gateway's message about a value of a manifest.
+var sentPosition = regexp.MustCompile(`^(?:(\S+): )?line \d+: `)
+
+// withOwnLines corrects a gateway's refusal. The positions that it gives are those in
+// what was sent, which is all files in one, with their descriptions inline.
 func (d document) withOwnLines(refusal error) error {
-	located := regexp.MustCompile(`(?m)^(\S+): line \d+: `)
-	own := func(path string) string { return fmt.Sprintf("line %d: ", d.Line(path)) }
+	own := func(path, message string) problem.Problem {
+		at, message := d.Position(path), sentPosition.ReplaceAllLiteralString(message, "")
+		if at.Line > 0 {
+			message = at.String() + ": " + message
+		}
+		return problem.Problem{Path: at.Path, Message: message}
+	}
 	if problems, ok := errors.AsType[problem.List](refusal); ok {
-		sent := regexp.MustCompile(`^line \d+: `)
 		for i, p := range problems {
-			problems[i].Message = sent.ReplaceAllLiteralString(p.Message, own(p.Path))
+			if sentPosition.MatchString(p.Message) {
+				problems[i] = own(p.Path, p.Message)
+			}
 		}
 		return problems
 	}
-	return errors.New(located.ReplaceAllStringFunc(refusal.Error(), func(match string) string {
-		path, _, _ := strings.Cut(match, ": ")
-		return path + ": " + own(path)
-	}))
+	if match := sentPosition.FindStringSubmatch(refusal.Error()); match != nil {
+		return errors.New(own(match[1], refusal.Error()).String())
+	}
+	return refusal
 }
 
-// loadDocuments reads manifests, and the files that they name.
-func loadDocuments(files ...string) ([]document, error) {
-	var documents []document
-	for _, file := range files {
-		manifests, err := load(file)
+// vars are the values of -var, by name.
+type vars map[string]string
+
+func varFlag(flags *flag.FlagSet) vars {
+	values := vars{}
+	flags.Func("var", "`NAME=VALUE` replaces ${NAME} in the manifests' values; may be repeated", func(text string) error {
+		name, value, ok := strings.Cut(text, "=")
+		if !ok || !regexp.MustCompile(`^[A-Za-z_]\w*$`).MatchString(name) {
+			return errors.New("write NAME=VALUE, with a name of letters, digits and _")
+		}
+		if earlier, repeated := values[name]; repeated && earlier != value {
+			return fmt.Errorf("%s is given already, with another value", name)
+		}
+		values[name] = value
+		return nil
+	})
+	return values
+}
+
+// loadConfigs reads each -config by itself, since a later one may state an object anew.
+func loadConfigs(configs []string, values vars, stderr io.Writer) (all []document, _ error) {
+	for _, config := range configs {
+		documents, err := loadDocuments([]string{config}, values, stderr)
 		if err != nil {
-			return nil, explain(file, err)
+			return nil, err
 		}
-		for _, m := range manifests {
-			documents = append(documents, document{m, file})
+		all = append(all, documents...)
+	}
+	return all, nil
+}
+
+// loadDocuments reads files and folders into one manifest for each tenant. It reads from
+// the root of the file system, so that a manifest may name ../apis/crm.yaml.
+func loadDocuments(operands []string, values vars, stderr io.Writer) (documents []document, err error) {
+	var root volume
+	names, where := make([]string, len(operands)), strings.Join(operands, ", ")
+	for i, operand := range operands {
+		first := root
+		if root, names[i], err = resolve(operand); err != nil {
+			return nil, explain(operand, err)
 		}
+		if i > 0 && root != first {
+			return nil, explain(where, errors.New("these are on different drives"))
+		}
+	}
+	manifests, err := manifest.Loader{
+		Vars: values,
+		Label: func(name string) string {
+			for i, operand := range operands {
+				if below, ok := strings.CutPrefix(name+"/", names[i]+"/"); ok {
+					return filepath.Join(operand, below)
+				}
+			}
+			return name
+		},
+		Skipped: func(file string) { fmt.Fprintf(stderr, "gateway: skipping %s, which is not a manifest\n", file) },
+	}.Load(root, names...)
+	if err != nil {
+		return nil, explain(where, err)
+	}
+	for _, m := range manifests {
+		documents = append(documents, document{m, where})
 	}
 	return documents, nil
 }
 
-// load reads from the root of the file system, so that a manifest may name ../apis/crm.yaml.
-func load(file string) ([]manifest.Manifest, error) {
-	dir, name := filepath.Split(file)
+// resolve returns the name of a file or a folder from the root of its volume, with no links in its folders.
+func resolve(operand string) (volume, string, error) {
+	dir, name := filepath.Split(operand)
+	if info, err := os.Stat(operand); err == nil && info.IsDir() {
+		dir, name = operand, ""
+	}
 	if !filepath.IsAbs(dir) {
 		working, err := os.Getwd()
 		if err != nil {
-			return nil, err
+			return "", "", err
 		}
 		dir = working + string(filepath.Separator) + dir // Join would take ".." before the links are followed.
 	}
 	dir, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return nil, err
-	}
 	root := filepath.VolumeName(dir) + string(filepath.Separator)
-	return manifest.Load(volume(root), filepath.ToSlash(filepath.Join(strings.TrimPrefix(dir, root), name)))
+	return volume(root), filepath.ToSlash(filepath.Join(".", strings.TrimPrefix(dir, root), name)), err
 }
 
 // A volume is like [os.DirFS] of a root, but its errors give a file's whole path.
@@ -81,6 +143,11 @@ type volume string
 
 func (v volume) Open(name string) (fs.File, error) {
 	return os.Open(filepath.Join(string(v), name))
+}
+
+// Stat opens nothing, since a pipe can be read only once.
+func (v volume) Stat(name string) (fs.FileInfo, error) {
+	return os.Stat(filepath.Join(string(v), name))
 }
 
 // applyAtStart applies the manifests of -config in order, a tenant's in one
@@ -111,9 +178,19 @@ func explain(where string, err error) error {
 	if !ok {
 		return fmt.Errorf("%s: %w", where, err)
 	}
-	lines := []string{where + ":"}
-	for _, p := range problems {
+	return invalid{where, problems}
+}
+
+// invalid is the error for what is wrong in one place.
+type invalid struct {
+	where    string
+	problems problem.List
+}
+
+func (e invalid) Error() string {
+	lines := []string{e.where + ":"}
+	for _, p := range e.problems {
 		lines = append(lines, p.String())
 	}
-	return errors.New(strings.Join(lines, "\n  "))
+	return strings.Join(lines, "\n  ")
 }

@@ -15,6 +15,7 @@ type options struct {
 	listen, db, dbSchema, guardURL string
 	secretsDir                     string
 	configs                        []string
+	vars                           vars
 	demo, trace, verbose           bool
 	allowedOrigins, allowedHosts   []string
 	publicURL                      *url.URL
@@ -35,10 +36,11 @@ func (o *options) flags() *flag.FlagSet {
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:8080", "the `address` to serve on; port 0 picks a free one")
 	flags.StringVar(&o.db, "db", "mcpgov.db", "the `database`: a SQLite file, a postgres:// URL, or \"memory\", which -demo makes the default")
 	flags.StringVar(&o.dbSchema, "db-schema", "mcpgov", "the PostgreSQL `schema` that holds the tables")
-	flags.Func("config", "a `manifest` to apply at start; may be repeated", func(file string) error {
+	flags.Func("config", "a `manifest`, or a folder of them, to apply at start; may be repeated", func(file string) error {
 		o.configs = append(o.configs, file)
 		return nil
 	})
+	o.vars = varFlag(flags)
 	flags.StringVar(&o.secretsDir, "secrets-dir", "", "a `folder` of secrets, each in a file TENANT/NAME that is read when it is used")
 	flags.BoolVar(&o.demo, "demo", false, "start sample APIs on loopback, and publish them")
 	flags.BoolVar(&o.trace, "trace", false, "write OpenTelemetry spans to standard error")

@@ -33,6 +33,20 @@ func newRemote(address string, getenv func(string) string) (*remote, error) {
 	return newRemoteAs(access.Admin, address, getenv)
 }
 
+// newPlanRemote is for planning, which any reader may do. Of several tokens it takes the one that sees most.
+func newPlanRemote(address string, getenv func(string) string) (*remote, error) {
+	for _, role := range []access.Role{access.Admin, access.Security, access.Viewer} {
+		if strings.TrimSpace(getenv(tokenVariable(role))) != "" {
+			return newRemoteAs(role, address, getenv)
+		}
+	}
+	_, err := newRemote(address, getenv)
+	if errors.As(err, new(usageError)) {
+		return nil, err
+	}
+	return nil, fmt.Errorf("%w, or %s to its viewer token", err, tokenVariable(access.Viewer))
+}
+
 // newSecurityRemote is for commands that read the audit log, of which Security sees the most.
 // It falls back on the admin's token.
 func newSecurityRemote(address string, getenv func(string) string) (*remote, error) {

@@ -33,7 +33,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	if err != nil {
 		return err
 	}
-	configs, err := loadDocuments(opts.configs...)
+	configs, err := loadConfigs(opts.configs, opts.vars, env.stderr)
 	if err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 // Package manifest keeps a tenant's configuration as code.
 //
-// [Parse] and [Load] read manifests strictly. [Plan] says what one would change,
+// [Parse] and [Load] read manifests strictly, and a [Loader] does so with variables
+// or from many files. [Plan] says what one would change,
 // and for which clients; [Apply] makes those changes in one transaction; [Sync]
 // does so at a server's start, without undoing what others have changed; and
 // [Export] writes down what is there. [Rollback] goes back to an earlier revision.
@@ -32,6 +33,8 @@ type Manifest struct {
 
 	// root is the document that the manifest was read from, if any.
 	root *jsontree.Node
+	// files has the file of each document that it joins.
+	files map[*jsontree.Node]string
 }
 
 // stages is the number of rounds in which sections are saved.

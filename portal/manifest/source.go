@@ -117,31 +117,6 @@ func (s Source) importFS(fsys fs.FS, name string) (*mapping.API, error) {
 	return upstream.Import(data)
 }
 
-// Load reads the named manifest as [Parse] does, and puts into each source the
-// text of its file, and of the files that it refers to. All must be inside fsys.
-func Load(fsys fs.FS, name string) ([]Manifest, error) {
-	data, err := readFile(fsys, name)
-	if err != nil {
-		return nil, err
-	}
-	manifests, err := Parse(data)
-	if err != nil {
-		return nil, err
-	}
-	var problems problem.List
-	for _, m := range manifests {
-		for i, stated := range m.Mappings {
-			if s := stated.Source; s != nil && s.File != "" && s.Text == "" && s.Target == "" {
-				problems.Add("", m.locate(fmt.Sprintf("mappings[%d].source", i), s.inline(fsys, path.Dir(name))))
-			}
-		}
-	}
-	if len(problems) > 0 {
-		return nil, problems
-	}
-	return manifests, nil
-}
-
 func (s *Source) inline(fsys fs.FS, dir string) error {
 	if err := (Source{Type: s.Type, Text: s.File}).validate(); err != nil {
 		return err

@@ -47,6 +47,13 @@ const (
 	UpstreamUnreachable toolset.WarningKind = "upstream-unreachable"
 	// NotRenamed: there are objects of both the old name and the new.
 	NotRenamed toolset.WarningKind = "not-renamed"
+	// NotPermitted: the actor may plan the manifest, but not apply it.
+	NotPermitted toolset.WarningKind = "not-permitted"
+	// Incomplete: a plan may lack changes, breaking ones too, because they depend on
+	// something that the actor may not see, or on a server that it may not have asked.
+	Incomplete toolset.WarningKind = "incomplete"
+	// NotReplayed: a plan has not been tried on recorded calls, though that was asked for.
+	NotReplayed toolset.WarningKind = "not-replayed"
 )
 
 func (r *run) warnf(kind toolset.WarningKind, format string, args ...any) {

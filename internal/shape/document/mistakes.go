@@ -25,10 +25,14 @@ var (
 		regexp.MustCompile(`^[ \t-]*(?:[^\s:]+:)?\x{a0}`),
 		"a no-break space (U+00A0) stands where a space should, as in text copied from a web page: replace each with a space",
 	}
-	star = mistake{regexp.MustCompile(`(?:\[|[-:] )\s*\*\s*(?:[],}]|$)`), `in YAML a bare * is an alias: write "*"`}
+	star     = mistake{regexp.MustCompile(`(?:\[|[-:] )\s*\*\s*(?:[],}]|$)`), `in YAML a bare * is an alias: write "*"`}
+	variable = mistake{
+		regexp.MustCompile(`^(?:[^"'#]|"(?:[^"\\]|\\.)*"|'[^']*')*\$\{\w+\}[^"'#{\[]*[,}\]]`),
+		`within { } or [ ], a value that has ${…} needs quotes, as in {url: "${URL}"}`,
+	}
 
-	jsonMistakes = []mistake{fence, comment, noBreak}
-	yamlMistakes = []mistake{fence, tab, comment, noBreak, star}
+	jsonMistakes = []mistake{fence, comment, noBreak, variable}
+	yamlMistakes = []mistake{fence, tab, comment, noBreak, star, variable}
 )
 
 // findMistake explains why parsing failed on a line, or returns nil. A parser may

@@ -82,7 +82,7 @@ func (p *Parser) value(y *yaml.Node, depth int, aliased bool) (*jsontree.Node, e
 			n.Add("", item)
 		}
 	default:
-		n.Kind, n.Text = scalarKind(y), y.Value
+		n.Kind, n.Text, n.Unquoted = scalarKind(y), y.Value, y.Style == 0
 	}
 	return n, nil
 }

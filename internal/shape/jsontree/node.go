@@ -28,6 +28,8 @@ const (
 // looks for something finds nothing.
 type Node struct {
 	Kind Kind
+	// Unquoted reports that a scalar was written in YAML, and neither in quotes nor as a block.
+	Unquoted bool
 	// Text is a string's characters, or another scalar as it was written. If that was in
 	// YAML, it may not be valid JSON.
 	Text string

@@ -13,6 +13,8 @@ const (
 	// MaxSize leaves room for the largest description to stand inline.
 	MaxSize     = 64 << 20
 	maxExpanded = 16 << 20
+
+	empty = "line 1: the text is empty"
 )
 
 // Decode reads one object. The error is a [problem.List].
@@ -45,7 +47,10 @@ func Read(data []byte) (documents []document.Document, err error) {
 	case err != nil:
 		return nil, problem.List{{Message: err.Error()}}
 	case len(documents) == 0:
-		return nil, problem.List{{Message: "line 1: the text is empty"}}
+		return nil, problem.List{{Message: empty}}
 	}
 	return documents, nil
 }
+
+// IsEmpty reports whether an error of [Read] is that the text has no document.
+func IsEmpty(err error) bool { return err != nil && err.Error() == empty }
