@@ -8,6 +8,7 @@ package oversight
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 
@@ -60,19 +61,36 @@ func (a *Admin) WithRedactor(r payloadlog.Redactor) *Admin {
 // ClearOrphan deletes a row whose publisher no longer exists. Any other row is
 // refused with [problem.ErrInUse]. A quarantine outlives the row.
 func (a *Admin) ClearOrphan(ctx context.Context, toolID string) error {
-	return a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error {
-		tool, err := toolrows.Rows().Get(tx, toolID)
-		if err != nil {
-			return err
+	return a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error { return clearOrphan(tx, toolID) })
+}
+
+// ClearOrphans is [Admin.ClearOrphan] for several rows, in one transaction: if one is
+// refused, none is cleared. It passes over those that are gone, and counts the rest.
+func (a *Admin) ClearOrphans(ctx context.Context, toolIDs ...string) (int, error) {
+	return txn.Write(ctx, a.scope, access.Security, func(tx *txn.Tx) (cleared int, _ error) {
+		for _, id := range toolIDs {
+			if err := clearOrphan(tx, id); err == nil {
+				cleared++
+			} else if !errors.Is(err, problem.ErrNotFound) {
+				return 0, err
+			}
 		}
-		owner := tool.Value.Publisher
-		name, err := tx.Name(owner.Kind, owner.ID)
-		if err != nil {
-			return err
-		}
-		if name != txn.Deleted {
-			return fmt.Errorf("tool %q is %w by %s %q; only an orphan can be cleared", tool.Name, problem.ErrInUse, owner.Kind, name)
-		}
-		return toolrows.Clear(tx, tool)
+		return cleared, nil
 	})
+}
+
+func clearOrphan(tx *txn.Tx, toolID string) error {
+	tool, err := toolrows.Rows().Get(tx, toolID)
+	if err != nil {
+		return err
+	}
+	owner := tool.Value.Publisher
+	name, err := tx.Name(owner.Kind, owner.ID)
+	if err != nil {
+		return err
+	}
+	if name != txn.Deleted {
+		return fmt.Errorf("tool %q is %w by %s %q; only an orphan can be cleared", tool.Name, problem.ErrInUse, owner.Kind, name)
+	}
+	return toolrows.Clear(tx, tool)
 }

@@ -3,16 +3,12 @@ package oversight
 import (
 	"cmp"
 	"context"
-	"errors"
-	"iter"
-	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 // overseen returns the rows of a tenant that pick gives, as Security sees them.
@@ -84,63 +80,4 @@ func present(tx *txn.Tx, stored toolrows.StoredRow) (Tool, error) {
 
 func byName(a, b toolrows.StoredRow) int {
 	return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.ID, b.ID))
-}
-
-// A place is that of a tool in the order of its tenant's.
-type place struct{ name, id string }
-
-func (p place) before(name, id string) bool { return p.name < name || p.name == name && p.id < id }
-
-// idsAfter yields, in order, the IDs of the tools after a place.
-func idsAfter(tx *txn.Tx, after place) iter.Seq2[string, error] {
-	return func(yield func(string, error) bool) {
-		for named, err := range tx.ToolsByName(after.name) {
-			if err != nil {
-				yield("", err)
-				return
-			}
-			slices.SortFunc(named, func(a, b txn.NamedTool) int { return cmp.Compare(a.ID, b.ID) })
-			for _, t := range named {
-				if after.before(t.Name, t.ID) && !yield(t.ID, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
-// rowsAfter returns, in order, the first rows after a place that keep passes. A limit of zero is none.
-func rowsAfter(tx *txn.Tx, after place, limit int, keep func(id string) bool) ([]toolrows.StoredRow, error) {
-	var ids []string
-	for id, err := range idsAfter(tx, after) {
-		if err != nil {
-			return nil, err
-		}
-		if !keep(id) {
-			continue
-		}
-		if ids = append(ids, id); len(ids) == limit {
-			break
-		}
-	}
-	rows, err := toolrows.Rows().GetAll(tx, ids)
-	slices.SortFunc(rows, byName)
-	return rows, err
-}
-
-// foundAfter is rowsAfter for the rows that have the words.
-func foundAfter(tx *txn.Tx, after place, limit int, words txn.Words) ([]toolrows.StoredRow, error) {
-	if len(words) == 0 {
-		return rowsAfter(tx, after, limit, func(string) bool { return true })
-	}
-	if len(words) == 1 && after == (place{}) {
-		if row, err := toolrows.Rows().Get(tx, words[0]); !errors.Is(err, problem.ErrNotFound) {
-			return []toolrows.StoredRow{row}, err
-		}
-	}
-	matches, err := matching(tx, words)
-	if err != nil {
-		return nil, err
-	}
-	return rowsAfter(tx, after, limit, matches)
 }

@@ -56,6 +56,9 @@ type Query struct {
 	// characters or more may be in their UUID. It reads every row of each tenant,
 	// unless it is a tool's whole UUID.
 	Search string
+	// State keeps the tools that are in it. [Offline] and [PartlyOffline] may read
+	// every row of a tenant that has a quarantine.
+	State State
 	// After is the cursor returned with the previous page.
 	After string
 	// Limit is the most tools to return. Zero means no limit.
@@ -73,6 +76,9 @@ func (a *Admin) Tools(ctx context.Context, q Query) (tools []Tool, next string, 
 	}
 	if err != nil {
 		return nil, "", err
+	}
+	if err := q.State.Validate(); err != nil {
+		return nil, "", problem.List{{Path: "state", Message: err.Error()}}
 	}
 	after, err := base64.RawURLEncoding.DecodeString(q.After)
 	if err != nil {
@@ -93,13 +99,10 @@ func (a *Admin) Tools(ctx context.Context, q Query) (tools []Tool, next string, 
 		if q.Limit > 0 {
 			limit = q.Limit - len(page.Items) + 1 // One more shows that there is a next page.
 		}
-		found, err := a.overseen(ctx, tenant, func(tx *txn.Tx) ([]toolrows.StoredRow, error) {
-			return foundAfter(tx, from, limit, txn.WordsOf(q.Search))
-		})
-		if err != nil {
-			return nil, "", err
-		}
-		for _, t := range found {
+		for t, err := range a.found(ctx, tenant, from, limit, q) {
+			if err != nil {
+				return nil, "", err
+			}
 			if !page.Add(base64.RawURLEncoding.EncodeToString([]byte(t.Tenant+" "+t.Name+" "+t.ID)), t) {
 				return page.Items, page.Next, nil
 			}
@@ -133,10 +136,40 @@ func (a *Admin) Peers(ctx context.Context, toolID string) ([]Tool, error) {
 		if err != nil {
 			return nil, err
 		}
-		rows, err := toolrows.Reaching(tx, tool.Value.Operation)
-		slices.SortFunc(rows, byName)
-		return slices.DeleteFunc(rows, func(t toolrows.StoredRow) bool { return t.ID == toolID || !t.Value.Active }), err
+		return peersOf(tx, tool)
 	})
+}
+
+// Elsewhere is [Admin.Peers] for the other tenants in the actor's scope, ordered by tenant
+// and name. A quarantine holds in one tenant, so each of those needs its own.
+func (a *Admin) Elsewhere(ctx context.Context, toolID string) (tools []Tool, _ error) {
+	tool, err := txn.Read(ctx, a.scope, access.Security, func(tx *txn.Tx) (toolrows.StoredRow, error) {
+		return toolrows.Rows().Get(tx, toolID)
+	})
+	if err != nil {
+		return nil, err
+	}
+	tenants, err := txn.Tenants(ctx, a.scope.Store, a.scope.Actor, access.Security)
+	if err != nil {
+		return nil, err
+	}
+	for _, tenant := range tenants {
+		if tenant == a.scope.Tenant {
+			continue
+		}
+		peers, err := a.overseen(ctx, tenant, func(tx *txn.Tx) ([]toolrows.StoredRow, error) { return peersOf(tx, tool) })
+		if err != nil {
+			return nil, err
+		}
+		tools = append(tools, peers...)
+	}
+	return tools, nil
+}
+
+func peersOf(tx *txn.Tx, tool toolrows.StoredRow) ([]toolrows.StoredRow, error) {
+	rows, err := toolrows.Reaching(tx, tool.Value.Operation)
+	slices.SortFunc(rows, byName)
+	return slices.DeleteFunc(rows, func(t toolrows.StoredRow) bool { return t.ID == tool.ID || !t.Value.Active }), err
 }
 
 // Cleared returns those of [Admin.Quarantines] whose tools' rows have all been cleared.
