@@ -54,6 +54,9 @@ func changeKey(revision int64, n int) store.Key {
 	return history.key(fmt.Sprintf("%016x%08x", math.MaxInt64-revision, math.MaxInt32-n))
 }
 
+// CursorFrom returns the cursor after which come the changes of a revision, and then all earlier ones.
+func CursorFrom(revision int64) string { return revisionOf(changeKey(revision, 1).ID) }
+
 // revisionOf returns the part of a change's ID that its revision's changes share.
 func revisionOf(id string) string { return id[:min(len(id), 16)] }
 

@@ -74,11 +74,10 @@ func (tx *Tx) cursorAt(until time.Time) (string, error) {
 	if until.IsZero() {
 		return "", nil
 	}
-	before := func(revision int64) string { return revisionOf(changeKey(revision, 1).ID) }
 	low, high := int64(0), tx.BaseRevision()
 	for low < high {
 		middle := (low + high + 1) / 2
-		docs, err := tx.docs.list(history, "", store.Page{After: before(middle), Limit: 1})
+		docs, err := tx.docs.list(history, "", store.Page{After: CursorFrom(middle), Limit: 1})
 		var latest struct{ Time time.Time }
 		if err == nil && len(docs) > 0 {
 			err = json.Unmarshal(docs[0].Data, &latest)
@@ -92,7 +91,7 @@ func (tx *Tx) cursorAt(until time.Time) (string, error) {
 			low = middle
 		}
 	}
-	return before(low), nil
+	return CursorFrom(low), nil
 }
 
 // changesOf yields the changes to what a filter names.

@@ -16,7 +16,6 @@ import (
 	"github.com/mcpgov/mcpgov/portal/internal/intake"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
-	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -131,21 +130,7 @@ func (v *visit) listRecords() (err error) {
 		Client: v.field("client"), Key: v.field("key"), Subject: v.field("subject"), OmitRequest: true, OmitResponse: true,
 		Since: v.minute("since", &problems), Until: v.minute("until", &problems),
 	}}
-	list.Records, list.paging, err = newestFirst(v, "audit", func(r auditRow) time.Time { return r.Time },
-		func(tenant string, page store.Page) (rows []auditRow, next string, err error) {
-			q := list.Query
-			q.Tenant, q.After, q.Limit = tenant, page.After, page.Limit
-			records, next, err := v.Gateway.Audit(v.ctx(), v.actor, q)
-			for _, r := range records {
-				r.Request, r.Response = nil, nil
-				rows = append(rows, auditRow{r, mapping.Kind(r.Kind)})
-			}
-			if len(rows) > 0 {
-				err = cmp.Or(err, v.addKinds(tenant, rows))
-			}
-			return rows, next, err
-		})
-	if err != nil {
+	if list.Records, list.paging, err = v.auditLog(list.Query).page(v, "audit"); err != nil {
 		return err
 	}
 	if list.Sealed, err = v.sealStatus(); err != nil {
@@ -157,6 +142,26 @@ func (v *visit) listRecords() (err error) {
 		list.Export = v.exportOf(list.Query)
 	}
 	return v.render(page{Template: "audit", Title: "Audit log", Status: list.status}, list)
+}
+
+// auditLog returns the log of the records that match a query.
+func (v *visit) auditLog(filters payloadlog.Query) tenantLog[auditRow] {
+	return tenantLog[auditRow]{
+		time: func(r auditRow) time.Time { return r.Time },
+		read: func(tenant string, from logStart, limit int) (rows []auditRow, next string, err error) {
+			q := filters
+			q.Tenant, q.Until, q.After, q.Limit = tenant, from.until(q.Until), from.after, limit
+			records, next, err := v.Gateway.Audit(v.ctx(), v.actor, q)
+			for _, r := range records {
+				r.Request, r.Response = nil, nil
+				rows = append(rows, auditRow{r, mapping.Kind(r.Kind)})
+			}
+			if len(rows) > 0 {
+				err = cmp.Or(err, v.addKinds(tenant, rows))
+			}
+			return rows, next, err
+		},
+	}
 }
 
 func (v *visit) showRecord() error {

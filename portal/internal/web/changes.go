@@ -8,10 +8,10 @@ import (
 	"strings"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
-	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -66,23 +66,39 @@ func (v *visit) listChanges() (err error) {
 		Kind: toolset.Kind(v.field("kind")), Name: v.field("name"), Actor: v.field("actor"),
 		Since: v.minute("since", &problems), Until: v.minute("until", &problems),
 	}}
-	list.Changes, list.paging, err = newestFirst(v, "changes", func(c changeRow) time.Time { return c.Time },
-		func(tenant string, page store.Page) (rows []changeRow, next string, err error) {
-			q := list.Query
-			q.After, q.Limit = page.After, page.Limit
-			changes, next, err := v.Gateway.Admin(v.actor, tenant).FindChanges(v.ctx(), q)
-			for _, c := range changes {
-				rows = append(rows, changeRow{c, tenant, v.restoresOf(tenant, c)})
-			}
-			return rows, next, err
-		})
-	if err != nil {
+	if list.Changes, list.paging, err = v.history(list.Query).page(v, "changes"); err != nil {
 		return err
 	}
 	if len(problems) > 0 {
 		list.form, list.Changes = v.refused(problems), nil
 	}
 	return v.render(page{Template: "changes", Title: "Change history", Status: list.status}, list)
+}
+
+// history returns the log of the changes that match a query.
+func (v *visit) history(filters toolset.ChangeQuery) tenantLog[changeRow] {
+	return tenantLog[changeRow]{
+		time: func(c changeRow) time.Time { return c.Time },
+		read: func(tenant string, from logStart, limit int) (rows []changeRow, next string, err error) {
+			admin, q := v.Gateway.Admin(v.actor, tenant), filters
+			q.After, q.Limit = from.after, limit
+			// The time only finds the start. As a filter, it would hide an earlier change from a replica whose clock is ahead.
+			if !from.before.IsZero() {
+				start := filters
+				start.Until, start.Limit = from.until(q.Until), 1
+				first, _, err := admin.FindChanges(v.ctx(), start)
+				if len(first) == 0 {
+					return nil, "", err
+				}
+				q.After = txn.CursorFrom(first[0].Revision)
+			}
+			changes, next, err := admin.FindChanges(v.ctx(), q)
+			for _, c := range changes {
+				rows = append(rows, changeRow{c, tenant, v.restoresOf(tenant, c)})
+			}
+			return rows, next, err
+		},
+	}
 }
 
 func (v *visit) restoresOf(tenant string, c toolset.Change) (ways []wayBack) {

@@ -3,12 +3,9 @@ package web
 import (
 	"maps"
 	"net/url"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -30,15 +27,11 @@ type paging struct {
 	Spans bool
 	// First and Next are links, where there is such a page.
 	First, Next string
-	// Longer are the tenants of a merged list that have rows beyond it.
-	Longer []tenantLink
 
 	// Search is what was searched for. Another search goes to Path, with the Filters.
 	Search, Path string
 	Filters      url.Values
 }
-
-type tenantLink struct{ Tenant, Link string }
 
 // Whole reports whether the page has the entire list.
 func (p paging) Whole() bool { return p.First == "" && p.Next == "" && p.Search == "" }
@@ -130,43 +123,4 @@ func acrossTenants[T any](v *visit, section string, limit int,
 		}
 	}
 	return rows, v.pagingOf(section, ""), nil
-}
-
-// newestFirst returns a page of a log that each tenant keeps apart.
-func newestFirst[T any](v *visit, section string, at func(T) time.Time,
-	read func(tenant string, page store.Page) ([]T, string, error),
-) ([]T, paging, error) {
-	return merged(v, section, func(a, b T) int { return at(b).Compare(at(a)) }, read)
-}
-
-// merged returns a page of a list that each tenant has in the same order. A cursor is good
-// for one tenant, so over several there is one merged page, which links to theirs.
-func merged[T any](v *visit, section string, order func(a, b T) int,
-	read func(tenant string, page store.Page) ([]T, string, error),
-) ([]T, paging, error) {
-	tenants, err := v.tenants()
-	if err != nil {
-		return nil, paging{}, err
-	}
-	if len(tenants) == 1 {
-		rows, next, err := read(tenants[0], store.Page{After: v.field("after"), Limit: rowsPerPage})
-		return rows, v.pagingOf(section, next), err
-	}
-	var all []T
-	var links []tenantLink
-	for _, tenant := range tenants {
-		rows, _, err := read(tenant, store.Page{Limit: rowsPerPage + 1})
-		if err != nil {
-			return nil, paging{}, err
-		}
-		if all = append(all, rows...); len(rows) > 0 {
-			links = append(links, tenantLink{tenant, v.requery(section, url.Values{"tenant": {tenant}})})
-		}
-	}
-	slices.SortStableFunc(all, order)
-	p := v.pagingOf(section, "")
-	if len(all) > rowsPerPage {
-		all, p.Longer = all[:rowsPerPage], links
-	}
-	return all, p, nil
 }

@@ -50,7 +50,7 @@ func (v *visit) listUsage() (err error) {
 	if err := list.Query.Validate(); err != nil {
 		return err
 	}
-	list.Rows, list.paging, err = merged(v, "usage", usageOrder(list.Query.Sort), func(tenant string, page store.Page) ([]usageRow, string, error) {
+	list.Rows, list.paging, err = ranked(v, "usage", usageOrder(list.Query.Sort), func(tenant string, page store.Page) ([]usageRow, string, error) {
 		q := list.Query
 		q.Tenant, q.After, q.Limit = tenant, page.After, page.Limit
 		report, err := v.Gateway.Usage(v.ctx(), v.actor, q)
