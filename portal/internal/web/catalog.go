@@ -21,17 +21,24 @@ func adminsOnly(serve func(*visit) error) func(*visit) error {
 // tenantFirst is adminsOnly for a new object. An actor of all tenants is asked whose it will be.
 func tenantFirst(section, title string, serve func(*visit) error) func(*visit) error {
 	return func(v *visit) error {
-		if v.tenant() != "" || !v.has(access.Admin) {
+		typed := control{Value: v.field("tenant"), Problem: tenantProblem(v.field("tenant"))}
+		mistyped := typed.Problem != "" && v.actor.Tenant == access.All && !v.submitted()
+		if v.tenant() != "" && !mistyped || !v.has(access.Admin) {
 			return adminsOnly(serve)(v)
 		}
 		tenants, err := v.tenantChoices()
 		if err != nil {
 			return err
 		}
-		return v.render(page{Template: "tenant-first", Title: title}, struct {
+		p := page{Template: "tenant-first", Title: title}
+		if mistyped {
+			p.Status = http.StatusUnprocessableEntity
+		}
+		return v.render(p, struct {
 			Section, Title string
 			Tenants        choices
-		}{section, title, tenants})
+			Typed          control
+		}{section, title, tenants, typed})
 	}
 }
 

@@ -11,6 +11,7 @@ const (
 	online       notice = "online"
 	lifted       notice = "lifted"
 	cleared      notice = "cleared"
+	allCleared   notice = "all-cleared"
 	published    notice = "published"
 	disconnected notice = "disconnected"
 	restored     notice = "restored"
@@ -24,6 +25,7 @@ var notices = map[notice]string{
 	online:       "The tool is back online.",
 	lifted:       "That quarantine has ended for the tool. Another still stops it.",
 	cleared:      "The row is cleared.",
+	allCleared:   "The rows are cleared.",
 	published:    "Published.",
 	disconnected: "The account is disconnected.",
 	restored:     "Restored.",
@@ -32,5 +34,5 @@ var notices = map[notice]string{
 // done is redirect, with a notice for the next page. The text of one is never
 // taken from a URL, where anyone could choose it.
 func (v *visit) done(to string, n notice) error {
-	return v.redirect(withParameter(to, "done", string(n)))
+	return v.redirect(withParameter(v.resumed(to), "done", string(n)))
 }

@@ -2,8 +2,8 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -14,12 +14,14 @@ import (
 
 func (s *site) routeOversight() {
 	const one = "/oversight/{tenant}/{id}"
-	s.handle("GET /oversight", (*visit).listOverseen)
-	s.handle("GET "+one, func(v *visit) error { return v.showOverseen(form{}) })
+	s.handle("GET /oversight", func(v *visit) error { return v.listOverseen(attempt{}) })
+	s.handle("POST /oversight/clear", (*visit).clearOrphans)
+	s.handle("GET "+one, func(v *visit) error { return v.showOverseen(attempt{}) })
 	s.handle("POST "+one+"/offline", (*visit).setOffline)
 	s.handle("POST "+one+"/online", (*visit).setOnline)
 	s.handle("POST "+one+"/clear", func(v *visit) error {
-		return v.backToOversight(v.overseer().ClearOrphan(v.ctx(), v.r.PathValue("id")), cleared)
+		_, err := v.overseer().ClearOrphans(v.ctx(), v.r.PathValue("id"))
+		return v.backToOversight(err, cleared)
 	})
 }
 
@@ -27,51 +29,16 @@ func (v *visit) overseer() *oversight.Admin {
 	return v.Gateway.Oversight(v.actor, cmp.Or(v.tenant(), access.All))
 }
 
-// atQuarantine returns the overseer of the quarantine that a form names, as its page showed it.
-func (v *visit) atQuarantine() (*oversight.Admin, error) {
-	if v.field("quarantine") == "" {
-		return v.overseer(), nil
-	}
-	version, err := v.openedAt()
-	return v.overseer().At(v.field("quarantine"), version), err
+// An attempt is the outcome of a form that acts in one tenant after another, and so may stop halfway.
+type attempt struct {
+	form
+	// Done says what was changed before it stopped. It is empty if nothing was.
+	Done string
 }
 
-func (v *visit) setOffline() error {
-	id := v.r.PathValue("id")
-	overseer, err := v.atQuarantine()
-	var peers []string
-	if err == nil {
-		peers, err = v.includedPeers(id)
-	}
-	if err == nil {
-		err = overseer.SetOffline(v.ctx(), id, v.field("reason"), peers...)
-	}
-	if err != nil {
-		return v.showOverseen(v.refused(err))
-	}
-	return v.done(link("oversight", v.tenant(), id), offline)
-}
-
-func (v *visit) setOnline() error {
-	id := v.r.PathValue("id")
-	overseer, err := v.atQuarantine()
-	if err == nil {
-		err = overseer.SetOnline(v.ctx(), id)
-	}
-	if err != nil {
-		if shown := v.showOverseen(v.refused(err)); !errors.Is(shown, problem.ErrNotFound) {
-			return shown
-		}
-		return err // The row has been cleared.
-	}
-	left, err := overseer.Covering(v.ctx(), id)
-	if len(left) > 0 {
-		return v.done(link("oversight", v.tenant(), id), lifted)
-	}
-	if errors.Is(err, problem.ErrNotFound) {
-		err = nil
-	}
-	return v.backToOversight(err, online)
+// oversightPage returns the link to the page of the list that the request is from, below a path.
+func (v *visit) oversightPage(path string) string {
+	return v.samePage(path, "state", "rowless-search", "rowless-from")
 }
 
 // backToOversight ends an action at the page of the list that it was taken on.
@@ -79,12 +46,37 @@ func (v *visit) backToOversight(err error, n notice) error {
 	if err != nil {
 		return err
 	}
-	return v.done(v.samePage("oversight"), n)
+	return v.done(v.oversightPage("oversight"), n)
 }
 
-func (v *visit) listOverseen() error {
-	q := oversight.Query{Search: v.field("search"), After: v.field("after"), Limit: rowsPerPage}
-	tools, next, err := v.overseer().Tools(v.ctx(), q)
+type overseenList struct {
+	attempt
+	paging
+	State oversight.State
+	// Here is the query that brings an action back to this page.
+	Here    string
+	Tools   []oversight.Tool
+	Rowless []rowlessQuarantine
+	Window  window
+	Book    policyBook
+}
+
+// States are the choices of the filter.
+func (overseenList) States() (choices []option) {
+	for _, s := range oversight.States() {
+		choices = append(choices, option{string(s), sentence(strings.ReplaceAll(string(s), "-", " "))})
+	}
+	return choices
+}
+
+// HasOrphans reports whether the page has a row that can be cleared.
+func (l overseenList) HasOrphans() bool {
+	return slices.ContainsFunc(l.Tools, func(t oversight.Tool) bool { return t.Orphan })
+}
+
+func (v *visit) listOverseen(tried attempt) error {
+	list := overseenList{attempt: tried, State: oversight.State(v.field("state")), Here: v.oversightPage(""), Book: v.policyBook()}
+	tools, next, err := v.overseer().Tools(v.ctx(), oversight.Query{Search: v.field("search"), State: list.State, After: v.field("after"), Limit: rowsPerPage})
 	if err != nil {
 		return err
 	}
@@ -92,17 +84,50 @@ func (v *visit) listOverseen() error {
 	if err != nil {
 		return err
 	}
-	w := v.window("rowless", "oversight", objectsPerPage).over(len(rowless), func(i int) string {
+	list.Window = v.window("rowless", "oversight", objectsPerPage).over(len(rowless), func(i int) string {
 		return strings.Join(rowless[i].Operations, " ") + " " + rowless[i].Reason
 	})
-	return v.render(page{Template: "oversight", Title: "Tool Oversight"}, struct {
-		paging
-		After   string
-		Tools   []oversight.Tool
-		Rowless []rowlessQuarantine
-		Window  window
-		Book    policyBook
-	}{v.pagingOf("oversight", next), q.After, tools, within(w, rowless), w, v.policyBook()})
+	list.paging, list.Tools, list.Rowless = v.pagingOf("oversight", next), tools, within(list.Window, rowless)
+	return v.render(page{Template: "oversight", Title: "Tool Oversight", Status: tried.status}, list)
+}
+
+// chosenOrphans returns the IDs, by tenant, of the rows that are ticked, or of all orphans that match the list's filters.
+func (v *visit) chosenOrphans() (map[string][]string, error) {
+	chosen := map[string][]string{}
+	if v.field("do") == "all" {
+		orphans, _, err := v.overseer().Tools(v.ctx(), oversight.Query{Search: v.field("search"), State: oversight.Orphan})
+		for _, t := range orphans {
+			if t.Is(oversight.State(v.field("state"))) {
+				chosen[t.Tenant] = append(chosen[t.Tenant], t.ID)
+			}
+		}
+		return chosen, err
+	}
+	for _, ticked := range v.r.PostForm["orphan"] {
+		tenant, id, _ := strings.Cut(ticked, "/")
+		chosen[tenant] = append(chosen[tenant], id)
+	}
+	if len(chosen) == 0 {
+		return nil, problem.List{{Message: "tick the orphans that are to be cleared"}}
+	}
+	return chosen, nil
+}
+
+func (v *visit) clearOrphans() error {
+	chosen, err := v.chosenOrphans()
+	if err != nil {
+		return v.listOverseen(attempt{form: v.refused(err)})
+	}
+	var all int
+	for _, tenant := range slices.Sorted(maps.Keys(chosen)) {
+		n, err := v.Gateway.Oversight(v.actor, tenant).ClearOrphans(v.ctx(), chosen[tenant]...)
+		if err != nil {
+			done := fmt.Sprintf("Only %s could be cleared, and none in %s.", count(all, "row"), tenant)
+			return v.listOverseen(attempt{v.refused(err), either(all > 0, done, "")})
+		}
+		all += n
+	}
+	return v.backToOversight(nil, allCleared)
 }
 
 // A rowlessQuarantine has outlived its tools' rows, so no tool's page can lift it.
@@ -126,84 +151,4 @@ func (v *visit) rowlessQuarantines() (rowless []rowlessQuarantine, err error) {
 		}
 	}
 	return rowless, nil
-}
-
-type overseenTool struct {
-	form
-	oversight.Tool
-	Link, Reason string
-	Book         policyBook
-	Covering     []shownQuarantine
-	// Amended is the quarantine that the form adds to, or nil if it makes one.
-	Amended *oversight.Quarantine
-	// Peers are the first tools that reach the same operation and are online, and Online counts them all.
-	Peers  []oversight.Tool
-	Online int
-	// Included are the IDs of the ticked ones, or everyPeer.
-	Included []string
-}
-
-// everyPeer stands for all peers that are online, listed or not.
-const everyPeer = "all"
-
-type shownQuarantine struct {
-	oversight.Quarantine
-	// Others are the first of the other tools that it lists, and More counts the rest.
-	Others []oversight.Tool
-	More   int
-}
-
-// onlinePeers returns the tools that reach the same operation as one, and are online.
-func (v *visit) onlinePeers(id string) ([]oversight.Tool, error) {
-	peers, err := v.overseer().Peers(v.ctx(), id)
-	return slices.DeleteFunc(peers, func(t oversight.Tool) bool { return t.Quarantined }), err
-}
-
-// includedPeers returns the IDs of the tools that the form sets offline with one.
-func (v *visit) includedPeers(id string) (ids []string, err error) {
-	if ticked := v.r.PostForm["include"]; !slices.Contains(ticked, everyPeer) {
-		return ticked, nil
-	}
-	peers, err := v.onlinePeers(id)
-	for _, t := range peers {
-		ids = append(ids, t.ID)
-	}
-	return ids, err
-}
-
-// showOverseen shows a tool, and why an action on it was refused, if one was.
-func (v *visit) showOverseen(f form) error {
-	id := v.r.PathValue("id")
-	tools, err := v.overseer().Lookup(v.ctx(), id)
-	if err != nil {
-		return err
-	}
-	if len(tools) == 0 {
-		return fmt.Errorf("this tool: %w", problem.ErrNotFound)
-	}
-	peers, err := v.onlinePeers(id)
-	if err != nil {
-		return err
-	}
-	shown := overseenTool{
-		form: f, Tool: tools[0], Link: link("oversight", v.tenant(), id), Reason: v.r.PostFormValue("reason"), Book: v.policyBook(),
-		Peers: peers[:min(len(peers), objectsPerPage)], Online: len(peers), Included: v.r.PostForm["include"],
-	}
-	if q := shown.Quarantine; q != nil && q.Caught == "" {
-		shown.Amended, shown.Reason = q, cmp.Or(shown.Reason, q.Reason)
-	}
-	covering, err := v.overseer().Covering(v.ctx(), id)
-	if err != nil {
-		return err
-	}
-	for _, q := range covering {
-		ids := slices.DeleteFunc(slices.Clone(q.Tools), func(other string) bool { return other == id })
-		first := ids[:min(len(ids), objectsPerPage)]
-		others, err := v.overseer().Lookup(v.ctx(), first...)
-		if err != nil {
-			return err
-		}
-		shown.Covering = append(shown.Covering, shownQuarantine{q, others, len(ids) - len(first)})
-	}
-	return v.render(page{Template: "overseen-tool", Title: shown.Name, Status: f.status, Unknown: shown.Unknown}, shown)
 }

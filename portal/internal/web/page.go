@@ -32,6 +32,8 @@ type frame struct {
 	// Tenants are there to choose from, for an actor of all.
 	Tenants choices
 	Tenant  string
+	// Chooser is the form that chooses one.
+	Chooser tenantChooser
 	// Section is the first segment of the path.
 	Section         string
 	Menu            []menu
@@ -97,16 +99,19 @@ func (v *visit) render(p page, data any) error {
 		page: p, Root: v.root(), Self: withQuery(path, v.query), Actor: v.actor,
 		Tenant: v.query.Get("tenant"), Section: section, Menu: v.menu(), SignIn: v.SignIn, SignOut: v.SignOut,
 		Notice:  notices[notice(v.query.Get("done"))],
-		Content: template.HTML(content), // The template has escaped it.
+		Content: template.HTML(v.withResumedLinks(string(content))), // The template has escaped it.
 	}
 	if v.actor.Tenant == access.All && v.has(access.Viewer) {
 		f.Tenant = cmp.Or(v.r.PathValue("tenant"), f.Tenant)
+		f.Chooser = tenantChooser{f.Tenant, tenantProblem(f.Tenant), v.tenantFilters(section)}
+		f.Tenant = either(f.Chooser.Problem == "", f.Tenant, "")
 		f.Tenants, _ = v.tenantChoices() // Without them, the page can still say what is wrong.
 	}
 	html, err := v.execute("layout", f)
 	if err != nil {
 		return err
 	}
+	v.rememberList()
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
 	v.w.WriteHeader(cmp.Or(p.Status, http.StatusOK))
 	_, _ = v.w.Write(html) // An error is a browser that has left.

@@ -11,6 +11,12 @@ document.addEventListener("submit", (event) => {
   if (question && !confirm(question)) event.preventDefault();
 });
 
+// What an element says of its subject, which leaves out what can be done with it.
+function textOf(element) {
+  const describes = (node) => !node.matches?.("button, .button, .actions, select");
+  return [...element.childNodes].filter(describes).map((node) => node.nodeValue ?? textOf(node)).join(" ");
+}
+
 // data-filter="id": typing hides each [data-item] of that element that lacks one of the
 // words, and shows its [data-none] when none is left.
 export function filter(input) {
@@ -19,7 +25,7 @@ export function filter(input) {
   const words = input.value.toLowerCase().split(/\s+/);
   let shown = 0;
   for (const item of list.querySelectorAll("[data-item]")) {
-    const text = (item.dataset.item || item.textContent).toLowerCase();
+    const text = (item.dataset.item || textOf(item)).toLowerCase();
     item.hidden = !words.every((word) => text.includes(word));
     if (!item.hidden) shown++;
   }
