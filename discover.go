@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/correlation"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
@@ -19,37 +20,45 @@ import (
 )
 
 // Discover asks the MCP server at a target for its tools, prompts, resources and
-// instructions, with the credential of an auth profile unless that is "". It takes an
-// admin, and changes nothing.
+// instructions, with the credential of an auth profile unless that is "". It changes
+// nothing. It takes an admin, or a publisher who imports mappings and has a toolset to which both are open.
 //
 // Publishing the result as a mapping pins those definitions: the server cannot
 // change a description under a reviewed tool. To see whether it has tried to,
 // discover again and compare with [upstream.Drift].
 func (g *Gateway) Discover(ctx context.Context, actor access.Actor, tenant, target, authProfile string) (*mapping.API, error) {
-	if err := actor.Require(access.Admin, tenant); err != nil {
-		return nil, err
+	if !txn.ManagesSome(actor, tenant, txn.Mapping) {
+		return nil, actor.Require(access.Admin, tenant)
 	}
 	admin := g.Admin(actor, tenant)
 	t, err := admin.Targets().Get(ctx, target)
 	if err != nil {
 		return nil, err
 	}
-	if authProfile == "" {
-		return g.DiscoverAt(ctx, actor, tenant, t, nil)
+	var p *mapping.AuthProfile
+	if authProfile != "" {
+		stored, err := admin.AuthProfiles().Get(ctx, authProfile)
+		if err != nil {
+			return nil, err
+		}
+		p = &stored
 	}
-	p, err := admin.AuthProfiles().Get(ctx, authProfile)
-	if err != nil {
+	if err := publish.MayContact(actor, tenant, t, p); err != nil {
 		return nil, err
 	}
-	return g.DiscoverAt(ctx, actor, tenant, t, &p)
+	return g.importServer(ctx, tenant, t, p)
 }
 
 // DiscoverAt is [Gateway.Discover] for a target and an auth profile, or nil, that
-// need not be stored yet.
+// need not be stored yet. It takes an admin.
 func (g *Gateway) DiscoverAt(ctx context.Context, actor access.Actor, tenant string, t mapping.Target, p *mapping.AuthProfile) (*mapping.API, error) {
 	if err := actor.Require(access.Admin, tenant); err != nil {
 		return nil, err
 	}
+	return g.importServer(ctx, tenant, t, p)
+}
+
+func (g *Gateway) importServer(ctx context.Context, tenant string, t mapping.Target, p *mapping.AuthProfile) (*mapping.API, error) {
 	var problems problem.List
 	target := t.Name
 	if problems.Add("target", t.Validate()); p != nil {

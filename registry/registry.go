@@ -9,6 +9,7 @@ package registry
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
@@ -16,6 +17,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -136,6 +138,9 @@ func (a *Admin) SetRules(ctx context.Context, p Publisher, toolID string, rules 
 
 // publisherID finds a publisher that the actor manages.
 func publisherID(tx *txn.Tx, p Publisher) (string, error) {
+	if p.Kind != ByToolset && p.Kind != ByExposure {
+		return "", fmt.Errorf("%w: %.40q is not a kind of publisher", problem.ErrForbidden, p.Kind)
+	}
 	if err := tx.RequireManages(txn.Kind(p.Kind), p.Name); err != nil {
 		return "", err
 	}

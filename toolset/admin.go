@@ -14,8 +14,9 @@ import (
 // with the errors of package problem, and a refused call changes nothing. It is
 // safe for concurrent use.
 //
-// Any role may read. A publisher may write the toolsets that it manages, and an
-// admin everything.
+// Any role may read. A publisher may write the mappings and toolsets that it manages, and an
+// admin everything. A publisher can begin to use a target, an auth profile or another's mapping
+// only in a toolset that their Publishers name.
 type Admin struct {
 	handle
 }

@@ -37,8 +37,9 @@ type operation struct {
 }
 
 const (
-	anyRole  = "viewer stranger owner publisher admin global security"
-	managers = "owner publisher admin global"
+	anyRole  = "viewer stranger owner team publisher admin global security"
+	managers = "owner team publisher admin global"
+	mappers  = "team admin global"
 	admins   = "admin global"
 )
 
@@ -58,6 +59,7 @@ func collectionOperations[T any](ctx context.Context, kind, writers string, of f
 // operations returns every administrative call, in an order in which each can succeed.
 func operations(t *testing.T, w *admintest.Tenant) []operation {
 	ctx := t.Context()
+	w.Open("crm", "*")
 	w.Save("gone", admintest.Bind("crm", "list"))
 	orphan := w.Row("gone-list").ID
 	require.NoError(t, w.Toolsets().Delete(ctx, "gone", 0))
@@ -68,7 +70,7 @@ func operations(t *testing.T, w *admintest.Tenant) []operation {
 
 	return slices.Concat(
 		collectionOperations(ctx, "toolset", managers, (*toolset.Admin).Toolsets, admintest.Set("fresh", admintest.Bind("crm", "get"))),
-		collectionOperations(ctx, "mapping", admins, (*toolset.Admin).Mappings, mapping.Mapping{Name: "fresh", API: admintest.API("a GET /a")}),
+		collectionOperations(ctx, "mapping", mappers, (*toolset.Admin).Mappings, mapping.Mapping{Name: "fresh", API: admintest.API("a GET /a")}),
 		collectionOperations(ctx, "target", admins, (*toolset.Admin).Targets, mapping.Target{Name: "fresh", URL: "https://a.example"}),
 		collectionOperations(ctx, "auth profile", admins, (*toolset.Admin).AuthProfiles,
 			mapping.AuthProfile{Name: "fresh", Type: mapping.Bearer, Secret: "s", Targets: []string{"crm"}}),
@@ -76,6 +78,7 @@ func operations(t *testing.T, w *admintest.Tenant) []operation {
 		collectionOperations(ctx, "client", admins, (*toolset.Admin).Clients, clientapp.Client{Name: "fresh"}),
 		[]operation{
 			{"api", anyRole, func(s services) error { return admintest.Err(s.API(ctx, "crm")) }},
+			{"republish", mappers, func(s services) error { return admintest.Err(s.Republish(ctx, "billing", admintest.API("a GET /a"))) }},
 			{"by mapping", anyRole, func(s services) error { return listErr(s.ByMapping(ctx, store.Page{})) }},
 			{"effective tools", anyRole, func(s services) error { return admintest.Err(s.Tools(ctx, "support")) }},
 			{"history", anyRole, func(s services) error { return listErr(s.History(ctx, store.Page{})) }},
@@ -120,11 +123,13 @@ func operations(t *testing.T, w *admintest.Tenant) []operation {
 }
 
 func TestEachActorMayDoExactlyWhatItsRoleAndScopeAllow(t *testing.T) {
-	every := []access.Role{access.Admin, access.Security}
+	every, teams := []access.Role{access.Admin, access.Security}, admintest.Actor(access.Publisher, "sup*", "*esh")
+	teams.Mappings = []string{"f*h", "billing"}
 	for name, actor := range map[string]access.Actor{
 		"viewer":       admintest.Actor(access.Viewer, access.All),
 		"stranger":     admintest.Actor(access.Publisher, "other"),
 		"owner":        admintest.Actor(access.Publisher, "support", "fresh"),
+		"team":         teams,
 		"publisher":    admintest.Actor(access.Publisher, access.All),
 		"admin":        admintest.Actor(access.Admin),
 		"security":     admintest.Actor(access.Security, access.All),
@@ -157,6 +162,7 @@ func TestEachActorMayDoExactlyWhatItsRoleAndScopeAllow(t *testing.T) {
 
 func TestAPublisherRenamesOnlyBetweenNamesThatItManages(t *testing.T) {
 	w := admintest.New(t)
+	w.Open("crm", "*")
 	w.Save("mine", admintest.Bind("crm", "get"))
 	w.Save("theirs", admintest.Bind("crm", "get"))
 	sets := w.As(admintest.Actor(access.Publisher, "mine", "spare")).Toolsets()

@@ -74,6 +74,9 @@ func toolsets() txn.Spec[Toolset] {
 // Mappings returns the tenant's mappings. Saving one publishes it, and updates
 // the tools of every toolset that draws from it, whatever their shape. Like any
 // save it replaces the whole object, rules included; [Admin.Republish] keeps them.
+//
+// A publisher cannot lift its mapping's required policy or hidden names, or add to its relay. Nor can
+// it change what a tool calls, fills in or hides, unless it could publish that tool itself.
 func (a *Admin) Mappings() Collection[mapping.Mapping] { return newCollection(a, mappings()) }
 
 func mappings() txn.Spec[mapping.Mapping] {
@@ -103,6 +106,9 @@ func targets() txn.Spec[mapping.Target] {
 		Unknown:  func(t *mapping.Target) *string { return &t.Unknown },
 		Validate: mapping.Target.Validate,
 		Prepare: func(tx *txn.Tx, d *txn.Draft[mapping.Target]) error {
+			if len(d.Value.Admitted()) == 0 {
+				d.Value.Publishers = nil
+			}
 			if checkCommand(tx, d); d.Value.Address() != d.Previous.Value.Address() { // Rows hold nothing else of a target.
 				d.Then = func() error { return cmp.Or(resync(tx, d.ID), disconnectMoved(tx, d)) }
 			}

@@ -32,7 +32,10 @@ func (a *Admin) API(ctx context.Context, mappingName string) (*mapping.API, erro
 // Republish gives the named mapping a new version of its API, and keeps its rules,
 // its required policy and its publishers.
 func (a *Admin) Republish(ctx context.Context, mappingName string, api *mapping.API) (mapping.Mapping, error) {
-	return txn.Write(ctx, a.scope(), access.Admin, func(tx *txn.Tx) (mapping.Mapping, error) {
+	return txn.Write(ctx, a.scope(), access.Publisher, func(tx *txn.Tx) (mapping.Mapping, error) {
+		if err := tx.RequireManages(txn.Mapping, mappingName); err != nil {
+			return mapping.Mapping{}, err
+		}
 		m, err := mappings().Read(tx, mappingName)
 		if err != nil {
 			return m, err
@@ -95,7 +98,7 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 		}
 		return resync(tx, d.ID)
 	}
-	return nil
+	return checkOwnMapping(tx, d, api)
 }
 
 func putAPI(tx *txn.Tx, id string, api mapping.API) error {

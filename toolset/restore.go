@@ -23,13 +23,13 @@ func prepareEarlierMapping(tx *txn.Tx, past *txn.Past, d *txn.Draft[mapping.Mapp
 	checkRequiredPolicy(tx, d)
 	if d.Value.Digest == d.Previous.Value.Digest {
 		d.Then = func() error { return resync(tx, d.ID) }
-		return nil
+		return checkOwnMapping(tx, d, nil)
 	}
 	api, apiErr := apis().At(past, d.ID)
 	source, sourceErr := sources().At(past, d.ID)
 	api.Value.Source = source.Value
 	d.Then = func() error { return cmp.Or(putAPI(tx, d.ID, api.Value), resync(tx, d.ID)) }
-	return cmp.Or(apiErr, sourceErr, toolrows.PinExemptions(tx))
+	return cmp.Or(apiErr, sourceErr, toolrows.PinExemptions(tx), checkOwnMapping(tx, d, &api.Value))
 }
 
 // prepareEarlierToolset plans the rows of a toolset that is in its stored form already.
@@ -53,9 +53,12 @@ func prepareEarlierToolset(tx *txn.Tx, past *txn.Past, d *txn.Draft[Toolset]) (e
 		}
 	}
 	plan, err := toolrows.NewPlan(tx, publisher)
+	if err != nil {
+		return err
+	}
 	d.Then = func() error { return plan.Apply(tx) }
 	d.Finally = func() error { return checkEarlierToolset(tx, d, plan) }
-	return err
+	return checkUses(tx, d, plan)
 }
 
 // checkEarlierToolset holds a toolset against the objects around it, as saving does.

@@ -96,7 +96,7 @@ func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 		return err
 	}
 	d.Then = func() error { return plan.Apply(tx) }
-	return plan.Check(tx, &d.Problems)
+	return cmp.Or(plan.Check(tx, &d.Problems), checkUses(tx, d, plan))
 }
 
 // binding returns the toolset's binding of a mapping, or the zero Binding.

@@ -50,7 +50,7 @@ func oidcFlags(flags *flag.FlagSet, o *oidcOptions) {
 	flags.StringVar(&o.AdminAudience, "oidc-admin-audience", "", "accept administrators whose JWT has this `audience`")
 	flags.Func("oidc-admin-audience-clients", "the `IDs` that are to -oidc-admin-audience what -oidc-audience-clients is to -oidc-audience", list(&o.AdminAudienceClients, asText))
 	flags.StringVar(&o.AdminClaim, "oidc-admin-claim", "groups", "the `claim` whose values -oidc-admin matches")
-	flags.Func("oidc-admin", "grant a role in all tenants or in one, as `value=role[@tenant]`; may be repeated", func(text string) error {
+	flags.Func("oidc-admin", "grant a role in all tenants or in one, as `value=role[@tenant]`, or to a team as value=publisher@tenant:pattern,…; may be repeated", func(text string) error {
 		grant, err := asGrant(text)
 		o.Admins = append(o.Admins, grant)
 		return err
@@ -59,12 +59,19 @@ func oidcFlags(flags *flag.FlagSet, o *oidcOptions) {
 
 func asGrant(text string) (oidc.Grant, error) {
 	value, granted, err := cutPair(text)
+	granted, patterns, limited := strings.Cut(granted, ":")
 	role, tenant, inOne := strings.Cut(granted, "@")
 	if !inOne {
 		tenant = access.All
 	}
 	grant := oidc.Grant{Value: value, Tenant: tenant, Roles: []access.Role{access.Role(role)}}
-	if access.Role(role) == access.Publisher {
+	switch {
+	case limited: // An empty pattern is kept, to be refused: it must not come to mean all.
+		for pattern := range strings.SplitSeq(patterns, ",") {
+			grant.Toolsets = append(grant.Toolsets, strings.TrimSpace(pattern))
+		}
+		grant.Exposures, grant.Mappings = grant.Toolsets, grant.Toolsets
+	case access.Role(role) == access.Publisher:
 		grant.Toolsets, grant.Exposures = []string{access.All}, []string{access.All}
 	}
 	return grant, err

@@ -8,10 +8,11 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-// All stands for every tenant, toolset or exposure in an [Actor]'s scope.
+// All stands for every tenant, toolset, exposure or mapping in an [Actor]'s scope.
 const All = "*"
 
 // A Role is a kind of administrative authority.
@@ -22,9 +23,10 @@ type Role string
 const (
 	// Viewer reads configuration and warnings, but no key, and no tool's UUID or rules.
 	Viewer Role = "viewer"
-	// Publisher manages toolsets and exposures, with their tools' rules and audit records.
+	// Publisher manages the mappings, toolsets and exposures that it is granted, with their tools'
+	// rules and audit records. It can begin to use only what lists its toolset under publishers.
 	Publisher Role = "publisher"
-	// Admin also manages mappings, targets, auth profiles, policies, clients and keys.
+	// Admin manages all of those, and targets, auth profiles, policies, clients and keys.
 	Admin Role = "admin"
 	// Security reads the whole registry and all audit records, sets tools
 	// offline and online, and clears orphans. It authors nothing.
@@ -53,11 +55,13 @@ type Actor struct {
 	// Tenant is the one tenant that the actor works in, or [All].
 	Tenant string
 	Roles  []Role
-	// Toolsets and Exposures name those that a [Publisher] manages, or hold
-	// [All]. An [Admin] manages all of them whatever these say.
+	// Toolsets and Exposures name those that a [Publisher] manages. In a name, * is any
+	// text, as in "docs-*". An [Admin] manages all of them whatever these say.
 	Toolsets, Exposures []string
 	// Groups are those that an [Approver] belongs to. An approval rule may ask for one.
 	Groups []string
+	// Mappings names, as Toolsets does, those that a [Publisher] may import and change.
+	Mappings []string
 }
 
 // Has reports whether the actor holds the role, or one that includes it, in the tenant.
@@ -87,7 +91,11 @@ func (a Actor) ManagesExposure(tenant, name string) bool {
 	return a.manages(tenant, a.Exposures, name)
 }
 
+// ManagesMapping reports whether the actor may import, change and delete the named mapping.
+func (a Actor) ManagesMapping(tenant, name string) bool {
+	return a.manages(tenant, a.Mappings, name)
+}
+
 func (a Actor) manages(tenant string, granted []string, name string) bool {
-	return a.Has(Admin, tenant) ||
-		a.Has(Publisher, tenant) && (slices.Contains(granted, All) || slices.Contains(granted, name))
+	return a.Has(Admin, tenant) || a.Has(Publisher, tenant) && names.MatchAny(granted, name)
 }

@@ -68,7 +68,7 @@ type AuthProfile struct {
 	// Targets names the only targets that the credential may be sent to.
 	Targets []string `json:"targets"`
 	// Publishers, if not empty, names the only toolsets that may use the profile.
-	// Like an actor's grants these are plain names, which need not exist yet.
+	// In a name, * is any text. While it is empty, only an admin can begin to use it.
 	Publishers []string `json:"publishers,omitempty"`
 
 	// Warnings are set by reads, and ignored in what is saved. They are about secrets that are not set.

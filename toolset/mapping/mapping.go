@@ -37,7 +37,8 @@ type Mapping struct {
 	// one that its toolset gives it.
 	RequiredPolicy string `json:"requiredPolicy,omitempty"`
 	// Publishers, if not empty, names the only toolsets that may use the mapping.
-	// Like an actor's grants these are plain names, which need not exist yet.
+	// In a name, * is any text. While it is empty, only an admin or a publisher who
+	// manages the mapping can begin to use it.
 	Publishers []string `json:"publishers,omitempty"`
 
 	// Publication is set by publishing, and ignored in what is saved.
@@ -145,7 +146,7 @@ func validHidden(hide, show []string) error {
 func validPublishers(publishers []string) error {
 	var problems problem.List
 	for i, name := range publishers {
-		problems.Add(fmt.Sprintf("[%d]", i), names.Identifier(name))
+		problems.Add(fmt.Sprintf("[%d]", i), names.Pattern(name))
 	}
 	return problems.Err()
 }

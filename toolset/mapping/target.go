@@ -48,6 +48,10 @@ type Target struct {
 	// Further calls wait briefly, and are then refused as worth a retry.
 	// The default is [DefaultMaxConcurrent].
 	MaxConcurrent int `json:"maxConcurrent,omitzero"`
+	// Publishers names the toolsets in which a publisher who is not an admin can begin to use the
+	// target, for any request. In a name, * is any text. It turns off nothing that is published.
+	// It is a pointer so that a Target is comparable: write new([]string{"docs-*"}).
+	Publishers *[]string `json:"publishers,omitempty"`
 
 	// Unknown is set by reads, and names any stored content that this version does
 	// not know. Such content denies what it governs, and saving keeps it.
@@ -63,6 +67,14 @@ func (t Target) Address() string {
 		return "stdio:" + t.Command
 	}
 	return t.URL
+}
+
+// Admitted returns the list that Publishers points to, or nil.
+func (t Target) Admitted() []string {
+	if t.Publishers == nil {
+		return nil
+	}
+	return *t.Publishers
 }
 
 // Validate returns a [problem.List] of everything wrong with the target.
@@ -88,6 +100,7 @@ func (t Target) Validate() error {
 	if t.MaxConcurrent < 0 {
 		problems.Addf("maxConcurrent", "cannot be negative; leave it out for the default of %d", DefaultMaxConcurrent)
 	}
+	problems.Add("publishers", validPublishers(t.Admitted()))
 	return problems.Err()
 }
 

@@ -1,6 +1,7 @@
 package toolrows
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
@@ -15,11 +16,11 @@ func SetRules(tx *txn.Tx, t StoredRow, rules AccessRules) error {
 	if _, err := tx.Resolve(rules.Refs(""), &problems); err != nil {
 		return err
 	}
-	s := step{before: t, after: t, paths: Paths{Policy: "policy", DefaultPolicy: "policy"}}
+	s := step{before: t, after: t, paths: Paths{Policy: "policy", DefaultPolicy: "policy", Auth: "auth"}}
 	s.after.Value.Rules = rules
 	if t.Value.Publisher.Kind == txn.Exposure && rules.Auth != "" {
 		problems.Addf("auth", "an exposed function sends no request, so it takes no auth profile")
-	} else if err := checkAuth(tx, s, "auth", &problems); err != nil {
+	} else if err := cmp.Or(checkAuth(tx, s, "auth", &problems), checkUse(tx, s, &problems)); err != nil {
 		return err
 	}
 	conditions := conditionProblems{ConditionChecker: NewConditionChecker(tx)}

@@ -89,12 +89,12 @@ func (s Spec[T]) claimName(tx *Tx, d *Draft[T]) error {
 	if holder == "" || holder == d.ID {
 		return nil
 	}
-	tx.final = append(tx.final, finalCheck{id: d.ID, run: func() error {
+	tx.Finally(d.ID, func() error {
 		name, err := tx.Name(s.Kind, holder)
 		if err == nil && name == d.Name {
 			err = fmt.Errorf("another %s named %q %w; rename or delete that one first", s.Kind, d.Name, problem.ErrExists)
 		}
 		return err
-	}})
+	})
 	return nil
 }

@@ -62,13 +62,8 @@ const (
 	MustExist
 )
 
-// Role returns the role that writing this kind takes.
-func (s Spec[T]) Role() access.Role {
-	if s.Kind == Toolset || s.Kind == Exposure {
-		return access.Publisher
-	}
-	return access.Admin
-}
+// Role returns the least role that writing this kind takes.
+func (s Spec[T]) Role() access.Role { return s.Kind.writer() }
 
 // Find returns the named object as it is stored.
 func (t Table[T]) Find(tx *Tx, name string) (Object[T], error) {
@@ -196,7 +191,7 @@ func (s Spec[T]) Commit(tx *Tx, d *Draft[T]) error {
 		}
 	}
 	if d.Finally != nil {
-		tx.final = append(tx.final, finalCheck{id: d.ID, run: d.Finally})
+		tx.Finally(d.ID, d.Finally)
 	}
 	if d.Then == nil {
 		return nil
@@ -232,7 +227,7 @@ func (s Spec[T]) RemoveObject(tx *Tx, o Object[T]) error {
 	if err := s.Delete(tx, o.ID); err != nil {
 		return err
 	}
-	if s.Role() == access.Publisher {
+	if s.Kind.ownsTools() {
 		if err := tx.put(deletedOwnerKey(s.Kind, o.ID), o.ID); err != nil {
 			return err
 		}
@@ -241,9 +236,6 @@ func (s Spec[T]) RemoveObject(tx *Tx, o Object[T]) error {
 }
 
 func (s Spec[T]) authorize(tx *Tx, names ...string) error {
-	if s.Role() != access.Publisher {
-		return tx.Actor.Require(s.Role(), tx.Tenant)
-	}
 	for _, name := range names {
 		if err := tx.RequireManages(s.Kind, name); err != nil {
 			return err

@@ -74,6 +74,11 @@ type finalCheck struct {
 	run func() error
 }
 
+// Finally has check run last in the transaction, as the [Draft.Finally] of the object with the ID does.
+func (tx *Tx) Finally(id string, check func() error) {
+	tx.final = append(tx.final, finalCheck{id: id, run: check})
+}
+
 // Verify runs the final checks that are due for the object with the ID, or for
 // all objects if it is "". They run again before the transaction commits.
 func (tx *Tx) Verify(id string) error {

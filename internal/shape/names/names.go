@@ -40,6 +40,12 @@ func Identifier(name string) error {
 	return check(name, identifier.MatchString, "letters, digits, _ and -")
 }
 
+// Pattern checks an identifier that may have wildcards, as [Match] takes it.
+func Pattern(pattern string) error {
+	fits := func(pattern string) bool { return identifier.MatchString(strings.ReplaceAll(pattern, "*", "_")) }
+	return check(pattern, fits, "letters, digits, _ and -, and * for any text")
+}
+
 // Tool checks a tool's name. Beyond being an identifier, it must not be
 // mistakable for a meta-tool, or for a tool that is listed by its UUID.
 func Tool(name string) error {

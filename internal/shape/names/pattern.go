@@ -24,6 +24,45 @@ func Match(pattern, name string) bool {
 	return false
 }
 
+// MatchAny reports whether a name fits one of the patterns.
+func MatchAny(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool { return Match(pattern, name) })
+}
+
+// Overlap reports whether some name fits a pattern of each list.
+func Overlap(lists ...[]string) bool { return overlap(nil, lists) }
+
+func overlap(chosen []string, lists [][]string) bool {
+	if len(lists) == 0 {
+		return true
+	}
+	return slices.ContainsFunc(lists[0], func(pattern string) bool {
+		with := append(slices.Clip(chosen), pattern)
+		name := likeliestName(with)
+		return !slices.ContainsFunc(with, func(p string) bool { return !Match(p, name) }) && overlap(with, lists[1:])
+	})
+}
+
+// likeliestName returns a name that fits all the patterns, if any does.
+func likeliestName(patterns []string) string {
+	var start, middle, end string
+	for _, pattern := range patterns {
+		parts := strings.Split(pattern, "*")
+		if len(parts) == 1 {
+			return pattern
+		}
+		first, last := parts[0], parts[len(parts)-1]
+		if len(first) > len(start) {
+			start = first
+		}
+		if len(last) > len(end) {
+			end = last
+		}
+		middle += strings.Join(parts[1:len(parts)-1], "")
+	}
+	return start + middle + end
+}
+
 // PatternsLike returns patterns that match one of the names, and that a mistyped pattern may
 // have been meant as: itself, with a piece of that name in place of its longest text.
 func PatternsLike(pattern string, names []string) []string {

@@ -110,6 +110,15 @@ func (w *Tenant) Publish(name string, operations ...string) mapping.Mapping {
 	return Put(w.t, w.Mappings(), mapping.Mapping{Name: name, API: API(operations...)})
 }
 
+// Open lets publishers use the mapping and the target of a name in the toolsets that the patterns name.
+func (w *Tenant) Open(name string, patterns ...string) {
+	w.t.Helper()
+	m, target := Get(w.t, w.Mappings(), name), Get(w.t, w.Targets(), name)
+	m.Publishers, target.Publishers = patterns, &patterns
+	Put(w.t, w.Mappings(), m)
+	Put(w.t, w.Targets(), target)
+}
+
 // NameEndpoint republishes a mapping with an external name for one endpoint.
 func (w *Tenant) NameEndpoint(mappingName, key, name string) {
 	w.t.Helper()

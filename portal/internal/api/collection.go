@@ -54,7 +54,7 @@ func (k collection[T, In, Out]) routes() []route {
 		handler: accepting(k.spec().Role(), func(c *call, in In) (Out, error) {
 			v, err := k.put(c, in)
 			return k.tagged(c, v), err
-		}),
+		}).writing(k.spec().Kind),
 	}, {
 		method: http.MethodDelete, path: one, id: "delete" + k.singular, versioned: true,
 		summary: "Delete one " + k.noun + ", unless something refers to it",

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -75,11 +76,11 @@ func mappingRoutes() []route {
 	}, {
 		method: http.MethodPut, path: one + "/source", id: "republishMapping", limit: maxDescription,
 		summary: "Republish a mapping from a new description, and keep its rules",
-		handler: accepting(access.Admin, republish),
+		handler: accepting(access.Publisher, republish).writing(txn.Mapping),
 	}, {
 		method: http.MethodPost, path: one + "/drift", id: "checkDrift",
 		summary: "Ask an MCP server for what it offers, and compare that with the mapping's",
-		handler: accepting(access.Admin, checkDrift),
+		handler: accepting(access.Publisher, checkDrift).writing(txn.Mapping),
 	}}...)
 }
 

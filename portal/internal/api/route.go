@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"reflect"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/portal/internal/intake"
 	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -49,7 +50,9 @@ type handler struct {
 	// least is the role without which a body is not worth reading. It grants
 	// nothing: the service still decides.
 	least access.Role
-	run   func(*call) (any, error)
+	// writes, if set, is the kind of the object in the path. Nor is a body read for an actor who does not manage that.
+	writes txn.Kind
+	run    func(*call) (any, error)
 }
 
 // Besides a value to be written as JSON, a handler may answer with one of these.
@@ -84,6 +87,12 @@ func parsing[In, Out any](least access.Role, parse func(*call) (In, error), fn f
 	}}
 }
 
+// writing returns the handler, for a body that only whoever manages the object in the path can send.
+func (h handler) writing(kind txn.Kind) handler {
+	h.writes = kind
+	return h
+}
+
 func (r route) answer(c *call) error {
 	if err := c.parseQuery(r.parameters()); err != nil {
 		return err
@@ -105,6 +114,11 @@ func (r route) answer(c *call) error {
 func (r route) readBody(c *call) (done func(), err error) {
 	if err := c.actor.Require(r.least, c.tenant); err != nil {
 		return nil, err
+	}
+	if r.writes != "" {
+		if err := txn.RequireManages(c.actor, c.tenant, r.writes, c.name()); err != nil {
+			return nil, err
+		}
 	}
 	c.body, done, err = c.intake.Read(c.w, c.r, c.actor, r.bodyLimit())
 	if r.bodyOptional && len(bytes.TrimSpace(c.body)) == 0 {

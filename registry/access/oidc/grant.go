@@ -20,8 +20,9 @@ type Grant struct {
 	// Tenant is where the roles apply, or [access.All].
 	Tenant string
 	Roles  []access.Role
-	// Toolsets and Exposures name those that an [access.Publisher] manages.
-	Toolsets, Exposures []string
+	// Toolsets, Exposures and Mappings name those that an [access.Publisher] manages.
+	// In a name, * is any text.
+	Toolsets, Exposures, Mappings []string
 }
 
 func (g Grant) validate() error {
@@ -41,8 +42,12 @@ func (g Grant) validate() error {
 			problems.Addf(fmt.Sprintf("Roles[%d]", i), "%q is not a role; use one of %q", role, known)
 		}
 	}
-	if len(g.Toolsets)+len(g.Exposures) > 0 && !slices.Contains(g.Roles, access.Publisher) {
-		problems.Addf("Roles", "Toolsets and Exposures are only for the role %s", access.Publisher)
+	patterns := slices.Concat(g.Toolsets, g.Exposures, g.Mappings)
+	if len(patterns) > 0 && !slices.Contains(g.Roles, access.Publisher) {
+		problems.Addf("Roles", "only the role %s is limited to the names of toolsets, exposures and mappings", access.Publisher)
+	}
+	for _, pattern := range slices.Compact(slices.Sorted(slices.Values(patterns))) {
+		problems.Add("", names.Pattern(pattern))
 	}
 	return problems.Err()
 }
@@ -58,6 +63,7 @@ func (o *Options) actor(c *claims) (access.Actor, error) {
 			actor.Roles = append(actor.Roles, g.Roles...)
 			actor.Toolsets = append(actor.Toolsets, g.Toolsets...)
 			actor.Exposures = append(actor.Exposures, g.Exposures...)
+			actor.Mappings = append(actor.Mappings, g.Mappings...)
 		}
 	}
 	switch {

@@ -103,11 +103,13 @@ func open(t testing.TB, database, masterKey string) *Gateway {
 func (g *Gateway) AsAdmin() *toolset.Admin { return g.Admin(actor(access.Admin), Tenant) }
 
 // PublishAPI saves a mapping, and a target of the same name that is served by api.
+// Both are open to every toolset.
 func (g *Gateway) PublishAPI(t testing.TB, m mapping.Mapping, api http.Handler) {
 	t.Helper()
+	m.Publishers = []string{"*"}
 	_, err := g.AsAdmin().Mappings().Put(t.Context(), m)
 	require.NoError(t, err)
-	_, err = g.AsAdmin().Targets().Put(t.Context(), mapping.Target{Name: m.Name, URL: Serve(t, api).URL})
+	_, err = g.AsAdmin().Targets().Put(t.Context(), mapping.Target{Name: m.Name, URL: Serve(t, api).URL, Publishers: &m.Publishers})
 	require.NoError(t, err)
 }
 
