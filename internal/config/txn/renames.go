@@ -85,6 +85,67 @@ func (tx *Tx) KeysCalled(name string) (ids []string, err error) {
 	return slices.Compact(ids), err
 }
 
+// A Fate is what has become of an object.
+type Fate struct {
+	// Name is the present one. If it is empty, Deletion is the change that deleted the object.
+	Name     string
+	Deletion Change
+}
+
+// Follow finds the object that had a name at a revision, which may be its version. It reads only the later renames.
+func (tx *Tx) Follow(kind Kind, name string, revision int64) (Fate, error) {
+	var later []member
+	for list, err := range tx.listsUnder(renameLists+string(kind)+"/", "") {
+		if err != nil {
+			return Fate{}, err
+		}
+		if list.Cursor >= revisionOf(changeKey(revision, 1).ID) {
+			break
+		}
+		later = append(later, list.Item...)
+	}
+	slices.SortFunc(later, func(a, b member) int { return strings.Compare(b.id(), a.id()) })
+	var id, lastChange string
+	for _, m := range later {
+		r, err := m.rename()
+		if err != nil {
+			return Fate{}, err
+		}
+		if r.id == id || id == "" && r.from == name {
+			id, lastChange = r.id, m.id()
+		}
+	}
+	if id == "" {
+		return Fate{Name: name}, nil
+	}
+	// The object is asked, since a rollback may have brought it back.
+	if now, err := tx.Name(kind, id); now != Deleted || err != nil {
+		return Fate{Name: now}, err
+	}
+	deletion, err := tx.change(lastChange)
+	return Fate{Deletion: deletion.Item}, err
+}
+
+// Version returns that of the named object.
+func (tx *Tx) Version(kind Kind, name string) (int64, error) {
+	id, err := tx.ID(kind, name)
+	if err != nil {
+		return 0, err
+	}
+	o, err := load[struct{}](tx, kind, id)
+	return o.Version, err
+}
+
+// rename reads a member of the lists of renames.
+func (m member) rename() (rename, error) {
+	countdown, err := strconv.ParseInt(revisionOf(m.id()), 16, 64)
+	parts := strings.Split(m.text(), " ")
+	if err != nil || len(parts) != 3 {
+		return rename{}, fmt.Errorf("the stored index is damaged: %q is no rename", m)
+	}
+	return rename{math.MaxInt64 - countdown, parts[0], parts[1], cmp.Or(parts[2], "@"+m.id())}, nil
+}
+
 // renames returns those of a kind, oldest first, the transaction's own included.
 func (tx *Tx) renames(kind Kind) ([]rename, error) {
 	members, err := tx.membersUnder(renameLists + string(kind) + "/")
@@ -92,14 +153,11 @@ func (tx *Tx) renames(kind Kind) ([]rename, error) {
 		return nil, err
 	}
 	slices.SortFunc(members, func(a, b member) int { return strings.Compare(b.id(), a.id()) })
-	all := make([]rename, 0, len(members))
-	for _, m := range members {
-		countdown, err := strconv.ParseInt(revisionOf(m.id()), 16, 64)
-		parts := strings.Split(m.text(), " ")
-		if err != nil || len(parts) != 3 {
-			return nil, fmt.Errorf("the stored index is damaged: %q is no rename", m)
+	all := make([]rename, len(members))
+	for i, m := range members {
+		if all[i], err = m.rename(); err != nil {
+			return nil, err
 		}
-		all = append(all, rename{math.MaxInt64 - countdown, parts[0], parts[1], cmp.Or(parts[2], "@"+m.id())})
 	}
 	for _, c := range tx.history {
 		if c.Kind != kind {

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"mime/multipart"
 	"net/http"
+	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
 	"slices"
@@ -106,6 +107,7 @@ func (w who) actor() access.Actor {
 type fixture struct {
 	t       *testing.T
 	gateway *mcpgov.Gateway
+	logger  *slog.Logger
 	server  *httptest.Server
 	// backend is the target. It answers every request with one customer.
 	backend *httptest.Server
@@ -120,6 +122,7 @@ func newFixture(t *testing.T, configure ...func(*mcpgov.Options)) *fixture {
 	}))
 	t.Cleanup(f.backend.Close)
 	logger := slog.New(slog.NewTextHandler(t.Output(), nil))
+	f.logger = logger
 	options := mcpgov.Options{
 		Commands: map[string]mcpgov.Command{"files": {Path: "never-run"}},
 		Store:    memory.New(), Logger: logger, Conditions: celrule.New(), Cipher: must(masterkey.New(masterkey.Generate())),
@@ -159,6 +162,7 @@ func newFixture(t *testing.T, configure ...func(*mcpgov.Options)) *fixture {
 		},
 	})))
 	f.server.Client().CheckRedirect = func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
+	f.server.Client().Jar = must(cookiejar.New(nil))
 	t.Cleanup(f.server.Close)
 	return f
 }

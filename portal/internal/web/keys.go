@@ -43,15 +43,15 @@ type keyForm struct {
 	Settings []setting
 
 	Client, ClientLink, Secret string
+	ClientVersion              int64
 }
 
 // editKey shows the form of a new or stored key, and saves a submitted one.
-func (v *visit) editKey() (err error) {
-	f := &keyForm{Client: v.r.PathValue("name"), ClientLink: v.clientLink()}
+func (v *visit) editKey() error {
+	client, err := v.client()
+	f := &keyForm{Client: client.Name, ClientLink: v.clientLink(), ClientVersion: client.Version}
 	if id := v.r.PathValue("id"); id != "" {
 		f.Key, err = v.keys().Get(v.ctx(), id)
-	} else {
-		_, err = v.client()
 	}
 	if err == nil && f.ID != "" && v.submitted() {
 		f.Version, err = v.openedAt()

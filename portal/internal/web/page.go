@@ -6,7 +6,6 @@ import (
 	"html/template"
 	"net/http"
 	"slices"
-	"strings"
 
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -24,9 +23,16 @@ type page struct {
 	Unknown string
 }
 
+// A screen is a page with its content, which a template has escaped.
+type screen struct {
+	page
+	Notice  notice
+	Content template.HTML
+}
+
 // A frame is the layout's data.
 type frame struct {
-	page
+	screen
 	Root, Self string
 	Actor      access.Actor
 	// Tenants are there to choose from, for an actor of all.
@@ -38,8 +44,10 @@ type frame struct {
 	Section         string
 	Menu            []menu
 	SignIn, SignOut string
-	Notice          string
-	Content         template.HTML
+	// Done is the [visit.mark] of the submit that has led to the page, and Answers that of the one that it answers.
+	Done, Answers string
+	// Page is the address that the answer to a submit takes in the browser.
+	Page string
 }
 
 type menu struct {
@@ -93,13 +101,20 @@ func (v *visit) render(p page, data any) error {
 	if err, v.failure = cmp.Or(err, v.failure), nil; err != nil {
 		return err
 	}
-	path := strings.TrimPrefix(v.r.URL.EscapedPath(), "/")
-	section, _, _ := strings.Cut(path, "/")
+	return v.show(screen{page: p, Content: template.HTML(v.withResumedLinks(string(content)))})
+}
+
+// show writes a screen within the layout.
+func (v *visit) show(s screen) error {
+	section := v.section()
 	f := frame{
-		page: p, Root: v.root(), Self: withQuery(path, v.query), Actor: v.actor,
+		screen: s, Root: v.root(), Self: withQuery(v.path(), v.query), Actor: v.actor,
 		Tenant: v.query.Get("tenant"), Section: section, Menu: v.menu(), SignIn: v.SignIn, SignOut: v.SignOut,
-		Notice:  notices[notice(v.query.Get("done"))],
-		Content: template.HTML(v.withResumedLinks(string(content))), // The template has escaped it.
+	}
+	if v.submitted() {
+		f.Answers, f.Page = v.mark(), v.ownPage()
+	} else {
+		f.Notice, f.Done = v.spendReceipt()
 	}
 	if v.actor.Tenant == access.All && v.has(access.Viewer) {
 		f.Tenant = cmp.Or(v.r.PathValue("tenant"), f.Tenant)
@@ -111,9 +126,10 @@ func (v *visit) render(p page, data any) error {
 	if err != nil {
 		return err
 	}
+	v.shown = &s
 	v.rememberList()
 	v.w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	v.w.WriteHeader(cmp.Or(p.Status, http.StatusOK))
+	v.w.WriteHeader(cmp.Or(s.Status, http.StatusOK))
 	_, _ = v.w.Write(html) // An error is a browser that has left.
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
@@ -23,6 +24,9 @@ type visit struct {
 	query url.Values
 	// failure is that of a read made for a template, which keeps the page from being sent.
 	failure error
+	// The answer, once it is given, is one of these. A second submit gets it too.
+	redirected *redirection
+	shown      *screen
 }
 
 func (v *visit) ctx() context.Context { return v.r.Context() }
@@ -61,12 +65,28 @@ func (v *visit) root() string {
 	return "./" + strings.Repeat("../", strings.Count(v.r.URL.EscapedPath(), "/")-1)
 }
 
-// redirect sends the browser to a [link].
-func (v *visit) redirect(to string) error {
-	v.w.Header().Set("Location", v.root()+to) // http.Redirect would resolve it without the mount.
-	v.w.WriteHeader(http.StatusSeeOther)
-	return nil
+// path returns the request's, as a [link].
+func (v *visit) path() string { return strings.TrimPrefix(v.r.URL.EscapedPath(), "/") }
+
+func (v *visit) section() string {
+	section, _, _ := strings.Cut(v.path(), "/")
+	return section
 }
+
+// ownPage links to the page that the request belongs to: for an action, the nearest above it.
+func (v *visit) ownPage() string {
+	probe := &http.Request{Method: http.MethodGet}
+	for above := "/" + v.path(); above != "/"; above = path.Dir(above) {
+		probe.URL = &url.URL{Path: above}
+		if _, pattern := v.mux.Handler(probe); pattern != "/" {
+			return withQuery(above[1:], v.query)
+		}
+	}
+	return ""
+}
+
+// redirect sends the browser to a [link].
+func (v *visit) redirect(to string) error { return v.done(to, "") }
 
 // withParameter adds to the query of an address.
 func withParameter(address, name, value string) string {

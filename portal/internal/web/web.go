@@ -7,13 +7,16 @@ package web
 
 import (
 	"embed"
+	"errors"
 	"fmt"
 	"html/template"
 	"log/slog"
 	"net/http"
 	"sync"
+	"time"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/serve/mailbox"
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -46,13 +49,17 @@ type site struct {
 	collections []entry
 	// patterns are those of the routes, for the test that walks them all.
 	patterns []string
+	notes    func() *mailbox.Mailbox
+	// patience is how long a second submit waits for the first.
+	patience time.Duration
 }
 
 // New returns the web interface, for paths below the mount.
 func New(opts Options) http.Handler { return newSite(opts).mux }
 
 func newSite(opts Options) *site {
-	s := &site{Options: opts, mux: http.NewServeMux()}
+	s := &site{Options: opts, mux: http.NewServeMux(), patience: defaultPatience}
+	s.notes = sync.OnceValue(s.openNotes)
 	s.mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
@@ -78,37 +85,68 @@ func newSite(opts Options) *site {
 }
 
 // handle adds a route for an authenticated actor. An error becomes a page of its own.
+// A form that is submitted to it twice is carried out [visit.once].
 func (s *site) handle(pattern string, serve func(*visit) error) {
+	s.handleIf(pattern, (*visit).submitted, serve)
+}
+
+// handleIf is handle for a form of which only some submits can change anything. The others leave no trace in the store.
+func (s *site) handleIf(pattern string, changes func(*visit) bool, serve func(*visit) error) {
 	s.patterns = append(s.patterns, pattern)
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		r.Body = http.MaxBytesReader(w, r.Body, maxForm)
 		v := &visit{site: s, w: w, r: r, query: r.URL.Query()}
-		err := v.admit()
-		if err == nil {
-			err = serve(v)
-		}
-		if err != nil {
+		answer := func() {
+			err := v.findSubject()
+			if err == nil {
+				err = serve(v)
+			}
 			v.refuse(err)
+		}
+		switch err := v.admit(); {
+		case err != nil:
+			v.refuse(err)
+		case v.token() != "" && changes(v):
+			v.refuse(v.once(answer))
+		default:
+			answer()
 		}
 	})
 }
+
+func never(*visit) bool { return false }
 
 func (v *visit) admit() error {
 	if err := refusal.CrossOrigin(v.r); err != nil {
 		return err
 	}
 	actor, err := v.Actor(v.r)
+	if v.submitted() && (errors.Is(err, mcpgov.ErrUnauthenticated) || errors.Is(err, mcpgov.ErrUnavailable)) {
+		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxHeldForm)
+		if v.parseForm() != nil { // It is read only to be handed back.
+			v.r.PostForm = nil
+		}
+	}
 	if err != nil {
 		return err
 	}
 	v.actor = actor
-	if v.r.Method != http.MethodPost {
+	if !v.submitted() {
 		return nil
 	}
 	return v.parseForm()
 }
 
+// refuse answers with an error, if there is one. What was typed into a form is handed back.
 func (v *visit) refuse(err error) {
+	if err == nil {
+		return
+	}
+	if _, known := errors.AsType[*setback](err); known || v.token() != "" || v.submitted() && errors.Is(err, mcpgov.ErrUnauthenticated) {
+		if err = v.hold(err); err == nil {
+			return
+		}
+	}
 	r := refusal.Of(v.r, err, v.Logger)
 	if r.Status == http.StatusUnauthorized && v.SignIn != "" && v.r.Method == http.MethodGet {
 		v.w.Header().Set("Location", withParameter(v.SignIn, "next", v.r.RequestURI))

@@ -16,6 +16,3 @@ setInterval(() => {
     if (seconds <= 0) for (const button of document.querySelectorAll(".verdict button")) button.disabled = true;
   }
 }, 1000);
-
-// Going back may restore a page from before its request was decided.
-addEventListener("pageshow", ({ persisted }) => persisted && location.reload());

@@ -3,6 +3,7 @@
 
 import { merge } from "./merge.js";
 import { answered } from "./picker.js";
+import { post } from "./send.js";
 
 const form = document.getElementById("editor");
 const pause = 200; // milliseconds after a keystroke
@@ -23,10 +24,8 @@ async function send() {
   const body = new URLSearchParams(new FormData(form));
   for (const action of actions) body.append("do", action);
   try {
-    const response = await fetch(form.action, { method: "POST", body, signal });
-    if (response.redirected && new URL(response.url).searchParams.has("done")) return location.assign(response.url);
-    const page = new DOMParser().parseFromString(await response.text(), "text/html");
-    if (!signal.aborted) show(page);
+    const page = await post(form, body, signal);
+    if (page && !signal.aborted) show(page);
   } catch {
     if (!signal.aborted) fail("The server did not answer.");
   }
@@ -34,7 +33,7 @@ async function send() {
 
 function show(page) {
   const next = page.getElementById("editor");
-  if (!next) return fail(page.querySelector("main .empty p")?.textContent ?? "The server refused the draft.");
+  if (!next) return fail(page.querySelector("main .empty p, #held h1 + p")?.textContent ?? "The server refused the draft.");
   merge(form, next); // This also ends aria-busy and inert.
   if (actions.length > 0) showValues();
   actions = [];

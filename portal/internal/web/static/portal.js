@@ -81,13 +81,5 @@ document.addEventListener("click", async (event) => {
 const current = document.querySelector(".sidebar [aria-current]");
 if (current) current.parentElement.scrollLeft = current.offsetLeft - 48;
 
-// A trial is the answer to a POST. Going back to it after a save shows what is stored,
-// where the browser would ask to post again, or still say that nothing is saved.
-const trial = document.getElementById("trial");
-if (trial) {
-  history.replaceState(null, "", location.href);
-  trial.closest("form").addEventListener("submit", () => addEventListener("pageshow", () => location.reload()));
-}
-
 // data-focus: the page opens at this element.
 document.querySelector("[data-focus]")?.focus();

@@ -1,6 +1,2 @@
-// data-once: neither a reload nor the Back button repeats the post that showed this.
-const once = document.querySelector("[data-once]");
-if (once) {
-  history.replaceState(null, "", location.href);
-  addEventListener("pagehide", () => once.replaceChildren());
-}
+// data-once: a page that the browser keeps for its Back button does not keep this.
+addEventListener("pagehide", () => document.querySelector("[data-once]")?.replaceChildren());
