@@ -36,6 +36,10 @@ type Options struct {
 	SignIn string
 	// SignOut, if set, is the URL on the same origin that a "Sign out" button posts to.
 	SignOut string
+	// MCPURL is where AI clients reach [mcpgov.Gateway.Handler], without a tenant, as in
+	// https://tools.example.com/mcp. Pages show it, in configurations to copy. If it is
+	// empty they show a placeholder, since a request's own address may be another.
+	MCPURL string
 	// Logger receives the failures that are not the user's. The default is [slog.Default].
 	Logger *slog.Logger
 }
@@ -57,6 +61,9 @@ func New(opts Options) (http.Handler, error) {
 	}
 	if opts.Actor == nil {
 		problems.Addf("Actor", "is required")
+	}
+	if !isMount(opts.MCPURL) && opts.MCPURL != "" {
+		problems.Addf("MCPURL", "must be an http or https URL with no tenant, user, query or fragment, as in https://tools.example.com/mcp")
 	}
 	if err := problems.Err(); err != nil {
 		return nil, err
@@ -93,6 +100,12 @@ func New(opts Options) (http.Handler, error) {
 			pages.ServeHTTP(w, r)
 		}
 	}), nil
+}
+
+// isMount reports whether a URL can have a path added, and can be shown to every role.
+func isMount(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && (u.Scheme == "https" || u.Scheme == "http") && u.Hostname() != "" && u.User == nil && !strings.ContainsAny(address, "?#{} ")
 }
 
 // An exchange is one request and its answer.

@@ -1,14 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
 	"net"
 	"net/url"
 	"strconv"
-
-	"github.com/mcpgov/mcpgov/examples/gateway/demo"
+	"strings"
 )
 
 // baseURL returns the URL that clients use.
@@ -28,7 +28,7 @@ func baseURL(addr *net.TCPAddr, opts options) (*url.URL, error) {
 
 // announce prints what is needed to use the server. A token that came from the
 // environment is not printed.
-func announce(w io.Writer, addr net.Addr, base *url.URL, db string, roles tokens, metrics token, keys []demo.Key) error {
+func announce(w io.Writer, addr net.Addr, base *url.URL, db string, roles tokens, metrics token, offers []offer) error {
 	fmt.Fprintf(w, "Listening on %s\n\n  Portal  %s%s\n  MCP     %[2]s%[4]s{tenant}\n\n", addr, base, portalPath, mcpPath)
 	if db == inMemory {
 		fmt.Fprint(w, "The database is in memory, so nothing outlasts this process.\n\n")
@@ -39,20 +39,36 @@ func announce(w io.Writer, addr net.Addr, base *url.URL, db string, roles tokens
 	}
 	fmt.Fprint(w, "\nScrape /metrics with this one.\n\n")
 	announceToken(w, metrics)
-	if len(keys) == 0 {
-		return nil
-	}
+	return announceOffers(w, base, offers)
+}
 
+// An offer is what -demo or -publish has made ready for an MCP client.
+type offer struct {
+	// key is "" if there is none to print.
+	name, tenant, key string
+	notes             []string
+	// question is one to ask the client, if any is known.
+	question string
+}
+
+// announceOffers ends with a client's configuration, if there is any key.
+func announceOffers(w io.Writer, base *url.URL, offers []offer) error {
 	type server struct {
 		Type    string            `json:"type"`
 		URL     string            `json:"url"`
 		Headers map[string]string `json:"headers"`
 	}
 	servers := map[string]server{}
-	for _, key := range keys {
-		servers[key.Tenant] = server{"http", base.String() + mcpPath + key.Tenant, map[string]string{"Authorization": "Bearer " + key.Secret}}
+	for _, o := range offers {
+		fmt.Fprint(w, ifAny("\n%s\n", strings.Join(o.notes, "\n  ")))
+		if o.key != "" {
+			servers[o.name] = server{"http", base.String() + mcpPath + o.tenant, map[string]string{"Authorization": "Bearer " + o.key}}
+		}
 	}
-	fmt.Fprintf(w, "\nPaste this into the configuration of an MCP client, and ask it %q\n\n", demo.Question)
+	if len(servers) == 0 {
+		return nil
+	}
+	fmt.Fprintf(w, "\nPaste this into the configuration of an MCP client%s\n\n", cmp.Or(ifAny(", and ask it %q", offers[0].question), ". The client application's page in the Portal has other forms."))
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(map[string]map[string]server{"mcpServers": servers})

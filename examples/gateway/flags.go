@@ -14,6 +14,7 @@ import (
 
 const usage = `Usage:
   gateway [-listen ADDRESS] [-db DATABASE] [-config FILE|FOLDER]... [-var NAME=VALUE]... [-demo]
+  gateway -publish FILE -target URL [-read-only] [-secret NAME] [-name NAME] [-tenant TENANT]
   gateway plan   -url URL [-prune] [-var NAME=VALUE]... [-json] [-fail-on changes|breaking] [-replay PERIOD] FILE|FOLDER...
   gateway apply  -url URL [-prune] [-var NAME=VALUE]... [-json] FILE|FOLDER...
   gateway export -url URL TENANT

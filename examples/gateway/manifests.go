@@ -150,10 +150,13 @@ func (v volume) Stat(name string) (fs.FileInfo, error) {
 	return os.Stat(filepath.Join(string(v), name))
 }
 
+// configActor is who the history says has applied -config.
+const configActor = "config"
+
 // applyAtStart applies the manifests of -config in order, a tenant's in one
 // transaction. What someone else has changed since is left alone.
 func applyAtStart(ctx context.Context, gateway *mcpgov.Gateway, documents []document, logger *slog.Logger) error {
-	actor := access.Actor{Name: "config", Tenant: access.All, Roles: []access.Role{access.Admin}}
+	actor := access.Actor{Name: configActor, Tenant: access.All, Roles: []access.Role{access.Admin}}
 	var manifests []manifest.Manifest
 	for _, d := range documents {
 		manifests = append(manifests, d.Manifest)

@@ -23,6 +23,7 @@ type options struct {
 	allowedNetworks                []netip.Prefix
 	approvalWebhook, auditSink     string
 	approverGroups                 []string
+	publish                        publishOptions
 	stdio                          stdioOptions
 	commands                       map[string]mcpgov.Command
 
@@ -71,6 +72,7 @@ func (o *options) flags() *flag.FlagSet {
 	flags.Int64Var(&o.maxResponseBytes, "max-response-bytes", 16<<20, "the largest response of a target after decompression, in `bytes`")
 	flags.Int64Var(&o.memoryBudget, "memory-budget", 512<<20, "what all requests to /mcp/ may hold together, in `bytes`")
 	flags.IntVar(&o.maxStreams, "max-streams", 10_000, "the `number` of notification streams that may be open")
+	o.publish.addFlags(flags)
 	o.stdio.addFlags(flags)
 	oidcFlags(flags, &o.oidc)
 	return flags
@@ -121,6 +123,9 @@ func parseOptions(args []string, env environment) (options, error) {
 	}
 	if o.publicURL != nil {
 		o.allowedHosts = append(o.allowedHosts, o.publicURL.Hostname())
+	}
+	if err := o.publish.check(flags); err != nil {
+		return o, err
 	}
 	if o.commands, err = o.stdio.commands(); err != nil {
 		return o, err

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"net/url"
 	"sync/atomic"
 	"time"
 
@@ -26,6 +27,7 @@ const (
 
 // A site is what the routes are made of.
 type site struct {
+	base    *url.URL
 	gateway *mcpgov.Gateway
 	store   store.Store
 	callers *oidc.Verifier // nil if callers have only API keys
@@ -35,7 +37,9 @@ type site struct {
 }
 
 func (s site) routes(opts options) (http.Handler, error) {
-	admin, err := portal.New(portal.Options{Gateway: s.gateway, Actor: s.admins.actor, SignIn: signInPath, SignOut: signOutPath, Logger: s.logger})
+	admin, err := portal.New(portal.Options{
+		Gateway: s.gateway, Actor: s.admins.actor, SignIn: signInPath, SignOut: signOutPath, MCPURL: s.base.String() + mcpPath, Logger: s.logger,
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -37,6 +37,10 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	if err != nil {
 		return err
 	}
+	publication, err := readPublication(ctx, opts.publish, opts.allowedNetworks)
+	if err != nil {
+		return err
+	}
 	listener, err := net.Listen("tcp", opts.listen)
 	if err != nil {
 		return err
@@ -128,6 +132,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	server := newServer(logger)
 	defer func() { err = errors.Join(err, drain(server, gateway, opts.drainTimeout)) }()
 	server.Handler, err = site{
+		base:    base,
 		gateway: gateway,
 		store:   st,
 		callers: verifiers.callers,
@@ -142,16 +147,27 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		return err
 	}
 
-	var keys []demo.Key
+	var offers []offer
 	if opts.demo {
-		if keys, err = samples.Publish(starting, gateway); err != nil {
+		keys, err := samples.Publish(starting, gateway)
+		if err != nil {
 			return fmt.Errorf("publishing the demo: %w", err)
+		}
+		for _, key := range keys {
+			offers = append(offers, offer{name: key.Tenant, tenant: key.Tenant, key: key.Secret, question: demo.Question})
 		}
 	}
 	if err := applyAtStart(starting, gateway, configs, logger); err != nil {
 		return err
 	}
-	if err := announce(env.stdout, listener.Addr(), base, opts.db, tokens, metricsToken, keys); err != nil {
+	if publication != nil {
+		offer, err := publication.offer(starting, gateway, keyring{st.(store.State), cipher})
+		if err != nil {
+			return err
+		}
+		offers = append(offers, offer)
+	}
+	if err := announce(env.stdout, listener.Addr(), base, opts.db, tokens, metricsToken, offers); err != nil {
 		return err
 	}
 

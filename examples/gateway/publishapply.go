@@ -1,0 +1,149 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/portal/starter"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset"
+)
+
+func publisher() access.Actor {
+	return access.Actor{Name: "publish", Tenant: access.All, Roles: []access.Role{access.Admin}}
+}
+
+// offer publishes the API, and returns what to tell whoever ran the command.
+func (p *publication) offer(ctx context.Context, gateway *mcpgov.Gateway, ring keyring) (offer, error) {
+	if err := p.apply(ctx, gateway); err != nil {
+		return offer{}, err
+	}
+	key, err := p.key(ctx, gateway, ring)
+	return offer{name: p.name, tenant: p.tenant, key: key, notes: p.notes}, err
+}
+
+// apply saves the objects as -config would: what someone else has changed since is left alone.
+// The toolset comes second, since it is made of the mapping as that is stored.
+func (p *publication) apply(ctx context.Context, gateway *mcpgov.Gateway) error {
+	admin := gateway.Admin(publisher(), p.tenant)
+	if err := p.checkName(ctx, admin); err != nil {
+		return err
+	}
+	if err := p.sync(ctx, gateway); err != nil {
+		return err
+	}
+	endpoints, err := starter.Endpoints(ctx, admin, p.name)
+	if errors.Is(err, problem.ErrNotFound) { // Someone has renamed or deleted the mapping, as a note says.
+		return nil
+	} else if err != nil {
+		return err
+	}
+	chosen := slices.DeleteFunc(slices.Clone(endpoints), func(e starter.Endpoint) bool { return p.readOnly && !e.ReadOnly })
+	if len(chosen) == 0 && p.readOnly {
+		return errors.New("no endpoint is known to be read-only, so -read-only leaves nothing to publish")
+	}
+	t := starter.Toolset(admin, toolset.Binding{Mapping: p.name, Target: p.name, Auth: p.profileName()}, chosen)
+	t.Clients = []toolset.Assignment{{Client: p.name}}
+	p.manifest.Mappings[0].Source, p.manifest.Toolsets = nil, []manifest.Toolset{{Toolset: t}}
+	if err := p.sync(ctx, gateway); err != nil {
+		return err
+	}
+	return p.describe(ctx, admin, endpoints)
+}
+
+// checkName refuses to take over what was not made by publishing this API.
+func (p *publication) checkName(ctx context.Context, admin *toolset.Admin) error {
+	kinds := []toolset.Kind{toolset.KindMapping, toolset.KindTarget, toolset.KindClient, toolset.KindToolset}
+	if p.secret != "" {
+		kinds = append(kinds, toolset.KindAuthProfile)
+	}
+	for _, kind := range kinds {
+		var failed error
+		changedBy := func(actor string) bool {
+			changes, _, err := admin.FindChanges(ctx, toolset.ChangeQuery{Kind: kind, Name: p.name, Actor: actor, Limit: 1})
+			failed = cmp.Or(failed, err)
+			return len(changes) > 0
+		}
+		_, _, err := admin.ToolsetsUsing(ctx, kind, p.name, toolset.Query{Limit: 1})
+		if kind == toolset.KindToolset {
+			_, err = admin.Toolsets().Get(ctx, p.name)
+		}
+		if errors.Is(err, problem.ErrNotFound) {
+			continue
+		}
+		others := changedBy(configActor) || !changedBy(publisher().Name)
+		if err := cmp.Or(err, failed); err != nil {
+			return err
+		} else if others {
+			return fmt.Errorf("tenant %q has a %s %q that is not -publish's own: add -name with another", p.tenant, kind, p.name)
+		}
+	}
+	if api, err := admin.API(ctx, p.name); err == nil && p.title != "" && api.Title != p.title {
+		return fmt.Errorf("%q is the name of the API %q already: add -name %[1]s to replace that, or -name with another to publish both", p.name, api.Title)
+	}
+	return nil
+}
+
+func (p *publication) sync(ctx context.Context, gateway *mcpgov.Gateway) error {
+	results, err := manifest.Sync(ctx, gateway, publisher(), p.manifest)
+	if failed, ok := errors.AsType[*manifest.SyncError](err); ok {
+		return explain("-publish "+p.file, failed.Err)
+	} else if err != nil {
+		return err
+	}
+	for _, w := range results[0].Warnings {
+		if w.Kind == manifest.LeftAlone { // Its second sentence is about manifests.
+			w.Message, _, _ = strings.Cut(w.Message, " It follows the manifest")
+		}
+		if !slices.Contains(p.notes, w.Message) {
+			p.notes = append(p.notes, w.Message)
+		}
+	}
+	return nil
+}
+
+// describe puts before the notes what is published now, whoever chose it.
+func (p *publication) describe(ctx context.Context, admin *toolset.Admin, endpoints []starter.Endpoint) error {
+	t, err := admin.Toolsets().Get(ctx, p.name)
+	if errors.Is(err, problem.ErrNotFound) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	m, err := admin.Mappings().Get(ctx, p.name)
+	if err != nil {
+		return err
+	}
+	var included, writing int
+	for _, b := range t.Mappings {
+		for _, e := range endpoints {
+			if b.Mapping == p.name && slices.Contains(b.Include, e.Key) {
+				if included++; !e.ReadOnly {
+					writing++
+				}
+			}
+		}
+	}
+	later := p.notes
+	p.notes = nil
+	p.notef("The toolset %q of tenant %q has %d of the API's %d endpoints.", p.name, p.tenant, included, len(endpoints))
+	if t.Status == toolset.Inactive {
+		p.notef("It is inactive, so clients get none of them.")
+	}
+	if writing > 0 {
+		p.notef("%d of them may change data. To leave those out, add -read-only.", writing)
+	}
+	if t.Discovery == discovery.Search {
+		p.notef("To keep a client's list short, it finds them with search_tools, and calls them with call_tool.")
+	}
+	p.notes = slices.Concat(p.notes, skipped(m.Skipped), later)
+	return nil
+}
