@@ -1,11 +1,18 @@
 package toolset
 
 import (
+	"slices"
+
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
+
+// TypeMismatch warns that a policy's condition takes an argument of a tool for another type than it
+// has, as after a republish. The tool is served, but that part of the condition fails, or always has one answer.
+const TypeMismatch WarningKind = "type-mismatch"
 
 // preparePolicy compiles a draft's conditions, and arranges for a changed one to
 // be held against the tools that the policy governs.
@@ -14,31 +21,48 @@ func preparePolicy(tx *txn.Tx, d *txn.Draft[access.Policy]) error {
 	if is.Approval != nil {
 		d.Problems.Add("approval", tx.CheckApprovals())
 	}
-	reads := func(condition string) ([]access.ArgumentPath, error) {
-		rule, err := access.Policy{When: condition}.Compile(tx.Conditions)
-		if err != nil {
-			return nil, err
-		}
-		return rule.Reads(), nil
-	}
 	var changed string
-	var excused []access.ArgumentPath
+	var excused toolrows.Excused
+	// mistyped is what is wrong whatever tools the policy governs.
+	var mistyped problem.List
 	for _, c := range []struct{ path, is, was string }{
 		{"approval.when", is.ApprovalCondition(), was.ApprovalCondition()}, {"when", is.When, was.When},
 	} {
-		paths, err := reads(c.is)
-		if d.Problems.Add(c.path, err); len(paths) > 0 && c.is != c.was {
+		condition, err := compileCondition(tx, c.is)
+		if d.Problems.Add(c.path, err); condition != nil && len(condition.Reads()) > 0 && c.is != c.was {
 			changed = c.path
+			for _, mismatch := range toolrows.Mismatches(condition, nil) {
+				mistyped.Addf(c.path, "%s", mismatch)
+			}
 		}
-		readBefore, _ := reads(c.was) // One that no longer compiles excuses nothing.
-		excused = append(excused, readBefore...)
+		if before, _ := compileCondition(tx, c.was); before != nil { // One that no longer compiles excuses nothing.
+			excused.Arguments, excused.Expressions = append(excused.Arguments, before.Reads()...), append(excused.Expressions, c.was)
+		}
 	}
-	if changed != "" && d.Previous.ID != "" {
+	if changed != "" {
 		d.Finally = func() error {
-			return toolrows.CheckBound(tx, d.ID, changed, func(toolrows.Row) bool { return true }, excused)
+			if err := toolrows.CheckBound(tx, d.ID, changed, func(toolrows.Row) bool { return true }, excused); err != nil {
+				return err
+			}
+			return mistyped.Err()
 		}
 	}
 	return nil
+}
+
+// compileCondition returns nil for an empty expression.
+func compileCondition(tx *txn.Tx, expression string) (access.Condition, error) {
+	switch {
+	case expression == "":
+		return nil, nil
+	case tx.Conditions == nil:
+		return nil, access.ErrNoEngine
+	}
+	condition, err := tx.Conditions.Compile(expression)
+	if err != nil {
+		return nil, err // A host's engine may return both.
+	}
+	return condition, nil
 }
 
 // checkRequiredPolicy arranges for a mapping's new required policy to be held
@@ -46,7 +70,7 @@ func preparePolicy(tx *txn.Tx, d *txn.Draft[access.Policy]) error {
 func checkRequiredPolicy(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) {
 	if id := d.Value.RequiredPolicy; id != "" && id != d.Previous.Value.RequiredPolicy {
 		d.Finally = func() error {
-			return toolrows.CheckBound(tx, id, "requiredPolicy", func(row toolrows.Row) bool { return row.Mapping == d.ID }, nil)
+			return toolrows.CheckBound(tx, id, "requiredPolicy", func(row toolrows.Row) bool { return row.Mapping == d.ID }, toolrows.Excused{})
 		}
 	}
 }
@@ -54,26 +78,31 @@ func checkRequiredPolicy(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) {
 // conditions warns of a condition that cannot be evaluated for the tool. Only an
 // actor who manages the toolset learns which.
 func (w *warner) conditions(row toolrows.StoredRow, e EndpointRef) error {
-	manages := w.tx.Manages(txn.Toolset, w.toolset.Name)
+	var misfits []toolrows.BadCondition
 	for _, id := range row.Value.Policies() {
-		misfits, err := w.fitter.Check(row.Value, id)
+		bad, err := w.fitter.Check(row.Value, id)
 		if err != nil {
 			return err
 		}
-		if len(misfits) == 0 {
-			continue
-		}
-		const denied = "The tool %q is denied to everyone, because "
-		switch m := misfits[0]; {
-		case !manages:
-			w.add(Blocked, row.Name, e, denied+"one of its rules can no longer be evaluated.", row.Name)
-		case m.Err != nil:
-			w.add(Blocked, row.Name, e, denied+"the condition of policy %q cannot be evaluated: %v.", row.Name, m.Policy, m.Err)
-		default:
-			w.add(Blocked, row.Name, e, denied+"policy %q reads %q, which is no longer one of its arguments. Change the policy, or restore the argument.",
-				row.Name, m.Policy, m.Argument)
-		}
-		break
+		misfits = append(misfits, bad...)
+	}
+	if len(misfits) == 0 {
+		return nil
+	}
+	const denied = "The tool %q is denied to everyone, because "
+	gravest := max(slices.IndexFunc(misfits, func(m toolrows.BadCondition) bool { return m.Mismatch == "" }), 0)
+	switch m, manages := misfits[gravest], w.tx.Manages(txn.Toolset, w.toolset.Name); {
+	case m.Mismatch != "" && manages:
+		w.add(TypeMismatch, row.Name, e, "The condition of policy %q does not suit the arguments of the tool %q: %s.", m.Policy, row.Name, m.Mismatch)
+	case m.Mismatch != "":
+		w.add(TypeMismatch, row.Name, e, "One of the rules of the tool %q does not suit the types of its arguments.", row.Name)
+	case !manages:
+		w.add(Blocked, row.Name, e, denied+"one of its rules can no longer be evaluated.", row.Name)
+	case m.Err != nil:
+		w.add(Blocked, row.Name, e, denied+"the condition of policy %q cannot be evaluated: %v.", row.Name, m.Policy, m.Err)
+	default:
+		w.add(Blocked, row.Name, e, denied+"policy %q reads %q, which is no longer one of its arguments. Change the policy, or restore the argument.",
+			row.Name, m.Policy, m.Argument)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
@@ -22,6 +23,40 @@ func (s *Shape) Lacks(paths []access.ArgumentPath) (lacking []access.ArgumentPat
 		}
 	}
 	return lacking
+}
+
+// ArgumentTypes returns a function that gives the types that are declared at an exposed
+// path. Where none is, that is every type.
+func (s *Shape) ArgumentTypes() func(access.ArgumentPath) schema.Types {
+	root, err := s.arguments()
+	return func(path access.ArgumentPath) (types schema.Types) {
+		if err != nil {
+			return schema.AnyType
+		}
+		nodes, typing := []*schema.Node{root}, schema.Typing{}
+		for _, step := range path {
+			nodes = declaredAt(schema.At(nodes...), step)
+		}
+		for _, n := range nodes {
+			types |= typing.Of(n)
+		}
+		return cmp.Or(types, schema.AnyType)
+	}
+}
+
+// declaredAt returns the schemas of what one step leads to.
+func declaredAt(place schema.Place, step string) []*schema.Node {
+	if step != access.Each {
+		if declared := place.Property(step); len(declared) > 0 {
+			return declared
+		}
+		return place.Rest()
+	}
+	next := slices.Concat(place.Rest(), place.Items())
+	for _, name := range place.Names() {
+		next = append(next, place.Property(name)...)
+	}
+	return next
 }
 
 // ruledOut reports whether the path has a name that a rule took away, which not
@@ -48,15 +83,11 @@ func has(nodes []*schema.Node, path access.ArgumentPath) bool {
 		return len(nodes) > 0
 	}
 	place, step := schema.At(nodes...), path[0]
-	names, next, holders := place.Names(), place.Rest(), schema.Object
+	names, next, holders := place.Names(), declaredAt(place, step), schema.Object
 	switch {
 	case step == access.Each:
-		next, holders = slices.Concat(next, place.Items()), schema.Object|schema.Array
-		for _, name := range names {
-			next = append(next, place.Property(name)...)
-		}
+		holders |= schema.Array
 	case slices.Contains(names, step):
-		next = place.Property(step)
 	case place.Any(func(n *schema.Node) bool { return slices.Contains(n.Refused, step) }):
 		return false
 	case len(next) == 0 && place.Any(func(n *schema.Node) bool { return slices.Contains(n.Required, step) }):

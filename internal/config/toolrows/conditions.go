@@ -18,28 +18,50 @@ import (
 // force, and the mapping's required one. Either may be empty.
 func (r Row) Policies() [2]string { return [...]string{r.InForce().Policy, r.Required} }
 
-// A BadCondition is why a policy denies a tool to everyone.
+// A BadCondition is why a policy's condition does not suit a tool.
 type BadCondition struct {
 	// Policy is the policy's name.
 	Policy string
-	// Err is set if the condition does not compile. Otherwise the tool lacks Argument.
+	// Err is set if the condition does not compile, and Argument if the tool lacks that.
+	// Either denies the tool to everyone.
 	Err      error
 	Argument access.ArgumentPath
+	// Otherwise Mismatch says where the condition Expression takes an argument for another
+	// type than it has. The tool is served, and that part fails or always has one answer.
+	Mismatch, Expression string
+}
+
+// Excused is what a policy had before an edit. That a republish took an argument away,
+// or that a condition which stays as it is has a mismatch, blocks no edit.
+type Excused struct {
+	Arguments   []access.ArgumentPath
+	Expressions []string
+}
+
+func (e Excused) has(bad BadCondition) bool {
+	if bad.Mismatch != "" {
+		return slices.Contains(e.Expressions, bad.Expression)
+	}
+	return bad.Err == nil && slices.ContainsFunc(e.Arguments, func(path access.ArgumentPath) bool { return slices.Equal(path, bad.Argument) })
 }
 
 // A ConditionChecker checks that policies' conditions can be evaluated for tools.
 // It keeps what it has compiled, so it must not outlive a change to a policy or an API.
 type ConditionChecker struct {
-	tx        *txn.Tx
-	rules     map[string]*access.CompiledPolicy
-	libraries map[string]*publish.Library
+	tx    *txn.Tx
+	rules map[string]*access.CompiledPolicy
+	// conditions are those of the rules, by expression.
+	conditions map[string]access.Condition
+	libraries  map[string]*publish.Library
 	// exposing are the signatures being saved, which replace the stored ones.
 	exposing Signatures
 }
 
 // NewConditionChecker returns one for the transaction.
 func NewConditionChecker(tx *txn.Tx) *ConditionChecker {
-	return &ConditionChecker{tx: tx, rules: map[string]*access.CompiledPolicy{}, libraries: map[string]*publish.Library{}}
+	return &ConditionChecker{
+		tx: tx, rules: map[string]*access.CompiledPolicy{}, conditions: map[string]access.Condition{}, libraries: map[string]*publish.Library{},
+	}
 }
 
 // Check returns what keeps a policy's condition from being evaluated for a tool.
@@ -67,6 +89,15 @@ func (c *ConditionChecker) Check(row Row, policyID string) (bad []BadCondition, 
 	}
 	for _, path := range s.Lacks(reads) {
 		bad = append(bad, BadCondition{Policy: policy.Name, Argument: path})
+	}
+	typesAt := s.ArgumentTypes()
+	for _, expression := range []string{policy.Value.When, policy.Value.ApprovalCondition()} {
+		if expression != "" && c.conditions[expression] == nil {
+			c.conditions[expression], _ = c.tx.Conditions.Compile(expression) // The policy has compiled.
+		}
+		for _, mismatch := range Mismatches(c.conditions[expression], typesAt) {
+			bad = append(bad, BadCondition{Policy: policy.Name, Mismatch: mismatch, Expression: expression})
+		}
 	}
 	return bad, nil
 }
@@ -135,9 +166,8 @@ func find[T any](tx *txn.Tx, kind txn.Kind, id string) (*txn.Object[T], error) {
 }
 
 // CheckBound returns the problems, at path, of a stored policy on the tools that
-// it governs and that want accepts. The arguments in excused were read before:
-// that a republish took one of those away blocks no edit.
-func CheckBound(tx *txn.Tx, policyID, path string, want func(Row) bool, excused []access.ArgumentPath) error {
+// it governs and that want accepts.
+func CheckBound(tx *txn.Tx, policyID, path string, want func(Row) bool, excused Excused) error {
 	ids, err := tx.ToolsGovernedBy(policyID)
 	if err != nil {
 		return err
@@ -160,7 +190,7 @@ func CheckBound(tx *txn.Tx, policyID, path string, want func(Row) bool, excused 
 // conditionProblems gathers each [BadCondition], so that one mistake is one problem however many tools it touches.
 type conditionProblems struct {
 	*ConditionChecker
-	excused []access.ArgumentPath
+	excused Excused
 	found   []*finding
 }
 
@@ -191,11 +221,12 @@ func (c *conditionProblems) step(s step) error {
 func (c *conditionProblems) tool(t StoredRow, policyID, path string) error {
 	bad, err := c.Check(t.Value, policyID)
 	for _, m := range bad {
-		same := func(argument access.ArgumentPath) bool { return slices.Equal(argument, m.Argument) }
-		if m.Err == nil && slices.ContainsFunc(c.excused, same) {
+		if c.excused.has(m) {
 			continue
 		}
-		i := slices.IndexFunc(c.found, func(f *finding) bool { return f.path == path && f.Policy == m.Policy && same(f.Argument) })
+		i := slices.IndexFunc(c.found, func(f *finding) bool {
+			return f.path == path && f.Policy == m.Policy && f.Mismatch == m.Mismatch && slices.Equal(f.Argument, m.Argument)
+		})
 		if i < 0 {
 			i, c.found = len(c.found), append(c.found, &finding{path: path, BadCondition: m})
 		}
@@ -213,6 +244,10 @@ func (c *conditionProblems) problems() (problems problem.List) {
 		which := fmt.Sprintf("the tool %q", f.tools[0])
 		if len(f.tools) > 1 {
 			which += fmt.Sprintf(" or of %d more", len(f.tools)-1)
+		}
+		if f.Mismatch != "" {
+			problems.Addf(f.path, "the condition of policy %q does not suit the arguments of %s: %s", f.Policy, which, f.Mismatch)
+			continue
 		}
 		problems.Addf(f.path, "policy %q reads %q, which is not an argument of %s; use the argument's exposed name, or bind the policy only to tools that have it",
 			f.Policy, f.Argument, which)

@@ -49,6 +49,7 @@ func (toolsetWords) Kind(k toolset.WarningKind) string {
 		toolset.MissingApp:      "Missing app",
 		toolset.Blocked:         "Blocked",
 		toolset.UnsetSecret:     "Secret not set",
+		toolset.TypeMismatch:    "Mismatched condition",
 		toolset.TooManyTools:    "Too many tools",
 	}[k], string(k))
 }

@@ -40,7 +40,6 @@ import (
 	"cel.dev/cel-go/interpreter"
 
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 const (
@@ -103,11 +102,7 @@ func (e engine) Compile(expression string) (access.Condition, error) {
 	}
 	checked, issues := env.Compile(expression)
 	if issues.Err() != nil {
-		var problems problem.List
-		for _, issue := range issues.Errors() {
-			problems.Addf("", "%s: %s", position(issue.Location), strings.TrimSuffix(issue.Message, " (in container '')"))
-		}
-		return nil, problems
+		return nil, mistakes(env, expression, issues.Errors())
 	}
 	switch result := checked.OutputType(); {
 	case result.IsExactType(cel.DynType):
@@ -121,7 +116,7 @@ func (e engine) Compile(expression string) (access.Condition, error) {
 		return nil, err
 	}
 	return &condition{
-		program: program, expression: expression, source: tree.SourceInfo(),
+		program: program, expression: expression, env: env, tree: tree,
 		loops: len(ast.MatchDescendants(ast.NavigateAST(tree), ast.KindMatcher(ast.ComprehensionKind))) > 0,
 		reads: readsOf(tree.Expr(), argsVariable), callerReads: readsOf(tree.Expr(), callerVariable),
 	}, nil
@@ -152,7 +147,8 @@ func (smallDoubles) Validate(_ *cel.Env, _ cel.ValidatorConfig, tree *ast.AST, i
 type condition struct {
 	program    cel.Program
 	expression string
-	source     *ast.SourceInfo
+	env        *cel.Env
+	tree       *ast.AST
 	// loops reports a comprehension, which is all that a context can interrupt.
 	loops bool
 	// reads are paths within args, and callerReads within caller.
@@ -244,7 +240,7 @@ func (c *condition) explain(err error) error {
 		what = errInexact.Error()
 	}
 	if failed, ok := errors.AsType[*types.Err](err); ok && failed.NodeID() != 0 {
-		return fmt.Errorf("%s: %s", position(c.source.GetStartLocation(failed.NodeID())), what)
+		return fmt.Errorf("%s: %s", position(c.tree.SourceInfo().GetStartLocation(failed.NodeID())), what)
 	}
 	return errors.New(what)
 }

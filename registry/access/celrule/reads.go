@@ -21,10 +21,20 @@ const (
 // readsOf returns the paths within a variable that an expression reads, sorted.
 // Where it loses track of a value, the path to that value stands for all below it.
 func readsOf(e ast.Expr, variable string) []access.ArgumentPath {
-	r := reader{variable: variable}
+	paths := readAll(e, variable).paths
+	slices.SortFunc(paths, slices.Compare)
+	return slices.CompactFunc(paths, slices.Equal)
+}
+
+// originsOf returns the paths of the expressions whose value is a part of the variable, by their IDs.
+func originsOf(e ast.Expr, variable string) map[int64]access.ArgumentPath {
+	return readAll(e, variable).origins
+}
+
+func readAll(e ast.Expr, variable string) *reader {
+	r := &reader{variable: variable, origins: map[int64]access.ArgumentPath{}}
 	r.read(e, scope{variable: {path: access.ArgumentPath{}}})
-	slices.SortFunc(r.paths, slices.Compare)
-	return slices.CompactFunc(r.paths, slices.Equal)
+	return r
 }
 
 // An origin says which part of the variable a value is. It is zero for any other value.
@@ -54,6 +64,7 @@ type scope map[string]origin
 type reader struct {
 	variable string
 	paths    []access.ArgumentPath
+	origins  map[int64]access.ArgumentPath
 }
 
 // read notes all that e reads, its own value included, and returns that value's origin.
@@ -79,6 +90,14 @@ func (r *reader) isMap(o origin) bool {
 
 // trace is read for a value of which only a part may be wanted.
 func (r *reader) trace(e ast.Expr, s scope) origin {
+	o := r.originOf(e, s)
+	if testsPresence := e.AsSelect().IsTestOnly() || e.AsCall().FunctionName() == operators.In; !testsPresence {
+		r.origins[e.ID()] = o.path
+	}
+	return o
+}
+
+func (r *reader) originOf(e ast.Expr, s scope) origin {
 	switch e.Kind() {
 	case ast.IdentKind:
 		if e.AsIdent() == "."+r.variable { // The dot reaches past a loop's variable of that name.
