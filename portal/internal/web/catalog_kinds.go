@@ -20,11 +20,13 @@ func targetCollection() collection[mapping.Target] {
 		cells: func(t mapping.Target) []string {
 			return []string{t.Address(), t.Label, cmp.Or(time.Duration(t.Timeout), mapping.DefaultTimeout).String()}
 		},
-		settings: func(_ *visit, t *mapping.Target) ([]setting, error) {
+		settings: func(v *visit, t *mapping.Target) ([]setting, error) {
+			commands, _ := v.Gateway.Commands(v.actor, v.tenant()) // Whoever may not see them cannot choose one either.
 			return []setting{
 				textSetting("url", "URL", &t.URL).example("https://api.example.com/v2").
 					hint("Replaces the server in the API's description, base path included."),
-				textSetting("command", "Command", &t.Command).hint("In place of a URL: the name of a stdio MCP server that the gateway's host offers."),
+				choiceSetting("command", "Command", &t.Command, "None", choices{Names: commands}).
+					hint("In place of a URL: a stdio MCP server, if the gateway's host offers any."),
 				switchSetting("shared", "Callers share a process of the command, and whatever it remembers", &t.Shared),
 				textSetting("label", "Label", &t.Label).hint("The source that results name. The default is the target's name."),
 				durationSetting("timeout", "Timeout", &t.Timeout).example(mapping.DefaultTimeout.String()).hint("For a whole call, as in 10s or 2m."),
@@ -99,7 +101,7 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 		only(textSetting("audience", "Audience", &p.Audience).hint("Only if the issuer needs one."), oauth...),
 		only(textSetting("resource", "Resource", &p.Resource).hint("The URI that the token is for, if the issuer needs one. For an MCP server the default is its URL."),
 			oauth...),
-		only(listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line."), oauth...),
+		only(scopesSetting(&p.Scopes).hint("With spaces, commas or line breaks between them."), oauth...),
 		only(switchSetting("digest", "Send the password as a digest", &p.Digest), mapping.WSSecurity),
 		only(textRowsSetting("soapHeaders", "SOAP headers", &p.SOAPHeaders).example("Name of the secret").
 			hint("A header block or a field of one, as in Login.password, and the name of the secret that fills it."), mapping.SOAPHeaders),

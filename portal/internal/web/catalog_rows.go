@@ -10,41 +10,41 @@ import (
 )
 
 // rowsSetting edits a map, with a row for each entry.
-func rowsSetting[V any](path, label string, field *map[string]V, show func(V) string, read func(string) V) setting {
+func rowsSetting[V any](path, label string, field *map[string]V, show func(V) string, read func(string) (V, error)) setting {
 	s := setting{control: control{Name: path, Label: label}, Widget: "rows", RowPrefix: "entry"}
 	stored, storedNames := *field, map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(stored)) {
 		s.Rows, storedNames[asSent("input", name)] = append(s.Rows, namedValue{name, show(stored[name])}), name
 	}
-	s.setRows = func(typed []namedValue) {
+	s.setRows = func(typed []namedValue) (err error) {
 		*field = map[string]V{}
 		for _, row := range typed {
 			if name, ok := storedNames[row.Name]; ok && untouched("textarea", show(stored[name]), row.Value) {
 				(*field)[name] = stored[name]
-			} else {
-				(*field)[row.Name] = read(row.Value)
+			} else if (*field)[row.Name], err = read(row.Value); err != nil {
+				return err
 			}
 		}
+		return nil
 	}
 	return s
 }
 
 func textRowsSetting(path, label string, field *map[string]string) setting {
-	same := func(text string) string { return text }
-	return rowsSetting(path, label, field, same, same)
+	return rowsSetting(path, label, field, func(text string) string { return text }, func(typed string) (string, error) { return typed, nil })
 }
 
 // claimsSetting is for the custom claims that a key has, and those that a policy asks for.
 func claimsSetting(field *map[string]access.Values) setting {
 	return rowsSetting("claims", "Custom claims", field,
-		func(values access.Values) string { return strings.Join(values, "\n") },
-		func(typed string) access.Values { return filledLines(typed) })
+		func(values access.Values) string { return byCommas.show(values) },
+		func(typed string) (access.Values, error) { return byCommas.read(typed) })
 }
 
 // claimSettings are the controls of all that a caller claims.
 func claimSettings(c *access.Claims) []setting {
 	return []setting{
-		listSetting("roles", "Roles", &c.Roles), listSetting("groups", "Groups", &c.Groups), listSetting("scopes", "Scopes", &c.Scopes),
+		listSetting("roles", "Roles", &c.Roles), listSetting("groups", "Groups", &c.Groups), scopesSetting(&c.Scopes),
 		claimsSetting(&c.Custom),
 	}
 }

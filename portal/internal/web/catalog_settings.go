@@ -29,7 +29,7 @@ type setting struct {
 	keepsSpace bool
 
 	set     func(typed string) error
-	setRows func(typed []namedValue)
+	setRows func(typed []namedValue) error
 }
 
 func (s setting) hint(text string) setting    { s.Help = text; return s }
@@ -102,14 +102,6 @@ func switchSetting(path, label string, field *bool) setting {
 	}
 }
 
-// listSetting has a value on each line, since a group's name may hold commas and spaces.
-func listSetting(path, label string, field *[]string) setting {
-	return setting{
-		control: control{Name: path, Label: label, Value: strings.Join(*field, "\n")}, Widget: "textarea",
-		set: func(typed string) error { *field = filledLines(typed); return nil },
-	}
-}
-
 // wordsSetting is for values that hold neither commas nor spaces.
 func wordsSetting(path, label string, field *[]string) setting {
 	return setting{
@@ -177,7 +169,7 @@ func (v *visit) fill(settings []setting) error {
 			if s.Rows = nil; s.appliesTo(v.field("type")) {
 				s.Rows = v.namedValues(s, &problems)
 			}
-			s.setRows(s.Rows)
+			problems.Add(s.Name, s.setRows(s.Rows))
 			continue
 		}
 		typed := v.field(s.Name)

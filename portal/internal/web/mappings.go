@@ -193,17 +193,10 @@ func (v *visit) mappingSettings(m *mapping.Mapping) ([]setting, error) {
 // one that is missing has been taken away on purpose.
 func hideSetting(m *mapping.Mapping) setting {
 	s, stored := listSetting("hide", "Fields to hide everywhere", &m.Hide), m.Hide
-	s.set = func(typed string) error {
-		m.Hide = nil
-		for _, line := range filledLines(typed) {
-			if slices.Contains(stored, line) {
-				m.Hide = append(m.Hide, line)
-			} else {
-				m.Hide = append(m.Hide, filledLines(strings.ReplaceAll(line, ",", "\n"))...)
-			}
-		}
+	s.set = func(typed string) (err error) {
+		m.Hide, err = byCommas.read(typed)
 		m.Show = publish.ShownNames(stored, m.Hide)
-		return nil
+		return err
 	}
 	return s.example("email").hint("The API's own names, one on each line, in any case. Each is removed from every response and error, at any depth. Delete a name to show it again.")
 }

@@ -24,11 +24,11 @@ func policyCollection() collection[access.Policy] {
 		cells: func(p access.Policy) []string { return []string{policyNeeds(p), p.Message, approvalRule(p.Approval)} },
 		settings: func(v *visit, p *access.Policy) ([]setting, error) {
 			settings := []setting{
-				listSetting("roles", "Roles", &p.Roles).hint("One on each line. The caller needs any one.").
-					opens("Requirements", "With none, the policy admits every client that is assigned the tool."),
-				listSetting("groups", "Groups", &p.Groups).hint("One on each line. The caller needs any one."),
-				listSetting("scopes", "Scopes", &p.Scopes).hint("One on each line. The caller needs all."),
-				claimsSetting(&p.Claims).hint("One value on each line. The caller needs every claim, with any one of its values."),
+				listSetting("roles", "Roles", &p.Roles).hint("The caller needs any one.").
+					opens("Requirements", "With none, the policy admits every client that is assigned the tool. "+listHelp),
+				listSetting("groups", "Groups", &p.Groups).hint("The caller needs any one."),
+				scopesSetting(&p.Scopes).hint("The caller needs all."),
+				claimsSetting(&p.Claims).hint("The caller needs every claim, with any one of its values."),
 
 				proseSetting("when", "Only when", &p.When).
 					hint(`A CEL expression over caller, tool and args, as in: args.amount <= 100 || "manager" in caller.roles`).
@@ -64,7 +64,7 @@ func approvalSettings(field **access.Approval) []setting {
 	}
 	settings := []setting{
 		proseSetting("approval.when", "Waits only when", &rule.When).hint("A CEL expression, as in: args.amount > 100. Without one, every call waits."),
-		listSetting("approval.groups", "Groups that may decide", &rule.Groups).hint("One on each line. The approver needs any one. With none, any approver may."),
+		listSetting("approval.groups", "Groups that may decide", &rule.Groups).hint("The approver needs any one. With none, any approver may."),
 		durationSetting("approval.expires", "Expires after", &rule.Expires).example(briefly(access.DefaultApprovalExpiry)).
 			hint("How long a call has to be approved and then repeated, as in 15m or 2h."),
 	}
