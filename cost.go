@@ -46,8 +46,8 @@ type ToolCost struct {
 func (g *Gateway) Tokenizer() discovery.Tokenizer { return g.tokenizer }
 
 // Costs counts the tokens of a toolset, which may be one that was read or an
-// unsaved draft. Any role may ask, and nothing is changed. The counts of schemas
-// are remembered, so an editor can ask after every change.
+// unsaved draft, as if it were active and all of its tools were served. Any role may ask, and nothing
+// is changed. The counts of schemas are remembered, so an editor can ask after every change.
 //
 // A draft needs no name, target or client. An unknown mapping, auth profile or
 // mode is a [problem.List]. A key, tag or pattern that matches nothing counts for nothing.
@@ -92,6 +92,36 @@ func (g *Gateway) Costs(ctx context.Context, actor access.Actor, tenant string, 
 		}
 	}
 	return c, nil
+}
+
+// ListedCosts is [Gateway.Costs] for the tools that a stored toolset lists now: none while it
+// is inactive, and none that is blocked or quarantined.
+func (g *Gateway) ListedCosts(ctx context.Context, actor access.Actor, tenant, name string) (*Costs, error) {
+	admin := g.Admin(actor, tenant)
+	t, err := txn.Read(ctx, txn.Of(admin), access.Viewer, func(tx *txn.Tx) (t toolset.Toolset, err error) {
+		spec := txn.Of(admin.Toolsets())
+		stored, err := spec.Find(tx, name)
+		if err != nil {
+			return t, err
+		}
+		return spec.Named(tx, stored) // Its warnings are not needed, and may be costly.
+	})
+	if err != nil {
+		return nil, err
+	}
+	offered, err := g.offeredEndpoints(ctx, actor, tenant, name)
+	if err != nil {
+		return nil, err
+	}
+	bindings := t.Mappings
+	t.Mappings = nil
+	for _, b := range bindings {
+		b.Include = slices.DeleteFunc(slices.Clone(b.Include), func(key string) bool { return !offered[toolset.EndpointRef{Mapping: b.Mapping, Key: key}] })
+		if len(b.Include) > 0 {
+			t.Mappings = append(t.Mappings, b)
+		}
+	}
+	return g.Costs(ctx, actor, tenant, t)
 }
 
 // withKeys returns a draft whose tags, patterns and exclusions are resolved into keys.

@@ -37,7 +37,7 @@ type ToolUsage struct {
 	Name string `json:"name"`
 	ID   string `json:"id"`
 	toolset.EndpointRef
-	// Tokens is what it adds to each request of a model that is given the list.
+	// Tokens is what it adds to each request of a model that is given the list: nothing, if it is not listed.
 	Tokens int `json:"tokens"`
 	// Calls are those of the period, whatever their outcome.
 	Calls    int64     `json:"calls"`
@@ -68,6 +68,10 @@ func (g *Gateway) ToolsetUsage(ctx context.Context, actor access.Actor, tenant, 
 	if err != nil {
 		return nil, err
 	}
+	offered, err := g.offeredEndpoints(ctx, actor, tenant, name)
+	if err != nil {
+		return nil, err
+	}
 	start := time.Now().Add(-unusedAfter)
 	report, err := g.Usage(ctx, actor, usage.Query{Tenant: tenant, Toolset: name, Since: start})
 	if err != nil {
@@ -82,6 +86,9 @@ func (g *Gateway) ToolsetUsage(ctx context.Context, actor access.Actor, tenant, 
 	for _, cost := range costs.Tools {
 		if id, isTool := ids[cost.EndpointRef]; isTool {
 			item := items[id]
+			if !offered[cost.EndpointRef] {
+				cost.Tokens = 0
+			}
 			u.Tools = append(u.Tools, ToolUsage{cost.Name, id, cost.EndpointRef, cost.Tokens, item.Calls, item.LastUsed, counted && item.Calls == 0})
 		}
 	}

@@ -27,10 +27,7 @@ type ToolCost struct {
 // Costs counts the tools that a toolset would publish if it were saved. It looks
 // only at what a list depends on, so the draft need not be complete.
 func (c *Catalog) Costs(ctx context.Context, tenant string, set toolset.Toolset, t discovery.Tokenizer) ([]ToolCost, error) {
-	s, err := c.Snapshot(ctx, tenant)
-	if err == nil && s.tenant != nil && c.MaxStaleness > 0 {
-		s, err = s.tenant.current(ctx, 0) // An editor must see its own writes.
-	}
+	s, err := c.Latest(ctx, tenant)
 	if err != nil {
 		return nil, err
 	}

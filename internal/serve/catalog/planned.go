@@ -4,7 +4,6 @@ import (
 	"log/slog"
 	"slices"
 
-	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -59,16 +58,7 @@ func (v *View) DecideWithoutClaims(t *Tool) error {
 	if err := v.reaches(v.snapshot.publishers[t.PublisherID()]); err != nil {
 		return err
 	}
-	for _, policy := range v.Policies(t) {
-		_, err := toolrows.CheckPolicy(policy)
-		if err == nil && policy.Value.HasCondition() {
-			_, err = v.snapshot.rule(policy, t)
-		}
-		if err != nil {
-			return deny(RulePolicy, err)
-		}
-	}
-	if _, err := t.Compiled(); err != nil {
+	if err := v.snapshot.servable(t); err != nil {
 		return err
 	}
 	if v.snapshot.offline(t) {

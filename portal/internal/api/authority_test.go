@@ -80,6 +80,7 @@ func attempts() []attempt {
 		{"PUT toolsets/support", support, managers},
 		{"DELETE toolsets/support", "", managers},
 		{"POST toolsets/support/check", support, managers},
+		{"GET toolsets/support/status", "", readers},
 		{"GET toolsets/support/costs", "", readers},
 		{"POST toolsets/support/costs", support, readers},
 		{"GET toolsets/support/usage", "", append(slices.Clone(managers), security)},

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -44,9 +45,13 @@ func toolsetRoutes() []route {
 		summary: "Get the errors and warnings that saving a draft would give, and save nothing",
 		handler: accepting(access.Publisher, checkToolset),
 	}, {
+		method: http.MethodGet, path: one + "/status", id: "getToolsetStatus",
+		summary: "Say of each included endpoint whether it is served, and if not, why",
+		handler: answering(toolsetStatus),
+	}, {
 		method: http.MethodGet, path: one + "/costs", id: "getCosts",
-		summary: "Count the tokens of a toolset's tools, as configured and in each discovery mode",
-		handler: answering(storedCosts),
+		summary: "Count the tokens of the tools that a toolset lists now, as configured and in each discovery mode",
+		handler: answering(func(c *call) (*mcpgov.Costs, error) { return c.gateway.ListedCosts(c.ctx, c.actor, c.tenant, c.name()) }),
 	}, {
 		method: http.MethodPost, path: one + "/costs", id: "countDraft",
 		summary: "Count the tokens of a draft's tools, and save nothing",
@@ -89,12 +94,13 @@ func checkToolset(c *call, in manifest.Toolset) (v verdict, err error) {
 	return v, err
 }
 
-func storedCosts(c *call) (*mcpgov.Costs, error) {
-	stored, err := c.admin().Toolsets().Get(c.ctx, c.name())
-	if err != nil {
-		return nil, err
+func toolsetStatus(c *call) (mcpgov.ToolsetStatus, error) {
+	statuses, err := c.gateway.Status(c.ctx, c.actor, c.tenant, c.name())
+	status, found := statuses[c.name()]
+	if err == nil && !found {
+		err = txn.NotFound(txn.Toolset, c.name())
 	}
-	return c.gateway.Costs(c.ctx, c.actor, c.tenant, stored)
+	return status, err
 }
 
 func draftCosts(c *call, in manifest.Toolset) (*mcpgov.Costs, error) {

@@ -19,7 +19,11 @@ func toolsAndItems(all, items int) string {
 	if items == 0 {
 		return tools
 	}
-	return tools + " and " + count(items, "prompt") + either(items == 1, " or resource", " or resources")
+	return tools + " and " + countOfItems(items)
+}
+
+func countOfItems(n int) string {
+	return count(n, "prompt") + either(n == 1, " or resource", " or resources")
 }
 
 // countItems counts the endpoints that a binding includes and that are no tools.
@@ -31,16 +35,6 @@ func countItems(b toolset.Binding, m mapping.Mapping) (n int) {
 		}
 	}
 	return n
-}
-
-// countTools counts the tools that a binding includes. It reads the mapping only if a key
-// has the colon that those of the other kinds do.
-func (v *visit) countTools(a *toolset.Admin, b toolset.Binding) int {
-	if !slices.ContainsFunc(b.Include, func(key string) bool { return strings.Contains(key, ":") }) {
-		return len(b.Include)
-	}
-	m, _ := a.Mappings().Get(v.ctx(), b.Mapping) // Without it, all count as tools.
-	return len(b.Include) - countItems(b, m)
 }
 
 // instructionsOf returns the servers' instructions that a toolset uses, given its mappings by name.

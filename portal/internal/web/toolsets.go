@@ -41,8 +41,9 @@ type toolsetRow struct {
 	toolset.Toolset
 	Tenant  string
 	CanEdit bool
-	// Included counts its tools: all of them, or on a card those of the card's mapping.
-	Included int
+	// Count is that of all its tools, or on a card of those of the card's mapping. It is nil if that is not known.
+	Count   *servedCount
+	mapping string
 }
 
 // A usageCard is a mapping, with the toolsets that publish from it.
@@ -70,6 +71,7 @@ func (v *visit) listToolsets() (err error) {
 		return err
 	}
 	v.inspect(list)
+	v.countRows(list)
 	return v.render(page{Template: "toolsets", Title: "Tools Management"}, list)
 }
 
@@ -91,7 +93,7 @@ func (v *visit) toolsetView() string {
 
 func (v *visit) allToolsets(a *toolset.Admin, tenant string, q toolset.Query) ([]toolsetRow, string, error) {
 	toolsets, next, err := a.Toolsets().Find(v.ctx(), q)
-	return v.toolsetRows(a, tenant, toolsets, ""), next, err
+	return v.toolsetRows(tenant, toolsets, ""), next, err
 }
 
 func (v *visit) toolsetsUsing(kind toolset.Kind, name string) func(*toolset.Admin, string, toolset.Query) ([]toolsetRow, string, error) {
@@ -101,7 +103,7 @@ func (v *visit) toolsetsUsing(kind toolset.Kind, name string) func(*toolset.Admi
 			return nil, "", err
 		}
 		toolsets, err := v.whole(a, brief)
-		return v.toolsetRows(a, tenant, toolsets, ""), next, err
+		return v.toolsetRows(tenant, toolsets, ""), next, err
 	}
 }
 
@@ -112,14 +114,14 @@ func (v *visit) usageCards(a *toolset.Admin, tenant string, q toolset.Query) (ca
 		if err != nil {
 			return nil, "", err
 		}
-		cards = append(cards, usageCard{m, tenant, v.toolsetRows(a, tenant, u.Toolsets, m.Name), u.All})
+		cards = append(cards, usageCard{m, tenant, v.toolsetRows(tenant, u.Toolsets, m.Name), u.All})
 	}
 	return cards, next, err
 }
 
-func (v *visit) toolsetRows(a *toolset.Admin, tenant string, toolsets []toolset.Toolset, mappingName string) (rows []toolsetRow) {
+func (v *visit) toolsetRows(tenant string, toolsets []toolset.Toolset, mappingName string) (rows []toolsetRow) {
 	for _, t := range toolsets {
-		rows = append(rows, v.toolsetRow(a, tenant, t, mappingName))
+		rows = append(rows, v.toolsetRow(tenant, t, mappingName))
 	}
 	return rows
 }
@@ -140,15 +142,9 @@ func (r toolsetRow) FirstMappings() []toolset.Binding {
 	return r.Mappings[:min(len(r.Mappings), namesPerCell)]
 }
 
-// toolsetRow counts the tools of one mapping, or of all if that is "".
-func (v *visit) toolsetRow(a *toolset.Admin, tenant string, t toolset.Toolset, mappingName string) toolsetRow {
-	row := toolsetRow{Toolset: t, Tenant: tenant, CanEdit: v.actor.ManagesToolset(tenant, t.Name)}
-	for _, b := range t.Mappings {
-		if mappingName == "" || b.Mapping == mappingName {
-			row.Included += v.countTools(a, b)
-		}
-	}
-	return row
+// toolsetRow is about the tools of one mapping, or of all if that is "".
+func (v *visit) toolsetRow(tenant string, t toolset.Toolset, mappingName string) toolsetRow {
+	return toolsetRow{Toolset: t, Tenant: tenant, CanEdit: v.actor.ManagesToolset(tenant, t.Name), mapping: mappingName}
 }
 
 func (v *visit) deleteToolset() error {

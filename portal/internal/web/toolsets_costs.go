@@ -16,10 +16,14 @@ type tokenCosts struct {
 	Endpoints map[toolset.EndpointRef]*discovery.Cost
 }
 
-// costsOf returns nil for a toolset that cannot be counted, since its page is of
+// costsOf returns those of a draft.
+func (v *visit) costsOf(tenant string, draft toolset.Toolset) *tokenCosts {
+	return v.worded(v.Gateway.Costs(v.ctx(), v.actor, tenant, draft))
+}
+
+// worded returns nil for a toolset that cannot be counted, since its page is of
 // use without figures. A cause that is not one of the toolset's problems is logged.
-func (v *visit) costsOf(tenant string, t toolset.Toolset) *tokenCosts {
-	costs, err := v.Gateway.Costs(v.ctx(), v.actor, tenant, t)
+func (v *visit) worded(costs *mcpgov.Costs, err error) *tokenCosts {
 	if err != nil {
 		v.refused(err)
 		return nil
@@ -66,6 +70,19 @@ func (c *tokenCosts) Figure(tokens int) string {
 
 // Tokens is Figure with its unit.
 func (c *tokenCosts) Tokens(tokens int) string { return c.Figure(tokens) + " tokens" }
+
+// ListedTools counts the toolset's own tools in the list, without the meta-tools.
+func (c *tokenCosts) ListedTools() (n int) {
+	for _, t := range c.Tools {
+		if t.Discovery != discovery.Search {
+			n++
+		}
+	}
+	return n
+}
+
+// MetaTools counts the rest of the list.
+func (c *tokenCosts) MetaTools() int { return c.Listed - c.ListedTools() }
 
 // Method says how the figures were counted.
 func (c *tokenCosts) Method() string {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/prompt"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -15,13 +16,12 @@ type toolsetDetails struct {
 	toolsetRow
 	toolsetWords
 	// Tools are those that ToolWindow shows, and likewise the next two.
-	Tools                                   []toolset.Tool
+	Tools                                   []includedTool
 	Bindings                                []toolset.Binding
 	Assignments                             []toolset.Assignment
 	ToolWindow, MappingWindow, ClientWindow window
-	// Counted words how many it has of all pages.
-	Counted string
-	Badges  endpointBadges
+	Badges                                  endpointBadges
+	status                                  mcpgov.ToolsetStatus
 	// Prompts are what each client is given, by its name.
 	Prompts     map[string]string
 	DefaultMode discovery.Mode
@@ -32,6 +32,31 @@ type toolsetDetails struct {
 	CanViewAs bool
 }
 
+// An includedTool is an endpoint that a toolset includes.
+type includedTool struct {
+	toolset.Tool
+	// Configured is false for one that a republish has turned off, which has no settings.
+	Configured bool
+	Status     mcpgov.ToolStatus
+}
+
+// includedTools joins the tools' settings to their status, in name order.
+func includedTools(tools []toolset.Tool, status mcpgov.ToolsetStatus) []includedTool {
+	included, at := make([]includedTool, len(tools)), make(map[toolset.EndpointRef]int, len(tools))
+	for i, t := range tools {
+		included[i], at[t.EndpointRef] = includedTool{Tool: t, Configured: true}, i
+	}
+	for _, s := range status.Tools {
+		if i, configured := at[s.EndpointRef]; configured {
+			included[i].Status = s
+		} else {
+			included = append(included, includedTool{Tool: toolset.Tool{Name: s.Name, Kind: s.Kind, EndpointRef: s.EndpointRef}, Status: s})
+		}
+	}
+	slices.SortStableFunc(included, func(a, b includedTool) int { return cmp.Compare(a.Name, b.Name) })
+	return included
+}
+
 func (v *visit) showToolset() error {
 	admin := v.admin()
 	t, err := admin.Toolsets().Get(v.ctx(), v.r.PathValue("name"))
@@ -39,11 +64,11 @@ func (v *visit) showToolset() error {
 		return err
 	}
 	d := toolsetDetails{
-		toolsetRow: v.toolsetRow(admin, v.tenant(), t, ""), Badges: badgesOf(t.Warnings), Prompts: map[string]string{},
-		DefaultMode: defaultMode(t), Book: v.policyBook(),
-		Costs: v.costsOf(v.tenant(), t), Usage: v.toolsetUsage(t.Name), CanViewAs: v.explainsToolset(t.Name),
+		toolsetRow: v.toolsetRow(v.tenant(), t, ""), Badges: badgesOf(t.Warnings), Prompts: map[string]string{},
+		DefaultMode: defaultMode(t), Book: v.policyBook(), status: v.statuses(v.tenant(), t.Name)[t.Name],
+		Costs: v.worded(v.Gateway.ListedCosts(v.ctx(), v.actor, v.tenant(), t.Name)), Usage: v.toolsetUsage(t.Name), CanViewAs: v.explainsToolset(t.Name),
 	}
-	tools, err := admin.Tools(v.ctx(), t.Name)
+	configured, err := admin.Tools(v.ctx(), t.Name)
 	if err != nil {
 		return err
 	}
@@ -51,8 +76,8 @@ func (v *visit) showToolset() error {
 	if err != nil {
 		return err
 	}
-	d.Counted = toolsAndItems(len(tools), len(slices.DeleteFunc(slices.Clone(tools), func(t toolset.Tool) bool { return t.Kind == "" })))
-	self := link("toolsets", d.Tenant, t.Name)
+	d.Count = d.CountOf("")
+	tools, self := includedTools(configured, d.status), link("toolsets", d.Tenant, t.Name)
 	d.ToolWindow = v.window("tools", self, rowsPerPage).over(len(tools), func(i int) string { return d.Text(tools[i]) })
 	d.MappingWindow = v.window("mappings", self, objectsPerPage).over(len(t.Mappings), func(i int) string { return t.Mappings[i].Mapping })
 	d.ClientWindow = v.window("clients", self, objectsPerPage).over(len(t.Clients), func(i int) string { return t.Clients[i].Client })
@@ -69,9 +94,32 @@ func (v *visit) showToolset() error {
 	return v.render(page{Template: "toolset", Title: t.Name, Unknown: t.Unknown}, d)
 }
 
+// CountOf returns the count of one mapping's tools, or of all if that is "".
+func (d toolsetDetails) CountOf(mappingName string) *servedCount {
+	return countServed(d.status, mappingName)
+}
+
+// Quarantined names the tools that Security has set offline, whatever else stops them.
+func (d toolsetDetails) Quarantined() (names []string) {
+	for _, t := range d.status.Tools {
+		if t.Quarantine != nil && !t.Quarantine.Partial {
+			names = append(names, t.Name)
+		}
+	}
+	return names
+}
+
+// BadgesOf returns the kinds of a tool's warnings, less those that its status says.
+func (d toolsetDetails) BadgesOf(t includedTool) []toolset.WarningKind {
+	off := t.Status.State == mcpgov.ToolGone || t.Status.State == mcpgov.ToolBlocked
+	return slices.DeleteFunc(slices.Clone(d.Badges[t.EndpointRef]), func(k toolset.WarningKind) bool {
+		return off && (k == toolset.MissingEndpoint || k == toolset.MethodChanged || k == toolset.Blocked)
+	})
+}
+
 // Text returns what a search finds a tool by.
-func (d toolsetDetails) Text(t toolset.Tool) string {
-	words := []string{t.Name, t.Title, t.Key, t.Mapping, d.Mode(t.Discovery), t.Policy, t.Auth}
+func (d toolsetDetails) Text(t includedTool) string {
+	words := []string{t.Name, string(t.Status.State), t.Title, t.Key, t.Mapping, d.Mode(t.Discovery), t.Policy, t.Auth}
 	for _, kind := range d.Badges[t.EndpointRef] {
 		words = append(words, d.Kind(kind))
 	}

@@ -13,11 +13,37 @@ type usedBy struct {
 	First  []toolset.Summary
 	// All links to the whole list, if there are more.
 	All string
+	// Counts are by name. See [usedBy.Counted].
+	Counts map[string]*servedCount
+
+	visit *visit
+	// mapping is the object's name, if it is one.
+	mapping string
 }
 
 func (v *visit) usedBy(a *toolset.Admin, tenant string, kind toolset.Kind, name string, limit int) (usedBy, error) {
 	first, more, err := a.ToolsetsUsing(v.ctx(), kind, name, toolset.Query{Limit: limit})
-	return usedBy{tenant, first, either(more != "", usedByLink(tenant, kind, name), "")}, err
+	return usedBy{
+		Tenant: tenant, First: first, All: either(more != "", usedByLink(tenant, kind, name), ""),
+		visit: v, mapping: either(kind == toolset.KindMapping, name, ""),
+	}, err
+}
+
+// Counted adds how many tools each of the first serves: from the object, if that is a mapping.
+func (u usedBy) Counted() usedBy {
+	u.Counts = map[string]*servedCount{}
+	for name, status := range u.visit.statuses(u.Tenant, u.names()...) {
+		u.Counts[name] = countServed(status, u.mapping)
+	}
+	return u
+}
+
+func (u usedBy) names() []string {
+	names := make([]string, len(u.First))
+	for i, t := range u.First {
+		names[i] = t.Name
+	}
+	return names
 }
 
 // usedByLink returns the link to Tools Management, narrowed to the toolsets that use an object.
@@ -27,11 +53,7 @@ func usedByLink(tenant string, kind toolset.Kind, name string) string {
 
 // String names the toolsets without links.
 func (u usedBy) String() string {
-	names := make([]string, len(u.First))
-	for i, t := range u.First {
-		names[i] = t.Name
-	}
-	return strings.Join(names, ", ") + either(u.All != "", " and more", "")
+	return strings.Join(u.names(), ", ") + either(u.All != "", " and more", "")
 }
 
 // whole reads toolsets with their warnings.
