@@ -10,7 +10,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/test/admintest"
 	"github.com/mcpgov/mcpgov/registry"
-	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
@@ -132,7 +131,7 @@ func TestAMalformedMappingIsRefusedAtItsField(t *testing.T) {
 		"endpoints.get.request.q.fixed": {Name: "crm", Endpoints: map[string]mapping.Rules{
 			"get": {Request: map[string]mapping.Field{"q": {Fixed: json.RawMessage(`unquoted`)}}},
 		}},
-		"publishers[0]": {Name: "crm", Publishers: []string{access.All}},
+		"publishers[0]": {Name: "crm", Publishers: []string{"two words"}},
 	} {
 		assert.Equal(t, []string{path}, admintest.Paths(t, admintest.RefusedPut(w, w.Mappings(), m)))
 	}

@@ -168,6 +168,8 @@ func TestAJWTAdministersAsFarAsItsGrants(t *testing.T) {
 	}
 
 	publisher := idp.sign(member("acme-dev"))
+	opened := manifestFile(t, "tenant: acme\ntargets: [{name: crm, url: '"+idp.URL+"', publishers: [sales]}]\nmappings: [{name: crm, publishers: ['*']}]\n")
+	require.Zero(t, execute(t, withTokens(), "apply", "-url", server.url, opened).code)
 	applied := execute(t, variables{"MCPGOV_ADMIN_TOKEN": publisher}, "apply", "-url", server.url, manifestFile(t, "tenant: acme\ntoolsets: [{name: sales, mappings: [{mapping: crm, target: crm, include: [ping]}]}]\n"))
 	require.Equal(t, 0, applied.code, applied.stderr.String())
 	assert.Contains(t, server.api(adminToken, "GET", "/tenants/acme/changes", "").body, "someone@example.com")
@@ -234,6 +236,9 @@ func TestIdentityFlagsThatCannotWorkStopTheStart(t *testing.T) {
 		admins + "-oidc-admin o=admin -oidc-sign-in portal -public-url http://tools.example": "-public-url: must be an https URL",
 		admins + "-oidc-admin ops":                        "with = between",
 		admins + "-oidc-admin ops=root":                   `-oidc-admin: "root" is not a role`,
+		admins + "-oidc-admin o=admin@acme:docs-*":        "only the role publisher is limited",
+		admins + "-oidc-admin o=publisher@acme:":          "-oidc-admin: a name is required",
+		admins + "-oidc-admin o=publisher@acme:docs-?":    `"docs-?" is not a valid name`,
 		admins + "-oidc-admin ops=admin@":                 "-oidc-admin: ",
 		admins + "-oidc-admin o=admin -oidc-tenants acme": "-oidc-tenants needs -oidc-audience",
 	} {

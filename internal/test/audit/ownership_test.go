@@ -32,6 +32,7 @@ func TestWhoeverManagesAllPublishersStillReadsTheRecordsOfADeletedOne(t *testing
 	}
 	f.EditToolset(func(s *toolset.Toolset) { s.Name = "help" })
 	assert.Equal(t, []string{"support-list"}, read(publisher([]string{"help"}, nil)), "records follow a rename")
+	assert.Equal(t, []string{"refund", "support-list"}, read(publisher([]string{"he*"}, []string{"*ing"})))
 
 	require.NoError(t, f.Config.Toolsets().Delete(ctx, "help", 0))
 	require.NoError(t, f.Registry(fixture.Platform, fixture.Tenant).DeleteExposure(ctx, "billing"))
@@ -40,5 +41,5 @@ func TestWhoeverManagesAllPublishersStillReadsTheRecordsOfADeletedOne(t *testing
 	assert.Equal(t, []string{"refund", "support-list"}, read(fixture.Platform))
 	assert.Equal(t, []string{"support-list"}, read(publisher([]string{access.All}, nil)))
 	assert.Equal(t, []string{"refund"}, read(publisher(nil, []string{access.All})))
-	assert.Empty(t, read(publisher([]string{"help", "support"}, []string{"billing"})), "a name grants nothing once it is free")
+	assert.Empty(t, read(publisher([]string{"help", "support", "*e*"}, []string{"billing"})), "a name grants nothing once it is free")
 }

@@ -23,7 +23,7 @@ func actors(tenant, other string) []access.Actor {
 	all := []string{access.All}
 	return []access.Actor{
 		granted(actor("publisher of a", tenant, access.Publisher), []string{"a"}, []string{"d"}),
-		granted(actor("publisher of a-b and d", tenant, access.Publisher), []string{"a-b", "d"}, []string{"x"}),
+		granted(actor("publisher of a-b and d", tenant, access.Publisher), []string{"a-*", "d"}, []string{"x"}),
 		actor("admin", tenant, access.Admin),
 		actor("security", tenant, access.Security),
 		granted(actor("viewer with grants", tenant, access.Viewer), all, all),
@@ -62,9 +62,7 @@ func managerOf(kind registry.PublisherKind, names ...string) authority {
 		if kind == registry.ByExposure {
 			granted = a.Exposures
 		}
-		lacks := func(name string) bool {
-			return !slices.Contains(granted, name) && !slices.Contains(granted, access.All)
-		}
+		lacks := func(name string) bool { return !named(granted, name) }
 		return anyOf(access.Admin)(a, tenant) || anyOf(access.Publisher)(a, tenant) && !slices.ContainsFunc(names, lacks)
 	}
 }

@@ -25,6 +25,8 @@ type operation struct {
 	// debatable marks a write that leaves a tool outside an admin's limits. It may
 	// be refused as invalid or not, as long as the tool is never served.
 	debatable bool
+	// closed marks a write that begins to use what is not open to its toolset, and so is for admins alone.
+	closed bool
 	// Either configure or run makes the call. The first can join a transaction.
 	configure func(context.Context, *toolset.Admin) error
 	run       func(context.Context, access.Actor) error
@@ -97,7 +99,7 @@ func remove[T, V any](m *tenant, s objectSet[T], name string, c collection[V]) *
 // saveTarget marks the URL with its tenant. Tenants share their servers, so
 // that a quarantine which crossed from one to the other would show.
 func (m site) saveTarget(from, name string, p place) *operation {
-	target := mapping.Target{Name: name, URL: p.url + "?tenant=" + m.name}
+	target := mapping.Target{Name: name, URL: p.url + "?tenant=" + m.name, Publishers: &[]string{p.openTo}}
 	return save(&operation{}, m.targets, from, name, p, (*toolset.Admin).Targets, target)
 }
 

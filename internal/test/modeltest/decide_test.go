@@ -2,6 +2,7 @@ package modeltest
 
 import (
 	"cmp"
+	"path"
 	"slices"
 )
 
@@ -28,7 +29,19 @@ func (m *tenant) listedName(t *tool) string {
 }
 
 func admits(publishers []string, toolset string) bool {
-	return len(publishers) == 0 || slices.Contains(publishers, toolset)
+	return len(publishers) == 0 || named(publishers, toolset)
+}
+
+func named(patterns []string, name string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		matched, _ := path.Match(pattern, name)
+		return matched
+	})
+}
+
+// closed reports whether only an admin can begin to use the profile, which may be nil, in the toolset.
+func closed(profile *object[credential], toolset string) bool {
+	return profile != nil && !profile.deleted && !named(profile.is.publishers, toolset)
 }
 
 func mayCarry(profile *object[credential], toolset string, target *object[place]) bool {

@@ -31,9 +31,9 @@ func endpointNames() []string {
 
 func places() []place {
 	return []place{
-		{"one.test", "https://one.test/v1"},
-		{"two.test", "https://two.test/v1"},
-		{"one.test", "https://ONE.test:443/v1/"},
+		{"one.test", "https://one.test/v1", "*"},
+		{"two.test", "https://two.test/v1", "a*"},
+		{"one.test", "https://ONE.test:443/v1/", "*-b"},
 	}
 }
 
@@ -79,7 +79,7 @@ func (m site) drawProfile() string {
 }
 
 func (m site) drawLimit() []string {
-	return pick(m, nil, nil, []string{"a"}, nil, []string{"a-b", "d"})
+	return pick(m, nil, []string{"*"}, []string{"a"}, []string{"*"}, []string{"a-*", "d"})
 }
 
 // drawTool picks among the tools that suit, and now and then among all that

@@ -55,8 +55,8 @@ func (s objectSet[T]) put(from, name string, value T) *object[T] {
 }
 
 type (
-	// A place is one server, whichever way a target spells its URL.
-	place struct{ host, url string }
+	// A place is one server, whichever way a target spells its URL. It is open to the toolsets that a pattern names.
+	place struct{ host, url, openTo string }
 	// A demand is the role that a policy asks for, and the group that must approve its calls, if any.
 	demand     struct{ role, decider string }
 	standing   struct{ active bool }
@@ -154,6 +154,8 @@ type tool struct {
 	// since is when it came to hold its name.
 	since int
 }
+
+func (t *tool) included() bool { return t.selected || t.held || t.missing }
 
 func (t *tool) inForce() rules {
 	return rules{cmp.Or(t.own.policy, t.defaults.policy), cmp.Or(t.own.profile, t.defaults.profile)}

@@ -64,11 +64,11 @@ func (m site) populate() {
 	m.perform(admin, m.savePolicy("p", "p", demand{role: "red"}))
 	m.perform(admin, m.savePolicy("q", "q", demand{"blue", "finance"}))
 	m.perform(admin, m.savePolicy("r", "r", demand{}))
-	m.perform(admin, m.saveProfile("s", mapping.AuthProfile{Name: "s", Secret: "old", Targets: []string{"t", "u"}}))
+	m.perform(admin, m.saveProfile("s", mapping.AuthProfile{Name: "s", Secret: "old", Targets: []string{"t", "u"}, Publishers: []string{"*"}}))
 	m.perform(admin, m.saveClient("app", "app", true))
 	m.perform(admin, m.saveClient("bot", "bot", true))
 	m.perform(admin, m.createKey("app", []string{"red"}))
-	m.perform(admin, m.publish("m", mapping.Mapping{Name: "m"}, endpointsNamed("b-c", "e", "")))
+	m.perform(admin, m.publish("m", mapping.Mapping{Name: "m", Publishers: []string{"*"}}, endpointsNamed("b-c", "e", "")))
 	m.perform(admin, m.publish("n", mapping.Mapping{Name: "n"}, endpointsNamed("", "", "c")))
 	m.perform(admin, m.saveToolset("a", toolset.Toolset{
 		Name: "a", Clients: assign([]string{"app", "bot"}),
@@ -97,7 +97,8 @@ func (w *world) step() {
 	if op.configure != nil && m.oneIn(20) {
 		op = m.inFailingTx(op)
 	}
-	m.perform(pick(m, where(actors(m.name, m.other.name), func(a access.Actor) bool { return op.who(a, m.name) })...), op)
+	able := func(a access.Actor) bool { return op.who(a, m.name) && (!op.closed || anyOf(access.Admin)(a, m.name)) }
+	m.perform(pick(m, where(actors(m.name, m.other.name), able)...), op)
 
 	callers := m.callers()
 	for _, c := range callers {

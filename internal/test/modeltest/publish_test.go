@@ -65,6 +65,12 @@ func (m site) saveToolset(from string, draft toolset.Toolset) *operation {
 				r.profile = resolve(op, m.profiles, *o.Auth)
 			}
 			own[at] = r
+			after := *t
+			if after.own = r; !t.missing || !t.included() {
+				after.target, after.defaults = b.target, b.defaults
+			}
+			same := t.included() && p.name == draft.Name && t.target == after.target && t.inForce().profile == after.inForce().profile
+			op.closed = op.closed || !same && closed(after.inForce().profile, draft.Name)
 			op.debatable = op.debatable || !mayCarry(r.profile, draft.Name, b.target) || !mayCarry(r.profile, draft.Name, t.target)
 		}
 	}
@@ -114,6 +120,11 @@ func (m site) bind(op *operation, p *object[offer], name string, given toolset.B
 		}
 	}
 	b.include = slices.Compact(slices.Sorted(slices.Values(b.include)))
+	kept := was.mapping != nil && p.name == name
+	further := !kept || slices.ContainsFunc(b.include, func(key string) bool { return !slices.Contains(was.include, key) })
+	op.closed = op.closed || further && !named(b.mapping.is.publishers, name) ||
+		b.target != nil && (further || b.target != was.target) && !named([]string{b.target.is.openTo}, name) ||
+		(!kept || b.target != was.target || b.defaults.profile != was.defaults.profile) && closed(b.defaults.profile, name)
 	if !admits(b.mapping.is.publishers, name) || !mayCarry(b.defaults.profile, name, b.target) {
 		op.refuse(errInvalid, was.mapping == nil)
 		op.debatable = true
@@ -197,6 +208,11 @@ func (m site) setRules(through registry.Publisher, t *tool, given registry.Rules
 	if !mayCarry(r.profile, through.Name, t.target) {
 		op.refuse(errInvalid, t.mapping == nil || t.selected && r.profile != t.own.profile)
 		op.debatable = true
+	}
+	if next := cmp.Or(r.profile, t.defaults.profile); t.included() {
+		op.closed = next != t.inForce().profile && closed(next, through.Name)
+	} else {
+		op.closed = r.profile != t.own.profile && closed(r.profile, through.Name)
 	}
 	op.run = func(ctx context.Context, a access.Actor) error {
 		_, err := m.gateway.Registry(a, m.name).SetRules(ctx, through, t.id, given)

@@ -46,12 +46,13 @@ const (
 	voidNotDecided    situation = "an approver tries a request that is void"
 	ownCallNotDecided situation = "an approver tries her own call"
 
-	otherTenantActor situation = "an actor tries another tenant"
-	otherTenantTool  situation = "another tenant's tool is named"
-	otherOwnerTool   situation = "another publisher's tool is named"
-	refusedInUse     situation = "what is in use is not deleted"
-	rolledBack       situation = "an acceptable write is rolled back"
-	replicaBehind    situation = "a replica catches up with several changes"
+	otherTenantActor  situation = "an actor tries another tenant"
+	otherTenantTool   situation = "another tenant's tool is named"
+	otherOwnerTool    situation = "another publisher's tool is named"
+	closedToPublisher situation = "a publisher tries what is not open to its toolset"
+	refusedInUse      situation = "what is in use is not deleted"
+	rolledBack        situation = "an acceptable write is rolled back"
+	replicaBehind     situation = "a replica catches up with several changes"
 )
 
 func situations() []situation {
@@ -62,7 +63,7 @@ func situations() []situation {
 		offlineRenamed, offlineReturned, quarantineFollowed, coveredWhenNew, coveredWhenBack, coveredWhenMoved,
 		coveredBySpelling, coveredAfterClear, peersIncluded, quarantineLifted, ownerCannotLift,
 		askedAgain, approvedCallSent, approvalUsedUp, approvalVoided, denialTold, voidNotDecided, ownCallNotDecided,
-		otherTenantActor, otherTenantTool, otherOwnerTool, refusedInUse, rolledBack, replicaBehind,
+		otherTenantActor, otherTenantTool, otherOwnerTool, closedToPublisher, refusedInUse, rolledBack, replicaBehind,
 	}
 }
 

@@ -116,6 +116,9 @@ func (m site) try(a access.Actor, op *operation) (err error) {
 	if invalid && op.debatable {
 		refusals = append(refusals, errInvalid)
 	}
+	if op.closed && !anyOf(access.Admin)(a, m.name) {
+		refusals = append(refusals, errInvalid)
+	}
 	if !op.who(a, m.name) {
 		if !insider()(a, m.name) {
 			refusals = nil // An outsider must not even learn what exists.
@@ -133,8 +136,9 @@ func (m site) try(a access.Actor, op *operation) (err error) {
 // actor. It checks that nothing changes that should not.
 func (m site) perform(a access.Actor, op *operation) {
 	for _, intruder := range actors(m.name, m.other.name) {
-		if !op.who(intruder, m.name) {
+		if entitled := op.who(intruder, m.name); !entitled || op.closed && !anyOf(access.Admin)(intruder, m.name) {
 			_ = m.try(intruder, op)
+			m.seen.note(closedToPublisher, entitled && len(op.refusals) == 0)
 			m.seen.note(otherTenantActor, intruder.Tenant == m.other.name)
 		}
 	}
@@ -159,7 +163,7 @@ func (m site) perform(a access.Actor, op *operation) {
 // are ignored, neither may be committed.
 func (m site) inFailingTx(op *operation) *operation {
 	return &operation{
-		what: "in a transaction that is to fail, " + op.what, who: op.who,
+		what: "in a transaction that is to fail, " + op.what, who: op.who, closed: op.closed,
 		refusals: append(op.refusals, problem.ErrNotFound, problem.ErrForbidden), debatable: op.debatable,
 		configure: func(ctx context.Context, a *toolset.Admin) error {
 			return a.Atomically(ctx, func(a *toolset.Admin) error {

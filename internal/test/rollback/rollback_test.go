@@ -197,6 +197,7 @@ func TestARollbackNeitherLiftsNorEvadesAQuarantine(t *testing.T) {
 func TestARollbackNeedsTheRightToWriteAllThatItChanges(t *testing.T) {
 	t.Parallel()
 	w, publisher := newTenant(t), admintest.Actor(access.Publisher, "support")
+	w.Open("crm", "*")
 	w.Save("sales", admintest.Bind("billing", "invoice"))
 	first := w.now()
 	admintest.Put(t, w.Policies(), access.Policy{Name: "agents"})

@@ -54,6 +54,7 @@ const (
 	viewer    who = "viewer"
 	publisher who = "publisher" // manages the toolset "support" and the exposure "local"
 	colleague who = "colleague" // a publisher who manages neither
+	team      who = "team"      // a publisher of the toolsets and mappings "docs-*"
 	admin     who = "admin"
 	security  who = "security"
 	approver  who = "approver"
@@ -69,6 +70,8 @@ func (w who) actor() access.Actor {
 		a.Toolsets, a.Exposures = []string{"support"}, []string{"local"}
 	case colleague:
 		a.Roles, a.Toolsets = []access.Role{access.Publisher}, []string{"sales"}
+	case team:
+		a.Roles, a.Toolsets, a.Mappings = []access.Role{access.Publisher}, []string{"docs-*"}, []string{"docs-*"}
 	case outsider:
 		a.Tenant, a.Roles = "globex", []access.Role{access.Admin, access.Security, access.Approver}
 	case operator:
@@ -151,7 +154,7 @@ func (f *fixture) populate(backend string) {
 		must(a.Mappings().Put(ctx, mapping.Mapping{Name: name, API: api}))
 	}
 	for _, names := range [][3]string{{"crm", "agents", "helpdesk"}, {"spare", "spare", "spare"}} {
-		must(a.AuthProfiles().Put(ctx, mapping.AuthProfile{Name: names[0], Type: mapping.Bearer, Secret: "crm-token", Targets: []string{"crm"}}))
+		must(a.AuthProfiles().Put(ctx, mapping.AuthProfile{Name: names[0], Type: mapping.Bearer, Secret: "crm-token", Targets: []string{"crm"}, Publishers: []string{"*"}}))
 		must(a.Policies().Put(ctx, access.Policy{Name: names[1], Roles: []string{"agent"}}))
 		must(a.Clients().Put(ctx, clientapp.Client{Name: names[2]}))
 	}

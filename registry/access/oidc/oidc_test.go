@@ -139,7 +139,7 @@ func adminOptions() oidc.Options {
 	publisher := []access.Role{access.Publisher}
 	return oidc.Options{AdminClaim: "groups", AdminAudience: "portal", Admins: []oidc.Grant{
 		{Value: "acme-support", Tenant: "acme", Roles: publisher, Toolsets: []string{"support"}},
-		{Value: "acme-billing", Tenant: "acme", Roles: publisher, Toolsets: []string{"billing"}},
+		{Value: "acme-billing", Tenant: "acme", Roles: publisher, Toolsets: []string{"billing"}, Mappings: []string{"billing-*"}},
 		{Value: "globex-admins", Tenant: "globex", Roles: []access.Role{access.Admin}},
 		{Value: "soc", Tenant: access.All, Roles: []access.Role{access.Security}},
 	}}
@@ -153,6 +153,7 @@ func TestAnAdministratorsAuthorityComesFromTheGrantsAlone(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, access.Actor{
 		Name: "ana", Tenant: "acme", Roles: []access.Role{access.Publisher, access.Security}, Toolsets: []string{"support", "billing"},
+		Mappings: []string{"billing-*"},
 	}, got)
 
 	got, err = actor(claims{"aud": "portal", "groups": "soc"})
