@@ -26,10 +26,10 @@ func (s *site) routeMappings() {
 	s.handle("POST "+one+"/republish", adminsOnly((*visit).importMapping))
 	// The key is in the query, since it may be "GET /a/../b".
 	s.handle("GET "+one+"/endpoint", (*visit).editEndpointRules)
-	s.handle("POST "+one+"/endpoint", adminsOnly((*visit).editEndpointRules))
+	s.handleIf("POST "+one+"/endpoint", (*visit).savesRules, adminsOnly((*visit).editEndpointRules))
 	s.handle("POST "+one+"/forget", adminsOnly((*visit).forgetRules))
 	s.handle("GET "+one+"/drift", adminsOnly((*visit).checkDrift))
-	s.handle("POST "+one+"/drift", adminsOnly((*visit).checkDrift))
+	s.handleIf("POST "+one+"/drift", never, adminsOnly((*visit).checkDrift))
 }
 
 func (v *visit) listMappings() error {

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
@@ -74,6 +75,13 @@ func (m *sweptMemory) Swap(ctx context.Context, tenant, key string, old store.Ve
 }
 
 func (v *visit) token() string { return v.r.PostForm.Get(tokenField) }
+
+// savesDraft and savesRules tell a save from the submits that only draw their form again.
+func (v *visit) savesDraft() bool {
+	return slices.ContainsFunc(v.r.PostForm["do"], func(action string) bool { return strings.HasPrefix(action, "save") })
+}
+
+func (v *visit) savesRules() bool { return !v.r.Form.Has("opening") && v.field("add") == "" }
 
 // once calls work, which answers the request, unless the actor has submitted the same form
 // with the same content before. Then it gives that submit's answer, and waits for it if need be.

@@ -13,10 +13,10 @@ import (
 func (s *site) routeToolsets() {
 	s.handle("GET /toolsets", (*visit).listToolsets)
 	s.handle("GET /toolsets/new", (*visit).openEditor)
-	s.handle("POST /toolsets/new", (*visit).submitEditor)
+	s.handleIf("POST /toolsets/new", (*visit).savesDraft, (*visit).submitEditor)
 	s.handle("GET /toolsets/{tenant}/{name}", (*visit).showToolset)
 	s.handle("GET /toolsets/{tenant}/{name}/edit", (*visit).openEditor)
-	s.handle("POST /toolsets/{tenant}/{name}/edit", (*visit).submitEditor)
+	s.handleIf("POST /toolsets/{tenant}/{name}/edit", (*visit).savesDraft, (*visit).submitEditor)
 	s.handle("POST /toolsets/{tenant}/{name}/delete", (*visit).deleteToolset)
 }
 

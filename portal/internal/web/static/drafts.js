@@ -177,7 +177,8 @@ function successor() {
   const key = keyOfSubmit(answers);
   const refused = Number(status) >= 400;
   const next = forms.find((form) => keyOf(form) === key) ?? (key && refused ? forms.find((form) => form.matches("#edited, [data-draft]")) : undefined);
-  const asking = document.querySelector("#held [name=once]") ?? (next && !isEditable(next) && next.elements.once);
+  const asking = forms.find((form) => !isEditable(form) && form.getAttribute("action") === load(key)?.action)?.elements.once
+    ?? document.querySelector("#held [name=once]");
   if (key && asking) { // The draft ends when what this page asks for is done.
     const draft = load(key);
     store(key, { ...draft, fields: draft.fields.map(([name, value]) => [name, name === "once" ? asking.value : value]) });
