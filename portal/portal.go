@@ -17,6 +17,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/front/mount"
 	"github.com/mcpgov/mcpgov/portal/internal/api"
 	"github.com/mcpgov/mcpgov/portal/internal/intake"
@@ -124,7 +125,7 @@ func exchangeOf(r *http.Request) *exchange { return r.Context().Value(exchangeKe
 // readForm reads the body of a page's request in its turn, and leaves it in r.
 func readForm(bodies *intake.Intake, r *http.Request, actor access.Actor) error {
 	e, limit := exchangeOf(r), int64(intake.MaxBody)
-	if strings.HasPrefix(r.URL.Path, "/mappings/") && actor.Has(access.Admin, actor.Tenant) {
+	if strings.HasPrefix(r.URL.Path, "/mappings/") && txn.ManagesSome(actor, actor.Tenant, txn.Mapping) {
 		limit = intake.MaxDescription
 	}
 	body, done, err := bodies.Read(e.w, r, actor, limit)

@@ -1,9 +1,12 @@
 package web
 
 import (
+	"cmp"
 	"net/http"
 	"strconv"
+	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 	"github.com/mcpgov/mcpgov/registry/access"
 )
@@ -18,13 +21,36 @@ func adminsOnly(serve func(*visit) error) func(*visit) error {
 	}
 }
 
-// tenantFirst is adminsOnly for a new object. An actor of all tenants is asked whose it will be.
+// writersOnly is adminsOnly, except that it admits a publisher to the mappings that it manages.
+func writersOnly(serve func(*visit) error) func(*visit) error {
+	return func(v *visit) error {
+		if err := v.mayWrite(); err != nil {
+			return err
+		}
+		return serve(v)
+	}
+}
+
+// mayWrite returns an error unless the actor may write the object of the catalog that
+// the request's path names or, if that names none, a new one of its section.
+func (v *visit) mayWrite() error {
+	tenant, name := cmp.Or(v.tenant(), v.actor.Tenant), v.r.PathValue("name")
+	if !strings.HasPrefix(v.r.URL.Path, "/mappings") || !txn.ManagesSome(v.actor, tenant, txn.Mapping) {
+		return v.actor.Require(access.Admin, tenant)
+	}
+	if name == "" {
+		return nil
+	}
+	return txn.RequireManages(v.actor, tenant, txn.Mapping, name)
+}
+
+// tenantFirst is writersOnly for a new object. An actor of all tenants is asked whose it will be.
 func tenantFirst(section, title string, serve func(*visit) error) func(*visit) error {
 	return func(v *visit) error {
 		typed := control{Value: v.field("tenant"), Problem: tenantProblem(v.field("tenant"))}
 		mistyped := typed.Problem != "" && v.actor.Tenant == access.All && !v.submitted()
-		if v.tenant() != "" && !mistyped || !v.has(access.Admin) {
-			return adminsOnly(serve)(v)
+		if v.tenant() != "" && !mistyped || v.mayWrite() != nil {
+			return writersOnly(serve)(v)
 		}
 		tenants, err := v.tenantChoices()
 		if err != nil {
@@ -53,7 +79,7 @@ type catalogForm struct {
 }
 
 func (v *visit) catalogForm() catalogForm {
-	return catalogForm{Tenant: v.tenant(), Name: v.r.PathValue("name"), Writable: v.has(access.Admin)}
+	return catalogForm{Tenant: v.tenant(), Name: v.r.PathValue("name"), Writable: v.mayWrite() == nil}
 }
 
 // Stale reports whether the object has changed since the form was opened.

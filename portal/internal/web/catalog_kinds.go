@@ -12,16 +12,17 @@ import (
 func targetCollection() collection[mapping.Target] {
 	return collection[mapping.Target]{
 		collectionWords: collectionWords{
-			Section: "targets", Title: "Targets", Noun: "target", Columns: []string{"URL or command", "Label", "Timeout"},
+			Section: "targets", Title: "Targets", Noun: "target", Columns: []string{"URL or command", "Label", "Timeout", "Open to"},
 			Lead:  "Where calls go. A toolset picks one for each of its mappings.",
 			Empty: "A target is the base URL of an API or an MCP server, or a command that runs one. Every toolset needs at least one.",
 		},
 		of: (*toolset.Admin).Targets,
 		cells: func(t mapping.Target) []string {
-			return []string{t.Address(), t.Label, cmp.Or(time.Duration(t.Timeout), mapping.DefaultTimeout).String()}
+			return []string{t.Address(), t.Label, cmp.Or(time.Duration(t.Timeout), mapping.DefaultTimeout).String(), openTo(t.Admitted())}
 		},
 		settings: func(v *visit, t *mapping.Target) ([]setting, error) {
 			commands, _ := v.Gateway.Commands(v.actor, v.tenant()) // Whoever may not see them cannot choose one either.
+			t.Publishers = new(t.Admitted())
 			return []setting{
 				textSetting("url", "URL", &t.URL).example("https://api.example.com/v2").
 					hint("Replaces the server in the API's description, base path included."),
@@ -34,6 +35,7 @@ func targetCollection() collection[mapping.Target] {
 					hint("For an MCP server, whose progress starts the timeout again."),
 				numberSetting("maxConcurrent", "Most calls at once", &t.MaxConcurrent, "whole number").example(strconv.Itoa(mapping.DefaultMaxConcurrent)).
 					hint("At each replica. Further calls wait briefly, and are then refused."),
+				publishersSetting(t.Publishers, "In these a publisher can send the target any request. What is published already stays."),
 			}, nil
 		},
 	}
@@ -42,13 +44,13 @@ func targetCollection() collection[mapping.Target] {
 func authProfileCollection() collection[mapping.AuthProfile] {
 	return collection[mapping.AuthProfile]{
 		collectionWords: collectionWords{
-			Section: "auth-profiles", Title: "Auth profiles", Noun: "auth profile", Columns: []string{"Type", "Sent to", "For toolsets"},
+			Section: "auth-profiles", Title: "Auth profiles", Noun: "auth profile", Columns: []string{"Type", "Sent to", "Open to"},
 			Lead:  "The credentials that calls carry. A profile names its secrets, and never holds them.",
 			Empty: "Add one for each API that needs a token, a key, a password or a certificate.",
 		},
 		of: (*toolset.Admin).AuthProfiles,
 		cells: func(p mapping.AuthProfile) []string {
-			return []string{authTypeLabel(p.Type), someOf(p.Targets), cmp.Or(someOf(p.Publishers), "Any")}
+			return []string{authTypeLabel(p.Type), someOf(p.Targets), openTo(p.Publishers)}
 		},
 		settings: authProfileSettings,
 		warnings: (*visit).secretWarnings,
@@ -108,7 +110,7 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 		only(variables, mapping.Env),
 
 		targets.opens("Limits", "Where the credential may go, and who may use it."),
-		publishersSetting(&p.Publishers),
+		publishersSetting(&p.Publishers, limitsAll),
 
 		headers.opens("More credentials", "Optional with any type, for an API that needs a subscription key or the like as well."),
 
@@ -119,6 +121,11 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 	}, err
 }
 
-func publishersSetting(field *[]string) setting {
-	return wordsSetting("publishers", "Only for the toolsets", field).example("Any toolset").hint("Names, with spaces or commas between them. They need not exist yet.")
+// limitsAll is the effect of the publishers of an auth profile or a mapping.
+const limitsAll = "Publishers can use it in these. If there are any, its tools in all others are blocked."
+
+func publishersSetting(field *[]string, effect string) setting {
+	return wordsSetting("publishers", "Open to the toolsets", field).example("Only an admin's").hint("Names, or patterns such as docs-*. " + effect)
 }
+
+func openTo(publishers []string) string { return cmp.Or(someOf(publishers), "Admins") }

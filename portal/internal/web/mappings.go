@@ -10,6 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -21,15 +22,15 @@ func (s *site) routeMappings() {
 	s.handle("GET /mappings/new", create)
 	s.handle("POST /mappings/new", create)
 	s.handle("GET "+one, (*visit).editMapping)
-	s.handle("POST "+one, adminsOnly((*visit).editMapping))
-	s.handle("GET "+one+"/republish", adminsOnly((*visit).importMapping))
-	s.handle("POST "+one+"/republish", adminsOnly((*visit).importMapping))
+	s.handle("POST "+one, writersOnly((*visit).editMapping))
+	s.handle("GET "+one+"/republish", writersOnly((*visit).importMapping))
+	s.handle("POST "+one+"/republish", writersOnly((*visit).importMapping))
 	// The key is in the query, since it may be "GET /a/../b".
 	s.handle("GET "+one+"/endpoint", (*visit).editEndpointRules)
-	s.handleIf("POST "+one+"/endpoint", (*visit).savesRules, adminsOnly((*visit).editEndpointRules))
-	s.handle("POST "+one+"/forget", adminsOnly((*visit).forgetRules))
-	s.handle("GET "+one+"/drift", adminsOnly((*visit).checkDrift))
-	s.handleIf("POST "+one+"/drift", never, adminsOnly((*visit).checkDrift))
+	s.handleIf("POST "+one+"/endpoint", (*visit).savesRules, writersOnly((*visit).editEndpointRules))
+	s.handle("POST "+one+"/forget", writersOnly((*visit).forgetRules))
+	s.handle("GET "+one+"/drift", writersOnly((*visit).checkDrift))
+	s.handleIf("POST "+one+"/drift", never, writersOnly((*visit).checkDrift))
 }
 
 func (v *visit) listMappings() error {
@@ -176,10 +177,14 @@ func (v *visit) editMapping() error {
 
 func (v *visit) mappingSettings(m *mapping.Mapping) ([]setting, error) {
 	policies, err := choicesOf(v, v.tenant(), (*toolset.Admin).Policies)
+	name := nameSetting(&m.Name)
+	if v.mayWrite() == nil && !v.has(access.Admin) {
+		name.Help += " Yours can be named " + txn.Few(v.actor.Mappings, 10) + "."
+	}
 	settings := []setting{
-		nameSetting(&m.Name),
+		name,
 		choiceSetting("requiredPolicy", "Required policy", &m.RequiredPolicy, "None", policies).hint("Every call must pass it, besides its toolset's."),
-		publishersSetting(&m.Publishers),
+		publishersSetting(&m.Publishers, limitsAll).example("Its own team's, and an admin's"),
 		hideSetting(m),
 	}
 	// One without endpoints is new, or may have had them all skipped for want of a relay.
