@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/http"
 	"strings"
+	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/secrets"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -66,6 +69,14 @@ type secretForm struct {
 	Unavailable error
 }
 
+// Seen stands in for the version that a secret lacks.
+func (f secretForm) Seen() string {
+	if f.Stored == nil {
+		return ""
+	}
+	return f.Stored.SetAt.UTC().Format(time.RFC3339Nano)
+}
+
 // editSecret shows the form of a secret, and does what a submitted one asks. A name in
 // the path need not be stored yet, so that a profile can link to it.
 func (v *visit) editSecret() error {
@@ -82,6 +93,9 @@ func (v *visit) editSecret() error {
 		var err error
 		done := saved
 		switch {
+		case f.Name != "" && f.Stored != nil && v.r.Form.Has("seen") && v.field("seen") != f.Seen():
+			err = &refusal.Refusal{Status: http.StatusPreconditionFailed, Message: fmt.Sprintf(
+				"%s has set this secret since you opened it, at %s. Its value cannot be had back; to go on all the same, submit this again.", f.Stored.SetBy, when(f.Stored.SetAt))}
 		case v.field("do") == "delete":
 			done, err = deleted, stored.Delete(v.ctx(), name)
 		case f.Name == "" && f.Stored != nil: // The value that it would replace cannot be had back.

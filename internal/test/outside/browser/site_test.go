@@ -39,7 +39,7 @@ func siteOf(t *testing.T, gateway *rig.Gateway) *site {
 	t.Helper()
 	s := &site{Gateway: gateway, t: t}
 	handler, err := portal.New(portal.Options{
-		Gateway: s.Gateway.Gateway, Actor: s.actor, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Gateway: s.Gateway.Gateway, Actor: s.actor, SignOut: "/ops/portal/sign-out", Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 	})
 	require.NoError(t, err)
 	mux := http.NewServeMux()
@@ -48,6 +48,7 @@ func siteOf(t *testing.T, gateway *rig.Gateway) *site {
 		http.SetCookie(w, &http.Cookie{Name: sessionCookie, Value: r.PathValue("session"), Path: "/", HttpOnly: true})
 		http.Redirect(w, r, "/ops/portal/static/icon.svg", http.StatusSeeOther)
 	})
+	mux.Handle("POST /ops/portal/sign-out", http.RedirectHandler("/ops/portal/static/icon.svg", http.StatusSeeOther))
 	s.portal = rig.Serve(t, mux).URL + "/ops/portal/"
 	return s
 }

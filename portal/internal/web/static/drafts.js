@@ -176,7 +176,8 @@ const keyOfSubmit = (start) => start && keys().find((key) => field(load(key)?.fi
 function successor() {
   const key = keyOfSubmit(answers);
   const refused = Number(status) >= 400;
-  const next = forms.find((form) => keyOf(form) === key) ?? (key && refused ? forms.find((form) => form.matches("#edited, [data-draft]")) : undefined);
+  const moved = refused ? "#edited, [data-draft]" : "[data-draft]"; // to the address of a renamed or new object
+  const next = key && (forms.find((form) => keyOf(form) === key) ?? forms.find((form) => form.matches(moved)));
   const asking = forms.find((form) => !isEditable(form) && form.getAttribute("action") === load(key)?.action)?.elements.once
     ?? document.querySelector("#held [name=once]");
   if (key && asking) { // The draft ends when what this page asks for is done.
@@ -216,6 +217,9 @@ addEventListener("submit", ({ target: form, defaultPrevented }) => {
 });
 
 addEventListener("beforeunload", (event) => drafts.some((draft) => draft.atRisk(exit)) && event.preventDefault());
+
+// A tab in the background may be unloaded without notice.
+document.addEventListener("visibilitychange", () => drafts.forEach((draft) => draft.keep()));
 
 // If the browser keeps the page and shows it again, its drafts may have been saved meanwhile.
 addEventListener("pagehide", () => {

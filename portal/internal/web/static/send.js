@@ -27,6 +27,7 @@ export async function post(form, body, signal) {
     main.prepend(held);
     // The form's own button still has all of it, however large.
     if (held.hasAttribute("data-reload")) held.querySelector("form > p").remove();
+    form.elements.once.value = held.querySelector("[name=once]").value; // Either form's submit then ends the draft.
     held.addEventListener("submit", () => form.dispatchEvent(new Event("sent")));
   }
   return page;
