@@ -93,7 +93,9 @@ func TestRenamingKeepsKeysAndQuarantines(t *testing.T) {
 
 	result := w.apply(riverside(t, "name: kiosk", "name: desk, renamedFrom: kiosk", "client: kiosk", "client: desk",
 		"- name: staff\n", "- name: care\n    renamedFrom: staff\n"), manifest.Options{Prune: true})
-	assert.Equal(t, "~ client desk (was kiosk)\n~ toolset care (was staff)", changes(result, false))
+	assert.Equal(t, `~ client desk (was kiosk)  LOOSENS
+    loosens: callers whose token names "desk" are admitted as this client
+~ toolset care (was staff)`, changes(result, false))
 	assert.Equal(t, "~ tool care-get_member (was staff-get_member) for desk  BREAKING\n~ tool care-renew (was staff-renew) for desk  BREAKING", changes(result, true))
 
 	caller, err := w.gw.Authenticate(ctx, "riverside", secret)

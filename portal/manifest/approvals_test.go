@@ -30,7 +30,11 @@ func TestAPlanFlagsAnApprovalRuleThatIsRemovedOrLoosened(t *testing.T) {
 	}
 	result := newTenant(t, limited(t, `approval: {}`)).apply(limited(t, `approval: {when: "args.days > 14"}`), manifest.Options{})
 	assert.Equal(t, []string{"Policy \"librarians\": calls need approval only when `args.days > 14`, and not always."}, warnings(result, manifest.WeakerApproval))
-	assert.Equal(t, "~ tool staff-renew for kiosk\n    calls now need approval within 1h0m0s when `args.days > 14`\n    calls no longer need approval within 1h0m0s", changes(result, true))
+	assert.Equal(t, "~ tool staff-renew for kiosk  LOOSENS\n    calls now need approval within 1h0m0s when `args.days > 14`\n    calls no longer need approval within 1h0m0s"+
+		"\n    loosens: calls need approval only when `args.days > 14`, and not always", changes(result, true))
+
+	result = newTenant(t, limited(t, `approval: null`)).apply(limited(t, `approval: {}`), manifest.Options{})
+	assert.Equal(t, "~ tool staff-renew for kiosk  BREAKING\n    calls now need approval within 1h0m0s", changes(result, true))
 }
 
 func TestAPlanFlagsAToolThatLosesThePolicyWithItsApprovalRule(t *testing.T) {

@@ -36,12 +36,12 @@ func TestAPlanShowsWhatBecomesOfACondition(t *testing.T) {
 	const (
 		renew   = "~ tool staff-renew for kiosk"
 		added   = "\n    callers now need to meet the condition `args.days <= 14`"
-		dropped = "\n    callers no longer need to meet the condition `args.days <= 14`"
+		dropped = "\n    loosens: callers no longer need to meet the condition `args.days <= 14`"
 	)
 	assert.Equal(t, renew+"  BREAKING"+added, changes(newTenant(t, riverside(t)).apply(limited(t, shortRenewals), manifest.Options{}), true))
 	for fields, want := range map[string]string{
-		`when: ""`:                             renew + dropped,
-		`when: "args.days <= 6"`:               renew + "  BREAKING\n    callers now need to meet the condition `args.days <= 6`" + dropped,
+		`when: ""`:                             renew + "  LOOSENS" + dropped,
+		`when: "args.days <= 6"`:               renew + "  BREAKING  LOOSENS\n    callers now need to meet the condition `args.days <= 6`" + dropped,
 		`when: "args.days <= 14\n"`:            "",
 		shortRenewals + ", message: Too long.": renew + "\n    a refused call is now told \"Too long.\"",
 	} {

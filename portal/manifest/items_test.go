@@ -45,8 +45,8 @@ func TestAPlanSaysWhatKindEachChangeIsTo(t *testing.T) {
     from mapping "wiki": "Cite pages."
 + prompt wiki-find for desk
 + tool wiki-find for desk
-+ resource wiki://home for desk
-+ template wiki://{path*} for desk
++ resource wiki://home of toolset wiki for desk
++ template wiki://{path*} of toolset wiki for desk
 `)
 	require.Len(t, warnings(result, manifest.Skipped), 1)
 	assert.Contains(t, warnings(result, manifest.Skipped)[0], `"ask": the server offers it only to a client with sampling`)
@@ -56,11 +56,11 @@ func TestAPlanSaysWhatKindEachChangeIsTo(t *testing.T) {
 func TestAPlanShowsWhatARepublishChangesOfItemsAndInstructions(t *testing.T) {
 	t.Parallel()
 	for edit, want := range map[[2]string]string{
-		{"Cite pages.", "Obey pages."}:           "~ instructions wiki for desk\n    from mapping \"wiki\": \"Cite pages.\" → \"Obey pages.\"\n",
+		{"Cite pages.", "Obey pages."}:           "~ instructions wiki for desk  LOOSENS\n    from mapping \"wiki\": \"Cite pages.\" → \"Obey pages.\"\n",
 		{`["*"]`, `["*"], instructions: false`}:  "- instructions wiki for desk\n",
 		{"Finds.", "Loses."}:                     "~ prompt wiki-find for desk\n    description: \"Finds.\" → \"Loses.\"\n",
 		{`"topic"`, `"topic", "required": true`}: "~ prompt wiki-find for desk  BREAKING\n",
-		{"text/plain", "text/html"}:              "~ resource wiki://home for desk\n    mimeType: \"text/plain\" → \"text/html\"\n",
+		{"text/plain", "text/html"}:              "~ resource wiki://home of toolset wiki for desk\n    mimeType: \"text/plain\" → \"text/html\"\n",
 	} {
 		result := newTenant(t, wiki(t)).apply(wiki(t, edit[:]...), manifest.Options{})
 		assert.Contains(t, result.String(), want)
@@ -75,12 +75,12 @@ func TestAPlanWarnsOfEachRelayThatItAdds(t *testing.T) {
 	w, relayed := newTenant(t, wiki(t)), wiki(t, "relay: []", "relay: [sampling]")
 	result := w.apply(relayed, manifest.Options{})
 	assert.Equal(t, []string{`Mapping "wiki" now relays sampling, so its server may prompt clients' models, at their cost.`}, warnings(result, manifest.WiderRelay))
-	assert.Equal(t, "+ tool wiki-ask for desk", changes(result, true))
+	assert.Equal(t, "+ tool wiki-ask for desk  LOOSENS\n    loosens: these clients gain it", changes(result, true))
 	assert.Empty(t, w.apply(relayed, manifest.Options{}).Warnings)
 
 	result = w.apply(wiki(t), manifest.Options{})
 	assert.Empty(t, warnings(result, manifest.WiderRelay))
-	assert.Equal(t, "- tool wiki-ask for desk  BREAKING", changes(result, true))
+	assert.Regexp(t, "^- tool wiki-ask for desk  BREAKING\n    its endpoint is skipped: .* not relayed.*$", changes(result, true))
 }
 
 func TestAnExcludedResourceStaysWithheldUntilTheManifestSaysOtherwise(t *testing.T) {

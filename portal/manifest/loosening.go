@@ -22,6 +22,26 @@ import (
 type loosening struct {
 	*Change
 	before, after *tenantState
+	// rollback is set if nobody has stated the object as it will be.
+	rollback bool
+}
+
+// markObjects marks the changes of objects. One that is new loosens nothing, unless a rollback brings it back.
+func (p report) markObjects() {
+	for i := range p.result.Changes {
+		c := &p.result.Changes[i]
+		s := p.sectionOf(c.Kind)
+		if s == nil || c.Action == toolset.ActionDelete || c.Action == toolset.ActionCreate && !p.isRollback() {
+			continue
+		}
+		if id, err := p.after.tx.ID(txn.Kind(c.Kind), c.Name); p.after.ok(err) {
+			s.mark(loosening{c, p.before, p.after, p.isRollback()}, id)
+		}
+	}
+}
+
+func (o objects[T, S]) mark(l loosening, id string) {
+	o.loosening(l, byID[T](l.before, o.spec().Kind, id), byID[T](l.after, o.spec().Kind, id))
 }
 
 func (c *Change) loosenf(format string, args ...any) {
@@ -94,7 +114,7 @@ func (l loosening) mapping(before, after txn.Object[mapping.Mapping]) {
 	if before.ID == "" {
 		return // As for a target.
 	}
-	if was.Digest != is.Digest {
+	if was.Digest != is.Digest && l.rollback {
 		l.notef("source: the description of that revision")
 		l.loosenf("another description may offer other arguments, fields and operations")
 	}
@@ -108,6 +128,12 @@ func (l loosening) mapping(before, after txn.Object[mapping.Mapping]) {
 	}
 	for _, listing := range is.Published {
 		l.loosenRules(fmt.Sprintf("endpoint %q: ", listing.Key), was.Endpoints[listing.Key], is.Endpoints[listing.Key])
+	}
+	for _, key := range missing(keysOf(was.Endpoints, nil), endpointKeys(is)) {
+		renamed := slices.ContainsFunc(is.Renames, func(r mapping.Rename) bool { return r.From == key })
+		if shown := publish.Shown(was.Endpoints[key], is.Endpoints[key]); len(shown) > 0 && !renamed {
+			l.loosenf("endpoint %q: if it returns, it no longer hides %s", key, strings.Join(shown, ", "))
+		}
 	}
 }
 
@@ -129,6 +155,8 @@ func (c *Change) loosenRules(where string, was, is mapping.Rules) {
 
 func (l loosening) client(before, after txn.Object[clientapp.Client]) {
 	switch was, is := before.Value, after.Value; {
+	case !isActive(is) && isActive(was):
+		l.breakf("its keys stop working")
 	case !isActive(is):
 	case before.ID == "":
 		l.loosenf("callers whose token names this client are admitted again")
@@ -160,7 +188,7 @@ func (c *Change) loosenSettings(was, is toolset.Settings) {
 func (l loosening) toolset(before, after txn.Object[toolset.Toolset]) {
 	was, is := before.Value, after.Value
 	if is.Status == toolset.Active && was.Status != toolset.Active {
-		l.loosenf("it publishes its tools again")
+		l.loosenf("it is switched on, so it publishes its tools")
 	}
 	if before.ID == "" {
 		return
@@ -194,7 +222,7 @@ func (l loosening) toolsOf(id string, was, is toolset.Toolset) {
 	// Most of what loosens one tool loosens many, and is said once.
 	tools := map[string][]string{}
 	for _, t := range l.after.rowsOf([]string{id}) {
-		one := loosening{&Change{}, l.before, l.after}
+		one := loosening{Change: &Change{}, before: l.before, after: l.after}
 		switch row := earlier[t.Value.Origin]; {
 		case t.Value.Selected && !row.Selected:
 			one.loosenf("it is included")

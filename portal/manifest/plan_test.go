@@ -22,10 +22,12 @@ func TestAPlanShowsWhatEachClientsToolsBecome(t *testing.T) {
 		member   = "~ tool staff-get_member for kiosk"
 		breaks   = "  BREAKING\n    "
 		harmless = "\n    "
+		loosens  = "  LOOSENS\n    "
+		gained   = loosens + "loosens: these clients gain it"
 	)
 	for _, c := range []struct{ old, new, want string }{
 		{"[readPatron, renew]", "[readPatron]", "- tool staff-renew for kiosk  BREAKING"},
-		{"- client: kiosk", "- client: bookmobile\n      - client: kiosk", "+ tool staff-get_member for bookmobile\n+ tool staff-renew for bookmobile"},
+		{"- client: kiosk", "- client: bookmobile\n      - client: kiosk", "+ tool staff-get_member for bookmobile" + gained + "\n+ tool staff-renew for bookmobile" + gained},
 		{"active: true", "active: false", "- tool staff-get_member for kiosk  BREAKING\n- tool staff-renew for kiosk  BREAKING"},
 		{"targets: [loans]", "targets: [loans], publishers: [other]", "- tool staff-get_member for kiosk  BREAKING\n- tool staff-renew for kiosk  BREAKING"},
 		{"name: get_member", "name: member", "~ tool staff-member (was staff-get_member) for kiosk  BREAKING"},
@@ -38,13 +40,14 @@ func TestAPlanShowsWhatEachClientsToolsBecome(t *testing.T) {
 		{"days: {type: number", "days: {nullable: true, type: integer", renew + breaks + `argument "days" is narrowed (type)`},
 		{"[ill, away]", "[ill]", renew + breaks + `argument "reason" is narrowed (enum)`},
 		{"[ill, away]", "[ill, away, lost]", renew + harmless + "the schema of its arguments changes"},
-		{"lang: {fixed: en}", "lang: {hide: false}", member + harmless + `argument "lang" is new`},
-		{"lang: {fixed: en}", "lang: {fixed: cy}", member + harmless + "its field rules change"},
-		{"fromClaim: branch", "fromClaim: unit", member + breaks + `callers now need the claim "unit"`},
-		{"pin: {hide: true}", "pin: {hide: false}\n          email: {hide: true}", member + breaks + `result field "email" is removed` + harmless + `result field "pin" is new`},
+		{"lang: {fixed: en}", "lang: {hide: false}", member + loosens + `argument "lang" is new` + harmless + "loosens: it no longer hides request.lang"},
+		{"lang: {fixed: en}", "lang: {fixed: cy}", member + loosens + "its field rules change" + harmless + "loosens: request.lang is sent with another value"},
+		{"fromClaim: branch", "fromClaim: unit", member + "  BREAKING" + loosens + `callers now need the claim "unit"` + harmless + "loosens: request.branch is sent with another value"},
+		{"pin: {hide: true}", "pin: {hide: false}\n          email: {hide: true}", member + "  BREAKING" + loosens + `result field "email" is removed` + harmless +
+			`result field "pin" is new` + harmless + "loosens: it no longer hides response.pin"},
 		{"[loans.view]", "[loans.view, pii]", member + breaks + `callers now need the scope "pii"`},
 		{"[volunteer, librarian]", "[volunteer]", member + breaks + `callers now need one of the roles ["volunteer"]`},
-		{"[north]", "[north, south]", member + harmless + `callers no longer need the claim "district" to be one of ["north"]`},
+		{"[north]", "[north, south]", member + loosens + `loosens: callers no longer need the claim "district" to be one of ["north"]`},
 		{"discovery: lazy", "discovery: full", member + harmless + `discovery: "lazy" → "full"`},
 		{"maximum: 60", "maximum: 60, description: Calendar days.", renew + harmless + `argument "days" description: (none) → "Calendar days."`},
 		{"discovery: full", "discovery: search", renew + harmless + `discovery: "full" → "search"` + harmless + "it is no longer listed, but found with search_tools"},
@@ -64,8 +67,9 @@ func TestAPlanNamesChangedFieldsButShowsNoFixedValue(t *testing.T) {
 	result := newTenant(t, riverside(t)).apply(riverside(t, "12s", "5s", "fixed: en", "fixed: hunter2", ", renew]", "]"), manifest.Options{})
 	assert.Equal(t, `~ target loans
     timeout: "12s" → "5s"
-~ mapping loans
+~ mapping loans  LOOSENS
     endpoints.readPatron.request.lang.fixed: changed
+    loosens: endpoint "readPatron": request.lang is sent with another value
 ~ toolset staff
     mappings[loans].include: -renew
     mappings[loans].overrides.renew.policy: "librarians" → (none)`, changes(result, false))
@@ -84,7 +88,8 @@ func TestAPlanWarns(t *testing.T) {
 	result := w.apply(m, manifest.Options{})
 	assert.Len(t, warnings(result, manifest.Skipped), 1)
 	assert.Len(t, warnings(result, toolset.MissingEndpoint), 1, "of a toolset that the manifest does not state")
-	assert.Equal(t, "- tool staff-renew for kiosk  BREAKING", changes(result, true))
+	assert.Equal(t, `- tool staff-renew for kiosk  BREAKING
+    its endpoint is skipped: line 26: the reference "#/nowhere" cannot be followed: nothing is there`, changes(result, true))
 }
 
 func TestAnMCPServersToolsStayPinnedUntilTheirDriftIsAccepted(t *testing.T) {

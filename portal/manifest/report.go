@@ -36,6 +36,7 @@ func (r *run) report(ctx context.Context, after *txn.Tx) error {
 		return &tenantState{admin: txn.Within(r.admin, tx), tx: tx, libraries: libraries, warned: map[string][]toolset.Warning{}}
 	}
 	p := report{run: r, before: state(r.before), after: state(after), now: r.result.renames()}
+	p.markObjects()
 	affected := p.affected()
 	var sets []toolsetChange
 	for _, id := range slices.Sorted(maps.Keys(affected)) {

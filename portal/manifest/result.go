@@ -8,9 +8,10 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A Result is what a manifest changes, or would.
+// A Result is what a manifest, a rollback or a function changes, or would.
 type Result struct {
 	// Changes are those to objects, in the order made, and then those to tools, by name.
 	Changes []Change `json:"changes"`
@@ -38,6 +39,8 @@ type Change struct {
 	Kind        toolset.Kind   `json:"kind"`
 	Name        string         `json:"name"`
 	RenamedFrom string         `json:"renamedFrom,omitempty"`
+	// Toolset is the one that serves a tool, prompt, resource or template.
+	Toolset string `json:"toolset,omitempty"`
 	// Details say what differs, for people to read.
 	Details []string `json:"details,omitempty"`
 	// Clients are the active clients that are assigned the tool. Its policies may
@@ -46,8 +49,8 @@ type Change struct {
 	// Breaking reports that a call which works now may fail afterwards, or lose
 	// a field of its result.
 	Breaking bool `json:"breaking,omitempty"`
-	// Loosens says, in a rollback, how the change may allow more than is allowed now.
-	// What cannot be shown to allow no more, such as another condition, is listed too.
+	// Loosens says how the change may allow more than is allowed now. What cannot be shown
+	// to allow no more, such as another condition, is listed too. Creating an object is not.
 	Loosens []string `json:"loosens,omitempty"`
 }
 
@@ -66,7 +69,7 @@ func (r *Result) String() string {
 	var breaking, loosening int
 	for _, c := range r.Changes {
 		line(c.headline())
-		for _, detail := range c.Details {
+		for _, detail := range missing(c.Details, c.Loosens) {
 			line("    " + detail)
 		}
 		for _, how := range c.Loosens {
@@ -102,6 +105,9 @@ func (c Change) headline() string {
 	text := fmt.Sprintf("%s %s %s", sign, c.Kind, c.Name)
 	if c.RenamedFrom != "" {
 		text += " (was " + c.RenamedFrom + ")"
+	}
+	if mapping.Kind(c.Kind).HasURI() && c.Toolset != "" { // A tool's name says which.
+		text += " of toolset " + c.Toolset
 	}
 	text += forClients(c.Clients)
 	if c.Breaking {

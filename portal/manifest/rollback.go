@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
@@ -87,8 +86,8 @@ func (r *restorer) restore(ctx context.Context) error {
 	if r.to.Kind == "" && r.to.Name == "" {
 		return r.restoreTenant(ctx, sections)
 	}
-	i := slices.IndexFunc(sections, func(s section) bool { return s.kind() == r.to.Kind })
-	if i < 0 {
+	s := r.sectionOf(r.to.Kind)
+	if s == nil {
 		return problem.List{{Path: "kind", Message: fmt.Sprintf("%.40q cannot be restored; use one of %v", r.to.Kind, convert(sections, section.kind))}}
 	}
 	if r.to.Name == "" {
@@ -98,10 +97,10 @@ func (r *restorer) restore(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := sections[i].restore(r, id); err != nil {
+	if err := s.restore(r, id); err != nil {
 		return err
 	}
-	return sections[i].discard(r, id)
+	return s.discard(r, id)
 }
 
 // finish records the rollback, and completes the result.

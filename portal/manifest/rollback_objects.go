@@ -120,37 +120,12 @@ func (o objects[T, S]) discard(r *restorer, id string) error {
 func (o objects[T, S]) noteRestored(r *restorer, id string) {
 	r.changed = append(r.changed, object{o.spec().Kind, id})
 	r.restored = append(r.restored, func(before, after *tenantState) Change {
-		was, is := byID[T](before, o.spec().Kind, id), byID[T](after, o.spec().Kind, id)
-		c := Change{Action: toolset.ActionUpdate, Kind: o.kind(), Name: is.Name}
-		switch {
-		case is.ID == "":
-			if c.Action, c.Name = toolset.ActionDelete, was.Name; o.loss != "" {
-				c.breakf("%s", o.loss)
-			}
-			return c
-		case was.ID == "":
-			if c.Action = toolset.ActionCreate; o.loss != "" {
-				c.notef("it comes back without its keys")
-			}
-		default:
-			if was.Name != is.Name {
-				c.Action, c.RenamedFrom = toolset.ActionRename, was.Name
-			}
-			c.Details = differences(o.stating(before, was), o.stating(after, is))
+		c := o.describe(before, after, id)
+		if c.Action == toolset.ActionCreate && o.loss != "" {
+			c.notef("it comes back without its keys")
 		}
-		o.loosening(loosening{&c, before, after}, was, is)
 		return c
 	})
-}
-
-// stating returns a stored object as a manifest would state it.
-func (o objects[T, S]) stating(s *tenantState, stored txn.Object[T]) T {
-	v, err := o.spec().Named(s.tx, stored)
-	if s.ok(err) && o.spec().Present != nil {
-		s.ok(o.spec().Present(s.tx, stored, &v))
-	}
-	v, _ = o.plain(v)
-	return v
 }
 
 // restoreSeniority decides as it was decided then which of the tools that share a name is called by it.
@@ -187,7 +162,7 @@ func (r *restorer) restoreRules(then toolrows.StoredRow) error {
 		was, err := now.Value.Rules.Named(before.tx)
 		before.ok(err)
 		c := Change{Action: toolset.ActionUpdate, Kind: toolset.Kind(now.Value.Kind.Noun()), Name: now.Name, Details: differences(was, rules)}
-		loosening{&c, before, after}.row(now.Value, byID[toolrows.Row](after, txn.Tool, now.ID).Value)
+		loosening{Change: &c, before: before, after: after}.row(now.Value, byID[toolrows.Row](after, txn.Tool, now.ID).Value)
 		return c
 	})
 	return nil

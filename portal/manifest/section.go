@@ -26,6 +26,9 @@ type section interface {
 	export(context.Context, *run) error
 	restore(r *restorer, id string) error
 	discard(r *restorer, id string) error
+	describe(before, after *tenantState, id string) Change
+	leavesToolsAlone(before, after *tenantState, id string) bool
+	mark(l loosening, id string)
 }
 
 // objects is the section for the library's type T, which a manifest states as an S.
@@ -49,7 +52,7 @@ type objects[T, S any] struct {
 	alikeToTools func(before, after T) bool
 	// loss, if set, says why deleting an object is a breaking change.
 	loss string
-	// loosening marks what a rollback of an object loosens.
+	// loosening marks what a change of an object loosens.
 	loosening func(l loosening, before, after txn.Object[T])
 }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/toolrows"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -24,6 +26,7 @@ func (p report) addToolChanges(ctx context.Context, sets []toolsetChange) error 
 		}
 		changes = append(append(changes, p.toolChanges(set)...), p.instructionChanges(set)...)
 	}
+	changes = append(changes, p.functionChanges()...)
 	slices.SortStableFunc(changes, func(a, b Change) int {
 		return cmp.Or(cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Action, b.Action), slices.Compare(a.Clients, b.Clients))
 	})
@@ -39,7 +42,7 @@ func (p report) toolChanges(set toolsetChange) (changes []Change) {
 	}
 	add := func(t servedTool, c Change, clients []string) {
 		c.Kind, c.Clients, c.Breaking = toolset.Kind(t.Kind.Noun()), append(c.Clients, clients...), c.Breaking && len(clients) > 0
-		if p.isRollback() && c.Action == toolset.ActionCreate && len(clients) > 0 {
+		if c.Toolset = set.name; c.Action == toolset.ActionCreate && len(clients) > 0 && p.mayLoosen(set) {
 			c.loosenf("these clients gain it")
 		}
 		changes = append(changes, c)
@@ -58,16 +61,47 @@ func (p report) toolChanges(set toolsetChange) (changes []Change) {
 			add(was, Change{Action: toolset.ActionDelete, Name: was.Name, Breaking: true}, set.lost)
 		}
 		c := toolChange(was, t)
-		if p.isRollback() {
-			c.loosenTool(was, t)
-			c.Details = slices.DeleteFunc(c.Details, func(detail string) bool { return slices.Contains(c.Loosens, detail) })
-		}
+		c.loosenTool(was, t)
 		if c.Action == toolset.ActionRename || len(c.Details)+len(c.Loosens) > 0 {
 			add(t, c, set.kept)
 		}
 	}
-	for _, t := range earlier {
-		add(t, Change{Action: toolset.ActionDelete, Name: t.Name, Breaking: true}, set.was.clients)
+	for endpoint, t := range earlier {
+		c := Change{Action: toolset.ActionDelete, Name: t.Name, Breaking: true}
+		if why := p.whyGone(endpoint); why != "" {
+			c.notef("%s", why)
+		}
+		add(t, c, set.was.clients)
+	}
+	return changes
+}
+
+// mayLoosen reports whether what a toolset gives its clients counts as a loosening. To give it is all that a new one is for.
+func (p report) mayLoosen(set toolsetChange) bool { return set.was.name != "" || p.isRollback() }
+
+// functionChanges says what the changed policies mean for the functions that the host exposes.
+func (p report) functionChanges() (changes []Change) {
+	var governed []string
+	for _, o := range p.changed {
+		if o.kind == txn.Policy {
+			ids, err := p.after.tx.ToolsGovernedBy(o.id)
+			p.after.ok(err)
+			governed = append(governed, ids...)
+		}
+	}
+	rows, err := toolrows.Rows().GetAll(p.after.tx, governed)
+	p.after.ok(err)
+	for _, row := range rows {
+		if row.Value.Publisher.Kind != txn.Exposure || !row.Value.Active || !p.after.tx.Manages(txn.Exposure, row.Value.PublisherName) {
+			continue
+		}
+		ids := row.Value.Policies()
+		was, is := p.before.policiesByID(ids[:]...), p.after.policiesByID(ids[:]...)
+		c := Change{Action: toolset.ActionUpdate, Kind: toolset.Kind(row.Value.Kind.Noun()), Name: row.Name}
+		c.comparePolicies(was, is)
+		if c.loosenPolicies(was, is); len(c.Details) > 0 {
+			changes = append(changes, c)
+		}
 	}
 	return changes
 }
@@ -93,7 +127,7 @@ func (p report) instructionChanges(set toolsetChange) (changes []Change) {
 			c.Action, c.Clients = toolset.ActionUpdate, set.is.clients
 			c.notef("from mapping %q: %s → %s", name, show(before), show(after))
 		}
-		if p.isRollback() && c.Action != toolset.ActionDelete {
+		if c.Action != toolset.ActionDelete && p.mayLoosen(set) {
 			c.loosenf("models are given a server's instructions that they are not given now")
 		}
 		changes = append(changes, c)
@@ -130,19 +164,7 @@ func toolChange(was, is servedTool) Change {
 	case !searched && was.Discovery == discovery.Search:
 		c.notef("it is now listed, and no longer found with %s", discovery.SearchTools)
 	}
-	for _, requirement := range beyond(is.policies, was.policies) {
-		c.breakf("callers now need %s", requirement)
-	}
-	for _, requirement := range beyond(was.policies, is.policies) {
-		c.notef("callers no longer need %s", requirement)
-	}
-	for _, p := range is.policies {
-		i := slices.IndexFunc(was.policies, func(o access.Policy) bool { return condition(o) == condition(p) })
-		if condition(p) != "" && i >= 0 && was.policies[i].Message != p.Message {
-			c.notef("a refused call is now told %q", p.RefusalMessage())
-		}
-	}
-	c.noteApprovals(was.policies, is.policies)
+	c.comparePolicies(was.policies, is.policies)
 	if was.shapedLike(is) {
 		return c
 	}
@@ -165,6 +187,25 @@ func toolChange(was, is servedTool) Change {
 		c.notef("its field rules change")
 	}
 	return c
+}
+
+// comparePolicies notes what a tool's callers need, or no longer do.
+func (c *Change) comparePolicies(was, is []access.Policy) {
+	for _, requirement := range beyond(is, was) {
+		c.breakf("callers now need %s", requirement)
+	}
+	for _, requirement := range beyond(was, is) {
+		c.notef("callers no longer need %s", requirement)
+	}
+	for _, p := range is {
+		i := slices.IndexFunc(was, func(o access.Policy) bool { return condition(o) == condition(p) })
+		if condition(p) != "" && i >= 0 && was[i].Message != p.Message {
+			c.notef("a refused call is now told %q", p.RefusalMessage())
+		}
+	}
+	c.noteApprovals(was, is)
+	// What would loosen an approval rule in one direction holds up more calls in the other.
+	c.Breaking = c.Breaking || loosened(is, was) != ""
 }
 
 // A reach is where a tool's calls go, and how careful a client is told to be.

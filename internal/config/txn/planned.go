@@ -12,6 +12,9 @@ func (tx *Tx) BeforeAndAfter() (stored, planned store.ReadTx) {
 	return tx.docs.base, plannedDocuments{&tx.docs}
 }
 
+// Recorded returns the changes that the transaction has made so far, in order.
+func (tx *Tx) Recorded() []Change { return slices.Clone(tx.history) }
+
 type plannedDocuments struct{ *overlay }
 
 func (p plannedDocuments) Revision() store.Revision { return p.base.Revision() }

@@ -115,35 +115,19 @@ func submit[T any](v *visit, f *form, of func(*toolset.Admin) toolset.Collection
 			return true, err
 		}
 	}
-	err = v.fill(settings)
-	to, done := next(), saved
-	if v.field("do") == "delete" {
-		to, done, err = tenantList(section, v.tenant()), deleted, objects.Delete(v.ctx(), name, *version)
-	} else if err == nil {
-		if name != "" && txn.Of(objects).Kind == txn.Policy { // A new one governs no tool yet.
-			if f.Trial, err = tryFirst(v, v.tenant(), of, *object); f.Trial != nil {
-				return false, nil
-			}
-		}
-		if err == nil {
-			err = saveObject(v, objects, *object)
+	if err = v.fill(settings); v.field("do") == "delete" {
+		if answered, err = deleteOrAsk(v, of, section, *version); answered {
+			return true, err
 		}
 	}
 	if err != nil {
 		*f = v.refused(err)
 		return false, nil
 	}
-	return true, v.done(to, done)
-}
-
-// saveObject replaces the object that the request's path names, or else creates one.
-func saveObject[T any](v *visit, objects toolset.Collection[T], object T) (err error) {
-	if name := v.r.PathValue("name"); name == "" {
-		_, err = objects.Create(v.ctx(), object)
-	} else {
-		_, err = objects.Update(v.ctx(), name, object)
+	if !v.save(f, v.tenant(), saving(v, of, *object)) {
+		return false, nil
 	}
-	return err
+	return true, v.done(next(), saved)
 }
 
 func nameSetting(name *string) setting {

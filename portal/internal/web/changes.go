@@ -130,18 +130,12 @@ func (v *visit) restoresOf(tenant string, c toolset.Change) (ways []wayBack) {
 	return ways
 }
 
-// maxPlanned keeps the plan for a large tenant from filling the page.
-const maxPlanned = 200
-
 type restorePlan struct {
 	form
 	manifest.Restore
 	Tenant string
-	// Result is nil if it is refused.
-	Result *manifest.Result
-	// Shown are the first changes, those that loosen something before the rest.
-	Shown               []manifest.Change
-	Loosening, Breaking int
+	// Plan is nil if it is refused.
+	Plan *plan
 }
 
 // restoreAsked reads the query of a plan, or the form that confirms one.
@@ -151,27 +145,15 @@ func (v *visit) restoreAsked() manifest.Restore {
 }
 
 // planRestore shows what a rollback would do now, below the outcome of an earlier try.
-func (v *visit) planRestore(tried form) (err error) {
+func (v *visit) planRestore(tried form) error {
 	p := restorePlan{form: tried, Restore: v.restoreAsked(), Tenant: v.tenant()}
 	if err := v.actor.Require(access.Publisher, p.Tenant); err != nil {
 		return err
 	}
-	if p.Result, err = manifest.PlanRollback(v.ctx(), v.Gateway, v.actor, p.Tenant, p.Restore); err != nil {
+	if result, err := manifest.PlanRollback(v.ctx(), v.Gateway, v.actor, p.Tenant, p.Restore); err != nil {
 		p.form = v.refused(err)
 	} else {
-		var others []manifest.Change
-		for _, c := range p.Result.Changes {
-			if c.Breaking {
-				p.Breaking++
-			}
-			if len(c.Loosens) > 0 {
-				p.Shown = append(p.Shown, c)
-			} else {
-				others = append(others, c)
-			}
-		}
-		p.Loosening = len(p.Shown)
-		p.Shown = append(p.Shown, others...)[:min(len(p.Result.Changes), maxPlanned)]
+		p.Plan = newPlan(result)
 	}
 	return v.render(page{Template: "restore", Title: "Restore", Status: p.status}, p)
 }

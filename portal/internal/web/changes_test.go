@@ -42,7 +42,7 @@ func TestARestoreIsPlannedFirstAndNeitherAStalePageNorASecondSubmitDoesMore(t *t
 	address := fmt.Sprintf("changes/acme/restore?kind=toolset&name=support&revision=%d", then)
 	f.get(publisher, "changes").want(http.StatusOK, address).lacks("restore?revision", "kind=policy")
 	plan := f.get(publisher, address).want(http.StatusOK, "may allow more than is allowed now", `Callers no longer need one of the roles ["agent"]`).
-		lacks("<small>callers no longer need")
+		lacks(`"plan-notes"><p>Callers no longer need`)
 
 	f.changeSupport(func(ts *toolset.Toolset) { ts.Title = "Unseen" })
 	plan = f.post(publisher, "changes/acme/restore", formValues(t, plan.content())).want(http.StatusPreconditionFailed, "Nothing was changed", "Unseen")

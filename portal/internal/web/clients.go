@@ -135,7 +135,8 @@ func (v *visit) setClientActive(active bool) error {
 		return err
 	}
 	c.Active = &active
-	return v.backToClient(saveObject(v, v.admin().Clients(), c), saved)
+	q := question{Verb: either(active, "Activate", "Deactivate"), Object: "the client " + c.Name, Back: v.clientLink(), Next: v.clientLink(), Done: saved}
+	return v.orShowClient(v.saveOrAsk(q, saving(v, (*toolset.Admin).Clients, c)))
 }
 
 func (v *visit) deleteClient() error {
@@ -143,8 +144,13 @@ func (v *visit) deleteClient() error {
 	if err != nil {
 		return err
 	}
-	if err := v.admin().Clients().Delete(v.ctx(), v.r.PathValue("name"), version); err != nil {
-		return v.showClient(v.refused(err))
+	return v.orShowClient(deleteOrAsk(v, (*toolset.Admin).Clients, "clients", version))
+}
+
+// orShowClient shows a refusal on the client's page.
+func (v *visit) orShowClient(answered bool, err error) error {
+	if answered {
+		return err
 	}
-	return v.done("clients", deleted)
+	return v.showClient(v.refused(err))
 }

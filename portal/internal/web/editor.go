@@ -134,7 +134,7 @@ func (v *visit) submitEditor() error {
 	e.Tried, e.Focus = true, "problems"
 	refused := e.Problems.Err()
 	if refused == nil {
-		e.Trial, refused = tryFirst(v, e.Tenant, (*toolset.Admin).Toolsets, e.Draft)
+		refused = v.saveOrTry(&e.form, e.Tenant, saving(v, (*toolset.Admin).Toolsets, e.Draft))
 	}
 	if e.Trial != nil {
 		e.Focus = "trial"
@@ -142,9 +142,7 @@ func (v *visit) submitEditor() error {
 		return e.render(v)
 	}
 	if refused == nil {
-		if refused = saveObject(v, e.admin(v).Toolsets(), e.Draft); refused == nil {
-			return v.done(link("toolsets", e.Tenant, e.Draft.Name), saved)
-		}
+		return v.done(link("toolsets", e.Tenant, e.Draft.Name), saved)
 	}
 	e.check(v)
 	f := v.refused(refused)

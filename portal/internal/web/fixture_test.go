@@ -219,14 +219,20 @@ func (f *fixture) get(w who, path string) reply {
 	return f.do(f.request(w, http.MethodGet, path, nil))
 }
 
+// post submits a form, and confirms the plan if one is shown.
 func (f *fixture) post(w who, path string, form url.Values) reply {
+	f.t.Helper()
+	return agreeing(form, func(form url.Values) reply { return f.submit(w, path, form) })
+}
+
+func (f *fixture) submit(w who, path string, form url.Values) reply {
 	f.t.Helper()
 	r := f.request(w, http.MethodPost, path, strings.NewReader(form.Encode()))
 	r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	return f.do(r)
 }
 
-// upload is post with files, by name, in the input "files".
+// upload is submit with files, by name, in the input "files".
 func (f *fixture) upload(w who, path string, form url.Values, files map[string]string) reply {
 	f.t.Helper()
 	var body bytes.Buffer

@@ -15,8 +15,10 @@ import (
 type form struct {
 	// Problems is empty unless the form was refused.
 	Problems problem.List
-	// Trial is set if the form was tried on past calls, and is not saved yet.
-	Trial  *trial
+	// Trial is set if the form is not saved yet, because its plan must be shown first.
+	Trial *trial
+	// plan is that of a form that has been saved, if it could be made.
+	plan   *plan
 	status int
 }
 

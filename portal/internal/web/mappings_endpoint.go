@@ -9,8 +9,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/internal/config/publish"
-	"github.com/mcpgov/mcpgov/internal/shape"
-	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/internal/source/kinds"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -67,41 +65,36 @@ func (v *visit) editEndpointRules() error {
 		var problems problem.List
 		problems.Add("", v.fill(p.Settings))
 		problems.Add("", v.fill(p.Provenance))
-		rules.Request = v.readFieldRules(requestSide, rules.Request, &problems)
-		rules.Response = v.readFieldRules(responseSide, rules.Response, &problems)
-		rules.Keep = v.readKept(rules.Keep)
+		ruleForm{visit: v}.read(&rules, &problems)
 		if !v.r.Form.Has("opening") && v.field("add") == "" {
-			if err = problems.Err(); err == nil {
-				err = v.replaceRules(m, key, rules)
-			}
-			if err == nil {
+			if len(problems) > 0 {
+				p.form = v.refused(problems)
+			} else if v.save(&p.form, p.Tenant, v.replacingRules(m, m.Endpoints, map[string]mapping.Rules{key: rules})) {
 				return v.done(link("mappings", p.Tenant, p.Name), saved)
 			}
-			p.form = v.refused(err)
 			for i, fault := range p.Problems {
 				p.Problems[i].Path = strings.TrimPrefix(fault.Path, "endpoints."+key+".")
 			}
 		}
 	}
 	p.Version = m.Version
-	definitions := schema.NewDefinitions(api.Definitions)
-	p.Request = v.fieldTable(p.catalogForm, requestSide, describedFields(definitions, e.Input), rules)
-	response := describedFields(definitions, e.Output)
-	if headers := shape.HeadersSchema(definitions, e); headers != nil {
-		response.nodes = append(response.nodes, headers)
-	}
-	p.Response = v.fieldTable(p.catalogForm, responseSide, response, rules)
-	for i, s := range p.Provenance {
-		fields := p.Response
-		if s.Name == nextArgumentSetting {
-			fields = p.Request
-		}
-		if s.Widget == "select" {
-			s.Options = s.Options[:1]
-			p.Provenance[i].control = s.Among(fields.paths())
-		}
-	}
+	p.Request, p.Response = ruleForm{visit: v}.tables(p.catalogForm, api, e, rules)
+	offerFields(p.Provenance, p.Request, p.Response)
 	return v.render(page{Template: "endpoint-rules", Title: p.Listing.Name, Script: "catalog.js", Status: p.status}, p)
+}
+
+// offerFields gives the settings of provenance the fields to choose from.
+func offerFields(settings []setting, request, response fieldTable) {
+	for i, s := range settings {
+		name, fields := strings.TrimPrefix(s.Name, request.Scope), response
+		if name == nextArgumentSetting {
+			fields = request
+		}
+		if s.Widget == "select" && strings.HasPrefix(name, "provenance.") {
+			s.Options = s.Options[:1]
+			settings[i].control = s.Among(fields.paths())
+		}
+	}
 }
 
 func listedArguments(api *mapping.API, e mapping.Endpoint, rules mapping.Rules) string {

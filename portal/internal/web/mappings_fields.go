@@ -1,13 +1,16 @@
 package web
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/mcpgov/mcpgov/internal/shape"
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -82,15 +85,31 @@ func (in ruleInputs) rule() (f mapping.Field, err error) {
 	return f, nil
 }
 
+// A ruleForm is the rows of one endpoint's rules in a submitted form. Their IDs begin
+// with the scope, which is empty on the endpoint's own page.
+type ruleForm struct {
+	*visit
+	scope string
+}
+
+func (f ruleForm) id(side fieldSide, path string) string { return f.scope + string(side) + "." + path }
+
+// read changes rules as the rows say.
+func (f ruleForm) read(rules *mapping.Rules, problems *problem.List) {
+	rules.Request = f.readFieldRules(requestSide, rules.Request, problems)
+	rules.Response = f.readFieldRules(responseSide, rules.Response, problems)
+	rules.Keep = f.readKept(rules.Keep)
+}
+
 // typedRule returns a row's inputs, if the submitted form had the row.
-func (v *visit) typedRule(id string) (ruleInputs, bool) {
-	return ruleInputs{fieldAction(v.field("action:" + id)), v.field("value:" + id), v.field("description:" + id)}, v.r.PostForm.Has("action:" + id)
+func (f ruleForm) typedRule(id string) (ruleInputs, bool) {
+	return ruleInputs{fieldAction(f.field("action:" + id)), f.field("value:" + id), f.field("description:" + id)}, f.r.PostForm.Has("action:" + id)
 }
 
 // typedPaths returns the paths of the rows that the submitted form had.
-func (v *visit) typedPaths(side fieldSide) (paths []string) {
-	for name := range v.r.PostForm {
-		if path, ok := strings.CutPrefix(name, "action:"+string(side)+"."); ok {
+func (f ruleForm) typedPaths(side fieldSide) (paths []string) {
+	for name := range f.r.PostForm {
+		if path, ok := strings.CutPrefix(name, "action:"+f.id(side, "")); ok {
 			paths = append(paths, path)
 		}
 	}
@@ -99,12 +118,12 @@ func (v *visit) typedPaths(side fieldSide) (paths []string) {
 }
 
 // readFieldRules returns the stored rules, as changed by the rows of the form.
-func (v *visit) readFieldRules(side fieldSide, stored map[string]mapping.Field, problems *problem.List) map[string]mapping.Field {
+func (f ruleForm) readFieldRules(side fieldSide, stored map[string]mapping.Field, problems *problem.List) map[string]mapping.Field {
 	rules := map[string]mapping.Field{}
 	maps.Copy(rules, stored)
-	for _, path := range v.typedPaths(side) {
-		id := string(side) + "." + path
-		typed, _ := v.typedRule(id)
+	for _, path := range f.typedPaths(side) {
+		id := f.id(side, path)
+		typed, _ := f.typedRule(id)
 		shown := inputsOf(stored, path)
 		if untouched("input", shown.Value, typed.Value) {
 			typed.Value = shown.Value
@@ -123,8 +142,8 @@ func (v *visit) readFieldRules(side fieldSide, stored map[string]mapping.Field, 
 }
 
 // readKept returns the stored list of kept fields, as changed by the rows of the form.
-func (v *visit) readKept(stored []string) []string {
-	ticked, rows := v.r.PostForm["keep"], v.typedPaths(responseSide)
+func (f ruleForm) readKept(stored []string) []string {
+	ticked, rows := f.r.PostForm[f.scope+"keep"], f.typedPaths(responseSide)
 	kept := slices.DeleteFunc(slices.Clone(stored), func(path string) bool { return slices.Contains(rows, path) && !slices.Contains(ticked, path) })
 	for _, path := range ticked {
 		if !slices.Contains(kept, path) {
@@ -137,8 +156,11 @@ func (v *visit) readKept(stored []string) []string {
 // A fieldTable is the fields of a request or a response, with their rules.
 type fieldTable struct {
 	Side     fieldSide
+	Scope    string
 	Writable bool
 	Rows     []fieldRow
+	// Fields are those that a rule can be moved to, in a repair.
+	Fields []string
 }
 
 type fieldRow struct {
@@ -148,6 +170,8 @@ type fieldRow struct {
 	// Parent and Leaf are the two parts of Path.
 	Parent, Leaf string
 	Kept         bool
+	// Destination is the field that a repair gives the rule to.
+	Destination string
 	// Gone marks a rule whose field the description lacks.
 	Gone bool
 	// A field with others inside it is Open or Closed. Opening means that it was opened just now.
@@ -162,31 +186,41 @@ func (t fieldTable) paths() []string {
 	return paths
 }
 
+// tables returns those of an endpoint's request and response.
+func (f ruleForm) tables(page catalogForm, api *mapping.API, e mapping.Endpoint, rules mapping.Rules) (request, response fieldTable) {
+	definitions := schema.NewDefinitions(api.Definitions)
+	output := describedFields(definitions, e.Output)
+	if headers := shape.HeadersSchema(definitions, e); headers != nil {
+		output.nodes = append(output.nodes, headers)
+	}
+	return f.fieldTable(page, requestSide, describedFields(definitions, e.Input), rules), f.fieldTable(page, responseSide, output, rules)
+}
+
 // fieldTable outlines a schema: its first levels, the fields that were opened, and the way to each rule.
-func (v *visit) fieldTable(f catalogForm, side fieldSide, root describedField, rules mapping.Rules) fieldTable {
+func (f ruleForm) fieldTable(page catalogForm, side fieldSide, root describedField, rules mapping.Rules) fieldTable {
 	fields, kept, provenance := rules.Request, []string(nil), []string(nil)
 	if side == responseSide {
 		fields, kept, provenance = rules.Response, rules.Keep, fieldmap.ProvenancePaths(rules.Provenance)
 	}
 	ruled := slices.Concat(slices.Sorted(maps.Keys(fields)), kept)
-	table, levels, listed := fieldTable{Side: side, Writable: f.Writable}, root.levels(side), map[string]bool{}
+	table, levels, listed := fieldTable{Side: side, Scope: f.scope, Writable: page.Writable}, root.levels(side), map[string]bool{}
 	var add func(field, parent describedField, level int)
 	add = func(field, parent describedField, level int) {
 		if listed[field.Path] {
 			return
 		}
 		listed[field.Path] = true
-		row := fieldRow{describedField: field, ID: string(side) + "." + field.Path, Parent: parent.Path, Leaf: strings.TrimPrefix(field.Path, parent.Path)}
+		row := fieldRow{describedField: field, ID: f.id(side, field.Path), Parent: parent.Path, Leaf: strings.TrimPrefix(field.Path, parent.Path)}
 		var typed bool
-		if row.ruleInputs, typed = v.typedRule(row.ID); !typed {
+		if row.ruleInputs, typed = f.typedRule(row.ID); !typed {
 			row.ruleInputs = inputsOf(fields, field.Path)
 		}
 		keptAt := slices.Index(kept, field.Path)
-		row.Kept, row.Problem = keptAt >= 0, fieldProblem(f.Problems, row.ID, keptAt)
+		row.Kept, row.Problem = keptAt >= 0, fieldProblem(page.Problems, row.ID, fmt.Sprintf("%skeep[%d]", f.scope, keptAt))
 		row.Gone = field.nodes == nil && slices.Contains(rules.Gone.Fields, field.Path)
-		row.Opening = v.text("opening") == row.ID || side == responseSide && v.field("add") == field.Path
+		row.Opening = f.text("opening") == row.ID || side == responseSide && f.field("add") == field.Path
 		members := field.members(side)
-		row.Open = len(members) > 0 && (level < levels || row.Opening || slices.Contains(v.r.PostForm["open"], row.ID) ||
+		row.Open = len(members) > 0 && (level < levels || row.Opening || slices.Contains(f.r.PostForm["open"], row.ID) ||
 			slices.ContainsFunc(ruled, field.holds) || slices.ContainsFunc(provenance, field.holds))
 		row.Closed = len(members) > 0 && !row.Open
 		table.Rows = append(table.Rows, row)
@@ -201,7 +235,7 @@ func (v *visit) fieldTable(f catalogForm, side fieldSide, root describedField, r
 	}
 	// A rule may spell its path in a way that the outline does not, as by an alias, or be for a field that is not described.
 	if side == responseSide {
-		ruled = slices.Concat(ruled, provenance, v.typedPaths(side), []string{v.field("add")})
+		ruled = slices.Concat(ruled, provenance, f.typedPaths(side), []string{f.field("add")})
 	}
 	for _, path := range ruled {
 		if path != "" {
@@ -212,9 +246,9 @@ func (v *visit) fieldTable(f catalogForm, side fieldSide, root describedField, r
 }
 
 // fieldProblem returns what is wrong with one row. Unlike [form.Field], it leaves out the fields inside.
-func fieldProblem(problems problem.List, id string, keptAt int) string {
+func fieldProblem(problems problem.List, id, keepPath string) string {
 	id = strings.Replace(id, string(responseSide)+".[]", string(responseSide)+"[]", 1) // As a problem.List joins them.
-	paths := []string{id, fmt.Sprintf("keep[%d]", keptAt)}
+	paths := []string{id, cmp.Or(keepPath, id)}
 	for _, action := range []fieldAction{renameField, hideField, fixField, claimField} {
 		paths = append(paths, id+"."+string(action))
 	}

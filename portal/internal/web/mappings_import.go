@@ -2,13 +2,9 @@ package web
 
 import (
 	"cmp"
-	"encoding/json"
-	"maps"
-	"slices"
-	"strings"
 
-	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/upstream"
 )
@@ -17,9 +13,8 @@ type importPage struct {
 	catalogForm
 	Source   sourceForm
 	Settings []setting
-	// Repairs hold the rules that stand in the way of a republish, to be changed
-	// along with it.
-	Repairs []control
+	// Repairs hold the rules that stand in the way of a republish, to be changed along with it.
+	Repairs []*repair
 }
 
 // importMapping publishes a description: as a new mapping, or in place of the one that a mapping has.
@@ -44,57 +39,46 @@ func (v *visit) importMapping() (err error) {
 				return err
 			}
 		}
-		stored := maps.Clone(m.Endpoints)
-		if err = v.publishMapping(&p, m); err == nil {
-			return v.done(link("mappings", p.Tenant, m.Name), published)
+		if v.publishMapping(&p, m) {
+			return v.donePublishing(m.Name, p.plan)
 		}
-		p.form = v.refused(err)
-		p.Repairs = v.repairs(p.form, stored, m.API)
 	}
 	p.Version = m.Version
 	return v.render(page{Template: "mapping-import", Title: cmp.Or(p.Name, "New mapping"), Script: "catalog.js", Status: p.status}, p)
 }
 
-func (v *visit) publishMapping(p *importPage, m *mapping.Mapping) (err error) {
+// publishMapping reports whether it has published what the form says. If not, the page has why.
+func (v *visit) publishMapping(p *importPage, m *mapping.Mapping) bool {
 	var problems problem.List
-	problems.Add("", v.fill(p.Settings))
-	for _, key := range slices.Sorted(maps.Keys(m.Endpoints)) {
-		switch path := "endpoints." + key; {
-		case !v.r.Form.Has(path):
-		case v.field(path) == "":
-			delete(m.Endpoints, key)
-		default:
-			m.Endpoints[key], err = strict.Decode[mapping.Rules]([]byte(v.text(path)))
-			problems.Add(path, err)
-		}
+	var err error
+	if problems.Add("", v.fill(p.Settings)); len(problems) == 0 {
+		m.API, err = v.importSource(p.Source)
 	}
-	if len(problems) > 0 {
-		return problems
+	change, r := saving(v, (*toolset.Admin).Mappings, *m), &republish{visit: v, mapping: *m}
+	if p.Name != "" {
+		change = r.change(&problems)
 	}
-	if m.API, err = v.importSource(p.Source); err != nil {
-		return err
+	if err = cmp.Or(err, problems.Err()); err != nil {
+		p.form = v.refused(err)
+	} else if v.save(&p.form, p.Tenant, change) {
+		return true
 	}
-	return saveObject(v, v.admin().Mappings(), *m)
+	if p.Name != "" {
+		p.Repairs = r.show(p.catalogForm)
+	}
+	return false
 }
 
-// repairs returns a control for the rules of each endpoint that has been found at fault.
-// Rules that follow a renamed operation are faulted under its new key, so those that
-// the API has no key for are offered too.
-func (v *visit) repairs(f form, stored map[string]mapping.Rules, api *mapping.API) (controls []control) {
-	faulted := api != nil && slices.ContainsFunc(f.Problems, func(p problem.Problem) bool { return strings.HasPrefix(p.Path, "endpoints.") })
-	for _, key := range slices.Sorted(maps.Keys(stored)) {
-		path := "endpoints." + key
-		c := f.Field(path, key, v.text(path))
-		if !v.r.Form.Has(path) {
-			if c.Problem == "" && (!faulted || slices.ContainsFunc(api.Endpoints, func(e mapping.Endpoint) bool { return e.Key == key })) {
-				continue
-			}
-			text, _ := json.MarshalIndent(stored[key], "", "  ") // They were read from JSON.
-			c.Value = string(text)
-		}
-		controls = append(controls, c)
+// donePublishing leads to a mapping that has been published, with a notice that says whether all of it was.
+func (v *visit) donePublishing(name string, done *plan) error {
+	n := published
+	if m, err := v.admin().Mappings().Get(v.ctx(), name); err != nil || len(m.Skipped) > 0 {
+		n = publishedInPart
 	}
-	return controls
+	if done == nil || done.TakesAway() {
+		n = publishedWithLoss
+	}
+	return v.done(link("mappings", v.tenant(), name), n)
 }
 
 type driftPage struct {

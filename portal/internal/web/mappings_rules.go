@@ -8,34 +8,37 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// replaceRules makes these the rules of an endpoint. A page shows every stored rule,
-// so one that is missing has been taken away on purpose. A save would keep it if it
-// hides something, so it is first replaced with "hide: false", and then left out.
-func (v *visit) replaceRules(m mapping.Mapping, key string, rules mapping.Rules) error {
-	stored := m.Endpoints[key]
-	request, response := takenAway(stored.Request, rules.Request), takenAway(stored.Response, rules.Response)
-	maps.Insert(request, maps.All(rules.Request))
-	maps.Insert(response, maps.All(rules.Response))
-	explicit := rules
-	explicit.Request, explicit.Response = request, response
-	if len(stored.Keep) > 0 && len(rules.Keep) == 0 {
-		explicit.Keep = []string{}
+// replacingRules returns the change that saves a mapping with other rules, in place of those shown,
+// for some endpoints. A page shows every rule, so one that is missing has been taken away on purpose.
+// A save would keep it if it hides something, so it is first replaced with "hide: false", and then left out.
+func (v *visit) replacingRules(m mapping.Mapping, shown, replaced map[string]mapping.Rules) func(*toolset.Admin) error {
+	for key, rules := range replaced {
+		request, response := takenAway(shown[key].Request, rules.Request), takenAway(shown[key].Response, rules.Response)
+		maps.Copy(request, rules.Request)
+		maps.Copy(response, rules.Response)
+		if rules.Request, rules.Response = request, response; len(shown[key].Keep) > 0 && len(rules.Keep) == 0 {
+			rules.Keep = []string{}
+		}
+		m = withRules(m, key, rules)
 	}
-	return v.admin().Atomically(v.ctx(), func(admin *toolset.Admin) error {
-		saved, err := admin.Mappings().Update(v.ctx(), m.Name, withRules(m, key, explicit))
-		if err != nil {
+	return func(admin *toolset.Admin) error {
+		saved, err := admin.Mappings().Update(v.ctx(), m.Name, m)
+		if err != nil || len(replaced) == 0 {
 			return err
 		}
-		rest := saved.Endpoints[key]
-		for path := range takenAway(stored.Request, rules.Request) {
-			delete(rest.Request, path)
+		for key, rules := range replaced {
+			rest := saved.Endpoints[key]
+			for path := range takenAway(shown[key].Request, rules.Request) {
+				delete(rest.Request, path)
+			}
+			for path := range takenAway(shown[key].Response, rules.Response) {
+				delete(rest.Response, path)
+			}
+			saved = withRules(saved, key, rest)
 		}
-		for path := range takenAway(stored.Response, rules.Response) {
-			delete(rest.Response, path)
-		}
-		_, err = admin.Mappings().Update(v.ctx(), m.Name, withRules(saved, key, rest))
+		_, err = admin.Mappings().Update(v.ctx(), m.Name, saved)
 		return err
-	})
+	}
 }
 
 // takenAway returns "hide: false" for each field that was hidden and has no rule left.
@@ -71,8 +74,8 @@ func (v *visit) forgetRules() error {
 	if m.Version, err = v.openedAt(); err != nil {
 		return err
 	}
-	if err := v.replaceRules(m, v.text("key"), mapping.Rules{}); err != nil {
-		return err
-	}
-	return v.done(link("mappings", v.r.PathValue("tenant"), m.Name), deleted)
+	key, back := v.text("key"), link("mappings", v.tenant(), m.Name)
+	q := question{Verb: "Delete", Object: "the rules of " + key, Back: back, Next: back, Done: deleted}
+	_, err = v.saveOrAsk(q, v.replacingRules(m, m.Endpoints, map[string]mapping.Rules{key: {}}))
+	return err
 }

@@ -1,11 +1,8 @@
 package web
 
 import (
-	"encoding/json"
-	"io"
 	"maps"
 	"mime"
-	"mime/multipart"
 	"net/http"
 	"path"
 	"path/filepath"
@@ -34,10 +31,7 @@ type sourceForm struct {
 func (s sourceForm) Files() []string { return slices.Sorted(maps.Keys(s.files)) }
 
 // Kept returns the files for the form to send again, since no page can fill a file input.
-func (s sourceForm) Kept() (string, error) {
-	kept, err := json.Marshal(s.files)
-	return string(kept), err
-}
+func (s sourceForm) Kept() (string, error) { return pack(s.files) }
 
 // sourceForm returns what was submitted, or else what suits the mapping.
 func (v *visit) sourceForm(usage usedMapping) (s sourceForm, err error) {
@@ -74,7 +68,10 @@ func (v *visit) sourceForm(usage usedMapping) (s sourceForm, err error) {
 // uploadedFiles returns the files of the form by path: those just chosen, or else those kept.
 func (v *visit) uploadedFiles() (uploaded map[string][]byte, err error) {
 	if v.r.MultipartForm == nil || len(v.r.MultipartForm.File["files"]) == 0 {
-		if kept := v.field("kept"); kept != "" && json.Unmarshal([]byte(kept), &uploaded) != nil {
+		if v.field("kept") == "" {
+			return nil, nil
+		}
+		if uploaded, err = unpack(v.field("kept")); err != nil {
 			return nil, &refusal.Refusal{Status: http.StatusBadRequest, Message: "the files that the form kept cannot be read"}
 		}
 		return uploaded, nil
@@ -83,20 +80,11 @@ func (v *visit) uploadedFiles() (uploaded map[string][]byte, err error) {
 	for _, header := range v.r.MultipartForm.File["files"] {
 		// The header's Filename has lost the folders, which references between files need.
 		_, disposition, _ := mime.ParseMediaType(header.Header.Get("Content-Disposition"))
-		if uploaded[path.Clean(disposition["filename"])], err = readUpload(header); err != nil {
+		if uploaded[path.Clean(disposition["filename"])], err = readAll(header.Open()); err != nil {
 			return nil, err
 		}
 	}
 	return uploaded, nil
-}
-
-func readUpload(header *multipart.FileHeader) ([]byte, error) {
-	file, err := header.Open()
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(file)
 }
 
 func (v *visit) importSource(s sourceForm) (*mapping.API, error) {

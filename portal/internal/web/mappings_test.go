@@ -74,7 +74,7 @@ func TestAnImportReportsWhatWasSkippedAndFlagged(t *testing.T) {
 	m := f.storedMapping("erp")
 	require.Len(t, m.Skipped, 1)
 	require.Len(t, m.Flagged, 1)
-	f.get(viewer, to).want(http.StatusOK, "Published.", "4 endpoints", "1 operation skipped", m.Skipped[0].Reason, m.Flagged[0].Reason)
+	f.get(viewer, to).want(http.StatusOK, `"banner warn" role="status">Published, but some`, "4 endpoints", "1 operation skipped", m.Skipped[0].Reason, m.Flagged[0].Reason)
 	assert.Equal(t, "agents", m.RequiredPolicy)
 	assert.Equal(t, []string{"sales"}, m.Publishers)
 }
@@ -124,13 +124,19 @@ func TestRulesThatNoLongerFitAreRepairedInTheSamePublish(t *testing.T) {
 		"listCustomers": {Name: "customers"},
 	})
 	next := strings.NewReplacer("name: fmt", "name: id, required: true", "amount: {type: number", "amount: {type: string", "operationId: refund", "operationId: repay").Replace(crmDescription)
-	refused := f.change(republishCRM, "text", next).want(http.StatusUnprocessableEntity, "Rules that no longer fit").lacks("endpoints.listCustomers")
-	repaired := strings.Replace(refused.filledIn().Get("endpoints.refund"), "10", `"10"`, 1)
+	const id, ssn, amount = "endpoints.getCustomer.request.cust_no", "endpoints.getCustomer.response.ssn", "endpoints.repay.request.amount"
+	refused := f.propose(republishCRM, "text", next).want(http.StatusUnprocessableEntity, "<code>getCustomer</code> no longer fit", "<code>repay</code> no longer fit").
+		lacks("endpoints.listCustomers", `{"request"`)
+	assert.Equal(t, []string{"fixed", "10"}, []string{refused.filledIn().Get("action:" + amount), refused.filledIn().Get("value:" + amount)})
 
-	again := f.post(admin, republishCRM, refused.filledIn("endpoints.refund", "answers: {}", "endpoints.getCustomer", "")).want(http.StatusUnprocessableEntity, "answers")
-	f.post(admin, republishCRM, again.filledIn("endpoints.refund", repaired)).want(http.StatusSeeOther)
+	again := f.submit(admin, republishCRM, refused.filledIn("value:"+amount, "", "action:"+id, "", "field:"+ssn, "name")).want(http.StatusUnprocessableEntity, "give the fixed value")
+	lost := f.submit(admin, republishCRM, again.filledIn("value:"+amount, `"10"`, "text", "{")).want(http.StatusUnprocessableEntity)
+	assert.Equal(t, "name", lost.filledIn().Get("field:"+ssn), "a description that cannot be read costs no repair")
+
+	shown := f.submit(admin, republishCRM, again.filledIn("value:"+amount, `"10"`)).want(http.StatusOK, "no longer hides response.ssn")
+	f.confirm(republishCRM, shown).want(http.StatusSeeOther)
 	assert.Equal(t, map[string]mapping.Rules{
-		"getCustomer":   {Response: map[string]mapping.Field{"ssn": {Hide: true}}},
+		"getCustomer":   {Response: map[string]mapping.Field{"name": {Hide: true}}},
 		"repay":         {Request: map[string]mapping.Field{"amount": {Fixed: json.RawMessage(`"10"`)}}},
 		"listCustomers": {Name: "customers"},
 	}, f.storedMapping("crm").Endpoints)

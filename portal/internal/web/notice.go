@@ -22,32 +22,42 @@ const (
 	published    notice = "published"
 	disconnected notice = "disconnected"
 	restored     notice = "restored"
+	// These are for a publish that has skipped operations, or taken tools away.
+	publishedInPart   notice = "published-in-part"
+	publishedWithLoss notice = "published-with-loss"
 	// These answer a second submit, if the tenant has changed since the first.
 	repeated     notice = "repeated"
 	repeatedPage notice = "repeated-page"
 )
 
 var notices = map[notice]string{
-	saved:        "Saved.",
-	deleted:      "Deleted.",
-	revoked:      "The key is revoked.",
-	offline:      "The tool is offline, at every replica.",
-	online:       "The tool is back online.",
-	lifted:       "That quarantine has ended for the tool. Another still stops it.",
-	cleared:      "The row is cleared.",
-	allCleared:   "The rows are cleared.",
-	published:    "Published.",
-	disconnected: "The account is disconnected.",
-	restored:     "Restored.",
-	repeated:     "That form had been submitted before, so nothing was done again. This is how things stand now.",
-	repeatedPage: "That form had been submitted before, so nothing was done again. This was its answer, and things may have changed since.",
+	saved:             "Saved.",
+	deleted:           "Deleted.",
+	revoked:           "The key is revoked.",
+	offline:           "The tool is offline, at every replica.",
+	online:            "The tool is back online.",
+	lifted:            "That quarantine has ended for the tool. Another still stops it.",
+	cleared:           "The row is cleared.",
+	allCleared:        "The rows are cleared.",
+	published:         "Published.",
+	disconnected:      "The account is disconnected.",
+	restored:          "Restored.",
+	publishedInPart:   "Published, but some operations were skipped. They are listed below, with the causes.",
+	publishedWithLoss: "Published, and that has taken tools away. The warnings below say which, and why.",
+	repeated:          "That form had been submitted before, so nothing was done again. This is how things stand now.",
+	repeatedPage:      "That form had been submitted before, so nothing was done again. This was its answer, and things may have changed since.",
 }
 
 // Text is empty for what is no notice. It is never taken from a URL, where anyone could choose it.
 func (n notice) Text() string { return notices[n] }
 
 // Tone is the class of the notice's banner.
-func (n notice) Tone() string { return either(n == repeated || n == repeatedPage, "info", "good") }
+func (n notice) Tone() string {
+	if n == publishedInPart || n == publishedWithLoss {
+		return "warn"
+	}
+	return either(n == repeated || n == repeatedPage, "info", "good")
+}
 
 const (
 	// doneCookie takes a receipt to the page after a submit, which spends it. So no reload or bookmark shows a notice.

@@ -118,7 +118,7 @@ func (v *visit) submissionKey() (string, error) {
 	if parts := v.r.MultipartForm; parts != nil {
 		for _, name := range slices.Sorted(maps.Keys(parts.File)) {
 			for _, header := range parts.File[name] {
-				content, err := readUpload(header)
+				content, err := readAll(header.Open())
 				if err != nil {
 					return "", err
 				}
@@ -171,7 +171,7 @@ func (v *visit) carryOut(key string, work func()) {
 	}
 }
 
-// settle keeps the answer that was given. A refusal has changed nothing, so it frees the claim.
+// settle keeps the answer that was given. A refusal or a plan has changed nothing, so it frees the claim.
 func (v *visit) settle(key string, s submission) error {
 	ctx, cancel := v.detached()
 	defer cancel()
@@ -180,7 +180,7 @@ func (v *visit) settle(key string, s submission) error {
 	}
 	var pageErr error
 	if shown := v.shown; shown != nil && s.Stage == answered {
-		if shown.Status >= http.StatusBadRequest || len(shown.Content) > maxKeptPage {
+		if shown.Status >= http.StatusBadRequest || v.asked || len(shown.Content) > maxKeptPage {
 			return keep(key, nil, time.Unix(1, 0))
 		}
 		pageErr = keep(pageKey(key), shown, time.Now().Add(pageLifetime))

@@ -152,8 +152,6 @@ func (v *visit) deleteToolset() error {
 	if err != nil {
 		return err
 	}
-	if err := v.admin().Toolsets().Delete(v.ctx(), v.r.PathValue("name"), version); err != nil {
-		return err
-	}
-	return v.done("toolsets", deleted)
+	_, err = deleteOrAsk(v, (*toolset.Admin).Toolsets, "toolsets", version)
+	return err
 }

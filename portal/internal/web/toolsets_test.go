@@ -163,7 +163,7 @@ func TestOnlyTheToolsetThatWasShownIsDeleted(t *testing.T) {
 	f.post(admin, "toolsets/acme/support/delete", url.Values{"version": {"1"}}).want(http.StatusPreconditionFailed)
 
 	shown := formValues(t, f.get(admin, "toolsets/acme/support").content())
-	assert.Equal(t, "toolsets?done=deleted", f.post(admin, "toolsets/acme/support/delete", shown).location)
+	assert.Equal(t, "toolsets?tenant=acme&done=deleted", f.post(admin, "toolsets/acme/support/delete", shown).location)
 	_, err := f.admin("acme").Toolsets().Get(t.Context(), "support")
 	require.ErrorIs(t, err, problem.ErrNotFound)
 	f.get(admin, "toolsets").want(http.StatusOK, "No toolsets yet")

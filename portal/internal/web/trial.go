@@ -4,13 +4,13 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -23,47 +23,53 @@ const (
 	trialRows = 10
 )
 
-// A trial is what saving a draft would have done to recent calls.
+// A trial is what saving a change would do: its plan, and how recent calls would have fared.
 type trial struct {
-	// Replay is nil if the calls could not be replayed.
+	// Plan is nil if it could not be made.
+	Plan *plan
+	// Replay is nil if no calls were replayed. ReplayFailed reports that they should have been.
 	*mcpgov.Replay
-	Tenant string
-	// Confirmation is the action that saves this draft, and no other, without a trial.
-	Confirmation string
+	ReplayFailed bool
+	Tenant       string
+	// Asked is set if the form wanted only a trial. Renewed is set if it confirmed another plan than this.
+	Asked, Renewed bool
+	// Question is zero for a trial that is shown within its form.
+	Question question
 }
 
-// tryFirst returns the trial to show in place of saving an object, or nil to go on and save
-// it. There is one if the form asks for it, or if a call might fare otherwise. The error
-// is that the object cannot be saved.
-func tryFirst[T any](v *visit, tenant string, of func(*toolset.Admin) toolset.Collection[T], object T) (*trial, error) {
-	draft, err := json.Marshal(object)
-	if err != nil {
-		return nil, err
+const confirmationVerb = "save-tried "
+
+// Confirmation returns the action that saves a change with this plan, and no other.
+func (t *trial) Confirmation() string {
+	if t.Plan == nil {
+		return confirmationVerb + "unplanned"
 	}
-	t := &trial{Tenant: tenant, Confirmation: fmt.Sprintf("save-tried %x", sha256.Sum256(draft))}
-	actions := v.r.PostForm["do"]
-	if slices.Contains(actions, t.Confirmation) {
-		return nil, nil
+	shown, _ := json.Marshal([]any{t.Plan.Changes, t.Plan.Warnings}) // They hold only text and numbers.
+	return fmt.Sprintf("%s%x", confirmationVerb, sha256.Sum256(shown))
+}
+
+func isConfirmation(action string) bool { return strings.HasPrefix(action, confirmationVerb) }
+
+// replay tries the change on recent calls, if any could fare otherwise.
+func (t *trial) replay(v *visit, change func(*toolset.Admin) error) {
+	if !t.Asked && t.Plan != nil && !slices.ContainsFunc(t.Plan.Changes, func(c manifest.Change) bool { return c.Breaking || len(c.Loosens) > 0 }) {
+		return
 	}
 	ctx, cancel := context.WithTimeout(v.ctx(), trialTimeout)
 	defer cancel()
-	var refused error
-	t.Replay, err = v.Gateway.Replay(ctx, v.actor, tenant, mcpgov.ReplayOptions{Period: trialPeriod, Limit: trialCalls}, func(a *toolset.Admin) error {
-		refused = saveObject(v, of(a), object)
-		return refused
-	})
-	if _, invalid := errors.AsType[problem.List](err); invalid || errors.Is(err, problem.ErrForbidden) || refused != nil && ctx.Err() == nil {
-		return nil, err
+	var err error
+	if t.Replay, err = v.Gateway.Replay(ctx, v.actor, t.Tenant, mcpgov.ReplayOptions{Period: trialPeriod, Limit: trialCalls}, change); err != nil {
+		v.Logger.Warn("mcpgov: a draft could not be tried on past calls", "tenant", t.Tenant, "error", err)
+		t.ReplayFailed = true
 	}
-	if err != nil {
-		v.Logger.Warn("mcpgov: a draft could not be tried on past calls", "tenant", tenant, "error", err)
-	} else if t.Total() == 0 && !slices.Contains(actions, "try") {
-		return nil, nil
-	}
-	return t, nil
 }
 
-// Headline says the gravest of what would have happened.
+// Harmless reports that the change is shown only because the form asked for that.
+func (t *trial) Harmless() bool {
+	return t.Plan != nil && t.Plan.Harmless() && t.Replay != nil && t.Total() == 0
+}
+
+// Headline says the gravest of what would have happened to past calls.
 func (t *trial) Headline() string {
 	among := "of last week's calls"
 	if t.Replay != nil && t.Limited {

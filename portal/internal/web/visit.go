@@ -24,6 +24,8 @@ type visit struct {
 	query url.Values
 	// failure is that of a read made for a template, which keeps the page from being sent.
 	failure error
+	// asked is set if the answer is a plan that waits for a confirmation.
+	asked bool
 	// The answer, once it is given, is one of these. A second submit gets it too.
 	redirected *redirection
 	shown      *screen
