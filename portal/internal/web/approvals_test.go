@@ -178,7 +178,7 @@ func TestViewAsAndADryRunSayThatApprovalIsNeeded(t *testing.T) {
 	f.get(admin, "view-as?client=helpdesk").want(http.StatusOK, "Needs approval", `if args.cust_no == "7" (policy held)`)
 	verdict := func(customer string) string {
 		form := url.Values{"client": {"helpdesk"}, "tool": {"support-getCustomer"}, "arguments": {`{"cust_no": "` + customer + `"}`}}
-		return regexp.MustCompile(`(?s)id="verdict".*?</section>`).FindString(f.post(admin, "view-as/dry-run", form).want(http.StatusOK).body)
+		return regexp.MustCompile(`(?s)id="verdict".*?</section>`).FindString(f.explain(admin, "view-as/dry-run", form).want(http.StatusOK).body)
 	}
 	assert.Regexp(t, `(?s)Valid<.*Needs approval.*/customers/7`, verdict("7"))
 	assert.Contains(t, verdict("8"), "Allowed")

@@ -107,6 +107,7 @@ func TestARefusedClientOrKeyKeepsWhatWasTyped(t *testing.T) {
 		{"clients/new", "there twice", url.Values{"name": {"bot"}, "entry-name": {"a", "a"}, "entry-value": {"1", "2"}}, http.StatusUnprocessableEntity},
 		{helpdeskPage + "/keys/new", "needs a name", url.Values{"entry-name": {""}, "entry-value": {"eu"}}, http.StatusUnprocessableEntity},
 		{helpdeskPage + "/keys/new", "has no value", url.Values{"entry-name": {"region"}, "entry-value": {""}}, http.StatusUnprocessableEntity},
+		{helpdeskPage + "/keys/new", "is in the past", url.Values{"expiresAt": {"2001-01-31T17:00"}}, http.StatusUnprocessableEntity},
 		{helpdeskPage + "/keys/new", "must be a date", url.Values{"expiresAt": {"soon"}}, http.StatusUnprocessableEntity},
 	} {
 		c.form.Set("description", markup)
@@ -162,6 +163,8 @@ func TestAnExpiredKeyCanBeExtendedButARevokedOneCannot(t *testing.T) {
 	path, secret := f.issueKey(clientapp.Key{})
 	f.post(admin, path+"/expire", nil).want(http.StatusSeeOther)
 	require.ErrorIs(t, f.authenticate(secret), mcpgov.ErrUnauthenticated)
+	f.change(path, "name", "renamed while expired").want(http.StatusSeeOther)
+	f.change(path, "expiresAt", "2001-01-31T17:00").want(http.StatusUnprocessableEntity, "is in the past")
 	f.change(path, "expiresAt", "").want(http.StatusSeeOther)
 	require.NoError(t, f.authenticate(secret))
 

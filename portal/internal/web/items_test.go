@@ -69,7 +69,7 @@ func TestAPromptHasADryRunOfItsOwn(t *testing.T) {
 	f := withWiki(t)
 	f.get(admin, "view-as?tenant=acme&client=helpdesk").want(http.StatusOK, `value="prompt:wiki-find"`).lacks(`value="template:`)
 	try := func(tool, arguments string) reply {
-		return f.post(admin, "view-as/dry-run?tenant=acme", url.Values{"client": {"helpdesk"}, "tool": {tool}, "arguments": {arguments}})
+		return f.explain(admin, "view-as/dry-run?tenant=acme", url.Values{"client": {"helpdesk"}, "tool": {tool}, "arguments": {arguments}})
 	}
 	try("prompt:wiki-find", `{}`).want(http.StatusOK, "Invalid", "topic")
 	try("prompt:wiki-find", `{"topic": "a"}`).want(http.StatusOK, "Allowed", "prompts/get")

@@ -63,7 +63,7 @@ func (v *visit) editKey() error {
 		f.Expiry = f.ExpiresAt.UTC().Format(minuteLayout)
 	}
 	f.Settings = claimSettings(&f.Claims)
-	f.Settings[0] = f.Settings[0].opens("Claims", "What policies know of whoever presents this key. Write one value on each line.")
+	f.Settings[0] = f.Settings[0].opens("Claims", "What policies know of whoever presents this key. "+listHelp)
 	if v.submitted() {
 		switch f.Secret, err = v.saveKey(f); {
 		case err != nil:
@@ -83,6 +83,10 @@ func (v *visit) saveKey(f *keyForm) (secret string, err error) {
 	f.Name, f.Description = v.field("name"), v.text("description")
 	if typed := v.field("expiresAt"); typed != f.Expiry { // The input has no seconds.
 		f.Expiry, f.ExpiresAt = typed, v.minute("expiresAt", &problems)
+		// The API takes a past time, which is how a program expires a key. Here it is a slip.
+		if now := time.Now(); f.Status(now) == clientapp.Expired {
+			problems.Addf("expiresAt", "is in the past, so the key would not work: it is now %s. Give a later time in UTC, or none", when(now))
+		}
 	}
 	switch problems.Add("", v.fill(f.Settings)); {
 	case len(problems) > 0:

@@ -202,11 +202,11 @@ func TestViewAsPagesWhatIsWithheldAndPutsTheClientsOwnFirst(t *testing.T) {
 		want = append(want, name+"-getCustomer")
 	}
 	first := f.get(admin, viewAs+"&client=helpdesk").want(http.StatusOK, "Gets 2 tools")
-	second := f.post(admin, viewAs, first.filledIn("turn", first.matches(`name="turn" value="([^"]+)`)[0]))
+	second := f.explain(admin, viewAs, first.filledIn("turn", first.matches(`name="turn" value="([^"]+)`)[0]))
 	assert.Equal(t, want, append(first.matches(withheld), second.matches(withheld)...))
-	found := f.post(admin, viewAs, first.filledIn("search", "desk54", "try", "support-getCustomer")).want(http.StatusOK, "cust_no")
+	found := f.explain(admin, viewAs, first.filledIn("search", "desk54", "try", "support-getCustomer")).want(http.StatusOK, "cust_no")
 	assert.Equal(t, want[55:], found.matches(withheld))
-	f.post(admin, viewAs, first.filledIn("turn", "x/!")).want(http.StatusUnprocessableEntity, "not a cursor")
+	f.explain(admin, viewAs, first.filledIn("turn", "x/!")).want(http.StatusUnprocessableEntity, "not a cursor")
 }
 
 func TestSecurityCanIncludeMorePeersThanThePageLists(t *testing.T) {

@@ -12,18 +12,26 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A link names a client and a toolset. Claims and arguments are posted, to keep them out of URLs.
+// A link names a client, a key and a toolset. Claims and arguments are posted, to keep them out of URLs.
 func (s *site) routeViewAs() {
 	s.handle("GET /view-as", (*visit).viewAs)
-	s.handle("POST /view-as", (*visit).viewAs)
-	s.handle("POST /view-as/dry-run", (*visit).dryRun)
+	s.handleIf("POST /view-as", never, (*visit).askAgain)
+	s.handleIf("POST /view-as/dry-run", never, (*visit).dryRun)
 }
 
 // explains reports whether the actor has a use for View as.
 func (v *visit) explains() bool { return v.has(access.Publisher) || v.has(access.Security) }
+
+func (v *visit) mayExplain() error {
+	if !v.explains() {
+		return fmt.Errorf("%w: viewing as a client takes the role publisher or security", problem.ErrForbidden)
+	}
+	return nil
+}
 
 // An explanation is the screen View as: one form, which holds the caller and any
 // call that is being tried.
@@ -37,6 +45,11 @@ type explanation struct {
 	Toolset string
 	// Who and Claims are the controls of the caller.
 	Who, Claims []setting
+	// Keys are the client's first, and any other that is chosen. MoreKeys reports that it has more.
+	Keys     []clientapp.Key
+	MoreKeys bool
+	// Forgotten reports that the address leads to a form that is no longer kept.
+	Forgotten bool
 	// View is nil until there is a caller.
 	View *mcpgov.ViewPage
 	// Query selected the view's page.
@@ -54,23 +67,11 @@ func (v *visit) viewAs() error {
 	if err != nil {
 		return err
 	}
-	e.Tool = v.field(either(v.r.Form.Has("turn"), "tool", "try")) // Turning a page keeps a dry run's form.
+	e.Tool = v.field(either(v.r.Form.Has("try"), "try", "tool")) // Turning a page keeps a dry run's form.
 	if e.Tool != "" && e.Tool == v.field("tool") {
 		e.Arguments = v.text("arguments")
 	}
-	return e.render(v)
-}
-
-func (v *visit) dryRun() error {
-	if err := v.actor.Require(access.Publisher, v.tenant()); err != nil {
-		return err
-	}
-	e, err := v.explain()
-	if err != nil {
-		return err
-	}
-	e.Tool, e.Arguments = v.field("tool"), v.text("arguments")
-	if e.View != nil {
+	if e.View != nil && v.r.PostForm.Has("run") {
 		r := mcpgov.Request{Toolset: e.Toolset, Arguments: json.RawMessage(cmp.Or(v.field("arguments"), "{}"))}
 		r.Kind, r.Tool = e.tried()
 		if e.Run, err = v.Gateway.DryRun(v.ctx(), v.actor, e.Caller, r); err != nil {
@@ -80,13 +81,24 @@ func (v *visit) dryRun() error {
 	return e.render(v)
 }
 
+func (v *visit) dryRun() error {
+	if err := v.actor.Require(access.Publisher, v.tenant()); err != nil {
+		return err
+	}
+	v.r.PostForm.Set("run", "")
+	return v.askAgain()
+}
+
 // explain reads the caller from the form or the query, and asks what it would get.
 func (v *visit) explain() (*explanation, error) {
-	if !v.explains() {
-		return nil, fmt.Errorf("%w: viewing as a client takes the role publisher or security", problem.ErrForbidden)
+	if err := v.mayExplain(); err != nil {
+		return nil, err
 	}
-	e := &explanation{actor: v.actor, Caller: access.Caller{Tenant: v.tenant(), Client: v.field("client")}, Toolset: v.field("toolset")}
-	var err error
+	forgotten, err := v.recall()
+	if err != nil {
+		return nil, err
+	}
+	e := &explanation{actor: v.actor, Forgotten: forgotten, Caller: access.Caller{Tenant: v.tenant(), Client: v.field("client")}, Toolset: v.field("toolset")}
 	if e.Caller.Tenant == "" {
 		e.Tenants, err = v.tenantChoices()
 		return e, err
@@ -94,7 +106,7 @@ func (v *visit) explain() (*explanation, error) {
 	if err := e.addControls(v); err != nil {
 		return nil, err
 	}
-	if err = cmp.Or(v.fill(e.Who), v.fill(e.Claims)); err == nil && e.Caller.Client != "" {
+	if err = e.readCaller(v); err == nil && e.Caller.Client != "" {
 		toolsAfter, withheldAfter, _ := strings.Cut(v.field("turn"), "/")
 		e.Query = mcpgov.ViewQuery{Toolset: e.Toolset, Search: v.field("search"), ToolsAfter: toolsAfter, WithheldAfter: withheldAfter, Limit: rowsPerPage}
 		e.View, err = v.Gateway.ViewAsPage(v.ctx(), v.actor, e.Caller, e.Query)
@@ -104,6 +116,22 @@ func (v *visit) explain() (*explanation, error) {
 	}
 	return e, nil
 }
+
+// readCaller passes over typed claims if a key is chosen, which has its own.
+func (e *explanation) readCaller(v *visit) error {
+	whoErr, claimsErr := v.fill(e.Who), v.fill(e.Claims)
+	if err := cmp.Or(e.chooseKey(v), whoErr); err != nil || e.Caller.KeyID == "" {
+		return cmp.Or(err, claimsErr)
+	}
+	e.Caller.Claims = access.Claims{}
+	return nil
+}
+
+// SeesKeys reports whether the actor may choose among a client's keys.
+func (e *explanation) SeesKeys() bool { return e.actor.Has(access.Admin, e.Caller.Tenant) }
+
+// ListHelp says how claims are typed.
+func (*explanation) ListHelp() string { return listHelp }
 
 func (e *explanation) addControls(v *visit) error {
 	clients, clientsErr := choicesOf(v, v.tenant(), (*toolset.Admin).Clients)
@@ -173,6 +201,7 @@ func (e *explanation) Whole() bool {
 // Rule returns the badge of a rule. One that has no words is shown as it is.
 func (*explanation) Rule(r mcpgov.Rule) string {
 	return cmp.Or(map[mcpgov.Rule]string{
+		mcpgov.RuleKeyInvalid:        "Invalid key",
 		mcpgov.RuleClientInactive:    "Inactive client",
 		mcpgov.RuleDeselected:        "Not included",
 		mcpgov.RuleUnassigned:        "Not assigned",

@@ -4,9 +4,11 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"path"
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -15,6 +17,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
 const (
@@ -32,6 +35,16 @@ func (r reply) section(id string) reply {
 	return r
 }
 
+// explain posts a form of View as, and follows the answer.
+func (f *fixture) explain(w who, action string, form url.Values) reply {
+	f.t.Helper()
+	answer := f.post(w, action, form)
+	if answer.status != http.StatusSeeOther {
+		return answer
+	}
+	return f.get(w, answer.location)
+}
+
 // limitRefunds adds refund to support, for agents and up to 100.
 func (f *fixture) limitRefunds(message string) {
 	must(f.admin("acme").Policies().Put(f.t.Context(), access.Policy{Name: "small", Roles: []string{"agent"}, When: "args.amount <= 100", Message: message}))
@@ -43,7 +56,7 @@ func (f *fixture) limitRefunds(message string) {
 
 func (f *fixture) tryRefund(roles, arguments string) reply {
 	f.t.Helper()
-	return f.post(publisher, dryRun, url.Values{"client": {"helpdesk"}, "roles": {roles}, "tool": {"support-refund"}, "arguments": {arguments}}).
+	return f.explain(publisher, dryRun, url.Values{"client": {"helpdesk"}, "roles": {roles}, "tool": {"support-refund"}, "arguments": {arguments}}).
 		want(http.StatusOK).section("dry-run")
 }
 
@@ -56,10 +69,10 @@ func TestViewAsIsForPublishersAndSecurityAndADryRunForPublishers(t *testing.T) {
 		tryEveryone(t, func(f *fixture, w who) reply { return f.get(w, viewAs+"&client=helpdesk") }, publisher, admin, security)
 	})
 	t.Run("posted", func(t *testing.T) {
-		tryEveryone(t, func(f *fixture, w who) reply { return f.post(w, viewAs, form) }, publisher, admin, security)
+		tryEveryone(t, func(f *fixture, w who) reply { return f.explain(w, viewAs, form) }, publisher, admin, security)
 	})
 	t.Run("dry run", func(t *testing.T) {
-		tryEveryone(t, func(f *fixture, w who) reply { return f.post(w, dryRun, form) }, publisher, admin)
+		tryEveryone(t, func(f *fixture, w who) reply { return f.explain(w, dryRun, form) }, publisher, admin)
 	})
 }
 
@@ -89,7 +102,7 @@ func TestViewAsFollowsTheClaimsAndNamesTheRuleThatStopsATool(t *testing.T) {
 	page.section("offered").want(http.StatusOK, "search_tools", "support-listCustomers", "support-getCustomer", "By search", markup).lacks("support-refund")
 	page.section("withheld").want(http.StatusOK, "support-refund", ">Policy<", `"small"`, `"agent"`)
 
-	page = f.post(admin, viewAs, page.filledIn("roles", "agent\r\n"+markup, "subject", markup, "entry-name", markup, "entry-value", "eu")).want(http.StatusOK)
+	page = f.explain(admin, viewAs, page.filledIn("roles", "agent\r\n"+markup, "subject", markup, "entry-name", markup, "entry-value", "eu")).want(http.StatusOK)
 	page.section("offered").want(http.StatusOK, "support-refund")
 	page.section("withheld").lacks("support-refund")
 	assert.Equal(t, "agent\r\n"+markup, page.filledIn().Get("roles"))
@@ -104,13 +117,13 @@ func TestViewAsShowsAPublisherOnlyItsOwnTools(t *testing.T) {
 	f.get(admin, viewAs+"&client=helpdesk").want(http.StatusOK, "billing-refund", "Mind the money.")
 	f.get(admin, viewAs+"&client=helpdesk&toolset=support").section("withheld").want(http.StatusOK, "billing-refund", "Another endpoint")
 	f.get(publisher, viewAs+"&client=helpdesk").want(http.StatusOK, "support-getCustomer").lacks("billing", "Mind the money.")
-	f.post(publisher, dryRun, url.Values{"client": {"helpdesk"}, "tool": {"billing-refund"}}).want(http.StatusNotFound).lacks("/refunds")
+	f.explain(publisher, dryRun, url.Values{"client": {"helpdesk"}, "tool": {"billing-refund"}}).want(http.StatusNotFound).lacks("/refunds")
 }
 
 func TestARefusedViewKeepsWhatWasTyped(t *testing.T) {
 	f := newFixture(t)
 	f.get(admin, viewAs+"&client="+url.QueryEscape(markup)).want(http.StatusNotFound, markup)
-	page := f.post(admin, dryRun, url.Values{
+	page := f.explain(admin, dryRun, url.Values{
 		"client": {"helpdesk"}, "entry-name": {"region"}, "entry-value": {""}, "tool": {"support-getCustomer"}, "arguments": {`{"cust_no": "7"}`},
 	}).want(http.StatusUnprocessableEntity, "has no value")
 	assert.Equal(t, "region", page.filledIn().Get("entry-name"))
@@ -120,7 +133,7 @@ func TestARefusedViewKeepsWhatWasTyped(t *testing.T) {
 func TestChoosingAToolShowsItsSchemaAndDropsAnothersArguments(t *testing.T) {
 	f := newFixture(t)
 	choose := func(tool string) reply {
-		return f.post(admin, viewAs, url.Values{"client": {"helpdesk"}, "tool": {"support-getCustomer"}, "arguments": {markup}, "try": {tool}}).section("dry-run")
+		return f.explain(admin, viewAs, url.Values{"client": {"helpdesk"}, "tool": {"support-getCustomer"}, "arguments": {markup}, "try": {tool}}).section("dry-run")
 	}
 	choose("support-getCustomer").want(http.StatusOK, markup, `"cust_no": {`)
 	choose("support-listCustomers").lacks(markup, "cust_no")
@@ -152,6 +165,56 @@ func TestADryRunOfAFunctionShowsItsArgumentsAndDoesNotRunIt(t *testing.T) {
 			return n, nil
 		})))
 	f.get(admin, viewAs+"&client=helpdesk").want(http.StatusOK, "Dry run of add_note")
-	f.post(admin, dryRun, url.Values{"client": {"helpdesk"}, "tool": {"add_note"}, "arguments": {`{"text":"<script>"}`}}).
+	f.explain(admin, dryRun, url.Values{"client": {"helpdesk"}, "tool": {"add_note"}, "arguments": {`{"text":"<script>"}`}}).
 		want(http.StatusOK, ">Allowed<", "What the function would be given", `"text": "`)
+}
+
+func TestViewAsAKeyGivesWhatThatKeyGets(t *testing.T) {
+	f := newFixture(t)
+	f.limitRefunds("")
+	agent := access.Claims{Roles: []string{"agent"}}
+	id := func(key clientapp.Key) string {
+		page, _ := f.issueKey(key)
+		return path.Base(page)
+	}
+	expired, working, plain := id(clientapp.Key{Claims: agent, ExpiresAt: time.Unix(1, 0)}), id(clientapp.Key{Name: markup, Claims: agent}), id(clientapp.Key{})
+
+	page := f.get(admin, viewAs+"&client=helpdesk").want(http.StatusOK, "Gets 3 tools", "role: agent", markup)
+	assert.Equal(t, working, page.filledIn().Get("key"), "the first key that works")
+	f.explain(admin, viewAs, page.filledIn("key", plain, "roles", "agent")).want(http.StatusOK, "Gets 2 tools")
+	f.explain(admin, viewAs, page.filledIn("key", "", "roles", "lead, agent")).want(http.StatusOK, "Gets 3 tools")
+	f.explain(admin, viewAs, page.filledIn("key", expired)).want(http.StatusOK, "Gets 0 tools", "The key is expired")
+	run := func(key string) reply {
+		return f.explain(admin, dryRun, page.filledIn("key", key, "tool", "support-refund", "arguments", `{"amount": 1}`)).section("verdict")
+	}
+	run(working).want(http.StatusOK, ">Allowed<")
+	run(expired).want(http.StatusOK, ">Refused<", "Invalid key")
+
+	link := viewAs + "&client=helpdesk&key=" + working
+	f.get(admin, helpdeskPage).want(http.StatusOK, link)
+	for _, w := range []who{publisher, security} {
+		f.get(w, link).want(http.StatusForbidden).lacks("Gets", "role: agent")
+		f.get(w, viewAs+"&client=helpdesk").want(http.StatusOK, "Only an admin can view as a key").lacks(working, markup)
+	}
+	must(f.admin("acme").Clients().Put(t.Context(), clientapp.Client{Name: "other"}))
+	f.explain(admin, viewAs, page.filledIn("client", "other")).want(http.StatusOK, "has no API key")
+
+	must(f.admin("acme").Clients().Put(t.Context(), clientapp.Client{Name: "helpdesk", Active: new(false)}))
+	f.get(admin, link).want(http.StatusOK, "Gets 0 tools", "Inactive client")
+	must(f.admin("acme").Keys("helpdesk").Revoke(t.Context(), working))
+	f.get(admin, link).want(http.StatusOK, "Gets 0 tools", "The key is revoked")
+	require.NoError(t, f.admin("acme").Keys("helpdesk").Delete(t.Context(), working, 0))
+	f.get(admin, link).want(http.StatusNotFound).lacks("Gets")
+}
+
+func TestADryRunHasAnAddressThatHoldsNoArgumentAndShowsNobodyElseAny(t *testing.T) {
+	f := newFixture(t)
+	address := f.post(admin, dryRun, url.Values{
+		"client": {"helpdesk"}, "roles": {"night-shift"}, "tool": {"support-getCustomer"}, "arguments": {`{"cust_no": "078-05"}`},
+	}).want(http.StatusSeeOther).location
+	assert.NotRegexp(t, `078-05|night-shift`, address)
+	for range 2 {
+		f.get(admin, address).want(http.StatusOK, "/customers/078-05", "night-shift")
+	}
+	f.get(publisher, address).want(http.StatusOK, "Gets 2 tools", "This view is without them").lacks("078-05", "night-shift")
 }

@@ -24,6 +24,7 @@ import (
 	"github.com/mcpgov/mcpgov/portal/connect"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/celrule"
 	"github.com/mcpgov/mcpgov/store/masterkey"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -81,7 +82,7 @@ func open(t testing.TB, database, masterKey string) *Gateway {
 	mux := http.NewServeMux()
 	server := Serve(t, mux)
 	gateway, err := mcpgov.New(mcpgov.Options{
-		Store: store, Cipher: cipher, Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		Store: store, Cipher: cipher, Conditions: celrule.New(), Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
 		// To a browser, that name makes it another site than a provider at 127.0.0.1.
 		ConnectURL: strings.Replace(server.URL, "127.0.0.1", "localhost", 1) + "/connect",
 	})
