@@ -65,14 +65,12 @@ var (
 )
 
 func (l listSyntax) readLine(line string) (values []string, _ error) {
-	if !strings.HasPrefix(line, `"`) {
-		parts := strings.Split(escaped.ReplaceAllString(line, ""), ",")
-		switch {
-		case isLDAPName(parts), !strings.ContainsAny(line, string(l)):
-			return []string{line}, nil
-		case len(parts) > 1 && slices.ContainsFunc(parts, ldapPart.MatchString):
-			return nil, fmt.Errorf("%.80q may be one value or several; put each on a line of its own, or a single one in quotes", line)
-		}
+	parts, quoted := strings.Split(escaped.ReplaceAllString(line, ""), ","), strings.HasPrefix(line, `"`)
+	switch {
+	case isLDAPName(parts), !strings.ContainsAny(line, string(l)) && (!quoted || !strings.HasSuffix(line, `"`)):
+		return []string{line}, nil
+	case !quoted && len(parts) > 1 && slices.ContainsFunc(parts, ldapPart.MatchString):
+		return nil, fmt.Errorf("%.80q may be one value or several; put each on a line of its own, or a single one in quotes", line)
 	}
 	r := csv.NewReader(strings.NewReader(line))
 	if r.TrimLeadingSpace = true; l == byCommasOrSpaces && !strings.Contains(line, ",") {

@@ -51,7 +51,7 @@ func TestEveryPageSaysWhatKindARowIs(t *testing.T) {
 	}
 	f.get(security, "oversight").want(http.StatusOK, promptBadge, resourceBadge, templateBadge).lacks("Duplicate")
 	f.get(admin, "toolsets/acme/wiki").want(http.StatusOK, "1 tool and 3 prompts or resources")
-	f.get(admin, "toolsets?search=wiki").want(http.StatusOK, `<td class="number">1</td>`)
+	f.get(admin, "toolsets?search=wiki").want(http.StatusOK, `<span data-served>1</span>`)
 }
 
 func TestTheAuditLogSaysWhatKindWasAskedFor(t *testing.T) {

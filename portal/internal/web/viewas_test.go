@@ -181,11 +181,12 @@ func TestViewAsAKeyGivesWhatThatKeyGets(t *testing.T) {
 
 	page := f.get(admin, viewAs+"&client=helpdesk").want(http.StatusOK, "Gets 3 tools", "role: agent", markup)
 	assert.Equal(t, working, page.filledIn().Get("key"), "the first key that works")
-	f.explain(admin, viewAs, page.filledIn("key", plain, "roles", "agent")).want(http.StatusOK, "Gets 2 tools")
-	f.explain(admin, viewAs, page.filledIn("key", "", "roles", "lead, agent")).want(http.StatusOK, "Gets 3 tools")
+	typed := f.explain(admin, viewAs, page.filledIn("key", "")).want(http.StatusOK, "Gets 2 tools")
+	f.explain(admin, viewAs, typed.filledIn("roles", "lead, agent")).want(http.StatusOK, "Gets 3 tools")
+	f.explain(admin, viewAs, typed.filledIn("key", plain, "roles", "agent")).want(http.StatusOK, "Gets 2 tools")
 	f.explain(admin, viewAs, page.filledIn("key", expired)).want(http.StatusOK, "Gets 0 tools", "The key is expired")
 	run := func(key string) reply {
-		return f.explain(admin, dryRun, page.filledIn("key", key, "tool", "support-refund", "arguments", `{"amount": 1}`)).section("verdict")
+		return f.explain(admin, dryRun, url.Values{"client": {"helpdesk"}, "key": {key}, "tool": {"support-refund"}, "arguments": {`{"amount": 1}`}}).section("verdict")
 	}
 	run(working).want(http.StatusOK, ">Allowed<")
 	run(expired).want(http.StatusOK, ">Refused<", "Invalid key")
