@@ -46,20 +46,9 @@ func TestOversightSpansTheActorsTenantsWithSearchAndPaging(t *testing.T) {
 	for _, name := range []string{"acme-eu", "acme", "globex"} {
 		admintest.In(t, st, name).Save("s", admintest.Bind("crm", "get", "list"))
 	}
-	global := admintest.Actor(access.Security)
-	global.Tenant = access.All
-	list := func(actor access.Actor, q oversight.Query) (found []string) {
-		for {
-			tools, next, err := oversight.NewAdmin(st, actor, access.All).Tools(t.Context(), q)
-			require.NoError(t, err)
-			require.True(t, next == "" || len(tools) == q.Limit)
-			for _, tool := range tools {
-				found = append(found, tool.Tenant+"/"+tool.Name)
-			}
-			if q.After = next; next == "" {
-				return found
-			}
-		}
+	global := ofAllTenants(access.Security)
+	list := func(actor access.Actor, q oversight.Query) []string {
+		return listed(t, oversight.NewAdmin(st, actor, access.All), q)
 	}
 
 	all := []string{"acme/s-get", "acme/s-list", "acme-eu/s-get", "acme-eu/s-list", "globex/s-get", "globex/s-list"}

@@ -77,6 +77,21 @@ func TestAQuarantineCoversThePeersThatItIncludesUntilLifted(t *testing.T) {
 	assert.Equal(t, []any{"ok", "quarantined"}, f.get("audit").at("items.*.outcome"))
 }
 
+func TestOrphansAreListedByStateAndClearedTogether(t *testing.T) {
+	f := newFixture(t)
+	assert.Equal(t, []any{"lost"}, f.get("/oversight/tools?state=orphan").at("items.*.name"))
+	assert.Equal(t, "state", f.do("GET oversight/tools?state=orphans", "").want(http.StatusUnprocessableEntity).at("errors.0.path"))
+	f.do("POST oversight/orphans/clear", `{"tools": ["$ORPHAN", "$TOOL"]}`).want(http.StatusConflict)
+	assert.JSONEq(t, `{"cleared": 1}`, f.do("POST oversight/orphans/clear", `{"tools": ["$ORPHAN"]}`).body)
+	assert.Empty(t, f.get("oversight/tools?state=orphan").at("items"))
+}
+
+func TestOnlyAnActorOfOtherTenantsLearnsOfAnOperationInThem(t *testing.T) {
+	f := newFixture(t)
+	assert.Equal(t, []any{"globex"}, f.get("oversight/tools/$FUNCTION/elsewhere").at("items.*.tenant"))
+	assert.Empty(t, f.as(security, "GET oversight/tools/$FUNCTION/elsewhere", "").want(http.StatusOK).at("items"))
+}
+
 func TestTheAuditLogIsFilteredByEachParameter(t *testing.T) {
 	f := newFixture(t)
 	must(f.call(f.secret))

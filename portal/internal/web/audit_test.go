@@ -97,7 +97,8 @@ func TestTheAuditLogComesInPages(t *testing.T) {
 	newest := f.recordCall("globex", "support-getCustomer", `{}`)
 	first := f.get(security, "audit").want(http.StatusOK, ids[1:]...).lacks(ids[0])
 	f.get(security, first.nextPage()).want(http.StatusOK, ids[0]).lacks(ids[1])
-	f.get(operator, "audit?outcome=invalid").want(http.StatusOK, newest, ids[2], "audit?outcome=invalid&tenant=acme").lacks(ids[1])
+	first = f.get(operator, "audit?outcome=invalid").want(http.StatusOK, newest, ids[2]).lacks(ids[1])
+	f.get(operator, first.nextPage()).want(http.StatusOK, ids[:2]...).lacks(newest, ids[2])
 }
 
 func TestARecordShowsItsPayloadsAndProvenance(t *testing.T) {

@@ -60,13 +60,13 @@ func TestOversightIsForSecurityAlone(t *testing.T) {
 
 func TestOversightShowsRulesAndBadges(t *testing.T) {
 	f := newFixture(t)
-	f.get(security, "oversight").want(http.StatusOK, "support-getCustomer", "crm-service", "Online", "Take offline").
-		lacks("globex", "Duplicate name", "Inactive", "Orphan", "Bring online")
+	f.get(security, "oversight").want(http.StatusOK, "support-getCustomer", "crm-service", "Online</span>", "Take offline").
+		lacks("globex", "Duplicate name", "Inactive</span>", "Orphan</span>", "Bring online", "Clear")
 	f.get(operator, "oversight").want(http.StatusOK, "oversight/acme/", "oversight/globex/")
 	f.collide()
 	assert.Equal(t, 2, strings.Count(f.get(security, "oversight").body, "Duplicate name"))
 	f.changeSupport(func(ts *toolset.Toolset) { ts.Mappings, ts.Status = ts.Mappings[:1], toolset.Inactive })
-	f.get(security, "oversight").want(http.StatusOK, "Inactive").lacks("Online")
+	f.get(security, "oversight").want(http.StatusOK, "Inactive</span>").lacks("Online</span>")
 	f.get(security, "oversight/acme/no-such-tool").want(http.StatusNotFound)
 }
 
@@ -106,7 +106,7 @@ func TestAQuarantineCanBeLiftedAfterItsOrphanIsCleared(t *testing.T) {
 	f.post(security, path+"/offline", url.Values{"reason": {"leak"}}).want(http.StatusSeeOther)
 	f.post(security, path+"/clear", nil).want(http.StatusConflict, "only an orphan")
 	require.NoError(t, f.admin("acme").Toolsets().Delete(t.Context(), "support", 0))
-	f.get(security, "oversight").want(http.StatusOK, "Orphan", path+"/clear").lacks("without a tool")
+	f.get(security, "oversight").want(http.StatusOK, "Orphan</span>", path+"/clear").lacks("without a tool")
 
 	f.post(security, path+"/clear", nil).want(http.StatusSeeOther)
 	f.get(security, "oversight").want(http.StatusOK, "without a tool", path+"/online").lacks("support-getCustomer")

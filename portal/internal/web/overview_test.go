@@ -201,7 +201,9 @@ func TestTheUsagePageHasPages(t *testing.T) {
 	}
 	second := f.get(admin, "usage?by=client&period=7d").want(http.StatusOK).lacks("helpdesk").nextPage()
 	assert.Equal(t, []string{"helpdesk"}, f.get(admin, second).rowNames("<table"))
-	f.get(operator, "usage?by=client").want(http.StatusOK, "The rest is listed by tenant", "usage?by=client&tenant=globex")
+	second = f.get(operator, "usage?by=client").want(http.StatusOK).lacks("helpdesk").nextPage()
+	assert.Equal(t, []string{"helpdesk", "helpdesk"}, f.get(operator, second).rowNames("<table"))
+	f.get(operator, "usage?after=-1").want(http.StatusUnprocessableEntity, "not a cursor")
 }
 
 func TestAToolsetsPageMarksItsUnusedToolsAndOffersADraftWithoutThem(t *testing.T) {
