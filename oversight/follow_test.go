@@ -52,6 +52,7 @@ func TestNoToolIsAddedWhileAQuarantinesTargetIsUnreadable(t *testing.T) {
 
 	err = admintest.RefusedPut(w, w.Toolsets(), admintest.Set("fresh", atStaging(admintest.Bind("crm", "get"))))
 	require.ErrorContains(t, err, "unreadable")
+	assert.Contains(t, w.Rows()[0].Blocked, "unreadable", "Security can still list its tools")
 }
 
 func TestAPeerThatSecurityLeftOnlineStaysOnlineWhenItIsEdited(t *testing.T) {

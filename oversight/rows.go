@@ -3,6 +3,7 @@ package oversight
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
@@ -26,6 +27,9 @@ func (a *Admin) overseen(ctx context.Context, tenant string, pick func(*txn.Tx) 
 			if tools[i], err = present(tx, row); err != nil {
 				return nil, err
 			}
+			if tools[i].Blocked, err = blocked(tx, row); err != nil {
+				return nil, err
+			}
 			if tools[i].Duplicate, err = duplicate(tx, row); err != nil {
 				return nil, err
 			}
@@ -44,6 +48,28 @@ func (a *Admin) overseen(ctx context.Context, tenant string, pick func(*txn.Tx) 
 		}
 	}
 	return tools, nil
+}
+
+// blocked returns [Tool.Blocked].
+func blocked(tx *txn.Tx, row toolrows.StoredRow) (reason string, _ error) {
+	if row.Value.Held {
+		return "a republish changed its HTTP method", nil
+	}
+	if !row.Value.Active || row.Value.Publisher.Kind != txn.Toolset {
+		return "", nil
+	}
+	parts, err := toolrows.PartsOf(tx, row)
+	if errors.Is(err, txn.ErrUnreadable) {
+		return toolrows.ErrIncomplete.Error(), nil
+	}
+	if err != nil {
+		return "", err
+	}
+	parts.Toolset = row.Value.PublisherName
+	if _, denied := parts.Check(); denied != nil {
+		reason = denied.Error()
+	}
+	return reason, nil
 }
 
 func duplicate(tx *txn.Tx, row toolrows.StoredRow) (bool, error) {

@@ -14,16 +14,19 @@ type State string
 
 // The states.
 const (
-	Online        State = "online"         // active, and not offline
+	Online        State = "online"         // active, and neither offline nor blocked
 	Offline       State = "offline"        // a quarantine stops every call
 	PartlyOffline State = "partly-offline" // quarantines stop only some calls
+	Blocked       State = "blocked"        // it is denied to everyone until something is mended
 	Inactive      State = "inactive"       // its publisher has deselected it, or is inactive
 	Orphan        State = "orphan"         // its publisher no longer exists
 	Duplicate     State = "duplicate"      // it shares its name or its URI
 )
 
 // States returns them all.
-func States() []State { return []State{Online, Offline, PartlyOffline, Inactive, Orphan, Duplicate} }
+func States() []State {
+	return []State{Online, Offline, PartlyOffline, Blocked, Inactive, Orphan, Duplicate}
+}
 
 // Validate refuses a state that is neither empty nor one of [States].
 func (s State) Validate() error {
@@ -37,13 +40,15 @@ func (s State) Validate() error {
 func (t Tool) Is(s State) bool {
 	switch s {
 	case Online:
-		return t.Active && !t.Quarantined
+		return t.Active && !t.Quarantined && t.Blocked == ""
 	case Offline:
 		return t.Quarantined
 	case PartlyOffline:
 		return t.Quarantines > 0 && !t.Quarantined
+	case Blocked:
+		return t.Blocked != ""
 	case Inactive:
-		return !t.Active && !t.Orphan
+		return !t.Active && !t.Orphan && t.Blocked == ""
 	case Orphan:
 		return t.Orphan
 	case Duplicate:
@@ -58,6 +63,8 @@ func (s State) possibleFor(t txn.NamedTool, namesakes int) bool {
 	switch s {
 	case Online, PartlyOffline:
 		return t.State == txn.ToolActive
+	case Blocked:
+		return t.State == txn.ToolActive || t.State == txn.ToolHeld
 	case Inactive, Orphan:
 		return t.State != txn.ToolActive
 	case Duplicate: // Two spellings of one URI are not namesakes.

@@ -100,6 +100,25 @@ func TestAToolOfWhichOnlySomeCallsAreStoppedIsPartlyOffline(t *testing.T) {
 	assert.Equal(t, []string{"acme/one-wipe"}, listed(t, w.Oversight, oversight.Query{State: oversight.Offline}))
 }
 
+func TestAToolThatIsDeniedToEveryoneIsBlockedAndNotOnline(t *testing.T) {
+	w := admintest.New(t)
+	b := admintest.Bind("crm", "get")
+	b.Auth = "service"
+	w.Save("narrowed", b)
+	w.Save("s", admintest.Bind("crm", "get", "list"))
+	profile := admintest.Get(t, w.AuthProfiles(), "service")
+	profile.Targets = []string{"staging"}
+	admintest.Put(t, w.AuthProfiles(), profile)
+	w.Publish("crm", "get GET /customers/{id}", "list POST /customers")
+
+	assert.Equal(t, []string{"acme/narrowed-get", "acme/s-list"}, listed(t, w.Oversight, oversight.Query{State: oversight.Blocked}))
+	assert.Equal(t, []string{"acme/s-get"}, listed(t, w.Oversight, oversight.Query{State: oversight.Online}))
+	assert.Contains(t, w.Row("narrowed-get").Blocked, `"service"`)
+
+	require.NoError(t, w.Toolsets().Delete(t.Context(), "s", 0))
+	assert.Equal(t, []string{"acme/narrowed-get"}, listed(t, w.Oversight, oversight.Query{State: oversight.Blocked}), "an orphan has nothing to mend")
+}
+
 func TestOrphansAreClearedTogetherOrNotAtAll(t *testing.T) {
 	w, ctx := admintest.New(t), t.Context()
 	w.Save("gone", admintest.Bind("crm", "get", "list"))

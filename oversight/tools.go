@@ -35,6 +35,9 @@ type Tool struct {
 	RequiredPolicy string `json:"requiredPolicy,omitempty"`
 
 	Active bool `json:"active"`
+	// Blocked says why a tool that its toolset includes is denied to everyone, as when
+	// its auth profile may no longer be sent to its target.
+	Blocked string `json:"blocked,omitempty"`
 	// Duplicate marks each of the rows that share a name, or a URI that is not one resource's.
 	Duplicate bool `json:"duplicate"`
 	// Orphan marks a row whose publisher no longer exists.
@@ -56,8 +59,8 @@ type Query struct {
 	// characters or more may be in their UUID. It reads every row of each tenant,
 	// unless it is a tool's whole UUID.
 	Search string
-	// State keeps the tools that are in it. [Offline] and [PartlyOffline] may read
-	// every row of a tenant that has a quarantine.
+	// State keeps the tools that are in it. [Blocked] may read every row, and so may
+	// [Offline] and [PartlyOffline] in a tenant that has a quarantine.
 	State State
 	// After is the cursor returned with the previous page.
 	After string

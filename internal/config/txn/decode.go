@@ -24,6 +24,9 @@ type Reader struct {
 	tokens  *jsontree.Decoder
 }
 
+// ErrUnreadable is in the error for a stored document that is damaged.
+var ErrUnreadable = errors.New("unreadable")
+
 // DecodeKnown reads a stored document. What this version does not know of it is left
 // out of the value, and set aside as the object's Unknown. With struct{} for T it
 // reads only the envelope.
@@ -46,7 +49,7 @@ func DecodeKnown[T any](r *Reader, doc store.Document) (o Object[T], err error) 
 		err = errors.New("it does not hold its own ID")
 	}
 	if err != nil {
-		return Object[T]{}, fmt.Errorf("stored %s %s is unreadable: %w", Kind(doc.Kind), doc.ID, err)
+		return Object[T]{}, fmt.Errorf("stored %s %s is %w: %w", Kind(doc.Kind), doc.ID, ErrUnreadable, err)
 	}
 	return o, nil
 }
