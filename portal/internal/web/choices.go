@@ -1,6 +1,7 @@
 package web
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -20,6 +21,8 @@ type choices struct {
 	Names []string
 	// Suggest, set in place of Names, is the link that finds them.
 	Suggest string
+	// Create links to the form of a new one, and Note says why others are not offered. Both may be empty.
+	Create, Note string
 }
 
 // Any reports whether there is something to choose.
@@ -50,6 +53,7 @@ func (c control) From(offered choices) control {
 	if c.Suggest = offered.Suggest; c.Suggest != "" && len(c.Options) > 0 {
 		c.Placeholder = c.Options[0].Label
 	}
+	c.Create, c.Help = offered.Create, cmp.Or(offered.Note, c.Help)
 	return c.Among(offered.Names)
 }
 
@@ -57,6 +61,7 @@ func (c control) From(offered choices) control {
 type nameFinder func(context.Context, toolset.Query) ([]string, string, error)
 
 // suggestNames answers with the first names of a kind that match a search, as JSON.
+// With the parameter "for", they are those that are open to that toolset.
 func (v *visit) suggestNames() error {
 	admin := v.admin()
 	find := map[toolset.Kind]nameFinder{
@@ -67,10 +72,18 @@ func (v *visit) suggestNames() error {
 	if find == nil {
 		return fmt.Errorf("this page: %w", problem.ErrNotFound)
 	}
-	names, _, err := find(v.ctx(), toolset.Query{Search: v.field("search"), Limit: maxChoices})
+	q, sieve := toolset.Query{Search: v.field("search"), Limit: maxChoices}, v.sieveFor(v.tenant(), v.field("for"))
+	if sieve != nil {
+		q.Limit = maxSifted
+	}
+	names, _, err := find(v.ctx(), q)
+	if err == nil {
+		names, _, err = sieve.sift(v, admin, txn.Kind(v.r.PathValue("kind")), names)
+	}
 	if err != nil {
 		return err
 	}
+	names = names[:min(len(names), maxChoices)]
 	v.w.Header().Set("Content-Type", "application/json")
 	_ = json.NewEncoder(v.w).Encode(append([]string{}, names...)) // An error is a browser that has left.
 	return nil

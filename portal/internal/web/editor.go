@@ -3,7 +3,6 @@ package web
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -49,8 +48,10 @@ type editor struct {
 	Costs *tokenCosts
 	// Trim is set on the first page of a draft that leaves out tools without calls.
 	Trim *mcpgov.Trim
-	// Newer is the stored version, if someone has saved since the draft was opened.
-	Newer int64
+	// Newer is set if someone has saved since the draft was opened.
+	Newer *conflict
+	// NewerIsOwn is set if that was the actor alone, as after a save that had no answer.
+	NewerIsOwn bool
 	// Focus is the ID of the element that the last action leads to.
 	Focus string
 
@@ -59,10 +60,13 @@ type editor struct {
 
 	// Tenants are offered only to an actor of all.
 	Tenants                     choices
-	AllTenants                  bool
+	AllTenants, IsAdmin         bool
 	Targets, Profiles, Policies choices
 	MappingPicker, ClientPicker editorPicker
 	Book                        policyBook
+	Name                        control
+	// sieve is nil if everything is offered.
+	sieve *sieve
 	// mappings are the draft's, and clients those in view, by name.
 	mappings map[string]mapping.Mapping
 	clients  map[string]clientapp.Client
@@ -74,11 +78,11 @@ type editor struct {
 func (v *visit) newEditor() (*editor, error) {
 	e := &editor{
 		Tenant: v.tenant(), Saved: v.r.PathValue("name"), Book: v.policyBook(),
-		AllTenants: v.actor.Tenant == access.All, typed: map[string]string{}, unreadable: map[string]unreadable{},
+		AllTenants: v.actor.Tenant == access.All, IsAdmin: v.has(access.Admin), typed: map[string]string{}, unreadable: map[string]unreadable{},
 		open: map[toolset.EndpointRef]bool{}, seen: map[toolset.EndpointRef]bool{},
 	}
-	if e.Saved != "" && !v.actor.ManagesToolset(e.Tenant, e.Saved) {
-		return nil, fmt.Errorf("%w: you do not manage toolset %q", problem.ErrForbidden, e.Saved)
+	if e.Saved != "" {
+		return e, txn.RequireManages(v.actor, e.Tenant, txn.Toolset, e.Saved)
 	}
 	return e, v.actor.Require(access.Publisher, cmp.Or(e.Tenant, v.actor.Tenant))
 }
@@ -98,6 +102,9 @@ func (v *visit) openEditor() error {
 			return err
 		}
 	} else {
+		if err := e.chooseOnlyTenant(v); err != nil {
+			return err
+		}
 		if _, holds := txn.Of(e.admin(v)).Store.(store.State); holds {
 			e.Draft.ResultLimit = toolset.SuggestedResultLimit
 		}
@@ -107,6 +114,18 @@ func (v *visit) openEditor() error {
 	}
 	e.Focus = ""
 	return e.render(v)
+}
+
+// chooseOnlyTenant spares an actor of all tenants the choice among one.
+func (e *editor) chooseOnlyTenant(v *visit) error {
+	if e.Tenant != "" {
+		return nil
+	}
+	tenants, err := v.tenantChoices()
+	if len(tenants.Names) == 1 {
+		e.Tenant = tenants.Names[0]
+	}
+	return err
 }
 
 // submitEditor carries out the form's actions, and then saves or checks the draft.
@@ -210,8 +229,8 @@ func (e *editor) explain(v *visit, err error, p *problem.Problem) {
 	case errors.Is(err, problem.ErrExists), errors.Is(err, problem.ErrForbidden):
 		p.Path = "name"
 	case errors.Is(err, problem.ErrStale):
-		if current, err := e.admin(v).Toolsets().Get(v.ctx(), e.Saved); err == nil {
-			e.Newer = current.Version
+		if e.Newer = e.conflict(v); e.Newer != nil && len(e.Newer.Changes) > 0 && !e.Newer.More {
+			e.NewerIsOwn = !slices.ContainsFunc(e.Newer.Changes, func(c changeRow) bool { return c.Actor != v.actor.Name })
 		}
 	}
 }

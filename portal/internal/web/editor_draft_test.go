@@ -60,12 +60,19 @@ func TestReplacingANewerVersionGivesEndpointsTheRulesThatTheEditorShows(t *testi
 					"getCustomer": {Policy: new("agents"), Auth: new("crm-service")}, "listCustomers": {Policy: new("")},
 				}
 			})
-			p.do(meanwhile...).do("save").want(http.StatusPreconditionFailed)
+			p.do(meanwhile...).do("save").want(http.StatusPreconditionFailed, "Someone else has saved", "support-getCustomer", "<ins>crm-service</ins>")
 			assert.Empty(t, p.values.Get("mappings[crm].overrides.getCustomer.policy"))
 			p.do(p.matches(`value="(save-over \d+)`)[0]).want(http.StatusSeeOther)
 			assert.Equal(t, mine, f.support().Mappings[0].Overrides)
 		})
 	}
+}
+
+func TestAConflictWithOnesOwnSaveBlamesNobodyElse(t *testing.T) {
+	f := newFixture(t)
+	p := f.edit(admin, supportEditor)
+	f.edit(admin, supportEditor).set("title", "In another tab").do("save").want(http.StatusSeeOther)
+	p.do().want(http.StatusOK, "You have saved", "In another tab").lacks("Someone else")
 }
 
 func TestEnterInTheEditorSavesNothing(t *testing.T) {

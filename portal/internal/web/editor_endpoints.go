@@ -2,15 +2,11 @@ package web
 
 import (
 	"cmp"
-	"errors"
 	"net/url"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
-	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
-	"github.com/mcpgov/mcpgov/registry"
-	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -152,8 +148,6 @@ func (e *editor) endpoint(b toolset.Binding, m mapping.Mapping, l mapping.Listin
 	return row
 }
 
-func hasRules(o toolset.Override) bool { return ruleName(o.Policy) != "" || ruleName(o.Auth) != "" }
-
 func overridesMoreThanMode(o toolset.Override) bool {
 	return hasRules(o) || o != toolset.Override{Discovery: o.Discovery, Policy: o.Policy, Auth: o.Auth}
 }
@@ -168,38 +162,3 @@ func (e *editor) openFaulty() {
 		}
 	}
 }
-
-// recallRules makes the draft say which rules its tools will have, since saving keeps
-// those that it leaves out. A deselected tool that has just been ticked or opened gets back
-// the rules that it has kept. One that the page already showed without a rule stays
-// without, though someone else may have given it one since.
-func (e *editor) recallRules(v *visit) error {
-	if e.Saved == "" {
-		return nil
-	}
-	rows, err := v.Gateway.Registry(v.actor, e.Tenant).Tools(v.ctx(), registry.Publisher{Kind: registry.ByToolset, Name: e.Saved})
-	if err != nil && !errors.Is(err, problem.ErrNotFound) { // The draft outlives a toolset that was deleted meanwhile.
-		return err
-	}
-	for _, row := range rows {
-		if row.Rules == (registry.Rules{}) {
-			continue
-		}
-		ref := toolset.EndpointRef{Mapping: row.Mapping, Key: row.Endpoint}
-		recall := func(rule **string, kept string) {
-			if *rule == nil && kept != "" && kept != txn.Deleted {
-				*rule = new(either(e.seen[ref], "", kept))
-			}
-		}
-		ticked := func(b toolset.Binding) bool { return b.Mapping == ref.Mapping && slices.Contains(b.Include, ref.Key) }
-		if e.open[ref] || slices.ContainsFunc(e.Draft.Mappings, ticked) {
-			e.change(ref, func(o *toolset.Override) {
-				recall(&o.Policy, row.Rules.Policy)
-				recall(&o.Auth, row.Rules.Auth)
-			})
-		}
-	}
-	return nil
-}
-
-func ruleName(rule *string) string { return *cmp.Or(rule, new("")) }

@@ -142,8 +142,9 @@ func (e *editor) readBinding(v *visit, b *toolset.Binding) {
 }
 
 func withholdSetting(b *toolset.Binding) setting {
-	return listSetting(bindingAt(b.Mapping)+".withhold", "Withheld URIs", &b.Withhold).example("file:///private/*").
-		hint("One on each line, with * for any text. No template or link leads to these, whether or not the server lists them.")
+	s := proseSetting(bindingAt(b.Mapping)+".withhold", "Withheld URIs", new(strings.Join(b.Withhold, "\n"))).example("file:///private/*")
+	s.set = func(typed string) error { b.Withhold = filledLines(typed); return nil } // A URI may hold commas.
+	return s.hint("One on each line, with * for any text. No template or link leads to these, whether or not the server lists them.")
 }
 
 // toolsetSettings returns the controls of the draft's own per-tool settings.

@@ -180,7 +180,7 @@ func TestAnIncludedEndpointThatTheMappingLostStaysUntilItIsUnticked(t *testing.T
 	api := must(openapi.Import([]byte(strings.Replace(crmDescription, "listCustomers", "search", 1))))
 	must(f.admin("acme").Republish(t.Context(), "crm", api))
 	p := f.edit(admin, supportEditor)
-	p.want(http.StatusOK, `<span class="badge warn">Missing endpoint</span>`)
+	p.want(http.StatusOK, `<span class="badge warn">Missing endpoint</span>`, "1 tool from 1 mapping")
 	assert.ElementsMatch(t, []string{"getCustomer", "listCustomers"}, p.values["mappings[crm].include"])
 	p.set("mappings[crm].include", "getCustomer").do().lacks("Missing endpoint")
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/prompt"
@@ -37,10 +38,15 @@ func (e *editor) OwnModes() (n int) {
 	return n
 }
 
-// Included words how many endpoints become tools, and how many something else.
+// Included words how many endpoints become tools, and how many something else. One that a republish has turned off becomes neither.
 func (e *editor) Included() string {
 	var all, items int
+	badges := badgesOf(e.Warnings)
 	for _, b := range e.Draft.Mappings {
+		b.Include = slices.DeleteFunc(slices.Clone(b.Include), func(key string) bool {
+			kinds := badges[toolset.EndpointRef{Mapping: b.Mapping, Key: key}]
+			return slices.Contains(kinds, toolset.MissingEndpoint) || slices.Contains(kinds, toolset.MethodChanged)
+		})
 		all, items = all+len(b.Include), items+countItems(b, e.mappings[b.Mapping])
 	}
 	return toolsAndItems(all, items)

@@ -39,8 +39,8 @@ type control struct {
 	Help, Placeholder, Kind string
 	Options                 []option
 	Checked, Needed         bool
-	// Suggest is that of the control's [choices].
-	Suggest string
+	// Suggest and Create are those of the control's [choices].
+	Suggest, Create string
 }
 
 type option struct{ Value, Label string }
