@@ -10,6 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -58,6 +59,9 @@ func (l loosening) target(before, after txn.Object[mapping.Target]) {
 	if was.Address() != is.Address() {
 		l.loosenf("calls, and their credentials, go to another address")
 	}
+	if added := uncovered(is.Admitted(), was.Admitted()); len(added) > 0 {
+		l.loosenf("publishers of the toolsets %q may send it any request", added)
+	}
 	if is.Shared && !was.Shared {
 		l.loosenf("callers share one process")
 	}
@@ -86,13 +90,17 @@ func (l loosening) authProfile(before, after txn.Object[mapping.AuthProfile]) {
 }
 
 func (l loosening) publishers(was, is []string) {
-	switch added := missing(is, was); {
-	case len(was) == 0:
-	case len(is) == 0:
+	if len(is) == 0 && len(was) > 0 {
 		l.loosenf("any toolset may use it")
-	case len(added) > 0:
+	}
+	if added := uncovered(is, was); len(added) > 0 {
 		l.loosenf("the toolsets %q may use it", added)
 	}
+}
+
+// uncovered returns the patterns that name something which none of the earlier ones did.
+func uncovered(patterns, earlier []string) []string {
+	return slices.DeleteFunc(slices.Clone(patterns), func(pattern string) bool { return names.MatchAny(earlier, pattern) })
 }
 
 func (l loosening) policy(before, after txn.Object[access.Policy]) {
@@ -276,11 +284,11 @@ func (c *Change) loosenTool(was, is servedTool) {
 
 // renamedArguments returns the names that the tool's rules give to fields of its request, by path.
 func (t servedTool) renamedArguments() map[string]string {
-	names := map[string]string{}
+	given := map[string]string{}
 	for path, rule := range t.rules.Request {
 		if rule.As != "" {
-			names[path] = rule.As
+			given[path] = rule.As
 		}
 	}
-	return names
+	return given
 }

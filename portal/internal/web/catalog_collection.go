@@ -65,7 +65,7 @@ func (v *visit) renderCollection(words collectionWords, rows []collectionRow, pa
 		Rows     []collectionRow
 		Tenant   string
 		Writable bool
-	}{words, pages, rows, v.tenant(), v.has(access.Admin)})
+	}{words, pages, rows, v.tenant(), v.mayWrite() == nil})
 }
 
 // edit shows the form of a new or stored object, and does what a submitted one asks.

@@ -110,7 +110,7 @@ func (v *visit) restoresOf(tenant string, c toolset.Change) (ways []wayBack) {
 		return withQuery(link("changes", tenant, "restore"), query)
 	}
 	single := slices.Contains(restorableKinds(), string(c.Kind))
-	if single && (v.has(access.Admin) || c.Kind == toolset.KindToolset && v.actor.ManagesToolset(tenant, c.Name)) {
+	if single && txn.Manages(v.actor, tenant, txn.Kind(c.Kind), c.Name) {
 		way := wayBack{What: "this " + strings.ReplaceAll(string(c.Kind), "-", " ")}
 		if before, existed := jsonMembers(c.Before); existed && len(before) > 0 {
 			way.Before = plan(c.Revision-1, c.Kind, jsonAsText(before[".name"]))

@@ -74,6 +74,7 @@ type who string
 const (
 	viewer    who = "viewer"
 	publisher who = "publisher" // manages the toolset "support" alone
+	team      who = "team"      // a publisher of the toolsets and mappings "docs-*"
 	admin     who = "admin"
 	security  who = "security"
 	approver  who = "approver" // of the group finance
@@ -90,6 +91,8 @@ func (w who) actor() access.Actor {
 	switch w {
 	case publisher:
 		a.Toolsets = []string{"support"}
+	case team:
+		a.Roles, a.Toolsets, a.Mappings = []access.Role{access.Publisher}, []string{"docs-*"}, []string{"docs-*"}
 	case approver:
 		a.Groups = []string{"finance"}
 	case outsider:
@@ -103,7 +106,8 @@ func (w who) actor() access.Actor {
 // A fixture is the web interface on a server, below /admin/. Tenants acme and globex
 // each have the target and mapping "crm", the auth profile "crm-service", the policy
 // "agents" (role agent), the client "helpdesk", and the toolset "support", which gives
-// that client getCustomer and listCustomers with that profile and no policy.
+// that client getCustomer and listCustomers with that profile and no policy. The target, the
+// mapping and the profile are open to every toolset.
 type fixture struct {
 	t       *testing.T
 	gateway *mcpgov.Gateway
@@ -138,13 +142,13 @@ func newFixture(t *testing.T, configure ...func(*mcpgov.Options)) *fixture {
 			t.Error(err)
 		}
 	})
-	ctx := t.Context()
+	ctx, everyToolset := t.Context(), []string{"*"}
 	for _, tenant := range []string{"acme", "globex"} {
 		a := f.admin(tenant)
-		must(a.Targets().Put(ctx, mapping.Target{Name: "crm", URL: f.backend.URL}))
-		must(a.AuthProfiles().Put(ctx, mapping.AuthProfile{Name: "crm-service", Type: mapping.Bearer, Secret: "crm-token", Targets: []string{"crm"}}))
+		must(a.Targets().Put(ctx, mapping.Target{Name: "crm", URL: f.backend.URL, Publishers: &everyToolset}))
+		must(a.AuthProfiles().Put(ctx, mapping.AuthProfile{Name: "crm-service", Type: mapping.Bearer, Secret: "crm-token", Targets: []string{"crm"}, Publishers: everyToolset}))
 		must(a.Policies().Put(ctx, access.Policy{Name: "agents", Roles: []string{"agent"}}))
-		must(a.Mappings().Put(ctx, mapping.Mapping{Name: "crm", API: must(openapi.Import([]byte(crmDescription)))}))
+		must(a.Mappings().Put(ctx, mapping.Mapping{Name: "crm", API: must(openapi.Import([]byte(crmDescription))), Publishers: everyToolset}))
 		must(a.Clients().Put(ctx, clientapp.Client{Name: "helpdesk"}))
 		must(a.Toolsets().Put(ctx, toolset.Toolset{
 			Name:     "support",
