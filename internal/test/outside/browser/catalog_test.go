@@ -73,13 +73,14 @@ func TestAnAdminUploadsAnAPIRenamesAFieldAndRepublishes(t *testing.T) {
 	b.fill(`[name="value:response.cust_nm"]`, "customer")
 	b.screenshot("endpoint-rules")
 	b.press(kb.Enter)
+	b.follow("#save-tried")
 	b.see("2 field rules")
 
 	b.follow(labelled("Republish"))
 	b.upload(map[string]string{"api.yaml": strings.Replace(ordersDescription, "listOrders", "findOrders", 1), "order.yaml": orderSchema})
 	b.choose("#f-main", "api.yaml")
-	b.follow(labelled("Republish"))
-	assert.Contains(t, b.text(".banner.warn"), "listOrders")
+	b.confirm(labelled("Republish"))
+	b.see(`"listOrders"`)
 	b.screenshot("mapping")
 	assert.Contains(t, string(s.call("shop-getOrder", `{"orderId": "7"}`).Structured), `"customer":"Ada"`)
 }
@@ -105,7 +106,7 @@ func TestAnAuthProfileAsksOnlyForWhatItsTypeNeeds(t *testing.T) {
 	b.screenshot("auth-profiles")
 
 	b.follow(labelled("crm-service"))
-	b.follow(labelled("Delete"))
+	b.confirm(labelled("Delete"))
 	b.see("No auth profile yet")
 }
 

@@ -132,7 +132,7 @@ func TestAnEndpointOpensOnlyByItsExpanderAndShowsItsEffectiveMode(t *testing.T) 
 	assert.Equal(t, "Data Structure Only", b.text(row("[data-mode]")))
 	assert.Empty(t, b.value(mode))
 	b.act(row(".expander"))
-	b.follow("#save")
+	b.confirm("#save")
 	assert.Equal(t, map[string]toolset.Override{"getCustomer": {Name: "find"}}, s.toolset("support").Mappings[0].Overrides)
 }
 

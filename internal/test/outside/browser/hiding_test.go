@@ -27,13 +27,13 @@ func TestAnAdminShowsAWithheldFieldAndDeletesRulesThatWait(t *testing.T) {
 	republish := func(oldnew ...string) {
 		b.follow(labelled("Republish"))
 		b.upload(map[string]string{"api.yaml": strings.NewReplacer(oldnew...).Replace(staffDescription)})
-		b.follow(labelled("Republish"))
+		b.confirm(labelled("Republish"))
 	}
 	result := func() string { return string(s.call("hr-whoAmI", `{}`).Structured) }
 
 	b.open("mappings/acme/staff/endpoint?key=whoAmI")
 	b.choose(`[name="action:response.ssn"]`, "hide")
-	b.follow(labelled("Save and publish"))
+	b.confirm(labelled("Save and publish"))
 	republish("ssn:", "grade:")
 	b.see("withholds response.grade")
 	b.screenshot("mapping-withheld")
@@ -43,13 +43,13 @@ func TestAnAdminShowsAWithheldFieldAndDeletesRulesThatWait(t *testing.T) {
 	b.see("Not in the description")
 	b.screenshot("endpoint-rules-withheld")
 	b.choose(`[name="action:response.grade"]`, "")
-	b.follow(labelled("Save and publish"))
+	b.confirm(labelled("Save and publish"))
 	assert.Contains(t, result(), "seven")
 	assert.NotContains(t, result(), "hush")
 
 	republish("/me:", "/you:", "whoAmI", "whoAreYou")
 	b.see("Rules without an endpoint")
 	b.screenshot("mapping-waiting")
-	b.follow(`[name=key][value="whoAmI"]`)
+	b.confirm(`[name=key][value="whoAmI"]`)
 	assert.False(t, b.shows("[name=key]"))
 }

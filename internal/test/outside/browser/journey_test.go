@@ -62,6 +62,6 @@ func TestAToolsetBuiltByClickingIsCalledUntilSecurityQuarantinesIt(t *testing.T)
 
 	b.signIn(as(access.Publisher))
 	b.open("toolsets/acme/support/edit")
-	b.follow(labelled("Delete"))
+	b.confirm(labelled("Delete"))
 	b.see("No toolsets yet")
 }

@@ -72,7 +72,7 @@ func TestTheEditorFindsAmongManyAndLosesNothingOutOfView(t *testing.T) {
 	b.fill(byName("mappings[crm].target"), "host7")
 	b.until(`document.querySelector("#suggestions [value=host79]") && !document.querySelector("#suggestions [value=host00]")`)
 	b.press("9")
-	b.follow("#save")
+	b.confirm("#save")
 
 	saved := s.toolset("team00")
 	require.Len(t, saved.Clients, 31)

@@ -86,7 +86,7 @@ func TestAPublisherPricesLimitsAndExplainsAToolset(t *testing.T) {
 	assert.Equal(t, "0 tokens", b.text(inRow("billing", "refund", ".tokens")))
 	b.choose(byName("mappings[billing].overrides.refund.discovery"), "full")
 	b.settle()
-	b.follow("#save")
+	b.confirm("#save")
 	b.click(".each-mode summary")
 	b.screenshot("toolset-costs")
 

@@ -117,6 +117,6 @@ func TestAFormOfAnotherOriginChangesNothing(t *testing.T) {
 	assert.True(t, active())
 
 	b.open("clients/acme/assistant")
-	b.follow(labelled("Deactivate"))
+	b.confirm(labelled("Deactivate"))
 	assert.False(t, active(), "the Portal's own form does the same post")
 }

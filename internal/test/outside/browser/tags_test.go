@@ -50,7 +50,7 @@ func TestAPublisherChoosesAmongHundredsOfEndpointsByTag(t *testing.T) {
 	require.NoError(t, err)
 	_, err = s.AsAdmin().Republish(t.Context(), "forge", api)
 	require.NoError(t, err)
-	b.follow("#save")
+	b.confirm("#save")
 	assert.Len(t, included(), 47)
 	assert.NotContains(t, included(), "op471")
 
@@ -58,7 +58,7 @@ func TestAPublisherChoosesAmongHundredsOfEndpointsByTag(t *testing.T) {
 	b.settle()
 	b.act(`[aria-label="Include the tag area 3"]`)
 	b.see("94 of 472 endpoints included")
-	b.follow("#save")
+	b.confirm("#save")
 	assert.Len(t, included(), 94)
 	assert.NotContains(t, included(), "op471")
 }
