@@ -86,7 +86,7 @@ func New(opts Options) (http.Handler, error) {
 		return actor, err
 	}
 	jsonAPI := api.New(api.Options{Gateway: opts.Gateway, Actor: actor, Intake: bodies, Logger: logger})
-	pages := web.New(web.Options{Gateway: opts.Gateway, Actor: visitor, SignIn: opts.SignIn, SignOut: opts.SignOut, Logger: logger})
+	pages := web.New(web.Options{Gateway: opts.Gateway, Actor: visitor, SignIn: opts.SignIn, SignOut: opts.SignOut, MCPURL: opts.MCPURL, Logger: logger})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		header := w.Header()
 		header.Set("Content-Security-Policy", contentSecurityPolicy)
@@ -125,7 +125,7 @@ func exchangeOf(r *http.Request) *exchange { return r.Context().Value(exchangeKe
 // readForm reads the body of a page's request in its turn, and leaves it in r.
 func readForm(bodies *intake.Intake, r *http.Request, actor access.Actor) error {
 	e, limit := exchangeOf(r), int64(intake.MaxBody)
-	if strings.HasPrefix(r.URL.Path, "/mappings/") && txn.ManagesSome(actor, actor.Tenant, txn.Mapping) {
+	if (strings.HasPrefix(r.URL.Path, "/mappings/") || r.URL.Path == "/start") && txn.ManagesSome(actor, actor.Tenant, txn.Mapping) {
 		limit = intake.MaxDescription
 	}
 	body, done, err := bodies.Read(e.w, r, actor, limit)

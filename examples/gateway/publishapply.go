@@ -103,7 +103,7 @@ func (p *publication) sync(ctx context.Context, gateway *mcpgov.Gateway) error {
 		if w.Kind == manifest.LeftAlone { // Its second sentence is about manifests.
 			w.Message, _, _ = strings.Cut(w.Message, " It follows the manifest")
 		}
-		if !slices.Contains(p.notes, w.Message) {
+		if w.Kind != manifest.Skipped && !slices.Contains(p.notes, w.Message) { // Every run lists those, and not only the first.
 			p.notes = append(p.notes, w.Message)
 		}
 	}
@@ -138,7 +138,9 @@ func (p *publication) describe(ctx context.Context, admin *toolset.Admin, endpoi
 	if t.Status == toolset.Inactive {
 		p.notef("It is inactive, so clients get none of them.")
 	}
-	if writing > 0 {
+	if writing > 0 && writing == included {
+		p.notef("None is known to be read-only, so any of them may change data.")
+	} else if writing > 0 {
 		p.notef("%d of them may change data. To leave those out, add -read-only.", writing)
 	}
 	if t.Discovery == discovery.Search {

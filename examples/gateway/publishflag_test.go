@@ -63,6 +63,7 @@ func TestPublishGoesFromAFileToACallAndCanBeRunAgain(t *testing.T) {
 		assert.Contains(t, c.stdout.String(), note)
 	}
 	assert.NotContains(t, c.stdout.String()+c.stderr.String(), "open-sesame")
+	assert.Contains(t, c.send("GET", "/admin/clients/default/shop", "", "Authorization", "Bearer "+adminToken).body, ">"+c.url+"/mcp/default<")
 	narrowed := `{"mappings": [{"mapping": "shop", "target": "shop", "auth": "shop", "include": ["list"]}], "clients": [{"client": "shop"}]}`
 	require.Equal(t, http.StatusOK, c.api(adminToken, "PUT", "/tenants/default/toolsets/shop", narrowed).status)
 	require.Zero(t, c.stop())

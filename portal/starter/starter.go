@@ -7,6 +7,7 @@ package starter
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"regexp"
@@ -49,9 +50,10 @@ func TypeOf(description []byte) mapping.SourceType {
 
 var (
 	// unwanted are accents, and the last word of a WSDL's "BillingService".
-	unwanted = regexp.MustCompile(`\pM|Service\b`)
-	word     = regexp.MustCompile(`[A-Za-z0-9]+`)
-	filler   = regexp.MustCompile(`^(the|api|apis|rest|http|soap|web|swagger|openapi|v?[0-9]+)$`)
+	unwanted  = regexp.MustCompile(`\pM|Service\b`)
+	word      = regexp.MustCompile(`[A-Za-z0-9]+`)
+	firstHump = regexp.MustCompile(`^[A-Za-z][a-z]{2,}`)
+	filler    = regexp.MustCompile(`^(the|api|apis|rest|http|soap|web|swagger|openapi|v?[0-9]+)$`)
 )
 
 // Name makes a name of at most [MaxName] characters from the first of the titles that
@@ -60,6 +62,9 @@ func Name(titles ...string) string {
 	for _, title := range titles {
 		var name string
 		for _, w := range word.FindAllString(unwanted.ReplaceAllString(norm.NFD.String(title), ""), -1) {
+			if len(w) > MaxName {
+				w = cmp.Or(firstHump.FindString(w), w)
+			}
 			if w = strings.ToLower(w); filler.MatchString(w) {
 				continue
 			}

@@ -37,6 +37,7 @@ func TestANameIsShortAndLeavesOutWhatEveryTitleSays(t *testing.T) {
 	for title, want := range map[string]string{
 		"Swagger Petstore - OpenAPI 3.0": "petstore",
 		"BillingService":                 "billing",
+		"CustomerManagementService":      "customer",
 		"OpenAI API":                     "openai",
 		"GitHub v3 REST API":             "github",
 		"Zählerstände API":               "zahlerstande",

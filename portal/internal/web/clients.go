@@ -97,7 +97,8 @@ func (v *visit) showClient(f form) error {
 		Now       time.Time
 		Manages   bool
 		CanViewAs bool
-	}{f, row, v.clientLink(), keys, v.pagingOf(v.clientLink(), next), lastUsed, v.samePage(""), time.Now(), v.has(access.Admin), v.explains()})
+		Config    clientConfig
+	}{f, row, v.clientLink(), keys, v.pagingOf(v.clientLink(), next), lastUsed, v.samePage(""), time.Now(), v.has(access.Admin), v.explains(), v.clientConfig("", "")})
 }
 
 type clientForm struct {

@@ -120,6 +120,8 @@ type mappingPage struct {
 	Toolsets []toolset.Toolset
 	UsedBy   usedBy
 	Settings []setting
+	// Guide leads on to a first call, while the mapping is in no toolset.
+	Guide string
 }
 
 type mappingEndpoint struct {
@@ -150,6 +152,9 @@ func (v *visit) editMapping() error {
 		return err
 	}
 	p.Version = m.Version
+	if len(p.Toolsets) == 0 && v.has(access.Admin) {
+		p.Guide = link("start", p.Tenant, p.Name, string(targetStep))
+	}
 	flagged := map[string]bool{}
 	for _, note := range m.Flagged {
 		flagged[note.Key] = true

@@ -65,7 +65,12 @@ func (v *visit) menu() (shown []menu) {
 	anyone, reviewers := []access.Role{access.Viewer}, []access.Role{access.Security, access.Publisher}
 	for _, m := range []menu{
 		{"Observe", []entry{{"overview", "Overview", reviewers}, {"usage", "Usage", reviewers}}},
-		{"Publish", []entry{{"toolsets", "Tools Management", anyone}, {"mappings", "API mappings", anyone}, {"clients", "Client applications", anyone}}},
+		{"Publish", []entry{
+			{"start", "Add an API", []access.Role{access.Admin}},
+			{"toolsets", "Tools Management", anyone},
+			{"mappings", "API mappings", anyone},
+			{"clients", "Client applications", anyone},
+		}},
 		{"Connect", slices.Clone(v.collections)},
 		{"Govern", []entry{
 			{"approvals", "Approvals", []access.Role{access.Approver}},

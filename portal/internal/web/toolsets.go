@@ -34,6 +34,8 @@ type toolsetList struct {
 	// UsedKind and Used name the object that the list is narrowed to the toolsets of, if it is.
 	UsedKind, Used string
 	CanCreate      bool
+	// Guided reports that the actor may add an API step by step.
+	Guided bool
 }
 
 // A toolsetRow is a toolset as the actor finds it in a list.
@@ -56,7 +58,7 @@ type usageCard struct {
 }
 
 func (v *visit) listToolsets() (err error) {
-	list := toolsetList{Tenant: v.tenant(), CanCreate: v.has(access.Publisher)}
+	list := toolsetList{Tenant: v.tenant(), CanCreate: v.has(access.Publisher), Guided: v.has(access.Admin)}
 	list.UsedKind, list.Used, _ = strings.Cut(v.field("uses"), "/")
 	switch {
 	case list.Used != "":

@@ -30,6 +30,7 @@ type toolsetDetails struct {
 	Usage     *toolsetUsage
 	Book      policyBook
 	CanViewAs bool
+	Config    clientConfig
 }
 
 // An includedTool is an endpoint that a toolset includes.
@@ -66,7 +67,7 @@ func (v *visit) showToolset() error {
 	d := toolsetDetails{
 		toolsetRow: v.toolsetRow(v.tenant(), t, ""), Badges: badgesOf(t.Warnings), Prompts: map[string]string{},
 		DefaultMode: defaultMode(t), Book: v.policyBook(), status: v.statuses(v.tenant(), t.Name)[t.Name],
-		Costs: v.worded(v.Gateway.ListedCosts(v.ctx(), v.actor, v.tenant(), t.Name)), Usage: v.toolsetUsage(t.Name), CanViewAs: v.explainsToolset(t.Name),
+		Costs: v.worded(v.Gateway.ListedCosts(v.ctx(), v.actor, v.tenant(), t.Name)), Usage: v.toolsetUsage(t.Name), CanViewAs: v.explainsToolset(t.Name), Config: v.clientConfig(t.Name, ""),
 	}
 	configured, err := admin.Tools(v.ctx(), t.Name)
 	if err != nil {

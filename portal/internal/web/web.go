@@ -38,6 +38,7 @@ type Options struct {
 	Gateway         *mcpgov.Gateway
 	Actor           func(*http.Request) (access.Actor, error)
 	SignIn, SignOut string
+	MCPURL          string
 	Logger          *slog.Logger
 }
 
@@ -63,9 +64,10 @@ func newSite(opts Options) *site {
 	s.mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
 	})
-	s.handle("GET /{$}", func(v *visit) error { return v.redirect(v.home()) })
+	s.handle("GET /{$}", (*visit).firstPage)
 	s.handle("/", func(*visit) error { return fmt.Errorf("this page: %w", problem.ErrNotFound) })
 	s.routeUsage()
+	s.routeStart()
 	s.routeToolsets()
 	targetCollection().route(s)
 	authProfileCollection().route(s)

@@ -40,6 +40,7 @@ func siteOf(t *testing.T, gateway *rig.Gateway) *site {
 	s := &site{Gateway: gateway, t: t}
 	handler, err := portal.New(portal.Options{
 		Gateway: s.Gateway.Gateway, Actor: s.actor, SignOut: "/ops/portal/sign-out", Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
+		MCPURL: gateway.Server.URL + "/mcp",
 	})
 	require.NoError(t, err)
 	mux := http.NewServeMux()
