@@ -43,6 +43,7 @@ type keyForm struct {
 	Settings []setting
 
 	Client, ClientLink, Secret string
+	Config                     clientConfig
 	ClientVersion              int64
 }
 
@@ -69,6 +70,7 @@ func (v *visit) editKey() error {
 		case err != nil:
 			f.form = v.refused(err)
 		case f.ID == "": // The secret is the answer itself: a redirect would have to keep it somewhere.
+			f.Config = v.clientConfig("", f.Secret)
 			return v.render(page{Template: "key-secret", Title: "New API key", Script: "security.js"}, f)
 		default:
 			return v.done(f.ClientLink, saved)
