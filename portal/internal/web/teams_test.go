@@ -38,10 +38,13 @@ func TestATeamChangesItsOwnMappingsAndOnlyReadsTheOthers(t *testing.T) {
 func TestClosingATargetIsSavedAtOnceAndOpeningItAsksFirst(t *testing.T) {
 	f := newFixture(t)
 	admitted := func() *[]string { return must(f.admin("acme").Targets().Get(t.Context(), "crm")).Publishers }
-	f.change("targets/acme/crm", "publishers", "docs-?").want(http.StatusUnprocessableEntity, "* for any text")
-	f.change("targets/acme/crm", "publishers", "docs-*").want(http.StatusSeeOther)
-	f.change("targets/acme/crm", "publishers", "docs-main wiki").want(http.StatusOK, `the toolsets ["wiki"] may send it any request`)
+	typed := func(publishers string) reply {
+		return f.submit(admin, "targets/acme/crm", f.get(admin, "targets/acme/crm").filledIn("publishers", publishers))
+	}
+	typed("docs-?").want(http.StatusUnprocessableEntity, "* for any text")
+	typed("docs-*").want(http.StatusSeeOther)
+	typed("docs-main wiki").want(http.StatusOK, `the toolsets ["wiki"] may send it any request`)
 	assert.Equal(t, &[]string{"docs-*"}, admitted())
-	f.change("targets/acme/crm", "publishers", "").want(http.StatusSeeOther)
+	typed("").want(http.StatusSeeOther)
 	assert.Nil(t, admitted())
 }
