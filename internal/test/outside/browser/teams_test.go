@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/test/outside/rig"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -43,7 +42,5 @@ func TestATeamImportsItsAPIAndPublishesItAtATargetThatAnAdminOpens(t *testing.T)
 	b.act(inRow("docs-api", "getCustomer", "input"))
 	b.follow(labelled("Create toolset"))
 	b.see("docs-read-getCustomer")
-	result := s.call("docs-read-getCustomer", `{"id": "7"}`)
-	require.Nil(t, result.Error)
-	assert.Contains(t, string(result.Results), "Ada")
+	assert.Contains(t, string(s.call("docs-read-getCustomer", `{"id": "7"}`).Structured), "Ada")
 }
