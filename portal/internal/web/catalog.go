@@ -82,12 +82,9 @@ func (v *visit) catalogForm() catalogForm {
 	return catalogForm{Tenant: v.tenant(), Name: v.r.PathValue("name"), Writable: v.mayWrite() == nil}
 }
 
-// Stale reports whether the object has changed since the form was opened.
-func (f catalogForm) Stale() bool { return f.status == http.StatusPreconditionFailed }
-
 // openedAt returns the version that a form was opened at. Zero would overwrite any.
 func (v *visit) openedAt() (int64, error) {
-	version, err := strconv.ParseInt(v.field("version"), 10, 64)
+	version, err := strconv.ParseInt(v.field(versionField), 10, 64)
 	if err != nil || version <= 0 {
 		return 0, &refusal.Refusal{Status: http.StatusBadRequest, Message: "the form does not say which version it changes"}
 	}

@@ -15,6 +15,8 @@ import (
 type form struct {
 	// Problems is empty unless the form was refused.
 	Problems problem.List
+	// Conflict is set if the reason is that its object has been saved since it was opened.
+	Conflict *conflict
 	// Trial is set if the form is not saved yet, because its plan must be shown first.
 	Trial *trial
 	// plan is that of a form that has been saved, if it could be made.
@@ -28,8 +30,15 @@ func (v *visit) refused(err error) form {
 	if r.Status != http.StatusUnprocessableEntity {
 		r.Problems = problem.List{{Message: r.Message}}
 	}
-	return form{Problems: r.Problems, status: r.Status}
+	f := form{Problems: r.Problems, status: r.Status}
+	if r.Status == http.StatusPreconditionFailed {
+		f.Conflict = v.conflict()
+	}
+	return f
 }
+
+// Failed reports that the server is at fault, and may have done the work before it failed.
+func (f form) Failed() bool { return f.status >= http.StatusInternalServerError }
 
 // A control is the data of the templates "input", "textarea", "select" and "checkbox".
 type control struct {

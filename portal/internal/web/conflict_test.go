@@ -1,0 +1,75 @@
+package web_test
+
+import (
+	"net/http"
+	"regexp"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/mcpgov/mcpgov/store"
+)
+
+func TestAConflictShowsWhoChangedWhatAndCanBeSavedOver(t *testing.T) {
+	f := newFixture(t)
+	f.change(newKeyPage).want(http.StatusOK)
+	keys, _, err := f.admin("acme").Keys("helpdesk").List(t.Context(), store.Page{})
+	require.NoError(t, err)
+	for path, field := range map[string]string{
+		"targets/acme/crm": "label", "policies/acme/agents": "roles", helpdeskPage + "/edit": "title", helpdeskPage + "/keys/" + keys[0].ID: "description",
+		"mappings/acme/crm/endpoint?key=refund": "title",
+	} {
+		f.change(path, field, "earlier").want(http.StatusSeeOther)
+		mine := f.get(admin, path).filledIn(field, "mine")
+		f.changeAs(operator, path, field, "theirs").want(http.StatusSeeOther)
+		refused := f.post(admin, path, mine).want(http.StatusPreconditionFailed, "<strong>operator</strong>", "<del>earlier</del>", "<ins>theirs</ins>", "Replace it with mine")
+		refused.lacks("<strong>admin</strong> <span")
+		over := refused.filledIn("over", regexp.MustCompile(`name="over" value="(\d+)"`).FindStringSubmatch(refused.body)[1])
+
+		f.changeAs(operator, path, field, "unseen").want(http.StatusSeeOther)
+		refused = f.post(admin, path, over).want(http.StatusPreconditionFailed, "<ins>unseen</ins>")
+		f.post(admin, path, refused.filledIn("over", regexp.MustCompile(`name="over" value="(\d+)"`).FindStringSubmatch(refused.body)[1])).want(http.StatusSeeOther)
+		assert.Equal(t, "mine", f.get(admin, path).filledIn().Get(field), path)
+	}
+}
+
+func TestAFormFollowsARenameAndIsNotLaidOverANamesake(t *testing.T) {
+	f := newFixture(t)
+	ctx, clients := t.Context(), f.admin("acme").Clients()
+	f.change("clients/new", "name", "kiosk").want(http.StatusSeeOther)
+	mine, key := f.get(admin, "clients/acme/kiosk/edit").filledIn("title", "Mine"), f.get(admin, "clients/acme/kiosk/keys/new").filledIn()
+	f.changeAs(operator, "clients/acme/kiosk/edit", "name", "booth").want(http.StatusSeeOther)
+	f.changeAs(operator, "clients/acme/booth/edit", "name", "stall").want(http.StatusSeeOther)
+	f.change("clients/new", "name", "kiosk").want(http.StatusSeeOther)
+
+	refused := f.post(admin, "clients/acme/kiosk/edit", mine).want(http.StatusPreconditionFailed, "<del>kiosk</del>", "<ins>stall</ins>")
+	assert.Equal(t, "clients/acme/stall/edit", refused.action())
+	assert.Equal(t, []string{"stall", "Mine"}, []string{refused.filledIn().Get("name"), refused.filledIn().Get("title")})
+	caller := must(f.gateway.Authenticate(ctx, "acme", f.post(admin, "clients/acme/kiosk/keys/new", key).secret()))
+	assert.Equal(t, "stall", caller.Client)
+
+	require.NoError(t, clients.Delete(ctx, "stall", 0))
+	gone := f.post(admin, "clients/acme/kiosk/edit", mine).want(http.StatusNotFound, "operator deleted it", "Save it as a new client")
+	taken := f.post(admin, gone.action(), gone.filledIn()).want(http.StatusConflict, "already exists")
+	f.post(admin, taken.action(), taken.filledIn("name", "stand")).want(http.StatusSeeOther)
+	assert.Equal(t, "Mine", must(clients.Get(ctx, "stand")).Title)
+	assert.Empty(t, must(clients.Get(ctx, "kiosk")).Title)
+
+	editor := f.edit(admin, supportEditor).set("title", "Mine")
+	support := must(f.admin("acme").Toolsets().Get(ctx, "support"))
+	require.NoError(t, f.admin("acme").Toolsets().Delete(ctx, "support", support.Version))
+	gone = editor.do("check").want(http.StatusNotFound, "Save it as a new toolset")
+	f.post(admin, gone.action(), gone.filledIn()).want(http.StatusSeeOther)
+	assert.Equal(t, "Mine", must(f.admin("acme").Toolsets().Get(ctx, "support")).Title)
+}
+
+func TestASecretThatSomeoneHasSetSinceIsNotReplacedUnseen(t *testing.T) {
+	const page = "secrets/acme/erp-token"
+	f := newFixture(t)
+	mine := f.get(admin, page).filledIn("value", "quince")
+	f.changeAs(operator, page, "value", "medlar").want(http.StatusSeeOther)
+	refused := f.post(admin, page, mine).want(http.StatusPreconditionFailed, "operator has set this secret").lacks("quince")
+	assert.Equal(t, "operator", must(f.admin("acme").Secrets().Get(t.Context(), "erp-token")).SetBy)
+	f.post(admin, page, refused.filledIn("value", "quince")).want(http.StatusSeeOther)
+}
