@@ -66,7 +66,9 @@ func TestChoosingATenantKeepsTheFiltersAndStartsAtTheFirstPage(t *testing.T) {
 	f := newFixture(t)
 	assert.Equal(t, "client=helpdesk&outcome=ok&outcome=failed", f.get(operator, "audit?outcome=ok&outcome=failed&client=helpdesk&after=1/acme/").chooser())
 	assert.Equal(t, "search=get&state=online", f.click(operator, "oversight?tenant=acme&search=get&state=online&rowless-from=25", f.lookupPage(), nil).chooser())
-	assert.Empty(t, f.get(operator, "toolsets?tenant=acme&uses=client/helpdesk").chooser(), "another tenant may have no such client")
+	for _, list := range []string{"toolsets?tenant=acme&uses=client/helpdesk", "connections?tenant=acme&profile=crm-service"} {
+		assert.Empty(t, f.get(operator, list).want(http.StatusOK).chooser(), "another tenant may have no such object")
+	}
 	assert.Empty(t, f.get(operator, "changes/acme/restore?revision=1&kind=policy&name=agents").chooser(), "a plan's query is no filter")
 }
 

@@ -32,8 +32,8 @@ func (v *visit) tenantFilters(section string) url.Values {
 		filters = list.query
 	}
 	maps.DeleteFunc(filters, func(name string, _ []string) bool {
-		// "uses", and all of View as, name one tenant's objects.
-		return section == "view-as" || slices.Contains([]string{"tenant", "after", "done", "uses"}, name) || strings.HasSuffix(name, "-from")
+		// "uses", "profile" and all of View as, name one tenant's objects.
+		return section == "view-as" || slices.Contains([]string{"tenant", "after", "done", "uses", "profile"}, name) || strings.HasSuffix(name, "-from")
 	})
 	return filters
 }
