@@ -59,6 +59,15 @@ func (r reply) filledIn(changes ...string) url.Values {
 	return values
 }
 
+// keeps checks that the page's last form holds what was submitted, under a new token.
+func (r reply) keeps(submitted url.Values) {
+	r.t.Helper()
+	held := r.filledIn()
+	assert.NotEqual(r.t, submitted.Get("once"), held.Get("once"))
+	held["once"] = submitted["once"]
+	assert.Equal(r.t, submitted, held)
+}
+
 func attributeOf(n *html.Node, name string) (string, bool) {
 	for _, a := range n.Attr {
 		if a.Key == name {
@@ -115,7 +124,7 @@ func TestAnyRoleReadsTheCatalogAndOnlyAdminsChangeIt(t *testing.T) {
 			f.change(one, "name", "moved").want(http.StatusSeeOther)
 			moved := section + "/acme/moved"
 			refused := f.post(admin, moved, opened.filledIn("name", "mine")).want(http.StatusPreconditionFailed, "Someone has changed this")
-			assert.Equal(t, opened.filledIn("name", "mine"), refused.filledIn())
+			refused.keeps(opened.filledIn("name", "mine"))
 			f.post(admin, moved, opened.filledIn("do", "delete")).want(http.StatusPreconditionFailed)
 			f.post(admin, moved, opened.filledIn("version", "0")).want(http.StatusBadRequest)
 		})
@@ -172,12 +181,12 @@ func TestARefusedCatalogFormSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
 		t.Run(c.reason, func(t *testing.T) {
 			f := newFixture(t)
 			typed := f.get(admin, c.path).filledIn(c.changes...)
-			kept := f.post(admin, c.path, typed).want(http.StatusUnprocessableEntity, c.reason).filledIn()
+			refused := f.post(admin, c.path, typed).want(http.StatusUnprocessableEntity, c.reason)
 			if typed.Get("entry-name")+typed.Get("entry-value") != "" { // A blank row follows those that are filled.
 				typed.Add("entry-name", "")
 				typed.Add("entry-value", "")
 			}
-			assert.Equal(t, typed, kept)
+			refused.keeps(typed)
 		})
 	}
 }

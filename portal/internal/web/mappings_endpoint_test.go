@@ -96,7 +96,7 @@ func TestARefusedRuleIsShownAtItsRowWithWhatWasTyped(t *testing.T) {
 			f := newFixture(t)
 			typed := f.get(admin, getCustomerRules).filledIn(changes...)
 			refused := f.post(admin, getCustomerRules, typed).want(http.StatusUnprocessableEntity, reason, `aria-invalid="true"`)
-			assert.Equal(t, typed, refused.filledIn())
+			refused.keeps(typed)
 			assert.Empty(t, f.storedMapping("crm").Endpoints)
 		})
 	}
@@ -106,7 +106,7 @@ func TestRulesFromAStalePageAreRefused(t *testing.T) {
 	f := newFixture(t)
 	typed := f.get(admin, getCustomerRules).filledIn("name", "lookup")
 	f.change(getCustomerRules, "action:response.ssn", "hide").want(http.StatusSeeOther)
-	assert.Equal(t, typed, f.post(admin, getCustomerRules, typed).want(http.StatusPreconditionFailed).filledIn())
+	f.post(admin, getCustomerRules, typed).want(http.StatusPreconditionFailed).keeps(typed)
 	assert.True(t, f.storedMapping("crm").Endpoints["getCustomer"].Response["ssn"].Hide)
 	f.get(admin, "mappings/acme/crm/endpoint?key=nothing").want(http.StatusNotFound)
 }
