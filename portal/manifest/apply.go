@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -16,8 +17,9 @@ import (
 
 // Options configure [Plan] and [Apply].
 type Options struct {
-	// Prune deletes the tenant's objects that the manifest does not state. A
-	// client's keys go with it. Exposures and quarantines are never deleted.
+	// Prune deletes the objects that the actor manages and the manifest does not state. A
+	// client's keys go with it. Exposures and quarantines are never deleted. For an
+	// actor who manages nothing, a plan prunes as an admin would.
 	Prune bool
 	// Replay has a plan also tried on the recorded calls of this last period, as by
 	// [mcpgov.Gateway.Replay]. [Apply] ignores it.
@@ -37,15 +39,39 @@ func Apply(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manife
 	if opts.Prune || len(m.Targets)+len(m.AuthProfiles)+len(m.Policies)+len(m.Mappings)+len(m.Clients)+len(m.Toolsets) > 1 {
 		ctx = store.WithViewHint(ctx, store.ViewHint{Long: true})
 	}
-	return reconcile(ctx, gw, actor, m, opts, txn.Scope.Apply)
+	r, err := prepareRun(ctx, gw, actor, m)
+	if err != nil {
+		return nil, err
+	}
+	return r.reconcile(ctx, opts, txn.Scope.Apply)
 }
 
-// Plan returns what [Apply] would, refusals included, and stores nothing. It takes no lock.
+// Plan returns what [Apply] would, and stores nothing. It takes no lock, and only the viewer role.
+//
+// An actor who could not apply the manifest gets what an admin would, with a [NotPermitted]
+// warning. That plan depends on nothing that the actor may not read, and asks no
+// MCP server. Where it may lack changes for that, it has an [Incomplete] warning.
 func Plan(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options) (*Result, error) {
-	if opts.Replay != 0 {
-		return planAndReplay(ctx, gw, actor, m, opts)
+	r, err := prepareRun(ctx, gw, actor, m)
+	if err != nil {
+		return nil, err
 	}
-	return reconcile(store.WithViewHint(ctx, store.ViewHint{Long: true}), gw, actor, m, opts, txn.Scope.Plan)
+	ctx, replay := store.WithViewHint(ctx, store.ViewHint{Long: true}), &replayer{run: r, period: opts.Replay}
+	result, err := r.reconcile(ctx, opts, replay.transaction())
+	switch {
+	case err == nil:
+		result.Replay = replay.result
+		return result, nil
+	case r.isAdmin() || len(r.problems) > 0:
+		return nil, err
+	case errors.Is(err, problem.ErrForbidden):
+		return r.planAsReader(ctx, opts, err)
+	case errors.As(err, new(problem.List)): // What is not open to a toolset makes it invalid for a publisher alone.
+		if result, readerErr := r.planAsReader(ctx, opts, err); readerErr == nil {
+			return result, nil
+		}
+	}
+	return nil, err
 }
 
 // A run is one plan or apply.
@@ -58,6 +84,9 @@ type run struct {
 	routes Manifest
 	// published holds, by mapping, the sources that need no import.
 	published map[string]publishedSource
+	// unasked holds, by mapping, the MCP servers that have not been asked. For standIns, see [run.withStandIns].
+	unasked  map[string]*unaskedServer
+	standIns map[string]bool
 	// skip holds the stated objects that are not to be saved, and refused gains those that cannot be.
 	skip    map[subject]string
 	refused map[subject]error
@@ -95,29 +124,51 @@ func (r *run) in(tx *txn.Tx) *run {
 // A transaction is [txn.Scope.Plan] or [txn.Scope.Apply].
 type transaction func(txn.Scope, context.Context, access.Role, func(*txn.Tx) error) error
 
-func reconcile(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options, transact transaction) (*Result, error) {
+func (r *run) isAdmin() bool { return r.actor.Has(access.Admin, r.Tenant) }
+
+// managesSome reports whether the actor may write any object that a manifest can state.
+func (r *run) managesSome() bool {
+	return txn.ManagesSome(r.actor, r.Tenant, txn.Toolset) || txn.ManagesSome(r.actor, r.Tenant, txn.Mapping)
+}
+
+// prunes reports whether pruning extends to an object. For an actor who manages nothing it
+// extends to all, so that its apply is refused and its plan is an admin's.
+func (r *run) prunes(kind txn.Kind, name string) bool {
+	return !r.managesSome() || txn.Manages(r.actor, r.Tenant, kind, name)
+}
+
+func prepareRun(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest) (*run, error) {
 	if err := actor.Require(access.Viewer, m.Tenant); err != nil {
 		return nil, err
 	}
-	prepared := newRun(gw, actor, m)
-	if err := prepared.prepare(ctx); err != nil {
+	r := newRun(gw, actor, m)
+	return r, r.prepare(ctx)
+}
+
+// reconcile carries out a prepared run, with the actor's own rights.
+func (r *run) reconcile(ctx context.Context, opts Options, transact transaction) (*Result, error) {
+	if err := cmp.Or(r.askServers(ctx, opts), r.problems.Err()); err != nil {
 		return nil, err
 	}
-	var result Result
-	err := transact(txn.Of(prepared.admin), ctx, access.Viewer, func(tx *txn.Tx) error {
-		r := prepared.in(tx)
-		if err := r.write(ctx, opts); err != nil {
-			return err
-		}
-		err := r.report(ctx, tx)
-		result = r.result
-		return err
+	var done *run
+	err := transact(txn.Of(r.admin), ctx, access.Viewer, func(tx *txn.Tx) error {
+		done = r.in(tx)
+		return done.carryOut(ctx, opts)
 	})
 	if err != nil {
 		return nil, err
 	}
-	result.Warnings = append(result.Warnings, prepared.secretWarnings(ctx)...)
+	result := done.result
+	result.Warnings = append(result.Warnings, r.secretWarnings(ctx, result.Changes)...)
 	return &result, nil
+}
+
+// carryOut makes the writes in the run's transaction, and completes the result.
+func (r *run) carryOut(ctx context.Context, opts Options) error {
+	if err := r.write(ctx, opts); err != nil {
+		return err
+	}
+	return r.report(ctx, r.tx)
 }
 
 // validate checks each object by itself.

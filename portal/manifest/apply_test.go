@@ -51,7 +51,7 @@ func TestAViewerSeesNoRulesInAnExportOrAPlan(t *testing.T) {
 	result, err := manifest.Plan(t.Context(), w.gw, viewer, parse(t, exported), manifest.Options{Prune: true})
 	require.NoError(t, err)
 	assert.Equal(t, "No changes.\n", result.String())
-	_, err = manifest.Plan(t.Context(), w.gw, viewer, riverside(t), manifest.Options{})
+	_, err = manifest.Apply(t.Context(), w.gw, viewer, riverside(t), manifest.Options{})
 	assert.ErrorIs(t, err, problem.ErrForbidden, "a right guess at a rule must look like a wrong one")
 }
 

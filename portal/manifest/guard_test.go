@@ -19,8 +19,8 @@ import (
 func wikiAt(url string) string {
 	return `
 tenant: riverside
-targets: [{name: wiki, url: "` + url + `"}]
-mappings: [{name: wiki, source: {type: mcp, target: wiki}}]`
+targets: [{name: wiki, url: "` + url + `", publishers: [docs]}]
+mappings: [{name: wiki, publishers: [docs], source: {type: mcp, target: wiki}}]`
 }
 
 func TestOnlyAnAdminsPlanMakesTheGatewayAskAnMCPServer(t *testing.T) {
@@ -34,7 +34,8 @@ func TestOnlyAnAdminsPlanMakesTheGatewayAskAnMCPServer(t *testing.T) {
 	w := newTenant(t)
 
 	for _, role := range []access.Role{access.Viewer, access.Publisher, access.Security} {
-		_, err := manifest.Plan(t.Context(), w.gw, actor(role, access.All), m, manifest.Options{})
+		require.Len(t, warnings(w.plan(actor(role, access.All), m, manifest.Options{}), manifest.Incomplete), 1, role)
+		_, err := manifest.Apply(t.Context(), w.gw, actor(role, access.All), m, manifest.Options{})
 		require.ErrorIs(t, err, problem.ErrForbidden, role)
 		require.False(t, asked.Load(), role)
 	}

@@ -28,7 +28,7 @@ func (r *run) importSources(ctx context.Context) error {
 	if err := r.findPublished(ctx); err != nil {
 		return err
 	}
-	r.Mappings = slices.Clone(r.Mappings)
+	r.Mappings, r.unasked = slices.Clone(r.Mappings), map[string]*unaskedServer{}
 	sound, room := len(r.problems) == 0, leastImported
 	for i, m := range r.Mappings {
 		if err := ctx.Err(); err != nil {

@@ -16,6 +16,7 @@ import (
 // completeMapping keeps the published API while its description and headers are the
 // same, and then takes over the stored rules if the stated ones come to the same.
 func (r *run) completeMapping(m, stored *mapping.Mapping) (_ []string, err error) {
+	r.standInForMapping(m, stored)
 	if source, ok := r.published[m.Name]; ok && (stored == nil || stored.Digest != source.digest) {
 		if m.API, err = source.api(); err != nil {
 			return nil, err
@@ -57,10 +58,11 @@ func completeClient(c, stored *clientapp.Client) ([]string, error) {
 // completeToolset takes over the stored status, and each stored list of endpoints
 // that selects the same as the stated one.
 func (r *run) completeToolset(t, stored *toolset.Toolset) ([]string, error) {
-	if stored == nil {
+	t.Mappings = slices.Clone(t.Mappings)
+	if r.standInForBindings(t, stored); stored == nil {
 		return nil, nil
 	}
-	t.Status, t.Mappings = cmp.Or(t.Status, stored.Status), slices.Clone(t.Mappings)
+	t.Status = cmp.Or(t.Status, stored.Status)
 	for i, b := range t.Mappings {
 		s := publish.Selection{Include: b.Include, Exclude: b.Exclude, Stored: bindingOf(*stored, b.Mapping).Include}
 		keys, problems := slices.Compact(slices.Sorted(slices.Values(b.Include))), problem.List(nil)

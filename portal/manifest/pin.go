@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -33,33 +32,41 @@ func (r *run) importAPI(ctx context.Context, m Mapping) (*mapping.API, error) {
 	if err != nil && !errors.Is(err, problem.ErrNotFound) {
 		return nil, err
 	}
-	isPinned := err == nil && pinned.Source.Type == mapping.MCP
-	if isPinned && !r.actor.Has(access.Admin, r.Tenant) {
-		return nil, nil
+	if err != nil || pinned.Source.Type != mapping.MCP {
+		pinned = nil
 	}
 	target, profile, err := s.route(ctx, r.admin, r.routes)
 	if err != nil {
 		return nil, err
 	}
-	current, err := r.gw.DiscoverAt(ctx, r.actor, r.Tenant, target, profile)
+	if !r.isAdmin() {
+		r.unasked[m.Name] = &unaskedServer{pinned: pinned, awaited: pinned == nil || s.Accept != "" && s.Accept != digestOf(pinned)}
+		return nil, nil
+	}
+	return r.pin(m, pinned, func() (*mapping.API, error) { return r.gw.DiscoverAt(ctx, r.actor, r.Tenant, target, profile) })
+}
+
+// pin asks a mapping's server, and returns its answer if that is to replace the pinned one, which may be nil.
+func (r *run) pin(m Mapping, pinned *mapping.API, ask func() (*mapping.API, error)) (*mapping.API, error) {
+	current, err := ask()
 	_, isInvalid := errors.AsType[problem.List](err)
 	switch {
 	case errors.Is(err, problem.ErrForbidden):
 		return nil, err
-	case err != nil && (isInvalid || !isPinned):
+	case err != nil && (isInvalid || pinned == nil):
 		var problems problem.List
 		problems.Add("source", err)
 		return nil, problems
 	case err != nil:
 		r.warnf(UpstreamUnreachable, "Mapping %q keeps its pinned tools, which could not be compared with the server's: %v.", m.Name, err)
 		return nil, nil
-	case !isPinned:
+	case pinned == nil:
 		return current, nil
 	}
 	drift, digest := upstream.Drift(pinned, current), digestOf(current)
 	switch {
 	case len(drift) == 0:
-	case s.Accept == digest:
+	case m.Source.Accept == digest:
 		return current, nil
 	default:
 		r.warnf(UpstreamDrift, "The server of mapping %q no longer lists the pinned tools: %s. They stay pinned. To review the server's, "+

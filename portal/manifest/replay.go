@@ -13,20 +13,24 @@ import (
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
-// planAndReplay is [Plan] inside [mcpgov.Gateway.Replay], so that both are of one transaction.
-func planAndReplay(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, m Manifest, opts Options) (*Result, error) {
-	var replay *mcpgov.Replay
-	result, err := reconcile(ctx, gw, actor, m, opts, func(_ txn.Scope, ctx context.Context, role access.Role, fn func(*txn.Tx) error) (err error) {
-		replay, err = gw.Replay(ctx, actor, m.Tenant, mcpgov.ReplayOptions{Period: opts.Replay}, func(a *toolset.Admin) error {
+// A replayer tries a run's plan on the recorded calls of a period, unless that is zero.
+type replayer struct {
+	*run
+	period time.Duration
+	result *mcpgov.Replay
+}
+
+// transaction returns [txn.Scope.Plan], inside [mcpgov.Gateway.Replay] so that both are of one transaction.
+func (r *replayer) transaction() transaction {
+	if r.period == 0 {
+		return txn.Scope.Plan
+	}
+	return func(_ txn.Scope, ctx context.Context, role access.Role, fn func(*txn.Tx) error) (err error) {
+		r.result, err = r.gw.Replay(ctx, r.actor, r.Tenant, mcpgov.ReplayOptions{Period: r.period}, func(a *toolset.Admin) error {
 			return txn.Of(a).View(ctx, role, fn)
 		})
 		return err
-	})
-	if err != nil {
-		return nil, err
 	}
-	result.Replay = replay
-	return result, nil
 }
 
 // maxReplayLines is how many tools, and how many clients, a terminal is shown.

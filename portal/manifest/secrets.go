@@ -12,8 +12,9 @@ import (
 )
 
 // secretWarnings are about the auth profiles that the manifest states, or that its
-// toolsets name. They are made after the transaction, since the host is asked.
-func (r *run) secretWarnings(ctx context.Context) (warnings []Warning) {
+// toolsets name. They are made after the transaction, since the host is asked. Only an admin
+// learns of a profile that changes, since anyone else could try names of secrets with it.
+func (r *run) secretWarnings(ctx context.Context, changes []Change) (warnings []Warning) {
 	var named []string
 	for _, t := range r.Toolsets {
 		for _, b := range t.Mappings {
@@ -26,6 +27,12 @@ func (r *run) secretWarnings(ctx context.Context) (warnings []Warning) {
 		}
 	}
 	stated := convert(r.AuthProfiles, func(p AuthProfile) mapping.AuthProfile { return p.AuthProfile })
+	for _, c := range changes {
+		if c.Kind == toolset.KindAuthProfile && !r.isAdmin() {
+			stated = slices.DeleteFunc(stated, func(p mapping.AuthProfile) bool { return p.Name == c.Name })
+			named = slices.DeleteFunc(named, func(name string) bool { return name == c.Name })
+		}
+	}
 	faults := txn.Of(r.admin).SecretFaults(ctx, stated, named...)
 	for _, profile := range slices.Sorted(maps.Keys(faults)) {
 		for _, fault := range faults[profile] {

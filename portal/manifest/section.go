@@ -266,7 +266,7 @@ func (o objects[T, S]) prune(ctx context.Context, r *run) error {
 		kept[s.renamedFrom] = kept[s.renamedFrom] || !stored[s.name] // It awaits its rename.
 	}
 	for _, name := range names {
-		if kept[name] {
+		if kept[name] || !r.prunes(o.spec().Kind, name) {
 			continue
 		}
 		id, err := r.tx.ID(o.spec().Kind, name)

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -44,14 +45,15 @@ func (s Source) Import(ctx context.Context, gw *mcpgov.Gateway, actor access.Act
 	switch err = s.validate(); {
 	case err != nil:
 	case s.Target != "":
-		if err := actor.Require(access.Admin, tenant); err != nil {
+		if !txn.ManagesSome(actor, tenant, txn.Mapping) {
+			return nil, actor.Require(access.Admin, tenant)
+		}
+		if _, _, err := s.route(ctx, gw.Admin(actor, tenant), Manifest{}); err != nil {
+			return nil, err // It may be the store's, which is no fault of the source.
+		}
+		if api, err = gw.Discover(ctx, actor, tenant, s.Target, s.Auth); errors.Is(err, problem.ErrForbidden) {
 			return nil, err
 		}
-		target, profile, routeErr := s.route(ctx, gw.Admin(actor, tenant), Manifest{})
-		if routeErr != nil {
-			return nil, routeErr // It may be the store's, which is no fault of the source.
-		}
-		api, err = gw.DiscoverAt(ctx, actor, tenant, target, profile)
 	default:
 		api, err = s.importText()
 	}

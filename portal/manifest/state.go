@@ -127,11 +127,12 @@ func (t servedTool) shape() (*shape.Shape, error) {
 	return s.Hiding(t.hide), nil
 }
 
-// served gives a toolset no tools unless the actor manages it. It can change no others.
+// served knows the tools' rules only of a toolset that the actor manages. It can change another
+// through a mapping alone, and there its tools count as having no policy and the default auth profile.
 func (s *tenantState) served(ctx context.Context, id string) servedToolset {
 	t := s.toolset(id)
 	set := servedToolset{name: t.Name, instructions: map[string]string{}}
-	if t.Value.Status != toolset.Active || !s.tx.Manages(txn.Toolset, t.Name) {
+	if t.Value.Status != toolset.Active {
 		return set
 	}
 	listed, err := s.admin.Tools(ctx, t.Name)
@@ -144,6 +145,9 @@ func (s *tenantState) served(ctx context.Context, id string) servedToolset {
 		binding := bindingOf(t.Value, m.ID)
 		if text := binding.InstructionsOf(m.Value); text != "" {
 			set.instructions[l.Mapping] = text
+		}
+		if !s.tx.Manages(txn.Toolset, t.Name) {
+			l.Auth = byID[struct{}](s, txn.AuthProfile, binding.Auth).Name
 		}
 		var auth *mapping.AuthProfile
 		if l.Auth != "" {

@@ -98,7 +98,7 @@ func (s *syncer) sync(ctx context.Context) (results []*Result, err error) {
 		if err == nil {
 			s.warn(results)
 			for i, r := range s.prepared {
-				results[i].Warnings = append(results[i].Warnings, r.secretWarnings(ctx)...)
+				results[i].Warnings = append(results[i].Warnings, r.secretWarnings(ctx, results[i].Changes)...)
 			}
 			return results, nil
 		}

@@ -58,7 +58,7 @@ func attempts() []attempt {
 		{"GET /openapi.json", "", anyone},
 		{"GET /manifest.schema.json", "", anyone},
 		{"GET /tenants", "", actors},
-		{"POST plan", manifest, admins},
+		{"POST plan", manifest, readers},
 		{"POST apply", manifest, admins},
 		{"GET export", "", readers},
 

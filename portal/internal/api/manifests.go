@@ -15,7 +15,7 @@ import (
 )
 
 func manifestRoutes() []route {
-	prune := parameter{"prune", "Also delete the objects that the manifest does not name.", flag}
+	prune := parameter{"prune", "Also delete the objects that the actor manages and the manifest does not name.", flag}
 	replay := parameter{"replay", "Also try the plan on the recorded calls of this last period, such as 24h or 7d.", text}
 	return []route{{
 		method: http.MethodPost, path: inTenant + "/plan", id: "planManifest", query: []parameter{prune, replay}, limit: maxDescription,
