@@ -49,9 +49,9 @@ type editor struct {
 	// Trim is set on the first page of a draft that leaves out tools without calls.
 	Trim *mcpgov.Trim
 	// Newer is set if someone has saved since the draft was opened.
-	Newer *conflict
-	// NewerIsOwn is set if that was the actor alone, as after a save that had no answer.
-	NewerIsOwn bool
+	Newer *newerVersion
+	// Renamed says which of the draft's mappings and clients have just taken their new names.
+	Renamed []string
 	// Focus is the ID of the element that the last action leads to.
 	Focus string
 
@@ -165,7 +165,7 @@ func (v *visit) submitEditor() error {
 	}
 	e.check(v)
 	f := v.refused(refused)
-	if e.status = f.status; len(e.Problems) == 0 {
+	if e.status = f.status; len(e.Problems) == 0 && len(e.Renamed) == 0 {
 		e.Problems = e.byName(f.Problems)
 	}
 	return e.render(v)
@@ -209,6 +209,9 @@ func (e *editor) check(v *visit) {
 	err := e.Draft.Validate()
 	if e.hasTenant() {
 		e.Warnings, err = e.admin(v).Check(v.ctx(), e.Saved, e.Draft)
+		if found, invalid := errors.AsType[problem.List](err); invalid && e.followRenames(v, e.byName(found)) {
+			e.Warnings, err = e.admin(v).Check(v.ctx(), e.Saved, e.Draft)
+		}
 	}
 	if err != nil {
 		f := v.refused(err)
@@ -229,9 +232,7 @@ func (e *editor) explain(v *visit, err error, p *problem.Problem) {
 	case errors.Is(err, problem.ErrExists), errors.Is(err, problem.ErrForbidden):
 		p.Path = "name"
 	case errors.Is(err, problem.ErrStale):
-		if e.Newer = e.conflict(v); e.Newer != nil && len(e.Newer.Changes) > 0 && !e.Newer.More {
-			e.NewerIsOwn = !slices.ContainsFunc(e.Newer.Changes, func(c changeRow) bool { return c.Actor != v.actor.Name })
-		}
+		e.Newer = e.newerVersion(v)
 	}
 }
 

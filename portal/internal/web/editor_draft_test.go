@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -73,6 +74,38 @@ func TestAConflictWithOnesOwnSaveBlamesNobodyElse(t *testing.T) {
 	p := f.edit(admin, supportEditor)
 	f.edit(admin, supportEditor).set("title", "In another tab").do("save").want(http.StatusSeeOther)
 	p.do().want(http.StatusOK, "You have saved", "In another tab").lacks("Someone else")
+}
+
+func TestADraftFollowsTheRenameOfItsMappingAndItsClient(t *testing.T) {
+	const calls = "].overrides.refund.rateLimit.calls"
+	f := newFixture(t)
+	p := f.edit(admin, supportEditor).do("open crm refund").set("mappings[crm].include", "refund").set("mappings[crm"+calls, "ten").set("clients[helpdesk].useClientPrompt", "on")
+	a := f.admin("acme")
+	m := must(a.Mappings().Get(t.Context(), "crm"))
+	m.Name = "erp"
+	must(a.Mappings().Update(t.Context(), "crm", m))
+	p.do("save").want(http.StatusUnprocessableEntity, "The mapping crm is now called erp.", "1 problem")
+	assert.Equal(t, "ten", p.values.Get("mappings[erp"+calls))
+
+	must(a.Clients().Update(t.Context(), "helpdesk", clientapp.Client{Name: "desk"}))
+	p.set("mappings[erp"+calls, "").do("save").want(http.StatusUnprocessableEntity, "The client helpdesk is now called desk.").lacks("there is no")
+	p.do("save").want(http.StatusSeeOther)
+	assert.Equal(t, []string{"refund"}, f.support().Mappings[0].Include)
+	assert.Equal(t, []toolset.Assignment{{Client: "desk", UseClientPrompt: true}}, f.support().Clients)
+}
+
+func TestTheDraftOfADeletedToolsetCanBeSavedAsANewOne(t *testing.T) {
+	f := newFixture(t)
+	f.changeSupport(func(t *toolset.Toolset) {
+		t.Mappings[0].Overrides = map[string]toolset.Override{"getCustomer": {Policy: new("agents")}}
+	})
+	want := f.support()
+	p := f.edit(admin, supportEditor).set("title", "Mine")
+	require.NoError(t, f.admin("acme").Toolsets().Delete(t.Context(), "support", 0))
+	p.do("save").want(http.StatusNotFound, "Save it as a new toolset")
+	f.post(admin, "toolsets/new?tenant=acme", p.values).want(http.StatusSeeOther)
+	assert.Equal(t, "Mine", f.support().Title)
+	assert.Equal(t, want.Mappings, f.support().Mappings)
 }
 
 func TestEnterInTheEditorSavesNothing(t *testing.T) {

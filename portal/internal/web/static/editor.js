@@ -119,7 +119,7 @@ form.addEventListener("submit", (event) => {
   act(action);
 });
 
-// A link's data-create names the control that takes the new object, or else the action that adds it.
+// A new object goes into the control beside its link, or else to the action that data-create names.
 form.addEventListener("created", ({ target: link, detail: name }) => {
   const control = link.closest(".field")?.querySelector("select, input");
   if (!control) return act(`${link.dataset.create} ${name}`);
