@@ -134,12 +134,12 @@ func (l loosening) mapping(before, after txn.Object[mapping.Mapping]) {
 	if shown := publish.ShownNames(was.Hide, is.Hide); len(shown) > 0 {
 		l.loosenf("responses no longer hide %s", strings.Join(shown, ", "))
 	}
+	earlier := publish.Renamed(was.Endpoints, is.Renames)
 	for _, listing := range is.Published {
-		l.loosenRules(fmt.Sprintf("endpoint %q: ", listing.Key), was.Endpoints[listing.Key], is.Endpoints[listing.Key])
+		l.loosenRules(fmt.Sprintf("endpoint %q: ", listing.Key), earlier[listing.Key], is.Endpoints[listing.Key])
 	}
-	for _, key := range missing(keysOf(was.Endpoints, nil), endpointKeys(is)) {
-		renamed := slices.ContainsFunc(is.Renames, func(r mapping.Rename) bool { return r.From == key })
-		if shown := publish.Shown(was.Endpoints[key], is.Endpoints[key]); len(shown) > 0 && !renamed {
+	for _, key := range missing(keysOf(earlier, nil), endpointKeys(is)) {
+		if shown := publish.Shown(earlier[key], is.Endpoints[key]); len(shown) > 0 {
 			l.loosenf("endpoint %q: if it returns, it no longer hides %s", key, strings.Join(shown, ", "))
 		}
 	}

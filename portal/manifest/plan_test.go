@@ -89,7 +89,7 @@ func TestAPlanWarns(t *testing.T) {
 	assert.Len(t, warnings(result, manifest.Skipped), 1)
 	assert.Len(t, warnings(result, toolset.MissingEndpoint), 1, "of a toolset that the manifest does not state")
 	assert.Equal(t, `- tool staff-renew for kiosk  BREAKING
-    its endpoint is skipped: line 26: the reference "#/nowhere" cannot be followed: nothing is there`, changes(result, true))
+    its endpoint is skipped: the reference "#/nowhere" cannot be followed: nothing is there`, changes(result, true))
 }
 
 func TestAnMCPServersToolsStayPinnedUntilTheirDriftIsAccepted(t *testing.T) {

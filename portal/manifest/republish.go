@@ -1,7 +1,6 @@
 package manifest
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -33,16 +32,33 @@ func (r *run) noteImport(c *Change, before, after *tenantState, id string) {
 	for _, w := range missing(is.Warnings, was.Warnings) {
 		r.warnf(toolset.WarningKind(w.Kind), "Mapping %q: %s", is.Name, w.Message)
 	}
-	// One missing file skips dozens of operations, so they are grouped by the reason.
-	skipped, earlier := map[string][]string{}, setOf(convert(was.Skipped, func(n mapping.Note) string { return n.Key }))
+	skipped, earlier := map[string][]mapping.Note{}, setOf(convert(was.Skipped, noteKey))
 	for _, note := range is.Skipped {
 		if !earlier[note.Key] {
-			skipped[note.Reason] = append(skipped[note.Reason], note.Key)
+			skipped[causeOf(note)] = append(skipped[causeOf(note)], note)
 		}
 	}
-	for _, reason := range keysOf(skipped, nil) {
-		r.warnf(Skipped, "Mapping %q skips %s: %s", is.Name, txn.Few(skipped[reason], namedEndpoints), reason)
+	for _, cause := range keysOf(skipped, nil) {
+		notes := skipped[cause]
+		if len(notes) == 1 {
+			cause = notes[0].Reason
+		}
+		r.warnf(Skipped, "Mapping %q skips %s: %s", is.Name, txn.Few(convert(notes, noteKey), namedEndpoints), cause)
 	}
+}
+
+func noteKey(n mapping.Note) string { return n.Key }
+
+// causeOf returns a note's reason from the last clause that quotes something. What comes before
+// says where, and would make a line each of the dozens of operations that one missing file costs.
+func causeOf(n mapping.Note) string {
+	clauses := strings.Split(n.Reason, ": ")
+	for i, clause := range slices.Backward(clauses) {
+		if strings.Count(clause, `"`) >= 2 {
+			return strings.Join(clauses[i:], ": ")
+		}
+	}
+	return n.Reason
 }
 
 func endpointKeys(m mapping.Mapping) []string {
@@ -56,7 +72,7 @@ func (p report) whyGone(e toolset.EndpointRef) string {
 		return ""
 	}
 	if i := slices.IndexFunc(m.Value.Skipped, func(n mapping.Note) bool { return n.Key == e.Key }); i >= 0 {
-		return fmt.Sprintf("its endpoint is skipped: %s", m.Value.Skipped[i].Reason)
+		return "its endpoint is skipped: " + causeOf(m.Value.Skipped[i])
 	}
 	return "the description no longer has its endpoint"
 }

@@ -155,8 +155,8 @@ func argumentRenames(renames []mapping.Rename, key string) map[string]string {
 	return arguments
 }
 
-// renamed returns rules under the present keys and names of path variables.
-func renamed(endpoints map[string]mapping.Rules, renames []mapping.Rename) map[string]mapping.Rules {
+// Renamed returns rules under the present keys and names of path variables.
+func Renamed(endpoints map[string]mapping.Rules, renames []mapping.Rename) map[string]mapping.Rules {
 	out := map[string]mapping.Rules{}
 	maps.Copy(out, endpoints)
 	for _, r := range renames {

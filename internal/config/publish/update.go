@@ -48,7 +48,7 @@ func newUpdate(kinds source.Kinds, given map[string]mapping.Rules, api *mapping.
 	default:
 		u.before = NewLibrary(kinds, previous.Description)
 	}
-	for key, rules := range renamed(given, previous.Renames) {
+	for key, rules := range Renamed(given, previous.Renames) {
 		if rules.Gone.Operation != "" && !lists(previous.Publication, key) {
 			u.earlier[key] = rules // They come from an export.
 		}
@@ -56,8 +56,8 @@ func newUpdate(kinds source.Kinds, given map[string]mapping.Rules, api *mapping.
 	maps.Copy(u.earlier, previous.Endpoints)
 	u.matches = matchEndpoints(u.now, u.before, previous.Published, u.earlier)
 	u.allRenames = mergeRenames(previous.Renames, u.renames, u.now)
-	u.stored = renamed(u.earlier, u.renames)
-	u.given = renamed(given, slices.Concat(u.allRenames, u.renames))
+	u.stored = Renamed(u.earlier, u.renames)
+	u.given = Renamed(given, slices.Concat(u.allRenames, u.renames))
 
 	for key, rules := range u.stored {
 		if conceals(rules) {

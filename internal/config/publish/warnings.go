@@ -80,7 +80,7 @@ func lastingWarnings(key string, rules mapping.Rules, mismatch shape.Mismatch) [
 // the same, and what it shows. Saved is the mapping as it was given, and before and after as stored.
 func SaveWarnings(saved, before, after mapping.Mapping) []mapping.Warning {
 	warnings := hideWarnings(saved, before, after)
-	given, earlier := renamed(saved.Endpoints, after.Renames), renamed(before.Endpoints, after.Renames)
+	given, earlier := Renamed(saved.Endpoints, after.Renames), Renamed(before.Endpoints, after.Renames)
 	keys := slices.AppendSeq(slices.Collect(maps.Keys(earlier)), maps.Keys(after.Endpoints))
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {

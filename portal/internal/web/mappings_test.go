@@ -3,6 +3,7 @@ package web_test
 import (
 	"context"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -13,7 +14,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
 )
 
 const republishCRM = "mappings/acme/crm/republish"
@@ -157,4 +161,52 @@ func TestAcceptingDriftPublishesWhatWasReviewed(t *testing.T) {
 	describe("search", "Changed after the review.")
 	f.post(admin, "mappings/acme/wiki/republish", review.filledIn()).want(http.StatusSeeOther)
 	assert.Equal(t, markup, must(f.admin("acme").API(t.Context(), "wiki")).Endpoints[0].Description)
+}
+
+func TestThePlanOfALargeRepublishIsShortAndKeepsItsUpload(t *testing.T) {
+	description := func(operations int, argument string) string {
+		var text strings.Builder
+		text.WriteString("openapi: 3.0.3\ninfo: {title: Shop, version: '1'}\n" + strings.Repeat("# A line of the licence.\n", 20_000) + "paths:\n")
+		for i := range operations {
+			fmt.Fprintf(&text, "  /%d: {get: {operationId: op%[1]d, parameters: [{name: %s%[1]d, in: query}], responses: {'200': {description: ok}}}}\n", i, argument)
+		}
+		return text.String()
+	}
+	f := newFixture(t)
+	must(f.admin("acme").Republish(t.Context(), "crm", must(openapi.Import([]byte(description(466, "old"))))))
+	f.changeSupport(func(ts *toolset.Toolset) { ts.Mappings[0].Include = []string{toolset.AllEndpoints} })
+
+	files := map[string]string{"shop/api.yaml": description(400, "new"), "shop/unused.yaml": "{}"}
+	shown := f.upload(admin, republishCRM, f.get(admin, republishCRM).filledIn("main", "shop/api.yaml"), files).
+		want(http.StatusOK, "This takes away 66 tools and may break calls of 400 tools", "<strong>66 tools</strong>", "396 more kinds of change")
+	assert.Less(t, len(shown.body), 200_000)
+
+	to := f.confirm(republishCRM, shown).want(http.StatusSeeOther).location
+	f.get(admin, to).want(http.StatusOK, "400 endpoints", `"banner warn" role="status">Published, and that has taken tools away`)
+}
+
+func TestAPublisherSeesWhatItsRepublishTakesFromOthersAndNoneOfTheirRules(t *testing.T) {
+	f := newFixture(t)
+	const republish = "mappings/acme/docs-api/republish"
+	must(f.admin("acme").Mappings().Put(t.Context(), mapping.Mapping{Name: "docs-api", API: must(openapi.Import([]byte(crmDescription)))}))
+	must(f.admin("acme").Policies().Put(t.Context(), access.Policy{Name: "unmentionable", Roles: []string{"unmentionable"}}))
+	f.changeSupport(func(ts *toolset.Toolset) {
+		ts.Mappings = []toolset.Binding{{
+			Mapping: "docs-api", Target: "crm", Include: []string{"listCustomers", "refund"},
+			Overrides: map[string]toolset.Override{"refund": {Policy: new("unmentionable")}},
+		}}
+	})
+	withoutRefunds, _, _ := strings.Cut(crmDescription, "  /refunds:")
+	shown := f.submit(team, republish, f.get(team, republish).filledIn("text", withoutRefunds))
+	shown.want(http.StatusOK, "Nothing is saved yet", "support", "refund").lacks("unmentionable")
+}
+
+func TestASettingThatNoLongerFitsIsRepairedAtItsControl(t *testing.T) {
+	f := newFixture(t)
+	f.setRules(map[string]mapping.Rules{"refund": {Name: "pay", ContentType: "application/json"}})
+	const contentType = "endpoints.refund.contentType"
+	next := strings.Replace(crmDescription, "application/json:\n            schema: {type: object, properties: {amount", "application/x-www-form-urlencoded:\n            schema: {type: object, properties: {amount", 1)
+	refused := f.propose(republishCRM, "text", next).want(http.StatusUnprocessableEntity, `name="`+contentType).lacks(`name="endpoints.refund.name"`)
+	f.post(admin, republishCRM, refused.filledIn(contentType, "")).want(http.StatusSeeOther)
+	assert.Equal(t, map[string]mapping.Rules{"refund": {Name: "pay"}}, f.storedMapping("crm").Endpoints)
 }
