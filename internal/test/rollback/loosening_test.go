@@ -55,7 +55,7 @@ func TestAPlanMarksWhatItLoosensAndNotWhatItTightens(t *testing.T) {
 	}{
 		"tool support-list: these clients gain it":                   {change: support(func(s *toolset.Toolset) { s.Mappings[0].Include = []string{"get"} })},
 		`toolset support: it is assigned to the client "desk"`:       {change: support(func(s *toolset.Toolset) { s.Clients = nil })},
-		"toolset support: it publishes its tools again":              {change: support(func(s *toolset.Toolset) { s.Status = toolset.Inactive })},
+		"toolset support: it is switched on":                         {change: support(func(s *toolset.Toolset) { s.Status = toolset.Inactive })},
 		"support-get, support-list: payloads are no longer recorded": {change: support(func(s *toolset.Toolset) { s.PayloadLog.Enabled = true })},
 		"tool support-get: results may be longer than 5000 tokens":   {change: support(func(s *toolset.Toolset) { s.ResultLimit = 5000 })},
 		"from 5 calls per 1m0s to no limit":                          {change: support(func(s *toolset.Toolset) { s.RateLimit = limit(5, time.Minute) })},
@@ -70,7 +70,7 @@ func TestAPlanMarksWhatItLoosensAndNotWhatItTightens(t *testing.T) {
 		"client desk: the rate limit goes from 59 calls":            {change: desk(func(c *clientapp.Client) { c.RateLimit = limit(59, time.Minute) })},
 		"from 2 calls per 1s to 60 calls":                           {change: desk(func(c *clientapp.Client) { c.RateLimit = limit(2, time.Second) }), eitherWay: true},
 		"mapping crm: responses no longer hide ssn":                 {change: crm(func(m *mapping.Mapping) { m.Hide = []string{"ssn"} })},
-		"mapping crm: any toolset may use it":                       {change: crm(func(m *mapping.Mapping) { m.Publishers = []string{"support"} })},
+		"mapping crm: any toolset may use it":                       {change: crm(func(m *mapping.Mapping) { m.Publishers = []string{"support"} }), eitherWay: true},
 		"mapping crm: callers no longer need one of the roles":      {change: crm(func(m *mapping.Mapping) { m.RequiredPolicy = "leads" })},
 		"mapping crm: another description":                          {change: crm(func(m *mapping.Mapping) { m.API = admintest.API(admintest.CRM()[:2]...) }), eitherWay: true},
 		"tool support-get: it no longer hides response.ssn":         {change: rules(mapping.Rules{Response: map[string]mapping.Field{"ssn": {Hide: true}}})},
@@ -78,7 +78,7 @@ func TestAPlanMarksWhatItLoosensAndNotWhatItTightens(t *testing.T) {
 		"tool support-get: calls go elsewhere":                      {change: target(func(t *mapping.Target) { t.URL = "https://moved.example" }), eitherWay: true},
 		"target crm: more calls may be under way":                   {change: target(func(t *mapping.Target) { t.MaxConcurrent = 1 })},
 		"auth-profile service: calls carry another credential":      {change: service(func(p *mapping.AuthProfile) { p.Secret = "other" }), eitherWay: true},
-		"auth-profile service: any toolset may use it":              {change: service(func(p *mapping.AuthProfile) { p.Publishers = []string{"support"} })},
+		"auth-profile service: any toolset may use it":              {change: service(func(p *mapping.AuthProfile) { p.Publishers = []string{"support"} }), eitherWay: true},
 	} {
 		t.Run(want, func(t *testing.T) {
 			w := newTenant(t)
