@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -23,7 +24,7 @@ import (
 // maxFolderDepth ends a circle of links in a file system that cannot tell one.
 const maxFolderDepth = 32
 
-// A loadedFile is one of several files, as it was read by itself.
+// A loadedFile is a file as it was read by itself.
 type loadedFile struct {
 	name string
 	// found is set for one that was only found in a folder, and so need not be a manifest.
@@ -63,7 +64,10 @@ func (l Loader) loadAll(fsys fs.FS, operands []string) (manifests []Manifest, er
 	for _, f := range files {
 		switch {
 		case f.manifests != nil:
-			manifests = append(manifests, f.manifests...)
+			for _, m := range f.manifests {
+				m.files = map[*jsontree.Node]string{m.root: l.label(f.name)}
+				manifests = append(manifests, m)
+			}
 		case f.found && (f.isDescription || named[f.name]):
 		case f.err != nil:
 			problems.Add("", inFile(l.label(f.name), f.err))
@@ -75,18 +79,19 @@ func (l Loader) loadAll(fsys fs.FS, operands []string) (manifests []Manifest, er
 }
 
 func (l Loader) loadFile(fsys fs.FS, f *loadedFile) {
-	documents, err := readDocuments(fsys, f.name)
-	switch {
-	case f.found && strict.IsEmpty(err):
+	data, err := readFile(fsys, f.name)
+	if err != nil {
+		f.err = err
+		return
+	}
+	switch documents, err := strict.Read(data); {
+	case f.found && strict.IsEmpty(err) && bytes.ContainsRune(data, '#'): // Without comments, it may be what a failed export has left.
 	case err != nil:
 		f.err = err
 	case !f.found || slices.ContainsFunc(documents, mayBeManifest):
 		recorder := &recordingFS{FS: fsys}
 		if f.manifests, f.err = l.load(recorder, f.name, documents); f.err == nil {
 			f.named = recorder.opened
-		}
-		for i, m := range f.manifests {
-			f.manifests[i].files = map[*jsontree.Node]string{m.root: l.label(f.name)}
 		}
 	default:
 		f.isDescription = isDescription(documents[0])

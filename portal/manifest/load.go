@@ -6,7 +6,6 @@ import (
 	"path"
 
 	"github.com/mcpgov/mcpgov/internal/shape/document"
-	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
@@ -37,11 +36,9 @@ func Load(fsys fs.FS, name string) ([]Manifest, error) { return Loader{}.Load(fs
 // not an API description. A folder without a manifest is an error.
 func (l Loader) Load(fsys fs.FS, names ...string) ([]Manifest, error) {
 	if len(names) == 1 && !isFolder(fsys, names[0]) {
-		documents, err := readDocuments(fsys, names[0])
-		if err != nil {
-			return nil, err
-		}
-		return l.load(fsys, names[0], documents)
+		f := loadedFile{name: names[0]}
+		l.loadFile(fsys, &f)
+		return f.manifests, f.err
 	}
 	manifests, err := l.loadAll(fsys, names)
 	if err != nil {
@@ -55,14 +52,6 @@ func (l Loader) label(name string) string {
 		return name
 	}
 	return l.Label(name)
-}
-
-func readDocuments(fsys fs.FS, name string) ([]document.Document, error) {
-	data, err := readFile(fsys, name)
-	if err != nil {
-		return nil, err
-	}
-	return strict.Read(data)
 }
 
 // load returns the manifests in the documents of the named file.

@@ -104,6 +104,7 @@ func TestAFaultInAFolderNamesItsFileAndLine(t *testing.T) {
 		"tenant: riverside\ntargets:\n- {name: b, url: b}":                 "targets[0].url: line 3 of b.yaml: must be an absolute",
 		"tennant: riverside\ntoolset: []":                                  `tennant: line 1 of b.yaml: unknown key "tennant"; did you mean "tenant"?`,
 		"clients: [{name: other}]":                                         "tenant: line 1 of b.yaml: a name is required",
+		"\n":                                                               "line 1 of b.yaml: the text is empty",
 		"- tenant: riverside":                                              "line 1 of b.yaml: must be an object",
 		"tenant: riverside\nclients:\n\t- name: x":                         "line 3 of b.yaml: a tab indents",
 		"tenant: riverside\n---\ntenant: riverside":                        `line 3 of b.yaml: tenant "riverside" has a document on line 1 already`,
