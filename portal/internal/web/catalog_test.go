@@ -123,7 +123,7 @@ func TestAnyRoleReadsTheCatalogAndOnlyAdminsChangeIt(t *testing.T) {
 			opened := f.get(admin, one)
 			f.change(one, "name", "moved").want(http.StatusSeeOther)
 			moved := section + "/acme/moved"
-			refused := f.post(admin, moved, opened.filledIn("name", "mine")).want(http.StatusPreconditionFailed, "Someone has changed this")
+			refused := f.post(admin, moved, opened.filledIn("name", "mine")).want(http.StatusPreconditionFailed, "You have saved this since")
 			refused.keeps(opened.filledIn("name", "mine"))
 			f.post(admin, moved, opened.filledIn("do", "delete")).want(http.StatusPreconditionFailed)
 			f.post(admin, moved, opened.filledIn("version", "0")).want(http.StatusBadRequest)

@@ -103,7 +103,7 @@ func TestARefusedClientOrKeyKeepsWhatWasTyped(t *testing.T) {
 	}{
 		{"clients/new", "helpdesk", url.Values{"name": {"helpdesk"}}, http.StatusConflict},
 		{"clients/new", "not a name", url.Values{"name": {"not a name"}}, http.StatusUnprocessableEntity},
-		{helpdeskPage + "/edit", "Nothing was changed", url.Values{"name": {"helpdesk"}, "version": {"1"}}, http.StatusPreconditionFailed},
+		{helpdeskPage + "/edit", "This form is not saved", url.Values{"name": {"helpdesk"}, "version": {"1"}}, http.StatusPreconditionFailed},
 		{"clients/new", "there twice", url.Values{"name": {"bot"}, "entry-name": {"a", "a"}, "entry-value": {"1", "2"}}, http.StatusUnprocessableEntity},
 		{helpdeskPage + "/keys/new", "needs a name", url.Values{"entry-name": {""}, "entry-value": {"eu"}}, http.StatusUnprocessableEntity},
 		{helpdeskPage + "/keys/new", "has no value", url.Values{"entry-name": {"region"}, "entry-value": {""}}, http.StatusUnprocessableEntity},

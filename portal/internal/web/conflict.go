@@ -103,6 +103,12 @@ type conflict struct {
 	Current string
 	// Replaceable is set if the page's form "edited" can be saved over that version.
 	Replaceable bool
+	actor       string
+}
+
+// Own reports that the actor alone has saved, as in another tab, or by a save that had no answer.
+func (c *conflict) Own() bool {
+	return len(c.Changes) > 0 && !c.More && !slices.ContainsFunc(c.Changes, func(change changeRow) bool { return change.Actor != c.actor })
 }
 
 // conflict returns that of the request's form, or nil if the history does not tell of one.
@@ -112,7 +118,7 @@ func (v *visit) conflict() *conflict {
 	if name == "" || err != nil {
 		return nil
 	}
-	c := &conflict{Current: v.ownPage(), Replaceable: v.submittedWhole() && kind != txn.Toolset}
+	c := &conflict{Current: v.ownPage(), Replaceable: v.submittedWhole() && kind != txn.Toolset, actor: v.actor.Name}
 	// The version is read first, so that replacing it replaces nothing that was not shown.
 	if id := v.r.PathValue("id"); id != "" {
 		key, keyErr := v.keys().Get(v.ctx(), id)

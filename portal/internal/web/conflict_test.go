@@ -23,7 +23,7 @@ func TestAConflictShowsWhoChangedWhatAndCanBeSavedOver(t *testing.T) {
 		f.change(path, field, "earlier").want(http.StatusSeeOther)
 		mine := f.get(admin, path).filledIn(field, "mine")
 		f.changeAs(operator, path, field, "theirs").want(http.StatusSeeOther)
-		refused := f.post(admin, path, mine).want(http.StatusPreconditionFailed, "<strong>operator</strong>", "<del>earlier</del>", "<ins>theirs</ins>", "Replace it with mine")
+		refused := f.post(admin, path, mine).want(http.StatusPreconditionFailed, "Someone has changed this", "<strong>operator</strong>", "<del>earlier</del>", "<ins>theirs</ins>", "Replace it with mine")
 		refused.lacks("<strong>admin</strong> <span")
 		over := refused.filledIn("over", regexp.MustCompile(`name="over" value="(\d+)"`).FindStringSubmatch(refused.body)[1])
 

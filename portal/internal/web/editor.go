@@ -49,7 +49,7 @@ type editor struct {
 	// Trim is set on the first page of a draft that leaves out tools without calls.
 	Trim *mcpgov.Trim
 	// Newer is set if someone has saved since the draft was opened.
-	Newer *newerVersion
+	Newer *conflict
 	// Renamed says which of the draft's mappings and clients have just taken their new names.
 	Renamed []string
 	// Focus is the ID of the element that the last action leads to.

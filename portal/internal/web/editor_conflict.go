@@ -17,15 +17,8 @@ import (
 // maxRuleChanges is how many changes to its tools' rules a toolset's conflict shows.
 const maxRuleChanges = 50
 
-// A newerVersion is a toolset that has been saved since its draft was opened.
-type newerVersion struct {
-	*conflict
-	// Own is set if the actor alone has saved it, as in another tab, or by a save that had no answer.
-	Own bool
-}
-
 // newerVersion is [visit.conflict] with the changes to the tools' rules, which are not the toolset's in the history.
-func (e *editor) newerVersion(v *visit) *newerVersion {
+func (e *editor) newerVersion(v *visit) *conflict {
 	c := v.conflict()
 	if c == nil {
 		return nil
@@ -55,8 +48,7 @@ func (e *editor) newerVersion(v *visit) *newerVersion {
 	if err != nil {
 		return nil // The refusal's own message is left.
 	}
-	byOthers := slices.ContainsFunc(c.Changes, func(c changeRow) bool { return c.Actor != v.actor.Name })
-	return &newerVersion{c, len(c.Changes) > 0 && !c.More && !byOthers}
+	return c
 }
 
 // followRenames gives their new names to the draft's mappings and clients that a check has not found,

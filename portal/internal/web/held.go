@@ -12,8 +12,8 @@ import (
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
 )
 
-// maxHeldForm bounds the form that is read, to be handed back, for someone who is not signed in.
-const maxHeldForm = 1 << 20
+// Anyone can send a form, so these bound the size and the number of those that are read without an actor.
+const maxHeldForm, maxHeldForms = 1 << 20, 8
 
 // A setback keeps a submit from going on. Its page holds the form, and offers a way on.
 type setback struct {
@@ -78,6 +78,21 @@ type heldForm struct {
 
 // isSecret reports whether a field takes a secret's value. drafts.js has the same rule.
 func isSecret(field string) bool { return field == "value" || strings.HasPrefix(field, "value-") }
+
+// handBack refuses a request whose actor is not known, and reads its form only to hold it.
+func (v *visit) handBack(err error) {
+	select {
+	case v.handingBack <- struct{}{}:
+		defer func() { <-v.handingBack }()
+		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxHeldForm)
+		if v.parseForm() != nil {
+			v.r.PostForm = nil
+		}
+	default:
+		v.r.Body = http.NoBody // Asking for a field would read it.
+	}
+	v.refuse(err)
+}
 
 // hold answers a form that could not go on, and that has no page of its own to say so.
 func (v *visit) hold(err error) error {

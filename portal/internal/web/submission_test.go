@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -218,6 +220,27 @@ func TestANoticeIsShownOnce(t *testing.T) {
 	f.get(admin, "targets?done=deleted").lacks("Deleted.", "Saved.")
 	f.get(admin, to).want(http.StatusOK, "Saved.")
 	f.get(admin, to).want(http.StatusOK).lacks("Saved.")
+}
+
+func TestOnlyAFewFormsOfStrangersAreReadAtOnce(t *testing.T) {
+	h := web.New(web.Options{Actor: func(*http.Request) (access.Actor, error) { return access.Actor{}, mcpgov.ErrUnauthenticated }})
+	form := url.Values{"once": {"token"}, "title": {"Mine"}}
+	var slow sync.WaitGroup
+	var senders []*io.PipeWriter
+	for range 8 {
+		body, sender := io.Pipe()
+		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/clients/new", body)
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+		slow.Go(func() { h.ServeHTTP(httptest.NewRecorder(), r) })
+		must(io.WriteString(sender, form.Encode())) // This returns once it is being read.
+		senders = append(senders, sender)
+	}
+	postTo(t.Context(), t, h, "clients/new", form).want(http.StatusUnauthorized, "reload this page").lacks("Mine")
+	for _, sender := range senders {
+		require.NoError(t, sender.Close())
+	}
+	slow.Wait()
+	postTo(t.Context(), t, h, "clients/new", form).want(http.StatusUnauthorized, "Submit again", "Mine")
 }
 
 func TestAFormOutlivesItsSessionAndItsSecretIsNotHandedBack(t *testing.T) {

@@ -53,13 +53,15 @@ type site struct {
 	notes    func() *mailbox.Mailbox
 	// patience is how long a second submit waits for the first.
 	patience time.Duration
+	// handingBack has a value for each form that is being handed back to a stranger.
+	handingBack chan struct{}
 }
 
 // New returns the web interface, for paths below the mount.
 func New(opts Options) http.Handler { return newSite(opts).mux }
 
 func newSite(opts Options) *site {
-	s := &site{Options: opts, mux: http.NewServeMux(), patience: defaultPatience}
+	s := &site{Options: opts, mux: http.NewServeMux(), patience: defaultPatience, handingBack: make(chan struct{}, maxHeldForms)}
 	s.notes = sync.OnceValue(s.openNotes)
 	s.mux.HandleFunc("GET /static/{file}", func(w http.ResponseWriter, r *http.Request) {
 		http.ServeFileFS(w, r, files, "static/"+r.PathValue("file"))
@@ -106,7 +108,10 @@ func (s *site) handleIf(pattern string, changes func(*visit) bool, serve func(*v
 			v.refuse(err)
 		}
 		switch err := v.admit(); {
+		case v.submitted() && (errors.Is(err, mcpgov.ErrUnauthenticated) || errors.Is(err, mcpgov.ErrUnavailable)):
+			v.handBack(err)
 		case err != nil:
+			r.Body = http.NoBody // Asking for a field would read it.
 			v.refuse(err)
 		case v.token() != "" && changes(v):
 			v.refuse(v.once(answer))
@@ -123,12 +128,6 @@ func (v *visit) admit() error {
 		return err
 	}
 	actor, err := v.Actor(v.r)
-	if v.submitted() && (errors.Is(err, mcpgov.ErrUnauthenticated) || errors.Is(err, mcpgov.ErrUnavailable)) {
-		v.r.Body = http.MaxBytesReader(v.w, v.r.Body, maxHeldForm)
-		if v.parseForm() != nil { // It is read only to be handed back.
-			v.r.PostForm = nil
-		}
-	}
 	if err != nil {
 		return err
 	}

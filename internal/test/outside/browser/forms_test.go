@@ -63,6 +63,7 @@ func TestADraftComesBackWithItsVersionUntilItIsSavedOrDiscarded(t *testing.T) {
 	b.press("\r")
 	b.until("!window.left")
 	b.follow(labelled("Replace it with mine")) // Enter has not pressed that.
+	b.follow("#save-tried")
 	b.see("Saved.")
 	saved, err := policies.Get(t.Context(), "leads")
 	require.NoError(t, err)

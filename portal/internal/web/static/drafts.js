@@ -33,7 +33,7 @@ const without = (fields, ...names) => JSON.stringify(fields.filter(([name]) => !
 // held.go has the same rule for secrets.
 const isSecret = (control) => /^value(-|$)/.test(control.name) || control.type === "password";
 const controlsOf = (form) => [...form.elements].filter((c) => c.name && c.matches(":is(input, select, textarea):enabled"));
-const isKept = (control) => !isSecret(control) && control.type !== "file";
+const isKept = (control) => !isSecret(control) && control.type !== "file" && control.name !== "kept"; // That is an earlier upload.
 const isTick = (control) => control.type === "checkbox" || control.type === "radio";
 const fieldsOf = (form) => controlsOf(form).filter((c) => isKept(c) && (c.checked || !isTick(c))).map((c) => [c.name, c.value]);
 const hasUnkept = (form) => controlsOf(form).some((control) => !isKept(control) && control.value);
@@ -178,7 +178,7 @@ function successor() {
   const refused = Number(status) >= 400;
   const moved = refused ? "#edited, [data-draft]" : "[data-draft]"; // to the address of a renamed or new object
   const next = key && (forms.find((form) => keyOf(form) === key) ?? forms.find((form) => form.matches(moved)));
-  const asking = forms.find((form) => !isEditable(form) && form.getAttribute("action") === load(key)?.action)?.elements.once
+  const asking = [...document.forms].find((form) => !isEditable(form) && form.getAttribute("action") === load(key)?.action)?.elements.once
     ?? document.querySelector("#held [name=once]");
   if (key && asking) { // The draft ends when what this page asks for is done.
     const draft = load(key);
