@@ -49,12 +49,13 @@ func (s *site) furnish(tenant, targetURL string, toolsets ...string) *toolset.Ad
 }
 
 // misfits is the JavaScript that lists what overflows the page, its card or its cell.
-const misfits = `(() => {
+const misfits = `(async () => {
+	await new Promise(requestAnimationFrame); // The page hears of a new width just before a frame.
 	const found = [], say = (fault, e) => found.push(fault + ": " + e.innerText.slice(0, 40));
 	const shown = (selector) => [...document.querySelectorAll(selector)].filter((e) => e.checkVisibility());
 	const width = document.documentElement.clientWidth;
 	if (document.documentElement.scrollWidth > width) say("the page scrolls sideways", document.body);
-	for (const e of shown("main .scroll")) if (e.scrollWidth > e.clientWidth + 1) say("scrolls sideways", e);
+	for (const e of shown("main .scroll, .sidebar")) if (e.scrollWidth > e.clientWidth + 1) say("scrolls sideways", e);
 	for (const e of shown("main :is(button, .button, .badge, input, select)")) if (e.getBoundingClientRect().right > width) say("off screen", e);
 	for (const e of shown("main :is(th, td)")) if (e.scrollWidth > e.clientWidth + 1) say("overprints", e);
 	return found;

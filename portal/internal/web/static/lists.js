@@ -1,4 +1,4 @@
-// What lists need besides their search: headings for the narrow layout, and a filter that outlasts a visit to a row.
+// What lists need besides their search: tables that fit, and a filter that outlasts a visit to a row.
 import { filter } from "./portal.js";
 
 // Each cell has the heading of its column, which tables.css shows where rows are cards.
@@ -11,8 +11,17 @@ function labelCells() {
     }
   }
 }
-labelCells();
-new MutationObserver(labelCells).observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-label"] });
+
+// Each table gets the first of tables.css's layouts in which it does not overflow.
+function fitTables() {
+  labelCells();
+  for (const box of document.querySelectorAll(".scroll")) {
+    for (box.dataset.fit of ["", "close", "cards"]) if (box.scrollWidth <= box.clientWidth) break;
+  }
+}
+fitTables();
+addEventListener("resize", fitTables);
+new MutationObserver(fitTables).observe(document.body, { subtree: true, childList: true, attributeFilter: ["data-label"] });
 
 // What is typed into the search of a whole list goes into the address, as the list's other filters do.
 const search = document.querySelector("[data-filter=rows]");
