@@ -6,7 +6,6 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -21,48 +20,31 @@ func preparePolicy(tx *txn.Tx, d *txn.Draft[access.Policy]) error {
 	if is.Approval != nil {
 		d.Problems.Add("approval", tx.CheckApprovals())
 	}
+	reads := func(condition string) ([]access.ArgumentPath, error) {
+		rule, err := access.Policy{When: condition}.Compile(tx.Conditions)
+		if err != nil {
+			return nil, err
+		}
+		return rule.Reads(), nil
+	}
 	var changed string
 	var excused toolrows.Excused
-	// mistyped is what is wrong whatever tools the policy governs.
-	var mistyped problem.List
 	for _, c := range []struct{ path, is, was string }{
 		{"approval.when", is.ApprovalCondition(), was.ApprovalCondition()}, {"when", is.When, was.When},
 	} {
-		condition, err := compileCondition(tx, c.is)
-		if d.Problems.Add(c.path, err); condition != nil && len(condition.Reads()) > 0 && c.is != c.was {
+		paths, err := reads(c.is)
+		if d.Problems.Add(c.path, err); len(paths) > 0 && c.is != c.was {
 			changed = c.path
-			for _, mismatch := range toolrows.Mismatches(condition, nil) {
-				mistyped.Addf(c.path, "%s", mismatch)
-			}
 		}
-		if before, _ := compileCondition(tx, c.was); before != nil { // One that no longer compiles excuses nothing.
-			excused.Arguments, excused.Expressions = append(excused.Arguments, before.Reads()...), append(excused.Expressions, c.was)
-		}
+		readBefore, _ := reads(c.was) // One that no longer compiles excuses nothing.
+		excused.Arguments, excused.Expressions = append(excused.Arguments, readBefore...), append(excused.Expressions, c.was)
 	}
-	if changed != "" {
+	if changed != "" && d.Previous.ID != "" {
 		d.Finally = func() error {
-			if err := toolrows.CheckBound(tx, d.ID, changed, func(toolrows.Row) bool { return true }, excused); err != nil {
-				return err
-			}
-			return mistyped.Err()
+			return toolrows.CheckBound(tx, d.ID, changed, func(toolrows.Row) bool { return true }, excused)
 		}
 	}
 	return nil
-}
-
-// compileCondition returns nil for an empty expression.
-func compileCondition(tx *txn.Tx, expression string) (access.Condition, error) {
-	switch {
-	case expression == "":
-		return nil, nil
-	case tx.Conditions == nil:
-		return nil, access.ErrNoEngine
-	}
-	condition, err := tx.Conditions.Compile(expression)
-	if err != nil {
-		return nil, err // A host's engine may return both.
-	}
-	return condition, nil
 }
 
 // checkRequiredPolicy arranges for a mapping's new required policy to be held

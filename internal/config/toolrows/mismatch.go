@@ -11,14 +11,10 @@ type typedCondition interface {
 }
 
 // Mismatches describes each operation of a condition that cannot work for arguments of the
-// given types. If typesAt is nil they may have any. A condition of a host's own engine has none.
+// given types. A condition of a host's own engine has none.
 func Mismatches(c access.Condition, typesAt func(access.ArgumentPath) schema.Types) []string {
-	typed, ok := c.(typedCondition)
-	if !ok {
-		return nil
+	if typed, ok := c.(typedCondition); ok {
+		return typed.Mismatches(typesAt)
 	}
-	if typesAt == nil {
-		typesAt = func(access.ArgumentPath) schema.Types { return schema.AnyType }
-	}
-	return typed.Mismatches(typesAt)
+	return nil
 }

@@ -27,10 +27,6 @@ func TestAConditionThatMistakesAnArgumentsTypeIsRefusedWhenSavedOrBound(t *testi
 	err = save(access.Policy{Name: smallCredit.Name, When: smallCredit.When, Approval: &access.Approval{When: `args.credit == "100"`}})
 	assert.Equal(t, []string{"approval.when"}, admintest.Paths(t, err))
 
-	err = save(access.Policy{Name: "unbound", When: `args.credit <= "100"`})
-	assert.Equal(t, []string{"when"}, admintest.Paths(t, err))
-	assert.ErrorContains(t, err, "write 100 without quotes")
-
 	require.NoError(t, save(access.Policy{Name: "unbound", When: `args.credit != "100"`}), "no tool says yet what credit is")
 	s := admintest.Get(t, f.Config.Toolsets(), "support")
 	s.Mappings[0].Overrides["create"] = toolset.Override{Policy: new("unbound")}

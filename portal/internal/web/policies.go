@@ -30,7 +30,7 @@ func policyCollection() collection[access.Policy] {
 				scopesSetting(&p.Scopes).hint("The caller needs all."),
 				claimsSetting(&p.Claims).hint("The caller needs every claim, with any one of its values."),
 
-				proseSetting("when", "Only when", &p.When).
+				v.conditionSetting("when", "Only when", &p.When).
 					hint(`A CEL expression over caller, tool and args, as in: args.amount <= 100 || "manager" in caller.roles`).
 					opens("Condition", "Optional. One that reads args refuses the call. Any other hides the tool, as the requirements do."),
 				proseSetting("message", "Message", &p.Message).example(access.Policy{}.RefusalMessage()).
@@ -39,14 +39,31 @@ func policyCollection() collection[access.Policy] {
 			if v.submitted() && !v.r.Form.Has("type") { // A form without the controls keeps the rule.
 				return settings, nil
 			}
-			return append(settings, approvalSettings(&p.Approval)...), nil
+			return append(settings, v.approvalSettings(&p.Approval)...), nil
 		},
 	}
 }
 
+// conditionSetting refuses what the engine takes for a slip. Saving would find that only once
+// the policy is bound to a tool, and not at all if the argument is text.
+func (v *visit) conditionSetting(path, label string, field *string) setting {
+	s := proseSetting(path, label, field)
+	s.set = func(typed string) error {
+		*field = typed
+		if engine := txn.Of(v.admin()).Conditions; engine != nil && typed != "" {
+			compiled, _ := engine.Compile(typed) // Saving says why it does not.
+			if c, ok := compiled.(interface{ Slip() error }); ok {
+				return c.Slip()
+			}
+		}
+		return nil
+	}
+	return s
+}
+
 // approvalSettings are the controls of a policy's approval rule. The first is named
 // "type", as is any that shows and hides others.
-func approvalSettings(field **access.Approval) []setting {
+func (v *visit) approvalSettings(field **access.Approval) []setting {
 	const none, needed = "none", "approval"
 	rule, kind := new(access.Approval), none
 	if *field != nil {
@@ -63,7 +80,7 @@ func approvalSettings(field **access.Approval) []setting {
 		return nil
 	}
 	settings := []setting{
-		proseSetting("approval.when", "Waits only when", &rule.When).hint("A CEL expression, as in: args.amount > 100. Without one, every call waits."),
+		v.conditionSetting("approval.when", "Waits only when", &rule.When).hint("A CEL expression, as in: args.amount > 100. Without one, every call waits."),
 		listSetting("approval.groups", "Groups that may decide", &rule.Groups).hint("The approver needs any one. With none, any approver may."),
 		durationSetting("approval.expires", "Expires after", &rule.Expires).example(briefly(access.DefaultApprovalExpiry)).
 			hint("How long a call has to be approved and then repeated, as in 15m or 2h."),

@@ -47,3 +47,10 @@ func TestTheEditorNamesTheArgumentThatAConditionMisses(t *testing.T) {
 	f.edit(publisher, supportEditor).set("mappings[crm].policy", "small").do("save").want(http.StatusUnprocessableEntity, `"amount"`)
 	assert.Empty(t, f.support().Mappings[0].Policy)
 }
+
+func TestThePolicyFormRefusesToOrderAnArgumentAgainstANumberInQuotes(t *testing.T) {
+	f := newFixture(t)
+	f.change(agentsPolicy, "when", `args.amount <= "100"`).want(http.StatusUnprocessableEntity, "column 16: write 100 without quotes")
+	f.change(agentsPolicy, "type", "approval", "approval.when", `"-0.5" > args.a.b`).want(http.StatusUnprocessableEntity, "double(args.a.b)")
+	f.change(agentsPolicy, "when", `string(args.zip) <= "100" && args.day < "2030-01-01" && args.id == "7"`).want(http.StatusSeeOther)
+}

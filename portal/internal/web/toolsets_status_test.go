@@ -18,6 +18,7 @@ func (f *fixture) wantServed(served, included string) {
 	cell, words := `data-served>`+served+` <span class="muted">of `+included+`<`, served+" of "+included+" tools"
 	for path, text := range map[string]string{
 		"toolsets?view=toolsets": cell, "toolsets?view=mappings": cell, "toolsets/acme/support": words + " served",
+		"clients/acme/helpdesk": "(" + words + ")", "mappings/acme/crm": "(" + words + ")",
 	} {
 		f.get(viewer, path).want(http.StatusOK, text)
 	}

@@ -108,7 +108,7 @@ func (e engine) Compile(expression string) (access.Condition, error) {
 	case result.IsExactType(cel.DynType):
 		return nil, errors.New("the condition must be a boolean, and an argument may be anything; compare it, as in args.confirmed == true")
 	case !result.IsExactType(cel.BoolType):
-		return nil, fmt.Errorf("the condition must be a boolean, and is of type %s", result)
+		return nil, fmt.Errorf("the condition must be a boolean, and is %s; compare it with something", nounOf(result.String()))
 	}
 	tree := checked.NativeRep()
 	program, err := env.Program(checked, cel.CostLimit(maxCost), cel.InterruptCheckFrequency(100), cel.CustomDecoratorV2(exactArithmetic(tree)))

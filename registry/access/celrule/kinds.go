@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
 	"cel.dev/cel-go/common/ast"
@@ -185,7 +184,7 @@ func (k *kindChecker) call(e ast.Expr) (result value) {
 
 // comparison reports one that CEL would evaluate, though not as its author means.
 func (k *kindChecker) comparison(e ast.Expr, left, right value) {
-	switch call := e.AsCall(); call.FunctionName() {
+	switch e.AsCall().FunctionName() {
 	case operators.Equals, operators.NotEquals:
 		if !mayEqual(left.kinds, right.kinds) {
 			k.report(e, "%s is never equal to %s%s", left, right, hintFor(left, right))
@@ -198,20 +197,7 @@ func (k *kindChecker) comparison(e ast.Expr, left, right value) {
 		if right.kinds&(aList|anObject) != aList|anObject && !mayEqual(left.kinds, sought.kinds) {
 			k.report(e, "%s is looked for in %s, where there is only %s%s", left, right, sought, hintFor(left, sought))
 		}
-	case operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals:
-		for i, other := range []value{right, left} {
-			quoted, _ := call.Args()[i].AsLiteral().(types.String)
-			if isDecimal(string(quoted)) && other.argument != nil {
-				k.report(e, `%q is text, which is compared letter by letter, so that "20" comes after "100"; for a number write %[1]s without quotes, `+
-					"and if %[2]s is text, write double(%[2]s) to compare it as a number, or string(%[2]s) to compare letters", string(quoted), written(other.argument))
-			}
-		}
 	}
-}
-
-func isDecimal(s string) bool {
-	_, err := strconv.ParseFloat(s, 64)
-	return err == nil && strings.Trim(s, "+-.0123456789") == ""
 }
 
 // mayEqual lets anything be compared with null, which is a fair precaution.

@@ -12,13 +12,15 @@ import (
 
 	"cel.dev/cel-go/cel"
 	"cel.dev/cel-go/common"
+	"cel.dev/cel-go/common/ast"
 	"cel.dev/cel-go/common/operators"
+	"cel.dev/cel-go/common/types"
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-// This file puts into plain words why a condition does not compile.
+// This file puts into plain words why a condition does not compile, or is unlikely to be meant.
 
 // mistakes returns the problems of an expression that CEL has refused.
 func mistakes(env *cel.Env, expression string, issues []*common.Error) (problems problem.List) {
@@ -29,9 +31,31 @@ func mistakes(env *cel.Env, expression string, issues []*common.Error) (problems
 		return problems
 	}
 	for _, issue := range issues {
-		problems.Addf("", "%s: %s", position(issue.Location), reworded(env, issue.Message))
+		problems.Addf("", "%s: %s", position(issue.Location), reworded(env, expression, issue.Message))
 	}
 	return problems
+}
+
+var decimal = regexp.MustCompile(`^[+-]?\d+(\.\d+)?$`)
+
+// Slip returns an error if the condition orders an argument against a number in quotes. That
+// fails for a number, and for text it puts "20" after "100".
+func (c *condition) Slip() error {
+	origins := originsOf(c.tree.Expr(), argsVariable)
+	for _, e := range ast.MatchDescendants(ast.NavigateAST(c.tree), ast.KindMatcher(ast.CallKind)) {
+		if !slices.Contains([]string{operators.Less, operators.LessEquals, operators.Greater, operators.GreaterEquals}, e.AsCall().FunctionName()) {
+			continue
+		}
+		operands := e.AsCall().Args()
+		for i, operand := range operands {
+			quoted, _ := operand.AsLiteral().(types.String)
+			if argument := origins[operands[1-i].ID()]; argument != nil && decimal.MatchString(string(quoted)) {
+				return fmt.Errorf("%s: write %s without quotes, since text is compared letter by letter; if %s is text, convert it with double(%[3]s), "+
+					"or write string(%[3]s) to compare letters", position(c.tree.SourceInfo().GetStartLocation(operand.ID())), string(quoted), written(argument))
+			}
+		}
+	}
+	return nil
 }
 
 // tokens matches a comment, a quoted text, a word, or an operator or any other character.
@@ -109,7 +133,9 @@ func unexpected(token, previous string, awaited []string) string {
 		return fmt.Sprintf("%s is needed before %s", awaited[len(awaited)-1], token)
 	case previous == "":
 		return fmt.Sprintf("a condition cannot begin with %.40s", token)
-	case previous == ".":
+	case token == "," && slices.Contains(awaited, ")"):
+		return "a comma is not expected here; a list is written in square brackets, as in [1, 2]"
+	case previous == "." && (unicode.IsLetter(first) || unicode.IsDigit(first)):
 		return fmt.Sprintf(`%.40s cannot follow a dot; write such a name in brackets, as in args["%.40[1]s"]`, token)
 	}
 	return fmt.Sprintf("%.40s cannot follow %.40s; a value or an operator may be missing, and conditions are joined by && or ||", token, previous)
@@ -128,9 +154,9 @@ var (
 )
 
 // reworded returns a message of CEL's in plain words, or else as it is.
-func reworded(env *cel.Env, message string) string {
+func reworded(env *cel.Env, expression, message string) string {
 	if m := undeclared.FindStringSubmatch(message); m != nil {
-		return unknownName(env, m[1])
+		return unknownName(env, expression, m[1])
 	}
 	if m := noField.FindStringSubmatch(message); m != nil {
 		callers, tools := fieldsOf[caller](), fieldsOf[tool]()
@@ -157,18 +183,21 @@ func reworded(env *cel.Env, message string) string {
 	}[message], message)
 }
 
-func unknownName(env *cel.Env, name string) string {
-	known := slices.Concat([]string{argsVariable, callerVariable, toolVariable}, slices.Sorted(maps.Keys(env.Functions())))
-	near := names.Suggest(name, slices.DeleteFunc(known, func(k string) bool { return names.Distance(strings.ToLower(name), strings.ToLower(k)) > 1 }))
+func unknownName(env *cel.Env, expression, name string) string {
 	switch {
 	case advice(name) != "":
 		return advice(name)
+	case strings.Contains(expression, name+"("):
+		return fmt.Sprintf("there is no function %q%s", name, names.Suggest(name, slices.Sorted(maps.Keys(env.Functions()))))
+	case strings.Contains(expression, "-"+name):
+		return fmt.Sprintf(`%q is no variable; a name with a hyphen is written in brackets, as in args["request-id"]`, name)
 	case slices.Contains(fieldsOf[caller](), name):
-		near = fmt.Sprintf("; write caller.%s for the caller's, or args.%[1]s for an argument", name)
-	case near == "":
-		near = fmt.Sprintf("; an argument is written as args.%s, and text in quotes", name)
+		return fmt.Sprintf("%q is no variable; write caller.%[1]s for the caller's, or args.%[1]s for an argument", name)
 	}
-	return fmt.Sprintf("%q is no variable or function%s", name, near)
+	near := names.Suggest(name, slices.DeleteFunc([]string{argsVariable, callerVariable, toolVariable}, func(variable string) bool {
+		return names.Distance(strings.ToLower(name), variable) > 1
+	}))
+	return fmt.Sprintf("%q is no variable%s", name, cmp.Or(near, "; an argument is written as args."+name+", and text in quotes"))
 }
 
 func fieldsOf[T any]() (fields []string) {
