@@ -62,7 +62,11 @@ func TestBackShowsTheEditorsDraftOrTheStoredToolset(t *testing.T) {
 	})
 	b.back()
 	b.see("Someone else has saved")
+	b.fill(byName("name"), "support") // A control that has been typed in no longer follows its attribute.
+	b.settle()
 	s.changeToolset("support", func(t *toolset.Toolset) { t.Name = "service" })
+	b.fill(byName("title"), "Payers")
+	b.see("Edit service")
 	b.act("#save")
 	assert.Contains(t, b.text("#problems"), "support-getPayer")
 	assert.Equal(t, "service", b.value(byName("name")))

@@ -171,7 +171,7 @@ func TestWhatWasTypedOutlivesALostSessionAndSomeoneElsesSave(t *testing.T) {
 	s.actors.Range(func(session, actor any) bool { sessions[session] = actor; return true })
 	s.actors.Clear()
 	b.act("#save")
-	b.see("no valid credential")
+	b.see("You are not signed in. What you typed is still here.")
 
 	for session, actor := range sessions {
 		s.actors.Store(session, actor)

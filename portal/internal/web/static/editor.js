@@ -52,14 +52,14 @@ async function send() {
 function show(page, saving) {
   const next = page.getElementById("editor");
   if (!next) {
-    const reason = page.querySelector("#held h1, #held strong, main .empty p")?.textContent;
+    const reason = page.querySelector("#held h1, main .empty p")?.textContent;
     if (!reason || Number(page.body.dataset.status) >= 500) return unanswered(saving);
     actions = [];
     if (saving) reveal(document.getElementById("held"));
     return release(`${reason.replace(/\.$/, "")}. What you typed is still here.`);
   }
   merge(form, next); // This also ends aria-busy and inert.
-  if (actions.length > 0) showValues();
+  showValues();
   actions = [];
   inDoubt &&= !saving;
   say(inDoubt ? "Your last save had no answer, and may have gone through." : "");
@@ -68,12 +68,13 @@ function show(page, saving) {
   answered();
 }
 
-// An action may have changed what a control holds, which attributes alone do not show.
+// An action, or someone's rename, may have changed what a control holds, which attributes alone do not show.
 function showValues() {
+  const set = (control, property, value) => control[property] === value || (control[property] = value); // An open list stays as it is.
   for (const control of form.querySelectorAll("input[name], select[name], textarea[name]")) {
-    if (control.matches("select")) control.selectedIndex = Math.max(0, [...control.options].findIndex((o) => o.defaultSelected));
-    else if (control.matches("[type=checkbox], [type=radio]")) control.checked = control.defaultChecked;
-    else if (control !== document.activeElement) control.value = control.defaultValue;
+    if (control.matches("select")) set(control, "selectedIndex", Math.max(0, [...control.options].findIndex((o) => o.defaultSelected)));
+    else if (control.matches("[type=checkbox], [type=radio]")) set(control, "checked", control.defaultChecked);
+    else if (control !== document.activeElement) set(control, "value", control.defaultValue);
   }
 }
 
