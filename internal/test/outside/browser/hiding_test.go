@@ -27,7 +27,7 @@ func TestAnAdminShowsAWithheldFieldAndDeletesRulesThatWait(t *testing.T) {
 	republish := func(oldnew ...string) {
 		b.follow(labelled("Republish"))
 		b.upload(map[string]string{"api.yaml": strings.NewReplacer(oldnew...).Replace(staffDescription)})
-		b.confirm(labelled("Republish"))
+		b.follow(labelled("Republish"))
 	}
 	result := func() string { return string(s.call("hr-whoAmI", `{}`).Structured) }
 
@@ -48,6 +48,7 @@ func TestAnAdminShowsAWithheldFieldAndDeletesRulesThatWait(t *testing.T) {
 	assert.NotContains(t, result(), "hush")
 
 	republish("/me:", "/you:", "whoAmI", "whoAreYou")
+	b.follow("#save-tried")
 	b.see("Rules without an endpoint")
 	b.screenshot("mapping-waiting")
 	b.confirm(`[name=key][value="whoAmI"]`)

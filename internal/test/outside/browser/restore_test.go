@@ -29,6 +29,8 @@ func TestAChangeIsFoundInTheHistoryAndUndone(t *testing.T) {
 	b.see(`Callers no longer need one of the roles ["guard"]`)
 	b.screenshot("restore-plan")
 	b.follow(labelled("Restore"))
+	b.see("Restored.")
+	b.follow(labelled("Reset")) // The list has kept its filter.
 	b.see(`Restored policy "night" to revision`)
 	restored, err := policies.Get(t.Context(), "night")
 	require.NoError(t, err)
