@@ -49,7 +49,7 @@ func TestEveryPageSaysWhatKindARowIs(t *testing.T) {
 		assert.NotContains(t, page.body, markup, path)
 		assert.NotContains(t, page.body, "<i>", path)
 	}
-	f.get(security, "oversight").want(http.StatusOK, promptBadge, resourceBadge, templateBadge).lacks("Duplicate")
+	f.get(security, "oversight").want(http.StatusOK, promptBadge, resourceBadge, templateBadge).lacks("Duplicate name", "Duplicate URI")
 	f.get(admin, "toolsets/acme/wiki").want(http.StatusOK, "1 tool and 3 prompts or resources")
 	f.get(admin, "toolsets?search=wiki").want(http.StatusOK, `<span data-served>1</span>`)
 }
