@@ -8,7 +8,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/store"
+	"github.com/mcpgov/mcpgov/toolset"
 )
 
 func TestAConflictShowsWhoChangedWhatAndCanBeSavedOver(t *testing.T) {
@@ -62,6 +64,15 @@ func TestAFormFollowsARenameAndIsNotLaidOverANamesake(t *testing.T) {
 	gone = editor.do("check").want(http.StatusNotFound, "Save it as a new toolset")
 	f.post(admin, gone.action(), gone.filledIn()).want(http.StatusSeeOther)
 	assert.Equal(t, "Mine", must(f.admin("acme").Toolsets().Get(ctx, "support")).Title)
+}
+
+func TestAFormFindsItsObjectAfterARollbackHasBroughtThatBack(t *testing.T) {
+	f := newFixture(t)
+	policies, mine := f.admin("acme").Policies(), f.get(admin, "policies/acme/agents").filledIn("roles", "lead")
+	version := must(policies.Get(t.Context(), "agents")).Version
+	require.NoError(t, policies.Delete(t.Context(), "agents", version))
+	must(manifest.Rollback(t.Context(), f.gateway, operator.actor(), "acme", manifest.Restore{Revision: version, Kind: toolset.KindPolicy, Name: "agents"}))
+	f.post(admin, "policies/acme/agents", mine).want(http.StatusPreconditionFailed, "Replace it with mine")
 }
 
 func TestASecretThatSomeoneHasSetSinceIsNotReplacedUnseen(t *testing.T) {
