@@ -1,20 +1,14 @@
 package browser_test
 
 import (
-	"context"
 	"net/http"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/mcpgov/mcpgov"
-	"github.com/mcpgov/mcpgov/internal/test/outside/rig"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/registry/access/celrule"
-	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
-	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
 )
@@ -34,24 +28,18 @@ const billingDescription = crmDescription + `  /refunds:
       responses: {"200": {description: ok}}
 `
 
-// billingSite has conditions on, and the toolset "support" on an API that must not be called.
+// billingSite has the toolset "support" on an API that must not be called.
 func billingSite(t *testing.T) *site {
 	t.Helper()
-	gateway, err := mcpgov.New(mcpgov.Options{
-		Store: memory.New(), Conditions: celrule.New(),
-		Secrets: func(context.Context, string, string) (string, error) { return "value-of-the-secret", nil },
-	})
+	s := newSite(t)
+	_, err := s.AsAdmin().Secrets().Set(t.Context(), "token", "value-of-the-secret")
 	require.NoError(t, err)
-	t.Cleanup(func() { assert.NoError(t, gateway.Close(context.Background())) })
-	s := siteOf(t, &rig.Gateway{Gateway: gateway})
 	api, err := openapi.Import([]byte(billingDescription))
 	require.NoError(t, err)
 	s.PublishAPI(t, mapping.Mapping{Name: "billing", API: api}, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		t.Errorf("the API was sent %s %s", r.Method, r.URL)
 	}))
 	_, err = s.AsAdmin().AuthProfiles().Put(t.Context(), mapping.AuthProfile{Name: "service", Type: mapping.Bearer, Secret: "token", Targets: []string{"billing"}})
-	require.NoError(t, err)
-	_, err = s.AsAdmin().Clients().Put(t.Context(), clientapp.Client{Name: rig.Client})
 	require.NoError(t, err)
 	s.PublishToolset(t, toolset.Toolset{Name: "support", Prompt: "Be <b>kind</b>."}, "billing")
 	return s
@@ -95,6 +83,7 @@ func TestAPublisherPricesLimitsAndExplainsAToolset(t *testing.T) {
 	assert.Contains(t, b.text("#offered"), "search_tools")
 	assert.Contains(t, b.text("#withheld"), "small-refunds")
 	b.screenshot("view-as")
+	b.choose("[name=key]", "")
 	b.click(".view-as summary")
 	b.fill("[name=roles]", "agent")
 	b.follow("#view")

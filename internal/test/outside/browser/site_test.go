@@ -32,11 +32,7 @@ const sessionCookie = "session"
 
 func newSite(t *testing.T) *site {
 	t.Helper()
-	return siteOf(t, rig.Start(t))
-}
-
-func siteOf(t *testing.T, gateway *rig.Gateway) *site {
-	t.Helper()
+	gateway := rig.Start(t)
 	s := &site{Gateway: gateway, t: t}
 	handler, err := portal.New(portal.Options{
 		Gateway: s.Gateway.Gateway, Actor: s.actor, SignOut: "/ops/portal/sign-out", Logger: slog.New(slog.NewTextHandler(t.Output(), nil)),
