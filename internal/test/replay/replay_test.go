@@ -104,7 +104,9 @@ func TestAnActorIsReplayedOnlyTheCallsThatItMayRead(t *testing.T) {
 	f.CallTool("support-get", `{}`)
 	f.CallTool("invented", `{}`)
 
-	publisher := fixture.PublisherOf("support")
+	publisher := fixture.PublisherOf("sup*")
+	fixture.Edit(t, f.Config.Mappings(), "crm", func(m *mapping.Mapping) { m.Publishers = []string{"*"} })
+	fixture.Edit(t, f.Config.Targets(), "crm", func(target *mapping.Target) { target.Publishers = &[]string{"*"} })
 	assert.Equal(t, 4, f.replayAs(fixture.Security).Calls)
 	assert.Equal(t, 2, f.replayAs(fixture.Platform).Calls)
 	assert.Equal(t, 0, f.replayAs(fixture.PublisherOf("other")).Calls)

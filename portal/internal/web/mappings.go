@@ -182,18 +182,22 @@ func (v *visit) editMapping() error {
 
 func (v *visit) mappingSettings(m *mapping.Mapping) ([]setting, error) {
 	policies, err := choicesOf(v, v.tenant(), (*toolset.Admin).Policies)
-	name := nameSetting(&m.Name)
-	if v.mayWrite() == nil && !v.has(access.Admin) {
+	name, hide := nameSetting(&m.Name), hideSetting(m)
+	required := choiceSetting("requiredPolicy", "Required policy", &m.RequiredPolicy, "None", policies).hint("Every call must pass it, besides its toolset's.")
+	byTeam := v.mayWrite() == nil && !v.has(access.Admin)
+	if byTeam {
 		name.Help += " Yours can be named " + txn.Few(v.actor.Mappings, 10) + "."
+		required.Help += " Only an admin can lift it."
 	}
+	hide.Help += either(byTeam, " Only an admin can show it again.", " Delete a name to show it again.")
 	settings := []setting{
 		name,
-		choiceSetting("requiredPolicy", "Required policy", &m.RequiredPolicy, "None", policies).hint("Every call must pass it, besides its toolset's."),
+		required,
 		publishersSetting(&m.Publishers, limitsAll).example("Its own team's, and an admin's"),
-		hideSetting(m),
+		hide,
 	}
-	// One without endpoints is new, or may have had them all skipped for want of a relay.
-	if protocol := protocolOf(*m); protocol == "" || protocol == mapping.MethodMCP {
+	// One without endpoints is new, or may have had them all skipped for want of a relay. A team can only take relays away.
+	if protocol := protocolOf(*m); (protocol == "" || protocol == mapping.MethodMCP) && (!byTeam || len(m.Relay) > 0) {
 		settings = append(settings, relaySetting(&m.Relay))
 	}
 	return settings, err
@@ -208,5 +212,5 @@ func hideSetting(m *mapping.Mapping) setting {
 		m.Show = publish.ShownNames(stored, m.Hide)
 		return err
 	}
-	return s.example("email").hint("The API's own names, one on each line, in any case. Each is removed from every response and error, at any depth. Delete a name to show it again.")
+	return s.example("email").hint("The API's own names, one on each line, in any case. Each is removed from every response and error, at any depth.")
 }
