@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"net/url"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,6 +34,8 @@ type publication struct {
 	manifest manifest.Manifest
 	// title is the description's, if the name was made of it.
 	title string
+	// broken are the tools whose calls may no longer work as they did.
+	broken []string
 	// notes are lines for whoever ran the command.
 	notes []string
 }
@@ -130,8 +133,8 @@ func readDescription(ctx context.Context, file string, source *manifest.Source) 
 		if err != nil {
 			return nil, err
 		}
-		if *source, err = manifest.LoadSource(root, source.Type, name); err != nil {
-			return nil, err
+		if *source, err = manifest.LoadSource(root, source.Type, name); err != nil { // It names files from the root.
+			return nil, errors.New(strings.ReplaceAll(strings.TrimPrefix(err.Error(), "file: "), path.Dir(name)+"/", ""))
 		}
 	}
 	api, err := source.Import(ctx, nil, access.Actor{}, "") // Only asking a server takes a gateway.

@@ -26,6 +26,9 @@ func (p *publication) offer(ctx context.Context, gateway *mcpgov.Gateway, ring k
 	if err := p.apply(ctx, gateway); err != nil {
 		return offer{}, err
 	}
+	if broken := slices.Compact(slices.Sorted(slices.Values(p.broken))); len(broken) > 0 {
+		p.notef("This run has removed or broken %d of the last one's tools, such as %s.", len(broken), broken[0])
+	}
 	key, err := p.key(ctx, gateway, ring)
 	return offer{name: p.name, tenant: p.tenant, key: key, notes: p.notes}, err
 }
@@ -98,6 +101,11 @@ func (p *publication) sync(ctx context.Context, gateway *mcpgov.Gateway) error {
 		return explain("-publish "+p.file, failed.Err)
 	} else if err != nil {
 		return err
+	}
+	for _, c := range results[0].Changes {
+		if c.Breaking {
+			p.broken = append(p.broken, c.Name)
+		}
 	}
 	for _, w := range results[0].Warnings {
 		if w.Kind == manifest.LeftAlone { // Its second sentence is about manifests.

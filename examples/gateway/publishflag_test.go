@@ -104,6 +104,14 @@ func TestPublishGoesFromAFileToACallAndCanBeRunAgain(t *testing.T) {
 	assert.Contains(t, c.stderr.String(), `is the name of the API "Shop API" already`)
 }
 
+func TestPublishSaysWhichToolsARunHasTakenAway(t *testing.T) {
+	t.Parallel()
+	file, url := shop(t)
+	args := []string{"-db", filepath.Join(t.TempDir(), "db"), "-publish", file, "-target", url}
+	require.Zero(t, start(t, withTokens(), args...).stop())
+	assert.Contains(t, start(t, withTokens(), append(args, "-read-only")...).stdout.String(), "removed or broken 1 of the last one's tools, such as shop-order")
+}
+
 func TestPublishCanLeaveOutWritesAndAskAnMCPServer(t *testing.T) {
 	t.Parallel()
 	file, url := shop(t)
@@ -130,6 +138,7 @@ func TestPublishSaysWhatToMend(t *testing.T) {
 		"never its value":                                {"-publish", file, "-target", url, "-secret", "sk_Live_A1"},
 		"-auth needs -secret":                            {"-publish", file, "-target", url, "-auth", "bearer"},
 		"is not a valid name":                            {"-publish", file, "-target", url, "-name", "my shop"},
+		"openapi: empty.yaml, line 1":                    {"-publish", write(t, filepath.Join(t.TempDir(), "empty.yaml"), ""), "-target", url},
 		"no such file":                                   {"-publish", file + ".gone", "-target", url},
 		"no operation that can be published\n  Skipped":  {"-publish", write(t, filepath.Join(t.TempDir(), "alone.yaml"), shopDescription), "-target", url},
 		`a mapping "crm" that is not -publish's own`:     {"-publish", file, "-target", url, "-tenant", "acme", "-name", "crm", "-config", project(t, url)},

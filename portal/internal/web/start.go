@@ -27,8 +27,8 @@ type guide struct {
 	// Client is the one that the last steps are about. It is "" until the toolset has one.
 	Client string
 
-	// Mending is set on a step that is taken again after a failed test call, and leads back to that.
-	Mending bool
+	// Mending is the tool whose failed test call has led to this step, which then leads back to it.
+	Mending string
 
 	// These have no Version until they are stored.
 	Mapping mapping.Mapping
@@ -116,7 +116,7 @@ func (v *visit) takeStep() error {
 	if err != nil {
 		return err
 	}
-	g.Step, g.Mending = guideStep(v.r.PathValue("step")), g.Client != "" && v.query.Has("mend")
+	g.Step, g.Mending = guideStep(v.r.PathValue("step")), v.query.Get("mend")
 	take := map[guideStep]func(*guide) error{
 		descriptionStep: v.showDescription, targetStep: v.setTarget, credentialStep: v.setCredential, toolsStep: v.chooseTools,
 		clientStep: v.assignClient, keyStep: v.issueKey, testStep: v.testCall,
@@ -171,12 +171,17 @@ func (g *guide) Link(s guideStep) string {
 }
 
 // Action returns the address of the step's own form.
-func (g *guide) Action() string { return g.Link(g.Step) + either(g.Mending, "&mend", "") }
+func (g *guide) Action() string {
+	if g.Mending != "" {
+		return withParameter(g.Link(g.Step), "mend", g.Mending)
+	}
+	return g.Link(g.Step)
+}
 
 // After returns the address that the step leads to.
 func (g *guide) After() string {
-	if g.Mending {
-		return g.Link(testStep)
+	if g.Mending != "" {
+		return withParameter(g.Link(testStep), "tool", g.Mending)
 	}
 	return g.Link(guideSteps()[slices.Index(guideSteps(), g.Step)+1])
 }

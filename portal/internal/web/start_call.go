@@ -31,6 +31,9 @@ type testForm struct {
 	Result *testResult
 }
 
+// Works reports whether a call has been made, and has succeeded.
+func (f *testForm) Works() bool { return f.Result != nil && f.Result.Outcome == payloadlog.OutcomeOK }
+
 type testTool struct {
 	starter.Endpoint
 	Tool string

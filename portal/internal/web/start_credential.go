@@ -32,7 +32,7 @@ func (v *visit) setCredential(g *guide) error {
 		if err != nil {
 			return err
 		}
-		if g.Toolset.Version == 0 || g.Mending { // Otherwise "None" has been chosen.
+		if g.Toolset.Version == 0 || g.Mending != "" { // Otherwise "None" has been chosen.
 			p, f.Described = route.Auth, route.Auth.Type != ""
 		}
 		p.Name, p.Targets = g.Name, []string{g.Name}

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -131,12 +132,12 @@ func TestTheGuideLeadsToAFirstCallAndSaysWhatToMend(t *testing.T) {
 	f.get(operator, guide+"key?client=assistant").want(http.StatusOK, "Bearer YOUR_API_KEY").lacks(secret)
 
 	f.get(operator, test).want(http.StatusOK, `value="shop-listOrders" selected`)
-	f.step(test, nil).want(http.StatusOK, "HTTP 404", "base path", guide+"target?client=assistant&mend")
-	require.Equal(t, test, f.step(guide+"target?client=assistant&mend", url.Values{"url": {shop.URL + "/v1"}}).confirmed(f).location)
+	f.step(test, nil).want(http.StatusOK, "HTTP 404", "base path", guide+"target?client=assistant&mend=shop-listOrders")
+	require.Equal(t, test+"&tool=shop-listOrders", f.step(guide+"target?client=assistant&mend=shop-listOrders", url.Values{"url": {shop.URL + "/v1"}}).confirmed(f).location)
 	f.step(test, nil).want(http.StatusOK, "The API wants a credential")
-	f.step(guide+"credential?client=assistant&mend", url.Values{"value": {"wrong-guess"}}).lacks("wrong-guess").confirmed(f).want(http.StatusSeeOther)
+	f.step(guide+"credential?client=assistant&mend=shop-listOrders", url.Values{"value": {"wrong-guess"}}).lacks("wrong-guess").confirmed(f).want(http.StatusSeeOther)
 	f.step(test, nil).want(http.StatusOK, "The API refused the credential")
-	require.Equal(t, test, f.step(guide+"credential?client=assistant&mend", url.Values{"value": {"open-sesame"}}).location)
+	require.Equal(t, test+"&tool=shop-listOrders", f.step(guide+"credential?client=assistant&mend=shop-listOrders", url.Values{"value": {"open-sesame"}}).location)
 	f.step(test, nil).want(http.StatusOK, "It works", "alert(1)")
 	f.step(test+"&tool=shop-getOrder", url.Values{"arguments": {`{"id": "seven"`}}).want(http.StatusOK, "do not fit", `{"id": "seven"`)
 	records, _, err := f.gateway.Audit(t.Context(), operator.actor(), payloadlog.Query{Tenant: "initech", Outcome: payloadlog.OutcomeOK})
@@ -178,6 +179,7 @@ func TestTheGuideAsksAnMCPServerOnlyWhenTold(t *testing.T) {
 	f.step(guide+"credential", url.Values{"type": {"bearer"}}).want(http.StatusSeeOther)
 	require.Equal(t, guide+"tools", f.step(guide+"tools", nil).location)
 	f.step(guide+"tools", nil).want(http.StatusSeeOther)
+	f.step(guide+"client", url.Values{"name": {"new"}, "existing": {"helpdesk"}}).want(http.StatusUnprocessableEntity, "not both")
 	f.step(guide+"client", url.Values{"name": {"helpdesk"}}).want(http.StatusUnprocessableEntity, "choose it as an existing one")
 	f.step(guide+"client", url.Values{"existing": {"helpdesk"}}).confirmed(f).want(http.StatusSeeOther)
 	f.step(guide+"test", nil).want(http.StatusOK, "It works", "078-05-1120")
@@ -222,6 +224,28 @@ func TestTheGuideChangesNothingThatItDidNotShow(t *testing.T) {
 	keys, _, err := a.Keys("helpdesk").Find(ctx, toolset.Query{})
 	require.NoError(t, err)
 	assert.Empty(t, keys)
+}
+
+func TestOnlyANewKeysPageHasItInTheConfigurations(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	page := f.post(admin, "clients/acme/helpdesk/keys/new", url.Values{"name": {"laptop"}}).want(http.StatusOK, "/mcp/acme<")
+	secret := shownIn(page, "secret")
+	for _, client := range []string{"claude-code", "cursor", "vs-code", "stdio", "curl"} {
+		assert.Contains(t, shownIn(page, "config-"+client), "Bearer "+secret)
+	}
+	f.get(admin, "clients/acme/helpdesk").want(http.StatusOK, "/mcp/acme<", "Bearer YOUR_API_KEY").lacks(secret)
+	f.get(admin, "toolsets/acme/support").want(http.StatusOK, "/mcp/acme/support<", "Bearer YOUR_API_KEY").lacks(secret)
+}
+
+func TestATestCallReachesAToolThatIsFoundBySearch(t *testing.T) {
+	t.Parallel()
+	f := newFixture(t)
+	must(f.admin("acme").Toolsets().Put(t.Context(), toolset.Toolset{
+		Name: "crm", Discovery: discovery.Search, Clients: []toolset.Assignment{{Client: "helpdesk"}},
+		Mappings: []toolset.Binding{{Mapping: "crm", Target: "crm", Include: []string{"getCustomer"}}},
+	}))
+	f.get(operator, "start/acme/crm/test").want(http.StatusOK, `"cust_no": ""`).submitStep(f, url.Values{"arguments": {`{"cust_no": "7"}`}}).want(http.StatusOK, "It works")
 }
 
 func TestOnlyAnAdminOfTheTenantIsGuided(t *testing.T) {
