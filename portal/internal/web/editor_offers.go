@@ -137,7 +137,8 @@ func (e *editor) nameControl(v *visit) control {
 		hint = "This renames every tool, under the clients that call it."
 	}
 	if granted := txn.Granted(v.actor, txn.Toolset); !v.has(access.Admin) && len(granted) > 0 && !slices.Contains(granted, access.All) {
-		hint += " You may use " + txn.Few(granted, 10) + either(strings.Contains(strings.Join(granted, ""), "*"), ", where * is any text.", ".")
+		yours := txn.Few(granted, 10)
+		hint = "You may use " + yours + either(strings.Contains(yours, "*"), ", where * is any text. ", ". ") + hint
 		example = strings.ReplaceAll(granted[0], "*", example)
 	}
 	return e.Field("name", "Name", e.Draft.Name).Example("Such as " + example).Hint(hint).Required()
