@@ -37,7 +37,7 @@ type signInPage struct {
 	// Start is the link that leads to the issuer, if there is one.
 	Start string
 	// Pasted is set if Problem is about a token.
-	TakesJWT, Pasted, SignedOut, StillSignedIn bool
+	TakesJWT, Pasted, Renewing, SignedOut, StillSignedIn bool
 }
 
 func routeSignIn(mux *http.ServeMux, admins administrators, logger *slog.Logger) {
@@ -59,11 +59,12 @@ func routeSignIn(mux *http.ServeMux, admins administrators, logger *slog.Logger)
 // offer shows the ways to sign in. A session from the issuer that has run out is renewed there unasked.
 func (p signInPages) offer(w http.ResponseWriter, r *http.Request) {
 	next := r.FormValue("next")
-	if next != "" && p.redirect.base != nil && isRenewable(r) {
-		http.Redirect(w, r, p.startURL(next, false), http.StatusSeeOther)
-		return
+	renewing := next != "" && p.redirect.base != nil && isRenewable(r)
+	if renewing {
+		// Not a redirect: after a form, such as a search, the Portal's form-action lets none leave the site.
+		w.Header().Set("Refresh", "0; url="+p.startURL(next, false))
 	}
-	p.show(w, http.StatusOK, signInPage{Next: next, SignedOut: r.Form.Has("signed-out")})
+	p.show(w, http.StatusOK, signInPage{Next: next, Renewing: renewing, SignedOut: r.Form.Has("signed-out")})
 }
 
 func (p signInPages) paste(w http.ResponseWriter, r *http.Request) {

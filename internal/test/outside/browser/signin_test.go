@@ -76,14 +76,17 @@ func TestAnAdministratorSignsInAtTheIssuerAndOutOfEveryReplica(t *testing.T) {
 	b.open("changes")
 	assert.Contains(t, b.text("main"), "platform@example.com")
 
-	// When a session's time is up, the issuer renews it without a question.
+	// When a session's time is up, the issuer renews it without a question, even on the way from
+	// a form, whose redirects a browser follows only within the site.
 	first, state := cookie.Load(), rig.OpenStore(t, database).(store.State)
 	stored, err := state.Scan(t.Context(), "admin.sessions", "", store.Page{})
 	require.NoError(t, err)
 	require.Len(t, stored, 1)
 	require.NoError(t, state.Delete(t.Context(), "admin.sessions", stored[0].Key, stored[0].Version))
-	b.open("policies")
-	b.see("agents")
+	b.click("details.filters summary")
+	b.fill("[name=name]", "agents")
+	b.follow(labelled("Apply"))
+	b.until(`location.pathname === "/admin/changes" && location.search.includes("name=agents")`)
 	copied := cookie.Load()
 	assert.Equal(t, []int{401, 401, 200, 200}, append(statuses(first), statuses(copied)...))
 
