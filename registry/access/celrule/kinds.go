@@ -82,8 +82,10 @@ func (k kinds) String() string {
 // A value is what is known of an expression before any call.
 type value struct {
 	kinds kinds
-	// items are the kinds of a list's items.
+	// items are the kinds of a list's items, or of an object's keys.
 	items kinds
+	// literal reports that it is written out, as 7 or ["a"] is.
+	literal bool
 	// argument is the path of the argument that it is, and derived reports that it is one or is made of some.
 	argument access.ArgumentPath
 	derived  bool
@@ -125,8 +127,8 @@ func (k *kindChecker) kindsAt(path access.ArgumentPath) kinds {
 
 func (k *kindChecker) valueOf(e ast.Expr) value {
 	checked := k.tree.GetType(e.ID())
-	v := value{kinds: kindsOf(checked), items: anyKind}
-	if checked.Kind() == types.ListKind {
+	v := value{kinds: kindsOf(checked), items: anyKind, literal: e.Kind() == ast.LiteralKind || e.Kind() == ast.ListKind}
+	if v.kinds == aList || v.kinds == anObject {
 		v.items = kindsOf(checked.Parameters()[0])
 	}
 	switch e.Kind() {
@@ -190,8 +192,8 @@ func (k *kindChecker) comparison(e ast.Expr, left, right value) {
 			k.report(e, "%s is never equal to %s%s", left, right, hintFor(left, right))
 		}
 	case operators.In:
-		sought := value{kinds: right.items}
-		if right.kinds&anObject != 0 {
+		sought := value{kinds: right.items, literal: right.literal}
+		if right.kinds&anObject != 0 && right.argument != nil {
 			sought.kinds = aText
 		}
 		if right.kinds&(aList|anObject) != aList|anObject && !mayEqual(left.kinds, sought.kinds) {
@@ -217,6 +219,10 @@ func hintFor(operands ...value) string {
 	if i < 0 || len(operands) != 2 {
 		return ""
 	}
+	pair := [2]kinds{operands[i].kinds &^ aNull, operands[1-i].kinds &^ aNull}
+	if pair[1] == aText && pair[0]&^(aNumber|aBoolean) == 0 && !operands[1-i].literal { // There are no quotes to leave out.
+		return "; convert one side, as with string(…) or double(…)"
+	}
 	hint := map[[2]kinds]string{
 		{aNumber, aText}:    "; write a number without quotes",
 		{aBoolean, aText}:   "; write true or false without quotes",
@@ -225,6 +231,6 @@ func hintFor(operands ...value) string {
 		{aText, aDuration}:  "; convert the argument with duration(ARG)",
 		{aList, aText}:      `; to look in a list, write "value" in ARG`,
 		{aList, aNumber}:    "; for its length, write size(ARG)",
-	}[[2]kinds{operands[i].kinds &^ aNull, operands[1-i].kinds &^ aNull}]
+	}[pair]
 	return strings.ReplaceAll(hint, "ARG", written(operands[i].argument))
 }
