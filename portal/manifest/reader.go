@@ -70,7 +70,8 @@ func (p *readerPlan) carryOut(ctx context.Context, opts Options) error {
 	p.result.Warnings = slices.DeleteFunc(p.result.Warnings, p.isOfStandIn)
 	if len(p.assumed) > 0 {
 		p.warnf(Incomplete, "%s may not see the own policies and auth profiles of the tools of %s. "+
-			"This plan takes those that the manifest states to be the stored ones.", p.actor.Name, txn.Few(keysOf(p.assumed, nil), 10))
+			"This plan takes those that the manifest states to be the stored ones. To compare them, plan with the %s role.",
+			p.actor.Name, txn.Few(keysOf(p.assumed, nil), 10), access.Security)
 	}
 	before, after := &tenantState{tx: p.before}, &tenantState{tx: p.tx}
 	var risky []string
@@ -82,8 +83,8 @@ func (p *readerPlan) carryOut(ctx context.Context, opts Options) error {
 		}
 	}
 	if len(risky) > 0 {
-		p.warnf(Incomplete, "%s may not see which tools have rules of their own, so the change of %s may break more tools than are listed.",
-			p.actor.Name, txn.Few(risky, 10))
+		p.warnf(Incomplete, "%s may not see which tools have rules of their own, so the change of %s may break more tools than are listed. "+
+			"To see all, plan with the %s role.", p.actor.Name, txn.Few(risky, 10), access.Security)
 	}
 	return cmp.Or(before.err, after.err)
 }
