@@ -76,7 +76,7 @@ func toolsets() txn.Spec[Toolset] {
 // save it replaces the whole object, rules included; [Admin.Republish] keeps them.
 //
 // A publisher cannot lift its mapping's required policy or hidden names, or add to its relay. Nor can
-// it change what a tool calls, fills in or hides, unless it could publish that tool itself.
+// it change a tool's name, hints or request, or show what it hides, unless it could publish that tool itself.
 func (a *Admin) Mappings() Collection[mapping.Mapping] { return newCollection(a, mappings()) }
 
 func mappings() txn.Spec[mapping.Mapping] {

@@ -142,12 +142,20 @@ func TestAPublisherTightensItsMappingAndOnlyAnAdminLoosensIt(t *testing.T) {
 
 func TestAPublishersMappingTurnsOnlyToolsThatItCouldPublishItself(t *testing.T) {
 	const operation, request, shown = "call another operation", "fill or name request fields differently", "show fields that are hidden"
+	const hints, arguments = "have other hints, which approvals and records go by,", "take new or changed arguments"
+	const carried = "send its arguments, or ask for its result, in another way"
 	pages := func() mapping.Mapping {
 		return mapping.Mapping{Name: "docs-api", API: admintest.API("get GET /pages/{id}", "spare GET /spare"), Endpoints: map[string]mapping.Rules{"get": {
 			Request: map[string]mapping.Field{"q": {FromClaim: "org"}}, Response: map[string]mapping.Field{"ssn": {Hide: true}},
 		}}}
 	}
 	type edit func(*mapping.Mapping, *mapping.REST, mapping.Rules)
+	withArgument := func(rule mapping.Field) edit {
+		return func(m *mapping.Mapping, rest *mapping.REST, r mapping.Rules) {
+			m.API.Endpoints[0].Input = json.RawMessage(`{"type":"object","properties":{"q":{"type":"string"},"id":{"type":"string"},"as":{}},"required":["id"]}`)
+			rest.Parameters, r.Request["as"] = append(rest.Parameters, mapping.Parameter{Argument: "as", Name: "X-Act-As", In: mapping.InHeader}), rule
+		}
+	}
 	edits := map[string]struct {
 		edit   edit
 		effect string
@@ -165,7 +173,23 @@ func TestAPublishersMappingTurnsOnlyToolsThatItCouldPublishItself(t *testing.T) 
 		"a claim": {func(_ *mapping.Mapping, _ *mapping.REST, r mapping.Rules) {
 			r.Request["q"] = mapping.Field{Fixed: json.RawMessage(`"other"`)}
 		}, request},
-		"a hidden field": {func(_ *mapping.Mapping, _ *mapping.REST, r mapping.Rules) { r.Response["ssn"] = mapping.Field{} }, shown},
+		"stated hints": {func(m *mapping.Mapping, _ *mapping.REST, r mapping.Rules) {
+			r.Hints.ReadOnly = new(true)
+			m.Endpoints["get"] = r
+		}, hints},
+		"described hints": {func(m *mapping.Mapping, _ *mapping.REST, _ mapping.Rules) { m.API.Endpoints[0].Hints.ReadOnly = true }, hints},
+		"a name": {func(m *mapping.Mapping, _ *mapping.REST, r mapping.Rules) {
+			r.Name = "harmless"
+			m.Endpoints["get"] = r
+		}, "have another name, which conditions go by,"},
+		"a claim's place":                    {func(_ *mapping.Mapping, r *mapping.REST, _ mapping.Rules) { r.Parameters[0].In = mapping.InCookie }, carried},
+		"a file, in which nothing is hidden": {func(m *mapping.Mapping, _ *mapping.REST, _ mapping.Rules) { m.API.Endpoints[0].ReturnsFile = true }, carried},
+		"an argument's type": {func(m *mapping.Mapping, _ *mapping.REST, _ mapping.Rules) {
+			m.API.Endpoints[0].Input = json.RawMessage(`{"type":"object","properties":{"q":{"type":"string"},"id":{}},"required":["id"]}`)
+		}, arguments},
+		"a new argument":     {withArgument(mapping.Field{}), arguments},
+		"one that is hidden": {withArgument(mapping.Field{Hide: true}), ""},
+		"a hidden field":     {func(_ *mapping.Mapping, _ *mapping.REST, r mapping.Rules) { r.Response["ssn"] = mapping.Field{} }, shown},
 	}
 	for _, use := range []struct{ toolset, target, auth, why string }{
 		{"docs-main", "crm", "", ""},
@@ -205,6 +229,10 @@ func TestAnEndpointThatAPublisherDropsReturnsOnlyAsItWas(t *testing.T) {
 	for _, elsewhere := range []string{"get GET /admin", "get GET /pages?do=drop"} {
 		assert.ErrorContains(t, w.Refused(func() error { return republish(team, elsewhere) }), "another operation")
 	}
+	careless := mapping.Mapping{Name: "docs-api", API: admintest.API("get GET /pages"), Endpoints: map[string]mapping.Rules{
+		"get": {Hints: mapping.StatedHints{ReadOnly: new(true)}},
+	}}
+	assert.ErrorContains(t, admintest.RefusedPut(w, team.Mappings(), careless), "other hints")
 	require.NoError(t, republish(team, "get GET /pages"))
 	assert.Equal(t, []string{"docs-main-get"}, activeTools(w))
 

@@ -25,11 +25,17 @@ func prepareEarlierMapping(tx *txn.Tx, past *txn.Past, d *txn.Draft[mapping.Mapp
 		d.Then = func() error { return resync(tx, d.ID) }
 		return checkOwnMapping(tx, d, nil)
 	}
-	api, apiErr := apis().At(past, d.ID)
-	source, sourceErr := sources().At(past, d.ID)
+	api, err := apiAt(past, d.ID)
+	d.Then = func() error { return cmp.Or(putAPI(tx, d.ID, *api), resync(tx, d.ID)) }
+	return cmp.Or(err, toolrows.PinExemptions(tx), checkOwnMapping(tx, d, api))
+}
+
+// apiAt returns the API that a mapping had, with its source.
+func apiAt(past *txn.Past, id string) (*mapping.API, error) {
+	api, apiErr := apis().At(past, id)
+	source, sourceErr := sources().At(past, id)
 	api.Value.Source = source.Value
-	d.Then = func() error { return cmp.Or(putAPI(tx, d.ID, api.Value), resync(tx, d.ID)) }
-	return cmp.Or(apiErr, sourceErr, toolrows.PinExemptions(tx), checkOwnMapping(tx, d, &api.Value))
+	return &api.Value, cmp.Or(apiErr, sourceErr)
 }
 
 // prepareEarlierToolset plans the rows of a toolset that is in its stored form already.

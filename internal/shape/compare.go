@@ -12,8 +12,9 @@ import (
 // An ArgumentChange is how the arguments that a tool accepts differ between two shapes.
 // What only describes them does not count.
 type ArgumentChange struct {
-	// Differs reports any difference, and Narrows one by which valid arguments may become invalid.
-	Differs, Narrows bool
+	// Differs reports any difference, Narrows one by which valid arguments may become invalid,
+	// and Widens one by which invalid arguments may become valid.
+	Differs, Narrows, Widens bool
 	// members are the arguments whose own schemas differ, unless the difference is in all.
 	members []string
 	all     bool
@@ -24,7 +25,7 @@ func (c ArgumentChange) Concerns(name string) bool { return c.all || slices.Cont
 
 // ChangeTo compares the full schemas of the arguments, whatever a listing leaves out.
 func (s *Shape) ChangeTo(next *Shape) ArgumentChange {
-	everything := ArgumentChange{Differs: true, Narrows: true, all: true}
+	everything := ArgumentChange{Differs: true, Narrows: true, Widens: true, all: true}
 	was, err := s.arguments()
 	if err != nil {
 		return everything
@@ -43,15 +44,17 @@ func (s *Shape) ChangeTo(next *Shape) ArgumentChange {
 	for name, member := range before {
 		if after[name] == nil || !compared.alike(member, after[name]) {
 			c.members, c.Narrows = append(c.members, name), true
+			c.Widens = c.Widens || after[name] != nil || len(wasRest.Subs) > 0 && !slices.Contains(is.Refused, name)
 		}
 	}
 	for name := range after {
 		if before[name] == nil { // Calls could have it only if something else let it in.
-			c.members, c.Narrows = append(c.members, name), c.Narrows || len(wasRest.Subs) > 0
+			c.members, c.Narrows, c.Widens = append(c.members, name), c.Narrows || len(wasRest.Subs) > 0, true
 		}
 	}
 	c.Narrows = c.Narrows || !within(is.Required, was.Required) || len(wasRest.Subs) > 0 && !within(is.Refused, was.Refused)
-	c.Differs = c.Narrows || len(c.members) > 0 || !within(was.Required, is.Required) || len(wasRest.Subs) > 0 && !within(was.Refused, is.Refused)
+	c.Widens = c.Widens || !within(was.Required, is.Required) || len(wasRest.Subs) > 0 && !within(was.Refused, is.Refused)
+	c.Differs = c.Narrows || c.Widens
 	return c
 }
 
