@@ -119,7 +119,7 @@ func attempts() []attempt {
 		{"DELETE oversight/tools/$ORPHAN", "", overseers},
 		{"POST oversight/orphans/clear", `{"tools": ["$ORPHAN"]}`, overseers},
 		{"GET oversight/tools/$TOOL/peers", "", overseers},
-		{"GET oversight/tools/$TOOL/elsewhere", "", overseers},
+		{"GET oversight/tools/$FUNCTION/elsewhere", "", overseers},
 		{"GET oversight/tools/$TOOL/quarantines", "", overseers},
 		{"PUT oversight/tools/$TOOL/quarantine", `{"reason": "It leaks."}`, overseers},
 		{"DELETE oversight/tools/$TOOL/quarantine", "", overseers},
