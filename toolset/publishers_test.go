@@ -189,7 +189,11 @@ func TestAPublishersMappingTurnsOnlyToolsThatItCouldPublishItself(t *testing.T) 
 		}, arguments},
 		"a new argument":     {withArgument(mapping.Field{}), arguments},
 		"one that is hidden": {withArgument(mapping.Field{Hide: true}), ""},
-		"a hidden field":     {func(_ *mapping.Mapping, _ *mapping.REST, r mapping.Rules) { r.Response["ssn"] = mapping.Field{} }, shown},
+		"a hidden field as provenance": {func(m *mapping.Mapping, _ *mapping.REST, r mapping.Rules) {
+			r.Provenance.LastUpdated = "ssn"
+			m.Endpoints["get"] = r
+		}, shown},
+		"a hidden field": {func(_ *mapping.Mapping, _ *mapping.REST, r mapping.Rules) { r.Response["ssn"] = mapping.Field{} }, shown},
 	}
 	for _, use := range []struct{ toolset, target, auth, why string }{
 		{"docs-main", "crm", "", ""},

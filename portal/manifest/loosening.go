@@ -157,9 +157,11 @@ func (c *Change) loosenRules(where string, was, is mapping.Rules) {
 		}
 	}
 	if !txn.Same(was.Hints, is.Hints) {
-		c.loosenf("%sits hints change, so clients may ask their users less", where)
+		c.loosenf("%s%s", where, otherHints)
 	}
 }
+
+const otherHints = "its hints change, so clients may ask their users less"
 
 func (l loosening) client(before, after txn.Object[clientapp.Client]) {
 	switch was, is := before.Value, after.Value; {
@@ -211,8 +213,12 @@ func (l loosening) toolset(before, after txn.Object[toolset.Toolset]) {
 		l.loosenf("less of each payload is recorded")
 	}
 	for _, b := range is.Mappings {
-		if released := missing(bindingOf(was, b.Mapping).Withhold, b.Withhold); len(released) > 0 {
+		earlier := bindingOf(was, b.Mapping)
+		if released := missing(earlier.Withhold, b.Withhold); len(released) > 0 {
 			l.loosenf("it no longer withholds %q", released)
+		}
+		if withheld := uncovered(b.Withhold, earlier.Withhold); len(withheld) > 0 && earlier.Mapping != "" && len(is.Clients) > 0 {
+			l.breakf("clients can no longer read %q", withheld)
 		}
 	}
 	l.toolsOf(after.ID, was, is)
@@ -270,16 +276,40 @@ func (c *Change) loosenTool(was, is servedTool) {
 		c.loosenf("it no longer hides %s", strings.Join(shown, ", "))
 	}
 	hasCondition := func(p access.Policy) bool { return p.When != "" || p.ApprovalCondition() != "" }
-	if slices.ContainsFunc(is.policies, hasCondition) && (was.Name != is.Name || !maps.Equal(was.renamedArguments(), is.renamedArguments())) {
+	conditional := slices.ContainsFunc(is.policies, hasCondition)
+	if conditional && (was.Name != is.Name || !maps.Equal(was.renamedArguments(), is.renamedArguments())) {
 		c.loosenf("it or its arguments are renamed, so its conditions may read other values")
 	}
+	before, after := was.served(), is.served()
+	if conditional && !was.shapedLike(is) && publish.Widens(before, after) {
+		c.loosenf("it takes new or changed arguments, which its conditions may not cover")
+	}
+	if len(is.hide) > 0 && was.library != is.library && is.returnsFile() && !was.returnsFile() {
+		c.loosenf("its result counts as a file, in which the mapping hides nothing")
+	}
 	from, to := was.reach(), is.reach()
-	if from.URL != to.URL || from.Operation != to.Operation {
+	if conditional && from.Hints != to.Hints {
+		c.loosenf("its hints change, and its conditions may read them")
+	} else if asksLessCare(from.Hints, to.Hints) {
+		c.loosenf(otherHints)
+	}
+	if from.URL != to.URL || !publish.SameOperation(before, after) {
 		c.loosenf("calls go elsewhere")
 	}
 	if to.Auth != "" && to.Auth != from.Auth {
 		c.loosenf("calls carry another credential, which may allow more")
 	}
+}
+
+func asksLessCare(was, is mapping.Hints) bool {
+	return is.ReadOnly && !was.ReadOnly || is.Idempotent && !was.Idempotent || was.Destructive && !is.Destructive
+}
+
+func (t servedTool) served() publish.Served { return t.library.Serve(t.endpoint(), t.rules) }
+
+func (t servedTool) returnsFile() bool {
+	s, err := t.shape()
+	return err == nil && s.ReturnsFile()
 }
 
 // renamedArguments returns the names that the tool's rules give to fields of its request, by path.

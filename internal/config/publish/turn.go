@@ -29,10 +29,20 @@ func (l *Library) Served(m mapping.Mapping) map[string]Served {
 	return served
 }
 
+// Serve is [Library.Served] for one endpoint. Its listing lacks a default name.
+func (l *Library) Serve(e *mapping.Endpoint, rules mapping.Rules) Served {
+	return Served{l.listing(e, rules), e, rules, l}
+}
+
+// SameOperation reports whether a server is sure to take the requests of both for the same operation.
+func SameOperation(a, b Served) bool {
+	return a.Method == b.Method && a.Path == b.Path && a.Overrides == b.Overrides && slices.Equal(constants(a.endpoint), constants(b.endpoint))
+}
+
 // Turn says how a tool would do something else, or escape what governs it, if its endpoint
 // went from one version to another. It completes "it would", and is "" if there is no such way.
 func Turn(was, is Served) string {
-	if was.Method != is.Method || was.Path != is.Path || was.Overrides != is.Overrides || !slices.Equal(constants(was.endpoint), constants(is.endpoint)) {
+	if !SameOperation(was, is) {
 		return "call another operation"
 	}
 	if turn := RulesTurn(was.rules, is.rules); turn != "" {
@@ -43,7 +53,7 @@ func Turn(was, is Served) string {
 		return "have other hints, which approvals and records go by,"
 	case was.rules.ContentType != is.rules.ContentType || !carriedAlike(was.endpoint, is.endpoint):
 		return "send its arguments, or ask for its result, in another way"
-	case widens(was, is):
+	case Widens(was, is):
 		return "take new or changed arguments"
 	}
 	return ""
@@ -106,8 +116,8 @@ func movesParameter(from, to *mapping.Endpoint) bool {
 	})
 }
 
-// widens reports whether a model may be able to pass what it could not.
-func widens(was, is Served) bool {
+// Widens reports whether a model may be able to pass what it could not.
+func Widens(was, is Served) bool {
 	if was.endpoint == is.endpoint && txn.Same(was.rules, is.rules) {
 		return false
 	}

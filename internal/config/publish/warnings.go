@@ -114,6 +114,25 @@ func Shown(was, is mapping.Rules) []string {
 	if len(was.Keep) > 0 && len(is.Keep) == 0 {
 		shown = append(shown, "the fields that its keep list left out")
 	}
+	for _, path := range quoted(is.Provenance) {
+		if path != "" && !slices.Contains(quoted(was.Provenance), path) && hidesResponse(was, path) {
+			shown = append(shown, "response."+path)
+		}
+	}
 	slices.Sort(shown)
-	return shown
+	return slices.Compact(shown)
+}
+
+// quoted returns the fields whose values a result's provenance gives, even if a rule hides them.
+func quoted(p mapping.Provenance) []string { return []string{p.LastUpdated, p.Next.Field} }
+
+// hidesResponse reports whether rules keep a field of the response from a model, by itself or with what holds it.
+func hidesResponse(rules mapping.Rules, path string) bool {
+	holds := func(outer string) bool { // A rule also hides a name that differs only in case.
+		return strings.HasPrefix(strings.ToLower(canonicalPath(path, nil))+".", strings.ToLower(canonicalPath(outer, nil))+".")
+	}
+	hiding := where(rules, func(request bool, outer string, rule mapping.Field) bool {
+		return !request && rule.Conceals() && holds(outer)
+	})
+	return len(hiding) > 0 || len(rules.Keep) > 0 && !slices.ContainsFunc(rules.Keep, holds)
 }
