@@ -90,6 +90,8 @@ type Fate struct {
 	// Name is the present one. If it is empty, Deletion is the change that deleted the object.
 	Name     string
 	Deletion Change
+	// Version is the present one of an object that has been renamed.
+	Version int64
 }
 
 // Follow finds the object that had a name at a revision, which may be its version. It reads only the later renames.
@@ -119,8 +121,11 @@ func (tx *Tx) Follow(kind Kind, name string, revision int64) (Fate, error) {
 		return Fate{Name: name}, nil
 	}
 	// The object is asked, since a rollback may have brought it back.
-	if now, err := tx.Name(kind, id); now != Deleted || err != nil {
-		return Fate{Name: now}, err
+	if now, err := tx.Name(kind, id); err != nil {
+		return Fate{}, err
+	} else if now != Deleted {
+		version, err := tx.Version(kind, now)
+		return Fate{Name: now, Version: version}, err
 	}
 	deletion, err := tx.change(lastChange)
 	return Fate{Deletion: deletion.Item}, err

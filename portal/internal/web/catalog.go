@@ -73,13 +73,14 @@ type catalogForm struct {
 	form
 	// Name is that of the stored object, and "" for a new one.
 	Tenant, Name string
-	// Version is the one that the form was opened at.
+	// Version is the one that the form was opened at, and NamedAt its [namedAtField].
 	Version  int64
+	NamedAt  string
 	Writable bool
 }
 
 func (v *visit) catalogForm() catalogForm {
-	return catalogForm{Tenant: v.tenant(), Name: v.r.PathValue("name"), Writable: v.mayWrite() == nil}
+	return catalogForm{Tenant: v.tenant(), Name: v.r.PathValue("name"), NamedAt: v.field(namedAtField), Writable: v.mayWrite() == nil}
 }
 
 // openedAt returns the version that a form was opened at. Zero would overwrite any.

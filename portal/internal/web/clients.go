@@ -108,11 +108,13 @@ type clientForm struct {
 	Settings []setting
 	// Stored is the name of the client that is edited. It is empty for a new one.
 	Stored, Tenant string
+	// NamedAt is the form's [namedAtField].
+	NamedAt string
 }
 
 // editClient shows the form of a new or stored client, and saves a submitted one.
 func (v *visit) editClient() (err error) {
-	f, title := &clientForm{Stored: v.r.PathValue("name"), Tenant: v.tenant()}, newClientTitle
+	f, title := &clientForm{Stored: v.r.PathValue("name"), Tenant: v.tenant(), NamedAt: v.field(namedAtField)}, newClientTitle
 	if f.Stored != "" {
 		title = "Edit " + f.Stored
 		if f.Client, err = v.client(); err != nil {

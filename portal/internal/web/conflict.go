@@ -17,6 +17,9 @@ import (
 const (
 	// versionField has the version that a form was opened at. The forms of a key have its client's too.
 	versionField, clientVersionField = "version", "client-version"
+	// namedAtField is set once a form has followed a rename. It has a version at which the object had
+	// the name in the form's address: at the version that it was opened at, another may have had that name.
+	namedAtField = "named-at"
 	// overField has the later version that the user has seen, and chosen to replace.
 	overField = "over"
 	// conflictChanges is how many changes a conflict shows.
@@ -55,11 +58,12 @@ func (v *visit) findSubject() error {
 		v.setField(versionField, over)
 	}
 	kind, name := v.subject()
-	since, _ := strconv.ParseInt(v.field(either(v.aboutKeys(), clientVersionField, versionField)), 10, 64)
-	if name == "" || since <= 0 {
+	opened, _ := strconv.ParseInt(v.field(either(v.aboutKeys(), clientVersionField, versionField)), 10, 64)
+	namedAt, _ := strconv.ParseInt(v.field(namedAtField), 10, 64)
+	if name == "" || opened <= 0 {
 		return nil
 	}
-	fate, err := txn.Read(v.ctx(), txn.Of(v.admin()), access.Viewer, func(tx *txn.Tx) (txn.Fate, error) { return tx.Follow(kind, name, since) })
+	fate, err := v.follow(v.tenant(), kind, name, max(opened, namedAt))
 	switch {
 	case err != nil || fate.Name == name:
 		return err
@@ -70,10 +74,18 @@ func (v *visit) findSubject() error {
 	segments[3] = fate.Name // It follows the section and the tenant.
 	v.r.URL = &url.URL{Path: strings.Join(segments, "/"), RawQuery: v.r.URL.RawQuery}
 	v.r.SetPathValue("name", fate.Name)
+	v.setField(namedAtField, strconv.FormatInt(fate.Version, 10))
 	if named := !v.aboutKeys() && !strings.HasSuffix(v.r.Pattern, "/endpoint"); named && v.field("name") == name {
 		v.setField("name", fate.Name) // The user has not asked for the old name back.
 	}
 	return nil
+}
+
+// follow finds the object that had a name at a version.
+func (v *visit) follow(tenant string, kind txn.Kind, name string, version int64) (txn.Fate, error) {
+	return txn.Read(v.ctx(), txn.Of(v.Gateway.Admin(v.actor, tenant)), access.Viewer, func(tx *txn.Tx) (txn.Fate, error) {
+		return tx.Follow(kind, name, version)
+	})
 }
 
 // subjectDeleted offers to save the form as a new object, if it holds all of one.

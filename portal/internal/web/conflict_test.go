@@ -1,6 +1,7 @@
 package web_test
 
 import (
+	"fmt"
 	"net/http"
 	"regexp"
 	"testing"
@@ -8,9 +9,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func TestAConflictShowsWhoChangedWhatAndCanBeSavedOver(t *testing.T) {
@@ -83,4 +86,57 @@ func TestASecretThatSomeoneHasSetSinceIsNotReplacedUnseen(t *testing.T) {
 	refused := f.post(admin, page, mine).want(http.StatusPreconditionFailed, "operator has set this secret").lacks("quince")
 	assert.Equal(t, "operator", must(f.admin("acme").Secrets().Get(t.Context(), "erp-token")).SetBy)
 	f.post(admin, page, refused.filledIn("value", "quince")).want(http.StatusSeeOther)
+}
+
+func TestAFormThatHasFollowedARenameStaysWithItsObject(t *testing.T) {
+	f := newFixture(t)
+	ctx, a := t.Context(), f.admin("acme")
+	for _, form := range []struct {
+		page, field string
+		// add stores an object, and rename renames one.
+		add    func(name string)
+		rename func(from, to string)
+	}{
+		{"policies/acme/%s", "roles", adding(t, a.Policies(), "agents"), renaming(t, a.Policies())},
+		{"clients/acme/%s/edit", "title", adding(t, a.Clients(), "helpdesk"), renaming(t, a.Clients())},
+		{"toolsets/acme/%s/edit", "title", adding(t, a.Toolsets(), "support"), renaming(t, a.Toolsets())},
+		{"mappings/acme/%s", "hide", func(name string) {
+			must(a.Mappings().Create(ctx, mapping.Mapping{Name: name, API: must(a.API(ctx, "crm"))}))
+		}, renaming(t, a.Mappings())},
+	} {
+		form.add("live")
+		form.add("next")
+		next, live := fmt.Sprintf(form.page, "next"), fmt.Sprintf(form.page, "live")
+		typed := formValues(t, f.get(admin, next).content())
+		typed.Set(form.field, "mine")
+		typed.Set("do", "save")
+		form.rename("live", "retired")
+		form.rename("next", "live")
+
+		// The form now has the name that the other object had at the form's version.
+		for _, path := range []string{next, live, live} {
+			refused := f.post(admin, path, typed).want(http.StatusPreconditionFailed, `action="`+live+`"`).lacks(fmt.Sprintf(form.page, "retired"))
+			typed = formValues(t, refused.content())
+			typed.Set("do", "save")
+		}
+	}
+}
+
+// adding returns a function that stores a copy of an object under another name.
+func adding[T any](t *testing.T, c toolset.Collection[T], model string) func(name string) {
+	return func(name string) {
+		object := must(c.Get(t.Context(), model))
+		called, version := txn.Of(c).Identity(&object)
+		*called, *version = name, 0
+		must(c.Create(t.Context(), object))
+	}
+}
+
+func renaming[T any](t *testing.T, c toolset.Collection[T]) func(from, to string) {
+	return func(from, to string) {
+		object := must(c.Get(t.Context(), from))
+		name, _ := txn.Of(c).Identity(&object)
+		*name = to
+		must(c.Update(t.Context(), from, object))
+	}
 }

@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"maps"
 	"net/http"
@@ -32,6 +33,10 @@ type editor struct {
 	Tenant string
 	// Saved is the name that the toolset is stored under, or "" for a new one.
 	Saved string
+	// NamedAt is the form's [namedAtField], and DraftID its [draftIDField].
+	NamedAt, DraftID string
+	// Created is set if the draft has just been found to be stored, by a save whose answer was lost.
+	Created bool
 	// typed is the text of per-tool settings as it was submitted, and unreadable
 	// that which is no value. Both are by the name of the control.
 	typed      map[string]string
@@ -77,7 +82,7 @@ type editor struct {
 // newEditor returns an empty editor, if the actor has a use for one.
 func (v *visit) newEditor() (*editor, error) {
 	e := &editor{
-		Tenant: v.tenant(), Saved: v.r.PathValue("name"), Book: v.policyBook(),
+		Tenant: v.tenant(), Saved: v.r.PathValue("name"), Book: v.policyBook(), NamedAt: v.field(namedAtField),
 		AllTenants: v.actor.Tenant == access.All, IsAdmin: v.has(access.Admin), typed: map[string]string{}, unreadable: map[string]unreadable{},
 		open: map[toolset.EndpointRef]bool{}, seen: map[toolset.EndpointRef]bool{},
 	}
@@ -102,6 +107,7 @@ func (v *visit) openEditor() error {
 			return err
 		}
 	} else {
+		e.DraftID = rand.Text()
 		if err := e.chooseOnlyTenant(v); err != nil {
 			return err
 		}
@@ -137,6 +143,9 @@ func (v *visit) submitEditor() error {
 	if err := e.read(v); err != nil {
 		return err
 	}
+	if err := e.followCreation(v); err != nil {
+		return err
+	}
 	e.openWindows(v)
 	save, err := e.act(v, v.r.PostForm["do"])
 	if err != nil {
@@ -161,6 +170,7 @@ func (v *visit) submitEditor() error {
 		return e.render(v)
 	}
 	if refused == nil {
+		e.noteCreation(v)
 		return v.done(link("toolsets", e.Tenant, e.Draft.Name), saved)
 	}
 	e.check(v)
@@ -170,6 +180,9 @@ func (v *visit) submitEditor() error {
 	}
 	return e.render(v)
 }
+
+// Version returns the one that the draft was opened at.
+func (e *editor) Version() int64 { return e.Draft.Version }
 
 func (e *editor) admin(v *visit) *toolset.Admin { return v.Gateway.Admin(v.actor, e.Tenant) }
 

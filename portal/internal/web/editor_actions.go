@@ -23,7 +23,7 @@ func (e *editor) act(v *visit, actions []string) (save bool, err error) {
 		endpoint := toolset.EndpointRef{Mapping: name, Key: key}
 		var malformed error
 		switch verb {
-		case "save", "save-tried", "try": // [tryFirst] tells them apart.
+		case "save", "save-tried", "try": // [visit.saveOrTry] tells them apart.
 			save = true
 		case "check": // Every request does that.
 		case "save-over":

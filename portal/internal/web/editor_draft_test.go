@@ -125,3 +125,28 @@ func TestTheEditorChangesWhatIsWithheld(t *testing.T) {
 	p.set(withhold, "wiki://pages/hr-*\r\n\r\n wiki://drafts/*").do("save").want(http.StatusSeeOther)
 	assert.Equal(t, []string{"wiki://drafts/*", "wiki://pages/hr-*"}, must(f.admin("acme").Toolsets().Get(t.Context(), "wiki")).Mappings[0].Withhold)
 }
+
+func TestADraftWhoseCreationHadNoAnswerGoesOnAsAnEdit(t *testing.T) {
+	f := newFixture(t)
+	toolsets := f.admin("acme").Toolsets()
+	create := func(name string) *editorPage {
+		p := f.edit(operator, "toolsets/new?tenant=acme&mapping=crm").set("name", name).set("mappings[crm].include", "refund").set("do", "save")
+		f.post(operator, p.path, p.values).want(http.StatusSeeOther)
+		return p.set("title", "Later")
+	}
+	p := create("sales").do("check")
+	p.want(http.StatusOK, "has created sales", `action="toolsets/acme/sales/edit"`).lacks("already exists", "Replace it with mine")
+	p.path = "toolsets/acme/sales/edit"
+	p.do("save").want(http.StatusSeeOther)
+	assert.Equal(t, "Later", must(toolsets.Get(t.Context(), "sales")).Title)
+	f.edit(operator, "toolsets/new?tenant=acme").set("name", "sales").do("save").want(http.StatusConflict, "already exists")
+
+	p = create("changed")
+	f.edit(admin, "toolsets/acme/changed/edit").set("status", "inactive").do("save").want(http.StatusSeeOther)
+	p.do("save").want(http.StatusPreconditionFailed, "Someone else has saved")
+
+	p = create("replaced")
+	require.NoError(t, toolsets.Delete(t.Context(), "replaced", 0))
+	must(toolsets.Create(t.Context(), toolset.Toolset{Name: "replaced", Mappings: f.support().Mappings}))
+	p.do("save").want(http.StatusConflict, "already exists")
+}

@@ -121,7 +121,10 @@ func (v *visit) hold(err error) error {
 }
 
 func (h *heldForm) take(submitted url.Values) {
-	plumbing := []string{tokenField, versionField, clientVersionField, overField, "do", "draft", "draft-tenant", "tried", "kept"}
+	plumbing := []string{
+		tokenField, versionField, clientVersionField, namedAtField, overField, draftIDField,
+		"do", "draft", "draft-tenant", "unreadable", "tried", "kept", "seen",
+	}
 	for _, name := range slices.Sorted(maps.Keys(submitted)) {
 		typed := strings.TrimSpace(strings.Join(submitted[name], "\n"))
 		if isSecret(name) {

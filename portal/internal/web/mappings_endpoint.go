@@ -66,7 +66,7 @@ func (v *visit) editEndpointRules() error {
 		problems.Add("", v.fill(p.Settings))
 		problems.Add("", v.fill(p.Provenance))
 		ruleForm{visit: v}.read(&rules, &problems)
-		if !v.r.Form.Has("opening") && v.field("add") == "" {
+		if v.savesRules() {
 			if len(problems) > 0 {
 				p.form = v.refused(problems)
 			} else if v.save(&p.form, p.Tenant, v.replacingRules(m, m.Endpoints, map[string]mapping.Rules{key: rules})) {

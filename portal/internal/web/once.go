@@ -31,7 +31,7 @@ const (
 	defaultPatience, pollPause = 30 * time.Second, 100 * time.Millisecond
 	// A submit is remembered for a day. The page that answered it may show a secret, and is kept for a minute.
 	submitLifetime, pageLifetime = 24 * time.Hour, time.Minute
-	// maxKeptPage is exceeded only by a form that is shown again, with nothing saved.
+	// maxKeptPage bounds that page. Of a larger one it is only remembered that it was given.
 	maxKeptPage = 1 << 20
 )
 
@@ -180,10 +180,12 @@ func (v *visit) settle(key string, s submission) error {
 	}
 	var pageErr error
 	if shown := v.shown; shown != nil && s.Stage == answered {
-		if shown.Status >= http.StatusBadRequest || v.asked || len(shown.Content) > maxKeptPage {
+		if shown.Status >= http.StatusBadRequest || v.asked {
 			return keep(key, nil, time.Unix(1, 0))
 		}
-		pageErr = keep(pageKey(key), shown, time.Now().Add(pageLifetime))
+		if len(shown.Content) <= maxKeptPage {
+			pageErr = keep(pageKey(key), shown, time.Now().Add(pageLifetime))
+		}
 	}
 	s.Revision = v.revision(ctx)
 	return errors.Join(pageErr, keep(key, s, time.Now().Add(submitLifetime)))

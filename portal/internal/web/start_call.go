@@ -79,7 +79,7 @@ func (v *visit) testCall(g *guide) (err error) {
 			g.form = v.refused(err)
 		}
 	}
-	if f.Result != nil && len(f.Schema) > maxShownResult { // The page must be small enough to be kept for a second submit.
+	if f.Result != nil && len(f.Schema) > maxShownResult { // A second submit is shown the result only if the page is small enough to keep.
 		f.Schema = ""
 	}
 	return v.renderStep(g, "", f)

@@ -197,6 +197,17 @@ func TestASubmitThatWasCutShortIsNeverDoneTwice(t *testing.T) {
 	assert.Equal(t, 1, f.keyCount())
 }
 
+func TestASubmitWhoseAnswerIsTooLargeToKeepIsNotDoneTwice(t *testing.T) {
+	f := newFixture(t)
+	var calls atomic.Int32
+	h := web.NewWithPage(web.Options{Gateway: f.gateway, Logger: f.logger, Actor: func(*http.Request) (access.Actor, error) { return admin.actor(), nil }},
+		"POST /large", func() string { calls.Add(1); return strings.Repeat("x", 1<<20+1) })
+	form := url.Values{"once": {"token"}}
+	postTo(t.Context(), t, h, "large", form).want(http.StatusOK)
+	postTo(t.Context(), t, h, "large", form).want(http.StatusConflict, "submitted already")
+	assert.EqualValues(t, 1, calls.Load())
+}
+
 func TestARefusalKeepsNothingAndACheckWritesNothing(t *testing.T) {
 	f, st := watchedFixture(t)
 	form := f.get(admin, "policies/new").filledIn("name", "agents")

@@ -130,11 +130,22 @@ func TestANewToolsetIsMadeWithoutLeavingAndPublishedOnceOnPurpose(t *testing.T) 
 
 	eval[bool](b, loseNextAnswer)
 	b.click("#save")
-	b.see("it is not known whether this was saved")
+	b.see("it is not known whether this was done")
 	b.screenshot("editor-unanswered")
+	b.fill(byName("title"), "Sales")
+	b.see("Edit sales")
+	b.settle()
+	assert.Equal(t, "toolsets/acme/sales/edit", b.path())
+	assert.True(t, eval[bool](b, "Boolean("+element(labelled("Delete"))+".form)"))
+
+	eval[bool](b, loseNextAnswer)
+	b.click("#save")
+	b.see("it is not known whether this was done")
 	b.follow("#save")
 	b.see("Saved.")
+	assert.Empty(t, eval[string](b, drafts))
 	saved := s.toolset("sales")
+	assert.Equal(t, "Sales", saved.Title)
 	assert.Equal(t, []toolset.Binding{{
 		Mapping: "crm", Target: "staging", Include: []string{"getCustomer"}, Overrides: map[string]toolset.Override{"getCustomer": {Policy: new("leads")}},
 	}}, saved.Mappings)

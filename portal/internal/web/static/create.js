@@ -2,18 +2,18 @@
 // it is. Once the object is saved, the link gets a "created" event, whose detail is the object's name.
 
 import "./catalog.js";
+import { isDone, noAnswer, patience } from "./send.js";
 
-const patience = 20_000; // milliseconds
 const dialogs = new WeakMap(); // by link. One that is closed keeps what was typed in it.
 
 const element = (name, properties) => Object.assign(document.createElement(name), properties);
 
-// A redirect is not followed: after a POST it means that the object is saved, and after a GET that the session has ended.
-async function request(address, body) {
-  const response = await fetch(address, { method: body ? "POST" : "GET", body, redirect: "manual", signal: AbortSignal.timeout(patience) });
-  if (response.type === "opaqueredirect") return undefined;
+// Returns the content of the page that answers, or nothing if the object is saved. Any other redirect leads to signing in.
+async function request(address, options) {
+  const response = await fetch(address, { ...options, signal: AbortSignal.timeout(patience) });
+  if (isDone(response)) return undefined;
   const content = new DOMParser().parseFromString(await response.text(), "text/html").getElementById("main");
-  if (!content) throw new Error(`status ${response.status}`);
+  if (!content || response.redirected) throw new Error(`status ${response.status}`);
   return content;
 }
 
@@ -44,12 +44,12 @@ async function submit(link, dialog, { target: form, submitter }) {
   const body = new URLSearchParams(new FormData(form, submitter));
   submitter?.setAttribute("aria-busy", "true");
   try {
-    const content = await request(form.getAttribute("action"), body);
+    const content = await request(form.getAttribute("action"), { method: "POST", body });
     if (content) return show(dialog, content);
     dialog.close();
     if (dialogs.delete(link)) link.dispatchEvent(new CustomEvent("created", { bubbles: true, detail: body.get("name").trim() }));
   } catch {
-    warn(dialog, "No answer has come, so it is not known whether this was created. You can submit it again as it is: nothing is done twice.");
+    warn(dialog, noAnswer);
   } finally {
     submitter?.removeAttribute("aria-busy");
   }
@@ -57,7 +57,7 @@ async function submit(link, dialog, { target: form, submitter }) {
 
 async function load(link, dialog) {
   dialog.replaceChildren(element("p", { className: "muted", textContent: "Loading…" }));
-  const content = await request(link.href).catch(() => undefined);
+  const content = await request(link.href, { redirect: "manual" }).catch(() => undefined);
   if (content?.querySelector("form")) return show(dialog, content);
   dialog.replaceChildren(element("button", { textContent: "Close", onclick: () => dialog.close() }));
   warn(dialog, "The form could not be loaded. Your session may have ended. ", element("a", { href: link.href, target: "_blank", textContent: "Open it in a new tab" }));
@@ -69,9 +69,13 @@ function dialogFor(link) {
     event.preventDefault();
     submit(link, dialog, event);
   });
+  dialog.addEventListener("input", () => dialog.toggleAttribute("data-typed", true));
   dialogs.set(link, dialog);
   return dialog;
 }
+
+// No draft holds what is typed in a dialog.
+addEventListener("beforeunload", (event) => document.querySelector("dialog[open][data-typed]") && event.preventDefault());
 
 document.addEventListener("click", (event) => {
   const link = event.target.closest("a[data-create]");

@@ -6,7 +6,7 @@
 // data-discard             Following the link drops the page's drafts.
 
 import { merge } from "./merge.js";
-import { banner, post } from "./send.js";
+import { banner, patience, post } from "./send.js";
 
 const pause = 500; // milliseconds after a keystroke
 const prefix = `draft ${document.baseURI} `;
@@ -68,7 +68,8 @@ function fill(form, fields) {
 // Has the server draw the form for these values, and reports whether it did.
 async function redraw(form, { fields, redrawnBy }) {
   form.inert = true;
-  const page = await post(form, new URLSearchParams([...fields, ...new URLSearchParams(redrawnBy)])).catch(() => undefined);
+  const body = new URLSearchParams([...fields, ...new URLSearchParams(redrawnBy)]);
+  const page = await post(form, body, AbortSignal.timeout(patience)).catch(() => undefined);
   form.inert = false;
   const next = page?.getElementById(form.getAttribute("id"));
   if (!next) return false;
@@ -94,7 +95,8 @@ class Draft {
   async start() {
     const form = this.#form;
     const draft = this.#unsaved ? undefined : load(this.#key);
-    if (draft && without(draft.fields, "once", "version") !== without(this.#opened, "once", "version")) await this.#restore(draft);
+    const typed = (fields) => without(fields, "once", "version", "named-at");
+    if (draft && typed(draft.fields) !== typed(this.#opened)) await this.#restore(draft);
     else this.#watching = true;
     this.keep();
     form.addEventListener("input", ({ target }) => {

@@ -5,11 +5,10 @@ import "./create.js";
 import { merge } from "./merge.js";
 import { answered } from "./picker.js";
 import { filter } from "./portal.js";
-import { post } from "./send.js";
+import { noAnswer, patience, post } from "./send.js";
 
 const form = document.getElementById("editor");
 const pause = 200; // milliseconds after a keystroke
-const patience = 10_000; // and until it is said that no answer has come
 
 let actions = []; // those that the page does not show yet
 let timer, request;
@@ -59,6 +58,7 @@ function show(page, saving) {
     return release(`${reason.replace(/\.$/, "")}. What you typed is still here.`);
   }
   merge(form, next); // This also ends aria-busy and inert.
+  merge(document.getElementById("deletion"), page.getElementById("deletion"));
   showValues();
   actions = [];
   inDoubt &&= !saving;
@@ -82,8 +82,7 @@ function showValues() {
 function unanswered(saving) {
   actions = actions.filter((action) => !isSave(action));
   inDoubt ||= saving;
-  release(inDoubt ? "No answer has come, so it is not known whether this was saved. You can save again: nothing is done twice."
-    : "The server has not answered. What you typed is still here.");
+  release(inDoubt ? noAnswer : "The server has not answered. What you typed is still here.");
 }
 
 function release(message) {
