@@ -121,10 +121,23 @@ func (s *Sender) credential(ctx context.Context, r *source.Route) (c Credential,
 			return c, err
 		}
 	}
-	if !httpguts.ValidHeaderFieldValue(c.secret) {
+	if c.secret = asSent(p, c.secret); !httpguts.ValidHeaderFieldValue(c.secret) {
 		return c, fmt.Errorf("what %s gives holds a control character", p.Secret)
 	}
 	return c, nil
+}
+
+// asSent drops what is pasted along with a token. HTTP drops the spaces around a
+// header's value in any case, and the token must be recognised if an answer repeats it.
+func asSent(p *mapping.AuthProfile, secret string) string {
+	token := strings.Trim(secret, " \t")
+	if scheme, rest, found := strings.Cut(token, " "); found && p.Type == mapping.Bearer && strings.EqualFold(scheme, "Bearer") {
+		return strings.TrimLeft(rest, " \t")
+	}
+	if token != "" && (p.Type == mapping.Bearer || p.Type == mapping.APIKey) {
+		return token
+	}
+	return secret
 }
 
 func (s *Sender) secret(ctx context.Context, tenant, name string) (string, error) {

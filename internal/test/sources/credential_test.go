@@ -74,6 +74,25 @@ func TestEachTypeOfCredentialIsSentInItsPlace(t *testing.T) {
 	})
 }
 
+func TestATokenThatWasPastedWithMoreIsSentAndRedactedWithout(t *testing.T) {
+	t.Parallel()
+	bearer, key := mapping.AuthProfile{Type: mapping.Bearer}, mapping.AuthProfile{Type: mapping.APIKey, Header: "Authorization"}
+	for _, c := range []struct {
+		profile      mapping.AuthProfile
+		pasted, sent string
+	}{
+		{bearer, " " + crmSecret + "\t", "Bearer " + crmSecret},
+		{bearer, "bearer  " + crmSecret, "Bearer " + crmSecret},
+		{key, crmSecret + " ", crmSecret},
+		{key, "Bearer " + crmSecret, "Bearer " + crmSecret},
+	} {
+		f := credentialFixture(t, c.profile, mcpgov.Options{Secrets: func(context.Context, string, string) (string, error) { return c.pasted, nil }})
+		f.CRM.Reply(http.StatusOK, `{"saw":"`+c.sent+`"}`)
+		requireNoCredential(f, f.CallTool("support-list", `{}`))
+		assert.Equal(t, c.sent, f.CRM.Last().Header.Get("Authorization"))
+	}
+}
+
 func TestACredentialThatTheAPIRepeatsReachesNoAnswerRecordOrLog(t *testing.T) {
 	t.Parallel()
 	eachCredential(t, func(t *testing.T, p mapping.AuthProfile, line string) {
