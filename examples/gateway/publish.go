@@ -32,8 +32,10 @@ const maxNotes = 10
 type publication struct {
 	publishOptions
 	manifest manifest.Manifest
-	// title is the description's, if the name was made of it.
-	title string
+	// described is nil for an MCP server, which is asked later.
+	described *mapping.API
+	// named reports that -name was given.
+	named bool
 	// broken are the tools whose calls may no longer work as they did.
 	broken []string
 	// notes are lines for whoever ran the command.
@@ -46,16 +48,15 @@ func readPublication(ctx context.Context, o publishOptions, allowed []netip.Pref
 	if o.file == "" {
 		return nil, nil
 	}
-	p := &publication{publishOptions: o}
+	p := &publication{publishOptions: o, named: o.name != ""}
 	source, route := manifest.Source{Type: mapping.MCP}, starter.Route{}
 	if o.file != askServer {
 		api, err := readDescription(ctx, o.file, &source)
 		if err != nil {
 			return nil, explain(o.file, err)
 		}
-		if route = starter.RouteOf(api); o.name == "" {
-			p.title, p.name = api.Title, starter.Name(api.Title, strings.TrimSuffix(filepath.Base(o.file), filepath.Ext(o.file)))
-		}
+		p.described, route = api, starter.RouteOf(api)
+		p.name = cmp.Or(p.name, starter.Name(api.Title, strings.TrimSuffix(filepath.Base(o.file), filepath.Ext(o.file))))
 	}
 	if o.target == "" {
 		return nil, usageError("-publish needs -target, with the API's base URL" + ifAny("; the description says %q", route.URL))

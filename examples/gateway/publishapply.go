@@ -15,6 +15,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func publisher() access.Actor {
@@ -89,16 +90,52 @@ func (p *publication) checkName(ctx context.Context, admin *toolset.Admin) error
 			return fmt.Errorf("tenant %q has a %s %q that is not -publish's own: add -name with another", p.tenant, kind, p.name)
 		}
 	}
-	if api, err := admin.API(ctx, p.name); err == nil && p.title != "" && api.Title != p.title {
-		return fmt.Errorf("%q is the name of the API %q already: add -name %[1]s to replace that, or -name with another to publish both", p.name, api.Title)
+	if p.named {
+		return nil
 	}
-	return nil
+	other, err := p.otherAPI(ctx, admin)
+	if errors.Is(err, problem.ErrNotFound) {
+		return nil
+	} else if err != nil || other == "" {
+		return err
+	}
+	return fmt.Errorf("%q is the name of %s already: add -name %[1]s to replace that, or -name with another to publish both", p.name, other)
+}
+
+// otherAPI describes what an earlier run has published under the name, unless that is this API.
+// Titles, files and hosts are often alike, so two APIs may come to one name.
+func (p *publication) otherAPI(ctx context.Context, admin *toolset.Admin) (string, error) {
+	stored, err := admin.API(ctx, p.name)
+	if err != nil {
+		return "", err
+	}
+	if p.described != nil {
+		isStored := func(e mapping.Endpoint) bool {
+			return slices.ContainsFunc(stored.Endpoints, func(s mapping.Endpoint) bool { return s.Key == e.Key })
+		}
+		if stored.Title != p.described.Title {
+			return fmt.Sprintf("the API %q", stored.Title), nil
+		} else if !slices.ContainsFunc(p.described.Endpoints, isStored) {
+			return "an API with none of these endpoints", nil
+		}
+		return "", nil
+	}
+	// A server is known by its address, unless someone else has moved the target.
+	target, err := admin.Targets().Get(ctx, p.name)
+	if err != nil || target.URL == p.target {
+		return "", err
+	}
+	last, _, err := admin.FindChanges(ctx, toolset.ChangeQuery{Kind: toolset.KindTarget, Name: p.name, Limit: 1})
+	if len(last) == 0 || last[0].Actor != publisher().Name {
+		return "", err
+	}
+	return "the API at " + target.URL, nil
 }
 
 func (p *publication) sync(ctx context.Context, gateway *mcpgov.Gateway) error {
 	results, err := manifest.Sync(ctx, gateway, publisher(), p.manifest)
 	if failed, ok := errors.AsType[*manifest.SyncError](err); ok {
-		return explain("-publish "+p.file, failed.Err)
+		return p.refusal(failed.Err)
 	} else if err != nil {
 		return err
 	}
@@ -116,6 +153,19 @@ func (p *publication) sync(ctx context.Context, gateway *mcpgov.Gateway) error {
 		}
 	}
 	return nil
+}
+
+// refusal words the faults of the manifest, which whoever ran the command has never seen.
+func (p *publication) refusal(err error) error {
+	problems, ok := errors.AsType[problem.List](err)
+	if !ok || p.described != nil || problems[0].Path != "mappings[0].source" {
+		return explain("-publish "+p.file, err)
+	}
+	hint := "Check -target. If the server wants a credential, add -secret NAME."
+	if p.secret != "" {
+		hint = "Check -target, -auth and the secret's value."
+	}
+	return fmt.Errorf("%s\n%s", problems[0].Message, hint)
 }
 
 // describe puts before the notes what is published now, whoever chose it.

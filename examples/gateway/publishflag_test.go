@@ -104,6 +104,45 @@ func TestPublishGoesFromAFileToACallAndCanBeRunAgain(t *testing.T) {
 	assert.Contains(t, c.stderr.String(), `is the name of the API "Shop API" already`)
 }
 
+func TestThePrintedKeyOutlastsARotationOfTheMasterKey(t *testing.T) {
+	t.Parallel()
+	file, url := shop(t)
+	const old, renewed = "an-earlier-master-key-7c1e04b9a36d", "another-master-key-0f3a9c71d2b84e65"
+	db, printed := filepath.Join(t.TempDir(), "db"), map[string]bool{}
+	for _, keys := range [][2]string{{old, ""}, {renewed, old}, {renewed, ""}} {
+		env := withTokens()
+		env[masterKeyVariable], env[otherKeysVariable] = keys[0], keys[1]
+		c := start(t, env, "-db", db, "-publish", file, "-target", url)
+		_, key := c.printed("shop")
+		printed[key] = true
+		require.Zero(t, c.stop())
+	}
+	assert.Len(t, printed, 1)
+}
+
+func TestPublishReplacesNoOtherAPIThatComesToTheSameName(t *testing.T) {
+	t.Parallel()
+	file, url := shop(t)
+	servers := start(t, withTokens(), "-db", "memory", "-publish", file, "-target", url)
+	_, key := servers.printed("shop")
+	dir := t.TempDir()
+	write(t, filepath.Join(dir, "default", "key"), key)
+	args := []string{"-listen", "127.0.0.1:0", "-db", filepath.Join(dir, "db"), "-secrets-dir", dir, "-publish"}
+	one, another := servers.url+"/mcp/default", servers.url+"/mcp/default/shop"
+	refusal := func(more ...string) string { return execute(t, withTokens(), append(args, more...)...).stderr.String() }
+
+	assert.Contains(t, refusal("mcp", "-target", one), "HTTP status 401\nCheck -target. If the server wants a credential, add -secret NAME.")
+	for range 2 {
+		require.Zero(t, start(t, withTokens(), append(args, "mcp", "-secret", "key", "-target", one)...).stop())
+	}
+	assert.Contains(t, refusal("mcp", "-secret", "key", "-target", another), `"api" is the name of the API at `+one+" already")
+	require.Zero(t, start(t, withTokens(), append(args, "mcp", "-secret", "key", "-target", another, "-name", "api")...).stop())
+
+	require.Zero(t, start(t, withTokens(), append(args, file, "-target", url)...).stop())
+	namesake := write(t, filepath.Join(dir, "other.yaml"), "openapi: 3.0.3\ninfo: {title: Shop API}\npaths: {/shelves: {get: {}}}")
+	assert.Contains(t, refusal(namesake, "-target", url), "an API with none of these endpoints")
+}
+
 func TestPublishSaysWhichToolsARunHasTakenAway(t *testing.T) {
 	t.Parallel()
 	file, url := shop(t)

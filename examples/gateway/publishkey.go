@@ -35,8 +35,14 @@ func (p *publication) key(ctx context.Context, gateway *mcpgov.Gateway, ring key
 		}
 		if err == nil && ring.cipher != nil {
 			secret, _ := ring.cipher.Decrypt(ctx, kept.Value, bound) // Under another master key, it is as good as lost.
-			if _, err := gateway.Authenticate(ctx, p.tenant, string(secret)); !errors.Is(err, mcpgov.ErrUnauthenticated) {
+			if _, err := gateway.Authenticate(ctx, p.tenant, string(secret)); err == nil {
+				// Keeping it again takes it through a rotation of the master key.
+				if err = ring.keep(ctx, p.tenant, place, kept.Version, string(secret), bound); errors.Is(err, store.ErrConflict) {
+					continue
+				}
 				return string(secret), err
+			} else if !errors.Is(err, mcpgov.ErrUnauthenticated) {
+				return "", err
 			}
 		}
 		switch client, err := admin.Clients().Get(ctx, p.name); {
