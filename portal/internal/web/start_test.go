@@ -172,6 +172,8 @@ func TestTheGuideAsksAnMCPServerOnlyWhenTold(t *testing.T) {
 	const guide = "start/acme/other/"
 	f.post(admin, "start", url.Values{"type": {"discover"}}).want(http.StatusUnprocessableEntity, "a name is required")
 	require.Equal(t, guide+"target", f.post(admin, "start", url.Values{"type": {"discover"}, "name": {"other"}}).location)
+	f.get(operator, guide+"target").want(http.StatusOK, `name="command"`)
+	newFixture(t, func(o *mcpgov.Options) { o.Commands = nil }).get(operator, guide+"target").want(http.StatusOK).lacks(`name="command"`)
 	f.step(guide+"target", url.Values{"url": {server.URL + "/globex"}}).want(http.StatusSeeOther)
 	f.get(operator, guide+"tools").want(http.StatusOK, "Ask the server")
 	assert.Zero(t, asked.Load())
