@@ -2,20 +2,18 @@ package web
 
 import (
 	"cmp"
-	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/registry/access"
-	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
 func (s *site) routeOversight() {
 	const one = "/oversight/{tenant}/{id}"
 	s.handle("GET /oversight", func(v *visit) error { return v.listOverseen(attempt{}) })
-	s.handle("POST /oversight/clear", (*visit).clearOrphans)
+	s.handle("POST /oversight/clear", (*visit).clearTicked)
+	s.handle("POST /oversight/clear-all", (*visit).clearAll)
 	s.handle("GET "+one, func(v *visit) error { return v.showOverseen(attempt{}) })
 	s.handle("POST "+one+"/offline", (*visit).setOffline)
 	s.handle("POST "+one+"/online", (*visit).setOnline)
@@ -89,45 +87,6 @@ func (v *visit) listOverseen(tried attempt) error {
 	})
 	list.paging, list.Tools, list.Rowless = v.pagingOf("oversight", next), tools, within(list.Window, rowless)
 	return v.render(page{Template: "oversight", Title: "Tool Oversight", Status: tried.status}, list)
-}
-
-// chosenOrphans returns the IDs, by tenant, of the rows that are ticked, or of all orphans that match the list's filters.
-func (v *visit) chosenOrphans() (map[string][]string, error) {
-	chosen := map[string][]string{}
-	if v.field("do") == "all" {
-		orphans, _, err := v.overseer().Tools(v.ctx(), oversight.Query{Search: v.field("search"), State: oversight.Orphan})
-		for _, t := range orphans {
-			if t.Is(oversight.State(v.field("state"))) {
-				chosen[t.Tenant] = append(chosen[t.Tenant], t.ID)
-			}
-		}
-		return chosen, err
-	}
-	for _, ticked := range v.r.PostForm["orphan"] {
-		tenant, id, _ := strings.Cut(ticked, "/")
-		chosen[tenant] = append(chosen[tenant], id)
-	}
-	if len(chosen) == 0 {
-		return nil, problem.List{{Message: "tick the orphans that are to be cleared"}}
-	}
-	return chosen, nil
-}
-
-func (v *visit) clearOrphans() error {
-	chosen, err := v.chosenOrphans()
-	if err != nil {
-		return v.listOverseen(attempt{form: v.refused(err)})
-	}
-	var all int
-	for _, tenant := range slices.Sorted(maps.Keys(chosen)) {
-		n, err := v.Gateway.Oversight(v.actor, tenant).ClearOrphans(v.ctx(), chosen[tenant]...)
-		if err != nil {
-			done := fmt.Sprintf("Only %s could be cleared, and none in %s.", count(all, "row"), tenant)
-			return v.listOverseen(attempt{v.refused(err), either(all > 0, done, "")})
-		}
-		all += n
-	}
-	return v.backToOversight(nil, allCleared)
 }
 
 // A rowlessQuarantine has outlived its tools' rows, so no tool's page can lift it.

@@ -45,10 +45,10 @@ func (s *lockedStore) Update(ctx context.Context, tenant string, fn func(store.T
 }
 
 func TestClearingSeveralOrphansIsForSecurityAlone(t *testing.T) {
-	for _, all := range []string{"", "all"} {
+	for _, action := range []string{"clear", "clear-all"} {
 		tryEveryone(t, func(f *fixture, w who) reply {
 			f.deleteToolset("acme", "support")
-			return f.post(w, "oversight/clear?tenant=acme", url.Values{"do": {all}, "orphan": {"acme/" + f.overseen("support-getCustomer").ID}})
+			return f.post(w, "oversight/"+action+"?tenant=acme", url.Values{"orphan": {"acme/" + f.overseen("support-getCustomer").ID}})
 		}, security)
 	}
 }
@@ -68,16 +68,28 @@ func TestOrphansAreListedAndClearedTogetherOnTheirPage(t *testing.T) {
 	f.post(security, action, url.Values{"orphan": {ticks[4]}}).want(http.StatusForbidden)
 	for range 2 { // The second is from a stale page.
 		assert.Equal(t, second+"&done=all-cleared", f.post(operator, action, url.Values{"orphan": {ticks[0], ticks[4]}}).location)
-		assert.Equal(t, second+"&done=cleared", f.post(operator, page.matches(`formaction="([^"]+)`)[1], nil).location)
+		assert.Equal(t, second+"&done=cleared", f.post(operator, page.matches(`formaction="([^"]+)`)[2], nil).location)
 	}
 	f.get(operator, second).want(http.StatusOK, "desk52", "desk53").lacks("desk50", "desk51", "support-")
 
-	f.post(operator, "oversight/clear?state=offline", url.Values{"do": {"all"}}).want(http.StatusSeeOther)
+	f.post(operator, "oversight/clear-all?state=offline", nil).want(http.StatusUnprocessableEntity, "no orphan matches")
 	assert.Len(t, f.inState(oversight.Orphan), 53, "none of them is offline")
-	f.post(operator, action, url.Values{"do": {"all"}}).want(http.StatusSeeOther)
+	f.post(operator, page.matches(`formaction="([^"]+)`)[0], nil).want(http.StatusSeeOther)
 	assert.Equal(t, []string{"globex/support-listCustomers"}, f.inState(oversight.Orphan))
 	f.get(operator, "oversight?state=offline").want(http.StatusOK, "None is in that state")
 	f.get(operator, "oversight?state=lost").want(http.StatusUnprocessableEntity, "not a state")
+}
+
+func TestClearingAllOrphansTakesOnlyThoseThatWereShown(t *testing.T) {
+	f := newFixture(t)
+	f.deleteToolset("acme", "support")
+	const action = "oversight/clear-all?state=orphan"
+	asked := f.submit(operator, action, nil).want(http.StatusOK, "Clear 2 orphans?", "in acme", "support-getCustomer", `href="oversight?state=orphan"`)
+	f.deleteToolset("globex", "support")
+	asked = f.submit(operator, action, url.Values{"do": {asked.confirmation()}}).want(http.StatusOK, "Clear 4 orphans?", "in globex", "not the orphans that you confirmed")
+	assert.Len(t, f.inState(oversight.Orphan), 4)
+	assert.Equal(t, "oversight?state=orphan&done=all-cleared", f.submit(operator, action, url.Values{"do": {asked.confirmation()}}).location)
+	assert.Empty(t, f.inState(oversight.Orphan))
 }
 
 func TestAToolsPageOffersTheSameOperationInTheActorsOtherTenants(t *testing.T) {
@@ -108,6 +120,6 @@ func TestAnActionThatStopsHalfwayThroughTheTenantsSaysWhatItChanged(t *testing.T
 	f.deleteToolset("acme", "support")
 	f.deleteToolset("globex", "support")
 	st.tenant = "globex"
-	f.post(operator, "oversight/clear", url.Values{"do": {"all"}}).
+	f.post(operator, "oversight/clear-all", nil).
 		want(http.StatusServiceUnavailable, "Only 2 rows could be cleared, and none in globex").lacks("Nothing was changed")
 }

@@ -44,8 +44,13 @@ func (t *trial) Confirmation() string {
 	if t.Plan == nil {
 		return confirmationVerb + "unplanned"
 	}
-	shown, _ := json.Marshal([]any{t.Plan.Changes, t.Plan.Warnings}) // They hold only text and numbers.
-	return fmt.Sprintf("%s%x", confirmationVerb, sha256.Sum256(shown))
+	return confirmationOf(t.Plan.Changes, t.Plan.Warnings)
+}
+
+// confirmationOf returns the action that agrees to what a page has shown, and to nothing else.
+func confirmationOf(shown ...any) string {
+	text, _ := json.Marshal(shown) // They hold only text and numbers.
+	return fmt.Sprintf("%s%x", confirmationVerb, sha256.Sum256(text))
 }
 
 func isConfirmation(action string) bool { return strings.HasPrefix(action, confirmationVerb) }

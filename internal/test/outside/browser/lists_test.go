@@ -71,7 +71,9 @@ func TestSecurityWorksThroughLongListsOfSeveralTenantsWithoutLosingItsPlace(t *t
 	b.follow("tbody a")
 	b.follow(labelled("Clear"))
 	assert.Len(t, b.rows("tbody tr"), 3, "it is still the second page of the orphans")
-	b.follow(labelled("Clear all orphans"))
+	b.follow(labelled("Clear all orphans…"))
+	b.screenshot("oversight-clear-all")
+	b.follow(labelled("Clear 53 rows"))
 	assert.Zero(t, inState(oversight.Orphan))
 
 	b.open("oversight?search=getCustomer")
