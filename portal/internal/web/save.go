@@ -73,15 +73,20 @@ func (v *visit) saveOrAsk(q question, change func(*toolset.Admin) error) (answer
 	if f.Trial == nil {
 		return true, v.done(q.Next, q.Done)
 	}
-	f.Trial.Question = q
-	fields := maps.Clone(v.r.PostForm)
+	return true, v.ask(q, f.Trial, v.r.PostForm)
+}
+
+// ask shows a question's trial, in a form that posts the fields again with its confirmation.
+func (v *visit) ask(q question, t *trial, posted url.Values) error {
+	t.Question, v.asked = q, true
+	fields := maps.Clone(posted)
 	delete(fields, tokenField)
 	fields["do"] = slices.DeleteFunc(slices.Clone(fields["do"]), isConfirmation)
-	return true, v.render(page{Template: "question", Title: q.Verb + " " + q.Object + "?"}, struct {
+	return v.render(page{Template: "question", Title: q.Verb + " " + q.Object + "?"}, struct {
 		Trial  *trial
 		Action string
 		Fields url.Values
-	}{f.Trial, withQuery(v.r.URL.EscapedPath()[1:], v.query), fields})
+	}{t, withQuery(v.r.URL.EscapedPath()[1:], v.query), fields})
 }
 
 // saveObject replaces the object that the request's path names, or else creates one.

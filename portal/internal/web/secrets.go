@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"net/url"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/secrets"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
+	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -97,6 +100,9 @@ func (v *visit) editSecret() error {
 			err = &refusal.Refusal{Status: http.StatusPreconditionFailed, Message: fmt.Sprintf(
 				"%s has set this secret since you opened it, at %s. Its value cannot be had back; to go on all the same, submit this again.", f.Stored.SetBy, when(f.Stored.SetAt))}
 		case v.field("do") == "delete":
+			if answered, err := v.askToDeleteSecret(f); answered || err != nil {
+				return err
+			}
 			done, err = deleted, stored.Delete(v.ctx(), name)
 		case f.Name == "" && f.Stored != nil: // The value that it would replace cannot be had back.
 			err = fmt.Errorf("the secret %q %w; open it to replace its value", name, problem.ErrExists)
@@ -114,6 +120,46 @@ func (v *visit) editSecret() error {
 		f.Stored = nil
 	}
 	return v.render(page{Template: "secret-form", Title: cmp.Or(f.Name, "New secret"), Status: f.status}, f)
+}
+
+// askToDeleteSecret shows what deleting a stored secret would break, unless the form confirms just that.
+func (v *visit) askToDeleteSecret(f secretForm) (answered bool, err error) {
+	if f.Stored == nil {
+		return false, nil
+	}
+	result, err := v.lossOfSecret(*f.Stored)
+	t := &trial{Tenant: f.Tenant, Plan: newPlan(result), Renewed: slices.ContainsFunc(v.r.PostForm["do"], isConfirmation)}
+	if err != nil || v.asks(t.Confirmation()) {
+		return false, err
+	}
+	q := question{Verb: "Delete", Object: "the secret " + f.Stored.Name, Back: link("secrets", f.Tenant, f.Stored.Name)}
+	return true, v.ask(q, t, url.Values{"do": {"delete"}, "seen": {f.Seen()}}) // A typed value stays out of the page.
+}
+
+// lossOfSecret returns the plan of deleting a secret, which no manifest can state.
+func (v *visit) lossOfSecret(s toolset.Secret) (*manifest.Result, error) {
+	var result manifest.Result
+	err := v.reading(v.tenant(), func(a *toolset.Admin) error {
+		profiles, _, err := a.AuthProfiles().Find(v.ctx(), toolset.Query{})
+		for _, p := range profiles {
+			if s.Overridden || !slices.Contains(secrets.NamedBy(p), s.Name) {
+				continue
+			}
+			using, err := v.usedBy(a, v.tenant(), toolset.KindAuthProfile, p.Name, shownLines)
+			if err != nil {
+				return err
+			}
+			detail := "calls that carry it will fail" + either(len(using.First) > 0, ", as in "+using.String(), "")
+			result.Changes = append(result.Changes, manifest.Change{
+				Action: toolset.ActionUpdate, Kind: toolset.KindAuthProfile, Name: p.Name, Breaking: true, Details: []string{detail},
+			})
+		}
+		return err
+	})
+	if len(result.Changes) == 0 {
+		result.Changes = []manifest.Change{{Action: toolset.ActionDelete, Kind: "secret", Name: s.Name, Details: []string{"its value cannot be had back"}}}
+	}
+	return &result, err
 }
 
 // A secretWarning is one on the page of an auth profile.

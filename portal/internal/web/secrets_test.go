@@ -35,6 +35,8 @@ func TestAWarningLeadsToTheSecretsFormAndEndsThere(t *testing.T) {
 	f.get(admin, "toolsets?view=toolsets").lacks("1 warning")
 	f.get(outsider, "secrets").want(http.StatusOK, "No secret yet")
 
+	f.submit(admin, form, url.Values{"do": {"delete"}, "value": {"medlar"}}).
+		want(http.StatusOK, "This may break calls that work now", "crm-service", "will fail, as in support").lacks("medlar")
 	f.post(admin, form, url.Values{"do": {"delete"}}).want(http.StatusSeeOther)
 	f.post(admin, form, url.Values{"do": {"delete"}}).want(http.StatusNotFound)
 	warned()
