@@ -48,7 +48,7 @@ func (s *site) furnish(tenant, targetURL string, toolsets ...string) *toolset.Ad
 	return admin
 }
 
-// misfits is the JavaScript that lists what overflows the page, its card or its cell.
+// misfits is the JavaScript that lists what overflows the page, its card or its cell, and short words that a cell splits.
 const misfits = `(async () => {
 	await new Promise(requestAnimationFrame); // The page hears of a new width just before a frame.
 	const found = [], say = (fault, e) => found.push(fault + ": " + e.innerText.slice(0, 40));
@@ -58,6 +58,14 @@ const misfits = `(async () => {
 	for (const e of shown("main .scroll, .sidebar")) if (e.scrollWidth > e.clientWidth + 1) say("scrolls sideways", e);
 	for (const e of shown("main :is(button, .button, .badge, input, select)")) if (e.getBoundingClientRect().right > width) say("off screen", e);
 	for (const e of shown("main :is(th, td)")) if (e.scrollWidth > e.clientWidth + 1) say("overprints", e);
+	for (const e of shown("main td")) for (const text of [...e.childNodes].filter((node) => node instanceof Text)) {
+		for (const word of text.data.matchAll(/(?<!\S)[a-z]{2,8}(?!\S)/gi)) {
+			const range = new Range();
+			range.setStart(text, word.index);
+			range.setEnd(text, word.index + word[0].length);
+			if (range.getClientRects().length > 1) say("splits " + word[0], e);
+		}
+	}
 	return found;
 })()`
 
