@@ -135,7 +135,7 @@ func nameSetting(name *string) setting {
 	if *name == "" {
 		return s.hint("Letters, digits, hyphens and underscores.")
 	}
-	return s.hint("Whatever refers to it follows a rename.")
+	return s.hint("Renaming updates whatever refers to it.")
 }
 
 // tenantList returns the link to a section's list for one tenant.

@@ -35,7 +35,7 @@ func targetCollection() collection[mapping.Target] {
 					hint("For an MCP server, whose progress starts the timeout again."),
 				numberSetting("maxConcurrent", "Most calls at once", &t.MaxConcurrent, "whole number").example(strconv.Itoa(mapping.DefaultMaxConcurrent)).
 					hint("At each replica. Further calls wait briefly, and are then refused."),
-				publishersSetting(t.Publishers, "In these a publisher can send the target any request. What is published already stays."),
+				publishersSetting(t.Publishers, "Their publishers may send the target any request. What is already published keeps working."),
 			}, nil
 		},
 	}
@@ -122,10 +122,10 @@ func authProfileSettings(v *visit, p *mapping.AuthProfile) ([]setting, error) {
 }
 
 // limitsAll is the effect of the publishers of an auth profile or a mapping.
-const limitsAll = "Publishers can use it in these. If there are any, its tools in all others are blocked."
+const limitsAll = "Their publishers may use it. Once you list any, its tools are blocked in all other toolsets."
 
 func publishersSetting(field *[]string, effect string) setting {
-	return wordsSetting("publishers", "Open to the toolsets", field).example("Only an admin's").hint("Names, or patterns such as docs-*. " + effect)
+	return wordsSetting("publishers", "Open to the toolsets", field).example("Admins only").hint("Names, or patterns such as docs-*. " + effect)
 }
 
 func openTo(publishers []string) string { return cmp.Or(someOf(publishers), "Admins") }

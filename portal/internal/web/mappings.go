@@ -193,7 +193,7 @@ func (v *visit) mappingSettings(m *mapping.Mapping) ([]setting, error) {
 	settings := []setting{
 		name,
 		required,
-		publishersSetting(&m.Publishers, limitsAll).example("Its own team's, and an admin's"),
+		publishersSetting(&m.Publishers, limitsAll).example("Its team and admins only"),
 		hide,
 	}
 	// One without endpoints is new, or may have had them all skipped for want of a relay. A team can only take relays away.

@@ -198,7 +198,7 @@ func TestAPublisherSeesWhatItsRepublishTakesFromOthersAndNoneOfTheirRules(t *tes
 	})
 	withoutRefunds, _, _ := strings.Cut(crmDescription, "  /refunds:")
 	shown := f.submit(team, republish, f.get(team, republish).filledIn("text", withoutRefunds))
-	shown.want(http.StatusOK, "This takes away 1 tool", "support-refund", "It hits 1 client").lacks("unmentionable")
+	shown.want(http.StatusOK, "This takes away 1 tool", "support-refund", "It affects 1 client").lacks("unmentionable")
 }
 
 func TestASettingThatNoLongerFitsIsRepairedAtItsControl(t *testing.T) {

@@ -78,7 +78,7 @@ func TestASaveThatRemovesBlocksOrLoosensShowsItsPlanAndWaits(t *testing.T) {
 		{agentsPolicy, "", []string{"roles", "agent\nlead"}, []string{"This loosens 2 tools"}},
 		{agentsPolicy, "", []string{"type", "approval"}, []string{"This may break calls of 2 tools", "Calls now need approval"}},
 		{"targets/acme/crm", "", []string{"url", "https://elsewhere.example"}, []string{"go to another address"}},
-		{profile, "", []string{"targets", "spare"}, []string{"This takes away 2 tools", "It hits 1 client: <strong>helpdesk"}},
+		{profile, "", []string{"targets", "spare"}, []string{"This takes away 2 tools", "It affects 1 client: <strong>helpdesk"}},
 		{profile, "", []string{"targets", "crm"}, []string{"This gives clients 2 tools"}},
 		{crm, "", []string{"publishers", "sales"}, []string{"This takes away 2 tools"}},
 		{crm, "", []string{"publishers", "support"}, []string{"This gives clients 2 tools"}},
@@ -122,11 +122,11 @@ func TestASaveThatTakesNothingAwayAsksNothing(t *testing.T) {
 func TestAConfirmationHoldsOnlyForThePlanThatWasShown(t *testing.T) {
 	f := newFixture(t)
 	const crm = "mappings/acme/crm"
-	shown := f.propose(crm, "requiredPolicy", "agents").want(http.StatusOK, "It hits 1 client")
+	shown := f.propose(crm, "requiredPolicy", "agents").want(http.StatusOK, "It affects 1 client")
 
 	must(f.admin("acme").Clients().Put(t.Context(), clientapp.Client{Name: "kiosk"}))
 	f.changeSupport(func(ts *toolset.Toolset) { ts.Clients = append(ts.Clients, toolset.Assignment{Client: "kiosk"}) })
-	shown = f.confirm(crm, shown).want(http.StatusOK, "not the plan that you confirmed", "It hits 2 clients")
+	shown = f.confirm(crm, shown).want(http.StatusOK, "not the plan that you confirmed", "It affects 2 clients")
 	assert.Empty(t, f.storedMapping("crm").RequiredPolicy)
 
 	must(f.admin("acme").Clients().Put(t.Context(), clientapp.Client{Name: "unconcerned"}))
