@@ -158,12 +158,16 @@ func (p *publication) sync(ctx context.Context, gateway *mcpgov.Gateway) error {
 // refusal words the faults of the manifest, which whoever ran the command has never seen.
 func (p *publication) refusal(err error) error {
 	problems, ok := errors.AsType[problem.List](err)
-	if !ok || p.described != nil || problems[0].Path != "mappings[0].source" {
-		return explain("-publish "+p.file, err)
-	}
-	hint := "Check -target. If the server wants a credential, add -secret NAME."
-	if p.secret != "" {
+	var hint string
+	switch unasked := ok && p.described == nil && problems[0].Path == "mappings[0].source"; {
+	case unasked && p.secret == "":
+		hint = "Check -target. If the server wants a credential, add -secret NAME."
+	case unasked:
 		hint = "Check -target, -auth and the secret's value."
+	case ok && len(p.name) > starter.MaxName && problems[0].Path == "toolsets[0].mappings[0].include":
+		hint = fmt.Sprintf("A -name of up to %d characters leaves room for any endpoint's.", starter.MaxName)
+	default:
+		return explain("-publish "+p.file, err)
 	}
 	return fmt.Errorf("%s\n%s", problems[0].Message, hint)
 }

@@ -176,6 +176,7 @@ func TestPublishSaysWhatToMend(t *testing.T) {
 		"add -allow-network 127.0.0.1":                   {"-publish", file, "-target", url, "-allow-network", "10.0.0.0/8"},
 		"never its value":                                {"-publish", file, "-target", url, "-secret", "sk_Live_A1"},
 		"-auth needs -secret":                            {"-publish", file, "-target", url, "-auth", "bearer"},
+		"A -name of up to 15 characters":                 {"-publish", file, "-target", url, "-name", strings.Repeat("n", 62)},
 		"is not a valid name":                            {"-publish", file, "-target", url, "-name", "my shop"},
 		"openapi: empty.yaml, line 1":                    {"-publish", write(t, filepath.Join(t.TempDir(), "empty.yaml"), ""), "-target", url},
 		"no such file":                                   {"-publish", file + ".gone", "-target", url},
