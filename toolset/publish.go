@@ -75,7 +75,7 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 		if err := toolrows.PinExemptions(tx); err != nil {
 			return err
 		}
-		// A republish mends a description that cannot be read, which then has shown no fields.
+		// A description that is missing has shown no fields. One that cannot be read refuses putAPI.
 		previous.Description, _ = toolrows.API(tx, d.ID)
 	}
 	d.Value.Hide, d.Value.Show = publish.HiddenNames(d.Value, was.Hide), nil

@@ -104,7 +104,7 @@ func carriedAlike(a, b *mapping.Endpoint) bool {
 	case a.REST != nil && b.REST != nil:
 		return a.REST.Accept == b.REST.Accept && txn.Same(a.REST.Body, b.REST.Body) && !movesParameter(a, b) && !movesParameter(b, a)
 	case a.SOAP != nil && b.SOAP != nil:
-		return a.SOAP.Version == b.SOAP.Version && slices.Equal(a.SOAP.Headers, b.SOAP.Headers)
+		return txn.Same(a.SOAP, b.SOAP)
 	}
 	return a.Upstream != "" && a.Upstream == b.Upstream
 }

@@ -47,3 +47,13 @@ func TestAPublisherRestoresNothingThatItCouldNotSave(t *testing.T) {
 	require.NoError(t, admintest.Err(manifest.Rollback(t.Context(), w.gw, team, "acme", one(toolset.KindMapping, "crm", then))))
 	assert.Equal(t, state, w.state())
 }
+
+func TestAPublisherUndoesItsDroppingOfAnothersEndpoint(t *testing.T) {
+	t.Parallel()
+	w, team := newTenant(t), admintest.Actor(access.Publisher, "docs-*")
+	team.Mappings = []string{"crm"}
+	then, state := w.now(), w.state()
+	require.NoError(t, admintest.Err(w.As(team).Republish(t.Context(), "crm", admintest.API("get GET /customers/{id}"))))
+	require.NoError(t, admintest.Err(manifest.Rollback(t.Context(), w.gw, team, "acme", one(toolset.KindMapping, "crm", then))))
+	assert.Equal(t, state, w.state())
+}
