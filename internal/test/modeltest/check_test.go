@@ -34,11 +34,12 @@ func (m site) checkRegistry() {
 			Publisher: registry.Publisher{Kind: t.publisher.is.kind, Name: t.publisher.name},
 			Rules:     t.inForce().named(), Active: t.active,
 			Duplicate: len(m.sameName(t)) > 0, Orphan: t.publisher.deleted, Quarantined: m.offline(t),
-			Operation: row.Operation, RequiredPolicy: row.RequiredPolicy, Quarantine: row.Quarantine, Quarantines: len(m.covering(t)),
+			Operation: row.Operation, Blocked: row.Blocked, RequiredPolicy: row.RequiredPolicy, Quarantine: row.Quarantine, Quarantines: len(m.covering(t)),
 		}
 		if want != row {
 			require.Equal(m.t, want, row, "the row of %s", m.label(t))
 		}
+		require.Equal(m.t, t.held || t.active && t.mapping != nil && t.blocked(), row.Blocked != "", "whether %s is blocked: %q", m.label(t), row.Blocked)
 		m.seen.note(clashLeft, want.Duplicate)
 		m.seen.note(clashWithParked, want.Duplicate && want.Quarantined && m.listedName(t) == t.name)
 		m.seen.note(overlongName, t.active && len(t.name) > maxToolName)

@@ -53,6 +53,12 @@ func passes(policy *object[demand], roles []string) bool {
 	return policy == nil || !policy.deleted && (policy.is.role == "" || slices.Contains(roles, policy.is.role))
 }
 
+// blocked reports whether an active tool of a toolset is denied to every caller.
+func (t *tool) blocked() bool {
+	toolset, r := t.publisher.name, t.inForce()
+	return r.policy != nil && r.policy.deleted || !admits(t.mapping.is.publishers, toolset) || !mayCarry(r.profile, toolset, t.target)
+}
+
 // entitled returns, by listed name, the tools that a client may use unless they
 // are offline: those of one publisher, or of all if only is "".
 func (m *tenant) entitled(client *object[standing], roles []string, only string) map[string]*tool {
@@ -62,8 +68,7 @@ func (m *tenant) entitled(client *object[standing], roles []string, only string)
 		if !t.active || !slices.Contains(p.is.clients, client) || only != "" && only != p.name {
 			continue
 		}
-		permitted := t.mapping == nil ||
-			passes(t.mapping.is.required, roles) && admits(t.mapping.is.publishers, p.name) && mayCarry(r.profile, p.name, t.target)
+		permitted := t.mapping == nil || passes(t.mapping.is.required, roles) && !t.blocked()
 		m.seen.note(ruleGone, r.policy != nil && r.policy.deleted)
 		if permitted && passes(r.policy, roles) {
 			tools[m.listedName(t)] = t
