@@ -24,7 +24,7 @@ func TestANewcomerGetsFromAnEmptyTenantToAFirstCall(t *testing.T) {
 	}))
 	description := `openapi: 3.0.3
 info: {title: Shop API, version: "1"}
-servers: [{url: "`+api.URL+`"}]
+servers: [{url: "` + api.URL + `"}]
 components: {securitySchemes: {key: {type: apiKey, in: header, name: X-Shop-Key}}}
 paths:
   /orders:
