@@ -119,7 +119,7 @@ class Draft {
     this.#unsaved = this.#watching = true;
     banner("info draft", [
       "These are your unsaved changes.",
-      stale ? "Someone has saved this since you began them." : "",
+      stale ? "Someone has saved this in the meantime." : "",
       draft.partial ? "Files and secrets are not kept: enter them again." : "",
     ].join(" "), discard);
   }
