@@ -63,7 +63,11 @@ func TestADraftComesBackWithItsVersionUntilItIsSavedOrDiscarded(t *testing.T) {
 	b.press("\r")
 	b.until("!window.left")
 	b.follow(labelled("Replace it with mine")) // Enter has not pressed that.
-	b.follow("#save-tried")
+	b.fill("[name=name]", "leads")
+	eval[bool](b, "window.left = true")
+	b.press("\r")
+	b.until("!window.left")
+	b.follow("#save-tried") // Nor has it confirmed the plan.
 	b.see("Saved.")
 	saved, err := policies.Get(t.Context(), "leads")
 	require.NoError(t, err)
@@ -166,13 +170,20 @@ func TestADoubleClickMakesOneKeyAndAFormOutlivesItsSessionWithoutJavaScript(t *t
 	b.open("clients/acme/" + rig.Client + "/keys/new")
 	b.fill("[name=name]", "production")
 	assert.Equal(t, "true", eval[string](b, `(button => {
-		fetch("/applied").then(() => button.click());
+		const wait = setTimeout, long = [];
+		window.setTimeout = (f, ms) => ms < 5000 ? wait(f, ms) : void long.push(f);
+		fetch("/applied").then(() => {
+			long.forEach((f) => f());
+			localStorage.said = document.getElementById("unanswered")?.innerText;
+			button.click();
+		});
 		button.click();
 		return button.ariaBusy;
 	})(`+element(labelled("Create key"))+")"))
 	_, err := s.Authenticate(t.Context(), rig.Tenant, strings.TrimSpace(b.text("#secret")))
 	require.NoError(t, err)
 	assert.Equal(t, before+1, keys())
+	assert.Contains(t, eval[string](b, "localStorage.said"), "No answer has come")
 	assert.Empty(t, eval[string](b, drafts))
 
 	_, err = chromedp.Call(b.ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
