@@ -93,11 +93,11 @@ func TestARouteIsReadFromTheWSDLPortOfTheImportedVersion(t *testing.T) {
 
 func TestAToolsetIsSearchedIfItsListWouldBeLong(t *testing.T) {
 	admin := toolset.NewAdmin(memory.New(), access.Actor{Name: "ada", Tenant: "acme", Roles: []access.Role{access.Admin}}, "acme")
-	description := "openapi: 3.1.0\npaths:\n"
+	description := []byte("openapi: 3.1.0\npaths:\n")
 	for i := range 101 {
-		description += fmt.Sprintf("  /%d: {get: {operationId: get%[1]d}}\n", i)
+		description = fmt.Appendf(description, "  /%d: {get: {operationId: get%[1]d}}\n", i)
 	}
-	api, err := openapi.Import([]byte(description + "  /wordy: {post: {operationId: wordy, description: " + strings.Repeat("x", 200<<10) + "}}"))
+	api, err := openapi.Import(fmt.Appendf(description, "  /wordy: {post: {operationId: wordy, description: %s}}", strings.Repeat("x", 200<<10)))
 	require.NoError(t, err)
 	rules := map[string]mapping.Rules{"get0": {Hints: mapping.StatedHints{ReadOnly: new(false)}}}
 	_, err = admin.Mappings().Put(t.Context(), mapping.Mapping{Name: "big", API: api, Endpoints: rules})

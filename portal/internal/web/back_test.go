@@ -11,12 +11,12 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
-// click is get by a link on another page. With a form it is post.
-func (f *fixture) click(w who, from, path string, form url.Values) reply {
+// click is the operator's get by a link on another page. With a form it is post.
+func (f *fixture) click(from, path string, form url.Values) reply {
 	f.t.Helper()
-	r := f.request(w, http.MethodGet, path, nil)
+	r := f.request(operator, http.MethodGet, path, nil)
 	if form != nil {
-		r = f.request(w, http.MethodPost, path, strings.NewReader(form.Encode()))
+		r = f.request(operator, http.MethodPost, path, strings.NewReader(form.Encode()))
 		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
 	}
 	r.Header.Set("Referer", f.server.URL+"/admin/"+from)
@@ -48,24 +48,24 @@ func TestARowsCrumbLeadsBackToItsListAsItWasLeft(t *testing.T) {
 		"clients/acme/helpdesk?search=prod":                  "clients/acme/helpdesk/keys/new",
 		"targets?search=" + url.QueryEscape(markup):          "targets/acme/crm",
 	} {
-		assert.Equal(t, list, f.click(operator, list, row, nil).crumb())
-		assert.Equal(t, list, f.click(operator, row, row, nil).crumb(), "after another page")
+		assert.Equal(t, list, f.click(list, row, nil).crumb())
+		assert.Equal(t, list, f.click(row, row, nil).crumb(), "after another page")
 	}
-	assert.Equal(t, "audit?tool=x", f.click(operator, "audit?tool=x&done=saved", record, nil).crumb(), "the latest list counts, without its notice")
+	assert.Equal(t, "audit?tool=x", f.click("audit?tool=x&done=saved", record, nil).crumb(), "the latest list counts, without its notice")
 	assert.Equal(t, "changes?tenant=globex", f.get(operator, "changes/globex/restore?revision=1").crumb(), "another tenant's list is no way back")
 }
 
 func TestASaveLeadsBackToItsListAsItWasLeft(t *testing.T) {
 	f := newFixture(t)
 	const list, row = "policies?after=acme%2Fa&search=age", "policies/acme/agents"
-	form := f.click(operator, list, row, nil).want(http.StatusOK, `href="`+list+`"`).filledIn()
-	assert.Equal(t, list+"&done=saved", f.click(operator, row, row, form).want(http.StatusSeeOther).location)
+	form := f.click(list, row, nil).want(http.StatusOK, `href="`+list+`"`).filledIn()
+	assert.Equal(t, list+"&done=saved", f.click(row, row, form).want(http.StatusSeeOther).location)
 }
 
 func TestChoosingATenantKeepsTheFiltersAndStartsAtTheFirstPage(t *testing.T) {
 	f := newFixture(t)
 	assert.Equal(t, "client=helpdesk&outcome=ok&outcome=failed", f.get(operator, "audit?outcome=ok&outcome=failed&client=helpdesk&after=1/acme/").chooser())
-	assert.Equal(t, "search=get&state=online", f.click(operator, "oversight?tenant=acme&search=get&state=online&rowless-from=25", f.lookupPage(), nil).chooser())
+	assert.Equal(t, "search=get&state=online", f.click("oversight?tenant=acme&search=get&state=online&rowless-from=25", f.lookupPage(), nil).chooser())
 	for _, list := range []string{"toolsets?tenant=acme&uses=client/helpdesk", "connections?tenant=acme&profile=crm-service"} {
 		assert.Empty(t, f.get(operator, list).want(http.StatusOK).chooser(), "another tenant may have no such object")
 	}

@@ -95,7 +95,7 @@ func TestClearingAllOrphansTakesOnlyThoseThatWereShown(t *testing.T) {
 func TestAToolsPageOffersTheSameOperationInTheActorsOtherTenants(t *testing.T) {
 	f := newFixture(t)
 	path, everywhere := f.lookupPage(), url.Values{"reason": {"leak"}, "elsewhere": {access.All, "globex"}}
-	f.get(security, path).want(http.StatusOK).lacks("globex", "ther tenants")
+	f.get(security, path).want(http.StatusOK).lacks("globex", "Other tenants", "other tenants")
 	f.post(security, path+"/offline", everywhere).want(http.StatusSeeOther)
 	assert.Equal(t, []string{"acme/support-getCustomer"}, f.inState(oversight.Offline))
 

@@ -126,7 +126,7 @@ func requiredArguments(input json.RawMessage) string {
 	for i, name := range schema.Required {
 		p := schema.Properties[name]
 		value := cmp.Or(string(p.Default), map[string]string{`"integer"`: "1", `"number"`: "1", `"boolean"`: "false", `"array"`: "[]", `"object"`: "{}"}[string(p.Type)], `""`)
-		if suggested := append(p.Examples, p.Enum...); len(suggested) > 0 && p.Default == nil {
+		if suggested := slices.Concat(p.Examples, p.Enum); len(suggested) > 0 && p.Default == nil {
 			value = string(suggested[0])
 		}
 		members[i] = string(jsontree.NewString(name).JSON()) + ":" + value

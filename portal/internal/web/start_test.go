@@ -4,6 +4,7 @@ import (
 	"context"
 	"html"
 	"io"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -65,9 +66,7 @@ func (r reply) submitStep(f *fixture, changes url.Values) reply {
 	for _, m := range append(chosenOption.FindAllStringSubmatch(found[0], -1), tickedBox.FindAllStringSubmatch(found[0], -1)...) {
 		values.Add(m[1], html.UnescapeString(m[2]))
 	}
-	for name, changed := range changes {
-		values[name] = changed
-	}
+	maps.Copy(values, changes)
 	return f.submit(operator, html.UnescapeString(found[1]), values)
 }
 

@@ -56,6 +56,12 @@ func watchedFixture(t *testing.T) (*fixture, *watchedStore) {
 	return newFixture(t, func(o *mcpgov.Options) { o.Store = st }), st
 }
 
+// passing returns a hook that does something, and lets the write go on.
+func passing(do func()) *func() error {
+	hook := func() error { do(); return nil } //nolint:unparam // Other hooks fail.
+	return &hook
+}
+
 func (s *watchedStore) Update(ctx context.Context, tenant string, fn func(store.Tx) error) (store.Revision, error) {
 	if hook := s.beforeUpdate.Load(); hook != nil {
 		if err := (*hook)(); err != nil {
@@ -117,12 +123,11 @@ func TestADoubleClickMakesOneKeyAndShowsItsSecretOnAnyReplica(t *testing.T) {
 	form := f.get(admin, newKeyPage).filledIn("name", "production")
 	first, abort := context.WithCancel(t.Context())
 	saving, clicked, firstDone := make(chan struct{}), make(chan struct{}), make(chan reply)
-	st.beforeUpdate.Store(new(func() error {
+	st.beforeUpdate.Store(passing(func() {
 		st.beforeUpdate.Store(nil)
 		abort() // as a browser does at the second click
 		close(saving)
 		<-clicked
-		return nil
 	}))
 	go func() { firstDone <- postTo(first, t, f.replica(time.Hour, func() {}), newKeyPage, form) }()
 	<-saving
@@ -182,7 +187,7 @@ func TestASubmitThatWasCutShortIsNeverDoneTwice(t *testing.T) {
 	lost := new(func() error { return errors.New("the connection is lost") })
 
 	form := f.get(admin, newKeyPage).filledIn()
-	st.beforeUpdate.Store(new(func() error { st.beforeSwap.Store(lost); return nil })) // The key is made, and no answer kept.
+	st.beforeUpdate.Store(passing(func() { st.beforeSwap.Store(lost) })) // The key is made, and no answer kept.
 	f.post(admin, newKeyPage, form).want(http.StatusOK)
 	st.beforeUpdate.Store(nil)
 	f.post(admin, newKeyPage, f.get(admin, newKeyPage).filledIn("name", "unclaimed")).want(http.StatusServiceUnavailable, "unclaimed", "Submit again")

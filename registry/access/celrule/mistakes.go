@@ -121,7 +121,7 @@ func syntaxMistake(expression string, stopped common.Location) (common.Location,
 }
 
 func unexpected(token, previous string, awaited []string) string {
-	first, closes := []rune(token)[0], strings.Contains(")]}", token)
+	first, closes := []rune(token)[0], token == ")" || token == "]" || token == "}"
 	switch {
 	case unicode.IsSpace(first) || !unicode.IsGraphic(first):
 		return fmt.Sprintf("there is an invisible character, %U; type it again as a plain space, or remove it", first)
