@@ -144,11 +144,7 @@ func (v *visit) callAsClient(g *guide, tool, arguments string) (*testResult, err
 	} else if err != nil {
 		return nil, err
 	}
-	r := &testResult{Record: payloadlog.Record{ExecutionID: result.ExecutionID, Outcome: result.Outcome}, Text: indented(result.Text)}
-	if result.Text == "" {
-		content, _ := json.Marshal(result.Content) // It is JSON already.
-		r.Text = indented(string(content))
-	}
+	r := &testResult{Record: payloadlog.Record{ExecutionID: result.ExecutionID, Outcome: result.Outcome}, Text: resultText(result)}
 	if r.Cut = len(r.Text) > maxShownResult; r.Cut {
 		r.Text = strings.ToValidUTF8(r.Text[:maxShownResult], "")
 	}
@@ -158,6 +154,17 @@ func (v *visit) callAsClient(g *guide, tool, arguments string) (*testResult, err
 	}
 	r.Advice, r.Steps = advice(r.Record, g)
 	return r, nil
+}
+
+// resultText returns a result's blocks of text, and names the type of each other block.
+func resultText(result *mcpgov.Result) string {
+	texts := []string{indented(result.Text)}
+	for _, content := range result.Content {
+		var block struct{ Type, Text string }
+		_ = json.Unmarshal(content, &block) // It is an MCP content block.
+		texts = append(texts, either(block.Type == "text", indented(block.Text), "["+block.Type+"]"))
+	}
+	return strings.TrimSpace(strings.Join(texts, "\n\n"))
 }
 
 // advice says what to mend after a call, and in which steps.

@@ -183,7 +183,7 @@ func TestTheGuideAsksAnMCPServerOnlyWhenTold(t *testing.T) {
 	f.step(guide+"client", url.Values{"name": {"new"}, "existing": {"helpdesk"}}).want(http.StatusUnprocessableEntity, "not both")
 	f.step(guide+"client", url.Values{"name": {"helpdesk"}}).want(http.StatusUnprocessableEntity, "choose it as an existing one")
 	f.step(guide+"client", url.Values{"existing": {"helpdesk"}}).confirmed(f).want(http.StatusSeeOther)
-	f.step(guide+"test", nil).want(http.StatusOK, "It works", "078-05-1120")
+	f.step(guide+"test", nil).want(http.StatusOK, "It works", "078-05-1120", `"provenance": {`).lacks(`"type": "text"`)
 }
 
 func TestTheGuideChangesNothingThatItDidNotShow(t *testing.T) {
