@@ -80,8 +80,20 @@ func (t *trial) site(ctx context.Context, in storage, percent, records int) (*si
 	if s.coldStart, err = s.call(measured, s.keys[measured], 0)(ctx); err != nil {
 		return nil, err
 	}
-	s.loaded, err = s.memory()
-	return s, err
+	if s.loaded, err = s.memory(); err != nil {
+		return nil, err
+	}
+	return s, s.awaitUsage(ctx)
+}
+
+// awaitUsage returns once the stored records are counted, which would otherwise go on during the measurements.
+func (s *site) awaitUsage(ctx context.Context) error {
+	for {
+		var report struct{ Incomplete bool }
+		if err := s.do(ctx, request{route: api(measured, "GET usage?by=toolset&limit=1"), check: into(&report)}); err != nil || !report.Incomplete {
+			return err
+		}
+	}
 }
 
 // next returns a number that it has not returned before.
