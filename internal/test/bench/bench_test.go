@@ -40,11 +40,7 @@ func TestEveryScenarioEndsInAVerdict(t *testing.T) {
 	t.Setenv(postgresVariable, "")
 	out := output(t)
 	for _, s := range scenarios() {
-		switch s.name {
-		case "call/postgres":
-		case "call/write":
-			assert.Regexp(t, `(?m)^call/write .* no target$`, out)
-		default:
+		if s.name != "call/postgres" {
 			assert.Regexp(t, `(?m)^`+s.name+` .* at most [\d.]+: (met|MISSED)$`, out)
 		}
 	}
@@ -58,7 +54,7 @@ func TestPostgreSQLIsReportedWithoutATarget(t *testing.T) {
 
 func TestTheClientSpeaksOtherVersions(t *testing.T) {
 	for _, version := range []string{mcp.ProtocolVersion20250326, mcp.ProtocolVersion20260728} {
-		assert.Contains(t, output(t, "-run", "call/memory|list", "-protocol", version), "MCP "+version)
+		assert.Contains(t, output(t, "-run", "call/memory|list/small", "-protocol", version), "MCP "+version)
 	}
 }
 
@@ -129,6 +125,18 @@ func TestAVerdictGoesByTheMedianOfEachRoundsRatio(t *testing.T) {
 }
 
 func TestTheWorkloadHasTheDocumentedSizes(t *testing.T) {
-	assert.InEpsilon(t, 1500, len(tool{}.inputSchema()), 0.05)
+	for v, size := range map[Variant]int{small: 300, usual: 1500, varied: 1500, large: 5000} {
+		assert.InEpsilon(t, size, len(tool{variant: v}.inputSchema()), 0.1, v)
+	}
 	assert.InEpsilon(t, 1000, len(newPage(usualBody).of(tool{})), 0.1)
+}
+
+func TestVariedToolsShareNoOutputSchemaAndNoRename(t *testing.T) {
+	l, seen := Layout{Tenants: 3, Sets: 3, PerSet: 3, Variant: varied}, map[string]bool{}
+	for n := range l.size() {
+		one := l.tool(n)
+		seen[one.outputSchema()] = true
+		seen[one.rules().Request["cust_no"].As], seen[one.rules().Response["ord_lst"].As] = true, true
+	}
+	assert.Len(t, seen, 3*l.size())
 }

@@ -32,6 +32,7 @@ const (
 // A Layout describes a catalog. Each toolset has a mapping, a policy and a role of its own.
 type Layout struct {
 	Tenants, Sets, PerSet int
+	Variant               Variant
 	Capture               bool
 	// Writes leaves out the hint that the tools only read.
 	Writes bool
@@ -44,7 +45,7 @@ func (l Layout) size() int { return l.Tenants * l.Sets * l.PerSet }
 // tool returns the tool of the nth call. Calls move from tenant to tenant and from
 // toolset to toolset, and reach every tool before they repeat one.
 func (l Layout) tool(n int) tool {
-	return tool{tenant: n % l.Tenants, set: n / l.Tenants % l.Sets, index: n / l.Tenants / l.Sets % l.PerSet}
+	return tool{tenant: n % l.Tenants, set: n / l.Tenants % l.Sets, index: n / l.Tenants / l.Sets % l.PerSet, variant: l.Variant}
 }
 
 // roles returns the roles that admit a caller to every toolset.
@@ -94,13 +95,13 @@ func (l Layout) publishSet(ctx context.Context, admin *toolset.Admin, tenant, se
 	name := setName(set)
 	m := mapping.Mapping{Name: name, API: &mapping.API{}, Endpoints: map[string]mapping.Rules{}}
 	for index := range l.PerSet {
-		t := tool{tenant, set, index}
-		stated := rules()
+		t := tool{tenant, set, index, l.Variant}
+		stated := t.rules()
 		stated.Hints.ReadOnly = new(!l.Writes)
 		m.Endpoints[t.key()] = stated
 		m.API.Endpoints = append(m.API.Endpoints, mapping.Endpoint{
 			Key: t.key(), Description: t.description(),
-			Input: json.RawMessage(t.inputSchema()), Output: json.RawMessage(outputSchema),
+			Input: json.RawMessage(t.inputSchema()), Output: json.RawMessage(t.outputSchema()),
 			REST: &mapping.REST{Method: http.MethodPost, Path: t.path(), Body: &mapping.Body{ContentTypes: []string{"application/json"}}},
 		})
 	}
@@ -121,7 +122,7 @@ func (l Layout) publishSet(ctx context.Context, admin *toolset.Admin, tenant, se
 // database returns the path of a new SQLite file that holds the catalog. It is a
 // copy of the one in the data directory, which so never holds a run's keys or records.
 func (b *bench) database(ctx context.Context, l Layout, backend string) (string, error) {
-	original := filepath.Join(b.data, fmt.Sprintf("catalog-%dx%dx%d-capture-%t-writes-%t-limit-%d.db", l.Tenants, l.Sets, l.PerSet, l.Capture, l.Writes, l.ResultLimit))
+	original := filepath.Join(b.data, fmt.Sprintf("catalog-%dx%dx%d%s-capture-%t-writes-%t-limit-%d.db", l.Tenants, l.Sets, l.PerSet, l.Variant, l.Capture, l.Writes, l.ResultLimit))
 	_, err := os.Stat(original)
 	if errors.Is(err, fs.ErrNotExist) {
 		err = build(ctx, l, original, backend)

@@ -135,7 +135,7 @@ func newCaller(p *process) caller {
 // message returns the nth call.
 func (c caller) message(n int) message {
 	t := c.Layout.tool(n)
-	m := message{id: n + 1, tenant: t.tenant, tool: t.name(), arguments: c.arguments}
+	m := message{id: n + 1, tenant: t.tenant, tool: t.name(), arguments: t.named(c.arguments)}
 	if c.keys != nil {
 		m.key = c.keys[t.tenant]
 	}

@@ -164,9 +164,9 @@ func (t *trial) gateway(ctx context.Context, s storage, l Layout, body int) (*pr
 	return p, nil
 }
 
-// baseline starts a server of the usual catalog, in front of a gateway's backend.
+// baseline starts a server of the usual number of a gateway's tools, in front of its backend.
 func (t *trial) baseline(ctx context.Context, kind Kind, gateway *process) (*process, error) {
-	return t.start(ctx, Spec{Kind: kind, Backend: gateway.Backend, Body: gateway.Body, Layout: t.layout()})
+	return t.start(ctx, Spec{Kind: kind, Backend: gateway.Backend, Body: gateway.Body, Layout: t.layoutOf(gateway.Layout.Variant)})
 }
 
 func dropSchema(name string) error {

@@ -20,12 +20,13 @@ type scenario struct {
 
 func scenarios() []scenario {
 	return []scenario{
-		{"call/memory", "tools/call on the memory store", calls(inMemory, 0.8)},
-		{"call/sqlite", "tools/call on SQLite", calls(inSQLite, 1.25)},
-		{"call/postgres", "tools/call on PostgreSQL, whose own CPU is not counted", calls(inPostgres, noTarget)},
-		{"call/capture", "tools/call on SQLite, with and without payload capture", costOf(func(l *Layout) { l.Capture = true }, 1.3)},
-		{"call/write", "tools/call on SQLite, with and without the intent record of a write", costOf(func(l *Layout) { l.Writes = true }, noTarget)},
-		{"list", "tools/list on SQLite, filtered for each caller", (*trial).list},
+		{"call/memory", "tools/call on the memory store", calls(inMemory, reads, 0.7)},
+		{"call/sqlite", "tools/call on SQLite", calls(inSQLite, reads, 1)},
+		{"call/postgres", "tools/call on PostgreSQL, whose own CPU is not counted", calls(inPostgres, reads, noTarget)},
+		{"call/capture", "tools/call on SQLite, with and without payload capture", (*trial).capture},
+		{"call/write", "tools/call of a write on SQLite, whose record is durable before it is sent", calls(inSQLite, writes, 1.3)},
+		{"list/small", "tools/list on SQLite, filtered for each caller, with small schemas", lists(small, 1)},
+		{"list/large", "the same with large schemas", lists(large, 10)},
 		{"change/quarantine", "from a quarantine to the refusal of a call, on SQLite", changes(quarantine)},
 		{"change/key", "from asking for a key to the answer of its first call, on SQLite", changes(newKey)},
 		{"large", "a response ten times larger, one call at a time", (*trial).large},
@@ -37,8 +38,10 @@ func scenarios() []scenario {
 }
 
 // layout is the usual catalog.
-func (b *bench) layout() Layout {
-	return Layout{Tenants: 1, Sets: toolsets, PerSet: b.tools / toolsets}
+func (b *bench) layout() Layout { return b.layoutOf(usual) }
+
+func (b *bench) layoutOf(v Variant) Layout {
+	return Layout{Tenants: 1, Sets: toolsets, PerSet: b.tools / toolsets, Variant: v}
 }
 
 // share is the length of a round whose jobs each cost about as much as that many calls.
@@ -51,13 +54,18 @@ func (b *bench) calling(label string, p *process) *contender {
 
 func toolCount(l Layout) string { return fmt.Sprint(l.size(), " tools") }
 
-func calls(s storage, limit float64) func(*trial, context.Context) error {
+// These are the values of [Layout.Writes].
+const reads, writes = false, true
+
+func calls(s storage, write bool, limit float64) func(*trial, context.Context) error {
 	return func(t *trial, ctx context.Context) error {
 		if s == inPostgres && os.Getenv(postgresVariable) == "" {
 			fmt.Fprintf(t.out, "skipped: $%s is not set\n", postgresVariable)
 			return nil
 		}
-		gateway, err := t.gateway(ctx, s, t.layout(), usualBody)
+		l := t.layout()
+		l.Writes = write
+		gateway, err := t.gateway(ctx, s, l, usualBody)
 		if err != nil {
 			return err
 		}
@@ -78,33 +86,32 @@ func calls(s storage, limit float64) func(*trial, context.Context) error {
 	}
 }
 
-// costOf compares calls with and without a change to the usual catalog.
-func costOf(change func(*Layout), limit float64) func(*trial, context.Context) error {
-	return func(t *trial, ctx context.Context) error {
-		var pair [2]*contender
-		for i, label := range []string{"without", "with"} {
-			l := t.layout()
-			if label == "with" {
-				change(&l)
-			}
-			p, err := t.gateway(ctx, inSQLite, l, usualBody)
-			if err != nil {
-				return err
-			}
-			pair[i] = t.calling(label, p)
-		}
-		if err := t.compare(ctx, pair[:]...); err != nil {
+func (t *trial) capture(ctx context.Context) error {
+	var pair [2]*contender
+	for i, label := range []string{"without", "with"} {
+		l := t.layout()
+		l.Capture = label == "with"
+		p, err := t.gateway(ctx, inSQLite, l, usualBody)
+		if err != nil {
 			return err
 		}
-		t.judge("CPU over that without", pair[1].cpuPerJob.over(pair[0].cpuPerJob), limit)
-		return nil
+		pair[i] = t.calling(label, p)
 	}
+	if err := t.compare(ctx, pair[:]...); err != nil {
+		return err
+	}
+	t.judge("CPU over that without", pair[1].cpuPerJob.over(pair[0].cpuPerJob), 1.3)
+	return nil
+}
+
+// lists compares lists that each cost the gateway about as much as that many calls.
+func lists(v Variant, cost int) func(*trial, context.Context) error {
+	return func(t *trial, ctx context.Context) error { return t.list(ctx, t.layoutOf(v), cost) }
 }
 
 // list gives the gateway one toolset more than the baseline, and denies each caller
 // another of them. So all lists are of one length, and no two callers share one.
-func (t *trial) list(ctx context.Context) error {
-	l := t.layout()
+func (t *trial) list(ctx context.Context, l Layout, cost int) error {
 	l.Sets++
 	gateway, err := t.gateway(ctx, inSQLite, l, usualBody)
 	if err != nil {
@@ -122,12 +129,12 @@ func (t *trial) list(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	bare := &contender{process: p, label: string(bareKind), job: lister(p, []*viewer{{hidden: -1}}), perRound: t.share(60), connections: connections}
-	ours := &contender{process: gateway, label: string(gatewayKind), job: lister(gateway, viewers), perRound: t.share(6), connections: connections, warmUp: l.Sets}
+	bare := &contender{process: p, label: string(bareKind), job: lister(p, []*viewer{{hidden: -1}}), perRound: t.share(15 * cost), connections: connections}
+	ours := &contender{process: gateway, label: string(gatewayKind), job: lister(gateway, viewers), perRound: t.share(cost), connections: connections, warmUp: l.Sets}
 	if err := t.compare(ctx, bare, ours); err != nil {
 		return err
 	}
-	t.judge("CPU over bare mcp-go's", ours.cpuPerJob.over(bare.cpuPerJob), 0.03)
+	t.judge("CPU over bare mcp-go's", ours.cpuPerJob.over(bare.cpuPerJob), 0.02)
 	return nil
 }
 
@@ -255,7 +262,7 @@ func (b *bench) warmManyTenants(ctx context.Context) (*manyTenants, error) {
 	if b.manyTenants != nil {
 		return b.manyTenants, nil
 	}
-	l := b.layout()
+	l := b.layoutOf(varied)
 	l.Tenants = b.tenants
 	p, err := b.shared.gateway(ctx, inSQLite, l, usualBody)
 	if err != nil {
@@ -295,7 +302,7 @@ func (t *trial) scaleCall(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	p, err := t.gateway(ctx, inSQLite, t.layout(), usualBody)
+	p, err := t.gateway(ctx, inSQLite, t.layoutOf(varied), usualBody)
 	if err != nil {
 		return err
 	}
