@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/url"
 	"strings"
-	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/accounts"
@@ -19,59 +18,46 @@ import (
 //
 // The host vouches for each caller that it passes, as from [Gateway.Authenticate] or its own
 // sign-in. [account.Parties.HeldBy] says what such a caller must have.
-type Accounts struct{ service *accounts.Service }
+type Accounts struct{ accountsHandle }
+
+// accountsHandle lets package portal/connect reach the service, and keeps the embedded field unexported.
+type accountsHandle = txn.Handle[*accounts.Service]
 
 // Accounts returns the users' side of connections. [Gateway.Connections] is the admins'.
-func (g *Gateway) Accounts() Accounts { return Accounts{g.pipeline.Accounts} }
-
-// URL returns [Options.ConnectURL] without a final slash, or "" if there is none.
-func (a Accounts) URL() string { return a.service.URL }
+func (g *Gateway) Accounts() Accounts { return Accounts{txn.NewHandle(g.pipeline.Accounts)} }
 
 // RedirectURL returns the redirect URI to register with an auth profile's provider, or ""
 // if there is none. Each profile has its own, so that no provider is sent another's code.
 func (a Accounts) RedirectURL(tenant, profile string) string {
-	return a.service.RedirectURL(tenant, profile)
+	return txn.Of(a).RedirectURL(tenant, profile)
 }
 
 // Link says what the link with the ID is for, and changes nothing. Anyone may have
 // opened it, so show its names only to the holder.
 func (a Accounts) Link(ctx context.Context, id string) (account.Link, error) {
-	return a.service.Link(ctx, id)
+	return txn.Of(a).Link(ctx, id)
 }
 
 // Begin starts the authorization that a link invites, if the caller is its holder. It
 // replaces one that was begun before. The link lasts until one has succeeded.
 func (a Accounts) Begin(ctx context.Context, id string, caller access.Caller) (account.Authorization, error) {
-	return a.service.Begin(ctx, id, caller)
+	return txn.Of(a).Begin(ctx, id, caller)
 }
 
 // Finish takes the query with which a browser came back to a profile's [Accounts.RedirectURL],
 // and the [account.Authorization.Binding] that this browser has kept. It works once.
 func (a Accounts) Finish(ctx context.Context, tenant, profile string, query url.Values, binding string) (account.Connection, error) {
-	return a.service.Finish(ctx, a.RedirectURL(tenant, profile), query, binding)
+	return txn.Of(a).Finish(ctx, a.RedirectURL(tenant, profile), query, binding)
 }
 
 // List returns the connections that the caller holds in its tenant.
 func (a Accounts) List(ctx context.Context, caller access.Caller) ([]account.Connection, error) {
-	return a.service.Own(ctx, caller)
+	return txn.Of(a).Own(ctx, caller)
 }
 
 // Disconnect deletes one of the caller's connections. Any other is problem.ErrNotFound.
 func (a Accounts) Disconnect(ctx context.Context, caller access.Caller, id string) error {
-	return a.service.DisconnectOwn(ctx, caller, id)
-}
-
-// Remember returns a text for a browser to keep, as in a cookie, so that a user who has
-// presented a key need not do so on every page. It is encrypted, holds no credential,
-// and is good for nothing but Recall, on any replica, until the time given.
-func (a Accounts) Remember(ctx context.Context, caller access.Caller, until time.Time) (string, error) {
-	return a.service.Remember(ctx, caller, until)
-}
-
-// Recall returns as much of a remembered caller as the methods of Accounts need, and no
-// claims. A text that is too old, or not one of the tenant's, is [ErrUnauthenticated].
-func (a Accounts) Recall(ctx context.Context, tenant, text string) (access.Caller, error) {
-	return a.service.Recall(ctx, tenant, text)
+	return txn.Of(a).DisconnectOwn(ctx, caller, id)
 }
 
 // Connections are the accounts that a tenant's users have connected. Only an admin

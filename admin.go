@@ -13,8 +13,15 @@ import (
 // Admin returns a tenant's toolsets, mappings, clients and the rest, as the actor
 // may see and change them.
 func (g *Gateway) Admin(actor access.Actor, tenant string) *toolset.Admin {
-	admin := toolset.NewAdmin(g.store, actor, tenant).WithConditions(g.conditions).WithRedactor(g.redactor).WithSecrets(g.secrets.Host, g.secrets.Cipher)
-	return txn.With(admin, func(s *txn.Scope) { s.CheckCommand = g.pipeline.Sender.Commands.Check })
+	return txn.With(toolset.NewAdmin(g.store, actor, tenant), g.equip)
+}
+
+// equip gives a service the gateway's options, and what else only a gateway knows.
+func (g *Gateway) equip(s *txn.Scope) {
+	s.Conditions, s.Redactor = g.conditions, g.redactor
+	s.Host = txn.Host{
+		Secrets: g.secrets, Commands: g.pipeline.Sender.Commands, Tokenizer: g.tokenizer, Resolver: g.pipeline.Sender.Resolver, Blocked: g.catalog.Blocked,
+	}
 }
 
 // Registry returns the tools and exposures that the actor publishes in a tenant.
@@ -24,7 +31,7 @@ func (g *Gateway) Registry(actor access.Actor, tenant string) *registry.Admin {
 
 // Oversight returns Security's view of a tenant, or of [access.All].
 func (g *Gateway) Oversight(actor access.Actor, tenant string) *oversight.Admin {
-	return oversight.NewAdmin(g.store, actor, tenant).WithResolver(g.pipeline.Sender.Resolver).WithRedactor(g.redactor)
+	return txn.With(oversight.NewAdmin(g.store, actor, tenant), g.equip)
 }
 
 // Tenants returns the tenants in the actor's scope, in order.

@@ -8,7 +8,6 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source/stdio"
-	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
@@ -33,15 +32,6 @@ type Command struct {
 	Tenants []string
 	// IdleTimeout is how long a process may go unused before it is ended. The default is 15 minutes.
 	IdleTimeout time.Duration
-}
-
-// Commands returns the names that a tenant's targets may give as their command, in order. It takes an admin.
-func (g *Gateway) Commands(actor access.Actor, tenant string) ([]string, error) {
-	if err := actor.Require(access.Admin, tenant); err != nil {
-		return nil, err
-	}
-	offered := g.pipeline.Sender.Commands
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(offered)), func(name string) bool { return offered.Check(tenant, name, nil) != nil }), nil
 }
 
 func commandsOf(opts Options) stdio.Commands {

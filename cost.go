@@ -42,9 +42,6 @@ type ToolCost struct {
 	discovery.Cost
 }
 
-// Tokenizer returns the one that counts tokens for this gateway, which is never nil.
-func (g *Gateway) Tokenizer() discovery.Tokenizer { return g.tokenizer }
-
 // Costs counts the tokens of a toolset, which may be one that was read or an
 // unsaved draft, as if it were active and all of its tools were served. Any role may ask, and nothing
 // is changed. The counts of schemas are remembered, so an editor can ask after every change.
@@ -109,7 +106,7 @@ func (g *Gateway) ListedCosts(ctx context.Context, actor access.Actor, tenant, n
 	if err != nil {
 		return nil, err
 	}
-	offered, err := g.offeredEndpoints(ctx, actor, tenant, name)
+	offered, err := g.offeredEndpoints(ctx, tenant, name)
 	if err != nil {
 		return nil, err
 	}

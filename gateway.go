@@ -30,7 +30,6 @@ import (
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/internal/source/downstream"
 	"github.com/mcpgov/mcpgov/internal/source/kinds"
-	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/oversight/approval"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/payloadlog/ledger"
@@ -76,7 +75,7 @@ type Options struct {
 	// Resolver looks up host names when a quarantine must tell whether two are one
 	// server. The default is [net.DefaultResolver]; if your Transport dials with
 	// another, give that one.
-	Resolver oversight.Resolver
+	Resolver Resolver
 	// Commands are the stdio MCP servers that targets may name. Nothing else can be run.
 	Commands map[string]Command
 	// MaxProcesses is how many processes of Commands this replica may have, of which one client gets

@@ -1,6 +1,7 @@
 package mcpgov
 
 import (
+	"context"
 	"net/netip"
 	"slices"
 	"syscall"
@@ -18,4 +19,9 @@ func DialControl(allowed ...netip.Prefix) func(network, address string, c syscal
 func newGuard(opts Options) *netguard.Guard {
 	fake, _ := opts.Resolver.(netguard.FakeNetwork)
 	return &netguard.Guard{Allowed: slices.Clone(opts.AllowedNetworks), Dial: fake.Dial}
+}
+
+// A Resolver looks up host names, as [net.Resolver] does.
+type Resolver interface {
+	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
 }

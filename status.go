@@ -35,10 +35,6 @@ type ToolStatus struct {
 	Reason string `json:"reason,omitempty"`
 	// Quarantine is set, whatever the state, if one stops the tool or some of its calls.
 	Quarantine *ToolQuarantine `json:"quarantine,omitempty"`
-
-	// offered reports that a client gets the tool. It does get one that is quarantined only
-	// because two host names have one address, and each call is then refused.
-	offered bool
 }
 
 // A ToolQuarantine is what a toolset's readers know of a quarantine.
@@ -62,8 +58,8 @@ const (
 	ToolServed      ToolState = "served"      // A client that is assigned the toolset, and passes the tool's policies, can use it.
 )
 
-// Status returns that of each named toolset, by name, and leaves out any that does not exist.
-// It goes by the decision that lists and calls do. Any role may ask.
+// Status says which tools of the named toolsets are served, and why the others are not, by the same
+// decision that lists and calls use. A toolset that does not exist is left out. Any role may ask.
 func (g *Gateway) Status(ctx context.Context, actor access.Actor, tenant string, toolsets ...string) (map[string]ToolsetStatus, error) {
 	if err := actor.Require(access.Viewer, tenant); err != nil {
 		return nil, err
@@ -81,7 +77,7 @@ func (g *Gateway) Status(ctx context.Context, actor access.Actor, tenant string,
 		}
 		status, seesRules := ToolsetStatus{Tools: make([]ToolStatus, len(standings))}, oversees || actor.ManagesToolset(tenant, name)
 		for i, s := range standings {
-			t := ToolStatus{Name: s.Name, Kind: s.Kind, EndpointRef: s.EndpointRef, Quarantine: quarantineOf(s.Covers, oversees), offered: s.Usable}
+			t := ToolStatus{Name: s.Name, Kind: s.Kind, EndpointRef: s.EndpointRef, Quarantine: quarantineOf(s.Covers, oversees)}
 			if t.State, t.Reason = stateOf(s, t.Quarantine, seesRules); t.State == ToolServed && t.Kind == "" {
 				status.Served++
 			}
@@ -124,12 +120,11 @@ func quarantineOf(covers []toolrows.Cover, withReason bool) *ToolQuarantine {
 	return q
 }
 
-// offeredEndpoints returns those of a toolset that its clients get now.
-func (g *Gateway) offeredEndpoints(ctx context.Context, actor access.Actor, tenant, name string) (map[toolset.EndpointRef]bool, error) {
-	statuses, err := g.Status(ctx, actor, tenant, name)
-	offered := map[toolset.EndpointRef]bool{}
-	for _, t := range statuses[name].Tools {
-		offered[t.EndpointRef] = t.offered
+// offeredEndpoints returns the endpoints of a toolset that its clients get now.
+func (g *Gateway) offeredEndpoints(ctx context.Context, tenant, name string) (map[toolset.EndpointRef]bool, error) {
+	snapshot, err := g.catalog.Latest(ctx, tenant)
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
 	}
-	return offered, err
+	return snapshot.Offered(name), nil
 }

@@ -68,7 +68,7 @@ func (g *Gateway) ToolsetUsage(ctx context.Context, actor access.Actor, tenant, 
 	if err != nil {
 		return nil, err
 	}
-	offered, err := g.offeredEndpoints(ctx, actor, tenant, name)
+	offered, err := g.offeredEndpoints(ctx, tenant, name)
 	if err != nil {
 		return nil, err
 	}

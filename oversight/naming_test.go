@@ -40,9 +40,9 @@ func TestAToolUnderTwoQuarantinesLeavesOnlyTheOneThatIsNamed(t *testing.T) {
 	require.ErrorIs(t, err, problem.ErrInUse)
 	assert.Regexp(t, "about a.*about b", err.Error())
 
-	covering, err := w.Oversight.Covering(ctx, fresh.ID)
+	covering, err := w.Oversight.QuarantinesOf(ctx, fresh.ID)
 	require.NoError(t, err)
-	require.NoError(t, w.Oversight.At(covering[1].ID, covering[1].Version).SetOnline(ctx, fresh.ID))
+	require.NoError(t, w.Oversight.ForQuarantine(covering[1].ID, covering[1].Version).SetOnline(ctx, fresh.ID))
 	assert.Equal(t, []string{"security: about a"}, reasons(t, w))
 	assert.True(t, w.Row("fresh-get").Quarantined)
 }
@@ -59,7 +59,7 @@ func TestAQuarantineThatHasGrownOrBeenMadeAnewIsNotLiftedOrEditedFromAnOldRead(t
 			w, id := quarantined(t)
 			read := w.Row("support-get").Quarantine
 			meanwhile(t, w, id)
-			for _, stale := range []*oversight.Admin{w.Oversight.At(read.ID, read.Version), w.Oversight.At("", read.Version)} {
+			for _, stale := range []*oversight.Admin{w.Oversight.ForQuarantine(read.ID, read.Version), w.Oversight.ForQuarantine("", read.Version)} {
 				require.ErrorIs(t, w.Refused(func() error { return stale.SetOnline(t.Context(), id) }), problem.ErrStale)
 				require.ErrorIs(t, w.Refused(func() error { return stale.SetOffline(t.Context(), id, "milder") }), problem.ErrStale)
 			}
@@ -71,11 +71,11 @@ func TestASecondSubmitOfAnEditOrALiftDoesNothingMore(t *testing.T) {
 	w, id := quarantined(t)
 	read := w.Row("support-get").Quarantine
 	for range 2 {
-		require.NoError(t, w.Oversight.At(read.ID, read.Version).SetOffline(t.Context(), id, "worse"))
+		require.NoError(t, w.Oversight.ForQuarantine(read.ID, read.Version).SetOffline(t.Context(), id, "worse"))
 	}
 	read = w.Row("support-get").Quarantine
 	for range 2 {
-		require.NoError(t, w.Oversight.At(read.ID, read.Version).SetOnline(t.Context(), id))
+		require.NoError(t, w.Oversight.ForQuarantine(read.ID, read.Version).SetOnline(t.Context(), id))
 	}
 	assert.Empty(t, reasons(t, w))
 }
@@ -87,7 +87,7 @@ func TestAToolIsNotReleasedFromAQuarantineThatDoesNotCatchIt(t *testing.T) {
 	list.Target = "crm"
 	w.Save("shop", list)
 	read := w.Row("support-get").Quarantine
-	require.NoError(t, w.Oversight.At(read.ID, read.Version).SetOnline(t.Context(), w.Row("shop-list").ID))
+	require.NoError(t, w.Oversight.ForQuarantine(read.ID, read.Version).SetOnline(t.Context(), w.Row("shop-list").ID))
 	assert.Equal(t, read, w.Row("support-get").Quarantine)
 }
 
@@ -97,7 +97,7 @@ func TestAReasonStandsUnderTheNameOfWhoeverGaveIt(t *testing.T) {
 	require.NoError(t, officer(w, "second").SetOffline(ctx, id, "fraud"))
 	assert.Equal(t, []string{"security: leak", "second: fraud"}, reasons(t, w))
 
-	require.NoError(t, officer(w, "third").At(first.ID, first.Version).SetOffline(ctx, id, "a large leak"))
+	require.NoError(t, officer(w, "third").ForQuarantine(first.ID, first.Version).SetOffline(ctx, id, "a large leak"))
 	assert.Equal(t, []string{"third: a large leak", "second: fraud"}, reasons(t, w))
 
 	require.ErrorIs(t, w.Oversight.SetOnline(ctx, id), problem.ErrInUse)

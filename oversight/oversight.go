@@ -10,7 +10,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
@@ -23,51 +22,42 @@ import (
 // An Admin is an actor overseeing one tenant. Its methods refuse with the errors
 // of package problem. It is safe for concurrent use.
 type Admin struct {
-	scope    txn.Scope
-	resolver Resolver
-	// quarantine and version are what [Admin.At] was given.
+	handle
+	// quarantine and version are what [Admin.ForQuarantine] was given.
 	quarantine string
 	version    int64
 }
 
+// handle keeps the name of the embedded field unexported.
+type handle = txn.Handle[txn.Scope]
+
+func (a *Admin) scope() txn.Scope { return txn.Of(a) }
+
 // NewAdmin returns the actor's oversight of a tenant. With [access.All] as the
 // tenant, [Admin.Tools] spans all in the actor's scope, and nothing else is possible.
+//
+// Prefer Gateway.Oversight if you have a gateway. That also shows the tools that a quarantine
+// catches under another host name, and all of the reasons for which a tool is [Blocked].
 func NewAdmin(st store.Store, actor access.Actor, tenant string) *Admin {
-	return &Admin{scope: txn.Scope{Store: st, Actor: actor, Tenant: tenant}}
-}
-
-// A Resolver looks up host names, as [net.Resolver] does.
-type Resolver interface {
-	LookupNetIP(ctx context.Context, network, host string) ([]netip.Addr, error)
-}
-
-// WithResolver returns an Admin that also shows the tools which a quarantine catches
-// under another name for its server. Without one, it knows only localhost and
-// addresses. A gateway's Oversight has the gateway's.
-func (a *Admin) WithResolver(r Resolver) *Admin {
-	with := *a
-	with.resolver = r
-	return &with
+	return &Admin{handle: txn.NewHandle(txn.Scope{Store: st, Actor: actor, Tenant: tenant})}
 }
 
 // WithRedactor returns a copy of the Admin whose history holds nothing that the
 // redactor finds. Without one, the built-in rules apply.
 func (a *Admin) WithRedactor(r payloadlog.Redactor) *Admin {
-	with := *a
-	with.scope.Redactor = r
-	return &with
+	return txn.With(a, func(s *txn.Scope) { s.Redactor = r })
 }
 
 // ClearOrphan deletes a row whose publisher no longer exists. Any other row is
 // refused with [problem.ErrInUse]. A quarantine outlives the row.
 func (a *Admin) ClearOrphan(ctx context.Context, toolID string) error {
-	return a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error { return clearOrphan(tx, toolID) })
+	return a.scope().Update(ctx, access.Security, func(tx *txn.Tx) error { return clearOrphan(tx, toolID) })
 }
 
 // ClearOrphans is [Admin.ClearOrphan] for several rows, in one transaction: if one is
 // refused, none is cleared. It passes over those that are gone, and counts the rest.
 func (a *Admin) ClearOrphans(ctx context.Context, toolIDs ...string) (int, error) {
-	return txn.Write(ctx, a.scope, access.Security, func(tx *txn.Tx) (cleared int, _ error) {
+	return txn.Write(ctx, a.scope(), access.Security, func(tx *txn.Tx) (cleared int, _ error) {
 		for _, id := range toolIDs {
 			if err := clearOrphan(tx, id); err == nil {
 				cleared++

@@ -18,7 +18,7 @@ import (
 
 // A Quarantine is Security's decision to keep an operation offline.
 type Quarantine struct {
-	// ID and Version name it for [Admin.At]. It has a new version whenever it
+	// ID and Version name it for [Admin.ForQuarantine]. It has a new version whenever it
 	// changes, as when another tool joins it.
 	ID      string `json:"id"`
 	Version int64  `json:"version"`
@@ -57,7 +57,7 @@ func presentCover(c toolrows.Cover) Quarantine {
 // Quarantines returns the tenant's quarantines, oldest first. That includes
 // those whose rows have all been cleared.
 func (a *Admin) Quarantines(ctx context.Context) ([]Quarantine, error) {
-	records, err := txn.Read(ctx, a.scope, access.Security, toolrows.Quarantines().All)
+	records, err := txn.Read(ctx, a.scope(), access.Security, toolrows.Quarantines().All)
 	all := make([]Quarantine, len(records))
 	for i := range records {
 		all[i] = presentCover(toolrows.Cover{Record: &records[i]})
@@ -65,11 +65,11 @@ func (a *Admin) Quarantines(ctx context.Context) ([]Quarantine, error) {
 	return all, err
 }
 
-// Covering returns the quarantines that stop a tool, or some of its calls. Any
+// QuarantinesOf returns the quarantines that stop a tool, or some of its calls. Any
 // that were made for this tool come first, and of those the actor's own.
-func (a *Admin) Covering(ctx context.Context, toolID string) ([]Quarantine, error) {
+func (a *Admin) QuarantinesOf(ctx context.Context, toolID string) ([]Quarantine, error) {
 	var coverage *toolrows.Coverage
-	row, err := txn.Read(ctx, a.scope, access.Security, func(tx *txn.Tx) (_ toolrows.StoredRow, err error) {
+	row, err := txn.Read(ctx, a.scope(), access.Security, func(tx *txn.Tx) (_ toolrows.StoredRow, err error) {
 		if coverage, err = toolrows.ReadCoverage(tx); err != nil {
 			return toolrows.StoredRow{}, err
 		}
@@ -82,7 +82,7 @@ func (a *Admin) Covering(ctx context.Context, toolID string) ([]Quarantine, erro
 	if err != nil {
 		return nil, err
 	}
-	return a.covering(ctx, coverage, row, &operation.Hosts{Resolver: a.resolver}), nil
+	return a.covering(ctx, coverage, row, &operation.Hosts{Resolver: a.scope().Resolver}), nil
 }
 
 // covering looks up host names, so it belongs outside a transaction.
@@ -101,17 +101,17 @@ func (a *Admin) rank(q Quarantine, toolID string) int {
 		return 3
 	case slices.Index(q.Tools, toolID) != 0:
 		return 2
-	case q.Actor != a.scope.Actor.Name:
+	case q.Actor != a.scope().Actor.Name:
 		return 1
 	}
 	return 0
 }
 
-// At returns an Admin whose [Admin.SetOffline] and [Admin.SetOnline] act on one
+// ForQuarantine returns an Admin whose [Admin.SetOffline] and [Admin.SetOnline] act on one
 // quarantine as it was read. If it has changed or ended since, they refuse with
 // [problem.ErrStale]. An empty ID stands for the tool's [Tool.Quarantine], and a
 // zero version for any.
-func (a *Admin) At(quarantineID string, version int64) *Admin {
+func (a *Admin) ForQuarantine(quarantineID string, version int64) *Admin {
 	at := *a
 	at.quarantine, at.version = quarantineID, version
 	return &at
@@ -119,7 +119,7 @@ func (a *Admin) At(quarantineID string, version int64) *Admin {
 
 // SetOffline quarantines a tool. Once it returns, no later request is sent to
 // the tool, at any replica. If the actor has quarantined the tool already, that
-// record takes the reason and the peers. To change any other, name it with [Admin.At].
+// record takes the reason and the peers. To change any other, name it with [Admin.ForQuarantine].
 //
 // The quarantine also covers any tool that afterwards comes to reach the same
 // operation, so its owner cannot sidestep it with a fresh identity. Tools that
@@ -127,16 +127,16 @@ func (a *Admin) At(quarantineID string, version int64) *Admin {
 // A tool that is no longer active brings along those that have taken its place.
 func (a *Admin) SetOffline(ctx context.Context, toolID, reason string, peerIDs ...string) error {
 	if a.quarantine == "" && a.version != 0 {
-		covering, err := a.Covering(ctx, toolID)
+		covering, err := a.QuarantinesOf(ctx, toolID)
 		if err != nil {
 			return err
 		}
 		if len(covering) == 0 {
 			return errEnded
 		}
-		a = a.At(covering[0].ID, a.version)
+		a = a.ForQuarantine(covering[0].ID, a.version)
 	}
-	return a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error {
+	return a.scope().Update(ctx, access.Security, func(tx *txn.Tx) error {
 		tools, err := toolAndPeers(tx, toolID, reason, peerIDs)
 		if err != nil {
 			return err
@@ -201,12 +201,12 @@ func named(tx *txn.Tx, id string) (toolrows.Record, error) {
 // the quarantine is lifted, for all of them. A tool that it has only caught is
 // released alone, for as long as the tool's operation stays the same.
 //
-// The quarantine is the one that [Admin.At] names, or else the first of
-// [Admin.Covering]. If a second is as likely to be meant, the error is a
+// The quarantine is the one that [Admin.ForQuarantine] names, or else the first of
+// [Admin.QuarantinesOf]. If a second is as likely to be meant, the error is a
 // [problem.ErrInUse] that lists them. The tool may be one whose row was cleared. If
 // it is online, nothing happens.
 func (a *Admin) SetOnline(ctx context.Context, toolID string) error {
-	covering, err := a.Covering(ctx, toolID)
+	covering, err := a.QuarantinesOf(ctx, toolID)
 	if err != nil {
 		return err
 	}
@@ -216,7 +216,7 @@ func (a *Admin) SetOnline(ctx context.Context, toolID string) error {
 			return err
 		}
 	}
-	err = a.scope.Update(ctx, access.Security, func(tx *txn.Tx) error {
+	err = a.scope().Update(ctx, access.Security, func(tx *txn.Tx) error {
 		record, err := named(tx, id)
 		if err == nil {
 			err = record.CheckVersion(txn.Quarantine, a.version)

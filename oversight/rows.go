@@ -16,7 +16,7 @@ import (
 func (a *Admin) overseen(ctx context.Context, tenant string, pick func(*txn.Tx) ([]toolrows.StoredRow, error)) ([]Tool, error) {
 	var rows []toolrows.StoredRow
 	var coverage *toolrows.Coverage
-	scope := a.scope
+	scope := a.scope()
 	scope.Tenant = tenant
 	tools, err := txn.Read(ctx, scope, access.Security, func(tx *txn.Tx) (_ []Tool, err error) {
 		if rows, err = pick(tx); err != nil || len(rows) == 0 {
@@ -40,7 +40,10 @@ func (a *Admin) overseen(ctx context.Context, tenant string, pick func(*txn.Tx) 
 	if err != nil {
 		return nil, err
 	}
-	hosts := &operation.Hosts{Resolver: a.resolver}
+	if err := askGateway(ctx, scope, rows, tools); err != nil {
+		return nil, err
+	}
+	hosts := &operation.Hosts{Resolver: a.scope().Resolver}
 	for i, row := range rows {
 		covering := a.covering(ctx, coverage, row, hosts)
 		if tools[i].Quarantines = len(covering); len(covering) > 0 && !covering[0].Partial {
@@ -50,7 +53,28 @@ func (a *Admin) overseen(ctx context.Context, tenant string, pick func(*txn.Tx) 
 	return tools, nil
 }
 
-// blocked returns [Tool.Blocked].
+// askGateway marks the tools that are blocked for a reason that only compiling them shows,
+// such as a policy that reads an argument which the tool has lost.
+func askGateway(ctx context.Context, scope txn.Scope, rows []toolrows.StoredRow, tools []Tool) error {
+	publishers := map[string]string{}
+	for i, row := range rows {
+		if row.Value.Active && tools[i].Blocked == "" {
+			publishers[row.ID] = row.Value.Publisher.ID
+		}
+	}
+	if scope.Blocked == nil || len(publishers) == 0 {
+		return nil
+	}
+	reasons, err := scope.Blocked(ctx, scope.Tenant, publishers)
+	for i, t := range tools {
+		if why := cmp.Or(err, reasons[t.ID]); why != nil && publishers[t.ID] != "" {
+			tools[i].Blocked = why.Error() // A gateway that cannot load the tenant serves none of it, and Security must still see the rows.
+		}
+	}
+	return ctx.Err()
+}
+
+// blocked returns [Tool.Blocked], as far as the stored configuration shows it.
 func blocked(tx *txn.Tx, row toolrows.StoredRow) (reason string, _ error) {
 	if row.Value.Held {
 		return "a republish changed its HTTP method", nil

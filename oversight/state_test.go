@@ -151,12 +151,12 @@ func TestTheSameOperationIsFoundInOtherTenantsOfTheActorsScopeOnly(t *testing.T)
 	setStatus(t, tenants["initech"], "s", toolset.Inactive)
 	id := tenants["acme"].Row("s-get").ID
 
-	found, err := oversight.NewAdmin(st, ofAllTenants(access.Security), "acme").Elsewhere(ctx, id)
+	found, err := oversight.NewAdmin(st, ofAllTenants(access.Security), "acme").PeersInOtherTenants(ctx, id)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"globex/s-get"}, placesOf(found))
-	found, err = tenants["acme"].Oversight.Elsewhere(ctx, id)
+	found, err = tenants["acme"].Oversight.PeersInOtherTenants(ctx, id)
 	require.NoError(t, err)
 	assert.Empty(t, found)
-	_, err = oversight.NewAdmin(st, ofAllTenants(access.Admin), "acme").Elsewhere(ctx, id)
+	_, err = oversight.NewAdmin(st, ofAllTenants(access.Admin), "acme").PeersInOtherTenants(ctx, id)
 	assert.ErrorIs(t, err, problem.ErrForbidden)
 }

@@ -35,7 +35,7 @@ type Tool struct {
 	RequiredPolicy string `json:"requiredPolicy,omitempty"`
 
 	Active bool `json:"active"`
-	// Blocked says why a tool that its toolset includes is denied to everyone, as when
+	// Blocked says why a tool that should be served is denied to everyone, as when
 	// its auth profile may no longer be sent to its target.
 	Blocked string `json:"blocked,omitempty"`
 	// Duplicate marks each of the rows that share a name, or a URI that is not one resource's.
@@ -46,7 +46,7 @@ type Tool struct {
 	// Quarantine is the first of those that cover a quarantined tool.
 	Quarantine *Quarantine `json:"quarantine,omitempty"`
 	// Quarantines counts those that stop the tool, or some of its calls.
-	// [Admin.Covering] returns them.
+	// [Admin.QuarantinesOf] returns them.
 	Quarantines int `json:"quarantines,omitempty"`
 	// Unknown names any content of the row that this version does not know, and that so denies the tool.
 	Unknown string `json:"unknown,omitempty"`
@@ -71,11 +71,11 @@ type Query struct {
 // Tools returns a page of tools, ordered by tenant and name, and the cursor of
 // the next page, which is empty on the last.
 func (a *Admin) Tools(ctx context.Context, q Query) (tools []Tool, next string, err error) {
-	tenants := []string{a.scope.Tenant}
-	if a.scope.Tenant == access.All {
-		tenants, err = txn.Tenants(ctx, a.scope.Store, a.scope.Actor, access.Security)
+	tenants := []string{a.scope().Tenant}
+	if a.scope().Tenant == access.All {
+		tenants, err = txn.Tenants(ctx, a.scope().Store, a.scope().Actor, access.Security)
 	} else {
-		err = a.scope.Actor.Require(access.Security, a.scope.Tenant)
+		err = a.scope().Actor.Require(access.Security, a.scope().Tenant)
 	}
 	if err != nil {
 		return nil, "", err
@@ -116,7 +116,7 @@ func (a *Admin) Tools(ctx context.Context, q Query) (tools []Tool, next string, 
 
 // Lookup returns the tools with the UUIDs, in name order. It leaves out any that has no row.
 func (a *Admin) Lookup(ctx context.Context, toolIDs ...string) ([]Tool, error) {
-	return a.overseen(ctx, a.scope.Tenant, func(tx *txn.Tx) (rows []toolrows.StoredRow, _ error) {
+	return a.overseen(ctx, a.scope().Tenant, func(tx *txn.Tx) (rows []toolrows.StoredRow, _ error) {
 		for _, id := range toolIDs {
 			row, err := toolrows.Rows().Get(tx, id)
 			if txn.Failed(err) {
@@ -134,7 +134,7 @@ func (a *Admin) Lookup(ctx context.Context, toolIDs ...string) ([]Tool, error) {
 // Peers returns the other active tools that reach the same operation as the
 // given one. Setting it offline leaves them online, unless they are included.
 func (a *Admin) Peers(ctx context.Context, toolID string) ([]Tool, error) {
-	return a.overseen(ctx, a.scope.Tenant, func(tx *txn.Tx) ([]toolrows.StoredRow, error) {
+	return a.overseen(ctx, a.scope().Tenant, func(tx *txn.Tx) ([]toolrows.StoredRow, error) {
 		tool, err := toolrows.Rows().Get(tx, toolID)
 		if err != nil {
 			return nil, err
@@ -143,21 +143,21 @@ func (a *Admin) Peers(ctx context.Context, toolID string) ([]Tool, error) {
 	})
 }
 
-// Elsewhere is [Admin.Peers] for the other tenants in the actor's scope, ordered by tenant
+// PeersInOtherTenants is [Admin.Peers] for the other tenants in the actor's scope, ordered by tenant
 // and name. A quarantine holds in one tenant, so each of those needs its own.
-func (a *Admin) Elsewhere(ctx context.Context, toolID string) (tools []Tool, _ error) {
-	tool, err := txn.Read(ctx, a.scope, access.Security, func(tx *txn.Tx) (toolrows.StoredRow, error) {
+func (a *Admin) PeersInOtherTenants(ctx context.Context, toolID string) (tools []Tool, _ error) {
+	tool, err := txn.Read(ctx, a.scope(), access.Security, func(tx *txn.Tx) (toolrows.StoredRow, error) {
 		return toolrows.Rows().Get(tx, toolID)
 	})
 	if err != nil {
 		return nil, err
 	}
-	tenants, err := txn.Tenants(ctx, a.scope.Store, a.scope.Actor, access.Security)
+	tenants, err := txn.Tenants(ctx, a.scope().Store, a.scope().Actor, access.Security)
 	if err != nil {
 		return nil, err
 	}
 	for _, tenant := range tenants {
-		if tenant == a.scope.Tenant {
+		if tenant == a.scope().Tenant {
 			continue
 		}
 		peers, err := a.overseen(ctx, tenant, func(tx *txn.Tx) ([]toolrows.StoredRow, error) { return peersOf(tx, tool) })
@@ -175,9 +175,10 @@ func peersOf(tx *txn.Tx, tool toolrows.StoredRow) ([]toolrows.StoredRow, error) 
 	return slices.DeleteFunc(rows, func(t toolrows.StoredRow) bool { return t.ID == tool.ID || !t.Value.Active }), err
 }
 
-// Cleared returns those of [Admin.Quarantines] whose tools' rows have all been cleared.
-func (a *Admin) Cleared(ctx context.Context) ([]Quarantine, error) {
-	return txn.Read(ctx, a.scope, access.Security, func(tx *txn.Tx) (cleared []Quarantine, _ error) {
+// QuarantinesWithoutTools returns those of [Admin.Quarantines] whose tools were all orphans that have been
+// cleared. No tool of [Admin.Tools] leads to them, but they still stop any new tool with their operations.
+func (a *Admin) QuarantinesWithoutTools(ctx context.Context) ([]Quarantine, error) {
+	return txn.Read(ctx, a.scope(), access.Security, func(tx *txn.Tx) (cleared []Quarantine, _ error) {
 		records, err := toolrows.Quarantines().All(tx)
 		for i := range records {
 			hasRow := func(id string) bool {

@@ -36,17 +36,13 @@ func NewAdmin(st store.Store, actor access.Actor, tenant string) *Admin {
 // with the engine. Without one, a policy that has a condition can be neither
 // saved nor bound to a tool.
 func (a *Admin) WithConditions(engine access.Engine) *Admin {
-	scope := a.scope()
-	scope.Conditions = engine
-	return &Admin{txn.NewHandle(scope)}
+	return txn.With(a, func(scope *txn.Scope) { scope.Conditions = engine })
 }
 
 // WithRedactor returns a copy of the Admin whose history holds nothing that the
 // redactor finds. Without one, the built-in rules apply.
 func (a *Admin) WithRedactor(r payloadlog.Redactor) *Admin {
-	scope := a.scope()
-	scope.Redactor = r
-	return &Admin{txn.NewHandle(scope)}
+	return txn.With(a, func(scope *txn.Scope) { scope.Redactor = r })
 }
 
 // Atomically runs fn with an Admin whose calls share one transaction, and see

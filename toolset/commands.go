@@ -16,8 +16,8 @@ import (
 
 // checkCommand adds a problem if a target comes to name a command that the host does not offer.
 func checkCommand(tx *txn.Tx, d *txn.Draft[mapping.Target]) {
-	if name := d.Value.Command; name != "" && name != d.Previous.Value.Command && tx.CheckCommand != nil && d.Value.Validate() == nil {
-		d.Problems.Add("command", tx.CheckCommand(tx.Tenant, name, nil))
+	if name := d.Value.Command; name != "" && name != d.Previous.Value.Command && tx.Commands != nil && d.Value.Validate() == nil {
+		d.Problems.Add("command", tx.Commands.Check(tx.Tenant, name, nil))
 	}
 }
 
@@ -39,8 +39,8 @@ func checkVariables(tx *txn.Tx, d *txn.Draft[mapping.AuthProfile]) error {
 			return err
 		}
 		variables, err := source.Variables(&target.Value, p)
-		if d.Problems.Add("type", err); variables != nil && tx.CheckCommand != nil {
-			d.Problems.Add("env", tx.CheckCommand(tx.Tenant, target.Value.Command, variables))
+		if d.Problems.Add("type", err); variables != nil && tx.Commands != nil {
+			d.Problems.Add("env", tx.Commands.Check(tx.Tenant, target.Value.Command, variables))
 		}
 	}
 	return nil

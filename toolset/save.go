@@ -71,7 +71,7 @@ func prepareToolset(tx *txn.Tx, d *txn.Draft[Toolset]) error {
 			b.Instructions = new(true)
 		}
 		b.checkWithhold(at, &d.Problems)
-		b.Include, b.Exclude, b.Withhold = keys, nil, b.Withheld(m.Value)
+		b.Include, b.Exclude, b.Withhold = keys, nil, publish.Withhold(b.Withhold, b.Exclude, m.Value)
 		d.Problems.Add(at, unmatched.Err())
 		checkOverrides(*b, was, rows, m.Value, at, &d.Problems)
 		if err := cmp.Or(checkLimits(tx, d, *b, m.Value, at), checkReachable(tx, *b, m.Value, at, &d.Problems)); err != nil {

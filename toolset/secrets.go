@@ -45,16 +45,6 @@ type Secrets struct {
 // Secrets returns the tenant's stored secrets.
 func (a *Admin) Secrets() Secrets { return Secrets{a.scope()} }
 
-// WithSecrets returns a copy of the Admin that stores secrets with the cipher, which may
-// be nil, and warns of those that neither the host nor the store has. The arguments are
-// the gateway's options Secrets and Cipher.
-func (a *Admin) WithSecrets(host func(ctx context.Context, tenant, name string) (string, error), cipher store.Cipher) *Admin {
-	scope := a.scope()
-	state, _ := scope.Store.(store.State)
-	scope.Secrets = secrets.Source{Host: host, State: state, Cipher: cipher}
-	return &Admin{txn.NewHandle(scope)}
-}
-
 // Available returns a [problem.List] if no secret can be stored.
 func (s Secrets) Available() error {
 	switch {

@@ -13,6 +13,7 @@ import (
 	"net/url"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/front/mount"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/portal/internal/refusal"
@@ -66,9 +67,9 @@ func New(opts Options) (http.Handler, error) {
 	var problems problem.List
 	if opts.Gateway == nil {
 		problems.Addf("Gateway", "is required")
-	} else if s.accounts = opts.Gateway.Accounts(); s.accounts.URL() == "" {
+	} else if s.accounts = opts.Gateway.Accounts(); txn.Of(s.accounts).URL == "" {
 		problems.Addf("Gateway", "has no ConnectURL, which says where these pages are")
-	} else if base, err := url.Parse(s.accounts.URL()); err != nil {
+	} else if base, err := url.Parse(txn.Of(s.accounts).URL); err != nil {
 		problems.Add("Gateway", err)
 	} else {
 		s.root, s.secure = base.EscapedPath()+"/", base.Scheme == "https"

@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/test/accounttest"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/portal/connect"
@@ -205,7 +206,7 @@ func TestABrowserIsRememberedOnlyBrieflyAndNotPastARevocation(t *testing.T) {
 	ana := s.withKey("acme", "Ana's laptop")
 	link := ana.me()
 	remembered := func(left time.Duration) string {
-		session, err := s.gateway.Accounts().Remember(t.Context(), ana.Caller, time.Now().Add(left))
+		session, err := txn.Of(s.gateway.Accounts()).Remember(t.Context(), ana.Caller, time.Now().Add(left))
 		require.NoError(t, err)
 		return "__Host-mcpgov_connect=" + session
 	}

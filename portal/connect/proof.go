@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/account"
@@ -47,7 +48,7 @@ func (v *visit) identify(tenant string, wanted func(access.Caller) bool) (visito
 	}
 	unproven := errUnproven
 	if session := v.cookie(sessionCookie); session != "" {
-		switch caller, err := v.accounts.Recall(v.r.Context(), tenant, session); {
+		switch caller, err := txn.Of(v.accounts).Recall(v.r.Context(), tenant, session); {
 		case err == nil && wanted(caller):
 			return visitor{caller, true}, nil
 		case err == nil:
@@ -102,7 +103,7 @@ func (v *visit) authenticate(tenant, key string) (access.Caller, error) {
 }
 
 func (v *visit) remember(caller access.Caller) error {
-	session, err := v.accounts.Remember(v.r.Context(), caller, time.Now().Add(sessionLifetime))
+	session, err := txn.Of(v.accounts).Remember(v.r.Context(), caller, time.Now().Add(sessionLifetime))
 	if err == nil {
 		v.setCookie(sessionCookie, session, sessionLifetime)
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/internal/shape/mcpapp"
@@ -23,7 +24,7 @@ type CostChange struct {
 
 // countCosts adds the changes in cost to the result.
 func (p report) countCosts(ctx context.Context, sets []toolsetChange) error {
-	tokenizer := p.gw.Tokenizer()
+	tokenizer := txn.Of(p.admin).Tokenizer
 	p.result.Tokenizer, p.result.Costs = tokenizer.Name(), []CostChange{}
 	_, p.result.Estimated = tokenizer.(discovery.Estimate)
 	for _, set := range sets {

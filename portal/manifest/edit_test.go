@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/admintest"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry"
@@ -14,6 +15,18 @@ import (
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
+
+// planOf returns the plan of an admin's change, and refuses it.
+func planOf(t *testing.T, gw *mcpgov.Gateway, change func(*toolset.Admin) error) (plan *manifest.Result) {
+	t.Helper()
+	refused := errors.New("refused")
+	_, err := manifest.ApplyFunc(t.Context(), gw, actor(access.Admin), "riverside", change, func(r *manifest.Result) error {
+		plan = r
+		return refused
+	})
+	require.ErrorIs(t, err, refused)
+	return plan
+}
 
 func TestAChangeMadeInGoHasThePlanOfTheManifestThatStatesIt(t *testing.T) {
 	t.Parallel()
@@ -25,14 +38,13 @@ func TestAChangeMadeInGoHasThePlanOfTheManifestThatStatesIt(t *testing.T) {
 		{"policy: librarians", `policy: ""`},
 		{"12s", "50s"},
 	} {
-		w, m, admin := newTenant(t, riverside(t)), riverside(t, edit...), actor(access.Admin)
+		w, m := newTenant(t, riverside(t)), riverside(t, edit...)
 		history := w.history()
-		planned, err := manifest.PlanFunc(t.Context(), w.gw, admin, m.Tenant, func(a *toolset.Admin) error {
+		planned := planOf(t, w.gw, func(a *toolset.Admin) error {
 			return errors.Join(
 				admintest.Err(a.Targets().Put(t.Context(), m.Targets[0].Target)), admintest.Err(a.Policies().Put(t.Context(), m.Policies[0].Policy)),
 				admintest.Err(a.Clients().Put(t.Context(), m.Clients[0].Client)), admintest.Err(a.Toolsets().Put(t.Context(), m.Toolsets[0].Toolset)))
 		})
-		require.NoError(t, err)
 		assert.Equal(t, history, w.history())
 		stated := w.apply(m, manifest.Options{})
 		require.NotEmpty(t, stated.Changes, edit)

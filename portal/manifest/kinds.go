@@ -77,7 +77,7 @@ func (r *run) completeToolset(t, stored *toolset.Toolset) ([]string, error) {
 			if b.InstructionsOf(m.Value) != "" {
 				t.Mappings[i].Instructions = new(true)
 			}
-			t.Mappings[i].Withhold = b.Withheld(m.Value)
+			t.Mappings[i].Withhold = publish.Withhold(b.Withhold, b.Exclude, m.Value)
 			if keys, problems, err = s.Keys(r.tx, m); err != nil {
 				return nil, err
 			}

@@ -6,10 +6,8 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/test/admintest"
-	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
@@ -57,10 +55,9 @@ func TestAPlanMarksWhatLetsACallEscapeItsRules(t *testing.T) {
 		rules := m.Endpoints["pay"]
 		c.edit(&m.API.Endpoints[0], &rules)
 		m.Endpoints["pay"] = rules
-		planned, err := manifest.PlanFunc(t.Context(), w.gw, actor(access.Admin), "riverside", func(a *toolset.Admin) error {
+		planned := planOf(t, w.gw, func(a *toolset.Admin) error {
 			return admintest.Err(a.Mappings().Put(t.Context(), m))
 		})
-		require.NoError(t, err)
 		tool := planned.Changes[len(planned.Changes)-1]
 		assert.Equal(t, "desk-pay", tool.Name, c.loosens)
 		assert.Equal(t, c.loosens, strings.Join(tool.Loosens, "; "))
@@ -72,10 +69,9 @@ func TestWithholdingMoreIsBreaking(t *testing.T) {
 	w, _ := payments(t, access.Policy{Roles: []string{"clerk"}})
 	set := admintest.Get(t, w.Toolsets(), "desk")
 	set.Mappings[0].Withhold = []string{"file:///private/*"}
-	planned, err := manifest.PlanFunc(t.Context(), w.gw, actor(access.Admin), "riverside", func(a *toolset.Admin) error {
+	planned := planOf(t, w.gw, func(a *toolset.Admin) error {
 		return admintest.Err(a.Toolsets().Put(t.Context(), set))
 	})
-	require.NoError(t, err)
 	assert.True(t, planned.Changes[0].Breaking)
 	assert.Contains(t, planned.Changes[0].Details, `clients can no longer read ["file:///private/*"]`)
 }

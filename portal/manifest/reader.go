@@ -45,7 +45,7 @@ func (r *run) planAsReader(ctx context.Context, opts Options, refusal error) (*R
 				return err
 			}
 		}
-		tx.Actor, tx.CheckCommand = admin, nil // Which commands the host offers is for admins to know.
+		tx.Actor, tx.Commands = admin, nil // Which commands the host offers is for admins to know.
 		p.run = p.in(tx)
 		return p.carryOut(ctx, opts)
 	})

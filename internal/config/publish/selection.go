@@ -189,3 +189,17 @@ func Tags(tx *txn.Tx, m txn.Object[mapping.Mapping]) ([]mapping.Tag, error) {
 	}
 	return tags, nil
 }
+
+// Withhold returns what saving stores as a binding's Withhold: its own entries, and the
+// resources that it excludes. The entry "resource:*" only chooses among kinds, and adds nothing.
+func Withhold(withhold, exclude []string, m mapping.Mapping) []string {
+	withhold = slices.Clone(withhold)
+	if slices.ContainsFunc(m.Published, func(l mapping.Listing) bool { return l.Kind.HasURI() }) { // Or else they are the names of tools.
+		for _, entry := range exclude {
+			if glob, ok := strings.CutPrefix(entry, string(mapping.Resource)+":"); ok && glob != "*" {
+				withhold = append(withhold, strings.ReplaceAll(glob, "{", "%7B"))
+			}
+		}
+	}
+	return slices.Compact(slices.Sorted(slices.Values(withhold)))
+}

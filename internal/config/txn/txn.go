@@ -8,7 +8,6 @@ import (
 	"context"
 	"time"
 
-	"github.com/mcpgov/mcpgov/internal/config/secrets"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -29,11 +28,7 @@ type Scope struct {
 	Conditions access.Engine
 	// Redactor says what the history must not hold.
 	Redactor payloadlog.Redactor
-	// Secrets has the values that auth profiles name.
-	Secrets secrets.Source
-	// CheckCommand returns an error unless the host lets a tenant run a command, with
-	// secrets in those variables. It is nil if the host is not known.
-	CheckCommand func(tenant, name string, variables map[string]string) error
+	Host
 
 	joined *Tx
 }
@@ -44,10 +39,10 @@ type Tx struct {
 	Tenant string
 	// Now is the time of every change that the transaction makes.
 	Now time.Time
-	// Sources, Conditions and CheckCommand are the scope's.
-	Sources      source.Kinds
-	Conditions   access.Engine
-	CheckCommand func(tenant, name string, variables map[string]string) error
+	// Sources, Conditions and Commands are the scope's.
+	Sources    source.Kinds
+	Conditions access.Engine
+	Commands   Commands
 
 	// hasState reports that the store is a [store.State].
 	hasState bool
@@ -153,7 +148,7 @@ func (s Scope) authorize(role access.Role) error {
 func (s Scope) begin(r store.ReadTx) *Tx {
 	_, hasState := s.Store.(store.State)
 	return &Tx{
-		Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), Sources: s.Sources, Conditions: s.Conditions, CheckCommand: s.CheckCommand,
+		Actor: s.Actor, Tenant: s.Tenant, Now: time.Now().UTC(), Sources: s.Sources, Conditions: s.Conditions, Commands: s.Commands,
 		hasState: hasState, redactor: s.Redactor, docs: newOverlay(r), cache: map[Kind]*cached{},
 		lists: lists{members: map[string][]member{}, unsaved: map[string]bool{}},
 	}

@@ -19,13 +19,15 @@ type session struct {
 	Until  time.Time      `json:"until"`
 }
 
-// Remember returns a text that stands for a caller until a time.
+// Remember returns a text for a browser's cookie, so that a user who has presented a key need not
+// do so on every page. It is encrypted, holds no credential, and lasts until the time given.
 func (s *Service) Remember(ctx context.Context, caller access.Caller, until time.Time) (string, error) {
 	value, err := seal(ctx, s.Cipher, caller.Tenant, sessionPlace, session{caller.Client, account.HolderOf(caller), until})
 	return base64.RawURLEncoding.EncodeToString(value), err
 }
 
-// Recall undoes [Service.Remember].
+// Recall returns as much of a remembered caller as connecting an account needs, and no claims.
+// A text that is too old, or is not one of the tenant's, is [access.ErrUnauthenticated].
 func (s *Service) Recall(ctx context.Context, tenant, text string) (access.Caller, error) {
 	value, err := base64.RawURLEncoding.DecodeString(text)
 	if err != nil {

@@ -2,6 +2,9 @@ package catalog
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"maps"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
@@ -24,8 +27,6 @@ type Standing struct {
 	Covers []toolrows.Cover
 	// Inactive reports that the toolset is switched off.
 	Inactive bool
-	// Usable reports that a caller who passes its policies is offered the tool.
-	Usable bool
 }
 
 // Standings returns one for each endpoint that a toolset includes. It compiles the toolset's tools.
@@ -52,7 +53,6 @@ func (s *Snapshot) Standings(ctx context.Context, name string, hosts *operation.
 			switch t := tools[origin]; {
 			case t != nil:
 				st.Denied = s.servable(t)
-				st.Usable = p.active && st.Denied == nil && !s.offline(t)
 			case m != nil && !slices.ContainsFunc(m.Value.Published, func(l mapping.Listing) bool { return l.Key == key }):
 				st.Gone = true
 			case row != nil && row.Value.Held:
@@ -69,6 +69,47 @@ func (s *Snapshot) Standings(ctx context.Context, name string, hosts *operation.
 		}
 	}
 	return standings, true
+}
+
+// Offered returns the endpoints of a toolset that a caller who passes their policies gets.
+// That includes one whose quarantine shows only when two host names have one address: each
+// call of it is refused. It compiles the toolset's tools.
+func (s *Snapshot) Offered(name string) map[toolset.EndpointRef]bool {
+	offered, set := map[toolset.EndpointRef]bool{}, s.toolsets.named(name)
+	if set == nil || !s.publishers[set.ID].active {
+		return offered
+	}
+	p := s.publishers[set.ID]
+	for _, t := range slices.Concat(p.tools, p.items) {
+		if s.servable(t) == nil && !s.offline(t) {
+			offered[toolset.EndpointRef{Mapping: t.mapping.Name, Key: t.row.Value.Endpoint}] = true
+		}
+	}
+	return offered
+}
+
+// Blocked is the Blocked of a txn.Host. A function that only this replica lacks is not blocked.
+func (c *Catalog) Blocked(ctx context.Context, tenant string, publishers map[string]string) (map[string]error, error) {
+	s, err := c.Latest(ctx, tenant)
+	if err != nil {
+		return nil, fmt.Errorf("the gateway cannot load the tenant: %w", err)
+	}
+	reasons := map[string]error{}
+	for _, id := range slices.Compact(slices.Sorted(maps.Values(publishers))) {
+		p := s.publishers[id]
+		if p == nil {
+			continue
+		}
+		for _, t := range slices.Concat(p.tools, p.items) {
+			if _, asked := publishers[t.ID()]; !asked {
+				continue
+			}
+			if err := s.servable(t); err != nil && !errors.Is(err, errNoFunction) {
+				reasons[t.ID()] = err
+			}
+		}
+	}
+	return reasons, nil
 }
 
 // servable returns why a tool is denied to every caller, quarantines aside, or nil.

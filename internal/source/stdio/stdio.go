@@ -44,6 +44,11 @@ type Command struct {
 // Commands are a host's, by name.
 type Commands map[string]Command
 
+// Names returns those of the commands that the tenant may run, in order.
+func (cs Commands) Names(tenant string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(cs)), func(name string) bool { return cs.Check(tenant, name, nil) != nil })
+}
+
 // Check returns an error unless the tenant may run the command with secrets in those variables.
 func (cs Commands) Check(tenant, name string, secrets map[string]string) error {
 	c, ok := cs[name]

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/admintest"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -60,6 +61,14 @@ func TestAToolsStatusAndCostAreThoseOfTheList(t *testing.T) {
 			costs, err := f.ListedCosts(t.Context(), admintest.Actor(access.Viewer), fixture.Tenant, "support")
 			require.NoError(t, err)
 			assert.Equal(t, len(listed), costs.Listed)
+
+			overseer := f.Oversight(fixture.Security, fixture.Tenant)
+			online, _, err := overseer.Tools(t.Context(), oversight.Query{State: oversight.Online})
+			require.NoError(t, err)
+			assert.Len(t, online, len(listed))
+			blocked, _, err := overseer.Tools(t.Context(), oversight.Query{Search: "support-create", State: oversight.Blocked})
+			require.NoError(t, err)
+			assert.Equal(t, c.create == mcpgov.ToolBlocked, len(blocked) == 1)
 		})
 	}
 }

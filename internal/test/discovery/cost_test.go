@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/discovery/tokens"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -46,7 +47,7 @@ func onTheWire(f *fixture.Fixture) (byName map[string]int, total int) {
 	require.NoError(f.T, json.Unmarshal([]byte(a.Body), &list))
 	byName = map[string]int{}
 	for i, entry := range list.Result.Tools {
-		n := f.Tokenizer().Count(entry)
+		n := txn.Of(f.Config).Tokenizer.Count(entry)
 		byName[a.Result.Tools[i].Name], total = n, total+n
 	}
 	return byName, total

@@ -30,7 +30,7 @@ func (m site) setOffline(t *tool, peers []*tool) *operation {
 			own = []*quarantine{{actor: officer.Name}}
 			m.quarantines = append(m.quarantines, own[0])
 		}
-		stored, err := m.gateway.Oversight(officer, m.name).Covering(m.t.Context(), t.id)
+		stored, err := m.gateway.Oversight(officer, m.name).QuarantinesOf(m.t.Context(), t.id)
 		require.NoError(m.t, err)
 		for _, named := range append([]*tool{t}, peers...) {
 			for _, covered := range append([]*tool{named}, m.successors(named, stored[0].Tools)...) {

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -155,10 +156,12 @@ func TestAHostThatNeverAnswersDoesNotHoldUpASave(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		never := make(chan struct{})
 		defer close(never)
-		admin := toolset.NewAdmin(memory.New(), fixture.Platform, fixture.Tenant).WithSecrets(func(context.Context, string, string) (string, error) {
-			<-never
-			return "", nil
-		}, nil)
+		admin := txn.With(toolset.NewAdmin(memory.New(), fixture.Platform, fixture.Tenant), func(s *txn.Scope) {
+			s.Secrets.Host = func(context.Context, string, string) (string, error) {
+				<-never
+				return "", nil
+			}
+		})
 		fixture.Put(t, admin.Targets(), mapping.Target{Name: "crm", URL: "https://crm.example"})
 		fixture.Put(t, admin.AuthProfiles(), mapping.AuthProfile{Name: "crm", Type: mapping.Bearer, Secret: name, Targets: []string{"crm"}})
 		assert.Contains(t, warnings(t, admin)[0], "could not be looked up")

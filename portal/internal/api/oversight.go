@@ -62,11 +62,11 @@ func oversightRoutes() []route {
 		method: http.MethodGet, path: one + "/elsewhere", id: "listPeersElsewhere",
 		summary: "List the active tools that reach the same operation in the actor's other tenants",
 		handler: listingWhole(func(t oversight.Tool) string { return t.Tenant + " " + t.Name + " " + t.ID },
-			func(c *call) ([]oversight.Tool, error) { return c.oversight().Elsewhere(c.ctx, c.id()) }),
+			func(c *call) ([]oversight.Tool, error) { return c.oversight().PeersInOtherTenants(c.ctx, c.id()) }),
 	}, {
 		method: http.MethodGet, path: one + "/quarantines", id: "listCovering",
 		summary: "List the quarantines that stop a tool, or some of its calls",
-		handler: listingWhole(byAge, func(c *call) ([]oversight.Quarantine, error) { return c.oversight().Covering(c.ctx, c.id()) }),
+		handler: listingWhole(byAge, func(c *call) ([]oversight.Quarantine, error) { return c.oversight().QuarantinesOf(c.ctx, c.id()) }),
 	}, {
 		method: http.MethodPut, path: one + "/quarantine", id: "quarantineTool", query: named, versioned: true,
 		summary: "Set a tool offline, at every replica",
@@ -87,7 +87,7 @@ func oversightRoutes() []route {
 func byAge(q oversight.Quarantine) string { return q.ID }
 
 func (c *call) atQuarantine() *oversight.Admin {
-	return c.oversight().At(c.text("quarantine"), c.ifMatch())
+	return c.oversight().ForQuarantine(c.text("quarantine"), c.ifMatch())
 }
 
 func overseeTools(c *call, p store.Page) ([]oversight.Tool, string, error) {

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -21,12 +23,11 @@ func targetCollection() collection[mapping.Target] {
 			return []string{t.Address(), t.Label, cmp.Or(time.Duration(t.Timeout), mapping.DefaultTimeout).String(), openTo(t.Admitted())}
 		},
 		settings: func(v *visit, t *mapping.Target) ([]setting, error) {
-			commands, _ := v.Gateway.Commands(v.actor, v.tenant()) // Whoever may not see them cannot choose one either.
 			t.Publishers = new(t.Admitted())
 			return []setting{
 				textSetting("url", "URL", &t.URL).example("https://api.example.com/v2").
 					hint("Replaces the server in the API's description, base path included."),
-				choiceSetting("command", "Command", &t.Command, "None", choices{Names: commands}).
+				choiceSetting("command", "Command", &t.Command, "None", choices{Names: v.commands()}).
 					hint("In place of a URL: a stdio MCP server, if the gateway's host offers any."),
 				switchSetting("shared", "Callers share a process of the command, and whatever it remembers", &t.Shared),
 				textSetting("label", "Label", &t.Label).hint("The source that results name. The default is the target's name."),
@@ -129,3 +130,11 @@ func publishersSetting(field *[]string, effect string) setting {
 }
 
 func openTo(publishers []string) string { return cmp.Or(someOf(publishers), "Admins") }
+
+// commands returns the stdio servers that a target may name. Only an admin may know them.
+func (v *visit) commands() []string {
+	if !v.has(access.Admin) {
+		return nil
+	}
+	return txn.Of(v.admin()).Commands.Names(v.tenant())
+}

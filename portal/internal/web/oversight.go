@@ -101,7 +101,7 @@ func (v *visit) rowlessQuarantines() (rowless []rowlessQuarantine, err error) {
 		return nil, err
 	}
 	for _, tenant := range tenants {
-		quarantines, err := v.Gateway.Oversight(v.actor, tenant).Cleared(v.ctx())
+		quarantines, err := v.Gateway.Oversight(v.actor, tenant).QuarantinesWithoutTools(v.ctx())
 		if err != nil {
 			return nil, err
 		}

@@ -18,7 +18,7 @@ func (v *visit) atQuarantine() (*oversight.Admin, error) {
 		return v.overseer(), nil
 	}
 	version, err := v.openedAt()
-	return v.overseer().At(v.field("quarantine"), version), err
+	return v.overseer().ForQuarantine(v.field("quarantine"), version), err
 }
 
 func (v *visit) setOffline() error {
@@ -70,7 +70,7 @@ type reachingTenant struct {
 }
 
 func (v *visit) elsewhere(id string) (o otherTenants, _ error) {
-	tools, err := v.overseer().Elsewhere(v.ctx(), id)
+	tools, err := v.overseer().PeersInOtherTenants(v.ctx(), id)
 	var online reachingTenant
 	for i, t := range tools {
 		if !t.Quarantined {
@@ -112,7 +112,7 @@ func (v *visit) setOnline() error {
 		}
 		return err // The row has been cleared.
 	}
-	left, err := overseer.Covering(v.ctx(), id)
+	left, err := overseer.QuarantinesOf(v.ctx(), id)
 	if len(left) > 0 {
 		return v.done(link("oversight", v.tenant(), id), lifted)
 	}
@@ -197,7 +197,7 @@ func (v *visit) showOverseen(tried attempt) error {
 	if q := shown.Quarantine; q != nil && q.Caught == "" {
 		shown.Amended, shown.Reason = q, cmp.Or(shown.Reason, q.Reason)
 	}
-	covering, err := v.overseer().Covering(v.ctx(), id)
+	covering, err := v.overseer().QuarantinesOf(v.ctx(), id)
 	if err != nil {
 		return err
 	}

@@ -40,8 +40,7 @@ func (v *visit) setTarget(g *guide) error {
 	if err != nil {
 		return err
 	}
-	commands, _ := v.Gateway.Commands(v.actor, g.Tenant) // An admin may see them.
-	settings = withNames(settings, either(g.IsServer() && (len(commands) > 0 || t.Command != ""), "url command", "url"))
+	settings = withNames(settings, either(g.IsServer() && (len(v.commands()) > 0 || t.Command != ""), "url command", "url"))
 	switch u := &settings[0]; {
 	case g.IsServer():
 		*u = u.example("https://mcp.example.com/mcp").hint("The server's endpoint.")
