@@ -2,6 +2,7 @@ package main
 
 import (
 	"net/http"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -47,4 +48,39 @@ func TestARuleWithGroupsIsDecidedOnlyByAnApproverInOneWhoIsNotTheCaller(t *testi
 	}
 	assert.Equal(t, http.StatusOK, server.api(ben, "POST", approve, "").status)
 	assert.Contains(t, server.ping(ana).body, "pong")
+}
+
+func TestARequestIsListedAndDecidedFromTheCommandLine(t *testing.T) {
+	server := startHolding(t, "-approver-groups", "finance")
+	key := server.newKey()
+	ask := func() (id string) {
+		assert.NotContains(t, server.ping(key).body, "pong")
+		rows := strings.Split(strings.TrimSpace(server.run("", "approvals", "list", "acme").stdout.String()), "\n")
+		require.Len(t, rows, 2)
+		assert.Regexp(t, `helpdesk +test +support-ping +\{\}$`, rows[1])
+		return strings.Fields(rows[1])[0]
+	}
+	first := ask()
+	assert.Contains(t, server.run("", "approvals", "approve", "acme", first).stdout.String(), "is approved")
+	assert.Contains(t, server.ping(key).body, "pong")
+
+	second := ask()
+	assert.Contains(t, server.run("", "approvals", "list", "acme").stderr.String(), "already approved and sent")
+	assert.Equal(t, 1, server.run("", "approvals", "deny", "acme", second).code, "a denial needs a reason")
+	assert.Contains(t, server.run("", "approvals", "deny", "-reason", "Once is enough.", "acme", second).stdout.String(), "is denied")
+	assert.Contains(t, server.ping(key).body, "Once is enough.")
+	require.Zero(t, server.stop())
+	assert.Regexp(t, `INFO msg="a call waits for approval" .*/admin/approvals/acme/`+first, server.stderr.String())
+}
+
+func TestARequestThatNobodyCanDecideIsWarnedOf(t *testing.T) {
+	server := startHolding(t)
+	server.ping(server.newKey())
+	assert.Contains(t, server.run("", "approvals", "list", "acme").stderr.String(), "-approver-groups")
+	require.Zero(t, server.stop())
+	assert.Regexp(t, `WARN .*-approver-groups.*finance`, server.stderr.String())
+}
+
+func TestACellCannotSteerATerminalAndKeepsJSONReadable(t *testing.T) {
+	assert.Equal(t, `{"to":"é\x1b[2K\u202e\n\t"}`, cell("{\"to\":\"é\x1b[2K\u202e\n\t\"}"))
 }

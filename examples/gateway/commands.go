@@ -2,12 +2,16 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/mcpgov/mcpgov/portal/manifest"
@@ -48,8 +52,20 @@ func parseCommand(flags *flag.FlagSet, operand string, args []string, env enviro
 	return remote, operands[0], err
 }
 
+// parseTwo reads the flags of a command whose operands are a tenant and one more.
+func parseTwo(flags *flag.FlagSet, second string, args []string, env environment) (tenant, operand string, _ error) {
+	operands, err := parse(flags, args, env)
+	if err != nil {
+		return "", "", err
+	}
+	if len(operands) != 2 || slices.Contains(operands, "") {
+		return "", "", usageError(flags.Name() + " takes a tenant and " + second)
+	}
+	return operands[0], operands[1], nil
+}
+
 func urlFlag(flags *flag.FlagSet) *string {
-	return flags.String("url", "", "the `URL` of the running gateway, as in http://127.0.0.1:8080")
+	return flags.String("url", "", "the `URL` of the running gateway, as in http://127.0.0.1:8080 (default $"+urlVariable+")")
 }
 
 // moment reads a flag into a parameter of a query: an age, a date in UTC, or a time.
@@ -68,6 +84,19 @@ func moment(query url.Values, name string) func(string) error {
 		query.Set(name, t.Format(time.RFC3339Nano))
 		return nil
 	}
+}
+
+// cell returns others' text for a table, escaped so that it cannot steer a terminal or forge a row.
+func cell(text string) string {
+	var out strings.Builder
+	for _, r := range cmp.Or(text, "-") {
+		if strconv.IsPrint(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+		}
+	}
+	return out.String()
 }
 
 // hint says on standard error that a page of a list is empty, or how to get the next.

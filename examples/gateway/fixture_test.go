@@ -28,6 +28,9 @@ const (
 	patience = 30 * time.Second
 )
 
+// standardInput is the key of [variables] that holds what a command reads.
+const standardInput = "<"
+
 // variables are a process's environment.
 type variables map[string]string
 
@@ -71,7 +74,7 @@ func launch(t *testing.T, env variables, args ...string) *command {
 	c := &command{t: t, interrupt: cancel, done: make(chan struct{})}
 	go func() {
 		defer close(c.done)
-		c.code = run(ctx, args, environment{getenv: func(name string) string { return env[name] }, stdout: &c.stdout, stderr: &c.stderr})
+		c.code = run(ctx, args, environment{getenv: func(name string) string { return env[name] }, stdin: strings.NewReader(env[standardInput]), stdout: &c.stdout, stderr: &c.stderr})
 	}()
 	t.Cleanup(func() { c.stop() })
 	return c

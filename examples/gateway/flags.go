@@ -7,28 +7,47 @@ import (
 	"io"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 )
 
-const usage = `Usage:
-  gateway [-listen ADDRESS] [-db DATABASE] [-config FILE|FOLDER]... [-var NAME=VALUE]... [-demo]
+const usage = `  gateway [-listen ADDRESS] [-db DATABASE] [-config FILE|FOLDER]... [-var NAME=VALUE]... [-demo]
   gateway -publish FILE -target URL [-read-only] [-secret NAME] [-name NAME] [-tenant TENANT]
-  gateway plan   -url URL [-prune] [-var NAME=VALUE]... [-json] [-fail-on changes|breaking] [-replay PERIOD] FILE|FOLDER...
-  gateway apply  -url URL [-prune] [-var NAME=VALUE]... [-json] FILE|FOLDER...
-  gateway export -url URL TENANT
-  gateway usage  -url URL [-by tool|client|key|toolset] [-since AGE] TENANT
-  gateway changes  -url URL [-kind KIND] [-name NAME] [-actor NAME] [-since AGE] TENANT
-  gateway rollback -url URL [-plan] [-kind KIND -name NAME] TENANT REVISION
-  gateway audit list   -url URL [FILTERS] TENANT
-  gateway audit export -url URL [FILTERS] TENANT
-  gateway audit key    -url URL
+  gateway -publish mcp -stdio NAME=COMMAND
+  gateway plan [-prune] [-var NAME=VALUE]... [-json] [-fail-on changes|breaking] [-replay PERIOD] FILE|FOLDER...
+  gateway apply [-prune] [-var NAME=VALUE]... [-json] FILE|FOLDER...
+  gateway export TENANT
+  gateway key create [-name NAME] [-roles ROLES] [-expires AGE] TENANT CLIENT
+  gateway secret set TENANT NAME < VALUE
+  gateway approvals list TENANT
+  gateway approvals approve [-reason TEXT] TENANT ID
+  gateway approvals deny -reason TEXT TENANT ID
+  gateway usage [-by tool|client|key|toolset] [-since AGE] TENANT
+  gateway changes [-kind KIND] [-name NAME] [-actor NAME] [-since AGE] TENANT
+  gateway rollback [-plan] [-kind KIND -name NAME] TENANT REVISION
+  gateway audit list [FILTERS] TENANT
+  gateway audit export [FILTERS] TENANT
+  gateway audit key
   gateway audit verify -key KEY [-checkpoint FILE] FILE
-  gateway reencrypt -url URL
-
-With -h, each lists all of its flags.
+  gateway reencrypt
 `
+
+// usageOf returns the forms of the command that the arguments begin with, or else of all commands.
+func usageOf(args []string) string {
+	for words := min(len(args), 2); words > 0; words-- {
+		name := append([]string{"gateway"}, args[:words]...)
+		forms := slices.DeleteFunc(slices.Collect(strings.Lines(usage)), func(line string) bool {
+			fields := strings.Fields(line)
+			return !slices.Equal(fields[:min(len(fields), len(name))], name)
+		})
+		if len(forms) > 0 {
+			return "Usage:\n" + strings.Join(forms, "")
+		}
+	}
+	return "Usage:\n" + usage + "\nCommands find the running gateway at -url, or else at $" + urlVariable + ". With -h, each lists all of its flags.\n"
+}
 
 // A usageError is a mistake in the command line.
 type usageError string
@@ -44,7 +63,7 @@ func parse(flags *flag.FlagSet, args []string, env environment) (operands []stri
 			var defaults strings.Builder
 			flags.SetOutput(&defaults)
 			flags.PrintDefaults()
-			fmt.Fprint(env.stdout, usage)
+			fmt.Fprint(env.stdout, usageOf(strings.Fields(flags.Name())))
 			if defaults.Len() > 0 {
 				fmt.Fprintf(env.stdout, "\nFlags of %s:\n%s", flags.Name(), &defaults)
 			}

@@ -17,26 +17,6 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog/ledger"
 )
 
-// audit is the commands that read the audit log.
-func audit(ctx context.Context, args []string, env environment) error {
-	if len(args) > 0 {
-		switch args[0] {
-		case "list":
-			return listAudit(ctx, args[1:], env)
-		case "export":
-			return exportAudit(ctx, args[1:], env)
-		case "key":
-			return printAuditKey(ctx, args[1:], env)
-		case "verify":
-			return verifyAudit(ctx, args[1:], env)
-		}
-	}
-	if _, err := parse(flag.NewFlagSet("audit", flag.ContinueOnError), args, env); errors.Is(err, flag.ErrHelp) {
-		return err
-	}
-	return usageError("audit needs one of the commands below")
-}
-
 // exportAudit prints a tenant's audit log as NDJSON, as it arrives.
 func exportAudit(ctx context.Context, args []string, env environment) error {
 	flags := flag.NewFlagSet("audit export", flag.ContinueOnError)

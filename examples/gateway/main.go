@@ -15,6 +15,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 )
 
@@ -25,12 +26,13 @@ func main() {
 		stop() // From here, a second signal ends the process at once.
 		cancel()
 	})
-	os.Exit(run(ctx, os.Args[1:], environment{getenv: os.Getenv, stdout: os.Stdout, stderr: os.Stderr, ownsProcess: true}))
+	os.Exit(run(ctx, os.Args[1:], environment{getenv: os.Getenv, stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, ownsProcess: true}))
 }
 
 // An environment is what a command takes from its process.
 type environment struct {
 	getenv         func(string) string
+	stdin          io.Reader
 	stdout, stderr io.Writer
 	// ownsProcess lets the command change the settings of the Go runtime.
 	ownsProcess bool
@@ -44,7 +46,7 @@ func run(ctx context.Context, args []string, env environment) int {
 	}
 	fmt.Fprintln(env.stderr, "gateway:", err)
 	if errors.As(err, new(usageError)) {
-		fmt.Fprint(env.stderr, "\n", usage)
+		fmt.Fprint(env.stderr, "\n", usageOf(args))
 		return 2
 	}
 	if errors.As(err, new(failedCheck)) {
@@ -53,23 +55,27 @@ func run(ctx context.Context, args []string, env environment) int {
 	return 1
 }
 
+// A subcommand is given the arguments after its name.
+type subcommand func(ctx context.Context, args []string, env environment) error
+
 func dispatch(ctx context.Context, args []string, env environment) error {
-	if len(args) > 0 {
-		switch args[0] {
-		case "plan", "apply":
-			return submit(ctx, args[0], args[1:], env)
-		case "export":
-			return export(ctx, args[1:], env)
-		case "changes":
-			return listChanges(ctx, args[1:], env)
-		case "rollback":
-			return rollback(ctx, args[1:], env)
-		case "audit":
-			return audit(ctx, args[1:], env)
-		case "usage":
-			return showUsage(ctx, args[1:], env)
-		case "reencrypt":
-			return reencrypt(ctx, args[1:], env)
+	subcommands := map[string]subcommand{
+		"plan": submit("plan"), "apply": submit("apply"), "export": export, "changes": listChanges, "rollback": rollback,
+		"usage": showUsage, "reencrypt": reencrypt, "key create": createKey, "secret set": setSecret,
+		"approvals list": listApprovals, "approvals approve": decide("approve"), "approvals deny": decide("deny"),
+		"audit list": listAudit, "audit export": exportAudit, "audit key": printAuditKey, "audit verify": verifyAudit,
+	}
+	for words := range min(len(args), 2) {
+		if run := subcommands[strings.Join(args[:words+1], " ")]; run != nil {
+			return run(ctx, args[words+1:], env)
+		}
+	}
+	for name := range subcommands {
+		if group, _, _ := strings.Cut(name, " "); len(args) > 0 && args[0] == group {
+			if _, err := parse(flag.NewFlagSet(group, flag.ContinueOnError), args[1:], env); errors.Is(err, flag.ErrHelp) {
+				return err
+			}
+			return usageError(group + " needs one of the commands below")
 		}
 	}
 	opts, err := parseOptions(args, env)

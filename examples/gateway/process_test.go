@@ -3,6 +3,7 @@
 package main
 
 import (
+	"context"
 	"io"
 	"net/http"
 	"os"
@@ -13,16 +14,29 @@ import (
 	"testing"
 	"time"
 
+	"github.com/mark3labs/mcp-go/mcp"
+	"github.com/mark3labs/mcp-go/server"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
-// asProgram makes the test binary the gateway itself.
-const asProgram = "GATEWAY_TEST_AS_PROGRAM"
+// These variables make the test binary the gateway itself, or an MCP server with the tool ping.
+const (
+	asProgram     = "GATEWAY_TEST_AS_PROGRAM"
+	asStdioServer = "GATEWAY_TEST_AS_STDIO_SERVER"
+)
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asProgram) != "" {
 		main()
+	}
+	if os.Getenv(asStdioServer) != "" {
+		s := server.NewMCPServer("local", "1")
+		s.AddTool(mcp.NewTool("ping"), func(context.Context, mcp.CallToolRequest) (*mcp.CallToolResult, error) {
+			return mcp.NewToolResultText("pong"), nil
+		})
+		_ = server.ServeStdio(s) // It ends when the gateway hangs up.
+		return
 	}
 	m.Run()
 }
@@ -92,4 +106,17 @@ func TestASecondSignalDoesNotWait(t *testing.T) {
 func TestTheProcessExitsWithTheCommandsCode(t *testing.T) {
 	assert.Equal(t, 1, spawn(t, "-config", "absent.yaml").wait())
 	assert.Equal(t, 2, spawn(t, "-unknown").wait())
+}
+
+func TestPublishTakesAStdioServerInOneCommand(t *testing.T) {
+	t.Parallel()
+	self, err := os.Executable()
+	require.NoError(t, err)
+	args := []string{"-listen", "127.0.0.1:0", "-db", filepath.Join(t.TempDir(), "db"), "-publish", "mcp", "-stdio", "local=" + asStdioServer + "=1 '" + self + "'"}
+	assert.Contains(t, execute(t, withTokens(), append(args, "-stdio", "other=true")...).stderr.String(), "the name of a -stdio command: local, other")
+	assert.Contains(t, execute(t, withTokens(), append(args, "-stdio", "other=true", "-target", "other")...).stderr.String(), "Check the command of -stdio")
+	require.Zero(t, start(t, withTokens(), args...).stop())
+	again := start(t, withTokens(), args...)
+	tenant, key := again.printed("local")
+	assert.Contains(t, roundTrip(again.toolCall(tenant, key, "local-ping", "{}")).body, "pong")
 }

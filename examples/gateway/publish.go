@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/netip"
 	"net/url"
@@ -44,7 +45,8 @@ type publication struct {
 
 // readPublication reads the description and checks the flags, without a database.
 // It returns nil if there is nothing to publish.
-func readPublication(ctx context.Context, o publishOptions, allowed []netip.Prefix) (*publication, error) {
+func readPublication(ctx context.Context, opts options) (*publication, error) {
+	o := opts.publish
 	if o.file == "" {
 		return nil, nil
 	}
@@ -58,23 +60,17 @@ func readPublication(ctx context.Context, o publishOptions, allowed []netip.Pref
 		p.described, route = api, starter.RouteOf(api)
 		p.name = cmp.Or(p.name, starter.Name(api.Title, strings.TrimSuffix(filepath.Base(o.file), filepath.Ext(o.file))))
 	}
-	if o.target == "" {
-		return nil, usageError("-publish needs -target, with the API's base URL" + ifAny("; the description says %q", route.URL))
-	}
-	if err := checkTarget(ctx, o.target, allowed); err != nil {
+	target, err := p.chooseTarget(ctx, opts, route)
+	if err != nil {
 		return nil, err
 	}
-	address, _ := url.Parse(o.target) // It has been checked.
-	if described, err := url.Parse(route.URL); err == nil && strings.Trim(described.Path, "/") != "" && strings.Trim(address.Path, "/") == "" {
-		p.notef("-target has no path, and the description's server has %q. If calls get 404, add that.", described.Path)
-	}
-	p.name = cmp.Or(p.name, starter.Name(address.Hostname()))
 	if err := (clientapp.Client{Name: p.name}).Validate(); err != nil {
 		return nil, usageError("-" + err.Error())
 	}
+	target.Name = p.name
 	p.manifest = manifest.Manifest{
 		Tenant:   o.tenant,
-		Targets:  []manifest.Target{{Target: mapping.Target{Name: p.name, URL: o.target}}},
+		Targets:  []manifest.Target{{Target: target}},
 		Mappings: []manifest.Mapping{{Mapping: mapping.Mapping{Name: p.name}, Source: &source}},
 		Clients:  []manifest.Client{{Client: clientapp.Client{Name: p.name}}},
 	}
@@ -85,6 +81,9 @@ func readPublication(ctx context.Context, o publishOptions, allowed []netip.Pref
 		}
 		profile.Name, profile.Targets = p.name, []string{p.name}
 		p.manifest.AuthProfiles = []manifest.AuthProfile{{AuthProfile: profile}}
+		if o.auth.Type == "" && strings.EqualFold(profile.Header, "Authorization") {
+			p.notef("The secret is sent as the whole Authorization header%s. To put \"Bearer \" before it, add -auth bearer.", ifAny(", of which the description says %.200q", route.AuthNote))
+		}
 	} else if route.Auth.Type != "" {
 		p.notef("The description asks for a credential, and calls carry none. To send one, add -secret NAME.")
 	}
@@ -92,6 +91,32 @@ func readPublication(ctx context.Context, o publishOptions, allowed []netip.Pref
 		source.Target, source.Auth = p.name, p.profileName()
 	}
 	return p, nil
+}
+
+// chooseTarget returns the target of the flags, without its name. It names the publication if nothing has.
+func (p *publication) chooseTarget(ctx context.Context, opts options, route starter.Route) (mapping.Target, error) {
+	if commands := slices.Sorted(maps.Keys(opts.commands)); p.file == askServer && len(commands) > 0 && !strings.Contains(p.target, "://") {
+		if len(commands) == 1 {
+			p.target = cmp.Or(p.target, commands[0])
+		}
+		if !slices.Contains(commands, p.target) {
+			return mapping.Target{}, usageError("-target needs the server's URL, or the name of a -stdio command: " + strings.Join(commands, ", "))
+		}
+		p.name = cmp.Or(p.name, p.target)
+		return mapping.Target{Command: p.target}, nil
+	}
+	if p.target == "" {
+		return mapping.Target{}, usageError("-publish needs -target, with the API's base URL" + ifAny("; the description says %q", route.URL))
+	}
+	if err := checkTarget(ctx, p.target, opts.allowedNetworks); err != nil {
+		return mapping.Target{}, err
+	}
+	address, _ := url.Parse(p.target) // It has been checked.
+	if described, err := url.Parse(route.URL); err == nil && strings.Trim(described.Path, "/") != "" && strings.Trim(address.Path, "/") == "" {
+		p.notef("-target has no path, and the description's server has %q. If calls get 404, add that.", described.Path)
+	}
+	p.name = cmp.Or(p.name, starter.Name(address.Hostname()))
+	return mapping.Target{URL: p.target}, nil
 }
 
 func (p *publication) notef(format string, args ...any) {

@@ -18,6 +18,9 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
+// sourcePath is where in its manifest a publication asks an MCP server.
+const sourcePath = "mappings[0].source"
+
 func publisher() access.Actor {
 	return access.Actor{Name: "publish", Tenant: access.All, Roles: []access.Role{access.Admin}}
 }
@@ -35,16 +38,12 @@ func (p *publication) offer(ctx context.Context, gateway *mcpgov.Gateway, ring k
 }
 
 // apply saves the objects as -config would: what someone else has changed since is left alone.
-// The toolset comes second, since it is made of the mapping as that is stored.
 func (p *publication) apply(ctx context.Context, gateway *mcpgov.Gateway) error {
 	admin := gateway.Admin(publisher(), p.tenant)
 	if err := p.checkName(ctx, admin); err != nil {
 		return err
 	}
-	if err := p.sync(ctx, gateway); err != nil {
-		return err
-	}
-	endpoints, err := starter.Endpoints(ctx, admin, p.name)
+	endpoints, err := p.endpoints(ctx, gateway)
 	if errors.Is(err, problem.ErrNotFound) { // Someone has renamed or deleted the mapping, as a note says.
 		return nil
 	} else if err != nil {
@@ -56,11 +55,45 @@ func (p *publication) apply(ctx context.Context, gateway *mcpgov.Gateway) error 
 	}
 	t := starter.Toolset(admin, toolset.Binding{Mapping: p.name, Target: p.name, Auth: p.profileName()}, chosen)
 	t.Clients = []toolset.Assignment{{Client: p.name}}
-	p.manifest.Mappings[0].Source, p.manifest.Toolsets = nil, []manifest.Toolset{{Toolset: t}}
+	p.manifest.Toolsets = []manifest.Toolset{{Toolset: t}}
 	if err := p.sync(ctx, gateway); err != nil {
 		return err
 	}
 	return p.describe(ctx, admin, endpoints)
+}
+
+// endpoints returns those that the toolset is made of. A first run stores nothing to learn them, so that
+// it leaves nothing behind if it fails. A later one goes by the mapping as stored, which an admin may have changed.
+func (p *publication) endpoints(ctx context.Context, gateway *mcpgov.Gateway) (endpoints []starter.Endpoint, _ error) {
+	admin := gateway.Admin(publisher(), p.tenant)
+	earlier, _, err := admin.FindChanges(ctx, toolset.ChangeQuery{Kind: toolset.KindMapping, Name: p.name, Actor: publisher().Name, Limit: 1})
+	if err != nil {
+		return nil, err
+	}
+	if len(earlier) > 0 {
+		if err := p.sync(ctx, gateway); err != nil {
+			return nil, err
+		}
+		p.manifest.Mappings[0].Source = nil
+		return starter.Endpoints(ctx, admin, p.name)
+	}
+	api := p.described
+	if api == nil {
+		var profile *mapping.AuthProfile
+		if p.secret != "" {
+			profile = &p.manifest.AuthProfiles[0].AuthProfile
+		}
+		if api, err = gateway.DiscoverAt(ctx, publisher(), p.tenant, p.manifest.Targets[0].Target, profile); err != nil {
+			return nil, p.refusal(problem.List{{Path: sourcePath, Message: err.Error()}})
+		}
+	}
+	_, err = manifest.PlanFunc(ctx, gateway, publisher(), p.tenant, func(admin *toolset.Admin) (err error) {
+		if _, err = admin.Mappings().Put(ctx, mapping.Mapping{Name: p.name, API: api}); err == nil {
+			endpoints, err = starter.Endpoints(ctx, admin, p.name)
+		}
+		return err
+	})
+	return endpoints, err
 }
 
 // checkName refuses to take over what was not made by publishing this API.
@@ -122,14 +155,14 @@ func (p *publication) otherAPI(ctx context.Context, admin *toolset.Admin) (strin
 	}
 	// A server is known by its address, unless someone else has moved the target.
 	target, err := admin.Targets().Get(ctx, p.name)
-	if err != nil || target.URL == p.target {
+	if err != nil || cmp.Or(target.URL, target.Command) == p.target {
 		return "", err
 	}
 	last, _, err := admin.FindChanges(ctx, toolset.ChangeQuery{Kind: toolset.KindTarget, Name: p.name, Limit: 1})
 	if len(last) == 0 || last[0].Actor != publisher().Name {
 		return "", err
 	}
-	return "the API at " + target.URL, nil
+	return cmp.Or(ifAny("the command %q", target.Command), "the API at "+target.URL), nil
 }
 
 func (p *publication) sync(ctx context.Context, gateway *mcpgov.Gateway) error {
@@ -159,7 +192,9 @@ func (p *publication) sync(ctx context.Context, gateway *mcpgov.Gateway) error {
 func (p *publication) refusal(err error) error {
 	problems, ok := errors.AsType[problem.List](err)
 	var hint string
-	switch unasked := ok && p.described == nil && problems[0].Path == "mappings[0].source"; {
+	switch unasked := ok && p.described == nil && problems[0].Path == sourcePath; {
+	case unasked && p.manifest.Targets[0].Command != "":
+		hint = "Check the command of -stdio. What it wrote is in the log above."
 	case unasked && p.secret == "":
 		hint = "Check -target. If the server wants a credential, add -secret NAME."
 	case unasked:

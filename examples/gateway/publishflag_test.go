@@ -189,3 +189,23 @@ func TestPublishSaysWhatToMend(t *testing.T) {
 		assert.NotContains(t, c.stderr.String(), "sk_Live_A1")
 	}
 }
+
+func TestAFirstPublishThatFailsStoresNothing(t *testing.T) {
+	t.Parallel()
+	file, url := shop(t)
+	writes := write(t, filepath.Join(t.TempDir(), "writes.yaml"), "openapi: 3.0.3\ninfo: {title: Till}\npaths: {/sales: {post: {}}}")
+	db := filepath.Join(t.TempDir(), "db")
+	for _, args := range [][]string{{file, "-name", strings.Repeat("n", 62)}, {writes, "-read-only"}} {
+		require.Equal(t, 1, execute(t, withTokens(), append([]string{"-listen", "127.0.0.1:0", "-db", db, "-target", url, "-publish"}, args...)...).code)
+	}
+	assert.Empty(t, items[string](start(t, withTokens(), "-db", db), adminToken, "/tenants"))
+}
+
+func TestPublishQuotesWhatADescriptionSaysOfTheAuthorizationHeader(t *testing.T) {
+	t.Parallel()
+	file := write(t, filepath.Join(t.TempDir(), "git.yaml"), `swagger: "2.0"
+securityDefinitions: {token: {type: apiKey, in: header, name: Authorization, description: Put token before it.}}
+paths: {/user: {get: {}}}`)
+	c := start(t, withTokens(), "-db", "memory", "-publish", file, "-target", newAPI(t, func() {}), "-secret", "git")
+	assert.Contains(t, c.stdout.String(), `the description says "Put token before it.". To put "Bearer " before it, add -auth bearer.`)
+}

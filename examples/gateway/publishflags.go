@@ -24,7 +24,7 @@ type publishOptions struct {
 
 func (o *publishOptions) addFlags(flags *flag.FlagSet) {
 	flags.StringVar(&o.file, "publish", "", "an OpenAPI or WSDL `file` to publish at start, or \"mcp\" to ask the MCP server at -target; prints a client's configuration")
-	flags.StringVar(&o.target, "target", "", "with -publish: the API's base `URL`")
+	flags.StringVar(&o.target, "target", "", "with -publish: the API's base `URL`, or the name of a -stdio command (default the only one)")
 	flags.StringVar(&o.tenant, "tenant", "default", "with -publish: the `tenant` to publish in")
 	flags.StringVar(&o.name, "name", "", "with -publish: the `name` that begins each tool's (default from the description's title)")
 	flags.BoolVar(&o.readOnly, "read-only", false, "with -publish: leave out the endpoints that may change data")

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"strconv"
 	"text/tabwriter"
 	"time"
 
@@ -75,16 +74,11 @@ func listAudit(ctx context.Context, args []string, env environment) error {
 }
 
 func printRecords(env environment, records []payloadlog.Record) error {
-	// Callers choose some of the text, which must not steer a terminal.
-	cell := func(text string) string {
-		quoted := strconv.Quote(cmp.Or(text, "-"))
-		return quoted[1 : len(quoted)-1]
-	}
 	table := tabwriter.NewWriter(env.stdout, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "TIME\tCLIENT\tKEY\tSUBJECT\tTOOL\tOUTCOME\tEXECUTION ID")
+	fmt.Fprintln(table, "TIME\tCLIENT\tKEY\tSUBJECT\tTOOL\tOUTCOME\tEXECUTION ID\tREASON")
 	for _, r := range records {
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", r.Time.Format(time.RFC3339),
-			cell(r.Client), cell(cmp.Or(r.KeyName, r.KeyID)), cell(r.Subject), cell(r.Tool), cell(string(r.Outcome)), cell(r.ExecutionID))
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\t%s\n", r.Time.Format(time.RFC3339),
+			cell(r.Client), cell(cmp.Or(r.KeyName, r.KeyID)), cell(r.Subject), cell(r.Tool), cell(string(r.Outcome)), cell(r.ExecutionID), cell(r.Reason))
 	}
 	return table.Flush()
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -17,7 +18,11 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-const remoteTimeout = 5 * time.Minute
+const (
+	remoteTimeout = 5 * time.Minute
+	// urlVariable stands in for -url.
+	urlVariable = "MCPGOV_URL"
+)
 
 var errNotAGateway = errors.New("the answer is not a gateway's; check -url")
 
@@ -57,9 +62,10 @@ func newSecurityRemote(address string, getenv func(string) string) (*remote, err
 }
 
 func newRemoteAs(role access.Role, address string, getenv func(string) string) (*remote, error) {
+	address = cmp.Or(address, strings.TrimSpace(getenv(urlVariable)))
 	base, err := url.Parse(strings.TrimSuffix(strings.TrimRight(address, "/")+"/", portalPath))
 	if err != nil || base.Host == "" || base.User != nil || base.Scheme != "http" && base.Scheme != "https" {
-		return nil, usageError("-url needs the address of the running gateway, as in http://127.0.0.1:8080, with no user name or password")
+		return nil, usageError("-url needs the address of the running gateway, as in http://127.0.0.1:8080, with no user name or password; or set " + urlVariable)
 	}
 	token, err := readToken(getenv, tokenVariable(role))
 	if err != nil {
@@ -90,6 +96,24 @@ func (r *remote) tenants(ctx context.Context) (names []string, _ error) {
 		}
 		query.Set("after", page.Next)
 	}
+}
+
+// exchange sends a value, unless that is nil, to one of a tenant's routes, and decodes the answer.
+func (r *remote) exchange(ctx context.Context, method, tenant, route string, query url.Values, in, out any) (err error) {
+	var body []byte
+	if in != nil {
+		body, err = json.Marshal(in)
+	}
+	if err == nil {
+		body, err = r.do(ctx, method, tenant, route, query, body)
+	}
+	if err != nil {
+		return explain("tenant "+tenant, err)
+	}
+	if json.Unmarshal(body, out) != nil {
+		return errNotAGateway
+	}
+	return nil
 }
 
 // do sends a request to one of a tenant's routes, or with neither to the list of tenants,
@@ -127,7 +151,7 @@ func (r *remote) open(ctx context.Context, method, route string, query url.Value
 	if err != nil {
 		return nil, fmt.Errorf("the gateway did not answer: %w", err)
 	}
-	if response.StatusCode != http.StatusOK {
+	if response.StatusCode != http.StatusOK && response.StatusCode != http.StatusCreated {
 		defer response.Body.Close()
 		answer, _ := io.ReadAll(response.Body) // The status says enough without it.
 		return nil, r.refusal(response, answer)

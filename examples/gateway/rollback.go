@@ -24,16 +24,12 @@ func rollback(ctx context.Context, args []string, env environment) error {
 	flags.StringVar((*string)(&to.Kind), "kind", "", "restore one object of this `kind`: target, auth-profile, policy, mapping, client or toolset")
 	flags.StringVar(&to.Name, "name", "", "the `name` that the object had at that revision")
 	flags.Int64Var(&to.From, "from", 0, "refuse if the configuration has changed since the plan at this `revision`")
-	operands, err := parse(flags, args, env)
+	tenant, revision, err := parseTwo(flags, "a revision, which `gateway changes` lists", args, env)
 	if err != nil {
 		return err
 	}
-	if len(operands) != 2 || operands[0] == "" {
-		return usageError("rollback takes a tenant and a revision")
-	}
-	tenant := operands[0]
-	if to.Revision, err = strconv.ParseInt(operands[1], 10, 64); err != nil {
-		return usageError(fmt.Sprintf("%.40q is not a revision; `gateway changes` lists them", operands[1]))
+	if to.Revision, err = strconv.ParseInt(revision, 10, 64); err != nil {
+		return usageError(fmt.Sprintf("%.40q is not a revision; `gateway changes` lists them", revision))
 	}
 	remote, err := newRemote(*address, env.getenv)
 	if err != nil {
@@ -57,15 +53,10 @@ func rollback(ctx context.Context, args []string, env environment) error {
 }
 
 func (r *remote) rollback(ctx context.Context, tenant string, to manifest.Restore, query url.Values) (*manifest.Result, error) {
-	body, err := json.Marshal(to)
-	if err == nil {
-		body, err = r.do(ctx, http.MethodPost, tenant, "rollback", query, body)
-	}
-	if err != nil {
-		return nil, explain("tenant "+tenant, err)
-	}
 	var result manifest.Result
-	if json.Unmarshal(body, &result) != nil || result.Changes == nil {
+	if err := r.exchange(ctx, http.MethodPost, tenant, "rollback", query, to, &result); err != nil {
+		return nil, err
+	} else if result.Changes == nil {
 		return nil, errNotAGateway
 	}
 	return &result, nil
@@ -103,8 +94,7 @@ func listChanges(ctx context.Context, args []string, env environment) error {
 	table := tabwriter.NewWriter(env.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "REVISION\tTIME\tACTOR\tCHANGE")
 	for _, c := range page.Items {
-		actor := strconv.Quote(c.Actor) // It is others' text, which must not steer a terminal.
-		fmt.Fprintf(table, "%d\t%s\t%s\t%s\n", c.Revision, c.Time.Format(time.RFC3339), actor[1:len(actor)-1], c.Summary())
+		fmt.Fprintf(table, "%d\t%s\t%s\t%s\n", c.Revision, c.Time.Format(time.RFC3339), cell(c.Actor), c.Summary())
 	}
 	err = table.Flush()
 	hint(env, len(page.Items), page.Next)

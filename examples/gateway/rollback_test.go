@@ -10,10 +10,11 @@ import (
 
 func TestChangesNamesARevisionThatRollbackPlansAndThenRestores(t *testing.T) {
 	server := start(t, withTokens(), "-db", "memory", "-config", manifestFile(t, "tenant: acme\nclients: [{name: old}]\n"))
-	succeed(t, "apply", "-url", server.url, "-prune", manifestFile(t, "tenant: acme\nclients: [{name: new}]\n"))
+	applied := succeed(t, "apply", "-url", server.url, "-prune", manifestFile(t, "tenant: acme\nclients: [{name: new}]\n"))
 	listed := succeed(t, "changes", "-url", server.url, "-actor", "config", "-since", "1d", "acme")
 	require.Regexp(t, `^REVISION .*\n\d+ .* config +Created client "old"\n$`, listed)
 	revision := regexp.MustCompile(`\d+`).FindString(listed)
+	assert.Contains(t, applied, "To undo this, roll back to revision "+revision+".")
 
 	assert.Contains(t, succeed(t, "rollback", "-url", server.url, "-plan", "acme", revision), "+ client old  LOOSENS")
 	stale := execute(t, withTokens(), "rollback", "-url", server.url, "-from", revision, "acme", revision)

@@ -37,7 +37,7 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	if err != nil {
 		return err
 	}
-	publication, err := readPublication(ctx, opts.publish, opts.allowedNetworks)
+	publication, err := readPublication(ctx, opts)
 	if err != nil {
 		return err
 	}
@@ -91,11 +91,14 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 		interceptors = append(interceptors, guard.intercept)
 	}
 
-	var notifyApproval func(context.Context, approval.Request)
+	notifyApproval := func(ctx context.Context, r approval.Request) { logRequest(ctx, logger, opts, base, r) }
 	if opts.approvalWebhook != "" {
 		webhook := newWebhook(opts.approvalWebhook, base, logger)
 		defer webhook.client.CloseIdleConnections()
-		notifyApproval = webhook.notify
+		notifyApproval = func(ctx context.Context, r approval.Request) {
+			logRequest(ctx, logger, opts, base, r)
+			webhook.notify(ctx, r)
+		}
 	}
 
 	sinks, closeSinks, err := auditSinks(opts.auditSink, env.getenv)

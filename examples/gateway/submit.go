@@ -32,16 +32,18 @@ type tenantResult struct {
 	manifest.Result
 }
 
-// submit is the commands plan and apply. Each tenant is a request of its own,
+// submit returns the command plan or apply. Each tenant is a request of its own,
 // and the first that fails ends the command.
-func submit(ctx context.Context, command string, args []string, env environment) error {
-	s := &submission{command: command, query: url.Values{}}
-	err := s.run(ctx, args, env)
-	// A wrong flag may have ended the reading before -json.
-	if (s.asJSON || slices.Contains(args, "-json") || slices.Contains(args, "--json")) && !errors.Is(err, flag.ErrHelp) {
-		err = cmp.Or(s.writeJSON(env.stdout, err), err)
+func submit(command string) subcommand {
+	return func(ctx context.Context, args []string, env environment) error {
+		s := &submission{command: command, query: url.Values{}}
+		err := s.run(ctx, args, env)
+		// A wrong flag may have ended the reading before -json.
+		if (s.asJSON || slices.Contains(args, "-json") || slices.Contains(args, "--json")) && !errors.Is(err, flag.ErrHelp) {
+			err = cmp.Or(s.writeJSON(env.stdout, err), err)
+		}
+		return cmp.Or(err, s.failOn.check(s.results))
 	}
-	return cmp.Or(err, s.failOn.check(s.results))
 }
 
 func (s *submission) run(ctx context.Context, args []string, env environment) error {
@@ -74,12 +76,20 @@ func (s *submission) run(ctx context.Context, args []string, env environment) er
 	}
 	heading := map[string]string{"plan": "Plan for", "apply": "Applied to"}[s.command]
 	for _, d := range documents {
+		var before struct{ Revision int64 }
+		if s.command == "apply" && !s.asJSON {
+			_ = remote.exchange(ctx, http.MethodGet, d.Tenant, "revision", nil, nil, &before) // The apply says what is wrong.
+		}
 		result, err := s.send(ctx, remote, d)
 		if err != nil {
 			return explain(d.String(), err)
 		}
 		if s.results = append(s.results, tenantResult{d.Tenant, result}); !s.asJSON {
-			fmt.Fprintf(env.stdout, "%s tenant %s:\n%s\n", heading, d.Tenant, &result)
+			fmt.Fprintf(env.stdout, "%s tenant %s:\n%s", heading, d.Tenant, &result)
+			if before.Revision > 0 && len(result.Changes) > 0 {
+				fmt.Fprintf(env.stdout, "To undo this, roll back to revision %d.\n", before.Revision)
+			}
+			fmt.Fprintln(env.stdout)
 		}
 	}
 	return nil

@@ -53,7 +53,7 @@ func (w webhook) notify(ctx context.Context, r approval.Request) {
 }
 
 func (w webhook) deliver(ctx context.Context, r approval.Request) error {
-	link := w.base.JoinPath(portalPath, "approvals", r.Tenant, r.ID).String()
+	link := approvalLink(w.base, r)
 	body, err := json.Marshal(notification{r, link, fmt.Sprintf("A call of %s by %s waits for approval: %s", r.Tool, r.Client, link)})
 	if err != nil {
 		return err

@@ -20,6 +20,8 @@ type Route struct {
 	// Auth has the type of its credential, and what else is said of that. Its Type is ""
 	// if none is asked for, or none that an auth profile can present.
 	Auth mapping.AuthProfile
+	// AuthNote is the description's own text about that credential, such as a word to put before it.
+	AuthNote string
 }
 
 // RouteOf reads an imported API's description. That is its author's word, so have a person
@@ -29,7 +31,8 @@ func RouteOf(api *mapping.API) Route {
 	case mapping.OpenAPI:
 		const maxExpanded = 64 << 20 // As in the importer, which has accepted the text.
 		if documents, err := (&document.Parser{MaxExpanded: maxExpanded}).Parse(api.Source.Text); err == nil && len(documents) > 0 {
-			return Route{serverOf(documents[0].Root), authOf(documents[0].Root)}
+			auth, note := authOf(documents[0].Root)
+			return Route{serverOf(documents[0].Root), auth, note}
 		}
 	case mapping.WSDL:
 		return soapRoute(api)
@@ -60,14 +63,13 @@ func serverOf(root *jsontree.Node) string {
 
 // authOf takes the scheme that is easiest to set up, among those that the whole API
 // requires or, if there are none, among all.
-func authOf(root *jsontree.Node) mapping.AuthProfile {
+func authOf(root *jsontree.Node) (best mapping.AuthProfile, note string) {
 	defined := cmp.Or(root.Get("components").Get("securitySchemes"), root.Get("securityDefinitions"))
-	var best mapping.AuthProfile
 	least := math.MaxInt
 	add := func(schemes *jsontree.Node) {
 		for name := range schemes.Members {
 			if p, effort := profileOf(defined.Get(name)); p.Type != "" && effort < least {
-				best, least = p, effort
+				best, least, note = p, effort, defined.Get(name).Get("description").Scalar()
 			}
 		}
 	}
@@ -77,7 +79,7 @@ func authOf(root *jsontree.Node) mapping.AuthProfile {
 	if best.Type == "" {
 		add(defined)
 	}
-	return best
+	return best, note
 }
 
 // The efforts of setting up a credential, from the least.
@@ -98,6 +100,8 @@ func profileOf(scheme *jsontree.Node) (_ mapping.AuthProfile, effort int) {
 	switch kind := says("type"); {
 	case kind == "basic", kind == "http" && says("scheme") == "basic":
 		return mapping.AuthProfile{Type: mapping.Basic}, nameAndSecret
+	case kind == "apikey" && says("in") == "header" && says("name") == "authorization" && strings.Contains(says("description"), "bearer"):
+		return mapping.AuthProfile{Type: mapping.Bearer}, secretInHeader // Swagger has no other way to say so.
 	case kind == "apikey" && says("in") == "header":
 		return mapping.AuthProfile{Type: mapping.APIKey, Header: name}, secretInHeader
 	case kind == "apikey" && says("in") == "query":

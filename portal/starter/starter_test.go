@@ -52,28 +52,32 @@ func TestANameIsShortAndLeavesOutWhatEveryTitleSays(t *testing.T) {
 func TestARouteIsReadFromAnOpenAPIDescription(t *testing.T) {
 	for head, want := range map[string]starter.Route{
 		`openapi: 3.1.0`: {},
+		`swagger: "2.0"
+securityDefinitions: {jwt: {type: apiKey, in: header, name: Authorization, description: Type Bearer and a JWT.}}`: {
+			Auth: mapping.AuthProfile{Type: mapping.Bearer}, AuthNote: "Type Bearer and a JWT.",
+		},
 		`openapi: 3.1.0
 servers: [{url: "https://{region}.example/v1", variables: {region: {default: eu}}}]
 security: [{token: []}]
 components: {securitySchemes: {key: {type: apiKey, in: query, name: k}, token: {type: http, scheme: Bearer}}}`: {
-			"https://eu.example/v1", mapping.AuthProfile{Type: mapping.Bearer},
+			URL: "https://eu.example/v1", Auth: mapping.AuthProfile{Type: mapping.Bearer},
 		},
 		`openapi: 3.1.0
 servers: [{url: /v1}]
 components: {securitySchemes: {m2m: {type: oauth2, flows: {clientCredentials: {tokenUrl: "https://id.example/token"}}}}}`: {
-			"/v1", mapping.AuthProfile{Type: mapping.OAuth2, TokenURL: "https://id.example/token"},
+			URL: "/v1", Auth: mapping.AuthProfile{Type: mapping.OAuth2, TokenURL: "https://id.example/token"},
 		},
 		`swagger: "2.0"
 host: old.example
 basePath: /api
 schemes: [http]
 securityDefinitions: {login: {type: basic}, user: {type: oauth2, flow: implicit}, key: {type: apiKey, in: header, name: X-Key}}`: {
-			"http://old.example/api", mapping.AuthProfile{Type: mapping.APIKey, Header: "X-Key"},
+			URL: "http://old.example/api", Auth: mapping.AuthProfile{Type: mapping.APIKey, Header: "X-Key"},
 		},
 		`swagger: "2.0"
 security: [{sudo: []}, {token: []}]
 securityDefinitions: {sudo: {type: apiKey, in: query, name: sudo}, token: {type: apiKey, in: header, name: Authorization}}`: {
-			"", mapping.AuthProfile{Type: mapping.APIKey, Header: "Authorization"},
+			URL: "", Auth: mapping.AuthProfile{Type: mapping.APIKey, Header: "Authorization"},
 		},
 	} {
 		api, err := openapi.Import([]byte(head + "\npaths: {}"))
