@@ -12,7 +12,9 @@ import (
 
 // A crm is the REST API that files/customers.yaml describes.
 type crm struct {
-	token  string
+	token string
+	// public lets anyone read, so that only a refund needs the token.
+	public bool
 	mu     sync.Mutex
 	orders []order
 }
@@ -25,8 +27,18 @@ type crmError struct {
 // An operation answers with a status and a JSON body, given the customers that the caller may see.
 type operation func(r *http.Request, visible []customer) (int, any)
 
-func newCRM(token string) http.Handler {
-	c := &crm{token: token, orders: orders()}
+// PublicCRM returns the sample CRM by itself, with its description at /openapi.yaml.
+// Anyone may read, and a refund needs the bearer token.
+func PublicCRM(token string) http.Handler {
+	mux := newCRM(&crm{token: token, public: true})
+	mux.HandleFunc("GET /openapi.yaml", func(w http.ResponseWriter, r *http.Request) {
+		http.ServeFileFS(w, r, files, "files/customers.yaml")
+	})
+	return mux
+}
+
+func newCRM(c *crm) *http.ServeMux {
+	c.orders = orders()
 	mux := http.NewServeMux()
 	mux.Handle("GET /customers", c.serve(searchCustomers))
 	mux.Handle("GET /customers/export", c.serve(func(_ *http.Request, visible []customer) (int, any) { return http.StatusOK, visible }))
@@ -38,7 +50,8 @@ func newCRM(token string) http.Handler {
 
 func (c *crm) serve(op operation) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+c.token)) != 1 {
+		open := c.public && r.Method == http.MethodGet
+		if !open && subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+c.token)) != 1 {
 			http.Error(w, "the token is wrong", http.StatusUnauthorized)
 			return
 		}

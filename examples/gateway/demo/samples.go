@@ -44,7 +44,7 @@ func Start() (*Samples, error) {
 	}
 	s := &Samples{url: "http://" + listener.Addr().String(), secret: rand.Text()}
 	mux := http.NewServeMux()
-	mux.Handle("/crm/v2/", http.StripPrefix("/crm/v2", newCRM(s.secret)))
+	mux.Handle("/crm/v2/", http.StripPrefix("/crm/v2", newCRM(&crm{token: s.secret})))
 	mux.Handle("POST /billing", newBilling(s.secret))
 	s.server = &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	s.served.Go(func() { _ = s.server.Serve(listener) }) // If it fails, calls say so.
