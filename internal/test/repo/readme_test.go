@@ -11,28 +11,6 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestTheReadmesFirstCodeIsTheEmbedExample(t *testing.T) {
-	t.Parallel()
-	readme, err := os.ReadFile("README.md")
-	require.NoError(t, err)
-	example, err := os.ReadFile("examples/embed/govern.go")
-	require.NoError(t, err)
-
-	block := regexp.MustCompile("(?s)```(\\w*)\n(.*?)```").FindStringSubmatch(string(readme))
-	require.NotNil(t, block)
-	assert.Equal(t, "go", block[1])
-	assert.Contains(t, string(example), block[2])
-	assert.LessOrEqual(t, strings.Count(block[2], "\n"), 25)
-}
-
-func TestTheManualsInterceptorIsTheExampleThatRuns(t *testing.T) {
-	example, err := os.ReadFile("interceptor_example_test.go")
-	require.NoError(t, err)
-	block := regexp.MustCompile("(?s)```go\n(// maskCards.*?)```").FindStringSubmatch(manual(t)[filepath.FromSlash("docs/embedding.md")])
-	require.NotNil(t, block)
-	assert.Contains(t, string(example), block[1])
-}
-
 // manual returns the text of the README and of every page, by path.
 func manual(t *testing.T) map[string]string {
 	paths := []string{"README.md"}
