@@ -122,7 +122,7 @@ func (c *collection) score(concept concept) []float64 {
 
 // frequency is how often a document has a term, weighed by part as in BM25F.
 func (c *collection) frequency(x *index, term string) (f float64) {
-	weights := [parts]float64{inName: 3, inSummary: 1, inDetail: 0.3, inFields: 0.4}
+	weights := [parts]float64{inName: 3, inSummary: 1, inDetail: 0.3, inFields: 0.4, inKeywords: 3}
 	for part, count := range x.counts[term] {
 		if count > 0 {
 			f += weights[part] * float64(count) / (1 - lengthPenalty + lengthPenalty*x.length[part]/c.meanLength[part])

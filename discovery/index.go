@@ -13,6 +13,7 @@ const (
 	inSummary
 	inDetail
 	inFields
+	inKeywords
 	parts
 )
 
@@ -41,6 +42,7 @@ func (d *Document) indexed() *index {
 
 		x := index{counts: map[string][parts]uint8{}, name: terms(name)}
 		x.add(inName, x.name)
+		x.add(inKeywords, distinct(terms(words(string(d.Keywords)))))
 		x.add(inSummary, distinct(terms(summary)))
 		x.add(inDetail, terms(words(strings.TrimSpace(d.Description)[len(sentence):])))
 		x.add(inFields, distinct(terms(words(strings.Join(d.Fields, " ")))))

@@ -23,6 +23,9 @@ type Query struct {
 	Tools []*Document
 	// Limit is the most names to return. Zero means no limit.
 	Limit int
+	// ReportWeak, if not nil, is for Rank to call before it returns, if even its best tool is a
+	// poor match. The client is then told so, and offered the groups of its tools to browse.
+	ReportWeak func()
 }
 
 // A Document is what a search knows of one tool. It keeps its own index from
@@ -31,6 +34,9 @@ type Document struct {
 	Name        string
 	Title       string
 	Description string
+	Keywords    Keywords
+	// Tags are those of an OpenAPI operation.
+	Tags []string
 	// Fields are the names of the arguments, as [Fields] finds them.
 	Fields []string
 

@@ -12,6 +12,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/shape/goschema"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -33,6 +34,8 @@ type Function struct {
 	Name        string
 	Title       string
 	Description string
+	// Keywords are further words by which search_tools finds a tool.
+	Keywords discovery.Keywords
 	// Hints tell clients how careful to be. Func makes a function destructive,
 	// which is what MCP assumes of a tool; ReadOnly overrides that.
 	Hints mapping.Hints
@@ -142,6 +145,7 @@ func validFunctions(functions []Function) error {
 			problems.Add(at, f.err)
 		default:
 			problems.Add(at, cmp.Or(publish.Function(f.Definitions, f.Input, f.Output), f.checkItem()))
+			problems.Add(at+".keywords", f.Keywords.Validate())
 		}
 		seen[f.Key] = true
 	}

@@ -68,6 +68,9 @@ func (o Override) fits(kind mapping.Kind) error {
 	if o.ResultLimit != nil && kind != "" {
 		problems.Addf("resultLimit", "is for tools; a %s is never cut", kind.Noun())
 	}
+	if !o.Keywords.IsZero() && kind != "" {
+		problems.Addf("keywords", "are for tools; no search finds a %s", kind.Noun())
+	}
 	return problems.Err()
 }
 

@@ -128,6 +128,8 @@ type Override struct {
 	RateLimit clientapp.RateLimit `json:"rateLimit,omitzero"`
 	// ResultLimit replaces the toolset's for this tool. A pointer to zero lifts it.
 	ResultLimit *int `json:"resultLimit,omitzero"`
+	// Keywords are further words by which search_tools finds the tool.
+	Keywords discovery.Keywords `json:"keywords,omitzero"`
 
 	// Policy and Auth are the tool's own rules, which live on its registry row.
 	// Saving nil keeps the rule that is there, which is how reselecting an
@@ -146,6 +148,7 @@ type Settings struct {
 	PayloadLog  bool                `json:"payloadLog"`
 	RateLimit   clientapp.RateLimit `json:"rateLimit,omitzero"`
 	ResultLimit int                 `json:"resultLimit,omitzero"`
+	Keywords    discovery.Keywords  `json:"keywords,omitzero"`
 }
 
 // Effective returns the settings of an endpoint, given its override in the
@@ -161,6 +164,7 @@ func (t Toolset) Effective(o Override, rules mapping.Rules, e mapping.Endpoint) 
 		PayloadLog:  *cmp.Or(o.PayloadLog, &t.PayloadLog.Enabled),
 		RateLimit:   cmp.Or(o.RateLimit, t.RateLimit),
 		ResultLimit: *cmp.Or(o.ResultLimit, &t.ResultLimit),
+		Keywords:    o.Keywords,
 	}
 }
 
@@ -170,6 +174,7 @@ func (s Settings) validate() error {
 	problems.Add("discovery", s.Discovery.Validate())
 	problems.Add("rateLimit", s.RateLimit.Validate())
 	problems.Add("resultLimit", cut.CheckLimit(s.ResultLimit))
+	problems.Add("keywords", s.Keywords.Validate())
 	return problems.Err()
 }
 

@@ -80,7 +80,9 @@ type answer struct {
 	// envelope is envelopeStart and the results, with room for the rest.
 	envelope []byte
 	// headers is a JSON object, or nil.
-	headers    json.RawMessage
+	headers json.RawMessage
+	// beside is a JSON object whose members a meta-tool puts beside its results, or nil.
+	beside     json.RawMessage
 	provenance provenance
 	// content holds MCP content blocks. If ownContent is set they are the service's, and
 	// a model reads them in place of the envelope.
@@ -120,6 +122,9 @@ func (a *answer) onlyFile() bool {
 func (a *answer) appendRest(dst []byte) []byte {
 	if a.headers != nil {
 		dst = append(append(append(dst, `"headers":`...), a.headers...), ',')
+	}
+	if a.beside != nil {
+		dst = append(append(dst, a.beside[1:len(a.beside)-1]...), ',')
 	}
 	return append(a.provenance.appendMember(dst), '}')
 }

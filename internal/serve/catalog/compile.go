@@ -57,6 +57,7 @@ type library struct {
 	stored    *txn.Object[mapping.API]
 	costs     schemaCosts
 	addresses lazy[*addressBook]
+	tags      lazy[map[string][]string]
 }
 
 // inputs are everything that a tool is compiled from. While they stay the same,

@@ -157,7 +157,7 @@ func (t *Tool) compileFunction() (err error) {
 	}
 	t.compiled = Compiled{
 		Settings: toolset.Settings{
-			Title: f.Title, Description: f.Description,
+			Title: f.Title, Description: f.Description, Keywords: f.Keywords,
 			Discovery: cmp.Or(e.Discovery, discovery.Full), PayloadLog: e.PayloadLog.Enabled, RateLimit: e.RateLimit, ResultLimit: e.ResultLimit,
 		},
 		Hints: f.EffectiveHints(), Origin: cmp.Or(e.Label, e.Name),
@@ -208,17 +208,4 @@ func (t *Tool) compileEndpoint() error {
 		t.compiled.Shape = s.Hiding(t.mapping.Value.Hide)
 	}
 	return err
-}
-
-// Document returns what a search knows of a tool that compiled. It holds only what
-// describing the tool would show.
-func (t *Tool) Document() (*discovery.Document, error) {
-	return t.document.try(func() (*discovery.Document, error) {
-		c := &t.compiled
-		fields, err := discovery.Fields(c.Shape.Input())
-		if err != nil {
-			return nil, err
-		}
-		return &discovery.Document{Name: t.Name(), Title: c.Title, Description: c.Description, Fields: fields}, nil
-	})
 }

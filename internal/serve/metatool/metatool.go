@@ -61,8 +61,8 @@ func Named(name string) Set {
 func (s Set) Definitions() (tools []Definition) {
 	if s&Search != 0 {
 		tools = append(tools,
-			define(discovery.SearchTools, "Finds tools for a task, the best first. Most tools are not listed, so search before deciding that there is none. "+
-				"If nothing fits, try other words.", searchSchema, reads),
+			define(discovery.SearchTools, "Finds tools for a task. Most are not listed, so search before deciding that there is none. "+
+				"To browse, pass no arguments to get the groups, then pass a group.", searchSchema, reads),
 			define(discovery.DescribeTools, "Returns the input schemas of tools. "+
 				"Call it before using a tool that search_tools found, or one that is listed without parameters.", describeSchema, reads),
 			define(discovery.CallTool, "Calls a tool that search_tools found, and returns its result.", callSchema, mayDoAnything))
@@ -79,9 +79,11 @@ func (s Set) Definitions() (tools []Definition) {
 
 const (
 	searchSchema = `{"type":"object","properties":{` +
-		`"query":{"type":"string","description":"The action and its object, as in: cancel an order.","minLength":1,"maxLength":500},` +
-		`"limit":{"type":"integer","description":"The most results to return.","minimum":1,"maximum":50,"default":10}` +
-		`},"required":["query"],"additionalProperties":false}`
+		`"query":{"type":"string","description":"The action and its object, as in: cancel an order.","maxLength":500},` +
+		`"group":{"type":"string"},` +
+		`"limit":{"type":"integer","minimum":1,"maximum":50},` +
+		`"offset":{"type":"integer","minimum":0,"maximum":999999}` +
+		`},"additionalProperties":false}`
 	describeSchema = `{"type":"object","properties":{"names":{"type":"array","description":"The names of the tools to describe.",` +
 		`"items":{"type":"string","maxLength":128},"minItems":1,"maxItems":100}},"required":["names"],"additionalProperties":false}`
 	callSchema = `{"type":"object","properties":{` +

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/internal/test/pgtest"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/portal/manifest"
@@ -189,9 +190,13 @@ func (s sample) visits() []visit {
 		if s.name == "v1" {
 			visits[i].List = listedSinceV1(visits[i].List)
 		}
+		visits[i].List = searchWithoutGroups.ReplaceAllLiteralString(visits[i].List, string(metatool.Search.Definitions()[0].Entry))
 	}
 	return visits
 }
+
+// searchWithoutGroups matches the entry of search_tools from before it could browse.
+var searchWithoutGroups = regexp.MustCompile(`\{"name":"search_tools","description":"[^"]*try other words\.".*?"idempotentHint":true\}\}`)
 
 // listedSinceV1 makes a POST destructive. It also gives each output schema provenance.next
 // and, for the REST tools, whose names begin with "sales-", headers.

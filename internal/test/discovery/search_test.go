@@ -90,8 +90,8 @@ func TestMetaToolsRefuseBadArgumentsByName(t *testing.T) {
 	t.Parallel()
 	f := fixture.NewSearch(t, mcpgov.Options{})
 	for _, c := range []struct{ tool, arguments, path string }{
-		{"search_tools", `{}`, "query"},
-		{"search_tools", `{"query":""}`, "query"},
+		{"search_tools", `{"group":"nothing"}`, "group"},
+		{"search_tools", `{"offset":-1}`, "offset"},
 		{"search_tools", `{"query":"` + strings.Repeat("a", 501) + `"}`, "query"},
 		{"search_tools", `{"query":"a","limit":0}`, "limit"},
 		{"search_tools", `{"query":"a","limit":51}`, "limit"},

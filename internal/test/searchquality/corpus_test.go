@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -36,7 +37,7 @@ var toolsets = map[string]string{
 
 var agent = access.Caller{Tenant: "acme", Client: "agent"}
 
-// A catalog is a gateway that publishes files of the corpus in search mode, with
+// A catalog is a gateway that publishes API descriptions in search mode, with
 // no name or description edited.
 type catalog struct {
 	*mcpgov.Gateway
@@ -44,22 +45,22 @@ type catalog struct {
 	answers map[string]string
 }
 
-func publish(t *testing.T, opts mcpgov.Options, files ...string) catalog {
+// publish makes a catalog of files, each with its toolset's name, in the directory that a variable names.
+func publish(t *testing.T, variable string, files map[string]string) catalog {
 	t.Helper()
-	dir := os.Getenv("MCPGOV_CORPUS")
+	dir := os.Getenv(variable)
 	if dir == "" {
-		t.Skip("MCPGOV_CORPUS is not set")
+		t.Skip(variable + " is not set")
 	}
-	opts.Store = memory.New()
-	g, err := mcpgov.New(opts)
+	g, err := mcpgov.New(mcpgov.Options{Store: memory.New()})
 	require.NoError(t, err)
 	t.Cleanup(func() { require.NoError(t, g.Close(context.Background())) })
 	c := catalog{Gateway: g, answers: map[string]string{}}
 	admin := g.Admin(access.Actor{Name: "platform", Tenant: access.All, Roles: []access.Role{access.Admin}}, agent.Tenant)
 	admintest.Put(t, admin.Clients(), clientapp.Client{Name: agent.Client})
 	admintest.Put(t, admin.Targets(), mapping.Target{Name: "unused", URL: "https://api.example.com"})
-	for _, file := range files {
-		name, read := toolsets[file], openapi.ImportFS
+	for file, name := range files {
+		read := openapi.ImportFS
 		if strings.HasSuffix(file, ".wsdl") {
 			read = wsdl.ImportFS
 		}
@@ -79,24 +80,50 @@ func publish(t *testing.T, opts mcpgov.Options, files ...string) catalog {
 	return c
 }
 
-// topFive returns the answers that a search gives in one toolset, or in all.
-func (c catalog) topFive(t *testing.T, toolset, query string) (answers []string) {
+// deepest is how many results are looked at.
+const deepest = 20
+
+// An outcome is what came of one query.
+type outcome struct {
+	// place is that of the first right answer, from 1, or deepest+1.
+	place int
+	// weak reports that the result called itself weak.
+	weak bool
+}
+
+// search runs a query in one toolset, or in all.
+func (c catalog) search(t *testing.T, toolset string, q query) outcome {
 	t.Helper()
 	arguments, err := json.Marshal(struct {
 		Query string `json:"query"`
 		Limit int    `json:"limit"`
-	}{query, 5})
+	}{q.text, deepest})
 	require.NoError(t, err)
 	result, err := c.Call(t.Context(), agent, mcpgov.Request{Toolset: toolset, Tool: "search_tools", Arguments: arguments})
 	require.NoError(t, err)
 	require.False(t, result.IsError(), result.Text)
-	var found struct{ Results []struct{ Name string } }
-	require.NoError(t, json.Unmarshal(result.Structured, &found))
-	require.LessOrEqual(t, len(found.Results), 5)
-	for _, r := range found.Results {
-		answers = append(answers, c.answers[r.Name])
+	var found struct {
+		Results []struct{ Name string }
+		Note    string
 	}
-	return answers
+	require.NoError(t, json.Unmarshal(result.Structured, &found))
+	for i, r := range found.Results {
+		if slices.Contains(q.answers, c.answers[r.Name]) {
+			return outcome{i + 1, found.Note != ""}
+		}
+	}
+	return outcome{deepest + 1, found.Note != ""}
+}
+
+// rows returns the columns of each line of a file in testdata.
+func rows(t *testing.T, file string) (all [][]string) {
+	t.Helper()
+	data, err := os.ReadFile(filepath.Join("testdata", file))
+	require.NoError(t, err)
+	for line := range strings.Lines(string(data)) {
+		all = append(all, strings.Split(strings.TrimRight(line, "\r\n"), "\t"))
+	}
+	return all
 }
 
 type query struct {
@@ -104,12 +131,15 @@ type query struct {
 	answers []string
 }
 
+// file returns the description that has the query's first answer.
+func (q query) file() string {
+	file, _, _ := strings.Cut(q.answers[0], "#")
+	return file
+}
+
 func queries(t *testing.T, file string) (all []query) {
 	t.Helper()
-	data, err := os.ReadFile(filepath.Join("testdata", file))
-	require.NoError(t, err)
-	for line := range strings.Lines(string(data)) {
-		columns := strings.Split(strings.TrimRight(line, "\r\n"), "\t")
+	for _, columns := range rows(t, file) {
 		all = append(all, query{columns[0], columns[1:]})
 	}
 	return all

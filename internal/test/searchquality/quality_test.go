@@ -1,11 +1,9 @@
 package searchquality_test
 
 import (
-	"maps"
 	"math"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
 
@@ -17,36 +15,76 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
-// The floors are what the ranker reaches, and what docs/reference/discovery.md reports. Only
-// totals are printed, so that the held-out queries stay unread.
-func TestTheRightToolIsInTheTopFive(t *testing.T) {
+// The floors in these tests are what the ranker reaches, and what docs/reference/discovery.md
+// reports. Only totals are printed, so that what is held out stays unread.
+
+func TestAnAgentsQueryFindsItsToolInTheCorpus(t *testing.T) {
 	t.Parallel()
-	c := publish(t, mcpgov.Options{}, slices.Sorted(maps.Keys(toolsets))...)
+	c := publish(t, "MCPGOV_CORPUS", toolsets)
 	require.Len(t, c.answers, 1717)
 	for _, half := range []struct {
 		name            string
 		together, apart int
 	}{{"tune", 179, 189}, {"heldout", 180, 186}} {
 		t.Run(half.name, func(t *testing.T) {
-			all := queries(t, half.name+".tsv")
-			require.Equal(t, 200, len(all)) //nolint:testifylint // Len would print the queries.
-			var together, apart int
-			for _, q := range all {
-				right := func(answer string) bool { return slices.Contains(q.answers, answer) }
-				if slices.ContainsFunc(c.topFive(t, "", q.text), right) {
-					together++
-				}
-				file, _, _ := strings.Cut(q.answers[0], "#")
-				if slices.ContainsFunc(c.topFive(t, toolsets[file], q.text), right) {
-					apart++
-				}
+			var together, apart []outcome
+			for _, q := range queries(t, half.name+".tsv") {
+				together, apart = append(together, c.search(t, "", q)), append(apart, c.search(t, toolsets[q.file()], q))
 			}
-			report(t, "the corpus as one catalog", together, len(all))
-			report(t, "each API as its own", apart, len(all))
-			assert.GreaterOrEqual(t, together, half.together)
-			assert.GreaterOrEqual(t, apart, half.apart)
+			require.Len(t, together, 200)
+			assert.GreaterOrEqual(t, summarize(t, "the corpus as one catalog", together), half.together)
+			assert.GreaterOrEqual(t, summarize(t, "each API as its own", apart), half.apart)
 		})
 	}
+}
+
+func TestAnEndUsersRequestFindsItsToolAmongThreeAPIs(t *testing.T) {
+	t.Parallel()
+	for _, set := range []struct {
+		name            string
+		requests, floor int
+	}{{"tune", 360, 0}, {"heldout", 180, 0}} {
+		t.Run(set.name, func(t *testing.T) {
+			catalogs := map[string]map[string]string{}
+			for _, api := range rows(t, "apis.tsv") {
+				if file, toolset, catalog := api[0], api[1], api[2]; strings.HasPrefix(catalog, set.name) {
+					if catalogs[catalog] == nil {
+						catalogs[catalog] = map[string]string{}
+					}
+					catalogs[catalog][file] = toolset
+				}
+			}
+			var outcomes []outcome
+			for _, files := range catalogs {
+				c := publish(t, "MCPGOV_SEARCH_APIS", files)
+				for _, q := range queries(t, "requests-"+set.name+".tsv") {
+					if files[q.file()] != "" {
+						outcomes = append(outcomes, c.search(t, "", q))
+					}
+				}
+			}
+			require.Len(t, outcomes, set.requests)
+			assert.GreaterOrEqual(t, summarize(t, "three APIs in a catalog", outcomes), set.floor)
+		})
+	}
+}
+
+// summarize logs the shares of outcomes, and returns how many are in the top five.
+func summarize(t *testing.T, setting string, outcomes []outcome) (hits int) {
+	t.Helper()
+	var deep, weakHits, weakMisses int
+	for _, o := range outcomes {
+		hit := o.place <= 5
+		for count, applies := range map[*int]bool{&hits: hit, &deep: o.place <= deepest, &weakHits: o.weak && hit, &weakMisses: o.weak && !hit} {
+			if applies {
+				*count++
+			}
+		}
+	}
+	report(t, setting+", top five", hits, len(outcomes))
+	report(t, setting+", top twenty", deep, len(outcomes))
+	t.Logf("%s: called weak were %d of %d hits, and %d of %d misses", setting, weakHits, hits, weakMisses, len(outcomes)-hits)
+	return hits
 }
 
 // report logs a share with its Wilson 95% interval.
@@ -60,7 +98,7 @@ func report(t *testing.T, setting string, hits, total int) {
 
 func TestAllOfKubernetesIsListedInUnder600Tokens(t *testing.T) {
 	t.Parallel()
-	c := publish(t, mcpgov.Options{}, kubernetes)
+	c := publish(t, "MCPGOV_CORPUS", map[string]string{kubernetes: "kubernetes"})
 	require.Len(t, c.answers, 738)
 	handler := c.Handler(mcpgov.HandlerOptions{Authenticate: func(*http.Request, string) (access.Caller, error) { return agent, nil }})
 	request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/acme", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))

@@ -35,6 +35,8 @@ func Of(t reflect.Type) *jsonschema.Schema {
 		return enum(toolset.Active, toolset.Inactive)
 	case discovery.Mode:
 		return enum(discovery.Modes()...)
+	case discovery.Keywords:
+		return &jsonschema.Schema{Type: "array", Items: &jsonschema.Schema{Type: "string"}}
 	case prompt.Mode:
 		return enum(prompt.Append, prompt.Override)
 	case correlation.Strategy:

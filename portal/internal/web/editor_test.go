@@ -101,7 +101,7 @@ func TestEverySettingOfAToolsetCanBeMadeInTheEditor(t *testing.T) {
 		"correlation.strategy": "both", "correlation.header": "X-A", "correlation.secondaryHeader": "X-B",
 		"mappings[crm].auth": "crm-service", "mappings[crm].policy": "agents", "mappings[crm].include": "refund",
 		"mappings[crm].overrides.refund.name": "repay", "mappings[crm].overrides.refund.title": "Repay", "mappings[crm].overrides.refund.description": markup,
-		"mappings[crm].overrides.refund.discovery": "lazy", "mappings[crm].overrides.refund.payloadLog": "false",
+		"mappings[crm].overrides.refund.keywords": "money back,, repay ", "mappings[crm].overrides.refund.discovery": "lazy", "mappings[crm].overrides.refund.payloadLog": "false",
 		"mappings[crm].overrides.refund.policy": "agents", "mappings[crm].overrides.refund.auth": "crm-service",
 		"clients[helpdesk].useClientPrompt": "on", "clients[helpdesk].customPrompt.enabled": "on", "clients[helpdesk].customPrompt.mode": "override", "clients[helpdesk].customPrompt.text": markup,
 	} {
@@ -120,11 +120,13 @@ func TestEverySettingOfAToolsetCanBeMadeInTheEditor(t *testing.T) {
 			Mapping: "crm", Target: "crm", Auth: "crm-service", Policy: "agents", Include: []string{"refund"},
 			Overrides: map[string]toolset.Override{"refund": {
 				Name: "repay", Title: "Repay", Description: markup, Discovery: discovery.Lazy, PayloadLog: new(false), Policy: new("agents"), Auth: new("crm-service"),
+				Keywords: "money back, repay",
 			}},
 		}},
 		Clients: []toolset.Assignment{{Client: "helpdesk", UseClientPrompt: true, CustomPrompt: prompt.Custom{Mode: prompt.Override, Text: markup}}},
 		Version: got.Version,
 	}, got)
+	assert.True(t, f.edit(admin, "toolsets/acme/sales").has("Keywords: money back, repay"))
 }
 
 func TestAReselectedEndpointShowsTheRulesThatItKept(t *testing.T) {

@@ -64,7 +64,7 @@ func (v *visit) usedInstructions(a *toolset.Admin, t toolset.Toolset) (string, e
 func forKind(kind mapping.Kind, prefix string, settings []setting) []setting {
 	return slices.DeleteFunc(settings, func(s setting) bool {
 		name := strings.TrimPrefix(s.Name, prefix)
-		return kind.HasURI() && name == "name" || kind != "" && (name == "discovery" || name == "resultLimit")
+		return kind.HasURI() && name == "name" || kind != "" && (name == "discovery" || name == "resultLimit" || name == "keywords")
 	})
 }
 

@@ -96,7 +96,7 @@ func TestTheEditorOffersAnItemOnlyTheOverridesThatItTakes(t *testing.T) {
 	f := withWiki(t)
 	const at = "mappings[wiki].overrides.template:wiki://pages/{id}."
 	p := f.edit(admin, wikiEditor).do("open wiki template:wiki://pages/{id}")
-	for name, offered := range map[string]bool{"name": false, "discovery": false, "resultLimit": false, "title": true, "policy": true} {
+	for name, offered := range map[string]bool{"name": false, "discovery": false, "resultLimit": false, "keywords": false, "title": true, "policy": true} {
 		assert.Equal(t, offered, p.values.Has(at+name), name)
 	}
 	p.set(at+"policy", "agents").do("save").want(http.StatusSeeOther)

@@ -116,6 +116,14 @@ func toolSettings() []toolSetting {
 		},
 	}, {
 		override: func(o *toolset.Override, _ overrideForm) []setting {
+			return []setting{textSetting("keywords", "Search keywords", &o.Keywords).example("find, look up").
+				hint("Further words by which search_tools finds the tool, with commas between them.")}
+		},
+		note: func(own toolset.Settings, _ toolset.Toolset) string {
+			return either(own.Keywords == "", "", "Keywords: "+string(own.Keywords))
+		},
+	}, {
+		override: func(o *toolset.Override, _ overrideForm) []setting {
 			return []setting{proseSetting("description", "Description", &o.Description).example("As the mapping describes it").untrimmed()}
 		},
 	}}

@@ -1,0 +1,74 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+
+	"github.com/mcpgov/mcpgov/discovery"
+	"github.com/mcpgov/mcpgov/internal/config/publish"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/problem"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+)
+
+// Document returns what a search knows of a tool that compiled. Apart from its keywords,
+// it holds only what describing the tool and browsing for it would show.
+func (t *Tool) Document(ctx context.Context) (*discovery.Document, error) {
+	return t.document.try(func() (*discovery.Document, error) {
+		c := &t.compiled
+		tags, err := t.Tags(ctx)
+		if err != nil {
+			return nil, err
+		}
+		fields, err := discovery.Fields(c.Shape.Input())
+		if err != nil {
+			return nil, err
+		}
+		return &discovery.Document{Name: t.Name(), Title: c.Title, Description: c.Description, Keywords: c.Keywords, Tags: tags, Fields: fields}, nil
+	})
+}
+
+// Group returns the name of the mapping or the exposure of a tool that compiled.
+func (t *Tool) Group() string {
+	if t.exposure != nil {
+		return t.exposure.Name
+	}
+	return t.mapping.Name
+}
+
+// Tags returns those that its description gives a tool that compiled. The slice is shared.
+// Only a search needs them, so the first to ask reads those of the whole API from the store.
+func (t *Tool) Tags(ctx context.Context) ([]string, error) {
+	if t.exposure != nil {
+		return nil, nil
+	}
+	byKey, err := t.library.tags.try(func() (map[string][]string, error) { return t.tenant.readTags(ctx, t.mapping.ID) })
+	return byKey[t.row.Value.Endpoint], err
+}
+
+// readTags returns a mapping's tags by endpoint key. A mapping that has just been
+// deleted, or whose description is unreadable, has none.
+func (t *tenant) readTags(ctx context.Context, mappingID string) (map[string][]string, error) {
+	reader := access.Actor{Name: "search", Tenant: t.name, Roles: []access.Role{access.Viewer}}
+	scope := txn.Scope{Store: t.catalog.Store, Sources: t.catalog.Sources, Tenant: t.name, Actor: reader}
+	tags, err := txn.Read(ctx, scope, access.Viewer, func(tx *txn.Tx) ([]mapping.Tag, error) {
+		m, err := txn.Table[mapping.Mapping]{Kind: txn.Mapping}.Get(tx, mappingID)
+		if err != nil {
+			return nil, err
+		}
+		return publish.Tags(tx, m)
+	})
+	if _, unreadable := errors.AsType[problem.List](err); unreadable {
+		t.catalog.Logger.Warn("mcpgov: a search goes without a mapping's tags", "tenant", t.name, "reason", err)
+	} else if txn.Failed(err) {
+		return nil, err
+	}
+	byKey := map[string][]string{}
+	for _, tag := range tags {
+		for _, key := range tag.Endpoints {
+			byKey[key] = append(byKey[key], tag.Name)
+		}
+	}
+	return byKey, nil
+}
