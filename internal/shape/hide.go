@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
+	"github.com/mcpgov/mcpgov/internal/shape/packed"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -12,6 +13,21 @@ import (
 // HiddenNames returns what hides the fields that have these source names, under every
 // name that they have in the API's responses. It is nil if there are none.
 func (l *Library) HiddenNames(hide []string) *fieldmap.HiddenNames {
+	last := l.lastHidden.Load()
+	if last == nil || !slices.Equal(last.hide, hide) {
+		last = &hiddenNames{slices.Clone(hide), l.newHiddenNames(hide)}
+		l.lastHidden.Store(last)
+	}
+	return last.names
+}
+
+// hiddenNames are an answer of [Library.HiddenNames], which all the tools of a mapping ask for.
+type hiddenNames struct {
+	hide  []string
+	names *fieldmap.HiddenNames
+}
+
+func (l *Library) newHiddenNames(hide []string) *fieldmap.HiddenNames {
 	given := fieldmap.NewHiddenNames(hide)
 	if given == nil || l.sourceNames == nil {
 		return given
@@ -30,7 +46,7 @@ func (l *Library) HiddenNames(hide []string) *fieldmap.HiddenNames {
 func (l *Library) ResponseNames(endpoints ...mapping.Endpoint) map[string]int {
 	all, counts := &schema.Node{}, map[string]int{}
 	for _, e := range endpoints {
-		s := &Shape{library: l, output: e.Output}
+		s := &Shape{library: l, output: packed.Alone(e.Output)}
 		s.useHeaders(e)
 		all.Subs = append(all.Subs, schema.Sub{Node: s.reparseOutput()}, schema.Sub{Node: s.declaredHeaders()})
 		for _, header := range s.httpHeaders {

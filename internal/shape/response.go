@@ -87,8 +87,8 @@ func (s *Shape) byName(claims map[string]access.Values, beside [][]byte) scrub.F
 					rules.Kept = append(rules.Kept, f.Source)
 				}
 			}
-			if f.Fixed != nil {
-				rules.Values = append(rules.Values, f.Fixed)
+			if f.Fixed() != nil {
+				rules.Values = append(rules.Values, f.Fixed())
 			}
 		}
 	}

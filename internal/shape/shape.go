@@ -14,6 +14,7 @@
 package shape
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -22,9 +23,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/mcpgov/mcpgov/internal/shape/fieldmap"
 	"github.com/mcpgov/mcpgov/internal/shape/listing"
+	"github.com/mcpgov/mcpgov/internal/shape/packed"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/internal/shape/validate"
 	"github.com/mcpgov/mcpgov/internal/shape/view"
@@ -43,6 +46,7 @@ type Library struct {
 	xmlTypes    XMLTypes
 	// sourceNames is nil without xmlTypes.
 	sourceNames func() map[string][]string
+	lastHidden  atomic.Pointer[hiddenNames]
 }
 
 // XMLTypes tells which types and elements of an API may stand in for which, as
@@ -77,7 +81,7 @@ func (l *Library) withXMLType(input *schema.Node, e mapping.Endpoint) *schema.No
 // what it needs.
 type Shape struct {
 	library       *Library
-	input, output json.RawMessage
+	input, output packed.Text
 	aliases       map[string]string
 	// headers is the schema of those that the response declares.
 	headers     json.RawMessage
@@ -122,7 +126,7 @@ func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string
 // schema that is itself broken. A broken Output matters only if a rule needs it.
 func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string) (_ *Shape, mismatch Mismatch, _ error) {
 	s := &Shape{
-		library: l, input: e.Input, output: e.Output, aliases: e.Aliases, provenance: rules.Provenance,
+		library: l, input: packed.Alone(e.Input), output: packed.Alone(e.Output), aliases: e.Aliases, provenance: rules.Provenance,
 		keep: len(rules.Keep) > 0, filters: len(rules.Keep) > 0, rewrites: len(rules.Keep) > 0, file: returnsFile(e),
 	}
 	s.useHeaders(e)
@@ -157,11 +161,11 @@ func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string
 	if problems = append(problems, faults...); len(problems) > 0 {
 		return nil, mismatch, problems
 	}
-	s.request, s.response = l.rules.ShareRequest(s.request), l.rules.ShareResponse(s.response, s.output)
+	s.request, s.response = l.rules.ShareRequest(s.request), l.rules.ShareResponse(s.response, e.Output)
 
 	for f := range s.request.All() {
-		if f.Claim != nil {
-			s.claims = append(s.claims, f.Claim)
+		if claim := f.Claim(); claim != nil {
+			s.claims = append(s.claims, claim)
 		}
 	}
 	for path, rule := range rules.Response {
@@ -170,6 +174,17 @@ func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string
 		}
 	}
 	return s, mismatch, nil
+}
+
+// Share has the shape keep those of the texts that are its schemas, in place of its own
+// copies. It must be called, if at all, before the shape is used.
+func (s *Shape) Share(input, output packed.Text) {
+	if bytes.Equal(input.Bytes(), s.input.Bytes()) {
+		s.input = input
+	}
+	if bytes.Equal(output.Bytes(), s.output.Bytes()) {
+		s.output = output
+	}
 }
 
 // describedAsText reports whether a response has no schema because it is in another format than JSON.
@@ -237,7 +252,7 @@ func (s *Shape) Input() json.RawMessage {
 // It is nil if the response is not described, or not validly.
 func (s *Shape) Output() json.RawMessage {
 	output, err := s.parseOutput()
-	if err != nil || len(s.output) == 0 {
+	if err != nil || s.output.IsEmpty() {
 		return nil
 	}
 	return listing.Write(s.library.views.Of(output, view.Response, s.response))
@@ -255,10 +270,10 @@ func (s *Shape) arguments() (*schema.Node, error) {
 }
 
 func (s *Shape) parseInput() (*schema.Node, error) {
-	if len(s.input) == 0 {
+	if s.input.IsEmpty() {
 		return &schema.Node{}, nil
 	}
-	input, err := s.library.definitions.Parse(s.input)
+	input, err := s.library.definitions.Parse(s.input.Bytes())
 	if err != nil {
 		return nil, fmt.Errorf("the schema of the arguments is not valid: %w", err)
 	}
@@ -278,10 +293,10 @@ func (s *Shape) reparseOutput() *schema.Node {
 }
 
 func (s *Shape) parseOutput() (*schema.Node, error) {
-	if len(s.output) == 0 {
+	if s.output.IsEmpty() {
 		return &schema.Node{}, nil
 	}
-	output, err := s.library.definitions.Parse(s.output)
+	output, err := s.library.definitions.Parse(s.output.Bytes())
 	if err != nil {
 		return nil, fmt.Errorf("the schema of the response is not valid: %w", err)
 	}

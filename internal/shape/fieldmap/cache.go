@@ -4,7 +4,6 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"fmt"
-	"slices"
 	"strconv"
 	"sync"
 	"weak"
@@ -55,7 +54,7 @@ func (o *ObjectRules) digest(context string) digest {
 	for queue := []*ObjectRules{o}; len(queue) > 0; queue = queue[1:] {
 		object := queue[0]
 		text = fmt.Appendf(text, "%t %t %t %d;", object.Only, object.hasClaim, object.Rest != nil, len(object.Fields))
-		for _, f := range append(slices.Clip(object.Fields), object.Rest) {
+		for _, f := range object.withRest() {
 			if f == nil {
 				continue
 			}
@@ -71,10 +70,10 @@ func (o *ObjectRules) digest(context string) digest {
 // appendRule appends everything about f but Next.
 func (f *Field) appendRule(text []byte) []byte {
 	var claim string
-	if f.Claim != nil {
-		claim = fmt.Sprintf("%#v", *f.Claim)
+	if f.Claim() != nil {
+		claim = fmt.Sprintf("%#v", *f.Claim())
 	}
-	text = appendTexts(text, f.Source, f.Exposed, f.Description, string(f.Fixed), claim, f.within)
+	text = appendTexts(text, f.Source, f.Exposed, f.Description(), string(f.Fixed()), claim, f.within())
 	for _, flag := range [...]bool{f.Implied, f.holdsClaim, f.hasProvenance, f.ruled, f.named, f.unchecked} {
 		text = strconv.AppendBool(text, flag)
 	}

@@ -10,16 +10,17 @@ import (
 )
 
 func TestEveryPartOfARuleKeepsLevelsApart(t *testing.T) {
-	fields := []*Field{
-		{Source: "a"}, {Exposed: "a"}, {Description: "a"}, {Fixed: []byte("a")}, {Claim: &Claim{}}, {Next: &ObjectRules{}},
+	fields := []Field{
+		{Source: "a"}, {Exposed: "a"}, {Next: &ObjectRules{}},
 		{Handling: Hidden}, {Implied: true}, {holdsClaim: true}, {tells: factMore}, {hasProvenance: true}, {ruled: true}, {named: true},
-		{unchecked: true}, {within: "a"},
+		{unchecked: true},
+		{details: &details{description: "a"}}, {details: &details{fixed: []byte("a")}}, {details: &details{claim: &Claim{}}}, {details: &details{within: "a"}},
 	}
-	assert.Len(t, fields, reflect.TypeFor[Field]().NumField(), "add the new part to appendRule, and here")
+	assert.Len(t, fields, reflect.TypeFor[Field]().NumField()-1+reflect.TypeFor[details]().NumField(), "add the new part to appendRule, and here")
 
 	levels := []*ObjectRules{{}, {Only: true}, {hasClaim: true}}
-	for _, f := range append(fields, &Field{}) {
-		levels = append(levels, &ObjectRules{Fields: []*Field{f}}, &ObjectRules{Rest: f})
+	for _, f := range append(fields, Field{}) {
+		levels = append(levels, &ObjectRules{Fields: []Field{f}}, &ObjectRules{Rest: &f})
 	}
 	var c Cache
 	for _, object := range levels {

@@ -97,9 +97,11 @@ func (u *expander) fill(object *ObjectRules, s state) {
 		}
 	}
 	byExposed, rules := map[string]*Field{}, map[*Field]string{}
+	object.Fields = make([]Field, len(members))
 	for i, name := range members {
-		f, rule := u.field(s, s.schema.member(name))
-		object.Fields, rules[f] = append(object.Fields, f), rule
+		f := &object.Fields[i]
+		rule := u.field(f, s, s.schema.member(name))
+		rules[f] = rule
 		switch other := byExposed[f.Exposed]; {
 		case f.Handling != Shown:
 		case other == nil:
@@ -112,22 +114,23 @@ func (u *expander) fill(object *ObjectRules, s state) {
 			u.problems.Addf(rules[other], nameTaken, f.Exposed, f.Source)
 		}
 	}
-	slices.SortFunc(object.Fields, func(a, b *Field) int { return cmp.Compare(a.Source, b.Source) })
-	object.Rest, _ = u.field(s, s.schema.rest)
+	slices.SortFunc(object.Fields, func(a, b Field) int { return cmp.Compare(a.Source, b.Source) })
+	object.Rest = new(Field)
+	u.field(object.Rest, s, s.schema.rest)
 }
 
-// field works out the rule for one member, and which of the rules as written
+// field sets f to the rule for one member, and returns which of the rules as written
 // decides its name or handling. A literal path outranks a recurrence, and a deeper
 // recurrence a shallower one. Last come the rules of what the member stands in for.
-func (u *expander) field(s state, member *memberSchema) (f *Field, rule string) {
-	f = &Field{Source: member.name, Exposed: member.name}
+func (u *expander) field(f *Field, s state, member *memberSchema) (rule string) {
+	*f = Field{Source: member.name, Exposed: member.name}
 	next := state{literal: s.literal.child(member.name, member.rest), mayRecur: s.mayRecur}
 	for _, b := range s.recurring {
 		if c := b.child(member.name, member.rest); c != nil && !c.local && len(member.nodes) > 0 {
 			next.recurring = append(next.recurring, c)
 		}
 	}
-	decided := false
+	decided, d := false, details{}
 	for i, b := range append([]*branch{next.literal}, next.recurring...) {
 		if b == nil {
 			continue
@@ -136,18 +139,21 @@ func (u *expander) field(s state, member *memberSchema) (f *Field, rule string) 
 		if literal {
 			f.tells, f.hasProvenance, f.named = own.tells, own.hasProvenance, true
 			if f.unchecked = b.unchecked; b.unchecked {
-				f.within = b.parent.name
+				d.within = b.parent.name
 			}
 		}
 		f.ruled = f.ruled || b.path != "" || b.whole
 		if !decided && (own.Handling != Shown || own.Exposed != "" || literal && b.shown) {
-			f.Exposed, f.Handling, f.Fixed, f.Claim = cmp.Or(own.Exposed, f.Source), own.Handling, own.Fixed, own.Claim
+			f.Exposed, f.Handling, d.fixed, d.claim = cmp.Or(own.Exposed, f.Source), own.Handling, b.details.fixed, b.details.claim
 			decided, rule = true, b.path
 		}
-		f.Description = cmp.Or(f.Description, own.Description)
+		d.description = cmp.Or(d.description, b.details.description)
 		fixed, claim := b.fills(literal)
 		f.Implied = f.Implied || (fixed || claim) && b.complete(literal)
 		f.holdsClaim = f.holdsClaim || claim
+	}
+	if d.description != "" || d.fixed != nil || d.claim != nil || d.within != "" {
+		f.details = new(d)
 	}
 	// A substitute keeps its own name, and is never sent just to be filled.
 	for _, b := range s.heads(member) {
@@ -167,11 +173,11 @@ func (u *expander) field(s state, member *memberSchema) (f *Field, rule string) 
 	if f.Handling != Shown {
 		f.Implied, f.holdsClaim = false, false
 		if !f.hasProvenance {
-			return f, rule
+			return rule
 		}
 	}
 	if next.literal == nil && next.keep == nil && len(next.recurring)+len(next.mayRecur) == 0 {
-		return f, rule
+		return rule
 	}
 
 	next.schema = member.inside(u.schemas)
@@ -189,7 +195,7 @@ func (u *expander) field(s state, member *memberSchema) (f *Field, rule string) 
 		next.recurring = deepestFirst(next.recurring)
 		f.Next = u.object(next)
 	}
-	return f, rule
+	return rule
 }
 
 // heads returns the branches of the members that a member stands in for.
@@ -210,9 +216,9 @@ func (u *expander) prune() *ObjectRules {
 	live, above := map[*ObjectRules]bool{}, map[*ObjectRules][]*ObjectRules{}
 	var queue []*ObjectRules
 	for _, object := range u.objects {
-		for _, f := range append(slices.Clip(object.Fields), object.Rest) {
+		for _, f := range object.withRest() {
 			above[f.Next] = append(above[f.Next], object)
-			if object.Only || f.masked() || f.Description != "" || f.hasProvenance {
+			if object.Only || f.masked() || f.Description() != "" || f.hasProvenance {
 				queue = append(queue, object)
 			}
 		}
@@ -224,7 +230,7 @@ func (u *expander) prune() *ObjectRules {
 		}
 	}
 	for object := range live {
-		for _, f := range append(slices.Clip(object.Fields), object.Rest) {
+		for _, f := range object.withRest() {
 			if !live[f.Next] {
 				f.Next, f.Implied, f.holdsClaim = nil, false, false
 			}

@@ -12,6 +12,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"iter"
+	"slices"
 	"strings"
 	"unicode/utf8"
 )
@@ -20,7 +21,7 @@ import (
 // are none, for the object or anything in it.
 type ObjectRules struct {
 	// Fields are sorted by source name.
-	Fields []*Field
+	Fields []Field
 	// Rest is the rule for every other member, if there is one.
 	Rest *Field
 	// Only means that nothing but what is listed is kept.
@@ -36,13 +37,11 @@ type ObjectRules struct {
 	hidden *HiddenNames
 }
 
-// A Field is the rule for one member.
+// A Field is the rule for one member. A large catalog has millions, so it is kept small.
 type Field struct {
 	Source, Exposed string
-	Description     string
-	// Fixed or Claim is set if the field is Filled.
-	Fixed json.RawMessage
-	Claim *Claim
+	// details is nil if it would be empty.
+	details *details
 	// Next holds the rules for the member's value.
 	Next     *ObjectRules
 	Handling Handling
@@ -57,13 +56,38 @@ type Field struct {
 	// any is, from it or from a member inside it.
 	tells         facts
 	hasProvenance bool
-	// unchecked means that the description leaves open whether there is such a member. Within
-	// is then the name before it on its path, if any.
+	// unchecked means that the description leaves open whether there is such a member.
 	unchecked bool
-	within    string
 	// ruled and named are for VisibleFields: see Member.
 	ruled, named bool
 }
+
+// details are what few fields have.
+type details struct {
+	description string
+	fixed       json.RawMessage
+	claim       *Claim
+	// within is the name before an unchecked field's on its path, if any.
+	within string
+}
+
+func (d *details) orNone() details {
+	if d == nil {
+		return details{}
+	}
+	return *d
+}
+
+// Description returns the one that the rules give the field, or "".
+func (f *Field) Description() string { return f.details.orNone().description }
+
+// Fixed returns the value of a field that is Filled with one, or nil.
+func (f *Field) Fixed() json.RawMessage { return f.details.orNone().fixed }
+
+// Claim returns the claim of a field that is Filled with one, or nil.
+func (f *Field) Claim() *Claim { return f.details.orNone().claim }
+
+func (f *Field) within() string { return f.details.orNone().within }
 
 // A Handling is what the rules do with a field.
 type Handling uint8
@@ -84,7 +108,7 @@ func (f *Field) Renamed() bool { return f.Handling == Shown && f.Exposed != f.So
 func (f *Field) masked() bool { return f.Handling != Shown || f.Exposed != f.Source }
 
 func (f *Field) hasEffect() bool {
-	return f.masked() || f.Description != "" || f.Next != nil || f.hasProvenance
+	return f.masked() || f.Description() != "" || f.Next != nil || f.hasProvenance
 }
 
 // Field returns the rule for the member with this source name, or nil.
@@ -107,17 +131,31 @@ func (o *ObjectRules) bySource(name []byte) *Field {
 			fields = fields[half:]
 		}
 	}
-	for _, f := range fields {
-		if f.Source == string(name) {
-			return f
+	for i := range fields {
+		if fields[i].Source == string(name) {
+			return &fields[i]
 		}
 	}
 	return nil
 }
 
+// named yields the Fields in place.
+func (o *ObjectRules) named(yield func(*Field) bool) {
+	for i := range o.Fields {
+		if !yield(&o.Fields[i]) {
+			return
+		}
+	}
+}
+
+// withRest returns the Fields in place, and then Rest, which may be nil.
+func (o *ObjectRules) withRest() []*Field {
+	return append(slices.AppendSeq(make([]*Field, 0, len(o.Fields)+1), o.named), o.Rest)
+}
+
 // byExposed finds the field that is renamed to name.
 func (o *ObjectRules) byExposed(name []byte) *Field {
-	for _, f := range o.Fields {
+	for f := range o.named {
 		if f.Exposed == string(name) && f.Renamed() {
 			return f
 		}
@@ -137,7 +175,7 @@ func (f *Field) equalFold(name []byte) bool {
 // caseVariant finds the field that a name would reach in a back end that ignores case.
 func (o *ObjectRules) caseVariant(name []byte) *Field {
 	var found *Field
-	for _, f := range o.Fields {
+	for f := range o.named {
 		if f.equalFold(name) && f.hasEffect() && (found == nil || f.Handling != Shown) {
 			found = f
 		}
@@ -155,7 +193,7 @@ func (o *ObjectRules) All() iter.Seq[*Field] {
 				continue
 			}
 			seen[object] = true
-			for _, f := range object.Fields {
+			for f := range object.named {
 				if !yield(f) {
 					return
 				}
@@ -174,12 +212,12 @@ func (o *ObjectRules) index() {
 		o.Rest = nil
 	}
 	var acting, kept []*Field
-	for _, f := range o.Fields {
+	for f := range o.named {
 		if f.hasEffect() {
 			acting = append(acting, f)
 		}
 	}
-	for _, f := range o.Fields {
+	for f := range o.named {
 		// A field without a rule stays if it would otherwise be taken for the
 		// rest, or for another's case variant.
 		needed := o.Rest != nil
@@ -190,26 +228,31 @@ func (o *ObjectRules) index() {
 			continue
 		}
 		kept = append(kept, f)
-		o.hasClaim = o.hasClaim || f.Claim != nil || f.holdsClaim
+		o.hasClaim = o.hasClaim || f.Claim() != nil || f.holdsClaim
 	}
 	o.Fields, o.filter = pack(kept), filterOfFields(kept)
 }
 
 // pack copies fields and their names side by side. In a large catalog a call
 // finds its tool in no cache, and scattered fields would each be a miss.
-func pack(fields []*Field) []*Field {
+func pack(fields []*Field) []Field {
 	var names strings.Builder
 	for _, f := range fields {
-		names.WriteString(f.Source + f.Exposed)
+		if names.WriteString(f.Source); f.Exposed != f.Source {
+			names.WriteString(f.Exposed)
+		}
 	}
-	text, copies, packed := strings.Clone(names.String()), make([]Field, len(fields)), make([]*Field, len(fields))
+	text, packed := strings.Clone(names.String()), make([]Field, len(fields))
 	take := func(like string) (name string) {
 		name, text = text[:len(like)], text[len(like):]
 		return name
 	}
 	for i, f := range fields {
-		copies[i], packed[i] = *f, &copies[i]
-		copies[i].Source, copies[i].Exposed = take(f.Source), take(f.Exposed)
+		packed[i] = *f
+		packed[i].Source = take(f.Source)
+		if packed[i].Exposed = packed[i].Source; f.Exposed != f.Source {
+			packed[i].Exposed = take(f.Exposed)
+		}
 	}
 	return packed
 }

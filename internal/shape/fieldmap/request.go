@@ -137,14 +137,14 @@ func (w *requestWriter) member(f *Field) error {
 
 // fill writes the members of an object that do not come from the model.
 func (w *requestWriter) fill(o *ObjectRules, sent []member, depth int) (err error) {
-	for _, f := range o.Fields {
+	for f := range o.named {
 		switch {
-		case f.Fixed != nil:
+		case f.Fixed() != nil:
 			w.name(f.Source)
-			w.out = append(w.out, f.Fixed...)
-		case f.Claim != nil:
+			w.out = append(w.out, f.Fixed()...)
+		case f.Claim() != nil:
 			w.name(f.Source)
-			w.out, err = f.Claim.Append(w.out, w.claims)
+			w.out, err = f.Claim().Append(w.out, w.claims)
 		case (f.Implied || f.holdsClaim) && !slices.Contains(sent, member{field: f}):
 			w.name(f.Source)
 			err = w.imply(f.Next, depth+1)

@@ -104,14 +104,14 @@ func (r Request) fill(b *branch, rule mapping.Field) (err error) {
 			return errors.New("the API requires this field, so it cannot just be hidden; use fixed or fromClaim")
 		}
 	case rule.FromClaim != "":
-		b.field.Claim, err = newClaim(rule.FromClaim, schema.Member(b.owners, b.name))
+		b.details.claim, err = newClaim(rule.FromClaim, schema.Member(b.owners, b.name))
 	case len(rule.Fixed) > 0:
 		value := jsontext.Value(bytes.Clone(rule.Fixed))
 		if !value.IsValid() || value.Compact() != nil {
 			return errors.New("the fixed value is not valid JSON")
 		}
-		b.field.Fixed = json.RawMessage(value)
-		if err := r.Check(schema.Member(b.owners, b.name), b.field.Fixed); err != nil {
+		b.details.fixed = json.RawMessage(value)
+		if err := r.Check(schema.Member(b.owners, b.name), b.details.fixed); err != nil {
 			// As text, so that the value's own paths are not taken for the rule's.
 			return errors.New("the fixed value does not fit the field: " + err.Error())
 		}
@@ -208,7 +208,7 @@ func (t *tree) rule(steps []step, where string, rule mapping.Field) (*branch, er
 	if b.path != "" {
 		return nil, fmt.Errorf("%s is a rule for the same field; keep one of the two", b.path)
 	}
-	b.path, b.field.Exposed, b.field.Description = where, rule.As, rule.Description
+	b.path, b.field.Exposed, b.details.description = where, rule.As, rule.Description
 	b.shown = actions == 0 && rule.Description == ""
 	switch {
 	case rule.Hide:

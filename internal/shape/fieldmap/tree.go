@@ -18,8 +18,9 @@ type branch struct {
 	values   *branch // of a map
 
 	// path locates the branch's rule in an error. It is empty if there is none.
-	path  string
-	field Field
+	path    string
+	field   Field
+	details details
 	// local marks a rule that belongs to a parameter, not to the body's definition.
 	local bool
 	// shown marks a rule that says only that the member is not hidden.
@@ -118,8 +119,8 @@ func (b *branch) fills(literal bool) (fixed, claim bool) {
 	}
 	for _, c := range b.children {
 		fixedBelow, claimBelow := c.fills(literal)
-		fixed = fixed || c.field.Fixed != nil || fixedBelow && c.complete(literal)
-		claim = claim || c.field.Claim != nil || claimBelow
+		fixed = fixed || c.details.fixed != nil || fixedBelow && c.complete(literal)
+		claim = claim || c.details.claim != nil || claimBelow
 	}
 	return fixed, claim
 }

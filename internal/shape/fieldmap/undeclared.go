@@ -3,7 +3,7 @@ package fieldmap
 import (
 	"bytes"
 	"slices"
-	"sync"
+	"sync/atomic"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -21,9 +21,17 @@ type undeclaredRules struct {
 	// first. Only their names and Handling apply.
 	fields []*Field
 	filter nameFilter
-	// described returns the place of the whole document. Most responses never
-	// ask, so the description is not kept parsed until one does.
-	described func() schema.Place
+	// Most responses never ask for the description, so it is not kept parsed until one does.
+	reparse func() *schema.Node
+	parsed  atomic.Pointer[schema.Place]
+}
+
+// described returns the place of the whole document.
+func (s *undeclaredRules) described() schema.Place {
+	if s.parsed.Load() == nil {
+		s.parsed.CompareAndSwap(nil, new(schema.Within(s.reparse())))
+	}
+	return *s.parsed.Load()
 }
 
 // newUndeclaredRules returns nil if no field is hidden or renamed.
@@ -31,7 +39,7 @@ func newUndeclaredRules(reparse func() *schema.Node, o *ObjectRules) *undeclared
 	var hidden, renamed []*Field
 	for f := range o.All() {
 		known := func(other *Field) bool {
-			return other.Source == f.Source && (other.within == "" || other.within == f.within)
+			return other.Source == f.Source && (other.within() == "" || other.within() == f.within())
 		}
 		if f.Handling == Hidden && !slices.ContainsFunc(hidden, known) {
 			hidden = append(hidden, f)
@@ -42,9 +50,8 @@ func newUndeclaredRules(reparse func() *schema.Node, o *ObjectRules) *undeclared
 	if len(hidden)+len(renamed) == 0 {
 		return nil
 	}
-	described := sync.OnceValue(func() schema.Place { return schema.Within(reparse()) })
 	fields := slices.Concat(hidden, renamed)
-	return &undeclaredRules{fields: fields, filter: filterOfFields(fields), described: described}
+	return &undeclaredRules{fields: fields, filter: filterOfFields(fields), reparse: reparse}
 }
 
 // match finds the field that has this source name, in any case, and one that is
@@ -55,7 +62,7 @@ func (s *undeclaredRules) match(name []byte, path documentPath) (rule, renamed *
 		return nil, nil
 	}
 	for _, f := range s.fields {
-		if f.within != "" && (len(path) == 0 || !bytes.EqualFold(path[len(path)-1].name, []byte(f.within))) {
+		if f.within() != "" && (len(path) == 0 || !bytes.EqualFold(path[len(path)-1].name, []byte(f.within()))) {
 			continue
 		}
 		if rule == nil && (f.equalFold(name) || len(attribute) < len(name) && f.equalFold(attribute)) {

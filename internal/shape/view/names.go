@@ -53,12 +53,12 @@ func (s scope) excludes(n *schema.Node) bool {
 	}
 	for name, property := range n.Each(schema.Properties) {
 		f := s.rules.Field(name)
-		if f == nil || f.Fixed == nil {
+		if f == nil || f.Fixed() == nil {
 			continue
 		}
-		isFixed := func(c json.RawMessage) bool { return equal(c, f.Fixed) }
+		isFixed := func(c json.RawMessage) bool { return equal(c, f.Fixed()) }
 		for _, part := range schema.Certain(property) {
-			if choices := part.Choices(); choices != nil && string(f.Fixed) != "null" && !slices.ContainsFunc(choices, isFixed) {
+			if choices := part.Choices(); choices != nil && string(f.Fixed()) != "null" && !slices.ContainsFunc(choices, isFixed) {
 				return true
 			}
 			if ruledOut := part.Sub(schema.Not); ruledOut != nil && len(ruledOut.Values) == 1 && slices.ContainsFunc(ruledOut.Choices(), isFixed) {

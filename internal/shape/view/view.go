@@ -168,8 +168,8 @@ func (r *rewriter) sub(sub schema.Sub, s scope) (_ schema.Sub, ok bool) {
 			below.rules = f.Next
 		}
 		sub.Key, sub.Node = s.exposed(sub.Key), r.fresh(sub.Node, below)
-		if f != nil && f.Description != "" {
-			sub.Node.Description = f.Description
+		if f != nil && f.Description() != "" {
+			sub.Node.Description = f.Description()
 		}
 	case k == schema.DependentSchemas:
 		if s.filled(sub.Key) {
