@@ -18,6 +18,9 @@ import (
 // It takes a publisher, and a tool that the actor does not manage is
 // [problem.ErrNotFound]. The caller is as for [Gateway.ViewAs]. A tool is named
 // directly, whatever its discovery mode, and a lazy one needs no digest.
+//
+// The request that it shows lacks what is settled while sending: the transport's headers,
+// such as User-Agent and Accept-Encoding, the trace context, and an MCP server's session.
 func (g *Gateway) DryRun(ctx context.Context, actor access.Actor, caller access.Caller, r Request) (*DryRun, error) {
 	q, err := g.inquire(ctx, actor, access.Publisher, caller, r.Toolset)
 	if err != nil {

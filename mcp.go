@@ -54,6 +54,11 @@ type HandlerOptions struct {
 // Below that, {tenant} serves everything assigned to the caller, and
 // {tenant}/{toolset} one toolset or exposure. The API key goes in
 // "Authorization: Bearer" or in "X-API-Key".
+//
+// A caller is authenticated after its body has arrived, so sending slowly does not outlast
+// a revocation. The members of a batch run in order, each as if it had come alone. A
+// subscription to a resource is decided and recorded as a read of it is, and each update is
+// decided again.
 func (g *Gateway) Handler(opts HandlerOptions) http.Handler {
 	return front.NewHandler(front.HandlerOptions{
 		Challenge:       opts.Challenge,
@@ -108,6 +113,9 @@ const dispatcher = front.Dispatcher
 // context. An unknown or zero caller gets the host's own tools only. Those also
 // keep any name that a governed tool shares. Tool middleware that is added after
 // Attach sees governed calls under their real names.
+//
+// mcp-go reads a request before the gateway sees it, and so outside [Options.MemoryBudget].
+// Give the HTTP server a limit on bodies, and a WriteTimeout.
 func (g *Gateway) Attach(s *server.MCPServer, caller func(ctx context.Context) access.Caller) {
 	front.Attach(s, func(ctx context.Context) (front.View, error) { return g.open(ctx, caller(ctx), "") }, g.logger, g.telemetry)
 }

@@ -25,7 +25,7 @@ type guardQuestion struct {
 	KeyID       string          `json:"keyId,omitempty"`
 	Subject     string          `json:"subject"`
 	Tool        string          `json:"tool"`
-	Method      string          `json:"method,omitempty"`
+	Method      string          `json:"method,omitempty"` // Set for a prompt or a resource, whose Results are the whole MCP result.
 	URI         string          `json:"uri,omitempty"`
 	Arguments   json.RawMessage `json:"arguments"`
 	Result      *guardResult    `json:"result,omitempty"`

@@ -33,7 +33,7 @@ func oidcFlags(flags *flag.FlagSet, o *oidcOptions) {
 	flags.StringVar(&o.Issuer, "oidc-issuer", "", "the `URL` of an OpenID Connect issuer whose JWTs are accepted")
 	flags.StringVar(&o.SubjectClaim, "oidc-subject-claim", "sub", "the `claim` that audit records and history show as the person")
 
-	flags.StringVar(&o.Audience, "oidc-audience", "", "accept callers whose JWT has this `audience`")
+	flags.StringVar(&o.Audience, "oidc-audience", "", "accept callers whose JWT has this `audience`, or the endpoint's own URL; beyond loopback it needs -public-url")
 	flags.Func("oidc-audience-clients", "for Cognito: the `IDs` of the app clients whose access tokens, which have no audience, count as having -oidc-audience", list(&o.AudienceClients, asText))
 	flags.Func("oidc-tenants", "the only `tenants` that callers' JWTs are good for, with commas between", list(&o.Tenants, asText))
 	flags.StringVar(&o.TenantClaim, "oidc-tenant-claim", "", "the `claim` that holds a caller's tenants (default \"tenant\", unless -oidc-tenants is given)")
@@ -47,7 +47,7 @@ func oidcFlags(flags *flag.FlagSet, o *oidcOptions) {
 	flags.StringVar(&o.SignIn.ClientID, "oidc-sign-in", "", "sign administrators in at the issuer, as the client with this `ID`; its secret is $"+clientSecretVariable+", and its redirect URL the gateway's "+callbackPath)
 	flags.Func("oidc-sign-in-scopes", "the `scopes` to ask for then, with commas between (default profile, email and groups, if the issuer has them)", list(&o.SignIn.Scopes, asText))
 	flags.DurationVar(&o.signInLifetime, "oidc-sign-in-lifetime", time.Hour, "how long a session lasts before the issuer is asked again")
-	flags.StringVar(&o.AdminAudience, "oidc-admin-audience", "", "accept administrators whose JWT has this `audience`")
+	flags.StringVar(&o.AdminAudience, "oidc-admin-audience", "", "accept administrators whose JWT has this `audience`; keep it different from -oidc-audience, or their AI clients can administer")
 	flags.Func("oidc-admin-audience-clients", "the `IDs` that are to -oidc-admin-audience what -oidc-audience-clients is to -oidc-audience", list(&o.AdminAudienceClients, asText))
 	flags.StringVar(&o.AdminClaim, "oidc-admin-claim", "groups", "the `claim` whose values -oidc-admin matches")
 	flags.Func("oidc-admin", "grant a role in all tenants or in one, as `value=role[@tenant]`, or to a team as value=publisher@tenant:pattern,…; may be repeated", func(text string) error {

@@ -35,39 +35,39 @@ type options struct {
 func (o *options) flags() *flag.FlagSet {
 	flags := flag.NewFlagSet("gateway", flag.ContinueOnError)
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:8080", "the `address` to serve on; port 0 picks a free one")
-	flags.StringVar(&o.db, "db", "mcpgov.db", "the `database`: a SQLite file, a postgres:// URL, or \"memory\", which -demo makes the default")
+	flags.StringVar(&o.db, "db", "mcpgov.db", "the `database`: a SQLite file, a postgres:// URL, or \"memory\", which -demo makes the default; the PG… variables and ~/.pgpass fill in what the URL leaves out, and its connect_timeout and pool_ping_timeout default to 5s")
 	flags.StringVar(&o.dbSchema, "db-schema", "mcpgov", "the PostgreSQL `schema` that holds the tables")
-	flags.Func("config", "a `manifest`, or a folder of them, to apply at start; may be repeated", func(file string) error {
+	flags.Func("config", "a `manifest`, or a folder of them, to apply at start, leaving alone what someone else has changed; may be repeated, and they apply in order", func(file string) error {
 		o.configs = append(o.configs, file)
 		return nil
 	})
 	o.vars = varFlag(flags)
 	flags.StringVar(&o.secretsDir, "secrets-dir", "", "a `folder` of secrets, each in a file TENANT/NAME that is read when it is used")
 	flags.BoolVar(&o.demo, "demo", false, "start sample APIs on loopback, and publish them")
-	flags.BoolVar(&o.trace, "trace", false, "write OpenTelemetry spans to standard error")
+	flags.BoolVar(&o.trace, "trace", false, "write OpenTelemetry spans to standard error, honouring OTEL_SERVICE_NAME, OTEL_RESOURCE_ATTRIBUTES and OTEL_TRACES_SAMPLER")
 	flags.BoolVar(&o.verbose, "verbose", false, "log more, such as why a JWT was refused")
 
-	flags.Func("public-url", "the `URL` that clients use, behind a proxy, as in https://tools.example.com", func(text string) (err error) {
+	flags.Func("public-url", "the `URL` that clients use, behind a proxy, as in https://tools.example.com; its host counts among -allowed-hosts", func(text string) (err error) {
 		o.publicURL, err = asOrigin(text)
 		return err
 	})
 	flags.Func("allowed-origins", "other `origins` whose pages may call /mcp/, with commas between", list(&o.allowedOrigins, asAllowedOrigin))
 	flags.Func("allowed-hosts", "public host `names` of a proxy on this machine, with commas between", list(&o.allowedHosts, asHost))
-	flags.Func("allow-network", "the only `networks` that targets and token URLs may be in, with commas between", list(&o.allowedNetworks, asNetwork))
+	flags.Func("allow-network", "the only `networks` that targets and token URLs may be in, with commas between; -demo needs 127.0.0.1 (default all but link-local and cloud metadata addresses)", list(&o.allowedNetworks, asNetwork))
 
-	flags.StringVar(&o.guardURL, "guard-url", "", "the `URL` of a service that may refuse or change each call and result")
+	flags.StringVar(&o.guardURL, "guard-url", "", "the `URL` of a service that may refuse or change each call and result; a user and password in it are sent as basic authentication")
 	flags.DurationVar(&o.guardTimeout, "guard-timeout", 5*time.Second, "how long that service may take to answer, before the call is blocked")
 
 	flags.StringVar(&o.approvalWebhook, "approval-webhook", "", "the `URL` that each new request for approval is posted to, with a link to it")
-	flags.Func("approver-groups", "the `groups` that the bearer of MCPGOV_APPROVER_TOKEN is in, with commas between", list(&o.approverGroups, asText))
+	flags.Func("approver-groups", "the `groups` that the bearer of MCPGOV_APPROVER_TOKEN is in, with commas between; without any, it decides only requests whose rule names no group", list(&o.approverGroups, asText))
 
-	flags.DurationVar(&o.maxStaleness, "max-staleness", 0, "how long configuration may be used without confirming it with the database")
+	flags.DurationVar(&o.maxStaleness, "max-staleness", 0, "how long configuration may be used without confirming it with the database; a quarantine or a revocation can take as long to arrive")
 	flags.Func("audit-retention", "the `age` at which audit records are deleted, as in 90d or 36h (default never)", func(text string) (err error) {
 		o.auditRetention, err = asAge(text)
 		return err
 	})
 	flags.StringVar(&o.auditSink, "audit-sink", "", "the `URL` that audit records are posted to, in batches of NDJSON")
-	flags.DurationVar(&o.drainTimeout, "drain-timeout", time.Minute, "how long stopping waits for calls under way")
+	flags.DurationVar(&o.drainTimeout, "drain-timeout", time.Minute, "how long stopping waits for calls under way; keep it above the targets' timeouts")
 	flags.Int64Var(&o.maxRequestBytes, "max-request-bytes", 4<<20, "the largest request to /mcp/, in `bytes`")
 	flags.Int64Var(&o.maxResponseBytes, "max-response-bytes", 16<<20, "the largest response of a target after decompression, in `bytes`")
 	flags.Int64Var(&o.memoryBudget, "memory-budget", 512<<20, "what all requests to /mcp/ may hold together, in `bytes`")

@@ -24,6 +24,7 @@ const headerCopies = 5
 var absoluteURL = regexp.MustCompile(`(?i)^https?://|^//[^/]*[.:@]`)
 
 // headersOf returns the headers that a model may see, as a JSON object or nil, and what they tell.
+// A rule that hides or renames a field of the body also holds for a header of that name.
 func (c *call) headersOf(reply *source.Reply) (json.RawMessage, shape.Facts, error) {
 	headers := reply.Headers
 	if headers == nil {

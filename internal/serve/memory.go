@@ -14,7 +14,8 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// What a request takes from the memory budget, in bytes.
+// What a request takes from the memory budget, in bytes. The budget does not count open
+// streams, idle connections, large headers, or what a host's function or interceptor allocates.
 const (
 	// RequestBytes is for any request: its goroutines, buffers, headers and audit record.
 	RequestBytes = 32 << 10

@@ -13,6 +13,11 @@ const maxPer = 31 * 24 * time.Hour
 
 // A RateLimit allows at most Calls in any span of the length Per, which may be up to
 // 31 days. The zero RateLimit is no limit.
+//
+// The window slides, so nothing resets at midnight. A changed limit holds from the next call,
+// and the calls that were made still count. A busy replica takes calls from the store in
+// blocks, and the block of one that crashes counts as used for one period. Each replica goes
+// by its own clock, which must be within five minutes of the store's.
 type RateLimit struct {
 	Calls int              `json:"calls"`
 	Per   mapping.Duration `json:"per"`

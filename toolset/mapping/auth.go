@@ -39,7 +39,8 @@ type AuthProfile struct {
 	// Issuer, if set, identifies the only authorization server that [AuthorizationCode] deals with.
 	Issuer string `json:"issuer,omitempty"`
 	// TokenURL is where an OAuth token is asked for, and where [TokenExchange] sends
-	// the caller's. A token is reused until it expires or the target refuses it.
+	// the caller's. A token is reused until it expires or the target refuses it. The client
+	// authenticates with HTTP Basic or, if the issuer refuses that, in the form.
 	TokenURL string   `json:"tokenUrl,omitempty"`
 	ClientID string   `json:"clientId,omitempty"`
 	Scopes   []string `json:"scopes,omitempty"`
@@ -49,10 +50,12 @@ type AuthProfile struct {
 	// default is the target's URL, which only [AuthorizationCode] insists on if the issuer refuses it.
 	Resource string `json:"resource,omitempty"`
 
-	// Digest sends a UsernameToken's password as a digest, and not as text.
+	// Digest sends a UsernameToken's password as a digest, and not as text. Either way,
+	// the Security header has mustUnderstand.
 	Digest bool `json:"digest,omitempty"`
 	// SOAPHeaders maps a header block, or a field of one as in "Login.password",
-	// to the name of the secret that fills it. That block is then no argument.
+	// to the name of the secret that fills it. That block is then no argument, so the
+	// profile must fill every field that the block requires.
 	SOAPHeaders map[string]string `json:"soapHeaders,omitempty"`
 	// Env maps an environment variable, as in "GITHUB_TOKEN", to the name of the secret
 	// that fills it. The gateway's host says which variables a command takes.
@@ -81,9 +84,12 @@ type AuthProfile struct {
 	Version int64 `json:"version,omitempty"`
 }
 
-// TLS names the secrets, each in PEM form, for connecting to a target.
+// TLS names the secrets, each in PEM form, for connecting to a target and to the profile's
+// OAuth issuer. A call fails if they could have no effect: if neither URL is https, or the
+// gateway's Transport is not an *http.Transport or has a TLS dialer of its own.
 type TLS struct {
-	// Certificate and Key are the client's, for mutual TLS.
+	// Certificate and Key are the client's, for mutual TLS. Any intermediates follow the
+	// certificate, and the key is not encrypted.
 	Certificate string `json:"certificate,omitempty"`
 	Key         string `json:"key,omitempty"`
 	// CA, if set, holds the only authorities that the target's certificate may come from.

@@ -99,7 +99,8 @@ type Provenance struct {
 	// LastUpdated is the source path of the time when the data last changed.
 	LastUpdated string `json:"lastUpdated,omitempty"`
 	// More is the source path of a field that signals a further page, by being
-	// anything but absent, null, false, zero or empty.
+	// anything but absent, null, false, zero or empty. Its absence shows the last page
+	// only in a response that is as described, since the field may have moved.
 	More string `json:"more,omitempty"`
 	// Complete declares that the endpoint always returns everything.
 	Complete bool `json:"complete,omitempty"`
@@ -108,7 +109,8 @@ type Provenance struct {
 }
 
 // NextPage ties a part of the response to the arguments for the next page, which a
-// result then gives as provenance.next.
+// result then gives as provenance.next. A result is partial without them if they would be
+// refused, would fetch the same page, or would not ask for all that a link does.
 type NextPage struct {
 	// Field is the source path of a cursor, an offset or a URL, as in "meta.cursor" or
 	// "headers.X-Next-Page". Of the items of a list, the last counts. Unless

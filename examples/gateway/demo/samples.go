@@ -1,5 +1,8 @@
 // Package demo is what the example gateway's -demo flag adds: a sample REST API,
 // a sample SOAP service, and two tenants that publish them.
+//
+// The tenants are in files/tenants.yaml. With a database they stay there, and a restart keeps
+// what was changed. The sample APIs belong to one process, so give -demo to one replica only.
 package demo
 
 import (

@@ -14,6 +14,17 @@ import (
 	"github.com/mcpgov/mcpgov/portal/manifest"
 )
 
+// conventions are the rules that neither a route's summary nor its schemas show.
+const conventions = `To rename an object, PUT it under the new name with renamedFrom. If-Match is then about the old name, and If-None-Match about the new one.
+
+If-Match: * only replaces. A version in a body is never a condition. Other fields that reads add, such as warnings, are ignored too, except unknown: an object that has it can be saved only over the one that it was read from.
+
+A mapping's source holds the description as text, and the files that it refers to as files. The server reads no file. A mapping that is saved without a source keeps its description.
+
+A dry run of a call that would be refused is still a 200, so read its outcome.
+
+To roll back only what a plan showed, send the plan's from with the rollback, which then gets 412 if the configuration has changed.`
+
 // descriptionRoutes are public: they hold nothing of any tenant, and an editor
 // fetches them without a credential.
 func descriptionRoutes() []route {
@@ -49,7 +60,7 @@ func describe(routes []route) (json.RawMessage, error) {
 	}
 	data, err := json.Marshal(object{
 		"openapi":  "3.1.0",
-		"info":     object{"title": "mcpgov admin API", "version": "1"},
+		"info":     object{"title": "mcpgov admin API", "version": "1", "description": conventions},
 		"servers":  []object{{"url": "../v1"}}, // Relative, so it holds under any mount.
 		"security": []object{{"bearer": []string{}}},
 		"paths":    paths,

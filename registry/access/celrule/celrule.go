@@ -18,6 +18,14 @@
 //
 // A condition that names a claim in [access.Claims.Omitted] cannot be evaluated,
 // whatever else it says.
+//
+// Reading an argument that the call leaves out is an error, so test each optional level:
+// !has(args.card) || !has(args.card.limit) || args.card.limit <= 500. A call is also
+// refused if it has a name that differs only in case from one that the condition reads.
+//
+// Binding a condition to a tool checks each argument that it reads against the tool's
+// schema, by name and by type. The check cannot follow a computed name, or look inside an
+// object that declares no fields. To allow an operation for any type, write dyn(args.a).
 package celrule
 
 import (

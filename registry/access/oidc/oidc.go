@@ -69,6 +69,12 @@ func newVerifier(ctx context.Context, opts Options, now func() time.Time) (*Veri
 
 // Caller returns who is behind a request to a tenant's MCP endpoint. It fits
 // mcpgov.HandlerOptions.Authenticate.
+//
+// It refuses a token of more than 32 KiB, one with "cnf", and one that shows a sign of being
+// an ID, refresh or logout token. A claim that the issuer has left out for its size is not
+// fetched, but named in [access.Claims.Omitted]. A caller who lacks a scope that a policy
+// needs gets no insufficient_scope challenge: like any caller whom a policy does not
+// admit, it does not see the tool.
 func (v *Verifier) Caller(r *http.Request, tenant string) (access.Caller, error) {
 	audiences := []string{v.opts.Audience}
 	if below, ok := v.endpoint(r); ok {

@@ -13,6 +13,43 @@
 // A description is refused if its files hold more than 32 MiB, a million values or
 // 100,000 operations, if it nests more than 256 deep, or if its aliases or references
 // expand to more than 64 MiB. The aliases of a short one get less.
+//
+// # Operations
+//
+// An endpoint's title is the operation's summary, and its description is the summary
+// and the description together. Its output schema comes from the JSON of the 2xx
+// responses, or else of the default response.
+//
+// An operation is skipped if a $ref dangles or is a URL, if it is a TRACE, or if its body
+// must be compressed. It is imported but flagged if it can stream without end, names
+// servers of its own, or takes a structured body that a model must write as text.
+//
+// # Requests
+//
+// Every style, explode and collectionFormat is written as declared, and numbers keep
+// their digits. A query in a path's key, as in "/items?beta=true", is always sent. So is
+// a required Accept, Content-Type or Content-Encoding header.
+//
+// A path value is one escaped segment. It keeps its slashes if the variable is written
+// {+name}, or has x-ms-skip-url-encoding or, in 3.2, allowReserved. A call is refused if
+// the value would reach another endpoint, as "logout" in /user/{name} does where the API
+// also has /user/logout.
+//
+// The method overrides are X-HTTP-Method-Override, X-HTTP-Method, X-Method-Override,
+// _method, _HttpMethod and $httpMethod. As a header, an override is always sent if it is
+// required and has one value, is an argument if it is required and has several, and is
+// never sent if it is optional. Hints and quarantines take the override for the method.
+//
+// A field of a multipart body is a file if it has type "file", format "binary", or a media
+// type that is not text. Without a filename, its part is named after the field.
+//
+// # Subtypes
+//
+// A schema with a discriminator also stands for the schemas that extend it through
+// allOf, and for those that its mapping names. A value selects a subtype by a key of
+// that mapping, x-ms-discriminator-value or x-discriminator-value; or else by the
+// subtype's const; or else by its name. Any other value selects the defaultMapping, or
+// the base alone.
 package openapi
 
 import (

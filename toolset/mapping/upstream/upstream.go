@@ -3,6 +3,12 @@
 //
 // A published mapping holds the definitions that were imported, whatever the
 // server says later. [Drift] shows what it says differently.
+//
+// Schemas of draft 4 and later become JSON Schema 2020-12. A reference must be a JSON
+// pointer within its own schema, and one tool's schema may expand to 2 MiB. An argument
+// whose name clients refuse, such as $top, gets a legal alias. An entry with
+// "_meta": {"mcpgov/needs": ["sampling"]} is published only if the mapping relays what it
+// lists there, and is listed only to clients that may have those capabilities.
 package upstream
 
 import (

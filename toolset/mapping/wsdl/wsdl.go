@@ -14,6 +14,38 @@
 // A description is refused if its files hold more than 32 MiB, a million
 // elements, two million attributes or 100,000 operations, if it nests more than 256
 // deep, or if its types expand to more than two million elements and attributes, or to 64 MiB.
+//
+// # Bindings and policies
+//
+// One binding serves each port type. The importer prefers one that is literal, has a
+// port, has a policy that can be met, needs no WS-Addressing, and is SOAP 1.1, in that
+// order. Of a policy's alternatives it takes the first that can be met, and it leaves
+// out what is optional.
+//
+// Under WS-Addressing, each request gets Action, To and a new MessageID. To is the
+// target's URL. Action is that of the input, or else the soapAction, or else the
+// specification's default. IncludeTimestamp adds a Timestamp that lasts five minutes.
+//
+// # Encoded messages
+//
+// Each value is sent with its xsi:type. A SOAP array and Apache's Vector are JSON arrays,
+// and Apache's Map is an object. The schemas of these types are built in.
+//
+// # Responses
+//
+// An empty element or an absent attribute takes its default or fixed value. A nil element
+// with attributes is an object of those, with "value": null or "xsiNil": true. A
+// character that XML forbids becomes U+FFFD, and a DOCTYPE is an error.
+//
+// An attachment is text if its media type is text, XML or JSON, and otherwise base64.
+// A field rule takes it as one value; only [mapping.Mapping.Hide] looks inside its text.
+//
+// # What is left out
+//
+// Bindings to HTTP GET and POST, anyAttribute, and a port's reference parameters are
+// ignored. The order among the different elements of a repeated choice is not kept, nor
+// is the place of text among elements. A listed schema cannot always express a choice, so
+// a call that breaks one is refused with the names of the arguments.
 package wsdl
 
 import (
