@@ -15,6 +15,10 @@ const defaultMaxProcesses = 32
 
 // A Command is an MCP server that speaks over standard input and output. The gateway runs
 // it with no shell, as its own user, and in no sandbox.
+//
+// A process ends when it is idle or must make way, when a secret of its auth profile changes,
+// and on Close. Its input is closed, and then its process group gets SIGTERM and SIGKILL, a
+// second apart. On Linux it also dies with a gateway that is killed.
 type Command struct {
 	// Path is the program. A bare name is looked up in the gateway's PATH.
 	Path string
@@ -22,7 +26,8 @@ type Command struct {
 	// Dir is the working directory. The default is the gateway's.
 	Dir string
 	// Env holds "NAME=value" pairs. Of the gateway's own environment, a process gets
-	// only PATH, HOME and the few others that docs/upstream.md lists.
+	// only PATH, HOME, USER, LOGNAME, LANG, LC_ALL, TZ, TMPDIR and their Windows
+	// counterparts, and so no setting for a proxy or for certificates.
 	Env []string
 	// SecretEnv names the variables that auth profiles may fill with secrets. If it is nil,
 	// those are the ones that end in TOKEN, KEY, SECRET or PASSWORD. A tenant's admin chooses

@@ -59,6 +59,10 @@ type HandlerOptions struct {
 // a revocation. The members of a batch run in order, each as if it had come alone. A
 // subscription to a resource is decided and recorded as a read of it is, and each update is
 // decided again.
+//
+// How long a request may take, and the size of its headers, are for the host's [http.Server]
+// to limit. Streams outlive its ReadTimeout and WriteTimeout. Give any middleware's
+// ResponseWriter an Unwrap method, or a client that stops reading cannot be dropped.
 func (g *Gateway) Handler(opts HandlerOptions) http.Handler {
 	return front.NewHandler(front.HandlerOptions{
 		Challenge:       opts.Challenge,
@@ -116,6 +120,22 @@ const dispatcher = front.Dispatcher
 //
 // mcp-go reads a request before the gateway sees it, and so outside [Options.MemoryBudget].
 // Give the HTTP server a limit on bodies, and a WriteTimeout.
+//
+// mcp-go's hooks set these limits:
+//
+//   - Middleware can watch or refuse a governed call, but not change its name or arguments.
+//     If it was added before Attach, it sees the name [Dispatcher], and the real one in
+//     _meta["mcpgov/name"].
+//   - The host's hooks see a resources/templates/list before each governed read. If they
+//     refuse that, the read is left to the host's server.
+//   - The host's completion provider is asked about governed prompts and templates too, and
+//     must not fail for them.
+//   - A request that mcp-go cannot decode, such as one with the number 1e999, is refused
+//     without an audit record.
+//   - Sessions live in one process, so a client's answers and cancellations must reach the
+//     replica that has its session. There are no batches.
+//   - On a stateless server, clients before 2026-07-28 get no list_changed, events or
+//     questions, and cancel a call only by hanging up.
 func (g *Gateway) Attach(s *server.MCPServer, caller func(ctx context.Context) access.Caller) {
 	front.Attach(s, func(ctx context.Context) (front.View, error) { return g.open(ctx, caller(ctx), "") }, g.logger, g.telemetry)
 }

@@ -31,6 +31,10 @@ type ReplayOptions struct {
 //
 // The calls are those that [Gateway.Audit] shows the actor, so a viewer is refused. For an admin,
 // a call of a name that no tool had also counts, though as no example, if the change concerns a tool of that name.
+//
+// A call is decided with the claims in its record, even if its key is gone. Its repeats for one
+// approval count once. One that was refused before its arguments were checked, and whose record
+// lacks them, counts as allowed once no policy stops it, though its arguments may be invalid.
 func (g *Gateway) Replay(ctx context.Context, actor access.Actor, tenant string, opts ReplayOptions, change func(*toolset.Admin) error) (*Replay, error) {
 	role := reviewerRole(actor)
 	if err := cmp.Or(actor.Require(role, tenant), opts.validate()); err != nil {

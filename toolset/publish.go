@@ -31,6 +31,11 @@ func (a *Admin) API(ctx context.Context, mappingName string) (*mapping.API, erro
 
 // Republish gives the named mapping a new version of its API, and keeps its rules,
 // its required policy and its publishers.
+//
+// Rules follow an operation to a new key if its method and path are the same. Those of a dropped
+// operation wait for it to return. Meanwhile a new endpoint withholds any field with a name that
+// they hide, since it may be the same operation at another path. A rule that no longer fits its
+// field, such as a fixed value of the wrong type, refuses the republish.
 func (a *Admin) Republish(ctx context.Context, mappingName string, api *mapping.API) (mapping.Mapping, error) {
 	return txn.Write(ctx, a.scope(), access.Publisher, func(tx *txn.Tx) (mapping.Mapping, error) {
 		if err := tx.RequireManages(txn.Mapping, mappingName); err != nil {

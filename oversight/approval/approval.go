@@ -3,6 +3,14 @@
 // A policy's [access.Approval] says which calls do. Such a call is not sent: it opens a
 // [Request], and its caller is told to repeat it once that is approved. An actor with the
 // role [access.Approver] decides, in the inbox that Gateway.Approvals returns.
+//
+// An approval is bound to the caller, the tool's UUID, and the arguments that the interceptors
+// pass on, whatever their order and spacing. It is void once the tool's target, auth profile,
+// policies or way of making the request change; a new value of a secret does not void it.
+//
+// It is taken by one compare-and-swap just before the call is sent, so of any number of repeats
+// on any replicas, one is sent. A crash between the two uses the approval for nothing. It covers
+// the later rounds of a call that asks for input, whose answers the approver does not see.
 package approval
 
 import (

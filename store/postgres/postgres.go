@@ -63,6 +63,11 @@ type Store struct {
 // The pool must lead to the primary server. A standby's answers are stale, so New
 // refuses one, and so does each later read of configuration or state. The pool may be of
 // any size, and remains the host's to close.
+//
+// Set the pool's ConnectTimeout and PingTimeout to a few seconds. By pgx's default, attempts to
+// reach a silent server can fill the pool for two minutes after the server is back. The store's
+// statements bypass the pool's QueryTracer. A copy kept by logical replication is not recognised
+// as a standby.
 func New(ctx context.Context, pool *pgxpool.Pool, schema string) (*Store, error) {
 	if schema == "" || len(schema) > maxName || !utf8.ValidString(schema) || strings.ContainsRune(schema, 0) {
 		return nil, fmt.Errorf(`postgres: %q cannot name a schema; use 1 to %d bytes of text, such as "mcpgov"`, schema, maxName)

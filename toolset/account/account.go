@@ -93,6 +93,11 @@ type Authorization struct {
 }
 
 // A Connection is an account that one client's calls to one target use for one holder.
+//
+// It ends for good when its client or profile is deleted, or its key is revoked or deleted; when
+// the profile gains a scope, loses the target, or gets another type, endpoint, issuer, client ID,
+// resource or audience; and when the target moves to another origin or, for an MCP server, to
+// another URL. A rename, or a new secret, does not end it.
 type Connection struct {
 	// ID is safe in a URL's path.
 	ID string `json:"id"`

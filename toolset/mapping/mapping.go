@@ -25,6 +25,10 @@ type Mapping struct {
 	// Hide lists fields by source name, in any case. Each is removed from every response
 	// and error, at any depth, whether or not it is described, and whatever an endpoint's
 	// rules say. A save that leaves out a stored name keeps it; an empty list ends them all.
+	//
+	// A name matches whole, and tax_id also hides the header X-Tax-Id. JSON inside a string loses
+	// the field too. A file, such as an image or a PDF, passes whole. Any other body that is not
+	// JSON is an error if it has the name as a word, or is described as an object or a list.
 	Hide []string `json:"hide,omitzero"`
 	// Show lists names that a save takes out of the stored Hide. It is not stored itself.
 	Show []string `json:"show,omitempty"`

@@ -22,6 +22,11 @@ import (
 // a rule which [Field.Conceals] keeps it, and so does a republish that lacks its
 // field or its endpoint. If an endpoint hides anything, each field that a
 // republish adds to it gets a rule that is [Field.Withheld].
+//
+// A rule holds at every depth of a recursive schema, for whichever subtype or union branch
+// stands at its path, and in a WSDL for an element's substitutes. In an error, and where a
+// response departs from its description, a field is hidden or renamed by its name alone. Where
+// nothing is described, a rule that hides also holds wherever its path's last two names recur.
 type Rules struct {
 	// Name is the endpoint's external name. The default is made from its key.
 	Name        string `json:"name,omitempty"`

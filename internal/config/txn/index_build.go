@@ -44,6 +44,8 @@ func (tx *Tx) markIndexed() error {
 // BuildIndex stores a tenant's index, as a revision that changes nothing else, unless
 // it is up to date. Until it is, each transaction works out what is missing, and the
 // first that writes stores that.
+//
+// To have a damaged index built anew, delete its [indexed] document and restart a replica.
 func BuildIndex(ctx context.Context, st store.Store, tenant string) error {
 	s := Scope{Store: st, Tenant: tenant, Actor: access.Actor{Name: "mcpgov", Tenant: tenant, Roles: []access.Role{access.Admin}}}
 	return s.Apply(ctx, access.Admin, func(tx *Tx) error {

@@ -42,7 +42,7 @@ func anchors(page string) []string {
 func TestEveryRelativeLinkInTheManualLeadsToAFileAndItsHeading(t *testing.T) {
 	t.Parallel()
 	pages, link := manual(t), regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`)
-	code := regexp.MustCompile("`[^`\n]+`") // A call with a type argument looks like a link.
+	code := regexp.MustCompile("(?s)```.*?```|`[^`\n]+`") // A call with a type argument looks like a link.
 	for path, text := range pages {
 		for _, match := range link.FindAllStringSubmatch(code.ReplaceAllString(text, ""), -1) {
 			target := path
