@@ -71,6 +71,7 @@ type Options struct {
 	// Transport sends downstream requests. The default pools connections, and
 	// honours the proxy variables of the environment. One of your own is used as
 	// it is: to have its addresses checked, give its dialer [DialControl].
+	// A panic in its RoundTrip fails that call alone, but one in its dialer cannot be caught.
 	Transport http.RoundTripper
 	// Resolver looks up host names when a quarantine must tell whether two are one
 	// server. The default is [net.DefaultResolver]; if your Transport dials with
