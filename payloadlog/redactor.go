@@ -49,6 +49,9 @@ type additions struct {
 // With returns a redactor that applies r's rules and these. It ignores empty
 // names and values and nil patterns, and is cheap enough to use for each call.
 func (r Redactor) With(rules Rules) Redactor {
+	if len(rules.Fields)+len(rules.Patterns)+len(rules.Values) == 0 {
+		return r
+	}
 	var a additions
 	if r.added != nil {
 		a = additions{slices.Clip(r.added.fields), slices.Clip(r.added.patterns), r.added.needles}

@@ -43,18 +43,31 @@ func newCall(ctx context.Context, method serve.Method, name string, header http.
 	return c
 }
 
-func (c *call) readMeta(meta *mcp.Meta) {
-	if meta == nil {
-		return
-	}
-	c.progressToken = meta.ProgressToken
-	if !c.modern {
-		return
-	}
-	c.declared, c.Client.LogLevel = true, string(meta.LogLevel())
+// clientMeta is what a request's _meta says of its client.
+type clientMeta struct {
+	progressToken mcp.ProgressToken
+	logLevel      mcp.LoggingLevel
+	can           source.Capabilities
+}
+
+func clientMetaOf(meta *mcp.Meta) clientMeta {
+	m := clientMeta{progressToken: meta.ProgressToken, logLevel: meta.LogLevel()}
 	if can, _ := meta.GetMetaField(mcp.MetaKeyClientCapabilities).(map[string]any); len(can) > 0 {
 		encoded, _ := json.Marshal(can) // It was decoded from JSON.
-		c.Client.Can = source.ReadCapabilities(encoded)
+		m.can = source.ReadCapabilities(encoded)
+	}
+	return m
+}
+
+func (c *call) readMeta(meta *mcp.Meta) {
+	if meta != nil {
+		c.takeMeta(clientMetaOf(meta))
+	}
+}
+
+func (c *call) takeMeta(m clientMeta) {
+	if c.progressToken = m.progressToken; c.modern {
+		c.declared, c.Client.LogLevel, c.Client.Can = true, string(m.logLevel), m.can
 	}
 }
 

@@ -1,6 +1,7 @@
 package front
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"net/http"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/serve"
 	"github.com/mcpgov/mcpgov/internal/serve/telemetry"
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 )
 
 // maxReportedID is the longest request ID, as JSON, that goes on a span.
@@ -16,16 +18,23 @@ const maxReportedID = 64
 
 // observed returns what telemetry may know of a message.
 func (m message) observed(header http.Header) telemetry.Message {
-	var meta struct{ TraceParent, TraceState string }
-	_ = json.Unmarshal(m.meta, &meta) // A message need not name a parent.
 	observed := observedMessage(m.method, header)
-	observed.TraceParent, observed.TraceState = meta.TraceParent, meta.TraceState
-	if len(m.id) <= maxReportedID && json.Unmarshal(m.id, &observed.ID) != nil {
-		var number json.Number
-		_ = json.Unmarshal(m.id, &number) // Anything else is no ID.
-		observed.ID = number.String()
+	if bytes.Contains(m.meta, []byte("traceparent")) {
+		meta := jsontree.Root(m.meta)
+		observed.TraceParent, observed.TraceState = charsOf(meta.Get("traceparent")), charsOf(meta.Get("tracestate"))
+	}
+	if len(m.id) <= maxReportedID {
+		observed.ID = charsOf(jsontree.Root(m.id))
 	}
 	return observed
+}
+
+// charsOf returns the characters of a string or a number, and "" for anything else.
+func charsOf(v jsontree.Value) string {
+	if !v.Exists() || v.Kind() != jsontree.String && v.Kind() != jsontree.Number {
+		return ""
+	}
+	return string(v.Chars())
 }
 
 // observedCall returns what telemetry may know of a call inside a host's server.
@@ -71,9 +80,10 @@ func Ending(err error) telemetry.Ending {
 
 // ending returns how the message was answered.
 func (r *reply) ending() telemetry.Ending {
-	var answer struct{ Error struct{ Code int } }
-	if r.id == nil {
-		_ = json.Unmarshal(r.body, &answer) // Some refusals are plain text.
+	if r.id != nil {
+		return telemetry.Ending{Status: r.status}
 	}
+	var answer struct{ Error struct{ Code int } }
+	_ = json.Unmarshal(r.body, &answer) // Some refusals are plain text.
 	return telemetry.Ending{Code: answer.Error.Code, Status: r.status}
 }

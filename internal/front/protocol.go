@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net/http"
 	"runtime/debug"
-	"slices"
 	"strconv"
 	"sync/atomic"
 
@@ -14,17 +13,19 @@ import (
 	"github.com/mark3labs/mcp-go/server"
 
 	"github.com/mcpgov/mcpgov/internal/serve"
+	"github.com/mcpgov/mcpgov/internal/serve/memo"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A protocol answers messages. Unless one takes the [message.shortcut], it is relayed
+// A protocol answers messages. Unless one takes the [protocol.shortcut], it is relayed
 // to the handler's one mcp-go server, so the checks and errors of each version are
 // mcp-go's own. What is large or long-lived stays out of that server: it only vets
 // calls, lists, and requests for a stream.
 type protocol struct {
 	// shortcutVersions are values of the protocol version's header.
 	shortcutVersions []string
+	metas            memo.Table[string, *checkedMeta]
 	modern           frame
 	transport        *server.StreamableHTTPServer
 	logger           *slog.Logger
@@ -131,9 +132,8 @@ func encodeID(id any) []byte {
 
 // exchange answers a message. The error is that of a view which could not run a call.
 func (p *protocol) exchange(client *peer, r *http.Request, msg message, view View, hold *throttle.Hold) (*exchange, error) {
-	version := r.Header.Get(mcp.HeaderProtocolVersion)
-	request, ok := msg.shortcut(version, r.Header)
-	if !ok || !slices.Contains(p.shortcutVersions, version) {
+	request, ok := p.shortcut(msg, r.Header)
+	if !ok {
 		x := p.relay(r, msg, view)
 		if x.request == nil {
 			return x, nil

@@ -16,10 +16,12 @@ const jsonType = "application/json"
 // shortcut returns an ordinary tools/call or tools/list with which mcp-go is sure to
 // find no fault, and saves it decoding the message four times over. It refuses
 // nothing: for any other message it reports false, and mcp-go decides.
-func (m message) shortcut(version string, header http.Header) (query, bool) {
+func (p *protocol) shortcut(m message, header http.Header) (query, bool) {
+	version := header.Get(mcp.HeaderProtocolVersion)
 	isCall := m.method == mcp.MethodToolsCall && plainString(m.name)
 	isList := m.method == mcp.MethodToolsList && m.name == nil && m.arguments() == nil
-	if !m.ordinary || !isCall && !isList || !plainInteger(m.id) && !plainString(m.id) || !declaresJSON(header) {
+	if !m.ordinary || !isCall && !isList || !plainInteger(m.id) && !plainString(m.id) || !declaresJSON(header) ||
+		!slices.Contains(p.shortcutVersions, version) {
 		return query{}, false
 	}
 	request := query{id: m.id, isList: isList, call: call{modern: mcp.IsModernProtocol(version)}}
@@ -29,16 +31,42 @@ func (m message) shortcut(version string, header http.Header) (query, bool) {
 	if m.meta == nil {
 		return request, !request.modern
 	}
-	var meta mcp.Meta
-	if m.meta[0] != '{' || meta.UnmarshalJSON(m.meta) != nil {
+	meta := p.checkMeta(m.meta)
+	if meta == nil {
 		return request, false
 	}
-	request.readMeta(&meta)
+	request.takeMeta(meta.clientMeta)
 	if !request.modern {
-		return request, meta.ProtocolVersion() == ""
+		return request, meta.version == ""
 	}
-	return request, meta.ProtocolVersion() == version && meta.ClientCapabilities() != nil && header.Get(mcp.HeaderLastEventID) == "" &&
+	return request, meta.version == version && meta.declares && header.Get(mcp.HeaderLastEventID) == "" &&
 		mcp.ValidateStandardHeadersFunc(header.Get, version, m.method, func() (string, bool) { return request.Tool, true }) == nil
+}
+
+// A checkedMeta is a request's _meta, with what mcp-go would check of it.
+type checkedMeta struct {
+	clientMeta
+	version string
+	// declares is set if the client's capabilities are well formed.
+	declares bool
+}
+
+// checkMeta returns nil for a _meta that is malformed. A client of 2026-07-28 sends much the
+// same with every request, so a short one is decoded only once.
+func (p *protocol) checkMeta(text []byte) *checkedMeta {
+	const maxRemembered = 512
+	if len(text) > maxRemembered {
+		return decodeMeta(string(text))
+	}
+	return p.metas.Get(string(text), decodeMeta)
+}
+
+func decodeMeta(text string) *checkedMeta {
+	var meta mcp.Meta
+	if text[0] != '{' || meta.UnmarshalJSON([]byte(text)) != nil {
+		return nil
+	}
+	return &checkedMeta{clientMetaOf(&meta), meta.ProtocolVersion(), meta.ClientCapabilities() != nil}
 }
 
 func declaresJSON(header http.Header) bool {

@@ -38,9 +38,12 @@ func (c *call) checkRequest(req *http.Request) (func(downstream.Connection) erro
 				return stop(failed)
 			}
 		}
+		if len(forbidden) == 0 {
+			return nil
+		}
 		// The connection may be an old one, or DNS may have changed its answer.
-		if catch, found := forbidden[operation.Machine(conn.Remote)]; found {
-			return stop(quarantined(req, catch, fmt.Sprintf("its request fits %s, and its connection leads to the same server (%s)", catch.Operation, conn.Remote)))
+		if catch, found := forbidden[operation.Machine(conn.Remote())]; found {
+			return stop(quarantined(req, catch, fmt.Sprintf("its request fits %s, and its connection leads to the same server (%s)", catch.Operation, conn.Remote())))
 		}
 		return nil
 	}, nil

@@ -22,24 +22,48 @@ func (t *Telemetry) Sending(req *http.Request, target string, propagate bool) (e
 	if t == nil {
 		return func(int, error) {}
 	}
-	attributes := append(make([]attribute.KeyValue, 0, 7),
-		semconv.HTTPRequestMethodKey.String(req.Method), targetKey.String(target),
-		semconv.ServerAddress(req.URL.Hostname()), semconv.ServerPort(port(req.URL)))
+	labels := requestLabels{method: req.Method, target: target, host: req.URL.Hostname(), port: port(req.URL)}
 	if o := t.operation(req.Context()); o != nil {
-		attributes = append(attributes, tenantKey.String(o.tenant))
+		labels.tenant = o.labels.tenant
 	}
-	began := time.Now()
-	ctx, span := t.tracer.Start(req.Context(), req.Method, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(attributes...))
+	ctx, span := t.startRequest(req.Context(), labels)
 	if propagate {
 		propagation.TraceContext{}.Inject(ctx, propagation.HeaderCarrier(req.Header))
 	}
+	began := time.Now()
 	return func(status int, err error) {
-		all := attributes
-		if status != 0 {
-			all = append(all, semconv.HTTPResponseStatusCode(status))
+		l := labels
+		l.status, l.failure = status, requestFailure(status, err)
+		if span != nil {
+			endSpan(span, l.attributes(), l.failure)
 		}
-		t.requests.RecordSet(ctx, time.Since(began).Seconds(), finish(span, all, requestFailure(status, err)))
+		t.requests.Inst().Record(ctx, time.Since(began).Seconds(), t.requestSets.Get(l, recordedUnder)...)
 	}
+}
+
+// startRequest returns no span if there is no tracer.
+func (t *Telemetry) startRequest(ctx context.Context, l requestLabels) (context.Context, trace.Span) {
+	if t.tracer == nil {
+		return ctx, nil
+	}
+	return t.tracer.Start(ctx, l.method, trace.WithSpanKind(trace.SpanKindClient), trace.WithAttributes(l.attributes()...)) //nolint:spancheck // The caller ends it.
+}
+
+// requestLabels are the attributes of both the span and the metric. Those that are zero are left out.
+type requestLabels struct {
+	method, target, host, tenant, failure string
+	port, status                          int
+}
+
+func (l requestLabels) attributes() []attribute.KeyValue {
+	all := append(given(
+		semconv.HTTPRequestMethodKey.String(l.method), targetKey.String(l.target), semconv.ServerAddress(l.host),
+		tenantKey.String(l.tenant), semconv.ErrorTypeKey.String(l.failure),
+	), semconv.ServerPort(l.port))
+	if l.status != 0 {
+		all = append(all, semconv.HTTPResponseStatusCode(l.status))
+	}
+	return all
 }
 
 func port(u *url.URL) int {

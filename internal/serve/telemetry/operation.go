@@ -1,13 +1,16 @@
 package telemetry
 
 import (
+	"cmp"
 	"context"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/metric"
 	"go.opentelemetry.io/otel/propagation"
 	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
 	"go.opentelemetry.io/otel/trace"
@@ -39,15 +42,32 @@ type Ending struct {
 
 // An Operation is the handling of one message. A nil one does nothing.
 type Operation struct {
-	telemetry  *Telemetry
-	span       trace.Span
-	began      time.Time
-	method, id string
-	tenant     string
-	toolFailed bool
-	// shared are the attributes of both the span and the metric.
-	shared []attribute.KeyValue
+	telemetry *Telemetry
+	// span is nil if there is no tracer.
+	span                  trace.Span
+	began                 time.Time
+	labels                operationLabels
+	id, client, execution string
 }
+
+// operationLabels are the attributes of both the span and the metric. Those that are empty are left out.
+type operationLabels struct {
+	method, version, tenant, outcome, tool, prompt, code, failure string
+}
+
+func (l operationLabels) attributes() []attribute.KeyValue {
+	all := given(
+		semconv.McpMethodNameKey.String(l.method), semconv.McpProtocolVersion(l.version), tenantKey.String(l.tenant),
+		outcomeKey.String(l.outcome), semconv.GenAIToolName(l.tool), semconv.GenAIPromptName(l.prompt),
+		semconv.RPCResponseStatusCode(l.code), semconv.ErrorTypeKey.String(l.failure),
+	)
+	if l.method == callTool {
+		all = append(all, semconv.GenAIOperationNameExecuteTool)
+	}
+	return all
+}
+
+const callTool, getPrompt = "tools/call", "prompts/get"
 
 type operationKey struct{}
 
@@ -56,24 +76,18 @@ func (t *Telemetry) Receive(ctx context.Context, m Message) (context.Context, *O
 	if t == nil {
 		return ctx, nil
 	}
-	o := &Operation{telemetry: t, began: time.Now(), method: m.Method, id: m.ID, shared: make([]attribute.KeyValue, 0, 8)}
-	method := semconv.McpMethodNameKey.String(m.Method)
-	o.shared = append(o.shared, method)
-	if method == semconv.McpMethodNameToolsCall {
-		o.shared = append(o.shared, semconv.GenAIOperationNameExecuteTool)
-	}
-	if m.Version != "" {
-		o.shared = append(o.shared, semconv.McpProtocolVersion(m.Version))
-	}
-
-	options := []trace.SpanStartOption{trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(o.shared...)}
+	o := &Operation{telemetry: t, began: time.Now(), id: m.ID, labels: operationLabels{method: m.Method, version: m.Version}}
+	var links []trace.Link
 	if parent := m.parent(); parent.IsValid() {
 		if ambient := trace.SpanContextFromContext(ctx); ambient.IsValid() {
-			options = append(options, trace.WithLinks(trace.Link{SpanContext: ambient}))
+			links = []trace.Link{{SpanContext: ambient}}
 		}
 		ctx = trace.ContextWithRemoteSpanContext(ctx, parent)
 	}
-	ctx, o.span = t.tracer.Start(ctx, m.Method, options...) //nolint:spancheck // End ends it.
+	if t.tracer != nil {
+		ctx, o.span = t.tracer.Start(ctx, m.Method, //nolint:spancheck // End ends it.
+			trace.WithSpanKind(trace.SpanKindServer), trace.WithAttributes(o.labels.attributes()...), trace.WithLinks(links...))
+	}
 	return context.WithValue(ctx, operationKey{}, o), o
 }
 
@@ -103,14 +117,8 @@ func (t *Telemetry) operation(ctx context.Context) *Operation {
 // Authenticated says who sent the message. Until then, nothing that the sender
 // wrote is fit to report.
 func (o *Operation) Authenticated(tenant, client string) {
-	if o == nil {
-		return
-	}
-	o.tenant = tenant
-	o.shared = append(o.shared, tenantKey.String(tenant))
-	o.span.SetAttributes(clientKey.String(client))
-	if o.id != "" {
-		o.span.SetAttributes(semconv.JSONRPCRequestID(o.id))
+	if o != nil {
+		o.labels.tenant, o.client = tenant, client
 	}
 }
 
@@ -120,31 +128,27 @@ func (t *Telemetry) Called(ctx context.Context, r *payloadlog.Record) {
 	if o == nil {
 		return
 	}
-	o.toolFailed = r.Outcome != payloadlog.OutcomeOK && r.Outcome != payloadlog.OutcomeInputRequired
-	o.shared = append(o.shared, outcomeKey.String(string(r.Outcome)))
-	o.span.SetAttributes(executionKey.String(r.ExecutionID))
+	o.labels.outcome, o.execution = string(r.Outcome), r.ExecutionID
 	// A meta-tool has no ID. Any other name without one is the caller's invention.
 	// A URI is never reported, since it may hold a caller's values.
-	switch configured := r.ToolID != "" || !o.toolFailed; {
-	case configured && o.method == "tools/call":
-		o.concerns(semconv.GenAIToolName(r.Tool))
-	case configured && o.method == getPrompt:
-		o.concerns(semconv.GenAIPromptName(r.Tool))
+	switch configured := r.ToolID != "" || !o.toolFailed(); {
+	case configured && o.labels.method == callTool:
+		o.labels.tool = r.Tool
+	case configured && o.labels.method == getPrompt:
+		o.labels.prompt = r.Tool
 	}
 }
 
-const getPrompt = "prompts/get"
+func (o *Operation) toolFailed() bool {
+	outcome := payloadlog.Outcome(o.labels.outcome)
+	return outcome != "" && outcome != payloadlog.OutcomeOK && outcome != payloadlog.OutcomeInputRequired
+}
 
 // Prompted says which of the toolsets' own prompts the operation under way returns.
 func (t *Telemetry) Prompted(ctx context.Context, name string) {
-	if o := t.operation(ctx); o != nil && o.method == getPrompt {
-		o.concerns(semconv.GenAIPromptName(name))
+	if o := t.operation(ctx); o != nil && o.labels.method == getPrompt {
+		o.labels.prompt = name
 	}
-}
-
-func (o *Operation) concerns(name attribute.KeyValue) {
-	o.shared = append(o.shared, name)
-	o.span.SetName(o.method + " " + name.Value.AsString())
 }
 
 // End ends the span, and records the duration.
@@ -152,27 +156,43 @@ func (o *Operation) End(ctx context.Context, e Ending) {
 	if o == nil {
 		return
 	}
-	var failure string
+	l := o.labels
 	switch {
 	case e.Code != 0:
-		failure = strconv.Itoa(e.Code)
-		o.shared = append(o.shared, semconv.RPCResponseStatusCode(failure))
+		l.code = strconv.Itoa(e.Code)
+		l.failure = l.code
 	case e.Status >= http.StatusBadRequest:
-		failure = strconv.Itoa(e.Status)
-	case o.toolFailed:
-		failure = "tool_error"
+		l.failure = strconv.Itoa(e.Status)
+	case o.toolFailed():
+		l.failure = "tool_error"
 	}
-	o.telemetry.operations.RecordSet(ctx, time.Since(o.began).Seconds(), finish(o.span, o.shared, failure))
+	if o.span != nil {
+		if name := cmp.Or(l.tool, l.prompt); name != "" {
+			o.span.SetName(l.method + " " + name)
+		}
+		if l.tenant != "" {
+			o.span.SetAttributes(given(clientKey.String(o.client), semconv.JSONRPCRequestID(o.id), executionKey.String(o.execution))...)
+		}
+		endSpan(o.span, l.attributes(), l.failure)
+	}
+	t := o.telemetry
+	t.operations.Inst().Record(ctx, time.Since(o.began).Seconds(), t.operationSets.Get(l, recordedUnder)...)
 }
 
-// finish ends a span, and returns the attributes for its metric. failure is the
-// error.type, or "".
-func finish(span trace.Span, attributes []attribute.KeyValue, failure string) attribute.Set {
+// given leaves out the attributes that are empty.
+func given(attributes ...attribute.KeyValue) []attribute.KeyValue {
+	return slices.DeleteFunc(attributes, func(a attribute.KeyValue) bool { return a.Value.AsString() == "" })
+}
+
+func recordedUnder[L interface{ attributes() []attribute.KeyValue }](labels L) []metric.RecordOption {
+	return []metric.RecordOption{metric.WithAttributes(labels.attributes()...)}
+}
+
+// endSpan takes the error.type as failure, or "".
+func endSpan(span trace.Span, attributes []attribute.KeyValue, failure string) {
 	if failure != "" {
-		attributes = append(attributes, semconv.ErrorTypeKey.String(failure))
 		span.SetStatus(codes.Error, "")
 	}
 	span.SetAttributes(attributes...)
 	span.End()
-	return attribute.NewSet(attributes...)
 }

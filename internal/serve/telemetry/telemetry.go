@@ -15,7 +15,8 @@ import (
 	"go.opentelemetry.io/otel/semconv/v1.41.0/httpconv"
 	"go.opentelemetry.io/otel/semconv/v1.41.0/mcpconv"
 	"go.opentelemetry.io/otel/trace"
-	tracenoop "go.opentelemetry.io/otel/trace/noop"
+
+	"github.com/mcpgov/mcpgov/internal/serve/memo"
 )
 
 const scope = "github.com/mcpgov/mcpgov"
@@ -31,6 +32,7 @@ const (
 
 // Telemetry makes spans and metrics. A nil one is off, and allocates nothing.
 type Telemetry struct {
+	// tracer is nil if no spans are made. A caller's trace context is passed on all the same.
 	tracer     trace.Tracer
 	operations mcpconv.ServerOperationDuration
 	requests   httpconv.ClientRequestDuration
@@ -38,6 +40,9 @@ type Telemetry struct {
 	streams    metric.Int64UpDownCounter
 	noTurn     metric.Int64Counter
 	meter      metric.Meter
+	// To make a set of attributes costs more than to record a measurement under it.
+	operationSets memo.Table[operationLabels, []metric.RecordOption]
+	requestSets   memo.Table[requestLabels, []metric.RecordOption]
 }
 
 // New returns nil if both providers are nil.
@@ -45,12 +50,13 @@ func New(traces trace.TracerProvider, metrics metric.MeterProvider) *Telemetry {
 	switch {
 	case traces == nil && metrics == nil:
 		return nil
-	case traces == nil:
-		traces = tracenoop.NewTracerProvider() // Its spans pass on their parent's trace context.
 	case metrics == nil:
 		metrics = metricnoop.NewMeterProvider()
 	}
-	t := &Telemetry{tracer: traces.Tracer(scope, trace.WithSchemaURL(semconv.SchemaURL))}
+	t := &Telemetry{}
+	if traces != nil {
+		t.tracer = traces.Tracer(scope, trace.WithSchemaURL(semconv.SchemaURL))
+	}
 	meter := metrics.Meter(scope, metric.WithSchemaURL(semconv.SchemaURL))
 	// An instrument that comes with an error is still safe to use, and no reason not to serve.
 	t.operations, _ = mcpconv.NewServerOperationDuration(meter,

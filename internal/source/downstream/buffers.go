@@ -6,20 +6,31 @@ import (
 	"weak"
 )
 
-// minPooled is the size from which a buffer is worth using again.
-const minPooled = 64 << 10
+const (
+	// smallBody is the size of the buffer that most replies fit into.
+	smallBody = 8 << 10
+	// largeBody is the size from which any other is worth using again.
+	largeBody = 64 << 10
+)
 
-// bufferPool offers the buffers of large bodies for further replies, until the next
-// collection. A [sync.Pool] would keep one alive for each processor, and the heap
-// grows to twice what is alive.
+// bufferPool offers the buffers of bodies for further replies. It keeps a large one only
+// until the next collection: a [sync.Pool] would keep one alive for each processor, and the
+// heap grows to twice what is alive.
 type bufferPool struct {
+	small   sync.Pool // of *[]byte
 	mu      sync.Mutex
 	buffers []weak.Pointer[[]byte]
 }
 
 // take returns a buffer with room for size bytes, and not far more than was reserved for them.
 func (s *bufferPool) take(size int) *[]byte {
-	for size >= minPooled {
+	if size <= smallBody {
+		if buffer, ok := s.small.Get().(*[]byte); ok {
+			return buffer
+		}
+		size = smallBody
+	}
+	for size >= largeBody {
 		buffer, more := s.pop()
 		if !more {
 			break
@@ -44,12 +55,15 @@ func (s *bufferPool) pop() (*[]byte, bool) {
 }
 
 func (s *bufferPool) give(buffer *[]byte) {
-	if buffer == nil || cap(*buffer) < minPooled {
-		return
+	switch {
+	case buffer == nil:
+	case cap(*buffer) == smallBody:
+		s.small.Put(buffer)
+	case cap(*buffer) >= largeBody:
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.buffers = append(s.buffers, weak.Make(buffer))
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.buffers = append(s.buffers, weak.Make(buffer))
 }
 
 // readInto is [io.ReadAll] into an empty buffer, which need not be large enough: a

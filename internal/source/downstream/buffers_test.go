@@ -27,20 +27,20 @@ func TestABodyIsReadWholeWhateverLengthItDeclares(t *testing.T) {
 
 func TestALargeBufferServesOneFurtherReplyAndIsNotKeptAlive(t *testing.T) {
 	var s bufferPool
-	first := s.take(2 * minPooled)
+	first := s.take(2 * largeBody)
 	s.give(first)
-	assert.Same(t, first, s.take(minPooled))
-	assert.NotSame(t, first, s.take(minPooled), "it is in use")
+	assert.Same(t, first, s.take(largeBody))
+	assert.NotSame(t, first, s.take(largeBody), "it is in use")
 
 	s.give(first)
-	assert.NotSame(t, first, s.take(3*minPooled), "it is too small")
+	assert.NotSame(t, first, s.take(3*largeBody), "it is too small")
 
-	s.give(s.take(3 * minPooled))
-	assert.Equal(t, minPooled, cap(*s.take(minPooled)), "the other is too large")
+	s.give(s.take(3 * largeBody))
+	assert.Equal(t, largeBody, cap(*s.take(largeBody)), "the other is too large")
 
-	s.give(s.take(2 * minPooled))
+	s.give(s.take(2 * largeBody))
 	runtime.GC()
-	assert.Equal(t, minPooled, cap(*s.take(minPooled)))
+	assert.Equal(t, largeBody, cap(*s.take(largeBody)))
 }
 
 func TestARepeatedCredentialIsFoundHoweverItIsEscaped(t *testing.T) {

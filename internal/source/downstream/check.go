@@ -20,10 +20,24 @@ type RequestCheck func(*http.Request) (connected func(Connection) error, err err
 
 // A Connection is the one that a request is about to be written to.
 type Connection struct {
-	// Remote is the zero Addr if the connection leads to a proxy.
-	Remote netip.Addr
 	// Waited is how long the request has waited for it.
 	Waited time.Duration
+	conn   net.Conn
+	url    *url.URL
+}
+
+// Remote returns the address that the connection leads to. That is the zero Addr for a process,
+// and for a proxy, which shows in a port that is not the URL's.
+func (c Connection) Remote() netip.Addr {
+	if c.conn == nil {
+		return netip.Addr{}
+	}
+	port := cmp.Or(c.url.Port(), map[string]string{"http": "80", "https": "443"}[c.url.Scheme])
+	remote, err := netip.ParseAddrPort(c.conn.RemoteAddr().String())
+	if wanted, _ := strconv.Atoi(port); err != nil || int(remote.Port()) != wanted {
+		return netip.Addr{}
+	}
+	return remote.Addr()
 }
 
 type checkKey struct{}
@@ -44,6 +58,8 @@ func (s *Sender) Dials(req *http.Request) bool {
 type checkedTransport struct {
 	http.RoundTripper
 	check RequestCheck
+	// stop ends the request's context. It is nil if other requests have the same.
+	stop context.CancelFunc
 }
 
 func (s checkedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
@@ -54,34 +70,39 @@ func (s checkedTransport) RoundTrip(req *http.Request) (*http.Response, error) {
 		}
 		return nil, err
 	}
-	ctx, stop := context.WithCancelCause(req.Context())
-	began := time.Now()
-	ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(got httptrace.GotConnInfo) {
-		c := Connection{Remote: remoteOf(got.Conn, req.URL)}
-		if !got.WasIdle {
-			c.Waited = time.Since(began)
-		}
-		if err := connected(c); err != nil {
-			stop(err)
-			// HTTP/1 would race to write the request. HTTP/2 does not, and has other calls on the connection.
-			if secure, ok := got.Conn.(*tls.Conn); !ok || secure.ConnectionState().NegotiatedProtocol != "h2" {
-				_ = got.Conn.Close()
-			}
-		}
-	}})
-	resp, err := s.RoundTripper.RoundTrip(req.WithContext(ctx))
-	if err != nil && req.Context().Err() == nil {
-		err = cmp.Or(context.Cause(ctx), err)
+	ctx, w := req.Context(), &connectionWatch{url: req.URL, began: time.Now(), connected: connected, stop: s.stop}
+	if w.stop == nil {
+		ctx, w.stop = context.WithCancel(ctx)
+	}
+	w.trace.GotConn = w.gotConn
+	resp, err := s.RoundTripper.RoundTrip(req.WithContext(httptrace.WithClientTrace(ctx, &w.trace)))
+	if err != nil {
+		err = cmp.Or(w.refusal, err)
 	}
 	return resp, err
 }
 
-// remoteOf returns the address that conn leads to, unless its port is not the URL's.
-func remoteOf(conn net.Conn, u *url.URL) netip.Addr {
-	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
-	remote, err := netip.ParseAddrPort(conn.RemoteAddr().String())
-	if wanted, _ := strconv.Atoi(port); err != nil || int(remote.Port()) != wanted {
-		return netip.Addr{}
+// A connectionWatch stops a request whose connection is refused by its check.
+type connectionWatch struct {
+	trace     httptrace.ClientTrace
+	url       *url.URL
+	began     time.Time
+	connected func(Connection) error
+	stop      context.CancelFunc
+	refusal   error
+}
+
+func (w *connectionWatch) gotConn(got httptrace.GotConnInfo) {
+	c := Connection{conn: got.Conn, url: w.url}
+	if !got.WasIdle {
+		c.Waited = time.Since(w.began)
 	}
-	return remote.Addr()
+	if err := w.connected(c); err != nil {
+		w.refusal = err
+		w.stop()
+		// HTTP/1 would race to write the request. HTTP/2 does not, and has other calls on the connection.
+		if secure, ok := got.Conn.(*tls.Conn); !ok || secure.ConnectionState().NegotiatedProtocol != "h2" {
+			_ = got.Conn.Close()
+		}
+	}
 }

@@ -178,9 +178,8 @@ func (c Credential) Secret(header string) string {
 	return c.soapHeaders[header]
 }
 
-// values returns the texts that would give the credential away.
-func (c Credential) values() []string {
-	values := make([]string, 0, 2)
+// values appends, to an empty list, the texts that would give the credential away.
+func (c Credential) values(values []string) []string {
 	if c.secret != "" {
 		values = append(values, c.secret)
 	}
@@ -205,7 +204,7 @@ func (s *Sender) RedactorFor(tenant string, c Credential) payloadlog.Redactor {
 	if c.profile == nil {
 		return s.Redactor
 	}
-	rules := payloadlog.Rules{Values: c.values()}
+	rules := payloadlog.Rules{Values: c.values(nil)}
 	if c.profile.Type == mapping.TokenExchange || c.personal { // The next call has another caller's token.
 		return s.Redactor.With(rules)
 	}
@@ -220,10 +219,10 @@ const minRecognisable = 8
 
 // In reports whether a JSON text repeats the credential as it was sent.
 func (c Credential) In(text []byte) bool {
-	if c.profile == nil {
+	if c.profile == nil || len(text) < minRecognisable {
 		return false
 	}
-	values := c.values()
+	values := c.values(make([]string, 0, 4))
 	for _, value := range values {
 		if escaped := url.QueryEscape(value); escaped != value {
 			values = append(values, escaped)

@@ -115,50 +115,47 @@ type Reply struct {
 
 // Send sends a request of the route, which it changes, and reads the reply, of any
 // status. The error is a [*source.Error].
-func (s *Sender) Send(ctx context.Context, r *source.Route, req *http.Request, credential Credential, ids correlation.IDs, memory source.Memory) (reply *Reply, _ error) {
-	err := inTime(ctx, r, func(limited context.Context) error {
-		*req = *req.WithContext(limited)
-		resp, err := s.do(r, req, credential, ids)
-		if err != nil {
-			return err
+func (s *Sender) Send(ctx context.Context, r *source.Route, req *http.Request, credential Credential, ids correlation.IDs, memory source.Memory) (*Reply, error) {
+	limited, cancel := context.WithTimeout(ctx, r.Timeout())
+	defer cancel()
+	*req = *req.WithContext(limited)
+	resp, err := s.do(r, req, credential, ids, cancel)
+	if err != nil {
+		return nil, explained(ctx, r, err)
+	}
+	defer resp.Body.Close()
+	answered := cmp.Or(resp.Request, req) // A host's transport may leave it out.
+	reply := &Reply{Reply: source.Reply{Status: resp.StatusCode, Header: resp.Header, Request: answered, Redirected: answered.Response != nil}}
+	body := source.Reserving(limited, memory, resp.Body, bodyCopies)
+	switch {
+	case resp.ContentLength <= 0 || req.Method == http.MethodHead:
+		reply.Body, err = io.ReadAll(body)
+	case resp.ContentLength > s.MaxResponseBytes:
+		err = &http.MaxBytesError{Limit: s.MaxResponseBytes}
+	default:
+		if err = memory.Reserve(limited, int64(float64(resp.ContentLength)*bodyCopies)); err == nil {
+			reply.buffer = s.buffers.take(int(resp.ContentLength) + 1) // One more byte, for the read that finds the end.
+			reply.Body, err = readInto(*reply.buffer, body)
 		}
-		defer resp.Body.Close()
-		answered := cmp.Or(resp.Request, req) // A host's transport may leave it out.
-		reply = &Reply{Reply: source.Reply{Status: resp.StatusCode, Header: resp.Header, Request: answered, Redirected: answered.Response != nil}}
-		body := source.Reserving(limited, memory, resp.Body, bodyCopies)
-		switch {
-		case resp.ContentLength <= 0 || req.Method == http.MethodHead:
-			reply.Body, err = io.ReadAll(body)
-		case resp.ContentLength > s.MaxResponseBytes:
-			err = &http.MaxBytesError{Limit: s.MaxResponseBytes}
-		default:
-			if err = memory.Reserve(limited, int64(float64(resp.ContentLength)*bodyCopies)); err == nil {
-				reply.buffer = s.buffers.take(int(resp.ContentLength) + 1) // One more byte, for the read that finds the end.
-				reply.Body, err = readInto(*reply.buffer, body)
-			}
-		}
-		return err
-	})
-	return reply, err
+	}
+	return reply, explained(ctx, r, err)
 }
 
 // Release gives up a reply's Body, of which no part may be in use any more.
 func (s *Sender) Release(reply *Reply) {
+	if len(reply.Body) <= smallBody {
+		clear(reply.Body) // Whatever went on using it would then fail its tests, and not show another's reply.
+	}
 	s.buffers.give(reply.buffer)
 	reply.Body, reply.buffer = nil, nil
 }
 
 // Connect is [source.Call.Connect]. Its requests are those of MCP's streamable HTTP, whatever the server's transport is.
 func (s *Sender) Connect(ctx context.Context, r *source.Route, credential Credential, ids correlation.IDs, use func(context.Context, source.Doer) error) error {
-	server := &mcpServer{s, r, credential, ids}
-	return inTime(ctx, r, func(limited context.Context) error { return use(limited, server.send) })
-}
-
-// inTime runs use within the target's timeout, and explains its error.
-func inTime(ctx context.Context, r *source.Route, use func(context.Context) error) error {
 	limited, cancel := context.WithTimeout(ctx, r.Timeout())
 	defer cancel()
-	return explained(ctx, r, use(limited))
+	server := &mcpServer{s, r, credential, ids}
+	return explained(ctx, r, use(limited, server.send))
 }
 
 // explained returns any error as a [*source.Error]. Its context is the caller's own.
@@ -170,13 +167,13 @@ func explained(ctx context.Context, r *source.Route, err error) error {
 }
 
 // do sends a request with its credential and correlation headers, and decodes and
-// limits the body of the response.
-func (s *Sender) do(r *source.Route, req *http.Request, credential Credential, ids correlation.IDs) (*http.Response, error) {
+// limits the body of the response. If the request has a context to itself, stop ends that.
+func (s *Sender) do(r *source.Route, req *http.Request, credential Credential, ids correlation.IDs, stop context.CancelFunc) (*http.Response, error) {
 	r.Correlation.Apply(req.Header, ids)
 	if req.Header["Range"] != nil && req.Header["Accept-Encoding"] == nil {
 		req.Header.Set("Accept-Encoding", "identity") // A range of compressed bytes cannot be decoded.
 	}
-	resp, err := s.roundTrip(r, req, credential)
+	resp, err := s.roundTrip(r, req, credential, stop)
 	if err != nil {
 		return nil, err
 	}
@@ -198,13 +195,13 @@ func (s *Sender) do(r *source.Route, req *http.Request, credential Credential, i
 	return resp, nil
 }
 
-func (s *Sender) roundTrip(r *source.Route, req *http.Request, credential Credential) (*http.Response, error) {
+func (s *Sender) roundTrip(r *source.Route, req *http.Request, credential Credential, stop context.CancelFunc) (*http.Response, error) {
 	client := *s.clientFor(credential)
 	if !r.Repeatable() {
 		client.Transport, client.CheckRedirect = sendOnce{client.Transport}, checkWriteRedirect
 	}
 	if check, ok := req.Context().Value(checkKey{}).(RequestCheck); ok {
-		client.Transport = checkedTransport{client.Transport, check}
+		client.Transport = checkedTransport{client.Transport, check, stop}
 	}
 	status, failure := 0, errPanicked
 	if s.Sending != nil {

@@ -65,12 +65,12 @@ func passCheck(req *http.Request) error {
 // The remaining methods make it a [duplex.Remote].
 
 func (m *mcpServer) Do(req *http.Request) (*http.Response, error) {
-	return m.sender.do(m.route, req, m.credential, m.ids)
+	return m.sender.do(m.route, req, m.credential, m.ids, nil)
 }
 
 func (m *mcpServer) Follow(req *http.Request) (*http.Response, error) {
 	m.route.Correlation.Apply(req.Header, m.ids)
-	resp, err := m.sender.roundTrip(m.route, req, m.credential)
+	resp, err := m.sender.roundTrip(m.route, req, m.credential, nil)
 	if err == nil && m.credential.tokens != nil {
 		m.credential.tokens.answered(m.credential.secret, resp.StatusCode)
 	}
