@@ -125,15 +125,15 @@ type Store interface {
 // with [OutcomeUnknown]. With any other store, a gateway that is killed leaves no
 // record there of the calls that were under way.
 //
-// To Query and Prune, an intent is a record like any other. Append does not skip
-// one that it holds, but replaces it, so that a call has one record. It must keep
+// To Query and Prune, an intent is a record like any other. Append replaces one that it
+// holds with the record that has the call's outcome, so that a call has one record. An
+// intent itself replaces nothing, since it may be late. The store must keep
 // [Record.Sent] and [Record.ApprovalID].
 type IntentStore interface {
 	Store
 
-	// AppendIntents stores all of the records or none, and returns once they would
-	// survive a power cut. It skips a record whose tenant and execution ID it
-	// already holds: an intent that is late must not replace the call's outcome.
+	// AppendIntents is Append, but returns only once the records would survive a power
+	// cut. Beside intents it gets the outcomes of other calls, which share their commit.
 	AppendIntents(ctx context.Context, records []Record) error
 }
 

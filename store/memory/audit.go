@@ -38,15 +38,15 @@ type recordKey struct {
 
 // Append implements [payloadlog.Store].
 func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
-	return s.audit.append(ctx, records, true)
+	return s.audit.append(ctx, records)
 }
 
 // AppendIntents implements [payloadlog.IntentStore], though nothing here outlasts the process.
 func (s *Store) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
-	return s.audit.append(ctx, records, false)
+	return s.audit.append(ctx, records)
 }
 
-func (l *auditLog) append(ctx context.Context, records []payloadlog.Record, replaceIntents bool) error {
+func (l *auditLog) append(ctx context.Context, records []payloadlog.Record) error {
 	if err := ctx.Err(); err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func (l *auditLog) append(ctx context.Context, records []payloadlog.Record, repl
 		case !replaces:
 			held = new(slot)
 			l.held[key], l.records = held, append(l.records, held)
-		case replaceIntents && held.Load().Outcome == payloadlog.OutcomeUnknown:
+		case held.Load().Outcome == payloadlog.OutcomeUnknown && r.Outcome != payloadlog.OutcomeUnknown:
 			l.bytes -= recordsize.Of(held.Load())
 		default:
 			continue

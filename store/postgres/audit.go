@@ -47,52 +47,55 @@ var _ payloadlog.OrderedStore = (*Store)(nil)
 
 // Append implements [payloadlog.Store]. Up to 250 records take one round trip.
 func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
-	err := s.append(ctx, records, func(n int) string { return auditsql.Insert(auditTable, n) })
-	if err == nil {
-		s.index.Appended(ctx, records)
-	}
-	return err
+	return s.append(ctx, records, "")
 }
 
 // AppendIntents implements [payloadlog.IntentStore]. It waits for the disk even
 // where synchronous_commit is off.
 func (s *Store) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
-	return s.append(ctx, records, func(n int) string { return auditsql.InsertIntents(auditTable, n) + waitForDisk })
+	return s.append(ctx, records, waitForDisk)
 }
 
-func (s *Store) append(ctx context.Context, records []payloadlog.Record, insert func(n int) string) error {
+func (s *Store) append(ctx context.Context, records []payloadlog.Record, returning string) error {
 	if len(records) == 0 {
 		return nil
 	}
 	// In one order, so that batches which overlap cannot deadlock, and each once,
-	// since one statement may not change a row twice.
+	// since one statement may not change a row twice. An outcome wins over its intent.
 	byKey := func(a, b payloadlog.Record) int {
 		return cmp.Or(cmp.Compare(a.Tenant, b.Tenant), cmp.Compare(a.ExecutionID, b.ExecutionID))
 	}
-	records = slices.SortedStableFunc(slices.Values(records), byKey)
+	rank := map[payloadlog.Outcome]int{payloadlog.OutcomeUnknown: 1}
+	records = slices.SortedStableFunc(slices.Values(records), func(a, b payloadlog.Record) int {
+		return cmp.Or(byKey(a, b), rank[a.Outcome]-rank[b.Outcome])
+	})
 	records = slices.CompactFunc(records, func(a, b payloadlog.Record) bool { return byKey(a, b) == 0 })
-	return wrap("append audit records", s.do(ctx, func(c *session) error {
+	err := s.do(ctx, func(c *session) error {
 		if len(records) <= appendStep {
-			return insertRecords(c, insert(len(records)), records)
+			return insertRecords(c, records, returning)
 		}
 		if err := c.script(beginWrite); err != nil {
 			return err
 		}
 		for step := range slices.Chunk(records, appendStep) {
-			if err := insertRecords(c, insert(len(step)), step); err != nil {
+			if err := insertRecords(c, step, returning); err != nil {
 				return err
 			}
 		}
 		return c.script(`COMMIT`)
-	}))
+	})
+	if err == nil {
+		s.index.Appended(ctx, records)
+	}
+	return wrap("append audit records", err)
 }
 
-func insertRecords(c *session, insert string, records []payloadlog.Record) error {
+func insertRecords(c *session, records []payloadlog.Record, returning string) error {
 	args := make([]any, 0, len(records)*auditsql.Width)
 	for i := range records {
 		args = auditsql.AppendValues(args, &records[i])
 	}
-	_, err := c.exec(number(insert), args...)
+	_, err := c.exec(number(auditsql.Insert(auditTable, len(records))+returning), args...)
 	return err
 }
 

@@ -27,29 +27,31 @@ const (
 
 // Append implements [payloadlog.Store].
 func (s *Store) Append(ctx context.Context, records []payloadlog.Record) error {
-	err := s.append(ctx, records)
+	return s.append(ctx, &s.appends, records)
+}
+
+// AppendIntents implements [payloadlog.IntentStore]. It writes as an update does,
+// which waits for the disk.
+func (s *Store) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
+	return s.append(ctx, &s.updates, records)
+}
+
+func (s *Store) append(ctx context.Context, p *pool, records []payloadlog.Record) (err error) {
+	if s.fastPath != nil && len(records) > 0 && len(records) <= maxFastRecords {
+		err = s.queueWrite(ctx, func() error {
+			return wrap("append audit records", retry(ctx, func() error { return s.fastPath.append(ctx, p.db, records) }))
+		})
+	} else {
+		err = s.insertRecords(ctx, p, records)
+	}
 	if err == nil {
 		s.index.Appended(ctx, records)
 	}
 	return err
 }
 
-func (s *Store) append(ctx context.Context, records []payloadlog.Record) error {
-	if s.fastPath != nil && len(records) > 0 && len(records) <= maxFastRecords {
-		return s.queueWrite(ctx, func() error {
-			return wrap("append audit records", retry(ctx, func() error { return s.fastPath.append(ctx, records) }))
-		})
-	}
-	return s.insertRecords(ctx, &s.appends, auditsql.Insert(auditTable, 1), records)
-}
-
-// AppendIntents implements [payloadlog.IntentStore]. It writes as an update does,
-// which waits for the disk.
-func (s *Store) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
-	return s.insertRecords(ctx, &s.updates, auditsql.InsertIntents(auditTable, 1), records)
-}
-
-func (s *Store) insertRecords(ctx context.Context, p *pool, insert string, records []payloadlog.Record) error {
+func (s *Store) insertRecords(ctx context.Context, p *pool, records []payloadlog.Record) error {
+	insert := auditsql.Insert(auditTable, 1)
 	return s.write(ctx, p, func(t *transaction) error {
 		args := make([]any, 0, auditsql.Width)
 		for i := range records {

@@ -21,26 +21,36 @@ const maxFastRecords = 24
 // Its statements are closed with their databases.
 type fastPath struct {
 	revisions revisionReader
-	inserts   [maxFastRecords]*sql.Stmt // for one record, for two, and so on
+	// inserts are prepared when first needed, by whoever has the turn to write.
+	inserts map[insertKey]*sql.Stmt
 }
 
-func prepareFastPath(ctx context.Context, revisions, appends *sql.DB, files *files) (*fastPath, error) {
-	f := fastPath{revisions: revisionReader{files: files}}
-	err := f.revisions.prepare(ctx, revisions)
-	for i := 0; i < len(f.inserts) && err == nil; i++ {
-		f.inserts[i], err = prepare(ctx, appends, auditsql.Insert(auditTable, i+1))
-	}
-	return &f, err
+type insertKey struct {
+	db      *sql.DB
+	records int
 }
 
-func (f *fastPath) append(ctx context.Context, records []payloadlog.Record) error {
+func prepareFastPath(ctx context.Context, revisions *sql.DB, files *files) (*fastPath, error) {
+	f := fastPath{revisions: revisionReader{files: files}, inserts: map[insertKey]*sql.Stmt{}}
+	return &f, f.revisions.prepare(ctx, revisions)
+}
+
+func (f *fastPath) append(ctx context.Context, db *sql.DB, records []payloadlog.Record) error {
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	key := insertKey{db, len(records)}
+	if f.inserts[key] == nil {
+		stmt, err := db.PrepareContext(ctx, auditsql.Insert(auditTable, len(records)))
+		if err != nil {
+			return err
+		}
+		f.inserts[key] = stmt
 	}
 	args := make([]any, 0, len(records)*auditsql.Width)
 	for i := range records {
 		args = auditsql.AppendValues(args, &records[i])
 	}
-	_, err := f.inserts[len(records)-1].Exec(args...)
+	_, err := f.inserts[key].Exec(args...)
 	return err
 }

@@ -170,7 +170,7 @@ func (s *Store) open(ctx context.Context, path string) error {
 	if err := s.start(ctx, reads, updates, appends); err != nil {
 		return err
 	}
-	if s.fastPath, err = prepareFastPath(ctx, revisions, appends, &s.files); err != nil {
+	if s.fastPath, err = prepareFastPath(ctx, revisions, &s.files); err != nil {
 		return err
 	}
 	return s.files.watch(ctx, path, revisions, fileOnly)
@@ -218,7 +218,7 @@ func (s *Store) start(ctx context.Context, reads, updates, appends *sql.DB) erro
 		s.reads.prepare(ctx, reads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges),
 		s.updates.prepare(ctx, updates, lock, commit, selectRevision, selectDocument, selectDocuments, selectChanges,
 			putDocuments.one, putDocuments.many, deleteDocuments.one, deleteDocuments.many, putChanges.one, putChanges.many,
-			putRevision, auditsql.InsertIntents(auditTable, 1),
+			putRevision, auditsql.Insert(auditTable, 1),
 			s.state.SQL.Create, s.state.SQL.Replace, s.state.SQL.Delete, s.state.SQL.Sweep),
 		s.appends.prepare(ctx, appends, lock, commit, auditsql.Insert(auditTable, 1), deleteRecords),
 	); err != nil {

@@ -26,22 +26,23 @@ func TestTheSuitesCatchBrokenStores(t *testing.T) {
 	self, err := os.Executable()
 	require.NoError(t, err)
 	for fault, caughtBy := range map[string]string{
-		"commits despite an error":     "AnErrorRollsBack",
-		"ignores cancellation":         "ACancelledContextRollsBack",
-		"counts empty updates":         "AnUpdateThatWritesNothingKeepsTheRevision",
-		"folds the case of tenants":    "TenantsAreIsolated",
-		"reads the latest in a view":   "AViewSeesOneRevision",
-		"treats % as a wildcard":       "ListTakesItsPrefixLiterally",
-		"sorts without case":           "ListIsInByteOrder",
-		"forgets deletions":            "ChangesIncludesDeletions",
-		"peeks at characters":          "PeekReturnsTheRevisionAndTheStartOfADocument",
-		"reads not sent as unsaid":     "SentIsKeptAsYesNoOrUnsaid",
-		"refuses NUL":                  "OddTextDoesNotFailABatch",
-		"takes no publishers as all":   "QueryMatchesEveryFieldThatIsSet",
-		"starts again at a bad cursor": "AForeignCursorIsRefused",
-		"keeps an intent for ever":     "AnOutcomeReplacesItsIntent",
-		"lets a late intent win":       "AnIntentReplacesNothing",
-		"runs an update twice":         "ContendedUpdatesAreSerial",
+		"commits despite an error":       "AnErrorRollsBack",
+		"ignores cancellation":           "ACancelledContextRollsBack",
+		"counts empty updates":           "AnUpdateThatWritesNothingKeepsTheRevision",
+		"folds the case of tenants":      "TenantsAreIsolated",
+		"reads the latest in a view":     "AViewSeesOneRevision",
+		"treats % as a wildcard":         "ListTakesItsPrefixLiterally",
+		"sorts without case":             "ListIsInByteOrder",
+		"forgets deletions":              "ChangesIncludesDeletions",
+		"peeks at characters":            "PeekReturnsTheRevisionAndTheStartOfADocument",
+		"reads not sent as unsaid":       "SentIsKeptAsYesNoOrUnsaid",
+		"refuses NUL":                    "OddTextDoesNotFailABatch",
+		"takes no publishers as all":     "QueryMatchesEveryFieldThatIsSet",
+		"starts again at a bad cursor":   "AForeignCursorIsRefused",
+		"keeps an intent for ever":       "AnOutcomeReplacesItsIntent",
+		"skips an outcome among intents": "IntentsShareABatchWithOutcomes",
+		"lets a late intent win":         "AnIntentReplacesNothing",
+		"runs an update twice":           "ContendedUpdatesAreSerial",
 
 		"mends the bytes of a seal":   "AnOrderedStoreKeepsEveryByteOfEveryField",
 		"ignores the subject":         "AnOrderedStoreHasEveryFilter",
@@ -120,7 +121,7 @@ func (b broken) Append(ctx context.Context, records []payloadlog.Record) error {
 		return assert.AnError
 	}
 	if b.fault == "keeps an intent for ever" {
-		return b.Store.AppendIntents(ctx, records)
+		records = b.withoutHeld(ctx, records)
 	}
 	return b.Store.Append(ctx, records)
 }
@@ -129,7 +130,17 @@ func (b broken) AppendIntents(ctx context.Context, records []payloadlog.Record) 
 	if b.fault == "lets a late intent win" {
 		_, _ = b.Prune(ctx, records[0].Time.Add(1))
 	}
+	if b.fault == "skips an outcome among intents" {
+		records = b.withoutHeld(ctx, records)
+	}
 	return b.Store.AppendIntents(ctx, records)
+}
+
+func (b broken) withoutHeld(ctx context.Context, records []payloadlog.Record) []payloadlog.Record {
+	return slices.DeleteFunc(slices.Clone(records), func(r payloadlog.Record) bool {
+		held, _ := b.Store.Records(ctx, payloadlog.Query{Tenant: r.Tenant}, []string{r.ExecutionID})
+		return len(held) > 0
+	})
 }
 
 func (b broken) Query(ctx context.Context, q payloadlog.Query) ([]payloadlog.Record, string, error) {

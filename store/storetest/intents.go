@@ -61,6 +61,15 @@ func anIntentReplacesNothing(t *testing.T, s testAudit) {
 	}
 }
 
+func intentsShareABatchWithOutcomes(t *testing.T, s testAudit) {
+	write, read, next := record("a", 3), record("b", 2), intentsOf(record("c", 1))[0]
+	s.intend(write)
+	for range 2 {
+		require.NoError(t, s.intents().AppendIntents(t.Context(), []payloadlog.Record{write, next, intentsOf(read)[0], read}))
+		assert.Equal(t, []payloadlog.Record{write, read, next}, s.all(tenant))
+	}
+}
+
 func anIntentIsFoundPagedAndPrunedAsOneRecord(t *testing.T, s testAudit) {
 	records := series("r", 300) // enough for a store that appends in steps
 	s.intend(records...)

@@ -88,6 +88,7 @@ func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 		{"PruneDeletesOlderRecordsOfEveryTenant", pruneDeletesOlderRecordsOfEveryTenant},
 		{"AnOutcomeReplacesItsIntent", anOutcomeReplacesItsIntent},
 		{"AnIntentReplacesNothing", anIntentReplacesNothing},
+		{"IntentsShareABatchWithOutcomes", intentsShareABatchWithOutcomes},
 		{"AnIntentIsFoundPagedAndPrunedAsOneRecord", anIntentIsFoundPagedAndPrunedAsOneRecord},
 		{"AnOutcomeWinsARaceWithItsIntent", anOutcomeWinsARaceWithItsIntent},
 		{"AnOrderedStoreKeepsEveryByteOfEveryField", anOrderedStoreKeepsEveryByteOfEveryField},

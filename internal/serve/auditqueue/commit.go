@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
@@ -19,12 +20,12 @@ const (
 )
 
 // run commits the first group again and again. Whatever is written during one
-// commit forms the next groups, so they grow with the load and need no delay.
+// commit forms the next groups, so they grow with the load.
 func (w *Writer) run(ctx context.Context) {
 	defer close(w.stopped)
 	closing := w.closing
 	for backoff, timeout := minBackoff, minTimeout; ; {
-		g, ended := w.next()
+		g, records, ended := w.next()
 		if ended {
 			return
 		}
@@ -41,9 +42,9 @@ func (w *Writer) run(ctx context.Context) {
 		}
 
 		began := time.Now()
-		err := w.commit(ctx, timeout, g)
+		err := w.commit(ctx, timeout, records)
 		took := time.Since(began)
-		if err != nil && g.failures >= suspectFailures && took < promptRefusal && w.commitLess(ctx, g.records[0]) {
+		if err != nil && g.failures >= suspectFailures && took < promptRefusal && w.commitLess(ctx, records[0]) {
 			err = nil
 		}
 		timeout = min(max(2*took, minTimeout), maxTimeout)
@@ -56,6 +57,9 @@ func (w *Writer) run(ctx context.Context) {
 		w.finish(g, err)
 		if err == nil {
 			backoff = minBackoff
+			if took > cheapCommit {
+				w.gather(began.Add(gatherTime))
+			}
 			continue
 		}
 		select {
@@ -68,19 +72,42 @@ func (w *Writer) run(ctx context.Context) {
 	}
 }
 
-func (w *Writer) next() (g *group, ended bool) {
+// gather waits until the next group is as large as expected, or until a deadline. Much of
+// what a commit costs is the same for one record as for many.
+func (w *Writer) gather(deadline time.Time) {
+	var timeout <-chan time.Time
+	for w.expectsMore() && time.Now().Before(deadline) {
+		if timeout == nil {
+			timeout = time.After(time.Until(deadline))
+		}
+		select {
+		case <-w.wake:
+		case <-timeout:
+		case <-w.closing:
+			return
+		}
+	}
+}
+
+func (w *Writer) expectsMore() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.expected > 1 && (len(w.queue) == 0 || w.queue[0].hasRoom() && len(w.queue[0].records) < w.expected)
+}
+
+func (w *Writer) next() (g *group, records []payloadlog.Record, ended bool) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if len(w.queue) > 0 {
 		g = w.queue[0]
-		g.sealed = true
+		g.sealed, records = true, g.records
 	} else if w.closed {
 		w.ended = true
 	}
-	return g, w.ended
+	return g, records, w.ended
 }
 
-func (w *Writer) commit(ctx context.Context, timeout time.Duration, g *group) (err error) {
+func (w *Writer) commit(ctx context.Context, timeout time.Duration, records []payloadlog.Record) (err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	defer func() {
@@ -89,10 +116,10 @@ func (w *Writer) commit(ctx context.Context, timeout time.Duration, g *group) (e
 			err = fmt.Errorf("the audit store panicked: %v", p)
 		}
 	}()
-	if g.intents {
-		return w.intents.AppendIntents(ctx, g.records)
+	if w.intents != nil && slices.ContainsFunc(records, isIntent) {
+		return w.intents.AppendIntents(ctx, records)
 	}
-	return w.store.Append(ctx, g.records)
+	return w.store.Append(ctx, records)
 }
 
 // commitLess tries r without its payloads, and then without any text that a person
@@ -105,7 +132,7 @@ func (w *Writer) commitLess(ctx context.Context, r payloadlog.Record) bool {
 	bare.KeyName, bare.Endpoint, bare.Claims, bare.Provenance = "", "", nil, payloadlog.Provenance{}
 	bare.Reason = "the store refused the rest; see the log"
 	for _, less := range [...]payloadlog.Record{withoutPayloads, bare} {
-		if less != r && w.commit(ctx, patience, &group{records: []payloadlog.Record{w.withSeal(less)}}) == nil {
+		if less != r && w.commit(ctx, patience, []payloadlog.Record{w.withSeal(less)}) == nil {
 			w.logRecord(slog.LevelError, "mcpgov: the audit store accepted only part of a record", &r)
 			return true
 		}
@@ -124,22 +151,22 @@ func (w *Writer) finish(g *group, err error) {
 			w.log.Info("mcpgov: the audit store is accepting records again")
 		}
 		w.failure = nil
+		w.expected = min(max(w.queue.waiting(), w.expected-1), gatherRecords)
 		w.queue.remove(g)
 		g.release(nil)
 		if w.onStored != nil {
 			w.onStored(len(g.records), g.bytes)
 		}
 		for i := range g.records {
-			if id := g.records[i].ExecutionID; w.afterStored[id] != nil && !g.intents {
+			if id := g.records[i].ExecutionID; w.afterStored[id] != nil && !isIntent(g.records[i]) {
 				w.afterStored[id]()
 				delete(w.afterStored, id)
 			}
 		}
-	case !g.intents:
-		w.fail(err)
-		w.queue.retryLater(g)
-	case g.released != nil: // Otherwise its calls have given up, which was the failure.
-		w.fail(err)
+	case len(g.records) > 0: // Otherwise it had only intents, whose calls have given up.
+		if w.fail(err); len(g.records) > 0 {
+			w.queue.retryLater(g)
+		}
 	}
 }
 

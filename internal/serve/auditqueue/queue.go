@@ -18,7 +18,6 @@ const (
 type group struct {
 	records  []payloadlog.Record
 	bytes    int
-	intents  bool // its calls are waiting to be sent
 	sealed   bool // it has been given to the store, and may not grow
 	failures int  // how often the store has failed to commit it
 
@@ -26,6 +25,10 @@ type group struct {
 	patience *time.Timer   // runs from its first record until it is released
 	waited   time.Duration // when patience last ran out
 	err      error         // why it was released before it was committed
+}
+
+func (g *group) hasRoom() bool {
+	return !g.sealed && len(g.records) < maxGroupRecords && g.bytes < maxGroupBytes
 }
 
 // release lets the group's writers return, unless they have.
@@ -42,24 +45,26 @@ func (g *group) release(err error) {
 // A queue holds every record that is not yet committed, in the order of committing.
 type queue []*group
 
-// add puts r in a group of its kind that has room, or in a new one, and returns
+// add puts r in the last group if that has room, or in a new one of some capacity, and returns
 // that group. A record that is waited for joins only others that are.
-func (q *queue) add(r payloadlog.Record, intent, waitedFor bool) *group {
-	recent := (*q)[max(0, len(*q)-2):] // one of each kind may be filling
-	i := slices.IndexFunc(recent, func(g *group) bool {
-		return !g.sealed && g.intents == intent && (g.released != nil) == waitedFor &&
-			len(g.records) < maxGroupRecords && g.bytes < maxGroupBytes
-	})
-	var g *group
-	if i >= 0 {
-		g = recent[i]
-	} else {
-		g = &group{intents: intent}
-		*q = append(*q, g)
+func (q *queue) add(r *payloadlog.Record, waitedFor bool, capacity int) *group {
+	if n := len(*q); n == 0 || !(*q)[n-1].hasRoom() || ((*q)[n-1].released != nil) != waitedFor {
+		*q = append(*q, &group{records: make([]payloadlog.Record, 0, capacity)})
 	}
-	g.records = append(g.records, r)
-	g.bytes += recordsize.Of(&r)
+	g := (*q)[len(*q)-1]
+	g.records = append(g.records, *r)
+	g.bytes += recordsize.Of(r)
 	return g
+}
+
+// waiting counts the records whose writers have not returned.
+func (q *queue) waiting() (n int) {
+	for _, g := range *q {
+		if g.released != nil {
+			n += len(g.records)
+		}
+	}
+	return n
 }
 
 func (q *queue) remove(g *group) {
@@ -85,6 +90,11 @@ func (q *queue) retryLater(g *group) {
 func (q *queue) release(err error) {
 	*q = slices.DeleteFunc(*q, func(g *group) bool {
 		g.release(err)
-		return g.intents
+		if slices.ContainsFunc(g.records, isIntent) {
+			g.records = slices.DeleteFunc(slices.Clone(g.records), isIntent) // The store may be reading them.
+		}
+		return len(g.records) == 0
 	})
 }
+
+func isIntent(r payloadlog.Record) bool { return r.Outcome == payloadlog.OutcomeUnknown }

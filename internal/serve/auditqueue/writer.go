@@ -19,6 +19,12 @@ const (
 	// maxPatience is how long it waits while the store says that it is busy.
 	maxPatience = 5 * patience
 
+	// A commit may wait for more records until gatherTime after the last one began, unless
+	// it has gatherRecords, or the last one was too cheap to be worth sharing.
+	gatherTime    = 2 * time.Millisecond
+	gatherRecords = 16
+	cheapCommit   = 25 * time.Microsecond
+
 	minBackoff = 25 * time.Millisecond
 	maxBackoff = 2 * time.Second
 
@@ -54,6 +60,9 @@ type Writer struct {
 
 	mu    sync.Mutex
 	queue queue
+	// expected is the most calls that were lately waiting at once. As many are likely to
+	// write again soon, whereas a caller who is alone has nobody to wait for.
+	expected int
 	// afterStored holds what is to be done when a record has been, by its execution ID.
 	afterStored map[string]func()
 	onStored    func(records, bytes int)
@@ -109,12 +118,12 @@ func (w *Writer) Admit() error {
 	return nil
 }
 
-// WriteIntent returns nil once the record of a call that is about to be sent is
-// committed, or logged if the store keeps no intents. After an error the call must
-// not be sent. Either way, [Writer.Write] must follow.
+// WriteIntent returns nil once the record of a call that is about to be sent, whose outcome
+// is unknown, is committed, or logged if the store keeps no intents. After an error the call
+// must not be sent. Either way, [Writer.Write] must follow.
 func (w *Writer) WriteIntent(r payloadlog.Record) error {
 	if w.intents != nil {
-		return w.enqueue(w.withSeal(r), true)
+		return w.enqueue(w.withSeal(r))
 	}
 	w.mu.Lock()
 	err := w.failure
@@ -130,11 +139,11 @@ func (w *Writer) WriteIntent(r payloadlog.Record) error {
 // turns a record away: [Writer.Admit] is what bounds the queue.
 func (w *Writer) Write(r payloadlog.Record) (queued bool) {
 	r = w.withSeal(r)
-	switch err := w.enqueue(r, false); {
+	switch err := w.enqueue(r); {
 	case err == nil:
 	case errors.Is(err, errEnded):
 		// The call outlasted Close, and gets one chance.
-		if err := w.commit(context.Background(), patience, &group{records: []payloadlog.Record{r}}); err != nil {
+		if err := w.commit(context.Background(), patience, []payloadlog.Record{r}); err != nil {
 			w.logRecord(slog.LevelError, notStored, &r)
 		}
 	case !errors.Is(err, errGivenUp):
@@ -150,7 +159,7 @@ func (w *Writer) AfterStored(executionID string, f func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, g := range w.queue {
-		if !g.intents && slices.ContainsFunc(g.records, func(r payloadlog.Record) bool { return r.ExecutionID == executionID }) {
+		if slices.ContainsFunc(g.records, func(r payloadlog.Record) bool { return r.ExecutionID == executionID && !isIntent(r) }) {
 			w.afterStored[executionID] = f
 			return
 		}
@@ -174,25 +183,25 @@ var (
 
 // enqueue returns nil once r is committed. While the store is failing it returns
 // at once, having queued r unless that is an intent.
-func (w *Writer) enqueue(r payloadlog.Record, intent bool) error {
+func (w *Writer) enqueue(r payloadlog.Record) error {
 	w.mu.Lock()
 	err := w.failure
 	if w.ended {
 		err = errEnded
 	}
-	if w.ended || err != nil && intent {
+	if w.ended || err != nil && isIntent(r) {
 		w.mu.Unlock()
 		return err
 	}
-	g := w.queue.add(r, intent, err == nil)
+	g := w.queue.add(&r, err == nil, w.expected)
 	first := len(g.records) == 1
 	if first && err == nil {
 		g.released, g.patience = make(chan struct{}), time.AfterFunc(patience, func() { w.overdue(g) })
 	}
-	released := g.released
+	released, wake := g.released, first || len(g.records) == w.expected
 	w.mu.Unlock()
 
-	if first {
+	if wake {
 		select {
 		case w.wake <- struct{}{}:
 		default:

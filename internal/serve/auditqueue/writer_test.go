@@ -47,7 +47,8 @@ type rig struct {
 	mu      sync.Mutex
 	fault   fault
 	refuses func(payloadlog.Record) bool
-	batches []int // the size of each commit tried
+	batches []int        // the size of each commit tried
+	durable atomic.Int64 // how many of those were to survive a power cut
 }
 
 func newRig(t *testing.T, f fault) *rig {
@@ -62,6 +63,7 @@ func (r *rig) Append(ctx context.Context, records []payloadlog.Record) error {
 }
 
 func (r *rig) AppendIntents(ctx context.Context, records []payloadlog.Record) error {
+	r.durable.Add(1)
 	return r.try(ctx, records, r.Store.AppendIntents)
 }
 
@@ -173,9 +175,9 @@ func TestCallsThatAreReadyTogetherShareACommit(t *testing.T) {
 	})
 }
 
-func TestIntentsAndOutcomesThatArriveInTurnShareACommitEach(t *testing.T) {
+func TestIntentsAndOutcomesShareADurableCommit(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, func(context.Context) error { time.Sleep(time.Millisecond); return nil })
+		r := newRig(t, slow)
 		var wg sync.WaitGroup
 		for i := range 21 {
 			wg.Go(func() { r.write(i) })
@@ -187,7 +189,57 @@ func TestIntentsAndOutcomesThatArriveInTurnShareACommitEach(t *testing.T) {
 			synctest.Wait()
 		}
 		wg.Wait()
-		assert.Equal(t, []int{1, 21, 20}, r.tried())
+		assert.Equal(t, []int{1, 41}, r.tried())
+		assert.Equal(t, 21, r.stored())
+		assert.EqualValues(t, 1, r.durable.Load())
+	})
+}
+
+func TestASharedCommitThatFailsKeepsItsOutcomesAndDropsItsIntents(t *testing.T) {
+	for _, f := range []fault{down, hung} {
+		synctest.Test(t, func(t *testing.T) {
+			r := newRig(t, slow)
+			go r.write("first")
+			synctest.Wait()
+			r.set(f)
+			var wg sync.WaitGroup
+			for i := range 3 {
+				wg.Go(func() { r.write(i) })
+				wg.Go(func() { assert.Error(t, r.intend(-1-i)) })
+			}
+			wg.Wait()
+			r.set(nil)
+			wait(time.Minute)
+			assert.Equal(t, []int{1, 6}, r.tried()[:2])
+			assert.Equal(t, 4, r.stored())
+			assert.Empty(t, r.find(payloadlog.Query{Outcome: payloadlog.OutcomeUnknown}))
+			assert.NoError(t, r.Admit())
+		})
+	}
+}
+
+func TestBusyCallersShareCommitsAndWaitOnlyForEachOther(t *testing.T) {
+	const commit = 100 * time.Microsecond
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, func(context.Context) error { time.Sleep(commit); return nil })
+		var wg sync.WaitGroup
+		for caller := range 8 {
+			wg.Go(func() {
+				for i := range 20 {
+					time.Sleep(time.Duration(1+caller) * 71 * time.Microsecond)
+					assert.LessOrEqual(t, r.write(fmt.Sprint(caller, i)), 2*time.Millisecond+commit)
+				}
+			})
+		}
+		wg.Wait()
+		assert.Equal(t, []int{8, 8, 8, 8, 8}, r.tried()[15:20])
+
+		wait(2 * time.Millisecond)
+		assert.Equal(t, commit, r.write("after a pause"))
+		for i := range 8 {
+			r.write(i)
+		}
+		assert.Equal(t, commit, r.write("alone"))
 	})
 }
 

@@ -103,6 +103,9 @@ func (x *Index) due(records []payloadlog.Record) (counts map[string]int) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for i := range records {
+		if records[i].Outcome == payloadlog.OutcomeUnknown { // Its call is counted when it ends.
+			continue
+		}
 		tenant := records[i].Tenant
 		if x.appended[tenant]++; x.appended[tenant] == leafRecords {
 			if counts == nil {

@@ -23,23 +23,16 @@ const (
 )
 
 // Insert returns the statement that adds n records, with ? for each value. Of
-// those that the table already holds, it replaces the intents and skips the rest.
+// those that the table already holds, it replaces the intents with outcomes and skips the rest.
 func Insert(table string, n int) string {
-	return insert(table, n) + replaceIntent
+	row := `(?` + strings.Repeat(`, ?`, Width-1) + `)`
+	return `INSERT INTO ` + table + ` AS held (` + columns + `) VALUES ` + row + strings.Repeat(`, `+row, n-1) + replaceIntent
 }
+
+const unknown = `'` + string(payloadlog.OutcomeUnknown) + `'`
 
 var replaceIntent = ` ON CONFLICT (` + key + `) DO UPDATE SET (` + others + `) = (excluded.` +
-	strings.Join(strings.Fields(others), ` excluded.`) + `) WHERE held.outcome = '` + string(payloadlog.OutcomeUnknown) + `'`
-
-// InsertIntents is [Insert], except that it skips all that the table holds.
-func InsertIntents(table string, n int) string {
-	return insert(table, n) + ` ON CONFLICT DO NOTHING`
-}
-
-func insert(table string, n int) string {
-	row := `(?` + strings.Repeat(`, ?`, Width-1) + `)`
-	return `INSERT INTO ` + table + ` AS held (` + columns + `) VALUES ` + row + strings.Repeat(`, `+row, n-1)
-}
+	strings.Join(strings.Fields(others), ` excluded.`) + `) WHERE held.outcome = ` + unknown + ` AND excluded.outcome <> ` + unknown
 
 // AppendValues appends r's values, each a string, bytes, an int64, a bool or nil.
 func AppendValues(args []any, r *payloadlog.Record) []any {
