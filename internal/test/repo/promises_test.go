@@ -1,9 +1,10 @@
 package repo_test
 
 import (
-	"io/fs"
 	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -11,47 +12,33 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-// declaredTests returns the names of the tests and fuzz targets of both modules.
-// Those in internal/test/outside carry the mark that the manual gives them.
-func declaredTests(t *testing.T) map[string]bool {
-	declaration := regexp.MustCompile(`(?m)^func ((?:Test|Fuzz)\w+)\(`)
-	declared := map[string]bool{}
-	require.NoError(t, fs.WalkDir(os.DirFS("."), ".", func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case err != nil:
-			return err
-		case entry.IsDir() && (entry.Name() == "node_modules" || entry.Name() == ".git"):
-			return fs.SkipDir
-		case !strings.HasSuffix(path, "_test.go"):
-			return nil
-		}
-		source, err := os.ReadFile(path)
-		for _, match := range declaration.FindAllStringSubmatch(string(source), -1) {
-			name := "`" + match[1] + "`"
-			if strings.HasPrefix(path, "internal/test/outside/") {
-				name += " †"
-			}
-			declared[name] = true
-		}
-		return err
-	}))
-	return declared
+// holdsTests reports whether path is a file of tests, or a folder with one.
+func holdsTests(t *testing.T, path string) bool {
+	if !strings.HasSuffix(path, "_test.go") {
+		path = filepath.Join(path, "*_test.go")
+	}
+	files, err := filepath.Glob(path)
+	require.NoError(t, err)
+	declaration := regexp.MustCompile(`(?m)^func (Test|Fuzz)\w+\(\w+ \*testing\.[TF]\)`)
+	return slices.ContainsFunc(files, func(file string) bool {
+		source, err := os.ReadFile(file)
+		require.NoError(t, err)
+		return declaration.Match(source)
+	})
 }
 
-func TestEverySecurityPromiseNamesTestsThatExist(t *testing.T) {
+func TestEverySecurityPromiseLinksToTests(t *testing.T) {
 	t.Parallel()
 	page, err := os.ReadFile("docs/security.md")
 	require.NoError(t, err)
-	declared, mention := declaredTests(t), regexp.MustCompile("`(?:Test|Fuzz)\\w+`(?: †)?")
-	for _, name := range mention.FindAllString(string(page), -1) {
-		assert.True(t, declared[name], "there is no test %s", name)
-	}
-
-	tables := regexp.MustCompile(`(?m)^\| Promise \| Tests \|\n.*\n((?:\|.*\n)+)`).FindAllStringSubmatch(string(page), -1)
-	require.NotEmpty(t, tables)
-	for _, table := range tables {
-		for promise := range strings.Lines(table[1]) {
-			assert.Regexp(t, mention, promise)
+	_, section, _ := strings.Cut(string(page), "\n## Promises\n")
+	section, _, _ = strings.Cut(section, "\n## ")
+	promises, link := strings.Split(section, "\n- ")[1:], regexp.MustCompile(`\]\(([^)]*)\)`)
+	require.NotEmpty(t, promises)
+	for _, promise := range promises {
+		assert.Regexp(t, link, promise)
+		for _, match := range link.FindAllStringSubmatch(promise, -1) {
+			assert.True(t, holdsTests(t, filepath.Join("docs", match[1])), "%s holds no tests", match[1])
 		}
 	}
 }
