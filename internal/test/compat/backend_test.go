@@ -43,7 +43,7 @@ func newBackend(t *testing.T) *backend {
 		})
 	mux := http.NewServeMux()
 	mux.Handle("wiki.example/", server.NewStreamableHTTPServer(wiki, server.WithStateLess(true), server.WithDisableLocalhostProtection(true)))
-	mux.Handle("id.example/", b.answer("application/json", `{"access_token":"issued-token","token_type":"Bearer","expires_in":3600,`+
+	mux.Handle("id.example/", b.answer("application/json", `{"access_token":"issued-token","token_type":"Bearer","expires_in":3600,"refresh_token":"renew",`+
 		`"issued_token_type":"urn:ietf:params:oauth:token-type:access_token"}`))
 	mux.Handle("billing.example/", b.answer("text/xml", `<Envelope xmlns="http://schemas.xmlsoap.org/soap/envelope/"><Body>`+
 		`<Found xmlns="urn:billing"><inv no="7"><amt>19.90</amt><iban>XX00</iban></inv></Found></Body></Envelope>`))

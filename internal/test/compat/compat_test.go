@@ -44,20 +44,12 @@ const (
 
 func TestASQLiteFileOpensWholeAndServesTheSame(t *testing.T) {
 	t.Parallel()
-	forEachSample(t, func(s sample) { s.check(s.openSQLite()) })
+	forEachSample(t, func(s sample) { s.check(s.openSQLite(sqliteFile)) })
 }
 
 func TestAPostgreSQLDumpOpensWholeAndServesTheSame(t *testing.T) {
 	t.Parallel()
-	forEachSample(t, func(s sample) {
-		ctx, url := s.t.Context(), pgtest.URL(s.t)
-		conn, err := pgx.Connect(ctx, url)
-		require.NoError(s.t, err)
-		defer conn.Close(ctx)
-		_, err = conn.Exec(ctx, string(s.read(dumpFile)))
-		require.NoError(s.t, err)
-		s.check(connect(s.t, url))
-	})
+	forEachSample(t, func(s sample) { s.check(s.openPostgres(dumpFile)) })
 }
 
 // A manifest holds no exposure, quarantine or key, so the host supplies those.
@@ -100,7 +92,7 @@ func TestTheNewestSampleHasEveryKindOfDocument(t *testing.T) {
 	}
 	require.Contains(t, kinds, "toolset", "the kinds are no longer declared where this test looks")
 
-	require.NoError(t, sample{t, newest}.openSQLite().View(t.Context(), "acme", func(tx store.ReadTx) error {
+	require.NoError(t, sample{t, newest}.openSQLite(sqliteFile).View(t.Context(), "acme", func(tx store.ReadTx) error {
 		for _, kind := range kinds {
 			documents, err := tx.List(kind, "", store.Page{})
 			require.NoError(t, err)
@@ -229,13 +221,23 @@ func (s sample) manifests() []manifest.Manifest {
 }
 
 // openSQLite opens a copy, since opening may migrate.
-func (s sample) openSQLite() *sqlite.Store {
-	path := filepath.Join(s.t.TempDir(), sqliteFile)
-	require.NoError(s.t, os.WriteFile(path, s.read(sqliteFile), 0o600))
+func (s sample) openSQLite(name string) *sqlite.Store {
+	path := filepath.Join(s.t.TempDir(), name)
+	require.NoError(s.t, os.WriteFile(path, s.read(name), 0o600))
 	st, err := sqlite.Open(s.t.Context(), path)
 	require.NoError(s.t, err)
 	s.t.Cleanup(func() { assert.NoError(s.t, st.Close()) })
 	return st
+}
+
+func (s sample) openPostgres(dump string) *postgres.Store {
+	ctx, url := s.t.Context(), pgtest.URL(s.t)
+	conn, err := pgx.Connect(ctx, url)
+	require.NoError(s.t, err)
+	defer conn.Close(ctx)
+	_, err = conn.Exec(ctx, string(s.read(dump)))
+	require.NoError(s.t, err)
+	return connect(s.t, url)
 }
 
 func connect(t *testing.T, url string) *postgres.Store {

@@ -16,7 +16,7 @@ func TestStoredRecordsCountAsUsage(t *testing.T) {
 	t.Parallel()
 	security := access.Actor{Name: "security", Tenant: access.All, Roles: []access.Role{access.Security}}
 	forEachSample(t, func(s sample) {
-		h := newHost(s.t, s.openSQLite())
+		h := newHost(s.t, s.openSQLite(sqliteFile))
 		records, _, err := h.Audit(s.t.Context(), security, payloadlog.Query{Tenant: "acme"})
 		require.NoError(s.t, err)
 		require.NotEmpty(s.t, records)

@@ -56,18 +56,33 @@ func TestRecordSample(t *testing.T) {
 			writeEntry(t, st, tenant, e)
 		}
 	}
-	require.NoError(t, file.Close())
-	database, err := os.ReadFile(path)
+	keyedPath, keyedURL := filepath.Join(t.TempDir(), keyedSQLiteFile), pgtest.URL(t)
+	keyed, err := sqlite.Open(t.Context(), keyedPath)
 	require.NoError(t, err)
-
-	// Comments, psql's commands and session settings are particular to one version of PostgreSQL.
-	dump := regexp.MustCompile(`(?m)^((--|\\|SET |SELECT pg_catalog\.set_config).*)?\n`).
-		ReplaceAll(output(t, pgDump, "--inserts", "--rows-per-insert=1000", "--no-owner", "--no-privileges", "--schema="+schema, url), nil)
+	populateKeyed(t, keyed)
+	populateKeyed(t, connect(t, keyedURL))
 
 	require.NoError(t, os.MkdirAll(dir, 0o755))
-	for name, data := range map[string][]byte{sqliteFile: database, dumpFile: dump, manifestFile: exported, servedFile: served, inventoryFile: inventory} {
+	for name, data := range map[string][]byte{
+		sqliteFile: closed(t, file, path), dumpFile: dump(t, pgDump, url), manifestFile: exported, servedFile: served, inventoryFile: inventory,
+		keyedSQLiteFile: closed(t, keyed, keyedPath), keyedDumpFile: dump(t, pgDump, keyedURL),
+	} {
 		require.NoError(t, os.WriteFile(filepath.Join(dir, name), data, 0o644))
 	}
+}
+
+// closed closes a store, and returns its file.
+func closed(t *testing.T, st *sqlite.Store, path string) []byte {
+	require.NoError(t, st.Close())
+	data, err := os.ReadFile(path)
+	require.NoError(t, err)
+	return data
+}
+
+// dump leaves out comments, psql's commands and session settings, which are particular to one version of PostgreSQL.
+func dump(t *testing.T, pgDump, url string) []byte {
+	return regexp.MustCompile(`(?m)^((--|\\|SET |SELECT pg_catalog\.set_config).*)?\n`).
+		ReplaceAll(output(t, pgDump, "--inserts", "--rows-per-insert=1000", "--no-owner", "--no-privileges", "--schema="+schema, url), nil)
 }
 
 // writeEntry stores e, and beside it an entry that has expired.

@@ -6,7 +6,7 @@ clients:
 targets:
   - {name: shop, url: "http://shop.example/v2", label: The shop, timeout: 45s, maxConcurrent: 8}
   - {name: probe, url: "https://probe.example.com"}
-  - {name: billing, url: "http://billing.example/soap"}
+  - {name: billing, url: "http://billing.example/soap", publishers: [docs, ledger, "pause*"]}
   - {name: wiki, url: "http://wiki.example/mcp"}
   - {name: notes, command: notes, maxTimeout: 1h}
   - {name: shared-notes, command: notes, shared: true}
@@ -91,7 +91,7 @@ toolsets:
         target: probe
         auth: basic
         include: ["*"]
-        overrides: {header: {auth: header}, query: {auth: query}, cookie: {auth: cookie}, oauth: {auth: oauth}, exchange: {auth: exchange}, mtls: {auth: mtls}}
+        overrides: {header: {auth: header}, query: {auth: query}, cookie: {auth: cookie, keywords: [biscuit, look up]}, oauth: {auth: oauth}, exchange: {auth: exchange}, mtls: {auth: mtls}}
   - name: docs
     discovery: structure
     clients: [{client: desk}]

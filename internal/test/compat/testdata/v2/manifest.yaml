@@ -2,6 +2,7 @@ tenant: acme
 targets:
   - name: billing
     url: http://billing.example/soap
+    publishers: [docs, ledger, pause*]
   - name: notes
     command: notes
     maxTimeout: 1h0m0s
@@ -308,6 +309,7 @@ toolsets:
           - query
         overrides:
           cookie:
+            keywords: [biscuit, look up]
             auth: cookie
           exchange:
             auth: exchange
