@@ -60,8 +60,8 @@ func (a Accounts) Disconnect(ctx context.Context, caller access.Caller, id strin
 	return txn.Of(a).DisconnectOwn(ctx, caller, id)
 }
 
-// Connections are the accounts that a tenant's users have connected. Only an admin
-// may see or end them, and nobody can read their tokens.
+// Connections is an admin's view of the accounts that a tenant's users have connected. Only an admin
+// may list or disconnect them, and nobody can read their tokens.
 type Connections struct {
 	service *accounts.Service
 	scope   txn.Scope

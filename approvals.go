@@ -21,8 +21,9 @@ import (
 // historyTimeout bounds the writing of a decision to the history, which goes on if the approver hangs up.
 const historyTimeout = 30 * time.Second
 
-// An Inbox is an approver's view of the calls that wait for a person: those that a rule lets
-// its groups decide. Its methods refuse with the errors of package problem. It is safe for concurrent use.
+// An Inbox is where an approver sees and decides the calls that wait for a person. It holds the
+// requests whose approval rules name one of the approver's groups, or name none. Its methods refuse
+// with the errors of package problem. It is safe for concurrent use.
 type Inbox struct {
 	gateway *Gateway
 	actor   access.Actor
@@ -99,14 +100,16 @@ func (in *Inbox) Get(ctx context.Context, id string) (approval.Request, error) {
 	})
 }
 
-// Approve lets the caller send the call once, by repeating it. If the request has a rule
-// that does not admit the actor, it stays pending for someone whom that does. The reason may
-// be empty. Besides a refusal of package problem, the error may be [approval.ErrNotPending].
+// Approve lets the caller send the call once, by repeating it. A request may have several rules: if
+// one asks for a group that the actor is not in, the request stays pending until a member approves it
+// too. The reason may be empty. Besides a refusal of package problem, the error may be
+// [approval.ErrNotPending].
 func (in *Inbox) Approve(ctx context.Context, id, reason string) (approval.Request, error) {
 	return in.decide(ctx, id, toolset.ActionApprove, reason)
 }
 
-// Deny ends a request, and has its caller told the reason, which is required. Its errors are those of [Inbox.Approve].
+// Deny refuses a request. The reason is required, and the caller is told it. The errors are those of
+// [Inbox.Approve].
 func (in *Inbox) Deny(ctx context.Context, id, reason string) (approval.Request, error) {
 	return in.decide(ctx, id, toolset.ActionDeny, reason)
 }

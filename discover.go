@@ -49,8 +49,8 @@ func (g *Gateway) Discover(ctx context.Context, actor access.Actor, tenant, targ
 	return g.importServer(ctx, tenant, t, p)
 }
 
-// DiscoverAt is [Gateway.Discover] for a target and an auth profile, or nil, that
-// need not be stored yet. It takes an admin.
+// DiscoverAt is [Gateway.Discover] for a target and an auth profile that need not be stored yet, so
+// that they can be tried before they are saved. The profile may be nil. The actor must be an admin.
 func (g *Gateway) DiscoverAt(ctx context.Context, actor access.Actor, tenant string, t mapping.Target, p *mapping.AuthProfile) (*mapping.API, error) {
 	if err := actor.Require(access.Admin, tenant); err != nil {
 		return nil, err

@@ -36,7 +36,8 @@ type OfferedTool struct {
 	Description string `json:"description,omitempty"`
 	// InputSchema is as it is listed, and so nil for a tool that is not.
 	InputSchema json.RawMessage `json:"inputSchema,omitempty"`
-	// Approval are the rules that make the caller's calls wait for a person: all of them, or those that meet a rule's When.
+	// Approval lists the rules that make the caller's calls wait for a person. A rule that has a When
+	// holds only the calls that meet it.
 	Approval []approval.Rule `json:"approval,omitempty"`
 	// Kind is empty for a tool. The Name of a resource or a template is its URI.
 	Kind mapping.Kind `json:"kind,omitempty"`

@@ -32,7 +32,7 @@ type ViewQuery struct {
 	Limit int
 }
 
-// A ViewPage is part of a [View].
+// A ViewPage is one page of a [View], with the cursors of the next.
 type ViewPage struct {
 	View
 	// Offered counts the Tools of all pages, whatever the search.

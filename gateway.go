@@ -88,7 +88,7 @@ type Options struct {
 	// Logger receives what operators should know. The default is [slog.Default].
 	Logger *slog.Logger
 
-	// Interceptors stand in every call of a tool, however it arrives. The first is outermost.
+	// Interceptors wrap every call of a tool, however it arrives. The first is outermost.
 	Interceptors []Interceptor
 	// InterceptorTimeout is how long they may take together before a call is sent, and
 	// again after it. Past that, the call is blocked. The default is five seconds.

@@ -11,26 +11,27 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 )
 
-// An Interceptor stands in every call of a tool, as HTTP middleware does in a request.
-// Getting a prompt, reading a resource and completing an argument are calls too.
-// It is given the next step once, and returns the function that is given each call
-// which the caller may make, with valid arguments and within its rate limits. One that needs
-// approval is given to it each time it is asked, and is approved and counted as it is passed on.
+// An Interceptor is middleware for calls: it wraps the next step, as HTTP middleware wraps a handler.
+// It sees every call that the caller may make, once the arguments are valid and the rate limits allow
+// it. Getting a prompt, reading a resource and completing an argument are calls too.
 //
-// That function can refuse with [Block], pass the call to next with the same or other
-// Arguments, and return next's reply or another. If it returns an error, panics, or
-// overruns [Options.InterceptorTimeout], the call is blocked, and only the log and the
-// audit record say why.
+// The function that it returns can refuse a call with [Block], pass it to next with the same or other
+// Arguments, and return next's reply or another. If that function returns an error, panics, or
+// overruns [Options.InterceptorTimeout], the call is blocked, and only the log and the audit record
+// say why. Next sends the call at most once, and needs a context derived from the one that the
+// function was given.
 //
-// Next sends the call at most once, and needs a context derived from the one given.
-// A call whose tool changes while it waits fails unsent, and is intercepted afresh.
-// So is each round of a call that asks for input. Its questions, answers and events are not shown.
+// An interceptor may see one call more than once: a call that needs approval, each time that the
+// client repeats it (the approval is checked, and the call counted, inside next); a call that asks for
+// input, in each of its rounds, though without the questions, answers and events; and a call whose
+// tool changes while it waits, which fails unsent and starts again.
+//
 // Dry runs, search_tools and describe_tools reach no tool, and are not intercepted. Nor is
 // read_result: interceptors see a result whole, before it is cut to a limit.
 type Interceptor func(next CallFunc) CallFunc
 
-// A CallFunc takes a call to its reply. A call that the tool failed has a reply too:
-// the error is for faults of interceptors.
+// A CallFunc carries out a call and returns its reply. If the tool fails, the reply says so and the
+// error is nil: an error means that an interceptor itself has failed.
 type CallFunc func(ctx context.Context, call Call) (Reply, error)
 
 // A Call is what an [Interceptor] sees of a call. Only a change to Arguments has any effect.
@@ -40,13 +41,15 @@ type Call struct {
 	Caller                     access.Caller
 	// Tool is the one that is called, even through call_tool.
 	Tool access.Tool
-	// Arguments are a JSON object, as the model sees it: under the exposed names, and
-	// without fixed values or claims. Others are validated and held to the conditions again.
-	// Those of a read are the variables of its template, and others lead to another URI.
+	// Arguments are a JSON object, as the model sees it: under the exposed names, and without fixed values
+	// or claims. If an interceptor changes them, they are validated and checked against the policies'
+	// conditions again. For the read of a resource they are the variables of its template, so changing
+	// them reads another URI.
 	Arguments json.RawMessage
 	// Method is "" for a tool, or else prompts/get, resources/read, resources/subscribe or completion/complete.
 	Method string
-	// URI is that of a resource, or "". Tool is then the resource, its template, or what gave the link to it.
+	// URI is that of the resource in the request, or "". Tool then names the resource itself, its
+	// template, or the tool whose result linked to it.
 	URI string
 }
 
@@ -59,7 +62,7 @@ type Reply struct {
 	// Sent reports that the call was sent, or its function run. Changing it has no effect.
 	Sent bool
 
-	// Results are a success's, as JSON.
+	// Results is the JSON result of a call that succeeded.
 	Results json.RawMessage
 	// Content holds its MCP content blocks: an image, or what an upstream MCP server
 	// answered. Their text may repeat Results, so it is dropped if Results alone change.

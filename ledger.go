@@ -55,8 +55,9 @@ func (g *Gateway) AuditKey() (string, error) {
 	return g.sealer.PublicKey(), nil
 }
 
-// Sealed returns when a tenant's log was last sealed, or zero if it has yet to be, to an actor
-// who may read audit records there. The error may be [ledger.ErrOff] or [ledger.ErrDamaged].
+// Sealed returns when the gateway last signed a checkpoint of a tenant's audit log, or the zero time
+// if it never has. The actor must be allowed to read audit records there. The error may be
+// [ledger.ErrOff] or [ledger.ErrDamaged].
 func (g *Gateway) Sealed(ctx context.Context, actor access.Actor, tenant string) (time.Time, error) {
 	if err := g.requireReviewer(ctx, actor, tenant); err != nil {
 		return time.Time{}, err
@@ -71,11 +72,13 @@ func (g *Gateway) requireReviewer(ctx context.Context, actor access.Actor, tenan
 	return txn.Scope{Store: g.store, Actor: actor, Tenant: tenant}.View(ctx, reviewerRole(actor), func(*txn.Tx) error { return nil })
 }
 
-// ExportAudit streams to w, as NDJSON, all the records that [Gateway.Audit] would page through.
-// Each is a line; other lines have the member "ledger". After an error, w lacks the last of these.
+// ExportAudit writes to w, as NDJSON, all the records that [Gateway.Audit] would page through. Each
+// record is one line. The export's own lines, such as its first and its last, have the member
+// "ledger". An export that failed lacks the last.
 //
-// With a ledger and no filter, Security and admins also get the change history and the proof
-// that [ledger.Verify] needs, oldest first. Any other export is newest first, and says why it has none.
+// With [Options.Ledger] and no filter in q, Security and admins also get the change history and the
+// proof that [ledger.Verify] needs, oldest first. Any other export is newest first, and its first line
+// says why it cannot be verified.
 func (g *Gateway) ExportAudit(ctx context.Context, actor access.Actor, q payloadlog.Query, w io.Writer) error {
 	if err := g.requireReviewer(ctx, actor, q.Tenant); err != nil {
 		return err

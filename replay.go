@@ -117,7 +117,7 @@ type Replay struct {
 	Examples []ReplayExample `json:"examples"`
 }
 
-// ReplayCounts count the calls that a change would give another [Verdict].
+// ReplayCounts count the recorded calls that a change would treat differently, by their new [Verdict].
 type ReplayCounts struct {
 	NewlyRefused int `json:"newlyRefused"`
 	NewlyAllowed int `json:"newlyAllowed"`
@@ -130,13 +130,13 @@ func (c ReplayCounts) Total() int {
 	return c.NewlyRefused + c.NewlyAllowed + c.NewlyHeld + c.Undecidable
 }
 
-// A ReplayGroup is the counts of one tool or client, under its present name.
+// A ReplayGroup holds the counts of one tool or client, under its present name.
 type ReplayGroup struct {
 	Name string `json:"name"`
 	ReplayCounts
 }
 
-// A ReplayExample is one call that a change would give another verdict.
+// A ReplayExample is one recorded call that the change would treat differently.
 type ReplayExample struct {
 	// ExecutionID is that of its audit record.
 	ExecutionID string    `json:"executionId"`

@@ -15,7 +15,7 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A ToolsetStatus says what becomes of each endpoint that a toolset includes.
+// A ToolsetStatus says, for each endpoint that a toolset includes, whether it is served.
 type ToolsetStatus struct {
 	// Served counts the tools in the state [ToolServed]. Prompts and resources do not count.
 	Served int `json:"served"`
@@ -23,7 +23,8 @@ type ToolsetStatus struct {
 	Tools []ToolStatus `json:"tools"`
 }
 
-// A ToolStatus is the gateway's decision on a tool, as far as it is the same for every caller.
+// A ToolStatus says whether a tool is served, and if not, why. It leaves aside what depends on the
+// caller, such as passing a policy.
 type ToolStatus struct {
 	Name string `json:"name"`
 	// Kind is empty for a tool.
@@ -37,7 +38,8 @@ type ToolStatus struct {
 	Quarantine *ToolQuarantine `json:"quarantine,omitempty"`
 }
 
-// A ToolQuarantine is what a toolset's readers know of a quarantine.
+// A ToolQuarantine describes a quarantine on a tool, as far as anyone who may read its toolset may
+// know it.
 type ToolQuarantine struct {
 	Since time.Time `json:"since"`
 	// Partial reports that only some of the tool's calls are refused.

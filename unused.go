@@ -16,19 +16,22 @@ import (
 // unusedAfter is how long a tool goes without a call before it counts as unused.
 const unusedAfter = 30 * 24 * time.Hour
 
-// ToolsetUsage sets what a toolset's tools cost against their calls of the last 30 days.
+// ToolsetUsage compares what each of a toolset's tools costs in tokens with how often it was called in
+// the last 30 days.
 type ToolsetUsage struct {
 	// Since and Until are that period, as [usage.Query] rounds it.
 	Since time.Time `json:"since"`
 	Until time.Time `json:"until"`
-	// Estimated is that of [Costs], and Incomplete that of [usage.Report].
+	// Estimated reports that the gateway has no tokenizer, so the tokens are estimates. Incomplete reports
+	// that calls may be missing, as in [usage.Report].
 	Estimated  bool `json:"estimated"`
 	Incomplete bool `json:"incomplete,omitempty"`
 	// Tools are in name order. Prompts and resources cost a list of tools nothing, and are left out.
 	Tools []ToolUsage `json:"tools"`
-	// Unused leaves out the tools that are marked so. It is nil if there are none.
+	// Unused proposes to drop the tools that are marked [ToolUsage.Unused]. It is nil if there are none.
 	Unused *Trim `json:"unused,omitempty"`
-	// Uncalled leaves out every tool without a call, however new. It is nil unless that is more than Unused.
+	// Uncalled proposes to drop every tool that had no call, even a new one. It is nil if those are the
+	// same tools as in Unused.
 	Uncalled *Trim `json:"uncalled,omitempty"`
 }
 
@@ -47,9 +50,9 @@ type ToolUsage struct {
 	Unused bool `json:"unused"`
 }
 
-// A Trim is a toolset without some of its tools.
+// A Trim is a proposal to drop some tools from a toolset. To carry it out, save its Draft.
 type Trim struct {
-	// Tools names those, and Tokens is what they cost together.
+	// Tools names the tools to drop, and Tokens is what dropping them saves in each list.
 	Tools  []string `json:"tools"`
 	Tokens int      `json:"tokens"`
 	// Draft is not saved. It has the toolset's version, so saving it undoes nobody's later change.

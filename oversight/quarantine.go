@@ -65,8 +65,8 @@ func (a *Admin) Quarantines(ctx context.Context) ([]Quarantine, error) {
 	return all, err
 }
 
-// QuarantinesOf returns the quarantines that stop a tool, or some of its calls. Any
-// that were made for this tool come first, and of those the actor's own.
+// QuarantinesOf returns the quarantines that stop a tool, or some of its calls. Those that were made
+// for this very tool come first, beginning with the actor's own.
 func (a *Admin) QuarantinesOf(ctx context.Context, toolID string) ([]Quarantine, error) {
 	var coverage *toolrows.Coverage
 	row, err := txn.Read(ctx, a.scope(), access.Security, func(tx *txn.Tx) (_ toolrows.StoredRow, err error) {
@@ -107,10 +107,10 @@ func (a *Admin) rank(q Quarantine, toolID string) int {
 	return 0
 }
 
-// ForQuarantine returns an Admin whose [Admin.SetOffline] and [Admin.SetOnline] act on one
-// quarantine as it was read. If it has changed or ended since, they refuse with
-// [problem.ErrStale]. An empty ID stands for the tool's [Tool.Quarantine], and a
-// zero version for any.
+// ForQuarantine returns an Admin whose [Admin.SetOffline] and [Admin.SetOnline] act on the quarantine
+// with the ID, provided that it still has the version. If it has changed or ended since it was read,
+// they refuse with [problem.ErrStale]. An empty ID stands for the tool's [Tool.Quarantine], and a zero
+// version for any.
 func (a *Admin) ForQuarantine(quarantineID string, version int64) *Admin {
 	at := *a
 	at.quarantine, at.version = quarantineID, version

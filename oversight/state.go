@@ -8,8 +8,8 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 )
 
-// A State is something that a tool can be. One tool may be in several, as an orphan
-// that is offline is. The zero value stands for any.
+// A State is a condition by which [Query] can select tools. One tool may be in several, such as an
+// orphan that is also offline. The zero value matches every tool.
 type State string
 
 // The states.
@@ -23,7 +23,7 @@ const (
 	Duplicate     State = "duplicate"      // it shares its name or its URI
 )
 
-// States returns them all.
+// States returns every state.
 func States() []State {
 	return []State{Online, Offline, PartlyOffline, Blocked, Inactive, Orphan, Duplicate}
 }

@@ -144,7 +144,7 @@ func (a *Admin) Peers(ctx context.Context, toolID string) ([]Tool, error) {
 }
 
 // PeersInOtherTenants is [Admin.Peers] for the other tenants in the actor's scope, ordered by tenant
-// and name. A quarantine holds in one tenant, so each of those needs its own.
+// and name. A quarantine holds in one tenant, so each of those tenants needs its own.
 func (a *Admin) PeersInOtherTenants(ctx context.Context, toolID string) (tools []Tool, _ error) {
 	tool, err := txn.Read(ctx, a.scope(), access.Security, func(tx *txn.Tx) (toolrows.StoredRow, error) {
 		return toolrows.Rows().Get(tx, toolID)

@@ -27,7 +27,8 @@ type OrderedStore interface {
 	Records(ctx context.Context, q Query, executionIDs []string) ([]Record, error)
 }
 
-// A Write is the storing of a record. A call has two if its intent was stored.
+// A Write is one entry in the order of an [OrderedStore]: it says that a record was stored. A call
+// whose intent was stored has two, the intent's and the outcome's.
 type Write struct {
 	// Position counts a tenant's writes from one. It never changes.
 	Position    int64

@@ -123,10 +123,12 @@ type Watcher interface {
 // PeekSize is how much of a document a [Peeker] returns.
 const PeekSize = 128
 
-// A Peeker is a [Store] that can read the start of one document about as cheaply
-// as a revision. A restored store uses revision numbers again, so each request
-// also confirms a document that only one history has. With a store that is no
-// Peeker, that takes a View.
+// A Peeker is a [Store] that can read the start of one document about as cheaply as a revision. It
+// only makes requests faster.
+//
+// A store that was restored from a backup uses revision numbers again. So besides the revision, each
+// request checks a document that differs between the two histories. With a store that is no Peeker,
+// that takes a whole View.
 type Peeker interface {
 	// Peek returns what [Store.Revision] would, and under the same duties. With it
 	// come the first PeekSize bytes that the document has at that revision, which

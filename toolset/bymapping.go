@@ -51,7 +51,7 @@ func (a *Admin) ByMapping(ctx context.Context, page store.Page) (usages []Usage,
 	return usages, next, err
 }
 
-// A Summary is a toolset in brief.
+// A Summary is a toolset's name and status, as [Admin.ToolsetsUsing] lists it.
 type Summary struct {
 	Name   string `json:"name"`
 	Status Status `json:"status"`

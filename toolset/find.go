@@ -29,7 +29,8 @@ func (c Collection[T]) Names(ctx context.Context, q Query) (names []string, next
 	return names, next, err
 }
 
-// Find is [Collection.List] for the objects that [Collection.Names] names.
+// Find is [Collection.List] with a search: it returns a page of the objects whose names match the
+// query.
 func (c Collection[T]) Find(ctx context.Context, q Query) (items []T, next string, err error) {
 	err = c.scope.View(ctx, access.Viewer, func(tx *txn.Tx) error {
 		items, next, err = c.spec().List(tx, txn.WordsOf(q.Search), store.Page{After: q.After, Limit: q.Limit})

@@ -20,26 +20,13 @@ const (
 	KindInstructions Kind = "instructions"
 )
 
-// InstructionsOf returns those of the binding's mapping if the toolset uses them, and else "".
+// InstructionsOf returns the instructions of the binding's mapping, m, if the toolset puts them in its
+// prompt, and otherwise "".
 func (b Binding) InstructionsOf(m mapping.Mapping) string {
 	if !*cmp.Or(b.Instructions, new(slices.Contains(b.Include, AllEndpoints))) {
 		return ""
 	}
 	return m.Instructions
-}
-
-// Withheld returns what saving stores as the binding's Withhold, given its mapping. The
-// entry "resource:*" of Exclude only chooses among kinds, and adds nothing.
-func (b Binding) Withheld(m mapping.Mapping) []string {
-	withheld := slices.Clone(b.Withhold)
-	if slices.ContainsFunc(m.Published, func(l mapping.Listing) bool { return l.Kind.HasURI() }) { // Or else they are the names of tools.
-		for _, entry := range b.Exclude {
-			if glob, ok := strings.CutPrefix(entry, string(mapping.Resource)+":"); ok && glob != "*" {
-				withheld = append(withheld, strings.ReplaceAll(glob, "{", "%7B"))
-			}
-		}
-	}
-	return slices.Compact(slices.Sorted(slices.Values(withheld)))
 }
 
 // checkWithhold adds a problem for each entry that would withhold nothing, or is too long to be a URI.

@@ -71,16 +71,22 @@ func (s site) routes(opts options) (http.Handler, error) {
 
 // readiness fails when the gateway cannot serve. A silent store counts only after
 // maxStaleness: any sooner, a load balancer would drop replicas that still work.
-// The error itself is only logged, since it may name the database's host and user.
+// The error itself is only logged, since it may name the database's host and user. It is logged
+// when the reason changes, and not at every probe.
 func readiness(gateway *mcpgov.Gateway, st store.Store, maxStaleness time.Duration, logger *slog.Logger) http.HandlerFunc {
 	var lastReady atomic.Pointer[time.Time]
 	lastReady.Store(new(time.Now()))
+	var loggedReason atomic.Value
+	loggedReason.Store("")
 	return func(w http.ResponseWriter, r *http.Request) {
 		ctx, cancel := context.WithTimeout(r.Context(), readinessTimeout)
 		defer cancel()
 		err := gateway.Ready(ctx)
 		if err == nil {
 			lastReady.Store(new(time.Now()))
+			if loggedReason.Swap("") != "" {
+				logger.InfoContext(ctx, "ready again")
+			}
 			fmt.Fprintln(w, "ok")
 			return
 		}
@@ -92,7 +98,9 @@ func readiness(gateway *mcpgov.Gateway, st store.Store, maxStaleness time.Durati
 				return
 			}
 		}
-		logger.WarnContext(ctx, "not ready", "error", err)
+		if loggedReason.Swap(reason) != reason {
+			logger.WarnContext(ctx, "not ready", "error", err)
+		}
 		http.Error(w, reason, http.StatusServiceUnavailable)
 	}
 }

@@ -167,10 +167,14 @@ func TestReadinessFailsWhenTheGatewayCannotServeWithoutItsDatabase(t *testing.T)
 	gateway, err := mcpgov.New(mcpgov.Options{Store: st, Logger: logger})
 	require.NoError(t, err)
 	defer func() { assert.NoError(t, gateway.Close(t.Context())) }()
-	strict, relaxed := readiness(gateway, st, 0, logger), readiness(gateway, st, time.Hour, logger)
+	var log strings.Builder
+	strict, relaxed := readiness(gateway, st, 0, slog.New(slog.NewTextHandler(&log, nil))), readiness(gateway, st, time.Hour, logger)
 	assert.HTTPStatusCode(t, strict, "GET", "/readyz", nil, http.StatusOK)
 	require.NoError(t, st.Close())
-	assert.HTTPStatusCode(t, strict, "GET", "/readyz", nil, http.StatusServiceUnavailable)
+	for range 3 {
+		assert.HTTPStatusCode(t, strict, "GET", "/readyz", nil, http.StatusServiceUnavailable)
+	}
+	assert.Equal(t, 1, strings.Count(log.String(), "not ready"))
 	assert.HTTPStatusCode(t, relaxed, "GET", "/readyz", nil, http.StatusOK)
 }
 

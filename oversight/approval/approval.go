@@ -49,13 +49,14 @@ type Request struct {
 	// ExecutionID finds the audit record of the call that asked.
 	ExecutionID string `json:"executionId"`
 
-	// Who asks. KeyID and KeyName are empty if the host authenticated the caller.
+	// Client, KeyID, KeyName and Subject say who made the call. KeyID and KeyName are empty if the host
+	// authenticated the caller.
 	Client  string `json:"client"`
 	KeyID   string `json:"keyId,omitempty"`
 	KeyName string `json:"keyName,omitempty"`
 	Subject string `json:"subject,omitempty"`
 
-	// For what. Publisher names the tool's toolset or exposure.
+	// Tool and ToolID say what was called, and Publisher names its toolset or exposure.
 	Tool      string `json:"tool"`
 	ToolID    string `json:"toolId"`
 	Publisher string `json:"publisher"`
@@ -103,7 +104,7 @@ type Decision struct {
 	Reason   string    `json:"reason,omitempty"`
 }
 
-// A Sending is the call that used an approval.
+// A Sending records that an approved call was sent, and how it ended.
 type Sending struct {
 	ApprovalID  string    `json:"approvalId"`
 	ExecutionID string    `json:"executionId"`
@@ -125,7 +126,7 @@ const (
 	Void     Status = "void"     // The call has changed, or its caller may not make it now.
 )
 
-// Statuses returns them all.
+// Statuses returns every status.
 func Statuses() []Status { return []Status{Pending, Approved, Denied, Sent, Expired, Void} }
 
 // Validate returns a [problem.List] unless s is one of the statuses, or is empty,

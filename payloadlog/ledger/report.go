@@ -10,9 +10,9 @@ import (
 // A Report is what [Verify] found in an export.
 type Report struct {
 	Tenant string
-	// Began is when the tenant's log did, and Sealed is the time of the export's checkpoint.
+	// Began is when the tenant's log began, and Sealed is the time of the export's checkpoint.
 	Began, Sealed time.Time
-	// Records and Changes count those that are as they were sealed.
+	// Records and Changes count the audit records and the history entries that were verified.
 	Records, Changes int
 	// Adopted counts the records among them that were written without a ledger, and sealed as they were found.
 	Adopted int
@@ -22,10 +22,11 @@ type Report struct {
 	Unsealed int
 	// OldestUnsealed is the time of the oldest such record.
 	OldestUnsealed time.Time
-	// PrunedBefore is the time that retention may have deleted the records older than. It is zero if none may be missing.
+	// PrunedBefore is how far retention has come: records older than this may have been deleted. It is
+	// zero if none may be missing.
 	PrunedBefore time.Time
-	// Extends counts the earlier checkpoints that the log was found to extend, and Ignored
-	// those that none of the keys has signed.
+	// Extends counts the earlier checkpoints given to [Verify] that the log was found to extend. Ignored
+	// counts those that none of the keys has signed.
 	Extends, Ignored int
 	// Findings are the first hundred things that are wrong, in the order of the log.
 	Findings []Finding

@@ -67,7 +67,7 @@ type Item struct {
 	Figures
 }
 
-// Figures sum up some calls.
+// Figures are the totals of a group of calls, such as one tool's.
 type Figures struct {
 	Calls int64 `json:"calls"`
 	// Failures counts the calls with one of the [FailureOutcomes].

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
+	"github.com/mcpgov/mcpgov/internal/shape/sets"
 )
 
 // encode returns the JSON of a value that has been validated or stored.
@@ -31,16 +32,8 @@ func keysOf[V any](a, b map[string]V) []string {
 
 // missing returns the items that others lacks.
 func missing[T comparable](items, others []T) []T {
-	present := setOf(others)
+	present := sets.Of(others)
 	return slices.DeleteFunc(slices.Clone(items), func(item T) bool { return present[item] })
-}
-
-func setOf[T comparable](items []T) map[T]bool {
-	set := make(map[T]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
 }
 
 // differences lists the fields in which two objects differ, but for their names.

@@ -17,6 +17,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/shape/document"
 	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
+	"github.com/mcpgov/mcpgov/internal/shape/sets"
 	"github.com/mcpgov/mcpgov/portal/internal/strict"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
@@ -53,7 +54,7 @@ func (l Loader) loadAll(fsys fs.FS, operands []string) (manifests []Manifest, er
 				loaded[name] = &loadedFile{name: name, found: !slices.Contains(operands, name)}
 				files = append(files, loaded[name])
 				l.loadFile(fsys, loaded[name])
-				maps.Copy(named, setOf(loaded[name].named))
+				maps.Copy(named, sets.Of(loaded[name].named))
 			}
 		}
 		if inFolder && !slices.ContainsFunc(within, func(name string) bool { return loaded[name].manifests != nil || loaded[name].err != nil }) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/shape/sets"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -41,10 +42,10 @@ func (p report) neighbours(ctx context.Context, affected map[string]bool) (ids m
 			for _, w := range s.warnings(ctx, id) {
 				if w.Kind == toolset.Overlap {
 					kind = w.Kind
-					maps.Copy(overlapping, setOf(w.Toolsets))
+					maps.Copy(overlapping, sets.Of(w.Toolsets))
 				}
 				if w.Kind == toolset.Overlap || w.Kind == toolset.TooManyTools {
-					maps.Copy(clients, setOf(convert(s.toolset(id).Value.Clients, clientOf)))
+					maps.Copy(clients, sets.Of(convert(s.toolset(id).Value.Clients, clientOf)))
 				}
 			}
 		}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/shape/sets"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
@@ -32,7 +33,7 @@ func (r *run) noteImport(c *Change, before, after *tenantState, id string) {
 	for _, w := range missing(is.Warnings, was.Warnings) {
 		r.warnf(toolset.WarningKind(w.Kind), "Mapping %q: %s", is.Name, w.Message)
 	}
-	skipped, earlier := map[string][]mapping.Note{}, setOf(convert(was.Skipped, noteKey))
+	skipped, earlier := map[string][]mapping.Note{}, sets.Of(convert(was.Skipped, noteKey))
 	for _, note := range is.Skipped {
 		if !earlier[note.Key] {
 			skipped[causeOf(note)] = append(skipped[causeOf(note)], note)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/shape/sets"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 )
@@ -61,7 +62,7 @@ func (r *restorer) changedSince(sections []section) (ids map[toolset.Kind][]stri
 	if err != nil {
 		return nil, nil, err
 	}
-	publishers := setOf(ids[toolset.KindToolset])
+	publishers := sets.Of(ids[toolset.KindToolset])
 	for _, id := range tools {
 		switch row, err := toolrows.Rows().At(r.past, id); {
 		case txn.Failed(err):
@@ -131,7 +132,7 @@ func (o objects[T, S]) noteRestored(r *restorer, id string) {
 // restoreSeniority decides as it was decided then which of the tools that share a name is called by it.
 func (r *restorer) restoreSeniority(toolsetID string) error {
 	sharing, err := toolrows.RestoreSeniority(r.tx, r.past, toolsetID)
-	for _, name := range keysOf(setOf(convert(sharing, func(t toolrows.StoredRow) string { return t.Name })), nil) {
+	for _, name := range keysOf(sets.Of(convert(sharing, func(t toolrows.StoredRow) string { return t.Name })), nil) {
 		r.restored = append(r.restored, func(_, _ *tenantState) Change {
 			c := Change{Action: toolset.ActionUpdate, Kind: toolset.KindTool, Name: name}
 			c.breakf("of the tools that share this name, the one that had it then has it again")

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/shape/sets"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -82,7 +83,7 @@ func (o objects[T, S]) statements() []statement {
 }
 
 func namesOf(stated []statement) map[string]bool {
-	return setOf(convert(stated, func(s statement) string { return s.name }))
+	return sets.Of(convert(stated, func(s statement) string { return s.name }))
 }
 
 // plain returns a value as a manifest states it, and the version that it had.
@@ -261,7 +262,7 @@ func (o objects[T, S]) prune(ctx context.Context, r *run) error {
 	if err != nil {
 		return err
 	}
-	stored, kept := setOf(names), namesOf(o.statements())
+	stored, kept := sets.Of(names), namesOf(o.statements())
 	for _, s := range o.statements() {
 		kept[s.renamedFrom] = kept[s.renamedFrom] || !stored[s.name] // It awaits its rename.
 	}

@@ -53,7 +53,8 @@ func Sync(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, manifests
 	return results, nil
 }
 
-// A SyncError is what [Apply] would return for one of the manifests of a [Sync].
+// A SyncError is the error of [Sync]. It says which manifest failed, and wraps what [Apply] would have
+// returned for it.
 type SyncError struct {
 	// Index is the manifest's place among them.
 	Index int

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/shape/sets"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -75,7 +76,7 @@ func (p report) warn(ctx context.Context, touched map[string]bool) {
 			toolsets[name] = id
 		}
 	}
-	mappings := setOf(convert(p.Mappings, func(m Mapping) string { return m.Name }))
+	mappings := sets.Of(convert(p.Mappings, func(m Mapping) string { return m.Name }))
 	for _, first := range []bool{true, false} {
 		for _, m := range p.Mappings {
 			if stored := p.after.mapping(m.Name); touched[stored.ID] == first && ctx.Err() == nil {

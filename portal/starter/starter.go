@@ -34,8 +34,8 @@ const MaxName = 15
 // from all of their servers together, and a list is part of every prompt.
 const maxListed, maxListedBytes = 100, 160 << 10
 
-// TypeOf returns the format of a description. What has none is taken for OpenAPI,
-// whose importer then says what is wrong with it.
+// TypeOf tells the format of an API description. Text in no known format counts as OpenAPI, whose
+// importer then says what is wrong with it.
 func TypeOf(description []byte) mapping.SourceType {
 	text, _, _ := transform.Bytes(unicode.BOMOverride(transform.Nop), description) // An importer reports what cannot be decoded.
 	var top struct{ Paths, Tools, Result json.RawMessage }
@@ -80,7 +80,7 @@ func Name(titles ...string) string {
 	return "api"
 }
 
-// An Endpoint is a published one, as clients would get it.
+// An Endpoint is one endpoint of a stored mapping, as clients would get it. [Endpoints] returns them.
 type Endpoint struct {
 	mapping.Listing
 	// ReadOnly reports that the description, or a rule of the mapping, says that it changes nothing.
@@ -100,7 +100,7 @@ func (e Endpoint) Input() json.RawMessage {
 	return s.Input()
 }
 
-// Endpoints returns those of a stored mapping, in the order of its description.
+// Endpoints returns the endpoints of a stored mapping, in the order of its description.
 func Endpoints(ctx context.Context, admin *toolset.Admin, mappingName string) ([]Endpoint, error) {
 	return txn.Read(ctx, txn.Of(admin), access.Viewer, func(tx *txn.Tx) (endpoints []Endpoint, _ error) {
 		a := txn.Within(admin, tx)
@@ -122,9 +122,9 @@ func Endpoints(ctx context.Context, admin *toolset.Admin, mappingName string) ([
 	})
 }
 
-// Toolset returns a toolset that is named after a binding's mapping, and includes the given
-// endpoints of that. It has [toolset.SuggestedResultLimit] if the store can hold results,
-// and the mode [discovery.Search] if its list would be long.
+// Toolset drafts a toolset that has one binding, b, with the given endpoints, and is named after b's
+// mapping. It has [toolset.SuggestedResultLimit] if the store can hold results, and the mode
+// [discovery.Search] if its list of tools would be long.
 func Toolset(admin *toolset.Admin, b toolset.Binding, included []Endpoint) toolset.Toolset {
 	t, tools, size := toolset.Toolset{Name: b.Mapping}, 0, 0
 	if _, holds := txn.Of(admin).Store.(store.State); holds {

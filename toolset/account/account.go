@@ -34,7 +34,8 @@ var (
 	ErrProvider = errors.New("the provider could not complete the connection")
 )
 
-// A Holder is whom a connection serves: a subject, or a key whose caller has none.
+// A Holder is the user to whom a connection belongs: the caller's subject or, for a caller without
+// one, its API key.
 type Holder struct {
 	// Subject is the caller's. Issuer and TokenSubject are those of its token, if it has one.
 	Subject      string `json:"subject,omitempty"`

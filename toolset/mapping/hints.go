@@ -6,11 +6,11 @@ import (
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
-// StatedHints are what an admin knows of an endpoint, as that a POST only searches.
-// A hint that is nil is left to the description.
+// StatedHints correct what a description implies about an endpoint's effects, as for a POST that only
+// searches. A hint that is nil is left to the description.
 //
-// They are more than advice: a read-only call is sent without a record first, and
-// a failed call that is idempotent may be retried.
+// They are more than advice to clients: a read-only call is sent without first storing an audit
+// record, and a failed call that is idempotent may be retried.
 type StatedHints struct {
 	ReadOnly    *bool `json:"readOnly,omitempty"`
 	Destructive *bool `json:"destructive,omitempty"`

@@ -2,9 +2,10 @@ package mapping
 
 import "encoding/json"
 
-// Gone records what an endpoint's rules are about and the description lacks. Such
-// rules stay stored and in force. Publishing sets it, and takes it on trust where
-// it has no record of its own, so that an export can be applied to another gateway.
+// Gone records the fields, or the whole endpoint, that a mapping has rules for but that a new version
+// of its description no longer has. Such rules stay stored and in force. Publishing sets it. A stated
+// value is accepted only where the gateway has no record of its own, so that an export can be applied
+// to another gateway.
 type Gone struct {
 	// Fields are the source paths that match nothing.
 	Fields []string `json:"fields,omitempty"`

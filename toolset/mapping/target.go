@@ -69,7 +69,8 @@ func (t Target) Address() string {
 	return t.URL
 }
 
-// Admitted returns the list that Publishers points to, or nil.
+// Admitted returns Publishers as a plain slice: the toolsets whose publishers may begin to use the
+// target.
 func (t Target) Admitted() []string {
 	if t.Publishers == nil {
 		return nil

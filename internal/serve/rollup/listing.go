@@ -8,6 +8,7 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/shape/sets"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/payloadlog/usage"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -45,7 +46,7 @@ func (c *Counter) list(tx *txn.Tx, q usage.Query, managed []string) (*Listing, e
 	q.By = cmp.Or(q.By, usage.ByTool)
 	l := &Listing{query: q, names: map[string]string{}, items: map[row]*item{}}
 	if managed != nil {
-		l.visible = setOf(managed)
+		l.visible = sets.Of(managed)
 	}
 	owners, err := l.readPublishers(tx)
 	if err != nil {
@@ -64,14 +65,6 @@ func (c *Counter) list(tx *txn.Tx, q usage.Query, managed []string) (*Listing, e
 	return l, err
 }
 
-func setOf(ids []string) map[string]bool {
-	set := make(map[string]bool, len(ids))
-	for _, id := range ids {
-		set[id] = true
-	}
-	return set
-}
-
 func (l *Listing) sees(publisher string) bool { return l.visible == nil || l.visible[publisher] }
 
 // readPublishers narrows the listing to the query's toolset, and returns the existing publishers that count.
@@ -81,7 +74,7 @@ func (l *Listing) readPublishers(tx *txn.Tx) (owners []txn.Owner, _ error) {
 		if err != nil {
 			return nil, err
 		}
-		l.visible = setOf(slices.DeleteFunc(ids, func(id string) bool { return !l.sees(id) }))
+		l.visible = sets.Of(slices.DeleteFunc(ids, func(id string) bool { return !l.sees(id) }))
 	}
 	for _, kind := range []txn.Kind{txn.Toolset, txn.Exposure} {
 		names, err := tx.NamesByID(kind)
@@ -142,7 +135,7 @@ func (l *Listing) listCallers(tx *txn.Tx, owners []txn.Owner, redactor payloadlo
 			if err != nil {
 				return err
 			}
-			maps.Copy(assigned, setOf(publisher.Refs))
+			maps.Copy(assigned, sets.Of(publisher.Refs))
 		}
 	}
 	for id, name := range clients {

@@ -29,6 +29,8 @@ func TestAFilledTenantIsAsDescribedAndServesCalls(t *testing.T) {
 	assert.Greater(t, filling.Writes, c.Clients()*company.KeysPerClient)
 	assert.Positive(t, filling.Updates)
 
+	first := r.Connect(secrets[0])
+	loading := st.Count(func() { assert.Len(t, first.Names(), company.ToolsetsPerClient*company.ToolsPerToolset) })
 	tools, _, err := r.Oversight(company.Operator(), c.Tenant).Tools(t.Context(), oversight.Query{})
 	require.NoError(t, err)
 	assert.Len(t, tools, 120)
@@ -37,8 +39,6 @@ func TestAFilledTenantIsAsDescribedAndServesCalls(t *testing.T) {
 	require.NotEmpty(t, overlapping.Warnings)
 	assert.Equal(t, toolset.Overlap, overlapping.Warnings[0].Kind)
 
-	first := r.Connect(secrets[0])
-	loading := st.Count(func() { assert.Len(t, first.Names(), company.ToolsetsPerClient*company.ToolsPerToolset) })
 	assert.Zero(t, loading.Updates)
 	assert.Greater(t, loading.Documents, len(tools))
 	assert.Greater(t, loading.Bytes, loading.Documents)

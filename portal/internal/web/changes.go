@@ -2,6 +2,7 @@ package web
 
 import (
 	"errors"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -19,11 +20,6 @@ func (s *site) routeChanges() {
 	s.handle("GET /changes", (*visit).listChanges)
 	s.handle("GET /changes/{tenant}/restore", func(v *visit) error { return v.planRestore(form{}) })
 	s.handle("POST /changes/{tenant}/restore", (*visit).restore)
-}
-
-// restorableKinds are those of which one object can be restored by itself.
-func restorableKinds() []string {
-	return []string{"toolset", "mapping", "client", "policy", "target", "auth-profile"}
 }
 
 type changeList struct {
@@ -51,11 +47,11 @@ type changeRow struct {
 	toolset.Change
 	Tenant string
 	// Restores are the ways back that the actor is offered.
-	Restores []wayBack
+	Restores []restoreLinks
 }
 
-// A wayBack links to the plans for restoring something to just before and just after a change. Either may be empty.
-type wayBack struct{ What, Before, After string }
+// restoreLinks lead to the plans for restoring something to just before and just after a change. Either may be empty.
+type restoreLinks struct{ What, Before, After string }
 
 // Compared returns what the change did.
 func (c changeRow) Compared() comparison { return compareChange(c.Change) }
@@ -101,7 +97,7 @@ func (v *visit) history(filters toolset.ChangeQuery) tenantLog[changeRow] {
 	}
 }
 
-func (v *visit) restoresOf(tenant string, c toolset.Change) (ways []wayBack) {
+func (v *visit) restoresOf(tenant string, c toolset.Change) (ways []restoreLinks) {
 	plan := func(revision int64, kind toolset.Kind, name string) string {
 		query := url.Values{"revision": {strconv.FormatInt(revision, 10)}}
 		if kind != "" {
@@ -109,9 +105,9 @@ func (v *visit) restoresOf(tenant string, c toolset.Change) (ways []wayBack) {
 		}
 		return withQuery(link("changes", tenant, "restore"), query)
 	}
-	single := slices.Contains(restorableKinds(), string(c.Kind))
+	single := slices.Contains(slices.Collect(maps.Values(kindsBySection())), txn.Kind(c.Kind))
 	if single && txn.Manages(v.actor, tenant, txn.Kind(c.Kind), c.Name) {
-		way := wayBack{What: "this " + strings.ReplaceAll(string(c.Kind), "-", " ")}
+		way := restoreLinks{What: "this " + strings.ReplaceAll(string(c.Kind), "-", " ")}
 		if before, existed := jsonMembers(c.Before); existed && len(before) > 0 {
 			way.Before = plan(c.Revision-1, c.Kind, jsonAsText(before[".name"]))
 		}
@@ -121,7 +117,7 @@ func (v *visit) restoresOf(tenant string, c toolset.Change) (ways []wayBack) {
 		ways = append(ways, way)
 	}
 	if v.has(access.Admin) && (single || c.Kind == toolset.KindTool || c.Kind == toolset.KindRollback) {
-		way := wayBack{What: "the whole tenant", After: plan(c.Revision, "", "")}
+		way := restoreLinks{What: "the whole tenant", After: plan(c.Revision, "", "")}
 		if c.Revision > 1 {
 			way.Before = plan(c.Revision-1, "", "")
 		}

@@ -72,13 +72,13 @@ func (v *visit) suggestNames() error {
 	if find == nil {
 		return fmt.Errorf("this page: %w", problem.ErrNotFound)
 	}
-	q, sieve := toolset.Query{Search: v.field("search"), Limit: maxChoices}, v.sieveFor(v.tenant(), v.field("for"))
-	if sieve != nil {
+	q, accessFilter := toolset.Query{Search: v.field("search"), Limit: maxChoices}, v.accessFilterFor(v.tenant(), v.field("for"))
+	if accessFilter != nil {
 		q.Limit = maxSifted
 	}
 	names, _, err := find(v.ctx(), q)
 	if err == nil {
-		names, _, err = sieve.sift(v, admin, txn.Kind(v.r.PathValue("kind")), names)
+		names, _, err = accessFilter.split(v, admin, txn.Kind(v.r.PathValue("kind")), names)
 	}
 	if err != nil {
 		return err

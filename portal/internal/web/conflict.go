@@ -26,12 +26,17 @@ const (
 	conflictChanges = 5
 )
 
-// subject returns the kind and the name of the object in the request's path. The name is "" if there is none.
-func (v *visit) subject() (txn.Kind, string) {
-	kind, ok := map[string]txn.Kind{
+// kindsBySection returns the kinds of named object, by the first segment of their pages' paths.
+func kindsBySection() map[string]txn.Kind {
+	return map[string]txn.Kind{
 		"targets": txn.Target, "auth-profiles": txn.AuthProfile, "policies": txn.Policy,
 		"mappings": txn.Mapping, "clients": txn.Client, "toolsets": txn.Toolset,
-	}[v.section()]
+	}
+}
+
+// subject returns the kind and the name of the object in the request's path. The name is "" if there is none.
+func (v *visit) subject() (txn.Kind, string) {
+	kind, ok := kindsBySection()[v.section()]
 	return kind, either(ok, v.r.PathValue("name"), "")
 }
 
@@ -91,7 +96,7 @@ func (v *visit) follow(tenant string, kind txn.Kind, name string, version int64)
 // subjectDeleted offers to save the form as a new object, if it holds all of one.
 func (v *visit) subjectDeleted(deletion txn.Change) error {
 	kind, name := v.subject()
-	s := &setback{
+	s := &submitError{
 		Status: http.StatusNotFound, Headline: fmt.Sprintf("The %s %s has been deleted", kind, name),
 		Message: fmt.Sprintf("%s deleted it at %s, after you opened it. Nothing was changed.", deletion.Actor, when(deletion.Time)),
 		Look:    withQuery("changes", url.Values{"tenant": {v.tenant()}, "kind": {string(kind)}, "name": {deletion.Name}}),

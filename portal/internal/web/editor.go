@@ -70,8 +70,8 @@ type editor struct {
 	MappingPicker, ClientPicker editorPicker
 	Book                        policyBook
 	Name                        control
-	// sieve is nil if everything is offered.
-	sieve *sieve
+	// accessFilter is nil if everything is offered.
+	accessFilter *accessFilter
 	// mappings are the draft's, and clients those in view, by name.
 	mappings map[string]mapping.Mapping
 	clients  map[string]clientapp.Client

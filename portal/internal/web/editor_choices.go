@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/shape/sets"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -52,7 +53,7 @@ func (e *editor) load(v *visit) (err error) {
 		e.clients, failed[4] = existing(v, a.Clients(), within(e.ClientWindow, assigned)...)
 		failed[5] = e.loadSieve(v, a)
 		failed[6], failed[7] = e.narrow(v, a, txn.Target, &e.Targets), e.narrow(v, a, txn.AuthProfile, &e.Profiles)
-		failed[8] = offer(v, &e.MappingPicker, a, (*toolset.Admin).Mappings, e.sieve, bound, func(m mapping.Mapping) string { return count(len(m.Published), "endpoint") })
+		failed[8] = offer(v, &e.MappingPicker, a, (*toolset.Admin).Mappings, e.accessFilter, bound, func(m mapping.Mapping) string { return count(len(m.Published), "endpoint") })
 		failed[9] = offer(v, &e.ClientPicker, a, (*toolset.Admin).Clients, nil, assigned, func(c clientapp.Client) string { return c.Title })
 		failed[10] = e.loadTags(v, a)
 		return cmp.Or(failed[:]...)
@@ -74,20 +75,20 @@ func existing[T any](v *visit, c toolset.Collection[T], names ...string) (map[st
 	return found, nil
 }
 
-// offer fills a picker with those objects of a collection that pass the sieve.
-func offer[T any](v *visit, p *editorPicker, a *toolset.Admin, of func(*toolset.Admin) toolset.Collection[T], s *sieve, added []string, label func(T) string) error {
+// offer fills a picker with those objects of a collection that pass the filter.
+func offer[T any](v *visit, p *editorPicker, a *toolset.Admin, of func(*toolset.Admin) toolset.Collection[T], s *accessFilter, added []string, label func(T) string) error {
 	kind := txn.Of(of(a)).Kind
-	names, err := p.find(v, of(a).Names, setOf(added))
+	names, err := p.find(v, of(a).Names, sets.Of(added))
 	if err != nil {
 		return err
 	}
 	if s != nil && p.Searches && v.field(p.ID) == "" {
-		if names, err = s.ownFirst(v, kind, of(a).Names, setOf(added)); err != nil {
+		if names, err = s.ownFirst(v, kind, of(a).Names, sets.Of(added)); err != nil {
 			return err
 		}
 	}
 	p.More = len(names) > pickerLength
-	open, closed, err := s.sift(v, a, kind, names[:min(len(names), pickerLength)])
+	open, closed, err := s.split(v, a, kind, names[:min(len(names), pickerLength)])
 	if err != nil {
 		return err
 	}

@@ -16,23 +16,23 @@ import (
 // maxSifted is the most objects that are read to suggest the names that are open to a toolset.
 const maxSifted = 10 * maxChoices
 
-// A sieve tells the mappings, targets and auth profiles that are open to a publisher's toolset from the rest.
-type sieve struct {
+// An accessFilter tells the mappings, targets and auth profiles that are open to a publisher's toolset from the rest.
+type accessFilter struct {
 	publish.Applicant
 	// used is what the stored toolset refers to, which it may keep.
 	used []txn.Ref
 }
 
-// sieveFor returns nil for an admin, who is offered everything, and for a name that the actor cannot use.
-func (v *visit) sieveFor(tenant, toolsetName string) *sieve {
+// accessFilterFor returns nil for an admin, who is offered everything, and for a name that the actor cannot use.
+func (v *visit) accessFilterFor(tenant, toolsetName string) *accessFilter {
 	if toolsetName == "" || v.has(access.Admin) || !v.actor.ManagesToolset(tenant, toolsetName) {
 		return nil
 	}
-	return &sieve{Applicant: publish.Applicant{Actor: v.actor, Tenant: tenant, Toolset: toolsetName}}
+	return &accessFilter{Applicant: publish.Applicant{Actor: v.actor, Tenant: tenant, Toolset: toolsetName}}
 }
 
-// sift splits the names of one kind's objects, in their order. It leaves out those that do not exist.
-func (s *sieve) sift(v *visit, a *toolset.Admin, kind txn.Kind, names []string) (open, closed []string, err error) {
+// split sorts the names of one kind's objects into those that are open and those that are not. It leaves out those that do not exist.
+func (s *accessFilter) split(v *visit, a *toolset.Admin, kind txn.Kind, names []string) (open, closed []string, err error) {
 	if s == nil {
 		return names, nil, nil
 	}
@@ -69,7 +69,7 @@ func admitting[T any](tx *txn.Tx, kind txn.Kind, refusal func(T) error) func(nam
 }
 
 // ownFirst returns the names that are not added, beginning with those that the actor manages.
-func (s *sieve) ownFirst(v *visit, kind txn.Kind, find nameFinder, added map[string]bool) ([]string, error) {
+func (s *accessFilter) ownFirst(v *visit, kind txn.Kind, find nameFinder, added map[string]bool) ([]string, error) {
 	all, _, err := find(v.ctx(), toolset.Query{})
 	var own, others []string
 	for _, name := range all {
@@ -85,7 +85,7 @@ func (s *sieve) ownFirst(v *visit, kind txn.Kind, find nameFinder, added map[str
 }
 
 // note says why some are not offered, or returns "" if there are none.
-func (s *sieve) note(closed []string) string {
+func (s *accessFilter) note(closed []string) string {
 	if len(closed) == 0 {
 		return ""
 	}
@@ -94,7 +94,7 @@ func (s *sieve) note(closed []string) string {
 
 // loadSieve sets that of the draft. Under another name, a toolset keeps nothing.
 func (e *editor) loadSieve(v *visit, a *toolset.Admin) error {
-	if e.sieve = v.sieveFor(e.Tenant, e.Draft.Name); e.sieve == nil || e.Saved != e.Draft.Name {
+	if e.accessFilter = v.accessFilterFor(e.Tenant, e.Draft.Name); e.accessFilter == nil || e.Saved != e.Draft.Name {
 		return nil
 	}
 	return txn.Of(a).View(v.ctx(), access.Viewer, func(tx *txn.Tx) error {
@@ -102,7 +102,7 @@ func (e *editor) loadSieve(v *visit, a *toolset.Admin) error {
 		o, err := spec.Find(tx, e.Saved)
 		if err == nil {
 			o.Value, err = spec.Named(tx, o)
-			e.sieve.used = spec.RefsOf(&o.Value)
+			e.accessFilter.used = spec.RefsOf(&o.Value)
 		}
 		if txn.Failed(err) {
 			return err
@@ -113,9 +113,9 @@ func (e *editor) loadSieve(v *visit, a *toolset.Admin) error {
 
 // narrow leaves in the choices of a kind only those that are open to the draft.
 func (e *editor) narrow(v *visit, a *toolset.Admin, kind txn.Kind, c *choices) error {
-	open, closed, err := e.sieve.sift(v, a, kind, c.Names)
-	c.Names, c.Note = open, e.sieve.note(closed)
-	if c.Suggest != "" && e.sieve != nil {
+	open, closed, err := e.accessFilter.split(v, a, kind, c.Names)
+	c.Names, c.Note = open, e.accessFilter.note(closed)
+	if c.Suggest != "" && e.accessFilter != nil {
 		c.Suggest, c.Note = withParameter(c.Suggest, "for", e.Draft.Name), "Those that are open to "+e.Draft.Name+" are suggested."
 	}
 	return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/mcpgov/mcpgov/internal/shape/sets"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -48,7 +49,7 @@ func (e *editor) chooseTag(v *visit, mappingName, tagName string, include bool) 
 		e.Problems.Addf(bindingAt(mappingName)+".include", "the mapping no longer has the tag %.100q, so the endpoints are ticked as before", tagName)
 		return err
 	}
-	b, tagged := &e.Draft.Mappings[i], setOf(tags[j].Endpoints)
+	b, tagged := &e.Draft.Mappings[i], sets.Of(tags[j].Endpoints)
 	b.Include = slices.DeleteFunc(b.Include, func(key string) bool { return tagged[key] })
 	if include {
 		b.Include = append(b.Include, tags[j].Endpoints...)
@@ -58,7 +59,7 @@ func (e *editor) chooseTag(v *visit, mappingName, tagName string, include bool) 
 
 // withTags completes a binding and its rows with the mapping's tags.
 func (b editorBinding) withTags(tags []mapping.Tag) editorBinding {
-	included, byKey := setOf(b.Include), map[string][]string{}
+	included, byKey := sets.Of(b.Include), map[string][]string{}
 	for _, tag := range tags {
 		counted := editorTag{Name: tag.Name, All: len(tag.Endpoints)}
 		for _, key := range tag.Endpoints {
@@ -72,12 +73,4 @@ func (b editorBinding) withTags(tags []mapping.Tag) editorBinding {
 		b.Endpoints[i].Tags = byKey[row.Key]
 	}
 	return b
-}
-
-func setOf(keys []string) map[string]bool {
-	set := make(map[string]bool, len(keys))
-	for _, key := range keys {
-		set[key] = true
-	}
-	return set
 }

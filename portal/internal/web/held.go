@@ -15,8 +15,8 @@ import (
 // Anyone can send a form, so these bound the size and the number of those that are read without an actor.
 const maxHeldForm, maxHeldForms = 1 << 20, 8
 
-// A setback keeps a submit from going on. Its page holds the form, and offers a way on.
-type setback struct {
+// A submitError keeps a submit from going on. Its page holds the form, and offers a way on.
+type submitError struct {
 	Status            int
 	Headline, Message string
 	// Button, if set, submits the form again: to Action if that is set, and else to where it went.
@@ -27,10 +27,10 @@ type setback struct {
 	Look string
 }
 
-func (s *setback) Error() string { return s.Message }
+func (s *submitError) Error() string { return s.Message }
 
-func unknownOutcome(at time.Time, running bool) *setback {
-	s := &setback{Status: http.StatusConflict, Headline: "It is not known whether this was done"}
+func unknownOutcome(at time.Time, running bool) *submitError {
+	s := &submitError{Status: http.StatusConflict, Headline: "It is not known whether this was done"}
 	if running {
 		s.Message = "This form was submitted at " + when(at) + ", and that has no answer yet. It may still be under way, or its server may have stopped."
 		s.Button, s.Same = "Ask again", true
@@ -41,16 +41,16 @@ func unknownOutcome(at time.Time, running bool) *setback {
 	return s
 }
 
-func submittedBefore(at time.Time) *setback {
-	return &setback{
+func submittedBefore(at time.Time) *submitError {
+	return &submitError{
 		Status: http.StatusConflict, Headline: "This form has been submitted already", Button: "Submit it once more",
 		Message: "That was at " + when(at) + ", and its answer is no longer kept. Nothing was done again.",
 	}
 }
 
-// setbackOf words a refusal of a form.
-func setbackOf(r *refusal.Refusal) *setback {
-	s := &setback{Status: r.Status, Headline: "Nothing was changed", Message: sentence(r.Message) + "."}
+// submitErrorOf words a refusal of a form.
+func submitErrorOf(r *refusal.Refusal) *submitError {
+	s := &submitError{Status: r.Status, Headline: "Nothing was changed", Message: sentence(r.Message) + "."}
 	switch {
 	case r.Status == http.StatusUnauthorized:
 		s.Headline, s.Message = "You are not signed in", "Your session may have ended, and nothing was changed. Sign in, in another tab, and then submit this again."
@@ -65,7 +65,7 @@ func setbackOf(r *refusal.Refusal) *setback {
 
 // A heldForm is the data of the template "held".
 type heldForm struct {
-	setback
+	submitError
 	SignIn   string
 	Conflict *conflict
 	// Fields are all that was submitted but for secrets, and Typed those that are worth showing.
@@ -97,10 +97,10 @@ func (v *visit) handBack(err error) {
 // hold answers a form that could not go on, and that has no page of its own to say so.
 func (v *visit) hold(err error) error {
 	var h heldForm
-	if s, ok := errors.AsType[*setback](err); ok {
-		h.setback = *s
+	if s, ok := errors.AsType[*submitError](err); ok {
+		h.submitError = *s
 	} else {
-		h.setback = *setbackOf(refusal.Of(v.r, err, v.Logger))
+		h.submitError = *submitErrorOf(refusal.Of(v.r, err, v.Logger))
 	}
 	if h.Action == "" {
 		h.Action = withQuery(v.path(), v.query)

@@ -26,8 +26,8 @@ func (v *visit) clearTicked() error {
 	return v.clearOrphans(ticked)
 }
 
-// A clearing asks whether to clear all the orphans that match the list's filters.
-type clearing struct {
+// A clearOrphansForm asks whether to clear all the orphans that match the list's filters.
+type clearOrphansForm struct {
 	Count      int
 	Publishers []gonePublisher
 	// Back is the link to the list, and Action that of the form.
@@ -38,7 +38,9 @@ type clearing struct {
 }
 
 // Listed returns the publishers that the page has room for.
-func (c clearing) Listed() []gonePublisher { return c.Publishers[:min(len(c.Publishers), rowsPerPage)] }
+func (c clearOrphansForm) Listed() []gonePublisher {
+	return c.Publishers[:min(len(c.Publishers), rowsPerPage)]
+}
 
 // A gonePublisher has left these tools as orphans.
 type gonePublisher struct {
@@ -64,7 +66,7 @@ func (v *visit) clearAll() error {
 		return v.clearOrphans(ids)
 	}
 	v.asked = true
-	return v.render(page{Template: "clear-orphans", Title: "Clear orphans?"}, clearing{
+	return v.render(page{Template: "clear-orphans", Title: "Clear orphans?"}, clearOrphansForm{
 		Count: len(orphans), Publishers: publishersOf(orphans), Back: v.oversightPage("oversight"), Action: v.oversightPage("oversight/clear-all"),
 		Confirmation: confirmationOf(ids), Renewed: slices.ContainsFunc(v.r.PostForm["do"], isConfirmation),
 	})

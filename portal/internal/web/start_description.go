@@ -20,8 +20,8 @@ import (
 // of any other leads to the guide too.
 const maxUnfinished = 10
 
-// A beginning is the guide's first step, before anything has a name.
-type beginning struct {
+// A descriptionForm is the guide's first step, before anything has a name.
+type descriptionForm struct {
 	*guide
 	Source sourceForm
 	// Typed is the name in the form.
@@ -37,7 +37,7 @@ func (v *visit) begin() (err error) {
 	if err := v.actor.Require(access.Admin, cmp.Or(v.tenant(), v.actor.Tenant)); err != nil {
 		return err
 	}
-	b := beginning{guide: &guide{Tenant: v.tenant(), Step: descriptionStep}, Typed: v.field("name"), AllTenants: v.actor.Tenant == access.All}
+	b := descriptionForm{guide: &guide{Tenant: v.tenant(), Step: descriptionStep}, Typed: v.field("name"), AllTenants: v.actor.Tenant == access.All}
 	if b.AllTenants {
 		if b.Tenants, err = v.tenantChoices(); err != nil {
 			return err
@@ -53,7 +53,7 @@ func (v *visit) begin() (err error) {
 			return v.redirect(link("start", b.Tenant, name, string(targetStep)))
 		}
 		b.form = v.refused(err)
-		return v.renderBeginning(b)
+		return v.renderDescriptionForm(b)
 	}
 	if b.Tenant == "" && b.Tenants.Suggest == "" && len(b.Tenants.Names) <= 1 {
 		b.Tenant = cmp.Or(strings.Join(b.Tenants.Names, ""), "default")
@@ -63,16 +63,16 @@ func (v *visit) begin() (err error) {
 			return err
 		}
 	}
-	return v.renderBeginning(b)
+	return v.renderDescriptionForm(b)
 }
 
-func (v *visit) renderBeginning(b beginning) error {
+func (v *visit) renderDescriptionForm(b descriptionForm) error {
 	return v.render(page{Template: "start", Title: "Add an API", Script: "catalog.js", Status: b.status}, b)
 }
 
 // importFirst saves the mapping, and returns its name. An MCP server is asked
 // for its tools later, once it has a target and a credential.
-func (v *visit) importFirst(b *beginning) (name string, err error) {
+func (v *visit) importFirst(b *descriptionForm) (name string, err error) {
 	var problems problem.List
 	if problems.Add("tenant", names.Slug(b.Tenant)); b.Typed != "" || b.Source.Type == discovered {
 		if problems.Add("name", names.Identifier(b.Typed)); len(b.Typed) > starter.MaxName {
@@ -116,7 +116,7 @@ func (v *visit) importAnyFormat(s sourceForm) (*mapping.API, error) {
 }
 
 // checkUnused refuses a name under which the guide would change what serves others.
-func (v *visit) checkUnused(b *beginning, name string) error {
+func (v *visit) checkUnused(b *descriptionForm, name string) error {
 	g, err := v.readGuide(b.Tenant, name)
 	if err != nil {
 		return err

@@ -28,7 +28,7 @@ func tenantProblem(typed string) string {
 func (v *visit) tenantFilters(section string) url.Values {
 	filters := v.queryWithout()
 	if v.r.URL.Path != "/"+section {
-		list, _ := v.leftList(section)
+		list, _ := v.previousList(section)
 		filters = list.query
 	}
 	maps.DeleteFunc(filters, func(name string, _ []string) bool {

@@ -143,7 +143,7 @@ func (v *visit) refuse(err error) {
 	if err == nil {
 		return
 	}
-	if _, known := errors.AsType[*setback](err); known || v.token() != "" || v.submitted() && errors.Is(err, mcpgov.ErrUnauthenticated) {
+	if _, known := errors.AsType[*submitError](err); known || v.token() != "" || v.submitted() && errors.Is(err, mcpgov.ErrUnauthenticated) {
 		if err = v.hold(err); err == nil {
 			return
 		}

@@ -62,25 +62,25 @@ func (w window) Position() string {
 	return strconv.Itoa(w.From+1) + "–" + strconv.Itoa(w.From+len(w.Shown)) + " of " + strconv.Itoa(w.Matches)
 }
 
-// A turn leads to another page of a window.
-type turn struct {
+// A pageLink leads to another page of a window.
+type pageLink struct {
 	Label, Rel string
 	From       int
 }
 
 // Turns returns those to the previous and the next page, where there is one.
-func (w window) Turns() (turns []turn) {
+func (w window) Turns() (turns []pageLink) {
 	if w.From > 0 {
-		turns = append(turns, turn{"Previous", "prev", w.From - w.size})
+		turns = append(turns, pageLink{"Previous", "prev", w.From - w.size})
 	}
 	if w.From+w.size < w.Matches {
-		turns = append(turns, turn{"Next", "next", w.From + w.size})
+		turns = append(turns, pageLink{"Next", "next", w.From + w.size})
 	}
 	return turns
 }
 
-// Link returns the address that a turn leads to.
-func (w window) Link(t turn) string {
+// Link returns the address that a pageLink leads to.
+func (w window) Link(t pageLink) string {
 	address := withParameter(withQuery(w.Path, w.Filters), w.ID+"-from", strconv.Itoa(t.From))
 	if w.Search != "" {
 		address = withParameter(address, w.ID+"-search", w.Search)

@@ -33,11 +33,12 @@ const (
 // it has finished already, took too long, or was started in another browser.
 var ErrNoAttempt = errors.New("this sign-in was not started in this browser, or is over")
 
-// An Identity is what the issuer said of a person who signed in, as JSON. Nothing in it
-// proves that, so keep it on the server, with the session.
+// An Identity holds the claims, as JSON, that the issuer gave for a person who signed in. It is not
+// signed, so keep it on the server with the session, never in a cookie, and pass it to
+// [Verifier.SignedIn] at each request.
 type Identity []byte
 
-// A Start says how a sign-in begins.
+// A Start holds the options of [Verifier.StartSignIn].
 type Start struct {
 	// Next is what [Verifier.FinishSignIn] gives back, such as the page to return to. It
 	// waits in the browser, so check it then. One of more than 2,048 bytes is dropped.
@@ -67,8 +68,8 @@ func (v *Verifier) StartSignIn(w http.ResponseWriter, r *http.Request, start Sta
 	http.Redirect(w, r, v.client.AuthCodeURL(state, options...), http.StatusSeeOther)
 }
 
-// FinishSignIn reads the request to [SignIn.RedirectURL], and returns who has signed in.
-// It refuses whoever [Verifier.SignedIn] would. Next is that of the [Start], even with an
+// FinishSignIn handles the browser's return to [SignIn.RedirectURL], and returns who has signed in. It
+// refuses anyone whom [Verifier.SignedIn] would refuse. It returns [Start.Next] as next, even with an
 // error. The host then begins a session, and answers the request.
 func (v *Verifier) FinishSignIn(w http.ResponseWriter, r *http.Request) (_ Identity, next string, _ error) {
 	query := r.URL.Query()
