@@ -2,14 +2,13 @@ package memory
 
 import (
 	"context"
-	"maps"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/shape/recordsize"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store/internal/auditpack"
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
 
@@ -26,10 +25,11 @@ type auditLog struct {
 	orders  map[string]*order // by tenant
 }
 
-// A slot holds a call's record, which may be replaced but is never modified.
+// A slot holds a call's record, which may be replaced.
 type slot struct {
-	atomic.Pointer[payloadlog.Record]
-	forgotten bool // guarded by the log's lock
+	record    auditpack.Packed
+	size      int
+	forgotten bool
 }
 
 type recordKey struct {
@@ -52,35 +52,39 @@ func (l *auditLog) append(ctx context.Context, records []payloadlog.Record) erro
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, r := range records {
+	for i := range records {
+		packed := auditpack.Pack(&records[i])
+		r := packed.Brief() // Its texts keep nothing else alive.
 		key := recordKey{r.Tenant, r.ExecutionID}
 		held, replaces := l.held[key]
 		switch {
 		case !replaces:
 			held = new(slot)
-			l.held[key], l.records = held, append(l.records, held)
-		case held.Load().Outcome == payloadlog.OutcomeUnknown && r.Outcome != payloadlog.OutcomeUnknown:
-			l.bytes -= recordsize.Of(held.Load())
+			l.records = append(l.records, held)
+		case held.record.Brief().Outcome == payloadlog.OutcomeUnknown && r.Outcome != payloadlog.OutcomeUnknown:
+			delete(l.held, key) // The old key is part of the intent.
+			l.bytes -= held.size
 		default:
 			continue
 		}
-		held.Store(new(clone(r)))
-		l.bytes += recordsize.Of(&r)
-		l.number(held, replaces)
+		held.record, held.size = packed, recordsize.Of(&records[i])
+		l.held[key] = held
+		l.bytes += held.size
+		l.number(held, &records[i], replaces)
 	}
 	for len(l.records) > maxAuditRecords || l.bytes > maxAuditBytes {
-		l.noteDropped(l.records[0].Load())
-		l.forget(l.records[0])
+		r := l.records[0].record.Brief()
+		l.noteDropped(&r)
+		l.forget(l.records[0], &r)
 		l.records[0] = nil
 		l.records = l.records[1:]
 	}
 	return nil
 }
 
-func (l *auditLog) forget(held *slot) {
-	r := held.Load()
+func (l *auditLog) forget(held *slot, r *payloadlog.Record) {
 	delete(l.held, recordKey{r.Tenant, r.ExecutionID})
-	l.bytes -= recordsize.Of(r)
+	l.bytes -= held.size
 	held.forgotten = true
 	l.orders[r.Tenant].trim()
 }
@@ -99,22 +103,29 @@ func (s *Store) Query(ctx context.Context, q payloadlog.Query) (records []payloa
 
 	// Search a copy, so that calls do not wait for an operator's query.
 	s.audit.mu.Lock()
-	slots := slices.Clone(s.audit.records)
+	all := make([]auditpack.Packed, len(s.audit.records))
+	for i, held := range s.audit.records {
+		all[i] = held.record
+	}
 	s.audit.mu.Unlock()
 
-	var found []*payloadlog.Record
-	for _, held := range slots {
-		if r := held.Load(); matches(&q, r) && (q.After == "" || cursor.Of(r).Compare(after) < 0) {
-			found = append(found, r)
+	type match struct {
+		at     cursor.Position
+		record auditpack.Packed
+	}
+	var found []match
+	for _, packed := range all {
+		if r := packed.Brief(); matches(&q, &r) && (q.After == "" || cursor.Of(&r).Compare(after) < 0) {
+			found = append(found, match{cursor.Of(&r), packed})
 		}
 	}
-	slices.SortFunc(found, func(a, b *payloadlog.Record) int { return cursor.Of(b).Compare(cursor.Of(a)) })
+	slices.SortFunc(found, func(a, b match) int { return b.at.Compare(a.at) })
 	if q.Limit > 0 && len(found) > q.Limit {
 		found = found[:q.Limit]
-		next = cursor.Of(found[q.Limit-1]).String()
+		next = found[q.Limit-1].at.String()
 	}
-	for _, r := range found {
-		records = append(records, read(&q, *r))
+	for _, m := range found {
+		records = append(records, read(&q, m.record))
 	}
 	return records, next, nil
 }
@@ -129,8 +140,8 @@ func (s *Store) Prune(ctx context.Context, before time.Time) (int, error) {
 	defer l.mu.Unlock()
 	had := len(l.records)
 	l.records = slices.DeleteFunc(l.records, func(held *slot) bool {
-		if held.Load().Time.Before(before) {
-			l.forget(held)
+		if r := held.record.Brief(); r.Time.Before(before) {
+			l.forget(held, &r)
 		}
 		return held.forgotten
 	})
@@ -158,36 +169,14 @@ func matches(q *payloadlog.Query, r *payloadlog.Record) bool {
 		(q.PublisherIDs == nil || slices.Contains(q.PublisherIDs, r.PublisherID))
 }
 
-// read returns a copy of as much of r as q asks for.
-func read(q *payloadlog.Query, r payloadlog.Record) payloadlog.Record {
+// read returns as much of a record as q asks for.
+func read(q *payloadlog.Query, packed auditpack.Packed) payloadlog.Record {
+	r := packed.Record()
 	if q.OmitRequest {
 		r.Request = nil
 	}
 	if q.OmitResponse {
 		r.Response = nil
-	}
-	return clone(r)
-}
-
-func clone(r payloadlog.Record) payloadlog.Record {
-	r.Time = r.Time.UTC() // without its monotonic reading, which would disagree with cursors
-	if r.Sent != nil {
-		r.Sent = new(*r.Sent)
-	}
-	if c := r.Claims; c != nil {
-		r.Claims = &payloadlog.Claims{
-			Roles: slices.Clone(c.Roles), Scopes: slices.Clone(c.Scopes), Groups: slices.Clone(c.Groups),
-			Custom: maps.Clone(c.Custom), Omitted: slices.Clone(c.Omitted), Withheld: slices.Clone(c.Withheld),
-		}
-		for name, values := range c.Custom {
-			r.Claims.Custom[name] = slices.Clone(values)
-		}
-	}
-	if r.Request != nil {
-		r.Request = new(*r.Request)
-	}
-	if r.Response != nil {
-		r.Response = new(*r.Response)
 	}
 	return r
 }

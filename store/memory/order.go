@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store/internal/auditpack"
 )
 
 // An order is the writes of one tenant's records.
@@ -18,23 +19,34 @@ type order struct {
 }
 
 type write struct {
-	payloadlog.Write
-	slot *slot
+	position int64
+	replaces bool
+	slot     *slot
+	// intent is nil unless the write was that of one, which the slot may no longer hold.
+	intent *payloadlog.Write
 }
 
-// number notes the write of the record that a slot now holds.
-func (l *auditLog) number(held *slot, replaces bool) {
-	r := held.Load()
+func (w write) read() payloadlog.Write {
+	if w.intent != nil {
+		return *w.intent
+	}
+	r := w.slot.record.Brief()
+	return payloadlog.Write{Position: w.position, ExecutionID: r.ExecutionID, Time: r.Time, Seal: r.Seal, Replaces: w.replaces}
+}
+
+// number notes the write of r, which a slot now holds.
+func (l *auditLog) number(held *slot, r *payloadlog.Record, replaces bool) {
 	o := l.orders[r.Tenant]
 	if o == nil {
 		o = new(order)
 		l.orders[r.Tenant] = o
 	}
 	o.latest++
-	o.writes = append(o.writes, write{slot: held, Write: payloadlog.Write{
-		Position: o.latest, ExecutionID: r.ExecutionID, Time: r.Time, Seal: r.Seal,
-		Intent: r.Outcome == payloadlog.OutcomeUnknown, Replaces: replaces,
-	}})
+	w := write{position: o.latest, replaces: replaces, slot: held}
+	if r.Outcome == payloadlog.OutcomeUnknown {
+		w.intent = &payloadlog.Write{Position: o.latest, ExecutionID: r.ExecutionID, Time: r.Time.UTC(), Seal: r.Seal, Intent: true}
+	}
+	o.writes = append(o.writes, w)
 }
 
 // trim drops the first writes, as far as their records are gone.
@@ -85,9 +97,11 @@ func (s *Store) Writes(ctx context.Context, tenant string, after int64, limit in
 	s.audit.mu.Lock()
 	defer s.audit.mu.Unlock()
 	if o := s.audit.orders[tenant]; o != nil {
-		first := sort.Search(len(o.writes), func(i int) bool { return o.writes[i].Position > after })
-		for i := first; i < len(o.writes) && len(writes) < limit; i++ {
-			writes = append(writes, o.writes[i].Write)
+		first := sort.Search(len(o.writes), func(i int) bool { return o.writes[i].position > after })
+		found := o.writes[first:][:max(0, min(limit, len(o.writes)-first))]
+		writes = slices.Grow(writes, len(found))
+		for _, w := range found {
+			writes = append(writes, w.read())
 		}
 	}
 	return writes, nil
@@ -98,13 +112,21 @@ func (s *Store) Records(ctx context.Context, q payloadlog.Query, executionIDs []
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
+	records = slices.Grow(records, len(executionIDs))
 	for _, id := range slices.Compact(slices.Sorted(slices.Values(executionIDs))) {
-		s.audit.mu.Lock() // for one at a time, so that calls do not wait
-		held := s.audit.held[recordKey{q.Tenant, id}]
-		s.audit.mu.Unlock()
-		if held != nil {
-			records = append(records, read(&q, *held.Load()))
+		if packed, ok := s.audit.find(recordKey{q.Tenant, id}); ok {
+			records = append(records, read(&q, packed))
 		}
 	}
 	return records, nil
+}
+
+// find locks for one record at a time, so that calls do not wait.
+func (l *auditLog) find(key recordKey) (_ auditpack.Packed, ok bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if held := l.held[key]; held != nil {
+		return held.record, true
+	}
+	return "", false
 }

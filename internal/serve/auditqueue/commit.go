@@ -154,9 +154,7 @@ func (w *Writer) finish(g *group, err error) {
 		w.expected = min(max(w.queue.waiting(), w.expected-1), gatherRecords)
 		w.queue.remove(g)
 		g.release(nil)
-		if w.onStored != nil {
-			w.onStored(len(g.records), g.bytes)
-		}
+		w.onStored(len(g.records), g.bytes)
 		for i := range g.records {
 			if id := g.records[i].ExecutionID; w.afterStored[id] != nil && !isIntent(g.records[i]) {
 				w.afterStored[id]()

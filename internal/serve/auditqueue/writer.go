@@ -11,7 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/shape/recordsize"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store/memory"
 )
 
 const (
@@ -81,6 +83,7 @@ func New(store payloadlog.Store, log *slog.Logger) *Writer {
 	w := &Writer{
 		store:       store,
 		afterStored: map[string]func(){},
+		onStored:    func(int, int) {},
 		log:         log,
 		wake:        make(chan struct{}, 1),
 		closing:     make(chan struct{}),
@@ -192,6 +195,11 @@ func (w *Writer) enqueue(r payloadlog.Record) error {
 	if w.ended || err != nil && isIntent(r) {
 		w.mu.Unlock()
 		return err
+	}
+	if s, ok := w.store.(*memory.Store); ok { // It can neither fail nor hang, so it needs no queue.
+		defer w.mu.Unlock()
+		defer w.onStored(1, recordsize.Of(&r))
+		return s.Append(context.Background(), []payloadlog.Record{r})
 	}
 	g := w.queue.add(&r, err == nil, w.expected)
 	first := len(g.records) == 1

@@ -445,6 +445,23 @@ func TestConcurrentWritersLoseNothingToAFlakyStore(t *testing.T) {
 	})
 }
 
+func TestAFollowerIsToldOfARecordOnceItIsStored(t *testing.T) {
+	s := memory.New()
+	for i, s := range []payloadlog.Store{s, struct{ payloadlog.IntentStore }{s}} {
+		w := auditqueue.New(s, slog.New(slog.DiscardHandler))
+		var told []int
+		w.OnStored(func(records, bytes int) {
+			held, _, err := s.Query(t.Context(), payloadlog.Query{Tenant: "acme"})
+			assert.NoError(t, err)
+			told = append(told, records, bytes, len(held))
+		})
+		w.Write(record(i, payloadlog.OutcomeOK))
+		require.NoError(t, w.Close(t.Context()))
+		assert.Equal(t, []int{1, len("refund" + "the payload"), i + 1}, told)
+		assert.Error(t, w.WriteIntent(record("late", payloadlog.OutcomeUnknown)))
+	}
+}
+
 func BenchmarkWriteAlone(b *testing.B) {
 	w := auditqueue.New(memory.New(), slog.New(slog.DiscardHandler))
 	for i := 0; b.Loop(); i++ {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store/internal/auditpack"
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
 
@@ -36,7 +37,7 @@ var replaceIntent = ` ON CONFLICT (` + key + `) DO UPDATE SET (` + others + `) =
 
 // AppendValues appends r's values, each a string, bytes, an int64, a bool or nil.
 func AppendValues(args []any, r *payloadlog.Record) []any {
-	args = append(args, r.Tenant, r.ExecutionID, orNull(detailOf(r)), orNull([]byte(r.Seal)))
+	args = append(args, r.Tenant, r.ExecutionID, orNull(auditpack.AppendDetail(make([]byte, 0, 128), r)), orNull([]byte(r.Seal)))
 	args = append(args, cursor.Nanos(r.Time), r.CorrelationID, r.Client, r.KeyID, r.Subject,
 		r.Tool, r.ToolID, r.PublisherID, string(r.Outcome), r.Reason, int64(r.Status), int64(r.Duration), r.Revision)
 	if r.Sent == nil {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store/internal/auditpack"
 )
 
 // A Runner runs statements that have ? for each argument, and {schema}. before each table.
@@ -80,7 +81,7 @@ func read(row Rows, q *payloadlog.Query, r *payloadlog.Record) {
 	number := func() int64 { n, _ := row.Int(); return n }
 	id := row.Text()
 	// One damaged row must not hide the others. It says nothing of its detail, as an old one.
-	if !readDetail(row.Text(), r) {
+	if !auditpack.ReadDetail(row.Text(), r) {
 		*r = payloadlog.Record{}
 	}
 	r.Tenant, r.ExecutionID, r.Seal, r.Time = q.Tenant, id, row.Text(), time.Unix(0, number()).UTC()

@@ -1,4 +1,4 @@
-package auditsql
+package auditpack
 
 import (
 	"testing"
@@ -21,9 +21,9 @@ func TestAStoredDetailKeepsItsMeaning(t *testing.T) {
 			Custom: map[string][]string{"n": {"o", "p"}, "q": {}},
 		},
 	}
-	assert.Equal(t, stored, string(detailOf(&want)))
+	assert.Equal(t, stored, string(AppendDetail(nil, &want)))
 	var got payloadlog.Record
-	require.True(t, readDetail("?\x05later"+stored+"?\x05later", &got))
+	require.True(t, ReadDetail("?\x05later"+stored+"?\x05later", &got))
 	assert.Equal(t, want, got)
 }
 
@@ -33,8 +33,8 @@ func FuzzWhatIsReadOfADetailIsWrittenAgain(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, d string) {
 		var first, second payloadlog.Record
-		if readDetail(d, &first) {
-			require.True(t, readDetail(string(detailOf(&first)), &second))
+		if ReadDetail(d, &first) {
+			require.True(t, ReadDetail(string(AppendDetail(nil, &first)), &second))
 			assert.Equal(t, first, second)
 		}
 	})

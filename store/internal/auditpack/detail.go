@@ -1,4 +1,4 @@
-package auditsql
+package auditpack
 
 import (
 	"encoding/binary"
@@ -9,7 +9,7 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
 
-// The column detail has the fields that no query filters by, since a driver costs by the
+// A detail has the fields that no query filters by, since a driver costs by the
 // column. Each that is set is a tag, a length as a uvarint, and that many bytes. Unlike
 // JSON, that keeps any bytes. A reader skips the tags that it does not know.
 const (
@@ -58,9 +58,10 @@ func (d detail) number(tag byte, n int) detail {
 	return d.list(tag, strconv.Itoa(n))
 }
 
-func detailOf(r *payloadlog.Record) []byte {
+// AppendDetail appends the detail of r.
+func AppendDetail(b []byte, r *payloadlog.Record) []byte {
 	p := &r.Provenance
-	d := make(detail, 0, 128).
+	d := detail(b).
 		text(tagKeyName, r.KeyName).text(tagKind, r.Kind).text(tagVia, r.Via).text(tagEndpoint, r.Endpoint).
 		number(tagResultSize, r.ResultSize).number(tagCalls, r.Calls).
 		text(tagSource, p.Source).text(tagRetrievedAt, p.RetrievedAt).text(tagLastUpdated, p.LastUpdated).text(tagCompleteness, p.Completeness)
@@ -78,8 +79,8 @@ func detailOf(r *payloadlog.Record) []byte {
 	return d
 }
 
-// readDetail sets the fields of r that d has, and reports whether d is whole.
-func readDetail(d string, r *payloadlog.Record) bool {
+// ReadDetail sets the fields of r that d has, and reports whether d is whole.
+func ReadDetail(d string, r *payloadlog.Record) bool {
 	var custom string
 	for d != "" {
 		tag := d[0]
