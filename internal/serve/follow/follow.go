@@ -18,6 +18,11 @@ type Follower interface {
 	AllowPrune(ctx context.Context, before time.Time) (time.Time, error)
 }
 
+// A DroppingStore drops its oldest records by itself, as the one in memory does.
+type DroppingStore interface {
+	DroppedBefore(tenant string) time.Time
+}
+
 // Oldest returns before, or the time of an older record whose write a follower has yet to
 // come to. The function reached says how far the follower is in a tenant.
 func Oldest(ctx context.Context, s payloadlog.OrderedStore, before time.Time, reached func(tenant string) (int64, error)) (time.Time, error) {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/serve/follow"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store"
@@ -20,6 +21,9 @@ const (
 	interval    = time.Minute
 	soonRecords = 5_000
 	soonBytes   = 8 << 20
+	// fewWrites cost less to count than a tenant's head does to read and save. So they wait
+	// for the pause to end, unless the store drops records.
+	fewWrites = 2_000
 )
 
 // limits are the sizes of the work. Tests make them small.
@@ -81,15 +85,19 @@ func (c *Counter) hurry() {
 // Run counts from time to time, until ctx is done.
 func (c *Counter) Run(ctx context.Context) {
 	counted := map[string]int64{} // An idle tenant costs no query.
+	_, drops := c.audit.(follow.DroppingStore)
+	ticks := time.Tick(interval)
 	for {
+		var early bool
 		select {
-		case <-time.After(interval):
+		case <-ticks:
 		case <-c.wake:
+			early = !drops
 		case <-ctx.Done():
 			return
 		}
 		err := c.eachTenant(ctx, func(tenant string, latest int64) error {
-			if counted[tenant] == latest {
+			if n := latest - counted[tenant]; n == 0 || early && n > 0 && n < fewWrites {
 				return nil
 			}
 			_, err := c.advance(ctx, tenant, latest)

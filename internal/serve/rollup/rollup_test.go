@@ -433,6 +433,24 @@ func TestCountingComesEachMinuteOrSoonerAndAnIdleLogCostsNoWrite(t *testing.T) {
 	})
 }
 
+func TestAFewRecordsWaitForThePauseIfTheStoreDropsNone(t *testing.T) {
+	withRig(t, func(r *rig) {
+		c := New(r, struct{ payloadlog.OrderedStore }{r}, r, payloadlog.Redactor{}, slog.New(slog.DiscardHandler))
+		r.run(c)
+		r.succeed(fewWrites)
+		c.Stored(soonRecords, 0)
+		assert.EqualValues(r.t, fewWrites, r.position(c))
+
+		r.succeed(1)
+		for range 3 { // Other tenants are busy.
+			c.Stored(soonRecords, 0)
+			assert.EqualValues(r.t, fewWrites, r.position(c))
+			time.Sleep(interval/3 + time.Second)
+		}
+		assert.EqualValues(r.t, r.written, r.position(c))
+	})
+}
+
 func TestRecordsAreCountedBeforeTheyArePruned(t *testing.T) {
 	withRig(t, func(r *rig) {
 		c, before := r.counter(), time.Now().Add(time.Second)

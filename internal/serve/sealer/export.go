@@ -10,6 +10,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/mcpgov/mcpgov/internal/serve/follow"
 	"github.com/mcpgov/mcpgov/internal/serve/proof"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
@@ -243,7 +244,7 @@ func (x *Export) show(i *item) error {
 // is signed before it deletes, so that covers whatever it has deleted by now.
 func (x *Export) noteRetention(ctx context.Context) error {
 	h, err := x.s.load(ctx, x.tenant)
-	if dropping, ok := x.s.audit.(droppingStore); ok && err == nil && dropping.DroppedBefore(x.tenant).After(h.checkpoint.Pruned) {
+	if dropping, ok := x.s.audit.(follow.DroppingStore); ok && err == nil && dropping.DroppedBefore(x.tenant).After(h.checkpoint.Pruned) {
 		h, err = x.s.freshHead(ctx, x.tenant)
 	}
 	if err != nil || !h.checkpoint.Pruned.After(x.pruned) {

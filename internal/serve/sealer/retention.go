@@ -18,11 +18,6 @@ import (
 // dropped page is kept for the exports that are under way.
 const shrinkInterval = 10 * time.Minute
 
-// A droppingStore drops its oldest records by itself, as the one in memory does.
-type droppingStore interface {
-	DroppedBefore(tenant string) time.Time
-}
-
 // AllowPrune implements [follow.Follower]. It lets only sealed records go, and first signs
 // that they may.
 func (s *Sealer) AllowPrune(ctx context.Context, asked time.Time) (time.Time, error) {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/internal/serve/follow"
 	"github.com/mcpgov/mcpgov/internal/serve/proof"
 	"github.com/mcpgov/mcpgov/payloadlog"
 )
@@ -34,7 +35,7 @@ func (s *Sealer) step(ctx context.Context, tenant string, to mark) (_ *head, don
 		if len(writes) > 0 {
 			c.Position = writes[len(writes)-1].Position
 		}
-		if dropping, ok := s.audit.(droppingStore); ok {
+		if dropping, ok := s.audit.(follow.DroppingStore); ok {
 			entries = retire(c, dropping.DroppedBefore(tenant), entries)
 		}
 		if err := s.extend(ctx, h, proof.Records, entries); err != nil {
