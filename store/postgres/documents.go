@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
@@ -14,7 +16,7 @@ import (
 )
 
 const (
-	selectTenants   = `SELECT tenant FROM {schema}.mcpgov_tenants ORDER BY tenant`
+	selectTenants   = `SELECT tenant, revision FROM {schema}.mcpgov_tenants`
 	selectDocument  = `SELECT data FROM {schema}.mcpgov_documents WHERE tenant = $1 AND kind = $2 AND id = $3`
 	selectChanges   = `SELECT kind, id FROM {schema}.mcpgov_changes WHERE tenant = $1 AND revision > $2`
 	selectDocuments = `SELECT id, data FROM {schema}.mcpgov_documents
@@ -74,11 +76,22 @@ func (s *Store) Peek(ctx context.Context, tenant string, key store.Key) (revisio
 
 // Tenants implements [store.Store].
 func (s *Store) Tenants(ctx context.Context) ([]string, error) {
-	tenants, err := selectAll(ctx, s, func(row pgx.CollectableRow) (name string, err error) {
-		err = row.Scan((*auditsql.Text)(&name))
+	revisions, err := s.Revisions(ctx)
+	return slices.Sorted(maps.Keys(revisions)), err
+}
+
+// Revisions returns every tenant's revision, in one query. A ledger finds changes by it.
+func (s *Store) Revisions(ctx context.Context) (map[string]store.Revision, error) {
+	revisions := map[string]store.Revision{}
+	if _, err := selectAll(ctx, s, func(row pgx.CollectableRow) (name string, err error) {
+		var revision int64
+		err = row.Scan((*auditsql.Text)(&name), &revision)
+		revisions[name] = store.Revision(revision)
 		return name, err
-	}, selectTenants)
-	return tenants, wrap("list tenants", err)
+	}, selectTenants); err != nil {
+		return nil, wrap("list tenants", err)
+	}
+	return revisions, nil
 }
 
 func readRevision(c *session, query, tenant string) (store.Revision, error) {

@@ -41,13 +41,13 @@ func (s *Store) Scan(ctx context.Context, tenant, prefix string, page store.Page
 // Sweep implements [store.State]. Replicas that sweep together share the work.
 func (s *Store) Sweep(ctx context.Context) (int, error) { return s.state.Sweep(ctx) }
 
-func (s *Store) readState(ctx context.Context, args ...any) ([]store.Entry, error) {
+func (s *Store) readState(ctx context.Context, query string, args ...any) ([]store.Entry, error) {
 	entries, err := selectAll(ctx, s, func(row pgx.CollectableRow) (e store.Entry, err error) {
 		if err = state.ScanEntry(row.Scan, &e); err == nil && e.Version == 0 {
 			err = errStandby
 		}
 		return e, err
-	}, `(`+s.state.SQL.Select+`)`+orStandby, args...)
+	}, `(`+query+`)`+orStandby, args...)
 	return entries, wrap("read state", err)
 }
 

@@ -4,17 +4,21 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"maps"
+	"slices"
 
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/internal/cursor"
 )
 
 const (
-	selectTenants   = `SELECT tenant FROM mcpgov_tenants ORDER BY tenant`
-	selectRevision  = `SELECT revision FROM mcpgov_tenants WHERE tenant = ?`
-	selectDocument  = `SELECT data FROM mcpgov_documents WHERE tenant = ? AND kind = ? AND id = ?`
-	selectDocuments = `SELECT id, data FROM mcpgov_documents WHERE tenant = ? AND kind = ? AND id >= ? AND id < ? ORDER BY id LIMIT ?`
-	selectChanges   = `SELECT kind, id FROM mcpgov_changes INDEXED BY mcpgov_changes_by_revision WHERE tenant = ? AND revision > ?`
+	selectTenants  = `SELECT tenant, revision FROM mcpgov_tenants`
+	selectRevision = `SELECT revision FROM mcpgov_tenants WHERE tenant = ?`
+	selectDocument = `SELECT data FROM mcpgov_documents WHERE tenant = ? AND kind = ? AND id = ?`
+	selectChanges  = `SELECT kind, id FROM mcpgov_changes INDEXED BY mcpgov_changes_by_revision WHERE tenant = ? AND revision > ?`
+
+	// With a bare parameter for its LIMIT, selectDocuments would be parsed again at each use.
+	selectDocuments = `SELECT id, data FROM mcpgov_documents WHERE tenant = ? AND kind = ? AND id >= ? AND id < ? ORDER BY id LIMIT ? + 0`
 )
 
 // View implements [store.Store].
@@ -55,8 +59,22 @@ func (s *Store) Peek(ctx context.Context, tenant string, key store.Key) (store.R
 
 // Tenants implements [store.Store].
 func (s *Store) Tenants(ctx context.Context) ([]string, error) {
-	tenants, err := selectAll(ctx, s, func(rows *sql.Rows, name *string) error { return rows.Scan(name) }, selectTenants)
-	return tenants, wrap("list tenants", err)
+	revisions, err := s.Revisions(ctx)
+	return slices.Sorted(maps.Keys(revisions)), err
+}
+
+// Revisions returns every tenant's revision, in one query. A ledger finds changes by it.
+func (s *Store) Revisions(ctx context.Context) (map[string]store.Revision, error) {
+	revisions := map[string]store.Revision{}
+	if _, err := selectAll(ctx, s, func(rows *sql.Rows, name *string) error {
+		var revision store.Revision
+		err := rows.Scan(name, &revision)
+		revisions[*name] = revision
+		return err
+	}, s.reads.prepared[selectTenants]); err != nil {
+		return nil, wrap("list tenants", err)
+	}
+	return revisions, nil
 }
 
 type readTx struct {

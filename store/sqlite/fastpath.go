@@ -12,15 +12,16 @@ import (
 // one hardly notices the cost of a transaction.
 const maxFastRecords = 24
 
-// A fastPath does the two things that every call needs in one statement each, with
+// A fastPath does what calls need most often in one statement each, with
 // no transaction around it and no goroutine to watch its context. That is safe
 // only on the connections that [Open] made, where neither can be kept waiting:
-// revisions have a pool to themselves, writes take turns before they ask for a
+// reads of one row have a pool to themselves, writes take turns before they ask for a
 // connection, and a lock held elsewhere is an error at once.
 //
 // Its statements are closed with their databases.
 type fastPath struct {
 	revisions revisionReader
+	load      *sql.Stmt // of an entry of the state
 	// inserts are prepared when first needed, by whoever has the turn to write.
 	inserts map[insertKey]*sql.Stmt
 }
@@ -30,8 +31,11 @@ type insertKey struct {
 	records int
 }
 
-func prepareFastPath(ctx context.Context, revisions *sql.DB, files *files) (*fastPath, error) {
+func prepareFastPath(ctx context.Context, revisions *sql.DB, load string, files *files) (_ *fastPath, err error) {
 	f := fastPath{revisions: revisionReader{files: files}, inserts: map[insertKey]*sql.Stmt{}}
+	if f.load, err = prepare(ctx, revisions, load); err != nil {
+		return nil, err
+	}
 	return &f, f.revisions.prepare(ctx, revisions)
 }
 

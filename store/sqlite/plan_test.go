@@ -34,6 +34,7 @@ func TestQueriesSeekRatherThanScanOrSort(t *testing.T) {
 		selectChanges:   "(tenant=? AND revision>?)",
 		deleteRecords:   "(tenant=? AND time_ns<?)",
 
+		s.state.SQL.Load:    "(tenant=? AND key=?)",
 		s.state.SQL.Select:  "(tenant=? AND key>? AND key<?)",
 		s.state.SQL.Replace: "(tenant=? AND key=?)",
 		s.state.SQL.Sweep:   "(expires_ms<?)",

@@ -164,12 +164,12 @@ func (t *transaction) commit() error {
 }
 
 // selectAll runs a query outside any transaction, and returns its rows.
-func selectAll[T any](ctx context.Context, s *Store, scan func(*sql.Rows, *T) error, query string, args ...any) (all []T, err error) {
+func selectAll[T any](ctx context.Context, s *Store, scan func(*sql.Rows, *T) error, query *sql.Stmt, args ...any) (all []T, err error) {
 	if err := s.files.check(); err != nil {
 		return nil, err
 	}
 	err = retry(ctx, func() error {
-		rows, err := s.reads.db.QueryContext(ctx, query, args...)
+		rows, err := query.QueryContext(ctx, args...)
 		if err == nil {
 			all, err = collect(rows, func(v *T) error { return scan(rows, v) })
 		}

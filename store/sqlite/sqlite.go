@@ -170,7 +170,7 @@ func (s *Store) open(ctx context.Context, path string) error {
 	if err := s.start(ctx, reads, updates, appends); err != nil {
 		return err
 	}
-	if s.fastPath, err = prepareFastPath(ctx, revisions, &s.files); err != nil {
+	if s.fastPath, err = prepareFastPath(ctx, revisions, s.state.SQL.Load, &s.files); err != nil {
 		return err
 	}
 	return s.files.watch(ctx, path, revisions, fileOnly)
@@ -215,7 +215,8 @@ func (s *Store) start(ctx context.Context, reads, updates, appends *sql.DB) erro
 	}
 	s.viewTurns = turn.NewViews(cmp.Or(reads.Stats().MaxOpenConnections, maxReaders))
 	if err := errors.Join(
-		s.reads.prepare(ctx, reads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges),
+		s.reads.prepare(ctx, reads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges,
+			selectTenants, s.state.SQL.Load, s.state.SQL.Select),
 		s.updates.prepare(ctx, updates, lock, commit, selectRevision, selectDocument, selectDocuments, selectChanges,
 			putDocuments.one, putDocuments.many, deleteDocuments.one, deleteDocuments.many, putChanges.one, putChanges.many,
 			putRevision, auditsql.Insert(auditTable, 1),

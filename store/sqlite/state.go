@@ -36,8 +36,12 @@ func (s *Store) Scan(ctx context.Context, tenant, prefix string, page store.Page
 // Sweep implements [store.State].
 func (s *Store) Sweep(ctx context.Context) (int, error) { return s.state.Sweep(ctx) }
 
-func (s *Store) readState(ctx context.Context, args ...any) ([]store.Entry, error) {
-	entries, err := selectAll(ctx, s, func(rows *sql.Rows, e *store.Entry) error { return state.ScanEntry(rows.Scan, e) }, s.state.SQL.Select, args...)
+func (s *Store) readState(ctx context.Context, query string, args ...any) ([]store.Entry, error) {
+	stmt := s.reads.prepared[query]
+	if s.fastPath != nil && query == s.state.SQL.Load && ctx.Err() == nil {
+		stmt, ctx = s.fastPath.load, context.WithoutCancel(ctx)
+	}
+	entries, err := selectAll(ctx, s, func(rows *sql.Rows, e *store.Entry) error { return state.ScanEntry(rows.Scan, e) }, stmt, args...)
 	return entries, wrap("read state", err)
 }
 

@@ -7,6 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -172,20 +174,31 @@ func (s *Sealer) moved(ctx context.Context) (moved []move, backlog bool, _ error
 	if err != nil {
 		return nil, false, err
 	}
-	tenants, err := s.config.Tenants(ctx)
+	revisions, err := s.revisions(ctx)
 	if err != nil {
 		return nil, false, err
 	}
-	for _, tenant := range tenants {
-		revision, err := s.config.Revision(ctx, tenant)
-		if err != nil {
-			return nil, false, err
-		}
-		if m := (mark{positions[tenant], int64(revision), late && !backlog}); m != s.sealed[tenant] {
+	for _, tenant := range slices.Sorted(maps.Keys(revisions)) {
+		if m := (mark{positions[tenant], int64(revisions[tenant]), late && !backlog}); m != s.sealed[tenant] {
 			moved = append(moved, move{tenant, m})
 		}
 	}
 	return moved, backlog, nil
+}
+
+// revisions returns every tenant's. The SQL back ends have one query for them all.
+func (s *Sealer) revisions(ctx context.Context) (map[string]store.Revision, error) {
+	if all, ok := s.config.(interface {
+		Revisions(context.Context) (map[string]store.Revision, error)
+	}); ok {
+		return all.Revisions(ctx)
+	}
+	tenants, err := s.config.Tenants(ctx)
+	revisions := make(map[string]store.Revision, len(tenants))
+	for i := 0; i < len(tenants) && err == nil; i++ {
+		revisions[tenants[i]], err = s.config.Revision(ctx, tenants[i])
+	}
+	return revisions, err
 }
 
 // PublicKey returns the key that verifies what the sealer signs.

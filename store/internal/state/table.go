@@ -19,17 +19,19 @@ const (
 
 // Statements are the SQL of a [Table].
 type Statements struct {
-	Select, Create, Replace, Delete, Sweep string
+	Load, Select, Create, Replace, Delete, Sweep string
 }
 
 // NewStatements writes the SQL for a table. The expression now is the database's
 // clock in Unix milliseconds, and the clause lock keeps other writers off the rows
 // that a SELECT finds, if the database needs that.
 func NewStatements(table, now, lock string) Statements {
+	entries := `SELECT key, version, expires_ms, value FROM ` + table + ` WHERE tenant = $1 AND expires_ms > ` + now
 	current := ` WHERE tenant = $1 AND key = $2 AND version = $3 AND expires_ms > ` + now
 	return Statements{
-		Select: `SELECT key, version, expires_ms, value FROM ` + table + `
-			WHERE tenant = $1 AND key >= $2 AND key < $3 AND expires_ms > ` + now + ` ORDER BY key LIMIT $4`,
+		Load: entries + ` AND key = $2`,
+		// SQLite would parse a statement again for each bare parameter that is bound to a LIMIT.
+		Select: entries + ` AND key >= $2 AND key < $3 ORDER BY key LIMIT CAST($4 AS bigint)`,
 		Create: `INSERT INTO ` + table + ` AS held (tenant, key, version, expires_ms, value) VALUES ($1, $2, $3, $4, $5)
 			ON CONFLICT (tenant, key) DO UPDATE SET version = $3, expires_ms = $4, value = $5 WHERE held.expires_ms <= ` + now,
 		Replace: `UPDATE ` + table + ` SET version = $4, expires_ms = $5, value = $6` + current,
@@ -47,8 +49,8 @@ func NewStatements(table, now, lock string) Statements {
 // A Table is a [store.State] in a SQL database.
 type Table struct {
 	SQL Statements
-	// Read runs SQL.Select, and passes each row to [ScanEntry].
-	Read func(ctx context.Context, args ...any) ([]store.Entry, error)
+	// Read runs SQL.Load or SQL.Select, and passes each row to [ScanEntry].
+	Read func(ctx context.Context, query string, args ...any) ([]store.Entry, error)
 	// Write commits one statement durably, at most once, and returns how many rows it changed.
 	Write func(ctx context.Context, statement string, args ...any) (int64, error)
 }
@@ -64,7 +66,7 @@ func ScanEntry(scan func(dest ...any) error, e *store.Entry) error {
 
 // Load implements [store.State].
 func (t Table) Load(ctx context.Context, tenant, key string) (store.Entry, error) {
-	found, err := t.Read(ctx, tenant, key, key+"\x00", 1) // the range of this key alone
+	found, err := t.Read(ctx, t.SQL.Load, tenant, key)
 	if len(found) == 0 || err != nil {
 		return store.Entry{}, cmp.Or(err, store.ErrNotFound)
 	}
@@ -77,7 +79,7 @@ func (t Table) Scan(ctx context.Context, tenant, prefix string, page store.Page)
 	if page.Limit <= 0 {
 		page.Limit = math.MaxInt
 	}
-	return t.Read(ctx, tenant, from, to, page.Limit)
+	return t.Read(ctx, t.SQL.Select, tenant, from, to, page.Limit)
 }
 
 // Swap implements [store.State].
