@@ -73,7 +73,7 @@ func (a *adapter) listFor(ctx context.Context, kind mapping.Kind, req mcp.Pagina
 	}
 	c := listerOf(ctx, req)
 	a.join(&c, server.ClientSessionFromContext(ctx))
-	return c.list(view, kind)
+	return c.entries(view, kind)
 }
 
 // untilHangUp returns a call's context that ends only with its HTTP request. Without sessions,

@@ -192,6 +192,18 @@ func (v *view) EndConnection(_ context.Context, id string) error {
 
 func (v *view) AnnounceRoots(context.Context, string) error { return nil }
 
+func (v *view) ToolList(can source.Capabilities, end string) serve.List {
+	list := serve.List{Entries: v.ToolsFor(can)}
+	if len(list.Entries) < 1000 {
+		return list
+	}
+	var entries [][]byte
+	for _, entry := range list.Entries {
+		entries = append(entries, entry.JSON)
+	}
+	return serve.List{Joined: append(bytes.Join(entries, []byte(",")), end...)}
+}
+
 func (v *view) MaxTools() int { return len(v.tools) }
 
 func (v *view) NewHold() *throttle.Hold {

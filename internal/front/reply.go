@@ -31,7 +31,7 @@ type reply struct {
 	method  serve.Method
 	result  *serve.Result
 	kind    mapping.Kind
-	entries []serve.ListedTool
+	entries serve.List
 }
 
 func (r *reply) Header() http.Header    { return r.header }
@@ -61,9 +61,13 @@ var listMembers = map[mapping.Kind]string{
 	"": "tools", mapping.Prompt: "prompts", mapping.Resource: "resources", mapping.Template: "resourceTemplates",
 }
 
+const (
+	replyEnd = "}}\n"
+	listEnd  = "]" + replyEnd
+)
+
 // encode writes the answer. If it learns how many bytes remain, it tells declare.
 func (r *reply) encode(e serve.Encoder, declare func(remaining int)) {
-	const end = "}}\n"
 	if r.members != nil {
 		before := "["
 		for _, member := range r.members {
@@ -84,25 +88,27 @@ func (r *reply) encode(e serve.Encoder, declare func(remaining int)) {
 	e.Syntax(`,"result":{`)
 	if r.result != nil {
 		r.encodeResult(e)
-		e.Syntax(end)
+		e.Syntax(replyEnd)
 		return
 	}
 	if f := r.frame; f.serverInfo != "" {
 		e.Syntax(`"_meta":{`, f.serverInfo, "},", f.complete, ",", f.cacheHints, ",")
 	}
 	e.Syntax(`"`, listMembers[r.kind], `":[`)
-	length := max(len(r.entries)-1, 0) // Of the commas.
-	for _, entry := range r.entries {
-		length += len(entry.JSON)
+	if joined := r.entries.Joined; joined != nil {
+		declare(len(joined))
+		e.Flush() // Or the buffer would be filled with a copy of its start.
+		e.Value(joined)
+		return
 	}
-	declare(length + len("]"+end))
-	for i, entry := range r.entries {
+	declare(r.entries.Length() + len(listEnd))
+	for i, entry := range r.entries.Entries {
 		if i > 0 {
 			e.Syntax(",")
 		}
 		e.Value(entry.JSON)
 	}
-	e.Syntax("]", end)
+	e.Syntax(listEnd)
 }
 
 // encodeResult writes the members of a call's result, in the version's frame.

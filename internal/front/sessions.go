@@ -54,15 +54,27 @@ func listerOf(ctx context.Context, req mcp.PaginatedRequest) call {
 	return c
 }
 
-// list returns the tools, or the items of a kind, that suit the client. That is all if its capabilities are unknown.
-func (c *call) list(view View, kind mapping.Kind) []serve.ListedTool {
-	switch {
-	case kind != "":
-		return slices.DeleteFunc(view.Items(kind), func(item serve.ListedTool) bool { return c.declared && !item.Suits(c.Client.Can) })
-	case c.declared:
-		return view.ToolsFor(c.Client.Can)
+// entries returns the tools, or the items of a kind, that suit the client. That is all if its capabilities are unknown.
+func (c *call) entries(view View, kind mapping.Kind) []serve.ListedTool {
+	if kind == "" {
+		return view.ToolsFor(c.listsFor())
 	}
-	return view.Tools()
+	return slices.DeleteFunc(view.Items(kind), func(item serve.ListedTool) bool { return c.declared && !item.Suits(c.Client.Can) })
+}
+
+// list is [call.entries] for a [reply].
+func (c *call) list(view View, kind mapping.Kind) serve.List {
+	if kind == "" {
+		return view.ToolList(c.listsFor(), listEnd)
+	}
+	return serve.List{Entries: c.entries(view, kind)}
+}
+
+func (c *call) listsFor() source.Capabilities {
+	if c.declared {
+		return c.Client.Can
+	}
+	return ^source.Capabilities(0)
 }
 
 // actOn does what a message that mcp-go has accepted asks of the client's session.

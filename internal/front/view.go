@@ -20,6 +20,8 @@ type View interface {
 	session.Owner
 	// ToolsFor is Tools, less those that need more of the client than it has declared.
 	ToolsFor(can source.Capabilities) []serve.ListedTool
+	// ToolList is ToolsFor for a reply that has end after the entries.
+	ToolList(can source.Capabilities, end string) serve.List
 	// EndConnection ends the upstream sessions of one of the caller's sessions.
 	EndConnection(ctx context.Context, session string) error
 	// AnnounceRoots tells those upstream sessions that the client's roots have changed.

@@ -4,9 +4,7 @@ import (
 	"bytes"
 	"context"
 
-	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/serve/catalog"
-	"github.com/mcpgov/mcpgov/internal/serve/metatool"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/prompt"
@@ -80,36 +78,6 @@ func (s Session) Prompts() (prompts []Prompt) {
 		}
 	}
 	return prompts
-}
-
-// Tools returns the tools that the caller may use, less those that are found by
-// search, and the meta-tools that go with them.
-func (s Session) Tools() []ListedTool { return s.ToolsFor(^source.Capabilities(0)) }
-
-// ToolsFor is [Session.Tools] for a client whose capabilities are known. It leaves out
-// the tools that their servers do not offer to such a client.
-func (s Session) ToolsFor(can source.Capabilities) []ListedTool {
-	tools := make([]ListedTool, 0, s.View.Size())
-	var metas metatool.Set
-	for tool, compiled := range s.View.Tools() {
-		if !compiled.Suits(can) {
-			continue
-		}
-		metas |= metatool.For(compiled.Discovery, compiled.ResultLimit)
-		if compiled.Discovery == discovery.Search {
-			continue
-		}
-		entry, err := s.View.Entry(compiled)
-		if err != nil {
-			s.Pipeline.Logger.Error("mcpgov: a tool cannot be listed", "tenant", s.View.Caller.Tenant, "tool", tool.Name(), "error", err)
-			continue
-		}
-		tools = append(tools, ListedTool{Name: tool.Name(), JSON: entry})
-	}
-	for _, meta := range metas.Definitions() {
-		tools = append(tools, ListedTool{Name: meta.Name, JSON: meta.Entry})
-	}
-	return tools
 }
 
 // MaxTools returns the most that [Session.Tools] can hold, apart from the meta-tools.

@@ -21,6 +21,9 @@ func (Defaults) Methods(req *http.Request) []string { return MethodsOf(req) }
 // Input is the endpoint's own.
 func (d Defaults) Input(mapping.Rules) json.RawMessage { return d.Endpoint.Input }
 
+// ReadsInput is false.
+func (Defaults) ReadsInput() bool { return false }
+
 // Check refuses a choice of media type.
 func (Defaults) Check(rules mapping.Rules) error {
 	if rules.ContentType != "" {

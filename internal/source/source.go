@@ -30,6 +30,8 @@ type Source interface {
 
 	// Input returns the schema of the arguments that requests can be made from under the rules.
 	Input(rules mapping.Rules) json.RawMessage
+	// ReadsInput reports whether calls read the endpoint's Input. Otherwise they are made from a copy without schemas.
+	ReadsInput() bool
 	// Check returns an error unless requests can be made under the rules.
 	// CheckFixed is for their fixed values, once those are known to fit the schema.
 	Check(rules mapping.Rules) error

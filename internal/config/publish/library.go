@@ -12,7 +12,8 @@ import (
 type Library struct {
 	sources   source.APIs
 	shapes    *shape.Library
-	endpoints map[string]*mapping.Endpoint
+	endpoints []mapping.Endpoint
+	places    map[string]int
 }
 
 // NewLibrary keeps api, which must not change afterwards. One with XML types needs
@@ -21,7 +22,8 @@ func NewLibrary(kinds source.Kinds, api *mapping.API) *Library {
 	l := &Library{
 		sources:   kinds.Open(api),
 		shapes:    shape.NewLibrary(api.Definitions),
-		endpoints: make(map[string]*mapping.Endpoint, len(api.Endpoints)),
+		endpoints: api.Endpoints,
+		places:    make(map[string]int, len(api.Endpoints)),
 	}
 	for _, opened := range l.sources {
 		if types, ok := opened.(shape.XMLTypes); ok {
@@ -29,7 +31,7 @@ func NewLibrary(kinds source.Kinds, api *mapping.API) *Library {
 		}
 	}
 	for i, e := range api.Endpoints {
-		l.endpoints[e.Key] = &api.Endpoints[i]
+		l.places[e.Key] = i
 	}
 	return l
 }
@@ -38,7 +40,15 @@ func NewLibrary(kinds source.Kinds, api *mapping.API) *Library {
 func (l *Library) Source(e *mapping.Endpoint) source.Source { return l.sources.Source(e) }
 
 // Endpoint returns the endpoint with the key, or nil.
-func (l *Library) Endpoint(key string) *mapping.Endpoint { return l.endpoints[key] }
+func (l *Library) Endpoint(key string) *mapping.Endpoint {
+	if i, ok := l.places[key]; ok {
+		return &l.endpoints[i]
+	}
+	return nil
+}
+
+// Place returns the index among the API's endpoints of one that it has.
+func (l *Library) Place(key string) int { return l.places[key] }
 
 // Shape returns one of the API's endpoints as a model sees it: under its rules,
 // and without the arguments that its source says are supplied. Auth may be nil.

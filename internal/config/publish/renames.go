@@ -63,8 +63,8 @@ func matchEndpoints(now, before *Library, published []mapping.Listing, stored ma
 	}
 
 	succeeded := map[string]bool{}
-	for _, key := range slices.Sorted(maps.Keys(now.endpoints)) {
-		s := now.Source(now.endpoints[key])
+	for _, key := range slices.Sorted(maps.Keys(now.places)) {
+		s := now.Source(now.Endpoint(key))
 		own, earlier := m.operations[key], []string(nil)
 		if own != "" {
 			earlier = []string{key}

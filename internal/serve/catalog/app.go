@@ -44,11 +44,13 @@ func (c *Compiled) Suits(can source.Capabilities) bool {
 	})
 }
 
+func (c *Compiled) hasPage() bool { return c.App != nil && c.App.URI != "" }
+
 // Entry is [Compiled.Entry] for this caller. A tool loses a page whose URI would be read
 // from another server, since that page would be given its results.
 func (v *View) Entry(c *Compiled) ([]byte, error) {
 	entry, err := c.Entry()
-	if err != nil || c.App == nil || c.App.URI == "" {
+	if err != nil || !c.hasPage() {
 		return entry, err
 	}
 	if page := v.Resolve(c.App.URI).Tool; page == nil || page.sameServer(c.tool) {

@@ -36,13 +36,15 @@ type Catalog struct {
 	close   context.CancelFunc
 	watcher sync.WaitGroup
 
+	listRoom *listRoom
+
 	mu      sync.RWMutex
 	tenants map[string]*tenant
 }
 
 // New returns a catalog. It must be closed.
 func New(opts Options) *Catalog {
-	c := &Catalog{Options: opts, tenants: map[string]*tenant{}}
+	c := &Catalog{Options: opts, listRoom: new(listRoom), tenants: map[string]*tenant{}}
 	c.closing, c.close = context.WithCancel(context.Background())
 	if w, ok := opts.Store.(store.Watcher); ok {
 		c.watcher.Go(func() { c.watch(w) })

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
@@ -38,6 +37,7 @@ type publisher struct {
 	unknown map[string]error
 	// tools are in the order of the names that clients call them by.
 	tools []*Tool
+	runs  lazy[[]*run]
 	// items are in the order of their keys.
 	items     []*Tool
 	itemsByID map[string]*Tool
@@ -49,15 +49,6 @@ type publisher struct {
 	// parts are the IDs of the mappings, targets and auth profiles that the tools are made of.
 	parts        []string
 	secretClaims lazy[[]string]
-}
-
-// A library is one version of an API, with what has been counted of it.
-type library struct {
-	*publish.Library
-	stored    *txn.Object[mapping.API]
-	costs     schemaCosts
-	addresses lazy[*addressBook]
-	tags      lazy[map[string][]string]
 }
 
 // inputs are everything that a tool is compiled from. While they stay the same,
@@ -204,18 +195,6 @@ func (s *Snapshot) newPublisher(id string) *publisher {
 		}
 	}
 	return p
-}
-
-func (s *Snapshot) compileLibraries() map[*txn.Object[mapping.API]]*library {
-	libraries := make(map[*txn.Object[mapping.API]]*library, len(s.apis))
-	for _, api := range s.apis {
-		l := s.libraries[api]
-		if l == nil {
-			l = &library{Library: publish.NewLibrary(s.tenant.catalog.Sources, &api.Value), stored: api}
-		}
-		libraries[api] = l
-	}
-	return libraries
 }
 
 func isTrue(b *bool) bool { return b != nil && *b }

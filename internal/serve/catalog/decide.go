@@ -3,7 +3,6 @@ package catalog
 import (
 	"errors"
 	"fmt"
-	"iter"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
@@ -45,23 +44,6 @@ func (v *View) Decide(t *Tool) error {
 	return v.allows(t, &lastVerdict{})
 }
 
-// Tools yields the tools that [View.Decide] passes, by publisher and then by name.
-func (v *View) Tools() iter.Seq2[*Tool, *Compiled] {
-	return func(yield func(*Tool, *Compiled) bool) {
-		var last lastVerdict
-		for _, p := range v.snapshot.ordered {
-			if v.reaches(p) != nil {
-				continue
-			}
-			for _, t := range p.tools {
-				if v.allows(t, &last) == nil && !yield(t, &t.compiled) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // Size returns the most tools that [View.Tools] can yield.
 func (v *View) Size() (tools int) {
 	for _, p := range v.snapshot.ordered {
@@ -88,7 +70,7 @@ func (v *View) reaches(p *publisher) error {
 	return nil
 }
 
-// allows is the rest of a decision.
+// allows is the rest of a decision. [View.decidesAlike] must know of all that it asks.
 func (v *View) allows(t *Tool, last *lastVerdict) error {
 	if err := v.meetsPolicies(t, last); err != nil {
 		return err

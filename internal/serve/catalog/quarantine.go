@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/http"
 	"slices"
+	"sync/atomic"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/source/operation"
@@ -28,7 +29,7 @@ func (s *Snapshot) compileCoverage() *toolrows.Coverage {
 	})
 }
 
-// An offlineVerdict is what one coverage says of a tool.
+// An offlineVerdict is what one coverage says of a tool, or of any in a run.
 type offlineVerdict struct {
 	coverage *toolrows.Coverage
 	offline  bool
@@ -36,13 +37,18 @@ type offlineVerdict struct {
 
 // offline reports whether the quarantines are known to stop every call of a tool.
 func (s *Snapshot) offline(t *Tool) bool {
+	return s.covers(&t.offline, func() bool { return s.coverage.Offline(*t.row) })
+}
+
+// covers returns what offline says under the snapshot's quarantines, if it has any, and keeps that in known.
+func (s *Snapshot) covers(known *atomic.Pointer[offlineVerdict], offline func() bool) bool {
 	if s.coverage == nil {
 		return false
 	}
-	v := t.offline.Load()
+	v := known.Load()
 	if v == nil || v.coverage != s.coverage {
-		v = &offlineVerdict{s.coverage, s.coverage.Offline(*t.row)}
-		t.offline.Store(v)
+		v = &offlineVerdict{s.coverage, offline()}
+		known.Store(v)
 	}
 	return v.offline
 }

@@ -32,7 +32,7 @@ func (v *View) SecretClaims() (claims []string) {
 func (p *publisher) findSecretClaims() (claims []string) {
 	for _, t := range slices.Concat(p.tools, p.items) {
 		key := t.row.Value.Endpoint
-		if t.mapping == nil || !bytes.Contains(t.mapping.Value.Endpoints[key], []byte(`"fromClaim"`)) {
+		if t.mapping == nil || !bytes.Contains(t.mapping.Value.packedRules[key].Bytes(), []byte(`"fromClaim"`)) {
 			continue
 		}
 		rules, _ := t.mapping.Value.rules(key) // Rules that cannot be read fill nothing.

@@ -3,6 +3,7 @@ package catalog
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"github.com/mcpgov/mcpgov/internal/config/apikey"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
@@ -30,6 +31,8 @@ type Snapshot struct {
 	coverage    *toolrows.Coverage
 	quarantined quarantinedAddresses
 	conditions  conditions
+	// lists holds each [SharedList] by its key. It is nil in a snapshot that is not served.
+	lists *sync.Map
 	index
 }
 
@@ -58,6 +61,7 @@ type functionKey struct{ exposure, key string }
 
 // load advances s, a copy of the previous snapshot, to the transaction's revision.
 func (s *Snapshot) load(tx store.ReadTx) (err error) {
+	s.lists = nil
 	l := &loader{tx: tx, tenant: s.tenant, texts: map[string]string{}}
 	if l.changed, err = s.changes(tx); err != nil {
 		return err

@@ -2,9 +2,7 @@ package catalog
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
@@ -65,9 +63,13 @@ func read[T any](l *loader, kind txn.Kind) table[T] {
 			}
 			switch value := any(&o.Value).(type) {
 			case *toolrows.Row:
-				l.shareText(value)
+				l.shareRow(value)
+			case *packedMapping:
+				value.pack()
+				l.shareListings(value.Published)
 			case *mapping.API:
 				l.restore(o.ID, value)
+				l.shareEndpoints(value.Endpoints)
 			}
 			changes[o.ID] = &o
 		case kind == txn.Quarantine: // Going without any other document only denies.
@@ -79,34 +81,40 @@ func read[T any](l *loader, kind txn.Kind) table[T] {
 	return changes
 }
 
-// A packedMapping is a mapping whose rules stay as they are stored. Decoded they
-// are several times the size, and a tool reads its own only once.
-type packedMapping struct {
-	mapping.Mapping
-	Endpoints map[string]json.RawMessage `json:"endpoints"`
-}
-
-// rules returns the rules of the endpoint with the key.
-func (m *packedMapping) rules(key string) (rules mapping.Rules, err error) {
-	if packed, ok := m.Endpoints[key]; ok {
-		if err := json.Unmarshal(packed, &rules); err != nil {
-			return rules, fmt.Errorf("the stored rules of endpoint %q are unreadable: %w", key, err)
-		}
-	}
-	return rules, nil
-}
-
-// shareText makes a row use the loader's one copy of each text that the rows of
-// a publisher have in common.
-func (l *loader) shareText(row *toolrows.Row) {
-	for _, text := range [...]*string{
-		(*string)(&row.Publisher.Kind), &row.Publisher.ID, &row.PublisherName, &row.Mapping, &row.Target, &row.Method,
-		&row.Defaults.Policy, &row.Defaults.Auth, &row.Rules.Policy, &row.Rules.Auth, &row.Required,
-	} {
+// share replaces each text with the loader's one copy of it. An endpoint, its listing and
+// its rows repeat each other, and those of one mapping have much in common.
+func (l *loader) share(texts ...*string) {
+	for _, text := range texts {
 		if shared, ok := l.texts[*text]; ok {
 			*text = shared
 		} else {
 			l.texts[*text] = *text
+		}
+	}
+}
+
+func (l *loader) shareRow(row *toolrows.Row) {
+	l.share((*string)(&row.Publisher.Kind), &row.Publisher.ID, &row.PublisherName, &row.Mapping, &row.Endpoint, &row.Target, &row.Method,
+		&row.Defaults.Policy, &row.Defaults.Auth, &row.Rules.Policy, &row.Rules.Auth, &row.Required)
+}
+
+func (l *loader) shareListings(listings []mapping.Listing) {
+	for i := range listings {
+		e := &listings[i]
+		l.share(&e.Key, &e.Name, &e.DefaultName, &e.Title, &e.Method, &e.Path)
+	}
+}
+
+func (l *loader) shareEndpoints(endpoints []mapping.Endpoint) {
+	for i := range endpoints {
+		e := &endpoints[i]
+		if l.share(&e.Key, &e.Title); e.REST == nil {
+			continue
+		}
+		l.share(&e.REST.Method, &e.REST.Path, &e.REST.Accept)
+		for j := range e.REST.Parameters {
+			p := &e.REST.Parameters[j]
+			l.share(&p.Argument, &p.Name, (*string)(&p.In), (*string)(&p.Style))
 		}
 	}
 }

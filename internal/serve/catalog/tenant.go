@@ -7,6 +7,7 @@ import (
 	"maps"
 	"runtime"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -116,8 +117,17 @@ func (t *tenant) refresh(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("loading tenant %q: %w", t.name, err)
 	}
-	t.snapshot = &next
+	t.replace(&next)
 	return nil
+}
+
+// replace serves a new snapshot, which shares no list with the one before.
+func (t *tenant) replace(next *Snapshot) {
+	if before := t.snapshot.lists; before != nil {
+		before.Clear()
+	}
+	next.lists = new(sync.Map)
+	t.snapshot = next
 }
 
 func (t *tenant) provide(exposure string, functions []registry.Function) {
@@ -130,7 +140,7 @@ func (t *tenant) provide(exposure string, functions []registry.Function) {
 		next.functions[functionKey{exposure, f.Key}] = &f
 	}
 	next.compilePublishers(slices.Collect(maps.Keys(next.exposures)))
-	t.snapshot = &next
+	t.replace(&next)
 	t.hint()
 }
 

@@ -171,10 +171,13 @@ func (t *Tool) compileFunction() (err error) {
 
 func (t *Tool) compileEndpoint() error {
 	row := t.row.Value
-	if t.toolset == nil || t.mapping == nil || t.library == nil || t.library.Endpoint(row.Endpoint) == nil {
+	if t.toolset == nil || t.mapping == nil || t.library == nil {
 		return toolrows.ErrIncomplete
 	}
 	set, endpoint := t.toolset.Value, t.library.Endpoint(row.Endpoint)
+	if endpoint == nil {
+		return toolrows.ErrIncomplete
+	}
 	parts := toolrows.Parts{
 		Row: t.row, Toolset: set.Name, Unknown: t.toolset.Unknown, Target: t.target, Profile: t.profile, API: t.library.stored,
 		Binding: slices.IndexFunc(set.Mappings, func(b toolset.Binding) bool { return b.Mapping == row.Mapping }),
@@ -187,13 +190,14 @@ func (t *Tool) compileEndpoint() error {
 	if err != nil {
 		return err
 	}
+	if err := t.library.Source(endpoint).Check(rules); err != nil {
+		return err
+	}
+	kept := t.library.kept(endpoint)
 	route := &source.Route{
-		Source: t.library.Source(endpoint), Tenant: t.tenant.name, Target: &t.target.Value, ReachesAnother: t.reachesAnother,
+		Source: t.library.Source(kept), Tenant: t.tenant.name, Target: &t.target.Value, ReachesAnother: t.reachesAnother,
 		ContentType: rules.ContentType, Correlation: set.Correlation, Hints: t.library.Hints(endpoint, rules),
 		Relayed: source.Relayed(t.mapping.Value.Relay),
-	}
-	if err := route.Source.Check(rules); err != nil {
-		return err
 	}
 	if t.profile != nil {
 		route.Auth = &t.profile.Value
@@ -201,10 +205,11 @@ func (t *Tool) compileEndpoint() error {
 	t.compiled = Compiled{
 		Settings: set.Effective(set.Mappings[parts.Binding].Overrides[row.Endpoint], rules, *endpoint),
 		Hints:    route.Hints, Origin: cmp.Or(t.target.Value.Label, t.target.Name), Complete: rules.Provenance.Complete, Route: route,
-		MaxCapture: cmp.Or(set.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: set.OutputSchema, endpoint: endpoint,
+		MaxCapture: cmp.Or(set.PayloadLog.MaxBytes, payloadlog.DefaultMaxBytes), OutputSchema: set.OutputSchema, endpoint: kept,
 	}
 	s, err := t.library.Shape(endpoint, rules, route.Auth, set.Correlation)
 	if err == nil {
+		s.Share(t.library.schemasOf(row.Endpoint))
 		t.compiled.Shape = s.Hiding(t.mapping.Value.Hide)
 	}
 	return err

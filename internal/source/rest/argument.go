@@ -33,6 +33,19 @@ func (in input) ruleOf(e *mapping.Endpoint, rules mapping.Rules, argument string
 	return argument, rules.Request[argument]
 }
 
+// ReadsInput holds if [requiresHeader] or [builder.checkOverride] would find anything there.
+func (e endpoint) ReadsInput() bool {
+	binding, declared := e.Endpoint.REST, inputOf(e.Endpoint)
+	for argument := range declared.Properties {
+		if overrides(binding, argument) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(binding.Parameters, func(p mapping.Parameter) bool {
+		return p.In == mapping.InHeader && slices.Contains(declared.Required, p.Argument)
+	})
+}
+
 // requiresHeader reports whether a REST endpoint has a required parameter for the header.
 func requiresHeader(e *mapping.Endpoint, name string) bool {
 	return slices.ContainsFunc(e.REST.Parameters, func(p mapping.Parameter) bool {

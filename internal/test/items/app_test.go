@@ -107,6 +107,31 @@ func TestErrorResultKeepsItsMetaButNoChallenge(t *testing.T) {
 	}
 }
 
+func TestAListIsNotSharedWithAClientOfOtherCapabilities(t *testing.T) {
+	d := newDocs(t)
+	d.editMapping(func(m *mapping.Mapping) {
+		m.Relay, m.API = []mapping.Relay{mapping.Sampling}, imported(t, `{"tools": [
+		  {"name": "needy", "inputSchema": {}, "_meta":{"mcpgov/needs":["sampling"]}}, {"name": "plain", "inputSchema": {}}]}`)
+	})
+	d.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = []string{"*"} })
+	for range 3 {
+		assert.Equal(t, []string{"docs-needy", "docs-plain"}, d.Only("docs").Speaking(fixture.Legacy).Names())
+		assert.Equal(t, []string{"docs-plain"}, d.Only("docs").Speaking(fixture.Modern).Names())
+	}
+}
+
+func TestAListWithAPageIsNotShared(t *testing.T) {
+	d := newDocs(t)
+	d.publish("archive", newServer(t))
+	d.EditToolset(func(s *toolset.Toolset) { s.Clients = nil })
+	d.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = []string{"resource:ui://chart"} })
+	require.Equal(t, d.Names(), d.Only("archive").Names())
+	for range 3 {
+		assert.Contains(t, d.Only("archive").Ask("tools/list").Body, `"resourceUri"`)
+		assert.NotContains(t, d.Ask("tools/list").Body, `"resourceUri"`, "here the page is another server's")
+	}
+}
+
 func TestWhatNeedsACapabilityIsNotOfferedToAClientThatLacksIt(t *testing.T) {
 	d := newDocs(t)
 	const needs = `"_meta":{"mcpgov/needs":["sampling"]}`
