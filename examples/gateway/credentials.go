@@ -9,9 +9,11 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
@@ -24,6 +26,15 @@ func createKey(ctx context.Context, args []string, env environment) error {
 	flags.Func("roles", "the `roles` that policies see, with commas between", list(&key.Roles, asText))
 	flags.Func("groups", "the `groups` that policies see, with commas between", list(&key.Groups, asText))
 	flags.Func("scopes", "the `scopes` that policies see, with commas between", list(&key.Scopes, asText))
+	key.Custom = map[string]access.Values{}
+	flags.Func("claim", "`NAME=VALUE` is a custom claim, for policies and field rules; may be repeated", func(text string) error {
+		name, value, ok := strings.Cut(text, "=")
+		if !ok {
+			return errors.New("write NAME=VALUE")
+		}
+		key.Custom[name] = append(key.Custom[name], value)
+		return nil
+	})
 	flags.Func("expires", "the `age` at which it stops working, as in 90d or 36h (default never)", func(text string) error {
 		age, err := asAge(text)
 		key.ExpiresAt = time.Now().Add(age)

@@ -23,12 +23,14 @@ func TestAKeyAndASecretTakeOneCommandEach(t *testing.T) {
 	t.Parallel()
 	file, url := shop(t)
 	server := start(t, withTokens(), "-db", "memory", "-publish", file, "-target", url, "-secret", "shop-key", "-tenant", "acme")
-	created := server.run("", "key", "create", "-name", "till", "-roles", "clerk,lead", "-expires", "2d", "acme", "shop")
+	created := server.run("", "key", "create", "-name", "till", "-roles", "clerk,lead", "-expires", "2d",
+		"-claim", "site=north", "-claim", "site=ou=south", "acme", "shop")
 	require.Zero(t, created.code, created.stderr.String())
 	key := strings.TrimSuffix(created.stdout.String(), "\n")
 	stored := items[clientapp.Key](server, adminToken, "/tenants/acme/clients/shop/keys?search=till")
 	require.Len(t, stored, 1)
 	assert.Equal(t, []string{"clerk", "lead"}, stored[0].Roles)
+	assert.EqualValues(t, []string{"north", "ou=south"}, stored[0].Custom["site"])
 	assert.WithinDuration(t, stored[0].CreatedAt.Add(48*time.Hour), stored[0].ExpiresAt, time.Hour)
 
 	assert.Contains(t, roundTrip(server.toolCall("acme", key, "shop-list", "{}")).body, "credential is not available")
@@ -39,6 +41,7 @@ func TestAKeyAndASecretTakeOneCommandEach(t *testing.T) {
 		"value: is required":          server.run("", "secret", "set", "acme", "shop-key"),
 		"not UTF-8":                   server.run("caf\xe9", "secret", "set", "acme", "shop-key"),
 		"its value on standard input": server.run("", "secret", "set", "acme", "shop-key", "hunter2"),
+		"write NAME=VALUE":            server.run("", "key", "create", "-claim", "site", "acme", "shop"),
 		`"shpo"`:                      server.run("", "key", "create", "acme", "shpo"),
 	} {
 		assert.NotZero(t, failed.code, want)
