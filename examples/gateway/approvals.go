@@ -22,31 +22,24 @@ func listApprovals(ctx context.Context, args []string, env environment) error {
 	flags, query := flag.NewFlagSet("approvals list", flag.ContinueOnError), url.Values{"status": {string(approval.Pending)}}
 	address := urlFlag(flags)
 	flags.Func("after", "go on from this `cursor`", func(value string) error { query.Set("after", value); return nil })
-	operands, err := parse(flags, args, env)
+	tenant, err := parseOne(flags, "tenant", args, env)
 	if err != nil {
 		return err
-	} else if len(operands) != 1 || operands[0] == "" {
-		return usageError("approvals list takes one tenant")
 	}
 	remote, err := newRemoteAs(access.Approver, *address, env.getenv)
 	if err != nil {
 		return err
 	}
-	var page struct {
-		Items []approval.Request
-		Next  string
-	}
-	if err := remote.exchange(ctx, http.MethodGet, operands[0], "approvals", query, nil, &page); err != nil {
+	items, next, err := readPage[approval.Request](ctx, remote, tenant, "approvals", query)
+	if err != nil {
 		return err
-	} else if page.Items == nil {
-		return errNotAGateway
-	} else if len(page.Items) == 0 && page.Next == "" {
+	} else if len(items) == 0 && next == "" {
 		fmt.Fprintln(env.stderr, "Nothing waits for you. A rule that names groups shows its requests only to those; -approver-groups gives the token some.")
 		return nil
 	}
 	table := tabwriter.NewWriter(env.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "ID\tEXPIRES\tCLIENT\tCALLER\tTOOL\tARGUMENTS")
-	for _, r := range page.Items {
+	for _, r := range items {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.ID, r.ExpiresAt.Format(time.RFC3339),
 			cell(r.Client), cell(cmp.Or(r.Subject, r.KeyName, r.KeyID)), cell(r.Tool), cell(string(r.Arguments)))
 		if r.AlreadySent != nil {
@@ -54,7 +47,7 @@ func listApprovals(ctx context.Context, args []string, env environment) error {
 		}
 	}
 	err = table.Flush()
-	hint(env, len(page.Items), page.Next)
+	hint(env, len(items), next)
 	return err
 }
 

@@ -41,15 +41,24 @@ func export(ctx context.Context, args []string, env environment) error {
 // parseCommand reads what every command takes: -url, and one operand.
 func parseCommand(flags *flag.FlagSet, operand string, args []string, env environment) (*remote, string, error) {
 	address := urlFlag(flags)
-	operands, err := parse(flags, args, env)
+	value, err := parseOne(flags, operand, args, env)
 	if err != nil {
 		return nil, "", err
 	}
-	if len(operands) != 1 || operands[0] == "" {
-		return nil, "", usageError(fmt.Sprintf("%s takes one %s", flags.Name(), operand))
-	}
 	remote, err := newRemote(*address, env.getenv)
-	return remote, operands[0], err
+	return remote, value, err
+}
+
+// parseOne reads the flags of a command that has one operand, and returns that.
+func parseOne(flags *flag.FlagSet, operand string, args []string, env environment) (string, error) {
+	operands, err := parse(flags, args, env)
+	if err != nil {
+		return "", err
+	}
+	if len(operands) != 1 || operands[0] == "" {
+		return "", usageError(fmt.Sprintf("%s takes one %s", flags.Name(), operand))
+	}
+	return operands[0], nil
 }
 
 // parseTwo reads the flags of a command whose operands are a tenant and one more.

@@ -21,19 +21,17 @@ import (
 func exportAudit(ctx context.Context, args []string, env environment) error {
 	flags := flag.NewFlagSet("audit export", flag.ContinueOnError)
 	address, query := urlFlag(flags), auditFilterFlags(flags)
-	operands, err := parse(flags, args, env)
+	tenant, err := parseOne(flags, "tenant", args, env)
 	if err != nil {
 		return err
-	} else if len(operands) != 1 || operands[0] == "" {
-		return usageError("audit export takes one tenant")
 	}
 	remote, err := newSecurityRemote(*address, env.getenv)
 	if err != nil {
 		return err
 	}
-	body, err := remote.open(ctx, http.MethodGet, path.Join("tenants", url.PathEscape(operands[0]), "audit/export"), query, nil)
+	body, err := remote.open(ctx, http.MethodGet, path.Join("tenants", url.PathEscape(tenant), "audit/export"), query, nil)
 	if err != nil {
-		return explain("tenant "+operands[0], err)
+		return explain("tenant "+tenant, err)
 	}
 	defer body.Close()
 	return copyExport(env, bufio.NewReader(body))

@@ -3,10 +3,8 @@ package main
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
-	"net/http"
 	"net/url"
 	"text/tabwriter"
 	"time"
@@ -43,33 +41,24 @@ func listAudit(ctx context.Context, args []string, env environment) error {
 	for name, help := range map[string]string{"limit": "the `number` of records to show, up to 1000 (default 100)", "after": "go on from this `cursor`"} {
 		flags.Func(name, help, func(value string) error { query.Set(name, value); return nil })
 	}
-	operands, err := parse(flags, args, env)
+	tenant, err := parseOne(flags, "tenant", args, env)
 	if err != nil {
 		return err
-	} else if len(operands) != 1 || operands[0] == "" {
-		return usageError("audit list takes one tenant")
 	}
 	remote, err := newSecurityRemote(*address, env.getenv)
 	if err != nil {
 		return err
 	}
-	answer, err := remote.do(ctx, http.MethodGet, operands[0], "audit", query, nil)
+	items, next, err := readPage[payloadlog.Record](ctx, remote, tenant, "audit", query)
 	if err != nil {
-		return explain("tenant "+operands[0], err)
-	}
-	var page struct {
-		Items []payloadlog.Record `json:"items"`
-		Next  string              `json:"next"`
-	}
-	if json.Unmarshal(answer, &page) != nil || page.Items == nil {
-		return errNotAGateway
+		return err
 	}
 	if *asJSON {
-		err = writeRecordLines(env.stdout, page.Items)
+		err = writeRecordLines(env.stdout, items)
 	} else {
-		err = printRecords(env, page.Items)
+		err = printRecords(env, items)
 	}
-	hint(env, len(page.Items), page.Next)
+	hint(env, len(items), next)
 	return err
 }
 

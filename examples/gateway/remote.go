@@ -116,6 +116,19 @@ func (r *remote) exchange(ctx context.Context, method, tenant, route string, que
 	return nil
 }
 
+// readPage returns one page of a tenant's list, and the cursor of the next.
+func readPage[T any](ctx context.Context, r *remote, tenant, route string, query url.Values) (items []T, next string, _ error) {
+	var page struct {
+		Items []T
+		Next  string
+	}
+	err := r.exchange(ctx, http.MethodGet, tenant, route, query, nil, &page)
+	if err == nil && page.Items == nil {
+		err = errNotAGateway
+	}
+	return page.Items, page.Next, err
+}
+
 // do sends a request to one of a tenant's routes, or with neither to the list of tenants,
 // and returns the body of the answer.
 func (r *remote) do(ctx context.Context, method, tenant, route string, query url.Values, body []byte) ([]byte, error) {

@@ -32,12 +32,9 @@ func showUsage(ctx context.Context, args []string, env environment) error {
 	}
 	flags.Func("since", "the start of the period: an `age` such as 7d, a date or a time (default 30d)", moment(query, "since"))
 	flags.Func("until", "the end of the period: an `age`, a date or a time (default now)", moment(query, "until"))
-	operands, err := parse(flags, args, env)
+	tenant, err := parseOne(flags, "tenant", args, env)
 	if err != nil {
 		return err
-	}
-	if len(operands) != 1 || operands[0] == "" {
-		return usageError("usage takes one tenant")
 	}
 	remote, err := newSecurityRemote(*address, env.getenv)
 	if admin, adminErr := newRemote(*address, env.getenv); adminErr == nil && query.Get("by") == string(counts.ByKey) {
@@ -47,10 +44,10 @@ func showUsage(ctx context.Context, args []string, env environment) error {
 		return err
 	}
 
-	report, err := remote.usage(ctx, operands[0], query)
+	report, err := remote.usage(ctx, tenant, query)
 	switch {
 	case err != nil:
-		return explain("tenant "+operands[0], err)
+		return explain("tenant "+tenant, err)
 	case *asJSON:
 		return json.NewEncoder(env.stdout).Encode(report)
 	}
@@ -104,12 +101,9 @@ func printUsage(w io.Writer, by counts.Dimension, report counts.Report) error {
 	return table.Flush()
 }
 
-// label names an item. A key's name is any text, and a terminal would obey some of it.
+// label names an item.
 func label(item counts.Item) string {
-	name := cmp.Or(item.Name, item.ID)
-	if strings.ContainsFunc(name, func(r rune) bool { return !strconv.IsPrint(r) }) {
-		name = strconv.Quote(name)
-	}
+	name := cell(cmp.Or(item.Name, item.ID))
 	if item.Client != "" {
 		name = item.Client + "/" + name
 	}

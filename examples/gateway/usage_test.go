@@ -24,7 +24,7 @@ func TestUsagePrintsWhatWasCalledAndWhatWasNot(t *testing.T) {
 	assert.Contains(t, byTool, "Calls: 3. Failures: 1.")
 	assert.Regexp(t, `support-ping +2 +0 `, byTool)
 	assert.Regexp(t, `\(unknown tools\) +1 +1 +- +- +- +\d`, byTool)
-	assert.Regexp(t, `helpdesk/"spare\\x1b\[2J" +0 +0 +- +- +- +-\n`, succeed(t, "usage", "-url", server.url, "-by", "key", "acme"))
+	assert.Regexp(t, `helpdesk/spare\\x1b\[2J +0 +0 +- +- +- +-\n`, succeed(t, "usage", "-url", server.url, "-by", "key", "acme"))
 
 	assert.Contains(t, execute(t, withTokens(), "usage", "-url", server.url, "acne").stderr.String(), "Nothing matches")
 	for _, mistake := range [][]string{{"-since", "yesterday", "acme"}, {"acme", "other"}} {

@@ -22,7 +22,7 @@ const maxBacklog = 256 << 10
 
 // A backgroundCall joins a source that blocks while it asks to a client that must be answered
 // to be asked. The source runs on a goroutine of its own. If it asks, the first round ends, and
-// it stays on this replica. Later rounds, on any replica, reach it by [letter].
+// it stays on this replica. Later rounds, on any replica, reach it by [roundMessage].
 type backgroundCall struct {
 	// source is the source's copy of the call. Until ended is done, only the source may touch it.
 	source *call
@@ -39,7 +39,7 @@ type backgroundCall struct {
 	// notify is the first round's, until that ends. Events then go to the backlog.
 	notify       func(source.Event)
 	parked       bool
-	backlog      []letterEvent
+	backlog      []storedEvent
 	backlogBytes int
 }
 
@@ -69,7 +69,7 @@ func (c *call) sendInBackground(ctx context.Context) (*source.Reply, error) {
 		b.mu.Lock()
 		b.notify, b.parked = nil, true
 		b.mu.Unlock()
-		address, post := rand.Text(), c.postOffice()
+		address, post := rand.Text(), c.roundMailbox()
 		hold := c.request.Memory.Hold.Detach(RequestBytes + maxBacklog + c.reserved.arguments)
 		ctx := context.WithoutCancel(ctx)
 		c.inFlight.Go(func() { b.attend(ctx, post, hold, address, q) })
@@ -130,7 +130,7 @@ func (b *backgroundCall) event(event source.Event) {
 		}
 		return
 	}
-	if e, size := letterEventOf(event); b.backlogBytes+size <= maxBacklog {
+	if e, size := storedEventOf(event); b.backlogBytes+size <= maxBacklog {
 		b.backlog, b.backlogBytes = append(b.backlog, e), b.backlogBytes+size
 	}
 	select {
@@ -139,7 +139,7 @@ func (b *backgroundCall) event(event source.Event) {
 	}
 }
 
-func (b *backgroundCall) takeBacklog() []letterEvent {
+func (b *backgroundCall) takeBacklog() []storedEvent {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	events := b.backlog
@@ -148,15 +148,15 @@ func (b *backgroundCall) takeBacklog() []letterEvent {
 }
 
 // attend serves the call's later rounds, each at an address of its own, until the source has ended.
-func (b *backgroundCall) attend(ctx context.Context, post postOffice, hold *throttle.Hold, address string, q openQuestion) {
+func (b *backgroundCall) attend(ctx context.Context, post roundMailbox, hold *throttle.Hold, address string, q openQuestion) {
 	defer hold.Release()
 	for address != "" {
 		waiting, cancel := context.WithTimeout(b.ended, answerTimeout)
-		l, err := post.await(waiting, toSource(address, firstLetter))
+		l, err := post.await(waiting, toSource(address, firstMessage))
 		cancel()
 		if err != nil || l.Stop {
 			b.giveUp(err)
-			_ = post.send(ctx, toRound(address, 0), b.lastLetter()) // The client may yet come for it.
+			_ = post.send(ctx, toRound(address, 0), b.lastMessage()) // The client may yet come for it.
 			b.recordEnd("no round was under way")
 			break
 		}
@@ -184,13 +184,13 @@ func (b *backgroundCall) giveUp(cause error) {
 
 // report tells one round what the source does, until that asks or ends. It returns the next
 // round's address and question, if there is one. Q is one that the round has left unanswered, or zero.
-func (b *backgroundCall) report(ctx context.Context, post postOffice, address string, q openQuestion) (next string, _ openQuestion, received bool) {
+func (b *backgroundCall) report(ctx context.Context, post roundMailbox, address string, q openQuestion) (next string, _ openQuestion, received bool) {
 	attended, left := context.WithCancel(ctx)
 	var listener sync.WaitGroup
 	defer listener.Wait()
 	defer left()
 	listener.Go(func() {
-		if _, err := post.await(attended, toSource(address, secondLetter)); err == nil {
+		if _, err := post.await(attended, toSource(address, secondMessage)); err == nil {
 			left()
 		}
 	})
@@ -198,12 +198,12 @@ func (b *backgroundCall) report(ctx context.Context, post postOffice, address st
 	defer heartbeat.Stop()
 
 	for n := 0; attended.Err() == nil; n++ {
-		var l letter
+		var l roundMessage
 		if q.answer == nil {
 			select {
 			case q = <-b.questions:
 			case <-b.ended.Done():
-				l = b.lastLetter()
+				l = b.lastMessage()
 			case <-b.more:
 			case <-heartbeat.C:
 			case <-attended.Done():
@@ -226,12 +226,12 @@ func (b *backgroundCall) report(ctx context.Context, post postOffice, address st
 	return "", openQuestion{}, false
 }
 
-// lastLetter says how the source has ended.
-func (b *backgroundCall) lastLetter() letter {
+// lastMessage says how the source has ended.
+func (b *backgroundCall) lastMessage() roundMessage {
 	if b.failed != nil {
-		return letter{Events: b.takeBacklog(), Failure: new(b.failed.store())}
+		return roundMessage{Events: b.takeBacklog(), Failure: new(b.failed.store())}
 	}
-	return letter{Events: b.takeBacklog(), Reply: b.reply}
+	return roundMessage{Events: b.takeBacklog(), Reply: b.reply}
 }
 
 // recordEnd records an end that no round may come to know of.

@@ -33,14 +33,14 @@ type failure struct {
 	// invalidParams reports that the server of an item has refused its arguments.
 	invalidParams bool
 	// need is what the service wants before it goes on. input, if set, asks the client for that
-	// or for an errand, and takes the place of all other words.
+	// or for an action, and takes the place of all other words.
 	need  *need
 	input *InputRequired
 	// rpc, if set, is what an MCP client gets in place of the result.
 	rpc *source.RPCError
-	// said and links are of an MCP server's own error, or nil.
-	said  *said
-	links []source.Question
+	// errorContent and links are of an MCP server's own error, or nil.
+	errorContent *errorContent
+	links        []source.Question
 
 	Message string `json:"message"`
 	// Note says what became of a call whose Message is not the gateway's own.
@@ -198,6 +198,6 @@ func (c *call) errorResult(f *failure) *Result {
 	if !c.heldToSchema() {
 		result.Structured = append(appendJSON([]byte(`{"error":`), f), '}')
 	}
-	f.said.addTo(result)
+	f.errorContent.addTo(result)
 	return result
 }

@@ -46,9 +46,9 @@ type carried struct {
 	State, Waiting string
 	// Approval is nil unless the first round that was sent used one.
 	Approval *usedApproval
-	// Errands are those that the user has been asked to do. Errand is the latest, if the answers are to that.
-	Errands []errandKind
-	Errand  *errand
+	// Actions are those that the user has been asked to do. Action is the latest, if the answers are to that.
+	Actions []actionKind
+	Action  *userAction
 }
 
 // hasRounds reports whether MCP lets the method's result be that input is required.
@@ -58,7 +58,7 @@ func (m Method) hasRounds() bool { return m == "" || m == GetPrompt || m == Read
 func (c *call) continues() bool { return c.round != nil && c.round.SentTo != "" }
 
 func (c *call) Continuation() source.Continuation {
-	if c.round == nil || c.round.Errand != nil {
+	if c.round == nil || c.round.Action != nil {
 		return source.Continuation{}
 	}
 	return source.Continuation{Answers: c.round.answers, State: c.round.State}
@@ -99,7 +99,7 @@ func (c *call) afterEarlierRounds(f *failure) *failure {
 // nextRound gets what a round has failed for want of, and returns nil if the call can go on.
 func (c *call) nextRound(ctx context.Context, failed *failure) *failure {
 	if failed.need == nil {
-		return c.runErrand(ctx, failed)
+		return c.askForAction(ctx, failed)
 	}
 	next := &round{carried: c.carry(), answers: map[string]json.RawMessage{}}
 	next.SentTo, next.State, next.Waiting, next.Approval = c.destination(), failed.need.state, failed.need.waiting, c.usedApproval()
@@ -109,7 +109,7 @@ func (c *call) nextRound(ctx context.Context, failed *failure) *failure {
 	}
 	switch {
 	case next.Rounds > maxRounds || next.retries >= maxRetries:
-		c.dismiss(ctx, next.Waiting, firstLetter)
+		c.dismiss(ctx, next.Waiting, firstMessage)
 		return c.unsure(c.failureOf(source.Answered("kept asking to be called again, and did not finish")))
 	case len(questions) == 0:
 		if err := delay.For(ctx, min(firstRetryPause<<next.retries, longestRetryPause)); err != nil {
@@ -117,7 +117,7 @@ func (c *call) nextRound(ctx context.Context, failed *failure) *failure {
 		}
 	case c.request.Ask == nil:
 		if unstored := c.handOver(ctx, failed, questions, next.carried); unstored != nil {
-			c.dismiss(ctx, next.Waiting, firstLetter)
+			c.dismiss(ctx, next.Waiting, firstMessage)
 			return c.unsure(unstored)
 		}
 		return failed
@@ -133,7 +133,7 @@ func (c *call) nextRound(ctx context.Context, failed *failure) *failure {
 func (c *call) carry() carried {
 	next := carried{Rounds: 1, Counted: c.counted}
 	if r := c.round; r != nil {
-		next.Rounds, next.Errands = r.Rounds+1, r.Errands
+		next.Rounds, next.Actions = r.Rounds+1, r.Actions
 	}
 	return next
 }
@@ -191,8 +191,8 @@ func (c *call) checkRound(ctx context.Context) *failure {
 	}
 	switch r := c.round; {
 	case r == nil:
-	case r.Errand != nil && !r.Errand.accepted(r.answers):
-		return r.Errand.Failure.restore()
+	case r.Action != nil && !r.Action.accepted(r.answers):
+		return r.Action.Failure.restore()
 	case r.SentTo != "" && r.SentTo != c.destination():
 		return &failure{
 			outcome: payloadlog.OutcomeFailed, reason: "the tool's target or endpoint changed between two rounds",

@@ -111,7 +111,7 @@ func (c *call) interceptReply(a *answer, failed *failure) (*answer, *failure) {
 		i.note = "an interceptor blocked the " + stage(given) + ": " + message
 		return nil, &failure{outcome: payloadlog.OutcomeBlocked, Message: message, Note: c.effect(given)}
 	}
-	failed.said = nil // It may repeat what they have removed.
+	failed.errorContent = nil // It may repeat what they have removed.
 	if i.note, failed.Detail = "an interceptor reworded the failure", reply.Detail; reply.Message != "" && reply.Message != given.Message {
 		failed.Message, failed.Note = reply.Message, c.effect(given)
 	}
@@ -121,7 +121,7 @@ func (c *call) interceptReply(a *answer, failed *failure) (*answer, *failure) {
 func (c *call) replyOf(a *answer, failed *failure) Reply {
 	if failed != nil {
 		r := Reply{Outcome: failed.outcome, Sent: c.sent, Message: failed.Message, Detail: failed.Detail}
-		if s := failed.said; s != nil {
+		if s := failed.errorContent; s != nil {
 			r.Results, r.Content, r.Meta = s.Structured, s.Content, s.Meta
 		}
 		return r

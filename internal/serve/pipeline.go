@@ -172,8 +172,8 @@ func (c *call) execute(ctx context.Context) (*source.Reply, *failure) {
 // finish turns the reply, if the call has not failed, into what the caller may see.
 func (c *call) finish(ctx context.Context, reply *source.Reply, failed *failure) (*answer, *failure) {
 	var a *answer
-	if failed != nil && failed.said != nil {
-		c.screen(ctx, failed.said.Content)
+	if failed != nil && failed.errorContent != nil {
+		c.screen(ctx, failed.errorContent.Content)
 	}
 	if failed == nil {
 		var err error
@@ -186,8 +186,8 @@ func (c *call) finish(ctx context.Context, reply *source.Reply, failed *failure)
 		}
 	}
 	if a, failed = c.interceptReply(a, failed); failed != nil {
-		if failed.said != nil {
-			c.keepLinks(ctx, failed.said.Content)
+		if failed.errorContent != nil {
+			c.keepLinks(ctx, failed.errorContent.Content)
 		}
 		return nil, failed
 	}

@@ -84,7 +84,7 @@ func (c *call) takeOver(ctx context.Context) *failure {
 			return c.stateFailure(err)
 		}
 	}
-	if r.Errand == nil {
+	if r.Action == nil {
 		maps.DeleteFunc(r.answers, func(_ string, answer json.RawMessage) bool { return !c.relayable(answer) })
 	}
 	c.round, c.counted = r, r.Counted

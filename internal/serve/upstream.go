@@ -15,7 +15,7 @@ import (
 // with their owners' access. It must come before the first call.
 func (p *Pipeline) KeepSessions(c *catalog.Catalog) {
 	keeper := p.Sources.Keeper()
-	keeper.Keep(source.Keeping{
+	keeper.Keep(source.KeeperOptions{
 		State: p.Shared, Private: p.State == nil, Cipher: p.Cipher, Logger: p.Logger,
 		Tenants: c.Store.Tenants, Reach: p.reach(c, accounts.Token{}),
 		Allowed: func(ctx context.Context, tenant string) (func(source.Owner) bool, error) {

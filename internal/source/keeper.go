@@ -29,7 +29,7 @@ type Owner struct {
 // A Keeper is a [Kind] that keeps sessions with servers for callers.
 type Keeper interface {
 	// Keep must come before any call. Without it, each call has a session of its own.
-	Keep(Keeping)
+	Keep(KeeperOptions)
 	// EndConnection ends the sessions of a caller's connection, which is a [Client]'s Session.
 	EndConnection(ctx context.Context, clientID string, caller access.Caller, connection string) error
 	// AnnounceRoots tells those of a connection's servers that know of its roots that they have changed.
@@ -38,8 +38,8 @@ type Keeper interface {
 	EndAccount(ctx context.Context, tenant, account string, reach Reach) error
 }
 
-// Keeping is what a [Keeper] needs of its gateway.
-type Keeping struct {
+// KeeperOptions are what a [Keeper] needs of its gateway.
+type KeeperOptions struct {
 	// State holds the sessions. Private reports that no other replica has it, so that they end on Close.
 	State   store.State
 	Private bool

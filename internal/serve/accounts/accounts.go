@@ -96,8 +96,8 @@ type party struct {
 // terms are what a party comes to in one snapshot.
 type terms struct {
 	party
-	names    account.Parties
-	provided catalog.Provided
+	names       account.Parties
+	connectable catalog.Connectable
 	// id is that of the party's connection. It is another after any change that ends
 	// one, so a connection that has ended is never found, even before it is deleted.
 	id string
@@ -105,46 +105,46 @@ type terms struct {
 
 // terms reports false if the party can have no connection.
 func (p party) terms(tenant string, snapshot *catalog.Snapshot) (terms, bool) {
-	provided, ok := snapshot.Provided(p.ProfileID, p.TargetID)
+	connectable, ok := snapshot.Connectable(p.ProfileID, p.TargetID)
 	client, key, held := snapshot.Holders(p.ClientID, p.Holder.KeyID)
 	if !ok || !held {
 		return terms{}, false
 	}
-	target := provided.Target
+	target := connectable.Target
 	return terms{
-		party: p, provided: provided, id: p.connectionID(provided, snapshot.Life(p.ClientID)),
+		party: p, connectable: connectable, id: p.connectionID(connectable, snapshot.Life(p.ClientID)),
 		names: account.Parties{
 			Tenant: tenant, Holder: p.Holder, KeyName: key, Client: client,
-			Profile: provided.Profile.Name, Target: target.Name, Service: cmp.Or(target.Label, target.Name),
+			Profile: connectable.Profile.Name, Target: target.Name, Service: cmp.Or(target.Label, target.Name),
 		},
 	}, true
 }
 
-func (p party) connectionID(provided catalog.Provided, clientLife string) string {
-	return holderPrefix(p.ProfileID, p.Holder) + digest(p.ClientID+clientLife, p.server(provided))
+func (p party) connectionID(connectable catalog.Connectable, clientLife string) string {
+	return holderPrefix(p.ProfileID, p.Holder) + digest(p.ClientID+clientLife, p.server(connectable))
 }
 
 // server sums up where tokens come from and go. The epoch alone would do, if
 // an earlier version of the gateway, which keeps none, could not change a target.
-func (p pairing) server(provided catalog.Provided) string {
-	a, epoch, target := provided.Profile, provided.Epoch.Server, source.Origin(provided.Target.URL)
+func (p pairing) server(connectable catalog.Connectable) string {
+	a, epoch, target := connectable.Profile, connectable.Epoch.Server, source.Origin(connectable.Target.URL)
 	if p.MCP {
-		epoch, target = epoch+" "+provided.Epoch.URL, provided.Target.URL
+		epoch, target = epoch+" "+connectable.Epoch.URL, connectable.Target.URL
 	}
 	return digest(p.ProfileID, p.TargetID, epoch, target, a.Issuer, a.AuthURL, a.TokenURL, a.ClientID, a.Resource)
 }
 
-func (p pairing) resource(provided catalog.Provided) string {
+func (p pairing) resource(connectable catalog.Connectable) string {
 	if p.MCP {
-		return cmp.Or(provided.Profile.Resource, provided.Target.URL)
+		return cmp.Or(connectable.Profile.Resource, connectable.Target.URL)
 	}
-	return provided.Profile.Resource
+	return connectable.Profile.Resource
 }
 
 func (t terms) tenant() string { return t.names.Tenant }
 
 func (t terms) route() *source.Route {
-	return &source.Route{Tenant: t.tenant(), Target: t.provided.Target, Auth: t.provided.Profile}
+	return &source.Route{Tenant: t.tenant(), Target: t.connectable.Target, Auth: t.connectable.Profile}
 }
 
 func (s *Service) log(n account.Parties) *slog.Logger {

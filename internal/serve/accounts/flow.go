@@ -41,7 +41,7 @@ func (s *Service) Begin(ctx context.Context, id string, caller access.Caller) (n
 	if err != nil {
 		return none, s.providerFailed(t, err)
 	}
-	v := visit{invitation{t.party, t.id, rand.Text()}, rand.Text(), oauth2.GenerateVerifier(), s.RedirectURL(t.tenant(), t.provided.Profile.Name), provider}
+	v := visit{invitation{t.party, t.id, rand.Text()}, rand.Text(), oauth2.GenerateVerifier(), s.RedirectURL(t.tenant(), t.connectable.Profile.Name), provider}
 	state, expires := ticket{t.tenant(), digest(t.id), v.Secret}, time.Now().Add(linkLife)
 	key := visitPrefix + state.place
 	value, err := seal(ctx, s.Cipher, t.tenant(), key, v)
@@ -65,7 +65,7 @@ type pin struct {
 	Issuer string `json:"issuer"`
 }
 
-func (t terms) pinKey() string { return issuerPrefix + t.server(t.provided) }
+func (t terms) pinKey() string { return issuerPrefix + t.server(t.connectable) }
 
 func (s *Service) discover(ctx context.Context, t terms) (client downstream.CodeClient, provider downstream.Provider, err error) {
 	ctx, cancel := context.WithTimeout(ctx, providerTimeout)
@@ -73,7 +73,7 @@ func (s *Service) discover(ctx context.Context, t terms) (client downstream.Code
 	if client, err = s.Sender.CodeClient(ctx, t.route()); err != nil {
 		return client, provider, err
 	}
-	if provider, err = client.Provider(ctx, t.resource(t.provided)); err != nil {
+	if provider, err = client.Provider(ctx, t.resource(t.connectable)); err != nil {
 		return client, provider, err
 	}
 	entry, err := s.State.Load(ctx, t.tenant(), t.pinKey())
@@ -164,7 +164,7 @@ func (s *Service) exchange(ctx context.Context, t terms, v visit, code string) (
 
 // keep stores a new connection in place of any other, and ends its links.
 func (s *Service) keep(ctx context.Context, t terms, c connection) error {
-	if issuer := c.Provider.Issuer; issuer != t.provided.Profile.Issuer {
+	if issuer := c.Provider.Issuer; issuer != t.connectable.Profile.Issuer {
 		if err := s.put(ctx, t.tenant(), t.pinKey(), 0, pin{t.pairing, issuer}, time.Time{}); err != nil && !errors.Is(err, store.ErrConflict) {
 			return err
 		}

@@ -62,7 +62,7 @@ func (s *Service) current(ctx context.Context, tenant string, i invitation) (ter
 		return terms{}, err
 	}
 	t, ok := i.terms(tenant, snapshot)
-	if !ok || t.id != i.Connection || t.provided.Unknown {
+	if !ok || t.id != i.Connection || t.connectable.Unknown {
 		return terms{}, account.ErrExpired
 	}
 	return t, nil
@@ -112,7 +112,7 @@ func (s *Service) Link(ctx context.Context, id string) (account.Link, error) {
 	if err != nil {
 		return account.Link{}, err
 	}
-	return account.Link{Parties: t.names, Scopes: append([]string(nil), t.provided.Profile.Scopes...), ExpiresAt: expires}, nil
+	return account.Link{Parties: t.names, Scopes: append([]string(nil), t.connectable.Profile.Scopes...), ExpiresAt: expires}, nil
 }
 
 func (s *Service) follow(ctx context.Context, id string) (_ terms, expires time.Time, _ error) {

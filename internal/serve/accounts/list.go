@@ -216,9 +216,9 @@ func ended(tenant string, entry scanned) bool {
 		return false
 	}
 	if server, pinned := strings.CutPrefix(entry.Key, issuerPrefix); pinned {
-		provided, ok := entry.snapshot.Provided(p.ProfileID, p.TargetID)
-		return !ok || !provided.Unknown && p.server(provided) != server
+		connectable, ok := entry.snapshot.Connectable(p.ProfileID, p.TargetID)
+		return !ok || !connectable.Unknown && p.server(connectable) != server
 	}
 	t, ok := p.terms(tenant, entry.snapshot)
-	return !ok || !t.provided.Unknown && connectionPrefix+t.id != entry.Key
+	return !ok || !t.connectable.Unknown && connectionPrefix+t.id != entry.Key
 }

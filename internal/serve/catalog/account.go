@@ -9,8 +9,8 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A Provided is a target, and the auth profile by which users connect their accounts to it.
-type Provided struct {
+// A Connectable is a target, and the auth profile by which users connect their accounts to it.
+type Connectable struct {
 	Profile *mapping.AuthProfile
 	Target  *mapping.Target
 	Epoch   txn.Epoch
@@ -18,13 +18,13 @@ type Provided struct {
 	Unknown bool
 }
 
-// Provided returns a profile and a target by their IDs, if users can connect accounts to them.
-func (s *Snapshot) Provided(profileID, targetID string) (Provided, bool) {
+// Connectable returns a profile and a target by their IDs, if users can connect accounts to them.
+func (s *Snapshot) Connectable(profileID, targetID string) (Connectable, bool) {
 	profile, target := s.profiles[profileID], s.targets[targetID]
 	if profile == nil || target == nil {
-		return Provided{}, false
+		return Connectable{}, false
 	}
-	p := Provided{Profile: &profile.Value, Target: &target.Value, Unknown: cmp.Or(profile.Unknown, target.Unknown) != nil}
+	p := Connectable{Profile: &profile.Value, Target: &target.Value, Unknown: cmp.Or(profile.Unknown, target.Unknown) != nil}
 	if epochs := s.epochs[profileID]; epochs != nil {
 		p.Epoch = epochs.Value[targetID]
 		p.Epoch.Server += s.Life(profileID)

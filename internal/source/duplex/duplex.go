@@ -23,15 +23,15 @@ type Stream interface {
 	// Send may be called by any goroutine. A message is one line.
 	Send(ctx context.Context, message []byte) error
 	// Receive returns the server's next message. Any error but a [*TooLargeError] ends the stream.
-	Receive(Room) ([]byte, error)
+	Receive(ReserveFunc) ([]byte, error)
 	// Close ends the stream, and returns once it holds nothing.
 	Close()
 }
 
-// A Room is told how much of a message is in memory, as that changes. It may wait, and its error stops the reading.
-type Room func(bytes int) error
+// A ReserveFunc is told how much of a message is in memory, as that changes. It may wait, and its error stops the reading.
+type ReserveFunc func(bytes int) error
 
-// Unbudgeted is a [Room] for what is known to be small.
+// Unbudgeted is a [ReserveFunc] for what is known to be small.
 func Unbudgeted(int) error { return nil }
 
 // A Server is what a request is for.

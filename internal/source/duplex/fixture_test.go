@@ -45,10 +45,10 @@ func (s *script) Send(_ context.Context, data []byte) error {
 	return nil
 }
 
-func (s *script) Receive(room Room) ([]byte, error) {
+func (s *script) Receive(reserve ReserveFunc) ([]byte, error) {
 	select {
 	case line := <-s.out:
-		return ReadLine(bufio.NewReader(strings.NewReader(line)), 1<<20, room)
+		return ReadLine(bufio.NewReader(strings.NewReader(line)), 1<<20, reserve)
 	case <-s.closed:
 		return nil, io.EOF
 	}

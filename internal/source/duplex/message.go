@@ -107,7 +107,7 @@ var (
 
 // ReadLine returns the next line, without its ending. One that is longer
 // than the limit is read to its end without being kept, and is a [*TooLargeError].
-func ReadLine(r *bufio.Reader, limit int64, room Room) ([]byte, error) {
+func ReadLine(r *bufio.Reader, limit int64, reserve ReserveFunc) ([]byte, error) {
 	var line, start []byte
 	for {
 		part, more, err := r.ReadLine()
@@ -120,7 +120,7 @@ func ReadLine(r *bufio.Reader, limit int64, room Room) ([]byte, error) {
 		if start != nil {
 			line = bytes.Clone(line[max(0, len(line)-endBytes):])
 		}
-		switch err := room(len(line)); {
+		switch err := reserve(len(line)); {
 		case err != nil:
 			return nil, err
 		case more:

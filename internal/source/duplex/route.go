@@ -25,7 +25,7 @@ type intake struct {
 	hold source.Hold
 }
 
-// resize is a [Room]. While it waits, so does the server.
+// resize is a [ReserveFunc]. While it waits, so does the server.
 func (in *intake) resize(bytes int) error {
 	if bytes <= smallBytes {
 		in.release()

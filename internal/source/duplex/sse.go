@@ -222,9 +222,9 @@ func (s *sseStream) open(target *url.URL, resp *http.Response) error {
 }
 
 // event returns the next that has data.
-func (s *sseStream) event(room Room) (name string, data []byte, _ error) {
+func (s *sseStream) event(reserve ReserveFunc) (name string, data []byte, _ error) {
 	for {
-		line, err := ReadLine(s.lines, s.limit, func(bytes int) error { return room(len(data) + bytes) })
+		line, err := ReadLine(s.lines, s.limit, func(bytes int) error { return reserve(len(data) + bytes) })
 		if err != nil {
 			return "", nil, err
 		}
@@ -245,9 +245,9 @@ func (s *sseStream) event(room Room) (name string, data []byte, _ error) {
 	}
 }
 
-func (s *sseStream) Receive(room Room) ([]byte, error) {
+func (s *sseStream) Receive(reserve ReserveFunc) ([]byte, error) {
 	for {
-		if name, data, err := s.event(room); err != nil || name == "" || name == "message" {
+		if name, data, err := s.event(reserve); err != nil || name == "" || name == "message" {
 			return data, err
 		}
 	}

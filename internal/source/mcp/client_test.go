@@ -69,7 +69,7 @@ func serve(t *testing.T, handler http.Handler) (*Pool, Server) {
 	listener := httptest.NewServer(handler)
 	t.Cleanup(listener.Close)
 	do := listener.Client().Do
-	pool := newReplica(t, source.Keeping{
+	pool := newReplica(t, source.KeeperOptions{
 		State: memory.New(), Private: true,
 		Tenants: func(context.Context) ([]string, error) { return []string{"acme"}, nil },
 		Allowed: func(context.Context, string) (func(source.Owner) bool, error) {
@@ -81,7 +81,7 @@ func serve(t *testing.T, handler http.Handler) (*Pool, Server) {
 }
 
 // newReplica returns a pool whose first request has the ID 1.
-func newReplica(t *testing.T, k source.Keeping) *Pool {
+func newReplica(t *testing.T, k source.KeeperOptions) *Pool {
 	pool := NewPool()
 	pool.ids.Store(0)
 	pool.Keep(k)

@@ -30,8 +30,8 @@ const (
 )
 
 // Keep implements [source.Keeper].
-func (p *Pool) Keep(k source.Keeping) {
-	p.Keeping = k
+func (p *Pool) Keep(k source.KeeperOptions) {
+	p.KeeperOptions = k
 	p.tending.Go(func() {
 		for delay.For(p.closing, sweepInterval) == nil {
 			if err := p.sweep(p.closing); err != nil && p.closing.Err() == nil {

@@ -23,7 +23,7 @@ const (
 )
 
 // shared keeps sessions in the state.
-type shared struct{ source.Keeping }
+type shared struct{ source.KeeperOptions }
 
 // A record is a stored session. Only its terms are encrypted, so that any replica can tell when to end it.
 type record struct {

@@ -59,7 +59,7 @@ func TestReplicasThatStartAtOnceAgreeOnOneSession(t *testing.T) {
 		}
 		return do(r)
 	}
-	replicas := []*Pool{s.pool, newReplica(t, s.pool.Keeping)}
+	replicas := []*Pool{s.pool, newReplica(t, s.pool.KeeperOptions)}
 	started.Add(len(replicas))
 	for _, replica := range replicas {
 		calls.Go(func() { assert.NoError(t, s.callOn(t.Context(), replica, methodCallTool)) })
@@ -85,7 +85,7 @@ func TestACallIsNotRunInPlaceOfASessionThatIsGone(t *testing.T) {
 	for _, write := range []bool{false, true} {
 		s := newScript(t, succeed)
 		s.write = write
-		other := newReplica(t, s.pool.Keeping)
+		other := newReplica(t, s.pool.KeeperOptions)
 		require.NoError(t, s.call(t.Context()))
 		require.NoError(t, s.call(t.Context()), "an odd answer to a ping ends nothing")
 		s.expire()
@@ -123,7 +123,7 @@ func TestASessionInWhichNoToolWasCalledIsReplacedSilently(t *testing.T) {
 
 func TestAnyReplicaEndsAnIdleSessionAndTheModelIsTold(t *testing.T) {
 	s := newScript(t, succeed)
-	other := newReplica(t, s.pool.Keeping)
+	other := newReplica(t, s.pool.KeeperOptions)
 	require.NoError(t, s.call(t.Context()))
 	s.age(t, idleTimeout)
 	require.NoError(t, s.call(t.Context()))
@@ -145,14 +145,14 @@ func TestASessionInUseIsNotIdle(t *testing.T) {
 		succeed(w, r, m)
 	})
 	require.NoError(t, s.call(t.Context()))
-	require.NoError(t, newReplica(t, s.pool.Keeping).sweep(t.Context()))
+	require.NoError(t, newReplica(t, s.pool.KeeperOptions).sweep(t.Context()))
 	assert.Zero(t, s.count("DELETE"))
 }
 
 func TestAReplicaThatNeverUsedASessionEndsItWithItsOwnersAccess(t *testing.T) {
 	s := newScript(t, succeed)
 	require.NoError(t, s.call(t.Context()))
-	keeping := s.pool.Keeping
+	keeping := s.pool.KeeperOptions
 	keeping.Allowed = func(context.Context, string) (func(source.Owner) bool, error) {
 		return func(source.Owner) bool { return false }, nil
 	}
@@ -200,7 +200,7 @@ func TestCookiesFollowTheirSessionAndNoOther(t *testing.T) {
 		got = append(got, r.Header.Get("Cookie"))
 		succeed(w, r, m)
 	})
-	other := newReplica(t, s.pool.Keeping)
+	other := newReplica(t, s.pool.KeeperOptions)
 	require.NoError(t, s.call(t.Context()))
 	require.NoError(t, s.callOn(t.Context(), other, methodCallTool))
 	set[2], set[3] = "", set[2]
@@ -215,7 +215,7 @@ func TestCookiesFollowTheirSessionAndNoOther(t *testing.T) {
 func TestASessionIsEncryptedAndIsLostWithItsKey(t *testing.T) {
 	s := newScript(t, succeed)
 	withKey := func(letter string) *Pool {
-		keeping := s.pool.Keeping
+		keeping := s.pool.KeeperOptions
 		cipher, err := masterkey.New(strings.Repeat(letter, 16) + "0123456789abcdef")
 		require.NoError(t, err)
 		keeping.Cipher = cipher
@@ -248,7 +248,7 @@ func (w *watchedState) Load(ctx context.Context, tenant, key string) (store.Entr
 	return w.State.Load(ctx, tenant, key)
 }
 
-func watched(t *testing.T, k source.Keeping) (*Pool, *watchedState) {
+func watched(t *testing.T, k source.KeeperOptions) (*Pool, *watchedState) {
 	state := &watchedState{State: k.State}
 	k.State = state
 	return newReplica(t, k), state
@@ -256,18 +256,18 @@ func watched(t *testing.T, k source.Keeping) (*Pool, *watchedState) {
 
 func TestAnOutageOfTheStateStartsNoSecondSession(t *testing.T) {
 	s := newScript(t, succeed)
-	knowing, state := watched(t, s.pool.Keeping)
+	knowing, state := watched(t, s.pool.KeeperOptions)
 	require.NoError(t, s.callOn(t.Context(), knowing, methodCallTool))
 	state.down.Store(true)
 	require.NoError(t, s.callOn(t.Context(), knowing, methodCallTool))
-	err := s.callOn(t.Context(), newReplica(t, knowing.Keeping), methodCallTool)
+	err := s.callOn(t.Context(), newReplica(t, knowing.KeeperOptions), methodCallTool)
 	assert.True(t, source.Unsent(err))
 	assert.Equal(t, 1, s.count(`"initialize"`))
 }
 
 func TestAServerWithoutSessionsCostsACallNoQuery(t *testing.T) {
 	first, server := serve(t, answering(func(message) string { return `{"protocolVersion":"2025-06-18"}` }))
-	pool, state := watched(t, first.Keeping)
+	pool, state := watched(t, first.KeeperOptions)
 	var loads []int64
 	for range 2 {
 		_, err := pool.Call(t.Context(), server, methodCallTool, params{}, true)
@@ -303,7 +303,7 @@ func TestACallWhoseKeyHasChangedIsToldOnce(t *testing.T) {
 	} {
 		for _, ended := range []bool{false, true} {
 			s := newScript(t, succeed)
-			other := newReplica(t, s.pool.Keeping)
+			other := newReplica(t, s.pool.KeeperOptions)
 			s.Key, s.Owner.Via = "c/k/route.here", "web"
 			require.NoError(t, s.call(t.Context()))
 			if ended {

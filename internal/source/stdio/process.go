@@ -112,9 +112,9 @@ func (p *process) Send(ctx context.Context, message []byte) error {
 	return nil
 }
 
-func (p *process) Receive(room duplex.Room) ([]byte, error) {
+func (p *process) Receive(reserve duplex.ReserveFunc) ([]byte, error) {
 	for {
-		line, err := duplex.ReadLine(p.messages, p.limit, room)
+		line, err := duplex.ReadLine(p.messages, p.limit, reserve)
 		_, tooLarge := errors.AsType[*duplex.TooLargeError](err)
 		switch line = bytes.TrimSpace(line); {
 		case tooLarge:

@@ -16,38 +16,38 @@ import (
 // Together these stay under a minute, after which many clients give up on a call. The
 // model would then not get the text that says how to go on.
 const (
-	// errandTimeout is how long a call stays open for the user to accept an errand.
-	errandTimeout = 35 * time.Second
+	// actionTimeout is how long a call stays open for the user to accept an action.
+	actionTimeout = 35 * time.Second
 	// A user accepts a link before opening it, but the wait for an approval once that is over.
 	connectGrace, approvalGrace = 20 * time.Second, 3 * time.Second
-	errandPoll                  = 250 * time.Millisecond
+	actionPoll                  = 250 * time.Millisecond
 )
 
-// An errand is something that a person must do elsewhere before a call can be sent. The user is
+// A userAction is something that a person must do elsewhere before a call can be sent. The user is
 // told by elicitation, once. Accepting grants nothing: it only has the call tried again.
-type errand struct {
-	Kind errandKind
+type userAction struct {
+	Kind actionKind
 	// Questions are the names of those asked.
 	Questions []string
 	// Failure is the call's answer if the user declines.
 	Failure storedFailure
 }
 
-type errandKind string
+type actionKind string
 
 const (
-	getApproval    errandKind = "approval"
-	connectAccount errandKind = "account"
+	getApproval    actionKind = "approval"
+	connectAccount actionKind = "account"
 	// visitLinks is for the links of a service's own refusal.
-	visitLinks errandKind = "links"
+	visitLinks actionKind = "links"
 )
 
-func (e *errand) accepted(answers map[string]json.RawMessage) bool {
+func (e *userAction) accepted(answers map[string]json.RawMessage) bool {
 	return !slices.ContainsFunc(e.Questions, func(name string) bool { return !source.Accepted(answers[name]) })
 }
 
-// errandFor returns the errand that would mend a failure, if any, with its questions.
-func (c *call) errandFor(f *failure) (errandKind, []source.Question) {
+// actionFor returns the action that would mend a failure, if any, with its questions.
+func (c *call) actionFor(f *failure) (actionKind, []source.Question) {
 	type elicitation struct {
 		Mode    string          `json:"mode"`
 		Message string          `json:"message"`
@@ -73,41 +73,41 @@ func (c *call) errandFor(f *failure) (errandKind, []source.Question) {
 	return "", nil
 }
 
-// runErrand returns nil if a failed call is worth another round, because the user has been on an errand.
-func (c *call) runErrand(ctx context.Context, failed *failure) *failure {
-	kind, list := c.errandFor(failed)
+// askForAction returns nil if a failed call is worth another round, because the user has done what it needed.
+func (c *call) askForAction(ctx context.Context, failed *failure) *failure {
+	kind, list := c.actionFor(failed)
 	if kind == "" {
 		return failed
 	}
 	next := &round{carried: c.carry(), answers: map[string]json.RawMessage{}}
-	if slices.Contains(next.Errands, kind) {
-		if e := c.round.Errand; e == nil || e.Kind != kind || !e.accepted(c.round.answers) || !c.awaitErrand(ctx, kind, failed) {
+	if slices.Contains(next.Actions, kind) {
+		if e := c.round.Action; e == nil || e.Kind != kind || !e.accepted(c.round.answers) || !c.awaitAction(ctx, kind, failed) {
 			return failed
 		}
 		return c.begin(ctx, next)
 	}
 
-	next.Errands, next.Errand = append(next.Errands, kind), &errand{Kind: kind, Failure: failed.store()}
+	next.Actions, next.Action = append(next.Actions, kind), &userAction{Kind: kind, Failure: failed.store()}
 	questions := map[string]source.Question{}
 	for i, q := range list {
 		if !c.canAsk(q.Needs()) {
 			return failed
 		}
 		name := string(kind) + "-" + strconv.Itoa(i+1)
-		questions[name], next.Errand.Questions = q, append(next.Errand.Questions, name)
+		questions[name], next.Action.Questions = q, append(next.Action.Questions, name)
 	}
 	if c.request.Ask == nil {
 		_ = c.handOver(ctx, failed, questions, next.carried) // Or else its text does.
 		return failed
 	}
-	if c.askAll(ctx, questions, next.answers, errandTimeout) != nil || !next.Errand.accepted(next.answers) {
+	if c.askAll(ctx, questions, next.answers, actionTimeout) != nil || !next.Action.accepted(next.answers) {
 		return failed
 	}
 	return c.begin(ctx, next)
 }
 
-// awaitErrand reports whether an errand that the user has accepted is over within a short time.
-func (c *call) awaitErrand(ctx context.Context, kind errandKind, failed *failure) bool {
+// awaitAction reports whether an action that the user has accepted is over within a short time.
+func (c *call) awaitAction(ctx context.Context, kind actionKind, failed *failure) bool {
 	var grace time.Duration
 	var over func() bool
 	switch kind {
@@ -124,7 +124,7 @@ func (c *call) awaitErrand(ctx context.Context, kind errandKind, failed *failure
 	default: // Only the service knows, and it has just been asked.
 		return false
 	}
-	for end := time.Now().Add(grace); time.Now().Before(end) && !c.closing() && delay.For(ctx, errandPoll) == nil; {
+	for end := time.Now().Add(grace); time.Now().Before(end) && !c.closing() && delay.For(ctx, actionPoll) == nil; {
 		if over() {
 			return true
 		}

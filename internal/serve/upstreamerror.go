@@ -11,11 +11,11 @@ import (
 	"github.com/mcpgov/mcpgov/internal/source"
 )
 
-// maxSaid bounds, in bytes, the text and the structured content of an MCP server's error result, each.
-const maxSaid = maxScanned
+// maxErrorContent bounds, in bytes, the text and the structured content of an MCP server's error result, each.
+const maxErrorContent = maxScanned
 
-// said is what an MCP server's error result holds besides its text, fit for the caller.
-type said struct {
+// errorContent is what an MCP server's error result holds besides its text, fit for the caller.
+type errorContent struct {
 	Structured json.RawMessage
 	Content    []json.RawMessage
 	Meta       json.RawMessage
@@ -44,7 +44,7 @@ func (c *call) passOn(f *failure, e *source.Error) {
 }
 
 // addTo adds it, which may be nil, to an error result. Its structured content goes where a success has it.
-func (s *said) addTo(r *Result) {
+func (s *errorContent) addTo(r *Result) {
 	if s == nil {
 		return
 	}
@@ -58,10 +58,10 @@ func (c *call) passOnResult(f *failure, r *source.Reply) {
 	c.findSecrets(text)
 	c.findSecrets(r.JSON)
 	if len(text) > 0 {
-		f.Detail = shortened(c.valueRedactor(), c.withOnlyLinks(c.errorWords(text, r.JSON)), maxSaid)
+		f.Detail = shortened(c.valueRedactor(), c.withOnlyLinks(c.errorWords(text, r.JSON)), maxErrorContent)
 	}
-	var s said
-	if r.JSON != nil && len(r.JSON) <= maxSaid {
+	var s errorContent
+	if r.JSON != nil && len(r.JSON) <= maxErrorContent {
 		s.Structured = c.shownErrorData(r.JSON)
 	}
 	if f.Detail == "" {
@@ -74,17 +74,17 @@ func (c *call) passOnResult(f *failure, r *source.Reply) {
 		}
 		if !isReadable(block) {
 			s.Content = append(s.Content, c.withoutCredential(block))
-		} else if len(block) <= maxSaid {
+		} else if len(block) <= maxErrorContent {
 			s.Content = append(s.Content, c.valueRedactor().Redact(block))
 		}
 	}
-	if meta := r.Meta; len(meta) <= maxSaid && compact(&meta) == nil && !jsontree.DeeperThan(meta, jsontree.MaxResultDepth) {
+	if meta := r.Meta; len(meta) <= maxErrorContent && compact(&meta) == nil && !jsontree.DeeperThan(meta, jsontree.MaxResultDepth) {
 		if meta = c.passedMeta(meta); meta != nil {
 			s.Meta = jsontree.ReplaceText(c.valueRedactor().Redact(meta), c.withOnlyLinks, nil)
 		}
 	}
 	if s.Structured != nil || s.Content != nil || s.Meta != nil {
-		f.said = &s
+		f.errorContent = &s
 	}
 }
 
@@ -104,7 +104,7 @@ func (c *call) shownErrorData(data json.RawMessage) json.RawMessage {
 }
 
 // passOnLinks is for a server that wants the user to visit some pages first. A client with a
-// handshake gets that error as it is, and one that takes rounds is sent on an errand.
+// handshake gets that error as it is, and one that takes rounds gets a [userAction].
 func (c *call) passOnLinks(f *failure, elicitations jsontree.Value) {
 	var links []source.Question
 	var params []json.RawMessage
@@ -116,7 +116,7 @@ func (c *call) passOnLinks(f *failure, elicitations jsontree.Value) {
 		}
 		q = c.shownQuestion(q)
 		var link struct{ Message, URL string }
-		if json.Unmarshal(q.Params, &link) == nil && text.Len()+len(q.Params) <= maxSaid {
+		if json.Unmarshal(q.Params, &link) == nil && text.Len()+len(q.Params) <= maxErrorContent {
 			links, params = append(links, q), append(params, q.Params)
 			fmt.Fprintf(&text, "\n%s %s", link.Message, link.URL)
 		}
