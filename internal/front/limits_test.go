@@ -206,7 +206,7 @@ func TestOnlyAClientThatReadsQuicklyGetsLargerSteps(t *testing.T) {
 			g, w := newGateway(), &pacedWriter{discard: discard{http.Header{}}, delay: delay}
 			g.tools["ann"] = manyTools(2000)
 			front.NewHandler(g.options()).ServeHTTP(w, caller{t, "/acme", "ann", legacy}.message("1", "tools/list"))
-			assert.Equal(t, 64<<10, w.sizes[0])
+			assert.Equal(t, 64<<10, w.sizes[1], "the first step after the frame")
 			assert.Equal(t, largest, slices.Max(w.sizes))
 		})
 	}

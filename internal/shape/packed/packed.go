@@ -30,13 +30,25 @@ func (t Text) Bytes() []byte {
 	if t.pool == nil {
 		return []byte(t.spans)
 	}
-	parts := make([][]byte, 0, 64)
+	size := 0
+	for part := range t.parts {
+		size += len(part)
+	}
+	text := make([]byte, 0, size)
+	for part := range t.parts {
+		text = append(text, part...)
+	}
+	return text
+}
+
+func (t Text) parts(yield func([]byte) bool) {
 	for spans := []byte(t.spans); len(spans) > 0; {
 		offset, n := binary.Uvarint(spans)
 		length, m := binary.Uvarint(spans[n:])
-		parts, spans = append(parts, (*t.pool)[offset:offset+length]), spans[n+m:]
+		if spans = spans[n+m:]; !yield((*t.pool)[offset : offset+length]) {
+			return
+		}
 	}
-	return bytes.Join(parts, nil)
 }
 
 // Together packs texts, and keeps once each piece that they repeat. A piece ends with a comma or a colon.
