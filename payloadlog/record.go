@@ -129,6 +129,9 @@ type Store interface {
 // holds with the record that has the call's outcome, so that a call has one record. An
 // intent itself replaces nothing, since it may be late. The store must keep
 // [Record.Sent] and [Record.ApprovalID].
+//
+// A type that embeds a ready-made store inherits AppendIntents. If it overrides Append to change
+// or divert records, it must override AppendIntents too, or embed the interface [Store] instead.
 type IntentStore interface {
 	Store
 

@@ -1,6 +1,12 @@
 // Package storetest proves that a back end keeps the contracts of [store.Store],
 // [payloadlog.Store] and [store.State]. Call [Run], [RunAudit] and [RunState] from the
 // back end's tests.
+//
+// A back end on a SQL database should keep documents as bytes, since a JSON column reorders keys
+// and rewrites numbers; compare IDs with a binary collation, and match a prefix with a range and
+// not with LIKE; lock a tenant that has no row yet; and check an entry's version and expiry in the
+// statement that writes it. If processes share the store, also run the suites on a wrapper that
+// alternates between two handles.
 package storetest
 
 import (
