@@ -175,7 +175,7 @@ func TestARefusedCatalogFormSaysWhyAndKeepsWhatWasTyped(t *testing.T) {
 		{"policies/acme/agents", "has no value", []string{"entry-name", "region", "groups", "a\r\n" + markup}},
 		{"auth-profiles/new", "at least one target", []string{"name", "x", "type", "wsSecurity", "digest", "on", "username", markup}},
 		{"auth-profiles/acme/crm-service", "needs a name", []string{"type", "soapHeaders", "entry-value", "a"}},
-		{"mappings/acme/crm", "publishers[0]", []string{"publishers", markup, "requiredPolicy", "agents"}},
+		{"mappings/acme/crm", "Publisher no. 1:", []string{"publishers", markup, "requiredPolicy", "agents"}},
 		{"mappings/new", "Nothing was changed", []string{"name", "erp", "type", "wsdl", "text", "\r\n  " + markup}},
 	} {
 		t.Run(c.reason, func(t *testing.T) {

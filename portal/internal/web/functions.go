@@ -19,6 +19,7 @@ func functions() template.FuncMap {
 		"lines":         filledLines,
 		"indented":      indented,
 		"count":         count,
+		"place":         place,
 		"sentence":      sentence,
 		"some":          someOf,
 		"approvalRule":  approvalRule,

@@ -177,6 +177,9 @@ func (g planGroup) Marks() folded[string] { return fold(g.Loosens, openLines, sh
 // Notes returns the details that [planGroup.Marks] do not repeat.
 func (g planGroup) Notes() folded[string] {
 	notes := slices.DeleteFunc(slices.Clone(g.Details), func(detail string) bool { return slices.Contains(g.Loosens, detail) })
+	for i, note := range notes {
+		notes[i] = withPlace(note)
+	}
 	return fold(notes, openLines, shownLines)
 }
 
