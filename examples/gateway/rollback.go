@@ -31,7 +31,11 @@ func rollback(ctx context.Context, args []string, env environment) error {
 	if to.Revision, err = strconv.ParseInt(revision, 10, 64); err != nil {
 		return usageError(fmt.Sprintf("%.40q is not a revision; `gateway changes` lists them", revision))
 	}
-	remote, err := newRemote(*address, env.getenv)
+	connect := newRemote
+	if *planOnly {
+		connect = newPlanRemote
+	}
+	remote, err := connect(*address, env.getenv)
 	if err != nil {
 		return err
 	}

@@ -17,6 +17,8 @@ func TestChangesNamesARevisionThatRollbackPlansAndThenRestores(t *testing.T) {
 	assert.Contains(t, applied, "To undo this, roll back to revision "+revision+".")
 
 	assert.Contains(t, succeed(t, "rollback", "-url", server.url, "-plan", "acme", revision), "+ client old  LOOSENS")
+	asViewer := execute(t, variables{"MCPGOV_VIEWER_TOKEN": viewerToken}, "rollback", "-url", server.url, "-plan", "acme", revision)
+	assert.Contains(t, asViewer.stdout.String(), "+ client old")
 	stale := execute(t, withTokens(), "rollback", "-url", server.url, "-from", revision, "acme", revision)
 	assert.Equal(t, 1, stale.code)
 	assert.Contains(t, stale.stderr.String(), "has changed since the plan")

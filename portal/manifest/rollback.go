@@ -43,7 +43,13 @@ func Rollback(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenan
 }
 
 // PlanRollback returns what [Rollback] would, refusals included, and stores nothing. It takes no lock.
+//
+// A viewer or Security gets an admin's plan, with a [NotPermitted] warning. It names the settings that change,
+// and not their values. A viewer's leaves out tools' own rules, and is [Incomplete].
 func PlanRollback(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenant string, to Restore) (*Result, error) {
+	if !actor.Has(access.Publisher, tenant) {
+		return newRun(gw, actor, Manifest{Tenant: tenant}).planRollbackAsReader(ctx, to)
+	}
 	return rollback(ctx, newRun(gw, actor, Manifest{Tenant: tenant}), to, txn.Scope.Plan)
 }
 
@@ -52,14 +58,10 @@ func rollback(ctx context.Context, empty *run, to Restore, transact transaction)
 	scope := txn.Of(empty.admin)
 	err := transact(scope, store.WithViewHint(ctx, store.ViewHint{Long: to.Kind == ""}), access.Viewer, func(tx *txn.Tx) (err error) {
 		done = &restorer{run: empty.in(tx), to: to}
-		done.result.From = tx.BaseRevision()
 		if done.past, err = tx.Past(to.Revision); err != nil {
 			return err
 		}
-		if err := done.restore(ctx); err != nil {
-			return err
-		}
-		return done.finish(ctx)
+		return done.carryOut(ctx)
 	})
 	if err != nil {
 		return nil, err
@@ -79,6 +81,14 @@ type restorer struct {
 	restored []func(before, after *tenantState) Change
 	// profiles are the auth profiles among them.
 	profiles []mapping.AuthProfile
+}
+
+func (r *restorer) carryOut(ctx context.Context) error {
+	r.result.From = r.tx.BaseRevision()
+	if err := r.restore(ctx); err != nil {
+		return err
+	}
+	return r.finish(ctx)
 }
 
 func (r *restorer) restore(ctx context.Context) error {

@@ -91,6 +91,12 @@ func (p *Past) Changed(kind Kind) ([]string, error) {
 	return ids, p.now.docs.prefetch(kind, ids)
 }
 
+// KeepTools has the past hold the tools that tx has now, so that restoring it tells nothing of what they were.
+func (p *Past) KeepTools(tx *Tx) {
+	p.now = tx.Snapshot()
+	clear(p.changed[Tool])
+}
+
 // Deleted returns those of [Past.Changed] that no longer exist.
 func (p *Past) Deleted(kind Kind) ([]string, error) {
 	if deleted, known := p.deleted[kind]; known {

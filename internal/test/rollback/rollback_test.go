@@ -210,8 +210,11 @@ func TestARollbackNeedsTheRightToWriteAllThatItChanges(t *testing.T) {
 		assert.ErrorIs(t, w.refused(publisher, to), problem.ErrForbidden, "%+v", to)
 	}
 	stranger := access.Actor{Name: "stranger", Tenant: "globex", Roles: []access.Role{access.Admin}}
-	for _, actor := range []access.Actor{admintest.Actor(access.Viewer, "*"), admintest.Actor(access.Security, "*"), admintest.Actor(access.Approver), stranger} {
+	for _, actor := range []access.Actor{admintest.Actor(access.Approver), stranger} {
 		assert.ErrorIs(t, w.refused(actor, whole(third)), problem.ErrForbidden, actor.Name)
+	}
+	for _, reader := range []access.Actor{admintest.Actor(access.Viewer, "*"), admintest.Actor(access.Security, "*")} {
+		assert.ErrorIs(t, admintest.Err(manifest.Rollback(t.Context(), w.gw, reader, "acme", whole(third))), problem.ErrForbidden, reader.Name)
 	}
 	require.NoError(t, admintest.Err(manifest.Rollback(t.Context(), w.gw, publisher, "acme", whole(third))))
 	assert.Equal(t, state, w.state())

@@ -49,9 +49,12 @@ func changeRoutes() []route {
 		method: http.MethodPost, path: inTenant + "/rollback", id: "rollBack",
 		summary: "Restore the tenant, or one object, to an earlier revision, as a new revision",
 		query:   []parameter{{"plan", "Only say what it would change.", flag}},
-		handler: accepting(access.Publisher, func(c *call, to manifest.Restore) (*manifest.Result, error) {
+		handler: accepting(access.Viewer, func(c *call, to manifest.Restore) (*manifest.Result, error) {
 			if c.flag("plan") {
 				return manifest.PlanRollback(c.ctx, c.gateway, c.actor, c.tenant, to)
+			}
+			if err := c.actor.Require(access.Publisher, c.tenant); err != nil {
+				return nil, err
 			}
 			return manifest.Rollback(c.ctx, c.gateway, c.actor, c.tenant, to)
 		}),

@@ -22,6 +22,7 @@ func TestARevisionIsFoundPlannedAndRestored(t *testing.T) {
 	assert.Equal(t, []any{`callers no longer need the scope "doors"`}, plan.at("changes.0.loosens"))
 	assert.Equal(t, plan.at("from"), f.get("revision").at("revision"))
 	f.as(admin, "POST rollback", `{}`).want(http.StatusUnprocessableEntity)
+	f.as(viewer, "POST rollback?plan=true", body).want(http.StatusOK)
 	f.as(publisher, "POST rollback", body).want(http.StatusForbidden)
 	f.as(admin, "POST rollback", fmt.Sprintf(`{"revision": %v, "from": %[1]v}`, then)).want(http.StatusPreconditionFailed)
 
