@@ -30,5 +30,5 @@ func ExampleCommand() {
 	}
 	// Output:
 	// <nil>
-	// command: the gateway's host offers no command "bash"
+	// command: the gateway's host offers no command "bash" (Options.Commands, or -stdio)
 }

@@ -49,7 +49,7 @@ func (a *Admin) Secrets() Secrets { return Secrets{a.scope()} }
 func (s Secrets) Available() error {
 	switch {
 	case s.scope.Secrets.Cipher == nil:
-		return problem.List{{Message: "no secret can be stored, because the gateway has no cipher: give it a master key"}}
+		return problem.List{{Message: "no secret can be stored, because the gateway has no cipher: give it a master key (Options.Cipher)"}}
 	case s.scope.Secrets.State == nil:
 		return problem.List{{Message: "no secret can be stored, because the store does not implement store.State"}}
 	}

@@ -19,7 +19,7 @@ const minSecretLength = 32
 
 var (
 	// ErrOff means that the gateway was given no keys. It wraps [problem.ErrNotFound].
-	ErrOff = fmt.Errorf("the ledger is off: %w", problem.ErrNotFound)
+	ErrOff = fmt.Errorf("the ledger is off, as the gateway has no keys for it (Options.Ledger, or a master key): %w", problem.ErrNotFound)
 	// ErrDamaged means that the gateway cannot tell that it wrote a tenant's log, and so will
 	// not extend it. The log was altered, or the key that signed it is missing.
 	ErrDamaged = errors.New("the ledger is damaged, or its key is missing")

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
+	"slices"
+	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/shape/document"
 	"github.com/mcpgov/mcpgov/registry/problem"
@@ -35,6 +37,10 @@ func Load(fsys fs.FS, name string) ([]Manifest, error) { return Loader{}.Load(fs
 // begin with a dot. One is a manifest if it has a key that is, or is nearly, a manifest's, and is
 // not an API description. A folder without a manifest is an error.
 func (l Loader) Load(fsys fs.FS, names ...string) ([]Manifest, error) {
+	names = convert(names, path.Clean)
+	if i := slices.IndexFunc(names, func(name string) bool { return path.IsAbs(name) || strings.HasPrefix(name+"/", "../") }); i >= 0 {
+		return nil, fmt.Errorf("%q is outside the file system: give os.DirFS a folder that holds it, and its path from there (%w)", names[i], fs.ErrInvalid)
+	}
 	if len(names) == 1 && !isFolder(fsys, names[0]) {
 		f := loadedFile{name: names[0]}
 		l.loadFile(fsys, &f)

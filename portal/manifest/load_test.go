@@ -136,3 +136,18 @@ func TestAFolderOfLinksIsReadOnceAndABrokenLinkIsAnError(t *testing.T) {
 	_, err = manifest.Load(os.DirFS(dir), ".")
 	assert.ErrorIs(t, err, os.ErrNotExist)
 }
+
+func TestAFilesNameIsTakenAsPeopleTypeIt(t *testing.T) {
+	files := folderOf(map[string]string{"a.yaml": "tenant: riverside\ntoolsets: [{name: staff, clients: [kiosk]}]", "b/c.yaml": "tenant: riverside"})
+	for _, name := range []string{"./b/c.yaml", "b/"} {
+		loaded, err := manifest.Load(files, name)
+		require.NoError(t, err)
+		assert.Len(t, loaded, 1)
+	}
+	for _, name := range []string{"../a.yaml", "/a.yaml"} {
+		_, err := manifest.Load(files, name)
+		require.ErrorContains(t, err, "is outside the file system")
+	}
+	_, err := manifest.Load(files, "a.yaml")
+	assert.ErrorContains(t, err, `pairs; the keys here are client, `)
+}

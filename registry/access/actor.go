@@ -77,6 +77,8 @@ func (a Actor) Require(role Role, tenant string) error {
 		return nil
 	case a.Name == "":
 		return fmt.Errorf("%w: the actor has no name", problem.ErrForbidden)
+	case a.Tenant == "":
+		return fmt.Errorf("%w: %s has no tenant to work in, and needs the %s role in tenant %q", problem.ErrForbidden, a.Name, role, tenant)
 	}
 	return fmt.Errorf("%w: %s needs the %s role in tenant %q", problem.ErrForbidden, a.Name, role, tenant)
 }

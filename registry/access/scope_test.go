@@ -18,3 +18,7 @@ func TestAnActorManagesNothingInAnotherTenant(t *testing.T) {
 		}
 	}
 }
+
+func TestAnActorWithoutATenantIsToldThatAndNotOnlyOfItsRole(t *testing.T) {
+	assert.ErrorContains(t, access.Actor{Name: "startup", Roles: []access.Role{access.Admin}}.Require(access.Admin, "acme"), "startup has no tenant")
+}

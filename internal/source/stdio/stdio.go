@@ -53,7 +53,7 @@ func (cs Commands) Names(tenant string) []string {
 func (cs Commands) Check(tenant, name string, secrets map[string]string) error {
 	c, ok := cs[name]
 	if !ok || len(c.Tenants) > 0 && !slices.Contains(c.Tenants, tenant) {
-		return fmt.Errorf("the gateway's host offers no command %q", name)
+		return fmt.Errorf("the gateway's host offers no command %q (Options.Commands, or -stdio)", name)
 	}
 	for _, variable := range slices.Sorted(maps.Keys(secrets)) {
 		if err := c.takes(variable); err != nil {

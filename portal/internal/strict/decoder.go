@@ -175,7 +175,11 @@ func (d *Decoder) list(n *jsontree.Node, v reflect.Value) {
 
 func (d *Decoder) object(n *jsontree.Node, v reflect.Value) {
 	if n.Kind != jsontree.Object {
-		d.failf(n, `must be an object of "key: value" pairs`)
+		advice := ""
+		if v.Kind() == reflect.Struct && !d.full() {
+			advice = listKeys(d.fieldsOf(v.Type()))
+		}
+		d.failf(n, `must be an object of "key: value" pairs%s`, advice)
 		return
 	}
 	if !d.isShort(n) {
@@ -199,11 +203,14 @@ func (d *Decoder) object(n *jsontree.Node, v reflect.Value) {
 		}
 		advice := ""
 		if !d.full() {
-			known := slices.Sorted(maps.Keys(fields))
-			advice = cmp.Or(names.Suggest(member.Key, known), "; the keys here are "+strings.Join(known, ", "))
+			advice = cmp.Or(names.Suggest(member.Key, slices.Sorted(maps.Keys(fields))), listKeys(fields))
 		}
 		d.failf(member, "unknown key %.100q%s", member.Key, advice)
 	})
+}
+
+func listKeys(fields map[string][]int) string {
+	return "; the keys here are " + strings.Join(slices.Sorted(maps.Keys(fields)), ", ")
 }
 
 // isBlankRule reports whether a field's rule says nothing. As a Go value it would be
