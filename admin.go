@@ -22,6 +22,7 @@ func (g *Gateway) equip(s *txn.Scope) {
 	s.Host = txn.Host{
 		Secrets: g.secrets, Commands: g.pipeline.Sender.Commands, Tokenizer: g.tokenizer, Resolver: g.pipeline.Sender.Resolver, Blocked: g.catalog.Blocked,
 	}
+	s.Secrets.NoAccounts = g.pipeline.Accounts.Check()
 }
 
 // Registry returns the tools and exposures that the actor publishes in a tenant.

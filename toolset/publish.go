@@ -2,6 +2,7 @@ package toolset
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
@@ -75,12 +76,16 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 			return err
 		}
 	}
-	previous := publish.Version{Mapping: was, Description: api}
+	previous, replace := publish.Version{Mapping: was, Description: api}, digest != was.Digest
+	if !replace && d.Given.API != nil {
+		_, err := toolrows.API(tx, d.ID)
+		replace = errors.Is(err, txn.ErrUnreadable)
+	}
 	if digest != was.Digest {
 		if err := toolrows.PinExemptions(tx); err != nil {
 			return err
 		}
-		// A description that is missing has shown no fields. One that cannot be read refuses putAPI.
+		// A description that is missing or damaged has shown no fields. Any other failure refuses putAPI.
 		previous.Description, _ = toolrows.API(tx, d.ID)
 	}
 	d.Value.Hide, d.Value.Show = publish.HiddenNames(d.Value, was.Hide), nil
@@ -96,7 +101,7 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 	}
 	checkRequiredPolicy(tx, d)
 	d.Then = func() error {
-		if digest != was.Digest {
+		if replace {
 			if err := putAPI(tx, d.ID, *api); err != nil {
 				return err
 			}
@@ -107,10 +112,20 @@ func prepareMapping(tx *txn.Tx, d *txn.Draft[mapping.Mapping]) error {
 }
 
 func putAPI(tx *txn.Tx, id string, api mapping.API) error {
-	if _, err := sources().Put(tx, txn.Object[mapping.Source]{ID: id, Value: api.Source}); err != nil {
+	if err := overwrite(tx, sources(), id, api.Source); err != nil {
 		return err
 	}
 	api.Source = mapping.Source{}
-	_, err := apis().Put(tx, txn.Object[mapping.API]{ID: id, Value: api})
+	return overwrite(tx, apis(), id, api)
+}
+
+// overwrite puts a value, even in the place of a damaged document.
+func overwrite[T any](tx *txn.Tx, table txn.Table[T], id string, value T) error {
+	if _, err := table.Get(tx, id); errors.Is(err, txn.ErrUnreadable) {
+		if err := table.Delete(tx, id); err != nil {
+			return err
+		}
+	}
+	_, err := table.Put(tx, txn.Object[T]{ID: id, Value: value})
 	return err
 }

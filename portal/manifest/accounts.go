@@ -2,8 +2,22 @@ package manifest
 
 import (
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
+
+// noteRedirectURIs gives the redirect URI of each auth profile that has a new one.
+func (p report) noteRedirectURIs() {
+	for i, c := range p.result.Changes {
+		if c.Kind != toolset.KindAuthProfile || byName[mapping.AuthProfile](p.after, txn.AuthProfile, c.Name).Value.Type != mapping.AuthorizationCode {
+			continue
+		}
+		was := byName[mapping.AuthProfile](p.before, txn.AuthProfile, c.Name).Value
+		if uri := p.gw.Accounts().RedirectURL(p.Tenant, c.Name); uri != "" && was.Type != mapping.AuthorizationCode {
+			p.result.Changes[i].notef("register this redirect URI with its provider: %s", uri)
+		}
+	}
+}
 
 // warnOfDisconnects warns of each auth profile whose users' connections end, since
 // undoing the change does not bring them back.

@@ -94,7 +94,9 @@ type run struct {
 	// tx is the run's transaction, and before the tenant as it was before the run's writes.
 	tx, before *txn.Tx
 	// changed holds the objects whose change may matter to a toolset.
-	changed  []object
+	changed []object
+	// mended reports that an unreadable description is replaced, so that not all of before can be read.
+	mended   bool
 	result   Result
 	problems problem.List
 }

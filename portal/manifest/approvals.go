@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"slices"
 	"strings"
@@ -60,6 +61,33 @@ func (s *tenantState) rowsOf(toolsetIDs []string) (all []toolrows.StoredRow) {
 		}
 	}
 	return all
+}
+
+// A toolCondition is an [access.Condition] that can tell the tools for which it never holds.
+type toolCondition interface {
+	FailsFor(context.Context, access.Tool) bool
+}
+
+// applicable returns a tool's policies without the approval rules that hold for none of its calls,
+// as `!tool.readOnly` for one that reads.
+func (s *tenantState) applicable(ctx context.Context, t servedTool, publisher string) []access.Policy {
+	return convert(t.policies, func(p access.Policy) access.Policy {
+		when := p.ApprovalCondition()
+		if when == "" || s.tx.Conditions == nil {
+			return p
+		}
+		if _, compiled := s.conditions[when]; !compiled {
+			s.conditions[when], _ = s.tx.Conditions.Compile(when) // One that does not compile counts as holding.
+		}
+		hints := t.library.Hints(t.endpoint(), t.rules)
+		if condition, tells := s.conditions[when].(toolCondition); tells && condition.FailsFor(ctx, access.Tool{
+			Name: t.Name, Publisher: publisher, Endpoint: t.Key, Kind: string(t.Kind),
+			ReadOnly: hints.ReadOnly, Destructive: hints.Destructive, Idempotent: hints.Idempotent,
+		}) {
+			p.Approval = nil
+		}
+		return p
+	})
 }
 
 // noteApprovals says how the approval that a tool's calls need changes.

@@ -1,6 +1,7 @@
 package manifest_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -69,4 +70,19 @@ func TestAnApprovalRuleSurvivesAnExportAndIsNeverBlank(t *testing.T) {
 	}
 	_, err := manifest.Parse([]byte("tenant: riverside\npolicies:\n  - name: refunds\n    approval:\n"))
 	require.ErrorContains(t, err, "line 4: has no value; write {}")
+}
+
+func TestAnApprovalRuleBreaksOnlyTheToolsThatItCanHoldFor(t *testing.T) {
+	for when, spared := range map[string]bool{
+		"!tool.readOnly": true,
+		"caller.subject != '' && tool.name == 'staff-renew'": true,
+		"!tool.readOnly || caller.subject != ''":             false,
+		"'guest' in caller.roles":                            false,
+	} {
+		rule := `approval: {when: "` + when + `"},`
+		edited := riverside(t, "groups: [],", rule, "roles: [librarian]}", rule+" roles: [librarian]}")
+		got := changes(newTenant(t, riverside(t)).apply(edited, manifest.Options{}), true)
+		assert.Contains(t, got, "~ tool staff-renew for kiosk  BREAKING", when)
+		assert.Equal(t, spared, !strings.Contains(got, "staff-get_member"), "%s\n%s", when, got)
+	}
 }

@@ -98,7 +98,7 @@ func (r *run) findPublished(ctx context.Context) error {
 			// Whatever cannot be read here is imported, and then left to the transaction to report.
 			stored, _ := txn.Table[mapping.Mapping]{Kind: txn.Mapping}.Find(tx, m.Name)
 			source, _ := sourceOf(tx, m.Name)
-			if sameSource(source, mapping.Source{Type: s.Type, Text: s.Text, Files: s.Files}) {
+			if sameSource(source, mapping.Source{Type: s.Type, Text: s.Text, Files: s.Files}) && hasAPI(tx, stored.ID) {
 				r.published[m.Name] = publishedSource{stored.Value.Digest, sync.OnceValues(func() (*mapping.API, error) {
 					return s.Import(ctx, r.gw, r.actor, r.Tenant)
 				})}
@@ -109,6 +109,12 @@ func (r *run) findPublished(ctx context.Context) error {
 		}
 		return nil
 	})
+}
+
+// hasAPI reports whether what was imported for a mapping is still a document, without the cost of decoding it.
+func hasAPI(tx *txn.Tx, id string) bool {
+	_, err := txn.Table[struct{}]{Kind: txn.API}.Get(tx, id)
+	return err == nil
 }
 
 // sourceOf returns the description that the named mapping was published from.

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/internal/config/publish"
@@ -33,7 +34,11 @@ func (r *run) completeMapping(m, stored *mapping.Mapping) (_ []string, err error
 		return nil, err
 	}
 	published, err := toolrows.API(r.tx, id)
-	if err != nil {
+	if m.API != nil && errors.Is(err, txn.ErrUnreadable) {
+		r.mended = true
+		r.warnf(Incomplete, "The stored description of mapping %q is unreadable, so the toolsets that use it are not compared with what they were.", m.Name)
+		return []string{"source: republished, because the stored description is unreadable"}, nil
+	} else if err != nil {
 		return nil, err
 	}
 	if m.API != nil && !sameSource(published.Source, m.API.Source) {

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/toolrows"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
@@ -33,7 +34,10 @@ type toolsetChange struct {
 func (r *run) report(ctx context.Context, after *txn.Tx) error {
 	libraries := map[string]*publish.Library{}
 	state := func(tx *txn.Tx) *tenantState {
-		return &tenantState{admin: txn.Within(r.admin, tx), tx: tx, libraries: libraries, warned: map[string][]toolset.Warning{}}
+		return &tenantState{
+			admin: txn.Within(r.admin, tx), tx: tx, damaged: r.mended && tx == r.before,
+			libraries: libraries, conditions: map[string]access.Condition{}, warned: map[string][]toolset.Warning{},
+		}
 	}
 	p := report{run: r, before: state(r.before), after: state(after), now: r.result.renames()}
 	p.markObjects()
@@ -51,6 +55,7 @@ func (r *run) report(ctx context.Context, after *txn.Tx) error {
 	}
 	p.warnOfApprovals(slices.Sorted(maps.Keys(affected)))
 	p.warnOfDisconnects()
+	p.noteRedirectURIs()
 	p.warnOfReplaced(sets)
 	touched, unexamined := p.neighbours(ctx, affected)
 	maps.Copy(touched, affected)

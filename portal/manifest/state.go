@@ -3,6 +3,7 @@ package manifest
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/mcpgov/mcpgov/correlation"
@@ -23,6 +24,10 @@ type tenantState struct {
 	tx    *txn.Tx
 	// libraries are by their API's digest. The states of a run share them.
 	libraries map[string]*publish.Library
+	// conditions are those of approval rules, by their text.
+	conditions map[string]access.Condition
+	// damaged has what is unreadable count as absent, in a state that the run mends.
+	damaged bool
 	// warned holds what [tenantState.warnings] has returned.
 	warned map[string][]toolset.Warning
 	err    error
@@ -34,6 +39,13 @@ func (s *tenantState) ok(err error) bool {
 		s.err = cmp.Or(s.err, err)
 	}
 	return err == nil && s.err == nil
+}
+
+// fail keeps an error, if it is the first.
+func (s *tenantState) fail(err error) {
+	if !s.damaged || !errors.Is(err, txn.ErrUnreadable) {
+		s.err = cmp.Or(s.err, err)
+	}
 }
 
 // byID returns a stored object, whose references are IDs. It is zero if there is none.
@@ -77,7 +89,7 @@ func (s *tenantState) policiesOf(policy string, m mapping.Mapping) []access.Poli
 func (s *tenantState) warnings(ctx context.Context, id string) []toolset.Warning {
 	if _, known := s.warned[id]; !known && s.toolset(id).ID != "" && s.ok(ctx.Err()) {
 		var t toolset.Toolset
-		s.err = txn.Of(s.admin.Toolsets()).Warn(s.tx, s.toolset(id), &t)
+		s.fail(txn.Of(s.admin.Toolsets()).Warn(s.tx, s.toolset(id), &t))
 		s.warned[id] = t.Warnings
 	}
 	return s.warned[id]
@@ -136,12 +148,16 @@ func (s *tenantState) served(ctx context.Context, id string) servedToolset {
 		return set
 	}
 	listed, err := s.admin.Tools(ctx, t.Name)
-	s.err = cmp.Or(s.err, err)
+	s.fail(err)
 	for _, l := range listed {
 		if l.Blocked {
 			continue
 		}
 		m := s.mapping(l.Mapping)
+		library := s.library(m)
+		if library == nil {
+			continue
+		}
 		binding := bindingOf(t.Value, m.ID)
 		if text := binding.InstructionsOf(m.Value); text != "" {
 			set.instructions[l.Mapping] = text
@@ -153,11 +169,13 @@ func (s *tenantState) served(ctx context.Context, id string) servedToolset {
 		if l.Auth != "" {
 			auth = new(byName[mapping.AuthProfile](s, txn.AuthProfile, l.Auth).Value)
 		}
-		set.tools = append(set.tools, servedTool{
+		tool := servedTool{
 			Tool: l, policies: s.policiesOf(l.Policy, m.Value), url: byID[mapping.Target](s, txn.Target, binding.Target).Value.Address(),
-			library: s.library(m), rules: m.Value.Endpoints[l.Key], hide: m.Value.Hide,
+			library: library, rules: m.Value.Endpoints[l.Key], hide: m.Value.Hide,
 			profile: auth, correlation: t.Value.Correlation, outputSchema: t.Value.OutputSchema,
-		})
+		}
+		tool.policies = s.applicable(ctx, tool, t.Name)
+		set.tools = append(set.tools, tool)
 	}
 	for _, a := range t.Value.Clients {
 		if c := byID[clientapp.Client](s, txn.Client, a.Client); isActive(c.Value) && len(set.tools) > 0 {
@@ -173,7 +191,7 @@ func isActive(c clientapp.Client) bool { return c.Active != nil && *c.Active }
 func (s *tenantState) library(m txn.Object[mapping.Mapping]) *publish.Library {
 	if s.libraries[m.Value.Digest] == nil {
 		api, err := toolrows.API(s.tx, m.ID)
-		if s.err = cmp.Or(s.err, err); err == nil {
+		if s.fail(err); err == nil {
 			s.libraries[m.Value.Digest] = publish.NewLibrary(s.tx.Sources, api)
 		}
 	}

@@ -50,6 +50,9 @@ func (s Source) Faults(ctx context.Context, tenant string, profiles []mapping.Au
 	})
 	faults := map[string][]string{}
 	for _, p := range profiles {
+		if p.Type == mapping.AuthorizationCode && s.NoAccounts != nil {
+			faults[p.Name] = []string{fmt.Sprintf("No user can connect an account, so calls that need one fail: %v.", s.NoAccounts)}
+		}
 		for _, name := range NamedBy(p) {
 			if err := errs[name]; err != nil && !errors.Is(err, ErrPerCaller) {
 				faults[p.Name] = append(faults[p.Name], fault(name, err))

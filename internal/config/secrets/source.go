@@ -22,6 +22,8 @@ type Source struct {
 	Host   func(ctx context.Context, tenant, name string) (string, error)
 	State  store.State
 	Cipher store.Cipher
+	// NoAccounts says why users cannot connect their own accounts, if that is known to be so.
+	NoAccounts error
 }
 
 // An unsetError is for a secret that neither the host nor the store has.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -119,4 +120,37 @@ func TestAStoreRestoredToAnEarlierRevisionIsReadAfresh(t *testing.T) {
 	st.Store = backup
 	_, err = f.Call(t.Context(), fixture.Helpdesk, mcpgov.Request{Tool: "support-list"})
 	require.ErrorIs(t, err, mcpgov.ErrUnknownTool)
+}
+
+func TestRepublishingMendsAnUnreadableDescription(t *testing.T) {
+	t.Parallel()
+	for name, republish := range map[string]func(*testing.T, *fixture.Fixture, *mapping.API) error{
+		"in Go": func(t *testing.T, f *fixture.Fixture, api *mapping.API) error {
+			_, err := f.Config.Republish(t.Context(), "crm", api)
+			return err
+		},
+		"by a manifest": func(t *testing.T, f *fixture.Fixture, api *mapping.API) error {
+			m, err := f.Config.Mappings().Get(t.Context(), "crm")
+			require.NoError(t, err)
+			stated := manifest.Mapping{Mapping: mapping.Mapping{Name: m.Name, Endpoints: m.Endpoints}, Source: &manifest.Source{Type: mapping.OpenAPI, Text: api.Source.Text}}
+			_, err = manifest.Apply(t.Context(), f.Gateway, fixture.Platform, manifest.Manifest{Tenant: fixture.Tenant, Mappings: []manifest.Mapping{stated}}, manifest.Options{})
+			return err
+		},
+	} {
+		for _, kind := range []string{"api", "source"} {
+			for _, title := range []string{"title: CRM", "title: Another"} {
+				t.Run(name+", "+kind+", "+title, func(t *testing.T) {
+					st := memory.New()
+					f := fixture.NewWith(t, mcpgov.Options{Store: st})
+					f.SetRules("get", mapping.Rules{Name: "get", Response: map[string]mapping.Field{"ssn": {Hide: true}}})
+					fixture.Rewrite(t, st, kind, "", func(string) string { return `{"value":7}` })
+					require.NoError(t, republish(t, f, fixture.CRMAPI(t, "title: CRM", title)))
+					f.Succeeds("support-list", `{}`)
+					m, err := f.Config.Mappings().Get(t.Context(), "crm")
+					require.NoError(t, err)
+					assert.True(t, m.Endpoints["get"].Response["ssn"].Hide)
+				})
+			}
+		}
+	}
 }

@@ -182,6 +182,14 @@ func (c *condition) HoldsRegardless(ctx context.Context, call access.Call) (bool
 	return c.evaluate(ctx, call, func([]byte, []access.ArgumentPath) (any, error) { return types.NewErr("not known"), nil })
 }
 
+// FailsFor reports whether the condition is false for a tool, whoever calls it and with whatever arguments.
+func (c *condition) FailsFor(ctx context.Context, t access.Tool) bool {
+	unknown := types.NewErr("not known")
+	given, _ := interpreter.NewActivation(map[string]any{callerVariable: unknown, argsVariable: unknown, toolVariable: new(tool(t))}) // A map is never refused.
+	result, err := c.run(ctx, given)
+	return err == nil && result == types.False
+}
+
 func (c *condition) evaluate(ctx context.Context, call access.Call, decode func([]byte, []access.ArgumentPath) (any, error)) (bool, error) {
 	who, claims := call.Caller, call.Caller.Claims
 	if slices.ContainsFunc(claims.Omitted, c.ReadsClaim) {
@@ -204,7 +212,7 @@ func (c *condition) evaluate(ctx context.Context, call access.Call, decode func(
 	return false, c.explain(err)
 }
 
-func (c *condition) run(ctx context.Context, given *variables) (result ref.Val, err error) {
+func (c *condition) run(ctx context.Context, given interpreter.Activation) (result ref.Val, err error) {
 	if c.loops {
 		result, _, err = c.program.ContextEval(ctx, given)
 	} else {
