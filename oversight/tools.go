@@ -59,8 +59,8 @@ type Query struct {
 	// characters or more may be in their UUID. It reads every row of each tenant,
 	// unless it is a tool's whole UUID.
 	Search string
-	// State keeps the tools that are in it. [Blocked] may read every row, and so may
-	// [Offline] and [PartlyOffline] in a tenant that has a quarantine.
+	// State keeps the tools that are in it. [Blocked] may read and compile every tool.
+	// [Offline] and [PartlyOffline] may read every row of a tenant that has a quarantine.
 	State State
 	// After is the cursor returned with the previous page.
 	After string

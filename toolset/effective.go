@@ -32,7 +32,8 @@ type Tool struct {
 	Policy string `json:"policy,omitempty"`
 	Auth   string `json:"auth,omitempty"`
 	// Blocked reports that the tool is denied to everyone, because something that it
-	// is made of is deleted, is limited to others, or holds unknown content.
+	// is made of is deleted, is limited to others, or holds unknown content. A gateway's
+	// Status method knows further reasons, which show only when the tool is compiled.
 	Blocked bool `json:"blocked,omitempty"`
 }
 

@@ -87,17 +87,13 @@ func (p *publication) endpoints(ctx context.Context, gateway *mcpgov.Gateway) (e
 			return nil, p.refusal(problem.List{{Path: sourcePath, Message: err.Error()}})
 		}
 	}
-	errDiscard := errors.New("the mapping is saved only to be read")
-	_, err = manifest.ApplyFunc(ctx, gateway, publisher(), p.tenant, func(admin *toolset.Admin) (err error) {
+	_, err = manifest.PlanFunc(ctx, gateway, publisher(), p.tenant, func(admin *toolset.Admin) (err error) {
 		if _, err = admin.Mappings().Put(ctx, mapping.Mapping{Name: p.name, API: api}); err == nil {
 			endpoints, err = starter.Endpoints(ctx, admin, p.name)
 		}
 		return err
-	}, func(*manifest.Result) error { return errDiscard })
-	if errors.Is(err, errDiscard) {
-		return endpoints, nil
-	}
-	return nil, err
+	})
+	return endpoints, err
 }
 
 // checkName refuses to take over what was not made by publishing this API.

@@ -13,21 +13,29 @@ import (
 	"github.com/mcpgov/mcpgov/toolset"
 )
 
-// ErrUnplanned is the error of [ApplyFunc] for a change that is valid, if what it means
-// for tools cannot be worked out, as when a stored description is unreadable.
+// ErrUnplanned is the error of [PlanFunc] and [ApplyFunc] for a change that is valid, if what it
+// means for tools cannot be worked out, as when a stored description is unreadable.
 var ErrUnplanned = errors.New("the change cannot be planned")
 
-// ApplyFunc is [Apply] for a change that is made in Go, with a look at its plan first. Change edits
-// the tenant as in [toolset.Admin.Atomically]. Accept is then given the plan, and nothing is saved if it
-// returns an error. Planning and saving are one transaction, so what is saved is what was accepted.
-// If another change that this one depends on commits first, both functions are called again.
+// PlanFunc is [Plan] for a change that is made in Go. Change edits the tenant as in
+// [toolset.Admin.Atomically], and its error is returned. Nothing is stored, and no lock is taken.
 //
-// The plan has the kinds of object that a manifest states, so no keys. Its warnings
+// The result has the kinds of object that a manifest states, so no keys. Its warnings
 // are only those that the change brings about.
+func PlanFunc(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenant string, change func(*toolset.Admin) error) (*Result, error) {
+	return edit(ctx, newRun(gw, actor, Manifest{Tenant: tenant}), change, func(*Result) error { return nil }, txn.Scope.Plan)
+}
+
+// ApplyFunc is [PlanFunc] that also saves the change, unless accept returns an error for its plan.
+// Planning and saving are one transaction, so what is saved is what was accepted. If another
+// change that this one depends on commits first, both functions are called again.
 func ApplyFunc(ctx context.Context, gw *mcpgov.Gateway, actor access.Actor, tenant string, change func(*toolset.Admin) error, accept func(*Result) error) (*Result, error) {
+	return edit(ctx, newRun(gw, actor, Manifest{Tenant: tenant}), change, accept, txn.Scope.Apply)
+}
+
+func edit(ctx context.Context, empty *run, change func(*toolset.Admin) error, accept func(*Result) error, transact transaction) (*Result, error) {
 	var r *run
-	empty := newRun(gw, actor, Manifest{Tenant: tenant})
-	err := txn.Of(empty.admin).Apply(ctx, access.Viewer, func(tx *txn.Tx) error {
+	err := transact(txn.Of(empty.admin), ctx, access.Viewer, func(tx *txn.Tx) error {
 		r = empty.in(tx)
 		if err := change(r.admin); err != nil {
 			return err

@@ -16,15 +16,11 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
-// planOf returns the plan of an admin's change, and refuses it.
-func planOf(t *testing.T, gw *mcpgov.Gateway, change func(*toolset.Admin) error) (plan *manifest.Result) {
+// planOf returns the plan of an admin's change.
+func planOf(t *testing.T, gw *mcpgov.Gateway, change func(*toolset.Admin) error) *manifest.Result {
 	t.Helper()
-	refused := errors.New("refused")
-	_, err := manifest.ApplyFunc(t.Context(), gw, actor(access.Admin), "riverside", change, func(r *manifest.Result) error {
-		plan = r
-		return refused
-	})
-	require.ErrorIs(t, err, refused)
+	plan, err := manifest.PlanFunc(t.Context(), gw, actor(access.Admin), "riverside", change)
+	require.NoError(t, err)
 	return plan
 }
 
