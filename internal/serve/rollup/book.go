@@ -148,34 +148,59 @@ func (k book) fileIn(ctx context.Context, b bucket, unfiled rows, filing int64) 
 	for n := 0; len(unfiled) > 0; n++ {
 		key := fmt.Sprintf("%s%04d", b.prefix(), n)
 		entry, err := k.state.Load(ctx, k.tenant, key)
-		part, filed := rows{}, false
-		if err == nil {
-			d := newDecoder(entry.Value)
-			filed = d.number() >= filing
-			d.rows(part.add)
-			err = k.unreadable(key, d.err)
-		}
-		if err != nil && !errors.Is(err, store.ErrNotFound) {
+		if errors.Is(err, store.ErrNotFound) {
+			entry.Value = encodePart(0, 0, nil)
+		} else if err != nil {
 			return err
 		}
-		before := len(unfiled)
-		for r, t := range unfiled {
-			if part[r] != nil || !filed && len(part) < k.partRows {
-				part.add(r, t)
-				delete(unfiled, r)
-			}
+		part, err := k.merge(entry.Value, unfiled, filing)
+		if err != nil {
+			return k.unreadable(key, err)
 		}
-		if filed || len(unfiled) == before {
+		if part == nil {
 			continue
 		}
-		e := newEncoder()
-		e.numbers(filing)
-		e.rows(part)
-		if _, err := k.state.Swap(ctx, k.tenant, key, entry.Version, *e, b.span.expiry(b.start)); err != nil {
+		if _, err := k.state.Swap(ctx, k.tenant, key, entry.Version, part, b.span.expiry(b.start)); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// merge takes from unfiled the rows that belong in a part, and returns the part with them
+// added. That is nil if there are none, or if this filing has added them already.
+func (k book) merge(part []byte, unfiled rows, filing int64) ([]byte, error) {
+	d, e := newDecoder(part), make(encoder, 0, len(part))
+	filed, before, size := d.number() >= filing, len(unfiled), 0
+	d.rows(func(r row, t *tally) {
+		if more := unfiled[r]; more != nil {
+			t.add(more)
+			delete(unfiled, r)
+		}
+		e.row(r, t)
+		size++
+	})
+	if filed || d.err != nil {
+		return nil, d.err
+	}
+	for r, t := range unfiled {
+		if size >= k.partRows {
+			break
+		}
+		e.row(r, t)
+		size++
+		delete(unfiled, r)
+	}
+	if len(unfiled) == before {
+		return nil, nil
+	}
+	return encodePart(filing, size, e), nil
+}
+
+func encodePart(filing int64, size int, rows encoder) []byte {
+	e := newEncoder()
+	e.numbers(filing, int64(size))
+	return append(*e, rows...)
 }
 
 // read visits a bucket's rows, some of them twice with tallies that add up. They hold

@@ -180,7 +180,7 @@ func (c *Counter) reach(ctx context.Context, tenant string, latest int64) (*head
 // advance counts a tenant's writes up to a position.
 func (c *Counter) advance(ctx context.Context, tenant string, latest int64) (*head, error) {
 	for {
-		if h, err := c.step(ctx, tenant, latest); err != nil || h.position >= latest && !h.closed {
+		if h, err := c.step(ctx, tenant, latest); err != nil || h.position >= latest {
 			return h, err
 		}
 	}
@@ -200,10 +200,7 @@ func (c *Counter) step(ctx context.Context, tenant string, latest int64) (*head,
 		return nil, err
 	}
 	switch {
-	case h.closed:
-		if err = book.file(ctx, h); err == nil {
-			_, err = c.state.Sweep(ctx) // The gateway sweeps only the state of its configuration's store.
-		}
+	case h.closed: // Its filing was cut short, or is another replica's.
 	case h.position < latest:
 		if err = c.count(ctx, tenant, h, latest); err == nil {
 			h.closed = h.size() > c.headRows
@@ -211,6 +208,11 @@ func (c *Counter) step(ctx context.Context, tenant string, latest int64) (*head,
 		}
 	case h.position > latest:
 		err = c.rewind(ctx, book, h)
+	}
+	if h.closed && err == nil {
+		if err = book.file(ctx, h); err == nil {
+			_, err = c.state.Sweep(ctx) // The gateway sweeps only the state of its configuration's store.
+		}
 	}
 	return h, err
 }

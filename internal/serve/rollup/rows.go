@@ -58,15 +58,19 @@ func (e *encoder) texts(texts ...string) {
 func (e *encoder) rows(rs rows) {
 	e.numbers(int64(len(rs)))
 	for r, t := range rs {
-		e.texts(r.publisher, r.id, r.key, t.name, t.keyName)
-		e.numbers(t.last, t.slowest, t.largest)
-		for i, n := range &t.sums {
-			if n != 0 {
-				e.numbers(n, int64(i))
-			}
-		}
-		e.numbers(0)
+		e.row(r, t)
 	}
+}
+
+func (e *encoder) row(r row, t *tally) {
+	e.texts(r.publisher, r.id, r.key, t.name, t.keyName)
+	e.numbers(t.last, t.slowest, t.largest)
+	for i, n := range &t.sums {
+		if n != 0 {
+			e.numbers(n, int64(i))
+		}
+	}
+	e.numbers(0)
 }
 
 // A decoder returns zeros after its first error.
