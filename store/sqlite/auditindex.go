@@ -2,7 +2,6 @@ package sqlite
 
 import (
 	"context"
-	"strings"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/store/internal/auditindex"
@@ -16,9 +15,7 @@ func (d indexDatabase) Read(ctx context.Context, fn func(auditindex.Tx) error) e
 	if err := d.files.check(); err != nil {
 		return err
 	}
-	return d.reads.transact(ctx, true, func(t *transaction) error {
-		return t.tx.QueryRow(`SELECT EXISTS (SELECT 1 FROM mcpgov_tenants)`).Scan(new(bool)) // fixes what it sees
-	}, func(t *transaction) error { return fn(indexTx{t}) })
+	return d.reads.transact(ctx, true, new(readTx).enter, func(t *transaction) error { return fn(indexTx{t}) })
 }
 
 func (d indexDatabase) Write(ctx context.Context, _ string, _ bool, fn func(auditindex.Tx) error) error {
@@ -33,10 +30,7 @@ func (d indexDatabase) Write(ctx context.Context, _ string, _ bool, fn func(audi
 type indexTx struct{ *transaction }
 
 func (t indexTx) Run(statement string, args []any, row func(auditsql.Scan) error) error {
-	if err := t.healthy(); err != nil {
-		return err
-	}
-	rows, err := t.tx.Query(strings.ReplaceAll(statement, "{schema}.", ""), args...)
+	rows, err := t.query(statement, args...)
 	if err != nil {
 		return err
 	}

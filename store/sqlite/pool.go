@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -46,7 +47,7 @@ func (p *pool) prepare(ctx context.Context, db *sql.DB, queries ...string) error
 
 func prepare(ctx context.Context, db *sql.DB, query string) (stmt *sql.Stmt, err error) {
 	err = retry(ctx, func() error {
-		stmt, err = db.PrepareContext(ctx, query)
+		stmt, err = db.PrepareContext(ctx, withoutSchema(query))
 		return err
 	})
 	return stmt, err
@@ -144,13 +145,20 @@ func (t *transaction) exec(query string, args ...any) (int64, error) {
 	return result.RowsAffected()
 }
 
+// query also runs a statement that the pool has not prepared.
 func (t *transaction) query(query string, args ...any) (*sql.Rows, error) {
+	if t.pool.prepared[query] == nil && t.healthy() == nil {
+		return t.tx.Query(withoutSchema(query), args...)
+	}
 	stmt, err := t.stmt(query)
 	if err != nil {
 		return nil, err
 	}
 	return stmt.Query(args...)
 }
+
+// withoutSchema adapts a statement that is shared with PostgreSQL.
+func withoutSchema(query string) string { return strings.ReplaceAll(query, "{schema}.", "") }
 
 func (t *transaction) commit() error {
 	stmt, err := t.stmt(commit)

@@ -214,13 +214,14 @@ func (s *Store) start(ctx context.Context, reads, updates, appends *sql.DB) erro
 		return err
 	}
 	s.viewTurns = turn.NewViews(cmp.Or(reads.Stats().MaxOpenConnections, maxReaders))
+	orderReads, orderWrites := auditorder.Frequent()
 	if err := errors.Join(
-		s.reads.prepare(ctx, reads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges,
-			selectTenants, s.state.SQL.Load, s.state.SQL.Select),
-		s.updates.prepare(ctx, updates, lock, commit, selectRevision, selectDocument, selectDocuments, selectChanges,
+		s.reads.prepare(ctx, reads, append(orderReads, selectRevision, selectRevisions(1), selectDocument, selectDocuments, selectChanges,
+			selectTenants, s.state.SQL.Load, s.state.SQL.Select)...),
+		s.updates.prepare(ctx, updates, append(orderWrites, lock, commit, selectRevision, selectDocument, selectDocuments, selectChanges,
 			putDocuments.one, putDocuments.many, deleteDocuments.one, deleteDocuments.many, putChanges.one, putChanges.many,
 			putRevision, auditsql.Insert(auditTable, 1),
-			s.state.SQL.Create, s.state.SQL.Replace, s.state.SQL.Delete, s.state.SQL.Sweep),
+			s.state.SQL.Create, s.state.SQL.Replace, s.state.SQL.Delete, s.state.SQL.Sweep)...),
 		s.appends.prepare(ctx, appends, lock, commit, auditsql.Insert(auditTable, 1), deleteRecords),
 	); err != nil {
 		return err

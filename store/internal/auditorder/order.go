@@ -42,6 +42,12 @@ const (
 	segmentsPerDelete = 128
 )
 
+// Frequent returns the statements that following runs for each tenant or each round, in a
+// Read and in a Write. They are worth keeping prepared.
+func Frequent() (reads, writes []string) {
+	return []string{selectPositions, selectSegments}, []string{selectPositions, selectBacklogs, advance, insertSegment}
+}
+
 // A Database is what an [Order] needs of a back end.
 type Database interface {
 	// Read runs fn, which needs no snapshot and may be run again.
