@@ -135,8 +135,7 @@ type Store interface {
 type IntentStore interface {
 	Store
 
-	// AppendIntents is Append, but returns only once the records would survive a power
-	// cut. Beside intents it gets the outcomes of other calls, which share their commit.
+	// AppendIntents is Append, but returns only once the records would survive a power cut.
 	AppendIntents(ctx context.Context, records []Record) error
 }
 

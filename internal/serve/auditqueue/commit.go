@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path"
+	"reflect"
 	"runtime"
 	"slices"
 	"time"
 
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/store"
 )
 
 // A record is suspected of being at fault itself once it has failed this often
@@ -116,10 +119,31 @@ func (w *Writer) commit(ctx context.Context, timeout time.Duration, records []pa
 			err = fmt.Errorf("the audit store panicked: %v", p)
 		}
 	}()
-	if w.intents != nil && slices.ContainsFunc(records, isIntent) {
+	if w.intents == nil || !slices.ContainsFunc(records, isIntent) {
+		return w.store.Append(ctx, records)
+	}
+	if isReadyMade(w.store) {
 		return w.intents.AppendIntents(ctx, records)
 	}
-	return w.store.Append(ctx, records)
+	var intents, outcomes []payloadlog.Record
+	for _, r := range records {
+		if isIntent(r) {
+			intents = append(intents, r)
+		} else {
+			outcomes = append(outcomes, r)
+		}
+	}
+	if err := w.intents.AppendIntents(ctx, intents); err != nil || outcomes == nil {
+		return err
+	}
+	return w.store.Append(ctx, outcomes)
+}
+
+// isReadyMade reports whether s is one of our back ends itself. A host's type may embed one
+// and override only Append, which must then see every outcome. It has all the same methods.
+func isReadyMade(s payloadlog.Store) bool {
+	t := reflect.TypeOf(s)
+	return t.Kind() == reflect.Pointer && path.Dir(t.Elem().PkgPath()) == reflect.TypeFor[store.Key]().PkgPath()
 }
 
 // commitLess tries r without its payloads, and then without any text that a person
@@ -184,8 +208,8 @@ func (w *Writer) overdue(g *group) {
 }
 
 func (w *Writer) busy() bool {
-	store, ok := w.store.(payloadlog.BusyStore)
-	return ok && store.Busy()
+	s, ok := w.store.(payloadlog.BusyStore)
+	return ok && s.Busy()
 }
 
 // fail needs the lock.

@@ -175,9 +175,9 @@ func TestCallsThatAreReadyTogetherShareACommit(t *testing.T) {
 	})
 }
 
-func TestIntentsAndOutcomesShareADurableCommit(t *testing.T) {
+func TestAHostsStoreGetsIntentsAndOutcomesInACommitEach(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRig(t, slow)
+		r := newRig(t, func(context.Context) error { time.Sleep(time.Millisecond); return nil })
 		var wg sync.WaitGroup
 		for i := range 21 {
 			wg.Go(func() { r.write(i) })
@@ -189,7 +189,7 @@ func TestIntentsAndOutcomesShareADurableCommit(t *testing.T) {
 			synctest.Wait()
 		}
 		wg.Wait()
-		assert.Equal(t, []int{1, 41}, r.tried())
+		assert.Equal(t, []int{1, 21, 20}, r.tried())
 		assert.Equal(t, 21, r.stored())
 		assert.EqualValues(t, 1, r.durable.Load())
 	})
@@ -210,7 +210,7 @@ func TestASharedCommitThatFailsKeepsItsOutcomesAndDropsItsIntents(t *testing.T) 
 			wg.Wait()
 			r.set(nil)
 			wait(time.Minute)
-			assert.Equal(t, []int{1, 6}, r.tried()[:2])
+			assert.Equal(t, []int{1, 3}, r.tried()[:2])
 			assert.Equal(t, 4, r.stored())
 			assert.Empty(t, r.find(payloadlog.Query{Outcome: payloadlog.OutcomeUnknown}))
 			assert.NoError(t, r.Admit())

@@ -1,8 +1,10 @@
 package auditqueue_test
 
 import (
+	"database/sql"
 	"log/slog"
 	"path/filepath"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -39,4 +41,35 @@ func TestCallsWaitOutAChangeThatHoldsSQLiteUpToALimit(t *testing.T) {
 			assert.NoError(t, w.Close(t.Context()))
 		})
 	}
+}
+
+func TestAnOutcomeSharesTheCommitOfAnIntentOnSQLite(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		path := filepath.Join(t.TempDir(), "mcpgov.db")
+		s, err := sqlite.Open(t.Context(), path)
+		require.NoError(t, err)
+		defer s.Close()
+		w := auditqueue.New(s, slog.New(slog.DiscardHandler))
+		defer w.Close(t.Context())
+
+		var wg sync.WaitGroup
+		_, err = s.Update(t.Context(), "globex", func(store.Tx) error { // It holds up the first commit.
+			wg.Go(func() { w.Write(record("first", payloadlog.OutcomeOK)) })
+			synctest.Wait()
+			wg.Go(func() { w.Write(record("outcome", payloadlog.OutcomeOK)) })
+			synctest.Wait()
+			wg.Go(func() { assert.NoError(t, w.WriteIntent(record("intent", payloadlog.OutcomeUnknown))) })
+			synctest.Wait()
+			return nil
+		})
+		require.NoError(t, err)
+		wg.Wait()
+
+		db, err := sql.Open("sqlite", path)
+		require.NoError(t, err)
+		defer db.Close()
+		var order string
+		require.NoError(t, db.QueryRow(`SELECT group_concat(execution_id ORDER BY rowid) FROM mcpgov_audit`).Scan(&order))
+		assert.Equal(t, "first,outcome,intent", order, "in a commit of its own, the intent would come first")
+	})
 }
