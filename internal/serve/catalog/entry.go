@@ -37,7 +37,7 @@ type Annotations struct {
 
 // Entry returns the tool's encoded entry of tools/list, or an item's of its own list.
 func (c *Compiled) Entry() ([]byte, error) {
-	return c.entry.try(func() ([]byte, error) {
+	return c.extras().entry.try(func() ([]byte, error) {
 		if c.tool.Kind() != "" {
 			return c.itemEntry()
 		}
@@ -65,7 +65,7 @@ func listsOutput(m discovery.Mode, s *shape.Shape) bool {
 
 // ListedOutput returns the schema that the tool's results are listed with, or nil if they may be anything.
 func (c *Compiled) ListedOutput() (*validate.Schema, error) {
-	return c.output.try(c.Shape.OutputValidator)
+	return c.extras().output.try(c.Shape.OutputValidator)
 }
 
 // Encode returns the entry as it is sent.

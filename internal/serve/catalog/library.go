@@ -19,6 +19,7 @@ type library struct {
 	stored *txn.Object[mapping.API]
 	// schemas holds those packed: the Input of each endpoint, and then its Output.
 	schemas   []packed.Text
+	urls      source.LastURL
 	costs     schemaCosts
 	addresses lazy[*addressBook]
 	tags      lazy[map[string][]string]

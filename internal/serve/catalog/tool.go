@@ -34,8 +34,8 @@ type Tool struct {
 	// address is nil unless it is a resource or a template.
 	address *address
 
-	once   sync.Once
 	broken error
+	once   sync.Once
 	// needsClaims spares a list the look at the shape of each tool that needs none.
 	needsClaims bool
 	compiled    Compiled
@@ -50,13 +50,13 @@ type Tool struct {
 // Compiled is what listing and calling a tool need.
 type Compiled struct {
 	toolset.Settings
-	Hints mapping.Hints
 	Shape *shape.Shape
 	// Origin is what provenance calls the source of a result.
-	Origin string
-	// Complete reports that the mapping declares every result complete.
-	Complete   bool
+	Origin     string
 	MaxCapture int
+	Hints      mapping.Hints
+	// Complete reports that the mapping declares every result complete.
+	Complete bool
 	// OutputSchema reports that the tool is listed with one.
 	OutputSchema bool
 	Route        *source.Route
@@ -65,10 +65,22 @@ type Compiled struct {
 
 	tool     *Tool
 	endpoint *mapping.Endpoint
-	entry    lazy[[]byte]
-	digest   lazy[string]
 	secrets  lazy[[]string]
-	output   lazy[*validate.Schema]
+	optional atomic.Pointer[extras]
+}
+
+// extras are the parts of a tool that an ordinary call does not need.
+type extras struct {
+	entry  lazy[[]byte]
+	digest lazy[string]
+	output lazy[*validate.Schema]
+}
+
+func (c *Compiled) extras() *extras {
+	if c.optional.Load() == nil {
+		c.optional.CompareAndSwap(nil, new(extras))
+	}
+	return c.optional.Load()
 }
 
 func newTool(t *tenant, in inputs) *Tool {
@@ -136,7 +148,7 @@ func (t *Tool) compileKind() error {
 
 // Digest returns the digest of the tool's full schema.
 func (c *Compiled) Digest() string {
-	return c.digest.get(func() string { return discovery.Digest(c.Shape.Input()) })
+	return c.extras().digest.get(func() string { return discovery.Digest(c.Shape.Input()) })
 }
 
 // SecretFields returns the fields that are secret by their schema, or by a source
@@ -197,7 +209,7 @@ func (t *Tool) compileEndpoint() error {
 	route := &source.Route{
 		Source: t.library.Source(kept), Tenant: t.tenant.name, Target: &t.target.Value, ReachesAnother: t.reachesAnother,
 		ContentType: rules.ContentType, Correlation: set.Correlation, Hints: t.library.Hints(endpoint, rules),
-		Relayed: source.Relayed(t.mapping.Value.Relay),
+		Relayed: source.Relayed(t.mapping.Value.Relay), URLs: &t.library.urls,
 	}
 	if t.profile != nil {
 		route.Auth = &t.profile.Value

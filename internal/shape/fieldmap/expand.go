@@ -240,7 +240,7 @@ func (u *expander) prune() *ObjectRules {
 	if !live[u.objects[0]] {
 		return nil
 	}
-	return u.objects[0]
+	return pack(u.objects[0])
 }
 
 func deepestFirst(branches []*branch) []*branch {

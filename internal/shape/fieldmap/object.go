@@ -230,29 +230,59 @@ func (o *ObjectRules) index() {
 		kept = append(kept, f)
 		o.hasClaim = o.hasClaim || f.Claim() != nil || f.holdsClaim
 	}
-	o.Fields, o.filter = pack(kept), filterOfFields(kept)
+	o.Fields, o.filter = make([]Field, len(kept)), filterOfFields(kept)
+	for i, f := range kept {
+		o.Fields[i] = *f
+	}
 }
 
-// pack copies fields and their names side by side. In a large catalog a call
-// finds its tool in no cache, and scattered fields would each be a miss.
-func pack(fields []*Field) []Field {
-	var names strings.Builder
-	for _, f := range fields {
-		if names.WriteString(f.Source); f.Exposed != f.Source {
-			names.WriteString(f.Exposed)
+// pack copies the rules at and below a root into three allocations: the objects, the fields and
+// their names. In a large catalog a call finds its tool in no cache, and scattered rules would
+// each be a miss, for the call and for the collector.
+func pack(root *ObjectRules) *ObjectRules {
+	originals, places, count := []*ObjectRules{root}, map[*ObjectRules]int{root: 0}, 0
+	for i := 0; i < len(originals); i++ {
+		count += len(originals[i].Fields)
+		for _, f := range originals[i].withRest() {
+			if f == nil || f.Next == nil {
+				continue
+			}
+			if _, seen := places[f.Next]; !seen {
+				places[f.Next], originals = len(originals), append(originals, f.Next)
+			}
 		}
 	}
-	text, packed := strings.Clone(names.String()), make([]Field, len(fields))
+	objects, fields := make([]ObjectRules, len(originals)), make([]Field, 0, count)
+	for i, original := range originals {
+		fields = append(fields, original.Fields...)
+		objects[i] = *original
+		objects[i].Fields = slices.Clip(fields[len(fields)-len(original.Fields):])
+		for _, f := range objects[i].withRest() {
+			if f != nil && f.Next != nil {
+				f.Next = &objects[places[f.Next]]
+			}
+		}
+	}
+	packNames(fields)
+	return &objects[0]
+}
+
+func packNames(fields []Field) {
+	var names []byte
+	for _, f := range fields {
+		if names = append(names, f.Source...); f.Exposed != f.Source {
+			names = append(names, f.Exposed...)
+		}
+	}
+	text := string(names)
 	take := func(like string) (name string) {
 		name, text = text[:len(like)], text[len(like):]
 		return name
 	}
 	for i, f := range fields {
-		packed[i] = *f
-		packed[i].Source = take(f.Source)
-		if packed[i].Exposed = packed[i].Source; f.Exposed != f.Source {
-			packed[i].Exposed = take(f.Exposed)
+		fields[i].Source = take(f.Source)
+		if fields[i].Exposed = fields[i].Source; f.Exposed != f.Source {
+			fields[i].Exposed = take(f.Exposed)
 		}
 	}
-	return packed
 }

@@ -33,17 +33,9 @@ func (in input) ruleOf(e *mapping.Endpoint, rules mapping.Rules, argument string
 	return argument, rules.Request[argument]
 }
 
-// ReadsInput holds if [requiresHeader] or [builder.checkOverride] would find anything there.
+// ReadsInput holds if [requiresHeader] or [builder.checkOverride] may find anything there.
 func (e endpoint) ReadsInput() bool {
-	binding, declared := e.Endpoint.REST, inputOf(e.Endpoint)
-	for argument := range declared.Properties {
-		if overrides(binding, argument) {
-			return true
-		}
-	}
-	return slices.ContainsFunc(binding.Parameters, func(p mapping.Parameter) bool {
-		return p.In == mapping.InHeader && slices.Contains(declared.Required, p.Argument)
-	})
+	return mayDeclareOverride(e.Endpoint) || slices.ContainsFunc(e.Endpoint.REST.Parameters, func(p mapping.Parameter) bool { return p.In == mapping.InHeader })
 }
 
 // requiresHeader reports whether a REST endpoint has a required parameter for the header.

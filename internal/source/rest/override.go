@@ -8,6 +8,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/shape/schema"
 	"github.com/mcpgov/mcpgov/internal/source"
@@ -37,6 +40,9 @@ func overridesOf(e *mapping.Endpoint, rules mapping.Rules, definitions map[strin
 	methods.AddQuery(query)
 	always = len(methods) > 0
 
+	if !mayDeclareOverride(e) {
+		return methods, always
+	}
 	declared := inputOf(e)
 	for argument := range declared.Properties {
 		if !overrides(e.REST, argument) {
@@ -65,6 +71,21 @@ func overridesOf(e *mapping.Endpoint, rules mapping.Rules, definitions map[strin
 		always = always || sent
 	}
 	return methods, always
+}
+
+// mayDeclareOverride spares most endpoints the decoding of their schema.
+func mayDeclareOverride(e *mapping.Endpoint) bool {
+	if !jsontext.Value(e.Input).IsValid() {
+		return true
+	}
+	if properties := jsontree.Root(e.Input).Get("properties"); properties.Exists() && properties.Kind() == jsontree.Object {
+		for argument := range properties.Members {
+			if overrides(e.REST, string(argument.Chars())) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 var errOverrideKey = errors.New("has a key that is not allowed: servers take it for the request's method")
