@@ -45,7 +45,8 @@ type Secrets struct {
 // Secrets returns the tenant's stored secrets.
 func (a *Admin) Secrets() Secrets { return Secrets{a.scope()} }
 
-// Available returns a [problem.List] if no secret can be stored.
+// Available returns nil if secrets can be stored. Otherwise a [problem.List] says what the gateway
+// lacks: a cipher, or a store that is a store.State.
 func (s Secrets) Available() error {
 	switch {
 	case s.scope.Secrets.Cipher == nil:

@@ -14,7 +14,7 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// A Restore says what [Rollback] takes back, and how far.
+// A Restore tells [Rollback] which revision to go back to, for the whole tenant or for one object.
 type Restore struct {
 	// Revision is the one to go back to. To undo a change, give the one before its own.
 	Revision int64 `json:"revision"`

@@ -119,7 +119,7 @@ func (s *site) reset(ctx context.Context, gw *mcpgov.Gateway) (secrets []string,
 		if err != nil {
 			return nil, err
 		}
-		tools, _, err := gw.Oversight(operator(), c.Tenant).Tools(ctx, oversight.Query{Search: company.Toolset(0)})
+		tools, err := company.StoredTools(ctx, gw.Oversight(operator(), c.Tenant), oversight.Query{Search: company.Toolset(0)})
 		if err != nil {
 			return nil, err
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/discovery/tokens"
+	"github.com/mcpgov/mcpgov/internal/test/company"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/payloadlog/ledger"
@@ -105,7 +106,7 @@ func (c *Child) NewKey(g Grant, secret *string) (err error) {
 
 // ToolIDs returns the UUIDs of the first tenant's tools, by name.
 func (c *Child) ToolIDs(_ struct{}, ids *map[string]string) error {
-	rows, _, err := c.gateway.Oversight(operator(), tenantName(0)).Tools(context.Background(), oversight.Query{})
+	rows, err := company.StoredTools(context.Background(), c.gateway.Oversight(operator(), tenantName(0)), oversight.Query{})
 	*ids = make(map[string]string, len(rows))
 	for _, row := range rows {
 		(*ids)[row.Name] = row.ID

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -128,8 +129,16 @@ func (c Company) createKeys(ctx context.Context, admin *toolset.Admin, client in
 	return first, nil
 }
 
+// StoredTools is [oversight.Admin.Tools] from the store alone, so that no gateway loads or
+// compiles what is yet to be measured.
+func StoredTools(ctx context.Context, security *oversight.Admin, q oversight.Query) ([]oversight.Tool, error) {
+	scope := txn.Of(security)
+	tools, _, err := oversight.NewAdmin(scope.Store, scope.Actor, scope.Tenant).Tools(ctx, q)
+	return tools, err
+}
+
 func (c Company) quarantine(ctx context.Context, security *oversight.Admin) error {
-	tools, _, err := security.Tools(ctx, oversight.Query{})
+	tools, err := StoredTools(ctx, security, oversight.Query{})
 	if err != nil {
 		return err
 	}
