@@ -6,6 +6,7 @@ package packed
 import (
 	"bytes"
 	"encoding/binary"
+	"hash/maphash"
 )
 
 // A Text is packed JSON. It never changes, and the zero Text is empty.
@@ -53,7 +54,7 @@ func (t Text) parts(yield func([]byte) bool) {
 
 // Together packs texts, and keeps once each piece that they repeat. A piece ends with a comma or a colon.
 func Together(texts [][]byte) []Text {
-	p, pool, all := packer{offsets: map[string]int{}}, new([]byte), make([]Text, len(texts))
+	p, pool, all := packer{seed: maphash.MakeSeed(), offsets: make(map[uint64]int, 4*len(texts))}, new([]byte), make([]Text, len(texts))
 	for i, text := range texts {
 		all[i] = Text{pool, p.pack(text)}
 	}
@@ -63,8 +64,9 @@ func Together(texts [][]byte) []Text {
 
 type packer struct {
 	pool []byte
-	// offsets says where in the pool each piece is.
-	offsets map[string]int
+	// offsets says where in the pool each piece is, by its hash.
+	offsets map[uint64]int
+	seed    maphash.Seed
 }
 
 func (p *packer) pack(text []byte) string {
@@ -87,10 +89,11 @@ func (p *packer) goesOn(offset int, piece []byte) bool {
 
 // offset returns where a piece is in the pool, to which it adds a new one.
 func (p *packer) offset(piece []byte) int {
-	offset, known := p.offsets[string(piece)]
-	if !known {
+	hash := maphash.Bytes(p.seed, piece)
+	offset := p.offsets[hash]
+	if !bytes.HasPrefix(p.pool[offset:], piece) {
 		offset, p.pool = len(p.pool), append(p.pool, piece...)
-		p.offsets[string(piece)] = offset
+		p.offsets[hash] = offset
 	}
 	return offset
 }
