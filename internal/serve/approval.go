@@ -130,7 +130,7 @@ func (c *call) draftRequest(ctx context.Context) (approvals.Call, *failure) {
 		return approvals.Call{}, internalFailure(err)
 	}
 	caller := c.view.Caller
-	who := digestOf(c.view.ClientID(), c.view.Identity(), caller.Token.Issuer)
+	who := digestOf(c.view.ClientID(), c.view.Identity())
 	return approvals.Call{
 		Caller: who, Digest: digestOf(who, c.tool.ID(), string(arguments)), Began: c.began,
 		Draft: approvals.Record{

@@ -55,8 +55,7 @@ func (c *call) stateKey(name string) string {
 	if err != nil {
 		arguments = c.request.Arguments
 	}
-	return roundPrefix + digestOf(name, c.view.ClientID(), c.view.Identity(), c.view.Caller.Token.Issuer,
-		string(c.request.Method), c.request.Tool, string(arguments))
+	return roundPrefix + digestOf(name, c.view.ClientID(), c.view.Identity(), string(c.request.Method), c.request.Tool, string(arguments))
 }
 
 // takeOver makes the round from the client's requestState and inputResponses. Answers

@@ -9,13 +9,16 @@ import (
 // ClientID returns the ID of the caller's client, which outlasts a rename.
 func (v *View) ClientID() string { return v.client.ID }
 
-// Identity returns a digest of who the caller is within its client: its key and its
-// subject or, for a host's caller that has neither, its claims.
+// Identity returns a digest of who the caller is within its client: its key, its subject
+// and whose token it has. A subject alone may be a display name, or that of another issuer.
+// For a host's caller with neither a key nor a subject, its claims count too.
 func (v *View) Identity() string {
-	if c := v.Caller; c.KeyID != "" || c.Subject != "" {
-		return digest([]string{c.KeyID, c.Subject})
+	c := &v.Caller
+	parts := []string{c.KeyID, c.Subject, c.Token.Issuer, c.Token.Subject}
+	if c.KeyID == "" && c.Subject == "" {
+		parts = append(parts, v.claims())
 	}
-	return digest([]string{v.claims()})
+	return digest(parts)
 }
 
 // Basis returns a digest of what let a call of the tool return what it did, apart from its

@@ -80,36 +80,54 @@ func TestAfterADenialTheCallerIsToldTheReason(t *testing.T) {
 	assert.Empty(t, g.CRM.Received())
 }
 
+func TestADenialDoesNotHoldForACallThatHasChanged(t *testing.T) {
+	t.Parallel()
+	g := always(t)
+	denied, err := g.inbox.Deny(t.Context(), g.waits(credit), "not at that address")
+	require.NoError(t, err)
+	fixture.Edit(t, g.Config.Targets(), "crm", func(target *mapping.Target) { target.URL = g.CRM.URL + "/v3" })
+	assert.NotEqual(t, denied.ID, g.waits(credit))
+}
+
 func TestAnApprovalServesNoOtherCall(t *testing.T) {
 	t.Parallel()
 	g := always(t)
-	fixture.Put(t, g.Config.Clients(), clientapp.Client{Name: "sales"})
-	g.EditToolset(func(s *toolset.Toolset) { s.Clients = append(s.Clients, toolset.Assignment{Client: "sales"}) })
 	twin := fixture.CRMToolset("twin", "create")
 	twin.Mappings[0].Policy = "credits"
 	fixture.Put(t, g.Config.Toolsets(), twin)
-	otherKey, _ := g.NewKey(clientapp.Key{})
-	ana := access.Caller{Tenant: fixture.Tenant, Client: "helpdesk", Subject: "ana", Token: access.Token{Issuer: "https://a.example"}}
 	const big = `{"full_nm":"Ana","credit":9007199254740992}`
 	g.approve(g.waits(big))
-	g.approve(callAs(g.Replica, ana, create, big).ApprovalID)
 
 	g.waits(strings.Replace(big, "992", "993", 1))
 	g.waits(strings.Replace(big, "Ana", "ana", 1))
 	g.waits(strings.Replace(big, "}", `,"tier":"gold"}`, 1))
 	assert.Equal(t, payloadlog.OutcomePending, callAs(g.Replica, g.caller, "twin-create", big).Outcome)
-	for name, change := range map[string]func(*access.Caller){
-		"key": func(c *access.Caller) { c.KeyID = otherKey.ID }, "key alone": func(c *access.Caller) { *c = g.caller; c.KeyID = otherKey.ID },
-		"subject": func(c *access.Caller) { c.Subject = "bo" }, "client": func(c *access.Caller) { c.Client = "sales" },
-		"issuer": func(c *access.Caller) { c.Token.Issuer = "https://b.example" },
-	} {
-		other := ana
-		change(&other)
-		assert.Equal(t, payloadlog.OutcomePending, callAs(g.Replica, other, create, big).Outcome, name)
-	}
 	assert.Empty(t, g.CRM.Received())
 	g.ends(payloadlog.OutcomeOK, big)
-	assert.Equal(t, payloadlog.OutcomeOK, callAs(g.Replica, ana, create, big).Outcome)
+}
+
+func TestAnApprovalServesNoOtherCaller(t *testing.T) {
+	t.Parallel()
+	g := always(t)
+	callers := g.Lookalikes("support")
+	for _, g.caller = range callers {
+		g.approve(g.waits(credit))
+	}
+	assert.Empty(t, g.CRM.Received())
+	for _, g.caller = range callers {
+		g.ends(payloadlog.OutcomeOK, credit)
+	}
+}
+
+func TestAnApprovalUnderOneRuleDoesNotServeForAnother(t *testing.T) {
+	t.Parallel()
+	g := newGated(t, access.Approval{When: `"interns" in caller.groups`}, mcpgov.Options{})
+	fixture.Put(t, g.Config.Policies(), access.Policy{Name: "legal", Approval: &access.Approval{When: `"abroad" in caller.groups`, Groups: []string{"legal"}}})
+	fixture.Edit(t, g.Config.Mappings(), "crm", func(m *mapping.Mapping) { m.RequiredPolicy = "legal" })
+	g.caller = access.Caller{Tenant: fixture.Tenant, Client: "helpdesk", Subject: "ana", Claims: access.Claims{Groups: []string{"interns"}}}
+	id := g.approve(g.waits(credit))
+	g.caller.Claims.Groups = []string{"abroad"}
+	assert.NotEqual(t, id, g.waits(credit))
 }
 
 func TestAChangeToWhatWouldBeSentOrToThePolicyVoidsAnApproval(t *testing.T) {
@@ -159,12 +177,22 @@ func TestAChangeToWhatWouldBeSentOrToThePolicyVoidsAnApproval(t *testing.T) {
 			assert.Equal(t, []string{pending, approved}, listed(t, g.inbox, approval.Void))
 			_, err := g.inbox.Approve(t.Context(), pending, "")
 			require.ErrorIs(t, err, approval.ErrNotPending)
+			require.ErrorContains(t, err, "void, because")
 			renewed := g.waits(credit)
 			assert.Equal(t, []string{renewed}, listed(t, g.inbox, approval.Pending))
 			assert.NotEqual(t, approved, renewed)
 			assert.Empty(t, g.CRM.Received())
 		})
 	}
+	t.Run("the auth profile's secret", func(t *testing.T) {
+		t.Parallel()
+		g := always(t)
+		fixture.Put(t, g.Config.AuthProfiles(), mapping.AuthProfile{Name: "crm", Type: mapping.Bearer, Secret: "crm", Targets: []string{"crm"}})
+		g.EditToolset(func(s *toolset.Toolset) { s.Mappings[0].Auth = "crm" })
+		id := g.approve(g.waits(credit))
+		fixture.Edit(t, g.Config.AuthProfiles(), "crm", func(p *mapping.AuthProfile) { p.Secret = "root" })
+		assert.NotEqual(t, id, g.waits(credit))
+	})
 	t.Run("a claim that fills a field", func(t *testing.T) {
 		t.Parallel()
 		g := always(t)
@@ -198,13 +226,15 @@ func TestWhatARollbackBringsBackHasNoneOfItsApprovals(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			g := always(t)
 			g.caller = access.Caller{Tenant: fixture.Tenant, Client: "helpdesk", Subject: "ana"}
-			approved := g.approve(g.waits(credit))
-			then, err := g.Config.Revision(t.Context())
-			require.NoError(t, err)
-			change(g)
-			_, err = manifest.Rollback(t.Context(), g.Gateway, fixture.Platform, fixture.Tenant, manifest.Restore{Revision: then})
-			require.NoError(t, err)
-			assert.NotEqual(t, approved, g.waits(credit))
+			for range 2 {
+				approved := g.approve(g.waits(credit))
+				then, err := g.Config.Revision(t.Context())
+				require.NoError(t, err)
+				change(g)
+				_, err = manifest.Rollback(t.Context(), g.Gateway, fixture.Platform, fixture.Tenant, manifest.Restore{Revision: then})
+				require.NoError(t, err)
+				assert.NotEqual(t, approved, g.waits(credit))
+			}
 			assert.Empty(t, g.CRM.Received())
 		})
 	}
@@ -249,6 +279,21 @@ func TestQuarantineAndRevocationWinOverAnApproval(t *testing.T) {
 	assert.Equal(t, http.StatusUnauthorized, g.CallTool(create, credit).Status)
 	assert.Equal(t, approval.Void, g.request(id).Status)
 	assert.Empty(t, g.CRM.Received())
+}
+
+func TestARequestIsVoidOnceItsCallerHasLostTheTool(t *testing.T) {
+	t.Parallel()
+	g := always(t)
+	fixture.Put(t, g.Config.Policies(), access.Policy{Name: "credits", Roles: []string{"lead"}, Approval: &access.Approval{}})
+	key, _ := g.NewKey(clientapp.Key{Claims: access.Claims{Roles: []string{"lead"}}})
+	g.caller.KeyID = key.ID
+	id := g.waits(credit)
+	key.Roles = nil
+	_, err := g.Config.Keys("helpdesk").Update(t.Context(), key)
+	require.NoError(t, err)
+	assert.Equal(t, "the caller may no longer use the tool", g.request(id).VoidReason)
+	g.EditToolset(func(s *toolset.Toolset) { s.Clients = nil })
+	assert.Equal(t, "the client no longer has the tool", g.request(id).VoidReason)
 }
 
 func TestEveryRouteWaitsForApproval(t *testing.T) {
@@ -404,6 +449,10 @@ func TestACallThatCannotBeShownWholeIsRefused(t *testing.T) {
 	assert.Equal(t, payloadlog.OutcomeInvalid, g.DryRunAs(g.caller, create, large).Outcome)
 	g.ends(payloadlog.OutcomeInvalid, `{"full_nm":"Ana","credit":1,"credit":900}`)
 	g.ends(payloadlog.OutcomeInvalid, `{"full_nm":"\ud800"}`)
+	g.SetRules("create", mapping.Rules{Request: map[string]mapping.Field{"full_nm": {FromClaim: "name"}}})
+	g.caller = fixture.Helpdesk
+	g.caller.Claims.Custom = map[string]access.Values{"name": {strings.Repeat("a", 256<<10)}}
+	assert.Contains(t, g.ends(payloadlog.OutcomeInvalid, `{}`).Text, "at most 256 KiB")
 	assert.Empty(t, listed(t, g.inbox, ""))
 }
 

@@ -32,6 +32,8 @@ func TestOnlyAnApproverOfTheRulesGroupsDecidesAndNeverTheirOwnCall(t *testing.T)
 	g.caller = access.Caller{Tenant: fixture.Tenant, Client: "helpdesk", Subject: "Ana@example.com"}
 	id := g.waits(credit)
 	finance := []string{"finance"}
+	request, err := g.Approvals(approver("fay", finance...), fixture.Tenant).Get(t.Context(), id)
+	require.NoError(t, err)
 	for _, actor := range []access.Actor{
 		{},
 		{Name: "boss", Tenant: access.All, Roles: []access.Role{access.Admin, access.Security}, Groups: finance},
@@ -49,6 +51,11 @@ func TestOnlyAnApproverOfTheRulesGroupsDecidesAndNeverTheirOwnCall(t *testing.T)
 			page, _, _ := inbox.List(t.Context(), approval.Query{})
 			assert.Empty(t, page, actor.Name)
 		}
+		if !actor.Has(access.Approver, fixture.Tenant) {
+			_, err = inbox.Get(t.Context(), "unknown")
+			require.ErrorIs(t, err, problem.ErrForbidden, actor.Name)
+			require.ErrorIs(t, request.CheckReader(actor), problem.ErrForbidden, actor.Name)
+		}
 	}
 	assert.Equal(t, id, g.waits(credit))
 	g.inbox = g.Approvals(approver("bo", "board"), fixture.Tenant)
@@ -57,7 +64,7 @@ func TestOnlyAnApproverOfTheRulesGroupsDecidesAndNeverTheirOwnCall(t *testing.T)
 
 	personal, _ := g.NewKey(clientapp.Key{Name: "Bo"})
 	g.caller = access.Caller{Tenant: fixture.Tenant, KeyID: personal.ID}
-	_, err := g.inbox.Approve(t.Context(), g.waits(credit), "")
+	_, err = g.inbox.Approve(t.Context(), g.waits(credit), "")
 	require.ErrorIs(t, err, problem.ErrForbidden)
 }
 

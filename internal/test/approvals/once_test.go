@@ -74,6 +74,25 @@ func TestOfSimultaneousRepeatsOnThreeReplicasExactlyOneIsSent(t *testing.T) {
 	})
 }
 
+func TestARepeatThatIsOvertakenIsNotSentAndLeavesTheOthersOutcome(t *testing.T) {
+	t.Parallel()
+	for want, fault := range map[payloadlog.Outcome]error{payloadlog.OutcomeDenied: nil, payloadlog.OutcomeFailed: errLost} {
+		st := &hookedStore{Store: memory.New()}
+		g := newGated(t, access.Approval{}, mcpgov.Options{Store: st})
+		id, other := g.approve(g.waits(credit)), g.replica(st.Store)
+		overtake := sync.OnceFunc(func() { assert.Equal(t, payloadlog.OutcomeOK, callAs(other, g.caller, create, credit).Outcome) })
+		st.onSwap = func(_, value string, write func() error) error {
+			if overtake(); fault != nil && takesApproval(value) {
+				return fault
+			}
+			return write()
+		}
+		g.ends(want, credit)
+		assert.Len(t, g.CRM.Received(), 1)
+		assert.Equal(t, payloadlog.OutcomeOK, g.request(id).Sent.Outcome)
+	}
+}
+
 func TestACallThatWasNeverSentDoesNotUseUpItsApproval(t *testing.T) {
 	t.Parallel()
 	var noSecret, unreachable, untrusted, lostAnswer atomic.Bool
@@ -202,6 +221,19 @@ func TestARuleThatIsAddedWhileACallWaitsHoldsIt(t *testing.T) {
 	g.setRule(nil)
 	meanwhile = sync.OnceFunc(func() { g.setRule(&access.Approval{}) })
 	g.waits(credit)
+	assert.Empty(t, g.CRM.Received())
+}
+
+func TestARuleThatIsAddedWhileACallWaitsAndCannotBeEvaluatedDeniesIt(t *testing.T) {
+	t.Parallel()
+	var g *gated
+	g = newGated(t, access.Approval{When: "false"}, mcpgov.Options{Interceptors: []mcpgov.Interceptor{func(next mcpgov.CallFunc) mcpgov.CallFunc {
+		return func(ctx context.Context, call mcpgov.Call) (mcpgov.Reply, error) {
+			g.setRule(&access.Approval{When: "args.credit > 100"})
+			return next(ctx, call)
+		}
+	}}})
+	g.ends(payloadlog.OutcomeDenied, `{"full_nm":"Ana"}`)
 	assert.Empty(t, g.CRM.Received())
 }
 

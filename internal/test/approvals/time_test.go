@@ -3,6 +3,7 @@ package approvals_test
 import (
 	"context"
 	"log/slog"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -21,6 +22,7 @@ import (
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 // inBubble runs a test under a fake clock, where "support-create" is a function whose runs are counted.
@@ -104,5 +106,37 @@ func TestAfterACrashWhileSendingTheNextRequestSaysSo(t *testing.T) {
 		earlier := g.request(g.waits(`{}`)).AlreadySent
 		assert.Equal(t, []string{id, "unknown"}, []string{earlier.ApprovalID, string(earlier.Outcome)})
 		assert.EqualValues(t, 1, runs.Load())
+	})
+}
+
+// By then a repeat may have opened the next request.
+func TestAnApprovalThatWasTakenLongAgoIsNotGivenBack(t *testing.T) {
+	inBubble(t, func(t *testing.T, g *gated, st *hookedStore, runs *atomic.Int32) {
+		id := g.approve(g.waits(`{}`))
+		st.onSwap = func(_, value string, write func() error) error {
+			if err := write(); err != nil || !takesApproval(value) {
+				return err
+			}
+			time.Sleep(time.Minute)
+			return errLost
+		}
+		g.ends(payloadlog.OutcomeFailed, `{}`)
+		assert.Equal(t, approval.Sent, g.request(id).Status)
+		assert.Zero(t, runs.Load())
+	})
+}
+
+func TestARequestThatACrashLeftHalfMadeEndsWhenItWasMeantTo(t *testing.T) {
+	inBubble(t, func(t *testing.T, g *gated, st *hookedStore, _ *atomic.Int32) {
+		st.onSwap = func(key, _ string, write func() error) error {
+			if strings.HasPrefix(key, "approval/request/") {
+				return errLost
+			}
+			return write()
+		}
+		g.ends(payloadlog.OutcomeFailed, `{}`)
+		st.onSwap = nil
+		g.setRule(&access.Approval{Expires: mapping.Duration(24 * time.Hour)})
+		assert.Equal(t, time.Hour, time.Until(g.request(g.waits(`{}`)).ExpiresAt))
 	})
 }

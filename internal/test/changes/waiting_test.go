@@ -164,6 +164,36 @@ func TestACallThatWaitedIsSentAsTheToolIsNow(t *testing.T) {
 	})
 }
 
+func TestACallThatWaitedIsNotSentToAnotherToolOfItsName(t *testing.T) {
+	t.Parallel()
+	c := waitingForACredential(t)
+	require.NoError(t, c.Config.Toolsets().Delete(t.Context(), "support", 0))
+	fixture.Put(t, c.Config.Toolsets(), fixture.CRMToolset("support", "get"))
+	assert.Equal(t, payloadlog.OutcomeDenied, c.finish().Outcome)
+	assert.Empty(t, c.CRM.Received())
+}
+
+func TestACallThatWaitedIsFilledFromItsKeysClaimsAsTheyAreNow(t *testing.T) {
+	t.Parallel()
+	var f *fixture.Fixture
+	setCustomer := func(number string) {
+		key := clientapp.Key{ID: f.Key.ID, Claims: access.Claims{Custom: map[string]access.Values{"customer": {number}}}}
+		_, err := f.Config.Keys("helpdesk").Update(t.Context(), key)
+		assert.NoError(t, err)
+	}
+	meanwhile := sync.OnceFunc(func() { setCustomer("8") })
+	f = fixture.NewWith(t, mcpgov.Options{Interceptors: []mcpgov.Interceptor{func(next mcpgov.CallFunc) mcpgov.CallFunc {
+		return func(ctx context.Context, call mcpgov.Call) (mcpgov.Reply, error) {
+			meanwhile()
+			return next(ctx, call)
+		}
+	}}})
+	f.SetRules("get", mapping.Rules{Request: map[string]mapping.Field{"cust_no": {FromClaim: "customer"}}})
+	setCustomer("7")
+	f.Succeeds("support-get", `{}`)
+	assert.Equal(t, "/v2/customers/8", f.CRM.Last().URI)
+}
+
 func TestACallThatWaitedIsCaughtByTheQuarantineOfAnotherTool(t *testing.T) {
 	t.Parallel()
 	eachWait(t, func(t *testing.T, c waitingCall) {

@@ -3,6 +3,7 @@ package connections_test
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -81,6 +82,39 @@ func TestAChangeThatEndsAConnectionCannotBeUndone(t *testing.T) {
 	}
 }
 
+// A replica of an earlier release starts no epoch when it makes such a change.
+func TestAConnectionDoesNotFollowAChangeThatStartsNoEpoch(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ kind, old, with string }{
+		"target's host": {"target", "provider.test/api", "other.test/api"},
+		"auth URL":      {"auth-profile", "/authorize", "/elsewhere"},
+		"token URL":     {"auth-profile", "/token", "/elsewhere"},
+		"client ID":     {"auth-profile", `"gateway"`, `"other"`},
+		"issuer":        {"auth-profile", `"clientId"`, `"issuer":"https://other.test","clientId"`},
+		"resource":      {"auth-profile", `"clientId"`, `"resource":"urn:other","clientId"`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			connected(t, func(t *testing.T, r *replica) {
+				fixture.Rewrite(t, r.opts.Store, c.kind, c.old, strings.NewReplacer(c.old, c.with).Replace)
+				r.link(user("ana"))
+			})
+		})
+	}
+}
+
+func TestAChangeWhileTheProviderIsAskedForTokensLeavesNoConnection(t *testing.T) {
+	t.Parallel()
+	r := start(t)
+	begun := r.begin(user("ana"))
+	r.provider.setIntercept(func(http.ResponseWriter, *http.Request) bool {
+		r.moveTarget("https://other.test/api")
+		return false
+	})
+	_, err := r.Accounts().Finish(t.Context(), fixture.Tenant, "own", r.provider.consent(begun.URL, "ana@crm"), begun.Binding)
+	require.ErrorIs(t, err, account.ErrExpired)
+	assert.Empty(t, r.stored("account/"))
+}
+
 func TestARollbackRevivesNoConnection(t *testing.T) {
 	t.Parallel()
 	for name, change := range map[string]func(*replica){
@@ -133,7 +167,7 @@ func TestOtherChangesKeepAConnection(t *testing.T) {
 
 func TestEachTargetOfAProfileIsConnectedByItself(t *testing.T) {
 	connected(t, func(t *testing.T, r *replica) {
-		fixture.Put(t, r.config.Targets(), mapping.Target{Name: "other", URL: "https://other.test"})
+		fixture.Put(t, r.config.Targets(), mapping.Target{Name: "other", URL: base + "/api"})
 		r.editProfile(func(p *mapping.AuthProfile) { p.Targets = append(p.Targets, "other") })
 		fixture.Edit(t, r.config.Toolsets(), "support", func(s *toolset.Toolset) { s.Mappings[0].Target = "other" })
 		r.link(user("ana"))
@@ -184,16 +218,19 @@ func TestAReplicaThatLagsDeletesNoNewConnection(t *testing.T) {
 }
 
 func TestAProfileWithUnknownContentKeepsItsConnections(t *testing.T) {
-	connected(t, func(t *testing.T, r *replica) {
-		link := r.link(user("bo"))
-		fixture.Rewrite(t, r.opts.Store, "auth-profile", "own", func(doc string) string {
-			return strings.Replace(doc, `"clientId":"gateway"`, `"clientId":{"from":"a later version"}`, 1)
+	t.Parallel()
+	for name, unknown := range map[string]string{"a value": `"clientId":{"from":"a later version"}`, "a member": `"clientId":"gateway","later":true`} {
+		t.Run(name, func(t *testing.T) {
+			connected(t, func(t *testing.T, r *replica) {
+				link := r.link(user("bo"))
+				fixture.Rewrite(t, r.opts.Store, "auth-profile", "own", strings.NewReplacer(`"clientId":"gateway"`, unknown).Replace)
+				_, err := r.Accounts().Begin(t.Context(), link, user("bo"))
+				assert.ErrorIs(t, err, account.ErrExpired)
+				time.Sleep(2 * time.Minute)
+				assert.Len(t, r.stored("account/"), 1)
+			})
 		})
-		_, err := r.Accounts().Begin(t.Context(), link, user("bo"))
-		assert.ErrorIs(t, err, account.ErrExpired)
-		time.Sleep(2 * time.Minute)
-		assert.Len(t, r.stored("account/"), 1)
-	})
+	}
 }
 
 func TestAUserDisconnectsOnlyTheirOwn(t *testing.T) {

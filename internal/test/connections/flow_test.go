@@ -129,6 +129,7 @@ func TestOnlyItsCallerCanBeginWithALink(t *testing.T) {
 	}
 	_, err := r.Accounts().Begin(t.Context(), r.link(user("ana")), access.Caller{Tenant: fixture.Tenant, Subject: "ana"})
 	assert.NoError(t, err, "a host's sign-in names no client")
+	assert.False(t, account.Parties{Tenant: fixture.Tenant}.HeldBy(access.Caller{Tenant: fixture.Tenant}), "nobody holds what has no holder")
 }
 
 func TestALinkIsReusedAndShortLived(t *testing.T) {

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store/memory"
+	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -47,8 +48,31 @@ func TestLinkIsReadOnlyByTheCallerWhoGotItOnAnyReplica(t *testing.T) {
 	assert.Equal(t, d.ToolID("docs-find"), d.LastRecord().ToolID)
 	d.cannotRead("tmp://Reports/8")
 
-	d.caller.Subject = "bob"
-	d.cannotRead(report)
+	for _, d.caller = range d.Lookalikes("docs") {
+		d.cannotRead(report)
+		d.find(linkTo(report))
+	}
+}
+
+func TestLinkDoesNotOutlastTheWithholdingOfItsURI(t *testing.T) {
+	d := newDocs(t)
+	d.find(linkTo("tmp://keys"))
+	d.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Withhold = []string{"tmp://keys"} })
+	d.cannotRead("tmp://keys")
+}
+
+func TestLinkIsLeftOutIfItWouldLeadToAnotherServersResource(t *testing.T) {
+	d, junior := newDocs(t), newServer(t)
+	d.publish("archive", junior, "template:"+files)
+	fixture.Edit(t, d.Config.Toolsets(), "archive", func(s *toolset.Toolset) { s.Mappings[0].Withhold = []string{"tmp://keys"} })
+	d.editMapping(func(m *mapping.Mapping) {
+		m.API = imported(t, strings.Replace(description, profiles, "tmp://{name}", 1))
+	})
+	d.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = []string{"*"} })
+	junior.answer("tools/call", `{"content":[`+linkTo(readme)+`,`+linkTo("tmp://keys")+`,`+linkTo("tmp://open")+`]}`)
+	content := d.content("", "archive-find", "")
+	assert.Equal(t, 2, strings.Count(content, "was left out"))
+	assert.Contains(t, content, "tmp://open")
 }
 
 func TestLinkLastsOnlyWhileItsToolMayBeUsed(t *testing.T) {
@@ -105,6 +129,21 @@ func TestEmbeddedResourceMustMeetItsTemplatesCondition(t *testing.T) {
 	content := d.find(embedding("users://acme/ann", "ours"), embedding("users://other/bob", "theirs"))
 	assert.Contains(t, content, "ours")
 	assert.NotContains(t, content, "theirs")
+}
+
+func TestEmbeddedResourceGetsAroundNoRuleOfItsTemplate(t *testing.T) {
+	d := newDocs(t)
+	d.caller.Claims.Custom = map[string]access.Values{"org": {"acme"}}
+	d.setRules("template:"+profiles, mapping.Rules{Request: map[string]mapping.Field{"org": {FromClaim: "org"}}})
+	content := d.find(embedding("users://acme/ann", "ours"), embedding("users://other/bob", "theirs"))
+	assert.Contains(t, content, "ours")
+	assert.NotContains(t, content, "theirs")
+
+	d.setRules("template:"+profiles, fixture.Hiding("ssn"))
+	assert.NotContains(t, d.find(embedding("users://acme/ann", `{"ssn":"078"}`)), "078")
+
+	d.guard("resource:"+payroll, access.Policy{Approval: &access.Approval{}})
+	assert.NotContains(t, d.find(embedding(payroll, "wages")), "wages")
 }
 
 func TestErrorResultsLinksAreScreenedAndCanBeRead(t *testing.T) {

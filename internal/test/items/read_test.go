@@ -120,6 +120,21 @@ func TestTemplateDoesNotGetAroundAResourcesPolicy(t *testing.T) {
 	d.cannotRead(spellingsOfPayroll[1:3]...)
 }
 
+func (d *docs) setRules(key string, rules mapping.Rules) {
+	d.editMapping(func(m *mapping.Mapping) { m.Endpoints = map[string]mapping.Rules{key: rules} })
+}
+
+func TestTemplateDoesNotGetAroundAnothersFieldRulesOrCondition(t *testing.T) {
+	d := newDocs(t)
+	d.setRules("resource:"+payroll, fixture.Hiding("ssn"))
+	d.read("file:///HR/handbook.md")
+	d.cannotRead("file:///HR/payroll.csv")
+
+	d.read("file:///PRIVATE/keys")
+	d.guard("template:"+private, access.Policy{When: `args.name != "keys"`})
+	d.cannotRead("file:///PRIVATE/keys")
+}
+
 func TestQuarantinedResourceIsOfflineUnderEverySpelling(t *testing.T) {
 	d := newDocs(t)
 	d.Quarantine(d.ToolID(payroll))
@@ -148,6 +163,10 @@ func TestQuarantineHoldsAgainstAMappingThatDoesNotKnowTheResource(t *testing.T) 
 			})
 			d.read("file:///hr/handbook.md")
 			d.ends("file:///HR/payroll.csv", payloadlog.OutcomeQuarantined)
+			if host == "127.0.0.1" {
+				d.server.answer("resources/read", `{"contents":[{"uri":"file:///hr/a","text":"a"},{"uri":"file:///hr/payroll.csv","text":"wages"}]}`)
+				assert.NotContains(t, d.read("file:///hr/"), "wages")
+			}
 		})
 	}
 }

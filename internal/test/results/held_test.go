@@ -41,11 +41,10 @@ func TestAHeldResultIsReadOnAnyReplicaByItsOwnKeyAlone(t *testing.T) {
 	})
 }
 
-func TestUsersOfOneClientCannotReadEachOthersResults(t *testing.T) {
+func TestCallersCannotReadEachOthersResults(t *testing.T) {
 	t.Parallel()
 	f := newLimited(t, mcpgov.Options{}, `[`+rows(60)+`]`)
-	callers := []access.Caller{fixture.Helpdesk, fixture.Helpdesk, fixture.Helpdesk, fixture.Helpdesk}
-	callers[0].Subject, callers[1].Subject, callers[2].Claims.Groups = "ana", "ben", []string{"north"}
+	callers := f.Lookalikes("support")
 	for i, owner := range callers {
 		first, err := f.Call(t.Context(), owner, mcpgov.Request{Tool: "support-list"})
 		require.NoError(t, err)

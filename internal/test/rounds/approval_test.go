@@ -1,6 +1,7 @@
 package rounds_test
 
 import (
+	"context"
 	"regexp"
 	"testing"
 
@@ -11,6 +12,8 @@ import (
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 const accepted = `{"action":"accept","content":{}}`
@@ -97,4 +100,45 @@ func TestARoundCannotPassAnApprovalRuleThatCameAfterTheFirst(t *testing.T) {
 		}))
 		assert.Contains(t, result.Text, "What needs approval has changed")
 	})
+}
+
+func TestALaterRoundLosesItsApprovalIfTheRuleOrWhatIsSentHasChanged(t *testing.T) {
+	t.Parallel()
+	for name, change := range map[string]func(*hotel){
+		"the rule":                   func(h *hotel) { h.setPolicy(access.Policy{Approval: &access.Approval{Groups: []string{"board"}}}) },
+		"a claim that fills a field": func(h *hotel) { h.setNights("20") },
+	} {
+		h := asking(t, fixture.Modern, mcpgov.Options{})
+		h.needApproval()
+		h.setNights("2")
+		h.editMapping(func(m *mapping.Mapping) {
+			m.Endpoints = map[string]mapping.Rules{"book": {Request: map[string]mapping.Field{"nights": {FromClaim: "nights"}}}}
+		})
+		first := h.first()
+		first.arguments = `{}`
+		waiting := first.send()
+		h.approve(waiting.body)
+		last := waiting.answered(accepted).send().answered(suite)
+		change(h)
+		assert.Contains(t, last.send().body, "What needs approval has changed", name)
+		assert.Equal(t, 1, h.visited(), name)
+	}
+}
+
+// setNights sets a claim of the fixture's key.
+func (h *hotel) setNights(nights string) {
+	key := clientapp.Key{ID: h.Key.ID, Claims: access.Claims{Custom: map[string]access.Values{"nights": {nights}}}}
+	_, err := h.Config.Keys("helpdesk").Update(h.T.Context(), key)
+	require.NoError(h.T, err)
+}
+
+func TestAnInterceptorCannotAnswerInPlaceOfAQuestion(t *testing.T) {
+	t.Parallel()
+	h := asking(t, fixture.Modern, mcpgov.Options{Interceptors: []mcpgov.Interceptor{func(next mcpgov.CallFunc) mcpgov.CallFunc {
+		return func(ctx context.Context, call mcpgov.Call) (mcpgov.Reply, error) {
+			_, err := next(ctx, call)
+			return mcpgov.Reply{Outcome: payloadlog.OutcomeOK, Results: []byte(`"done"`)}, err
+		}
+	}}})
+	assert.Equal(t, "input_required", h.first().send().Result.ResultType)
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -66,13 +68,16 @@ func TestAServerThatBlocksCanAskSeveralTimesAndIsCalledOnce(t *testing.T) {
 func TestStateIsBoundToItsCallerAndCallAndWorksOnce(t *testing.T) {
 	inBothVersions(t, func(t *testing.T, version string) {
 		h := asking(t, version, mcpgov.Options{})
+		annex, err := h.Config.Toolsets().Get(t.Context(), "hotel")
+		require.NoError(t, err)
+		fixture.Put(t, h.Config.Toolsets(), toolset.Toolset{Name: "annex", Mappings: annex.Mappings, Clients: annex.Clients})
 		next := h.first().send().answered(suite)
 		for name, change := range map[string]func(*round){
 			"altered":         func(r *round) { r.state += "x" },
 			"the server's":    func(r *round) { r.state = "the hotel's own" },
 			"another key":     func(r *round) { r.client = h.Holding(access.Claims{}) },
 			"other arguments": func(r *round) { r.arguments = `{"nights":20}` },
-			"another tool":    func(r *round) { r.tool, r.arguments = "support-list", `{}` },
+			"another tool":    func(r *round) { r.tool = "annex-book" },
 		} {
 			forged := next
 			change(&forged)
@@ -95,6 +100,24 @@ func TestStateIsBoundToItsCallerAndCallAndWorksOnce(t *testing.T) {
 		}
 		assert.Equal(t, 1, booked)
 	})
+}
+
+func TestStateServesNoOtherCaller(t *testing.T) {
+	t.Parallel()
+	h := asking(t, fixture.Modern, mcpgov.Options{})
+	callers := h.Lookalikes("hotel")
+	h.Serve(mcpgov.HandlerOptions{Authenticate: func(r *http.Request, _ string) (access.Caller, error) {
+		i, err := strconv.Atoi(mcpgov.APIKey(r))
+		return callers[i], err
+	}})
+	for owner := range callers {
+		h.Client = h.Connect(strconv.Itoa(owner))
+		next := h.first().send().answered(suite)
+		for other := range owner {
+			next.client = h.Connect(strconv.Itoa(other))
+			assert.Equal(t, invalidParams, next.send().Error.Code, "caller %d goes on with the call of %d", other, owner)
+		}
+	}
 }
 
 // A tappedStore keeps the keys and values of all that is written to its state.
@@ -306,9 +329,15 @@ func TestAnswersWithoutStatePassOnlyIfTheirKindIsRelayed(t *testing.T) {
 	assert.Contains(t, body, "suite")
 	assert.NotContains(t, body, "file:///etc")
 
+	h.editMapping(func(m *mapping.Mapping) { m.Relay = []mapping.Relay{mapping.Roots} })
+	r.inputResponses = `{"room":` + suite + `,"poem":{"role":"assistant"},"folders":{"roots":[{"uri":"file:///etc"}]}}`
+	body = r.send().body
+	assert.Contains(t, body, "file:///etc")
+	assert.NotRegexp(t, "suite|assistant", body)
+
 	r.inputResponses = `{"room":12345}`
 	assert.NotZero(t, r.send().Error.Code)
-	assert.Equal(t, 1, h.visited())
+	assert.Equal(t, 2, h.visited())
 }
 
 func TestAServerThatOnlyWantsTheCallAgainIsRetriedForAnyClient(t *testing.T) {

@@ -1,6 +1,7 @@
 package sources_test
 
 import (
+	"cmp"
 	"net/http"
 	"net/http/httptest"
 	"testing"
@@ -13,12 +14,14 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
 func sessionOf(w *fixture.Wiki, caller access.Caller) string {
 	w.T.Helper()
-	caller.Tenant, caller.Client = "acme", "helpdesk"
+	caller.Tenant, caller.Client = "acme", cmp.Or(caller.Client, "helpdesk")
 	_, err := w.Call(w.T.Context(), caller, mcpgov.Request{Tool: "wiki-find"})
 	require.NoError(w.T, err)
 	calls := w.Called()
@@ -28,6 +31,8 @@ func sessionOf(w *fixture.Wiki, caller access.Caller) string {
 func TestAHostsCallersShareAnUpstreamSessionOnlyIfTheyAreKnownToBeOne(t *testing.T) {
 	t.Parallel()
 	w := fixture.NewWiki(t)
+	fixture.Put(t, w.Config.Clients(), clientapp.Client{Name: "sales"})
+	fixture.Edit(t, w.Config.Toolsets(), "wiki", func(s *toolset.Toolset) { s.Clients = append(s.Clients, toolset.Assignment{Client: "sales"}) })
 	holding := func(subject, value, issuer, sub string) access.Caller {
 		token := access.NewToken(value)
 		token.Issuer, token.Subject = issuer, sub
@@ -42,12 +47,26 @@ func TestAHostsCallersShareAnUpstreamSessionOnlyIfTheyAreKnownToBeOne(t *testing
 		"one sub of unknown issuers": {holding("", "a", "", "7"), holding("", "b", "", "7"), false},
 		"one sub of two issuers":     {holding("7", "a", "i", "7"), holding("7", "b", "j", "7"), false},
 		"two people of one name":     {holding("Ana", "a", "i", "7"), holding("Ana", "b", "i", "8"), false},
+		"two subjects":               {access.Caller{Subject: "ana"}, access.Caller{Subject: "ben"}, false},
+		"one subject of two clients": {access.Caller{Subject: "ana"}, access.Caller{Subject: "ana", Client: "sales"}, false},
 		"one token":                  {holding("", "a", "", ""), holding("", "a", "", ""), true},
 		"a renewed token":            {holding("", "a", "i", "7"), holding("", "b", "i", "7"), true},
 		"one subject":                {access.Caller{Subject: "ana"}, access.Caller{Subject: "ana"}, true},
 	} {
 		assert.Equal(t, c.shared, sessionOf(w, c.a) == sessionOf(w, c.b), name)
 	}
+}
+
+func TestTwoTargetsAtOneAddressShareNoSession(t *testing.T) {
+	t.Parallel()
+	w, ana := fixture.NewWiki(t), access.Caller{Subject: "ana"}
+	first := sessionOf(w, ana)
+	target, err := w.Config.Targets().Get(t.Context(), "wiki")
+	require.NoError(t, err)
+	fixture.Put(t, w.Config.Targets(), mapping.Target{Name: "twin", URL: target.URL})
+	fixture.Edit(t, w.Config.AuthProfiles(), "wiki", func(p *mapping.AuthProfile) { p.Targets = append(p.Targets, "twin") })
+	fixture.Edit(t, w.Config.Toolsets(), "wiki", func(s *toolset.Toolset) { s.Mappings[0].Target = "twin" })
+	assert.NotEqual(t, first, sessionOf(w, ana))
 }
 
 func TestAnUnknownUsersConnectionKeepsItsSession(t *testing.T) {
