@@ -48,6 +48,8 @@ func listErr[T any](_ T, _ string, err error) error { return err }
 func collectionOperations[T any](ctx context.Context, kind, writers string, of func(*toolset.Admin) toolset.Collection[T], fresh T) []operation {
 	return []operation{
 		{kind + " list", anyRole, func(s services) error { return listErr(of(s.Admin).List(ctx, store.Page{})) }},
+		{kind + " names", anyRole, func(s services) error { return listErr(of(s.Admin).Names(ctx, toolset.Query{})) }},
+		{kind + " find", anyRole, func(s services) error { return listErr(of(s.Admin).Find(ctx, toolset.Query{})) }},
 		{kind + " create", writers, func(s services) error { return admintest.Err(of(s.Admin).Create(ctx, fresh)) }},
 		{kind + " get", anyRole, func(s services) error { return admintest.Err(of(s.Admin).Get(ctx, "fresh")) }},
 		{kind + " put", writers, func(s services) error { return admintest.Err(of(s.Admin).Put(ctx, fresh)) }},
@@ -78,6 +80,12 @@ func operations(t *testing.T, w *admintest.Tenant) []operation {
 		collectionOperations(ctx, "client", admins, (*toolset.Admin).Clients, clientapp.Client{Name: "fresh"}),
 		[]operation{
 			{"api", anyRole, func(s services) error { return admintest.Err(s.API(ctx, "crm")) }},
+			{"tags", anyRole, func(s services) error { return admintest.Err(s.Tags(ctx, "crm")) }},
+			{"revision", anyRole, func(s services) error { return admintest.Err(s.Revision(ctx)) }},
+			{"toolsets using", anyRole, func(s services) error {
+				return listErr(s.ToolsetsUsing(ctx, toolset.KindTarget, "crm", toolset.Query{}))
+			}},
+			{"a transaction", anyRole, func(s services) error { return s.Atomically(ctx, func(*toolset.Admin) error { return nil }) }},
 			{"republish", mappers, func(s services) error { return admintest.Err(s.Republish(ctx, "billing", admintest.API("a GET /a"))) }},
 			{"by mapping", anyRole, func(s services) error { return listErr(s.ByMapping(ctx, store.Page{})) }},
 			{"effective tools", anyRole, func(s services) error { return admintest.Err(s.Tools(ctx, "support")) }},
@@ -117,6 +125,11 @@ func operations(t *testing.T, w *admintest.Tenant) []operation {
 			{"peers", "security", func(s services) error { return admintest.Err(s.oversight.Peers(ctx, tool.ID)) }},
 			{"set offline", "security", func(s services) error { return s.oversight.SetOffline(ctx, tool.ID, "leak") }},
 			{"quarantines", "security", func(s services) error { return admintest.Err(s.oversight.Quarantines(ctx)) }},
+			{"quarantines of a tool", "security", func(s services) error { return admintest.Err(s.oversight.QuarantinesOf(ctx, tool.ID)) }},
+			{"quarantines without tools", "security", func(s services) error { return admintest.Err(s.oversight.QuarantinesWithoutTools(ctx)) }},
+			{"peers elsewhere", "security", func(s services) error { return admintest.Err(s.oversight.PeersInOtherTenants(ctx, tool.ID)) }},
+			{"look up", "security", func(s services) error { return admintest.Err(s.oversight.Lookup(ctx, tool.ID)) }},
+			{"clear orphans", "security", func(s services) error { return admintest.Err(s.oversight.ClearOrphans(ctx)) }},
 			{"set online", "security", func(s services) error { return s.oversight.SetOnline(ctx, tool.ID) }},
 			{"clear orphan", "security", func(s services) error { return s.oversight.ClearOrphan(ctx, orphan) }},
 		})
@@ -134,6 +147,7 @@ func TestEachActorMayDoExactlyWhatItsRoleAndScopeAllow(t *testing.T) {
 		"admin":        admintest.Actor(access.Admin),
 		"security":     admintest.Actor(access.Security, access.All),
 		"global":       {Name: "g", Tenant: access.All, Roles: []access.Role{access.Admin}},
+		"approver":     admintest.Actor(access.Approver, access.All),
 		"zero":         {},
 		"nameless":     {Tenant: "acme", Roles: every},
 		"tenantless":   {Name: "t", Roles: every},

@@ -203,7 +203,9 @@ func eachWriteIsNumberedOnce(t *testing.T, s testAudit) {
 
 func writesArePagedFromAnyPosition(t *testing.T, s testAudit) {
 	const n = 600 // enough for a store that keeps writes in groups
-	records := series("r", n)
+	records, neighbours := series("r", n), series("neighbour", 2)
+	neighbours[0].Tenant, neighbours[1].Tenant = "globex", "globex"
+	s.append(neighbours...)
 	for _, batch := range [][]payloadlog.Record{records[:1], records[1:3], records[3:]} {
 		s.append(batch...)
 		s.latest()
@@ -241,6 +243,20 @@ func pruningChangesNoPosition(t *testing.T, s testAudit) {
 	s.append(record("first", 0))
 	s.latest()
 	assert.Equal(t, []payloadlog.Write{{Position: 603, ExecutionID: "first", Time: at(0)}}, s.writes(tenant, 602, 10))
+}
+
+func pruningKeepsAWriteAtAPositionThatAnotherTenantLoses(t *testing.T, s testAudit) {
+	for _, ids := range [][2]string{{"old", "new"}, {"new", "old"}} {
+		seconds := map[string]int{"old": 0, "new": 1000}
+		ours, theirs := record(ids[0], seconds[ids[0]]), record(ids[1], seconds[ids[1]])
+		theirs.Tenant = "globex"
+		s.append(ours, theirs)
+		s.latest()
+	}
+	_, err := s.Prune(t.Context(), at(500))
+	require.NoError(t, err)
+	assert.Contains(t, s.writes(tenant, 0, 10), payloadlog.Write{Position: 2, ExecutionID: "new", Time: at(1000)})
+	assert.Contains(t, s.writes("globex", 0, 10), payloadlog.Write{Position: 1, ExecutionID: "new", Time: at(1000)})
 }
 
 // Each writer also follows, and must find its own write as soon as that is committed.

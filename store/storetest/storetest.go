@@ -103,6 +103,7 @@ func RunAudit(t *testing.T, open func(t *testing.T) payloadlog.Store) {
 		{"EachWriteIsNumberedOnce", eachWriteIsNumberedOnce},
 		{"WritesArePagedFromAnyPosition", writesArePagedFromAnyPosition},
 		{"PruningChangesNoPosition", pruningChangesNoPosition},
+		{"PruningKeepsAWriteAtAPositionThatAnotherTenantLoses", pruningKeepsAWriteAtAPositionThatAnotherTenantLoses},
 		{"FollowersOfConcurrentWritersMissNothing", followersOfConcurrentWritersMissNothing},
 	} {
 		t.Run(c.name, func(t *testing.T) { c.test(t, testAudit{open(t), t}) })

@@ -145,6 +145,20 @@ func TestACallThatWasNeverSentDoesNotUseUpItsApproval(t *testing.T) {
 	assert.Len(t, g.CRM.Received(), 1)
 }
 
+func TestAnApprovedReadIsRecordedBeforeItIsSent(t *testing.T) {
+	t.Parallel()
+	g := always(t)
+	g.Override("list", toolset.Override{Policy: new("credits")})
+	id := g.approve(callAs(g.Replica, g.caller, "support-list", `{}`).ApprovalID)
+	g.CRM.Handle(func(http.ResponseWriter, *http.Request) {
+		intents, _, err := g.Audit(t.Context(), fixture.Security, payloadlog.Query{Tenant: fixture.Tenant, ApprovalID: id, Outcome: payloadlog.OutcomeUnknown})
+		assert.NoError(t, err)
+		assert.Len(t, intents, 1)
+	})
+	callAs(g.Replica, g.caller, "support-list", `{}`)
+	assert.Len(t, g.CRM.Received(), 1)
+}
+
 func TestWaitingSpendsNoRateLimitAndThrottlingNoApproval(t *testing.T) {
 	t.Parallel()
 	g := always(t)

@@ -5,12 +5,14 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 	"golang.org/x/text/encoding/unicode"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/serve/proof"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/payloadlog/ledger"
@@ -33,6 +35,9 @@ func TestVerifyNamesWhatWasDoneToAnExport(t *testing.T) {
 	}
 	remove := func(text string) []string { return slices.Delete(slices.Clone(export), at(text), at(text)+1) }
 	insert := func(text, line string) []string { return slices.Insert(slices.Clone(export), at(text), line) }
+	retention := func(tenant string) string {
+		return fixture.Encoded(t, proof.Line{Type: proof.RetentionLine, Checkpoint: s.sign(proof.Checkpoint{Tenant: tenant})}) + "\n"
+	}
 	forged := strings.Replace(export[at(`"r-7"`)], "r-7", "forged", 1)
 
 	for name, c := range map[string]struct {
@@ -53,6 +58,9 @@ func TestVerifyNamesWhatWasDoneToAnExport(t *testing.T) {
 		"a removed change":            {remove(`"billing"`), []string{"removed revision 2"}},
 		"an inserted record":          {insert(`"r-9"`, forged), []string{"inserted forged"}},
 		"a record after the end":      {append(slices.Clone(export), forged), []string{"inserted forged"}},
+		"retention after the end":     {append(slices.Clone(export), retention(tenant)), []string{"inserted"}},
+		"another tenant's retention":  {insert(`"r-9"`, retention("other")), []string{"inserted"}},
+		"entries out of place":        {edit(`"first":128`, `"first":128`, `"first":129`), []string{"rewritten"}},
 		"a repeated record":           {insert(`"r-9"`, export[at(`"r-7"`)]), []string{"inserted r-7"}},
 		"a line that is not JSON":     {insert(`"r-9"`, "hello\n"), []string{"inserted"}},
 		"two records swapped":         {slices.Insert(remove(`"r-8"`), at(`"r-7"`), export[at(`"r-8"`)]), []string{"moved r-7"}},
@@ -68,6 +76,36 @@ func TestVerifyNamesWhatWasDoneToAnExport(t *testing.T) {
 	report := s.intact()
 	assert.Equal(t, []int{141, 2, 1}, []int{report.Records, report.Changes, report.Unsealed})
 	assert.Contains(t, report.String(), "Not yet sealed: 1, the oldest from ")
+}
+
+func (s *site) sign(statement proof.Statement) string {
+	token, err := (*proof.Keys)(s.keys).Sign(statement)
+	require.NoError(s.t, err)
+	return token
+}
+
+// A gateway signs the export of whatever its database holds, so these have a good last line.
+func TestRetentionExcusesNoChangeAndNoMoreRecordsThanWereSigned(t *testing.T) {
+	t.Parallel()
+	s := start(t, mcpgov.Options{})
+	exportOf := func(c proof.Checkpoint, dropped proof.Tree, lines ...proof.Line) string {
+		var export strings.Builder
+		w := proof.NewWriter(&export)
+		for _, l := range slices.Insert(lines, 0, proof.Line{Type: proof.BeginLine, Checkpoint: s.sign(c), Dropped: dropped}) {
+			require.NoError(t, w.Line(l))
+		}
+		require.NoError(t, w.End((*proof.Keys)(s.keys)))
+		return export.String()
+	}
+	entries := []proof.Entry{{Kind: proof.Change, ID: "1", At: 1}}
+	var empty proof.Tree
+	one := empty.Append(entries...)
+
+	c := proof.Checkpoint{Tenant: tenant, Pruned: time.Now(), Records: one.Root(), Changes: empty.Root(), Dropped: empty.Root()}
+	assert.Equal(t, []string{"rewritten"}, s.faults(exportOf(c, one)))
+	c.Records, c.Changes = empty.Root(), one.Root()
+	assert.Equal(t, []string{"removed revision 1"},
+		s.faults(exportOf(c, empty, proof.Line{Type: proof.EntriesLine, Log: proof.Changes, Entries: proof.Pack(nil, entries)})))
 }
 
 func TestARecordCannotBeHiddenBehindItsDigest(t *testing.T) {
@@ -116,13 +154,21 @@ func TestWhatCannotBeCheckedDoesNotPass(t *testing.T) {
 	t.Parallel()
 	s, other := start(t, mcpgov.Options{}), start(t, mcpgov.Options{Ledger: keysOf(t, "b")})
 	export, otherExport := s.export(), other.export()
+	relabel := func(statement, as proof.Statement) string {
+		return as.Label() + strings.TrimPrefix(s.sign(statement), statement.Label())
+	}
 	for want, check := range map[string]func() (*ledger.Report, error){
 		"is empty":                func() (*ledger.Report, error) { return s.verify("\n") },
 		"does not begin":          func() (*ledger.Report, error) { return s.verify(export[strings.Index(export, "\n")+1:]) },
 		"signed with another key": func() (*ledger.Report, error) { return s.verify(otherExport) },
-		"earlier checkpoint":      func() (*ledger.Report, error) { return s.verify(export, other.checkpoints()...) },
-		"no public key":           func() (*ledger.Report, error) { return ledger.Verify(strings.NewReader(export), nil) },
-		"begins with mcpgov+":     func() (*ledger.Report, error) { return ledger.Verify(strings.NewReader(export), []string{"secret"}) },
+		"is of tenant acme":       func() (*ledger.Report, error) { return s.verify(export, s.sign(proof.Checkpoint{Tenant: "other"})) },
+		"of another kind":         func() (*ledger.Report, error) { return s.verify(export, relabel(proof.Ending{}, proof.Checkpoint{})) },
+		"statement of another": func() (*ledger.Report, error) {
+			return s.verify(export, relabel(proof.Checkpoint{Tenant: tenant}, proof.Ending{}))
+		},
+		"earlier checkpoint cannot be trusted": func() (*ledger.Report, error) { return s.verify(export, other.checkpoints()...) },
+		"no public key":                        func() (*ledger.Report, error) { return ledger.Verify(strings.NewReader(export), nil) },
+		"begins with mcpgov+":                  func() (*ledger.Report, error) { return ledger.Verify(strings.NewReader(export), []string{"secret"}) },
 	} {
 		report, err := check()
 		assert.Nil(t, report, want)
@@ -142,6 +188,11 @@ func TestAnEarlierCheckpointShowsACutTailAndAnotherHistory(t *testing.T) {
 	report := s.intact(append(checkpoints, "mcpgov-checkpoint.from-a-caller")...)
 	assert.Equal(t, []int{len(checkpoints), 1}, []int{report.Extends, report.Ignored})
 	assert.Equal(t, []string{"cut"}, s.faults(short, checkpoints...))
+
+	fork, err := proof.Open[proof.Checkpoint](checkpoints[len(checkpoints)-1], (*proof.Keys)(s.keys).Verifiers())
+	require.NoError(t, err)
+	fork.Records.Hash[0]++
+	assert.Equal(t, []string{"rewritten"}, s.faults(s.export(), s.sign(fork)))
 
 	again := start(t, mcpgov.Options{})
 	again.write(records("u", 9)...)

@@ -85,6 +85,9 @@ func TestAToolNameThatIsSharedGoesBackToTheToolThatHadIt(t *testing.T) {
 	w.NameEndpoint("billing", "invoice", "other")
 	fixture.Edit(t, w.Mappings(), "billing", func(m *mapping.Mapping) { m.Endpoints = nil })
 	require.NotEqual(t, state, w.state())
+	team := admintest.Actor(access.Publisher, "support-x")
+	team.Mappings = []string{"billing"}
+	assert.ErrorContains(t, w.refused(team, whole(then)), `toolset "support" is not among`)
 	assert.Contains(t, w.rollBack(whole(then)).String(), "the one that had it then has it again")
 	assert.Equal(t, state, w.state())
 }

@@ -66,6 +66,7 @@ func TestTwoTargetsAtOneAddressShareNoSession(t *testing.T) {
 	fixture.Put(t, w.Config.Targets(), mapping.Target{Name: "twin", URL: target.URL})
 	fixture.Edit(t, w.Config.AuthProfiles(), "wiki", func(p *mapping.AuthProfile) { p.Targets = append(p.Targets, "twin") })
 	fixture.Edit(t, w.Config.Toolsets(), "wiki", func(s *toolset.Toolset) { s.Mappings[0].Target = "twin" })
+	sessionOf(w, ana) // It is only told that its session is lost.
 	assert.NotEqual(t, first, sessionOf(w, ana))
 }
 

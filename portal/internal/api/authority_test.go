@@ -209,7 +209,17 @@ func TestAnIDIsNotFoundThroughAnotherOwner(t *testing.T) {
 }
 
 func TestABodyIsNotReadForAnActorWhoMayNotSendIt(t *testing.T) {
-	newFixture(t).as(viewer, "PUT mappings/crm", `{"nonsense"`).want(http.StatusForbidden)
+	f := newFixture(t)
+	f.as(viewer, "PUT mappings/crm", `{"nonsense"`).want(http.StatusForbidden)
+	for _, a := range attempts() {
+		w := approver
+		if slices.Contains(a.allowed, approver) {
+			w = viewer
+		}
+		if a.body != "" {
+			assert.Equal(t, http.StatusForbidden, f.as(w, a.line, `{"nonsense"`).status, a.line)
+		}
+	}
 }
 
 func TestAnotherSitesPageCanChangeNothing(t *testing.T) {

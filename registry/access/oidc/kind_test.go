@@ -1,11 +1,15 @@
 package oidc_test
 
 import (
+	"encoding/base64"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/go-jose/go-jose/v4"
 	"github.com/mcpgov/mcpgov/internal/test/oidctest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/access/oidc"
@@ -124,4 +128,19 @@ func TestATokenWithoutAnAudienceNeedsItsClientListed(t *testing.T) {
 	f.refuses(f.Token(claims{"aud": nil, "token_use": "access", "client_id": "other"}), "audience")
 	f.refuses(f.Token(claims{"aud": "another-api", "token_use": "access"}), "audience")
 	f.refuses(f.Token(claims{"aud": nil}), "audience")
+}
+
+func TestATokenWhoseTypIsNoTextIsRefused(t *testing.T) {
+	f, key := newFixture(t, oidc.Options{}), oidctest.NewKey(t)
+	f.Publish(key)
+	f.wait(time.Minute)
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.ES256, Key: key}, new(jose.SignerOptions).WithHeader(jose.HeaderType, []string{"id_token+jwt"}))
+	require.NoError(t, err)
+	payload, err := base64.RawURLEncoding.DecodeString(strings.Split(f.Token(nil), ".")[1])
+	require.NoError(t, err)
+	signed, err := signer.Sign(payload)
+	require.NoError(t, err)
+	token, err := signed.CompactSerialize()
+	require.NoError(t, err)
+	f.refuses(token, `another "typ"`)
 }

@@ -36,6 +36,8 @@ type attempt struct {
 	// signer signs that token. With a refusal, there is none.
 	signer  func(claims) string
 	refusal string
+	// response is what finishing wrote.
+	response *httptest.ResponseRecorder
 }
 
 func startSignIn(t *testing.T, start oidc.Start) *attempt {
@@ -69,7 +71,8 @@ func (a *attempt) finish() (oidc.Identity, string, error) {
 	for _, cookie := range a.cookies {
 		r.AddCookie(cookie)
 	}
-	return a.FinishSignIn(httptest.NewRecorder(), r)
+	a.response = httptest.NewRecorder()
+	return a.FinishSignIn(a.response, r)
 }
 
 func TestASignInNamesThePersonAndIsJudgedAgainAtEachRequest(t *testing.T) {
@@ -81,6 +84,7 @@ func TestASignInNamesThePersonAndIsJudgedAgainAtEachRequest(t *testing.T) {
 	identity, next, err := a.finish()
 	require.NoError(t, err)
 	assert.Equal(t, `/admin/audit?q=a;b "c"`, next)
+	assert.Regexp(t, "^"+a.cookies[0].Name+"=;.*Max-Age=0", a.response.Header().Get("Set-Cookie"), "the attempt is over")
 	r := request("/admin/", "")
 	actor, err := a.SignedIn(r, identity)
 	require.NoError(t, err)

@@ -123,6 +123,47 @@ func TestQueriesFindWhatAScanWouldWhateverTheOrderOfWrites(t *testing.T) {
 	})
 }
 
+func TestATenantsSummariesAreItsOwn(t *testing.T) {
+	audittest.OnBoth(t, func(t *testing.T, d database) {
+		const leaf = 1024 // records
+		s := d.Store()
+		add := func(tenant, client string, n int, first time.Time, step time.Duration) {
+			batch := make([]payloadlog.Record, n)
+			for i := range batch {
+				batch[i] = payloadlog.Record{
+					Tenant: tenant, Client: client, Tool: fmt.Sprint(i % 50), ExecutionID: fmt.Sprint(client, i), Time: first.Add(time.Duration(i) * step),
+				}
+			}
+			require.NoError(t, s.Append(t.Context(), batch))
+		}
+		summariesOf := func(tenant string) int { return d.Count(`mcpgov_audit_summaries WHERE tenant = '` + tenant + `'`) }
+		finds := func(tenant, client string, n int) {
+			t.Helper()
+			records, _, err := s.Query(t.Context(), query{Tenant: tenant, Client: client, Limit: 2 * leaf})
+			require.NoError(t, err)
+			assert.Len(t, records, n, "%s of %s", client, tenant)
+		}
+
+		add("acme", "web", 2*leaf, time.Unix(1, 0), time.Second)
+		alone := summariesOf("acme")
+		require.Positive(t, alone)
+		add("globex", "cli", 2*leaf, time.Unix(1, 0), time.Second)
+		assert.Equal(t, alone, summariesOf("globex"))
+		finds("acme", "web", 2*leaf)
+		finds("globex", "cli", 2*leaf)
+
+		// These summaries begin after all of acme's, and end before its late record.
+		add("initech", "bot", 2*leaf, time.Unix(10, 0), time.Microsecond)
+		add("acme", "late", 1, time.Unix(20, 0), 0)
+		finds("acme", "late", 1)
+		finds("initech", "bot", 2*leaf)
+
+		add("globex", "again", leaf, time.Unix(1, 0), time.Second)
+		assert.Equal(t, alone, summariesOf("acme"))
+		finds("acme", "late", 1)
+	})
+}
+
 func TestAppendingKeepsUpAndPruningLeavesNoTrace(t *testing.T) {
 	audittest.OnBoth(t, func(t *testing.T, d database) {
 		s := d.Store()

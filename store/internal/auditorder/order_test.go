@@ -99,6 +99,7 @@ func TestReplicasShareABacklogAndAQueueThatEachTakeSeveralSteps(t *testing.T) {
 		d.MakeFirstRelease()
 		d.Exec(d.InsertCalls(1, 4200, "old"))
 		d.Exec(d.InsertCalls(1, 10, "other") + `; UPDATE mcpgov_audit SET tenant = 'globex' WHERE client = 'other'`)
+		d.Exec(d.InsertCalls(1, 10, "first") + `; UPDATE mcpgov_audit SET tenant = 'abc' WHERE client = 'first'`) // Its backlog ends before acme's.
 		replicas := []payloadlog.OrderedStore{d.Store(), d.Store()}
 		d.Exec(d.InsertCalls(1, 4200, "late"))
 
@@ -125,6 +126,12 @@ func TestOnlyAnInsertOrAChangeToAnIntentIsAWrite(t *testing.T) {
 		told := stories(t, s)
 		assert.Len(t, told, 200)
 		assert.Equal(t, map[string]string{"web/7": "intent, replaced"}, unusual(told))
+
+		d.Exec(d.Insert(1, 1, `'twin'`, `''`, `''`, `'unknown'`, `''`) + `; UPDATE mcpgov_audit SET tenant = 'globex' WHERE client = 'twin'`)
+		d.Exec(d.InsertCalls(1, 1, "twin"))
+		before := catchUp(t, s)["acme"]
+		d.Exec(`UPDATE mcpgov_audit SET outcome = 'failed' WHERE client = 'twin'`)
+		assert.Equal(t, before, catchUp(t, s)["acme"], "the intent of that ID is another tenant's")
 	})
 }
 
