@@ -81,3 +81,8 @@ func keysToWrite(schema any) []string {
 	}
 	return keys
 }
+
+func TestTheManualHasAtMost23000Words(t *testing.T) {
+	t.Parallel()
+	assert.LessOrEqual(t, len(strings.Fields(wholeManual(t))), 23_000)
+}
