@@ -60,7 +60,7 @@ func (r *Result) String() string {
 	line := func(text string) {
 		// Descriptions are others' text, which must not steer a terminal or forge a line.
 		out.WriteString(strings.Map(func(c rune) rune {
-			if unicode.IsControl(c) {
+			if unicode.In(c, unicode.Cc, unicode.Bidi_Control) {
 				return ' '
 			}
 			return c

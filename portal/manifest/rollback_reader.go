@@ -2,9 +2,11 @@ package manifest
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -41,14 +43,23 @@ func (r *run) planRollbackAsReader(ctx context.Context, to Restore) (*Result, er
 		done.warnf(Incomplete, "%s may not see tools' own policies and auth profiles, so this plan leaves those out. To see them, plan with the %s role.",
 			r.actor.Name, access.Security)
 	}
-	done.result.withholdValues(func(text string) string { return string(scope.Redactor.Redact([]byte(text))) })
+	done.result.withholdValues(scope.Redactor)
 	return &done.result, nil
 }
 
 // withholdValues leaves earlier values to the history, which redacts them: a secret may be why they were changed.
-func (r *Result) withholdValues(redact func(string) string) {
+func (r *Result) withholdValues(redactor payloadlog.Redactor) {
+	redact := func(text string) string {
+		// The history hides a value by its setting's name, and a claim may have any name.
+		if sentence, _, hasList := strings.Cut(text, " ["); hasList &&
+			(strings.Contains(text, "the claim ") || slices.ContainsFunc(strings.Fields(text), redactor.Secret)) {
+			return sentence + " [REDACTED]"
+		}
+		return string(redactor.Redact([]byte(text)))
+	}
 	withhold := func(text string) string {
-		if setting, values, _ := strings.Cut(text, ": "); strings.Contains(values, " → ") {
+		setting, values, _ := strings.Cut(text, ": ")
+		if strings.Contains(values, " → ") || strings.IndexAny(values, "+-") == 0 { // See [compare].
 			return setting + ": changed"
 		}
 		return redact(text)

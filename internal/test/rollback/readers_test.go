@@ -6,8 +6,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/admintest"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
@@ -46,4 +48,27 @@ func TestAReaderPlansARollbackAndLearnsNothingThatItMayNotRead(t *testing.T) {
 	assert.Contains(t, securitys, `callers now need one of the roles ["agent"]`)
 	assert.Contains(t, viewers, "this plan leaves those out")
 	assert.Equal(t, viewers, plan(access.Viewer, "clerks", "agents"))
+}
+
+func TestAReadersPlanHoldsNoEarlierValueThatTheHistoryHides(t *testing.T) {
+	t.Parallel()
+	w := newTenant(t)
+	demand := func(password, group string) {
+		admintest.Put(t, w.Policies(), access.Policy{Name: "door", Groups: []string{group}, Claims: map[string]access.Values{"password": {password}}})
+	}
+	demand("open-sesame", "whistleblowers")
+	fixture.Edit(t, w.Toolsets(), "support", func(s *toolset.Toolset) { s.Mappings[0].Policy = "door" })
+	then := w.now()
+	demand("another", "staff")
+
+	gw, err := mcpgov.New(mcpgov.Options{Store: w.Store, Redaction: payloadlog.Rules{Fields: []string{"groups"}}})
+	require.NoError(t, err)
+	defer gw.Close(t.Context())
+	for _, role := range []access.Role{access.Viewer, access.Security} {
+		result, err := manifest.PlanRollback(t.Context(), gw, admintest.Actor(role), "acme", whole(then))
+		require.NoError(t, err)
+		assert.Contains(t, result.String(), `callers now need the claim "password"`)
+		assert.Contains(t, result.String(), "groups: changed")
+		assert.NotRegexp(t, "open-sesame|whistleblowers", result.String())
+	}
 }
