@@ -16,7 +16,7 @@ import (
 // warnOfApprovals warns of each policy whose approval rule is removed or loosened, and of each
 // tool of the toolsets whose other policies come to that. It goes by the registry's rows,
 // since a tool that nobody is served today keeps its rules for when somebody is.
-func (p report) warnOfApprovals(toolsetIDs []string) {
+func (p report) warnOfApprovals(ctx context.Context, toolsetIDs []string) {
 	for _, o := range p.changed {
 		if o.kind != txn.Policy {
 			continue
@@ -35,11 +35,11 @@ func (p report) warnOfApprovals(toolsetIDs []string) {
 	}
 	for _, row := range p.after.rowsOf(toolsetIDs) {
 		for _, was := range []toolrows.StoredRow{earlier[row.ID], earlier[row.Name]} {
-			from, to := was.Value.Policies(), row.Value.Policies()
-			if !row.Value.Selected || from == to {
+			to := row.Value.Policies()
+			if !row.Value.Selected || was.Value.Policies() == to {
 				continue
 			}
-			if how := loosened(p.before.policiesByID(from[:]...), p.after.policiesByID(to[:]...)); how != "" {
+			if how := loosened(p.before.governing(ctx, was), p.after.policiesByID(to[:]...)); how != "" {
 				p.warnf(WeakerApproval, "The tool %q changes its policies, so %s.", row.Name, how)
 				break
 			}
@@ -66,6 +66,24 @@ func (s *tenantState) rowsOf(toolsetIDs []string) (all []toolrows.StoredRow) {
 // A toolCondition is an [access.Condition] that can tell the tools for which it never holds.
 type toolCondition interface {
 	FailsFor(context.Context, access.Tool) bool
+}
+
+// governing returns the [tenantState.applicable] policies of a tool, which need not be served.
+func (s *tenantState) governing(ctx context.Context, row toolrows.StoredRow) []access.Policy {
+	ids := row.Value.Policies()
+	t := servedTool{policies: s.policiesByID(ids[:]...)}
+	if !slices.ContainsFunc(t.policies, func(p access.Policy) bool { return p.ApprovalCondition() != "" }) {
+		return t.policies
+	}
+	m := byID[mapping.Mapping](s, txn.Mapping, row.Value.Mapping)
+	if m.ID == "" {
+		return t.policies
+	}
+	t.Name, t.Key, t.Kind = row.Name, row.Value.Endpoint, row.Value.Kind
+	if t.library, t.rules = s.library(m), m.Value.Endpoints[t.Key]; t.library == nil || t.endpoint() == nil {
+		return t.policies
+	}
+	return s.applicable(ctx, t, row.Value.PublisherName)
 }
 
 // applicable returns a tool's policies without the approval rules that hold for none of its calls,

@@ -86,3 +86,12 @@ func TestAnApprovalRuleBreaksOnlyTheToolsThatItCanHoldFor(t *testing.T) {
 		assert.Equal(t, spared, !strings.Contains(got, "staff-get_member"), "%s\n%s", when, got)
 	}
 }
+
+func TestAToolLosesNoApprovalRuleThatCouldNotHoldForIt(t *testing.T) {
+	edits := []string{"groups: [],", `approval: {when: "!tool.readOnly"},`, "policy: librarians", "policy: staff"}
+	w := newTenant(t, riverside(t, edits...))
+	result := w.apply(riverside(t, edits[0], edits[1], "policy: staff", "policy: librarians"), manifest.Options{})
+	assert.Equal(t, []string{"The tool \"staff-renew\" changes its policies, so calls no longer need approval within 1h0m0s when `!tool.readOnly`."},
+		warnings(result, manifest.WeakerApproval))
+	assert.Contains(t, result.String(), "loosens: staff-renew: calls no longer need approval")
+}

@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"slices"
@@ -25,10 +26,13 @@ type loosening struct {
 	before, after *tenantState
 	// rollback is set if nobody has stated the object as it will be.
 	rollback bool
+	// governed returns the policies that a tool of a toolset had.
+	governed func(toolrows.StoredRow) []access.Policy
 }
 
 // markObjects marks the changes of objects. One that is new loosens nothing, unless a rollback brings it back.
-func (p report) markObjects() {
+func (p report) markObjects(ctx context.Context) {
+	governed := func(row toolrows.StoredRow) []access.Policy { return p.before.governing(ctx, row) }
 	for i := range p.result.Changes {
 		c := &p.result.Changes[i]
 		s := p.sectionOf(c.Kind)
@@ -36,7 +40,7 @@ func (p report) markObjects() {
 			continue
 		}
 		if id, err := p.after.tx.ID(txn.Kind(c.Kind), c.Name); p.after.ok(err) {
-			s.mark(loosening{c, p.before, p.after, p.isRollback()}, id)
+			s.mark(loosening{c, p.before, p.after, p.isRollback(), governed}, id)
 		}
 	}
 }
@@ -226,9 +230,9 @@ func (l loosening) toolset(before, after txn.Object[toolset.Toolset]) {
 
 // toolsOf compares the tools of a toolset that exists before and after.
 func (l loosening) toolsOf(id string, was, is toolset.Toolset) {
-	earlier := map[toolrows.Origin]toolrows.Row{}
+	earlier := map[toolrows.Origin]toolrows.StoredRow{}
 	for _, t := range l.before.rowsOf([]string{id}) {
-		earlier[t.Value.Origin] = t.Value
+		earlier[t.Value.Origin] = t
 	}
 	settings := func(t toolset.Toolset, row toolrows.Row) toolset.Settings {
 		return t.Effective(bindingOf(t, row.Mapping).Overrides[row.Endpoint], mapping.Rules{}, mapping.Endpoint{Kind: row.Kind})
@@ -237,15 +241,16 @@ func (l loosening) toolsOf(id string, was, is toolset.Toolset) {
 	tools := map[string][]string{}
 	for _, t := range l.after.rowsOf([]string{id}) {
 		one := loosening{Change: &Change{}, before: l.before, after: l.after}
-		switch row := earlier[t.Value.Origin]; {
+		stored := earlier[t.Value.Origin]
+		switch row := stored.Value; {
 		case t.Value.Selected && !row.Selected:
 			one.loosenf("it is included")
 		case t.Value.Selected:
-			one.row(row, t.Value)
+			one.row(l.governed(stored), row, t.Value)
 			one.loosenSettings(settings(was, row), settings(is, t.Value))
 		case t.Value.Rules != row.Rules:
 			l.notef("the rules of %s, which is not included, change", t.Name)
-			one.row(row, t.Value)
+			one.row(l.governed(stored), row, t.Value)
 		}
 		for _, how := range one.Loosens {
 			tools[how] = append(tools[how], t.Name)
@@ -256,9 +261,10 @@ func (l loosening) toolsOf(id string, was, is toolset.Toolset) {
 	}
 }
 
-func (l loosening) row(was, is toolrows.Row) {
-	from, to := was.Policies(), is.Policies()
-	l.loosenPolicies(l.before.policiesByID(from[:]...), l.after.policiesByID(to[:]...))
+// row compares the rules of a tool, given the policies that it had.
+func (l loosening) row(had []access.Policy, was, is toolrows.Row) {
+	to := is.Policies()
+	l.loosenPolicies(had, l.after.policiesByID(to[:]...))
 	if was.Target != is.Target {
 		l.loosenf("calls go to another target")
 	}

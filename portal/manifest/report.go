@@ -40,7 +40,7 @@ func (r *run) report(ctx context.Context, after *txn.Tx) error {
 		}
 	}
 	p := report{run: r, before: state(r.before), after: state(after), now: r.result.renames()}
-	p.markObjects()
+	p.markObjects(ctx)
 	affected := p.affected()
 	var sets []toolsetChange
 	for _, id := range slices.Sorted(maps.Keys(affected)) {
@@ -53,7 +53,7 @@ func (r *run) report(ctx context.Context, after *txn.Tx) error {
 	if err := cmp.Or(p.addToolChanges(ctx, sets), p.countCosts(ctx, sets)); err != nil {
 		return err
 	}
-	p.warnOfApprovals(slices.Sorted(maps.Keys(affected)))
+	p.warnOfApprovals(ctx, slices.Sorted(maps.Keys(affected)))
 	p.warnOfDisconnects()
 	p.noteRedirectURIs()
 	p.warnOfReplaced(sets)

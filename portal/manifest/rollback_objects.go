@@ -163,7 +163,8 @@ func (r *restorer) restoreRules(then toolrows.StoredRow) error {
 		was, err := now.Value.Rules.Named(before.tx)
 		before.ok(err)
 		c := Change{Action: toolset.ActionUpdate, Kind: toolset.Kind(now.Value.Kind.Noun()), Name: now.Name, Details: differences(was, rules)}
-		loosening{Change: &c, before: before, after: after}.row(now.Value, byID[toolrows.Row](after, txn.Tool, now.ID).Value)
+		had := now.Value.Policies()
+		loosening{Change: &c, before: before, after: after}.row(before.policiesByID(had[:]...), now.Value, byID[toolrows.Row](after, txn.Tool, now.ID).Value)
 		return c
 	})
 	return nil
