@@ -60,7 +60,7 @@ func announceOffers(w io.Writer, base *url.URL, offers []offer) error {
 	}
 	servers := map[string]server{}
 	for _, o := range offers {
-		fmt.Fprint(w, ifAny("\n%s\n", strings.Join(o.notes, "\n  ")))
+		fmt.Fprint(w, ifAny("\n%s\n", printable(strings.Join(o.notes, "\n  "))))
 		if o.key != "" {
 			servers[o.name] = server{"http", base.String() + mcpPath + o.tenant, map[string]string{"Authorization": "Bearer " + o.key}}
 		}

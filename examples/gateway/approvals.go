@@ -34,7 +34,8 @@ func listApprovals(ctx context.Context, args []string, env environment) error {
 	if err != nil {
 		return err
 	} else if len(items) == 0 && next == "" {
-		fmt.Fprintln(env.stderr, "Nothing waits for you. A rule that names groups shows its requests only to those; -approver-groups gives the token some.")
+		// An approver may not ask which tenants exist.
+		fmt.Fprintf(env.stderr, "Nothing waits for you in a tenant named %q. If a rule names groups, the gateway's -approver-groups must have one of them.\n", tenant)
 		return nil
 	}
 	table := tabwriter.NewWriter(env.stdout, 0, 0, 2, ' ', 0)

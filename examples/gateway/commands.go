@@ -97,9 +97,14 @@ func moment(query url.Values, name string) func(string) error {
 
 // cell returns others' text for a table, escaped so that it cannot steer a terminal or forge a row.
 func cell(text string) string {
+	return strings.ReplaceAll(printable(cmp.Or(text, "-")), "\n", `\n`)
+}
+
+// printable escapes whatever could steer a terminal, and keeps the ends of lines.
+func printable(text string) string {
 	var out strings.Builder
-	for _, r := range cmp.Or(text, "-") {
-		if strconv.IsPrint(r) {
+	for _, r := range text {
+		if strconv.IsPrint(r) || r == '\n' {
 			out.WriteRune(r)
 		} else {
 			out.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
@@ -108,11 +113,20 @@ func cell(text string) string {
 	return out.String()
 }
 
+// checkTenant returns an error if there is no such tenant. The admin API answers as if it were an empty one.
+func (r *remote) checkTenant(ctx context.Context, tenant string) error {
+	var latest struct{ Revision int64 }
+	if err := r.exchange(ctx, http.MethodGet, tenant, "revision", nil, nil, &latest); err != nil || latest.Revision > 0 {
+		return err
+	}
+	return fmt.Errorf("%w %q; check its name", errNoTenant, tenant)
+}
+
 // hint says on standard error that a page of a list is empty, or how to get the next.
 func hint(env environment, items int, next string) {
 	if next != "" {
 		fmt.Fprintf(env.stderr, "There are older ones: add -after %s\n", next)
 	} else if items == 0 {
-		fmt.Fprintln(env.stderr, "Nothing matches. The tenant's name, and names in flags, must match in full.")
+		fmt.Fprintln(env.stderr, "Nothing matches. Names in flags must match in full.")
 	}
 }

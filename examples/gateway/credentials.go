@@ -23,8 +23,8 @@ func createKey(ctx context.Context, args []string, env environment) error {
 	flags := flag.NewFlagSet("key create", flag.ContinueOnError)
 	address := urlFlag(flags)
 	flags.StringVar(&key.Name, "name", "", "the `name` that audit records show for the key")
-	flags.Func("roles", "the `roles` that policies see, with commas between", list(&key.Roles, asText))
-	flags.Func("groups", "the `groups` that policies see, with commas between", list(&key.Groups, asText))
+	flags.Func("roles", "the `roles` that policies see, with commas between", names(&key.Roles))
+	flags.Func("groups", "the `groups` that policies see, with commas between", names(&key.Groups))
 	flags.Func("scopes", "the `scopes` that policies see, with commas between", list(&key.Scopes, asText))
 	key.Custom = map[string]access.Values{}
 	flags.Func("claim", "`NAME=VALUE` is a custom claim, for policies and field rules; may be repeated", func(text string) error {
@@ -37,6 +37,9 @@ func createKey(ctx context.Context, args []string, env environment) error {
 	})
 	flags.Func("expires", "the `age` at which it stops working, as in 90d or 36h (default never)", func(text string) error {
 		age, err := asAge(text)
+		if err == nil && age == 0 {
+			return errors.New("the key would never work; leave the flag out for one that never expires")
+		}
 		key.ExpiresAt = time.Now().Add(age)
 		return err
 	})
@@ -79,12 +82,19 @@ func setSecret(ctx context.Context, args []string, env environment) error {
 		Name       string
 		Overridden bool
 	}
-	if err := remote.exchange(ctx, http.MethodPut, tenant, path.Join("secrets", url.PathEscape(name)), nil, map[string]string{"value": value}, &set); err != nil {
+	// A secret may come before its tenant or its auth profile, so a mistyped name can only be pointed out.
+	route, done := path.Join("secrets", url.PathEscape(name)), "Stored the new secret %s of tenant %s.\n"
+	if errors.Is(remote.checkTenant(ctx, tenant), errNoTenant) {
+		done = "Stored the new secret %s, and created the tenant %s, which did not exist.\n"
+	} else if remote.exchange(ctx, http.MethodGet, tenant, route, nil, nil, new(struct{})) == nil {
+		done = "Replaced the secret %s of tenant %s.\n"
+	}
+	if err := remote.exchange(ctx, http.MethodPut, tenant, route, nil, map[string]string{"value": value}, &set); err != nil {
 		return err
 	} else if set.Name != name {
 		return errNotAGateway
 	}
-	fmt.Fprintf(env.stdout, "Set the secret %s of tenant %s.\n", name, tenant)
+	fmt.Fprintf(env.stdout, done, name, tenant)
 	if set.Overridden {
 		fmt.Fprintln(env.stderr, "Calls do not use it while the gateway has a value in its environment or in -secrets-dir.")
 	}

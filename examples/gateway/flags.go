@@ -96,6 +96,18 @@ func list[T any](values *[]T, read func(string) (T, error)) func(string) error {
 	}
 }
 
+// names is [list] for values that may hold spaces, such as the group "Domain Users".
+func names(values *[]string) func(string) error {
+	return func(text string) error {
+		for field := range strings.SplitSeq(text, ",") {
+			if name := strings.TrimSpace(field); name != "" {
+				*values = append(*values, name)
+			}
+		}
+		return nil
+	}
+}
+
 // pair reads a flag that may be repeated, each time as key=value.
 func pair(values map[string]string) func(string) error {
 	return func(text string) error {

@@ -29,6 +29,9 @@ func exportAudit(ctx context.Context, args []string, env environment) error {
 	if err != nil {
 		return err
 	}
+	if err := remote.checkTenant(ctx, tenant); errors.Is(err, errNoTenant) { // The export says what else is wrong.
+		return err
+	}
 	body, err := remote.open(ctx, http.MethodGet, path.Join("tenants", url.PathEscape(tenant), "audit/export"), query, nil)
 	if err != nil {
 		return explain("tenant "+tenant, err)

@@ -44,7 +44,7 @@ func run(ctx context.Context, args []string, env environment) int {
 	if err == nil || errors.Is(err, flag.ErrHelp) {
 		return 0
 	}
-	fmt.Fprintln(env.stderr, "gateway:", err)
+	fmt.Fprintln(env.stderr, "gateway:", printable(err.Error())) // It may quote a file or a server.
 	if errors.As(err, new(usageError)) {
 		fmt.Fprint(env.stderr, "\n", usageOf(args))
 		return 2

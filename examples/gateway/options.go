@@ -59,7 +59,7 @@ func (o *options) flags() *flag.FlagSet {
 	flags.DurationVar(&o.guardTimeout, "guard-timeout", 5*time.Second, "how long that service may take to answer, before the call is blocked")
 
 	flags.StringVar(&o.approvalWebhook, "approval-webhook", "", "the `URL` that each new request for approval is posted to, with a link to it")
-	flags.Func("approver-groups", "the `groups` that the bearer of MCPGOV_APPROVER_TOKEN is in, with commas between; without any, it decides only requests whose rule names no group", list(&o.approverGroups, asText))
+	flags.Func("approver-groups", "the `groups` that the bearer of MCPGOV_APPROVER_TOKEN is in, with commas between; without any, it decides only requests whose rule names no group", names(&o.approverGroups))
 
 	flags.DurationVar(&o.maxStaleness, "max-staleness", 0, "how long configuration may be used without confirming it with the database; a quarantine or a revocation can take as long to arrive")
 	flags.Func("audit-retention", "the `age` at which audit records are deleted, as in 90d or 36h (default never)", func(text string) (err error) {

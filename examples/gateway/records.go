@@ -50,6 +50,9 @@ func listAudit(ctx context.Context, args []string, env environment) error {
 		return err
 	}
 	items, next, err := readPage[payloadlog.Record](ctx, remote, tenant, "audit", query)
+	if err == nil && len(items) == 0 {
+		err = remote.checkTenant(ctx, tenant)
+	}
 	if err != nil {
 		return err
 	}

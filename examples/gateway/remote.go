@@ -24,7 +24,10 @@ const (
 	urlVariable = "MCPGOV_URL"
 )
 
-var errNotAGateway = errors.New("the answer is not a gateway's; check -url")
+var (
+	errNotAGateway = errors.New("the answer is not a gateway's; check -url")
+	errNoTenant    = errors.New("there is no tenant")
+)
 
 // A remote is the admin API of a running gateway.
 type remote struct {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"net/http"
@@ -84,23 +83,19 @@ func listChanges(ctx context.Context, args []string, env environment) error {
 	if err != nil {
 		return err
 	}
-	answer, err := remote.do(ctx, http.MethodGet, tenant, "changes", query, nil)
+	items, next, err := readPage[toolset.Change](ctx, remote, tenant, "changes", query)
+	if err == nil && len(items) == 0 {
+		err = remote.checkTenant(ctx, tenant)
+	}
 	if err != nil {
-		return explain("tenant "+tenant, err)
-	}
-	var page struct {
-		Items []toolset.Change `json:"items"`
-		Next  string           `json:"next"`
-	}
-	if json.Unmarshal(answer, &page) != nil || page.Items == nil {
-		return errNotAGateway
+		return err
 	}
 	table := tabwriter.NewWriter(env.stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "REVISION\tTIME\tACTOR\tCHANGE")
-	for _, c := range page.Items {
+	for _, c := range items {
 		fmt.Fprintf(table, "%d\t%s\t%s\t%s\n", c.Revision, c.Time.Format(time.RFC3339), cell(c.Actor), c.Summary())
 	}
 	err = table.Flush()
-	hint(env, len(page.Items), page.Next)
+	hint(env, len(items), next)
 	return err
 }

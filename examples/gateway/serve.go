@@ -33,6 +33,9 @@ func serve(ctx context.Context, opts options, env environment) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := findPrograms(opts.commands); err != nil {
+		return err
+	}
 	configs, err := loadConfigs(opts.configs, opts.vars, env.stderr)
 	if err != nil {
 		return err

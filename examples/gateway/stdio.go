@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"maps"
+	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
@@ -62,6 +63,16 @@ func (o *stdioOptions) commands() (map[string]mcpgov.Command, error) {
 		}
 	}
 	return commands, nil
+}
+
+// findPrograms returns an error if a command's program is missing, which otherwise only a call would show.
+func findPrograms(commands map[string]mcpgov.Command) error {
+	for _, name := range slices.Sorted(maps.Keys(commands)) {
+		if _, err := exec.LookPath(commands[name].Path); err != nil {
+			return fmt.Errorf("-stdio %s: %w", name, err)
+		}
+	}
+	return nil
 }
 
 func commaList(text string) []string {

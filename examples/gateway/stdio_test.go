@@ -24,6 +24,13 @@ func TestACommandLineIsSplitWithoutAShell(t *testing.T) {
 	}
 }
 
+func TestAMissingProgramStopsTheStart(t *testing.T) {
+	c := execute(t, withTokens(), "-listen", "127.0.0.1:0", "-db", "memory", "-stdio", "files=TOKEN=hunter2 no-such-program /srv")
+	assert.Equal(t, 1, c.code)
+	assert.Contains(t, c.stderr.String(), `-stdio files: exec: "no-such-program"`)
+	assert.NotContains(t, c.stderr.String(), "hunter2")
+}
+
 func TestTheStdioFlagsOfferCommands(t *testing.T) {
 	const files = "files=MODE=a=b server --root=/srv"
 	o, err := parseOptions([]string{"-stdio", files, "-stdio-secret-env", "files=DB_URL,DB_USER", "-stdio-tenants", "files=acme"}, environment{})

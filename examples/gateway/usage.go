@@ -45,10 +45,15 @@ func showUsage(ctx context.Context, args []string, env environment) error {
 	}
 
 	report, err := remote.usage(ctx, tenant, query)
-	switch {
-	case err != nil:
+	if err != nil {
 		return explain("tenant "+tenant, err)
-	case *asJSON:
+	}
+	if len(report.Items) == 0 {
+		if err := remote.checkTenant(ctx, tenant); err != nil {
+			return err
+		}
+	}
+	if *asJSON {
 		return json.NewEncoder(env.stdout).Encode(report)
 	}
 	hint(env, len(report.Items), "")

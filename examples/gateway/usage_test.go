@@ -26,7 +26,7 @@ func TestUsagePrintsWhatWasCalledAndWhatWasNot(t *testing.T) {
 	assert.Regexp(t, `\(unknown tools\) +1 +1 +- +- +- +\d`, byTool)
 	assert.Regexp(t, `helpdesk/spare\\x1b\[2J +0 +0 +- +- +- +-\n`, succeed(t, "usage", "-url", server.url, "-by", "key", "acme"))
 
-	assert.Contains(t, execute(t, withTokens(), "usage", "-url", server.url, "acne").stderr.String(), "Nothing matches")
+	assert.Contains(t, execute(t, withTokens(), "usage", "-url", server.url, "acne").stderr.String(), `there is no tenant "acne"`)
 	for _, mistake := range [][]string{{"-since", "yesterday", "acme"}, {"acme", "other"}} {
 		assert.Equal(t, 2, execute(t, withTokens(), append([]string{"usage", "-url", server.url}, mistake...)...).wait(), mistake)
 	}
