@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -89,13 +90,25 @@ func TestFieldsAreTheNamesOfPropertiesAndNotOfKeywordsOrData(t *testing.T) {
 	assert.Error(t, err)
 }
 
+// BenchmarkBM25 searches 12,000 tools of about 90 terms each, as real ones have.
 func BenchmarkBM25(b *testing.B) {
-	var tools []*discovery.Document
-	for i := range 2000 {
-		tools = append(tools, &discovery.Document{Name: fmt.Sprintf("deleteBook%d", i), Description: "Removes a book from its shelf."})
+	tools := make([]*discovery.Document, 12_000)
+	for i := range tools {
+		details := make([]string, 70)
+		for j := range details {
+			details[j] = fmt.Sprintf("word%d", (i+j*j)%5000)
+		}
+		tools[i] = &discovery.Document{
+			Name: fmt.Sprintf("deleteBook_%d", i%2000), Description: "Removes a book from its shelf.",
+			Group: strconv.Itoa(i / 60), Tags: []string{strconv.Itoa(i / 6)}, Details: slices.Values(details),
+		}
 	}
+	query := discovery.Query{Text: "get rid of an old book on my shelf", Tools: tools, Limit: 10}
+	_, err := discovery.BM25{}.Rank(b.Context(), query)
+	require.NoError(b, err)
+	b.ReportAllocs()
 	for b.Loop() {
-		_, err := discovery.BM25{}.Rank(b.Context(), discovery.Query{Text: "get rid of an old book on my shelf", Tools: tools, Limit: 10})
+		_, err := discovery.BM25{}.Rank(b.Context(), query)
 		require.NoError(b, err)
 	}
 }

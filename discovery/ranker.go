@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"context"
+	"iter"
 	"sync"
 )
 
@@ -35,10 +36,15 @@ type Document struct {
 	Title       string
 	Description string
 	Keywords    Keywords
-	// Tags are those of an OpenAPI operation.
-	Tags []string
+	// Group names the tool's mapping or exposure, and Tags are those of its OpenAPI operation.
+	Group    string
+	Tags     []string
+	ReadOnly bool
 	// Fields are the names of the arguments, as [Fields] finds them.
 	Fields []string
+	// Details, if not nil, yields the names, descriptions and allowed values of the outer fields of
+	// the arguments and the result. A gateway works them out each time, and keeps none of them.
+	Details iter.Seq[string]
 
 	once  sync.Once
 	index index

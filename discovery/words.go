@@ -1,6 +1,7 @@
 package discovery
 
 import (
+	"cmp"
 	"strings"
 	"unicode"
 )
@@ -39,8 +40,9 @@ func startsWord(rest []rune) bool {
 
 // terms returns the stems of words, less the stop words.
 func terms(words []string) (found []string) {
+	stop := vocabulary().stop
 	for _, word := range words {
-		if !vocabulary().stop[word] {
+		if !stop[word] {
 			found = append(found, stem(word))
 		}
 	}
@@ -54,6 +56,7 @@ func isPlural(word string) bool {
 // stem gives the forms of an English word one spelling, which need not be a word:
 // "allocate", "allocated" and "allocations" all become "allocat".
 func stem(word string) string {
+	word = cmp.Or(irregular()[word], word)
 	cut := func(suffix, with string, least int) bool {
 		rest, ok := strings.CutSuffix(word, suffix)
 		if ok = ok && len(rest) >= least && strings.ContainsAny(rest, "aeiouy"); ok {

@@ -22,7 +22,7 @@ const (
 	// ValueBytes is for each value of JSON that is decoded into maps and slices.
 	ValueBytes = 256
 	// searchBytes is for each tool that a search ranks.
-	searchBytes = 256
+	searchBytes = 640
 )
 
 // How many times over a text is held.

@@ -12,8 +12,8 @@ import (
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
-// Document returns what a search knows of a tool that compiled. Apart from its keywords,
-// it holds only what describing the tool and browsing for it would show.
+// Document returns what a search knows of a tool that compiled. It holds nothing that a
+// rule hides, and not the operation's path.
 func (t *Tool) Document(ctx context.Context) (*discovery.Document, error) {
 	return t.document.try(func() (*discovery.Document, error) {
 		c := &t.compiled
@@ -25,7 +25,10 @@ func (t *Tool) Document(ctx context.Context) (*discovery.Document, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &discovery.Document{Name: t.Name(), Title: c.Title, Description: c.Description, Keywords: c.Keywords, Tags: tags, Fields: fields}, nil
+		return &discovery.Document{
+			Name: t.Name(), Title: c.Title, Description: c.Description, Keywords: c.Keywords,
+			Group: t.Group(), Tags: tags, ReadOnly: c.Hints.ReadOnly, Fields: fields, Details: c.Shape.Outline,
+		}, nil
 	})
 }
 

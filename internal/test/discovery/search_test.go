@@ -25,6 +25,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access/celrule"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/toolset/mapping/openapi"
 )
 
 var metaTools = []string{"search_tools", "describe_tools", "call_tool"}
@@ -180,6 +181,34 @@ func TestAToolsHiddenAndSourceNamesCannotBeSearched(t *testing.T) {
 	}})
 	assert.Empty(t, finds(f.Client, "zip credit tier"))
 	assert.Equal(t, []string{"support-create"}, finds(f.Client, "postcode"))
+}
+
+func TestAResultsFieldsCanBeSearchedUnlessRulesConcealThem(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t)
+	api, err := openapi.Import([]byte(`{"openapi":"3.0.0","info":{"title":"t","version":"1"},"paths":{"/legacy":{"get":{"operationId":"one",
+		"parameters":[{"name":"mode","in":"query","description":"How thorough.","schema":{"type":"string","enum":["quick"]}}],
+		"responses":{"200":{"description":"","content":{"application/json":{"schema":{"type":"array","items":{"properties":{
+			"salary":{"description":"Gross wage."},"zipcd":{},"owner":{"properties":{"diagnosis":{"enum":["asthma"]}}}}}}}}}}}}}}`))
+	require.NoError(t, err)
+	fixture.Put(t, f.Config.Mappings(), mapping.Mapping{Name: "hr", API: api})
+	set := fixture.CRMToolset("hr", "one")
+	set.Mappings[0].Mapping, set.Discovery = "hr", discovery.Search
+	fixture.Put(t, f.Config.Toolsets(), set)
+	const concealed = "thorough quick salary wage zipcd diagnosis asthma"
+	for word := range strings.FieldsSeq(concealed) {
+		require.Equal(t, []string{"hr-one"}, finds(f.Only("hr"), word), word)
+	}
+
+	fixture.Edit(t, f.Config.Mappings(), "hr", func(m *mapping.Mapping) {
+		m.Hide = []string{"diagnosis"}
+		m.Endpoints = map[string]mapping.Rules{"one": {
+			Request:  map[string]mapping.Field{"mode": {Hide: true}},
+			Response: map[string]mapping.Field{"[].salary": {Hide: true}, "[].zipcd": {As: "postcode"}},
+		}}
+	})
+	assert.Empty(t, finds(f.Only("hr"), concealed+" legacy"))
+	assert.Equal(t, []string{"hr-one"}, finds(f.Only("hr"), "postcode"))
 }
 
 func TestToolsThatTheCallerCannotUseDoNotSwayItsRanking(t *testing.T) {

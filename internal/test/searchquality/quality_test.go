@@ -16,26 +16,19 @@ import (
 )
 
 // The floors in these tests are what the ranker reaches, and what docs/reference/discovery.md
-// reports. Only totals are printed, so that what is held out stays unread.
+// reports. Only totals are printed, so that the unseen requests stay unread.
 
 func TestAnAgentsQueryFindsItsToolInTheCorpus(t *testing.T) {
 	t.Parallel()
 	c := publish(t, "MCPGOV_CORPUS", toolsets)
 	require.Len(t, c.answers, 1717)
-	for _, half := range []struct {
-		name            string
-		together, apart int
-	}{{"tune", 179, 189}, {"heldout", 180, 186}} {
-		t.Run(half.name, func(t *testing.T) {
-			var together, apart []outcome
-			for _, q := range queries(t, half.name+".tsv") {
-				together, apart = append(together, c.search(t, "", q)), append(apart, c.search(t, toolsets[q.file()], q))
-			}
-			require.Len(t, together, 200)
-			assert.GreaterOrEqual(t, summarize(t, "the corpus as one catalog", together), half.together)
-			assert.GreaterOrEqual(t, summarize(t, "each API as its own", apart), half.apart)
-		})
+	var together, apart []outcome
+	for _, q := range queries(t, "queries.tsv") {
+		together, apart = append(together, c.search(t, "", q)), append(apart, c.search(t, toolsets[q.file()], q))
 	}
+	require.Len(t, together, 400)
+	assert.GreaterOrEqual(t, summarize(t, "the corpus as one catalog", together), 373)
+	assert.GreaterOrEqual(t, summarize(t, "each API as its own", apart), 382)
 }
 
 func TestAnEndUsersRequestFindsItsToolAmongThreeAPIs(t *testing.T) {
@@ -43,7 +36,7 @@ func TestAnEndUsersRequestFindsItsToolAmongThreeAPIs(t *testing.T) {
 	for _, set := range []struct {
 		name            string
 		requests, floor int
-	}{{"tune", 360, 0}, {"heldout", 180, 0}} {
+	}{{"tune", 810, 597}, {"unseen", 270, 211}} {
 		t.Run(set.name, func(t *testing.T) {
 			catalogs := map[string]map[string]string{}
 			for _, api := range rows(t, "apis.tsv") {
