@@ -92,6 +92,14 @@ func (w *Writer) gather(deadline time.Time) {
 	}
 }
 
+// expectedAfter returns how many records to gather next, given how many calls were waiting as a commit ended.
+func expectedAfter(waiting, expected int) int {
+	if waiting <= 1 {
+		return waiting
+	}
+	return min(max(waiting, expected-1), gatherRecords)
+}
+
 func (w *Writer) expectsMore() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -175,7 +183,7 @@ func (w *Writer) finish(g *group, err error) {
 			w.log.Info("mcpgov: the audit store is accepting records again")
 		}
 		w.failure = nil
-		w.expected = min(max(w.queue.waiting(), w.expected-1), gatherRecords)
+		w.expected = expectedAfter(w.queue.waiting(), w.expected)
 		w.queue.remove(g)
 		g.release(nil)
 		w.onStored(len(g.records), g.bytes)

@@ -236,9 +236,20 @@ func TestBusyCallersShareCommitsAndWaitOnlyForEachOther(t *testing.T) {
 
 		wait(2 * time.Millisecond)
 		assert.Equal(t, commit, r.write("after a pause"))
+	})
+}
+
+func TestACallerWhoIsLeftAloneWaitsForOthersOnlyOnce(t *testing.T) {
+	const commit = 100 * time.Microsecond
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t, func(context.Context) error { time.Sleep(commit); return nil })
+		var wg sync.WaitGroup
 		for i := range 8 {
-			r.write(i)
+			wg.Go(func() { r.write(i) })
+			synctest.Wait()
 		}
+		wg.Wait()
+		assert.Equal(t, 2*time.Millisecond, r.write("just after the others"))
 		assert.Equal(t, commit, r.write("alone"))
 	})
 }
