@@ -32,9 +32,9 @@ type Options struct {
 type Catalog struct {
 	Options
 	// closing is done once Close is called.
-	closing context.Context
-	close   context.CancelFunc
-	watcher sync.WaitGroup
+	closing    context.Context
+	close      context.CancelFunc
+	background sync.WaitGroup
 
 	listRoom *listRoom
 
@@ -46,8 +46,9 @@ type Catalog struct {
 func New(opts Options) *Catalog {
 	c := &Catalog{Options: opts, listRoom: new(listRoom), tenants: map[string]*tenant{}}
 	c.closing, c.close = context.WithCancel(context.Background())
+	c.background.Go(c.sweepLists)
 	if w, ok := opts.Store.(store.Watcher); ok {
-		c.watcher.Go(func() { c.watch(w) })
+		c.background.Go(func() { c.watch(w) })
 	}
 	return c
 }
@@ -55,7 +56,7 @@ func New(opts Options) *Catalog {
 // Close ends every wait for a change.
 func (c *Catalog) Close() {
 	c.close()
-	c.watcher.Wait()
+	c.background.Wait()
 }
 
 // Snapshot returns the tenant's configuration as of this call or later, unless

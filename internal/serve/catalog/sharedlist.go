@@ -3,7 +3,9 @@ package catalog
 import (
 	"encoding/binary"
 	"errors"
+	"maps"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -11,8 +13,8 @@ import (
 const (
 	// maxSharedBytes bounds the shared lists of all tenants together. Any further list is sent entry by entry.
 	maxSharedBytes = 64 << 20
-	// sharedFor is how long a list is kept after it was last asked for.
-	sharedFor = time.Minute
+	// sweepInterval is how often the lists are dropped that nobody has asked for since the last time.
+	sweepInterval = time.Minute
 	// listOverhead is about what a [SharedList] takes besides its key and its text.
 	listOverhead = 512
 )
@@ -23,7 +25,7 @@ var errNotShared = errors.New("the list cannot be shared")
 // of one snapshot. So it caches no decision, and no change can leave it out of date.
 type SharedList struct {
 	selection Selection
-	expiry    *time.Timer
+	idle      atomic.Bool // Nobody has asked for it since the last sweep.
 	text      lazy[[]byte]
 }
 
@@ -37,15 +39,37 @@ func (s Selection) Shared(form string) *SharedList {
 	key := s.key(form)
 	if known, ok := lists.Load(key); ok {
 		l := known.(*SharedList)
-		l.expiry.Reset(sharedFor)
+		l.idle.Store(false)
 		return l
 	}
 	if room, size := s.room(), listOverhead+len(key)+24*cap(s.spans); room.take(size) {
-		l := &SharedList{selection: s, expiry: time.AfterFunc(sharedFor, func() { lists.Delete(key) })}
+		l := &SharedList{selection: s}
 		runtime.AddCleanup(l, room.give, size)
 		lists.LoadOrStore(key, l)
 	}
 	return nil
+}
+
+// sweepLists drops idle lists until the catalog closes.
+func (c *Catalog) sweepLists() {
+	for ticks := time.Tick(sweepInterval); ; {
+		select {
+		case <-ticks:
+		case <-c.closing.Done():
+			return
+		}
+		c.mu.RLock()
+		tenants := slices.Collect(maps.Values(c.tenants))
+		c.mu.RUnlock()
+		for _, t := range tenants {
+			lists := t.lists.Load()
+			for key, l := range lists.Range {
+				if l.(*SharedList).idle.Swap(true) {
+					lists.Delete(key)
+				}
+			}
+		}
+	}
 }
 
 func (s Selection) key(form string) string {

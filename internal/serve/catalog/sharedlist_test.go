@@ -2,18 +2,21 @@ package catalog
 
 import (
 	"runtime"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
+	"weak"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 )
 
 // emptySelection is one of a served snapshot.
-func emptySelection() Selection {
-	return Selection{snapshot: &Snapshot{tenant: &tenant{catalog: &Catalog{listRoom: new(listRoom)}}, lists: new(sync.Map)}}
+func emptySelection(t *testing.T) Selection {
+	c := New(Options{})
+	t.Cleanup(c.Close)
+	c.Provide("acme", "desk", nil)
+	return Selection{snapshot: c.known("acme").snapshot}
 }
 
 func fill(s Selection, form string, size int) []byte {
@@ -23,25 +26,24 @@ func fill(s Selection, form string, size int) []byte {
 
 func TestAListIsKeptFromItsSecondRequestUntilNobodyAsksForIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		s := emptySelection()
+		s := emptySelection(t)
 		require.Nil(t, s.Shared("a"))
 		require.Len(t, fill(s, "a", 10), 10)
 		assert.Nil(t, s.Shared("b").Text())
 		for range 3 {
-			time.Sleep(sharedFor - time.Second)
+			time.Sleep(sweepInterval - time.Second)
 			assert.Len(t, s.Shared("a").Text(), 10)
 		}
-		time.Sleep(sharedFor + time.Second)
+		time.Sleep(2 * sweepInterval)
 		assert.Nil(t, s.Shared("a"))
 	})
 }
 
 func TestADroppedListCountsForAsLongAsItIsBeingSent(t *testing.T) {
 	const most = maxSharedBytes * 2 / 3
-	s := emptySelection()
+	s := emptySelection(t)
 	sending := fill(s, "a", most)
 	require.NotNil(t, sending)
-	s.snapshot.tenant.snapshot = s.snapshot
 	s.snapshot.tenant.replace(&Snapshot{})
 	runtime.GC()
 	require.Nil(t, fill(s, "b", most))
@@ -51,6 +53,25 @@ func TestADroppedListCountsForAsLongAsItIsBeingSent(t *testing.T) {
 		runtime.GC()
 		return fill(s, "b", most) != nil
 	}, time.Minute, time.Millisecond)
+}
+
+func TestNoListKeepsAnOldSnapshotOrAClosedCatalogInMemory(t *testing.T) {
+	c := New(Options{})
+	c.Provide("acme", "desk", nil)
+	old := Selection{snapshot: c.known("acme").snapshot}
+	c.Provide("acme", "desk", nil)
+	require.NotNil(t, fill(old, "of a request that began before the change", 10))
+	replaced := weak.Make(old.snapshot)
+	runtime.GC()
+	assert.Nil(t, replaced.Value())
+
+	require.NotNil(t, fill(Selection{snapshot: c.known("acme").snapshot}, "a", 10))
+	last := weak.Make(c.known("acme").snapshot)
+	c.Close()
+	assert.Eventually(t, func() bool { // Its goroutine may not quite have ended.
+		runtime.GC()
+		return last.Value() == nil
+	}, sweepInterval/2, time.Millisecond)
 }
 
 func TestSelectionsHaveOneKeyOnlyIfTheyAreEqual(t *testing.T) {

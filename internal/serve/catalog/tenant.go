@@ -36,6 +36,8 @@ type tenant struct {
 	confirmed atomic.Pointer[check]
 	// changed is closed, and replaced, when there is reason to check.
 	changed atomic.Pointer[chan struct{}]
+	// lists are the snapshot's, for whoever does not hold the lock.
+	lists atomic.Pointer[sync.Map]
 
 	// lock is held to run a check or to replace the snapshot. It is a channel so
 	// that a request can give up waiting for it.
@@ -64,6 +66,7 @@ func newTenant(c *Catalog, name string) *tenant {
 	t := &tenant{catalog: c, name: name, lock: make(chan struct{}, 1), last: &check{}}
 	t.snapshot = &Snapshot{tenant: t}
 	t.changed.Store(new(make(chan struct{})))
+	t.lists.Store(new(sync.Map))
 	return t
 }
 
@@ -123,10 +126,8 @@ func (t *tenant) refresh(ctx context.Context) error {
 
 // replace serves a new snapshot, which shares no list with the one before.
 func (t *tenant) replace(next *Snapshot) {
-	if before := t.snapshot.lists; before != nil {
-		before.Clear()
-	}
 	next.lists = new(sync.Map)
+	t.lists.Swap(next.lists).Clear()
 	t.snapshot = next
 }
 
