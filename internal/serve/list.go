@@ -38,6 +38,7 @@ func (l List) Length() int {
 // ToolList is [Session.ToolsFor] for a reply that has end after the entries. Callers
 // whose decisions select the same tools share one text of them, if there is room for it.
 func (s Session) ToolList(can source.Capabilities, end string) List {
+	can &= s.View.Needed() // Or else each kind of client would have its own copy of the same text.
 	selected := s.View.Select()
 	shared := selected.Shared(fmt.Sprintf("%d %s", can, end))
 	if joined := shared.Text(); joined != nil {

@@ -44,6 +44,9 @@ func (c *Compiled) Suits(can source.Capabilities) bool {
 	})
 }
 
+// Needed returns the only capabilities that [Compiled.Suits] asks about in this tenant.
+func (v *View) Needed() source.Capabilities { return v.snapshot.needed }
+
 func (c *Compiled) hasPage() bool { return c.App != nil && c.App.URI != "" }
 
 // Entry is [Compiled.Entry] for this caller. A tool loses a page whose URI would be read

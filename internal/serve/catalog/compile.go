@@ -9,6 +9,7 @@ import (
 	"github.com/mcpgov/mcpgov/internal/config/txn"
 	"github.com/mcpgov/mcpgov/internal/serve/throttle"
 	"github.com/mcpgov/mcpgov/internal/shape/uri"
+	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -20,7 +21,9 @@ type index struct {
 	publishers map[string]*publisher
 	ordered    []*publisher
 	libraries  map[*txn.Object[mapping.API]]*library
-	gates      map[string]*throttle.Gate
+	// needed is what the libraries' endpoints need of a client, all together.
+	needed source.Capabilities
+	gates  map[string]*throttle.Gate
 	// secretClaims has the answers of [View.SecretClaims] for these publishers, by client ID.
 	secretClaims *sync.Map
 }

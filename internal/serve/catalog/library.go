@@ -19,33 +19,36 @@ type library struct {
 	stored *txn.Object[mapping.API]
 	// schemas holds those packed: the Input of each endpoint, and then its Output.
 	schemas   []packed.Text
+	needed    source.Capabilities
 	urls      source.LastURL
 	costs     schemaCosts
 	addresses lazy[*addressBook]
 	tags      lazy[map[string][]string]
 }
 
-func (s *Snapshot) compileLibraries() map[*txn.Object[mapping.API]]*library {
-	libraries := make(map[*txn.Object[mapping.API]]*library, len(s.apis))
+func (s *Snapshot) compileLibraries() (libraries map[*txn.Object[mapping.API]]*library, needed source.Capabilities) {
+	libraries = make(map[*txn.Object[mapping.API]]*library, len(s.apis))
 	for _, api := range s.apis {
 		l := s.libraries[api]
 		if l == nil {
 			l = newLibrary(s.tenant.catalog.Sources, api)
 		}
-		libraries[api] = l
+		libraries[api], needed = l, needed|l.needed
 	}
-	return libraries
+	return libraries, needed
 }
 
 // newLibrary takes over an API that was just loaded.
 func newLibrary(kinds source.Kinds, api *txn.Object[mapping.API]) *library {
 	endpoints := slices.Clone(api.Value.Endpoints) // Without the room that decoding left.
 	schemas := make([][]byte, 0, 2*len(endpoints))
+	var needed source.Capabilities
 	for i, e := range endpoints {
 		schemas, endpoints[i].Input, endpoints[i].Output = append(schemas, e.Input, e.Output), nil, nil
+		needed |= source.Relayed(e.Needs) &^ source.ShowsApps
 	}
 	api.Value.Endpoints = endpoints
-	return &library{Library: publish.NewLibrary(kinds, &api.Value), stored: api, schemas: packed.Together(schemas)}
+	return &library{Library: publish.NewLibrary(kinds, &api.Value), stored: api, schemas: packed.Together(schemas), needed: needed}
 }
 
 // Endpoint returns a copy of the endpoint with the key that has its schemas, or nil.

@@ -85,7 +85,7 @@ func (s *Snapshot) load(tx store.ReadTx) (err error) {
 	}
 
 	if len(apis) > 0 {
-		s.libraries = s.compileLibraries()
+		s.libraries, s.needed = s.compileLibraries()
 	}
 	if len(targets) > 0 {
 		s.gates = s.compileGates()

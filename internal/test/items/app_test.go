@@ -154,3 +154,18 @@ func TestWhatNeedsACapabilityIsNotOfferedToAClientThatLacksIt(t *testing.T) {
 		assert.NotContains(t, found, "needy")
 	}
 }
+
+func TestClientsShareAListOnlyIfTheSameToolsSuitThem(t *testing.T) {
+	d := newDocs(t)
+	d.editMapping(func(m *mapping.Mapping) {
+		m.Relay, m.API = []mapping.Relay{mapping.Sampling}, imported(t, `{"tools": [
+		  {"name": "needy", "inputSchema": {}, "_meta": {"mcpgov/needs": ["sampling"]}}, {"name": "plain", "inputSchema": {}}]}`)
+	})
+	d.editToolset(func(s *toolset.Toolset) { s.Mappings[0].Include = []string{"*"} })
+	for range 3 {
+		assert.Contains(t, d.Speaking(fixture.Legacy).Ask("tools/list").Body, "needy", "its capabilities are unknown")
+		lacking := d.Speaking(fixture.Modern).Ask("tools/list").Body
+		assert.Contains(t, lacking, "plain")
+		assert.NotContains(t, lacking, "needy")
+	}
+}
