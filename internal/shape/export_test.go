@@ -3,6 +3,7 @@ package shape
 import (
 	"context"
 
+	"github.com/mcpgov/mcpgov/internal/shape/packed"
 	"github.com/mcpgov/mcpgov/registry/problem"
 )
 
@@ -20,6 +21,8 @@ func (v *Validator) Validate(args []byte) problem.List {
 }
 
 func (v *Validator) HoldsFull() bool { return v.full.Load() != nil }
+
+func (s *Shape) Schemas() (input, output packed.Text) { return s.input, s.output }
 
 func (s *Shape) SharesRulesWith(other *Shape) bool {
 	return s.request == other.request && s.response == other.response

@@ -47,7 +47,12 @@ type Library struct {
 	// sourceNames is nil without xmlTypes.
 	sourceNames func() map[string][]string
 	lastHidden  atomic.Pointer[hiddenNames]
+	// packedSchemas may be nil.
+	packedSchemas PackedSchemas
 }
+
+// PackedSchemas returns the Input and the Output of the endpoint with a key.
+type PackedSchemas func(key string) (input, output packed.Text)
 
 // XMLTypes tells which types and elements of an API may stand in for which, as
 // in XML. A rule then also covers what may stand in for the one that it names.
@@ -66,6 +71,24 @@ func NewLibrary(definitions map[string]json.RawMessage) *Library {
 // UseXMLTypes must be called, if at all, before the library is used.
 func (l *Library) UseXMLTypes(k XMLTypes) {
 	l.xmlTypes, l.definitions.XMLTypeOf, l.sourceNames = k, k.OfDefinition, sync.OnceValue(k.SourceNames)
+}
+
+// UsePackedSchemas has shapes keep those texts in place of copies of their own. It must be
+// called, if at all, before the library is used.
+func (l *Library) UsePackedSchemas(f PackedSchemas) { l.packedSchemas = f }
+
+// schemasOf returns e's, which under some rules are not those that were packed.
+func (l *Library) schemasOf(e mapping.Endpoint) (input, output packed.Text) {
+	if l.packedSchemas != nil {
+		input, output = l.packedSchemas(e.Key)
+	}
+	if !bytes.Equal(input.Bytes(), e.Input) {
+		input = packed.Alone(e.Input)
+	}
+	if !bytes.Equal(output.Bytes(), e.Output) {
+		output = packed.Alone(e.Output)
+	}
+	return input, output
 }
 
 // withXMLType completes the schema of an endpoint's arguments, which is no definition.
@@ -126,9 +149,10 @@ func (l *Library) Compile(e mapping.Endpoint, rules mapping.Rules, omit []string
 // schema that is itself broken. A broken Output matters only if a rule needs it.
 func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string) (_ *Shape, mismatch Mismatch, _ error) {
 	s := &Shape{
-		library: l, input: packed.Alone(e.Input), output: packed.Alone(e.Output), aliases: e.Aliases, provenance: rules.Provenance,
+		library: l, aliases: e.Aliases, provenance: rules.Provenance,
 		keep: len(rules.Keep) > 0, filters: len(rules.Keep) > 0, rewrites: len(rules.Keep) > 0, file: returnsFile(e),
 	}
+	s.input, s.output = l.schemasOf(e)
 	s.useHeaders(e)
 	s.useNamedHeaders()
 	var problems, faults problem.List
@@ -174,17 +198,6 @@ func (l *Library) Resolve(e mapping.Endpoint, rules mapping.Rules, omit []string
 		}
 	}
 	return s, mismatch, nil
-}
-
-// Share has the shape keep those of the texts that are its schemas, in place of its own
-// copies. It must be called, if at all, before the shape is used.
-func (s *Shape) Share(input, output packed.Text) {
-	if bytes.Equal(input.Bytes(), s.input.Bytes()) {
-		s.input = input
-	}
-	if bytes.Equal(output.Bytes(), s.output.Bytes()) {
-		s.output = output
-	}
 }
 
 // describedAsText reports whether a response has no schema because it is in another format than JSON.

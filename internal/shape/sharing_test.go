@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov/internal/shape"
+	"github.com/mcpgov/mcpgov/internal/shape/packed"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -55,4 +56,20 @@ func TestEndpointsShareTheirRulesOnlyIfTheyAreEqual(t *testing.T) {
 			assert.Equal(t, i == j, again.SharesRulesWith(other), "%s and %s", f.rules, distinct[j].rules)
 		}
 	}
+}
+
+func TestAShapeKeepsAPackedSchemaOnlyIfItIsItsOwn(t *testing.T) {
+	stored, other := []byte(`{"properties":{"a":{}}}`), []byte(`{"properties":{"b":{}}}`)
+	text := packed.Together([][]byte{stored})[0]
+	library := shape.NewLibrary(nil)
+	library.UsePackedSchemas(func(string) (_, _ packed.Text) { return text, text })
+	keeps := func(input, output []byte) []packed.Text {
+		s, err := library.Compile(mapping.Endpoint{Input: input, Output: output}, mapping.Rules{}, nil)
+		require.NoError(t, err)
+		in, out := s.Schemas()
+		return []packed.Text{in, out}
+	}
+	assert.Equal(t, []packed.Text{text, packed.Alone(other)}, keeps(stored, other))
+	assert.Equal(t, []packed.Text{packed.Alone(other), text}, keeps(other, stored))
+	assert.Equal(t, []packed.Text{{}, {}}, keeps(nil, nil))
 }

@@ -36,6 +36,9 @@ func NewLibrary(kinds source.Kinds, api *mapping.API) *Library {
 	return l
 }
 
+// UsePackedSchemas is [shape.Library.UsePackedSchemas].
+func (l *Library) UsePackedSchemas(f shape.PackedSchemas) { l.shapes.UsePackedSchemas(f) }
+
 // Source returns the source of one of the API's endpoints.
 func (l *Library) Source(e *mapping.Endpoint) source.Source { return l.sources.Source(e) }
 

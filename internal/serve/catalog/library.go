@@ -48,7 +48,9 @@ func newLibrary(kinds source.Kinds, api *txn.Object[mapping.API]) *library {
 		needed |= source.Relayed(e.Needs) &^ source.ShowsApps
 	}
 	api.Value.Endpoints = endpoints
-	return &library{Library: publish.NewLibrary(kinds, &api.Value), stored: api, schemas: packed.Together(schemas), needed: needed}
+	l := &library{Library: publish.NewLibrary(kinds, &api.Value), stored: api, schemas: packed.Together(schemas), needed: needed}
+	l.UsePackedSchemas(l.schemasOf)
+	return l
 }
 
 // Endpoint returns a copy of the endpoint with the key that has its schemas, or nil.

@@ -221,7 +221,6 @@ func (t *Tool) compileEndpoint() error {
 	}
 	s, err := t.library.Shape(endpoint, rules, route.Auth, set.Correlation)
 	if err == nil {
-		s.Share(t.library.schemasOf(row.Endpoint))
 		t.compiled.Shape = s.Hiding(t.mapping.Value.Hide)
 	}
 	return err
