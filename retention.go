@@ -30,6 +30,7 @@ func (g *Gateway) retain(age time.Duration) (stop func()) {
 		running.Go(func() { g.pruneEvery(ctx, min(age, pruneInterval), age) })
 	}
 	running.Go(func() { g.deleteEvery(ctx, sweepInterval, "expired state", g.pipeline.Shared.Sweep) })
+	running.Go(func() { g.deleteEvery(ctx, sweepInterval, "idle tool lists", g.catalog.SweepLists) })
 	if accounts := g.pipeline.Accounts; accounts.Check() == nil {
 		running.Go(func() { g.deleteEvery(ctx, sweepInterval, "connections that have ended", accounts.Sweep) })
 	}

@@ -32,9 +32,9 @@ type Options struct {
 type Catalog struct {
 	Options
 	// closing is done once Close is called.
-	closing    context.Context
-	close      context.CancelFunc
-	background sync.WaitGroup
+	closing context.Context
+	close   context.CancelFunc
+	watcher sync.WaitGroup
 
 	listRoom *listRoom
 
@@ -46,9 +46,8 @@ type Catalog struct {
 func New(opts Options) *Catalog {
 	c := &Catalog{Options: opts, listRoom: new(listRoom), tenants: map[string]*tenant{}}
 	c.closing, c.close = context.WithCancel(context.Background())
-	c.background.Go(c.sweepLists)
 	if w, ok := opts.Store.(store.Watcher); ok {
-		c.background.Go(func() { c.watch(w) })
+		c.watcher.Go(func() { c.watch(w) })
 	}
 	return c
 }
@@ -56,7 +55,7 @@ func New(opts Options) *Catalog {
 // Close ends every wait for a change.
 func (c *Catalog) Close() {
 	c.close()
-	c.background.Wait()
+	c.watcher.Wait()
 }
 
 // Snapshot returns the tenant's configuration as of this call or later, unless

@@ -1,20 +1,18 @@
 package catalog
 
 import (
+	"context"
 	"encoding/binary"
 	"errors"
 	"maps"
 	"runtime"
 	"slices"
 	"sync/atomic"
-	"time"
 )
 
 const (
 	// maxSharedBytes bounds the shared lists of all tenants together. Any further list is sent entry by entry.
 	maxSharedBytes = 64 << 20
-	// sweepInterval is how often the lists are dropped that nobody has asked for since the last time.
-	sweepInterval = time.Minute
 	// listOverhead is about what a [SharedList] takes besides its key and its text.
 	listOverhead = 512
 )
@@ -50,26 +48,21 @@ func (s Selection) Shared(form string) *SharedList {
 	return nil
 }
 
-// sweepLists drops idle lists until the catalog closes.
-func (c *Catalog) sweepLists() {
-	for ticks := time.Tick(sweepInterval); ; {
-		select {
-		case <-ticks:
-		case <-c.closing.Done():
-			return
-		}
-		c.mu.RLock()
-		tenants := slices.Collect(maps.Values(c.tenants))
-		c.mu.RUnlock()
-		for _, t := range tenants {
-			lists := t.lists.Load()
-			for key, l := range lists.Range {
-				if l.(*SharedList).idle.Swap(true) {
-					lists.Delete(key)
-				}
+// SweepLists drops the shared lists that nobody has asked for since it was last called, and counts them.
+func (c *Catalog) SweepLists(context.Context) (dropped int, _ error) {
+	c.mu.RLock()
+	tenants := slices.Collect(maps.Values(c.tenants))
+	c.mu.RUnlock()
+	for _, t := range tenants {
+		lists := t.lists.Load()
+		for key, l := range lists.Range {
+			if l.(*SharedList).idle.Swap(true) {
+				lists.Delete(key)
+				dropped++
 			}
 		}
 	}
+	return dropped, nil
 }
 
 func (s Selection) key(form string) string {

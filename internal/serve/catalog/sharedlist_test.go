@@ -3,7 +3,6 @@ package catalog
 import (
 	"runtime"
 	"testing"
-	"testing/synctest"
 	"time"
 	"weak"
 
@@ -25,18 +24,21 @@ func fill(s Selection, form string, size int) []byte {
 }
 
 func TestAListIsKeptFromItsSecondRequestUntilNobodyAsksForIt(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		s := emptySelection(t)
-		require.Nil(t, s.Shared("a"))
-		require.Len(t, fill(s, "a", 10), 10)
-		assert.Nil(t, s.Shared("b").Text())
-		for range 3 {
-			time.Sleep(sweepInterval - time.Second)
-			assert.Len(t, s.Shared("a").Text(), 10)
-		}
-		time.Sleep(2 * sweepInterval)
-		assert.Nil(t, s.Shared("a"))
-	})
+	s := emptySelection(t)
+	sweep := func() int {
+		dropped, err := s.snapshot.tenant.catalog.SweepLists(t.Context())
+		require.NoError(t, err)
+		return dropped
+	}
+	require.Nil(t, s.Shared("a"))
+	require.Len(t, fill(s, "a", 10), 10)
+	for range 3 {
+		assert.Zero(t, sweep())
+		assert.Len(t, s.Shared("a").Text(), 10)
+	}
+	assert.Nil(t, s.Shared("b").Text())
+	assert.Equal(t, []int{0, 2}, []int{sweep(), sweep()})
+	assert.Nil(t, s.Shared("a"))
 }
 
 func TestADroppedListCountsForAsLongAsItIsBeingSent(t *testing.T) {
@@ -68,10 +70,8 @@ func TestNoListKeepsAnOldSnapshotOrAClosedCatalogInMemory(t *testing.T) {
 	require.NotNil(t, fill(Selection{snapshot: c.known("acme").snapshot}, "a", 10))
 	last := weak.Make(c.known("acme").snapshot)
 	c.Close()
-	assert.Eventually(t, func() bool { // Its goroutine may not quite have ended.
-		runtime.GC()
-		return last.Value() == nil
-	}, sweepInterval/2, time.Millisecond)
+	runtime.GC()
+	assert.Nil(t, last.Value())
 }
 
 func TestSelectionsHaveOneKeyOnlyIfTheyAreEqual(t *testing.T) {

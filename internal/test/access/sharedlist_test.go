@@ -1,15 +1,24 @@
 package access_test
 
 import (
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/access/celrule"
+	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
 )
 
@@ -75,4 +84,25 @@ func TestAChangeShowsInTheNextListThoughTheLastWasShared(t *testing.T) {
 			assert.NotContains(t, f.Ask("tools/list").Body, step.gone)
 		}
 	}
+}
+
+func TestAListThatNobodyAsksForIsDropped(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		log := &fixture.LogBuffer{}
+		g, err := mcpgov.New(mcpgov.Options{Store: memory.New(), Logger: slog.New(slog.NewTextHandler(log, &slog.HandlerOptions{Level: slog.LevelDebug}))})
+		require.NoError(t, err)
+		defer func() { require.NoError(t, g.Close(t.Context())) }()
+		f := &fixture.Fixture{T: t, Replica: &fixture.Replica{T: t, Config: g.Admin(fixture.Platform, fixture.Tenant)}}
+		fixture.Put(t, f.Config.Clients(), clientapp.Client{Name: "helpdesk"})
+		_, secret := f.NewKey(clientapp.Key{})
+
+		r := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/"+fixture.Tenant, strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`))
+		r.Header = http.Header{"Authorization": {"Bearer " + secret}, "Content-Type": {"application/json"}}
+		w := httptest.NewRecorder()
+		g.Handler(mcpgov.HandlerOptions{}).ServeHTTP(w, r)
+		require.Equal(t, http.StatusOK, w.Code, w.Body)
+
+		time.Sleep(2*time.Minute + time.Second)
+		assert.Contains(t, log.String(), `deleted idle tool lists" records=1`)
+	})
 }
