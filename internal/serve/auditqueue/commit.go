@@ -16,10 +16,12 @@ import (
 )
 
 // A record is suspected of being at fault itself once it has failed this often
-// alone, which takes three seconds, and the store says no this promptly.
+// alone, which takes three seconds, and the store says no this promptly. It then gets
+// lastChances in a row, since a store that fails now and then may have hit it each time.
 const (
 	suspectFailures = 7
 	promptRefusal   = 250 * time.Millisecond
+	lastChances     = 3
 )
 
 // run commits the first group again and again. Whatever is written during one
@@ -47,7 +49,7 @@ func (w *Writer) run(ctx context.Context) {
 		began := time.Now()
 		err := w.commit(ctx, timeout, records)
 		took := time.Since(began)
-		if err != nil && g.failures >= suspectFailures && took < promptRefusal && w.commitLess(ctx, records[0]) {
+		if err != nil && g.failures >= suspectFailures && took < promptRefusal && w.commitSuspect(ctx, records[0]) {
 			err = nil
 		}
 		timeout = min(max(2*took, minTimeout), maxTimeout)
@@ -154,10 +156,15 @@ func isReadyMade(s payloadlog.Store) bool {
 	return t.Kind() == reflect.Pointer && path.Dir(t.Elem().PkgPath()) == reflect.TypeFor[store.Key]().PkgPath()
 }
 
-// commitLess tries r without its payloads, and then without any text that a person
-// chose, and reports whether one was stored. A store that rejects a record for its
+// commitSuspect tries r whole, then without its payloads, and then without any text that
+// a person chose, and reports whether one was stored. A store that rejects a record for its
 // content would otherwise have all calls refused for ever.
-func (w *Writer) commitLess(ctx context.Context, r payloadlog.Record) bool {
+func (w *Writer) commitSuspect(ctx context.Context, r payloadlog.Record) bool {
+	for range lastChances {
+		if w.commit(ctx, patience, []payloadlog.Record{r}) == nil {
+			return true
+		}
+	}
 	withoutPayloads, bare := r, r
 	withoutPayloads.Request, withoutPayloads.Response = nil, nil
 	bare.Request, bare.Response, bare.CorrelationID, bare.Client, bare.Subject, bare.Tool = nil, nil, "", "", "", ""

@@ -345,6 +345,23 @@ func TestARecordThatIsRejectedForItsContentHoldsUpNothingForLong(t *testing.T) {
 	}
 }
 
+func TestARecordThatWasOnlyUnluckyKeepsItsPayloads(t *testing.T) {
+	for failures := range 11 {
+		synctest.Test(t, func(t *testing.T) {
+			var attempts atomic.Int64
+			r := newRig(t, func(context.Context) error {
+				if attempts.Add(1) <= int64(failures) {
+					return errDown
+				}
+				return nil
+			})
+			r.write(1)
+			wait(time.Minute)
+			assert.Equal(t, 1, r.stored(), "after %d failures", failures)
+		})
+	}
+}
+
 func TestASlowStoreIsGivenTheTimeThatItNeeds(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRig(t, func(ctx context.Context) error {
