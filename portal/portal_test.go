@@ -96,6 +96,7 @@ func TestABrowserIsSentToSignInAndAProgramIsNot(t *testing.T) {
 	refused := get(handler, "/api/v1/tenants")
 	assert.Equal(t, http.StatusUnauthorized, refused.Code)
 	assert.Equal(t, "no-store", refused.Header().Get("Cache-Control"))
+	assert.Regexp(t, "^default-src 'none'; .*frame-ancestors 'none'$", refused.Header().Get("Content-Security-Policy"))
 	assert.Equal(t, "nosniff", refused.Header().Get("X-Content-Type-Options"))
 }
 

@@ -65,14 +65,15 @@ func TestWrongTokensAreLoggedAndCountedAtEveryRoute(t *testing.T) {
 	for name, status := range map[string]int{
 		"API": server.api(guess, "GET", "/tenants", "").status, "cookie, which is compared with no token": server.statusWith(adminToken),
 		"form": server.signIn(guess, "").status, "metrics": server.scrape(guess).status,
-		"API without one": server.send("GET", "/admin/api/v1/tenants", "").status, "metrics without one": server.send("GET", "/metrics", "").status,
+		"API, with a JWT and no issuer": server.api("a.b.c", "GET", "/tenants", "").status,
+		"API without one":               server.send("GET", "/admin/api/v1/tenants", "").status, "metrics without one": server.send("GET", "/metrics", "").status,
 	} {
 		assert.Equal(t, http.StatusUnauthorized, status, name)
 	}
 	assert.Equal(t, http.StatusOK, server.api(adminToken, "GET", "/tenants", "").status)
 
 	metrics, log := server.scrape(metricsToken).body, server.stderr.String()
-	for route, n := range map[string]int{"/admin/": 1, "/admin/sign-in": 1, "/metrics": 1} {
+	for route, n := range map[string]int{"/admin/": 2, "/admin/sign-in": 1, "/metrics": 1} {
 		assert.Contains(t, metrics, fmt.Sprintf("mcpgov_auth_failures_total{route=%q} %d\n", route, n))
 		assert.Contains(t, log, `level=WARN msg="refused a wrong token" route=`+route+" from=127.0.0.1:")
 	}
@@ -123,4 +124,9 @@ func TestAFloodOfWrongTokensIsSlowedWithinBoundsAndTheRightOneIsNot(t *testing.T
 		assert.Equal(t, guessDelay, waits("wrong"))
 		assert.Equal(t, 13, strings.Count(log.String(), "\n"))
 	})
+}
+
+func TestTwoRolesCannotShareAToken(t *testing.T) {
+	_, _, err := readTokens(func(string) string { return adminToken })
+	assert.ErrorContains(t, err, "give each a token of its own")
 }

@@ -106,3 +106,16 @@ func TestAListThatNobodyAsksForIsDropped(t *testing.T) {
 		assert.Contains(t, log.String(), `deleted idle tool lists" records=1`)
 	})
 }
+
+// The caller has the first tool of one toolset, and those after the first of the next.
+func TestAListDoesNotRunOnFromOneToolsetIntoAnother(t *testing.T) {
+	t.Parallel()
+	f := fixture.New(t)
+	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "leads", Roles: []string{"lead"}})
+	lead := toolset.Override{Policy: new("leads")}
+	sales := fixture.CRMToolset("sales", toolset.AllEndpoints)
+	sales.Mappings[0].Overrides = map[string]toolset.Override{"get": lead, "list": lead}
+	fixture.Put(t, f.Config.Toolsets(), sales)
+	f.Override("create", lead)
+	assert.Equal(t, []string{"sales-create", "support-get", "support-list"}, f.Names())
+}

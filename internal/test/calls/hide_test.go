@@ -27,8 +27,9 @@ func hideNames(f *fixture.Fixture, mappingName string, names ...string) {
 func TestAMappingHidesANameAtAnyDepthDescribedOrNot(t *testing.T) {
 	t.Parallel()
 	f := fixture.New(t)
-	hideNames(f, "crm", "ssn", "Émail")
+	hideNames(f, "crm", "ssn", "Émail", "@type")
 	for body, want := range map[string]string{
+		`{"@TYPE":1,"type":2}`: `{"type":2}`,
 		`{"ssn":1,"a":[[{"b":{"ssn":{"x":1}},"n":1.50}]],"ssn":2}`:   `{"a":[[{"b":{},"n":1.50}]]}`,
 		`[{"SSN":1,"Ssn":1,"@ssn":1,"éMAIL":1,"\u0073s\u006e":1}]`:   `[{}]`,
 		`{"ssn_checked":true,"has_ssn":1,"note":"the ssn: is <ok>"}`: `{"ssn_checked":true,"has_ssn":1,"note":"the ssn: is <ok>"}`,
@@ -137,6 +138,8 @@ func TestAFileIsDownloadedWholeUnderAMappingThatHidesNames(t *testing.T) {
 		}
 		f.CRM.Reply(http.StatusOK, `{"ssn":1,"n":1}`)
 		assert.Equal(t, `{"n":1}`, f.Results("support-list", `{}`), "the API calls this JSON")
+		f.CRM.Reply(http.StatusOK, `{"ssn":"`+hush)
+		assert.NotContains(t, f.CallTool("support-list", `{}`).Body, hush, "and this, though it is broken")
 	}
 	const image, archive = "\x89PNG\x00 ssn", "PK\x00 ssn.go"
 	f.CRM.Reply(http.StatusOK, image, "Content-Type", "image/png")
@@ -188,7 +191,8 @@ func TestAMappingHidesNamesInAllThatAnMCPServerReturns(t *testing.T) {
 		`"isError":true`: content(mcp.NewEmbeddedResource(mcp.BlobResourceContents{
 			URI: "wiki:1", MIMEType: "application/json", Blob: base64.StdEncoding.EncodeToString([]byte(page)),
 		})),
-		`reported an error`: failed,
+		`reported an error`:        failed,
+		`not in the expected form`: content(mcp.NewResourceLink("wiki:1", "page", "Author: "+hush, "text/plain")),
 	} {
 		w.Answer(result)
 		body := w.CallTool("wiki-find", `{}`).Body
@@ -206,4 +210,5 @@ func TestTheNextPagesArgumentsTellNoHiddenName(t *testing.T) {
 	assert.Contains(t, body, `"completeness":"partial"`)
 	assert.NotContains(t, body, hush)
 	assert.Contains(t, f.CallTool("support-list", `{"org":"`+hush+`"}`).Body, `"next":{`, "the caller has given it")
+	assert.NotContains(t, f.CallTool("support-list", `{"org":"another"}`).Body, hush)
 }

@@ -291,3 +291,23 @@ func TestAFloodIsRecordedInFullAtABoundedRate(t *testing.T) {
 func noteTo(tool string, size int) mcpgov.Request {
 	return mcpgov.Request{Tool: tool, Arguments: fmt.Appendf(nil, `{"text":%q}`, strings.Repeat("a", size))}
 }
+
+func TestOneCallersMistakesSpendNobodyElsesAllowance(t *testing.T) {
+	onDesk(t, onceAnHour, func(t *testing.T, d *desk) {
+		fixture.Put(t, d.Config.Clients(), clientapp.Client{Name: "sales", RateLimit: onceAnHour})
+		key, _, err := d.Config.Keys("helpdesk").Create(t.Context(), clientapp.Key{})
+		require.NoError(t, err)
+		for _, caller := range []access.Caller{{Client: "helpdesk"}, {Client: "sales"}, {Client: "helpdesk", Subject: "ana"}, {KeyID: key.ID}} {
+			caller.Tenant = fixture.Tenant
+			mistake := func() payloadlog.Outcome {
+				result, err := d.Call(t.Context(), caller, aMistake)
+				require.NoError(t, err)
+				return result.Outcome
+			}
+			require.Equal(t, payloadlog.OutcomeInvalid, mistake(), "%+v", caller)
+			for i := 0; mistake() != payloadlog.OutcomeThrottled; i++ {
+				require.Less(t, i, 1000)
+			}
+		}
+	})
+}

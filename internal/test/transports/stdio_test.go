@@ -12,6 +12,7 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -32,6 +33,18 @@ func TestCallersShareNoProcessUnlessTheTargetSaysSo(t *testing.T) {
 	isToldOfLoss(other)
 	shared := count(d.Client)
 	assert.Equal(t, state{PID: shared.PID, Count: 2}, count(other))
+
+	d.publish(mapping.Target{Name: "annex", Command: "desk", Shared: true}, mapping.AuthProfile{Type: mapping.Env, Env: map[string]string{"DESK_TOKEN": "desk"}})
+	assert.Equal(t, 1, results[state](d.Client, "annex-count", `{}`).Count, "another target")
+
+	exported, err := manifest.Export(t.Context(), d.Gateway, fixture.Platform, fixture.Tenant)
+	require.NoError(t, err)
+	exported.Tenant = "globex"
+	_, err = manifest.Apply(t.Context(), d.Gateway, fixture.Platform, exported, manifest.Options{})
+	require.NoError(t, err)
+	abroad, err := d.Call(t.Context(), access.Caller{Tenant: "globex", Client: "helpdesk"}, mcpgov.Request{Tool: "desk-count"})
+	require.NoError(t, err)
+	assert.Regexp(t, `(?i)"count":1\b`, string(abroad.Structured), "another tenant")
 }
 
 func TestAProcessThatKnowsNoHandshakeIsStillOneCallers(t *testing.T) {

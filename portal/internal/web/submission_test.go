@@ -25,6 +25,7 @@ import (
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
+	"github.com/mcpgov/mcpgov/toolset/clientapp"
 )
 
 const newKeyPage = helpdeskPage + "/keys/new"
@@ -155,6 +156,15 @@ func TestADoubleClickMakesOneKeyAndShowsItsSecretOnAnyReplica(t *testing.T) {
 	assert.NotEqual(t, secret, f.post(operator, newKeyPage, form).secret(), "another actor")
 	form.Set("name", "staging")
 	assert.NotEqual(t, secret, f.post(admin, newKeyPage, form).secret(), "other content")
+}
+
+func TestTheSameFormOfAnotherActorOrForAnotherObjectIsAnotherSubmit(t *testing.T) {
+	f := newFixture(t)
+	must(f.admin("acme").Clients().Put(t.Context(), clientapp.Client{Name: "spare"}))
+	form := f.get(admin, newKeyPage).filledIn("name", "production")
+	first := f.post(admin, newKeyPage, form).secret()
+	assert.NotEqual(t, first, f.post(admin, "clients/acme/spare/keys/new", form).secret())
+	f.post(viewer, newKeyPage, form).want(http.StatusForbidden).lacks(first)
 }
 
 func TestASecondSubmitGetsTheFirstAnswerUnlessThatIsNoLongerTrue(t *testing.T) {

@@ -156,6 +156,8 @@ func TestATenantsSummariesAreItsOwn(t *testing.T) {
 		add("initech", "bot", 2*leaf, time.Unix(10, 0), time.Microsecond)
 		add("acme", "late", 1, time.Unix(20, 0), 0)
 		finds("acme", "late", 1)
+		d.Exec(`UPDATE mcpgov_audit SET client = 'edited' WHERE execution_id = 'cli20'`)
+		finds("globex", "edited", 1)
 		finds("initech", "bot", 2*leaf)
 
 		add("globex", "again", leaf, time.Unix(1, 0), time.Second)
