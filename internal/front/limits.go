@@ -21,11 +21,8 @@ const (
 	// A client may take stepTimeout to read an event of a stream, or to send or read stepBytes of a body.
 	stepTimeout = 30 * time.Second
 	stepBytes   = 64 << 10
-	// While a client takes each step of a reply within quickStep, it gets stepGrowth times as much in the next,
-	// up to maxStepBytes. The kernel sends a megabyte for half the CPU if it comes in one write.
-	quickStep    = time.Second
-	stepGrowth   = 4
-	maxStepBytes = 1 << 20
+	// writeBytes is a little less, so that a write is one packet to the kernel and not two.
+	writeBytes = 63 << 10
 )
 
 func tooLarge(what string, limit int64) error {

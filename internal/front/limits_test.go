@@ -7,7 +7,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -183,31 +182,6 @@ func TestAClientThatStopsReadingAReplyIsDropped(t *testing.T) {
 				require.NoError(t, err, name)
 			}
 			assert.Equal(t, c.droppedAfter, (<-ended).Sub(began), name)
-		})
-	}
-}
-
-// A pacedWriter takes each write after a delay, and notes its size.
-type pacedWriter struct {
-	discard
-	delay time.Duration
-	sizes []int
-}
-
-func (w *pacedWriter) Write(p []byte) (int, error) {
-	time.Sleep(w.delay)
-	w.sizes = append(w.sizes, len(p))
-	return len(p), nil
-}
-
-func TestOnlyAClientThatReadsQuicklyGetsLargerSteps(t *testing.T) {
-	for delay, largest := range map[time.Duration]int{time.Millisecond: 1 << 20, 2 * time.Second: 64 << 10} {
-		synctest.Test(t, func(t *testing.T) {
-			g, w := newGateway(), &pacedWriter{discard: discard{http.Header{}}, delay: delay}
-			g.tools["ann"] = manyTools(2000)
-			front.NewHandler(g.options()).ServeHTTP(w, caller{t, "/acme", "ann", legacy}.message("1", "tools/list"))
-			assert.Equal(t, 64<<10, w.sizes[1], "the first step after the frame")
-			assert.Equal(t, largest, slices.Max(w.sizes))
 		})
 	}
 }

@@ -5,13 +5,14 @@ import (
 	"bytes"
 	"maps"
 	"net/http"
+	"slices"
 	"strconv"
 	"time"
 
 	"github.com/mcpgov/mcpgov/internal/serve"
 )
 
-// A sender writes one reply after another, through a buffer of stepBytes:
+// A sender writes one reply after another, through a buffer of writeBytes:
 // net/http's own is 4 KB, a system call for every other tool in a list. A reply
 // that fits goes in one write. A longer one is never held whole.
 type sender struct {
@@ -23,13 +24,9 @@ type sender struct {
 	setsDeadlines bool
 	// oneLine turns line breaks, which JSON has only between tokens, into spaces.
 	oneLine bool
-	// step is how much the next write may take, if that is more than stepBytes.
-	step int
-	// slow is set once a write has had to wait. Any quick one after that only fills a buffer.
-	slow bool
 }
 
-func newSender() any { return &sender{buffer: bufio.NewWriterSize(nil, stepBytes)} }
+func newSender() any { return &sender{buffer: bufio.NewWriterSize(nil, writeBytes)} }
 
 func (s *sender) send(w http.ResponseWriter, r *http.Request, reply *reply) {
 	s.w = w
@@ -91,22 +88,15 @@ func (s *sender) begin() {
 // Write empties the buffer, and gives each step a deadline. net/http lifts the last after the response.
 func (s *sender) Write(p []byte) (int, error) {
 	s.begin()
-	for rest := p; len(rest) > 0; {
-		piece, began := rest[:min(len(rest), max(s.step, stepBytes))], time.Now()
-		rest = rest[len(piece):]
+	for piece := range slices.Chunk(p, writeBytes) {
 		if s.setsDeadlines {
-			_ = http.NewResponseController(s.w).SetWriteDeadline(began.Add(stepTimeout)) // A writer that has no deadlines does without.
+			_ = http.NewResponseController(s.w).SetWriteDeadline(time.Now().Add(stepTimeout)) // A writer that has no deadlines does without.
 		}
 		if s.oneLine {
 			piece = bytes.ReplaceAll(bytes.ReplaceAll(piece, []byte("\n"), []byte(" ")), []byte("\r"), []byte(" "))
 		}
 		if _, err := s.w.Write(piece); err != nil {
 			return 0, err
-		}
-		if s.slow = s.slow || time.Since(began) >= quickStep; s.slow || s.oneLine {
-			s.step = 0
-		} else {
-			s.step = min(stepGrowth*len(piece), maxStepBytes)
 		}
 	}
 	return len(p), nil
