@@ -49,6 +49,8 @@ type Library struct {
 	lastHidden  atomic.Pointer[hiddenNames]
 	// packedSchemas may be nil.
 	packedSchemas PackedSchemas
+	// outlining holds a [responseCache] for as long as outlines are being made.
+	outlining sync.Pool
 }
 
 // PackedSchemas returns the Input and the Output of the endpoint with a key.

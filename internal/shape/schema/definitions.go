@@ -32,6 +32,11 @@ func NewDefinitions(source map[string]json.RawMessage) *Definitions {
 	return &Definitions{source: source, parsed: map[string]*definition{}}
 }
 
+// Unparsed returns the same definitions, which share nothing that either parses.
+func (d *Definitions) Unparsed() *Definitions {
+	return &Definitions{XMLTypeOf: d.XMLTypeOf, source: d.source, parsed: map[string]*definition{}}
+}
+
 // Parse reads a schema and links it to the definitions. A broken definition
 // fails only the schemas that reach it.
 func (d *Definitions) Parse(text json.RawMessage) (*Node, error) {

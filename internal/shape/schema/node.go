@@ -32,6 +32,8 @@ type Node struct {
 	// Closed marks an object that accepts only the names which it, or a schema
 	// applied with it, declares, unless one of those allows more.
 	Closed bool
+	// Reworded marks a property whose Description is a rule's, and replaces those of the schemas within it.
+	Reworded bool
 	// Shared marks a definition that is the same for every endpoint.
 	Shared                        bool
 	ReadOnly, WriteOnly, Password bool

@@ -169,7 +169,7 @@ func (r *rewriter) sub(sub schema.Sub, s scope) (_ schema.Sub, ok bool) {
 		}
 		sub.Key, sub.Node = s.exposed(sub.Key), r.fresh(sub.Node, below)
 		if f != nil && f.Description() != "" {
-			sub.Node.Description = f.Description()
+			sub.Node.Description, sub.Node.Reworded = f.Description(), true
 		}
 	case k == schema.DependentSchemas:
 		if s.filled(sub.Key) {
