@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	yaml "github.com/pb33f/go-yaml" // The JSON Schema reflector links this one already.
 
+	"github.com/mcpgov/mcpgov/internal/shape/jsontree"
 	"github.com/mcpgov/mcpgov/internal/shape/names"
 	"github.com/mcpgov/mcpgov/internal/source"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -67,7 +68,9 @@ type description map[string]place
 // A place is a value in one of those files.
 type place struct {
 	file string
-	node *yaml.Node
+	// A file in JSON has a value, which is read in place. That is many times quicker than YAML's nodes.
+	value jsontree.Value
+	node  *yaml.Node
 }
 
 func readDescription(stored mapping.Source) (description, error) {
@@ -79,16 +82,16 @@ func readDescription(stored mapping.Source) (description, error) {
 	d := description{}
 	for name, text := range texts {
 		data := []byte(strings.TrimPrefix(text, "\ufeff"))
-		// YAML refuses some of JSON's escapes and white space.
-		if plain, err := jsontext.AppendFormat(nil, data, jsontext.AllowDuplicateNames(true), jsontext.Multiline(true), jsontext.WithIndent(" ")); err == nil {
-			data = plain
+		if jsontext.Value(data).IsValid(jsontext.AllowDuplicateNames(true)) {
+			d[name] = place{file: name, value: jsontree.Root(data)}
+			continue
 		}
 		var root yaml.Node
 		if err := yaml.Unmarshal(data, &root); err != nil {
 			return nil, err
 		}
 		if len(root.Content) > 0 {
-			d[name] = place{name, root.Content[0]}
+			d[name] = place{file: name, node: root.Content[0]}
 		}
 	}
 	d[""] = d[main]
@@ -138,18 +141,18 @@ func (d description) get(p place, key string) place { return d.members(p)[key] }
 // members returns the entries of an object or a list, with those that it takes in
 // by a reference or a merge key.
 func (d description) members(p place) map[string]place {
-	members, seen := map[string]place{}, map[*yaml.Node]bool{}
+	members, seen := map[string]place{}, map[place]bool{}
 	for pending := []place{p}; len(pending) > 0; pending = pending[1:] {
 		at := pending[0]
-		if at.node == nil || seen[at.node] {
+		if seen[at] {
 			continue
 		}
-		seen[at.node] = true
+		seen[at] = true
 		for key, child := range at.children {
 			switch _, taken := members[key]; {
 			case key == "$ref":
 				pending = append(pending, d.resolve(child))
-			case key == "<<" && child.node.Kind == yaml.SequenceNode:
+			case key == "<<" && child.node != nil && child.node.Kind == yaml.SequenceNode:
 				for _, merged := range child.children {
 					pending = append(pending, merged)
 				}
@@ -184,9 +187,20 @@ func (d description) resolve(reference place) place {
 
 // children yields the entries that are written at p, under their keys or indexes.
 func (p place) children(yield func(string, place) bool) {
-	if p.node == nil {
-		return
+	switch {
+	case p.node != nil:
+		p.yamlChildren(yield)
+	case !p.value.Exists():
+	case p.value.Kind() == jsontree.Object:
+		p.value.Members(func(name, value jsontree.Value) bool {
+			return yield(string(name.Chars()), place{file: p.file, value: value})
+		})
+	default:
+		p.value.Items(func(i int, item jsontree.Value) bool { return yield(strconv.Itoa(i), place{file: p.file, value: item}) })
 	}
+}
+
+func (p place) yamlChildren(yield func(string, place) bool) {
 	for i, child := range p.node.Content {
 		key := strconv.Itoa(i)
 		if p.node.Kind == yaml.MappingNode {
@@ -195,15 +209,18 @@ func (p place) children(yield func(string, place) bool) {
 			}
 			key = p.node.Content[i-1].Value
 		}
-		if !yield(key, place{p.file, cmp.Or(child.Alias, child)}) {
+		if !yield(key, place{file: p.file, node: cmp.Or(child.Alias, child)}) {
 			return
 		}
 	}
 }
 
 func (p place) text() string {
-	if p.node == nil {
+	switch {
+	case p.node != nil:
+		return strings.TrimSpace(p.node.Value)
+	case !p.value.Exists() || p.value.Kind() == jsontree.Object || p.value.Kind() == jsontree.Array:
 		return ""
 	}
-	return strings.TrimSpace(p.node.Value)
+	return strings.TrimSpace(string(p.value.Chars()))
 }

@@ -53,14 +53,15 @@ func (d description) tags() map[string][]string {
 	byID, byRoute := map[string][]string{}, map[string][]string{}
 	for op := range d.operations {
 		var tags []string
-		for _, tag := range d.members(d.get(op.place, "tags")) {
+		members := d.members(op.place)
+		for _, tag := range d.members(members["tags"]) {
 			if tag.text() != "" {
 				tags = append(tags, tag.text())
 			}
 		}
 		slices.Sort(tags)
 		tags = slices.Compact(tags)
-		byID[d.get(op.place, "operationId").text()], byRoute[op.method+" "+op.route] = tags, tags
+		byID[members["operationId"].text()], byRoute[op.method+" "+op.route] = tags, tags
 	}
 	maps.Copy(byID, byRoute)
 	return byID
