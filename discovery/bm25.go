@@ -33,7 +33,10 @@ const (
 
 // Rank implements [Ranker]. It fails only if ctx is done.
 func (BM25) Rank(ctx context.Context, q Query) ([]string, error) {
-	c := newCollection(q.Tools)
+	c, err := newCollection(ctx, q.Tools)
+	if err != nil {
+		return nil, err
+	}
 	r := newRanking(c, parse(q.Text, c.related))
 	for _, concept := range r.concepts {
 		if err := ctx.Err(); err != nil {

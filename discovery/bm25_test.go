@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -79,6 +80,34 @@ func TestBM25StopsWhenItsContextEnds(t *testing.T) {
 	cancel()
 	_, err := discovery.BM25{}.Rank(ctx, discovery.Query{Text: "book", Tools: library(), Limit: 5})
 	assert.ErrorIs(t, err, context.Canceled)
+}
+
+func TestAnInterruptedSearchStopsIndexingAndTheNextGoesOnFromThere(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	tools := library()
+	indexed := make([]int, len(tools))
+	for i, d := range tools {
+		d.Details = func(func(string) bool) { indexed[i]++; cancel() }
+	}
+	_, err := discovery.BM25{}.Rank(ctx, discovery.Query{Text: "book", Tools: tools})
+	require.ErrorIs(t, err, context.Canceled)
+	assert.Equal(t, []int{1, 0}, indexed[:2])
+
+	var searches sync.WaitGroup
+	for range 4 {
+		searches.Go(func() {
+			names, err := discovery.BM25{}.Rank(t.Context(), discovery.Query{Text: "late fee", Tools: tools, Limit: 1})
+			assert.NoError(t, err)
+			assert.Equal(t, []string{"getlatefee"}, names)
+		})
+	}
+	searches.Wait()
+	assert.Equal(t, slices.Repeat([]int{1}, len(tools)), indexed)
+}
+
+func TestKeywordsAreSeparatedAsPeopleTypeThem(t *testing.T) {
+	assert.Equal(t, []string{"find", "look up", "検索", "探す", "查找"}, discovery.Keywords(" find; look up,\r\n検索、探す，查找,").List())
 }
 
 func TestFieldsAreTheNamesOfPropertiesAndNotOfKeywordsOrData(t *testing.T) {

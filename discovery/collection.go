@@ -2,6 +2,7 @@ package discovery
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"math"
 	"slices"
@@ -18,15 +19,19 @@ type collection struct {
 	neighbourhoods [][2]int
 }
 
-func newCollection(tools []*Document) *collection {
+// newCollection indexes the tools that no search has yet. If ctx ends, it keeps what is done for the next.
+func newCollection(ctx context.Context, tools []*Document) (*collection, error) {
 	c := &collection{indexes: make([]*index, len(tools)), named: map[string]int{}, neighbourhoods: make([][2]int, len(tools))}
 	type place struct {
 		group, tag string
 		whole      bool
 	}
-	numbers := map[place]int{}
+	numbers, indexer := map[place]int{}, newIndexer()
 	for i, d := range tools {
-		x := d.indexed()
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		x := indexer.indexOf(d)
 		c.indexes[i] = x
 		for part, length := range x.length {
 			c.meanLength[part] += length
@@ -46,7 +51,7 @@ func newCollection(tools []*Document) *collection {
 	for part, total := range c.meanLength {
 		c.meanLength[part] = max(1, total/float64(max(1, len(tools))))
 	}
-	return c
+	return c, nil
 }
 
 // related returns terms of labels that are built like the one given, as "approval"

@@ -3,6 +3,7 @@ package discovery
 import (
 	"cmp"
 	"hash/crc32"
+	"iter"
 	"math"
 	"slices"
 	"strings"
@@ -51,66 +52,73 @@ type entry struct {
 
 func hashOf(term string) uint32 { return crc32.ChecksumIEEE([]byte(term)) }
 
-func (d *Document) indexed() *index {
-	d.once.Do(func() { d.index = newIndex(d) })
+// indexOf returns a document's index, which the first search to ask makes for all.
+func (b *indexer) indexOf(d *Document) *index {
+	d.once.Do(func() { d.index = b.newIndex(d) })
 	return &d.index
 }
 
-func newIndex(d *Document) index {
+func (b *indexer) newIndex(d *Document) index {
 	description := strings.TrimSpace(d.Description)
 	sentence := firstSentence(description)
 	summary := words(d.Title + " " + sentence)
 	name := separate(words(d.Name), summary)
 	x := index{labels: [][]string{terms(name), terms(words(cmp.Or(d.Title, sentence)))}, effect: effectOf(d, name, summary)}
 
-	counts := termCounts{}
+	clear(b.counts)
+	clear(b.detailed)
 	for part, found := range [parts][]string{
 		inName:        terms(name),
 		inSummary:     distinct(terms(slices.Concat(summary, words(strings.Join(d.Tags, " "))))),
 		inDescription: terms(words(description[len(sentence):])),
-		inSchemas:     append(distinct(terms(words(strings.Join(d.Fields, " ")))), d.detailTerms()...),
+		inSchemas:     distinct(terms(words(strings.Join(d.Fields, " ")))),
 	} {
 		x.length[part] = float64(len(found))
-		counts.add(part, found)
+		b.add(part, found...)
 	}
-	counts.addForms(inName, name)
-	counts.addForms(inSummary, summary)
+	x.length[inSchemas] += float64(b.addDetails(d.Details))
+	b.addForms(inName, name)
+	b.addForms(inSummary, summary)
 	for _, keyword := range d.Keywords.List() { // They add no length, and so cost the name nothing.
 		written := words(keyword)
 		x.labels = append(x.labels, terms(written))
-		counts.add(inName, terms(written))
-		counts.addForms(inName, written)
+		b.add(inName, terms(written)...)
+		b.addForms(inName, written)
 	}
 	hasVerb := slices.ContainsFunc(slices.Concat(x.labels[:2]...), func(term string) bool { return effectOfVerb(term) != anyEffect })
 	if verb := x.effect.verb(); verb != "" && !hasVerb {
-		counts.note(inName, stem(verb))
+		b.note(inName, stem(verb))
 	}
 
-	x.entries = make([]entry, 0, len(counts))
-	for hash, in := range counts {
+	x.entries = make([]entry, 0, len(b.counts))
+	for hash, in := range b.counts {
 		x.entries = append(x.entries, entry{hash, in})
 	}
 	slices.SortFunc(x.entries, func(a, b entry) int { return cmp.Compare(a.hash, b.hash) })
 	return x
 }
 
-// detailTerms returns, once each, the terms of the first sentence of each detail.
-func (d *Document) detailTerms() (found []string) {
-	if d.Details == nil {
-		return nil
+// addDetails adds, once each, the terms of the first sentence of each detail, and returns how many those are.
+func (b *indexer) addDetails(details iter.Seq[string]) int {
+	if details == nil {
+		return 0
 	}
-	seen := map[string]bool{}
-	for detail := range d.Details {
-		for _, term := range terms(words(firstSentence(strings.TrimSpace(detail)))) {
-			if len(found) == maxDetails {
-				return found
+	stop := vocabulary().stop
+	for detail := range details {
+		for word := range wordsIn(firstSentence(strings.TrimSpace(detail))) {
+			if stop[word] {
+				continue
 			}
-			if !seen[term] {
-				seen[term], found = true, append(found, term)
+			if term := stem(word); !b.detailed[term] {
+				b.detailed[term] = true
+				b.add(inSchemas, term)
+			}
+			if len(b.detailed) == maxDetails {
+				return maxDetails
 			}
 		}
 	}
-	return found
+	return len(b.detailed)
 }
 
 func firstSentence(text string) string {
@@ -119,7 +127,11 @@ func firstSentence(text string) string {
 	return sentence
 }
 
-func distinct(terms []string) []string { return slices.Compact(slices.Sorted(slices.Values(terms))) }
+// distinct sorts terms, and leaves each once.
+func distinct(terms []string) []string {
+	slices.Sort(terms)
+	return slices.Compact(terms)
+}
 
 // separate splits each word of a name that is wholly made of known ones, as
 // "getuserlimit" is if the description says "Get a user's limit".
@@ -145,47 +157,68 @@ func separate(name, known []string) (separated []string) {
 	return separated
 }
 
-// termCounts are the entries of an index that is being made, by hash.
-type termCounts map[uint32][parts]uint8
+// An indexer makes one index after another, in the same memory.
+type indexer struct {
+	// counts are the entries of the index that is being made, by hash.
+	counts map[uint32][parts]uint8
+	// detailed holds the terms that its details have given.
+	detailed map[string]bool
+	// term is the one that is being hashed.
+	term []byte
+}
 
-func (c termCounts) add(part int, terms []string) {
+func newIndexer() *indexer {
+	return &indexer{counts: map[uint32][parts]uint8{}, detailed: map[string]bool{}}
+}
+
+// hash is [hashOf] the term that the pieces make.
+func (b *indexer) hash(pieces ...string) uint32 {
+	b.term = b.term[:0]
+	for _, piece := range pieces {
+		b.term = append(b.term, piece...)
+	}
+	return crc32.ChecksumIEEE(b.term)
+}
+
+func (b *indexer) add(part int, terms ...string) {
 	for _, term := range terms {
-		hash := hashOf(term)
-		if counts := c[hash]; counts[part] < math.MaxUint8 {
+		hash := b.hash(term)
+		if counts := b.counts[hash]; counts[part] < math.MaxUint8 {
 			counts[part]++
-			c[hash] = counts
+			b.counts[hash] = counts
 		}
 	}
 }
 
-// note adds a term to a part that does not have it.
-func (c termCounts) note(part int, term string) {
-	if c[hashOf(term)][part] == 0 {
-		c.add(part, []string{term})
-	}
+// note adds the term that the pieces make to a part that does not have it.
+func (b *indexer) note(part int, pieces ...string) {
+	hash := b.hash(pieces...)
+	counts := b.counts[hash]
+	counts[part] = max(1, counts[part])
+	b.counts[hash] = counts
 }
 
 // addForms adds the other ways in which a query may write the words of a part: in
 // the plural, with neighbours run together, and by their initials.
-func (c termCounts) addForms(part int, words []string) {
+func (b *indexer) addForms(part int, words []string) {
 	for i, word := range words {
 		if isPlural(word) {
-			c.note(part, plural+word)
+			b.note(part, plural, word)
 		}
 		if i > 0 && part == inName {
-			c.note(part, stem(words[i-1]+word))
+			b.note(part, stem(words[i-1]+word))
 		}
 	}
 	const mostInitials = 4
 	stems := terms(words)
 	for i, term := range stems {
 		if i > 0 {
-			c.note(part, stems[i-1]+term)
+			b.note(part, stems[i-1], term)
 		}
 		letters := term[:1]
 		for j := i - 1; j >= 0 && j > i-mostInitials; j-- {
 			letters = stems[j][:1] + letters
-			c.note(inSummary, initials+letters)
+			b.note(inSummary, initials, letters)
 		}
 	}
 }

@@ -13,6 +13,8 @@ import (
 const (
 	maxKeywords      = 20
 	maxKeywordLength = 64
+	// separators are the comma, and what people type for one.
+	separators = ",;\n，、；،"
 )
 
 // Keywords are further words and phrases by which a search finds a tool, with commas
@@ -22,7 +24,7 @@ type Keywords string
 
 // List returns each keyword, without the space around it.
 func (k Keywords) List() (list []string) {
-	for keyword := range strings.FieldsFuncSeq(string(k), func(r rune) bool { return r == ',' || r == '\n' }) {
+	for keyword := range strings.FieldsFuncSeq(string(k), func(r rune) bool { return strings.ContainsRune(separators, r) }) {
 		if keyword = strings.TrimSpace(keyword); keyword != "" {
 			list = append(list, keyword)
 		}

@@ -26,7 +26,7 @@ type Query struct {
 	Limit int
 	// ReportWeak, if not nil, is for Rank to call before it returns, if even its best tool is a
 	// poor match. The client is then told so, and offered the groups of its tools to browse.
-	ReportWeak func()
+	ReportWeak func() `json:"-"`
 }
 
 // A Document is what a search knows of one tool. It keeps its own index from
@@ -44,7 +44,7 @@ type Document struct {
 	Fields []string
 	// Details, if not nil, yields the names, descriptions and allowed values of the outer fields of
 	// the arguments and the result. A gateway works them out each time, and keeps none of them.
-	Details iter.Seq[string]
+	Details iter.Seq[string] `json:"-"`
 
 	once  sync.Once
 	index index

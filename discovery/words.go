@@ -2,45 +2,61 @@ package discovery
 
 import (
 	"cmp"
+	"iter"
+	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 )
 
 // words splits text into lower-case words: at whatever is not a letter or a digit,
 // and where the case changes, as in "listAPIKeys". In a script that has no
 // spaces, each character is a word.
-func words(text string) (found []string) {
-	runes, start := []rune(text), 0
-	flush := func(end, next int) {
-		if end > start {
-			found = append(found, strings.ToLower(string(runes[start:end])))
+func words(text string) []string {
+	return slices.AppendSeq(make([]string, 0, len(text)/5), wordsIn(text))
+}
+
+// wordsIn yields the [words] of a text. Those that are in lower case already are not copied.
+func wordsIn(text string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		for text != "" {
+			var word string
+			if word, text = cutWord(text); word != "" && !yield(strings.ToLower(word)) {
+				return
+			}
 		}
-		start = next
 	}
-	for i, r := range runes {
-		switch {
-		case !unicode.IsLetter(r) && !unicode.IsDigit(r) && !unicode.IsMark(r):
-			flush(i, i+1)
+}
+
+// cutWord returns the word that text begins with, which may be empty, and a rest that is shorter than text.
+func cutWord(text string) (word, rest string) {
+	afterCapital := false
+	for i := 0; i < len(text); {
+		r, size := utf8.DecodeRuneInString(text[i:])
+		switch next := i + size; {
+		case 'a' <= r && r <= 'z':
+		case !unicode.IsLetter(r) && !unicode.IsDigit(r) && (r <= unicode.MaxASCII || !unicode.IsMark(r)):
+			return text[:i], text[next:]
 		case r > unicode.MaxASCII && unicode.In(r, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai):
-			flush(i, i)
-			flush(i+1, i+1)
-		case i > start && unicode.IsUpper(r) && (!unicode.IsUpper(runes[i-1]) || startsWord(runes[i+1:])):
-			flush(i, i)
+			end := cmp.Or(i, next)
+			return text[:end], text[end:]
+		case i > 0 && unicode.IsUpper(r) && (!afterCapital || startsWord(text[next:])):
+			return text[:i], text[i:]
 		}
+		i, afterCapital = i+size, unicode.IsUpper(r)
 	}
-	flush(len(runes), 0)
-	return found
+	return text, ""
 }
 
 // startsWord reports whether rest makes a word of the capital before it. The "s" of "URLs" does not.
-func startsWord(rest []rune) bool {
-	lower := func(i int) bool { return i < len(rest) && unicode.IsLower(rest[i]) }
-	return lower(0) && (rest[0] != 's' || lower(1))
+func startsWord(rest string) bool {
+	first, _ := utf8.DecodeRuneInString(strings.TrimPrefix(rest, "s"))
+	return unicode.IsLower(first)
 }
 
 // terms returns the stems of words, less the stop words.
-func terms(words []string) (found []string) {
-	stop := vocabulary().stop
+func terms(words []string) []string {
+	found, stop := make([]string, 0, len(words)), vocabulary().stop
 	for _, word := range words {
 		if !stop[word] {
 			found = append(found, stem(word))
