@@ -40,6 +40,7 @@ func (t candidate) tagGroups() []string {
 	for i, tag := range t.tags {
 		names[i] = t.Group() + "/" + oneLine(tag, maxTag)
 	}
+	slices.Sort(names) // Two tags may have become one name.
 	return slices.Compact(names)
 }
 

@@ -18,6 +18,8 @@ const (
 	searchPage = 10
 	// offeredGroups is the most groups that a weak search offers.
 	offeredGroups = 25
+
+	pastTheEnd = "The offset is past the end. Leave it out to start again."
 )
 
 // searchArguments are those of search_tools.
@@ -70,8 +72,11 @@ func (c *call) search(ctx context.Context) (*answer, *failure) {
 	if err != nil {
 		return nil, unlessStopped(ctx, internalFailure(err))
 	}
-	if found.Note != "" {
+	switch {
+	case found.Note != "":
 		found.offer(groupsOf(all, found.tools))
+	case len(found.tools) == 0:
+		found.Note = pastTheEnd
 	}
 	return c.answerWith(found), nil
 }
@@ -105,6 +110,9 @@ func (c *call) browse(tools []candidate, asked searchArguments) *answer {
 	} else {
 		found.tools, found.more = pageOf(tools, asked.Offset, limit)
 	}
+	if len(found.tools)+len(found.Groups) == 0 && asked.Offset > 0 {
+		found.Note = pastTheEnd
+	}
 	a := c.answerWith(found)
 	if found.more {
 		asked.Offset += limit
@@ -122,10 +130,10 @@ func (c *call) rank(ctx context.Context, tools []candidate, asked searchArgument
 		}
 		unranked[t.Name()] = i
 	}
-	limit := cmp.Or(asked.Limit, searchPage)
+	limit, weak := cmp.Or(asked.Limit, searchPage), false
 	names, err := c.Ranker.Rank(ctx, discovery.Query{
-		Text: asked.Query, Tools: documents, Limit: asked.Offset + limit + 1, // One more tells whether the results are complete.
-		ReportWeak: func() { found.Note = "These tools match the query only weakly. If none fits, try" },
+		Text: asked.Query, Tools: documents, ReportWeak: func() { weak = true },
+		Limit: min(asked.Offset, len(tools)) + limit + 1, // One more tells whether the results are complete.
 	})
 	if err != nil {
 		return found, fmt.Errorf("the ranker failed: %w", err)
@@ -139,8 +147,14 @@ func (c *call) rank(ctx context.Context, tools []candidate, asked searchArgument
 		delete(unranked, name)
 		ranked[place] = tools[i]
 	}
-	if len(ranked) == 0 {
-		found.Note = "No tool matches the query. Try"
+	switch {
+	case len(ranked) == 0:
+		found.Note = "No tool matches the query."
+	case weak:
+		found.Note = "The tools found match the query only weakly."
+	}
+	if found.Note != "" && asked.Group != "" {
+		found.Note += " Only one group was searched; leave group out to search all."
 	}
 	found.tools, found.more = pageOf(ranked, asked.Offset, limit)
 	return found, nil
@@ -148,7 +162,7 @@ func (c *call) rank(ctx context.Context, tools []candidate, asked searchArgument
 
 // offer ends the note of a weak search with the way on.
 func (f *finding) offer(groups []group) {
-	f.Note += " other words, or pass the name of one of these groups as group, with no query, to see what it holds."
+	f.Note += " Try other words, or pass the name of one of these groups as group, with no query, to see what it holds."
 	var more bool
 	if f.Groups, more = pageOf(groups, 0, offeredGroups); more {
 		f.Note += fmt.Sprintf(" Call %s with no arguments for all %d groups.", discovery.SearchTools, len(groups))

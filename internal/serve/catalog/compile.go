@@ -118,8 +118,9 @@ func (s *Snapshot) compileTools(p *publisher, id string) {
 			function:   s.functions[functionKey{p.name, row.Value.Endpoint}],
 		}
 		t := cmp.Or(s.publishers[id].item(row.ID), s.publishers[id].tool(in.listedName))
-		if t == nil || t.inputs != in {
+		if replaced := t; t == nil || t.inputs != in {
 			t = newTool(s.tenant, in)
+			t.earlier = replaced.documentFor(in)
 		}
 		p.add(t)
 		for _, part := range [...]string{row.Value.Mapping, row.Value.Target, row.Value.InForce().Auth} {

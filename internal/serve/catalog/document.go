@@ -4,9 +4,11 @@ import (
 	"context"
 	"errors"
 
+	"github.com/mcpgov/mcpgov/correlation"
 	"github.com/mcpgov/mcpgov/discovery"
 	"github.com/mcpgov/mcpgov/internal/config/publish"
 	"github.com/mcpgov/mcpgov/internal/config/txn"
+	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -17,6 +19,9 @@ import (
 func (t *Tool) Document(ctx context.Context) (*discovery.Document, error) {
 	return t.document.try(func() (*discovery.Document, error) {
 		c := &t.compiled
+		if d := t.earlier; d != nil && d.Title == c.Title && d.Description == c.Description && d.Keywords == c.Keywords {
+			return d, nil
+		}
 		tags, err := t.Tags(ctx)
 		if err != nil {
 			return nil, err
@@ -30,6 +35,44 @@ func (t *Tool) Document(ctx context.Context) (*discovery.Document, error) {
 			Group: t.Group(), Tags: tags, ReadOnly: c.Hints.ReadOnly, Fields: fields, Details: c.Shape.Outline,
 		}, nil
 	})
+}
+
+// documentFor returns the document that a search has made of t, which may be nil, if a tool
+// with the inputs differs from it in no more than settings. That way a toolset's new client,
+// say, or a target's new address, has nothing indexed again.
+func (t *Tool) documentFor(in inputs) *discovery.Document {
+	if t == nil || t.documentInputs() != in.documentInputs() {
+		return nil
+	}
+	if t.document.made.Load() {
+		return t.document.value
+	}
+	return t.earlier
+}
+
+// documentInputs are all that a document is made from, apart from the title, description and keywords.
+type documentInputs struct {
+	name, endpoint, exposure string
+	mapping                  *txn.Object[packedMapping]
+	library                  *library
+	function                 *registry.Function
+	// These two take away the arguments that they supply.
+	profile     *txn.Object[mapping.AuthProfile]
+	correlation correlation.Policy
+}
+
+func (in inputs) documentInputs() documentInputs {
+	d := documentInputs{
+		name: in.listedName, endpoint: in.row.Value.Endpoint,
+		mapping: in.mapping, library: in.library, function: in.function, profile: in.profile,
+	}
+	if in.toolset != nil {
+		d.correlation = in.toolset.Value.Correlation
+	}
+	if in.exposure != nil {
+		d.exposure = in.exposure.Name
+	}
+	return d
 }
 
 // Group returns the name of the mapping or the exposure of a tool that compiled.

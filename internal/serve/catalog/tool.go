@@ -42,9 +42,12 @@ type Tool struct {
 
 	validator    lazy[*shape.Validator]
 	shadows      lazy[[]string]
-	document     lazy[*discovery.Document]
 	requestBasis lazy[string]
 	offline      atomic.Pointer[offlineVerdict]
+
+	document lazy[*discovery.Document]
+	// earlier is the document of a tool that this one replaces, and has the schemas of. It may be nil.
+	earlier *discovery.Document
 }
 
 // Compiled is what listing and calling a tool need.

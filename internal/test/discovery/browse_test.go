@@ -125,7 +125,10 @@ func TestManyGroupsAreFoldedIntoMappingsAndPaged(t *testing.T) {
 		tools, next = append(tools, page.tools...), page.next
 	}
 	assert.Equal(t, numbered("plain-op", 60), tools)
-	assert.Empty(t, search(f.Client, `{"group":"plain","offset":999999}`).tools)
+	for _, beyond := range []string{`{"group":"plain","offset":999999}`, `{"offset":3}`, `{"query":"plain","offset":60}`} {
+		assert.Equal(t, finding{note: "The offset is past the end. Leave it out to start again."}, search(f.Client, beyond), beyond)
+	}
+	assert.Contains(t, search(f.Client, `{"group":"plain","query":"customer"}`).note, "leave group out")
 
 	offered := search(f.Only("many"), `{"query":"zebra"}`)
 	assert.Len(t, offered.groups, 25)
