@@ -46,7 +46,7 @@ type catalog struct {
 }
 
 // publish makes a catalog of files, each with its toolset's name, in the directory that a variable names.
-func publish(t *testing.T, variable string, files map[string]string) catalog {
+func publish(t testing.TB, variable string, files map[string]string) catalog {
 	t.Helper()
 	dir := os.Getenv(variable)
 	if dir == "" {
@@ -92,7 +92,7 @@ type outcome struct {
 }
 
 // search runs a query in one toolset, or in all.
-func (c catalog) search(t *testing.T, toolset string, q query) outcome {
+func (c catalog) search(t testing.TB, toolset string, q query) outcome {
 	t.Helper()
 	arguments, err := json.Marshal(struct {
 		Query string `json:"query"`
@@ -116,7 +116,7 @@ func (c catalog) search(t *testing.T, toolset string, q query) outcome {
 }
 
 // rows returns the columns of each line of a file in testdata.
-func rows(t *testing.T, file string) (all [][]string) {
+func rows(t testing.TB, file string) (all [][]string) {
 	t.Helper()
 	data, err := os.ReadFile(filepath.Join("testdata", file))
 	require.NoError(t, err)

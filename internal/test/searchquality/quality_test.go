@@ -105,3 +105,19 @@ func TestAllOfKubernetesIsListedInUnder600Tokens(t *testing.T) {
 	t.Log(count, "tokens")
 	assert.Less(t, count, 600)
 }
+
+// BenchmarkFirstSearch compiles and indexes the 5,263 tools of the tuning APIs, and reads their tags.
+func BenchmarkFirstSearch(b *testing.B) {
+	files := map[string]string{}
+	for _, api := range rows(b, "apis.tsv") {
+		if strings.HasPrefix(api[2], "tune") {
+			files[api[0]] = api[1]
+		}
+	}
+	for b.Loop() {
+		b.StopTimer()
+		c := publish(b, "MCPGOV_SEARCH_APIS", files)
+		b.StartTimer()
+		c.search(b, "", query{text: "cancel an order"})
+	}
+}
