@@ -21,7 +21,9 @@ import (
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/oversight"
 	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/celrule"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store/memory"
 )
@@ -154,7 +156,8 @@ func TestOnlyAnActorWhoCouldApplyAManifestHasItsMCPServerAsked(t *testing.T) {
 mappings: [{name: docs, source: {type: mcp, target: open}, endpoints: {search: {name: find}}}]
 toolsets: [{name: docs, mappings: [{mapping: docs, target: open, include: [search]}]}]`))
 	}
-	w := newTenant(t, parse(t, targets))
+	w, ofOtherMappings := newTenant(t, parse(t, targets)), team("docs")
+	ofOtherMappings.Mappings = []string{"other"}
 
 	for name, c := range map[string]struct {
 		as access.Actor
@@ -163,6 +166,7 @@ toolsets: [{name: docs, mappings: [{mapping: docs, target: open, include: [searc
 		"viewer":             {actor(access.Viewer), docs()},
 		"security":           {actor(access.Security), docs()},
 		"another team":       {team("other"), docs()},
+		"another's mapping":  {ofOtherMappings, docs()},
 		"a closed source":    {team("docs"), docs("target: open}", "target: closed}")},
 		"a closed binding":   {team("docs"), docs("target: open,", "target: closed,")},
 		"a change of target": {team("docs"), docs("name: closed,", "name: closed, label: Ours,")},
@@ -225,4 +229,32 @@ func TestATeamsPlanShowsWhatItsMappingDoesToOthersToolsets(t *testing.T) {
 	result := w.plan(team("a-*"), m, manifest.Options{})
 	assert.Empty(t, warnings(result, manifest.NotPermitted))
 	assert.True(t, slices.ContainsFunc(result.Changes, func(c manifest.Change) bool { return c.Name == "b-desk-y" && c.Breaking }), result)
+}
+
+func TestAReaderCannotTryNamesOfAFunctionsArguments(t *testing.T) {
+	gw, err := mcpgov.New(mcpgov.Options{Store: memory.New(), Conditions: celrule.New()})
+	require.NoError(t, err)
+	t.Cleanup(func() { require.NoError(t, gw.Close(context.Background())) })
+	w := tenant{gw.Admin(actor(access.Admin), "riverside"), t, gw}
+	w.apply(parse(t, "{tenant: riverside, policies: [{name: gate, roles: [clerk]}]}"), manifest.Options{})
+	require.NoError(t, gw.Expose(t.Context(), actor(access.Admin), "riverside", registry.Exposure{Name: "host", Policy: "gate"},
+		registry.Func("fine", "Fines.", func(context.Context, struct{ Sum int }) (bool, error) { return true, nil })))
+	guess := func(argument string) manifest.Manifest {
+		return parse(t, "{tenant: riverside, policies: [{name: gate, when: args."+argument+" > 1}]}")
+	}
+	_, err = manifest.Plan(t.Context(), gw, actor(access.Admin), guess("Fee"), manifest.Options{})
+	require.ErrorContains(t, err, "Fee")
+	right, wrong := w.plan(actor(access.Viewer), guess("Sum"), manifest.Options{}), w.plan(actor(access.Viewer), guess("Fee"), manifest.Options{})
+	assert.Equal(t, right.String(), strings.ReplaceAll(wrong.String(), "Fee", "Sum"))
+}
+
+func TestATeamsPlanKnowsWhatTheAuthProfileOfAnothersToolsetFillsIn(t *testing.T) {
+	const parameter = ", parameters: [{name: X-Key, in: header, description: Old, schema: {type: string}}]"
+	text := strings.NewReplacer("operationId: x", "operationId: x"+parameter, "include: [x, y]", "auth: key, include: [x, y]").Replace(twoTeams) +
+		"\nauthProfiles: [{name: key, type: apiKey, header: X-Key, secret: key, targets: [shared], publishers: ['*']}]"
+	w, m := newTenant(t, parse(t, text)), parse(t, strings.Replace(text, "Old", "New", 1))
+	m.Mappings, m.Toolsets = m.Mappings[:1], nil
+	result := w.plan(team("a-*"), m, manifest.Options{})
+	assert.Empty(t, warnings(result, manifest.NotPermitted))
+	assert.Equal(t, changes(w.plan(actor(access.Admin), m, manifest.Options{}), true), changes(result, true))
 }

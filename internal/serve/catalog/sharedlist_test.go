@@ -83,3 +83,10 @@ func TestSelectionsHaveOneKeyOnlyIfTheyAreEqual(t *testing.T) {
 	}
 	assert.Len(t, keys, 2*len(all))
 }
+
+func TestAListIsNotEvenNotedWhileThereIsNoRoom(t *testing.T) {
+	s := emptySelection(t)
+	require.True(t, s.room().take(maxSharedBytes))
+	s.Shared("a")
+	assert.Nil(t, s.Shared("a"))
+}

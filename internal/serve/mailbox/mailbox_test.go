@@ -180,3 +180,13 @@ func TestReplicasThatUpdateANoteAtOnceLoseNothing(t *testing.T) {
 	require.NoError(t, err)
 	assert.Len(t, note, 20)
 }
+
+func TestWithACipherTheKeyAloneDoesNotOpenAValue(t *testing.T) {
+	cipher, err := masterkey.New(masterkey.Generate())
+	require.NoError(t, err)
+	state := newState()
+	post(t, mailbox.New(state, cipher), "k", "a secret")
+	value, err := mailbox.New(state, nil).Take(t.Context(), tenant, "k")
+	require.Error(t, err)
+	assert.Empty(t, value)
+}

@@ -7,11 +7,13 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/admintest"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/portal/manifest"
+	"github.com/mcpgov/mcpgov/portal/starter"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -27,6 +29,8 @@ func TestEachFunctionOfTheGatewayRefusesTheRolesThatMayNotUseIt(t *testing.T) {
 	for _, role := range []access.Role{access.Viewer, access.Publisher, access.Admin, access.Security, access.Approver} {
 		a := admintest.Actor(role, access.All)
 		secrets := f.Admin(a, tenant).Secrets()
+		before, err := f.Config.Revision(ctx)
+		require.NoError(t, err)
 		_, _, findErr := secrets.Find(ctx, toolset.Query{})
 		for name, c := range map[string]struct {
 			allowed string
@@ -41,6 +45,8 @@ func TestEachFunctionOfTheGatewayRefusesTheRolesThatMayNotUseIt(t *testing.T) {
 			"plan rollback": {readers, admintest.Err(manifest.PlanRollback(ctx, f.Gateway, a, tenant, manifest.Restore{Revision: 1 << 20}))},
 			"apply func": {readers, admintest.Err(manifest.ApplyFunc(ctx, f.Gateway, a, tenant,
 				func(*toolset.Admin) error { return nil }, func(*manifest.Result) error { return nil }))},
+			"endpoints":     {readers, admintest.Err(starter.Endpoints(ctx, f.Admin(a, tenant), "crm"))},
+			"verify":        {readers, f.Admin(a, tenant).Mappings().Verify(ctx, "crm")},
 			"dry run":       {"publisher admin", admintest.Err(f.DryRun(ctx, a, fixture.Helpdesk, fixture.Trial("support-list", `{}`)))},
 			"sync":          {"admin", admintest.Err(manifest.Sync(ctx, f.Gateway, a, empty))},
 			"discover":      {"admin", admintest.Err(f.Discover(ctx, a, tenant, "missing", ""))},
@@ -54,6 +60,9 @@ func TestEachFunctionOfTheGatewayRefusesTheRolesThatMayNotUseIt(t *testing.T) {
 			allowed := slices.Contains(strings.Fields(c.allowed), string(role))
 			assert.Equal(t, !allowed, errors.Is(c.err, problem.ErrForbidden), "%s as %s: %v", name, role, c.err)
 		}
+		after, err := f.Config.Revision(ctx)
+		require.NoError(t, err)
+		assert.Equal(t, role == access.Admin, after != before, "a refusal comes before the write, as %s", role)
 	}
 	assert.False(t, access.Actor{Name: "nowhere", Roles: []access.Role{access.Admin}}.Has(access.Admin, ""), "an actor with no tenant has no role")
 }

@@ -1,6 +1,7 @@
 package access_test
 
 import (
+	"context"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/mcpgov/mcpgov"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
 	"github.com/mcpgov/mcpgov/registry/access/celrule"
 	"github.com/mcpgov/mcpgov/store/memory"
@@ -118,4 +120,18 @@ func TestAListDoesNotRunOnFromOneToolsetIntoAnother(t *testing.T) {
 	fixture.Put(t, f.Config.Toolsets(), sales)
 	f.Override("create", lead)
 	assert.Equal(t, []string{"sales-create", "support-get", "support-list"}, f.Names())
+}
+
+func TestASharedListLacksAFunctionThatItsReplicaDoesNotHave(t *testing.T) {
+	t.Parallel()
+	open, host := fixture.SQLiteFile(t), registry.Exposure{Name: "host", Clients: []string{"helpdesk"}}
+	function := func(name string) registry.Function {
+		return registry.Func(name, "Answers.", func(context.Context, struct{}) (bool, error) { return true, nil })
+	}
+	f, older := fixture.NewWith(t, mcpgov.Options{Store: open()}), fixture.NewReplica(t, mcpgov.Options{Store: open()})
+	older.ExposeFunctions(host, function("ping"))
+	f.ExposeFunctions(host, function("ping"), function("pong"))
+	for range requestsUntilShared {
+		assert.Equal(t, []string{"ping"}, older.Connect(f.Secret).Only("host").Names())
+	}
 }

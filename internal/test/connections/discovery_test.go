@@ -2,6 +2,7 @@ package connections_test
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"net"
 	"net/http"
@@ -18,7 +19,11 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/mcpgov/mcpgov"
+	"github.com/mcpgov/mcpgov/internal/config/sealed"
+	"github.com/mcpgov/mcpgov/internal/serve/accounts"
+	"github.com/mcpgov/mcpgov/internal/serve/catalog"
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
+	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset/account"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -259,7 +264,13 @@ func TestAnUpstreamSessionServesOneConnection(t *testing.T) {
 	assert.Equal(t, "ana@wiki", by, "disconnecting ends the session")
 	s.connect(user("ana"), "other@wiki")
 	assert.Contains(t, s.login(user("ana")), "is lost")
-	assert.NotEqual(t, first, session())
+	second := session()
+	assert.NotEqual(t, first, second)
+
+	s.editProfile(func(p *mapping.AuthProfile) { p.Audience = "other" }) // This ends the connection, and leaves its session.
+	s.connect(user("ana"), "third@wiki")
+	assert.Contains(t, s.login(user("ana")), "is lost")
+	assert.NotEqual(t, second, session())
 
 	s.moveTarget(s.url + "/elsewhere")
 	s.moveTarget(s.url + "/mcp")
@@ -272,4 +283,34 @@ func TestDiscoveringToolsBorrowsNoUsersToken(t *testing.T) {
 	s.connect(user("ana"), "ana@wiki")
 	_, err := s.Discover(t.Context(), fixture.Platform, fixture.Tenant, "crm", "own")
 	assert.ErrorContains(t, err, "lends no user's token")
+}
+
+func TestASessionGetsNoTokenOfALaterConnection(t *testing.T) {
+	t.Parallel()
+	s := newProtected(t)
+	s.connect(user("ana"), "ana@wiki")
+	tools := catalog.New(catalog.Options{Store: s.opts.Store})
+	defer tools.Close()
+	snapshot, err := tools.Latest(t.Context(), fixture.Tenant)
+	require.NoError(t, err)
+	view := snapshot.View(user("ana"), "")
+	owner := view.OwnerOf(view.Lookup("support-list"))
+	service := accounts.Service{URL: s.opts.ConnectURL, State: s.opts.Store.(store.State), Cipher: s.opts.Cipher}
+
+	entry := s.stored("account/")[0]
+	var record struct{ Grant []byte }
+	require.NoError(t, json.Unmarshal(entry.Value, &record))
+	grant, err := sealed.Open(t.Context(), s.opts.Cipher, fixture.Tenant, entry.Key, record.Grant)
+	require.NoError(t, err)
+	var first accounts.Token
+	require.NoError(t, json.Unmarshal(grant, &first))
+	owner.Account = first.Connection
+	token, err := service.TokenOf(t.Context(), snapshot, owner)
+	require.NoError(t, err)
+	require.Equal(t, first, token)
+
+	require.NoError(t, s.Accounts().Disconnect(t.Context(), user("ana"), s.listed()[0].ID))
+	s.connect(user("ana"), "other@wiki")
+	_, err = service.TokenOf(t.Context(), snapshot, owner)
+	assert.ErrorIs(t, err, store.ErrNotFound)
 }

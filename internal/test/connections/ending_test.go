@@ -307,3 +307,10 @@ func TestManyConnectionsAreListedInPagesAndAllSwept(t *testing.T) {
 		assert.Empty(t, r.stored("account"))
 	})
 }
+
+func TestAConnectionEndsWithItsProfilesTargetThoughNoEpochStarts(t *testing.T) {
+	connected(t, func(t *testing.T, r *replica) {
+		fixture.Rewrite(t, r.opts.Store, "auth-profile", `"clientId"`, strings.NewReplacer(`"targets":["`, `"targets":["not-`).Replace)
+		assert.Empty(t, r.listed())
+	})
+}

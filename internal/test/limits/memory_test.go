@@ -25,6 +25,7 @@ import (
 	"github.com/mcpgov/mcpgov/payloadlog"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/celrule"
 	"github.com/mcpgov/mcpgov/store/memory"
 	"github.com/mcpgov/mcpgov/toolset"
 	"github.com/mcpgov/mcpgov/toolset/mapping"
@@ -74,7 +75,7 @@ type tight struct {
 func onTight(t *testing.T, test func(*testing.T, *tight)) {
 	synctest.Test(t, func(t *testing.T) {
 		g := &tight{t: t, wait: make(chan struct{})}
-		opts, m := metered(mcpgov.Options{MemoryBudget: smallBudget, Transport: fixture.RoundTripper(func(r *http.Request) (*http.Response, error) {
+		opts, m := metered(mcpgov.Options{MemoryBudget: smallBudget, Conditions: celrule.New(), Transport: fixture.RoundTripper(func(r *http.Request) (*http.Response, error) {
 			g.sent.Add(1)
 			body := `"small"`
 			if r.URL.Path == "/customers" {
@@ -332,5 +333,27 @@ func TestACallThatGetsNoTurnIsCounted(t *testing.T) {
 		}
 		calls.Wait()
 		assert.EqualValues(t, 2, m.sum(t, "mcpgov.target.refusals"))
+	})
+}
+
+func TestACallIsNotSentWithoutRoomForItsCondition(t *testing.T) {
+	t.Parallel()
+	onTight(t, func(t *testing.T, g *tight) {
+		config, set := g.Admin(fixture.Platform, fixture.Tenant), fixture.CRMToolset("guarded", "create")
+		fixture.Put(t, config.Policies(), access.Policy{Name: "named", When: `args.full_nm != ""`})
+		set.Mappings[0].Policy = "named"
+		fixture.Put(t, config.Toolsets(), set)
+		g.crowd()
+		isSent := func(tool string, size int) bool {
+			before := g.sent.Load()
+			g.call("helpdesk", tool, `{"full_nm":"`+strings.Repeat("a", size)+`"}`)
+			return g.sent.Load() > before
+		}
+		size := 1000
+		require.True(t, isSent("guarded-create", size))
+		for isSent("guarded-create", size) {
+			size += size / 4
+		}
+		assert.True(t, isSent("support-create", size), "%d bytes fit where no condition reads them", size)
 	})
 }

@@ -15,6 +15,9 @@ import (
 
 	"github.com/mcpgov/mcpgov/internal/test/fixture"
 	"github.com/mcpgov/mcpgov/payloadlog"
+	"github.com/mcpgov/mcpgov/toolset"
+	"github.com/mcpgov/mcpgov/toolset/mapping"
+	"github.com/mcpgov/mcpgov/toolset/mapping/upstream"
 )
 
 const completeWho = `"ref":{"type":"ref/prompt","name":"docs-greet"},"argument":{"name":"who","value":"a"}`
@@ -176,4 +179,23 @@ func TestHostsOwnResourcesAndTemplatesWinAClash(t *testing.T) {
 	resources := pages("resources/list", "resources")
 	assert.Equal(t, []int{1, 2}, []int{strings.Count(resources, readme), strings.Count(resources, `"uri"`)}, resources)
 	assert.Equal(t, 3, strings.Count(pages("resources/templates/list", "resourceTemplates"), "uriTemplate"))
+}
+
+func TestAPromptsStateDoesNotServeAToolOfItsName(t *testing.T) {
+	t.Parallel()
+	d := newDocs(t, fixture.Modern)
+	api, err := upstream.Import([]byte(`{"tools":[{"name":"greet","inputSchema":{"type":"object","properties":{"who":{"type":"string"}}}}]}`))
+	require.NoError(t, err)
+	fixture.Put(t, d.Config.Mappings(), mapping.Mapping{Name: "twin", API: api})
+	fixture.Edit(t, d.Config.Toolsets(), "docs", func(s *toolset.Toolset) {
+		s.Mappings = append(s.Mappings, toolset.Binding{Mapping: "twin", Target: "docs", Include: []string{"greet"}})
+	})
+	ask := func(method, more string) fixture.Answer {
+		meta := fmt.Sprintf(`"_meta":{%q:%q,%q:{"roots":{}}}`, mcp.MetaKeyProtocolVersion, fixture.Modern, mcp.MetaKeyClientCapabilities)
+		return d.Do(d.Speaking(fixture.Modern).With(mcp.HeaderMethod, method).With(mcp.HeaderName, "docs-greet").Raw(http.MethodPost,
+			fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":%q,"params":{"name":"docs-greet","arguments":{"who":"asks"},%s%s}}`, method, meta, more)))
+	}
+	answers := `,"inputResponses":{"where":{"roots":[]}},"requestState":` + member(t, ask("prompts/get", ""), "requestState")
+	assert.Regexp(t, `"error":.*requestState`, ask("tools/call", answers).Body)
+	assert.Equal(t, `"complete"`, member(t, ask("prompts/get", answers), "resultType"))
 }

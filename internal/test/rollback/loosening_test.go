@@ -123,6 +123,10 @@ func TestAServersInstructionsThatComeBackAreMarked(t *testing.T) {
 		return w.now()
 	}
 	with, without := use(true), use(false)
+	viewers, err := manifest.PlanRollback(t.Context(), w.gw, admintest.Actor(access.Viewer), "acme", whole(with))
+	require.NoError(t, err)
+	assert.Contains(t, viewers.String(), "+ instructions support")
+	assert.NotContains(t, viewers.String(), api.Instructions)
 	assert.Contains(t, loosens(w.rollBack(whole(with))), "instructions support: models are given")
 	assert.Empty(t, loosens(w.rollBack(whole(without))))
 }

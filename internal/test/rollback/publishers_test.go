@@ -28,6 +28,10 @@ func TestAPublisherRestoresNothingThatItCouldNotSave(t *testing.T) {
 			require.NoError(t, w.Toolsets().Delete(t.Context(), "support", 0))
 		}},
 		`"list" would call another operation`: {toolset.KindMapping, "crm", func(w tenant) { w.Publish("crm", "get GET /customers/{id}", "list GET /public") }},
+		`"get" cannot be added, because target "crm" is not open`: {toolset.KindToolset, "support", func(w tenant) {
+			w.Publish("crm", "get DELETE /customers/{id}") // That turns the tool off, and so it stays.
+			w.Publish("crm", admintest.CRM()...)
+		}},
 		"only an admin can lift": {toolset.KindMapping, "crm", func(w tenant) {
 			fixture.Edit(t, w.Mappings(), "crm", func(m *mapping.Mapping) { m.RequiredPolicy = "leads" })
 		}},

@@ -54,7 +54,10 @@ func TestAReadersPlanHoldsNoEarlierValueThatTheHistoryHides(t *testing.T) {
 	t.Parallel()
 	w := newTenant(t)
 	demand := func(password, group string) {
-		admintest.Put(t, w.Policies(), access.Policy{Name: "door", Groups: []string{group}, Claims: map[string]access.Values{"password": {password}}})
+		admintest.Put(t, w.Policies(), access.Policy{
+			Name: "door", Groups: []string{group}, Claims: map[string]access.Values{"password": {password}},
+			Approval: &access.Approval{Groups: []string{group}},
+		})
 	}
 	demand("open-sesame", "whistleblowers")
 	fixture.Edit(t, w.Toolsets(), "support", func(s *toolset.Toolset) { s.Mappings[0].Policy = "door" })
@@ -69,6 +72,7 @@ func TestAReadersPlanHoldsNoEarlierValueThatTheHistoryHides(t *testing.T) {
 		require.NoError(t, err)
 		assert.Contains(t, result.String(), `callers now need the claim "password"`)
 		assert.Contains(t, result.String(), "groups: changed")
+		assert.Contains(t, result.String(), `Policy "door":`)
 		assert.NotRegexp(t, "open-sesame|whistleblowers", result.String())
 	}
 }

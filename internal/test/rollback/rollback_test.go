@@ -15,6 +15,7 @@ import (
 	"github.com/mcpgov/mcpgov/portal/manifest"
 	"github.com/mcpgov/mcpgov/registry"
 	"github.com/mcpgov/mcpgov/registry/access"
+	"github.com/mcpgov/mcpgov/registry/access/celrule"
 	"github.com/mcpgov/mcpgov/registry/problem"
 	"github.com/mcpgov/mcpgov/store"
 	"github.com/mcpgov/mcpgov/toolset"
@@ -329,4 +330,22 @@ func TestADescriptionIsKeptOnceHoweverOftenItComesBack(t *testing.T) {
 		assert.Len(t, kept, 2)
 		return err
 	}))
+}
+
+func TestARequiredPolicyThatNoLongerFitsItsToolsIsNotRestored(t *testing.T) {
+	t.Parallel()
+	f := fixture.NewWith(t, mcpgov.Options{Conditions: celrule.New()})
+	demand := func(policy string) {
+		fixture.Edit(t, f.Config.Mappings(), "crm", func(m *mapping.Mapping) { m.RequiredPolicy = policy })
+	}
+	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "gate", Roles: []string{"agent"}})
+	demand("gate")
+	then, err := f.Config.Revision(t.Context())
+	require.NoError(t, err)
+	demand("")
+	fixture.Put(t, f.Config.Policies(), access.Policy{Name: "gate", When: "args.absent > 1"})
+
+	to := one(toolset.KindMapping, "crm", then)
+	assert.ErrorContains(t, admintest.Err(manifest.PlanRollback(t.Context(), f.Gateway, fixture.Platform, fixture.Tenant, to)), "absent")
+	assert.ErrorContains(t, admintest.Err(manifest.Rollback(t.Context(), f.Gateway, fixture.Platform, fixture.Tenant, to)), "absent")
 }

@@ -96,3 +96,15 @@ func TestAToolThatHidesFieldsCannotSample(t *testing.T) {
 		assert.NotContains(t, body, "078-05-1120")
 	})
 }
+
+func TestAQuestionCallsAFieldWhatTheResultWill(t *testing.T) {
+	t.Parallel()
+	h := newHotel(t, fixture.Legacy, mcpgov.Options{}, func(v *visit) string {
+		v.ask(`{"method":"elicitation/create","params":{"message":"Which?","_meta":{"rm_no":7},"requestedSchema":{"type":"object","properties":{"room":{"type":"string"}}}}}`)
+		return `"result":{"content":[],"structuredContent":{"rm_no":7}}`
+	})
+	h.editMapping(func(m *mapping.Mapping) {
+		m.Endpoints = map[string]mapping.Rules{"book": {Response: map[string]mapping.Field{"rm_no": {As: "number"}}}}
+	})
+	assert.Contains(t, h.heard(), `"_meta":{"number":7}`)
+}

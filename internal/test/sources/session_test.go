@@ -176,6 +176,10 @@ func TestAnUpstreamSessionEndsWithItsCallersAccess(t *testing.T) {
 		"the client is switched off": func(b *browser) {
 			fixture.Edit(b.T, b.Config.Clients(), "helpdesk", func(c *clientapp.Client) { c.Active = new(false) })
 		},
+		"the profile is for another target": func(b *browser) {
+			fixture.Put(b.T, b.Config.Targets(), mapping.Target{Name: "other", URL: b.HTTP.URL})
+			fixture.Edit(b.T, b.Config.AuthProfiles(), "wiki", func(p *mapping.AuthProfile) { p.Targets = []string{"other"} })
+		},
 		"the target is moved": func(b *browser) {
 			fixture.Edit(b.T, b.Config.Targets(), "wiki", func(target *mapping.Target) { target.URL = b.HTTP.URL })
 		},

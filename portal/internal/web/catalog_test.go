@@ -231,6 +231,8 @@ func TestAnAuthProfileCanBecomeEveryType(t *testing.T) {
 
 func TestATargetCanNameACommandAndAProfileItsVariables(t *testing.T) {
 	f := newFixture(t)
+	f.get(admin, "targets/acme/crm").want(http.StatusOK, `value="files"`)
+	f.get(viewer, "targets/acme/crm").want(http.StatusOK).lacks(`value="files"`)
 	f.change("targets/new", "name", "files", "command", "other").want(http.StatusUnprocessableEntity)
 	f.change("targets/new", "name", "files", "command", "files", "shared", "on").want(http.StatusSeeOther)
 	target := must(f.admin("acme").Targets().Get(t.Context(), "files"))
@@ -265,4 +267,16 @@ func TestSavingLeavesAloneWhatAControlCannotHold(t *testing.T) {
 	f.change("targets/acme/odd").want(http.StatusSeeOther)
 	assert.Equal(t, policy, must(a.Policies().Get(t.Context(), "odd")))
 	assert.Equal(t, target, must(a.Targets().Get(t.Context(), "odd")))
+}
+
+func TestAFormTellsOnlyAReaderWhoDeletedItsObject(t *testing.T) {
+	f := newFixture(t)
+	const spare = "targets/acme/spare"
+	f.change("targets/new?tenant=acme", "name", "spare", "url", "https://spare.example.com").want(http.StatusSeeOther)
+	opened := f.get(admin, spare)
+	f.change(spare, "do", "delete").want(http.StatusSeeOther)
+	for _, w := range []who{approver, outsider} {
+		f.post(w, spare, opened.filledIn()).want(http.StatusForbidden).lacks("admin deleted it")
+	}
+	f.post(admin, spare, opened.filledIn()).want(http.StatusNotFound, "admin deleted it")
 }

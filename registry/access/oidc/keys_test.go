@@ -2,6 +2,7 @@ package oidc_test
 
 import (
 	"context"
+	"encoding/json"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/go-jose/go-jose/v4"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
@@ -119,4 +121,15 @@ func TestNewSaysWhyItHasNoKeys(t *testing.T) {
 		_, err := oidc.New(t.Context(), opts)
 		assert.ErrorContains(t, err, want)
 	}
+}
+
+func TestAKeyWhosePrivateHalfIsPublishedIsNotTrusted(t *testing.T) {
+	leaked, sound := oidctest.NewKey(t), oidctest.NewKey(t)
+	keys := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		assert.NoError(t, json.NewEncoder(w).Encode(map[string][]jose.JSONWebKey{"keys": {leaked, sound.Public()}}))
+	}))
+	defer keys.Close()
+	f := newFixture(t, oidc.Options{KeysURL: keys.URL})
+	require.NoError(t, f.present(f.Sign(sound, nil)))
+	f.refuses(f.Sign(leaked, nil), "signature")
 }
