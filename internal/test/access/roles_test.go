@@ -40,6 +40,7 @@ func TestEachFunctionOfTheGatewayRefusesTheRolesThatMayNotUseIt(t *testing.T) {
 			"status":        {readers, admintest.Err(f.Status(ctx, a, tenant, "support"))},
 			"costs":         {readers, admintest.Err(f.Costs(ctx, a, tenant, fixture.CRMToolset("draft", "get")))},
 			"listed costs":  {readers, admintest.Err(f.ListedCosts(ctx, a, tenant, "support"))},
+			"costs of none": {readers, admintest.Err(f.ListedCosts(ctx, a, tenant, "missing"))},
 			"export":        {readers, admintest.Err(manifest.Export(ctx, f.Gateway, a, tenant))},
 			"plan":          {readers, admintest.Err(manifest.Plan(ctx, f.Gateway, a, empty, manifest.Options{}))},
 			"plan rollback": {readers, admintest.Err(manifest.PlanRollback(ctx, f.Gateway, a, tenant, manifest.Restore{Revision: 1 << 20}))},
