@@ -94,10 +94,11 @@ func TestAModelCanBrowseGroupsAndThenTheirTools(t *testing.T) {
 		assert.Contains(t, found.note, "as group")
 	}
 	for group, want := range map[string][]string{
-		"billing": {"invoice"}, "shop/Orders": {"shop-op00", "shop-op01"}, " shop/orders": {"shop-op00", "shop-op01"},
+		"billing": {"invoice"}, "shop/Orders": {"shop-op00", "shop-op01"},
 		"shop/other": {"shop-op02"}, "shop": numbered("shop-op", 3),
 	} {
 		assert.Equal(t, finding{tools: want}, search(f.Client, `{"group":"`+group+`"}`), group)
+		assert.Equal(t, finding{tools: want}, search(f.Client, `{"group":" `+strings.ToLower(group)+`"}`), group)
 	}
 	assert.Equal(t, []string{"shop-op01"}, search(f.Client, `{"group":"shop/refunds","query":"shop"}`).tools)
 
