@@ -9,7 +9,7 @@ import (
 	"time"
 )
 
-// A companyReport prints each comparison as it is made, and then the tables of docs/performance.md.
+// A companyReport prints each comparison as it is made, and then tables that sum them up.
 type companyReport struct {
 	out    io.Writer
 	groups []comparisons

@@ -4,9 +4,28 @@
 //
 //	go run ./internal/test/bench -run call/memory -profile /tmp/profiles
 //
-// With -company it measures the administration of a large tenant instead.
+// docs/performance.md has the figures, and the outline of the method. The client competes
+// with the servers for the cores, so use a quiet machine, and trust CPU more than latency.
 //
-// docs/performance.md describes the method.
+//   - Each server is first warmed with a call to every tool.
+//   - The backend refuses a request without the credential and the right arguments. The client
+//     compares each result with the exact bytes, and the store must hold a record for each call.
+//   - The live heap is what survives a collection, and RSS is read before that. Sizes are decimal.
+//   - "change" times the write and the very next call, which must show it.
+//   - "large" and "cut" make one call at a time. The peak includes the garbage of earlier calls.
+//   - In "scale", the process that is measured did not publish the tools.
+//   - "call/postgres" runs if $MCPGOV_TEST_POSTGRES holds a server's URL, in a schema of its own.
+//   - With $MCPGOV_BENCH_NO_LEDGER set, the gateway has no ledger.
+//
+// # A large tenant
+//
+// With -company it measures administration instead. Each size has a database and a gateway
+// of its own. A mapping has 60 operations, a toolset 24 tools and six clients, and a client
+// 50 keys. Audit records have no payloads, and measuring begins once usage has counted them.
+// On PostgreSQL, CPU includes the server's processes for the gateway's connections.
+//
+// Waits are measured during work on the whole tenant. Five users each repeat one thing, with
+// a rest of 100 ms, and the figure is the slowest request of each.
 package main
 
 import (
